@@ -1,0 +1,92 @@
+import { useMemo, useRef } from "preact/hooks";
+import { readToolCall } from "../acp/toolCall";
+import { api, isRefusal } from "../api/client";
+import type { Answer, Approval } from "../api/types";
+import { t } from "../i18n";
+import { daemon } from "../state/link";
+import { agentName, refreshOverview } from "../state/overview";
+import { Exact } from "../text/Exact";
+import { LongText } from "../text/LongText";
+import { Callout } from "../ui/Callout";
+import { Icon } from "../ui/Icon";
+import { toast } from "../ui/Toast";
+import { useAction } from "../ui/useAction";
+import { Request } from "./Request";
+import { useTapGuard } from "./useTapGuard";
+
+type Props = { approval: Approval; others: number; onPutAside(): void };
+
+export function ApprovalPanel({ approval, others, onPutAside }: Props) {
+  const panel = useRef<HTMLElement>(null);
+  const content = useMemo(() => JSON.stringify(approval.toolCall), [approval.toolCall]);
+  const guarded = useTapGuard(panel, content);
+  const { busy, run } = useAction();
+
+  const call = readToolCall(approval.toolCall);
+  const offers = (kind: string) => approval.options.some((option) => option.kind === kind);
+  const onlyAlways = !offers("allow_once") && offers("allow_always");
+  const origin = [agentName(approval.agent), daemon.value?.computer, others > 0 && t.approval.others(others)];
+
+  const answer = (decision: Answer) =>
+    run(async () => {
+      try {
+        await api.answer(approval.id, decision);
+      } catch (error) {
+        if (!isRefusal(error, "already_resolved")) throw error;
+        toast(t.approval.alreadyAnswered);
+      }
+      // The answer stands even if this fails, and the link then catches up.
+      await refreshOverview().catch(() => {});
+    });
+
+  return (
+    <section ref={panel} class="approval" aria-label={t.approval.label}>
+      <div class="approval-head">
+        <div>
+          <p class="detail">{origin.filter(Boolean).join(" · ")}</p>
+          <h2>{t.verb[call.kind]}</h2>
+        </div>
+        <button type="button" class="icon-button" aria-label={t.approval.putAside} onClick={onPutAside}>
+          <Icon name="down" />
+        </button>
+      </div>
+      <div class="approval-body">
+        <Folder label={t.folder} path={approval.cwd} />
+        {call.cwd && call.cwd !== approval.cwd && (
+          <Folder label={t.approval.runsIn} path={call.cwd} stressed />
+        )}
+        <Request call={call} folder={approval.cwd} />
+        {call.content && (
+          <p class="plain muted">
+            <LongText text={call.content} />
+          </p>
+        )}
+      </div>
+      {onlyAlways && <Callout tone="waiting" title={t.approval.onlyAlways} />}
+      <div class="approval-actions">
+        <button type="button" class="button large" disabled={busy} {...guarded(() => answer("deny"))}>
+          {t.approval.deny}
+        </button>
+        <button
+          type="button"
+          class="button primary large"
+          disabled={busy}
+          {...guarded(() => answer("allow"))}
+        >
+          {onlyAlways ? t.approval.allowAlways : t.approval.allow}
+        </button>
+      </div>
+    </section>
+  );
+}
+
+function Folder({ label, path, stressed }: { label: string; path: string; stressed?: boolean }) {
+  return (
+    <p class={stressed ? "approval-folder stressed" : "approval-folder"}>
+      <span>{label}</span>
+      <span class="path">
+        <Exact text={path} />
+      </span>
+    </p>
+  );
+}

@@ -1,0 +1,107 @@
+import { useEffect, useState } from "preact/hooks";
+import { api } from "../api/client";
+import type { Pairing } from "../api/types";
+import { t } from "../i18n";
+import { href } from "../route";
+import { lastDeviceEvent } from "../state/overview";
+import { Callout } from "../ui/Callout";
+import { Header } from "../ui/Header";
+import { toast } from "../ui/Toast";
+import { useAction } from "../ui/useAction";
+import { useNow } from "../ui/useNow";
+import { QrCode } from "./QrCode";
+
+export function AddPhoneScreen() {
+  const [pairing, setPairing] = useState<Pairing>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  const renew = (first?: () => Promise<unknown>) =>
+    run(async () => {
+      setError("");
+      await first?.();
+      setPairing(await api.createPairing());
+    });
+
+  useEffect(() => {
+    renew();
+    const earlier = lastDeviceEvent.peek();
+    return lastDeviceEvent.subscribe((event) => {
+      if (event === earlier || event?.type !== "device_paired") return;
+      toast(t.addPhone.paired(event.name));
+      location.replace(href.devices);
+    });
+  }, []);
+
+  return (
+    <>
+      <Header back={href.devices}>
+        <h1 class="bar-title">{t.addPhone.title}</h1>
+      </Header>
+      <main class="scroller">
+        <div class="column page narrow">
+          {error && <Callout tone="danger" title={error} alert />}
+          {error && !pairing && (
+            <button type="button" class="button" onClick={() => renew()}>
+              {t.retry}
+            </button>
+          )}
+          {pairing?.qr && <Invitation pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
+          {pairing && !pairing.qr && (
+            <div class="stack">
+              <h2 class="headline">{t.addPhone.unreachable}</h2>
+              <p class="muted">{t.addPhone.lanDetail}</p>
+              <button
+                type="button"
+                class="button primary large"
+                disabled={busy}
+                onClick={() => renew(api.turnOnLan)}
+              >
+                {t.addPhone.turnOnLan}
+              </button>
+              <p class="detail">{t.addPhone.awayHint}</p>
+            </div>
+          )}
+        </div>
+      </main>
+    </>
+  );
+}
+
+function Invitation({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; onRenew(): void }) {
+  const secondsLeft = Math.ceil((Date.parse(pairing.expiresAt) - useNow(1_000)) / 1_000);
+  if (secondsLeft <= 0) {
+    return (
+      <div class="stack">
+        <h2 class="headline">{t.addPhone.expired}</h2>
+        <button type="button" class="button primary large" onClick={onRenew}>
+          {t.addPhone.renew}
+        </button>
+      </div>
+    );
+  }
+
+  const clock = `${Math.floor(secondsLeft / 60)}:${String(secondsLeft % 60).padStart(2, "0")}`;
+  const anywhere = pairing.reach === "anywhere";
+  return (
+    <>
+      <div class="invitation">
+        <strong>{t.addPhone.scan}</strong>
+        <QrCode rows={qr} label={t.addPhone.qr} />
+        <p class="detail">{t.addPhone.orType}</p>
+        <p class="path">{new URL(pairing.url).origin}</p>
+        <p class="short-code">{pairing.shortCode}</p>
+        <p class="detail">{t.addPhone.expiresIn(clock)}</p>
+      </div>
+      <Callout tone="quiet" title={anywhere ? t.addPhone.anywhere : t.addPhone.network}>
+        {!anywhere && t.addPhone.awayHint}
+      </Callout>
+      {pairing.fingerprint && (
+        <div class="stack">
+          <p class="detail">{t.addPhone.fingerprint}</p>
+          <p class="code">{pairing.fingerprint}</p>
+        </div>
+      )}
+    </>
+  );
+}

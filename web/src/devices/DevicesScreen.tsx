@@ -1,0 +1,101 @@
+import { useEffect, useState } from "preact/hooks";
+import { api } from "../api/client";
+import { setToken } from "../api/token";
+import type { Device } from "../api/types";
+import { age, t } from "../i18n";
+import { href } from "../route";
+import { daemon } from "../state/link";
+import { lastDeviceEvent } from "../state/overview";
+import { Callout } from "../ui/Callout";
+import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { Sheet } from "../ui/Sheet";
+import { useAction } from "../ui/useAction";
+import { useNow } from "../ui/useNow";
+
+export function DevicesScreen() {
+  const [devices, setDevices] = useState<Device[]>([]);
+  const [revoking, setRevoking] = useState<Device | null>(null);
+  const now = useNow(30_000);
+  const info = daemon.value;
+
+  // `info` is new at each reconnection, which also makes up for a read that failed.
+  useEffect(() => {
+    let current = true;
+    api.devices().then(
+      (list) => current && setDevices(list.devices),
+      () => {},
+    );
+    return () => {
+      current = false;
+    };
+  }, [lastDeviceEvent.value, info]);
+
+  const describe = (device: Device) => [
+    device.current
+      ? t.devices.thisDevice
+      : device.lastSeenAt
+        ? t.devices.seen(age(device.lastSeenAt, now))
+        : t.devices.unused,
+    device.scope === "view" && t.devices.viewOnly,
+  ];
+
+  return (
+    <>
+      <Header back={href.home}>
+        <h1 class="bar-title">{t.devices.title}</h1>
+      </Header>
+      <main class="scroller">
+        <div class="column page">
+          <p class="muted">{t.devices.lead}</p>
+          <ul class="rows">
+            {devices.map((device) => (
+              <li key={device.id} class="row">
+                <span class="row-text">
+                  <strong>{device.name}</strong>
+                  <span class="detail">{describe(device).filter(Boolean).join(" · ")}</span>
+                </span>
+                <button type="button" class="text-button danger" onClick={() => setRevoking(device)}>
+                  {t.devices.revoke}
+                </button>
+              </li>
+            ))}
+          </ul>
+          {info && (
+            <p class="detail centered">
+              Longleash {info.version} · {info.computer}
+            </p>
+          )}
+        </div>
+      </main>
+      <footer class="column footer">
+        <a class="button primary large" href={href.addPhone}>
+          <Icon name="plus" />
+          {t.addPhone.title}
+        </a>
+      </footer>
+      {revoking && <RevokeSheet device={revoking} onClose={() => setRevoking(null)} />}
+    </>
+  );
+}
+
+function RevokeSheet({ device, onClose }: { device: Device; onClose(): void }) {
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  async function revoke() {
+    await api.revoke(device.id);
+    if (device.current) setToken(null);
+    onClose();
+  }
+
+  return (
+    <Sheet title={t.devices.confirm(device.name)} onClose={onClose}>
+      <p class="muted">{device.current ? t.devices.revokeSelf : t.devices.revokeOther}</p>
+      {error && <Callout tone="danger" title={error} alert />}
+      <button type="button" class="button danger large" disabled={busy} onClick={() => run(revoke)}>
+        {t.devices.revoke}
+      </button>
+    </Sheet>
+  );
+}

@@ -1,0 +1,101 @@
+import { useEffect } from "preact/hooks";
+import type { Session } from "../api/types";
+import { ApprovalCard } from "../approval/ApprovalCard";
+import { age, t } from "../i18n";
+import { href } from "../route";
+import { daemon } from "../state/link";
+import {
+  agentName,
+  approvals,
+  hasMoreSessions,
+  refreshQuietly,
+  sessions,
+  showMoreSessions,
+} from "../state/overview";
+import { baseName } from "../text/path";
+import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { isBusy, StatusLabel } from "../ui/StatusLabel";
+import { useAction } from "../ui/useAction";
+import { useNow } from "../ui/useNow";
+import { ConfigError } from "./ConfigError";
+import { Welcome } from "./Welcome";
+
+export function HomeScreen() {
+  useEffect(refreshQuietly, []);
+  const all = sessions.value;
+  return (
+    <>
+      <Header>
+        <img class="mark" src="/icon.svg" alt="" width="28" height="28" />
+        <p class="bar-title">
+          <strong>Longleash</strong>
+          <span class="detail one-line">{daemon.value?.computer}</span>
+        </p>
+        <a class="icon-button" href={href.devices} aria-label={t.devices.title}>
+          <Icon name="phone" />
+        </a>
+      </Header>
+      <main class="scroller">
+        <div class="column page">
+          <ConfigError />
+          {all && (all.length ? <Overview all={all} /> : <Welcome />)}
+        </div>
+      </main>
+      <footer class="column footer">
+        <a class="button primary large" href={href.new}>
+          <Icon name="plus" />
+          {t.newSession.title}
+        </a>
+      </footer>
+    </>
+  );
+}
+
+function Overview({ all }: { all: Session[] }) {
+  const now = useNow(30_000);
+  const { busy, run } = useAction();
+  const waiting = approvals.value;
+  return (
+    <>
+      <section class="stack">
+        <h1>{waiting.length ? t.home.waiting(waiting.length) : t.home.nothingWaiting}</h1>
+        {waiting.map((approval) => (
+          <ApprovalCard key={approval.id} approval={approval} now={now} />
+        ))}
+      </section>
+      <Group title={t.home.running} members={all.filter(({ status }) => isBusy(status))} now={now} />
+      <Group title={t.home.recent} members={all.filter(({ status }) => !isBusy(status))} now={now} />
+      {hasMoreSessions.value && (
+        <button type="button" class="button" disabled={busy} onClick={() => run(showMoreSessions)}>
+          {t.home.more}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Group({ title, members, now }: { title: string; members: Session[]; now: number }) {
+  if (!members.length) return null;
+  return (
+    <section aria-label={title}>
+      <h2 class="group-title">{title}</h2>
+      <div class="rows">
+        {members.map((session) => (
+          <a key={session.id} class="row" href={href.session(session.id)}>
+            <span class="row-text">
+              <span class="row-line">
+                <strong>{session.title ?? t.session.untitled}</strong>
+                <time class="detail">{age(session.activeAt, now)}</time>
+              </span>
+              <span class="detail one-line">
+                <StatusLabel status={session.status} /> · {baseName(session.cwd)} ·{" "}
+                {session.activity ?? agentName(session.agent)}
+              </span>
+            </span>
+          </a>
+        ))}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,68 @@
+import { useEffect, useState } from "preact/hooks";
+import { api } from "../api/client";
+import { t } from "../i18n";
+import { href } from "../route";
+import { agents, refreshQuietly, sessions } from "../state/overview";
+import { Header } from "../ui/Header";
+import { RadioRow } from "../ui/RadioRow";
+import { useAction } from "../ui/useAction";
+import { ConfigError } from "./ConfigError";
+import { FolderPicker } from "./FolderPicker";
+
+export function NewSessionScreen() {
+  useEffect(refreshQuietly, []);
+  const [chosen, setChosen] = useState<string>();
+  const [folder, setFolder] = useState("");
+  const { busy, run } = useAction();
+
+  const offered = agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo));
+  const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
+  const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
+  const cwd = agent?.folder ?? folder.trim();
+
+  async function start() {
+    if (!agent) return;
+    const session = await api.createSession(agent.id, cwd);
+    location.replace(href.session(session.id));
+  }
+
+  return (
+    <>
+      <Header back={href.home}>
+        <h1 class="bar-title">{t.newSession.title}</h1>
+      </Header>
+      <main class="scroller">
+        <div class="column page">
+          <ConfigError />
+          <fieldset>
+            <legend class="group-title">{t.agent}</legend>
+            <div class="rows">
+              {offered.map(({ id, name, demo }) => (
+                <RadioRow
+                  key={id}
+                  group="agent"
+                  title={name}
+                  detail={demo ? t.newSession.demo : undefined}
+                  checked={id === agent?.id}
+                  onChoose={() => setChosen(id)}
+                />
+              ))}
+            </div>
+          </fieldset>
+          {agent && !agent.folder && <FolderPicker folder={folder} onChoose={setFolder} />}
+          {agent?.folder && (
+            <section>
+              <h2 class="group-title">{t.newSession.ownFolder}</h2>
+              <p class="code">{agent.folder}</p>
+            </section>
+          )}
+        </div>
+      </main>
+      <footer class="column footer">
+        <button type="button" class="button primary large" disabled={busy || !cwd} onClick={() => run(start)}>
+          {t.newSession.start}
+        </button>
+      </footer>
+    </>
+  );
+}

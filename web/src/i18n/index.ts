@@ -1,0 +1,27 @@
+import { en } from "./en";
+import { ko } from "./ko";
+
+const preferred = navigator.languages
+  .map((tag) => tag.split("-")[0])
+  .find((tag) => tag === "en" || tag === "ko");
+
+export const language = preferred ?? "en";
+export const t = { en, ko }[language];
+
+/** The wording for a code from an open set, if this release knows the code. */
+export function lookUp(table: Record<string, string>, code: string) {
+  return Object.hasOwn(table, code) ? table[code] : undefined;
+}
+
+const relative = new Intl.RelativeTimeFormat(language, { style: "narrow" });
+const date = new Intl.DateTimeFormat(language, { month: "short", day: "numeric" });
+
+export function age(at: string, now: number) {
+  const minutes = Math.floor((now - Date.parse(at)) / 60_000);
+  const hours = Math.floor(minutes / 60);
+  const days = Math.floor(hours / 24);
+  if (minutes < 1) return t.justNow;
+  if (hours < 1) return relative.format(-minutes, "minute");
+  if (days < 1) return relative.format(-hours, "hour");
+  return days < 7 ? relative.format(-days, "day") : date.format(Date.parse(at));
+}

@@ -1,0 +1,15 @@
+import { render } from "preact";
+import { App } from "./App";
+import { language } from "./i18n";
+import { fitToViewport } from "./ui/viewport";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/layout.css";
+import "./styles/text.css";
+import "./styles/screens.css";
+import "./styles/transcript.css";
+import "./styles/dock.css";
+
+document.documentElement.lang = language;
+fitToViewport();
+render(<App />, document.body);

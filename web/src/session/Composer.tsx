@@ -1,0 +1,114 @@
+import type { RefObject } from "preact";
+import { useState } from "preact/hooks";
+import { api } from "../api/client";
+import type { Delivery, Session } from "../api/types";
+import { t } from "../i18n";
+import { Icon } from "../ui/Icon";
+import { useAction } from "../ui/useAction";
+import { FollowUps } from "./FollowUps";
+import { useDraft } from "./useDraft";
+
+const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
+/** Enough text to fill the field at its tallest. */
+const SIZING_CHARS = 2_000;
+
+const hasKeyboard = matchMedia("(pointer: fine)");
+
+type Props = { session: Session; field: RefObject<HTMLTextAreaElement | null> };
+
+export function Composer({ session, field }: Props) {
+  const { draft, edited, sent } = useDraft(session.id, field);
+  const [chosen, setChosen] = useState<Delivery>("queue");
+  const [error, setError] = useState("");
+  const sending = useAction(setError);
+  const cancelling = useAction();
+
+  const inTurn = session.status === "running" || session.status === "waiting";
+  const canCancel = inTurn || (session.status === "starting" && session.queue.some(({ held }) => !held));
+  const hasText = draft.text.trim() !== "";
+
+  function send() {
+    if (!hasText) return;
+    sending.run(async () => {
+      setError("");
+      await api.prompt(session.id, draft, inTurn ? chosen : "queue");
+      sent(draft);
+      setChosen("queue");
+    });
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    // Safari ends a composition before its Enter arrives, and marks that Enter only by the key code.
+    if (event.key !== "Enter" || event.isComposing || event.keyCode === 229) return;
+    if (event.shiftKey || !(hasKeyboard.matches || event.metaKey || event.ctrlKey)) return;
+    event.preventDefault();
+    send();
+  }
+
+  return (
+    <>
+      {inTurn && hasText && <DeliveryPicker chosen={chosen} onChoose={setChosen} />}
+      {!hasText && session.title != null && <FollowUps session={session.id} />}
+      {error && (
+        <p class="send-error" role="alert">
+          {t.composer.notSent} {error}
+        </p>
+      )}
+      <div class="composer">
+        {canCancel && (
+          <button
+            type="button"
+            class="round"
+            aria-label={t.composer.cancel}
+            title={t.composer.cancel}
+            disabled={cancelling.busy}
+            onClick={() => cancelling.run(() => api.cancel(session.id))}
+          >
+            <Icon name="square" />
+          </button>
+        )}
+        <div class="grow" data-text={draft.text.slice(0, SIZING_CHARS)}>
+          <textarea
+            ref={field}
+            rows={1}
+            aria-label={t.composer.label}
+            placeholder={session.title == null ? t.composer.first : t.composer.followUp}
+            onInput={(event) => edited(event.currentTarget.value)}
+            onKeyDown={onKeyDown}
+          />
+        </div>
+        <button
+          type="button"
+          class="round primary"
+          aria-label={t.composer.send}
+          disabled={!hasText || sending.busy}
+          onClick={send}
+        >
+          <Icon name="up" />
+        </button>
+      </div>
+    </>
+  );
+}
+
+function DeliveryPicker({ chosen, onChoose }: { chosen: Delivery; onChoose(delivery: Delivery): void }) {
+  return (
+    <fieldset class="delivery" aria-label={t.composer.delivery}>
+      <div class="segments">
+        {DELIVERIES.map((delivery) => (
+          <button
+            key={delivery}
+            type="button"
+            aria-pressed={delivery === chosen}
+            // Focus stays in the field, and so the keyboard stays up.
+            onMouseDown={(event) => event.preventDefault()}
+            onClick={() => onChoose(delivery)}
+          >
+            {t.delivery[delivery].name}
+          </button>
+        ))}
+      </div>
+      <p class="detail centered">{t.delivery[chosen].effect}</p>
+    </fieldset>
+  );
+}

@@ -1,0 +1,68 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { t } from "../i18n";
+import { href } from "../route";
+import { Conversation } from "../state/conversation";
+import { agentName, approvals } from "../state/overview";
+import { baseName } from "../text/path";
+import { Transcript } from "../transcript/Transcript";
+import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { StatusLabel } from "../ui/StatusLabel";
+import { Dock } from "./Dock";
+import { SettingsSheet } from "./SettingsSheet";
+
+export function SessionScreen({ id, firstApproval }: { id: string; firstApproval?: string }) {
+  const conversation = useMemo(() => new Conversation(id), [id]);
+  const [settingsOpen, setSettingsOpen] = useState(false);
+  const missing = conversation.missing.value;
+  useEffect(() => (missing ? undefined : conversation.link.open()), [conversation, missing]);
+  if (missing) return <Missing />;
+
+  const session = conversation.session.value;
+  const elsewhere = approvals.value.filter((approval) => approval.session !== id);
+  return (
+    <>
+      <Header back={href.home} waiting={elsewhere.length} cutOff={conversation.link.cutOff.value}>
+        {session && (
+          <>
+            <div class="bar-title">
+              <h1>{session.title ?? t.session.untitled}</h1>
+              <p class="detail one-line">
+                <StatusLabel status={session.status} /> · {agentName(session.agent)} · {baseName(session.cwd)}
+              </p>
+            </div>
+            <button
+              type="button"
+              class="icon-button"
+              aria-label={t.session.settings}
+              onClick={() => setSettingsOpen(true)}
+            >
+              <Icon name="sliders" />
+            </button>
+          </>
+        )}
+      </Header>
+      {session && (
+        <>
+          <Transcript conversation={conversation} session={session} />
+          <Dock session={session} firstApproval={firstApproval} />
+          {settingsOpen && <SettingsSheet session={session} onClose={() => setSettingsOpen(false)} />}
+        </>
+      )}
+    </>
+  );
+}
+
+function Missing() {
+  return (
+    <>
+      <Header back={href.home}>{null}</Header>
+      <main class="column empty">
+        <h1 class="headline">{t.session.missing}</h1>
+        <a class="button" href={href.home}>
+          {t.session.seeAll}
+        </a>
+      </main>
+    </>
+  );
+}

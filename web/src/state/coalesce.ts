@@ -1,0 +1,13 @@
+/** Runs `task` one at a time. All the calls made during a run share the single run that follows it. */
+export function coalesce(task: () => Promise<void>) {
+  let current: Promise<unknown> = Promise.resolve();
+  let next: Promise<void> | null = null;
+  return () => {
+    next ??= current.then(() => {
+      next = null;
+      return task();
+    });
+    current = next.catch(() => {});
+    return next;
+  };
+}

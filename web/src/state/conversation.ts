@@ -1,0 +1,83 @@
+import { batch, signal } from "@preact/signals";
+import { api, isRefusal } from "../api/client";
+import type { DaemonInfo, Event, Session } from "../api/types";
+import { fold, type Item, prepend } from "../transcript/fold";
+import { coalesce } from "./coalesce";
+import { Link } from "./link";
+
+/** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
+const DRAW_MS = 30;
+
+/** One open session: its state, and its transcript from some page up to now. */
+export class Conversation {
+  readonly session = signal<Session | null>(null);
+  readonly missing = signal(false);
+  /** Null until the first page is read. */
+  readonly items = signal<Item[] | null>(null);
+  /** Where the page before the first item ends, or null at the start. */
+  readonly before = signal<number | null>(null);
+  readonly link: Link;
+
+  private cursor: { store: string; seq: number } | null = null;
+  private undrawn: Event[] = [];
+
+  constructor(readonly id: string) {
+    this.link = new Link({
+      session: id,
+      catchUp: (daemon, signal) => this.catchUp(daemon, signal),
+      onEvent: (event) => this.receive(event),
+    });
+  }
+
+  async loadEarlier() {
+    const { cursor } = this;
+    const before = this.before.peek();
+    if (before === null) return;
+    const page = await api.transcript(this.id, before);
+    if (cursor !== this.cursor || before !== this.before.peek()) return;
+    batch(() => {
+      this.items.value = prepend(page.events, this.items.peek() ?? []);
+      this.before.value = page.before ?? null;
+    });
+  }
+
+  private refresh = coalesce(async () => {
+    try {
+      this.session.value = await api.session(this.id);
+    } catch (error) {
+      if (isRefusal(error, "not_found")) this.missing.value = true;
+      throw error;
+    }
+  });
+
+  private async catchUp(daemon: DaemonInfo, signal: AbortSignal) {
+    // In another database, or one restored from a backup, our cursor points at other events.
+    const { cursor } = this;
+    if (cursor?.store === daemon.store && cursor.seq <= daemon.seq) {
+      await this.refresh();
+      return cursor.seq;
+    }
+
+    const [page] = await Promise.all([api.transcript(this.id), this.refresh()]);
+    signal.throwIfAborted();
+    this.cursor = { store: daemon.store, seq: page.seq };
+    this.undrawn = [];
+    batch(() => {
+      this.items.value = fold([], page.events);
+      this.before.value = page.before ?? null;
+    });
+    // The page may be newer than the session that was read beside it.
+    if (page.seq > daemon.seq) await this.refresh();
+    return page.seq;
+  }
+
+  private receive(event: Event) {
+    if (this.cursor) this.cursor.seq = event.seq;
+    if (this.undrawn.push(event) === 1) setTimeout(() => this.draw(), DRAW_MS);
+    if (event.type !== "update") return this.refresh();
+  }
+
+  private draw() {
+    this.items.value = fold(this.items.peek() ?? [], this.undrawn.splice(0));
+  }
+}

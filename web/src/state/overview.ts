@@ -1,0 +1,64 @@
+import { batch, signal } from "@preact/signals";
+import { api } from "../api/client";
+import type { Agent, Approval, Event, Session, SessionList } from "../api/types";
+import { coalesce } from "./coalesce";
+import { Link } from "./link";
+
+const PAGE = 30;
+
+/** Null until it is first read. */
+export const sessions = signal<Session[] | null>(null);
+export const hasMoreSessions = signal(false);
+export const approvals = signal<Approval[]>([]);
+export const agents = signal<Agent[]>([]);
+export const configError = signal<string | null>(null);
+export const lastDeviceEvent = signal<Extract<Event, { deviceId: string }> | null>(null);
+
+let pagesWanted = 1;
+
+export const agentName = (id: string) => agents.value.find((agent) => agent.id === id)?.name ?? id;
+
+export const refreshOverview = coalesce(async () => {
+  const [listed, inbox, offered] = await Promise.all([readSessions(), api.approvals(), api.agents()]);
+  batch(() => {
+    sessions.value = listed.sessions;
+    hasMoreSessions.value = listed.next != null;
+    approvals.value = inbox.approvals;
+    agents.value = offered.agents;
+    configError.value = offered.configError ?? null;
+  });
+});
+
+/** For a screen that shows the config, whose edits are no events. A failure is the link's to report. */
+export function refreshQuietly() {
+  refreshOverview().catch(() => {});
+}
+
+export function showMoreSessions() {
+  pagesWanted++;
+  return refreshOverview();
+}
+
+/** Activity reorders the list, so every page shown is read again from the top. */
+async function readSessions(): Promise<SessionList> {
+  const found = new Map<string, Session>();
+  let next: SessionList["next"] = null;
+  for (let count = 0; count < pagesWanted; count++) {
+    const page = await api.sessions(PAGE, next);
+    for (const session of page.sessions) found.set(session.id, session);
+    next = page.next;
+    if (next == null) break;
+  }
+  return { sessions: [...found.values()], next };
+}
+
+export const overviewLink = new Link({
+  async catchUp(daemon) {
+    await refreshOverview();
+    return daemon.seq;
+  },
+  onEvent(event) {
+    if (event.type !== "device_paired" && event.type !== "device_revoked") return refreshOverview();
+    lastDeviceEvent.value = event;
+  },
+});

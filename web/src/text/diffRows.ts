@@ -1,0 +1,30 @@
+import { structuredPatch } from "diff";
+
+const TIMEOUT_MS = 150;
+
+export type Row = { change: "added" | "removed" | "same" | "gap"; text: string };
+
+const CHANGES: Record<string, Row["change"]> = { "+": "added", "-": "removed", " ": "same" };
+
+/** The changed lines, with a few on either side. */
+export function diffRows(before: string, after: string): Row[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: TIMEOUT_MS });
+  // Too different to compare in time. All out and all in is still true.
+  if (!patch) return [...everyLine("removed", before), ...everyLine("added", after)];
+
+  const rows: Row[] = [];
+  for (const hunk of patch.hunks) {
+    if (rows.length) rows.push({ change: "gap", text: "" });
+    for (const line of hunk.lines) {
+      const change = CHANGES[line.charAt(0)];
+      if (change) rows.push({ change, text: line.slice(1).replace(/\r$/, "") });
+    }
+  }
+  return rows;
+}
+
+function everyLine(change: Row["change"], text: string): Row[] {
+  const lines = text.split(/\r?\n/);
+  if (lines.at(-1) === "") lines.pop();
+  return lines.map((text) => ({ change, text }));
+}

@@ -1,0 +1,116 @@
+import { useMemo } from "preact/hooks";
+import { lookUp, t } from "../i18n";
+import { LongText } from "../text/LongText";
+import { Markdown } from "../text/Markdown";
+import { Callout } from "../ui/Callout";
+import { Disclosure } from "../ui/Disclosure";
+import { Icon } from "../ui/Icon";
+import { ApprovalEntry, ToolEntry } from "./CallEntries";
+import type { Item, Step } from "./fold";
+
+const FAILURES = [
+  "start_failed",
+  "auth_required",
+  "agent_exited",
+  "turn_failed",
+  "limit_reached",
+  "option_failed",
+];
+const STEP_ICONS = { pending: "circle", in_progress: "current", completed: "done" } as const;
+const PREVIEW_CHARS = 200;
+
+type Props = {
+  item: Item;
+  /** Whether the item's turn is over. */
+  ended: boolean;
+  folder: string;
+};
+
+export function Entry({ item, ended, folder }: Props) {
+  // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
+  return useMemo(() => draw({ item, ended, folder }), [item, ended, folder]);
+}
+
+function draw({ item, ended, folder }: Props) {
+  switch (item.kind) {
+    case "prompt":
+      return (
+        <p class="prompt plain">
+          <LongText text={item.text} />
+        </p>
+      );
+    case "message":
+      return <Markdown text={item.text} />;
+    case "thought":
+      return <Thought text={item.text} />;
+    case "plan":
+      return <Plan steps={item.steps} />;
+    case "tool":
+      return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
+    case "approval":
+      return <ApprovalEntry toolCall={item.call} outcome={item.outcome} folder={folder} />;
+    case "notice":
+      return (
+        <Callout
+          tone={FAILURES.includes(item.code) ? "danger" : "quiet"}
+          title={lookUp(t.notices, item.code) ?? t.transcript.notice}
+        >
+          <LongText text={item.message} />
+        </Callout>
+      );
+    case "end":
+      if (item.stopReason === "end_turn") return null;
+      return (
+        <p class="turn-end">
+          {lookUp(t.stopReasons, item.stopReason) ?? t.transcript.endedWith(item.stopReason)}
+        </p>
+      );
+  }
+}
+
+function Thought({ text }: { text: string }) {
+  const summary = (
+    <>
+      <Icon name="think" />
+      <span class="line-state">{t.transcript.thought}</span>
+      <span class="line-text">{text.slice(0, PREVIEW_CHARS).replaceAll("**", "")}</span>
+    </>
+  );
+  return (
+    <Disclosure summary={summary}>
+      {() => (
+        <div class="thought">
+          <Markdown text={text} />
+        </div>
+      )}
+    </Disclosure>
+  );
+}
+
+function Plan({ steps }: { steps: Step[] }) {
+  if (!steps.length) return null;
+  const done = steps.filter((step) => step.status === "completed").length;
+  return (
+    <section class="plan" aria-label={t.transcript.plan}>
+      <p class="row-line detail">
+        <strong>{t.transcript.plan}</strong>
+        {t.transcript.progress(done, steps.length)}
+      </p>
+      <ol>
+        {steps.map(({ text, status }) => {
+          const state = status === "completed" || status === "in_progress" ? status : "pending";
+          return (
+            <li class={state}>
+              <span role="img" aria-label={t.step[state]}>
+                <Icon name={STEP_ICONS[state]} />
+              </span>
+              <span>
+                <LongText text={text} />
+              </span>
+            </li>
+          );
+        })}
+      </ol>
+    </section>
+  );
+}

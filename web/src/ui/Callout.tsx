@@ -1,0 +1,22 @@
+import type { ComponentChildren } from "preact";
+import { Icon } from "./Icon";
+
+type Props = {
+  tone: "quiet" | "waiting" | "danger";
+  title: string;
+  /** Have a screen reader announce it. */
+  alert?: boolean;
+  children?: ComponentChildren;
+};
+
+export function Callout({ tone, title, alert, children }: Props) {
+  return (
+    <div class={`callout ${tone}`} role={alert ? "alert" : undefined}>
+      <Icon name={tone === "quiet" ? "info" : "warning"} />
+      <div>
+        <strong>{title}</strong>
+        {children && <div class="callout-detail">{children}</div>}
+      </div>
+    </div>
+  );
+}

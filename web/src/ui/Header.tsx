@@ -1,0 +1,34 @@
+import type { ComponentChildren } from "preact";
+import { t } from "../i18n";
+import { overviewLink } from "../state/overview";
+import { Icon } from "./Icon";
+
+type Props = {
+  back?: string;
+  /** How many approvals wait behind the back button. */
+  waiting?: number;
+  /** Whether a stream of this screen's own is down. */
+  cutOff?: boolean;
+  children: ComponentChildren;
+};
+
+export function Header({ back, waiting = 0, cutOff, children }: Props) {
+  return (
+    <header class="header">
+      <div role="status">{(cutOff || overviewLink.cutOff.value) && <p class="cut-off">{t.cutOff}</p>}</div>
+      <div class="column bar">
+        {back && (
+          <a
+            class="icon-button"
+            href={back}
+            aria-label={waiting ? `${t.back}, ${t.home.waiting(waiting)}` : t.back}
+          >
+            <Icon name="back" />
+            {waiting > 0 && <span class="badge">{waiting}</span>}
+          </a>
+        )}
+        {children}
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,43 @@
+const CIRCLE = "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14z";
+
+const PATHS = {
+  back: "M12.5 4l-6 6 6 6",
+  forward: "M8 5l5 5-5 5",
+  down: "M5 8l5 5 5-5",
+  up: "M10 16V4M5 9l5-5 5 5",
+  plus: "M10 4v12M4 10h12",
+  close: "M5 5l10 10M15 5L5 15",
+  check: "M4.5 10.5l3.5 3.5 7.5-8",
+  circle: CIRCLE,
+  done: `${CIRCLE}M7 10.2l2 2 4-4.4`,
+  current: `${CIRCLE}M10 8.5a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3z`,
+  info: `${CIRCLE}M10 9.5v4M10 6.6v.1`,
+  warning: "M10 3.5l7.5 13h-15zM10 8.5v3.5M10 14.3v.1",
+  square: "M6 6h8v8H6z",
+  sliders:
+    "M3 6.5h7M14 6.5h3M3 13.5h3M10 13.5h7M12 4.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM8 11.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
+  phone:
+    "M7 2.5h6A1.5 1.5 0 0 1 14.5 4v12a1.5 1.5 0 0 1-1.5 1.5H7A1.5 1.5 0 0 1 5.5 16V4A1.5 1.5 0 0 1 7 2.5zM9 14.8h2",
+  folder: "M3 5.5a1 1 0 0 1 1-1h3.5l2 2H16a1 1 0 0 1 1 1v7a1 1 0 0 1-1 1H4a1 1 0 0 1-1-1z",
+  shield: "M10 2.8l6 2.2v4.5c0 3.8-2.4 6.4-6 7.7-3.6-1.3-6-3.9-6-7.7V5z",
+  read: "M5 3h6.5L15 6.5V17H5zM8 10h4M8 13h4",
+  edit: "M4 16l.8-3.6 8.7-8.7 2.8 2.8-8.7 8.7zM11.7 5.5l2.8 2.8",
+  delete: "M4 6h12M8 6V3.5h4V6M5.5 6l.7 10.5h7.6L14.5 6",
+  move: "M3.5 10h13M12 5.5l4.5 4.5-4.5 4.5",
+  search: "M9 3.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zM13 13l4 4",
+  execute: "M4 6l4 4-4 4M10.5 14.5H16",
+  think: "M7.5 13.5c0-1.8-2.3-2.7-2.3-5.7a4.8 4.8 0 0 1 9.6 0c0 3-2.3 3.9-2.3 5.7zM8.3 16.5h3.4",
+  fetch: `${CIRCLE}M3 10h14M10 3c-3.5 4-3.5 10 0 14 3.5-4 3.5-10 0-14z`,
+  switch_mode: "M4 7h12l-3-3M16 13H4l3 3",
+  other: "M10 3l6 3.5v7L10 17l-6-3.5v-7zM4 6.5l6 3.5 6-3.5M10 10v7",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class="icon" viewBox="0 0 20 20" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}

@@ -1,0 +1,25 @@
+import { useSignal } from "@preact/signals";
+import { ApiError } from "../api/client";
+import { lookUp, t } from "../i18n";
+import { toast } from "./Toast";
+
+export function explain(error: unknown) {
+  return error instanceof ApiError ? (lookUp(t.refusals, error.code) ?? error.message) : t.unreachable;
+}
+
+/** Runs what a person asked for, one request at a time, and tells them if it fails. */
+export function useAction(report: (message: string) => void = toast) {
+  const busy = useSignal(false);
+  async function run(action: () => Promise<unknown>) {
+    if (busy.peek()) return;
+    busy.value = true;
+    try {
+      await action();
+    } catch (error) {
+      report(explain(error));
+    } finally {
+      busy.value = false;
+    }
+  }
+  return { busy: busy.value, run };
+}
