@@ -1,0 +1,133 @@
+//! Who may do what: tokens, their scopes, and pairing.
+
+mod pairing;
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+pub use pairing::Codes;
+use pairing::Offers;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+use crate::limits::NAME_CHARS;
+use crate::random;
+use crate::refusal::{Code, Refusal};
+use crate::store::devices::{self, Scope, TokenHash};
+use crate::store::{self, Outlast, Store};
+
+/// How exact a device's `lastSeenAt` is. Each change costs a write.
+const SEEN_WITHIN: SignedDuration = SignedDuration::from_mins(1);
+
+/// Whoever holds a valid token.
+#[derive(Clone)]
+pub struct Caller {
+    pub id: String,
+    /// Goes into the log as `by`.
+    pub name: String,
+    pub scope: Scope,
+    pub revoked: CancellationToken,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub token: String,
+    pub device_id: String,
+}
+
+pub struct Access {
+    store: Store,
+    /// Looking up a hash leaks nothing about a token through its timing.
+    callers: Mutex<HashMap<TokenHash, (Caller, Timestamp)>>,
+    offers: Mutex<Offers>,
+}
+
+impl Access {
+    /// Also gives this start's owner token.
+    pub async fn open(store: Store) -> store::Result<(Self, String)> {
+        let known = store.read(|db| devices::list(db, "")).await?;
+        let access = Self { store, callers: Mutex::default(), offers: Mutex::default() };
+        for (hash, device) in known {
+            access.admit(hash, device.id, device.name, device.scope, device.last_seen_at);
+        }
+        let owner = new_token();
+        access.admit(hash(&owner), String::new(), "terminal".into(), Scope::Owner, Timestamp::now());
+        Ok((access, owner))
+    }
+
+    pub fn identify(&self, token: &str) -> Option<Caller> {
+        let mut callers = self.callers.lock();
+        let (caller, seen) = callers.get_mut(&hash(token))?;
+        let now = Timestamp::now();
+        if caller.scope != Scope::Owner && now.duration_since(*seen) > SEEN_WITHIN {
+            *seen = now;
+            let (store, id) = (self.store.clone(), caller.id.clone());
+            tokio::spawn(async move { store.write(Outlast::Kill, move |batch| devices::mark_seen(batch, &id)).await });
+        }
+        Some(caller.clone())
+    }
+
+    pub fn offer_pairing(&self) -> Codes {
+        self.offers.lock().make(Timestamp::now())
+    }
+
+    pub async fn pair(&self, code: &str, name: &str) -> Result<Grant, Refusal> {
+        // First, so that a bad name doesn't cost the code.
+        let name = device_name(name)?;
+        if !self.offers.lock().spend(code, Timestamp::now()) {
+            return Err(Code::BadCode.because(
+                "That code is wrong, used or expired; five wrong tries also end a typed code. \
+                 Run `longleash pair` for a new one.",
+            ));
+        }
+        self.grant(&name, Scope::Device).await
+    }
+
+    pub async fn grant(&self, name: &str, scope: Scope) -> Result<Grant, Refusal> {
+        let (name, token, id) = (device_name(name)?, new_token(), random::id());
+        let hash = hash(&token);
+        let row = (id.clone(), name.clone());
+        self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope)).await?;
+        self.admit(hash, id.clone(), name, scope, Timestamp::now());
+        Ok(Grant { token, device_id: id })
+    }
+
+    pub async fn revoke(&self, id: &str) -> Result<(), Refusal> {
+        let is_it = |caller: &Caller| caller.id == id && caller.scope != Scope::Owner;
+        // The token dies first: a client that hangs up during the write must not leave it alive.
+        let found = self.callers.lock().extract_if(|_, (caller, _)| is_it(caller)).next();
+        let Some((hash, (caller, seen))) = found else {
+            return Err(Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them.")));
+        };
+        caller.revoked.cancel();
+        let (id, name) = (caller.id.clone(), caller.name.clone());
+        let removed = self.store.write(Outlast::PowerCut, move |batch| devices::remove(batch, id, name)).await;
+        // It would be back at the next start, so it must stay listed and revocable.
+        removed.inspect_err(|_| self.admit(hash, caller.id, caller.name, caller.scope, seen))?;
+        Ok(())
+    }
+
+    fn admit(&self, hash: TokenHash, id: String, name: String, scope: Scope, seen: Timestamp) {
+        self.callers.lock().insert(hash, (Caller { id, name, scope, revoked: CancellationToken::new() }, seen));
+    }
+}
+
+fn new_token() -> String {
+    format!("ll_{}", random::chars(52))
+}
+
+fn hash(secret: &str) -> TokenHash {
+    Sha256::digest(secret).into()
+}
+
+fn device_name(name: &str) -> Result<String, Refusal> {
+    let name = name.trim();
+    if name.is_empty() || name.chars().count() > NAME_CHARS || name.contains(char::is_control) {
+        return Err(Code::Invalid.because(format!("A device's name is one line of 1 to {NAME_CHARS} characters.")));
+    }
+    Ok(name.to_owned())
+}

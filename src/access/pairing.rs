@@ -1,0 +1,84 @@
+//! One-time codes that a new device trades for its token. They live in memory only.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::hash;
+use crate::random;
+use crate::store::devices::TokenHash;
+
+const LIFE: SignedDuration = SignedDuration::from_mins(10);
+/// Wrong guesses that a short code outlasts.
+const GUESSES: u8 = 5;
+/// Past this, the oldest offer is withdrawn.
+const MOST: usize = 16;
+const SHORT_CHARS: usize = 8;
+/// 130 bits, which no number of guesses endangers.
+const LONG_CHARS: usize = 26;
+
+/// Two spellings of one offer: using either spends both.
+pub struct Codes {
+    pub long: String,
+    pub short: String,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Default)]
+pub struct Offers(Vec<Offer>);
+
+struct Offer {
+    long: TokenHash,
+    short: TokenHash,
+    guesses_left: u8,
+    expires_at: Timestamp,
+}
+
+impl Offers {
+    pub fn make(&mut self, now: Timestamp) -> Codes {
+        let (long, short, expires_at) = (random::chars(LONG_CHARS), random::chars(SHORT_CHARS), now + LIFE);
+        self.0.drain(..self.0.len().saturating_sub(MOST - 1));
+        self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, expires_at });
+        let (left, right) = short.split_at(SHORT_CHARS / 2);
+        Codes { long, short: format!("{left}-{right}").to_uppercase(), expires_at }
+    }
+
+    pub fn spend(&mut self, typed: &str, now: Timestamp) -> bool {
+        self.0.retain(|offer| now < offer.expires_at);
+        let code = hash(&as_made(typed));
+        let opens = |offer: &Offer| offer.long == code || offer.short == code && offer.guesses_left > 0;
+        let found = self.0.iter().position(opens).map(|index| self.0.remove(index));
+        if found.is_none() {
+            self.0.iter_mut().for_each(|offer| offer.guesses_left = offer.guesses_left.saturating_sub(1));
+        }
+        found.is_some()
+    }
+}
+
+/// Forgives case, spaces, dashes, and the letters that look like digits.
+fn as_made(typed: &str) -> String {
+    let digit = |c| match c {
+        'o' => '0',
+        'i' | 'l' => '1',
+        c => c,
+    };
+    typed.to_lowercase().chars().filter(char::is_ascii_alphanumeric).map(digit).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    #[test]
+    fn a_code_expires() {
+        let mut offers = Offers::default();
+        let (early, late) = (offers.make(NOW), offers.make(NOW));
+        assert!(offers.spend(&early.long, NOW + SignedDuration::from_secs(599)));
+        assert!(!offers.spend(&late.long, NOW + SignedDuration::from_secs(600)));
+    }
+
+    #[test]
+    fn a_short_code_is_read_as_people_type_it() {
+        assert_eq!(as_made(" 7K3O – lIqa\n"), "7k3011qa");
+    }
+}

@@ -1,0 +1,338 @@
+//! ACP in both directions: our commands become its messages, and its messages our reports.
+
+use std::collections::HashMap;
+
+use agent_client_protocol_schema::v1::PromptCapabilities;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::handshake::Waking;
+use super::options::Options;
+use super::process::Process;
+use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
+use super::{Command, Report, Spec};
+use crate::event::{Notice, NoticeCode, PermissionOption, Prompt, stop};
+use crate::limits::{LINE_BYTES, MIB};
+use crate::text::clip;
+use crate::update::{ToolCall, Update};
+
+/// The updates that tell how things stand now, and so are no part of a replayed history.
+const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];
+
+/// Why we no longer talk to the agent.
+#[derive(PartialEq)]
+pub enum End {
+    Stopped,
+    Gone,
+    Deaf,
+    /// This and the next two end only a start.
+    Silent,
+    Refused(String),
+    SignedOut(String),
+}
+
+/// The run's side of its two channels.
+pub struct Link {
+    commands: mpsc::UnboundedReceiver<Command>,
+    /// Options chosen before the agent was ready.
+    deferred: Vec<Command>,
+    reports: mpsc::Sender<Vec<Report>>,
+    unsent: Vec<Report>,
+}
+
+impl Link {
+    pub fn new(commands: mpsc::UnboundedReceiver<Command>, reports: mpsc::Sender<Vec<Report>>) -> Self {
+        Self { commands, deferred: Vec::new(), reports, unsent: Vec::new() }
+    }
+
+    pub fn report(&mut self, report: Report) {
+        if let (Some(Report::Update(last)), Report::Update(next)) = (self.unsent.last_mut(), &report)
+            && last.absorb(next)
+        {
+            return;
+        }
+        self.unsent.push(report);
+    }
+
+    /// Nothing is lost if the wait is given up.
+    pub async fn flush(&mut self) {
+        if !self.unsent.is_empty() {
+            let room = self.reports.reserve().await;
+            let reports = std::mem::take(&mut self.unsent);
+            if let Ok(room) = room {
+                room.send(reports);
+            }
+        }
+    }
+
+    /// Waits for `Stop`, while there is no agent to take other commands.
+    pub async fn stopped(&mut self) {
+        while let Some(command) = self.commands.recv().await.filter(|command| *command != Command::Stop) {
+            self.deferred.push(command);
+        }
+    }
+}
+
+pub struct Driver<'a> {
+    pub(super) spec: &'a Spec,
+    pub process: Process,
+    pub(super) link: &'a mut Link,
+    /// The step of the start that the agent owes us. `None` once it is ready.
+    pub unanswered: Option<&'static str>,
+    pub(super) session: String,
+    pub(super) accepts: PromptCapabilities,
+    pub(super) options: Options,
+    /// While the agent replays its history, how many updates were dropped.
+    pub(super) replayed: Option<usize>,
+    /// The id of the `session/prompt` that is open.
+    turn: Option<Value>,
+    /// The option and value of each open request to choose one.
+    choosing: HashMap<Value, (String, String)>,
+    noise_reported: bool,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(spec: &'a Spec, process: Process, link: &'a mut Link) -> Self {
+        Self {
+            spec,
+            process,
+            link,
+            unanswered: Some("initialize"),
+            session: String::new(),
+            accepts: PromptCapabilities::default(),
+            options: Options::default(),
+            replayed: None,
+            turn: None,
+            choosing: HashMap::new(),
+            noise_reported: false,
+        }
+    }
+
+    pub async fn run(&mut self, waking: &mut Waking) -> End {
+        let running = async {
+            let info = tokio::time::timeout(self.spec.patience, self.open(waking)).await.or(Err(End::Silent))??;
+            self.process.family.note_founders().await;
+            self.unanswered = None;
+            for command in std::mem::take(&mut self.link.deferred) {
+                self.obey(command).await?;
+            }
+            self.link.report(Report::Ready(info));
+            loop {
+                self.next_response().await?;
+            }
+        };
+        let Err(end): Result<std::convert::Infallible, End> = running.await;
+        end
+    }
+
+    /// Relays both ways until a response comes that belongs to no command.
+    pub(super) async fn next_response(&mut self) -> Result<Response, End> {
+        loop {
+            while let Some(incoming) = self.process.peer.take() {
+                if let Some(response) = self.receive(incoming) {
+                    return Ok(response);
+                }
+            }
+            if !self.process.peer.is_heard() {
+                return Err(End::Deaf);
+            }
+            self.link.flush().await;
+            tokio::select! {
+                biased;
+                command = self.link.commands.recv() => self.obey(command.unwrap_or(Command::Stop)).await?,
+                more = self.process.peer.read() => if !more { return Err(End::Gone) },
+            }
+        }
+    }
+
+    /// Reports what the agent still says, to the end of its stdout.
+    pub async fn drain(&mut self) {
+        loop {
+            while let Some(incoming) = self.process.peer.take() {
+                self.receive(incoming);
+            }
+            self.link.flush().await;
+            if !self.process.peer.read().await {
+                return;
+            }
+        }
+    }
+
+    async fn obey(&mut self, command: Command) -> Result<(), End> {
+        let peer = &mut self.process.peer;
+        match command {
+            Command::Stop => return Err(End::Stopped),
+            Command::Prompt(prompt) => self.prompt(&prompt),
+            Command::Cancel => peer.notify("session/cancel", &json!({"sessionId": self.session})),
+            Command::Answer { request, option: Some(option) } => {
+                peer.reply(&request, &json!({"outcome": {"outcome": "selected", "optionId": option}}));
+            }
+            Command::Answer { request, option: None } => {
+                peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}}))
+            }
+            Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
+            Command::Choose { id, value } => {
+                let (method, params) = self.options.request(&self.session, &id, &value);
+                self.choosing.insert(peer.request(method, &params), (id, value));
+            }
+            Command::Survey => {
+                let survey = self.process.family.survey().await;
+                self.link.report(Report::Surveyed(survey));
+            }
+        }
+        Ok(())
+    }
+
+    fn prompt(&mut self, prompt: &Prompt) {
+        let plain = [json!({"type": "text", "text": prompt.text})];
+        let blocks = prompt.content.as_deref().unwrap_or(&plain);
+        let is_refused = |kind: &&str| match *kind {
+            "image" => !self.accepts.image,
+            "audio" => !self.accepts.audio,
+            "resource" => !self.accepts.embedded_context,
+            _ => false,
+        };
+        if let Some(kind) = blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
+            let message = format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent);
+            return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
+        }
+        self.process.stderr.forget();
+        self.turn =
+            Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
+    }
+
+    /// Gives back a response that belongs to no command.
+    fn receive(&mut self, incoming: Incoming) -> Option<Response> {
+        match incoming {
+            Incoming::Response(response) => return self.responded(response),
+            Incoming::Notification { method, params } => match method.as_str() {
+                "session/update" => self.updated(&params),
+                "$/cancel_request" => {
+                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+                    self.link.report(Report::Withdrawn { request: params["requestId"].clone() });
+                }
+                _ => {}
+            },
+            Incoming::Request { id, method, params } if method == "session/request_permission" => {
+                self.asked(id, &params)
+            }
+            Incoming::Request { id, .. } => self.process.peer.refuse(&id, METHOD_NOT_FOUND, "Method not found"),
+            Incoming::Noise(noise) => self.noisy(&noise),
+            Incoming::TooLong => {
+                let message =
+                    format!("The agent wrote a line of more than {} MiB, which was skipped.", LINE_BYTES / MIB);
+                self.link.report(Report::Lost(NoticeCode::LimitReached.saying(message)));
+            }
+        }
+        None
+    }
+
+    fn responded(&mut self, response: Response) -> Option<Response> {
+        if self.turn.take_if(|turn| *turn == response.id).is_some() {
+            let stderr = self.process.stderr.quote();
+            self.link.report(match response.outcome {
+                Ok(result) => {
+                    let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
+                    Report::TurnEnded { stop_reason, stderr }
+                }
+                Err(error) if error.code() == Some(AUTH_REQUIRED) => {
+                    Report::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
+                }
+                Err(error) => {
+                    Report::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
+                }
+            });
+        } else if let Some((id, value)) = self.choosing.remove(&response.id) {
+            let answer = response.outcome.map_err(|error| error.to_string());
+            let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
+            self.link.report(Report::Options(self.options.list.clone()));
+            self.link.report(match confirmed {
+                Ok(()) => Report::Chosen { id, value },
+                Err(cause) => Report::Notice(option_failed(&id, &value, &cause)),
+            });
+        } else {
+            return Some(response);
+        }
+        None
+    }
+
+    fn updated(&mut self, params: &RawValue) {
+        #[derive(Deserialize)]
+        struct Params<'a> {
+            #[serde(borrow)]
+            update: &'a RawValue,
+        }
+        let Ok(update) = serde_json::from_str(params.get()).and_then(|Params { update }| Update::parse(update.get()))
+        else {
+            return self.noisy(&clip(params.get(), 500));
+        };
+        if let Some(dropped) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
+            *dropped += 1;
+            return;
+        }
+        if matches!(update.kind(), "current_mode_update" | "config_option_update") {
+            self.options_changed(&update);
+        }
+        self.link.report(Report::Update(update));
+    }
+
+    fn options_changed(&mut self, update: &Update) {
+        let mode = |options: &Options| options.mode().map(|mode| (mode.id.clone(), mode.value.clone()));
+        let before = mode(&self.options);
+        self.options.learn(update.field("configOptions"), &Value::Null);
+        // The schema says the first, and the spec's own example the second.
+        if let (Some((id, _)), Some(value)) =
+            (&before, update.field("currentModeId").as_str().or(update.field("modeId").as_str()))
+        {
+            self.options.set(id, value);
+        }
+        if self.unanswered.is_none() {
+            self.link.report(Report::Options(self.options.list.clone()));
+        }
+        // Leaving plan mode is the user's choice too, made through an approval.
+        if let Some((id, value)) = mode(&self.options).filter(|now| self.turn.is_some() && before.as_ref() != Some(now))
+        {
+            self.link.report(Report::Chosen { id, value });
+        }
+    }
+
+    fn asked(&mut self, request: Value, params: &RawValue) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Params {
+            tool_call: Option<ToolCall>,
+            options: Vec<PermissionOption>,
+        }
+        match serde_json::from_str(params.get()) {
+            Ok(Params { tool_call, options }) => {
+                self.link.report(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
+            }
+            Err(error) => {
+                self.process.peer.refuse(&request, INVALID_PARAMS, &format!("Invalid params: {error}"));
+                self.noisy(&clip(params.get(), 500));
+            }
+        }
+    }
+
+    fn noisy(&mut self, noise: &str) {
+        if !std::mem::replace(&mut self.noise_reported, true) {
+            let message =
+                format!("The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}");
+            self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+        }
+    }
+}
+
+pub fn signed_out(spec: &Spec, error: &str, stderr: &str) -> Notice {
+    NoticeCode::AuthRequired.saying(format!(
+        "Agent \"{}\" needs a sign-in. Sign in with its own command on {}, then send the prompt again. It said: {error}{stderr}",
+        spec.agent,
+        crate::platform::computer_name()
+    ))
+}
+
+pub fn option_failed(id: &str, value: &str, cause: &str) -> Notice {
+    NoticeCode::OptionFailed.saying(format!("Can't set {id} to \"{value}\": {cause}."))
+}

@@ -1,0 +1,106 @@
+//! An agent's process and all that it started.
+//!
+//! Agents run commands in process sessions of their own, and those outlive their parents. So a member is found by
+//! its parent, by its group, or by a mark in the environment that it inherited.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::platform::{self, Identity, Process, Signal};
+use crate::store::{self, Store};
+
+pub const MARK: &str = "LONGLEASH_RUN";
+/// For a signal to take effect.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Family {
+    run: String,
+    /// The agent's process group, where we can be sure that the number is still its.
+    group: Option<u32>,
+    known: HashSet<Identity>,
+    /// What ran before the first prompt: the agent itself, and its tool servers.
+    founders: Vec<Process>,
+}
+
+/// The names of what an agent has started since it was ready.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    /// These look like commands: they left the agent's process groups, or outlived their parent.
+    pub commands: Vec<String>,
+    /// These look like parts of the agent, such as a tool server that was slow to start.
+    pub others: Vec<String>,
+}
+
+impl Family {
+    pub fn new(run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
+        Self { run, group, known: leader.into_iter().collect(), founders: Vec::new() }
+    }
+
+    pub async fn note_founders(&mut self) {
+        self.founders = self.members().await;
+    }
+
+    pub async fn survey(&mut self) -> Survey {
+        let members = self.members().await;
+        let is_command = |process: &&Process| {
+            self.founders.iter().all(|founder| founder.group != process.group)
+                || members.iter().all(|member| Some(member.identity.pid) != process.parent)
+        };
+        let (commands, others): (Vec<_>, Vec<_>) = members
+            .iter()
+            .filter(|member| self.founders.iter().all(|founder| !founder.identity.is(member.identity)))
+            .partition(is_command);
+        let names = |processes: Vec<&Process>| {
+            processes.iter().map(|process| format!("{} (pid {})", process.name, process.identity.pid)).collect()
+        };
+        Survey { commands: names(commands), others: names(others) }
+    }
+
+    /// The live members. They are remembered, since losing a parent may cut a member's only tie.
+    pub async fn members(&mut self) -> Vec<Process> {
+        let mark = format!("{MARK}={}", self.run);
+        let mut others = tokio::task::spawn_blocking(move || platform::processes(&mark))
+            .await
+            .expect("listing processes does not panic");
+        others.retain(|process| process.identity.pid != std::process::id());
+        let is_member = |process: &mut Process| {
+            process.marked
+                || self.group.is_some() && process.group == self.group
+                || self.known.iter().any(|known| known.is(process.identity))
+        };
+        let mut members: Vec<_> = others.extract_if(.., is_member).collect();
+        let mut next = 0;
+        while let Some(parent) = members.get(next).map(|member| member.identity.pid) {
+            members.extend(others.extract_if(.., |process| process.parent == Some(parent)));
+            next += 1;
+        }
+        self.known = members.iter().map(|member| member.identity).collect();
+        members
+    }
+
+    /// Asks every member to end, then kills what is left.
+    pub async fn end(&mut self, store: &Store) {
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            let (deadline, mut signalled) = (Instant::now() + GRACE, HashSet::new());
+            while Instant::now() < deadline && !self.members().await.is_empty() {
+                self.known.iter().filter(|&&it| signalled.insert(it)).for_each(|&it| platform::signal(it, signal));
+                sleep(Duration::from_millis(50)).await;
+            }
+            if self.known.is_empty() {
+                // If this fails, the next daemon looks for them once more.
+                let _ = store::processes::forget(store, &self.run).await;
+                return;
+            }
+        }
+    }
+}
+
+/// Ends the agents that a killed daemon left behind.
+pub async fn end_orphans(store: &Store) -> store::Result<()> {
+    let runs = store.read(store::processes::list).await?;
+    let ending = runs.into_iter().map(async |(run, leader)| Family::new(run, leader, None).end(store).await);
+    futures_util::future::join_all(ending).await;
+    Ok(())
+}

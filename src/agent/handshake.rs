@@ -1,0 +1,174 @@
+//! From a new process to an open session in the chosen mode.
+
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::Report;
+use super::driver::{Driver, End, option_failed};
+use super::options::{MODE, Options};
+use super::wire::AUTH_REQUIRED;
+use crate::event::{NoticeCode, Opened, RunInfo};
+
+const PROTOCOL_VERSION: u16 = 1;
+const RESUME: &str = "session/resume";
+const LOAD: &str = "session/load";
+/// A load must replay before it answers, yet some agents do so after. This much quiet ends a replay.
+const REPLAY_QUIET: Duration = Duration::from_millis(200);
+
+/// The ways of waking that have failed, and why.
+#[derive(Default)]
+pub struct Waking(Vec<(&'static str, String)>);
+
+impl Waking {
+    /// Whether `method` is a way of waking, so that another is left to try.
+    pub fn give_up_on(&mut self, method: &'static str, cause: &str) -> bool {
+        self.0.push((method, cause.to_owned()));
+        [RESUME, LOAD].contains(&method)
+    }
+
+    fn has_failed(&self, method: &str) -> bool {
+        self.0.iter().any(|(failed, _)| *failed == method)
+    }
+}
+
+impl Driver<'_> {
+    pub(super) async fn open(&mut self, waking: &mut Waking) -> Result<RunInfo, End> {
+        let capabilities = self.initialize().await?;
+        let opened = match self.wake(&capabilities, waking).await? {
+            Some(opened) => opened,
+            None => self.open_new(waking).await?,
+        };
+        let chosen = self.choose_again().await;
+        // After a failure too, so that the user can pick a mode that exists.
+        self.link.report(Report::Options(self.options.list.clone()));
+        chosen?;
+        let (agent, agent_session) = (self.spec.agent.clone(), self.session.clone());
+        Ok(RunInfo { agent, agent_session, protocol_version: PROTOCOL_VERSION, opened })
+    }
+
+    async fn initialize(&mut self) -> Result<AgentCapabilities, End> {
+        let hello = json!({
+            "protocolVersion": PROTOCOL_VERSION,
+            "clientCapabilities": {},
+            "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::VERSION},
+        });
+        let answer = self.call("initialize", &hello).await?.map_err(End::Refused)?;
+        match &answer["protocolVersion"] {
+            version if *version == PROTOCOL_VERSION => {}
+            Value::String(_) => return Err(End::Refused("it answers as an MCP server, not as an ACP agent".into())),
+            version => {
+                return Err(End::Refused(format!("it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}")));
+            }
+        }
+        let capabilities = InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
+        self.accepts = capabilities.prompt_capabilities.clone();
+        Ok(capabilities)
+    }
+
+    /// Reopens the last run's conversation, by the first advertised way that works.
+    async fn wake(&mut self, can: &AgentCapabilities, waking: &mut Waking) -> Result<Option<Opened>, End> {
+        let Some(session) = &self.spec.memory.agent_session else { return Ok(None) };
+        let params = json!({"sessionId": session, "cwd": self.spec.cwd, "mcpServers": []});
+        let ways = [
+            (RESUME, Opened::Resume, can.session_capabilities.resume.is_some()),
+            (LOAD, Opened::Load, can.load_session),
+        ];
+        for (method, opened, advertised) in ways {
+            if !advertised || waking.has_failed(method) {
+                continue;
+            }
+            self.replayed = Some(0);
+            let answer = self.call(method, &params).await?;
+            if let Ok(answer) = &answer {
+                self.session.clone_from(session);
+                self.options = Options::remembered(self.spec.memory.options.clone());
+                self.options.learn(&answer["configOptions"], &answer["modes"]);
+            }
+            if opened == Opened::Load {
+                self.outwait_replay().await?;
+            }
+            self.replayed = None;
+            match answer {
+                Ok(_) => return Ok(Some(opened)),
+                Err(cause) => drop(waking.give_up_on(method, &cause)),
+            }
+        }
+        Ok(None)
+    }
+
+    async fn outwait_replay(&mut self) -> Result<(), End> {
+        loop {
+            self.replayed = Some(0);
+            let relay = async {
+                loop {
+                    self.next_response().await?;
+                }
+            };
+            timeout(REPLAY_QUIET, relay).await.unwrap_or(Ok::<(), End>(()))?;
+            if self.replayed == Some(0) {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn open_new(&mut self, waking: &Waking) -> Result<Opened, End> {
+        let params = json!({"cwd": self.spec.cwd, "mcpServers": []});
+        let answer = self.call("session/new", &params).await?.map_err(End::Refused)?;
+        let session = answer["sessionId"].as_str();
+        self.session =
+            session.ok_or_else(|| End::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
+        self.options.learn(&answer["configOptions"], &answer["modes"]);
+        if self.spec.memory.agent_session.is_some() {
+            let causes: Vec<_> = waking.0.iter().map(|(_, cause)| cause.trim_end_matches('.')).collect();
+            let cause = if causes.is_empty() { "it can neither resume nor load one".into() } else { causes.join("; ") };
+            let message = format!("The agent starts with no memory of this conversation: {cause}.");
+            self.link.report(Report::Notice(NoticeCode::ContextLost.saying(message)));
+        }
+        Ok(Opened::New)
+    }
+
+    /// Agents forget their options with their process. The mode comes last, as another option may reset it.
+    async fn choose_again(&mut self) -> Result<(), End> {
+        let spec = self.spec;
+        let ids: Vec<_> = self.options.list.iter().filter(|it| !it.is_mode()).map(|it| it.id.clone()).collect();
+        for (id, value) in ids.iter().filter_map(|id| spec.memory.chosen.get_key_value(id)) {
+            if let Err(cause) = self.choose(id, value).await? {
+                self.link.report(Report::Notice(option_failed(id, value, &cause)));
+            }
+        }
+        let id = self.options.mode().map_or(MODE, |mode| &mode.id).to_owned();
+        let Some(mode) = spec.memory.chosen.get(&id).or(spec.settings.mode.as_ref()) else { return Ok(()) };
+        // In another mode the agent might act without asking, so it doesn't start at all.
+        self.choose(&id, mode).await?.map_err(|cause| {
+            End::Refused(format!(
+                "mode \"{mode}\" can't be selected: {cause}. Pick another for this session, or correct `mode` in config.toml"
+            ))
+        })
+    }
+
+    async fn choose(&mut self, id: &str, value: &str) -> Result<Result<(), String>, End> {
+        if let Some(Err(cause)) = self.options.get(id).map(|option| option.check(value)) {
+            return Ok(Err(cause));
+        }
+        let (method, params) = self.options.request(&self.session, id, value);
+        Ok(self.call(method, &params).await?.and_then(|answer| self.options.confirm(id, value, &answer)))
+    }
+
+    /// The inner error is the agent's refusal, which the caller may have a way around.
+    async fn call(&mut self, method: &'static str, params: &Value) -> Result<Result<Value, String>, End> {
+        self.unanswered = Some(method);
+        let id = self.process.peer.request(method, params);
+        loop {
+            let response = self.next_response().await?;
+            match response.outcome {
+                _ if response.id != id => {}
+                Err(error) if error.code() == Some(AUTH_REQUIRED) => return Err(End::SignedOut(error.to_string())),
+                outcome => return Ok(outcome.map_err(|error| format!("it refused `{method}`: {error}"))),
+            }
+        }
+    }
+}

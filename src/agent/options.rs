@@ -1,0 +1,111 @@
+//! ACP's config options and its older modes, as one list.
+
+use agent_client_protocol_schema::v1::{
+    SessionConfigKind, SessionConfigOption, SessionConfigSelectOptions, SessionModeState,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::event::{Choice, SessionOption, word};
+
+/// The id that the older modes get, and that a mode with no category is known by.
+pub const MODE: &str = "mode";
+
+#[derive(Default)]
+pub struct Options {
+    pub list: Vec<SessionOption>,
+    /// Whether the mode is set like any other option, and not by `session/set_mode`.
+    mode_is_option: bool,
+}
+
+impl Options {
+    /// Starts from what an earlier run knew, as an agent that resumes need not list its options again.
+    pub fn remembered(list: Vec<SessionOption>) -> Self {
+        Self { mode_is_option: list.iter().any(|option| option.is_mode() && option.id != MODE), list }
+    }
+
+    pub fn mode(&self) -> Option<&SessionOption> {
+        self.list.iter().find(|option| option.is_mode())
+    }
+
+    pub fn get(&self, id: &str) -> Option<&SessionOption> {
+        self.list.iter().find(|option| option.id == id)
+    }
+
+    /// Takes in the `configOptions` and `modes` of a message, either of which may be null.
+    pub fn learn(&mut self, config_options: &Value, modes: &Value) {
+        if let Some(options) = config_options.as_array() {
+            let older_mode = self.mode().filter(|_| !self.mode_is_option).cloned();
+            self.list = options.iter().filter_map(select).collect();
+            self.mode_is_option = self.mode().is_some();
+            self.list.splice(..0, older_mode.filter(|_| !self.mode_is_option));
+        }
+        if let (false, Ok(modes)) = (self.mode_is_option, SessionModeState::deserialize(modes)) {
+            self.list.retain(|option| !option.is_mode());
+            self.list.insert(0, mode_option(modes));
+        }
+    }
+
+    pub fn set(&mut self, id: &str, value: &str) {
+        if let Some(option) = self.list.iter_mut().find(|option| option.id == id) {
+            value.clone_into(&mut option.value);
+        }
+    }
+
+    /// The method that selects a value, and its parameters.
+    pub fn request(&self, session: &str, id: &str, value: &str) -> (&'static str, Value) {
+        if id == MODE && !self.mode_is_option {
+            ("session/set_mode", json!({"sessionId": session, "modeId": value}))
+        } else {
+            ("session/set_config_option", json!({"sessionId": session, "configId": id, "value": value}))
+        }
+    }
+
+    /// Takes in the answer to [`Self::request`]. Fails if the agent went on with another value.
+    pub fn confirm(&mut self, id: &str, value: &str, answer: &Value) -> Result<(), String> {
+        self.set(id, value);
+        self.learn(&answer["configOptions"], &Value::Null);
+        match self.get(id) {
+            Some(option) if option.value != value => Err(format!("the agent kept \"{}\"", option.value)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// We advertise no other kind of option.
+fn select(option: &Value) -> Option<SessionOption> {
+    let option = SessionConfigOption::deserialize(option).ok()?;
+    let SessionConfigKind::Select(select) = option.kind else { return None };
+    let choices = match select.options {
+        SessionConfigSelectOptions::Ungrouped(choices) => choices,
+        SessionConfigSelectOptions::Grouped(groups) => groups.into_iter().flat_map(|group| group.options).collect(),
+        _ => return None,
+    };
+    let id = option.id.to_string();
+    Some(SessionOption {
+        category: option.category.map(word).or_else(|| (id == MODE).then(|| MODE.into())),
+        id,
+        name: option.name,
+        value: select.current_value.to_string(),
+        choices: choices
+            .into_iter()
+            .map(|choice| Choice {
+                value: choice.value.to_string(),
+                name: choice.name,
+                description: choice.description,
+            })
+            .collect(),
+    })
+}
+
+fn mode_option(modes: SessionModeState) -> SessionOption {
+    SessionOption {
+        id: MODE.into(),
+        name: "Mode".into(),
+        category: Some(MODE.into()),
+        value: modes.current_mode_id.to_string(),
+        choices: (modes.available_modes.into_iter())
+            .map(|mode| Choice { value: mode.id.to_string(), name: mode.name, description: mode.description })
+            .collect(),
+    }
+}

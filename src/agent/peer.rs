@@ -1,0 +1,110 @@
+//! One end of JSON-RPC over a pair of pipes, bounded in both directions.
+
+use std::collections::VecDeque;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+
+use super::wire::{self, Incoming};
+use crate::limits::LINE_BYTES;
+use crate::text::inert_json;
+
+/// Messages that the other end has yet to read.
+const UNREAD: usize = 1024;
+
+pub struct Peer {
+    input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
+    /// The start of a line whose end has not come. `None` while one that is too long is skipped.
+    partial: Option<Vec<u8>>,
+    received: VecDeque<Incoming>,
+    output: Option<mpsc::Sender<String>>,
+    last_id: u64,
+}
+
+impl Peer {
+    pub fn new(
+        input: impl AsyncRead + Send + Unpin + 'static,
+        mut output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Self {
+        let (lines, mut unwritten) = mpsc::channel::<String>(UNREAD);
+        // A task of its own, so that a full pipe never keeps us from reading.
+        tokio::spawn(async move {
+            while let Some(line) = unwritten.recv().await {
+                output.write_all(line.as_bytes()).await?;
+                output.flush().await?;
+            }
+            std::io::Result::Ok(())
+        });
+        let input = BufReader::with_capacity(64 << 10, Box::new(input) as _);
+        Self { input, partial: Some(Vec::new()), received: VecDeque::new(), output: Some(lines), last_id: 0 }
+    }
+
+    /// The next of what [`Self::read`] found.
+    pub fn take(&mut self) -> Option<Incoming> {
+        self.received.pop_front()
+    }
+
+    /// Waits for more input; false at its end. Nothing is lost if the wait is given up.
+    pub async fn read(&mut self) -> bool {
+        let bytes = self.input.fill_buf().await.unwrap_or_default();
+        if bytes.is_empty() {
+            let unended = self.partial.take().unwrap_or_default();
+            wire::decode(&unended, &mut self.received);
+            return !unended.is_empty();
+        }
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+            let piece = &bytes[start..end];
+            start = end + 1;
+            if self.partial.take_if(|line| line.len() + piece.len() > LINE_BYTES).is_some() {
+                self.received.push_back(Incoming::TooLong);
+            }
+            if let Some(line) = &mut self.partial {
+                line.extend_from_slice(piece);
+            }
+            if end < bytes.len()
+                && let Some(line) = self.partial.replace(Vec::new())
+            {
+                wire::decode(&line, &mut self.received);
+            }
+        }
+        let length = bytes.len();
+        self.input.consume(length);
+        true
+    }
+
+    /// Gives the id that the response will carry.
+    pub fn request(&mut self, method: &str, params: &Value) -> Value {
+        self.last_id += 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        self.last_id.into()
+    }
+
+    pub fn notify(&mut self, method: &str, params: &Value) {
+        self.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    pub fn reply(&mut self, id: &Value, result: &Value) {
+        self.send(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
+    }
+
+    pub fn refuse(&mut self, id: &Value, code: i64, message: &str) {
+        self.send(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}));
+    }
+
+    /// Closes our end once all that was sent is written.
+    pub fn hang_up(&mut self) {
+        self.output = None;
+    }
+
+    /// False once we hung up, or a message could not be sent because the other end doesn't read.
+    pub fn is_heard(&self) -> bool {
+        self.output.is_some()
+    }
+
+    fn send(&mut self, message: &Value) {
+        let line = inert_json(message.to_string()) + "\n";
+        self.output.take_if(|output| output.try_send(line).is_err());
+    }
+}

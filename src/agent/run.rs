@@ -1,0 +1,111 @@
+//! A run from its start to the end of its last process.
+
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use tokio::process::Child;
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use super::driver::{Driver, End, Link};
+use super::handshake::Waking;
+use super::{Command, Report, Spec, process};
+use crate::event::{Notice, NoticeCode};
+use crate::store::Store;
+
+/// For an agent to end by itself once its stdin is closed.
+const GRACE: Duration = Duration::from_secs(2);
+/// For what an ended agent wrote to be read.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// Dropping it stops the agent.
+pub struct Run {
+    commands: mpsc::UnboundedSender<Command>,
+    /// Bounded: an agent that writes faster than we store is made to wait.
+    pub reports: mpsc::Receiver<Vec<Report>>,
+}
+
+impl Run {
+    /// The program starts once `admitted` resolves.
+    pub fn start(spec: Spec, store: Store, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
+        let (commands, commands_out) = mpsc::unbounded_channel();
+        let (reports_in, reports) = mpsc::channel(4);
+        tokio::spawn(async move {
+            let mut link = Link::new(commands_out, reports_in);
+            let failure = tokio::select! {
+                () = admitted => live(&spec, &store, &mut link).await,
+                () = link.stopped() => None,
+            };
+            link.report(Report::Exited { failure });
+            link.flush().await;
+        });
+        Self { commands, reports }
+    }
+
+    /// A run that has ended ignores it, and has said so in its reports.
+    pub fn send(&self, command: Command) {
+        let _ = self.commands.send(command);
+    }
+}
+
+async fn live(spec: &Spec, store: &Store, link: &mut Link) -> Option<Notice> {
+    let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
+    let mut waking = Waking::default();
+    loop {
+        let (mut child, process) = match process::spawn(spec, store).await {
+            Ok(spawned) => spawned,
+            Err(cause) => return Some(cant_start(cause)),
+        };
+        let mut driver = Driver::new(spec, process, link);
+        let end = tokio::select! {
+            end = driver.run(&mut waking) => end,
+            // A process that it started may hold its stdout open.
+            () = async { drop(child.wait().await); sleep(LAST_WORDS).await } => End::Gone,
+        };
+        let unanswered = driver.unanswered;
+        let (status, stderr) = close(driver, &mut child, store).await;
+
+        let what_happened = match (&end, status) {
+            (End::Stopped, _) => return None,
+            (End::Refused(cause), _) => return Some(cant_start(format!("{cause}.{stderr}"))),
+            (End::SignedOut(error), _) => return Some(super::driver::signed_out(spec, error, &stderr)),
+            (End::Silent, _) => format!("was silent for {} s", spec.patience.as_secs()),
+            (End::Gone | End::Deaf, Some(status)) if end == End::Gone || !status.success() => {
+                format!("ended ({status})")
+            }
+            (End::Gone, _) => "closed its stdout".to_owned(),
+            (End::Deaf, _) => "stopped reading its stdin".to_owned(),
+        };
+        let Some(method) = unanswered else {
+            return Some(NoticeCode::AgentExited.saying(format!("Agent \"{}\" {what_happened}.{stderr}", spec.agent)));
+        };
+        let cause = format!("it {what_happened}, and left `{method}` unanswered.");
+        // Or an agent that chokes on its old conversation would leave the session unusable for good.
+        if !waking.give_up_on(method, &cause) {
+            let fix = match end {
+                End::Silent => {
+                    " Check that its command starts it in ACP mode, or raise `start_seconds` under [limits]."
+                }
+                _ => "",
+            };
+            return Some(cant_start(format!("{cause}{fix}{stderr}")));
+        }
+    }
+}
+
+/// Closes its stdin, then ends its family. Gives its exit status, if it ended by itself, and its stderr.
+async fn close(mut driver: Driver<'_>, child: &mut Child, store: &Store) -> (Option<ExitStatus>, String) {
+    driver.process.family.members().await;
+    driver.process.peer.hang_up();
+    let ending = async {
+        tokio::select! {
+            _ = child.wait() => {}
+            () = driver.drain() => {}
+        }
+        child.wait().await.ok()
+    };
+    let status = timeout(GRACE, ending).await.ok().flatten();
+    driver.process.family.end(store).await;
+    let _ = timeout(LAST_WORDS, driver.drain()).await;
+    (status, driver.process.stderr.last_quote().await)
+}

@@ -1,0 +1,89 @@
+//! Pairing, listing and revoking devices.
+
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use jiff::Timestamp;
+use qrcode::{EcLevel, QrCode};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id};
+use super::{Answer, State};
+use crate::access::{Caller, Codes, Grant};
+use crate::refusal::Code;
+use crate::remote::{Address, Reach};
+use crate::store::devices::{Device, Scope};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Pairing {
+    pub code: String,
+    /// For typing.
+    pub short_code: String,
+    /// The best address, with the code in its fragment, which no server sees.
+    pub url: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+    pub reach: Reach,
+    #[schema(required)]
+    pub fingerprint: Option<String>,
+    /// The QR code of `url` as rows of 0 and 1, if a phone can reach it.
+    #[schema(required)]
+    pub qr: Option<Vec<String>>,
+}
+
+#[utoipa::path(post, path = "/v1/pairings", responses((status = 201, body = Pairing)))]
+pub async fn offer_pairing(app: State) -> (StatusCode, Json<Pairing>) {
+    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing();
+    let Address { url, reach, fingerprint } = app.remote.addresses().swap_remove(0);
+    let url = format!("{url}/#pair={code}");
+    let qr =
+        QrCode::with_error_correction_level(&url, EcLevel::L).ok().filter(|_| reach != Reach::Computer).map(|qr| {
+            qr.to_colors()
+                .chunks(qr.width())
+                .map(|row| row.iter().map(|module| module.select('1', '0')).collect())
+                .collect()
+        });
+    (StatusCode::CREATED, Json(Pairing { code, short_code, url, expires_at, reach, fingerprint, qr }))
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct NewDevice {
+    code: String,
+    name: String,
+}
+
+#[utoipa::path(post, path = "/v1/pair", security(()), request_body = NewDevice, responses((status = 201, body = Grant)))]
+pub async fn pair(app: State, Body(new): Body<NewDevice>) -> Answer<(StatusCode, Json<Grant>)> {
+    Ok((StatusCode::CREATED, Json(app.access.pair(&new.code, &new.name).await?)))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct NewToken {
+    pub scope: Scope,
+    pub name: String,
+}
+
+#[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
+pub async fn create_token(app: State, Body(new): Body<NewToken>) -> Answer<(StatusCode, Json<Grant>)> {
+    if new.scope == Scope::Owner {
+        return Err(Code::Invalid.because("A token's scope is `view` or `device`."));
+    }
+    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, new.scope).await?)))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct DeviceList {
+    pub devices: Vec<Device>,
+}
+
+#[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = DeviceList)))]
+pub async fn devices(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<DeviceList>> {
+    let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;
+    Ok(Json(DeviceList { devices: devices.into_iter().map(|(_, device)| device).collect() }))
+}
+
+#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path)), responses((status = 204)))]
+pub async fn revoke(app: State, Id(id): Id) -> Answer<StatusCode> {
+    app.access.revoke(&id).await.map(|()| StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,118 @@
+//! `longleash status`, `restart` and `shutdown`.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::launch::{POLL, START_WITHIN, ensure_daemon};
+use super::output::{self, Format, RED};
+use super::{serve, sessions};
+use crate::api::approvals::ApprovalList;
+use crate::api::daemon::{DaemonInfo, Restart};
+use crate::client::Client;
+use crate::config::Config;
+use crate::platform;
+use crate::store::sessions::Session;
+use crate::text::printable;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Don't ask before cutting a running turn
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RestartArgs {
+    /// Wait until no turn is running or waiting
+    #[arg(long)]
+    when_idle: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+/// As little as possible of `DaemonInfo`, since the daemon may be of another version.
+#[derive(Deserialize)]
+struct Work {
+    busy: Vec<Session>,
+}
+
+pub async fn status(client: &Client, format: Format) -> Result<()> {
+    if client.contact().is_none() {
+        if format.json {
+            output::json(&json!({"running": false}))?;
+        }
+        Config::load(client.home.config_file()).context("No daemon is running, and none can start")?;
+    }
+    let info: DaemonInfo = client.get("/v1/daemon").await?;
+    let waiting = client.get::<ApprovalList>("/v1/approvals").await?.approvals.len();
+    let mut report = serde_json::to_value(&info)?;
+    (report["running"], report["approvals"]) = (true.into(), waiting.into());
+    format.show(&report, |_| {
+        let broken = info.config_error.as_deref().map(printable);
+        format!(
+            "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}",
+            info.version,
+            info.pid,
+            serve::describe(&info.addresses),
+            client.home.config_file().display(),
+            broken
+                .map(|error| format!("{RED}The last good settings are in force.{RED:#} {error}\n"))
+                .unwrap_or_default(),
+            info.busy.len(),
+        )
+    })
+}
+
+pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
+    Config::load(client.home.config_file()).context("A new daemon couldn't start, so nothing was changed")?;
+    let Some(old) = client.running().await else { return ensure_daemon(client).await };
+    let Work { busy } = client.get("/v1/daemon").await?;
+    if !args.when_idle {
+        confirm_cutting(&busy, &args.consent)?;
+    } else if !busy.is_empty() {
+        output::line(&format!(
+            "The daemon restarts once these are done, even if you stop waiting:\n{}",
+            sessions::table(&busy)
+        ))?;
+    }
+    let request = Restart { program: std::env::current_exe()?, when_idle: args.when_idle };
+    client.post::<()>("/v1/daemon/restart", &request).await?;
+
+    let mut deadline = Instant::now() + START_WITHIN;
+    loop {
+        match client.contact() {
+            Some(new) if new.token != old.token => {
+                return output::line(&format!("Restarted as version {}.", new.version));
+            }
+            Some(_) if args.when_idle => deadline = Instant::now() + START_WITHIN,
+            _ => {}
+        }
+        if platform::identify(old.pid).is_none() || Instant::now() > deadline {
+            bail!("The new daemon didn't start. Run `longleash serve` to see why.");
+        }
+        sleep(4 * POLL).await;
+    }
+}
+
+pub async fn shutdown(client: &Client, consent: Consent) -> Result<()> {
+    let Some(daemon) = client.running().await else { return output::line("No daemon is running.") };
+    confirm_cutting(&client.get::<Work>("/v1/daemon").await?.busy, &consent)?;
+    client.post::<()>("/v1/daemon/shutdown", &()).await?;
+    let deadline = Instant::now() + START_WITHIN;
+    while platform::identify(daemon.pid).is_some() {
+        ensure!(Instant::now() < deadline, "The daemon (pid {}) is still running.", daemon.pid);
+        sleep(POLL).await;
+    }
+    output::line("The daemon has ended.")
+}
+
+fn confirm_cutting(busy: &[Session], consent: &Consent) -> Result<()> {
+    if busy.is_empty() {
+        return Ok(());
+    }
+    output::line(&format!("This cuts the turns of:\n{}", sessions::table(busy)))?;
+    ensure!(consent.yes || !output::is_interactive() || output::confirm("Go on?")?, "Nothing was changed.");
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Events as lines of a terminal. Text streams a line at a time, since the line being typed sits below it.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use unicode_width::UnicodeWidthChar;
+
+use super::output::{BOLD, DIM, GREEN, RED, YELLOW};
+use crate::event::{Decision, Fact, stop};
+use crate::text::{headline, printable};
+use crate::update::{ToolCall, Update, Voice};
+
+/// Of a finished call's output.
+const OUTPUT_LINES: usize = 6;
+
+#[derive(Default)]
+pub struct Renderer {
+    /// Text whose line is not yet complete.
+    partial: Option<(Voice, String)>,
+    /// Each unfinished call, and the title last shown for it.
+    calls: HashMap<String, (ToolCall, Option<String>)>,
+}
+
+impl Renderer {
+    /// Whole lines, or nothing.
+    pub fn show(&mut self, fact: &Fact, width: usize) -> String {
+        let shown = match fact {
+            Fact::Update { update } => match update.text() {
+                Some((voice, text)) => return self.stream(voice, text, width),
+                None => self.update(update),
+            },
+            Fact::TurnStarted { text, .. } => format!("\n{BOLD}› {}{BOLD:#}\n", printable(text.trim_end())),
+            Fact::TurnEnded { stop_reason, .. } => {
+                self.calls.clear();
+                let how = if stop_reason == stop::END_TURN { "done".into() } else { printable(stop_reason) };
+                format!("{DIM}── {how}{DIM:#}\n")
+            }
+            Fact::ApprovalResolved { decision, by, .. } => match decision {
+                Decision::Allow => format!("{GREEN}Allowed{GREEN:#} {DIM}by {}{DIM:#}\n", printable(by)),
+                Decision::Deny => format!("{RED}Denied{RED:#} {DIM}by {}{DIM:#}\n", printable(by)),
+                Decision::Cancelled => format!("{DIM}The request was withdrawn.{DIM:#}\n"),
+            },
+            Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
+            Fact::QueueHeld => format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n"),
+            Fact::OptionChosen { option_id, value } => {
+                format!("{DIM}{}{DIM:#}\n", printable(&format!("{option_id}: {value}")))
+            }
+            _ => String::new(),
+        };
+        if shown.is_empty() { shown } else { self.flush() + &shown }
+    }
+
+    pub fn has_partial(&self) -> bool {
+        self.partial.as_ref().is_some_and(|(_, text)| !text.is_empty())
+    }
+
+    /// Ends the incomplete line.
+    pub fn flush(&mut self) -> String {
+        self.partial
+            .take()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(voice, text)| line(voice, &text))
+            .unwrap_or_default()
+    }
+
+    fn stream(&mut self, voice: Voice, text: &str, width: usize) -> String {
+        let mut shown =
+            if self.partial.as_ref().is_some_and(|(last, _)| *last != voice) { self.flush() } else { String::new() };
+        let (_, partial) = self.partial.get_or_insert((voice, String::new()));
+        partial.push_str(&printable(text));
+        let mut rest = partial.as_str();
+        while let Some((whole, after)) = first_line(rest, width) {
+            shown += &line(voice, whole);
+            rest = after;
+        }
+        *partial = rest.to_owned();
+        shown
+    }
+
+    fn update(&mut self, update: &Update) -> String {
+        if update.kind() == "plan" {
+            return update.field("entries").as_array().into_iter().flatten().map(plan_entry).collect();
+        }
+        let Some(news) = update.tool_call() else { return String::new() };
+        let id = news.id().unwrap_or_default();
+        let (call, last_title) = self.calls.entry(id.to_owned()).or_default();
+        call.merge(&news);
+        let title = printable(&call.title().and_then(headline).unwrap_or_else(|| "Tool".into()));
+        if !call.is_finished() {
+            let is_new = last_title.replace(title.clone()).as_ref() != Some(&title);
+            return if is_new { format!("{DIM}• {title}{DIM:#}\n") } else { String::new() };
+        }
+        let (style, mark) = if call.status() == "completed" { (GREEN, '✓') } else { (RED, '✗') };
+        let texts =
+            call.field("content").as_array().into_iter().flatten().filter_map(|it| it["content"]["text"].as_str());
+        let output = texts.flat_map(str::lines).filter(|line| !line.starts_with("```")).filter_map(headline);
+        let output: String =
+            output.take(OUTPUT_LINES).map(|line| format!("  {DIM}{}{DIM:#}\n", printable(&line))).collect();
+        self.calls.remove(id);
+        format!("{style}{mark}{style:#} {title}\n{output}")
+    }
+}
+
+fn line(voice: Voice, text: &str) -> String {
+    match voice {
+        Voice::Answer => format!("{text}\n"),
+        Voice::Thought => format!("{DIM}{text}{DIM:#}\n"),
+    }
+}
+
+fn plan_entry(entry: &Value) -> String {
+    let mark = match entry["status"].as_str() {
+        Some("completed") => "[x]",
+        Some("in_progress") => "[>]",
+        _ => "[ ]",
+    };
+    format!("{DIM}{mark} {}{DIM:#}\n", printable(entry["content"].as_str().unwrap_or_default()))
+}
+
+/// Splits off a line that has ended, or has filled `width` columns.
+fn first_line(text: &str, width: usize) -> Option<(&str, &str)> {
+    let (mut columns, mut last_space) = (0, None);
+    for (at, c) in text.char_indices() {
+        columns += c.width().unwrap_or(0);
+        match c {
+            '\n' => return Some((&text[..at], &text[at + 1..])),
+            ' ' => last_space = Some(at),
+            _ => {}
+        }
+        if columns > width && at > 0 {
+            return Some(last_space.map_or(text.split_at(at), |space| (&text[..space], &text[space + 1..])));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_wrapped_by_columns_at_spaces() {
+        let mut renderer = Renderer::default();
+        let shown: String =
+            ["one tw", "o three\n", "가나다라마바", "사"].map(|text| renderer.stream(Voice::Answer, text, 10)).concat();
+        assert_eq!(shown + &renderer.flush(), "one two\nthree\n가나다라마\n바사\n");
+    }
+}

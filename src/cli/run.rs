@@ -1,0 +1,130 @@
+//! `longleash run` and `longleash attach`.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::launch::ensure_daemon;
+use super::output::{self, Format, short};
+use super::{conversation, sessions};
+use crate::api::sessions::{Accepted, NewPrompt, NewSession};
+use crate::client::Client;
+use crate::event::{Fact, stop};
+use crate::limits::{MIB, PROMPT_BYTES};
+use crate::store::sessions::{Session, SessionList};
+use crate::text::{log, printable};
+use crate::update::Voice;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent's id; `longleash agent list` shows them
+    agent: String,
+    /// The first prompt. Without a terminal, the only one: it may then come on standard input
+    prompt: Option<String>,
+    /// The folder to work in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct AttachArgs {
+    /// The session's id, or the start of it [default: the latest]
+    session: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    let converses = output::is_interactive() && !args.format.json;
+    let text = match args.prompt {
+        None if !converses => Some(read_prompt()?),
+        given => given,
+    };
+    ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
+    let cwd = args.cwd.canonicalize().with_context(|| format!("Can't work in {}", args.cwd.display()))?;
+    let cwd = cwd.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned();
+
+    ensure_daemon(client).await?;
+    let session: Session = client.post("/v1/sessions", &NewSession { agent: args.agent, cwd }).await?;
+    if text.is_some() {
+        let prompt = NewPrompt { text, ..NewPrompt::default() };
+        let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;
+        if !converses {
+            return print_answer(client, &session.id, &id, args.format).await;
+        }
+    }
+    conversation::join(client, session).await
+}
+
+pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
+    ensure_daemon(client).await?;
+    let session = match args.session {
+        Some(start) => sessions::find(client, &start).await?,
+        None => {
+            let latest = client.get::<SessionList>("/v1/sessions?limit=1").await?.sessions.pop();
+            latest.context("There is no session yet. `longleash run demo` starts one.")?
+        }
+    };
+    if !args.format.json {
+        return conversation::join(client, session).await;
+    }
+    let mut events = client.follow(&session.id, 0);
+    loop {
+        output::json(&events.next().await?)?;
+    }
+}
+
+fn read_prompt() -> Result<String> {
+    ensure!(!io::stdin().is_terminal(), "Give a prompt, as an argument or on standard input.");
+    let mut bytes = Vec::new();
+    io::stdin().take(PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= PROMPT_BYTES,
+        "A prompt is at most {} MiB. Put the text in a file, and name the file.",
+        PROMPT_BYTES / MIB
+    );
+    let text = String::from_utf8(bytes).context("The prompt is not UTF-8 text")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The answer goes to stdout, and all else to stderr. Approvals are left to the inbox.
+async fn print_answer(client: &Client, session: &str, prompt: &str, format: Format) -> Result<()> {
+    let (mut events, mut has_started, mut is_mid_line) = (client.follow(session, 0), false, false);
+    loop {
+        let event = events.next().await?;
+        if format.json {
+            output::json(&event)?;
+        }
+        let answer = match &event.fact {
+            Fact::Update { update } => update.text().filter(|(voice, _)| *voice == Voice::Answer).map(|(_, text)| text),
+            _ => None,
+        };
+        let breaks_off = match &event.fact {
+            Fact::Update { update } => update.kind() == "tool_call",
+            fact => matches!(fact, Fact::TurnEnded { .. } | Fact::ApprovalRequested { .. } | Fact::Notice(_)),
+        };
+        if let Some(text) = answer.or((breaks_off && is_mid_line).then_some("\n")).filter(|_| !format.json) {
+            output::write(&printable(text))?;
+            is_mid_line = text.chars().last().map_or(is_mid_line, |last| last != '\n');
+        }
+        match event.fact {
+            Fact::Notice(notice) => log(notice.message),
+            Fact::ApprovalRequested { approval_id, .. } => log(format_args!(
+                "Waiting for approval {}. Answer it in the app, or see it with `longleash approvals`.",
+                short(&approval_id)
+            )),
+            Fact::TurnStarted { prompt_id, .. } => has_started |= prompt_id == prompt,
+            Fact::QueueHeld if !has_started => {
+                bail!("The prompt is held. `longleash attach {}` can release it.", short(session))
+            }
+            Fact::TurnEnded { prompt_id, stop_reason } if prompt_id == prompt => {
+                ensure!(stop_reason == stop::END_TURN, "The turn ended: {stop_reason}.");
+                return Ok(());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Changing `config.toml` for the user, with their comments and layout kept.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{AgentId, AgentSettings, Settings, write_private};
+
+pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
+    let entry = toml_edit::ser::to_document(agent)?.into_table();
+    edit(path, "agents", |agents| {
+        ensure!(
+            !agents.contains_key(&id.0),
+            "There is already an agent \"{0}\". Edit it in {1}, or run `longleash agent remove {0}` first.",
+            id.0,
+            path.display()
+        );
+        agents.insert(&id.0, Item::Table(entry.into_iter().collect()));
+        Ok(())
+    })
+}
+
+pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
+    edit(path, "agents", |agents| {
+        agents.remove(&id.0).map(drop).with_context(|| format!("{} has no agent \"{}\".", path.display(), id.0))
+    })
+}
+
+pub fn turn_on_lan(path: &Path) -> Result<()> {
+    edit(path, "server", |server| {
+        let lan = server.entry("lan").or_insert(toml_edit::value(true));
+        if let Some(value) = lan.as_value_mut() {
+            let comments = value.decor().clone();
+            *value = true.into();
+            *value.decor_mut() = comments;
+        }
+        Ok(())
+    })
+}
+
+fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<()> {
+    let before = super::read(path)?;
+    Settings::parse(&before, path)?;
+    let mut document: DocumentMut = before.parse()?;
+    let mut heading_only_if_needed = Table::new();
+    heading_only_if_needed.set_implicit(true);
+    let section = document.entry(section).or_insert(Item::Table(heading_only_if_needed));
+    change(section.as_table_like_mut().context("a section of valid settings is a table")?)?;
+
+    let mut after = document.to_string();
+    if before.contains("\r\n") {
+        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    Settings::parse(&after, path)?;
+    // A link into a dotfiles repository stays a link.
+    write_private(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), after.as_bytes())
+}

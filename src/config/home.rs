@@ -1,0 +1,101 @@
+//! The files that Longleash keeps.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
+
+use crate::platform;
+
+#[derive(Clone)]
+pub struct Home {
+    config: PathBuf,
+    state: PathBuf,
+}
+
+/// `daemon.json`: how a program on this computer reaches the running daemon.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Contact {
+    pub url: String,
+    pub token: String,
+    pub pid: u32,
+    pub version: String,
+}
+
+impl Home {
+    /// Finds the folders, and makes them if need be.
+    pub fn open() -> Result<Self> {
+        let home = match env::var_os("LONGLEASH_HOME").filter(|folder| !folder.is_empty()) {
+            Some(folder) => {
+                let folder = std::path::absolute(folder)?;
+                Self { config: folder.clone(), state: folder }
+            }
+            None => {
+                let base = etcetera::choose_base_strategy().context("Set HOME or LONGLEASH_HOME")?;
+                let state = base.state_dir().unwrap_or_else(|| base.data_dir());
+                Self { config: base.config_dir().join("longleash"), state: state.join("longleash") }
+            }
+        };
+        for folder in [&home.config, &home.state] {
+            platform::create_private_folder(folder).with_context(|| format!("Can't make {}", folder.display()))?;
+        }
+        Ok(home)
+    }
+
+    /// Set where one folder holds everything.
+    pub fn single_folder(&self) -> Option<&Path> {
+        (self.config == self.state).then_some(&self.state)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn contact_file(&self) -> PathBuf {
+        self.state.join("daemon.json")
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.state.join("daemon.lock")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.state.join("daemon.log")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.state.join("longleash.db")
+    }
+
+    pub fn certificate(&self) -> PathBuf {
+        self.state.join("lan.pem")
+    }
+
+    pub fn sign_in_page(&self) -> PathBuf {
+        self.state.join("open.html")
+    }
+
+    pub fn demo_folder(&self) -> PathBuf {
+        self.state.join("demo")
+    }
+
+    /// What the last daemon wrote. It may have been killed since.
+    pub fn contact(&self) -> Option<Contact> {
+        serde_json::from_slice(&fs::read(self.contact_file()).ok()?).ok()
+    }
+}
+
+/// Replaces a file in one step, with one that only this user can read.
+pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("Can't write {}", path.display()))
+}

@@ -1,0 +1,74 @@
+//! The user's settings, and where Longleash keeps its files.
+
+mod edit;
+mod home;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+pub use edit::{add_agent, remove_agent, turn_on_lan};
+pub use home::{Contact, Home, write_private};
+use parking_lot::Mutex;
+pub use settings::{AgentId, AgentSettings, Cwd, Limits, Listen, PublicUrl, Settings};
+
+/// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.
+pub struct Config {
+    path: PathBuf,
+    last: Mutex<Reading>,
+}
+
+struct Reading {
+    /// What `good` was parsed from.
+    text: String,
+    good: Arc<Settings>,
+    error: Option<String>,
+}
+
+impl Config {
+    pub fn load(path: PathBuf) -> Result<Self> {
+        let text = read(&path)?;
+        let good = Arc::new(Settings::parse(&text, &path)?);
+        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }) })
+    }
+
+    /// The settings in force: the file's, or the last good ones while it is broken.
+    pub fn current(&self) -> Arc<Settings> {
+        self.refresh().0
+    }
+
+    /// Why the file is not in force.
+    pub fn error(&self) -> Option<String> {
+        self.refresh().1
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn refresh(&self) -> (Arc<Settings>, Option<String>) {
+        let mut last = self.last.lock();
+        let reread = read(&self.path).and_then(|text| {
+            if text != last.text {
+                last.good = Arc::new(Settings::parse(&text, &self.path)?);
+                last.text = text;
+            }
+            Ok(())
+        });
+        let error = reread.err().map(|error| format!("{error:#}"));
+        if let Some(new) = error.as_ref().filter(|_| error != last.error) {
+            crate::text::log(format_args!("{new}\nThe last good settings stay in force."));
+        }
+        last.error.clone_from(&error);
+        (last.good.clone(), error)
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        other => other.with_context(|| format!("Can't read {} as UTF-8 text", path.display())),
+    }
+}

@@ -1,0 +1,234 @@
+//! What `config.toml` can say.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use axum::http::Uri;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub server: Server,
+    pub agents: BTreeMap<AgentId, AgentSettings>,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub listen: Listen,
+    pub lan: bool,
+    pub lan_port: Option<u16>,
+    pub public_url: Option<PublicUrl>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentSettings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(deserialize_with = "program")]
+    pub command: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<Cwd>,
+}
+
+/// Where an agent works, given the folder that the user picked.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cwd {
+    Given,
+    GitRoot,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    #[serde(rename = "start_seconds", deserialize_with = "seconds")]
+    pub start: Duration,
+    #[serde(rename = "cancel_seconds", deserialize_with = "seconds")]
+    pub cancel: Duration,
+    #[serde(rename = "idle_seconds", deserialize_with = "seconds")]
+    pub idle: Duration,
+    #[serde(deserialize_with = "positive")]
+    pub live_agents: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self { start: seconds(60), cancel: seconds(10), idle: seconds(900), live_agents: 16 }
+    }
+}
+
+impl Settings {
+    /// An error names the file, the line and the cause. It doesn't quote the line, which may hold a key.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
+            let line = 1 + memchr::memchr_iter(b'\n', before).count();
+            anyhow!("{}, line {line}: {}", path.display(), with_nearest_key(error.message()))
+        })
+    }
+}
+
+/// Serde says "unknown field `a`, expected one of `b`, `c`".
+fn with_nearest_key(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let (true, Some(unknown)) = (message.starts_with("unknown field"), quoted.next()) else {
+        return message.to_owned();
+    };
+    let known: Vec<_> = quoted.collect();
+    let likeness = |key: &str| strsim::jaro_winkler(key, unknown);
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => {
+            format!("unknown key `{unknown}`. Did you mean `{nearest}`? Known here: {}.", known.join(", "))
+        }
+        None => message.to_owned(),
+    }
+}
+
+fn program<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let command = String::deserialize(from)
+        .map_err(|_| de::Error::custom("`command` is one program, in quotes. Its arguments go in `args`."))?;
+    if command.trim().is_empty() {
+        return Err(de::Error::custom("`command` is empty. Name the agent's program."));
+    }
+    Ok(command)
+}
+
+fn positive<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    let number = NonZeroU32::deserialize(from);
+    number.map(NonZeroU32::get).map_err(|_| de::Error::custom("expected a whole number from 1 to 4294967295, unquoted"))
+}
+
+fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    positive(from).map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+/// The checks below serve the file and the command line alike.
+macro_rules! deserialize_by_parsing {
+    ($($name:ty),*) => {$(
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(de::Error::custom)
+            }
+        }
+    )*};
+}
+deserialize_by_parsing!(AgentId, Listen, PublicUrl);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AgentId(pub String);
+
+impl FromStr for AgentId {
+    type Err = String;
+
+    fn from_str(id: &str) -> Result<Self, String> {
+        let fits = id.starts_with(char::is_alphanumeric)
+            && id.chars().count() <= 64
+            && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        fits.then(|| Self(id.to_owned()))
+            .ok_or_else(|| format!("{id:?} can't be an agent's id. Use up to 64 letters, digits, `-`, `_` and `.`."))
+    }
+}
+
+/// A loopback address. Plain HTTP never leaves the computer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Listen(pub SocketAddr);
+
+impl Default for Listen {
+    fn default() -> Self {
+        Self((Ipv4Addr::LOCALHOST, 7433).into())
+    }
+}
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.replacen("localhost:", "127.0.0.1:", 1).parse::<SocketAddr>() {
+            Ok(address) if address.ip().is_loopback() => Ok(Self(address)),
+            Ok(_) => Err(format!(
+                "{text} would send tokens over the network unencrypted. Listen on 127.0.0.1, and use `lan` or `public_url`."
+            )),
+            Err(_) => Err(format!("{text:?} is not an address and port, such as 127.0.0.1:7433.")),
+        }
+    }
+}
+
+/// An origin, spelled as a browser spells it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PublicUrl {
+    pub origin: String,
+    pub host: String,
+}
+
+impl FromStr for PublicUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let url: Uri = text.to_ascii_lowercase().parse().ok()?;
+            let scheme = url.scheme_str().filter(|scheme| matches!(*scheme, "http" | "https"))?;
+            let authority = url.authority()?.as_str();
+            let authority = authority.strip_suffix(if scheme == "https" { ":443" } else { ":80" }).unwrap_or(authority);
+            let is_bare = url.path() == "/" && !text.contains(['?', '#', '@']);
+            let host = url.host().filter(|host| !host.is_empty())?.to_owned();
+            is_bare.then(|| Self { origin: format!("{scheme}://{authority}"), host })
+        };
+        parse()
+            .ok_or_else(|| "the public URL is a scheme and a host with no path, such as https://me.example".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings> {
+        Settings::parse(text, Path::new("config.toml"))
+    }
+
+    #[test]
+    fn an_error_names_its_line_and_cause() {
+        for (text, expected) in [
+            ("[agents.a]\ncomand = 'a'", "line 2: unknown key `comand`. Did you mean `command`?"),
+            ("\n\n[agent.a]", "line 3: unknown key `agent`. Did you mean `agents`?"),
+            ("[limits]\r\nidle = 5\r\n", "line 2: unknown key `idle`. Did you mean `idle_seconds`?"),
+            ("# 메모\n[agents.a]\nargs = []", "line 2: missing field `command`"),
+            ("[agents.a]\ncommand = ['a', 'b']", "line 2: `command` is one program"),
+            ("[agents.'a b']\ncommand = 'a'", "line 1: \"a b\" can't be an agent's id"),
+            ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
+            ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
+            ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),
+        ] {
+            let error = parse(text).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("config.toml, {expected}")), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let settings = parse("\u{feff}# mine\r\n[agents.a]\r\ncommand = \"b\" # why\r\n").unwrap();
+        assert_eq!(settings.agents[&AgentId("a".into())].command, "b");
+    }
+
+    #[test]
+    fn a_public_url_is_spelled_as_browsers_do() {
+        assert_eq!("HTTPS://Me.Example:443/".parse::<PublicUrl>().unwrap().origin, "https://me.example");
+        assert_eq!("http://me.example:443".parse::<PublicUrl>().unwrap().origin, "http://me.example:443");
+    }
+}

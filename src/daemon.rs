@@ -1,0 +1,148 @@
+//! Wiring: one daemon for one home, from its start to its end.
+
+use std::fs::{self, File, TryLockError};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::Extension;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Access;
+use crate::api::{self, App, Ending, OverLan};
+use crate::config::{Config, Contact, Home, Listen, PublicUrl, write_private};
+use crate::platform;
+use crate::remote::Remote;
+use crate::session::Sessions;
+use crate::session::agents::Agents;
+use crate::store::Store;
+
+/// For viewers to be sent the last events.
+const LAST_EVENTS: Duration = Duration::from_millis(500);
+
+/// Each overrides its setting under [server], for one run.
+#[derive(clap::Args, Clone, Default, PartialEq)]
+pub struct Flags {
+    /// The loopback address to listen on; port 0 picks a free one [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<Listen>,
+    /// Also serve HTTPS on the local network, with a self-signed certificate
+    #[arg(long)]
+    pub lan: bool,
+    /// The port for --lan [default: the one after --listen's]
+    #[arg(long, value_name = "PORT")]
+    pub lan_port: Option<u16>,
+    /// The address of your own proxy or tunnel to this daemon
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<PublicUrl>,
+}
+
+pub struct Daemon {
+    pub app: Arc<App>,
+    home: Home,
+    /// For the daemon that replaces this one.
+    flags: Flags,
+    keeps_lan_port: bool,
+    endings: mpsc::Receiver<Ending>,
+    serving: JoinHandle<()>,
+    _lock: File,
+}
+
+impl Daemon {
+    /// Returns once it answers, and `daemon.json` says where.
+    pub async fn start(home: Home, mut flags: Flags) -> Result<Self> {
+        let (end, endings) = mpsc::channel(1);
+        let (signalled, on_signal) = (platform::asked_to_end()?, end.clone());
+        tokio::spawn(async move {
+            signalled.await;
+            on_signal.send(Ending::Shutdown).await
+        });
+
+        let config = Arc::new(Config::load(home.config_file())?);
+        let lock = claim(&home)?;
+        let server = &config.current().server;
+        let Listen(wanted) = flags.listen.unwrap_or(server.listen);
+        let socket = TcpListener::bind(wanted).await.with_context(|| {
+            format!("Can't listen on {wanted}. Pick another with --listen, or `listen` under [server]")
+        })?;
+        let address = socket.local_addr()?;
+        let next_port = if wanted.port() == 0 { 0 } else { wanted.port().wrapping_add(1) };
+        let lan_port = flags.lan_port.or(server.lan_port).unwrap_or(next_port);
+        if wanted.port() == 0 {
+            // An open app must find the next daemon where this one was.
+            flags.listen = Some(Listen(address));
+        }
+        let (remote, lan) =
+            Remote::new(address, config.clone(), flags.public_url.clone(), lan_port, home.certificate());
+        if flags.lan || server.lan {
+            remote.serve_lan()?;
+        }
+
+        let store = Store::open(&home.database())?;
+        let (access, token) = Access::open(store.clone()).await?;
+        let sessions = Sessions::open(store.clone(), Agents::new(config.clone(), &home)?).await?;
+        let ended = CancellationToken::new();
+        let app = Arc::new(App { config, store, access, sessions, remote, end, ended: ended.clone() });
+
+        let router = api::router(app.clone());
+        let over_lan = axum::serve(lan, router.clone().layer(Extension(OverLan)));
+        let local = axum::serve(socket.tap_io(|stream| drop(stream.set_nodelay(true))), router);
+        let serving = tokio::spawn(async move {
+            let _ = tokio::join!(
+                local.with_graceful_shutdown(ended.clone().cancelled_owned()),
+                over_lan.with_graceful_shutdown(ended.cancelled_owned())
+            );
+        });
+        let contact = Contact {
+            url: format!("http://{address}"),
+            token,
+            pid: std::process::id(),
+            version: crate::VERSION.into(),
+        };
+        write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
+        Ok(Self { app, home, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
+    }
+
+    /// Serves until it is told to end. A restart does not return: this process becomes the new daemon, and so keeps
+    /// its terminal, its environment and its place under a service manager.
+    pub async fn run(mut self) -> Result<()> {
+        let ending = self.endings.recv().await;
+        self.app.sessions.close().await;
+        self.app.ended.cancel();
+        let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
+        let closed = self.app.store.close().await;
+        for spent in [self.home.contact_file(), self.home.sign_in_page()] {
+            let _ = fs::remove_file(spent);
+        }
+        let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
+
+        let Flags { listen, lan, lan_port, public_url } = self.flags;
+        let lan_port = if self.keeps_lan_port { Some(self.app.remote.lan_port()) } else { lan_port };
+        let mut command = Command::new(&program);
+        command.arg("serve").args(lan.then_some("--lan"));
+        command.args(listen.map(|Listen(address)| format!("--listen={address}")));
+        command.args(lan_port.map(|port| format!("--lan-port={port}")));
+        command.args(public_url.map(|url| format!("--public-url={}", url.origin)));
+        Err(platform::replace_process(&mut command)).with_context(|| format!("Can't restart as {}", program.display()))
+    }
+}
+
+/// The lock goes with the process, however that ends.
+fn claim(home: &Home) -> Result<File> {
+    let path = home.lock_file();
+    let lock = platform::open_private(&path).with_context(|| format!("Can't open {}", path.display()))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => {
+            let first =
+                home.contact().map(|first| format!(" (pid {}, at {})", first.pid, first.url)).unwrap_or_default();
+            bail!("A daemon is already running{first}. Use it, or run `longleash restart` or `longleash shutdown`.")
+        }
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("Can't lock {}", path.display())),
+    }
+}

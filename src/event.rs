@@ -1,0 +1,286 @@
+//! The log's vocabulary. The OpenAPI document and the app's types are generated from it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::update::{ToolCall, Update};
+
+/// An event's place in the log. It rises across the whole daemon.
+pub type Seq = u64;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub seq: u64,
+    /// Null for what concerns the whole daemon.
+    #[schema(required)]
+    pub session: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub fact: Fact,
+}
+
+/// What happened.
+// Each variant renames its own fields, as the schema's generator doesn't read `rename_all_fields`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Fact {
+    SessionCreated {
+        agent: String,
+        cwd: String,
+    },
+    Status {
+        status: Status,
+    },
+    RunStarted(RunInfo),
+    Prompt(Prompt),
+    /// Every prompt now in the queue waits for `continue`.
+    QueueHeld,
+    QueueReleased,
+    #[serde(rename_all = "camelCase")]
+    TurnStarted {
+        prompt_id: String,
+        #[schema(value_type = String)]
+        text: Arc<str>,
+    },
+    Update {
+        #[schema(value_type = HashMap<String, Value>)]
+        update: Update,
+    },
+    #[serde(rename_all = "camelCase")]
+    ApprovalRequested {
+        approval_id: String,
+        tool_call: ToolCall,
+        options: Vec<PermissionOption>,
+    },
+    #[serde(rename_all = "camelCase")]
+    ApprovalUpdated {
+        approval_id: String,
+        tool_call: ToolCall,
+    },
+    #[serde(rename_all = "camelCase")]
+    ApprovalResolved {
+        approval_id: String,
+        decision: Decision,
+        by: String,
+    },
+    #[serde(rename_all = "camelCase")]
+    TurnEnded {
+        prompt_id: String,
+        /// An open set: ACP's reasons, `error` and `interrupted`.
+        stop_reason: String,
+    },
+    Options {
+        options: Vec<SessionOption>,
+    },
+    #[serde(rename_all = "camelCase")]
+    OptionChosen {
+        option_id: String,
+        value: String,
+    },
+    Notice(Notice),
+    #[serde(rename_all = "camelCase")]
+    DevicePaired {
+        device_id: String,
+        name: String,
+    },
+    #[serde(rename_all = "camelCase")]
+    DeviceRevoked {
+        device_id: String,
+        name: String,
+    },
+}
+
+impl Fact {
+    /// Whether it must outlast a power cut. The rest need only outlast a killed process.
+    pub fn needs_sync(&self) -> bool {
+        // A forgotten `TurnStarted` would let its prompt run twice.
+        matches!(
+            self,
+            Self::SessionCreated { .. }
+                | Self::Prompt(_)
+                | Self::TurnStarted { .. }
+                | Self::ApprovalResolved { .. }
+                | Self::OptionChosen { .. }
+        )
+    }
+}
+
+/// The stop reasons that we give or look for.
+pub mod stop {
+    pub const END_TURN: &str = "end_turn";
+    pub const CANCELLED: &str = "cancelled";
+    /// The agent failed or never started.
+    pub const ERROR: &str = "error";
+    /// The daemon stopped.
+    pub const INTERRUPTED: &str = "interrupted";
+}
+
+/// Who resolved an approval, where no person did.
+pub mod by {
+    pub const AGENT: &str = "agent";
+    pub const DAEMON: &str = "daemon";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Starting,
+    Idle,
+    Running,
+    /// On a person.
+    Waiting,
+    Asleep,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunInfo {
+    pub agent: String,
+    /// The agent's own id for the conversation.
+    pub agent_session: String,
+    pub protocol_version: u16,
+    pub opened: Opened,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Opened {
+    New,
+    Resume,
+    Load,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Prompt {
+    pub prompt_id: String,
+    #[schema(value_type = String)]
+    pub text: Arc<str>,
+    /// The ACP content blocks, where `text` is not all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Value>>)]
+    pub content: Option<Arc<[Value]>>,
+    pub delivery: Delivery,
+    pub by: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Queue,
+    Steer,
+    Interrupt,
+}
+
+impl Delivery {
+    /// Prompts run in the order of this key: the newest interrupt, then the steers, then the rest as they came.
+    pub fn rank(self, arrival: usize) -> (u8, usize) {
+        match self {
+            Self::Interrupt => (0, usize::MAX - arrival),
+            Self::Steer => (1, arrival),
+            Self::Queue => (2, arrival),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Allow,
+    Deny,
+    Cancelled,
+}
+
+/// One of the answers that an agent offers to its own request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PermissionOption {
+    pub option_id: String,
+    #[serde(default)]
+    #[schema(required)]
+    pub name: String,
+    /// An open set: `allow_once`, `allow_always`, `reject_once`, `reject_always`.
+    pub kind: String,
+}
+
+/// A mode, a model or any other setting that an agent lets the user pick.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SessionOption {
+    pub id: String,
+    pub name: String,
+    #[schema(required)]
+    pub category: Option<String>,
+    pub value: String,
+    pub choices: Vec<Choice>,
+}
+
+impl SessionOption {
+    pub fn is_mode(&self) -> bool {
+        self.category.as_deref() == Some("mode")
+    }
+
+    /// Fails with the values that there are.
+    pub fn check(&self, value: &str) -> Result<(), String> {
+        if self.choices.iter().any(|choice| choice.value == value) {
+            return Ok(());
+        }
+        let values: Vec<_> = self.choices.iter().map(|choice| choice.value.as_str()).collect();
+        Err(format!("the agent offers no {} \"{value}\", only: {}", self.id, values.join(", ")))
+    }
+}
+
+/// The value last chosen for each option, by the option's id.
+pub type Chosen = HashMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Choice {
+    pub value: String,
+    pub name: String,
+    #[schema(required)]
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notice {
+    pub code: NoticeCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeCode {
+    StartFailed,
+    AuthRequired,
+    AgentExited,
+    ContextLost,
+    TurnFailed,
+    NoAnswer,
+    CancelIgnored,
+    StdoutNoise,
+    LimitReached,
+    OptionFailed,
+    WaitingForSlot,
+    KeptAwake,
+    ProcessesEnded,
+}
+
+impl NoticeCode {
+    pub fn saying(self, message: impl Into<String>) -> Notice {
+        Notice { code: self, message: message.into() }
+    }
+}
+
+/// How the API spells one of the enums above.
+pub fn word(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(Value::String(word)) => word,
+        _ => String::new(),
+    }
+}

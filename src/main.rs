@@ -1,0 +1,29 @@
+//! Longleash: run any ACP agent on this computer, and watch, approve and follow up from anywhere.
+//!
+//! `docs/architecture.md` maps the modules, and says which may use which.
+
+mod access;
+mod agent;
+mod api;
+mod cli;
+mod client;
+mod config;
+mod daemon;
+mod demo;
+mod event;
+mod inbox;
+mod limits;
+mod platform;
+mod random;
+mod refusal;
+mod remote;
+mod session;
+mod store;
+mod text;
+mod update;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,80 @@
+//! The environment that a new terminal would have.
+
+use std::collections::HashMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{Read, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+/// What a login hands to its shell, and no profile sets again.
+const FROM_LOGIN: [&str; 16] = [
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LC_ALL",
+    "TMPDIR",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "SSH_AUTH_SOCK",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+];
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
+/// Profiles print greetings, so the environment follows this.
+const START: &str = "longleash-environment:";
+const PATIENCE: Duration = Duration::from_secs(10);
+
+type Environment = HashMap<OsString, OsString>;
+
+/// Asks the user's login shell. If it doesn't answer, says so and gives the basics and the caller's `PATH`.
+pub async fn login_environment() -> Environment {
+    let mut basics: Environment =
+        env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().any(|kept| name == kept)).collect();
+    let shell = env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into());
+    ask(&shell, &basics).await.unwrap_or_else(|error| {
+        crate::text::log(format_args!(
+            "Can't read the environment of your login shell, {}: {error}. Agents get this PATH and little else.",
+            shell.display()
+        ));
+        basics.insert("PATH".into(), env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into()));
+        basics
+    })
+}
+
+async fn ask(shell: &OsStr, basics: &Environment) -> Result<Environment> {
+    // A file, because what a profile starts in the background would hold a pipe open.
+    let mut output = tempfile::tempfile()?;
+    let mut command = Command::new(shell);
+    // Interactive too: version managers such as nvm set themselves up only there.
+    command.args(["-l", "-i", "-c", &format!("printf {START}; exec /usr/bin/env -0")]);
+    command
+        .env_clear()
+        .envs(basics)
+        .env("PATH", SYSTEM_PATH)
+        .current_dir(env::home_dir().unwrap_or_else(|| "/".into()));
+    super::detach(&mut command).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null());
+    let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
+    tokio::time::timeout(PATIENCE, child.wait()).await.context("it took too long")??;
+
+    let mut printed = Vec::new();
+    output.rewind()?;
+    output.read_to_end(&mut printed)?;
+    let start = memchr::memmem::find(&printed, START.as_bytes()).context("it ended early")? + START.len();
+    let entry = |entry: &[u8]| {
+        let equals = memchr::memchr(b'=', entry)?;
+        Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
+    };
+    let environment: Environment = printed[start..].split(|&byte| byte == 0).filter_map(entry).collect();
+    anyhow::ensure!(environment.contains_key(OsStr::new("PATH")), "it printed no PATH");
+    Ok(environment)
+}

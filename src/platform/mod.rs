@@ -1,0 +1,69 @@
+//! Everything that depends on the operating system: Linux and macOS.
+
+mod login_shell;
+mod processes;
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+pub use login_shell::login_environment;
+pub use processes::{Identity, Process, Signal, identify, processes, signal};
+use tokio::signal::unix::{self, SignalKind};
+
+/// Makes a folder, and its parents, that only this user can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file for appending. A new one can be read by this user alone.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+/// Gives the child a process session of its own, where no terminal's signals reach it.
+#[allow(unsafe_code)]
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
+    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
+}
+
+/// Turns this process into `command`. Returns only if that fails.
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Resolves on Ctrl-C or SIGTERM. From this call on, a closed terminal no longer ends the process.
+pub fn asked_to_end() -> io::Result<impl Future<Output = ()>> {
+    drop(unix::signal(SignalKind::hangup())?);
+    let (mut interrupt, mut terminate) =
+        (unix::signal(SignalKind::interrupt())?, unix::signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+pub fn computer_name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn terminal_width() -> usize {
+    terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into())
+}
+
+/// Whether a browser opened here would be seen. Without a desktop, Linux would start a text browser in our terminal.
+pub fn has_desktop() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].into_iter().any(is_set)
+}

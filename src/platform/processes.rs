@@ -1,0 +1,71 @@
+//! The process table.
+
+use std::ffi::OsString;
+
+pub use nix::sys::signal::Signal;
+use nix::unistd::{Pid, getpgid};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+/// One process. Its number alone may be another's tomorrow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub pid: u32,
+    /// In seconds since 1970.
+    pub started: u64,
+}
+
+impl Identity {
+    /// Linux counts from a boot time that moves as the clock is corrected, so a start may read a second off.
+    pub fn is(self, other: Self) -> bool {
+        self.pid == other.pid && self.started.abs_diff(other.started) <= 1
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub identity: Identity,
+    pub parent: Option<u32>,
+    pub group: Option<u32>,
+    pub name: String,
+    /// Whether its environment holds the entry that was asked about.
+    pub marked: bool,
+}
+
+/// Every live process. `mark` is an environment entry, `NAME=value`.
+pub fn processes(mark: &str) -> Vec<Process> {
+    let mark = OsString::from(mark);
+    read(ProcessesToUpdate::All, UpdateKind::Always, |process| Process {
+        identity: identity(process),
+        parent: process.parent().map(sysinfo::Pid::as_u32),
+        group: getpgid(Some(pid(identity(process)))).ok().map(|group| group.as_raw().cast_unsigned()),
+        name: process.name().to_string_lossy().into_owned(),
+        marked: process.environ().contains(&mark),
+    })
+}
+
+pub fn identify(pid: u32) -> Option<Identity> {
+    read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), UpdateKind::Never, identity).pop()
+}
+
+/// A process that has ended meanwhile needs no signal, so there is no failure to report.
+pub fn signal(process: Identity, signal: Signal) {
+    let _ = nix::sys::signal::kill(pid(process), signal);
+}
+
+fn read<T>(which: ProcessesToUpdate, environ: UpdateKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let _ = system.refresh_processes_specifics(
+        which,
+        true,
+        ProcessRefreshKind::nothing().without_tasks().with_environ(environ),
+    );
+    system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).map(view).collect()
+}
+
+fn identity(process: &sysinfo::Process) -> Identity {
+    Identity { pid: process.pid().as_u32(), started: process.start_time() }
+}
+
+fn pid(process: Identity) -> Pid {
+    Pid::from_raw(process.pid.cast_signed())
+}

@@ -1,0 +1,48 @@
+//! The self-signed certificate. It is kept, or every restart would bring the phone's warning back.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
+use sha2::{Digest, Sha256};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// Apple's systems refuse a certificate that is valid for more than 825 days.
+const VALID_DAYS: u32 = 820;
+const RENEW_DAYS: u32 = 730;
+
+/// Also gives the fingerprint, as browsers show it. `hosts` go into a certificate that has to be made.
+pub fn load(path: &Path, hosts: Vec<String>) -> Result<(TlsAcceptor, String)> {
+    let made = path.metadata().and_then(|file| file.modified());
+    if !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < DAY * RENEW_DAYS) {
+        crate::config::write_private(path, make(hosts)?.as_bytes())?;
+    }
+    let read = || {
+        let (certificate, key) = (CertificateDer::from_pem_file(path)?, PrivateKeyDer::from_pem_file(path)?);
+        let bytes: Vec<_> = Sha256::digest(&certificate).iter().map(|byte| format!("{byte:02X}")).collect();
+        let server = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate], key)?;
+        anyhow::Ok((TlsAcceptor::from(Arc::new(server)), bytes.join(":")))
+    };
+    read().with_context(|| format!("Can't use {}. Delete it, and a new certificate is made", path.display()))
+}
+
+fn make(hosts: Vec<String>) -> Result<String> {
+    let key = KeyPair::generate()?;
+    let mut params = CertificateParams::new(hosts)?;
+    params.distinguished_name.push(DnType::CommonName, "Longleash");
+    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    // A phone's clock may be behind.
+    params.not_before = (SystemTime::now() - DAY).into();
+    params.not_after = (SystemTime::now() + DAY * VALID_DAYS).into();
+    Ok(params.self_signed(&key)?.pem() + &key.serialize_pem())
+}

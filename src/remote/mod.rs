@@ -1,0 +1,129 @@
+//! The addresses at which the daemon can be reached.
+
+mod certificate;
+mod lan;
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+pub use lan::TlsListener;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::config::{Config, PublicUrl};
+
+/// Where an address works, the widest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Anywhere,
+    Network,
+    Computer,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Address {
+    pub url: String,
+    pub reach: Reach,
+    /// The SHA-256 of a self-signed certificate.
+    #[schema(required)]
+    pub fingerprint: Option<String>,
+}
+
+pub struct Remote {
+    pub loopback: SocketAddr,
+    config: Arc<Config>,
+    /// From a flag, which overrides the settings.
+    public_url: Option<PublicUrl>,
+    lan: Mutex<lan::Lan>,
+}
+
+impl Remote {
+    /// The listener yields nothing until [`Self::serve_lan`].
+    pub fn new(
+        loopback: SocketAddr,
+        config: Arc<Config>,
+        public_url: Option<PublicUrl>,
+        lan_port: u16,
+        certificate: PathBuf,
+    ) -> (Self, TlsListener) {
+        let (lan, listener) = lan::Lan::new(lan_port, certificate);
+        (Self { loopback, config, public_url, lan: Mutex::new(lan) }, listener)
+    }
+
+    pub fn serve_lan(&self) -> Result<()> {
+        self.lan.lock().serve()
+    }
+
+    pub fn lan_port(&self) -> u16 {
+        self.lan.lock().port
+    }
+
+    pub fn public_url(&self) -> Option<PublicUrl> {
+        self.public_url.clone().or_else(|| self.config.current().server.public_url.clone())
+    }
+
+    /// The best for a phone comes first.
+    pub fn addresses(&self) -> Vec<Address> {
+        let public =
+            self.public_url().map(|url| Address { reach: reach_of(&url.host), url: url.origin, fingerprint: None });
+        let lan = self.lan.lock().addresses();
+        let mut addresses: Vec<_> = public.into_iter().chain(lan).chain([self.local_address()]).collect();
+        addresses.sort_by_key(|address| address.reach);
+        addresses
+    }
+
+    /// By name where it can be: a browser keeps storage by host, and dev pages are at `localhost`.
+    pub fn local_address(&self) -> Address {
+        let url = match self.loopback.ip().to_string().as_str() {
+            "127.0.0.1" | "::1" => format!("http://localhost:{}", self.loopback.port()),
+            _ => format!("http://{}", self.loopback),
+        };
+        Address { url, reach: Reach::Computer, fingerprint: None }
+    }
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || ip_of(host).is_some_and(|ip| ip.is_loopback())
+}
+
+/// Whether `host` is an address of this computer. A name could be made to point here by anyone.
+pub fn is_own_address(host: &str) -> bool {
+    let interfaces = || if_addrs::get_if_addrs().unwrap_or_default();
+    ip_of(host).is_some_and(|ip| interfaces().iter().any(|interface| interface.ip() == ip))
+}
+
+fn ip_of(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+fn reach_of(host: &str) -> Reach {
+    let is_home_name = [".local", ".lan", ".home.arpa", ".internal"].iter().any(|suffix| host.ends_with(suffix));
+    match ip_of(host) {
+        _ if is_loopback(host) || host.ends_with(".localhost") => Reach::Computer,
+        Some(ip) if ip.is_unspecified() => Reach::Computer,
+        Some(IpAddr::V4(ip)) if ip.is_private() || ip.is_link_local() => Reach::Network,
+        Some(IpAddr::V6(ip)) if ip.is_unique_local() || ip.is_unicast_link_local() => Reach::Network,
+        None if is_home_name || !host.contains('.') => Reach::Network,
+        _ => Reach::Anywhere,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_judged_by_where_it_works() {
+        for (reach, hosts) in [
+            (Reach::Computer, &["localhost", "app.localhost", "127.0.0.2", "[::1]", "0.0.0.0"][..]),
+            (Reach::Network, &["192.168.0.7", "10.1.2.3", "[fd00::1]", "mac.local", "nas"]),
+            (Reach::Anywhere, &["me.example", "203.0.113.9", "localhost.example"]),
+        ] {
+            hosts.iter().for_each(|host| assert_eq!(reach_of(host), reach, "{host}"));
+        }
+    }
+}

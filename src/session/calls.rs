@@ -1,0 +1,44 @@
+//! The tool calls that have not finished: what an approval shows of one, and what a steer waits for.
+
+use crate::inbox::Inbox;
+use crate::update::ToolCall;
+
+/// Past this, the oldest is forgotten: its agent has stopped reporting on it.
+const MOST: usize = 1000;
+
+#[derive(Clone, Default)]
+pub struct Calls(Vec<ToolCall>);
+
+impl Calls {
+    /// Merges in what the agent said, and gives all that is known of that call.
+    pub fn learn(&mut self, news: &ToolCall) -> ToolCall {
+        let known = self.0.iter().position(|call| call.id() == news.id());
+        let mut call = known.map(|index| self.0.remove(index)).unwrap_or_default();
+        call.merge(news);
+        if call.id().is_some() && !call.is_finished() {
+            self.0.drain(..self.0.len().saturating_sub(MOST - 1));
+            self.0.push(call.clone());
+        }
+        call
+    }
+
+    /// Some agents never say that an allowed call began, or that a refused one won't.
+    pub fn answered(&mut self, asked: &ToolCall, allowed: bool) {
+        if let Some(call) = self.0.iter_mut().find(|call| call.id() == asked.id()) {
+            call.0.insert("status".into(), if allowed { "in_progress" } else { "refused" }.into());
+        }
+    }
+
+    pub fn any_running(&self, inbox: &Inbox) -> bool {
+        self.0.iter().any(|call| match call.status() {
+            "in_progress" => !inbox.pending().iter().any(|permission| permission.is_about(call)),
+            // Some agents leave a call `pending` while it runs. While they wait for a person, it waits too.
+            "pending" => inbox.pending().is_empty(),
+            _ => false,
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}

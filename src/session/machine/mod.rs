@@ -1,0 +1,254 @@
+//! A session's rules, with no I/O: an input goes in, and effects come out.
+//!
+//! Every race (two answers, a cancel against an allow, an exit in mid-turn) is an order of inputs here.
+
+mod approvals;
+#[cfg(test)]
+mod properties;
+mod reports;
+mod turns;
+
+use super::calls::Calls;
+use super::queue::Queue;
+use crate::agent::{Command, Memory, Report};
+use crate::event::{Decision, Fact, NoticeCode, Prompt, Status};
+use crate::inbox::Inbox;
+use crate::refusal::{Code, Refusal};
+use crate::store::sessions::Saved;
+use turns::{Cut, Turn};
+
+/// What a person asks for. It may be refused.
+#[derive(Clone, Debug)]
+pub enum Request {
+    /// Start the agent, with no prompt yet.
+    Start,
+    Prompt(Prompt),
+    Cancel {
+        by: String,
+    },
+    Continue,
+    Stop {
+        by: String,
+    },
+    Answer {
+        approval: String,
+        decision: Decision,
+        by: String,
+    },
+    Choose {
+        id: String,
+        value: String,
+    },
+}
+
+/// What happens to a session.
+#[derive(Clone, Debug)]
+pub enum Input {
+    Agent(Report),
+    Expired(Timer),
+    /// The daemon is ending.
+    Shutdown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Timer {
+    Idle,
+    /// For the agent to end the turn of this prompt.
+    Cancel(String),
+}
+
+/// All that is logged by one step is stored before any of the rest is done.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Log(Fact),
+    Start(Memory),
+    Agent(Command),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Process {
+    Absent { failed: bool },
+    Starting,
+    Ready,
+    Stopping,
+}
+
+#[derive(Clone)]
+pub struct Machine {
+    process: Process,
+    turn: Option<Turn>,
+    queue: Queue,
+    inbox: Inbox,
+    calls: Calls,
+    memory: Memory,
+    /// Whether there is a conversation for an agent to forget.
+    has_turns: bool,
+    /// The agent will sleep, unless the survey under way finds a command.
+    surveying: bool,
+    /// A command that the agent left is still running.
+    kept_awake: bool,
+    shutting_down: bool,
+    /// The one last logged.
+    status: Status,
+}
+
+/// One input's way through the machine.
+struct Step<'a> {
+    session: &'a mut Machine,
+    effects: Vec<Effect>,
+}
+
+impl Machine {
+    pub fn restore(saved: Saved) -> Self {
+        Self {
+            process: Process::Absent { failed: saved.status == Status::Failed },
+            turn: None,
+            queue: Queue::restore(saved.queue),
+            inbox: Inbox::default(),
+            calls: Calls::default(),
+            memory: Memory { agent_session: saved.agent_session, options: saved.options, chosen: saved.chosen },
+            has_turns: saved.has_turns,
+            surveying: false,
+            kept_awake: false,
+            shutting_down: false,
+            status: saved.status,
+        }
+    }
+
+    /// A refusal changes nothing.
+    pub fn request(&mut self, request: Request) -> Result<Vec<Effect>, Refusal> {
+        if self.shutting_down {
+            return Err(shutting_down());
+        }
+        let mut step = Step { session: self, effects: Vec::new() };
+        match request {
+            Request::Start => step.start(),
+            Request::Prompt(prompt) => step.accept(prompt)?,
+            Request::Cancel { by } => step.cancel(&by),
+            Request::Continue => step.hold_queue(false),
+            Request::Stop { by } => {
+                step.cancel(&by);
+                step.stop();
+            }
+            Request::Answer { approval, decision, by } => step.answer(&approval, decision, &by)?,
+            Request::Choose { id, value } => step.choose(id, value)?,
+        }
+        Ok(step.finish())
+    }
+
+    pub fn handle(&mut self, input: Input) -> Vec<Effect> {
+        let mut step = Step { session: self, effects: Vec::new() };
+        match input {
+            Input::Agent(report) => step.report(report),
+            Input::Expired(timer) if step.session.timer().as_ref() != Some(&timer) => {}
+            Input::Expired(Timer::Idle) => {
+                step.session.surveying = true;
+                step.send(Command::Survey);
+            }
+            Input::Expired(Timer::Cancel(_)) => {
+                let message = "The agent did not stop in time when asked to, so its process was ended.";
+                step.log(Fact::Notice(NoticeCode::CancelIgnored.saying(message)));
+                step.stop();
+            }
+            Input::Shutdown => step.shut_down(),
+        }
+        step.finish()
+    }
+
+    /// What the session waits for, by the clock.
+    pub fn timer(&self) -> Option<Timer> {
+        match &self.turn {
+            _ if self.process != Process::Ready => None,
+            Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
+            None => self.inbox.pending().is_empty().then_some(Timer::Idle),
+        }
+    }
+
+    /// Whether its agent is about to be gone.
+    pub fn is_leaving(&self) -> bool {
+        self.process == Process::Stopping || self.surveying
+    }
+
+    /// Whether its agent may be put to sleep to make room for another.
+    pub fn can_sleep(&self) -> bool {
+        self.timer() == Some(Timer::Idle) && !self.kept_awake
+    }
+
+    fn current_status(&self) -> Status {
+        match (self.process, &self.turn) {
+            _ if !self.inbox.pending().is_empty() => Status::Waiting,
+            (_, Some(turn)) if turn.sent => Status::Running,
+            (Process::Starting, _) | (_, Some(_)) => Status::Starting,
+            (Process::Ready | Process::Stopping, None) => Status::Idle,
+            (Process::Absent { failed: true }, None) => Status::Failed,
+            (Process::Absent { failed: false }, None) => Status::Asleep,
+        }
+    }
+}
+
+impl Step<'_> {
+    fn finish(mut self) -> Vec<Effect> {
+        self.advance();
+        let status = self.session.current_status();
+        if std::mem::replace(&mut self.session.status, status) != status {
+            self.log(Fact::Status { status });
+        }
+        self.effects
+    }
+
+    fn start(&mut self) {
+        if let Process::Absent { .. } = self.session.process {
+            self.session.process = Process::Starting;
+            self.effects.push(Effect::Start(self.session.memory.clone()));
+        }
+    }
+
+    fn stop(&mut self) {
+        if let Process::Starting | Process::Ready = self.session.process {
+            self.send(Command::Stop);
+            self.session.process = Process::Stopping;
+        }
+    }
+
+    fn shut_down(&mut self) {
+        self.session.shutting_down = true;
+        // A prompt that its agent never saw has not started, and is held with the rest.
+        if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
+            self.session.queue.push(turn.prompt);
+        }
+        self.cut(Cut::Shutdown, crate::event::by::DAEMON);
+        self.hold_queue(true);
+        self.stop();
+    }
+
+    fn choose(&mut self, id: String, value: String) -> Result<(), Refusal> {
+        let mut options = self.session.memory.options.clone();
+        let Some(option) = options.iter_mut().find(|option| option.id == id) else {
+            return Err(Code::Invalid.because(format!("This session has no option {id:?}. Its `options` lists them.")));
+        };
+        option.check(&value).map_err(|cause| Code::Invalid.because(format!("Can't choose that: {cause}.")))?;
+        if let Process::Starting | Process::Ready = self.session.process {
+            self.send(Command::Choose { id, value });
+        } else {
+            option.value.clone_from(&value);
+            self.report(Report::Options(options));
+            self.report(Report::Chosen { id, value });
+        }
+        Ok(())
+    }
+
+    fn log(&mut self, fact: Fact) {
+        self.effects.push(Effect::Log(fact));
+    }
+
+    /// An agent that is being stopped hears nothing more.
+    fn send(&mut self, command: Command) {
+        if let Process::Starting | Process::Ready = self.session.process {
+            self.effects.push(Effect::Agent(command));
+        }
+    }
+}
+
+pub fn shutting_down() -> Refusal {
+    Code::Unavailable.because("The daemon is stopping. Try again once it is back.")
+}

@@ -1,0 +1,99 @@
+//! What each report of the agent does to its session.
+
+use super::turns::Cut;
+use super::{Process, Step, Timer};
+use crate::agent::{Report, Survey};
+use crate::event::{Fact, Notice, NoticeCode, by, stop};
+
+impl Step<'_> {
+    pub(super) fn report(&mut self, report: Report) {
+        let session = &mut *self.session;
+        match report {
+            Report::Ready(run) => {
+                if session.process == Process::Starting {
+                    session.process = Process::Ready;
+                }
+                session.memory.agent_session = Some(run.agent_session.clone());
+                self.log(Fact::RunStarted(run));
+            }
+            Report::Update(update) => {
+                if let Some(turn) = session.turn.as_mut().filter(|turn| turn.sent) {
+                    turn.answered |= update.kind() == "agent_message_chunk"
+                        && update.text().is_none_or(|(_, text)| !text.trim().is_empty());
+                }
+                let call = update.tool_call();
+                self.log(Fact::Update { update });
+                call.inspect(|call| self.call_updated(call));
+            }
+            Report::Options(options) if options == session.memory.options => {}
+            Report::Options(options) => {
+                session.memory.options.clone_from(&options);
+                self.log(Fact::Options { options });
+            }
+            Report::Chosen { id, value } => {
+                session.memory.chosen.insert(id.clone(), value.clone());
+                self.log(Fact::OptionChosen { option_id: id, value });
+            }
+            Report::Asked { request, call, options } => self.ask(request, call, options),
+            Report::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
+            Report::TurnEnded { stop_reason, stderr } => {
+                self.explain_silence(&stop_reason, &stderr);
+                self.end_turn(&stop_reason);
+            }
+            Report::TurnFailed(notice) => {
+                // Some agents answer a cancel with an error.
+                if session.turn.as_ref().is_some_and(|turn| turn.cut.is_none()) {
+                    self.log(Fact::Notice(notice));
+                }
+                self.end_turn(stop::ERROR);
+            }
+            Report::Lost(notice) => {
+                let spoils_turn = session.turn.as_ref().is_some_and(|turn| turn.sent && turn.cut.is_none());
+                self.log(Fact::Notice(notice));
+                if spoils_turn {
+                    self.cut(Cut::Fault, by::DAEMON);
+                    self.hold_queue(true);
+                }
+            }
+            Report::Notice(notice) if notice.code == NoticeCode::ContextLost && !session.has_turns => {}
+            Report::Notice(notice) => self.log(Fact::Notice(notice)),
+            Report::Surveyed(survey) => self.sleep_unless_busy(&survey),
+            Report::Exited { failure } => self.exited(failure),
+        }
+    }
+
+    fn sleep_unless_busy(&mut self, survey: &Survey) {
+        self.session.surveying = false;
+        if self.session.timer() != Some(Timer::Idle) {
+            return;
+        }
+        if !survey.commands.is_empty() {
+            if !std::mem::replace(&mut self.session.kept_awake, true) {
+                let names = survey.commands.join(", ");
+                let message =
+                    format!("The agent stays awake while these still run: {names}. Stop the session to end them.");
+                self.log(Fact::Notice(NoticeCode::KeptAwake.saying(message)));
+            }
+            return;
+        }
+        if !survey.others.is_empty() {
+            let message = format!("The idle agent was put to sleep, which also ended: {}.", survey.others.join(", "));
+            self.log(Fact::Notice(NoticeCode::ProcessesEnded.saying(message)));
+        }
+        self.stop();
+    }
+
+    fn exited(&mut self, failure: Option<Notice>) {
+        let was_asked_to = self.session.process == Process::Stopping;
+        self.session.process = Process::Absent { failed: !was_asked_to };
+        (self.session.surveying, self.session.kept_awake) = (false, false);
+        if let Some(failure) = failure.filter(|_| !was_asked_to) {
+            self.log(Fact::Notice(failure));
+        }
+        self.withdraw(|_| true, by::DAEMON);
+        // A prompt that came while the agent was being stopped gets a new one.
+        if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to) {
+            self.end_turn(stop::ERROR);
+        }
+    }
+}

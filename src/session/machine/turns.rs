@@ -1,0 +1,136 @@
+//! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
+
+use super::{Process, Step};
+use crate::agent::Command;
+use crate::event::{Delivery, Fact, NoticeCode, Prompt, stop};
+use crate::limits;
+use crate::refusal::{Code, Refusal};
+
+#[derive(Clone)]
+pub struct Turn {
+    pub prompt: Prompt,
+    /// Until the agent is ready to be sent the prompt, the log still has it in the queue.
+    pub sent: bool,
+    /// Who wants it cut as soon as no tool call runs.
+    steered_by: Option<String>,
+    pub cut: Option<Cut>,
+    pub answered: bool,
+    pub denied: bool,
+}
+
+/// Why the agent was told to end its turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    Person,
+    Fault,
+    Shutdown,
+}
+
+impl Step<'_> {
+    pub(super) fn accept(&mut self, prompt: Prompt) -> Result<(), Refusal> {
+        if self.session.queue.len() >= limits::QUEUE {
+            let message = format!("{} prompts already wait in this session. Let some run first.", limits::QUEUE);
+            return Err(Code::QueueFull.because(message));
+        }
+        self.log(Fact::Prompt(prompt.clone()));
+        match (prompt.delivery, &mut self.session.turn) {
+            (Delivery::Interrupt, Some(_)) => self.cut(Cut::Person, &prompt.by),
+            (Delivery::Steer, Some(turn)) => turn.steered_by = Some(prompt.by.clone()),
+            _ => {}
+        }
+        self.session.queue.push(prompt);
+        Ok(())
+    }
+
+    /// The queue is held now, not when the agent gets round to stopping, so what is sent after a cancel always runs.
+    pub(super) fn cancel(&mut self, by: &str) {
+        self.cut(Cut::Person, by);
+        self.hold_queue(true);
+    }
+
+    pub(super) fn hold_queue(&mut self, hold: bool) {
+        if self.session.queue.set_held(hold) {
+            self.log(if hold { Fact::QueueHeld } else { Fact::QueueReleased });
+        }
+    }
+
+    /// Tells the agent to end its turn, and withdraws what it asked.
+    pub(super) fn cut(&mut self, why: Cut, by: &str) {
+        if let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.cut.is_none()) {
+            turn.cut = Some(why);
+            match turn.sent {
+                true => self.send(Command::Cancel),
+                false => self.end_turn(stop::CANCELLED),
+            }
+        }
+        self.withdraw(|_| true, by);
+    }
+
+    /// Moves the next prompt on, as far as the agent's state allows.
+    pub(super) fn advance(&mut self) {
+        let session = &mut *self.session;
+        if session.turn.is_none() {
+            let new =
+                |prompt| Turn { prompt, sent: false, steered_by: None, cut: None, answered: false, denied: false };
+            session.turn = session.queue.pop().map(new);
+        }
+        let Some(turn) = &mut session.turn else { return };
+        match session.process {
+            Process::Absent { .. } => return self.start(),
+            Process::Starting | Process::Stopping => return,
+            Process::Ready if turn.sent => {}
+            Process::Ready => {
+                (turn.sent, session.has_turns, session.kept_awake) = (true, true, false);
+                let prompt = turn.prompt.clone();
+                session.calls.clear();
+                self.log(started(&prompt));
+                self.send(Command::Prompt(prompt));
+            }
+        }
+        let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.steered_by.is_some()) else { return };
+        if let Some(by) = turn.steered_by.take_if(|_| !self.session.calls.any_running(&self.session.inbox)) {
+            self.cut(Cut::Person, &by);
+        }
+    }
+
+    /// `reason` is the agent's, and counts only if the turn was not cut.
+    pub(super) fn end_turn(&mut self, reason: &str) {
+        let Some(turn) = self.session.turn.take() else { return };
+        if !turn.sent {
+            self.log(started(&turn.prompt));
+        }
+        let stop_reason = match turn.cut {
+            Some(Cut::Person) => stop::CANCELLED,
+            Some(Cut::Fault) => stop::ERROR,
+            Some(Cut::Shutdown) => stop::INTERRUPTED,
+            None => reason,
+        };
+        let went_wrong = [stop::CANCELLED, stop::ERROR].contains(&stop_reason);
+        if went_wrong {
+            self.withdraw(|_| true, crate::event::by::AGENT);
+        }
+        self.log(Fact::TurnEnded { prompt_id: turn.prompt.prompt_id, stop_reason: stop_reason.into() });
+        // Whoever cut the turn has already decided about the queue.
+        if went_wrong && turn.cut.is_none() {
+            self.hold_queue(true);
+        }
+    }
+
+    pub(super) fn explain_silence(&mut self, reason: &str, stderr: &str) {
+        let Some(turn) = self.session.turn.as_ref().filter(|turn| !turn.answered && turn.cut.is_none()) else { return };
+        let why = match reason {
+            "refusal" => "it refused the prompt".into(),
+            "max_tokens" => "it reached its limit of tokens".into(),
+            "max_turn_requests" => "it reached its limit of steps for one turn".into(),
+            _ if turn.denied => "it stopped after a request was denied".into(),
+            _ => format!("it gave no reason but `{reason}`"),
+        };
+        self.log(Fact::Notice(
+            NoticeCode::NoAnswer.saying(format!("The agent ended its turn with no answer: {why}.{stderr}")),
+        ));
+    }
+}
+
+fn started(prompt: &Prompt) -> Fact {
+    Fact::TurnStarted { prompt_id: prompt.prompt_id.clone(), text: prompt.text.clone() }
+}

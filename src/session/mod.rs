@@ -1,0 +1,134 @@
+//! Sessions, as every face sees them: requests go in here, and what comes of them is read from the store.
+
+pub mod agents;
+mod calls;
+mod machine;
+mod owner;
+mod queue;
+mod recovery;
+mod slots;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use agents::Agents;
+pub use machine::Request;
+use owner::{Letter, Owner};
+use parking_lot::Mutex;
+use slots::Slots;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::event::{Decision, Fact, Prompt};
+use crate::random;
+use crate::refusal::{Code, Refusal};
+use crate::store::{self, Store, approvals, sessions};
+
+type Mailboxes = HashMap<String, mpsc::UnboundedSender<Letter>>;
+
+#[derive(Clone)]
+pub struct Sessions {
+    store: Store,
+    pub agents: Agents,
+    slots: Slots,
+    /// Of the sessions that have an owner now.
+    mailboxes: Arc<Mutex<Mailboxes>>,
+    owners: TaskTracker,
+    closing: CancellationToken,
+}
+
+impl Sessions {
+    pub async fn open(store: Store, agents: Agents) -> store::Result<Self> {
+        recovery::recover(&store).await?;
+        let (owners, closing) = (TaskTracker::new(), CancellationToken::new());
+        Ok(Self { store, agents, slots: Slots::default(), mailboxes: Arc::default(), owners, closing })
+    }
+
+    /// Gives the new session's id. Its agent starts behind it.
+    pub async fn create(&self, agent: String, cwd: &str) -> Result<String, Refusal> {
+        let (id, cwd) = (random::id(), self.agents.folder(&agent, cwd)?);
+        let all = self.clone();
+        // A task of its own: a client that hangs up halfway must not leave a session that never starts.
+        let creating = self.owners.spawn(async move {
+            if all.closing.is_cancelled() {
+                return Err(machine::shutting_down());
+            }
+            all.store.append(&id, [Fact::SessionCreated { agent, cwd }].into()).await?;
+            all.request(&id, Request::Start).await?;
+            Ok(id)
+        });
+        creating.await.unwrap_or_else(|_| Err(machine::shutting_down()))
+    }
+
+    /// Returns once what the request changed is on disk.
+    pub async fn request(&self, session: &str, request: Request) -> Result<(), Refusal> {
+        self.post(session, request, false).await
+    }
+
+    /// A prompt whose id the session has seen before adds nothing.
+    pub async fn prompt_once(&self, session: &str, prompt: Prompt) -> Result<(), Refusal> {
+        self.post(session, Request::Prompt(prompt), true).await
+    }
+
+    pub async fn answer(&self, approval: String, decision: Decision, by: String) -> Result<(), Refusal> {
+        let id = approval.clone();
+        let session = self.store.read(move |db| approvals::session_of(db, &id)).await?;
+        let session = session.ok_or_else(|| Code::NotFound.because(format!("There is no approval {approval:?}.")))?;
+        self.request(&session, Request::Answer { approval, decision, by }).await
+    }
+
+    /// Cuts the running turns, holds the queues, and waits until every agent is gone.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.owners.close();
+        self.owners.wait().await;
+    }
+
+    async fn post(&self, session: &str, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+        if self.closing.is_cancelled() {
+            return Err(machine::shutting_down());
+        }
+        let (reply, replied) = oneshot::channel();
+        {
+            // Under the lock, so that no owner leaves with mail in its box.
+            let mut mailboxes = self.mailboxes.lock();
+            mailboxes.retain(|_, mailbox| !mailbox.is_closed());
+            let mailbox = mailboxes.entry(session.to_owned()).or_insert_with(|| {
+                let (mailbox, mail) = mpsc::unbounded_channel();
+                self.owners.spawn(self.clone().own(session.to_owned(), mail));
+                mailbox
+            });
+            let _ = mailbox.send(Letter { request, may_repeat, reply });
+        }
+        replied.await.unwrap_or_else(|_| Err(machine::shutting_down()))
+    }
+
+    async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<Letter>) {
+        let wanted = id.clone();
+        let refusal = match self.store.read(move |db| sessions::saved(db, &wanted)).await {
+            Ok(Some(saved)) => return Owner::new(self, id, saved, mail).run().await,
+            Ok(None) => no_such_session(&id),
+            Err(error) => error.into(),
+        };
+        while !self.release(&id, &mail)
+            && let Some(letter) = mail.recv().await
+        {
+            let _ = letter.reply.send(Err(refusal.clone()));
+        }
+    }
+
+    /// Lets an owner go, unless it has mail.
+    fn release(&self, id: &str, mail: &mpsc::UnboundedReceiver<Letter>) -> bool {
+        let mut mailboxes = self.mailboxes.lock();
+        let done = mail.is_empty();
+        if done {
+            mailboxes.remove(id);
+        }
+        done
+    }
+}
+
+pub fn no_such_session(id: &str) -> Refusal {
+    Code::NotFound.because(format!("There is no session {id:?}. `longleash sessions` lists them."))
+}

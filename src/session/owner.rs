@@ -1,0 +1,190 @@
+//! The one task that owns a session: it feeds the machine, stores what that logs, and only then does the rest.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Sessions;
+use super::machine::{Effect, Input, Machine, Request, Timer};
+use super::slots::{Slot, Use};
+use crate::agent::{Memory, Report, Run, Spec};
+use crate::config::Limits;
+use crate::event::{Fact, NoticeCode};
+use crate::refusal::Refusal;
+use crate::store::sessions::{self, Saved};
+
+const RETRY_STORE: Duration = Duration::from_secs(1);
+
+pub struct Letter {
+    pub request: Request,
+    /// Set for a prompt whose id the client chose, as that may be a retry.
+    pub may_repeat: bool,
+    pub reply: oneshot::Sender<Result<(), Refusal>>,
+}
+
+pub struct Owner {
+    all: Sessions,
+    id: String,
+    agent: String,
+    cwd: String,
+    machine: Machine,
+    mailbox: mpsc::UnboundedReceiver<Letter>,
+    run: Option<(Run, Slot)>,
+    timer: Option<(Timer, Instant)>,
+    /// As they were when the agent started.
+    limits: Limits,
+    /// What an effect led to at once.
+    backlog: Vec<Input>,
+}
+
+impl Owner {
+    pub fn new(all: Sessions, id: String, saved: Saved, mailbox: mpsc::UnboundedReceiver<Letter>) -> Self {
+        let (agent, cwd) = (saved.agent.clone(), saved.cwd.clone());
+        let (machine, limits) = (Machine::restore(saved), Limits::default());
+        Self { all, id, agent, cwd, machine, mailbox, run: None, timer: None, limits, backlog: Vec::new() }
+    }
+
+    /// Ends once there is no agent and no mail: a sleeping session costs nothing.
+    pub async fn run(mut self) {
+        let closing = self.all.closing.clone();
+        let mut told_to_close = false;
+        loop {
+            while !self.backlog.is_empty() {
+                let inputs = std::mem::take(&mut self.backlog);
+                self.handle(inputs).await;
+            }
+            if self.run.is_none() && self.all.release(&self.id, &self.mailbox) {
+                return;
+            }
+            let deadline = self.timer.as_ref().map(|(_, deadline)| *deadline);
+            tokio::select! {
+                biased;
+                () = closing.cancelled(), if !told_to_close => {
+                    told_to_close = true;
+                    self.backlog.push(Input::Shutdown);
+                }
+                Some(letter) = self.mailbox.recv() => {
+                    let outcome = self.serve(letter.request, letter.may_repeat).await;
+                    let _ = letter.reply.send(outcome);
+                }
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    self.backlog.extend(self.timer.take().map(|(timer, _)| Input::Expired(timer)));
+                }
+                inputs = hear(&mut self.run) => self.backlog = inputs,
+            }
+        }
+    }
+
+    /// A request that can't be stored is refused, and leaves no trace.
+    async fn serve(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+        if let (Request::Prompt(prompt), true) = (&request, may_repeat) {
+            let (session, id) = (self.id.clone(), prompt.prompt_id.clone());
+            if self.all.store.read(move |db| sessions::has_prompt(db, &session, &id)).await? {
+                return Ok(());
+            }
+        }
+        let mut machine = self.machine.clone();
+        let (facts, actions) = split(machine.request(request)?);
+        if !facts.is_empty() {
+            self.all.store.append(&self.id, facts).await?;
+        }
+        self.machine = machine;
+        self.perform(actions);
+        Ok(())
+    }
+
+    /// What has happened can't be refused, so the session waits until it can be stored.
+    async fn handle(&mut self, inputs: Vec<Input>) {
+        if inputs.iter().any(|input| matches!(input, Input::Agent(Report::Exited { .. }))) {
+            self.run = None;
+        }
+        let (facts, actions) = split(inputs.into_iter().flat_map(|input| self.machine.handle(input)).collect());
+        while !facts.is_empty()
+            && let Err(error) = self.all.store.append(&self.id, facts.clone()).await
+            && !self.all.closing.is_cancelled()
+        {
+            tokio::select! {
+                () = sleep(RETRY_STORE) => {}
+                Some(letter) = self.mailbox.recv() => drop(letter.reply.send(Err(error.into()))),
+            }
+        }
+        self.perform(actions);
+    }
+
+    fn perform(&mut self, actions: Vec<Effect>) {
+        for action in actions {
+            match (action, &self.run) {
+                (Effect::Start(memory), _) => self.start(memory),
+                (Effect::Agent(command), Some((run, _))) => run.send(command),
+                _ => {}
+            }
+        }
+        self.timer = match (self.machine.timer(), self.timer.take()) {
+            (Some(timer @ Timer::Cancel(_)), Some((running, deadline))) if timer == running => Some((timer, deadline)),
+            (Some(timer @ Timer::Cancel(_)), _) => Some((timer, Instant::now() + self.limits.cancel)),
+            // Anything at all, such as an update between turns, starts the idle time anew.
+            (Some(Timer::Idle), _) => Some((Timer::Idle, Instant::now() + self.limits.idle)),
+            (None, _) => None,
+        };
+        if let Some((_, slot)) = &self.run {
+            slot.set(if self.machine.is_leaving() {
+                Use::Leaving
+            } else if self.machine.can_sleep() {
+                Use::IdleSince(Instant::now().into_std())
+            } else {
+                Use::Busy
+            });
+        }
+    }
+
+    fn start(&mut self, memory: Memory) {
+        let settings = match self.all.agents.get(&self.agent) {
+            Ok(settings) => settings,
+            Err(unknown) => {
+                let failure = Some(NoticeCode::StartFailed.saying(unknown.message));
+                return self.backlog.push(Input::Agent(Report::Exited { failure }));
+            }
+        };
+        self.limits = self.all.agents.limits();
+        let (slot, must_wait) = self.all.slots.claim(self.limits.live_agents as usize);
+        if must_wait {
+            let message = format!(
+                "All {} live agents are busy, so this one starts when one is free. `live_agents` under [limits] sets how many.",
+                self.limits.live_agents
+            );
+            self.backlog.push(Input::Agent(Report::Notice(NoticeCode::WaitingForSlot.saying(message))));
+        }
+        let spec =
+            Spec { agent: self.agent.clone(), settings, cwd: self.cwd.clone(), patience: self.limits.start, memory };
+        self.run = Some((Run::start(spec, self.all.store.clone(), slot.admitted()), slot));
+    }
+}
+
+/// All that the agent has reported meanwhile, so that a flood costs few commits.
+async fn hear(run: &mut Option<(Run, Slot)>) -> Vec<Input> {
+    let Some((run, slot)) = run else { return pending().await };
+    let mut batches = Vec::new();
+    tokio::select! {
+        count = run.reports.recv_many(&mut batches, usize::MAX) => if count == 0 {
+            let failure = Some(NoticeCode::AgentExited.saying("Longleash lost track of the agent. This is a bug in Longleash."));
+            batches.push(vec![Report::Exited { failure }]);
+        },
+        () = slot.evicted() => return vec![Input::Expired(Timer::Idle)],
+    }
+    batches.into_iter().flatten().map(Input::Agent).collect()
+}
+
+/// Parts what is stored from what is done afterwards.
+fn split(effects: Vec<Effect>) -> (Arc<[Fact]>, Vec<Effect>) {
+    let (mut facts, mut actions) = (Vec::new(), Vec::new());
+    for effect in effects {
+        match effect {
+            Effect::Log(fact) => facts.push(fact),
+            action => actions.push(action),
+        }
+    }
+    (facts.into(), actions)
+}

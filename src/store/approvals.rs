@@ -1,0 +1,85 @@
+//! The projection of the inbox.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::to_string;
+use utoipa::ToSchema;
+
+use super::{Batch, Result, all, json, one, spelled};
+use crate::event::{Event, Fact, PermissionOption};
+use crate::update::ToolCall;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub id: String,
+    pub kind: ApprovalKind,
+    /// This and the next three are null for what is asked outside any session.
+    #[schema(required)]
+    pub session: Option<String>,
+    #[schema(required)]
+    pub agent: Option<String>,
+    #[schema(required)]
+    pub cwd: Option<String>,
+    #[schema(required)]
+    pub title: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    pub tool_call: ToolCall,
+    pub options: Vec<PermissionOption>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalKind {
+    Permission,
+}
+
+pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
+    match &event.fact {
+        Fact::ApprovalRequested { approval_id, tool_call, options } => batch.execute(
+            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?)",
+            params![
+                event.seq,
+                approval_id,
+                event.session,
+                event.at.to_string(),
+                to_string(options)?,
+                to_string(tool_call)?
+            ],
+        ),
+        Fact::ApprovalUpdated { approval_id, tool_call } => {
+            batch.execute("UPDATE approvals SET tool_call = ?2 WHERE id = ?1", [approval_id, &to_string(tool_call)?])
+        }
+        Fact::ApprovalResolved { approval_id, .. } => {
+            batch.execute("UPDATE approvals SET tool_call = NULL WHERE id = ?", [approval_id])
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Oldest first.
+pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
+    let sql = "SELECT approvals.*, agent, cwd, title
+               FROM approvals INDEXED BY approvals_pending LEFT JOIN sessions ON sessions.id = session
+               WHERE tool_call IS NOT NULL ORDER BY seq";
+    all(db, sql, [], |row| {
+        Ok(Approval {
+            id: row.get("id")?,
+            kind: ApprovalKind::Permission,
+            session: row.get("session")?,
+            agent: row.get("agent")?,
+            cwd: row.get("cwd")?,
+            title: row.get("title")?,
+            at: spelled(row, "at")?,
+            tool_call: json(row, "tool_call")?,
+            options: json(row, "options")?,
+        })
+    })
+}
+
+/// The session that asked, whether or not it was answered.
+pub fn session_of(db: &Connection, approval: &str) -> Result<Option<String>> {
+    Ok(one(db, "SELECT session FROM approvals WHERE id = ?", [approval], |row| Ok(row.get(0)?))?.flatten())
+}

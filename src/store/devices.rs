@@ -1,0 +1,65 @@
+//! Paired devices and other tokens, known only by their hashes.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::writer::now;
+use super::{Batch, Result, all, spelled};
+use crate::event::{Fact, word};
+
+pub type TokenHash = [u8; 32];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// The token in `daemon.json`.
+    Owner,
+    Device,
+    View,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Device {
+    pub id: String,
+    pub name: String,
+    pub scope: Scope,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub last_seen_at: Timestamp,
+    /// Whether it is the one that asks.
+    pub current: bool,
+}
+
+pub fn add(batch: &mut Batch, id: String, hash: TokenHash, name: String, scope: Scope) -> Result<()> {
+    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
+    batch.execute(sql, params![id, hash, name, word(scope), now().to_string()])?;
+    batch.log(None, Fact::DevicePaired { device_id: id, name })
+}
+
+pub fn remove(batch: &mut Batch, id: String, name: String) -> Result<()> {
+    batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
+    batch.log(None, Fact::DeviceRevoked { device_id: id, name })
+}
+
+pub fn mark_seen(batch: &Batch, id: &str) -> Result<()> {
+    batch.execute("UPDATE devices SET last_seen_at = ? WHERE id = ?", [&now().to_string(), id])
+}
+
+/// Oldest first. `asker` is the id of the device that wants to know.
+pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
+    all(db, "SELECT *, id = ? AS current FROM devices ORDER BY rowid", [asker], |row| {
+        let device = Device {
+            id: row.get("id")?,
+            name: row.get("name")?,
+            scope: spelled(row, "scope")?,
+            created_at: spelled(row, "created_at")?,
+            last_seen_at: spelled(row, "last_seen_at")?,
+            current: row.get("current")?,
+        };
+        Ok((row.get("token_hash")?, device))
+    })
+}

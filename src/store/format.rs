@@ -1,0 +1,94 @@
+//! The database's format version, and the way from an older one to ours.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::Connection;
+
+use crate::platform;
+
+/// Format N is the first N of these. A released one never changes.
+pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql")];
+
+pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    // Closing any descriptor of a file drops this process's locks on it, so this one goes before SQLite's come.
+    drop(platform::open_private(path)?);
+    // Read-only, because a connection that can write folds the WAL into the file as it closes.
+    let found: usize = super::reader(path)?.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(
+        found <= migrations.len(),
+        "a newer Longleash wrote it in format {found}, and version {} reads up to format {}. Nothing was changed. \
+         Upgrade Longleash.",
+        crate::VERSION,
+        migrations.len()
+    );
+
+    let mut db = Connection::open(path)?;
+    db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
+    // One huge message shouldn't leave a huge WAL behind.
+    db.pragma_update(None, "journal_size_limit", 16 << 20)?;
+    db.set_prepared_statement_cache_capacity(64);
+    if found < migrations.len() {
+        if found > 0 {
+            let backup = backup_path(path, found);
+            back_up(&db, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
+            crate::text::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
+        }
+        let upgrade = db.transaction()?;
+        migrations[found..].iter().try_for_each(|migration| upgrade.execute_batch(migration))?;
+        upgrade.pragma_update(None, "user_version", migrations.len())?;
+        upgrade.commit()?;
+    }
+    Ok(db)
+}
+
+fn backup_path(path: &Path, format: usize) -> PathBuf {
+    path.with_extension(format!("format-{format}.db"))
+}
+
+fn back_up(db: &Connection, to: &Path) -> Result<()> {
+    let copy = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
+    db.execute("VACUUM INTO ?", [copy.path().to_str().context("its path is not UTF-8")?])?;
+    // Restored, it will give the same seqs to other events. A new identity tells clients to drop their cursors.
+    Connection::open(copy.path())?.execute("UPDATE store SET id = lower(hex(randomblob(16)))", [])?;
+    copy.as_file().sync_all()?;
+    copy.persist(to)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(path: &Path) -> (usize, String, String) {
+        let sql = "SELECT user_version, id, (SELECT body FROM events) FROM pragma_user_version, store";
+        Connection::open(path).unwrap().query_one(sql, [], |row| row.try_into()).unwrap()
+    }
+
+    fn old_database() -> (tempfile::TempDir, PathBuf) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("longleash.db");
+        open(&path, MIGRATIONS).unwrap().execute("INSERT INTO events VALUES (1, NULL, 0, 'old')", []).unwrap();
+        (folder, path)
+    }
+
+    #[test]
+    fn a_migration_backs_up_first() {
+        let (_folder, path) = old_database();
+        let (format, id, _) = describe(&path);
+        open(&path, &[MIGRATIONS, &["UPDATE events SET body = 'new'"]].concat()).unwrap();
+
+        assert_eq!(describe(&path), (format + 1, id.clone(), "new".into()));
+        let (kept_format, kept_id, kept) = describe(&backup_path(&path, format));
+        assert_eq!((kept_format, kept.as_str()), (format, "old"));
+        assert_ne!(kept_id, id);
+    }
+
+    #[test]
+    fn a_failed_migration_changes_nothing() {
+        let (_folder, path) = old_database();
+        let before = describe(&path);
+        open(&path, &[MIGRATIONS, &["UPDATE events SET body = 'new'", "not sql"]].concat()).unwrap_err();
+        assert_eq!(describe(&path), before);
+    }
+}

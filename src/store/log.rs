@@ -1,0 +1,52 @@
+//! Reading the log by `seq`.
+
+use rusqlite::{Connection, Rows, params};
+
+use super::{Result, one};
+use crate::event::Seq;
+use crate::limits::PAGE_BYTES;
+
+/// An event as it was stored, and is served.
+pub struct Stored {
+    pub seq: Seq,
+    pub json: String,
+}
+
+/// The next events of one session; or with none, everyone's, less `update`.
+pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> Result<Vec<Stored>> {
+    let mut query = db.prepare_cached(match session {
+        Some(_) => "SELECT seq, body FROM events WHERE session = ?1 AND seq > ?2 ORDER BY seq",
+        None => {
+            "SELECT seq, body FROM events INDEXED BY events_less_updates WHERE NOT is_update AND seq > ?2 ORDER BY seq"
+        }
+    })?;
+    page(query.query(params![session, in_range(seq)])?, limit)
+}
+
+pub fn newest(db: &Connection) -> Result<Seq> {
+    Ok(one(db, "SELECT seq FROM events ORDER BY seq DESC LIMIT 1", [], |row| Ok(row.get(0)?))?.unwrap_or(0))
+}
+
+/// Rows of seq and body, until the page is full by count or by size.
+pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<Stored>> {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    while page.len() < limit
+        && bytes < PAGE_BYTES
+        && let Some(row) = rows.next()?
+    {
+        let json: String = row.get(1)?;
+        bytes += json.len();
+        page.push(Stored { seq: row.get(0)?, json });
+    }
+    Ok(page)
+}
+
+/// Whether more may follow a page that was asked for with `limit`.
+pub fn is_full(page: &[Stored], limit: usize) -> bool {
+    page.len() >= limit || page.iter().map(|event| event.json.len()).sum::<usize>() >= PAGE_BYTES
+}
+
+/// A client's cursor may be past what SQLite can hold.
+pub(super) fn in_range(seq: Seq) -> i64 {
+    seq.try_into().unwrap_or(i64::MAX)
+}

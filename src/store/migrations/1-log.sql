@@ -1,0 +1,86 @@
+CREATE TABLE store (
+    id TEXT NOT NULL,
+    -- No new event gets a seq at or below this.
+    seq_floor INTEGER NOT NULL,
+    closed_cleanly INTEGER NOT NULL
+) STRICT;
+INSERT INTO store VALUES (lower(hex(randomblob(16))), 0, 1);
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    session TEXT,
+    is_update INTEGER NOT NULL,
+    -- The event's JSON, exactly as it is served.
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_session ON events (session, seq);
+CREATE INDEX events_less_updates ON events (seq) WHERE NOT is_update;
+
+-- Sessions, prompts, approvals and transcript are projections of the events.
+
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    title TEXT,
+    status TEXT NOT NULL DEFAULT 'starting',
+    created_at TEXT NOT NULL,
+    active_at TEXT NOT NULL,
+    active_seq INTEGER NOT NULL,
+    -- Where the latest turn started.
+    turn_seq INTEGER,
+    agent_session TEXT,
+    chosen TEXT NOT NULL DEFAULT '{}',
+    options_seq INTEGER
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sessions_by_activity ON sessions (active_seq);
+CREATE INDEX sessions_awake ON sessions (status) WHERE status NOT IN ('asleep', 'failed');
+
+CREATE TABLE prompts (
+    session TEXT NOT NULL,
+    id TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'held', 'running', 'ended')),
+    PRIMARY KEY (session, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX prompts_open ON prompts (session, seq) WHERE state != 'ended';
+
+CREATE TABLE approvals (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    session TEXT,
+    at TEXT NOT NULL,
+    options TEXT NOT NULL,
+    -- Null once it is resolved.
+    tool_call TEXT
+) STRICT;
+CREATE INDEX approvals_pending ON approvals (seq) WHERE tool_call IS NOT NULL;
+
+CREATE TABLE transcript (
+    -- That of the entry's first event.
+    seq INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    -- How a later event finds the tool call or plan that it changes.
+    key TEXT,
+    headline TEXT,
+    -- Null until a later event is merged in: the entry is then the event itself.
+    body TEXT
+) STRICT;
+CREATE INDEX transcript_by_session ON transcript (session, seq);
+CREATE INDEX transcript_by_key ON transcript (session, key, seq) WHERE key IS NOT NULL;
+
+CREATE TABLE devices (
+    id TEXT PRIMARY KEY,
+    token_hash BLOB NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    last_seen_at TEXT NOT NULL
+) STRICT;
+
+-- Agents that may still be running. A killed daemon leaves these for the next one to end.
+CREATE TABLE processes (
+    run TEXT PRIMARY KEY,
+    pid INTEGER,
+    started INTEGER
+) STRICT;

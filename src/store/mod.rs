@@ -1,0 +1,175 @@
+//! SQLite: the log, its projections, and the few tables that are not history.
+
+pub mod approvals;
+pub mod devices;
+mod format;
+pub mod log;
+pub mod processes;
+pub mod sessions;
+pub mod transcript;
+mod writer;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use anyhow::Context;
+use parking_lot::Mutex;
+use rusqlite::{Connection, OpenFlags, Row};
+use serde::de::DeserializeOwned;
+use tokio::sync::{Semaphore, oneshot, watch};
+pub use writer::Batch;
+use writer::{Job, Writer};
+
+use crate::event::Fact;
+use crate::refusal::{Code, Refusal};
+
+const READERS: usize = 4;
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("The database failed: {0}. Check that its disk has room.")]
+pub struct StoreError(String);
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Code::Unavailable.because(error.to_string())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outlast {
+    Kill,
+    PowerCut,
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    id: String,
+    path: PathBuf,
+    jobs: mpsc::Sender<Job>,
+    readers: Mutex<Vec<Connection>>,
+    reading: Arc<Semaphore>,
+    bells: Arc<Bells>,
+}
+
+/// Wakes the viewers of one session, or under `None` those of all.
+#[derive(Default)]
+struct Bells(Mutex<HashMap<Option<String>, watch::Sender<()>>>);
+
+impl Store {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let opened = || {
+            let bells = Arc::<Bells>::default();
+            let (id, writer) = Writer::start(format::open(path, format::MIGRATIONS)?, bells.clone())?;
+            let (jobs, queue) = mpsc::channel();
+            std::thread::Builder::new().name("store".into()).spawn(move || writer.serve(&queue))?;
+            let reading = Arc::new(Semaphore::new(READERS));
+            anyhow::Ok(Shared { id, path: path.to_owned(), jobs, readers: Mutex::default(), reading, bells })
+        };
+        Ok(Self(Arc::new(opened().with_context(|| format!("Can't open the database {}", path.display()))?)))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Logs all of `facts` or none.
+    pub async fn append(&self, session: &str, facts: Arc<[Fact]>) -> Result<()> {
+        let outlast = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
+        let session = session.to_owned();
+        self.write(outlast, move |batch| facts.iter().try_for_each(|fact| batch.log(Some(&session), fact.clone())))
+            .await
+    }
+
+    /// Returns once `work` is committed. It may share its transaction with other work, but fails alone.
+    pub async fn write(
+        &self,
+        outlast: Outlast,
+        work: impl FnOnce(&mut Batch) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let (done, committed) = oneshot::channel();
+        let _ = self.0.jobs.send(Job { outlast, work: Box::new(work), done });
+        committed.await.unwrap_or_else(|_| Err(StoreError("it is closed".into())))
+    }
+
+    /// Runs `query` on one snapshot.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.0.reading.clone().acquire_owned().await;
+        let shared = self.0.clone();
+        let reading = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let idle = shared.readers.lock().pop();
+            let mut db = idle.map_or_else(|| reader(&shared.path), Ok)?;
+            let found = query(&*db.transaction()?);
+            shared.readers.lock().push(db);
+            found
+        });
+        reading.await.unwrap_or_else(|error| Err(StoreError(error.to_string())))
+    }
+
+    /// Changes after each commit that [`log::after`] would show for `session`.
+    pub fn watch(&self, session: Option<String>) -> watch::Receiver<()> {
+        let mut bells = self.0.bells.0.lock();
+        bells.retain(|_, bell| !bell.is_closed());
+        bells.entry(session).or_default().subscribe()
+    }
+
+    /// Takes no more writes, and lets the next start go on from the last `seq`.
+    pub async fn close(&self) -> Result<()> {
+        self.0.readers.lock().clear();
+        self.write(Outlast::PowerCut, |batch| batch.close()).await
+    }
+}
+
+fn reader(path: &Path) -> rusqlite::Result<Connection> {
+    Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+}
+
+/// Every row of a query.
+fn all<T>(
+    db: &Connection,
+    sql: &str,
+    params: impl rusqlite::Params,
+    view: impl Fn(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    db.prepare_cached(sql)?.query_and_then(params, view)?.collect()
+}
+
+/// The row of a query that gives at most one.
+fn one<T>(
+    db: &Connection,
+    sql: &str,
+    params: impl rusqlite::Params,
+    view: impl Fn(&Row) -> Result<T>,
+) -> Result<Option<T>> {
+    Ok(all(db, sql, params, view)?.pop())
+}
+
+/// A column that holds JSON.
+fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+}
+
+/// A column that holds what serde writes as a string: a time, or the name of a variant.
+fn spelled<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+    Ok(serde_json::from_value(serde_json::Value::String(row.get(column)?))?)
+}

@@ -1,0 +1,199 @@
+//! The projection of sessions and their queues.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Batch, Result, all, json, log, one, spelled};
+use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, word};
+use crate::limits::PAGE_BYTES;
+use crate::text::headline;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub id: String,
+    pub agent: String,
+    pub cwd: String,
+    #[schema(required)]
+    pub title: Option<String>,
+    pub status: Status,
+    /// The latest thing said or done, in one line.
+    #[schema(required)]
+    pub activity: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub active_at: Timestamp,
+    pub queue: Vec<QueuedPrompt>,
+    pub options: Vec<SessionOption>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct QueuedPrompt {
+    pub id: String,
+    pub text: String,
+    pub held: bool,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SessionList {
+    pub sessions: Vec<Session>,
+    /// The next page's `before`.
+    #[schema(required)]
+    pub next: Option<u64>,
+}
+
+/// All that a session without an agent needs in order to go on.
+#[derive(Clone)]
+pub struct Saved {
+    pub agent: String,
+    pub cwd: String,
+    pub status: Status,
+    pub agent_session: Option<String>,
+    pub has_turns: bool,
+    pub options: Vec<SessionOption>,
+    pub chosen: Chosen,
+    /// In the order of their arrival, each with whether it is held.
+    pub queue: Vec<(Prompt, bool)>,
+}
+
+pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
+    let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);
+    match &event.fact {
+        Fact::SessionCreated { agent, cwd } => batch.execute(
+            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq) VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
+            params![id, agent, cwd, event.at.to_string(), event.seq],
+        )?,
+        Fact::Status { status } => set("UPDATE sessions SET status = ?2 WHERE id = ?1", &word(status))?,
+        Fact::RunStarted(run) => set("UPDATE sessions SET agent_session = ?2 WHERE id = ?1", &run.agent_session)?,
+        Fact::Prompt(prompt) => {
+            batch
+                .execute("INSERT INTO prompts VALUES (?, ?, ?, 'queued')", params![id, prompt.prompt_id, event.seq])?;
+            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &headline(&prompt.text))?;
+        }
+        Fact::QueueHeld | Fact::QueueReleased => set(
+            "UPDATE prompts INDEXED BY prompts_open SET state = ?2
+             WHERE session = ?1 AND state != 'ended' AND state != 'running'",
+            &if event.fact == Fact::QueueHeld { "held" } else { "queued" },
+        )?,
+        Fact::TurnStarted { prompt_id, .. } => {
+            set("UPDATE prompts SET state = 'running' WHERE session = ?1 AND id = ?2", prompt_id)?;
+            set("UPDATE sessions SET turn_seq = ?2 WHERE id = ?1", &event.seq)?;
+        }
+        Fact::TurnEnded { prompt_id, .. } => {
+            set("UPDATE prompts SET state = 'ended' WHERE session = ?1 AND id = ?2", prompt_id)?;
+        }
+        Fact::Options { .. } => set("UPDATE sessions SET options_seq = ?2 WHERE id = ?1", &event.seq)?,
+        Fact::OptionChosen { option_id, value } => batch.execute(
+            "UPDATE sessions SET chosen = json_patch(chosen, json_object(?2, ?3)) WHERE id = ?1",
+            params![id, option_id, value],
+        )?,
+        Fact::Update { update } if update.kind() == "session_info_update" => {
+            if let Some(title) = update.field("title").as_str().and_then(headline) {
+                set("UPDATE sessions SET title = ?2 WHERE id = ?1", &title)?;
+            }
+        }
+        _ => {}
+    }
+    // Going to sleep is no activity, and chunks would reorder the list as the user reads it.
+    if matches!(event.fact, Fact::Prompt(_) | Fact::ApprovalRequested { .. } | Fact::TurnEnded { .. }) {
+        let sql = "UPDATE sessions SET active_at = ?2, active_seq = ?3 WHERE id = ?1";
+        batch.execute(sql, params![id, event.at.to_string(), event.seq])?;
+    }
+    Ok(())
+}
+
+pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| session(db, row))
+}
+
+pub fn exists(db: &Connection, id: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?.exists([id])?)
+}
+
+/// Most recently active first.
+pub fn list(db: &Connection, before: Seq, limit: usize) -> Result<SessionList> {
+    let mut query = db.prepare_cached("SELECT * FROM sessions WHERE active_seq < ? ORDER BY active_seq DESC")?;
+    let mut rows = query.query([log::in_range(before)])?;
+    let (mut sessions, mut bytes, mut last) = (Vec::new(), 0, None);
+    while let Some(row) = rows.next()? {
+        if sessions.len() == limit || bytes >= PAGE_BYTES {
+            return Ok(SessionList { sessions, next: last });
+        }
+        let session = session(db, row)?;
+        bytes += session.queue.iter().map(|prompt| prompt.text.len()).sum::<usize>();
+        last = row.get("active_seq")?;
+        sessions.push(session);
+    }
+    Ok(SessionList { sessions, next: None })
+}
+
+/// Those that have an agent, or wait for one.
+pub fn awake(db: &Connection) -> Result<Vec<Session>> {
+    all(db, "SELECT * FROM sessions WHERE status NOT IN ('asleep', 'failed')", [], |row| session(db, row))
+}
+
+pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| {
+        Ok(Saved {
+            agent: row.get("agent")?,
+            cwd: row.get("cwd")?,
+            status: spelled(row, "status")?,
+            agent_session: row.get("agent_session")?,
+            has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
+            options: options(db, row)?,
+            chosen: json(row, "chosen")?,
+            queue: queue(db, id)?,
+        })
+    })
+}
+
+pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
+}
+
+pub fn running_prompt(db: &Connection, session: &str) -> Result<Option<String>> {
+    let sql = "SELECT id FROM prompts WHERE session = ? AND state != 'ended' AND state = 'running'";
+    one(db, sql, [session], |row| Ok(row.get(0)?))
+}
+
+/// The folders of the latest sessions, newest first.
+pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT cwd FROM (SELECT cwd, active_seq FROM sessions ORDER BY active_seq DESC LIMIT 200)
+               GROUP BY cwd ORDER BY max(active_seq) DESC LIMIT 10";
+    all(db, sql, [], |row| Ok(row.get(0)?))
+}
+
+fn session(db: &Connection, row: &Row) -> Result<Session> {
+    let id: String = row.get("id")?;
+    let mut queue: Vec<_> = queue(db, &id)?.into_iter().enumerate().collect();
+    queue.sort_by_key(|(arrival, (prompt, _))| prompt.delivery.rank(*arrival));
+    let queued =
+        |(prompt, held): (Prompt, bool)| QueuedPrompt { id: prompt.prompt_id, text: prompt.text.to_string(), held };
+    Ok(Session {
+        agent: row.get("agent")?,
+        cwd: row.get("cwd")?,
+        title: row.get("title")?,
+        status: spelled(row, "status")?,
+        activity: super::transcript::latest_headline(db, &id)?,
+        created_at: spelled(row, "created_at")?,
+        active_at: spelled(row, "active_at")?,
+        queue: queue.into_iter().map(|(_, entry)| queued(entry)).collect(),
+        options: options(db, row)?,
+        id,
+    })
+}
+
+fn queue(db: &Connection, session: &str) -> Result<Vec<(Prompt, bool)>> {
+    let sql = "SELECT body, state = 'held' AS held FROM prompts INDEXED BY prompts_open JOIN events USING (seq)
+               WHERE prompts.session = ? AND state != 'ended' AND state != 'running' ORDER BY prompts.seq";
+    all(db, sql, [session], |row| Ok((json(row, "body")?, row.get("held")?)))
+}
+
+fn options(db: &Connection, session: &Row) -> Result<Vec<SessionOption>> {
+    let seq: Option<Seq> = session.get("options_seq")?;
+    let sql = "SELECT body -> 'options' AS options FROM events WHERE seq = ?";
+    Ok(one(db, sql, [seq], |row| json(row, "options"))?.unwrap_or_default())
+}

@@ -1,0 +1,129 @@
+//! The projection that people read: the log, less its bookkeeping, with chunks joined and tool calls merged.
+//! An entry has the shape of an event, so a client folds it as it folds the live stream.
+
+use rusqlite::{Connection, params};
+
+use super::log::{self, Stored};
+use super::{Batch, Result, one};
+use crate::event::{Event, Fact, Seq};
+use crate::text::headline;
+use crate::update::{ToolCall, Update, Voice};
+
+/// Joining rewrites the entry, so a long message goes on in a new one.
+const JOIN_BYTES: usize = 3500;
+
+pub struct Page {
+    /// Oldest first.
+    pub entries: Vec<Stored>,
+    pub before: Option<Seq>,
+    /// The entries show the log up to here.
+    pub seq: Seq,
+}
+
+pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
+    let mut key = None;
+    match &event.fact {
+        Fact::Update { update } => {
+            key = key_of(update);
+            if let Some(entry) = merged_entry(&batch.db, session, key.as_deref(), update)? {
+                let sql = "UPDATE transcript SET headline = ?2, body = ?3 WHERE seq = ?1";
+                return batch
+                    .execute(sql, params![entry.seq, headline_of(&entry.fact), serde_json::to_string(&entry)?]);
+            }
+            if key.is_none() && !matches!(update.kind(), "agent_message_chunk" | "agent_thought_chunk") {
+                return Ok(());
+            }
+        }
+        Fact::TurnStarted { .. }
+        | Fact::TurnEnded { .. }
+        | Fact::Notice(_)
+        | Fact::ApprovalRequested { .. }
+        | Fact::ApprovalResolved { .. } => {}
+        _ => return Ok(()),
+    }
+    let sql = "INSERT INTO transcript VALUES (?, ?, ?, ?, NULL)";
+    batch.execute(sql, params![event.seq, session, key, headline_of(&event.fact)])
+}
+
+fn key_of(update: &Update) -> Option<String> {
+    match update.kind() {
+        "plan" => Some("plan".into()),
+        "tool_call" | "tool_call_update" => Some(format!("call {}", update.field("toolCallId"))),
+        _ => None,
+    }
+}
+
+/// The earlier entry that `update` belongs to, with `update` applied.
+fn merged_entry(db: &Connection, session: &str, key: Option<&str>, update: &Update) -> Result<Option<Event>> {
+    let body = |row: &rusqlite::Row| Ok(row.get::<_, Option<String>>(0)?);
+    let earlier = match (key, update) {
+        // Agents reuse ids from turn to turn, so only an update reaches back past the start of this one.
+        (Some(key), _) => one(
+            db,
+            "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
+             WHERE t.session = ?1 AND key = ?2
+                 AND (?3 OR t.seq > (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1))
+             ORDER BY t.seq DESC LIMIT 1",
+            params![session, key, update.kind() == "tool_call_update"],
+            body,
+        )?,
+        (None, Update::Text(_)) => one(
+            db,
+            "SELECT iif(coalesce(octet_length(t.body), octet_length(e.body)) < ?2, coalesce(t.body, e.body), NULL)
+             FROM transcript t JOIN events e USING (seq) WHERE t.session = ?1 ORDER BY t.seq DESC LIMIT 1",
+            params![session, JOIN_BYTES],
+            body,
+        )?,
+        (None, Update::Other(_)) => None,
+    };
+    // An entry nested too deeply to parse again is left as it is.
+    let Some(mut entry) = earlier.flatten().and_then(|json| serde_json::from_str::<Event>(&json).ok()) else {
+        return Ok(None);
+    };
+    let Fact::Update { update: old } = &mut entry.fact else { return Ok(None) };
+    let applied = match (&mut *old, update.tool_call()) {
+        (Update::Other(fields), Some(newer)) => {
+            let mut call = ToolCall(std::mem::take(fields));
+            call.merge(&newer);
+            *fields = call.0;
+            true
+        }
+        _ if key.is_some() => {
+            old.clone_from(update);
+            true
+        }
+        _ => old.absorb(update),
+    };
+    Ok(applied.then_some(entry))
+}
+
+fn headline_of(fact: &Fact) -> Option<String> {
+    headline(match fact {
+        Fact::TurnStarted { text, .. } => text,
+        Fact::Notice(notice) => &notice.message,
+        Fact::ApprovalRequested { tool_call, .. } => tool_call.title()?,
+        Fact::Update { update } => match update.text() {
+            Some((Voice::Answer, text)) => text,
+            _ => update.field("title").as_str()?,
+        },
+        _ => return None,
+    })
+}
+
+pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
+    let sql = "SELECT headline FROM transcript WHERE session = ? AND headline IS NOT NULL ORDER BY seq DESC LIMIT 1";
+    one(db, sql, [session], |row| Ok(row.get(0)?))
+}
+
+pub fn page(db: &Connection, session: &str, before: Seq, limit: usize) -> Result<Page> {
+    let mut query = db.prepare_cached(
+        "SELECT t.seq, coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
+         WHERE t.session = ? AND t.seq < ? ORDER BY t.seq DESC",
+    )?;
+    let mut entries = log::page(query.query(params![session, log::in_range(before)])?, limit)?;
+    entries.reverse();
+    let oldest = entries.first().map(|entry| entry.seq);
+    let mut earlier = db.prepare_cached("SELECT 1 FROM transcript WHERE session = ? AND seq < ?")?;
+    let before = if earlier.exists(params![session, oldest])? { oldest } else { None };
+    Ok(Page { entries, before, seq: log::newest(db)? })
+}

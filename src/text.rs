@@ -1,0 +1,115 @@
+//! Handling text that came from somebody else.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// At most `most` characters, and an ellipsis if there were more.
+pub fn clip(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first line that says anything, short enough for a list.
+pub fn headline(text: &str) -> Option<String> {
+    text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| clip(line, 120))
+}
+
+/// A program's output without its colour codes.
+pub fn uncoloured(output: &str) -> String {
+    anstream::adapter::strip_str(output).to_string()
+}
+
+/// Prose that can neither drive a terminal nor reverse the text around it.
+pub fn printable(text: &str) -> String {
+    spell_out(&text.replace("\r\n", "\n"), |c| c.is_control() || changes_direction(c))
+}
+
+/// A command or diff in which every character can be seen.
+pub fn visible(text: &str) -> String {
+    let hangul_filler = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');
+    spell_out(text, |c| c.is_control() || hangul_filler(c) || !c.is_ascii() && c.escape_debug().len() > 1)
+}
+
+fn changes_direction(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn spell_out(text: &str, hides: impl Fn(char) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hides(c) && !matches!(c, '\n' | '\t') {
+            let _ = write!(shown, "<U+{:04X}>", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The same JSON, with the characters escaped that some readers take for a line end, and terminals for a command.
+pub fn inert_json(json: String) -> String {
+    let is_active = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}') || changes_direction(c);
+    if !json.contains(is_active) {
+        return json;
+    }
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_active(c) {
+            let _ = write!(inert, "\\u{:04x}", u32::from(c));
+        } else {
+            inert.push(c);
+        }
+    }
+    inert
+}
+
+/// Rewrites each escaped half of a surrogate pair as U+FFFD. JavaScript writes them, and no Rust string can hold one.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut next_escape = 0;
+    for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
+        if at < next_escape {
+            continue;
+        }
+        next_escape = at + 2;
+        match unit(at) {
+            Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => next_escape = at + 12,
+            Some(0xd800..=0xdfff) => mended.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+/// A line for whoever runs the daemon. Unlike `eprintln!`, it survives a closed terminal.
+pub fn log(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "{}", printable(&message.to_string()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_mended() {
+        for (json, expected) in [
+            (r#""a\ud83db""#, "a\u{fffd}b"),
+            (r#""\udc00\ud83d\ude00""#, "\u{fffd}😀"),
+            (r#""\ud83d\ud83d\ude00""#, "\u{fffd}😀"),
+            (r#""\\ud83d \\\uD83D""#, "\\ud83d \\\u{fffd}"),
+        ] {
+            assert_eq!(serde_json::from_str::<String>(&mend_surrogates(json)).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn nothing_shown_can_drive_a_terminal() {
+        assert_eq!(printable("a\x1b[2Jb\u{9b}\rc\r\n\t한글 👩‍💻"), "a<U+001B>[2Jb<U+009B><U+000D>c\n\t한글 👩‍💻");
+        assert_eq!(visible("rm 'a\u{200b}\u{202e}\u{3164}' 한글\r"), "rm 'a<U+200B><U+202E><U+3164>' 한글<U+000D>");
+        assert_eq!(inert_json("\"\u{9b}\u{2028}한\"".into()), r#""\u009b\u2028한""#);
+    }
+}

@@ -1,0 +1,130 @@
+//! An agent's ACP session updates, kept whole, and the few things that we read in them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Update {
+    /// Nearly every update is a plain piece of text, so that has a form that is cheap to parse and join.
+    Text(TextChunk),
+    Other(Map<String, Value>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TextChunk {
+    session_update: Voice,
+    content: TextBlock,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message_id: Option<String>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Voice {
+    #[serde(rename = "agent_message_chunk")]
+    Answer,
+    #[serde(rename = "agent_thought_chunk")]
+    Thought,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TextBlock {
+    r#type: TextTag,
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum TextTag {
+    #[serde(rename = "text")]
+    Text,
+}
+
+impl Update {
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(json).map(Self::Text).or_else(|_| serde_json::from_str(json).map(Self::Other))
+    }
+
+    /// Its `sessionUpdate`.
+    pub fn kind(&self) -> &str {
+        match self {
+            Self::Text(TextChunk { session_update: Voice::Answer, .. }) => "agent_message_chunk",
+            Self::Text(TextChunk { session_update: Voice::Thought, .. }) => "agent_thought_chunk",
+            Self::Other(_) => self.field("sessionUpdate").as_str().unwrap_or_default(),
+        }
+    }
+
+    /// A field of anything but a plain text chunk. A missing one is null.
+    pub fn field(&self, name: &str) -> &Value {
+        match self {
+            Self::Text(_) => &Value::Null,
+            Self::Other(fields) => fields.get(name).unwrap_or(&Value::Null),
+        }
+    }
+
+    /// The text of an answer's or a thought's chunk.
+    pub fn text(&self) -> Option<(Voice, &str)> {
+        match self {
+            Self::Text(chunk) => Some((chunk.session_update, &chunk.content.text)),
+            Self::Other(_) => {
+                Some((Voice::deserialize(self.field("sessionUpdate")).ok()?, self.field("content")["text"].as_str()?))
+            }
+        }
+    }
+
+    /// Appends `next`, if the two differ in nothing but their text.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        let (Self::Text(this), Self::Text(next)) = (self, next) else { return false };
+        let alike =
+            (this.session_update, &this.message_id, &this.meta) == (next.session_update, &next.message_id, &next.meta);
+        if alike {
+            this.content.text.push_str(&next.content.text);
+        }
+        alike
+    }
+
+    /// What it says about a tool call, if it is a `tool_call` or a `tool_call_update`.
+    pub fn tool_call(&self) -> Option<ToolCall> {
+        let (Self::Other(fields), "tool_call" | "tool_call_update") = (self, self.kind()) else { return None };
+        let mut call = ToolCall(fields.clone());
+        call.0.shift_remove("sessionUpdate");
+        Some(call)
+    }
+}
+
+/// An ACP tool call, whole. Any field may be missing or of the wrong type.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = HashMap<String, Value>)]
+pub struct ToolCall(pub Map<String, Value>);
+
+impl ToolCall {
+    pub fn field(&self, name: &str) -> &Value {
+        self.0.get(name).unwrap_or(&Value::Null)
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.field("toolCallId").as_str()
+    }
+
+    pub fn title(&self) -> Option<&str> {
+        self.field("title").as_str()
+    }
+
+    pub fn status(&self) -> &str {
+        self.field("status").as_str().unwrap_or("pending")
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status(), "completed" | "failed")
+    }
+
+    /// ACP's rule: a field that is present replaces the old one whole, and null changes nothing.
+    pub fn merge(&mut self, newer: &Self) {
+        let stated = newer.0.iter().filter(|(_, value)| !value.is_null());
+        self.0.extend(stated.map(|(name, value)| (name.clone(), value.clone())));
+    }
+}
