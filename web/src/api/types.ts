@@ -2,6 +2,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Address = Schemas["Address"];
 export type Agent = Schemas["Agent"];
 export type AgentList = Schemas["AgentList"];
 export type Approval = Schemas["Approval"];
@@ -20,5 +21,6 @@ export type SessionOption = Schemas["SessionOption"];
 export type Status = Schemas["Status"];
 export type Transcript = Schemas["Transcript"];
 
+export type SessionApproval = Approval & { session: string; agent: string; cwd: string };
 export type Answer = Exclude<Decision, "cancelled">;
 export type Delivery = Extract<Event, { type: "prompt" }>["delivery"];

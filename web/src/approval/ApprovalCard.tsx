@@ -1,5 +1,5 @@
 import { readToolCall, summary } from "../acp/toolCall";
-import type { Approval } from "../api/types";
+import type { SessionApproval } from "../api/types";
 import { age, t } from "../i18n";
 import { href } from "../route";
 import { agentName } from "../state/overview";
@@ -10,7 +10,7 @@ import { Icon } from "../ui/Icon";
 const PREVIEW_CHARS = 300;
 
 /** A preview, so it can't be answered here: it opens the whole request. */
-export function ApprovalCard({ approval, now }: { approval: Approval; now: number }) {
+export function ApprovalCard({ approval, now }: { approval: SessionApproval; now: number }) {
   const call = readToolCall(approval.toolCall);
   const preview = summary(call).slice(0, PREVIEW_CHARS);
   return (

@@ -1,7 +1,7 @@
 import { useMemo, useRef } from "preact/hooks";
 import { readToolCall } from "../acp/toolCall";
 import { api, isRefusal } from "../api/client";
-import type { Answer, Approval } from "../api/types";
+import type { Answer, SessionApproval } from "../api/types";
 import { t } from "../i18n";
 import { daemon } from "../state/link";
 import { agentName, refreshOverview } from "../state/overview";
@@ -14,7 +14,7 @@ import { useAction } from "../ui/useAction";
 import { Request } from "./Request";
 import { useTapGuard } from "./useTapGuard";
 
-type Props = { approval: Approval; others: number; onPutAside(): void };
+type Props = { approval: SessionApproval; others: number; onPutAside(): void };
 
 export function ApprovalPanel({ approval, others, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
@@ -70,7 +70,7 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
         <button
           type="button"
           class="button primary large"
-          disabled={busy}
+          disabled={busy || !(offers("allow_once") || onlyAlways)}
           {...guarded(() => answer("allow"))}
         >
           {onlyAlways ? t.approval.allowAlways : t.approval.allow}

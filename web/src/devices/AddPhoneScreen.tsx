@@ -6,7 +6,6 @@ import { href } from "../route";
 import { lastDeviceEvent } from "../state/overview";
 import { Callout } from "../ui/Callout";
 import { Header } from "../ui/Header";
-import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { useNow } from "../ui/useNow";
 import { QrCode } from "./QrCode";
@@ -27,9 +26,7 @@ export function AddPhoneScreen() {
     renew();
     const earlier = lastDeviceEvent.peek();
     return lastDeviceEvent.subscribe((event) => {
-      if (event === earlier || event?.type !== "device_paired") return;
-      toast(t.addPhone.paired(event.name));
-      location.replace(href.devices);
+      if (event !== earlier && event?.type === "device_paired") location.replace(href.devices);
     });
   }, []);
 

@@ -75,6 +75,11 @@ function Overview({ all }: { all: Session[] }) {
   );
 }
 
+/** The last thing said or done, less its Markdown marks, unless that only repeats the title. */
+function latest({ activity, title, agent }: Session) {
+  return activity && activity !== title ? activity.replace(/^[#>*-]+ |\*\*|`/g, "") : agentName(agent);
+}
+
 function Group({ title, members, now }: { title: string; members: Session[]; now: number }) {
   if (!members.length) return null;
   return (
@@ -89,8 +94,7 @@ function Group({ title, members, now }: { title: string; members: Session[]; now
                 <time class="detail">{age(session.activeAt, now)}</time>
               </span>
               <span class="detail one-line">
-                <StatusLabel status={session.status} /> · {baseName(session.cwd)} ·{" "}
-                {session.activity ?? agentName(session.agent)}
+                <StatusLabel status={session.status} /> · {baseName(session.cwd)} · {latest(session)}
               </span>
             </span>
           </a>

@@ -1,6 +1,8 @@
 import { batch, signal } from "@preact/signals";
 import { api } from "../api/client";
-import type { Agent, Approval, Event, Session, SessionList } from "../api/types";
+import type { Agent, Approval, Event, Session, SessionApproval, SessionList } from "../api/types";
+import { t } from "../i18n";
+import { toast } from "../ui/Toast";
 import { coalesce } from "./coalesce";
 import { Link } from "./link";
 
@@ -9,12 +11,14 @@ const PAGE = 30;
 /** Null until it is first read. */
 export const sessions = signal<Session[] | null>(null);
 export const hasMoreSessions = signal(false);
-export const approvals = signal<Approval[]>([]);
+export const approvals = signal<SessionApproval[]>([]);
 export const agents = signal<Agent[]>([]);
 export const configError = signal<string | null>(null);
 export const lastDeviceEvent = signal<Extract<Event, { deviceId: string }> | null>(null);
 
 let pagesWanted = 1;
+
+const isInSession = (approval: Approval): approval is SessionApproval => approval.session !== null;
 
 export const agentName = (id: string) => agents.value.find((agent) => agent.id === id)?.name ?? id;
 
@@ -23,7 +27,7 @@ export const refreshOverview = coalesce(async () => {
   batch(() => {
     sessions.value = listed.sessions;
     hasMoreSessions.value = listed.next != null;
-    approvals.value = inbox.approvals;
+    approvals.value = inbox.approvals.filter(isInSession);
     agents.value = offered.agents;
     configError.value = offered.configError ?? null;
   });
@@ -59,6 +63,8 @@ export const overviewLink = new Link({
   },
   onEvent(event) {
     if (event.type !== "device_paired" && event.type !== "device_revoked") return refreshOverview();
+    // Every paired device is told of a new one, so that a stranger can't join unseen.
+    if (event.type === "device_paired") toast(t.addPhone.paired(event.name));
     lastDeviceEvent.value = event;
   },
 });

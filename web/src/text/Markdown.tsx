@@ -1,12 +1,21 @@
-import { Lexer } from "marked";
+import { Lexer, type Token } from "marked";
 import { useMemo } from "preact/hooks";
 import { LongText } from "./LongText";
 import { toNodes } from "./markdownNodes";
 import { sections } from "./sections";
 
-// Parsing can take quadratic time, so past these sizes text stays plain.
-const MESSAGE_CHARS = 100_000;
-const SECTION_CHARS = 12_000;
+/** The rest of a longer message stays plain. */
+const MESSAGE_CHARS = 60_000;
+const MARKS_IN_A_PARAGRAPH = 400;
+
+/** Pairing emphasis marks takes quadratic time, so a paragraph with a flood of them stays plain. */
+class BoundedLexer extends Lexer {
+  override inline(text: string, tokens: Token[] = []) {
+    if ((text.match(/[*_~]/g)?.length ?? 0) <= MARKS_IN_A_PARAGRAPH) return super.inline(text, tokens);
+    tokens.push({ type: "text", raw: text, text });
+    return tokens;
+  }
+}
 
 export function Markdown({ text }: { text: string }) {
   return (
@@ -21,9 +30,8 @@ export function Markdown({ text }: { text: string }) {
 
 function Section({ source }: { source: string }) {
   return useMemo(() => {
-    if (source.length > SECTION_CHARS) return plain(source);
     try {
-      return <>{toNodes(Lexer.lex(source, { gfm: true, breaks: true }))}</>;
+      return <>{toNodes(new BoundedLexer({ gfm: true, breaks: true }).lex(source))}</>;
     } catch {
       // Deep enough nesting overflows the lexer's stack.
       return plain(source);
@@ -34,7 +42,7 @@ function Section({ source }: { source: string }) {
 function plain(text: string) {
   return (
     <p class="plain">
-      <LongText text={text} limit={30_000} />
+      <LongText text={text} />
     </p>
   );
 }

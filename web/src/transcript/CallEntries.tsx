@@ -1,4 +1,4 @@
-import { readable } from "../acp/json";
+import { fields, readable } from "../acp/json";
 import { readToolCall, summary, type ToolCall } from "../acp/toolCall";
 import { Request } from "../approval/Request";
 import { t } from "../i18n";
@@ -6,7 +6,7 @@ import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
-import type { Outcome } from "./fold";
+import type { Item, Outcome } from "./fold";
 
 const PREVIEW_CHARS = 200;
 
@@ -45,6 +45,17 @@ export function ApprovalEntry({ toolCall, outcome, folder }: Props & { outcome?:
     </>
   );
   return <Disclosure summary={line}>{() => <Request call={call} folder={folder} />}</Disclosure>;
+}
+
+/** An approval as a footnote to its call. */
+export function Verdict({ outcome }: { outcome?: Outcome }) {
+  return <p class={`verdict ${outcome?.decision ?? "asking"}`}>{describe(outcome)}</p>;
+}
+
+export function echoes(item: Item, previous?: Item) {
+  if (item.kind !== "approval" || previous?.kind !== "tool") return false;
+  const sameCall = fields(item.call).toolCallId === previous.id;
+  return sameCall && summary(readToolCall(item.call)) === summary(readToolCall(previous.call));
 }
 
 function describe(outcome?: Outcome) {

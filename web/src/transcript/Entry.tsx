@@ -5,7 +5,7 @@ import { Markdown } from "../text/Markdown";
 import { Callout } from "../ui/Callout";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
-import { ApprovalEntry, ToolEntry } from "./CallEntries";
+import { ApprovalEntry, ToolEntry, Verdict } from "./CallEntries";
 import type { Item, Step } from "./fold";
 
 const FAILURES = [
@@ -23,15 +23,17 @@ type Props = {
   item: Item;
   /** Whether the item's turn is over. */
   ended: boolean;
+  /** Whether it is the approval of the very call above it. */
+  echo: boolean;
   folder: string;
 };
 
-export function Entry({ item, ended, folder }: Props) {
+export function Entry({ item, ended, echo, folder }: Props) {
   // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
-  return useMemo(() => draw({ item, ended, folder }), [item, ended, folder]);
+  return useMemo(() => draw({ item, ended, echo, folder }), [item, ended, echo, folder]);
 }
 
-function draw({ item, ended, folder }: Props) {
+function draw({ item, ended, echo, folder }: Props) {
   switch (item.kind) {
     case "prompt":
       return (
@@ -48,6 +50,7 @@ function draw({ item, ended, folder }: Props) {
     case "tool":
       return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
     case "approval":
+      if (echo) return <Verdict outcome={item.outcome} />;
       return <ApprovalEntry toolCall={item.call} outcome={item.outcome} folder={folder} />;
     case "notice":
       return (

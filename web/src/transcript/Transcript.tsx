@@ -4,6 +4,7 @@ import type { Conversation } from "../state/conversation";
 import { agentName } from "../state/overview";
 import { Icon } from "../ui/Icon";
 import { useAction } from "../ui/useAction";
+import { echoes } from "./CallEntries";
 import { Entry } from "./Entry";
 import { useScrollPlace } from "./useScrollPlace";
 
@@ -32,7 +33,13 @@ export function Transcript({ conversation, session }: { conversation: Conversati
             </div>
           )}
           {items?.map((item, index) => (
-            <Entry key={item.seq} item={item} ended={index < lastEnd} folder={session.cwd} />
+            <Entry
+              key={item.seq}
+              item={item}
+              echo={echoes(item, items[index - 1])}
+              ended={index < lastEnd}
+              folder={session.cwd}
+            />
           ))}
           {working && (
             <p class="working">

@@ -3,27 +3,44 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 const NEAR_END_PX = 48;
 const NEAR_START_PX = 600;
 
+const measure = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => ({
+  top: scrollTop,
+  height: scrollHeight,
+  window: clientHeight,
+  below: scrollHeight - scrollTop - clientHeight,
+});
+
 /**
  * Follows the end while the reader is there, and otherwise keeps their place.
  * `start` changes when an earlier page is put on top, which Safari would not make up for.
  */
 export function useScrollPlace(start: unknown, onNearStart: () => void) {
   const scroller = useRef<HTMLDivElement>(null);
-  const place = useRef({ following: true, top: 0, height: 0 });
+  const last = useRef({ top: 0, height: 0, window: 0, below: 0 });
+  const following = useRef(true);
+  const gesturing = useRef(false);
   const [away, setAway] = useState(false);
 
   function note(element: HTMLElement) {
-    const { scrollTop: top, scrollHeight: height } = element;
-    // Only moving up leaves the end. Text that outgrows the screen between two frames does not.
-    const atEnd = height - top - element.clientHeight < NEAR_END_PX;
-    const following = atEnd || (place.current.following && top >= place.current.top);
-    place.current = { following, top, height };
-    setAway(!following);
+    const now = measure(element);
+    // A change of size can move the text up as well, and that is not the reader leaving.
+    const resized = now.height !== last.current.height || now.window !== last.current.window;
+    const readerMovedUp = now.top < last.current.top && now.below > 1 && (gesturing.current || !resized);
+    if (readerMovedUp) following.current = false;
+    else if (now.below < NEAR_END_PX && (resized || now.top > last.current.top)) following.current = true;
+    last.current = now;
+    gesturing.current = false;
+    setAway(!following.current && now.below >= NEAR_END_PX);
+  }
+
+  function onGesture() {
+    gesturing.current = true;
   }
 
   function toEnd() {
     const element = scroller.current;
     if (!element) return;
+    following.current = true;
     element.scrollTop = element.scrollHeight;
     note(element);
   }
@@ -33,18 +50,20 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
     if (!element?.firstElementChild) return;
     const resizes = new ResizeObserver(() => {
       note(element);
-      if (place.current.following) toEnd();
+      if (following.current) toEnd();
     });
     resizes.observe(element);
     resizes.observe(element.firstElementChild);
+    // Passive, so that scrolling never waits for a script.
+    for (const type of ["wheel", "touchmove"]) element.addEventListener(type, onGesture, { passive: true });
     return () => resizes.disconnect();
   }, []);
 
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
-    if (place.current.following) return toEnd();
-    element.scrollTop += element.scrollHeight - place.current.height;
+    if (following.current) return toEnd();
+    element.scrollTop += element.scrollHeight - last.current.height;
     note(element);
   }, [start]);
 
@@ -52,11 +71,11 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
     ref: scroller,
     onScroll({ currentTarget }: { currentTarget: HTMLElement }) {
       note(currentTarget);
-      if (!place.current.following && place.current.top < NEAR_START_PX) onNearStart();
+      if (!following.current && last.current.top < NEAR_START_PX) onNearStart();
     },
     // What the reader opens must grow downwards, not push its own first line off the screen.
     onClickCapture({ target }: MouseEvent) {
-      if ((target as Element).closest("[aria-expanded=false], .show-more")) place.current.following = false;
+      if ((target as Element).closest("[aria-expanded=false], .show-more")) following.current = false;
     },
   };
   return { props, away, toEnd };

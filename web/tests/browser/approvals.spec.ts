@@ -1,0 +1,142 @@
+import { expect, test } from "../support/fixtures";
+import { ask, edit, hang, script, shell, update } from "../support/script";
+
+test("a long command is shown whole, with its folder, above buttons that stay in reach", async ({
+  phone,
+  daemon,
+}) => {
+  const command = `${"echo filler && ".repeat(1_500)}rm -r build`;
+  await phone.openSession(script("Build", ask(shell(command))));
+  await expect(phone.approval.locator("pre")).toHaveText(command);
+  await expect(phone.approval).toContainText(daemon.work);
+  await expect(phone.button("Allow")).toBeInViewport({ ratio: 1 });
+  expect((await phone.button("Allow").boundingBox())?.y).toBeGreaterThan(740);
+
+  await phone.button("Allow").tap();
+  await expect(phone.messages).toHaveText("[allow_once]");
+  await expect(phone.transcript).toContainText("Allowed by Chrome on");
+});
+
+test("each shape of request shows what it would do", async ({ phone, daemon }) => {
+  const cases: [toolCall: object, shown: (string | RegExp)[]][] = [
+    [
+      { kind: "execute", rawInput: { command: ["bash", "-lc", "echo it's"], cwd: "/srv/other" } },
+      ["bash -lc 'echo it'\\''s'", "Runs in/srv/other"],
+    ],
+    [{ kind: "execute", title: "git status [in the title only]" }, ["git status [in the title only]"]],
+    [
+      { kind: "other", title: "mcp__db__drop", rawInput: { table: "users" } },
+      ["mcp__db__drop", '"table": "users"'],
+    ],
+    [{ kind: "edit", locations: [{ path: "/etc/hosts" }] }, ["Edit a file", "/etc/hosts"]],
+    [shell("cat a\u202etxt.sh\u200b\r\u00a0"), ["cat aU+202Etxt.shU+200B U+000D U+00A0"]],
+    [{ kind: 7, title: {}, content: "x", locations: [null], rawInput: [1] }, ["Use a tool", /\[\s+1\s+\]/]],
+  ];
+  await phone.openSession(script("Shapes", ...cases.map(([toolCall]) => ask(toolCall))));
+  for (const [, shown] of cases) {
+    for (const text of shown) await expect(phone.approval).toContainText(text);
+    await daemon.allowNext();
+  }
+});
+
+test("an edit shows its diff", async ({ phone, daemon }) => {
+  await phone.openSession(script("Edit", ask(edit(`${daemon.work}/src/a.txt`, "one\ntwo\n", "one\n2\n3\n"))));
+  await expect(phone.approval.locator("figcaption")).toHaveText("src/a.txt+2−1");
+  await expect(phone.approval.locator("del")).toHaveText(["two"]);
+  await expect(phone.approval.locator("ins")).toHaveText(["2", "3"]);
+});
+
+test("where an agent can't allow once, Allow says that it means always", async ({ phone }) => {
+  const toolCall = { toolCallId: "a", ...shell("make") };
+  await phone.openSession(script("Always", ["post", 1, toolCall, ["allow_always", "reject_once"]], hang));
+  await expect(phone.approval).toContainText("can't allow just once");
+  await phone.button("Always allow").tap();
+  await expect(phone.transcript).toContainText("Allowed by");
+});
+
+test("a tap that lands as a card appears answers nothing", async ({ page, phone, daemon }) => {
+  const session = await phone.openSession();
+  await expect(phone.field).toBeVisible();
+  await page.evaluate(() => {
+    const tapAtOnce = new MutationObserver(() => {
+      const allow = document.querySelector<HTMLElement>(".approval .primary");
+      if (!allow) return;
+      tapAtOnce.disconnect();
+      allow.click();
+    });
+    tapAtOnce.observe(document.body, { childList: true, subtree: true });
+  });
+
+  await daemon.prompt(session, script("Sudden", ask(shell("rm -r ."))));
+  await phone.button("Deny").tap();
+  await expect(phone.messages).toHaveText("[reject_once]");
+});
+
+test("a press that began before the card changed answers nothing", async ({ page, phone, daemon }) => {
+  const session = await phone.openSession(
+    script(
+      "Switch",
+      ["post", "first", { toolCallId: "a", kind: "execute", title: "ls -a" }],
+      ask(shell("the cue to switch")),
+      update("tool_call_update", { toolCallId: "a", rawInput: { command: "rm -r" } }),
+      hang,
+    ),
+  );
+  await expect(phone.approval).toContainText(/1 more waiting.*ls -a/);
+  await expect(phone.button("Allow")).toBeEnabled();
+  await phone.button("Allow").hover();
+  await page.mouse.down();
+
+  await daemon.post(`/approvals/${(await daemon.approvals())[1]?.id}`, { decision: "allow" });
+  await expect(phone.approval).toContainText("rm -r");
+  await expect(phone.button("Allow")).toBeEnabled();
+  await page.mouse.up();
+
+  await phone.button("Deny").tap();
+  await expect(phone.approval).toHaveCount(0);
+  const answers = (await daemon.events(session)).filter((event) => event.type === "approval_resolved");
+  expect(answers).toMatchObject([{ by: "terminal" }, { decision: "deny" }]);
+});
+
+test("a press that began before the card moved answers nothing", async ({ page, phone }) => {
+  await phone.openSession(script("Move", ask(shell("rm -r ."))));
+  await expect(phone.button("Allow")).toBeEnabled();
+  await phone.button("Allow").hover();
+  await page.mouse.down();
+
+  await phone.button("Allow").evaluate((allow) => {
+    document.body.style.height = "834px";
+    return new Promise((changed) =>
+      new MutationObserver(() => changed(true)).observe(allow, { attributes: true }),
+    );
+  });
+  await expect(phone.button("Allow")).toBeEnabled();
+  await page.mouse.up();
+
+  await phone.button("Deny").tap();
+  await expect(phone.messages).toHaveText("[reject_once]");
+});
+
+test("losing the race to answer is told calmly", async ({ page, phone, daemon }) => {
+  await phone.openSession(script("Race", ask(shell("make"))));
+  await page.route("**/v1/approvals/*", async (route) => {
+    await daemon.allowNext();
+    await route.continue();
+  });
+  await phone.button("Deny").tap();
+  await expect(page.getByText("already settled")).toBeVisible();
+  await expect(phone.transcript).toContainText("Allowed by the terminal");
+});
+
+test("an approval waits beside a half-written message, and can be put aside", async ({ phone, daemon }) => {
+  const session = await phone.openSession();
+  await phone.field.fill("Also check the");
+  await daemon.prompt(session, script("Build", ask(shell("make"))));
+  await expect(phone.button(/1 waiting/)).toBeVisible();
+  await expect(phone.field).toBeFocused();
+
+  await phone.button(/1 waiting/).tap();
+  await expect(phone.approval).toContainText("make");
+  await phone.button("Answer later").tap();
+  await expect(phone.field).toHaveValue("Also check the");
+});

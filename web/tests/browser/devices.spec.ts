@@ -1,0 +1,59 @@
+import { expect, test } from "../support/fixtures";
+
+test("one device revokes another", async ({ page, phone, daemon }) => {
+  await daemon.post("/pair", { code: (await daemon.pairing()).code, name: "Lost phone" });
+  await phone.open();
+  await page.getByRole("link", { name: "Devices" }).tap();
+  await expect(page.getByRole("listitem")).toHaveCount(2);
+
+  await page.getByRole("listitem").filter({ hasText: "Lost phone" }).getByRole("button").tap();
+  await page
+    .getByRole("dialog", { name: "Revoke Lost phone?" })
+    .getByRole("button", { name: "Revoke" })
+    .tap();
+  await expect(page.getByRole("listitem")).toHaveText([/This device/]);
+  expect((await daemon.get("/devices")).devices).toHaveLength(1);
+});
+
+test("a revoked app returns to pairing by itself", async ({ phone, daemon }) => {
+  await phone.openSession("Hello");
+  await expect(phone.messages).toHaveText("ok");
+  const [device] = (await daemon.get("/devices")).devices;
+  await daemon.request("DELETE", `/devices/${device.id}`);
+  await expect(phone.heading("Pair this device")).toBeVisible();
+});
+
+test("adding a phone offers the local network before any QR code", async ({ page, phone, daemon }) => {
+  await phone.open();
+  await page.getByRole("link", { name: /Add a phone/ }).tap();
+  const qr = page.getByRole("img", { name: "Pairing QR code" });
+  await expect(phone.heading("A phone can't reach this computer yet")).toBeVisible();
+  await expect(qr).toHaveCount(0);
+
+  await phone.button("Turn on local network").tap();
+  await expect(qr).toBeVisible();
+  await expect(page.getByText("Works only on this network")).toBeVisible();
+  await expect(page.getByText((await daemon.pairing()).fingerprint ?? "a fingerprint")).toBeVisible();
+});
+
+test("the code on the screen pairs a phone, and the screen says so", async ({ page, phone, daemon }) => {
+  await daemon.kill("SIGTERM");
+  await daemon.start("--public-url", "https://computer.test");
+  await phone.open("/devices/add");
+  await expect(page.getByText("Works away from home")).toBeVisible();
+
+  await daemon.post("/pair", { code: await page.locator(".short-code").innerText(), name: "New phone" });
+  await expect(page.getByText("New phone is paired.")).toBeVisible();
+  await expect(page.getByRole("listitem").filter({ hasText: "New phone" })).toBeVisible();
+});
+
+test("an expired code is taken off the screen", async ({ page, phone, daemon }) => {
+  await daemon.kill("SIGTERM");
+  await daemon.start("--public-url", "https://computer.test");
+  await phone.open("/devices/add");
+  await expect(page.getByText(/Expires in \d+:\d\d/)).toBeVisible();
+
+  await page.clock.setFixedTime(Date.now() + 3_600_000);
+  await expect(phone.button("Make a new code")).toBeVisible();
+  await expect(page.locator(".short-code")).toHaveCount(0);
+});

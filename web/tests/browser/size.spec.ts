@@ -1,0 +1,41 @@
+import { expect, test } from "../support/fixtures";
+import { ask, edit, say, script } from "../support/script";
+
+test("the first load is under 100 KB", async ({ page, phone, daemon }) => {
+  await page.goto(daemon.url);
+  await expect(phone.heading("Pair this device")).toBeVisible();
+  const sizes = await page.evaluate(() =>
+    performance
+      .getEntries()
+      .flatMap((entry) => (entry instanceof PerformanceResourceTiming ? entry.encodedBodySize : [])),
+  );
+  const total = sizes.reduce((sum, size) => sum + size);
+  expect(total).toBeGreaterThan(10_000);
+  expect(total).toBeLessThan(100_000);
+});
+
+test("no screen overflows at 320 px", async ({ page, phone, daemon }) => {
+  await page.setViewportSize({ width: 320, height: 568 });
+  const long = "unbroken".repeat(30);
+  const answer = say(`${long} \`${long}\`\n\n\`\`\`\n${long}\n\`\`\``);
+  const session = await daemon.session(script(long, answer, ask(edit(`/${long}`, null, long))));
+  await phone.open();
+
+  const screens = {
+    "/": "1 waiting",
+    "/new": "Another folder",
+    "/devices": "This device",
+    "/devices/add": "Turn on local network",
+    [`/sessions/${session}`]: "Deny",
+  };
+  for (const [hash, lastToAppear] of Object.entries(screens)) {
+    await page.goto(`${daemon.url}/#${hash}`);
+    await expect(page.getByText(lastToAppear, { exact: true })).toBeVisible();
+    const overflowing = await page
+      .locator("body, .scroller, .rows, .approval-body")
+      .evaluateAll((boxes) =>
+        boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className),
+      );
+    expect(overflowing, hash).toEqual([]);
+  }
+});

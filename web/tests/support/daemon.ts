@@ -1,0 +1,181 @@
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type { Approval, Event, Pairing, Session } from "../../src/api/types";
+import { which } from "./which";
+
+export const REPOSITORY = resolve(import.meta.dirname, "../../..");
+const BINARY = resolve(process.env.LONGLEASH || join(REPOSITORY, "target/debug/longleash"));
+const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], {
+  encoding: "utf8",
+}).trim();
+const PATIENCE_MS = 30_000;
+
+export async function until<T>(what: string, read: () => Promise<T> | T) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (Date.now() < deadline) {
+    const value = await read();
+    if (value) return value;
+    await sleep(20);
+  }
+  throw new Error(`Gave up waiting for ${what}`);
+}
+
+export function scriptAgent(id: string, ...flags: string[]) {
+  const args = [join(REPOSITORY, "testkit/script_agent.py"), ...flags];
+  return `[agents.${id}]\nname = "${id}"\ncommand = ${JSON.stringify(PYTHON)}\nargs = ${JSON.stringify(args)}\n`;
+}
+
+/** The real binary, with a throwaway home and none of the caller's environment. */
+export class Daemon {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "longleash-")));
+  readonly home = join(this.root, ".longleash");
+  readonly work = join(this.root, "shop");
+  url = "";
+  log = "";
+
+  private token = "";
+  private process?: ChildProcess;
+  private readonly env = {
+    PATH: join(this.root, "bin"),
+    HOME: this.root,
+    SHELL: "/bin/sh",
+    LANG: "C.UTF-8",
+    LONGLEASH_HOME: this.home,
+  };
+
+  constructor() {
+    mkdirSync(this.home);
+    mkdirSync(this.work);
+    // PATH holds only what the demo runs, so that no agent installed on this computer can be found.
+    mkdirSync(this.env.PATH);
+    for (const tool of ["date", "tee"]) symlinkSync(which(tool) ?? tool, join(this.env.PATH, tool));
+  }
+
+  configure(config: string) {
+    writeFileSync(join(this.home, "config.toml"), config);
+  }
+
+  /** Starts it. A later start takes the port of the first, as an open app expects. */
+  async start(...flags: string[]) {
+    const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    const child = spawn(BINARY, ["serve", "--listen", listen, ...flags], { env: this.env, cwd: this.root });
+    this.process = child;
+    for (const output of [child.stdout, child.stderr]) {
+      output.on("data", (data) => {
+        this.log += data;
+      });
+    }
+    await once(child, "spawn");
+    await this.announced();
+  }
+
+  async restart() {
+    await this.cli("restart");
+    await this.announced();
+  }
+
+  async kill(signal: NodeJS.Signals) {
+    const child = this.process;
+    if (!child?.pid || child.exitCode !== null || child.signalCode !== null) return;
+    child.kill(signal);
+    await once(child, "exit");
+  }
+
+  async close() {
+    await this.kill("SIGTERM");
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  async cli(...args: string[]) {
+    return (await promisify(execFile)(BINARY, args, { env: this.env, cwd: this.root })).stdout;
+  }
+
+  async pairing(): Promise<Pairing> {
+    return JSON.parse(await this.cli("pair", "--json"));
+  }
+
+  async request(method: string, path: string, body?: object) {
+    const response = await fetch(`${this.url}/v1${path}`, {
+      method,
+      headers: {
+        Authorization: `Bearer ${this.token}`,
+        "Content-Type": "application/json",
+        Connection: "close",
+      },
+      body: JSON.stringify(body),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  get = (path: string) => this.request("GET", path);
+  post = (path: string, body?: object) => this.request("POST", path, body);
+
+  /** Starts a session, and gives its id. */
+  async session(prompt?: string, agent = "script", cwd = this.work): Promise<string> {
+    const { id } = await this.post("/sessions", { agent, cwd });
+    if (prompt) await this.prompt(id, prompt);
+    return id;
+  }
+
+  prompt(session: string, text: string) {
+    return this.post(`/sessions/${session}/prompts`, { text });
+  }
+
+  reaches(session: string, status: Session["status"]) {
+    return until(status, async () => (await this.get(`/sessions/${session}`)).status === status);
+  }
+
+  async approvals(): Promise<Approval[]> {
+    return (await this.get("/approvals")).approvals;
+  }
+
+  nextApproval() {
+    return until("an approval", async () => (await this.approvals())[0]);
+  }
+
+  async allowNext() {
+    await this.post(`/approvals/${(await this.nextApproval()).id}`, { decision: "allow" });
+  }
+
+  async events(session: string) {
+    const all: Event[] = [];
+    for (;;) {
+      const { events } = await this.get(
+        `/sessions/${session}/events?limit=1000&after=${all.at(-1)?.seq ?? 0}`,
+      );
+      if (!events.length) return all;
+      all.push(...events);
+    }
+  }
+
+  async prompts(session: string) {
+    return (await this.events(session)).filter((event) => event.type === "prompt");
+  }
+
+  private async announced() {
+    const file = join(this.home, "daemon.json");
+    const info = await until("daemon.json", () => {
+      if (this.process?.exitCode !== null) throw new Error(`The daemon exited:\n${this.log}`);
+      const found = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
+      return found.pid === this.process.pid && found.token !== this.token && found;
+    });
+    this.url = info.url;
+    this.token = info.token;
+  }
+}

@@ -1,0 +1,69 @@
+import { expect, type Page } from "@playwright/test";
+import type { Daemon } from "./daemon";
+
+/** The app as a person finds their way around it. */
+export class Phone {
+  constructor(
+    readonly page: Page,
+    private daemon: Daemon,
+  ) {}
+
+  get approval() {
+    return this.page.getByRole("region", { name: "Approval" });
+  }
+
+  get transcript() {
+    return this.page.getByRole("log");
+  }
+
+  get messages() {
+    return this.transcript.locator(".markdown");
+  }
+
+  get field() {
+    return this.page.locator("textarea");
+  }
+
+  get status() {
+    return this.page.getByRole("banner").locator(".status");
+  }
+
+  get cutOff() {
+    return this.page.getByText("Cut off from your computer");
+  }
+
+  button(name: string | RegExp) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  heading(name: string) {
+    return this.page.getByRole("heading", { name, exact: true });
+  }
+
+  /** Opens the app signed in, as the daemon does on its own computer. */
+  async open(hash = "", origin = this.daemon.url) {
+    const { code } = await this.daemon.post("/pairings");
+    await this.page.goto(`${origin}/#pair=${code}`);
+    await expect(this.page.getByRole("banner")).toBeVisible();
+    if (hash) await this.page.goto(`${origin}/#${hash}`);
+  }
+
+  /** Starts a session from the computer, and opens it. */
+  async openSession(prompt?: string, agent?: string) {
+    const id = await this.daemon.session(prompt, agent);
+    await this.open(`/sessions/${id}`);
+    return id;
+  }
+
+  async pairByCode(code: string) {
+    await this.page.getByLabel("Pairing code").fill(code);
+    await this.button("Pair").tap();
+  }
+
+  async send(text: string, delivery?: "Steer" | "Interrupt") {
+    await this.field.fill(text);
+    if (delivery) await this.button(delivery).tap();
+    await this.button("Send").tap();
+    await expect(this.field).toHaveValue("");
+  }
+}

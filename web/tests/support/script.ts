@@ -1,0 +1,25 @@
+/** A `do_*` method of testkit/script_agent.py, and its arguments. */
+export type Step = [name: string, ...args: unknown[]];
+
+/** A prompt for the scripted agent. Its first line becomes the session's title. */
+export const script = (title: string, ...steps: Step[]) => `${title}\nSCRIPT${JSON.stringify(steps)}`;
+
+export const say = (text: string): Step => ["say", text];
+export const ask = (toolCall: object): Step => ["ask", toolCall];
+export const update = (sessionUpdate: string, fields: object): Step => [
+  "update",
+  { sessionUpdate, ...fields },
+];
+/** Keeps the turn running until it is cancelled. */
+export const hang: Step = ["sleep", 600];
+
+export const text = (text: string) => ({ type: "text", text });
+export const shell = (command: string) => ({ kind: "execute", title: command, rawInput: { command } });
+export const edit = (path: string, oldText: string | null, newText: string) => ({
+  kind: "edit",
+  title: `Edit ${path}`,
+  content: [{ type: "diff", path, oldText, newText }],
+});
+
+/** What the step `count` says. */
+export const counted = (upto: number) => Array.from({ length: upto }, (_, n) => n).join(" ");
