@@ -16,7 +16,8 @@ pub struct Refusal {
 pub enum Code {
     BadRequest,
     Unauthorized,
-    BadCode,
+    #[serde(rename = "bad_code")]
+    BadPairing,
     Forbidden,
     NotFound,
     MethodNotAllowed,

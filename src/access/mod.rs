@@ -79,7 +79,7 @@ impl Access {
         // First, so that a bad name doesn't cost the code.
         let name = device_name(name)?;
         if !self.offers.lock().spend(code, Timestamp::now()) {
-            return Err(Code::BadCode.because(
+            return Err(Code::BadPairing.because(
                 "That code is wrong, used or expired; five wrong tries also end a typed code. \
                  Run `longleash pair` for a new one.",
             ));

@@ -118,7 +118,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.code {
             Code::BadRequest => StatusCode::BAD_REQUEST,
-            Code::Unauthorized | Code::BadCode => StatusCode::UNAUTHORIZED,
+            Code::Unauthorized | Code::BadPairing => StatusCode::UNAUTHORIZED,
             Code::Forbidden => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,

@@ -20,6 +20,14 @@ enum Cut {
     HungUp,
 }
 
+/// What came of a tool call.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Denied,
+    Failed,
+    Done,
+}
+
 enum Heard {
     Prompt { id: Value, text: String },
     Response(Response),
@@ -143,12 +151,12 @@ impl Demo {
         Ok(())
     }
 
-    /// Announces a tool call, asks, and does `work` only if allowed. True if it was done.
+    /// Announces a tool call, asks, and does `work` only if allowed.
     async fn act(
         &mut self,
         mut call: Value,
         work: impl FnOnce() -> std::io::Result<Option<String>>,
-    ) -> Result<bool, Cut> {
+    ) -> Result<Outcome, Cut> {
         let id = random::id();
         call["toolCallId"] = id.as_str().into();
         let options = json!([
@@ -160,17 +168,17 @@ impl Demo {
         self.update(&call);
         let request = self.peer.request("session/request_permission", &question);
         let allowed = self.listen(Some(&request)).await?["outcome"]["optionId"] == "allow";
-        let (done, output) = match allowed.then(work) {
-            Some(Ok(output)) => (true, output),
-            Some(Err(error)) => (false, Some(error.to_string())),
-            None => (false, None),
+        let (outcome, output) = match allowed.then(work) {
+            Some(Ok(output)) => (Outcome::Done, output),
+            Some(Err(error)) => (Outcome::Failed, Some(error.to_string())),
+            None => (Outcome::Denied, None),
         };
         self.update(&json!({
             "sessionUpdate": "tool_call_update",
             "toolCallId": id,
-            "status": if done { "completed" } else { "failed" },
+            "status": if outcome == Outcome::Done { "completed" } else { "failed" },
             "content": output.map(|text| json!([{"type": "content", "content": {"type": "text", "text": text}}])),
         }));
-        Ok(done)
+        Ok(outcome)
     }
 }

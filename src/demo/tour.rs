@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use super::{Cut, Demo};
+use super::{Cut, Demo, Outcome};
 
 const FILE: &str = "hello.txt";
 const COMMAND: &str = "date | tee last-run.txt";
@@ -26,12 +26,15 @@ const STEPS: [Line; 2] = [["Add a line to hello.txt", "hello.txt에 한 줄 추�
 const EDIT: Line = ["Edit hello.txt", "hello.txt 수정"];
 const PLANNED: Line =
     ["That is the plan. In this mode I change nothing.", "계획은 이렇습니다. 이 모드에서는 아무것도 바꾸지 않습니다."];
-const EDITED: [Line; 2] = [
+/// This and the next, by `Outcome`.
+const EDITED: [Line; 3] = [
     ["- I left `hello.txt` alone.\n", "- `hello.txt`는 그대로 두었습니다.\n"],
+    ["- I could not write `hello.txt`.\n", "- `hello.txt`에 쓰지 못했습니다.\n"],
     ["- I added a line to `hello.txt`.\n", "- `hello.txt`에 한 줄을 추가했습니다.\n"],
 ];
-const RAN: [Line; 2] = [
+const RAN: [Line; 3] = [
     ["- I did not run the command.\n", "- 명령은 실행하지 않았습니다.\n"],
+    ["- I ran the command, and it failed.\n", "- 명령을 실행했지만 실패했습니다.\n"],
     ["- I ran the command.\n", "- 명령을 실행했습니다.\n"],
 ];
 const NEXT: Line = [
@@ -60,10 +63,10 @@ impl Demo {
         self.plan(1);
         let ran = self.run_command().await?;
         self.plan(2);
-        self.say(&[EDITED[usize::from(edited)], RAN[usize::from(ran)], NEXT]).await
+        self.say(&[EDITED[edited as usize], RAN[ran as usize], NEXT]).await
     }
 
-    async fn edit(&mut self) -> Result<bool, Cut> {
+    async fn edit(&mut self) -> Result<Outcome, Cut> {
         let path = self.cwd.join(FILE);
         let old = fs::read_to_string(&path).ok();
         let kept = old.as_deref().unwrap_or_default();
@@ -77,7 +80,7 @@ impl Demo {
         self.act(call, || fs::write(&path, &new).map(|()| None)).await
     }
 
-    async fn run_command(&mut self) -> Result<bool, Cut> {
+    async fn run_command(&mut self) -> Result<Outcome, Cut> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", COMMAND]).current_dir(&self.cwd).stdin(Stdio::null());
         let call = json!({"kind": "execute", "title": COMMAND, "rawInput": {"command": COMMAND}});

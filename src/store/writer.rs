@@ -14,9 +14,11 @@ use crate::event::{Event, Fact, Seq};
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
 const SEQ_JUMP: Seq = 10_000_000;
 
+type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
+
 pub struct Job {
     pub outlast: Outlast,
-    pub work: Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>,
+    pub work: Work,
     pub done: oneshot::Sender<Result<()>>,
 }
 

@@ -1,1 +1,329 @@
+//! Any order of requests and reports keeps the contract. The oracle below states it apart from the machine.
 
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::*;
+use crate::agent::Survey;
+use crate::event::{Delivery, Opened, PermissionOption, RunInfo};
+use crate::update::{ToolCall, Update};
+
+#[derive(Clone, Debug)]
+enum Move {
+    Prompt(Delivery),
+    Cancel,
+    Continue,
+    Stop,
+    /// Any approval ever asked, pending or not.
+    Answer(prop::sample::Index, Decision),
+    TimerFires,
+    /// The agent does what it was told: gets ready, answers a survey, or exits.
+    AgentComplies,
+    AgentEndsTurn(&'static str),
+    AgentAsks(u8),
+    AgentWithdraws(prop::sample::Index),
+    AgentUpdatesCall(u8, &'static str),
+    AgentOverflows,
+    AgentCrashes,
+}
+
+fn moves() -> impl Strategy<Value = Vec<Move>> {
+    use prop::sample::select;
+    let one = prop_oneof![
+        6 => select(&[Delivery::Queue, Delivery::Queue, Delivery::Steer, Delivery::Interrupt][..]).prop_map(Move::Prompt),
+        4 => select(vec![Move::Cancel, Move::Continue, Move::Continue, Move::Stop, Move::TimerFires]),
+        4 => (any::<prop::sample::Index>(), select(&[Decision::Allow, Decision::Deny][..]))
+            .prop_map(|(which, decision)| Move::Answer(which, decision)),
+        8 => Just(Move::AgentComplies),
+        5 => select(&["end_turn", "end_turn", "cancelled", "error"][..]).prop_map(Move::AgentEndsTurn),
+        4 => (0..3_u8).prop_map(Move::AgentAsks),
+        1 => any::<prop::sample::Index>().prop_map(Move::AgentWithdraws),
+        3 => (0..3_u8, select(&["pending", "in_progress", "completed"][..]))
+            .prop_map(|(call, status)| Move::AgentUpdatesCall(call, status)),
+        1 => select(vec![Move::AgentOverflows, Move::AgentCrashes]),
+    ];
+    prop::collection::vec(one, 0..80)
+}
+
+/// An agent's process, which reports only what a real one could.
+#[derive(Default)]
+struct Agent {
+    is_ready: bool,
+    has_turn: bool,
+    owes_survey: bool,
+    told_to_stop: bool,
+    /// Its requests that have no answer yet.
+    asking: Vec<u64>,
+}
+
+/// The contract's order, kept as a plain list.
+#[derive(Default)]
+struct Oracle {
+    waiting: Vec<(String, Delivery, bool)>,
+    current: Option<String>,
+    has_started: bool,
+    /// The stop reason that a cut has settled.
+    must_end: Option<&'static str>,
+}
+
+impl Oracle {
+    fn accept(&mut self, id: String, delivery: Delivery) {
+        let place = match delivery {
+            Delivery::Interrupt => 0,
+            Delivery::Steer => self.waiting.iter().take_while(|(_, it, _)| *it != Delivery::Queue).count(),
+            Delivery::Queue => self.waiting.len(),
+        };
+        self.waiting.insert(place, (id, delivery, false));
+    }
+
+    fn hold(&mut self, hold: bool) {
+        self.waiting.iter_mut().for_each(|(_, _, held)| *held = hold);
+    }
+
+    fn cut(&mut self, reason: &'static str) {
+        if self.current.is_some() {
+            self.must_end.get_or_insert(reason);
+        }
+    }
+
+    fn choose_next(&mut self) {
+        if let (None, Some(first)) = (&self.current, self.waiting.iter().position(|(_, _, held)| !held)) {
+            self.current = Some(self.waiting.remove(first).0);
+        }
+    }
+}
+
+struct World {
+    machine: Machine,
+    agent: Option<Agent>,
+    oracle: Oracle,
+    prompts: usize,
+    requests: u64,
+    sent: Vec<String>,
+    ended: Vec<String>,
+    /// The nth is for request n.
+    approvals: Vec<String>,
+    resolved: HashMap<String, Decision>,
+}
+
+impl World {
+    fn new() -> Self {
+        let saved = Saved {
+            agent: "a".into(),
+            cwd: "/".into(),
+            status: Status::Asleep,
+            agent_session: None,
+            has_turns: false,
+            options: Vec::new(),
+            chosen: HashMap::new(),
+            queue: Vec::new(),
+        };
+        let (sent, ended, approvals) = Default::default();
+        let (machine, oracle) = (Machine::restore(saved), Oracle::default());
+        Self { machine, agent: None, oracle, prompts: 0, requests: 0, sent, ended, approvals, resolved: HashMap::new() }
+    }
+
+    fn play(&mut self, next: Move) {
+        let by = "me".to_owned();
+        let effects = match next {
+            Move::Prompt(delivery) => {
+                self.prompts += 1;
+                let prompt_id = self.prompts.to_string();
+                self.oracle.accept(prompt_id.clone(), delivery);
+                if delivery == Delivery::Interrupt {
+                    self.oracle.cut("cancelled");
+                }
+                self.machine
+                    .request(Request::Prompt(Prompt { prompt_id, text: "".into(), content: None, delivery, by }))
+                    .unwrap()
+            }
+            Move::Cancel | Move::Stop => {
+                self.oracle.cut("cancelled");
+                self.oracle.hold(true);
+                let request = if matches!(next, Move::Stop) { Request::Stop { by } } else { Request::Cancel { by } };
+                let effects = self.machine.request(request).unwrap();
+                self.observe(effects);
+                return assert_eq!(self.resolved.len(), self.approvals.len(), "a cancel leaves nothing pending");
+            }
+            Move::Continue => {
+                self.oracle.hold(false);
+                self.machine.request(Request::Continue).unwrap()
+            }
+            Move::Answer(_, _) if self.approvals.is_empty() => return,
+            Move::Answer(which, decision) => {
+                let approval = which.get(&self.approvals).clone();
+                let is_first = !self.resolved.contains_key(&approval);
+                let outcome = self.machine.request(Request::Answer { approval: approval.clone(), decision, by });
+                assert_eq!(outcome.is_ok(), is_first, "the first answer wins");
+                self.observe(outcome.unwrap_or_default());
+                return assert!(!is_first || self.resolved[&approval] == decision);
+            }
+            Move::TimerFires => {
+                self.machine.timer().map(|it| self.machine.handle(Input::Expired(it))).unwrap_or_default()
+            }
+            other => self.agent_report(other).map(|it| self.machine.handle(Input::Agent(it))).unwrap_or_default(),
+        };
+        self.observe(effects);
+    }
+
+    fn agent_report(&mut self, next: Move) -> Option<Report> {
+        let agent = self.agent.as_mut()?;
+        let notice = NoticeCode::AgentExited.saying("");
+        let call = |id| ToolCall(json!({"toolCallId": format!("call {id}")}).as_object().unwrap().clone());
+        Some(match next {
+            Move::AgentCrashes => self.agent.take().map(|_| Report::Exited { failure: Some(notice) })?,
+            Move::AgentComplies if agent.told_to_stop => self.agent.take().map(|_| Report::Exited { failure: None })?,
+            Move::AgentComplies if !std::mem::replace(&mut agent.is_ready, true) => Report::Ready(RunInfo {
+                agent: "a".into(),
+                agent_session: "s".into(),
+                protocol_version: 1,
+                opened: Opened::New,
+            }),
+            Move::AgentComplies if std::mem::take(&mut agent.owes_survey) => Report::Surveyed(Survey::default()),
+            Move::AgentEndsTurn(reason) if std::mem::take(&mut agent.has_turn) => match reason {
+                "error" => Report::TurnFailed(notice),
+                _ => Report::TurnEnded { stop_reason: reason.into(), stderr: String::new() },
+            },
+            Move::AgentAsks(id) => {
+                agent.asking.push(self.requests);
+                self.requests += 1;
+                let option =
+                    |kind: &str| PermissionOption { option_id: kind.into(), name: String::new(), kind: kind.into() };
+                let options = ["allow_always", "reject_once", "allow_once"].map(option).into();
+                Report::Asked { request: (self.requests - 1).into(), call: call(id), options }
+            }
+            Move::AgentWithdraws(which) if !agent.asking.is_empty() => {
+                Report::Withdrawn { request: (*which.get(&agent.asking)).into() }
+            }
+            Move::AgentUpdatesCall(id, status) => {
+                let mut update = call(id).0;
+                update.extend([("sessionUpdate".into(), "tool_call_update".into()), ("status".into(), status.into())]);
+                Report::Update(Update::Other(update))
+            }
+            Move::AgentOverflows => {
+                if self.oracle.has_started && self.oracle.must_end.is_none() {
+                    self.oracle.cut("error");
+                    self.oracle.hold(true);
+                }
+                Report::Lost(notice)
+            }
+            _ => return None,
+        })
+    }
+
+    fn observe(&mut self, effects: Vec<Effect>) {
+        for effect in effects {
+            match effect {
+                Effect::Log(fact) => self.logged(fact),
+                Effect::Start(_) => assert!(self.agent.replace(Agent::default()).is_none(), "one agent at a time"),
+                Effect::Agent(command) => self.commanded(command),
+            }
+        }
+        self.oracle.choose_next();
+        let is_waiting = self.resolved.len() < self.approvals.len();
+        assert_eq!(self.machine.status == Status::Waiting, is_waiting);
+        assert_eq!(self.machine.status == Status::Running, self.oracle.has_started && !is_waiting);
+    }
+
+    fn logged(&mut self, fact: Fact) {
+        let oracle = &mut self.oracle;
+        match fact {
+            Fact::TurnStarted { prompt_id, .. } => {
+                oracle.choose_next();
+                assert_eq!(oracle.current.as_ref(), Some(&prompt_id), "prompts run in the contract's order");
+                assert!(!std::mem::replace(&mut oracle.has_started, true), "a turn starts once");
+            }
+            Fact::TurnEnded { prompt_id, stop_reason } => {
+                assert!(std::mem::take(&mut oracle.has_started), "only a started turn ends");
+                assert_eq!(oracle.current.take().as_ref(), Some(&prompt_id));
+                match oracle.must_end.take() {
+                    Some(reason) => assert_eq!(stop_reason, reason),
+                    None if stop_reason != "end_turn" => oracle.hold(true),
+                    None => {}
+                }
+                self.ended.push(prompt_id);
+            }
+            Fact::ApprovalRequested { approval_id, .. } => self.approvals.push(approval_id),
+            Fact::ApprovalResolved { approval_id, decision, .. } => {
+                assert!(self.resolved.insert(approval_id, decision).is_none(), "an approval resolves once");
+            }
+            _ => {}
+        }
+    }
+
+    fn commanded(&mut self, command: Command) {
+        let agent = self.agent.as_mut().expect("a command goes to a live agent");
+        match command {
+            Command::Prompt(prompt) => {
+                assert!(agent.is_ready && !std::mem::replace(&mut agent.has_turn, true), "one turn at a time");
+                assert!(!self.sent.contains(&prompt.prompt_id), "a prompt runs at most once");
+                assert!(self.oracle.has_started, "a turn is logged before the agent hears of it");
+                self.sent.push(prompt.prompt_id);
+            }
+            Command::Cancel if self.oracle.must_end.is_none() => {
+                assert!(
+                    self.oracle.waiting.iter().any(|(_, it, _)| *it == Delivery::Steer),
+                    "only a steer cuts by itself"
+                );
+                self.oracle.cut("cancelled");
+            }
+            Command::Answer { request, option } => {
+                let asked = agent.asking.iter().position(|id| request == *id).expect("a request is answered once");
+                let expected =
+                    match self.resolved[&self.approvals[usize::try_from(agent.asking.remove(asked)).unwrap()]] {
+                        Decision::Allow => Some("allow_once"),
+                        Decision::Deny => Some("reject_once"),
+                        Decision::Cancelled => None,
+                    };
+                assert_eq!(option.as_deref(), expected, "the agent is told what was logged");
+            }
+            Command::Survey => agent.owes_survey = true,
+            Command::Stop => {
+                assert!(agent.asking.is_empty(), "every request is answered before a stop");
+                agent.told_to_stop = true;
+            }
+            Command::Cancel | Command::Choose { .. } => {}
+        }
+    }
+
+    fn after(moves: Vec<Move>) -> Self {
+        let mut world = Self::new();
+        moves.into_iter().for_each(|next| world.play(next));
+        world
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 3000, ..Default::default() })]
+
+    #[test]
+    fn with_a_willing_agent_every_prompt_and_approval_gets_its_end(moves in moves()) {
+        let mut world = World::after(moves);
+        for _ in 0..world.prompts + 2 {
+            [Move::Continue, Move::AgentComplies, Move::AgentEndsTurn("end_turn")].into_iter().for_each(|it| world.play(it));
+        }
+        prop_assert_eq!(world.ended.len(), world.prompts);
+        world.play(Move::Cancel);
+        prop_assert!(world.agent.is_none_or(|agent| agent.asking.is_empty() || agent.told_to_stop));
+    }
+
+    #[test]
+    fn a_shutdown_leaves_nothing_open(moves in moves()) {
+        let mut world = World::after(moves);
+        if !world.oracle.has_started {
+            world.oracle.current = None;
+        }
+        world.oracle.cut("interrupted");
+        world.oracle.hold(true);
+        let effects = world.machine.handle(Input::Shutdown);
+        world.observe(effects);
+        world.play(Move::AgentComplies);
+
+        prop_assert!(world.agent.is_none() && !world.oracle.has_started);
+        prop_assert_eq!(world.resolved.len(), world.approvals.len());
+        prop_assert_eq!(world.ended.len() + world.machine.queue.len(), world.prompts);
+    }
+}
