@@ -55,12 +55,13 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
         {call.cwd && call.cwd !== approval.cwd && (
           <Folder label={t.approval.runsIn} path={call.cwd} stressed />
         )}
-        <Request call={call} folder={approval.cwd} />
-        {call.content && (
-          <p class="plain muted">
-            <LongText text={call.content} />
-          </p>
-        )}
+        <Request call={call} folder={approval.cwd}>
+          {call.content && (
+            <p class="plain muted">
+              <LongText text={call.content} />
+            </p>
+          )}
+        </Request>
       </div>
       {onlyAlways && <Callout tone="waiting" title={t.approval.onlyAlways} />}
       <div class="approval-actions">

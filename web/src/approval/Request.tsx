@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { fields, readable } from "../acp/json";
 import type { ToolCall } from "../acp/toolCall";
 import { t } from "../i18n";
@@ -6,12 +7,15 @@ import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
 import { relativeTo } from "../text/path";
 import { Disclosure } from "../ui/Disclosure";
+import { Icon } from "../ui/Icon";
 
 /** More than a shell takes as one argument, so a command that can run is shown whole. */
 const WHOLE_CHARS = 140_000;
 
+type Props = { call: ToolCall; folder: string; children?: ComponentChildren };
+
 /** What a tool call would do: its command or its diffs, else all that is known of it. */
-export function Request({ call, folder }: { call: ToolCall; folder: string }) {
+export function Request({ call, folder, children }: Props) {
   const command = call.command || (call.kind === "execute" ? call.title : "");
   const speaksForItself = Boolean(call.command) || call.diffs.length > 0;
   const otherPaths = call.paths.filter((path) => !call.diffs.some((diff) => diff.path === path));
@@ -28,11 +32,15 @@ export function Request({ call, folder }: { call: ToolCall; folder: string }) {
         <Diff diff={diff} folder={folder} />
       ))}
       {otherPaths.map((path) => (
-        <p class="path">
-          <Exact text={relativeTo(folder, path)} />
+        <p class="path location">
+          <Icon name="read" />
+          <span>
+            <Exact text={relativeTo(folder, path)} />
+          </span>
         </p>
       ))}
       {!speaksForItself && <Code text={readable(call.input)} />}
+      {children}
       {speaksForItself && hasOtherInput && (
         <Disclosure summary={<span class="line-text">{t.approval.wholeInput}</span>}>
           {() => <Code text={readable(call.input)} />}

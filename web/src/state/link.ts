@@ -5,6 +5,8 @@ import type { DaemonInfo, Event } from "../api/types";
 
 /** Longer than the gap between a socket's pings, and between the comments of server-sent events. */
 const SILENCE_MS = 20_000;
+/** A lost network may swallow a request without failing it. */
+const SLOW_MS = 3_000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4_000;
 
@@ -75,6 +77,9 @@ export class Link {
     };
     const event = (event: Event) => signal.aborted || this.follower.onEvent(event)?.catch(drop);
 
+    this.after(SLOW_MS, () => {
+      this.cutOff.value = true;
+    });
     try {
       const info = await readDaemon();
       signal.throwIfAborted();

@@ -26,10 +26,9 @@ export function ToolEntry({ toolCall, ended, folder }: Props & { ended: boolean 
   return (
     <Disclosure summary={line}>
       {() => (
-        <>
-          <Request call={call} folder={folder} />
+        <Request call={call} folder={folder}>
           <Output text={call.content || readable(call.output)} />
-        </>
+        </Request>
       )}
     </Disclosure>
   );

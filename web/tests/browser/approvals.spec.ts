@@ -30,6 +30,7 @@ test("each shape of request shows what it would do", async ({ phone, daemon }) =
     ],
     [{ kind: "edit", locations: [{ path: "/etc/hosts" }] }, ["Edit a file", "/etc/hosts"]],
     [shell("cat a\u202etxt.sh\u200b\r\u00a0"), ["cat aU+202Etxt.shU+200B U+000D U+00A0"]],
+    [shell("x\u2066".repeat(600)), ["x<U+2066>".repeat(600)]],
     [{ kind: 7, title: {}, content: "x", locations: [null], rawInput: [1] }, ["Use a tool", /\[\s+1\s+\]/]],
   ];
   await phone.openSession(script("Shapes", ...cases.map(([toolCall]) => ask(toolCall))));

@@ -93,6 +93,22 @@ test("a stalled socket is replaced when the app wakes, or when its pings go unan
   }
 });
 
+test("a network that swallows requests reads as cut off, over what was last seen", async ({
+  page,
+  phone,
+}) => {
+  await phone.openSession("Hello");
+  await expect(phone.messages).toHaveText("ok");
+  await page.route("**/v1/daemon", () => {});
+  await page.evaluate(() => dispatchEvent(new Event("online")));
+  await expect(phone.cutOff).toBeVisible();
+  await expect(phone.messages).toHaveText("ok");
+
+  await page.unroute("**/v1/daemon");
+  await page.evaluate(() => dispatchEvent(new Event("online")));
+  await expect(phone.cutOff).toHaveCount(0);
+});
+
 test("after a restart the app goes on, and reloads only for a new build", async ({ page, phone, daemon }) => {
   let loads = 0;
   const session = await phone.openSession();
