@@ -60,13 +60,15 @@ impl Peer {
             if self.partial.take_if(|line| line.len() + piece.len() > LINE_BYTES).is_some() {
                 self.received.push_back(Incoming::TooLong);
             }
-            if let Some(line) = &mut self.partial {
-                line.extend_from_slice(piece);
-            }
-            if end < bytes.len()
-                && let Some(line) = self.partial.replace(Vec::new())
-            {
-                wire::decode(&line, &mut self.received);
+            let is_ended = end < bytes.len();
+            match &mut self.partial {
+                Some(line) if is_ended && line.is_empty() => wire::decode(piece, &mut self.received),
+                Some(line) if is_ended => {
+                    line.extend_from_slice(piece);
+                    wire::decode(&std::mem::take(line), &mut self.received);
+                }
+                Some(line) => line.extend_from_slice(piece),
+                None => self.partial = is_ended.then(Vec::new),
             }
         }
         let length = bytes.len();

@@ -90,7 +90,8 @@ struct Cursor {
 impl Cursor {
     /// The next events, or none after a long quiet. `None` ends the stream. Nothing is lost if the wait is given up.
     async fn next(&mut self) -> Option<Vec<Stored>> {
-        if !self.is_behind {
+        let is_live = !self.is_behind;
+        if is_live {
             tokio::select! {
                 biased;
                 changed = self.changes.changed() => self.is_behind = changed.is_ok(),
@@ -100,7 +101,8 @@ impl Cursor {
             }
         }
         let (session, after) = (self.session.clone(), self.after);
-        let page = self.app.store.read(move |db| log::after(db, session.as_deref(), after, limits::PAGE)).await.ok()?;
+        let query = move |db: &_| log::after(db, session.as_deref(), after, limits::PAGE);
+        let page = if is_live { self.app.store.glance(query) } else { self.app.store.read(query).await }.ok()?;
         self.is_behind = log::is_full(&page, limits::PAGE);
         self.after = page.last().map_or(after, |event| event.seq);
         (!self.caller.revoked.is_cancelled()).then_some(page)

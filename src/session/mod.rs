@@ -72,8 +72,7 @@ impl Sessions {
     }
 
     pub async fn answer(&self, approval: String, decision: Decision, by: String) -> Result<(), Refusal> {
-        let id = approval.clone();
-        let session = self.store.read(move |db| approvals::session_of(db, &id)).await?;
+        let session = self.store.glance(|db| approvals::session_of(db, &approval))?;
         let session = session.ok_or_else(|| Code::NotFound.because(format!("There is no approval {approval:?}.")))?;
         self.request(&session, Request::Answer { approval, decision, by }).await
     }

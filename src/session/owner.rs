@@ -80,11 +80,10 @@ impl Owner {
 
     /// A request that can't be stored is refused, and leaves no trace.
     async fn serve(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
-        if let (Request::Prompt(prompt), true) = (&request, may_repeat) {
-            let (session, id) = (self.id.clone(), prompt.prompt_id.clone());
-            if self.all.store.read(move |db| sessions::has_prompt(db, &session, &id)).await? {
-                return Ok(());
-            }
+        if let (Request::Prompt(prompt), true) = (&request, may_repeat)
+            && self.all.store.glance(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
+        {
+            return Ok(());
         }
         let mut machine = self.machine.clone();
         let (facts, actions) = split(machine.request(request)?);

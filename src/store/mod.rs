@@ -11,15 +11,15 @@ mod writer;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use anyhow::Context;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::de::DeserializeOwned;
-use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::sync::{Semaphore, watch};
 pub use writer::Batch;
-use writer::{Job, Writer};
+use writer::Writer;
 
 use crate::event::Fact;
 use crate::refusal::{Code, Refusal};
@@ -62,27 +62,28 @@ pub struct Store(Arc<Shared>);
 struct Shared {
     id: String,
     path: PathBuf,
-    jobs: mpsc::Sender<Job>,
+    writer: Arc<Writer>,
     readers: Mutex<Vec<Connection>>,
     reading: Arc<Semaphore>,
-    bells: Arc<Bells>,
 }
 
 /// Wakes the viewers of one session, or under `None` those of all.
 #[derive(Default)]
 struct Bells(Mutex<HashMap<Option<String>, watch::Sender<()>>>);
 
+impl Bells {
+    fn ring(&self, changed: impl Iterator<Item = Option<String>>) {
+        let bells = self.0.lock();
+        changed.filter_map(|who| bells.get(&who)).for_each(|bell| bell.send_replace(()));
+    }
+}
+
 impl Store {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let opened = || {
-            let bells = Arc::<Bells>::default();
-            let (id, writer) = Writer::start(format::open(path, format::MIGRATIONS)?, bells.clone())?;
-            let (jobs, queue) = mpsc::channel();
-            std::thread::Builder::new().name("store".into()).spawn(move || writer.serve(&queue))?;
-            let reading = Arc::new(Semaphore::new(READERS));
-            anyhow::Ok(Shared { id, path: path.to_owned(), jobs, readers: Mutex::default(), reading, bells })
-        };
-        Ok(Self(Arc::new(opened().with_context(|| format!("Can't open the database {}", path.display()))?)))
+        let opened = format::open(path, format::MIGRATIONS).and_then(|db| Ok(Writer::start(db)?));
+        let (id, writer) = opened.with_context(|| format!("Can't open the database {}", path.display()))?;
+        let (writer, reading) = (Arc::new(writer), Arc::new(Semaphore::new(READERS)));
+        Ok(Self(Arc::new(Shared { id, path: path.to_owned(), writer, readers: Mutex::default(), reading })))
     }
 
     pub fn id(&self) -> &str {
@@ -103,9 +104,7 @@ impl Store {
         outlast: Outlast,
         work: impl FnOnce(&mut Batch) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let (done, committed) = oneshot::channel();
-        let _ = self.0.jobs.send(Job { outlast, work: Box::new(work), done });
-        committed.await.unwrap_or_else(|_| Err(StoreError("it is closed".into())))
+        self.0.writer.write(outlast, Box::new(work)).await
     }
 
     /// Runs `query` on one snapshot.
@@ -114,21 +113,26 @@ impl Store {
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let permit = self.0.reading.clone().acquire_owned().await;
-        let shared = self.0.clone();
+        let store = self.clone();
         let reading = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            let idle = shared.readers.lock().pop();
-            let mut db = idle.map_or_else(|| reader(&shared.path), Ok)?;
-            let found = query(&*db.transaction()?);
-            shared.readers.lock().push(db);
-            found
+            store.glance(|db| query(&*db.unchecked_transaction()?))
         });
         reading.await.unwrap_or_else(|error| Err(StoreError(error.to_string())))
     }
 
+    /// Runs one statement on the caller's thread. For a lookup by key, or for what was just written.
+    pub fn glance<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let idle = self.0.readers.lock().pop();
+        let db = idle.map_or_else(|| reader(&self.0.path), Ok)?;
+        let found = query(&db);
+        self.0.readers.lock().push(db);
+        found
+    }
+
     /// Changes after each commit that [`log::after`] would show for `session`.
     pub fn watch(&self, session: Option<String>) -> watch::Receiver<()> {
-        let mut bells = self.0.bells.0.lock();
+        let mut bells = self.0.writer.bells.0.lock();
         bells.retain(|_, bell| !bell.is_closed());
         bells.entry(session).or_default().subscribe()
     }

@@ -1,14 +1,15 @@
-//! The one thread that writes. It commits whatever is waiting, with no timer: a lone event goes out at once,
-//! and a flood costs few transactions.
+//! The one connection that writes. A lone job is committed at once, by its caller: handing it to another thread would
+//! take longer than the commit. Jobs that arrive meanwhile share the next transaction, so a flood costs few.
 
 use std::collections::HashSet;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
-use super::{Bells, Outlast, Result, approvals, sessions, transcript};
+use super::{Bells, Outlast, Result, StoreError, approvals, sessions, transcript};
 use crate::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
@@ -16,15 +17,22 @@ const SEQ_JUMP: Seq = 10_000_000;
 
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
 
-pub struct Job {
-    pub outlast: Outlast,
-    pub work: Work,
-    pub done: oneshot::Sender<Result<()>>,
+struct Job {
+    outlast: Outlast,
+    work: Work,
+    done: oneshot::Sender<Result<()>>,
 }
 
 pub struct Writer {
-    batch: Batch,
-    bells: Arc<Bells>,
+    line: Mutex<Line>,
+    pub bells: Bells,
+}
+
+struct Line {
+    /// Taken by whoever commits.
+    batch: Option<Batch>,
+    waiting: Vec<Job>,
+    is_closed: bool,
 }
 
 /// An open transaction.
@@ -38,7 +46,7 @@ pub struct Batch {
 
 impl Writer {
     /// Also gives the store's identity.
-    pub fn start(db: Connection, bells: Arc<Bells>) -> rusqlite::Result<(String, Self)> {
+    pub fn start(db: Connection) -> rusqlite::Result<(String, Self)> {
         let (id, last_seq) = db.query_one(
             "UPDATE store SET closed_cleanly = 0,
                  seq_floor = max(seq_floor, (SELECT coalesce(max(seq), 0) FROM events)) + iif(closed_cleanly, 0, ?)
@@ -46,40 +54,64 @@ impl Writer {
             [SEQ_JUMP],
             |row| row.try_into(),
         )?;
-        Ok((id, Self { batch: Batch { db, last_seq, changed: HashSet::new(), closed: false }, bells }))
+        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), closed: false });
+        let line = Mutex::new(Line { batch, waiting: Vec::new(), is_closed: false });
+        Ok((id, Self { line, bells: Bells::default() }))
     }
 
-    pub fn serve(mut self, jobs: &mpsc::Receiver<Job>) {
-        while let Ok(first) = jobs.recv() {
-            let (work, waiters): (Vec<_>, Vec<_>) =
-                std::iter::once(first).chain(jobs.try_iter()).map(|job| ((job.outlast, job.work), job.done)).unzip();
-            let sync = work.iter().any(|(outlast, _)| *outlast == Outlast::PowerCut);
-            let results = self.batch.commit(sync, work.into_iter().map(|(_, work)| work));
-            let results = results.unwrap_or_else(|error| {
-                let _ = self.batch.execute("ROLLBACK", []);
-                vec![Err(error); waiters.len()]
-            });
-            let Self { batch, bells } = &mut self;
-            // Sessions first: an agent waits on them, while a viewer only watches.
-            let answers = waiters.into_iter().zip(results);
-            if batch.closed {
-                // Closing folds the WAL into the database, which must be over before the process ends.
-                drop(self);
-                return answers.for_each(|(done, result)| drop(done.send(result)));
+    pub async fn write(self: &Arc<Self>, outlast: Outlast, work: Work) -> Result<()> {
+        let (done, committed) = oneshot::channel();
+        let free = {
+            let mut line = self.line.lock();
+            if !line.is_closed {
+                line.waiting.push(Job { outlast, work, done });
+            } else {
+                drop(done);
             }
-            answers.for_each(|(done, result)| drop(done.send(result)));
-            let bells = bells.0.lock();
-            batch.changed.drain().filter_map(|who| bells.get(&who)).for_each(|bell| bell.send_replace(()));
+            line.batch.take()
+        };
+        if let Some(batch) = free.and_then(|batch| self.commit_waiting(batch)) {
+            let writer = self.clone();
+            tokio::task::spawn_blocking(move || {
+                let mut busy = Some(batch);
+                while let Some(batch) = busy {
+                    busy = writer.commit_waiting(batch);
+                }
+            });
         }
+        committed.await.unwrap_or_else(|_| Err(StoreError("it is closed".into())))
+    }
+
+    /// Gives the connection back if more jobs have come, and otherwise leaves it for the next caller.
+    fn commit_waiting(&self, mut batch: Batch) -> Option<Batch> {
+        let jobs = std::mem::take(&mut self.line.lock().waiting);
+        let sync = jobs.iter().any(|job| job.outlast == Outlast::PowerCut);
+        let (work, waiters): (Vec<_>, Vec<_>) = jobs.into_iter().map(|job| (job.work, job.done)).unzip();
+        let results = batch.commit(sync, work).unwrap_or_else(|error| {
+            let _ = batch.execute("ROLLBACK", []);
+            vec![Err(error); waiters.len()]
+        });
+        self.bells.ring(batch.changed.drain());
+
+        let mut line = self.line.lock();
+        let mut busy = None;
+        if batch.closed {
+            // This folds the WAL into the database, which must be over before the process ends.
+            drop(batch);
+            (line.is_closed, line.waiting) = (true, Vec::new());
+        } else if line.waiting.is_empty() {
+            line.batch = Some(batch);
+        } else {
+            busy = Some(batch);
+        }
+        drop(line);
+        waiters.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)));
+        busy
     }
 }
 
 impl Batch {
-    fn commit(
-        &mut self,
-        sync: bool,
-        jobs: impl Iterator<Item = impl FnOnce(&mut Self) -> Result<()>>,
-    ) -> Result<Vec<Result<()>>> {
+    fn commit(&mut self, sync: bool, jobs: Vec<Work>) -> Result<Vec<Result<()>>> {
         self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
         self.execute("BEGIN IMMEDIATE", [])?;
         let mut results = Vec::new();
