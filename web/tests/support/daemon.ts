@@ -49,10 +49,10 @@ export class Daemon {
 
   private token = "";
   private process?: ChildProcess;
-  private readonly env = {
+  // There is no SHELL, or the daemon would ask it for its PATH and find this computer's agents there.
+  readonly env = {
     PATH: join(this.root, "bin"),
     HOME: this.root,
-    SHELL: "/bin/sh",
     LANG: "C.UTF-8",
     LONGLEASH_HOME: this.home,
   };
