@@ -60,8 +60,15 @@ export function mergeToolCall(call: Fields, update: Fields): Fields {
 }
 
 /** The line that stands for a call in a list. */
-export const summary = (call: ToolCall) =>
-  call.command || call.title || call.diffs[0]?.path || call.paths[0] || "";
+export function summary(call: ToolCall) {
+  if (!call.command) return call.title || call.diffs[0]?.path || call.paths[0] || "";
+  const line = `${call.command} ${commandLine(fields(call.input).args)}`.trimEnd();
+  return call.kind !== "execute" && titleSaysMore(call) ? `${call.title}: ${line}` : line;
+}
+
+/** Whether the title is more than the command over again. */
+export const titleSaysMore = ({ title, command }: ToolCall) =>
+  title !== "" && title !== command && title !== `\`${command}\``;
 
 function readDiff(diff: Fields): FileDiff {
   return { path: text(diff.path), before: readable(diff.oldText), after: readable(diff.newText) };

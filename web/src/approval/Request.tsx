@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { fields, readable } from "../acp/json";
-import type { ToolCall } from "../acp/toolCall";
+import { type Fields, fields, readable } from "../acp/json";
+import { type ToolCall, titleSaysMore } from "../acp/toolCall";
 import { t } from "../i18n";
 import { Diff } from "../text/Diff";
 import { Exact } from "../text/Exact";
@@ -11,23 +11,27 @@ import { Icon } from "../ui/Icon";
 
 /** More than a shell takes as one argument, so a command that can run is shown whole. */
 const WHOLE_CHARS = 140_000;
+/** The arguments of a shell call that change neither what runs nor where. */
+const INCIDENTAL = /^(description|timeout(_?(ms|secs|seconds))?)$/i;
 
 type Props = { call: ToolCall; folder: string; children?: ComponentChildren };
 
 /** What a tool call would do: its command or its diffs, else all that is known of it. */
 export function Request({ call, folder, children }: Props) {
   const command = call.command || (call.kind === "execute" ? call.title : "");
-  const speaksForItself = Boolean(call.command) || call.diffs.length > 0;
+  const diffsSayAll = !call.command && call.kind === "edit" && call.diffs.length > 0;
+  const showsTitle = !diffsSayAll && titleSaysMore({ ...call, command });
   const otherPaths = call.paths.filter((path) => !call.diffs.some((diff) => diff.path === path));
-  const hasOtherInput = Object.keys(fields(call.input)).some((name) => name !== "command" && name !== "cwd");
+  const { shown, folded } = otherArguments(call, diffsSayAll);
   return (
     <>
-      {command && <Code text={command} />}
-      {!command && !speaksForItself && call.title && (
+      {showsTitle && (
         <p class="plain">
           <LongText text={call.title} limit={WHOLE_CHARS} exact />
         </p>
       )}
+      <Code text={command} />
+      {call.command && <Arguments values={shown} />}
       {call.diffs.map((diff) => (
         <Diff diff={diff} folder={folder} />
       ))}
@@ -39,14 +43,34 @@ export function Request({ call, folder, children }: Props) {
           </span>
         </p>
       ))}
-      {!speaksForItself && <Code text={readable(call.input)} />}
+      {!call.command && !diffsSayAll && <Code text={readable(call.input)} />}
       {children}
-      {speaksForItself && hasOtherInput && (
+      {folded && (
         <Disclosure summary={<span class="line-text">{t.approval.wholeInput}</span>}>
           {() => <Code text={readable(call.input)} />}
         </Disclosure>
       )}
     </>
+  );
+}
+
+/** Any argument may change what a command does, as a host does, so all but the incidental stay in sight. */
+function otherArguments(call: ToolCall, diffsSayAll: boolean) {
+  const others = Object.entries(fields(call.input)).filter(
+    ([name]) => !(name === "command" && call.command) && !(name === "cwd" && call.cwd),
+  );
+  const isShell = call.kind === "execute" && call.command !== "";
+  const shown = others.filter(([name]) => !diffsSayAll && !(isShell && INCIDENTAL.test(name)));
+  return { shown: Object.fromEntries(shown), folded: shown.length < others.length };
+}
+
+function Arguments({ values }: { values: Fields }) {
+  const lines = Object.entries(values).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  if (!lines.length) return null;
+  return (
+    <p class="code">
+      <LongText text={lines.join("\n")} limit={WHOLE_CHARS} exact />
+    </p>
   );
 }
 

@@ -40,6 +40,39 @@ test("each shape of request shows what it would do", async ({ phone, daemon }) =
   }
 });
 
+test("a command hides neither the tool's name nor its other arguments", async ({ page, phone, daemon }) => {
+  const remote = { title: "mcp__ssh__exec", rawInput: { host: "prod-db", command: "rm -rf build" } };
+  const cases: [toolCall: object, shown: string[]][] = [
+    [remote, ["Use a tool", "mcp__ssh__exec", 'host: "prod-db"', "rm -rf build"]],
+    [{ ...remote, kind: "execute" }, ["Run a command", "mcp__ssh__exec", 'host: "prod-db"']],
+    [{ kind: "execute", rawInput: { command: "git", args: ["push", "--force"] } }, ['["push","--force"]']],
+    [{ kind: "other", rawInput: { command: "create", description: "Any text" } }, ["Any text"]],
+    [{ kind: "execute", rawInput: { command: "ls", cwd: ["/srv"] } }, ['cwd: ["/srv"]']],
+    [
+      { ...edit("/a", "", "b"), ...remote, kind: "other", rawInput: { host: "b" } },
+      ["mcp__ssh__exec", '"host"'],
+    ],
+  ];
+  await daemon.session(script("Arguments", ...cases.map(([toolCall]) => ask(toolCall))));
+  await phone.open();
+  await page.getByRole("link", { name: /mcp__ssh__exec: rm -rf build/ }).tap();
+  for (const [, shown] of cases) {
+    for (const text of shown) await expect(phone.approval).toContainText(text);
+    await expect(phone.button("Full request")).toHaveCount(0);
+    await daemon.allowNext();
+  }
+  await expect(phone.button(/git push --force$/)).toBeVisible();
+});
+
+test("only a shell call's description and timeout fold away", async ({ phone }) => {
+  const rawInput = { command: "make", description: "Build it", timeout: 9_000, sandbox: false };
+  await phone.openSession(script("Fold", ask({ ...shell("make"), rawInput })));
+  await expect(phone.approval.locator(".code")).toHaveText(["make", "sandbox: false"]);
+  await expect(phone.approval.getByText("make", { exact: true })).toHaveCount(1);
+  await phone.button("Full request").tap();
+  await expect(phone.approval).toContainText(/Build it.*9000/s);
+});
+
 test("an edit shows its diff", async ({ phone, daemon }) => {
   await phone.openSession(script("Edit", ask(edit(`${daemon.work}/src/a.txt`, "one\ntwo\n", "one\n2\n3\n"))));
   await expect(phone.approval.locator("figcaption")).toHaveText("src/a.txt+2−1");
