@@ -203,9 +203,8 @@ pub enum Decision {
 #[serde(rename_all = "camelCase")]
 pub struct PermissionOption {
     pub option_id: String,
-    #[serde(default)]
     #[schema(required)]
-    pub name: String,
+    pub name: Option<String>,
     /// An open set: `allow_once`, `allow_always`, `reject_once`, `reject_always`.
     pub kind: String,
 }

@@ -26,6 +26,11 @@ pub fn printable(text: &str) -> String {
     spell_out(&text.replace("\r\n", "\n"), |c| c.is_control() || changes_direction(c))
 }
 
+/// A piece of streamed prose, which may end in the middle of a CRLF.
+pub fn printable_chunk(text: &str) -> String {
+    printable(text.strip_suffix('\r').unwrap_or(text))
+}
+
 /// A command or diff in which every character can be seen.
 pub fn visible(text: &str) -> String {
     let hangul_filler = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');

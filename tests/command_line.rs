@@ -126,3 +126,15 @@ fn a_run_that_does_not_end_well_fails() {
     assert_has(&computer.complaint(&["run", "nobody", "hi"]), "no agent \"nobody\"");
     assert_eq!(computer.json(&["sessions"])["sessions"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn an_approval_hides_no_argument_and_no_tool() {
+    let computer = Computer::with_agent("", "");
+    computer.session().turn(json!([
+        ["post", 1, {"kind": "other", "title": "ssh_exec", "rawInput": {"host": "prod-db", "command": "ls"}}],
+        ["post", 2, {"kind": "execute", "rawInput": {"command": "git", "args": ["push", "--force"]}}],
+        ["post", 3, {"content": [{"type": "diff", "path": "/a", "oldText": "line\n", "newText": "line\r\n"}]}],
+    ]));
+    let shown = computer.output(&["approvals"]);
+    ["ssh_exec", "prod-db", "--force", "+line<U+000D>"].into_iter().for_each(|part| assert_has(&shown, part));
+}

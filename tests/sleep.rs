@@ -117,3 +117,12 @@ fn at_the_limit_with_none_idle_the_new_one_waits() {
     open_gate(&gate);
     assert_eq!(patient.ended(&prompt), "end_turn");
 }
+
+#[test]
+fn a_restart_names_the_commands_that_it_ends() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    session.turn(json!([["child"]]));
+    computer.output(&["restart"]);
+    assert_has(&session.notice("processes_ended"), &format!("sleep (pid {})", computer.pids("child")[0]));
+}

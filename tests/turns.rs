@@ -152,3 +152,44 @@ fn an_agent_can_be_set_to_work_at_the_repositorys_root() {
     );
     assert_eq!(started["env"]["COLOUR"], "green");
 }
+
+fn prompts_sent(computer: &Computer) -> Vec<Value> {
+    computer.received("session/prompt").iter().map(|params| params["prompt"][0]["text"].clone()).collect()
+}
+
+#[test]
+fn a_second_steer_does_not_wait_for_the_firsts_whole_turn() {
+    let computer = Computer::with_agent("", "");
+    let (session, gate) = (computer.session(), computer.gate("call"));
+    session.prompt(json!([call("in_progress"), ["say", "a"], ["until", gate], call("completed"), ["sleep", 600]]));
+    session.says("a");
+    let long = script(json!([["sleep", 600]]));
+    let [_, second] = [long.as_str(), "stop there"].map(|text| session.post(json!({"text": text, "steer": true})));
+    open_gate(&gate);
+    assert_eq!(session.ended(&second), "end_turn");
+    assert_eq!(prompts_sent(&computer)[1..], [long.as_str(), "stop there"]);
+}
+
+#[test]
+fn an_interrupt_during_the_start_keeps_the_earlier_prompt_in_the_conversation() {
+    let computer = Computer::with_agent("", "[limits]\nlive_agents = 1");
+    let blocker = computer.session();
+    blocker.prompt(json!([["sleep", 600]]));
+    blocker.reaches("running");
+    let session = computer.session();
+    let first = session.post(json!({"text": "do it"}));
+    let second = session.post(json!({"text": "in TypeScript", "interrupt": true}));
+    blocker.act("stop");
+    assert_eq!([session.ended(&first), session.ended(&second)], ["cancelled", "end_turn"]);
+    assert_eq!(prompts_sent(&computer)[1..], ["do it", "in TypeScript"]);
+}
+
+#[test]
+fn cancel_reaches_an_agent_that_goes_on_between_turns() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    session.turn(json!([["late", "more"]]));
+    session.says("more");
+    session.act("cancel");
+    until("the cancel", || computer.received("session/cancel").pop());
+}

@@ -177,6 +177,7 @@ impl<'a> Driver<'a> {
                 let (method, params) = self.options.request(&self.session, &id, &value);
                 self.choosing.insert(peer.request(method, &params), (id, value));
             }
+            Command::Survey if self.unanswered.is_some() => {}
             Command::Survey => {
                 let survey = self.process.family.survey().await;
                 self.link.report(Report::Surveyed(survey));
@@ -310,8 +311,11 @@ impl<'a> Driver<'a> {
                 self.link.report(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
             }
             Err(error) => {
-                self.process.peer.refuse(&request, INVALID_PARAMS, &format!("Invalid params: {error}"));
-                self.noisy(&clip(params.get(), 500));
+                let cause = clip(&error.to_string(), 500);
+                self.process.peer.refuse(&request, INVALID_PARAMS, &format!("Invalid params: {cause}"));
+                let message =
+                    format!("The agent asked for a permission in a form that is not ACP, and was refused: {cause}");
+                self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
             }
         }
     }

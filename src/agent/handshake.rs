@@ -134,10 +134,13 @@ impl Driver<'_> {
     /// Agents forget their options with their process. The mode comes last, as another option may reset it.
     async fn choose_again(&mut self) -> Result<(), End> {
         let spec = self.spec;
-        let ids: Vec<_> = self.options.list.iter().filter(|it| !it.is_mode()).map(|it| it.id.clone()).collect();
-        for (id, value) in ids.iter().filter_map(|id| spec.memory.chosen.get_key_value(id)) {
-            if let Err(cause) = self.choose(id, value).await? {
-                self.link.report(Report::Notice(option_failed(id, value, &cause)));
+        let mut left = spec.memory.chosen.clone();
+        // The list is read anew each time, as a model brings options of its own.
+        while let Some((id, value)) =
+            self.options.list.iter().filter(|it| !it.is_mode()).find_map(|it| left.remove_entry(&it.id))
+        {
+            if let Err(cause) = self.choose(&id, &value).await? {
+                self.link.report(Report::Notice(option_failed(&id, &value, &cause)));
             }
         }
         let id = self.options.mode().map_or(MODE, |mode| &mode.id).to_owned();

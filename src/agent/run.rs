@@ -32,10 +32,7 @@ impl Run {
         let (reports_in, reports) = mpsc::channel(4);
         tokio::spawn(async move {
             let mut link = Link::new(commands_out, reports_in);
-            let failure = tokio::select! {
-                () = admitted => live(&spec, &store, &mut link).await,
-                () = link.stopped() => None,
-            };
+            let failure = if wait_for(admitted, &mut link).await { live(&spec, &store, &mut link).await } else { None };
             link.report(Report::Exited { failure });
             link.flush().await;
         });
@@ -45,6 +42,21 @@ impl Run {
     /// A run that has ended ignores it, and has said so in its reports.
     pub fn send(&self, command: Command) {
         let _ = self.commands.send(command);
+    }
+}
+
+/// False if the run is stopped first.
+async fn wait_for(admitted: impl Future<Output = ()>, link: &mut Link) -> bool {
+    let (mut admitted, mut has_told) = (std::pin::pin!(admitted), false);
+    loop {
+        tokio::select! {
+            () = &mut admitted => return true,
+            () = link.stopped() => return false,
+            () = sleep(GRACE), if !has_told => has_told = true,
+        }
+        let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
+        link.report(Report::Notice(NoticeCode::WaitingForSlot.saying(message)));
+        link.flush().await;
     }
 }
 

@@ -86,6 +86,10 @@ pub async fn restart(app: State, Body(Restart { program, when_idle }): Body<Rest
         while when_idle && !busy(&app).await.is_ok_and(|busy| busy.is_empty()) {
             changes.changed().await.ok()?;
         }
+        if app.config.error().is_some() {
+            crate::text::log("Not restarting: a new daemon couldn't start on these settings.");
+            return None;
+        }
         app.end.send(Ending::Restart(program)).await.ok()
     });
     Ok(StatusCode::ACCEPTED)

@@ -52,6 +52,8 @@ pub async fn get(app: State, Id(id): Id) -> Answer<Json<Session>> {
 }
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
+// A misspelt `interrupt` must not quietly queue.
+#[serde(deny_unknown_fields)]
 pub struct NewPrompt {
     pub text: Option<String>,
     /// ACP content blocks, in place of `text`.

@@ -52,14 +52,22 @@ pub async fn answer(client: &Client, args: Args, decision: Verdict) -> Result<()
 pub fn card(call: &ToolCall, options: &[PermissionOption], cwd: &str) -> String {
     let input = call.field("rawInput");
     let content = call.field("content").as_array().into_iter().flatten();
-    let mut parts: Vec<_> = command(input).map(|command| visible(&command)).into_iter().collect();
-    parts.extend(content.clone().filter(|item| item["type"] == "diff").map(diff));
-    if parts.is_empty() {
+    let diffs: Vec<_> = content.clone().filter(|item| item["type"] == "diff").map(diff).collect();
+    let command = command(input).filter(|_| call.field("kind") == "execute");
+    let mut rest = input.clone();
+    let mut parts = Vec::new();
+    if let (Some(command), Some(rest)) = (command, rest.as_object_mut()) {
+        rest.retain(|name, _| !matches!(name.as_str(), "command" | "cwd" | "description"));
+        parts.push(visible(&command));
+    } else if diffs.is_empty() {
         let texts = content.filter_map(|item| item["content"]["text"].as_str());
         let paths = call.field("locations").as_array().into_iter().flatten().filter_map(|it| it["path"].as_str());
-        let input = Some(format!("{input:#}")).filter(|input| !matches!(input.as_str(), "null" | "{}"));
-        parts.extend(call.title().into_iter().chain(texts).chain(paths).chain(input.as_deref()).map(visible));
+        parts.extend(call.title().into_iter().chain(texts).chain(paths).map(visible));
+    } else {
+        rest = Value::Null;
     }
+    parts.extend(Some(visible(&format!("{rest:#}"))).filter(|rest| !matches!(rest.as_str(), "null" | "{}")));
+    parts.extend(diffs);
     let verb = match call.field("kind").as_str().unwrap_or_default() {
         "execute" => "Run a command",
         "edit" => "Edit",
@@ -89,8 +97,11 @@ fn command(input: &Value) -> Option<String> {
 }
 
 fn diff(item: &Value) -> String {
-    let text = |name: &str| item[name].as_str().unwrap_or_default().replace("\r\n", "\n");
-    let (old, new) = (text("oldText"), text("newText"));
+    let text = |name: &str| item[name].as_str().unwrap_or_default();
+    // Line ends are shown only where they change.
+    let keeps_ends = text("oldText").is_empty() || text("oldText").contains("\r\n") == text("newText").contains("\r\n");
+    let [old, new] =
+        ["oldText", "newText"].map(|name| text(name).replace("\r\n", if keeps_ends { "\n" } else { "\r\n" }));
     let changes = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
     let lines = visible(&changes.unified_diff().missing_newline_hint(false).to_string());
     let coloured = lines.lines().map(|line| match line.chars().next() {
@@ -98,5 +109,5 @@ fn diff(item: &Value) -> String {
         Some('-') => format!("{RED}{line}{RED:#}\n"),
         _ => format!("{DIM}{line}{DIM:#}\n"),
     });
-    format!("{}\n{}", visible(&text("path")), coloured.collect::<String>())
+    format!("{}\n{}", visible(text("path")), coloured.collect::<String>())
 }

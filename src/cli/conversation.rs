@@ -162,8 +162,11 @@ impl Conversation<'_> {
             ("n" | "no", "") if !self.questions.is_empty() => self.answer(Verdict::Deny).await,
             ("y" | "n", "") => self.hint("Nothing waits for an answer. To tell the agent, write yes or no."),
             ("/help", _) => self.hint(HELP),
-            ("/cancel", "") if !is_busy => self.hint("No turn is running. Ctrl-D leaves."),
-            (action @ ("/cancel" | "/continue" | "/stop"), "") => self.client.post(&self.path(action), &()).await,
+            (action @ ("/cancel" | "/continue" | "/stop"), _) => {
+                // Between turns too, as an agent may go on by itself.
+                self.client.post::<()>(&self.path(action), &()).await?;
+                if action == "/cancel" && !is_busy { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
+            }
             ("/steer", text) => self.send(NewPrompt { steer: Some(true), ..prompt(text) }).await,
             ("/interrupt", text) => self.send(NewPrompt { interrupt: Some(true), ..prompt(text) }).await,
             ("/set", choice) => self.set(choice).await,

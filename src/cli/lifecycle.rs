@@ -86,7 +86,10 @@ pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
             Some(new) if new.token != old.token => {
                 return output::line(&format!("Restarted as version {}.", new.version));
             }
-            Some(_) if args.when_idle => deadline = Instant::now() + START_WITHIN,
+            Some(_) if args.when_idle => {
+                Config::load(client.home.config_file()).context("The daemon won't restart unless this is mended")?;
+                deadline = Instant::now() + START_WITHIN;
+            }
             _ => {}
         }
         if platform::identify(old.pid).is_none() || Instant::now() > deadline {

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthChar;
 
 use super::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::event::{Decision, Fact, stop};
-use crate::text::{headline, printable};
+use crate::text::{headline, printable, printable_chunk};
 use crate::update::{ToolCall, Update, Voice};
 
 /// Of a finished call's output.
@@ -19,6 +19,8 @@ pub struct Renderer {
     partial: Option<(Voice, String)>,
     /// Each unfinished call, and the title last shown for it.
     calls: HashMap<String, (ToolCall, Option<String>)>,
+    /// The title of each pending approval.
+    asked: HashMap<String, String>,
 }
 
 impl Renderer {
@@ -35,11 +37,20 @@ impl Renderer {
                 let how = if stop_reason == stop::END_TURN { "done".into() } else { printable(stop_reason) };
                 format!("{DIM}── {how}{DIM:#}\n")
             }
-            Fact::ApprovalResolved { decision, by, .. } => match decision {
-                Decision::Allow => format!("{GREEN}Allowed{GREEN:#} {DIM}by {}{DIM:#}\n", printable(by)),
-                Decision::Deny => format!("{RED}Denied{RED:#} {DIM}by {}{DIM:#}\n", printable(by)),
-                Decision::Cancelled => format!("{DIM}The request was withdrawn.{DIM:#}\n"),
-            },
+            Fact::ApprovalRequested { approval_id, tool_call, .. } => {
+                self.asked.insert(approval_id.clone(), tool_call.title().and_then(headline).unwrap_or_default());
+                String::new()
+            }
+            Fact::ApprovalResolved { approval_id, decision, by } => {
+                let (style, verdict) = match decision {
+                    Decision::Allow => (GREEN, "Allowed"),
+                    Decision::Deny => (RED, "Denied"),
+                    Decision::Cancelled => (DIM, "Withdrawn"),
+                };
+                // It may not be the question last shown.
+                let what = self.asked.remove(approval_id).unwrap_or_default();
+                format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
+            }
             Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
             Fact::QueueHeld => format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n"),
             Fact::OptionChosen { option_id, value } => {
@@ -67,7 +78,7 @@ impl Renderer {
         let mut shown =
             if self.partial.as_ref().is_some_and(|(last, _)| *last != voice) { self.flush() } else { String::new() };
         let (_, partial) = self.partial.get_or_insert((voice, String::new()));
-        partial.push_str(&printable(text));
+        partial.push_str(&printable_chunk(text));
         let mut rest = partial.as_str();
         while let Some((whole, after)) = first_line(rest, width) {
             shown += &line(voice, whole);

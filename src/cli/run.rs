@@ -12,8 +12,9 @@ use crate::api::sessions::{Accepted, NewPrompt, NewSession};
 use crate::client::Client;
 use crate::event::{Fact, stop};
 use crate::limits::{MIB, PROMPT_BYTES};
+use crate::platform;
 use crate::store::sessions::{Session, SessionList};
-use crate::text::{log, printable};
+use crate::text::{log, printable_chunk};
 use crate::update::Voice;
 
 #[derive(clap::Args)]
@@ -41,6 +42,10 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let converses = output::is_interactive() && !args.format.json;
     let text = match args.prompt {
         None if !converses => Some(read_prompt()?),
+        Some(_) if platform::stdin_is_piped() => {
+            log("Standard input is not read when there is a prompt. To send both, pipe both and give no PROMPT.");
+            args.prompt
+        }
         given => given,
     };
     ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
@@ -93,6 +98,7 @@ fn read_prompt() -> Result<String> {
 /// The answer goes to stdout, and all else to stderr. Approvals are left to the inbox.
 async fn print_answer(client: &Client, session: &str, prompt: &str, format: Format) -> Result<()> {
     let (mut events, mut has_started, mut is_mid_line) = (client.follow(session, 0), false, false);
+    let mut last_notice = None;
     loop {
         let event = events.next().await?;
         if format.json {
@@ -107,11 +113,14 @@ async fn print_answer(client: &Client, session: &str, prompt: &str, format: Form
             fact => matches!(fact, Fact::TurnEnded { .. } | Fact::ApprovalRequested { .. } | Fact::Notice(_)),
         };
         if let Some(text) = answer.or((breaks_off && is_mid_line).then_some("\n")).filter(|_| !format.json) {
-            output::write(&printable(text))?;
+            output::write(&printable_chunk(text))?;
             is_mid_line = text.chars().last().map_or(is_mid_line, |last| last != '\n');
         }
         match event.fact {
-            Fact::Notice(notice) => log(notice.message),
+            // A start that fails before the prompt arrives fails again for it.
+            Fact::Notice(notice) if last_notice.replace(notice.clone()).as_ref() != Some(&notice) => {
+                log(notice.message)
+            }
             Fact::ApprovalRequested { approval_id, .. } => log(format_args!(
                 "Waiting for approval {}. Answer it in the app, or see it with `longleash approvals`.",
                 short(&approval_id)

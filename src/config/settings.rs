@@ -79,8 +79,16 @@ impl Settings {
         toml::from_str(text).map_err(|error| {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
             let line = 1 + memchr::memchr_iter(b'\n', before).count();
-            anyhow!("{}, line {line}: {}", path.display(), with_nearest_key(error.message()))
+            anyhow!("{}, line {line}: {}", path.display(), with_nearest_key(&without_value(error.message())))
         })
+    }
+}
+
+/// Serde says `invalid type: string "a", expected a map`.
+fn without_value(message: &str) -> String {
+    match (message.starts_with("invalid type: string"), message.rsplit_once(", expected ")) {
+        (true, Some((_, expected))) => format!("found text, expected {expected}"),
+        _ => message.to_owned(),
     }
 }
 
@@ -211,6 +219,7 @@ mod tests {
             ("# 메모\n[agents.a]\nargs = []", "line 2: missing field `command`"),
             ("[agents.a]\ncommand = ['a', 'b']", "line 2: `command` is one program"),
             ("[agents.'a b']\ncommand = 'a'", "line 1: \"a b\" can't be an agent's id"),
+            ("[agents.a]\nenv = 'KEY=sk-1'", "line 2: found text, expected a map"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),

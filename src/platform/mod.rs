@@ -58,6 +58,11 @@ pub fn computer_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+pub fn stdin_is_piped() -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    Path::new("/dev/stdin").metadata().is_ok_and(|stdin| stdin.is_file() || stdin.file_type().is_fifo())
+}
+
 pub fn terminal_width() -> usize {
     terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into())
 }

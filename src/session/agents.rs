@@ -77,7 +77,7 @@ impl Agents {
         if let Some(scratch) = self.list().into_iter().find(|agent| agent.id == id).and_then(|agent| agent.folder) {
             let made = platform::create_private_folder(Path::new(&scratch));
             made.map_err(|error| Code::Unavailable.because(format!("Can't make {scratch}: {error}.")))?;
-            return Ok(scratch);
+            return existing_folder(cwd).map(|_| scratch);
         }
         let asked = existing_folder(cwd)?;
         let root = asked.ancestors().find(|folder| settings.cwd == Some(Cwd::GitRoot) && folder.join(".git").exists());

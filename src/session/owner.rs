@@ -16,6 +16,8 @@ use crate::event::{Fact, NoticeCode};
 use crate::refusal::Refusal;
 use crate::store::sessions::{self, Saved};
 
+/// Whether a command that keeps its agent awake has ended.
+const LOOK_AGAIN: Duration = Duration::from_secs(30);
 const RETRY_STORE: Duration = Duration::from_secs(1);
 
 pub struct Letter {
@@ -126,12 +128,13 @@ impl Owner {
             (Some(timer @ Timer::Cancel(_)), _) => Some((timer, Instant::now() + self.limits.cancel)),
             // Anything at all, such as an update between turns, starts the idle time anew.
             (Some(Timer::Idle), _) => Some((Timer::Idle, Instant::now() + self.limits.idle)),
+            (Some(Timer::KeptAwake), _) => Some((Timer::KeptAwake, Instant::now() + self.limits.idle.min(LOOK_AGAIN))),
             (None, _) => None,
         };
         if let Some((_, slot)) = &self.run {
             slot.set(if self.machine.is_leaving() {
                 Use::Leaving
-            } else if self.machine.can_sleep() {
+            } else if self.machine.timer() == Some(Timer::Idle) {
                 Use::IdleSince(Instant::now().into_std())
             } else {
                 Use::Busy
@@ -148,14 +151,7 @@ impl Owner {
             }
         };
         self.limits = self.all.agents.limits();
-        let (slot, must_wait) = self.all.slots.claim(self.limits.live_agents as usize);
-        if must_wait {
-            let message = format!(
-                "All {} live agents are busy, so this one starts when one is free. `live_agents` under [limits] sets how many.",
-                self.limits.live_agents
-            );
-            self.backlog.push(Input::Agent(Report::Notice(NoticeCode::WaitingForSlot.saying(message))));
-        }
+        let slot = self.all.slots.claim(self.limits.live_agents as usize);
         let spec =
             Spec { agent: self.agent.clone(), settings, cwd: self.cwd.clone(), patience: self.limits.start, memory };
         self.run = Some((Run::start(spec, self.all.store.clone(), slot.admitted()), slot));

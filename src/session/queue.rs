@@ -1,6 +1,6 @@
 //! The prompts that wait their turn.
 
-use crate::event::Prompt;
+use crate::event::{Delivery, Prompt};
 
 #[derive(Clone, Default)]
 pub struct Queue {
@@ -26,6 +26,12 @@ impl Queue {
         let free = self.waiting.iter().enumerate().filter(|(_, (_, held))| !held);
         let (first, _) = free.min_by_key(|(arrival, (prompt, _))| prompt.delivery.rank(*arrival))?;
         Some(self.waiting.remove(first).0)
+    }
+
+    /// Who sent a steer that has yet to run.
+    pub fn steered_by(&self) -> Option<String> {
+        let steer = self.waiting.iter().find(|(prompt, held)| !held && prompt.delivery == Delivery::Steer);
+        steer.map(|(prompt, _)| prompt.by.clone())
     }
 
     /// Holds or releases them all. True if that changes anything.

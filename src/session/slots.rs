@@ -37,22 +37,19 @@ pub struct Slot {
 }
 
 impl Slots {
-    /// Also says whether the wait will last until some other session is done.
-    pub fn claim(&self, limit: usize) -> (Slot, bool) {
+    pub fn claim(&self, limit: usize) -> Slot {
         let calls = Arc::<Calls>::default();
-        let must_wait = self.change(|table| {
+        self.change(|table| {
             table.limit = limit;
             table.holders.push((calls.clone(), Use::Waiting));
-            table.count(|it| matches!(it, Use::Busy | Use::Waiting)) > limit
         });
-        (Slot { slots: self.clone(), calls }, must_wait)
+        Slot { slots: self.clone(), calls }
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut Table) -> T) -> T {
+    fn change(&self, change: impl FnOnce(&mut Table)) {
         let mut table = self.0.lock();
-        let changed = change(&mut table);
+        change(&mut table);
         table.rebalance();
-        changed
     }
 }
 

@@ -53,6 +53,8 @@ pub enum Input {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Timer {
     Idle,
+    /// To look again whether the command that keeps the agent awake still runs.
+    KeptAwake,
     /// For the agent to end the turn of this prompt.
     Cancel(String),
 }
@@ -87,6 +89,8 @@ pub struct Machine {
     surveying: bool,
     /// A command that the agent left is still running.
     kept_awake: bool,
+    /// Since its last turn the agent has gone on by itself, as when a background command ends.
+    works_unasked: bool,
     shutting_down: bool,
     /// The one last logged.
     status: Status,
@@ -110,6 +114,7 @@ impl Machine {
             has_turns: saved.has_turns,
             surveying: false,
             kept_awake: false,
+            works_unasked: false,
             shutting_down: false,
             status: saved.status,
         }
@@ -141,7 +146,7 @@ impl Machine {
         match input {
             Input::Agent(report) => step.report(report),
             Input::Expired(timer) if step.session.timer().as_ref() != Some(&timer) => {}
-            Input::Expired(Timer::Idle) => {
+            Input::Expired(Timer::Idle | Timer::KeptAwake) => {
                 step.session.surveying = true;
                 step.send(Command::Survey);
             }
@@ -160,18 +165,14 @@ impl Machine {
         match &self.turn {
             _ if self.process != Process::Ready => None,
             Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
-            None => self.inbox.pending().is_empty().then_some(Timer::Idle),
+            None if !self.inbox.pending().is_empty() => None,
+            None => Some(if self.kept_awake { Timer::KeptAwake } else { Timer::Idle }),
         }
     }
 
     /// Whether its agent is about to be gone.
     pub fn is_leaving(&self) -> bool {
         self.process == Process::Stopping || self.surveying
-    }
-
-    /// Whether its agent may be put to sleep to make room for another.
-    pub fn can_sleep(&self) -> bool {
-        self.timer() == Some(Timer::Idle) && !self.kept_awake
     }
 
     fn current_status(&self) -> Status {
@@ -218,6 +219,7 @@ impl Step<'_> {
         }
         self.cut(Cut::Shutdown, crate::event::by::DAEMON);
         self.hold_queue(true);
+        self.send(Command::Survey);
         self.stop();
     }
 
@@ -227,9 +229,9 @@ impl Step<'_> {
             return Err(Code::Invalid.because(format!("This session has no option {id:?}. Its `options` lists them.")));
         };
         option.check(&value).map_err(|cause| Code::Invalid.because(format!("Can't choose that: {cause}.")))?;
-        if let Process::Starting | Process::Ready = self.session.process {
-            self.send(Command::Choose { id, value });
-        } else {
+        self.send(Command::Choose { id: id.clone(), value: value.clone() });
+        // A ready agent says whether it took the value. For any other, the choice must outlast a start that never ends.
+        if self.session.process != Process::Ready {
             option.value.clone_from(&value);
             self.report(Report::Options(options));
             self.report(Report::Chosen { id, value });

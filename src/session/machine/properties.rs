@@ -133,7 +133,7 @@ impl World {
                 self.prompts += 1;
                 let prompt_id = self.prompts.to_string();
                 self.oracle.accept(prompt_id.clone(), delivery);
-                if delivery == Delivery::Interrupt {
+                if delivery == Delivery::Interrupt && self.oracle.has_started {
                     self.oracle.cut("cancelled");
                 }
                 self.machine
@@ -190,8 +190,7 @@ impl World {
             Move::AgentAsks(id) => {
                 agent.asking.push(self.requests);
                 self.requests += 1;
-                let option =
-                    |kind: &str| PermissionOption { option_id: kind.into(), name: String::new(), kind: kind.into() };
+                let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
                 let options = ["allow_always", "reject_once", "allow_once"].map(option).into();
                 Report::Asked { request: (self.requests - 1).into(), call: call(id), options }
             }
@@ -263,10 +262,10 @@ impl World {
                 assert!(self.oracle.has_started, "a turn is logged before the agent hears of it");
                 self.sent.push(prompt.prompt_id);
             }
-            Command::Cancel if self.oracle.must_end.is_none() => {
+            Command::Cancel if agent.has_turn && self.oracle.must_end.is_none() => {
                 assert!(
-                    self.oracle.waiting.iter().any(|(_, it, _)| *it == Delivery::Steer),
-                    "only a steer cuts by itself"
+                    self.oracle.waiting.iter().any(|(_, it, _)| *it != Delivery::Queue),
+                    "a turn is cut only to make way"
                 );
                 self.oracle.cut("cancelled");
             }

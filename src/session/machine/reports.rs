@@ -1,7 +1,7 @@
 //! What each report of the agent does to its session.
 
 use super::turns::Cut;
-use super::{Process, Step, Timer};
+use super::{Effect, Process, Step, Timer};
 use crate::agent::{Report, Survey};
 use crate::event::{Fact, Notice, NoticeCode, by, stop};
 
@@ -22,6 +22,9 @@ impl Step<'_> {
                         && update.text().is_none_or(|(_, text)| !text.trim().is_empty());
                 }
                 let call = update.tool_call();
+                session.works_unasked |= session.process == Process::Ready
+                    && session.turn.is_none()
+                    && (call.is_some() || update.text().is_some());
                 self.log(Fact::Update { update });
                 call.inspect(|call| self.call_updated(call));
             }
@@ -57,35 +60,48 @@ impl Step<'_> {
             }
             Report::Notice(notice) if notice.code == NoticeCode::ContextLost && !session.has_turns => {}
             Report::Notice(notice) => self.log(Fact::Notice(notice)),
-            Report::Surveyed(survey) => self.sleep_unless_busy(&survey),
+            Report::Surveyed(survey) => self.surveyed(&survey),
             Report::Exited { failure } => self.exited(failure),
         }
     }
 
-    fn sleep_unless_busy(&mut self, survey: &Survey) {
+    fn surveyed(&mut self, Survey { commands, others }: &Survey) {
         self.session.surveying = false;
-        if self.session.timer() != Some(Timer::Idle) {
-            return;
-        }
-        if !survey.commands.is_empty() {
-            if !std::mem::replace(&mut self.session.kept_awake, true) {
-                let names = survey.commands.join(", ");
-                let message =
-                    format!("The agent stays awake while these still run: {names}. Stop the session to end them.");
-                self.log(Fact::Notice(NoticeCode::KeptAwake.saying(message)));
+        let notice = |code: NoticeCode, names: &[String], words: &str| {
+            (!names.is_empty()).then(|| Fact::Notice(code.saying(format!("{words}: {}.", names.join(", ")))))
+        };
+        let notice = match self.session.timer() {
+            _ if self.session.shutting_down => notice(
+                NoticeCode::ProcessesEnded,
+                commands,
+                "The daemon stopped, which ended what the agent was running",
+            ),
+            Some(Timer::Idle) if commands.is_empty() => {
+                self.stop();
+                notice(NoticeCode::ProcessesEnded, others, "The idle agent was put to sleep, which also ended")
             }
-            return;
-        }
-        if !survey.others.is_empty() {
-            let message = format!("The idle agent was put to sleep, which also ended: {}.", survey.others.join(", "));
-            self.log(Fact::Notice(NoticeCode::ProcessesEnded.saying(message)));
-        }
-        self.stop();
+            Some(Timer::Idle) => {
+                self.session.kept_awake = true;
+                notice(
+                    NoticeCode::KeptAwake,
+                    commands,
+                    "The agent stays awake until you stop the session, or these end",
+                )
+            }
+            // It may have something to say about its command's end, so its idle time begins only now.
+            Some(Timer::KeptAwake) => {
+                self.session.kept_awake = !commands.is_empty();
+                None
+            }
+            Some(Timer::Cancel(_)) | None => None,
+        };
+        self.effects.extend(notice.map(Effect::Log));
     }
 
     fn exited(&mut self, failure: Option<Notice>) {
         let was_asked_to = self.session.process == Process::Stopping;
         self.session.process = Process::Absent { failed: !was_asked_to };
+        self.session.works_unasked = false;
         (self.session.surveying, self.session.kept_awake) = (false, false);
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             self.log(Fact::Notice(failure));

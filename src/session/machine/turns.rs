@@ -34,9 +34,13 @@ impl Step<'_> {
         }
         self.log(Fact::Prompt(prompt.clone()));
         match (prompt.delivery, &mut self.session.turn) {
-            (Delivery::Interrupt, Some(_)) => self.cut(Cut::Person, &prompt.by),
-            (Delivery::Steer, Some(turn)) => turn.steered_by = Some(prompt.by.clone()),
-            _ => {}
+            (Delivery::Queue, _) => {}
+            // An agent that is still starting is sent its prompt all the same, or the next would make no sense to it.
+            (delivery, Some(turn)) if delivery == Delivery::Steer || !turn.sent => {
+                turn.steered_by = Some(prompt.by.clone())
+            }
+            (Delivery::Steer, _) => {}
+            (Delivery::Interrupt, _) => self.cut(Cut::Person, &prompt.by),
         }
         self.session.queue.push(prompt);
         Ok(())
@@ -63,16 +67,21 @@ impl Step<'_> {
                 false => self.end_turn(stop::CANCELLED),
             }
         }
+        if std::mem::take(&mut self.session.works_unasked) {
+            self.send(Command::Cancel);
+        }
         self.withdraw(|_| true, by);
     }
 
     /// Moves the next prompt on, as far as the agent's state allows.
     pub(super) fn advance(&mut self) {
         let session = &mut *self.session;
-        if session.turn.is_none() {
-            let new =
-                |prompt| Turn { prompt, sent: false, steered_by: None, cut: None, answered: false, denied: false };
-            session.turn = session.queue.pop().map(new);
+        if session.turn.is_none()
+            && let Some(prompt) = session.queue.pop()
+        {
+            // Of two steers, the second can't wait for all the work that the first sets off.
+            let steered_by = session.queue.steered_by();
+            session.turn = Some(Turn { prompt, sent: false, steered_by, cut: None, answered: false, denied: false });
         }
         let Some(turn) = &mut session.turn else { return };
         match session.process {
@@ -80,7 +89,8 @@ impl Step<'_> {
             Process::Starting | Process::Stopping => return,
             Process::Ready if turn.sent => {}
             Process::Ready => {
-                (turn.sent, session.has_turns, session.kept_awake) = (true, true, false);
+                (turn.sent, session.has_turns) = (true, true);
+                (session.kept_awake, session.works_unasked) = (false, false);
                 let prompt = turn.prompt.clone();
                 session.calls.clear();
                 self.log(started(&prompt));
