@@ -19,7 +19,7 @@ lint: binary
 
 # Real agents against a mock model, with no network. Linux x64 only.
 interop: binary browser
-	testkit/real-agents/install claude-acp
+	testkit/real-agents/install
 	$(NPM) run interop
 
 # Building also installs the app's packages. The test profile's binary serves, so nothing is compiled twice.

@@ -28,12 +28,22 @@ const RECONNECT_WITHIN: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Client {
     pub home: Home,
+    patience: Duration,
     http: hyper_util::client::legacy::Client<HttpConnector, Body>,
 }
 
 impl Client {
     pub fn new(home: Home) -> Self {
-        Self { home, http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http() }
+        Self {
+            home,
+            patience: ANSWER_WITHIN,
+            http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http(),
+        }
+    }
+
+    /// For a request that starts an agent. The daemon bounds that by the user's own limits.
+    pub fn patient(&self) -> Self {
+        Self { patience: Duration::MAX, ..self.clone() }
     }
 
     /// Read anew each time, as a restart changes the token. A killed daemon's port may be anyone's by now.
@@ -44,7 +54,7 @@ impl Client {
     /// The daemon's contact, if it answers to its token.
     pub async fn running(&self) -> Option<Contact> {
         let contact = self.contact()?;
-        self.send(Method::GET, "/v1/agents", Body::empty()).await.ok().map(|_| contact)
+        self.send(Method::GET, "/v1/sessions?limit=1", Body::empty()).await.ok().map(|_| contact)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -75,7 +85,7 @@ impl Client {
             .body(body)?;
         let silent = || format!("The daemon at {} (pid {}) doesn't answer", contact.url, contact.pid);
         let response =
-            timeout(ANSWER_WITHIN, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
+            timeout(self.patience, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
         let response = response.map(Body::new);
         if !response.status().is_success() {
             return Err(parse::<Failure>(response).await?.error.into());
@@ -147,4 +157,9 @@ impl Follower {
 /// A new daemon answers a moment before it has written its token.
 fn is_final(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code != crate::refusal::Code::Unauthorized)
+}
+
+/// Text as one segment of a path.
+pub fn segment(text: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
 }

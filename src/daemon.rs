@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use axum::Extension;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +22,8 @@ use crate::session::Sessions;
 use crate::session::agents::Agents;
 use crate::store::Store;
 
+/// Agents that run at once outside any session.
+const ERRANDS: usize = 2;
 /// For viewers to be sent the last events.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
@@ -85,9 +87,24 @@ impl Daemon {
 
         let store = Store::open(&home.database())?;
         let (access, token) = Access::open(store.clone()).await?;
-        let sessions = Sessions::open(store.clone(), Agents::new(config.clone(), &home)?).await?;
+        let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
+        let launcher = agents.launcher.clone();
+        // A login shell can take seconds, which neither the start nor the first session should wait for.
+        tokio::spawn(async move {
+            launcher.path().await;
+        });
+        let sessions = Sessions::open(store.clone(), agents).await?;
         let ended = CancellationToken::new();
-        let app = Arc::new(App { config, store, access, sessions, remote, end, ended: ended.clone() });
+        let app = Arc::new(App {
+            config,
+            store,
+            access,
+            sessions,
+            remote,
+            errands: Semaphore::new(ERRANDS),
+            end,
+            ended: ended.clone(),
+        });
 
         let router = api::router(app.clone());
         let over_lan = axum::serve(lan, router.clone().layer(Extension(OverLan)));

@@ -33,6 +33,13 @@ pub enum Fact {
     SessionCreated {
         agent: String,
         cwd: String,
+        /// The agent's id for a session of its own, which this one continues.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        adopt: Option<String>,
+    },
+    /// What the user had said in an adopted session.
+    EarlierPrompt {
+        text: String,
     },
     Status {
         status: Status,

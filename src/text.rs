@@ -16,6 +16,11 @@ pub fn headline(text: &str) -> Option<String> {
     text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| clip(line, 120))
 }
 
+/// Words as a shell would take them back. A NUL, which no command can hold, gives nothing.
+pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::try_join(words).unwrap_or_default()
+}
+
 /// A program's output without its colour codes.
 pub fn uncoloured(output: &str) -> String {
     anstream::adapter::strip_str(output).to_string()

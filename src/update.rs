@@ -114,6 +114,15 @@ impl ToolCall {
         self.field("title").as_str()
     }
 
+    /// Its `rawInput.command`, which some agents give as a list of words.
+    pub fn command(&self) -> Option<String> {
+        match &self.field("rawInput")["command"] {
+            Value::String(line) => Some(line.clone()),
+            Value::Array(words) => shlex::try_join(words.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?).ok(),
+            _ => None,
+        }
+    }
+
     pub fn status(&self) -> &str {
         self.field("status").as_str().unwrap_or("pending")
     }

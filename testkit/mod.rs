@@ -19,7 +19,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The interpreter itself: a version manager's shim needs the environment that tests clear.
-static PYTHON: LazyLock<String> = LazyLock::new(|| {
+pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     let found = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().expect("python3");
     String::from_utf8(found.stdout).unwrap().trim().to_owned()
 });
@@ -76,9 +76,17 @@ impl Computer {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let it = Self { _root: folder, home: root.join("home"), work: root.join("work"), root, daemon: None };
-        for folder in [&it.home, &it.work] {
+        for folder in [&it.home, &it.work, &it.root.join("bin")] {
             fs::create_dir(folder).unwrap();
         }
+        // PATH holds a few tools, and the login shell reads only our profile, so no agent of this machine is found.
+        for tool in ["cat", "curl", "date", "gzip", "sleep", "tar", "tee", "touch", "yes"] {
+            let found =
+                ["/usr/bin", "/bin"].map(|folder| Path::new(folder).join(tool)).into_iter().find(|it| it.exists());
+            std::os::unix::fs::symlink(found.expect(tool), it.root.join("bin").join(tool)).unwrap();
+        }
+        it.program("shell", "#!/bin/sh\nPATH=$HOME/bin\n. \"$HOME/.profile\"\neval \"$4\"\n");
+        fs::write(it.root.join(".profile"), "").unwrap();
         it.configure("");
         it
     }
@@ -89,6 +97,27 @@ impl Computer {
         it.configure(&format!("{}{more}", it.agent("script", flags)));
         it.start(&[]);
         it
+    }
+
+    /// Writes an executable below the root. Those in `bin/` are on the PATH.
+    pub fn program(&self, name: &str, content: &str) -> PathBuf {
+        let path = self.root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // By another process: a thread of ours that forks meanwhile would keep the file open, and so "busy".
+        let mut writer = Command::new("/bin/sh");
+        let mut writer =
+            writer.args(["-c", "cat > \"$0\" && chmod 755 \"$0\""]).arg(&path).stdin(Stdio::piped()).spawn().unwrap();
+        writer.stdin.take().unwrap().write_all(content.as_bytes()).unwrap();
+        assert!(writer.wait().unwrap().success());
+        path
+    }
+
+    /// A script that is the agent `script` with these flags, to be installed under some other name.
+    pub fn wrapper(&self, flags: &str) -> String {
+        format!(
+            "#!/bin/sh\nexec {} \"$@\"\n",
+            shlex::try_join(self.agent_command("script", flags).iter().map(String::as_str)).unwrap()
+        )
     }
 
     pub fn agent_command(&self, id: &str, flags: &str) -> Vec<String> {
@@ -117,7 +146,8 @@ impl Computer {
             .env_clear()
             .env("HOME", &self.root)
             .env("LONGLEASH_HOME", &self.home);
-        command.envs([("PATH", "/usr/bin:/bin"), ("SHELL", "/bin/sh"), ("LANG", "C.UTF-8"), ("TERM", "xterm")]);
+        command.env("PATH", self.root.join("bin")).env("SHELL", self.root.join("shell"));
+        command.envs([("LANG", "C.UTF-8"), ("TERM", "xterm")]);
         command
     }
 

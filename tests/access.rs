@@ -42,8 +42,8 @@ fn every_route_is_closed_to_tokens_below_its_scope() {
         viewable,
         ["get /v1/agents", "get /v1/approvals", "get /v1/sessions", session, &events, &transcript, "get /v1/stream"]
     );
-    for action in ["restart", "shutdown"] {
-        phone.expect(403, "POST", &format!("/v1/daemon/{action}"), &json!({"program": BINARY}));
+    for path in ["/v1/daemon/restart", "/v1/daemon/shutdown", "/v1/doctor"] {
+        phone.expect(403, "POST", path, &json!({"program": BINARY}));
     }
 }
 

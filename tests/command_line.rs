@@ -1,7 +1,6 @@
 //! Commands, as scripts use them.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -18,11 +17,10 @@ fn agent_ids(list: &Value) -> Vec<&str> {
 fn the_bare_command_serves_and_opens_the_app_signed_in() {
     let mut computer = Computer::new();
     // The only opener on this PATH notes what it was given.
-    let (opener, opened) = (computer.root.join("xdg-open"), computer.root.join("opened"));
-    fs::write(&opener, format!("#!/bin/sh\necho \"$1\" > '{}'\n", opened.display())).unwrap();
-    fs::set_permissions(&opener, PermissionsExt::from_mode(0o755)).unwrap();
+    let opened = computer.root.join("opened");
+    computer.program("bin/xdg-open", "#!/bin/sh\necho \"$1\" > \"$HOME/opened\"\n");
     let mut bare = computer.command(&[]);
-    bare.env("PATH", &computer.root).env("DISPLAY", ":0");
+    bare.env("DISPLAY", ":0");
     computer.start_as(bare);
 
     until("the advice", || computer.log().contains("To add a phone").then_some(()));

@@ -1,7 +1,5 @@
 //! Agents that misbehave.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::testkit::*;
@@ -9,19 +7,11 @@ use crate::testkit::*;
 #[test]
 fn a_failed_start_names_its_cause() {
     let mut computer = Computer::new();
-    let program = |id: &str, content: &str, mode| {
-        let path = computer.root.join(id);
-        std::fs::write(&path, content).unwrap();
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
-        format!("[agents.{id}]\ncommand = {}\n", json!(path))
-    };
     computer.configure(
         &[
             ["crash", "auth", "mcp"].map(|how| computer.agent(how, &format!("--start {how}"))).concat(),
             computer.agent("mode", "") + "mode = 'shy'\n",
-            "[agents.gone]\ncommand = 'no-such-agent'\n[agents.joined]\ncommand = 'agent --acp'\n".into(),
-            program("plain", "", 0o644),
-            program("orphan", "#!/no/such/interpreter\n", 0o755),
+            "[agents.gone]\ncommand = 'no-such-agent'\n".into(),
         ]
         .concat(),
     );
@@ -31,10 +21,7 @@ fn a_failed_start_names_its_cause() {
         ("auth", "auth_required", "Authentication required"),
         ("mcp", "start_failed", "MCP server"),
         ("mode", "start_failed", "only: auto, careful"),
-        ("gone", "start_failed", "`no-such-agent` is not on the daemon's PATH (/usr/bin:/bin)"),
-        ("joined", "start_failed", "arguments in `args`"),
-        ("plain", "start_failed", "not executable"),
-        ("orphan", "start_failed", "interpreter"),
+        ("gone", "start_failed", "`no-such-agent` is not on the daemon's PATH (/"),
     ] {
         let session = computer.session_of(agent);
         assert_eq!(session.turn(json!([])), "error");

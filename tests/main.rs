@@ -2,11 +2,17 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agents;
 mod approvals;
+mod claude;
+mod client_tools;
 mod command_line;
+mod doctor;
 mod durability;
 mod failures;
 mod limits;
+mod registry;
+mod secrets;
 mod sleep;
 mod terminal;
 #[path = "../testkit/mod.rs"]

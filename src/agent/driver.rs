@@ -6,11 +6,12 @@ use agent_client_protocol_schema::v1::PromptCapabilities;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
 use super::handshake::Waking;
+use super::link::Link;
 use super::options::Options;
 use super::process::Process;
+use super::tools::{Outcome, Tools};
 use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
 use super::{Command, Report, Spec};
 use crate::event::{Notice, NoticeCode, PermissionOption, Prompt, stop};
@@ -33,48 +34,6 @@ pub enum End {
     SignedOut(String),
 }
 
-/// The run's side of its two channels.
-pub struct Link {
-    commands: mpsc::UnboundedReceiver<Command>,
-    /// Options chosen before the agent was ready.
-    deferred: Vec<Command>,
-    reports: mpsc::Sender<Vec<Report>>,
-    unsent: Vec<Report>,
-}
-
-impl Link {
-    pub fn new(commands: mpsc::UnboundedReceiver<Command>, reports: mpsc::Sender<Vec<Report>>) -> Self {
-        Self { commands, deferred: Vec::new(), reports, unsent: Vec::new() }
-    }
-
-    pub fn report(&mut self, report: Report) {
-        if let (Some(Report::Update(last)), Report::Update(next)) = (self.unsent.last_mut(), &report)
-            && last.absorb(next)
-        {
-            return;
-        }
-        self.unsent.push(report);
-    }
-
-    /// Nothing is lost if the wait is given up.
-    pub async fn flush(&mut self) {
-        if !self.unsent.is_empty() {
-            let room = self.reports.reserve().await;
-            let reports = std::mem::take(&mut self.unsent);
-            if let Ok(room) = room {
-                room.send(reports);
-            }
-        }
-    }
-
-    /// Waits for `Stop`, while there is no agent to take other commands.
-    pub async fn stopped(&mut self) {
-        while let Some(command) = self.commands.recv().await.filter(|command| *command != Command::Stop) {
-            self.deferred.push(command);
-        }
-    }
-}
-
 pub struct Driver<'a> {
     pub(super) spec: &'a Spec,
     pub process: Process,
@@ -84,17 +43,18 @@ pub struct Driver<'a> {
     pub(super) session: String,
     pub(super) accepts: PromptCapabilities,
     pub(super) options: Options,
-    /// While the agent replays its history, how many updates were dropped.
+    /// While the agent replays its history, how many updates of it have come.
     pub(super) replayed: Option<usize>,
     /// The id of the `session/prompt` that is open.
     turn: Option<Value>,
     /// The option and value of each open request to choose one.
     choosing: HashMap<Value, (String, String)>,
+    pub(super) tools: Option<Tools>,
     noise_reported: bool,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(spec: &'a Spec, process: Process, link: &'a mut Link) -> Self {
+    pub fn new(spec: &'a Spec, process: Process, tools: Option<Tools>, link: &'a mut Link) -> Self {
         Self {
             spec,
             process,
@@ -106,6 +66,7 @@ impl<'a> Driver<'a> {
             replayed: None,
             turn: None,
             choosing: HashMap::new(),
+            tools,
             noise_reported: false,
         }
     }
@@ -143,6 +104,7 @@ impl<'a> Driver<'a> {
                 biased;
                 command = self.link.commands.recv() => self.obey(command.unwrap_or(Command::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(End::Gone) },
+                Some(outcome) = async { self.tools.as_mut()?.outcomes.recv().await } => self.pass_on([outcome]),
             }
         }
     }
@@ -166,11 +128,14 @@ impl<'a> Driver<'a> {
             Command::Stop => return Err(End::Stopped),
             Command::Prompt(prompt) => self.prompt(&prompt),
             Command::Cancel => peer.notify("session/cancel", &json!({"sessionId": self.session})),
-            Command::Answer { request, option: Some(option) } => {
-                peer.reply(&request, &json!({"outcome": {"outcome": "selected", "optionId": option}}));
-            }
-            Command::Answer { request, option: None } => {
-                peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}}))
+            Command::Answer { request, option, allowed } => {
+                match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
+                    (Some(outcomes), _) => self.pass_on(outcomes),
+                    (None, Some(option)) => {
+                        peer.reply(&request, &json!({"outcome": {"outcome": "selected", "optionId": option}}))
+                    }
+                    (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
+                }
             }
             Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
             Command::Choose { id, value } => {
@@ -184,6 +149,16 @@ impl<'a> Driver<'a> {
             }
         }
         Ok(())
+    }
+
+    fn pass_on(&mut self, outcomes: impl IntoIterator<Item = Outcome>) {
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Reply(id, Ok(result)) => self.process.peer.reply(&id, &result),
+                Outcome::Reply(id, Err((code, message))) => self.process.peer.refuse(&id, code, &message),
+                Outcome::Report(report) => self.link.report(report),
+            }
+        }
     }
 
     fn prompt(&mut self, prompt: &Prompt) {
@@ -200,6 +175,7 @@ impl<'a> Driver<'a> {
             return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
         }
         self.process.stderr.forget();
+        self.tools.iter_mut().for_each(Tools::turn_begins);
         self.turn =
             Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
     }
@@ -219,7 +195,13 @@ impl<'a> Driver<'a> {
             Incoming::Request { id, method, params } if method == "session/request_permission" => {
                 self.asked(id, &params)
             }
-            Incoming::Request { id, .. } => self.process.peer.refuse(&id, METHOD_NOT_FOUND, "Method not found"),
+            Incoming::Request { id, method, params } => match &mut self.tools {
+                Some(tools) => {
+                    let outcomes = tools.serve(id, &method, params.get());
+                    self.pass_on(outcomes);
+                }
+                None => self.process.peer.refuse(&id, METHOD_NOT_FOUND, "Method not found"),
+            },
             Incoming::Noise(noise) => self.noisy(&noise),
             Incoming::TooLong => {
                 let message =
@@ -265,13 +247,16 @@ impl<'a> Driver<'a> {
             #[serde(borrow)]
             update: &'a RawValue,
         }
-        let Ok(update) = serde_json::from_str(params.get()).and_then(|Params { update }| Update::parse(update.get()))
+        let Ok(update) = serde_json::from_str(params.get())
+            .and_then(|Params { update }| Update::parse(&self.link.mask.json(update.get())))
         else {
             return self.noisy(&clip(params.get(), 500));
         };
-        if let Some(dropped) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
-            *dropped += 1;
-            return;
+        if let Some(count) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
+            *count += 1;
+            if !self.spec.memory.adopting {
+                return;
+            }
         }
         if matches!(update.kind(), "current_mode_update" | "config_option_update") {
             self.options_changed(&update);
@@ -306,7 +291,7 @@ impl<'a> Driver<'a> {
             tool_call: Option<ToolCall>,
             options: Vec<PermissionOption>,
         }
-        match serde_json::from_str(params.get()) {
+        match serde_json::from_str(&self.link.mask.json(params.get())) {
             Ok(Params { tool_call, options }) => {
                 self.link.report(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
             }
@@ -331,7 +316,7 @@ impl<'a> Driver<'a> {
 
 pub fn signed_out(spec: &Spec, error: &str, stderr: &str) -> Notice {
     NoticeCode::AuthRequired.saying(format!(
-        "Agent \"{}\" needs a sign-in. Sign in with its own command on {}, then send the prompt again. It said: {error}{stderr}",
+        "Agent \"{0}\" needs a sign-in. On {1}, run `longleash agent login {0}`, then send the prompt again. It said: {error}{stderr}",
         spec.agent,
         crate::platform::computer_name()
     ))

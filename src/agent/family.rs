@@ -81,7 +81,7 @@ impl Family {
     }
 
     /// Asks every member to end, then kills what is left.
-    pub async fn end(&mut self, store: &Store) {
+    pub async fn end(&mut self, store: Option<&Store>) {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             let (deadline, mut signalled) = (Instant::now() + GRACE, HashSet::new());
             while Instant::now() < deadline && !self.members().await.is_empty() {
@@ -100,7 +100,7 @@ impl Family {
 /// Ends the agents that a killed daemon left behind.
 pub async fn end_orphans(store: &Store) -> store::Result<()> {
     let runs = store.read(store::processes::list).await?;
-    let ending = runs.into_iter().map(async |(run, leader)| Family::new(run, leader, None).end(store).await);
+    let ending = runs.into_iter().map(async |(run, leader)| Family::new(run, leader, None).end(Some(store)).await);
     futures_util::future::join_all(ending).await;
     Ok(())
 }

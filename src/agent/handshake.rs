@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse};
+use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse, ListSessionsResponse};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::Report;
 use super::driver::{Driver, End, option_failed};
 use super::options::{MODE, Options};
 use super::wire::AUTH_REQUIRED;
+use super::{Errand, Report};
 use crate::event::{NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";
 const LOAD: &str = "session/load";
+/// Of an agent's own sessions.
+const LISTED: usize = 200;
 /// A load must replay before it answers, yet some agents do so after. This much quiet ends a replay.
 const REPLAY_QUIET: Duration = Duration::from_millis(200);
 
@@ -30,6 +32,11 @@ impl Waking {
         [RESUME, LOAD].contains(&method)
     }
 
+    fn causes(&self) -> String {
+        let causes: Vec<_> = self.0.iter().map(|(_, cause)| cause.trim_end_matches('.')).collect();
+        if causes.is_empty() { "it can neither resume nor load one".into() } else { causes.join("; ") }
+    }
+
     fn has_failed(&self, method: &str) -> bool {
         self.0.iter().any(|(failed, _)| *failed == method)
     }
@@ -38,8 +45,15 @@ impl Waking {
 impl Driver<'_> {
     pub(super) async fn open(&mut self, waking: &mut Waking) -> Result<RunInfo, End> {
         let capabilities = self.initialize().await?;
+        if self.spec.errand != Errand::Converse {
+            self.run_errand(&capabilities).await?;
+            return Err(End::Stopped);
+        }
         let opened = match self.wake(&capabilities, waking).await? {
             Some(opened) => opened,
+            None if self.spec.memory.adopting => {
+                return Err(End::Refused(format!("it can't continue that session: {}", waking.causes())));
+            }
             None => self.open_new(waking).await?,
         };
         let chosen = self.choose_again().await;
@@ -50,13 +64,47 @@ impl Driver<'_> {
         Ok(RunInfo { agent, agent_session, protocol_version: PROTOCOL_VERSION, opened })
     }
 
+    async fn run_errand(&mut self, can: &AgentCapabilities) -> Result<(), End> {
+        match &self.spec.errand {
+            Errand::Converse | Errand::Greet => {}
+            Errand::Authenticate(id) => {
+                drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(End::Refused)?)
+            }
+            Errand::ListSessions if can.session_capabilities.list.is_none() => {
+                return Err(End::Refused("it can't list its own sessions".into()));
+            }
+            Errand::ListSessions => {
+                let (mut sessions, mut params) = (Vec::new(), json!({}));
+                while sessions.len() < LISTED {
+                    let answer = self.call("session/list", &params).await?.map_err(End::Refused)?;
+                    let page = ListSessionsResponse::deserialize(&answer)
+                        .map_err(|error| End::Refused(format!("its list of sessions is not ACP: {error}")))?;
+                    let is_last = page.sessions.is_empty() || page.next_cursor.is_none();
+                    sessions.extend(page.sessions.into_iter().take(LISTED - sessions.len()));
+                    if is_last {
+                        break;
+                    }
+                    params = json!({"cursor": page.next_cursor});
+                }
+                self.link.report(Report::Listed(sessions));
+            }
+        }
+        Ok(())
+    }
+
     async fn initialize(&mut self) -> Result<AgentCapabilities, End> {
+        let offered = match self.spec.errand {
+            Errand::Greet => json!({"auth": {"terminal": true}}),
+            _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
+            _ => json!({}),
+        };
         let hello = json!({
             "protocolVersion": PROTOCOL_VERSION,
-            "clientCapabilities": {},
+            "clientCapabilities": offered,
             "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::VERSION},
         });
         let answer = self.call("initialize", &hello).await?.map_err(End::Refused)?;
+        self.link.report(Report::Greeted(answer.clone()));
         match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => {}
             Value::String(_) => return Err(End::Refused("it answers as an MCP server, not as an ACP agent".into())),
@@ -73,10 +121,14 @@ impl Driver<'_> {
     async fn wake(&mut self, can: &AgentCapabilities, waking: &mut Waking) -> Result<Option<Opened>, End> {
         let Some(session) = &self.spec.memory.agent_session else { return Ok(None) };
         let params = json!({"sessionId": session, "cwd": self.spec.cwd, "mcpServers": []});
-        let ways = [
+        let mut ways = [
             (RESUME, Opened::Resume, can.session_capabilities.resume.is_some()),
             (LOAD, Opened::Load, can.load_session),
         ];
+        if self.spec.memory.adopting {
+            // Only a load brings the history.
+            ways.reverse();
+        }
         for (method, opened, advertised) in ways {
             if !advertised || waking.has_failed(method) {
                 continue;
@@ -123,9 +175,7 @@ impl Driver<'_> {
             session.ok_or_else(|| End::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
         self.options.learn(&answer["configOptions"], &answer["modes"]);
         if self.spec.memory.agent_session.is_some() {
-            let causes: Vec<_> = waking.0.iter().map(|(_, cause)| cause.trim_end_matches('.')).collect();
-            let cause = if causes.is_empty() { "it can neither resume nor load one".into() } else { causes.join("; ") };
-            let message = format!("The agent starts with no memory of this conversation: {cause}.");
+            let message = format!("The agent starts with no memory of this conversation: {}.", waking.causes());
             self.link.report(Report::Notice(NoticeCode::ContextLost.saying(message)));
         }
         Ok(Opened::New)

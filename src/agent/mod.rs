@@ -3,17 +3,29 @@
 mod driver;
 mod family;
 mod handshake;
+mod launch;
+mod link;
+mod mask;
 mod options;
 pub mod peer;
 mod process;
+mod program;
 mod run;
+mod tools;
+mod trace;
 pub mod wire;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use agent_client_protocol_schema::v1::SessionInfo;
 pub use family::{Survey, end_orphans};
+pub use launch::{Launch, Launcher};
+pub use mask::names_a_key;
+pub use program::on_path;
 pub use run::Run;
 use serde_json::Value;
+pub use trace::{Source, Trace, TraceLine};
 
 use crate::config::AgentSettings;
 use crate::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption};
@@ -25,13 +37,48 @@ pub struct Spec {
     pub cwd: String,
     /// To answer `initialize` and open its session.
     pub patience: Duration,
+    pub launcher: Arc<Launcher>,
+    pub errand: Errand,
     pub memory: Memory,
+    pub trace: Trace,
+}
+
+/// What a run is for. All but a conversation end by themselves.
+#[derive(Clone, PartialEq)]
+pub enum Errand {
+    Converse,
+    /// Only `initialize`, offering a terminal for signing in.
+    Greet,
+    /// By the method with this id.
+    Authenticate(String),
+    ListSessions,
+}
+
+/// Something that keeps an agent from working, and what to do about it.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub detail: String,
+    pub fix: String,
+}
+
+impl Fault {
+    pub fn new(detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { detail: detail.into(), fix: fix.into() }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}. {}", self.detail, self.fix)
+    }
 }
 
 /// What a session carries from one run to the next.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub agent_session: Option<String>,
+    /// That session began elsewhere, so its history is news to us, and no other will do.
+    pub adopting: bool,
     pub options: Vec<SessionOption>,
     pub chosen: Chosen,
 }
@@ -45,6 +92,8 @@ pub enum Command {
     Answer {
         request: Value,
         option: Option<String>,
+        /// The call as it was shown, if it was allowed.
+        allowed: Option<ToolCall>,
     },
     Choose {
         id: String,
@@ -57,6 +106,9 @@ pub enum Command {
 
 #[derive(Clone, Debug)]
 pub enum Report {
+    /// Its answer to `initialize`, whatever that is.
+    Greeted(Value),
+    Listed(Vec<SessionInfo>),
     Ready(RunInfo),
     Update(Update),
     Options(Vec<SessionOption>),

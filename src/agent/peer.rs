@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 
+use super::trace::{Source, Trace};
 use super::wire::{self, Incoming};
 use crate::limits::LINE_BYTES;
 use crate::text::inert_json;
@@ -19,7 +21,9 @@ pub struct Peer {
     partial: Option<Vec<u8>>,
     received: VecDeque<Incoming>,
     output: Option<mpsc::Sender<String>>,
+    writing: JoinHandle<std::io::Result<()>>,
     last_id: u64,
+    trace: Option<Trace>,
 }
 
 impl Peer {
@@ -29,7 +33,7 @@ impl Peer {
     ) -> Self {
         let (lines, mut unwritten) = mpsc::channel::<String>(UNREAD);
         // A task of its own, so that a full pipe never keeps us from reading.
-        tokio::spawn(async move {
+        let writing = tokio::spawn(async move {
             while let Some(line) = unwritten.recv().await {
                 output.write_all(line.as_bytes()).await?;
                 output.flush().await?;
@@ -37,7 +41,26 @@ impl Peer {
             std::io::Result::Ok(())
         });
         let input = BufReader::with_capacity(64 << 10, Box::new(input) as _);
-        Self { input, partial: Some(Vec::new()), received: VecDeque::new(), output: Some(lines), last_id: 0 }
+        Self {
+            input,
+            partial: Some(Vec::new()),
+            received: VecDeque::new(),
+            output: Some(lines),
+            writing,
+            last_id: 0,
+            trace: None,
+        }
+    }
+
+    pub fn traced(self, trace: Trace) -> Self {
+        Self { trace: Some(trace), ..self }
+    }
+
+    /// Waits until a good few more messages can be sent. For a sender that can outrun its reader.
+    pub async fn room(&self) {
+        if let Some(output) = &self.output {
+            let _ = output.reserve_many(UNREAD / 2).await;
+        }
     }
 
     /// The next of what [`Self::read`] found.
@@ -48,9 +71,13 @@ impl Peer {
     /// Waits for more input; false at its end. Nothing is lost if the wait is given up.
     pub async fn read(&mut self) -> bool {
         let bytes = self.input.fill_buf().await.unwrap_or_default();
+        let decode = |line: &[u8], received: &mut VecDeque<Incoming>| {
+            self.trace.iter().for_each(|trace| trace.record(Source::Stdout, line));
+            wire::decode(line, received);
+        };
         if bytes.is_empty() {
             let unended = self.partial.take().unwrap_or_default();
-            wire::decode(&unended, &mut self.received);
+            decode(&unended, &mut self.received);
             return !unended.is_empty();
         }
         let mut start = 0;
@@ -62,10 +89,10 @@ impl Peer {
             }
             let is_ended = end < bytes.len();
             match &mut self.partial {
-                Some(line) if is_ended && line.is_empty() => wire::decode(piece, &mut self.received),
+                Some(line) if is_ended && line.is_empty() => decode(piece, &mut self.received),
                 Some(line) if is_ended => {
                     line.extend_from_slice(piece);
-                    wire::decode(&std::mem::take(line), &mut self.received);
+                    decode(&std::mem::take(line), &mut self.received);
                 }
                 Some(line) => line.extend_from_slice(piece),
                 None => self.partial = is_ended.then(Vec::new),
@@ -100,6 +127,12 @@ impl Peer {
         self.output = None;
     }
 
+    /// Hangs up, and waits until all is written.
+    pub async fn finish(mut self) {
+        self.hang_up();
+        let _ = self.writing.await;
+    }
+
     /// False once we hung up, or a message could not be sent because the other end doesn't read.
     pub fn is_heard(&self) -> bool {
         self.output.is_some()
@@ -107,6 +140,7 @@ impl Peer {
 
     fn send(&mut self, message: &Value) {
         let line = inert_json(message.to_string()) + "\n";
+        self.trace.iter().for_each(|trace| trace.record(Source::Longleash, line.as_bytes()));
         self.output.take_if(|output| output.try_send(line).is_err());
     }
 }

@@ -1,9 +1,7 @@
 //! Starting an agent's program, and keeping the end of its stderr.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,12 +10,12 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr};
 use tokio::task::JoinHandle;
 
-use super::Spec;
-use super::family::{Family, MARK};
+use super::family::Family;
 use super::peer::Peer;
-use crate::store::{Store, processes};
+use super::{Launch, Source, Spec, Trace};
+use crate::platform;
+use crate::store::processes;
 use crate::text::uncoloured;
-use crate::{platform, random};
 
 const STDERR_BYTES: usize = 2000;
 
@@ -29,72 +27,34 @@ pub struct Process {
 }
 
 /// An error says why the program didn't start, and what to do.
-pub async fn spawn(spec: &Spec, store: &Store) -> Result<(Child, Process), String> {
-    let program = program(&spec.settings.command);
-    let run = random::id();
-    let mut command = Command::new(&program);
-    command
-        .args(&spec.settings.args)
-        .current_dir(&spec.cwd)
-        .env("PWD", &spec.cwd)
-        .envs(&spec.settings.env)
-        .env(MARK, &run);
+pub async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
+    let store = spec.launcher.store.as_ref();
+    let mut command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
     platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
     // Before it starts: at no moment may a killed daemon leave an agent that the next can't find.
-    processes::remember(store, &run, None).await.map_err(|error| error.to_string())?;
+    processes::remember(store, run, None).await.map_err(|error| error.to_string())?;
     let mut child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
         Ok(child) => child,
         Err(error) => {
-            let _ = processes::forget(store, &run).await;
-            return Err(explain(spec, &program, &error));
+            let _ = processes::forget(store, run).await;
+            return Err(format!("`{}` didn't start: {error}.", launch.settings.command));
         }
     };
     // Its number finds an agent that clears its environment.
     let leader = child.id().and_then(platform::identify);
-    let _ = processes::remember(store, &run, leader).await;
+    let _ = processes::remember(store, run, leader).await;
 
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three were piped");
     };
-    let family = Family::new(run, leader, child.id());
-    Ok((child, Process { peer: Peer::new(stdout, stdin), stderr: Stderr::follow(stderr), family }))
-}
-
-fn program(command: &str) -> PathBuf {
-    match (command.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => command.into(),
-    }
-}
-
-fn explain(spec: &Spec, program: &Path, error: &io::Error) -> String {
-    let (id, name) = (&spec.agent, program.display());
-    let setting = format!("`command` under [agents.{id}] in config.toml");
-    let path = spec.settings.env.get("PATH").cloned().or_else(|| std::env::var("PATH").ok()).unwrap_or_default();
-    let is_bare = program.components().count() == 1;
-    let exists = match is_bare {
-        true => std::env::split_paths(&path).any(|folder| folder.join(program).is_file()),
-        false => Path::new(&spec.cwd).join(program).exists(),
-    };
-    match error.kind() {
-        _ if !Path::new(&spec.cwd).is_dir() => {
-            format!("its folder {} is gone. Bring it back, or start a session in another.", spec.cwd)
-        }
-        ErrorKind::NotFound if exists => format!("the interpreter that the first line of `{name}` names is missing."),
-        ErrorKind::NotFound if spec.settings.command.contains(" -") => {
-            format!("there is no such program. Leave only the program in {setting}, and put its arguments in `args`.")
-        }
-        ErrorKind::NotFound if is_bare => {
-            format!("`{name}` is not on the daemon's PATH ({path}). Install it, or set {setting} to its full path.")
-        }
-        ErrorKind::NotFound => format!("`{name}` does not exist. Correct {setting}."),
-        ErrorKind::PermissionDenied => {
-            format!("`{name}` is not executable. Run `chmod +x` on it, or correct {setting}.")
-        }
-        _ => format!("`{name}` didn't start: {error}."),
-    }
+    let family = Family::new(run.into(), leader, child.id());
+    let trace = spec.trace.masked(launch.mask.clone());
+    Ok((
+        child,
+        Process { peer: Peer::new(stdout, stdin).traced(trace.clone()), stderr: Stderr::follow(stderr, trace), family },
+    ))
 }
 
 pub struct Stderr {
@@ -103,12 +63,13 @@ pub struct Stderr {
 }
 
 impl Stderr {
-    fn follow(mut pipe: ChildStderr) -> Self {
+    fn follow(mut pipe: ChildStderr, trace: Trace) -> Self {
         let tail = Arc::<Mutex<VecDeque<u8>>>::default();
         let kept = tail.clone();
         let reading = tokio::spawn(async move {
             let mut buffer = vec![0; 8 << 10];
             while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+                buffer[..length].split(|&byte| byte == b'\n').for_each(|line| trace.record(Source::Stderr, line));
                 let mut kept = kept.lock();
                 kept.extend(&buffer[length.saturating_sub(STDERR_BYTES)..length]);
                 let excess = kept.len().saturating_sub(STDERR_BYTES);

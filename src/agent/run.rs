@@ -1,14 +1,18 @@
 //! A run from its start to the end of its last process.
 
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::Child;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::driver::{Driver, End, Link};
+use super::driver::{Driver, End};
+use super::family::MARK;
 use super::handshake::Waking;
+use super::link::Link;
+use super::tools::Tools;
 use super::{Command, Report, Spec, process};
 use crate::event::{Notice, NoticeCode};
 use crate::store::Store;
@@ -27,16 +31,32 @@ pub struct Run {
 
 impl Run {
     /// The program starts once `admitted` resolves.
-    pub fn start(spec: Spec, store: Store, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
+    pub fn start(spec: Spec, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
         let (commands, commands_out) = mpsc::unbounded_channel();
         let (reports_in, reports) = mpsc::channel(4);
         tokio::spawn(async move {
             let mut link = Link::new(commands_out, reports_in);
-            let failure = if wait_for(admitted, &mut link).await { live(&spec, &store, &mut link).await } else { None };
+            let failure = if wait_for(admitted, &mut link).await { live(&spec, &mut link).await } else { None };
             link.report(Report::Exited { failure });
             link.flush().await;
         });
         Self { commands, reports }
+    }
+
+    /// Runs an errand, and gives its reports.
+    pub async fn to_end(spec: Spec) -> Result<Vec<Report>, Notice> {
+        let (mut run, mut all) = (Self::start(spec, async {}), Vec::new());
+        while let Some(reports) = run.reports.recv().await {
+            all.extend(
+                reports
+                    .into_iter()
+                    .filter(|it| matches!(it, Report::Greeted(_) | Report::Listed(_) | Report::Exited { .. })),
+            );
+        }
+        match all.pop() {
+            Some(Report::Exited { failure: Some(failure) }) => Err(failure),
+            _ => Ok(all),
+        }
     }
 
     /// A run that has ended ignores it, and has said so in its reports.
@@ -60,22 +80,28 @@ async fn wait_for(admitted: impl Future<Output = ()>, link: &mut Link) -> bool {
     }
 }
 
-async fn live(spec: &Spec, store: &Store, link: &mut Link) -> Option<Notice> {
+async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
     let mut waking = Waking::default();
     loop {
-        let (mut child, process) = match process::spawn(spec, store).await {
+        let (mut launch, run) =
+            (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::random::id());
+        // The commands that we run for it carry the mark too.
+        launch.env.insert(MARK.into(), run.clone().into());
+        link.mask = launch.mask.clone();
+        let (mut child, process) = match process::spawn(spec, &launch, &run).await {
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };
-        let mut driver = Driver::new(spec, process, link);
+        let tools = (launch.settings.client_tools == Some(true)).then(|| Tools::new(&spec.cwd, Arc::new(launch)));
+        let mut driver = Driver::new(spec, process, tools, link);
         let end = tokio::select! {
             end = driver.run(&mut waking) => end,
             // A process that it started may hold its stdout open.
             () = async { drop(child.wait().await); sleep(LAST_WORDS).await } => End::Gone,
         };
         let unanswered = driver.unanswered;
-        let (status, stderr) = close(driver, &mut child, store).await;
+        let (status, stderr) = close(driver, &mut child, spec.launcher.store.as_ref()).await;
 
         let what_happened = match (&end, status) {
             (End::Stopped, _) => return None,
@@ -94,11 +120,10 @@ async fn live(spec: &Spec, store: &Store, link: &mut Link) -> Option<Notice> {
         let cause = format!("it {what_happened}, and left `{method}` unanswered.");
         // Or an agent that chokes on its old conversation would leave the session unusable for good.
         if !waking.give_up_on(method, &cause) {
-            let fix = match end {
-                End::Silent => {
-                    " Check that its command starts it in ACP mode, or raise `start_seconds` under [limits]."
-                }
-                _ => "",
+            let fix = if end == End::Silent {
+                format!(" `longleash doctor {}` tells more.", spec.agent)
+            } else {
+                String::new()
             };
             return Some(cant_start(format!("{cause}{fix}{stderr}")));
         }
@@ -106,9 +131,10 @@ async fn live(spec: &Spec, store: &Store, link: &mut Link) -> Option<Notice> {
 }
 
 /// Closes its stdin, then ends its family. Gives its exit status, if it ended by itself, and its stderr.
-async fn close(mut driver: Driver<'_>, child: &mut Child, store: &Store) -> (Option<ExitStatus>, String) {
+async fn close(mut driver: Driver<'_>, child: &mut Child, store: Option<&Store>) -> (Option<ExitStatus>, String) {
     driver.process.family.members().await;
     driver.process.peer.hang_up();
+    driver.tools = None;
     let ending = async {
         tokio::select! {
             _ = child.wait() => {}

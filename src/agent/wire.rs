@@ -10,6 +10,8 @@ use serde_json::{Deserializer, Value};
 use crate::text::{clip, mend_surrogates, uncoloured};
 
 pub const AUTH_REQUIRED: i64 = -32000;
+pub const NOT_FOUND: i64 = -32002;
+pub const INTERNAL_ERROR: i64 = -32603;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 

@@ -1,5 +1,6 @@
 //! The HTTP face. It holds no rule about sessions: it checks who asks, and passes requests on.
 
+pub mod agents;
 pub mod approvals;
 mod assets;
 pub mod daemon;
@@ -20,7 +21,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 pub use guard::OverLan;
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, ToSchema};
@@ -41,6 +42,8 @@ pub struct App {
     pub access: Access,
     pub sessions: Sessions,
     pub remote: Remote,
+    /// Agents that run outside any session, as for the doctor.
+    pub errands: Semaphore,
     pub end: mpsc::Sender<Ending>,
     /// Streams deliver what is stored, and close.
     pub ended: CancellationToken,
@@ -78,6 +81,10 @@ fn routes() -> OpenApiRouter<Arc<App>> {
         .route_layer(only(&[Scope::Owner, Scope::Device, Scope::View]));
     let devices = OpenApiRouter::new()
         .routes(routes!(places::folders))
+        .routes(routes!(agents::examine_agent))
+        .routes(routes!(agents::own_sessions))
+        .routes(routes!(sessions::trace))
+        .routes(routes!(sessions::hand_back))
         .routes(routes!(sessions::create))
         .routes(routes!(sessions::prompt))
         .routes(routes!(sessions::cancel))
@@ -93,6 +100,7 @@ fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(daemon::turn_on_lan))
         .route_layer(only(&[Scope::Owner, Scope::Device]));
     let owner = OpenApiRouter::new()
+        .routes(routes!(agents::examine_command))
         .routes(routes!(daemon::restart))
         .routes(routes!(daemon::shutdown))
         .route_layer(only(&[Scope::Owner]));

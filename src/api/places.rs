@@ -10,7 +10,7 @@ use super::extract::Query;
 use super::{Answer, State};
 use crate::limits;
 use crate::refusal::Code;
-use crate::session::agents::{Agent, existing_folder};
+use crate::session::agents::{Agent, default_folder, existing_folder};
 use crate::store::sessions;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -24,7 +24,7 @@ pub struct AgentList {
 
 #[utoipa::path(get, path = "/v1/agents", responses((status = 200, body = AgentList)))]
 pub async fn agents(app: State) -> Json<AgentList> {
-    Json(AgentList { agents: app.sessions.agents.list(), config_error: app.config.error() })
+    Json(AgentList { agents: app.sessions.agents.list().await, config_error: app.config.error() })
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -51,8 +51,7 @@ pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Fold
     // A network drive can take its time.
     let listing = tokio::task::spawn_blocking(move || {
         recent.retain(|folder| Path::new(folder) != scratch && Path::new(folder).is_dir());
-        let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(|| "/".into());
-        let path = which.path.map_or(Ok(home), |path| existing_folder(&path))?;
+        let path = existing_folder(&which.path.unwrap_or_else(default_folder))?;
         let entries =
             path.read_dir().map_err(|error| Code::Invalid.because(format!("Can't read {path:?}: {error}.")))?;
         let names =

@@ -10,12 +10,14 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Query, page_size};
 use super::{Answer, App, State};
 use crate::access::Caller;
+use crate::agent::TraceLine;
 use crate::event::{Delivery, Prompt, Seq};
 use crate::limits::{MIB, NAME_CHARS, PROMPT_BYTES};
 use crate::random;
 use crate::refusal::Code;
 use crate::session::{Request, no_such_session};
 use crate::store::sessions::{self, Session, SessionList};
+use crate::text::shell_line;
 
 /// JSON may spell a byte with six.
 const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
@@ -24,11 +26,13 @@ const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
 pub struct NewSession {
     pub agent: String,
     pub cwd: String,
+    /// The id of one of the agent's own sessions, to continue.
+    pub adopt: Option<String>,
 }
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
-    let id = app.sessions.create(new.agent, &new.cwd).await?;
+    let id = app.sessions.create(new.agent, &new.cwd, new.adopt).await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
 
@@ -158,6 +162,40 @@ pub struct OptionChoice {
 )]
 pub async fn choose(app: State, Id(session): Id, Body(choice): Body<OptionChoice>) -> Answer<StatusCode> {
     pass_on(&app, &session, Request::Choose { id: choice.id, value: choice.value }).await
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Released {
+    /// The shell line that goes on with the conversation in the agent's own terminal.
+    #[schema(required)]
+    pub command: Option<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/release", params(("id" = String, Path)), responses((status = 200, body = Released))
+)]
+pub async fn hand_back(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<Json<Released>> {
+    pass_on(&app, &id, Request::Stop { by: caller.name }).await?;
+    let saved = app.store.read(move |db| sessions::saved(db, &id)).await?;
+    let command = saved.and_then(|saved| {
+        let (template, own) = (app.sessions.agents.settings(&saved.agent)?.resume?, saved.agent_session?);
+        let words: Vec<_> = template.iter().map(|word| word.replace("{session}", &own)).collect();
+        Some(format!("{} && {}", shell_line(["cd", &saved.cwd]), shell_line(words.iter().map(String::as_str))))
+    });
+    Ok(Json(Released { command }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TraceList {
+    pub lines: Vec<TraceLine>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/trace", params(("id" = String, Path)), responses((status = 200, body = TraceList))
+)]
+pub async fn trace(app: State, Id(id): Id) -> Answer<Json<TraceList>> {
+    super::events::check_session(&app, &id).await?;
+    Ok(Json(TraceList { lines: app.sessions.traces.lines(&id) }))
 }
 
 async fn pass_on(app: &App, session: &str, request: Request) -> Answer<StatusCode> {

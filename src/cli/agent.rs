@@ -1,24 +1,30 @@
 //! `longleash agent`. It edits `config.toml`, which a running daemon reads at each use.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::output::{self, Format};
+use super::{install, login};
 use crate::api::places::AgentList;
-use crate::config::{self, AgentId, AgentSettings, Config, Cwd, Home};
-use crate::session::agents::Agents;
-use crate::text::printable;
+use crate::client::Client;
+use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, Protocol};
+use crate::text::{printable, shell_line};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add an agent: any program that speaks ACP on stdio
-    Add(AddArgs),
-    /// List the agents
+    Add(Box<AddArgs>),
+    /// List the agents: those added, and the known ones that are installed
     List(Format),
-    /// Remove an agent; its sessions are kept
+    /// Remove an agent from the settings; its sessions are kept
     Remove { id: AgentId },
+    /// Search the ACP registry
+    Search(install::SearchArgs),
+    /// Install an agent from the ACP registry, at a pinned version, and add it
+    Install(install::Args),
+    /// Sign in to an agent, by a way that it offers
+    Login(login::Args),
 }
 
 #[derive(clap::Args)]
@@ -28,72 +34,121 @@ pub struct AddArgs {
     /// What to call it in the app
     #[arg(long)]
     name: Option<String>,
-    /// The mode to select in each new session; pick the one in which it asks
+    /// The preset that gives the other settings [default: the one that knows the program]
+    #[arg(long)]
+    preset: Option<String>,
+    /// The mode to select in each new session; pick one in which it asks
     #[arg(long)]
     mode: Option<String>,
     /// A variable to add to its environment; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     env: Vec<(String, String)>,
+    /// A variable that takes its value from `longleash secret set`; may be repeated
+    #[arg(long, value_name = "NAME=SECRET", value_parser = pair)]
+    secret: Vec<(String, String)>,
     /// Whether it works in the folder given, or at the root of that folder's repository
     #[arg(long)]
     cwd: Option<Cwd>,
+    #[arg(long)]
+    protocol: Option<Protocol>,
+    /// Serve it ACP's file and terminal methods, as it has no tools of its own
+    #[arg(long)]
+    client_tools: bool,
+    /// A command line that succeeds if it is installed
+    #[arg(long, value_name = "LINE")]
+    detect: Option<String>,
+    /// A command line that succeeds if it is signed in, and fails if it is not
+    #[arg(long, value_name = "LINE")]
+    auth_check: Option<String>,
     /// The program and its arguments
     #[arg(last = true, required = true)]
     command: Vec<String>,
 }
 
-pub fn run(home: &Home, command: Command) -> Result<()> {
-    let file = home.config_file();
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let file = client.home.config_file();
     match command {
-        Command::Add(args) => add(&file, args),
+        Command::Add(args) => add(&file, *args),
         Command::Remove { id } => {
             config::remove_agent(&file, &id)?;
             output::line(&format!("Removed \"{}\" from {}.", id.0, file.display()))
         }
-        Command::List(format) => {
-            let agents = Agents::new(Arc::new(Config::load(file)?), home)?.list();
-            format.show(&AgentList { agents, config_error: None }, |list| {
-                output::table(["ID", "NAME"], list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]))
-            })
-        }
+        Command::List(format) => format.show(&offered(client).await?, |list| {
+            let notes = list.agents.iter().filter_map(|it| Some(format!("\n{}: {}", it.id, it.hint.as_ref()?)));
+            let table =
+                output::table(["ID", "NAME"], list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]));
+            table
+                + &printable(
+                    &notes.chain(list.config_error.iter().map(|error| format!("\n{error}"))).collect::<String>(),
+                )
+        }),
+        Command::Search(args) => install::search(args),
+        Command::Install(args) => install::install(&client.home, args),
+        Command::Login(args) => login::run(&client.home, args).await,
     }
 }
 
-fn add(file: &Path, AddArgs { id, name, mode, env, cwd, command }: AddArgs) -> Result<()> {
-    let words: Vec<_> = command.into_iter().enumerate().map(|(place, word)| anchored(word, place == 0)).collect();
-    let (program, args) = words.split_first().context("Name the agent's program after `--`.")?;
-    ensure!(!program.trim().is_empty(), "Name the agent's program after `--`.");
-    let agent = AgentSettings {
-        name,
-        command: program.clone(),
-        args: args.to_vec(),
-        env: env.into_iter().collect(),
-        mode,
-        cwd,
+/// As the daemon sees them, if one is running.
+pub async fn offered(client: &Client) -> Result<AgentList> {
+    match client.running().await {
+        Some(_) => client.get("/v1/agents").await,
+        None => Ok(AgentList { agents: super::local_agents(&client.home)?.list().await, config_error: None }),
+    }
+}
+
+fn add(file: &Path, args: AddArgs) -> Result<()> {
+    let words = anchored(args.command);
+    let (program, rest) =
+        words.split_first().filter(|(it, _)| !it.trim().is_empty()).context("Name the agent's program after `--`.")?;
+    let split = |line: Option<String>| {
+        line.map(|line| shlex::split(&line).with_context(|| format!("{line:?} has an unclosed quote."))).transpose()
     };
-    config::add_agent(file, &id, &agent)?;
-    let advice = match agent.mode {
-        Some(_) => "",
-        None => {
+    let secrets = args.secret.into_iter().map(|(name, secret)| (name, EnvValue::Secret { secret }));
+    let agent = AgentSettings {
+        preset: args.preset.or_else(|| AgentSettings::preset_of(program)),
+        name: args.name,
+        command: program.clone(),
+        args: rest.to_vec(),
+        env: args.env.into_iter().map(|(name, text)| (name, EnvValue::Text(text))).chain(secrets).collect(),
+        protocol: args.protocol,
+        mode: args.mode,
+        cwd: args.cwd,
+        client_tools: args.client_tools.then_some(true),
+        detect: split(args.detect)?,
+        auth_check: split(args.auth_check)?,
+        ..AgentSettings::default()
+    };
+    save(file, &args.id, &agent)
+}
+
+pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
+    agent.clone().completed().map_err(anyhow::Error::msg)?;
+    config::add_agent(file, id, agent)?;
+    let advice = match (&agent.preset, &agent.mode) {
+        (None, None) => {
             "\nMany agents don't ask before they act unless put in a mode that does. If so, set its `mode` in that file."
         }
+        _ => "",
     };
     output::line(&format!(
-        "Added \"{0}\" to {1}. It runs: {2}\nTry it with `longleash run {0}`.{advice}",
+        "Added \"{0}\" to {1}. It runs: {2}\nCheck it with `longleash doctor {0}`.{advice}",
         id.0,
         file.display(),
-        printable(&shlex::try_join(words.iter().map(String::as_str))?)
+        printable(&shell_line([&agent.command].into_iter().chain(&agent.args).map(String::as_str)))
     ))
 }
 
 /// An agent starts in its session's folder, where `./agent.js` would be missing, or somebody else's file.
-fn anchored(word: String, is_program: bool) -> String {
-    let names_a_file = (word.contains('/') || !is_program && word.contains('.')) && Path::new(&word).is_file();
-    let absolute = std::path::absolute(&word).ok().filter(|_| names_a_file);
-    absolute.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(word)
+pub fn anchored(words: Vec<String>) -> Vec<String> {
+    let anchor = |(place, word): (usize, String)| {
+        let names_a_file = (word.contains('/') || place > 0 && word.contains('.')) && Path::new(&word).is_file();
+        let absolute = std::path::absolute(&word).ok().filter(|_| names_a_file);
+        absolute.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(word)
+    };
+    words.into_iter().enumerate().map(anchor).collect()
 }
 
-fn variable(text: &str) -> Result<(String, String), &'static str> {
+fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.into(), value.into()))
 }

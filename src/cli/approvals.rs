@@ -53,7 +53,7 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], cwd: &str) -> String 
     let input = call.field("rawInput");
     let content = call.field("content").as_array().into_iter().flatten();
     let diffs: Vec<_> = content.clone().filter(|item| item["type"] == "diff").map(diff).collect();
-    let command = command(input).filter(|_| call.field("kind") == "execute");
+    let command = call.command().filter(|_| call.field("kind") == "execute");
     let mut rest = input.clone();
     let mut parts = Vec::new();
     if let (Some(command), Some(rest)) = (command, rest.as_object_mut()) {
@@ -86,14 +86,6 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], cwd: &str) -> String 
         card += &format!("{YELLOW}This agent can't allow it just once: allowing it holds from now on.{YELLOW:#}\n");
     }
     card
-}
-
-fn command(input: &Value) -> Option<String> {
-    match &input["command"] {
-        Value::String(line) => Some(line.clone()),
-        Value::Array(words) => shlex::try_join(words.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?).ok(),
-        _ => None,
-    }
 }
 
 fn diff(item: &Value) -> String {

@@ -13,6 +13,7 @@ use super::output::{self, DIM, RED, short};
 use super::render::Renderer;
 use crate::api::approvals::{ApprovalList, Reply, Verdict};
 use crate::api::events::Transcript;
+use crate::api::places::AgentList;
 use crate::api::sessions::{Accepted, NewPrompt, OptionChoice};
 use crate::client::Client;
 use crate::event::{Event, Fact, PermissionOption, Status};
@@ -66,6 +67,10 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
         it.session.cwd,
         short(&it.session.id)
     ))?;
+    let agents = client.get::<AgentList>("/v1/agents").await?.agents;
+    for agent in agents.into_iter().filter(|agent| agent.id == it.session.agent).collect::<Vec<_>>() {
+        agent.caveat.into_iter().chain(agent.hint).try_for_each(|words| it.hint(&words))?;
+    }
     for event in transcript.events.iter().filter_map(|event| serde_json::from_str::<Event>(event.get()).ok()) {
         let lines = it.renderer.show(&event.fact, platform::terminal_width());
         it.print(&lines)?;

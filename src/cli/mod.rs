@@ -1,15 +1,20 @@
-//! The command line. All but `serve` and `agent` are clients of the API.
+//! The command line. Whatever concerns a session goes through the API.
 
+mod adopt;
 mod agent;
 mod approvals;
 mod conversation;
 mod devices;
+mod doctor;
+mod install;
 mod launch;
 mod lifecycle;
+mod login;
 mod output;
 mod pair;
 mod render;
 mod run;
+mod secret;
 mod serve;
 mod sessions;
 
@@ -21,8 +26,9 @@ use output::Format;
 
 use crate::api::approvals::Verdict;
 use crate::client::Client;
-use crate::config::Home;
+use crate::config::{Config, Home};
 use crate::daemon::Flags;
+use crate::session::agents::Agents;
 use crate::text::log;
 
 /// Run any ACP coding agent on this computer; watch, approve and follow up from your phone.
@@ -50,14 +56,25 @@ enum Command {
     /// List the sessions, most recently active first
     Sessions(sessions::ListArgs),
     /// End a session's agent and all that it started; a later prompt wakes it
-    Stop(sessions::StopArgs),
+    Stop(sessions::OneArgs),
     /// Show what waits for an answer
     Approvals(Format),
     /// Allow what an agent asked
     Approve(approvals::Args),
     /// Refuse what an agent asked
     Deny(approvals::Args),
-    /// Add, list or remove agents
+    /// Check that an agent works, and say exactly why if it doesn't
+    Doctor(doctor::Args),
+    /// Show a session's recent wire and stderr, with secrets masked
+    Trace(sessions::OneArgs),
+    /// Continue here a session that began in an agent's own terminal
+    Adopt(adopt::Args),
+    /// Stop a session, and print how to go on with it in the agent's own terminal
+    Release(sessions::OneArgs),
+    /// Store keys for agents
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Add, find, install and sign in to agents
     #[command(subcommand)]
     Agent(agent::Command),
     /// List paired devices and tokens, or revoke one
@@ -76,6 +93,12 @@ enum Command {
     /// Be the demo agent, on stdio
     #[command(hide = true)]
     DemoAgent,
+    /// Be an ACP agent on stdio, in front of Claude Code
+    #[command(hide = true)]
+    ClaudeAgent {
+        #[arg(last = true, required = true)]
+        command: Vec<std::ffi::OsString>,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -111,7 +134,13 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::answer(&client()?, args, Verdict::Allow).await,
         Command::Deny(args) => approvals::answer(&client()?, args, Verdict::Deny).await,
-        Command::Agent(command) => agent::run(&Home::open()?, command),
+        Command::Agent(command) => agent::run(&client()?, command).await,
+        Command::Doctor(args) => doctor::run(&client()?, args).await,
+        Command::Trace(args) => sessions::trace(&client()?, args).await,
+        Command::Adopt(args) => adopt::adopt(&client()?, args).await,
+        Command::Release(args) => adopt::release(&client()?, args).await,
+        Command::Secret(command) => secret::run(&Home::open()?, command),
+        Command::ClaudeAgent { command } => crate::claude::run(command).await,
         Command::Devices(args) => devices::run(&client()?, args).await,
         Command::Token(command) => devices::token(&client()?, command).await,
         Command::Status(format) => lifecycle::status(&client()?, format).await,
@@ -133,6 +162,11 @@ fn mention_other_version(client: &Client) {
             crate::VERSION
         ));
     }
+}
+
+/// The agents as this process sees them, for a command that needs no daemon.
+fn local_agents(home: &Home) -> Result<Agents> {
+    Ok(Agents::new(Config::load(home.config_file())?.into(), home, None)?)
 }
 
 /// Listings show the start of each id, and any start that fits only one will do.

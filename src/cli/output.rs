@@ -56,12 +56,24 @@ pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-/// No answer is a no.
-pub fn confirm(question: &str) -> Result<bool> {
-    write(&format!("{question} [y/N] "))?;
+pub fn ask(question: &str) -> Result<String> {
+    write(question)?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(answer.trim().to_owned())
+}
+
+/// No answer is a no.
+pub fn confirm(question: &str) -> Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N] "))?.to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Shows what is about to be done, and fails unless the user agrees.
+pub fn agree(what: &str, yes: bool) -> Result<()> {
+    line(what)?;
+    anyhow::ensure!(yes || is_interactive(), "Nothing was done. Run this in a terminal, or add --yes.");
+    anyhow::ensure!(yes || confirm("Go on?")?, "Nothing was done.");
+    Ok(())
 }
 
 pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

@@ -31,7 +31,8 @@ impl Renderer {
                 Some((voice, text)) => return self.stream(voice, text, width),
                 None => self.update(update),
             },
-            Fact::TurnStarted { text, .. } => format!("\n{BOLD}› {}{BOLD:#}\n", printable(text.trim_end())),
+            Fact::EarlierPrompt { text } => prompt(text),
+            Fact::TurnStarted { text, .. } => prompt(text),
             Fact::TurnEnded { stop_reason, .. } => {
                 self.calls.clear();
                 let how = if stop_reason == stop::END_TURN { "done".into() } else { printable(stop_reason) };
@@ -110,6 +111,10 @@ impl Renderer {
         self.calls.remove(id);
         format!("{style}{mark}{style:#} {title}\n{output}")
     }
+}
+
+fn prompt(text: &str) -> String {
+    format!("\n{BOLD}› {}{BOLD:#}\n", printable(text.trim_end()))
 }
 
 fn line(voice: Voice, text: &str) -> String {

@@ -53,7 +53,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = cwd.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned();
 
     ensure_daemon(client).await?;
-    let session: Session = client.post("/v1/sessions", &NewSession { agent: args.agent, cwd }).await?;
+    let session: Session = client.post("/v1/sessions", &NewSession { agent: args.agent, cwd, adopt: None }).await?;
     if text.is_some() {
         let prompt = NewPrompt { text, ..NewPrompt::default() };
         let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;

@@ -5,13 +5,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::launch::ensure_daemon;
-use super::output::{self, Format, ago, short};
+use super::output::{self, DIM, Format, ago, short};
+use crate::agent::{Source, TraceLine};
 use crate::api::daemon::DaemonInfo;
+use crate::api::sessions::TraceList;
 use crate::client::Client;
 use crate::event::{Fact, Status, word};
 use crate::limits;
 use crate::store::sessions::{Session, SessionList};
-use crate::text::clip;
+use crate::text::{clip, printable};
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -23,11 +25,11 @@ pub struct ListArgs {
 }
 
 #[derive(clap::Args)]
-pub struct StopArgs {
+pub struct OneArgs {
     /// The session's id, or the start of it
-    session: String,
+    pub session: String,
     #[command(flatten)]
-    format: Format,
+    pub format: Format,
 }
 
 pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
@@ -44,9 +46,30 @@ pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
     })
 }
 
+pub async fn stop(client: &Client, args: OneArgs) -> Result<()> {
+    let session = stop_and_wait(client, &args.session).await?;
+    args.format.show(&session, |session| format!("Stopped {}.", short(&session.id)))
+}
+
+pub async fn trace(client: &Client, args: OneArgs) -> Result<()> {
+    let trace: TraceList = client.get(&format!("/v1/sessions/{}/trace", find(client, &args.session).await?.id)).await?;
+    let line = |line: &TraceLine| {
+        let from = match line.from {
+            Source::Longleash => "  sent",
+            Source::Stdout => "stdout",
+            Source::Stderr => "stderr",
+        };
+        format!("{DIM}{} {from}{DIM:#} {}\n", line.at.strftime("%H:%M:%S%.3fZ"), printable(&line.text))
+    };
+    args.format.show(&trace, |trace| match trace.lines.is_empty() {
+        true => "This daemon has no trace of that session's agent. A prompt starts it.".into(),
+        false => trace.lines.iter().map(line).collect(),
+    })
+}
+
 /// Returns once the agent is gone.
-pub async fn stop(client: &Client, args: StopArgs) -> Result<()> {
-    let path = format!("/v1/sessions/{}", find(client, &args.session).await?.id);
+pub async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
+    let path = format!("/v1/sessions/{}", find(client, session).await?.id);
     let seq = client.get::<DaemonInfo>("/v1/daemon").await?.seq;
     let before: Session = client.get(&path).await?;
     client.post::<()>(&format!("{path}/stop"), &()).await?;
@@ -61,7 +84,7 @@ pub async fn stop(client: &Client, args: StopArgs) -> Result<()> {
     tokio::time::timeout(Duration::from_secs(30), gone)
         .await
         .context("The session is still awake. Was it sent a new prompt?")??;
-    args.format.show(&client.get::<Session>(&path).await?, |session| format!("Stopped {}.", short(&session.id)))
+    client.get(&path).await
 }
 
 pub async fn find(client: &Client, start: &str) -> Result<Session> {

@@ -78,6 +78,15 @@ impl Home {
         self.state.join("open.html")
     }
 
+    pub fn secrets_file(&self) -> PathBuf {
+        self.state.join("secrets.json")
+    }
+
+    /// Where agents from the registry are installed.
+    pub fn agents_folder(&self) -> PathBuf {
+        self.state.join("agents")
+    }
+
     pub fn demo_folder(&self) -> PathBuf {
         self.state.join("demo")
     }

@@ -1,18 +1,22 @@
 //! The user's settings, and where Longleash keeps its files.
 
+mod agent;
 mod edit;
 mod home;
+mod secrets;
 mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+pub use agent::{AgentSettings, Configured, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
 pub use edit::{add_agent, remove_agent, turn_on_lan};
 pub use home::{Contact, Home, write_private};
 use parking_lot::Mutex;
-pub use settings::{AgentId, AgentSettings, Cwd, Limits, Listen, PublicUrl, Settings};
+pub use secrets::{Place, Secrets};
+pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings};
 
 /// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.
 pub struct Config {

@@ -9,13 +9,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::http::Uri;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, de};
+
+use super::Configured;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub server: Server,
-    pub agents: BTreeMap<AgentId, AgentSettings>,
+    pub agents: BTreeMap<AgentId, Configured>,
     pub limits: Limits,
 }
 
@@ -26,31 +28,6 @@ pub struct Server {
     pub lan: bool,
     pub lan_port: Option<u16>,
     pub public_url: Option<PublicUrl>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentSettings {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(deserialize_with = "program")]
-    pub command: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub args: Vec<String>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub env: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mode: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cwd: Option<Cwd>,
-}
-
-/// Where an agent works, given the folder that the user picked.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cwd {
-    Given,
-    GitRoot,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -106,15 +83,6 @@ fn with_nearest_key(message: &str) -> String {
         }
         None => message.to_owned(),
     }
-}
-
-fn program<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    let command = String::deserialize(from)
-        .map_err(|_| de::Error::custom("`command` is one program, in quotes. Its arguments go in `args`."))?;
-    if command.trim().is_empty() {
-        return Err(de::Error::custom("`command` is empty. Name the agent's program."));
-    }
-    Ok(command)
 }
 
 fn positive<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
@@ -220,6 +188,8 @@ mod tests {
             ("[agents.a]\ncommand = ['a', 'b']", "line 2: `command` is one program"),
             ("[agents.'a b']\ncommand = 'a'", "line 1: \"a b\" can't be an agent's id"),
             ("[agents.a]\nenv = 'KEY=sk-1'", "line 2: found text, expected a map"),
+            ("[agents.a]\npreset = 'clod'", "line 1: there is no preset \"clod\", only: claude,"),
+            ("[agents.a]\ncommand = 'a'\nenv = { A = 1 }", "line 3: expected text in quotes, { secret"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),
@@ -232,7 +202,7 @@ mod tests {
     #[test]
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
         let settings = parse("\u{feff}# mine\r\n[agents.a]\r\ncommand = \"b\" # why\r\n").unwrap();
-        assert_eq!(settings.agents[&AgentId("a".into())].command, "b");
+        assert_eq!(settings.agents[&AgentId("a".into())].0.command, "b");
     }
 
     #[test]

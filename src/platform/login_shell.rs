@@ -38,8 +38,7 @@ type Environment = HashMap<OsString, OsString>;
 
 /// Asks the user's login shell. If it doesn't answer, says so and gives the basics and the caller's `PATH`.
 pub async fn login_environment() -> Environment {
-    let mut basics: Environment =
-        env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().any(|kept| name == kept)).collect();
+    let mut basics = basics();
     let shell = env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into());
     ask(&shell, &basics).await.unwrap_or_else(|error| {
         crate::text::log(format_args!(
@@ -49,6 +48,15 @@ pub async fn login_environment() -> Environment {
         basics.insert("PATH".into(), env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into()));
         basics
     })
+}
+
+/// Nothing if there is no `SHELL`, or it doesn't answer.
+pub async fn login_path() -> Option<OsString> {
+    ask(&env::var_os("SHELL")?, &basics()).await.ok()?.remove(OsStr::new("PATH"))
+}
+
+fn basics() -> Environment {
+    env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().any(|kept| name == kept)).collect()
 }
 
 async fn ask(shell: &OsStr, basics: &Environment) -> Result<Environment> {

@@ -8,10 +8,10 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
-pub use login_shell::login_environment;
-pub use processes::{Identity, Process, Signal, identify, processes, signal};
+pub use login_shell::{login_environment, login_path};
+pub use processes::{Identity, Process, Signal, identify, kill_group, processes, signal};
 use tokio::signal::unix::{self, SignalKind};
 
 /// Makes a folder, and its parents, that only this user can enter.
@@ -29,6 +29,29 @@ pub fn open_private(path: &Path) -> io::Result<File> {
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
     unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
+}
+
+/// Sends the command's stdout and stderr down one pipe, and gives its other end.
+pub fn merge_output(command: &mut Command) -> io::Result<tokio::net::unix::pipe::Receiver> {
+    let (reader, writer) = io::pipe()?;
+    command.stdout(writer.try_clone()?).stderr(writer);
+    tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())
+}
+
+/// The name of the signal that ended a process, if one did.
+pub fn ending_signal(status: ExitStatus) -> Option<&'static str> {
+    use std::os::unix::process::ExitStatusExt;
+    Signal::try_from(status.signal()?).ok().map(Signal::as_str)
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+}
+
+/// As the ACP registry spells it.
+pub fn target() -> String {
+    format!("{}-{}", if cfg!(target_os = "macos") { "darwin" } else { "linux" }, std::env::consts::ARCH)
 }
 
 /// Turns this process into `command`. Returns only if that fails.

@@ -52,6 +52,11 @@ pub fn signal(process: Identity, signal: Signal) {
     let _ = nix::sys::signal::kill(pid(process), signal);
 }
 
+/// For a child that was [detached](super::detach), and has not been waited for.
+pub fn kill_group(leader: u32) {
+    let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
+}
+
 fn read<T>(which: ProcessesToUpdate, environ: UpdateKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     let _ = system.refresh_processes_specifics(

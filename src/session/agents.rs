@@ -1,4 +1,4 @@
-//! The agents on offer: the configured ones, and the built-in demo.
+//! The agents on offer: the configured ones, the presets that are installed, and the built-in demo.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,22 +6,23 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::config::{AgentId, AgentSettings, Config, Cwd, Home, Limits};
+use crate::agent::{Errand, Launcher, Memory, Spec, Trace};
+use crate::config::{AgentId, AgentSettings, Config, Configured, Cwd, Home, Limits, PRESETS};
 use crate::platform;
 use crate::refusal::{Code, Refusal};
+use crate::store::Store;
 
 const DEMO: &str = "demo";
-const DEMO_NAME: &str = "Demo (no model)";
 
 #[derive(Clone)]
 pub struct Agents {
     config: Arc<Config>,
-    /// This binary, which is also the demo agent.
-    program: PathBuf,
+    pub launcher: Arc<Launcher>,
     pub demo_folder: PathBuf,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Agent {
     pub id: String,
     pub name: String,
@@ -30,63 +31,130 @@ pub struct Agent {
     /// Set if it works here whatever folder is asked for.
     #[schema(required)]
     pub folder: Option<String>,
+    /// The modes in which it asks before it acts, where we know them.
+    #[schema(required)]
+    pub asking_modes: Option<Vec<String>>,
+    /// What it does without asking in any mode.
+    #[schema(required)]
+    pub caveat: Option<String>,
+    /// How to get more out of it.
+    #[schema(required)]
+    pub hint: Option<String>,
 }
 
 impl Agents {
-    pub fn new(config: Arc<Config>, home: &Home) -> std::io::Result<Self> {
-        // Asked now: once an upgrade has replaced the file, Linux gives a path that leads nowhere.
-        Ok(Self { config, program: std::env::current_exe()?, demo_folder: home.demo_folder() })
+    pub fn new(config: Arc<Config>, home: &Home, store: Option<Store>) -> std::io::Result<Self> {
+        Ok(Self { config, launcher: Arc::new(Launcher::new(home, store)?), demo_folder: home.demo_folder() })
     }
 
-    pub fn list(&self) -> Vec<Agent> {
-        let configured = |(AgentId(id), settings): (&AgentId, &AgentSettings)| Agent {
-            id: id.clone(),
-            name: settings.name.clone().unwrap_or_else(|| id.clone()),
-            demo: false,
-            folder: None,
-        };
-        let mut agents: Vec<_> = self.config.current().agents.iter().map(configured).collect();
-        if agents.iter().all(|agent| agent.id != DEMO) {
-            let folder = Some(self.demo_folder.to_string_lossy().into_owned());
-            agents.push(Agent { id: DEMO.into(), name: DEMO_NAME.into(), demo: true, folder });
+    /// Detection looks at files, and runs nothing.
+    pub async fn list(&self) -> Vec<Agent> {
+        let mut ids: Vec<_> = self.config.current().agents.keys().map(|AgentId(id)| id.clone()).collect();
+        let configured = ids.len();
+        ids.extend(PRESETS.keys().cloned().chain([DEMO.into()]).filter(|id| !self.is_configured(id)));
+        let mut agents = Vec::new();
+        for (place, id) in ids.into_iter().enumerate() {
+            let Some(settings) = self.settings(&id) else { continue };
+            let has_own = self.launcher.has_program(&settings.command).await;
+            let falls_back = match settings.fallen_back() {
+                Some(other) => !has_own && self.launcher.has_program(&other.command).await,
+                None => false,
+            };
+            if place < configured || id == DEMO || has_own || falls_back {
+                agents.push(Agent {
+                    name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
+                    demo: self.scratch_folder(&id).is_some(),
+                    folder: self.scratch_folder(&id).map(|folder| folder.to_string_lossy().into_owned()),
+                    asking_modes: settings.asking_modes,
+                    caveat: settings.caveat,
+                    hint: falls_back.then(|| {
+                        format!("It runs without its ACP adapter. To continue sessions begun in its own terminal too, run `longleash agent install {id}`.")
+                    }),
+                    id,
+                });
+            }
         }
         agents
     }
 
-    pub fn get(&self, id: &str) -> Result<AgentSettings, Refusal> {
+    /// A preset has settings whether or not it is installed.
+    pub fn settings(&self, id: &str) -> Option<AgentSettings> {
         match self.config.current().agents.get(&AgentId(id.into())) {
-            Some(settings) => Ok(settings.clone()),
-            None if id == DEMO => {
-                let command = self.program.to_string_lossy().into_owned();
-                Ok(AgentSettings { command, args: vec!["demo-agent".into()], ..AgentSettings::default() })
+            Some(Configured(settings)) => Some(settings.clone()),
+            None if id == DEMO => Some(AgentSettings {
+                name: Some("Demo (no model)".into()),
+                command: self.launcher.own_program.to_string_lossy().into_owned(),
+                args: vec!["demo-agent".into()],
+                ..AgentSettings::default()
+            }),
+            None => PRESETS.get(id).cloned(),
+        }
+    }
+
+    pub async fn unknown(&self, id: &str) -> Refusal {
+        let known: Vec<_> = self.list().await.into_iter().map(|agent| agent.id).collect();
+        let fix = match (self.config.error(), PRESETS.get(id)) {
+            (Some(error), _) => format!("The latest settings are not in force: {error}"),
+            (None, Some(preset)) => {
+                format!("`{}` is not installed, or not found: `longleash doctor {id}` says which.", preset.command)
             }
-            None => {
-                let known: Vec<_> = self.list().into_iter().map(|agent| agent.id).collect();
-                let fix = match self.config.error() {
-                    Some(error) => format!("The latest settings are not in force: {error}"),
-                    None => "Add one with `longleash agent add ID -- COMMAND`.".into(),
-                };
-                Err(Code::Invalid.because(format!("There is no agent {id:?}, only: {}. {fix}", known.join(", "))))
-            }
+            (None, None) => "Add one with `longleash agent add ID -- COMMAND`.".into(),
+        };
+        Code::Invalid.because(format!("There is no agent {id:?}, only: {}. {fix}", known.join(", ")))
+    }
+
+    /// A run of `id` in `cwd` with no past, for the caller to adjust.
+    pub async fn spec(&self, id: &str, cwd: &str) -> Result<Spec, Refusal> {
+        let Some(settings) = self.settings(id) else { return Err(self.unknown(id).await) };
+        Ok(self.spec_of(id, settings, cwd))
+    }
+
+    pub fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> Spec {
+        let (launcher, patience) = (self.launcher.clone(), self.limits().start);
+        let (memory, trace) = (Memory::default(), Trace::default());
+        Spec {
+            agent: id.into(),
+            settings,
+            cwd: cwd.into(),
+            launcher,
+            patience,
+            errand: Errand::Converse,
+            memory,
+            trace,
         }
     }
 
     /// Where a new session of `id` works, when `cwd` is asked for.
-    pub fn folder(&self, id: &str, cwd: &str) -> Result<String, Refusal> {
-        let settings = self.get(id)?;
-        if let Some(scratch) = self.list().into_iter().find(|agent| agent.id == id).and_then(|agent| agent.folder) {
-            let made = platform::create_private_folder(Path::new(&scratch));
-            made.map_err(|error| Code::Unavailable.because(format!("Can't make {scratch}: {error}.")))?;
-            return existing_folder(cwd).map(|_| scratch);
+    pub async fn folder(&self, id: &str, cwd: &str) -> Result<String, Refusal> {
+        let is_offered = self.is_configured(id) || self.list().await.iter().any(|agent| agent.id == id);
+        let Some(settings) = self.settings(id).filter(|_| is_offered) else { return Err(self.unknown(id).await) };
+        let scratch = self.scratch_folder(id);
+        if let Some(scratch) = scratch {
+            let made = platform::create_private_folder(scratch);
+            made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
         }
         let asked = existing_folder(cwd)?;
         let root = asked.ancestors().find(|folder| settings.cwd == Some(Cwd::GitRoot) && folder.join(".git").exists());
-        Ok(root.unwrap_or(&asked).to_string_lossy().into_owned())
+        Ok(scratch.or(root).unwrap_or(&asked).to_string_lossy().into_owned())
     }
 
     pub fn limits(&self) -> Limits {
         self.config.current().limits
     }
+
+    fn is_configured(&self, id: &str) -> bool {
+        self.config.current().agents.contains_key(&AgentId(id.into()))
+    }
+
+    fn scratch_folder(&self, id: &str) -> Option<&Path> {
+        (id == DEMO && !self.is_configured(id)).then_some(&self.demo_folder)
+    }
+}
+
+/// For an agent that is started with no project in mind.
+pub fn default_folder() -> String {
+    let home = std::env::home_dir().filter(|home| home.is_dir());
+    home.map_or_else(|| "/".into(), |home| home.to_string_lossy().into_owned())
 }
 
 /// A folder that a client named, less any `.` and final slash.

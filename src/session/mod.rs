@@ -7,6 +7,7 @@ mod owner;
 mod queue;
 mod recovery;
 mod slots;
+mod traces;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use slots::Slots;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use traces::Traces;
 
 use crate::event::{Decision, Fact, Prompt};
 use crate::random;
@@ -31,6 +33,7 @@ type Mailboxes = HashMap<String, mpsc::UnboundedSender<Letter>>;
 pub struct Sessions {
     store: Store,
     pub agents: Agents,
+    pub traces: Traces,
     slots: Slots,
     /// Of the sessions that have an owner now.
     mailboxes: Arc<Mutex<Mailboxes>>,
@@ -42,19 +45,32 @@ impl Sessions {
     pub async fn open(store: Store, agents: Agents) -> store::Result<Self> {
         recovery::recover(&store).await?;
         let (owners, closing) = (TaskTracker::new(), CancellationToken::new());
-        Ok(Self { store, agents, slots: Slots::default(), mailboxes: Arc::default(), owners, closing })
+        Ok(Self {
+            store,
+            agents,
+            traces: Traces::default(),
+            slots: Slots::default(),
+            mailboxes: Arc::default(),
+            owners,
+            closing,
+        })
     }
 
     /// Gives the new session's id. Its agent starts behind it.
-    pub async fn create(&self, agent: String, cwd: &str) -> Result<String, Refusal> {
-        let (id, cwd) = (random::id(), self.agents.folder(&agent, cwd)?);
+    pub async fn create(&self, agent: String, cwd: &str, adopt: Option<String>) -> Result<String, Refusal> {
+        let (id, cwd) = (random::id(), self.agents.folder(&agent, cwd).await?);
+        if let Some(own) = &adopt
+            && let Some(ours) = self.store.glance(|db| sessions::continuing(db, own))?
+        {
+            return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
+        }
         let all = self.clone();
         // A task of its own: a client that hangs up halfway must not leave a session that never starts.
         let creating = self.owners.spawn(async move {
             if all.closing.is_cancelled() {
                 return Err(machine::shutting_down());
             }
-            all.store.append(&id, [Fact::SessionCreated { agent, cwd }].into()).await?;
+            all.store.append(&id, [Fact::SessionCreated { agent, cwd, adopt }].into()).await?;
             all.request(&id, Request::Start).await?;
             Ok(id)
         });

@@ -143,18 +143,19 @@ impl Owner {
     }
 
     fn start(&mut self, memory: Memory) {
-        let settings = match self.all.agents.get(&self.agent) {
-            Ok(settings) => settings,
-            Err(unknown) => {
-                let failure = Some(NoticeCode::StartFailed.saying(unknown.message));
-                return self.backlog.push(Input::Agent(Report::Exited { failure }));
-            }
+        let Some(settings) = self.all.agents.settings(&self.agent) else {
+            let message = format!(
+                "There is no agent \"{0}\" any more. Add it again with `longleash agent add {0} -- COMMAND`.",
+                self.agent
+            );
+            let failure = Some(NoticeCode::StartFailed.saying(message));
+            return self.backlog.push(Input::Agent(Report::Exited { failure }));
         };
         self.limits = self.all.agents.limits();
         let slot = self.all.slots.claim(self.limits.live_agents as usize);
-        let spec =
-            Spec { agent: self.agent.clone(), settings, cwd: self.cwd.clone(), patience: self.limits.start, memory };
-        self.run = Some((Run::start(spec, self.all.store.clone(), slot.admitted()), slot));
+        let trace = self.all.traces.of(&self.id);
+        let spec = Spec { memory, trace, ..self.all.agents.spec_of(&self.agent, settings, &self.cwd) };
+        self.run = Some((Run::start(spec, slot.admitted()), slot));
     }
 }
 

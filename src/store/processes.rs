@@ -5,14 +5,17 @@ use rusqlite::{Connection, params};
 use super::{Outlast, Result, Store, all};
 use crate::platform::Identity;
 
-pub async fn remember(store: &Store, run: &str, leader: Option<Identity>) -> Result<()> {
+/// With no store there is no later daemon to tell.
+pub async fn remember(store: Option<&Store>, run: &str, leader: Option<Identity>) -> Result<()> {
+    let Some(store) = store else { return Ok(()) };
     let run = run.to_owned();
     let (pid, started) = leader.map(|leader| (leader.pid, leader.started)).unzip();
     let sql = "INSERT OR REPLACE INTO processes VALUES (?, ?, ?)";
     store.write(Outlast::Kill, move |batch| batch.execute(sql, params![run, pid, started])).await
 }
 
-pub async fn forget(store: &Store, run: &str) -> Result<()> {
+pub async fn forget(store: Option<&Store>, run: &str) -> Result<()> {
+    let Some(store) = store else { return Ok(()) };
     let run = run.to_owned();
     store.write(Outlast::Kill, move |batch| batch.execute("DELETE FROM processes WHERE run = ?", [run])).await
 }

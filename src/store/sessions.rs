@@ -52,6 +52,7 @@ pub struct Saved {
     pub cwd: String,
     pub status: Status,
     pub agent_session: Option<String>,
+    pub adopting: bool,
     pub has_turns: bool,
     pub options: Vec<SessionOption>,
     pub chosen: Chosen,
@@ -62,12 +63,21 @@ pub struct Saved {
 pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
     let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);
     match &event.fact {
-        Fact::SessionCreated { agent, cwd } => batch.execute(
-            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq) VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
-            params![id, agent, cwd, event.at.to_string(), event.seq],
+        Fact::SessionCreated { agent, cwd, adopt } => batch.execute(
+            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq, agent_session, adopting)
+             VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6 IS NOT NULL)",
+            params![id, agent, cwd, event.at.to_string(), event.seq, adopt],
         )?,
+        Fact::EarlierPrompt { text } => {
+            set(
+                "UPDATE sessions SET title = coalesce(title, ?2), turn_seq = coalesce(turn_seq, 0) WHERE id = ?1",
+                &headline(text),
+            )?;
+        }
         Fact::Status { status } => set("UPDATE sessions SET status = ?2 WHERE id = ?1", &word(status))?,
-        Fact::RunStarted(run) => set("UPDATE sessions SET agent_session = ?2 WHERE id = ?1", &run.agent_session)?,
+        Fact::RunStarted(run) => {
+            set("UPDATE sessions SET agent_session = ?2, adopting = 0 WHERE id = ?1", &run.agent_session)?
+        }
         Fact::Prompt(prompt) => {
             batch
                 .execute("INSERT INTO prompts VALUES (?, ?, ?, 'queued')", params![id, prompt.prompt_id, event.seq])?;
@@ -142,12 +152,18 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
             cwd: row.get("cwd")?,
             status: spelled(row, "status")?,
             agent_session: row.get("agent_session")?,
+            adopting: row.get("adopting")?,
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
             queue: queue(db, id)?,
         })
     })
+}
+
+/// Our session that holds this one of an agent's.
+pub fn continuing(db: &Connection, agent_session: &str) -> Result<Option<String>> {
+    one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
 }
 
 pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {

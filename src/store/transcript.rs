@@ -34,7 +34,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
                 return Ok(());
             }
         }
-        Fact::TurnStarted { .. }
+        Fact::EarlierPrompt { .. }
+        | Fact::TurnStarted { .. }
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
         | Fact::ApprovalRequested { .. }

@@ -76,6 +76,7 @@ impl Step<'_> {
         self.session.calls.answered(&permission.shown, decision == Decision::Allow);
         let option = permission.option_for(decision);
         self.log(Fact::ApprovalResolved { approval_id: permission.id, decision, by: by.into() });
-        self.send(Command::Answer { request: permission.request, option });
+        let allowed = (decision == Decision::Allow).then_some(permission.shown);
+        self.send(Command::Answer { request: permission.request, option, allowed });
     }
 }

@@ -110,7 +110,12 @@ impl Machine {
             queue: Queue::restore(saved.queue),
             inbox: Inbox::default(),
             calls: Calls::default(),
-            memory: Memory { agent_session: saved.agent_session, options: saved.options, chosen: saved.chosen },
+            memory: Memory {
+                agent_session: saved.agent_session,
+                adopting: saved.adopting,
+                options: saved.options,
+                chosen: saved.chosen,
+            },
             has_turns: saved.has_turns,
             surveying: false,
             kept_awake: false,

@@ -116,6 +116,7 @@ impl World {
             cwd: "/".into(),
             status: Status::Asleep,
             agent_session: None,
+            adopting: false,
             has_turns: false,
             options: Vec::new(),
             chosen: HashMap::new(),
@@ -269,7 +270,7 @@ impl World {
                 );
                 self.oracle.cut("cancelled");
             }
-            Command::Answer { request, option } => {
+            Command::Answer { request, option, .. } => {
                 let asked = agent.asking.iter().position(|id| request == *id).expect("a request is answered once");
                 let expected =
                     match self.resolved[&self.approvals[usize::try_from(agent.asking.remove(asked)).unwrap()]] {

@@ -13,8 +13,18 @@ impl Step<'_> {
                 if session.process == Process::Starting {
                     session.process = Process::Ready;
                 }
+                session.memory.adopting = false;
                 session.memory.agent_session = Some(run.agent_session.clone());
                 self.log(Fact::RunStarted(run));
+            }
+            Report::Greeted(_) | Report::Listed(_) => {}
+            Report::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
+                let content = update.field("content");
+                let text = content["text"]
+                    .as_str()
+                    .map_or_else(|| format!("[{}]", content["type"].as_str().unwrap_or_default()), Into::into);
+                session.has_turns = true;
+                self.log(Fact::EarlierPrompt { text });
             }
             Report::Update(update) => {
                 if let Some(turn) = session.turn.as_mut().filter(|turn| turn.sent) {

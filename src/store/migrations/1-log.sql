@@ -30,10 +30,13 @@ CREATE TABLE sessions (
     -- Where the latest turn started.
     turn_seq INTEGER,
     agent_session TEXT,
+    -- Until an agent has opened the session of its own that this one continues.
+    adopting INTEGER NOT NULL,
     chosen TEXT NOT NULL DEFAULT '{}',
     options_seq INTEGER
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX sessions_by_activity ON sessions (active_seq);
+CREATE INDEX sessions_by_agent_session ON sessions (agent_session);
 CREATE INDEX sessions_awake ON sessions (status) WHERE status NOT IN ('asleep', 'failed');
 
 CREATE TABLE prompts (

@@ -1,0 +1,171 @@
+//! From an agent's settings to the program and the environment that it starts with. A run, the doctor and a sign-in
+//! all go through here, so they can't differ.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
+
+use super::mask::{Mask, names_a_key};
+use super::{Fault, program};
+use crate::config::{AgentSettings, EnvValue, Home, Protocol, Secrets};
+use crate::platform;
+use crate::store::Store;
+use crate::text::shell_line;
+
+/// What agents set for the commands that they run. One that finds its own refuses to start, or acts as if confined.
+const NESTING_MARKS: [&str; 14] = [
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "GEMINI_CLI_NO_RELAUNCH",
+    "GOOSE_TERMINAL",
+    "OPENCLAW_SHELL",
+    "OPENCODE",
+    "OPENCODE_PID",
+    "QWEN_CODE",
+];
+/// A locked keychain asks on a screen that nobody may be looking at.
+const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Launcher {
+    /// This binary, which is also the demo agent and the bridge to Claude Code.
+    pub own_program: PathBuf,
+    /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
+    pub(super) store: Option<Store>,
+    secrets: Secrets,
+    path: OnceCell<OsString>,
+}
+
+pub struct Launch {
+    /// Those of its fallback, if that is what runs.
+    pub settings: AgentSettings,
+    pub program: Result<PathBuf, Fault>,
+    pub cwd: Result<PathBuf, Fault>,
+    pub env: BTreeMap<OsString, OsString>,
+    /// The secrets and variables that `env` lacks.
+    pub missing: Vec<Fault>,
+    pub mask: Arc<Mask>,
+}
+
+impl Launcher {
+    pub fn new(home: &Home, store: Option<Store>) -> std::io::Result<Self> {
+        // Asked now: once an upgrade has replaced the file, Linux gives a path that leads nowhere.
+        Ok(Self { own_program: env::current_exe()?, store, secrets: Secrets::of(home), path: OnceCell::new() })
+    }
+
+    /// The login shell's, then the rest of our own. The shell is asked once.
+    pub async fn path(&self) -> &OsStr {
+        let joined = async || {
+            let (login, own) = (platform::login_path().await, env::var_os("PATH"));
+            let mut folders = Vec::new();
+            for folder in login.iter().chain(&own).flat_map(env::split_paths) {
+                folders.extend((!folders.contains(&folder)).then_some(folder));
+            }
+            env::join_paths(folders).unwrap_or_default()
+        };
+        self.path.get_or_init(joined).await
+    }
+
+    pub async fn has_program(&self, name: &str) -> bool {
+        program::on_path(name, self.path().await).is_some()
+    }
+
+    pub async fn prepare(&self, agent: &str, settings: &AgentSettings, cwd: &str) -> Launch {
+        let settings = match settings.fallen_back() {
+            Some(other) if !self.has_program(&settings.command).await && self.has_program(&other.command).await => {
+                other
+            }
+            _ => settings.clone(),
+        };
+        let mut env: BTreeMap<_, _> =
+            env::vars_os().filter(|(name, _)| NESTING_MARKS.iter().all(|mark| name != mark)).collect();
+        env.extend([("PATH".into(), self.path().await.into()), ("PWD".into(), cwd.into())]);
+        let (mut mask, mut missing) = (Mask::default(), Vec::new());
+        for (name, value) in &settings.env {
+            match self.value(name, value).await {
+                Ok(text) => {
+                    if let EnvValue::Secret { .. } = value {
+                        mask.add(&text);
+                    }
+                    env.insert(name.into(), text.into());
+                }
+                Err(fault) => missing.push(fault),
+            }
+        }
+        let keys = env.iter().filter(|(name, value)| value.len() >= 16 && names_a_key(&name.to_string_lossy()));
+        keys.for_each(|(_, value)| mask.add(&value.to_string_lossy()));
+
+        let program = program::find(agent, &settings.command, &env[OsStr::new("PATH")], Path::new(cwd));
+        Launch { settings, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }
+    }
+
+    async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
+        match value {
+            EnvValue::Text(text) => Ok(text.clone()),
+            EnvValue::Variable { env } => env::var(env).map_err(|_| {
+                let fix = format!("Set it where the daemon starts, or store it with `longleash secret set {env}` and write `{name} = {{ secret = \"{env}\" }}`.");
+                Fault::new(format!("{name} needs the variable {env}, which the daemon doesn't have"), fix)
+            }),
+            EnvValue::Secret { secret } => {
+                let (secrets, wanted) = (self.secrets.clone(), secret.clone());
+                let lookup = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
+                let cause = match lookup.await {
+                    Ok(Ok(Ok(Some(text)))) => return Ok(text),
+                    Ok(Ok(Ok(None))) => "is not set".into(),
+                    Ok(Ok(Err(error))) => format!("can't be read: {error:#}"),
+                    _ => "can't be read: the keychain waits to be unlocked".into(),
+                };
+                let fix = format!("Run `{}`.", shell_line(["longleash", "secret", "set", secret]));
+                Err(Fault::new(format!("{name} needs the secret \"{secret}\", which {cause}"), fix))
+            }
+        }
+    }
+}
+
+impl Launch {
+    /// The agent itself, speaking ACP; or the first reason why it can't start.
+    pub fn agent(&self, own_program: &Path) -> Result<Command, Fault> {
+        let program = self.cwd.clone().and(self.program.clone())?;
+        if let Some(fault) = self.missing.first() {
+            return Err(fault.clone());
+        }
+        let is_bridged = self.settings.protocol == Some(Protocol::Claude);
+        let mut command = self.command(if is_bridged { own_program } else { &program });
+        if is_bridged {
+            command.args(["claude-agent", "--"]).arg(&program);
+        }
+        command.args(&self.settings.args);
+        Ok(command)
+    }
+
+    /// Any program, in the agent's folder and environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(self.cwd.as_deref().unwrap_or(Path::new("/")));
+        command
+    }
+}
+
+fn folder(cwd: &str) -> Result<PathBuf, Fault> {
+    let cause = match std::fs::read_dir(cwd) {
+        Ok(_) if Path::new(cwd).is_absolute() => return Ok(cwd.into()),
+        Ok(_) => "is not an absolute path".into(),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
+        Err(error) => format!("can't be opened: {error}"),
+    };
+    Err(Fault::new(
+        format!("the folder {cwd} {cause}"),
+        format!("Pick another, or make it with `{}`.", shell_line(["mkdir", "-p", cwd])),
+    ))
+}

@@ -1,0 +1,45 @@
+//! Reading and writing for an agent, inside one folder.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::{Failure, failure};
+use crate::agent::wire::{INVALID_PARAMS, NOT_FOUND};
+use crate::limits::MIB;
+
+const READ_BYTES: u64 = 16 * MIB as u64;
+
+/// Where `path` really leads, once `..` and links are resolved, if that is inside `root`. It need not exist yet.
+pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, Failure> {
+    let resolved = || {
+        // A dangling link exists, and fails to resolve.
+        let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+        let rest = path.strip_prefix(existing).ok()?.components();
+        let is_plain = rest.clone().all(|part| matches!(part, Component::Normal(_)));
+        let real: PathBuf = existing.canonicalize().ok()?.components().chain(rest).collect();
+        (path.is_absolute() && is_plain && real.starts_with(root)).then_some(real)
+    };
+    resolved().ok_or_else(|| {
+        (INVALID_PARAMS, format!("{} is not an absolute path inside {}.", path.display(), root.display()))
+    })
+}
+
+/// `limit` lines from line `first`, which counts from 1.
+pub fn read(path: &Path, first: Option<u32>, limit: Option<u32>) -> Result<String, Failure> {
+    let file = path.metadata().map_err(|error| (NOT_FOUND, format!("{}: {error}", path.display())))?;
+    if !file.is_file() || file.len() > READ_BYTES {
+        return Err(failure(format!("{} is not a regular file of at most {} MiB.", path.display(), READ_BYTES >> 20)));
+    }
+    let text = fs::read_to_string(path).map_err(|error| failure(format!("{}: {error}", path.display())))?;
+    let skipped = first.unwrap_or(1).saturating_sub(1) as usize;
+    Ok(text.split_inclusive('\n').skip(skipped).take(limit.unwrap_or(u32::MAX) as usize).collect())
+}
+
+pub fn write(path: &Path, content: &str) -> Result<(), Failure> {
+    // Opening a named pipe would wait for ever.
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        return Err(failure(format!("{} is not a regular file.", path.display())));
+    }
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
+    written.map_err(|error| failure(format!("{}: {error}", path.display())))
+}

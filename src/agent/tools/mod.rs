@@ -1,0 +1,235 @@
+//! ACP's `fs` and `terminal`, for an agent that has no tools of its own. Both stay inside the session's folder, and a
+//! write or a command that the agent didn't ask about is put to a person first.
+
+mod files;
+mod terminal;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{CreateTerminalRequest, ReadTextFileRequest, WriteTextFileRequest};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use terminal::Terminal;
+use tokio::sync::mpsc;
+
+use super::Report;
+use super::launch::Launch;
+use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::event::PermissionOption;
+use crate::random;
+use crate::text::shell_line;
+use crate::update::{ToolCall, Update};
+
+/// Those that the agent has not released.
+const TERMINALS: usize = 64;
+
+type Failure = (i64, String);
+
+pub enum Outcome {
+    Reply(Value, Result<Value, Failure>),
+    Report(Report),
+}
+
+enum Action {
+    Write { path: PathBuf, content: String },
+    Run { request: CreateTerminalRequest, cwd: PathBuf },
+}
+
+pub struct Tools {
+    root: PathBuf,
+    launch: Arc<Launch>,
+    /// What a person allowed in this turn. Each covers one write or command.
+    allowed: Vec<ToolCall>,
+    /// By the id of the agent's request: what it wants, and the id of the tool call that shows it.
+    asking: HashMap<Value, (Action, String)>,
+    terminals: HashMap<String, Terminal>,
+    later: mpsc::Sender<Outcome>,
+    /// What commands have to say as they run.
+    pub outcomes: mpsc::Receiver<Outcome>,
+}
+
+impl Tools {
+    pub fn new(root: &str, launch: Arc<Launch>) -> Self {
+        let (later, outcomes) = mpsc::channel(8);
+        let root = std::fs::canonicalize(root).unwrap_or_else(|_| root.into());
+        Self { root, launch, allowed: Vec::new(), asking: HashMap::new(), terminals: HashMap::new(), later, outcomes }
+    }
+
+    pub fn turn_begins(&mut self) {
+        self.allowed.clear();
+    }
+
+    pub fn serve(&mut self, id: Value, method: &str, params: &str) -> Vec<Outcome> {
+        let action = match method {
+            "fs/write_text_file" => parse(params).and_then(|WriteTextFileRequest { path, content, .. }| {
+                Ok(Action::Write { path: files::inside(&self.root, &path)?, content })
+            }),
+            "terminal/create" => parse::<CreateTerminalRequest>(params).and_then(|request| {
+                Ok(Action::Run { cwd: files::inside(&self.root, request.cwd.as_ref().unwrap_or(&self.root))?, request })
+            }),
+            _ => {
+                return self
+                    .serve_harmless(&id, method, params)
+                    .transpose()
+                    .map(|it| Outcome::Reply(id, it))
+                    .into_iter()
+                    .collect();
+            }
+        };
+        let action = match action {
+            Ok(action) => action,
+            Err(failure) => return vec![Outcome::Reply(id, Err(failure))],
+        };
+        let (call_id, mut call) = (random::id(), action.describe());
+        call["toolCallId"] = call_id.as_str().into();
+        if let Some(grant) = self.allowed.iter().position(|allowed| self.covers(allowed, &action)) {
+            // The agent's own tool call goes on to show it.
+            let shown_as = self.allowed.remove(grant).id().map_or(call_id, str::to_owned);
+            return self.perform(id, action, &shown_as);
+        }
+        self.asking.insert(id.clone(), (action, call_id));
+        let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
+        let asked = Report::Asked {
+            request: id,
+            call: serde_json::from_value(call.clone()).unwrap_or_default(),
+            options: vec![option("allow_once"), option("reject_once")],
+        };
+        vec![update("tool_call", call), Outcome::Report(asked)]
+    }
+
+    /// Takes in a person's answer. `None` if the question was the agent's own, and so the answer is the agent's to hear.
+    pub fn answered(&mut self, request: &Value, allowed: Option<ToolCall>) -> Option<Vec<Outcome>> {
+        let Some((action, call_id)) = self.asking.remove(request) else {
+            self.allowed.extend(allowed);
+            return None;
+        };
+        Some(match allowed {
+            Some(_) => self.perform(request.clone(), action, &call_id),
+            None => vec![
+                finished(&call_id, false),
+                Outcome::Reply(request.clone(), Err(failure("The user did not allow this."))),
+            ],
+        })
+    }
+
+    /// No result yet means that it comes later.
+    fn serve_harmless(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, Failure> {
+        if method == "fs/read_text_file" {
+            let ReadTextFileRequest { path, line, limit, .. } = parse(params)?;
+            return Ok(Some(json!({"content": files::read(&files::inside(&self.root, &path)?, line, limit)?})));
+        }
+        let Some(verb @ ("output" | "wait_for_exit" | "kill" | "release")) = method.strip_prefix("terminal/") else {
+            return Err((METHOD_NOT_FOUND, "Method not found".into()));
+        };
+        let params: Value = parse(params)?;
+        let name = params["terminalId"].as_str().unwrap_or_default();
+        let terminal = self.terminals.get(name).ok_or((INVALID_PARAMS, "There is no such terminal.".to_owned()))?;
+        match verb {
+            "output" => return Ok(Some(terminal.output())),
+            "wait_for_exit" => {
+                let (exit, later, id) = (terminal.exit(), self.later.clone(), id.clone());
+                tokio::spawn(async move { later.send(Outcome::Reply(id, Ok(exit.await))).await });
+                return Ok(None);
+            }
+            "kill" => terminal.kill(),
+            _ => drop(self.terminals.remove(name)),
+        }
+        Ok(Some(json!({})))
+    }
+
+    fn covers(&self, allowed: &ToolCall, action: &Action) -> bool {
+        match action {
+            Action::Write { path, .. } => {
+                let named =
+                    ["locations", "content"].into_iter().filter_map(|name| allowed.field(name).as_array()).flatten();
+                let mut paths =
+                    named.filter_map(|item| files::inside(&self.root, item["path"].as_str()?.as_ref()).ok());
+                allowed.field("kind") == "edit" && paths.any(|named| named == *path)
+            }
+            Action::Run { request, .. } => {
+                let shown = allowed.command().or_else(|| allowed.title().map(str::to_owned));
+                let is_shell = ["sh", "bash", "zsh"].contains(&request.command.rsplit('/').next().unwrap_or_default());
+                let script = match &request.args[..] {
+                    [flag, script] if is_shell && matches!(flag.as_str(), "-c" | "-lc") => Some(script),
+                    _ => None,
+                };
+                allowed.field("kind") == "execute"
+                    && shown.is_some_and(|shown| shown == line(request) || Some(&shown) == script)
+            }
+        }
+    }
+
+    fn perform(&mut self, id: Value, action: Action, call_id: &str) -> Vec<Outcome> {
+        let result = match action {
+            Action::Write { path, content } => files::write(&path, &content).map(|()| json!({})),
+            Action::Run { .. } if self.terminals.len() >= TERMINALS => {
+                Err(failure("Too many terminals. Release one first."))
+            }
+            Action::Run { request, cwd } => {
+                // Some agents send a whole line as the command.
+                let mut command =
+                    self.launch.command(if request.args.is_empty() { "/bin/sh" } else { &request.command });
+                match request.args.is_empty() {
+                    true => command.args(["-c", &request.command]),
+                    false => command.args(&request.args),
+                };
+                command.current_dir(&cwd).env("PWD", &cwd).envs(request.env.iter().map(|it| (&it.name, &it.value)));
+                let shown =
+                    terminal::Shown { call_id: call_id.into(), mask: self.launch.mask.clone(), to: self.later.clone() };
+                match Terminal::start(command, request.output_byte_limit, shown) {
+                    Ok(terminal) => {
+                        let name = random::id();
+                        self.terminals.insert(name.clone(), terminal);
+                        return vec![Outcome::Reply(id, Ok(json!({"terminalId": name})))];
+                    }
+                    Err(error) => Err(failure(format!("`{}` didn't start: {error}", request.command))),
+                }
+            }
+        };
+        vec![finished(call_id, result.is_ok()), Outcome::Reply(id, result)]
+    }
+}
+
+impl Action {
+    fn describe(&self) -> Value {
+        match self {
+            Self::Write { path, content } => {
+                let (old, path) = (files::read(path, None, None).ok(), path.to_string_lossy());
+                let diff = json!({"type": "diff", "path": path, "oldText": old, "newText": content});
+                json!({"kind": "edit", "title": format!("Write {path}"), "locations": [{"path": path}], "content": [diff]})
+            }
+            Self::Run { request, cwd } => {
+                let variables =
+                    request.env.iter().map(|it| format!("{}={} ", it.name, shell_line([it.value.as_str()])));
+                let command = variables.chain([line(request)]).collect::<String>();
+                json!({"kind": "execute", "title": command, "rawInput": {"command": command, "cwd": cwd.to_string_lossy()}})
+            }
+        }
+    }
+}
+
+fn line(request: &CreateTerminalRequest) -> String {
+    match request.args.is_empty() {
+        true => request.command.clone(),
+        false => shell_line([&request.command].into_iter().chain(&request.args).map(String::as_str)),
+    }
+}
+
+fn parse<T: DeserializeOwned>(params: &str) -> Result<T, Failure> {
+    serde_json::from_str(params).map_err(|error| (INVALID_PARAMS, format!("Invalid params: {error}")))
+}
+
+fn failure(message: impl Into<String>) -> Failure {
+    (INTERNAL_ERROR, message.into())
+}
+
+fn update(kind: &str, mut fields: Value) -> Outcome {
+    fields["sessionUpdate"] = kind.into();
+    Outcome::Report(Report::Update(Update::Other(serde_json::from_value(fields).unwrap_or_default())))
+}
+
+fn finished(call_id: &str, succeeded: bool) -> Outcome {
+    update("tool_call_update", json!({"toolCallId": call_id, "status": if succeeded { "completed" } else { "failed" }}))
+}

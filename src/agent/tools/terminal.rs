@@ -1,0 +1,145 @@
+//! One command run for an agent. The end of its output is kept, and shown as it comes.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::Child;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::{Outcome, update};
+use crate::agent::mask::Mask;
+use crate::limits::MIB;
+use crate::platform;
+use crate::text::uncoloured;
+
+const KEPT_BYTES: usize = MIB;
+/// Each showing is an event.
+const SHOWN_BYTES: usize = 4000;
+const SHOW_EVERY: Duration = Duration::from_millis(500);
+/// After the command's end, for what it left in the pipe. A process that it started may keep the pipe open.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+/// Dropping it kills the command.
+pub struct Terminal {
+    state: watch::Receiver<State>,
+    killed: CancellationToken,
+    /// Of the output, for the agent.
+    limit: usize,
+}
+
+#[derive(Default)]
+struct State {
+    output: VecDeque<u8>,
+    written: usize,
+    exit: Option<Value>,
+}
+
+/// The tool call that shows the output.
+pub struct Shown {
+    pub call_id: String,
+    pub mask: Arc<Mask>,
+    pub to: mpsc::Sender<Outcome>,
+}
+
+impl Terminal {
+    pub fn start(mut command: Command, limit: Option<u64>, shown: Shown) -> io::Result<Self> {
+        let output = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
+        let child = tokio::process::Command::from(command).spawn()?;
+        let ((writer, state), killed) = (watch::channel(State::default()), CancellationToken::new());
+        tokio::spawn(follow(child, output, writer, killed.clone(), shown));
+        Ok(Self {
+            state,
+            killed,
+            limit: limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX).min(KEPT_BYTES),
+        })
+    }
+
+    pub fn output(&self) -> Value {
+        let state = self.state.borrow();
+        json!({"output": state.tail(self.limit), "truncated": state.written > self.limit, "exitStatus": state.exit})
+    }
+
+    pub fn exit(&self) -> impl Future<Output = Value> + use<> {
+        let mut state = self.state.clone();
+        async move {
+            state.wait_for(|state| state.exit.is_some()).await.ok().and_then(|it| it.exit.clone()).unwrap_or_default()
+        }
+    }
+
+    pub fn kill(&self) {
+        self.killed.cancel();
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+impl State {
+    /// At most `bytes`, from the start of a character.
+    fn tail(&self, bytes: usize) -> String {
+        let tail = self.output.range(self.output.len().saturating_sub(bytes)..).copied();
+        String::from_utf8_lossy(&tail.skip_while(|byte| byte & 0xc0 == 0x80).collect::<Vec<_>>()).into_owned()
+    }
+}
+
+async fn follow(
+    mut child: Child,
+    mut output: impl AsyncReadExt + Unpin,
+    state: watch::Sender<State>,
+    killed: CancellationToken,
+    shown: Shown,
+) {
+    let show = async |status: &str| {
+        let text = shown.mask.text(&uncoloured(&state.borrow().tail(SHOWN_BYTES)));
+        let content = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
+        let _ = shown
+            .to
+            .send(update(
+                "tool_call_update",
+                json!({"toolCallId": shown.call_id, "status": status, "content": content}),
+            ))
+            .await;
+    };
+    let (mut buffer, mut is_open, mut is_killed) = (vec![0; 16 << 10], true, false);
+    let (mut status, mut next_show, mut deadline) = (None, Some(Instant::now()), None);
+    while status.is_none() || is_open {
+        tokio::select! {
+            read = output.read(&mut buffer), if is_open => {
+                let length = read.unwrap_or(0);
+                is_open = length > 0;
+                state.send_modify(|state| {
+                    state.written += length;
+                    state.output.extend(&buffer[..length]);
+                    state.output.drain(..state.output.len().saturating_sub(KEPT_BYTES));
+                });
+                next_show.get_or_insert_with(|| Instant::now() + SHOW_EVERY);
+            }
+            ended = child.wait(), if status.is_none() => (status, deadline) = (Some(ended), Some(Instant::now() + LAST_WORDS)),
+            () = killed.cancelled(), if !is_killed => {
+                is_killed = true;
+                child.id().inspect(|&leader| platform::kill_group(leader));
+            }
+            () = sleep_until(next_show.unwrap_or_else(Instant::now)), if next_show.is_some() => {
+                next_show = None;
+                show("in_progress").await;
+            }
+            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => break,
+        }
+    }
+    let status = status.and_then(Result::ok);
+    show(if status.is_some_and(|status| status.success()) { "completed" } else { "failed" }).await;
+    let exit = json!({"exitCode": status.and_then(|it| it.code()), "signal": status.and_then(platform::ending_signal)});
+    state.send_modify(|state| state.exit = Some(exit));
+    // A server that it left running must not die of a closed pipe.
+    let _ = killed.run_until_cancelled(tokio::io::copy(&mut output, &mut tokio::io::sink())).await;
+}

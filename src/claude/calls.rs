@@ -1,0 +1,70 @@
+//! Claude Code's tools as ACP tool calls.
+
+use serde_json::{Value, json};
+
+use crate::limits::MIB;
+
+pub fn announce(tool_use: &Value) -> Value {
+    let mut call = describe(&tool_use["id"], tool_use["name"].as_str().unwrap_or_default(), &tool_use["input"]);
+    (call["sessionUpdate"], call["status"]) = ("tool_call".into(), "pending".into());
+    call
+}
+
+/// A list of things to do is a plan as well.
+pub fn plan(tool_use: &Value) -> Option<Value> {
+    let todos = tool_use["input"]["todos"].as_array().filter(|_| tool_use["name"] == "TodoWrite")?;
+    let entry = |todo: &Value| json!({"content": todo["content"], "status": todo["status"], "priority": "medium"});
+    Some(json!({"sessionUpdate": "plan", "entries": todos.iter().map(entry).collect::<Vec<_>>()}))
+}
+
+pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
+    let text = |name: &str| input[name].as_str().unwrap_or_default();
+    let path = ["file_path", "notebook_path", "path"].into_iter().find_map(|name| input[name].as_str());
+    let about = |what: &str| format!("{tool} {what}").trim_end().to_owned();
+    let (kind, title) = match tool {
+        "Bash" => ("execute", text("command").to_owned()),
+        "Read" => ("read", about(path.unwrap_or_default())),
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ("edit", about(path.unwrap_or_default())),
+        "Glob" | "Grep" => ("search", about(text("pattern"))),
+        "WebFetch" => ("fetch", about(text("url"))),
+        "WebSearch" => ("fetch", about(text("query"))),
+        "Task" | "Agent" | "TodoWrite" => ("think", about(text("description"))),
+        "ExitPlanMode" => ("switch_mode", "Leave plan mode".to_owned()),
+        _ => ("other", tool.to_owned()),
+    };
+    let diff = |edit: &Value| json!({"type": "diff", "path": path, "oldText": edit["old_string"], "newText": edit["new_string"]});
+    let content = match tool {
+        "Write" => vec![
+            json!({"type": "diff", "path": path, "oldText": path.and_then(present_text), "newText": input["content"]}),
+        ],
+        "Edit" => vec![diff(input)],
+        "MultiEdit" => input["edits"].as_array().into_iter().flatten().map(diff).collect(),
+        "ExitPlanMode" => vec![text_content(text("plan"))],
+        _ => Vec::new(),
+    };
+    let locations = Vec::from_iter(path.filter(|_| kind != "other").map(|path| json!({"path": path})));
+    json!({"toolCallId": id, "kind": kind, "title": title, "rawInput": input, "content": content, "locations": locations})
+}
+
+/// `shows_diff` keeps the diff of an edit that worked, in place of Claude Code's words about it.
+pub fn finish(result: &Value, shows_diff: bool) -> Value {
+    let failed = result["is_error"] == true;
+    let blocks = result["content"].as_array().into_iter().flatten().map(|block| &block["text"]);
+    let texts: Vec<_> = blocks.chain([&result["content"]]).filter_map(Value::as_str).map(text_content).collect();
+    json!({
+        "sessionUpdate": "tool_call_update",
+        "toolCallId": result["tool_use_id"],
+        "status": if failed { "failed" } else { "completed" },
+        "content": (failed || !shows_diff).then_some(texts),
+    })
+}
+
+fn text_content(text: &str) -> Value {
+    json!({"type": "content", "content": {"type": "text", "text": text}})
+}
+
+/// What a write would replace.
+fn present_text(path: &str) -> Option<String> {
+    let is_readable = std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= 16 * MIB as u64);
+    std::fs::read(is_readable.then_some(path)?).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}

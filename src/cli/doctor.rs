@@ -1,0 +1,89 @@
+//! `longleash doctor`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::agent::{anchored, offered};
+use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
+use crate::api::agents::Examination;
+use crate::client::Client;
+use crate::config::AgentId;
+use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
+use crate::event::word;
+use crate::text::printable;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent's id [default: each in turn]
+    #[arg(conflicts_with = "command")]
+    id: Option<AgentId>,
+    /// The folder to start it in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    #[command(flatten)]
+    format: Format,
+    /// A program that is not configured, and its arguments
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    let cwd = Some(std::path::absolute(&args.cwd)?.to_string_lossy().into_owned());
+    let is_one = args.id.is_some() || !args.command.is_empty();
+    let patients = match args.id {
+        Some(AgentId(id)) => vec![Patient::Agent(id)],
+        None if is_one => vec![Patient::Command(anchored(args.command))],
+        None => offered(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
+    };
+    // A running daemon would go on with its last good settings, which are not what the user just wrote.
+    let local = super::local_agents(&client.home)?;
+    let has_daemon = client.running().await.is_some();
+    let mut reports = Vec::new();
+    for patient in patients {
+        let (path, command) = match patient.clone() {
+            Patient::Agent(id) => (format!("/v1/agents/{}/doctor", crate::client::segment(&id)), Vec::new()),
+            Patient::Command(command) => ("/v1/doctor".into(), command),
+        };
+        let report = match has_daemon {
+            true => client.patient().post(&path, &Examination { command, cwd: cwd.clone() }).await?,
+            false => doctor::examine(&local, patient, cwd.clone()).await?,
+        };
+        if !args.format.json {
+            output::line(&describe(&report, has_daemon))?;
+        }
+        reports.push(report);
+    }
+    let ok = reports.iter().all(|report| report.ok);
+    if args.format.json {
+        output::json(&if is_one { json!(reports[0]) } else { json!({"ok": ok, "agents": reports}) })?;
+    }
+    ensure!(ok, "A check failed.");
+    Ok(())
+}
+
+fn describe(report: &Diagnosis, has_daemon: bool) -> String {
+    let indented = |text: &str| printable(text).replace('\n', &format!("\n{:17}", ""));
+    let whose = if has_daemon {
+        "the running daemon's environment"
+    } else {
+        "this terminal's environment, as no daemon is running"
+    };
+    let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(&report.agent));
+    for check in &report.checks {
+        let style = match check.status {
+            CheckStatus::Pass => GREEN,
+            CheckStatus::Warn => YELLOW,
+            CheckStatus::Fail => RED,
+            CheckStatus::Skip => DIM,
+        };
+        text += &format!("{style}{}{style:#}  {:10} {}\n", word(check.status), word(check.id), indented(&check.detail));
+        text.extend(check.fix.iter().map(|fix| format!("{BOLD}{:>16}{BOLD:#} {}\n", "Fix:", indented(fix))));
+    }
+    for ability in &report.abilities {
+        let has = if ability.has { "yes" } else { "no" };
+        text += &format!("{DIM}{has:4}{DIM:#}  {:10} {}\n", word(ability.id), indented(&ability.detail));
+    }
+    text
+}

@@ -1,0 +1,163 @@
+//! An agent's settings, and the presets, which are such settings too.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
+    LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads the presets"));
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentSettings {
+    /// Gives each key that is left out.
+    pub preset: Option<String>,
+    pub name: Option<String>,
+    #[serde(deserialize_with = "program")]
+    pub command: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, EnvValue>,
+    pub protocol: Option<Protocol>,
+    pub mode: Option<String>,
+    pub cwd: Option<Cwd>,
+    pub client_tools: Option<bool>,
+    pub detect: Option<Vec<String>>,
+    pub auth_check: Option<Vec<String>>,
+    pub asking_modes: Option<Vec<String>>,
+    pub caveat: Option<String>,
+    /// Variables that override the user's login.
+    pub billing_keys: Option<Vec<String>>,
+    /// Its own command for going on with `{session}` in a terminal.
+    pub resume: Option<Vec<String>>,
+    /// Its id in the ACP registry.
+    pub registry: Option<String>,
+    /// The preset whose program serves while this one's is not installed.
+    pub fallback: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected text in quotes, { secret = \"NAME\" } or { env = \"NAME\" }"
+)]
+pub enum EnvValue {
+    Text(String),
+    Secret {
+        secret: String,
+    },
+    /// A variable of the daemon's, which must be set.
+    Variable {
+        env: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    Acp,
+    /// Claude Code's own stream-json.
+    Claude,
+}
+
+/// Where an agent works, given the folder that the user picked.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cwd {
+    Given,
+    GitRoot,
+}
+
+impl AgentSettings {
+    /// Fills in what its preset gives.
+    pub fn completed(self) -> Result<Self, String> {
+        let base = match &self.preset {
+            None if self.command.is_empty() => {
+                return Err("missing field `command`. Name the program, or a `preset`.".into());
+            }
+            None => return Ok(self),
+            Some(id) => PRESETS.get(id).cloned().ok_or_else(|| {
+                format!("there is no preset {id:?}, only: {}", PRESETS.keys().cloned().collect::<Vec<_>>().join(", "))
+            })?,
+        };
+        let program = if self.command.is_empty() { base.clone() } else { base.program_at(self.command) };
+        Ok(Self {
+            command: program.command,
+            args: if self.args.is_empty() { program.args } else { self.args },
+            detect: self.detect.or(program.detect),
+            fallback: self.fallback.or(program.fallback),
+            env: base.env.into_iter().chain(self.env).collect(),
+            name: self.name.or(base.name),
+            protocol: self.protocol.or(base.protocol),
+            mode: self.mode.or(base.mode),
+            auth_check: self.auth_check.or(program.auth_check),
+            asking_modes: self.asking_modes.or(base.asking_modes),
+            caveat: self.caveat.or(base.caveat),
+            billing_keys: self.billing_keys.or(base.billing_keys),
+            resume: self.resume.or(base.resume),
+            registry: self.registry.or(base.registry),
+            ..self
+        })
+    }
+
+    /// A preset's checks hold for its own program wherever that is installed, and for no other.
+    fn program_at(&self, command: String) -> Self {
+        let is_same = Path::new(&command).ends_with(&self.command);
+        let moved = |check: &Option<Vec<String>>| {
+            let words = check.as_ref().filter(|_| is_same)?.iter();
+            Some(words.map(|word| if *word == self.command { &command } else { word }).cloned().collect())
+        };
+        let args = if is_same { self.args.clone() } else { Vec::new() };
+        Self { args, detect: moved(&self.detect), auth_check: moved(&self.auth_check), command, ..Self::default() }
+    }
+
+    /// The same agent on its fallback's program.
+    pub fn fallen_back(&self) -> Option<Self> {
+        let Self { command, args, protocol, detect, auth_check, .. } = PRESETS.get(self.fallback.as_ref()?)?.clone();
+        Some(Self { command, args, protocol, detect, auth_check, fallback: None, ..self.clone() })
+    }
+
+    /// The preset that knows this program, so that an agent added by hand asks too.
+    pub fn preset_of(program: &str) -> Option<String> {
+        let name = Path::new(program).file_name()?;
+        PRESETS.iter().find(|(_, preset)| name == preset.command.as_str()).map(|(id, _)| id.clone())
+    }
+}
+
+/// An agent's table in `config.toml`, with its preset applied.
+#[derive(Debug)]
+pub struct Configured(pub AgentSettings);
+
+impl<'de> Deserialize<'de> for Configured {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        AgentSettings::deserialize(from)?.completed().map(Self).map_err(de::Error::custom)
+    }
+}
+
+fn program<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let command = String::deserialize(from)
+        .map_err(|_| de::Error::custom("`command` is one program, in quotes. Its arguments go in `args`."))?;
+    if command.trim().is_empty() {
+        return Err(de::Error::custom("`command` is empty. Name the agent's program."));
+    }
+    Ok(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_preset_starts_in_a_mode_that_asks() {
+        for (id, preset) in PRESETS.iter() {
+            assert!(!preset.command.is_empty() && preset.fallback.is_some() == preset.fallen_back().is_some(), "{id}");
+            if let Some(mode) = &preset.mode {
+                assert!(preset.asking_modes.as_ref().is_some_and(|modes| modes.contains(mode)), "{id}");
+            }
+        }
+    }
+}

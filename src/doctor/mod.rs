@@ -1,0 +1,127 @@
+//! Why an agent doesn't work. It is started exactly as a session would start it, and sent no prompt.
+
+mod abilities;
+mod setup;
+mod start;
+
+pub use abilities::Ability;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::agent::{Fault, Spec};
+use crate::config::AgentSettings;
+use crate::refusal::{Code, Refusal};
+use crate::session::agents::{Agents, default_folder};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Diagnosis {
+    pub agent: String,
+    /// No check failed.
+    pub ok: bool,
+    pub auth: Auth,
+    pub checks: Vec<Check>,
+    /// None if the agent never answered.
+    pub abilities: Vec<Ability>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Auth {
+    SignedIn,
+    SignedOut,
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    pub id: CheckId,
+    pub status: CheckStatus,
+    /// What was seen, or missed.
+    pub detail: String,
+    #[schema(required)]
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckId {
+    Command,
+    Cwd,
+    Env,
+    Detect,
+    Auth,
+    Stdout,
+    Initialize,
+    Session,
+    Mcp,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckStatus {
+    Pass,
+    Warn,
+    Fail,
+    Skip,
+}
+
+impl CheckId {
+    fn pass(self, detail: impl Into<String>) -> Check {
+        Check { id: self, status: CheckStatus::Pass, detail: detail.into(), fix: None }
+    }
+
+    fn skip(self, detail: &str) -> Check {
+        Check { status: CheckStatus::Skip, ..self.pass(detail) }
+    }
+
+    fn warn(self, Fault { detail, fix }: Fault) -> Check {
+        Check { id: self, status: CheckStatus::Warn, detail, fix: Some(fix) }
+    }
+
+    fn fail(self, fault: Fault) -> Check {
+        Check { status: CheckStatus::Fail, ..self.warn(fault) }
+    }
+}
+
+/// What to examine.
+#[derive(Clone)]
+pub enum Patient {
+    Agent(String),
+    /// A program and its arguments, which no settings name.
+    Command(Vec<String>),
+}
+
+pub async fn examine(agents: &Agents, patient: Patient, cwd: Option<String>) -> Result<Diagnosis, Refusal> {
+    let cwd = cwd.unwrap_or_else(default_folder);
+    let spec = match patient {
+        // A bad folder is a finding, not a bad request.
+        Patient::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd).await.unwrap_or(cwd)).await?,
+        Patient::Command(words) => {
+            let first = words.split_first().filter(|(program, _)| !program.is_empty());
+            let (program, args) =
+                first.ok_or_else(|| Code::Invalid.because("`command` is empty. Name the program."))?;
+            agents.spec_of(
+                "ID",
+                AgentSettings { command: program.clone(), args: args.to_vec(), ..AgentSettings::default() },
+                &cwd,
+            )
+        }
+    };
+    Ok(diagnose(spec).await)
+}
+
+async fn diagnose(spec: Spec) -> Diagnosis {
+    let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
+    let agent = spec.agent.clone();
+    let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
+    let can_start = checks.iter().all(|check| check.status != CheckStatus::Fail);
+    let (auth, auth_check) = setup::auth(&agent, &launch, spec.patience).await;
+    checks.extend([setup::detect(&launch, spec.patience).await, auth_check]);
+    let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
+    checks.extend(started);
+    checks.push(CheckId::Mcp.skip("no MCP servers are handed to agents"));
+    for check in &mut checks {
+        check.detail = launch.mask.text(&check.detail);
+    }
+    Diagnosis { agent, ok: checks.iter().all(|check| check.status != CheckStatus::Fail), auth, checks, abilities }
+}

@@ -1,0 +1,163 @@
+//! The checks that need no running agent.
+
+use std::ffi::OsStr;
+use std::io::{Read, Seek};
+use std::process::Stdio;
+use std::time::Duration;
+
+use super::{Auth, Check, CheckId};
+use crate::agent::{Fault, Launch, names_a_key, on_path};
+use crate::config::EnvValue;
+use crate::platform;
+use crate::text::{clip, shell_line, uncoloured};
+
+/// How the keys of well-known providers begin.
+const KEY_PREFIXES: [&str; 6] = ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"];
+
+pub async fn command(agent: &str, launch: &Launch) -> Check {
+    let name = &launch.settings.command;
+    let fault = match &launch.program {
+        Ok(program) => {
+            let is_ours = name.contains('/') || on_path(name, &std::env::var_os("PATH").unwrap_or_default()).is_some();
+            let how = if is_ours { "" } else { ", which only your login shell's PATH finds; agents get that PATH" };
+            return CheckId::Command.pass(format!("{}{how}", program.display()));
+        }
+        Err(fault) => fault.clone(),
+    };
+    let is_missing = !name.contains('/') && on_path(name, &launch.env[OsStr::new("PATH")]).is_none();
+    // Asked anew: the daemon knows the shell's PATH as it was at its start.
+    let in_shell = platform::login_path().await.and_then(|path| on_path(name, &path)).filter(|_| is_missing);
+    CheckId::Command.fail(match (in_shell, &launch.settings.registry) {
+        (Some(program), _) => Fault::new(
+            format!("only your login shell finds `{name}`, at {}: {}", program.display(), fault.detail),
+            match launch.settings.env.contains_key("PATH") {
+                true => {
+                    format!("Set `command = {:?}` under [agents.{agent}] in config.toml.", program.to_string_lossy())
+                }
+                false => "Run `longleash restart`, so that the daemon reads your shell's PATH again.".into(),
+            },
+        ),
+        (None, Some(_)) if is_missing => Fault { fix: format!("Run `longleash agent install {agent}`."), ..fault },
+        (None, _) => fault,
+    })
+}
+
+pub fn cwd(launch: &Launch) -> Check {
+    launch.cwd.clone().map_or_else(|fault| CheckId::Cwd.fail(fault), |cwd| CheckId::Cwd.pass(cwd.to_string_lossy()))
+}
+
+pub fn env(agent: &str, launch: &Launch) -> Check {
+    if let Some(fault) = joined(launch.missing.clone()) {
+        return CheckId::Env.fail(fault);
+    }
+    let settings = &launch.settings;
+    let is_key = |text: &str| text.len() >= 12 && KEY_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
+    let as_secret = |name: &str| {
+        format!(
+            "Run `longleash secret set {agent}-key`, and write `{name} = {{ secret = \"{agent}-key\" }}` in its `env`."
+        )
+    };
+    let mut warnings = Vec::new();
+    for (name, value) in &settings.env {
+        let EnvValue::Text(text) = value else { continue };
+        if let Some(variable) = text.strip_prefix('$').map(|rest| rest.trim_matches(['{', '}'])) {
+            let fix = format!("To pass a variable on, write `{name} = {{ env = \"{variable}\" }}`.");
+            let is_name = variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            warnings.extend(
+                is_name.then(|| Fault::new(format!("{name} is the text {text}: no variable is expanded"), fix)),
+            );
+        } else if is_key(text) || names_a_key(name) && text.len() >= 12 {
+            warnings.push(Fault::new(format!("{name} looks like a key, pasted into config.toml"), as_secret(name)));
+        }
+    }
+    if settings.args.iter().flat_map(|arg| arg.split('=')).any(is_key) {
+        warnings.push(Fault::new(
+            "`args` seems to hold a key, which any user of this computer can read there",
+            as_secret("API_KEY"),
+        ));
+    }
+    // One that the settings name was meant.
+    for key in settings.billing_keys.iter().flatten().filter(|key| !settings.env.contains_key(*key)) {
+        if launch.env.get(OsStr::new(key)).is_some_and(|value| !value.is_empty()) {
+            warnings.push(Fault::new(
+                format!("{key} is in the daemon's environment, so it overrides your login, and its account is billed"),
+                format!("To use your login, take it out of your shell's profile, then run `unset {key}; longleash shutdown; longleash`."),
+            ));
+        }
+    }
+    joined(warnings).map_or_else(
+        || CheckId::Env.pass(format!("{} set by its settings", settings.env.len())),
+        |it| CheckId::Env.warn(it),
+    )
+}
+
+pub async fn detect(launch: &Launch, patience: Duration) -> Check {
+    let Some(words) = &launch.settings.detect else { return CheckId::Detect.skip("no `detect` is set") };
+    let line = shell_line(words.iter().map(String::as_str));
+    let cause = match run(launch, words, patience).await {
+        Ok((true, said)) => return CheckId::Detect.pass(format!("`{line}` says: {said}")),
+        Ok((false, said)) => format!("failed: {said}"),
+        Err(cause) => cause,
+    };
+    CheckId::Detect.fail(Fault::new(
+        format!("`{line}` {cause}"),
+        format!("Run `{line}` yourself. Reinstall the agent, or correct `detect`."),
+    ))
+}
+
+pub async fn auth(agent: &str, launch: &Launch, patience: Duration) -> (Auth, Check) {
+    let Some(words) = &launch.settings.auth_check else {
+        return (Auth::Unknown, CheckId::Auth.skip("unknown, as no `auth_check` is set"));
+    };
+    let line = shell_line(words.iter().map(String::as_str));
+    match run(launch, words, patience).await {
+        // What it prints then names the account, which is not ours to keep.
+        Ok((true, _)) => (Auth::SignedIn, CheckId::Auth.pass(format!("signed in, says `{line}`"))),
+        Ok((false, said)) => {
+            let fault = Fault::new(
+                format!("signed out: `{line}` failed. {said}"),
+                format!("Run `longleash agent login {agent}`."),
+            );
+            (Auth::SignedOut, CheckId::Auth.fail(fault))
+        }
+        Err(cause) => (
+            Auth::Unknown,
+            CheckId::Auth
+                .warn(Fault::new(format!("unknown, as `{line}` {cause}"), "Correct `auth_check` in config.toml.")),
+        ),
+    }
+}
+
+/// Whether it succeeded, and what it said; or why it gave no verdict.
+async fn run(launch: &Launch, words: &[String], patience: Duration) -> Result<(bool, String), String> {
+    let (program, args) = words.split_first().ok_or("is empty")?;
+    let ran = async {
+        // A file, which nothing that it leaves running can keep us waiting on.
+        let mut output = tempfile::tempfile()?;
+        let mut command = launch.command(program);
+        platform::detach(command.args(args))
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        let mut child = tokio::process::Command::from(command).spawn()?;
+        let status = tokio::time::timeout(patience, child.wait()).await;
+        child.id().inspect(|&leader| platform::kill_group(leader));
+        let mut said = Vec::new();
+        output.rewind()?;
+        output.take(4000).read_to_end(&mut said)?;
+        anyhow::Ok((status??, clip(uncoloured(&String::from_utf8_lossy(&said)).trim(), 500)))
+    };
+    match ran.await.map_err(|error| format!("can't run: {error}"))? {
+        // The first two are a shell's way of saying that it found no such program.
+        (status, said) if matches!(status.code(), Some(126 | 127) | None) => {
+            Err(format!("can't run ({status}): {said}"))
+        }
+        (status, said) => Ok((status.success(), said)),
+    }
+}
+
+fn joined(faults: Vec<Fault>) -> Option<Fault> {
+    faults.into_iter().reduce(|all, next| {
+        Fault::new(format!("{}\n{}", all.detail, next.detail), format!("{}\n{}", all.fix, next.fix))
+    })
+}

@@ -1,0 +1,136 @@
+//! The checks that start the agent: its stdout, `initialize`, and a session.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Ability, Check, CheckId, abilities};
+use crate::agent::{Command, Fault, Report, Run, Source, Spec, Trace};
+use crate::event::{Notice, NoticeCode, SessionOption};
+use crate::text::shell_line;
+
+const ACP_FLAG: &str =
+    "Most agents need a flag or a subcommand to speak ACP, such as `--acp` or `acp`: add it to `args`.";
+const ONE_LINE: &str = "The agent must write each message as one line of JSON, with no header.";
+
+#[derive(Default)]
+struct Seen {
+    hello: Option<Value>,
+    options: Vec<SessionOption>,
+    is_ready: bool,
+    noise: Option<String>,
+    failure: Option<Notice>,
+}
+
+pub fn not_tried() -> [Check; 3] {
+    [CheckId::Stdout, CheckId::Initialize, CheckId::Session].map(|id| id.skip("the agent can't be started"))
+}
+
+pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
+    let (agent, trace, settings) = (spec.agent.clone(), spec.trace.clone(), spec.settings.clone());
+    let seen = watch(spec).await;
+    let by_hand = shell_line([&settings.command].into_iter().chain(&settings.args).map(String::as_str));
+    let failure = seen.failure.as_ref().map_or("it gave no answer that can be read", |notice| &notice.message);
+    // The notice is made for a transcript.
+    let evidence =
+        failure.split_once("\": ").filter(|_| failure.starts_with("Can't start")).map_or(failure, |(_, cause)| cause);
+    let framing = bad_framing(&trace).filter(|_| seen.hello.is_none());
+
+    let stdout = match (&framing, &seen.noise) {
+        (Some(fault), _) => CheckId::Stdout.fail(fault.clone()),
+        (None, Some(noise)) => CheckId::Stdout
+            .warn(Fault::new(noise, "Longleash copes, but other clients don't: have the agent write that to stderr.")),
+        (None, None) if seen.hello.is_some() => CheckId::Stdout.pass("only ACP messages, one to a line"),
+        (None, None) => CheckId::Stdout.skip("it wrote nothing"),
+    };
+    let version = seen.hello.as_ref().map(|hello| &hello["protocolVersion"]);
+    let unanswered = |fix: String| CheckId::Initialize.fail(Fault::new(evidence, fix));
+    let initialize = match version {
+        Some(version) if *version == 1 => CheckId::Initialize.pass(introduction(seen.hello.as_ref())),
+        Some(Value::String(_)) => unanswered(format!(
+            "An MCP server gives tools to an agent, and is none itself. Run `longleash agent remove {agent}`."
+        )),
+        Some(_) => unanswered("Install a release of the agent that speaks ACP version 1, or upgrade Longleash.".into()),
+        None if framing.is_some() => unanswered(ONE_LINE.into()),
+        None if wants_terminal(&trace) => CheckId::Initialize
+            .fail(Fault::new(format!("it wants a terminal, and an agent gets only pipes: {evidence}"), ACP_FLAG)),
+        None => unanswered(format!("Run `{by_hand}` yourself to see what it does. {ACP_FLAG}")),
+    };
+    let is_acp = version.is_some_and(|version| *version == 1);
+    let session = match seen.failure.as_ref().map(|notice| notice.code) {
+        _ if seen.is_ready => CheckId::Session.pass(match seen.options.iter().find(|option| option.is_mode()) {
+            Some(mode) => format!("opened, in mode \"{}\"", mode.value),
+            None => "opened".into(),
+        }),
+        _ if !is_acp => CheckId::Session.skip("`initialize` failed"),
+        Some(NoticeCode::AuthRequired) => {
+            CheckId::Session.fail(Fault::new(evidence, format!("Run `longleash agent login {agent}`.")))
+        }
+        _ => CheckId::Session
+            .fail(Fault::new(evidence, format!("Mend what it names, then run `longleash doctor {agent}` again."))),
+    };
+    let hello = seen.hello.filter(|_| is_acp);
+    let options = seen.is_ready.then_some(&seen.options[..]);
+    ([stdout, initialize, session], hello.map(|hello| abilities::of(&hello, options, &settings)).unwrap_or_default())
+}
+
+async fn watch(spec: Spec) -> Seen {
+    let trace = spec.trace.clone();
+    let (mut run, mut seen) = (Run::start(spec, async {}), Seen::default());
+    loop {
+        let Ok(reports) = tokio::time::timeout(Duration::from_millis(500), run.reports.recv()).await else {
+            // No answer will ever be read, so there is no need to wait out `start_seconds`.
+            if seen.hello.is_none() && bad_framing(&trace).is_some() {
+                run.send(Command::Stop);
+            }
+            continue;
+        };
+        let Some(reports) = reports else { return seen };
+        for report in reports {
+            match report {
+                Report::Greeted(hello) => seen.hello = Some(hello),
+                Report::Options(options) => seen.options = options,
+                Report::Notice(notice) if notice.code == NoticeCode::StdoutNoise => seen.noise = Some(notice.message),
+                Report::Ready(_) => {
+                    seen.is_ready = true;
+                    run.send(Command::Stop);
+                }
+                Report::Exited { failure } => seen.failure = failure,
+                _ => {}
+            }
+        }
+    }
+}
+
+fn bad_framing(trace: &Trace) -> Option<Fault> {
+    let lines = trace.lines();
+    if let Some(line) =
+        lines.iter().find(|it| it.from != Source::Longleash && it.text.to_lowercase().contains("content-length"))
+    {
+        return Some(Fault::new(format!("it frames messages as a language server does: {}", line.text), ONE_LINE));
+    }
+    let stdout: Vec<_> =
+        lines.iter().filter(|line| line.from == Source::Stdout).map(|line| line.text.as_str()).collect();
+    let start = stdout.iter().position(|line| line.trim() == "{")?;
+    let is_message = stdout[start..].iter().any(|line| line.trim_start().starts_with("\"jsonrpc\""));
+    let quote: Vec<_> = stdout[start..].iter().take(3).copied().collect();
+    is_message
+        .then(|| Fault::new(format!("it pretty-prints its JSON over many lines:\n{}", quote.join("\n")), ONE_LINE))
+}
+
+fn wants_terminal(trace: &Trace) -> bool {
+    // The last is how a full-screen program takes over the screen.
+    let signs = ["a terminal", "a tty", "/dev/tty", "raw mode", "interactive", "inappropriate ioctl", "\x1b[?1049h"];
+    trace.lines().iter().any(|line| signs.iter().any(|sign| line.text.to_lowercase().contains(sign)))
+}
+
+fn introduction(hello: Option<&Value>) -> String {
+    let info = hello.map_or(&Value::Null, |hello| &hello["agentInfo"]);
+    let words = [info["title"].as_str().or(info["name"].as_str()), info["version"].as_str()];
+    format!(
+        "{} speaks ACP version 1",
+        Some(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("it".into())
+    )
+}

@@ -1,0 +1,119 @@
+//! Presets, the environment, signing in, and sessions that began elsewhere.
+
+use serde_json::{Value, json};
+
+use crate::testkit::*;
+
+fn offered(computer: &Computer) -> Vec<Value> {
+    computer.api().get("/v1/agents")["agents"].as_array().unwrap().iter().map(|agent| agent["id"].clone()).collect()
+}
+
+#[test]
+fn an_installed_preset_is_offered_with_no_settings_and_made_to_ask() {
+    let mut computer = Computer::new();
+    std::fs::write(computer.root.join(".profile"), "PATH=$HOME/nvm:$PATH").unwrap();
+    let mut serve = computer.command(&["serve"]);
+    serve.env("CLAUDECODE", "1").env("MINE", "kept");
+    computer.start_as(serve);
+    assert_eq!(offered(&computer), ["demo"]);
+    assert_has(&computer.complaint(&["run", "opencode", "hi"]), "`longleash doctor opencode`");
+
+    computer.program("nvm/opencode", &computer.wrapper(""));
+    assert_eq!(offered(&computer), ["opencode", "demo"]);
+    assert!(computer.journal().is_empty(), "detection runs nothing");
+    computer.session_of("opencode").turn(json!([]));
+    let env = &computer.journal()[0]["env"];
+    assert_eq!(
+        [&env["OPENCODE_PERMISSION"], &env["MINE"], &env["CLAUDECODE"]],
+        [&json!(r#"{"**":"ask"}"#), &json!("kept"), &Value::Null]
+    );
+}
+
+#[test]
+fn a_slow_login_shell_does_not_hold_up_the_daemon() {
+    let mut computer = Computer::new();
+    std::fs::write(
+        computer.root.join(".profile"),
+        "until [ -e \"$HOME/shell.gate\" ]; do sleep 0.1; done; touch \"$HOME/done\"",
+    )
+    .unwrap();
+    computer.start(&[]);
+    computer.api().get("/v1/sessions");
+    open_gate(&computer.gate("shell"));
+    until("the shell to have been waiting still", || computer.root.join("done").exists().then_some(()));
+}
+
+#[test]
+fn a_known_program_added_by_hand_gets_its_preset() {
+    let mut computer = Computer::new();
+    let program = computer.program("opt/codex-acp", &computer.wrapper(""));
+    computer.output(&["agent", "add", "work", "--", program.to_str().unwrap()]);
+    computer.start(&[]);
+    assert_eq!(computer.api().get("/v1/agents")["agents"][0]["askingModes"], json!(["read-only"]));
+    assert_has(&computer.session_of("work").notice("start_failed"), "mode \"read-only\" can't be selected");
+}
+
+#[test]
+fn login_runs_the_configured_program_and_no_other() {
+    let computer = Computer::new();
+    computer.program("bin/mine", &computer.wrapper(""));
+    let other = computer.program("other/mine", "#!/bin/sh\necho wrong > \"$HOME/ran\"\n");
+    let methods = json!([
+        {"id": "browser", "name": "Browser", "_meta": {"terminal-auth": {"command": other}}},
+        {"id": "here", "name": "Terminal", "type": "terminal", "command": other, "args": ["--sign-in"], "env": {"PATH": other.parent()}},
+    ]);
+    computer.configure(&format!("[agents.script]\ncommand = 'mine'\nargs = ['--auth', '{methods}']"));
+    assert_has(&computer.complaint(&["agent", "login", "script"]), "--method");
+
+    computer.output(&["agent", "login", "script", "--method", "here"]);
+    assert_eq!(computer.pids("signed_in")[0].as_array().unwrap().last().unwrap(), "--sign-in");
+    assert!(computer.received("authenticate").is_empty());
+
+    let ran = computer.run(&["agent", "login", "script", "--method", "browser"]);
+    assert_has(&ran.stderr, "Open https://example.com/device");
+    assert_eq!((ran.succeeded, computer.received("authenticate")), (true, vec![json!({"methodId": "browser"})]));
+    assert!(!computer.root.join("ran").exists());
+}
+
+#[test]
+fn a_missing_sign_in_says_what_to_run_and_where() {
+    let computer = Computer::with_agent("--start auth", "");
+    let name = computer.api().get("/v1/daemon")["computer"].take();
+    assert_has(
+        &computer.session().notice("auth_required"),
+        &format!("On {}, run `longleash agent login script`", text(&name)),
+    );
+}
+
+#[test]
+fn a_session_begun_in_the_agents_terminal_comes_here_with_its_history_and_goes_back() {
+    let mut computer = Computer::new();
+    let agent = computer.agent("script", &format!("--caps list,load,resume --own-cwd {}", computer.work.display()));
+    computer.configure(&(agent + "resume = ['my agent', '--resume', '{session}']"));
+    computer.start(&[]);
+    assert_has(&computer.output(&["adopt", "script"]), "Begun in a terminal");
+    assert_has(&computer.run(&["adopt", "script", "own"]).stdout, "Close that session");
+
+    let session = computer.open(text(&computer.json(&["adopt", "script", "own", "--yes"])["id"]));
+    assert_eq!(session.events_of("earlier_prompt")[0]["text"], "Fix the tests");
+    assert_eq!(computer.json(&["adopt", "script"])["sessions"][0]["session"], session.id);
+    assert_has(&computer.complaint(&["adopt", "script", "own", "--yes"]), "here already");
+
+    let back = format!("cd {} && 'my agent' --resume own-1", computer.work.display());
+    assert_eq!(
+        (&computer.json(&["release", &session.id])["command"], &session.state()["status"]),
+        (&json!(back), &json!("asleep"))
+    );
+    session.turn(json!([["say", ", and on"]]));
+    assert_eq!(session.said(), "REPLAYED, and on");
+}
+
+#[test]
+fn a_session_that_cannot_be_adopted_does_not_start_empty() {
+    let computer = Computer::with_agent("", "");
+    assert_has(&computer.complaint(&["adopt", "script"]), "can't list its own sessions");
+    let made =
+        computer.api().expect(201, "POST", "/v1/sessions", &json!({"agent": "script", "cwd": "/", "adopt": "x"}));
+    assert_has(&computer.open(text(&made["id"])).notice("start_failed"), "can't continue that session");
+    assert!(computer.received("session/new").is_empty());
+}

@@ -1,0 +1,50 @@
+//! A secret reaches its agent, and nobody else.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::testkit::*;
+
+const SECRET: &str = "sk-7f3a9c1e5b8d-한글";
+const SETTINGS: &str = "env = { API_KEY = { secret = 'my-key' } }";
+
+fn set(computer: &Computer, typed: &str) -> bool {
+    finish(computer.spawn(&["secret", "set", "my-key"], typed)).succeeded
+}
+
+#[test]
+fn a_secret_is_masked_wherever_the_agent_is_quoted() {
+    let computer = Computer::with_agent("--start crash", SETTINGS);
+    assert!(set(&computer, &format!("\u{feff}{SECRET}\r\n")));
+    let session = computer.session();
+    assert_has(&session.notice("start_failed"), "(key [secret])");
+    assert_eq!(computer.journal()[0]["env"]["API_KEY"], SECRET);
+
+    let trace = computer.output(&["trace", &session.id]);
+    assert_has(&trace, "\"method\":\"initialize\"");
+    for shown in [trace, computer.run(&["doctor", "script"]).stdout] {
+        assert_has(&shown, "(key [secret])");
+    }
+    assert!(!computer.log().contains(SECRET));
+}
+
+#[test]
+fn a_secret_that_the_agent_prints_stays_out_of_the_log() {
+    let computer = Computer::with_agent("", SETTINGS);
+    set(&computer, "sk-7f3a9c1e5b8d");
+    let session = computer.session();
+    session.turn(json!([["say", "API_KEY=sk-7f3a9c1e5b8d"]]));
+    assert_eq!(session.said(), "API_KEY=[secret]");
+}
+
+#[test]
+fn secrets_are_listed_by_name_and_removed() {
+    let computer = Computer::with_agent("", SETTINGS);
+    assert_eq!([set(&computer, "\n"), set(&computer, SECRET)], [false, true]);
+    assert_eq!(computer.json(&["secret", "list"]), json!({"my-key": "file"}));
+    assert_eq!(computer.home.join("secrets.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    computer.output(&["secret", "remove", "my-key"]);
+    assert_has(&computer.session().notice("start_failed"), "`longleash secret set my-key`");
+}
