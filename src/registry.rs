@@ -18,8 +18,7 @@ pub struct Entry {
     pub id: String,
     pub name: String,
     pub version: String,
-    #[serde(default)]
-    pub description: String,
+    pub description: Option<String>,
     #[serde(skip_serializing)]
     distribution: Distribution,
 }

@@ -50,6 +50,7 @@ pub struct Launcher {
 pub struct Launch {
     /// Those of its fallback, if that is what runs.
     pub settings: AgentSettings,
+    pub has_fallen_back: bool,
     pub program: Result<PathBuf, Fault>,
     pub cwd: Result<PathBuf, Fault>,
     pub env: BTreeMap<OsString, OsString>,
@@ -81,13 +82,15 @@ impl Launcher {
         program::on_path(name, self.path().await).is_some()
     }
 
+    /// The settings that serve while the agent's own program is missing, if their program is there.
+    pub async fn fallback(&self, settings: &AgentSettings) -> Option<AgentSettings> {
+        let other = settings.fallen_back()?;
+        (!self.has_program(&settings.command).await && self.has_program(&other.command).await).then_some(other)
+    }
+
     pub async fn prepare(&self, agent: &str, settings: &AgentSettings, cwd: &str) -> Launch {
-        let settings = match settings.fallen_back() {
-            Some(other) if !self.has_program(&settings.command).await && self.has_program(&other.command).await => {
-                other
-            }
-            _ => settings.clone(),
-        };
+        let fallback = self.fallback(settings).await;
+        let (has_fallen_back, settings) = (fallback.is_some(), fallback.unwrap_or_else(|| settings.clone()));
         let mut env: BTreeMap<_, _> =
             env::vars_os().filter(|(name, _)| NESTING_MARKS.iter().all(|mark| name != mark)).collect();
         env.extend([("PATH".into(), self.path().await.into()), ("PWD".into(), cwd.into())]);
@@ -107,7 +110,7 @@ impl Launcher {
         keys.for_each(|(_, value)| mask.add(&value.to_string_lossy()));
 
         let program = program::find(agent, &settings.command, &env[OsStr::new("PATH")], Path::new(cwd));
-        Launch { settings, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }
+        Launch { settings, has_fallen_back, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }
     }
 
     async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {

@@ -64,10 +64,13 @@ impl Source {
 pub fn search(args: SearchArgs) -> Result<()> {
     let mut found = args.source.read()?;
     found.retain(|entry| {
-        let text = format!("{} {} {}", entry.id, entry.name, entry.description).to_lowercase();
+        let text =
+            format!("{} {} {}", entry.id, entry.name, entry.description.as_deref().unwrap_or_default()).to_lowercase();
         args.words.iter().all(|word| text.contains(&word.to_lowercase()))
     });
-    let row = |it: &Entry| [it.id.clone(), it.version.clone(), it.name.clone(), clip(&it.description, 60)];
+    let row = |it: &Entry| {
+        [it.id.clone(), it.version.clone(), it.name.clone(), clip(it.description.as_deref().unwrap_or_default(), 60)]
+    };
     args.format.show(&found, |found| match found.is_empty() {
         true => "No agent in the registry fits.".into(),
         false => {

@@ -20,7 +20,11 @@ pub async fn command(agent: &str, launch: &Launch) -> Check {
         Ok(program) => {
             let is_ours = name.contains('/') || on_path(name, &std::env::var_os("PATH").unwrap_or_default()).is_some();
             let how = if is_ours { "" } else { ", which only your login shell's PATH finds; agents get that PATH" };
-            return CheckId::Command.pass(format!("{}{how}", program.display()));
+            let offer = match launch.has_fallen_back {
+                true => format!("\nIts ACP adapter is not installed. `longleash agent install {agent}` adds it."),
+                false => String::new(),
+            };
+            return CheckId::Command.pass(format!("{}{how}{offer}", program.display()));
         }
         Err(fault) => fault.clone(),
     };

@@ -56,10 +56,7 @@ impl Agents {
         for (place, id) in ids.into_iter().enumerate() {
             let Some(settings) = self.settings(&id) else { continue };
             let has_own = self.launcher.has_program(&settings.command).await;
-            let falls_back = match settings.fallen_back() {
-                Some(other) => !has_own && self.launcher.has_program(&other.command).await,
-                None => false,
-            };
+            let falls_back = self.launcher.fallback(&settings).await.is_some();
             if place < configured || id == DEMO || has_own || falls_back {
                 agents.push(Agent {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
@@ -85,6 +82,7 @@ impl Agents {
                 name: Some("Demo (no model)".into()),
                 command: self.launcher.own_program.to_string_lossy().into_owned(),
                 args: vec!["demo-agent".into()],
+                asking_modes: Some(vec!["ask".into(), "plan".into()]),
                 ..AgentSettings::default()
             }),
             None => PRESETS.get(id).cloned(),
