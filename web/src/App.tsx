@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { AgentsScreen } from "./agents/AgentsScreen";
 import { token } from "./api/token";
 import { AddPhoneScreen } from "./devices/AddPhoneScreen";
 import { DevicesScreen } from "./devices/DevicesScreen";
@@ -34,6 +35,8 @@ function Paired() {
       return <NewSessionScreen />;
     case "session":
       return <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} />;
+    case "agents":
+      return <AgentsScreen />;
     case "devices":
       return <DevicesScreen />;
     case "addPhone":

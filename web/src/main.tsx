@@ -7,6 +7,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/text.css";
 import "./styles/screens.css";
+import "./styles/agents.css";
 import "./styles/transcript.css";
 import "./styles/dock.css";
 

@@ -2,11 +2,13 @@ import { signal } from "@preact/signals";
 import { offerCode } from "./pairing/offer";
 
 export type Route =
-  { screen: "home" | "new" | "devices" | "addPhone" } | { screen: "session"; id: string; approval?: string };
+  | { screen: "home" | "new" | "agents" | "devices" | "addPhone" }
+  | { screen: "session"; id: string; approval?: string };
 
 export const href = {
   home: "#/",
   new: "#/new",
+  agents: "#/agents",
   devices: "#/devices",
   addPhone: "#/devices/add",
   session: (id: string) => `#/sessions/${id}`,
@@ -28,6 +30,6 @@ function readAddress(): Route {
 
   const [, id, approval] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+))?$/) ?? [];
   if (id) return { screen: "session", id, approval };
-  const screens = ["new", "devices", "addPhone"] as const;
+  const screens = ["new", "agents", "devices", "addPhone"] as const;
   return { screen: screens.find((screen) => href[screen] === location.hash) ?? "home" };
 }

@@ -6,14 +6,19 @@ import type {
   DaemonInfo,
   Delivery,
   DeviceList,
+  Diagnosis,
   Folders,
+  OwnSessionList,
   Pairing,
+  Released,
   Session,
   SessionList,
   Transcript,
 } from "./types";
 
 const TIMEOUT_MS = 20_000;
+/** For a request that waits for an agent to start or end. The daemon's own limits come first. */
+const AGENT_TIMEOUT_MS = 600_000;
 
 /** A refusal by the daemon. Any other failure means that it wasn't reached. */
 export class ApiError extends Error {
@@ -53,23 +58,34 @@ export async function send(method: string, path: string, signal: AbortSignal, bo
   throw new ApiError(error.code, error.message);
 }
 
-async function request<T = void>(method: string, path: string, body?: object): Promise<T> {
-  const response = await send(method, path, AbortSignal.timeout(TIMEOUT_MS), body);
+async function request<T = void>(
+  method: string,
+  path: string,
+  body?: object,
+  timeoutMs = TIMEOUT_MS,
+): Promise<T> {
+  const response = await send(method, path, AbortSignal.timeout(timeoutMs), body);
   const text = await response.text();
   return text ? JSON.parse(text) : (undefined as T);
 }
 
+const agent = (id: string) => `/v1/agents/${encodeURIComponent(id)}`;
 const session = (id: string) => `/v1/sessions/${encodeURIComponent(id)}`;
 
 export const api = {
   daemon: () => request<DaemonInfo>("GET", "/v1/daemon"),
   turnOnLan: () => request<DaemonInfo>("POST", "/v1/daemon/lan"),
   agents: () => request<AgentList>("GET", "/v1/agents"),
+  doctor: (id: string, cwd?: string) =>
+    request<Diagnosis>("POST", `${agent(id)}/doctor`, { cwd }, AGENT_TIMEOUT_MS),
+  ownSessions: (id: string) =>
+    request<OwnSessionList>("GET", `${agent(id)}/sessions`, undefined, AGENT_TIMEOUT_MS),
   folders: (path?: string) => request<Folders>("GET", withQuery("/v1/folders", { path })),
 
   sessions: (limit: number, before: SessionList["next"]) =>
     request<SessionList>("GET", withQuery("/v1/sessions", { limit, before })),
-  createSession: (agent: string, cwd: string) => request<Session>("POST", "/v1/sessions", { agent, cwd }),
+  createSession: (agent: string, cwd: string, adopt?: string) =>
+    request<Session>("POST", "/v1/sessions", { agent, cwd, adopt }),
   session: (id: string) => request<Session>("GET", session(id)),
   transcript: (id: string, before?: number) =>
     request<Transcript>("GET", withQuery(`${session(id)}/transcript`, { before })),
@@ -82,6 +98,7 @@ export const api = {
   cancel: (id: string) => request("POST", `${session(id)}/cancel`),
   continue: (id: string) => request("POST", `${session(id)}/continue`),
   stop: (id: string) => request("POST", `${session(id)}/stop`),
+  release: (id: string) => request<Released>("POST", `${session(id)}/release`, undefined, AGENT_TIMEOUT_MS),
   choose: (id: string, option: string, value: string) =>
     request("POST", `${session(id)}/options`, { id: option, value }),
 

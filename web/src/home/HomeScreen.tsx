@@ -32,6 +32,9 @@ export function HomeScreen() {
           <strong>Longleash</strong>
           <span class="detail one-line">{daemon.value?.computer}</span>
         </p>
+        <a class="icon-button" href={href.agents} aria-label={t.agents.title}>
+          <Icon name="agent" />
+        </a>
         <a class="icon-button" href={href.devices} aria-label={t.devices.title}>
           <Icon name="phone" />
         </a>

@@ -1,9 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
+import { AdoptButton } from "../agents/AdoptButton";
+import { AgentNotes } from "../agents/AgentNotes";
+import { DoctorButton } from "../agents/DoctorButton";
 import { api } from "../api/client";
 import { t } from "../i18n";
 import { href } from "../route";
-import { agents, refreshQuietly, sessions } from "../state/overview";
+import { offeredAgents, refreshQuietly, sessions } from "../state/overview";
 import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
 import { useAction } from "../ui/useAction";
 import { ConfigError } from "./ConfigError";
@@ -15,7 +19,7 @@ export function NewSessionScreen() {
   const [folder, setFolder] = useState("");
   const { busy, run } = useAction();
 
-  const offered = agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo));
+  const offered = offeredAgents.value;
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
@@ -30,6 +34,9 @@ export function NewSessionScreen() {
     <>
       <Header back={href.home}>
         <h1 class="bar-title">{t.newSession.title}</h1>
+        <a class="icon-button" href={href.agents} aria-label={t.agents.title}>
+          <Icon name="agent" />
+        </a>
       </Header>
       <main class="scroller">
         <div class="column page">
@@ -48,6 +55,15 @@ export function NewSessionScreen() {
                 />
               ))}
             </div>
+            {agent && !agent.demo && (
+              <div class="stack chosen-agent">
+                <AgentNotes agent={agent} />
+                <div class="button-pair">
+                  <DoctorButton agent={agent.id} cwd={cwd || undefined} />
+                  <AdoptButton agent={agent} />
+                </div>
+              </div>
+            )}
           </fieldset>
           {agent && !agent.folder && <FolderPicker folder={folder} onChoose={setFolder} />}
           {agent?.folder && (

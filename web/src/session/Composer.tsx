@@ -4,6 +4,7 @@ import { api } from "../api/client";
 import type { Delivery, Session } from "../api/types";
 import { t } from "../i18n";
 import { Icon } from "../ui/Icon";
+import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { FollowUps } from "./FollowUps";
 import { useDraft } from "./useDraft";
@@ -14,9 +15,9 @@ const SIZING_CHARS = 2_000;
 
 const hasKeyboard = matchMedia("(pointer: fine)");
 
-type Props = { session: Session; field: RefObject<HTMLTextAreaElement | null> };
+type Props = { session: Session; mayBeWorking: boolean; field: RefObject<HTMLTextAreaElement | null> };
 
-export function Composer({ session, field }: Props) {
+export function Composer({ session, mayBeWorking, field }: Props) {
   const { draft, edited, sent } = useDraft(session.id, field);
   const [chosen, setChosen] = useState<Delivery>("queue");
   const [error, setError] = useState("");
@@ -24,7 +25,9 @@ export function Composer({ session, field }: Props) {
   const cancelling = useAction();
 
   const inTurn = session.status === "running" || session.status === "waiting";
-  const canCancel = inTurn || (session.status === "starting" && session.queue.some(({ held }) => !held));
+  const aboutToRun = session.status === "starting" && session.queue.some(({ held }) => !held);
+  const canCancel = inTurn || aboutToRun || mayBeWorking;
+  const cancelLabel = mayBeWorking ? t.composer.cancelWork : t.composer.cancel;
   const hasText = draft.text.trim() !== "";
 
   function send() {
@@ -35,6 +38,12 @@ export function Composer({ session, field }: Props) {
       sent(draft);
       setChosen("queue");
     });
+  }
+
+  async function cancel() {
+    await api.cancel(session.id);
+    // No turn ends, so nothing else would show that the tap was taken.
+    if (mayBeWorking) toast(t.composer.cancelSent);
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -59,10 +68,10 @@ export function Composer({ session, field }: Props) {
           <button
             type="button"
             class="round"
-            aria-label={t.composer.cancel}
-            title={t.composer.cancel}
+            aria-label={cancelLabel}
+            title={cancelLabel}
             disabled={cancelling.busy}
-            onClick={() => cancelling.run(() => api.cancel(session.id))}
+            onClick={() => cancelling.run(cancel)}
           >
             <Icon name="square" />
           </button>

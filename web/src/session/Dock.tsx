@@ -7,8 +7,10 @@ import { Icon } from "../ui/Icon";
 import { Composer } from "./Composer";
 import { Queue } from "./Queue";
 
+type Props = { session: Session; mayBeWorking: boolean; firstApproval?: string };
+
 /** What lies under the thumb: an approval while one waits, else the composer. */
-export function Dock({ session, firstApproval }: { session: Session; firstApproval?: string }) {
+export function Dock({ session, mayBeWorking, firstApproval }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const waiting = approvals.value.filter((approval) => approval.session === session.id);
   const approval = waiting.find(({ id }) => id === firstApproval) ?? waiting[0];
@@ -44,7 +46,7 @@ export function Dock({ session, firstApproval }: { session: Session; firstApprov
           </button>
         )}
         <Queue session={session} />
-        <Composer session={session} field={field} />
+        <Composer session={session} mayBeWorking={mayBeWorking} field={field} />
       </div>
     </footer>
   );

@@ -10,6 +10,7 @@ import { Icon } from "../ui/Icon";
 import { StatusLabel } from "../ui/StatusLabel";
 import { Dock } from "./Dock";
 import { SettingsSheet } from "./SettingsSheet";
+import { Warnings } from "./Warnings";
 
 export function SessionScreen({ id, firstApproval }: { id: string; firstApproval?: string }) {
   const conversation = useMemo(() => new Conversation(id), [id]);
@@ -44,8 +45,13 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
       </Header>
       {session && (
         <>
+          <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
           <Transcript conversation={conversation} session={session} />
-          <Dock session={session} firstApproval={firstApproval} />
+          <Dock
+            session={session}
+            mayBeWorking={conversation.mayBeWorking.value}
+            firstApproval={firstApproval}
+          />
           {settingsOpen && <SettingsSheet session={session} onClose={() => setSettingsOpen(false)} />}
         </>
       )}

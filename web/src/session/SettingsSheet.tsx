@@ -1,15 +1,19 @@
 import { useState } from "preact/hooks";
+import { Caveat } from "../agents/AgentNotes";
+import { actsUnasked } from "../agents/modes";
 import { api } from "../api/client";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
-import { agentName } from "../state/overview";
+import { agentName, findAgent } from "../state/overview";
 import { Callout } from "../ui/Callout";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
+import { Release } from "./Release";
 
 export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
+  const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
 
   return (
@@ -33,13 +37,17 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           >
             {option.choices.map((choice) => (
               <option key={choice.value} value={choice.value}>
-                {choice.name}
+                {actsUnasked(agent, option, choice.value)
+                  ? t.session.unaskedChoice(choice.name)
+                  : choice.name}
               </option>
             ))}
           </select>
           <p class="detail">{option.choices.find(({ value }) => value === option.value)?.description}</p>
         </div>
       ))}
+      {agent && <Caveat agent={agent} />}
+      {!agent?.demo && <Release session={session.id} />}
       {error && <Callout tone="danger" title={error} alert />}
       {hasProcess && (
         <>

@@ -1,7 +1,7 @@
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { api, isRefusal } from "../api/client";
 import type { DaemonInfo, Event, Session } from "../api/types";
-import { fold, type Item, prepend } from "../transcript/fold";
+import { actedSinceTurn, fold, type Item, prepend } from "../transcript/fold";
 import { coalesce } from "./coalesce";
 import { Link } from "./link";
 
@@ -16,6 +16,10 @@ export class Conversation {
   readonly items = signal<Item[] | null>(null);
   /** Where the page before the first item ends, or null at the start. */
   readonly before = signal<number | null>(null);
+  /** An agent may go on by itself between turns, and no status says so. */
+  readonly mayBeWorking = computed(
+    () => this.session.value?.status === "idle" && actedSinceTurn(this.items.value ?? []),
+  );
   readonly link: Link;
 
   private cursor: { store: string; seq: number } | null = null;

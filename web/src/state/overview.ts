@@ -1,4 +1,4 @@
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { api } from "../api/client";
 import type { Agent, Approval, Event, Session, SessionApproval, SessionList } from "../api/types";
 import { t } from "../i18n";
@@ -13,6 +13,8 @@ export const sessions = signal<Session[] | null>(null);
 export const hasMoreSessions = signal(false);
 export const approvals = signal<SessionApproval[]>([]);
 export const agents = signal<Agent[]>([]);
+/** The demo comes last. */
+export const offeredAgents = computed(() => agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo)));
 export const configError = signal<string | null>(null);
 export const lastDeviceEvent = signal<Extract<Event, { deviceId: string }> | null>(null);
 
@@ -20,7 +22,9 @@ let pagesWanted = 1;
 
 const isInSession = (approval: Approval): approval is SessionApproval => approval.session !== null;
 
-export const agentName = (id: string) => agents.value.find((agent) => agent.id === id)?.name ?? id;
+export const findAgent = (id: string) => agents.value.find((agent) => agent.id === id);
+
+export const agentName = (id: string) => findAgent(id)?.name ?? id;
 
 export const refreshOverview = coalesce(async () => {
   const [listed, inbox, offered] = await Promise.all([readSessions(), api.approvals(), api.agents()]);

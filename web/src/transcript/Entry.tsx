@@ -1,21 +1,17 @@
 import { useMemo } from "preact/hooks";
+import { DoctorButton } from "../agents/DoctorButton";
 import { lookUp, t } from "../i18n";
 import { LongText } from "../text/LongText";
 import { Markdown } from "../text/Markdown";
+import { Ticked } from "../text/Ticked";
 import { Callout } from "../ui/Callout";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
 import { ApprovalEntry, ToolEntry, Verdict } from "./CallEntries";
 import type { Item, Step } from "./fold";
 
-const FAILURES = [
-  "start_failed",
-  "auth_required",
-  "agent_exited",
-  "turn_failed",
-  "limit_reached",
-  "option_failed",
-];
+const FAILED_STARTS = ["start_failed", "auth_required"];
+const FAILURES = ["agent_exited", "turn_failed", "limit_reached", "option_failed"];
 const STEP_ICONS = { pending: "circle", in_progress: "current", completed: "done" } as const;
 const PREVIEW_CHARS = 200;
 
@@ -25,15 +21,16 @@ type Props = {
   ended: boolean;
   /** Whether it is the approval of the very call above it. */
   echo: boolean;
+  agent: string;
   folder: string;
 };
 
-export function Entry({ item, ended, echo, folder }: Props) {
+export function Entry({ item, ended, echo, agent, folder }: Props) {
   // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
-  return useMemo(() => draw({ item, ended, echo, folder }), [item, ended, echo, folder]);
+  return useMemo(() => draw({ item, ended, echo, agent, folder }), [item, ended, echo, agent, folder]);
 }
 
-function draw({ item, ended, echo, folder }: Props) {
+function draw({ item, ended, echo, agent, folder }: Props) {
   switch (item.kind) {
     case "prompt":
       return (
@@ -53,11 +50,18 @@ function draw({ item, ended, echo, folder }: Props) {
       if (echo) return <Verdict outcome={item.outcome} />;
       return <ApprovalEntry toolCall={item.call} outcome={item.outcome} folder={folder} />;
     case "notice":
+      if (FAILED_STARTS.includes(item.code)) {
+        return (
+          <>
+            <Callout tone="danger" title={noticeTitle(item.code)}>
+              <Ticked text={item.message} />
+            </Callout>
+            <DoctorButton agent={agent} cwd={folder} />
+          </>
+        );
+      }
       return (
-        <Callout
-          tone={FAILURES.includes(item.code) ? "danger" : "quiet"}
-          title={lookUp(t.notices, item.code) ?? t.transcript.notice}
-        >
+        <Callout tone={FAILURES.includes(item.code) ? "danger" : "quiet"} title={noticeTitle(item.code)}>
           <LongText text={item.message} />
         </Callout>
       );
@@ -70,6 +74,8 @@ function draw({ item, ended, echo, folder }: Props) {
       );
   }
 }
+
+const noticeTitle = (code: string) => lookUp(t.notices, code) ?? t.transcript.notice;
 
 function Thought({ text }: { text: string }) {
   const summary = (

@@ -38,6 +38,7 @@ export function Transcript({ conversation, session }: { conversation: Conversati
               item={item}
               echo={echoes(item, items[index - 1])}
               ended={index < lastEnd}
+              agent={session.agent}
               folder={session.cwd}
             />
           ))}

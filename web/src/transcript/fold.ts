@@ -33,9 +33,19 @@ export function prepend(earlier: Event[], items: Item[]): Item[] {
   return folded;
 }
 
+/** Whether the agent has spoken or acted outside a turn. What follows an adopted prompt is only history. */
+export function actedSinceTurn(items: Item[]) {
+  const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt");
+  if (items[edge]?.kind === "prompt") return false;
+  return items
+    .slice(edge + 1)
+    .some(({ kind }) => kind === "message" || kind === "thought" || kind === "tool");
+}
+
 function toItem(event: Event): Item | undefined {
   const { seq } = event;
   switch (event.type) {
+    case "earlier_prompt":
     case "turn_started":
       return { seq, kind: "prompt", text: event.text };
     case "turn_ended":

@@ -1,3 +1,6 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import { hang, say, script } from "../support/script";
 
@@ -16,6 +19,24 @@ test("a message queues behind the turn, is held by a cancel, and runs on Continu
   await phone.button("Continue").tap();
   await expect(phone.messages).toHaveText("ok");
   await expect(queue).toHaveCount(0);
+});
+
+test("what an agent does by itself between turns can be cancelled", async ({ page, phone, daemon }) => {
+  const journal = join(daemon.root, "journal");
+  daemon.configure(scriptAgent("script", "--journal", journal));
+  await phone.openSession(script("Watch", say("Started"), ["late", "Still at it"]));
+  await expect(phone.messages).toHaveText(["Started", "Still at it"]);
+  await page.reload();
+  await expect(phone.status).toHaveText("Idle");
+
+  await phone.button("Cancel").tap();
+  await expect(page.locator(".toast")).toContainText("told to stop");
+  await expect.poll(() => readFileSync(journal, "utf8")).toContain("session/cancel");
+
+  await phone.send("Thanks");
+  await expect(phone.messages.last()).toHaveText("ok");
+  await expect(phone.status).toHaveText("Idle");
+  await expect(phone.button(/^Cancel/)).toHaveCount(0);
 });
 
 for (const delivery of ["Steer", "Interrupt"] as const) {

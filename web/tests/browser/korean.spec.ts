@@ -1,3 +1,4 @@
+import { scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import { ask, script, shell } from "../support/script";
 
@@ -10,6 +11,16 @@ test("the app speaks Korean, and keeps the daemon's words as detail", async ({ p
   await phone.button("허용").tap();
   await expect(phone.transcript).toContainText("에서 허용함");
   await expect(page.locator(".callout")).toContainText(/에이전트가 종료되었습니다.*no memory/s);
+});
+
+test("the doctor's report is in Korean, around the daemon's evidence", async ({ phone, daemon }) => {
+  daemon.configure(scriptAgent("noisy", "--start", "banner"));
+  await phone.open("/new");
+  await phone.button("에이전트 점검").tap();
+  await expect(phone.sheet.getByRole("listitem").first()).toContainText(
+    /^출력 형식주의.*Welcome.*해결 방법/s,
+  );
+  await expect(phone.sheet).toContainText("절전 후 바로 이어 가기미지원");
 });
 
 test.describe("with a keyboard", () => {

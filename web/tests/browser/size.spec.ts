@@ -24,6 +24,7 @@ test("no screen overflows at 320 px", async ({ page, phone, daemon }) => {
   const screens = {
     "/": "1 waiting",
     "/new": "Another folder",
+    "/agents": "longleash agent add ID -- COMMAND",
     "/devices": "This device",
     "/devices/add": "Turn on local network",
     [`/sessions/${session}`]: "Deny",

@@ -12,6 +12,10 @@ export class Phone {
     return this.page.getByRole("region", { name: "Approval" });
   }
 
+  get sheet() {
+    return this.page.getByRole("dialog");
+  }
+
   get transcript() {
     return this.page.getByRole("log");
   }
@@ -38,6 +42,10 @@ export class Phone {
 
   heading(name: string) {
     return this.page.getByRole("heading", { name, exact: true });
+  }
+
+  clipboard() {
+    return this.page.evaluate(() => navigator.clipboard.readText());
   }
 
   /** Opens the app signed in, as the daemon does on its own computer. */
