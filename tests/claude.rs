@@ -73,3 +73,22 @@ fn the_list_of_mcp_servers_goes_in_a_private_file() {
     assert_eq!((&seen["mcp"]["mcpServers"], &seen["mode"]), (&expected, &json!(0o600)));
     assert!(!seen["argv"].to_string().contains("a-token"));
 }
+
+#[test]
+fn after_a_clear_it_is_the_new_conversation_that_is_resumed() {
+    let computer = with_only_claude_code();
+    let session = computer.session_of("claude-sdk");
+    turn(&session, json!([{"type": "system", "subtype": "init", "session_id": "cleared"}, {"type": "result"}]));
+    assert_has(text(&computer.json(&["release", &session.id])["command"]), "claude --resume cleared");
+}
+
+#[test]
+fn an_edit_is_shown_as_all_that_it_changes() {
+    let computer = with_only_claude_code();
+    let file = computer.work.join("a.txt");
+    std::fs::write(&file, "foo\nand foo\n").unwrap();
+    let input = json!({"file_path": file, "old_string": "foo", "new_string": "bar", "replace_all": true});
+    let asks = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "can_use_tool", "tool_name": "Edit", "input": input}});
+    computer.session_of("claude-sdk").post(json!({"text": json!([asks]).to_string()}));
+    assert_eq!(computer.next_approval()["toolCall"]["content"][0]["newText"], "bar\nand bar\n");
+}

@@ -15,7 +15,7 @@ fn answers(computer: &Computer) -> Vec<Value> {
 }
 
 fn run(command: &str) -> Value {
-    json!(["call", "terminal/create", {"command": "/bin/sh", "args": ["-c", command], "outputByteLimit": 7}])
+    json!(["call", "terminal/create", {"command": "/bin/sh", "args": ["-c", command], "outputByteLimit": 8}])
 }
 
 fn on_terminal(verb: &str) -> Value {
@@ -105,4 +105,43 @@ fn endless_output_is_shown_live_and_bounded_until_it_is_killed() {
     open_gate(&gate);
     session.ended(&prompt);
     assert_eq!(answers(&computer)[2], json!({"exitCode": null, "signal": "SIGKILL"}));
+}
+
+#[test]
+fn an_answer_covers_only_what_was_shown() {
+    let computer = Computer::with_agent("", "client_tools = true\nenv.MY_KEY = 'sk-0123456789abcdef'");
+    let (session, file) = (computer.session(), computer.work.join("a.txt"));
+    fs::write(&file, "one two").unwrap();
+    let edit = json!({"kind": "edit", "content": [{"type": "diff", "path": file, "oldText": "two", "newText": "2"}]});
+    let write = |content| json!(["call", "fs/write_text_file", {"path": file, "content": content}]);
+    let variable = json!([{"name": "K", "value": "sk-0123456789abcdef"}]);
+    let prompt = session.prompt(json!([
+        ["ask", edit], write("other"), write("one 2"),
+        ["ask", shell("date")], ["call", "terminal/create", {"command": "date", "env": variable}],
+    ]));
+    for decision in ["allow", "deny", "allow"] {
+        computer.answer(&computer.next_approval(), decision);
+    }
+    let last = computer.next_approval();
+    assert_eq!(last["toolCall"]["rawInput"]["command"], "K=[secret] date");
+    computer.answer(&last, "deny");
+    session.ended(&prompt);
+    assert_eq!(fs::read_to_string(file).unwrap(), "one 2");
+}
+
+#[test]
+fn a_cancel_ends_the_turns_commands_and_what_they_left() {
+    let computer = computer();
+    let session = computer.session();
+    session.prompt(json!([
+        run("sleep 600 & echo $!"),
+        on_terminal("wait_for_exit"),
+        on_terminal("output"),
+        ["sleep", 600]
+    ]));
+    computer.answer(&computer.next_approval(), "allow");
+    let pid: Value = until("its pid", || text(&answers(&computer).get(2)?["output"]).parse().ok());
+    assert!(is_alive(&pid));
+    session.act("cancel");
+    until("it to end", || (!is_alive(&pid)).then_some(()));
 }

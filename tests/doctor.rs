@@ -145,6 +145,22 @@ fn only_a_check_that_ran_and_failed_means_signed_out() {
         assert_finds(&report, ["auth", status, "", ""]);
         assert_eq!(report["auth"], auth);
     }
+    let keyless = computer.agent("script", "") + "auth_check = ['/bin/sh', '-c', 'exit 1']\nenv.A.secret = 'none'";
+    assert_eq!(with_settings(&computer, &keyless)["auth"], "unknown");
     let undetected = computer.agent("script", "") + "detect = ['/bin/sh', '-c', 'echo broken; exit 1']";
     assert_finds(&with_settings(&computer, &undetected), ["detect", "fail", "failed: broken", "yourself"]);
+}
+
+#[test]
+fn words_in_a_log_are_no_diagnosis_and_a_pasted_key_is_not_repeated() {
+    let computer = Computer::new();
+    let settings = "[agents.script]\ncommand = 'mine'\nargs = ['--key=sk-0123456789abcdef']";
+    computer.program("bin/real", &computer.wrapper(""));
+    computer.program("bin/mine", "#!/bin/sh\necho 'GET /models content-length: 512' >&2; sleep 1; exec real\n");
+    assert_finds(&with_settings(&computer, settings), ["session", "pass", "opened", ""]);
+
+    computer.program("bin/mine", "#!/bin/sh\necho \"non-interactive login failed for $1\" >&2\n");
+    let report = with_settings(&computer, settings);
+    assert_finds(&report, ["initialize", "fail", "failed for --key=[secret]", "yourself"]);
+    assert!(!report.to_string().contains("sk-0123"));
 }

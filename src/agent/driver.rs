@@ -12,9 +12,9 @@ use super::link::Link;
 use super::options::Options;
 use super::process::Process;
 use super::tools::{Outcome, Tools};
-use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
+use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SESSION_CHANGED};
 use super::{Command, Report, Spec};
-use crate::event::{Notice, NoticeCode, PermissionOption, Prompt, stop};
+use crate::event::{Notice, NoticeCode, Opened, PermissionOption, Prompt, stop};
 use crate::limits::{LINE_BYTES, MIB};
 use crate::text::clip;
 use crate::update::{ToolCall, Update};
@@ -127,7 +127,10 @@ impl<'a> Driver<'a> {
         match command {
             Command::Stop => return Err(End::Stopped),
             Command::Prompt(prompt) => self.prompt(&prompt),
-            Command::Cancel => peer.notify("session/cancel", &json!({"sessionId": self.session})),
+            Command::Cancel => {
+                self.tools.iter_mut().for_each(Tools::cancel);
+                peer.notify("session/cancel", &json!({"sessionId": self.session}));
+            }
             Command::Answer { request, option, allowed } => {
                 match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
                     (Some(outcomes), _) => self.pass_on(outcomes),
@@ -175,7 +178,7 @@ impl<'a> Driver<'a> {
             return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
         }
         self.process.stderr.forget();
-        self.tools.iter_mut().for_each(Tools::turn_begins);
+        self.tools.iter_mut().for_each(Tools::between_turns);
         self.turn =
             Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
     }
@@ -186,6 +189,11 @@ impl<'a> Driver<'a> {
             Incoming::Response(response) => return self.responded(response),
             Incoming::Notification { method, params } => match method.as_str() {
                 "session/update" => self.updated(&params),
+                SESSION_CHANGED if self.unanswered.is_none() => {
+                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+                    params["sessionId"].as_str()?.clone_into(&mut self.session);
+                    self.link.report(Report::Ready(self.run_info(Opened::New)));
+                }
                 "$/cancel_request" => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
                     self.link.report(Report::Withdrawn { request: params["requestId"].clone() });
@@ -214,6 +222,7 @@ impl<'a> Driver<'a> {
 
     fn responded(&mut self, response: Response) -> Option<Response> {
         if self.turn.take_if(|turn| *turn == response.id).is_some() {
+            self.tools.iter_mut().for_each(Tools::between_turns);
             let stderr = self.process.stderr.quote();
             self.link.report(match response.outcome {
                 Ok(result) => {

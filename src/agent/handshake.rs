@@ -60,8 +60,12 @@ impl Driver<'_> {
         // After a failure too, so that the user can pick a mode that exists.
         self.link.report(Report::Options(self.options.list.clone()));
         chosen?;
+        Ok(self.run_info(opened))
+    }
+
+    pub(super) fn run_info(&self, opened: Opened) -> RunInfo {
         let (agent, agent_session) = (self.spec.agent.clone(), self.session.clone());
-        Ok(RunInfo { agent, agent_session, protocol_version: PROTOCOL_VERSION, opened })
+        RunInfo { agent, agent_session, protocol_version: PROTOCOL_VERSION, opened }
     }
 
     async fn run_errand(&mut self, can: &AgentCapabilities) -> Result<(), End> {
@@ -70,9 +74,7 @@ impl Driver<'_> {
             Errand::Authenticate(id) => {
                 drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(End::Refused)?)
             }
-            Errand::ListSessions if can.session_capabilities.list.is_none() => {
-                return Err(End::Refused("it can't list its own sessions".into()));
-            }
+            Errand::ListSessions if can.session_capabilities.list.is_none() => {}
             Errand::ListSessions => {
                 let (mut sessions, mut params) = (Vec::new(), json!({}));
                 while sessions.len() < LISTED {

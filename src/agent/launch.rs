@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::mask::{Mask, names_a_key};
+use super::mask::{Mask, looks_like_a_key, names_a_key};
 use super::{Fault, program};
 use crate::config::{AgentSettings, EnvValue, Home, Protocol, Secrets};
 use crate::platform;
@@ -108,6 +108,9 @@ impl Launcher {
         }
         let keys = env.iter().filter(|(name, value)| value.len() >= 16 && names_a_key(&name.to_string_lossy()));
         keys.for_each(|(_, value)| mask.add(&value.to_string_lossy()));
+        let words =
+            settings.args.iter().flat_map(|arg| arg.split('=')).chain(env.values().filter_map(|it| it.to_str()));
+        words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
 
         let program = program::find(agent, &settings.command, &env[OsStr::new("PATH")], Path::new(cwd));
         Launch { settings, has_fallen_back, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }

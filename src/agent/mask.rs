@@ -49,6 +49,11 @@ impl Mask {
     }
 }
 
+/// By how the keys of well-known providers begin.
+pub fn looks_like_a_key(text: &str) -> bool {
+    text.len() >= PIECE && ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"].iter().any(|it| text.starts_with(it))
+}
+
 /// Whether a variable's name says that it holds a key.
 pub fn names_a_key(name: &str) -> bool {
     ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().ends_with(word))

@@ -21,7 +21,7 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::SessionInfo;
 pub use family::{Survey, end_orphans};
 pub use launch::{Launch, Launcher};
-pub use mask::names_a_key;
+pub use mask::{looks_like_a_key, names_a_key};
 pub use program::on_path;
 pub use run::Run;
 use serde_json::Value;

@@ -9,6 +9,9 @@ use serde_json::{Deserializer, Value};
 
 use crate::text::{clip, mend_surrogates, uncoloured};
 
+/// Our own notification, `{sessionId}`: the conversation goes on under another id.
+pub const SESSION_CHANGED: &str = "_longleash/session_changed";
+
 pub const AUTH_REQUIRED: i64 = -32000;
 pub const NOT_FOUND: i64 = -32002;
 pub const INTERNAL_ERROR: i64 = -32603;

@@ -65,9 +65,12 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
     let _turn = app.errands.acquire().await;
     let spec = Spec { errand: Errand::ListSessions, ..app.sessions.agents.spec(&agent, &default_folder()).await? };
     let reports = Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))?;
-    let listed = reports
-        .into_iter()
-        .flat_map(|report| if let Report::Listed(sessions) = report { sessions } else { Vec::new() });
+    let listed = reports.into_iter().find_map(|report| if let Report::Listed(all) = report { Some(all) } else { None });
+    let Some(listed) = listed else {
+        let hint = app.sessions.agents.list().await.into_iter().find(|it| it.id == agent).and_then(|it| it.hint);
+        let message = format!("Agent \"{agent}\" can't list its own sessions. {}", hint.unwrap_or_default());
+        return Err(Code::Invalid.because(message.trim_end()));
+    };
     let known = app.store.read(move |db| {
         let own = |listed: agent_client_protocol_schema::v1::SessionInfo| {
             let id = listed.session_id.to_string();
@@ -79,7 +82,7 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
                 updated_at: listed.updated_at,
             })
         };
-        listed.map(own).collect()
+        listed.into_iter().map(own).collect()
     });
     Ok(Json(OwnSessionList { sessions: known.await? }))
 }

@@ -29,16 +29,23 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         "WebFetch" => ("fetch", about(text("url"))),
         "WebSearch" => ("fetch", about(text("query"))),
         "Task" | "Agent" | "TodoWrite" => ("think", about(text("description"))),
+        "EnterPlanMode" => ("switch_mode", "Enter plan mode".to_owned()),
         "ExitPlanMode" => ("switch_mode", "Leave plan mode".to_owned()),
         _ => ("other", tool.to_owned()),
     };
-    let diff = |edit: &Value| json!({"type": "diff", "path": path, "oldText": edit["old_string"], "newText": edit["new_string"]});
+    let diff = |edits: &[Value]| match path.and_then(present_text).and_then(|old| Some((edited(&old, edits)?, old))) {
+        Some((new, old)) => vec![json!({"type": "diff", "path": path, "oldText": old, "newText": new})],
+        None => edits
+            .iter()
+            .map(|it| json!({"type": "diff", "path": path, "oldText": it["old_string"], "newText": it["new_string"]}))
+            .collect(),
+    };
     let content = match tool {
         "Write" => vec![
             json!({"type": "diff", "path": path, "oldText": path.and_then(present_text), "newText": input["content"]}),
         ],
-        "Edit" => vec![diff(input)],
-        "MultiEdit" => input["edits"].as_array().into_iter().flatten().map(diff).collect(),
+        "Edit" => diff(std::slice::from_ref(input)),
+        "MultiEdit" => diff(input["edits"].as_array().map_or(&[], Vec::as_slice)),
         "ExitPlanMode" => vec![text_content(text("plan"))],
         _ => Vec::new(),
     };
@@ -61,6 +68,14 @@ pub fn finish(result: &Value, shows_diff: bool) -> Value {
 
 fn text_content(text: &str) -> Value {
     json!({"type": "content", "content": {"type": "text", "text": text}})
+}
+
+/// The whole file after these replacements, if each finds its text.
+fn edited(file: &str, edits: &[Value]) -> Option<String> {
+    edits.iter().try_fold(file.to_owned(), |file, edit| {
+        let old = edit["old_string"].as_str().filter(|old| !old.is_empty() && file.contains(old))?;
+        Some(file.replacen(old, edit["new_string"].as_str()?, if edit["replace_all"] == true { usize::MAX } else { 1 }))
+    })
 }
 
 /// What a write would replace.

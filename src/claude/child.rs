@@ -16,7 +16,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use crate::limits::{LINE_BYTES, MIB};
 use crate::text::{inert_json, log, mend_surrogates};
 
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 9] = [
     "--print",
     "--verbose",
     "--input-format=stream-json",
@@ -24,6 +24,8 @@ const FLAGS: [&str; 8] = [
     "--include-partial-messages",
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
+    // Unasked, the first would make a branch, and the second would hand its approvals to a classifier.
+    r#"--settings={"permissions":{"ask":["EnterWorktree","EnterPlanMode"]}}"#,
     // It needs a form for its answer, and an approval is only a yes or a no.
     "--disallowedTools=AskUserQuestion",
 ];

@@ -14,7 +14,9 @@ use serde_json::{Value, json};
 use stream::Stream;
 
 use crate::agent::peer::Peer;
-use crate::agent::wire::{AUTH_REQUIRED, INTERNAL_ERROR, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
+use crate::agent::wire::{
+    AUTH_REQUIRED, INTERNAL_ERROR, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SESSION_CHANGED,
+};
 
 const MODES: [(&str, &str); 4] =
     [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
@@ -139,6 +141,15 @@ impl Bridge {
                 };
                 self.control(control, Then::Choose { request, id, value });
             }
+            // We wouldn't learn of the change, and the next wake would undo it.
+            ("session/prompt", true)
+                if params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model ")) =>
+            {
+                return Err((
+                    INVALID_PARAMS,
+                    "Choose the model in the session's options, or by `/set model NAME`.".into(),
+                ));
+            }
             ("session/prompt", true) if self.turn.is_none() => {
                 let uuid = uuid::Uuid::new_v4().to_string();
                 let content: Vec<_> =
@@ -178,10 +189,21 @@ impl Bridge {
                 }
             }
             "system" => {
+                // `/clear` begins another conversation, and that is the one to resume.
+                if let Some(new) =
+                    frame["session_id"].as_str().filter(|id| frame["subtype"] == "init" && *id != self.session)
+                {
+                    self.session = new.to_owned();
+                    self.peer.notify(SESSION_CHANGED, &json!({"sessionId": new}));
+                }
+                self.stream.updates(frame).iter().for_each(|update| self.update(update));
                 if let Some(mode) = frame["permissionMode"].as_str().filter(|mode| *mode != self.mode) {
                     self.mode = mode.to_owned();
                     self.update(&json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
                 }
+            }
+            "result" if frame["is_error"] == true && self.is_opening() => {
+                self.lost(&format!("said {}", frame["errors"])).unwrap_or(())
             }
             "result" => self.end_turn(frame),
             _ => self.stream.updates(frame).iter().for_each(|update| self.update(update)),
@@ -263,6 +285,10 @@ impl Bridge {
         let Some(request) = opening else { bail!("Claude Code {cause}.") };
         self.peer.refuse(&request, INTERNAL_ERROR, &format!("Claude Code {cause}"));
         Ok(())
+    }
+
+    fn is_opening(&self) -> bool {
+        self.controls.values().any(|then| matches!(then, Then::Open { .. }))
     }
 
     fn options(&self) -> Value {

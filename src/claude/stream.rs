@@ -43,6 +43,12 @@ impl Stream {
                 }
                 updates
             }
+            "conversation_reset" => {
+                words(&json!({"text": "The conversation was cleared."}), &frame["uuid"]).into_iter().collect()
+            }
+            "system" if frame["subtype"] == "compact_boundary" => {
+                words(&json!({"text": "The conversation was compacted."}), &frame["uuid"]).into_iter().collect()
+            }
             "user" => blocks
                 .filter(|block| block["type"] == "tool_result")
                 .map(|result| calls::finish(result, self.edits.remove(&result["tool_use_id"])))

@@ -8,7 +8,7 @@ use super::output::{self, Format};
 use super::{install, login};
 use crate::api::places::AgentList;
 use crate::client::Client;
-use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, Protocol};
+use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protocol};
 use crate::text::{printable, shell_line};
 
 #[derive(clap::Subcommand)]
@@ -83,7 +83,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 )
         }),
         Command::Search(args) => install::search(args),
-        Command::Install(args) => install::install(&client.home, args),
+        Command::Install(args) => install::install(&client.home, args).await,
         Command::Login(args) => login::run(&client.home, args).await,
     }
 }
@@ -122,7 +122,7 @@ fn add(file: &Path, args: AddArgs) -> Result<()> {
 }
 
 pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
-    agent.clone().completed().map_err(anyhow::Error::msg)?;
+    let whole = agent.clone().completed().map_err(anyhow::Error::msg)?;
     config::add_agent(file, id, agent)?;
     let advice = match (&agent.preset, &agent.mode) {
         (None, None) => {
@@ -130,11 +130,14 @@ pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
         }
         _ => "",
     };
+    let usual = agent.preset.iter().filter_map(|id| PRESETS.get(id)).flat_map(|preset| &preset.args);
+    let lacking = usual.filter(|arg| !whole.args.contains(arg)).map(|arg| format!("\nIt usually needs `{arg}` too."));
+    let advice = advice.to_owned() + &lacking.collect::<String>();
     output::line(&format!(
         "Added \"{0}\" to {1}. It runs: {2}\nCheck it with `longleash doctor {0}`.{advice}",
         id.0,
         file.display(),
-        printable(&shell_line([&agent.command].into_iter().chain(&agent.args).map(String::as_str)))
+        printable(&shell_line([&whole.command].into_iter().chain(&whole.args).map(String::as_str)))
     ))
 }
 

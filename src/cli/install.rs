@@ -1,5 +1,6 @@
 //! `longleash agent search` and `install`. Every program that they run is shown first, and shows its own progress.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::process::{Command, Stdio};
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use super::output::{self, Format};
+use crate::agent::Launcher;
 use crate::config::{AgentId, AgentSettings, Config, EnvValue, Home, PRESETS};
 use crate::platform;
 use crate::registry::{self, Entry, Step};
@@ -80,7 +82,7 @@ pub fn search(args: SearchArgs) -> Result<()> {
     })
 }
 
-pub fn install(home: &Home, args: Args) -> Result<()> {
+pub async fn install(home: &Home, args: Args) -> Result<()> {
     let wanted = PRESETS.get(&args.id).and_then(|preset| preset.registry.as_ref()).unwrap_or(&args.id);
     let entry = args.source.read()?.into_iter().find(|entry| entry.id == *wanted);
     let entry =
@@ -113,8 +115,10 @@ pub fn install(home: &Home, args: Args) -> Result<()> {
     );
     output::agree(&visible(&what), args.yes)?;
 
+    // The agents' PATH, which has what a version manager installed.
+    let path = Launcher::new(home, None)?.path().await.to_owned();
     platform::create_private_folder(&plan.folder)?;
-    let installed = plan.steps.iter().try_for_each(perform).and_then(|()| plan.program());
+    let installed = plan.steps.iter().try_for_each(|step| perform(step, &path)).and_then(|()| plan.program());
     let program = installed.inspect_err(|_| drop(fs::remove_dir_all(&plan.folder))).context("Nothing was installed")?;
     let settings = AgentSettings {
         name: preset.is_none().then_some(entry.name),
@@ -127,12 +131,12 @@ pub fn install(home: &Home, args: Args) -> Result<()> {
     super::agent::save(&home.config_file(), &id, &settings)
 }
 
-fn perform(step: &Step) -> Result<()> {
+fn perform(step: &Step, path: &OsStr) -> Result<()> {
     match step {
         Step::Run(words) => {
             let program = &words[0];
             output::line(&format!("Running {program}…"))?;
-            let status = Command::new(program).args(&words[1..]).stdin(Stdio::null()).status();
+            let status = Command::new(program).args(&words[1..]).env("PATH", path).stdin(Stdio::null()).status();
             let status = status.with_context(|| format!("`{program}` didn't start. Install it first"))?;
             ensure!(status.success(), "`{program}` failed ({status})");
         }

@@ -13,6 +13,8 @@ use crate::config::AgentSettings;
 use crate::refusal::{Code, Refusal};
 use crate::session::agents::{Agents, default_folder};
 
+const CANT_START: &str = "the agent can't be started";
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
     pub agent: String,
@@ -115,13 +117,19 @@ async fn diagnose(spec: Spec) -> Diagnosis {
     let agent = spec.agent.clone();
     let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
     let can_start = checks.iter().all(|check| check.status != CheckStatus::Fail);
-    let (auth, auth_check) = setup::auth(&agent, &launch, spec.patience).await;
-    checks.extend([setup::detect(&launch, spec.patience).await, auth_check]);
+    // Without the program or a secret, these would fail for that reason and blame another.
+    let (detect, (auth, auth_check)) = match can_start {
+        true => (setup::detect(&launch, spec.patience).await, setup::auth(&agent, &launch, spec.patience).await),
+        false => (CheckId::Detect.skip(CANT_START), (Auth::Unknown, CheckId::Auth.skip(CANT_START))),
+    };
+    checks.extend([detect, auth_check]);
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
     checks.push(CheckId::Mcp.skip("no MCP servers are handed to agents"));
     for check in &mut checks {
-        check.detail = launch.mask.text(&check.detail);
+        for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
+            *words = launch.mask.text(words);
+        }
     }
     Diagnosis { agent, ok: checks.iter().all(|check| check.status != CheckStatus::Fail), auth, checks, abilities }
 }

@@ -6,13 +6,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use super::{Auth, Check, CheckId};
-use crate::agent::{Fault, Launch, names_a_key, on_path};
+use crate::agent::{Fault, Launch, looks_like_a_key, names_a_key, on_path};
 use crate::config::EnvValue;
 use crate::platform;
 use crate::text::{clip, shell_line, uncoloured};
-
-/// How the keys of well-known providers begin.
-const KEY_PREFIXES: [&str; 6] = ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"];
 
 pub async fn command(agent: &str, launch: &Launch) -> Check {
     let name = &launch.settings.command;
@@ -55,7 +52,6 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
         return CheckId::Env.fail(fault);
     }
     let settings = &launch.settings;
-    let is_key = |text: &str| text.len() >= 12 && KEY_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
     let as_secret = |name: &str| {
         format!(
             "Run `longleash secret set {agent}-key`, and write `{name} = {{ secret = \"{agent}-key\" }}` in its `env`."
@@ -70,11 +66,11 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
             warnings.extend(
                 is_name.then(|| Fault::new(format!("{name} is the text {text}: no variable is expanded"), fix)),
             );
-        } else if is_key(text) || names_a_key(name) && text.len() >= 12 {
+        } else if looks_like_a_key(text) || names_a_key(name) && text.len() >= 12 {
             warnings.push(Fault::new(format!("{name} looks like a key, pasted into config.toml"), as_secret(name)));
         }
     }
-    if settings.args.iter().flat_map(|arg| arg.split('=')).any(is_key) {
+    if settings.args.iter().flat_map(|arg| arg.split('=')).any(looks_like_a_key) {
         warnings.push(Fault::new(
             "`args` seems to hold a key, which any user of this computer can read there",
             as_secret("API_KEY"),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Ability, Check, CheckId, abilities};
+use super::{Ability, CANT_START, Check, CheckId, abilities};
 use crate::agent::{Command, Fault, Report, Run, Source, Spec, Trace};
 use crate::event::{Notice, NoticeCode, SessionOption};
 use crate::text::shell_line;
@@ -23,7 +23,7 @@ struct Seen {
 }
 
 pub fn not_tried() -> [Check; 3] {
-    [CheckId::Stdout, CheckId::Initialize, CheckId::Session].map(|id| id.skip("the agent can't be started"))
+    [CheckId::Stdout, CheckId::Initialize, CheckId::Session].map(|id| id.skip(CANT_START))
 }
 
 pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
@@ -34,7 +34,7 @@ pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
     // The notice is made for a transcript.
     let evidence =
         failure.split_once("\": ").filter(|_| failure.starts_with("Can't start")).map_or(failure, |(_, cause)| cause);
-    let framing = bad_framing(&trace).filter(|_| seen.hello.is_none());
+    let framing = bad_framing(&trace).or_else(|| wants_headers(&trace)).filter(|_| seen.hello.is_none());
 
     let stdout = match (&framing, &seen.noise) {
         (Some(fault), _) => CheckId::Stdout.fail(fault.clone()),
@@ -104,13 +104,11 @@ async fn watch(spec: Spec) -> Seen {
 
 fn bad_framing(trace: &Trace) -> Option<Fault> {
     let lines = trace.lines();
-    if let Some(line) =
-        lines.iter().find(|it| it.from != Source::Longleash && it.text.to_lowercase().contains("content-length"))
-    {
-        return Some(Fault::new(format!("it frames messages as a language server does: {}", line.text), ONE_LINE));
-    }
     let stdout: Vec<_> =
         lines.iter().filter(|line| line.from == Source::Stdout).map(|line| line.text.as_str()).collect();
+    if let Some(header) = stdout.iter().find(|line| line.to_lowercase().starts_with("content-length:")) {
+        return Some(Fault::new(format!("it frames messages as a language server does: {header}"), ONE_LINE));
+    }
     let start = stdout.iter().position(|line| line.trim() == "{")?;
     let is_message = stdout[start..].iter().any(|line| line.trim_start().starts_with("\"jsonrpc\""));
     let quote: Vec<_> = stdout[start..].iter().take(3).copied().collect();
@@ -118,9 +116,19 @@ fn bad_framing(trace: &Trace) -> Option<Fault> {
         .then(|| Fault::new(format!("it pretty-prints its JSON over many lines:\n{}", quote.join("\n")), ONE_LINE))
 }
 
+fn wants_headers(trace: &Trace) -> Option<Fault> {
+    let complains = |text: &str| {
+        text.contains("content-length") && ["missing", "must", "header"].iter().any(|it| text.contains(it))
+    };
+    let line =
+        trace.lines().into_iter().find(|line| line.from == Source::Stderr && complains(&line.text.to_lowercase()))?;
+    Some(Fault::new(format!("it expects messages framed as for a language server: {}", line.text), ONE_LINE))
+}
+
 fn wants_terminal(trace: &Trace) -> bool {
     // The last is how a full-screen program takes over the screen.
-    let signs = ["a terminal", "a tty", "/dev/tty", "raw mode", "interactive", "inappropriate ioctl", "\x1b[?1049h"];
+    let signs =
+        ["a terminal", "a tty", "/dev/tty", "raw mode", "interactive terminal", "inappropriate ioctl", "\x1b[?1049h"];
     trace.lines().iter().any(|line| signs.iter().any(|sign| line.text.to_lowercase().contains(sign)))
 }
 

@@ -52,7 +52,7 @@ pub fn signal(process: Identity, signal: Signal) {
     let _ = nix::sys::signal::kill(pid(process), signal);
 }
 
-/// For a child that was [detached](super::detach), and has not been waited for.
+/// For a child that was [detached](super::detach), while its group is known to have members.
 pub fn kill_group(leader: u32) {
     let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
 }

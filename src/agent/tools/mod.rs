@@ -45,6 +45,7 @@ pub struct Tools {
     /// By the id of the agent's request: what it wants, and the id of the tool call that shows it.
     asking: HashMap<Value, (Action, String)>,
     terminals: HashMap<String, Terminal>,
+    of_this_turn: Vec<String>,
     later: mpsc::Sender<Outcome>,
     /// What commands have to say as they run.
     pub outcomes: mpsc::Receiver<Outcome>,
@@ -54,11 +55,27 @@ impl Tools {
     pub fn new(root: &str, launch: Arc<Launch>) -> Self {
         let (later, outcomes) = mpsc::channel(8);
         let root = std::fs::canonicalize(root).unwrap_or_else(|_| root.into());
-        Self { root, launch, allowed: Vec::new(), asking: HashMap::new(), terminals: HashMap::new(), later, outcomes }
+        Self {
+            root,
+            launch,
+            allowed: Vec::new(),
+            asking: HashMap::new(),
+            terminals: HashMap::new(),
+            of_this_turn: Vec::new(),
+            later,
+            outcomes,
+        }
     }
 
-    pub fn turn_begins(&mut self) {
+    pub fn between_turns(&mut self) {
         self.allowed.clear();
+        self.of_this_turn.clear();
+    }
+
+    /// Not every agent ends its own commands. One from an earlier turn, such as a server, is left.
+    pub fn cancel(&mut self) {
+        self.of_this_turn.iter().filter_map(|name| self.terminals.get(name)).for_each(Terminal::kill);
+        self.between_turns();
     }
 
     pub fn serve(&mut self, id: Value, method: &str, params: &str) -> Vec<Outcome> {
@@ -82,7 +99,9 @@ impl Tools {
             Ok(action) => action,
             Err(failure) => return vec![Outcome::Reply(id, Err(failure))],
         };
-        let (call_id, mut call) = (random::id(), action.describe());
+        let mut call: Value =
+            serde_json::from_str(&self.launch.mask.json(&action.describe().to_string())).unwrap_or_default();
+        let call_id = random::id();
         call["toolCallId"] = call_id.as_str().into();
         if let Some(grant) = self.allowed.iter().position(|allowed| self.covers(allowed, &action)) {
             // The agent's own tool call goes on to show it.
@@ -141,14 +160,28 @@ impl Tools {
 
     fn covers(&self, allowed: &ToolCall, action: &Action) -> bool {
         match action {
-            Action::Write { path, .. } => {
-                let named =
-                    ["locations", "content"].into_iter().filter_map(|name| allowed.field(name).as_array()).flatten();
-                let mut paths =
-                    named.filter_map(|item| files::inside(&self.root, item["path"].as_str()?.as_ref()).ok());
-                allowed.field("kind") == "edit" && paths.any(|named| named == *path)
+            Action::Write { path, content } => {
+                let is_it = |item: &&Value| {
+                    item["path"]
+                        .as_str()
+                        .is_some_and(|named| files::inside(&self.root, named.as_ref()).is_ok_and(|it| it == *path))
+                };
+                let items = |name| allowed.field(name).as_array().into_iter().flatten().filter(is_it);
+                // A diff may show the whole file, or only the pieces that change.
+                let shown = items("content").fold(None, |file: Option<String>, diff| {
+                    let (old, new) =
+                        (diff["oldText"].as_str().unwrap_or_default(), diff["newText"].as_str().unwrap_or_default());
+                    let file = file.or_else(|| files::read(path, None, None).ok()).filter(|_| !old.is_empty());
+                    Some(file.map_or_else(|| new.to_owned(), |file| file.replacen(old, new, 1)))
+                });
+                allowed.field("kind") == "edit"
+                    && shown.map_or(items("locations").next().is_some(), |it| it == *content)
             }
-            Action::Run { request, .. } => {
+            Action::Run { request, cwd } => {
+                let folder = allowed.field("rawInput")["cwd"].as_str().map_or(self.root.as_path(), AsRef::as_ref);
+                if !request.env.is_empty() || !files::inside(&self.root, folder).is_ok_and(|shown| shown == *cwd) {
+                    return false;
+                }
                 let shown = allowed.command().or_else(|| allowed.title().map(str::to_owned));
                 let is_shell = ["sh", "bash", "zsh"].contains(&request.command.rsplit('/').next().unwrap_or_default());
                 let script = match &request.args[..] {
@@ -181,6 +214,7 @@ impl Tools {
                 match Terminal::start(command, request.output_byte_limit, shown) {
                     Ok(terminal) => {
                         let name = random::id();
+                        self.of_this_turn.push(name.clone());
                         self.terminals.insert(name.clone(), terminal);
                         return vec![Outcome::Reply(id, Ok(json!({"terminalId": name})))];
                     }

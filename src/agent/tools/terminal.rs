@@ -110,6 +110,7 @@ async fn follow(
             ))
             .await;
     };
+    let leader = child.id();
     let (mut buffer, mut is_open, mut is_killed) = (vec![0; 16 << 10], true, false);
     let (mut status, mut next_show, mut deadline) = (None, Some(Instant::now()), None);
     while status.is_none() || is_open {
@@ -127,7 +128,7 @@ async fn follow(
             ended = child.wait(), if status.is_none() => (status, deadline) = (Some(ended), Some(Instant::now() + LAST_WORDS)),
             () = killed.cancelled(), if !is_killed => {
                 is_killed = true;
-                child.id().inspect(|&leader| platform::kill_group(leader));
+                leader.inspect(|&leader| platform::kill_group(leader));
             }
             () = sleep_until(next_show.unwrap_or_else(Instant::now)), if next_show.is_some() => {
                 next_show = None;
@@ -141,5 +142,7 @@ async fn follow(
     let exit = json!({"exitCode": status.and_then(|it| it.code()), "signal": status.and_then(platform::ending_signal)});
     state.send_modify(|state| state.exit = Some(exit));
     // A server that it left running must not die of a closed pipe.
-    let _ = killed.run_until_cancelled(tokio::io::copy(&mut output, &mut tokio::io::sink())).await;
+    if is_open && killed.run_until_cancelled(tokio::io::copy(&mut output, &mut tokio::io::sink())).await.is_none() {
+        leader.inspect(|&leader| platform::kill_group(leader));
+    }
 }

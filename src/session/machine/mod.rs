@@ -89,8 +89,6 @@ pub struct Machine {
     surveying: bool,
     /// A command that the agent left is still running.
     kept_awake: bool,
-    /// Since its last turn the agent has gone on by itself, as when a background command ends.
-    works_unasked: bool,
     shutting_down: bool,
     /// The one last logged.
     status: Status,
@@ -119,7 +117,6 @@ impl Machine {
             has_turns: saved.has_turns,
             surveying: false,
             kept_awake: false,
-            works_unasked: false,
             shutting_down: false,
             status: saved.status,
         }

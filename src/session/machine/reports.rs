@@ -32,9 +32,6 @@ impl Step<'_> {
                         && update.text().is_none_or(|(_, text)| !text.trim().is_empty());
                 }
                 let call = update.tool_call();
-                session.works_unasked |= session.process == Process::Ready
-                    && session.turn.is_none()
-                    && (call.is_some() || update.text().is_some());
                 self.log(Fact::Update { update });
                 call.inspect(|call| self.call_updated(call));
             }
@@ -111,7 +108,6 @@ impl Step<'_> {
     fn exited(&mut self, failure: Option<Notice>) {
         let was_asked_to = self.session.process == Process::Stopping;
         self.session.process = Process::Absent { failed: !was_asked_to };
-        self.session.works_unasked = false;
         (self.session.surveying, self.session.kept_awake) = (false, false);
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             self.log(Fact::Notice(failure));

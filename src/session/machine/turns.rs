@@ -60,15 +60,16 @@ impl Step<'_> {
 
     /// Tells the agent to end its turn, and withdraws what it asked.
     pub(super) fn cut(&mut self, why: Cut, by: &str) {
+        // Some agents go on by themselves between turns, as with a subagent in the background.
+        if self.session.turn.is_none() && self.session.process == Process::Ready {
+            self.send(Command::Cancel);
+        }
         if let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.cut.is_none()) {
             turn.cut = Some(why);
             match turn.sent {
                 true => self.send(Command::Cancel),
                 false => self.end_turn(stop::CANCELLED),
             }
-        }
-        if std::mem::take(&mut self.session.works_unasked) {
-            self.send(Command::Cancel);
         }
         self.withdraw(|_| true, by);
     }
@@ -90,7 +91,7 @@ impl Step<'_> {
             Process::Ready if turn.sent => {}
             Process::Ready => {
                 (turn.sent, session.has_turns) = (true, true);
-                (session.kept_awake, session.works_unasked) = (false, false);
+                session.kept_awake = false;
                 let prompt = turn.prompt.clone();
                 session.calls.clear();
                 self.log(started(&prompt));
