@@ -1,20 +1,18 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "../support/fixtures";
-import { test } from "./realAgent";
+import { PATIENT, test } from "./realAgent";
 
 test("a phone pairs, starts Claude, allows one command, denies another and follows up", async ({
   page,
   phone,
   daemon,
-  claude,
 }) => {
-  daemon.configure(claude.config);
   await page.goto(daemon.url);
   await phone.pairByCode((await daemon.pairing()).shortCode);
 
   await page.getByRole("link", { name: "New session" }).tap();
-  await page.getByRole("radio", { name: /claude/i }).check();
+  await page.getByRole("radio", { name: /^claude(?!.*adapter)/i }).check();
   await phone.button("shop").tap();
   await expect(page.getByLabel("Folder path")).toHaveValue(daemon.work);
   await phone.button("Start session").tap();
@@ -42,14 +40,13 @@ test("a phone pairs, starts Claude, allows one command, denies another and follo
 test("an idle Claude sleeps with no process left, then wakes, recalls and still asks", async ({
   phone,
   daemon,
-  claude,
 }) => {
-  daemon.configure(`${claude.config}\n[limits]\nidle_seconds = 2\n`);
+  daemon.configure(`${PATIENT}idle_seconds = 2\n`);
   await daemon.restart();
-  await phone.openSession("The word is marmalade.", "claude-acp");
+  await phone.openSession("The word is marmalade.", "claude");
   await expect(phone.messages).toHaveText("Hello from the mock model.");
   await expect(phone.status).toHaveText("Asleep");
-  await expect.poll(claude.processes).toEqual([]);
+  await expect.poll(daemon.processes).toEqual([]);
 
   await phone.send("RECALL");
   await expect(phone.messages.last()).toHaveText(/^recall: .*marmalade/);
@@ -57,7 +54,7 @@ test("an idle Claude sleeps with no process left, then wakes, recalls and still 
 
   await phone.send("RUN touch awake.txt");
   await expect(phone.approval.locator("pre")).toHaveText("touch awake.txt");
-  expect(claude.processes()).not.toEqual([]);
+  expect(daemon.processes()).not.toEqual([]);
   await phone.button("Allow").tap();
   await expect(phone.button("touch awake.txt Done")).toBeVisible();
   expect(existsSync(join(daemon.work, "awake.txt"))).toBe(true);

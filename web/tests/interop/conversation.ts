@@ -1,0 +1,86 @@
+import type { Event } from "../../src/api/types";
+import type { Daemon } from "../support/daemon";
+import { expect } from "../support/fixtures";
+
+export const GREETING = "Hello from the mock model.";
+// Longer than `start_seconds`, so that a start that hangs is reported by the daemon.
+const WAIT = { timeout: 150_000, intervals: [100] };
+
+export function only<T extends Event["type"]>(type: T, events: Event[]) {
+  return events.filter((event): event is Extract<Event, { type: T }> => event.type === type);
+}
+
+export function said(events: Event[]) {
+  const chunks = only("update", events).filter(
+    ({ update }) => update.sessionUpdate === "agent_message_chunk",
+  );
+  return chunks.map(({ update }) => update.content.text).join("");
+}
+
+/** One session, a turn at a time, through the API. */
+export class Conversation {
+  private seen = 0;
+
+  constructor(
+    private readonly daemon: Daemon,
+    readonly id: string,
+  ) {}
+
+  static async open(daemon: Daemon, agent: string, adopt?: string) {
+    return new Conversation(daemon, (await daemon.post("/sessions", { agent, cwd: daemon.work, adopt })).id);
+  }
+
+  post(action: string) {
+    return this.daemon.post(`/sessions/${this.id}/${action}`);
+  }
+
+  async reaches(status: string) {
+    const current = async () => (await this.daemon.get(`/sessions/${this.id}`)).status;
+    await expect.poll(current, WAIT).toBe(status);
+  }
+
+  async turn(text: string) {
+    await this.send(text);
+    return this.ending();
+  }
+
+  /** Sends a prompt, and gives the approval that it leads to. */
+  async asks(text: string) {
+    await this.send(text);
+    const events = await this.until("approval_requested", "turn_ended");
+    const [approval] = only("approval_requested", events);
+    if (!approval) throw new Error(`It did not ask:\n${JSON.stringify(events, null, 1)}`);
+    return approval;
+  }
+
+  decide(approval: { approvalId: string }, decision: "allow" | "deny") {
+    return this.daemon.post(`/approvals/${approval.approvalId}`, { decision });
+  }
+
+  /** Waits for the turn to end, and sums it up. */
+  async ending() {
+    const events = await this.until("turn_ended");
+    return {
+      stopReason: only("turn_ended", events)[0]?.stopReason,
+      said: said(events),
+      notices: only("notice", events).map(({ code, message }) => `${code}: ${message}`),
+      opened: only("run_started", events)[0]?.opened,
+    };
+  }
+
+  private async send(text: string) {
+    this.seen = (await this.daemon.events(this.id)).at(-1)?.seq ?? 0;
+    await this.daemon.prompt(this.id, text);
+  }
+
+  private async until(...types: Event["type"][]) {
+    let events: Event[] = [];
+    await expect(async () => {
+      events = (await this.daemon.events(this.id)).filter(({ seq }) => seq > this.seen);
+      if (!events.some(({ type }) => types.includes(type))) {
+        throw new Error(`No ${types.join(" or ")} in:\n${JSON.stringify(events, null, 1)}`);
+      }
+    }).toPass(WAIT);
+    return events;
+  }
+}
