@@ -42,6 +42,10 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let has_daemon = client.running().await.is_some();
     let mut reports = Vec::new();
     for patient in patients {
+        let title = match &patient {
+            Patient::Agent(id) => id.clone(),
+            Patient::Command(words) => words[0].clone(),
+        };
         let (path, command) = match patient.clone() {
             Patient::Agent(id) => (format!("/v1/agents/{}/doctor", crate::client::segment(&id)), Vec::new()),
             Patient::Command(command) => ("/v1/doctor".into(), command),
@@ -51,7 +55,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             false => doctor::examine(&local, patient, cwd.clone()).await?,
         };
         if !args.format.json {
-            output::line(&describe(&report, has_daemon))?;
+            output::line(&describe(&title, &report, has_daemon))?;
         }
         reports.push(report);
     }
@@ -63,14 +67,14 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn describe(report: &Diagnosis, has_daemon: bool) -> String {
+fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
     let indented = |text: &str| printable(text).replace('\n', &format!("\n{:17}", ""));
     let whose = if has_daemon {
         "the running daemon's environment"
     } else {
         "this terminal's environment, as no daemon is running"
     };
-    let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(&report.agent));
+    let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(title));
     for check in &report.checks {
         let style = match check.status {
             CheckStatus::Pass => GREEN,

@@ -72,7 +72,7 @@ pub fn of(hello: &Value, options: Option<&[SessionOption]>, settings: &AgentSett
         let values: Vec<_> = mode.iter().flat_map(|mode| &mode.choices).map(|choice| choice.value.as_str()).collect();
         let asking = match &settings.asking_modes {
             Some(modes) => format!("It asks in: {}.", modes.join(", ")),
-            None => "Set `mode` to one in which it asks before it acts.".into(),
+            None => "If it asks before it acts in only some, `mode` in its settings should name one.".into(),
         };
         let with = format!("{}. {asking}", values.join(", "));
         ability(AbilityId::Modes, mode.is_some(), &with, "Whether it asks before it acts is up to its own settings.")
