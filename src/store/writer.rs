@@ -114,8 +114,14 @@ impl Batch {
     fn commit(&mut self, sync: bool, jobs: Vec<Work>) -> Result<Vec<Result<()>>> {
         self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
         self.execute("BEGIN IMMEDIATE", [])?;
-        let mut results = Vec::new();
+        let (mut results, is_shared) = (Vec::new(), jobs.len() > 1);
         for work in jobs {
+            // A savepoint copies each page that changes, and a lone job has nobody to be kept apart from.
+            if !is_shared {
+                work(self)?;
+                results.push(Ok(()));
+                continue;
+            }
             self.execute("SAVEPOINT job", [])?;
             let result = work(self);
             if let Err(error) = &result {
