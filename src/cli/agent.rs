@@ -9,7 +9,7 @@ use super::{install, login};
 use crate::api::places::AgentList;
 use crate::client::Client;
 use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protocol};
-use crate::text::{printable, shell_line};
+use crate::text::printable;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -137,7 +137,7 @@ pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
         "Added \"{0}\" to {1}. It runs: {2}\nCheck it with `longleash doctor {0}`.{advice}",
         id.0,
         file.display(),
-        printable(&shell_line([&whole.command].into_iter().chain(&whole.args).map(String::as_str)))
+        printable(&whole.command_line())
     ))
 }
 

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::text::shell_line;
+
 pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
     LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads the presets"));
 
@@ -113,6 +115,10 @@ impl AgentSettings {
         };
         let args = if is_same { self.args.clone() } else { Vec::new() };
         Self { args, detect: moved(&self.detect), auth_check: moved(&self.auth_check), command, ..Self::default() }
+    }
+
+    pub fn command_line(&self) -> String {
+        shell_line([&self.command].into_iter().chain(&self.args).map(String::as_str))
     }
 
     /// The same agent on its fallback's program.

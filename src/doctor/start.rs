@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{Ability, CANT_START, Check, CheckId, abilities};
 use crate::agent::{Command, Fault, Report, Run, Source, Spec, Trace};
 use crate::event::{Notice, NoticeCode, SessionOption};
-use crate::text::shell_line;
 
 const ACP_FLAG: &str =
     "Most agents need a flag or a subcommand to speak ACP, such as `--acp` or `acp`: add it to `args`.";
@@ -29,7 +28,7 @@ pub fn not_tried() -> [Check; 3] {
 pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
     let (agent, trace, settings) = (spec.agent.clone(), spec.trace.clone(), spec.settings.clone());
     let seen = watch(spec).await;
-    let by_hand = shell_line([&settings.command].into_iter().chain(&settings.args).map(String::as_str));
+    let by_hand = settings.command_line();
     let failure = seen.failure.as_ref().map_or("it gave no answer that can be read", |notice| &notice.message);
     // The notice is made for a transcript.
     let evidence =

@@ -49,19 +49,21 @@ impl Agents {
 
     /// Detection looks at files, and runs nothing.
     pub async fn list(&self) -> Vec<Agent> {
-        let mut ids: Vec<_> = self.config.current().agents.keys().map(|AgentId(id)| id.clone()).collect();
-        let configured = ids.len();
-        ids.extend(PRESETS.keys().cloned().chain([DEMO.into()]).filter(|id| !self.is_configured(id)));
+        let config = self.config.current();
+        let configured = config.agents.iter().map(|(AgentId(id), Configured(it))| (id.clone(), it.clone(), true));
+        let built_in = PRESETS.clone().into_iter().chain([(DEMO.into(), self.demo())]);
+        let built_in = built_in.filter(|(id, _)| !config.agents.contains_key(&AgentId(id.clone())));
+        let all: Vec<_> = configured.chain(built_in.map(|(id, it)| (id, it, false))).collect();
         let mut agents = Vec::new();
-        for (place, id) in ids.into_iter().enumerate() {
-            let Some(settings) = self.settings(&id) else { continue };
+        for (id, settings, is_configured) in all {
+            let demo = id == DEMO && !is_configured;
             let has_own = self.launcher.has_program(&settings.command).await;
             let falls_back = self.launcher.fallback(&settings).await.is_some();
-            if place < configured || id == DEMO || has_own || falls_back {
+            if is_configured || demo || has_own || falls_back {
                 agents.push(Agent {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
-                    demo: self.scratch_folder(&id).is_some(),
-                    folder: self.scratch_folder(&id).map(|folder| folder.to_string_lossy().into_owned()),
+                    demo,
+folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
                     asking_modes: settings.asking_modes,
                     caveat: settings.caveat,
                     hint: falls_back.then(|| {
@@ -78,14 +80,18 @@ impl Agents {
     pub fn settings(&self, id: &str) -> Option<AgentSettings> {
         match self.config.current().agents.get(&AgentId(id.into())) {
             Some(Configured(settings)) => Some(settings.clone()),
-            None if id == DEMO => Some(AgentSettings {
-                name: Some("Demo (no model)".into()),
-                command: self.launcher.own_program.to_string_lossy().into_owned(),
-                args: vec!["demo-agent".into()],
-                asking_modes: Some(vec!["ask".into(), "plan".into()]),
-                ..AgentSettings::default()
-            }),
+            None if id == DEMO => Some(self.demo()),
             None => PRESETS.get(id).cloned(),
+        }
+    }
+
+    fn demo(&self) -> AgentSettings {
+        AgentSettings {
+            name: Some("Demo (no model)".into()),
+            command: self.launcher.own_program.to_string_lossy().into_owned(),
+            args: vec!["demo-agent".into()],
+            asking_modes: Some(vec!["ask".into(), "plan".into()]),
+            ..AgentSettings::default()
         }
     }
 
@@ -124,9 +130,10 @@ impl Agents {
 
     /// Where a new session of `id` works, when `cwd` is asked for.
     pub async fn folder(&self, id: &str, cwd: &str) -> Result<String, Refusal> {
-        let is_offered = self.is_configured(id) || self.list().await.iter().any(|agent| agent.id == id);
+        let is_configured = self.config.current().agents.contains_key(&AgentId(id.into()));
+        let is_offered = is_configured || self.list().await.iter().any(|agent| agent.id == id);
         let Some(settings) = self.settings(id).filter(|_| is_offered) else { return Err(self.unknown(id).await) };
-        let scratch = self.scratch_folder(id);
+        let scratch = (id == DEMO && !is_configured).then_some(self.demo_folder.as_path());
         if let Some(scratch) = scratch {
             let made = platform::create_private_folder(scratch);
             made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
@@ -138,14 +145,6 @@ impl Agents {
 
     pub fn limits(&self) -> Limits {
         self.config.current().limits
-    }
-
-    fn is_configured(&self, id: &str) -> bool {
-        self.config.current().agents.contains_key(&AgentId(id.into()))
-    }
-
-    fn scratch_folder(&self, id: &str) -> Option<&Path> {
-        (id == DEMO && !self.is_configured(id)).then_some(&self.demo_folder)
     }
 }
 
