@@ -93,7 +93,7 @@ impl Daemon {
         tokio::spawn(async move {
             launcher.path().await;
         });
-        let sessions = Sessions::open(store.clone(), agents).await?;
+        let sessions = Sessions::open(store.clone(), agents, config.clone(), &home).await?;
         let ended = CancellationToken::new();
         let app = Arc::new(App {
             config,

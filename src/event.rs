@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::config::{Action, Kind, Rule};
+use crate::policy::Verdict;
 use crate::update::{ToolCall, Update};
 
 /// An event's place in the log. It rises across the whole daemon.
@@ -36,6 +38,8 @@ pub enum Fact {
         /// The agent's id for a session of its own, which this one continues.
         #[serde(skip_serializing_if = "Option::is_none")]
         adopt: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        worktree: Option<Worktree>,
     },
     /// What the user had said in an adopted session.
     EarlierPrompt {
@@ -54,6 +58,11 @@ pub enum Fact {
         prompt_id: String,
         #[schema(value_type = String)]
         text: Arc<str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        checkpoint: Option<String>,
+        /// What the agent was told besides the prompt.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
     },
     Update {
         #[schema(value_type = HashMap<String, Value>)]
@@ -64,23 +73,48 @@ pub enum Fact {
         approval_id: String,
         tool_call: ToolCall,
         options: Vec<PermissionOption>,
+        verdict: Verdict,
     },
     #[serde(rename_all = "camelCase")]
     ApprovalUpdated {
         approval_id: String,
         tool_call: ToolCall,
+        verdict: Verdict,
     },
     #[serde(rename_all = "camelCase")]
     ApprovalResolved {
         approval_id: String,
         decision: Decision,
         by: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        option_id: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     #[serde(rename_all = "camelCase")]
     TurnEnded {
         prompt_id: String,
         /// An open set: ACP's reasons, `error` and `interrupted`.
         stop_reason: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        checkpoint: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        changes: Option<Counts>,
+    },
+    Undone(Undo),
+    WorktreeRemoved {
+        by: String,
+    },
+    PolicyChanged(PolicyChange),
+    /// The settings have a new agent, or start an old one differently.
+    AgentAdded {
+        agent: String,
+        program: String,
+    },
+    #[serde(rename_all = "camelCase")]
+    SessionDeleted {
+        session_id: String,
+        by: String,
     },
     Options {
         options: Vec<SessionOption>,
@@ -114,6 +148,9 @@ impl Fact {
                 | Self::TurnStarted { .. }
                 | Self::ApprovalResolved { .. }
                 | Self::OptionChosen { .. }
+                | Self::Undone(_)
+                | Self::WorktreeRemoved { .. }
+                | Self::PolicyChanged(_)
         )
     }
 }
@@ -132,6 +169,7 @@ pub mod stop {
 pub mod by {
     pub const AGENT: &str = "agent";
     pub const DAEMON: &str = "daemon";
+    pub const POLICY: &str = "policy";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -216,6 +254,69 @@ pub struct PermissionOption {
     pub kind: String,
 }
 
+/// The ways to say yes, where they mean different things and Allow alone would hide some.
+pub fn choices(call: &ToolCall, options: &[PermissionOption]) -> Vec<PermissionOption> {
+    let start = if call.field("kind") == "switch_mode" { "allow" } else { "allow_once" };
+    let ways: Vec<_> = options.iter().filter(|option| option.kind.starts_with(start)).cloned().collect();
+    if ways.len() > 1 { ways } else { Vec::new() }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PolicyChange {
+    pub added: Vec<Rule>,
+    pub removed: Vec<Rule>,
+    pub defaults: Vec<DefaultChange>,
+    /// Something may now run that would have asked, or ask that was denied.
+    pub looser: bool,
+    pub by: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DefaultChange {
+    pub kind: Kind,
+    pub from: Action,
+    pub to: Action,
+}
+
+impl PolicyChange {
+    pub fn new(added: Vec<Rule>, removed: Vec<Rule>, defaults: Vec<DefaultChange>, by: &str) -> Self {
+        let looser = added.iter().any(|rule| rule.action == Action::Allow)
+            || removed.iter().any(|rule| rule.action != Action::Allow)
+            || defaults.iter().any(|default| default.to < default.from);
+        Self { added, removed, defaults, looser, by: by.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub files: usize,
+    /// Lines, as is `removed`.
+    pub added: u64,
+    pub removed: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Undo {
+    pub undo_id: String,
+    /// The id of the turn, or the earlier undo, that it took back.
+    pub turn: String,
+    pub paths: Vec<String>,
+    pub changes: Counts,
+    /// The checkpoints around it.
+    pub before: String,
+    pub after: String,
+    pub by: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Worktree {
+    pub path: String,
+    pub branch: String,
+    /// The folder that was asked for.
+    pub project: String,
+}
+
 /// A mode, a model or any other setting that an agent lets the user pick.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionOption {
@@ -275,18 +376,11 @@ pub enum NoticeCode {
     WaitingForSlot,
     KeptAwake,
     ProcessesEnded,
+    CheckpointFailed,
 }
 
 impl NoticeCode {
     pub fn saying(self, message: impl Into<String>) -> Notice {
         Notice { code: self, message: message.into() }
-    }
-}
-
-/// How the API spells one of the enums above.
-pub fn word(variant: impl Serialize) -> String {
-    match serde_json::to_value(variant) {
-        Ok(Value::String(word)) => word,
-        _ => String::new(),
     }
 }

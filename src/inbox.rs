@@ -1,8 +1,13 @@
 //! What waits for a person. Taking an item out is the only way to answer it, so the first answer wins.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
+use crate::config::Action;
 use crate::event::{Decision, PermissionOption};
+use crate::policy::{Verdict, Why};
+use crate::random;
 use crate::update::ToolCall;
 
 /// An agent's request for permission.
@@ -12,13 +17,109 @@ pub struct Permission {
     /// The agent's own id for the request. Agents reuse these.
     pub request: Value,
     /// What the request itself said about the call.
-    pub stated: ToolCall,
+    stated: ToolCall,
     /// That, over all else that is known of the call.
     pub shown: ToolCall,
     pub options: Vec<PermissionOption>,
+    pub verdict: Verdict,
+}
+
+/// A person's answer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reply {
+    pub decision: Ruling,
+    /// With `allow`: saves the rules that the verdict offers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remember: Option<Remember>,
+    /// With `deny`: steers the turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// One of the agent's own options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option_id: Option<String>,
+}
+
+/// What a person can decide.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Allow,
+    Deny,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Remember {
+    Session,
+    Always,
+}
+
+impl From<Ruling> for Decision {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Allow => Self::Allow,
+            Ruling::Deny => Self::Deny,
+        }
+    }
+}
+
+impl From<Ruling> for Reply {
+    fn from(decision: Ruling) -> Self {
+        Self { decision, remember: None, reason: None, option_id: None }
+    }
+}
+
+impl Reply {
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
+    }
 }
 
 impl Permission {
+    pub fn new(
+        request: Value,
+        stated: ToolCall,
+        options: Vec<PermissionOption>,
+        verdict: Verdict,
+        shown: ToolCall,
+    ) -> Self {
+        let verdict = within_options(verdict, &options);
+        Self { id: random::id(), request, stated, shown, options, verdict }
+    }
+
+    /// True if the verdict is news.
+    pub fn judged(&mut self, verdict: Verdict) -> bool {
+        let verdict = within_options(verdict, &self.options);
+        std::mem::replace(&mut self.verdict, verdict) != self.verdict
+    }
+
+    /// The policy's answer, if it has one.
+    pub fn decided(&self) -> Option<Decision> {
+        match self.verdict.action {
+            Action::Allow => Some(Decision::Allow),
+            Action::Deny => Some(Decision::Deny),
+            Action::Ask => None,
+        }
+    }
+
+    pub fn check(&self, reply: &Reply) -> Result<(), &'static str> {
+        let allows = reply.decision == Ruling::Allow;
+        let fits = |option: &PermissionOption| option.kind.starts_with(if allows { "allow" } else { "reject" });
+        Err(match (&reply.option_id, reply.remember) {
+            (Some(id), _) if !self.options.iter().any(|option| option.option_id == *id && fits(option)) => {
+                "The agent offers no such option for that decision. See the approval's `options`."
+            }
+            (None, _) if allows && self.option_for(Decision::Allow).is_none() => {
+                "The agent offers no way to allow this. Deny it."
+            }
+            (_, Some(_)) if !allows => "Only an allow is remembered. To deny such calls, add a rule.",
+            (_, Some(_)) if self.verdict.offer.is_empty() => "No rule is on offer for this call. Allow it once.",
+            _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
+            _ => return Ok(()),
+        })
+    }
+
     /// The agent's option for a decision, picked by kind: ids and positions mean nothing. None reads as `cancelled`.
     pub fn option_for(&self, decision: Decision) -> Option<String> {
         let kinds: &[&str] = match decision {
@@ -38,11 +139,21 @@ impl Permission {
     pub fn learn(&mut self, update: &ToolCall) -> bool {
         let before = self.shown.clone();
         self.shown.merge(update);
-        self.shown.merge(&self.stated);
+        self.shown.merge_request(&self.stated);
         ["title", "kind", "content", "locations", "rawInput"]
             .iter()
             .any(|name| before.field(name) != self.shown.field(name))
     }
+}
+
+/// The policy can say yes only where that is one thing, and holds once.
+fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
+    let why = match options.iter().filter(|option| option.kind == "allow_once").count() {
+        0 => Why::NoAllowOnce,
+        1 => return verdict,
+        _ => Why::Choice,
+    };
+    if verdict.action == Action::Allow { why.alone().into() } else { Verdict { offer: Vec::new(), ..verdict } }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,8 +168,8 @@ impl Inbox {
         &self.0
     }
 
-    pub fn about<'a>(&'a mut self, call: &'a ToolCall) -> impl Iterator<Item = &'a mut Permission> {
-        self.0.iter_mut().filter(|permission| permission.is_about(call))
+    pub fn pending_mut(&mut self) -> &mut [Permission] {
+        &mut self.0
     }
 
     pub fn take(&mut self, which: impl Fn(&Permission) -> bool) -> Vec<Permission> {

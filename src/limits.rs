@@ -15,3 +15,13 @@ pub const NAME_CHARS: usize = 255;
 pub const PAGE: usize = 1000;
 /// A page ends with the item that takes it past this size.
 pub const PAGE_BYTES: usize = MIB;
+/// A larger file is left out of checkpoints.
+pub const CHECKPOINT_FILE_BYTES: u64 = 50 * MIB as u64;
+/// This and the next: what one checkpoint adds.
+pub const CHECKPOINT_BYTES: u64 = 2048 * MIB as u64;
+pub const CHECKPOINT_FILES: usize = 250_000;
+pub const CHECKPOINT_SECONDS: u64 = 60;
+/// In one list of changes.
+pub const CHANGED_FILES: usize = 5000;
+/// One file's diff.
+pub const PATCH_BYTES: usize = MIB;

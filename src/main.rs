@@ -16,6 +16,7 @@ mod event;
 mod inbox;
 mod limits;
 mod platform;
+mod policy;
 mod random;
 mod refusal;
 mod registry;
@@ -24,6 +25,7 @@ mod session;
 mod store;
 mod text;
 mod update;
+mod workspace;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -23,6 +23,7 @@ pub enum Code {
     MethodNotAllowed,
     AlreadyResolved,
     OtherStore,
+    Unmerged,
     Conflict,
     TooLarge,
     QueueFull,

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
 /// At most `most` characters, and an ellipsis if there were more.
 pub fn clip(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
@@ -14,6 +17,19 @@ pub fn clip(text: &str, most: usize) -> String {
 /// The first line that says anything, short enough for a list.
 pub fn headline(text: &str) -> Option<String> {
     text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| clip(line, 120))
+}
+
+/// How the API spells a variant of one of our enums.
+pub fn word(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}
+
+/// A short name that follows from `content`.
+pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Words as a shell would take them back. A NUL, which no command can hold, gives nothing.

@@ -136,4 +136,17 @@ impl ToolCall {
         let stated = newer.0.iter().filter(|(_, value)| !value.is_null());
         self.0.extend(stated.map(|(name, value)| (name.clone(), value.clone())));
     }
+
+    /// The same for a permission request, which often says less than its call's updates did. Leaving out a path or a
+    /// variable there doesn't take it back.
+    pub fn merge_request(&mut self, request: &Self) {
+        for (name, value) in &request.0 {
+            match (name.as_str(), self.0.get_mut(name), value) {
+                (_, _, Value::Null) => {}
+                ("rawInput", Some(Value::Object(known)), Value::Object(stated)) => known.extend(stated.clone()),
+                ("locations" | "content", Some(_), Value::Array(stated)) if stated.is_empty() => {}
+                _ => _ = self.0.insert(name.clone(), value.clone()),
+            }
+        }
+    }
 }

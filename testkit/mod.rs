@@ -1,5 +1,6 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
+mod repository;
 mod session;
 
 use std::fs::{self, File};
@@ -80,7 +81,7 @@ impl Computer {
             fs::create_dir(folder).unwrap();
         }
         // PATH holds a few tools, and the login shell reads only our profile, so no agent of this machine is found.
-        for tool in ["cat", "curl", "date", "gzip", "sleep", "tar", "tee", "touch", "yes"] {
+        for tool in ["cat", "curl", "date", "git", "gzip", "sleep", "tar", "tee", "touch", "yes"] {
             let found =
                 ["/usr/bin", "/bin"].map(|folder| Path::new(folder).join(tool)).into_iter().find(|it| it.exists());
             std::os::unix::fs::symlink(found.expect(tool), it.root.join("bin").join(tool)).unwrap();
@@ -241,7 +242,11 @@ impl Computer {
 
     /// Gives the status.
     pub fn answer(&self, approval: &Value, decision: &str) -> u16 {
-        self.api().call("POST", &format!("/v1/approvals/{}", text(&approval["id"])), &json!({"decision": decision})).0
+        self.reply(approval, json!({"decision": decision}))
+    }
+
+    pub fn reply(&self, approval: &Value, body: Value) -> u16 {
+        self.api().call("POST", &format!("/v1/approvals/{}", text(&approval["id"])), &body).0
     }
 
     /// All that the agent `script` was sent, and noted of itself.

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
+use crate::event::by;
 use crate::limits::NAME_CHARS;
 use crate::random;
 use crate::refusal::{Code, Refusal};
@@ -129,5 +130,7 @@ fn device_name(name: &str) -> Result<String, Refusal> {
     if name.is_empty() || name.chars().count() > NAME_CHARS || name.contains(char::is_control) {
         return Err(Code::Invalid.because(format!("A device's name is one line of 1 to {NAME_CHARS} characters.")));
     }
-    Ok(name.to_owned())
+    // In the audit, a device must not pass for the policy.
+    let is_taken = [by::POLICY, by::AGENT, by::DAEMON, "terminal", "config.toml"].contains(&name);
+    Ok(if is_taken { format!("{name} (device)") } else { name.to_owned() })
 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::extract::{Body, Id};
 use super::{Answer, State};
 use crate::access::Caller;
-use crate::event::Decision;
+use crate::inbox::Reply;
 use crate::store::approvals::{self, Approval};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -20,19 +20,6 @@ pub async fn pending(app: State) -> Answer<Json<ApprovalList>> {
     Ok(Json(ApprovalList { approvals: app.store.read(approvals::pending).await? }))
 }
 
-/// What a person can decide.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Allow,
-    Deny,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Reply {
-    pub decision: Verdict,
-}
-
 #[utoipa::path(
     post, path = "/v1/approvals/{id}", params(("id" = String, Path)),
     request_body = Reply, responses((status = 200, body = Reply))
@@ -43,10 +30,6 @@ pub async fn answer(
     Extension(caller): Extension<Caller>,
     Body(reply): Body<Reply>,
 ) -> Answer<Json<Reply>> {
-    let decision = match reply.decision {
-        Verdict::Allow => Decision::Allow,
-        Verdict::Deny => Decision::Deny,
-    };
-    app.sessions.answer(id, decision, caller.name).await?;
+    app.sessions.answer(id, reply.clone(), caller.name).await?;
     Ok(Json(reply))
 }

@@ -24,7 +24,7 @@ pub struct Forwards {
 #[derive(Serialize, ToSchema)]
 pub struct EventList {
     #[schema(value_type = Vec<Event>)]
-    events: Vec<Box<RawValue>>,
+    pub(super) events: Vec<Box<RawValue>>,
 }
 
 #[utoipa::path(
@@ -69,6 +69,6 @@ pub(super) async fn check_session(app: &App, id: &str) -> Answer<()> {
     exists.then_some(()).ok_or_else(|| no_such_session(id))
 }
 
-fn as_stored(events: Vec<Stored>) -> store::Result<Vec<Box<RawValue>>> {
+pub(super) fn as_stored(events: Vec<Stored>) -> store::Result<Vec<Box<RawValue>>> {
     events.into_iter().map(|event| Ok(RawValue::from_string(event.json)?)).collect()
 }

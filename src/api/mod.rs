@@ -3,12 +3,14 @@
 pub mod agents;
 pub mod approvals;
 mod assets;
+pub mod changes;
 pub mod daemon;
 pub mod devices;
 pub mod events;
 mod extract;
 mod guard;
 pub mod places;
+mod policy;
 pub mod sessions;
 mod stream;
 
@@ -32,7 +34,7 @@ use crate::access::Access;
 use crate::config::Config;
 use crate::refusal::{Code, Refusal};
 use crate::remote::Remote;
-use crate::session::Sessions;
+use crate::session::{Fate, Sessions};
 use crate::store::Store;
 use crate::store::devices::Scope;
 
@@ -63,7 +65,7 @@ pub struct Failure {
 }
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Longleash"), security(("token" = [])), components(schemas(Failure)))]
+#[openapi(info(title = "Longleash"), security(("token" = [])), components(schemas(Failure, Fate)))]
 struct Document;
 
 /// Each route is listed under the scopes that reach it.
@@ -91,6 +93,18 @@ fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(sessions::release))
         .routes(routes!(sessions::stop))
         .routes(routes!(sessions::choose))
+        .routes(routes!(sessions::delete))
+        .routes(routes!(changes::changes))
+        .routes(routes!(changes::diff))
+        .routes(routes!(changes::preview))
+        .routes(routes!(changes::undo))
+        .routes(routes!(changes::worktree))
+        .routes(routes!(changes::remove_worktree))
+        .routes(routes!(policy::view))
+        .routes(routes!(policy::add_rule))
+        .routes(routes!(policy::remove_rule))
+        .routes(routes!(policy::audit_page))
+        .routes(routes!(policy::announcements))
         .routes(routes!(approvals::answer))
         .routes(routes!(devices::offer_pairing))
         .routes(routes!(devices::devices))
@@ -130,7 +144,7 @@ impl IntoResponse for Refusal {
             Code::Forbidden => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::AlreadyResolved | Code::OtherStore | Code::Conflict => StatusCode::CONFLICT,
+            Code::AlreadyResolved | Code::OtherStore | Code::Unmerged | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,

@@ -12,6 +12,7 @@ use crate::limits;
 use crate::refusal::Code;
 use crate::session::agents::{Agent, default_folder, existing_folder};
 use crate::store::sessions;
+use crate::workspace::root_of;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +43,8 @@ pub struct Folders {
     /// The names of the first 1,000 folders in `path`, hidden ones aside.
     folders: Vec<String>,
     recent: Vec<String>,
+    /// Whether it is in a git repository.
+    git: bool,
 }
 
 #[utoipa::path(get, path = "/v1/folders", params(Which), responses((status = 200, body = Folders)))]
@@ -60,7 +63,13 @@ pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Fold
         folders.sort_by_cached_key(|name| name.to_lowercase());
         folders.truncate(limits::PAGE);
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        Ok(Json(Folders { path: text(&path), parent: path.parent().map(text), folders, recent }))
+        Ok(Json(Folders {
+            path: text(&path),
+            parent: path.parent().map(text),
+            folders,
+            recent,
+            git: root_of(&path).is_some(),
+        }))
     });
     listing.await.map_err(|error| Code::Unavailable.because(error.to_string()))?
 }

@@ -15,7 +15,7 @@ use crate::event::{Delivery, Prompt, Seq};
 use crate::limits::{MIB, NAME_CHARS, PROMPT_BYTES};
 use crate::random;
 use crate::refusal::Code;
-use crate::session::{Request, no_such_session};
+use crate::session::{Fate, Request, no_such_session};
 use crate::store::sessions::{self, Session, SessionList};
 use crate::text::shell_line;
 
@@ -28,11 +28,13 @@ pub struct NewSession {
     pub cwd: String,
     /// The id of one of the agent's own sessions, to continue.
     pub adopt: Option<String>,
+    /// Gives it a git worktree and a branch of its own.
+    pub worktree: Option<bool>,
 }
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
-    let id = app.sessions.create(new.agent, &new.cwd, new.adopt).await?;
+    let id = app.sessions.create(new.agent, &new.cwd, new.adopt, new.worktree == Some(true)).await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
 
@@ -53,6 +55,22 @@ pub async fn list(app: State, Query(page): Query<Backwards>) -> Answer<Json<Sess
 pub async fn get(app: State, Id(id): Id) -> Answer<Json<Session>> {
     let missing = no_such_session(&id);
     app.store.read(move |db| sessions::get(db, &id)).await?.map(Json).ok_or(missing)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Deletion {
+    worktree: Option<Fate>,
+}
+
+#[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path), Deletion), responses((status = 204)))]
+pub async fn delete(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(how): Query<Deletion>,
+) -> Answer<StatusCode> {
+    app.sessions.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -178,9 +196,9 @@ pub async fn hand_back(app: State, Id(id): Id, Extension(caller): Extension<Call
     pass_on(&app, &id, Request::Stop { by: caller.name }).await?;
     let saved = app.store.read(move |db| sessions::saved(db, &id)).await?;
     let command = saved.and_then(|saved| {
-        let (template, own) = (app.sessions.agents.settings(&saved.agent)?.resume?, saved.agent_session?);
+        let (template, own) = (app.sessions.agents.settings(&saved.place.agent)?.resume?, saved.agent_session?);
         let words: Vec<_> = template.iter().map(|word| word.replace("{session}", &own)).collect();
-        Some(format!("{} && {}", shell_line(["cd", &saved.cwd]), shell_line(words.iter().map(String::as_str))))
+        Some(format!("{} && {}", shell_line(["cd", &saved.place.cwd]), shell_line(words.iter().map(String::as_str))))
     });
     Ok(Json(Released { command }))
 }

@@ -24,6 +24,7 @@ use crate::event::{Event, Seq};
 use crate::limits;
 use crate::refusal::Code;
 use crate::store::log::{self, Stored};
+use crate::store::sessions;
 
 /// Proxies close a connection that is quiet for long.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -97,12 +98,19 @@ impl Cursor {
                 changed = self.changes.changed() => self.is_behind = changed.is_ok(),
                 () = self.caller.revoked.cancelled() => return None,
                 () = self.app.ended.cancelled() => return None,
-                () = tokio::time::sleep(KEEP_ALIVE) => return Some(Vec::new()),
+                () = tokio::time::sleep(KEEP_ALIVE) => {
+                    // So that an edit of the settings is announced to whoever is looking, with nothing else going on.
+                    self.app.config.current();
+                    return Some(Vec::new());
+                }
             }
         }
         let (session, after) = (self.session.clone(), self.after);
         let query = move |db: &_| log::after(db, session.as_deref(), after, limits::PAGE);
         let page = if is_live { self.app.store.glance(query) } else { self.app.store.read(query).await }.ok()?;
+        if let (Some(session), []) = (&self.session, &page[..]) {
+            self.app.store.glance(|db| sessions::exists(db, session)).ok().filter(|exists| *exists)?;
+        }
         self.is_behind = log::is_full(&page, limits::PAGE);
         self.after = page.last().map_or(after, |event| event.seq);
         (!self.caller.revoked.is_cancelled()).then_some(page)
@@ -134,7 +142,10 @@ async fn to_socket(mut cursor: Cursor, mut socket: WebSocket) -> Result<(), axum
             message = socket.recv() => match message.transpose()? {
                 None => return Ok(()),
                 // A page can't see the protocol's own pings.
-                Some(Message::Text(text)) if text == "ping" => socket.send(Message::text("pong")).await?,
+                Some(Message::Text(text)) if text == "ping" => {
+                    cursor.app.config.current();
+                    socket.send(Message::text("pong")).await?;
+                }
                 Some(_) => {}
             },
         }

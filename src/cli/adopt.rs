@@ -56,7 +56,7 @@ pub async fn adopt(client: &Client, args: Args) -> Result<()> {
     if !(args.yes && args.format.json) {
         output::agree(CLOSE_FIRST, args.yes)?;
     }
-    let new = NewSession { agent: args.agent, cwd: own.cwd.clone(), adopt: Some(own.id.clone()) };
+    let new = NewSession { agent: args.agent, cwd: own.cwd.clone(), adopt: Some(own.id.clone()), worktree: None };
     let id = client.post::<Session>("/v1/sessions", &new).await?.id;
     let (mut events, mut last_notice) = (client.follow(&id, 0), String::new());
     loop {

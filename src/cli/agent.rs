@@ -68,7 +68,11 @@ pub struct AddArgs {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let file = client.home.config_file();
     match command {
-        Command::Add(args) => add(&file, *args),
+        Command::Add(args) => {
+            add(&file, *args)?;
+            // A daemon announces a new agent once it has looked.
+            offered(client).await.map(drop)
+        }
         Command::Remove { id } => {
             config::remove_agent(&file, &id)?;
             output::line(&format!("Removed \"{}\" from {}.", id.0, file.display()))

@@ -1,21 +1,41 @@
 //! `longleash approvals`, `approve` and `deny`, and how a terminal shows what an agent asks.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use similar::TextDiff;
 
-use super::output::{BOLD, DIM, Format, GREEN, RED, YELLOW, short};
-use crate::api::approvals::{ApprovalList, Reply, Verdict};
+use super::output::{BOLD, DIM, Format, RED, YELLOW, patch, short};
+use crate::api::approvals::ApprovalList;
 use crate::client::Client;
-use crate::event::PermissionOption;
+use crate::config::Rule;
+use crate::event::{PermissionOption, choices};
+use crate::inbox::{Remember, Reply, Ruling};
+use crate::policy::Verdict;
 use crate::store::approvals::Approval;
 use crate::text::visible;
 use crate::update::ToolCall;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct AllowArgs {
     /// The approval's id, or the start of it
     id: String,
+    /// Also save the rule that the approval offers
+    #[arg(long, value_name = "FOR")]
+    remember: Option<Remember>,
+    /// Take this one of the agent's numbered choices
+    #[arg(long, value_name = "N")]
+    choose: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct DenyArgs {
+    /// The approval's id, or the start of it
+    id: String,
+    /// Tell the agent why, or what to do instead
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     #[command(flatten)]
     format: Format,
 }
@@ -23,7 +43,7 @@ pub struct Args {
 pub async fn list(client: &Client, format: Format) -> Result<()> {
     let entry = |it: &Approval| {
         let (agent, session) = (it.agent.as_deref().unwrap_or_default(), it.session.as_deref().unwrap_or_default());
-        let card = card(&it.tool_call, &it.options, it.cwd.as_deref().unwrap_or_default());
+        let card = card(&it.tool_call, &it.options, &it.verdict, it.cwd.as_deref().unwrap_or_default());
         format!(
             "{BOLD}{}{BOLD:#} {DIM}{} in session {}{DIM:#}\n{card}\n",
             short(&it.id),
@@ -35,21 +55,65 @@ pub async fn list(client: &Client, format: Format) -> Result<()> {
         true => "Nothing needs you.".into(),
         false => {
             list.approvals.iter().map(entry).collect::<String>()
-                + "Answer with `longleash approve ID` or `longleash deny ID`."
+                + "Answer with `longleash approve ID [--remember session|always]` or `longleash deny ID [--reason TEXT]`."
         }
     })
 }
 
-pub async fn answer(client: &Client, args: Args, decision: Verdict) -> Result<()> {
-    let pending = client.get::<ApprovalList>("/v1/approvals").await?.approvals;
-    let id = super::pick("approval", &args.id, pending, |approval| &approval.id)?.id;
-    client.post::<Reply>(&format!("/v1/approvals/{id}"), &Reply { decision }).await?;
-    let said = if decision == Verdict::Allow { "Allowed." } else { "Denied." };
-    args.format.show(&json!({"id": id, "decision": decision}), |_| said.into())
+pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
+    let approval = find(client, &args.id).await?;
+    let option_id = args.choose.map(|number| chosen(&approval.choices, &number)).transpose()?;
+    let said = match args.remember {
+        Some(remember) => format!("Allowed, and saved: {}", offered(&approval.verdict.offer, remember)),
+        None => "Allowed.".into(),
+    };
+    answer(
+        client,
+        &approval.id,
+        Reply { remember: args.remember, option_id, ..Ruling::Allow.into() },
+        args.format,
+        said,
+    )
+    .await
+}
+
+pub async fn deny(client: &Client, args: DenyArgs) -> Result<()> {
+    let reply = Reply { reason: args.reason, ..Ruling::Deny.into() };
+    answer(client, &find(client, &args.id).await?.id, reply, args.format, "Denied.".into()).await
+}
+
+async fn find(client: &Client, start: &str) -> Result<Approval> {
+    super::pick("approval", start, client.get::<ApprovalList>("/v1/approvals").await?.approvals, |approval| {
+        &approval.id
+    })
+}
+
+async fn answer(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {
+    client.post::<Reply>(&format!("/v1/approvals/{id}"), &reply).await?;
+    format.show(&json!({"id": id, "decision": reply.decision}), |_| said)
+}
+
+/// The id of the option that a card shows under `number`.
+pub fn chosen(choices: &[PermissionOption], number: &str) -> Result<String> {
+    let choice = number.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+    choice
+        .map(|it| it.option_id.clone())
+        .with_context(|| format!("There is no choice {number:?}: the agent offers {}.", choices.len()))
+}
+
+fn offered(rules: &[Rule], remember: Remember) -> String {
+    let shown = |rule: &Rule| {
+        Rule { project: rule.project.clone().filter(|_| remember == Remember::Always), ..rule.clone() }.to_string()
+    };
+    one_line(&rules.iter().map(shown).collect::<Vec<_>>().join("; "))
+}
+
+pub fn one_line(text: &str) -> String {
+    visible(text).replace('\n', "<U+000A>")
 }
 
 /// All that a person needs in order to decide. Each line of the agent's is behind a bar, so none can pass for ours.
-pub fn card(call: &ToolCall, options: &[PermissionOption], cwd: &str) -> String {
+pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cwd: &str) -> String {
     let input = call.field("rawInput");
     let content = call.field("content").as_array().into_iter().flatten();
     let diffs: Vec<_> = content.clone().filter(|item| item["type"] == "diff").map(diff).collect();
@@ -79,11 +143,19 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], cwd: &str) -> String 
         "switch_mode" => "Switch mode",
         _ => "Use a tool",
     };
-    let folder = visible(input["cwd"].as_str().unwrap_or(cwd)).replace('\n', "<U+000A>");
+    let folder = one_line(input["cwd"].as_str().unwrap_or(cwd));
     let mut card = format!("{YELLOW}{BOLD}{verb}?{BOLD:#} {DIM}in {folder}{DIM:#}\n");
     card.extend(parts.iter().flat_map(|part| part.lines()).map(|line| format!("{YELLOW}│{YELLOW:#} {line}\n")));
     if options.iter().all(|option| option.kind != "allow_once") {
         card += &format!("{YELLOW}This agent can't allow it just once: allowing it holds from now on.{YELLOW:#}\n");
+    }
+    let style = if verdict.code.is_warning() { RED } else { DIM };
+    card += &format!("{style}{}{style:#}\n", one_line(&verdict.message));
+    if !verdict.offer.is_empty() {
+        card += &format!("{DIM}To remember: {}{DIM:#}\n", offered(&verdict.offer, Remember::Always));
+    }
+    for (number, choice) in (1..).zip(choices(call, options)) {
+        card += &format!("Choice {number}: {}\n", one_line(&choice.name.unwrap_or(choice.option_id)));
     }
     card
 }
@@ -95,11 +167,5 @@ fn diff(item: &Value) -> String {
     let [old, new] =
         ["oldText", "newText"].map(|name| text(name).replace("\r\n", if keeps_ends { "\n" } else { "\r\n" }));
     let changes = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
-    let lines = visible(&changes.unified_diff().missing_newline_hint(false).to_string());
-    let coloured = lines.lines().map(|line| match line.chars().next() {
-        Some('+') => format!("{GREEN}{line}{GREEN:#}\n"),
-        Some('-') => format!("{RED}{line}{RED:#}\n"),
-        _ => format!("{DIM}{line}{DIM:#}\n"),
-    });
-    format!("{}\n{}", visible(text("path")), coloured.collect::<String>())
+    format!("{}\n{}", visible(text("path")), patch(&changes.unified_diff().missing_newline_hint(false).to_string()))
 }

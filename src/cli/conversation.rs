@@ -2,28 +2,35 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use super::approvals::card;
+use super::approvals::{card, chosen};
 use super::output::{self, DIM, RED, short};
 use super::render::Renderer;
-use crate::api::approvals::{ApprovalList, Reply, Verdict};
+use crate::api::approvals::ApprovalList;
 use crate::api::events::Transcript;
 use crate::api::places::AgentList;
 use crate::api::sessions::{Accepted, NewPrompt, OptionChoice};
 use crate::client::Client;
-use crate::event::{Event, Fact, PermissionOption, Status};
+use crate::config::Action;
+use crate::event::{Event, Fact, PermissionOption, Status, choices};
+use crate::inbox::{Remember, Reply, Ruling};
 use crate::platform;
+use crate::policy::Verdict;
 use crate::store::sessions::Session;
 use crate::text::{printable, uncoloured};
 use crate::update::ToolCall;
 
 const HELP: &str = "\
 y or n           allow or deny what is asked
+/session         allow it, and keep the rule on offer for this session
+/always          allow it, and save that rule
+/deny REASON     deny it, and tell the agent why
+/choose N        take one of the agent's own choices
 /steer TEXT      send as soon as no tool call is running
 /interrupt TEXT  cancel the turn and send now
 /cancel          cancel the turn (also Ctrl-C)
@@ -42,6 +49,7 @@ struct Question {
     id: String,
     call: ToolCall,
     options: Vec<PermissionOption>,
+    verdict: Verdict,
     shown_at: Option<Instant>,
 }
 
@@ -84,6 +92,7 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
             approval_id: approval.id,
             tool_call: approval.tool_call,
             options: approval.options,
+            verdict: approval.verdict,
         })?;
     }
 
@@ -133,14 +142,14 @@ impl Conversation<'_> {
         self.print(&lines)?;
         match fact {
             Fact::Status { status } => self.session.status = status,
-            Fact::ApprovalRequested { approval_id: id, tool_call: call, options }
-                if self.questions.iter().all(|it| it.id != id) =>
+            Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict }
+                if verdict.action == Action::Ask && self.questions.iter().all(|it| it.id != id) =>
             {
-                self.questions.push(Question { id, call, options, shown_at: None });
+                self.questions.push(Question { id, call, options, verdict, shown_at: None });
             }
-            Fact::ApprovalUpdated { approval_id, tool_call } => {
+            Fact::ApprovalUpdated { approval_id, tool_call, verdict } if verdict.action == Action::Ask => {
                 if let Some(question) = self.questions.iter_mut().find(|question| question.id == approval_id) {
-                    (question.call, question.shown_at) = (tool_call, None);
+                    (question.call, question.verdict, question.shown_at) = (tool_call, verdict, None);
                 }
             }
             Fact::ApprovalResolved { approval_id, .. } => self.questions.retain(|question| question.id != approval_id),
@@ -150,10 +159,11 @@ impl Conversation<'_> {
             return Ok(());
         };
         question.shown_at = Some(Instant::now());
-        let card = card(&question.call, &question.options, &self.session.cwd);
+        let card = card(&question.call, &question.options, &question.verdict, &self.session.cwd);
+        let more = if question.verdict.offer.is_empty() { "" } else { " /session and /always remember." };
         self.flush()?;
         self.print(&card)?;
-        self.hint("y allows, n denies.")
+        self.hint(&format!("y allows, n denies.{more}"))
     }
 
     async fn obey(&mut self, line: &str) -> Result<()> {
@@ -163,8 +173,15 @@ impl Conversation<'_> {
         let prompt = |text: &str| NewPrompt { text: Some(text.into()), ..NewPrompt::default() };
         match (word.to_lowercase().as_str(), rest) {
             ("", _) => Ok(()),
-            ("y" | "yes", "") if !self.questions.is_empty() => self.answer(Verdict::Allow).await,
-            ("n" | "no", "") if !self.questions.is_empty() => self.answer(Verdict::Deny).await,
+            ("y" | "yes", "") if !self.questions.is_empty() => self.answer(Ruling::Allow.into()).await,
+            ("n" | "no", "") if !self.questions.is_empty() => self.answer(Ruling::Deny.into()).await,
+            ("/session", "") => self.answer(Reply { remember: Some(Remember::Session), ..Ruling::Allow.into() }).await,
+            ("/always", "") => self.answer(Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() }).await,
+            ("/deny", reason) => self.answer(Reply { reason: Some(reason.into()), ..Ruling::Deny.into() }).await,
+            ("/choose", number) => {
+                let offered = self.questions.first().map(|it| choices(&it.call, &it.options)).unwrap_or_default();
+                self.answer(Reply { option_id: Some(chosen(&offered, number)?), ..Ruling::Allow.into() }).await
+            }
             ("y" | "n", "") => self.hint("Nothing waits for an answer. To tell the agent, write yes or no."),
             ("/help", _) => self.hint(HELP),
             (action @ ("/cancel" | "/continue" | "/stop"), _) => {
@@ -182,12 +199,13 @@ impl Conversation<'_> {
         }
     }
 
-    async fn answer(&mut self, decision: Verdict) -> Result<()> {
+    async fn answer(&mut self, reply: Reply) -> Result<()> {
+        ensure!(!self.questions.is_empty(), "Nothing waits for an answer.");
         let Some(question) = self.questions.first().filter(|it| it.shown_at.is_some_and(|at| at.elapsed() > TOO_SOON))
         else {
             bail!("This question has only just appeared. Read it, and answer again.");
         };
-        self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &Reply { decision }).await.map(drop)
+        self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
     }
 
     async fn send(&self, prompt: NewPrompt) -> Result<()> {

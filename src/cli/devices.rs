@@ -7,9 +7,8 @@ use super::output::{self, Format, ago, short};
 use crate::access::Grant;
 use crate::api::devices::{DeviceList, NewToken};
 use crate::client::Client;
-use crate::event::word;
 use crate::store::devices::{Device, Scope};
-use crate::text::printable;
+use crate::text::{printable, word};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

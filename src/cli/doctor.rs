@@ -11,8 +11,7 @@ use crate::api::agents::Examination;
 use crate::client::Client;
 use crate::config::AgentId;
 use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
-use crate::event::word;
-use crate::text::printable;
+use crate::text::{printable, word};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,6 +3,8 @@
 mod adopt;
 mod agent;
 mod approvals;
+mod audit;
+mod changes;
 mod conversation;
 mod devices;
 mod doctor;
@@ -12,6 +14,8 @@ mod lifecycle;
 mod login;
 mod output;
 mod pair;
+mod policy;
+mod removal;
 mod render;
 mod run;
 mod secret;
@@ -24,7 +28,6 @@ use anyhow::{Result, bail};
 use clap::{Parser, Subcommand};
 use output::Format;
 
-use crate::api::approvals::Verdict;
 use crate::client::Client;
 use crate::config::{Config, Home};
 use crate::daemon::Flags;
@@ -60,9 +63,20 @@ enum Command {
     /// Show what waits for an answer
     Approvals(Format),
     /// Allow what an agent asked
-    Approve(approvals::Args),
+    Approve(approvals::AllowArgs),
     /// Refuse what an agent asked
-    Deny(approvals::Args),
+    Deny(approvals::DenyArgs),
+    /// List, add and remove rules, and see what they make of a command
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Show what agents asked, who answered, and what ran unasked
+    Audit(audit::Args),
+    /// Show what a session or one of its turns changed
+    Diff(changes::DiffArgs),
+    /// Put back the files that a turn changed
+    Undo(changes::UndoArgs),
+    /// Delete a session with its checkpoints and worktree, or only the worktree
+    Delete(removal::Args),
     /// Check that an agent works, and say exactly why if it doesn't
     Doctor(doctor::Args),
     /// Show a session's recent wire and stderr, with secrets masked
@@ -132,8 +146,13 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Sessions(args) => sessions::list(&client()?, args).await,
         Command::Stop(args) => sessions::stop(&client()?, args).await,
         Command::Approvals(format) => approvals::list(&client()?, format).await,
-        Command::Approve(args) => approvals::answer(&client()?, args, Verdict::Allow).await,
-        Command::Deny(args) => approvals::answer(&client()?, args, Verdict::Deny).await,
+        Command::Approve(args) => approvals::allow(&client()?, args).await,
+        Command::Deny(args) => approvals::deny(&client()?, args).await,
+        Command::Policy(command) => policy::run(&client()?, command).await,
+        Command::Audit(args) => audit::run(&client()?, args).await,
+        Command::Diff(args) => changes::diff(&client()?, args).await,
+        Command::Undo(args) => changes::undo(&client()?, args).await,
+        Command::Delete(args) => removal::run(&client()?, args).await,
         Command::Agent(command) => agent::run(&client()?, command).await,
         Command::Doctor(args) => doctor::run(&client()?, args).await,
         Command::Trace(args) => sessions::trace(&client()?, args).await,
@@ -171,10 +190,11 @@ fn local_agents(home: &Home) -> Result<Agents> {
 
 /// Listings show the start of each id, and any start that fits only one will do.
 fn pick<T>(what: &str, start: &str, all: Vec<T>, id: impl Fn(&T) -> &str) -> Result<T> {
+    let listing = if what == "rule" { "policy list".into() } else { format!("{what}s") };
     let mut fitting = all.into_iter().filter(|item| !start.is_empty() && id(item).starts_with(start));
     match (fitting.next(), fitting.next()) {
         (Some(item), None) => Ok(item),
         (Some(_), Some(_)) => bail!("More than one {what} has an id that starts with {start:?}. Give more of it."),
-        (None, _) => bail!("No {what} has an id that starts with {start:?}. `longleash {what}s` lists them."),
+        (None, _) => bail!("No {what} has an id that starts with {start:?}. `longleash {listing}` lists them."),
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::{inert_json, printable};
+use crate::text::{inert_json, printable, visible};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -88,6 +88,16 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [St
     };
     let body: Vec<_> = rows[1..].iter().map(padded).collect();
     format!("{DIM}{}{DIM:#}\n{}", padded(&rows[0]), body.join("\n"))
+}
+
+/// The hunks of a diff, in colour, with every character visible.
+pub fn patch(hunks: &str) -> String {
+    let coloured = |line: &str| match line.chars().next() {
+        Some('+') => format!("{GREEN}{line}{GREEN:#}\n"),
+        Some('-') => format!("{RED}{line}{RED:#}\n"),
+        _ => format!("{DIM}{line}{DIM:#}\n"),
+    };
+    visible(hunks).lines().map(coloured).collect()
 }
 
 pub fn short(id: &str) -> String {

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 use unicode_width::UnicodeWidthChar;
 
+use super::changes::counted;
 use super::output::{BOLD, DIM, GREEN, RED, YELLOW};
-use crate::event::{Decision, Fact, stop};
+use crate::event::{Decision, Fact, by, stop};
 use crate::text::{headline, printable, printable_chunk};
 use crate::update::{ToolCall, Update, Voice};
 
@@ -33,16 +34,22 @@ impl Renderer {
             },
             Fact::EarlierPrompt { text } => prompt(text),
             Fact::TurnStarted { text, .. } => prompt(text),
-            Fact::TurnEnded { stop_reason, .. } => {
+            Fact::TurnEnded { stop_reason, changes, .. } => {
                 self.calls.clear();
                 let how = if stop_reason == stop::END_TURN { "done".into() } else { printable(stop_reason) };
-                format!("{DIM}── {how}{DIM:#}\n")
+                let changes = changes.filter(|counts| counts.files > 0).map(|counts| format!(", {}", counted(counts)));
+                format!("{DIM}── {how}{}{DIM:#}\n", changes.unwrap_or_default())
             }
+            Fact::Undone(undo) => format!("{DIM}Undone by {}: {}{DIM:#}\n", printable(&undo.by), counted(undo.changes)),
             Fact::ApprovalRequested { approval_id, tool_call, .. } => {
                 self.asked.insert(approval_id.clone(), tool_call.title().and_then(headline).unwrap_or_default());
                 String::new()
             }
-            Fact::ApprovalResolved { approval_id, decision, by } => {
+            Fact::ApprovalResolved { approval_id, decision: Decision::Allow, by, .. } if by == by::POLICY => {
+                self.asked.remove(approval_id);
+                String::new()
+            }
+            Fact::ApprovalResolved { approval_id, decision, by, .. } => {
                 let (style, verdict) = match decision {
                     Decision::Allow => (GREEN, "Allowed"),
                     Decision::Deny => (RED, "Denied"),

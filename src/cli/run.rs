@@ -10,10 +10,11 @@ use super::output::{self, Format, short};
 use super::{conversation, sessions};
 use crate::api::sessions::{Accepted, NewPrompt, NewSession};
 use crate::client::Client;
+use crate::config::Action;
 use crate::event::{Fact, stop};
 use crate::limits::{MIB, PROMPT_BYTES};
 use crate::platform;
-use crate::store::sessions::{Session, SessionList};
+use crate::store::sessions::Session;
 use crate::text::{log, printable_chunk};
 use crate::update::Voice;
 
@@ -26,6 +27,9 @@ pub struct Args {
     /// The folder to work in
     #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: PathBuf,
+    /// Work in a new git worktree, on a new branch
+    #[arg(long)]
+    worktree: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -53,7 +57,12 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = cwd.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned();
 
     ensure_daemon(client).await?;
-    let session: Session = client.post("/v1/sessions", &NewSession { agent: args.agent, cwd, adopt: None }).await?;
+    let session: Session = client
+        .post("/v1/sessions", &NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) })
+        .await?;
+    if let Some(worktree) = &session.worktree {
+        log(format_args!("Working in {}, on the branch {}.", worktree.path, worktree.branch));
+    }
     if text.is_some() {
         let prompt = NewPrompt { text, ..NewPrompt::default() };
         let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;
@@ -66,13 +75,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
 
 pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
     ensure_daemon(client).await?;
-    let session = match args.session {
-        Some(start) => sessions::find(client, &start).await?,
-        None => {
-            let latest = client.get::<SessionList>("/v1/sessions?limit=1").await?.sessions.pop();
-            latest.context("There is no session yet. `longleash run demo` starts one.")?
-        }
-    };
+    let session = sessions::named_or_latest(client, args.session.as_deref()).await?;
     if !args.format.json {
         return conversation::join(client, session).await;
     }
@@ -121,15 +124,18 @@ async fn print_answer(client: &Client, session: &str, prompt: &str, format: Form
             Fact::Notice(notice) if last_notice.replace(notice.clone()).as_ref() != Some(&notice) => {
                 log(notice.message)
             }
-            Fact::ApprovalRequested { approval_id, .. } => log(format_args!(
+            Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => log(format_args!(
                 "Waiting for approval {}. Answer it in the app, or see it with `longleash approvals`.",
                 short(&approval_id)
             )),
+            Fact::ApprovalRequested { verdict, .. } if verdict.action == Action::Deny => {
+                log(format_args!("Denied. {}", verdict.message))
+            }
             Fact::TurnStarted { prompt_id, .. } => has_started |= prompt_id == prompt,
             Fact::QueueHeld if !has_started => {
                 bail!("The prompt is held. `longleash attach {}` can release it.", short(session))
             }
-            Fact::TurnEnded { prompt_id, stop_reason } if prompt_id == prompt => {
+            Fact::TurnEnded { prompt_id, stop_reason, .. } if prompt_id == prompt => {
                 ensure!(stop_reason == stop::END_TURN, "The turn ended: {stop_reason}.");
                 return Ok(());
             }

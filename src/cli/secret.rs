@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::{self, Format};
 use crate::config::{Home, Place, Secrets};
-use crate::event::word;
+use crate::text::word;
 
 /// Well within what a system allows for one variable.
 const MOST_BYTES: usize = 64 << 10;

@@ -10,10 +10,11 @@ use crate::agent::{Source, TraceLine};
 use crate::api::daemon::DaemonInfo;
 use crate::api::sessions::TraceList;
 use crate::client::Client;
-use crate::event::{Fact, Status, word};
+use crate::event::{Fact, Status};
 use crate::limits;
+use crate::platform::is_home_or_above;
 use crate::store::sessions::{Session, SessionList};
-use crate::text::{clip, printable};
+use crate::text::{clip, printable, word};
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -89,6 +90,23 @@ pub async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
 
 pub async fn find(client: &Client, start: &str) -> Result<Session> {
     super::pick("session", start, all(client).await?, |session| &session.id)
+}
+
+pub async fn named_or_latest(client: &Client, start: Option<&str>) -> Result<Session> {
+    if let Some(start) = start {
+        return find(client, start).await;
+    }
+    let latest = client.get::<SessionList>("/v1/sessions?limit=1").await?.sessions.pop();
+    latest.context("There is no session yet. `longleash run demo` starts one.")
+}
+
+/// The latest whose folder this command runs in or below.
+pub async fn latest_here(client: &Client) -> Result<Option<Session>> {
+    let (here, latest) = (std::env::current_dir()?, client.get::<SessionList>("/v1/sessions").await?.sessions);
+    let is_here = |it: &Session| {
+        std::fs::canonicalize(&it.cwd).is_ok_and(|cwd| here.starts_with(&cwd) && !is_home_or_above(&cwd))
+    };
+    Ok(latest.into_iter().find(is_here))
 }
 
 async fn all(client: &Client) -> Result<Vec<Session>> {

@@ -33,6 +33,8 @@ pub struct AgentSettings {
     pub caveat: Option<String>,
     /// Variables that override the user's login.
     pub billing_keys: Option<Vec<String>>,
+    /// Where it keeps what it may do unasked: files, each with `#` and its keys if it is JSON.
+    pub allow_lists: Option<Vec<String>>,
     /// Its own command for going on with `{session}` in a terminal.
     pub resume: Option<Vec<String>>,
     /// Its id in the ACP registry.
@@ -100,6 +102,7 @@ impl AgentSettings {
             asking_modes: self.asking_modes.or(base.asking_modes),
             caveat: self.caveat.or(base.caveat),
             billing_keys: self.billing_keys.or(base.billing_keys),
+            allow_lists: self.allow_lists.or(base.allow_lists),
             resume: self.resume.or(base.resume),
             registry: self.registry.or(base.registry),
             ..self

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::{AgentId, AgentSettings, Settings, write_private};
+use super::{AgentId, AgentSettings, Rule, Settings, write_private};
 
 pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
     let entry = toml_edit::ser::to_document(agent)?.into_table();
@@ -24,6 +24,36 @@ pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()>
 pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
     edit(path, "agents", |agents| {
         agents.remove(&id.0).map(drop).with_context(|| format!("{} has no agent \"{}\".", path.display(), id.0))
+    })
+}
+
+/// Those that are there already are not added again.
+pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
+    let known = Settings::parse(&super::read(path)?, path)?.policy.rules;
+    edit(path, "policy", |policy| {
+        for rule in rules.iter().filter(|rule| !known.contains(rule)) {
+            let table: Table = toml_edit::ser::to_document(rule)?.into_table().into_iter().collect();
+            match policy.entry("rules").or_insert(Item::ArrayOfTables(ArrayOfTables::new())) {
+                Item::ArrayOfTables(tables) => tables.push(table),
+                inline => inline.as_array_mut().context("valid rules are a list")?.push(table.into_inline_table()),
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
+    let known = Settings::parse(&super::read(path)?, path)?.policy.rules;
+    let mut stays = known.iter().map(|other| other != rule);
+    edit(path, "policy", |policy| {
+        match policy.get_mut("rules") {
+            Some(Item::ArrayOfTables(tables)) => tables.retain(|_| stays.next().unwrap_or(true)),
+            inline => inline
+                .and_then(Item::as_array_mut)
+                .into_iter()
+                .for_each(|list| list.retain(|_| stays.next().unwrap_or(true))),
+        }
+        Ok(())
     })
 }
 

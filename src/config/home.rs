@@ -25,14 +25,48 @@ pub struct Contact {
     pub version: String,
 }
 
+/// Longleash's own files and program, which no rule allows and no undo touches.
+#[derive(Clone)]
+pub struct OwnFiles {
+    paths: Vec<PathBuf>,
+    /// It may be a link into a repository of dotfiles.
+    settings: PathBuf,
+    /// Folders among ours in which agents are meant to work.
+    workplaces: Vec<PathBuf>,
+    program: PathBuf,
+}
+
+impl OwnFiles {
+    /// As they are now, with the link to the settings followed.
+    pub fn current(&self) -> Self {
+        let mut now = self.clone();
+        now.paths.extend(self.settings.canonicalize());
+        now
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        // On macOS, another case names the same file.
+        let is_below = |folder: &PathBuf| {
+            let mut names = path.iter();
+            folder.iter().all(|name| names.next().is_some_and(|other| other.eq_ignore_ascii_case(name)))
+        };
+        self.paths.iter().any(is_below) && !self.workplaces.iter().any(is_below)
+    }
+
+    pub fn lies_below(&self, folder: &Path) -> bool {
+        self.paths.iter().any(|path| path.starts_with(folder))
+    }
+
+    pub fn is_program_name(&self, name: &str) -> bool {
+        self.program.file_name().is_some_and(|own| own == name)
+    }
+}
+
 impl Home {
     /// Finds the folders, and makes them if need be.
     pub fn open() -> Result<Self> {
         let home = match env::var_os("LONGLEASH_HOME").filter(|folder| !folder.is_empty()) {
-            Some(folder) => {
-                let folder = std::path::absolute(folder)?;
-                Self { config: folder.clone(), state: folder }
-            }
+            Some(folder) => Self::at(std::path::absolute(folder)?),
             None => {
                 let base = etcetera::choose_base_strategy().context("Set HOME or LONGLEASH_HOME")?;
                 let state = base.state_dir().unwrap_or_else(|| base.data_dir());
@@ -43,6 +77,26 @@ impl Home {
             platform::create_private_folder(folder).with_context(|| format!("Can't make {}", folder.display()))?;
         }
         Ok(home)
+    }
+
+    pub fn at(folder: PathBuf) -> Self {
+        Self { config: folder.clone(), state: folder }
+    }
+
+    pub fn own_files(&self, program: &Path) -> OwnFiles {
+        let with_links = |paths: &[&Path]| {
+            paths.iter().flat_map(|path| [Some(path.to_path_buf()), path.canonicalize().ok()]).flatten().collect()
+        };
+        let real = Self::at(self.state.canonicalize().unwrap_or_else(|_| self.state.clone()));
+        OwnFiles {
+            paths: with_links(&[&self.config, &self.state, program]),
+            settings: self.config_file(),
+            workplaces: [self, &real]
+                .into_iter()
+                .flat_map(|home| [home.demo_folder(), home.worktrees_folder()])
+                .collect(),
+            program: program.to_owned(),
+        }
     }
 
     /// Set where one folder holds everything.
@@ -89,6 +143,14 @@ impl Home {
 
     pub fn demo_folder(&self) -> PathBuf {
         self.state.join("demo")
+    }
+
+    pub fn checkpoints_folder(&self) -> PathBuf {
+        self.state.join("checkpoints")
+    }
+
+    pub fn worktrees_folder(&self) -> PathBuf {
+        self.state.join("worktrees")
     }
 
     /// What the last daemon wrote. It may have been killed since.

@@ -3,6 +3,7 @@
 mod agent;
 mod edit;
 mod home;
+mod policy;
 mod secrets;
 mod settings;
 
@@ -12,16 +13,20 @@ use std::{fs, io};
 
 pub use agent::{AgentSettings, Configured, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
-pub use edit::{add_agent, remove_agent, turn_on_lan};
-pub use home::{Contact, Home, write_private};
+pub use edit::{add_agent, add_rules, remove_agent, remove_rule, turn_on_lan};
+pub use home::{Contact, Home, OwnFiles, write_private};
 use parking_lot::Mutex;
+pub use policy::{Action, Kind, Policy, Rule, at_home};
 pub use secrets::{Place, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings};
+use tokio::sync::Notify;
 
 /// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.
 pub struct Config {
     path: PathBuf,
     last: Mutex<Reading>,
+    /// Told when a use finds other settings than the last did.
+    pub changed: Notify,
 }
 
 struct Reading {
@@ -35,7 +40,7 @@ impl Config {
     pub fn load(path: PathBuf) -> Result<Self> {
         let text = read(&path)?;
         let good = Arc::new(Settings::parse(&text, &path)?);
-        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }) })
+        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }), changed: Notify::new() })
     }
 
     /// The settings in force: the file's, or the last good ones while it is broken.
@@ -58,6 +63,7 @@ impl Config {
             if text != last.text {
                 last.good = Arc::new(Settings::parse(&text, &self.path)?);
                 last.text = text;
+                self.changed.notify_one();
             }
             Ok(())
         });

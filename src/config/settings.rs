@@ -11,13 +11,14 @@ use anyhow::{Result, anyhow};
 use axum::http::Uri;
 use serde::{Deserialize, Deserializer, de};
 
-use super::Configured;
+use super::{Configured, Policy};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub server: Server,
     pub agents: BTreeMap<AgentId, Configured>,
+    pub policy: Policy,
     pub limits: Limits,
 }
 
@@ -190,6 +191,17 @@ mod tests {
             ("[agents.a]\nenv = 'KEY=sk-1'", "line 2: found text, expected a map"),
             ("[agents.a]\npreset = 'clod'", "line 1: there is no preset \"clod\", only: claude,"),
             ("[agents.a]\ncommand = 'a'\nenv = { A = 1 }", "line 3: expected text in quotes, { secret"),
+            ("[policy]\nexec = 'ask'", "line 2: unknown key `exec`. Did you mean `execute`?"),
+            ("[policy]\nedit = 'yes'", "line 2: unknown variant `yes`, expected one of `allow`, `ask`, `deny`"),
+            (
+                "[[policy.rules]]\naction = 'ask'\nkind = 'read'\n[[policy.rules]]\naction = 'allow'",
+                "line 4: a rule needs",
+            ),
+            ("[[policy.rules]]\naction = 'deny'\ncommand = 'git push *'", "line 1: `command` is the leading words"),
+            ("[[policy.rules]]\naction = 'deny'\ncommand = 'a && b'", "line 1: `command` is the leading words"),
+            ("[[policy.rules]]\naction = 'deny'\nhost = 'https://a.example'", "line 1: `host` is a name"),
+            ("[[policy.rules]]\naction = 'deny'\npath = 'a/[b'", "line 1: `path` is no pattern"),
+            ("[[policy.rules]]\naction = 'allow'\npath = '/etc/**'", "line 1: an allowed `path` is relative"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),

@@ -1,6 +1,7 @@
 //! Why an agent doesn't work. It is started exactly as a session would start it, and sent no prompt.
 
 mod abilities;
+mod allow_lists;
 mod setup;
 mod start;
 
@@ -56,6 +57,7 @@ pub enum CheckId {
     Initialize,
     Session,
     Mcp,
+    AllowLists,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -125,7 +127,7 @@ async fn diagnose(spec: Spec) -> Diagnosis {
     checks.extend([detect, auth_check]);
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
-    checks.push(CheckId::Mcp.skip("no MCP servers are handed to agents"));
+    checks.extend([CheckId::Mcp.skip("no MCP servers are handed to agents"), allow_lists::check(&launch)]);
     for check in &mut checks {
         for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
             *words = launch.mask.text(words);

@@ -49,6 +49,22 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }
 
+/// Gives a file that replaced another the same readers and writers. Whether it is executable stays its own.
+pub fn keep_access(path: &Path, old: &std::fs::Permissions) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let new = path.symlink_metadata()?;
+    let executable = if new.permissions().mode() & 0o100 == 0 { 0 } else { (old.mode() & 0o444) >> 2 };
+    let is_same = (executable == 0) == (old.mode() & 0o100 == 0);
+    let mode = if is_same { old.mode() } else { old.mode() & 0o666 | executable };
+    if new.is_file() { std::fs::set_permissions(path, PermissionsExt::from_mode(mode)) } else { Ok(()) }
+}
+
+/// For a folder whose links are resolved.
+pub fn is_home_or_above(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
+}
+
 /// As the ACP registry spells it.
 pub fn target() -> String {
     format!("{}-{}", if cfg!(target_os = "macos") { "darwin" } else { "linux" }, std::env::consts::ARCH)

@@ -11,6 +11,7 @@ use crate::config::{AgentId, AgentSettings, Config, Configured, Cwd, Home, Limit
 use crate::platform;
 use crate::refusal::{Code, Refusal};
 use crate::store::Store;
+use crate::workspace;
 
 const DEMO: &str = "demo";
 
@@ -63,7 +64,7 @@ impl Agents {
                 agents.push(Agent {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
                     demo,
-folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
+                    folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
                     asking_modes: settings.asking_modes,
                     caveat: settings.caveat,
                     hint: falls_back.then(|| {
@@ -137,6 +138,10 @@ folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
         if let Some(scratch) = scratch {
             let made = platform::create_private_folder(scratch);
             made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
+            // So that the demo shows review and undo too, where there is git.
+            if !scratch.join(".git").exists() {
+                let _ = workspace::init(scratch).await;
+            }
         }
         let asked = existing_folder(cwd)?;
         let root = asked.ancestors().find(|folder| settings.cwd == Some(Cwd::GitRoot) && folder.join(".git").exists());

@@ -12,9 +12,17 @@ pub struct Calls(Vec<ToolCall>);
 impl Calls {
     /// Merges in what the agent said, and gives all that is known of that call.
     pub fn learn(&mut self, news: &ToolCall) -> ToolCall {
+        self.merged(news, ToolCall::merge)
+    }
+
+    pub fn learn_request(&mut self, stated: &ToolCall) -> ToolCall {
+        self.merged(stated, ToolCall::merge_request)
+    }
+
+    fn merged(&mut self, news: &ToolCall, merge: fn(&mut ToolCall, &ToolCall)) -> ToolCall {
         let known = self.0.iter().position(|call| call.id() == news.id());
         let mut call = known.map(|index| self.0.remove(index)).unwrap_or_default();
-        call.merge(news);
+        merge(&mut call, news);
         if call.id().is_some() && !call.is_finished() {
             self.0.drain(..self.0.len().saturating_sub(MOST - 1));
             self.0.push(call.clone());

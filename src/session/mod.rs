@@ -2,30 +2,41 @@
 
 pub mod agents;
 mod calls;
+mod checkpoints;
 mod machine;
 mod owner;
 mod queue;
 mod recovery;
+mod removal;
+pub mod review;
+pub mod rules;
 mod slots;
 mod traces;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agents::Agents;
 pub use machine::Request;
 use owner::{Letter, Owner};
 use parking_lot::Mutex;
+pub use removal::Fate;
+use rules::Rules;
 use slots::Slots;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use traces::Traces;
 
-use crate::event::{Decision, Fact, Prompt};
+use crate::config::{Config, Home};
+use crate::event::{Fact, Prompt};
+use crate::inbox::Reply;
 use crate::random;
 use crate::refusal::{Code, Refusal};
 use crate::store::{self, Store, approvals, sessions};
+use crate::text::log;
+use crate::workspace::{Vaults, worktree};
 
 type Mailboxes = HashMap<String, mpsc::UnboundedSender<Letter>>;
 
@@ -34,7 +45,12 @@ pub struct Sessions {
     store: Store,
     pub agents: Agents,
     pub traces: Traces,
+    pub rules: Rules,
+    vaults: Arc<Vaults>,
+    worktrees: PathBuf,
     slots: Slots,
+    /// Those that take no request while they, or their worktrees, are removed.
+    resting: Arc<Mutex<HashSet<String>>>,
     /// Of the sessions that have an owner now.
     mailboxes: Arc<Mutex<Mailboxes>>,
     owners: TaskTracker,
@@ -42,23 +58,55 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub async fn open(store: Store, agents: Agents) -> store::Result<Self> {
-        recovery::recover(&store).await?;
-        let (owners, closing) = (TaskTracker::new(), CancellationToken::new());
-        Ok(Self {
+    pub async fn open(store: Store, agents: Agents, config: Arc<Config>, home: &Home) -> store::Result<Self> {
+        let own = home.own_files(&agents.launcher.own_program);
+        let vaults = Arc::new(Vaults::new(home, own.clone()));
+        recovery::recover(&store, &vaults).await?;
+        let rules = Rules::new(config.clone(), store.clone(), own);
+        rules.announce_edits().await?;
+        let all = Self {
             store,
             agents,
             traces: Traces::default(),
+            rules,
+            vaults,
+            worktrees: home.worktrees_folder(),
             slots: Slots::default(),
+            resting: Arc::default(),
             mailboxes: Arc::default(),
-            owners,
-            closing,
-        })
+            owners: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        };
+        tokio::spawn(all.clone().follow(config));
+        Ok(all)
+    }
+
+    /// Announces each change of the settings, and judges by it what still waits.
+    async fn follow(self, config: Arc<Config>) {
+        while self.closing.run_until_cancelled(config.changed.notified()).await.is_some() {
+            let waiting = async {
+                self.rules.announce_edits().await?;
+                self.store.read(approvals::pending).await
+            };
+            let waiting = waiting.await.inspect_err(|error| log(error)).unwrap_or_default();
+            for session in HashSet::<_>::from_iter(waiting.into_iter().filter_map(|approval| approval.session)) {
+                let _ = self.request(&session, Request::Reconsider).await;
+            }
+        }
     }
 
     /// Gives the new session's id. Its agent starts behind it.
-    pub async fn create(&self, agent: String, cwd: &str, adopt: Option<String>) -> Result<String, Refusal> {
-        let (id, cwd) = (random::id(), self.agents.folder(&agent, cwd).await?);
+    pub async fn create(
+        &self,
+        agent: String,
+        cwd: &str,
+        adopt: Option<String>,
+        apart: bool,
+    ) -> Result<String, Refusal> {
+        let (id, mut cwd) = (random::id(), self.agents.folder(&agent, cwd).await?);
+        if apart && adopt.is_some() {
+            return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
+        }
         if let Some(own) = &adopt
             && let Some(ours) = self.store.glance(|db| sessions::continuing(db, own))?
         {
@@ -70,7 +118,14 @@ impl Sessions {
             if all.closing.is_cancelled() {
                 return Err(machine::shutting_down());
             }
-            all.store.append(&id, [Fact::SessionCreated { agent, cwd, adopt }].into()).await?;
+            let mut worktree = None;
+            if apart {
+                let added = worktree::add(Path::new(&cwd), &all.worktrees, &id[..8]).await;
+                let (added, folder) = added
+                    .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
+                (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
+            }
+            all.store.append(&id, [Fact::SessionCreated { agent, cwd, adopt, worktree }].into()).await?;
             all.request(&id, Request::Start).await?;
             Ok(id)
         });
@@ -87,10 +142,15 @@ impl Sessions {
         self.post(session, Request::Prompt(prompt), true).await
     }
 
-    pub async fn answer(&self, approval: String, decision: Decision, by: String) -> Result<(), Refusal> {
+    pub async fn answer(&self, approval: String, reply: Reply, by: String) -> Result<(), Refusal> {
         let session = self.store.glance(|db| approvals::session_of(db, &approval))?;
         let session = session.ok_or_else(|| Code::NotFound.because(format!("There is no approval {approval:?}.")))?;
-        self.request(&session, Request::Answer { approval, decision, by }).await
+        let has_rules = reply.remember.is_some();
+        self.request(&session, Request::Answer { approval, reply, by }).await?;
+        if has_rules {
+            let _ = self.request(&session, Request::Reconsider).await;
+        }
+        Ok(())
     }
 
     /// Cuts the running turns, holds the queues, and waits until every agent is gone.
@@ -108,6 +168,9 @@ impl Sessions {
         {
             // Under the lock, so that no owner leaves with mail in its box.
             let mut mailboxes = self.mailboxes.lock();
+            if self.resting.lock().contains(session) && !matches!(request, Request::Stop { .. }) {
+                return Err(removal::being_removed());
+            }
             mailboxes.retain(|_, mailbox| !mailbox.is_closed());
             let mailbox = mailboxes.entry(session.to_owned()).or_insert_with(|| {
                 let (mailbox, mail) = mpsc::unbounded_channel();

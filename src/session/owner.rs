@@ -5,16 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Sessions;
-use super::machine::{Effect, Input, Machine, Request, Timer};
+use super::checkpoints::{self, Checkpoint};
+use super::machine::{Effect, Input, Machine, Request, Timer, World};
 use super::slots::{Slot, Use};
 use crate::agent::{Memory, Report, Run, Spec};
 use crate::config::Limits;
 use crate::event::{Fact, NoticeCode};
+use crate::policy::Verdict;
 use crate::refusal::Refusal;
-use crate::store::sessions::{self, Saved};
+use crate::store::sessions::{self, Place, Saved};
+use crate::update::ToolCall;
+use crate::workspace;
 
 /// Whether a command that keeps its agent awake has ended.
 const LOOK_AGAIN: Duration = Duration::from_secs(30);
@@ -30,11 +35,11 @@ pub struct Letter {
 pub struct Owner {
     all: Sessions,
     id: String,
-    agent: String,
-    cwd: String,
+    place: Place,
     machine: Machine,
     mailbox: mpsc::UnboundedReceiver<Letter>,
     run: Option<(Run, Slot)>,
+    checkpoint: Option<JoinHandle<Result<Checkpoint, String>>>,
     timer: Option<(Timer, Instant)>,
     /// As they were when the agent started.
     limits: Limits,
@@ -42,11 +47,27 @@ pub struct Owner {
     backlog: Vec<Input>,
 }
 
+struct Surroundings<'a> {
+    all: &'a Sessions,
+    id: &'a str,
+    place: &'a Place,
+}
+
+impl World for Surroundings<'_> {
+    fn judge(&self, call: &ToolCall) -> Verdict {
+        self.all.rules.judge(self.id, self.place, call)
+    }
+
+    fn is_in_git(&self) -> bool {
+        workspace::root_of(self.place.cwd.as_ref()).is_some()
+    }
+}
+
 impl Owner {
     pub fn new(all: Sessions, id: String, saved: Saved, mailbox: mpsc::UnboundedReceiver<Letter>) -> Self {
-        let (agent, cwd) = (saved.agent.clone(), saved.cwd.clone());
+        let place = saved.place.clone();
         let (machine, limits) = (Machine::restore(saved), Limits::default());
-        Self { all, id, agent, cwd, machine, mailbox, run: None, timer: None, limits, backlog: Vec::new() }
+        Self { all, id, place, machine, mailbox, run: None, checkpoint: None, timer: None, limits, backlog: Vec::new() }
     }
 
     /// Ends once there is no agent and no mail: a sleeping session costs nothing.
@@ -58,7 +79,7 @@ impl Owner {
                 let inputs = std::mem::take(&mut self.backlog);
                 self.handle(inputs).await;
             }
-            if self.run.is_none() && self.all.release(&self.id, &self.mailbox) {
+            if self.run.is_none() && self.checkpoint.is_none() && self.all.release(&self.id, &self.mailbox) {
                 return;
             }
             let deadline = self.timer.as_ref().map(|(_, deadline)| *deadline);
@@ -75,6 +96,10 @@ impl Owner {
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     self.backlog.extend(self.timer.take().map(|(timer, _)| Input::Expired(timer)));
                 }
+                Some(taken) = async { Some(self.checkpoint.as_mut()?.await) } => {
+                    self.checkpoint = None;
+                    self.backlog.push(Input::Checkpointed(taken.unwrap_or_else(|error| Err(error.to_string()))));
+                }
                 inputs = hear(&mut self.run) => self.backlog = inputs,
             }
         }
@@ -88,7 +113,14 @@ impl Owner {
             return Ok(());
         }
         let mut machine = self.machine.clone();
-        let (facts, actions) = split(machine.request(request)?);
+        let (facts, actions) =
+            split(machine.request(request, &Surroundings { all: &self.all, id: &self.id, place: &self.place })?);
+        for action in &actions {
+            // Before the agent hears the answer, and asks the next thing.
+            if let Effect::SaveRules { rules, by } = action {
+                self.all.rules.save(rules, by).await?;
+            }
+        }
         if !facts.is_empty() {
             self.all.store.append(&self.id, facts).await?;
         }
@@ -102,7 +134,8 @@ impl Owner {
         if inputs.iter().any(|input| matches!(input, Input::Agent(Report::Exited { .. }))) {
             self.run = None;
         }
-        let (facts, actions) = split(inputs.into_iter().flat_map(|input| self.machine.handle(input)).collect());
+        let world = Surroundings { all: &self.all, id: &self.id, place: &self.place };
+        let (facts, actions) = split(inputs.into_iter().flat_map(|input| self.machine.handle(input, &world)).collect());
         while !facts.is_empty()
             && let Err(error) = self.all.store.append(&self.id, facts.clone()).await
             && !self.all.closing.is_cancelled()
@@ -119,6 +152,11 @@ impl Owner {
         for action in actions {
             match (action, &self.run) {
                 (Effect::Start(memory), _) => self.start(memory),
+                (Effect::Checkpoint { since }, _) => {
+                    let (all, id) = (self.all.clone(), self.id.clone());
+                    let taking = async move { checkpoints::take(&all.store, &all.vaults, &id, since.as_deref()).await };
+                    self.checkpoint = Some(tokio::spawn(taking));
+                }
                 (Effect::Agent(command), Some((run, _))) => run.send(command),
                 _ => {}
             }
@@ -143,10 +181,10 @@ impl Owner {
     }
 
     fn start(&mut self, memory: Memory) {
-        let Some(settings) = self.all.agents.settings(&self.agent) else {
+        let Some(settings) = self.all.agents.settings(&self.place.agent) else {
             let message = format!(
                 "There is no agent \"{0}\" any more. Add it again with `longleash agent add {0} -- COMMAND`.",
-                self.agent
+                self.place.agent
             );
             let failure = Some(NoticeCode::StartFailed.saying(message));
             return self.backlog.push(Input::Agent(Report::Exited { failure }));
@@ -154,7 +192,7 @@ impl Owner {
         self.limits = self.all.agents.limits();
         let slot = self.all.slots.claim(self.limits.live_agents as usize);
         let trace = self.all.traces.of(&self.id);
-        let spec = Spec { memory, trace, ..self.all.agents.spec_of(&self.agent, settings, &self.cwd) };
+        let spec = Spec { memory, trace, ..self.all.agents.spec_of(&self.place.agent, settings, &self.place.cwd) };
         self.run = Some((Run::start(spec, slot.admitted()), slot));
     }
 }

@@ -23,6 +23,10 @@ impl Traces {
         trace
     }
 
+    pub(super) fn forget(&self, session: &str) {
+        self.0.lock().retain(|(id, _)| id != session);
+    }
+
     pub fn lines(&self, session: &str) -> Vec<TraceLine> {
         self.0.lock().iter().find(|(id, _)| id == session).map(|(_, trace)| trace.lines()).unwrap_or_default()
     }

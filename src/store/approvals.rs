@@ -7,7 +7,8 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, one, spelled};
-use crate::event::{Event, Fact, PermissionOption};
+use crate::event::{Event, Fact, PermissionOption, choices};
+use crate::policy::Verdict;
 use crate::update::ToolCall;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -28,6 +29,10 @@ pub struct Approval {
     pub at: Timestamp,
     pub tool_call: ToolCall,
     pub options: Vec<PermissionOption>,
+    /// Those of `options` that mean something other than Allow and Deny.
+    pub choices: Vec<PermissionOption>,
+    /// Why it asks.
+    pub verdict: Verdict,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -38,22 +43,24 @@ pub enum ApprovalKind {
 
 pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     match &event.fact {
-        Fact::ApprovalRequested { approval_id, tool_call, options } => batch.execute(
-            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?)",
+        Fact::ApprovalRequested { approval_id, tool_call, options, verdict } => batch.execute(
+            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?)",
             params![
                 event.seq,
                 approval_id,
                 event.session,
                 event.at.to_string(),
                 to_string(options)?,
+                to_string(verdict)?,
                 to_string(tool_call)?
             ],
         ),
-        Fact::ApprovalUpdated { approval_id, tool_call } => {
-            batch.execute("UPDATE approvals SET tool_call = ?2 WHERE id = ?1", [approval_id, &to_string(tool_call)?])
-        }
+        Fact::ApprovalUpdated { approval_id, tool_call, verdict } => batch.execute(
+            "UPDATE approvals SET tool_call = ?2, verdict = ?3 WHERE id = ?1",
+            [approval_id, &to_string(tool_call)?, &to_string(verdict)?],
+        ),
         Fact::ApprovalResolved { approval_id, .. } => {
-            batch.execute("UPDATE approvals SET tool_call = NULL WHERE id = ?", [approval_id])
+            batch.execute("UPDATE approvals SET tool_call = NULL, verdict = NULL WHERE id = ?", [approval_id])
         }
         _ => Ok(()),
     }
@@ -65,6 +72,7 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
                FROM approvals INDEXED BY approvals_pending LEFT JOIN sessions ON sessions.id = session
                WHERE tool_call IS NOT NULL ORDER BY seq";
     all(db, sql, [], |row| {
+        let (tool_call, options): (_, Vec<_>) = (json(row, "tool_call")?, json(row, "options")?);
         Ok(Approval {
             id: row.get("id")?,
             kind: ApprovalKind::Permission,
@@ -73,8 +81,10 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
             cwd: row.get("cwd")?,
             title: row.get("title")?,
             at: spelled(row, "at")?,
-            tool_call: json(row, "tool_call")?,
-            options: json(row, "options")?,
+            choices: choices(&tool_call, &options),
+            tool_call,
+            options,
+            verdict: json(row, "verdict")?,
         })
     })
 }

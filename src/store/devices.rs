@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 
 use super::writer::now;
 use super::{Batch, Result, all, spelled};
-use crate::event::{Fact, word};
+use crate::event::Fact;
+use crate::text::word;
 
 pub type TokenHash = [u8; 32];
 

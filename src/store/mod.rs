@@ -1,12 +1,15 @@
 //! SQLite: the log, its projections, and the few tables that are not history.
 
 pub mod approvals;
+pub mod audit;
 pub mod devices;
 mod format;
 pub mod log;
 pub mod processes;
+pub mod rules;
 pub mod sessions;
 pub mod transcript;
+pub mod turns;
 mod writer;
 
 use std::collections::HashMap;

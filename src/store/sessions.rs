@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, log, one, spelled};
-use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, word};
+use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, Undo, Worktree};
 use crate::limits::PAGE_BYTES;
-use crate::text::headline;
+use crate::text::{headline, word};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -26,6 +26,8 @@ pub struct Session {
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
     pub active_at: Timestamp,
+    #[schema(required)]
+    pub worktree: Option<Worktree>,
     pub queue: Vec<QueuedPrompt>,
     pub options: Vec<SessionOption>,
 }
@@ -45,11 +47,26 @@ pub struct SessionList {
     pub next: Option<u64>,
 }
 
+/// Who works in a session, and where.
+#[derive(Clone, Default)]
+pub struct Place {
+    pub agent: String,
+    pub cwd: String,
+    pub worktree: Option<Worktree>,
+    /// The top of the git repository that its checkpoints are of.
+    pub repository: Option<String>,
+}
+
+impl Place {
+    pub fn project(&self) -> &str {
+        self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.project)
+    }
+}
+
 /// All that a session without an agent needs in order to go on.
 #[derive(Clone)]
 pub struct Saved {
-    pub agent: String,
-    pub cwd: String,
+    pub place: Place,
     pub status: Status,
     pub agent_session: Option<String>,
     pub adopting: bool,
@@ -58,16 +75,19 @@ pub struct Saved {
     pub chosen: Chosen,
     /// In the order of their arrival, each with whether it is held.
     pub queue: Vec<(Prompt, bool)>,
+    /// The undos that its agent has yet to hear of.
+    pub untold: Vec<Undo>,
 }
 
 pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
     let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);
     match &event.fact {
-        Fact::SessionCreated { agent, cwd, adopt } => batch.execute(
-            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq, agent_session, adopting)
-             VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6 IS NOT NULL)",
-            params![id, agent, cwd, event.at.to_string(), event.seq, adopt],
+        Fact::SessionCreated { agent, cwd, adopt, worktree } => batch.execute(
+            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq, agent_session, adopting, worktree)
+             VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6 IS NOT NULL, ?7)",
+            params![id, agent, cwd, event.at.to_string(), event.seq, adopt, worktree.as_ref().map(serde_json::to_string).transpose()?],
         )?,
+        Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
         Fact::EarlierPrompt { text } => {
             set(
                 "UPDATE sessions SET title = coalesce(title, ?2), turn_seq = coalesce(turn_seq, 0) WHERE id = ?1",
@@ -148,8 +168,7 @@ pub fn awake(db: &Connection) -> Result<Vec<Session>> {
 pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
     one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| {
         Ok(Saved {
-            agent: row.get("agent")?,
-            cwd: row.get("cwd")?,
+            place: place_in(row)?,
             status: spelled(row, "status")?,
             agent_session: row.get("agent_session")?,
             adopting: row.get("adopting")?,
@@ -157,6 +176,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
             queue: queue(db, id)?,
+            untold: super::turns::untold(db, id)?,
         })
     })
 }
@@ -170,15 +190,38 @@ pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
 }
 
-pub fn running_prompt(db: &Connection, session: &str) -> Result<Option<String>> {
-    let sql = "SELECT id FROM prompts WHERE session = ? AND state != 'ended' AND state = 'running'";
-    one(db, sql, [session], |row| Ok(row.get(0)?))
+pub fn place(db: &Connection, id: &str) -> Result<Option<Place>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], place_in)
+}
+
+pub fn set_repository(batch: &Batch, id: &str, root: &str) -> Result<()> {
+    batch.execute("UPDATE sessions SET repository = ?2 WHERE id = ?1", [id, root])
+}
+
+/// A session other than `id` that works in or below `folder`.
+pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<String>> {
+    let sql = "SELECT id FROM sessions WHERE id != ? AND instr(cwd || '/', ? || '/') = 1 LIMIT 1";
+    one(db, sql, [id, folder], |row| Ok(row.get(0)?))
+}
+
+/// Leaves nothing of it in the file but the event that says so.
+pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
+    batch.db.pragma_update(None, "secure_delete", true)?;
+    batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
+    for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules"] {
+        batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
+    }
+    batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;
+    batch.db.pragma_update(None, "secure_delete", false)?;
+    batch.changed.insert(Some(id.clone()));
+    batch.log(None, Fact::SessionDeleted { session_id: id, by })
 }
 
 /// The folders of the latest sessions, newest first.
 pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
-    let sql = "SELECT cwd FROM (SELECT cwd, active_seq FROM sessions ORDER BY active_seq DESC LIMIT 200)
-               GROUP BY cwd ORDER BY max(active_seq) DESC LIMIT 10";
+    let sql = "SELECT folder FROM (SELECT coalesce(worktree ->> 'project', cwd) AS folder, active_seq FROM sessions
+                                   ORDER BY active_seq DESC LIMIT 200)
+               GROUP BY folder ORDER BY max(active_seq) DESC LIMIT 10";
     all(db, sql, [], |row| Ok(row.get(0)?))
 }
 
@@ -196,10 +239,16 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
         activity: super::transcript::latest_headline(db, &id)?,
         created_at: spelled(row, "created_at")?,
         active_at: spelled(row, "active_at")?,
+        worktree: place_in(row)?.worktree,
         queue: queue.into_iter().map(|(_, entry)| queued(entry)).collect(),
         options: options(db, row)?,
         id,
     })
+}
+
+fn place_in(row: &Row) -> Result<Place> {
+    let worktree = row.get::<_, Option<String>>("worktree")?.as_deref().map(serde_json::from_str).transpose()?;
+    Ok(Place { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
 }
 
 fn queue(db: &Connection, session: &str) -> Result<Vec<(Prompt, bool)>> {

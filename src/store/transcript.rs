@@ -4,7 +4,7 @@
 use rusqlite::{Connection, params};
 
 use super::log::{self, Stored};
-use super::{Batch, Result, one};
+use super::{Batch, Result, audit, one};
 use crate::event::{Event, Fact, Seq};
 use crate::text::headline;
 use crate::update::{ToolCall, Update, Voice};
@@ -25,7 +25,15 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
     match &event.fact {
         Fact::Update { update } => {
             key = key_of(update);
-            if let Some(entry) = merged_entry(&batch.db, session, key.as_deref(), update)? {
+            let merged = merged_entry(&batch.db, session, key.as_deref(), update)?;
+            let entry = merged.as_ref().unwrap_or(event);
+            if let Fact::Update { update: whole } = &entry.fact
+                && update.field("status").is_string()
+                && let Some(call) = whole.tool_call()
+            {
+                audit::call_seen(batch, session, entry, &call)?;
+            }
+            if let Some(entry) = merged {
                 let sql = "UPDATE transcript SET headline = ?2, body = ?3 WHERE seq = ?1";
                 return batch
                     .execute(sql, params![entry.seq, headline_of(&entry.fact), serde_json::to_string(&entry)?]);
@@ -38,7 +46,9 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::TurnStarted { .. }
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
+        | Fact::Undone(_)
         | Fact::ApprovalRequested { .. }
+        | Fact::ApprovalUpdated { .. }
         | Fact::ApprovalResolved { .. } => {}
         _ => return Ok(()),
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
-use super::{Bells, Outlast, Result, StoreError, approvals, sessions, transcript};
+use super::{Bells, Outlast, Result, StoreError, approvals, audit, rules, sessions, transcript, turns};
 use crate::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
@@ -40,7 +40,7 @@ pub struct Batch {
     pub(super) db: Connection,
     last_seq: Seq,
     /// Whose viewers to wake.
-    changed: HashSet<Option<String>>,
+    pub(super) changed: HashSet<Option<String>>,
     closed: bool,
 }
 
@@ -143,9 +143,12 @@ impl Batch {
         let body = serde_json::to_string(&event)?;
         self.execute("INSERT INTO events VALUES (?, ?, ?, ?)", params![event.seq, session, is_update, body])?;
         approvals::project(self, &event)?;
+        audit::project(self, &event)?;
+        rules::project(self, &event)?;
         if let Some(session) = session {
             sessions::project(self, session, &event)?;
             transcript::project(self, session, &event)?;
+            turns::project(self, session, &event)?;
         }
         if !is_update {
             self.changed.insert(None);

@@ -1,25 +1,18 @@
 //! Reading and writing for an agent, inside one folder.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Failure, failure};
 use crate::agent::wire::{INVALID_PARAMS, NOT_FOUND};
 use crate::limits::MIB;
+use crate::policy::real_path;
 
 const READ_BYTES: u64 = 16 * MIB as u64;
 
 /// Where `path` really leads, once `..` and links are resolved, if that is inside `root`. It need not exist yet.
 pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, Failure> {
-    let resolved = || {
-        // A dangling link exists, and fails to resolve.
-        let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-        let rest = path.strip_prefix(existing).ok()?.components();
-        let is_plain = rest.clone().all(|part| matches!(part, Component::Normal(_)));
-        let real: PathBuf = existing.canonicalize().ok()?.components().chain(rest).collect();
-        (path.is_absolute() && is_plain && real.starts_with(root)).then_some(real)
-    };
-    resolved().ok_or_else(|| {
+    real_path(path).filter(|real| real.starts_with(root)).ok_or_else(|| {
         (INVALID_PARAMS, format!("{} is not an absolute path inside {}.", path.display(), root.display()))
     })
 }

@@ -1,59 +1,72 @@
-//! Each permission request is one approval, and gets one answer.
+//! Each permission request is one approval, and gets one answer: the policy's, or a person's.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Process, Step};
+use super::{Effect, Process, Step};
 use crate::agent::Command;
-use crate::event::{Decision, Fact, NoticeCode, PermissionOption, by};
-use crate::inbox::Permission;
+use crate::config::{Action, Rule};
+use crate::event::{Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by};
+use crate::inbox::{Permission, Remember, Reply};
 use crate::limits::PENDING_APPROVALS;
+use crate::policy::Call;
 use crate::random;
 use crate::refusal::{Code, Refusal};
 use crate::update::ToolCall;
 
 impl Step<'_> {
     pub(super) fn ask(&mut self, request: Value, stated: ToolCall, options: Vec<PermissionOption>) {
-        let shown = self.session.calls.learn(&stated);
-        let permission = Permission { id: random::id(), request, stated, shown, options };
+        let shown = self.session.calls.learn_request(&stated);
+        let permission = Permission::new(request, stated, options, self.world.judge(&shown), shown);
         self.log(Fact::ApprovalRequested {
             approval_id: permission.id.clone(),
             tool_call: permission.shown.clone(),
             options: permission.options.clone(),
+            verdict: permission.verdict.clone(),
         });
         let crossed_a_cancel = self.session.process == Process::Stopping
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel {
-            self.resolve(permission, Decision::Cancelled, by::DAEMON);
+            self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
+        } else if let Some(decision) = permission.decided() {
+            self.resolve(permission, decision, by::POLICY, None);
         } else if self.session.inbox.pending().len() >= PENDING_APPROVALS {
             let message =
                 format!("{PENDING_APPROVALS} approvals already wait, so the agent's next request was cancelled.");
             self.log(Fact::Notice(NoticeCode::LimitReached.saying(message)));
-            self.resolve(permission, Decision::Cancelled, by::DAEMON);
+            self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
         } else {
             self.session.inbox.add(permission);
         }
     }
 
-    pub(super) fn answer(&mut self, id: &str, decision: Decision, by: &str) -> Result<(), Refusal> {
-        let cant_allow =
-            |permission: &Permission| permission.id == id && permission.option_for(Decision::Allow).is_none();
-        if decision == Decision::Allow && self.session.inbox.pending().iter().any(cant_allow) {
-            return Err(Code::Invalid.because("The agent offers no way to allow this. Deny it."));
-        }
+    pub(super) fn answer(&mut self, id: &str, reply: Reply, by: String) -> Result<(), Refusal> {
         // A phone, a terminal and a cancel can race here. The first takes the approval.
-        let Some(permission) = self.session.inbox.take(|permission| permission.id == id).pop() else {
+        let Some(permission) = self.session.inbox.pending().iter().find(|permission| permission.id == id).cloned()
+        else {
             return Err(Code::AlreadyResolved.because("This was already answered or withdrawn."));
         };
-        if let Some(turn) = &mut self.session.turn {
-            turn.denied |= decision == Decision::Deny;
+        permission.check(&reply).map_err(|problem| Code::Invalid.because(problem))?;
+        let steer = reply.reason().map(|reason| reason_as_prompt(&permission.shown, reason, &by));
+        if steer.is_some() {
+            self.check_room()?;
         }
-        self.resolve(permission, decision, by);
-        Ok(())
+        self.session.inbox.take(|it| it.id == id);
+        let offer = permission.verdict.offer.clone();
+        match reply.remember {
+            Some(Remember::Always) => self.effects.push(Effect::SaveRules { rules: offer, by: by.clone() }),
+            Some(Remember::Session) => {
+                let rules = offer.into_iter().map(|rule| Rule { project: None, ..rule }).collect();
+                self.log(Fact::PolicyChanged(PolicyChange::new(rules, Vec::new(), Vec::new(), &by)));
+            }
+            None => {}
+        }
+        self.resolve(permission, reply.decision.into(), &by, Some(&reply));
+        steer.map_or(Ok(()), |prompt| self.accept(prompt))
     }
 
     pub(super) fn withdraw(&mut self, which: impl Fn(&Permission) -> bool, by: &str) {
         for permission in self.session.inbox.take(which) {
-            self.resolve(permission, Decision::Cancelled, by);
+            self.resolve(permission, Decision::Cancelled, by, None);
         }
     }
 
@@ -61,22 +74,44 @@ impl Step<'_> {
         if self.session.calls.learn(news).is_finished() {
             return self.withdraw(|permission| permission.is_about(news), by::AGENT);
         }
-        let updated = |permission: &mut Permission| {
-            let changed = permission.learn(news);
-            changed.then(|| Fact::ApprovalUpdated {
-                approval_id: permission.id.clone(),
-                tool_call: permission.shown.clone(),
-            })
-        };
-        let facts: Vec<_> = self.session.inbox.about(news).filter_map(updated).collect();
-        facts.into_iter().for_each(|fact| self.log(fact));
+        self.reconsider(|permission| (permission.is_about(news) && permission.learn(news)).then_some(true));
     }
 
-    fn resolve(&mut self, permission: Permission, decision: Decision, by: &str) {
+    /// Judges again each approval for which `has_changed` says whether its call has.
+    pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut Permission) -> Option<bool>) {
+        for permission in self.session.inbox.pending_mut() {
+            let Some(has_changed) = has_changed(permission) else { continue };
+            if permission.judged(self.world.judge(&permission.shown)) || has_changed {
+                self.effects.push(Effect::Log(Fact::ApprovalUpdated {
+                    approval_id: permission.id.clone(),
+                    tool_call: permission.shown.clone(),
+                    verdict: permission.verdict.clone(),
+                }));
+            }
+        }
+        for permission in self.session.inbox.take(|permission| permission.verdict.action != Action::Ask) {
+            let decision = permission.decided().unwrap_or(Decision::Cancelled);
+            self.resolve(permission, decision, by::POLICY, None);
+        }
+    }
+
+    fn resolve(&mut self, permission: Permission, decision: Decision, by: &str, reply: Option<&Reply>) {
         self.session.calls.answered(&permission.shown, decision == Decision::Allow);
-        let option = permission.option_for(decision);
-        self.log(Fact::ApprovalResolved { approval_id: permission.id, decision, by: by.into() });
+        if let Some(turn) = &mut self.session.turn {
+            turn.denied |= decision == Decision::Deny;
+        }
+        let (option_id, reason) =
+            (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
+        let option = option_id.clone().or_else(|| permission.option_for(decision));
+        self.log(Fact::ApprovalResolved { approval_id: permission.id, decision, by: by.into(), option_id, reason });
         let allowed = (decision == Decision::Allow).then_some(permission.shown);
         self.send(Command::Answer { request: permission.request, option, allowed });
     }
+}
+
+/// ACP's answer has no room for a reason.
+fn reason_as_prompt(call: &ToolCall, reason: &str, by: &str) -> Prompt {
+    let text = format!("I denied this: {}\n\n{reason}", Call(call).summary());
+    let content = Some([json!({"type": "text", "text": text})].into());
+    Prompt { prompt_id: random::id(), text: reason.into(), content, delivery: Delivery::Steer, by: by.into() }
 }

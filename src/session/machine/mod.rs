@@ -9,13 +9,23 @@ mod reports;
 mod turns;
 
 use super::calls::Calls;
+use super::checkpoints::Checkpoint;
 use super::queue::Queue;
 use crate::agent::{Command, Memory, Report};
-use crate::event::{Decision, Fact, NoticeCode, Prompt, Status};
-use crate::inbox::Inbox;
+use crate::config::Rule;
+use crate::event::{Fact, NoticeCode, Prompt, Status, Undo};
+use crate::inbox::{Inbox, Reply};
+use crate::policy::Verdict;
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Saved;
-use turns::{Cut, Turn};
+use crate::update::ToolCall;
+use turns::{Awaited, Cut, Turn};
+
+/// What a step may look up. Looking changes nothing.
+pub trait World {
+    fn judge(&self, call: &ToolCall) -> Verdict;
+    fn is_in_git(&self) -> bool;
+}
 
 /// What a person asks for. It may be refused.
 #[derive(Clone, Debug)]
@@ -32,13 +42,17 @@ pub enum Request {
     },
     Answer {
         approval: String,
-        decision: Decision,
+        reply: Reply,
         by: String,
     },
     Choose {
         id: String,
         value: String,
     },
+    /// The rules have changed.
+    Reconsider,
+    /// Files were put back, which the agent must hear.
+    Undone(Undo),
 }
 
 /// What happens to a session.
@@ -46,6 +60,8 @@ pub enum Request {
 pub enum Input {
     Agent(Report),
     Expired(Timer),
+    /// What came of `Effect::Checkpoint`.
+    Checkpointed(Result<Checkpoint, String>),
     /// The daemon is ending.
     Shutdown,
 }
@@ -63,6 +79,15 @@ pub enum Timer {
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Log(Fact),
+    /// Only in answer to a request, which is refused if this fails.
+    SaveRules {
+        rules: Vec<Rule>,
+        by: String,
+    },
+    /// One at a time. After a turn, it has the checkpoint from before.
+    Checkpoint {
+        since: Option<String>,
+    },
     Start(Memory),
     Agent(Command),
 }
@@ -79,6 +104,9 @@ enum Process {
 pub struct Machine {
     process: Process,
     turn: Option<Turn>,
+    /// What the checkpoint under way is for.
+    awaited: Option<Awaited>,
+    untold: Vec<Undo>,
     queue: Queue,
     inbox: Inbox,
     calls: Calls,
@@ -97,6 +125,7 @@ pub struct Machine {
 /// One input's way through the machine.
 struct Step<'a> {
     session: &'a mut Machine,
+    world: &'a dyn World,
     effects: Vec<Effect>,
 }
 
@@ -105,6 +134,8 @@ impl Machine {
         Self {
             process: Process::Absent { failed: saved.status == Status::Failed },
             turn: None,
+            awaited: None,
+            untold: saved.untold,
             queue: Queue::restore(saved.queue),
             inbox: Inbox::default(),
             calls: Calls::default(),
@@ -123,11 +154,11 @@ impl Machine {
     }
 
     /// A refusal changes nothing.
-    pub fn request(&mut self, request: Request) -> Result<Vec<Effect>, Refusal> {
+    pub fn request(&mut self, request: Request, world: &dyn World) -> Result<Vec<Effect>, Refusal> {
         if self.shutting_down {
             return Err(shutting_down());
         }
-        let mut step = Step { session: self, effects: Vec::new() };
+        let mut step = Step { session: self, world, effects: Vec::new() };
         match request {
             Request::Start => step.start(),
             Request::Prompt(prompt) => step.accept(prompt)?,
@@ -137,14 +168,19 @@ impl Machine {
                 step.cancel(&by);
                 step.stop();
             }
-            Request::Answer { approval, decision, by } => step.answer(&approval, decision, &by)?,
+            Request::Answer { approval, reply, by } => step.answer(&approval, reply, by)?,
+            Request::Reconsider => step.reconsider(|_| Some(false)),
+            Request::Undone(undo) => {
+                step.session.untold.push(undo.clone());
+                step.log(Fact::Undone(undo));
+            }
             Request::Choose { id, value } => step.choose(id, value)?,
         }
         Ok(step.finish())
     }
 
-    pub fn handle(&mut self, input: Input) -> Vec<Effect> {
-        let mut step = Step { session: self, effects: Vec::new() };
+    pub fn handle(&mut self, input: Input, world: &dyn World) -> Vec<Effect> {
+        let mut step = Step { session: self, world, effects: Vec::new() };
         match input {
             Input::Agent(report) => step.report(report),
             Input::Expired(timer) if step.session.timer().as_ref() != Some(&timer) => {}
@@ -157,6 +193,7 @@ impl Machine {
                 step.log(Fact::Notice(NoticeCode::CancelIgnored.saying(message)));
                 step.stop();
             }
+            Input::Checkpointed(outcome) => step.checkpointed(outcome),
             Input::Shutdown => step.shut_down(),
         }
         step.finish()
@@ -167,7 +204,7 @@ impl Machine {
         match &self.turn {
             _ if self.process != Process::Ready => None,
             Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
-            None if !self.inbox.pending().is_empty() => None,
+            None if !self.inbox.pending().is_empty() || self.awaited.is_some() => None,
             None => Some(if self.kept_awake { Timer::KeptAwake } else { Timer::Idle }),
         }
     }
@@ -180,7 +217,8 @@ impl Machine {
     fn current_status(&self) -> Status {
         match (self.process, &self.turn) {
             _ if !self.inbox.pending().is_empty() => Status::Waiting,
-            (_, Some(turn)) if turn.sent => Status::Running,
+            _ if matches!(self.awaited, Some(Awaited::End { .. })) => Status::Running,
+            (process, Some(turn)) if turn.sent || process == Process::Ready => Status::Running,
             (Process::Starting, _) | (_, Some(_)) => Status::Starting,
             (Process::Ready | Process::Stopping, None) => Status::Idle,
             (Process::Absent { failed: true }, None) => Status::Failed,

@@ -8,7 +8,10 @@ use serde_json::json;
 
 use super::*;
 use crate::agent::Survey;
-use crate::event::{Delivery, Opened, PermissionOption, RunInfo};
+use crate::config::Action;
+use crate::event::{Decision, Delivery, Opened, PermissionOption, RunInfo};
+use crate::inbox::Ruling;
+use crate::policy::Why;
 use crate::update::{ToolCall, Update};
 
 #[derive(Clone, Debug)]
@@ -18,8 +21,15 @@ enum Move {
     Continue,
     Stop,
     /// Any approval ever asked, pending or not.
-    Answer(prop::sample::Index, Decision),
+    Answer(prop::sample::Index, Ruling),
     TimerFires,
+    /// The policy now answers call 0 so.
+    RulesChange(Action),
+    /// The folder becomes a repository, or stops being one.
+    GitToggles,
+    CheckpointEnds {
+        succeeds: bool,
+    },
     /// The agent does what it was told: gets ready, answers a survey, or exits.
     AgentComplies,
     AgentEndsTurn(&'static str),
@@ -30,13 +40,18 @@ enum Move {
     AgentCrashes,
 }
 
+const CHECKPOINTED: Move = Move::CheckpointEnds { succeeds: true };
+
 fn moves() -> impl Strategy<Value = Vec<Move>> {
     use prop::sample::select;
     let one = prop_oneof![
         6 => select(&[Delivery::Queue, Delivery::Queue, Delivery::Steer, Delivery::Interrupt][..]).prop_map(Move::Prompt),
         4 => select(vec![Move::Cancel, Move::Continue, Move::Continue, Move::Stop, Move::TimerFires]),
-        4 => (any::<prop::sample::Index>(), select(&[Decision::Allow, Decision::Deny][..]))
+        4 => (any::<prop::sample::Index>(), select(&[Ruling::Allow, Ruling::Deny][..]))
             .prop_map(|(which, decision)| Move::Answer(which, decision)),
+        1 => select(&[Action::Allow, Action::Ask, Action::Deny][..]).prop_map(Move::RulesChange),
+        1 => Just(Move::GitToggles),
+        6 => prop::bool::weighted(0.9).prop_map(|succeeds| Move::CheckpointEnds { succeeds }),
         8 => Just(Move::AgentComplies),
         5 => select(&["end_turn", "end_turn", "cancelled", "error"][..]).prop_map(Move::AgentEndsTurn),
         4 => (0..3_u8).prop_map(Move::AgentAsks),
@@ -67,6 +82,8 @@ struct Oracle {
     has_started: bool,
     /// The stop reason that a cut has settled.
     must_end: Option<&'static str>,
+    /// The agent is done with the turn, which now waits only for its checkpoint.
+    is_ending: bool,
 }
 
 impl Oracle {
@@ -84,7 +101,7 @@ impl Oracle {
     }
 
     fn cut(&mut self, reason: &'static str) {
-        if self.current.is_some() {
+        if self.current.is_some() && !self.is_ending {
             self.must_end.get_or_insert(reason);
         }
     }
@@ -96,7 +113,27 @@ impl Oracle {
     }
 }
 
-struct World {
+struct Project {
+    first_call: Action,
+    is_in_git: bool,
+}
+
+impl World for Project {
+    fn judge(&self, call: &ToolCall) -> Verdict {
+        let action = if call.id() == Some("call 0") { self.first_call } else { Action::Ask };
+        Verdict { action, ..Why::Default.alone().into() }
+    }
+
+    fn is_in_git(&self) -> bool {
+        self.is_in_git
+    }
+}
+
+struct Game {
+    project: Project,
+    is_checkpointing: bool,
+    /// The agent's last report was no `end_turn`.
+    has_failed: bool,
     machine: Machine,
     agent: Option<Agent>,
     oracle: Oracle,
@@ -109,11 +146,11 @@ struct World {
     resolved: HashMap<String, Decision>,
 }
 
-impl World {
+impl Game {
     fn new() -> Self {
         let saved = Saved {
-            agent: "a".into(),
-            cwd: "/".into(),
+            place: Default::default(),
+            untold: Vec::new(),
             status: Status::Asleep,
             agent_session: None,
             adopting: false,
@@ -124,7 +161,20 @@ impl World {
         };
         let (sent, ended, approvals) = Default::default();
         let (machine, oracle) = (Machine::restore(saved), Oracle::default());
-        Self { machine, agent: None, oracle, prompts: 0, requests: 0, sent, ended, approvals, resolved: HashMap::new() }
+        Self {
+            project: Project { first_call: Action::Ask, is_in_git: false },
+            is_checkpointing: false,
+            has_failed: false,
+            machine,
+            agent: None,
+            oracle,
+            prompts: 0,
+            requests: 0,
+            sent,
+            ended,
+            approvals,
+            resolved: HashMap::new(),
+        }
     }
 
     fn play(&mut self, next: Move) {
@@ -138,40 +188,63 @@ impl World {
                     self.oracle.cut("cancelled");
                 }
                 self.machine
-                    .request(Request::Prompt(Prompt { prompt_id, text: "".into(), content: None, delivery, by }))
+                    .request(
+                        Request::Prompt(Prompt { prompt_id, text: "".into(), content: None, delivery, by }),
+                        &self.project,
+                    )
                     .unwrap()
             }
             Move::Cancel | Move::Stop => {
                 self.oracle.cut("cancelled");
                 self.oracle.hold(true);
                 let request = if matches!(next, Move::Stop) { Request::Stop { by } } else { Request::Cancel { by } };
-                let effects = self.machine.request(request).unwrap();
+                let effects = self.machine.request(request, &self.project).unwrap();
                 self.observe(effects);
                 return assert_eq!(self.resolved.len(), self.approvals.len(), "a cancel leaves nothing pending");
             }
             Move::Continue => {
                 self.oracle.hold(false);
-                self.machine.request(Request::Continue).unwrap()
+                self.machine.request(Request::Continue, &self.project).unwrap()
             }
             Move::Answer(_, _) if self.approvals.is_empty() => return,
             Move::Answer(which, decision) => {
                 let approval = which.get(&self.approvals).clone();
                 let is_first = !self.resolved.contains_key(&approval);
-                let outcome = self.machine.request(Request::Answer { approval: approval.clone(), decision, by });
+                let outcome = self
+                    .machine
+                    .request(Request::Answer { approval: approval.clone(), reply: decision.into(), by }, &self.project);
                 assert_eq!(outcome.is_ok(), is_first, "the first answer wins");
                 self.observe(outcome.unwrap_or_default());
-                return assert!(!is_first || self.resolved[&approval] == decision);
+                return assert!(!is_first || self.resolved[&approval] == decision.into());
             }
-            Move::TimerFires => {
-                self.machine.timer().map(|it| self.machine.handle(Input::Expired(it))).unwrap_or_default()
+            Move::RulesChange(action) => {
+                self.project.first_call = action;
+                self.machine.request(Request::Reconsider, &self.project).unwrap()
             }
-            other => self.agent_report(other).map(|it| self.machine.handle(Input::Agent(it))).unwrap_or_default(),
+            Move::GitToggles => return self.project.is_in_git ^= true,
+            Move::CheckpointEnds { succeeds } => {
+                if !std::mem::take(&mut self.is_checkpointing) {
+                    return;
+                }
+                let outcome = succeeds.then_some(Checkpoint { id: "c".into(), changes: None }).ok_or_else(String::new);
+                self.machine.handle(Input::Checkpointed(outcome), &self.project)
+            }
+            Move::TimerFires => self
+                .machine
+                .timer()
+                .map(|it| self.machine.handle(Input::Expired(it), &self.project))
+                .unwrap_or_default(),
+            other => self
+                .agent_report(other)
+                .map(|it| self.machine.handle(Input::Agent(it), &self.project))
+                .unwrap_or_default(),
         };
         self.observe(effects);
     }
 
     fn agent_report(&mut self, next: Move) -> Option<Report> {
         let agent = self.agent.as_mut()?;
+        self.has_failed = !matches!(next, Move::AgentEndsTurn("end_turn"));
         let notice = NoticeCode::AgentExited.saying("");
         let call = |id| ToolCall(json!({"toolCallId": format!("call {id}")}).as_object().unwrap().clone());
         Some(match next {
@@ -204,7 +277,7 @@ impl World {
                 Report::Update(Update::Other(update))
             }
             Move::AgentOverflows => {
-                if self.oracle.has_started && self.oracle.must_end.is_none() {
+                if self.oracle.has_started && self.oracle.must_end.is_none() && !self.oracle.is_ending {
                     self.oracle.cut("error");
                     self.oracle.hold(true);
                 }
@@ -218,6 +291,15 @@ impl World {
         for effect in effects {
             match effect {
                 Effect::Log(fact) => self.logged(fact),
+                Effect::SaveRules { .. } => panic!("no answer here remembers"),
+                Effect::Checkpoint { since } => {
+                    assert!(!std::mem::replace(&mut self.is_checkpointing, true), "one checkpoint at a time");
+                    assert_eq!(since.is_some(), self.oracle.has_started, "before a turn, or after it");
+                    self.oracle.is_ending = since.is_some();
+                    if self.oracle.is_ending && self.oracle.must_end.is_none() && self.has_failed {
+                        self.oracle.hold(true);
+                    }
+                }
                 Effect::Start(_) => assert!(self.agent.replace(Agent::default()).is_none(), "one agent at a time"),
                 Effect::Agent(command) => self.commanded(command),
             }
@@ -225,7 +307,8 @@ impl World {
         self.oracle.choose_next();
         let is_waiting = self.resolved.len() < self.approvals.len();
         assert_eq!(self.machine.status == Status::Waiting, is_waiting);
-        assert_eq!(self.machine.status == Status::Running, self.oracle.has_started && !is_waiting);
+        let is_running = self.machine.status == Status::Running;
+        assert!(is_running == (self.oracle.has_started && !is_waiting) || is_running && self.is_checkpointing);
     }
 
     fn logged(&mut self, fact: Fact) {
@@ -236,12 +319,13 @@ impl World {
                 assert_eq!(oracle.current.as_ref(), Some(&prompt_id), "prompts run in the contract's order");
                 assert!(!std::mem::replace(&mut oracle.has_started, true), "a turn starts once");
             }
-            Fact::TurnEnded { prompt_id, stop_reason } => {
+            Fact::TurnEnded { prompt_id, stop_reason, .. } => {
+                let was_ending = std::mem::take(&mut oracle.is_ending);
                 assert!(std::mem::take(&mut oracle.has_started), "only a started turn ends");
                 assert_eq!(oracle.current.take().as_ref(), Some(&prompt_id));
                 match oracle.must_end.take() {
                     Some(reason) => assert_eq!(stop_reason, reason),
-                    None if stop_reason != "end_turn" => oracle.hold(true),
+                    None if stop_reason != "end_turn" && !was_ending => oracle.hold(true),
                     None => {}
                 }
                 self.ended.push(prompt_id);
@@ -261,6 +345,7 @@ impl World {
                 assert!(agent.is_ready && !std::mem::replace(&mut agent.has_turn, true), "one turn at a time");
                 assert!(!self.sent.contains(&prompt.prompt_id), "a prompt runs at most once");
                 assert!(self.oracle.has_started, "a turn is logged before the agent hears of it");
+                assert!(!self.is_checkpointing, "no checkpoint is taken of a turn half done");
                 self.sent.push(prompt.prompt_id);
             }
             Command::Cancel if agent.has_turn && self.oracle.must_end.is_none() => {
@@ -290,9 +375,9 @@ impl World {
     }
 
     fn after(moves: Vec<Move>) -> Self {
-        let mut world = Self::new();
-        moves.into_iter().for_each(|next| world.play(next));
-        world
+        let mut game = Self::new();
+        moves.into_iter().for_each(|next| game.play(next));
+        game
     }
 }
 
@@ -301,29 +386,29 @@ proptest! {
 
     #[test]
     fn with_a_willing_agent_every_prompt_and_approval_gets_its_end(moves in moves()) {
-        let mut world = World::after(moves);
-        for _ in 0..world.prompts + 2 {
-            [Move::Continue, Move::AgentComplies, Move::AgentEndsTurn("end_turn")].into_iter().for_each(|it| world.play(it));
+        let mut game = Game::after(moves);
+        for _ in 0..game.prompts + 2 {
+            [Move::Continue, Move::AgentComplies, CHECKPOINTED, CHECKPOINTED, Move::AgentEndsTurn("end_turn"), CHECKPOINTED].into_iter().for_each(|it| game.play(it));
         }
-        prop_assert_eq!(world.ended.len(), world.prompts);
-        world.play(Move::Cancel);
-        prop_assert!(world.agent.is_none_or(|agent| agent.asking.is_empty() || agent.told_to_stop));
+        prop_assert_eq!(game.ended.len(), game.prompts);
+        game.play(Move::Cancel);
+        prop_assert!(game.agent.is_none_or(|agent| agent.asking.is_empty() || agent.told_to_stop));
     }
 
     #[test]
     fn a_shutdown_leaves_nothing_open(moves in moves()) {
-        let mut world = World::after(moves);
-        if !world.oracle.has_started {
-            world.oracle.current = None;
+        let mut game = Game::after(moves);
+        if !game.oracle.has_started {
+            game.oracle.current = None;
         }
-        world.oracle.cut("interrupted");
-        world.oracle.hold(true);
-        let effects = world.machine.handle(Input::Shutdown);
-        world.observe(effects);
-        world.play(Move::AgentComplies);
+        game.oracle.cut("interrupted");
+        game.oracle.hold(true);
+        let effects = game.machine.handle(Input::Shutdown, &game.project);
+        game.observe(effects);
+        [Move::AgentComplies, CHECKPOINTED].into_iter().for_each(|it| game.play(it));
 
-        prop_assert!(world.agent.is_none() && !world.oracle.has_started);
-        prop_assert_eq!(world.resolved.len(), world.approvals.len());
-        prop_assert_eq!(world.ended.len() + world.machine.queue.len(), world.prompts);
+        prop_assert!(game.agent.is_none() && !game.oracle.has_started);
+        prop_assert_eq!(game.resolved.len(), game.approvals.len());
+        prop_assert_eq!(game.ended.len() + game.machine.queue.len(), game.prompts);
     }
 }

@@ -1,22 +1,38 @@
 //! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
 
-use super::{Process, Step};
+use serde_json::json;
+
+use super::{Effect, Process, Step};
 use crate::agent::Command;
-use crate::event::{Delivery, Fact, NoticeCode, Prompt, stop};
+use crate::event::{Delivery, Fact, NoticeCode, Prompt, Undo, stop};
 use crate::limits;
 use crate::refusal::{Code, Refusal};
+use crate::session::checkpoints::{self, Checkpoint};
 
 #[derive(Clone)]
 pub struct Turn {
     pub prompt: Prompt,
     /// Until the agent is ready to be sent the prompt, the log still has it in the queue.
     pub sent: bool,
+    /// The checkpoint from before it. `None` until one has been tried for.
+    before: Option<Option<String>>,
     /// Who wants it cut as soon as no tool call runs.
     steered_by: Option<String>,
     pub cut: Option<Cut>,
     pub answered: bool,
     pub denied: bool,
 }
+
+#[derive(Clone)]
+pub enum Awaited {
+    /// Of this prompt's turn, which may be cancelled meanwhile.
+    Start(String),
+    /// A turn has ended only once its changes are known, so that what the user does next is not taken for the agent's.
+    End { prompt_id: String, stop_reason: String },
+}
+
+/// Of the files that one note names.
+const NOTED_PATHS: usize = 50;
 
 /// Why the agent was told to end its turn.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,11 +43,16 @@ pub enum Cut {
 }
 
 impl Step<'_> {
-    pub(super) fn accept(&mut self, prompt: Prompt) -> Result<(), Refusal> {
+    pub(super) fn check_room(&self) -> Result<(), Refusal> {
         if self.session.queue.len() >= limits::QUEUE {
             let message = format!("{} prompts already wait in this session. Let some run first.", limits::QUEUE);
             return Err(Code::QueueFull.because(message));
         }
+        Ok(())
+    }
+
+    pub(super) fn accept(&mut self, prompt: Prompt) -> Result<(), Refusal> {
+        self.check_room()?;
         self.log(Fact::Prompt(prompt.clone()));
         match (prompt.delivery, &mut self.session.turn) {
             (Delivery::Queue, _) => {}
@@ -78,24 +99,34 @@ impl Step<'_> {
     pub(super) fn advance(&mut self) {
         let session = &mut *self.session;
         if session.turn.is_none()
+            && !matches!(session.awaited, Some(Awaited::End { .. }))
             && let Some(prompt) = session.queue.pop()
         {
             // Of two steers, the second can't wait for all the work that the first sets off.
             let steered_by = session.queue.steered_by();
-            session.turn = Some(Turn { prompt, sent: false, steered_by, cut: None, answered: false, denied: false });
+            session.turn =
+                Some(Turn { prompt, sent: false, before: None, steered_by, cut: None, answered: false, denied: false });
         }
         let Some(turn) = &mut session.turn else { return };
         match session.process {
             Process::Absent { .. } => return self.start(),
             Process::Starting | Process::Stopping => return,
             Process::Ready if turn.sent => {}
+            Process::Ready if turn.before.is_none() && session.awaited.is_some() => return,
+            Process::Ready if turn.before.is_none() && self.world.is_in_git() => {
+                session.awaited = Some(Awaited::Start(turn.prompt.prompt_id.clone()));
+                return self.effects.push(Effect::Checkpoint { since: None });
+            }
             Process::Ready => {
                 (turn.sent, session.has_turns) = (true, true);
                 session.kept_awake = false;
-                let prompt = turn.prompt.clone();
                 session.calls.clear();
-                self.log(started(&prompt));
-                self.send(Command::Prompt(prompt));
+                let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
+                // Beside other text, an agent wouldn't see a slash command.
+                let is_heard = !session.untold.is_empty() && !prompt.text.starts_with('/');
+                let note = is_heard.then(|| undo_note(&std::mem::take(&mut session.untold)));
+                self.log(started(&prompt, checkpoint, note.clone()));
+                self.send(Command::Prompt(with_note(prompt, note)));
             }
         }
         let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.steered_by.is_some()) else { return };
@@ -108,7 +139,7 @@ impl Step<'_> {
     pub(super) fn end_turn(&mut self, reason: &str) {
         let Some(turn) = self.session.turn.take() else { return };
         if !turn.sent {
-            self.log(started(&turn.prompt));
+            self.log(started(&turn.prompt, None, None));
         }
         let stop_reason = match turn.cut {
             Some(Cut::Person) => stop::CANCELLED,
@@ -120,10 +151,32 @@ impl Step<'_> {
         if went_wrong {
             self.withdraw(|_| true, crate::event::by::AGENT);
         }
-        self.log(Fact::TurnEnded { prompt_id: turn.prompt.prompt_id, stop_reason: stop_reason.into() });
+        let (prompt_id, stop_reason) = (turn.prompt.prompt_id, stop_reason.to_owned());
+        match turn.before.flatten().filter(|_| turn.sent) {
+            since @ Some(_) => {
+                self.session.awaited = Some(Awaited::End { prompt_id, stop_reason });
+                self.effects.push(Effect::Checkpoint { since });
+            }
+            None => self.log(checkpoints::turn_ended(prompt_id, stop_reason, None)),
+        }
         // Whoever cut the turn has already decided about the queue.
         if went_wrong && turn.cut.is_none() {
             self.hold_queue(true);
+        }
+    }
+
+    pub(super) fn checkpointed(&mut self, outcome: Result<Checkpoint, String>) {
+        let failure = outcome.as_ref().err().map(|cause| checkpoints::failure(cause));
+        match (self.session.awaited.take(), &mut self.session.turn) {
+            (Some(Awaited::Start(prompt_id)), Some(turn)) if turn.prompt.prompt_id == prompt_id => {
+                turn.before = Some(outcome.ok().map(|checkpoint| checkpoint.id));
+                self.effects.extend(failure.map(Effect::Log));
+            }
+            (Some(Awaited::End { prompt_id, stop_reason }), _) => {
+                self.effects.extend(failure.map(Effect::Log));
+                self.log(checkpoints::turn_ended(prompt_id, stop_reason, outcome.ok()));
+            }
+            _ => {}
         }
     }
 
@@ -142,6 +195,25 @@ impl Step<'_> {
     }
 }
 
-fn started(prompt: &Prompt) -> Fact {
-    Fact::TurnStarted { prompt_id: prompt.prompt_id.clone(), text: prompt.text.clone() }
+fn started(prompt: &Prompt, checkpoint: Option<String>, note: Option<String>) -> Fact {
+    Fact::TurnStarted { prompt_id: prompt.prompt_id.clone(), text: prompt.text.clone(), checkpoint, note }
+}
+
+fn undo_note(undos: &[Undo]) -> String {
+    let paths: std::collections::BTreeSet<_> = undos.iter().flat_map(|undo| &undo.paths).collect();
+    let named: Vec<_> = paths.iter().take(NOTED_PATHS).map(|path| json!(path).to_string()).collect();
+    let more =
+        if paths.len() > named.len() { format!(", and {} more", paths.len() - named.len()) } else { String::new() };
+    format!(
+        "[Since your last turn, the user undid changes to these files of the repository: {}{more}. \
+         Read them again before you rely on them, and don't redo those changes unless asked.]\n\n",
+        named.join(", ")
+    )
+}
+
+fn with_note(prompt: Prompt, note: Option<String>) -> Prompt {
+    let Some(note) = note else { return prompt };
+    let plain = [json!({"type": "text", "text": prompt.text})];
+    let blocks = prompt.content.as_deref().unwrap_or(&plain).iter().cloned();
+    Prompt { content: Some([json!({"type": "text", "text": note})].into_iter().chain(blocks).collect()), ..prompt }
 }

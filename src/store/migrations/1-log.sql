@@ -2,9 +2,11 @@ CREATE TABLE store (
     id TEXT NOT NULL,
     -- No new event gets a seq at or below this.
     seq_floor INTEGER NOT NULL,
-    closed_cleanly INTEGER NOT NULL
+    closed_cleanly INTEGER NOT NULL,
+    -- The policy and the agents that devices have been told of.
+    announced_settings TEXT
 ) STRICT;
-INSERT INTO store VALUES (lower(hex(randomblob(16))), 0, 1);
+INSERT INTO store VALUES (lower(hex(randomblob(16))), 0, 1, NULL);
 
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
@@ -16,7 +18,7 @@ CREATE TABLE events (
 CREATE INDEX events_by_session ON events (session, seq);
 CREATE INDEX events_less_updates ON events (seq) WHERE NOT is_update;
 
--- Sessions, prompts, approvals and transcript are projections of the events.
+-- From here to `devices`, the tables are projections of the events.
 
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
@@ -33,7 +35,10 @@ CREATE TABLE sessions (
     -- Until an agent has opened the session of its own that this one continues.
     adopting INTEGER NOT NULL,
     chosen TEXT NOT NULL DEFAULT '{}',
-    options_seq INTEGER
+    options_seq INTEGER,
+    worktree TEXT,
+    -- The top of the git repository that its checkpoints are of.
+    repository TEXT
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX sessions_by_activity ON sessions (active_seq);
 CREATE INDEX sessions_by_agent_session ON sessions (agent_session);
@@ -54,6 +59,7 @@ CREATE TABLE approvals (
     session TEXT,
     at TEXT NOT NULL,
     options TEXT NOT NULL,
+    verdict TEXT,
     -- Null once it is resolved.
     tool_call TEXT
 ) STRICT;
@@ -71,6 +77,47 @@ CREATE TABLE transcript (
 ) STRICT;
 CREATE INDEX transcript_by_session ON transcript (session, seq);
 CREATE INDEX transcript_by_key ON transcript (session, key, seq) WHERE key IS NOT NULL;
+
+CREATE TABLE turns (
+    session TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    title TEXT NOT NULL,
+    at TEXT NOT NULL,
+    before TEXT,
+    after TEXT,
+    -- JSON, from when it has ended.
+    changes TEXT,
+    -- An undo that the agent has yet to hear of.
+    is_untold INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (session, seq)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY,
+    session TEXT,
+    call TEXT,
+    -- Null for a call that ran unasked.
+    approval TEXT UNIQUE,
+    at TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    verdict TEXT,
+    answered_by TEXT,
+    answered_at TEXT,
+    reason TEXT
+) STRICT;
+CREATE INDEX audit_by_session ON audit (session, seq);
+
+CREATE TABLE rules (
+    session TEXT NOT NULL,
+    rule TEXT NOT NULL,
+    PRIMARY KEY (session, rule)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE announcements (seq INTEGER PRIMARY KEY) STRICT;
 
 CREATE TABLE devices (
     id TEXT PRIMARY KEY,

@@ -1,0 +1,118 @@
+//! Reviewing and undoing what a session changed, and its worktree.
+
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Body, Id, Query};
+use super::{Answer, State};
+use crate::access::Caller;
+use crate::limits::MIB;
+use crate::refusal::Code;
+use crate::session::review::{Changes, Review};
+use crate::workspace::worktree::WorktreeState;
+use crate::workspace::{FileDiff, UndoFile};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichTurn {
+    /// Without it: the whole session.
+    turn: Option<String>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/changes", params(("id" = String, Path), WhichTurn), responses((status = 200, body = Changes))
+)]
+pub async fn changes(app: State, Id(id): Id, Query(which): Query<WhichTurn>) -> Answer<Json<Changes>> {
+    Review::of(&app.sessions, &id, which.turn.as_deref()).await?.changes().await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichFile {
+    turn: Option<String>,
+    path: String,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/diff", params(("id" = String, Path), WhichFile), responses((status = 200, body = FileDiff))
+)]
+pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> Answer<Json<FileDiff>> {
+    Review::of(&app.sessions, &id, which.turn.as_deref()).await?.diff(&which.path).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OneTurn {
+    turn: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct UndoPreview {
+    pub files: Vec<UndoFile>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/undo", params(("id" = String, Path), OneTurn), responses((status = 200, body = UndoPreview))
+)]
+pub async fn preview(app: State, Id(id): Id, Query(OneTurn { turn }): Query<OneTurn>) -> Answer<Json<UndoPreview>> {
+    Ok(Json(UndoPreview { files: Review::of(&app.sessions, &id, Some(&turn)).await?.preview().await? }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+// A misspelt `paths` must not undo more.
+#[serde(deny_unknown_fields)]
+pub struct NewUndo {
+    pub turn: String,
+    /// By default, those that the preview selects.
+    pub paths: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Undone {
+    /// Undoing this redoes.
+    pub id: String,
+    pub paths: Vec<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/undo", params(("id" = String, Path)),
+    request_body = NewUndo, responses((status = 200, body = Undone))
+)]
+pub async fn undo(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Body(new): Body<NewUndo, { 7 * MIB }>,
+) -> Answer<Json<Undone>> {
+    let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
+    // A client that hangs up must not leave it half done.
+    let undoing = tokio::spawn(async move { review.undo(new.paths, caller.name).await });
+    let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
+    Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path)), responses((status = 200, body = WorktreeState))
+)]
+pub async fn worktree(app: State, Id(id): Id) -> Answer<Json<WorktreeState>> {
+    app.sessions.worktree_state(&id).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Consent {
+    /// Even if it holds unmerged work.
+    discard: Option<bool>,
+}
+
+#[utoipa::path(delete, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path), Consent), responses((status = 204)))]
+pub async fn remove_worktree(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(consent): Query<Consent>,
+) -> Answer<StatusCode> {
+    app.sessions.remove_worktree(id, consent.discard == Some(true), caller.name).await.map(|()| StatusCode::NO_CONTENT)
+}

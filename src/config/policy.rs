@@ -1,0 +1,234 @@
+//! `[policy]`: a default for each kind of tool call, and the rules that beat it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use utoipa::ToSchema;
+
+use crate::text::word;
+
+/// The longest text of a rule's field.
+const FIELD_CHARS: usize = 1000;
+
+/// From loosest to strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// ACP's kinds of tool call.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Kind {
+    Read,
+    Search,
+    Think,
+    Edit,
+    Move,
+    Delete,
+    Execute,
+    Fetch,
+    SwitchMode,
+    Other,
+}
+
+impl Kind {
+    pub fn changes_files(self) -> bool {
+        matches!(self, Self::Edit | Self::Move | Self::Delete)
+    }
+
+    pub fn is_about_files(self) -> bool {
+        self.changes_files() || matches!(self, Self::Read | Self::Search)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    read: Option<Action>,
+    search: Option<Action>,
+    think: Option<Action>,
+    edit: Option<Action>,
+    r#move: Option<Action>,
+    delete: Option<Action>,
+    execute: Option<Action>,
+    fetch: Option<Action>,
+    switch_mode: Option<Action>,
+    other: Option<Action>,
+    #[serde(deserialize_with = "checked_rules")]
+    pub rules: Vec<Rule>,
+}
+
+impl Policy {
+    pub fn default_for(&self, kind: Kind) -> Action {
+        match kind {
+            Kind::Read => self.read.unwrap_or(Action::Allow),
+            Kind::Search => self.search.unwrap_or(Action::Allow),
+            Kind::Think => self.think.unwrap_or(Action::Allow),
+            Kind::Edit => self.edit.unwrap_or(Action::Ask),
+            Kind::Move => self.r#move.unwrap_or(Action::Ask),
+            Kind::Delete => self.delete.unwrap_or(Action::Ask),
+            Kind::Execute => self.execute.unwrap_or(Action::Ask),
+            Kind::Fetch => self.fetch.unwrap_or(Action::Ask),
+            Kind::SwitchMode => self.switch_mode.unwrap_or(Action::Ask),
+            Kind::Other => self.other.unwrap_or(Action::Ask),
+        }
+    }
+}
+
+/// It matches a call that fits every field that it has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+#[group(skip)]
+pub struct Rule {
+    pub action: Action,
+    /// The kind of tool call
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    /// The leading words of one command, such as "cargo test"
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// A pattern for paths, relative to the session's folder, such as "docs/**"
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// A URL's host, such as "docs.rs" or "*.github.com"
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// Only for the agent with this id
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Only for sessions in or below this folder
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+}
+
+impl Rule {
+    pub fn allowing(kind: Kind) -> Self {
+        Self {
+            action: Action::Allow,
+            kind: Some(kind),
+            command: None,
+            path: None,
+            host: None,
+            agent: None,
+            project: None,
+        }
+    }
+
+    /// Refuses a rule that could never match, or would match other than it reads.
+    pub fn check(&self) -> Result<(), String> {
+        let targets = [&self.command, &self.path, &self.host];
+        let texts: Vec<_> = targets.into_iter().chain([&self.agent, &self.project]).flatten().collect();
+        let problem = if texts.is_empty() && self.kind.is_none() {
+            "a rule needs one of `kind`, `command`, `path`, `host`, `agent` and `project`"
+        } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
+            "each text of a rule has 1 to 1,000 characters"
+        } else if targets.into_iter().flatten().count() > 1 {
+            "a rule has only one of `command`, `path` and `host`. Write a rule for each"
+        } else if self.command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {
+            "a rule with a `command` is of kind \"execute\""
+        } else if self.command.as_deref().is_some_and(|command| !is_leading_words(command)) {
+            "`command` is the leading words of one command, such as \"cargo test\". It already covers any that follow, \
+             so it takes no `*`, and no shell syntax but quotes"
+        } else if self.host.as_deref().is_some_and(|host| !is_host(host)) {
+            "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path"
+        } else if self.project_folder().is_some_and(|folder| !folder.is_absolute()) {
+            "`project` is a folder's full path. It may begin with ~/"
+        } else if self.path.as_deref().is_some_and(|path| path.split('/').any(|part| part == "..")) {
+            "`path` can't hold `..`"
+        } else if self.action == Action::Allow && self.path.as_deref().is_some_and(|path| path.starts_with(['/', '~']))
+        {
+            "an allowed `path` is relative to the session's folder, such as \"docs/**\": nothing outside it is allowed"
+        } else if self.action == Action::Allow
+            && self.path.is_some()
+            && self.kind.is_some_and(|it| !it.is_about_files())
+        {
+            "a `path` allows only the kinds read, search, edit, move and delete"
+        } else if self.action == Action::Allow && self.host.is_some() && self.kind.is_some_and(|it| it != Kind::Fetch) {
+            "a `host` allows only the kind fetch"
+        } else {
+            return self
+                .glob()
+                .transpose()
+                .map(drop)
+                .map_err(|error| format!("`path` is no pattern: {}", error.kind()));
+        };
+        Err(problem.into())
+    }
+
+    pub fn words(&self) -> Option<Vec<String>> {
+        shlex::split(self.command.as_deref()?)
+    }
+
+    /// A folder's pattern also matches all that is below it.
+    pub fn glob(&self) -> Option<Result<GlobMatcher, globset::Error>> {
+        let pattern = at_home(self.path.as_deref()?.trim_start_matches("./").trim_end_matches('/'));
+        // On macOS, another case names the same file.
+        let glob = GlobBuilder::new(&pattern.to_string_lossy())
+            .literal_separator(true)
+            .case_insensitive(self.action != Action::Allow)
+            .build();
+        Some(glob.map(|glob| glob.compile_matcher()))
+    }
+
+    pub fn project_folder(&self) -> Option<PathBuf> {
+        self.project.as_deref().map(at_home)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", word(self.action))?;
+        match (&self.command, self.kind) {
+            (Some(command), _) => write!(out, " `{command}`")?,
+            (None, Some(kind)) => write!(out, " {}", word(kind))?,
+            (None, None) => write!(out, " any call")?,
+        }
+        let limits = [("of", &self.path), ("to", &self.host), ("by", &self.agent), ("in", &self.project)];
+        limits.iter().try_for_each(|(link, text)| text.iter().try_for_each(|text| write!(out, " {link} {text}")))
+    }
+}
+
+/// A path with its `~` filled in.
+pub fn at_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+fn is_leading_words(command: &str) -> bool {
+    // As a space, a bare sign of syntax parts two words, and a quoted one doesn't.
+    let parted = command.replace(['*', ';', '&', '|', '<', '>', '$', '`', '(', ')', '\n'], "_ _");
+    let count = |line| shlex::split(line).map(|words| words.len());
+    count(command).is_some_and(|words| words > 0 && Some(words) == count(&parted))
+}
+
+fn is_host(host: &str) -> bool {
+    let name = host.strip_prefix("*.").unwrap_or(host);
+    name.split('.')
+        .all(|label| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
+}
+
+/// Checked one at a time, so that an error has its rule's line.
+fn checked_rules<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Rule>, D::Error> {
+    #[derive(Deserialize)]
+    struct Checked(#[serde(deserialize_with = "checked")] Rule);
+    fn checked<'de, D: Deserializer<'de>>(from: D) -> Result<Rule, D::Error> {
+        let rule = Rule::deserialize(from)?;
+        rule.check().map(|()| rule).map_err(de::Error::custom)
+    }
+    Ok(Vec::<Checked>::deserialize(from)?.into_iter().map(|Checked(rule)| rule).collect())
+}

@@ -1,0 +1,93 @@
+//! An agent's own allow lists. What they cover never reaches our policy, as the agent doesn't ask.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Check, CheckId};
+use crate::agent::{Fault, Launch};
+use crate::limits::MIB;
+use crate::text::clip;
+
+const QUOTED: usize = 5;
+
+pub fn check(launch: &Launch) -> Check {
+    let Some(lists) = &launch.settings.allow_lists else {
+        return CheckId::AllowLists.skip("unknown, as no `allow_lists` are set");
+    };
+    let mut found = Vec::new();
+    for list in lists {
+        let (pattern, keys) = list.split_once('#').unwrap_or((list, ""));
+        for file in files(launch, pattern) {
+            let is_readable = file.metadata().is_ok_and(|file| file.is_file() && file.len() <= 4 * MIB as u64);
+            let text = is_readable.then(|| fs::read_to_string(&file).ok()).flatten().unwrap_or_default();
+            let entries = allowed(text.trim_start_matches('\u{feff}'), keys);
+            let quoted: Vec<_> = entries.iter().take(QUOTED).map(|entry| clip(entry, 100)).collect();
+            let more =
+                if entries.len() > QUOTED { format!(", and {} more", entries.len() - QUOTED) } else { String::new() };
+            let line = format!("{} allows: {}{more}", file.display(), quoted.join(", "));
+            found.extend((!entries.is_empty() && !found.contains(&line)).then_some(line));
+        }
+    }
+    if found.is_empty() {
+        return CheckId::AllowLists.pass("its own settings allow nothing unasked");
+    }
+    CheckId::AllowLists.warn(Fault::new(
+        found.join("\n"),
+        "The agent doesn't ask about these, so no rule of Longleash's sees them. Take them out of its settings, and add \
+         those that you want with `longleash policy add`.",
+    ))
+}
+
+/// `pattern` may begin with `~` or `${NAME:-FOLDER}`, and end with `*.EXTENSION`.
+fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
+    let variable = |name: &str| launch.env.get(OsStr::new(name)).and_then(|it| it.to_str()).filter(|it| !it.is_empty());
+    let parts = pattern
+        .strip_prefix("${")
+        .and_then(|rest| rest.split_once('}'))
+        .and_then(|(it, rest)| Some((it.split_once(":-")?, rest)));
+    let pattern =
+        parts.map_or(pattern.into(), |((name, folder), rest)| format!("{}{rest}", variable(name).unwrap_or(folder)));
+    let path = match pattern.strip_prefix("~/").zip(variable("HOME")) {
+        Some((rest, home)) => Path::new(home).join(rest),
+        None => launch.cwd.clone().unwrap_or_default().join(pattern),
+    };
+    if path.file_stem() != Some(OsStr::new("*")) {
+        return vec![path];
+    }
+    let beside = fs::read_dir(path.with_file_name("")).into_iter().flatten().flatten().map(|entry| entry.path());
+    beside.filter(|file| file.extension() == path.extension()).collect()
+}
+
+/// With `keys`, the file is JSON. Without, it holds rules that each allow unless they name another decision.
+fn allowed(text: &str, keys: &str) -> Vec<String> {
+    if keys.is_empty() {
+        let text: String = text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+            .flat_map(|line| [line.trim(), " "])
+            .collect();
+        let rules = text.split("[[rule]]").flat_map(|part| part.split("prefix_rule")).skip(1);
+        let allows = |rule: &&str| !rule.contains("decision") || rule.contains("\"allow\"") || rule.contains("'allow'");
+        return rules.filter(allows).map(|rule| rule.trim().to_owned()).collect();
+    }
+    let settings: Value = jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default();
+    let named = |keys| str::split(keys, '.').fold(&settings, |value, key| &value[key]);
+    keys.split(',')
+        .flat_map(|keys| match named(keys) {
+            Value::Array(entries) => entries.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            other => set_to_allow(keys, other),
+        })
+        .collect()
+}
+
+fn set_to_allow(name: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| set_to_allow(&format!("{name}.{key}"), value)).collect()
+        }
+        _ => Vec::from_iter((value == "allow").then(|| name.to_owned())),
+    }
+}

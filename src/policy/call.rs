@@ -1,0 +1,129 @@
+//! What a tool call would do, wherever each agent says it.
+
+use axum::http::Uri;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::config::Kind;
+use crate::text::clip;
+use crate::update::ToolCall;
+
+/// Of `rawInput`, in lower case and with no `_`.
+const PATH_KEYS: [&str; 16] = [
+    "path",
+    "paths",
+    "file",
+    "filepath",
+    "filepaths",
+    "notebookpath",
+    "absolutepath",
+    "dirpath",
+    "source",
+    "destination",
+    "oldpath",
+    "newpath",
+    "movepath",
+    "target",
+    "grantroot",
+    "parentdir",
+];
+const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "directory", "dirpath"];
+/// A search reaches further than its path if these lead out of it.
+const PATTERN_KEYS: [&str; 4] = ["glob", "include", "includepattern", "pattern"];
+
+pub struct Call<'a>(pub &'a ToolCall);
+
+impl<'a> Call<'a> {
+    pub fn kind(&self) -> Kind {
+        Kind::deserialize(self.0.field("kind")).unwrap_or(Kind::Other)
+    }
+
+    pub fn diffs(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        items(self.0.field("content")).filter(|item| item["type"] == "diff")
+    }
+
+    /// What it does to its paths besides its own kind: whatever it calls itself, a call with a diff is an edit.
+    pub fn other_kinds(&self) -> Vec<Kind> {
+        let deletes = self.diffs().any(|diff| diff["_meta"]["kind"] == "delete")
+            || self.patched().any(|file| file["type"] == "delete");
+        let edits = !self.kind().changes_files() && self.diffs().next().is_some();
+        [edits.then_some(Kind::Edit), deletes.then_some(Kind::Delete)].into_iter().flatten().collect()
+    }
+
+    /// The files of a patch, as OpenCode lists them.
+    fn patched(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        self.input(&["files"]).filter(|file| file.is_object())
+    }
+
+    /// `None` stands for one that is there, and is no text.
+    pub fn paths(&self) -> Vec<Option<&'a str>> {
+        let stated = items(self.0.field("locations")).chain(self.diffs()).map(|item| &item["path"]);
+        // What another kind of tool means by `source` or `target` is anyone's guess.
+        let input = self.input(&PATH_KEYS).filter(|_| self.kind().is_about_files());
+        let patched = self.patched().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
+        let mut paths: Vec<_> =
+            stated.chain(input).chain(patched).map(|path| path.as_str().filter(|it| !it.is_empty())).collect();
+        for (path, change) in self.0.field("rawInput")["changes"].as_object().into_iter().flatten() {
+            paths.extend([Some(path.as_str())].into_iter().chain(change["move_path"].as_str().map(Some)));
+        }
+        let mut seen = std::collections::HashSet::new();
+        paths.retain(|path| seen.insert(*path));
+        paths
+    }
+
+    /// The patterns of a search that name files, not text.
+    pub fn file_patterns(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let leaves = |pattern: &&str| pattern.starts_with(['/', '~']) || pattern.contains("../");
+        let of_files = self.input(&PATTERN_KEYS[..3]).filter_map(Value::as_str);
+        let is_search = self.kind() == Kind::Search;
+        of_files
+            .chain(self.input(&PATTERN_KEYS[3..]).filter_map(Value::as_str).filter(leaves))
+            .filter(move |_| is_search)
+    }
+
+    /// Where its command runs, if it says.
+    pub fn folders(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.input(&FOLDER_KEYS).filter_map(Value::as_str).filter(|folder| !folder.is_empty())
+    }
+
+    /// What it gives its command beside the line: variables, or more rights.
+    pub fn extra(&self) -> Option<&'static str> {
+        let is_set = |value: &Value| !value.is_null() && value.as_object().is_none_or(|fields| !fields.is_empty());
+        ["env", "additionalPermissions"].into_iter().find(|key| is_set(&self.0.field("rawInput")[key]))
+    }
+
+    pub fn urls(&self) -> Vec<&'a str> {
+        self.input(&["url", "urls"]).map(|url| url.as_str().unwrap_or_default()).collect()
+    }
+
+    /// One line that says what it does.
+    pub fn summary(&self) -> String {
+        let named: Vec<_> = self.urls().into_iter().chain(self.paths().into_iter().flatten()).collect();
+        let named = (!named.is_empty() && self.kind() != Kind::Execute).then(|| named.join(", "));
+        clip(&self.0.command().or(named).unwrap_or_else(|| self.0.title().unwrap_or_default().to_owned()), 1000)
+    }
+
+    fn input(&self, keys: &'static [&str]) -> impl Iterator<Item = &'a Value> + use<'a> {
+        let fields = self.0.field("rawInput").as_object().into_iter().flatten();
+        let wanted = fields.filter(move |(key, _)| keys.contains(&key.to_lowercase().replace('_', "").as_str()));
+        wanted.flat_map(|(_, value)| items(value))
+    }
+}
+
+/// A list's items, or the one thing that stands in its place.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    match value {
+        Value::Null => [].iter(),
+        Value::Array(items) => items.iter(),
+        single => std::slice::from_ref(single).iter(),
+    }
+}
+
+/// The host of an http(s) URL, and whether every parser would agree on it.
+pub fn host_of(url: &str) -> Option<(String, bool)> {
+    let (scheme, rest) = url.trim().split_once("://")?;
+    let authority = rest.split(['/', '?', '#', '\\']).next()?;
+    let host = format!("http://{authority}").parse::<Uri>().ok()?.host()?.trim_end_matches('.').to_ascii_lowercase();
+    let is_web = scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    Some((host, is_web && !authority.contains('@') && !rest[authority.len()..].starts_with('\\')))
+}

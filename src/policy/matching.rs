@@ -1,0 +1,99 @@
+//! Whether a rule matches a part of a call. An allow takes the part as it is written; a deny or an ask takes any
+//! reading of it.
+
+use std::path::Path;
+
+use super::Context;
+use super::parts::{Part, Target};
+use super::wrappers::program;
+use crate::config::{Action, Kind, Rule};
+
+/// A rule, made ready for the many parts of one call.
+pub struct Matcher<'a> {
+    pub rule: &'a Rule,
+    words: Option<Vec<String>>,
+    glob: Option<globset::GlobMatcher>,
+    /// Of `folder/**`: the folder itself.
+    stem: Option<globset::GlobMatcher>,
+}
+
+impl<'a> Matcher<'a> {
+    /// None if the rule is for another agent or project.
+    pub fn new(rule: &'a Rule, context: &Context) -> Option<Self> {
+        let is_here = |folder: std::path::PathBuf| {
+            let folder = folder.canonicalize().unwrap_or(folder);
+            context.project.starts_with(&folder) || context.root.starts_with(&folder)
+        };
+        let applies = rule.agent.as_deref().is_none_or(|agent| agent == context.agent)
+            && rule.project_folder().is_none_or(is_here);
+        applies.then(|| {
+            let stem =
+                rule.path.as_deref().and_then(|path| path.strip_suffix("/**")).filter(|_| rule.action != Action::Allow);
+            let stem = stem.and_then(|stem| Rule { path: Some(stem.into()), ..rule.clone() }.glob()?.ok());
+            Self { rule, words: rule.words(), glob: rule.glob().and_then(Result::ok), stem }
+        })
+    }
+
+    pub fn matches(&self, part: &Part, root: &Path) -> bool {
+        let (rule, allows) = (self.rule, self.rule.action == Action::Allow);
+        if rule.kind.is_some_and(|kind| kind != part.kind) {
+            return false;
+        }
+        match (&part.target, &self.words, &self.glob, &rule.host) {
+            (Target::Command(words), Some(leading), ..) if allows => words.starts_with(leading),
+            (Target::Command(words), Some(leading), ..) => words.starts_with(leading) || could_be(words, leading),
+            (Target::Path(place), _, Some(glob), _) if allows => {
+                let covers = |path: &Path| is_below(glob, path) || place.is_folder() && glob.is_match(path.join("*/*"));
+                part.kind.is_about_files() && place.within(root).is_some_and(covers)
+            }
+            (Target::Path(place), _, Some(glob), _) => {
+                let mut readings = place.readings().flat_map(|path| [path, path.strip_prefix(root).unwrap_or(path)]);
+                let is_relative = !glob.glob().glob().starts_with('/');
+                readings.any(|path| {
+                    // What lies above the session's folder is no part of a path inside it.
+                    !(is_relative && path.starts_with(root))
+                        && (is_below(glob, path) || self.stem.as_ref().is_some_and(|stem| stem.is_match(path)))
+                })
+            }
+            (Target::Host(host), .., Some(wanted)) => {
+                let wanted = wanted.to_ascii_lowercase();
+                let fits = wanted.strip_prefix('*').map_or(*host == wanted, |domain| host.ends_with(domain));
+                fits && (!allows || part.kind == Kind::Fetch)
+            }
+            _ => rule.command.is_none() && rule.path.is_none() && rule.host.is_none(),
+        }
+    }
+}
+
+/// `docs/*` must not take `docs/a/b` for lying below `docs/a`, so only a plain name stands for its whole folder.
+fn is_below(glob: &globset::GlobMatcher, path: &Path) -> bool {
+    let is_plain_name = !glob.glob().glob().rsplit('/').next().unwrap_or_default().contains(['*', '?']);
+    glob.is_match(path) || is_plain_name && path.ancestors().any(|folder| glob.is_match(folder))
+}
+
+/// Sees `git push --force` in `/usr/bin/git -C app push origin --force`.
+fn could_be(words: &[String], leading: &[String]) -> bool {
+    let (Some((name, args)), Some((wanted, rest))) = (words.split_first(), leading.split_first()) else { return false };
+    if !program(name).eq_ignore_ascii_case(program(wanted)) {
+        return false;
+    }
+    let (flags, plain): (Vec<_>, Vec<_>) = rest.iter().partition(|word| word.starts_with('-'));
+    let mut plain = plain.into_iter().peekable();
+    let mut follows_flag = false;
+    for arg in args {
+        let is_flag = arg.starts_with('-');
+        if plain.next_if(|wanted| *wanted == arg).is_none() && !is_flag && !follows_flag {
+            break;
+        }
+        follows_flag = is_flag && !arg.contains('=');
+    }
+    plain.peek().is_none() && flags.into_iter().all(|flag| has_flag(args, flag))
+}
+
+/// `-rf` is also `-fr` and `-r -f`.
+fn has_flag(args: &[String], flag: &str) -> bool {
+    let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
+    let has_letter = |letter| args.iter().any(|arg| is_short(arg) && arg.contains(letter));
+    args.iter().any(|arg| arg == flag || arg.split_once('=').is_some_and(|(name, _)| name == flag))
+        || is_short(flag) && flag.chars().all(has_letter)
+}

@@ -1,0 +1,119 @@
+//! From a tool call and the rules to allow, ask or deny, with the reason. What can't be made out goes to a person.
+
+mod call;
+mod matching;
+mod offer;
+mod parts;
+mod places;
+#[cfg(test)]
+mod properties;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod wrappers;
+
+use std::path::{Path, PathBuf};
+
+pub use call::Call;
+use matching::Matcher;
+use parts::{Part, Parts};
+pub use places::real_path;
+pub use verdict::{Verdict, Why};
+
+use crate::config::{Action, OwnFiles, Policy, Rule};
+use crate::text::{clip, word};
+use crate::update::ToolCall;
+
+/// More than this is no longer a rule that a person reads before saving it.
+const MOST_OFFERED: usize = 4;
+
+/// Who asks, and where.
+pub struct Context<'a> {
+    agent: &'a str,
+    /// The session's folder.
+    root: PathBuf,
+    /// The same, or for a worktree the folder that it was made from.
+    project: PathBuf,
+    own: &'a OwnFiles,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(agent: &'a str, folder: &Path, project: &Path, own: &'a OwnFiles) -> Self {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        Self { agent, root: real(folder), project: real(project), own }
+    }
+
+    fn is_wide(&self) -> bool {
+        crate::platform::is_home_or_above(&self.root)
+    }
+}
+
+/// How the rules, or else its kind's default, take one part.
+struct Finding<'a> {
+    part: &'a Part,
+    action: Action,
+    rule: Option<&'a Rule>,
+}
+
+/// `more` are the rules of the session.
+pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context) -> Verdict {
+    let Parts { all: parts, doubts, .. } = Parts::of(&Call(call), context);
+    let matchers: Vec<_> = policy.rules.iter().chain(more).filter_map(|rule| Matcher::new(rule, context)).collect();
+    let finding = |part| {
+        let rules = matchers.iter().filter(|it| it.matches(part, &context.root)).map(|it| it.rule);
+        // A hint is held against a call only by a rule that names it.
+        let is_heard = |rule: &&Rule| part.is_stated || rule.action != Action::Allow;
+        match rules.filter(is_heard).max_by_key(|rule| rule.action) {
+            Some(rule) => Some(Finding { part, action: rule.action, rule: Some(rule) }),
+            None => part.is_stated.then(|| Finding { part, action: policy.default_for(part.kind), rule: None }),
+        }
+    };
+    let findings: Vec<_> = parts.iter().filter_map(finding).collect();
+    let action = findings.iter().map(|it| it.action).max().unwrap_or(Action::Ask);
+    let mut deciding: Vec<_> = findings.iter().filter(|it| it.action == action).collect();
+    deciding.sort_by_key(|it| it.rule.is_none());
+
+    let doubt = doubts.into_iter().min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
+    match doubt {
+        Some(doubt) if action != Action::Deny => doubt.into(),
+        _ => Verdict { offer: offer(&deciding, context), ..explain(action, &deciding) },
+    }
+}
+
+fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
+    let mut rules: Vec<Rule> = Vec::new();
+    for rule in deciding.iter().filter_map(|it| it.rule) {
+        rules.extend((!rules.contains(rule)).then(|| rule.clone()));
+    }
+    let part = deciding.first().map(|it| it.part);
+    let subject = part.and_then(Part::subject).map(|subject| clip(&subject, 200));
+    let message = match &rules[..] {
+        [] => format!(
+            "No rule covers {}, and the default for {} is {}.",
+            subject.as_ref().map_or("this".into(), |subject| format!("`{subject}`")),
+            part.map(|part| word(part.kind)).unwrap_or_default(),
+            word(action)
+        ),
+        [rule] => format!("A rule says: {rule}."),
+        _ => format!("Rules say: {}.", rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")),
+    };
+    let code = if rules.is_empty() { Why::Default } else { Why::Rule };
+    Verdict { action, code, subject, message, rules, offer: Vec::new() }
+}
+
+/// All that it would take, or nothing.
+fn offer(deciding: &[&Finding], context: &Context) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for finding in deciding {
+        let asks_by_default = finding.action == Action::Ask && finding.rule.is_none();
+        let rule = asks_by_default.then(|| offer::rule_for(finding.part, &context.root)).flatten();
+        let Some((rule, project)) = rule.zip(context.project.to_str()) else { return Vec::new() };
+        let rule = Rule { project: Some(project.to_owned()), ..rule };
+        rules.extend((!rules.contains(&rule)).then_some(rule));
+        if rules.len() > MOST_OFFERED {
+            return Vec::new();
+        }
+    }
+    rules
+}

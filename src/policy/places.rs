@@ -1,0 +1,181 @@
+//! Where a path leads, and whether that is a place that no rule may allow.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::verdict::{Doubt, Why};
+use crate::config::{OwnFiles, at_home};
+
+/// In lower case, as macOS takes any.
+const AGENT_SETTINGS: [&str; 20] = [
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".copilot",
+    ".cursor",
+    ".gemini",
+    ".goose",
+    ".kiro",
+    ".mcp.json",
+    ".openclaw",
+    ".opencode",
+    ".qwen",
+    ".roo",
+    ".windsurf",
+    ".zed",
+    ".agents",
+    "mcp.json",
+    "mcp-config.json",
+    "opencode.json",
+    "opencode.jsonc",
+];
+const SECRETS: [&str; 16] = [
+    ".aws",
+    ".dev.vars",
+    ".env",
+    ".envrc",
+    ".git-credentials",
+    ".gnupg",
+    ".htpasswd",
+    ".kube",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+];
+const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const SECRET_ENDS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".p8", ".pem", ".pfx", ".ppk"];
+const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
+/// How much of a folder is looked through before it may be moved or deleted unasked.
+const FOLDER_ENTRIES: usize = 2000;
+
+/// A path as a call named it.
+pub struct Place {
+    pub named: String,
+    /// Absolute, with no link followed.
+    written: PathBuf,
+    /// Once `..` and links are resolved, if they can be.
+    real: Option<PathBuf>,
+}
+
+impl Place {
+    /// `base` is where a relative path starts.
+    pub fn new(named: &str, base: &Path) -> Self {
+        let path = base.join(at_home(named.strip_prefix("file://").unwrap_or(named)));
+        // Whether these mean a path in the folder depends on the agent's tool.
+        let is_ambiguous = named.starts_with(['~', '$', '@'])
+            || named.contains("://")
+            || named.contains('\0')
+            || named.trim() != named;
+        let real = real_path(&path).filter(|_| !named.contains('\0'));
+        let real = real.filter(|real| !is_ambiguous || !real.starts_with(base));
+        let mut written = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                written.pop();
+            } else {
+                written.push(part);
+            }
+        }
+        Self { named: named.to_owned(), written, real }
+    }
+
+    /// Its path within `root`, if it is certain to lie there.
+    pub fn within(&self, root: &Path) -> Option<&Path> {
+        self.real.as_ref()?.strip_prefix(root).ok()
+    }
+
+    /// As it was written, and as it really is.
+    pub fn readings(&self) -> impl Iterator<Item = &Path> {
+        [&self.written].into_iter().chain(&self.real).map(PathBuf::as_path)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.written.is_dir()
+    }
+
+    /// Why no rule may allow it. `changes` is false for a call that only reads.
+    pub fn guard(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<Doubt> {
+        let why = self.readings().find_map(|path| match own.holds(path) {
+            true => Some(Why::Longleash),
+            false => guard_by_name(path, root, changes),
+        });
+        why.map(|why| why.about(&self.named))
+    }
+
+    /// The same for all that a folder holds.
+    pub fn guard_below(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<Doubt> {
+        let folder = self.real.as_ref().filter(|real| real.is_dir())?;
+        if own.lies_below(folder) {
+            return Some(Why::Longleash.about(&self.named));
+        }
+        let (mut open, mut seen) = (Vec::from_iter(changes.then(|| folder.clone())), 0);
+        while let Some(folder) = open.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                seen += 1;
+                if seen > FOLDER_ENTRIES {
+                    return Some(Why::NoPaths.alone());
+                }
+                if let Some(why) = guard_by_name(&entry.path(), root, true) {
+                    return Some(why.about(&entry.path().to_string_lossy()));
+                }
+                open.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| entry.path()));
+            }
+        }
+        None
+    }
+}
+
+/// Where an absolute path leads once `..` and links are resolved. It need not exist yet.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    // Longer than any system takes, and each ancestor costs a system call.
+    if path.as_os_str().len() > 4096 {
+        return None;
+    }
+    // A dangling link exists, and fails to resolve.
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok()?.components();
+    let is_plain = path.is_absolute() && rest.clone().all(|part| matches!(part, Component::Normal(_)));
+    is_plain.then_some(existing.canonicalize().ok()?.components().chain(rest).collect())
+}
+
+fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
+    let names: Vec<_> = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
+    // Above a project, a folder such as `credentials` or `.claude/worktrees` says nothing of what is in it.
+    let above = if path.starts_with(root) { root.iter().count() - 1 } else { 0 };
+    names.iter().enumerate().find_map(|(depth, name)| {
+        let (next, is_last) = (names.get(depth + 1).map(String::as_str), depth + 1 == names.len());
+        let is_in_config = name == ".config" && matches!(next, Some("opencode" | "goose"));
+        if changes && fits(name, ".git") {
+            Some(Why::Git)
+        } else if next == Some("worktrees") && depth < above {
+            None
+        } else if is_in_config || AGENT_SETTINGS.iter().any(|it| fits(name, it)) {
+            Some(Why::AgentSettings)
+        } else {
+            // A Python environment may be called `.env`, and source folders are called `credentials`.
+            let counts =
+                if is_last { name.starts_with('.') || !path.is_dir() } else { name.starts_with('.') && name != ".env" };
+            (counts && is_secret(name)).then_some(Why::Secret)
+        }
+    })
+}
+
+fn is_secret(name: &str) -> bool {
+    let looks_so = SECRETS.iter().any(|it| fits(name, it))
+        || SECRET_STARTS.iter().any(|start| name.starts_with(start))
+        || SECRET_ENDS.iter().any(|end| name.ends_with(end));
+    looks_so && !PUBLIC_ENDS.iter().any(|end| name.ends_with(end))
+}
+
+/// `name` may be a shell's pattern, which finds a hidden file only if it begins with the dot.
+fn fits(name: &str, guarded: &str) -> bool {
+    match name.find(['*', '?', '[']) {
+        Some(wild) if name.starts_with('.') && name != ".*" => guarded.starts_with(&name[..wild]) && wild > 1,
+        _ => name == guarded || name == ".*" && guarded.starts_with('.'),
+    }
+}

@@ -1,0 +1,258 @@
+//! The commands in a shell line, found by parsing it as Bash.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, Parser, Tree};
+
+use super::verdict::{Doubt, Why};
+use super::wrappers;
+
+const LINE_BYTES: usize = 128 << 10;
+const PATIENCE: Duration = Duration::from_millis(250);
+/// Shells within shells.
+const DEPTH: usize = 6;
+
+#[derive(Debug, Default)]
+pub struct Line {
+    /// Each must be allowed. Its words have no quotes, and begin with its assignments.
+    pub commands: Vec<Vec<String>>,
+    /// What those may run in their turn. A rule can deny these, but not allow them.
+    pub within: Vec<Vec<String>>,
+    /// The files of its redirections.
+    pub files: Vec<String>,
+    /// The first reason why rules can't vouch for it.
+    pub doubt: Option<Doubt>,
+}
+
+impl Line {
+    pub fn parse(text: &str) -> Self {
+        Self::nested(text, 0, Instant::now() + PATIENCE)
+    }
+
+    fn nested(text: &str, depth: usize, deadline: Instant) -> Self {
+        let mut reader = Reader { text, depth, deadline, line: Self::default() };
+        match tree_of(text, deadline).filter(|_| depth < DEPTH) {
+            Some(tree) => reader.read(tree.root_node()),
+            None => reader.line.doubt = Some(Why::Unparsed.about(text)),
+        }
+        reader.line
+    }
+}
+
+fn tree_of(text: &str, deadline: Instant) -> Option<Tree> {
+    if text.len() > LINE_BYTES || text.contains('\0') {
+        return None;
+    }
+    // To Bash these are letters. The grammar takes some for spaces, and its scanner reads out of bounds on others.
+    let plain = |byte: u8| if byte.is_ascii_graphic() || b" \t\n".contains(&byte) { byte } else { b'%' };
+    let bytes: Vec<_> = text.bytes().map(plain).collect();
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let mut is_late =
+        |_: &_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let options = ParseOptions::new().progress_callback(&mut is_late);
+    parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    depth: usize,
+    deadline: Instant,
+    line: Line,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, root: Node) {
+        if root.has_error() {
+            self.doubt(Why::Unparsed, root);
+        }
+        // No recursion: an agent chooses how deep the tree is.
+        let (mut open, mut read_to) = (vec![root], 0);
+        while let Some(node) = open.pop() {
+            if Instant::now() > self.deadline {
+                return self.doubt(Why::Unparsed, root);
+            }
+            self.visit(node);
+            if node.child_count() == 0 {
+                // The grammar may skip text, or break a word at an escaped line end where Bash joins it.
+                let gap = self.text.get(read_to..node.start_byte()).unwrap_or("\\").replace("\\\n", "");
+                let is_joined = gap.is_empty() && read_to < node.start_byte();
+                if is_joined || !gap.trim_matches([' ', '\t', '\n']).is_empty() {
+                    self.doubt(Why::Unparsed, root);
+                }
+                read_to = node.end_byte();
+            }
+            open.extend(children(node).into_iter().rev());
+        }
+        if !self.text.get(read_to..).is_some_and(|rest| rest.trim_matches([' ', '\t', '\n']).is_empty()) {
+            self.doubt(Why::Unparsed, root);
+        }
+    }
+
+    /// Whatever is not named here is doubted.
+    fn visit(&mut self, node: Node) {
+        match node.kind() {
+            "command" => self.command(node),
+            "file_redirect" => self.redirection(node),
+            "heredoc_redirect" | "herestring_redirect" => self.here_document(node),
+            "command_substitution"
+            | "process_substitution"
+            | "simple_expansion"
+            | "expansion"
+            | "arithmetic_expansion"
+            | "brace_expression"
+            | "ansi_c_string"
+            | "translated_string"
+            | "$" => {
+                self.doubt(Why::Substitution, node);
+            }
+            "word" | "string_content" if has_unescaped(self.source(node), &['$', '`']) => {
+                self.doubt(Why::Substitution, node);
+            }
+            // Alone, it would change what the next command's name means.
+            "variable_assignment" if node.parent().is_some_and(|parent| parent.kind() == "command") => {}
+            "comment" if self.text[..node.start_byte()].chars().last().is_none_or(|c| " \t\n;".contains(c)) => {}
+            "program"
+            | "list"
+            | "pipeline"
+            | "subshell"
+            | "compound_statement"
+            | "negated_command"
+            | "redirected_statement"
+            | "command_name"
+            | "word"
+            | "number"
+            | "string"
+            | "string_content"
+            | "raw_string"
+            | "concatenation"
+            | "variable_name" => {}
+            "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
+            // With no space after it, it begins a name.
+            "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => {}
+            "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" | "\"" | "=" | "==" | "\n" => {}
+            ">" | ">>" | "<" | ">&" | "<&" | "&>" | "&>>" => {}
+            _ => self.doubt(Why::Syntax, node),
+        }
+    }
+
+    fn command(&mut self, node: Node) {
+        let mut parts = children(node);
+        let breaks_line = |pair: &[Node]| {
+            let gap = self.text.get(pair[0].end_byte()..pair[1].start_byte()).unwrap_or("\n");
+            gap.replace("\\\n", "").contains('\n') || gap.is_empty() && !pair[1].kind().ends_with("_redirect")
+        };
+        if parts.windows(2).any(breaks_line) {
+            self.doubt(Why::Unparsed, node);
+        }
+        // The grammar hands the words after `2>/dev/null` to the redirection, and that to the whole list before it.
+        let around = std::iter::successors(node.parent(), Node::parent).take_while(|it| {
+            it.kind() == "redirected_statement"
+                || it.end_byte() == node.end_byte() && matches!(it.kind(), "list" | "pipeline" | "negated_command")
+        });
+        let redirections = around.take(4).flat_map(children).filter(|it| it.kind() == "file_redirect");
+        let adjacent = redirections.scan(node.end_byte(), |end, it| {
+            let gap = self.text.get(std::mem::replace(end, it.end_byte())..it.start_byte())?;
+            gap.trim().is_empty().then_some(it)
+        });
+        parts.extend(adjacent.flat_map(|it| destinations(it).into_iter().skip(1)));
+        let words: Vec<_> =
+            parts.into_iter().filter(|it| !it.kind().ends_with("_redirect")).map(|it| self.word(it)).collect();
+
+        if let Some(script) = wrappers::plain_script(&words) {
+            let inner = Line::nested(script, self.depth + 1, self.deadline);
+            self.line.commands.extend(inner.commands);
+            self.line.within.extend(inner.within.into_iter().chain([words]));
+            self.line.files.extend(inner.files);
+            self.line.doubt = self.line.doubt.take().or(inner.doubt);
+            return;
+        }
+        for run in wrappers::runs(&words) {
+            if run[0].contains(['*', '?', '[', '{']) || wrappers::is_keyword(&run[0]) || wrappers::runs_its_input(run) {
+                self.doubt(Why::Syntax, node);
+            }
+            wrappers::scripts(run).iter().for_each(|script| self.look_into(script));
+            self.line.within.push(run.to_vec());
+        }
+        self.line.commands.push(words);
+    }
+
+    fn look_into(&mut self, script: &str) {
+        let inner = Line::nested(script, self.depth + 1, self.deadline);
+        self.line.within.extend(inner.within);
+        self.line.files.extend(inner.files);
+        self.line.doubt = self.line.doubt.take().or(inner.doubt);
+    }
+
+    fn word(&mut self, node: Node) -> String {
+        let source = self.source(node);
+        let is_unquoted = |part: &Node| part.kind() == "word";
+        let pieces = children(node.child(0).filter(|_| node.kind() == "command_name").unwrap_or(node));
+        let bare: String = pieces.iter().filter(|it| is_unquoted(it)).map(|it| self.source(*it)).collect();
+        if bare
+            .split_once('{')
+            .is_some_and(|(_, rest)| rest.contains('}') && (rest.contains(',') || rest.contains("..")))
+        {
+            self.doubt(Why::Substitution, node);
+        }
+        match shlex::split(source).as_deref() {
+            Some([word]) if !source.starts_with([' ', '\t', '\n']) => word.clone(),
+            _ => {
+                // A substitution is the better explanation, and is yet to be visited.
+                self.doubt(if source.contains(['$', '`', '(']) { Why::Substitution } else { Why::Unparsed }, node);
+                source.to_owned()
+            }
+        }
+    }
+
+    fn redirection(&mut self, node: Node) {
+        let targets = destinations(node);
+        let Some(target) = targets.first().map(|it| self.word(*it)) else { return self.doubt(Why::Redirection, node) };
+        let copies = children(node).iter().any(|it| matches!(it.kind(), ">&" | "<&"));
+        let is_descriptor = copies && !target.is_empty() && target.bytes().all(|byte| byte.is_ascii_digit());
+        if !is_descriptor && target != "/dev/null" {
+            self.line.files.push(target);
+            self.doubt(Why::Redirection, node);
+        } else if targets.len() > 1 || self.source(node).contains('\n') {
+            self.doubt(Why::Syntax, node);
+        }
+    }
+
+    /// It is data, unless a shell reads it.
+    fn here_document(&mut self, node: Node) {
+        self.doubt(Why::Redirection, node);
+        let reader = self.line.within.last();
+        if reader.is_some_and(|run| wrappers::runs_its_input(run)) {
+            let body = children(node).into_iter().find(|it| it.kind() == "heredoc_body");
+            let script = body.map(|it| self.source(it).to_owned()).or_else(|| Some(self.word(node.named_child(0)?)));
+            self.look_into(&script.unwrap_or_default());
+        }
+    }
+
+    fn source(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn doubt(&mut self, why: Why, node: Node) {
+        let source = self.source(node);
+        self.line.doubt.get_or_insert_with(|| why.about(source));
+    }
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).collect()
+}
+
+fn destinations(redirection: Node) -> Vec<Node> {
+    redirection.children_by_field_name("destination", &mut redirection.walk()).collect()
+}
+
+fn has_unescaped(text: &str, wanted: &[char]) -> bool {
+    let mut is_escaped = false;
+    text.chars().any(|c| {
+        let is_it = !is_escaped && wanted.contains(&c);
+        is_escaped = !is_escaped && c == '\\';
+        is_it
+    })
+}

@@ -1,0 +1,117 @@
+//! Commands that run other commands.
+
+const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"];
+const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
+/// Each takes options, and then a command.
+const WRAPPERS: [&str; 22] = [
+    "arch",
+    "builtin",
+    "busybox",
+    "caffeinate",
+    "chronic",
+    "command",
+    "coproc",
+    "doas",
+    "env",
+    "exec",
+    "flock",
+    "ionice",
+    "nice",
+    "noglob",
+    "nohup",
+    "setsid",
+    "stdbuf",
+    "sudo",
+    "time",
+    "timeout",
+    "watch",
+    "xargs",
+];
+/// Of the commands that one may run. Each costs a copy of the rest of its words.
+const MOST_RUNS: usize = 64;
+
+pub fn program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+pub fn is_assignment(word: &str) -> bool {
+    word.split_once('=')
+        .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+pub fn runs_others(word: &str) -> bool {
+    let name = program(word);
+    WRAPPERS.contains(&name) || SHELLS.contains(&name) || matches!(name, "eval" | "su" | "find" | "trap" | "alias")
+}
+
+/// The grammar takes a misplaced one for a command's name.
+pub fn is_keyword(word: &str) -> bool {
+    ["if", "then", "elif", "else", "fi", "do", "done", "case", "esac", "!", "}", "]]"].contains(&word)
+}
+
+/// The script of `bash -lc SCRIPT`, where the wrapper adds nothing that a rule should know of.
+pub fn plain_script(words: &[String]) -> Option<&str> {
+    let [shell, flags @ .., script] = words else { return None };
+    let (folder, name) = shell.rsplit_once('/').unwrap_or((SYSTEM_FOLDERS[0], shell));
+    let is_plain = matches!(name, "sh" | "bash" | "zsh" | "dash")
+        && SYSTEM_FOLDERS.contains(&folder)
+        && matches!(flags.join(",").as_str(), "-c" | "-lc" | "-l,-c")
+        && !script.starts_with(['-', '+']);
+    is_plain.then_some(script)
+}
+
+/// The command itself, and each that it may start. Which options take a value is unknown, so both readings count.
+pub fn runs(words: &[String]) -> Vec<&[String]> {
+    let mut starts = Vec::from_iter(words.iter().position(|word| !is_assignment(word)));
+    let mut next = 0;
+    while let Some(&start) = starts.get(next).filter(|_| next < MOST_RUNS) {
+        next += 1;
+        let name = program(&words[start]);
+        let is_lookup = name == "command" && words.get(start + 1).is_some_and(|flag| flag.eq_ignore_ascii_case("-v"));
+        for at in start + 1..words.len() {
+            let (before, word) = (&words[at - 1], &words[at]);
+            let is_first_of = |wrappers: &[&str]| wrappers.contains(&name) && at == start + 1;
+            let is_command = match name {
+                "find" => matches!(before.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir"),
+                _ if is_lookup || !WRAPPERS.contains(&name) => break,
+                _ => !word.starts_with(['-', '{']) && !is_assignment(word) && !word.starts_with(char::is_numeric),
+            };
+            if is_command && !starts.contains(&at) && starts.len() < MOST_RUNS {
+                starts.push(at);
+            }
+            if is_command && name != "find" && !before.starts_with('-') && !is_first_of(&["flock"]) {
+                break;
+            }
+        }
+    }
+    starts.into_iter().map(|start| &words[start..]).collect()
+}
+
+/// The shell lines among its arguments.
+pub fn scripts(run: &[String]) -> Vec<String> {
+    let (name, args) = (program(&run[0]), &run[1..]);
+    let after = |is_flag: fn(&str) -> bool| {
+        let rest = args.iter().skip_while(|arg| !is_flag(arg)).skip(1);
+        Vec::from_iter(rest.filter(|arg| !arg.starts_with('-')).take(1).cloned())
+    };
+    match name {
+        // Codex may leave a whole line in its shell's quotes.
+        _ if args.is_empty() && run[0].contains(' ') => run.to_vec(),
+        "eval" => vec![args.join(" ")],
+        "trap" | "watch" => args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
+        "env" => after(|arg| matches!(arg, "-S" | "--split-string")),
+        _ if SHELLS.contains(&name) || matches!(name, "su" | "flock") => after(is_script_flag),
+        _ => Vec::new(),
+    }
+}
+
+/// A shell that is given no script, as at the end of a pipe.
+pub fn runs_its_input(run: &[String]) -> bool {
+    let names_none =
+        run[1..].iter().all(|arg| arg.starts_with('-') && arg != "--version") || run.iter().any(|arg| arg == "-s");
+    SHELLS.contains(&program(&run[0])) && names_none
+}
+
+fn is_script_flag(arg: &str) -> bool {
+    arg == "--command" || arg.starts_with('-') && !arg.starts_with("--") && arg.contains('c')
+}

@@ -1,0 +1,176 @@
+//! The policy as a running daemon keeps it: the rules in force, changes to them, and announcing those.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Policy, Rule, Settings};
+use crate::event::{DefaultChange, Fact, PolicyChange};
+use crate::policy::{self, Context, Verdict};
+use crate::refusal::{Code, Refusal};
+use crate::store::sessions::Place;
+use crate::store::{self, Outlast, Store, rules};
+use crate::text::fingerprint;
+use crate::update::ToolCall;
+
+/// Who changed the settings, where we didn't.
+const BY_HAND: &str = "config.toml";
+
+#[derive(Clone)]
+pub struct Rules {
+    config: Arc<Config>,
+    store: Store,
+    own: OwnFiles,
+    /// Held from an edit to its announcement, so that it is put down to whoever made it.
+    editing: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PolicyView {
+    pub defaults: Vec<KindDefault>,
+    pub rules: Vec<ListedRule>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct KindDefault {
+    pub kind: Kind,
+    pub action: Action,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ListedRule {
+    pub id: String,
+    pub rule: Rule,
+    /// Null, as is that session's `title`, for a rule in `config.toml`.
+    #[schema(required)]
+    pub session: Option<String>,
+    #[schema(required)]
+    pub title: Option<String>,
+}
+
+impl ListedRule {
+    /// Its id follows from what it says, so it outlasts any edit of the file around it.
+    fn new(rule: Rule, session: Option<String>, title: Option<String>) -> Self {
+        Self { id: fingerprint(serde_json::json!([rule, session]).to_string()), rule, session, title }
+    }
+}
+
+/// The settings that devices have been told of.
+#[derive(Serialize, Deserialize)]
+struct Announced {
+    policy: Policy,
+    /// A fingerprint of how each is started, which may hold a key.
+    agents: BTreeMap<String, String>,
+}
+
+impl Rules {
+    pub fn new(config: Arc<Config>, store: Store, own: OwnFiles) -> Self {
+        Self { config, store, own, editing: Arc::default() }
+    }
+
+    pub fn judge(&self, session: &str, place: &Place, call: &ToolCall) -> Verdict {
+        // A session's rules only allow, so without them a call asks.
+        let more = self.store.glance(|db| rules::of_session(db, session)).unwrap_or_default();
+        let own = self.own.current();
+        let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
+        policy::judge(call, &self.config.current().policy, &more, &context)
+    }
+
+    pub async fn view(&self) -> store::Result<PolicyView> {
+        let policy = &self.config.current().policy;
+        let defaults =
+            Kind::value_variants().iter().map(|&kind| KindDefault { kind, action: policy.default_for(kind) });
+        let saved = policy.rules.iter().map(|rule| ListedRule::new(rule.clone(), None, None));
+        let passing = self.store.read(rules::of_all_sessions).await?.into_iter();
+        let mut rules: Vec<_> =
+            saved.chain(passing.map(|it| ListedRule::new(it.rule, Some(it.session), it.title))).collect();
+        let mut seen = std::collections::HashSet::new();
+        rules.retain(|rule| seen.insert(rule.id.clone()));
+        Ok(PolicyView { defaults: defaults.collect(), rules })
+    }
+
+    pub async fn add(&self, rule: Rule, by: &str) -> Result<ListedRule, Refusal> {
+        rule.check().map_err(|problem| Code::Invalid.because(format!("The rule is wrong: {problem}.")))?;
+        self.save(std::slice::from_ref(&rule), by).await?;
+        Ok(ListedRule::new(rule, None, None))
+    }
+
+    pub async fn save(&self, rules: &[Rule], by: &str) -> Result<(), Refusal> {
+        self.edit(by, |path| config::add_rules(path, rules)).await
+    }
+
+    pub async fn remove(&self, id: &str, by: &str) -> Result<(), Refusal> {
+        let missing =
+            || Code::NotFound.because(format!("There is no rule {id:?}. `longleash policy list` lists them."));
+        let ListedRule { rule, session, .. } =
+            self.view().await?.rules.into_iter().find(|it| it.id == id).ok_or_else(missing)?;
+        let Some(session) = session else { return self.edit(by, |path| config::remove_rule(path, &rule)).await };
+        let change = PolicyChange::new(Vec::new(), vec![rule], Vec::new(), by);
+        Ok(self.store.append(&session, [Fact::PolicyChanged(change)].into()).await?)
+    }
+
+    /// Tells every device how the file differs from what they were last told.
+    pub async fn announce_edits(&self) -> store::Result<()> {
+        let _editing = self.editing.lock().await;
+        self.announce(BY_HAND).await
+    }
+
+    async fn edit(&self, by: &str, edit: impl FnOnce(&Path) -> anyhow::Result<()>) -> Result<(), Refusal> {
+        let _editing = self.editing.lock().await;
+        self.announce(BY_HAND).await?;
+        edit(self.config.path())
+            .map_err(|error| Code::Conflict.because(format!("The rules were not changed. {error:#}")))?;
+        Ok(self.announce(by).await?)
+    }
+
+    async fn announce(&self, by: &str) -> store::Result<()> {
+        let settings = self.config.current();
+        let now = Announced::of(&settings);
+        let (old, new) = (self.store.glance(rules::announced_settings)?, serde_json::to_string(&now)?);
+        if old.as_ref() == Some(&new) {
+            return Ok(());
+        }
+        // At the first start there is no device to tell.
+        let old = old.and_then(|old| serde_json::from_str(&old).ok());
+        let news = old.map(|old| now.news(&old, &settings, by)).unwrap_or_default();
+        self.store.write(Outlast::Kill, move |batch| rules::announce_settings(batch, &new, news)).await
+    }
+}
+
+impl Announced {
+    fn of(settings: &Settings) -> Self {
+        let agents = settings.agents.iter().map(|(AgentId(id), Configured(it))| {
+            (id.clone(), fingerprint(serde_json::json!([it.command, it.args, it.env, it.mode]).to_string()))
+        });
+        Self { policy: settings.policy.clone(), agents: agents.collect() }
+    }
+
+    fn news(&self, old: &Self, settings: &Settings, by: &str) -> Vec<Fact> {
+        let only_in = |one: &Policy, other: &Policy| {
+            Vec::from_iter(one.rules.iter().filter(|it| !other.rules.contains(it)).cloned())
+        };
+        let (added, removed) = (only_in(&self.policy, &old.policy), only_in(&old.policy, &self.policy));
+        let defaults = Kind::value_variants().iter().map(|&kind| DefaultChange {
+            kind,
+            from: old.policy.default_for(kind),
+            to: self.policy.default_for(kind),
+        });
+        let defaults: Vec<_> = defaults.filter(|it| it.from != it.to).collect();
+        let has_changed = added.len() + removed.len() + defaults.len() > 0;
+        let softens_a_deny = |rule: &Rule| {
+            let is_denied =
+                |kind: &Kind| rule.kind.is_none_or(|it| it == *kind) && self.policy.default_for(*kind) == Action::Deny;
+            rule.action == Action::Ask && Kind::value_variants().iter().any(is_denied)
+        };
+        let mut change = PolicyChange::new(added, removed, defaults, by);
+        change.looser |= change.added.iter().any(softens_a_deny);
+        let agents = settings.agents.iter().filter(|(AgentId(id), _)| self.agents.get(id) != old.agents.get(id));
+        let agents = agents
+            .map(|(AgentId(id), Configured(it))| Fact::AgentAdded { agent: id.clone(), program: it.command.clone() });
+        has_changed.then_some(Fact::PolicyChanged(change)).into_iter().chain(agents).collect()
+    }
+}

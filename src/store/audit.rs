@@ -1,0 +1,140 @@
+//! The projection of what was asked and who answered, and of what ran unasked.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::to_string;
+use utoipa::ToSchema;
+
+use super::{Batch, Result, all, json, log, spelled};
+use crate::config::Kind;
+use crate::event::{Event, Fact, Seq};
+use crate::policy::{Call, Verdict};
+use crate::text::word;
+use crate::update::ToolCall;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditEntry {
+    pub seq: u64,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    #[schema(required)]
+    pub session: Option<String>,
+    #[schema(required)]
+    pub agent: Option<String>,
+    #[schema(required)]
+    pub cwd: Option<String>,
+    pub kind: Kind,
+    /// The call's command, paths, URL or title.
+    pub summary: String,
+    pub outcome: Outcome,
+    #[schema(required)]
+    pub by: Option<String>,
+    #[schema(required, format = DateTime)]
+    pub answered_at: Option<String>,
+    /// What was said with a deny.
+    #[schema(required)]
+    pub reason: Option<String>,
+    #[schema(required)]
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Pending,
+    Allow,
+    Deny,
+    Cancelled,
+    /// It ran, and the agent never asked.
+    Unasked,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditPage {
+    pub entries: Vec<AuditEntry>,
+    /// The next page's `before`.
+    #[schema(required)]
+    pub next: Option<u64>,
+}
+
+pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
+    let (session, at) = (&event.session, || event.at.to_string());
+    match &event.fact {
+        Fact::ApprovalRequested { approval_id, tool_call, verdict, .. } => {
+            // Some agents say that a call is in progress, and then ask. They reuse its id in later turns.
+            let sql = "DELETE FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NULL
+                       AND seq > (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)";
+            batch.execute(sql, params![session, tool_call.id()])?;
+            let call = Call(tool_call);
+            batch.execute(
+                "INSERT INTO audit (seq, session, call, approval, at, kind, summary, outcome, verdict)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?)",
+                params![
+                    event.seq,
+                    session,
+                    tool_call.id(),
+                    approval_id,
+                    at(),
+                    word(call.kind()),
+                    call.summary(),
+                    to_string(verdict)?
+                ],
+            )
+        }
+        Fact::ApprovalUpdated { approval_id, tool_call, verdict } => batch.execute(
+            "UPDATE audit SET kind = ?2, summary = ?3, verdict = ?4 WHERE approval = ?1",
+            params![approval_id, word(Call(tool_call).kind()), Call(tool_call).summary(), to_string(verdict)?],
+        ),
+        Fact::ApprovalResolved { approval_id, decision, by, reason, .. } => batch.execute(
+            "UPDATE audit SET outcome = ?2, answered_by = ?3, answered_at = ?4, reason = ?5 WHERE approval = ?1",
+            params![approval_id, word(decision), by, at(), reason],
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// `entry` is the call's in the transcript, and `call` all that is known of it.
+pub(super) fn call_seen(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
+    let (kind, summary) = (Call(call).kind(), Call(call).summary());
+    if call.status() == "pending" || kind == Kind::Think || summary.is_empty() {
+        return Ok(());
+    }
+    // What an adopted session did earlier was asked elsewhere.
+    let sql =
+        "INSERT INTO audit (seq, session, call, at, kind, summary, outcome) SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked'
+         WHERE NOT (SELECT adopting FROM sessions WHERE id = ?1) AND NOT EXISTS (
+             SELECT 1 FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NOT NULL
+                 AND seq > min(?3, (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)))
+         ON CONFLICT (seq) DO UPDATE SET kind = ?5, summary = ?6";
+    batch.execute(sql, params![session, call.id(), entry.seq, entry.at.to_string(), word(kind), summary])
+}
+
+/// Newest first.
+pub fn page(db: &Connection, session: Option<&str>, before: Seq, limit: usize) -> Result<AuditPage> {
+    let which = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
+    let sql = format!(
+        "SELECT audit.*, coalesce(verdict, 'null') AS judged, agent, cwd FROM audit LEFT JOIN sessions ON id = session
+         WHERE {which} AND seq < ?2 ORDER BY seq DESC LIMIT ?3"
+    );
+    let mut entries = all(db, &sql, params![session, log::in_range(before), limit + 1], |row| {
+        Ok(AuditEntry {
+            seq: row.get("seq")?,
+            at: spelled(row, "at")?,
+            session: row.get("session")?,
+            agent: row.get("agent")?,
+            cwd: row.get("cwd")?,
+            kind: spelled(row, "kind")?,
+            summary: row.get("summary")?,
+            outcome: spelled(row, "outcome")?,
+            by: row.get("answered_by")?,
+            answered_at: row.get("answered_at")?,
+            reason: row.get("reason")?,
+            verdict: json(row, "judged")?,
+        })
+    })?;
+    let has_more = entries.len() > limit;
+    entries.truncate(limit);
+    Ok(AuditPage { next: entries.last().filter(|_| has_more).map(|entry| entry.seq), entries })
+}

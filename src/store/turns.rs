@@ -1,0 +1,135 @@
+//! The projection of turns and undos, each with the checkpoints around it.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::to_string;
+use utoipa::ToSchema;
+
+use super::{Batch, Result, all, json, log, one, spelled};
+use crate::event::{Counts, Decision, Event, Fact, Seq, Undo};
+use crate::text::headline;
+use crate::update::ToolCall;
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct TurnSummary {
+    /// A turn's is its prompt's.
+    pub id: String,
+    pub kind: TurnKind,
+    /// For an undo, that of what it undid.
+    pub title: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    pub running: bool,
+    #[schema(required)]
+    pub changes: Option<Counts>,
+    #[serde(skip)]
+    pub seq: Seq,
+    #[serde(skip)]
+    pub before: Option<String>,
+    #[serde(skip)]
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnKind {
+    Turn,
+    Undo,
+}
+
+pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
+    match &event.fact {
+        Fact::TurnStarted { prompt_id, text, checkpoint, note } => {
+            if note.is_some() {
+                batch.execute("UPDATE turns SET is_untold = 0 WHERE session = ? AND is_untold", [session])?;
+            }
+            batch.execute(
+                "INSERT INTO turns (session, seq, id, kind, title, at, before) VALUES (?, ?, ?, 'turn', ?, ?, ?)",
+                params![session, event.seq, prompt_id, headline(text).unwrap_or_default(), event.at.to_string(), checkpoint],
+            )
+        }
+        Fact::TurnEnded { checkpoint, changes, .. } => batch.execute(
+            "UPDATE turns SET after = ?2, changes = ?3 WHERE session = ?1 AND seq = (SELECT turn_seq FROM sessions WHERE id = ?1)",
+            params![session, checkpoint, to_string(changes)?],
+        ),
+        Fact::Undone(undo) => batch.execute(
+            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1 FROM turns WHERE session = ?1 AND id = ?8",
+            params![session, event.seq, undo.undo_id, event.at.to_string(), undo.before, undo.after, to_string(&undo.changes)?, undo.turn],
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// Oldest first.
+pub fn list(db: &Connection, session: &str) -> Result<Vec<TurnSummary>> {
+    let sql = "SELECT *, changes IS NULL AS running, coalesce(changes, 'null') AS counts FROM turns WHERE session = ? ORDER BY seq";
+    all(db, sql, [session], |row| {
+        Ok(TurnSummary {
+            id: row.get("id")?,
+            kind: spelled(row, "kind")?,
+            title: row.get("title")?,
+            at: spelled(row, "at")?,
+            running: row.get("running")?,
+            changes: json(row, "counts")?,
+            seq: row.get("seq")?,
+            before: row.get("before")?,
+            after: row.get("after")?,
+        })
+    })
+}
+
+/// The undos that the agent has not been told of.
+pub(super) fn untold(db: &Connection, session: &str) -> Result<Vec<Undo>> {
+    let sql = "SELECT body FROM turns JOIN events USING (seq) WHERE turns.session = ? AND is_untold ORDER BY seq";
+    all(db, sql, [session], |row| json(row, "body"))
+}
+
+pub fn undo_at(db: &Connection, seq: Seq) -> Result<Option<Undo>> {
+    one(db, "SELECT body FROM events WHERE seq = ?", [seq], |row| json(row, "body"))
+}
+
+/// The tool calls in a stretch of the log that may have changed files: those that neither failed nor were refused.
+pub fn edits(db: &Connection, session: &str, stretch: std::ops::Range<Seq>) -> Result<Vec<ToolCall>> {
+    let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
+               WHERE t.session = ? AND t.seq >= ? AND t.seq < ? AND (key IS NOT NULL OR NOT is_update) ORDER BY t.seq";
+    let mut query = db.prepare_cached(sql)?;
+    let mut rows = query.query(params![session, stretch.start, log::in_range(stretch.end)])?;
+    // Each with the approval that is about it, and whether it is still thought to have run.
+    let (mut calls, mut turn_start): (Vec<(ToolCall, Option<String>, bool)>, usize) = Default::default();
+    while let Some(row) = rows.next()? {
+        let Ok(event) = serde_json::from_str::<Event>(&row.get::<_, String>(0)?) else { continue };
+        let (mut news, approval) = match event.fact {
+            Fact::Update { update } => (update.tool_call().unwrap_or_default(), None),
+            Fact::ApprovalRequested { approval_id, tool_call, .. }
+            | Fact::ApprovalUpdated { approval_id, tool_call, .. } => (tool_call, Some(approval_id)),
+            Fact::ApprovalResolved { approval_id, decision, .. } => {
+                let asked = calls.iter_mut().rev().find(|(_, approval, _)| approval.as_ref() == Some(&approval_id));
+                asked.into_iter().for_each(|(.., has_run)| *has_run = decision == Decision::Allow);
+                continue;
+            }
+            Fact::TurnStarted { .. } => {
+                turn_start = calls.len();
+                continue;
+            }
+            _ => continue,
+        };
+        // Output is of no use here, can be huge, and often takes the place of the diff that was asked about.
+        news.0.remove("rawOutput");
+        if crate::policy::Call(&news).diffs().next().is_none() {
+            news.0.remove("content");
+        }
+        match calls[turn_start..].iter_mut().rev().find(|(call, ..)| news.id().is_some() && call.id() == news.id()) {
+            Some((call, asked, has_run)) if approval.is_some() => {
+                news.merge(call);
+                (*call, *asked, *has_run) = (news, approval, false);
+            }
+            Some((call, ..)) => call.merge(&news),
+            None => calls.push((news, approval.clone(), approval.is_none())),
+        }
+    }
+    let ran = |(call, _, has_run): &(ToolCall, _, bool)| {
+        call.status() == "completed" || *has_run && call.status() != "failed"
+    };
+    Ok(calls.into_iter().filter(ran).map(|(call, ..)| call).collect())
+}

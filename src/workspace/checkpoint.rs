@@ -1,0 +1,252 @@
+//! A project's checkpoints. They are commits in a repository of ours that shares only the project's files, so the user's
+//! index, refs, objects, hooks and filters have no part in them, and a file is kept byte for byte.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use percent_encoding::AsciiSet;
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::git::{self, Git, records};
+use crate::config::OwnFiles;
+use crate::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
+use crate::platform;
+
+/// Streaming many files into one pack is far quicker than a file for each.
+const PACK_FROM: usize = 100;
+const SETTINGS: &str = "\
+[core]
+    bare = false
+    compression = 1
+    fsync = objects,reference
+    fsyncMethod = batch
+    logAllRefUpdates = false
+[index]
+    skipHash = true
+[user]
+    name = Longleash
+    email = checkpoints@longleash.invalid
+";
+/// A name need not be UTF-8, and a message must.
+const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS.add(b'%');
+const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
+
+pub struct Vault {
+    folder: PathBuf,
+    pub root: PathBuf,
+    own: OwnFiles,
+    /// One index serves every session of the project.
+    lock: Mutex<()>,
+}
+
+/// A vault in which nobody else takes a checkpoint.
+pub struct Held<'a> {
+    pub vault: &'a Vault,
+    _guard: MutexGuard<'a, ()>,
+}
+
+/// What is in the project and not in a checkpoint: ignored and huge files, and other repositories.
+#[derive(Default, PartialEq)]
+pub struct LeftOut(BTreeSet<PathBuf>);
+
+impl LeftOut {
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.0.contains(path))
+    }
+}
+
+impl Vault {
+    pub(super) fn new(folder: PathBuf, root: PathBuf, own: OwnFiles) -> Self {
+        Self { folder, root, own, lock: Mutex::new(()) }
+    }
+
+    pub async fn hold(&self) -> Held<'_> {
+        Held { vault: self, _guard: self.lock.lock().await }
+    }
+
+    pub(super) fn git(&self) -> Git {
+        Git::private(&self.folder)
+    }
+
+    pub(super) fn git_on_files(&self) -> Git {
+        self.git().on_files_in(&self.root)
+    }
+
+    /// A checkpoint's message lists it, so that such a file is never taken for one that a turn made or deleted.
+    pub(super) async fn left_out(&self, checkpoint: &str) -> Result<LeftOut> {
+        let commit = self.git().args(["cat-file", "commit", checkpoint]).line().await?;
+        let paths: Vec<String> = serde_json::from_str(commit.split_once("\n\n").unwrap_or_default().1)?;
+        let decoded = paths.iter().map(|path| git::path(&Vec::from_iter(percent_encoding::percent_decode_str(path))));
+        Ok(LeftOut(decoded.collect()))
+    }
+}
+
+impl Held<'_> {
+    /// Gives the checkpoint's id. It is kept until `session` is forgotten.
+    pub async fn take(&self, session: &str) -> Result<String> {
+        let taking = tokio::time::timeout(Duration::from_secs(CHECKPOINT_SECONDS), self.commit(session)).await;
+        taking.ok().with_context(|| format!("it took more than {CHECKPOINT_SECONDS} s"))?
+    }
+
+    /// Deletes the checkpoints of `session`, and the copies of files that only they hold.
+    pub async fn forget(&self, session: &str) -> Result<()> {
+        let vault = self.vault;
+        if !vault.folder.exists() {
+            return Ok(());
+        }
+        let refs = vault.git().args(["for-each-ref", "--format=%(refname)", "refs/sessions"]).line().await?;
+        let (its, others): (Vec<_>, Vec<_>) = refs.lines().partition(|name| name.split('/').nth(2) == Some(session));
+        let Some(kept) = others.first() else { return Ok(fs::remove_dir_all(&vault.folder)?) };
+        let deletions: String = its.iter().map(|name| format!("delete {name}\n")).collect();
+        vault.git().args(["update-ref", "--stdin"]).input(format!("{deletions}update HEAD {kept}\n")).output().await?;
+        vault.git_on_files().args(["read-tree", "--reset", "HEAD"]).output().await?;
+        vault.git().args(["gc", "--quiet", "--prune=now"]).output().await.map(drop)
+    }
+
+    async fn commit(&self, session: &str) -> Result<String> {
+        let vault = self.vault;
+        self.prepare().await?;
+        let (status, forced) = tokio::try_join!(self.status(), self.tracked_though_ignored())?;
+        let (mut changed, mut left_out, mut head, mut is_staged) = (Vec::new(), BTreeSet::new(), None, false);
+        for record in records(&status) {
+            let field = |nth: usize| record.splitn(nth + 1, |byte| *byte == b' ').nth(nth).unwrap_or_default();
+            match record {
+                [b'!', ..] | [b'?', .., b'/'] => _ = left_out.insert(git::path(field(1))),
+                [b'?', ..] => changed.push(git::path(field(1))),
+                [b'1', _, staged, ..] => {
+                    is_staged |= *staged != b'.';
+                    changed.push(git::path(field(8)));
+                }
+                _ if field(1) == b"branch.oid" && field(2) != b"(initial)" => {
+                    head = Some(String::from_utf8_lossy(field(2)))
+                }
+                _ => {}
+            }
+        }
+        let mut left_out = LeftOut(left_out);
+        changed.extend(forced.into_iter().filter(|path| left_out.covers(path) && vault.root.join(path).is_file()));
+        let was_changed = is_staged | self.stage(changed, &mut left_out).await?;
+
+        let checkpoint = match head.map(String::from) {
+            Some(head) if !was_changed && vault.left_out(&head).await? == left_out => head,
+            _ => {
+                let tree = vault.git().args(["write-tree"]).line().await?;
+                let encode = |path: &PathBuf| {
+                    percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED).to_string()
+                };
+                let message = serde_json::to_vec(&Vec::from_iter(left_out.0.iter().map(encode)))?;
+                vault.git().args(["commit-tree", &tree]).input(message).line().await?
+            }
+        };
+        let updates = format!("update HEAD {checkpoint}\nupdate refs/sessions/{session}/{checkpoint} {checkpoint}\n");
+        vault.git().args(["update-ref", "--stdin"]).input(updates).output().await?;
+        Ok(checkpoint)
+    }
+
+    async fn prepare(&self) -> Result<()> {
+        let Vault { folder, .. } = self.vault;
+        if !folder.join("info/attributes").exists() {
+            platform::create_private_folder(&folder.join("info"))?;
+            self.vault
+                .git()
+                .args(["init", "--quiet", "--bare", "--template=", "--initial-branch=latest"])
+                .output()
+                .await?;
+            fs::write(folder.join("config"), fs::read_to_string(folder.join("config"))? + SETTINGS)?;
+            fs::write(folder.join("info/attributes"), ATTRIBUTES)?;
+        }
+        // Only a git that was killed can have left these.
+        for lock in ["index.lock", "HEAD.lock", "refs/heads/latest.lock", "packed-refs.lock"] {
+            let _ = fs::remove_file(folder.join(lock));
+        }
+        Ok(())
+    }
+
+    /// Against the latest checkpoint, ignoring what the user's git does.
+    async fn status(&self) -> Result<Vec<u8>> {
+        let Vault { folder, root, .. } = self.vault;
+        let (exclude, global) = tokio::try_join!(
+            Git::at(root).args(["rev-parse", "--git-path", "info/exclude"]).line(),
+            Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).answer()
+        )?;
+        fs::write(folder.join("info/exclude"), fs::read(root.join(exclude)).unwrap_or_default())?;
+        let global =
+            global.iter().flat_map(|it| records(it)).map(|it| format!("core.excludesFile={}", git::path(it).display()));
+        let status = [
+            "status",
+            "--porcelain=2",
+            "-z",
+            "--branch",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignored=matching",
+        ];
+        self.vault.git_on_files().args(global.flat_map(|setting| ["-c".into(), setting])).args(status).output().await
+    }
+
+    /// Those that were added by force. Once in our index they stay there, so only a change of the user's can add any.
+    async fn tracked_though_ignored(&self) -> Result<Vec<PathBuf>> {
+        let Vault { folder, root, .. } = self.vault;
+        let index = root.join(Git::at(root).args(["rev-parse", "--git-path", "index"]).line().await?);
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        if modified(&folder.join("refs/heads/latest")) > modified(&index) {
+            return Ok(Vec::new());
+        }
+        let listed =
+            Git::at(root).args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).output().await?;
+        Ok(records(&listed).map(git::path).collect())
+    }
+
+    /// Brings the index up to date with these paths. True if that may have changed it.
+    async fn stage(&self, changed: Vec<PathBuf>, left_out: &mut LeftOut) -> Result<bool> {
+        let Vault { root, own, .. } = self.vault;
+        let too_much = "Add what is generated to .gitignore";
+        ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
+        let (mut kept, mut gone, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for path in changed {
+            let full = root.join(&path);
+            let is_beyond_link =
+                || full.parent().is_some_and(|parent| parent.canonicalize().ok().as_deref() != Some(parent));
+            match full.symlink_metadata() {
+                Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
+                Ok(file)
+                    if !own.holds(&full)
+                        && (file.is_symlink()
+                            || file.is_file()
+                                && file.len() <= CHECKPOINT_FILE_BYTES
+                                && fs::File::open(&full).is_ok()) =>
+                {
+                    bytes += file.len();
+                    kept.push(path);
+                }
+                Ok(_) => {
+                    left_out.0.insert(path.clone());
+                    gone.push(path);
+                }
+                Err(_) => gone.push(path),
+            }
+        }
+        ensure!(
+            bytes <= CHECKPOINT_BYTES,
+            "more than {} MiB are new or changed. {too_much}",
+            CHECKPOINT_BYTES / MIB as u64
+        );
+        if !gone.is_empty() {
+            self.vault
+                .git_on_files()
+                .args(["update-index", "--force-remove", "-z", "--stdin"])
+                .paths(&gone)
+                .output()
+                .await?;
+        }
+        if !kept.is_empty() {
+            let packing = (kept.len() >= PACK_FROM).then_some(["-c", "core.bigFileThreshold=0"]).into_iter().flatten();
+            let adding = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            self.vault.git_on_files().args(packing).args(adding).paths(&kept).output().await?;
+        }
+        Ok(!gone.is_empty() || !kept.is_empty())
+    }
+}

@@ -1,0 +1,102 @@
+//! Running git, with none of a repository's hooks.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::text::clip;
+
+pub struct Git {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Git {
+    /// In the user's own repository.
+    pub fn at(folder: &Path) -> Self {
+        let mut command = Command::new("git");
+        // A daemon that was started from a hook has that repository's variables.
+        let steers =
+            |name: &OsStr| name.as_bytes().starts_with(b"GIT_") && !name.as_bytes().starts_with(b"GIT_CONFIG_");
+        std::env::vars_os().filter(|(name, _)| steers(name)).for_each(|(name, _)| _ = command.env_remove(name));
+        command.current_dir(folder).envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
+        command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
+        Self { command, input: Vec::new() }
+    }
+
+    /// In a repository of ours, where none of the user's settings hold.
+    pub fn private(repository: &Path) -> Self {
+        let mut git = Self::at(repository);
+        git.command.env("GIT_DIR", repository).env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_OPTIONAL_LOCKS");
+        git.command.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_CONFIG_COUNT", "0"), ("GIT_LITERAL_PATHSPECS", "1")]);
+        git
+    }
+
+    pub fn on_files_in(mut self, root: &Path) -> Self {
+        self.command.current_dir(root).env("GIT_WORK_TREE", root);
+        self
+    }
+
+    pub fn with_index(mut self, index: &Path) -> Self {
+        self.command.env("GIT_INDEX_FILE", index);
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn input(self, text: impl Into<Vec<u8>>) -> Self {
+        Self { input: text.into(), ..self }
+    }
+
+    /// For `-z --stdin`.
+    pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        self.input(join(paths))
+    }
+
+    pub async fn output(self) -> Result<Vec<u8>> {
+        self.run(false).await.map(Option::unwrap_or_default)
+    }
+
+    pub async fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output().await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// For a command that says no by exiting with 1.
+    pub async fn answer(self) -> Result<Option<Vec<u8>>> {
+        self.run(true).await
+    }
+
+    async fn run(mut self, may_say_no: bool) -> Result<Option<Vec<u8>>> {
+        let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.kill_on_drop(true).spawn().context("git can't be run there. Is it installed?")?;
+        let mut stdin = child.stdin.take().context("its input was piped")?;
+        let (_, ran) = tokio::join!(async move { stdin.write_all(&self.input).await }, child.wait_with_output());
+        let ran = ran?;
+        match ran.status.code() {
+            Some(0) => Ok(Some(ran.stdout)),
+            Some(1) if may_say_no => Ok(None),
+            _ => bail!("git said: {}", clip(String::from_utf8_lossy(&ran.stderr).trim(), 1000)),
+        }
+    }
+}
+
+/// The records of `-z` output.
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split(|byte| *byte == 0))
+}
+
+pub fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+pub fn join<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect()
+}

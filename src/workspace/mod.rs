@@ -1,0 +1,59 @@
+//! Git: checkpoints of a project, what changed between two of them, undoing that, and worktrees.
+
+mod changes;
+mod checkpoint;
+mod git;
+pub mod reported;
+mod undo;
+pub mod worktree;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
+pub use checkpoint::Vault;
+use parking_lot::Mutex;
+pub use undo::UndoFile;
+
+use crate::config::{Home, OwnFiles};
+use crate::platform;
+use crate::text::fingerprint;
+
+/// The checkpoints of every project.
+pub struct Vaults {
+    folder: PathBuf,
+    own: OwnFiles,
+    in_use: Mutex<HashMap<PathBuf, Weak<Vault>>>,
+}
+
+impl Vaults {
+    pub fn new(home: &Home, own: OwnFiles) -> Self {
+        Self { folder: home.checkpoints_folder(), own, in_use: Mutex::default() }
+    }
+
+    /// That of the repository whose files are in `root`.
+    pub fn of(&self, root: &Path) -> Arc<Vault> {
+        let mut in_use = self.in_use.lock();
+        in_use.retain(|_, vault| vault.strong_count() > 0);
+        in_use.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let name = fingerprint(root.as_os_str().as_encoded_bytes());
+            let vault = Arc::new(Vault::new(self.folder.join(name), root.to_owned(), self.own.current()));
+            in_use.insert(root.to_owned(), Arc::downgrade(&vault));
+            vault
+        })
+    }
+}
+
+/// The top of the repository that holds `folder`. One that holds the user's home, as for dotfiles, is no project.
+pub fn root_of(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let is_repository = |git: PathBuf| git.is_file() || git.join("HEAD").exists();
+    let root = folder.ancestors().find(|folder| is_repository(folder.join(".git")))?;
+    (!platform::is_home_or_above(root)).then(|| root.to_owned())
+}
+
+/// Makes `folder` a repository of its own.
+pub async fn init(folder: &Path) -> anyhow::Result<()> {
+    git::Git::at(folder).args(["init", "--quiet", "--template="]).output().await.map(drop)
+}

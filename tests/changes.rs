@@ -1,0 +1,108 @@
+//! What a turn or a session changed, and deleting a session.
+
+use serde_json::{Value, json};
+
+use crate::testkit::*;
+
+#[test]
+fn each_kind_of_change_is_listed_and_has_its_diff() {
+    let computer =
+        Computer::with_repository("seq 30 > old; echo 1 > gone; echo 1 > run; printf 'a\\0' > image; echo 1 > text");
+    let session = computer.session();
+    let turn = session.change(
+        "mv old new; echo 31 >> new; rm gone; chmod +x run; printf 'b\\0' > image; seq 300000 > huge; ln -s run link; echo 한 > text",
+        &["text"],
+    );
+    assert_eq!(
+        session.listed(
+            &format!("/changes?turn={turn}"),
+            &["path", "oldPath", "status", "added", "removed", "omitted", "mode", "reported"]
+        ),
+        json!([
+            ["gone", null, "deleted", 0, 1, null, null, false],
+            ["huge", null, "added", 300_000, 0, null, null, false],
+            ["image", null, "modified", 0, 0, "binary", null, false],
+            ["link", null, "added", 1, 0, null, "symlink", false],
+            ["new", "old", "renamed", 1, 0, null, null, false],
+            ["run", null, "modified", 0, 0, null, "executable", false],
+            ["text", null, "modified", 1, 1, null, null, true],
+        ])
+    );
+    assert_eq!(session.events_of("turn_ended")[0]["changes"], json!({"files": 7, "added": 300_003, "removed": 2}));
+    let diff =
+        |path: &str| computer.api().call("GET", &session.path(&format!("/diff?turn={turn}&path={path}")), &Value::Null);
+    assert_eq!(diff("text").1["patch"], "@@ -1 +1 @@\n-1\n+한\n");
+    assert_eq!(diff("new").1["patch"], "@@ -28,3 +28,4 @@\n 28\n 29\n 30\n+31\n");
+    assert_eq!([&diff("huge").1["omitted"], &diff("image").1["omitted"]], ["too_large", "binary"]);
+    assert_eq!(diff("../home/daemon.json").0, 404);
+}
+
+#[test]
+fn the_whole_session_leaves_out_what_the_user_changed_between_turns() {
+    let computer = Computer::with_repository("");
+    let session = computer.session();
+    session.change("echo 1 > a; echo 1 > passing", &["a"]);
+    computer.sh("echo mine > mine");
+    session.change("echo 2 >> a; rm passing; echo 3 > b", &[]);
+    assert_eq!(session.listed("/changes", &["path", "added", "reported"]), json!([["a", 2, true], ["b", 1, false]]));
+}
+
+#[test]
+fn outside_git_there_are_the_reported_diffs_and_no_undo() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    let edit = |id: &str| json!({"toolCallId": id, "kind": "edit", "content": [{"type": "diff", "path": computer.work.join(id), "oldText": "a\n", "newText": "b\n"}]});
+    let output = json!({"sessionUpdate": "tool_call_update", "toolCallId": "yes", "status": "completed", "content": [{"type": "content"}]});
+    let turn = session.prompt(json!([["ask", edit("yes")], ["update", output], ["ask", edit("no")]]));
+    for decision in ["allow", "deny"] {
+        computer.answer(&computer.next_approval(), decision);
+    }
+    session.ended(&turn);
+
+    assert_eq!(computer.api().get(&session.path("/changes"))["git"], false);
+    assert_eq!(session.listed("/changes", &["path", "added", "removed"]), json!([["yes", 1, 1]]));
+    assert_eq!(computer.api().get(&session.path("/diff?path=yes"))["patch"], "@@ -1 +1 @@\n-a\n+b\n");
+    assert_has(&computer.complaint(&["undo", "--yes"]), "Undo needs git");
+}
+
+#[test]
+fn a_turn_runs_though_git_fails() {
+    let computer = Computer::with_repository("echo '[broken' >> .git/config");
+    let session = computer.session();
+    session.change("echo 1 > a", &[]);
+    assert_has(&session.notice("checkpoint_failed"), "bad config");
+}
+
+#[test]
+fn deleting_a_session_deletes_its_checkpoints_and_no_others() {
+    let computer = Computer::with_repository("");
+    let (first, second) = (computer.session(), computer.session());
+    let kept = second.change("echo kept > kept", &[]);
+    first.change("echo passing secret > a", &[]);
+    let blob = computer.sh("git hash-object a");
+    first.change("rm a", &[]);
+    let holds_it = || {
+        computer.sh(&format!("git --git-dir \"$(echo ../home/checkpoints/*)\" cat-file -t {} || true", blob.trim()))
+            == "blob\n"
+    };
+    assert!(holds_it());
+
+    let stream = computer.api().stream(&format!("session={}", first.id));
+    computer.output(&["delete", &first.id, "--yes"]);
+    assert!(stream.count() > 0, "its stream ends");
+    assert!(!holds_it());
+    assert!(!is_alive(&computer.pids("started")[0]) || !is_alive(&computer.pids("started")[1]));
+    computer.api().refusal(404, "GET", &first.path("/events"), &Value::Null);
+    assert!(
+        computer.api().get("/v1/audit")["entries"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|entry| entry["session"] == second.id)
+    );
+
+    second.undo_all(&kept);
+    assert!(!computer.work.join("kept").exists());
+    computer.api().expect(204, "DELETE", &second.path(""), &Value::Null);
+    assert_eq!(computer.home.join("checkpoints").read_dir().unwrap().count(), 0);
+}

@@ -1,0 +1,196 @@
+//! Undo, on real repositories. Nothing is lost in any.
+
+use serde_json::json;
+
+use crate::testkit::*;
+
+/// A turn runs `script`. Undoing it gives back every byte and mode, `.git` included; so does undoing that.
+#[track_caller]
+fn round_trip(setup: &str, script: &str) {
+    let computer = Computer::with_repository(setup);
+    let (session, before) = (computer.session(), computer.files());
+    let turn = session.change(script, &[]);
+    let after = computer.files();
+    assert!(before != after);
+
+    let undo = session.undo_all(&turn);
+    computer.assert_files(&before);
+    session.undo_all(&undo);
+    computer.assert_files(&after);
+}
+
+#[test]
+fn staged_and_unstaged_work_and_the_stash_are_kept() {
+    round_trip(
+        "echo 1 > a; echo 1 > b; git add .; git commit -qm one; echo stashed > b; git stash -q
+         echo staged > a; git add a; echo unstaged >> a; echo new > c; git add c; rm b",
+        "echo agent >> a; rm c; echo back > b",
+    );
+}
+
+#[test]
+fn untracked_files_come_back_and_ignored_ones_are_left() {
+    round_trip(
+        "printf 'target/\\n*.log\\n' > .gitignore; mkdir target; echo built > target/out; echo mine > notes; echo kept > forced.log
+         git add .gitignore; git add -f forced.log; git commit -qm one; echo local > .git/info/exclude; echo l > local",
+        "rm notes; mkdir -p deep/er; echo new > deep/er/file; echo agent > forced.log",
+    );
+}
+
+#[test]
+fn a_repository_needs_no_first_commit() {
+    round_trip("", "echo first > a");
+    round_trip("echo mine > a; git add a", "echo agent > a; echo more > b");
+}
+
+#[test]
+fn a_merge_in_progress_stays_in_progress() {
+    round_trip(
+        "echo base > a; git add a; git commit -qm base; git checkout -qb other; echo theirs > a; git commit -qam theirs
+         git checkout -q main; echo ours > a; git commit -qam ours; ! git merge -q other; grep -q '<<<<' a",
+        "echo resolved > a",
+    );
+}
+
+#[test]
+fn any_name_will_do() {
+    round_trip(
+        "mkdir 문서; seq 20 > '문서/회의 기록.md'; echo 1 > ./-rf; echo 1 > ':(top)*'; echo 1 > 'two\nlines'; git add .; git commit -qm one",
+        "mv '문서/회의 기록.md' 새이름.md; echo 2 > ./-rf; rm ':(top)*'; echo 2 > 'two\nlines'; echo 1 > '\"quoted\"'",
+    );
+    if cfg!(target_os = "linux") {
+        round_trip("echo 1 > \"$(printf 'a\\377')\"", "echo 2 > \"$(printf 'a\\377')\"");
+    }
+}
+
+#[test]
+fn modes_and_links_come_back() {
+    round_trip(
+        "for f in run plain private to-link; do echo $f > $f; done; chmod 755 run; chmod 600 private; mkdir ../outside folder
+         echo theirs > ../outside/x; echo 1 > folder/x; ln -s run link; ln -s nowhere dangling; ln -s ../outside/x to-file",
+        "chmod 644 run; chmod 755 plain; echo agent > private; ln -sf plain link; rm dangling to-link to-file; ln -s run to-link
+         echo file > to-file; rm -r folder; ln -s ../outside folder",
+    );
+}
+
+#[test]
+fn a_file_and_a_folder_can_swap() {
+    round_trip("echo file > a; mkdir b; echo inside > b/c", "rm -r a b; mkdir a; echo x > a/d; echo y > b");
+}
+
+#[test]
+fn no_hook_or_filter_runs_and_line_ends_stay() {
+    round_trip(
+        r#"printf 'a\r\nb\n' > mixed.txt; printf '* text=auto eol=lf filter=spy\n' > .gitattributes
+           printf '#!/bin/sh\necho "$0" >> "%s/.git/ran"\n' "$PWD" > .git/spy; chmod +x .git/spy; mkdir -p .git/hooks
+           for hook in reference-transaction post-index-change post-checkout pre-commit; do cp .git/spy .git/hooks/$hook; done
+           for key in filter.spy.clean filter.spy.smudge core.fsmonitor; do git config $key "$PWD/.git/spy"; done
+           git config --global core.autocrlf true"#,
+        "printf 'c\\r\\n' >> mixed.txt",
+    );
+}
+
+#[test]
+fn other_repositories_inside_are_left_alone() {
+    round_trip("git init -q empty; echo 1 > empty/a; echo 1 > a; mkfifo ../pipe", "echo 2 > a");
+}
+
+#[test]
+fn only_reported_files_are_selected_and_what_changed_since_is_refused() {
+    let computer = Computer::with_repository("for f in edited later shell; do echo old $f > $f; done");
+    let session = computer.session();
+    let turn = session.change("for f in edited later shell; do echo new > $f; done", &["edited", "later"]);
+    computer.sh("echo mine >> later");
+    let preview = || session.listed(&format!("/undo?turn={turn}"), &["path", "selected", "blocked"]);
+    assert_eq!(preview(), json!([["edited", true, null], ["later", false, "changed"], ["shell", false, null]]));
+
+    let untouched = computer.files();
+    let (status, refusal) = session.undo(json!({"turn": turn, "paths": ["edited", "later"]}));
+    assert_eq!(status, 409);
+    assert_has(text(&refusal["error"]["message"]), "later has changed since");
+    assert_eq!(session.undo(json!({"turn": turn, "paths": ["../work/edited"]})).0, 422);
+    assert_eq!(session.undo(json!({"turn": "none"})).0, 404);
+    computer.assert_files(&untouched);
+
+    assert_eq!(session.undo(json!({"turn": turn})).1["paths"], json!(["edited"]));
+    assert_eq!(["edited", "later", "shell"].map(|it| computer.read(it)), ["old edited\n", "new\nmine\n", "new\n"]);
+    assert_eq!(preview()[0], json!(["edited", false, "undone"]));
+}
+
+#[test]
+fn what_no_checkpoint_holds_is_never_deleted_or_overwritten() {
+    let computer = Computer::with_repository(
+        "echo .env > .gitignore; echo KEY > .env; echo small > grows; echo gone > comes-back; truncate -s 60M shrinks",
+    );
+    let session = computer.session();
+    let turn = session
+        .change("echo comes-back > .gitignore; truncate -s 60M grows; echo rest > shrinks; rm comes-back", &["."]);
+    computer.sh("echo mine > comes-back");
+    assert_eq!(
+        session.listed(&format!("/undo?turn={turn}"), &["path", "blocked"]),
+        json!([
+            [".env", "unsaved"],
+            [".gitignore", null],
+            ["comes-back", "changed"],
+            ["grows", "unsaved"],
+            ["shrinks", "unsaved"]
+        ])
+    );
+}
+
+#[test]
+fn the_agent_is_told_once_with_its_next_prompt_even_after_a_restart() {
+    let mut computer = Computer::with_repository("");
+    let id = {
+        let session = computer.session();
+        session.undo_all(&session.change("echo 1 > 새파일", &[]));
+        session.id
+    };
+    computer.kill();
+    computer.start(&[]);
+    let session = computer.open(&id);
+    for prompt in ["/compact", "next", "last"] {
+        session.ended(&session.post(json!({"text": prompt})));
+    }
+    let prompts = computer.received("session/prompt");
+    assert_eq!(prompts[1..].iter().map(|it| it["prompt"].as_array().unwrap().len()).collect::<Vec<_>>(), [1, 2, 1]);
+    assert_has(text(&prompts[2]["prompt"][0]["text"]), "undid changes to these files of the repository: \"새파일\"");
+}
+
+#[test]
+fn a_turn_cut_by_a_killed_daemon_can_be_undone_but_not_while_it_runs() {
+    let mut computer = Computer::with_repository("echo old > a");
+    let (id, turn) = {
+        let session = computer.session();
+        let turn = session.prompt(json!([["sh", "echo new > a"], ["say", "written"], ["sleep", 100]]));
+        session.says("written");
+        assert_eq!(session.listed(&format!("/changes?turn={turn}"), &["path"]), json!([["a"]]));
+        assert_eq!(session.undo(json!({"turn": turn, "paths": ["a"]})).0, 409);
+        (session.id, turn)
+    };
+    computer.kill();
+    computer.start(&[]);
+    computer.open(&id).undo_all(&turn);
+    assert_eq!(computer.read("a"), "old\n");
+}
+
+#[test]
+fn the_command_line_shows_previews_and_undoes_turn_by_turn() {
+    let computer = Computer::with_repository("echo zero > a");
+    let session = computer.session();
+    session.change("echo one > a", &["a"]);
+    session.change("printf 'two\\033[2J\\n' > a; echo made > b", &["a"]);
+    assert_has(&computer.output(&["diff"]), "-zero\n+two<U+001B>[2J\n");
+    assert_has(&computer.output(&["diff", "--turn", "1", "--file", "a"]), "-zero\n+one\n");
+    assert_eq!(computer.json(&["diff", "--turn", "last"])["files"][1]["patch"], "@@ -0,0 +1 @@\n+made\n");
+    assert_has(&computer.output(&["undo", "--dry-run"]), "[x] a modified\n[ ] b added; the agent didn't report it");
+    assert_has(&computer.complaint(&["undo"]), "--yes");
+
+    computer.output(&["undo", "--yes"]);
+    assert_eq!([computer.read("a"), computer.read("b")], ["one\n", "made\n"]);
+    let last = computer.json(&["undo", "--yes"]);
+    assert_eq!(computer.read("a"), "zero\n");
+    computer.output(&["undo", "--yes", "--turn", &text(&last["id"])[..8]]);
+    computer.output(&["undo", "--yes", "--turn", "2", "--file", "b"]);
+    assert_eq!((computer.read("a").as_str(), computer.work.join("b").exists()), ("one\n", false));
+}

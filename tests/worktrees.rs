@@ -1,0 +1,93 @@
+//! A session's own worktree and branch.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::testkit::*;
+
+const SETUP: &str = "mkdir app; echo 1 > app/a; git add .; git commit -qm one; mkdir -p .git/hooks
+    printf '#!/bin/sh\\ntouch ~/hook-ran\\n' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout";
+
+fn apart(computer: &Computer) -> Session<'_> {
+    let new = json!({"agent": "script", "cwd": computer.work.join("app"), "worktree": true});
+    computer.open(text(&computer.api().expect(201, "POST", "/v1/sessions", &new)["id"]))
+}
+
+#[test]
+fn sessions_work_in_parallel_under_their_projects_rules() {
+    let computer = Computer::with_repository(SETUP);
+    computer.output(&["policy", "add", "allow", "--kind", "edit", "--project", "app"]);
+    let (first, second, before) = (apart(&computer), apart(&computer), computer.read("app/a"));
+    let turn = first.change("echo first > a", &["a"]);
+    second.change("echo second > b", &["b"]);
+
+    assert_eq!(first.listed("/changes", &["path", "reported"]), json!([["app/a", true]]));
+    assert_eq!(second.listed("/changes", &["path"]), json!([["app/b"]]));
+    assert_eq!(computer.read("app/a"), before);
+    assert!(!computer.root.join("hook-ran").exists());
+    first.turn(
+        json!([["ask", {"kind": "edit", "locations": [{"path": Path::new(text(&first.state()["cwd"])).join("a")}]}]]),
+    );
+    assert_has(&first.said(), "[allow_once]");
+
+    first.undo_all(&turn);
+    computer.api().expect(204, "DELETE", &first.path(""), &Value::Null);
+    assert_eq!(
+        computer.sh("git worktree list | wc -l; git branch | wc -l").split_whitespace().collect::<Vec<_>>(),
+        ["2", "2"]
+    );
+}
+
+#[test]
+fn unmerged_work_goes_only_with_a_clear_yes() {
+    let computer = Computer::with_repository(SETUP);
+    for work in [
+        "echo 2 > a",
+        "echo 2 > new",
+        "echo 2 > a; git commit -qam two",
+        "git checkout -q --detach; echo 3 > a; git commit -qam three",
+    ] {
+        let session = apart(&computer);
+        session.change(work, &[]);
+        let path = session.state()["worktree"]["path"].clone();
+        for route in ["", "/worktree"] {
+            assert_eq!(
+                computer.api().expect(409, "DELETE", &session.path(route), &Value::Null)["error"]["code"],
+                "unmerged"
+            );
+        }
+        assert_has(&computer.complaint(&["delete", &session.id, "--yes"]), "--discard");
+        assert!(Path::new(text(&path)).exists());
+        computer.output(&["delete", &session.id, "--yes", "--discard"]);
+        assert!(!Path::new(text(&path)).exists());
+    }
+    assert_eq!(computer.sh("git branch"), "* main\n");
+}
+
+#[test]
+fn merged_work_needs_no_yes_and_a_worktree_can_be_kept() {
+    let computer = Computer::with_repository(SETUP);
+    let (merged, kept) = (apart(&computer), apart(&computer));
+    let turn = merged.change("echo 2 > a; git commit -qam two", &[]);
+    computer.sh(&format!("git merge -q {}", text(&merged.state()["worktree"]["branch"])));
+    computer.api().expect(204, "DELETE", &merged.path("/worktree"), &Value::Null);
+    assert_eq!(merged.state()["worktree"], Value::Null);
+    assert_eq!(merged.listed(&format!("/changes?turn={turn}"), &["path"]), json!([["app/a"]]));
+    computer.api().expect(204, "DELETE", &merged.path(""), &Value::Null);
+
+    kept.change("echo mine > b", &[]);
+    let file = Path::new(text(&kept.state()["cwd"])).join("b");
+    computer.output(&["delete", &kept.id, "--yes", "--keep-worktree"]);
+    assert!(file.exists());
+}
+
+#[test]
+fn a_worktree_needs_a_commit() {
+    let computer = Computer::with_repository("");
+    let refusal = |cwd: &Path| {
+        computer.api().refusal(422, "POST", "/v1/sessions", &json!({"agent": "script", "cwd": cwd, "worktree": true}))
+    };
+    assert_has(&refusal(&computer.work), "no commit yet");
+    assert_has(&refusal(&computer.root.join("bin")), "not in a git repository");
+}
