@@ -1,15 +1,22 @@
 import { useEffect } from "preact/hooks";
-import { AgentsScreen } from "./agents/AgentsScreen";
 import { token } from "./api/token";
-import { AddPhoneScreen } from "./devices/AddPhoneScreen";
-import { DevicesScreen } from "./devices/DevicesScreen";
 import { HomeScreen } from "./home/HomeScreen";
 import { NewSessionScreen } from "./home/NewSessionScreen";
 import { PairScreen } from "./pairing/PairScreen";
 import { route } from "./route";
+import { MissingScreen } from "./session/MissingScreen";
 import { SessionScreen } from "./session/SessionScreen";
+import { deletedSessions } from "./state/deleted";
 import { approvals, overviewLink } from "./state/overview";
+import { lazyScreen } from "./ui/lazy";
 import { Toast } from "./ui/Toast";
+
+const AddPhoneScreen = lazyScreen(async () => (await import("./devices/AddPhoneScreen")).AddPhoneScreen);
+const AgentsScreen = lazyScreen(async () => (await import("./agents/AgentsScreen")).AgentsScreen);
+const AuditScreen = lazyScreen(async () => (await import("./policy/AuditScreen")).AuditScreen);
+const ChangesScreen = lazyScreen(async () => (await import("./changes/ChangesScreen")).ChangesScreen);
+const DevicesScreen = lazyScreen(async () => (await import("./devices/DevicesScreen")).DevicesScreen);
+const RulesScreen = lazyScreen(async () => (await import("./policy/RulesScreen")).RulesScreen);
 
 export function App() {
   return (
@@ -28,6 +35,8 @@ function Paired() {
   }, [waiting]);
 
   const current = route.value;
+  if ("id" in current && current.id && deletedSessions.value.has(current.id))
+    return <MissingScreen deleted />;
   switch (current.screen) {
     case "home":
       return <HomeScreen />;
@@ -35,6 +44,12 @@ function Paired() {
       return <NewSessionScreen />;
     case "session":
       return <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} />;
+    case "changes":
+      return <ChangesScreen key={current.id} id={current.id} turn={current.turn} />;
+    case "audit":
+      return <AuditScreen key={current.id} session={current.id} />;
+    case "rules":
+      return <RulesScreen />;
     case "agents":
       return <AgentsScreen />;
     case "devices":

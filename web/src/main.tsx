@@ -10,6 +10,8 @@ import "./styles/screens.css";
 import "./styles/agents.css";
 import "./styles/transcript.css";
 import "./styles/dock.css";
+import "./styles/policy.css";
+import "./styles/review.css";
 
 document.documentElement.lang = language;
 fitToViewport();

@@ -2,7 +2,9 @@ import { signal } from "@preact/signals";
 import { offerCode } from "./pairing/offer";
 
 export type Route =
-  | { screen: "home" | "new" | "agents" | "devices" | "addPhone" }
+  | { screen: "home" | "new" | "agents" | "devices" | "addPhone" | "rules" }
+  | { screen: "audit"; id?: string }
+  | { screen: "changes"; id: string; turn?: string }
   | { screen: "session"; id: string; approval?: string };
 
 export const href = {
@@ -11,6 +13,10 @@ export const href = {
   agents: "#/agents",
   devices: "#/devices",
   addPhone: "#/devices/add",
+  rules: "#/rules",
+  audit: (session?: string) => (session ? `#/sessions/${session}/audit` : "#/audit"),
+  changes: (session: string, turn?: string) =>
+    `#/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`,
   session: (id: string) => `#/sessions/${id}`,
   approval: (session: string, id: string) => `#/sessions/${session}/approvals/${id}`,
 };
@@ -30,6 +36,11 @@ function readAddress(): Route {
 
   const [, id, approval] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+))?$/) ?? [];
   if (id) return { screen: "session", id, approval };
-  const screens = ["new", "agents", "devices", "addPhone"] as const;
+  const [, changed, query] = location.hash.match(/^#\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
+  if (changed)
+    return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };
+  const audit = location.hash.match(/^#(?:\/sessions\/([\w-]+))?\/audit$/);
+  if (audit) return { screen: "audit", id: audit[1] };
+  const screens = ["new", "agents", "devices", "addPhone", "rules"] as const;
   return { screen: screens.find((screen) => href[screen] === location.hash) ?? "home" };
 }

@@ -8,6 +8,16 @@ export function load(key: string): string | null {
   }
 }
 
+/** The rest of each key that starts with `prefix`. */
+export function keysUnder(prefix: string): string[] {
+  const start = `longleash.${prefix}`;
+  try {
+    return Object.keys(localStorage).flatMap((key) => (key.startsWith(start) ? key.slice(start.length) : []));
+  } catch {
+    return [];
+  }
+}
+
 export function save(key: string, value: string | null) {
   try {
     if (value === null) localStorage.removeItem(`longleash.${key}`);

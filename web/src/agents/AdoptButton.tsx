@@ -79,7 +79,7 @@ function ConfirmSheet({ agent, own, onClose }: { agent: Agent; own: OwnSession; 
   const { busy, run } = useAction(setError);
 
   async function adopt() {
-    const session = await api.createSession(agent.id, own.cwd, own.id);
+    const session = await api.createSession(agent.id, own.cwd, { adopt: own.id });
     location.replace(href.session(session.id));
   }
 

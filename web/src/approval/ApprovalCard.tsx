@@ -1,6 +1,7 @@
 import { readToolCall, summary } from "../acp/toolCall";
 import type { SessionApproval } from "../api/types";
 import { age, t } from "../i18n";
+import { isWarning, Why } from "../policy/Why";
 import { href } from "../route";
 import { agentName } from "../state/overview";
 import { Exact } from "../text/Exact";
@@ -27,6 +28,7 @@ export function ApprovalCard({ approval, now }: { approval: SessionApproval; now
           </span>
         </span>
       )}
+      {isWarning(approval.verdict) && <Why verdict={approval.verdict} />}
       <span class="row-line">
         <span class="row-text detail">
           <span class="one-line">{approval.title}</span>

@@ -1,16 +1,17 @@
-import { useMemo, useRef } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { readToolCall } from "../acp/toolCall";
 import { api, isRefusal } from "../api/client";
-import type { Answer, SessionApproval } from "../api/types";
+import type { Reply, SessionApproval } from "../api/types";
 import { t } from "../i18n";
+import { Why } from "../policy/Why";
 import { daemon } from "../state/link";
 import { agentName, refreshOverview } from "../state/overview";
 import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
-import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
+import { Answers, type Step } from "./Answers";
 import { Request } from "./Request";
 import { useTapGuard } from "./useTapGuard";
 
@@ -18,19 +19,22 @@ type Props = { approval: SessionApproval; others: number; onPutAside(): void };
 
 export function ApprovalPanel({ approval, others, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
-  const content = useMemo(() => JSON.stringify(approval.toolCall), [approval.toolCall]);
+  const [step, setStep] = useState<Step>("decide");
+  const { toolCall, verdict, choices } = approval;
+  const content = useMemo(
+    () => JSON.stringify([toolCall, verdict, choices, step]),
+    [toolCall, verdict, choices, step],
+  );
   const guarded = useTapGuard(panel, content);
   const { busy, run } = useAction();
 
-  const call = readToolCall(approval.toolCall);
-  const offers = (kind: string) => approval.options.some((option) => option.kind === kind);
-  const onlyAlways = !offers("allow_once") && offers("allow_always");
+  const call = readToolCall(toolCall);
   const origin = [agentName(approval.agent), daemon.value?.computer, others > 0 && t.approval.others(others)];
 
-  const answer = (decision: Answer) =>
+  const answer = (reply: Reply) =>
     run(async () => {
       try {
-        await api.answer(approval.id, decision);
+        await api.answer(approval.id, reply);
       } catch (error) {
         if (!isRefusal(error, "already_resolved")) throw error;
         toast(t.approval.alreadyAnswered);
@@ -63,20 +67,15 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
           )}
         </Request>
       </div>
-      {onlyAlways && <Callout tone="waiting" title={t.approval.onlyAlways} />}
-      <div class="approval-actions">
-        <button type="button" class="button large" disabled={busy} {...guarded(() => answer("deny"))}>
-          {t.approval.deny}
-        </button>
-        <button
-          type="button"
-          class="button primary large"
-          disabled={busy || !(offers("allow_once") || onlyAlways)}
-          {...guarded(() => answer("allow"))}
-        >
-          {onlyAlways ? t.approval.allowAlways : t.approval.allow}
-        </button>
-      </div>
+      {step === "decide" && <Why verdict={verdict} />}
+      <Answers
+        approval={approval}
+        step={step}
+        busy={busy}
+        guarded={guarded}
+        onStep={setStep}
+        onAnswer={answer}
+      />
     </section>
   );
 }

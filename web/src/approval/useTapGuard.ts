@@ -3,6 +3,8 @@ import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const STEADY_MS = 500;
 
+export type Guard = ReturnType<typeof useTapGuard>;
+
 /**
  * Keeps a tap that was meant for something else from answering a card. A press counts only if it
  * began once the card had stood still, with the same `content`, for half a second.

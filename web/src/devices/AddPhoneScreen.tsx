@@ -3,7 +3,7 @@ import { api } from "../api/client";
 import type { Pairing } from "../api/types";
 import { t } from "../i18n";
 import { href } from "../route";
-import { lastDeviceEvent } from "../state/overview";
+import { lastEvent } from "../state/overview";
 import { Callout } from "../ui/Callout";
 import { Header } from "../ui/Header";
 import { useAction } from "../ui/useAction";
@@ -24,8 +24,8 @@ export function AddPhoneScreen() {
 
   useEffect(() => {
     renew();
-    const earlier = lastDeviceEvent.peek();
-    return lastDeviceEvent.subscribe((event) => {
+    const earlier = lastEvent.peek();
+    return lastEvent.subscribe((event) => {
       if (event !== earlier && event?.type === "device_paired") location.replace(href.devices);
     });
   }, []);

@@ -5,7 +5,7 @@ import type { Device } from "../api/types";
 import { age, t } from "../i18n";
 import { href } from "../route";
 import { daemon } from "../state/link";
-import { lastDeviceEvent } from "../state/overview";
+import { useRevision } from "../state/useRevision";
 import { Callout } from "../ui/Callout";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
@@ -19,7 +19,8 @@ export function DevicesScreen() {
   const now = useNow(30_000);
   const info = daemon.value;
 
-  // `info` is new at each reconnection, which also makes up for a read that failed.
+  // A reconnection is a revision too, which makes up for a read that failed.
+  const revision = useRevision((event) => "deviceId" in event);
   useEffect(() => {
     let current = true;
     api.devices().then(
@@ -29,7 +30,7 @@ export function DevicesScreen() {
     return () => {
       current = false;
     };
-  }, [lastDeviceEvent.value, info]);
+  }, [revision]);
 
   const describe = (device: Device) => [
     device.current

@@ -32,6 +32,9 @@ export function HomeScreen() {
           <strong>Longleash</strong>
           <span class="detail one-line">{daemon.value?.computer}</span>
         </p>
+        <a class="icon-button" href={href.rules} aria-label={t.rules.title}>
+          <Icon name="shield" />
+        </a>
         <a class="icon-button" href={href.agents} aria-label={t.agents.title}>
           <Icon name="agent" />
         </a>
@@ -97,7 +100,8 @@ function Group({ title, members, now }: { title: string; members: Session[]; now
                 <time class="detail">{age(session.activeAt, now)}</time>
               </span>
               <span class="detail one-line">
-                <StatusLabel status={session.status} /> · {baseName(session.cwd)} · {latest(session)}
+                <StatusLabel status={session.status} /> · {baseName(session.worktree?.project ?? session.cwd)}{" "}
+                · {latest(session)}
               </span>
             </span>
           </a>

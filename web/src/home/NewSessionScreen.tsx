@@ -10,23 +10,34 @@ import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
 import { useAction } from "../ui/useAction";
+import { useResource } from "../ui/useResource";
 import { ConfigError } from "./ConfigError";
 import { FolderPicker } from "./FolderPicker";
+
+/** A path that is only half typed is no folder, and no error yet. */
+const isInGit = async (path: string) =>
+  path !== "" &&
+  api.folders(path).then(
+    ({ git }) => git,
+    () => false,
+  );
 
 export function NewSessionScreen() {
   useEffect(refreshQuietly, []);
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
+  const [ownWorktree, setOwnWorktree] = useState(false);
   const { busy, run } = useAction();
 
   const offered = offeredAgents.value;
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
+  const inGit = useResource(async () => !agent?.folder && (await isInGit(cwd)), [cwd]).answer === true;
 
   async function start() {
     if (!agent) return;
-    const session = await api.createSession(agent.id, cwd);
+    const session = await api.createSession(agent.id, cwd, { worktree: inGit && ownWorktree });
     location.replace(href.session(session.id));
   }
 
@@ -75,6 +86,21 @@ export function NewSessionScreen() {
         </div>
       </main>
       <footer class="column footer">
+        {inGit && (
+          <label class="switch-row">
+            <span class="row-text">
+              <strong>{t.worktree.own}</strong>
+              <span class="detail">{t.worktree.ownDetail}</span>
+            </span>
+            <input
+              type="checkbox"
+              role="switch"
+              checked={ownWorktree}
+              aria-checked={ownWorktree}
+              onChange={() => setOwnWorktree(!ownWorktree)}
+            />
+          </label>
+        )}
         <button type="button" class="button primary large" disabled={busy || !cwd} onClick={() => run(start)}>
           {t.newSession.start}
         </button>

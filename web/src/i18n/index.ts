@@ -15,6 +15,21 @@ export function lookUp(table: Record<string, string>, code: string) {
 
 const relative = new Intl.RelativeTimeFormat(language, { style: "narrow" });
 const date = new Intl.DateTimeFormat(language, { month: "short", day: "numeric" });
+const time = new Intl.DateTimeFormat(language, { timeStyle: "short" });
+const dateAndTime = new Intl.DateTimeFormat(language, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+
+export const number = new Intl.NumberFormat(language).format;
+
+/** The time, with its date unless that is today. */
+export function moment(at: string) {
+  const then = new Date(at);
+  return (then.toDateString() === new Date().toDateString() ? time : dateAndTime).format(then);
+}
 
 export function age(at: string, now: number) {
   const minutes = Math.floor((now - Date.parse(at)) / 60_000);

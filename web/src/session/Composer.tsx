@@ -3,10 +3,12 @@ import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { Delivery, Session } from "../api/types";
 import { t } from "../i18n";
+import { commentsOf, removeComments, withComments } from "../state/comments";
 import { Icon } from "../ui/Icon";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { FollowUps } from "./FollowUps";
+import { PendingComments } from "./PendingComments";
 import { useDraft } from "./useDraft";
 
 const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
@@ -28,14 +30,16 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   const aboutToRun = session.status === "starting" && session.queue.some(({ held }) => !held);
   const canCancel = inTurn || aboutToRun || mayBeWorking;
   const cancelLabel = mayBeWorking ? t.composer.cancelWork : t.composer.cancel;
-  const hasText = draft.text.trim() !== "";
+  const comments = commentsOf(session.id).value;
+  const hasText = draft.text.trim() !== "" || comments.length > 0;
 
   function send() {
     if (!hasText) return;
     sending.run(async () => {
       setError("");
-      await api.prompt(session.id, draft, inTurn ? chosen : "queue");
+      await api.prompt(session.id, withComments(draft, comments), inTurn ? chosen : "queue");
       sent(draft);
+      removeComments(session.id, comments);
       setChosen("queue");
     });
   }
@@ -56,6 +60,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
 
   return (
     <>
+      <PendingComments session={session.id} comments={comments} />
       {inTurn && hasText && <DeliveryPicker chosen={chosen} onChoose={setChosen} />}
       {!hasText && session.title != null && <FollowUps session={session.id} />}
       {error && (

@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Session } from "../api/types";
 import { t } from "../i18n";
 import { href } from "../route";
 import { Conversation } from "../state/conversation";
@@ -9,6 +10,7 @@ import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { StatusLabel } from "../ui/StatusLabel";
 import { Dock } from "./Dock";
+import { MissingScreen } from "./MissingScreen";
 import { SettingsSheet } from "./SettingsSheet";
 import { Warnings } from "./Warnings";
 
@@ -17,7 +19,7 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
   const [settingsOpen, setSettingsOpen] = useState(false);
   const missing = conversation.missing.value;
   useEffect(() => (missing ? undefined : conversation.link.open()), [conversation, missing]);
-  if (missing) return <Missing />;
+  if (missing) return <MissingScreen />;
 
   const session = conversation.session.value;
   const elsewhere = approvals.value.filter((approval) => approval.session !== id);
@@ -29,9 +31,12 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
             <div class="bar-title">
               <h1>{session.title ?? t.session.untitled}</h1>
               <p class="detail one-line">
-                <StatusLabel status={session.status} /> · {agentName(session.agent)} · {baseName(session.cwd)}
+                <StatusLabel status={session.status} /> · {whereabouts(session).join(" · ")}
               </p>
             </div>
+            <a class="icon-button" href={href.changes(id)} aria-label={t.changes.title}>
+              <Icon name="changes" />
+            </a>
             <button
               type="button"
               class="icon-button"
@@ -59,16 +64,6 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
   );
 }
 
-function Missing() {
-  return (
-    <>
-      <Header back={href.home}>{null}</Header>
-      <main class="column empty">
-        <h1 class="headline">{t.session.missing}</h1>
-        <a class="button" href={href.home}>
-          {t.session.seeAll}
-        </a>
-      </main>
-    </>
-  );
-}
+/** A branch comes first, because the end of the line may be cut off. */
+const whereabouts = ({ agent, cwd, worktree }: Session) =>
+  worktree ? [worktree.branch, agentName(agent)] : [agentName(agent), baseName(cwd)];

@@ -4,18 +4,25 @@ import { actsUnasked } from "../agents/modes";
 import { api } from "../api/client";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
+import { href } from "../route";
 import { agentName, findAgent } from "../state/overview";
 import { Callout } from "../ui/Callout";
+import { Icon } from "../ui/Icon";
+import { lazySheet } from "../ui/lazy";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { Release } from "./Release";
+
+const RemovalSheet = lazySheet(async () => (await import("./RemovalSheet")).RemovalSheet);
 
 export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
+  const [removing, setRemoving] = useState<"session" | "worktree">();
 
+  if (removing) return <RemovalSheet session={session} target={removing} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>
       <dl class="facts">
@@ -23,7 +30,25 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
         <dd>{agentName(session.agent)}</dd>
         <dt>{t.folder}</dt>
         <dd class="path">{session.cwd}</dd>
+        {session.worktree && (
+          <>
+            <dt>{t.worktree.branch}</dt>
+            <dd class="path">{session.worktree.branch}</dd>
+            <dt>{t.worktree.project}</dt>
+            <dd class="path">{session.worktree.project}</dd>
+          </>
+        )}
       </dl>
+      <div class="button-pair">
+        <a class="button small" href={href.audit(session.id)}>
+          <Icon name="history" />
+          {t.audit.title}
+        </a>
+        <a class="button small" href={href.rules}>
+          <Icon name="shield" />
+          {t.rules.title}
+        </a>
+      </div>
       {session.options.map((option) => (
         <div key={option.id} class="field">
           <label for={`option-${option.id}`}>
@@ -62,6 +87,16 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <p class="detail centered">{t.session.stopDetail}</p>
         </>
       )}
+      <div class="removals">
+        {session.worktree && (
+          <button type="button" class="text-button danger" onClick={() => setRemoving("worktree")}>
+            {t.removal.worktree.action}
+          </button>
+        )}
+        <button type="button" class="text-button danger" onClick={() => setRemoving("session")}>
+          {t.removal.session.action}
+        </button>
+      </div>
     </Sheet>
   );
 }

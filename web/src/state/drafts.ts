@@ -1,13 +1,17 @@
-import { load, save } from "../storage";
+import { keysUnder, load, save } from "../storage";
 
 /** The id stays with the text, so that sending it again after a lost answer runs it once. */
 export type Draft = { id: string; text: string };
 
-export function newDraft(text: string): Draft {
+export function randomId() {
   // `randomUUID` is missing on plain HTTP.
   const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return { id: Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""), text };
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+export const newDraft = (text: string): Draft => ({ id: randomId(), text });
+
+export const sessionsWithDrafts = () => keysUnder("draft.");
 
 export function loadDraft(session: string): Draft {
   const saved = load(`draft.${session}`);

@@ -1,9 +1,9 @@
 import { batch, computed, signal } from "@preact/signals";
 import { api } from "../api/client";
 import type { Agent, Approval, Event, Session, SessionApproval, SessionList } from "../api/types";
-import { t } from "../i18n";
-import { toast } from "../ui/Toast";
+import { catchUpAnnouncements, isAnnouncement, refreshAnnouncements } from "./announcements";
 import { coalesce } from "./coalesce";
+import { forgetMissedDeletions, markDeleted } from "./deleted";
 import { Link } from "./link";
 
 const PAGE = 30;
@@ -16,11 +16,12 @@ export const agents = signal<Agent[]>([]);
 /** The demo comes last. */
 export const offeredAgents = computed(() => agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo)));
 export const configError = signal<string | null>(null);
-export const lastDeviceEvent = signal<Extract<Event, { deviceId: string }> | null>(null);
+export const lastEvent = signal<Event | null>(null);
 
 let pagesWanted = 1;
 
-const isInSession = (approval: Approval): approval is SessionApproval => approval.session !== null;
+const needsAPerson = (approval: Approval): approval is SessionApproval =>
+  approval.session !== null && approval.verdict.action === "ask";
 
 export const findAgent = (id: string) => agents.value.find((agent) => agent.id === id);
 
@@ -31,7 +32,7 @@ export const refreshOverview = coalesce(async () => {
   batch(() => {
     sessions.value = listed.sessions;
     hasMoreSessions.value = listed.next != null;
-    approvals.value = inbox.approvals.filter(isInSession);
+    approvals.value = inbox.approvals.filter(needsAPerson);
     agents.value = offered.agents;
     configError.value = offered.configError ?? null;
   });
@@ -62,13 +63,13 @@ async function readSessions(): Promise<SessionList> {
 
 export const overviewLink = new Link({
   async catchUp(daemon) {
-    await refreshOverview();
+    await Promise.all([refreshOverview(), catchUpAnnouncements(daemon)]);
+    forgetMissedDeletions(sessions.peek() ?? []);
     return daemon.seq;
   },
-  onEvent(event) {
-    if (event.type !== "device_paired" && event.type !== "device_revoked") return refreshOverview();
-    // Every paired device is told of a new one, so that a stranger can't join unseen.
-    if (event.type === "device_paired") toast(t.addPhone.paired(event.name));
-    lastDeviceEvent.value = event;
+  async onEvent(event) {
+    lastEvent.value = event;
+    if (event.type === "session_deleted") markDeleted(event.sessionId);
+    await Promise.all([refreshOverview(), isAnnouncement(event) && refreshAnnouncements()]);
   },
 });

@@ -7,8 +7,10 @@ import { Ticked } from "../text/Ticked";
 import { Callout } from "../ui/Callout";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
-import { ApprovalEntry, ToolEntry, Verdict } from "./CallEntries";
+import { ApprovalEntry, Footnote } from "./ApprovalEntry";
+import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import type { Item, Step } from "./fold";
+import { ToolEntry } from "./ToolEntry";
 
 const FAILED_STARTS = ["start_failed", "auth_required"];
 const FAILURES = ["agent_exited", "turn_failed", "limit_reached", "option_failed"];
@@ -21,16 +23,20 @@ type Props = {
   ended: boolean;
   /** Whether it is the approval of the very call above it. */
   echo: boolean;
+  session: string;
   agent: string;
   folder: string;
 };
 
-export function Entry({ item, ended, echo, agent, folder }: Props) {
+export function Entry({ item, ended, echo, session, agent, folder }: Props) {
   // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
-  return useMemo(() => draw({ item, ended, echo, agent, folder }), [item, ended, echo, agent, folder]);
+  return useMemo(
+    () => draw({ item, ended, echo, session, agent, folder }),
+    [item, ended, echo, session, agent, folder],
+  );
 }
 
-function draw({ item, ended, echo, agent, folder }: Props) {
+function draw({ item, ended, echo, session, agent, folder }: Props) {
   switch (item.kind) {
     case "prompt":
       return (
@@ -47,8 +53,7 @@ function draw({ item, ended, echo, agent, folder }: Props) {
     case "tool":
       return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
     case "approval":
-      if (echo) return <Verdict outcome={item.outcome} />;
-      return <ApprovalEntry toolCall={item.call} outcome={item.outcome} folder={folder} />;
+      return echo ? <Footnote approval={item} /> : <ApprovalEntry approval={item} folder={folder} />;
     case "notice":
       if (FAILED_STARTS.includes(item.code)) {
         return (
@@ -66,12 +71,18 @@ function draw({ item, ended, echo, agent, folder }: Props) {
         </Callout>
       );
     case "end":
-      if (item.stopReason === "end_turn") return null;
       return (
-        <p class="turn-end">
-          {lookUp(t.stopReasons, item.stopReason) ?? t.transcript.endedWith(item.stopReason)}
-        </p>
+        <>
+          {item.stopReason !== "end_turn" && (
+            <p class="turn-end">
+              {lookUp(t.stopReasons, item.stopReason) ?? t.transcript.endedWith(item.stopReason)}
+            </p>
+          )}
+          <ChangesLink session={session} turn={item.turn} counts={item.changes} />
+        </>
       );
+    case "undone":
+      return <UndoneEntry session={session} undo={item} />;
   }
 }
 

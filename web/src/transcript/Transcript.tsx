@@ -4,7 +4,7 @@ import type { Conversation } from "../state/conversation";
 import { agentName } from "../state/overview";
 import { Icon } from "../ui/Icon";
 import { useAction } from "../ui/useAction";
-import { echoes } from "./CallEntries";
+import { addsNothing, echoes } from "./ApprovalEntry";
 import { Entry } from "./Entry";
 import { useScrollPlace } from "./useScrollPlace";
 
@@ -32,16 +32,20 @@ export function Transcript({ conversation, session }: { conversation: Conversati
               <p class="path muted">{session.cwd}</p>
             </div>
           )}
-          {items?.map((item, index) => (
-            <Entry
-              key={item.seq}
-              item={item}
-              echo={echoes(item, items[index - 1])}
-              ended={index < lastEnd}
-              agent={session.agent}
-              folder={session.cwd}
-            />
-          ))}
+          {items?.map(
+            (item, index) =>
+              !addsNothing(items, index) && (
+                <Entry
+                  key={item.seq}
+                  item={item}
+                  echo={echoes(item, items[index - 1])}
+                  ended={index < lastEnd}
+                  session={session.id}
+                  agent={session.agent}
+                  folder={session.cwd}
+                />
+              ),
+          )}
           {working && (
             <p class="working">
               {session.status === "starting" ? t.transcript.starting : t.transcript.working}

@@ -1,6 +1,6 @@
 import { blockText, type Fields, fields, list, text } from "../acp/json";
 import { mergeToolCall } from "../acp/toolCall";
-import type { Decision, Event } from "../api/types";
+import type { Counts, Decision, Event, Verdict } from "../api/types";
 
 export type Step = { text: string; status: string };
 export type Outcome = { decision: Decision; by: string };
@@ -11,9 +11,10 @@ export type Item = { seq: number } & (
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
   | { kind: "plan"; steps: Step[] }
-  | { kind: "approval"; id: string; call?: unknown; outcome?: Outcome }
+  | { kind: "approval"; id: string; call?: unknown; verdict?: Verdict | null; outcome?: Outcome }
   | { kind: "notice"; code: string; message: string }
-  | { kind: "end"; stopReason: string }
+  | { kind: "end"; turn: string; stopReason: string; changes?: Counts | null }
+  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: Counts | null }
 );
 
 /** Adds later events to `items`. It serves the daemon's transcript pages and its live stream alike. */
@@ -49,11 +50,21 @@ function toItem(event: Event): Item | undefined {
     case "turn_started":
       return { seq, kind: "prompt", text: event.text };
     case "turn_ended":
-      return { seq, kind: "end", stopReason: event.stopReason };
+      return { seq, kind: "end", turn: event.promptId, stopReason: event.stopReason, changes: event.changes };
+    case "undone":
+      return {
+        seq,
+        kind: "undone",
+        id: event.undoId,
+        paths: event.paths,
+        by: event.by,
+        changes: event.changes,
+      };
     case "notice":
       return { seq, kind: "notice", code: event.code, message: event.message };
     case "approval_requested":
-      return { seq, kind: "approval", id: event.approvalId, call: event.toolCall };
+    case "approval_updated":
+      return { seq, kind: "approval", id: event.approvalId, call: event.toolCall, verdict: event.verdict };
     case "approval_resolved":
       return {
         seq,

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { Announcements } from "../announcements/Announcements";
 import { t } from "../i18n";
 import { overviewLink } from "../state/overview";
 import { Icon } from "./Icon";
@@ -29,6 +30,7 @@ export function Header({ back, waiting = 0, cutOff, children }: Props) {
         )}
         {children}
       </div>
+      <Announcements />
     </header>
   );
 }

@@ -1,9 +1,16 @@
+import { policy } from "./policy";
+import { review } from "./review";
+
 export const en = {
+  ...policy,
+  ...review,
   agent: "Agent",
   folder: "Folder",
   back: "Back",
   close: "Close",
   retry: "Try again",
+  loading: "Loading",
+  loadFailed: "This couldn't be loaded",
   copy: (text: string) => `Copy ${text}`,
   copied: "Copied",
   justNow: "just now",
@@ -79,6 +86,7 @@ export const en = {
       initialize: "Handshake",
       session: "Opening a session",
       mcp: "MCP servers",
+      allow_lists: "The agent's own allow lists",
     },
     status: { pass: "Passed", warn: "Warning", fail: "Failed", skip: "Skipped" },
     abilitiesTitle: "What it can do",
@@ -130,6 +138,7 @@ export const en = {
     stop: "Stop agent",
     stopDetail: "Ends the agent and all that it started. Your next message wakes it.",
     missing: "This computer has no such session",
+    deleted: "This session was deleted",
     seeAll: "See all sessions",
   },
   verb: {
@@ -150,6 +159,17 @@ export const en = {
     allow: "Allow",
     allowAlways: "Always allow",
     deny: "Deny",
+    remember: "Always…",
+    rememberTitle: (count: number): string =>
+      count === 1 ? "Allow, and save this rule" : "Allow, and save these rules",
+    forSession: "For this session",
+    always: "Always",
+    alwaysIn: "“Always” holds for every session in {project}",
+    alwaysEverywhere: "“Always” holds in every project.",
+    denyWithReason: "Deny with a reason…",
+    reason: "Why not?",
+    reasonHint: "Tell the agent what to do instead",
+    denyAndSend: "Deny and send",
     putAside: "Answer later",
     runsIn: "Runs in",
     wholeInput: "Full request",
@@ -162,6 +182,7 @@ export const en = {
     allow: (by: string) => `Allowed by ${by}`,
     deny: (by: string) => `Denied by ${by}`,
     cancelled: "Request cancelled",
+    policy: { allow: "Allowed by your rules", deny: "Denied by your rules" },
     terminal: "the terminal",
   },
   transcript: {
@@ -203,6 +224,7 @@ export const en = {
     cancel_ignored: "The agent ignored the cancel, so it was stopped",
     stdout_noise: "The agent printed something unexpected",
     limit_reached: "The agent went past a limit",
+    checkpoint_failed: "No checkpoint was taken, so this turn can't be undone",
     option_failed: "The agent refused that setting",
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
@@ -274,7 +296,6 @@ export const en = {
     network: "Works only on this network",
     fingerprint:
       "The phone will warn that the certificate is self-signed. Go on only if its SHA-256 fingerprint is this one.",
-    paired: (name: string) => `${name} is paired.`,
   },
 };
 

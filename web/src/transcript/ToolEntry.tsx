@@ -1,4 +1,4 @@
-import { fields, readable } from "../acp/json";
+import { readable } from "../acp/json";
 import { readToolCall, summary, type ToolCall } from "../acp/toolCall";
 import { Request } from "../approval/Request";
 import { t } from "../i18n";
@@ -6,13 +6,12 @@ import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
-import type { Item, Outcome } from "./fold";
 
 const PREVIEW_CHARS = 200;
 
-type Props = { toolCall: unknown; folder: string };
+type Props = { toolCall: unknown; ended: boolean; folder: string };
 
-export function ToolEntry({ toolCall, ended, folder }: Props & { ended: boolean }) {
+export function ToolEntry({ toolCall, ended, folder }: Props) {
   const call = readToolCall(toolCall);
   const unfinished = call.status === "pending" || call.status === "in_progress";
   const status = ended && unfinished ? "cancelled" : call.status;
@@ -34,36 +33,7 @@ export function ToolEntry({ toolCall, ended, folder }: Props & { ended: boolean 
   );
 }
 
-export function ApprovalEntry({ toolCall, outcome, folder }: Props & { outcome?: Outcome }) {
-  const call = readToolCall(toolCall);
-  const line = (
-    <>
-      <Icon name="shield" />
-      <span class={`line-state ${outcome?.decision ?? "asking"}`}>{describe(outcome)}</span>
-      <Preview call={call} />
-    </>
-  );
-  return <Disclosure summary={line}>{() => <Request call={call} folder={folder} />}</Disclosure>;
-}
-
-/** An approval as a footnote to its call. */
-export function Verdict({ outcome }: { outcome?: Outcome }) {
-  return <p class={`verdict ${outcome?.decision ?? "asking"}`}>{describe(outcome)}</p>;
-}
-
-export function echoes(item: Item, previous?: Item) {
-  if (item.kind !== "approval" || previous?.kind !== "tool") return false;
-  const sameCall = fields(item.call).toolCallId === previous.id;
-  return sameCall && summary(readToolCall(item.call)) === summary(readToolCall(previous.call));
-}
-
-function describe(outcome?: Outcome) {
-  if (!outcome) return t.outcome.waiting;
-  if (outcome.decision === "cancelled") return t.outcome.cancelled;
-  return t.outcome[outcome.decision](outcome.by === "terminal" ? t.outcome.terminal : outcome.by);
-}
-
-function Preview({ call }: { call: ToolCall }) {
+export function Preview({ call }: { call: ToolCall }) {
   return (
     <span class={call.command ? "line-text command" : "line-text"}>
       <Exact text={summary(call).slice(0, PREVIEW_CHARS) || t.verb[call.kind]} />

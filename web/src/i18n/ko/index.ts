@@ -1,11 +1,17 @@
-import type { Dictionary } from "./en";
+import type { Dictionary } from "../en";
+import { policy } from "./policy";
+import { review } from "./review";
 
 export const ko: Dictionary = {
+  ...policy,
+  ...review,
   agent: "에이전트",
   folder: "폴더",
   back: "뒤로",
   close: "닫기",
   retry: "다시 시도",
+  loading: "불러오는 중",
+  loadFailed: "불러오지 못했습니다",
   copy: (text) => `${text} 복사`,
   copied: "복사했습니다",
   justNow: "방금",
@@ -85,6 +91,7 @@ export const ko: Dictionary = {
       initialize: "초기 연결",
       session: "세션 열기",
       mcp: "MCP 서버",
+      allow_lists: "에이전트 자체 허용 목록",
     },
     status: { pass: "통과", warn: "주의", fail: "실패", skip: "건너뜀" },
     abilitiesTitle: "지원 기능",
@@ -136,6 +143,7 @@ export const ko: Dictionary = {
     stop: "에이전트 종료",
     stopDetail: "에이전트와 에이전트가 실행한 프로세스를 모두 끝냅니다. 메시지를 보내면 다시 시작합니다.",
     missing: "이 컴퓨터에 없는 세션입니다",
+    deleted: "삭제된 세션입니다",
     seeAll: "모든 세션 보기",
   },
   verb: {
@@ -156,6 +164,16 @@ export const ko: Dictionary = {
     allow: "허용",
     allowAlways: "항상 허용",
     deny: "거부",
+    remember: "항상…",
+    rememberTitle: (count) => (count === 1 ? "허용하고 이 규칙 저장" : `허용하고 규칙 ${count}개 저장`),
+    forSession: "이 세션에서만",
+    always: "항상",
+    alwaysIn: "‘항상’은 {project}의 모든 세션에 적용됩니다.",
+    alwaysEverywhere: "‘항상’은 모든 프로젝트에 적용됩니다.",
+    denyWithReason: "이유와 함께 거부…",
+    reason: "거부하는 이유",
+    reasonHint: "대신 어떻게 할지 에이전트에 알려 주세요",
+    denyAndSend: "거부하고 보내기",
     putAside: "나중에 답하기",
     runsIn: "실행 위치",
     wholeInput: "요청 전체",
@@ -168,6 +186,7 @@ export const ko: Dictionary = {
     allow: (by) => `${by}에서 허용함`,
     deny: (by) => `${by}에서 거부함`,
     cancelled: "요청 취소됨",
+    policy: { allow: "규칙으로 허용함", deny: "규칙으로 거부함" },
     terminal: "터미널",
   },
   transcript: {
@@ -209,6 +228,7 @@ export const ko: Dictionary = {
     cancel_ignored: "에이전트가 취소에 응하지 않아 종료했습니다",
     stdout_noise: "에이전트가 예상치 못한 내용을 출력했습니다",
     limit_reached: "에이전트가 한도를 넘었습니다",
+    checkpoint_failed: "체크포인트를 만들지 못해 이 작업은 되돌릴 수 없습니다",
     option_failed: "에이전트가 설정을 거부했습니다",
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
@@ -279,6 +299,5 @@ export const ko: Dictionary = {
     anywhere: "밖에서도 접속할 수 있습니다",
     network: "이 네트워크에서만 접속할 수 있습니다",
     fingerprint: "휴대폰에 자체 서명 인증서 경고가 표시됩니다. SHA-256 지문이 아래와 같을 때만 계속하세요.",
-    paired: (name) => `${name} 기기가 연결되었습니다.`,
   },
 };

@@ -1,0 +1,133 @@
+import { useState } from "preact/hooks";
+import { api } from "../api/client";
+import type { TurnSummary } from "../api/types";
+import { t } from "../i18n";
+import { href } from "../route";
+import { commentsOf } from "../state/comments";
+import { approvals, sessions } from "../state/overview";
+import { useRevision } from "../state/useRevision";
+import { Callout } from "../ui/Callout";
+import { Empty } from "../ui/Empty";
+import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { Pending } from "../ui/Pending";
+import { useResource } from "../ui/useResource";
+import { FileList } from "./FileList";
+import { UndoSheet } from "./UndoSheet";
+import "../styles/changes.css";
+
+const TITLE_CHARS = 60;
+const NEWS = ["turn_started", "turn_ended", "undone", "worktree_removed"];
+
+export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
+  const revision = useRevision((event) => event.session === id && NEWS.includes(event.type));
+  const { answer, error, reload } = useResource(async () => {
+    const [session, changes] = await Promise.all([api.session(id), api.changes(id, turn)]);
+    return { session, changes, turn };
+  }, [turn, revision]);
+  const [undoing, setUndoing] = useState<{ only?: string }>();
+
+  const turns = answer?.changes.turns ?? [];
+  // The picker stays while another turn loads, but the last one's files must not pass for its.
+  const changes = answer?.turn === turn ? answer?.changes : undefined;
+  const chosen = turns.find((summary) => summary.id === turn);
+  const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
+  const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
+  const comments = commentsOf(id).value.length;
+  const title = (answer?.session ?? sessions.value?.find((session) => session.id === id))?.title;
+
+  return (
+    <>
+      <Header
+        back={href.session(id)}
+        waiting={approvals.value.filter(({ session }) => session === id).length}
+      >
+        <div class="bar-title">
+          <h1>{t.changes.title}</h1>
+          <p class="detail one-line">{title}</p>
+        </div>
+      </Header>
+      <main class="scroller">
+        <div class="column page changes">
+          {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
+          {(!changes || error) && <Pending error={error} onRetry={reload} />}
+          {changes && !changes.git && (
+            <Callout tone="quiet" title={t.changes.noGit}>
+              {t.changes.noGitDetail}
+            </Callout>
+          )}
+          {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
+          {changes?.files.length === 0 && (
+            <Empty
+              icon="changes"
+              title={t.changes.none}
+              detail={turn ? t.changes.noneInTurn : t.changes.noneInSession}
+            />
+          )}
+          {answer && changes?.files[0] && (
+            <FileList
+              key={turn}
+              session={answer.session}
+              turn={turn}
+              changes={changes}
+              revision={revision}
+              onUndo={undoable ? (only) => setUndoing({ only }) : undefined}
+            />
+          )}
+          {!turn && changes?.git && changes.files.length > 0 && (
+            <p class="detail centered">{t.undo.chooseTurn}</p>
+          )}
+        </div>
+      </main>
+      {(undoable || comments > 0) && (
+        <footer class="column footer button-pair changes-footer">
+          {undoable && (
+            <button type="button" class="button small" onClick={() => setUndoing({})}>
+              <Icon name="undo" />
+              {undoLabel}
+            </button>
+          )}
+          {comments > 0 && (
+            <a class="button small primary" href={href.session(id)}>
+              <Icon name="comment" />
+              {t.comments.followUp(comments)}
+            </a>
+          )}
+        </footer>
+      )}
+      {undoing && turn && (
+        <UndoSheet
+          session={id}
+          turn={turn}
+          only={undoing.only}
+          title={undoing.only ? t.undo.file : undoLabel}
+          onClose={() => setUndoing(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
+function TurnPicker({ session, turn, turns }: { session: string; turn?: string; turns: TurnSummary[] }) {
+  return (
+    <select
+      aria-label={t.changes.scope}
+      value={turn ?? ""}
+      onChange={(event) => location.replace(href.changes(session, event.currentTarget.value))}
+    >
+      <option value="">{t.changes.wholeSession}</option>
+      {turns.toReversed().map((summary) => (
+        <option key={summary.id} value={summary.id}>
+          {describe(summary)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function describe({ kind, title, changes }: TurnSummary) {
+  const name = title.slice(0, TITLE_CHARS);
+  return [kind === "undo" ? t.changes.undoOf(name) : name, changes && t.changes.files(changes.files)]
+    .filter(Boolean)
+    .join(" · ");
+}

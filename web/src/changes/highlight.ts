@@ -1,0 +1,62 @@
+import { createLowlight } from "lowlight";
+import { grammarFor } from "./languages";
+import type { Line } from "./patch";
+
+/** A grammar can take seconds over a minified line, or over this much text. The rest stays plain. */
+const LINE_CHARS = 1_000;
+const TOTAL_CHARS = 200_000;
+
+export type Token = { text: string; scope?: string };
+type Node = ReturnType<typeof lowlight.highlight>["children"][number];
+
+const lowlight = createLowlight();
+
+/** The tokens of each line that could be highlighted. */
+export async function highlight(path: string, lines: Line[]) {
+  const tokens = new Map<Line, Token[]>();
+  const grammar = await grammarFor(path);
+  if (!grammar) return tokens;
+  lowlight.register("file", grammar);
+
+  // A comment or a string may span lines, so each side of a hunk is read as one text.
+  for (const hunk of affordableHunks(lines)) {
+    for (const otherSide of ["added", "removed"]) {
+      const side = hunk.filter(({ change }) => change !== otherSide);
+      const tree = lowlight.highlight("file", side.map(({ text }) => text).join("\n"));
+      const split = splitLines(tree.children.flatMap((node) => flatten(node)));
+      for (const [index, line] of side.entries()) tokens.set(line, split[index] ?? [{ text: line.text }]);
+    }
+  }
+  return tokens;
+}
+
+function affordableHunks(lines: Line[]) {
+  const hunks = new Map<number, Line[]>();
+  let spent = 0;
+  for (const line of lines) {
+    if (line.text.length > LINE_CHARS) continue;
+    spent += line.text.length;
+    if (spent > TOTAL_CHARS) break;
+    if (!hunks.has(line.hunk)) hunks.set(line.hunk, []);
+    hunks.get(line.hunk)?.push(line);
+  }
+  return hunks.values();
+}
+
+function flatten(node: Node, scope?: string): Token[] {
+  if (node.type === "text") return [{ text: node.value, scope }];
+  if (node.type !== "element") return [];
+  const [own] = node.properties.className as string[];
+  return node.children.flatMap((child) => flatten(child, own));
+}
+
+function splitLines(tokens: Token[]) {
+  const lines: Token[][] = [[]];
+  for (const { text, scope } of tokens) {
+    for (const [index, part] of text.split("\n").entries()) {
+      if (index > 0) lines.push([]);
+      if (part) lines.at(-1)?.push({ text: part, scope });
+    }
+  }
+  return lines;
+}

@@ -1,0 +1,119 @@
+import { useState } from "preact/hooks";
+import { api } from "../api/client";
+import type { AuditEntry, AuditPage } from "../api/types";
+import { moment, t } from "../i18n";
+import { href } from "../route";
+import { agentName, sessions } from "../state/overview";
+import { useRevision } from "../state/useRevision";
+import { LongText } from "../text/LongText";
+import { baseName } from "../text/path";
+import { whoIs } from "../text/whoIs";
+import { Empty } from "../ui/Empty";
+import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { Pending } from "../ui/Pending";
+import { useAction } from "../ui/useAction";
+import { useResource } from "../ui/useResource";
+import { Reason } from "./Why";
+
+const PAGE = 50;
+const SUMMARY_CHARS = 400;
+const NEWS = ["approval_requested", "approval_resolved", "turn_ended", "session_deleted"];
+
+export function AuditScreen({ session }: { session?: string }) {
+  const revision = useRevision(
+    (event) => NEWS.includes(event.type) && (!session || event.session === session),
+  );
+  const newest = useResource(() => api.audit(session, PAGE), [revision]);
+  // Once the reader goes back in time, the list holds still.
+  const [extended, setExtended] = useState<AuditPage>();
+  const { busy, run } = useAction();
+  const page = extended ?? newest.answer;
+
+  async function showOlder({ entries, next }: AuditPage) {
+    const older = await api.audit(session, PAGE, next);
+    setExtended({ entries: [...entries, ...older.entries], next: older.next });
+  }
+
+  const title = sessions.value?.find(({ id }) => id === session)?.title;
+  return (
+    <>
+      <Header back={session ? href.session(session) : href.rules}>
+        <div class="bar-title">
+          <h1>{t.audit.title}</h1>
+          <p class="detail one-line">{session ? (title ?? t.audit.oneSession) : t.audit.allSessions}</p>
+        </div>
+        {session && (
+          <a class="text-button bar-link" href={href.audit()}>
+            {t.audit.allSessions}
+          </a>
+        )}
+      </Header>
+      <main class="scroller">
+        <div class="column page">
+          {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
+          {page?.entries.length === 0 && (
+            <Empty icon="history" title={t.audit.none} detail={t.audit.noneDetail} />
+          )}
+          <ul class="rows">
+            {page?.entries.map((entry) => (
+              <Row key={entry.seq} entry={entry} linked={!session} />
+            ))}
+          </ul>
+          {page?.next != null && (
+            <button type="button" class="button" disabled={busy} onClick={() => run(() => showOlder(page))}>
+              {t.audit.older}
+            </button>
+          )}
+        </div>
+      </main>
+    </>
+  );
+}
+
+function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
+  const { at, session, agent, cwd, kind, summary, outcome, answeredAt, reason, verdict } = entry;
+  return (
+    <li class={`row audit ${outcome}`}>
+      <span class="row-line">
+        <Icon name={outcome === "unasked" ? "warning" : kind} />
+        <strong>{describe(entry)}</strong>
+        <time class="detail" dateTime={answeredAt ?? at}>
+          {moment(answeredAt ?? at)}
+        </time>
+      </span>
+      {summary && (
+        <span class="code">
+          <LongText text={summary} limit={SUMMARY_CHARS} exact />
+        </span>
+      )}
+      <span class="detail">
+        {verdict ? <Reason verdict={verdict} /> : outcome === "unasked" && t.audit.unaskedDetail}
+      </span>
+      {reason && (
+        <span class="plain">
+          {t.audit.reason} <LongText text={reason} limit={SUMMARY_CHARS} />
+        </span>
+      )}
+      <span class="detail">
+        {t.verb[kind]}
+        {answeredAt && moment(answeredAt) !== moment(at) && ` · ${t.audit.askedAt(moment(at))}`}
+        {linked && session && agent && cwd && (
+          <>
+            {" · "}
+            <a href={href.session(session)}>
+              {agentName(agent)} · {baseName(cwd)}
+            </a>
+          </>
+        )}
+      </span>
+    </li>
+  );
+}
+
+function describe({ outcome, by }: AuditEntry) {
+  if (outcome === "unasked") return t.audit.unasked;
+  if (outcome === "pending") return t.outcome.waiting;
+  if (outcome === "cancelled") return t.outcome.cancelled;
+  return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](whoIs(by ?? ""));
+}

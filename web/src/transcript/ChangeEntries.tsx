@@ -1,0 +1,60 @@
+import { useState } from "preact/hooks";
+import type { Counts } from "../api/types";
+import { LineCounts } from "../changes/LineCounts";
+import { t } from "../i18n";
+import { href } from "../route";
+import { Exact } from "../text/Exact";
+import { whoIs } from "../text/whoIs";
+import { Icon } from "../ui/Icon";
+import { lazySheet } from "../ui/lazy";
+import type { Item } from "./fold";
+
+const NAMED_PATHS = 3;
+
+const UndoSheet = lazySheet(async () => (await import("../changes/UndoSheet")).UndoSheet);
+
+type Props = { session: string; turn: string; counts?: Counts | null };
+
+export function ChangesLink({ session, turn, counts }: Props) {
+  if (!counts?.files) return null;
+  return (
+    <a class="changes-link" href={href.changes(session, turn)}>
+      <Icon name="changes" />
+      {t.changes.files(counts.files)} <LineCounts {...counts} />
+      <Icon name="forward" />
+    </a>
+  );
+}
+
+export function UndoneEntry({ session, undo }: { session: string; undo: Extract<Item, { kind: "undone" }> }) {
+  const [reverting, setReverting] = useState(false);
+  const { id, paths, by, changes } = undo;
+  const files = changes?.files ?? paths.length;
+  return (
+    <section class="undone" aria-label={t.undo.entry}>
+      <p class="undone-head">
+        <Icon name="undo" />
+        <strong>{t.undo.done(files, whoIs(by))}</strong>
+      </p>
+      <ul class="path muted">
+        {paths.slice(0, NAMED_PATHS).map((path) => (
+          <li key={path}>
+            <Exact text={path} />
+          </li>
+        ))}
+      </ul>
+      {paths.length > NAMED_PATHS && <p class="detail">{t.undo.andMore(paths.length - NAMED_PATHS)}</p>}
+      <div class="row-line">
+        <a class="text-button" href={href.changes(session, id)}>
+          {t.undo.see}
+        </a>
+        <button type="button" class="text-button" onClick={() => setReverting(true)}>
+          {t.undo.revert}
+        </button>
+      </div>
+      {reverting && (
+        <UndoSheet session={session} turn={id} title={t.undo.revert} onClose={() => setReverting(false)} />
+      )}
+    </section>
+  );
+}

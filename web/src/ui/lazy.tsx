@@ -1,0 +1,40 @@
+import type { ComponentChildren, FunctionComponent } from "preact";
+import { t } from "../i18n";
+import { href } from "../route";
+import { Header } from "./Header";
+import { Pending } from "./Pending";
+import { Sheet } from "./Sheet";
+import { useResource } from "./useResource";
+
+type Load<Props> = () => Promise<FunctionComponent<Props>>;
+
+/** A screen whose code is fetched when it is first opened. */
+export const lazyScreen = <Props extends object>(load: Load<Props>) =>
+  lazy(load, (pending) => (
+    <>
+      <Header back={href.home}>{null}</Header>
+      <main class="column page">{pending}</main>
+    </>
+  ));
+
+export const lazySheet = <Props extends { onClose(): void }>(load: Load<Props>) =>
+  lazy(load, (pending, { onClose }) => (
+    <Sheet title={t.loading} onClose={onClose}>
+      {pending}
+    </Sheet>
+  ));
+
+function lazy<Props extends object>(
+  load: Load<Props>,
+  frame: (pending: ComponentChildren, props: Props) => ComponentChildren,
+) {
+  let Loaded: FunctionComponent<Props> | undefined;
+  return (props: Props) => {
+    const { error } = useResource(async () => {
+      Loaded ??= await load();
+    }, []);
+    if (Loaded) return <Loaded {...props} />;
+    // A browser remembers a failed import for as long as the page lives.
+    return frame(<Pending error={error} onRetry={() => location.reload()} />, props);
+  };
+}
