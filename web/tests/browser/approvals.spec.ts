@@ -68,7 +68,7 @@ test("only a shell call's description and timeout fold away", async ({ phone }) 
   const rawInput = { command: "make", description: "Build it", timeout: 9_000, sandbox: false };
   await phone.openSession(script("Fold", ask({ ...shell("make"), rawInput })));
   await expect(phone.approval.locator(".code")).toHaveText(["make", "sandbox: false"]);
-  await expect(phone.approval.getByText("make", { exact: true })).toHaveCount(1);
+  await expect(phone.approval.locator(".approval-body").getByText("make", { exact: true })).toHaveCount(1);
   await phone.button("Full request").tap();
   await expect(phone.approval).toContainText(/Build it.*9000/s);
 });

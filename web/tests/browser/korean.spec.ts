@@ -23,6 +23,23 @@ test("the doctor's report is in Korean, around the daemon's evidence", async ({ 
   await expect(phone.sheet).toContainText("절전 후 바로 이어 가기미지원");
 });
 
+test("a verdict, its rule and an undo are worded in Korean", async ({ page, phone, daemon, project }) => {
+  project.init({ "a.txt": "old\n" });
+  const session = await phone.openSession(script("테스트", ask(shell("cargo test"))));
+  await expect(page.getByRole("note")).toContainText("cargo test에 해당하는 규칙이 없어");
+  await phone.button("항상…").tap();
+  await expect(page.getByRole("listitem")).toHaveText("cargo test(으)로 시작하는 명령 실행 허용");
+  await phone.button("이 세션에서만").tap();
+  await expect(phone.announcement).toContainText("규칙을 완화했습니다");
+
+  await daemon.reaches(session, "idle");
+  await project.turn(session, "수정", { "a.txt": "new\n" });
+  await phone.link("파일 1개 +1 −1").tap();
+  await phone.button("작업 되돌리기").tap();
+  await phone.button("파일 1개 되돌리기").tap();
+  await expect(phone.transcript).toContainText("파일 1개를 되돌림");
+});
+
 test.describe("with a keyboard", () => {
   test.use({ isMobile: false, hasTouch: false, viewport: { width: 1280, height: 800 } });
 

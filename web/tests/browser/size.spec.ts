@@ -14,12 +14,22 @@ test("the first load is under 100 KB", async ({ page, phone, daemon }) => {
   expect(total).toBeLessThan(100_000);
 });
 
-test("no screen overflows at 320 px", async ({ page, phone, daemon }) => {
+test("no screen overflows at 320 px", async ({ page, phone, daemon, project }) => {
   await page.setViewportSize({ width: 320, height: 568 });
   const long = "unbroken".repeat(30);
   const answer = say(`${long} \`${long}\`\n\n\`\`\`\n${long}\n\`\`\``);
   const session = await daemon.session(script(long, answer, ask(edit(`/${long}`, null, long))));
+  project.init({ "a.ts": "" });
+  const edited = await daemon.session();
+  const turn = await project.turn(edited, long, { [`${long}/${long}.ts`]: `const ${long} = 1;\n` });
   await phone.open();
+  await daemon.post("/policy/rules", {
+    action: "allow",
+    kind: "execute",
+    command: long,
+    project: daemon.work,
+  });
+  await expect(phone.announcement).toBeVisible();
 
   const screens = {
     "/": "1 waiting",
@@ -27,16 +37,14 @@ test("no screen overflows at 320 px", async ({ page, phone, daemon }) => {
     "/agents": "longleash agent add ID -- COMMAND",
     "/devices": "This device",
     "/devices/add": "Turn on local network",
+    "/rules": "Saved rules",
+    "/audit": "Waiting for approval",
+    [`/sessions/${edited}/changes?turn=${turn}`]: "const",
     [`/sessions/${session}`]: "Deny",
   };
   for (const [hash, lastToAppear] of Object.entries(screens)) {
     await page.goto(`${daemon.url}/#${hash}`);
     await expect(page.getByText(lastToAppear, { exact: true })).toBeVisible();
-    const overflowing = await page
-      .locator("body, .scroller, .rows, .approval-body")
-      .evaluateAll((boxes) =>
-        boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className),
-      );
-    expect(overflowing, hash).toEqual([]);
+    expect(await phone.overflowing(), hash).toEqual([]);
   }
 });

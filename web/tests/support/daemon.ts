@@ -60,9 +60,9 @@ export class Daemon {
   constructor() {
     mkdirSync(this.home);
     mkdirSync(this.work);
-    // PATH holds only what the demo runs, so that no agent installed on this computer can be found.
+    // PATH holds only git and what the demo runs, so that no agent installed on this computer can be found.
     mkdirSync(this.env.PATH);
-    for (const tool of ["date", "tee"]) symlinkSync(which(tool) ?? tool, join(this.env.PATH, tool));
+    for (const tool of ["date", "git", "tee"]) symlinkSync(which(tool) ?? tool, join(this.env.PATH, tool));
   }
 
   configure(config: string) {
@@ -162,6 +162,10 @@ export class Daemon {
       if (!events.length) return all;
       all.push(...events);
     }
+  }
+
+  logs(session: string, matches: (event: Event) => boolean) {
+    return until(`an event where ${matches}`, async () => (await this.events(session)).find(matches));
   }
 
   async prompts(session: string) {

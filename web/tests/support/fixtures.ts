@@ -1,10 +1,11 @@
 import { test as base, expect } from "@playwright/test";
 import { Daemon, scriptAgent } from "./daemon";
 import { Phone } from "./phone";
+import { Project } from "./project";
 
 export { expect };
 
-export const test = base.extend<{ daemon: Daemon; phone: Phone }>({
+export const test = base.extend<{ daemon: Daemon; phone: Phone; project: Project }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
   daemon: async ({}, use, info) => {
     const daemon = new Daemon();
@@ -17,6 +18,8 @@ export const test = base.extend<{ daemon: Daemon; phone: Phone }>({
       await daemon.close();
     }
   },
+
+  project: ({ daemon }, use) => use(new Project(daemon)),
 
   // Every test also fails on an uncaught error, or on anything that the security policy had to block.
   phone: async ({ page, daemon }, use) => {

@@ -12,6 +12,10 @@ export class Phone {
     return this.page.getByRole("region", { name: "Approval" });
   }
 
+  get announcement() {
+    return this.page.getByRole("complementary");
+  }
+
   get sheet() {
     return this.page.getByRole("dialog");
   }
@@ -25,7 +29,7 @@ export class Phone {
   }
 
   get field() {
-    return this.page.locator("textarea");
+    return this.page.locator(".composer textarea");
   }
 
   get status() {
@@ -38,6 +42,19 @@ export class Phone {
 
   button(name: string | RegExp) {
     return this.page.getByRole("button", { name, exact: true });
+  }
+
+  link(name: string | RegExp) {
+    return this.page.getByRole("link", { name, exact: true });
+  }
+
+  /** The classes of the boxes that are wider inside than out. */
+  overflowing() {
+    return this.page
+      .locator("body, .scroller, .rows, .approval, .approval-body, .sheet, .changed-file")
+      .evaluateAll((boxes) =>
+        boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className),
+      );
   }
 
   heading(name: string) {
