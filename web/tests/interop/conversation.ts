@@ -53,8 +53,16 @@ export class Conversation {
     return approval;
   }
 
-  decide(approval: { approvalId: string }, decision: "allow" | "deny") {
-    return this.daemon.post(`/approvals/${approval.approvalId}`, { decision });
+  decide(approval: { approvalId: string }, decision: "allow" | "deny", optionId?: string) {
+    return this.daemon.post(`/approvals/${approval.approvalId}`, { decision, optionId });
+  }
+
+  /** Denies with a reason, and sums up the turn that the reason starts. */
+  async steer(approval: { approvalId: string; seq: number }, reason: string) {
+    await this.daemon.post(`/approvals/${approval.approvalId}`, { decision: "deny", reason });
+    this.seen = approval.seq;
+    this.seen = only("turn_started", await this.until("turn_started"))[0]?.seq ?? this.seen;
+    return this.ending();
   }
 
   /** Waits for the turn to end, and sums it up. */
@@ -66,6 +74,17 @@ export class Conversation {
       notices: only("notice", events).map(({ code, message }) => `${code}: ${message}`),
       opened: only("run_started", events)[0]?.opened,
     };
+  }
+
+  async latestTurn() {
+    const started = only("turn_started", await this.daemon.events(this.id)).at(-1);
+    if (!started) throw new Error("No turn has started");
+    return started;
+  }
+
+  /** Oldest first. */
+  async audit() {
+    return (await this.daemon.get(`/audit?session=${this.id}&limit=100`)).entries.reverse();
   }
 
   private async send(text: string) {

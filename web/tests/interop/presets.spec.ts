@@ -38,6 +38,9 @@ for (const { preset, installed, wakesBy, afterDeny } of ROWS) {
         const report = await daemon.doctor(preset);
         expect(report.checks).not.toContainEqual(expect.objectContaining({ status: "fail" }));
         expect(report.checks).toContainEqual(expect.objectContaining({ id: "session", status: "pass" }));
+        expect(report.checks).not.toContainEqual(
+          expect.objectContaining({ id: "allow_lists", status: "warn" }),
+        );
         expect(report.ok).toBe(true);
         await expect.poll(daemon.processes).toEqual([]);
       });

@@ -51,11 +51,10 @@ export class RealDaemon extends Daemon {
     return (await running).stdout;
   }
 
-  async doctor(preset: string) {
+  async doctor(preset: string, ...flags: string[]) {
+    const report = this.cli("doctor", preset, "--json", ...flags);
     // A failed check is also a non-zero exit.
-    return JSON.parse(
-      await this.cli("doctor", preset, "--json").catch((error) => error.stdout || Promise.reject(error)),
-    );
+    return JSON.parse(await report.catch((error) => error.stdout || Promise.reject(error)));
   }
 
   override async close() {
