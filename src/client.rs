@@ -65,6 +65,11 @@ impl Client {
         parse(self.send(Method::POST, path, serde_json::to_vec(body)?.into()).await?).await
     }
 
+    pub async fn text(&self, path: &str) -> Result<String> {
+        let bytes = self.send(Method::GET, path, Body::empty()).await?.into_body().collect().await?.to_bytes();
+        Ok(String::from_utf8(bytes.into())?)
+    }
+
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.send(Method::DELETE, path, Body::empty()).await.map(drop)
     }

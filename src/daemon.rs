@@ -15,12 +15,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::api::{self, App, Ending, OverLan};
-use crate::config::{Config, Contact, Home, Listen, PublicUrl, write_private};
+use crate::config::{Config, Contact, Home, Listen, PublicUrl, TunnelKind, write_private};
+use crate::notify::Notifier;
 use crate::platform;
 use crate::remote::Remote;
 use crate::session::Sessions;
 use crate::session::agents::Agents;
-use crate::store::Store;
+use crate::store::{Store, log};
+use crate::text::word;
 
 /// Agents that run at once outside any session.
 const ERRANDS: usize = 2;
@@ -42,6 +44,9 @@ pub struct Flags {
     /// The address of your own proxy or tunnel to this daemon
     #[arg(long, value_name = "URL")]
     pub public_url: Option<PublicUrl>,
+    /// Keep up a tunnel, by your own tailscale or cloudflared
+    #[arg(long, value_name = "KIND")]
+    pub tunnel: Option<TunnelKind>,
 }
 
 pub struct Daemon {
@@ -79,21 +84,38 @@ impl Daemon {
             // An open app must find the next daemon where this one was.
             flags.listen = Some(Listen(address));
         }
-        let (remote, lan) =
-            Remote::new(address, config.clone(), flags.public_url.clone(), lan_port, home.certificate());
+
+        let store = Store::open(&home.database())?;
+        let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
+        let launcher = agents.launcher.clone();
+        let (remote, lan) = Remote::new(
+            address,
+            config.clone(),
+            flags.public_url.clone(),
+            lan_port,
+            home.certificate(),
+            launcher.clone(),
+        );
+        let (tunnel, remote) = (remote.planned_tunnel(flags.tunnel)?, Arc::new(remote));
         if flags.lan || server.lan {
             remote.serve_lan()?;
         }
-
-        let store = Store::open(&home.database())?;
         let (access, token) = Access::open(store.clone()).await?;
-        let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
-        let launcher = agents.launcher.clone();
+        // From before the recovery, so that a turn that a crash cut is told of.
+        let notifier = Notifier::start(
+            &home,
+            config.clone(),
+            store.clone(),
+            remote.clone(),
+            launcher.clone(),
+            store.glance(log::newest)?,
+        );
         // A login shell can take seconds, which neither the start nor the first session should wait for.
         tokio::spawn(async move {
             launcher.path().await;
         });
         let sessions = Sessions::open(store.clone(), agents, config.clone(), &home).await?;
+        remote.tunnel.switch_to(tunnel).await;
         let ended = CancellationToken::new();
         let app = Arc::new(App {
             config,
@@ -101,6 +123,7 @@ impl Daemon {
             access,
             sessions,
             remote,
+            notifier,
             errands: Semaphore::new(ERRANDS),
             end,
             ended: ended.clone(),
@@ -132,19 +155,21 @@ impl Daemon {
         self.app.sessions.close().await;
         self.app.ended.cancel();
         let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
+        self.app.remote.tunnel.switch_to(None).await;
         let closed = self.app.store.close().await;
         for spent in [self.home.contact_file(), self.home.sign_in_page()] {
             let _ = fs::remove_file(spent);
         }
         let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
 
-        let Flags { listen, lan, lan_port, public_url } = self.flags;
+        let Flags { listen, lan, lan_port, public_url, tunnel } = self.flags;
         let lan_port = if self.keeps_lan_port { Some(self.app.remote.lan_port()) } else { lan_port };
         let mut command = Command::new(&program);
         command.arg("serve").args(lan.then_some("--lan"));
         command.args(listen.map(|Listen(address)| format!("--listen={address}")));
         command.args(lan_port.map(|port| format!("--lan-port={port}")));
         command.args(public_url.map(|url| format!("--public-url={}", url.origin)));
+        command.args(tunnel.map(|kind| format!("--tunnel={}", word(kind))));
         Err(platform::replace_process(&mut command)).with_context(|| format!("Can't restart as {}", program.display()))
     }
 }

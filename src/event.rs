@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::attachments::Attachment;
 use crate::config::{Action, Kind, Rule};
 use crate::policy::Verdict;
+use crate::question::{Choice, Question};
 use crate::update::{ToolCall, Update};
 
 /// An event's place in the log. It rises across the whole daemon.
@@ -50,6 +52,30 @@ pub enum Fact {
     },
     RunStarted(RunInfo),
     Prompt(Prompt),
+    #[serde(rename_all = "camelCase")]
+    PromptEdited {
+        prompt_id: String,
+        #[schema(value_type = String)]
+        text: Arc<str>,
+    },
+    #[serde(rename_all = "camelCase")]
+    PromptRemoved {
+        prompt_id: String,
+    },
+    /// These queued prompts now go first.
+    QueueReordered {
+        order: Vec<String>,
+    },
+    Renamed {
+        title: String,
+    },
+    Archived {
+        archived: bool,
+    },
+    HandedOver {
+        agent: String,
+        by: String,
+    },
     /// Every prompt now in the queue waits for `continue`.
     QueueHeld,
     QueueReleased,
@@ -60,6 +86,8 @@ pub enum Fact {
         text: Arc<str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         checkpoint: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
         /// What the agent was told besides the prompt.
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<String>,
@@ -74,6 +102,8 @@ pub enum Fact {
         tool_call: ToolCall,
         options: Vec<PermissionOption>,
         verdict: Verdict,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        question: Option<Question>,
     },
     #[serde(rename_all = "camelCase")]
     ApprovalUpdated {
@@ -148,6 +178,10 @@ impl Fact {
                 | Self::TurnStarted { .. }
                 | Self::ApprovalResolved { .. }
                 | Self::OptionChosen { .. }
+                | Self::PromptEdited { .. }
+                | Self::PromptRemoved { .. }
+                | Self::QueueReordered { .. }
+                | Self::HandedOver { .. }
                 | Self::Undone(_)
                 | Self::WorktreeRemoved { .. }
                 | Self::PolicyChanged(_)
@@ -212,8 +246,29 @@ pub struct Prompt {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Value>>)]
     pub content: Option<Arc<[Value]>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     pub delivery: Delivery,
     pub by: String,
+}
+
+impl Prompt {
+    pub fn blocks(&self) -> Vec<Value> {
+        let plain = (!self.text.trim().is_empty()).then(|| text_block(&self.text));
+        self.content.as_deref().map_or_else(|| Vec::from_iter(plain), <[_]>::to_vec)
+    }
+
+    /// Gives it new words, and keeps its other blocks.
+    pub fn rewrite(&mut self, text: Arc<str>) {
+        let others =
+            self.content.iter().flat_map(|blocks| blocks.iter()).filter(|block| block["type"] != "text").cloned();
+        let blocks: Vec<_> = [text_block(&text)].into_iter().chain(others).collect();
+        (self.text, self.content) = (text, (blocks.len() > 1).then(|| blocks.into()));
+    }
+}
+
+pub fn text_block(text: &str) -> Value {
+    serde_json::json!({"type": "text", "text": text})
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -345,14 +400,6 @@ impl SessionOption {
 
 /// The value last chosen for each option, by the option's id.
 pub type Chosen = HashMap<String, String>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Choice {
-    pub value: String,
-    pub name: String,
-    #[schema(required)]
-    pub description: Option<String>,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Notice {

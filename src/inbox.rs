@@ -1,16 +1,17 @@
 //! What waits for a person. Taking an item out is the only way to answer it, so the first answer wins.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::config::Action;
+use crate::config::{Action, Rule};
 use crate::event::{Decision, PermissionOption};
 use crate::policy::{Verdict, Why};
+use crate::question::Question;
 use crate::random;
 use crate::update::ToolCall;
 
-/// An agent's request for permission.
+/// An agent's request for permission, or its question.
 #[derive(Clone, Debug)]
 pub struct Permission {
     pub id: String,
@@ -22,6 +23,7 @@ pub struct Permission {
     pub shown: ToolCall,
     pub options: Vec<PermissionOption>,
     pub verdict: Verdict,
+    pub question: Option<Question>,
 }
 
 /// A person's answer.
@@ -38,6 +40,15 @@ pub struct Reply {
     /// One of the agent's own options.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub option_id: Option<String>,
+    /// With `allow`: the values for a question's fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
+    pub content: Option<Map<String, Value>>,
+    /// This and the next are what the person was shown. The answer counts only if they still hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Vec<Rule>>,
 }
 
 /// What a person can decide.
@@ -46,6 +57,8 @@ pub struct Reply {
 pub enum Ruling {
     Allow,
     Deny,
+    /// Dismisses a question.
+    Cancel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
@@ -60,13 +73,14 @@ impl From<Ruling> for Decision {
         match ruling {
             Ruling::Allow => Self::Allow,
             Ruling::Deny => Self::Deny,
+            Ruling::Cancel => Self::Cancelled,
         }
     }
 }
 
 impl From<Ruling> for Reply {
     fn from(decision: Ruling) -> Self {
-        Self { decision, remember: None, reason: None, option_id: None }
+        Self { decision, remember: None, reason: None, option_id: None, content: None, if_command: None, offer: None }
     }
 }
 
@@ -85,7 +99,21 @@ impl Permission {
         shown: ToolCall,
     ) -> Self {
         let verdict = within_options(verdict, &options);
-        Self { id: random::id(), request, stated, shown, options, verdict }
+        Self { id: random::id(), request, stated, shown, options, verdict, question: None }
+    }
+
+    pub fn asking(request: Value, call: Value, question: Question) -> Self {
+        let shown =
+            ToolCall(Map::from_iter([("toolCallId".into(), call), ("title".into(), question.message.as_str().into())]));
+        Self {
+            question: Some(question),
+            ..Self::new(request, shown.clone(), Vec::new(), Why::Question.alone().into(), shown)
+        }
+    }
+
+    pub fn is_as_shown(&self, reply: &Reply) -> bool {
+        (reply.if_command.is_none() || reply.if_command == self.shown.command())
+            && reply.offer.as_ref().is_none_or(|offer| *offer == self.verdict.offer)
     }
 
     /// True if the verdict is news.
@@ -103,21 +131,28 @@ impl Permission {
         }
     }
 
-    pub fn check(&self, reply: &Reply) -> Result<(), &'static str> {
+    pub fn check(&self, reply: &Reply) -> Result<(), String> {
         let allows = reply.decision == Ruling::Allow;
         let fits = |option: &PermissionOption| option.kind.starts_with(if allows { "allow" } else { "reject" });
-        Err(match (&reply.option_id, reply.remember) {
+        let problem = match (&reply.option_id, reply.remember) {
+            _ if self.question.is_none() && (reply.decision == Ruling::Cancel || reply.content.is_some()) => {
+                "This is no question. Allow or deny it."
+            }
             (Some(id), _) if !self.options.iter().any(|option| option.option_id == *id && fits(option)) => {
                 "The agent offers no such option for that decision. See the approval's `options`."
             }
-            (None, _) if allows && self.option_for(Decision::Allow).is_none() => {
+            (None, _) if allows && self.question.is_none() && self.option_for(Decision::Allow).is_none() => {
                 "The agent offers no way to allow this. Deny it."
             }
             (_, Some(_)) if !allows => "Only an allow is remembered. To deny such calls, add a rule.",
             (_, Some(_)) if self.verdict.offer.is_empty() => "No rule is on offer for this call. Allow it once.",
             _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
-            _ => return Ok(()),
-        })
+            _ => {
+                let (question, none) = (self.question.as_ref().filter(|_| allows), Map::new());
+                return question.map_or(Ok(()), |question| question.check(reply.content.as_ref().unwrap_or(&none)));
+            }
+        };
+        Err(problem.into())
     }
 
     /// The agent's option for a decision, picked by kind: ids and positions mean nothing. None reads as `cancelled`.

@@ -25,3 +25,8 @@ pub const CHECKPOINT_SECONDS: u64 = 60;
 pub const CHANGED_FILES: usize = 5000;
 /// One file's diff.
 pub const PATCH_BYTES: usize = MIB;
+pub const ATTACHMENT_BYTES: usize = 20 * MIB;
+pub const PROMPT_ATTACHMENTS: usize = 10;
+pub const SESSION_ATTACHMENTS: usize = 500;
+/// Of the transcript that goes to the agent that a session is handed over to.
+pub const BRIEFING_BYTES: usize = 48 << 10;

@@ -5,6 +5,7 @@
 mod access;
 mod agent;
 mod api;
+mod attachments;
 mod claude;
 mod cli;
 mod client;
@@ -15,8 +16,10 @@ mod doctor;
 mod event;
 mod inbox;
 mod limits;
+mod notify;
 mod platform;
 mod policy;
+mod question;
 mod random;
 mod refusal;
 mod registry;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 /// At most `most` characters, and an ellipsis if there were more.
 pub fn clip(text: &str, most: usize) -> String {
@@ -25,6 +26,11 @@ pub fn word(variant: impl Serialize) -> String {
         Ok(serde_json::Value::String(word)) => word,
         _ => String::new(),
     }
+}
+
+/// For comparing: in lower case, and with Korean syllables whole, which macOS spells letter by letter.
+pub fn folded(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfc().flat_map(char::to_lowercase).collect() }
 }
 
 /// A short name that follows from `content`.

@@ -31,6 +31,14 @@ pub struct Caller {
     pub name: String,
     pub scope: Scope,
     pub revoked: CancellationToken,
+    /// The origin of the other computer's app that it paired from.
+    app: Option<String>,
+}
+
+impl Caller {
+    fn new(id: String, name: String, scope: Scope, app: Option<String>) -> Self {
+        Self { id, name, scope, revoked: CancellationToken::new(), app }
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -53,10 +61,10 @@ impl Access {
         let known = store.read(|db| devices::list(db, "")).await?;
         let access = Self { store, callers: Mutex::default(), offers: Mutex::default() };
         for (hash, device) in known {
-            access.admit(hash, device.id, device.name, device.scope, device.last_seen_at);
+            access.admit(hash, Caller::new(device.id, device.name, device.scope, device.app), device.last_seen_at);
         }
         let owner = new_token();
-        access.admit(hash(&owner), String::new(), "terminal".into(), Scope::Owner, Timestamp::now());
+        access.admit(hash(&owner), Caller::new(String::new(), "terminal".into(), Scope::Owner, None), Timestamp::now());
         Ok((access, owner))
     }
 
@@ -72,11 +80,18 @@ impl Access {
         Some(caller.clone())
     }
 
-    pub fn offer_pairing(&self) -> Codes {
-        self.offers.lock().make(Timestamp::now())
+    /// `app` is the origin of another computer's app, which may call us from now on.
+    pub fn offer_pairing(&self, app: Option<String>) -> Codes {
+        self.offers.lock().make(Timestamp::now(), app)
     }
 
-    pub async fn pair(&self, code: &str, name: &str) -> Result<Grant, Refusal> {
+    /// The consent lasts as long as its code, and then as the devices that paired from there.
+    pub fn consents_to(&self, origin: &str) -> bool {
+        self.callers.lock().values().any(|(caller, _)| caller.app.as_deref() == Some(origin))
+            || self.offers.lock().is_open_to(origin, Timestamp::now())
+    }
+
+    pub async fn pair(&self, code: &str, name: &str, app: Option<String>) -> Result<Grant, Refusal> {
         // First, so that a bad name doesn't cost the code.
         let name = device_name(name)?;
         if !self.offers.lock().spend(code, Timestamp::now()) {
@@ -85,15 +100,15 @@ impl Access {
                  Run `longleash pair` for a new one.",
             ));
         }
-        self.grant(&name, Scope::Device).await
+        self.grant(&name, Scope::Device, app).await
     }
 
-    pub async fn grant(&self, name: &str, scope: Scope) -> Result<Grant, Refusal> {
+    pub async fn grant(&self, name: &str, scope: Scope, app: Option<String>) -> Result<Grant, Refusal> {
         let (name, token, id) = (device_name(name)?, new_token(), random::id());
         let hash = hash(&token);
-        let row = (id.clone(), name.clone());
-        self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope)).await?;
-        self.admit(hash, id.clone(), name, scope, Timestamp::now());
+        let row = (id.clone(), name.clone(), app.clone());
+        self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2)).await?;
+        self.admit(hash, Caller::new(id.clone(), name, scope, app), Timestamp::now());
         Ok(Grant { token, device_id: id })
     }
 
@@ -108,12 +123,12 @@ impl Access {
         let (id, name) = (caller.id.clone(), caller.name.clone());
         let removed = self.store.write(Outlast::PowerCut, move |batch| devices::remove(batch, id, name)).await;
         // It would be back at the next start, so it must stay listed and revocable.
-        removed.inspect_err(|_| self.admit(hash, caller.id, caller.name, caller.scope, seen))?;
+        removed.inspect_err(|_| self.admit(hash, Caller { revoked: CancellationToken::new(), ..caller }, seen))?;
         Ok(())
     }
 
-    fn admit(&self, hash: TokenHash, id: String, name: String, scope: Scope, seen: Timestamp) {
-        self.callers.lock().insert(hash, (Caller { id, name, scope, revoked: CancellationToken::new() }, seen));
+    fn admit(&self, hash: TokenHash, caller: Caller, seen: Timestamp) {
+        self.callers.lock().insert(hash, (caller, seen));
     }
 }
 

@@ -29,16 +29,21 @@ struct Offer {
     long: TokenHash,
     short: TokenHash,
     guesses_left: u8,
+    app: Option<String>,
     expires_at: Timestamp,
 }
 
 impl Offers {
-    pub fn make(&mut self, now: Timestamp) -> Codes {
+    pub fn make(&mut self, now: Timestamp, app: Option<String>) -> Codes {
         let (long, short, expires_at) = (random::chars(LONG_CHARS), random::chars(SHORT_CHARS), now + LIFE);
         self.0.drain(..self.0.len().saturating_sub(MOST - 1));
-        self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, expires_at });
+        self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, app, expires_at });
         let (left, right) = short.split_at(SHORT_CHARS / 2);
         Codes { long, short: format!("{left}-{right}").to_uppercase(), expires_at }
+    }
+
+    pub fn is_open_to(&self, origin: &str, now: Timestamp) -> bool {
+        self.0.iter().any(|offer| now < offer.expires_at && offer.app.as_deref() == Some(origin))
     }
 
     pub fn spend(&mut self, typed: &str, now: Timestamp) -> bool {
@@ -72,7 +77,7 @@ mod tests {
     #[test]
     fn a_code_expires() {
         let mut offers = Offers::default();
-        let (early, late) = (offers.make(NOW), offers.make(NOW));
+        let (early, late) = (offers.make(NOW, None), offers.make(NOW, None));
         assert!(offers.spend(&early.long, NOW + SignedDuration::from_secs(599)));
         assert!(!offers.spend(&late.long, NOW + SignedDuration::from_secs(600)));
     }

@@ -16,6 +16,7 @@ use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Res
 use super::{Command, Report, Spec};
 use crate::event::{Notice, NoticeCode, Opened, PermissionOption, Prompt, stop};
 use crate::limits::{LINE_BYTES, MIB};
+use crate::question::Question;
 use crate::text::clip;
 use crate::update::{ToolCall, Update};
 
@@ -140,6 +141,7 @@ impl<'a> Driver<'a> {
                     (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
                 }
             }
+            Command::Respond { request, result } => peer.reply(&request, &result),
             Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
             Command::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);
@@ -165,8 +167,10 @@ impl<'a> Driver<'a> {
     }
 
     fn prompt(&mut self, prompt: &Prompt) {
-        let plain = [json!({"type": "text", "text": prompt.text})];
-        let blocks = prompt.content.as_deref().unwrap_or(&plain);
+        let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.accepts) {
+            Ok(attached) => [prompt.blocks(), attached].concat(),
+            Err(cause) => return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
+        };
         let is_refused = |kind: &&str| match *kind {
             "image" => !self.accepts.image,
             "audio" => !self.accepts.audio,
@@ -203,6 +207,7 @@ impl<'a> Driver<'a> {
             Incoming::Request { id, method, params } if method == "session/request_permission" => {
                 self.asked(id, &params)
             }
+            Incoming::Request { id, method, params } if method == "elicitation/create" => self.questioned(id, &params),
             Incoming::Request { id, method, params } => match &mut self.tools {
                 Some(tools) => {
                     let outcomes = tools.serve(id, &method, params.get());
@@ -304,14 +309,25 @@ impl<'a> Driver<'a> {
             Ok(Params { tool_call, options }) => {
                 self.link.report(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
             }
-            Err(error) => {
-                let cause = clip(&error.to_string(), 500);
-                self.process.peer.refuse(&request, INVALID_PARAMS, &format!("Invalid params: {cause}"));
-                let message =
-                    format!("The agent asked for a permission in a form that is not ACP, and was refused: {cause}");
-                self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
-            }
+            Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
         }
+    }
+
+    fn questioned(&mut self, request: Value, params: &RawValue) {
+        let params: Value = serde_json::from_str(&self.link.mask.json(params.get())).unwrap_or_default();
+        match Question::parse(&params) {
+            Ok(question) => {
+                self.link.report(Report::Questioned { request, call: params["toolCallId"].clone(), question })
+            }
+            Err(cause) => self.refuse_malformed(&request, "a question", &cause),
+        }
+    }
+
+    fn refuse_malformed(&mut self, request: &Value, what: &str, cause: &str) {
+        let cause = clip(cause, 500);
+        self.process.peer.refuse(request, INVALID_PARAMS, &format!("Invalid params: {cause}"));
+        let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
+        self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
     }
 
     fn noisy(&mut self, noise: &str) {

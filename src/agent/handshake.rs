@@ -95,11 +95,12 @@ impl Driver<'_> {
     }
 
     async fn initialize(&mut self) -> Result<AgentCapabilities, End> {
-        let offered = match self.spec.errand {
+        let mut offered = match self.spec.errand {
             Errand::Greet => json!({"auth": {"terminal": true}}),
             _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
             _ => json!({}),
         };
+        offered["elicitation"] = json!({"form": {}});
         let hello = json!({
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": offered,

@@ -42,7 +42,7 @@ pub struct Launcher {
     /// This binary, which is also the demo agent and the bridge to Claude Code.
     pub own_program: PathBuf,
     /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
-    pub(super) store: Option<Store>,
+    pub store: Option<Store>,
     secrets: Secrets,
     path: OnceCell<OsString>,
 }
@@ -116,7 +116,8 @@ impl Launcher {
         Launch { settings, has_fallen_back, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }
     }
 
-    async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
+    /// `name` is the setting's, for a fault.
+    pub async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
         match value {
             EnvValue::Text(text) => Ok(text.clone()),
             EnvValue::Variable { env } => env::var(env).map_err(|_| {

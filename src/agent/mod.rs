@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
-pub use family::{Survey, end_orphans};
+pub use family::{Family, MARK, Survey, end_orphans};
 pub use launch::{Launch, Launcher};
 pub use mask::{looks_like_a_key, names_a_key};
 pub use program::on_path;
@@ -27,8 +27,10 @@ pub use run::Run;
 use serde_json::Value;
 pub use trace::{Source, Trace, TraceLine};
 
+use crate::attachments::Attachments;
 use crate::config::AgentSettings;
 use crate::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption};
+use crate::question::Question;
 use crate::update::{ToolCall, Update};
 
 pub struct Spec {
@@ -41,6 +43,7 @@ pub struct Spec {
     pub errand: Errand,
     pub memory: Memory,
     pub trace: Trace,
+    pub attachments: Attachments,
 }
 
 /// What a run is for. All but a conversation end by themselves.
@@ -95,6 +98,11 @@ pub enum Command {
         /// The call as it was shown, if it was allowed.
         allowed: Option<ToolCall>,
     },
+    /// The answer to a question.
+    Respond {
+        request: Value,
+        result: Value,
+    },
     Choose {
         id: String,
         value: String,
@@ -121,6 +129,12 @@ pub enum Report {
         request: Value,
         call: ToolCall,
         options: Vec<PermissionOption>,
+    },
+    Questioned {
+        request: Value,
+        /// The id of the tool call that asks, if one does.
+        call: Value,
+        question: Question,
     },
     Withdrawn {
         request: Value,

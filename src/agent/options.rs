@@ -6,7 +6,8 @@ use agent_client_protocol_schema::v1::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::event::{Choice, SessionOption};
+use crate::event::SessionOption;
+use crate::question::Choice;
 use crate::text::word;
 
 /// The id that the older modes get, and that a mode with no category is known by.

@@ -1,17 +1,85 @@
-//! Asking an agent about itself. Each of these starts it, and ends it again.
+//! Adding an agent, and asking one about itself, which starts it and ends it again.
 
 use axum::Json;
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
 use super::{Answer, State};
-use crate::agent::{Errand, Report, Run, Spec};
+use crate::agent::{Errand, Report, Run, Spec, on_path};
+use crate::config::{self, AgentId, AgentSettings, at_home};
 use crate::doctor::{self, Diagnosis, Patient};
 use crate::refusal::Code;
 use crate::session::agents::default_folder;
 use crate::store::sessions;
 use crate::text::headline;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewAgent {
+    id: String,
+    /// The program and its arguments, quoted as for a shell. No shell runs it.
+    line: String,
+    name: Option<String>,
+    mode: Option<String>,
+    dry_run: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AddedAgent {
+    id: String,
+    /// All that runs, with what its preset adds.
+    command: Vec<String>,
+    /// The file that the first word names, if one is found.
+    #[schema(required)]
+    program: Option<String>,
+    #[schema(required)]
+    preset: Option<String>,
+    #[schema(required)]
+    mode: Option<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/agents", request_body = NewAgent,
+    responses((status = 201, body = AddedAgent), (status = 200, body = AddedAgent))
+)]
+pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, Json<AddedAgent>)> {
+    let invalid = |problem: String| Code::Invalid.because(problem);
+    let id: AgentId = new.id.parse().map_err(invalid)?;
+    let words = shlex::split(&new.line).ok_or_else(|| invalid("The command has an unclosed quote.".into()))?;
+    let (command, args) =
+        words.split_first().ok_or_else(|| invalid("The command is empty. Name the agent's program.".into()))?;
+    // A relative one would be another file in each session's folder.
+    if command.contains('=') || command.trim().is_empty() || command.contains('/') && at_home(command).is_relative() {
+        return Err(invalid(
+            "Begin with the program's name or its full path. Variables go in its `env` in config.toml.".into(),
+        ));
+    }
+    if app.config.current().agents.contains_key(&id) {
+        return Err(Code::Conflict.because(format!("There is already an agent {:?}. Pick another id.", id.0)));
+    }
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let (preset, name, mode) = (AgentSettings::preset_of(command), given(new.name), given(new.mode));
+    let settings =
+        AgentSettings { preset, name, mode, command: command.clone(), args: args.into(), ..AgentSettings::default() };
+    let AgentSettings { command, args, preset, mode, .. } = settings.clone().completed().map_err(invalid)?;
+    let program = match command.contains('/') {
+        true => Some(at_home(&command)).filter(|path| crate::platform::is_executable(path)),
+        false => on_path(&command, app.sessions.agents.launcher.path().await),
+    };
+    let saves = new.dry_run != Some(true);
+    if saves {
+        config::add_agent(app.config.path(), &id, &settings)
+            .map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+        app.sessions.rules.announce_edits().await?;
+    }
+    let (command, program) = ([vec![command], args].concat(), program.map(|path| path.to_string_lossy().into()));
+    Ok((
+        if saves { StatusCode::CREATED } else { StatusCode::OK },
+        Json(AddedAgent { id: id.0, command, program, preset, mode }),
+    ))
+}
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Examination {

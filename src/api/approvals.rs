@@ -28,7 +28,7 @@ pub async fn answer(
     app: State,
     Id(id): Id,
     Extension(caller): Extension<Caller>,
-    Body(reply): Body<Reply>,
+    Body(reply): Body<Reply, { crate::limits::PROMPT_BYTES }>,
 ) -> Answer<Json<Reply>> {
     app.sessions.answer(id, reply.clone(), caller.name).await?;
     Ok(Json(reply))

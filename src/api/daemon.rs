@@ -10,9 +10,10 @@ use utoipa::ToSchema;
 
 use super::extract::Body;
 use super::{Answer, App, Ending, State, assets};
+use crate::config::TunnelKind;
 use crate::event::Status;
 use crate::refusal::Code;
-use crate::remote::Address;
+use crate::remote::{Address, TunnelState};
 use crate::store::sessions::{self, Session};
 use crate::store::{self, log};
 use crate::{config, platform};
@@ -36,6 +37,8 @@ pub struct DaemonInfo {
     pub computer: String,
     pub addresses: Vec<Address>,
     #[schema(required)]
+    pub tunnel: Option<TunnelState>,
+    #[schema(required)]
     pub config_error: Option<String>,
     /// The sessions that a restart would cut.
     pub busy: Vec<Session>,
@@ -51,6 +54,7 @@ pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
         pid: std::process::id(),
         computer: platform::computer_name(),
         addresses: app.remote.addresses(),
+        tunnel: app.remote.tunnel.state(),
         config_error: app.config.error(),
         busy: busy(&app).await?,
     }))
@@ -62,8 +66,29 @@ pub async fn turn_on_lan(app: State) -> Answer<Json<DaemonInfo>> {
     if let Some(error) = app.config.error() {
         return Err(Code::Conflict.because(format!("Fix the settings first. {error}")));
     }
-    let turned_on = app.remote.serve_lan().and_then(|()| config::turn_on_lan(app.config.path()));
+    let turned_on =
+        app.remote.serve_lan().and_then(|()| config::set_server(app.config.path(), &[("lan", Some(true.into()))]));
     turned_on.map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+    info(app).await
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct WayIn {
+    pub tunnel: Option<TunnelKind>,
+    pub public_url: Option<String>,
+    /// Of a Cloudflare tunnel that is routed to `publicUrl`.
+    pub tunnel_name: Option<String>,
+}
+
+#[utoipa::path(post, path = "/v1/daemon/remote", request_body = WayIn, responses((status = 200, body = DaemonInfo)))]
+pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> Answer<Json<DaemonInfo>> {
+    let url =
+        way.public_url.map(|url| url.parse()).transpose().map_err(|problem: String| Code::Invalid.because(problem))?;
+    let remote = app.remote.clone();
+    // The caller may be on the very tunnel that this ends.
+    let set_up = tokio::spawn(async move { remote.set_up(way.tunnel, way.tunnel_name, url).await }).await;
+    set_up.map_err(anyhow::Error::from).flatten().map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
     info(app).await
 }
 

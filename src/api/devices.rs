@@ -5,11 +5,13 @@ use axum::{Extension, Json};
 use jiff::Timestamp;
 use qrcode::{EcLevel, QrCode};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::extract::{Body, Id};
+use super::extract::{Body, Id, Query};
+use super::guard::OtherApp;
 use super::{Answer, State};
 use crate::access::{Caller, Codes, Grant};
+use crate::config::PublicUrl;
 use crate::refusal::Code;
 use crate::remote::{Address, Reach};
 use crate::store::devices::{Device, Scope};
@@ -22,6 +24,10 @@ pub struct Pairing {
     pub short_code: String,
     /// The best address, with the code in its fragment, which no server sees.
     pub url: String,
+    /// The best address alone.
+    pub address: String,
+    pub trusted: bool,
+    pub temporary: bool,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
     pub reach: Reach,
@@ -32,11 +38,26 @@ pub struct Pairing {
     pub qr: Option<Vec<String>>,
 }
 
-#[utoipa::path(post, path = "/v1/pairings", responses((status = 201, body = Pairing)))]
-pub async fn offer_pairing(app: State) -> (StatusCode, Json<Pairing>) {
-    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing();
-    let Address { url, reach, fingerprint } = app.remote.addresses().swap_remove(0);
-    let url = format!("{url}/#pair={code}");
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ForApp {
+    /// The origin of another computer's app, to which this consents.
+    app: Option<String>,
+}
+
+#[utoipa::path(post, path = "/v1/pairings", params(ForApp), responses((status = 201, body = Pairing)))]
+pub async fn offer_pairing(app: State, Query(other): Query<ForApp>) -> Answer<(StatusCode, Json<Pairing>)> {
+    let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
+    let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
+    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing(other.clone());
+    let Address { url: address, reach, trusted, temporary, fingerprint } = app.remote.addresses().swap_remove(0);
+    let url = match other {
+        Some(other) => format!(
+            "{other}/#add={}&code={code}",
+            percent_encoding::utf8_percent_encode(&address, percent_encoding::NON_ALPHANUMERIC)
+        ),
+        None => format!("{address}/#pair={code}"),
+    };
     let qr =
         QrCode::with_error_correction_level(&url, EcLevel::L).ok().filter(|_| reach != Reach::Computer).map(|qr| {
             qr.to_colors()
@@ -44,7 +65,10 @@ pub async fn offer_pairing(app: State) -> (StatusCode, Json<Pairing>) {
                 .map(|row| row.iter().map(|module| module.select('1', '0')).collect())
                 .collect()
         });
-    (StatusCode::CREATED, Json(Pairing { code, short_code, url, expires_at, reach, fingerprint, qr }))
+    Ok((
+        StatusCode::CREATED,
+        Json(Pairing { code, short_code, url, address, trusted, temporary, expires_at, reach, fingerprint, qr }),
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -54,8 +78,12 @@ pub struct NewDevice {
 }
 
 #[utoipa::path(post, path = "/v1/pair", security(()), request_body = NewDevice, responses((status = 201, body = Grant)))]
-pub async fn pair(app: State, Body(new): Body<NewDevice>) -> Answer<(StatusCode, Json<Grant>)> {
-    Ok((StatusCode::CREATED, Json(app.access.pair(&new.code, &new.name).await?)))
+pub async fn pair(
+    app: State,
+    Extension(OtherApp(other)): Extension<OtherApp>,
+    Body(new): Body<NewDevice>,
+) -> Answer<(StatusCode, Json<Grant>)> {
+    Ok((StatusCode::CREATED, Json(app.access.pair(&new.code, &new.name, other).await?)))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -69,7 +97,7 @@ pub async fn create_token(app: State, Body(new): Body<NewToken>) -> Answer<(Stat
     if new.scope == Scope::Owner {
         return Err(Code::Invalid.because("A token's scope is `view` or `device`."));
     }
-    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, new.scope).await?)))
+    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, new.scope, None).await?)))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -20,23 +20,12 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Answer<Self> {
-        let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
-        while length <= DRAIN_BYTES
-            && let Some(frame) = body.frame().await
-        {
-            let frame = frame.map_err(|error| Code::BadRequest.because(format!("The body was cut short: {error}.")))?;
-            let data = frame.into_data().unwrap_or_default();
-            length += data.len();
-            if length <= LIMIT {
-                bytes.extend_from_slice(&data);
-            }
-        }
-        if length > LIMIT {
+        let Some(bytes) = bytes_of(request, LIMIT).await? else {
             let prompt = limits::PROMPT_BYTES / MIB;
             let message =
                 format!("This body is over {} KiB, and a prompt is at most {prompt} MiB. Send less.", LIMIT >> 10);
             return Err(Code::TooLarge.because(message));
-        }
+        };
         let no_json =
             |error: &dyn std::fmt::Display| Code::BadRequest.because(format!("The body is no JSON: {error}."));
         let text =
@@ -50,6 +39,22 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
         }
         serde_path_to_error::deserialize(json).map(Self).map_err(|error| wrong(&error))
     }
+}
+
+/// None if there are more than `limit`.
+pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>> {
+    let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
+    while length <= DRAIN_BYTES
+        && let Some(frame) = body.frame().await
+    {
+        let frame = frame.map_err(|error| Code::BadRequest.because(format!("The body was cut short: {error}.")))?;
+        let data = frame.into_data().unwrap_or_default();
+        length += data.len();
+        if length <= limit {
+            bytes.extend_from_slice(&data);
+        }
+    }
+    Ok((length <= limit).then_some(bytes))
 }
 
 pub struct Query<T>(pub T);
@@ -72,6 +77,18 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
         let id = Path::from_request_parts(parts, state).await;
         id.map(|Path(id)| Self(id)).map_err(|error| Code::NotFound.because(error.body_text()))
+    }
+}
+
+/// A session's id, and that of something in it.
+pub struct Ids(pub String, pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Ids {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        let ids = Path::from_request_parts(parts, state).await;
+        ids.map(|Path((outer, inner))| Self(outer, inner)).map_err(|error| Code::NotFound.because(error.body_text()))
     }
 }
 

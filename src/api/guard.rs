@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -12,8 +12,18 @@ use crate::refusal::Code;
 use crate::remote::{is_loopback, is_own_address};
 use crate::store::devices::Scope;
 
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
-    connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+/// The page narrows `connect-src` to the computers that it has paired with, which only it knows.
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
+    img-src 'self' data: blob:; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    connect-src 'self' https: wss: http://localhost:* ws://localhost:* http://127.0.0.1:* ws://127.0.0.1:*";
+const FOR_OTHER_APPS: [(&str, &str); 6] = [
+    ("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE"),
+    ("access-control-allow-headers", "authorization, content-type, last-event-id"),
+    ("access-control-allow-private-network", "true"),
+    ("access-control-expose-headers", "longleash-store"),
+    ("access-control-max-age", "7200"),
+    ("vary", "Origin"),
+];
 const ALWAYS: [(HeaderName, &str); 5] = [
     (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
     (header::X_FRAME_OPTIONS, "DENY"),
@@ -26,9 +36,14 @@ const ALWAYS: [(HeaderName, &str); 5] = [
 #[derive(Clone)]
 pub struct OverLan;
 
-pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
-    let mut response = match admit(&app, &mut request) {
-        Ok(()) => next.run(request).await,
+/// The request's `Origin`, if that is another computer's app to which the owner consented.
+#[derive(Clone)]
+pub struct OtherApp(pub Option<String>);
+
+pub async fn guard(app: State, request: Request, next: Next) -> Response {
+    let over_lan = request.extensions().get::<OverLan>().is_some();
+    let mut response = match check_place(&app, request.headers(), over_lan) {
+        Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
         Err(refusal) => refusal.into_response(),
     };
     for (name, value) in ALWAYS {
@@ -44,23 +59,30 @@ pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<R
     }
 }
 
-fn admit(app: &App, request: &mut Request) -> Answer<()> {
-    let over_lan = request.extensions().get::<OverLan>().is_some();
-    let is_local = check_place(app, request.headers(), over_lan)?;
-    let path = request.uri().path();
-    if path.starts_with("/v1/") && path != "/v1/pair" {
-        let caller = token(request.headers()).and_then(|token| app.access.identify(token));
-        let caller = caller.filter(|caller| is_local || caller.scope != Scope::Owner).ok_or_else(|| {
-            Code::Unauthorized
-                .because("Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device.")
-        })?;
-        request.extensions_mut().insert(caller);
+async fn admit(app: &App, mut request: Request, next: Next, is_local: bool, OtherApp(other): OtherApp) -> Response {
+    let needs_token = request.uri().path().starts_with("/v1/") && request.uri().path() != "/v1/pair";
+    let caller = token(request.headers()).filter(|_| needs_token).and_then(|token| app.access.identify(token));
+    let mut response = match caller.filter(|caller| is_local || caller.scope != Scope::Owner) {
+        _ if other.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        None if needs_token => Code::Unauthorized
+            .because("Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device.")
+            .into_response(),
+        caller => {
+            caller.map(|caller| request.extensions_mut().insert(caller));
+            request.extensions_mut().insert(OtherApp(other.clone()));
+            next.run(request).await
+        }
+    };
+    if let Some(origin) = other.and_then(|origin| origin.parse().ok()) {
+        let headers = response.headers_mut();
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        FOR_OTHER_APPS.into_iter().for_each(|(name, value)| _ = headers.append(name, HeaderValue::from_static(value)));
     }
-    Ok(())
+    response
 }
 
 /// Refuses a foreign `Host` or `Origin`. True for a request made on this computer, by its loopback name.
-fn check_place(app: &App, headers: &HeaderMap, over_lan: bool) -> Answer<bool> {
+fn check_place(app: &App, headers: &HeaderMap, over_lan: bool) -> Answer<(bool, OtherApp)> {
     let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     let named = text(header::HOST).unwrap_or_default();
     let foreign_host = || {
@@ -70,7 +92,7 @@ fn check_place(app: &App, headers: &HeaderMap, over_lan: bool) -> Answer<bool> {
     };
     let host: Authority = named.parse().map_err(|_| foreign_host())?;
     let is_direct = is_loopback(host.host()) || over_lan && is_own_address(host.host());
-    if !is_direct && app.remote.public_url().is_none_or(|public| public.host != host.host()) {
+    if !is_direct && app.remote.public_urls().iter().all(|public| public.host != host.host()) {
         return Err(foreign_host());
     }
 
@@ -79,12 +101,13 @@ fn check_place(app: &App, headers: &HeaderMap, over_lan: bool) -> Answer<bool> {
         let is_alias =
             |from: &Authority| is_loopback(from.host()) && is_loopback(host.host()) && from.port() == host.port();
         is_direct && from.is_some_and(|from: Authority| from == host || is_alias(&from))
-            || app.remote.public_url().is_some_and(|public| public.origin == *origin)
+            || app.remote.public_urls().iter().any(|public| public.origin == *origin)
     };
-    if let Some(origin) = text(header::ORIGIN).filter(|origin| !is_ours(origin)) {
+    let other = text(header::ORIGIN).filter(|origin| !is_ours(origin));
+    if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin)) {
         return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));
     }
-    Ok(!over_lan && is_loopback(host.host()))
+    Ok((!over_lan && is_loopback(host.host()), OtherApp(other)))
 }
 
 fn token(headers: &HeaderMap) -> Option<&str> {

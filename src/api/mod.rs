@@ -4,13 +4,17 @@ pub mod agents;
 pub mod approvals;
 mod assets;
 pub mod changes;
+mod composing;
 pub mod daemon;
 pub mod devices;
 pub mod events;
 mod extract;
 mod guard;
+mod library;
+mod notifications;
 pub mod places;
 mod policy;
+pub mod prompts;
 pub mod sessions;
 mod stream;
 
@@ -32,18 +36,21 @@ use utoipa_axum::routes;
 
 use crate::access::Access;
 use crate::config::Config;
+use crate::notify::Notifier;
 use crate::refusal::{Code, Refusal};
 use crate::remote::Remote;
 use crate::session::{Fate, Sessions};
 use crate::store::Store;
 use crate::store::devices::Scope;
+use crate::store::sessions::Archive;
 
 pub struct App {
     pub config: Arc<Config>,
     pub store: Store,
     pub access: Access,
     pub sessions: Sessions,
-    pub remote: Remote,
+    pub remote: Arc<Remote>,
+    pub notifier: Arc<Notifier>,
     /// Agents that run outside any session, as for the doctor.
     pub errands: Semaphore,
     pub end: mpsc::Sender<Ending>,
@@ -65,7 +72,7 @@ pub struct Failure {
 }
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Longleash"), security(("token" = [])), components(schemas(Failure, Fate)))]
+#[openapi(info(title = "Longleash"), security(("token" = [])), components(schemas(Failure, Fate, Archive)))]
 struct Document;
 
 /// Each route is listed under the scopes that reach it.
@@ -88,7 +95,26 @@ fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(sessions::trace))
         .routes(routes!(sessions::hand_back))
         .routes(routes!(sessions::create))
-        .routes(routes!(sessions::prompt))
+        .routes(routes!(sessions::hand_over))
+        .routes(routes!(prompts::prompt))
+        .routes(routes!(prompts::edit_prompt))
+        .routes(routes!(prompts::remove_prompt))
+        .routes(routes!(prompts::reorder))
+        .routes(routes!(composing::attach))
+        .routes(routes!(composing::attachment))
+        .routes(routes!(composing::commands))
+        .routes(routes!(composing::files))
+        .routes(routes!(library::edit))
+        .routes(routes!(library::search))
+        .routes(routes!(library::export))
+        .routes(routes!(notifications::push_info))
+        .routes(routes!(notifications::subscribe))
+        .routes(routes!(notifications::unsubscribe))
+        .routes(routes!(notifications::test_push))
+        .routes(routes!(notifications::test_webhook))
+        .routes(routes!(notifications::presence))
+        .routes(routes!(agents::add))
+        .routes(routes!(daemon::set_up_remote))
         .routes(routes!(sessions::cancel))
         .routes(routes!(sessions::release))
         .routes(routes!(sessions::stop))

@@ -16,7 +16,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use crate::limits::{LINE_BYTES, MIB};
 use crate::text::{inert_json, log, mend_surrogates};
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 8] = [
     "--print",
     "--verbose",
     "--input-format=stream-json",
@@ -26,8 +26,6 @@ const FLAGS: [&str; 9] = [
     "--permission-mode=default",
     // Unasked, the first would make a branch, and the second would hand its approvals to a classifier.
     r#"--settings={"permissions":{"ask":["EnterWorktree","EnterPlanMode"]}}"#,
-    // It needs a form for its answer, and an approval is only a yes or a no.
-    "--disallowedTools=AskUserQuestion",
 ];
 
 pub struct Claude {

@@ -3,6 +3,7 @@
 
 mod calls;
 mod child;
+mod questions;
 mod stream;
 
 use std::collections::HashMap;
@@ -42,7 +43,7 @@ struct Bridge {
     claude: Option<Claude>,
     session: String,
     controls: HashMap<String, Then>,
-    /// By the id of our permission request: the id of Claude Code's, and the input that it asked about.
+    /// By the id of our request: the id of Claude Code's, and what that asked.
     asking: HashMap<Value, (Value, Value)>,
     turn: Option<Turn>,
     stream: Stream,
@@ -105,10 +106,24 @@ impl Bridge {
                 self.control(json!({"subtype": "interrupt"}), Then::Nothing);
             }
             Incoming::Response(Response { id, outcome }) => {
-                let Some((request_id, input)) = self.asking.remove(&id) else { return };
-                let verdict = match outcome.is_ok_and(|answer| answer["outcome"]["optionId"] == "allow") {
-                    true => json!({"behavior": "allow", "updatedInput": input}),
-                    false => json!({"behavior": "deny", "message": "The user did not allow this."}),
+                let Some((request_id, asked)) = self.asking.remove(&id) else { return };
+                let (answer, input) = (outcome.unwrap_or_default(), asked["input"].clone());
+                let verdict = match (asked["tool_name"] == questions::TOOL, &answer["action"]) {
+                    _ if asked["subtype"] == "elicitation" => {
+                        if answer.is_null() {
+                            json!({"action": "cancel"})
+                        } else {
+                            answer
+                        }
+                    }
+                    (true, action) if action == "accept" => {
+                        json!({"behavior": "allow", "updatedInput": questions::answered(input, &answer["content"])})
+                    }
+                    (true, _) => json!({"behavior": "deny", "message": "The user did not answer."}),
+                    (false, _) if answer["outcome"]["optionId"] == "allow" => {
+                        json!({"behavior": "allow", "updatedInput": input})
+                    }
+                    (false, _) => json!({"behavior": "deny", "message": "The user did not allow this."}),
                 };
                 self.respond(json!({"subtype": "success", "request_id": request_id, "response": verdict}));
             }
@@ -177,6 +192,11 @@ impl Bridge {
         }
         match frame["type"].as_str().unwrap_or_default() {
             "control_response" => self.controlled(&frame["response"]),
+            "control_request"
+                if frame["request"]["tool_name"] == questions::TOOL || frame["request"]["subtype"] == "elicitation" =>
+            {
+                self.question(&frame["request_id"], &frame["request"])
+            }
             "control_request" if frame["request"]["subtype"] == "can_use_tool" => {
                 self.ask(&frame["request_id"], &frame["request"])
             }
@@ -205,7 +225,10 @@ impl Bridge {
             "result" if frame["is_error"] == true && self.is_opening() => {
                 self.lost(&format!("said {}", frame["errors"])).unwrap_or(())
             }
-            "result" => self.end_turn(frame),
+            "result" => {
+                self.stream.usage(frame).iter().for_each(|update| self.update(update));
+                self.end_turn(frame);
+            }
             _ => self.stream.updates(frame).iter().for_each(|update| self.update(update)),
         }
     }
@@ -221,7 +244,7 @@ impl Bridge {
                 let model = |it: &Value| json!({"value": it["value"], "name": it["displayName"], "description": it["description"]});
                 self.models = answer["models"].as_array().into_iter().flatten().map(model).collect();
                 self.peer.reply(&request, &json!({"sessionId": self.session, "configOptions": self.options()}));
-                let command = |it: &Value| json!({"name": it["name"], "description": it["description"]});
+                let command = |it: &Value| json!({"name": it["name"], "description": it["description"], "input": it["argumentHint"].as_str().map(|hint| json!({"hint": hint}))});
                 let commands: Vec<_> = answer["commands"].as_array().into_iter().flatten().map(command).collect();
                 self.update(&json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}));
             }
@@ -247,7 +270,18 @@ impl Bridge {
             "session/request_permission",
             &json!({"sessionId": self.session, "toolCall": call, "options": options}),
         );
-        self.asking.insert(ours, (theirs.clone(), request["input"].clone()));
+        self.asking.insert(ours, (theirs.clone(), request.clone()));
+    }
+
+    /// Its own question, or one from an MCP server.
+    fn question(&mut self, theirs: &Value, request: &Value) {
+        let (message, schema) = match request["subtype"] == "elicitation" {
+            true => (request["message"].clone(), request["requested_schema"].clone()),
+            false => questions::form(&request["input"]),
+        };
+        let mode = request["mode"].as_str().unwrap_or("form");
+        let params = json!({"sessionId": self.session, "toolCallId": request["tool_use_id"], "mode": mode, "message": message, "requestedSchema": schema});
+        self.asking.insert(self.peer.request("elicitation/create", &params), (theirs.clone(), request.clone()));
     }
 
     fn end_turn(&mut self, result: &Value) {

@@ -13,6 +13,8 @@ pub struct Stream {
     /// The unfinished calls that show a diff.
     edits: HashSet<Value>,
     is_signed_out: bool,
+    /// The tokens of its last request to the model, which are what its context holds.
+    context_used: Option<u64>,
 }
 
 impl Stream {
@@ -30,6 +32,10 @@ impl Stream {
             }
             "assistant" => {
                 self.is_signed_out |= frame["error"] == "authentication_failed";
+                let tokens = message["usage"].as_object().filter(|_| is_main).into_iter().flatten();
+                let used: u64 =
+                    tokens.filter(|(name, _)| name.ends_with("_tokens")).filter_map(|(_, count)| count.as_u64()).sum();
+                self.context_used = Some(used).filter(|used| *used > 0).or(self.context_used);
                 // An error's text comes again with the result.
                 let speaks = is_main && message["id"] != self.streamed && frame["error"].is_null();
                 let mut updates = Vec::new();
@@ -55,6 +61,13 @@ impl Stream {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    pub fn usage(&self, result: &Value) -> Option<Value> {
+        let size =
+            result["modelUsage"].as_object()?.values().filter_map(|model| model["contextWindow"].as_u64()).max()?;
+        let cost = result["total_cost_usd"].as_f64().map(|amount| json!({"amount": amount, "currency": "USD"}));
+        Some(json!({"sessionUpdate": "usage_update", "used": self.context_used?, "size": size, "cost": cost}))
     }
 
     /// Whether the turn that is ending failed for want of a login.

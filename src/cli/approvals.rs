@@ -43,7 +43,10 @@ pub struct DenyArgs {
 pub async fn list(client: &Client, format: Format) -> Result<()> {
     let entry = |it: &Approval| {
         let (agent, session) = (it.agent.as_deref().unwrap_or_default(), it.session.as_deref().unwrap_or_default());
-        let card = card(&it.tool_call, &it.options, &it.verdict, it.cwd.as_deref().unwrap_or_default());
+        let card = match &it.question {
+            Some(question) => super::questions::card(question) + "Answer it with `longleash answer ID NAME=VALUE…`.\n",
+            None => card(&it.tool_call, &it.options, &it.verdict, it.cwd.as_deref().unwrap_or_default()),
+        };
         format!(
             "{BOLD}{}{BOLD:#} {DIM}{} in session {}{DIM:#}\n{card}\n",
             short(&it.id),
@@ -70,7 +73,7 @@ pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
     answer(
         client,
         &approval.id,
-        Reply { remember: args.remember, option_id, ..Ruling::Allow.into() },
+        Reply { remember: args.remember, offer: Some(approval.verdict.offer), option_id, ..Ruling::Allow.into() },
         args.format,
         said,
     )
@@ -82,13 +85,13 @@ pub async fn deny(client: &Client, args: DenyArgs) -> Result<()> {
     answer(client, &find(client, &args.id).await?.id, reply, args.format, "Denied.".into()).await
 }
 
-async fn find(client: &Client, start: &str) -> Result<Approval> {
+pub async fn find(client: &Client, start: &str) -> Result<Approval> {
     super::pick("approval", start, client.get::<ApprovalList>("/v1/approvals").await?.approvals, |approval| {
         &approval.id
     })
 }
 
-async fn answer(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {
+pub async fn answer(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {
     client.post::<Reply>(&format!("/v1/approvals/{id}"), &reply).await?;
     format.show(&json!({"id": id, "decision": reply.decision}), |_| said)
 }

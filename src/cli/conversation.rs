@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio::sync::mpsc;
@@ -10,11 +10,13 @@ use tokio::time::{Instant, sleep};
 
 use super::approvals::{card, chosen};
 use super::output::{self, DIM, RED, short};
+use super::questions;
 use super::render::Renderer;
 use crate::api::approvals::ApprovalList;
 use crate::api::events::Transcript;
 use crate::api::places::AgentList;
-use crate::api::sessions::{Accepted, NewPrompt, OptionChoice};
+use crate::api::prompts::{Accepted, NewPrompt};
+use crate::api::sessions::OptionChoice;
 use crate::client::Client;
 use crate::config::Action;
 use crate::event::{Event, Fact, PermissionOption, Status, choices};
@@ -31,6 +33,7 @@ y or n           allow or deny what is asked
 /always          allow it, and save that rule
 /deny REASON     deny it, and tell the agent why
 /choose N        take one of the agent's own choices
+/answer VALUES   answer a question
 /steer TEXT      send as soon as no tool call is running
 /interrupt TEXT  cancel the turn and send now
 /cancel          cancel the turn (also Ctrl-C)
@@ -50,6 +53,7 @@ struct Question {
     call: ToolCall,
     options: Vec<PermissionOption>,
     verdict: Verdict,
+    form: Option<crate::question::Question>,
     shown_at: Option<Instant>,
 }
 
@@ -93,6 +97,7 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
             tool_call: approval.tool_call,
             options: approval.options,
             verdict: approval.verdict,
+            question: approval.question,
         })?;
     }
 
@@ -142,10 +147,10 @@ impl Conversation<'_> {
         self.print(&lines)?;
         match fact {
             Fact::Status { status } => self.session.status = status,
-            Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict }
+            Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict, question: form }
                 if verdict.action == Action::Ask && self.questions.iter().all(|it| it.id != id) =>
             {
-                self.questions.push(Question { id, call, options, verdict, shown_at: None });
+                self.questions.push(Question { id, call, options, verdict, form, shown_at: None });
             }
             Fact::ApprovalUpdated { approval_id, tool_call, verdict } if verdict.action == Action::Ask => {
                 if let Some(question) = self.questions.iter_mut().find(|question| question.id == approval_id) {
@@ -159,6 +164,11 @@ impl Conversation<'_> {
             return Ok(());
         };
         question.shown_at = Some(Instant::now());
+        if let Some(card) = question.form.as_ref().map(questions::card) {
+            self.flush()?;
+            self.print(&card)?;
+            return self.hint("/answer VALUE, or /answer NAME=VALUE…, answers. n declines.");
+        }
         let card = card(&question.call, &question.options, &question.verdict, &self.session.cwd);
         let more = if question.verdict.offer.is_empty() { "" } else { " /session and /always remember." };
         self.flush()?;
@@ -178,6 +188,20 @@ impl Conversation<'_> {
             ("/session", "") => self.answer(Reply { remember: Some(Remember::Session), ..Ruling::Allow.into() }).await,
             ("/always", "") => self.answer(Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() }).await,
             ("/deny", reason) => self.answer(Reply { reason: Some(reason.into()), ..Ruling::Deny.into() }).await,
+            ("/answer", values) => {
+                let form = self
+                    .questions
+                    .first()
+                    .and_then(|it| it.form.as_ref())
+                    .context("No question waits for an answer.")?;
+                let is_named = form.fields.iter().any(|field| values.contains(&format!("{}=", field.name)));
+                let words = if is_named {
+                    shlex::split(values).context("A quote is not closed.")?
+                } else {
+                    vec![values.into()]
+                };
+                self.answer(questions::reply(form, &words)?).await
+            }
             ("/choose", number) => {
                 let offered = self.questions.first().map(|it| choices(&it.call, &it.options)).unwrap_or_default();
                 self.answer(Reply { option_id: Some(chosen(&offered, number)?), ..Ruling::Allow.into() }).await
@@ -205,6 +229,7 @@ impl Conversation<'_> {
         else {
             bail!("This question has only just appeared. Read it, and answer again.");
         };
+        let reply = Reply { offer: Some(question.verdict.offer.clone()), ..reply };
         self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
     }
 

@@ -50,12 +50,19 @@ pub async fn status(client: &Client, format: Format) -> Result<()> {
     let mut report = serde_json::to_value(&info)?;
     (report["running"], report["approvals"]) = (true.into(), waiting.into());
     format.show(&report, |_| {
+        let down = info.tunnel.as_ref().filter(|tunnel| tunnel.url.is_none());
+        let tunnel = down.map(|it| {
+            format!(
+                "{RED}The tunnel is down.{RED:#} {}\n",
+                printable(it.problem.as_deref().unwrap_or("It is starting."))
+            )
+        });
         let broken = info.config_error.as_deref().map(printable);
         format!(
             "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}",
             info.version,
             info.pid,
-            serve::describe(&info.addresses),
+            serve::describe(&info.addresses) + &tunnel.unwrap_or_default(),
             client.home.config_file().display(),
             broken
                 .map(|error| format!("{RED}The last good settings are in force.{RED:#} {error}\n"))

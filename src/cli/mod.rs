@@ -10,11 +10,14 @@ mod devices;
 mod doctor;
 mod install;
 mod launch;
+mod library;
 mod lifecycle;
 mod login;
 mod output;
 mod pair;
 mod policy;
+mod questions;
+mod remote;
 mod removal;
 mod render;
 mod run;
@@ -52,6 +55,10 @@ enum Command {
     Serve(Flags),
     /// Add a phone: shows a QR code, and a short code to type
     Pair(pair::Args),
+    /// Set up an address that works away from home
+    Remote(remote::Args),
+    /// Send a test notification to the webhook
+    WebhookTest,
     /// Start a session in this terminal
     Run(run::Args),
     /// Join a session in this terminal
@@ -66,6 +73,15 @@ enum Command {
     Approve(approvals::AllowArgs),
     /// Refuse what an agent asked
     Deny(approvals::DenyArgs),
+    /// Answer an agent's question
+    Answer(questions::Args),
+    /// Find words in every session
+    Search(library::SearchArgs),
+    /// Print a session as Markdown
+    Export {
+        /// The session's id, or the start of it [default: the latest]
+        session: Option<String>,
+    },
     /// List, add and remove rules, and see what they make of a command
     #[command(subcommand)]
     Policy(policy::Command),
@@ -148,6 +164,11 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::allow(&client()?, args).await,
         Command::Deny(args) => approvals::deny(&client()?, args).await,
+        Command::Answer(args) => questions::answer(&client()?, args).await,
+        Command::Search(args) => library::search(&client()?, args).await,
+        Command::Export { session } => library::export(&client()?, session).await,
+        Command::Remote(args) => remote::run(&client()?, args).await,
+        Command::WebhookTest => remote::test_webhook(&client()?).await,
         Command::Policy(command) => policy::run(&client()?, command).await,
         Command::Audit(args) => audit::run(&client()?, args).await,
         Command::Diff(args) => changes::diff(&client()?, args).await,

@@ -3,16 +3,17 @@
 use anstyle::{Ansi256Color, Color, Style};
 use anyhow::{Result, ensure};
 
-use super::launch::ensure_daemon;
+use super::launch::{POLL, ensure_daemon};
 use super::output::{self, BOLD, Format};
+use super::remote;
 use crate::api::daemon::DaemonInfo;
 use crate::api::devices::Pairing;
-use crate::client::Client;
+use crate::client::{Client, segment};
 use crate::remote::Reach;
-use crate::text::log;
+use crate::text::{log, printable};
 
-const OTHER_WAYS: &str = "Run `longleash pair --lan` for a phone on this network, or set `public_url` under [server] \
-    to the address of your own proxy or tunnel.";
+const OTHER_WAYS: &str =
+    "Run `longleash remote` for an address that works anywhere, or `longleash pair --lan` for this network.";
 /// In modules. Scanners need a light margin.
 const MARGIN: usize = 2;
 /// Whatever the terminal's theme.
@@ -24,20 +25,34 @@ pub struct Args {
     /// Turn on HTTPS on the local network, and remember that
     #[arg(long)]
     lan: bool,
+    /// Add this computer to the app at that address, which another computer serves, and let that app call this one
+    #[arg(long, value_name = "ORIGIN")]
+    app: Option<String>,
     #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
     ensure_daemon(client).await?;
-    let info: DaemonInfo = client.get("/v1/daemon").await?;
+    let info = once_the_tunnel_is_settled(client).await?;
     let is_reachable = info.addresses.iter().any(|address| address.reach != Reach::Computer);
-    if args.lan || !is_reachable && !args.format.json && agrees_to_lan()? {
+    let mut wants_lan = args.lan;
+    if !wants_lan && !is_reachable && !args.format.json {
+        let problem = "The daemon listens only on this computer, so no phone can reach it.";
+        ensure!(output::is_interactive() && info.tunnel.is_none(), "{problem} {OTHER_WAYS}");
+        output::line(problem)?;
+        match remote::ask_for_pairing()? {
+            Some(way) => _ = remote::set_up(client, &way, None).await?,
+            None => wants_lan = true,
+        }
+    }
+    if wants_lan {
         client.post::<DaemonInfo>("/v1/daemon/lan", &()).await?;
         log(format_args!("Saved `lan = true` in {}.", client.home.config_file().display()));
     }
 
-    let pairing: Pairing = client.post("/v1/pairings", &()).await?;
+    let other = args.app.as_deref().map(|app| format!("?app={}", segment(app))).unwrap_or_default();
+    let pairing: Pairing = client.post(&format!("/v1/pairings{other}"), &()).await?;
     if args.format.json {
         if pairing.reach == Reach::Computer {
             log(format_args!("This URL works only on this computer. {OTHER_WAYS}"));
@@ -49,16 +64,26 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             "This computer has no network address that a phone could reach. Connect it to the phone's network."
         );
     };
-    let address = pairing.url.split("/#").next().unwrap_or_default();
+    let address = &pairing.address;
     let reach = match pairing.reach {
+        _ if pairing.temporary => remote::TEMPORARY,
+        _ if args.app.is_some() && !pairing.trusted => {
+            "Another computer's app can't use this address, as it has no trusted certificate. Run `longleash remote`."
+        }
         Reach::Anywhere => "This address works away from home, while your proxy or tunnel runs.",
-        _ => "This address works only on this network, not away from home. For that, set `public_url` under [server].",
+        _ => {
+            "This address works only on this network, not away from home. For that, and for notifications, run `longleash remote`."
+        }
+    };
+    let by_hand = match &args.app {
+        Some(app) => format!("in the app at {} add the computer {BOLD}{address}{BOLD:#} with the code", printable(app)),
+        None => format!("open {BOLD}{address}{BOLD:#} there and type"),
     };
     let warning = pairing.fingerprint.map(|fingerprint| {
         format!("\nThe phone will warn about the certificate. Go on only if its SHA-256 fingerprint is:\n{fingerprint}")
     });
     output::line(&format!(
-        "{}\nScan this with the phone, or open {BOLD}{address}{BOLD:#} there and type {BOLD}{}{BOLD:#}\n\
+        "{}\nScan this with the phone, or {by_hand} {BOLD}{}{BOLD:#}\n\
          The code works once, for 10 minutes. A paired phone can run commands on this computer.\n\n{reach}{}",
         draw(qr),
         pairing.short_code,
@@ -66,12 +91,18 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     ))
 }
 
-fn agrees_to_lan() -> Result<bool> {
-    let problem = "The daemon listens only on this computer, so no phone can reach it.";
-    let question = format!("{problem}\nAlso serve HTTPS on the local network, from now on?");
-    ensure!(output::is_interactive(), "{problem} {OTHER_WAYS}");
-    ensure!(output::confirm(&question)?, "Nothing was changed. {OTHER_WAYS}");
-    Ok(true)
+/// A daemon that has just started doesn't know its tunnel's address yet.
+async fn once_the_tunnel_is_settled(client: &Client) -> Result<DaemonInfo> {
+    loop {
+        let info: DaemonInfo = client.get("/v1/daemon").await?;
+        match info.tunnel.as_ref().filter(|tunnel| tunnel.url.is_none()).map(|tunnel| &tunnel.problem) {
+            Some(None) => tokio::time::sleep(4 * POLL).await,
+            down => {
+                down.into_iter().flatten().for_each(|problem| log(format_args!("The tunnel is down: {problem}")));
+                return Ok(info);
+            }
+        }
+    }
 }
 
 /// Two rows of modules to a line of text, with the light ones drawn.

@@ -59,6 +59,7 @@ impl Renderer {
                 let what = self.asked.remove(approval_id).unwrap_or_default();
                 format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
             }
+            Fact::HandedOver { agent, .. } => format!("{DIM}Handed over to {}.{DIM:#}\n", printable(agent)),
             Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
             Fact::QueueHeld => format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n"),
             Fact::OptionChosen { option_id, value } => {

@@ -47,7 +47,11 @@ pub fn describe(addresses: &[Address]) -> String {
             Reach::Network => "On this network: ",
             Reach::Computer => "On this computer:",
         };
-        format!("  {place} {}\n", address.url)
+        format!(
+            "  {place} {}{}\n",
+            address.url,
+            if address.temporary { " (for trying out only: it changes at each restart)" } else { "" }
+        )
     };
     let fingerprint = addresses.iter().find_map(|address| address.fingerprint.as_ref());
     let fingerprint = fingerprint.map(|print| format!("  Its certificate's SHA-256 fingerprint:\n  {print}\n"));

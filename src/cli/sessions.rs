@@ -18,7 +18,7 @@ use crate::text::{clip, printable, word};
 
 #[derive(clap::Args)]
 pub struct ListArgs {
-    /// List them all, not only the latest 50
+    /// List them all, not only the latest 50 that are not archived
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -112,7 +112,8 @@ pub async fn latest_here(client: &Client) -> Result<Option<Session>> {
 async fn all(client: &Client) -> Result<Vec<Session>> {
     let (mut sessions, mut before) = (Vec::new(), Some(u64::MAX));
     while let Some(cursor) = before {
-        let page: SessionList = client.get(&format!("/v1/sessions?limit={}&before={cursor}", limits::PAGE)).await?;
+        let page: SessionList =
+            client.get(&format!("/v1/sessions?archived=all&limit={}&before={cursor}", limits::PAGE)).await?;
         sessions.extend(page.sessions);
         before = page.next;
     }

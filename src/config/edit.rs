@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, Value};
 
 use super::{AgentId, AgentSettings, Rule, Settings, write_private};
 
@@ -57,13 +57,17 @@ pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
     })
 }
 
-pub fn turn_on_lan(path: &Path) -> Result<()> {
+/// A key with no value is removed.
+pub fn set_server(path: &Path, values: &[(&str, Option<Value>)]) -> Result<()> {
     edit(path, "server", |server| {
-        let lan = server.entry("lan").or_insert(toml_edit::value(true));
-        if let Some(value) = lan.as_value_mut() {
-            let comments = value.decor().clone();
-            *value = true.into();
-            *value.decor_mut() = comments;
+        for (key, value) in values {
+            let Some(mut value) = value.clone() else {
+                server.remove(key);
+                continue;
+            };
+            let old = server.entry(key).or_insert(Item::None);
+            old.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
+            *old = Item::Value(value);
         }
         Ok(())
     })

@@ -93,7 +93,7 @@ impl Home {
             settings: self.config_file(),
             workplaces: [self, &real]
                 .into_iter()
-                .flat_map(|home| [home.demo_folder(), home.worktrees_folder()])
+                .flat_map(|home| [home.demo_folder(), home.worktrees_folder(), home.attachments_folder()])
                 .collect(),
             program: program.to_owned(),
         }
@@ -143,6 +143,14 @@ impl Home {
 
     pub fn demo_folder(&self) -> PathBuf {
         self.state.join("demo")
+    }
+
+    pub fn push_key(&self) -> PathBuf {
+        self.state.join("push.key")
+    }
+
+    pub fn attachments_folder(&self) -> PathBuf {
+        self.state.join("attachments")
     }
 
     pub fn checkpoints_folder(&self) -> PathBuf {

@@ -3,6 +3,7 @@
 mod agent;
 mod edit;
 mod home;
+mod notify;
 mod policy;
 mod secrets;
 mod settings;
@@ -13,12 +14,13 @@ use std::{fs, io};
 
 pub use agent::{AgentSettings, Configured, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
-pub use edit::{add_agent, add_rules, remove_agent, remove_rule, turn_on_lan};
+pub use edit::{add_agent, add_rules, remove_agent, remove_rule, set_server};
 pub use home::{Contact, Home, OwnFiles, write_private};
+pub use notify::{Language, Push, Webhook, WebhookFormat, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule, at_home};
 pub use secrets::{Place, Secrets};
-pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings};
+pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind};
 use tokio::sync::Notify;
 
 /// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.

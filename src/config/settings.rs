@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::http::Uri;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Configured, Policy};
+use super::{Configured, Policy, Push, Webhook};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +19,8 @@ pub struct Settings {
     pub server: Server,
     pub agents: BTreeMap<AgentId, Configured>,
     pub policy: Policy,
+    pub push: Push,
+    pub webhook: Option<Webhook>,
     pub limits: Limits,
 }
 
@@ -29,6 +31,17 @@ pub struct Server {
     pub lan: bool,
     pub lan_port: Option<u16>,
     pub public_url: Option<PublicUrl>,
+    pub tunnel: Option<TunnelKind>,
+    pub tunnel_port: Option<u16>,
+    pub tunnel_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum TunnelKind {
+    Tailscale,
+    TailscaleFunnel,
+    Cloudflare,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -202,6 +215,7 @@ mod tests {
             ("[[policy.rules]]\naction = 'deny'\nhost = 'https://a.example'", "line 1: `host` is a name"),
             ("[[policy.rules]]\naction = 'deny'\npath = 'a/[b'", "line 1: `path` is no pattern"),
             ("[[policy.rules]]\naction = 'allow'\npath = '/etc/**'", "line 1: an allowed `path` is relative"),
+            ("[webhook]\nurl = 'ntfy.sh/topic'", "line 2: the webhook's `url` is one such as"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),

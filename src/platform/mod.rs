@@ -65,6 +65,13 @@ pub fn is_home_or_above(folder: &Path) -> bool {
     folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
 }
 
+/// On macOS, the command line that is inside an app of that name.
+pub fn in_applications(name: &str) -> Option<std::path::PathBuf> {
+    let app = name[..1].to_uppercase() + &name[1..];
+    Some(format!("/Applications/{app}.app/Contents/MacOS/{app}").into())
+        .filter(|path: &std::path::PathBuf| is_executable(path))
+}
+
 /// As the ACP registry spells it.
 pub fn target() -> String {
     format!("{}-{}", if cfg!(target_os = "macos") { "darwin" } else { "linux" }, std::env::consts::ARCH)

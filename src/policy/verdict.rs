@@ -40,6 +40,7 @@ pub enum Why {
     Longleash,
     NoAllowOnce,
     Choice,
+    Question,
 }
 
 /// A reason to ask, whatever the rules allow.
@@ -82,6 +83,7 @@ impl From<Doubt> for Verdict {
             Why::AgentSettings => format!("{it} holds an agent's settings, which can stop it from asking."),
             Why::Longleash => format!("{it} is Longleash's own: through it an agent could answer its own requests."),
             Why::NoAllowOnce => "The agent offers no way to allow this just once.".into(),
+            Why::Question => "The agent has a question.".into(),
             Why::Choice => "The agent offers several ways to go on.".into(),
         };
         Self { action: Action::Ask, code: why, subject, message, rules: Vec::new(), offer: Vec::new() }

@@ -74,11 +74,8 @@ impl Lan {
     /// With no network there is only the loopback one.
     pub fn addresses(&self) -> Vec<Address> {
         let Some(fingerprint) = &self.fingerprint else { return Vec::new() };
-        let at = |ip: Ipv4Addr, reach| Address {
-            url: format!("https://{ip}:{}", self.port),
-            reach,
-            fingerprint: Some(fingerprint.clone()),
-        };
+        let at =
+            |ip: Ipv4Addr, reach| Address::new(format!("https://{ip}:{}", self.port), reach, Some(fingerprint.clone()));
         let found: Vec<_> = own_addresses().into_iter().map(|ip| at(ip, Reach::Network)).collect();
         if found.is_empty() { vec![at(Ipv4Addr::LOCALHOST, Reach::Computer)] } else { found }
     }

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod lan;
+mod tunnel;
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
@@ -11,9 +12,13 @@ use anyhow::Result;
 pub use lan::TlsListener;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tunnel::Tunnel;
+pub use tunnel::{Plan, TunnelState};
 use utoipa::ToSchema;
 
-use crate::config::{Config, PublicUrl};
+use crate::agent::Launcher;
+use crate::config::{self, Config, PublicUrl, TunnelKind};
+use crate::text::word;
 
 /// Where an address works, the widest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -28,9 +33,21 @@ pub enum Reach {
 pub struct Address {
     pub url: String,
     pub reach: Reach,
+    /// A phone can install the app and get push there.
+    pub trusted: bool,
+    /// It changes at each restart.
+    pub temporary: bool,
     /// The SHA-256 of a self-signed certificate.
     #[schema(required)]
     pub fingerprint: Option<String>,
+}
+
+impl Address {
+    fn new(url: String, reach: Reach, fingerprint: Option<String>) -> Self {
+        let (trusted, temporary) =
+            (url.starts_with("https:") && fingerprint.is_none(), url.ends_with(".trycloudflare.com"));
+        Self { url, reach, trusted, temporary, fingerprint }
+    }
 }
 
 pub struct Remote {
@@ -39,6 +56,7 @@ pub struct Remote {
     /// From a flag, which overrides the settings.
     public_url: Option<PublicUrl>,
     lan: Mutex<lan::Lan>,
+    pub tunnel: Tunnel,
 }
 
 impl Remote {
@@ -49,9 +67,10 @@ impl Remote {
         public_url: Option<PublicUrl>,
         lan_port: u16,
         certificate: PathBuf,
+        launcher: Arc<Launcher>,
     ) -> (Self, TlsListener) {
         let (lan, listener) = lan::Lan::new(lan_port, certificate);
-        (Self { loopback, config, public_url, lan: Mutex::new(lan) }, listener)
+        (Self { loopback, config, public_url, lan: Mutex::new(lan), tunnel: Tunnel::new(loopback, launcher) }, listener)
     }
 
     pub fn serve_lan(&self) -> Result<()> {
@@ -62,17 +81,57 @@ impl Remote {
         self.lan.lock().port
     }
 
-    pub fn public_url(&self) -> Option<PublicUrl> {
+    /// The tunnel's and the user's own. No other name is ever taken from a request.
+    pub fn public_urls(&self) -> Vec<PublicUrl> {
+        let learnt = self.tunnel.state().and_then(|state| state.url?.parse().ok());
+        let mut urls: Vec<_> = learnt.into_iter().chain(self.own_url()).collect();
+        urls.dedup();
+        urls
+    }
+
+    fn own_url(&self) -> Option<PublicUrl> {
         self.public_url.clone().or_else(|| self.config.current().server.public_url.clone())
+    }
+
+    /// That of the settings, unless a flag names a `kind`.
+    pub fn planned_tunnel(&self, kind: Option<TunnelKind>) -> Result<Option<Plan>> {
+        let server = &self.config.current().server;
+        self.plan(kind.or(server.tunnel), server.tunnel_name.clone(), self.own_url())
+    }
+
+    fn plan(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<Option<Plan>> {
+        let name = name.filter(|_| kind == Some(TunnelKind::Cloudflare));
+        anyhow::ensure!(
+            name.is_none() || url.is_some(),
+            "A named Cloudflare tunnel needs `public_url`, the address that is routed to it."
+        );
+        anyhow::ensure!(
+            name.as_ref().is_none_or(|name| name.starts_with(char::is_alphanumeric)),
+            "A tunnel's name begins with a letter or a digit."
+        );
+        let port = self.config.current().server.tunnel_port.unwrap_or(443);
+        Ok(kind.map(|kind| Plan { kind, port, named: name.zip(url) }))
+    }
+
+    /// Saves this way in, in place of the last, once it works.
+    pub async fn set_up(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<()> {
+        let old = self.tunnel.switch_to(self.plan(kind, name.clone(), url.clone())?).await;
+        let values = [("tunnel", kind.map(word)), ("tunnel_name", name), ("public_url", url.map(|url| url.origin))];
+        let save =
+            |()| config::set_server(self.config.path(), &values.map(|(key, value)| (key, value.map(Into::into))));
+        let saved = self.tunnel.settled().await.map_err(anyhow::Error::msg).and_then(save);
+        if saved.is_err() {
+            self.tunnel.switch_to(old).await;
+        }
+        saved
     }
 
     /// The best for a phone comes first.
     pub fn addresses(&self) -> Vec<Address> {
-        let public =
-            self.public_url().map(|url| Address { reach: reach_of(&url.host), url: url.origin, fingerprint: None });
+        let public = self.public_urls().into_iter().map(|url| Address::new(url.origin, reach_of(&url.host), None));
         let lan = self.lan.lock().addresses();
-        let mut addresses: Vec<_> = public.into_iter().chain(lan).chain([self.local_address()]).collect();
-        addresses.sort_by_key(|address| address.reach);
+        let mut addresses: Vec<_> = public.chain(lan).chain([self.local_address()]).collect();
+        addresses.sort_by_key(|address| (address.reach, !address.trusted, address.temporary));
         addresses
     }
 
@@ -82,7 +141,7 @@ impl Remote {
             "127.0.0.1" | "::1" => format!("http://localhost:{}", self.loopback.port()),
             _ => format!("http://{}", self.loopback),
         };
-        Address { url, reach: Reach::Computer, fingerprint: None }
+        Address::new(url, Reach::Computer, None)
     }
 }
 

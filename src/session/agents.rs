@@ -126,6 +126,7 @@ impl Agents {
             errand: Errand::Converse,
             memory,
             trace,
+            attachments: Default::default(),
         }
     }
 
@@ -146,6 +147,14 @@ impl Agents {
         let asked = existing_folder(cwd)?;
         let root = asked.ancestors().find(|folder| settings.cwd == Some(Cwd::GitRoot) && folder.join(".git").exists());
         Ok(scratch.or(root).unwrap_or(&asked).to_string_lossy().into_owned())
+    }
+
+    /// Refuses an agent that can't go on in `cwd`.
+    pub async fn check_successor(&self, id: &str, cwd: &str) -> Result<(), Refusal> {
+        if Path::new(&self.folder(id, cwd).await?) == self.demo_folder && Path::new(cwd) != self.demo_folder {
+            return Err(Code::Invalid.because("The demo works only in its scratch folder. Pick another agent."));
+        }
+        Ok(())
     }
 
     pub fn limits(&self) -> Limits {

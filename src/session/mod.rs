@@ -14,11 +14,11 @@ mod slots;
 mod traces;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use agents::Agents;
-pub use machine::Request;
+pub use machine::{QueueEdit, Request};
 use owner::{Letter, Owner};
 use parking_lot::Mutex;
 pub use removal::Fate;
@@ -29,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use traces::Traces;
 
+use crate::attachments::Attachments;
 use crate::config::{Config, Home};
 use crate::event::{Fact, Prompt};
 use crate::inbox::Reply;
@@ -47,9 +48,9 @@ pub struct Sessions {
     pub traces: Traces,
     pub rules: Rules,
     vaults: Arc<Vaults>,
-    worktrees: PathBuf,
+    home: Home,
     slots: Slots,
-    /// Those that take no request while they, or their worktrees, are removed.
+    /// Those that take no request while they are removed or handed over.
     resting: Arc<Mutex<HashSet<String>>>,
     /// Of the sessions that have an owner now.
     mailboxes: Arc<Mutex<Mailboxes>>,
@@ -70,7 +71,7 @@ impl Sessions {
             traces: Traces::default(),
             rules,
             vaults,
-            worktrees: home.worktrees_folder(),
+            home: home.clone(),
             slots: Slots::default(),
             resting: Arc::default(),
             mailboxes: Arc::default(),
@@ -120,7 +121,7 @@ impl Sessions {
             }
             let mut worktree = None;
             if apart {
-                let added = worktree::add(Path::new(&cwd), &all.worktrees, &id[..8]).await;
+                let added = worktree::add(Path::new(&cwd), &all.home.worktrees_folder(), &id[..8]).await;
                 let (added, folder) = added
                     .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
@@ -151,6 +152,29 @@ impl Sessions {
             let _ = self.request(&session, Request::Reconsider).await;
         }
         Ok(())
+    }
+
+    /// Stops the session's agent, and starts another, which is told the conversation with the next prompt.
+    pub async fn hand_over(&self, session: String, agent: String, by: String) -> Result<(), Refusal> {
+        let place = self.place(&session)?;
+        if place.agent == agent {
+            return Err(Code::Invalid.because(format!("{agent:?} has this session already. Pick another agent.")));
+        }
+        self.agents.check_successor(&agent, &place.cwd).await?;
+        let id = session.clone();
+        let switch =
+            async move |all: Self, by| Ok(all.store.append(&id, [Fact::HandedOver { agent, by }].into()).await?);
+        self.at_rest(session.clone(), by.clone(), move |all| switch(all, by)).await?;
+        self.request(&session, Request::Start).await
+    }
+
+    pub fn place(&self, session: &str) -> Result<sessions::Place, Refusal> {
+        self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
+    }
+
+    /// For a session that is known to exist.
+    pub fn attachments(&self, session: &str) -> Attachments {
+        Attachments(self.home.attachments_folder().join(session))
     }
 
     /// Cuts the running turns, holds the queues, and waits until every agent is gone.

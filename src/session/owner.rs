@@ -192,7 +192,12 @@ impl Owner {
         self.limits = self.all.agents.limits();
         let slot = self.all.slots.claim(self.limits.live_agents as usize);
         let trace = self.all.traces.of(&self.id);
-        let spec = Spec { memory, trace, ..self.all.agents.spec_of(&self.place.agent, settings, &self.place.cwd) };
+        let spec = Spec {
+            memory,
+            trace,
+            attachments: self.all.attachments(&self.id),
+            ..self.all.agents.spec_of(&self.place.agent, settings, &self.place.cwd)
+        };
         self.run = Some((Run::start(spec, slot.admitted()), slot));
     }
 }

@@ -21,6 +21,30 @@ impl Queue {
         self.waiting.push((prompt, false));
     }
 
+    pub fn put_back(&mut self, prompt: Prompt) {
+        self.waiting.insert(0, (prompt, false));
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Prompt> {
+        self.waiting.iter_mut().map(|(prompt, _)| prompt).find(|prompt| prompt.prompt_id == id)
+    }
+
+    pub fn remove(&mut self, id: &str) -> Option<Prompt> {
+        self.waiting.extract_if(.., |(prompt, _)| prompt.prompt_id == id).next().map(|(prompt, _)| prompt)
+    }
+
+    /// Moves these to the front, and gives the ids of those that it moved. A steer or an interrupt keeps its own rank.
+    pub fn reorder(&mut self, order: &[String]) -> Vec<String> {
+        let place =
+            |prompt: &Prompt| order.iter().position(|id| *id == prompt.prompt_id && prompt.delivery == Delivery::Queue);
+        self.waiting.sort_by_cached_key(|(prompt, _)| place(prompt).unwrap_or(usize::MAX));
+        self.waiting
+            .iter()
+            .filter(|(prompt, _)| place(prompt).is_some())
+            .map(|(prompt, _)| prompt.prompt_id.clone())
+            .collect()
+    }
+
     /// The prompt that runs next.
     pub fn pop(&mut self) -> Option<Prompt> {
         let free = self.waiting.iter().enumerate().filter(|(_, (_, held))| !held);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::review::failed;
-use super::{Request, Sessions, machine, no_such_session};
+use super::{Request, Sessions, machine};
 use crate::event::{Fact, Worktree};
 use crate::refusal::{Code, Refusal};
 use crate::store::Outlast;
@@ -51,6 +51,8 @@ impl Sessions {
             if let Some(root) = all.place(&session)?.repository {
                 all.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
             }
+            let deleted = all.attachments(&session).delete_all();
+            deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
             all.traces.forget(&session);
             Ok(all.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
         })
@@ -73,7 +75,7 @@ impl Sessions {
     }
 
     /// Stops the session, and does `work` while nothing can wake it. A client that hangs up doesn't cut that short.
-    async fn at_rest<Work: Future<Output = Result<(), Refusal>> + Send>(
+    pub(super) async fn at_rest<Work: Future<Output = Result<(), Refusal>> + Send>(
         &self,
         session: String,
         by: String,
@@ -98,10 +100,6 @@ impl Sessions {
         });
         working.await.unwrap_or_else(|_| Err(machine::shutting_down()))
     }
-
-    fn place(&self, session: &str) -> Result<Place, Refusal> {
-        self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
-    }
 }
 
 fn worktree_of(place: &Place) -> Result<Worktree, Refusal> {
@@ -109,5 +107,5 @@ fn worktree_of(place: &Place) -> Result<Worktree, Refusal> {
 }
 
 pub(super) fn being_removed() -> Refusal {
-    Code::Conflict.because("This session or its worktree is being removed.")
+    Code::Unavailable.because("This session is being handed over or removed. Try again in a moment.")
 }

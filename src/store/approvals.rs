@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{Batch, Result, all, json, one, spelled};
 use crate::event::{Event, Fact, PermissionOption, choices};
 use crate::policy::Verdict;
+use crate::question::Question;
 use crate::update::ToolCall;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -33,18 +34,21 @@ pub struct Approval {
     pub choices: Vec<PermissionOption>,
     /// Why it asks.
     pub verdict: Verdict,
+    #[schema(required)]
+    pub question: Option<Question>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalKind {
     Permission,
+    Question,
 }
 
 pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     match &event.fact {
-        Fact::ApprovalRequested { approval_id, tool_call, options, verdict } => batch.execute(
-            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?)",
+        Fact::ApprovalRequested { approval_id, tool_call, options, verdict, question } => batch.execute(
+            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 event.seq,
                 approval_id,
@@ -52,6 +56,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
                 event.at.to_string(),
                 to_string(options)?,
                 to_string(verdict)?,
+                to_string(question)?,
                 to_string(tool_call)?
             ],
         ),
@@ -59,9 +64,10 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             "UPDATE approvals SET tool_call = ?2, verdict = ?3 WHERE id = ?1",
             [approval_id, &to_string(tool_call)?, &to_string(verdict)?],
         ),
-        Fact::ApprovalResolved { approval_id, .. } => {
-            batch.execute("UPDATE approvals SET tool_call = NULL, verdict = NULL WHERE id = ?", [approval_id])
-        }
+        Fact::ApprovalResolved { approval_id, .. } => batch.execute(
+            "UPDATE approvals SET tool_call = NULL, verdict = NULL, question = NULL WHERE id = ?",
+            [approval_id],
+        ),
         _ => Ok(()),
     }
 }
@@ -73,9 +79,11 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
                WHERE tool_call IS NOT NULL ORDER BY seq";
     all(db, sql, [], |row| {
         let (tool_call, options): (_, Vec<_>) = (json(row, "tool_call")?, json(row, "options")?);
+        let question: Option<Question> = json(row, "question")?;
         Ok(Approval {
             id: row.get("id")?,
-            kind: ApprovalKind::Permission,
+            kind: if question.is_some() { ApprovalKind::Question } else { ApprovalKind::Permission },
+            question,
             session: row.get("session")?,
             agent: row.get("agent")?,
             cwd: row.get("cwd")?,
@@ -92,4 +100,12 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
 /// The session that asked, whether or not it was answered.
 pub fn session_of(db: &Connection, approval: &str) -> Result<Option<String>> {
     Ok(one(db, "SELECT session FROM approvals WHERE id = ?", [approval], |row| Ok(row.get(0)?))?.flatten())
+}
+
+pub fn is_pending(db: &Connection, approval: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM approvals WHERE id = ? AND tool_call IS NOT NULL")?.exists([approval])?)
+}
+
+pub fn count(db: &Connection) -> Result<usize> {
+    Ok(db.query_one("SELECT count(*) FROM approvals WHERE tool_call IS NOT NULL", [], |row| row.get(0))?)
 }

@@ -69,8 +69,8 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             batch.execute(sql, params![session, tool_call.id()])?;
             let call = Call(tool_call);
             batch.execute(
-                "INSERT INTO audit (seq, session, call, approval, at, kind, summary, outcome, verdict)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?)",
+                "INSERT INTO audit (seq, session, call, approval, at, kind, summary, outcome, verdict, agent)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?, (SELECT agent FROM sessions WHERE id = ?2))",
                 params![
                     event.seq,
                     session,
@@ -102,9 +102,8 @@ pub(super) fn call_seen(batch: &Batch, session: &str, entry: &Event, call: &Tool
         return Ok(());
     }
     // What an adopted session did earlier was asked elsewhere.
-    let sql =
-        "INSERT INTO audit (seq, session, call, at, kind, summary, outcome) SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked'
-         WHERE NOT (SELECT adopting FROM sessions WHERE id = ?1) AND NOT EXISTS (
+    let sql = "INSERT INTO audit (seq, session, call, at, kind, summary, outcome, agent)
+         SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked', agent FROM sessions WHERE id = ?1 AND NOT adopting AND NOT EXISTS (
              SELECT 1 FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NOT NULL
                  AND seq > min(?3, (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)))
          ON CONFLICT (seq) DO UPDATE SET kind = ?5, summary = ?6";
@@ -115,7 +114,7 @@ pub(super) fn call_seen(batch: &Batch, session: &str, entry: &Event, call: &Tool
 pub fn page(db: &Connection, session: Option<&str>, before: Seq, limit: usize) -> Result<AuditPage> {
     let which = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
     let sql = format!(
-        "SELECT audit.*, coalesce(verdict, 'null') AS judged, agent, cwd FROM audit LEFT JOIN sessions ON id = session
+        "SELECT audit.*, coalesce(verdict, 'null') AS judged, cwd FROM audit LEFT JOIN sessions ON id = session
          WHERE {which} AND seq < ?2 ORDER BY seq DESC LIMIT ?3"
     );
     let mut entries = all(db, &sql, params![session, log::in_range(before), limit + 1], |row| {

@@ -33,16 +33,27 @@ pub struct Device {
     pub last_seen_at: Timestamp,
     /// Whether it is the one that asks.
     pub current: bool,
+    /// The origin of the other computer's app that it paired from.
+    #[schema(required)]
+    pub app: Option<String>,
 }
 
-pub fn add(batch: &mut Batch, id: String, hash: TokenHash, name: String, scope: Scope) -> Result<()> {
-    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
-    batch.execute(sql, params![id, hash, name, word(scope), now().to_string()])?;
+pub fn add(
+    batch: &mut Batch,
+    id: String,
+    hash: TokenHash,
+    name: String,
+    scope: Scope,
+    app: Option<String>,
+) -> Result<()> {
+    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6)";
+    batch.execute(sql, params![id, hash, name, word(scope), now().to_string(), app])?;
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
 
 pub fn remove(batch: &mut Batch, id: String, name: String) -> Result<()> {
     batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
+    super::subscriptions::remove(batch, &id, None)?;
     batch.log(None, Fact::DeviceRevoked { device_id: id, name })
 }
 
@@ -59,6 +70,7 @@ pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
             scope: spelled(row, "scope")?,
             created_at: spelled(row, "created_at")?,
             last_seen_at: spelled(row, "last_seen_at")?,
+            app: row.get("app")?,
             current: row.get("current")?,
         };
         Ok((row.get("token_hash")?, device))

@@ -5,9 +5,11 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::queue::{self, QueuedPrompt};
+use super::retelling::retell;
 use super::{Batch, Result, all, json, log, one, spelled};
 use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, Undo, Worktree};
-use crate::limits::PAGE_BYTES;
+use crate::limits::{BRIEFING_BYTES, PAGE_BYTES};
 use crate::text::{headline, word};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -28,15 +30,43 @@ pub struct Session {
     pub active_at: Timestamp,
     #[schema(required)]
     pub worktree: Option<Worktree>,
+    pub archived: bool,
+    #[schema(required)]
+    pub usage: Option<Usage>,
     pub queue: Vec<QueuedPrompt>,
     pub options: Vec<SessionOption>,
 }
 
+/// Tokens of the agent's context.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct QueuedPrompt {
-    pub id: String,
-    pub text: String,
-    pub held: bool,
+pub struct Usage {
+    pub used: u64,
+    pub size: u64,
+    #[schema(required)]
+    pub cost: Option<Cost>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SlashCommand {
+    name: String,
+    description: String,
+    /// What may follow its name.
+    #[schema(required)]
+    hint: Option<String>,
+}
+
+/// Which sessions to list, besides those that are not archived.
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Archive {
+    Only,
+    All,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -77,6 +107,8 @@ pub struct Saved {
     pub queue: Vec<(Prompt, bool)>,
     /// The undos that its agent has yet to hear of.
     pub untold: Vec<Undo>,
+    /// The conversation so far, for an agent that it was handed over to.
+    pub briefing: Option<String>,
 }
 
 pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
@@ -99,21 +131,31 @@ pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             set("UPDATE sessions SET agent_session = ?2, adopting = 0 WHERE id = ?1", &run.agent_session)?
         }
         Fact::Prompt(prompt) => {
-            batch
-                .execute("INSERT INTO prompts VALUES (?, ?, ?, 'queued')", params![id, prompt.prompt_id, event.seq])?;
-            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &headline(&prompt.text))?;
+            let title = headline(&prompt.text).or_else(|| Some(prompt.attachments.first()?.name.clone()));
+            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &title)?;
         }
-        Fact::QueueHeld | Fact::QueueReleased => set(
-            "UPDATE prompts INDEXED BY prompts_open SET state = ?2
-             WHERE session = ?1 AND state != 'ended' AND state != 'running'",
-            &if event.fact == Fact::QueueHeld { "held" } else { "queued" },
+        Fact::TurnStarted { note, .. } => batch.execute(
+            "UPDATE sessions SET turn_seq = ?2, needs_briefing = needs_briefing AND ?3 IS NULL WHERE id = ?1",
+            params![id, event.seq, note],
         )?,
-        Fact::TurnStarted { prompt_id, .. } => {
-            set("UPDATE prompts SET state = 'running' WHERE session = ?1 AND id = ?2", prompt_id)?;
-            set("UPDATE sessions SET turn_seq = ?2 WHERE id = ?1", &event.seq)?;
+        Fact::Renamed { title } => set("UPDATE sessions SET title = ?2, is_renamed = 1 WHERE id = ?1", title)?,
+        Fact::Archived { archived } => set("UPDATE sessions SET is_archived = ?2 WHERE id = ?1", archived)?,
+        Fact::HandedOver { agent, .. } => set(
+            "UPDATE sessions SET agent = ?2, agent_session = NULL, adopting = 0, chosen = '{}', options_seq = NULL,
+                 commands_seq = NULL, usage = NULL, needs_briefing = turn_seq IS NOT NULL WHERE id = ?1",
+            agent,
+        )?,
+        Fact::Update { update } if update.kind() == "available_commands_update" => {
+            set("UPDATE sessions SET commands_seq = ?2 WHERE id = ?1", &event.seq)?;
         }
-        Fact::TurnEnded { prompt_id, .. } => {
-            set("UPDATE prompts SET state = 'ended' WHERE session = ?1 AND id = ?2", prompt_id)?;
+        Fact::Update { update } if update.kind() == "usage_update" => {
+            if let Some((used, size)) = update.field("used").as_u64().zip(update.field("size").as_u64()) {
+                let usage = Usage { used, size, cost: Cost::deserialize(update.field("cost")).ok() };
+                // An update that names no cost leaves the last.
+                let mut patch = serde_json::to_value(&usage)?;
+                patch.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                set("UPDATE sessions SET usage = json_patch(coalesce(usage, '{}'), ?2) WHERE id = ?1", &patch)?;
+            }
         }
         Fact::Options { .. } => set("UPDATE sessions SET options_seq = ?2 WHERE id = ?1", &event.seq)?,
         Fact::OptionChosen { option_id, value } => batch.execute(
@@ -122,15 +164,19 @@ pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
         )?,
         Fact::Update { update } if update.kind() == "session_info_update" => {
             if let Some(title) = update.field("title").as_str().and_then(headline) {
-                set("UPDATE sessions SET title = ?2 WHERE id = ?1", &title)?;
+                set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND NOT is_renamed", &title)?;
             }
         }
         _ => {}
     }
     // Going to sleep is no activity, and chunks would reorder the list as the user reads it.
     if matches!(event.fact, Fact::Prompt(_) | Fact::ApprovalRequested { .. } | Fact::TurnEnded { .. }) {
-        let sql = "UPDATE sessions SET active_at = ?2, active_seq = ?3 WHERE id = ?1";
-        batch.execute(sql, params![id, event.at.to_string(), event.seq])?;
+        let sql = "UPDATE sessions SET active_at = ?2, active_seq = ?3, is_archived = is_archived AND ?4 WHERE id = ?1";
+        let needs_nobody = match &event.fact {
+            Fact::ApprovalRequested { verdict, .. } => verdict.action != crate::config::Action::Ask,
+            fact => !matches!(fact, Fact::Prompt(_)),
+        };
+        batch.execute(sql, params![id, event.at.to_string(), event.seq, needs_nobody])?;
     }
     Ok(())
 }
@@ -144,9 +190,11 @@ pub fn exists(db: &Connection, id: &str) -> Result<bool> {
 }
 
 /// Most recently active first.
-pub fn list(db: &Connection, before: Seq, limit: usize) -> Result<SessionList> {
-    let mut query = db.prepare_cached("SELECT * FROM sessions WHERE active_seq < ? ORDER BY active_seq DESC")?;
-    let mut rows = query.query([log::in_range(before)])?;
+pub fn list(db: &Connection, before: Seq, limit: usize, archive: Option<Archive>) -> Result<SessionList> {
+    let mut query = db.prepare_cached(
+        "SELECT * FROM sessions WHERE active_seq < ? AND (is_archived = ? OR ?) ORDER BY active_seq DESC",
+    )?;
+    let mut rows = query.query(params![log::in_range(before), archive.is_some(), archive == Some(Archive::All)])?;
     let (mut sessions, mut bytes, mut last) = (Vec::new(), 0, None);
     while let Some(row) = rows.next()? {
         if sessions.len() == limit || bytes >= PAGE_BYTES {
@@ -175,7 +223,8 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
-            queue: queue(db, id)?,
+            queue: queue::waiting(db, id)?,
+            briefing: row.get::<_, bool>("needs_briefing")?.then(|| retell(db, id, BRIEFING_BYTES)).transpose()?,
             untold: super::turns::untold(db, id)?,
         })
     })
@@ -227,10 +276,7 @@ pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
 
 fn session(db: &Connection, row: &Row) -> Result<Session> {
     let id: String = row.get("id")?;
-    let mut queue: Vec<_> = queue(db, &id)?.into_iter().enumerate().collect();
-    queue.sort_by_key(|(arrival, (prompt, _))| prompt.delivery.rank(*arrival));
-    let queued =
-        |(prompt, held): (Prompt, bool)| QueuedPrompt { id: prompt.prompt_id, text: prompt.text.to_string(), held };
+    let usage = row.get::<_, Option<String>>("usage")?.as_deref().map(serde_json::from_str).transpose()?;
     Ok(Session {
         agent: row.get("agent")?,
         cwd: row.get("cwd")?,
@@ -240,7 +286,9 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
         created_at: spelled(row, "created_at")?,
         active_at: spelled(row, "active_at")?,
         worktree: place_in(row)?.worktree,
-        queue: queue.into_iter().map(|(_, entry)| queued(entry)).collect(),
+        archived: row.get("is_archived")?,
+        usage,
+        queue: queue::shown(db, &id)?,
         options: options(db, row)?,
         id,
     })
@@ -251,10 +299,18 @@ fn place_in(row: &Row) -> Result<Place> {
     Ok(Place { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
 }
 
-fn queue(db: &Connection, session: &str) -> Result<Vec<(Prompt, bool)>> {
-    let sql = "SELECT body, state = 'held' AS held FROM prompts INDEXED BY prompts_open JOIN events USING (seq)
-               WHERE prompts.session = ? AND state != 'ended' AND state != 'running' ORDER BY prompts.seq";
-    all(db, sql, [session], |row| Ok((json(row, "body")?, row.get("held")?)))
+pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {
+    let sql = "SELECT body FROM sessions JOIN events ON seq = commands_seq WHERE id = ?";
+    let event: serde_json::Value = one(db, sql, [id], |row| json(row, "body"))?.unwrap_or_default();
+    let command = |it: &serde_json::Value| {
+        let (name, description) = (it["name"].as_str()?.into(), it["description"].as_str().unwrap_or_default().into());
+        Some(SlashCommand {
+            name,
+            description,
+            hint: it["input"]["hint"].as_str().filter(|hint| !hint.is_empty()).map(Into::into),
+        })
+    };
+    Ok(event["update"]["availableCommands"].as_array().into_iter().flatten().filter_map(command).collect())
 }
 
 fn options(db: &Connection, session: &Row) -> Result<Vec<SessionOption>> {

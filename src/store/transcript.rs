@@ -47,6 +47,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
         | Fact::Undone(_)
+        | Fact::HandedOver { .. }
+        | Fact::WorktreeRemoved { .. }
         | Fact::ApprovalRequested { .. }
         | Fact::ApprovalUpdated { .. }
         | Fact::ApprovalResolved { .. } => {}
@@ -121,7 +123,7 @@ fn headline_of(fact: &Fact) -> Option<String> {
     })
 }
 
-pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
+pub fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
     let sql = "SELECT headline FROM transcript WHERE session = ? AND headline IS NOT NULL ORDER BY seq DESC LIMIT 1";
     one(db, sql, [session], |row| Ok(row.get(0)?))
 }

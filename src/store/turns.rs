@@ -40,7 +40,7 @@ pub enum TurnKind {
 
 pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
     match &event.fact {
-        Fact::TurnStarted { prompt_id, text, checkpoint, note } => {
+        Fact::TurnStarted { prompt_id, text, checkpoint, note, .. } => {
             if note.is_some() {
                 batch.execute("UPDATE turns SET is_untold = 0 WHERE session = ? AND is_untold", [session])?;
             }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
-use super::{Bells, Outlast, Result, StoreError, approvals, audit, rules, sessions, transcript, turns};
+use super::{Bells, Outlast, Result, StoreError, approvals, audit, queue, rules, sessions, transcript, turns};
 use crate::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
@@ -147,6 +147,7 @@ impl Batch {
         rules::project(self, &event)?;
         if let Some(session) = session {
             sessions::project(self, session, &event)?;
+            queue::project(self, session, &event)?;
             transcript::project(self, session, &event)?;
             turns::project(self, session, &event)?;
         }

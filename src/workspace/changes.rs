@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::Vault;
 use super::git::{self, records};
+use super::undo::Caution;
 use crate::event::Counts;
 use crate::limits::PATCH_BYTES;
 
@@ -37,6 +38,8 @@ pub struct ChangedFile {
     /// It existed at one of the checkpoints, which holds no copy of it.
     #[serde(skip)]
     pub is_unsaved: bool,
+    #[serde(skip)]
+    pub caution: Option<Caution>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -53,6 +56,8 @@ pub enum FileStatus {
 pub enum Omitted {
     Binary,
     TooLarge,
+    /// No checkpoint holds it.
+    Ignored,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -95,6 +100,7 @@ impl ChangedFile {
             reported: false,
             names,
             is_unsaved: false,
+            caution: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod changes;
 mod checkpoint;
+mod files;
 mod git;
 pub mod reported;
 mod undo;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Weak};
 
 pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
 pub use checkpoint::Vault;
+pub use files::complete;
 use parking_lot::Mutex;
 pub use undo::UndoFile;
 

@@ -23,7 +23,28 @@ pub struct UndoFile {
     pub reported: bool,
     #[schema(required)]
     pub blocked: Option<Blocked>,
+    /// Why it starts unselected, even if it was reported.
+    #[schema(required)]
+    pub caution: Option<Caution>,
     pub selected: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Caution {
+    /// The daemon was killed in the turn, and the file changed after the turn's last event.
+    Late,
+    /// A file that no checkpoint holds vanished in the turn, and this new one may be its only copy.
+    Moved,
+}
+
+impl Caution {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Late => "changed after the daemon was killed, so it may hold your own work",
+            Self::Moved => "may be the only copy of an ignored file that the turn moved",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -68,8 +89,16 @@ impl Held<'_> {
                 (file.names.iter().any(|name| since.contains(name)) || self.obstacle(file, &going).is_some())
                     .then_some(Blocked::Changed)
             };
-            let ChangedFile { path, old_path, status, reported, .. } = file.clone();
-            UndoFile { path, old_path, status, reported, blocked, selected: reported && blocked.is_none() }
+            let ChangedFile { path, old_path, status, reported, caution, .. } = file.clone();
+            UndoFile {
+                path,
+                old_path,
+                status,
+                reported,
+                blocked,
+                caution,
+                selected: reported && blocked.is_none() && caution.is_none(),
+            }
         };
         Ok(files.iter().map(preview).collect())
     }

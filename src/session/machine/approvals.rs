@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Effect, Process, Step};
 use crate::agent::Command;
 use crate::config::{Action, Rule};
-use crate::event::{Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by};
+use crate::event::{Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block};
 use crate::inbox::{Permission, Remember, Reply};
 use crate::limits::PENDING_APPROVALS;
 use crate::policy::Call;
@@ -16,12 +16,16 @@ use crate::update::ToolCall;
 impl Step<'_> {
     pub(super) fn ask(&mut self, request: Value, stated: ToolCall, options: Vec<PermissionOption>) {
         let shown = self.session.calls.learn_request(&stated);
-        let permission = Permission::new(request, stated, options, self.world.judge(&shown), shown);
+        self.put(Permission::new(request, stated, options, self.world.judge(&shown), shown));
+    }
+
+    pub(super) fn put(&mut self, permission: Permission) {
         self.log(Fact::ApprovalRequested {
             approval_id: permission.id.clone(),
             tool_call: permission.shown.clone(),
             options: permission.options.clone(),
             verdict: permission.verdict.clone(),
+            question: permission.question.clone(),
         });
         let crossed_a_cancel = self.session.process == Process::Stopping
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
@@ -45,6 +49,9 @@ impl Step<'_> {
         else {
             return Err(Code::AlreadyResolved.because("This was already answered or withdrawn."));
         };
+        if !permission.is_as_shown(&reply) {
+            return Err(Code::Conflict.because("The request has changed since it was shown. Look at it again."));
+        }
         permission.check(&reply).map_err(|problem| Code::Invalid.because(problem))?;
         let steer = reply.reason().map(|reason| reason_as_prompt(&permission.shown, reason, &by));
         if steer.is_some() {
@@ -79,7 +86,7 @@ impl Step<'_> {
 
     /// Judges again each approval for which `has_changed` says whether its call has.
     pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut Permission) -> Option<bool>) {
-        for permission in self.session.inbox.pending_mut() {
+        for permission in self.session.inbox.pending_mut().iter_mut().filter(|it| it.question.is_none()) {
             let Some(has_changed) = has_changed(permission) else { continue };
             if permission.judged(self.world.judge(&permission.shown)) || has_changed {
                 self.effects.push(Effect::Log(Fact::ApprovalUpdated {
@@ -104,6 +111,16 @@ impl Step<'_> {
             (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
         let option = option_id.clone().or_else(|| permission.option_for(decision));
         self.log(Fact::ApprovalResolved { approval_id: permission.id, decision, by: by.into(), option_id, reason });
+        if permission.question.is_some() {
+            let result = match decision {
+                Decision::Allow => {
+                    json!({"action": "accept", "content": reply.and_then(|it| it.content.clone()).unwrap_or_default()})
+                }
+                Decision::Deny => json!({"action": "decline"}),
+                Decision::Cancelled => json!({"action": "cancel"}),
+            };
+            return self.send(Command::Respond { request: permission.request, result });
+        }
         let allowed = (decision == Decision::Allow).then_some(permission.shown);
         self.send(Command::Answer { request: permission.request, option, allowed });
     }
@@ -112,6 +129,13 @@ impl Step<'_> {
 /// ACP's answer has no room for a reason.
 fn reason_as_prompt(call: &ToolCall, reason: &str, by: &str) -> Prompt {
     let text = format!("I denied this: {}\n\n{reason}", Call(call).summary());
-    let content = Some([json!({"type": "text", "text": text})].into());
-    Prompt { prompt_id: random::id(), text: reason.into(), content, delivery: Delivery::Steer, by: by.into() }
+    let content = Some([text_block(&text)].into());
+    Prompt {
+        prompt_id: random::id(),
+        text: reason.into(),
+        content,
+        attachments: Vec::new(),
+        delivery: Delivery::Steer,
+        by: by.into(),
+    }
 }

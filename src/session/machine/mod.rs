@@ -3,6 +3,8 @@
 //! Every race (two answers, a cancel against an allow, an exit in mid-turn) is an order of inputs here.
 
 mod approvals;
+mod editing;
+mod notes;
 #[cfg(test)]
 mod properties;
 mod reports;
@@ -19,6 +21,7 @@ use crate::policy::Verdict;
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Saved;
 use crate::update::ToolCall;
+pub use editing::QueueEdit;
 use turns::{Awaited, Cut, Turn};
 
 /// What a step may look up. Looking changes nothing.
@@ -49,6 +52,9 @@ pub enum Request {
         id: String,
         value: String,
     },
+    EditQueue(QueueEdit),
+    /// Its title, or whether it is archived.
+    Label(Vec<Fact>),
     /// The rules have changed.
     Reconsider,
     /// Files were put back, which the agent must hear.
@@ -106,7 +112,9 @@ pub struct Machine {
     turn: Option<Turn>,
     /// What the checkpoint under way is for.
     awaited: Option<Awaited>,
+    /// This and the next go with the next prompt.
     untold: Vec<Undo>,
+    briefing: Option<String>,
     queue: Queue,
     inbox: Inbox,
     calls: Calls,
@@ -136,6 +144,7 @@ impl Machine {
             turn: None,
             awaited: None,
             untold: saved.untold,
+            briefing: saved.briefing,
             queue: Queue::restore(saved.queue),
             inbox: Inbox::default(),
             calls: Calls::default(),
@@ -169,6 +178,8 @@ impl Machine {
                 step.stop();
             }
             Request::Answer { approval, reply, by } => step.answer(&approval, reply, by)?,
+            Request::EditQueue(edit) => step.edit_queue(edit)?,
+            Request::Label(facts) => facts.into_iter().for_each(|fact| step.log(fact)),
             Request::Reconsider => step.reconsider(|_| Some(false)),
             Request::Undone(undo) => {
                 step.session.untold.push(undo.clone());

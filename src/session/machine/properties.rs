@@ -151,6 +151,7 @@ impl Game {
         let saved = Saved {
             place: Default::default(),
             untold: Vec::new(),
+            briefing: None,
             status: Status::Asleep,
             agent_session: None,
             adopting: false,
@@ -189,7 +190,14 @@ impl Game {
                 }
                 self.machine
                     .request(
-                        Request::Prompt(Prompt { prompt_id, text: "".into(), content: None, delivery, by }),
+                        Request::Prompt(Prompt {
+                            prompt_id,
+                            text: "".into(),
+                            content: None,
+                            attachments: Vec::new(),
+                            delivery,
+                            by,
+                        }),
                         &self.project,
                     )
                     .unwrap()
@@ -370,7 +378,7 @@ impl Game {
                 assert!(agent.asking.is_empty(), "every request is answered before a stop");
                 agent.told_to_stop = true;
             }
-            Command::Cancel | Command::Choose { .. } => {}
+            Command::Cancel | Command::Choose { .. } | Command::Respond { .. } => {}
         }
     }
 

@@ -4,6 +4,7 @@ use super::turns::Cut;
 use super::{Effect, Process, Step, Timer};
 use crate::agent::{Report, Survey};
 use crate::event::{Fact, Notice, NoticeCode, by, stop};
+use crate::inbox::Permission;
 
 impl Step<'_> {
     pub(super) fn report(&mut self, report: Report) {
@@ -45,6 +46,7 @@ impl Step<'_> {
                 self.log(Fact::OptionChosen { option_id: id, value });
             }
             Report::Asked { request, call, options } => self.ask(request, call, options),
+            Report::Questioned { request, call, question } => self.put(Permission::asking(request, call, question)),
             Report::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
             Report::TurnEnded { stop_reason, stderr } => {
                 self.explain_silence(&stop_reason, &stderr);

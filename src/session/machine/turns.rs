@@ -1,10 +1,8 @@
 //! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
 
-use serde_json::json;
-
-use super::{Effect, Process, Step};
+use super::{Effect, Process, Step, notes};
 use crate::agent::Command;
-use crate::event::{Delivery, Fact, NoticeCode, Prompt, Undo, stop};
+use crate::event::{Delivery, Fact, NoticeCode, Prompt, stop};
 use crate::limits;
 use crate::refusal::{Code, Refusal};
 use crate::session::checkpoints::{self, Checkpoint};
@@ -30,9 +28,6 @@ pub enum Awaited {
     /// A turn has ended only once its changes are known, so that what the user does next is not taken for the agent's.
     End { prompt_id: String, stop_reason: String },
 }
-
-/// Of the files that one note names.
-const NOTED_PATHS: usize = 50;
 
 /// Why the agent was told to end its turn.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,10 +118,12 @@ impl Step<'_> {
                 session.calls.clear();
                 let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
                 // Beside other text, an agent wouldn't see a slash command.
-                let is_heard = !session.untold.is_empty() && !prompt.text.starts_with('/');
-                let note = is_heard.then(|| undo_note(&std::mem::take(&mut session.untold)));
+                let is_heard =
+                    (!session.untold.is_empty() || session.briefing.is_some()) && !prompt.text.starts_with('/');
+                let note =
+                    is_heard.then(|| notes::compose(session.briefing.take(), &std::mem::take(&mut session.untold)));
                 self.log(started(&prompt, checkpoint, note.clone()));
-                self.send(Command::Prompt(with_note(prompt, note)));
+                self.send(Command::Prompt(notes::attach(note, prompt)));
             }
         }
         let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.steered_by.is_some()) else { return };
@@ -196,24 +193,11 @@ impl Step<'_> {
 }
 
 fn started(prompt: &Prompt, checkpoint: Option<String>, note: Option<String>) -> Fact {
-    Fact::TurnStarted { prompt_id: prompt.prompt_id.clone(), text: prompt.text.clone(), checkpoint, note }
-}
-
-fn undo_note(undos: &[Undo]) -> String {
-    let paths: std::collections::BTreeSet<_> = undos.iter().flat_map(|undo| &undo.paths).collect();
-    let named: Vec<_> = paths.iter().take(NOTED_PATHS).map(|path| json!(path).to_string()).collect();
-    let more =
-        if paths.len() > named.len() { format!(", and {} more", paths.len() - named.len()) } else { String::new() };
-    format!(
-        "[Since your last turn, the user undid changes to these files of the repository: {}{more}. \
-         Read them again before you rely on them, and don't redo those changes unless asked.]\n\n",
-        named.join(", ")
-    )
-}
-
-fn with_note(prompt: Prompt, note: Option<String>) -> Prompt {
-    let Some(note) = note else { return prompt };
-    let plain = [json!({"type": "text", "text": prompt.text})];
-    let blocks = prompt.content.as_deref().unwrap_or(&plain).iter().cloned();
-    Prompt { content: Some([json!({"type": "text", "text": note})].into_iter().chain(blocks).collect()), ..prompt }
+    Fact::TurnStarted {
+        prompt_id: prompt.prompt_id.clone(),
+        text: prompt.text.clone(),
+        attachments: prompt.attachments.clone(),
+        checkpoint,
+        note,
+    }
 }

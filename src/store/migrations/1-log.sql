@@ -36,6 +36,12 @@ CREATE TABLE sessions (
     adopting INTEGER NOT NULL,
     chosen TEXT NOT NULL DEFAULT '{}',
     options_seq INTEGER,
+    commands_seq INTEGER,
+    usage TEXT,
+    is_renamed INTEGER NOT NULL DEFAULT 0,
+    is_archived INTEGER NOT NULL DEFAULT 0,
+    -- From a handover until the new agent is told the conversation.
+    needs_briefing INTEGER NOT NULL DEFAULT 0,
     worktree TEXT,
     -- The top of the git repository that its checkpoints are of.
     repository TEXT
@@ -49,6 +55,9 @@ CREATE TABLE prompts (
     id TEXT NOT NULL,
     seq INTEGER NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('queued', 'held', 'running', 'ended')),
+    -- Its seq, until the queue is reordered.
+    place INTEGER NOT NULL,
+    edited_text TEXT,
     PRIMARY KEY (session, id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX prompts_open ON prompts (session, seq) WHERE state != 'ended';
@@ -60,6 +69,7 @@ CREATE TABLE approvals (
     at TEXT NOT NULL,
     options TEXT NOT NULL,
     verdict TEXT,
+    question TEXT,
     -- Null once it is resolved.
     tool_call TEXT
 ) STRICT;
@@ -97,6 +107,7 @@ CREATE TABLE turns (
 CREATE TABLE audit (
     seq INTEGER PRIMARY KEY,
     session TEXT,
+    agent TEXT,
     call TEXT,
     -- Null for a call that ran unasked.
     approval TEXT UNIQUE,
@@ -125,10 +136,18 @@ CREATE TABLE devices (
     name TEXT NOT NULL,
     scope TEXT NOT NULL,
     created_at TEXT NOT NULL,
-    last_seen_at TEXT NOT NULL
+    last_seen_at TEXT NOT NULL,
+    -- The origin of the other computer's app that it paired from.
+    app TEXT
 ) STRICT;
 
--- Agents that may still be running. A killed daemon leaves these for the next one to end.
+CREATE TABLE subscriptions (
+    device TEXT PRIMARY KEY,
+    endpoint TEXT NOT NULL UNIQUE,
+    body TEXT NOT NULL
+) STRICT;
+
+-- Agents and tunnels that may still be running. A killed daemon leaves these for the next one to end.
 CREATE TABLE processes (
     run TEXT PRIMARY KEY,
     pid INTEGER,

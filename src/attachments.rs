@@ -1,0 +1,113 @@
+//! The files that come with a session's prompts. They lie beside the log, which only names them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol_schema::v1::PromptCapabilities;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::limits::{MIB, SESSION_ATTACHMENTS};
+use crate::refusal::{Code, Refusal};
+use crate::{platform, random};
+
+/// What models take. Any other picture goes as a file.
+const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// A longer text would crowd out the conversation, and the agent can read it in parts.
+const EMBEDDED_TEXT_BYTES: u64 = 256 << 10;
+/// Of one prompt, so that it stays a line that an agent can read.
+const EMBEDDED_BYTES: u64 = 32 * MIB as u64;
+const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    pub id: String,
+    pub name: String,
+    pub mime_type: String,
+    pub size: u64,
+}
+
+/// Those of one session.
+#[derive(Clone, Default)]
+pub struct Attachments(pub PathBuf);
+
+impl Attachments {
+    pub fn save(&self, name: &str, bytes: &[u8]) -> Result<Attachment, Refusal> {
+        if name.is_empty()
+            || name.len() > 255
+            || matches!(name, "." | "..")
+            || name.contains(|c: char| c == '/' || c.is_control())
+        {
+            return Err(
+                Code::Invalid.because("An attachment's `name` is a file's name of up to 255 bytes, with no folder.")
+            );
+        }
+        if self.0.read_dir().map_or(0, Iterator::count) >= SESSION_ATTACHMENTS {
+            return Err(
+                Code::TooLarge.because(format!("This session has {SESSION_ATTACHMENTS} attachments. Start another."))
+            );
+        }
+        let id = random::id();
+        let path = self.0.join(&id).join(name);
+        // Synced, as the prompt that names it will be.
+        let saved = platform::create_private_folder(&self.0.join(&id))
+            .and_then(|()| fs::write(&path, bytes))
+            .and_then(|()| fs::File::open(&path)?.sync_all());
+        saved.map_err(|error| Code::Unavailable.because(format!("Can't keep {name}: {error}.")))?;
+        Ok(self.find(&id)?.0)
+    }
+
+    pub fn find(&self, id: &str) -> Result<(Attachment, PathBuf), Refusal> {
+        let found = || {
+            let folder = Some(self.0.join(id))
+                .filter(|_| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric()))?;
+            let file = folder.read_dir().ok()?.flatten().next()?;
+            let (name, size) = (file.file_name().into_string().ok()?, file.metadata().ok()?.len());
+            let mime_type = mime_guess::from_path(&name).first_or_octet_stream().to_string();
+            Some((Attachment { id: id.into(), name, mime_type, size }, file.path()))
+        };
+        found()
+            .ok_or_else(|| Code::NotFound.because(format!("This session has no attachment {id:?}. Upload it again.")))
+    }
+
+    /// Each in the richest form that the agent takes. Every agent takes a link.
+    pub fn blocks(&self, attached: &[Attachment], accepts: &PromptCapabilities) -> Result<Vec<Value>, String> {
+        let mut room = EMBEDDED_BYTES;
+        let block = |Attachment { id, name, mime_type, size }: &Attachment| {
+            let path = self.0.join(id).join(name);
+            let (read, uri) = (
+                || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}.")),
+                uri(&path),
+            );
+            let media = match mime_type.as_str() {
+                _ if *size > room => None,
+                kind if accepts.image && IMAGES.contains(&kind) => Some("image"),
+                kind => (accepts.audio && kind.starts_with("audio/")).then_some("audio"),
+            };
+            if let Some(kind) = media {
+                room -= size;
+                return Ok(json!({"type": kind, "mimeType": mime_type, "data": BASE64_STANDARD.encode(read()?)}));
+            }
+            let bytes = (accepts.embedded_context && *size <= EMBEDDED_TEXT_BYTES).then(read).transpose()?;
+            Ok(match bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.contains('\0')) {
+                Some(text) => {
+                    json!({"type": "resource", "resource": {"uri": uri, "text": text.trim_start_matches('\u{feff}')}})
+                }
+                None => json!({"type": "resource_link", "uri": uri, "name": name, "mimeType": mime_type, "size": size}),
+            })
+        };
+        attached.iter().map(block).collect()
+    }
+
+    pub fn delete_all(&self) -> std::io::Result<()> {
+        if self.0.exists() { fs::remove_dir_all(&self.0) } else { Ok(()) }
+    }
+}
+
+fn uri(path: &Path) -> String {
+    format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_URI))
+}

@@ -1,0 +1,82 @@
+//! Posting to a push service or a webhook. No redirect is followed.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use axum::http::{Request, StatusCode, header};
+use http_body_util::{BodyExt, Limited};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+use utoipa::ToSchema;
+
+use crate::text::clip;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(15);
+const ANSWER_BYTES: usize = 16 << 10;
+
+/// Made at its first use, since reading the system's certificates costs time and memory.
+#[derive(Default)]
+pub struct Courier(OnceCell<Client<HttpsConnector<HttpConnector>, Body>>);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub ok: bool,
+    pub detail: String,
+    #[serde(skip)]
+    pub status: Option<StatusCode>,
+    /// Set if it is worth trying again: how long the service asks us to wait, if at all.
+    #[serde(skip)]
+    pub retry: Option<Duration>,
+}
+
+impl Receipt {
+    pub fn unsent(detail: impl ToString) -> Self {
+        Self { ok: false, detail: detail.to_string(), status: None, retry: None }
+    }
+}
+
+impl Courier {
+    /// A receipt names the host alone: the rest of a URL may be a secret.
+    pub async fn post(&self, request: Request<Vec<u8>>) -> Receipt {
+        let host = request.uri().host().unwrap_or_default().to_owned();
+        let path = request.uri().path().trim_start_matches('/').to_owned();
+        let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request)).await.context("no answer came");
+        match answer.flatten() {
+            Ok((status, wait, body)) => {
+                let quoted = if path.len() < 4 { body } else { body.replace(&path, "…") };
+                let quoted = if status.is_success() { String::new() } else { format!(" {}", clip(quoted.trim(), 300)) };
+                let retry = (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()).then_some(wait);
+                Receipt {
+                    ok: status.is_success(),
+                    detail: format!("{host} answered {status}.{quoted}"),
+                    status: Some(status),
+                    retry,
+                }
+            }
+            Err(error) => {
+                Receipt { retry: Some(Duration::ZERO), ..Receipt::unsent(format!("Can't reach {host}: {error:#}.")) }
+            }
+        }
+    }
+
+    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<(StatusCode, Duration, String)> {
+        let connect = async || {
+            let connector = HttpsConnectorBuilder::new()
+                .with_provider_and_native_roots(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider())?
+                .https_or_http()
+                .enable_http1()
+                .build();
+            // Pushes are minutes apart, and a laptop changes networks between them.
+            anyhow::Ok(Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector))
+        };
+        let (head, body) = self.0.get_or_try_init(connect).await?.request(request.map(Body::from)).await?.into_parts();
+        let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+        let body = Limited::new(body, ANSWER_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        Ok((head.status, Duration::from_secs(wait), String::from_utf8_lossy(&body).into()))
+    }
+}

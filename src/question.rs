@@ -1,0 +1,148 @@
+//! An agent's form (ACP elicitation), as fields that any face can show.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+const MOST_FIELDS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Question {
+    pub message: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Field {
+    pub name: String,
+    pub r#type: FieldType,
+    #[schema(required)]
+    pub title: Option<String>,
+    #[schema(required)]
+    pub description: Option<String>,
+    pub required: bool,
+    pub choices: Vec<Choice>,
+    pub default: Value,
+    /// This and `max` bound a number, a text's length, or how many are picked.
+    #[schema(required)]
+    pub min: Option<f64>,
+    #[schema(required)]
+    pub max: Option<f64>,
+    /// Of a text: `email`, `uri`, `date` or `date-time`.
+    #[schema(required)]
+    pub format: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FieldType {
+    Text,
+    Number,
+    Integer,
+    Boolean,
+    Choice,
+    Choices,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Choice {
+    pub value: String,
+    pub name: String,
+    #[schema(required)]
+    pub description: Option<String>,
+}
+
+impl Question {
+    /// From the parameters of `elicitation/create`.
+    pub fn parse(params: &Value) -> Result<Self, String> {
+        if !params["mode"].is_null() && params["mode"] != "form" {
+            return Err(format!("the mode {} was not advertised", params["mode"]));
+        }
+        let schema = &params["requestedSchema"];
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        if properties.clone().count() > MOST_FIELDS {
+            return Err(format!("a form has at most {MOST_FIELDS} fields"));
+        }
+        let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
+        Ok(Self {
+            message: params["message"].as_str().ok_or("`message` is missing")?.into(),
+            fields: properties
+                .map(|(name, field)| Field::parse(name, field, is_required(name)))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn check(&self, content: &Map<String, Value>) -> Result<(), String> {
+        if let Some(unknown) = content.keys().find(|name| self.fields.iter().all(|field| field.name != **name)) {
+            return Err(format!("The question has no field {unknown:?}."));
+        }
+        self.fields.iter().try_for_each(|field| match content.get(&field.name) {
+            Some(value) if field.takes(value) => Ok(()),
+            None if !field.required => Ok(()),
+            _ => Err(format!("{:?} needs {}.", field.name, field.expectation())),
+        })
+    }
+}
+
+impl Field {
+    fn parse(name: &str, schema: &Value, required: bool) -> Result<Self, String> {
+        let text = |key: &str| schema[key].as_str().map(str::to_owned);
+        let choices = choices(if schema["type"] == "array" { &schema["items"] } else { schema });
+        let (r#type, bounds) = match schema["type"].as_str() {
+            Some("array") if !choices.is_empty() => (FieldType::Choices, ["minItems", "maxItems"]),
+            Some("string") | None if !choices.is_empty() => (FieldType::Choice, ["", ""]),
+            Some("string") => (FieldType::Text, ["minLength", "maxLength"]),
+            Some("number") => (FieldType::Number, ["minimum", "maximum"]),
+            Some("integer") => (FieldType::Integer, ["minimum", "maximum"]),
+            Some("boolean") => (FieldType::Boolean, ["", ""]),
+            _ => return Err(format!("the field {name:?} is no text, number, boolean or choice")),
+        };
+        let [min, max] = bounds.map(|key| schema[key].as_f64());
+        let (title, description, format, default) =
+            (text("title"), text("description"), text("format"), schema["default"].clone());
+        Ok(Self { name: name.into(), r#type, title, description, required, choices, default, min, max, format })
+    }
+
+    fn takes(&self, value: &Value) -> bool {
+        let is_offered = |value: &Value| self.choices.iter().any(|choice| *value == choice.value);
+        let measure = match (self.r#type, value) {
+            (FieldType::Boolean, _) => return value.is_boolean(),
+            (FieldType::Choice, _) => return is_offered(value),
+            (FieldType::Text, Value::String(text)) => Some(text.chars().count() as f64),
+            (FieldType::Choices, Value::Array(picks)) if picks.iter().all(is_offered) => Some(picks.len() as f64),
+            (FieldType::Number, _) => value.as_f64(),
+            (FieldType::Integer, _) => value.as_f64().filter(|number| number.fract() == 0.0),
+            _ => None,
+        };
+        measure.is_some_and(|it| self.min.is_none_or(|min| it >= min) && self.max.is_none_or(|max| it <= max))
+    }
+
+    pub fn expectation(&self) -> String {
+        let values = || self.choices.iter().map(|choice| choice.value.as_str()).collect::<Vec<_>>().join(", ");
+        let (what, unit) = match self.r#type {
+            FieldType::Text => ("text".into(), " characters"),
+            FieldType::Number => ("a number".into(), ""),
+            FieldType::Integer => ("a whole number".into(), ""),
+            FieldType::Boolean => ("true or false".into(), ""),
+            FieldType::Choice => (format!("one of: {}", values()), ""),
+            FieldType::Choices => (format!("any of: {}", values()), " of them"),
+        };
+        let bounds = [("at least", self.min), ("at most", self.max)].into_iter();
+        what + &bounds.filter_map(|(side, bound)| Some(format!(", {side} {}{unit}", bound?))).collect::<String>()
+    }
+}
+
+fn choices(schema: &Value) -> Vec<Choice> {
+    let items = |key: &str| schema[key].as_array().into_iter().flatten();
+    let plain = items("enum").enumerate().map(|(at, value)| (value, &schema["enumNames"][at], &Value::Null));
+    let titled = items("oneOf").chain(items("anyOf")).map(|it| (&it["const"], &it["title"], &it["description"]));
+    let choice = |(value, name, description): (&Value, &Value, &Value)| {
+        let value = value.as_str()?;
+        Some(Choice {
+            value: value.into(),
+            name: name.as_str().unwrap_or(value).into(),
+            description: description.as_str().map(Into::into),
+        })
+    };
+    plain.chain(titled).filter_map(choice).collect()
+}

@@ -1,0 +1,83 @@
+//! A conversation as Markdown: for a person to keep, or for another agent to go on from.
+
+use rusqlite::Connection;
+
+use super::Result;
+use crate::event::{Decision, Event, Fact, stop};
+use crate::policy::Call;
+use crate::text::headline;
+use crate::update::Voice;
+
+/// The end of the conversation, of at most about `most` bytes. Thoughts and the output of tools are left out.
+pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
+    let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq) WHERE t.session = ? ORDER BY t.seq DESC";
+    let mut query = db.prepare_cached(sql)?;
+    let (mut rows, mut pieces, mut bytes) = (query.query([session])?, Vec::new(), 0);
+    while bytes <= most
+        && let Some(row) = rows.next()?
+    {
+        let piece = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().and_then(|event| piece(event.fact));
+        bytes += piece.as_ref().map_or(0, |(_, text)| text.len());
+        pieces.extend(piece);
+    }
+    let (mut told, mut last) = (String::new(), None);
+    for (part, text) in pieces.into_iter().rev() {
+        if last == Some(Part::Prompt) && part != Part::Prompt {
+            told += "\n\n## Agent";
+        }
+        told += match (last.replace(part) == Some(part), part) {
+            (true, Part::Answer) => "",
+            (true, Part::Step) => "\n",
+            _ => "\n\n",
+        };
+        told += &text;
+    }
+    let start = told.ceil_char_boundary(told.len().saturating_sub(most));
+    Ok(format!("{}{}\n", if start > 0 { "… " } else { "" }, told[start..].trim()))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Prompt,
+    Answer,
+    Step,
+}
+
+fn piece(fact: Fact) -> Option<(Part, String)> {
+    let prompt = |text: &str| {
+        (Part::Prompt, format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")))
+    };
+    let step = |text: String| (Part::Step, format!("- {text}"));
+    Some(match fact {
+        Fact::EarlierPrompt { text } => prompt(&text),
+        Fact::TurnStarted { text, attachments, .. } => prompt(
+            &attachments.iter().fold(text.to_string(), |text, it| format!("{text}\n\nAttached: {}", code(&it.name))),
+        ),
+        Fact::Update { update } => match (update.text(), update.tool_call()) {
+            (Some((Voice::Answer, text)), _) => (Part::Answer, text.into()),
+            (_, Some(call)) => {
+                let outcome = if call.status() == "failed" { " (failed)" } else { "" };
+                step(format!(
+                    "{}: {}{outcome}",
+                    crate::text::word(Call(&call).kind()),
+                    code(&headline(&Call(&call).summary())?)
+                ))
+            }
+            _ => return None,
+        },
+        Fact::ApprovalResolved { decision: Decision::Deny, by, .. } => step(format!("Denied by {}", code(&by))),
+        Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
+            step(format!("The turn ended: {}", code(&stop_reason)))
+        }
+        Fact::Undone(undo) => step(format!("The user undid changes to {}", code(&headline(&undo.paths.join(", "))?))),
+        Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code(&agent))),
+        _ => return None,
+    })
+}
+
+/// One line that stays text.
+pub fn code(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))
+}

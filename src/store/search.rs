@@ -1,0 +1,119 @@
+//! Searching every transcript, newest first. It scans, so a write pays for no index, and a Korean word of two
+//! letters is found inside any other.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+use utoipa::ToSchema;
+
+use super::{Result, all, log, one, spelled};
+use crate::event::Seq;
+use crate::text::folded;
+
+const HITS: usize = 30;
+/// For one page. The next goes on where it stopped.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// A long answer is several entries. This much of the later ones is searched with each.
+const CARRIED_BYTES: usize = 32 << 10;
+/// Characters before and after the first match.
+const AROUND: (usize, usize) = (30, 130);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SearchHit {
+    pub session: String,
+    #[schema(required)]
+    pub title: Option<String>,
+    pub agent: String,
+    pub archived: bool,
+    /// The transcript's entry.
+    pub seq: u64,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    pub snippet: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SearchPage {
+    pub hits: Vec<SearchHit>,
+    /// The next page's `before`.
+    #[schema(required)]
+    pub next: Option<u64>,
+}
+
+pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchPage> {
+    let (query, deadline) = (folded(query), Instant::now() + PATIENCE);
+    let words: Vec<_> = query.split_whitespace().collect();
+    let holds_all = |text: &str| {
+        let text = folded(text);
+        words.iter().all(|word| text.contains(word))
+    };
+    let mut entries = db.prepare_cached(
+        "SELECT t.seq, t.session, iif(key IS NULL, NULL, headline),
+             iif(key IS NULL AND NOT is_update, e.body ->> 'text', NULL),
+             iif(key IS NULL AND is_update AND coalesce(t.body, e.body) ->> '$.update.sessionUpdate' = 'agent_message_chunk',
+                 coalesce(t.body, e.body) ->> '$.update.content.text' || '', NULL)
+         FROM transcript t JOIN events e USING (seq)
+         WHERE t.seq < ? AND (key IS NOT NULL OR json_valid(e.body)) ORDER BY t.seq DESC",
+    )?;
+    let mut rows = entries.query([log::in_range(before.unwrap_or(Seq::MAX))])?;
+    // By session: the rest of the answer that is being read backwards, or `None` once that has been a hit.
+    let (mut hits, mut later, mut next) = (Vec::new(), HashMap::<String, Option<String>>::new(), None);
+    while let Some(row) = rows.next()? {
+        let (seq, session, call, prompt, answer): (Seq, String, Option<String>, Option<String>, Option<String>) =
+            row.try_into()?;
+        let rest = later.remove(&session).unwrap_or(Some(String::new()));
+        let found = match answer {
+            Some(answer) => {
+                let whole = rest.map(|rest| answer + &rest[..rest.floor_char_boundary(CARRIED_BYTES)]);
+                let (found, missed) =
+                    if whole.as_deref().is_some_and(holds_all) { (whole, None) } else { (None, whole) };
+                later.insert(session.clone(), missed);
+                found
+            }
+            None => call.or(prompt).filter(|text| holds_all(text)),
+        };
+        hits.extend(found.map(|text| hit(db, &session, seq, snippet(&text, &words))).transpose()?.flatten());
+        if hits.len() >= HITS || Instant::now() > deadline {
+            next = Some(seq);
+            break;
+        }
+    }
+    if before.is_none() {
+        let listed: HashSet<_> = hits.iter().map(|hit| hit.session.clone()).collect();
+        let sql = "SELECT id, active_seq, title FROM sessions WHERE title IS NOT NULL ORDER BY active_seq DESC";
+        let titles: Vec<(String, Seq, String)> = all(db, sql, [], |row| Ok(row.try_into()?))?;
+        let named = titles.into_iter().filter(|(id, _, title)| !listed.contains(id) && holds_all(title)).take(HITS);
+        let named: Vec<_> = named.map(|(id, seq, title)| hit(db, &id, seq, title)).collect::<Result<_>>()?;
+        hits.splice(..0, named.into_iter().flatten());
+    }
+    Ok(SearchPage { hits, next })
+}
+
+fn hit(db: &Connection, session: &str, seq: Seq, snippet: String) -> Result<Option<SearchHit>> {
+    let sql = "SELECT title, agent, is_archived, body ->> 'at' AS at FROM sessions, events WHERE id = ? AND seq = ?";
+    one(db, sql, params![session, seq], |row| {
+        let (title, agent, archived) = (row.get("title")?, row.get("agent")?, row.get("is_archived")?);
+        Ok(SearchHit {
+            session: session.into(),
+            title,
+            agent,
+            archived,
+            seq,
+            at: spelled(row, "at")?,
+            snippet: snippet.clone(),
+        })
+    })
+}
+
+fn snippet(text: &str, words: &[&str]) -> String {
+    let (letters, searched) = (text.nfc().collect::<Vec<_>>(), folded(text));
+    let first = words.iter().filter_map(|word| searched.find(word)).min().unwrap_or(0);
+    let at = searched[..first].chars().count().min(letters.len());
+    let (start, end) = (at.saturating_sub(AROUND.0), letters.len().min(at + AROUND.1));
+    let shown = String::from_iter(&letters[start..end]).split_whitespace().collect::<Vec<_>>().join(" ");
+    format!("{}{shown}{}", if start > 0 { "…" } else { "" }, if end < letters.len() { "…" } else { "" })
+}

@@ -1,0 +1,51 @@
+//! Devices' push subscriptions.
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Batch, Result, all, json};
+use crate::config::Language;
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Subscription {
+    pub endpoint: String,
+    pub keys: SubscriptionKeys,
+    /// The origin that a tap opens.
+    pub app: String,
+    pub language: Language,
+    /// Keeps content off the lock screen.
+    pub private: bool,
+    pub allow_button: bool,
+}
+
+/// In base64url, as a browser gives them.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct SubscriptionKeys {
+    pub p256dh: String,
+    pub auth: String,
+}
+
+/// A browser that pairs again keeps its endpoint, and must not be told twice.
+pub fn set(batch: &Batch, device: &str, subscription: &Subscription) -> Result<()> {
+    let sql = "INSERT OR REPLACE INTO subscriptions SELECT id, ?2, ?3 FROM devices WHERE id = ?1";
+    batch.execute(sql, params![device, subscription.endpoint, serde_json::to_string(subscription)?])
+}
+
+/// With an `endpoint`, only if that is still the device's.
+pub fn remove(batch: &Batch, device: &str, endpoint: Option<&str>) -> Result<()> {
+    batch.execute(
+        "DELETE FROM subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)",
+        params![device, endpoint],
+    )
+}
+
+/// Each with its device's id.
+pub fn list(db: &Connection) -> Result<Vec<(String, Subscription)>> {
+    all(db, "SELECT device, body FROM subscriptions", [], |row| Ok((row.get("device")?, json(row, "body")?)))
+}
+
+pub fn of(db: &Connection, device: &str) -> Result<Option<Subscription>> {
+    Ok(list(db)?.into_iter().find(|(id, _)| id == device).map(|(_, subscription)| subscription))
+}
