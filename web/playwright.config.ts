@@ -14,6 +14,8 @@ export default defineConfig({
     hasTouch: true,
     locale: "en-US",
     ignoreHTTPSErrors: true,
+    // A worker takes requests out of sight of `page.route`, so only the specs about it allow one.
+    serviceWorkers: "block",
     screenshot: "only-on-failure",
     launchOptions: {
       // With neither, Playwright takes its own.

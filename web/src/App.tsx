@@ -1,13 +1,12 @@
 import { useEffect } from "preact/hooks";
-import { token } from "./api/token";
 import { HomeScreen } from "./home/HomeScreen";
 import { NewSessionScreen } from "./home/NewSessionScreen";
 import { PairScreen } from "./pairing/PairScreen";
 import { route } from "./route";
 import { MissingScreen } from "./session/MissingScreen";
 import { SessionScreen } from "./session/SessionScreen";
+import { computers, inbox } from "./state/computers";
 import { deletedSessions } from "./state/deleted";
-import { approvals, overviewLink } from "./state/overview";
 import { lazyScreen } from "./ui/lazy";
 import { Toast } from "./ui/Toast";
 
@@ -21,15 +20,14 @@ const RulesScreen = lazyScreen(async () => (await import("./policy/RulesScreen")
 export function App() {
   return (
     <>
-      {token.value ? <Paired key={token.value} /> : <PairScreen />}
+      {computers.value.length ? <Paired /> : <PairScreen />}
       <Toast />
     </>
   );
 }
 
 function Paired() {
-  const waiting = approvals.value.length;
-  useEffect(() => overviewLink.open(), []);
+  const waiting = inbox.value.length;
   useEffect(() => {
     document.title = waiting ? `(${waiting}) Longleash` : "Longleash";
   }, [waiting]);
@@ -38,8 +36,6 @@ function Paired() {
   if ("id" in current && current.id && deletedSessions.value.has(current.id))
     return <MissingScreen deleted />;
   switch (current.screen) {
-    case "home":
-      return <HomeScreen />;
     case "new":
       return <NewSessionScreen />;
     case "session":
@@ -56,5 +52,7 @@ function Paired() {
       return <DevicesScreen />;
     case "addPhone":
       return <AddPhoneScreen />;
+    default:
+      return <HomeScreen />;
   }
 }

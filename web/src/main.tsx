@@ -1,6 +1,8 @@
 import { render } from "preact";
 import { App } from "./App";
 import { language } from "./i18n";
+import { reloadOnUpgrade } from "./offline/upgrade";
+import { connectComputers } from "./state/connections";
 import { fitToViewport } from "./ui/viewport";
 import "./styles/base.css";
 import "./styles/controls.css";
@@ -15,4 +17,6 @@ import "./styles/review.css";
 
 document.documentElement.lang = language;
 fitToViewport();
+connectComputers();
+reloadOnUpgrade();
 render(<App />, document.body);

@@ -1,25 +1,63 @@
 import { signal } from "@preact/signals";
-import { offerCode } from "./pairing/offer";
+import { pairings } from "./computer/pairings";
+import { offer, readOffer } from "./pairing/offer";
 
-export type Route =
-  | { screen: "home" | "new" | "agents" | "devices" | "addPhone" | "rules" }
+const PLAIN_SCREENS = {
+  home: "/",
+  new: "/new",
+  search: "/search",
+  settings: "/settings",
+  addComputer: "/computers/add",
+  agents: "/agents",
+  devices: "/devices",
+  addPhone: "/devices/add",
+  rules: "/rules",
+} as const;
+
+type Screen =
+  | { screen: keyof typeof PLAIN_SCREENS }
   | { screen: "audit"; id?: string }
   | { screen: "changes"; id: string; turn?: string }
-  | { screen: "session"; id: string; approval?: string };
+  | { screen: "session"; id: string; approval?: string; seq?: number };
 
-export const href = {
-  home: "#/",
-  new: "#/new",
-  agents: "#/agents",
-  devices: "#/devices",
-  addPhone: "#/devices/add",
-  rules: "#/rules",
-  audit: (session?: string) => (session ? `#/sessions/${session}/audit` : "#/audit"),
-  changes: (session: string, turn?: string) =>
-    `#/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`,
-  session: (id: string) => `#/sessions/${id}`,
-  approval: (session: string, id: string) => `#/sessions/${session}/approvals/${id}`,
-};
+/** `computer` is this device's id on a further computer. Without it, a screen is about the app's own. */
+export type Route = Screen & { computer?: string };
+
+export type Hrefs = ReturnType<typeof hrefsOn>;
+
+export function hrefsOn(computer: () => string | undefined) {
+  const on = (path: string) => (computer() ? `#/on/${computer()}${path}` : `#${path}`);
+  return {
+    home: `#${PLAIN_SCREENS.home}`,
+    search: `#${PLAIN_SCREENS.search}`,
+    settings: `#${PLAIN_SCREENS.settings}`,
+    addComputer: `#${PLAIN_SCREENS.addComputer}`,
+    get new() {
+      return on(PLAIN_SCREENS.new);
+    },
+    get agents() {
+      return on(PLAIN_SCREENS.agents);
+    },
+    get devices() {
+      return on(PLAIN_SCREENS.devices);
+    },
+    get addPhone() {
+      return on(PLAIN_SCREENS.addPhone);
+    },
+    get rules() {
+      return on(PLAIN_SCREENS.rules);
+    },
+    audit: (session?: string) => on(session ? `/sessions/${session}/audit` : "/audit"),
+    changes: (session: string, turn?: string) =>
+      on(`/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`),
+    session: (id: string) => on(`/sessions/${id}`),
+    approval: (session: string, id: string) => on(`/sessions/${session}/approvals/${id}`),
+    entry: (session: string, seq: number) => on(`/sessions/${session}/entries/${seq}`),
+  };
+}
+
+/** Addresses on the computer in view. */
+export const href: Hrefs = hrefsOn(() => route.peek().computer);
 
 export const route = signal(readAddress());
 
@@ -28,19 +66,38 @@ addEventListener("hashchange", () => {
 });
 
 function readAddress(): Route {
-  const [, code] = location.hash.match(/^#pair=(.+)$/) ?? [];
-  if (code) {
-    history.replaceState(null, "", href.home);
-    offerCode(code);
+  const target = followLink();
+  if (target) history.replaceState(null, "", target);
+  const [, computer, path = ""] = location.hash.match(/^#(?:\/on\/([\w-]+))?(.*)$/) ?? [];
+  return { ...readScreen(path), computer };
+}
+
+/** Where a link from outside leads: a pairing link, whose code must leave the address, or a notification's. */
+function followLink() {
+  const offered = readOffer(location.href);
+  if (offered) {
+    offer.value = offered;
+    return offered.address === location.origin ? href.home : href.addComputer;
   }
 
-  const [, id, approval] = location.hash.match(/^#\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+))?$/) ?? [];
-  if (id) return { screen: "session", id, approval };
-  const [, changed, query] = location.hash.match(/^#\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
+  const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]+))?(?:\/([\w-]+))?\/?$/);
+  if (!opened) return;
+  const [, device, session, approval] = opened;
+  const own = pairings.peek().find(({ address }) => address === location.origin);
+  const there = hrefsOn(() => (device === own?.device ? undefined : device));
+  if (!session) return there.home;
+  return approval ? there.approval(session, approval) : there.session(session);
+}
+
+function readScreen(path: string): Screen {
+  const [, id, approval, seq] =
+    path.match(/^\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+)|\/entries\/(\d+))?$/) ?? [];
+  if (id) return { screen: "session", id, approval, seq: seq ? Number(seq) : undefined };
+  const [, changed, query] = path.match(/^\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
   if (changed)
     return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };
-  const audit = location.hash.match(/^#(?:\/sessions\/([\w-]+))?\/audit$/);
+  const audit = path.match(/^(?:\/sessions\/([\w-]+))?\/audit$/);
   if (audit) return { screen: "audit", id: audit[1] };
-  const screens = ["new", "agents", "devices", "addPhone", "rules"] as const;
-  return { screen: screens.find((screen) => href[screen] === location.hash) ?? "home" };
+  const screens = Object.keys(PLAIN_SCREENS) as (keyof typeof PLAIN_SCREENS)[];
+  return { screen: screens.find((screen) => PLAIN_SCREENS[screen] === path) ?? "home" };
 }

@@ -1,30 +1,40 @@
 import { useState } from "preact/hooks";
 import type { Announcement } from "../api/types";
+import type { Computer } from "../computer/Computer";
 import { age, t } from "../i18n";
-import { href } from "../route";
-import { announcements, dismissThrough } from "../state/announcements";
+import { computers } from "../state/computers";
 import { Icon } from "../ui/Icon";
 import { Sheet } from "../ui/Sheet";
 import { countOf, Details, headline } from "./wording";
 
 const SCREENS = {
-  device_paired: { link: href.devices, icon: "phone" },
-  agent_added: { link: href.agents, icon: "agent" },
-  policy_changed: { link: href.rules, icon: "shield" },
+  device_paired: { link: "devices", icon: "phone" },
+  agent_added: { link: "agents", icon: "agent" },
+  policy_changed: { link: "rules", icon: "shield" },
 } as const;
+
+type Announced = { computer: Computer; event: Announcement };
+
+/** Each computer's stay in their order, because dismissing one dismisses all before it. */
+const announced = (): Announced[] =>
+  computers.value.flatMap((computer) =>
+    computer.announcer.events.value.map((event) => ({ computer, event })),
+  );
+
+const dismiss = ({ computer, event }: Announced) => computer.announcer.dismissThrough(event.seq);
 
 /** The oldest announcement, in the flow of the page so that it covers nothing. The rest are a tap away. */
 export function Announcements() {
   const [listing, setListing] = useState(false);
-  const all = announcements.value;
+  const all = announced();
   const [oldest] = all;
-  const count = all.reduce((sum, event) => sum + countOf(event), 0);
+  const count = all.reduce((sum, { event }) => sum + countOf(event), 0);
   return (
     <div aria-live="polite">
       {oldest && (
         <aside class="announcement" aria-label={t.announcements.label}>
           <div class="column">
-            <Notice event={oldest} />
+            <Notice {...oldest} />
             {count > 1 && (
               <button
                 type="button"
@@ -39,7 +49,7 @@ export function Announcements() {
               type="button"
               class="icon-button"
               aria-label={t.announcements.dismiss}
-              onClick={() => dismissThrough(oldest.seq)}
+              onClick={() => dismiss(oldest)}
             >
               <Icon name="close" />
             </button>
@@ -53,17 +63,17 @@ export function Announcements() {
 
 function AllSheet({ onClose }: { onClose(): void }) {
   // As they were on opening, so that one that arrives under the finger isn't dismissed unseen.
-  const [listed] = useState(announcements.peek());
+  const [listed] = useState(announced);
   function dismissAll() {
-    dismissThrough(listed.at(-1)?.seq ?? 0);
+    listed.forEach(dismiss);
     onClose();
   }
   return (
     <Sheet title={t.announcements.label} onClose={onClose}>
       <ul class="rows">
-        {listed.map((event) => (
-          <li key={event.seq} class="row">
-            <Notice event={event} onOpen={onClose} />
+        {listed.map(({ computer, event }) => (
+          <li key={`${computer.device}/${event.seq}`} class="row">
+            <Notice computer={computer} event={event} onOpen={onClose} />
             <time class="detail">{age(event.at, Date.now())}</time>
           </li>
         ))}
@@ -75,13 +85,13 @@ function AllSheet({ onClose }: { onClose(): void }) {
   );
 }
 
-function Notice({ event, onOpen }: { event: Announcement; onOpen?(): void }) {
+function Notice({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
   const { link, icon } = SCREENS[event.type];
   return (
-    <a class="notice" href={link} onClick={onOpen}>
+    <a class="notice" href={computer.href[link]} onClick={onOpen}>
       <Icon name={icon} />
       <span>
-        <strong>{headline(event)}</strong>
+        <strong>{[computer.label.value, headline(event)].filter(Boolean).join(" · ")}</strong>
         <span class="notice-details">
           <Details event={event} />
         </span>

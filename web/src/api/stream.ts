@@ -1,38 +1,51 @@
-import { send, withQuery } from "./client";
-import { token } from "./token";
+import { type Http, type Target, withQuery } from "./http";
 import type { Event } from "./types";
 
-const OPEN_MS = 3_000;
-const PING_MS = 10_000;
 const REFUSALS_BEFORE_GIVING_UP = 2;
 
 export type Cursor = { after: number; store: string; session?: string };
 
 export interface Listener {
-  /** The stream opened, or the daemon showed that it is still there. */
-  alive(): void;
+  /** The stream opened, or showed that it still works. A socket comes with a way to ask it for that. */
+  alive(ping?: () => void): void;
   event(event: Event): void;
 }
 
-/** Times in a row that a socket failed where plain HTTP worked, as on iOS with a self-signed certificate. */
-let refusals = 0;
+/** A daemon's events: over a socket, or as server-sent events where sockets fail. */
+export class EventStream {
+  /** Times in a row that a socket failed where plain HTTP worked, as on iOS with a self-signed certificate. */
+  private refusals = 0;
 
-/** Reads the event stream until it ends or `signal` aborts. */
-export async function readStream(cursor: Cursor, listener: Listener, signal: AbortSignal) {
-  const path = withQuery("/v1/stream", cursor);
-  if (refusals < REFUSALS_BEFORE_GIVING_UP && (await readSocket(path, listener, signal))) return;
-  const response = await send("GET", path, signal);
-  refusals++;
-  await readServerSent(response, listener);
+  constructor(private http: Http) {}
+
+  /** Another network may let sockets through. */
+  reconsiderSockets() {
+    this.refusals = Math.min(this.refusals, REFUSALS_BEFORE_GIVING_UP - 1);
+  }
+
+  /** Reads until the stream ends or `signal` aborts. */
+  async read(cursor: Cursor, listener: Listener, signal: AbortSignal, openMs: number) {
+    const path = withQuery("/v1/stream", cursor);
+    if (this.refusals < REFUSALS_BEFORE_GIVING_UP) {
+      if (await readSocket(this.http.target(), path, listener, signal, openMs)) {
+        this.refusals = 0;
+        return;
+      }
+    }
+    const response = await this.http.send("GET", path, signal);
+    this.refusals++;
+    await readServerSent(response, listener);
+  }
 }
 
 /** Settles when the socket is done, with whether it ever opened. */
-function readSocket(path: string, listener: Listener, signal: AbortSignal) {
+function readSocket(target: Target, path: string, listener: Listener, signal: AbortSignal, openMs: number) {
   return new Promise<boolean>((resolve) => {
-    const url = location.origin.replace(/^http/, "ws") + path;
-    const socket = new WebSocket(url, ["longleash", `bearer.${token.peek()}`]);
+    const url = target.address.replace(/^http/, "ws") + path;
+    const socket = new WebSocket(url, ["longleash", `bearer.${target.token}`]);
+    const ping = () => socket.send("ping");
+    const timer = setTimeout(finish, openMs);
     let opened = false;
-    let timer = setTimeout(finish, OPEN_MS);
 
     // A stalled socket can take minutes to report its own closing, so this doesn't wait for it.
     function finish() {
@@ -46,13 +59,11 @@ function readSocket(path: string, listener: Listener, signal: AbortSignal) {
     socket.onclose = finish;
     socket.onopen = () => {
       opened = true;
-      refusals = 0;
       clearTimeout(timer);
-      timer = setInterval(() => socket.send("ping"), PING_MS);
-      listener.alive();
+      listener.alive(ping);
     };
     socket.onmessage = ({ data }) => {
-      listener.alive();
+      listener.alive(ping);
       if (data !== "pong") listener.event(JSON.parse(data));
     };
   }).catch(() => false);

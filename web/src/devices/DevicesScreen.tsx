@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { api } from "../api/client";
-import { setToken } from "../api/token";
 import type { Device } from "../api/types";
+import { removePairing } from "../computer/pairings";
 import { age, t } from "../i18n";
 import { href } from "../route";
 import { daemon } from "../state/link";
@@ -86,7 +86,7 @@ function RevokeSheet({ device, onClose }: { device: Device; onClose(): void }) {
 
   async function revoke() {
     await api.revoke(device.id);
-    if (device.current) setToken(null);
+    if (device.current) removePairing(device.id);
     onClose();
   }
 

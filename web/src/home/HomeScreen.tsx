@@ -3,15 +3,9 @@ import type { Session } from "../api/types";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { age, t } from "../i18n";
 import { href } from "../route";
+import { inView } from "../state/computers";
 import { daemon } from "../state/link";
-import {
-  agentName,
-  approvals,
-  hasMoreSessions,
-  refreshQuietly,
-  sessions,
-  showMoreSessions,
-} from "../state/overview";
+import { agentName, approvals, refreshQuietly, sessions } from "../state/overview";
 import { baseName } from "../text/path";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
@@ -72,8 +66,13 @@ function Overview({ all }: { all: Session[] }) {
       </section>
       <Group title={t.home.running} members={all.filter(({ status }) => isBusy(status))} now={now} />
       <Group title={t.home.recent} members={all.filter(({ status }) => !isBusy(status))} now={now} />
-      {hasMoreSessions.value && (
-        <button type="button" class="button" disabled={busy} onClick={() => run(showMoreSessions)}>
+      {inView.value.overview.hasMore.value && (
+        <button
+          type="button"
+          class="button"
+          disabled={busy}
+          onClick={() => run(() => inView.value.overview.showMore())}
+        >
           {t.home.more}
         </button>
       )}

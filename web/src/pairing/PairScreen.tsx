@@ -1,16 +1,16 @@
 import { useEffect, useState } from "preact/hooks";
 import { api, isRefusal } from "../api/client";
-import { setToken } from "../api/token";
+import { addPairing } from "../computer/pairings";
 import { t } from "../i18n";
 import { Callout } from "../ui/Callout";
 import { useAction } from "../ui/useAction";
 import { defaultDeviceName } from "./deviceName";
-import { offeredCode } from "./offer";
+import { offer } from "./offer";
 
 const onThisComputer = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 
 export function PairScreen() {
-  const offered = offeredCode.value;
+  const offered = offer.value?.code;
   const [typed, setTyped] = useState("");
   const [name, setName] = useState(defaultDeviceName);
   const [error, setError] = useState("");
@@ -22,8 +22,8 @@ export function PairScreen() {
       const paired = await api
         .pair(offered ?? typed, name.trim() || defaultDeviceName())
         .catch(forgetIfRefused);
-      offeredCode.value = null;
-      setToken(paired.token);
+      offer.value = null;
+      addPairing({ address: location.origin, token: paired.token, device: paired.deviceId });
     });
 
   // A phone's camera may open the link in a browser other than the one its owner means to pair.
@@ -76,6 +76,6 @@ export function PairScreen() {
 }
 
 function forgetIfRefused(error: unknown): never {
-  if (isRefusal(error, "bad_code")) offeredCode.value = null;
+  if (isRefusal(error, "bad_code")) offer.value = null;
   throw error;
 }

@@ -1,18 +1,28 @@
 import { signal } from "@preact/signals";
-import { api } from "../api/client";
-import { token } from "../api/token";
 
-/** The pairing code that the app was opened with, until it is spent or proves needless. */
-export const offeredCode = signal<string | null>(null);
+/** A pairing code, and the computer that it is for. */
+export type Offer = { address: string; code: string };
 
-export function offerCode(code: string) {
-  offeredCode.value = code;
-  if (!token.peek()) return;
-  // A dead token is dropped by this request, and the pairing screen then finds the code.
-  api.daemon().then(
-    () => {
-      offeredCode.value = null;
-    },
-    () => {},
-  );
+/** What the app was opened with, until it is spent or proves needless. */
+export const offer = signal<Offer | null>(null);
+
+/** The origin that a typed or linked address means, if it is a web address. */
+export function originOf(address: string) {
+  try {
+    const { protocol, origin } = new URL(address.includes("://") ? address : `https://${address}`);
+    // The origin goes into a security policy, where `*` and `;` have meanings.
+    return /^https?:$/.test(protocol) && /^[\w.:/[\]-]+$/.test(origin) ? origin : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Reads either link that `longleash pair` makes. */
+export function readOffer(link: string): Offer | null {
+  const [page = "", fragment] = link.split("#");
+  const fields = new URLSearchParams(fragment);
+  const added = fields.get("add");
+  const address = originOf(added ?? page);
+  const code = fields.get(added ? "code" : "pair");
+  return address && code ? { address, code } : null;
 }

@@ -1,9 +1,10 @@
 import { batch, computed, signal } from "@preact/signals";
-import { api, isRefusal } from "../api/client";
+import { isRefusal } from "../api/http";
 import type { DaemonInfo, Event, Session } from "../api/types";
+import { Link } from "../computer/Link";
 import { actedSinceTurn, fold, type Item, prepend } from "../transcript/fold";
 import { coalesce } from "./coalesce";
-import { Link } from "./link";
+import { inView } from "./computers";
 
 /** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
 const DRAW_MS = 30;
@@ -22,11 +23,12 @@ export class Conversation {
   );
   readonly link: Link;
 
+  private readonly computer = inView.peek();
   private cursor: { store: string; seq: number } | null = null;
   private undrawn: Event[] = [];
 
   constructor(readonly id: string) {
-    this.link = new Link({
+    this.link = new Link(this.computer.http, {
       session: id,
       catchUp: (daemon, signal) => this.catchUp(daemon, signal),
       onEvent: (event) => this.receive(event),
@@ -37,7 +39,7 @@ export class Conversation {
     const { cursor } = this;
     const before = this.before.peek();
     if (before === null) return;
-    const page = await api.transcript(this.id, before);
+    const page = await this.computer.api.transcript(this.id, before);
     if (cursor !== this.cursor || before !== this.before.peek()) return;
     batch(() => {
       this.items.value = prepend(page.events, this.items.peek() ?? []);
@@ -47,7 +49,7 @@ export class Conversation {
 
   private refresh = coalesce(async () => {
     try {
-      this.session.value = await api.session(this.id);
+      this.session.value = await this.link.api.session(this.id);
     } catch (error) {
       if (isRefusal(error, "not_found")) this.missing.value = true;
       throw error;
@@ -62,7 +64,7 @@ export class Conversation {
       return cursor.seq;
     }
 
-    const [page] = await Promise.all([api.transcript(this.id), this.refresh()]);
+    const [page] = await Promise.all([this.link.api.transcript(this.id), this.refresh()]);
     signal.throwIfAborted();
     this.cursor = { store: daemon.store, seq: page.seq };
     this.undrawn = [];

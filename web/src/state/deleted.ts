@@ -1,25 +1,34 @@
 import { signal } from "@preact/signals";
-import { api, isRefusal } from "../api/client";
-import type { Session } from "../api/types";
+import { isRefusal } from "../api/http";
+import { forgetCached } from "../computer/cache";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
+import { computers } from "./computers";
 import { newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
+import { discardPrompts, outbox } from "./outbox";
 
 export const deletedSessions = signal(new Set<string>());
 
 export function markDeleted(session: string) {
   deletedSessions.value = new Set(deletedSessions.peek()).add(session);
-  forgetUnsent(session);
+  forgetSession(session);
 }
 
-/** Drops what was written for sessions that were deleted while this device was away. */
-export function forgetMissedDeletions(listed: Session[]) {
-  for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments()])) {
+/** Drops what was written for sessions that no paired computer has any more. */
+export function forgetMissedDeletions() {
+  const all = computers.peek();
+  const listed = all.flatMap(({ overview }) => overview.sessions.peek() ?? []);
+  const unsent = outbox.peek().map(({ session }) => session);
+  for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
     if (listed.some(({ id }) => id === session)) continue;
-    api.session(session).catch((error) => isRefusal(error, "not_found") && forgetUnsent(session));
+    Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
+      if (errors.every((error) => isRefusal(error, "not_found"))) forgetSession(session);
+    });
   }
 }
 
-function forgetUnsent(session: string) {
+export function forgetSession(session: string) {
   saveDraft(session, newDraft(""));
   removeComments(session, commentsOf(session).peek());
+  discardPrompts((unsent) => unsent.session === session);
+  for (const { device } of computers.peek()) forgetCached(device, `session/${session}`);
 }

@@ -1,23 +1,36 @@
-import { test as base, expect } from "@playwright/test";
+import { test as base, expect, type TestInfo } from "@playwright/test";
 import { Daemon, scriptAgent } from "./daemon";
 import { Phone } from "./phone";
 import { Project } from "./project";
 
 export { expect };
 
-export const test = base.extend<{ daemon: Daemon; phone: Phone; project: Project }>({
-  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
-  daemon: async ({}, use, info) => {
-    const daemon = new Daemon();
-    try {
-      daemon.configure(scriptAgent("script", "--caps", "resume"));
-      await daemon.start();
-      await use(daemon);
-      if (info.status !== info.expectedStatus) await info.attach("daemon", { body: daemon.log });
-    } finally {
-      await daemon.close();
-    }
-  },
+type Fixtures = {
+  /** More of config.toml, for both daemons. */
+  config: string;
+  daemon: Daemon;
+  /** Another computer. */
+  second: Daemon;
+  phone: Phone;
+  project: Project;
+};
+
+async function runDaemon(config: string, use: (daemon: Daemon) => Promise<void>, info: TestInfo) {
+  const daemon = new Daemon();
+  try {
+    daemon.configure(`${config}\n${scriptAgent("script", "--caps", "resume")}`);
+    await daemon.start();
+    await use(daemon);
+    if (info.status !== info.expectedStatus) await info.attach("daemon", { body: daemon.log });
+  } finally {
+    await daemon.close();
+  }
+}
+
+export const test = base.extend<Fixtures>({
+  config: ["", { option: true }],
+  daemon: ({ config }, use, info) => runDaemon(config, use, info),
+  second: ({ config }, use, info) => runDaemon(config, use, info),
 
   project: ({ daemon }, use) => use(new Project(daemon)),
 

@@ -1,7 +1,9 @@
+import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
 
 export const en = {
+  ...app,
   ...policy,
   ...review,
   agent: "Agent",

@@ -1,8 +1,10 @@
 import type { Dictionary } from "../en";
+import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
 
 export const ko: Dictionary = {
+  ...app,
   ...policy,
   ...review,
   agent: "에이전트",

@@ -1,0 +1,3 @@
+export const app = {
+  computers: { offline: "Offline" },
+};

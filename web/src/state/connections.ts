@@ -1,0 +1,48 @@
+import { effect, untracked } from "@preact/signals";
+import type { Computer } from "../computer/Computer";
+import { forgetCached } from "../computer/cache";
+import { keysUnder, save } from "../storage";
+import { computers } from "./computers";
+import { forgetMissedDeletions, forgetSession, markDeleted } from "./deleted";
+import { discardPrompts, sendOutbox } from "./outbox";
+
+/** Follows each computer for as long as it is paired, and then leaves nothing of it on this device. */
+export function connectComputers() {
+  const connected = new Map<Computer, () => void>();
+  computers.subscribe((paired) => {
+    for (const computer of paired) if (!connected.has(computer)) connected.set(computer, follow(computer));
+    for (const [computer, disconnect] of connected) {
+      if (paired.includes(computer)) continue;
+      connected.delete(computer);
+      disconnect();
+      erase(computer);
+    }
+  });
+}
+
+function follow(computer: Computer) {
+  const stops = [
+    computer.open(),
+    computer.lastEvent.subscribe(
+      (event) => event?.type === "session_deleted" && markDeleted(event.sessionId),
+    ),
+    // The info is new at each connection, even one that was never seen to drop.
+    effect(() => {
+      if (!computer.info.value || !computer.online.value) return;
+      untracked(() => {
+        sendOutbox(computer);
+        forgetMissedDeletions();
+      });
+    }),
+  ];
+  return () => {
+    for (const stop of stops) stop();
+  };
+}
+
+function erase({ device, overview }: Computer) {
+  for (const { id } of overview.sessions.peek() ?? []) forgetSession(id);
+  discardPrompts((unsent) => unsent.device === device);
+  for (const key of keysUnder(`${device}.`)) save(`${device}.${key}`, null);
+  forgetCached(device);
+}
