@@ -16,6 +16,7 @@ const AuditScreen = lazyScreen(async () => (await import("./policy/AuditScreen")
 const ChangesScreen = lazyScreen(async () => (await import("./changes/ChangesScreen")).ChangesScreen);
 const DevicesScreen = lazyScreen(async () => (await import("./devices/DevicesScreen")).DevicesScreen);
 const RulesScreen = lazyScreen(async () => (await import("./policy/RulesScreen")).RulesScreen);
+const SearchScreen = lazyScreen(async () => (await import("./search/SearchScreen")).SearchScreen);
 
 export function App() {
   return (
@@ -39,11 +40,15 @@ function Paired() {
     case "new":
       return <NewSessionScreen />;
     case "session":
-      return <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} />;
+      return (
+        <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} seq={current.seq} />
+      );
     case "changes":
       return <ChangesScreen key={current.id} id={current.id} turn={current.turn} />;
     case "audit":
       return <AuditScreen key={current.id} session={current.id} />;
+    case "search":
+      return <SearchScreen />;
     case "rules":
       return <RulesScreen />;
     case "agents":

@@ -1,18 +1,20 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { ConfigError } from "../home/ConfigError";
 import { t } from "../i18n";
 import { href } from "../route";
 import { offeredAgents, refreshQuietly } from "../state/overview";
-import { Copyable } from "../text/Copyable";
 import { Header } from "../ui/Header";
+import { Icon } from "../ui/Icon";
+import { AddAgentSheet } from "./AddAgentSheet";
 import { AgentNotes } from "./AgentNotes";
 import { DoctorButton } from "./DoctorButton";
 
 export function AgentsScreen() {
   useEffect(refreshQuietly, []);
+  const [adding, setAdding] = useState(false);
   return (
     <>
-      <Header back={href.home}>
+      <Header back={href.settings}>
         <h1 class="bar-title">{t.agents.title}</h1>
       </Header>
       <main class="scroller">
@@ -33,12 +35,15 @@ export function AgentsScreen() {
               </li>
             ))}
           </ul>
-          <section>
-            <h2 class="group-title">{t.welcome.ownAgent}</h2>
-            <Copyable text="longleash agent add ID -- COMMAND" block />
-          </section>
         </div>
       </main>
+      <footer class="column footer">
+        <button type="button" class="button primary large" onClick={() => setAdding(true)}>
+          <Icon name="plus" />
+          {t.addAgent.title}
+        </button>
+      </footer>
+      {adding && <AddAgentSheet onClose={() => setAdding(false)} />}
     </>
   );
 }

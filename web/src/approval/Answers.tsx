@@ -94,13 +94,13 @@ function Remember(props: Props) {
         <AnswerButton
           {...props}
           label={t.approval.forSession}
-          reply={{ decision: "allow", remember: "session" }}
+          reply={{ decision: "allow", remember: "session", offer }}
         />
         <AnswerButton
           {...props}
           look="primary large"
           label={t.approval.always}
-          reply={{ decision: "allow", remember: "always" }}
+          reply={{ decision: "allow", remember: "always", offer }}
         />
       </div>
     </>

@@ -2,8 +2,7 @@ import { readToolCall, summary } from "../acp/toolCall";
 import type { SessionApproval } from "../api/types";
 import { age, t } from "../i18n";
 import { isWarning, Why } from "../policy/Why";
-import { href } from "../route";
-import { agentName } from "../state/overview";
+import { useComputer } from "../state/computers";
 import { Exact } from "../text/Exact";
 import { baseName } from "../text/path";
 import { Icon } from "../ui/Icon";
@@ -12,17 +11,26 @@ const PREVIEW_CHARS = 300;
 
 /** A preview, so it can't be answered here: it opens the whole request. */
 export function ApprovalCard({ approval, now }: { approval: SessionApproval; now: number }) {
+  const computer = useComputer();
+  const { question } = approval;
   const call = readToolCall(approval.toolCall);
-  const preview = summary(call).slice(0, PREVIEW_CHARS);
+  const preview = (question?.message ?? summary(call)).slice(0, PREVIEW_CHARS);
+  const agent = computer.agentName(approval.agent);
+  const origin = [
+    computer.label.value,
+    computer.link.cutOff.value && t.computers.offline,
+    agent,
+    baseName(approval.cwd),
+  ];
   return (
-    <a class="approval-card" href={href.approval(approval.session, approval.id)}>
+    <a class="approval-card" href={computer.href.approval(approval.session, approval.id)}>
       <span class="row-line">
-        <Icon name={call.kind} />
-        <strong>{t.verb[call.kind]}</strong>
+        <Icon name={question ? "question" : call.kind} />
+        <strong>{question ? t.question.asks(agent) : t.verb[call.kind]}</strong>
         <time class="detail">{age(approval.at, now)}</time>
       </span>
       {preview && (
-        <span class="code">
+        <span class={question ? "plain" : "code"}>
           <span class="preview">
             <Exact text={preview} />
           </span>
@@ -32,11 +40,9 @@ export function ApprovalCard({ approval, now }: { approval: SessionApproval; now
       <span class="row-line">
         <span class="row-text detail">
           <span class="one-line">{approval.title}</span>
-          <span class="one-line">
-            {agentName(approval.agent)} · {baseName(approval.cwd)}
-          </span>
+          <span class="one-line">{origin.filter(Boolean).join(" · ")}</span>
         </span>
-        <span class="review">{t.approval.review}</span>
+        <span class="review">{question ? t.question.answer : t.approval.review}</span>
       </span>
     </a>
   );

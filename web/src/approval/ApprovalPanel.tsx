@@ -4,32 +4,39 @@ import { api, isRefusal } from "../api/client";
 import type { Reply, SessionApproval } from "../api/types";
 import { t } from "../i18n";
 import { Why } from "../policy/Why";
-import { daemon } from "../state/link";
+import { useComputer } from "../state/computers";
 import { agentName, refreshOverview } from "../state/overview";
 import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
+import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
+import { lazyPart } from "../ui/lazy";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { Answers, type Step } from "./Answers";
 import { Request } from "./Request";
 import { useTapGuard } from "./useTapGuard";
 
+const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
+
 type Props = { approval: SessionApproval; others: number; onPutAside(): void };
 
 export function ApprovalPanel({ approval, others, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
   const [step, setStep] = useState<Step>("decide");
-  const { toolCall, verdict, choices } = approval;
+  const computer = useComputer();
+  const offline = !computer.online.value;
+  const { toolCall, verdict, choices, question } = approval;
   const content = useMemo(
-    () => JSON.stringify([toolCall, verdict, choices, step]),
-    [toolCall, verdict, choices, step],
+    () => JSON.stringify([toolCall, verdict, choices, step, offline]),
+    [toolCall, verdict, choices, step, offline],
   );
   const guarded = useTapGuard(panel, content);
   const { busy, run } = useAction();
 
   const call = readToolCall(toolCall);
-  const origin = [agentName(approval.agent), daemon.value?.computer, others > 0 && t.approval.others(others)];
+  const agent = agentName(approval.agent);
+  const origin = [!question && agent, computer.name.value, others > 0 && t.approval.others(others)];
 
   const answer = (reply: Reply) =>
     run(async () => {
@@ -43,39 +50,55 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
       await refreshOverview().catch(() => {});
     });
 
+  const notice = computer.link.cutOff.value && <Callout tone="waiting" title={t.answering.offline} alert />;
   return (
-    <section ref={panel} class="approval" aria-label={t.approval.label}>
+    <section ref={panel} class="approval" aria-label={question ? t.question.label : t.approval.label}>
       <div class="approval-head">
         <div>
           <p class="detail">{origin.filter(Boolean).join(" · ")}</p>
-          <h2>{t.verb[call.kind]}</h2>
+          <h2>{question ? t.question.asks(agent) : t.verb[call.kind]}</h2>
         </div>
         <button type="button" class="icon-button" aria-label={t.approval.putAside} onClick={onPutAside}>
           <Icon name="down" />
         </button>
       </div>
-      <div class="approval-body">
-        <Folder label={t.folder} path={approval.cwd} />
-        {call.cwd && call.cwd !== approval.cwd && (
-          <Folder label={t.approval.runsIn} path={call.cwd} stressed />
-        )}
-        <Request call={call} folder={approval.cwd}>
-          {call.content && (
-            <p class="plain muted">
-              <LongText text={call.content} />
-            </p>
-          )}
-        </Request>
-      </div>
-      {step === "decide" && <Why verdict={verdict} />}
-      <Answers
-        approval={approval}
-        step={step}
-        busy={busy}
-        guarded={guarded}
-        onStep={setStep}
-        onAnswer={answer}
-      />
+      {question ? (
+        <QuestionForm
+          id={approval.id}
+          question={question}
+          disabled={busy || offline}
+          guarded={guarded}
+          onAnswer={answer}
+        >
+          {notice}
+        </QuestionForm>
+      ) : (
+        <>
+          <div class="approval-body">
+            <Folder label={t.folder} path={approval.cwd} />
+            {call.cwd && call.cwd !== approval.cwd && (
+              <Folder label={t.approval.runsIn} path={call.cwd} stressed />
+            )}
+            <Request call={call} folder={approval.cwd}>
+              {call.content && (
+                <p class="plain muted">
+                  <LongText text={call.content} />
+                </p>
+              )}
+            </Request>
+          </div>
+          {step === "decide" && <Why verdict={verdict} />}
+          {notice}
+          <Answers
+            approval={approval}
+            step={step}
+            busy={busy || offline}
+            guarded={guarded}
+            onStep={setStep}
+            onAnswer={answer}
+          />
+        </>
+      )}
     </section>
   );
 }

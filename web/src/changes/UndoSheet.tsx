@@ -90,7 +90,7 @@ export function UndoSheet({ session, turn, only, title, onClose }: Props) {
 }
 
 function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick(ticked: boolean): void }) {
-  const { path, oldPath, status, reported, blocked } = file;
+  const { path, oldPath, status, reported, blocked, caution } = file;
   return (
     <label class="row">
       <input type="checkbox" checked={ticked} disabled={Boolean(blocked)} onChange={() => onTick(!ticked)} />
@@ -99,7 +99,9 @@ function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick
         <span class="detail">
           {blocked ? t.undo.blocked[blocked] : <Phrase text={t.undo.effect[status]} values={{ oldPath }} />}
         </span>
-        {!blocked && !reported && <span class="detail caution">{t.undo.unreported}</span>}
+        {!blocked && (caution || !reported) && (
+          <span class="detail caution">{caution ? t.undo.caution[caution] : t.undo.unreported}</span>
+        )}
       </span>
     </label>
   );

@@ -34,7 +34,7 @@ export function RulesScreen() {
   const ofSessions = policy?.rules.filter(({ session }) => session) ?? [];
   return (
     <>
-      <Header back={href.home}>
+      <Header back={href.settings}>
         <h1 class="bar-title">{t.rules.title}</h1>
         <a class="text-button bar-link" href={href.audit()}>
           {t.audit.title}

@@ -4,12 +4,23 @@ import { api } from "../api/client";
 import type { Delivery, Session } from "../api/types";
 import { t } from "../i18n";
 import { commentsOf, removeComments, withComments } from "../state/comments";
+import { discardPrompt, enqueue } from "../state/outbox";
+import { belongsToComposition } from "../ui/composition";
 import { Icon } from "../ui/Icon";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
+import { AttachButton } from "./attachments/AttachButton";
+import { UploadList } from "./attachments/UploadList";
+import { uploadsOf } from "./attachments/uploads";
+import { useDroppedFiles } from "./attachments/useDroppedFiles";
 import { FollowUps } from "./FollowUps";
+import { type Message, Outbox } from "./Outbox";
 import { PendingComments } from "./PendingComments";
+import { Suggestions, suggestedBy } from "./Suggestions";
+import { useCompletion } from "./useCompletion";
 import { useDraft } from "./useDraft";
+import "../styles/attachments.css";
+import "../styles/compose.css";
 
 const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
 /** Enough text to fill the field at its tallest. */
@@ -20,10 +31,12 @@ const hasKeyboard = matchMedia("(pointer: fine)");
 type Props = { session: Session; mayBeWorking: boolean; field: RefObject<HTMLTextAreaElement | null> };
 
 export function Composer({ session, mayBeWorking, field }: Props) {
-  const { draft, edited, sent } = useDraft(session.id, field);
+  const { draft, edited, rewrite } = useDraft(session.id, field);
+  const completion = useCompletion(session.id, field, edited);
+  const uploads = uploadsOf(session.id);
+  const attach = (files: File[]) => uploads.add(files);
+  const dropping = useDroppedFiles(attach);
   const [chosen, setChosen] = useState<Delivery>("queue");
-  const [error, setError] = useState("");
-  const sending = useAction(setError);
   const cancelling = useAction();
 
   const inTurn = session.status === "running" || session.status === "waiting";
@@ -31,17 +44,30 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   const canCancel = inTurn || aboutToRun || mayBeWorking;
   const cancelLabel = mayBeWorking ? t.composer.cancelWork : t.composer.cancel;
   const comments = commentsOf(session.id).value;
-  const hasText = draft.text.trim() !== "" || comments.length > 0;
+  const attached = uploads.all.value;
+  const hasContent = draft.text.trim() !== "" || comments.length > 0 || attached.length > 0;
+  const canSend = hasContent && attached.every(({ attachment }) => attachment);
 
   function send() {
-    if (!hasText) return;
-    sending.run(async () => {
-      setError("");
-      await api.prompt(session.id, withComments(draft, comments), inTurn ? chosen : "queue");
-      sent(draft);
-      removeComments(session.id, comments);
-      setChosen("queue");
-    });
+    if (!canSend) return;
+    const { id, text } = withComments({ id: draft.id, text: rewrite(() => "") }, comments);
+    const files = uploads.attachments;
+    const attachments = files.map((file) => file.id);
+    const message: Message = { id, text, files, attachments, delivery: inTurn ? chosen : "queue" };
+    enqueue(session.id, message);
+    uploads.remove(attached);
+    removeComments(session.id, comments);
+    completion.look();
+    setChosen("queue");
+  }
+
+  /** It leaves the outbox, so that it can't be sent in mid-edit. */
+  function takeBack({ id, text, files = [], delivery }: Message) {
+    rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
+    uploads.restore(files);
+    discardPrompt(id);
+    setChosen(delivery);
+    field.current?.focus();
   }
 
   async function cancel() {
@@ -51,23 +77,34 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    // Safari ends a composition before its Enter arrives, and marks that Enter only by the key code.
-    if (event.key !== "Enter" || event.isComposing || event.keyCode === 229) return;
+    if (belongsToComposition(event)) return;
+    if (completion.takes(event)) return event.preventDefault();
+    if (event.key !== "Enter") return;
     if (event.shiftKey || !(hasKeyboard.matches || event.metaKey || event.ctrlKey)) return;
     event.preventDefault();
     send();
   }
 
+  function onPaste(event: ClipboardEvent) {
+    const pasted = event.clipboardData;
+    // Office programs add a picture of the text that was copied.
+    if (!pasted?.files.length || (pasted.getData("text/plain") && pasted.getData("text/html"))) return;
+    event.preventDefault();
+    attach([...pasted.files]);
+  }
+
   return (
     <>
+      <Outbox session={session.id} onTakeBack={takeBack} />
       <PendingComments session={session.id} comments={comments} />
-      {inTurn && hasText && <DeliveryPicker chosen={chosen} onChoose={setChosen} />}
-      {!hasText && session.title != null && <FollowUps session={session.id} />}
-      {error && (
-        <p class="send-error" role="alert">
-          {t.composer.notSent} {error}
-        </p>
+      <UploadList session={session.id} />
+      {attached.some(({ error }) => error) && <p class="detail centered">{t.attachments.unfinished}</p>}
+      {dropping && <p class="drop-hint">{t.attachments.drop}</p>}
+      {inTurn && hasContent && !completion.suggestions.length && (
+        <DeliveryPicker chosen={chosen} onChoose={setChosen} />
       )}
+      {!hasContent && session.title != null && <FollowUps session={session.id} />}
+      <Suggestions completion={completion} />
       <div class="composer">
         {canCancel && (
           <button
@@ -87,15 +124,23 @@ export function Composer({ session, mayBeWorking, field }: Props) {
             rows={1}
             aria-label={t.composer.label}
             placeholder={session.title == null ? t.composer.first : t.composer.followUp}
-            onInput={(event) => edited(event.currentTarget.value)}
+            onInput={(event) => {
+              edited(event.currentTarget.value);
+              completion.look();
+            }}
+            onClick={completion.look}
+            onKeyUp={({ key }) => key !== "Escape" && completion.look()}
             onKeyDown={onKeyDown}
+            onPaste={onPaste}
+            {...suggestedBy(completion)}
           />
+          <AttachButton onFiles={attach} />
         </div>
         <button
           type="button"
           class="round primary"
           aria-label={t.composer.send}
-          disabled={!hasText || sending.busy}
+          disabled={!canSend}
           onClick={send}
         >
           <Icon name="up" />

@@ -1,34 +1,33 @@
-import { useRef } from "preact/hooks";
-import { api } from "../api/client";
+import { useState } from "preact/hooks";
 import { t } from "../i18n";
-import { type Draft, newDraft } from "../state/drafts";
-import { useAction } from "../ui/useAction";
+import { randomId } from "../state/drafts";
+import { enqueue, outboxOf } from "../state/outbox";
+import { IconButton } from "../ui/IconButton";
+import { lazySheet } from "../ui/lazy";
+import { followUps } from "./savedFollowUps";
+
+const FollowUpsSheet = lazySheet(async () => (await import("./FollowUpsSheet")).FollowUpsSheet);
 
 export function FollowUps({ session }: { session: string }) {
-  const { busy, run } = useAction();
-  const unconfirmed = useRef<Draft | null>(null);
-
-  async function send(text: string) {
-    const draft = unconfirmed.current?.text === text ? unconfirmed.current : newDraft(text);
-    unconfirmed.current = draft;
-    await api.prompt(session, draft, "steer");
-    unconfirmed.current = null;
-  }
-
+  const [editing, setEditing] = useState(false);
+  const unsent = outboxOf(session);
   return (
     <div class="chips">
-      {Object.values(t.followUps).map(({ name, text }) => (
-        <button
-          key={name}
-          type="button"
-          class="chip"
-          title={text}
-          disabled={busy}
-          onClick={() => run(() => send(text))}
-        >
-          {name}
-        </button>
-      ))}
+      <div class="chip-list">
+        {followUps.value.map(({ name, text }) => (
+          <button
+            type="button"
+            class="chip one-line"
+            title={text}
+            disabled={unsent.some((prompt) => prompt.text === text)}
+            onClick={() => enqueue(session, { id: randomId(), text, delivery: "steer" })}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+      <IconButton icon="edit" label={t.shortcuts.open} onClick={() => setEditing(true)} />
+      {editing && <FollowUpsSheet onClose={() => setEditing(false)} />}
     </div>
   );
 }

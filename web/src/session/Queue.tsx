@@ -1,38 +1,54 @@
+import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
+import { lazySheet } from "../ui/lazy";
 import { useAction } from "../ui/useAction";
+import { MessageLine } from "./MessageLine";
 
-const PREVIEW_CHARS = 200;
+const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
 
 export function Queue({ session }: { session: Session }) {
   const { busy, run } = useAction();
+  const [editing, setEditing] = useState(false);
   const { queue } = session;
-  if (!queue.length) return null;
   const held = queue.filter((prompt) => prompt.held).length;
   return (
-    <section class="queue" aria-label={t.queue.label}>
-      <div class="row-line">
-        <strong class="detail">{held ? t.queue.held(held) : t.queue.next(queue.length)}</strong>
-        {held > 0 && (
-          <button
-            type="button"
-            class="text-button"
-            disabled={busy}
-            onClick={() => run(() => api.continue(session.id))}
-          >
-            {t.queue.continue}
-          </button>
-        )}
-      </div>
-      <ol>
-        {queue.map((prompt) => (
-          <li key={prompt.id} class="row-line">
-            <span class="one-line">{prompt.text.slice(0, PREVIEW_CHARS)}</span>
-            {prompt.held && <span class="held">{t.queue.heldMark}</span>}
-          </li>
-        ))}
-      </ol>
-    </section>
+    <>
+      {queue.length > 0 && (
+        <section class="queue" aria-label={t.queue.label}>
+          <div class="row-line">
+            <strong class="detail">{held ? t.queue.held(held) : t.queue.next(queue.length)}</strong>
+            <button
+              type="button"
+              class="text-button"
+              aria-label={t.queued.open}
+              onClick={() => setEditing(true)}
+            >
+              {t.editing.edit}
+            </button>
+            {held > 0 && (
+              <button
+                type="button"
+                class="text-button"
+                disabled={busy}
+                onClick={() => run(() => api.continue(session.id))}
+              >
+                {t.queue.continue}
+              </button>
+            )}
+          </div>
+          <ol>
+            {queue.map((prompt) => (
+              <li key={prompt.id} class="row-line">
+                <MessageLine {...prompt} />
+                {prompt.held && <span class="held">{t.queue.heldMark}</span>}
+              </li>
+            ))}
+          </ol>
+        </section>
+      )}
+      {editing && <QueueSheet session={session} onClose={() => setEditing(false)} />}
+    </>
   );
 }

@@ -2,19 +2,25 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
 import { href } from "../route";
+import { useComputer } from "../state/computers";
 import { Conversation } from "../state/conversation";
 import { agentName, approvals } from "../state/overview";
 import { baseName } from "../text/path";
 import { Transcript } from "../transcript/Transcript";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
+import { lazySheet } from "../ui/lazy";
 import { StatusLabel } from "../ui/StatusLabel";
 import { Dock } from "./Dock";
 import { MissingScreen } from "./MissingScreen";
-import { SettingsSheet } from "./SettingsSheet";
 import { Warnings } from "./Warnings";
 
-export function SessionScreen({ id, firstApproval }: { id: string; firstApproval?: string }) {
+const SettingsSheet = lazySheet(async () => (await import("./SettingsSheet")).SettingsSheet);
+
+type Props = { id: string; firstApproval?: string; seq?: number };
+
+export function SessionScreen({ id, firstApproval, seq }: Props) {
+  const computer = useComputer();
   const conversation = useMemo(() => new Conversation(id), [id]);
   const [settingsOpen, setSettingsOpen] = useState(false);
   const missing = conversation.missing.value;
@@ -31,7 +37,10 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
             <div class="bar-title">
               <h1>{session.title ?? t.session.untitled}</h1>
               <p class="detail one-line">
-                <StatusLabel status={session.status} /> · {whereabouts(session).join(" · ")}
+                <StatusLabel status={session.status} /> ·{" "}
+                {[computer.label.value, ...whereabouts(session), session.archived && t.search.archived]
+                  .filter(Boolean)
+                  .join(" · ")}
               </p>
             </div>
             <a class="icon-button" href={href.changes(id)} aria-label={t.changes.title}>
@@ -51,7 +60,7 @@ export function SessionScreen({ id, firstApproval }: { id: string; firstApproval
       {session && (
         <>
           <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
-          <Transcript conversation={conversation} session={session} />
+          <Transcript conversation={conversation} session={session} seq={seq} />
           <Dock
             session={session}
             mayBeWorking={conversation.mayBeWorking.value}

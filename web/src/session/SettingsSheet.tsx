@@ -8,21 +8,25 @@ import { href } from "../route";
 import { agentName, findAgent } from "../state/overview";
 import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
-import { lazySheet } from "../ui/lazy";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
+import { HandoverSheet } from "./HandoverSheet";
+import { ManageRows } from "./ManageRows";
 import { Release } from "./Release";
-
-const RemovalSheet = lazySheet(async () => (await import("./RemovalSheet")).RemovalSheet);
+import { RemovalSheet } from "./RemovalSheet";
+import { RenameSheet } from "./RenameSheet";
+import { UsageFacts } from "./Usage";
 
 export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
-  const [removing, setRemoving] = useState<"session" | "worktree">();
+  const [next, setNext] = useState<"rename" | "handover" | "session" | "worktree">();
 
-  if (removing) return <RemovalSheet session={session} target={removing} onClose={onClose} />;
+  if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
+  if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
+  if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>
       <dl class="facts">
@@ -38,6 +42,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
             <dd class="path">{session.worktree.project}</dd>
           </>
         )}
+        {session.usage && <UsageFacts usage={session.usage} />}
       </dl>
       <div class="button-pair">
         <a class="button small" href={href.audit(session.id)}>
@@ -72,6 +77,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
         </div>
       ))}
       {agent && <Caveat agent={agent} />}
+      <ManageRows session={session} onOpen={setNext} onDone={onClose} />
       {!agent?.demo && <Release session={session.id} />}
       {error && <Callout tone="danger" title={error} alert />}
       {hasProcess && (
@@ -89,11 +95,11 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       )}
       <div class="removals">
         {session.worktree && (
-          <button type="button" class="text-button danger" onClick={() => setRemoving("worktree")}>
+          <button type="button" class="text-button danger" onClick={() => setNext("worktree")}>
             {t.removal.worktree.action}
           </button>
         )}
-        <button type="button" class="text-button danger" onClick={() => setRemoving("session")}>
+        <button type="button" class="text-button danger" onClick={() => setNext("session")}>
           {t.removal.session.action}
         </button>
       </div>

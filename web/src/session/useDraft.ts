@@ -1,46 +1,32 @@
 import type { RefObject } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Draft, loadDraft, newDraft, saveDraft } from "../state/drafts";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { loadDraft, newDraft, saveDraft } from "../state/drafts";
+import { endComposition } from "../ui/composition";
 
 /** The field owns its text, because setting it in mid-composition cuts or doubles a Korean syllable. */
 export function useDraft(session: string, field: RefObject<HTMLTextAreaElement | null>) {
-  const [restored] = useState(() => loadDraft(session));
-  const [draft, setDraft] = useState(restored);
-  const composing = useRef(false);
+  const [draft, setDraft] = useState(() => loadDraft(session));
 
   useLayoutEffect(() => {
-    const element = field.current;
-    if (!element) return;
-    element.value = restored.text;
-    element.addEventListener("compositionstart", () => {
-      composing.current = true;
-    });
-    element.addEventListener("compositionend", () => {
-      composing.current = false;
-    });
-  }, [field, restored]);
+    if (field.current) field.current.value = draft.text;
+  }, []);
 
   function edited(text: string) {
-    const next = newDraft(text);
+    const next = { ...loadDraft(session), ...newDraft(text) };
     saveDraft(session, next);
     setDraft(next);
   }
 
-  /** Removes what was sent, and keeps whatever has been typed since. */
-  function sent({ id, text }: Draft) {
+  /** Sets the field's text from what it holds, and gives that, with any syllable that was being composed. */
+  function rewrite(change: (text: string) => string) {
     const element = field.current;
-    if (!element) {
-      if (loadDraft(session).id === id) saveDraft(session, newDraft(""));
-      return;
-    }
-    if (composing.current) {
-      // Losing focus is the one way to end a composition.
-      element.blur();
-      element.focus();
-    }
-    if (element.value.startsWith(text)) element.value = element.value.slice(text.length).trimStart();
+    if (!element) return "";
+    endComposition(element);
+    const held = element.value;
+    element.value = change(held);
     edited(element.value);
+    return held;
   }
 
-  return { draft, edited, sent };
+  return { draft, edited, rewrite };
 }

@@ -1,7 +1,8 @@
+import type { Attachment } from "../session/requests";
 import { keysUnder, load, save } from "../storage";
 
-/** The id stays with the text, so that sending it again after a lost answer runs it once. */
-export type Draft = { id: string; text: string };
+/** The id stays with the text, so that two tabs that send the same draft run it once. */
+export type Draft = { id: string; text: string; files?: Attachment[] };
 
 export function randomId() {
   // `randomUUID` is missing on plain HTTP.
@@ -19,5 +20,5 @@ export function loadDraft(session: string): Draft {
 }
 
 export function saveDraft(session: string, draft: Draft) {
-  save(`draft.${session}`, draft.text ? JSON.stringify(draft) : null);
+  save(`draft.${session}`, draft.text || draft.files?.length ? JSON.stringify(draft) : null);
 }

@@ -1,15 +1,19 @@
 import { useMemo } from "preact/hooks";
 import { DoctorButton } from "../agents/DoctorButton";
 import { lookUp, t } from "../i18n";
+import { SentAttachments } from "../session/attachments/SentAttachments";
+import { agentName } from "../state/overview";
 import { LongText } from "../text/LongText";
 import { Markdown } from "../text/Markdown";
 import { Ticked } from "../text/Ticked";
+import { whoIs } from "../text/whoIs";
 import { Callout } from "../ui/Callout";
 import { Disclosure } from "../ui/Disclosure";
 import { Icon } from "../ui/Icon";
 import { ApprovalEntry, Footnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import type { Item, Step } from "./fold";
+import { QuestionEntry } from "./QuestionEntry";
 import { ToolEntry } from "./ToolEntry";
 
 const FAILED_STARTS = ["start_failed", "auth_required"];
@@ -40,9 +44,14 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
   switch (item.kind) {
     case "prompt":
       return (
-        <p class="prompt plain">
-          <LongText text={item.text} />
-        </p>
+        <>
+          {item.text && (
+            <p class="prompt plain">
+              <LongText text={item.text} />
+            </p>
+          )}
+          <SentAttachments session={session} attachments={item.attachments} />
+        </>
       );
     case "message":
       return <Markdown text={item.text} />;
@@ -53,6 +62,8 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
     case "tool":
       return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
     case "approval":
+      if (item.question !== undefined)
+        return <QuestionEntry message={item.question} outcome={item.outcome} />;
       return echo ? <Footnote approval={item} /> : <ApprovalEntry approval={item} folder={folder} />;
     case "notice":
       if (FAILED_STARTS.includes(item.code)) {
@@ -83,6 +94,10 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
       );
     case "undone":
       return <UndoneEntry session={session} undo={item} />;
+    case "handover":
+      return <p class="turn-end">{t.handover.done(agentName(item.agent), whoIs(item.by))}</p>;
+    case "worktreeRemoved":
+      return <p class="turn-end">{t.worktree.removed(whoIs(item.by))}</p>;
   }
 }
 

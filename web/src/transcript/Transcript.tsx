@@ -1,27 +1,61 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { agentName } from "../state/overview";
 import { Icon } from "../ui/Icon";
+import { Pending } from "../ui/Pending";
 import { useAction } from "../ui/useAction";
 import { addsNothing, echoes } from "./ApprovalEntry";
 import { Entry } from "./Entry";
+import type { Item } from "./fold";
+import { useFound } from "./useFound";
 import { useScrollPlace } from "./useScrollPlace";
 
-export function Transcript({ conversation, session }: { conversation: Conversation; session: Session }) {
+/** `seq` names an entry to open at, in place of the end. */
+type Props = { conversation: Conversation; session: Session; seq?: number };
+
+export function Transcript({ conversation, session, seq }: Props) {
   const items = conversation.items.value;
   const before = conversation.before.value;
   const { busy, run } = useAction();
   const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
-  const { props, away, toEnd } = useScrollPlace(before, loadEarlier);
+  const { props, away, toEnd, reveal } = useScrollPlace(before, loadEarlier);
+  const { finding, found, error, retry } = useFound(conversation, seq);
+  const mark = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (mark.current) reveal(mark.current);
+  }, [seq, Boolean(found)]);
 
   const lastEnd = items?.findLastIndex((item) => item.kind === "end") ?? -1;
   const working = session.status === "starting" || session.status === "running";
+
+  function draw(item: Item, index: number, all: Item[]) {
+    if (addsNothing(all, index)) return null;
+    const entry = (
+      <Entry
+        key={item.seq}
+        item={item}
+        echo={echoes(item, all[index - 1])}
+        ended={index < lastEnd}
+        session={session.id}
+        agent={session.agent}
+        folder={session.cwd}
+      />
+    );
+    if (item !== found) return entry;
+    return (
+      <div key={item.seq} ref={mark} class="found" aria-current="location">
+        {entry}
+      </div>
+    );
+  }
+
   return (
     <main class="transcript">
       <div class="scroller" role="log" aria-live="off" aria-label={t.transcript.label} {...props}>
         <div class="column entries">
-          {before !== null && (
+          {before !== null && !finding && (
             <button type="button" class="text-button" disabled={busy} onClick={loadEarlier}>
               {t.transcript.earlier}
             </button>
@@ -32,20 +66,7 @@ export function Transcript({ conversation, session }: { conversation: Conversati
               <p class="path muted">{session.cwd}</p>
             </div>
           )}
-          {items?.map(
-            (item, index) =>
-              !addsNothing(items, index) && (
-                <Entry
-                  key={item.seq}
-                  item={item}
-                  echo={echoes(item, items[index - 1])}
-                  ended={index < lastEnd}
-                  session={session.id}
-                  agent={session.agent}
-                  folder={session.cwd}
-                />
-              ),
-          )}
+          {finding ? <Pending error={error} onRetry={retry} /> : items?.map(draw)}
           {working && (
             <p class="working">
               {session.status === "starting" ? t.transcript.starting : t.transcript.working}

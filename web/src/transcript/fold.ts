@@ -1,20 +1,30 @@
 import { blockText, type Fields, fields, list, text } from "../acp/json";
 import { mergeToolCall } from "../acp/toolCall";
 import type { Counts, Decision, Event, Verdict } from "../api/types";
+import type { Attachment } from "../session/requests";
 
 export type Step = { text: string; status: string };
 export type Outcome = { decision: Decision; by: string };
 
 /** One thing on the screen. It is replaced, never changed, so a view redraws only what is new. */
 export type Item = { seq: number } & (
-  | { kind: "prompt"; text: string }
+  | { kind: "prompt"; text: string; attachments?: Attachment[] }
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
   | { kind: "plan"; steps: Step[] }
-  | { kind: "approval"; id: string; call?: unknown; verdict?: Verdict | null; outcome?: Outcome }
+  | {
+      kind: "approval";
+      id: string;
+      call?: unknown;
+      verdict?: Verdict | null;
+      question?: string;
+      outcome?: Outcome;
+    }
   | { kind: "notice"; code: string; message: string }
   | { kind: "end"; turn: string; stopReason: string; changes?: Counts | null }
   | { kind: "undone"; id: string; paths: string[]; by: string; changes?: Counts | null }
+  | { kind: "handover"; agent: string; by: string }
+  | { kind: "worktreeRemoved"; by: string }
 );
 
 /** Adds later events to `items`. It serves the daemon's transcript pages and its live stream alike. */
@@ -36,7 +46,7 @@ export function prepend(earlier: Event[], items: Item[]): Item[] {
 
 /** Whether the agent has spoken or acted outside a turn. What follows an adopted prompt is only history. */
 export function actedSinceTurn(items: Item[]) {
-  const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt");
+  const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt" || kind === "handover");
   if (items[edge]?.kind === "prompt") return false;
   return items
     .slice(edge + 1)
@@ -47,8 +57,13 @@ function toItem(event: Event): Item | undefined {
   const { seq } = event;
   switch (event.type) {
     case "earlier_prompt":
-    case "turn_started":
       return { seq, kind: "prompt", text: event.text };
+    case "turn_started":
+      return { seq, kind: "prompt", text: event.text, attachments: event.attachments };
+    case "handed_over":
+      return { seq, kind: "handover", agent: event.agent, by: event.by };
+    case "worktree_removed":
+      return { seq, kind: "worktreeRemoved", by: event.by };
     case "turn_ended":
       return { seq, kind: "end", turn: event.promptId, stopReason: event.stopReason, changes: event.changes };
     case "undone":
@@ -62,7 +77,10 @@ function toItem(event: Event): Item | undefined {
       };
     case "notice":
       return { seq, kind: "notice", code: event.code, message: event.message };
-    case "approval_requested":
+    case "approval_requested": {
+      const { approvalId: id, toolCall: call, verdict, question } = event;
+      return { seq, kind: "approval", id, call, verdict, question: question?.message };
+    }
     case "approval_updated":
       return { seq, kind: "approval", id: event.approvalId, call: event.toolCall, verdict: event.verdict };
     case "approval_resolved":

@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const NEAR_END_PX = 48;
 const NEAR_START_PX = 600;
+const ABOVE_REVEALED_PX = 72;
 
 const measure = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => ({
   top: scrollTop,
@@ -45,6 +46,16 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
     note(element);
   }
 
+  /** Leaves the end, for an entry further up. */
+  function reveal(entry: HTMLElement) {
+    const element = scroller.current;
+    if (!element) return;
+    following.current = false;
+    element.scrollTop = entry.offsetTop - ABOVE_REVEALED_PX;
+    last.current = measure(element);
+    note(element);
+  }
+
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element?.firstElementChild) return;
@@ -78,5 +89,5 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
       if ((target as Element).closest("[aria-expanded=false], .show-more")) following.current = false;
     },
   };
-  return { props, away, toEnd };
+  return { props, away, toEnd, reveal };
 }

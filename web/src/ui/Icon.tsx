@@ -40,6 +40,13 @@ const PATHS = {
   fetch: `${CIRCLE}M3 10h14M10 3c-3.5 4-3.5 10 0 14 3.5-4 3.5-10 0-14z`,
   switch_mode: "M4 7h12l-3-3M16 13H4l3 3",
   other: "M10 3l6 3.5v7L10 17l-6-3.5v-7zM4 6.5l6 3.5 6-3.5M10 10v7",
+  question: `${CIRCLE}M7.9 8.2a2.1 2.1 0 1 1 3.2 1.8c-.7.4-1.1.8-1.1 1.5M10 13.7v.1`,
+  attach:
+    "M15.8 9.6l-5.6 5.6a3.6 3.6 0 0 1-5.1-5.1l6-6a2.4 2.4 0 0 1 3.4 3.4l-5.9 5.9a1.2 1.2 0 0 1-1.7-1.7l5.3-5.3",
+  lower: "M10 4v12M5 11l5 5 5-5",
+  retry: "M16 10a6 6 0 1 1-2-4.5M14.5 2.5v3.5H11",
+  archive: "M3 4h14v3.5H3zM4.5 7.5V16h11V7.5M8.3 10.5h3.4",
+  save: "M10 3v9.5M6 9l4 4 4-4M4 16.5h12",
 };
 
 export type IconName = keyof typeof PATHS;

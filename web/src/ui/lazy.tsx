@@ -24,6 +24,9 @@ export const lazySheet = <Props extends { onClose(): void }>(load: Load<Props>) 
     </Sheet>
   ));
 
+/** A part of a screen. */
+export const lazyPart = <Props extends object>(load: Load<Props>) => lazy(load, (pending) => pending);
+
 function lazy<Props extends object>(
   load: Load<Props>,
   frame: (pending: ComponentChildren, props: Props) => ComponentChildren,

@@ -34,7 +34,7 @@ test("no screen overflows at 320 px", async ({ page, phone, daemon, project }) =
   const screens = {
     "/": "1 waiting",
     "/new": "Another folder",
-    "/agents": "longleash agent add ID -- COMMAND",
+    "/agents": "Add an agent",
     "/devices": "This device",
     "/devices/add": "Turn on local network",
     "/rules": "Saved rules",

@@ -1,11 +1,13 @@
 import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
+import { session } from "./session";
 
 export const en = {
   ...app,
   ...policy,
   ...review,
+  ...session,
   agent: "Agent",
   folder: "Folder",
   back: "Back",

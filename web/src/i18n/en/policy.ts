@@ -58,6 +58,7 @@ export const policy = {
       longleash: "This touches Longleash's own files or program",
       no_allow_once: "The agent offers no way to allow this just once",
       choice: "The agent offers several ways to go on",
+      question: "The agent has a question for you",
     } satisfies Record<Exclude<Why, "default" | "rule">, string>,
   },
   rules: {

@@ -23,10 +23,11 @@ export const review = {
     status: { added: "Added", modified: "Modified", deleted: "Deleted", renamed: "Renamed" },
     renamedFrom: "Renamed from {oldPath}",
     mode: { executable: "Now executable", not_executable: "No longer executable", symlink: "Symbolic link" },
-    omitted: { binary: "Binary", too_large: "Too large" },
+    omitted: { binary: "Binary", too_large: "Too large", ignored: "Ignored by git" },
     omittedDetail: {
       binary: "A binary file has no lines to show.",
       too_large: "This diff is too large to show here. Open it on the computer.",
+      ignored: "Git ignores this file, so no checkpoint holds it.",
     },
     unreported: "Not reported by the agent",
     sameLines: "No lines changed.",
@@ -68,6 +69,10 @@ export const review = {
       unsaved: "No checkpoint holds what it was.",
     },
     unreported: "The agent didn't report this change. A command, you or another session may have made it.",
+    caution: {
+      late: "Longleash was cut off in this turn, and the file changed after that. It may be your own work.",
+      moved: "An ignored file vanished in this turn. This new file may be its only copy.",
+    },
     entry: "Undo",
     done: (count: number, by: string) => `${counted(count, "file")} put back by ${by}`,
     andMore: (count: number) => `and ${count.toLocaleString("en")} more`,
@@ -78,6 +83,7 @@ export const review = {
     ownDetail: "A separate copy, from the last commit",
     branch: "Branch",
     project: "Project",
+    removed: (by: string) => `Worktree removed by ${by}`,
   },
   removal: {
     session: {

@@ -2,12 +2,20 @@ const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 
 
 /** Writing to a session, questions, search, and managing sessions and agents. */
 export const session = {
-  editing: { save: "Save", remove: "Remove", edit: "Edit", up: "Move up", down: "Move down" },
+  editing: {
+    save: "Save",
+    remove: "Remove",
+    edit: "Edit",
+    cancel: "Cancel",
+    up: "Move up",
+    down: "Move down",
+  },
   queued: {
     open: "Edit queue",
     text: "Queued message",
     first: "Runs first",
-    started: "That message has already started, so your edit is in the message field.",
+    started: "That message has already started or was removed.",
+    sendAnew: "Send as a new message",
     none: "Nothing is queued",
     noneDetail: "Messages that you send during a turn wait here.",
   },
@@ -15,8 +23,6 @@ export const session = {
     label: "Outbox",
     sending: "Sending",
     waiting: "Will be sent once your computer answers",
-    refused: "Not sent",
-    retry: "Send now",
   },
   shortcuts: {
     title: "One-tap follow-ups",
@@ -37,7 +43,6 @@ export const session = {
   usage: {
     context: "Context",
     of: (used: string, size: string) => `${used} of ${size} tokens`,
-    share: (percent: string) => `${percent} context`,
     cost: "Cost",
   },
   attachments: {
@@ -56,7 +61,6 @@ export const session = {
   },
   question: {
     label: "Question",
-    verb: "Answer a question",
     asks: (agent: string) => `${agent} asks`,
     answer: "Answer",
     submit: "Submit",
@@ -94,7 +98,6 @@ export const session = {
     archived: "Archived",
     start: "Find anything that was said",
     startDetail: "Search titles, messages and tool calls. Sessions that you archive are listed here.",
-    finding: "Finding that entry",
   },
   manage: {
     rename: "Rename",

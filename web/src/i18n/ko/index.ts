@@ -2,11 +2,13 @@ import type { Dictionary } from "../en";
 import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
+import { session } from "./session";
 
 export const ko: Dictionary = {
   ...app,
   ...policy,
   ...review,
+  ...session,
   agent: "에이전트",
   folder: "폴더",
   back: "뒤로",

@@ -56,6 +56,7 @@ export const policy: typeof english = {
       longleash: "Longleash 자체의 파일이나 프로그램에 접근합니다",
       no_allow_once: "에이전트가 한 번만 허용하는 방법을 제공하지 않습니다",
       choice: "에이전트가 여러 진행 방법을 제시했습니다",
+      question: "에이전트가 질문했습니다",
     },
   },
   rules: {

@@ -23,10 +23,11 @@ export const review: typeof english = {
     status: { added: "추가됨", modified: "수정됨", deleted: "삭제됨", renamed: "이름 바뀜" },
     renamedFrom: "{oldPath}에서 이름 바뀜",
     mode: { executable: "실행 권한 추가", not_executable: "실행 권한 제거", symlink: "심볼릭 링크" },
-    omitted: { binary: "바이너리", too_large: "너무 큼" },
+    omitted: { binary: "바이너리", too_large: "너무 큼", ignored: "git이 무시함" },
     omittedDetail: {
       binary: "바이너리 파일은 내용을 표시할 수 없습니다.",
       too_large: "변경 내용이 너무 커서 표시할 수 없습니다. 컴퓨터에서 확인하세요.",
+      ignored: "git이 무시하는 파일이어서 체크포인트에 없습니다.",
     },
     unreported: "에이전트가 알리지 않음",
     sameLines: "바뀐 줄이 없습니다.",
@@ -68,6 +69,10 @@ export const review: typeof english = {
       unsaved: "이전 내용이 체크포인트에 없습니다.",
     },
     unreported: "에이전트가 알리지 않은 변경입니다. 명령이나 사용자, 다른 세션이 바꿨을 수 있습니다.",
+    caution: {
+      late: "이 작업 중에 Longleash가 중단되었고, 그 뒤에 파일이 바뀌었습니다. 직접 고친 내용일 수 있습니다.",
+      moved: "이 작업에서 git이 무시하는 파일이 사라졌습니다. 이 새 파일이 유일한 사본일 수 있습니다.",
+    },
     entry: "되돌리기",
     done: (count, by) => `${by}에서 ${counted(count, "파일")}를 되돌림`,
     andMore: (count) => `외 ${count.toLocaleString("ko")}개`,
@@ -78,6 +83,7 @@ export const review: typeof english = {
     ownDetail: "마지막 커밋에서 만든 별도 사본",
     branch: "브랜치",
     project: "프로젝트",
+    removed: (by) => `${by}에서 워크트리를 삭제함`,
   },
   removal: {
     session: {

@@ -1,12 +1,20 @@
 import type { session as english } from "../en/session";
 
 export const session: typeof english = {
-  editing: { save: "저장", remove: "삭제", edit: "수정", up: "위로 이동", down: "아래로 이동" },
+  editing: {
+    save: "저장",
+    remove: "삭제",
+    edit: "수정",
+    cancel: "취소",
+    up: "위로 이동",
+    down: "아래로 이동",
+  },
   queued: {
     open: "대기열 편집",
     text: "대기 중인 메시지",
     first: "먼저 실행",
-    started: "이미 시작된 메시지여서, 수정한 내용을 입력란에 옮겼습니다.",
+    started: "이미 시작되었거나 삭제된 메시지입니다.",
+    sendAnew: "새 메시지로 보내기",
     none: "대기 중인 메시지가 없습니다",
     noneDetail: "작업 중에 보낸 메시지가 여기에서 기다립니다.",
   },
@@ -14,8 +22,6 @@ export const session: typeof english = {
     label: "보낼 메시지",
     sending: "보내는 중",
     waiting: "컴퓨터에 연결되면 보냅니다",
-    refused: "보내지 못함",
-    retry: "지금 보내기",
   },
   shortcuts: {
     title: "빠른 후속 지시",
@@ -36,7 +42,6 @@ export const session: typeof english = {
   usage: {
     context: "컨텍스트",
     of: (used, size) => `${size} 토큰 중 ${used}`,
-    share: (percent) => `컨텍스트 ${percent}`,
     cost: "비용",
   },
   attachments: {
@@ -55,7 +60,6 @@ export const session: typeof english = {
   },
   question: {
     label: "질문",
-    verb: "질문에 답하기",
     asks: (agent) => `${agent}의 질문`,
     answer: "답하기",
     submit: "제출",
@@ -93,7 +97,6 @@ export const session: typeof english = {
     archived: "보관됨",
     start: "지난 대화를 찾아보세요",
     startDetail: "제목, 메시지, 도구 호출을 검색합니다. 보관한 세션도 여기에 표시됩니다.",
-    finding: "해당 항목을 찾는 중",
   },
   manage: {
     rename: "이름 변경",

@@ -1,0 +1,21 @@
+import { computed, signal } from "@preact/signals";
+import { t } from "../i18n";
+import { load, save } from "../storage";
+
+export type FollowUp = { name: string; text: string };
+
+const KEY = "followUps";
+const read = (): FollowUp[] | null => JSON.parse(load(KEY) ?? "null");
+
+/** Null until they are edited, so that the defaults follow the language. */
+export const ownFollowUps = signal(read());
+export const followUps = computed(() => ownFollowUps.value ?? Object.values(t.followUps));
+
+addEventListener("storage", () => {
+  ownFollowUps.value = read();
+});
+
+export function setFollowUps(list: FollowUp[] | null) {
+  save(KEY, list && JSON.stringify(list));
+  ownFollowUps.value = list;
+}

@@ -1,0 +1,23 @@
+import type { ComponentChildren } from "preact";
+import { belongsToComposition } from "./composition";
+
+type Props = { class?: string; onSubmit(): void; children: ComponentChildren };
+
+/** A form that the Enter which ends a composition doesn't submit. */
+export function Form({ class: look = "stack", onSubmit, children }: Props) {
+  return (
+    <form
+      class={look}
+      onKeyDown={(event) => {
+        const inOneLine = event.target instanceof HTMLInputElement;
+        if (inOneLine && event.key === "Enter" && belongsToComposition(event)) event.preventDefault();
+      }}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    >
+      {children}
+    </form>
+  );
+}

@@ -1,0 +1,54 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { t } from "../i18n";
+import { Form } from "./Form";
+import { TextField } from "./TextField";
+
+type Props = {
+  label: string;
+  initial: string;
+  rows?: number;
+  /** A message that has attachments needs no text. */
+  mayBeEmpty?: boolean;
+  busy?: boolean;
+  action?: string;
+  onSave(text: string): void;
+  onCancel(): void;
+  children?: ComponentChildren;
+};
+
+export function TextEditor({
+  label,
+  initial,
+  rows,
+  mayBeEmpty,
+  busy,
+  action,
+  onSave,
+  onCancel,
+  children,
+}: Props) {
+  const [text, setText] = useState(initial);
+  return (
+    <Form onSubmit={() => onSave(text)}>
+      <TextField label={label} initial={initial} rows={rows} focused onText={setText} />
+      {children}
+      <EditorButtons action={action} disabled={busy || !(mayBeEmpty || text.trim())} onCancel={onCancel} />
+    </Form>
+  );
+}
+
+type ButtonProps = { action?: string; disabled: boolean; onCancel(): void };
+
+export function EditorButtons({ action = t.editing.save, disabled, onCancel }: ButtonProps) {
+  return (
+    <div class="button-pair">
+      <button type="button" class="button large" onClick={onCancel}>
+        {t.editing.cancel}
+      </button>
+      <button type="submit" class="button primary large" disabled={disabled}>
+        {action}
+      </button>
+    </div>
+  );
+}
