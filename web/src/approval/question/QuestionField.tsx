@@ -2,8 +2,6 @@ import { useId, useState } from "preact/hooks";
 import { t } from "../../i18n";
 import { boundsOf, type Entered, type Field } from "./values";
 
-const INPUT_TYPES = { email: "email", uri: "url", date: "date", "date-time": "datetime-local" } as const;
-
 type Props = { field: Field; value: Entered; problem?: string; onChange(value: Entered): void };
 type ControlProps = Props & { id: string };
 
@@ -51,12 +49,11 @@ function Typed({ id, field: { type, format, min, required }, value, problem, onC
     const pad = type === "integer" ? "numeric" : "decimal";
     return <input {...shared} inputMode={min !== null && min >= 0 ? pad : "text"} />;
   }
-  const inputType = Object.entries(INPUT_TYPES).find(([name]) => name === format)?.[1];
-  return inputType ? (
-    <input {...shared} type={inputType} />
-  ) : (
-    <textarea {...shared} class="note-field" rows={2} />
-  );
+  if (format === "email") return <input {...shared} type="email" />;
+  if (format === "uri") return <input {...shared} type="url" />;
+  if (format === "date") return <input {...shared} type="date" />;
+  if (format === "date-time") return <input {...shared} type="datetime-local" />;
+  return <textarea {...shared} class="note-field" rows={2} />;
 }
 
 function YesOrNo({ value, onChange }: ControlProps) {
