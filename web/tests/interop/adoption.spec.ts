@@ -69,7 +69,12 @@ test.describe("openclaw", () => {
 
   test("lends a conversation from its terminal, with no command for the way back", async ({ daemon }) => {
     await daemon.shell("openclaw agent --agent main --message marmalade");
-    expect(await borrow(daemon, "openclaw", await listed(daemon, "openclaw"))).toBeNull();
+    // Other tests leave their sessions in the same gateway.
+    const own = { id: "agent:main:main", session: null };
+    expect((await daemon.get("/agents/openclaw/sessions")).sessions).toContainEqual(
+      expect.objectContaining(own),
+    );
+    expect(await borrow(daemon, "openclaw", own.id)).toBeNull();
   });
 });
 

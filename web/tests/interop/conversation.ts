@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Event } from "../../src/api/types";
 import type { Daemon } from "../support/daemon";
 import { expect } from "../support/fixtures";
@@ -30,17 +32,33 @@ export class Conversation {
     return new Conversation(daemon, (await daemon.post("/sessions", { agent, cwd: daemon.work, adopt })).id);
   }
 
-  post(action: string) {
-    return this.daemon.post(`/sessions/${this.id}/${action}`);
+  get(part = "") {
+    return this.daemon.get(`/sessions/${this.id}${part}`);
+  }
+
+  post(action: string, body?: object) {
+    return this.daemon.post(`/sessions/${this.id}/${action}`, body);
+  }
+
+  /** Uploads a file, and gives its id. */
+  async attach(name: string, body: string | Uint8Array<ArrayBuffer>): Promise<string> {
+    const { token } = JSON.parse(readFileSync(join(this.daemon.home, "daemon.json"), "utf8"));
+    const url = `${this.daemon.url}/v1/sessions/${this.id}/attachments?name=${name}`;
+    const response = await fetch(url, {
+      method: "POST",
+      body,
+      headers: { Authorization: `Bearer ${token}` },
+    });
+    return (await response.json()).id;
   }
 
   async reaches(status: string) {
-    const current = async () => (await this.daemon.get(`/sessions/${this.id}`)).status;
+    const current = async () => (await this.get()).status;
     await expect.poll(current, WAIT).toBe(status);
   }
 
-  async turn(text: string) {
-    await this.send(text);
+  async turn(text: string, attachments?: string[]) {
+    await this.send(text, attachments);
     return this.ending();
   }
 
@@ -87,9 +105,9 @@ export class Conversation {
     return (await this.daemon.get(`/audit?session=${this.id}&limit=100`)).entries.reverse();
   }
 
-  private async send(text: string) {
+  private async send(text: string, attachments?: string[]) {
     this.seen = (await this.daemon.events(this.id)).at(-1)?.seq ?? 0;
-    await this.daemon.prompt(this.id, text);
+    await this.post("prompts", { text, attachments });
   }
 
   private async until(...types: Event["type"][]) {

@@ -117,6 +117,19 @@ async function checkPlanChoices(daemon: RealDaemon, session: Conversation) {
     .toContainEqual(expect.objectContaining({ category: "mode", value: "auto" }));
 }
 
+async function checkWorkdir(session: Conversation, file: (name: string) => string) {
+  const touching = (workdir: string, name: string, usually: Outcome): Trial => ({
+    prompt: `CALL bash ${JSON.stringify({ command: `touch ${name}`, workdir: file(workdir), description: "Touch" })}`,
+    usually,
+    happened: () => existsSync(file(join(workdir, name))),
+  });
+  // It names the folder before its request or after, about evenly, so one try would prove little.
+  const inGit = Array.from({ length: 8 }, (_, n) => touching(".git", `try${n}`, "ask: git"));
+  for (const trial of [...inGit, touching("docs", "fine", "allow: rule")]) {
+    await checkVerdict(session, trial, trial.usually);
+  }
+}
+
 for (const agent of AGENTS) {
   const { preset, installed, allowList, differs } = agent;
 
@@ -155,6 +168,10 @@ for (const agent of AGENTS) {
             expect.objectContaining({ id: "allow_lists", status: "warn", detail }),
           );
         });
+      }
+
+      if (preset === "opencode") {
+        await test.step("an allowed command asks in .git", () => checkWorkdir(session, file));
       }
 
       if (installed === "claude-acp") {

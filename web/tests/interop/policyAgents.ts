@@ -1,4 +1,4 @@
-import type { Installed } from "./realAgent";
+import type { Installed } from "./kit";
 
 export type Case =
   | "an allowed command"

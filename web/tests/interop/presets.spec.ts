@@ -2,29 +2,33 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "../support/fixtures";
 import { Conversation, GREETING } from "./conversation";
-import { type Installed, test } from "./realAgent";
+import { checkAttachments, checkCommandsAndUsage, checkQuestion } from "./features";
+import type { Installed } from "./kit";
+import { test } from "./realAgent";
 
 interface Row {
   preset: string;
   installed: Installed;
   wakesBy: "resume" | "load";
   afterDeny: "end_turn" | "cancelled";
+  /** One of its slash commands. */
+  command: string;
 }
 
 const SLEEP = expect.stringMatching(/^(\S*\/)?sleep 600$/);
 
 // The table in docs/presets.md.
 const ROWS: Row[] = [
-  { preset: "claude", installed: "claude-acp", wakesBy: "resume", afterDeny: "end_turn" },
-  { preset: "claude", installed: "claude", wakesBy: "resume", afterDeny: "end_turn" },
-  { preset: "claude-sdk", installed: "claude", wakesBy: "resume", afterDeny: "end_turn" },
-  { preset: "codex", installed: "codex", wakesBy: "resume", afterDeny: "cancelled" },
-  { preset: "gemini", installed: "gemini", wakesBy: "load", afterDeny: "end_turn" },
-  { preset: "opencode", installed: "opencode", wakesBy: "resume", afterDeny: "end_turn" },
-  { preset: "openclaw", installed: "openclaw", wakesBy: "load", afterDeny: "end_turn" },
+  { preset: "claude", installed: "claude-acp", wakesBy: "resume", afterDeny: "end_turn", command: "debug" },
+  { preset: "claude", installed: "claude", wakesBy: "resume", afterDeny: "end_turn", command: "debug" },
+  { preset: "claude-sdk", installed: "claude", wakesBy: "resume", afterDeny: "end_turn", command: "debug" },
+  { preset: "codex", installed: "codex", wakesBy: "resume", afterDeny: "cancelled", command: "compact" },
+  { preset: "gemini", installed: "gemini", wakesBy: "load", afterDeny: "end_turn", command: "memory" },
+  { preset: "opencode", installed: "opencode", wakesBy: "resume", afterDeny: "end_turn", command: "init" },
+  { preset: "openclaw", installed: "openclaw", wakesBy: "load", afterDeny: "end_turn", command: "help" },
 ];
 
-for (const { preset, installed, wakesBy, afterDeny } of ROWS) {
+for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
   test.describe(`${preset}, with ${installed} installed,`, () => {
     test.use({ installed });
 
@@ -65,6 +69,12 @@ for (const { preset, installed, wakesBy, afterDeny } of ROWS) {
         const turn = await session.turn("The word is marmalade.");
         expect(turn).toMatchObject({ stopReason: "end_turn", said: GREETING, notices: [] });
       });
+
+      await test.step("commands and usage", () => checkCommandsAndUsage(session, command));
+
+      await test.step("attachments", () => checkAttachments(session, daemon));
+
+      if (preset.startsWith("claude")) await test.step("a question", () => checkQuestion(session, daemon));
 
       await test.step("allow", () => allow("allowed"));
 

@@ -1,48 +1,39 @@
-import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { Daemon, REPOSITORY } from "../support/daemon";
+import { Daemon } from "../support/daemon";
 import { test as base } from "../support/fixtures";
+import { type Installed, type Kit, startKit } from "./kit";
 import { processesUnder } from "./processes";
-
-/** An agent's id in the kit. */
-export type Installed = "claude-acp" | "claude" | "codex" | "gemini" | "opencode" | "openclaw";
 
 export const PATIENT = "[limits]\nstart_seconds = 120\ncancel_seconds = 30\n";
 
-/** A daemon with no `[agents.ID]` table, on a computer that has one real agent. */
+/** A daemon with no `[agents.ID]` table, on a computer that has real agents. */
 export class RealDaemon extends Daemon {
-  private kit?: ChildProcessWithoutNullStreams;
+  kit!: Kit;
+
   private before = new Map<string, string>();
 
-  async startWith(installed: Installed) {
-    this.kit = spawn("python3", [
-      "-B",
-      join(REPOSITORY, "testkit/real-agents/agents.py"),
-      installed,
-      this.root,
-    ]);
-    this.kit.stderr.pipe(process.stderr);
-    const first = await createInterface(this.kit.stdout)[Symbol.asyncIterator]().next();
-    if (first.done) throw new Error(`The kit could not set up ${installed}`);
-    Object.assign(this.env, JSON.parse(first.value));
+  async startWith(kit: Kit) {
+    this.kit = kit;
+    Object.assign(this.env, kit.env, { PATH: `${kit.env.PATH}:${this.env.PATH}` });
     this.configure(PATIENT);
     await this.start();
-    this.before = processesUnder(this.root);
+    this.before = processesUnder(kit.home);
   }
 
   async startAgainWithout(variable: string) {
     await this.kill("SIGTERM");
     delete this.env[variable];
     await this.start();
-    this.before = processesUnder(this.root);
+    this.before = processesUnder(this.kit.home);
   }
 
   /** The command lines of the agent and all that it started, whoever their parent is by now. */
   processes = () =>
-    [...processesUnder(this.root)].filter(([pid]) => !this.before.has(pid)).map(([, command]) => command);
+    [...processesUnder(this.kit.home)].filter(([pid]) => !this.before.has(pid)).map(([, command]) => command);
 
   /** Runs a line as its user would in a terminal, in the session's folder. */
   async shell(line: string) {
@@ -56,28 +47,41 @@ export class RealDaemon extends Daemon {
     // A failed check is also a non-zero exit.
     return JSON.parse(await report.catch((error) => error.stdout || Promise.reject(error)));
   }
-
-  override async close() {
-    await this.kill("SIGTERM");
-    if (this.kit?.exitCode === null) {
-      this.kit.stdin.end();
-      await once(this.kit, "exit");
-    }
-    await super.close();
-  }
 }
 
-export const test = base.extend<{ installed: Installed; daemon: RealDaemon }>({
+export const test = base.extend<
+  { installed: Installed; alsoInstalled: Installed[]; daemon: RealDaemon },
+  { openClaw: () => Promise<Kit> }
+>({
   installed: ["claude-acp", { option: true }],
-  daemon: async ({ installed }, use, info) => {
+  alsoInstalled: [[], { option: true }],
+
+  // Its gateway takes longer to start and warm up than its tests take to run, so they share one.
+  openClaw: [
+    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const home = mkdtempSync(join(tmpdir(), "openclaw-"));
+      let kit: Kit | undefined;
+      await use(async () => (kit ??= await startKit(["openclaw"], home)));
+      await kit?.close();
+      rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+    },
+    { scope: "worker" },
+  ],
+
+  daemon: async ({ installed, alsoInstalled, openClaw }, use, info) => {
     // OpenClaw takes one minute on an idle computer, and three on a busy one.
     if (installed === "openclaw") info.slow();
     const daemon = new RealDaemon();
+    let own: Kit | undefined;
     try {
-      await daemon.startWith(installed);
+      if (installed !== "openclaw") own = await startKit([installed, ...alsoInstalled], daemon.root);
+      await daemon.startWith(own ?? (await openClaw()));
       await use(daemon);
       if (info.status !== info.expectedStatus) await info.attach("daemon", { body: daemon.log });
     } finally {
+      await daemon.kill("SIGTERM");
+      await own?.close();
       await daemon.close();
     }
   },
