@@ -3,13 +3,15 @@ LONGLEASH := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/longleash
 export REAL_AGENTS_CACHE LONGLEASH
 
 NPM := npm --prefix web
+TOOL := cd web && npx playwright test --config tools --project
 
-.PHONY: test lint interop binary types browser
+.PHONY: test lint interop bench screenshots binary types browser
 
 # The Rust tests, then the app's: its types, and its behaviour in a browser.
 test: types browser
 	cargo test --locked
 	$(NPM) run check
+	cd web && npx tsc --project tools
 	$(NPM) test
 
 lint: binary
@@ -21,6 +23,14 @@ lint: binary
 interop: binary browser
 	testkit/real-agents/install
 	$(NPM) run interop
+
+# How fast a long session opens, and how typing feels while an answer streams.
+bench: binary browser
+	$(TOOL) bench
+
+# The README's pictures, in docs/screenshots.
+screenshots: binary browser
+	$(TOOL) screenshots
 
 # Building also installs the app's packages. The test profile's binary serves, so nothing is compiled twice.
 binary:
