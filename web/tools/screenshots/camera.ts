@@ -38,6 +38,8 @@ export class Camera {
       [hostname(), "laptop"],
     ];
     await page.evaluate(dress, names);
+    // That moved things, and an approval that moves is locked for a moment.
+    await ready(page);
     const picture = await page.screenshot({ animations: "disabled" });
     for (const [real] of names) await expect(page.locator("body")).not.toContainText(real);
     return picture;

@@ -15,12 +15,7 @@ const shows = (text: string) => (page: Page) => page.getByText(text).first().wai
 const canAllow = (page: Page) =>
   page.getByRole("button", { name: "Allow", exact: true }).click({ trial: true });
 
-async function openDiffs(page: Page) {
-  const closed = page.locator(".changed-file [aria-expanded=false]");
-  await page.locator(".changed-file").first().waitFor();
-  while (await closed.count()) await closed.first().click();
-  await page.locator(".changed-file").last().locator("[class*=hljs]").first().waitFor();
-}
+const highlighted = (page: Page) => page.locator(".changed-file:last-child [class*=hljs]").first().waitFor();
 
 test("the README's pictures", async ({ browser, daemon, second }) => {
   mkdirSync(FOLDER, { recursive: true });
@@ -33,7 +28,7 @@ test("the README's pictures", async ({ browser, daemon, second }) => {
     await phone.shoot("/", "light", shows("npm run migrate")),
     await phone.shoot(`/sessions/${english.editing}`, "dark", canAllow),
     await koreanPhone.shoot(`/sessions/${korean.finished}`, "light", shows("48개")),
-    await phone.shoot(`/sessions/${english.finished}/changes`, "dark", openDiffs),
+    await phone.shoot(`/sessions/${english.finished}/changes`, "dark", highlighted),
   ];
   await compose(browser, join(FOLDER, "phones.webp"), phones, { width: 480, radius: 36 });
 

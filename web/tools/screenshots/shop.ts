@@ -30,7 +30,7 @@ test("rounds only once", () => {
 });
 `;
 
-export const LOGIN = `export async function login(req: Request) {
+export const LOGIN = `async function login(req: Request) {
   const { email, password } = req.body;
   const user = await find(email);
   if (!(await verify(user, password))) {
