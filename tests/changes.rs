@@ -38,6 +38,14 @@ fn each_kind_of_change_is_listed_and_has_its_diff() {
 }
 
 #[test]
+fn a_turn_that_changes_nothing_adds_no_checkpoint() {
+    let computer = Computer::with_repository("echo 1 > a");
+    let session = computer.session();
+    session.change("sleep 1", &[]);
+    assert_eq!(session.events_of("turn_started")[0]["checkpoint"], session.events_of("turn_ended")[0]["checkpoint"]);
+}
+
+#[test]
 fn the_whole_session_leaves_out_what_the_user_changed_between_turns() {
     let computer = Computer::with_repository("");
     let session = computer.session();

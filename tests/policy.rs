@@ -174,3 +174,22 @@ fn explain_needs_no_daemon_and_names_the_rule() {
     assert_has(&computer.output(&["policy", "explain", "--", "cargo test > out"]), "`> out` redirects");
     assert_eq!(computer.contact(), Value::Null);
 }
+
+#[test]
+fn a_request_that_overtakes_its_update_is_judged_with_it() {
+    let computer = Computer::with_agent("", "[policy]\nexecute = 'allow'");
+    let session = computer.session();
+    let update = |id: &str, input: Value| json!(["update", {"sessionUpdate": "tool_call_update", "toolCallId": id, "kind": "execute", "rawInput": input}]);
+    let request = |id: &str| json!({"toolCallId": id, "rawInput": {"command": "touch a"}});
+    session.turn(json!([
+        update("never", json!({"cwd": computer.work})),
+        ["ask", request("never")],
+        update("late", json!({"cwd": computer.work})),
+        ["post", 9, request("late")],
+        update("late", json!({"command": "touch a", "workdir": computer.work.join(".git")})),
+    ]));
+    assert_eq!(
+        (session.said().as_str(), &computer.next_approval()["verdict"]["code"]),
+        ("[allow_once]", &json!("git"))
+    );
+}

@@ -139,6 +139,46 @@ fn what_no_checkpoint_holds_is_never_deleted_or_overwritten() {
 }
 
 #[test]
+fn ignored_files_are_listed_where_they_matter_and_a_moved_one_is_not_selected() {
+    let computer = Computer::with_repository(
+        "printf 'data/\\n.env\\n' > .gitignore; mkdir data; echo 1 > data/db; echo 1 > .env; echo 1 > later.db",
+    );
+    let session = computer.session();
+    let turn = session.change("mv data storage; echo 2 > .env; echo later.db >> .gitignore", &["storage", ".env"]);
+    assert_eq!(
+        session.listed(&format!("/undo?turn={turn}"), &["path", "selected", "blocked", "caution"]),
+        json!([
+            [".gitignore", false, null, null],
+            ["storage/db", false, null, "moved"],
+            ["data", false, "unsaved", null],
+            [".env", false, "unsaved", null]
+        ])
+    );
+    let turn = session.change("echo 2 > later.db", &[]);
+    assert_eq!(session.listed(&format!("/changes?turn={turn}"), &["path"]), json!([]));
+}
+
+#[test]
+fn a_file_that_was_added_by_force_stays_in_the_checkpoints() {
+    round_trip("echo '*.lock' > .gitignore; echo 1 > a.lock; git add -f a.lock", "rm a.lock");
+}
+
+#[test]
+fn the_sessions_own_folder_outlasts_its_last_file() {
+    let computer = Computer::with_repository("mkdir app");
+    let made = computer.api().expect(
+        201,
+        "POST",
+        "/v1/sessions",
+        &json!({"agent": "script", "cwd": computer.work.join("app")}),
+    );
+    let session = computer.open(text(&made["id"]));
+    session.undo_all(&session.change("echo 1 > a", &[]));
+    assert_eq!(computer.work.join("app").read_dir().unwrap().count(), 0);
+    assert_has(&computer.complaint(&["undo", "--yes"]), "No recent session works in this folder");
+}
+
+#[test]
 fn the_agent_is_told_once_with_its_next_prompt_even_after_a_restart() {
     let mut computer = Computer::with_repository("");
     let id = {
@@ -169,7 +209,9 @@ fn a_turn_cut_by_a_killed_daemon_can_be_undone_but_not_while_it_runs() {
         (session.id, turn)
     };
     computer.kill();
+    computer.sh("echo mine >> a; touch -t 209901010000 a");
     computer.start(&[]);
+    assert_eq!(computer.open(&id).listed(&format!("/undo?turn={turn}"), &["caution"]), json!([["late"]]));
     computer.open(&id).undo_all(&turn);
     assert_eq!(computer.read("a"), "old\n");
 }

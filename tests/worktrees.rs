@@ -45,6 +45,8 @@ fn unmerged_work_goes_only_with_a_clear_yes() {
     for work in [
         "echo 2 > a",
         "echo 2 > new",
+        "git update-index --skip-worktree a; echo 2 > a",
+        "git init -q lib; git -C lib commit -qm own --allow-empty; git add lib; git commit -qm lib; git tag merged",
         "echo 2 > a; git commit -qam two",
         "git checkout -q --detach; echo 3 > a; git commit -qam three",
     ] {
@@ -90,4 +92,17 @@ fn a_worktree_needs_a_commit() {
     };
     assert_has(&refusal(&computer.work), "no commit yet");
     assert_has(&refusal(&computer.root.join("bin")), "not in a git repository");
+}
+
+#[test]
+fn a_session_can_be_deleted_after_its_project_has_moved() {
+    let computer = Computer::with_repository(SETUP);
+    let sessions = [apart(&computer), computer.session(), computer.session()];
+    sessions.iter().for_each(|session| _ = session.change("echo 2 > b", &[]));
+    std::fs::rename(&computer.work, computer.root.join("moved")).unwrap();
+    assert_has(&computer.api().refusal(409, "DELETE", &sessions[0].path(""), &Value::Null), "Can't tell what");
+    for session in &sessions {
+        computer.api().expect(204, "DELETE", &session.path("?worktree=discard"), &Value::Null);
+    }
+    std::fs::create_dir(&computer.work).unwrap();
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::early::Early;
 use super::handshake::Waking;
 use super::link::Link;
 use super::options::Options;
@@ -51,6 +52,7 @@ pub struct Driver<'a> {
     /// The option and value of each open request to choose one.
     choosing: HashMap<Value, (String, String)>,
     pub(super) tools: Option<Tools>,
+    early: Early,
     noise_reported: bool,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Driver<'a> {
             turn: None,
             choosing: HashMap::new(),
             tools,
+            early: Early::default(),
             noise_reported: false,
         }
     }
@@ -105,6 +108,7 @@ impl<'a> Driver<'a> {
                 biased;
                 command = self.link.commands.recv() => self.obey(command.unwrap_or(Command::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(End::Gone) },
+                Some(()) = self.early.expired() => self.release_early(),
                 Some(outcome) = async { self.tools.as_mut()?.outcomes.recv().await } => self.pass_on([outcome]),
             }
         }
@@ -189,6 +193,11 @@ impl<'a> Driver<'a> {
 
     /// Gives back a response that belongs to no command.
     fn receive(&mut self, incoming: Incoming) -> Option<Response> {
+        if !matches!(&incoming, Incoming::Request { .. })
+            && !matches!(&incoming, Incoming::Notification { method, .. } if method == "session/update")
+        {
+            self.release_early();
+        }
         match incoming {
             Incoming::Response(response) => return self.responded(response),
             Incoming::Notification { method, params } => match method.as_str() {
@@ -275,7 +284,12 @@ impl<'a> Driver<'a> {
         if matches!(update.kind(), "current_mode_update" | "config_option_update") {
             self.options_changed(&update);
         }
-        self.link.report(Report::Update(update));
+        let overtakers = update.tool_call().map(|call| self.early.learn(&call)).unwrap_or_default();
+        [Report::Update(update)].into_iter().chain(overtakers).for_each(|report| self.link.report(report));
+    }
+
+    fn release_early(&mut self) {
+        self.early.release().into_iter().for_each(|report| self.link.report(report));
     }
 
     fn options_changed(&mut self, update: &Update) {
@@ -307,7 +321,8 @@ impl<'a> Driver<'a> {
         }
         match serde_json::from_str(&self.link.mask.json(params.get())) {
             Ok(Params { tool_call, options }) => {
-                self.link.report(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
+                let asked = self.early.hold(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
+                asked.into_iter().for_each(|report| self.link.report(report));
             }
             Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
         }

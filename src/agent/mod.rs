@@ -1,6 +1,7 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
 mod driver;
+mod early;
 mod family;
 mod handshake;
 mod launch;

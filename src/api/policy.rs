@@ -26,6 +26,9 @@ pub async fn add_rule(
     Extension(caller): Extension<Caller>,
     Body(rule): Body<Rule>,
 ) -> Answer<(StatusCode, Json<ListedRule>)> {
+    if let Some(agent) = rule.agent.as_deref().filter(|agent| app.sessions.agents.settings(agent).is_none()) {
+        return Err(app.sessions.agents.unknown(agent).await);
+    }
     Ok((StatusCode::CREATED, Json(app.sessions.rules.add(rule, &caller.name).await?)))
 }
 

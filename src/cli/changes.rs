@@ -22,7 +22,7 @@ const NO_GIT: &str = "There are no checkpoints, so these are the diffs that the 
 
 #[derive(clap::Args)]
 pub struct Which {
-    /// The session's id, or the start of it [default: the latest in this folder, or else the latest]
+    /// The session's id, or the start of it [default: the latest in this folder]
     session: Option<String>,
     /// A turn's number or id, or `last`; `longleash diff --turns` lists them
     #[arg(long, value_name = "N")]
@@ -99,11 +99,7 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
     let client = &client.patient();
     let (session, whole) = which.session(client).await?;
     // Each plain `undo` goes one turn further back.
-    let latest = whole
-        .turns
-        .iter()
-        .rev()
-        .filter(|turn| turn.kind == TurnKind::Turn && turn.changes.is_none_or(|it| it.files > 0));
+    let latest = whole.turns.iter().rev().filter(|turn| turn.kind == TurnKind::Turn);
     let (mut found, asked) = (None, which.turn(&whole)?);
     for turn in asked.into_iter().chain(latest.filter(|_| asked.is_none())) {
         let preview: UndoPreview =
@@ -111,7 +107,7 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
         let is_undone =
             preview.files.iter().any(UndoFile::is_undone) && !preview.files.iter().any(|file| file.selected);
         let has_rest = (all || !which.files.is_empty()) && preview.files.iter().any(|file| file.blocked.is_none());
-        if asked.is_some() || !is_undone || has_rest {
+        if asked.is_some() || !is_undone && !preview.files.is_empty() || has_rest {
             found = Some((turn, preview));
             break;
         }
@@ -120,10 +116,13 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
     let named = which.named(&whole.root, preview.files.iter().map(|file| &file.path))?;
     for file in &mut preview.files {
         file.selected =
-            named.as_ref().map_or(file.selected || all && file.blocked.is_none(), |named| named.contains(&file.path));
+            named.as_ref().map_or(file.selected || all && file.blocked.is_none() && file.caution.is_none(), |named| {
+                named.contains(&file.path)
+            });
     }
     let lines: String = preview.files.iter().map(preview_line).collect();
-    let plan = format!("In session {}, undo: {}\n{lines}", short(&session), one_line(&title(turn)));
+    let plan =
+        format!("In {}, session {}, undo: {}\n{lines}", one_line(&whole.root), short(&session), one_line(&title(turn)));
     if dry_run {
         return which.format.show(&preview, |_| plan);
     }
@@ -144,9 +143,14 @@ impl Which {
     /// Its id, and all that it changed.
     async fn session(&self, client: &Client) -> Result<(String, Changes)> {
         ensure_daemon(client).await?;
-        let id = match (&self.session, sessions::latest_here(client).await?) {
-            (None, Some(here)) => here.id,
-            (named, _) => sessions::named_or_latest(client, named.as_deref()).await?.id,
+        let id = match &self.session {
+            Some(start) => sessions::find(client, start).await?.id,
+            None => {
+                sessions::latest_here(client)
+                    .await?
+                    .context("No recent session works in this folder. Name one: `longleash sessions` lists them.")?
+                    .id
+            }
         };
         Ok((id.clone(), client.get(&format!("/v1/sessions/{id}/changes")).await?))
     }
@@ -214,12 +218,13 @@ fn hunks(patch: &str) -> String {
 }
 
 fn preview_line(file: &UndoFile) -> String {
-    let note = match file.blocked {
-        Some(blocked) => format!("; it {}", blocked.explain()),
-        None if !file.reported && !file.selected => {
+    let note = match (file.blocked, file.caution) {
+        (None, Some(caution)) => format!("; it {}, so only --file takes it", caution.explain()),
+        (Some(blocked), _) => format!("; it {}", blocked.explain()),
+        _ if !file.reported && !file.selected => {
             "; the agent didn't report it, and --all or --file takes it too".into()
         }
-        None => String::new(),
+        _ => String::new(),
     };
     let mark = if file.selected { 'x' } else { ' ' };
     format!("[{mark}] {} {DIM}{}{note}{DIM:#}\n", names(file.old_path.as_deref(), &file.path), word(file.status))

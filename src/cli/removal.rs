@@ -39,7 +39,10 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         plan.push(format!("This deletes session {}{title}, with its audit and checkpoints.", short(&session.id)));
     }
     if let Some(worktree) = session.worktree.filter(|_| !args.keep_worktree) {
-        let state: WorktreeState = client.get(&format!("{path}/worktree")).await?;
+        let state = match client.get::<WorktreeState>(&format!("{path}/worktree")).await {
+            Err(_) if args.discard => WorktreeState::default(),
+            state => state.context("Can't tell what its worktree holds. Add --keep-worktree or --discard")?,
+        };
         let work = format!(
             "uncommitted files: {}; commits only on {}: {}",
             state.uncommitted, worktree.branch, state.unmerged

@@ -1,9 +1,10 @@
 //! Changing `config.toml` for the user, with their comments and layout kept.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Value};
 
 use super::{AgentId, AgentSettings, Rule, Settings, write_private};
 
@@ -22,20 +23,33 @@ pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()>
 }
 
 pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
-    edit(path, "agents", |agents| {
-        agents.remove(&id.0).map(drop).with_context(|| format!("{} has no agent \"{}\".", path.display(), id.0))
-    })
+    let (text, _) = valid(path)?;
+    let document = Document::parse(text.as_str())?;
+    let agents = document.get("agents");
+    let agent = agents
+        .and_then(|agents| agents.get(&id.0))
+        .with_context(|| format!("{} has no agent \"{}\".", path.display(), id.0))?;
+    if agents.is_some_and(Item::is_inline_table) {
+        return edit(path, "agents", |agents| {
+            agents.remove(&id.0);
+            Ok(())
+        });
+    }
+    save(path, &without_lines_of(&text, agent))
 }
 
 /// Those that are there already are not added again.
 pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
-    let known = Settings::parse(&super::read(path)?, path)?.policy.rules;
+    let known = valid(path)?.1.policy.rules;
     edit(path, "policy", |policy| {
         for rule in rules.iter().filter(|rule| !known.contains(rule)) {
             let table: Table = toml_edit::ser::to_document(rule)?.into_table().into_iter().collect();
-            match policy.entry("rules").or_insert(Item::ArrayOfTables(ArrayOfTables::new())) {
-                Item::ArrayOfTables(tables) => tables.push(table),
-                inline => inline.as_array_mut().context("valid rules are a list")?.push(table.into_inline_table()),
+            match policy.get_mut("rules") {
+                Some(Item::ArrayOfTables(tables)) => tables.push(table),
+                Some(inline) => {
+                    inline.as_array_mut().context("valid rules are a list")?.push(table.into_inline_table())
+                }
+                None => _ = policy.insert("rules", Item::ArrayOfTables(ArrayOfTables::from_iter([table]))),
             }
         }
         Ok(())
@@ -43,18 +57,20 @@ pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
 }
 
 pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
-    let known = Settings::parse(&super::read(path)?, path)?.policy.rules;
-    let mut stays = known.iter().map(|other| other != rule);
-    edit(path, "policy", |policy| {
-        match policy.get_mut("rules") {
-            Some(Item::ArrayOfTables(tables)) => tables.retain(|_| stays.next().unwrap_or(true)),
-            inline => inline
-                .and_then(Item::as_array_mut)
-                .into_iter()
-                .for_each(|list| list.retain(|_| stays.next().unwrap_or(true))),
+    let (mut text, settings) = valid(path)?;
+    for (at, _) in settings.policy.rules.iter().enumerate().rev().filter(|(_, other)| *other == rule) {
+        let document = Document::parse(text.clone())?;
+        let rules = &document["policy"]["rules"];
+        match rules.as_array().and_then(|inline| inline.get(at)?.span()) {
+            Some(span) => {
+                let after = &text[span.end..];
+                let comma = after.trim_start().strip_prefix(',').map_or(0, |rest| after.len() - rest.len());
+                text.replace_range(span.start..span.end + comma, "");
+            }
+            None => text = without_lines_of(&text, &rules[at]),
         }
-        Ok(())
-    })
+    }
+    save(path, &text)
 }
 
 /// A key with no value is removed.
@@ -74,19 +90,105 @@ pub fn set_server(path: &Path, values: &[(&str, Option<Value>)]) -> Result<()> {
 }
 
 fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<()> {
-    let before = super::read(path)?;
-    Settings::parse(&before, path)?;
+    let (before, _) = valid(path)?;
     let mut document: DocumentMut = before.parse()?;
+    let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
+    document.set_trailing("");
+    let unchanged = document.to_string();
     let mut heading_only_if_needed = Table::new();
     heading_only_if_needed.set_implicit(true);
     let section = document.entry(section).or_insert(Item::Table(heading_only_if_needed));
     change(section.as_table_like_mut().context("a section of valid settings is a table")?)?;
 
-    let mut after = document.to_string();
+    // A new table goes below the comments that end the file, as they belong to what is above them.
+    let changed = document.to_string();
+    let mut after = match changed.strip_prefix(&unchanged).filter(|added| added.trim_start().starts_with('[')) {
+        Some(added) if last_comments.contains('#') => {
+            format!("{unchanged}{}\n\n{}", last_comments.trim_end(), added.trim_start())
+        }
+        _ => changed + &last_comments,
+    };
     if before.contains("\r\n") {
         after = after.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    Settings::parse(&after, path)?;
+    save(path, &after)
+}
+
+/// The editor would take with a table all the comments above it, so its own lines are cut from the text instead.
+fn without_lines_of(text: &str, item: &Item) -> String {
+    fn spans(item: &Item) -> Vec<Range<usize>> {
+        let Some(table) = item.as_table() else { return Vec::from_iter(item.span()) };
+        let heading =
+            table.span().filter(|_| !table.is_implicit() && !table.is_dotted()).map(|span| span.start..span.start + 1);
+        heading.into_iter().chain(table.iter().flat_map(|(_, item)| spans(item))).collect()
+    }
+    let (spans, mut end, mut kept, mut was_cut) = (spans(item), 0, Vec::<&str>::new(), false);
+    for line in text.split_inclusive('\n').chain([""]) {
+        let start = end;
+        end += line.len();
+        let is_cut = spans.iter().any(|span| span.start < end && start < span.end);
+        if was_cut && !is_cut && line.trim().is_empty() {
+            kept.pop_if(|blank| blank.trim().is_empty());
+        }
+        kept.extend((!is_cut).then_some(line));
+        was_cut = is_cut;
+    }
+    kept.concat()
+}
+
+fn valid(path: &Path) -> Result<(String, Settings)> {
+    let text = super::read(path)?;
+    Settings::parse(&text, path).map(|settings| (text, settings))
+}
+
+fn save(path: &Path, text: &str) -> Result<()> {
+    Settings::parse(text, path)?;
     // A link into a dotfiles repository stays a link.
-    write_private(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), after.as_bytes())
+    write_private(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), text.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Kind;
+
+    fn edited(text: &str, change: impl FnOnce(&Path) -> Result<()>) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        change(file.path()).unwrap();
+        std::fs::read_to_string(&file).unwrap()
+    }
+
+    #[test]
+    fn a_rule_is_added_to_any_layout_below_its_comments() {
+        let rule = Rule::allowing(Kind::Edit);
+        for text in [
+            "",
+            "# mine\n",
+            "[policy]\n# edit = 'ask'\n",
+            "policy = { read = 'ask' }",
+            "policy.read = 'ask'",
+            "[policy]\r\nrules = []",
+        ] {
+            let after = edited(text, |path| add_rules(path, std::slice::from_ref(&rule)));
+            assert_eq!(
+                Settings::parse(&after, Path::new("")).unwrap().policy.rules,
+                std::slice::from_ref(&rule),
+                "{after}"
+            );
+            assert!(!text.contains('#') || after.starts_with(text), "{after}");
+        }
+    }
+
+    #[test]
+    fn a_removal_keeps_the_comments_around_it() {
+        let remove = |path: &Path| remove_rule(path, &Rule::allowing(Kind::Edit));
+        let table = "\u{feff}# mine\n[policy]\n# read = 'ask'\n\n[[policy.rules]]\nkind = 'edit'\naction = 'allow'\n\n[limits]\n";
+        assert_eq!(edited(table, remove), "\u{feff}# mine\n[policy]\n# read = 'ask'\n\n[limits]\n");
+        let inline =
+            "policy.rules = [\n{ kind = 'edit', action = 'allow' },\n{ kind = 'move', action = 'deny' }, # why\n]";
+        assert_eq!(edited(inline, remove), "policy.rules = [\n\n{ kind = 'move', action = 'deny' }, # why\n]");
+        let agent = "# mine\n[agents.a]\ncommand = 'a'\nargs = [\n'b',\n]\n[agents.a.env]\nC = 'd'\n";
+        assert_eq!(edited(agent, |path| remove_agent(path, &AgentId("a".into()))), "# mine\n");
+    }
 }

@@ -135,6 +135,14 @@ impl Rule {
             "a rule needs one of `kind`, `command`, `path`, `host`, `agent` and `project`"
         } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
             "each text of a rule has 1 to 1,000 characters"
+        } else if self
+            .command
+            .as_deref()
+            .is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii()))
+        {
+            "`command` holds a no-break space or the like, which parts no words in a shell. Type a plain one"
+        } else if self.path.as_deref().is_some_and(|path| path.trim_end_matches('/') == ".") {
+            "for the whole folder, `path` is \"**\""
         } else if targets.into_iter().flatten().count() > 1 {
             "a rule has only one of `command`, `path` and `host`. Write a rule for each"
         } else if self.command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {

@@ -9,27 +9,9 @@ use crate::text::clip;
 use crate::update::ToolCall;
 
 /// Of `rawInput`, in lower case and with no `_`.
-const PATH_KEYS: [&str; 16] = [
-    "path",
-    "paths",
-    "file",
-    "filepath",
-    "filepaths",
-    "notebookpath",
-    "absolutepath",
-    "dirpath",
-    "source",
-    "destination",
-    "oldpath",
-    "newpath",
-    "movepath",
-    "target",
-    "grantroot",
-    "parentdir",
-];
-const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "directory", "dirpath"];
-/// A search reaches further than its path if these lead out of it.
-const PATTERN_KEYS: [&str; 4] = ["glob", "include", "includepattern", "pattern"];
+const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath absolutepath dirpath source destination \
+    oldpath newpath movepath target grantroot parentdir";
+const FOLDER_KEYS: &str = "cwd workdir directory dirpath";
 
 pub struct Call<'a>(pub &'a ToolCall);
 
@@ -52,14 +34,14 @@ impl<'a> Call<'a> {
 
     /// The files of a patch, as OpenCode lists them.
     fn patched(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
-        self.input(&["files"]).filter(|file| file.is_object())
+        self.input("files").filter(|file| file.is_object())
     }
 
     /// `None` stands for one that is there, and is no text.
     pub fn paths(&self) -> Vec<Option<&'a str>> {
         let stated = items(self.0.field("locations")).chain(self.diffs()).map(|item| &item["path"]);
         // What another kind of tool means by `source` or `target` is anyone's guess.
-        let input = self.input(&PATH_KEYS).filter(|_| self.kind().is_about_files());
+        let input = self.input(PATH_KEYS).filter(|_| self.kind().is_about_files());
         let patched = self.patched().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
         let mut paths: Vec<_> =
             stated.chain(input).chain(patched).map(|path| path.as_str().filter(|it| !it.is_empty())).collect();
@@ -73,27 +55,36 @@ impl<'a> Call<'a> {
 
     /// The patterns of a search that name files, not text.
     pub fn file_patterns(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let leaves = |pattern: &&str| pattern.starts_with(['/', '~']) || pattern.contains("../");
-        let of_files = self.input(&PATTERN_KEYS[..3]).filter_map(Value::as_str);
+        let leaves = |pattern: &&str| {
+            // `/api/users` is text to look for, unless there is such a folder.
+            let top = std::path::Path::new(pattern).ancestors().filter(|folder| folder.parent().is_some()).last();
+            pattern.starts_with("~/")
+                || pattern.starts_with("../")
+                || pattern.starts_with("/*")
+                || pattern.starts_with('/') && top.is_some_and(|top| top.exists())
+        };
+        let of_files = self.input("glob include includepattern").filter_map(Value::as_str);
         let is_search = self.kind() == Kind::Search;
-        of_files
-            .chain(self.input(&PATTERN_KEYS[3..]).filter_map(Value::as_str).filter(leaves))
-            .filter(move |_| is_search)
+        of_files.chain(self.input("pattern").filter_map(Value::as_str).filter(leaves)).filter(move |_| is_search)
     }
 
     /// Where its command runs, if it says.
     pub fn folders(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.input(&FOLDER_KEYS).filter_map(Value::as_str).filter(|folder| !folder.is_empty())
+        self.input(FOLDER_KEYS).filter_map(Value::as_str).filter(|folder| !folder.is_empty())
     }
 
-    /// What it gives its command beside the line: variables, or more rights.
+    /// What it gives its command beside the line: variables, arguments, or more rights.
     pub fn extra(&self) -> Option<&'static str> {
-        let is_set = |value: &Value| !value.is_null() && value.as_object().is_none_or(|fields| !fields.is_empty());
-        ["env", "additionalPermissions"].into_iter().find(|key| is_set(&self.0.field("rawInput")[key]))
+        let is_set = |value: &Value| {
+            !value.is_null()
+                && value.as_array().is_none_or(|items| !items.is_empty())
+                && value.as_object().is_none_or(|fields| !fields.is_empty())
+        };
+        ["env", "args", "additionalPermissions"].into_iter().find(|key| is_set(&self.0.field("rawInput")[key]))
     }
 
     pub fn urls(&self) -> Vec<&'a str> {
-        self.input(&["url", "urls"]).map(|url| url.as_str().unwrap_or_default()).collect()
+        self.input("url urls").map(|url| url.as_str().unwrap_or_default()).collect()
     }
 
     /// One line that says what it does.
@@ -103,9 +94,9 @@ impl<'a> Call<'a> {
         clip(&self.0.command().or(named).unwrap_or_else(|| self.0.title().unwrap_or_default().to_owned()), 1000)
     }
 
-    fn input(&self, keys: &'static [&str]) -> impl Iterator<Item = &'a Value> + use<'a> {
+    fn input(&self, keys: &'static str) -> impl Iterator<Item = &'a Value> + use<'a> {
         let fields = self.0.field("rawInput").as_object().into_iter().flatten();
-        let wanted = fields.filter(move |(key, _)| keys.contains(&key.to_lowercase().replace('_', "").as_str()));
+        let wanted = fields.filter(move |(key, _)| super::is_among(&key.to_lowercase().replace('_', ""), keys));
         wanted.flat_map(|(_, value)| items(value))
     }
 }

@@ -90,10 +90,11 @@ fn could_be(words: &[String], leading: &[String]) -> bool {
     plain.peek().is_none() && flags.into_iter().all(|flag| has_flag(args, flag))
 }
 
-/// `-rf` is also `-fr` and `-r -f`.
+/// `-rf` is also `-fr`, `-Rf` and `-r -f`.
 fn has_flag(args: &[String], flag: &str) -> bool {
     let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
-    let has_letter = |letter| args.iter().any(|arg| is_short(arg) && arg.contains(letter));
+    let has_letter =
+        |letter| args.iter().any(|arg| is_short(arg) && (arg.contains(letter) || letter == 'r' && arg.contains('R')));
     args.iter().any(|arg| arg == flag || arg.split_once('=').is_some_and(|(name, _)| name == flag))
         || is_short(flag) && flag.chars().all(has_letter)
 }

@@ -1,5 +1,6 @@
 //! From a tool call and the rules to allow, ask or deny, with the reason. What can't be made out goes to a person.
 
+mod arguments;
 mod call;
 mod matching;
 mod offer;
@@ -116,4 +117,9 @@ fn offer(deciding: &[&Finding], context: &Context) -> Vec<Rule> {
         }
     }
     rules
+}
+
+/// `list` is names with spaces between them.
+fn is_among(name: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == name)
 }

@@ -2,25 +2,29 @@
 
 use std::path::Path;
 
+use super::is_among;
 use super::parts::{Part, Target, command_line};
 use super::wrappers::{is_assignment, program, runs_others};
 use crate::config::Rule;
 
 /// A rule covers whatever words follow its own, and after these that could be anything.
-const NEVER: [&str; 24] = [
-    ".", "awk", "chmod", "chown", "cp", "curl", "dd", "kill", "killall", "ln", "mkfs", "mv", "nc", "pkill", "rm",
-    "rmdir", "rsync", "scp", "sed", "shred", "source", "ssh", "tee", "wget",
-];
+const NEVER: &str =
+    ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
 /// Their arguments differ each time, and don't change what they do.
-const BY_NAME: [&str; 20] = [
-    "cat", "date", "diff", "du", "echo", "eslint", "grep", "head", "jest", "ls", "mypy", "pwd", "pytest", "stat",
-    "tail", "tsc", "vitest", "wc", "which", "jq",
-];
+const BY_NAME: &str =
+    "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tree tsc vitest wc which";
 /// Given no script, these run any.
-const INTERPRETERS: [&str; 9] = ["bun", "deno", "lua", "node", "osascript", "perl", "php", "python", "ruby"];
+const INTERPRETERS: &str = "bun deno lua node osascript perl php python ruby";
+/// Given no subcommand, these do anything.
+const TOOLS: &str =
+    "aws az brew cargo docker gcloud gh git go helm kubectl npm npx pip pnpm poetry terraform uv uvx yarn";
 /// Subcommands that say little until the next word.
-const GROUPS: [&str; 14] =
-    ["-m", "compose", "dlx", "exec", "issue", "pip", "pr", "remote", "repo", "run", "stash", "tool", "workspace", "x"];
+const GROUPS: &str = "-m compose container dlx exec image issue pip pr release remote repo run s3 stash submodule system \
+    tool volume workspace worktree x";
+/// Subcommands that one more option turns from looking to destroying, so their rule keeps every word.
+const TWO_EDGED: &str = "branch checkout config switch tag";
+/// The same, where even that wouldn't do.
+const DESTRUCTIVE: &str = "api clean clear delete destroy drop gc prune publish push rebase reset restore rm";
 const MOST_WORDS: usize = 8;
 
 pub fn rule_for(part: &Part, root: &Path) -> Option<Rule> {
@@ -42,19 +46,24 @@ pub fn rule_for(part: &Part, root: &Path) -> Option<Rule> {
 fn leading_words(words: &[String]) -> Option<&[String]> {
     let start = words.iter().position(|word| !is_assignment(word))?;
     let (name, args) = (program(&words[start]), &words[start + 1..]);
-    let is_subcommand = |word: &String| {
+    let is_subcommand = |word: &str| {
         word.starts_with(char::is_lowercase) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
     };
-    let interprets = INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+    let interprets =
+        |name: &str| is_among(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), INTERPRETERS);
+    let is_open_ended = |name: &str| is_among(name, NEVER) || is_among(name, DESTRUCTIVE) || runs_others(name);
     let kept = match args {
-        _ if NEVER.contains(&name) || runs_others(name) => return None,
-        _ if BY_NAME.contains(&name) => 0,
-        [group, next, ..] if GROUPS.contains(&group.as_str()) && !next.starts_with('-') => {
-            return (!INTERPRETERS.contains(&next.as_str()) && !runs_others(next)).then(|| &words[..start + 3]);
+        _ if is_open_ended(name) => return None,
+        _ if is_among(name, BY_NAME) => 0,
+        [group, next, ..] if is_among(group, GROUPS) && !next.starts_with('-') => {
+            (!is_open_ended(next) && !interprets(next) && !is_among(next, TOOLS) || next == "clean").then_some(2)?
         }
-        [first, ..] if interprets && (first.starts_with('-') || first == "eval") => return None,
-        [] if interprets => return None,
-        [first, ..] if interprets || is_subcommand(first) && !GROUPS.contains(&first.as_str()) => 1,
+        [] if interprets(name) || is_among(name, TOOLS) => return None,
+        [first, ..] if interprets(name) && (first.starts_with('-') || first == "eval") => return None,
+        [first, ..] if is_among(first, GROUPS) && name != "cargo" || is_among(first, DESTRUCTIVE) => return None,
+        [first, rest @ ..] if is_among(first, TWO_EDGED) => (!rest.is_empty()).then_some(args.len())?,
+        [first, ..] if interprets(name) || is_subcommand(first) => 1,
+        _ if args.iter().any(|arg| is_among(arg, DESTRUCTIVE)) => return None,
         _ => args.len(),
     };
     words.get(..start + 1 + kept).filter(|leading| leading.len() <= MOST_WORDS)

@@ -1,18 +1,20 @@
 //! A call taken apart into the things that a rule can match.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Context;
 use super::call::{Call, host_of};
 use super::places::Place;
 use super::shell::Line;
 use super::verdict::{Doubt, Why};
 use super::wrappers::{is_assignment, program};
+use super::{Context, arguments};
 use crate::config::Kind;
 use crate::text::shell_line;
 
 /// Of one call. Each costs system calls.
-const MOST_PLACES: usize = 1000;
+const MOST_PLACES: usize = 2000;
+const MOST_FOLDERS: usize = 8;
 
 pub enum Target {
     Command(Vec<String>),
@@ -82,11 +84,19 @@ impl<'a> Parts<'a> {
         for (named, is_stated) in
             paths.into_iter().flatten().map(|it| (it, true)).chain(call.file_patterns().map(|it| (it, false)))
         {
-            let Some(place) = self.place(named, root, !only_reads) else { break };
+            let Some(place) = self.place(named, root) else { break };
+            self.doubts.extend(place.guard(root, own, !only_reads));
             if place.within(root).is_none() {
                 self.doubts.push(Why::Outside.about(named));
-            } else if kind.is_about_files() {
-                self.doubts.extend(place.guard_below(root, own, kind.changes_files()));
+            } else if kind.is_about_files() && place.holds_own_files(own) {
+                self.doubts.push(Why::Longleash.about(named));
+            } else if kind.changes_files() {
+                let contents = place.contents();
+                self.doubts.extend(contents.is_none().then(|| Why::NoPaths.alone()));
+                for inside in contents.into_iter().flatten() {
+                    self.doubts.extend(inside.guard(root, own, true));
+                    self.add(kind, Target::Path(inside), false);
+                }
             }
             other_kinds.iter().for_each(|&kind| self.add(kind, Target::Path(Place::new(named, root)), true));
             self.add(kind, Target::Path(place), is_stated && kind.is_about_files());
@@ -105,14 +115,11 @@ impl<'a> Parts<'a> {
         if has_command && (stated.is_none() || line.commands.is_empty() && line.doubt.is_none()) {
             self.doubts.push(Why::NoCommand.alone());
         }
-        self.doubts.extend(line.doubt);
-        let mut folder = root.clone();
+        self.doubts.extend(line.doubt.clone());
+        // Which `cd`s take effect is unknown, so a word is judged in each folder that the line may be in.
+        let mut folders = vec![root.clone()];
         for named in call.folders().filter(|_| has_command) {
-            let place = self.place(named, root, true);
-            folder = root.join(named);
-            if place.is_none_or(|place| place.within(root).is_none()) {
-                self.doubts.push(Why::Outside.about(named));
-            }
+            folders = Vec::from_iter(self.enter(named, root));
         }
         self.doubts.extend(call.extra().filter(|_| has_command).map(|key| Why::Syntax.about(key)));
 
@@ -122,30 +129,61 @@ impl<'a> Parts<'a> {
                 self.doubts.push(Why::Longleash.about(&run[0]));
             }
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for run in &line.within {
-            // A bare name is looked up on the PATH, not in the folder.
-            let words = run.iter().skip(usize::from(!run[0].contains('/')));
-            words.filter(|word| seen.insert((*word, folder.clone()))).for_each(|word| self.add_argument(word, &folder));
-            if let ("cd" | "pushd", Some(to)) = (run[0].as_str(), run[1..].last()) {
-                folder = PathBuf::from_iter(Place::new(to, &folder).readings().last());
+            for word in arguments::of(run).filter(|word| seen.insert((*word, folders.len(), arguments::descends(run))))
+            {
+                self.add_argument(word, &folders, line.patterns.contains(word), arguments::descends(run));
+            }
+            if matches!(run[0].as_str(), "cd" | "pushd") {
+                let to = run[1..]
+                    .last()
+                    .filter(|to| !to.starts_with('-') && !line.patterns.contains(*to))
+                    .map_or("~", String::as_str);
+                let entered: Vec<_> = folders.iter().filter_map(|folder| self.enter(to, folder)).collect();
+                folders.extend(entered);
+                self.doubts.extend((folders.len() > MOST_FOLDERS).then(|| Why::NoPaths.alone()));
+                folders.truncate(MOST_FOLDERS);
             }
         }
         let assignments = line.commands.iter().flat_map(|words| words.iter().take_while(|word| is_assignment(word)));
-        line.files.iter().chain(assignments).for_each(|word| self.add_argument(word, &folder));
+        line.files.iter().chain(assignments).for_each(|word| self.add_argument(word, &folders, false, false));
         line.commands.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), stated.is_some()));
         line.within.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), false));
     }
 
+    /// Gives the folder that a command would then run in.
+    fn enter(&mut self, named: &str, from: &Path) -> Option<PathBuf> {
+        let (Context { root, own, .. }, place) = (self.context, self.place(named, from)?);
+        self.doubts.extend(
+            place.guard(root, own, true).or_else(|| place.within(root).is_none().then(|| Why::Outside.about(named))),
+        );
+        place.readings().last().map(Path::to_owned)
+    }
+
     /// Any word of a command may name a file or a site.
-    fn add_argument(&mut self, word: &str, folder: &Path) {
-        let value = word.split_once('=').map(|(_, value)| value);
-        for text in [word].into_iter().chain(value).filter(|text| !text.is_empty() && !text.contains('\n')) {
-            let text = text.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1);
-            if let Some((host, _)) = host_of(&text) {
+    fn add_argument(&mut self, word: &str, folders: &[PathBuf], is_pattern: bool, descends: bool) {
+        let Context { root, own, .. } = self.context;
+        for text in arguments::readings(word) {
+            if let Some(host) = host_of(&text).map(|(host, _)| host).or_else(|| arguments::remote_host(&text)) {
                 self.add(Kind::Execute, Target::Host(host), false);
-            } else if let Some(place) = self.place(text.trim_start_matches('@'), folder, true) {
-                self.add(Kind::Execute, Target::Path(place), false);
+            }
+            for folder in folders {
+                let expanded = if is_pattern && self.places < MOST_PLACES {
+                    arguments::expand(&text, folder)
+                } else {
+                    Some(Vec::new())
+                };
+                self.doubts.extend(expanded.is_none().then(|| Why::NoPaths.alone()));
+                for named in expanded.iter().flatten().map(|path| path.to_string_lossy()).chain([text.as_str().into()])
+                {
+                    let Some(place) = self.place(&named, folder) else { return };
+                    self.doubts.extend(
+                        place.guard(root, own, true).filter(|doubt| doubt.why != Why::Secret || !place.is_mere_word()),
+                    );
+                    self.doubts.extend((descends && place.holds_own_files(own)).then(|| Why::Longleash.about(&named)));
+                    self.add(Kind::Execute, Target::Path(place), false);
+                }
             }
         }
     }
@@ -171,15 +209,13 @@ impl<'a> Parts<'a> {
         words.filter_map(host_of).for_each(|(host, _)| self.add(kind, Target::Host(host), false));
     }
 
-    fn place(&mut self, named: &str, base: &Path, changes: bool) -> Option<Place> {
+    fn place(&mut self, named: &str, base: &Path) -> Option<Place> {
         self.places += 1;
         if self.places > MOST_PLACES {
             self.doubts.extend((self.places == MOST_PLACES + 1).then(|| Why::NoPaths.alone()));
             return None;
         }
-        let place = Place::new(named, base);
-        self.doubts.extend(place.guard(&self.context.root, self.context.own, changes));
-        Some(place)
+        Some(Place::new(named, base))
     }
 
     fn add(&mut self, kind: Kind, target: Target, is_stated: bool) {

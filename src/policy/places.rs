@@ -3,50 +3,15 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::is_among;
 use super::verdict::{Doubt, Why};
 use crate::config::{OwnFiles, at_home};
 
 /// In lower case, as macOS takes any.
-const AGENT_SETTINGS: [&str; 20] = [
-    ".claude",
-    ".claude.json",
-    ".codex",
-    ".copilot",
-    ".cursor",
-    ".gemini",
-    ".goose",
-    ".kiro",
-    ".mcp.json",
-    ".openclaw",
-    ".opencode",
-    ".qwen",
-    ".roo",
-    ".windsurf",
-    ".zed",
-    ".agents",
-    "mcp.json",
-    "mcp-config.json",
-    "opencode.json",
-    "opencode.jsonc",
-];
-const SECRETS: [&str; 16] = [
-    ".aws",
-    ".dev.vars",
-    ".env",
-    ".envrc",
-    ".git-credentials",
-    ".gnupg",
-    ".htpasswd",
-    ".kube",
-    ".netrc",
-    ".npmrc",
-    ".pgpass",
-    ".pypirc",
-    ".ssh",
-    "credentials",
-    "credentials.json",
-    "credentials.toml",
-];
+const AGENT_SETTINGS: &str = ".claude .claude.json .codex .copilot .cursor .gemini .goose .kiro .mcp.json \
+    .openclaw .opencode .qwen .roo .windsurf .zed .agents mcp.json mcp-config.json opencode.json opencode.jsonc";
+const SECRETS: &str = ".aws .dev.vars .env .envrc .git-credentials .gnupg .htpasswd .kube .netrc .npmrc .pgpass \
+    .pypirc .ssh credentials credentials.json credentials.toml";
 const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const SECRET_ENDS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".p8", ".pem", ".pfx", ".ppk"];
 const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
@@ -107,26 +72,27 @@ impl Place {
         why.map(|why| why.about(&self.named))
     }
 
-    /// The same for all that a folder holds.
-    pub fn guard_below(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<Doubt> {
-        let folder = self.real.as_ref().filter(|real| real.is_dir())?;
-        if own.lies_below(folder) {
-            return Some(Why::Longleash.about(&self.named));
-        }
-        let (mut open, mut seen) = (Vec::from_iter(changes.then(|| folder.clone())), 0);
+    /// As a word of a command, `process.env` is no file unless there is one. `.env` would be.
+    pub fn is_mere_word(&self) -> bool {
+        let is_telling = |name: &str| name.starts_with(".env") || name.starts_with('.') && is_among(name, SECRETS);
+        self.written.symlink_metadata().is_err() && !self.named.to_lowercase().split('/').any(is_telling)
+    }
+
+    pub fn holds_own_files(&self, own: &OwnFiles) -> bool {
+        self.readings().any(|path| own.lies_below(path))
+    }
+
+    /// All that is below it, if it is a folder. None if that is too much to look through.
+    pub fn contents(&self) -> Option<Vec<Self>> {
+        let (mut open, mut found) = (Vec::from_iter(self.real.clone()), Vec::new());
         while let Some(folder) = open.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                seen += 1;
-                if seen > FOLDER_ENTRIES {
-                    return Some(Why::NoPaths.alone());
-                }
-                if let Some(why) = guard_by_name(&entry.path(), root, true) {
-                    return Some(why.about(&entry.path().to_string_lossy()));
-                }
+                (found.len() < FOLDER_ENTRIES).then_some(())?;
                 open.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| entry.path()));
+                found.push(Self { named: entry.path().to_string_lossy().into(), written: entry.path(), real: None });
             }
         }
-        None
+        Some(found)
     }
 }
 
@@ -150,11 +116,11 @@ fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
     names.iter().enumerate().find_map(|(depth, name)| {
         let (next, is_last) = (names.get(depth + 1).map(String::as_str), depth + 1 == names.len());
         let is_in_config = name == ".config" && matches!(next, Some("opencode" | "goose"));
-        if changes && fits(name, ".git") {
+        if changes && name == ".git" {
             Some(Why::Git)
         } else if next == Some("worktrees") && depth < above {
             None
-        } else if is_in_config || AGENT_SETTINGS.iter().any(|it| fits(name, it)) {
+        } else if is_in_config || is_among(name, AGENT_SETTINGS) {
             Some(Why::AgentSettings)
         } else {
             // A Python environment may be called `.env`, and source folders are called `credentials`.
@@ -166,16 +132,8 @@ fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
 }
 
 fn is_secret(name: &str) -> bool {
-    let looks_so = SECRETS.iter().any(|it| fits(name, it))
+    let looks_so = is_among(name, SECRETS)
         || SECRET_STARTS.iter().any(|start| name.starts_with(start))
         || SECRET_ENDS.iter().any(|end| name.ends_with(end));
     looks_so && !PUBLIC_ENDS.iter().any(|end| name.ends_with(end))
-}
-
-/// `name` may be a shell's pattern, which finds a hidden file only if it begins with the dot.
-fn fits(name: &str, guarded: &str) -> bool {
-    match name.find(['*', '?', '[']) {
-        Some(wild) if name.starts_with('.') && name != ".*" => guarded.starts_with(&name[..wild]) && wild > 1,
-        _ => name == guarded || name == ".*" && guarded.starts_with('.'),
-    }
 }

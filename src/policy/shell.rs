@@ -21,6 +21,8 @@ pub struct Line {
     pub within: Vec<Vec<String>>,
     /// The files of its redirections.
     pub files: Vec<String>,
+    /// The words that the shell expands to the names of files.
+    pub patterns: Vec<String>,
     /// The first reason why rules can't vouch for it.
     pub doubt: Option<Doubt>,
 }
@@ -103,13 +105,8 @@ impl<'a> Reader<'a> {
             | "arithmetic_expansion"
             | "brace_expression"
             | "ansi_c_string"
-            | "translated_string"
-            | "$" => {
-                self.doubt(Why::Substitution, node);
-            }
-            "word" | "string_content" if has_unescaped(self.source(node), &['$', '`']) => {
-                self.doubt(Why::Substitution, node);
-            }
+            | "translated_string" => self.substitution(node),
+            "word" | "string_content" | "$" if self.expands(node) => self.substitution(node),
             // Alone, it would change what the next command's name means.
             "variable_assignment" if node.parent().is_some_and(|parent| parent.kind() == "command") => {}
             "comment" if self.text[..node.start_byte()].chars().last().is_none_or(|c| " \t\n;".contains(c)) => {}
@@ -131,7 +128,7 @@ impl<'a> Reader<'a> {
             "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
             // With no space after it, it begins a name.
             "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => {}
-            "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" | "\"" | "=" | "==" | "\n" => {}
+            "$" | "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" | "\"" | "=" | "==" | "\n" => {}
             ">" | ">>" | "<" | ">&" | "<&" | "&>" | "&>>" => {}
             _ => self.doubt(Why::Syntax, node),
         }
@@ -165,6 +162,7 @@ impl<'a> Reader<'a> {
             self.line.commands.extend(inner.commands);
             self.line.within.extend(inner.within.into_iter().chain([words]));
             self.line.files.extend(inner.files);
+            self.line.patterns.extend(inner.patterns);
             self.line.doubt = self.line.doubt.take().or(inner.doubt);
             return;
         }
@@ -178,9 +176,37 @@ impl<'a> Reader<'a> {
         self.line.commands.push(words);
     }
 
+    fn substitution(&mut self, node: Node) {
+        self.doubt(Why::Substitution, node);
+        if node.child_count() == 0 {
+            self.look_into_backticks(self.source(node));
+        }
+    }
+
+    /// In some places the grammar takes them for plain text.
+    fn look_into_backticks(&mut self, text: &str) {
+        text.split('`').skip(1).step_by(2).for_each(|script| self.look_into(script));
+    }
+
+    /// A `$` with no name after it is only itself, as at the end of a pattern.
+    fn expands(&self, node: Node) -> bool {
+        let is_quoted = node.parent().is_some_and(|parent| parent.kind() == "string");
+        let mut is_escaped = false;
+        self.source(node).char_indices().any(|(at, c)| {
+            let is_plain = || match self.text[node.start_byte() + at + 1..].chars().next() {
+                Some('"') => is_quoted,
+                next => next.is_none_or(|next| " \t\n|)/".contains(next)),
+            };
+            let is_it = !is_escaped && (c == '`' || c == '$' && !is_plain());
+            is_escaped = !is_escaped && c == '\\';
+            is_it
+        })
+    }
+
     fn look_into(&mut self, script: &str) {
         let inner = Line::nested(script, self.depth + 1, self.deadline);
         self.line.within.extend(inner.within);
+        self.line.patterns.extend(inner.patterns);
         self.line.files.extend(inner.files);
         self.line.doubt = self.line.doubt.take().or(inner.doubt);
     }
@@ -190,14 +216,17 @@ impl<'a> Reader<'a> {
         let is_unquoted = |part: &Node| part.kind() == "word";
         let pieces = children(node.child(0).filter(|_| node.kind() == "command_name").unwrap_or(node));
         let bare: String = pieces.iter().filter(|it| is_unquoted(it)).map(|it| self.source(*it)).collect();
-        if bare
-            .split_once('{')
-            .is_some_and(|(_, rest)| rest.contains('}') && (rest.contains(',') || rest.contains("..")))
-        {
+        let braced = bare.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
+        if braced.is_some_and(|(inside, _)| inside.contains(',') || inside.contains("..")) {
             self.doubt(Why::Substitution, node);
         }
-        match shlex::split(source).as_deref() {
-            Some([word]) if !source.starts_with([' ', '\t', '\n']) => word.clone(),
+        let is_pattern = if node.kind() == "word" { source } else { &bare }.contains(['*', '?', '[']);
+        match shlex::split(source.strip_prefix('$').filter(|rest| rest.starts_with('\'')).unwrap_or(source)).as_deref()
+        {
+            Some([word]) if !source.starts_with([' ', '\t', '\n']) => {
+                self.line.patterns.extend(is_pattern.then(|| word.clone()));
+                word.clone()
+            }
             _ => {
                 // A substitution is the better explanation, and is yet to be visited.
                 self.doubt(if source.contains(['$', '`', '(']) { Why::Substitution } else { Why::Unparsed }, node);
@@ -222,9 +251,15 @@ impl<'a> Reader<'a> {
     /// It is data, unless a shell reads it.
     fn here_document(&mut self, node: Node) {
         self.doubt(Why::Redirection, node);
-        let reader = self.line.within.last();
-        if reader.is_some_and(|run| wrappers::runs_its_input(run)) {
-            let body = children(node).into_iter().find(|it| it.kind() == "heredoc_body");
+        let part = |kind: &str| children(node).into_iter().find(|it| it.kind() == kind);
+        let (body, is_script) =
+            (part("heredoc_body"), self.line.within.last().is_some_and(|run| wrappers::runs_its_input(run)));
+        if let Some((start, body)) = part("heredoc_start").zip(body)
+            && !self.source(start).contains(['\'', '"', '\\'])
+        {
+            self.look_into_backticks(self.source(body));
+        }
+        if is_script {
             let script = body.map(|it| self.source(it).to_owned()).or_else(|| Some(self.word(node.named_child(0)?)));
             self.look_into(&script.unwrap_or_default());
         }
@@ -246,13 +281,4 @@ fn children(node: Node) -> Vec<Node> {
 
 fn destinations(redirection: Node) -> Vec<Node> {
     redirection.children_by_field_name("destination", &mut redirection.walk()).collect()
-}
-
-fn has_unescaped(text: &str, wanted: &[char]) -> bool {
-    let mut is_escaped = false;
-    text.chars().any(|c| {
-        let is_it = !is_escaped && wanted.contains(&c);
-        is_escaped = !is_escaped && c == '\\';
-        is_it
-    })
 }

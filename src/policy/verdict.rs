@@ -81,7 +81,9 @@ impl From<Doubt> for Verdict {
             Why::Secret => format!("{it} may hold a secret."),
             Why::Git => format!("{it} is part of the repository's .git folder, where a file can run commands."),
             Why::AgentSettings => format!("{it} holds an agent's settings, which can stop it from asking."),
-            Why::Longleash => format!("{it} is Longleash's own: through it an agent could answer its own requests."),
+            Why::Longleash => {
+                format!("{it} is or holds Longleash's own files: through them an agent could answer its own requests.")
+            }
             Why::NoAllowOnce => "The agent offers no way to allow this just once.".into(),
             Why::Question => "The agent has a question.".into(),
             Why::Choice => "The agent offers several ways to go on.".into(),

@@ -1,32 +1,12 @@
 //! Commands that run other commands.
 
+use super::is_among;
+
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"];
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 /// Each takes options, and then a command.
-const WRAPPERS: [&str; 22] = [
-    "arch",
-    "builtin",
-    "busybox",
-    "caffeinate",
-    "chronic",
-    "command",
-    "coproc",
-    "doas",
-    "env",
-    "exec",
-    "flock",
-    "ionice",
-    "nice",
-    "noglob",
-    "nohup",
-    "setsid",
-    "stdbuf",
-    "sudo",
-    "time",
-    "timeout",
-    "watch",
-    "xargs",
-];
+const WRAPPERS: &str = "arch builtin busybox caffeinate chronic command coproc doas env exec flock ionice nice \
+    noglob nohup setsid stdbuf sudo time timeout watch xargs";
 /// Of the commands that one may run. Each costs a copy of the rest of its words.
 const MOST_RUNS: usize = 64;
 
@@ -41,7 +21,7 @@ pub fn is_assignment(word: &str) -> bool {
 
 pub fn runs_others(word: &str) -> bool {
     let name = program(word);
-    WRAPPERS.contains(&name) || SHELLS.contains(&name) || matches!(name, "eval" | "su" | "find" | "trap" | "alias")
+    is_among(name, WRAPPERS) || SHELLS.contains(&name) || matches!(name, "eval" | "su" | "find" | "trap" | "alias")
 }
 
 /// The grammar takes a misplaced one for a command's name.
@@ -73,7 +53,7 @@ pub fn runs(words: &[String]) -> Vec<&[String]> {
             let is_first_of = |wrappers: &[&str]| wrappers.contains(&name) && at == start + 1;
             let is_command = match name {
                 "find" => matches!(before.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir"),
-                _ if is_lookup || !WRAPPERS.contains(&name) => break,
+                _ if is_lookup || !is_among(name, WRAPPERS) => break,
                 _ => !word.starts_with(['-', '{']) && !is_assignment(word) && !word.starts_with(char::is_numeric),
             };
             if is_command && !starts.contains(&at) && starts.len() < MOST_RUNS {
@@ -99,7 +79,10 @@ pub fn scripts(run: &[String]) -> Vec<String> {
         _ if args.is_empty() && run[0].contains(' ') => run.to_vec(),
         "eval" => vec![args.join(" ")],
         "trap" | "watch" => args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
-        "env" => after(|arg| matches!(arg, "-S" | "--split-string")),
+        "env" => {
+            let attached = args.iter().filter_map(|arg| arg.strip_prefix("-S").or(arg.strip_prefix("--split-string=")));
+            attached.map(Into::into).chain(after(|arg| matches!(arg, "-S" | "--split-string"))).collect()
+        }
         _ if SHELLS.contains(&name) || matches!(name, "su" | "flock") => after(is_script_flag),
         _ => Vec::new(),
     }

@@ -63,8 +63,15 @@ impl Sessions {
         if let Some(other) = self.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
         }
-        let state = worktree::state(worktree).await.map_err(failed)?;
-        if state.holds_work() && !discard {
+        if discard {
+            return Ok(());
+        }
+        let unknown = |error| {
+            Code::Unmerged
+                .because(format!("Can't tell what {} holds: {error:#}. Keep it, or discard it.", worktree.path))
+        };
+        let state = worktree::state(worktree).await.map_err(unknown)?;
+        if state.holds_work() {
             return Err(Code::Unmerged.because(format!(
                 "The worktree {} holds work that would be lost (uncommitted files: {}; commits only on {}: {}). \
                  Merge it, keep the worktree, or discard the work.",

@@ -1,7 +1,9 @@
 //! What a session's turns changed, and undoing that.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,7 +16,7 @@ use crate::refusal::{Code, Refusal};
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind, TurnSummary};
 use crate::update::ToolCall;
-use crate::workspace::{self, ChangedFile, FileDiff, UndoFile, Vault, reported};
+use crate::workspace::{self, Caution, ChangedFile, FileDiff, UndoFile, Vault, reported};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Changes {
@@ -83,13 +85,22 @@ impl Review {
             let found = self.reported_diffs().await?.into_iter().find(|(file, _)| file.path == path);
             return found.map(|(_, diff)| diff).ok_or_else(|| unchanged(Code::NotFound, path));
         };
-        let files = span.vault.changes(&span.before, &span.after).await.map_err(failed)?;
-        let file = files.iter().find(|file| file.path == path).ok_or_else(|| unchanged(Code::NotFound, path))?;
-        span.vault.diff(&span.before, &span.after, file).await.map_err(failed)
+        let file = span.vault.changed_file(&span.before, &span.after, path).await.map_err(failed)?;
+        let file = match file {
+            Some(file) => Some(file),
+            None => self.files(&span).await?.into_iter().find(|file| file.path == path),
+        };
+        span.vault
+            .diff(&span.before, &span.after, &file.ok_or_else(|| unchanged(Code::NotFound, path))?)
+            .await
+            .map_err(failed)
     }
 
     pub async fn preview(&self) -> Result<Vec<UndoFile>, Refusal> {
         let (span, files) = self.undoable().await?;
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
         let held = span.vault.hold().await;
         let now = held.take(&self.session).await.map_err(failed)?;
         held.preview([&span.before, &span.after, &now], &files).await.map_err(failed)
@@ -109,10 +120,11 @@ impl Review {
         let files = select(files, &preview, paths)?;
         held.check_room(&files).map_err(|problem| Code::Conflict.because(problem))?;
 
-        let restored = held.restore(&span.before, &files).await;
+        let restored = held.restore(&span.before, &files, &self.cwd.canonicalize().unwrap_or_default()).await;
         let after = held.take(&self.session).await.map_err(failed)?;
         let mut changed = span.vault.changes(&before, &after).await.map_err(failed)?;
-        changed.retain(|it| files.iter().any(|file| it.names.iter().any(|name| file.names.contains(name))));
+        let undone: HashSet<_> = files.iter().flat_map(|file| &file.names).collect();
+        changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
         let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
         let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
         let undo = Undo { undo_id: random::id(), turn, paths, changes, before, after, by };
@@ -134,7 +146,16 @@ impl Review {
             Code::Invalid
                 .because("Undo needs git, and this turn has no checkpoints. In a git repository, later turns will.")
         })?;
-        let files = self.files(&span).await?;
+        let mut files = self.files(&span).await?;
+        // Its last checkpoint was taken at the daemon's next start, which may have been days later.
+        if let Some(cut_at) =
+            self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
+        {
+            let modified =
+                |name: &PathBuf| span.vault.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
+            let late = files.iter_mut().filter(|file| file.names.iter().any(|name| modified(name) > Some(cut_at)));
+            late.for_each(|file| file.caution = Some(Caution::Late));
+        }
         Ok((span, files))
     }
 
@@ -163,10 +184,11 @@ impl Review {
         }
         if let [TurnSummary { kind: TurnKind::Undo, seq, .. }] = self.chosen[..] {
             let paths = self.all.store.glance(|db| turns::undo_at(db, seq))?.map(|undo| undo.paths).unwrap_or_default();
-            let paths: std::collections::HashSet<_> = paths.iter().collect();
+            let paths: HashSet<_> = paths.iter().collect();
             files.iter_mut().for_each(|file| file.reported = paths.contains(&file.path));
         } else {
-            reported::mark(&mut files, &self.edits().await?, &self.cwd, &span.vault.root);
+            let left_out = span.vault.left_out(&span.after).await.map_err(failed)?;
+            reported::mark(&mut files, &self.edits().await?, &self.cwd, &span.vault.root, |path| left_out.covers(path));
         }
         Ok(files)
     }
@@ -187,7 +209,7 @@ fn select(
     preview: &[UndoFile],
     paths: Option<Vec<String>>,
 ) -> Result<Vec<ChangedFile>, Refusal> {
-    let mut wanted: std::collections::BTreeSet<_> = match paths {
+    let mut wanted: BTreeSet<_> = match paths {
         Some(paths) => paths.into_iter().collect(),
         None => preview.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect(),
     };

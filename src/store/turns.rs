@@ -7,7 +7,7 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, log, one, spelled};
-use crate::event::{Counts, Decision, Event, Fact, Seq, Undo};
+use crate::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
 use crate::text::headline;
 use crate::update::ToolCall;
 
@@ -29,6 +29,9 @@ pub struct TurnSummary {
     pub before: Option<String>,
     #[serde(skip)]
     pub after: Option<String>,
+    /// When the agent was last heard, if the daemon did not see the turn to its end.
+    #[serde(skip)]
+    pub cut_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -49,12 +52,14 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
                 params![session, event.seq, prompt_id, headline(text).unwrap_or_default(), event.at.to_string(), checkpoint],
             )
         }
-        Fact::TurnEnded { checkpoint, changes, .. } => batch.execute(
-            "UPDATE turns SET after = ?2, changes = ?3 WHERE session = ?1 AND seq = (SELECT turn_seq FROM sessions WHERE id = ?1)",
-            params![session, checkpoint, to_string(changes)?],
+        Fact::TurnEnded { checkpoint, changes, stop_reason, .. } => batch.execute(
+            "UPDATE turns SET after = ?2, changes = ?3, cut_at = iif(?4, (
+                 SELECT body ->> 'at' FROM events WHERE session = ?1 AND (is_update OR seq = turns.seq) ORDER BY seq DESC LIMIT 1
+             ), NULL) WHERE session = ?1 AND seq = (SELECT turn_seq FROM sessions WHERE id = ?1)",
+            params![session, checkpoint, to_string(changes)?, stop_reason == stop::INTERRUPTED],
         ),
         Fact::Undone(undo) => batch.execute(
-            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1 FROM turns WHERE session = ?1 AND id = ?8",
+            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1, NULL FROM turns WHERE session = ?1 AND id = ?8",
             params![session, event.seq, undo.undo_id, event.at.to_string(), undo.before, undo.after, to_string(&undo.changes)?, undo.turn],
         ),
         _ => Ok(()),
@@ -74,6 +79,7 @@ pub fn list(db: &Connection, session: &str) -> Result<Vec<TurnSummary>> {
             changes: json(row, "counts")?,
             seq: row.get("seq")?,
             before: row.get("before")?,
+            cut_at: row.get::<_, Option<String>>("cut_at")?.and_then(|time| time.parse().ok()),
             after: row.get("after")?,
         })
     })

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,8 +13,13 @@ use super::Vault;
 use super::git::{self, records};
 use super::undo::Caution;
 use crate::event::Counts;
-use crate::limits::PATCH_BYTES;
+use crate::limits::{CHECKPOINT_FILE_BYTES, PATCH_BYTES};
 
+/// The changes that were last asked for, and of what. Their diffs are fetched one by one.
+pub type LastListed = Arc<Mutex<Option<([String; 2], Arc<[ChangedFile]>)>>>;
+
+/// Of the ignored files and folders that one turn deleted.
+const VANISHED: usize = 50;
 const EXECUTABLE: &str = "100755";
 const LINK: &str = "120000";
 
@@ -104,6 +111,11 @@ impl ChangedFile {
         }
     }
 
+    /// One that no checkpoint holds.
+    pub fn unsaved(name: PathBuf, status: FileStatus) -> Self {
+        Self { is_unsaved: true, omitted: Some(Omitted::Ignored), ..Self::at(vec![name], status) }
+    }
+
     pub fn count(files: &[Self]) -> Counts {
         let sum = |lines: fn(&Self) -> u64| files.iter().map(lines).sum();
         Counts { files: files.len(), added: sum(|file| file.added), removed: sum(|file| file.removed) }
@@ -111,6 +123,17 @@ impl ChangedFile {
 }
 
 impl Vault {
+    pub async fn changed_file(&self, before: &str, after: &str, path: &str) -> Result<Option<ChangedFile>> {
+        let pair = [before, after].map(String::from);
+        let known = self.last_listed.lock().clone().filter(|(last, _)| *last == pair);
+        let files = match known {
+            Some((_, files)) => files,
+            None => self.changes(before, after).await?.into(),
+        };
+        *self.last_listed.lock() = Some((pair, files.clone()));
+        Ok(files.iter().find(|file| file.path == path).cloned())
+    }
+
     pub async fn changes(&self, before: &str, after: &str) -> Result<Vec<ChangedFile>> {
         if before == after {
             return Ok(Vec::new());
@@ -119,19 +142,36 @@ impl Vault {
         let (listing, unsaved_before, unsaved_after) =
             tokio::try_join!(listing.output(), self.left_out(before), self.left_out(after))?;
         let mut files = parse(&listing).context("git listed the changes in an unknown form")?;
-        for file in &mut files {
+        let is_back = |gone: &PathBuf| files.iter().any(|file| file.names.iter().any(|name| name.starts_with(gone)));
+        let vanished: Vec<_> =
+            unsaved_before.missing_from(&unsaved_after).take(VANISHED).filter(|gone| !is_back(gone)).collect();
+        files.retain_mut(|file| {
             let (old, new) = (&file.names[0], &file.names[file.names.len() - 1]);
-            let (lacks_old, lacks_new) = (unsaved_before.covers(new), unsaved_after.covers(old));
-            match file.status {
-                FileStatus::Added | FileStatus::Renamed if lacks_old => file.is_unsaved = true,
-                FileStatus::Deleted | FileStatus::Renamed if lacks_new && self.root.join(old).exists() => {
-                    (file.is_unsaved, file.status, file.omitted) =
-                        (true, FileStatus::Modified, Some(Omitted::TooLarge));
-                    (file.added, file.removed) = (0, 0);
+            let left_out = unsaved_after.covers(old).then(|| self.root.join(old).symlink_metadata().ok()).flatten();
+            match (file.status, left_out) {
+                (FileStatus::Added | FileStatus::Renamed, _) if unsaved_before.covers(new) => file.is_unsaved = true,
+                (FileStatus::Added | FileStatus::Renamed, None) | (FileStatus::Added, _) if !vanished.is_empty() => {
+                    file.caution = Some(Caution::Moved)
                 }
+                (FileStatus::Deleted, Some(there)) if there.len() > CHECKPOINT_FILE_BYTES => {
+                    *file = ChangedFile {
+                        omitted: Some(Omitted::TooLarge),
+                        ..ChangedFile::unsaved(old.clone(), FileStatus::Modified)
+                    };
+                }
+                (FileStatus::Renamed, Some(_)) => {
+                    let caution = (!vanished.is_empty()).then_some(Caution::Moved);
+                    *file = ChangedFile { caution, ..ChangedFile::at(vec![new.clone()], FileStatus::Added) };
+                }
+                // It was not deleted, and is only ignored from now on.
+                (FileStatus::Deleted, Some(_)) => return false,
                 _ => {}
             }
-        }
+            true
+        });
+        files.extend(
+            vanished.into_iter().map(|gone| ChangedFile::unsaved(gone.components().collect(), FileStatus::Deleted)),
+        );
         Ok(files)
     }
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use percent_encoding::AsciiSet;
 use tokio::sync::{Mutex, MutexGuard};
 
+use super::changes::LastListed;
 use super::git::{self, Git, records};
 use crate::config::OwnFiles;
 use crate::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
@@ -32,12 +33,14 @@ const SETTINGS: &str = "\
 ";
 /// A name need not be UTF-8, and a message must.
 const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS.add(b'%');
+const IGNORED: [&str; 5] = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
 pub struct Vault {
     folder: PathBuf,
     pub root: PathBuf,
     own: OwnFiles,
+    pub(super) last_listed: LastListed,
     /// One index serves every session of the project.
     lock: Mutex<()>,
 }
@@ -56,11 +59,18 @@ impl LeftOut {
     pub fn covers(&self, path: &Path) -> bool {
         path.ancestors().any(|path| self.0.contains(path))
     }
+
+    /// What this has, and `later` has no trace of.
+    pub fn missing_from<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
+        let holds_some =
+            |folder: &PathBuf| later.0.range(folder.clone()..).next().is_some_and(|it| it.starts_with(folder));
+        self.0.iter().filter(move |path| !later.covers(path) && !holds_some(path))
+    }
 }
 
 impl Vault {
-    pub(super) fn new(folder: PathBuf, root: PathBuf, own: OwnFiles) -> Self {
-        Self { folder, root, own, lock: Mutex::new(()) }
+    pub(super) fn new(folder: PathBuf, root: PathBuf, own: OwnFiles, last_listed: LastListed) -> Self {
+        Self { folder, root, own, last_listed, lock: Mutex::new(()) }
     }
 
     pub async fn hold(&self) -> Held<'_> {
@@ -76,7 +86,7 @@ impl Vault {
     }
 
     /// A checkpoint's message lists it, so that such a file is never taken for one that a turn made or deleted.
-    pub(super) async fn left_out(&self, checkpoint: &str) -> Result<LeftOut> {
+    pub async fn left_out(&self, checkpoint: &str) -> Result<LeftOut> {
         let commit = self.git().args(["cat-file", "commit", checkpoint]).line().await?;
         let paths: Vec<String> = serde_json::from_str(commit.split_once("\n\n").unwrap_or_default().1)?;
         let decoded = paths.iter().map(|path| git::path(&Vec::from_iter(percent_encoding::percent_decode_str(path))));
@@ -102,33 +112,44 @@ impl Held<'_> {
         let Some(kept) = others.first() else { return Ok(fs::remove_dir_all(&vault.folder)?) };
         let deletions: String = its.iter().map(|name| format!("delete {name}\n")).collect();
         vault.git().args(["update-ref", "--stdin"]).input(format!("{deletions}update HEAD {kept}\n")).output().await?;
-        vault.git_on_files().args(["read-tree", "--reset", "HEAD"]).output().await?;
+        vault.git().on_files_in(&vault.folder).args(["read-tree", "--reset", "HEAD"]).output().await?;
         vault.git().args(["gc", "--quiet", "--prune=now"]).output().await.map(drop)
     }
 
     async fn commit(&self, session: &str) -> Result<String> {
         let vault = self.vault;
         self.prepare().await?;
-        let (status, forced) = tokio::try_join!(self.status(), self.tracked_though_ignored())?;
+        let ((status, mut has_new_ignores), mut forced) =
+            tokio::try_join!(self.status(), self.tracked_though_ignored(false))?;
         let (mut changed, mut left_out, mut head, mut is_staged) = (Vec::new(), BTreeSet::new(), None, false);
         for record in records(&status) {
-            let field = |nth: usize| record.splitn(nth + 1, |byte| *byte == b' ').nth(nth).unwrap_or_default();
+            let rest_from = |nth: usize| record.splitn(nth + 1, |byte| *byte == b' ').nth(nth).unwrap_or_default();
             match record {
-                [b'!', ..] | [b'?', .., b'/'] => _ = left_out.insert(git::path(field(1))),
-                [b'?', ..] => changed.push(git::path(field(1))),
+                [b'!', ..] | [b'?', .., b'/'] => _ = left_out.insert(git::path(rest_from(1))),
+                [b'?', ..] => changed.push(git::path(rest_from(1))),
                 [b'1', _, staged, ..] => {
                     is_staged |= *staged != b'.';
-                    changed.push(git::path(field(8)));
+                    changed.push(git::path(rest_from(8)));
                 }
-                _ if field(1) == b"branch.oid" && field(2) != b"(initial)" => {
-                    head = Some(String::from_utf8_lossy(field(2)))
+                _ if record.starts_with(b"# branch.oid ") && rest_from(2) != b"(initial)" => {
+                    head = Some(String::from_utf8_lossy(rest_from(2)))
                 }
                 _ => {}
             }
         }
-        let mut left_out = LeftOut(left_out);
-        changed.extend(forced.into_iter().filter(|path| left_out.covers(path) && vault.root.join(path).is_file()));
-        let was_changed = is_staged | self.stage(changed, &mut left_out).await?;
+        let (mut left_out, mut ignored) = (LeftOut(left_out), BTreeSet::new());
+        has_new_ignores |= changed.iter().any(|path| path.ends_with(".gitignore"));
+        if has_new_ignores && head.is_some() {
+            forced = self.tracked_though_ignored(true).await?;
+            ignored.extend(records(&vault.git_on_files().args(IGNORED).output().await?).map(git::path));
+            ignored.retain(|path| !forced.contains(path));
+            changed.extend(ignored.iter().cloned());
+        }
+        let is_missed = |path: &PathBuf| left_out.covers(path) && vault.root.join(path).is_file();
+        let missed: Vec<_> = forced.into_iter().filter(is_missed).collect();
+        missed.iter().for_each(|path| _ = left_out.0.remove(path));
+        changed.extend(missed);
+        let was_changed = is_staged | self.stage(changed, &ignored, &mut left_out).await?;
 
         let checkpoint = match head.map(String::from) {
             Some(head) if !was_changed && vault.left_out(&head).await? == left_out => head,
@@ -165,43 +186,37 @@ impl Held<'_> {
         Ok(())
     }
 
-    /// Against the latest checkpoint, ignoring what the user's git does.
-    async fn status(&self) -> Result<Vec<u8>> {
+    /// Against the latest checkpoint, ignoring what the user's git does. Also says whether its list of that is new.
+    async fn status(&self) -> Result<(Vec<u8>, bool)> {
         let Vault { folder, root, .. } = self.vault;
         let (exclude, global) = tokio::try_join!(
             Git::at(root).args(["rev-parse", "--git-path", "info/exclude"]).line(),
             Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).answer()
         )?;
-        fs::write(folder.join("info/exclude"), fs::read(root.join(exclude)).unwrap_or_default())?;
-        let global =
-            global.iter().flat_map(|it| records(it)).map(|it| format!("core.excludesFile={}", git::path(it).display()));
-        let status = [
-            "status",
-            "--porcelain=2",
-            "-z",
-            "--branch",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignored=matching",
-        ];
-        self.vault.git_on_files().args(global.flat_map(|setting| ["-c".into(), setting])).args(status).output().await
+        let global = global.iter().flat_map(|it| records(it)).map(git::path);
+        let lists = global.chain([exclude.into()]).map(|list| fs::read(root.join(list)).unwrap_or_default());
+        let (patterns, ours) = (lists.collect::<Vec<_>>().join(&b'\n'), folder.join("info/exclude"));
+        let is_new = fs::read(&ours).ok().as_ref() != Some(&patterns);
+        if is_new {
+            fs::write(ours, patterns)?;
+        }
+        let status = "status --porcelain=2 -z --branch --no-renames --untracked-files=all --ignored=matching";
+        Ok((self.vault.git_on_files().args(status.split(' ')).output().await?, is_new))
     }
 
-    /// Those that were added by force. Once in our index they stay there, so only a change of the user's can add any.
-    async fn tracked_though_ignored(&self) -> Result<Vec<PathBuf>> {
-        let Vault { folder, root, .. } = self.vault;
+    /// Those that the user added by force. The list is kept until their index changes.
+    async fn tracked_though_ignored(&self, anew: bool) -> Result<BTreeSet<PathBuf>> {
+        let (root, kept) = (&self.vault.root, self.vault.folder.join("forced"));
         let index = root.join(Git::at(root).args(["rev-parse", "--git-path", "index"]).line().await?);
         let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        if modified(&folder.join("refs/heads/latest")) > modified(&index) {
-            return Ok(Vec::new());
+        if anew || modified(&kept) <= modified(&index) {
+            fs::write(&kept, Git::at(root).args(IGNORED).output().await?)?;
         }
-        let listed =
-            Git::at(root).args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).output().await?;
-        Ok(records(&listed).map(git::path).collect())
+        Ok(records(&fs::read(kept)?).map(git::path).collect())
     }
 
     /// Brings the index up to date with these paths. True if that may have changed it.
-    async fn stage(&self, changed: Vec<PathBuf>, left_out: &mut LeftOut) -> Result<bool> {
+    async fn stage(&self, changed: Vec<PathBuf>, ignored: &BTreeSet<PathBuf>, left_out: &mut LeftOut) -> Result<bool> {
         let Vault { root, own, .. } = self.vault;
         let too_much = "Add what is generated to .gitignore";
         ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
@@ -212,13 +227,7 @@ impl Held<'_> {
                 || full.parent().is_some_and(|parent| parent.canonicalize().ok().as_deref() != Some(parent));
             match full.symlink_metadata() {
                 Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
-                Ok(file)
-                    if !own.holds(&full)
-                        && (file.is_symlink()
-                            || file.is_file()
-                                && file.len() <= CHECKPOINT_FILE_BYTES
-                                && fs::File::open(&full).is_ok()) =>
-                {
+                Ok(file) if !own.holds(&full) && !ignored.contains(&path) && can_be_kept(&full, &file) => {
                     bytes += file.len();
                     kept.push(path);
                 }
@@ -249,4 +258,8 @@ impl Held<'_> {
         }
         Ok(!gone.is_empty() || !kept.is_empty())
     }
+}
+
+fn can_be_kept(path: &Path, file: &fs::Metadata) -> bool {
+    file.is_symlink() || file.is_file() && file.len() <= CHECKPOINT_FILE_BYTES && fs::File::open(path).is_ok()
 }

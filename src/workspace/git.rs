@@ -76,7 +76,10 @@ impl Git {
 
     async fn run(mut self, may_say_no: bool) -> Result<Option<Vec<u8>>> {
         let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.kill_on_drop(true).spawn().context("git can't be run there. Is it installed?")?;
+        if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
+            bail!("the folder {} is gone", folder.display());
+        }
+        let mut child = command.kill_on_drop(true).spawn().context("git can't be run. Is it installed?")?;
         let mut stdin = child.stdin.take().context("its input was piped")?;
         let (_, ran) = tokio::join!(async move { stdin.write_all(&self.input).await }, child.wait_with_output());
         let ran = ran?;

@@ -16,7 +16,7 @@ pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
 pub use checkpoint::Vault;
 pub use files::complete;
 use parking_lot::Mutex;
-pub use undo::UndoFile;
+pub use undo::{Caution, UndoFile};
 
 use crate::config::{Home, OwnFiles};
 use crate::platform;
@@ -26,12 +26,13 @@ use crate::text::fingerprint;
 pub struct Vaults {
     folder: PathBuf,
     own: OwnFiles,
+    last_listed: changes::LastListed,
     in_use: Mutex<HashMap<PathBuf, Weak<Vault>>>,
 }
 
 impl Vaults {
     pub fn new(home: &Home, own: OwnFiles) -> Self {
-        Self { folder: home.checkpoints_folder(), own, in_use: Mutex::default() }
+        Self { folder: home.checkpoints_folder(), own, last_listed: Arc::default(), in_use: Mutex::default() }
     }
 
     /// That of the repository whose files are in `root`.
@@ -40,7 +41,12 @@ impl Vaults {
         in_use.retain(|_, vault| vault.strong_count() > 0);
         in_use.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
             let name = fingerprint(root.as_os_str().as_encoded_bytes());
-            let vault = Arc::new(Vault::new(self.folder.join(name), root.to_owned(), self.own.current()));
+            let vault = Arc::new(Vault::new(
+                self.folder.join(name),
+                root.to_owned(),
+                self.own.current(),
+                self.last_listed.clone(),
+            ));
             in_use.insert(root.to_owned(), Arc::downgrade(&vault));
             vault
         })

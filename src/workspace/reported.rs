@@ -1,6 +1,6 @@
 //! The changes that an agent reported in its tool calls.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,10 +13,17 @@ use crate::update::ToolCall;
 /// Past this, a diff is only less minimal.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Sets `reported` on the files that these calls named, or named a folder of.
-pub fn mark(files: &mut [ChangedFile], calls: &[ToolCall], cwd: &Path, root: &Path) {
+/// Sets `reported` on the files that these calls named, or named a folder of. Adds those that they named and
+/// `is_left_out` of the checkpoints.
+pub fn mark(
+    files: &mut Vec<ChangedFile>,
+    calls: &[ToolCall],
+    cwd: &Path,
+    root: &Path,
+    is_left_out: impl Fn(&Path) -> bool,
+) {
     let calls = calls.iter().map(Call).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
-    let mut named = HashSet::new();
+    let mut named = BTreeSet::new();
     for path in calls.flat_map(|call| call.paths()).flatten().map(|path| cwd.join(path)) {
         // A link is a file of its own, and so is what it leads to.
         let itself = path.parent().and_then(real_path).zip(path.file_name()).map(|(folder, name)| folder.join(name));
@@ -24,6 +31,12 @@ pub fn mark(files: &mut [ChangedFile], calls: &[ToolCall], cwd: &Path, root: &Pa
             [itself, real_path(&path)].into_iter().flatten().filter(|path| path.starts_with(root) && path != root),
         );
     }
+    let listed: HashSet<_> = files.iter().flat_map(|file| file.names.clone()).collect();
+    let unlisted = named
+        .iter()
+        .filter_map(|path| path.strip_prefix(root).ok())
+        .filter(|path| is_left_out(path) && !listed.contains(*path));
+    files.extend(unlisted.map(|path| ChangedFile::unsaved(path.into(), FileStatus::Modified)));
     for file in files {
         let is_named = |name: &PathBuf| root.join(name).ancestors().any(|path| named.contains(path));
         file.reported = file.names.iter().any(is_named);

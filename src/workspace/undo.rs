@@ -111,7 +111,8 @@ impl Held<'_> {
             .map_or(Ok(()), |(other, path)| Err(format!("{} stands where {path} belongs. Undo both.", other.display())))
     }
 
-    pub async fn restore(&self, before: &str, files: &[ChangedFile]) -> Result<()> {
+    /// `workplace` stays, even if that leaves it empty.
+    pub async fn restore(&self, before: &str, files: &[ChangedFile], workplace: &Path) -> Result<()> {
         let root = &self.vault.root;
         let coming: Vec<_> =
             files.iter().filter(|file| file.status != FileStatus::Added).map(|file| &file.names[0]).collect();
@@ -131,7 +132,9 @@ impl Held<'_> {
                 // Git keeps no empty folders, so one that the turn made goes with its last file.
                 path.ancestors()
                     .skip(1)
-                    .take_while(|folder| folder != root && fs::remove_dir(folder).is_ok())
+                    .take_while(|folder| {
+                        folder != root && !workplace.starts_with(folder) && fs::remove_dir(folder).is_ok()
+                    })
                     .for_each(drop);
             }
         }

@@ -60,7 +60,26 @@ pub async fn state(worktree: &Worktree) -> Result<WorktreeState> {
         ];
         let status = Git::at(place).args(status).output().await?;
         let (ignored, changed): (Vec<_>, Vec<_>) = records(&status).partition(|record| record.starts_with(b"!!"));
-        state.uncommitted = changed.len();
+        // Git was told not to look at these, so they may hold anything.
+        let listed = Git::at(place).args(["ls-files", "-z", "-v"]).output().await?;
+        let unwatched = records(&listed)
+            .filter(|it| (it[0] == b'S' || it[0].is_ascii_lowercase()) && place.join(git::path(&it[2..])).exists());
+        state.uncommitted = changed.len() + unwatched.count();
+        // A submodule's repository is the worktree's own, and goes with it.
+        let mut open = vec![place.to_owned()];
+        while let Some(folder) = open.pop() {
+            let listed = Git::at(&folder).args(["ls-files", "-z", "--stage"]).output().await?;
+            let modules = records(&listed)
+                .filter(|it| it.starts_with(b"160000"))
+                .filter_map(|it| it.splitn(2, |byte| *byte == b'\t').nth(1));
+            for module in modules.map(|name| folder.join(git::path(name))).filter(|module| module.join(".git").exists())
+            {
+                let unpushed =
+                    Git::at(&module).args(["rev-list", "--count", "HEAD", "--branches", "--not", "--remotes", "--"]);
+                state.unmerged += unpushed.line().await?.parse::<usize>()?;
+                open.push(module);
+            }
+        }
         state.ignored =
             ignored.iter().take(IGNORED_NAMED).map(|it| git::path(&it[3..]).display().to_string()).collect();
     }
@@ -68,20 +87,22 @@ pub async fn state(worktree: &Worktree) -> Result<WorktreeState> {
     let (branch, exclude) = (format!("refs/heads/{}", worktree.branch), format!("--exclude={}", worktree.branch));
     let only_here =
         Git::at(place).args(["rev-list", "--count", "--ignore-missing", &branch]).args(is_there.then_some("HEAD"));
-    state.unmerged =
-        only_here.args(["--not", &exclude, "--branches", "--remotes", "--tags", "--"]).line().await?.parse()?;
+    state.unmerged += only_here
+        .args(["--not", &exclude, "--branches", "--remotes", "--tags", "--"])
+        .line()
+        .await?
+        .parse::<usize>()?;
     Ok(state)
 }
 
 /// Whatever it holds.
 pub async fn remove(worktree: &Worktree) -> Result<()> {
-    let Some(place) = place(worktree) else { return Ok(()) };
-    let repository = Git::at(place).args(["rev-parse", "--path-format=absolute", "--git-common-dir"]).line().await?;
-    let git = || Git::at(Path::new(&repository));
-    let removed = git().args(["worktree", "remove", "--force", &worktree.path]).output().await;
     if Path::new(&worktree.path).exists() {
-        removed?;
+        std::fs::remove_dir_all(&worktree.path)?;
     }
+    // The project may have been moved, and is then the user's to prune.
+    let git = || Git::at(Path::new(&worktree.project));
+    let _ = git().args(["worktree", "remove", "--force", &worktree.path]).output().await;
     // It may have been renamed, or be checked out elsewhere by now. It is then the user's.
     let _ = git().args(["branch", "--quiet", "--delete", "--force", &worktree.branch]).output().await;
     Ok(())

@@ -101,6 +101,8 @@ CREATE TABLE turns (
     changes TEXT,
     -- An undo that the agent has yet to hear of.
     is_untold INTEGER NOT NULL DEFAULT 0,
+    -- Of a turn that the daemon did not see to its end: when it last heard from the agent.
+    cut_at TEXT,
     PRIMARY KEY (session, seq)
 ) STRICT, WITHOUT ROWID;
 

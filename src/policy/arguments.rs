@@ -1,0 +1,72 @@
+//! The words of a command that may name files or sites.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::config::at_home;
+
+/// How many names a pattern may be tried on.
+const LOOKED_AT: usize = 20_000;
+const WALKERS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
+
+/// All of `run`'s, less those that it is told to leave out.
+pub fn of(run: &[String]) -> impl Iterator<Item = &String> {
+    let is_exclusion = |word: &str| word.starts_with("--exclude") || word.starts_with("--ignore-dir");
+    let is_wanted = move |(at, word): &(usize, &String)| {
+        let before = |back: usize| at.checked_sub(back).map_or("", |at| &run[at]);
+        let is_left_out = is_exclusion(word)
+            || is_exclusion(before(1)) && !before(1).contains('=')
+            || word.starts_with('!')
+            || matches!(before(2), "-not" | "!") && before(1).starts_with('-')
+            || run.get(at + 1).is_some_and(|next| next == "-prune");
+        // A bare name is looked up on the PATH, not in the folder.
+        !is_left_out && (*at > 0 || word.contains('/'))
+    };
+    run.iter().enumerate().filter(is_wanted).map(|(_, word)| word)
+}
+
+/// The word, and the value in it if it is an option or an assignment.
+pub fn readings(word: &str) -> impl Iterator<Item = String> {
+    let attached = word.get(2..).filter(|_| word.starts_with('-') && !word.starts_with("--"));
+    let texts = [Some(word), word.split_once('=').map(|(_, value)| value), attached].into_iter().flatten();
+    let texts = texts.map(|text| text.trim_start_matches('@')).filter(|text| !text.is_empty() && !text.contains('\n'));
+    texts.map(|text| text.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1))
+}
+
+/// Whether it goes through all that is below a folder that it is given.
+pub fn descends(run: &[String]) -> bool {
+    let is_recursive = |arg: &String| {
+        arg == "--recursive" || arg.starts_with('-') && !arg.starts_with("--") && arg.contains(['r', 'R'])
+    };
+    WALKERS.contains(&super::wrappers::program(&run[0])) || run.iter().any(is_recursive)
+}
+
+/// The files that a shell would put in the place of `pattern`. None if there are too many to tell.
+pub fn expand(pattern: &str, folder: &Path) -> Option<Vec<PathBuf>> {
+    let (mut found, mut looked_at) = (vec![folder.to_owned()], 0);
+    for part in &at_home(pattern) {
+        let text = part.to_string_lossy();
+        let glob = globset::Glob::new(&text.replace("**", "*")).ok().filter(|_| text.contains(['*', '?', '[']));
+        let Some(glob) = glob.map(|glob| glob.compile_matcher()) else {
+            found.iter_mut().for_each(|path| path.push(part));
+            continue;
+        };
+        let entries: Vec<_> =
+            found.iter().flat_map(fs::read_dir).flatten().flatten().take(LOOKED_AT + 1 - looked_at).collect();
+        looked_at += entries.len();
+        if looked_at > LOOKED_AT {
+            return None;
+        }
+        let is_seen =
+            |entry: &fs::DirEntry| text.starts_with('.') || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        found =
+            entries.into_iter().filter(|it| is_seen(it) && glob.is_match(it.file_name())).map(|it| it.path()).collect();
+    }
+    Some(found)
+}
+
+/// The host of `user@host:path`, as git, scp and rsync take it.
+pub fn remote_host(word: &str) -> Option<String> {
+    let host = word.split_once('@')?.1.split(':').next()?;
+    (host.contains('.') && !host.contains(['/', ' '])).then(|| host.to_ascii_lowercase())
+}
