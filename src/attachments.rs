@@ -100,7 +100,18 @@ impl Attachments {
                 None => json!({"type": "resource_link", "uri": uri, "name": name, "mimeType": mime_type, "size": size}),
             })
         };
-        attached.iter().map(block).collect()
+        let blocks: Vec<_> = attached.iter().map(block).collect::<Result<_, String>>()?;
+        // Gemini CLI drops the pictures of a prompt that also has a resource.
+        let has_media = blocks.iter().any(|block| block["data"].is_string());
+        let as_text = |(block, Attachment { id, name, .. }): (Value, &Attachment)| {
+            let text = format!(
+                "\nAttached: {}\n{}",
+                self.0.join(id).join(name).display(),
+                block["resource"]["text"].as_str().unwrap_or_default()
+            );
+            if has_media && block["data"].is_null() { json!({"type": "text", "text": text}) } else { block }
+        };
+        Ok(blocks.into_iter().zip(attached).map(as_text).collect())
     }
 
     pub fn delete_all(&self) -> std::io::Result<()> {

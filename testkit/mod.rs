@@ -1,5 +1,6 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
+mod receiver;
 mod repository;
 mod session;
 
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
 pub use session::{Session, said, script, shell};
 

@@ -46,11 +46,11 @@ fn closing_the_terminal_cancels_nothing_and_attach_returns() {
 }
 
 #[test]
-fn pair_offers_the_lan_and_changes_nothing_without_a_yes() {
+fn pair_offers_the_ways_in_and_changes_nothing_without_an_answer() {
     let computer = Computer::with_agent("", "");
-    for (answer, is_saved) in [("", false), ("y", true)] {
+    for (answer, is_saved) in [("", false), ("4", true)] {
         let mut terminal = terminal(&computer, &["pair"]);
-        terminal.exp_string("[y/N]").unwrap();
+        terminal.exp_string("Which?").unwrap();
         terminal.send_line(answer).unwrap();
         terminal.exp_eof().unwrap();
         assert_eq!(

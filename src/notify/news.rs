@@ -131,7 +131,7 @@ impl Reader {
                 return Ok(approvals::pending(db)?.into_iter().find(|it| it.id == approval_id).map(News::of_approval));
             }
             Fact::DevicePaired { name, .. } => {
-                return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, None);
+                return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, Some(name.clone()));
             }
             Fact::AgentAdded { agent, .. } => {
                 return announce(["An agent was added or changed", "에이전트가 추가되거나 바뀌었습니다"], &agent, None);

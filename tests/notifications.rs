@@ -1,0 +1,171 @@
+//! Push and the webhook, and another computer's app. The app's own tests check the signature and the service worker.
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::{Value, json};
+use web_push_native::p256::SecretKey;
+use web_push_native::p256::elliptic_curve::sec1::ToEncodedPoint;
+
+use crate::testkit::*;
+
+const SECRET: [u8; 32] = [7; 32];
+const AUTH: [u8; 16] = [9; 16];
+
+fn subscribe(phone: &Api, endpoint: &str, settings: Value) -> u16 {
+    let key = SecretKey::from_slice(&SECRET).unwrap().public_key().to_encoded_point(false);
+    let keys = json!({"p256dh": BASE64_URL_SAFE_NO_PAD.encode(key), "auth": BASE64_URL_SAFE_NO_PAD.encode(AUTH)});
+    let mut body = json!({"endpoint": endpoint, "keys": keys, "app": "https://app.example", "language": "en", "private": false, "allowButton": false});
+    body.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+    phone.call("PUT", "/v1/push", &body).0
+}
+
+fn pushed(service: &Receiver) -> Value {
+    let plain = web_push_native::decrypt(service.next().body, &SecretKey::from_slice(&SECRET).unwrap(), &AUTH.into());
+    serde_json::from_slice(&plain.unwrap()).unwrap()
+}
+
+fn subscribed(statuses: &[u16], settings: Value) -> (Computer, Receiver, Api) {
+    let service = Receiver::answering(statuses);
+    let computer = Computer::with_agent("", &format!("[push]\nservices = ['{}']", service.origin));
+    let phone = computer.api_with(computer.output(&["token", "create", "--scope", "device", "--name", "phone"]).trim());
+    assert_eq!(subscribe(&phone, &format!("{}/secret-path", service.origin), settings), 204);
+    (computer, service, phone)
+}
+
+#[test]
+fn an_approval_a_question_an_end_a_failure_and_a_looser_rule_are_pushed() {
+    let (computer, service, _phone) = subscribed(&[], json!({}));
+    let session = computer.session();
+    let read = json!({"kind": "read", "locations": [{"path": computer.work.join("a")}]});
+    let question = json!({"mode": "form", "message": "Which?", "requestedSchema": {}});
+    session.prompt(json!([
+        ["ask", read],
+        ["ask", shell("make")],
+        ["call", "elicitation/create", question],
+        ["say", "\nDone"]
+    ]));
+    for (kind, body, actions) in [("approval", "make", json!(["deny"])), ("question", "Which?", json!([]))] {
+        let (message, approval) = (pushed(&service), computer.next_approval());
+        assert_eq!((&message["longleash"]["kind"], &message["notification"]["body"]), (&json!(kind), &json!(body)));
+        assert_eq!((&message["longleash"]["actions"], &message["app_badge"]), (&actions, &json!(1)));
+        assert!(text(&message["notification"]["navigate"]).ends_with(&format!(
+            "/{}/{}",
+            session.id,
+            text(&approval["id"])
+        )));
+        computer.answer(&approval, "allow");
+    }
+    assert_eq!(pushed(&service)["longleash"]["kind"], "finished");
+    session.turn(json!([["exit", 3]]));
+    assert_eq!(pushed(&service)["longleash"]["kind"], "failed");
+    computer.output(&["policy", "add", "allow", "--command", "ls"]);
+    assert_eq!(pushed(&service)["notification"]["body"], "+ allow `ls`");
+}
+
+#[test]
+fn allow_is_a_button_only_by_choice_and_for_a_short_plain_line() {
+    let (computer, service, phone) = subscribed(&[], json!({"allowButton": true}));
+    let session = computer.session();
+    let long = "한".repeat(5000);
+    for (id, command) in ["make test", "make\nrm x", "make \u{202e}x", "cat .env", &long].into_iter().enumerate() {
+        session.prompt(json!([["post", id, shell(command)], ["sleep", 100]]));
+        let message = pushed(&service);
+        assert_eq!(message["longleash"]["actions"], if id == 0 { json!(["deny", "allow"]) } else { json!(["deny"]) });
+        assert_eq!(computer.reply(&computer.next_approval(), json!({"decision": "allow", "ifCommand": "other"})), 409);
+        session.act("cancel");
+    }
+    subscribe(
+        &phone,
+        &format!("{}/a", service.origin),
+        json!({"allowButton": true, "private": true, "language": "ko"}),
+    );
+    session.prompt(json!([["ask", shell("make secret")]]));
+    let message = pushed(&service);
+    assert_eq!(message["notification"]["title"], "승인이 필요합니다");
+    assert!(!message.to_string().contains("make"), "{message}");
+}
+
+#[test]
+fn a_device_that_looks_at_the_session_is_told_only_of_what_still_waits_when_it_leaves() {
+    let (computer, service, phone) = subscribed(&[], json!({}));
+    let (watched, other) = (computer.session(), computer.session());
+    let look_at = |session: Value| phone.expect(204, "POST", "/v1/presence", &json!({"session": session}));
+    look_at(json!(watched.id));
+    watched.turn(json!([["say", "unpushed"]]));
+    watched.prompt(json!([["ask", shell("make")]]));
+    computer.next_approval();
+    look_at(json!(watched.id));
+    other.turn(json!([["say", "elsewhere"]]));
+    assert_eq!(pushed(&service)["notification"]["body"], "elsewhere");
+    look_at(Value::Null);
+    assert_eq!(pushed(&service)["notification"]["body"], "make");
+}
+
+#[test]
+fn a_busy_service_is_tried_again_a_refusal_is_shown_and_a_dead_subscription_dropped() {
+    let (computer, service, phone) = subscribed(&[503, 201, 302, 410], json!({}));
+    computer.session().turn(json!([["say", "twice"]]));
+    assert_eq!(pushed(&service), pushed(&service));
+    let test = || phone.expect(200, "POST", "/v1/push/test", &Value::Null);
+    assert_eq!(test(), json!({"ok": false, "detail": "127.0.0.1 answered 302 Found. reason"}));
+    assert_eq!(phone.get("/v1/push")["subscribed"], true);
+    assert_has(text(&test()["detail"]), "410");
+    assert_eq!(phone.get("/v1/push")["subscribed"], false);
+
+    assert_eq!(subscribe(&phone, &format!("{}/a", service.origin), json!({"keys": {"p256dh": "a", "auth": "b"}})), 422);
+    assert!(!computer.log().contains("secret-path"));
+}
+
+#[test]
+fn the_webhook_suits_ntfy_and_keeps_its_secrets() {
+    let ntfy = Receiver::answering(&[403]);
+    let computer =
+        Computer::with_agent("", "[webhook]\nurl = { secret = 'url' }\ntoken = { secret = 'token' }\nlanguage = 'ko'");
+    for (name, value) in [("url", format!("{}/my-topic", ntfy.origin)), ("token", "tk_1".into())] {
+        assert!(finish(computer.spawn(&["secret", "set", name], &value)).succeeded);
+    }
+    assert_eq!(computer.complaint(&["webhook-test"]), "127.0.0.1 answered 403 Forbidden. reason\n");
+    ntfy.next();
+
+    let session = computer.session();
+    computer.api().expect(200, "PATCH", &session.path(""), &json!({"title": "로그인: fix"}));
+    session.prompt(json!([["ask", shell("make")]]));
+    let Received { path, headers, body } = ntfy.next();
+    assert_eq!(
+        (path.as_str(), headers["authorization"].as_str(), body.as_slice()),
+        ("/my-topic", "Bearer tk_1", &b"make"[..])
+    );
+    assert_eq!(headers["title"], format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode("명령을 실행할까요? · 로그인: fix")));
+    assert_has(&headers["click"], &format!("/#open=/{}/", session.id));
+}
+
+#[test]
+fn another_computers_app_is_let_in_only_while_its_consent_lasts() {
+    let (mut computer, app) = (Computer::with_agent("", ""), "https://first.example");
+    let preflight = |computer: &Computer, origin: &str| {
+        computer.api_with("").with("origin", origin).send("OPTIONS", "/v1/sessions", b"")
+    };
+    assert_eq!(preflight(&computer, app).status(), 403);
+    let pairing = computer.json(&["pair", "--app", "https://First.example/"]);
+    assert!(text(&pairing["url"]).starts_with("https://first.example/#add=http%3A%2F%2Flocalhost"));
+    let grant = computer.api_with("").with("origin", app).expect(
+        201,
+        "POST",
+        "/v1/pair",
+        &json!({"code": pairing["code"], "name": "phone"}),
+    );
+
+    computer.kill();
+    computer.start(&[]);
+    let allowed = preflight(&computer, app);
+    assert_eq!(
+        (allowed.status().as_u16(), allowed.headers()["access-control-allow-origin"].to_str().unwrap()),
+        (204, app)
+    );
+    let refused = computer.api_with("wrong").with("origin", app).send("GET", "/v1/sessions", b"");
+    assert_eq!((refused.status().as_u16(), refused.headers().contains_key("access-control-allow-origin")), (401, true));
+    computer.api_with(text(&grant["token"])).with("origin", app).get("/v1/sessions");
+    assert_eq!(preflight(&computer, "https://first.example:8443").status(), 403);
+
+    computer.output(&["devices", "revoke", text(&grant["deviceId"])]);
+    assert_eq!(preflight(&computer, app).status(), 403);
+}

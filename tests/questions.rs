@@ -1,0 +1,59 @@
+//! An agent's questions, in the same inbox.
+
+use serde_json::{Value, json};
+
+use crate::testkit::*;
+
+fn ask() -> Value {
+    let properties = json!({
+        "db": {"type": "string", "oneOf": [{"const": "pg", "title": "Postgres"}, {"const": "lite", "title": "SQLite"}]},
+        "extras": {"type": "array", "items": {"enum": ["a", "b"]}, "maxItems": 1},
+        "port": {"type": "integer", "minimum": 1, "default": 5432},
+        "note": {"type": "string"},
+    });
+    let schema = json!({"type": "object", "properties": properties, "required": ["db"]});
+    json!(["call", "elicitation/create", {"mode": "form", "message": "Which?\u{1b}[2J", "requestedSchema": schema}])
+}
+
+#[test]
+fn a_form_takes_only_values_that_fit_and_they_are_not_logged() {
+    let computer = Computer::with_agent("", "[policy]\nother = 'allow'");
+    let session = computer.session();
+    let turn = session.prompt(json!([ask()]));
+    let question = computer.next_approval();
+    assert_eq!(question["kind"], "question");
+    for wrong in [
+        json!({}),
+        json!({"db": "x"}),
+        json!({"db": "pg", "port": 1.5}),
+        json!({"db": "pg", "extras": ["a", "b"]}),
+        json!({"db": "pg", "x": 1}),
+    ] {
+        assert_eq!(computer.reply(&question, json!({"decision": "allow", "content": wrong})), 422, "{wrong}");
+    }
+    assert_has(&computer.output(&["approvals"]), "Which?<U+001B>[2J\n│ db  (one of, required)\n│   1  Postgres");
+    computer.output(&["answer", text(&question["id"]), "2", "extras=b", "note=비밀 = 1"]);
+    session.ended(&turn);
+
+    let content = json!({"db": "lite", "extras": ["b"], "port": 5432, "note": "비밀 = 1"});
+    assert_eq!(computer.pids("answered"), [json!({"action": "accept", "content": content})]);
+    assert!(!json!(session.events()).to_string().contains("비밀"));
+    assert_eq!(computer.received("initialize")[0]["clientCapabilities"]["elicitation"], json!({"form": {}}));
+}
+
+#[test]
+fn a_question_can_be_declined_dismissed_or_cut_and_a_link_is_refused() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    let link = json!(["call", "elicitation/create", {"mode": "url", "message": "Open", "url": "https://a.example"}]);
+    let turn = session.prompt(json!([link, ask(), ask(), ask()]));
+    for decision in ["deny", "cancel"] {
+        assert_eq!(computer.answer(&computer.next_approval(), decision), 200);
+    }
+    computer.next_approval();
+    session.act("cancel");
+    session.ended(&turn);
+    let answers = computer.pids("answered");
+    assert_eq!(answers[0]["code"], -32602);
+    assert_eq!(answers[1..], ["decline", "cancel", "cancel"].map(|action| json!({"action": action})));
+}
