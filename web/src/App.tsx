@@ -1,27 +1,45 @@
 import { useEffect } from "preact/hooks";
+import { isOwn } from "./computer/pairings";
+import { Shortcuts } from "./desktop/Shortcuts";
+import { Sidebar } from "./desktop/Sidebar";
+import { wide } from "./desktop/wide";
 import { HomeScreen } from "./home/HomeScreen";
-import { NewSessionScreen } from "./home/NewSessionScreen";
+import { offer } from "./pairing/offer";
 import { PairScreen } from "./pairing/PairScreen";
 import { route } from "./route";
 import { MissingScreen } from "./session/MissingScreen";
 import { SessionScreen } from "./session/SessionScreen";
-import { computers, inbox } from "./state/computers";
+import { computers, findComputer, inbox, inView } from "./state/computers";
 import { deletedSessions } from "./state/deleted";
 import { lazyScreen } from "./ui/lazy";
 import { Toast } from "./ui/Toast";
 
+const AddComputerScreen = lazyScreen(
+  async () => (await import("./pairing/AddComputerScreen")).AddComputerScreen,
+);
 const AddPhoneScreen = lazyScreen(async () => (await import("./devices/AddPhoneScreen")).AddPhoneScreen);
 const AgentsScreen = lazyScreen(async () => (await import("./agents/AgentsScreen")).AgentsScreen);
 const AuditScreen = lazyScreen(async () => (await import("./policy/AuditScreen")).AuditScreen);
 const ChangesScreen = lazyScreen(async () => (await import("./changes/ChangesScreen")).ChangesScreen);
 const DevicesScreen = lazyScreen(async () => (await import("./devices/DevicesScreen")).DevicesScreen);
+const NewSessionScreen = lazyScreen(async () => (await import("./home/NewSessionScreen")).NewSessionScreen);
 const RulesScreen = lazyScreen(async () => (await import("./policy/RulesScreen")).RulesScreen);
 const SearchScreen = lazyScreen(async () => (await import("./search/SearchScreen")).SearchScreen);
+const SettingsScreen = lazyScreen(async () => (await import("./settings/SettingsScreen")).SettingsScreen);
 
 export function App() {
+  const own = computers.value.find(isOwn);
+  const ownCodeOffered = offer.value !== null && isOwn(offer.value);
+  const reached = own?.online.value;
+  // The code is kept until then, because the token may turn out to be dead.
+  useEffect(() => {
+    if (ownCodeOffered && reached) offer.value = null;
+  }, [ownCodeOffered, reached]);
+
+  const pairing = !computers.value.length || (ownCodeOffered && !own);
   return (
     <>
-      {computers.value.length ? <Paired /> : <PairScreen />}
+      {pairing ? <PairScreen /> : <Paired />}
       <Toast />
     </>
   );
@@ -33,7 +51,20 @@ function Paired() {
     document.title = waiting ? `(${waiting}) Longleash` : "Longleash";
   }, [waiting]);
 
+  return (
+    <div class="panes">
+      {wide.value && <Sidebar />}
+      <div class="pane">
+        <Screen key={inView.value.device} />
+      </div>
+      <Shortcuts />
+    </div>
+  );
+}
+
+function Screen() {
   const current = route.value;
+  if (!findComputer(current.computer)) return <MissingScreen />;
   if ("id" in current && current.id && deletedSessions.value.has(current.id))
     return <MissingScreen deleted />;
   switch (current.screen) {
@@ -57,7 +88,11 @@ function Paired() {
       return <DevicesScreen />;
     case "addPhone":
       return <AddPhoneScreen />;
-    default:
-      return <HomeScreen />;
+    case "settings":
+      return <SettingsScreen />;
+    case "addComputer":
+      return <AddComputerScreen />;
+    case "home":
+      return <HomeScreen besideSidebar={wide.value} />;
   }
 }

@@ -1,7 +1,12 @@
 import { render } from "preact";
 import { App } from "./App";
-import { language } from "./i18n";
-import { reloadOnUpgrade } from "./offline/upgrade";
+import { permitOnly } from "./computer/contentPolicy";
+import { pairings } from "./computer/pairings";
+import { language, loadDictionary } from "./i18n";
+import { keepAppCurrent } from "./offline/upgrade";
+import { resumed } from "./pairing/resumed";
+import { followTaps } from "./push/follow";
+import { reportPresence } from "./push/presence";
 import { connectComputers } from "./state/connections";
 import { fitToViewport } from "./ui/viewport";
 import "./styles/base.css";
@@ -17,6 +22,9 @@ import "./styles/review.css";
 
 document.documentElement.lang = language;
 fitToViewport();
+permitOnly([...pairings.peek(), resumed.offer].flatMap((computer) => computer?.address ?? []));
 connectComputers();
-reloadOnUpgrade();
-render(<App />, document.body);
+keepAppCurrent();
+reportPresence();
+followTaps();
+loadDictionary().then(() => render(<App />, document.body));

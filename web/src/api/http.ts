@@ -32,6 +32,8 @@ export interface Target {
   signal?: AbortSignal;
   /** Asks again after this long with no answer, so only for requests that are safe to repeat. */
   repeatAfterMs?: number;
+  /** Lets a request outlive the page. */
+  keepalive?: boolean;
 }
 
 /** Requests to a daemon. Each goes to whichever `target` names when it is made. */
@@ -55,7 +57,7 @@ export class Http {
   }
 
   async send(method: string, path: string, limit: AbortSignal, content?: object) {
-    const { address, token, onUnauthorized, signal, repeatAfterMs } = this.target();
+    const { address, token, onUnauthorized, signal, repeatAfterMs, keepalive } = this.target();
     const raw = content instanceof Blob;
     const body = raw ? content : JSON.stringify(content);
     const headers = new Headers();
@@ -63,7 +65,7 @@ export class Http {
     if (content) headers.set("Content-Type", raw ? "application/octet-stream" : "application/json");
 
     const response = await hedged(
-      (signal) => fetch(address + path, { method, headers, body, signal, cache: "no-store" }),
+      (signal) => fetch(address + path, { method, headers, body, signal, keepalive, cache: "no-store" }),
       signal ? [limit, signal] : [limit],
       repeatAfterMs,
     );

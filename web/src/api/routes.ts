@@ -18,6 +18,7 @@ import type {
   Released,
   Reply,
   Rule,
+  Schemas,
   Session,
   SessionList,
   Transcript,
@@ -82,6 +83,12 @@ export const routes = (http: Http) => ({
   worktree: (id: string) => http.slow<WorktreeState>("GET", `${sessionPath(id)}/worktree`),
   removeWorktree: (id: string, discard: boolean) =>
     http.slow("DELETE", withQuery(`${sessionPath(id)}/worktree`, { discard: String(discard) })),
+
+  push: () => http.json<Schemas["PushInfo"]>("GET", "/v1/push"),
+  subscribe: (subscription: Schemas["Subscription"]) => http.json("PUT", "/v1/push", subscription),
+  unsubscribe: () => http.json("DELETE", "/v1/push"),
+  testPush: () => http.slow<Schemas["Receipt"]>("POST", "/v1/push/test"),
+  testWebhook: () => http.slow<Schemas["Receipt"]>("POST", "/v1/webhook/test"),
 
   createPairing: () => http.json<Pairing>("POST", "/v1/pairings"),
   pair: (code: string, name: string) =>

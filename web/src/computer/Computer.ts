@@ -65,6 +65,7 @@ export class Computer {
   }
 
   private async receive(event: Event) {
+    if (event.type === "device_revoked" && event.deviceId === this.device) return removePairing(this.device);
     this.lastEvent.value = event;
     await Promise.all([this.overview.refresh(), isAnnouncement(event) && this.announcer.refresh()]);
   }

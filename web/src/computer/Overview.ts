@@ -22,6 +22,9 @@ export class Overview {
   /** Whether it has come from the daemon, and not only from the cache. */
   readonly fresh = signal(false);
 
+  /** When the request for what is shown began. Anything newer may be missing from it. */
+  readAt = 0;
+
   private pagesWanted = 1;
 
   constructor(
@@ -31,12 +34,14 @@ export class Overview {
 
   refresh = coalesce(async () => {
     const { api } = this;
+    const began = Date.now();
     const [listed, inbox, offered] = await Promise.all([this.readSessions(), api.approvals(), api.agents()]);
     const snapshot = {
       sessions: listed.sessions,
       approvals: inbox.approvals.filter(needsAPerson),
       agents: offered.agents,
     };
+    this.readAt = began;
     batch(() => {
       this.show(snapshot);
       this.hasMore.value = listed.next != null;

@@ -1,4 +1,5 @@
 import { createStore, delMany, get, keys, set } from "idb-keyval";
+import { pairings } from "./pairings";
 
 // What the app last saw of each computer, to show while it can't be reached. A browser may forbid
 // storage or have it full, and nothing is then remembered.
@@ -17,6 +18,8 @@ export async function recall<T>(device: string, name: string): Promise<T | undef
 }
 
 export async function remember(device: string, name: string, value: unknown) {
+  // A late write must not bring back what was erased.
+  if (!pairings.peek().some((paired) => paired.device === device)) return;
   try {
     await set(`${device}/${name}`, { build: BUILD, value }, store);
   } catch {}

@@ -4,16 +4,20 @@ import type { Pairing } from "../api/types";
 import { t } from "../i18n";
 import { href } from "../route";
 import { lastEvent } from "../state/overview";
+import { Ticked } from "../text/Ticked";
 import { Callout } from "../ui/Callout";
 import { Header } from "../ui/Header";
 import { useAction } from "../ui/useAction";
 import { useNow } from "../ui/useNow";
+import { useResource } from "../ui/useResource";
 import { QrCode } from "./QrCode";
 
 export function AddPhoneScreen() {
   const [pairing, setPairing] = useState<Pairing>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
+
+  const tunnelProblem = useResource(api.daemon, [pairing]).answer?.tunnel?.problem;
 
   const renew = (first?: () => Promise<unknown>) =>
     run(async () => {
@@ -37,6 +41,11 @@ export function AddPhoneScreen() {
       </Header>
       <main class="scroller">
         <div class="column page narrow">
+          {tunnelProblem && (
+            <Callout tone="danger" title={t.remote.tunnelDown}>
+              <Ticked text={tunnelProblem} />
+            </Callout>
+          )}
           {error && <Callout tone="danger" title={error} alert />}
           {error && !pairing && (
             <button type="button" class="button" onClick={() => renew()}>
@@ -82,6 +91,11 @@ function Invitation({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; 
   const anywhere = pairing.reach === "anywhere";
   return (
     <>
+      {pairing.temporary && (
+        <Callout tone="waiting" title={t.remote.temporary}>
+          {t.remote.temporaryDetail}
+        </Callout>
+      )}
       <div class="invitation">
         <strong>{t.addPhone.scan}</strong>
         <QrCode rows={qr} label={t.addPhone.qr} />
@@ -91,7 +105,7 @@ function Invitation({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; 
         <p class="detail">{t.addPhone.expiresIn(clock)}</p>
       </div>
       <Callout tone="quiet" title={anywhere ? t.addPhone.anywhere : t.addPhone.network}>
-        {!anywhere && t.addPhone.awayHint}
+        {!pairing.trusted && t.remote.untrusted}
       </Callout>
       {pairing.fingerprint && (
         <div class="stack">

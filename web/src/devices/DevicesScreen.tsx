@@ -43,7 +43,7 @@ export function DevicesScreen() {
 
   return (
     <>
-      <Header back={href.home}>
+      <Header back={href.settings}>
         <h1 class="bar-title">{t.devices.title}</h1>
       </Header>
       <main class="scroller">

@@ -11,6 +11,7 @@ import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
 import { useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
+import { ComputerPicker } from "./ComputerPicker";
 import { ConfigError } from "./ConfigError";
 import { FolderPicker } from "./FolderPicker";
 
@@ -51,6 +52,7 @@ export function NewSessionScreen() {
       </Header>
       <main class="scroller">
         <div class="column page">
+          <ComputerPicker />
           <ConfigError />
           <fieldset>
             <legend class="group-title">{t.agent}</legend>

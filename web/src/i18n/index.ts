@@ -1,12 +1,17 @@
-import { en } from "./en";
-import { ko } from "./ko";
+import type { Dictionary } from "./en";
 
 const preferred = navigator.languages
   .map((tag) => tag.split("-")[0])
   .find((tag) => tag === "en" || tag === "ko");
 
 export const language = preferred ?? "en";
-export const t = { en, ko }[language];
+
+/** Set before anything is drawn, but after modules are loaded: don't read it at the top of one. */
+export let t: Dictionary;
+
+export async function loadDictionary() {
+  t = language === "ko" ? (await import("./ko")).ko : (await import("./en")).en;
+}
 
 /** The wording for a code from an open set, if this release knows the code. */
 export function lookUp(table: Record<string, string>, code: string) {

@@ -1,13 +1,36 @@
-import { effect } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import { isOwn } from "../computer/pairings";
+import { offer } from "../pairing/offer";
 import { computers } from "../state/computers";
 
-/** Reloads the app once the daemon that serves it has been replaced by another build. */
-export function reloadOnUpgrade() {
+const ownDaemon = computed(() => computers.value.find(isOwn)?.info.value);
+
+/** Keeps a copy of the app for opening offline, and reloads when the daemon serves another build. */
+export function keepAppCurrent() {
+  const workers: ServiceWorkerContainer | undefined = navigator.serviceWorker;
+  const outdated = signal(false);
+
+  // Under a worker, a reload shows the new build only once that build's worker has taken over.
+  let controlled = Boolean(workers?.controller);
+  workers?.addEventListener("controllerchange", () => {
+    outdated.value ||= controlled;
+    controlled = true;
+  });
+
   let running: string | undefined;
+  ownDaemon.subscribe((daemon) => {
+    if (!daemon) return;
+    running ??= daemon.build;
+    if (daemon.build !== running && !controlled) outdated.value = true;
+    // A self-signed certificate refuses a worker, and a lost update is tried again at the next connection.
+    workers
+      ?.register("/sw.js")
+      .then((registration) => registration.update())
+      .catch(() => {});
+  });
+
+  // An offered code has left the address, so a reload would lose it.
   effect(() => {
-    const build = computers.value.find(isOwn)?.info.value?.build;
-    if (build && running && build !== running) location.reload();
-    running ??= build;
+    if (outdated.value && !offer.value) location.reload();
   });
 }

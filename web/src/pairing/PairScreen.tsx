@@ -1,77 +1,89 @@
 import { useEffect, useState } from "preact/hooks";
-import { api, isRefusal } from "../api/client";
-import { addPairing } from "../computer/pairings";
+import { isRefusal } from "../api/http";
+import { isOwn } from "../computer/pairings";
 import { t } from "../i18n";
+import { href } from "../route";
+import { InstallStep } from "../setup/InstallStep";
+import { isPhone, onThisComputer, shouldInstall, trusted } from "../setup/platform";
+import { Steps } from "../setup/Steps";
 import { Callout } from "../ui/Callout";
 import { useAction } from "../ui/useAction";
+import { CodeField } from "./CodeField";
 import { defaultDeviceName } from "./deviceName";
 import { offer } from "./offer";
-
-const onThisComputer = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+import { pair } from "./pair";
+import { ScanButton } from "./ScanButton";
 
 export function PairScreen() {
-  const offered = offer.value?.code;
+  const [skipped, setSkipped] = useState(false);
+  // An installed app on iOS can't see what Safari paired with, so installing comes first.
+  const installFirst = shouldInstall.value && !skipped && (!offer.value || isOwn(offer.value));
+  return (
+    <main class="scroller">
+      <div class="column pair">
+        <img src="/icon.svg" alt="" width="56" height="56" />
+        {isPhone && trusted.value && <Steps current={installFirst ? "install" : "pair"} />}
+        {installFirst ? <InstallStep onSkip={() => setSkipped(true)} /> : <PairStep />}
+      </div>
+    </main>
+  );
+}
+
+function PairStep() {
+  const foreign = offer.value && !isOwn(offer.value);
+  const offered = foreign ? undefined : offer.value?.code;
   const [typed, setTyped] = useState("");
   const [name, setName] = useState(defaultDeviceName);
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
 
-  const pair = () =>
+  const submit = () =>
     run(async () => {
       setError("");
-      const paired = await api
-        .pair(offered ?? typed, name.trim() || defaultDeviceName())
-        .catch(forgetIfRefused);
-      offer.value = null;
-      addPairing({ address: location.origin, token: paired.token, device: paired.deviceId });
+      const code = offered ?? typed;
+      await pair({ address: location.origin, code }, name.trim() || defaultDeviceName()).catch(
+        forgetIfRefused,
+      );
+      if (foreign) location.replace(href.addComputer);
+      else offer.value = null;
     });
 
   // A phone's camera may open the link in a browser other than the one its owner means to pair.
   useEffect(() => {
-    if (offered && onThisComputer) pair();
+    if (offered && onThisComputer && !isPhone) submit();
   }, [offered]);
 
   return (
-    <main class="scroller">
-      <form
-        class="column pair"
-        onSubmit={(event) => {
-          event.preventDefault();
-          pair();
-        }}
-      >
-        <img src="/icon.svg" alt="" width="56" height="56" />
-        <h1>{t.pair.title}</h1>
-        <p class="muted">{offered ? t.pair.offered(location.host) : t.pair.lead}</p>
-        {!offered && (
-          <>
-            <pre class="code">longleash pair</pre>
-            <label class="field">
-              {t.pair.code}
-              <input
-                class="short-code"
-                value={typed}
-                onInput={(event) => setTyped(event.currentTarget.value)}
-                placeholder="XXXX-XXXX"
-                autocomplete="one-time-code"
-                autocapitalize="characters"
-                autocorrect="off"
-                spellcheck={false}
-                required
-              />
-            </label>
-          </>
-        )}
-        <label class="field">
-          {t.pair.name}
-          <input value={name} maxLength={60} onInput={(event) => setName(event.currentTarget.value)} />
-        </label>
-        {error && <Callout tone="danger" title={error} alert />}
-        <button type="submit" class="button primary large" disabled={busy}>
-          {t.pair.submit}
-        </button>
-      </form>
-    </main>
+    <form
+      class="pair-step"
+      onSubmit={(event) => {
+        event.preventDefault();
+        submit();
+      }}
+    >
+      <h1>{t.pair.title}</h1>
+      {foreign && (
+        <Callout tone="waiting" title={t.addComputer.notPaired}>
+          {t.addComputer.notPairedDetail}
+        </Callout>
+      )}
+      <p class="muted">{offered ? t.pair.offered(location.host) : t.pair.lead}</p>
+      {!offered && (
+        <>
+          <pre class="code">longleash pair</pre>
+          <ScanButton />
+          <CodeField value={typed} onInput={setTyped} />
+        </>
+      )}
+      <label class="field">
+        {t.pair.name}
+        <input defaultValue={name} maxLength={60} onInput={(event) => setName(event.currentTarget.value)} />
+      </label>
+      {error && <Callout tone="danger" title={error} alert />}
+      <button type="submit" class="button primary large" disabled={busy}>
+        {t.pair.submit}
+      </button>
+    </form>
   );
 }
 

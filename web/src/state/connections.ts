@@ -1,6 +1,8 @@
 import { effect, untracked } from "@preact/signals";
 import type { Computer } from "../computer/Computer";
 import { forgetCached } from "../computer/cache";
+import { isPermitted } from "../computer/contentPolicy";
+import { followPush } from "../push/follow";
 import { keysUnder, save } from "../storage";
 import { computers } from "./computers";
 import { forgetMissedDeletions, forgetSession, markDeleted } from "./deleted";
@@ -10,6 +12,8 @@ import { discardPrompts, sendOutbox } from "./outbox";
 export function connectComputers() {
   const connected = new Map<Computer, () => void>();
   computers.subscribe((paired) => {
+    // Another tab has added a computer that this page may not reach.
+    if (!paired.every(({ address }) => isPermitted(address))) return location.reload();
     for (const computer of paired) if (!connected.has(computer)) connected.set(computer, follow(computer));
     for (const [computer, disconnect] of connected) {
       if (paired.includes(computer)) continue;
@@ -23,6 +27,7 @@ export function connectComputers() {
 function follow(computer: Computer) {
   const stops = [
     computer.open(),
+    followPush(computer),
     computer.lastEvent.subscribe(
       (event) => event?.type === "session_deleted" && markDeleted(event.sessionId),
     ),

@@ -2,12 +2,17 @@ import { batch, computed, signal } from "@preact/signals";
 import { isRefusal } from "../api/http";
 import type { DaemonInfo, Event, Session } from "../api/types";
 import { Link } from "../computer/Link";
+import { recallTranscript, rememberTranscript } from "../offline/transcripts";
 import { actedSinceTurn, fold, type Item, prepend } from "../transcript/fold";
 import { coalesce } from "./coalesce";
 import { inView } from "./computers";
+import { deletedSessions } from "./deleted";
 
 /** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
 const DRAW_MS = 30;
+/** What was last seen stands in for a first page that takes longer than this. */
+const RECALL_MS = 300;
+const REMEMBER_MS = 1_000;
 
 /** One open session: its state, and its transcript from some page up to now. */
 export class Conversation {
@@ -26,6 +31,7 @@ export class Conversation {
   private readonly computer = inView.peek();
   private cursor: { store: string; seq: number } | null = null;
   private undrawn: Event[] = [];
+  private remembering?: number;
 
   constructor(readonly id: string) {
     this.link = new Link(this.computer.http, {
@@ -33,6 +39,7 @@ export class Conversation {
       catchUp: (daemon, signal) => this.catchUp(daemon, signal),
       onEvent: (event) => this.receive(event),
     });
+    setTimeout(() => this.cursor || this.recall(), RECALL_MS);
   }
 
   async loadEarlier() {
@@ -48,13 +55,38 @@ export class Conversation {
   }
 
   private refresh = coalesce(async () => {
-    try {
-      this.session.value = await this.link.api.session(this.id);
-    } catch (error) {
-      if (isRefusal(error, "not_found")) this.missing.value = true;
-      throw error;
-    }
+    this.session.value = await this.link.api.session(this.id).catch(this.noteIfMissing);
+    this.rememberSoon();
   });
+
+  private noteIfMissing = (error: unknown): never => {
+    if (isRefusal(error, "not_found")) this.missing.value = true;
+    throw error;
+  };
+
+  private async recall() {
+    const { device, overview } = this.computer;
+    const kept = await recallTranscript(device, this.id);
+    if (this.cursor) return;
+    const listed = overview.sessions.peek()?.find(({ id }) => id === this.id);
+    batch(() => {
+      this.session.value ??= listed ?? kept?.session ?? null;
+      this.items.value = kept?.items ?? null;
+    });
+  }
+
+  private remember() {
+    const [session, items] = [this.session.peek(), this.items.peek()];
+    if (!this.cursor || !session || !items || deletedSessions.peek().has(this.id)) return;
+    rememberTranscript(this.computer.device, { session, items });
+  }
+
+  private rememberSoon() {
+    this.remembering ??= setTimeout(() => {
+      this.remembering = undefined;
+      this.remember();
+    }, REMEMBER_MS);
+  }
 
   private async catchUp(daemon: DaemonInfo, signal: AbortSignal) {
     // In another database, or one restored from a backup, our cursor points at other events.
@@ -64,7 +96,10 @@ export class Conversation {
       return cursor.seq;
     }
 
-    const [page] = await Promise.all([this.link.api.transcript(this.id), this.refresh()]);
+    const [page] = await Promise.all([
+      this.link.api.transcript(this.id).catch(this.noteIfMissing),
+      this.refresh(),
+    ]);
     signal.throwIfAborted();
     this.cursor = { store: daemon.store, seq: page.seq };
     this.undrawn = [];
@@ -72,6 +107,7 @@ export class Conversation {
       this.items.value = fold([], page.events);
       this.before.value = page.before ?? null;
     });
+    this.remember();
     // The page may be newer than the session that was read beside it.
     if (page.seq > daemon.seq) await this.refresh();
     return page.seq;
@@ -85,5 +121,6 @@ export class Conversation {
 
   private draw() {
     this.items.value = fold(this.items.peek() ?? [], this.undrawn.splice(0));
+    this.rememberSoon();
   }
 }

@@ -10,7 +10,6 @@ export const agents = computed(() => inView.value.overview.agents.value);
 /** The demo comes last. */
 export const offeredAgents = computed(() => agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo)));
 export const lastEvent = computed(() => inView.value.lastEvent.value);
-export const overviewLink = { cutOff: computed(() => inView.value.link.cutOff.value) };
 
 export const findAgent = (id: string) => agents.value.find((agent) => agent.id === id);
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { Announcements } from "../announcements/Announcements";
 import { t } from "../i18n";
-import { overviewLink } from "../state/overview";
+import { CutOffBar } from "../offline/CutOffBar";
 import { Icon } from "./Icon";
 
 type Props = {
@@ -16,7 +16,7 @@ type Props = {
 export function Header({ back, waiting = 0, cutOff, children }: Props) {
   return (
     <header class="header">
-      <div role="status">{(cutOff || overviewLink.cutOff.value) && <p class="cut-off">{t.cutOff}</p>}</div>
+      <CutOffBar forced={cutOff} />
       <div class="column bar">
         {back && (
           <a

@@ -1,6 +1,11 @@
 const CIRCLE = "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14z";
 
 const PATHS = {
+  computer: "M4.5 4.5h11v8.5h-11zM2.5 16h15",
+  inbox: "M3 11l2-6.5h10l2 6.5v4.5H3zM3 11h4l1 2h4l1-2h4",
+  scan: "M3.5 7V3.5H7M13 3.5h3.5V7M16.5 13v3.5H13M7 16.5H3.5V13M6 10h8",
+  shareSheet: "M7 8H5v9h10V8h-2M10 12V2.5M7.5 5L10 2.5 12.5 5",
+  browserMenu: "M10 4.5v.6M10 9.7v.6M10 14.9v.6",
   back: "M12.5 4l-6 6 6 6",
   forward: "M8 5l5 5-5 5",
   down: "M5 8l5 5 5-5",

@@ -3,7 +3,7 @@ import { expect, test } from "../support/fixtures";
 test("one device revokes another", async ({ page, phone, daemon }) => {
   await daemon.post("/pair", { code: (await daemon.pairing()).code, name: "Lost phone" });
   await phone.open();
-  await page.getByRole("link", { name: "Devices" }).tap();
+  await phone.openSetting("Devices");
   await expect(page.getByRole("listitem")).toHaveCount(2);
 
   await page.getByRole("listitem").filter({ hasText: "Lost phone" }).getByRole("button").tap();

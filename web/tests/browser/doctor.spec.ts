@@ -15,7 +15,7 @@ test("an agent is checked on a tap, and each lack is explained", async ({ page, 
   const journal = join(daemon.root, "journal");
   daemon.configure(scriptAgent("mine", "--caps", "resume", "--journal", journal));
   await phone.open();
-  await page.getByRole("link", { name: "Agents" }).tap();
+  await phone.openSetting("Agents");
   const check = page.getByRole("listitem").filter({ hasText: "mine" }).getByRole("button");
   await expect(check).toBeVisible();
   expect(existsSync(journal)).toBe(false);

@@ -3,7 +3,7 @@ import { ask, script, shell, update } from "../support/script";
 
 test("a rule is added, listed beside the defaults, and removed", async ({ page, phone, daemon }) => {
   await phone.open();
-  await phone.link("Rules").tap();
+  await phone.openSetting("Rules");
   await expect(page.getByText("No saved rules")).toBeVisible();
   await expect(page.getByRole("region", { name: "When no rule matches" })).toContainText(
     /Read a fileAllow.*Run a commandAsk/,
@@ -56,7 +56,7 @@ test("a screen that can't be read says so, and tries again", async ({ page, phon
   await page.route("**/v1/policy", (route) => route.abort());
   await phone.open();
   await expect(phone.button(/Try the demo/)).toBeVisible();
-  await phone.link("Rules").tap();
+  await phone.openSetting("Rules");
   await expect(page.getByRole("alert")).toContainText("Your computer didn't answer");
   await page.unrouteAll();
   await phone.button("Try again").tap();

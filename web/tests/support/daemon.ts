@@ -108,6 +108,13 @@ export class Daemon {
     return JSON.parse(await this.cli("pair", "--json"));
   }
 
+  /** A code that also consents to another computer's app. */
+  async pairingFor(app: string): Promise<Pairing> {
+    const printed = await this.cli("pair", "--json", "--app", app);
+    // The browser under test resolves no `localhost`.
+    return JSON.parse(printed.replaceAll("localhost", "127.0.0.1"));
+  }
+
   async request(method: string, path: string, body?: object) {
     const response = await fetch(`${this.url}/v1${path}`, {
       method,

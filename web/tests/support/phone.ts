@@ -80,6 +80,20 @@ export class Phone {
     return id;
   }
 
+  /** Pairs a further computer by its link, and ends on Home. */
+  async addComputer(other: Daemon) {
+    await this.page.goto((await other.pairingFor(this.daemon.url)).url);
+    await this.button("Add computer").click();
+    await expect(this.link("Settings")).toBeVisible();
+    await this.page.waitForURL(/#\/$/);
+  }
+
+  /** Opens a screen that Settings lists for the computer. */
+  async openSetting(name: "Rules" | "Agents" | "Devices") {
+    await this.link("Settings").tap();
+    await this.link(name).tap();
+  }
+
   async pairByCode(code: string) {
     await this.page.getByLabel("Pairing code").fill(code);
     await this.button("Pair").tap();

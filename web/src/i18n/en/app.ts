@@ -1,3 +1,125 @@
 export const app = {
-  computers: { offline: "Offline" },
+  settings: { title: "Settings" },
+  computers: {
+    title: "Computers",
+    one: "Computer",
+    online: "Connected",
+    connecting: "Connecting",
+    offline: "Offline",
+    cutOff: (names: string) => `Cut off from ${names}. Reconnecting…`,
+    isOffline: (name: string) => `${name} is offline`,
+    asLastSeen: "Its sessions are shown as they were last seen.",
+    nothingKept: "Nothing to show yet",
+    nothingKeptDetail: "Your sessions will appear as soon as your computer can be reached.",
+    inboxEmpty: "All clear",
+    inboxEmptyDetail: "When an agent wants an approval or has a question, it appears here.",
+    unsent: (count: number) => (count === 1 ? "1 message not sent yet" : `${count} messages not sent yet`),
+    forget: "Forget",
+    confirmForget: (name: string) => `Forget ${name}?`,
+    forgetDetail:
+      "This device loses its access, and all that it kept from that computer. The sessions there go on.",
+    stillListed: (name: string) => `${name} can't be reached, so revoke this device there too.`,
+  },
+  addComputer: {
+    title: "Add a computer",
+    lead: "Run this on the other computer. Then scan its QR code, or type the address and code that it shows.",
+    address: "Address",
+    submit: "Add computer",
+    confirm: "Add this computer?",
+    confirmDetail: "Its sessions and requests will appear beside your others. Add it only if it is yours.",
+    needsHttps: "That address can't be used",
+    needsHttpsDetail:
+      "It must be an https address with a trusted certificate. Run “longleash remote” there to get one.",
+    noConsent: "That computer hasn't agreed to this app",
+    noConsentDetail: (origin: string) =>
+      `It accepts only an app that was named there, and only while the code lasts. Run “longleash pair --app ${origin}” on it, and use the new code.`,
+    unreachable: "That computer didn't answer",
+    unreachableDetail:
+      "Check the address, and that Longleash runs there. Its certificate must be trusted: “longleash remote” sets that up.",
+    notPaired: "That code is for another computer, and it is still unused",
+    notPairedDetail:
+      "If you installed Longleash, open it and scan the code under Settings, Add a computer. Otherwise pair this browser first.",
+  },
+  scan: {
+    open: "Scan the QR code",
+    aim: "Point the camera at the code on your computer's screen.",
+    foreign: "That isn't a Longleash pairing code.",
+    noCamera: "The camera can't be used. Allow it in the browser's settings, or type the code.",
+  },
+  setup: {
+    label: "Setup",
+    steps: { install: "Install", pair: "Pair", notify: "Notifications" },
+    install: "Install Longleash",
+    installLead:
+      "From your Home Screen it opens at once, even offline, and can tell you when an agent needs you.",
+    how: {
+      share: "Tap Share in the browser",
+      menu: "Open the browser's menu",
+      add: "Choose Add to Home Screen",
+      open: "Open Longleash from there",
+    },
+    codeKept: "Your code is still unused. Scan or type it again in the installed app.",
+    skipInstall: "Continue in the browser",
+    notify: "Know when an agent needs you",
+    turnOn: "Turn on notifications",
+    later: "Not now",
+    obstacles: {
+      untrusted: {
+        title: "Installing and notifications need a trusted address",
+        detail: "Run this on your computer to get one, then pair again there.",
+      },
+      notInstalled: {
+        title: "Install the app to get notifications",
+        detail: "On iPhone and iPad only an installed app gets them. You will pair once more inside it.",
+      },
+      unsupported: {
+        title: "This browser has no push notifications",
+        detail: "Use another, or set a webhook in config.toml to be told through an app such as ntfy.",
+      },
+      denied: {
+        title: "Notifications are blocked",
+        detail: "Allow them for Longleash in the settings of your browser or device, then come back.",
+      },
+    },
+  },
+  push: {
+    title: "Notifications",
+    on: "Notify this device",
+    detail: "For approvals, questions, finished turns and failures. They come encrypted from your computer.",
+    private: "Keep content off the lock screen",
+    privateDetail: "Says that something needs you, but not what.",
+    allowButton: "Allow button",
+    allowButtonDetail:
+      "On notifications of short, one-line commands. Anyone holding your phone may be able to press it, even while it is locked.",
+    push: "Push",
+    webhook: "Webhook",
+    test: "Send a test",
+    subscribing: "Setting up…",
+    ready: "Ready",
+    failed: (cause: string) => `Couldn't be set up: ${cause}`,
+    accepted: "The service accepted it. It should arrive in a moment.",
+    refused: (answer: string) => `Not delivered: ${answer}`,
+  },
+  remote: {
+    temporary: "For trying out only",
+    temporaryDetail:
+      "This address changes at each restart, and the phone then loses its install, pairing and notifications. Run “longleash remote” for one that lasts.",
+    untrusted:
+      "A phone can't install the app or get notifications at this address. Run “longleash remote” on the computer for one where it can, away from home too.",
+    tunnelDown: "The tunnel is down",
+  },
+  desktop: {
+    title: "Keyboard shortcuts",
+    sessions: "Sessions",
+    next: "Next session",
+    previous: "Previous session",
+    oldest: "Open what has waited longest",
+    inbox: "Inbox",
+    reply: "Write a message",
+    new: "New session",
+    search: "Search",
+    settings: "Settings",
+    leaveField: "Leave a text field",
+    noApproval: "No shortcut answers an approval, so a stray key can't allow anything.",
+  },
 };

@@ -289,7 +289,8 @@ export const en = {
     lanDetail:
       "Longleash listens only on the computer itself. Turn on the local network to serve HTTPS to phones on the same Wi-Fi. Only paired devices get in.",
     turnOnLan: "Turn on local network",
-    awayHint: "To use it away from home, set public_url to the address of your own proxy or tunnel.",
+    awayHint:
+      "To use it away from home, install the app and get notifications, run “longleash remote” on the computer.",
     scan: "Scan with the phone's camera",
     qr: "Pairing QR code",
     orType: "Or open this address and type the code",

@@ -293,7 +293,7 @@ export const ko: Dictionary = {
     lanDetail:
       "지금은 컴퓨터 자체에서만 접속할 수 있습니다. 로컬 네트워크를 켜면 같은 Wi-Fi의 휴대폰이 HTTPS로 접속합니다. 연결한 기기만 들어올 수 있습니다.",
     turnOnLan: "로컬 네트워크 켜기",
-    awayHint: "밖에서도 쓰려면 public_url에 내 프록시나 터널의 주소를 설정하세요.",
+    awayHint: "밖에서 쓰거나 앱 설치와 알림이 필요하면 컴퓨터에서 “longleash remote”를 실행하세요.",
     scan: "휴대폰 카메라로 스캔하세요",
     qr: "연결용 QR 코드",
     orType: "또는 이 주소를 열고 코드를 입력하세요",

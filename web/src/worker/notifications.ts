@@ -1,0 +1,81 @@
+import { ApiError, Http } from "../api/http";
+import { notification as en } from "../i18n/en/notification";
+import { notification as ko } from "../i18n/ko/notification";
+import { loadSender, type NoticeData, setWaiting, waitingOn } from "../push/shared";
+
+declare const self: ServiceWorkerGlobalScope;
+
+type Push = {
+  app_badge: number;
+  notification: { title: string; body: string; tag: string; lang: string };
+  longleash: { session: string | null; approval: string | null; actions: string[]; command: string | null };
+};
+
+const LOOK = { icon: "/icon-192.png", badge: "/badge-96.png" };
+
+const wordsIn = (language: string) => (language.startsWith("ko") ? ko : en);
+
+/** Every push must show something, even one that can't be read, or the browser ends the subscription. */
+export async function showPush(device: string, data: PushMessageData | null) {
+  try {
+    const push: Push = data?.json();
+    await show(device, push);
+    await Promise.allSettled([setWaiting(device, push.app_badge), push.app_badge === 0 && closeApprovals()]);
+  } catch {
+    await self.registration.showNotification("Longleash", {
+      ...LOOK,
+      body: wordsIn(navigator.language).unread,
+    });
+  }
+}
+
+/** The computer is the one that this worker was registered for, so none can speak for another. */
+function show(device: string, { notification, longleash }: Push) {
+  const { title, body, tag, lang } = notification;
+  const { session, approval, command } = longleash;
+  const link = `#open=${[device, session, approval].filter(Boolean).join("/")}`;
+  const data: NoticeData = { link, approval, command, shownAt: Date.now() };
+  const actions = (["deny", "allow"] as const)
+    .filter((action) => approval && longleash.actions.includes(action) && (action === "deny" || command))
+    .map((action) => ({ action, title: wordsIn(lang)[action] }));
+  // Without `renotify`, one that takes another's place makes no sound.
+  const options = { ...LOOK, body, tag, lang, data, actions, renotify: Boolean(tag) };
+  return self.registration.showNotification(title, options);
+}
+
+/** Nothing waits any more, so any approval still shown was answered elsewhere. */
+async function closeApprovals() {
+  const shown = await self.registration.getNotifications();
+  const newest = Math.max(...shown.map(({ data }) => data?.shownAt ?? 0));
+  for (const notification of shown)
+    if (notification.data?.approval && notification.data.shownAt < newest) notification.close();
+}
+
+export function actOn(device: string, notification: Notification, action: string) {
+  notification.close();
+  if (action === "allow" || action === "deny") return answer(device, notification, action);
+  return open(notification.data?.link ?? "#/");
+}
+
+async function open(link: string) {
+  const [app] = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  if (!app) return self.clients.openWindow(`/${link}`);
+  app.postMessage({ link });
+  return app.focus();
+}
+
+/** Tried once. An answer that arrived later might meet a request that has changed, or a person who has. */
+async function answer(device: string, { data, lang }: Notification, decision: "allow" | "deny") {
+  const { approval, command, link }: NoticeData = data;
+  try {
+    const sender = await loadSender(device);
+    if (!sender) throw new Error("This computer is no longer paired");
+    const reply = decision === "allow" ? { decision, ifCommand: command } : { decision };
+    await new Http(() => sender).json("POST", `/v1/approvals/${encodeURIComponent(`${approval}`)}`, reply);
+  } catch (error) {
+    const words = wordsIn(lang);
+    const [title, body] = error instanceof ApiError ? words.refused : words.unconfirmed;
+    return self.registration.showNotification(title, { ...LOOK, body, lang, data: { link } });
+  }
+  await setWaiting(device, (await waitingOn(device)) - 1);
+}

@@ -1,0 +1,21 @@
+/** Filled in by the build: the app's files, and a hash of them. */
+declare const BUILD: { id: string; paths: string[] };
+
+const { id, paths } = BUILD;
+const CACHE = `longleash-${id}`;
+
+export async function keepThisBuild() {
+  await (await caches.open(CACHE)).addAll(paths);
+}
+
+export async function dropOlderBuilds() {
+  for (const name of await caches.keys()) if (name !== CACHE) await caches.delete(name);
+}
+
+/** The kept file comes first, so a bad network can't delay the start. A new build comes as a new worker. */
+export function serveKept(event: FetchEvent) {
+  const { origin, pathname } = new URL(event.request.url);
+  if (event.request.method !== "GET" || origin !== location.origin || !paths.includes(pathname)) return;
+  const kept = caches.match(pathname, { cacheName: CACHE, ignoreVary: true });
+  event.respondWith(kept.then((response) => response ?? fetch(event.request)));
+}

@@ -1,0 +1,219 @@
+import type { Page } from "@playwright/test";
+import type { Daemon } from "../support/daemon";
+import { test as base, expect } from "../support/fixtures";
+import type { Phone } from "../support/phone";
+import { PushService } from "../support/pushService";
+import { ask, script, shell } from "../support/script";
+import { Tray } from "../support/tray";
+
+const test = base.extend<{ service: PushService }>({
+  service: async ({ context }, use) => {
+    const service = new PushService();
+    await service.start();
+    await service.standInFor(context);
+    await use(service);
+    service.close();
+    expect(service.faults).toEqual([]);
+  },
+  config: ({ service }, use) => use(`[push]\nservices = ["${service.url}"]\n`),
+});
+
+test.use({ serviceWorkers: "allow" });
+
+async function flip(page: Page, name: string) {
+  const saved = page.waitForResponse((response) => response.request().method() === "PUT");
+  await page.getByRole("switch", { name }).tap();
+  expect((await saved).status()).toBe(204);
+}
+
+async function turnOn(phone: Phone) {
+  await phone.open("/settings");
+  await flip(phone.page, "Notify this device");
+}
+
+/** Has an agent ask to run a command, and delivers the push that this causes. */
+async function asked(page: Page, daemon: Daemon, service: PushService, command: string) {
+  const session = await daemon.session(script("Build", ask(shell(command))));
+  const push = await service.next("approval");
+  const tray = new Tray(page, push.longleash.device);
+  await tray.deliver(push);
+  return { session, push, tray };
+}
+
+const resolved = (daemon: Daemon, session: string) =>
+  daemon.logs(session, (event) => event.type === "approval_resolved");
+
+test("from a notification to an answered approval is two taps, with the app open or closed", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  const warm = await asked(page, daemon, service, "make warm");
+  expect(await warm.tray.shown()).toEqual([
+    { title: warm.push.notification.title, body: expect.stringContaining("make warm"), actions: ["Deny"] },
+  ]);
+  expect(await warm.tray.tap()).toBeUndefined();
+  await phone.button("Allow").tap();
+  expect(await resolved(daemon, warm.session)).toMatchObject({ decision: "allow" });
+
+  await page.goto("about:blank");
+  const cold = await asked(page, daemon, service, "make cold");
+  expect(await cold.tray.tap()).toBe(cold.push.notification.navigate);
+  await page.goto(cold.push.notification.navigate);
+  await phone.button("Allow").tap();
+  expect(await resolved(daemon, cold.session)).toMatchObject({ decision: "allow" });
+});
+
+test("Deny answers from the notification, and so does Allow once it is turned on", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  const denied = await asked(page, daemon, service, "make clean");
+  await denied.tray.tap("deny");
+  expect(await resolved(daemon, denied.session)).toMatchObject({ decision: "deny" });
+
+  await flip(page, "Allow button");
+  await page.goto("about:blank");
+  const { tray, session, push } = await asked(page, daemon, service, "make all");
+  expect(await tray.shown()).toMatchObject([{ actions: ["Deny", "Allow"] }]);
+
+  await tray.deliver(JSON.stringify(push).replaceAll("make all", "make other"));
+  await tray.tap("allow");
+  expect(await tray.shown()).toMatchObject([{ title: "Your answer wasn't used" }]);
+  expect(await daemon.approvals()).toHaveLength(1);
+
+  await tray.tap();
+  await tray.deliver(push);
+  await tray.tap("allow");
+  expect(await resolved(daemon, session)).toMatchObject({ decision: "allow" });
+});
+
+test("a failed answer and an unreadable push each show a notification", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  await page.goto("about:blank");
+  const { tray } = await asked(page, daemon, service, "make");
+  await daemon.kill("SIGKILL");
+  await tray.tap("deny");
+  expect(await tray.shown()).toMatchObject([{ title: "Your answer didn't get through" }]);
+
+  await tray.tap();
+  await tray.deliver("not JSON");
+  expect(await tray.shown()).toMatchObject([{ title: "Longleash" }]);
+});
+
+test("each of two computers pushes, the badge adds them up, and an answer closes its notification", async ({
+  page,
+  phone,
+  daemon,
+  second,
+  service,
+}) => {
+  await turnOn(phone);
+  await phone.addComputer(second);
+  await phone.link("Settings").tap();
+  await expect(page.getByText("Ready", { exact: true })).toHaveCount(2);
+  await page.goto("about:blank");
+
+  const near = await asked(page, daemon, service, "make near");
+  const far = await asked(page, second, service, "make far");
+  const badge = await far.tray.watchBadge();
+  await far.tray.deliver(far.push);
+  await expect.poll(badge).toContain(2);
+
+  await daemon.allowNext();
+  await page.goto(far.push.notification.navigate);
+  await expect(phone.approval).toContainText("make far");
+  await expect.poll(() => near.tray.shown()).toEqual([]);
+  expect(await far.tray.shown()).toHaveLength(1);
+  await phone.button("Allow").tap();
+  await expect.poll(() => far.tray.shown()).toEqual([]);
+});
+
+test("Settings tests the service, hides content, subscribes at each start and turns off", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  await phone.button("Send a test").tap();
+  await expect(page.getByText("The service accepted it")).toBeVisible();
+  await service.next("test");
+  service.refusal = { status: 403, body: "BadJwtToken" };
+  await phone.button("Send a test").tap();
+  await expect(page.getByText("BadJwtToken")).toBeVisible();
+  service.refusal = undefined;
+
+  await flip(page, "Keep content off the lock screen");
+  const { push } = await asked(page, daemon, service, "cat diary");
+  expect(JSON.stringify(push)).not.toContain("diary");
+
+  const [, again] = await Promise.all([
+    page.reload(),
+    page.waitForRequest((request) => request.method() === "PUT"),
+  ]);
+  expect(again.postDataJSON()).toMatchObject({ private: true, allowButton: false });
+
+  const dropped = page.waitForResponse((response) => response.request().method() === "DELETE");
+  await page.getByRole("switch", { name: "Notify this device" }).tap();
+  expect((await dropped).status()).toBe(204);
+  await expect(phone.button("Send a test")).toHaveCount(0);
+});
+
+test.describe(() => {
+  test.use({ serviceWorkers: "block" });
+
+  test("the daemon is told which session is in view, until it is hidden or left", async ({ page, phone }) => {
+    const told: unknown[] = [];
+    page.on("request", (request) => {
+      if (request.url().endsWith("/v1/presence")) told.push(request.postDataJSON().session);
+    });
+    const setHidden = (hidden: boolean) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+      }, hidden);
+
+    await page.clock.install();
+    const session = await phone.openSession();
+    await expect.poll(() => told.at(-1)).toBe(session);
+    told.length = 0;
+    await page.clock.fastForward(10_000);
+    await expect.poll(() => told).toContain(session);
+
+    await setHidden(true);
+    await expect.poll(() => told.at(-1)).toBeNull();
+    await setHidden(false);
+    await expect.poll(() => told.at(-1)).toBe(session);
+    await phone.link("Back").tap();
+    await expect.poll(() => told.at(-1)).toBeNull();
+  });
+
+  test("a webhook is tested from Settings, and its link opens the approval", async ({
+    page,
+    phone,
+    daemon,
+    service,
+  }) => {
+    service.refusal = { status: 418, body: "No such topic" };
+    const session = await daemon.session(script("Build", ask(shell("make"))));
+    const { id } = await daemon.nextApproval();
+    daemon.configure(`[webhook]\nurl = "${service.url}/topic"\n`);
+    await phone.open("/settings");
+    await phone.button("Send a test").tap();
+    await expect(page.getByText("No such topic")).toBeVisible();
+
+    await page.goto(`${daemon.url}/#open=/${session}/${id}`);
+    await expect(phone.approval).toContainText("make");
+  });
+});
