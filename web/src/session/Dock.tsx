@@ -30,6 +30,7 @@ export function Dock({ session, mayBeWorking, firstApproval }: Props) {
   // Nor may another pass for the one that a notification named.
   const wasPending = useWasPending(firstApproval);
   const inPlaceOfNamed = firstApproval !== undefined && !wasPending && !chosen;
+  const settled = wasPending === false && !chosen;
   const opensItself = named !== undefined || !(cameWhileTyping || inPlaceOfNamed);
   const open = approval !== undefined && (chosen?.id === approval.id ? chosen.open : opensItself);
 
@@ -43,8 +44,8 @@ export function Dock({ session, mayBeWorking, firstApproval }: Props) {
           onPutAside={() => choose(approval.id, false)}
         />
       )}
-      <div class="dock-controls" hidden={open}>
-        {wasPending === false && !chosen && <Callout tone="quiet" title={t.answering.settled} alert />}
+      <div class="dock-controls" hidden={open} onInput={() => settled && choose(approval?.id ?? "", false)}>
+        {settled && <Callout tone="quiet" title={t.answering.settled} alert />}
         {approval && (
           <button type="button" class="waiting-bar" onClick={() => choose(approval.id, true)}>
             <Icon name={approval.question ? "question" : "shield"} />

@@ -1,5 +1,6 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { QueuedPrompt, Session } from "../api/types";
+import { useTapGuard } from "../approval/useTapGuard";
 import { t } from "../i18n";
 import { randomId } from "../state/drafts";
 import { enqueue } from "../state/outbox";
@@ -23,6 +24,10 @@ export function QueueSheet({ session: { id, queue }, onClose }: { session: Sessi
     setError("");
     run(action);
   };
+
+  // The next message slides under the finger that removed one, and a double tap must not take both.
+  const list = useRef<HTMLOListElement>(null);
+  const guarded = useTapGuard(list, queue.map((prompt) => prompt.id).join());
 
   // A steer or an interrupt goes first whatever the order.
   const movable = queue.filter(({ delivery }) => delivery === "queue").map((prompt) => prompt.id);
@@ -60,7 +65,7 @@ export function QueueSheet({ session: { id, queue }, onClose }: { session: Sessi
   return (
     <Sheet title={t.queued.open} onClose={onClose}>
       {!queue.length && <Empty icon="comment" title={t.queued.none} detail={t.queued.noneDetail} />}
-      <ol class="rows">
+      <ol ref={list} class="rows">
         {queue.map((prompt) => {
           const place = movable.indexOf(prompt.id);
           return (
@@ -89,7 +94,7 @@ export function QueueSheet({ session: { id, queue }, onClose }: { session: Sessi
                 <IconButton
                   icon="delete"
                   label={t.editing.remove}
-                  onClick={() => attempt(() => requests.removePrompt(id, prompt.id))}
+                  {...guarded(() => attempt(() => requests.removePrompt(id, prompt.id)))}
                 />
               </div>
             </li>

@@ -7,7 +7,10 @@ export function useFound(conversation: Conversation, seq?: number) {
   const items = conversation.items.value;
   const before = conversation.before.value;
   const finding = seq !== undefined && before !== null && (items?.[0]?.seq ?? Infinity) > seq;
-  const { error, reload } = useResource(async () => finding && conversation.loadEarlier(), [finding, before]);
+  const { error, reload } = useResource(
+    async () => finding && conversation.loadEarlier(),
+    [finding, before, items?.[0]],
+  );
   const found = seq === undefined || finding || !items ? undefined : holderOf(items, seq);
   return { finding, found, error, retry: reload };
 }

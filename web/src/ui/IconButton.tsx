@@ -1,17 +1,10 @@
 import { Icon, type IconName } from "./Icon";
 
-type Props = { icon: IconName; label: string; disabled?: boolean; onClick(): void };
+type Props = { icon: IconName; label: string; disabled?: boolean; onClick(event: MouseEvent): void };
 
-export function IconButton({ icon, label, disabled, onClick }: Props) {
+export function IconButton({ icon, label, ...button }: Props) {
   return (
-    <button
-      type="button"
-      class="icon-button"
-      aria-label={label}
-      title={label}
-      disabled={disabled}
-      onClick={onClick}
-    >
+    <button type="button" class="icon-button" aria-label={label} title={label} {...button}>
       <Icon name={icon} />
     </button>
   );

@@ -66,4 +66,43 @@ test.describe("with a keyboard", () => {
     await expect(phone.field).toHaveValue("");
     expect(await daemon.prompts(session)).toMatchObject([{ text: "안녕!" }]);
   });
+
+  test("nor does a completion, a tap on Send, or Enter in a one-line field", async ({
+    page,
+    phone,
+    daemon,
+    project,
+  }) => {
+    project.init({ "문서.md": "" });
+    const session = await phone.openSession();
+    const ime = await page.context().newCDPSession(page);
+    const compose = (text: string) =>
+      ime.send("Input.imeSetComposition", { text, selectionStart: 1, selectionEnd: 1 });
+    const enter = (windowsVirtualKeyCode: number) =>
+      ime.send("Input.dispatchKeyEvent", {
+        type: "keyDown",
+        key: "Enter",
+        text: "\r",
+        windowsVirtualKeyCode,
+      });
+
+    await phone.field.fill("@");
+    await compose("문");
+    await page.getByRole("option", { name: "@문서.md" }).click();
+    await page.keyboard.insertText("읽");
+    await compose("어");
+    await phone.button("보내기").click();
+    await expect(phone.messages).toHaveText("ok");
+    await expect(phone.field).toHaveValue("");
+    expect(await daemon.prompts(session)).toMatchObject([{ text: "@문서.md 읽어" }]);
+
+    await phone.button("세션 설정").click();
+    await phone.button("이름 변경").click();
+    await page.getByLabel("세션 제목").fill("제");
+    await compose("모");
+    await enter(229);
+    await ime.send("Input.insertText", { text: "목" });
+    await enter(13);
+    await expect(phone.heading("제목")).toBeVisible();
+  });
 });

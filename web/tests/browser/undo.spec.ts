@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { expect, test } from "../support/fixtures";
 
 const read = (path: string) => readFileSync(path, "utf8");
@@ -72,4 +72,17 @@ test("a file that changes after the preview is refused, and the preview catches 
   await expect(phone.sheet.getByRole("alert")).toContainText("a.txt");
   await expect(page.getByRole("checkbox")).toBeDisabled();
   expect(read(project.path("a.txt"))).toBe("typed just now\n");
+});
+
+test("a file that may be the only copy of an ignored one starts unticked, and says why", async ({
+  page,
+  phone,
+  project,
+}) => {
+  project.init({ ".gitignore": "local.db\n", "local.db": "rows\n" });
+  const session = await phone.openSession();
+  await project.turn(session, "Move", { "kept.db": "rows\n" }, () => rmSync(project.path("local.db")));
+  await phone.link(/^\d files?/).tap();
+  await phone.button("Undo turn").tap();
+  await expect(page.getByRole("checkbox", { name: /^kept.db.*only copy/ })).not.toBeChecked();
 });

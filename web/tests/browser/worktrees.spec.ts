@@ -48,6 +48,7 @@ test("a session in git can take its own worktree, which goes with one yes while 
     .getByRole("button", { name: "Remove worktree" })
     .tap();
   await expect(page.getByRole("banner")).not.toContainText(worktree.branch);
+  await expect(phone.transcript).toContainText("Worktree removed by Chrome");
   expect(existsSync(worktree.path)).toBe(false);
 });
 

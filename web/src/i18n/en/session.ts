@@ -22,7 +22,7 @@ export const session = {
   unsent: {
     label: "Outbox",
     sending: "Sending",
-    waiting: "Will be sent once your computer answers",
+    waiting: "Sends once connected",
   },
   shortcuts: {
     title: "One-tap follow-ups",
@@ -56,8 +56,8 @@ export const session = {
     download: "Download",
     tooLarge: (name: string) => `${name} is over 20 MiB, so it can't be attached.`,
     tooMany: "A message takes up to 10 attachments.",
-    offline: "Not uploaded. This needs a connection.",
-    unfinished: "Retry or remove that attachment to send this message.",
+    offline: "Uploading needs a connection.",
+    unfinished: "To send, retry or remove that attachment.",
   },
   question: {
     label: "Question",

@@ -55,7 +55,7 @@ export const session: typeof english = {
     download: "내려받기",
     tooLarge: (name) => `${name}: 20 MiB를 넘어 첨부할 수 없습니다.`,
     tooMany: "메시지 하나에 10개까지 첨부할 수 있습니다.",
-    offline: "올리지 못했습니다. 연결이 필요합니다.",
+    offline: "올리려면 연결이 필요합니다.",
     unfinished: "메시지를 보내려면 첨부 파일을 다시 올리거나 삭제하세요.",
   },
   question: {

@@ -1,0 +1,88 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Daemon, scriptAgent } from "../support/daemon";
+import { expect, test } from "../support/fixtures";
+import { type Step, say, script } from "../support/script";
+
+const question = (message: string, properties: object = {}, required: string[] = []): Step => [
+  "call",
+  "elicitation/create",
+  { mode: "form", message, requestedSchema: { type: "object", properties, required } },
+];
+
+/** Gives a reader of the answers that the agent has got. */
+function recordAnswers(daemon: Daemon) {
+  const journal = join(daemon.root, "journal");
+  daemon.configure(scriptAgent("script", "--journal", journal));
+  const lines = () => readFileSync(journal, "utf8").trim().split("\n");
+  return () => lines().flatMap((line) => JSON.parse(line).result ?? []);
+}
+
+test("a question is a form in the inbox, whose values outlive a failed send", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const answers = recordAnswers(daemon);
+  const fields = {
+    target: { type: "string", title: "Target", enum: ["staging", "production"] },
+    regions: {
+      type: "array",
+      title: "Regions",
+      items: { type: "string", enum: ["Seoul", "Dublin"] },
+      default: ["Seoul"],
+    },
+    replicas: { type: "integer", title: "Replicas", minimum: 1, maximum: 5, default: 2 },
+    share: { type: "number", title: "Share", default: 0.5 },
+    notify: { type: "boolean", title: "Notify the team" },
+    note: { type: "string", title: "Note", description: "It goes in the changelog." },
+    day: { type: "string", title: "Day", format: "date" },
+  };
+  await daemon.session(
+    script("Deploy", question("Where should this go?", fields, ["target"]), say("Deploying")),
+  );
+  await phone.open();
+  await phone.link(/script asks.*Where should this go/).tap();
+  await expect(phone.heading("script asks")).toBeVisible();
+  const replicas = page.getByRole("textbox", { name: "Replicas" });
+  await replicas.fill("9");
+  await phone.button("Submit").tap();
+  await expect(page.getByRole("alert")).toHaveText(["This needs an answer.", "From 1 to 5"]);
+
+  await page.getByLabel("production").check();
+  await page.getByLabel("Dublin").check();
+  await replicas.fill("3");
+  await phone.button("No").tap();
+  await page.getByRole("textbox", { name: "Note" }).fill("금요일 배포");
+  await page.setViewportSize({ width: 320, height: 568 });
+  expect(await phone.overflowing()).toEqual([]);
+  await page.route("**/v1/approvals/*", (route) => route.abort(), { times: 1 });
+  await phone.button("Submit").tap();
+  await expect(page.locator(".toast")).toContainText("didn't answer");
+  await phone.button("Answer later").tap();
+  await phone.button(/Review/).tap();
+  await phone.button("Submit").tap();
+
+  await expect(phone.messages).toHaveText("Deploying");
+  await expect(phone.transcript).toContainText(/Answered by .*Where should this go/);
+  const content = {
+    target: "production",
+    regions: ["Seoul", "Dublin"],
+    replicas: 3,
+    share: 0.5,
+    notify: false,
+    note: "금요일 배포",
+  };
+  expect(answers()).toEqual([{ action: "accept", content }]);
+});
+
+test("a question can be declined, or dismissed", async ({ page, phone, daemon }) => {
+  const answers = recordAnswers(daemon);
+  await phone.openSession(script("Ask", question("First?"), question("Second?"), say("Never mind")));
+  await phone.button("Decline").tap();
+  await expect(page.getByRole("region", { name: "Question" })).toContainText("Second?");
+  await phone.button("Dismiss").tap();
+  await expect(phone.messages).toHaveText("Never mind");
+  await expect(phone.transcript).toContainText(/Declined by .*First.*Question dismissed.*Second/);
+  expect(answers()).toEqual([{ action: "decline" }, { action: "cancel" }]);
+});
