@@ -11,6 +11,7 @@ import { LongText } from "../text/LongText";
 import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
 import { lazyPart } from "../ui/lazy";
+import { Scrolling } from "../ui/Scrolling";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { Answers, type Step } from "./Answers";
@@ -74,7 +75,7 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
         </QuestionForm>
       ) : (
         <>
-          <div class="approval-body">
+          <Scrolling class="approval-body">
             <Folder label={t.folder} path={approval.cwd} />
             {call.cwd && call.cwd !== approval.cwd && (
               <Folder label={t.approval.runsIn} path={call.cwd} stressed />
@@ -86,7 +87,7 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
                 </p>
               )}
             </Request>
-          </div>
+          </Scrolling>
           {step === "decide" && <Why verdict={verdict} />}
           {notice}
           <Answers

@@ -4,7 +4,7 @@ import { api } from "../api/client";
 import type { Delivery, Session } from "../api/types";
 import { t } from "../i18n";
 import { commentsOf, removeComments, withComments } from "../state/comments";
-import { discardPrompt, enqueue } from "../state/outbox";
+import { discardPrompt, enqueue, type Unsent } from "../state/outbox";
 import { belongsToComposition } from "../ui/composition";
 import { Icon } from "../ui/Icon";
 import { toast } from "../ui/Toast";
@@ -14,7 +14,7 @@ import { UploadList } from "./attachments/UploadList";
 import { uploadsOf } from "./attachments/uploads";
 import { useDroppedFiles } from "./attachments/useDroppedFiles";
 import { FollowUps } from "./FollowUps";
-import { type Message, Outbox } from "./Outbox";
+import { Outbox } from "./Outbox";
 import { PendingComments } from "./PendingComments";
 import { Suggestions, suggestedBy } from "./Suggestions";
 import { useCompletion } from "./useCompletion";
@@ -51,10 +51,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   function send() {
     if (!canSend) return;
     const { id, text } = withComments({ id: draft.id, text: rewrite(() => "") }, comments);
-    const files = uploads.attachments;
-    const attachments = files.map((file) => file.id);
-    const message: Message = { id, text, files, attachments, delivery: inTurn ? chosen : "queue" };
-    enqueue(session.id, message);
+    enqueue(session.id, { id, text, attachments: uploads.attachments, delivery: inTurn ? chosen : "queue" });
     uploads.remove(attached);
     removeComments(session.id, comments);
     completion.look();
@@ -62,9 +59,9 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   }
 
   /** It leaves the outbox, so that it can't be sent in mid-edit. */
-  function takeBack({ id, text, files = [], delivery }: Message) {
+  function takeBack({ id, text, attachments = [], delivery }: Unsent) {
     rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
-    uploads.restore(files);
+    uploads.restore(attachments);
     discardPrompt(id);
     setChosen(delivery);
     field.current?.focus();

@@ -26,7 +26,7 @@ export function FollowUps({ session }: { session: string }) {
           </button>
         ))}
       </div>
-      <IconButton icon="edit" label={t.shortcuts.open} onClick={() => setEditing(true)} />
+      <IconButton icon="edit" label={t.oneTap.open} onClick={() => setEditing(true)} />
       {editing && <FollowUpsSheet onClose={() => setEditing(false)} />}
     </div>
   );

@@ -19,10 +19,10 @@ export function FollowUpsSheet({ onClose }: { onClose(): void }) {
   }
 
   return (
-    <Sheet title={t.shortcuts.title} onClose={onClose}>
+    <Sheet title={t.oneTap.title} onClose={onClose}>
       {editing === undefined ? (
         <>
-          <p class="detail">{t.shortcuts.lead}</p>
+          <p class="detail">{t.oneTap.lead}</p>
           <ul class="rows">
             {list.map(({ name, text }, index) => (
               <li class="row with-actions">
@@ -45,11 +45,11 @@ export function FollowUpsSheet({ onClose }: { onClose(): void }) {
           </ul>
           <button type="button" class="button large" onClick={() => setEditing(list.length)}>
             <Icon name="plus" />
-            {t.shortcuts.add}
+            {t.oneTap.add}
           </button>
           {ownFollowUps.value && (
             <button type="button" class={`text-button ${resetting ? "danger" : "quiet"}`} onClick={reset}>
-              {resetting ? t.shortcuts.confirmReset : t.shortcuts.reset}
+              {resetting ? t.oneTap.confirmReset : t.oneTap.reset}
             </button>
           )}
         </>
@@ -75,8 +75,8 @@ function Editor({ initial, onSave, onClose }: EditorProps) {
   }
   return (
     <Form onSubmit={save}>
-      <TextField label={t.shortcuts.name} initial={name} focused onText={setName} />
-      <TextField label={t.shortcuts.text} initial={text} rows={4} onText={setText} />
+      <TextField label={t.oneTap.name} initial={name} focused onText={setName} />
+      <TextField label={t.oneTap.text} initial={text} rows={4} onText={setText} />
       <EditorButtons disabled={!name.trim() || !text.trim()} onCancel={onClose} />
     </Form>
   );

@@ -1,16 +1,13 @@
 import { lookUp, t } from "../i18n";
-import { discardPrompt, outboxOf, type Prompt, retryPrompt, type Unsent } from "../state/outbox";
+import { discardPrompt, outboxOf, retryPrompt, type Unsent } from "../state/outbox";
 import { IconButton } from "../ui/IconButton";
 import { MessageLine } from "./MessageLine";
-import type { Attachment } from "./requests";
-
-/** The daemon wants only the ids of attachments, so `files` keeps their names for showing and editing. */
-export type Message = Prompt & { files?: Attachment[] };
 
 /** What the computer has yet to confirm. */
-export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(message: Message): void }) {
-  const all: (Unsent & Message)[] = outboxOf(session);
+export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(unsent: Unsent): void }) {
+  const all = outboxOf(session);
   if (!all.length) return null;
+  const blocked = all.some(({ refusal }) => refusal);
   return (
     // A send that goes through at once is gone before this fades in.
     <ol
@@ -20,13 +17,13 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(me
       {all.map((unsent) => (
         <li key={unsent.id} class="file">
           <span class="row-text">
-            <MessageLine text={unsent.text} attachments={unsent.files} />
-            <State {...unsent} />
+            <MessageLine text={unsent.text} attachments={unsent.attachments} />
+            <State unsent={unsent} blocked={blocked} />
           </span>
           {unsent.refusal && (
             <IconButton icon="retry" label={t.retry} onClick={() => retryPrompt(unsent.id)} />
           )}
-          {unsent.delayed && (
+          {(unsent.delayed || blocked) && (
             <>
               <IconButton icon="edit" label={t.editing.edit} onClick={() => onTakeBack(unsent)} />
               <IconButton icon="close" label={t.editing.remove} onClick={() => discardPrompt(unsent.id)} />
@@ -38,13 +35,11 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(me
   );
 }
 
-function State({ delayed, refusal }: Unsent) {
-  if (!refusal)
-    return (
-      <span class={delayed ? "detail caution" : "detail"}>
-        {delayed ? t.unsent.waiting : t.unsent.sending}
-      </span>
-    );
+/** `blocked` says that a refused message holds up the rest. */
+function State({ unsent: { delayed, refusal }, blocked }: { unsent: Unsent; blocked: boolean }) {
+  if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
+  if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;
+  if (!refusal) return <span class="detail">{t.unsent.sending}</span>;
   return (
     <span class="detail failure" role="alert">
       {t.composer.notSent} {lookUp(t.refusals, refusal.code) ?? refusal.message}

@@ -3,6 +3,7 @@ import { api } from "../api/client";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
 import { lazySheet } from "../ui/lazy";
+import { Scrolling } from "../ui/Scrolling";
 import { useAction } from "../ui/useAction";
 import { MessageLine } from "./MessageLine";
 
@@ -38,14 +39,16 @@ export function Queue({ session }: { session: Session }) {
               </button>
             )}
           </div>
-          <ol>
-            {queue.map((prompt) => (
-              <li key={prompt.id} class="row-line">
-                <MessageLine {...prompt} />
-                {prompt.held && <span class="held">{t.queue.heldMark}</span>}
-              </li>
-            ))}
-          </ol>
+          <Scrolling class="queue-list">
+            <ol>
+              {queue.map((prompt) => (
+                <li key={prompt.id} class="row-line">
+                  <MessageLine {...prompt} />
+                  {prompt.held && <span class="held">{t.queue.heldMark}</span>}
+                </li>
+              ))}
+            </ol>
+          </Scrolling>
         </section>
       )}
       {editing && <QueueSheet session={session} onClose={() => setEditing(false)} />}

@@ -2,12 +2,13 @@ import { signal } from "@preact/signals";
 import { ApiError } from "../api/http";
 import type { Delivery } from "../api/types";
 import type { Computer } from "../computer/Computer";
+import type { Attachment } from "../session/requests";
 import { keysUnder, load, save } from "../storage";
 import { findComputer, inView } from "./computers";
 
 const RETRY_MS = 2_000;
 
-export type Prompt = { id: string; text: string; delivery: Delivery; attachments?: string[] };
+export type Prompt = { id: string; text: string; delivery: Delivery; attachments?: Attachment[] };
 
 export type Unsent = Prompt & {
   device: string;
@@ -105,7 +106,11 @@ function nextFor({ device }: Computer) {
 
 async function send(computer: Computer, { id, session, text, attachments, delivery }: Unsent) {
   try {
-    await computer.link.api.prompt(session, { id, text, attachments }, delivery);
+    await computer.link.api.prompt(
+      session,
+      { id, text, attachments: attachments?.map((file) => file.id) },
+      delivery,
+    );
     store(id);
   } catch (error) {
     if (!(error instanceof ApiError) || error.code === "unavailable") throw error;

@@ -2,6 +2,7 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChildren } from "preact";
 import { t } from "../i18n";
 import { Icon } from "../ui/Icon";
+import { Scrolling } from "../ui/Scrolling";
 
 const MAX_DEPTH = 24;
 
@@ -82,12 +83,12 @@ function table(token: Tokens.Table, inner: (cell: Tokens.TableCell) => Component
     </tr>
   );
   return (
-    <div class="table">
+    <Scrolling class="table">
       <table>
         <thead>{row(token.header, "th")}</thead>
         <tbody>{token.rows.map((cells) => row(cells, "td"))}</tbody>
       </table>
-    </div>
+    </Scrolling>
   );
 }
 

@@ -134,7 +134,7 @@ test("a half-written comment is kept by a tap on another line, and dropped by Ca
   );
 });
 
-test("comments alone can be sent, and sending them again after a lost answer runs them once", async ({
+test("comments alone can be sent, and run once though the answer is lost", async ({
   page,
   phone,
   daemon,
@@ -151,9 +151,8 @@ test("comments alone can be sent, and sending them again after a lost answer run
 
   await page.route("**/prompts", (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await phone.button("Send").tap();
-  await expect(page.getByRole("alert")).toContainText("Not sent");
-  await page.reload();
-  await phone.button("Send").tap();
+  await expect(phone.messages).toHaveText("ok");
+  await expect(page.getByRole("list", { name: "Outbox" })).toHaveCount(0);
   await expect(page.getByRole("region", { name: "Comments" })).toHaveCount(0);
   expect(await daemon.prompts(session)).toHaveLength(2);
 });

@@ -41,7 +41,7 @@ test("a session shows its usage, and is renamed, exported, archived and brought 
   expect(await daemon.get(`/sessions/${session}`)).toMatchObject({ archived: false });
 });
 
-test("a conversation is handed over to another agent", async ({ page, phone, daemon }) => {
+test("a conversation is handed over to another agent", async ({ phone, daemon }) => {
   const journal = join(daemon.root, "journal");
   daemon.configure(scriptAgent("script") + scriptAgent("other", "--journal", journal));
   await phone.openSession("The cart is slow");

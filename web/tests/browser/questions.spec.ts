@@ -37,6 +37,7 @@ test("a question is a form in the inbox, whose values outlive a failed send", as
     notify: { type: "boolean", title: "Notify the team" },
     note: { type: "string", title: "Note", description: "It goes in the changelog." },
     day: { type: "string", title: "Day", format: "date" },
+    at: { type: "string", title: "At", format: "date-time", default: "2027-01-08T09:30:00Z" },
   };
   await daemon.session(
     script("Deploy", question("Where should this go?", fields, ["target"]), say("Deploying")),
@@ -72,13 +73,24 @@ test("a question is a form in the inbox, whose values outlive a failed send", as
     share: 0.5,
     notify: false,
     note: "금요일 배포",
+    at: "2027-01-08T09:30:00.000Z",
   };
   expect(answers()).toEqual([{ action: "accept", content }]);
 });
 
-test("a question can be declined, or dismissed", async ({ page, phone, daemon }) => {
+test("a question ignores a press from before it was seen, and can be declined or dismissed", async ({
+  page,
+  phone,
+  daemon,
+}) => {
   const answers = recordAnswers(daemon);
   await phone.openSession(script("Ask", question("First?"), question("Second?"), say("Never mind")));
+  await expect(phone.button("Submit")).toBeEnabled();
+  await phone.button("Submit").hover();
+  await page.mouse.down();
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  await page.mouse.up();
+
   await phone.button("Decline").tap();
   await expect(page.getByRole("region", { name: "Question" })).toContainText("Second?");
   await phone.button("Dismiss").tap();

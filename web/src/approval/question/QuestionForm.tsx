@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Reply, Schemas } from "../../api/types";
 import { t } from "../../i18n";
 import { LongText } from "../../text/LongText";
+import { Scrolling } from "../../ui/Scrolling";
 import type { Guard } from "../useTapGuard";
 import { QuestionField } from "./QuestionField";
 import { answerOf, type Entered, initial, problemOf } from "./values";
@@ -29,13 +30,12 @@ export function QuestionForm({
   onAnswer,
   children,
 }: Props) {
-  const body = useRef<HTMLDivElement>(null);
   const [values, setValues] = useState(() => unfinished.get(id) ?? fields.map(initial));
   const [refusals, setRefusals] = useState(0);
   const entries = fields.map((field, index) => ({ field, value: values[index] ?? "" }));
 
   useLayoutEffect(
-    () => body.current?.querySelector("[data-problem]")?.scrollIntoView({ block: "nearest" }),
+    () => document.querySelector(".question-field[data-problem]")?.scrollIntoView({ block: "nearest" }),
     [refusals],
   );
 
@@ -68,7 +68,7 @@ export function QuestionForm({
 
   return (
     <>
-      <div ref={body} class="approval-body question">
+      <Scrolling class="approval-body question">
         <p class="plain">
           <LongText text={message} />
         </p>
@@ -81,7 +81,7 @@ export function QuestionForm({
             onChange={(value) => change(index, value)}
           />
         ))}
-      </div>
+      </Scrolling>
       {children}
       <div class="approval-more">
         {button("text-button quiet", t.question.dismiss, () => onAnswer({ decision: "cancel" }))}

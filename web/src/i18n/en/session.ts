@@ -23,8 +23,9 @@ export const session = {
     label: "Outbox",
     sending: "Sending",
     waiting: "Sends once connected",
+    behind: "Waits for the one above",
   },
-  shortcuts: {
+  oneTap: {
     title: "One-tap follow-ups",
     open: "Edit follow-ups",
     lead: "Each steers the agent with one tap. They are kept on this device.",

@@ -22,8 +22,9 @@ export const session: typeof english = {
     label: "보낼 메시지",
     sending: "보내는 중",
     waiting: "컴퓨터에 연결되면 보냅니다",
+    behind: "앞의 메시지를 기다리는 중",
   },
-  shortcuts: {
+  oneTap: {
     title: "빠른 후속 지시",
     open: "후속 지시 편집",
     lead: "한 번 눌러 에이전트에 지시합니다. 이 기기에만 저장됩니다.",
