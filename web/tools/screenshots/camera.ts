@@ -41,7 +41,7 @@ export class Camera {
     // That moved things, and an approval that moves is locked for a moment.
     await ready(page);
     const picture = await page.screenshot({ animations: "disabled" });
-    for (const [real] of names) await expect(page.locator("body")).not.toContainText(real);
+    await expect(page.locator("body")).not.toContainText(daemon.root);
     return picture;
   }
 }

@@ -8,7 +8,7 @@ import { compose } from "./compose";
 import { stage } from "./scene";
 
 const FOLDER = join(REPOSITORY, "docs/screenshots");
-const DESKTOP = { viewport: { width: 1200, height: 760 }, isMobile: false, hasTouch: false };
+const DESKTOP = { viewport: { width: 1200, height: 820 }, isMobile: false, hasTouch: false };
 
 const shows = (text: string) => (page: Page) => page.getByText(text).first().waitFor();
 /** A trial click waits until the button takes a tap. */

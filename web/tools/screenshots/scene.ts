@@ -9,7 +9,7 @@ export type Language = "en" | "ko";
 
 const WORDS = {
   en: {
-    total: "Fix the cart total that is a cent off",
+    total: "Fix the cart total",
     cause: "`total()` rounds the tax on **each line**, so a cart of small items drifts.",
     fixed:
       "Fixed: it now sums whole cents and rounds once.\n\n- Added a test for three 33¢ items\n- All 48 tests pass",
