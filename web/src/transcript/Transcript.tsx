@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
+import { outboxOf } from "../state/outbox";
 import { agentName } from "../state/overview";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Pending";
@@ -21,6 +22,12 @@ export function Transcript({ conversation, session, seq }: Props) {
   const { busy, run } = useAction();
   const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
   const { props, away, toEnd, reveal } = useScrollPlace(before, loadEarlier);
+  // Whoever sends a message wants to see it, and its answer.
+  const justSent = outboxOf(session.id).at(-1)?.id;
+  useLayoutEffect(() => {
+    if (justSent) toEnd();
+  }, [justSent]);
+
   const { finding, found, error, retry } = useFound(conversation, seq);
   const mark = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {

@@ -25,8 +25,32 @@ test("a Korean word is found past empty pages, and opens its session far back at
   await expect(found).toHaveText("로그인오류를 고쳤습니다");
   await expect(found).toBeInViewport();
 
+  await phone.send("Thanks");
+  await expect(phone.transcript.getByText("Thanks")).toBeInViewport();
+
   await page.goBack();
   await expect(field).toHaveValue("오류");
   await field.fill("(nowhere");
   await expect(page.getByText("Nothing found")).toBeVisible();
+});
+
+test("every paired computer is searched, and one that is away holds up nothing", async ({
+  page,
+  phone,
+  daemon,
+  second,
+}) => {
+  await daemon.session("Fix the cart here");
+  await second.session("Fix the cart there");
+  await phone.open();
+  await phone.addComputer(second);
+  await page.goto(`${daemon.url}/#/search`);
+  const hits = page.getByRole("region", { name: "Results" }).getByRole("link");
+  await page.getByRole("searchbox").fill("cart");
+  await expect(hits).toHaveCount(2);
+
+  await second.kill("SIGTERM");
+  await page.getByRole("searchbox").fill("fix");
+  await expect(page.getByRole("main").getByRole("alert")).toContainText("couldn't be searched");
+  await expect(hits).toHaveText(/Fix the cart here/);
 });
