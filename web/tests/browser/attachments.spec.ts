@@ -58,7 +58,7 @@ test("a photo and files are picked, pasted and dropped, and reach the agent and 
   await expect(phone.sheet.getByRole("img")).toHaveJSProperty("naturalWidth", 390);
   await phone.button("Close").tap();
   const saved = page.waitForEvent("download");
-  await phone.button("Download logo.svg").tap();
+  await phone.button(/^logo.svg/).tap();
   expect(readFileSync(await (await saved).path(), "utf8")).toBe("<svg/>");
 });
 

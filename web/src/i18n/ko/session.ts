@@ -10,7 +10,7 @@ export const session: typeof english = {
     down: "아래로 이동",
   },
   queued: {
-    open: "대기열 편집",
+    open: "대기열 수정",
     text: "대기 중인 메시지",
     first: "먼저 실행",
     started: "이미 시작되었거나 삭제된 메시지입니다.",

@@ -39,7 +39,7 @@ function Sent({ session, attachment }: { session: string; attachment: Attachment
         <button
           type="button"
           class="file"
-          aria-label={t.attachments.save(name)}
+          title={t.attachments.save(name)}
           disabled={busy}
           onClick={save}
         >
