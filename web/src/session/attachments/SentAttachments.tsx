@@ -36,13 +36,7 @@ function Sent({ session, attachment }: { session: string; attachment: Attachment
           <img src={picture} alt={t.attachments.view(name)} onError={() => setBroken(true)} />
         </button>
       ) : (
-        <button
-          type="button"
-          class="file"
-          title={t.attachments.save(name)}
-          disabled={busy}
-          onClick={save}
-        >
+        <button type="button" class="file" title={t.attachments.save(name)} disabled={busy} onClick={save}>
           <Tile name={name} size={size} />
         </button>
       )}
