@@ -37,10 +37,9 @@ for (const program of ["nginx", "caddy"] as const) {
         daemon,
         gateway,
       }) => {
-        const eventStreams: string[] = [];
-        page.on("request", (sent) => sent.url().includes("/v1/stream") && eventStreams.push(sent.url()));
-        if (transport !== "a WebSocket")
-          await page.routeWebSocket(/\/v1\/stream/, (socket) => socket.close());
+        // With the other way closed, only this one can carry the turn.
+        if (transport === "a WebSocket") await page.route("**/v1/stream*", (route) => route.abort());
+        else await page.routeWebSocket(/\/v1\/stream/, (socket) => socket.close());
         const session = await daemon.session();
 
         const pairing = await daemon.pairing();
@@ -55,7 +54,6 @@ for (const program of ["nginx", "caddy"] as const) {
         await phone.send(script("Build", ask(shell("make")), say(" Building."), hang));
         await phone.button("Allow").tap();
         await expect(phone.messages).toHaveText("[allow_once] Building.");
-        expect(eventStreams.length > 0).toBe(transport !== "a WebSocket");
       });
     }
 
