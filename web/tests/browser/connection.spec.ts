@@ -1,4 +1,6 @@
 import { cpSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { until } from "../support/daemon";
 import type { Page } from "@playwright/test";
 import type { Address } from "../../src/api/types";
 import { expect, test } from "../support/fixtures";
@@ -79,7 +81,7 @@ test("a stalled socket is replaced when the app wakes, or when its pings go unan
     visible: () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange"))),
     shown: () => page.evaluate(() => dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true }))),
     online: () => page.evaluate(() => dispatchEvent(new Event("online"))),
-    unanswered: () => page.clock.fastForward(21_000),
+    unanswered: () => page.clock.runFor(2_000),
   };
 
   for (const [name, cure] of Object.entries(cures)) {
@@ -91,6 +93,66 @@ test("a stalled socket is replaced when the app wakes, or when its pings go unan
     // Sooner than silence alone would bring a new socket.
     await expect(phone.messages.last()).toHaveText(name, { timeout: 15_000 });
   }
+});
+
+test("a request that the network swallowed holds up the return for under two seconds", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const stall = await stallableSockets(page);
+  await page.clock.install();
+  await phone.open();
+  await expect(phone.button(/Try the demo/)).toBeVisible();
+  // From here no timer of the app's runs unless the test lets time pass.
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 100_000);
+  const wake = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  let losing = false;
+  await page.route("**/v1/approvals", (route) => {
+    if (!losing) return route.continue();
+    losing = false;
+  });
+  async function wakeAndLoseOne() {
+    losing = true;
+    await wake();
+    await until("the request to be lost", () => !losing);
+  }
+
+  await wakeAndLoseOne();
+  await stall();
+  await daemon.session(script("One", ask(shell("make"))));
+  await daemon.nextApproval();
+  await wake();
+  await expect(phone.heading("1 waiting")).toBeVisible();
+
+  // With no sign that the network is back, it asks again by itself.
+  await stall();
+  await daemon.allowNext();
+  await wakeAndLoseOne();
+  await page.clock.runFor(1_000);
+  await expect(phone.heading("Nothing needs you")).toBeVisible();
+});
+
+test("a slow link is waited for, and then kept", async ({ page, phone, daemon }) => {
+  const ROUND_TRIP_MS = 1_200;
+  await phone.open();
+  await expect(phone.button(/Try the demo/)).toBeVisible();
+  let sockets = 0;
+  let pongs = 0;
+  await page.route("**/v1/**", (route) => sleep(ROUND_TRIP_MS).then(() => route.continue()));
+  await page.routeWebSocket(/\/v1\/stream/, (socket) => {
+    sockets++;
+    socket.connectToServer().onMessage(async (message) => {
+      await sleep(ROUND_TRIP_MS);
+      socket.send(message);
+      if (message === "pong") pongs++;
+    });
+  });
+  await daemon.session(script("Build", ask(shell("make"))));
+  await page.reload();
+  await expect(phone.heading("1 waiting")).toBeVisible();
+  await until("two pongs", () => pongs >= 2);
+  expect(sockets).toBe(1);
 });
 
 test("a network that swallows requests reads as cut off, over what was last seen", async ({

@@ -205,13 +205,13 @@ test.describe(() => {
     daemon,
     service,
   }) => {
-    service.refusal = { status: 418, body: "No such topic" };
+    service.refusal = { status: 418, body: "Out of quota" };
     const session = await daemon.session(script("Build", ask(shell("make"))));
     const { id } = await daemon.nextApproval();
     daemon.configure(`[webhook]\nurl = "${service.url}/topic"\n`);
     await phone.open("/settings");
     await phone.button("Send a test").tap();
-    await expect(page.getByText("No such topic")).toBeVisible();
+    await expect(page.getByText("Out of quota")).toBeVisible();
 
     await page.goto(`${daemon.url}/#open=/${session}/${id}`);
     await expect(phone.approval).toContainText("make");

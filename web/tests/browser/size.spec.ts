@@ -35,6 +35,8 @@ test("no screen overflows at 320 px", async ({ page, phone, daemon, project }) =
     "/": "1 waiting",
     "/new": "Another folder",
     "/agents": "Add an agent",
+    "/settings": "Add a computer",
+    "/computers/add": "Add computer",
     "/devices": "This device",
     "/devices/add": "Turn on local network",
     "/rules": "Saved rules",
