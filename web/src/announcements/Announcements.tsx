@@ -39,7 +39,7 @@ export function Announcements() {
               <button
                 type="button"
                 class="text-button"
-                aria-label={t.announcements.seeAll(count)}
+                aria-label={`+${count - 1} · ${t.announcements.seeAll(count)}`}
                 onClick={() => setListing(true)}
               >
                 +{count - 1}

@@ -23,8 +23,9 @@ export function ComputerCard({ computer }: { computer: Computer }) {
           <span class="row-text">
             <strong>{name.value}</strong>
             <span class="detail">
-              <ComputerState computer={computer} /> · {new URL(address).host}
+              <ComputerState computer={computer} />
             </span>
+            <span class="detail">{new URL(address).host}</span>
           </span>
           <button type="button" class="text-button danger" onClick={() => setForgetting(true)}>
             {t.computers.forget}

@@ -25,7 +25,7 @@ export function Header({ back, waiting = 0, cutOff, children }: Props) {
             aria-label={waiting ? `${t.back}, ${t.home.waiting(waiting)}` : t.back}
           >
             <Icon name="back" />
-            {waiting > 0 && <span class="badge">{waiting}</span>}
+            {waiting > 0 && <span class="badge" data-count={waiting} />}
           </a>
         )}
         {children}

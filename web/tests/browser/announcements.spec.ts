@@ -52,7 +52,7 @@ test("a new agent is announced, and several announcements are dismissed together
   );
 
   await daemon.post("/policy/rules", allow("make"));
-  await phone.button("See all 2 announcements").tap();
+  await phone.button(/See all 2 announcements/).tap();
   await expect(phone.sheet.getByRole("listitem")).toHaveText([/fresh/, /make/]);
   await phone.button("Dismiss all").tap();
   await expect(phone.announcement).toHaveCount(0);

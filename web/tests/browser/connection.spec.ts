@@ -1,8 +1,8 @@
 import { cpSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { until } from "../support/daemon";
 import type { Page } from "@playwright/test";
 import type { Address } from "../../src/api/types";
+import { until } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import { ask, counted, hang, say, script, shell } from "../support/script";
 
@@ -95,7 +95,7 @@ test("a stalled socket is replaced when the app wakes, or when its pings go unan
   }
 });
 
-test("a request that the network swallowed holds up the return for under two seconds", async ({
+test("neither a lost request nor a stalled socket keeps the app behind for two seconds", async ({
   page,
   phone,
   daemon,
@@ -131,28 +131,34 @@ test("a request that the network swallowed holds up the return for under two sec
   await wakeAndLoseOne();
   await page.clock.runFor(1_000);
   await expect(phone.heading("Nothing needs you")).toBeVisible();
+
+  await daemon.session(script("Two", ask(shell("make"))));
+  await expect(phone.heading("1 waiting")).toBeVisible();
+  await stall();
+  await daemon.allowNext();
+  await page.clock.runFor(1_600);
+  await expect(phone.heading("Nothing needs you")).toBeVisible();
 });
 
 test("a slow link is waited for, and then kept", async ({ page, phone, daemon }) => {
   const ROUND_TRIP_MS = 1_200;
   await phone.open();
   await expect(phone.button(/Try the demo/)).toBeVisible();
-  let sockets = 0;
-  let pongs = 0;
+  let kept = false;
   await page.route("**/v1/**", (route) => sleep(ROUND_TRIP_MS).then(() => route.continue()));
   await page.routeWebSocket(/\/v1\/stream/, (socket) => {
-    sockets++;
+    let pings = 0;
     socket.connectToServer().onMessage(async (message) => {
+      // The app pings a socket again only if it waited for the first pong.
+      if (message === "pong" && ++pings > 1) kept = true;
       await sleep(ROUND_TRIP_MS);
       socket.send(message);
-      if (message === "pong") pongs++;
     });
   });
   await daemon.session(script("Build", ask(shell("make"))));
   await page.reload();
   await expect(phone.heading("1 waiting")).toBeVisible();
-  await until("two pongs", () => pongs >= 2);
-  expect(sockets).toBe(1);
+  await expect.poll(() => kept).toBe(true);
 });
 
 test("a network that swallows requests reads as cut off, over what was last seen", async ({
