@@ -39,7 +39,8 @@ export function AddPhoneScreen() {
       <Header back={href.devices}>
         <h1 class="bar-title">{t.addPhone.title}</h1>
       </Header>
-      <main class="scroller">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
+      <main class="scroller" tabIndex={0}>
         <div class="column page narrow">
           {tunnelProblem && (
             <Callout tone="danger" title={t.remote.tunnelDown}>

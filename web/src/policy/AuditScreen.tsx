@@ -49,7 +49,8 @@ export function AuditScreen({ session }: { session?: string }) {
           </a>
         )}
       </Header>
-      <main class="scroller">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
+      <main class="scroller" tabIndex={0}>
         <div class="column page">
           {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
           {page?.entries.length === 0 && (

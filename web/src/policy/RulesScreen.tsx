@@ -40,7 +40,8 @@ export function RulesScreen() {
           {t.audit.title}
         </a>
       </Header>
-      <main class="scroller">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
+      <main class="scroller" tabIndex={0}>
         <div class="column page">
           <ConfigError />
           {(!policy || error) && <Pending error={error} onRetry={reload} />}

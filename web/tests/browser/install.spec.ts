@@ -1,10 +1,11 @@
 import { devices, type Page } from "@playwright/test";
+import encodeQR from "qr";
 import { expect, test } from "../support/fixtures";
 
 test.use({ userAgent: devices["iPhone 15"].userAgent });
 
 /** Points the camera at a QR code. */
-const film = (page: Page, rows: string[]) =>
+const film = (page: Page, rows: boolean[][]) =>
   page.evaluate((rows) => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 480, height: 480 });
     const context = canvas.getContext("2d") as CanvasRenderingContext2D;
@@ -13,7 +14,7 @@ const film = (page: Page, rows: string[]) =>
       context.fillRect(0, 0, 480, 480);
       context.fillStyle = "black";
       for (const [y, row] of rows.entries())
-        for (const { index: x } of row.matchAll(/1/g)) context.fillRect(40 + 6 * x, 40 + 6 * y, 6, 6);
+        for (const [x, dark] of row.entries()) if (dark) context.fillRect(40 + 6 * x, 40 + 6 * y, 6, 6);
     }, 100);
     navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
   }, rows);
@@ -44,10 +45,7 @@ test("Safari leaves the code for the installed app, which scans it and offers no
   phone,
   daemon,
 }) => {
-  // A QR code is made only for an address that a phone could reach.
-  await daemon.kill("SIGTERM");
-  await daemon.start("--public-url", daemon.url);
-  const { url, qr } = await daemon.pairing();
+  const url = `${daemon.url}/#pair=${(await daemon.pairing()).code}`;
   await page.goto(url);
   await expect(phone.heading("Install Longleash")).toBeVisible();
   await expect(page.getByText("Your code is still unused")).toBeVisible();
@@ -55,7 +53,7 @@ test("Safari leaves the code for the installed app, which scans it and offers no
   await context.grantPermissions(["notifications"]);
   await page.addInitScript(() => Object.assign(navigator, { standalone: true }));
   await page.reload();
-  await film(page, qr ?? []);
+  await film(page, encodeQR(url, "raw"));
   await phone.button("Scan the QR code").tap();
   await expect(page.getByText("will be able to watch and control")).toBeVisible();
   expect((await daemon.get("/devices")).devices).toEqual([]);
