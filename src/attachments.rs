@@ -14,8 +14,13 @@ use crate::limits::{MIB, SESSION_ATTACHMENTS};
 use crate::refusal::{Code, Refusal};
 use crate::{platform, random};
 
-/// What models take. Any other picture goes as a file.
-const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// The pictures that models take, by their first bytes: a name may lie, and a model then refuses the whole prompt.
+const IMAGES: [(&str, usize, &[u8]); 4] = [
+    ("image/png", 0, b"\x89PNG"),
+    ("image/jpeg", 0, b"\xff\xd8\xff"),
+    ("image/gif", 0, b"GIF8"),
+    ("image/webp", 8, b"WEBP"),
+];
 /// A longer text would crowd out the conversation, and the agent can read it in parts.
 const EMBEDDED_TEXT_BYTES: u64 = 256 << 10;
 /// Of one prompt, so that it stays a line that an agent can read.
@@ -83,14 +88,20 @@ impl Attachments {
                 || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}.")),
                 uri(&path),
             );
-            let media = match mime_type.as_str() {
-                _ if *size > room => None,
-                kind if accepts.image && IMAGES.contains(&kind) => Some("image"),
-                kind => (accepts.audio && kind.starts_with("audio/")).then_some("audio"),
-            };
-            if let Some(kind) = media {
-                room -= size;
-                return Ok(json!({"type": kind, "mimeType": mime_type, "data": BASE64_STANDARD.encode(read()?)}));
+            let is_audio = accepts.audio && mime_type.starts_with("audio/");
+            if *size <= room && (is_audio || accepts.image && mime_type.starts_with("image/")) {
+                let bytes = read()?;
+                let image =
+                    IMAGES.iter().find(|(_, at, mark)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
+                let media = if is_audio {
+                    Some(("audio", mime_type.as_str()))
+                } else {
+                    image.map(|(real, ..)| ("image", *real))
+                };
+                if let Some((kind, mime_type)) = media {
+                    room -= size;
+                    return Ok(json!({"type": kind, "mimeType": mime_type, "data": BASE64_STANDARD.encode(bytes)}));
+                }
             }
             let bytes = (accepts.embedded_context && *size <= EMBEDDED_TEXT_BYTES).then(read).transpose()?;
             Ok(match bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.contains('\0')) {

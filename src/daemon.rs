@@ -163,6 +163,7 @@ impl Daemon {
         let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
 
         let Flags { listen, lan, lan_port, public_url, tunnel } = self.flags;
+        let (public_url, tunnel) = if self.app.remote.flags_hold() { (public_url, tunnel) } else { (None, None) };
         let lan_port = if self.keeps_lan_port { Some(self.app.remote.lan_port()) } else { lan_port };
         let mut command = Command::new(&program);
         command.arg("serve").args(lan.then_some("--lan"));

@@ -92,24 +92,33 @@ impl Field {
             Some("array") if !choices.is_empty() => (FieldType::Choices, ["minItems", "maxItems"]),
             Some("string") | None if !choices.is_empty() => (FieldType::Choice, ["", ""]),
             Some("string") => (FieldType::Text, ["minLength", "maxLength"]),
+            Some("number" | "integer") if !schema["enum"].is_null() => {
+                return Err(format!("the choices of {name:?} are no texts"));
+            }
             Some("number") => (FieldType::Number, ["minimum", "maximum"]),
             Some("integer") => (FieldType::Integer, ["minimum", "maximum"]),
             Some("boolean") => (FieldType::Boolean, ["", ""]),
             _ => return Err(format!("the field {name:?} is no text, number, boolean or choice")),
         };
         let [min, max] = bounds.map(|key| schema[key].as_f64());
-        let (title, description, format, default) =
-            (text("title"), text("description"), text("format"), schema["default"].clone());
-        Ok(Self { name: name.into(), r#type, title, description, required, choices, default, min, max, format })
+        let (title, description, format, default) = (text("title"), text("description"), text("format"), Value::Null);
+        let field =
+            Self { name: name.into(), r#type, title, description, required, choices, default, min, max, format };
+        Ok(if field.takes(&schema["default"]) { Self { default: schema["default"].clone(), ..field } } else { field })
     }
 
     fn takes(&self, value: &Value) -> bool {
         let is_offered = |value: &Value| self.choices.iter().any(|choice| *value == choice.value);
+        let has_repeats = |picks: &[Value]| {
+            picks.len() > self.choices.len() || picks.iter().enumerate().any(|(at, pick)| picks[..at].contains(pick))
+        };
         let measure = match (self.r#type, value) {
             (FieldType::Boolean, _) => return value.is_boolean(),
             (FieldType::Choice, _) => return is_offered(value),
             (FieldType::Text, Value::String(text)) => Some(text.chars().count() as f64),
-            (FieldType::Choices, Value::Array(picks)) if picks.iter().all(is_offered) => Some(picks.len() as f64),
+            (FieldType::Choices, Value::Array(picks)) if picks.iter().all(is_offered) && !has_repeats(picks) => {
+                Some(picks.len() as f64)
+            }
             (FieldType::Number, _) => value.as_f64(),
             (FieldType::Integer, _) => value.as_f64().filter(|number| number.fract() == 0.0),
             _ => None,

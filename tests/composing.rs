@@ -51,7 +51,24 @@ fn a_prompt_whose_agent_is_still_starting_can_be_removed() {
     computer.api().expect(204, "DELETE", &session.path(&format!("/prompts/{prompt}")), &Value::Null);
     session.act("stop");
     session.reaches("asleep");
+    assert_eq!(session.state()["title"], Value::Null);
     assert_eq!((session.queue().len(), session.events_of("turn_started").len()), (0, 0));
+}
+
+#[test]
+fn an_edit_leaves_a_steer_behind_the_prompt_that_it_is_about() {
+    let computer = Computer::with_agent("", "[limits]\nlive_agents = 1");
+    let busy = computer.session();
+    busy.prompt(json!([["say", "on"], ["sleep", 100]]));
+    busy.says("on");
+    let session = computer.session();
+    session.post(json!({"id": "first", "text": "first"}));
+    session.post(json!({"id": "steer", "text": "steer", "steer": true}));
+    computer.api().expect(204, "PATCH", &session.path("/prompts/steer"), &json!({"text": "edited"}));
+    computer.api().expect(204, "POST", &session.path("/queue"), &json!({"order": ["first"]}));
+    busy.act("stop");
+    session.ended("steer");
+    assert_eq!(prompted(&computer)[1..], ["first", "edited"]);
 }
 
 #[test]
@@ -61,7 +78,7 @@ fn an_attachment_goes_in_the_form_that_the_agent_advertises() {
         let computer = Computer::with_agent(caps, "");
         let session = computer.session();
         let files = [
-            ("a.png", &b"\x89PNG"[..]),
+            ("a.jpg", &b"\x89PNG"[..]),
             ("%EB%A9%94%EB%AA%A8%201.txt", "\u{feff}안녕".as_bytes()),
             ("a.pdf", b"\0\xff"),
         ];
@@ -74,7 +91,12 @@ fn an_attachment_goes_in_the_form_that_the_agent_advertises() {
         assert!(caps.is_empty() || text(&prompts[2]["prompt"][1]["text"]).ends_with("메모 1.txt\n안녕"));
         let blocks: Vec<_> = prompts[..2].iter().flat_map(|it| it["prompt"].as_array().unwrap()).collect();
         assert_eq!(blocks.iter().map(|block| text(&block["type"])).collect::<Vec<_>>(), forms);
-        assert!(caps.is_empty() || blocks[0]["data"] == "iVBORw==" && blocks[1]["resource"]["text"] == "안녕");
+        assert!(
+            caps.is_empty()
+                || blocks[0]["data"] == "iVBORw=="
+                    && blocks[0]["mimeType"] == "image/png"
+                    && blocks[1]["resource"]["text"] == "안녕"
+        );
         let path = std::path::Path::new(text(&blocks[2]["uri"]).strip_prefix("file://").unwrap());
         assert_eq!(std::fs::read(path).unwrap(), b"\0\xff");
         assert_eq!(session.events_of("turn_started")[2]["attachments"][1]["name"], "메모 1.txt");

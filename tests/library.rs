@@ -53,13 +53,15 @@ fn a_conversation_is_exported_and_handed_over_with_its_transcript() {
     computer.configure(&(computer.agent("script", "--caps resume") + &next));
     computer.start(&[]);
     let session = computer.session();
-    says(&session, "# Fix <it>", &["It is ", "**fixed**."]);
+    says(&session, "# Fix <it>", &["It is ", "**fixed**.\n```\ncut"]);
     session.turn(
         json!([["update", {"sessionUpdate": "tool_call", "toolCallId": "t", "kind": "execute", "title": "echo `a`"}]]),
     );
     let exported = computer.output(&["export"]);
     assert!(exported.starts_with("# \\# Fix \\<it\\>\n"), "{exported}");
-    for part in ["## User\n\n> # Fix <it>\n", "## Agent\n\nIt is **fixed**.\n", "- execute: `` echo `a` ``"] {
+    for part in
+        ["## User\n\n> # Fix <it>\n", "## Agent\n\nIt is **fixed**.\n```\ncut\n```\n", "- execute: `` echo `a` ``"]
+    {
         assert_has(&exported, part);
     }
 
@@ -67,11 +69,12 @@ fn a_conversation_is_exported_and_handed_over_with_its_transcript() {
     assert_eq!(["script", "demo", "none"].map(|agent| hand_over(agent).0), [422; 3]);
     assert_eq!(hand_over("next").1["agent"], "next");
     assert!(!is_alive(&computer.pids("started")[0]));
-    says(&session, "Go on", &["a"]);
+    session.turn(json!([["end", {"error": {"code": -32000, "message": "Sign in"}}]]));
+    says(&session, "/tmp/log has more", &["a"]);
     says(&session, "More", &["b"]);
     let prompts = computer.received("session/prompt");
     assert_has(text(&prompts[2]["prompt"][0]["text"]), "It is **fixed**.");
-    assert_eq!(prompts[2..].iter().map(|it| it["prompt"].as_array().unwrap().len()).collect::<Vec<_>>(), [2, 1]);
+    assert_eq!(prompts[2..].iter().map(|it| it["prompt"].as_array().unwrap().len()).collect::<Vec<_>>(), [2, 2, 1]);
     assert_eq!((computer.received("session/resume").len(), computer.received("session/new").len()), (0, 2));
 }
 

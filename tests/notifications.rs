@@ -41,7 +41,7 @@ fn an_approval_a_question_an_end_a_failure_and_a_looser_rule_are_pushed() {
         ["ask", read],
         ["ask", shell("make")],
         ["call", "elicitation/create", question],
-        ["say", "\nDone"]
+        ["say", "\nDone ✔️"]
     ]));
     for (kind, body, actions) in [("approval", "make", json!(["deny"])), ("question", "Which?", json!([]))] {
         let (message, approval) = (pushed(&service), computer.next_approval());
@@ -54,7 +54,8 @@ fn an_approval_a_question_an_end_a_failure_and_a_looser_rule_are_pushed() {
         )));
         computer.answer(&approval, "allow");
     }
-    assert_eq!(pushed(&service)["longleash"]["kind"], "finished");
+    let end = pushed(&service);
+    assert_eq!([&end["longleash"]["kind"], &end["notification"]["body"]], ["finished", "Done ✔️"]);
     session.turn(json!([["exit", 3]]));
     assert_eq!(pushed(&service)["longleash"]["kind"], "failed");
     computer.output(&["policy", "add", "allow", "--command", "ls"]);
@@ -167,5 +168,7 @@ fn another_computers_app_is_let_in_only_while_its_consent_lasts() {
     assert_eq!(preflight(&computer, "https://first.example:8443").status(), 403);
 
     computer.output(&["devices", "revoke", text(&grant["deviceId"])]);
-    assert_eq!(preflight(&computer, app).status(), 403);
+    for (method, path) in [("GET", "/v1/sessions"), ("POST", "/v1/pair"), ("GET", "/health")] {
+        assert_has(&computer.api().with("origin", app).refusal(401, method, path, &Value::Null), "were revoked");
+    }
 }

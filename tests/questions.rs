@@ -37,6 +37,7 @@ fn a_form_takes_only_values_that_fit_and_they_are_not_logged() {
 
     let content = json!({"db": "lite", "extras": ["b"], "port": 5432, "note": "비밀 = 1"});
     assert_eq!(computer.pids("answered"), [json!({"action": "accept", "content": content})]);
+    assert!(!computer.api().get(&session.path("/trace")).to_string().contains("비밀"));
     assert!(!json!(session.events()).to_string().contains("비밀"));
     assert_eq!(computer.received("initialize")[0]["clientCapabilities"]["elicitation"], json!({"form": {}}));
 }

@@ -67,6 +67,9 @@ fn a_quick_tunnel_is_labelled_started_again_and_ended_with_the_daemon() {
     signal(&runs(&computer)[0]["pid"], Signal::SIGKILL);
     let second = until("a new address", || Some(address()).filter(|url| url.is_string() && *url != first));
     assert_eq!([health_at(&computer, text(&first)), health_at(&computer, text(&second))], [403, 200]);
+    situation(&computer, json!({"state": "NeedsLogin"}));
+    computer.complaint(&["remote", "tailscale"]);
+    assert_eq!(address(), second);
     computer.output(&["shutdown"]);
     assert!(!is_alive(&runs(&computer)[1]["pid"]));
 }
@@ -110,4 +113,15 @@ fn what_the_user_serves_already_is_used_and_a_named_tunnel_keeps_its_address() {
         (&json!("https://me.example"), &json!(false))
     );
     assert_eq!(runs(&computer)[0]["args"].as_array().unwrap().last().unwrap(), "mine");
+}
+
+#[test]
+fn remote_takes_the_place_of_the_flags_through_a_restart() {
+    let mut computer = with_tunnels();
+    computer.start(&["--tunnel", "tailscale-funnel", "--public-url", "https://old.example"]);
+    computer.output(&["remote", "off"]);
+    assert_eq!(health_at(&computer, "https://old.example"), 403);
+    computer.output(&["restart"]);
+    let info = computer.api().get("/v1/daemon");
+    assert_eq!((&info["tunnel"], info["addresses"].as_array().unwrap().len()), (&Value::Null, 1));
 }

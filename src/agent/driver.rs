@@ -145,7 +145,7 @@ impl<'a> Driver<'a> {
                     (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
                 }
             }
-            Command::Respond { request, result } => peer.reply(&request, &result),
+            Command::Respond { request, result } => peer.reply_off_record(&request, &result),
             Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
             Command::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);

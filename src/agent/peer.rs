@@ -118,6 +118,14 @@ impl Peer {
         self.send(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
     }
 
+    /// For what a person typed into a form, which the trace leaves out.
+    pub fn reply_off_record(&mut self, id: &Value, result: &Value) {
+        let trace = self.trace.take();
+        self.reply(id, result);
+        let shown = json!({"jsonrpc": "2.0", "id": id, "result": {"action": result["action"]}});
+        self.trace = trace.inspect(|trace| trace.record(Source::Longleash, shown.to_string().as_bytes()));
+    }
+
     pub fn refuse(&mut self, id: &Value, code: i64, message: &str) {
         self.send(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}));
     }

@@ -10,7 +10,7 @@ use super::{Answer, App, State};
 use crate::access::Caller;
 use crate::refusal::Code;
 use crate::remote::{is_loopback, is_own_address};
-use crate::store::devices::Scope;
+use crate::store::devices::{self, Scope};
 
 /// The page narrows `connect-src` to the computers that it has paired with, which only it knows.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
@@ -36,7 +36,7 @@ const ALWAYS: [(HeaderName, &str); 5] = [
 #[derive(Clone)]
 pub struct OverLan;
 
-/// The request's `Origin`, if that is another computer's app to which the owner consented.
+/// The request's `Origin`, if that is another computer's app to which the owner has at some time consented.
 #[derive(Clone)]
 pub struct OtherApp(pub Option<String>);
 
@@ -64,6 +64,10 @@ async fn admit(app: &App, mut request: Request, next: Next, is_local: bool, Othe
     let caller = token(request.headers()).filter(|_| needs_token).and_then(|token| app.access.identify(token));
     let mut response = match caller.filter(|caller| is_local || caller.scope != Scope::Owner) {
         _ if other.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        // It reaches no route. It may read this answer, or it could never tell that it should forget what it holds.
+        _ if other.as_deref().is_some_and(|origin| !app.access.consents_to(origin)) => Code::Unauthorized
+            .because("This app's devices were revoked. `longleash pair --app ORIGIN` adds one.")
+            .into_response(),
         None if needs_token => Code::Unauthorized
             .because("Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device.")
             .into_response(),
@@ -103,8 +107,9 @@ fn check_place(app: &App, headers: &HeaderMap, over_lan: bool) -> Answer<(bool, 
         is_direct && from.is_some_and(|from: Authority| from == host || is_alias(&from))
             || app.remote.public_urls().iter().any(|public| public.origin == *origin)
     };
+    let has_paired = |origin: &str| app.store.glance(|db| devices::has_paired_from(db, origin)).unwrap_or(false);
     let other = text(header::ORIGIN).filter(|origin| !is_ours(origin));
-    if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin)) {
+    if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin) && !has_paired(origin)) {
         return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));
     }
     Ok((!over_lan && is_loopback(host.host()), OtherApp(other)))

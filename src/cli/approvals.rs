@@ -65,6 +65,7 @@ pub async fn list(client: &Client, format: Format) -> Result<()> {
 
 pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
     let approval = find(client, &args.id).await?;
+    anyhow::ensure!(approval.question.is_none(), "That is a question. Answer it with `longleash answer`.");
     let option_id = args.choose.map(|number| chosen(&approval.choices, &number)).transpose()?;
     let said = match args.remember {
         Some(remember) => format!("Allowed, and saved: {}", offered(&approval.verdict.offer, remember)),

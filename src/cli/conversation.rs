@@ -229,6 +229,10 @@ impl Conversation<'_> {
         else {
             bail!("This question has only just appeared. Read it, and answer again.");
         };
+        ensure!(
+            question.form.is_none() || reply.decision != Ruling::Allow || reply.content.is_some(),
+            "This is a question. Use /answer."
+        );
         let reply = Reply { offer: Some(question.verdict.offer.clone()), ..reply };
         self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
     }

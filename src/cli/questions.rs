@@ -74,6 +74,9 @@ fn value(field: &Field, text: &str) -> Value {
     match field.r#type {
         FieldType::Text => text.into(),
         FieldType::Choice => choice(text),
+        FieldType::Choices if field.choices.iter().any(|it| it.value == text || it.name == text) => {
+            [choice(text)].into()
+        }
         FieldType::Choices => text.split(',').map(str::trim).filter(|pick| !pick.is_empty()).map(choice).collect(),
         FieldType::Number | FieldType::Integer | FieldType::Boolean => {
             serde_json::from_str(text).unwrap_or_else(|_| text.into())

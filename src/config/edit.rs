@@ -1,5 +1,6 @@
 //! Changing `config.toml` for the user, with their comments and layout kept.
 
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Va
 use super::{AgentId, AgentSettings, Rule, Settings, write_private};
 
 pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
+    let _turn = lock(path)?;
     let entry = toml_edit::ser::to_document(agent)?.into_table();
     edit(path, "agents", |agents| {
         ensure!(
@@ -23,6 +25,7 @@ pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()>
 }
 
 pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
+    let _turn = lock(path)?;
     let (text, _) = valid(path)?;
     let document = Document::parse(text.as_str())?;
     let agents = document.get("agents");
@@ -40,6 +43,7 @@ pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
 
 /// Those that are there already are not added again.
 pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
+    let _turn = lock(path)?;
     let known = valid(path)?.1.policy.rules;
     edit(path, "policy", |policy| {
         for rule in rules.iter().filter(|rule| !known.contains(rule)) {
@@ -57,6 +61,7 @@ pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
 }
 
 pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
+    let _turn = lock(path)?;
     let (mut text, settings) = valid(path)?;
     for (at, _) in settings.policy.rules.iter().enumerate().rev().filter(|(_, other)| *other == rule) {
         let document = Document::parse(text.clone())?;
@@ -75,6 +80,7 @@ pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
 
 /// A key with no value is removed.
 pub fn set_server(path: &Path, values: &[(&str, Option<Value>)]) -> Result<()> {
+    let _turn = lock(path)?;
     edit(path, "server", |server| {
         for (key, value) in values {
             let Some(mut value) = value.clone() else {
@@ -136,6 +142,13 @@ fn without_lines_of(text: &str, item: &Item) -> String {
     kept.concat()
 }
 
+/// From reading to renaming, against the daemon and the command line alike. The file is replaced, so it is its folder's.
+fn lock(path: &Path) -> Result<File> {
+    let folder = File::open(path.parent().unwrap_or(path))?;
+    folder.lock().with_context(|| format!("Can't lock the folder of {}", path.display()))?;
+    Ok(folder)
+}
+
 fn valid(path: &Path) -> Result<(String, Settings)> {
     let text = super::read(path)?;
     Settings::parse(&text, path).map(|settings| (text, settings))
@@ -153,9 +166,10 @@ mod tests {
     use crate::config::Kind;
 
     fn edited(text: &str, change: impl FnOnce(&Path) -> Result<()>) -> String {
-        let file = tempfile::NamedTempFile::new().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("config.toml");
         std::fs::write(&file, text).unwrap();
-        change(file.path()).unwrap();
+        change(&file).unwrap();
         std::fs::read_to_string(&file).unwrap()
     }
 
@@ -178,6 +192,18 @@ mod tests {
             );
             assert!(!text.contains('#') || after.starts_with(text), "{after}");
         }
+    }
+
+    #[test]
+    fn edits_at_the_same_time_are_all_kept() {
+        let after = edited("", |path| {
+            let add = |number: u8| {
+                add_rules(path, &[Rule { path: Some(number.to_string()), ..Rule::allowing(Kind::Edit) }]).unwrap()
+            };
+            std::thread::scope(|threads| (0..8).for_each(|number| _ = threads.spawn(move || add(number))));
+            Ok(())
+        });
+        assert_eq!(after.matches("[[policy.rules]]").count(), 8);
     }
 
     #[test]

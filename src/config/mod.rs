@@ -20,7 +20,7 @@ pub use notify::{Language, Push, Webhook, WebhookFormat, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule, at_home};
 pub use secrets::{Place, Secrets};
-pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind};
+pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
 use tokio::sync::Notify;
 
 /// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.

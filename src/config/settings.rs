@@ -16,6 +16,7 @@ use super::{Configured, Policy, Push, Webhook};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    #[serde(deserialize_with = "checked_server")]
     pub server: Server,
     pub agents: BTreeMap<AgentId, Configured>,
     pub policy: Policy,
@@ -99,6 +100,21 @@ fn with_nearest_key(message: &str) -> String {
     }
 }
 
+pub fn check_tunnel_name(name: Option<&str>, has_url: bool) -> Result<(), &'static str> {
+    match name {
+        Some(_) if !has_url => Err("`tunnel_name` needs `public_url`, the address that is routed to that tunnel"),
+        Some(name) if !name.starts_with(char::is_alphanumeric) => Err("`tunnel_name` begins with a letter or a digit"),
+        _ => Ok(()),
+    }
+}
+
+fn checked_server<'de, D: Deserializer<'de>>(from: D) -> Result<Server, D::Error> {
+    let server = Server::deserialize(from)?;
+    check_tunnel_name(server.tunnel_name.as_deref(), server.public_url.is_some())
+        .map(|()| server)
+        .map_err(de::Error::custom)
+}
+
 fn positive<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
     let number = NonZeroU32::deserialize(from);
     number.map(NonZeroU32::get).map_err(|_| de::Error::custom("expected a whole number from 1 to 4294967295, unquoted"))
@@ -175,7 +191,9 @@ impl FromStr for PublicUrl {
             let scheme = url.scheme_str().filter(|scheme| matches!(*scheme, "http" | "https"))?;
             let authority = url.authority()?.as_str();
             let authority = authority.strip_suffix(if scheme == "https" { ":443" } else { ":80" }).unwrap_or(authority);
-            let is_bare = url.path() == "/" && !text.contains(['?', '#', '@']);
+            let is_bare = url.path() == "/"
+                && !text.contains(['?', '#', '@'])
+                && (url.port_u16().is_some() || url.host() == Some(authority));
             let host = url.host().filter(|host| !host.is_empty())?.to_owned();
             is_bare.then(|| Self { origin: format!("{scheme}://{authority}"), host })
         };
@@ -216,6 +234,8 @@ mod tests {
             ("[[policy.rules]]\naction = 'deny'\npath = 'a/[b'", "line 1: `path` is no pattern"),
             ("[[policy.rules]]\naction = 'allow'\npath = '/etc/**'", "line 1: an allowed `path` is relative"),
             ("[webhook]\nurl = 'ntfy.sh/topic'", "line 2: the webhook's `url` is one such as"),
+            ("[server]\ntunnel_name = 'mine'", "line 1: `tunnel_name` needs `public_url`"),
+            ("[server]\npublic_url = 'https://a.example:99999'", "line 2: the public URL"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),

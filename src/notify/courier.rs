@@ -44,11 +44,15 @@ impl Courier {
     /// A receipt names the host alone: the rest of a URL may be a secret.
     pub async fn post(&self, request: Request<Vec<u8>>) -> Receipt {
         let host = request.uri().host().unwrap_or_default().to_owned();
-        let path = request.uri().path().trim_start_matches('/').to_owned();
+        let token =
+            request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
+        let secrets = [Some(request.uri().path().trim_start_matches('/')), request.uri().query(), token];
+        let secrets: Vec<_> =
+            secrets.into_iter().flatten().filter(|secret| secret.len() >= 4).map(str::to_owned).collect();
         let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request)).await.context("no answer came");
         match answer.flatten() {
             Ok((status, wait, body)) => {
-                let quoted = if path.len() < 4 { body } else { body.replace(&path, "…") };
+                let quoted = secrets.iter().fold(body, |body, secret| body.replace(secret, "…"));
                 let quoted = if status.is_success() { String::new() } else { format!(" {}", clip(quoted.trim(), 300)) };
                 let retry = (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()).then_some(wait);
                 Receipt {

@@ -148,12 +148,14 @@ impl Notifier {
                 .as_ref()
                 .is_none_or(|id| self.store.glance(|db| approvals::is_pending(db, id)).unwrap_or(true))
         };
-        // A phone that was locked a moment ago still counts as looking, so what waits is only put off.
-        while self.is_looking(&to, &news) {
-            if news.approval.is_none() || !is_current() {
+        // A phone that was locked a moment ago still counts as looking, so news is only put off. A word from that
+        // phone meanwhile shows that it was seen, which is enough unless it waits for an answer.
+        while let Some(until) = self.looking_until(&to, &news) {
+            sleep(LOOK_AGAIN).await;
+            let was_seen = Instant::now() < until && self.looking_until(&to, &news) != Some(until);
+            if was_seen && news.approval.is_none() || !is_current() {
                 return;
             }
-            sleep(LOOK_AGAIN).await;
         }
         let mut pauses = RETRY_AFTER.into_iter().map(Duration::from_secs);
         while is_current() {
@@ -167,11 +169,12 @@ impl Notifier {
     }
 
     /// The webhook is for a person, who may be looking on any device.
-    fn is_looking(&self, to: &Recipient, news: &News) -> bool {
-        self.looking.lock().iter().any(|(device, (session, until))| {
-            let is_them = !matches!(to, Recipient::Device(id) if id != device);
-            is_them && Some(session) == news.session.as_ref() && *until > Instant::now()
-        })
+    fn looking_until(&self, to: &Recipient, news: &News) -> Option<Instant> {
+        let looking = self.looking.lock();
+        let theirs = looking.iter().filter(|(device, _)| !matches!(to, Recipient::Device(id) if id != *device));
+        let untils =
+            theirs.filter(|(_, (session, _))| Some(session) == news.session.as_ref()).map(|(_, (_, until))| *until);
+        untils.max().filter(|until| *until > Instant::now())
     }
 
     async fn send(&self, to: &Recipient, news: &News) -> Receipt {

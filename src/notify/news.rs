@@ -10,7 +10,7 @@ use crate::event::{Decision, Event, Fact, NoticeCode, Status, by, stop};
 use crate::policy::{Call, Why};
 use crate::store::approvals::{self, Approval};
 use crate::store::{self, sessions, transcript};
-use crate::text::{clip, headline, visible, word};
+use crate::text::{clip, headline, printable, visible, word};
 
 const BODY_CHARS: usize = 300;
 /// What a lock screen shows whole.
@@ -96,16 +96,16 @@ impl News {
             && matches!(approval.verdict.code, Why::Default | Why::Rule)
             && approval.options.iter().filter(|option| option.kind == "allow_once").count() == 1;
         let (kind, body) = match (&approval.question, call.kind().is_about_files(), &approval.cwd) {
-            (Some(question), ..) => (NewsKind::Question, question.message.clone()),
-            (None, true, Some(cwd)) => (NewsKind::Approval, call.summary().replace(&format!("{cwd}/"), "")),
-            (None, ..) => (NewsKind::Approval, call.summary()),
+            (Some(question), ..) => (NewsKind::Question, printable(&question.message)),
+            (None, true, Some(cwd)) => (NewsKind::Approval, visible(&call.summary().replace(&format!("{cwd}/"), ""))),
+            (None, ..) => (NewsKind::Approval, visible(&call.summary())),
         };
         Self {
             command: approval.tool_call.command().filter(|command| is_routine && is_plain(command)),
             about: approval.title.or(approval.agent),
             session: approval.session,
             approval: Some(approval.id),
-            ..Self::new(kind, heading, &visible(&clip(&body, BODY_CHARS)))
+            ..Self::new(kind, heading, &body)
         }
     }
 }
@@ -121,7 +121,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn read(&mut self, db: &Connection, Event { session, fact, .. }: Event) -> store::Result<Option<News>> {
+    pub fn read(&mut self, db: &Connection, Event { session, fact, seq, .. }: Event) -> store::Result<Option<News>> {
         let announce = |heading, body: &str, by| {
             Ok(Some(News { by, ..News::new(NewsKind::Announcement, heading, &visible(body)) }))
         };
@@ -172,9 +172,9 @@ impl Reader {
         let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
         let body = match body.filter(|cause| !cause.is_empty()) {
             Some(cause) => headline(&cause),
-            None => transcript::latest_headline(db, &id)?,
+            None => transcript::last_answer(db, &id, seq)?,
         };
         let about = state.title.or(Some(state.agent));
-        Ok(Some(News { about, session, ..News::new(kind, heading, &visible(&body.unwrap_or_default())) }))
+        Ok(Some(News { about, session, ..News::new(kind, heading, &printable(&body.unwrap_or_default())) }))
     }
 }

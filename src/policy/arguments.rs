@@ -11,14 +11,14 @@ const WALKERS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 
 /// All of `run`'s, less those that it is told to leave out.
 pub fn of(run: &[String]) -> impl Iterator<Item = &String> {
-    let is_exclusion = |word: &str| word.starts_with("--exclude") || word.starts_with("--ignore-dir");
+    let is_find = super::wrappers::program(&run[0]) == "find";
+    let options_end = run.iter().position(|word| word == "--").unwrap_or(run.len());
     let is_wanted = move |(at, word): &(usize, &String)| {
         let before = |back: usize| at.checked_sub(back).map_or("", |at| &run[at]);
-        let is_left_out = is_exclusion(word)
-            || is_exclusion(before(1)) && !before(1).contains('=')
+        let is_skipped = matches!(before(2), "-not" | "!") || run.get(at + 1).is_some_and(|next| next == "-prune");
+        let is_left_out = *at < options_end && (word.starts_with("--exclude=") || word.starts_with("--exclude-dir="))
             || word.starts_with('!')
-            || matches!(before(2), "-not" | "!") && before(1).starts_with('-')
-            || run.get(at + 1).is_some_and(|next| next == "-prune");
+            || is_find && is_skipped && matches!(before(1), "-name" | "-path");
         // A bare name is looked up on the PATH, not in the folder.
         !is_left_out && (*at > 0 || word.contains('/'))
     };

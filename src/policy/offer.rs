@@ -12,7 +12,7 @@ const NEVER: &str =
     ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
 /// Their arguments differ each time, and don't change what they do.
 const BY_NAME: &str =
-    "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tree tsc vitest wc which";
+    "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tsc vitest wc which";
 /// Given no script, these run any.
 const INTERPRETERS: &str = "bun deno lua node osascript perl php python ruby";
 /// Given no subcommand, these do anything.

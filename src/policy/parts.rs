@@ -116,7 +116,7 @@ impl<'a> Parts<'a> {
             self.doubts.push(Why::NoCommand.alone());
         }
         self.doubts.extend(line.doubt.clone());
-        // Which `cd`s take effect is unknown, so a word is judged in each folder that the line may be in.
+        // Unless `&&` joins it all, which `cd`s take effect is unknown, so a word is judged in each folder that the line may be in.
         let mut folders = vec![root.clone()];
         for named in call.folders().filter(|_| has_command) {
             folders = Vec::from_iter(self.enter(named, root));
@@ -129,10 +129,12 @@ impl<'a> Parts<'a> {
                 self.doubts.push(Why::Longleash.about(&run[0]));
             }
         }
+        let is_one_chain = stated
+            .as_ref()
+            .is_some_and(|line| !line.replace("&&", "").contains([';', '|', '&', '!', '(', '`', '\'', '"', '\n']));
         let mut seen = HashSet::new();
         for run in &line.within {
-            for word in arguments::of(run).filter(|word| seen.insert((*word, folders.len(), arguments::descends(run))))
-            {
+            for word in arguments::of(run).filter(|word| seen.insert((*word, arguments::descends(run)))) {
                 self.add_argument(word, &folders, line.patterns.contains(word), arguments::descends(run));
             }
             if matches!(run[0].as_str(), "cd" | "pushd") {
@@ -141,7 +143,9 @@ impl<'a> Parts<'a> {
                     .filter(|to| !to.starts_with('-') && !line.patterns.contains(*to))
                     .map_or("~", String::as_str);
                 let entered: Vec<_> = folders.iter().filter_map(|folder| self.enter(to, folder)).collect();
+                folders.retain(|_| !is_one_chain);
                 folders.extend(entered);
+                seen.clear();
                 self.doubts.extend((folders.len() > MOST_FOLDERS).then(|| Why::NoPaths.alone()));
                 folders.truncate(MOST_FOLDERS);
             }

@@ -167,7 +167,11 @@ impl<'a> Reader<'a> {
             return;
         }
         for run in wrappers::runs(&words) {
-            if run[0].contains(['*', '?', '[', '{']) || wrappers::is_keyword(&run[0]) || wrappers::runs_its_input(run) {
+            if run[0].contains(['*', '?', '[', '{'])
+                || wrappers::is_keyword(&run[0])
+                || wrappers::runs_its_input(run)
+                || wrappers::runs_a_helper(run)
+            {
                 self.doubt(Why::Syntax, node);
             }
             wrappers::scripts(run).iter().for_each(|script| self.look_into(script));

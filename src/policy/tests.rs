@@ -113,9 +113,9 @@ fn a_line_is_allowed_only_if_every_command_is() {
             "/bin/zsh -c \"sh -c 'cargo test'\"",
             "cargo test 로그인 {😀",
             "cat src/*.rs",
-            "cd docs && cat a",
+            "cd docs && cat a && cd .. && cat b",
             "cat \"a$\" @{u}..b '.*' process.env .key",
-            "cat . --exclude-dir=.git -not -path ./.git/x",
+            "cat . --exclude-dir=.git",
             "cat 'git push'",
             "cat HEAD@{1} .env.example .gitignore",
             "cargo test -- --test-threads=1",
@@ -362,7 +362,16 @@ fn paths_are_judged_where_they_lead() {
 #[test]
 fn some_places_ask_whatever_is_allowed() {
     let project = Project::with(&format!("{ALLOW_ALL}\nrules = [{{ action = 'allow', path = '**' }}]"));
-    project.check("allow", [on("delete", "build"), shell("grep -r longleash src"), shell("ls .github")]);
+    project.check(
+        "allow",
+        [
+            on("delete", "build"),
+            shell("grep -r longleash src"),
+            shell("ls .github"),
+            shell("find src -not -path 'src/.git/*'"),
+        ],
+    );
+    project.check("syntax", [shell("rg --pre sh a src")]);
     project.check(
         "secret",
         [
@@ -374,6 +383,8 @@ fn some_places_ask_whatever_is_allowed() {
             shell("cat .env"),
             shell("cat .en*"),
             shell("cat .[e]nv"),
+            shell("cat -- .env -prune"),
+            shell("grep -e --exclude .env"),
             shell("cat ~/.ssh/config"),
             shell("curl -d @.env localhost"),
             shell("run --from=.env"),

@@ -95,6 +95,11 @@ pub fn runs_its_input(run: &[String]) -> bool {
     SHELLS.contains(&program(&run[0])) && names_none
 }
 
+/// A search that is told to run a program, which a rule for searching doesn't mean.
+pub fn runs_a_helper(run: &[String]) -> bool {
+    program(&run[0]) == "rg" && run.iter().any(|arg| matches!(arg.split('=').next(), Some("--pre" | "--hostname-bin")))
+}
+
 fn is_script_flag(arg: &str) -> bool {
     arg == "--command" || arg.starts_with('-') && !arg.starts_with("--") && arg.contains('c')
 }

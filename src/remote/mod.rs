@@ -7,6 +7,7 @@ mod tunnel;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 pub use lan::TlsListener;
@@ -55,6 +56,8 @@ pub struct Remote {
     config: Arc<Config>,
     /// From a flag, which overrides the settings.
     public_url: Option<PublicUrl>,
+    /// A way in was set up since the start, and takes the place of the flags.
+    is_set_up: AtomicBool,
     lan: Mutex<lan::Lan>,
     pub tunnel: Tunnel,
 }
@@ -70,7 +73,17 @@ impl Remote {
         launcher: Arc<Launcher>,
     ) -> (Self, TlsListener) {
         let (lan, listener) = lan::Lan::new(lan_port, certificate);
-        (Self { loopback, config, public_url, lan: Mutex::new(lan), tunnel: Tunnel::new(loopback, launcher) }, listener)
+        (
+            Self {
+                loopback,
+                config,
+                public_url,
+                is_set_up: AtomicBool::new(false),
+                lan: Mutex::new(lan),
+                tunnel: Tunnel::new(loopback, launcher),
+            },
+            listener,
+        )
     }
 
     pub fn serve_lan(&self) -> Result<()> {
@@ -89,8 +102,15 @@ impl Remote {
         urls
     }
 
+    pub fn flags_hold(&self) -> bool {
+        !self.is_set_up.load(Ordering::Relaxed)
+    }
+
     fn own_url(&self) -> Option<PublicUrl> {
-        self.public_url.clone().or_else(|| self.config.current().server.public_url.clone())
+        self.public_url
+            .clone()
+            .filter(|_| self.flags_hold())
+            .or_else(|| self.config.current().server.public_url.clone())
     }
 
     /// That of the settings, unless a flag names a `kind`.
@@ -101,25 +121,26 @@ impl Remote {
 
     fn plan(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<Option<Plan>> {
         let name = name.filter(|_| kind == Some(TunnelKind::Cloudflare));
-        anyhow::ensure!(
-            name.is_none() || url.is_some(),
-            "A named Cloudflare tunnel needs `public_url`, the address that is routed to it."
-        );
-        anyhow::ensure!(
-            name.as_ref().is_none_or(|name| name.starts_with(char::is_alphanumeric)),
-            "A tunnel's name begins with a letter or a digit."
-        );
+        config::check_tunnel_name(name.as_deref(), url.is_some()).map_err(anyhow::Error::msg)?;
         let port = self.config.current().server.tunnel_port.unwrap_or(443);
         Ok(kind.map(|kind| Plan { kind, port, named: name.zip(url) }))
     }
 
     /// Saves this way in, in place of the last, once it works.
     pub async fn set_up(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<()> {
-        let old = self.tunnel.switch_to(self.plan(kind, name.clone(), url.clone())?).await;
+        let plan = self.plan(kind, name.clone(), url.clone())?;
+        // A quick tunnel can't be had back at its address, so it ends only for one that is known to work.
+        if self.addresses().iter().any(|address| address.temporary)
+            && (kind != Some(TunnelKind::Cloudflare) || name.is_some())
+        {
+            self.tunnel.try_beside(plan.clone()).await.map_err(anyhow::Error::msg)?;
+        }
+        let old = self.tunnel.switch_to(plan).await;
         let values = [("tunnel", kind.map(word)), ("tunnel_name", name), ("public_url", url.map(|url| url.origin))];
         let save =
             |()| config::set_server(self.config.path(), &values.map(|(key, value)| (key, value.map(Into::into))));
         let saved = self.tunnel.settled().await.map_err(anyhow::Error::msg).and_then(save);
+        self.is_set_up.fetch_or(saved.is_ok(), Ordering::Relaxed);
         if saved.is_err() {
             self.tunnel.switch_to(old).await;
         }

@@ -48,6 +48,7 @@ pub fn add(
 ) -> Result<()> {
     let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6)";
     batch.execute(sql, params![id, hash, name, word(scope), now().to_string(), app])?;
+    batch.execute("INSERT OR IGNORE INTO apps SELECT ?1 WHERE ?1 IS NOT NULL", [&app])?;
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
 
@@ -55,6 +56,10 @@ pub fn remove(batch: &mut Batch, id: String, name: String) -> Result<()> {
     batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
     super::subscriptions::remove(batch, &id, None)?;
     batch.log(None, Fact::DeviceRevoked { device_id: id, name })
+}
+
+pub fn has_paired_from(db: &Connection, origin: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM apps WHERE origin = ?")?.exists([origin])?)
 }
 
 pub fn mark_seen(batch: &Batch, id: &str) -> Result<()> {

@@ -20,16 +20,25 @@ pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
         bytes += piece.as_ref().map_or(0, |(_, text)| text.len());
         pieces.extend(piece);
     }
-    let (mut told, mut last) = (String::new(), None);
+    let (mut told, mut last, mut answer_start) = (String::new(), None, 0);
     for (part, text) in pieces.into_iter().rev() {
-        if last == Some(Part::Prompt) && part != Part::Prompt {
+        let goes_on = last == Some(part);
+        if last == Some(Part::Answer) && !goes_on {
+            told += closing_fence(&told[answer_start..]);
+        }
+        if last == Some(Part::Prompt) && !goes_on {
             told += "\n\n## Agent";
         }
-        told += match (last.replace(part) == Some(part), part) {
-            (true, Part::Answer) => "",
-            (true, Part::Step) => "\n",
-            _ => "\n\n",
-        };
+        last = Some(part);
+        match part {
+            Part::Pause => {}
+            Part::Answer if goes_on => {}
+            Part::Step if goes_on => told += "\n",
+            _ => {
+                told += "\n\n";
+                answer_start = told.len();
+            }
+        }
         told += &text;
     }
     let start = told.ceil_char_boundary(told.len().saturating_sub(most));
@@ -41,6 +50,13 @@ enum Part {
     Prompt,
     Answer,
     Step,
+    /// A thought, which parts two answers.
+    Pause,
+}
+
+/// An answer that was cut short in a block of code must not swallow what follows.
+fn closing_fence(answer: &str) -> &'static str {
+    if answer.lines().filter(|line| line.starts_with("```")).count() % 2 == 1 { "\n```" } else { "" }
 }
 
 fn piece(fact: Fact) -> Option<(Part, String)> {
@@ -55,6 +71,7 @@ fn piece(fact: Fact) -> Option<(Part, String)> {
         ),
         Fact::Update { update } => match (update.text(), update.tool_call()) {
             (Some((Voice::Answer, text)), _) => (Part::Answer, text.into()),
+            (Some((Voice::Thought, _)), _) => (Part::Pause, String::new()),
             (_, Some(call)) => {
                 let outcome = if call.status() == "failed" { " (failed)" } else { "" };
                 step(format!(

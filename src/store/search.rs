@@ -52,7 +52,8 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
         words.iter().all(|word| text.contains(word))
     };
     let mut entries = db.prepare_cached(
-        "SELECT t.seq, t.session, iif(key IS NULL, NULL, headline),
+        "SELECT t.seq, t.session, iif(key IS NULL, NULL, iif(coalesce(octet_length(t.body), octet_length(e.body)) < 65536
+                 AND json_valid(coalesce(t.body, e.body)), coalesce(t.body, e.body) ->> '$.update.title' || '', headline)),
              iif(key IS NULL AND NOT is_update, e.body ->> 'text', NULL),
              iif(key IS NULL AND is_update AND coalesce(t.body, e.body) ->> '$.update.sessionUpdate' = 'agent_message_chunk',
                  coalesce(t.body, e.body) ->> '$.update.content.text' || '', NULL)
@@ -60,27 +61,33 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
          WHERE t.seq < ? AND (key IS NOT NULL OR json_valid(e.body)) ORDER BY t.seq DESC",
     )?;
     let mut rows = entries.query([log::in_range(before.unwrap_or(Seq::MAX))])?;
-    // By session: the rest of the answer that is being read backwards, or `None` once that has been a hit.
-    let (mut hits, mut later, mut next) = (Vec::new(), HashMap::<String, Option<String>>::new(), None);
+    // By session: the rest of the answer that is being read backwards, as written and folded; or `None` once that
+    // has been a hit.
+    let (mut hits, mut later, mut next) = (Vec::new(), HashMap::<String, Option<[String; 2]>>::new(), None);
     while let Some(row) = rows.next()? {
         let (seq, session, call, prompt, answer): (Seq, String, Option<String>, Option<String>, Option<String>) =
             row.try_into()?;
-        let rest = later.remove(&session).unwrap_or(Some(String::new()));
+        let rest = later.remove(&session);
+        let is_mid_answer = answer.is_some() && rest.is_some();
+        if !is_mid_answer && (hits.len() >= HITS || Instant::now() > deadline) {
+            next = Some(seq + 1);
+            break;
+        }
         let found = match answer {
             Some(answer) => {
-                let whole = rest.map(|rest| answer + &rest[..rest.floor_char_boundary(CARRIED_BYTES)]);
-                let (found, missed) =
-                    if whole.as_deref().is_some_and(holds_all) { (whole, None) } else { (None, whole) };
+                let joined = |start: String, rest: &str| start + &rest[..rest.floor_char_boundary(CARRIED_BYTES)];
+                let rest = rest.unwrap_or(Some(Default::default()));
+                let whole = rest
+                    .map(|[written, searched]| [joined(answer.clone(), &written), joined(folded(&answer), &searched)]);
+                let is_hit =
+                    whole.as_ref().is_some_and(|[_, searched]| words.iter().all(|word| searched.contains(word)));
+                let (found, missed) = if is_hit { (whole, None) } else { (None, whole) };
                 later.insert(session.clone(), missed);
-                found
+                found.map(|[written, _]| written)
             }
             None => call.or(prompt).filter(|text| holds_all(text)),
         };
         hits.extend(found.map(|text| hit(db, &session, seq, snippet(&text, &words))).transpose()?.flatten());
-        if hits.len() >= HITS || Instant::now() > deadline {
-            next = Some(seq);
-            break;
-        }
     }
     if before.is_none() {
         let listed: HashSet<_> = hits.iter().map(|hit| hit.session.clone()).collect();

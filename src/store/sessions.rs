@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::queue::{self, QueuedPrompt};
 use super::retelling::retell;
 use super::{Batch, Result, all, json, log, one, spelled};
-use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, Undo, Worktree};
+use crate::event::{Chosen, Event, Fact, Prompt, Seq, SessionOption, Status, Undo, Worktree, stop};
 use crate::limits::{BRIEFING_BYTES, PAGE_BYTES};
 use crate::text::{headline, word};
 
@@ -135,9 +135,18 @@ pub(super) fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &title)?;
         }
         Fact::TurnStarted { note, .. } => batch.execute(
-            "UPDATE sessions SET turn_seq = ?2, needs_briefing = needs_briefing AND ?3 IS NULL WHERE id = ?1",
+            "UPDATE sessions SET turn_seq = ?2, needs_briefing = iif(needs_briefing AND ?3 IS NOT NULL, 2, needs_briefing)
+             WHERE id = ?1",
             params![id, event.seq, note],
         )?,
+        Fact::TurnEnded { stop_reason, .. } => {
+            set("UPDATE sessions SET needs_briefing = ?2 WHERE id = ?1 AND needs_briefing = 2", &(stop_reason == stop::ERROR))?;
+        }
+        // Words that were taken back must not live on as the title.
+        Fact::PromptEdited { .. } | Fact::PromptRemoved { .. } => {
+            let title = queue::waiting(&batch.db, id)?.first().and_then(|(prompt, _)| headline(&prompt.text));
+            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND turn_seq IS NULL AND NOT is_renamed", &title)?;
+        }
         Fact::Renamed { title } => set("UPDATE sessions SET title = ?2, is_renamed = 1 WHERE id = ?1", title)?,
         Fact::Archived { archived } => set("UPDATE sessions SET is_archived = ?2 WHERE id = ?1", archived)?,
         Fact::HandedOver { agent, .. } => set(

@@ -4,7 +4,7 @@
 use rusqlite::{Connection, params};
 
 use super::log::{self, Stored};
-use super::{Batch, Result, audit, one};
+use super::{Batch, Result, all, audit, one};
 use crate::event::{Event, Fact, Seq};
 use crate::text::headline;
 use crate::update::{ToolCall, Update, Voice};
@@ -123,7 +123,18 @@ fn headline_of(fact: &Fact) -> Option<String> {
     })
 }
 
-pub fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
+/// How the last answer of the turn that ended at `end` begins.
+pub fn last_answer(db: &Connection, session: &str, end: Seq) -> Result<Option<String>> {
+    let sql = "SELECT headline, key IS NULL AND is_update FROM transcript t JOIN events e USING (seq)
+               WHERE t.session = ?1 AND t.seq < ?2 AND headline IS NOT NULL
+                   AND t.seq > (SELECT max(seq) FROM turns WHERE session = ?1 AND seq < ?2)
+               ORDER BY t.seq DESC LIMIT 200";
+    let entries: Vec<(String, bool)> = all(db, sql, params![session, end], |row| Ok(row.try_into()?))?;
+    let answer = entries.into_iter().skip_while(|(_, is_answer)| !is_answer).take_while(|(_, is_answer)| *is_answer);
+    Ok(answer.last().map(|(headline, _)| headline))
+}
+
+pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
     let sql = "SELECT headline FROM transcript WHERE session = ? AND headline IS NOT NULL ORDER BY seq DESC LIMIT 1";
     one(db, sql, [session], |row| Ok(row.get(0)?))
 }

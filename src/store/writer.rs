@@ -146,8 +146,8 @@ impl Batch {
         audit::project(self, &event)?;
         rules::project(self, &event)?;
         if let Some(session) = session {
-            sessions::project(self, session, &event)?;
             queue::project(self, session, &event)?;
+            sessions::project(self, session, &event)?;
             transcript::project(self, session, &event)?;
             turns::project(self, session, &event)?;
         }

@@ -87,6 +87,15 @@ impl Tunnel {
         old
     }
 
+    /// Sees whether `plan` comes up, and ends it again.
+    pub async fn try_beside(&self, plan: Option<Plan>) -> Result<(), String> {
+        let trial = Self::new(self.target, self.launcher.clone());
+        trial.switch_to(plan).await;
+        let outcome = trial.settled().await;
+        trial.switch_to(None).await;
+        outcome
+    }
+
     /// Waits until it is up, or has failed once.
     pub async fn settled(&self) -> Result<(), String> {
         let is_settled =

@@ -40,9 +40,16 @@ impl Program {
         Ok(())
     }
 
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        // Without a terminal, the program in Tailscale's macOS app would open its window.
+        command.env("TAILSCALE_BE_CLI", "1");
+        command
+    }
+
     /// Runs it to its end, and gives what it printed. An error is what it complained of.
     pub async fn ask(&self, args: &[&str]) -> Result<Vec<u8>, String> {
-        let mut command = tokio::process::Command::new(&self.path);
+        let mut command = tokio::process::Command::from(self.command());
         let ran = command
             .args(args)
             .stdin(Stdio::null())
@@ -61,7 +68,7 @@ impl Program {
         let (run, store) = (random::id(), self.launcher.store.as_ref());
         let starting = async {
             processes::remember(store, &run, None).await?;
-            let mut command = Command::new(&self.path);
+            let mut command = self.command();
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
             let child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;

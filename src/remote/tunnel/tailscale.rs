@@ -6,13 +6,16 @@ use super::program::{Program, urls};
 use super::{Opened, Plan};
 use crate::agent::Fault;
 use crate::config::TunnelKind;
+use crate::text::clip;
 
 const INSTALL: &str = "Install it from https://tailscale.com/download, here and on the phone, and run `tailscale up`.";
 
 pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Opened, Fault> {
     program.find("tailscale", INSTALL).await?;
-    let json =
-        async |args| program.ask(args).await.map(|out| serde_json::from_slice::<Value>(&out).unwrap_or_default());
+    let json = async |args| {
+        let printed = program.ask(args).await?;
+        serde_json::from_slice::<Value>(&printed).map_err(|_| clip(String::from_utf8_lossy(&printed).trim(), 300))
+    };
     let status = json(&["status", "--json"]).await.map_err(|said| {
         Fault::new(
             format!("Tailscale's service doesn't answer: {said}"),
@@ -47,8 +50,9 @@ pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Op
     }
     let mut settings = served["Foreground"].as_object().into_iter().flat_map(|all| all.values()).chain([&served]);
     if settings.any(|setting| !setting["TCP"][port.to_string()].is_null()) {
+        let other = if port == 8443 { 10000 } else { 8443 };
         let fix = format!(
-            "Set `tunnel_port = 8443` under [server] in config.toml, or free the port with `tailscale serve --https={port} off`."
+            "Set `tunnel_port = {other}` under [server] in config.toml, or free the port with `tailscale serve --https={port} off`."
         );
         return Err(Fault::new(format!("Tailscale already serves something else on port {port}"), fix));
     }

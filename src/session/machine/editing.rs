@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Step;
-use crate::event::Fact;
+use super::turns::Turn;
+use crate::event::{Delivery, Fact};
 use crate::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug)]
@@ -15,14 +16,13 @@ pub enum QueueEdit {
 
 impl Step<'_> {
     pub(super) fn edit_queue(&mut self, edit: QueueEdit) -> Result<(), Refusal> {
-        // A prompt whose agent is still starting is shown in the queue, and so can be changed there.
-        let mut queue = self.session.queue.clone();
-        let unsent = self.session.turn.as_ref().filter(|turn| !turn.sent);
-        unsent.into_iter().for_each(|turn| queue.put_back(turn.prompt.clone()));
+        let (queue, turn) = (&mut self.session.queue, &mut self.session.turn);
         let gone = || Code::Conflict.because("That prompt no longer waits: it has started, or was removed.");
+        // A prompt whose agent is still starting is shown in the queue, and so can be changed there.
         let fact = match edit {
             QueueEdit::Rewrite { id, text } => {
-                let prompt = queue.get_mut(&id).ok_or_else(gone)?;
+                let unsent = turn.as_mut().filter(|turn| !turn.sent && turn.prompt.prompt_id == id);
+                let prompt = unsent.map(|turn| &mut turn.prompt).or(queue.get_mut(&id)).ok_or_else(gone)?;
                 if text.trim().is_empty() && prompt.attachments.is_empty() {
                     return Err(Code::Invalid.because("The prompt would be empty. Remove it instead."));
                 }
@@ -30,12 +30,19 @@ impl Step<'_> {
                 Fact::PromptEdited { prompt_id: id, text }
             }
             QueueEdit::Remove { id } => {
-                queue.remove(&id).map(|_| Fact::PromptRemoved { prompt_id: id }).ok_or_else(gone)?
+                let unsent = turn.take_if(|turn| !turn.sent && turn.prompt.prompt_id == id);
+                unsent.map(|turn| turn.prompt).or_else(|| queue.remove(&id)).ok_or_else(gone)?;
+                Fact::PromptRemoved { prompt_id: id }
             }
-            QueueEdit::Reorder(order) => Fact::QueueReordered { order: queue.reorder(&order) },
+            QueueEdit::Reorder(order) => {
+                // One that a steer has overtaken still goes first, or the steer would make no sense.
+                let can_move = |turn: &mut Turn| {
+                    !turn.sent && turn.steered_by.is_none() && turn.prompt.delivery == Delivery::Queue
+                };
+                turn.take_if(can_move).into_iter().for_each(|turn| queue.put_back(turn.prompt));
+                Fact::QueueReordered { order: queue.reorder(&order) }
+            }
         };
-        self.session.turn.take_if(|turn| !turn.sent);
-        self.session.queue = queue;
         self.log(fact);
         Ok(())
     }

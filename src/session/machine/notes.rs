@@ -17,6 +17,12 @@ pub fn compose(briefing: Option<String>, undos: &[Undo]) -> String {
     briefing.into_iter().chain((!undos.is_empty()).then(|| about_undos(undos))).collect()
 }
 
+pub fn is_slash_command(text: &str) -> bool {
+    text.strip_prefix('/')
+        .and_then(|rest| rest.split_whitespace().next())
+        .is_some_and(|name| !name.contains(['/', '.']))
+}
+
 pub fn attach(note: Option<String>, prompt: Prompt) -> Prompt {
     let Some(note) = note else { return prompt };
     Prompt { content: Some([text_block(&note)].into_iter().chain(prompt.blocks()).collect()), ..prompt }

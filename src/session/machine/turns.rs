@@ -15,7 +15,9 @@ pub struct Turn {
     /// The checkpoint from before it. `None` until one has been tried for.
     before: Option<Option<String>>,
     /// Who wants it cut as soon as no tool call runs.
-    steered_by: Option<String>,
+    pub steered_by: Option<String>,
+    /// What it told the agent of the conversation so far. If the turn fails, the next tells it again.
+    briefing: Option<String>,
     pub cut: Option<Cut>,
     pub answered: bool,
     pub denied: bool,
@@ -99,8 +101,16 @@ impl Step<'_> {
         {
             // Of two steers, the second can't wait for all the work that the first sets off.
             let steered_by = session.queue.steered_by();
-            session.turn =
-                Some(Turn { prompt, sent: false, before: None, steered_by, cut: None, answered: false, denied: false });
+            session.turn = Some(Turn {
+                prompt,
+                sent: false,
+                before: None,
+                briefing: None,
+                steered_by,
+                cut: None,
+                answered: false,
+                denied: false,
+            });
         }
         let Some(turn) = &mut session.turn else { return };
         match session.process {
@@ -118,10 +128,11 @@ impl Step<'_> {
                 session.calls.clear();
                 let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
                 // Beside other text, an agent wouldn't see a slash command.
-                let is_heard =
-                    (!session.untold.is_empty() || session.briefing.is_some()) && !prompt.text.starts_with('/');
+                let is_heard = (!session.untold.is_empty() || session.briefing.is_some())
+                    && !notes::is_slash_command(&prompt.text);
+                turn.briefing = session.briefing.take_if(|_| is_heard);
                 let note =
-                    is_heard.then(|| notes::compose(session.briefing.take(), &std::mem::take(&mut session.untold)));
+                    is_heard.then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)));
                 self.log(started(&prompt, checkpoint, note.clone()));
                 self.send(Command::Prompt(notes::attach(note, prompt)));
             }
@@ -144,6 +155,9 @@ impl Step<'_> {
             Some(Cut::Shutdown) => stop::INTERRUPTED,
             None => reason,
         };
+        if stop_reason == stop::ERROR && turn.briefing.is_some() {
+            self.session.briefing = turn.briefing;
+        }
         let went_wrong = [stop::CANCELLED, stop::ERROR].contains(&stop_reason);
         if went_wrong {
             self.withdraw(|_| true, crate::event::by::AGENT);

@@ -40,7 +40,7 @@ CREATE TABLE sessions (
     usage TEXT,
     is_renamed INTEGER NOT NULL DEFAULT 0,
     is_archived INTEGER NOT NULL DEFAULT 0,
-    -- From a handover until the new agent is told the conversation.
+    -- 1 from a handover until the new agent is told the conversation, and 2 until that turn has ended.
     needs_briefing INTEGER NOT NULL DEFAULT 0,
     worktree TEXT,
     -- The top of the git repository that its checkpoints are of.
@@ -142,6 +142,9 @@ CREATE TABLE devices (
     -- The origin of the other computer's app that it paired from.
     app TEXT
 ) STRICT;
+
+-- Every origin that a device has paired from, also after it is revoked.
+CREATE TABLE apps (origin TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 CREATE TABLE subscriptions (
     device TEXT PRIMARY KEY,
