@@ -13,6 +13,7 @@ export class Tray {
     return `/push/${this.device}/`;
   }
 
+  /** Settles once the worker has shown something for it. */
   async deliver(push: Push | string) {
     const cdp = await this.page.context().newCDPSession(this.page);
     const registrations: { registrationId: string; scopeURL: string }[] = [];
@@ -24,7 +25,6 @@ export class Tray {
       registrations.find(({ scopeURL }) => scopeURL.endsWith(this.scope)),
     );
     const data = typeof push === "string" ? push : JSON.stringify(push);
-    // Listing notifications while one is being shown makes Chromium forget it, so this waits for the worker.
     const worker = await this.worker();
     const shown = await worker.evaluateHandle(() => {
       const { registration } = self as unknown as { registration: ServiceWorkerRegistration };
