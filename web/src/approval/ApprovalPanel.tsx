@@ -1,4 +1,5 @@
 import { useMemo, useRef, useState } from "preact/hooks";
+import { fields } from "../acp/json";
 import { readToolCall } from "../acp/toolCall";
 import { api, isRefusal } from "../api/client";
 import type { Reply, SessionApproval } from "../api/types";
@@ -42,10 +43,14 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
   const answer = (reply: Reply) =>
     run(async () => {
       try {
-        await api.answer(approval.id, reply);
+        await api.answer(
+          approval.id,
+          reply.decision === "allow" ? { ...asShown(approval), ...reply } : reply,
+        );
       } catch (error) {
-        if (!isRefusal(error, "already_resolved")) throw error;
-        toast(t.approval.alreadyAnswered);
+        if (isRefusal(error, "already_resolved")) toast(t.approval.alreadyAnswered);
+        else if (isRefusal(error, "conflict")) toast(t.approval.changed);
+        else throw error;
       }
       // The answer stands even if this fails, and the link then catches up.
       await refreshOverview().catch(() => {});
@@ -102,6 +107,13 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
       )}
     </section>
   );
+}
+
+/** The agent may say more about the call while an answer travels, and the daemon then refuses the answer. */
+function asShown({ toolCall, verdict }: SessionApproval) {
+  const { command } = fields(fields(toolCall).rawInput);
+  // A title, or a list of words that the daemon quotes in its own way, has only the offer to stand for it.
+  return { ifCommand: typeof command === "string" ? command : undefined, offer: verdict.offer };
 }
 
 function Folder({ label, path, stressed }: { label: string; path: string; stressed?: boolean }) {

@@ -1,7 +1,9 @@
 import type { RefObject } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { UNCOVERED } from "../ui/Sheet";
 
 const STEADY_MS = 500;
+const REVEALS = ["visibilitychange", UNCOVERED];
 
 export type Guard = ReturnType<typeof useTapGuard>;
 
@@ -32,10 +34,10 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
     const resizes = new ResizeObserver(disturb);
     resizes.observe(document.body);
     if (card.current) resizes.observe(card.current);
-    document.addEventListener("visibilitychange", disturb);
+    for (const type of REVEALS) document.addEventListener(type, disturb);
     return () => {
       resizes.disconnect();
-      document.removeEventListener("visibilitychange", disturb);
+      for (const type of REVEALS) document.removeEventListener(type, disturb);
       clearTimeout(timer.current);
     };
   }, [card, disturb]);

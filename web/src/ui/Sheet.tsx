@@ -3,12 +3,18 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { t } from "../i18n";
 import { Icon } from "./Icon";
 
+/** Sent to the document when a sheet goes, and lays bare whatever is under the finger. */
+export const UNCOVERED = "uncovered";
+
 type Props = { title: string; onClose(): void; children: ComponentChildren };
 
 export function Sheet({ title, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const close = () => dialog.current?.close();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    return () => void document.dispatchEvent(new Event(UNCOVERED));
+  }, []);
   return (
     // biome-ignore lint/a11y/useKeyWithClickEvents: this is the backdrop, and Escape closes a dialog natively
     <dialog

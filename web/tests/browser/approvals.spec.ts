@@ -174,3 +174,54 @@ test("an approval waits beside a half-written message, and can be put aside", as
   await phone.button("Answer later").tap();
   await expect(phone.field).toHaveValue("Also check the");
 });
+
+test("a tap that lands as a sheet leaves the card answers nothing", async ({ page, phone }) => {
+  await phone.openSession(script("Covered", ask(shell("rm -r ."))));
+  await expect(phone.button("Allow")).toBeEnabled();
+  await phone.button("Session settings").tap();
+  await phone.button("Rename").tap();
+  await page.getByLabel("Session title").fill("Renamed");
+  await expect(page.locator(".approval .primary")).toBeEnabled();
+  await page.evaluate(() => {
+    const tapAgain = new MutationObserver(() => {
+      if (document.querySelector("dialog")) return;
+      tapAgain.disconnect();
+      document.querySelector<HTMLElement>(".approval .primary")?.click();
+    });
+    tapAgain.observe(document.body, { childList: true, subtree: true });
+  });
+  await phone.button("Save").tap();
+  await expect(phone.sheet).toHaveCount(0);
+
+  await phone.button("Deny").tap();
+  await expect(phone.messages).toHaveText("[reject_once]");
+});
+
+for (const [shown, first] of Object.entries({ command: { rawInput: { command: "ls -a" } }, title: {} })) {
+  test(`Allow on a ${shown} that changes while the answer travels allows nothing`, async ({
+    page,
+    phone,
+    daemon,
+  }) => {
+    const session = await phone.openSession(
+      script(
+        "Switch",
+        update("tool_call", { toolCallId: "a", kind: "execute", title: "ls -a", ...first }),
+        ["post", "first", { toolCallId: "a" }],
+        ask(shell("the cue to switch")),
+        update("tool_call_update", { toolCallId: "a", rawInput: { command: "make deploy" } }),
+        hang,
+      ),
+    );
+    await expect(phone.approval).toContainText(/1 more waiting.*ls -a/);
+    await page.route("**/v1/approvals/*", async (route) => {
+      await daemon.post(`/approvals/${(await daemon.approvals())[1]?.id}`, { decision: "allow" });
+      await daemon.logs(session, (event) => event.type === "approval_updated");
+      await route.continue();
+    });
+    await phone.button("Allow").tap();
+    await expect(page.getByText("The request changed")).toBeVisible();
+    await expect(phone.approval).toContainText("make deploy");
+    expect(await daemon.approvals()).toHaveLength(1);
+  });
+}

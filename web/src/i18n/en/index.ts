@@ -24,6 +24,7 @@ export const en = {
   moreLines: (count: number) => `Show more (${count.toLocaleString("en")} lines hidden)`,
   refusals: {
     bad_code: "That code is wrong, used or expired. Make a new one and try again.",
+    queue_full: "The queue is full. Try again once some of it has run.",
     unauthorized: "This device is no longer paired.",
   },
   pair: {
@@ -179,6 +180,7 @@ export const en = {
     wholeInput: "Full request",
     others: (count: number) => `${count} more waiting`,
     onlyAlways: "This agent can't allow just once. Allowing means that it won't ask about this again.",
+    changed: "The request changed before your answer arrived. Look at it again.",
     alreadyAnswered: "That one was already settled, so your answer wasn't used.",
   },
   outcome: {

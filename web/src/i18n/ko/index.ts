@@ -25,6 +25,7 @@ export const ko: Dictionary = {
   moreLines: (count) => `더 보기 (${count.toLocaleString("ko")}줄 숨김)`,
   refusals: {
     bad_code: "잘못되었거나 이미 사용했거나 만료된 코드입니다. 새 코드로 다시 시도하세요.",
+    queue_full: "대기열이 가득 찼습니다. 일부가 실행된 뒤 다시 시도하세요.",
     unauthorized: "이 기기는 연결이 해제되었습니다.",
   },
   pair: {
@@ -183,6 +184,7 @@ export const ko: Dictionary = {
     wholeInput: "요청 전체",
     others: (count) => `${count}건 더 대기 중`,
     onlyAlways: "이 에이전트는 한 번만 허용할 수 없습니다. 허용하면 같은 작업을 다시 묻지 않습니다.",
+    changed: "응답이 도착하기 전에 요청이 바뀌었습니다. 다시 확인하세요.",
     alreadyAnswered: "이미 처리된 요청이어서 이 응답은 반영되지 않았습니다.",
   },
   outcome: {
