@@ -6,7 +6,7 @@ import { followPush } from "../push/follow";
 import { keysUnder, save } from "../storage";
 import { computers } from "./computers";
 import { forgetMissedDeletions, forgetSession, markDeleted } from "./deleted";
-import { discardPrompts, sendOutbox } from "./outbox";
+import { discardPrompts, redirectPrompts, sendOutbox } from "./outbox";
 
 /** Follows each computer for as long as it is paired, and then leaves nothing of it on this device. */
 export function connectComputers() {
@@ -19,7 +19,10 @@ export function connectComputers() {
       if (paired.includes(computer)) continue;
       connected.delete(computer);
       disconnect();
-      erase(computer);
+      const successor = paired.find(({ address }) => address === computer.address);
+      if (successor) replace(computer, successor);
+      else forgetWritten(computer);
+      forgetSeen(computer);
     }
   });
 }
@@ -45,9 +48,18 @@ function follow(computer: Computer) {
   };
 }
 
-function erase({ device, overview }: Computer) {
+/** The same computer was paired again. Nothing holds the old token any more. */
+function replace(old: Computer, successor: Computer) {
+  redirectPrompts(old, successor);
+  old.api.revoke(old.device).catch(() => {});
+}
+
+function forgetWritten({ device, overview }: Computer) {
   for (const { id } of overview.sessions.peek() ?? []) forgetSession(id);
   discardPrompts((unsent) => unsent.device === device);
+}
+
+function forgetSeen({ device }: Computer) {
   for (const key of keysUnder(`${device}.`)) save(`${device}.${key}`, null);
   forgetCached(device);
 }

@@ -72,6 +72,10 @@ export function discardPrompts(matches: (unsent: Unsent) => boolean) {
   for (const { id } of outbox.peek().filter(matches)) store(id);
 }
 
+export function redirectPrompts(from: Computer, to: Computer) {
+  for (const { id, device } of outbox.peek()) if (device === from.device) amend(id, { device: to.device });
+}
+
 function resumeAfter(unsent?: Unsent) {
   const computer = unsent && findComputer(unsent.device);
   if (computer) sendOutbox(computer);

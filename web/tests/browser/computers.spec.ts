@@ -109,3 +109,21 @@ for (const how of ["forgotten", "revoked", "revoked while the app is closed"]) {
     expect((await second.get("/devices")).devices).toEqual([]);
   });
 }
+
+test("pairing a computer again keeps what was written for it", async ({ page, phone, second }) => {
+  const session = await second.session(script("Far", say("Ready")));
+  await phone.open();
+  await phone.addComputer(second);
+  await phone.link(/^Far/).tap();
+  await page.route("**/prompts", (route) => route.abort());
+  await phone.send("Unsent");
+  await phone.field.fill("Half a thought");
+
+  await phone.addComputer(second);
+  await page.unroute("**/prompts");
+  await phone.link(/^Far/).tap();
+  await expect(phone.field).toHaveValue("Half a thought");
+  await expect(phone.messages).toHaveText(["Ready", "ok"]);
+  expect((await second.prompts(session))[1]?.text).toBe("Unsent");
+  await expect.poll(async () => (await second.get("/devices")).devices).toHaveLength(1);
+});
