@@ -13,8 +13,14 @@ export function CommentEditor({ session, place, comment, onClose }: Props) {
     editor.current?.querySelector("textarea")?.focus();
     editor.current?.scrollIntoView({ block: "nearest" });
     // However the editor closes, as by a tap on another line, what was typed is kept unless it was discarded.
-    return () => {
+    const keep = () => {
       if (unsaved.current) putComment(session, place, unsaved.current);
+    };
+    // A page that is reloaded, or ended in the background, unmounts nothing.
+    document.addEventListener("visibilitychange", keep);
+    return () => {
+      document.removeEventListener("visibilitychange", keep);
+      keep();
     };
   }, []);
 

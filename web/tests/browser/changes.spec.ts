@@ -114,7 +114,7 @@ test("comments on lines gather at the composer, and go with the next follow-up",
   );
 });
 
-test("a half-written comment is kept by a tap on another line, and dropped by Cancel", async ({
+test("a half-written comment is kept by a reload or a tap on another line, and dropped by Cancel", async ({
   page,
   phone,
   project,
@@ -124,6 +124,10 @@ test("a half-written comment is kept by a tap on another line, and dropped by Ca
   await project.turn(session, "Fix the total", { "cart.ts": FIXED });
   await phone.link("Changes").tap();
   await phone.button(/return sum/).tap();
+  await page.getByLabel("Comment on line 2").fill("Round");
+  await page.reload();
+  await phone.button(/return sum/).tap();
+  await expect(page.getByLabel("Comment on line 2")).toHaveValue("Round");
   await page.getByLabel("Comment on line 2").fill("Round it");
   await phone.button(/export/).tap();
   await page.getByLabel("Comment on line 1").fill("Never mind");
