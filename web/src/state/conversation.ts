@@ -1,4 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
+import { fields } from "../acp/json";
 import { isRefusal } from "../api/http";
 import type { DaemonInfo, Event, Session } from "../api/types";
 import { Link } from "../computer/Link";
@@ -116,7 +117,8 @@ export class Conversation {
   private receive(event: Event) {
     if (this.cursor) this.cursor.seq = event.seq;
     if (this.undrawn.push(event) === 1) setTimeout(() => this.draw(), DRAW_MS);
-    if (event.type !== "update") return this.refresh();
+    if (event.type !== "update" || fields(event.update).sessionUpdate === "usage_update")
+      return this.refresh();
   }
 
   private draw() {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { REPOSITORY, scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
-import { say, script, update } from "../support/script";
+import { hang, say, script, update } from "../support/script";
 
 test("a session shows its usage, and is renamed, exported, archived and brought back", async ({
   page,
@@ -82,4 +82,13 @@ test("an agent is added only after its whole command was shown, and is then chec
   await phone.button("Add and check").tap();
   await expect(phone.heading("Check of mine")).toBeVisible();
   await expect(phone.sheet).toContainText("HandshakePassed");
+});
+
+test("usage is kept current in mid-turn", async ({ phone, daemon }) => {
+  const session = await phone.openSession();
+  await phone.button("Session settings").tap();
+  const usage = update("usage_update", { used: 50_000, size: 200_000 });
+  // The pause sets it apart from the turn's start, at which the session is read anyway.
+  await daemon.prompt(session, script("Long", ["sleep", 0.5], usage, hang));
+  await expect(phone.sheet).toContainText("50K of 200K tokens");
 });

@@ -148,6 +148,11 @@ test("new text is followed only by a reader who is at the end", async ({ phone, 
 
   await phone.button("Jump to the latest").tap();
   await expect(phone.messages.last()).toBeInViewport();
+
+  await reading.scrollIntoViewIfNeeded();
+  await expect(phone.button("Jump to the latest")).toBeVisible();
+  await phone.send("Thanks");
+  await expect(phone.transcript.getByText("ok", { exact: true })).toBeInViewport();
 });
 
 test("the end stays in view as the dock and the text change size together", async ({ phone }) => {
