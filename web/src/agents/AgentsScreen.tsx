@@ -3,6 +3,7 @@ import { ConfigError } from "../home/ConfigError";
 import { t } from "../i18n";
 import { href } from "../route";
 import { offeredAgents, refreshQuietly } from "../state/overview";
+import { ComputerTitle } from "../ui/ComputerTitle";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { AddAgentSheet } from "./AddAgentSheet";
@@ -15,7 +16,7 @@ export function AgentsScreen() {
   return (
     <>
       <Header back={href.settings}>
-        <h1 class="bar-title">{t.agents.title}</h1>
+        <ComputerTitle title={t.agents.title} />
       </Header>
       <main class="scroller">
         <div class="column page">

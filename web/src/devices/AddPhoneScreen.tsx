@@ -6,6 +6,7 @@ import { href } from "../route";
 import { lastEvent } from "../state/overview";
 import { Ticked } from "../text/Ticked";
 import { Callout } from "../ui/Callout";
+import { ComputerTitle } from "../ui/ComputerTitle";
 import { Header } from "../ui/Header";
 import { useAction } from "../ui/useAction";
 import { useNow } from "../ui/useNow";
@@ -37,7 +38,7 @@ export function AddPhoneScreen() {
   return (
     <>
       <Header back={href.devices}>
-        <h1 class="bar-title">{t.addPhone.title}</h1>
+        <ComputerTitle title={t.addPhone.title} />
       </Header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
       <main class="scroller" tabIndex={0}>

@@ -7,6 +7,7 @@ import { href } from "../route";
 import { daemon } from "../state/link";
 import { useRevision } from "../state/useRevision";
 import { Callout } from "../ui/Callout";
+import { ComputerTitle } from "../ui/ComputerTitle";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { Sheet } from "../ui/Sheet";
@@ -44,7 +45,7 @@ export function DevicesScreen() {
   return (
     <>
       <Header back={href.settings}>
-        <h1 class="bar-title">{t.devices.title}</h1>
+        <ComputerTitle title={t.devices.title} />
       </Header>
       <main class="scroller">
         <div class="column page">

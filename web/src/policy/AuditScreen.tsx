@@ -8,6 +8,7 @@ import { useRevision } from "../state/useRevision";
 import { LongText } from "../text/LongText";
 import { baseName } from "../text/path";
 import { whoIs } from "../text/whoIs";
+import { ComputerTitle } from "../ui/ComputerTitle";
 import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
@@ -39,10 +40,10 @@ export function AuditScreen({ session }: { session?: string }) {
   return (
     <>
       <Header back={session ? href.session(session) : href.rules}>
-        <div class="bar-title">
-          <h1>{t.audit.title}</h1>
-          <p class="detail one-line">{session ? (title ?? t.audit.oneSession) : t.audit.allSessions}</p>
-        </div>
+        <ComputerTitle
+          title={t.audit.title}
+          detail={session ? (title ?? t.audit.oneSession) : t.audit.allSessions}
+        />
         {session && (
           <a class="text-button bar-link" href={href.audit()}>
             {t.audit.allSessions}

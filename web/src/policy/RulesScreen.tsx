@@ -6,6 +6,7 @@ import { t } from "../i18n";
 import { href } from "../route";
 import { useRevision } from "../state/useRevision";
 import { Callout } from "../ui/Callout";
+import { ComputerTitle } from "../ui/ComputerTitle";
 import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
@@ -35,7 +36,7 @@ export function RulesScreen() {
   return (
     <>
       <Header back={href.settings}>
-        <h1 class="bar-title">{t.rules.title}</h1>
+        <ComputerTitle title={t.rules.title} />
         <a class="text-button bar-link" href={href.audit()}>
           {t.audit.title}
         </a>

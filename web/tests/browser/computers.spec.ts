@@ -24,6 +24,7 @@ test("two computers share one inbox and one list, and an offline one holds nothi
   await expect(phone.announcement).toContainText(SECOND);
   await phone.announcement.getByRole("link").tap();
   await expect(page.getByRole("main")).toContainText("ls");
+  await expect(page.locator(".bar-title")).toContainText(SECOND);
 
   await page.goto(`${daemon.url}/#/`);
   await card("make far").tap();
