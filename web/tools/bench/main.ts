@@ -29,14 +29,14 @@ test("opening a long session, and typing in it", async ({ browser, daemon, phone
   }
   console.log(`  ratio: ${ratio.toFixed(2)} (at most ${TARGET_RATIO}: ${verdict(ratio <= TARGET_RATIO)})`);
 
-  const { keyToPaint, longTasks } = await timeTyping(phone, actor, long.id);
-  const [p50, p95, max] = [0.5, 0.95, 1].map((share) => ms(percentile(keyToPaint, share)));
-  const smooth = percentile(keyToPaint, 0.95) <= TARGET_P95_MS;
-  console.log(
-    `${keyToPaint.length} keys, CPU ${CPU_SLOWDOWN}x slower, ${CHUNKS_A_SECOND} chunks a second arriving`,
-  );
-  console.log(
-    `  key to paint: p50 ${p50}, p95 ${p95}, max ${max} (p95 at most ${ms(TARGET_P95_MS)}: ${verdict(smooth)})`,
-  );
-  console.log(`  tasks over 50 ms: ${longTasks.length}, the longest ${ms(percentile(longTasks, 1))}`);
+  const { atRest, streaming } = await timeTyping(phone, actor, long.id);
+  console.log(`From key to paint, ${streaming.keyToPaint.length} keys, with the CPU ${CPU_SLOWDOWN}x slower`);
+  const cases = { "at rest": atRest, [`under ${CHUNKS_A_SECOND} chunks a second`]: streaming };
+  for (const [name, { keyToPaint, longTasks }] of Object.entries(cases)) {
+    const [p50, p95, max] = [0.5, 0.95, 1].map((share) => ms(percentile(keyToPaint, share)));
+    const tasks = `${longTasks.length} tasks over 50 ms, the longest ${ms(percentile(longTasks, 1))}`;
+    console.log(`  ${name}: p50 ${p50}, p95 ${p95}, max ${max}; ${tasks}`);
+  }
+  const smooth = percentile(streaming.keyToPaint, 0.95) <= TARGET_P95_MS;
+  console.log(`  p95 at most ${ms(TARGET_P95_MS)}: ${verdict(smooth)}`);
 });

@@ -43,13 +43,8 @@ function record() {
   return { keyToPaint, longTasks };
 }
 
-export async function timeTyping(phone: Phone, actor: Actor, session: string) {
-  const { page } = phone;
-  await phone.open(`/sessions/${session}`);
-  await phone.field.focus();
-  await actor.begin(session, "Explain the rounding", longAnswer());
-  await expect(phone.messages.last()).toContainText("Round once");
-
+async function type({ page, field }: Phone) {
+  await field.clear();
   const devTools = await page.context().newCDPSession(page);
   await devTools.send("Emulation.setCPUThrottlingRate", { rate: CPU_SLOWDOWN });
   const recording = await page.evaluateHandle(record);
@@ -62,8 +57,20 @@ export async function timeTyping(phone: Phone, actor: Actor, session: string) {
   }
   await Promise.all(presses);
   const recorded = await recording.jsonValue();
-
-  await expect(phone.field).toHaveValue(TYPED);
-  await expect(phone.status, "the answer must outlast the typing").toHaveText("Running");
+  await devTools.detach();
+  await expect(field).toHaveValue(TYPED);
   return recorded;
+}
+
+/** Typing at rest is the floor that this computer and browser set. */
+export async function timeTyping(phone: Phone, actor: Actor, session: string) {
+  await phone.open(`/sessions/${session}`);
+  const atRest = await type(phone);
+
+  await phone.page.reload();
+  await actor.begin(session, "Explain the rounding", longAnswer());
+  await expect(phone.messages.last()).toContainText("Round once");
+  const streaming = await type(phone);
+  await expect(phone.status, "the answer must outlast the typing").toHaveText("Running");
+  return { atRest, streaming };
 }
