@@ -10,7 +10,7 @@ import { inView } from "./computers";
 import { deletedSessions } from "./deleted";
 
 /** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
-const DRAW_MS = 30;
+const DRAW_MS = 80;
 /** What was last seen stands in for a first page that takes longer than this. */
 const RECALL_MS = 300;
 const REMEMBER_MS = 1_000;
