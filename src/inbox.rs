@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::config::{Action, Rule};
+use crate::config::Action;
 use crate::event::{Decision, PermissionOption};
 use crate::policy::{Verdict, Why};
 use crate::question::Question;
@@ -24,6 +24,8 @@ pub struct Permission {
     pub options: Vec<PermissionOption>,
     pub verdict: Verdict,
     pub question: Option<Question>,
+    /// How often it has been updated.
+    pub revision: u32,
 }
 
 /// A person's answer.
@@ -48,7 +50,7 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub offer: Option<Vec<Rule>>,
+    pub revision: Option<u32>,
 }
 
 /// What a person can decide.
@@ -80,7 +82,15 @@ impl From<Ruling> for Decision {
 
 impl From<Ruling> for Reply {
     fn from(decision: Ruling) -> Self {
-        Self { decision, remember: None, reason: None, option_id: None, content: None, if_command: None, offer: None }
+        Self {
+            decision,
+            remember: None,
+            reason: None,
+            option_id: None,
+            content: None,
+            if_command: None,
+            revision: None,
+        }
     }
 }
 
@@ -99,7 +109,7 @@ impl Permission {
         shown: ToolCall,
     ) -> Self {
         let verdict = within_options(verdict, &options);
-        Self { id: random::id(), request, stated, shown, options, verdict, question: None }
+        Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0 }
     }
 
     pub fn asking(request: Value, call: Value, question: Question) -> Self {
@@ -113,7 +123,7 @@ impl Permission {
 
     pub fn is_as_shown(&self, reply: &Reply) -> bool {
         (reply.if_command.is_none() || reply.if_command == self.shown.command())
-            && reply.offer.as_ref().is_none_or(|offer| *offer == self.verdict.offer)
+            && reply.revision.is_none_or(|revision| revision == self.revision)
     }
 
     /// True if the verdict is news.

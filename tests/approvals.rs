@@ -47,7 +47,10 @@ fn an_approval_shows_all_that_is_known_of_its_call_and_keeps_what_it_stated() {
     assert_eq!(computer.next_approval()["toolCall"], shown("Earlier"));
     open_gate(&gate);
     session.says("sent");
-    assert_eq!(computer.next_approval()["toolCall"], shown("Later"));
+    let updated = computer.next_approval();
+    assert_eq!(updated["toolCall"], shown("Later"));
+    let allow_as_of = |revision: &Value| computer.reply(&updated, json!({"decision": "allow", "revision": revision}));
+    assert_eq!([allow_as_of(&json!(0)), allow_as_of(&updated["revision"])], [409, 200]);
 }
 
 #[test]

@@ -74,7 +74,7 @@ pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
     answer(
         client,
         &approval.id,
-        Reply { remember: args.remember, offer: Some(approval.verdict.offer), option_id, ..Ruling::Allow.into() },
+        Reply { remember: args.remember, revision: Some(approval.revision), option_id, ..Ruling::Allow.into() },
         args.format,
         said,
     )

@@ -233,7 +233,17 @@ impl Conversation<'_> {
             question.form.is_none() || reply.decision != Ruling::Allow || reply.content.is_some(),
             "This is a question. Use /answer."
         );
-        let reply = Reply { offer: Some(question.verdict.offer.clone()), ..reply };
+        let pending = self
+            .client
+            .get::<ApprovalList>("/v1/approvals")
+            .await?
+            .approvals
+            .into_iter()
+            .find(|it| it.id == question.id);
+        let is_as_shown =
+            pending.as_ref().is_none_or(|it| it.tool_call == question.call && it.verdict == question.verdict);
+        ensure!(is_as_shown, "The request has changed since it was shown. Look at it again.");
+        let reply = Reply { revision: pending.map(|it| it.revision), ..reply };
         self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
     }
 

@@ -34,6 +34,8 @@ pub struct Approval {
     pub choices: Vec<PermissionOption>,
     /// Why it asks.
     pub verdict: Verdict,
+    /// How often it has been updated.
+    pub revision: u32,
     #[schema(required)]
     pub question: Option<Question>,
 }
@@ -48,7 +50,7 @@ pub enum ApprovalKind {
 pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     match &event.fact {
         Fact::ApprovalRequested { approval_id, tool_call, options, verdict, question } => batch.execute(
-            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
             params![
                 event.seq,
                 approval_id,
@@ -61,7 +63,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             ],
         ),
         Fact::ApprovalUpdated { approval_id, tool_call, verdict } => batch.execute(
-            "UPDATE approvals SET tool_call = ?2, verdict = ?3 WHERE id = ?1",
+            "UPDATE approvals SET tool_call = ?2, verdict = ?3, revision = revision + 1 WHERE id = ?1",
             [approval_id, &to_string(tool_call)?, &to_string(verdict)?],
         ),
         Fact::ApprovalResolved { approval_id, .. } => batch.execute(
@@ -92,6 +94,7 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
             choices: choices(&tool_call, &options),
             tool_call,
             options,
+            revision: row.get("revision")?,
             verdict: json(row, "verdict")?,
         })
     })

@@ -89,6 +89,7 @@ impl Step<'_> {
         for permission in self.session.inbox.pending_mut().iter_mut().filter(|it| it.question.is_none()) {
             let Some(has_changed) = has_changed(permission) else { continue };
             if permission.judged(self.world.judge(&permission.shown)) || has_changed {
+                permission.revision += 1;
                 self.effects.push(Effect::Log(Fact::ApprovalUpdated {
                     approval_id: permission.id.clone(),
                     tool_call: permission.shown.clone(),

@@ -71,7 +71,8 @@ CREATE TABLE approvals (
     verdict TEXT,
     question TEXT,
     -- Null once it is resolved.
-    tool_call TEXT
+    tool_call TEXT,
+    revision INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX approvals_pending ON approvals (seq) WHERE tool_call IS NOT NULL;
 

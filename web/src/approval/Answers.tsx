@@ -94,13 +94,13 @@ function Remember(props: Props) {
         <AnswerButton
           {...props}
           label={t.approval.forSession}
-          reply={{ decision: "allow", remember: "session", offer }}
+          reply={{ decision: "allow", remember: "session" }}
         />
         <AnswerButton
           {...props}
           look="primary large"
           label={t.approval.always}
-          reply={{ decision: "allow", remember: "always", offer }}
+          reply={{ decision: "allow", remember: "always" }}
         />
       </div>
     </>

@@ -1,5 +1,4 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { fields } from "../acp/json";
 import { readToolCall } from "../acp/toolCall";
 import { api, isRefusal } from "../api/client";
 import type { Reply, SessionApproval } from "../api/types";
@@ -110,10 +109,8 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
 }
 
 /** The agent may say more about the call while an answer travels, and the daemon then refuses the answer. */
-function asShown({ toolCall, verdict }: SessionApproval) {
-  const { command } = fields(fields(toolCall).rawInput);
-  // A title, or a list of words that the daemon quotes in its own way, has only the offer to stand for it.
-  return { ifCommand: typeof command === "string" ? command : undefined, offer: verdict.offer };
+function asShown({ revision }: SessionApproval) {
+  return { revision };
 }
 
 function Folder({ label, path, stressed }: { label: string; path: string; stressed?: boolean }) {

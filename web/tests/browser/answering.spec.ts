@@ -35,6 +35,6 @@ test("offline an approval can't be answered, and says why", async ({ page, conte
   const answer = page.waitForRequest("**/v1/approvals/*");
   await phone.button("Always…").tap();
   await phone.button("For this session").tap();
-  expect((await answer).postDataJSON()).toMatchObject({ offer: [{ command: "make" }] });
+  expect((await answer).postDataJSON()).toMatchObject({ remember: expect.any(String), revision: 0 });
   await expect(phone.messages.last()).toContainText("Shipped");
 });
