@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::events::check_session;
 use super::extract::{Id, Ids, Query, bytes_of};
-use super::{Answer, State};
+use super::{Answer, State, blocking};
 use crate::attachments::Attachment;
 use crate::limits::{ATTACHMENT_BYTES, MIB};
 use crate::refusal::Code;
@@ -83,8 +83,4 @@ pub struct FileList {
 pub async fn files(app: State, Id(id): Id, Query(typed): Query<Typed>) -> Answer<Json<FileList>> {
     let folder = app.sessions.place(&id)?.cwd.into();
     Ok(Json(FileList { files: workspace::complete(folder, typed.q.unwrap_or_default()).await }))
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
 }

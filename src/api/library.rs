@@ -6,7 +6,6 @@ use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::events::check_session;
 use super::extract::{Body, Id, Query};
 use super::{Answer, State, sessions};
 use crate::event::Fact;
@@ -61,7 +60,6 @@ pub async fn search(app: State, Query(Wanted { q, before }): Query<Wanted>) -> A
     responses((status = 200, body = String, content_type = "text/markdown"))
 )]
 pub async fn export(app: State, Id(id): Id) -> Answer<impl IntoResponse> {
-    check_session(&app, &id).await?;
     let Json(Session { title, agent, cwd, created_at, .. }) = sessions::get(app.clone(), Id(id.clone())).await?;
     let told = app.store.read(move |db| retell(db, &id, usize::MAX)).await?;
     let escape = |c: char| "\\`*_[]<>#!&".contains(c).then_some('\\').into_iter().chain([c]);

@@ -155,6 +155,11 @@ pub fn router(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
+/// For work on files, which can take its time.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
+}
+
 pub fn openapi() -> utoipa::openapi::OpenApi {
     let mut document = routes().into_openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

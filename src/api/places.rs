@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::Query;
-use super::{Answer, State};
+use super::{Answer, State, blocking};
 use crate::limits;
 use crate::refusal::Code;
 use crate::session::agents::{Agent, default_folder, existing_folder};
@@ -52,7 +52,7 @@ pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Fold
     let mut recent = app.store.read(sessions::recent_folders).await?;
     let scratch = app.sessions.agents.demo_folder.clone();
     // A network drive can take its time.
-    let listing = tokio::task::spawn_blocking(move || {
+    let listing = blocking(move || {
         recent.retain(|folder| Path::new(folder) != scratch && Path::new(folder).is_dir());
         let path = existing_folder(&which.path.unwrap_or_else(default_folder))?;
         let entries =
@@ -71,5 +71,5 @@ pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Fold
             git: root_of(&path).is_some(),
         }))
     });
-    listing.await.map_err(|error| Code::Unavailable.because(error.to_string()))?
+    listing.await
 }
