@@ -91,13 +91,8 @@ impl Attachments {
             let is_audio = accepts.audio && mime_type.starts_with("audio/");
             if *size <= room && (is_audio || accepts.image && mime_type.starts_with("image/")) {
                 let bytes = read()?;
-                let image =
-                    IMAGES.iter().find(|(_, at, mark)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
-                let media = if is_audio {
-                    Some(("audio", mime_type.as_str()))
-                } else {
-                    image.map(|(real, ..)| ("image", *real))
-                };
+                let image = || image_type(&bytes).map(|real| ("image", real));
+                let media = if is_audio { Some(("audio", mime_type.as_str())) } else { image() };
                 if let Some((kind, mime_type)) = media {
                     room -= size;
                     return Ok(json!({"type": kind, "mimeType": mime_type, "data": BASE64_STANDARD.encode(bytes)}));
@@ -128,6 +123,13 @@ impl Attachments {
     pub fn delete_all(&self) -> std::io::Result<()> {
         if self.0.exists() { fs::remove_dir_all(&self.0) } else { Ok(()) }
     }
+}
+
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    IMAGES
+        .iter()
+        .find(|(_, at, mark)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)))
+        .map(|(real, ..)| *real)
 }
 
 fn uri(path: &Path) -> String {

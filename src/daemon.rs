@@ -6,19 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use axum::Extension;
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
-use crate::api::{self, App, Ending, OverLan};
+use crate::api::{self, App, Ending};
+use crate::awake::Awake;
 use crate::config::{Config, Contact, Home, Listen, PublicUrl, TunnelKind, write_private};
+use crate::dial::Dialer;
+use crate::gateway::{Gateway, Means};
 use crate::notify::Notifier;
 use crate::platform;
-use crate::remote::Remote;
+use crate::remote::{self, Remote, Way};
 use crate::session::Sessions;
 use crate::session::agents::Agents;
 use crate::store::{Store, log};
@@ -26,6 +26,8 @@ use crate::text::word;
 
 /// Agents that run at once outside any session.
 const ERRANDS: usize = 2;
+/// Connections that wait to be served. Each way in holds a place.
+const ARRIVALS: usize = 16;
 /// For viewers to be sent the last events.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
@@ -44,7 +46,7 @@ pub struct Flags {
     /// The address of your own proxy or tunnel to this daemon
     #[arg(long, value_name = "URL")]
     pub public_url: Option<PublicUrl>,
-    /// Keep up a tunnel, by your own tailscale or cloudflared
+    /// Keep up a tunnel, by your own tailscale or cloudflared, or to the relay under [relay]
     #[arg(long, value_name = "KIND")]
     pub tunnel: Option<TunnelKind>,
 }
@@ -73,10 +75,8 @@ impl Daemon {
         let config = Arc::new(Config::load(home.config_file())?);
         let lock = claim(&home)?;
         let server = &config.current().server;
-        let Listen(wanted) = flags.listen.unwrap_or(server.listen);
-        let socket = TcpListener::bind(wanted).await.with_context(|| {
-            format!("Can't listen on {wanted}. Pick another with --listen, or `listen` under [server]")
-        })?;
+        let listen @ Listen(wanted) = flags.listen.unwrap_or(server.listen);
+        let socket = listen.bind().await?;
         let address = socket.local_addr()?;
         let next_port = if wanted.port() == 0 { 0 } else { wanted.port().wrapping_add(1) };
         let lan_port = flags.lan_port.or(server.lan_port).unwrap_or(next_port);
@@ -88,62 +88,53 @@ impl Daemon {
         let store = Store::open(&home.database())?;
         let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
         let launcher = agents.launcher.clone();
-        let (remote, lan) = Remote::new(
-            address,
-            config.clone(),
-            flags.public_url.clone(),
-            lan_port,
-            home.certificate(),
-            launcher.clone(),
-        );
+        let (arrivals, arrived) = mpsc::channel(ARRIVALS);
+        let (public_url, others) = (flags.public_url.clone(), arrivals.clone());
+        let remote = Remote::new(address, config.clone(), public_url, lan_port, &home, launcher.clone(), others);
         let (tunnel, remote) = (remote.planned_tunnel(flags.tunnel)?, Arc::new(remote));
         if flags.lan || server.lan {
             remote.serve_lan()?;
         }
-        let (access, token) = Access::open(store.clone()).await?;
+        let (access, token) = Access::open(store.clone()).await.map(|(access, token)| (Arc::new(access), token))?;
         // From before the recovery, so that a turn that a crash cut is told of.
         let notifier = Notifier::start(
             &home,
             config.clone(),
             store.clone(),
             remote.clone(),
-            launcher.clone(),
+            launcher.secrets.clone(),
             store.glance(log::newest)?,
         );
+        let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
         // A login shell can take seconds, which neither the start nor the first session should wait for.
         tokio::spawn(async move {
             launcher.path().await;
         });
-        let sessions = Sessions::open(store.clone(), agents, config.clone(), &home).await?;
+        let (url, means) = (format!("http://{address}"), Means::new(agents.clone(), dialer.clone()));
+        let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
+        let gateway = Gateway::start(means, store.clone(), sessions.clone());
         remote.tunnel.switch_to(tunnel).await;
         let ended = CancellationToken::new();
         let app = Arc::new(App {
+            awake: Awake::start(config.clone(), store.clone(), ended.clone()),
             config,
             store,
             access,
+            gateway,
             sessions,
             remote,
             notifier,
+            dialer,
             errands: Semaphore::new(ERRANDS),
+            delegating: Default::default(),
+            widgets: Default::default(),
             end,
             ended: ended.clone(),
         });
 
-        let router = api::router(app.clone());
-        let over_lan = axum::serve(lan, router.clone().layer(Extension(OverLan)));
-        let local = axum::serve(socket.tap_io(|stream| drop(stream.set_nodelay(true))), router);
-        let serving = tokio::spawn(async move {
-            let _ = tokio::join!(
-                local.with_graceful_shutdown(ended.clone().cancelled_owned()),
-                over_lan.with_graceful_shutdown(ended.cancelled_owned())
-            );
-        });
-        let contact = Contact {
-            url: format!("http://{address}"),
-            token,
-            pid: std::process::id(),
-            version: crate::VERSION.into(),
-        };
+        tokio::spawn(remote::accept(socket, Way::Loopback, None, arrivals));
+        let serving = tokio::spawn(api::serve(api::router(app.clone()), arrived, ended));
+        let contact = Contact { url, token, pid: std::process::id(), version: crate::VERSION.into() };
         write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
         Ok(Self { app, home, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
     }
@@ -152,14 +143,17 @@ impl Daemon {
     /// its terminal, its environment and its place under a service manager.
     pub async fn run(mut self) -> Result<()> {
         let ending = self.endings.recv().await;
-        self.app.sessions.close().await;
+        tokio::join!(self.app.sessions.close(), self.app.gateway.close());
         self.app.ended.cancel();
         let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
         self.app.remote.tunnel.switch_to(None).await;
+        self.app.awake.released().await;
         let closed = self.app.store.close().await;
         for spent in [self.home.contact_file(), self.home.sign_in_page()] {
             let _ = fs::remove_file(spent);
         }
+        // A signal that came while the agents were ending outranks the restart.
+        let ending = self.endings.try_recv().ok().or(ending);
         let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
 
         let Flags { listen, lan, lan_port, public_url, tunnel } = self.flags;
@@ -176,7 +170,7 @@ impl Daemon {
 }
 
 /// The lock goes with the process, however that ends.
-fn claim(home: &Home) -> Result<File> {
+pub fn claim(home: &Home) -> Result<File> {
     let path = home.lock_file();
     let lock = platform::open_private(&path).with_context(|| format!("Can't open {}", path.display()))?;
     match lock.try_lock() {

@@ -5,10 +5,12 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::config::Action;
-use crate::event::{Decision, PermissionOption};
-use crate::policy::{Verdict, Why};
+use crate::event::ways_to_allow_once;
+use crate::event::{Decision, Fact, PermissionOption};
+use crate::policy::{PermissionMode, Verdict, Why};
 use crate::question::Question;
 use crate::random;
+use crate::refusal::{Code, Refusal};
 use crate::update::ToolCall;
 
 /// An agent's request for permission, or its question.
@@ -26,6 +28,8 @@ pub struct Permission {
     pub question: Option<Question>,
     /// How often it has been updated.
     pub revision: u32,
+    /// That of the turn in which it was asked.
+    mode: Option<PermissionMode>,
 }
 
 /// A person's answer.
@@ -109,7 +113,7 @@ impl Permission {
         shown: ToolCall,
     ) -> Self {
         let verdict = within_options(verdict, &options);
-        Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0 }
+        Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0, mode: None }
     }
 
     pub fn asking(request: Value, call: Value, question: Question) -> Self {
@@ -121,14 +125,41 @@ impl Permission {
         }
     }
 
-    pub fn is_as_shown(&self, reply: &Reply) -> bool {
+    /// The gateway's, which waits for the log to say how it was resolved.
+    pub fn at_gate(call: ToolCall, verdict: Verdict) -> Self {
+        let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
+        Self::new(Value::Null, call.clone(), vec![option("allow_once"), option("reject_once")], verdict, call)
+    }
+
+    pub fn is_at_gate(&self) -> bool {
+        self.verdict.gate.is_some()
+    }
+
+    pub fn requested(&self) -> Fact {
+        Fact::ApprovalRequested {
+            approval_id: self.id.clone(),
+            tool_call: self.shown.clone(),
+            options: self.options.clone(),
+            verdict: self.verdict.clone(),
+            question: self.question.clone(),
+        }
+    }
+
+    fn is_as_shown(&self, reply: &Reply) -> bool {
         (reply.if_command.is_none() || reply.if_command == self.shown.command())
             && reply.revision.is_none_or(|revision| revision == self.revision)
+    }
+
+    pub fn under(mut self, mode: Option<PermissionMode>) -> Self {
+        self.mode = mode;
+        self.judged(self.verdict.clone());
+        self
     }
 
     /// True if the verdict is news.
     pub fn judged(&mut self, verdict: Verdict) -> bool {
         let verdict = within_options(verdict, &self.options);
+        let verdict = self.mode.and_then(|mode| mode.denial(&self.shown, &verdict)).unwrap_or(verdict);
         std::mem::replace(&mut self.verdict, verdict) != self.verdict
     }
 
@@ -141,7 +172,7 @@ impl Permission {
         }
     }
 
-    pub fn check(&self, reply: &Reply) -> Result<(), String> {
+    fn check(&self, reply: &Reply) -> Result<(), String> {
         let allows = reply.decision == Ruling::Allow;
         let fits = |option: &PermissionOption| option.kind.starts_with(if allows { "allow" } else { "reject" });
         let problem = match (&reply.option_id, reply.remember) {
@@ -193,7 +224,7 @@ impl Permission {
 
 /// The policy can say yes only where that is one thing, and holds once.
 fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
-    let why = match options.iter().filter(|option| option.kind == "allow_once").count() {
+    let why = match ways_to_allow_once(options) {
         0 => Why::NoAllowOnce,
         1 => return verdict,
         _ => Why::Choice,
@@ -213,6 +244,15 @@ impl Inbox {
         &self.0
     }
 
+    /// The one that `reply` would resolve. A phone, a terminal and a cancel can race for it.
+    pub fn answered_by(&self, id: &str, reply: &Reply) -> Result<&Permission, Refusal> {
+        let permission = self.0.iter().find(|permission| permission.id == id).ok_or_else(already_resolved)?;
+        if !permission.is_as_shown(reply) {
+            return Err(changed_since_shown());
+        }
+        permission.check(reply).map(|()| permission).map_err(|problem| Code::Invalid.because(problem))
+    }
+
     pub fn pending_mut(&mut self) -> &mut [Permission] {
         &mut self.0
     }
@@ -220,4 +260,18 @@ impl Inbox {
     pub fn take(&mut self, which: impl Fn(&Permission) -> bool) -> Vec<Permission> {
         self.0.extract_if(.., |permission| which(permission)).collect()
     }
+}
+
+pub fn resolved(approval_id: String, decision: Decision, by: &str, reply: Option<&Reply>) -> Fact {
+    let (option_id, reason) =
+        (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
+    Fact::ApprovalResolved { approval_id, decision, by: by.into(), option_id, reason }
+}
+
+pub fn already_resolved() -> Refusal {
+    Code::AlreadyResolved.because("This was already answered or withdrawn.")
+}
+
+pub fn changed_since_shown() -> Refusal {
+    Code::Conflict.because("The request has changed since it was shown. Look at it again.")
 }

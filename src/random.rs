@@ -13,3 +13,8 @@ pub fn chars(length: usize) -> String {
 pub fn id() -> String {
     chars(20)
 }
+
+/// From 0 to 1.
+pub fn fraction() -> f64 {
+    f64::from(getrandom::u32().expect("the system has a random source")) / f64::from(u32::MAX)
+}

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::io::{self, Read};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -13,6 +14,16 @@ pub fn clip(text: &str, most: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// Text as people save it, less a byte order mark. None if it has more than `limit` bytes.
+pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        return Ok(None);
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))?;
+    Ok(Some(text.trim_start_matches('\u{feff}').into()))
 }
 
 /// The first line that says anything, short enough for a list.
@@ -35,12 +46,17 @@ pub fn folded(text: &str) -> String {
 
 /// A short name that follows from `content`.
 pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
-    Sha256::digest(content)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+    data_encoding::HEXLOWER.encode(&Sha256::digest(content)[..12])
 }
 
 /// Words as a shell would take them back. A NUL, which no command can hold, gives nothing.
 pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     shlex::try_join(words).unwrap_or_default()
+}
+
+/// Percent-encoded text, as it was before.
+pub fn unescaped(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// A program's output without its colour codes.
@@ -62,6 +78,11 @@ pub fn printable_chunk(text: &str) -> String {
 pub fn visible(text: &str) -> String {
     let hangul_filler = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');
     spell_out(text, |c| c.is_control() || hangul_filler(c) || !c.is_ascii() && c.escape_debug().len() > 1)
+}
+
+/// The same, on one line.
+pub fn one_line(text: &str) -> String {
+    visible(text).replace('\n', "<U+000A>")
 }
 
 fn changes_direction(c: char) -> bool {
@@ -114,12 +135,6 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
         }
     }
     mended
-}
-
-/// A line for whoever runs the daemon. Unlike `eprintln!`, it survives a closed terminal.
-pub fn log(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "{}", printable(&message.to_string()));
 }
 
 #[cfg(test)]

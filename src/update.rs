@@ -45,8 +45,14 @@ enum TextTag {
 }
 
 impl Update {
-    pub fn parse(json: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(json).map(Self::Text).or_else(|_| serde_json::from_str(json).map(Self::Other))
+    /// From the parameters of `session/update`.
+    pub fn within(params: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Params<T> {
+            update: T,
+        }
+        let text = serde_json::from_str(params).map(|Params { update }| Self::Text(update));
+        text.or_else(|_| serde_json::from_str(params).map(|Params { update }| Self::Other(update)))
     }
 
     /// Its `sessionUpdate`.
@@ -73,6 +79,13 @@ impl Update {
             Self::Other(_) => {
                 Some((Voice::deserialize(self.field("sessionUpdate")).ok()?, self.field("content")["text"].as_str()?))
             }
+        }
+    }
+
+    pub fn message_id(&self) -> Option<&str> {
+        match self {
+            Self::Text(chunk) => chunk.message_id.as_deref(),
+            Self::Other(_) => self.field("messageId").as_str(),
         }
     }
 

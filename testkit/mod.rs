@@ -1,5 +1,6 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
+mod gateway;
 mod receiver;
 mod repository;
 mod session;
@@ -11,6 +12,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use gateway::Route;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 pub use receiver::{Received, Receiver};
@@ -25,6 +27,14 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     let found = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().expect("python3");
     String::from_utf8(found.stdout).unwrap().trim().to_owned()
+});
+
+/// A proxy that hangs up on everyone.
+static DEAD_END: LazyLock<String> = LazyLock::new(|| {
+    let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    std::thread::spawn(move || socket.incoming().for_each(drop));
+    url
 });
 
 #[track_caller]
@@ -115,6 +125,12 @@ impl Computer {
         path
     }
 
+    /// Puts a stand-in for Claude Code on the PATH.
+    pub fn install_claude(&self) {
+        let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/testkit/script_claude.py");
+        self.program("bin/claude", &format!("#!/bin/sh\nexec '{}' '{stand_in}' \"$@\"\n", *PYTHON));
+    }
+
     /// A script that is the agent `script` with these flags, to be installed under some other name.
     pub fn wrapper(&self, flags: &str) -> String {
         format!(
@@ -136,7 +152,7 @@ impl Computer {
 
     /// Always on a free port, however the daemon is started.
     pub fn configure(&self, settings: &str) {
-        let draft = self.root.join("config.toml");
+        let draft = self.home.join("config.draft");
         fs::write(&draft, format!("{settings}\n[server]\nlisten = \"127.0.0.1:0\"\n")).unwrap();
         fs::rename(draft, self.home.join("config.toml")).unwrap();
     }
@@ -151,6 +167,12 @@ impl Computer {
             .env("LONGLEASH_HOME", &self.home);
         command.env("PATH", self.root.join("bin")).env("SHELL", self.root.join("shell"));
         command.envs([("LANG", "C.UTF-8"), ("TERM", "xterm")]);
+        // These two ask the public address, which here is made up.
+        if matches!(args.first(), Some(&"status" | &"doctor")) {
+            command
+                .envs([("HTTP_PROXY", &*DEAD_END), ("HTTPS_PROXY", &*DEAD_END)])
+                .env("NO_PROXY", "127.0.0.1,localhost");
+        }
         command
     }
 
@@ -297,6 +319,7 @@ impl Drop for Computer {
     }
 }
 
+#[derive(Clone)]
 pub struct Api {
     url: String,
     headers: Vec<(&'static str, String)>,
@@ -309,13 +332,21 @@ impl Api {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> ureq::http::Response<ureq::Body> {
+        self.try_send(method, path, body).unwrap()
+    }
+
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        body: &[u8],
+    ) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
         let config =
             ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let agent = config.build().new_agent();
         if body.is_empty() { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) }
-            .unwrap()
     }
 
     /// A null body is none.

@@ -22,29 +22,89 @@ fn paired_phone(computer: &Computer) -> Value {
 
 #[test]
 fn every_route_is_closed_to_tokens_below_its_scope() {
-    let computer = Computer::with_agent("", "");
-    let viewer = computer.api_with(computer.output(&["token", "create", "--scope", "view"]).trim());
-    let phone = computer.api_with(text(&paired_phone(&computer)["token"]));
+    let computer = Computer::with_server("", "");
     let document: Value = serde_json::from_str(&computer.output(&["openapi"])).unwrap();
-    let mut viewable = Vec::new();
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        for method in methods.as_object().unwrap().keys().filter(|_| !["/health", "/v1/pair"].contains(&path.as_str()))
-        {
-            let status = |api: &Api| api.send(&method.to_uppercase(), &path.replace("{id}", "x"), b"").status();
-            assert_eq!(status(&computer.api_with("wrong")), 401, "{method} {path}");
-            viewable.extend((status(&viewer) != 403).then(|| format!("{method} {path}")));
+    let open = ["/health", "/v1/pair", "/v1/widget/knock", "/v1/widget/claim", "/oauth/callback"];
+    let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| !open.contains(&path.as_str()));
+    let mut routes: Vec<_> =
+        paths.flat_map(|(path, it)| it.as_object().unwrap().keys().map(move |method| (method, path))).collect();
+    routes.sort();
+    let answered = |token: &str, wanted: fn(u16) -> bool| {
+        let api = computer.api_with(token.trim());
+        let status =
+            |method: &str, path: &str| api.send(&method.to_uppercase(), &path.replace("{id}", "x"), b"").status();
+        let found = routes.iter().filter(|(method, path)| wanted(status(method, path).as_u16()));
+        found
+            .map(|(method, path)| format!("{method} {}", path.replace("/v1/sessions/{id}", "S")))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let reached =
+        |flags: &[&str]| answered(&computer.output(&[&["token", "create", "--scope"], flags].concat()), |it| it != 403);
+    assert_eq!(answered("wrong", |status| status != 401), "");
+    assert_eq!(reached(&["mcp"]), "");
+    assert_eq!(reached(&["mcp:files"]), "");
+    assert_eq!(
+        reached(&["view"]),
+        "get /v1/agents, get /v1/approvals, get /v1/sessions, get S, get S/events, get S/transcript, get /v1/stream"
+    );
+    assert_eq!(
+        reached(&["widget", "--agent", "script"]),
+        "delete S/prompts/{promptId}, get /v1/approvals, get /v1/sessions, get S, get S/changes, get S/commands, get S/diff, \
+         get S/events, get S/transcript, get S/undo, get /v1/widget, patch S/prompts/{promptId}, post /v1/agent/stream, \
+         post /v1/approvals/{id}, post S/cancel, post S/continue, post S/prompts, post S/queue, post S/undo, \
+         post /v1/widget/session"
+    );
+    let phone = computer.api_with(text(&paired_phone(&computer)["token"]));
+    let stdio = routes
+        .iter()
+        .filter(|(method, path)| *method == "post" && path.starts_with("/v1/stdio/"))
+        .map(|it| it.1.as_str());
+    for path in stdio.chain(["/v1/daemon/restart", "/v1/daemon/shutdown", "/v1/doctor"]) {
+        phone.expect(403, "POST", &path.replace("{id}", "x"), &json!({"program": BINARY}));
+    }
+}
+
+#[test]
+fn every_route_states_its_scopes_and_takes_those_alone() {
+    let computer = Computer::with_server("", "");
+    let document: Value = serde_json::from_str(&computer.output(&["openapi"])).unwrap();
+    let create = |flags: &[&str]| computer.output(&[&["token", "create", "--scope"], flags].concat()).trim().to_owned();
+    let tokens = [
+        ("owner", text(&computer.contact()["token"]).to_owned()),
+        ("device", create(&["device"])),
+        ("view", create(&["view"])),
+        ("widget", create(&["widget", "--agent", "script"])),
+        ("mcp", create(&["mcp"])),
+        ("gateway", create(&["mcp:files"])),
+    ];
+    let paths = document["paths"].as_object().unwrap().iter();
+    let stated = paths.flat_map(|(path, methods)| {
+        methods
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(method, it)| (method.to_uppercase(), path.as_str(), it["security"].clone()))
+    });
+    // These two speak MCP, and so are not in the document.
+    let of_mcp = [("/mcp", "mcp"), ("/mcp/files", "gateway")]
+        .map(|(path, scope)| ("POST".into(), path, json!([{"token": [scope]}])));
+    let mut routes = Vec::from_iter(stated.chain(of_mcp));
+    routes.sort_by_key(|(_, path, _)| *path == "/v1/daemon/shutdown");
+    for (method, path, security) in &routes {
+        let scopes = security.as_array().unwrap_or_else(|| panic!("{method} {path} states no scope"));
+        let ask = |token: &str| computer.api_with(token).send(method, &path.replace("{id}", "x"), b"");
+        assert_eq!(ask("wrong").status() != 401, scopes.is_empty(), "{method} {path} with no token");
+        // The owner comes last, since the last route obeys.
+        for (scope, token) in tokens.iter().rev() {
+            let answer = ask(token);
+            let is_refused = answer.status() == 403
+                && answer.into_body().read_to_string().unwrap().contains("scope does not reach this route");
+            let is_stated = scopes.is_empty() || scopes.contains(&json!({"token": [scope]}));
+            assert_eq!(!is_refused, is_stated, "{method} {path} with {scope}");
         }
     }
-    viewable.sort();
-    let session = "get /v1/sessions/{id}";
-    let (events, transcript) = (format!("{session}/events"), format!("{session}/transcript"));
-    assert_eq!(
-        viewable,
-        ["get /v1/agents", "get /v1/approvals", "get /v1/sessions", session, &events, &transcript, "get /v1/stream"]
-    );
-    for path in ["/v1/daemon/restart", "/v1/daemon/shutdown", "/v1/doctor"] {
-        phone.expect(403, "POST", path, &json!({"program": BINARY}));
-    }
+    println!("{} routes, {} scopes.", routes.len(), tokens.len());
 }
 
 #[test]

@@ -117,3 +117,10 @@ fn a_session_that_cannot_be_adopted_does_not_start_empty() {
     assert_has(&computer.open(text(&made["id"])).notice("start_failed"), "can't continue that session");
     assert!(computer.received("session/new").is_empty());
 }
+
+#[test]
+fn the_root_of_a_repository_is_never_the_home_folder() {
+    let computer = Computer::with_agent("", "cwd = 'git-root'");
+    std::fs::create_dir(computer.root.join(".git")).unwrap();
+    assert_eq!(computer.session().state()["cwd"], json!(computer.work));
+}

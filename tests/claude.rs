@@ -9,8 +9,7 @@ use crate::testkit::*;
 
 fn with_only_claude_code() -> Computer {
     let mut computer = Computer::new();
-    let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/testkit/script_claude.py");
-    computer.program("bin/claude", &format!("#!/bin/sh\nexec '{}' '{stand_in}' \"$@\"\n", *PYTHON));
+    computer.install_claude();
     computer.start(&[]);
     computer
 }

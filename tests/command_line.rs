@@ -136,3 +136,19 @@ fn an_approval_hides_no_argument_and_no_tool() {
     let shown = computer.output(&["approvals"]);
     ["ssh_exec", "prod-db", "--force", "+line<U+000D>"].into_iter().for_each(|part| assert_has(&shown, part));
 }
+
+#[test]
+fn bash_completes_commands_and_their_flags() {
+    let script = Computer::new().output(&["completions", "bash"]);
+    let complete = |words: &str| {
+        let ask = r#"COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _longleash longleash "${COMP_WORDS[COMP_CWORD]}"; echo "${COMPREPLY[@]}""#;
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("{script}\nCOMP_WORDS=({words})\n{ask}")).unwrap();
+        String::from_utf8(std::process::Command::new("bash").env_clear().arg(file.path()).output().unwrap().stdout)
+            .unwrap()
+    };
+    assert_eq!(
+        [complete("longleash del"), complete("longleash dem"), complete("longleash restart --wh")],
+        ["delete\n", "\n", "--when-idle\n"]
+    );
+}

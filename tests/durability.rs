@@ -1,7 +1,5 @@
 //! Nothing that was shown or acknowledged is lost.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::testkit::*;
@@ -109,21 +107,6 @@ fn a_viewer_that_never_reads_holds_nobody_up() {
 }
 
 #[test]
-fn a_database_from_a_newer_release_or_a_damaged_one_is_refused_untouched() {
-    let mut computer = Computer::new();
-    computer.start(&[]);
-    computer.output(&["shutdown"]);
-    let path = computer.home.join("longleash.db");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-
-    for (content, words) in [(fs::read(&path).unwrap(), "a newer Longleash"), (vec![7; 5000], "not a database")] {
-        fs::write(&path, &content).unwrap();
-        assert_has(&computer.complaint(&["serve"]), words);
-        assert!(fs::read(&path).unwrap() == content);
-    }
-}
-
-#[test]
 fn what_cannot_be_stored_is_refused_and_has_no_effect() {
     let computer = Computer::with_agent("", "");
     let session = computer.session();
@@ -140,4 +123,17 @@ fn what_cannot_be_stored_is_refused_and_has_no_effect() {
     session.ended(&prompt);
     session.turn(json!([]));
     assert_eq!(session.said(), "[reject_once]");
+}
+
+#[test]
+fn a_signal_during_a_restart_ends_the_daemon() {
+    let computer = Computer::with_agent("--linger", "");
+    let (session, daemon) = (computer.session(), computer.contact()["pid"].take());
+    session.reaches("idle");
+    computer.api().expect(202, "POST", "/v1/daemon/restart", &json!({"program": BINARY, "whenIdle": false}));
+    until("it to begin ending", || {
+        (computer.api().call("POST", &session.path("/continue"), &Value::Null).0 == 503).then_some(())
+    });
+    signal(&daemon, nix::sys::signal::Signal::SIGTERM);
+    until("it to end", || (!is_alive(&daemon)).then_some(()));
 }

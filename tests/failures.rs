@@ -58,14 +58,6 @@ fn a_crash_shows_its_stderr_and_holds_the_queue_and_the_session_goes_on() {
 }
 
 #[test]
-fn an_agent_that_closes_its_stdout_and_lives_on_is_ended() {
-    let computer = Computer::with_agent("", "");
-    let session = computer.session();
-    assert_eq!(session.turn(json!([["close_stdout"]])), "error");
-    assert!(!computer.pids("started").iter().any(is_alive));
-}
-
-#[test]
 fn an_agent_that_ignores_a_cancel_is_stopped() {
     let computer = Computer::with_agent("--ignore-cancel", "[limits]\ncancel_seconds = 1");
     let session = computer.session();

@@ -72,3 +72,13 @@ fn a_bad_request_is_told_its_cause() {
         assert_has(&computer.api().refusal(status, method, path, &body), words);
     }
 }
+
+#[test]
+fn a_replay_is_no_part_of_what_a_turn_may_write() {
+    let computer = Computer::with_agent("--caps load --quirk long-replay", "[limits]\noutput_mib = 1");
+    let session = computer.session();
+    session.turn(json!([]));
+    session.act("stop");
+    session.reaches("asleep");
+    assert_eq!((session.turn(json!([])).as_str(), computer.received("session/load").len()), ("end_turn", 1));
+}

@@ -48,3 +48,18 @@ fn secrets_are_listed_by_name_and_removed() {
     computer.output(&["secret", "remove", "my-key"]);
     assert_has(&computer.session().notice("start_failed"), "`longleash secret set my-key`");
 }
+
+#[test]
+fn a_key_given_to_agent_add_is_neither_saved_nor_quoted() {
+    let (computer, key) = (Computer::new(), "sk-ant-api03-Zq8vT2mK9xW4nB7cY1pL6dR3");
+    for (flag, value) in [
+        ("--env", format!("K={key}")),
+        ("--secret", format!("K={key}")),
+        ("--env", key.into()),
+        ("--env", format!("AUTH=Bearer {key}")),
+        ("--env", "API_KEY=9f2c4e7a1b8d3f60a5c9e2d7b4f18a36".into()),
+    ] {
+        assert!(!computer.complaint(&["agent", "add", "mine", flag, &value, "--", "mine"]).contains(key));
+    }
+    assert!(!std::fs::read_to_string(computer.home.join("config.toml")).unwrap().contains("mine"));
+}

@@ -20,13 +20,18 @@ export default defineConfig({
     launchOptions: {
       // With neither, Playwright takes its own.
       executablePath: process.env.CHROMIUM || which("chromium"),
-      // `computer.test` is this computer by a name that isn't loopback's. No other name leads anywhere.
-      args: ["--host-resolver-rules=MAP computer.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+      // `computer.test` is this computer by a name that isn't loopback's. No name leads anywhere else.
+      args: [
+        "--host-resolver-rules=MAP computer.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+      ],
     },
   },
   projects: [
     { name: "unit", testDir: "tests/unit" },
+    { name: "faces", testDir: "tests/faces" },
     { name: "browser", testDir: "tests/browser" },
+    { name: "relay", testDir: "tests/relay", timeout: 180_000, expect: { timeout: 60_000 } },
     { name: "interop", testDir: "tests/interop", timeout: 240_000, expect: { timeout: 60_000 } },
+    { name: "stacks", testDir: "tests/stacks", timeout: 300_000, expect: { timeout: 60_000 } },
   ],
 });

@@ -13,7 +13,8 @@ const filesIn = (dir: string) =>
 const serviceWorker: Plugin = {
   name: "service-worker",
   async writeBundle({ dir = "dist" }) {
-    const files = filesIn(dir);
+    // The widget's panel is served under `/widget/`, with a policy for each site.
+    const files = filesIn(dir).filter((name) => name !== "panel.html");
     const hash = createHash("sha256");
     for (const name of files) hash.update(readFileSync(join(dir, name)));
     const paths = files.map((name) => (name === "index.html" ? "/" : `/${name}`));
@@ -28,6 +29,38 @@ const serviceWorker: Plugin = {
         rolldownOptions: { input: "src/worker/main.ts", output: { format: "iife", entryFileNames: "sw.js" } },
       },
     });
+  },
+};
+
+/** What runs in a dev page: a classic script that must stay small, and the module that it imports to pick. */
+const widgetScripts: Plugin = {
+  name: "widget-scripts",
+  writeBundle: {
+    // After the service worker has listed the app's files, which these are not.
+    sequential: true,
+    async handler({ dir = "dist" }) {
+      const scripts = [
+        { entry: "src/widget/page/loader.ts", format: "iife", file: "loader.js" },
+        { entry: "src/widget/page/picker/Picker.ts", format: "es", file: "picker.js" },
+      ] as const;
+      for (const { entry, format, file } of scripts) {
+        await build({
+          configFile: false,
+          publicDir: false,
+          logLevel: "warn",
+          build: {
+            outDir: join(dir, "widget"),
+            emptyOutDir: false,
+            lib: { entry, name: "longleash", formats: [format], fileName: () => file },
+            // The loader is on the stack of each `fetch` and `console.error`. Its map tells DevTools to look past it.
+            sourcemap: file === "loader.js",
+            rolldownOptions: {
+              output: { minify: true, sourcemapIgnoreList: true, sourcemapExcludeSources: true },
+            },
+          },
+        });
+      }
+    },
   },
 };
 
@@ -47,6 +80,6 @@ const gzipBeside: Plugin = {
 };
 
 export default defineConfig({
-  plugins: [serviceWorker, gzipBeside],
-  build: { modulePreload: { polyfill: false } },
+  plugins: [serviceWorker, widgetScripts, gzipBeside],
+  build: { modulePreload: { polyfill: false }, rolldownOptions: { input: ["index.html", "panel.html"] } },
 });

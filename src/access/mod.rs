@@ -1,23 +1,28 @@
 //! Who may do what: tokens, their scopes, and pairing.
 
+mod knocks;
 mod pairing;
+mod pass;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+pub use knocks::{Knock, Knocks};
 pub use pairing::Codes;
 use pairing::Offers;
 use parking_lot::Mutex;
+pub use pass::{Borrower, Pass};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::event::by;
-use crate::limits::NAME_CHARS;
 use crate::random;
+use crate::refusal::check_name;
 use crate::refusal::{Code, Refusal};
-use crate::store::devices::{self, Scope, TokenHash};
+use crate::store::devices::{self, Confines, Scope, TokenHash};
 use crate::store::{self, Outlast, Store};
 
 /// How exact a device's `lastSeenAt` is. Each change costs a write.
@@ -30,14 +35,26 @@ pub struct Caller {
     /// Goes into the log as `by`.
     pub name: String,
     pub scope: Scope,
+    pub confines: Confines,
     pub revoked: CancellationToken,
+    /// Set for a token that was lent to a session.
+    pub borrower: Option<Arc<Borrower>>,
     /// The origin of the other computer's app that it paired from.
     app: Option<String>,
 }
 
 impl Caller {
-    fn new(id: String, name: String, scope: Scope, app: Option<String>) -> Self {
-        Self { id, name, scope, revoked: CancellationToken::new(), app }
+    fn new(id: String, name: String, scope: Scope, app: Option<String>, confines: Confines) -> Self {
+        Self { id, name, scope, confines, revoked: CancellationToken::new(), borrower: None, app }
+    }
+
+    fn is_stored(&self) -> bool {
+        self.scope != Scope::Owner && self.borrower.is_none()
+    }
+
+    /// Set if it reaches only the sessions that it started.
+    pub fn holder(&self) -> Option<&str> {
+        matches!(self.scope, Scope::Widget | Scope::Mcp).then_some(&self.id)
     }
 }
 
@@ -61,10 +78,18 @@ impl Access {
         let known = store.read(|db| devices::list(db, "")).await?;
         let access = Self { store, callers: Mutex::default(), offers: Mutex::default() };
         for (hash, device) in known {
-            access.admit(hash, Caller::new(device.id, device.name, device.scope, device.app), device.last_seen_at);
+            access.admit(
+                hash,
+                Caller::new(device.id, device.name, device.scope, device.app, device.confines),
+                device.last_seen_at,
+            );
         }
         let owner = new_token();
-        access.admit(hash(&owner), Caller::new(String::new(), "terminal".into(), Scope::Owner, None), Timestamp::now());
+        access.admit(
+            hash(&owner),
+            Caller::new(String::new(), "terminal".into(), Scope::Owner, None, Confines::default()),
+            Timestamp::now(),
+        );
         Ok((access, owner))
     }
 
@@ -72,7 +97,7 @@ impl Access {
         let mut callers = self.callers.lock();
         let (caller, seen) = callers.get_mut(&hash(token))?;
         let now = Timestamp::now();
-        if caller.scope != Scope::Owner && now.duration_since(*seen) > SEEN_WITHIN {
+        if caller.is_stored() && now.duration_since(*seen) > SEEN_WITHIN {
             *seen = now;
             let (store, id) = (self.store.clone(), caller.id.clone());
             tokio::spawn(async move { store.write(Outlast::Kill, move |batch| devices::mark_seen(batch, &id)).await });
@@ -100,20 +125,28 @@ impl Access {
                  Run `longleash pair` for a new one.",
             ));
         }
-        self.grant(&name, Scope::Device, app).await
+        self.grant(&name, Scope::Device, app, Confines::default()).await
     }
 
-    pub async fn grant(&self, name: &str, scope: Scope, app: Option<String>) -> Result<Grant, Refusal> {
+    pub async fn grant(
+        &self,
+        name: &str,
+        scope: Scope,
+        app: Option<String>,
+        confines: Confines,
+    ) -> Result<Grant, Refusal> {
         let (name, token, id) = (device_name(name)?, new_token(), random::id());
         let hash = hash(&token);
-        let row = (id.clone(), name.clone(), app.clone());
-        self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2)).await?;
-        self.admit(hash, Caller::new(id.clone(), name, scope, app), Timestamp::now());
+        let row = (id.clone(), name.clone(), app.clone(), confines.clone());
+        self.store
+            .write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2, row.3))
+            .await?;
+        self.admit(hash, Caller::new(id.clone(), name, scope, app, confines), Timestamp::now());
         Ok(Grant { token, device_id: id })
     }
 
     pub async fn revoke(&self, id: &str) -> Result<(), Refusal> {
-        let is_it = |caller: &Caller| caller.id == id && caller.scope != Scope::Owner;
+        let is_it = |caller: &Caller| caller.id == id && caller.is_stored();
         // The token dies first: a client that hangs up during the write must not leave it alive.
         let found = self.callers.lock().extract_if(|_, (caller, _)| is_it(caller)).next();
         let Some((hash, (caller, seen))) = found else {
@@ -140,11 +173,9 @@ fn hash(secret: &str) -> TokenHash {
     Sha256::digest(secret).into()
 }
 
-fn device_name(name: &str) -> Result<String, Refusal> {
+pub fn device_name(name: &str) -> Result<String, Refusal> {
     let name = name.trim();
-    if name.is_empty() || name.chars().count() > NAME_CHARS || name.contains(char::is_control) {
-        return Err(Code::Invalid.because(format!("A device's name is one line of 1 to {NAME_CHARS} characters.")));
-    }
+    check_name("A device's name", name)?;
     // In the audit, a device must not pass for the policy.
     let is_taken = [by::POLICY, by::AGENT, by::DAEMON, "terminal", "config.toml"].contains(&name);
     Ok(if is_taken { format!("{name} (device)") } else { name.to_owned() })

@@ -38,8 +38,7 @@ impl Offers {
         let (long, short, expires_at) = (random::chars(LONG_CHARS), random::chars(SHORT_CHARS), now + LIFE);
         self.0.drain(..self.0.len().saturating_sub(MOST - 1));
         self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, app, expires_at });
-        let (left, right) = short.split_at(SHORT_CHARS / 2);
-        Codes { long, short: format!("{left}-{right}").to_uppercase(), expires_at }
+        Codes { long, short: as_shown(&short), expires_at }
     }
 
     pub fn is_open_to(&self, origin: &str, now: Timestamp) -> bool {
@@ -58,8 +57,13 @@ impl Offers {
     }
 }
 
+pub(super) fn as_shown(code: &str) -> String {
+    let (left, right) = code.split_at(code.len() / 2);
+    format!("{left}-{right}").to_uppercase()
+}
+
 /// Forgives case, spaces, dashes, and the letters that look like digits.
-fn as_made(typed: &str) -> String {
+pub(super) fn as_made(typed: &str) -> String {
     let digit = |c| match c {
         'o' => '0',
         'i' | 'l' => '1',

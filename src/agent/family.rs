@@ -4,8 +4,10 @@
 //! its parent, by its group, or by a mark in the environment that it inherited.
 
 use std::collections::HashSet;
+use std::process::Command;
 use std::time::Duration;
 
+use tokio::process::Child;
 use tokio::time::{Instant, sleep};
 
 use crate::platform::{self, Identity, Process, Signal};
@@ -34,6 +36,23 @@ pub struct Survey {
 }
 
 impl Family {
+    /// Starts its first process. `run` is the mark in the command's environment.
+    pub async fn found(command: Command, store: Option<&Store>, run: &str) -> anyhow::Result<(Child, Self)> {
+        // Before it starts: at no moment may a killed daemon leave a process that the next can't find.
+        store::processes::remember(store, run, None).await?;
+        let child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                let _ = store::processes::forget(store, run).await;
+                return Err(error.into());
+            }
+        };
+        // Its number finds one that clears its environment.
+        let (group, leader) = (child.id(), child.id().and_then(platform::identify));
+        let _ = store::processes::remember(store, run, leader).await;
+        Ok((child, Self::new(run.into(), leader, group)))
+    }
+
     pub fn new(run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
         Self { run, group, known: leader.into_iter().collect(), founders: Vec::new() }
     }

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse, ListSessionsResponse};
+use agent_client_protocol_schema::v1::{InitializeResponse, ListSessionsResponse};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::driver::{Driver, End, option_failed};
+use super::driver::{Driver, End};
+use super::messages::option_failed;
 use super::options::{MODE, Options};
 use super::wire::AUTH_REQUIRED;
 use super::{Errand, Report};
-use crate::event::{NoticeCode, Opened, RunInfo};
+use crate::event::{Abilities, NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";
@@ -44,17 +45,20 @@ impl Waking {
 
 impl Driver<'_> {
     pub(super) async fn open(&mut self, waking: &mut Waking) -> Result<RunInfo, End> {
-        let capabilities = self.initialize().await?;
+        self.initialize().await?;
         if self.spec.errand != Errand::Converse {
-            self.run_errand(&capabilities).await?;
+            self.run_errand().await?;
             return Err(End::Stopped);
         }
-        let opened = match self.wake(&capabilities, waking).await? {
+        let (servers, skipped) = self.spec.servers.taken_by(Abilities::of(&self.can), &self.spec.launcher.own_program);
+        skipped.into_iter().for_each(|notice| self.link.report(Report::Notice(notice)));
+        let place = json!({"cwd": self.spec.cwd, "mcpServers": servers});
+        let opened = match self.wake(place.clone(), waking).await? {
             Some(opened) => opened,
             None if self.spec.memory.adopting => {
                 return Err(End::Refused(format!("it can't continue that session: {}", waking.causes())));
             }
-            None => self.open_new(waking).await?,
+            None => self.open_new(&place, waking).await?,
         };
         let chosen = self.choose_again().await;
         // After a failure too, so that the user can pick a mode that exists.
@@ -65,16 +69,22 @@ impl Driver<'_> {
 
     pub(super) fn run_info(&self, opened: Opened) -> RunInfo {
         let (agent, agent_session) = (self.spec.agent.clone(), self.session.clone());
-        RunInfo { agent, agent_session, protocol_version: PROTOCOL_VERSION, opened }
+        RunInfo {
+            agent,
+            agent_session,
+            protocol_version: PROTOCOL_VERSION,
+            opened,
+            abilities: Abilities::of(&self.can),
+        }
     }
 
-    async fn run_errand(&mut self, can: &AgentCapabilities) -> Result<(), End> {
+    async fn run_errand(&mut self) -> Result<(), End> {
         match &self.spec.errand {
             Errand::Converse | Errand::Greet => {}
             Errand::Authenticate(id) => {
                 drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(End::Refused)?)
             }
-            Errand::ListSessions if can.session_capabilities.list.is_none() => {}
+            Errand::ListSessions if self.can.session_capabilities.list.is_none() => {}
             Errand::ListSessions => {
                 let (mut sessions, mut params) = (Vec::new(), json!({}));
                 while sessions.len() < LISTED {
@@ -94,7 +104,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn initialize(&mut self) -> Result<AgentCapabilities, End> {
+    async fn initialize(&mut self) -> Result<(), End> {
         let mut offered = match self.spec.errand {
             Errand::Greet => json!({"auth": {"terminal": true}}),
             _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
@@ -115,18 +125,17 @@ impl Driver<'_> {
                 return Err(End::Refused(format!("it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}")));
             }
         }
-        let capabilities = InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
-        self.accepts = capabilities.prompt_capabilities.clone();
-        Ok(capabilities)
+        self.can = InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
+        Ok(())
     }
 
     /// Reopens the last run's conversation, by the first advertised way that works.
-    async fn wake(&mut self, can: &AgentCapabilities, waking: &mut Waking) -> Result<Option<Opened>, End> {
+    async fn wake(&mut self, mut params: Value, waking: &mut Waking) -> Result<Option<Opened>, End> {
         let Some(session) = &self.spec.memory.agent_session else { return Ok(None) };
-        let params = json!({"sessionId": session, "cwd": self.spec.cwd, "mcpServers": []});
+        params["sessionId"] = json!(session);
         let mut ways = [
-            (RESUME, Opened::Resume, can.session_capabilities.resume.is_some()),
-            (LOAD, Opened::Load, can.load_session),
+            (RESUME, Opened::Resume, self.can.session_capabilities.resume.is_some()),
+            (LOAD, Opened::Load, self.can.load_session),
         ];
         if self.spec.memory.adopting {
             // Only a load brings the history.
@@ -170,9 +179,8 @@ impl Driver<'_> {
         }
     }
 
-    async fn open_new(&mut self, waking: &Waking) -> Result<Opened, End> {
-        let params = json!({"cwd": self.spec.cwd, "mcpServers": []});
-        let answer = self.call("session/new", &params).await?.map_err(End::Refused)?;
+    async fn open_new(&mut self, place: &Value, waking: &Waking) -> Result<Opened, End> {
+        let answer = self.call("session/new", place).await?.map_err(End::Refused)?;
         let session = answer["sessionId"].as_str();
         self.session =
             session.ok_or_else(|| End::Refused("it answered `session/new` with no `sessionId`".into()))?.into();

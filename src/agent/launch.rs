@@ -7,19 +7,22 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
 use super::mask::{Mask, looks_like_a_key, names_a_key};
-use super::{Fault, program};
-use crate::config::{AgentSettings, EnvValue, Home, Protocol, Secrets};
+use super::program;
+use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
+use crate::refusal::Fault;
 use crate::store::Store;
 use crate::text::shell_line;
 
+/// Names an agent's session to what it starts, so that the bridge knows who delegates.
+pub const SESSION_MARK: &str = "LONGLEASH_SESSION";
 /// What agents set for the commands that they run. One that finds its own refuses to start, or acts as if confined.
-const NESTING_MARKS: [&str; 14] = [
+const NESTING_MARKS: [&str; 15] = [
+    SESSION_MARK,
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ID",
@@ -35,15 +38,13 @@ const NESTING_MARKS: [&str; 14] = [
     "OPENCODE_PID",
     "QWEN_CODE",
 ];
-/// A locked keychain asks on a screen that nobody may be looking at.
-const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Launcher {
     /// This binary, which is also the demo agent and the bridge to Claude Code.
     pub own_program: PathBuf,
     /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
     pub store: Option<Store>,
-    secrets: Secrets,
+    pub secrets: Secrets,
     path: OnceCell<OsString>,
 }
 
@@ -79,7 +80,7 @@ impl Launcher {
     }
 
     pub async fn has_program(&self, name: &str) -> bool {
-        program::on_path(name, self.path().await).is_some()
+        platform::on_path(name, self.path().await).is_some()
     }
 
     /// The settings that serve while the agent's own program is missing, if their program is there.
@@ -96,13 +97,8 @@ impl Launcher {
         env.extend([("PATH".into(), self.path().await.into()), ("PWD".into(), cwd.into())]);
         let (mut mask, mut missing) = (Mask::default(), Vec::new());
         for (name, value) in &settings.env {
-            match self.value(name, value).await {
-                Ok(text) => {
-                    if let EnvValue::Secret { .. } = value {
-                        mask.add(&text);
-                    }
-                    env.insert(name.into(), text.into());
-                }
+            match self.secrets.reveal(name, value, &mut mask).await {
+                Ok(text) => _ = env.insert(name.into(), text.into()),
                 Err(fault) => missing.push(fault),
             }
         }
@@ -112,31 +108,13 @@ impl Launcher {
             settings.args.iter().flat_map(|arg| arg.split('=')).chain(env.values().filter_map(|it| it.to_str()));
         words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
 
-        let program = program::find(agent, &settings.command, &env[OsStr::new("PATH")], Path::new(cwd));
-        Launch { settings, has_fallen_back, program, cwd: folder(cwd), env, missing, mask: Arc::new(mask) }
-    }
-
-    /// `name` is the setting's, for a fault.
-    pub async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
-        match value {
-            EnvValue::Text(text) => Ok(text.clone()),
-            EnvValue::Variable { env } => env::var(env).map_err(|_| {
-                let fix = format!("Set it where the daemon starts, or store it with `longleash secret set {env}` and write `{name} = {{ secret = \"{env}\" }}`.");
-                Fault::new(format!("{name} needs the variable {env}, which the daemon doesn't have"), fix)
-            }),
-            EnvValue::Secret { secret } => {
-                let (secrets, wanted) = (self.secrets.clone(), secret.clone());
-                let lookup = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
-                let cause = match lookup.await {
-                    Ok(Ok(Ok(Some(text)))) => return Ok(text),
-                    Ok(Ok(Ok(None))) => "is not set".into(),
-                    Ok(Ok(Err(error))) => format!("can't be read: {error:#}"),
-                    _ => "can't be read: the keychain waits to be unlocked".into(),
-                };
-                let fix = format!("Run `{}`.", shell_line(["longleash", "secret", "set", secret]));
-                Err(Fault::new(format!("{name} needs the secret \"{secret}\", which {cause}"), fix))
-            }
-        }
+        let program = program::find_program(
+            &format!("agents.{agent}"),
+            &settings.command,
+            &env[OsStr::new("PATH")],
+            Path::new(cwd),
+        );
+        Launch { settings, has_fallen_back, program, cwd: usable_folder(cwd), env, missing, mask: Arc::new(mask) }
     }
 }
 
@@ -164,7 +142,7 @@ impl Launch {
     }
 }
 
-fn folder(cwd: &str) -> Result<PathBuf, Fault> {
+pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {
     let cause = match std::fs::read_dir(cwd) {
         Ok(_) if Path::new(cwd).is_absolute() => return Ok(cwd.into()),
         Ok(_) => "is not an absolute path".into(),

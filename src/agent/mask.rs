@@ -9,11 +9,13 @@ const PIECE: usize = 12;
 /// A shorter value would be found all over.
 const SHORTEST: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mask {
     /// As they are, and as JSON spells them.
     values: Vec<String>,
     pieces: HashSet<Vec<u8>>,
+    /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
+    doubtful: Vec<String>,
 }
 
 impl Mask {
@@ -25,8 +27,13 @@ impl Mask {
         }
     }
 
+    pub fn add_doubtful(&mut self, value: &str) {
+        self.doubtful.extend((value.len() >= 2 * SHORTEST).then(|| value.to_owned()));
+    }
+
     pub fn text(&self, text: &str) -> String {
-        let text = self.values.iter().fold(text.to_owned(), |text, value| text.replace(value, MASKED));
+        let text =
+            self.values.iter().chain(&self.doubtful).fold(text.to_owned(), |text, value| text.replace(value, MASKED));
         let (mut shown, mut hidden_until) = (String::new(), 0);
         for (at, c) in text.char_indices() {
             if text.as_bytes().get(at..at + PIECE).is_some_and(|piece| self.pieces.contains(piece)) {
@@ -36,6 +43,14 @@ impl Mask {
             shown.extend((at >= hidden_until).then_some(c));
         }
         shown
+    }
+
+    /// None if it holds no secret.
+    pub fn value(&self, value: &serde_json::Value) -> Option<serde_json::Value> {
+        match self.json(&(!self.values.is_empty()).then(|| value.to_string())?) {
+            Cow::Owned(masked) => serde_json::from_str(&masked).ok(),
+            Cow::Borrowed(_) => None,
+        }
     }
 
     /// Whole values only, and only those too long to be a part of the JSON around them.

@@ -1,19 +1,25 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
+mod commands;
 mod driver;
 mod early;
 mod family;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod handshake;
 mod launch;
 mod link;
 mod mask;
+mod messages;
 mod options;
 pub mod peer;
 mod process;
 mod program;
 mod run;
+mod servers;
 mod tools;
 mod trace;
+mod values;
 pub mod wire;
 
 use std::sync::Arc;
@@ -21,11 +27,13 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
 pub use family::{Family, MARK, Survey, end_orphans};
-pub use launch::{Launch, Launcher};
-pub use mask::{looks_like_a_key, names_a_key};
-pub use program::on_path;
+pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
+pub use mask::{Mask, looks_like_a_key, names_a_key};
+pub use process::{Started, Stderr, start};
+pub use program::find_program;
 pub use run::Run;
 use serde_json::Value;
+pub use servers::{Route, Servers};
 pub use trace::{Source, Trace, TraceLine};
 
 use crate::attachments::Attachments;
@@ -40,11 +48,16 @@ pub struct Spec {
     pub cwd: String,
     /// To answer `initialize` and open its session.
     pub patience: Duration,
+    /// What it may write from one prompt to the next.
+    pub output_bytes: u64,
     pub launcher: Arc<Launcher>,
     pub errand: Errand,
     pub memory: Memory,
     pub trace: Trace,
     pub attachments: Attachments,
+    pub servers: Servers,
+    /// Our id for the session that it works in.
+    pub session: Option<String>,
 }
 
 /// What a run is for. All but a conversation end by themselves.
@@ -56,25 +69,6 @@ pub enum Errand {
     /// By the method with this id.
     Authenticate(String),
     ListSessions,
-}
-
-/// Something that keeps an agent from working, and what to do about it.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub detail: String,
-    pub fix: String,
-}
-
-impl Fault {
-    pub fn new(detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { detail: detail.into(), fix: fix.into() }
-    }
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}. {}", self.detail, self.fix)
-    }
 }
 
 /// What a session carries from one run to the next.

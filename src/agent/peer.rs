@@ -10,7 +10,6 @@ use tokio::task::JoinHandle;
 use super::trace::{Source, Trace};
 use super::wire::{self, Incoming};
 use crate::limits::LINE_BYTES;
-use crate::text::inert_json;
 
 /// Messages that the other end has yet to read.
 const UNREAD: usize = 1024;
@@ -22,6 +21,8 @@ pub struct Peer {
     received: VecDeque<Incoming>,
     output: Option<mpsc::Sender<String>>,
     writing: JoinHandle<std::io::Result<()>>,
+    /// Since it was last set to zero.
+    pub bytes_read: u64,
     last_id: u64,
     trace: Option<Trace>,
 }
@@ -47,6 +48,7 @@ impl Peer {
             received: VecDeque::new(),
             output: Some(lines),
             writing,
+            bytes_read: 0,
             last_id: 0,
             trace: None,
         }
@@ -100,34 +102,41 @@ impl Peer {
         }
         let length = bytes.len();
         self.input.consume(length);
+        self.bytes_read += length as u64;
         true
     }
 
     /// Gives the id that the response will carry.
     pub fn request(&mut self, method: &str, params: &Value) -> Value {
         self.last_id += 1;
-        self.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        let message = wire::request(self.last_id, method, params);
+        match params["mcpServers"].as_array().map(Vec::as_slice) {
+            // Any other part of a server may be a secret.
+            Some(servers @ [_, ..]) => {
+                let mut shown = message.clone();
+                shown["params"]["mcpServers"] = servers.iter().map(|server| server["name"].clone()).collect();
+                self.send_off_record(&message, &shown);
+            }
+            _ => self.send(&message),
+        }
         self.last_id.into()
     }
 
     pub fn notify(&mut self, method: &str, params: &Value) {
-        self.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+        self.send(&wire::notification(method, params));
     }
 
     pub fn reply(&mut self, id: &Value, result: &Value) {
-        self.send(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
+        self.send(&wire::reply(id, result));
     }
 
     /// For what a person typed into a form, which the trace leaves out.
     pub fn reply_off_record(&mut self, id: &Value, result: &Value) {
-        let trace = self.trace.take();
-        self.reply(id, result);
-        let shown = json!({"jsonrpc": "2.0", "id": id, "result": {"action": result["action"]}});
-        self.trace = trace.inspect(|trace| trace.record(Source::Longleash, shown.to_string().as_bytes()));
+        self.send_off_record(&wire::reply(id, result), &wire::reply(id, &json!({"action": result["action"]})));
     }
 
     pub fn refuse(&mut self, id: &Value, code: i64, message: &str) {
-        self.send(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}));
+        self.send(&wire::refusal(id, code, message));
     }
 
     /// Closes our end once all that was sent is written.
@@ -146,8 +155,19 @@ impl Peer {
         self.output.is_some()
     }
 
+    /// For other tasks to write through, each line a whole message. They wait for room, where we would hang up.
+    pub fn output(&self) -> Option<mpsc::Sender<String>> {
+        self.output.clone()
+    }
+
+    fn send_off_record(&mut self, message: &Value, shown: &Value) {
+        let trace = self.trace.take();
+        self.send(message);
+        self.trace = trace.inspect(|trace| trace.record(Source::Longleash, shown.to_string().as_bytes()));
+    }
+
     fn send(&mut self, message: &Value) {
-        let line = inert_json(message.to_string()) + "\n";
+        let line = wire::encode(message);
         self.trace.iter().for_each(|trace| trace.record(Source::Longleash, line.as_bytes()));
         self.output.take_if(|output| output.try_send(line).is_err());
     }

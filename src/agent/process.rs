@@ -1,20 +1,20 @@
-//! Starting an agent's program, and keeping the end of its stderr.
+//! Starting the program of an agent or an MCP server, and keeping the end of its stderr.
 
 use std::collections::VecDeque;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 
 use super::family::Family;
 use super::peer::Peer;
 use super::{Launch, Source, Spec, Trace};
 use crate::platform;
-use crate::store::processes;
+use crate::store::Store;
 use crate::text::uncoloured;
 
 const STDERR_BYTES: usize = 2000;
@@ -26,35 +26,34 @@ pub struct Process {
     pub family: Family,
 }
 
+/// A program that speaks on stdio.
+pub struct Started {
+    pub child: Child,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: Stderr,
+    pub family: Family,
+}
+
 /// An error says why the program didn't start, and what to do.
 pub async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
-    let store = spec.launcher.store.as_ref();
-    let mut command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
+    let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
+    let trace = spec.trace.masked(launch.mask.clone());
+    let started = start(command, spec.launcher.store.as_ref(), run, trace.clone()).await;
+    let Started { child, stdin, stdout, stderr, family } =
+        started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
+    Ok((child, Process { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
+}
+
+/// `run` is the mark in the command's environment.
+pub async fn start(mut command: Command, store: Option<&Store>, run: &str, trace: Trace) -> anyhow::Result<Started> {
     platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-
-    // Before it starts: at no moment may a killed daemon leave an agent that the next can't find.
-    processes::remember(store, run, None).await.map_err(|error| error.to_string())?;
-    let mut child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
-        Ok(child) => child,
-        Err(error) => {
-            let _ = processes::forget(store, run).await;
-            return Err(format!("`{}` didn't start: {error}.", launch.settings.command));
-        }
-    };
-    // Its number finds an agent that clears its environment.
-    let leader = child.id().and_then(platform::identify);
-    let _ = processes::remember(store, run, leader).await;
-
+    let (mut child, family) = Family::found(command, store, run).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three were piped");
     };
-    let family = Family::new(run.into(), leader, child.id());
-    let trace = spec.trace.masked(launch.mask.clone());
-    Ok((
-        child,
-        Process { peer: Peer::new(stdout, stdin).traced(trace.clone()), stderr: Stderr::follow(stderr, trace), family },
-    ))
+    Ok(Started { child, stdin, stdout, stderr: Stderr::follow(stderr, trace), family })
 }
 
 pub struct Stderr {
@@ -93,7 +92,7 @@ impl Stderr {
     }
 
     /// The quote, once the last words of an agent that has ended are in.
-    pub async fn last_quote(mut self) -> String {
+    pub async fn last_quote(&mut self) -> String {
         let _ = tokio::time::timeout(Duration::from_secs(1), &mut self.reading).await;
         self.reading.abort();
         self.quote()

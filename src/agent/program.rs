@@ -4,25 +4,17 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Fault;
-use crate::platform::is_executable;
+use crate::paths::at_home;
+use crate::platform::{candidates, is_executable, on_path};
+use crate::refusal::Fault;
 use crate::text::shell_line;
 
-/// The first executable of that name. A relative entry of `path` would find a project's file, so it counts for nothing.
-pub fn on_path(name: &str, path: &OsStr) -> Option<PathBuf> {
-    candidates(name, path).find(|file| is_executable(file))
-}
-
-fn candidates<'a>(name: &'a str, path: &'a OsStr) -> impl Iterator<Item = PathBuf> + 'a {
-    std::env::split_paths(path).filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name))
-}
-
-pub fn find(agent: &str, command: &str, path: &OsStr, cwd: &Path) -> Result<PathBuf, Fault> {
-    let setting = format!("`command` under [agents.{agent}] in config.toml");
-    let file = match (command.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => Some(home.join(rest)),
-        _ if command.contains('/') => Some(cwd.join(command)),
-        _ => on_path(command, path).or_else(|| candidates(command, path).find(|file| file.is_file())),
+/// `table` is where the settings name it.
+pub fn find_program(table: &str, command: &str, path: &OsStr, cwd: &Path) -> Result<PathBuf, Fault> {
+    let setting = format!("`command` under [{table}] in config.toml");
+    let file = match command.contains('/') {
+        true => Some(cwd.join(at_home(command))),
+        false => on_path(command, path).or_else(|| candidates(command, path).find(|file| file.is_file())),
     };
     let Some(file) = file.filter(|file| file.exists()) else {
         return Err(if command.contains(" -") || command.contains(' ') && !command.contains('/') {

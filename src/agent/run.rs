@@ -12,9 +12,11 @@ use super::driver::{Driver, End};
 use super::family::MARK;
 use super::handshake::Waking;
 use super::link::Link;
+use super::messages::signed_out;
 use super::tools::Tools;
-use super::{Command, Report, Spec, process};
+use super::{Command, Report, SESSION_MARK, Spec, process};
 use crate::event::{Notice, NoticeCode};
+use crate::limits::MIB;
 use crate::store::Store;
 
 /// For an agent to end by itself once its stdin is closed.
@@ -88,6 +90,8 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
             (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::random::id());
         // The commands that we run for it carry the mark too.
         launch.env.insert(MARK.into(), run.clone().into());
+        launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
+        spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
         link.mask = launch.mask.clone();
         let (mut child, process) = match process::spawn(spec, &launch, &run).await {
             Ok(spawned) => spawned,
@@ -106,7 +110,14 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
         let what_happened = match (&end, status) {
             (End::Stopped, _) => return None,
             (End::Refused(cause), _) => return Some(cant_start(format!("{cause}.{stderr}"))),
-            (End::SignedOut(error), _) => return Some(super::driver::signed_out(spec, error, &stderr)),
+            (End::SignedOut(error), _) => return Some(signed_out(spec, error, &stderr)),
+            (End::Flooded, _) => {
+                return Some(NoticeCode::LimitReached.saying(format!(
+                    "Agent \"{}\" wrote more than {} MiB in one turn, and was ended. `output_mib` under [limits] allows more.",
+                    spec.agent,
+                    spec.output_bytes / MIB as u64
+                )));
+            }
             (End::Silent, _) => format!("was silent for {} s", spec.patience.as_secs()),
             (End::Gone | End::Deaf, Some(status)) if end == End::Gone || !status.success() => {
                 format!("ended ({status})")

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use serde_json::{Deserializer, Value};
+use serde_json::{Deserializer, Value, json};
 
-use crate::text::{clip, mend_surrogates, uncoloured};
+use crate::text::{clip, inert_json, mend_surrogates, uncoloured};
 
 /// Our own notification, `{sessionId}`: the conversation goes on under another id.
 pub const SESSION_CHANGED: &str = "_longleash/session_changed";
@@ -17,6 +17,27 @@ pub const NOT_FOUND: i64 = -32002;
 pub const INTERNAL_ERROR: i64 = -32603;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
+pub const PARSE_ERROR: i64 = -32700;
+
+pub fn request(id: u64, method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+pub fn notification(method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
+
+pub fn reply(id: &Value, result: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+pub fn refusal(id: &Value, code: i64, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+pub fn encode(message: &Value) -> String {
+    inert_json(message.to_string()) + "\n"
+}
 
 #[derive(Debug)]
 pub enum Incoming {
@@ -49,6 +70,10 @@ pub struct RpcError(Value);
 impl RpcError {
     pub fn code(&self) -> Option<i64> {
         self.0["code"].as_i64()
+    }
+
+    pub fn well_formed(&self) -> Option<&Value> {
+        (i32::try_from(self.code()?).is_ok() && self.0["message"].is_string()).then_some(&self.0)
     }
 }
 
@@ -83,7 +108,7 @@ impl Envelope<'_> {
             (Some(method), Some(id)) => Incoming::Request { id, method, params: params() },
             (Some(method), None) => Incoming::Notification { method, params: params() },
             (None, Some(id)) => {
-                let result = self.result.unwrap_or_else(|| serde_json::json!({}));
+                let result = self.result.unwrap_or_else(|| json!({}));
                 Incoming::Response(Response { id, outcome: self.error.map(RpcError).map_or(Ok(result), Err) })
             }
             (None, None) => return None,
@@ -93,7 +118,8 @@ impl Envelope<'_> {
 
 /// Finds every message in a line, and the noise around them.
 pub fn decode(line: &[u8], found: &mut impl Extend<Incoming>) {
-    let line = String::from_utf8_lossy(line);
+    // The strict check is several times as fast.
+    let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
     let line = mend_surrogates(&line);
     let (mut noise_from, mut search_from) = (0, 0);
     // A line of unclosed braces would otherwise be parsed again from each of them.

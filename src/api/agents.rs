@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, State};
-use crate::agent::{Errand, Report, Run, Spec, on_path};
-use crate::config::{self, AgentId, AgentSettings, at_home};
+use super::{Answer, App, State};
+use crate::agent::{Errand, Report, Run, Spec};
+use crate::config::{self, AgentId, AgentSettings};
 use crate::doctor::{self, Diagnosis, Patient};
+use crate::paths::at_home;
+use crate::platform::on_path;
 use crate::refusal::Code;
 use crate::session::agents::default_folder;
 use crate::store::sessions;
@@ -96,13 +98,13 @@ pub struct Examination {
 )]
 pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
     let _turn = app.errands.acquire().await;
-    doctor::examine(&app.sessions.agents, Patient::Agent(id), asked.cwd).await.map(Json)
+    doctor::examine(&app.gateway.means, Patient::Agent(id), asked.cwd).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
 pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
     let _turn = app.errands.acquire().await;
-    doctor::examine(&app.sessions.agents, Patient::Command(asked.command), asked.cwd).await.map(Json)
+    doctor::examine(&app.gateway.means, Patient::Command(asked.command), asked.cwd).await.map(Json)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -130,9 +132,7 @@ pub struct OwnSessionList {
     responses((status = 200, body = OwnSessionList))
 )]
 pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionList>> {
-    let _turn = app.errands.acquire().await;
-    let spec = Spec { errand: Errand::ListSessions, ..app.sessions.agents.spec(&agent, &default_folder()).await? };
-    let reports = Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))?;
+    let reports = run_errand(&app, &agent, Errand::ListSessions).await?;
     let listed = reports.into_iter().find_map(|report| if let Report::Listed(all) = report { Some(all) } else { None });
     let Some(listed) = listed else {
         let hint = app.sessions.agents.list().await.into_iter().find(|it| it.id == agent).and_then(|it| it.hint);
@@ -153,4 +153,10 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
         listed.into_iter().map(own).collect()
     });
     Ok(Json(OwnSessionList { sessions: known.await? }))
+}
+
+pub(super) async fn run_errand(app: &App, agent: &str, errand: Errand) -> Answer<Vec<Report>> {
+    let _turn = app.errands.acquire().await;
+    let spec = Spec { errand, ..app.sessions.agents.spec(agent, &default_folder()).await? };
+    Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))
 }

@@ -16,14 +16,22 @@ struct Files;
 /// Changes with any file of the app, as the page names the others by their hashes.
 pub static BUILD: LazyLock<String> = LazyLock::new(|| {
     let hash = Files::get("index.html").map(|page| page.metadata.sha256_hash()).unwrap_or_default();
-    format!("{}+{}", crate::VERSION, hash[..6].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("{}+{}", crate::VERSION, data_encoding::HEXLOWER.encode(&hash[..6]))
 });
 
+/// The scripts that a dev page runs, which hold nothing private.
+pub fn is_for_any_page(path: &str) -> bool {
+    path.starts_with("/widget/") && path.trim_end_matches(".map").ends_with(".js") && !path.contains("..")
+}
+
 pub async fn serve(uri: Uri, headers: HeaderMap) -> Answer<Response> {
-    let path = match uri.path().trim_start_matches('/') {
-        "" => "index.html",
-        path => path,
-    };
+    let shared = is_for_any_page(uri.path())
+        .then_some([("access-control-allow-origin", "*"), ("cross-origin-resource-policy", "cross-origin")]);
+    let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty());
+    Ok((shared, file(path.unwrap_or("index.html"), &headers)?).into_response())
+}
+
+pub fn file(path: &str, headers: &HeaderMap) -> Answer<Response> {
     let file =
         Files::get(path).ok_or_else(|| Code::NotFound.because("There is no such route. docs/api.md lists them."))?;
     let takes_gzip =

@@ -9,6 +9,7 @@ use super::extract::{Body, Id, Query};
 use super::{Answer, State};
 use crate::access::Caller;
 use crate::limits::MIB;
+use crate::policy::is_ordinary;
 use crate::refusal::Code;
 use crate::session::review::{Changes, Review};
 use crate::workspace::worktree::WorktreeState;
@@ -87,10 +88,28 @@ pub async fn undo(
     Body(new): Body<NewUndo, { 7 * MIB }>,
 ) -> Answer<Json<Undone>> {
     let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
+    let paths = match (caller.holder(), new.paths) {
+        (None, paths) => paths,
+        (Some(_), paths) => Some(undone_from_page(review.preview().await?, paths)?),
+    };
     // A client that hangs up must not leave it half done.
-    let undoing = tokio::spawn(async move { review.undo(new.paths, caller.name).await });
+    let undoing = tokio::spawn(async move { review.undo(paths, caller.name).await });
     let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
     Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
+}
+
+/// To put a manifest back is to edit it, which a click in a page must not do.
+fn undone_from_page(mut files: Vec<UndoFile>, paths: Option<Vec<String>>) -> Answer<Vec<String>> {
+    let paths =
+        paths.unwrap_or_else(|| files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect());
+    files.retain(|file| paths.contains(&file.path));
+    let other =
+        paths.iter().chain(files.iter().flat_map(|file| &file.old_path)).find(|path| !is_ordinary(path.as_ref()));
+    if let Some(path) = other {
+        let message = format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.");
+        return Err(Code::Forbidden.because(message));
+    }
+    Ok(paths)
 }
 
 #[utoipa::path(

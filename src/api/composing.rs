@@ -57,9 +57,9 @@ pub async fn attachment(app: State, Ids(session, id): Ids) -> Answer<impl IntoRe
     Ok(([(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")], bytes))
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct CommandList {
-    commands: Vec<SlashCommand>,
+    pub commands: Vec<SlashCommand>,
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}/commands", params(("id" = String, Path)), responses((status = 200, body = CommandList)))]

@@ -10,10 +10,11 @@ use utoipa::ToSchema;
 
 use super::extract::Body;
 use super::{Answer, App, Ending, State, assets};
+use crate::awake::AwakeState;
 use crate::config::TunnelKind;
 use crate::event::Status;
 use crate::refusal::Code;
-use crate::remote::{Address, TunnelState};
+use crate::remote::{Address, TunnelState, Wish};
 use crate::store::sessions::{self, Session};
 use crate::store::{self, log};
 use crate::{config, platform};
@@ -40,6 +41,10 @@ pub struct DaemonInfo {
     pub tunnel: Option<TunnelState>,
     #[schema(required)]
     pub config_error: Option<String>,
+    /// Set once the database is found damaged.
+    #[schema(required)]
+    pub store_error: Option<String>,
+    pub awake: AwakeState,
     /// The sessions that a restart would cut.
     pub busy: Vec<Session>,
 }
@@ -56,6 +61,8 @@ pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
         addresses: app.remote.addresses(),
         tunnel: app.remote.tunnel.state(),
         config_error: app.config.error(),
+        store_error: app.store.damage(),
+        awake: app.awake.state(),
         busy: busy(&app).await?,
     }))
 }
@@ -66,8 +73,10 @@ pub async fn turn_on_lan(app: State) -> Answer<Json<DaemonInfo>> {
     if let Some(error) = app.config.error() {
         return Err(Code::Conflict.because(format!("Fix the settings first. {error}")));
     }
-    let turned_on =
-        app.remote.serve_lan().and_then(|()| config::set_server(app.config.path(), &[("lan", Some(true.into()))]));
+    let turned_on = app
+        .remote
+        .serve_lan()
+        .and_then(|()| config::set_keys(app.config.path(), "server", &[("lan", Some(true.into()))]));
     turned_on.map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
     info(app).await
 }
@@ -79,15 +88,21 @@ pub struct WayIn {
     pub public_url: Option<String>,
     /// Of a Cloudflare tunnel that is routed to `publicUrl`.
     pub tunnel_name: Option<String>,
+    /// The domain of a relay.
+    pub relay: Option<String>,
+    /// The name of the secret that holds its invitation.
+    pub invitation: Option<String>,
 }
 
 #[utoipa::path(post, path = "/v1/daemon/remote", request_body = WayIn, responses((status = 200, body = DaemonInfo)))]
 pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> Answer<Json<DaemonInfo>> {
-    let url =
-        way.public_url.map(|url| url.parse()).transpose().map_err(|problem: String| Code::Invalid.because(problem))?;
+    let invalid = |problem: String| Code::Invalid.because(problem);
+    let url = way.public_url.map(|url| url.parse()).transpose().map_err(invalid)?;
+    let relay = way.relay.map(|domain| domain.parse()).transpose().map_err(invalid)?;
+    let wish = Wish { kind: way.tunnel, name: way.tunnel_name, url, relay, invitation: way.invitation };
     let remote = app.remote.clone();
     // The caller may be on the very tunnel that this ends.
-    let set_up = tokio::spawn(async move { remote.set_up(way.tunnel, way.tunnel_name, url).await }).await;
+    let set_up = tokio::spawn(async move { remote.set_up(wish).await }).await;
     set_up.map_err(anyhow::Error::from).flatten().map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
     info(app).await
 }
@@ -112,7 +127,7 @@ pub async fn restart(app: State, Body(Restart { program, when_idle }): Body<Rest
             changes.changed().await.ok()?;
         }
         if app.config.error().is_some() {
-            crate::text::log("Not restarting: a new daemon couldn't start on these settings.");
+            crate::daemon_log::log("Not restarting: a new daemon couldn't start on these settings.");
             return None;
         }
         app.end.send(Ending::Restart(program)).await.ok()

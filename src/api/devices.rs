@@ -14,7 +14,8 @@ use crate::access::{Caller, Codes, Grant};
 use crate::config::PublicUrl;
 use crate::refusal::Code;
 use crate::remote::{Address, Reach};
-use crate::store::devices::{Device, Scope};
+use crate::session::agents::real_folder;
+use crate::store::devices::{Confines, Device, Scope};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -88,16 +89,39 @@ pub async fn pair(
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewToken {
-    pub scope: Scope,
+    /// `view`, `device`, `widget`, `mcp` or `mcp:NAME`.
+    pub scope: String,
     pub name: String,
+    #[serde(flatten)]
+    pub confines: Confines,
 }
 
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
 pub async fn create_token(app: State, Body(new): Body<NewToken>) -> Answer<(StatusCode, Json<Grant>)> {
-    if new.scope == Scope::Owner {
-        return Err(Code::Invalid.because("A token's scope is `view` or `device`."));
+    let (scope, server) = match new.scope.strip_prefix("mcp:") {
+        Some(server) => (Ok(Scope::Gateway), Some(server.to_owned())),
+        None => (serde_json::from_value(new.scope.into()), new.confines.server),
+    };
+    let scope = scope.ok().filter(|scope| *scope != Scope::Owner && (*scope == Scope::Gateway) == server.is_some());
+    let scope = scope
+        .ok_or_else(|| Code::Invalid.because("A token's scope is `view`, `device`, `widget`, `mcp` or `mcp:NAME`."))?;
+    let problem = match (scope, &new.confines.agent, &new.confines.cwd) {
+        (Scope::Widget, None, _) | (Scope::Widget, _, None) => Some("A widget token needs an agent and a folder."),
+        (Scope::Widget | Scope::Mcp, ..) | (_, None, None) => None,
+        _ => Some("Only a `widget` or `mcp` token is kept to an agent or a folder."),
+    };
+    if let Some(problem) = problem {
+        return Err(Code::Invalid.because(problem));
     }
-    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, new.scope, None).await?)))
+    if let Some(agent) = &new.confines.agent {
+        app.sessions.agents.offered(agent).await?;
+    }
+    if let Some(server) = &server {
+        app.gateway.settings(server).map_err(|unknown| Code::Invalid.because(unknown.message))?;
+    }
+    let cwd = new.confines.cwd.as_deref().map(real_folder).transpose()?;
+    let confines = Confines { agent: new.confines.agent, cwd, server };
+    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, scope, None, confines).await?)))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

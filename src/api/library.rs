@@ -9,8 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Query};
 use super::{Answer, State, sessions};
 use crate::event::Fact;
-use crate::limits::NAME_CHARS;
-use crate::refusal::Code;
+use crate::refusal::check_name;
 use crate::session::Request;
 use crate::store::retelling::{code, retell};
 use crate::store::search::{self, SearchPage};
@@ -29,12 +28,7 @@ pub struct SessionEdit {
 )]
 pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> Answer<Json<Session>> {
     let title = edit.title.map(|title| title.trim().to_owned());
-    if title
-        .as_ref()
-        .is_some_and(|title| !(1..=NAME_CHARS).contains(&title.chars().count()) || title.contains(char::is_control))
-    {
-        return Err(Code::Invalid.because(format!("A title is one line of 1 to {NAME_CHARS} characters.")));
-    }
+    title.iter().try_for_each(|title| check_name("A title", title))?;
     let facts = [title.map(|title| Fact::Renamed { title }), edit.archived.map(|archived| Fact::Archived { archived })];
     app.sessions.request(&id, Request::Label(facts.into_iter().flatten().collect())).await?;
     sessions::get(app, Id(id)).await
@@ -49,9 +43,7 @@ pub struct Wanted {
 
 #[utoipa::path(get, path = "/v1/search", params(Wanted), responses((status = 200, body = SearchPage)))]
 pub async fn search(app: State, Query(Wanted { q, before }): Query<Wanted>) -> Answer<Json<SearchPage>> {
-    if !(1..=NAME_CHARS).contains(&q.trim().chars().count()) {
-        return Err(Code::Invalid.because(format!("A search is 1 to {NAME_CHARS} characters.")));
-    }
+    check_name("A search", &q.trim().replace(char::is_whitespace, " "))?;
     Ok(Json(app.store.read(move |db| search::page(db, &q, before)).await?))
 }
 

@@ -41,6 +41,8 @@ pub async fn remove_rule(app: State, Id(id): Id, Extension(caller): Extension<Ca
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
     session: Option<String>,
+    /// Only the risky calls through the gateway.
+    risky: Option<bool>,
     before: Option<u64>,
     limit: Option<usize>,
 }
@@ -51,7 +53,11 @@ pub async fn audit_page(app: State, Query(query): Query<AuditQuery>) -> Answer<J
     if let Some(session) = &query.session {
         check_session(&app, session).await?;
     }
-    Ok(Json(app.store.read(move |db| audit::page(db, query.session.as_deref(), before, limit)).await?))
+    Ok(Json(
+        app.store
+            .read(move |db| audit::page(db, query.session.as_deref(), query.risky == Some(true), before, limit))
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -4,7 +4,7 @@ use agent_client_protocol_schema::v1::ContentBlock;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id, Ids};
@@ -12,17 +12,21 @@ use super::{Answer, State};
 use crate::access::Caller;
 use crate::attachments::Attachments;
 use crate::event::{Delivery, Prompt};
-use crate::limits::{MIB, NAME_CHARS, PROMPT_ATTACHMENTS, PROMPT_BYTES};
+use crate::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
+use crate::page::PageContext;
+use crate::policy::PermissionMode;
 use crate::random;
 use crate::refusal::Code;
+use crate::refusal::check_name;
 use crate::session::{QueueEdit, Request};
+use crate::text::{clip, unescaped};
 
 /// JSON may spell a byte with six.
-const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
+pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 // A misspelt `interrupt` must not quietly queue.
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewPrompt {
     pub text: Option<String>,
     /// ACP content blocks, in place of `text`.
@@ -33,6 +37,10 @@ pub struct NewPrompt {
     pub steer: Option<bool>,
     /// The ids of files that were uploaded to this session.
     pub attachments: Option<Vec<String>>,
+    /// What a dev page shows. The agent gets it as data.
+    #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
+    pub context: Option<Map<String, Value>>,
+    pub permission_mode: Option<PermissionMode>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -51,10 +59,9 @@ pub async fn prompt(
     Body(new): Body<NewPrompt, PROMPT_BODY_BYTES>,
 ) -> Answer<(StatusCode, Json<Accepted>)> {
     let may_repeat = new.id.is_some();
-    if new.attachments.is_some() {
-        app.sessions.place(&session)?;
-    }
-    let prompt = new.check(caller.name, &app.sessions.attachments(&session))?;
+    let has_more = new.attachments.is_some() || new.context.is_some();
+    let folder = if has_more { app.sessions.place(&session)?.cwd } else { String::new() };
+    let prompt = new.check(caller.name, &app.sessions.attachments(&session), &folder)?;
     let id = prompt.prompt_id.clone();
     match may_repeat {
         true => app.sessions.prompt_once(&session, prompt).await?,
@@ -64,7 +71,7 @@ pub async fn prompt(
 }
 
 impl NewPrompt {
-    fn check(self, by: String, uploaded: &Attachments) -> Answer<Prompt> {
+    pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> Answer<Prompt> {
         let invalid = |message: &str| Code::Invalid.because(message);
         let attached = self.attachments.unwrap_or_default();
         if attached.len() > PROMPT_ATTACHMENTS {
@@ -91,10 +98,10 @@ impl NewPrompt {
             (false, false) => Delivery::Queue,
         };
         let prompt_id = self.id.unwrap_or_else(random::id);
-        if !(1..=NAME_CHARS).contains(&prompt_id.chars().count()) {
-            return Err(invalid(&format!("A prompt's `id` has 1 to {NAME_CHARS} characters.")));
-        }
-        Ok(Prompt { prompt_id, text: text.into(), content: self.content.map(Into::into), attachments, delivery, by })
+        check_name("A prompt's `id`", &prompt_id)?;
+        let context = self.context.map(|context| PageContext::new(context, folder.as_ref())).transpose()?.flatten();
+        let (text, content, permission_mode) = (text.into(), self.content.map(Into::into), self.permission_mode);
+        Ok(Prompt { prompt_id, text, content, attachments, delivery, by, context, permission_mode })
     }
 }
 
@@ -103,6 +110,10 @@ fn text_of(blocks: &[Value]) -> Answer<String> {
     let shown = blocks.iter().enumerate().map(|(index, block)| match ContentBlock::deserialize(block) {
         Ok(ContentBlock::Text(block)) => Ok(block.text),
         Ok(ContentBlock::ResourceLink(link)) => Ok(format!("[{}]", link.name)),
+        Ok(ContentBlock::Resource(_)) => {
+            let uri = block["resource"]["uri"].as_str().unwrap_or_default();
+            Ok(format!("[{}]", clip(&unescaped(uri.rsplit('/').next().unwrap_or(uri)), 120)))
+        }
         Ok(_) => Ok(format!("[{}]", block["type"].as_str().unwrap_or_default())),
         Err(error) => Err(Code::Invalid.because(format!("`content[{index}]` is no ACP content block: {error}."))),
     });

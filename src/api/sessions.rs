@@ -10,8 +10,8 @@ use super::{Answer, App, State};
 use crate::access::Caller;
 use crate::agent::TraceLine;
 use crate::event::Seq;
-use crate::session::{Fate, Request, no_such_session};
-use crate::store::sessions::{self, Archive, Session, SessionList};
+use crate::session::{Fate, Opening, Request, no_such_session};
+use crate::store::sessions::{self, Session, SessionList, Which};
 use crate::text::shell_line;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -26,7 +26,9 @@ pub struct NewSession {
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
-    let id = app.sessions.create(new.agent, &new.cwd, new.adopt, new.worktree == Some(true)).await?;
+    let NewSession { agent, cwd, adopt, worktree } = new;
+    let id =
+        app.sessions.create(Opening { agent, cwd, adopt, apart: worktree == Some(true), ..Opening::default() }).await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
 
@@ -37,16 +39,16 @@ pub struct Backwards {
     pub(super) limit: Option<usize>,
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Shelf {
-    archived: Option<Archive>,
-}
-
-#[utoipa::path(get, path = "/v1/sessions", params(Backwards, Shelf), responses((status = 200, body = SessionList)))]
-pub async fn list(app: State, Query(page): Query<Backwards>, Query(shelf): Query<Shelf>) -> Answer<Json<SessionList>> {
+#[utoipa::path(get, path = "/v1/sessions", params(Backwards, Which), responses((status = 200, body = SessionList)))]
+pub async fn list(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Query(page): Query<Backwards>,
+    Query(which): Query<Which>,
+) -> Answer<Json<SessionList>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 50)?);
-    Ok(Json(app.store.read(move |db| sessions::list(db, before, limit, shelf.archived)).await?))
+    let which = Which { holder: caller.holder().map(Into::into), ..which };
+    Ok(Json(app.store.read(move |db| sessions::list(db, before, limit, &which)).await?))
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}", params(("id" = String, Path)), responses((status = 200, body = Session)))]

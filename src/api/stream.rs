@@ -18,9 +18,10 @@ use utoipa::IntoParams;
 
 use super::events::check_session;
 use super::extract::Query;
+use super::guard::check_holder;
 use super::{Answer, App, State};
 use crate::access::Caller;
-use crate::event::{Event, Seq};
+use crate::event::{Event, Fact, Seq};
 use crate::limits;
 use crate::refusal::Code;
 use crate::store::log::{self, Stored};
@@ -28,6 +29,7 @@ use crate::store::sessions;
 
 /// Proxies close a connection that is quiet for long.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub const SERVER_SENT: [(&str, &str); 2] = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
 /// A client sends nothing but `ping`.
 const CLIENT_FRAME_BYTES: usize = 1024;
 
@@ -56,17 +58,13 @@ pub async fn stream(
         return Err(Code::OtherStore.because("The daemon has another database now. Drop your cursor, and read again."));
     }
     if let Some(session) = &start.session {
+        check_holder(&app, &caller, session)?;
         check_session(&app, session).await?;
+    } else if caller.holder().is_some() {
+        return Err(Code::Forbidden.because("This token follows only its own sessions. Name one as `session`."));
     }
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
-    let cursor = Cursor {
-        changes: app.store.watch(start.session.clone()),
-        session: start.session,
-        after: resumed.or(start.after).unwrap_or(0),
-        is_behind: true,
-        caller,
-        app: app.0.clone(),
-    };
+    let cursor = Cursor::new(app.0.clone(), caller, start.session, resumed.or(start.after).unwrap_or(0));
     let response = match upgrade {
         Ok(upgrade) => upgrade
             .protocols(["longleash"])
@@ -79,7 +77,7 @@ pub async fn stream(
     Ok(([("longleash-store", app.store.id().to_owned())], response).into_response())
 }
 
-struct Cursor {
+pub struct Cursor {
     app: Arc<App>,
     caller: Caller,
     session: Option<String>,
@@ -89,8 +87,17 @@ struct Cursor {
 }
 
 impl Cursor {
+    pub fn new(app: Arc<App>, caller: Caller, session: Option<String>, after: Seq) -> Self {
+        Self { changes: app.store.watch(session.clone()), session, after, is_behind: true, caller, app }
+    }
+
+    /// The same as [`Self::next`], parsed.
+    pub async fn facts(&mut self) -> Option<Vec<Fact>> {
+        Some(self.next().await?.iter().filter_map(Stored::fact).collect())
+    }
+
     /// The next events, or none after a long quiet. `None` ends the stream. Nothing is lost if the wait is given up.
-    async fn next(&mut self) -> Option<Vec<Stored>> {
+    pub async fn next(&mut self) -> Option<Vec<Stored>> {
         let is_live = !self.is_behind;
         if is_live {
             tokio::select! {
@@ -126,7 +133,7 @@ fn server_sent(cursor: Cursor) -> Response {
         }
         Ok::<_, Infallible>(text)
     });
-    ([("content-type", "text/event-stream"), ("x-accel-buffering", "no")], Body::from_stream(pages)).into_response()
+    (SERVER_SENT, Body::from_stream(pages)).into_response()
 }
 
 async fn to_socket(mut cursor: Cursor, mut socket: WebSocket) -> Result<(), axum::Error> {

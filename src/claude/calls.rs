@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 use crate::limits::MIB;
 
+/// Of a larger file, a diff shows only the replacements.
+const FILE_BYTES: usize = 16 * MIB;
+
 pub fn announce(tool_use: &Value) -> Value {
     let mut call = describe(&tool_use["id"], tool_use["name"].as_str().unwrap_or_default(), &tool_use["input"]);
     (call["sessionUpdate"], call["status"]) = ("tool_call".into(), "pending".into());
@@ -74,12 +77,28 @@ fn text_content(text: &str) -> Value {
 fn edited(file: &str, edits: &[Value]) -> Option<String> {
     edits.iter().try_fold(file.to_owned(), |file, edit| {
         let old = edit["old_string"].as_str().filter(|old| !old.is_empty() && file.contains(old))?;
-        Some(file.replacen(old, edit["new_string"].as_str()?, if edit["replace_all"] == true { usize::MAX } else { 1 }))
+        let (new, times) =
+            (edit["new_string"].as_str()?, if edit["replace_all"] == true { file.matches(old).count() } else { 1 });
+        (file.len() + times * new.len().saturating_sub(old.len()) <= FILE_BYTES).then(|| file.replacen(old, new, times))
     })
 }
 
 /// What a write would replace.
 fn present_text(path: &str) -> Option<String> {
-    let is_readable = std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= 16 * MIB as u64);
+    let is_readable = std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= FILE_BYTES as u64);
     std::fs::read(is_readable.then_some(path)?).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replacements_that_multiply_a_file_are_not_carried_out() {
+        let doubling = vec![json!({"old_string": "a", "new_string": "a".repeat(1000), "replace_all": true}); 5];
+        assert_eq!(
+            (edited("a", &doubling[..2]).map(|file| file.len()), edited("a", &doubling)),
+            (Some(1_000_000), None)
+        );
+    }
 }

@@ -13,8 +13,9 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
+use crate::daemon_log::log;
 use crate::limits::{LINE_BYTES, MIB};
-use crate::text::{inert_json, log, mend_surrogates};
+use crate::text::{clip, inert_json, mend_surrogates};
 
 const FLAGS: [&str; 8] = [
     "--print",
@@ -69,11 +70,10 @@ impl Claude {
     pub async fn next(&mut self) -> Result<Value, String> {
         while let Some(line) = self.output.next().await {
             let line = line.map_err(|_| format!("wrote a line of more than {} MiB", LINE_BYTES / MIB))?;
-            let line = String::from_utf8_lossy(&line);
-            match serde_json::from_str(&mend_surrogates(&line[line.find('{').unwrap_or(0)..])) {
-                Ok(frame) => return Ok(frame),
+            match frame(&line) {
+                Some(frame) => return Ok(frame),
                 // Where the daemon keeps and quotes it.
-                Err(_) => log(crate::text::clip(&line, 500)),
+                None => log(clip(&String::from_utf8_lossy(&line), 500)),
             }
         }
         Err(self
@@ -90,6 +90,11 @@ impl Claude {
         while output.next().await.is_some() {}
         let _ = child.wait().await;
     }
+}
+
+pub fn frame(line: &[u8]) -> Option<Value> {
+    let line = String::from_utf8_lossy(line);
+    serde_json::from_str(&mend_surrogates(&line[line.find('{').unwrap_or(0)..])).ok()
 }
 
 /// ACP's list of MCP servers, in Claude Code's form.

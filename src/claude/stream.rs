@@ -33,8 +33,10 @@ impl Stream {
             "assistant" => {
                 self.is_signed_out |= frame["error"] == "authentication_failed";
                 let tokens = message["usage"].as_object().filter(|_| is_main).into_iter().flatten();
-                let used: u64 =
-                    tokens.filter(|(name, _)| name.ends_with("_tokens")).filter_map(|(_, count)| count.as_u64()).sum();
+                let used: u64 = tokens
+                    .filter(|(name, _)| name.ends_with("_tokens"))
+                    .filter_map(|(_, count)| count.as_u64())
+                    .fold(0, u64::saturating_add);
                 self.context_used = Some(used).filter(|used| *used > 0).or(self.context_used);
                 // An error's text comes again with the result.
                 let speaks = is_main && message["id"] != self.streamed && frame["error"].is_null();

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use super::launch::ensure_daemon;
 use super::output::{self, Format, ago, short};
 use super::sessions::{OneArgs, stop_and_wait};
 use crate::api::agents::{OwnSession, OwnSessionList};
 use crate::api::sessions::{NewSession, Released};
+use crate::client::launch::ensure_daemon;
 use crate::client::{Client, segment};
 use crate::event::{Fact, Status};
 use crate::store::sessions::Session;

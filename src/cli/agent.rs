@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::output::{self, Format};
+use super::pairs::{pairs, secret};
 use super::{install, login};
 use crate::api::places::AgentList;
+use crate::catalog::holds_a_key;
 use crate::client::Client;
 use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protocol};
 use crate::text::printable;
@@ -41,11 +43,11 @@ pub struct AddArgs {
     #[arg(long)]
     mode: Option<String>,
     /// A variable to add to its environment; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-    env: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
     /// A variable that takes its value from `longleash secret set`; may be repeated
-    #[arg(long, value_name = "NAME=SECRET", value_parser = pair)]
-    secret: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=SECRET")]
+    secret: Vec<String>,
     /// Whether it works in the folder given, or at the root of that folder's repository
     #[arg(long)]
     cwd: Option<Cwd>,
@@ -107,13 +109,18 @@ fn add(file: &Path, args: AddArgs) -> Result<()> {
     let split = |line: Option<String>| {
         line.map(|line| shlex::split(&line).with_context(|| format!("{line:?} has an unclosed quote."))).transpose()
     };
-    let secrets = args.secret.into_iter().map(|(name, secret)| (name, EnvValue::Secret { secret }));
+    ensure!(
+        !args.env.iter().any(|pair| holds_a_key(pair)),
+        "That looks like a key. Store it with `longleash secret set`, and use --secret."
+    );
+    let mut env = pairs(&args.env, '=', "--env takes NAME=VALUE.", |text| Ok(EnvValue::Text(text.into())))?;
+    env.extend(pairs(&args.secret, '=', "--secret takes NAME=SECRET.", secret)?);
     let agent = AgentSettings {
         preset: args.preset.or_else(|| AgentSettings::preset_of(program)),
         name: args.name,
         command: program.clone(),
         args: rest.to_vec(),
-        env: args.env.into_iter().map(|(name, text)| (name, EnvValue::Text(text))).chain(secrets).collect(),
+        env,
         protocol: args.protocol,
         mode: args.mode,
         cwd: args.cwd,
@@ -153,9 +160,4 @@ pub fn anchored(words: Vec<String>) -> Vec<String> {
         absolute.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(word)
     };
     words.into_iter().enumerate().map(anchor).collect()
-}
-
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
-    Ok((name.into(), value.into()))
 }

@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 
-use super::approvals::one_line;
-use super::launch::ensure_daemon;
 use super::output::{self, Format, ago, short};
 use super::sessions;
 use crate::client::Client;
+use crate::client::launch::ensure_daemon;
 use crate::event::by;
 use crate::limits;
+use crate::policy::Why;
 use crate::store::audit::{AuditEntry, AuditPage};
+use crate::text::one_line;
 use crate::text::{clip, word};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this session's: its id, or the start of it
     session: Option<String>,
+    /// Only the risky calls of MCP tools: destructive, changed, or held back by a rule
+    #[arg(long)]
+    risky: bool,
     /// List it all, not only the latest 100
     #[arg(long)]
     all: bool,
@@ -28,7 +32,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let path = match &args.session {
         Some(start) => format!("/v1/audit?session={}&", sessions::find(client, start).await?.id),
         None => "/v1/audit?".into(),
-    };
+    } + if args.risky { "risky=true&" } else { "" };
     let mut audit: AuditPage = client.get(&path).await?;
     while let Some(before) = audit.next.filter(|_| args.all) {
         let page: AuditPage = client.get(&format!("{path}before={before}&limit={}", limits::PAGE)).await?;
@@ -38,6 +42,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     args.format.show(&audit, |audit| {
         let table = output::table(["WHEN", "SESSION", "OUTCOME", "BY", "KIND", "CALL"], audit.entries.iter().map(row));
         match (audit.entries.is_empty(), audit.next) {
+            (true, _) if args.risky => "No risky tool has been called.".into(),
             (true, _) => "No agent has asked or done anything yet.".into(),
             (false, None) => table,
             (false, Some(_)) => table + "\n--all lists the older ones too.",
@@ -48,9 +53,16 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
 fn row(entry: &AuditEntry) -> [String; 6] {
     let by = match (entry.by.as_deref(), entry.verdict.as_ref().and_then(|verdict| verdict.rules.first())) {
         (Some(by::POLICY), Some(rule)) => format!("rule: {}", clip(&rule.to_string(), 40)),
-        (Some(by::POLICY), None) => "the default".into(),
+        (Some(by::POLICY), None) => match entry.verdict.as_ref().map(|it| (it.code, it.subject.as_deref())) {
+            Some((Why::ToolRule, Some(pattern))) => format!("rule: {}", clip(pattern, 40)),
+            Some((Why::RateLimit, _)) => "the rate limit".into(),
+            Some((Why::Unavailable, _)) => "a failure".into(),
+            Some((Why::AtGate, _)) => "left to the gate".into(),
+            _ => "the default".into(),
+        },
         (by, _) => by.unwrap_or_default().into(),
     };
-    let session = short(entry.session.as_deref().unwrap_or_default());
+    let caller = entry.verdict.as_ref().and_then(|verdict| Some(clip(&verdict.gate.as_ref()?.caller, 20)));
+    let session = entry.session.as_deref().map(short).or(caller).unwrap_or_default();
     [ago(entry.at), session, word(entry.outcome), by, word(entry.kind), one_line(&clip(&entry.summary, 100))]
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::approvals::one_line;
-use super::launch::ensure_daemon;
 use super::output::{self, BOLD, DIM, Format, ago, short};
 use super::sessions;
 use crate::api::changes::{NewUndo, UndoPreview, Undone};
+use crate::client::launch::ensure_daemon;
 use crate::client::{Client, segment};
 use crate::event::Counts;
-use crate::policy::real_path;
+use crate::paths::real_path;
 use crate::session::review::Changes;
 use crate::store::turns::{TurnKind, TurnSummary};
+use crate::text::one_line;
 use crate::text::{clip, word};
 use crate::workspace::{ChangedFile, FileDiff, Omitted, UndoFile};
 

@@ -8,7 +8,7 @@ use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use super::approvals::{card, chosen};
+use super::card::{card, chosen};
 use super::output::{self, DIM, RED, short};
 use super::questions;
 use super::render::Renderer;

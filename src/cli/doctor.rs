@@ -7,10 +7,13 @@ use serde_json::json;
 
 use super::agent::{anchored, offered};
 use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
+use super::public::{self, Finding};
 use crate::api::agents::Examination;
 use crate::client::Client;
 use crate::config::AgentId;
+use crate::dial::Dialer;
 use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
+use crate::gateway::Means;
 use crate::text::{printable, word};
 
 #[derive(clap::Args)]
@@ -37,7 +40,8 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         None => offered(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
     };
     // A running daemon would go on with its last good settings, which are not what the user just wrote.
-    let local = super::local_agents(&client.home)?;
+    let agents = super::local_agents(&client.home)?;
+    let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into());
     let has_daemon = client.running().await.is_some();
     let mut reports = Vec::new();
     for patient in patients {
@@ -58,16 +62,31 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         }
         reports.push(report);
     }
-    let ok = reports.iter().all(|report| report.ok);
+    local.close().await;
+    let (mut ok, mut checked, mut tunnel) = (reports.iter().all(|report| report.ok), Vec::new(), None);
+    if has_daemon && !is_one {
+        let info = client.get("/v1/daemon").await?;
+        checked = public::check_all(client, &info).await?;
+        for Finding { status, detail } in public::findings(&info, &checked) {
+            ok &= status != CheckStatus::Fail;
+            if !args.format.json {
+                output::write(&check_lines(status, "address", &detail, None))?;
+            }
+        }
+        tunnel = info.tunnel;
+    }
     if args.format.json {
-        output::json(&if is_one { json!(reports[0]) } else { json!({"ok": ok, "agents": reports}) })?;
+        output::json(&if is_one {
+            json!(reports[0])
+        } else {
+            json!({"ok": ok, "agents": reports, "public": checked, "tunnel": tunnel})
+        })?;
     }
     ensure!(ok, "A check failed.");
     Ok(())
 }
 
 fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
-    let indented = |text: &str| printable(text).replace('\n', &format!("\n{:17}", ""));
     let whose = if has_daemon {
         "the running daemon's environment"
     } else {
@@ -75,18 +94,26 @@ fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
     };
     let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(title));
     for check in &report.checks {
-        let style = match check.status {
-            CheckStatus::Pass => GREEN,
-            CheckStatus::Warn => YELLOW,
-            CheckStatus::Fail => RED,
-            CheckStatus::Skip => DIM,
-        };
-        text += &format!("{style}{}{style:#}  {:10} {}\n", word(check.status), word(check.id), indented(&check.detail));
-        text.extend(check.fix.iter().map(|fix| format!("{BOLD}{:>16}{BOLD:#} {}\n", "Fix:", indented(fix))));
+        text += &check_lines(check.status, &word(check.id), &check.detail, check.fix.as_deref());
     }
     for ability in &report.abilities {
         let has = if ability.has { "yes" } else { "no" };
         text += &format!("{DIM}{has:4}{DIM:#}  {:10} {}\n", word(ability.id), indented(&ability.detail));
     }
     text
+}
+
+pub fn check_lines(status: CheckStatus, name: &str, detail: &str, fix: Option<&str>) -> String {
+    let style = match status {
+        CheckStatus::Pass => GREEN,
+        CheckStatus::Warn => YELLOW,
+        CheckStatus::Fail => RED,
+        CheckStatus::Skip => DIM,
+    };
+    let fix = fix.map(|fix| format!("{BOLD}{:>16}{BOLD:#} {}\n", "Fix:", indented(fix)));
+    format!("{style}{}{style:#}  {name:10} {}\n{}", word(status), indented(detail), fix.unwrap_or_default())
+}
+
+fn indented(text: &str) -> String {
+    printable(text).replace('\n', &format!("\n{:17}", ""))
 }

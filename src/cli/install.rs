@@ -141,7 +141,7 @@ fn perform(step: &Step, path: &OsStr) -> Result<()> {
             ensure!(status.success(), "`{program}` failed ({status})");
         }
         Step::Verify { file, sha256 } => {
-            let found: String = Sha256::digest(fs::read(file)?).iter().map(|byte| format!("{byte:02x}")).collect();
+            let found = data_encoding::HEXLOWER.encode(&Sha256::digest(fs::read(file)?));
             ensure!(
                 found.eq_ignore_ascii_case(sha256),
                 "the download's SHA-256 is {found}, not what the registry says"

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::launch::ensure_daemon;
 use super::output::{self, Format, ago, short};
 use super::sessions;
+use crate::client::launch::ensure_daemon;
 use crate::client::{Client, segment};
 use crate::store::search::{SearchHit, SearchPage};
 use crate::text::printable;

@@ -5,13 +5,16 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::launch::{POLL, START_WITHIN, ensure_daemon};
 use super::output::{self, Format, RED};
+use super::public::{self, Finding};
 use super::{serve, sessions};
 use crate::api::approvals::ApprovalList;
 use crate::api::daemon::{DaemonInfo, Restart};
+use crate::awake::AwakeState;
 use crate::client::Client;
+use crate::client::launch::{POLL, START_WITHIN, ensure_daemon};
 use crate::config::Config;
+use crate::doctor::CheckStatus;
 use crate::platform;
 use crate::store::sessions::Session;
 use crate::text::printable;
@@ -20,7 +23,7 @@ use crate::text::printable;
 pub struct Consent {
     /// Don't ask before cutting a running turn
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
 }
 
 #[derive(clap::Args)]
@@ -49,25 +52,27 @@ pub async fn status(client: &Client, format: Format) -> Result<()> {
     let waiting = client.get::<ApprovalList>("/v1/approvals").await?.approvals.len();
     let mut report = serde_json::to_value(&info)?;
     (report["running"], report["approvals"]) = (true.into(), waiting.into());
+    let checked = public::check_all(client, &info).await?;
+    report["public"] = json!(checked);
     format.show(&report, |_| {
-        let down = info.tunnel.as_ref().filter(|tunnel| tunnel.url.is_none());
-        let tunnel = down.map(|it| {
-            format!(
-                "{RED}The tunnel is down.{RED:#} {}\n",
-                printable(it.problem.as_deref().unwrap_or("It is starting."))
-            )
-        });
+        let line = |Finding { status, detail }: Finding| match status {
+            CheckStatus::Pass => format!("{}\n", printable(&detail)),
+            _ => format!("{RED}{}{RED:#}\n", printable(&detail)),
+        };
+        let damage = info.store_error.clone().map(|detail| Finding { status: CheckStatus::Fail, detail });
+        let public = String::from_iter(public::findings(&info, &checked).into_iter().chain(damage).map(line));
         let broken = info.config_error.as_deref().map(printable);
         format!(
-            "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}",
+            "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}\n{}",
             info.version,
             info.pid,
-            serve::describe(&info.addresses) + &tunnel.unwrap_or_default(),
+            serve::describe(&info.addresses) + &public,
             client.home.config_file().display(),
             broken
                 .map(|error| format!("{RED}The last good settings are in force.{RED:#} {error}\n"))
                 .unwrap_or_default(),
             info.busy.len(),
+            describe_awake(&info.awake),
         )
     })
 }
@@ -75,7 +80,7 @@ pub async fn status(client: &Client, format: Format) -> Result<()> {
 pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
     Config::load(client.home.config_file()).context("A new daemon couldn't start, so nothing was changed")?;
     let Some(old) = client.running().await else { return ensure_daemon(client).await };
-    let Work { busy } = client.get("/v1/daemon").await?;
+    let busy = busy(client).await?;
     if !args.when_idle {
         confirm_cutting(&busy, &args.consent)?;
     } else if !busy.is_empty() {
@@ -107,15 +112,37 @@ pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
 }
 
 pub async fn shutdown(client: &Client, consent: Consent) -> Result<()> {
-    let Some(daemon) = client.running().await else { return output::line("No daemon is running.") };
-    confirm_cutting(&client.get::<Work>("/v1/daemon").await?.busy, &consent)?;
+    if client.running().await.is_none() {
+        return output::line("No daemon is running.");
+    }
+    confirm_cutting(&busy(client).await?, &consent)?;
+    end_daemon(client).await?;
+    output::line("The daemon has ended.")
+}
+
+pub async fn busy(client: &Client) -> Result<Vec<Session>> {
+    Ok(client.get::<Work>("/v1/daemon").await?.busy)
+}
+
+pub async fn end_daemon(client: &Client) -> Result<()> {
+    let Some(daemon) = client.contact() else { return Ok(()) };
     client.post::<()>("/v1/daemon/shutdown", &()).await?;
     let deadline = Instant::now() + START_WITHIN;
     while platform::identify(daemon.pid).is_some() {
         ensure!(Instant::now() < deadline, "The daemon (pid {}) is still running.", daemon.pid);
         sleep(POLL).await;
     }
-    output::line("The daemon has ended.")
+    Ok(())
+}
+
+fn describe_awake(awake: &AwakeState) -> String {
+    match (awake.enabled, awake.held, awake.problem.as_deref().map(printable)) {
+        (false, ..) => "The computer is not being kept awake: that is turned off under [awake].".into(),
+        (_, true, None) => "The computer is being kept awake.".into(),
+        (_, true, Some(shortfall)) => format!("The computer is being kept awake, but {shortfall}"),
+        (_, false, None) => "The computer may sleep until the next turn.".into(),
+        (_, false, Some(problem)) => format!("{RED}The computer is not being kept awake:{RED:#} {problem}"),
+    }
 }
 
 fn confirm_cutting(busy: &[Session], consent: &Consent) -> Result<()> {

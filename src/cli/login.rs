@@ -10,8 +10,9 @@ use serde::Deserialize;
 use super::output;
 use crate::agent::{Errand, Report, Run, Source, Spec};
 use crate::config::Home;
+use crate::daemon_log::log;
 use crate::session::agents::default_folder;
-use crate::text::{log, printable, uncoloured};
+use crate::text::{printable, uncoloured};
 
 /// For a person to finish in a browser.
 const PATIENCE: Duration = Duration::from_secs(600);

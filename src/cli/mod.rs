@@ -4,18 +4,22 @@ mod adopt;
 mod agent;
 mod approvals;
 mod audit;
+mod backup;
+mod card;
 mod changes;
 mod conversation;
 mod devices;
 mod doctor;
 mod install;
-mod launch;
 mod library;
 mod lifecycle;
 mod login;
+mod mcp;
 mod output;
 mod pair;
+mod pairs;
 mod policy;
+mod public;
 mod questions;
 mod remote;
 mod removal;
@@ -23,19 +27,24 @@ mod render;
 mod run;
 mod secret;
 mod serve;
+mod service;
 mod sessions;
+mod setup;
+mod stdio;
+mod widget;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result, bail};
+use clap::{CommandFactory, Parser, Subcommand};
 use output::Format;
 
 use crate::client::Client;
 use crate::config::{Config, Home};
 use crate::daemon::Flags;
+use crate::daemon_log::log;
 use crate::session::agents::Agents;
-use crate::text::log;
 
 /// Run any ACP coding agent on this computer; watch, approve and follow up from your phone.
 ///
@@ -57,12 +66,25 @@ enum Command {
     Pair(pair::Args),
     /// Set up an address that works away from home
     Remote(remote::Args),
+    /// Be a relay, on a server, for daemons that dial out to it
+    Relay(crate::relay::Args),
     /// Send a test notification to the webhook
     WebhookTest,
     /// Start a session in this terminal
     Run(run::Args),
     /// Join a session in this terminal
     Attach(run::AttachArgs),
+    /// Add Longleash to an editor, or its bridge to an MCP client
+    Setup(setup::Args),
+    /// Be an ACP agent on stdio, for an editor
+    Acp(stdio::AcpArgs),
+    /// Keep the list of MCP servers; with no command, be an MCP server on stdio that offers every agent as a tool
+    Mcp(mcp::Args),
+    /// Put the widget into your app: proxies its dev server, and prints the URL to open
+    Dev(widget::DevArgs),
+    /// Put the widget into a page by a script tag, or let a widget in
+    #[command(subcommand)]
+    Widget(widget::Command),
     /// List the sessions, most recently active first
     Sessions(sessions::ListArgs),
     /// End a session's agent and all that it started; a later prompt wakes it
@@ -118,6 +140,13 @@ enum Command {
     Restart(lifecycle::RestartArgs),
     /// End the daemon and its agents
     Shutdown(lifecycle::Consent),
+    /// Keep the daemon running, as a systemd user unit or a launchd agent
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Copy the sessions, settings and keys to a new folder; safe while the daemon runs
+    Backup(backup::Args),
+    /// Print a shell's script for completing these commands
+    Completions { shell: clap_complete::Shell },
     /// Print the HTTP API as an OpenAPI document
     Openapi,
     /// Be the demo agent, on stdio
@@ -159,6 +188,11 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Pair(args) => pair::run(&client()?, args).await,
         Command::Run(args) => run::run(&client()?, args).await,
         Command::Attach(args) => run::attach(&client()?, args).await,
+        Command::Setup(args) => setup::run(&Home::open()?, args).await,
+        Command::Acp(args) => stdio::acp(&client()?, args).await,
+        Command::Mcp(args) => mcp::run(&client()?, args).await,
+        Command::Dev(args) => widget::dev(&client()?, args).await,
+        Command::Widget(command) => widget::run(&client()?, command).await,
         Command::Sessions(args) => sessions::list(&client()?, args).await,
         Command::Stop(args) => sessions::stop(&client()?, args).await,
         Command::Approvals(format) => approvals::list(&client()?, format).await,
@@ -168,6 +202,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Search(args) => library::search(&client()?, args).await,
         Command::Export { session } => library::export(&client()?, session).await,
         Command::Remote(args) => remote::run(&client()?, args).await,
+        Command::Relay(args) => crate::relay::run(args).await,
         Command::WebhookTest => remote::test_webhook(&client()?).await,
         Command::Policy(command) => policy::run(&client()?, command).await,
         Command::Audit(args) => audit::run(&client()?, args).await,
@@ -186,6 +221,21 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Status(format) => lifecycle::status(&client()?, format).await,
         Command::Restart(args) => lifecycle::restart(&Client::new(Home::open()?), args).await,
         Command::Shutdown(consent) => lifecycle::shutdown(&client()?, consent).await,
+        Command::Service(command) => service::run(&client()?, command).await,
+        Command::Backup(args) => backup::run(&Home::open()?, args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            // It would offer the hidden commands too.
+            let all = Cli::command();
+            let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+            clap_complete::generate(
+                shell,
+                &mut clap::Command::new("longleash").version(crate::VERSION).subcommands(shown),
+                "longleash",
+                &mut script,
+            );
+            output::line(String::from_utf8_lossy(&script).trim_end())
+        }
         Command::Openapi => output::json(&crate::api::openapi()),
         Command::DemoAgent => {
             crate::demo::run().await;
@@ -207,6 +257,12 @@ fn mention_other_version(client: &Client) {
 /// The agents as this process sees them, for a command that needs no daemon.
 fn local_agents(home: &Home) -> Result<Agents> {
     Ok(Agents::new(Config::load(home.config_file())?.into(), home, None)?)
+}
+
+/// A `--cwd`, as the daemon takes it.
+fn folder(given: &Path) -> Result<String> {
+    let real = given.canonicalize().with_context(|| format!("Can't work in {}", given.display()))?;
+    Ok(real.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned())
 }
 
 /// Listings show the start of each id, and any start that fits only one will do.

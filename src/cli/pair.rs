@@ -3,14 +3,15 @@
 use anstyle::{Ansi256Color, Color, Style};
 use anyhow::{Result, ensure};
 
-use super::launch::{POLL, ensure_daemon};
 use super::output::{self, BOLD, Format};
 use super::remote;
 use crate::api::daemon::DaemonInfo;
 use crate::api::devices::Pairing;
+use crate::client::launch::{POLL, ensure_daemon};
 use crate::client::{Client, segment};
+use crate::daemon_log::log;
 use crate::remote::Reach;
-use crate::text::{log, printable};
+use crate::text::printable;
 
 const OTHER_WAYS: &str =
     "Run `longleash remote` for an address that works anywhere, or `longleash pair --lan` for this network.";
@@ -42,7 +43,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         ensure!(output::is_interactive() && info.tunnel.is_none(), "{problem} {OTHER_WAYS}");
         output::line(problem)?;
         match remote::ask_for_pairing()? {
-            Some(way) => _ = remote::set_up(client, &way, None).await?,
+            Some(way) => _ = remote::set_up(client, &way).await?,
             None => wants_lan = true,
         }
     }

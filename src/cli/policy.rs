@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use super::approvals::one_line;
-use super::launch::ensure_daemon;
 use super::output::{self, Format, GREEN, RED, YELLOW, short};
 use crate::client::Client;
+use crate::client::launch::ensure_daemon;
 use crate::config::{Action, Config, Rule};
 use crate::policy::{self, Context};
 use crate::session::rules::{ListedRule, PolicyView};
+use crate::text::one_line;
 use crate::text::{shell_line, word};
 
 #[derive(clap::Subcommand)]

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use super::approvals::{self, one_line};
+use super::approvals;
 use super::output::{BOLD, DIM, Format, YELLOW};
 use crate::client::Client;
 use crate::inbox::{Reply, Ruling};
 use crate::question::{Field, FieldType, Question};
+use crate::text::one_line;
 use crate::text::printable;
 
 #[derive(clap::Args)]

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::approvals::one_line;
-use super::launch::ensure_daemon;
 use super::output::{self, short};
 use super::sessions;
 use crate::client::Client;
+use crate::client::launch::ensure_daemon;
+use crate::text::one_line;
 use crate::workspace::worktree::WorktreeState;
 
 #[derive(clap::Args)]

@@ -1,22 +1,24 @@
 //! `longleash run` and `longleash attach`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::launch::ensure_daemon;
 use super::output::{self, Format, short};
 use super::{conversation, sessions};
 use crate::api::prompts::{Accepted, NewPrompt};
 use crate::api::sessions::NewSession;
 use crate::client::Client;
+use crate::client::launch::ensure_daemon;
 use crate::config::Action;
+use crate::daemon_log::log;
 use crate::event::{Fact, stop};
 use crate::limits::{MIB, PROMPT_BYTES};
 use crate::platform;
 use crate::store::sessions::Session;
-use crate::text::{log, printable_chunk};
+use crate::text::printable_chunk;
+use crate::text::read_at_most;
 use crate::update::Voice;
 
 #[derive(clap::Args)]
@@ -54,8 +56,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         given => given,
     };
     ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
-    let cwd = args.cwd.canonicalize().with_context(|| format!("Can't work in {}", args.cwd.display()))?;
-    let cwd = cwd.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned();
+    let cwd = super::folder(&args.cwd)?;
 
     ensure_daemon(client).await?;
     let session: Session = client
@@ -88,15 +89,10 @@ pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
 
 fn read_prompt() -> Result<String> {
     ensure!(!io::stdin().is_terminal(), "Give a prompt, as an argument or on standard input.");
-    let mut bytes = Vec::new();
-    io::stdin().take(PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= PROMPT_BYTES,
-        "A prompt is at most {} MiB. Put the text in a file, and name the file.",
-        PROMPT_BYTES / MIB
-    );
-    let text = String::from_utf8(bytes).context("The prompt is not UTF-8 text")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    let text = read_at_most(io::stdin(), PROMPT_BYTES).context("Can't read the prompt")?;
+    text.with_context(|| {
+        format!("A prompt is at most {} MiB. Put the text in a file, and name the file.", PROMPT_BYTES / MIB)
+    })
 }
 
 /// The answer goes to stdout, and all else to stderr. Approvals are left to the inbox.

@@ -1,12 +1,12 @@
 //! `longleash secret`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 
 use super::output::{self, Format};
 use crate::config::{Home, Place, Secrets};
-use crate::text::word;
+use crate::text::{read_at_most, word};
 
 /// Well within what a system allows for one variable.
 const MOST_BYTES: usize = 64 << 10;
@@ -25,10 +25,8 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
     let secrets = Secrets::of(home);
     match command {
         Command::Set { name } => {
-            let is_name = (1..=64).contains(&name.chars().count())
-                && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
             ensure!(
-                is_name,
+                is_name(&name),
                 "A secret's name has up to 64 letters, digits, `-`, `_` and `.`. Its value comes on standard input."
             );
             let place = match secrets.set(&name, read_value()?)? {
@@ -47,16 +45,18 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
     }
 }
 
+pub fn is_name(name: &str) -> bool {
+    (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}
+
 fn read_value() -> Result<String> {
-    let mut typed = String::new();
-    if io::stdin().is_terminal() {
-        typed = rpassword::prompt_password("Value (not shown): ")?;
-    } else {
-        io::stdin().take(MOST_BYTES as u64 + 1).read_to_string(&mut typed).context("The value is not UTF-8 text")?;
-    }
-    ensure!(typed.len() <= MOST_BYTES, "A secret is at most {} KiB.", MOST_BYTES >> 10);
-    let typed = typed.trim_start_matches('\u{feff}');
-    let value = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(typed);
+    let typed = match io::stdin().is_terminal() {
+        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), MOST_BYTES),
+        false => read_at_most(io::stdin(), MOST_BYTES),
+    };
+    let typed = typed.context("Can't read the value")?;
+    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", MOST_BYTES >> 10))?;
+    let value = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
     ensure!(
         !value.is_empty() && !value.contains('\0'),
         "The value is empty, or holds a NUL. Give it on standard input."

@@ -7,15 +7,25 @@ use anyhow::{Result, ensure};
 use super::output::{self, BOLD};
 use crate::api::daemon::DaemonInfo;
 use crate::api::devices::Pairing;
-use crate::client::Client;
+use crate::client::{Client, launch};
 use crate::config::{Home, write_private};
 use crate::daemon::{Daemon, Flags};
-use crate::platform;
+use crate::daemon_log::log;
 use crate::remote::{Address, Reach};
-use crate::text::log;
+use crate::{daemon_log, platform};
 
 pub async fn serve(home: Home, flags: Flags) -> Result<()> {
+    bound_log(&home)?;
     start(home, flags).await?.run().await
+}
+
+/// A terminal or the journal, on the other hand, bounds what it keeps by itself.
+pub fn bound_log(home: &Home) -> Result<()> {
+    let file = home.log_file();
+    if platform::is_stderr(&file) {
+        daemon_log::take_over(&file)?;
+    }
+    Ok(())
 }
 
 pub async fn open_app(client: &Client, flags: Flags) -> Result<()> {
@@ -24,6 +34,9 @@ pub async fn open_app(client: &Client, flags: Flags) -> Result<()> {
             flags == Flags::default(),
             "A daemon is already running, so these flags can't apply. Run `longleash shutdown` first."
         );
+        return sign_in(client).await;
+    }
+    if flags == Flags::default() && launch::try_service(client).await {
         return sign_in(client).await;
     }
     let daemon = start(client.home.clone(), flags).await?;

@@ -1,15 +1,15 @@
-//! `longleash sessions` and `longleash stop`.
+//! `longleash sessions` and `stop`, and finding the session that a command means.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::launch::ensure_daemon;
 use super::output::{self, DIM, Format, ago, short};
 use crate::agent::{Source, TraceLine};
 use crate::api::daemon::DaemonInfo;
 use crate::api::sessions::TraceList;
 use crate::client::Client;
+use crate::client::launch::ensure_daemon;
 use crate::event::{Fact, Status};
 use crate::limits;
 use crate::platform::is_home_or_above;

@@ -27,6 +27,8 @@ pub struct AgentSettings {
     pub mode: Option<String>,
     pub cwd: Option<Cwd>,
     pub client_tools: Option<bool>,
+    /// False for one that refuses a session with MCP servers.
+    pub mcp: Option<bool>,
     pub detect: Option<Vec<String>>,
     pub auth_check: Option<Vec<String>>,
     pub asking_modes: Option<Vec<String>>,
@@ -47,7 +49,7 @@ pub struct AgentSettings {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "expected text in quotes, { secret = \"NAME\" } or { env = \"NAME\" }"
+    expecting = "expected text in quotes, { secret = \"NAME\" }, { env = \"NAME\" }, or a list of those to be joined"
 )]
 pub enum EnvValue {
     Text(String),
@@ -58,6 +60,20 @@ pub enum EnvValue {
     Variable {
         env: String,
     },
+    /// Such as `["Bearer ", { secret = "key" }]`.
+    Joined(Vec<EnvValue>),
+}
+
+/// It names a secret, and never holds one.
+impl std::fmt::Display for EnvValue {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Text(text) => out.write_str(text),
+            Self::Secret { secret } => write!(out, "<secret {secret}>"),
+            Self::Variable { env } => write!(out, "<env {env}>"),
+            Self::Joined(parts) => parts.iter().try_for_each(|part| part.fmt(out)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
@@ -98,6 +114,7 @@ impl AgentSettings {
             name: self.name.or(base.name),
             protocol: self.protocol.or(base.protocol),
             mode: self.mode.or(base.mode),
+            mcp: self.mcp.or(base.mcp),
             auth_check: self.auth_check.or(program.auth_check),
             asking_modes: self.asking_modes.or(base.asking_modes),
             caveat: self.caveat.or(base.caveat),

@@ -1,49 +1,78 @@
 //! Changing `config.toml` for the user, with their comments and layout kept.
 
-use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{AgentId, AgentSettings, Rule, Settings, write_private};
+use super::home::lock_folder_of;
+use super::{AgentId, AgentSettings, Rule, ServerName, ServerSettings, Settings, write_private};
+
+/// A section that holds a table for each name.
+struct Named {
+    section: &'static str,
+    noun: &'static str,
+    command: &'static str,
+}
+
+const AGENTS: Named = Named { section: "agents", noun: "agent", command: "agent" };
+const MCP_SERVERS: Named = Named { section: "mcp", noun: "MCP server", command: "mcp" };
 
 pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
-    let _turn = lock(path)?;
-    let entry = toml_edit::ser::to_document(agent)?.into_table();
-    edit(path, "agents", |agents| {
-        ensure!(
-            !agents.contains_key(&id.0),
-            "There is already an agent \"{0}\". Edit it in {1}, or run `longleash agent remove {0}` first.",
-            id.0,
-            path.display()
-        );
-        agents.insert(&id.0, Item::Table(entry.into_iter().collect()));
-        Ok(())
-    })
+    AGENTS.add(path, &id.0, agent)
 }
 
 pub fn remove_agent(path: &Path, id: &AgentId) -> Result<()> {
-    let _turn = lock(path)?;
-    let (text, _) = valid(path)?;
-    let document = Document::parse(text.as_str())?;
-    let agents = document.get("agents");
-    let agent = agents
-        .and_then(|agents| agents.get(&id.0))
-        .with_context(|| format!("{} has no agent \"{}\".", path.display(), id.0))?;
-    if agents.is_some_and(Item::is_inline_table) {
-        return edit(path, "agents", |agents| {
-            agents.remove(&id.0);
+    AGENTS.remove(path, &id.0)
+}
+
+pub fn add_mcp_server(path: &Path, name: &ServerName, server: &ServerSettings) -> Result<()> {
+    MCP_SERVERS.add(path, &name.0, server)
+}
+
+pub fn remove_mcp_server(path: &Path, name: &ServerName) -> Result<()> {
+    MCP_SERVERS.remove(path, &name.0)
+}
+
+impl Named {
+    fn add(&self, path: &Path, name: &str, settings: &impl Serialize) -> Result<()> {
+        let Self { section, noun, command } = self;
+        let _turn = lock_folder_of(path)?;
+        let entry = toml_edit::ser::to_document(settings)?.into_table();
+        edit(path, section, |all| {
+            ensure!(
+                !all.contains_key(name),
+                "There is already an {noun} \"{name}\". Edit it in {}, or run `longleash {command} remove {name}` first.",
+                path.display()
+            );
+            all.insert(name, Item::Table(entry.into_iter().collect()));
             Ok(())
-        });
+        })
     }
-    save(path, &without_lines_of(&text, agent))
+
+    fn remove(&self, path: &Path, name: &str) -> Result<()> {
+        let _turn = lock_folder_of(path)?;
+        let (text, _) = valid(path)?;
+        let document = Document::parse(text.as_str())?;
+        let all = document.get(self.section);
+        let entry = all
+            .and_then(|all| all.get(name))
+            .with_context(|| format!("{} has no {} \"{name}\".", path.display(), self.noun))?;
+        if all.is_some_and(Item::is_inline_table) {
+            return edit(path, self.section, |all| {
+                all.remove(name);
+                Ok(())
+            });
+        }
+        save(path, &without_lines_of(&text, entry))
+    }
 }
 
 /// Those that are there already are not added again.
 pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
-    let _turn = lock(path)?;
+    let _turn = lock_folder_of(path)?;
     let known = valid(path)?.1.policy.rules;
     edit(path, "policy", |policy| {
         for rule in rules.iter().filter(|rule| !known.contains(rule)) {
@@ -61,7 +90,7 @@ pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
 }
 
 pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
-    let _turn = lock(path)?;
+    let _turn = lock_folder_of(path)?;
     let (mut text, settings) = valid(path)?;
     for (at, _) in settings.policy.rules.iter().enumerate().rev().filter(|(_, other)| *other == rule) {
         let document = Document::parse(text.clone())?;
@@ -78,16 +107,22 @@ pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
     save(path, &text)
 }
 
+pub fn remove_section(path: &Path, section: &str) -> Result<()> {
+    let (text, _) = valid(path)?;
+    let document = Document::parse(text.as_str())?;
+    document.get(section).map_or(Ok(()), |item| save(path, &without_lines_of(&text, item)))
+}
+
 /// A key with no value is removed.
-pub fn set_server(path: &Path, values: &[(&str, Option<Value>)]) -> Result<()> {
-    let _turn = lock(path)?;
-    edit(path, "server", |server| {
+pub fn set_keys(path: &Path, section: &str, values: &[(&str, Option<Value>)]) -> Result<()> {
+    let _turn = lock_folder_of(path)?;
+    edit(path, section, |table| {
         for (key, value) in values {
             let Some(mut value) = value.clone() else {
-                server.remove(key);
+                table.remove(key);
                 continue;
             };
-            let old = server.entry(key).or_insert(Item::None);
+            let old = table.entry(key).or_insert(Item::None);
             old.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
             *old = Item::Value(value);
         }
@@ -140,13 +175,6 @@ fn without_lines_of(text: &str, item: &Item) -> String {
         was_cut = is_cut;
     }
     kept.concat()
-}
-
-/// From reading to renaming, against the daemon and the command line alike. The file is replaced, so it is its folder's.
-fn lock(path: &Path) -> Result<File> {
-    let folder = File::open(path.parent().unwrap_or(path))?;
-    folder.lock().with_context(|| format!("Can't lock the folder of {}", path.display()))?;
-    Ok(folder)
 }
 
 fn valid(path: &Path) -> Result<(String, Settings)> {

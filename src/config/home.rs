@@ -9,6 +9,8 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
 use crate::platform;
+use crate::platform::service::{self, Service};
+use crate::text::fingerprint;
 
 #[derive(Clone)]
 pub struct Home {
@@ -104,6 +106,27 @@ impl Home {
         (self.config == self.state).then_some(&self.state)
     }
 
+    /// The variables by which another process finds this home.
+    pub fn environment(&self) -> Vec<(&'static str, std::ffi::OsString)> {
+        match self.single_folder() {
+            Some(folder) => vec![("LONGLEASH_HOME", folder.into())],
+            None => ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]
+                .into_iter()
+                .filter_map(|name| Some((name, env::var_os(name)?)))
+                .collect(),
+        }
+    }
+
+    /// Each home has a service of its own, so that one for trying things out can't replace or start the usual one.
+    pub fn service(&self) -> Option<Box<dyn Service>> {
+        let real = |folder: &Path| folder.canonicalize().ok();
+        let state = real(&self.state)?;
+        if real(&env::home_dir()?.join(".local/state/longleash")).is_some_and(|usual| usual == state) {
+            return service::find("longleash");
+        }
+        service::find(&format!("longleash-{}", &fingerprint(state.as_os_str().as_encoded_bytes())[..8]))
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }
@@ -126,6 +149,10 @@ impl Home {
 
     pub fn certificate(&self) -> PathBuf {
         self.state.join("lan.pem")
+    }
+
+    pub fn relay_folder(&self) -> PathBuf {
+        self.state.join("relay")
     }
 
     pub fn sign_in_page(&self) -> PathBuf {
@@ -177,4 +204,12 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("Can't write {}", path.display()))
+}
+
+/// Held from reading a file to replacing it, against the daemon and the command line alike.
+pub(super) fn lock_folder_of(path: &Path) -> io::Result<fs::File> {
+    let folder = fs::File::open(path.parent().unwrap_or(path))?;
+    // Some network file systems lock no folder, and a change is still worth saving there.
+    let _ = folder.lock();
+    Ok(folder)
 }

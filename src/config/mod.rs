@@ -3,8 +3,10 @@
 mod agent;
 mod edit;
 mod home;
+mod mcp;
 mod notify;
 mod policy;
+mod relay;
 mod secrets;
 mod settings;
 
@@ -14,21 +16,25 @@ use std::{fs, io};
 
 pub use agent::{AgentSettings, Configured, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
-pub use edit::{add_agent, add_rules, remove_agent, remove_rule, set_server};
+pub use edit::{
+    add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_rule, remove_section, set_keys,
+};
 pub use home::{Contact, Home, OwnFiles, write_private};
+pub use mcp::{OAuth, Pattern, Reach, ServerName, ServerSettings};
 pub use notify::{Language, Push, Webhook, WebhookFormat, webhook_url};
 use parking_lot::Mutex;
-pub use policy::{Action, Kind, Policy, Rule, at_home};
+pub use policy::{Action, Kind, Policy, Rule};
+pub use relay::{RelayDomain, RelaySettings};
 pub use secrets::{Place, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 /// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.
 pub struct Config {
     path: PathBuf,
     last: Mutex<Reading>,
     /// Told when a use finds other settings than the last did.
-    pub changed: Notify,
+    pub changed: watch::Sender<()>,
 }
 
 struct Reading {
@@ -42,7 +48,7 @@ impl Config {
     pub fn load(path: PathBuf) -> Result<Self> {
         let text = read(&path)?;
         let good = Arc::new(Settings::parse(&text, &path)?);
-        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }), changed: Notify::new() })
+        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }), changed: watch::Sender::default() })
     }
 
     /// The settings in force: the file's, or the last good ones while it is broken.
@@ -65,13 +71,13 @@ impl Config {
             if text != last.text {
                 last.good = Arc::new(Settings::parse(&text, &self.path)?);
                 last.text = text;
-                self.changed.notify_one();
+                self.changed.send_replace(());
             }
             Ok(())
         });
         let error = reread.err().map(|error| format!("{error:#}"));
         if let Some(new) = error.as_ref().filter(|_| error != last.error) {
-            crate::text::log(format_args!("{new}\nThe last good settings stay in force."));
+            crate::daemon_log::log(format_args!("{new}\nThe last good settings stay in force."));
         }
         last.error.clone_from(&error);
         (last.good.clone(), error)

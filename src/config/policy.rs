@@ -1,12 +1,13 @@
 //! `[policy]`: a default for each kind of tool call, and the rules that beat it.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
+use crate::paths::at_home;
 use crate::text::word;
 
 /// The longest text of a rule's field.
@@ -206,14 +207,6 @@ impl fmt::Display for Rule {
         }
         let limits = [("of", &self.path), ("to", &self.host), ("by", &self.agent), ("in", &self.project)];
         limits.iter().try_for_each(|(link, text)| text.iter().try_for_each(|text| write!(out, " {link} {text}")))
-    }
-}
-
-/// A path with its `~` filled in.
-pub fn at_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
     }
 }
 

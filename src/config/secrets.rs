@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use keyring::Entry;
 use serde::{Deserialize, Serialize};
 
+use super::home::lock_folder_of;
 use super::{Home, write_private};
 
 const SERVICE: &str = "longleash";
@@ -38,6 +39,11 @@ impl Secrets {
         Self { file: home.secrets_file(), may_use_keychain: home.single_folder().is_none() }
     }
 
+    /// The name of the secret that holds the sign-in to an MCP server.
+    pub fn sign_in_to(server: &str) -> String {
+        format!("mcp-{server}-oauth")
+    }
+
     /// This and the rest may wait for the keychain to be unlocked.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
         match self.read()?.remove(name) {
@@ -51,17 +57,17 @@ impl Secrets {
     }
 
     pub fn set(&self, name: &str, value: String) -> Result<Place> {
-        let mut all = self.read()?;
+        // A damaged file is found before the keychain is touched.
+        self.read()?;
         let in_keychain =
             self.may_use_keychain && Entry::new(SERVICE, name).and_then(|it| it.set_password(&value)).is_ok();
-        all.insert(name.to_owned(), if in_keychain { Kept::Keychain } else { Kept::File(value) });
-        write_private(&self.file, &serde_json::to_vec_pretty(&all)?)?;
+        self.note(name, Some(if in_keychain { Kept::Keychain } else { Kept::File(value) }))?;
         Ok(if in_keychain { Place::Keychain } else { Place::File })
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        let mut all = self.read()?;
-        let kept = all
+        let kept = self
+            .read()?
             .remove(name)
             .with_context(|| format!("There is no secret {name:?}. `longleash secret list` lists them."))?;
         if let Kept::Keychain = kept {
@@ -71,12 +77,23 @@ impl Secrets {
                 "The keychain doesn't answer, or is locked."
             );
         }
-        write_private(&self.file, &serde_json::to_vec_pretty(&all)?)
+        self.note(name, None)
     }
 
     pub fn list(&self) -> Result<BTreeMap<String, Place>> {
         let place = |kept| if let Kept::Keychain = kept { Place::Keychain } else { Place::File };
         Ok(self.read()?.into_iter().map(|(name, kept)| (name, place(kept))).collect())
+    }
+
+    /// One writer at a time: the daemon saves renewed tokens while a command may set a secret.
+    fn note(&self, name: &str, kept: Option<Kept>) -> Result<()> {
+        let _turn = lock_folder_of(&self.file)?;
+        let mut all = self.read()?;
+        match kept {
+            Some(kept) => all.insert(name.to_owned(), kept),
+            None => all.remove(name),
+        };
+        write_private(&self.file, &serde_json::to_vec_pretty(&all)?)
     }
 
     fn read(&self) -> Result<BTreeMap<String, Kept>> {

@@ -5,23 +5,28 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::http::Uri;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Configured, Policy, Push, Webhook};
+use super::{Configured, Policy, Push, RelayDomain, RelaySettings, ServerName, ServerSettings, Webhook};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     #[serde(deserialize_with = "checked_server")]
     pub server: Server,
+    pub relay: RelaySettings,
     pub agents: BTreeMap<AgentId, Configured>,
+    pub mcp: BTreeMap<ServerName, Arc<ServerSettings>>,
     pub policy: Policy,
     pub push: Push,
     pub webhook: Option<Webhook>,
+    pub awake: Awake,
+    pub retention: Option<Retention>,
     pub limits: Limits,
 }
 
@@ -43,6 +48,7 @@ pub enum TunnelKind {
     Tailscale,
     TailscaleFunnel,
     Cloudflare,
+    Relay,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -56,13 +62,36 @@ pub struct Limits {
     pub idle: Duration,
     #[serde(deserialize_with = "positive")]
     pub live_agents: u32,
+    #[serde(deserialize_with = "positive")]
+    pub output_mib: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         let seconds = Duration::from_secs;
-        Self { start: seconds(60), cancel: seconds(10), idle: seconds(900), live_agents: 16 }
+        Self { start: seconds(60), cancel: seconds(10), idle: seconds(900), live_agents: 16, output_mib: 1024 }
     }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Awake {
+    pub enabled: bool,
+    #[serde(rename = "after_seconds", deserialize_with = "seconds_or_none")]
+    pub after: Duration,
+}
+
+impl Default for Awake {
+    fn default() -> Self {
+        Self { enabled: true, after: Duration::from_mins(30) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retention {
+    #[serde(deserialize_with = "positive")]
+    pub days: u32,
 }
 
 impl Settings {
@@ -124,6 +153,11 @@ fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     positive(from).map(|seconds| Duration::from_secs(seconds.into()))
 }
 
+fn seconds_or_none<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    let seconds = u32::deserialize(from).map(|seconds| Duration::from_secs(seconds.into()));
+    seconds.map_err(|_| de::Error::custom("expected a whole number from 0 to 4294967295, unquoted"))
+}
+
 /// The checks below serve the file and the command line alike.
 macro_rules! deserialize_by_parsing {
     ($($name:ty),*) => {$(
@@ -134,7 +168,7 @@ macro_rules! deserialize_by_parsing {
         }
     )*};
 }
-deserialize_by_parsing!(AgentId, Listen, PublicUrl);
+deserialize_by_parsing!(AgentId, Listen, PublicUrl, RelayDomain, ServerName);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AgentId(pub String);
@@ -154,6 +188,13 @@ impl FromStr for AgentId {
 /// A loopback address. Plain HTTP never leaves the computer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Listen(pub SocketAddr);
+
+impl Listen {
+    pub async fn bind(self) -> anyhow::Result<tokio::net::TcpListener> {
+        let advice = || format!("Can't listen on {}. Pick another with --listen, or `listen` under [server]", self.0);
+        anyhow::Context::with_context(tokio::net::TcpListener::bind(self.0).await, advice)
+    }
+}
 
 impl Default for Listen {
     fn default() -> Self {
@@ -236,6 +277,8 @@ mod tests {
             ("[webhook]\nurl = 'ntfy.sh/topic'", "line 2: the webhook's `url` is one such as"),
             ("[server]\ntunnel_name = 'mine'", "line 1: `tunnel_name` needs `public_url`"),
             ("[server]\npublic_url = 'https://a.example:99999'", "line 2: the public URL"),
+            ("[awake]\nafter_seconds = -1", "line 2: expected a whole number from 0"),
+            ("[retention]\ndays = 0", "line 2: expected a whole number from 1"),
             ("[limits]\nlive_agents = 0", "line 2: expected a whole number from 1"),
             ("[server]\nlisten = '0.0.0.0:1'", "line 2: 0.0.0.0:1 would send tokens"),
             ("[server]\npublic_url = 'https://a.example/app'", "line 2: the public URL"),

@@ -81,7 +81,7 @@ impl Demo {
     }
 
     async fn run_command(&mut self) -> Result<Outcome, Cut> {
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = Command::new(crate::platform::SHELL);
         shell.args(["-c", COMMAND]).current_dir(&self.cwd).stdin(Stdio::null());
         let call = json!({"kind": "execute", "title": COMMAND, "rawInput": {"command": COMMAND}});
         self.act(call, || {

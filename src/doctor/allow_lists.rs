@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Check, CheckId};
-use crate::agent::{Fault, Launch};
+use crate::agent::Launch;
 use crate::limits::MIB;
+use crate::refusal::Fault;
 use crate::text::clip;
 
 const QUOTED: usize = 5;

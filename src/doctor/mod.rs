@@ -2,6 +2,7 @@
 
 mod abilities;
 mod allow_lists;
+pub mod servers;
 mod setup;
 mod start;
 
@@ -9,10 +10,11 @@ pub use abilities::Ability;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::agent::{Fault, Spec};
+use crate::agent::Spec;
 use crate::config::AgentSettings;
-use crate::refusal::{Code, Refusal};
-use crate::session::agents::{Agents, default_folder};
+use crate::gateway::Means;
+use crate::refusal::{Code, Fault, Refusal};
+use crate::session::agents::default_folder;
 
 const CANT_START: &str = "the agent can't be started";
 
@@ -60,7 +62,7 @@ pub enum CheckId {
     AllowLists,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckStatus {
     Pass,
@@ -95,11 +97,11 @@ pub enum Patient {
     Command(Vec<String>),
 }
 
-pub async fn examine(agents: &Agents, patient: Patient, cwd: Option<String>) -> Result<Diagnosis, Refusal> {
-    let cwd = cwd.unwrap_or_else(default_folder);
+pub async fn examine(means: &Means, patient: Patient, cwd: Option<String>) -> Result<Diagnosis, Refusal> {
+    let (agents, cwd) = (&means.agents, cwd.unwrap_or_else(default_folder));
     let spec = match patient {
         // A bad folder is a finding, not a bad request.
-        Patient::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd).await.unwrap_or(cwd)).await?,
+        Patient::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd, None).await.unwrap_or(cwd)).await?,
         Patient::Command(words) => {
             let first = words.split_first().filter(|(program, _)| !program.is_empty());
             let (program, args) =
@@ -111,10 +113,10 @@ pub async fn examine(agents: &Agents, patient: Patient, cwd: Option<String>) -> 
             )
         }
     };
-    Ok(diagnose(spec).await)
+    Ok(diagnose(means, spec).await)
 }
 
-async fn diagnose(spec: Spec) -> Diagnosis {
+async fn diagnose(means: &Means, spec: Spec) -> Diagnosis {
     let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
     let agent = spec.agent.clone();
     let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
@@ -125,9 +127,10 @@ async fn diagnose(spec: Spec) -> Diagnosis {
         false => (CheckId::Detect.skip(CANT_START), (Auth::Unknown, CheckId::Auth.skip(CANT_START))),
     };
     checks.extend([detect, auth_check]);
+    let servers = servers::handed(means, &spec).await;
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
-    checks.extend([CheckId::Mcp.skip("no MCP servers are handed to agents"), allow_lists::check(&launch)]);
+    checks.extend([servers, allow_lists::check(&launch)]);
     for check in &mut checks {
         for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
             *words = launch.mask.text(words);

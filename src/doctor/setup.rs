@@ -6,9 +6,11 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use super::{Auth, Check, CheckId};
-use crate::agent::{Fault, Launch, looks_like_a_key, names_a_key, on_path};
+use crate::agent::{Launch, looks_like_a_key, names_a_key};
 use crate::config::EnvValue;
 use crate::platform;
+use crate::platform::on_path;
+use crate::refusal::Fault;
 use crate::text::{clip, shell_line, uncoloured};
 
 pub async fn command(agent: &str, launch: &Launch) -> Check {

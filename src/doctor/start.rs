@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Ability, CANT_START, Check, CheckId, abilities};
-use crate::agent::{Command, Fault, Report, Run, Source, Spec, Trace};
+use crate::agent::{Command, Report, Run, Source, Spec, Trace};
 use crate::event::{Notice, NoticeCode, SessionOption};
+use crate::refusal::Fault;
 
 const ACP_FLAG: &str =
     "Most agents need a flag or a subcommand to speak ACP, such as `--acp` or `acp`: add it to `args`.";

@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::body::Body;
-use axum::http::{Request, StatusCode, header};
+use axum::http::{Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::TokioExecutor;
+use reqwest::Client;
+use reqwest::redirect::Policy;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 use utoipa::ToSchema;
@@ -21,7 +18,7 @@ const ANSWER_BYTES: usize = 16 << 10;
 
 /// Made at its first use, since reading the system's certificates costs time and memory.
 #[derive(Default)]
-pub struct Courier(OnceCell<Client<HttpsConnector<HttpConnector>, Body>>);
+pub struct Courier(OnceCell<Client>);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
@@ -69,16 +66,10 @@ impl Courier {
     }
 
     async fn exchange(&self, request: Request<Vec<u8>>) -> Result<(StatusCode, Duration, String)> {
-        let connect = async || {
-            let connector = HttpsConnectorBuilder::new()
-                .with_provider_and_native_roots(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider())?
-                .https_or_http()
-                .enable_http1()
-                .build();
-            // Pushes are minutes apart, and a laptop changes networks between them.
-            anyhow::Ok(Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector))
-        };
-        let (head, body) = self.0.get_or_try_init(connect).await?.request(request.map(Body::from)).await?.into_parts();
+        // Pushes are minutes apart, and a laptop changes networks between them.
+        let connect = async || Client::builder().no_proxy().redirect(Policy::none()).pool_max_idle_per_host(0).build();
+        let posting = async { self.0.get_or_try_init(connect).await?.execute(request.try_into()?).await };
+        let (head, body) = Response::from(posting.await.map_err(reqwest::Error::without_url)?).into_parts();
         let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
         let body = Limited::new(body, ANSWER_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         Ok((head.status, Duration::from_secs(wait), String::from_utf8_lossy(&body).into()))

@@ -17,15 +17,15 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
-use crate::agent::Launcher;
+use crate::config::Secrets;
 use crate::config::{Config, Home};
+use crate::daemon_log::log;
 use crate::event::{Event, Seq};
 use crate::limits;
 use crate::refusal::{Code, Refusal};
 use crate::remote::Remote;
 use crate::store::subscriptions::{self, Subscription};
 use crate::store::{self, Outlast, Store, approvals, devices, log};
-use crate::text::log;
 
 /// An app that is in view says so more often than this.
 const LOOKING_FOR: Duration = Duration::from_secs(15);
@@ -40,7 +40,7 @@ pub struct Notifier {
     config: Arc<Config>,
     store: Store,
     remote: Arc<Remote>,
-    launcher: Arc<Launcher>,
+    secrets: Secrets,
     key: push::Key,
     courier: Courier,
     /// By device: the session that it shows, and until when that is believed.
@@ -61,7 +61,7 @@ impl Notifier {
         config: Arc<Config>,
         store: Store,
         remote: Arc<Remote>,
-        launcher: Arc<Launcher>,
+        secrets: Secrets,
         seq: Seq,
     ) -> Arc<Self> {
         let (key, under_way) = (push::Key::new(home.push_key()), Arc::new(Semaphore::new(UNDER_WAY)));
@@ -69,7 +69,7 @@ impl Notifier {
             config,
             store,
             remote,
-            launcher,
+            secrets,
             key,
             courier: Courier::default(),
             looking: Mutex::default(),
@@ -184,7 +184,7 @@ impl Notifier {
                 let webhook =
                     settings.webhook.as_ref().ok_or_else(|| anyhow::anyhow!("config.toml has no [webhook]"))?;
                 let app = self.remote.addresses().swap_remove(0).url;
-                return Ok(self.courier.post(webhook::request(webhook, &self.launcher, &app, news).await?).await);
+                return Ok(self.courier.post(webhook::request(webhook, &self.secrets, &app, news).await?).await);
             };
             let (subscription, waiting) =
                 self.store.glance(|db| Ok((subscriptions::of(db, device)?, approvals::count(db)?)))?;

@@ -6,6 +6,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::config::{Action, Kind, Language};
+use crate::event::ways_to_allow_once;
 use crate::event::{Decision, Event, Fact, NoticeCode, Status, by, stop};
 use crate::policy::{Call, Why};
 use crate::store::approvals::{self, Approval};
@@ -63,6 +64,15 @@ impl News {
         Self::new(NewsKind::Test, ["Notifications work", "알림이 작동합니다"], &crate::platform::computer_name())
     }
 
+    /// What a link to it has after the device's id.
+    pub fn place(&self) -> String {
+        match (self.session.as_deref(), &self.approval) {
+            (session, Some(approval)) => format!("/{}/{approval}", session.unwrap_or_default()),
+            (Some(session), None) => format!("/{session}"),
+            (None, None) => String::new(),
+        }
+    }
+
     /// The title and the body. In private they say only what kind of thing happened.
     pub fn words(&self, language: Language, private: bool) -> (String, String) {
         let pick = |words: Words| words[language as usize].to_owned();
@@ -80,6 +90,7 @@ impl News {
         let call = Call(&approval.tool_call);
         let heading = match call.kind() {
             _ if approval.question.is_some() => ["A question for you", "질문이 있습니다"],
+            _ if approval.verdict.gate.is_some() => ["Use a tool?", "도구를 사용할까요?"],
             Kind::Execute => ["Run a command?", "명령을 실행할까요?"],
             Kind::Edit => ["Edit a file?", "파일을 수정할까요?"],
             Kind::Delete => ["Delete a file?", "파일을 삭제할까요?"],
@@ -94,7 +105,7 @@ impl News {
         // Any other reason to ask is one that the person should read first.
         let is_routine = call.kind() == Kind::Execute
             && matches!(approval.verdict.code, Why::Default | Why::Rule)
-            && approval.options.iter().filter(|option| option.kind == "allow_once").count() == 1;
+            && ways_to_allow_once(&approval.options) == 1;
         let (kind, body) = match (&approval.question, call.kind().is_about_files(), &approval.cwd) {
             (Some(question), ..) => (NewsKind::Question, printable(&question.message)),
             (None, true, Some(cwd)) => (NewsKind::Approval, visible(&call.summary().replace(&format!("{cwd}/"), ""))),
@@ -128,13 +139,27 @@ impl Reader {
         let id = session.clone().unwrap_or_default();
         let (kind, heading, body) = match fact {
             Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
-                return Ok(approvals::pending(db)?.into_iter().find(|it| it.id == approval_id).map(News::of_approval));
+                return Ok(approvals::get_pending(db, &approval_id)?.map(News::of_approval));
             }
             Fact::DevicePaired { name, .. } => {
                 return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, Some(name.clone()));
             }
             Fact::AgentAdded { agent, .. } => {
                 return announce(["An agent was added or changed", "에이전트가 추가되거나 바뀌었습니다"], &agent, None);
+            }
+            Fact::ServerChanged { server, removed: false } => {
+                return announce(
+                    ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"],
+                    &server,
+                    None,
+                );
+            }
+            Fact::ToolChanged { server, tool } => {
+                return announce(
+                    ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"],
+                    &format!("{server}: {tool}"),
+                    None,
+                );
             }
             Fact::PolicyChanged(change) if change.looser => {
                 let added = change.added.iter().map(|rule| format!("+ {rule}"));

@@ -107,13 +107,12 @@ pub fn request(
 ) -> Result<Request<Vec<u8>>> {
     let (builder, service) = addressee(to, services)?;
     let (title, body) = news.words(to.language, to.private);
-    let place: Vec<_> =
-        [Some(device), news.session.as_deref(), news.approval.as_deref()].into_iter().flatten().collect();
+    let place = format!("{device}{}", news.place());
     // A session's later news replaces its earlier, and each approval stands alone.
-    let tag = fingerprint(format!("{place:?}{}", if news.session.is_none() { &title } else { "" }));
+    let tag = fingerprint(format!("{place}{}", if news.session.is_none() { &title } else { "" }));
     let command = news.command.as_ref().filter(|_| to.allow_button && !to.private);
     let actions = [(news.kind == NewsKind::Approval).then_some("deny"), command.map(|_| "allow")];
-    let navigate = format!("{}/#open={}", to.app, place.join("/"));
+    let navigate = format!("{}/#open={place}", to.app);
     let message = json!({
         "web_push": 8030,
         "app_badge": waiting,

@@ -6,19 +6,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::news::{News, NewsKind};
-use crate::agent::Launcher;
+use crate::config::Secrets;
 use crate::config::{Webhook, WebhookFormat, webhook_url};
 
 /// `app` is the best address of the app.
-pub async fn request(webhook: &Webhook, secrets: &Launcher, app: &str, news: &News) -> Result<Request<Vec<u8>>> {
+pub async fn request(webhook: &Webhook, secrets: &Secrets, app: &str, news: &News) -> Result<Request<Vec<u8>>> {
     let value = async |name, value| secrets.value(name, value).await.map_err(|fault| anyhow!("{fault}"));
     let mut request = Request::post(webhook_url(&value("url", &webhook.url).await?).map_err(anyhow::Error::msg)?);
     if let Some(token) = &webhook.token {
         request = request.header(header::AUTHORIZATION, format!("Bearer {}", value("token", token).await?.trim()));
     }
     let (title, body) = news.words(webhook.language, webhook.private);
-    let place: String = [&news.session, &news.approval].into_iter().flatten().map(|id| format!("/{id}")).collect();
-    let url = format!("{app}/#open={place}");
+    let url = format!("{app}/#open={}", news.place());
     let request = match webhook.format {
         WebhookFormat::Ntfy => request
             .header(header::CONTENT_TYPE, "text/plain; charset=utf-8")

@@ -39,9 +39,9 @@ type Environment = HashMap<OsString, OsString>;
 /// Asks the user's login shell. If it doesn't answer, says so and gives the basics and the caller's `PATH`.
 pub async fn login_environment() -> Environment {
     let mut basics = basics();
-    let shell = env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into());
+    let shell = env::var_os("SHELL").unwrap_or_else(|| super::SHELL.into());
     ask(&shell, &basics).await.unwrap_or_else(|error| {
-        crate::text::log(format_args!(
+        crate::daemon_log::log(format_args!(
             "Can't read the environment of your login shell, {}: {error}. Agents get this PATH and little else.",
             shell.display()
         ));

@@ -1,17 +1,25 @@
 //! Everything that depends on the operating system: Linux and macOS.
 
 mod login_shell;
+pub mod power;
 mod processes;
+mod programs;
+pub mod service;
+mod tool;
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::os::unix::process::CommandExt;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 pub use login_shell::{login_environment, login_path};
-pub use processes::{Identity, Process, Signal, identify, kill_group, processes, signal};
+pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
+pub use programs::*;
+pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};
 
 /// Makes a folder, and its parents, that only this user can enter.
@@ -32,26 +40,28 @@ pub fn detach(command: &mut Command) -> &mut Command {
 }
 
 /// Sends the command's stdout and stderr down one pipe, and gives its other end.
-pub fn merge_output(command: &mut Command) -> io::Result<tokio::net::unix::pipe::Receiver> {
+pub fn merge_output(command: &mut Command) -> io::Result<Pipe> {
     let (reader, writer) = io::pipe()?;
     command.stdout(writer.try_clone()?).stderr(writer);
-    tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())
+    Pipe::from_owned_fd(reader.into())
 }
 
 /// The name of the signal that ended a process, if one did.
 pub fn ending_signal(status: ExitStatus) -> Option<&'static str> {
-    use std::os::unix::process::ExitStatusExt;
     Signal::try_from(status.signal()?).ok().map(Signal::as_str)
 }
 
+/// A path as a program printed it, which need not be text.
+pub fn path_of(bytes: &[u8]) -> std::path::PathBuf {
+    std::ffi::OsStr::from_bytes(bytes).into()
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }
 
 /// Gives a file that replaced another the same readers and writers. Whether it is executable stays its own.
 pub fn keep_access(path: &Path, old: &std::fs::Permissions) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
     let new = path.symlink_metadata()?;
     let executable = if new.permissions().mode() & 0o100 == 0 { 0 } else { (old.mode() & 0o444) >> 2 };
     let is_same = (executable == 0) == (old.mode() & 0o100 == 0);
@@ -65,13 +75,6 @@ pub fn is_home_or_above(folder: &Path) -> bool {
     folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
 }
 
-/// On macOS, the command line that is inside an app of that name.
-pub fn in_applications(name: &str) -> Option<std::path::PathBuf> {
-    let app = name[..1].to_uppercase() + &name[1..];
-    Some(format!("/Applications/{app}.app/Contents/MacOS/{app}").into())
-        .filter(|path: &std::path::PathBuf| is_executable(path))
-}
-
 /// As the ACP registry spells it.
 pub fn target() -> String {
     format!("{}-{}", if cfg!(target_os = "macos") { "darwin" } else { "linux" }, std::env::consts::ARCH)
@@ -80,11 +83,6 @@ pub fn target() -> String {
 /// Turns this process into `command`. Returns only if that fails.
 pub fn replace_process(command: &mut Command) -> io::Error {
     command.exec()
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    use std::os::unix::fs::PermissionsExt;
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// Resolves on Ctrl-C or SIGTERM. From this call on, a closed terminal no longer ends the process.
@@ -100,13 +98,26 @@ pub fn asked_to_end() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// Raises the limit towards `wanted`, as far as the system lets it, and gives the limit.
+pub fn allow_open_files(wanted: u64) -> io::Result<u64> {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    let (soft, hard) = getrlimit(RLIMIT_NOFILE)?;
+    let raised = wanted.min(hard).max(soft);
+    Ok(if setrlimit(RLIMIT_NOFILE, raised, hard).is_ok() { raised } else { soft })
+}
+
 pub fn computer_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub fn stdin_is_piped() -> bool {
-    use std::os::unix::fs::FileTypeExt;
     Path::new("/dev/stdin").metadata().is_ok_and(|stdin| stdin.is_file() || stdin.file_type().is_fifo())
+}
+
+pub fn is_stderr(path: &Path) -> bool {
+    let identity = |file: io::Result<std::fs::Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
+    let stderr = identity(io::stderr().as_fd().try_clone_to_owned().and_then(|stderr| File::from(stderr).metadata()));
+    stderr.is_some() && stderr == identity(path.metadata())
 }
 
 pub fn terminal_width() -> usize {
@@ -117,4 +128,9 @@ pub fn terminal_width() -> usize {
 pub fn has_desktop() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].into_iter().any(is_set)
+}
+
+/// Whether this is a job of a shell that has given its terminal to another.
+pub fn is_in_background() -> bool {
+    nix::unistd::tcgetpgrp(io::stdin()).is_ok_and(|foreground| foreground != nix::unistd::getpgrp())
 }

@@ -47,6 +47,21 @@ pub fn identify(pid: u32) -> Option<Identity> {
     read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), UpdateKind::Never, identity).pop()
 }
 
+/// A variable of this process, or else of its nearest ancestor that has it: some programs clear their children's.
+pub fn inherited(name: &str) -> Option<String> {
+    let (prefix, mut next) = (format!("{name}="), sysinfo::Pid::from_u32(std::process::id()));
+    loop {
+        let look = |process: &sysinfo::Process| {
+            let value = process.environ().iter().find_map(|entry| entry.to_str()?.strip_prefix(&prefix));
+            (value.map(str::to_owned), process.parent())
+        };
+        match read(ProcessesToUpdate::Some(&[next]), UpdateKind::Always, look).pop()? {
+            (Some(value), _) => return Some(value),
+            (None, parent) => next = parent.filter(|parent| *parent != next)?,
+        }
+    }
+}
+
 /// A process that has ended meanwhile needs no signal, so there is no failure to report.
 pub fn signal(process: Identity, signal: Signal) {
     let _ = nix::sys::signal::kill(pid(process), signal);

@@ -1,9 +1,8 @@
 //! The words of a command that may name files or sites.
 
+use crate::paths::at_home;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-use crate::config::at_home;
 
 /// How many names a pattern may be tried on.
 const LOOKED_AT: usize = 20_000;

@@ -27,9 +27,19 @@ impl<'a> Call<'a> {
     /// What it does to its paths besides its own kind: whatever it calls itself, a call with a diff is an edit.
     pub fn other_kinds(&self) -> Vec<Kind> {
         let deletes = self.diffs().any(|diff| diff["_meta"]["kind"] == "delete")
-            || self.patched().any(|file| file["type"] == "delete");
+            || self.patched().chain(self.changed()).any(|file| file["type"] == "delete");
+        let moves = self.patched().any(|file| !file["movePath"].is_null())
+            || self.changed().any(|change| !change["move_path"].is_null());
         let edits = !self.kind().changes_files() && self.diffs().next().is_some();
-        [edits.then_some(Kind::Edit), deletes.then_some(Kind::Delete)].into_iter().flatten().collect()
+        [edits.then_some(Kind::Edit), deletes.then_some(Kind::Delete), moves.then_some(Kind::Move)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// What a patch does to each file, as Codex lists it.
+    fn changed(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        self.0.field("rawInput")["changes"].as_object().into_iter().flat_map(|changes| changes.values())
     }
 
     /// The files of a patch, as OpenCode lists them.
@@ -87,8 +97,18 @@ impl<'a> Call<'a> {
         self.input("url urls").map(|url| url.as_str().unwrap_or_default()).collect()
     }
 
+    /// Its MCP server and tool, as Codex and the gateway state them. A model can write any input, but not the title.
+    pub fn mcp_tool(&self) -> Option<(&'a str, &'a str)> {
+        let input = self.0.field("rawInput");
+        let (server, tool) = input["server"].as_str().zip(input["tool"].as_str())?;
+        (input["command"].is_null() && self.0.title()? == format!("{server}: {tool}")).then_some((server, tool))
+    }
+
     /// One line that says what it does.
     pub fn summary(&self) -> String {
+        if let Some(((server, tool), arguments)) = self.mcp_tool().zip(self.0.field("rawInput").get("arguments")) {
+            return clip(&format!("{server}: {tool} {arguments}"), 1000);
+        }
         let named: Vec<_> = self.urls().into_iter().chain(self.paths().into_iter().flatten()).collect();
         let named = (!named.is_empty() && self.kind() != Kind::Execute).then(|| named.join(", "));
         clip(&self.0.command().or(named).unwrap_or_else(|| self.0.title().unwrap_or_default().to_owned()), 1000)

@@ -2,15 +2,20 @@
 
 mod arguments;
 mod call;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod matching;
 mod offer;
 mod parts;
 mod places;
 #[cfg(test)]
 mod properties;
+mod restraint;
 mod shell;
+mod source;
 #[cfg(test)]
 mod tests;
+pub mod tools;
 mod verdict;
 mod wrappers;
 
@@ -19,8 +24,9 @@ use std::path::{Path, PathBuf};
 pub use call::Call;
 use matching::Matcher;
 use parts::{Part, Parts};
-pub use places::real_path;
-pub use verdict::{Verdict, Why};
+pub use restraint::PermissionMode;
+pub use source::{edits_source, is_ordinary};
+pub use verdict::{Gated, ToolChange, Verdict, Why};
 
 use crate::config::{Action, OwnFiles, Policy, Rule};
 use crate::text::{clip, word};
@@ -100,7 +106,7 @@ fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
         _ => format!("Rules say: {}.", rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")),
     };
     let code = if rules.is_empty() { Why::Default } else { Why::Rule };
-    Verdict { action, code, subject, message, rules, offer: Vec::new() }
+    Verdict { action, code, subject, message, rules, offer: Vec::new(), gate: None }
 }
 
 /// All that it would take, or nothing.

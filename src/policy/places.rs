@@ -5,7 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::is_among;
 use super::verdict::{Doubt, Why};
-use crate::config::{OwnFiles, at_home};
+use crate::config::OwnFiles;
+use crate::paths::at_home;
+use crate::paths::real_path;
 
 /// In lower case, as macOS takes any.
 const AGENT_SETTINGS: &str = ".claude .claude.json .codex .copilot .cursor .gemini .goose .kiro .mcp.json \
@@ -94,19 +96,6 @@ impl Place {
         }
         Some(found)
     }
-}
-
-/// Where an absolute path leads once `..` and links are resolved. It need not exist yet.
-pub fn real_path(path: &Path) -> Option<PathBuf> {
-    // Longer than any system takes, and each ancestor costs a system call.
-    if path.as_os_str().len() > 4096 {
-        return None;
-    }
-    // A dangling link exists, and fails to resolve.
-    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-    let rest = path.strip_prefix(existing).ok()?.components();
-    let is_plain = path.is_absolute() && rest.clone().all(|part| matches!(part, Component::Normal(_)));
-    is_plain.then_some(existing.canonicalize().ok()?.components().chain(rest).collect())
 }
 
 fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {

@@ -18,6 +18,28 @@ pub struct Verdict {
     pub rules: Vec<Rule>,
     /// The narrowest rules that would allow such a call.
     pub offer: Vec<Rule>,
+    /// Set where the call is one through the gateway.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Box<Gated>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Gated {
+    pub server: String,
+    pub tool: String,
+    /// The name of the token, or the session's agent.
+    pub caller: String,
+    /// The tool is a destructive or changed one, or a rule holds it back.
+    pub risky: bool,
+    #[schema(required)]
+    pub change: Option<ToolChange>,
+}
+
+/// A tool's description and schemas: as the user accepted them, and as they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ToolChange {
+    pub before: String,
+    pub after: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -41,6 +63,16 @@ pub enum Why {
     NoAllowOnce,
     Choice,
     Question,
+    PlanMode,
+    DontAsk,
+    ToolRule,
+    ToolDefault,
+    Destructive,
+    RiskyName,
+    ToolChanged,
+    RateLimit,
+    Unavailable,
+    AtGate,
 }
 
 /// A reason to ask, whatever the rules allow.
@@ -60,7 +92,7 @@ impl Why {
     }
 
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::Secret | Self::Git | Self::AgentSettings | Self::Longleash)
+        matches!(self, Self::Secret | Self::Git | Self::AgentSettings | Self::Longleash | Self::ToolChanged)
     }
 }
 
@@ -86,8 +118,18 @@ impl From<Doubt> for Verdict {
             }
             Why::NoAllowOnce => "The agent offers no way to allow this just once.".into(),
             Why::Question => "The agent has a question.".into(),
+            Why::PlanMode => "The prompt was sent in plan mode, which only reads.".into(),
+            Why::DontAsk => "This would ask, and the prompt was sent with \"don't ask\".".into(),
             Why::Choice => "The agent offers several ways to go on.".into(),
+            Why::ToolRule => format!("The server's `tools` has a rule for `{it}`."),
+            Why::ToolDefault => "No rule names this tool.".into(),
+            Why::Destructive => "The server says that this tool may destroy something.".into(),
+            Why::RiskyName => "The tool is named for deleting, paying or deploying.".into(),
+            Why::ToolChanged => "The tool's description or schema has changed since you accepted it.".into(),
+            Why::RateLimit => format!("The limit of {it} calls a minute is reached."),
+            Why::Unavailable => it.into(),
+            Why::AtGate => "The gateway decides this call as it is made.".into(),
         };
-        Self { action: Action::Ask, code: why, subject, message, rules: Vec::new(), offer: Vec::new() }
+        Self { action: Action::Ask, code: why, subject, message, rules: Vec::new(), offer: Vec::new(), gate: None }
     }
 }

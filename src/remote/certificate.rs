@@ -1,10 +1,11 @@
-//! The self-signed certificate. It is kept, or every restart would bring the phone's warning back.
+//! Reading a certificate, and the self-signed one of the LAN. That is kept, or every restart would bring the phone's warning back.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
 use sha2::{Digest, Sha256};
 use tokio_rustls::TlsAcceptor;
@@ -18,7 +19,18 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const VALID_DAYS: u32 = 820;
 const RENEW_DAYS: u32 = 730;
 
-/// Also gives the fingerprint, as browsers show it. `hosts` go into a certificate that has to be made.
+/// As browsers show it.
+pub fn fingerprint(der: &[u8]) -> String {
+    Vec::from_iter(Sha256::digest(der).iter().map(|byte| format!("{byte:02X}"))).join(":")
+}
+
+/// From when, and until when.
+pub fn validity(der: &[u8]) -> Result<(Timestamp, Timestamp)> {
+    let valid = x509_parser::parse_x509_certificate(der)?.1.tbs_certificate.validity;
+    Ok((Timestamp::from_second(valid.not_before.timestamp())?, Timestamp::from_second(valid.not_after.timestamp())?))
+}
+
+/// Also gives the fingerprint. `hosts` go into a certificate that has to be made.
 pub fn load(path: &Path, hosts: Vec<String>) -> Result<(TlsAcceptor, String)> {
     let made = path.metadata().and_then(|file| file.modified());
     if !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < DAY * RENEW_DAYS) {
@@ -26,12 +38,12 @@ pub fn load(path: &Path, hosts: Vec<String>) -> Result<(TlsAcceptor, String)> {
     }
     let read = || {
         let (certificate, key) = (CertificateDer::from_pem_file(path)?, PrivateKeyDer::from_pem_file(path)?);
-        let bytes: Vec<_> = Sha256::digest(&certificate).iter().map(|byte| format!("{byte:02X}")).collect();
+        let print = fingerprint(&certificate);
         let server = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate], key)?;
-        anyhow::Ok((TlsAcceptor::from(Arc::new(server)), bytes.join(":")))
+        anyhow::Ok((TlsAcceptor::from(Arc::new(server)), print))
     };
     read().with_context(|| format!("Can't use {}. Delete it, and a new certificate is made", path.display()))
 }

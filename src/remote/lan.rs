@@ -1,20 +1,15 @@
 //! HTTPS on the local network.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::Listener;
 use if_addrs::IfAddr;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::mpsc;
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::server::TlsStream;
 
-use super::{Address, Reach, certificate};
+use super::{Address, Arrival, Reach, Way, accept, certificate};
 
-const HANDSHAKE: Duration = Duration::from_secs(10);
 /// The interfaces of containers, virtual machines and VPNs, which a phone on the same Wi-Fi can't reach.
 const VIRTUAL: [&str; 16] = [
     "docker",
@@ -35,23 +30,17 @@ const VIRTUAL: [&str; 16] = [
     "zt",
 ];
 
-type Connection = (TlsStream<TcpStream>, SocketAddr);
-
 pub struct Lan {
     pub port: u16,
     certificate: PathBuf,
     /// Set once it is served.
     fingerprint: Option<String>,
-    connections: mpsc::Sender<Connection>,
+    arrivals: mpsc::Sender<Arrival>,
 }
 
-/// Yields connections whose handshake is done, so a slow one holds up no other.
-pub struct TlsListener(mpsc::Receiver<Connection>);
-
 impl Lan {
-    pub fn new(port: u16, certificate: PathBuf) -> (Self, TlsListener) {
-        let (connections, listener) = mpsc::channel(16);
-        (Self { port, certificate, fingerprint: None, connections }, TlsListener(listener))
+    pub fn new(port: u16, certificate: PathBuf, arrivals: mpsc::Sender<Arrival>) -> Self {
+        Self { port, certificate, fingerprint: None, arrivals }
     }
 
     pub fn serve(&mut self) -> Result<()> {
@@ -66,7 +55,7 @@ impl Lan {
         })?;
         socket.set_nonblocking(true)?;
         self.port = socket.local_addr()?.port();
-        tokio::spawn(accept(TcpListener::from_std(socket)?, tls, self.connections.clone()));
+        tokio::spawn(accept(TcpListener::from_std(socket)?, Way::Lan, Some(tls), self.arrivals.clone()));
         self.fingerprint = Some(fingerprint);
         Ok(())
     }
@@ -78,35 +67,6 @@ impl Lan {
             |ip: Ipv4Addr, reach| Address::new(format!("https://{ip}:{}", self.port), reach, Some(fingerprint.clone()));
         let found: Vec<_> = own_addresses().into_iter().map(|ip| at(ip, Reach::Network)).collect();
         if found.is_empty() { vec![at(Ipv4Addr::LOCALHOST, Reach::Computer)] } else { found }
-    }
-}
-
-async fn accept(mut socket: TcpListener, tls: TlsAcceptor, connections: mpsc::Sender<Connection>) {
-    loop {
-        let (stream, from) = Listener::accept(&mut socket).await;
-        let _ = stream.set_nodelay(true);
-        let (handshake, connections) = (tls.accept(stream), connections.clone());
-        tokio::spawn(async move {
-            if let Ok(Ok(stream)) = tokio::time::timeout(HANDSHAKE, handshake).await {
-                let _ = connections.send((stream, from)).await;
-            }
-        });
-    }
-}
-
-impl Listener for TlsListener {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> Connection {
-        match self.0.recv().await {
-            Some(connection) => connection,
-            None => std::future::pending().await,
-        }
-    }
-
-    fn local_addr(&self) -> std::io::Result<SocketAddr> {
-        Err(std::io::ErrorKind::Unsupported.into())
     }
 }
 

@@ -1,24 +1,26 @@
 //! The addresses at which the daemon can be reached.
 
+mod arrival;
 mod certificate;
+pub mod check;
 mod lan;
 mod tunnel;
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-pub use lan::TlsListener;
+pub use arrival::{Arrival, Stream, Way, accept};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tunnel::Tunnel;
+use tokio::sync::mpsc;
 pub use tunnel::{Plan, TunnelState};
+use tunnel::{Surroundings, Tunnel};
 use utoipa::ToSchema;
 
 use crate::agent::Launcher;
-use crate::config::{self, Config, PublicUrl, TunnelKind};
+use crate::config::{self, Config, EnvValue, Home, PublicUrl, RelayDomain, RelaySettings, TunnelKind};
 use crate::text::word;
 
 /// Where an address works, the widest first.
@@ -51,6 +53,18 @@ impl Address {
     }
 }
 
+/// A way in, as the user asks for it.
+pub struct Wish {
+    pub kind: Option<TunnelKind>,
+    /// Of a Cloudflare tunnel.
+    pub name: Option<String>,
+    pub url: Option<PublicUrl>,
+    /// This and the next stay as they are, where they are not given.
+    pub relay: Option<RelayDomain>,
+    /// The name of a secret.
+    pub invitation: Option<String>,
+}
+
 pub struct Remote {
     pub loopback: SocketAddr,
     config: Arc<Config>,
@@ -63,27 +77,20 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// The listener yields nothing until [`Self::serve_lan`].
+    /// Connections over the LAN and the relay go to `arrivals`.
     pub fn new(
         loopback: SocketAddr,
         config: Arc<Config>,
         public_url: Option<PublicUrl>,
         lan_port: u16,
-        certificate: PathBuf,
+        home: &Home,
         launcher: Arc<Launcher>,
-    ) -> (Self, TlsListener) {
-        let (lan, listener) = lan::Lan::new(lan_port, certificate);
-        (
-            Self {
-                loopback,
-                config,
-                public_url,
-                is_set_up: AtomicBool::new(false),
-                lan: Mutex::new(lan),
-                tunnel: Tunnel::new(loopback, launcher),
-            },
-            listener,
-        )
+        arrivals: mpsc::Sender<Arrival>,
+    ) -> Self {
+        let lan = Mutex::new(lan::Lan::new(lan_port, home.certificate(), arrivals.clone()));
+        let tunnel =
+            Tunnel::new(Surroundings { target: loopback, launcher, relay_folder: home.relay_folder(), arrivals });
+        Self { loopback, config, public_url, is_set_up: AtomicBool::new(false), lan, tunnel }
     }
 
     pub fn serve_lan(&self) -> Result<()> {
@@ -115,20 +122,39 @@ impl Remote {
 
     /// That of the settings, unless a flag names a `kind`.
     pub fn planned_tunnel(&self, kind: Option<TunnelKind>) -> Result<Option<Plan>> {
-        let server = &self.config.current().server;
-        self.plan(kind.or(server.tunnel), server.tunnel_name.clone(), self.own_url())
+        let settings = self.config.current();
+        let (kind, name) = (kind.or(settings.server.tunnel), settings.server.tunnel_name.clone());
+        self.plan(kind, name, self.own_url(), settings.relay.clone())
     }
 
-    fn plan(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<Option<Plan>> {
+    fn plan(
+        &self,
+        kind: Option<TunnelKind>,
+        name: Option<String>,
+        url: Option<PublicUrl>,
+        relay: RelaySettings,
+    ) -> Result<Option<Plan>> {
         let name = name.filter(|_| kind == Some(TunnelKind::Cloudflare));
         config::check_tunnel_name(name.as_deref(), url.is_some()).map_err(anyhow::Error::msg)?;
+        let relay = Some(relay).filter(|_| kind == Some(TunnelKind::Relay));
         let port = self.config.current().server.tunnel_port.unwrap_or(443);
-        Ok(kind.map(|kind| Plan { kind, port, named: name.zip(url) }))
+        Ok(kind.map(|kind| Plan { kind, port, named: name.zip(url), relay }))
     }
 
     /// Saves this way in, in place of the last, once it works.
-    pub async fn set_up(&self, kind: Option<TunnelKind>, name: Option<String>, url: Option<PublicUrl>) -> Result<()> {
-        let plan = self.plan(kind, name.clone(), url.clone())?;
+    pub async fn set_up(&self, wish: Wish) -> Result<()> {
+        let Wish { kind, name, url, relay: domain, invitation } = wish;
+        let mut relay = self.config.current().relay.clone();
+        let mut of_relay = Vec::new();
+        if let Some(domain) = domain {
+            of_relay.push(("domain", Some(domain.to_string().into())));
+            relay.domain = Some(domain);
+        }
+        if let Some(secret) = invitation {
+            of_relay.push(("invitation", Some(toml_edit::InlineTable::from_iter([("secret", &secret)]).into())));
+            relay.invitation = Some(EnvValue::Secret { secret });
+        }
+        let plan = self.plan(kind, name.clone(), url.clone(), relay)?;
         // A quick tunnel can't be had back at its address, so it ends only for one that is known to work.
         if self.addresses().iter().any(|address| address.temporary)
             && (kind != Some(TunnelKind::Cloudflare) || name.is_some())
@@ -137,8 +163,12 @@ impl Remote {
         }
         let old = self.tunnel.switch_to(plan).await;
         let values = [("tunnel", kind.map(word)), ("tunnel_name", name), ("public_url", url.map(|url| url.origin))];
-        let save =
-            |()| config::set_server(self.config.path(), &values.map(|(key, value)| (key, value.map(Into::into))));
+        let save = |()| {
+            if !of_relay.is_empty() {
+                config::set_keys(self.config.path(), "relay", &of_relay)?;
+            }
+            config::set_keys(self.config.path(), "server", &values.map(|(key, value)| (key, value.map(Into::into))))
+        };
         let saved = self.tunnel.settled().await.map_err(anyhow::Error::msg).and_then(save);
         self.is_set_up.fetch_or(saved.is_ok(), Ordering::Relaxed);
         if saved.is_err() {
@@ -170,6 +200,11 @@ pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || ip_of(host).is_some_and(|ip| ip.is_loopback())
 }
 
+/// Browsers also keep every name below `localhost` on this computer.
+pub fn is_local_name(host: &str) -> bool {
+    is_loopback(host) || host.ends_with(".localhost")
+}
+
 /// Whether `host` is an address of this computer. A name could be made to point here by anyone.
 pub fn is_own_address(host: &str) -> bool {
     let interfaces = || if_addrs::get_if_addrs().unwrap_or_default();
@@ -183,7 +218,7 @@ fn ip_of(host: &str) -> Option<IpAddr> {
 fn reach_of(host: &str) -> Reach {
     let is_home_name = [".local", ".lan", ".home.arpa", ".internal"].iter().any(|suffix| host.ends_with(suffix));
     match ip_of(host) {
-        _ if is_loopback(host) || host.ends_with(".localhost") => Reach::Computer,
+        _ if is_local_name(host) => Reach::Computer,
         Some(ip) if ip.is_unspecified() => Reach::Computer,
         Some(IpAddr::V4(ip)) if ip.is_private() || ip.is_link_local() => Reach::Network,
         Some(IpAddr::V6(ip)) if ip.is_unique_local() || ip.is_unicast_link_local() => Reach::Network,

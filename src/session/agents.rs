@@ -17,7 +17,7 @@ const DEMO: &str = "demo";
 
 #[derive(Clone)]
 pub struct Agents {
-    config: Arc<Config>,
+    pub config: Arc<Config>,
     pub launcher: Arc<Launcher>,
     pub demo_folder: PathBuf,
 }
@@ -86,6 +86,10 @@ impl Agents {
         }
     }
 
+    fn is_configured(&self, id: &str) -> bool {
+        self.config.current().agents.contains_key(&AgentId(id.into()))
+    }
+
     fn demo(&self) -> AgentSettings {
         AgentSettings {
             name: Some("Demo (no model)".into()),
@@ -115,27 +119,35 @@ impl Agents {
     }
 
     pub fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> Spec {
-        let (launcher, patience) = (self.launcher.clone(), self.limits().start);
+        let (launcher, limits) = (self.launcher.clone(), self.limits());
         let (memory, trace) = (Memory::default(), Trace::default());
         Spec {
             agent: id.into(),
             settings,
             cwd: cwd.into(),
             launcher,
-            patience,
+            patience: limits.start,
+            output_bytes: u64::from(limits.output_mib) << 20,
             errand: Errand::Converse,
             memory,
             trace,
             attachments: Default::default(),
+            servers: Default::default(),
+            session: None,
         }
     }
 
-    /// Where a new session of `id` works, when `cwd` is asked for.
-    pub async fn folder(&self, id: &str, cwd: &str) -> Result<String, Refusal> {
-        let is_configured = self.config.current().agents.contains_key(&AgentId(id.into()));
-        let is_offered = is_configured || self.list().await.iter().any(|agent| agent.id == id);
+    /// The settings of an agent that is configured or installed.
+    pub async fn offered(&self, id: &str) -> Result<AgentSettings, Refusal> {
+        let is_offered = self.is_configured(id) || self.list().await.iter().any(|agent| agent.id == id);
         let Some(settings) = self.settings(id).filter(|_| is_offered) else { return Err(self.unknown(id).await) };
-        let scratch = (id == DEMO && !is_configured).then_some(self.demo_folder.as_path());
+        Ok(settings)
+    }
+
+    /// Where a new session of `id` works, when `cwd` is asked for. It moves up no further than `within`.
+    pub async fn folder(&self, id: &str, cwd: &str, within: Option<&str>) -> Result<String, Refusal> {
+        let settings = self.offered(id).await?;
+        let scratch = (id == DEMO && !self.is_configured(id)).then_some(self.demo_folder.as_path());
         if let Some(scratch) = scratch {
             let made = platform::create_private_folder(scratch);
             made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
@@ -146,12 +158,15 @@ impl Agents {
         }
         let asked = existing_folder(cwd)?;
         let root = asked.ancestors().find(|folder| settings.cwd == Some(Cwd::GitRoot) && folder.join(".git").exists());
+        // A repository of dotfiles must not make the whole home the agent's project.
+        let root = root.filter(|root| root.canonicalize().is_ok_and(|real| !platform::is_home_or_above(&real)));
+        let root = root.filter(|root| within.is_none_or(|within| root.starts_with(within)));
         Ok(scratch.or(root).unwrap_or(&asked).to_string_lossy().into_owned())
     }
 
     /// Refuses an agent that can't go on in `cwd`.
     pub async fn check_successor(&self, id: &str, cwd: &str) -> Result<(), Refusal> {
-        if Path::new(&self.folder(id, cwd).await?) == self.demo_folder && Path::new(cwd) != self.demo_folder {
+        if Path::new(&self.folder(id, cwd, None).await?) == self.demo_folder && Path::new(cwd) != self.demo_folder {
             return Err(Code::Invalid.because("The demo works only in its scratch folder. Pick another agent."));
         }
         Ok(())
@@ -178,4 +193,10 @@ pub fn existing_folder(path: &str) -> Result<PathBuf, Refusal> {
         return Err(Code::Invalid.because(format!("There is no folder {path:?} on this computer.")));
     }
     Ok(folder)
+}
+
+/// The same with `..` and links resolved, to be compared with another.
+pub fn real_folder(path: &str) -> Result<String, Refusal> {
+    let real = existing_folder(path)?.canonicalize().ok().and_then(|real| real.into_os_string().into_string().ok());
+    real.ok_or_else(|| Code::Invalid.because(format!("Can't tell where {path:?} leads. Pick another folder.")))
 }

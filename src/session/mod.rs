@@ -1,13 +1,17 @@
 //! Sessions, as every face sees them: requests go in here, and what comes of them is read from the store.
 
 pub mod agents;
+mod announced;
 mod calls;
 mod checkpoints;
+mod gate;
+mod handed;
 mod machine;
 mod owner;
 mod queue;
 mod recovery;
 mod removal;
+mod retention;
 pub mod review;
 pub mod rules;
 mod slots;
@@ -18,28 +22,46 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agents::Agents;
+use handed::Handed;
 pub use machine::{QueueEdit, Request};
 use owner::{Letter, Owner};
 use parking_lot::Mutex;
 pub use removal::Fate;
 use rules::Rules;
 use slots::Slots;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use traces::Traces;
 
+use crate::access::Access;
+use crate::agent::Servers;
 use crate::attachments::Attachments;
-use crate::config::{Config, Home};
-use crate::event::{Fact, Prompt};
-use crate::inbox::Reply;
+use crate::config::Home;
+use crate::daemon_log::log;
+use crate::event::{Fact, Holder, Prompt, StartedBy};
+use crate::inbox::{Inbox, Reply};
 use crate::random;
 use crate::refusal::{Code, Refusal};
 use crate::store::{self, Store, approvals, sessions};
-use crate::text::log;
 use crate::workspace::{Vaults, worktree};
 
 type Mailboxes = HashMap<String, mpsc::UnboundedSender<Letter>>;
+
+/// What a new session is to be.
+#[derive(Default)]
+pub struct Opening {
+    pub agent: String,
+    pub cwd: String,
+    /// The folder that it must not leave for the top of its repository.
+    pub within: Option<String>,
+    pub adopt: Option<String>,
+    /// In a worktree of its own.
+    pub apart: bool,
+    pub started_by: Option<StartedBy>,
+    pub holder: Option<Holder>,
+    pub servers: Servers,
+}
 
 #[derive(Clone)]
 pub struct Sessions {
@@ -49,7 +71,14 @@ pub struct Sessions {
     pub rules: Rules,
     vaults: Arc<Vaults>,
     home: Home,
+    access: Arc<Access>,
+    /// The daemon's, on loopback.
+    url: Arc<str>,
+    /// What the gate asks outside any session.
+    sessionless: Arc<tokio::sync::Mutex<Inbox>>,
     slots: Slots,
+    /// Those that an editor gave. They may hold secrets, so they are in memory only.
+    servers: Arc<Mutex<HashMap<String, Handed>>>,
     /// Those that take no request while they are removed or handed over.
     resting: Arc<Mutex<HashSet<String>>>,
     /// Of the sessions that have an owner now.
@@ -59,11 +88,18 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    pub async fn open(store: Store, agents: Agents, config: Arc<Config>, home: &Home) -> store::Result<Self> {
+    pub async fn open(
+        store: Store,
+        agents: Agents,
+        access: Arc<Access>,
+        url: &str,
+        home: &Home,
+    ) -> store::Result<Self> {
+        let changes = agents.config.changed.subscribe();
         let own = home.own_files(&agents.launcher.own_program);
         let vaults = Arc::new(Vaults::new(home, own.clone()));
         recovery::recover(&store, &vaults).await?;
-        let rules = Rules::new(config.clone(), store.clone(), own);
+        let rules = Rules::new(agents.config.clone(), store.clone(), own);
         rules.announce_edits().await?;
         let all = Self {
             store,
@@ -72,19 +108,24 @@ impl Sessions {
             rules,
             vaults,
             home: home.clone(),
+            access,
+            url: url.into(),
+            sessionless: Arc::default(),
             slots: Slots::default(),
+            servers: Arc::default(),
             resting: Arc::default(),
             mailboxes: Arc::default(),
             owners: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
-        tokio::spawn(all.clone().follow(config));
+        tokio::spawn(all.clone().follow(changes));
+        tokio::spawn(all.clone().keep_retention());
         Ok(all)
     }
 
     /// Announces each change of the settings, and judges by it what still waits.
-    async fn follow(self, config: Arc<Config>) {
-        while self.closing.run_until_cancelled(config.changed.notified()).await.is_some() {
+    async fn follow(self, mut changes: watch::Receiver<()>) {
+        while self.closing.run_until_cancelled(changes.changed()).await.is_some() {
             let waiting = async {
                 self.rules.announce_edits().await?;
                 self.store.read(approvals::pending).await
@@ -97,14 +138,9 @@ impl Sessions {
     }
 
     /// Gives the new session's id. Its agent starts behind it.
-    pub async fn create(
-        &self,
-        agent: String,
-        cwd: &str,
-        adopt: Option<String>,
-        apart: bool,
-    ) -> Result<String, Refusal> {
-        let (id, mut cwd) = (random::id(), self.agents.folder(&agent, cwd).await?);
+    pub async fn create(&self, opening: Opening) -> Result<String, Refusal> {
+        let Opening { agent, cwd, within, adopt, apart, started_by, holder, servers } = opening;
+        let (id, mut cwd) = (random::id(), self.agents.folder(&agent, &cwd, within.as_deref()).await?);
         if apart && adopt.is_some() {
             return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
         }
@@ -126,7 +162,10 @@ impl Sessions {
                     .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
             }
-            all.store.append(&id, [Fact::SessionCreated { agent, cwd, adopt, worktree }].into()).await?;
+            all.store
+                .append(&id, [Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder }].into())
+                .await?;
+            all.servers.lock().extend((!servers.is_empty()).then(|| (id.clone(), servers.into())));
             all.request(&id, Request::Start).await?;
             Ok(id)
         });
@@ -146,6 +185,11 @@ impl Sessions {
     pub async fn answer(&self, approval: String, reply: Reply, by: String) -> Result<(), Refusal> {
         let session = self.store.glance(|db| approvals::session_of(db, &approval))?;
         let session = session.ok_or_else(|| Code::NotFound.because(format!("There is no approval {approval:?}.")))?;
+        let Some(session) = session else {
+            // A task of its own, so that a client that hangs up can't leave it both answered and pending.
+            let answering = self.owners.spawn(self.clone().answer_sessionless(approval, reply, by));
+            return answering.await.unwrap_or_else(|_| Err(machine::shutting_down()));
+        };
         let has_rules = reply.remember.is_some();
         self.request(&session, Request::Answer { approval, reply, by }).await?;
         if has_rules {

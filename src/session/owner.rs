@@ -8,14 +8,15 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::Sessions;
 use super::checkpoints::{self, Checkpoint};
 use super::machine::{Effect, Input, Machine, Request, Timer, World};
 use super::slots::{Slot, Use};
+use super::{Sessions, gate};
+use crate::access::Pass;
 use crate::agent::{Memory, Report, Run, Spec};
 use crate::config::Limits;
 use crate::event::{Fact, NoticeCode};
-use crate::policy::Verdict;
+use crate::policy::{Verdict, tools};
 use crate::refusal::Refusal;
 use crate::store::sessions::{self, Place, Saved};
 use crate::update::ToolCall;
@@ -39,6 +40,8 @@ pub struct Owner {
     machine: Machine,
     mailbox: mpsc::UnboundedReceiver<Letter>,
     run: Option<(Run, Slot)>,
+    /// The run's tokens for the gateway.
+    passes: Vec<Pass>,
     checkpoint: Option<JoinHandle<Result<Checkpoint, String>>>,
     timer: Option<(Timer, Instant)>,
     /// As they were when the agent started.
@@ -51,11 +54,14 @@ struct Surroundings<'a> {
     all: &'a Sessions,
     id: &'a str,
     place: &'a Place,
+    passes: &'a [Pass],
 }
 
 impl World for Surroundings<'_> {
     fn judge(&self, call: &ToolCall) -> Verdict {
-        self.all.rules.judge(self.id, self.place, call)
+        let own = self.all.rules.judge(self.id, self.place, call);
+        let ahead = gate::verdict_ahead(self.all, call, self.passes);
+        ahead.and_then(|gate| tools::left_to_gate(&own, &gate)).unwrap_or(own)
     }
 
     fn is_in_git(&self) -> bool {
@@ -67,7 +73,19 @@ impl Owner {
     pub fn new(all: Sessions, id: String, saved: Saved, mailbox: mpsc::UnboundedReceiver<Letter>) -> Self {
         let place = saved.place.clone();
         let (machine, limits) = (Machine::restore(saved), Limits::default());
-        Self { all, id, place, machine, mailbox, run: None, checkpoint: None, timer: None, limits, backlog: Vec::new() }
+        Self {
+            all,
+            id,
+            place,
+            machine,
+            mailbox,
+            run: None,
+            passes: Vec::new(),
+            checkpoint: None,
+            timer: None,
+            limits,
+            backlog: Vec::new(),
+        }
     }
 
     /// Ends once there is no agent and no mail: a sleeping session costs nothing.
@@ -113,8 +131,10 @@ impl Owner {
             return Ok(());
         }
         let mut machine = self.machine.clone();
-        let (facts, actions) =
-            split(machine.request(request, &Surroundings { all: &self.all, id: &self.id, place: &self.place })?);
+        let (facts, actions) = split(machine.request(
+            request,
+            &Surroundings { all: &self.all, id: &self.id, place: &self.place, passes: &self.passes },
+        )?);
         for action in &actions {
             // Before the agent hears the answer, and asks the next thing.
             if let Effect::SaveRules { rules, by } = action {
@@ -132,9 +152,9 @@ impl Owner {
     /// What has happened can't be refused, so the session waits until it can be stored.
     async fn handle(&mut self, inputs: Vec<Input>) {
         if inputs.iter().any(|input| matches!(input, Input::Agent(Report::Exited { .. }))) {
-            self.run = None;
+            (self.run, self.passes) = (None, Vec::new());
         }
-        let world = Surroundings { all: &self.all, id: &self.id, place: &self.place };
+        let world = Surroundings { all: &self.all, id: &self.id, place: &self.place, passes: &self.passes };
         let (facts, actions) = split(inputs.into_iter().flat_map(|input| self.machine.handle(input, &world)).collect());
         while !facts.is_empty()
             && let Err(error) = self.all.store.append(&self.id, facts.clone()).await
@@ -149,6 +169,7 @@ impl Owner {
     }
 
     fn perform(&mut self, actions: Vec<Effect>) {
+        self.passes.iter().for_each(|pass| *pass.borrower.mode.lock() = self.machine.permission_mode());
         for action in actions {
             match (action, &self.run) {
                 (Effect::Start(memory), _) => self.start(memory),
@@ -192,10 +213,17 @@ impl Owner {
         self.limits = self.all.agents.limits();
         let slot = self.all.slots.claim(self.limits.live_agents as usize);
         let trace = self.all.traces.of(&self.id);
+        let (passes, routes) = match settings.mcp {
+            Some(false) => Default::default(),
+            _ => self.all.lend_routes(&self.id, &self.place),
+        };
+        self.passes = passes;
         let spec = Spec {
             memory,
             trace,
             attachments: self.all.attachments(&self.id),
+            servers: self.all.servers_for_run(&self.id).with(routes),
+            session: Some(self.id.clone()),
             ..self.all.agents.spec_of(&self.place.agent, settings, &self.place.cwd)
         };
         self.run = Some((Run::start(spec, slot.admitted()), slot));

@@ -4,7 +4,7 @@ use crate::event::{Delivery, Prompt};
 
 #[derive(Clone, Default)]
 pub struct Queue {
-    /// In the order of their arrival, each with whether it is held.
+    /// In the order of their places, each with whether it is held.
     waiting: Vec<(Prompt, bool)>,
 }
 

@@ -2,23 +2,22 @@
 
 use super::checkpoints;
 use crate::event::{Decision, Fact, Status, by, stop};
+use crate::inbox::resolved;
 use crate::store::{self, Store, approvals, sessions, turns};
 use crate::workspace::Vaults;
 
 pub async fn recover(store: &Store, vaults: &Vaults) -> store::Result<()> {
     crate::agent::end_orphans(store).await?;
     let (awake, pending) = store.read(|db| Ok((sessions::awake(db)?, approvals::pending(db)?))).await?;
+    let withdrawn = |session: Option<&str>| {
+        let asked = pending.iter().filter(|approval| approval.session.as_deref() == session);
+        Vec::from_iter(asked.map(|approval| resolved(approval.id.clone(), Decision::Cancelled, by::DAEMON, None)))
+    };
+    if pending.iter().any(|approval| approval.session.is_none()) {
+        store.append_to(None, withdrawn(None).into()).await?;
+    }
     for session in awake {
-        let asked = pending.iter().filter(|approval| approval.session.as_ref() == Some(&session.id));
-        let mut facts: Vec<_> = asked
-            .map(|approval| Fact::ApprovalResolved {
-                approval_id: approval.id.clone(),
-                decision: Decision::Cancelled,
-                by: by::DAEMON.into(),
-                option_id: None,
-                reason: None,
-            })
-            .collect();
+        let mut facts = withdrawn(Some(&session.id));
         if let Some(cut) = store.glance(|db| turns::list(db, &session.id))?.into_iter().find(|turn| turn.running) {
             let after = match &cut.before {
                 Some(before) => checkpoints::take(store, vaults, &session.id, Some(before)).await.map(Some),

@@ -48,20 +48,34 @@ impl Sessions {
                 all.check_removal(&session, worktree, fate.is_some()).await?;
                 worktree::remove(worktree).await.map_err(failed)?;
             }
-            if let Some(root) = all.place(&session)?.repository {
-                all.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
-            }
-            let deleted = all.attachments(&session).delete_all();
-            deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
-            all.traces.forget(&session);
-            Ok(all.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
+            all.erase(session, by).await
         })
         .await
+    }
+
+    /// For a session that is [at rest](Self::at_rest).
+    pub(super) async fn erase(&self, session: String, by: String) -> Result<(), Refusal> {
+        if let Some(root) = self.place(&session)?.repository {
+            self.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
+        }
+        let deleted = self.attachments(&session).delete_all();
+        deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
+        self.traces.forget(&session);
+        self.servers.lock().remove(&session);
+        Ok(self.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
     }
 
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
         if let Some(other) = self.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
+        }
+        let (path, ours) = (Path::new(&worktree.path), self.home.worktrees_folder().canonicalize());
+        if path.exists() && !ours.is_ok_and(|ours| path.starts_with(ours)) {
+            let message = format!(
+                "{} belongs to another Longleash home, which this one was copied from. Keep it.",
+                worktree.path
+            );
+            return Err(Code::Conflict.because(message));
         }
         if discard {
             return Ok(());

@@ -63,6 +63,8 @@ impl Review {
             None => (turns.clone(), 0..Seq::MAX),
         };
         let vault = place.repository.as_deref().map(|root| all.vaults.of(Path::new(root)));
+        // A restored backup has no checkpoints.
+        let vault = vault.filter(|vault| vault.folder.exists());
         Ok(Self { all: all.clone(), session: session.into(), cwd: place.cwd.into(), vault, turns, chosen, stretch })
     }
 

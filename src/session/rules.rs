@@ -1,6 +1,5 @@
 //! The policy as a running daemon keeps it: the rules in force, changes to them, and announcing those.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,8 +7,9 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Policy, Rule, Settings};
-use crate::event::{DefaultChange, Fact, PolicyChange};
+use super::announced::Announced;
+use crate::config::{self, Action, Config, Kind, OwnFiles, Rule};
+use crate::event::{Fact, PolicyChange};
 use crate::policy::{self, Context, Verdict};
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Place;
@@ -57,14 +57,6 @@ impl ListedRule {
     fn new(rule: Rule, session: Option<String>, title: Option<String>) -> Self {
         Self { id: fingerprint(serde_json::json!([rule, session]).to_string()), rule, session, title }
     }
-}
-
-/// The settings that devices have been told of.
-#[derive(Serialize, Deserialize)]
-struct Announced {
-    policy: Policy,
-    /// A fingerprint of how each is started, which may hold a key.
-    agents: BTreeMap<String, String>,
 }
 
 impl Rules {
@@ -138,39 +130,5 @@ impl Rules {
         let old = old.and_then(|old| serde_json::from_str(&old).ok());
         let news = old.map(|old| now.news(&old, &settings, by)).unwrap_or_default();
         self.store.write(Outlast::Kill, move |batch| rules::announce_settings(batch, &new, news)).await
-    }
-}
-
-impl Announced {
-    fn of(settings: &Settings) -> Self {
-        let agents = settings.agents.iter().map(|(AgentId(id), Configured(it))| {
-            (id.clone(), fingerprint(serde_json::json!([it.command, it.args, it.env, it.mode]).to_string()))
-        });
-        Self { policy: settings.policy.clone(), agents: agents.collect() }
-    }
-
-    fn news(&self, old: &Self, settings: &Settings, by: &str) -> Vec<Fact> {
-        let only_in = |one: &Policy, other: &Policy| {
-            Vec::from_iter(one.rules.iter().filter(|it| !other.rules.contains(it)).cloned())
-        };
-        let (added, removed) = (only_in(&self.policy, &old.policy), only_in(&old.policy, &self.policy));
-        let defaults = Kind::value_variants().iter().map(|&kind| DefaultChange {
-            kind,
-            from: old.policy.default_for(kind),
-            to: self.policy.default_for(kind),
-        });
-        let defaults: Vec<_> = defaults.filter(|it| it.from != it.to).collect();
-        let has_changed = added.len() + removed.len() + defaults.len() > 0;
-        let softens_a_deny = |rule: &Rule| {
-            let is_denied =
-                |kind: &Kind| rule.kind.is_none_or(|it| it == *kind) && self.policy.default_for(*kind) == Action::Deny;
-            rule.action == Action::Ask && Kind::value_variants().iter().any(is_denied)
-        };
-        let mut change = PolicyChange::new(added, removed, defaults, by);
-        change.looser |= change.added.iter().any(softens_a_deny);
-        let agents = settings.agents.iter().filter(|(AgentId(id), _)| self.agents.get(id) != old.agents.get(id));
-        let agents = agents
-            .map(|(AgentId(id), Configured(it))| Fact::AgentAdded { agent: id.clone(), program: it.command.clone() });
-        has_changed.then_some(Fact::PolicyChanged(change)).into_iter().chain(agents).collect()
     }
 }

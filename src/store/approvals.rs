@@ -7,8 +7,9 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, one, spelled};
+use crate::event::ways_to_allow_once;
 use crate::event::{Event, Fact, PermissionOption, choices};
-use crate::policy::Verdict;
+use crate::policy::{Verdict, edits_source};
 use crate::question::Question;
 use crate::update::ToolCall;
 
@@ -38,6 +39,8 @@ pub struct Approval {
     pub revision: u32,
     #[schema(required)]
     pub question: Option<Question>,
+    /// It only edits ordinary source, so a widget may allow it.
+    pub in_page: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -79,30 +82,41 @@ pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
     let sql = "SELECT approvals.*, agent, cwd, title
                FROM approvals INDEXED BY approvals_pending LEFT JOIN sessions ON sessions.id = session
                WHERE tool_call IS NOT NULL ORDER BY seq";
-    all(db, sql, [], |row| {
-        let (tool_call, options): (_, Vec<_>) = (json(row, "tool_call")?, json(row, "options")?);
-        let question: Option<Question> = json(row, "question")?;
-        Ok(Approval {
-            id: row.get("id")?,
-            kind: if question.is_some() { ApprovalKind::Question } else { ApprovalKind::Permission },
-            question,
-            session: row.get("session")?,
-            agent: row.get("agent")?,
-            cwd: row.get("cwd")?,
-            title: row.get("title")?,
-            at: spelled(row, "at")?,
-            choices: choices(&tool_call, &options),
-            tool_call,
-            options,
-            revision: row.get("revision")?,
-            verdict: json(row, "verdict")?,
-        })
+    all(db, sql, [], view)
+}
+
+pub fn get_pending(db: &Connection, approval: &str) -> Result<Option<Approval>> {
+    let sql = "SELECT approvals.*, agent, cwd, title FROM approvals LEFT JOIN sessions ON sessions.id = session
+               WHERE approvals.id = ? AND tool_call IS NOT NULL";
+    one(db, sql, [approval], view)
+}
+
+fn view(row: &rusqlite::Row) -> Result<Approval> {
+    let (tool_call, options): (_, Vec<_>) = (json(row, "tool_call")?, json(row, "options")?);
+    let question: Option<Question> = json(row, "question")?;
+    let (verdict, cwd): (Verdict, Option<String>) = (json(row, "verdict")?, row.get("cwd")?);
+    let is_for_once = ways_to_allow_once(&options) == 1;
+    Ok(Approval {
+        in_page: is_for_once && cwd.as_ref().is_some_and(|cwd| edits_source(&tool_call, &verdict, cwd.as_ref())),
+        id: row.get("id")?,
+        kind: if question.is_some() { ApprovalKind::Question } else { ApprovalKind::Permission },
+        question,
+        session: row.get("session")?,
+        agent: row.get("agent")?,
+        cwd,
+        title: row.get("title")?,
+        at: spelled(row, "at")?,
+        choices: choices(&tool_call, &options),
+        tool_call,
+        options,
+        revision: row.get("revision")?,
+        verdict,
     })
 }
 
-/// The session that asked, whether or not it was answered.
-pub fn session_of(db: &Connection, approval: &str) -> Result<Option<String>> {
-    Ok(one(db, "SELECT session FROM approvals WHERE id = ?", [approval], |row| Ok(row.get(0)?))?.flatten())
+/// The session that asked, whether or not it was answered. `Some(None)` if it was asked outside any.
+pub fn session_of(db: &Connection, approval: &str) -> Result<Option<Option<String>>> {
+    one(db, "SELECT session FROM approvals WHERE id = ?", [approval], |row| Ok(row.get(0)?))
 }
 
 pub fn is_pending(db: &Connection, approval: &str) -> Result<bool> {
@@ -110,5 +124,7 @@ pub fn is_pending(db: &Connection, approval: &str) -> Result<bool> {
 }
 
 pub fn count(db: &Connection) -> Result<usize> {
-    Ok(db.query_one("SELECT count(*) FROM approvals WHERE tool_call IS NOT NULL", [], |row| row.get(0))?)
+    Ok(db
+        .prepare_cached("SELECT count(*) FROM approvals WHERE tool_call IS NOT NULL")?
+        .query_one([], |row| row.get(0))?)
 }

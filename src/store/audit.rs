@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, spelled};
+use super::{Batch, Result, all, json, log, one, spelled};
 use crate::config::Kind;
-use crate::event::{Event, Fact, Seq};
+use crate::event::{Event, Fact, Seq, by};
 use crate::policy::{Call, Verdict};
 use crate::text::word;
 use crate::update::ToolCall;
@@ -91,8 +91,20 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             "UPDATE audit SET outcome = ?2, answered_by = ?3, answered_at = ?4, reason = ?5 WHERE approval = ?1",
             params![approval_id, word(decision), by, at(), reason],
         ),
+        Fact::ToolCalled { summary, verdict } => batch.execute(
+            "INSERT INTO audit (seq, session, at, kind, summary, outcome, verdict, answered_by, answered_at, agent)
+             VALUES (?, ?, ?, 'other', ?, ?, ?, ?, ?3, (SELECT agent FROM sessions WHERE id = ?2))",
+            params![event.seq, session, at(), summary, word(verdict.action), to_string(verdict)?, by::POLICY],
+        ),
         _ => Ok(()),
     }
+}
+
+/// How an approval was resolved, and what was said with a deny.
+pub fn answer(db: &Connection, approval: &str) -> Result<(Outcome, Option<String>)> {
+    let sql = "SELECT outcome, reason FROM audit WHERE approval = ?";
+    let answer = one(db, sql, [approval], |row| Ok((spelled(row, "outcome")?, row.get("reason")?)))?;
+    Ok(answer.unwrap_or((Outcome::Cancelled, None)))
 }
 
 /// `entry` is the call's in the transcript, and `call` all that is known of it.
@@ -111,11 +123,12 @@ pub(super) fn call_seen(batch: &Batch, session: &str, entry: &Event, call: &Tool
 }
 
 /// Newest first.
-pub fn page(db: &Connection, session: Option<&str>, before: Seq, limit: usize) -> Result<AuditPage> {
+pub fn page(db: &Connection, session: Option<&str>, only_risky: bool, before: Seq, limit: usize) -> Result<AuditPage> {
     let which = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
+    let risky = if only_risky { "AND verdict ->> '$.gate.risky'" } else { "" };
     let sql = format!(
         "SELECT audit.*, coalesce(verdict, 'null') AS judged, cwd FROM audit LEFT JOIN sessions ON id = session
-         WHERE {which} AND seq < ?2 ORDER BY seq DESC LIMIT ?3"
+         WHERE {which} {risky} AND seq < ?2 ORDER BY seq DESC LIMIT ?3"
     );
     let mut entries = all(db, &sql, params![session, log::in_range(before), limit + 1], |row| {
         Ok(AuditEntry {

@@ -19,6 +19,19 @@ pub enum Scope {
     Owner,
     Device,
     View,
+    Widget,
+    Mcp,
+    /// One MCP server's route. It is asked for as `mcp:NAME`.
+    Gateway,
+}
+
+/// What a token of a narrow scope is kept to.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Confines {
+    pub agent: Option<String>,
+    /// With its links resolved.
+    pub cwd: Option<String>,
+    pub server: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -36,6 +49,8 @@ pub struct Device {
     /// The origin of the other computer's app that it paired from.
     #[schema(required)]
     pub app: Option<String>,
+    #[serde(flatten)]
+    pub confines: Confines,
 }
 
 pub fn add(
@@ -45,9 +60,13 @@ pub fn add(
     name: String,
     scope: Scope,
     app: Option<String>,
+    confines: Confines,
 ) -> Result<()> {
-    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6)";
-    batch.execute(sql, params![id, hash, name, word(scope), now().to_string(), app])?;
+    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9)";
+    batch.execute(
+        sql,
+        params![id, hash, name, word(scope), now().to_string(), app, confines.agent, confines.cwd, confines.server],
+    )?;
     batch.execute("INSERT OR IGNORE INTO apps SELECT ?1 WHERE ?1 IS NOT NULL", [&app])?;
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
@@ -76,6 +95,7 @@ pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
             created_at: spelled(row, "created_at")?,
             last_seen_at: spelled(row, "last_seen_at")?,
             app: row.get("app")?,
+            confines: Confines { agent: row.get("agent")?, cwd: row.get("cwd")?, server: row.get("server")? },
             current: row.get("current")?,
         };
         Ok((row.get("token_hash")?, device))

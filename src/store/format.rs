@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
+use super::{StoreError, back_up, soundness};
 use crate::platform;
 
 /// Format N is the first N of these. A released one never changes.
 pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql")];
 
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    soundness::check_not_emptied(path)?;
     // Closing any descriptor of a file drops this process's locks on it, so this one goes before SQLite's come.
     drop(platform::open_private(path)?);
     // Read-only, because a connection that can write folds the WAL into the file as it closes.
-    let found: usize = super::reader(path)?.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let reader = super::reader(path)?;
+    let found: usize = reader.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(StoreError::from)?;
     ensure!(
         found <= migrations.len(),
         "a newer Longleash wrote it in format {found}, and version {} reads up to format {}. Nothing was changed. \
@@ -22,6 +25,8 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         crate::VERSION,
         migrations.len()
     );
+    soundness::check(&reader, path)?;
+    drop(reader);
 
     let mut db = Connection::open(path)?;
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
@@ -31,8 +36,11 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if found < migrations.len() {
         if found > 0 {
             let backup = backup_path(path, found);
-            back_up(&db, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
-            crate::text::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
+            back_up(path, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
+            crate::daemon_log::log(format_args!(
+                "Upgrading the database. The old one is kept as {}.",
+                backup.display()
+            ));
         }
         let upgrade = db.transaction()?;
         migrations[found..].iter().try_for_each(|migration| upgrade.execute_batch(migration))?;
@@ -44,16 +52,6 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
 
 fn backup_path(path: &Path, format: usize) -> PathBuf {
     path.with_extension(format!("format-{format}.db"))
-}
-
-fn back_up(db: &Connection, to: &Path) -> Result<()> {
-    let copy = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
-    db.execute("VACUUM INTO ?", [copy.path().to_str().context("its path is not UTF-8")?])?;
-    // Restored, it will give the same seqs to other events. A new identity tells clients to drop their cursors.
-    Connection::open(copy.path())?.execute("UPDATE store SET id = lower(hex(randomblob(16)))", [])?;
-    copy.as_file().sync_all()?;
-    copy.persist(to)?;
-    Ok(())
 }
 
 #[cfg(test)]

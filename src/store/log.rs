@@ -3,13 +3,20 @@
 use rusqlite::{Connection, Rows, params};
 
 use super::{Result, one};
-use crate::event::Seq;
-use crate::limits::PAGE_BYTES;
+use crate::event::{Fact, Seq};
+use crate::limits::{PAGE, PAGE_BYTES};
 
 /// An event as it was stored, and is served.
 pub struct Stored {
     pub seq: Seq,
     pub json: String,
+}
+
+impl Stored {
+    /// None for an update that is nested too deeply to parse again.
+    pub fn fact(&self) -> Option<Fact> {
+        serde_json::from_str(&self.json).ok()
+    }
 }
 
 /// The next events of one session; or with none, everyone's, less `update`.
@@ -21,6 +28,11 @@ pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> 
         }
     })?;
     page(query.query(params![session, in_range(seq)])?, limit)
+}
+
+pub fn less_updates(db: &Connection, session: &str, after: Seq) -> Result<Vec<Stored>> {
+    let sql = "SELECT seq, body FROM events WHERE session = ? AND seq > ? AND NOT is_update ORDER BY seq";
+    page(db.prepare_cached(sql)?.query(params![session, in_range(after)])?, PAGE)
 }
 
 pub fn newest(db: &Connection) -> Result<Seq> {

@@ -1,17 +1,24 @@
 //! SQLite: the log, its projections, and the few tables that are not history.
 
+pub mod answers;
 pub mod approvals;
 pub mod audit;
+mod backup;
 pub mod devices;
+mod error;
 mod format;
 pub mod log;
 pub mod processes;
 mod queue;
 pub mod retelling;
+pub mod retention;
 pub mod rules;
 pub mod search;
 pub mod sessions;
+pub mod sites;
+mod soundness;
 pub mod subscriptions;
+pub mod tools;
 pub mod transcript;
 pub mod turns;
 mod writer;
@@ -21,6 +28,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
+pub use backup::back_up;
+pub use error::StoreError;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::de::DeserializeOwned;
@@ -29,33 +38,10 @@ pub use writer::Batch;
 use writer::Writer;
 
 use crate::event::Fact;
-use crate::refusal::{Code, Refusal};
 
 const READERS: usize = 4;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("The database failed: {0}. Check that its disk has room.")]
-pub struct StoreError(String);
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl From<serde_json::Error> for StoreError {
-    fn from(error: serde_json::Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        Code::Unavailable.because(error.to_string())
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Outlast {
@@ -87,7 +73,7 @@ impl Bells {
 
 impl Store {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let opened = format::open(path, format::MIGRATIONS).and_then(|db| Ok(Writer::start(db)?));
+        let opened = format::open(path, format::MIGRATIONS).and_then(|db| Ok(Writer::start(db, path)?));
         let (id, writer) = opened.with_context(|| format!("Can't open the database {}", path.display()))?;
         let (writer, reading) = (Arc::new(writer), Arc::new(Semaphore::new(READERS)));
         Ok(Self(Arc::new(Shared { id, path: path.to_owned(), writer, readers: Mutex::default(), reading })))
@@ -97,11 +83,21 @@ impl Store {
         &self.0.id
     }
 
+    /// Why nothing is written any more.
+    pub fn damage(&self) -> Option<String> {
+        self.0.writer.damage.get().map(ToString::to_string)
+    }
+
     /// Logs all of `facts` or none.
     pub async fn append(&self, session: &str, facts: Arc<[Fact]>) -> Result<()> {
+        self.append_to(Some(session), facts).await
+    }
+
+    /// The same, for what may have happened outside any session.
+    pub async fn append_to(&self, session: Option<&str>, facts: Arc<[Fact]>) -> Result<()> {
         let outlast = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
-        let session = session.to_owned();
-        self.write(outlast, move |batch| facts.iter().try_for_each(|fact| batch.log(Some(&session), fact.clone())))
+        let session = session.map(str::to_owned);
+        self.write(outlast, move |batch| facts.iter().try_for_each(|fact| batch.log(session.as_deref(), fact.clone())))
             .await
     }
 
@@ -125,7 +121,7 @@ impl Store {
             let _permit = permit;
             store.glance(|db| query(&*db.unchecked_transaction()?))
         });
-        reading.await.unwrap_or_else(|error| Err(StoreError(error.to_string())))
+        reading.await.unwrap_or_else(|error| Err(StoreError::Failed(error.to_string())))
     }
 
     /// Runs one statement on the caller's thread. For a lookup by key, or for what was just written.
@@ -134,7 +130,7 @@ impl Store {
         let db = idle.map_or_else(|| reader(&self.0.path), Ok)?;
         let found = query(&db);
         self.0.readers.lock().push(db);
-        found
+        found.inspect_err(|error| self.0.writer.learn_from(error))
     }
 
     /// Changes after each commit that [`log::after`] would show for `session`.
@@ -147,7 +143,9 @@ impl Store {
     /// Takes no more writes, and lets the next start go on from the last `seq`.
     pub async fn close(&self) -> Result<()> {
         self.0.readers.lock().clear();
-        self.write(Outlast::PowerCut, |batch| batch.close()).await
+        self.write(Outlast::PowerCut, |batch| batch.close()).await?;
+        soundness::note_closed(&self.0.path);
+        Ok(())
     }
 }
 
@@ -178,6 +176,11 @@ fn one<T>(
 /// A column that holds JSON.
 fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+}
+
+/// A column that holds JSON, or null.
+fn maybe_json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>> {
+    Ok(row.get::<_, Option<String>>(column)?.as_deref().map(serde_json::from_str).transpose()?)
 }
 
 /// A column that holds what serde writes as a string: a time, or the name of a variant.

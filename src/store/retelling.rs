@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use super::Result;
 use crate::event::{Decision, Event, Fact, stop};
 use crate::policy::Call;
-use crate::text::headline;
+use crate::text::{clip, headline};
 use crate::update::Voice;
 
 /// The end of the conversation, of at most about `most` bytes. Thoughts and the output of tools are left out.
@@ -66,9 +66,12 @@ fn piece(fact: Fact) -> Option<(Part, String)> {
     let step = |text: String| (Part::Step, format!("- {text}"));
     Some(match fact {
         Fact::EarlierPrompt { text } => prompt(&text),
-        Fact::TurnStarted { text, attachments, .. } => prompt(
-            &attachments.iter().fold(text.to_string(), |text, it| format!("{text}\n\nAttached: {}", code(&it.name))),
-        ),
+        Fact::TurnStarted { text, attachments, context, .. } => {
+            let attached = attachments.iter().map(|it| format!("Attached: {}", code(&it.name)));
+            let seen = context
+                .map(|it| format!("Data from the page: {}", code(&clip(&serde_json::json!(it).to_string(), 1000))));
+            prompt(&attached.chain(seen).fold(text.to_string(), |text, more| format!("{text}\n\n{more}")))
+        }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
             (Some((Voice::Answer, text)), _) => (Part::Answer, text.into()),
             (Some((Voice::Thought, _)), _) => (Part::Pause, String::new()),

@@ -28,6 +28,8 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     match event.fact {
         Fact::DevicePaired { .. }
         | Fact::AgentAdded { .. }
+        | Fact::ServerChanged { removed: false, .. }
+        | Fact::ToolChanged { .. }
         | Fact::PolicyChanged(PolicyChange { looser: true, .. }) => {
             batch.execute("INSERT INTO announcements VALUES (?)", [event.seq])
         }

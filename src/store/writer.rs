@@ -2,14 +2,18 @@
 //! take longer than the commit. Jobs that arrive meanwhile share the next transaction, so a flood costs few.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
-use super::{Bells, Outlast, Result, StoreError, approvals, audit, queue, rules, sessions, transcript, turns};
+use super::{
+    Bells, Outlast, Result, StoreError, approvals, audit, queue, rules, sessions, soundness, tools, transcript, turns,
+};
 use crate::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
@@ -26,6 +30,9 @@ struct Job {
 pub struct Writer {
     line: Mutex<Line>,
     pub bells: Bells,
+    path: PathBuf,
+    /// Once it is set, nothing more is written.
+    pub damage: OnceLock<StoreError>,
 }
 
 struct Line {
@@ -41,12 +48,14 @@ pub struct Batch {
     last_seq: Seq,
     /// Whose viewers to wake.
     pub(super) changed: HashSet<Option<String>>,
+    /// What the connection was last set to.
+    syncs: Option<bool>,
     closed: bool,
 }
 
 impl Writer {
     /// Also gives the store's identity.
-    pub fn start(db: Connection) -> rusqlite::Result<(String, Self)> {
+    pub fn start(db: Connection, path: &Path) -> rusqlite::Result<(String, Self)> {
         let (id, last_seq) = db.query_one(
             "UPDATE store SET closed_cleanly = 0,
                  seq_floor = max(seq_floor, (SELECT coalesce(max(seq), 0) FROM events)) + iif(closed_cleanly, 0, ?)
@@ -54,9 +63,16 @@ impl Writer {
             [SEQ_JUMP],
             |row| row.try_into(),
         )?;
-        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), closed: false });
+        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), syncs: None, closed: false });
         let line = Mutex::new(Line { batch, waiting: Vec::new(), is_closed: false });
-        Ok((id, Self { line, bells: Bells::default() }))
+        Ok((id, Self { line, bells: Bells::default(), path: path.into(), damage: OnceLock::new() }))
+    }
+
+    pub fn learn_from(&self, error: &StoreError) {
+        if matches!(error, StoreError::Damaged(_)) && self.damage.set(error.clone()).is_ok() {
+            soundness::doubt(&self.path);
+            crate::daemon_log::log(error);
+        }
     }
 
     pub async fn write(self: &Arc<Self>, outlast: Outlast, work: Work) -> Result<()> {
@@ -79,7 +95,7 @@ impl Writer {
                 }
             });
         }
-        committed.await.unwrap_or_else(|_| Err(StoreError("it is closed".into())))
+        committed.await.unwrap_or_else(|_| Err(StoreError::Failed("it is closed".into())))
     }
 
     /// Gives the connection back if more jobs have come, and otherwise leaves it for the next caller.
@@ -87,10 +103,15 @@ impl Writer {
         let jobs = std::mem::take(&mut self.line.lock().waiting);
         let sync = jobs.iter().any(|job| job.outlast == Outlast::PowerCut);
         let (work, waiters): (Vec<_>, Vec<_>) = jobs.into_iter().map(|job| (job.work, job.done)).unzip();
-        let results = batch.commit(sync, work).unwrap_or_else(|error| {
+        let committed = self.damage.get().map_or_else(|| batch.commit(sync, work), |damage| Err(damage.clone()));
+        let results = committed.unwrap_or_else(|error| {
             let _ = batch.execute("ROLLBACK", []);
             vec![Err(error); waiters.len()]
         });
+        results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| self.learn_from(error));
+        if self.damage.get().is_some() {
+            let _ = batch.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
         self.bells.ring(batch.changed.drain());
 
         let mut line = self.line.lock();
@@ -112,7 +133,10 @@ impl Writer {
 
 impl Batch {
     fn commit(&mut self, sync: bool, jobs: Vec<Work>) -> Result<Vec<Result<()>>> {
-        self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+        if self.syncs != Some(sync) {
+            self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+            self.syncs = Some(sync);
+        }
         self.execute("BEGIN IMMEDIATE", [])?;
         let (mut results, is_shared) = (Vec::new(), jobs.len() > 1);
         for work in jobs {
@@ -139,12 +163,13 @@ impl Batch {
     pub fn log(&mut self, session: Option<&str>, fact: Fact) -> Result<()> {
         self.last_seq += 1;
         let event = Event { seq: self.last_seq, session: session.map(str::to_owned), at: now(), fact };
-        let is_update = matches!(event.fact, Fact::Update { .. });
+        let is_update = matches!(event.fact, Fact::Update { .. } | Fact::ToolCalled { .. });
         let body = serde_json::to_string(&event)?;
         self.execute("INSERT INTO events VALUES (?, ?, ?, ?)", params![event.seq, session, is_update, body])?;
         approvals::project(self, &event)?;
         audit::project(self, &event)?;
         rules::project(self, &event)?;
+        tools::project(self, &event)?;
         if let Some(session) = session {
             queue::project(self, session, &event)?;
             sessions::project(self, session, &event)?;
@@ -154,7 +179,7 @@ impl Batch {
         if !is_update {
             self.changed.insert(None);
         }
-        self.changed.insert(event.session);
+        self.changed.extend(event.session.map(Some));
         Ok(())
     }
 

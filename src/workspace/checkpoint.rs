@@ -37,7 +37,7 @@ const IGNORED: [&str; 5] = ["ls-files", "-z", "--cached", "--ignored", "--exclud
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
 pub struct Vault {
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub root: PathBuf,
     own: OwnFiles,
     pub(super) last_listed: LastListed,

@@ -1,7 +1,6 @@
 //! Running git, with none of a repository's hooks.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -9,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+pub use crate::platform::path_of as path;
 use crate::text::clip;
 
 pub struct Git {
@@ -21,8 +21,9 @@ impl Git {
     pub fn at(folder: &Path) -> Self {
         let mut command = Command::new("git");
         // A daemon that was started from a hook has that repository's variables.
-        let steers =
-            |name: &OsStr| name.as_bytes().starts_with(b"GIT_") && !name.as_bytes().starts_with(b"GIT_CONFIG_");
+        let steers = |name: &OsStr| {
+            name.as_encoded_bytes().starts_with(b"GIT_") && !name.as_encoded_bytes().starts_with(b"GIT_CONFIG_")
+        };
         std::env::vars_os().filter(|(name, _)| steers(name)).for_each(|(name, _)| _ = command.env_remove(name));
         command.current_dir(folder).envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
@@ -96,10 +97,6 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split(|byte| *byte == 0))
 }
 
-pub fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
-}
-
 pub fn join<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect()
+    paths.into_iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).flatten().copied().collect()
 }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use similar::TextDiff;
 
 use super::{ChangedFile, FileDiff, FileStatus};
-use crate::policy::{Call, real_path};
+use crate::paths::real_path;
+use crate::policy::Call;
 use crate::update::ToolCall;
 
 /// Past this, a diff is only less minimal.

@@ -11,7 +11,7 @@ import { MissingScreen } from "./session/MissingScreen";
 import { SessionScreen } from "./session/SessionScreen";
 import { computers, findComputer, inbox, inView } from "./state/computers";
 import { deletedSessions } from "./state/deleted";
-import { lazyScreen } from "./ui/lazy";
+import { lazyScreen } from "./ui/lazyScreen";
 import { Toast } from "./ui/Toast";
 
 const AddComputerScreen = lazyScreen(
@@ -19,12 +19,14 @@ const AddComputerScreen = lazyScreen(
 );
 const AddPhoneScreen = lazyScreen(async () => (await import("./devices/AddPhoneScreen")).AddPhoneScreen);
 const AgentsScreen = lazyScreen(async () => (await import("./agents/AgentsScreen")).AgentsScreen);
+const ApprovalScreen = lazyScreen(async () => (await import("./approval/ApprovalScreen")).ApprovalScreen);
 const AuditScreen = lazyScreen(async () => (await import("./policy/AuditScreen")).AuditScreen);
 const ChangesScreen = lazyScreen(async () => (await import("./changes/ChangesScreen")).ChangesScreen);
 const DevicesScreen = lazyScreen(async () => (await import("./devices/DevicesScreen")).DevicesScreen);
 const NewSessionScreen = lazyScreen(async () => (await import("./home/NewSessionScreen")).NewSessionScreen);
 const RulesScreen = lazyScreen(async () => (await import("./policy/RulesScreen")).RulesScreen);
 const SearchScreen = lazyScreen(async () => (await import("./search/SearchScreen")).SearchScreen);
+const ServersScreen = lazyScreen(async () => (await import("./servers/ServersScreen")).ServersScreen);
 const SettingsScreen = lazyScreen(async () => (await import("./settings/SettingsScreen")).SettingsScreen);
 
 export function App() {
@@ -74,6 +76,8 @@ function Screen() {
       return (
         <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} seq={current.seq} />
       );
+    case "approval":
+      return <ApprovalScreen key={current.approval} id={current.approval} />;
     case "changes":
       return <ChangesScreen key={current.id} id={current.id} turn={current.turn} />;
     case "audit":
@@ -84,6 +88,8 @@ function Screen() {
       return <RulesScreen />;
     case "agents":
       return <AgentsScreen />;
+    case "servers":
+      return <ServersScreen />;
     case "devices":
       return <DevicesScreen />;
     case "addPhone":

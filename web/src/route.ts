@@ -12,10 +12,12 @@ const PLAIN_SCREENS = {
   devices: "/devices",
   addPhone: "/devices/add",
   rules: "/rules",
+  servers: "/servers",
 } as const;
 
 type Screen =
   | { screen: keyof typeof PLAIN_SCREENS }
+  | { screen: "approval"; approval: string }
   | { screen: "audit"; id?: string }
   | { screen: "changes"; id: string; turn?: string }
   | { screen: "session"; id: string; approval?: string; seq?: number };
@@ -47,17 +49,24 @@ export function hrefsOn(computer: () => string | undefined) {
     get rules() {
       return on(PLAIN_SCREENS.rules);
     },
+    get servers() {
+      return on(PLAIN_SCREENS.servers);
+    },
     audit: (session?: string) => on(session ? `/sessions/${session}/audit` : "/audit"),
     changes: (session: string, turn?: string) =>
       on(`/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`),
     session: (id: string) => on(`/sessions/${id}`),
-    approval: (session: string, id: string) => on(`/sessions/${session}/approvals/${id}`),
+    approval: (session: string | null, id: string) =>
+      on(`${session ? `/sessions/${session}` : ""}/approvals/${id}`),
     entry: (session: string, seq: number) => on(`/sessions/${session}/entries/${seq}`),
   };
 }
 
 /** Addresses on the computer in view. */
 export const href: Hrefs = hrefsOn(() => route.peek().computer);
+
+/** Addresses on the computer that serves the app. */
+export const ownHref = hrefsOn(() => undefined);
 
 export const route = signal(readAddress());
 
@@ -80,19 +89,21 @@ function followLink() {
     return offered.address === location.origin ? href.home : href.addComputer;
   }
 
-  const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]+))?(?:\/([\w-]+))?\/?$/);
+  const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]*))?(?:\/([\w-]+))?\/?$/);
   if (!opened) return;
   const [, device, session, approval] = opened;
   const own = pairings.peek().find(({ address }) => address === location.origin);
   const there = hrefsOn(() => (device === own?.device ? undefined : device));
-  if (!session) return there.home;
-  return approval ? there.approval(session, approval) : there.session(session);
+  if (approval) return there.approval(session || null, approval);
+  return session ? there.session(session) : there.home;
 }
 
 function readScreen(path: string): Screen {
   const [, id, approval, seq] =
     path.match(/^\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+)|\/entries\/(\d+))?$/) ?? [];
   if (id) return { screen: "session", id, approval, seq: seq ? Number(seq) : undefined };
+  const [, alone] = path.match(/^\/approvals\/([\w-]+)$/) ?? [];
+  if (alone) return { screen: "approval", approval: alone };
   const [, changed, query] = path.match(/^\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
   if (changed)
     return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };

@@ -1,8 +1,19 @@
 // A browser may forbid storage or have it full. The app then works until the page closes.
 
-export function load(key: string): string | null {
+type Area = "localStorage" | "sessionStorage";
+
+export function load(key: string, area: Area = "localStorage"): string | null {
   try {
-    return localStorage.getItem(`longleash.${key}`);
+    return globalThis[area].getItem(`longleash.${key}`);
+  } catch {
+    return null;
+  }
+}
+
+/** Damaged JSON counts as absent: much is read as the app starts, where a throw would leave a blank page. */
+export function loadJson<T>(key: string, area?: Area): T | null {
+  try {
+    return JSON.parse(load(key, area) ?? "null");
   } catch {
     return null;
   }
@@ -18,9 +29,17 @@ export function keysUnder(prefix: string): string[] {
   }
 }
 
-export function save(key: string, value: string | null) {
+export function save(key: string, value: string | null, area: Area = "localStorage") {
   try {
-    if (value === null) localStorage.removeItem(`longleash.${key}`);
-    else localStorage.setItem(`longleash.${key}`, value);
+    if (value === null) globalThis[area].removeItem(`longleash.${key}`);
+    else globalThis[area].setItem(`longleash.${key}`, value);
   } catch {}
+}
+
+export function isStorageForbidden() {
+  try {
+    return !localStorage;
+  } catch {
+    return true;
+  }
 }

@@ -18,10 +18,15 @@ export class Actor {
     daemon.configure(Object.entries(names).map(table).join(""));
   }
 
+  /** Sets the steps for the next prompt. */
+  rehearse(steps: Step[]) {
+    writeFileSync(this.file, JSON.stringify(steps));
+  }
+
   /** Returns once the agent has begun on the steps. */
   async begin(session: string, prompt: string, steps: Step[]) {
     const after = (await this.daemon.get("/daemon")).seq;
-    writeFileSync(this.file, JSON.stringify(steps));
+    this.rehearse(steps);
     await this.daemon.prompt(session, prompt);
     await until("the agent to begin", async () => {
       const { events } = await this.daemon.get(`/sessions/${session}/events?after=${after}&limit=20`);

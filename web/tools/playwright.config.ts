@@ -7,5 +7,9 @@ export default defineConfig({
   timeout: 900_000,
   outputDir: "../test-results",
   use: { ...tests.use, actionTimeout: 30_000 },
-  projects: ["bench", "screenshots"].map((name) => ({ name, testDir: name, testMatch: "main.ts" })),
+  projects: ["bench", "screenshots"].map((name) => ({
+    name,
+    testDir: name,
+    testMatch: ["main.ts", "widget.ts"],
+  })),
 });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Failure, failure};
 use crate::agent::wire::{INVALID_PARAMS, NOT_FOUND};
 use crate::limits::MIB;
-use crate::policy::real_path;
+use crate::paths::real_path;
 
 const READ_BYTES: u64 = 16 * MIB as u64;
 

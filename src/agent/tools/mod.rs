@@ -202,8 +202,11 @@ impl Tools {
             }
             Action::Run { request, cwd } => {
                 // Some agents send a whole line as the command.
-                let mut command =
-                    self.launch.command(if request.args.is_empty() { "/bin/sh" } else { &request.command });
+                let mut command = self.launch.command(if request.args.is_empty() {
+                    crate::platform::SHELL
+                } else {
+                    &request.command
+                });
                 match request.args.is_empty() {
                     true => command.args(["-c", &request.command]),
                     false => command.args(&request.args),

@@ -2,8 +2,8 @@
 
 use super::program::{Program, urls};
 use super::{Opened, Plan};
-use crate::agent::Fault;
 use crate::config::PublicUrl;
+use crate::refusal::Fault;
 
 const INSTALL: &str = "Run `brew install cloudflared`, or get it from https://pkg.cloudflare.com.";
 

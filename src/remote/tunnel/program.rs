@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use tokio::net::unix::pipe::Receiver;
 use tokio::process::Child;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
-use crate::agent::{Family, Fault, Launcher, MARK, on_path};
-use crate::store::processes;
+use crate::agent::{Family, Launcher, MARK};
+use crate::platform::on_path;
+use crate::refusal::Fault;
 use crate::text::{clip, uncoloured};
 use crate::{platform, random};
 
@@ -22,7 +22,7 @@ pub struct Program {
     launcher: Arc<Launcher>,
     name: &'static str,
     path: PathBuf,
-    running: Option<(Child, Family, FramedRead<Receiver, AnyDelimiterCodec>)>,
+    running: Option<(Child, Family, FramedRead<platform::Pipe, AnyDelimiterCodec>)>,
     last_lines: VecDeque<String>,
 }
 
@@ -67,12 +67,10 @@ impl Program {
     pub async fn start(&mut self, args: &[&str]) -> Result<(), Fault> {
         let (run, store) = (random::id(), self.launcher.store.as_ref());
         let starting = async {
-            processes::remember(store, &run, None).await?;
             let mut command = self.command();
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
-            let child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
-            let family = Family::new(run.clone(), child.id().and_then(platform::identify), child.id());
+            let (child, family) = Family::found(command, store, &run).await?;
             let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES);
             anyhow::Ok((child, family, FramedRead::new(output, lines)))
         };

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::program::{Program, urls};
 use super::{Opened, Plan};
-use crate::agent::Fault;
 use crate::config::TunnelKind;
+use crate::refusal::Fault;
 use crate::text::clip;
 
 const INSTALL: &str = "Install it from https://tailscale.com/download, here and on the phone, and run `tailscale up`.";

@@ -6,11 +6,11 @@ use super::{Effect, Process, Step};
 use crate::agent::Command;
 use crate::config::{Action, Rule};
 use crate::event::{Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block};
-use crate::inbox::{Permission, Remember, Reply};
+use crate::inbox::{Permission, Remember, Reply, resolved};
 use crate::limits::PENDING_APPROVALS;
 use crate::policy::Call;
 use crate::random;
-use crate::refusal::{Code, Refusal};
+use crate::refusal::Refusal;
 use crate::update::ToolCall;
 
 impl Step<'_> {
@@ -20,14 +20,9 @@ impl Step<'_> {
     }
 
     pub(super) fn put(&mut self, permission: Permission) {
-        self.log(Fact::ApprovalRequested {
-            approval_id: permission.id.clone(),
-            tool_call: permission.shown.clone(),
-            options: permission.options.clone(),
-            verdict: permission.verdict.clone(),
-            question: permission.question.clone(),
-        });
-        let crossed_a_cancel = self.session.process == Process::Stopping
+        let permission = permission.under(self.session.permission_mode());
+        self.log(permission.requested());
+        let crossed_a_cancel = matches!(self.session.process, Process::Stopping | Process::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel {
             self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
@@ -44,16 +39,12 @@ impl Step<'_> {
     }
 
     pub(super) fn answer(&mut self, id: &str, reply: Reply, by: String) -> Result<(), Refusal> {
-        // A phone, a terminal and a cancel can race here. The first takes the approval.
-        let Some(permission) = self.session.inbox.pending().iter().find(|permission| permission.id == id).cloned()
-        else {
-            return Err(Code::AlreadyResolved.because("This was already answered or withdrawn."));
-        };
-        if !permission.is_as_shown(&reply) {
-            return Err(Code::Conflict.because("The request has changed since it was shown. Look at it again."));
-        }
-        permission.check(&reply).map_err(|problem| Code::Invalid.because(problem))?;
-        let steer = reply.reason().map(|reason| reason_as_prompt(&permission.shown, reason, &by));
+        let permission = self.session.inbox.answered_by(id, &reply)?.clone();
+        // The gate gives the reason as the tool's error.
+        let steer = reply.reason().filter(|_| !permission.is_at_gate()).map(|reason| Prompt {
+            permission_mode: self.session.permission_mode(),
+            ..reason_as_prompt(&permission.shown, reason, &by)
+        });
         if steer.is_some() {
             self.check_room()?;
         }
@@ -86,7 +77,9 @@ impl Step<'_> {
 
     /// Judges again each approval for which `has_changed` says whether its call has.
     pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut Permission) -> Option<bool>) {
-        for permission in self.session.inbox.pending_mut().iter_mut().filter(|it| it.question.is_none()) {
+        for permission in
+            self.session.inbox.pending_mut().iter_mut().filter(|it| it.question.is_none() && !it.is_at_gate())
+        {
             let Some(has_changed) = has_changed(permission) else { continue };
             if permission.judged(self.world.judge(&permission.shown)) || has_changed {
                 permission.revision += 1;
@@ -104,14 +97,15 @@ impl Step<'_> {
     }
 
     fn resolve(&mut self, permission: Permission, decision: Decision, by: &str, reply: Option<&Reply>) {
+        self.log(resolved(permission.id.clone(), decision, by, reply));
+        if permission.is_at_gate() {
+            return;
+        }
         self.session.calls.answered(&permission.shown, decision == Decision::Allow);
         if let Some(turn) = &mut self.session.turn {
             turn.denied |= decision == Decision::Deny;
         }
-        let (option_id, reason) =
-            (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
-        let option = option_id.clone().or_else(|| permission.option_for(decision));
-        self.log(Fact::ApprovalResolved { approval_id: permission.id, decision, by: by.into(), option_id, reason });
+        let option = reply.and_then(|it| it.option_id.clone()).or_else(|| permission.option_for(decision));
         if permission.question.is_some() {
             let result = match decision {
                 Decision::Allow => {
@@ -130,13 +124,5 @@ impl Step<'_> {
 /// ACP's answer has no room for a reason.
 fn reason_as_prompt(call: &ToolCall, reason: &str, by: &str) -> Prompt {
     let text = format!("I denied this: {}\n\n{reason}", Call(call).summary());
-    let content = Some([text_block(&text)].into());
-    Prompt {
-        prompt_id: random::id(),
-        text: reason.into(),
-        content,
-        attachments: Vec::new(),
-        delivery: Delivery::Steer,
-        by: by.into(),
-    }
+    Prompt { content: Some([text_block(&text)].into()), ..Prompt::plain(random::id(), reason, Delivery::Steer, by) }
 }

@@ -16,8 +16,8 @@ use super::queue::Queue;
 use crate::agent::{Command, Memory, Report};
 use crate::config::Rule;
 use crate::event::{Fact, NoticeCode, Prompt, Status, Undo};
-use crate::inbox::{Inbox, Reply};
-use crate::policy::Verdict;
+use crate::inbox::{Inbox, Permission, Reply};
+use crate::policy::{PermissionMode, Verdict};
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Saved;
 use crate::update::ToolCall;
@@ -59,6 +59,14 @@ pub enum Request {
     Reconsider,
     /// Files were put back, which the agent must hear.
     Undone(Undo),
+    /// It has new MCP servers, which an agent hears of only as it starts.
+    Renew,
+    /// Its agent has called a tool that the gateway asks about.
+    AskAtGate(Box<Permission>),
+    /// That call was given up.
+    Withdraw {
+        approval: String,
+    },
 }
 
 /// What happens to a session.
@@ -125,6 +133,9 @@ pub struct Machine {
     surveying: bool,
     /// A command that the agent left is still running.
     kept_awake: bool,
+    /// The agent began with other MCP servers, and starts again before the next prompt if that loses nothing.
+    is_stale: bool,
+    is_resumable: bool,
     shutting_down: bool,
     /// The one last logged.
     status: Status,
@@ -157,6 +168,8 @@ impl Machine {
             has_turns: saved.has_turns,
             surveying: false,
             kept_awake: false,
+            is_stale: false,
+            is_resumable: false,
             shutting_down: false,
             status: saved.status,
         }
@@ -186,6 +199,9 @@ impl Machine {
                 step.log(Fact::Undone(undo));
             }
             Request::Choose { id, value } => step.choose(id, value)?,
+            Request::Renew => step.session.is_stale = true,
+            Request::AskAtGate(permission) => step.put(*permission),
+            Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::event::by::AGENT),
         }
         Ok(step.finish())
     }
@@ -220,6 +236,10 @@ impl Machine {
         }
     }
 
+    pub fn permission_mode(&self) -> Option<PermissionMode> {
+        self.turn.as_ref()?.prompt.permission_mode
+    }
+
     /// Whether its agent is about to be gone.
     pub fn is_leaving(&self) -> bool {
         self.process == Process::Stopping || self.surveying
@@ -229,7 +249,7 @@ impl Machine {
         match (self.process, &self.turn) {
             _ if !self.inbox.pending().is_empty() => Status::Waiting,
             _ if matches!(self.awaited, Some(Awaited::End { .. })) => Status::Running,
-            (process, Some(turn)) if turn.sent || process == Process::Ready => Status::Running,
+            (process, Some(turn)) if turn.sent || process == Process::Ready && !self.is_stale => Status::Running,
             (Process::Starting, _) | (_, Some(_)) => Status::Starting,
             (Process::Ready | Process::Stopping, None) => Status::Idle,
             (Process::Absent { failed: true }, None) => Status::Failed,
@@ -250,7 +270,7 @@ impl Step<'_> {
 
     fn start(&mut self) {
         if let Process::Absent { .. } = self.session.process {
-            self.session.process = Process::Starting;
+            (self.session.process, self.session.is_stale) = (Process::Starting, false);
             self.effects.push(Effect::Start(self.session.memory.clone()));
         }
     }

@@ -20,6 +20,7 @@ enum Move {
     Cancel,
     Continue,
     Stop,
+    Renew,
     /// Any approval ever asked, pending or not.
     Answer(prop::sample::Index, Ruling),
     TimerFires,
@@ -50,7 +51,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         4 => (any::<prop::sample::Index>(), select(&[Ruling::Allow, Ruling::Deny][..]))
             .prop_map(|(which, decision)| Move::Answer(which, decision)),
         1 => select(&[Action::Allow, Action::Ask, Action::Deny][..]).prop_map(Move::RulesChange),
-        1 => Just(Move::GitToggles),
+        2 => select(vec![Move::GitToggles, Move::Renew]),
         6 => prop::bool::weighted(0.9).prop_map(|succeeds| Move::CheckpointEnds { succeeds }),
         8 => Just(Move::AgentComplies),
         5 => select(&["end_turn", "end_turn", "cancelled", "error"][..]).prop_map(Move::AgentEndsTurn),
@@ -189,19 +190,10 @@ impl Game {
                     self.oracle.cut("cancelled");
                 }
                 self.machine
-                    .request(
-                        Request::Prompt(Prompt {
-                            prompt_id,
-                            text: "".into(),
-                            content: None,
-                            attachments: Vec::new(),
-                            delivery,
-                            by,
-                        }),
-                        &self.project,
-                    )
+                    .request(Request::Prompt(Prompt::plain(prompt_id, "", delivery, &by)), &self.project)
                     .unwrap()
             }
+            Move::Renew => self.machine.request(Request::Renew, &self.project).unwrap(),
             Move::Cancel | Move::Stop => {
                 self.oracle.cut("cancelled");
                 self.oracle.hold(true);
@@ -263,6 +255,7 @@ impl Game {
                 agent_session: "s".into(),
                 protocol_version: 1,
                 opened: Opened::New,
+                abilities: crate::event::Abilities { resumable: true, ..Default::default() },
             }),
             Move::AgentComplies if std::mem::take(&mut agent.owes_survey) => Report::Surveyed(Survey::default()),
             Move::AgentEndsTurn(reason) if std::mem::take(&mut agent.has_turn) => match reason {
@@ -396,6 +389,8 @@ proptest! {
     fn with_a_willing_agent_every_prompt_and_approval_gets_its_end(moves in moves()) {
         let mut game = Game::after(moves);
         for _ in 0..game.prompts + 2 {
+            // A renewal takes a survey, an exit and a start.
+            (0..3).for_each(|_| game.play(Move::AgentComplies));
             [Move::Continue, Move::AgentComplies, CHECKPOINTED, CHECKPOINTED, Move::AgentEndsTurn("end_turn"), CHECKPOINTED].into_iter().for_each(|it| game.play(it));
         }
         prop_assert_eq!(game.ended.len(), game.prompts);

@@ -14,7 +14,7 @@ impl Step<'_> {
                 if session.process == Process::Starting {
                     session.process = Process::Ready;
                 }
-                session.memory.adopting = false;
+                (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
                 session.memory.agent_session = Some(run.agent_session.clone());
                 self.log(Fact::RunStarted(run));
             }
@@ -102,9 +102,29 @@ impl Step<'_> {
                 self.session.kept_awake = !commands.is_empty();
                 None
             }
+            None if self.session.is_stale && self.session.turn.as_ref().is_some_and(|turn| !turn.sent) => {
+                self.renew(commands)
+            }
             Some(Timer::Cancel(_)) | None => None,
         };
         self.effects.extend(notice.map(Effect::Log));
+    }
+
+    /// The prompt that waits then starts another agent.
+    fn renew(&mut self, commands: &[String]) -> Option<Fact> {
+        self.session.is_stale = false;
+        let loss = match commands {
+            [_, ..] => format!("end {}", commands.join(", ")),
+            [] if !self.session.inbox.pending().is_empty() => "cut off the work that it is asking about".into(),
+            [] if self.session.has_turns && !self.session.is_resumable => "make it forget this conversation".into(),
+            [] => {
+                self.stop();
+                return None;
+            }
+        };
+        let message =
+            format!("The agent gets the editor's MCP servers when it next starts. To restart it now would {loss}.");
+        Some(Fact::Notice(NoticeCode::ServersSkipped.saying(message)))
     }
 
     fn exited(&mut self, failure: Option<Notice>) {

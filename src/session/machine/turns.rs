@@ -117,6 +117,11 @@ impl Step<'_> {
             Process::Absent { .. } => return self.start(),
             Process::Starting | Process::Stopping => return,
             Process::Ready if turn.sent => {}
+            Process::Ready if session.is_stale && session.surveying => return,
+            Process::Ready if session.is_stale => {
+                session.surveying = true;
+                return self.send(Command::Survey);
+            }
             Process::Ready if turn.before.is_none() && session.awaited.is_some() => return,
             Process::Ready if turn.before.is_none() && self.world.is_in_git() => {
                 session.awaited = Some(Awaited::Start(turn.prompt.prompt_id.clone()));
@@ -211,6 +216,7 @@ fn started(prompt: &Prompt, checkpoint: Option<String>, note: Option<String>) ->
         prompt_id: prompt.prompt_id.clone(),
         text: prompt.text.clone(),
         attachments: prompt.attachments.clone(),
+        context: prompt.context.clone(),
         checkpoint,
         note,
     }

@@ -3,7 +3,7 @@ CREATE TABLE store (
     -- No new event gets a seq at or below this.
     seq_floor INTEGER NOT NULL,
     closed_cleanly INTEGER NOT NULL,
-    -- The policy and the agents that devices have been told of.
+    -- The policy, the agents and the MCP servers that devices have been told of.
     announced_settings TEXT
 ) STRICT;
 INSERT INTO store VALUES (lower(hex(randomblob(16))), 0, 1, NULL);
@@ -11,6 +11,7 @@ INSERT INTO store VALUES (lower(hex(randomblob(16))), 0, 1, NULL);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
     session TEXT,
+    -- Also set for a call through the gateway, which may come as thick and fast.
     is_update INTEGER NOT NULL,
     -- The event's JSON, exactly as it is served.
     body TEXT NOT NULL
@@ -44,8 +45,15 @@ CREATE TABLE sessions (
     needs_briefing INTEGER NOT NULL DEFAULT 0,
     worktree TEXT,
     -- The top of the git repository that its checkpoints are of.
-    repository TEXT
+    repository TEXT,
+    started_by TEXT,
+    -- The one caller of a narrow scope that may use it, and that caller's own name for it.
+    holder TEXT,
+    conversation TEXT,
+    -- Of its latest run.
+    abilities TEXT
 ) STRICT, WITHOUT ROWID;
+CREATE UNIQUE INDEX sessions_by_holder ON sessions (holder, conversation) WHERE holder IS NOT NULL;
 CREATE INDEX sessions_by_activity ON sessions (active_seq);
 CREATE INDEX sessions_by_agent_session ON sessions (agent_session);
 CREATE INDEX sessions_awake ON sessions (status) WHERE status NOT IN ('asleep', 'failed');
@@ -113,7 +121,7 @@ CREATE TABLE audit (
     agent TEXT,
     call TEXT,
     -- Null for a call that ran unasked.
-    approval TEXT UNIQUE,
+    approval TEXT,
     at TEXT NOT NULL,
     kind TEXT NOT NULL,
     summary TEXT NOT NULL,
@@ -123,7 +131,9 @@ CREATE TABLE audit (
     answered_at TEXT,
     reason TEXT
 ) STRICT;
-CREATE INDEX audit_by_session ON audit (session, seq);
+CREATE UNIQUE INDEX audit_by_approval ON audit (approval) WHERE approval IS NOT NULL;
+CREATE INDEX audit_by_session ON audit (session, seq) WHERE session IS NOT NULL;
+CREATE INDEX audit_risky ON audit (seq) WHERE verdict ->> '$.gate.risky';
 
 CREATE TABLE rules (
     session TEXT NOT NULL,
@@ -141,7 +151,30 @@ CREATE TABLE devices (
     created_at TEXT NOT NULL,
     last_seen_at TEXT NOT NULL,
     -- The origin of the other computer's app that it paired from.
-    app TEXT
+    app TEXT,
+    -- What a token of a narrow scope is kept to.
+    agent TEXT,
+    cwd TEXT,
+    server TEXT
+) STRICT;
+
+-- Each version of an MCP server's tool that the user has accepted, and at most one that they have not.
+CREATE TABLE tools (
+    server TEXT NOT NULL,
+    name TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    is_accepted INTEGER NOT NULL,
+    UNIQUE (server, name, fingerprint)
+) STRICT;
+
+-- The dev pages that may frame the widget's panel.
+CREATE TABLE sites (
+    id TEXT PRIMARY KEY,
+    origin TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    UNIQUE (origin, agent, cwd)
 ) STRICT;
 
 -- Every origin that a device has paired from, also after it is revoked.
@@ -153,7 +186,7 @@ CREATE TABLE subscriptions (
     body TEXT NOT NULL
 ) STRICT;
 
--- Agents and tunnels that may still be running. A killed daemon leaves these for the next one to end.
+-- Agents, MCP servers and tunnels that may still be running. A killed daemon leaves these for the next one to end.
 CREATE TABLE processes (
     run TEXT PRIMARY KEY,
     pid INTEGER,

@@ -1,11 +1,12 @@
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { http } from "../api/client";
 import type { Schemas } from "../api/types";
-import { useTapGuard } from "../approval/useTapGuard";
 import { t } from "../i18n";
 import { refreshQuietly } from "../state/overview";
 import { Exact } from "../text/Exact";
 import { Callout } from "../ui/Callout";
+import { Confirmation } from "../ui/Confirmation";
+import { type Fact, Facts } from "../ui/Facts";
 import { Form } from "../ui/Form";
 import { Sheet } from "../ui/Sheet";
 import { TextField } from "../ui/TextField";
@@ -46,9 +47,10 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
           <Preview {...reviewed.preview} />
           {failure}
           <Confirmation
-            busy={busy}
+            label={t.addAgent.confirm}
+            disabled={busy}
             onBack={() => setReviewed(undefined)}
-            onAdd={() => run(() => add(reviewed.request))}
+            onConfirm={() => run(() => add(reviewed.request))}
           />
         </>
       ) : (
@@ -74,7 +76,7 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
 }
 
 function Preview({ id, command, program, mode }: AddedAgent) {
-  const facts = [
+  const facts: Fact[] = [
     [t.addAgent.id, id],
     [t.addAgent.program, program],
     [t.addAgent.mode, mode],
@@ -89,19 +91,7 @@ function Preview({ id, command, program, mode }: AddedAgent) {
           </li>
         ))}
       </ol>
-      <dl class="facts">
-        {facts.map(
-          ([name, value]) =>
-            value && (
-              <>
-                <dt>{name}</dt>
-                <dd class="path">
-                  <Exact text={value} />
-                </dd>
-              </>
-            ),
-        )}
-      </dl>
+      <Facts facts={facts} />
       {!program && (
         <Callout tone="danger" title={t.addAgent.notFound}>
           {t.addAgent.notFoundDetail}
@@ -109,21 +99,5 @@ function Preview({ id, command, program, mode }: AddedAgent) {
       )}
       <Callout tone="waiting" title={t.addAgent.warning} />
     </>
-  );
-}
-
-function Confirmation({ busy, onBack, onAdd }: { busy: boolean; onBack(): void; onAdd(): void }) {
-  // It appears under the finger that asked for the review.
-  const buttons = useRef<HTMLDivElement>(null);
-  const guarded = useTapGuard(buttons, "");
-  return (
-    <div ref={buttons} class="button-pair">
-      <button type="button" class="button large" onClick={onBack}>
-        {t.back}
-      </button>
-      <button type="button" class="button primary large" disabled={busy} {...guarded(onAdd)}>
-        {t.addAgent.confirm}
-      </button>
-    </div>
   );
 }

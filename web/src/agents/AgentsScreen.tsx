@@ -6,6 +6,7 @@ import { offeredAgents, refreshQuietly } from "../state/overview";
 import { ComputerTitle } from "../ui/ComputerTitle";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { AddAgentSheet } from "./AddAgentSheet";
 import { AgentNotes } from "./AgentNotes";
 import { DoctorButton } from "./DoctorButton";
@@ -18,26 +19,24 @@ export function AgentsScreen() {
       <Header back={href.settings}>
         <ComputerTitle title={t.agents.title} />
       </Header>
-      <main class="scroller">
-        <div class="column page">
-          <ConfigError />
-          <p class="muted">{t.agents.lead}</p>
-          <ul class="rows">
-            {offeredAgents.value.map((agent) => (
-              <li key={agent.id} class="row agent">
-                <div class="row-line">
-                  <span class="row-text">
-                    <strong>{agent.name}</strong>
-                    {agent.id !== agent.name && <span class="detail">{agent.id}</span>}
-                  </span>
-                  <DoctorButton agent={agent.id} />
-                </div>
-                <AgentNotes agent={agent} />
-              </li>
-            ))}
-          </ul>
-        </div>
-      </main>
+      <ScrollingPage>
+        <ConfigError />
+        <p class="muted">{t.agents.lead}</p>
+        <ul class="rows">
+          {offeredAgents.value.map((agent) => (
+            <li key={agent.id} class="row agent">
+              <div class="row-line">
+                <span class="row-text">
+                  <strong>{agent.name}</strong>
+                  {agent.id !== agent.name && <span class="detail">{agent.id}</span>}
+                </span>
+                <DoctorButton agent={agent.id} />
+              </div>
+              <AgentNotes agent={agent} />
+            </li>
+          ))}
+        </ul>
+      </ScrollingPage>
       <footer class="column footer">
         <button type="button" class="button primary large" onClick={() => setAdding(true)}>
           <Icon name="plus" />

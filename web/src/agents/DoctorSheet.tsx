@@ -1,8 +1,7 @@
 import { api } from "../api/client";
 import { t } from "../i18n";
 import { agentName } from "../state/overview";
-import { Ticked } from "../text/Ticked";
-import { Callout } from "../ui/Callout";
+import { CheckFooter } from "../ui/CheckFooter";
 import { Sheet } from "../ui/Sheet";
 import { useAnswer } from "../ui/useAnswer";
 import { Report } from "./Report";
@@ -12,18 +11,7 @@ export function DoctorSheet({ agent, cwd, onClose }: { agent: string; cwd?: stri
   return (
     <Sheet title={t.doctor.title(agentName(agent))} onClose={onClose}>
       {answer && <Report diagnosis={answer} />}
-      {error && (
-        <Callout tone="danger" title={t.doctor.failed} alert>
-          <Ticked text={error} />
-        </Callout>
-      )}
-      {answer || error ? (
-        <button type="button" class="button large" onClick={ask}>
-          {t.doctor.again}
-        </button>
-      ) : (
-        <p class="working">{t.doctor.running}</p>
-      )}
+      <CheckFooter answered={!!answer} error={error} working={t.doctor.running} onAgain={ask} />
     </Sheet>
   );
 }

@@ -11,6 +11,8 @@ const SCREENS = {
   device_paired: { link: "devices", icon: "phone" },
   agent_added: { link: "agents", icon: "agent" },
   policy_changed: { link: "rules", icon: "shield" },
+  server_changed: { link: "servers", icon: "plug" },
+  tool_changed: { link: "servers", icon: "plug" },
 } as const;
 
 type Announced = { computer: Computer; event: Announcement };

@@ -10,6 +10,10 @@ export function headline(event: Announcement) {
       return t.announcements.paired(event.name);
     case "agent_added":
       return t.announcements.agent(event.agent);
+    case "server_changed":
+      return t.announcements.server(event.server);
+    case "tool_changed":
+      return t.announcements.tool(event.server);
     case "policy_changed":
       return t.announcements.looser(whoIs(event.by));
   }
@@ -30,6 +34,9 @@ export function Details({ event }: { event: Announcement }) {
   if (event.type === "device_paired") return t.announcements.pairedDetail;
   if (event.type === "agent_added")
     return <Phrase text={t.announcements.starts} values={{ program: event.program }} />;
+  if (event.type === "server_changed") return t.announcements.serverDetail;
+  if (event.type === "tool_changed")
+    return <Phrase text={t.announcements.toolDetail} values={{ tool: event.tool }} />;
 
   const { added, removed, defaults } = loosenings(event);
   return (

@@ -21,6 +21,7 @@ import type {
   Schemas,
   Session,
   SessionList,
+  Site,
   Transcript,
   Undone,
   UndoPreview,
@@ -28,6 +29,14 @@ import type {
 } from "./types";
 
 const agentPath = (id: string) => `/v1/agents/${encodeURIComponent(id)}`;
+
+type NewPrompt = {
+  id: string;
+  text: string;
+  attachments?: string[];
+  context?: object;
+  permissionMode?: string;
+};
 
 export type Api = ReturnType<typeof routes>;
 
@@ -48,7 +57,7 @@ export const routes = (http: Http) => ({
   session: (id: string) => http.json<Session>("GET", sessionPath(id)),
   transcript: (id: string, before?: number) =>
     http.json<Transcript>("GET", withQuery(`${sessionPath(id)}/transcript`, { before })),
-  prompt: (id: string, prompt: { id: string; text: string; attachments?: string[] }, delivery: Delivery) =>
+  prompt: (id: string, prompt: NewPrompt, delivery: Delivery) =>
     http.json("POST", `${sessionPath(id)}/prompts`, {
       ...prompt,
       steer: delivery === "steer",
@@ -67,8 +76,11 @@ export const routes = (http: Http) => ({
   policy: () => http.json<PolicyView>("GET", "/v1/policy"),
   addRule: (rule: Rule) => http.json<ListedRule>("POST", "/v1/policy/rules", rule),
   removeRule: (id: string) => http.json("DELETE", `/v1/policy/rules/${encodeURIComponent(id)}`),
-  audit: (session: string | undefined, limit: number, before?: AuditPage["next"]) =>
-    http.json<AuditPage>("GET", withQuery("/v1/audit", { session, limit, before })),
+  audit: (session: string | undefined, risky: boolean, limit: number, before?: AuditPage["next"]) =>
+    http.json<AuditPage>(
+      "GET",
+      withQuery("/v1/audit", { session, risky: risky ? "true" : null, limit, before }),
+    ),
   announcements: (after: number) =>
     http.json<{ events: Announcement[] }>("GET", withQuery("/v1/announcements", { after })),
 
@@ -94,5 +106,6 @@ export const routes = (http: Http) => ({
   pair: (code: string, name: string) =>
     http.json<{ token: string; deviceId: string }>("POST", "/v1/pair", { code, name }),
   devices: () => http.json<DeviceList>("GET", "/v1/devices"),
+  allowWidget: (code: string) => http.json<Site>("POST", "/v1/widget/consent", { code }),
   revoke: (id: string) => http.json("DELETE", `/v1/devices/${id}`),
 });

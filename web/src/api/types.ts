@@ -1,4 +1,4 @@
-import type { components } from "./schema";
+import type { components } from "../../openapi";
 
 export type Schemas = components["schemas"];
 
@@ -11,6 +11,7 @@ export type Approval = Schemas["Approval"];
 export type ApprovalList = Schemas["ApprovalList"];
 export type AuditEntry = Schemas["AuditEntry"];
 export type AuditPage = Schemas["AuditPage"];
+export type Candidate = Schemas["Candidate"];
 export type ChangedFile = Schemas["ChangedFile"];
 export type Changes = Schemas["Changes"];
 export type Check = Schemas["Check"];
@@ -23,8 +24,10 @@ export type Diagnosis = Schemas["Diagnosis"];
 export type Event = Schemas["Event"];
 export type FileDiff = Schemas["FileDiff"];
 export type Folders = Schemas["Folders"];
+export type Gate = Schemas["Gated"];
 export type Kind = Schemas["Kind"];
 export type ListedRule = Schemas["ListedRule"];
+export type NewServer = Schemas["NewServer"];
 export type OwnSession = Schemas["OwnSession"];
 export type OwnSessionList = Schemas["OwnSessionList"];
 export type Pairing = Schemas["Pairing"];
@@ -33,9 +36,13 @@ export type QueuedPrompt = Schemas["QueuedPrompt"];
 export type Released = Schemas["Released"];
 export type Reply = Schemas["Reply"];
 export type Rule = Schemas["Rule"];
+export type Server = Schemas["McpServer"];
+export type ServerCheck = Schemas["ServerCheck"];
 export type Session = Schemas["Session"];
 export type SessionList = Schemas["SessionList"];
 export type SessionOption = Schemas["SessionOption"];
+export type Site = Schemas["KnownSite"];
+export type StartedBy = Schemas["StartedBy"];
 export type Status = Schemas["Status"];
 export type Transcript = Schemas["Transcript"];
 export type TurnSummary = Schemas["TurnSummary"];
@@ -47,6 +54,8 @@ export type Why = Schemas["Why"];
 export type Worktree = Schemas["Worktree"];
 export type WorktreeState = Schemas["WorktreeState"];
 
-export type SessionApproval = Approval & { session: string; agent: string; cwd: string };
 export type Delivery = Extract<Event, { type: "prompt" }>["delivery"];
-export type Announcement = Extract<Event, { type: "device_paired" | "agent_added" | "policy_changed" }>;
+export type Announcement = Extract<
+  Event,
+  { type: "device_paired" | "agent_added" | "policy_changed" | "server_changed" | "tool_changed" }
+>;

@@ -1,16 +1,22 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Reply, SessionApproval } from "../api/types";
+import type { Approval, Reply } from "../api/types";
 import { t } from "../i18n";
 import { RuleText } from "../policy/RuleText";
+import { ownHref } from "../route";
+import { host } from "../state/host";
 import { Exact } from "../text/Exact";
 import { Phrase } from "../text/Phrase";
 import { Callout } from "../ui/Callout";
+import { Icon } from "../ui/Icon";
 import type { Guard } from "./useTapGuard";
+
+/** The terminal takes the start of an id. */
+const TYPED_ID_CHARS = 8;
 
 export type Step = "decide" | "remember" | "explain";
 
 type Props = {
-  approval: SessionApproval;
+  approval: Approval;
   step: Step;
   busy: boolean;
   guarded: Guard;
@@ -21,6 +27,7 @@ type Props = {
 /** The foot of an approval: every way to answer it. */
 export function Answers(props: Props) {
   if (props.step === "explain") return <Explain {...props} />;
+  if (host().frame) return <DecideInFrame {...props} />;
   // The offer goes if the agent says more about the call, and it is then no longer safe to remember.
   if (props.step === "remember" && props.approval.verdict.offer.length) return <Remember {...props} />;
   return <Decide {...props} />;
@@ -63,6 +70,51 @@ function Decide(props: Props) {
             busy={props.busy || !allowing}
             reply={{ decision: "allow" }}
           />
+        )}
+      </div>
+    </>
+  );
+}
+
+/** The page can cover a button of the widget's panel, so only a plain edit is allowed there, and only once. */
+function DecideInFrame(props: Props) {
+  const { id, session, inPage, options, choices } = props.approval;
+  const allowsHere = inPage && !choices.length && options.some(({ kind }) => kind === "allow_once");
+  return (
+    <>
+      {!allowsHere && (
+        <p class="why">
+          <Icon name="shield" />
+          <span>
+            <Phrase
+              text={t.widget.outside}
+              values={{ command: `longleash approve ${id.slice(0, TYPED_ID_CHARS)}` }}
+            />
+          </span>
+        </p>
+      )}
+      <div class="approval-more">
+        <StepButton {...props} to="explain" label={t.approval.denyWithReason} />
+      </div>
+      <div class="approval-actions">
+        <AnswerButton {...props} label={t.approval.deny} reply={{ decision: "deny" }} />
+        {allowsHere ? (
+          <AnswerButton
+            {...props}
+            look="primary large"
+            label={t.approval.allow}
+            reply={{ decision: "allow" }}
+          />
+        ) : (
+          <a
+            class="button primary large"
+            href={`/${ownHref.approval(session, id)}`}
+            target="_blank"
+            rel="noopener"
+          >
+            {t.widget.reviewOutside}
+            <Icon name="external" />
+          </a>
         )}
       </div>
     </>

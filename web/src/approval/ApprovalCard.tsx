@@ -1,32 +1,37 @@
 import { readToolCall, summary } from "../acp/toolCall";
-import type { SessionApproval } from "../api/types";
+import type { Approval } from "../api/types";
 import { age, t } from "../i18n";
 import { isWarning, Why } from "../policy/Why";
+import { delegation } from "../session/StartedBy";
 import { useComputer } from "../state/computers";
 import { Exact } from "../text/Exact";
 import { baseName } from "../text/path";
 import { Icon } from "../ui/Icon";
+import { askerOf, gateSummary, verbOf } from "./wording";
 
 const PREVIEW_CHARS = 300;
 
 /** A preview, so it can't be answered here: it opens the whole request. */
-export function ApprovalCard({ approval, now }: { approval: SessionApproval; now: number }) {
+export function ApprovalCard({ approval, now }: { approval: Approval; now: number }) {
   const computer = useComputer();
   const { question } = approval;
+  const { gate } = approval.verdict;
   const call = readToolCall(approval.toolCall);
-  const preview = (question?.message ?? summary(call)).slice(0, PREVIEW_CHARS);
-  const agent = computer.agentName(approval.agent);
+  const request = gate ? gateSummary(gate, call) : summary(call);
+  const preview = (question?.message ?? request).slice(0, PREVIEW_CHARS);
+  const agent = askerOf(approval, computer);
+  const delegated = delegation(computer.overview.sessions.value?.find(({ id }) => id === approval.session));
   const origin = [
     computer.label.value,
     computer.link.cutOff.value && t.computers.offline,
     agent,
-    baseName(approval.cwd),
+    approval.cwd && baseName(approval.cwd),
   ];
   return (
     <a class="approval-card" href={computer.href.approval(approval.session, approval.id)}>
       <span class="row-line">
-        <Icon name={question ? "question" : call.kind} />
-        <strong>{question ? t.question.asks(agent) : t.verb[call.kind]}</strong>
+        <Icon name={question ? "question" : gate ? "plug" : call.kind} />
+        <strong>{question ? t.question.asks(agent) : verbOf(call.kind, gate)}</strong>
         <time class="detail">{age(approval.at, now)}</time>
       </span>
       {preview && (
@@ -39,7 +44,8 @@ export function ApprovalCard({ approval, now }: { approval: SessionApproval; now
       {isWarning(approval.verdict) && <Why verdict={approval.verdict} />}
       <span class="row-line">
         <span class="row-text detail">
-          <span class="one-line">{approval.title}</span>
+          <span class="one-line">{approval.session ? approval.title : t.gate.noSession}</span>
+          {delegated && <span class="one-line caution">{delegated}</span>}
           <span class="one-line">{origin.filter(Boolean).join(" · ")}</span>
         </span>
         <span class="review">{question ? t.question.answer : t.approval.review}</span>

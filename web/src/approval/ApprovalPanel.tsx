@@ -1,11 +1,10 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { readToolCall } from "../acp/toolCall";
+import { readToolCall, type ToolCall } from "../acp/toolCall";
 import { api, isRefusal } from "../api/client";
-import type { Reply, SessionApproval } from "../api/types";
+import type { Approval, Reply } from "../api/types";
 import { t } from "../i18n";
 import { Why } from "../policy/Why";
-import { useComputer } from "../state/computers";
-import { agentName, refreshOverview } from "../state/overview";
+import { host } from "../state/host";
 import { Exact } from "../text/Exact";
 import { LongText } from "../text/LongText";
 import { Callout } from "../ui/Callout";
@@ -15,17 +14,19 @@ import { Scrolling } from "../ui/Scrolling";
 import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { Answers, type Step } from "./Answers";
+import { GateRequest } from "./GateRequest";
 import { Request } from "./Request";
 import { useTapGuard } from "./useTapGuard";
+import { askerOf, verbOf } from "./wording";
 
 const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
 
-type Props = { approval: SessionApproval; others: number; onPutAside(): void };
+type Props = { approval: Approval; others: number; delegated?: string; onPutAside(): void };
 
-export function ApprovalPanel({ approval, others, onPutAside }: Props) {
+export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
   const [step, setStep] = useState<Step>("decide");
-  const computer = useComputer();
+  const computer = host();
   const offline = !computer.online.value;
   const { toolCall, verdict, choices, question } = approval;
   const content = useMemo(
@@ -36,8 +37,8 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
   const { busy, run } = useAction();
 
   const call = readToolCall(toolCall);
-  const agent = agentName(approval.agent);
-  const origin = [!question && agent, computer.name.value, others > 0 && t.approval.others(others)];
+  const agent = askerOf(approval, computer);
+  const origin = [!question && agent, computer.name?.value, others > 0 && t.approval.others(others)];
 
   const answer = (reply: Reply) =>
     run(async () => {
@@ -52,16 +53,17 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
         else throw error;
       }
       // The answer stands even if this fails, and the link then catches up.
-      await refreshOverview().catch(() => {});
+      await computer.refreshApprovals().catch(() => {});
     });
 
-  const notice = computer.link.cutOff.value && <Callout tone="waiting" title={t.answering.offline} alert />;
+  const notice = computer.cutOff.value && <Callout tone="waiting" title={t.answering.offline} alert />;
   return (
     <section ref={panel} class="approval" aria-label={question ? t.question.label : t.approval.label}>
       <div class="approval-head">
         <div>
           <p class="detail">{origin.filter(Boolean).join(" · ")}</p>
-          <h2>{question ? t.question.asks(agent) : t.verb[call.kind]}</h2>
+          <h2>{question ? t.question.asks(agent) : verbOf(call.kind, verdict.gate)}</h2>
+          {delegated && <p class="detail caution">{delegated}</p>}
         </div>
         <button type="button" class="icon-button" aria-label={t.approval.putAside} onClick={onPutAside}>
           <Icon name="down" />
@@ -80,17 +82,11 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
       ) : (
         <>
           <Scrolling class="approval-body">
-            <Folder label={t.folder} path={approval.cwd} />
-            {call.cwd && call.cwd !== approval.cwd && (
-              <Folder label={t.approval.runsIn} path={call.cwd} stressed />
+            {verdict.gate ? (
+              <GateRequest gate={verdict.gate} call={call} folder={approval.cwd} />
+            ) : (
+              <AgentRequest call={call} folder={approval.cwd ?? ""} />
             )}
-            <Request call={call} folder={approval.cwd}>
-              {call.content && (
-                <p class="plain muted">
-                  <LongText text={call.content} />
-                </p>
-              )}
-            </Request>
           </Scrolling>
           {step === "decide" && <Why verdict={verdict} />}
           {notice}
@@ -109,8 +105,24 @@ export function ApprovalPanel({ approval, others, onPutAside }: Props) {
 }
 
 /** The agent may say more about the call while an answer travels, and the daemon then refuses the answer. */
-function asShown({ revision }: SessionApproval) {
+function asShown({ revision }: Approval) {
   return { revision };
+}
+
+function AgentRequest({ call, folder }: { call: ToolCall; folder: string }) {
+  return (
+    <>
+      <Folder label={t.folder} path={folder} />
+      {call.cwd && call.cwd !== folder && <Folder label={t.approval.runsIn} path={call.cwd} stressed />}
+      <Request call={call} folder={folder}>
+        {call.content && (
+          <p class="plain muted">
+            <LongText text={call.content} />
+          </p>
+        )}
+      </Request>
+    </>
+  );
 }
 
 function Folder({ label, path, stressed }: { label: string; path: string; stressed?: boolean }) {

@@ -74,7 +74,7 @@ function Arguments({ values }: { values: Fields }) {
   );
 }
 
-function Code({ text }: { text: string }) {
+export function Code({ text }: { text: string }) {
   if (!text) return null;
   return (
     <pre class="code">

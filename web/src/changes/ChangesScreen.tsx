@@ -11,6 +11,7 @@ import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Pending";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { useResource } from "../ui/useResource";
 import { FileList } from "./FileList";
 import { UndoSheet } from "./UndoSheet";
@@ -47,38 +48,36 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
           <p class="detail one-line">{title}</p>
         </div>
       </Header>
-      <main class="scroller">
-        <div class="column page changes">
-          {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
-          {(!changes || error) && <Pending error={error} onRetry={reload} />}
-          {changes && !changes.git && (
-            <Callout tone="quiet" title={t.changes.noGit}>
-              {t.changes.noGitDetail}
-            </Callout>
-          )}
-          {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
-          {changes?.files.length === 0 && (
-            <Empty
-              icon="changes"
-              title={t.changes.none}
-              detail={turn ? t.changes.noneInTurn : t.changes.noneInSession}
-            />
-          )}
-          {answer && changes?.files[0] && (
-            <FileList
-              key={turn}
-              session={answer.session}
-              turn={turn}
-              changes={changes}
-              revision={revision}
-              onUndo={undoable ? (only) => setUndoing({ only }) : undefined}
-            />
-          )}
-          {!turn && changes?.git && changes.files.length > 0 && (
-            <p class="detail centered">{t.undo.chooseTurn}</p>
-          )}
-        </div>
-      </main>
+      <ScrollingPage class="changes">
+        {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
+        {(!changes || error) && <Pending error={error} onRetry={reload} />}
+        {changes && !changes.git && (
+          <Callout tone="quiet" title={t.changes.noGit}>
+            {t.changes.noGitDetail}
+          </Callout>
+        )}
+        {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
+        {changes?.files.length === 0 && (
+          <Empty
+            icon="changes"
+            title={t.changes.none}
+            detail={turn ? t.changes.noneInTurn : t.changes.noneInSession}
+          />
+        )}
+        {answer && changes?.files[0] && (
+          <FileList
+            key={turn}
+            session={answer.session}
+            turn={turn}
+            changes={changes}
+            revision={revision}
+            onUndo={undoable ? (only) => setUndoing({ only }) : undefined}
+          />
+        )}
+        {!turn && changes?.git && changes.files.length > 0 && (
+          <p class="detail centered">{t.undo.chooseTurn}</p>
+        )}
+      </ScrollingPage>
       {(undoable || comments > 0) && (
         <footer class="column footer button-pair changes-footer">
           {undoable && (
@@ -102,6 +101,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
           only={undoing.only}
           title={undoing.only ? t.undo.file : undoLabel}
           onClose={() => setUndoing(undefined)}
+          onUndone={() => location.assign(href.session(id))}
         />
       )}
     </>

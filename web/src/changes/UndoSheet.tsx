@@ -2,7 +2,6 @@ import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { UndoFile } from "../api/types";
 import { t } from "../i18n";
-import { href } from "../route";
 import { Phrase } from "../text/Phrase";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
@@ -15,10 +14,17 @@ import { FilePath } from "./FilePath";
 
 const FILES_AT_A_TIME = 100;
 
-type Props = { session: string; turn: string; only?: string; title: string; onClose(): void };
+type Props = {
+  session: string;
+  turn: string;
+  only?: string;
+  title: string;
+  onClose(): void;
+  onUndone?(): void;
+};
 
 /** Previews undoing a turn, or `only` one of its files, and undoes what is ticked. */
-export function UndoSheet({ session, turn, only, title, onClose }: Props) {
+export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Props) {
   const preview = useResource(() => api.previewUndo(session, turn), []);
   const [ticks, setTicks] = useState(new Map<string, boolean>());
   const [error, setError] = useState("");
@@ -38,7 +44,7 @@ export function UndoSheet({ session, turn, only, title, onClose }: Props) {
   async function undo() {
     await api.undo(session, turn, paths);
     onClose();
-    location.assign(href.session(session));
+    onUndone?.();
   }
 
   return (

@@ -5,8 +5,8 @@ import { coalesce } from "../state/coalesce";
 import { load, save } from "../storage";
 
 export const isAnnouncement = (event: Event) =>
-  event.type === "device_paired" ||
-  event.type === "agent_added" ||
+  ["device_paired", "agent_added", "tool_changed"].includes(event.type) ||
+  (event.type === "server_changed" && !event.removed) ||
   (event.type === "policy_changed" && event.looser);
 
 /** What gave someone more reach on a computer. */

@@ -3,19 +3,20 @@ import { Http } from "../api/http";
 import { type Api, routes } from "../api/routes";
 import type { DaemonInfo, Event } from "../api/types";
 import { type Hrefs, hrefsOn } from "../route";
+import type { Host } from "../state/host";
 import { Announcer, isAnnouncement } from "./Announcer";
 import { Link } from "./Link";
 import { Overview } from "./Overview";
 import { isOwn, namePairing, type Paired, pairings, removePairing } from "./pairings";
 
 /** One paired daemon: the way to it, and what is known of it. */
-export class Computer {
+export class Computer implements Host {
   readonly device: string;
   readonly address: string;
   readonly http: Http;
   readonly api: Api;
   readonly href: Hrefs;
-  readonly link: Link;
+  readonly link: Link<DaemonInfo>;
   readonly overview: Overview;
   readonly announcer: Announcer;
 
@@ -41,12 +42,19 @@ export class Computer {
     this.api = routes(this.http);
     this.href = hrefsOn(() => (isOwn(paired) ? undefined : device));
     this.link = new Link(this.http, {
+      greet: (api) => api.daemon(),
       catchUp: (info) => this.catchUp(info),
       onEvent: (event) => this.receive(event),
     });
     this.overview = new Overview(device, this.link.api);
     this.announcer = new Announcer(device, this.link.api);
   }
+
+  get cutOff() {
+    return this.link.cutOff;
+  }
+
+  refreshApprovals = () => this.overview.refresh();
 
   agentName = (id: string) => this.overview.agents.value.find((agent) => agent.id === id)?.name ?? id;
 
@@ -67,6 +75,8 @@ export class Computer {
   private async receive(event: Event) {
     if (event.type === "device_revoked" && event.deviceId === this.device) return removePairing(this.device);
     this.lastEvent.value = event;
+    // These are many, and change no list.
+    if (event.type === "tool_called") return;
     await Promise.all([this.overview.refresh(), isAnnouncement(event) && this.announcer.refresh()]);
   }
 }

@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
 import { Http } from "../api/http";
-import { routes } from "../api/routes";
+import { type Api, routes } from "../api/routes";
 import { EventStream } from "../api/stream";
-import type { DaemonInfo, Event } from "../api/types";
+import type { Event } from "../api/types";
 import { Patience } from "./Patience";
 import { onWake } from "./wake";
 
@@ -16,17 +16,22 @@ const CUT_OFF_AFTER_MS = 3_000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 1_000;
 
-export interface Follower {
+/** A daemon's database, and the newest event in it. */
+export type LogHead = { store: string; seq: number };
+
+export interface Follower<Info> {
   /** The session to follow. Without one: all of them, less their updates. */
   session?: string;
+  /** The first request of each connection. */
+  greet(api: Api): Promise<Info>;
   /** Runs before each connection, and gives the seq to stream after. */
-  catchUp(daemon: DaemonInfo, signal: AbortSignal): Promise<number>;
+  catchUp(daemon: Info, signal: AbortSignal): Promise<number>;
   /** A rejection drops the connection, so that the next one catches up. */
   onEvent(event: Event): Promise<void> | void;
 }
 
 /** Keeps a follower fed with events, across lost networks, frozen tabs and restarts of the daemon. */
-export class Link {
+export class Link<Info extends LogHead = LogHead> {
   readonly cutOff = signal(false);
   /** For requests that are safe to repeat. They end with the connection, so a lost one holds up no later one. */
   readonly api = routes(
@@ -45,7 +50,7 @@ export class Link {
 
   constructor(
     private http: Http,
-    private follower: Follower,
+    private follower: Follower<Info>,
   ) {
     this.stream = new EventStream(http);
   }
@@ -112,7 +117,7 @@ export class Link {
     });
     try {
       const reached = patience.time();
-      const info = await this.api.daemon();
+      const info = await follower.greet(this.api);
       signal.throwIfAborted();
       reached();
       const after = await follower.catchUp(info, signal);

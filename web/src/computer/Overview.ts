@@ -1,22 +1,20 @@
 import { batch, signal } from "@preact/signals";
 import type { Api } from "../api/routes";
-import type { Agent, Approval, Session, SessionApproval, SessionList } from "../api/types";
+import type { Agent, Approval, Session, SessionList } from "../api/types";
+import { needsAPerson } from "../approval/needsAPerson";
 import { coalesce } from "../state/coalesce";
 import { recall, remember } from "./cache";
 
 const PAGE = 30;
 
-type Snapshot = { sessions: Session[]; approvals: SessionApproval[]; agents: Agent[] };
-
-const needsAPerson = (approval: Approval): approval is SessionApproval =>
-  approval.session !== null && approval.verdict.action === "ask";
+type Snapshot = { sessions: Session[]; approvals: Approval[]; agents: Agent[] };
 
 /** A computer's sessions, inbox and agents. */
 export class Overview {
   /** Null until it is first read or recalled. */
   readonly sessions = signal<Session[] | null>(null);
   readonly hasMore = signal(false);
-  readonly approvals = signal<SessionApproval[]>([]);
+  readonly approvals = signal<Approval[]>([]);
   readonly agents = signal<Agent[]>([]);
   readonly configError = signal<string | null>(null);
   /** Whether it has come from the daemon, and not only from the cache. */

@@ -1,10 +1,10 @@
 import { signal } from "@preact/signals";
-import { load, save } from "../storage";
+import { loadJson, save } from "../storage";
 
 /** What this device got by pairing with a computer. `device` is its id there, and names the computer here. */
 export type Paired = { address: string; token: string; device: string; name?: string };
 
-const read = (): Paired[] => JSON.parse(load("computers") ?? "[]");
+const read = () => loadJson<Paired[]>("computers") ?? [];
 
 export const pairings = signal(read());
 

@@ -4,21 +4,19 @@ import type { Pairing } from "../api/types";
 import { t } from "../i18n";
 import { href } from "../route";
 import { lastEvent } from "../state/overview";
-import { Ticked } from "../text/Ticked";
 import { Callout } from "../ui/Callout";
 import { ComputerTitle } from "../ui/ComputerTitle";
 import { Header } from "../ui/Header";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { useAction } from "../ui/useAction";
 import { useNow } from "../ui/useNow";
-import { useResource } from "../ui/useResource";
 import { QrCode } from "./QrCode";
+import { TunnelProblems } from "./TunnelProblems";
 
 export function AddPhoneScreen() {
   const [pairing, setPairing] = useState<Pairing>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
-
-  const tunnelProblem = useResource(api.daemon, [pairing]).answer?.tunnel?.problem;
 
   const renew = (first?: () => Promise<unknown>) =>
     run(async () => {
@@ -40,38 +38,31 @@ export function AddPhoneScreen() {
       <Header back={href.devices}>
         <ComputerTitle title={t.addPhone.title} />
       </Header>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
-      <main class="scroller" tabIndex={0}>
-        <div class="column page narrow">
-          {tunnelProblem && (
-            <Callout tone="danger" title={t.remote.tunnelDown}>
-              <Ticked text={tunnelProblem} />
-            </Callout>
-          )}
-          {error && <Callout tone="danger" title={error} alert />}
-          {error && !pairing && (
-            <button type="button" class="button" onClick={() => renew()}>
-              {t.retry}
+      <ScrollingPage class="narrow" focusable>
+        <TunnelProblems revision={pairing} />
+        {error && <Callout tone="danger" title={error} alert />}
+        {error && !pairing && (
+          <button type="button" class="button" onClick={() => renew()}>
+            {t.retry}
+          </button>
+        )}
+        {pairing?.qr && <Invitation pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
+        {pairing && !pairing.qr && (
+          <div class="stack">
+            <h2 class="headline">{t.addPhone.unreachable}</h2>
+            <p class="muted">{t.addPhone.lanDetail}</p>
+            <button
+              type="button"
+              class="button primary large"
+              disabled={busy}
+              onClick={() => renew(api.turnOnLan)}
+            >
+              {t.addPhone.turnOnLan}
             </button>
-          )}
-          {pairing?.qr && <Invitation pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
-          {pairing && !pairing.qr && (
-            <div class="stack">
-              <h2 class="headline">{t.addPhone.unreachable}</h2>
-              <p class="muted">{t.addPhone.lanDetail}</p>
-              <button
-                type="button"
-                class="button primary large"
-                disabled={busy}
-                onClick={() => renew(api.turnOnLan)}
-              >
-                {t.addPhone.turnOnLan}
-              </button>
-              <p class="detail">{t.addPhone.awayHint}</p>
-            </div>
-          )}
-        </div>
-      </main>
+            <p class="detail">{t.addPhone.awayHint}</p>
+          </div>
+        )}
+      </ScrollingPage>
     </>
   );
 }

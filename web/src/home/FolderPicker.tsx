@@ -2,11 +2,11 @@ import { useEffect, useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { Folders } from "../api/types";
 import { t } from "../i18n";
-import { agents } from "../state/overview";
 import { baseName, childPath } from "../text/path";
 import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
 import { useAction } from "../ui/useAction";
+import { recentOf } from "./recentFolders";
 
 type Props = { folder: string; onChoose(folder: string): void };
 
@@ -107,7 +107,3 @@ export function FolderPicker({ folder, onChoose }: Props) {
     </fieldset>
   );
 }
-
-/** Less the folders that belong to one agent, such as the demo's. */
-const recentOf = ({ recent }: Folders) =>
-  recent.filter((path) => !agents.value.some(({ folder }) => folder === path));

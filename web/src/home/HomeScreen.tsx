@@ -6,6 +6,7 @@ import { ComputerContext, computers, inbox } from "../state/computers";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { useNow } from "../ui/useNow";
 import { ConfigError } from "./ConfigError";
 import { HomeBar, NewSessionButton } from "./HomeParts";
@@ -24,18 +25,16 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
       <Header>
         {besideSidebar ? <strong class="bar-title inbox-title">{t.desktop.inbox}</strong> : <HomeBar />}
       </Header>
-      <main class="scroller">
-        <div class="column page">
-          {computers.value.map((computer) => (
-            <ComputerContext.Provider key={computer.device} value={computer}>
-              <ConfigError />
-            </ComputerContext.Provider>
-          ))}
-          <Lead besideSidebar={besideSidebar} />
-          <SetupCard />
-          {!besideSidebar && <SessionList />}
-        </div>
-      </main>
+      <ScrollingPage>
+        {computers.value.map((computer) => (
+          <ComputerContext.Provider key={computer.device} value={computer}>
+            <ConfigError />
+          </ComputerContext.Provider>
+        ))}
+        <Lead besideSidebar={besideSidebar} />
+        <SetupCard />
+        {!besideSidebar && <SessionList />}
+      </ScrollingPage>
       {!besideSidebar && (
         <footer class="column footer">
           <NewSessionButton />
@@ -56,7 +55,7 @@ function Lead({ besideSidebar }: { besideSidebar: boolean }) {
       return <Empty icon="computer" title={t.computers.nothingKept} detail={t.computers.nothingKeptDetail} />;
     return <div class="skeleton" role="status" aria-label={t.loading} />;
   }
-  if (all.length === 1 && !listed.value.length) return <Welcome />;
+  if (all.length === 1 && !listed.value.length && !waiting.length) return <Welcome />;
 
   return (
     <section class="stack">

@@ -9,6 +9,7 @@ import { offeredAgents, refreshQuietly, sessions } from "../state/overview";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
 import { ComputerPicker } from "./ComputerPicker";
@@ -50,43 +51,41 @@ export function NewSessionScreen() {
           <Icon name="agent" />
         </a>
       </Header>
-      <main class="scroller">
-        <div class="column page">
-          <ComputerPicker />
-          <ConfigError />
-          <fieldset>
-            <legend class="group-title">{t.agent}</legend>
-            <div class="rows">
-              {offered.map(({ id, name, demo }) => (
-                <RadioRow
-                  key={id}
-                  group="agent"
-                  title={name}
-                  detail={demo ? t.newSession.demo : undefined}
-                  checked={id === agent?.id}
-                  onChoose={() => setChosen(id)}
-                />
-              ))}
-            </div>
-            {agent && !agent.demo && (
-              <div class="stack chosen-agent">
-                <AgentNotes agent={agent} />
-                <div class="button-pair">
-                  <DoctorButton agent={agent.id} cwd={cwd || undefined} />
-                  <AdoptButton agent={agent} />
-                </div>
+      <ScrollingPage>
+        <ComputerPicker />
+        <ConfigError />
+        <fieldset>
+          <legend class="group-title">{t.agent}</legend>
+          <div class="rows">
+            {offered.map(({ id, name, demo }) => (
+              <RadioRow
+                key={id}
+                group="agent"
+                title={name}
+                detail={demo ? t.newSession.demo : undefined}
+                checked={id === agent?.id}
+                onChoose={() => setChosen(id)}
+              />
+            ))}
+          </div>
+          {agent && !agent.demo && (
+            <div class="stack chosen-agent">
+              <AgentNotes agent={agent} />
+              <div class="button-pair">
+                <DoctorButton agent={agent.id} cwd={cwd || undefined} />
+                <AdoptButton agent={agent} />
               </div>
-            )}
-          </fieldset>
-          {agent && !agent.folder && <FolderPicker folder={folder} onChoose={setFolder} />}
-          {agent?.folder && (
-            <section>
-              <h2 class="group-title">{t.newSession.ownFolder}</h2>
-              <p class="code">{agent.folder}</p>
-            </section>
+            </div>
           )}
-        </div>
-      </main>
+        </fieldset>
+        {agent && !agent.folder && <FolderPicker folder={folder} onChoose={setFolder} />}
+        {agent?.folder && (
+          <section>
+            <h2 class="group-title">{t.newSession.ownFolder}</h2>
+            <p class="code">{agent.folder}</p>
+          </section>
+        )}
+      </ScrollingPage>
       <footer class="column footer">
         {inGit && (
           <label class="switch-row">

@@ -3,6 +3,7 @@ import type { Session } from "../api/types";
 import type { Computer } from "../computer/Computer";
 import { age, t } from "../i18n";
 import { route } from "../route";
+import { starterName } from "../session/StartedBy";
 import { computers } from "../state/computers";
 import { outboxOf } from "../state/outbox";
 import { baseName } from "../text/path";
@@ -78,6 +79,9 @@ function Row({ computer, session, now }: Listed & { now: number }) {
           {label && ` · ${label}`} · {baseName(session.worktree?.project ?? session.cwd)} ·{" "}
           {latest(session) ?? computer.agentName(session.agent)}
         </span>
+        {session.startedBy && (
+          <span class="detail one-line">{t.startedBy.line(starterName(session.startedBy))}</span>
+        )}
         {unsent > 0 && <span class="detail unsent-mark">{t.computers.unsent(unsent)}</span>}
       </span>
     </a>

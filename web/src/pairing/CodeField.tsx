@@ -1,9 +1,11 @@
 import { t } from "../i18n";
 
-export function CodeField({ value, onInput }: { value: string; onInput(code: string): void }) {
+type Props = { label?: string; value: string; onInput(code: string): void };
+
+export function CodeField({ label = t.pair.code, value, onInput }: Props) {
   return (
     <label class="field">
-      {t.pair.code}
+      {label}
       <input
         class="short-code"
         value={value}

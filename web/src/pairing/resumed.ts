@@ -1,21 +1,14 @@
+import { loadJson, save } from "../storage";
 import type { Offer } from "./offer";
 
-const KEY = "longleash.adding";
-
-function take(): Offer | null {
-  try {
-    const saved = sessionStorage.getItem(KEY);
-    sessionStorage.removeItem(KEY);
-    return saved ? JSON.parse(saved) : null;
-  } catch {
-    return null;
-  }
-}
+const KEY = "adding";
 
 /** The computer that the person asked to add just before this load, until it has been tried. */
-export const resumed = { offer: take() };
+export const resumed = { offer: loadJson<Offer>(KEY, "sessionStorage") };
+save(KEY, null, "sessionStorage");
 
 export function reloadToAdd(offer: Offer) {
-  sessionStorage.setItem(KEY, JSON.stringify(offer));
+  // Unlike `save`, this throws if the browser refuses, so that no reload loses the offer.
+  sessionStorage.setItem(`longleash.${KEY}`, JSON.stringify(offer));
   location.reload();
 }

@@ -13,29 +13,18 @@ import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Pending";
+import { ScrollingPage } from "../ui/ScrollingPage";
+import { Segments } from "../ui/Segments";
 import { useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
 import { Reason } from "./Why";
 
 const PAGE = 50;
 const SUMMARY_CHARS = 400;
-const NEWS = ["approval_requested", "approval_resolved", "turn_ended", "session_deleted"];
+const NEWS = ["approval_requested", "approval_resolved", "tool_called", "turn_ended", "session_deleted"];
 
 export function AuditScreen({ session }: { session?: string }) {
-  const revision = useRevision(
-    (event) => NEWS.includes(event.type) && (!session || event.session === session),
-  );
-  const newest = useResource(() => api.audit(session, PAGE), [revision]);
-  // Once the reader goes back in time, the list holds still.
-  const [extended, setExtended] = useState<AuditPage>();
-  const { busy, run } = useAction();
-  const page = extended ?? newest.answer;
-
-  async function showOlder({ entries, next }: AuditPage) {
-    const older = await api.audit(session, PAGE, next);
-    setExtended({ entries: [...entries, ...older.entries], next: older.next });
-  }
-
+  const [risky, setRisky] = useState(false);
   const title = sessions.value?.find(({ id }) => id === session)?.title;
   return (
     <>
@@ -50,35 +39,65 @@ export function AuditScreen({ session }: { session?: string }) {
           </a>
         )}
       </Header>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
-      <main class="scroller" tabIndex={0}>
-        <div class="column page">
-          {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
-          {page?.entries.length === 0 && (
-            <Empty icon="history" title={t.audit.none} detail={t.audit.noneDetail} />
-          )}
-          <ul class="rows">
-            {page?.entries.map((entry) => (
-              <Row key={entry.seq} entry={entry} linked={!session} />
-            ))}
-          </ul>
-          {page?.next != null && (
-            <button type="button" class="button" disabled={busy} onClick={() => run(() => showOlder(page))}>
-              {t.audit.older}
-            </button>
-          )}
-        </div>
-      </main>
+      <ScrollingPage focusable>
+        <Segments
+          label={t.audit.filter}
+          names={[t.audit.everything, t.audit.riskyOnly]}
+          second={risky}
+          onChoose={setRisky}
+        />
+        <Entries key={String(risky)} session={session} risky={risky} />
+      </ScrollingPage>
+    </>
+  );
+}
+
+function Entries({ session, risky }: { session?: string; risky: boolean }) {
+  const revision = useRevision(
+    (event) => NEWS.includes(event.type) && (!session || event.session === session),
+  );
+  const newest = useResource(() => api.audit(session, risky, PAGE), [revision]);
+  // Once the reader goes back in time, the list holds still.
+  const [extended, setExtended] = useState<AuditPage>();
+  const { busy, run } = useAction();
+  const page = extended ?? newest.answer;
+
+  async function showOlder({ entries, next }: AuditPage) {
+    const older = await api.audit(session, risky, PAGE, next);
+    setExtended({ entries: [...entries, ...older.entries], next: older.next });
+  }
+
+  return (
+    <>
+      {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
+      {page?.entries.length === 0 && (
+        <Empty
+          icon="history"
+          title={risky ? t.audit.noneRisky : t.audit.none}
+          detail={risky ? t.audit.noneRiskyDetail : t.audit.noneDetail}
+        />
+      )}
+      <ul class="rows">
+        {page?.entries.map((entry) => (
+          <Row key={entry.seq} entry={entry} linked={!session} />
+        ))}
+      </ul>
+      {page?.next != null && (
+        <button type="button" class="button" disabled={busy} onClick={() => run(() => showOlder(page))}>
+          {t.audit.older}
+        </button>
+      )}
     </>
   );
 }
 
 function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
   const { at, session, agent, cwd, kind, summary, outcome, answeredAt, reason, verdict } = entry;
+  const gate = verdict?.gate;
   return (
     <li class={`row audit ${outcome}`}>
       <span class="row-line">
-        <Icon name={outcome === "unasked" ? "warning" : kind} />
+        <Icon name={outcome === "unasked" ? "warning" : gate ? "plug" : kind} />
         <strong>{describe(entry)}</strong>
         <time class="detail" dateTime={answeredAt ?? at}>
           {moment(answeredAt ?? at)}
@@ -98,7 +117,8 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
         </span>
       )}
       <span class="detail">
-        {t.verb[kind]}
+        {gate?.risky && <strong class="caution">{t.audit.risky} · </strong>}
+        {gate ? t.audit.calledBy(gate.caller) : t.verb[kind]}
         {answeredAt && moment(answeredAt) !== moment(at) && ` · ${t.audit.askedAt(moment(at))}`}
         {linked && session && agent && cwd && (
           <>
@@ -113,7 +133,8 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
   );
 }
 
-function describe({ outcome, by }: AuditEntry) {
+function describe({ outcome, by, verdict }: AuditEntry) {
+  if (verdict?.code === "unavailable") return t.audit.unavailable;
   if (outcome === "unasked") return t.audit.unasked;
   if (outcome === "pending") return t.outcome.waiting;
   if (outcome === "cancelled") return t.outcome.cancelled;

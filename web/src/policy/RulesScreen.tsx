@@ -11,6 +11,7 @@ import { Empty } from "../ui/Empty";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Pending";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
@@ -41,23 +42,20 @@ export function RulesScreen() {
           {t.audit.title}
         </a>
       </Header>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold only text, and a keyboard must scroll it */}
-      <main class="scroller" tabIndex={0}>
-        <div class="column page">
-          <ConfigError />
-          {(!policy || error) && <Pending error={error} onRetry={reload} />}
-          {policy && (
-            <>
-              <p class="muted">{t.rules.lead}</p>
-              <Group title={t.rules.saved} rules={saved} onRemove={setRemoving} />
-              {ofSessions.length > 0 && (
-                <Group title={t.rules.ofSessions} rules={ofSessions} onRemove={setRemoving} />
-              )}
-              <Defaults defaults={policy.defaults} />
-            </>
-          )}
-        </div>
-      </main>
+      <ScrollingPage focusable>
+        <ConfigError />
+        {(!policy || error) && <Pending error={error} onRetry={reload} />}
+        {policy && (
+          <>
+            <p class="muted">{t.rules.lead}</p>
+            <Group title={t.rules.saved} rules={saved} onRemove={setRemoving} />
+            {ofSessions.length > 0 && (
+              <Group title={t.rules.ofSessions} rules={ofSessions} onRemove={setRemoving} />
+            )}
+            <Defaults defaults={policy.defaults} />
+          </>
+        )}
+      </ScrollingPage>
       <footer class="column footer">
         <button type="button" class="button primary large" onClick={() => setAdding(true)}>
           <Icon name="plus" />

@@ -4,7 +4,7 @@ import { Phrase } from "../text/Phrase";
 import { Icon } from "../ui/Icon";
 import { RuleText } from "./RuleText";
 
-const WARNINGS: Verdict["code"][] = ["secret", "git", "agent_settings", "longleash"];
+const WARNINGS: Verdict["code"][] = ["secret", "git", "agent_settings", "longleash", "tool_changed"];
 /** The request beside it has the whole text. */
 const SUBJECT_CHARS = 120;
 
@@ -43,7 +43,9 @@ export function Reason({ verdict }: { verdict: Verdict }) {
     const text = action === "ask" && subject ? t.why.uncovered : t.why.default[action];
     return <Phrase text={text} values={{ subject: subject && shorten(subject) }} />;
   }
-  const sentence = lookUp(t.why.codes, code);
+  if (code === "tool_default") return t.why.default[action];
+  if (code === "rate_limit") return <Phrase text={t.why.rateLimit} values={{ subject }} />;
+  const sentence = code === "tool_rule" ? t.why.toolRule[action] : lookUp(t.why.codes, code);
   if (!sentence) return message;
   return (
     <Phrase

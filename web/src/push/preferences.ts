@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import { load, save } from "../storage";
+import { loadJson, save } from "../storage";
 
 type Preferences = { on: boolean; private: boolean; allowButton: boolean };
 
@@ -7,7 +7,7 @@ const read = (): Preferences => ({
   on: false,
   private: false,
   allowButton: false,
-  ...JSON.parse(load("notifications") ?? "{}"),
+  ...loadJson<Partial<Preferences>>("notifications"),
 });
 
 export const pushSupported =

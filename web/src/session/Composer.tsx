@@ -1,55 +1,43 @@
 import type { RefObject } from "preact";
 import { useState } from "preact/hooks";
-import { api } from "../api/client";
 import type { Delivery, Session } from "../api/types";
 import { t } from "../i18n";
 import { commentsOf, removeComments, withComments } from "../state/comments";
+import { draftKey, randomId } from "../state/drafts";
 import { discardPrompt, enqueue, type Unsent } from "../state/outbox";
-import { belongsToComposition } from "../ui/composition";
-import { Icon } from "../ui/Icon";
-import { toast } from "../ui/Toast";
-import { useAction } from "../ui/useAction";
 import { AttachButton } from "./attachments/AttachButton";
 import { UploadList } from "./attachments/UploadList";
 import { uploadsOf } from "./attachments/uploads";
 import { useDroppedFiles } from "./attachments/useDroppedFiles";
+import { CancelButton, isInTurn } from "./CancelButton";
 import { FollowUps } from "./FollowUps";
+import { MessageField } from "./MessageField";
 import { Outbox } from "./Outbox";
 import { PendingComments } from "./PendingComments";
+import { Queue } from "./Queue";
 import { Suggestions, suggestedBy } from "./Suggestions";
 import { useCompletion } from "./useCompletion";
 import { useDraft } from "./useDraft";
-import "../styles/attachments.css";
-import "../styles/compose.css";
 
 const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
-/** Enough text to fill the field at its tallest. */
-const SIZING_CHARS = 2_000;
-
-const hasKeyboard = matchMedia("(pointer: fine)");
 
 type Props = { session: Session; mayBeWorking: boolean; field: RefObject<HTMLTextAreaElement | null> };
 
 export function Composer({ session, mayBeWorking, field }: Props) {
-  const { draft, edited, rewrite } = useDraft(session.id, field);
+  const { draft, edited, rewrite } = useDraft(draftKey(session.id), field);
   const completion = useCompletion(session.id, field, edited);
   const uploads = uploadsOf(session.id);
   const attach = (files: File[]) => uploads.add(files);
   const dropping = useDroppedFiles(attach);
   const [chosen, setChosen] = useState<Delivery>("queue");
-  const cancelling = useAction();
 
-  const inTurn = session.status === "running" || session.status === "waiting";
-  const aboutToRun = session.status === "starting" && session.queue.some(({ held }) => !held);
-  const canCancel = inTurn || aboutToRun || mayBeWorking;
-  const cancelLabel = mayBeWorking ? t.composer.cancelWork : t.composer.cancel;
+  const inTurn = isInTurn(session);
   const comments = commentsOf(session.id).value;
   const attached = uploads.all.value;
   const hasContent = draft.text.trim() !== "" || comments.length > 0 || attached.length > 0;
   const canSend = hasContent && attached.every(({ attachment }) => attachment);
 
   function send() {
-    if (!canSend) return;
     const { id, text } = withComments({ id: draft.id, text: rewrite(() => "") }, comments);
     enqueue(session.id, { id, text, attachments: uploads.attachments, delivery: inTurn ? chosen : "queue" });
     uploads.remove(attached);
@@ -67,21 +55,6 @@ export function Composer({ session, mayBeWorking, field }: Props) {
     field.current?.focus();
   }
 
-  async function cancel() {
-    await api.cancel(session.id);
-    // No turn ends, so nothing else would show that the tap was taken.
-    if (mayBeWorking) toast(t.composer.cancelSent);
-  }
-
-  function onKeyDown(event: KeyboardEvent) {
-    if (belongsToComposition(event)) return;
-    if (completion.takes(event)) return event.preventDefault();
-    if (event.key !== "Enter") return;
-    if (event.shiftKey || !(hasKeyboard.matches || event.metaKey || event.ctrlKey)) return;
-    event.preventDefault();
-    send();
-  }
-
   function onPaste(event: ClipboardEvent) {
     const pasted = event.clipboardData;
     // Office programs add a picture of the text that was copied.
@@ -92,6 +65,10 @@ export function Composer({ session, mayBeWorking, field }: Props) {
 
   return (
     <>
+      <Queue
+        session={session}
+        onSendAnew={(text) => enqueue(session.id, { id: randomId(), text, delivery: "queue" })}
+      />
       <Outbox session={session.id} onTakeBack={takeBack} />
       <PendingComments session={session.id} comments={comments} />
       <UploadList session={session.id} />
@@ -103,45 +80,25 @@ export function Composer({ session, mayBeWorking, field }: Props) {
       {!hasContent && session.title != null && <FollowUps session={session.id} />}
       <Suggestions completion={completion} />
       <div class="composer">
-        {canCancel && (
-          <button
-            type="button"
-            class="round"
-            aria-label={cancelLabel}
-            title={cancelLabel}
-            disabled={cancelling.busy}
-            onClick={() => cancelling.run(cancel)}
-          >
-            <Icon name="square" />
-          </button>
-        )}
-        <div class="grow" data-text={draft.text.slice(0, SIZING_CHARS)}>
-          <textarea
-            ref={field}
-            rows={1}
-            aria-label={t.composer.label}
-            placeholder={session.title == null ? t.composer.first : t.composer.followUp}
-            onInput={(event) => {
-              edited(event.currentTarget.value);
-              completion.look();
-            }}
-            onClick={completion.look}
-            onKeyUp={({ key }) => key !== "Escape" && completion.look()}
-            onKeyDown={onKeyDown}
-            onPaste={onPaste}
-            {...suggestedBy(completion)}
-          />
-          <AttachButton onFiles={attach} />
-        </div>
-        <button
-          type="button"
-          class="round primary"
-          aria-label={t.composer.send}
-          disabled={!canSend}
-          onClick={send}
+        <CancelButton session={session} mayBeWorking={mayBeWorking} />
+        <MessageField
+          field={field}
+          text={draft.text}
+          canSend={canSend}
+          onSend={send}
+          takes={completion.takes}
+          placeholder={session.title == null ? t.composer.first : t.composer.followUp}
+          onInput={(event) => {
+            edited(event.currentTarget.value);
+            completion.look();
+          }}
+          onClick={completion.look}
+          onKeyUp={({ key }) => key !== "Escape" && completion.look()}
+          onPaste={onPaste}
+          {...suggestedBy(completion)}
         >
-          <Icon name="up" />
-        </button>
+          <AttachButton onFiles={attach} />
+        </MessageField>
       </div>
     </>
   );

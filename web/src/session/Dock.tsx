@@ -1,20 +1,25 @@
+import type { ComponentChildren, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Session } from "../api/types";
+import type { Approval } from "../api/types";
 import { ApprovalPanel } from "../approval/ApprovalPanel";
-import { useWasPending } from "../approval/useWasPending";
 import { t } from "../i18n";
-import { approvals } from "../state/overview";
 import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
-import { Composer } from "./Composer";
-import { Queue } from "./Queue";
 
-type Props = { session: Session; mayBeWorking: boolean; firstApproval?: string };
+type Props = {
+  waiting: Approval[];
+  /** The approval that the address names, and whether it still waited when that was opened. */
+  firstApproval?: string;
+  wasPending?: boolean;
+  /** Says who delegated the session. */
+  delegated?: string;
+  /** The composer, around this field. */
+  children(field: RefObject<HTMLTextAreaElement | null>): ComponentChildren;
+};
 
 /** What lies under the thumb: an approval while one waits, else the composer. */
-export function Dock({ session, mayBeWorking, firstApproval }: Props) {
+export function Dock({ waiting, firstApproval, wasPending, delegated, children }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
-  const waiting = approvals.value.filter((approval) => approval.session === session.id);
   const named = waiting.find(({ id }) => id === firstApproval);
   const approval = named ?? waiting[0];
 
@@ -22,13 +27,15 @@ export function Dock({ session, mayBeWorking, firstApproval }: Props) {
   const chosen = choice?.after === firstApproval ? choice : undefined;
   const choose = (id: string, open: boolean) => setChoice({ id, open, after: firstApproval });
 
-  // An approval that arrives in mid-sentence must not take the keyboard away.
+  // An approval that arrives in mid-sentence must not take the keyboard away. A busy field's text is already sent.
   const cameWhileTyping = useMemo(
-    () => document.activeElement === field.current && Boolean(field.current?.value),
+    () =>
+      document.activeElement === field.current &&
+      Boolean(field.current?.value) &&
+      field.current?.ariaBusy !== "true",
     [approval?.id],
   );
   // Nor may another pass for the one that a notification named.
-  const wasPending = useWasPending(firstApproval);
   const inPlaceOfNamed = firstApproval !== undefined && !wasPending && !chosen;
   const settled = wasPending === false && !chosen;
   const opensItself = named !== undefined || !(cameWhileTyping || inPlaceOfNamed);
@@ -40,6 +47,7 @@ export function Dock({ session, mayBeWorking, firstApproval }: Props) {
         <ApprovalPanel
           key={approval.id}
           approval={approval}
+          delegated={delegated}
           others={waiting.length - 1}
           onPutAside={() => choose(approval.id, false)}
         />
@@ -53,8 +61,7 @@ export function Dock({ session, mayBeWorking, firstApproval }: Props) {
             <strong>{t.approval.review}</strong>
           </button>
         )}
-        <Queue session={session} />
-        <Composer session={session} mayBeWorking={mayBeWorking} field={field} />
+        {children(field)}
       </div>
     </footer>
   );

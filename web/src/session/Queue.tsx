@@ -9,7 +9,10 @@ import { MessageLine } from "./MessageLine";
 
 const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
 
-export function Queue({ session }: { session: Session }) {
+/** `onSendAnew` takes a message whose turn began while it was being edited. */
+export type QueueProps = { session: Session; onSendAnew(text: string): Promise<void> | void };
+
+export function Queue({ session, onSendAnew }: QueueProps) {
   const { busy, run } = useAction();
   const [editing, setEditing] = useState(false);
   const { queue } = session;
@@ -51,7 +54,7 @@ export function Queue({ session }: { session: Session }) {
           </Scrolling>
         </section>
       )}
-      {editing && <QueueSheet session={session} onClose={() => setEditing(false)} />}
+      {editing && <QueueSheet session={session} onSendAnew={onSendAnew} onClose={() => setEditing(false)} />}
     </>
   );
 }

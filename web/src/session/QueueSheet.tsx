@@ -1,9 +1,7 @@
 import { useRef, useState } from "preact/hooks";
-import type { QueuedPrompt, Session } from "../api/types";
+import type { QueuedPrompt } from "../api/types";
 import { useTapGuard } from "../approval/useTapGuard";
 import { t } from "../i18n";
-import { randomId } from "../state/drafts";
-import { enqueue } from "../state/outbox";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
 import { IconButton } from "../ui/IconButton";
@@ -11,11 +9,16 @@ import { Sheet } from "../ui/Sheet";
 import { TextEditor } from "../ui/TextEditor";
 import { useAction } from "../ui/useAction";
 import { SentAttachments } from "./attachments/SentAttachments";
+import type { QueueProps } from "./Queue";
 import { requests } from "./requests";
 
 const PREVIEW_CHARS = 400;
 
-export function QueueSheet({ session: { id, queue }, onClose }: { session: Session; onClose(): void }) {
+export function QueueSheet({
+  session: { id, queue },
+  onSendAnew,
+  onClose,
+}: QueueProps & { onClose(): void }) {
   const [editing, setEditing] = useState<QueuedPrompt>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
@@ -40,7 +43,7 @@ export function QueueSheet({ session: { id, queue }, onClose }: { session: Sessi
     // Its turn may begin in mid-edit, and what was typed must not be lost.
     const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
-      if (gone) enqueue(id, { id: randomId(), text, delivery: "queue" });
+      if (gone) await onSendAnew(text);
       else await requests.editPrompt(id, editing.id, text);
       setEditing(undefined);
     };

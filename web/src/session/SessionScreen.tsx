@@ -1,9 +1,12 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../api/types";
+import { useWasPending } from "../approval/useWasPending";
 import { t } from "../i18n";
+import { keptSource } from "../offline/transcripts";
 import { href } from "../route";
 import { useComputer } from "../state/computers";
 import { Conversation } from "../state/conversation";
+import { outboxOf } from "../state/outbox";
 import { agentName, approvals } from "../state/overview";
 import { baseName } from "../text/path";
 import { Transcript } from "../transcript/Transcript";
@@ -11,8 +14,10 @@ import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { lazySheet } from "../ui/lazy";
 import { StatusLabel } from "../ui/StatusLabel";
+import { Composer } from "./Composer";
 import { Dock } from "./Dock";
 import { MissingScreen } from "./MissingScreen";
+import { delegation, StartedBy } from "./StartedBy";
 import { Warnings } from "./Warnings";
 
 const SettingsSheet = lazySheet(async () => (await import("./SettingsSheet")).SettingsSheet);
@@ -21,13 +26,15 @@ type Props = { id: string; firstApproval?: string; seq?: number };
 
 export function SessionScreen({ id, firstApproval, seq }: Props) {
   const computer = useComputer();
-  const conversation = useMemo(() => new Conversation(id), [id]);
+  const conversation = useMemo(() => new Conversation(id, keptSource(computer, id)), [id]);
+  const wasPending = useWasPending(firstApproval);
   const [settingsOpen, setSettingsOpen] = useState(false);
   const missing = conversation.missing.value;
   useEffect(() => (missing ? undefined : conversation.link.open()), [conversation, missing]);
   if (missing) return <MissingScreen />;
 
   const session = conversation.session.value;
+  const mayBeWorking = conversation.mayBeWorking.value;
   const elsewhere = approvals.value.filter((approval) => approval.session !== id);
   return (
     <>
@@ -59,13 +66,22 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
       </Header>
       {session && (
         <>
+          <StartedBy session={session} />
           <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
-          <Transcript conversation={conversation} session={session} seq={seq} />
-          <Dock
+          <Transcript
+            conversation={conversation}
             session={session}
-            mayBeWorking={conversation.mayBeWorking.value}
-            firstApproval={firstApproval}
+            seq={seq}
+            justSent={outboxOf(id).at(-1)?.id}
           />
+          <Dock
+            waiting={approvals.value.filter((approval) => approval.session === id)}
+            firstApproval={firstApproval}
+            wasPending={wasPending}
+            delegated={delegation(session)}
+          >
+            {(field) => <Composer session={session} mayBeWorking={mayBeWorking} field={field} />}
+          </Dock>
           {settingsOpen && <SettingsSheet session={session} onClose={() => setSettingsOpen(false)} />}
         </>
       )}

@@ -1,11 +1,11 @@
 import { computed, signal } from "@preact/signals";
 import { t } from "../i18n";
-import { load, save } from "../storage";
+import { loadJson, save } from "../storage";
 
 export type FollowUp = { name: string; text: string };
 
 const KEY = "followUps";
-const read = (): FollowUp[] | null => JSON.parse(load(KEY) ?? "null");
+const read = () => loadJson<FollowUp[]>(KEY);
 
 /** Null until they are edited, so that the defaults follow the language. */
 export const ownFollowUps = signal(read());

@@ -4,16 +4,16 @@ import { loadDraft, newDraft, saveDraft } from "../state/drafts";
 import { endComposition } from "../ui/composition";
 
 /** The field owns its text, because setting it in mid-composition cuts or doubles a Korean syllable. */
-export function useDraft(session: string, field: RefObject<HTMLTextAreaElement | null>) {
-  const [draft, setDraft] = useState(() => loadDraft(session));
+export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | null>) {
+  const [draft, setDraft] = useState(() => loadDraft(key));
 
   useLayoutEffect(() => {
     if (field.current) field.current.value = draft.text;
   }, []);
 
   function edited(text: string) {
-    const next = { ...loadDraft(session), ...newDraft(text) };
-    saveDraft(session, next);
+    const next = { ...loadDraft(key), ...newDraft(text) };
+    saveDraft(key, next);
     setDraft(next);
   }
 
@@ -28,5 +28,12 @@ export function useDraft(session: string, field: RefObject<HTMLTextAreaElement |
     return held;
   }
 
-  return { draft, edited, rewrite };
+  /** Takes what another tab has saved. */
+  function reload() {
+    const saved = loadDraft(key);
+    if (field.current) field.current.value = saved.text;
+    setDraft(saved);
+  }
+
+  return { draft, edited, rewrite, reload };
 }

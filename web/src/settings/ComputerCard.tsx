@@ -33,6 +33,7 @@ export function ComputerCard({ computer }: { computer: Computer }) {
         </div>
         <LinkRow href={href.rules} icon="shield" title={t.rules.title} />
         <LinkRow href={href.agents} icon="agent" title={t.agents.title} />
+        <LinkRow href={href.servers} icon="plug" title={t.servers.title} />
         <LinkRow href={href.devices} icon="phone" title={t.devices.title} />
       </div>
       {forgetting && <ForgetSheet computer={computer} onClose={() => setForgetting(false)} />}

@@ -8,6 +8,7 @@ import { outcomes } from "../push/subscription";
 import { Obstacle, obstacle } from "../setup/Obstacle";
 import { isApple } from "../setup/platform";
 import { computers } from "../state/computers";
+import { Switch } from "../ui/Switch";
 import { explain, useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
 
@@ -57,30 +58,6 @@ export function Notifications() {
         </ul>
       </div>
     </section>
-  );
-}
-
-type SwitchProps = { title: string; detail: string; checked: boolean; onChange(checked: boolean): void };
-
-function Switch({ title, detail, checked, onChange }: SwitchProps) {
-  return (
-    <label class="row">
-      <span class="row-text">
-        <strong>{title}</strong>
-        <span class="detail">{detail}</span>
-      </span>
-      <input
-        type="checkbox"
-        role="switch"
-        checked={checked}
-        aria-checked={checked}
-        onChange={(event) => {
-          // It moves only once the change is made: the browser may yet refuse its permission.
-          event.currentTarget.checked = checked;
-          onChange(!checked);
-        }}
-      />
-    </label>
   );
 }
 

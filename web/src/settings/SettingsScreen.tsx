@@ -5,6 +5,7 @@ import { installPrompt, isApple, shouldInstall } from "../setup/platform";
 import { computers } from "../state/computers";
 import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
+import { ScrollingPage } from "../ui/ScrollingPage";
 import { ComputerCard } from "./ComputerCard";
 import { Notifications } from "./Notifications";
 
@@ -16,31 +17,29 @@ export function SettingsScreen() {
       <Header back={href.home}>
         <h1 class="bar-title">{t.settings.title}</h1>
       </Header>
-      <main class="scroller">
-        <div class="column page">
-          <Notifications />
-          <section aria-label={t.computers.title}>
-            <h2 class="group-title">{t.computers.title}</h2>
+      <ScrollingPage>
+        <Notifications />
+        <section aria-label={t.computers.title}>
+          <h2 class="group-title">{t.computers.title}</h2>
+          <div class="stack">
+            {computers.value.map((computer) => (
+              <ComputerCard key={computer.device} computer={computer} />
+            ))}
+            <a class="button" href={href.addComputer}>
+              <Icon name="plus" />
+              {t.addComputer.title}
+            </a>
+          </div>
+        </section>
+        {installable && (
+          <section>
+            <h2 class="group-title">{t.setup.install}</h2>
             <div class="stack">
-              {computers.value.map((computer) => (
-                <ComputerCard key={computer.device} computer={computer} />
-              ))}
-              <a class="button" href={href.addComputer}>
-                <Icon name="plus" />
-                {t.addComputer.title}
-              </a>
+              <HowToInstall />
             </div>
           </section>
-          {installable && (
-            <section>
-              <h2 class="group-title">{t.setup.install}</h2>
-              <div class="stack">
-                <HowToInstall />
-              </div>
-            </section>
-          )}
-        </div>
-      </main>
+        )}
+      </ScrollingPage>
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { type Signal, signal } from "@preact/signals";
 import { t } from "../i18n";
-import { keysUnder, load, save } from "../storage";
+import { keysUnder, loadJson, save } from "../storage";
 import { type Draft, randomId } from "./drafts";
 
 /** A line of a diff. `path` is as the agent would name it, and a removed line has its old number. */
@@ -9,7 +9,7 @@ export type Comment = Place & { id: string; text: string };
 
 const bySession = new Map<string, Signal<Comment[]>>();
 
-const read = (session: string): Comment[] => JSON.parse(load(`comments.${session}`) ?? "[]");
+const read = (session: string) => loadJson<Comment[]>(`comments.${session}`) ?? [];
 
 // Another tab may add a comment, or send them all.
 addEventListener("storage", () => {

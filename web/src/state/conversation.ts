@@ -1,19 +1,28 @@
 import { batch, computed, signal } from "@preact/signals";
 import { fields } from "../acp/json";
-import { isRefusal } from "../api/http";
-import type { DaemonInfo, Event, Session } from "../api/types";
-import { Link } from "../computer/Link";
-import { recallTranscript, rememberTranscript } from "../offline/transcripts";
+import { type Http, isRefusal } from "../api/http";
+import { type Api, routes } from "../api/routes";
+import type { Event, Session } from "../api/types";
+import { Link, type LogHead } from "../computer/Link";
 import { actedSinceTurn, fold, type Item, prepend } from "../transcript/fold";
 import { coalesce } from "./coalesce";
-import { inView } from "./computers";
-import { deletedSessions } from "./deleted";
 
 /** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
 const DRAW_MS = 80;
 /** What was last seen stands in for a first page that takes longer than this. */
 const RECALL_MS = 300;
 const REMEMBER_MS = 1_000;
+
+/** Where a conversation is read from. */
+export interface Source {
+  http: Http;
+  greet(api: Api): Promise<LogHead>;
+  /** Reads what must be as fresh as the session. */
+  alongside?(api: Api): Promise<void>;
+  /** What was last seen, to show while the daemon can't be reached. */
+  recall?(): Promise<{ session?: Session; items?: Item[] }>;
+  remember?(session: Session, items: Item[]): void;
+}
 
 /** One open session: its state, and its transcript from some page up to now. */
 export class Conversation {
@@ -29,14 +38,17 @@ export class Conversation {
   );
   readonly link: Link;
 
-  private readonly computer = inView.peek();
-  private cursor: { store: string; seq: number } | null = null;
+  private cursor: LogHead | null = null;
   private undrawn: Event[] = [];
   private remembering?: number;
 
-  constructor(readonly id: string) {
-    this.link = new Link(this.computer.http, {
+  constructor(
+    readonly id: string,
+    private source: Source,
+  ) {
+    this.link = new Link(source.http, {
       session: id,
+      greet: source.greet,
       catchUp: (daemon, signal) => this.catchUp(daemon, signal),
       onEvent: (event) => this.receive(event),
     });
@@ -47,7 +59,7 @@ export class Conversation {
     const { cursor } = this;
     const before = this.before.peek();
     if (before === null) return;
-    const page = await this.computer.api.transcript(this.id, before);
+    const page = await routes(this.source.http).transcript(this.id, before);
     if (cursor !== this.cursor || before !== this.before.peek()) return;
     batch(() => {
       this.items.value = prepend(page.events, this.items.peek() ?? []);
@@ -55,8 +67,13 @@ export class Conversation {
     });
   }
 
-  private refresh = coalesce(async () => {
-    this.session.value = await this.link.api.session(this.id).catch(this.noteIfMissing);
+  refresh = coalesce(async () => {
+    const { api } = this.link;
+    const [session] = await Promise.all([
+      api.session(this.id).catch(this.noteIfMissing),
+      this.source.alongside?.(api),
+    ]);
+    this.session.value = session;
     this.rememberSoon();
   });
 
@@ -66,20 +83,17 @@ export class Conversation {
   };
 
   private async recall() {
-    const { device, overview } = this.computer;
-    const kept = await recallTranscript(device, this.id);
+    const kept = await this.source.recall?.();
     if (this.cursor) return;
-    const listed = overview.sessions.peek()?.find(({ id }) => id === this.id);
     batch(() => {
-      this.session.value ??= listed ?? kept?.session ?? null;
+      this.session.value ??= kept?.session ?? null;
       this.items.value = kept?.items ?? null;
     });
   }
 
   private remember() {
     const [session, items] = [this.session.peek(), this.items.peek()];
-    if (!this.cursor || !session || !items || deletedSessions.peek().has(this.id)) return;
-    rememberTranscript(this.computer.device, { session, items });
+    if (this.cursor && session && items) this.source.remember?.(session, items);
   }
 
   private rememberSoon() {
@@ -89,7 +103,7 @@ export class Conversation {
     }, REMEMBER_MS);
   }
 
-  private async catchUp(daemon: DaemonInfo, signal: AbortSignal) {
+  private async catchUp(daemon: LogHead, signal: AbortSignal) {
     // In another database, or one restored from a backup, our cursor points at other events.
     const { cursor } = this;
     if (cursor?.store === daemon.store && cursor.seq <= daemon.seq) {

@@ -3,7 +3,7 @@ import { isRefusal } from "../api/http";
 import { forgetCached } from "../computer/cache";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
 import { computers } from "./computers";
-import { newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
+import { draftKey, newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
 import { discardPrompts, outbox } from "./outbox";
 
 export const deletedSessions = signal(new Set<string>());
@@ -27,7 +27,7 @@ export function forgetMissedDeletions() {
 }
 
 export function forgetSession(session: string) {
-  saveDraft(session, newDraft(""));
+  saveDraft(draftKey(session), newDraft(""));
   removeComments(session, commentsOf(session).peek());
   discardPrompts((unsent) => unsent.session === session);
   for (const { device } of computers.peek()) forgetCached(device, `session/${session}`);

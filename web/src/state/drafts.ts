@@ -1,5 +1,5 @@
 import type { Attachment } from "../session/requests";
-import { keysUnder, load, save } from "../storage";
+import { keysUnder, loadJson, save } from "../storage";
 
 /** The id stays with the text, so that two tabs that send the same draft run it once. */
 export type Draft = { id: string; text: string; files?: Attachment[] };
@@ -14,11 +14,10 @@ export const newDraft = (text: string): Draft => ({ id: randomId(), text });
 
 export const sessionsWithDrafts = () => keysUnder("draft.");
 
-export function loadDraft(session: string): Draft {
-  const saved = load(`draft.${session}`);
-  return saved ? JSON.parse(saved) : newDraft("");
-}
+export const draftKey = (session: string) => `draft.${session}`;
 
-export function saveDraft(session: string, draft: Draft) {
-  save(`draft.${session}`, draft.text || draft.files?.length ? JSON.stringify(draft) : null);
+export const loadDraft = (key: string) => loadJson<Draft>(key) ?? newDraft("");
+
+export function saveDraft(key: string, draft: Draft) {
+  save(key, draft.text || draft.files?.length ? JSON.stringify(draft) : null);
 }

@@ -3,7 +3,7 @@ import { ApiError } from "../api/http";
 import type { Delivery } from "../api/types";
 import type { Computer } from "../computer/Computer";
 import type { Attachment } from "../session/requests";
-import { keysUnder, load, save } from "../storage";
+import { keysUnder, loadJson, save } from "../storage";
 import { findComputer, inView } from "./computers";
 
 const RETRY_MS = 2_000;
@@ -23,14 +23,14 @@ export type Unsent = Prompt & {
 const inOrder = (list: Unsent[]) => list.toSorted((a, b) => a.order - b.order);
 
 // Each has a key of its own, so that two tabs can't overwrite each other's.
-const read = (id: string): Unsent[] => JSON.parse(`[${load(`outbox.${id}`) ?? ""}]`);
+const read = (id: string) => loadJson<Unsent>(`outbox.${id}`);
 
 /** Prompts that no daemon has confirmed yet, oldest first. */
-export const outbox = signal(inOrder(keysUnder("outbox.").flatMap(read)));
+export const outbox = signal(inOrder(keysUnder("outbox.").flatMap((id) => read(id) ?? [])));
 
 addEventListener("storage", ({ key }) => {
   const id = key?.match(/\.outbox\.(.+)$/)?.[1];
-  if (id) show(id, read(id)[0]);
+  if (id) show(id, read(id) ?? undefined);
 });
 
 function show(id: string, unsent?: Unsent) {

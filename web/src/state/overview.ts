@@ -15,9 +15,10 @@ export const findAgent = (id: string) => agents.value.find((agent) => agent.id =
 
 export const agentName = (id: string) => inView.value.agentName(id);
 
-export const refreshOverview = () => inView.peek().overview.refresh();
-
 /** For a screen that shows the config, whose edits are no events. A failure is the link's to report. */
 export function refreshQuietly() {
-  refreshOverview().catch(() => {});
+  inView
+    .peek()
+    .overview.refresh()
+    .catch(() => {});
 }

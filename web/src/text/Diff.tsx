@@ -9,7 +9,7 @@ import { relativeTo } from "./path";
 const ROWS_AT_A_TIME = 400;
 const TAGS = { added: "ins", removed: "del", same: "div", gap: "div" } as const;
 
-export function Diff({ diff, folder }: { diff: FileDiff; folder: string }) {
+export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
   const rows = useMemo(() => diffRows(diff.before, diff.after), [diff.before, diff.after]);
   const [shown, setShown] = useState(ROWS_AT_A_TIME);
   const count = (change: Row["change"]) => rows.filter((row) => row.change === change).length;
@@ -17,7 +17,7 @@ export function Diff({ diff, folder }: { diff: FileDiff; folder: string }) {
     <figure class="diff">
       <figcaption>
         <span class="diff-path">
-          <Exact text={relativeTo(folder, diff.path)} />
+          <Exact text={folder ? relativeTo(folder, diff.path) : diff.path} />
         </span>
         <span class="diff-added">+{count("added")}</span>
         <span class="diff-removed">−{count("removed")}</span>

@@ -1,5 +1,6 @@
 import { fields } from "../acp/json";
 import { readToolCall, summary } from "../acp/toolCall";
+import { GateRequest } from "../approval/GateRequest";
 import { Request } from "../approval/Request";
 import { t } from "../i18n";
 import { Reason } from "../policy/Why";
@@ -16,6 +17,7 @@ type Approval = Extract<Item, { kind: "approval" }>;
 
 export function ApprovalEntry({ approval, folder }: { approval: Approval; folder: string }) {
   const call = readToolCall(approval.call);
+  const gate = approval.verdict?.gate;
   const { tone, text } = describe(approval);
   const line = (
     <>
@@ -26,7 +28,9 @@ export function ApprovalEntry({ approval, folder }: { approval: Approval; folder
   );
   return (
     <>
-      <Disclosure summary={line}>{() => <Request call={call} folder={folder} />}</Disclosure>
+      <Disclosure summary={line}>
+        {() => (gate ? <GateRequest gate={gate} call={call} /> : <Request call={call} folder={folder} />)}
+      </Disclosure>
       {approval.verdict?.action === "deny" && <Footnote approval={approval} />}
     </>
   );
@@ -45,10 +49,11 @@ export function echoes(item: Item, previous?: Item) {
   return sameCall && summary(readToolCall(item.call)) === summary(readToolCall(previous.call));
 }
 
-/** Whether an item only says that the policy allowed a call that has a line of its own. */
+/** Whether an item only says that the policy allowed a call that has a line of its own, or left it to the gate. */
 export function addsNothing(items: Item[], index: number) {
   const item = items[index];
   if (item?.kind !== "approval" || item.verdict?.action !== "allow") return false;
+  if (item.verdict.code === "at_gate") return true;
   if (echoes(item, items[index - 1])) return item.verdict.code === "default";
   return items.slice(Math.max(0, index - BATCH_ITEMS), index).some((earlier) => echoes(item, earlier));
 }

@@ -1,8 +1,10 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Counts } from "../api/types";
 import { LineCounts } from "../changes/LineCounts";
 import { t } from "../i18n";
 import { href } from "../route";
+import { host } from "../state/host";
 import { Exact } from "../text/Exact";
 import { whoIs } from "../text/whoIs";
 import { Icon } from "../ui/Icon";
@@ -18,12 +20,18 @@ type Props = { session: string; turn: string; counts?: Counts | null };
 export function ChangesLink({ session, turn, counts }: Props) {
   if (!counts?.files) return null;
   return (
-    <a class="changes-link" href={href.changes(session, turn)}>
+    <ToChanges class="changes-link" session={session} turn={turn}>
       <Icon name="changes" />
       {t.changes.files(counts.files)} <LineCounts {...counts} />
       <Icon name="forward" />
-    </a>
+    </ToChanges>
   );
+}
+
+function ToChanges({ session, turn, ...look }: Props & { class: string; children: ComponentChildren }) {
+  const { frame } = host();
+  if (frame) return <button type="button" onClick={() => frame.showChanges(turn)} {...look} />;
+  return <a href={href.changes(session, turn)} {...look} />;
 }
 
 export function UndoneEntry({ session, undo }: { session: string; undo: Extract<Item, { kind: "undone" }> }) {
@@ -45,9 +53,9 @@ export function UndoneEntry({ session, undo }: { session: string; undo: Extract<
       </ul>
       {paths.length > NAMED_PATHS && <p class="detail">{t.undo.andMore(paths.length - NAMED_PATHS)}</p>}
       <div class="row-line">
-        <a class="text-button" href={href.changes(session, id)}>
+        <ToChanges class="text-button" session={session} turn={id}>
           {t.undo.see}
-        </a>
+        </ToChanges>
         <button type="button" class="text-button" onClick={() => setReverting(true)}>
           {t.undo.revert}
         </button>

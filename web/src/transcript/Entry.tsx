@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { DoctorButton } from "../agents/DoctorButton";
 import { lookUp, t } from "../i18n";
 import { SentAttachments } from "../session/attachments/SentAttachments";
-import { agentName } from "../state/overview";
+import { host } from "../state/host";
 import { LongText } from "../text/LongText";
 import { Markdown } from "../text/Markdown";
 import { Ticked } from "../text/Ticked";
@@ -13,6 +13,7 @@ import { Icon } from "../ui/Icon";
 import { ApprovalEntry, Footnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import type { Item, Step } from "./fold";
+import { PageContext } from "./PageContext";
 import { QuestionEntry } from "./QuestionEntry";
 import { ToolEntry } from "./ToolEntry";
 
@@ -51,6 +52,7 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
             </p>
           )}
           <SentAttachments session={session} attachments={item.attachments} />
+          {item.context != null && <PageContext context={item.context} />}
         </>
       );
     case "message":
@@ -72,7 +74,7 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
             <Callout tone="danger" title={noticeTitle(item.code)}>
               <Ticked text={item.message} />
             </Callout>
-            <DoctorButton agent={agent} cwd={folder} />
+            {!host().frame && <DoctorButton agent={agent} cwd={folder} />}
           </>
         );
       }
@@ -95,7 +97,7 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
     case "undone":
       return <UndoneEntry session={session} undo={item} />;
     case "handover":
-      return <p class="turn-end">{t.handover.done(agentName(item.agent), whoIs(item.by))}</p>;
+      return <p class="turn-end">{t.handover.done(host().agentName(item.agent), whoIs(item.by))}</p>;
     case "worktreeRemoved":
       return <p class="turn-end">{t.worktree.removed(whoIs(item.by))}</p>;
   }

@@ -1,9 +1,9 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Session } from "../api/types";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
-import { outboxOf } from "../state/outbox";
-import { agentName } from "../state/overview";
+import { host } from "../state/host";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Pending";
 import { useAction } from "../ui/useAction";
@@ -13,17 +13,24 @@ import type { Item } from "./fold";
 import { useFound } from "./useFound";
 import { useScrollPlace } from "./useScrollPlace";
 
-/** `seq` names an entry to open at, in place of the end. */
-type Props = { conversation: Conversation; session: Session; seq?: number };
+type Props = {
+  conversation: Conversation;
+  session: Session;
+  /** An entry to open at, in place of the end. */
+  seq?: number;
+  /** The id of the message that was last sent from here. */
+  justSent?: string;
+  /** Stands under the heading while nothing has been said, in place of the folder. */
+  invitation?: ComponentChildren;
+};
 
-export function Transcript({ conversation, session, seq }: Props) {
+export function Transcript({ conversation, session, seq, justSent, invitation }: Props) {
   const items = conversation.items.value;
   const before = conversation.before.value;
   const { busy, run } = useAction();
   const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
   const { props, away, toEnd, reveal } = useScrollPlace(before, loadEarlier);
   // Whoever sends a message wants to see it, and its answer.
-  const justSent = outboxOf(session.id).at(-1)?.id;
   useLayoutEffect(() => {
     if (justSent) toEnd();
   }, [justSent]);
@@ -69,8 +76,8 @@ export function Transcript({ conversation, session, seq }: Props) {
           )}
           {items?.length === 0 && before === null && (
             <div class="empty">
-              <h2 class="headline">{t.transcript.empty(agentName(session.agent))}</h2>
-              <p class="path muted">{session.cwd}</p>
+              <h2 class="headline">{t.transcript.empty(host().agentName(session.agent))}</h2>
+              {invitation ?? <p class="path muted">{session.cwd}</p>}
             </div>
           )}
           {finding ? <Pending error={error} onRetry={retry} /> : items?.map(draw)}

@@ -8,7 +8,7 @@ export type Outcome = { decision: Decision; by: string };
 
 /** One thing on the screen. It is replaced, never changed, so a view redraws only what is new. */
 export type Item = { seq: number } & (
-  | { kind: "prompt"; text: string; attachments?: Attachment[] }
+  | { kind: "prompt"; text: string; attachments?: Attachment[]; context?: unknown }
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
   | { kind: "plan"; steps: Step[] }
@@ -59,7 +59,13 @@ function toItem(event: Event): Item | undefined {
     case "earlier_prompt":
       return { seq, kind: "prompt", text: event.text };
     case "turn_started":
-      return { seq, kind: "prompt", text: event.text, attachments: event.attachments };
+      return {
+        seq,
+        kind: "prompt",
+        text: event.text,
+        attachments: event.attachments,
+        context: event.context,
+      };
     case "handed_over":
       return { seq, kind: "handover", agent: event.agent, by: event.by };
     case "worktree_removed":

@@ -12,7 +12,13 @@ type Props = {
   onText(text: string): void;
 };
 
-const VERBATIM = { autocapitalize: "off", autocorrect: "off", spellcheck: false } as const;
+/** Without `autocomplete`, a browser keeps what was typed, and that may be a key. */
+const VERBATIM = {
+  autocomplete: "off",
+  autocapitalize: "off",
+  autocorrect: "off",
+  spellcheck: false,
+} as const;
 
 /** The field owns its text, so that no redraw can disturb a composition. */
 export function TextField({ label, initial, placeholder, rows, code, focused, onText }: Props) {

@@ -1,21 +1,10 @@
 import type { ComponentChildren, FunctionComponent } from "preact";
 import { t } from "../i18n";
-import { href } from "../route";
-import { Header } from "./Header";
 import { Pending } from "./Pending";
 import { Sheet } from "./Sheet";
 import { useResource } from "./useResource";
 
-type Load<Props> = () => Promise<FunctionComponent<Props>>;
-
-/** A screen whose code is fetched when it is first opened. */
-export const lazyScreen = <Props extends object>(load: Load<Props>) =>
-  lazy(load, (pending) => (
-    <>
-      <Header back={href.home}>{null}</Header>
-      <main class="column page">{pending}</main>
-    </>
-  ));
+export type Load<Props> = () => Promise<FunctionComponent<Props>>;
 
 export const lazySheet = <Props extends { onClose(): void }>(load: Load<Props>) =>
   lazy(load, (pending, { onClose }) => (
@@ -27,7 +16,7 @@ export const lazySheet = <Props extends { onClose(): void }>(load: Load<Props>) 
 /** A part of a screen. */
 export const lazyPart = <Props extends object>(load: Load<Props>) => lazy(load, (pending) => pending);
 
-function lazy<Props extends object>(
+export function lazy<Props extends object>(
   load: Load<Props>,
   frame: (pending: ComponentChildren, props: Props) => ComponentChildren,
 ) {

@@ -33,7 +33,7 @@ export async function showPush(device: string, data: PushMessageData | null) {
 function show(device: string, { notification, longleash }: Push) {
   const { title, body, tag, lang } = notification;
   const { session, approval, command } = longleash;
-  const link = `#open=${[device, session, approval].filter(Boolean).join("/")}`;
+  const link = `#open=${[device, session, approval].join("/").replace(/\/+$/, "")}`;
   const data: NoticeData = { link, approval, command, shownAt: Date.now() };
   const actions = (["deny", "allow"] as const)
     .filter((action) => approval && longleash.actions.includes(action) && (action === "deny" || command))

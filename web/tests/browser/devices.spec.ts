@@ -57,3 +57,16 @@ test("an expired code is taken off the screen", async ({ page, phone, daemon }) 
   await expect(phone.button("Make a new code")).toBeVisible();
   await expect(page.locator(".short-code")).toHaveCount(0);
 });
+
+test("Devices shows a relay's problem, and a renewal that fails", async ({ page, phone, daemon }) => {
+  const certificate = { expiresAt: "2099-03-14T12:00:00", caa: null, problem: "Too many certificates." };
+  const tunnel = { kind: "relay", url: null, problem: "The invitation is wrong.", certificate };
+  const info = { ...(await daemon.get("/daemon")), tunnel };
+  await page.route("**/v1/daemon", (route) => route.fulfill({ json: info }));
+  await phone.open();
+  await phone.openSetting("Devices");
+  await expect(page.locator(".callout")).toHaveText([
+    /relay's address doesn't work.*The invitation is wrong/,
+    /couldn't be renewed.*after Mar 14.*Too many certificates/,
+  ]);
+});

@@ -66,6 +66,26 @@ test("from a notification to an answered approval is two taps, with the app open
   expect(await resolved(daemon, cold.session)).toMatchObject({ decision: "allow" });
 });
 
+test("a gate's ask from outside any session opens from its notification", async ({
+  page,
+  phone,
+  service,
+  gateway,
+}) => {
+  await turnOn(phone);
+  gateway.list("files", `[push]\nservices = ["${service.url}"]`);
+  const answer = (await gateway.caller("files"))("wipe");
+  const push = await service.next("approval");
+  const tray = new Tray(page, push.longleash.device);
+  await tray.deliver(push);
+
+  await page.goto("about:blank");
+  expect(await tray.tap()).toBe(push.notification.navigate);
+  await page.goto(push.notification.navigate);
+  await phone.button("Allow").tap();
+  expect(await answer).toBe("wipe {}");
+});
+
 test("Deny answers from the notification, and so does Allow once it is turned on", async ({
   page,
   phone,

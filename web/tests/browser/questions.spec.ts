@@ -2,13 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Daemon, scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
-import { type Step, say, script } from "../support/script";
-
-const question = (message: string, properties: object = {}, required: string[] = []): Step => [
-  "call",
-  "elicitation/create",
-  { mode: "form", message, requestedSchema: { type: "object", properties, required } },
-];
+import { question, say, script } from "../support/script";
 
 /** Gives a reader of the answers that the agent has got. */
 function recordAnswers(daemon: Daemon) {

@@ -1,11 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { expect } from "../support/fixtures";
+import { PNG } from "../support/png";
 import { type Conversation, GREETING } from "./conversation";
 import type { RealDaemon } from "./realAgent";
-
-/** A purple square, 16 pixels wide. */
-const PNG =
-  "iVBORw0KGgoAAAANSUhEUgAAABAAAAAQCAIAAACQkWg2AAAAFklEQVR42mNoUGggCTGMahjVMHw1AAAc5yAQ1Nlf2QAAAABJRU5ErkJggg==";
 
 export async function checkCommandsAndUsage(session: Conversation, command: string) {
   await expect

@@ -18,8 +18,8 @@ import type { Approval, Event, Pairing, Session } from "../../src/api/types";
 import { which } from "./which";
 
 export const REPOSITORY = resolve(import.meta.dirname, "../../..");
-const BINARY = resolve(process.env.LONGLEASH || join(REPOSITORY, "target/debug/longleash"));
-const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], {
+export const BINARY = resolve(process.env.LONGLEASH || join(REPOSITORY, "target/debug/longleash"));
+export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], {
   encoding: "utf8",
 }).trim();
 const PATIENCE_MS = 30_000;
@@ -37,6 +37,12 @@ export async function until<T>(what: string, read: () => Promise<T> | T) {
 export function scriptAgent(id: string, ...flags: string[]) {
   const args = [join(REPOSITORY, "testkit/script_agent.py"), ...flags];
   return `[agents.${id}]\nname = "${id}"\ncommand = ${JSON.stringify(PYTHON)}\nargs = ${JSON.stringify(args)}\n`;
+}
+
+/** Makes a stand-in the daemon's `claude` program. */
+export function installScriptClaude(daemon: Daemon) {
+  const launcher = `#!/bin/sh\nexec '${PYTHON}' '${join(REPOSITORY, "testkit/script_claude.py")}' "$@"\n`;
+  writeFileSync(join(daemon.env.PATH, "claude"), launcher, { mode: 0o755 });
 }
 
 /** The real binary, with a throwaway home and none of the caller's environment. */
@@ -57,7 +63,8 @@ export class Daemon {
     LONGLEASH_HOME: this.home,
   };
 
-  constructor() {
+  /** `launcher` is a command that becomes the binary, as `nsenter` does. */
+  constructor(private launcher: string[] = []) {
     mkdirSync(this.home);
     mkdirSync(this.work);
     // PATH holds only git and what the demo runs, so that no agent installed on this computer can be found.
@@ -72,7 +79,7 @@ export class Daemon {
   /** Starts it. A later start takes the port of the first, as an open app expects. */
   async start(...flags: string[]) {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const child = spawn(BINARY, ["serve", "--listen", listen, ...flags], { env: this.env, cwd: this.root });
+    const child = spawn(...this.command("serve", "--listen", listen, ...flags));
     this.process = child;
     for (const output of [child.stdout, child.stderr]) {
       output.on("data", (data) => {
@@ -83,8 +90,8 @@ export class Daemon {
     await this.announced();
   }
 
-  async restart() {
-    await this.cli("restart");
+  async restart(...flags: string[]) {
+    await this.cli("restart", ...flags);
     await this.announced();
   }
 
@@ -101,7 +108,7 @@ export class Daemon {
   }
 
   async cli(...args: string[]) {
-    return (await promisify(execFile)(BINARY, args, { env: this.env, cwd: this.root })).stdout;
+    return (await promisify(execFile)(...this.command(...args))).stdout;
   }
 
   async pairing(): Promise<Pairing> {
@@ -111,7 +118,7 @@ export class Daemon {
   /** A code that also consents to another computer's app. */
   async pairingFor(app: string): Promise<Pairing> {
     const printed = await this.cli("pair", "--json", "--app", app);
-    // The browser under test resolves no `localhost`.
+    // The specs know each daemon by its `url`.
     return JSON.parse(printed.replaceAll("localhost", "127.0.0.1"));
   }
 
@@ -179,14 +186,26 @@ export class Daemon {
     return (await this.events(session)).filter((event) => event.type === "prompt");
   }
 
-  private async announced() {
+  /** Turns to the next daemon that announces itself, whoever started it. */
+  async find(isWanted = (_pid: number) => true) {
     const file = join(this.home, "daemon.json");
     const info = await until("daemon.json", () => {
-      if (this.process?.exitCode !== null) throw new Error(`The daemon exited:\n${this.log}`);
       const found = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
-      return found.pid === this.process.pid && found.token !== this.token && found;
+      return isWanted(found.pid) && found.token !== this.token && found;
     });
     this.url = info.url;
     this.token = info.token;
+  }
+
+  private command(...args: string[]) {
+    const [program = BINARY, ...words] = [...this.launcher, BINARY, ...args];
+    return [program, words, { env: this.env, cwd: this.root }] as const;
+  }
+
+  private announced() {
+    return this.find((pid) => {
+      if (this.process?.exitCode !== null) throw new Error(`The daemon exited:\n${this.log}`);
+      return pid === this.process.pid;
+    });
   }
 }

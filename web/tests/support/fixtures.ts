@@ -1,5 +1,6 @@
 import { test as base, expect, type TestInfo } from "@playwright/test";
 import { Daemon, scriptAgent } from "./daemon";
+import { Gateway } from "./gateway";
 import { Phone } from "./phone";
 import { Project } from "./project";
 
@@ -11,6 +12,7 @@ type Fixtures = {
   daemon: Daemon;
   /** Another computer. */
   second: Daemon;
+  gateway: Gateway;
   phone: Phone;
   project: Project;
 };
@@ -32,6 +34,11 @@ export const test = base.extend<Fixtures>({
   daemon: ({ config }, use, info) => runDaemon(config, use, info),
   second: ({ config }, use, info) => runDaemon(config, use, info),
 
+  gateway: async ({ daemon }, use) => {
+    const gateway = new Gateway(daemon);
+    await use(gateway);
+    await gateway.close();
+  },
   project: ({ daemon }, use) => use(new Project(daemon)),
 
   // Every test also fails on an uncaught error, or on anything that the security policy had to block.

@@ -89,7 +89,7 @@ export class Phone {
   }
 
   /** Opens a screen that Settings lists for the computer. */
-  async openSetting(name: "Rules" | "Agents" | "Devices") {
+  async openSetting(name: "Rules" | "Agents" | "MCP servers" | "Devices") {
     await this.link("Settings").tap();
     await this.link(name).tap();
   }

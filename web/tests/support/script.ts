@@ -10,6 +10,13 @@ export const update = (sessionUpdate: string, fields: object): Step => [
   "update",
   { sessionUpdate, ...fields },
 ];
+export const question = (message: string, properties: object = {}, required: string[] = []): Step => [
+  "call",
+  "elicitation/create",
+  { mode: "form", message, requestedSchema: { type: "object", properties, required } },
+];
+/** Goes on once the test has made this file. */
+export const waitFor = (path: string): Step => ["until", path];
 /** Keeps the turn running until it is cancelled. */
 export const hang: Step = ["sleep", 600];
 

@@ -4,7 +4,7 @@ import type { Daemon } from "../../tests/support/daemon";
 import { Phone } from "../../tests/support/phone";
 
 /** Runs in the page. Puts a plain name for each one of this computer's, and a font like a phone's for Linux's. */
-function dress(names: [string, string][]) {
+export function dress(names: [string, string][]) {
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node = texts.nextNode(); node; node = texts.nextNode()) {
     for (const [real, plain] of names) node.nodeValue = node.nodeValue?.replaceAll(real, plain) ?? null;

@@ -107,6 +107,9 @@ export const app = {
     untrusted:
       "A phone can't install the app or get notifications at this address. Run “longleash remote” on the computer for one where it can, away from home too.",
     tunnelDown: "The tunnel is down",
+    relayDown: "The relay's address doesn't work",
+    notRenewed: "The certificate couldn't be renewed",
+    validUntil: (moment: string) => `A phone can't connect through the relay after ${moment}.`,
   },
   desktop: {
     title: "Keyboard shortcuts",

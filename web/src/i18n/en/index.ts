@@ -1,13 +1,17 @@
 import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
+import { servers } from "./servers";
 import { session } from "./session";
+import { widget } from "./widget";
 
 export const en = {
   ...app,
   ...policy,
   ...review,
+  ...servers,
   ...session,
+  ...widget,
   agent: "Agent",
   folder: "Folder",
   back: "Back",
@@ -234,6 +238,7 @@ export const en = {
     option_failed: "The agent refused that setting",
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
+    servers_skipped: "The agent runs without some of its MCP servers",
     processes_ended: "Going to sleep ended some processes",
   },
   composer: {
@@ -280,6 +285,7 @@ export const en = {
     seen: (when: string) => `Last seen ${when}`,
     unused: "Not used yet",
     viewOnly: "View only",
+    server: (name: string) => `Only the MCP server ${name}`,
     revoke: "Revoke",
     confirm: (name: string) => `Revoke ${name}?`,
     revokeOther: "It loses access at once, and needs a new code to pair again.",

@@ -41,7 +41,13 @@ export const policy = {
       deny: "Denied by default",
     },
     uncovered: "No rule covers {subject}, and the default is to ask.",
-    // Each is followed by its subject, or by a full stop.
+    // Each of these is followed by its subject, or by a full stop.
+    rateLimit: "The limit of {subject} calls a minute is reached.",
+    toolRule: {
+      allow: "Allowed by the server's tool rule",
+      ask: "The server's tool rule says to ask",
+      deny: "Denied by the server's tool rule",
+    },
     codes: {
       unparsed: "The command can't be read with certainty",
       substitution: "Part of the command is only known as it runs",
@@ -56,10 +62,19 @@ export const policy = {
       git: "This touches git's own files, which hold history and hooks",
       agent_settings: "This touches an agent's settings, which can stop it from asking",
       longleash: "This touches Longleash's own files or program",
+      plan_mode: "Denied, because plan mode only reads",
+      dont_ask: "Denied, because it needed approval and the mode is “Don't ask”",
       no_allow_once: "The agent offers no way to allow this just once",
       choice: "The agent offers several ways to go on",
       question: "The agent has a question for you",
-    } satisfies Record<Exclude<Why, "default" | "rule">, string>,
+      destructive: "The server says that this tool may destroy something",
+      risky_name: "The tool is named for deleting, paying or deploying",
+      tool_changed: "This tool has changed since you accepted it",
+      at_gate: "Left to the MCP gateway, which decides this call",
+    } satisfies Record<
+      Exclude<Why, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
+      string
+    >,
   },
   rules: {
     title: "Rules",
@@ -97,6 +112,15 @@ export const policy = {
     unaskedDetail: "The agent sent no request, so no rule or device had a say.",
     reason: "Reason given:",
     askedAt: (when: string) => `asked ${when}`,
+    filter: "What to list",
+    everything: "Everything",
+    riskyOnly: "Risky tool calls",
+    risky: "Risky",
+    unavailable: "Couldn't be called",
+    noneRisky: "No risky tool calls",
+    noneRiskyDetail:
+      "Calls of MCP tools that are destructive, changed or held back by a rule will be listed here.",
+    calledBy: (caller: string) => `MCP tool, called by ${caller}`,
   },
   announcements: {
     label: "Announcements",
@@ -107,6 +131,10 @@ export const policy = {
     pairedDetail: "If you don't know this device, revoke it.",
     agent: (id: string) => `New or changed agent: ${id}`,
     starts: "Starts {program}",
+    server: (name: string) => `New or changed MCP server: ${name}`,
+    serverDetail: "If that wasn't you, look at the list.",
+    tool: (server: string) => `A tool of ${server} has changed`,
+    toolDetail: "{tool} asks at each call until you accept it.",
     looser: (by: string) => `Rules loosened by ${by}`,
     removed: "Removed:",
     oneSession: "For one session",

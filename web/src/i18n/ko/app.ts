@@ -108,6 +108,9 @@ export const app: typeof english = {
     untrusted:
       "이 주소에서는 휴대폰에 앱을 설치하거나 알림을 받을 수 없습니다. 컴퓨터에서 “longleash remote”를 실행하면 밖에서도 쓸 수 있는 주소가 생깁니다.",
     tunnelDown: "터널이 끊겼습니다",
+    relayDown: "릴레이 주소로 연결할 수 없습니다",
+    notRenewed: "인증서를 갱신하지 못했습니다",
+    validUntil: (moment) => `${moment} 이후에는 휴대폰이 릴레이로 연결할 수 없습니다.`,
   },
   desktop: {
     title: "키보드 단축키",

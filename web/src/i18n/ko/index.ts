@@ -2,13 +2,17 @@ import type { Dictionary } from "../en";
 import { app } from "./app";
 import { policy } from "./policy";
 import { review } from "./review";
+import { servers } from "./servers";
 import { session } from "./session";
+import { widget } from "./widget";
 
 export const ko: Dictionary = {
   ...app,
   ...policy,
   ...review,
+  ...servers,
   ...session,
+  ...widget,
   agent: "에이전트",
   folder: "폴더",
   back: "뒤로",
@@ -238,6 +242,7 @@ export const ko: Dictionary = {
     option_failed: "에이전트가 설정을 거부했습니다",
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
+    servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
     processes_ended: "절전하면서 일부 프로세스를 종료했습니다",
   },
   composer: {
@@ -284,6 +289,7 @@ export const ko: Dictionary = {
     seen: (when) => `마지막 접속: ${when}`,
     unused: "사용 기록 없음",
     viewOnly: "보기 전용",
+    server: (name) => `MCP 서버 ${name} 전용`,
     revoke: "해제",
     confirm: (name) => `${name} 연결을 해제할까요?`,
     revokeOther: "접근이 바로 차단되며, 다시 연결하려면 새 코드가 필요합니다.",

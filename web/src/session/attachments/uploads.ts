@@ -1,7 +1,7 @@
 import { type Signal, signal } from "@preact/signals";
 import { ApiError } from "../../api/client";
 import { t } from "../../i18n";
-import { loadDraft, randomId, saveDraft } from "../../state/drafts";
+import { draftKey, loadDraft, randomId, saveDraft } from "../../state/drafts";
 import { toast } from "../../ui/Toast";
 import { explain } from "../../ui/useAction";
 import { type Attachment, requests } from "../requests";
@@ -25,7 +25,7 @@ class Uploads {
   readonly all: Signal<Upload[]>;
 
   constructor(private session: string) {
-    this.all = signal((loadDraft(session).files ?? []).map(uploaded));
+    this.all = signal((loadDraft(draftKey(session)).files ?? []).map(uploaded));
   }
 
   get attachments() {
@@ -68,7 +68,8 @@ class Uploads {
 
   private store(all: Upload[]) {
     this.all.value = all;
-    saveDraft(this.session, { ...loadDraft(this.session), files: this.attachments });
+    const key = draftKey(this.session);
+    saveDraft(key, { ...loadDraft(key), files: this.attachments });
   }
 }
 

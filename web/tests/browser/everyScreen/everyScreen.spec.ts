@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { devices } from "@playwright/test";
 import { type Dictionary, en } from "../../../src/i18n/en";
@@ -63,6 +63,7 @@ for (const look of LOOKS) {
       await daemon.post("/tokens", { scope: "view", name: long("Device") });
       await app.visit("/devices", t.devices.viewOnly);
       await app.peek(t.devices.revoke, phone.sheet);
+      await app.peek(t.widget.consent.open, t.widget.consent.lead);
       await app.visit("/devices/add", t.addPhone.unreachable);
       await daemon.kill("SIGTERM");
       await daemon.start("--public-url", `https://${long("a").toLowerCase()}.test`);
@@ -110,6 +111,44 @@ for (const look of LOOKS) {
       await app.open(long("project"), page.getByText(t.worktree.own));
       await app.open(t.adopt.open, t.adopt.lead);
       await app.open(/^Begun in a terminal/, t.adopt.warning);
+    });
+
+    test("MCP servers and their gate", async ({ page, phone, app, t, daemon, gateway }) => {
+      const name = long("mcp");
+      const far = `[mcp.far]\nurl = "${await gateway.protectedServer()}/${long("path")}"\nprojects = ["/${long("project")}"]`;
+      gateway.list(name, `tools = { ${long("tool")} = "deny" }\n[mcp.mixed]\n${far}`);
+      await gateway.changeEcho(name, long("Description"));
+      await phone.open();
+      await app.visit("/servers", t.servers.accept);
+      await app.peek(t.servers.signIn, t.servers.openPage);
+      await app.peek(t.servers.remove, t.servers.removeDetail);
+      await page.getByRole("region", { name }).getByRole("button", { name: t.servers.check }).click();
+      await app.open(/^echo/, long("Description"));
+      await app.close();
+
+      await app.press(t.addServer.title);
+      await page.getByLabel(t.addServer.name).fill(long("new"));
+      await page.getByLabel(t.addServer.target).fill(`npx ${COMMAND}`);
+      await app.press(t.addServer.env.add);
+      await page.getByLabel(t.addServer.env.name, { exact: true }).fill(long("KEY"));
+      await app.open(t.addServer.chosen, t.addServer.chosenDetail);
+      await page.getByLabel(t.newSession.path).fill(daemon.work);
+      await app.peek(t.approval.review, t.addServer.warnings.unpinned);
+
+      const mcpServers = {
+        [long("own")]: { command: COMMAND },
+        old: { type: "sse", url: "https://old.test" },
+      };
+      writeFileSync(join(daemon.root, ".claude.json"), JSON.stringify({ mcpServers }));
+      await app.press(t.importServers.open);
+      await page.getByRole("checkbox", { name: long("own") }).click();
+      await app.check("candidates", t.importServers.trust);
+      await app.peek(t.importServers.confirm(1), t.importServers.removeOriginals);
+
+      (await gateway.caller(name, long("Caller")))("echo", { [long("name")]: CODE });
+      await app.visit("/", t.gate.verb);
+      await app.visit(`/approvals/${(await daemon.nextApproval()).id}`, t.gate.allowAccepts);
+      await app.visit("/audit", t.outcome.waiting);
     });
 
     test("approvals, questions, the audit and search", async ({ page, phone, app, t, daemon, project }) => {

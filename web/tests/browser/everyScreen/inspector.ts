@@ -1,4 +1,4 @@
-import type { Locator, Page } from "@playwright/test";
+import type { Frame, Locator, Page } from "@playwright/test";
 import axe from "axe-core";
 import type { Dictionary } from "../../../src/i18n/en";
 import { expect } from "../../support/fixtures";
@@ -35,10 +35,10 @@ function stopFading() {
   document.adoptedStyleSheets = [still];
 }
 
-/** Walks the app in one language, and checks what it passes. */
+/** Walks the app, or the widget's panel, in one language, and checks what it passes. */
 export class Inspector {
   constructor(
-    private readonly page: Page,
+    private readonly page: Page | Frame,
     private readonly t: Dictionary,
     private readonly origin: string,
   ) {}

@@ -1,0 +1,51 @@
+//! The token that a session's agent is lent for one MCP server.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::{Access, Caller, hash, new_token};
+use crate::policy::PermissionMode;
+use crate::policy::tools::Traits;
+use crate::random;
+use crate::store::devices::{Confines, Scope};
+
+/// It is never stored, and dies with this value.
+pub struct Pass {
+    pub token: String,
+    pub server: String,
+    pub borrower: Arc<Borrower>,
+    access: Arc<Access>,
+}
+
+pub struct Borrower {
+    pub session: String,
+    pub agent: String,
+    pub cwd: String,
+    pub project: PathBuf,
+    /// The tools that it was last shown. An agent that was shown none may be using a copy of its own.
+    pub listed: Mutex<HashMap<String, Traits>>,
+    /// That of its session's turn.
+    pub mode: Mutex<Option<PermissionMode>>,
+}
+
+impl Access {
+    pub fn lend(self: &Arc<Self>, server: &str, borrower: Borrower) -> Pass {
+        let (token, borrower) = (new_token(), Arc::new(borrower));
+        let confines = Confines { server: Some(server.into()), ..Confines::default() };
+        let caller = Caller::new(random::id(), borrower.agent.clone(), Scope::Gateway, None, confines);
+        self.admit(hash(&token), Caller { borrower: Some(borrower.clone()), ..caller }, Timestamp::now());
+        Pass { token, server: server.into(), borrower, access: self.clone() }
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        if let Some((caller, _)) = self.access.callers.lock().remove(&hash(&self.token)) {
+            caller.revoked.cancel();
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Our commands, as ACP's messages.
+
+use serde_json::json;
+
+use super::driver::{Driver, End};
+use super::tools::{Outcome, Tools};
+use super::{Command, Report};
+use crate::event::{NoticeCode, Prompt, text_block};
+
+impl Driver<'_> {
+    pub(super) async fn obey(&mut self, command: Command) -> Result<(), End> {
+        let peer = &mut self.process.peer;
+        match command {
+            Command::Stop => return Err(End::Stopped),
+            Command::Prompt(prompt) => self.prompt(&prompt),
+            Command::Cancel => {
+                self.tools.iter_mut().for_each(Tools::cancel);
+                peer.notify("session/cancel", &json!({"sessionId": self.session}));
+            }
+            Command::Answer { request, option, allowed } => {
+                match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
+                    (Some(outcomes), _) => self.pass_on(outcomes),
+                    (None, Some(option)) => {
+                        peer.reply(&request, &json!({"outcome": {"outcome": "selected", "optionId": option}}))
+                    }
+                    (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
+                }
+            }
+            Command::Respond { request, result } => peer.reply_off_record(&request, &result),
+            Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
+            Command::Choose { id, value } => {
+                let (method, params) = self.options.request(&self.session, &id, &value);
+                self.choosing.insert(peer.request(method, &params), (id, value));
+            }
+            Command::Survey if self.unanswered.is_some() => {}
+            Command::Survey => {
+                let survey = self.process.family.survey().await;
+                self.link.report(Report::Surveyed(survey));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn pass_on(&mut self, outcomes: impl IntoIterator<Item = Outcome>) {
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Reply(id, Ok(result)) => self.process.peer.reply(&id, &result),
+                Outcome::Reply(id, Err((code, message))) => self.process.peer.refuse(&id, code, &message),
+                Outcome::Report(report) => self.link.report(report),
+            }
+        }
+    }
+
+    fn prompt(&mut self, prompt: &Prompt) {
+        let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.can.prompt_capabilities) {
+            Ok(attached) => [
+                prompt.blocks(),
+                attached,
+                Vec::from_iter(prompt.context.as_ref().map(|it| text_block(&it.for_agent()))),
+            ]
+            .concat(),
+            Err(cause) => return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
+        };
+        let is_refused = |kind: &&str| match *kind {
+            "image" => !self.can.prompt_capabilities.image,
+            "audio" => !self.can.prompt_capabilities.audio,
+            "resource" => !self.can.prompt_capabilities.embedded_context,
+            _ => false,
+        };
+        if let Some(kind) = blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
+            let message = format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent);
+            return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
+        }
+        self.process.stderr.forget();
+        self.process.peer.bytes_read = 0;
+        self.tools.iter_mut().for_each(Tools::between_turns);
+        self.turn =
+            Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
+    }
+}

@@ -1,0 +1,188 @@
+//! An agent's ACP messages, as our reports.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::driver::Driver;
+use super::options::Options;
+use super::tools::Tools;
+use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SESSION_CHANGED};
+use super::{Report, Spec};
+use crate::event::{Notice, NoticeCode, Opened, PermissionOption, stop};
+use crate::limits::{LINE_BYTES, MIB};
+use crate::question::Question;
+use crate::text::clip;
+use crate::update::{ToolCall, Update};
+
+/// The updates that tell how things stand now, and so are no part of a replayed history.
+const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];
+
+impl Driver<'_> {
+    /// Gives back a response that belongs to no command.
+    pub(super) fn receive(&mut self, incoming: Incoming) -> Option<Response> {
+        if !matches!(&incoming, Incoming::Request { .. })
+            && !matches!(&incoming, Incoming::Notification { method, .. } if method == "session/update")
+        {
+            self.release_early();
+        }
+        match incoming {
+            Incoming::Response(response) => return self.responded(response),
+            Incoming::Notification { method, params } => match method.as_str() {
+                "session/update" => self.updated(&params),
+                SESSION_CHANGED if self.unanswered.is_none() => {
+                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+                    params["sessionId"].as_str()?.clone_into(&mut self.session);
+                    self.link.report(Report::Ready(self.run_info(Opened::New)));
+                }
+                "$/cancel_request" => {
+                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+                    self.link.report(Report::Withdrawn { request: params["requestId"].clone() });
+                }
+                _ => {}
+            },
+            Incoming::Request { id, method, params } if method == "session/request_permission" => {
+                self.asked(id, &params)
+            }
+            Incoming::Request { id, method, params } if method == "elicitation/create" => self.questioned(id, &params),
+            Incoming::Request { id, method, params } => match &mut self.tools {
+                Some(tools) => {
+                    let outcomes = tools.serve(id, &method, params.get());
+                    self.pass_on(outcomes);
+                }
+                None => self.process.peer.refuse(&id, METHOD_NOT_FOUND, "Method not found"),
+            },
+            Incoming::Noise(noise) => self.noisy(&noise),
+            Incoming::TooLong => {
+                let message =
+                    format!("The agent wrote a line of more than {} MiB, which was skipped.", LINE_BYTES / MIB);
+                self.link.report(Report::Lost(NoticeCode::LimitReached.saying(message)));
+            }
+        }
+        None
+    }
+
+    fn responded(&mut self, response: Response) -> Option<Response> {
+        if self.turn.take_if(|turn| *turn == response.id).is_some() {
+            self.tools.iter_mut().for_each(Tools::between_turns);
+            let stderr = self.process.stderr.quote();
+            self.link.report(match response.outcome {
+                Ok(result) => {
+                    let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
+                    Report::TurnEnded { stop_reason, stderr }
+                }
+                Err(error) if error.code() == Some(AUTH_REQUIRED) => {
+                    Report::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
+                }
+                Err(error) => {
+                    Report::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
+                }
+            });
+        } else if let Some((id, value)) = self.choosing.remove(&response.id) {
+            let answer = response.outcome.map_err(|error| error.to_string());
+            let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
+            self.link.report(Report::Options(self.options.list.clone()));
+            self.link.report(match confirmed {
+                Ok(()) => Report::Chosen { id, value },
+                Err(cause) => Report::Notice(option_failed(&id, &value, &cause)),
+            });
+        } else {
+            return Some(response);
+        }
+        None
+    }
+
+    fn updated(&mut self, params: &RawValue) {
+        let Ok(update) = Update::within(&self.link.mask.json(params.get())) else {
+            return self.noisy(&clip(params.get(), 500));
+        };
+        if let Some(count) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
+            *count += 1;
+            if !self.spec.memory.adopting {
+                return;
+            }
+        }
+        if matches!(update.kind(), "current_mode_update" | "config_option_update") {
+            self.options_changed(&update);
+        }
+        let overtakers = update.tool_call().map(|call| self.early.learn(&call)).unwrap_or_default();
+        [Report::Update(update)].into_iter().chain(overtakers).for_each(|report| self.link.report(report));
+    }
+
+    pub(super) fn release_early(&mut self) {
+        self.early.release().into_iter().for_each(|report| self.link.report(report));
+    }
+
+    fn options_changed(&mut self, update: &Update) {
+        let mode = |options: &Options| options.mode().map(|mode| (mode.id.clone(), mode.value.clone()));
+        let before = mode(&self.options);
+        self.options.learn(update.field("configOptions"), &Value::Null);
+        // The schema says the first, and the spec's own example the second.
+        if let (Some((id, _)), Some(value)) =
+            (&before, update.field("currentModeId").as_str().or(update.field("modeId").as_str()))
+        {
+            self.options.set(id, value);
+        }
+        if self.unanswered.is_none() {
+            self.link.report(Report::Options(self.options.list.clone()));
+        }
+        // Leaving plan mode is the user's choice too, made through an approval.
+        if let Some((id, value)) = mode(&self.options).filter(|now| self.turn.is_some() && before.as_ref() != Some(now))
+        {
+            self.link.report(Report::Chosen { id, value });
+        }
+    }
+
+    fn asked(&mut self, request: Value, params: &RawValue) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Params {
+            tool_call: Option<ToolCall>,
+            options: Vec<PermissionOption>,
+        }
+        match serde_json::from_str(&self.link.mask.json(params.get())) {
+            Ok(Params { tool_call, options }) => {
+                let asked = self.early.hold(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
+                asked.into_iter().for_each(|report| self.link.report(report));
+            }
+            Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
+        }
+    }
+
+    fn questioned(&mut self, request: Value, params: &RawValue) {
+        let params: Value = serde_json::from_str(&self.link.mask.json(params.get())).unwrap_or_default();
+        match Question::parse(&params) {
+            Ok(question) => {
+                self.link.report(Report::Questioned { request, call: params["toolCallId"].clone(), question })
+            }
+            Err(cause) => self.refuse_malformed(&request, "a question", &cause),
+        }
+    }
+
+    fn refuse_malformed(&mut self, request: &Value, what: &str, cause: &str) {
+        let cause = clip(cause, 500);
+        self.process.peer.refuse(request, INVALID_PARAMS, &format!("Invalid params: {cause}"));
+        let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
+        self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+    }
+
+    fn noisy(&mut self, noise: &str) {
+        if !std::mem::replace(&mut self.noise_reported, true) {
+            let message =
+                format!("The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}");
+            self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+        }
+    }
+}
+
+pub fn signed_out(spec: &Spec, error: &str, stderr: &str) -> Notice {
+    NoticeCode::AuthRequired.saying(format!(
+        "Agent \"{0}\" needs a sign-in. On {1}, run `longleash agent login {0}`, then send the prompt again. It said: {error}{stderr}",
+        spec.agent,
+        crate::platform::computer_name()
+    ))
+}
+
+pub fn option_failed(id: &str, value: &str, cause: &str) -> Notice {
+    NoticeCode::OptionFailed.saying(format!("Can't set {id} to \"{value}\": {cause}."))
+}

@@ -1,0 +1,97 @@
+//! The MCP servers that a session's agent is handed.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::McpServer;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::mask::{Mask, looks_like_a_key, names_a_key};
+use crate::event::{Abilities, Notice, NoticeCode};
+
+/// As ACP's `mcpServers` has them. They may hold secrets, so this has no `Debug`.
+#[derive(Clone, Default, PartialEq)]
+pub struct Servers {
+    given: Arc<[Value]>,
+    routes: Vec<Route>,
+}
+
+/// One of the gateway's.
+#[derive(Clone, PartialEq)]
+pub struct Route {
+    pub name: String,
+    /// Its URL, with no path.
+    pub daemon: String,
+    pub token: String,
+}
+
+impl Route {
+    pub const DAEMON_VARIABLE: &str = "LONGLEASH_URL";
+    pub const TOKEN_VARIABLE: &str = "LONGLEASH_TOKEN";
+
+    fn entry(&self, agent: Abilities, own_program: &Path) -> Value {
+        let (Self { name, daemon, token }, pair) = (self, |name, value: &str| json!({"name": name, "value": value}));
+        if agent.mcp_http {
+            let headers = [pair("Authorization", &format!("Bearer {token}"))];
+            return json!({"type": "http", "name": name, "url": format!("{daemon}/mcp/{name}"), "headers": headers});
+        }
+        let env = [pair(Self::DAEMON_VARIABLE, daemon), pair(Self::TOKEN_VARIABLE, token)];
+        json!({"name": name, "command": own_program.to_string_lossy(), "args": ["mcp", "connect", name], "env": env})
+    }
+}
+
+impl Servers {
+    /// The error names the entry, and quotes nothing of it.
+    pub fn new(list: Vec<Value>) -> Result<Self, String> {
+        match list.iter().position(|server| McpServer::deserialize(server).is_err()) {
+            Some(at) => Err(format!(
+                "`mcpServers[{at}]` is no MCP server. It needs `name`, `command`, `args` and `env`; or `type`, `name`, \
+                 `url` and `headers`."
+            )),
+            None => Ok(Self { given: list.into(), routes: Vec::new() }),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.given.is_empty()
+    }
+
+    /// A route takes the place of a given server of its name, which would go around the gate.
+    pub fn with(self, routes: Vec<Route>) -> Self {
+        let given = self.given.iter().filter(|server| routes.iter().all(|route| server["name"] != route.name));
+        Self { given: given.cloned().collect(), routes }
+    }
+
+    /// Those that the agent can reach, and a word about the rest.
+    pub(super) fn taken_by(&self, agent: Abilities, own_program: &Path) -> (Vec<Value>, Option<Notice>) {
+        let (mut taken, left): (Vec<_>, Vec<_>) =
+            self.given.iter().cloned().partition(|server| match server["type"].as_str() {
+                Some("http") => agent.mcp_http,
+                Some("sse") => agent.mcp_sse,
+                _ => true,
+            });
+        taken.extend(self.routes.iter().map(|route| route.entry(agent, own_program)));
+        let names: Vec<_> = left.iter().filter_map(|server| server["name"].as_str()).collect();
+        let message =
+            format!("The agent can't reach an MCP server by such a URL, so it runs without: {}.", names.join(", "));
+        (taken, (!left.is_empty()).then(|| NoticeCode::ServersSkipped.saying(message)))
+    }
+
+    pub(super) fn hide_in(&self, mask: &mut Mask) {
+        self.routes.iter().for_each(|route| mask.add(&route.token));
+        let list =
+            |key: &'static str| self.given.iter().flat_map(move |server| server[key].as_array().into_iter().flatten());
+        let named = list("env").chain(list("headers")).filter_map(|it| it["name"].as_str().zip(it["value"].as_str()));
+        let words = list("args").chain(self.given.iter().map(|server| &server["url"])).filter_map(Value::as_str);
+        for (name, value) in named.chain(words.map(|word| word.split_once('=').unwrap_or(("", word)))) {
+            if name.eq_ignore_ascii_case("authorization") {
+                mask.add(value.rsplit(' ').next().unwrap_or(value));
+            } else if names_a_key(name) || looks_like_a_key(value) {
+                mask.add(value);
+            } else {
+                mask.add_doubtful(value);
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! An MCP server's settings.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::str::FromStr;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::{Action, EnvValue};
+use crate::paths::at_home;
+use crate::refusal::Fault;
+use crate::text::shell_line;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    pub command: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<EnvValue>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, EnvValue>,
+    pub cwd: Option<String>,
+    pub url: Option<EnvValue>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, EnvValue>,
+    pub oauth: Option<OAuth>,
+    /// The addresses that the server names may be private ones.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_private: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<Pattern, Action>,
+    pub calls_per_minute: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tool_calls_per_minute: BTreeMap<Pattern, NonZeroU32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    pub idle_seconds: Option<NonZeroU32>,
+    /// This and the next narrow who is handed it. Empty is everyone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "folders")]
+    pub projects: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<EnvValue>,
+    /// Of a client ID metadata document.
+    pub client_metadata_url: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+}
+
+pub enum Reach<'a> {
+    Command(&'a str),
+    Url(&'a EnvValue),
+}
+
+impl ServerSettings {
+    /// A mix-up is this server's fault alone, so it is not an error of the file.
+    pub fn reach(&self) -> Result<Reach<'_>, Fault> {
+        let set = |keys: [(&str, bool); 3]| {
+            keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("`{key}`")).collect::<Vec<_>>().join(", ")
+        };
+        let of_stdio =
+            set([("args", !self.args.is_empty()), ("env", !self.env.is_empty()), ("cwd", self.cwd.is_some())]);
+        let of_http = set([
+            ("headers", !self.headers.is_empty()),
+            ("oauth", self.oauth.is_some()),
+            ("allow_private", self.allow_private),
+        ]);
+        let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
+        let (detail, fix) = match (self.command.as_deref().filter(|it| !it.trim().is_empty()), &self.url) {
+            (Some(_), Some(_)) => {
+                ("it has both `command`, for stdio, and `url`, for HTTP".into(), "Keep one of the two.")
+            }
+            (None, None) => ("it has neither `command` nor `url`".into(), "Give it one of the two."),
+            (Some(command), _) if is_url(command) => ("its `command` is a URL".into(), "Write it as `url`."),
+            (Some(_), _) if !of_http.is_empty() => (
+                format!("it is started by a `command`, and has {of_http}, for a server with a `url`"),
+                "A server on stdio takes its keys in `env`.",
+            ),
+            (Some(command), _) => return Ok(Reach::Command(command)),
+            (_, Some(EnvValue::Text(url))) if !is_url(url) => {
+                ("its `url` is no http or https URL".into(), "A program goes in `command`, with its `args`.")
+            }
+            (_, Some(_)) if !of_stdio.is_empty() => (
+                format!("it has a `url`, and {of_stdio}, for a server that is started by a `command`"),
+                "A server on HTTP takes its keys in `headers`.",
+            ),
+            (_, Some(url)) => return Ok(Reach::Url(url)),
+        };
+        Err(Fault::new(detail, fix))
+    }
+
+    /// Its whole command line or URL, with each secret by its name.
+    pub fn target(&self) -> String {
+        let args: Vec<_> = self.args.iter().map(ToString::to_string).collect();
+        match &self.command {
+            Some(command) => shell_line([command].into_iter().chain(&args).map(String::as_str)),
+            None => self.url.as_ref().map(ToString::to_string).unwrap_or_default(),
+        }
+    }
+
+    /// Whether a process or connection made for one also serves the other.
+    pub fn is_reached_like(&self, other: &Self) -> bool {
+        let Self { command, args, env, cwd, url, headers, oauth, allow_private, shared, .. } = other;
+        (&self.command, &self.args, &self.env, &self.cwd, &self.shared) == (command, args, env, cwd, shared)
+            && (&self.url, &self.headers, &self.oauth, &self.allow_private) == (url, headers, oauth, allow_private)
+    }
+
+    pub fn is_for(&self, agent: &str, project: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        (self.agents.is_empty() || self.agents.iter().any(|it| it == agent))
+            && (self.projects.is_empty()
+                || self.projects.iter().any(|it| real(project).starts_with(real(&at_home(it)))))
+    }
+}
+
+fn folders<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let folders = Vec::<String>::deserialize(from)?;
+    match folders.iter().all(|folder| at_home(folder).is_absolute()) {
+        true => Ok(folders),
+        false => Err(de::Error::custom("each of `projects` is a folder's path that starts with / or ~/")),
+    }
+}
+
+/// Agents build their tools' names from it, and it is a part of a route.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ServerName(pub String);
+
+impl FromStr for ServerName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let fits = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.len() <= 64
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        fits.then(|| Self(name.to_owned())).ok_or_else(|| {
+            format!("{name:?} can't be an MCP server's name. Use up to 64 ASCII letters, digits, `-` and `_`.")
+        })
+    }
+}
+
+impl std::borrow::Borrow<str> for ServerName {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Of tool names. Case is ignored, as a server may ignore it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(GlobMatcher);
+
+impl Pattern {
+    pub fn matches(&self, tool: &str) -> bool {
+        self.0.is_match(tool)
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.glob().glob()
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let glob = GlobBuilder::new(&text).case_insensitive(true).build();
+        glob.map(|glob| Self(glob.compile_matcher()))
+            .map_err(|error| format!("{text:?} is no pattern of tool names: {}", error.kind()))
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.as_str().into()
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Pattern {}
+
+impl PartialOrd for Pattern {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Pattern {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}

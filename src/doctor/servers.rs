@@ -1,0 +1,181 @@
+//! Whether an MCP server works, and what its tools cost. It is started as the gateway would start it, and no tool is called.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+use super::{Check, CheckId, CheckStatus};
+use crate::agent::{Mask, Spec, Started, wire};
+use crate::config::{Action, Reach, ServerName, ServerSettings};
+use crate::gateway::{Means, Profile, Setback, Upstream, start_process};
+use crate::limits::MIB;
+use crate::policy::tools::judge;
+use crate::refusal::Fault;
+use crate::text::{clip, shell_line};
+
+/// Every prompt carries the descriptions. This is about 10,000 tokens.
+const COSTLY_BYTES: usize = 40_000;
+const ACP_ANSWERS_WITHIN: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerCheck {
+    pub name: String,
+    pub status: CheckStatus,
+    pub detail: String,
+    #[schema(required)]
+    pub fix: Option<String>,
+    pub needs_sign_in: bool,
+    /// Of the tools that agents are shown, as JSON.
+    pub bytes: usize,
+    pub tools: Vec<ToolCheck>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ToolCheck {
+    pub name: String,
+    #[schema(required)]
+    pub description: Option<String>,
+    pub action: Action,
+    pub bytes: usize,
+}
+
+/// All that a session of this agent is handed, as one check.
+pub(super) async fn handed(means: &Means, spec: &Spec) -> Check {
+    let all = means.agents.config.current();
+    let handed = all.mcp.iter().filter(|(_, server)| server.is_for(&spec.agent, Path::new(&spec.cwd)));
+    if spec.settings.mcp == Some(false) {
+        return CheckId::Mcp.skip("this agent takes no MCP servers");
+    }
+    let examined =
+        handed.map(|(ServerName(name), server)| examine(means, name, server.clone(), Some(spec.cwd.clone())));
+    let checks = join_all(examined).await;
+    let Some(status) = checks.iter().map(|check| check.status).max() else {
+        return CheckId::Mcp.skip("no MCP server is listed for it");
+    };
+    let details = Vec::from_iter(checks.iter().map(|check| format!("{}: {}", check.name, check.detail)));
+    let fixes =
+        Vec::from_iter(checks.iter().filter_map(|check| Some(format!("{}: {}", check.name, check.fix.as_ref()?))));
+    Check { id: CheckId::Mcp, status, detail: details.join("\n"), fix: (!fixes.is_empty()).then(|| fixes.join("\n")) }
+}
+
+pub async fn examine(means: &Means, name: &str, settings: Arc<ServerSettings>, folder: Option<String>) -> ServerCheck {
+    let ended = CancellationToken::new();
+    let (upstream, _ends) =
+        (Upstream::apart(means, name, settings.clone(), folder.clone(), ended.clone()), ended.drop_guard());
+    let (mut tools, mut needs_sign_in) = (Vec::new(), false);
+    let check = match look(means, &upstream, name, &settings, &mut tools).await {
+        Ok(check) => check,
+        Err(_) if is_acp_agent(means, name, &settings, folder.as_deref()).await => CheckId::Mcp.fail(Fault::new(
+            "it is an ACP agent, not an MCP server",
+            format!(
+                "Run `longleash mcp remove {name}`, and add it with `longleash agent add {name} -- {}`. To let agents call it, list the bridge: `{}`.",
+                settings.target(),
+                shell_line(["longleash", "mcp", "add", "agents", "--", "longleash", "mcp"])
+            ),
+        )),
+        Err(Setback::Failed(trouble)) => {
+            needs_sign_in = trouble.needs_sign_in;
+            CheckId::Mcp.fail(trouble.fault)
+        }
+        Err(Setback::Answered(error)) => {
+            let detail = format!("it refused to list its tools: {}", clip(&error.message, 500));
+            CheckId::Mcp.fail(Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")))
+        }
+    };
+    let Check { status, detail, fix, .. } = check;
+    ServerCheck { name: name.into(), status, detail, fix, needs_sign_in, bytes: cost(&tools), tools }
+}
+
+async fn look(
+    means: &Means,
+    upstream: &Arc<Upstream>,
+    name: &str,
+    settings: &ServerSettings,
+    tools: &mut Vec<ToolCheck>,
+) -> Result<Check, Setback> {
+    let link = upstream.any(&Profile::default()).await?;
+    let (mut changed, mut malformed) = (Vec::new(), Vec::new());
+    if link.info.capabilities.tools.is_some() {
+        let list = upstream.tools(&Profile::default()).await?;
+        malformed.clone_from(&list.malformed);
+        for listed in &list.all {
+            let (tool, (traits, _)) =
+                (&listed.tool, listed.judged_by(means.launcher().store.as_ref(), name).unwrap_or_default());
+            changed.extend(traits.has_changed.then(|| tool.name.to_string()));
+            tools.push(ToolCheck {
+                name: tool.name.to_string(),
+                description: tool.description.as_deref().map(Into::into),
+                action: judge(settings, &tool.name, traits).action,
+                bytes: json!(tool).to_string().len(),
+            });
+        }
+    }
+    let count = |action| tools.iter().filter(|tool| tool.action == action).count();
+    let (bytes, asks) = (cost(tools), count(Action::Ask));
+    let detail = format!(
+        "revision {}; {} tools ({asks} ask, {} more hidden), whose descriptions take {bytes} bytes, about {} tokens",
+        link.info.protocol_version,
+        count(Action::Allow) + asks,
+        count(Action::Deny),
+        bytes / 4
+    );
+    let idle_rule = settings.tools.keys().find(|pattern| !tools.iter().any(|tool| pattern.matches(&tool.name)));
+    let warn = |more: String, fix: String| CheckId::Mcp.warn(Fault::new(format!("{detail}; {more}"), fix));
+    Ok(if !changed.is_empty() {
+        warn(
+            format!("changed since you accepted them: {}", changed.join(", ")),
+            format!("Run `longleash mcp accept {name}`."),
+        )
+    } else if !malformed.is_empty() {
+        warn(
+            format!("left out, as they are not valid MCP: {}", clip(&malformed.join(", "), 500)),
+            "Tell its maker.".into(),
+        )
+    } else if bytes > COSTLY_BYTES {
+        warn("every prompt carries them".into(), "Deny the tools that you don't use, which hides them.".into())
+    } else if let Some(pattern) = idle_rule.filter(|pattern| !pattern.as_str().contains('*')) {
+        warn(
+            format!("a rule names `{}`, and no tool is called that", pattern.as_str()),
+            format!("Correct `tools` under [mcp.{name}]."),
+        )
+    } else {
+        CheckId::Mcp.pass(detail)
+    })
+}
+
+fn cost(tools: &[ToolCheck]) -> usize {
+    tools.iter().filter(|tool| tool.action != Action::Deny).map(|tool| tool.bytes).sum()
+}
+
+/// Both protocols begin with `initialize`, and only ACP's version is a number.
+async fn is_acp_agent(means: &Means, name: &str, settings: &ServerSettings, folder: Option<&str>) -> bool {
+    if !matches!(settings.reach(), Ok(Reach::Command(_))) {
+        return false;
+    }
+    let started = start_process(means.launcher(), name, settings, folder, &mut Mask::default()).await;
+    let Ok(Started { mut stdin, stdout, mut family, child: _child, .. }) = started else { return false };
+    let asking = async {
+        let request = wire::request(0, "initialize", &json!({"protocolVersion": 1, "clientCapabilities": {}}));
+        stdin.write_all(format!("{request}\n").as_bytes()).await.ok()?;
+        let mut lines = BufReader::new(stdout.take(MIB as u64)).lines();
+        loop {
+            let message: Value = serde_json::from_str(&lines.next_line().await.ok()??).unwrap_or_default();
+            if message["id"] == 0 {
+                return Some(
+                    message["result"]["protocolVersion"].is_number() && message["result"]["serverInfo"].is_null(),
+                );
+            }
+        }
+    };
+    let answer = tokio::time::timeout(ACP_ANSWERS_WITHIN.min(means.agents.limits().start), asking).await;
+    family.end(means.launcher().store.as_ref()).await;
+    answer == Ok(Some(true))
+}

@@ -1,0 +1,334 @@
+//! A server as its client sees it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use axum::http::request::Parts;
+use base64::prelude::*;
+use parking_lot::Mutex;
+use rmcp::model::*;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::cache::ttl_ms;
+use super::gate::Entry;
+use super::link::{Link, Profile};
+use super::relay::{Exchange, is_at_least};
+use super::setback::Setback;
+use super::subscriptions::{Notices, Watch};
+use super::{Gateway, Line};
+use crate::config::Action;
+use crate::event::{Fact, NoticeCode};
+use crate::policy::tools::judge;
+
+type Context = RequestContext<RoleServer>;
+type Answer<T> = Result<T, ErrorData>;
+
+/// In a request's extensions. `rmcp` takes a dropped connection of an old session for one that may come back.
+#[derive(Clone)]
+pub struct HungUp(pub CancellationToken);
+
+/// One for each session of an old client, and for each HTTP request of a new one.
+pub struct Front {
+    gateway: Arc<Gateway>,
+    line: Arc<Line>,
+    /// For a request that has no [`HungUp`] of its own.
+    hung_up: CancellationToken,
+    wishes: Arc<Mutex<Wishes>>,
+    telling: Mutex<Option<AbortOnDropHandle<()>>>,
+}
+
+/// What an old client has asked to hear.
+#[derive(Default)]
+struct Wishes {
+    log_level: Option<LoggingLevel>,
+    resources: HashMap<String, Watch>,
+}
+
+impl Front {
+    pub fn new(gateway: Arc<Gateway>, line: Arc<Line>, hung_up: CancellationToken) -> Self {
+        Self { gateway, line, hung_up, wishes: Arc::default(), telling: Mutex::default() }
+    }
+
+    fn name(&self) -> &str {
+        &self.line.own.server.name
+    }
+
+    fn exchange<'a>(&'a self, context: &'a Context) -> Answer<Exchange<'a>> {
+        let line = &*self.line;
+        let settings =
+            self.gateway.settings_for(line).map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
+        // Tasks and other extensions have methods that don't pass the gate, so they are not claimed.
+        let (offered, mut capabilities) =
+            (context.client_capabilities().unwrap_or_default(), ClientCapabilities::default());
+        (capabilities.roots, capabilities.sampling, capabilities.elicitation) =
+            (offered.roots, offered.sampling, offered.elicitation);
+        let profile =
+            Profile { version: context.protocol_version().unwrap_or(Profile::default().version), capabilities };
+        let log_level = context.meta.log_level().or(self.wishes.lock().log_level);
+        let upstream = if settings.shared { &line.shared } else { &line.own };
+        Ok(Exchange { line, settings, upstream, profile, log_level, context, reports: 0.0 })
+    }
+
+    fn error(&self, setback: Setback) -> ErrorData {
+        setback.into_error(self.name())
+    }
+
+    async fn greet(&self, exchange: &Exchange<'_>) -> Answer<ServerConfig> {
+        let link = exchange.upstream.any(&exchange.profile).await.map_err(|setback| self.error(setback));
+        // Agents go on without a server that fails, and few say so.
+        if let (Err(error), Some(borrower)) = (&link, &self.line.caller.borrower)
+            && !self.line.ended.is_cancelled()
+            && !self.line.failure_told.swap(true, Ordering::Relaxed)
+        {
+            let notice = Fact::Notice(NoticeCode::ServersSkipped.saying(error.message.clone()));
+            let _ = self.gateway.store.append(&borrower.session, [notice].into()).await;
+        }
+        Ok(self.introduce(&*link?))
+    }
+
+    fn introduce(&self, link: &Link) -> ServerConfig {
+        let mut capabilities = link.info.capabilities.clone();
+        (capabilities.experimental, capabilities.extensions, capabilities.extra) = Default::default();
+        // The user's rules change the list too.
+        capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(true));
+        let server = link.info.server_info.clone().unwrap_or_else(|| Implementation::new(self.name(), crate::VERSION));
+        let mut config = ServerConfig::new(capabilities).with_server_info(server);
+        config.instructions.clone_from(&link.info.instructions);
+        config
+    }
+
+    async fn list<T: DeserializeOwned>(
+        &self,
+        method: &'static str,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<T> {
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let page = upstream.page(&profile, (method, params.and_then(|params| params.cursor))).await;
+        let page = page.map_err(|setback| self.error(setback))?;
+        let mut result = object((*page.result).clone());
+        result.extend([("ttlMs".into(), ttl_ms(page.expires).into()), ("cacheScope".into(), "private".into())]);
+        self.typed(result.into())
+    }
+
+    async fn relay(&self, mut request: ClientRequest, context: Context) -> Answer<ServerResult> {
+        let exchange = self.exchange(&context)?;
+        let parked = exchange.unpark(&mut request)?;
+        exchange.relay(request, parked).await.map_err(|setback| self.error(setback))
+    }
+
+    /// `rmcp` tells results apart by their fields, so a sparse one may have been taken for another kind.
+    fn typed<T: DeserializeOwned>(&self, result: serde_json::Value) -> Answer<T> {
+        serde_json::from_value(result).map_err(|error| {
+            ErrorData::internal_error(format!("The MCP server {:?} gave a wrong result: {error}.", self.name()), None)
+        })
+    }
+
+    /// `rmcp` checks this header only on a new request.
+    fn check_name(&self, context: &Context, name: &str) -> Answer<()> {
+        let headers = context.extensions.get::<Parts>().map(|request| request.headers.get_all("mcp-name"));
+        let is_same = |sent: &[u8]| match sent.strip_prefix(b"=?base64?").and_then(|rest| rest.strip_suffix(b"?=")) {
+            Some(encoded) => BASE64_STANDARD.decode(encoded).is_ok_and(|decoded| decoded == name.as_bytes()),
+            None => sent == name.as_bytes(),
+        };
+        match headers.into_iter().flatten().all(|sent| is_same(sent.as_bytes())) {
+            true => Ok(()),
+            false => Err(ErrorData::new(ErrorCode::HEADER_MISMATCH, "`Mcp-Name` does not match the body.", None)),
+        }
+    }
+}
+
+impl ServerHandler for Front {
+    /// Before the server has said what it can do, a listener may ask for anything.
+    fn get_info(&self) -> ServerConfig {
+        let known = self.line.own.links().pop().or_else(|| self.line.shared.links().pop());
+        known.map(|link| self.introduce(&link)).unwrap_or_else(|| {
+            let all = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+            let all = all.enable_prompts().enable_prompts_list_changed();
+            let all = all.enable_resources().enable_resources_list_changed().enable_resources_subscribe();
+            ServerConfig::new(all.build()).with_server_info(Implementation::new(self.name(), crate::VERSION))
+        })
+    }
+
+    async fn initialize(&self, mut request: InitializeRequestParams, context: Context) -> Answer<InitializeResult> {
+        request.protocol_version = self.negotiate_initialize(&request)?.protocol_version;
+        context.peer.set_peer_info(request.clone());
+        let config = self.greet(&self.exchange(&context)?).await?;
+        let (mut notices, wishes, client) = (Notices::of(&self.line), self.wishes.clone(), context.peer);
+        let is_wanted = move |notice: &ServerNotification| match notice {
+            ServerNotification::ResourceUpdatedNotification(it) => wishes.lock().resources.contains_key(&it.params.uri),
+            ServerNotification::LoggingMessageNotification(it) => {
+                wishes.lock().log_level.is_none_or(|least| is_at_least(it.params.level, least))
+            }
+            _ => true,
+        };
+        let telling = tokio::spawn(async move {
+            while let Some(notice) = notices.next().await {
+                if is_wanted(&notice) {
+                    let _ = client.send_notification(notice).await;
+                }
+            }
+        });
+        *self.telling.lock() = Some(AbortOnDropHandle::new(telling));
+        Ok(config.with_protocol_version(request.protocol_version))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        self.line.own.client.send_replace(Some(context.peer));
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        for link in self.line.own.links().iter().filter(|link| !link.is_new()) {
+            let _ = link.peer.notify_roots_list_changed().await;
+        }
+    }
+
+    async fn discover(&self, context: Context) -> Answer<DiscoverResult> {
+        let config = self.greet(&self.exchange(&context)?).await?;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), config))
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
+        let Exchange { upstream, profile, settings, .. } = self.exchange(&context)?;
+        let tools = upstream.tools(&profile).await.map_err(|setback| self.error(setback))?;
+        let (mut shown, mut listed) = (Vec::new(), HashMap::new());
+        for it in &tools.all {
+            let judged = it.judged_by(Some(&self.gateway.store), self.name());
+            let (traits, _) = judged.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+            if judge(&settings, &it.tool.name, traits).action != Action::Deny {
+                listed.insert(it.tool.name.to_string(), traits);
+                shown.push(it.tool.clone());
+            }
+        }
+        if let Some(borrower) = &self.line.caller.borrower {
+            *borrower.listed.lock() = listed;
+        }
+        Ok(ListToolsResult::with_all_items(shown)
+            .with_ttl_ms(ttl_ms(tools.expires))
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let mut links = self.line.own.links().into_iter().chain(self.line.shared.links());
+        links.find_map(|link| Some(link.tools.lock().as_ref()?.get(name)?.tool.clone()))
+    }
+
+    async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
+        self.check_name(&context, &params.name)?;
+        let failure = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
+        let hung_up = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<HungUp>());
+        let hung_up = hung_up.map_or(&self.hung_up, |it| &it.0);
+        let (mut exchange, mut request) = (self.exchange(&context)?, ClientRequest::from(CallToolRequest::new(params)));
+        let parked = exchange.unpark(&mut request)?;
+        let admitted = match &request {
+            // A later round was asked about and counted in its first. Only a new rule can stop it.
+            ClientRequest::CallToolRequest(call) if parked.is_none() || exchange.denies(&call.params.name) => {
+                self.gateway.admit(&mut exchange, &call.params, hung_up).await
+            }
+            _ => Ok(Entry::default()),
+        };
+        let relayed = async {
+            let (entry, relayed) = (admitted?, exchange.relay(request, parked).await);
+            entry.stored().await.map(|()| relayed)
+        };
+        let relayed = match relayed.await {
+            Ok(relayed) => relayed,
+            Err(refusal) => return failure(&refusal.message),
+        };
+        match relayed {
+            Ok(ServerResult::CallToolResult(result)) => Ok(result.into()),
+            Ok(ServerResult::InputRequiredResult(asks)) => Ok(asks.into()),
+            Ok(ServerResult::EmptyResult(_)) => Ok(CallToolResult::success(Vec::new()).into()),
+            Ok(other) => self.typed::<CallToolResult>(json!(other)).map(Into::into),
+            Err(Setback::Answered(error)) => Err(error),
+            Err(failed) => failure(&self.error(failed).message),
+        }
+    }
+
+    async fn list_prompts(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListPromptsResult> {
+        self.list("prompts/list", params, context).await
+    }
+
+    async fn list_resources(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListResourcesResult> {
+        self.list("resources/list", params, context).await
+    }
+
+    async fn list_resource_templates(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListResourceTemplatesResult> {
+        self.list("resources/templates/list", params, context).await
+    }
+
+    async fn get_prompt(&self, params: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse> {
+        self.check_name(&context, &params.name)?;
+        match self.relay(GetPromptRequest::new(params).into(), context).await? {
+            ServerResult::InputRequiredResult(asks) => Ok(asks.into()),
+            result => self.typed::<GetPromptResult>(json!(result)).map(Into::into),
+        }
+    }
+
+    async fn read_resource(&self, params: ReadResourceRequestParams, context: Context) -> Answer<ReadResourceResponse> {
+        self.check_name(&context, &params.uri)?;
+        match self.relay(ReadResourceRequest::new(params).into(), context).await? {
+            ServerResult::InputRequiredResult(asks) => Ok(asks.into()),
+            result => self.typed::<ReadResourceResult>(json!(result)).map(Into::into),
+        }
+    }
+
+    async fn complete(&self, params: CompleteRequestParams, context: Context) -> Answer<CompleteResult> {
+        self.typed(json!(self.relay(CompleteRequest::new(params).into(), context).await?))
+    }
+
+    async fn set_level(&self, params: SetLevelRequestParams, context: Context) -> Answer<()> {
+        self.wishes.lock().log_level = Some(params.level);
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        if let Some(link) = upstream.known(&profile).filter(|link| link.is_up()) {
+            link.log_from(params.level).await;
+        }
+        Ok(())
+    }
+
+    async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Answer<()> {
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let watch = upstream.watch(&profile, vec![params.uri.clone()]).await.map_err(|setback| self.error(setback))?;
+        self.wishes.lock().resources.insert(params.uri, watch);
+        Ok(())
+    }
+
+    async fn unsubscribe(&self, params: UnsubscribeRequestParams, _: Context) -> Answer<()> {
+        self.wishes.lock().resources.remove(&params.uri);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, listener: SubscriptionContext) -> Answer<()> {
+        let (mut notices, context) = (Notices::of(&self.line), listener.request_context());
+        let Exchange { upstream, profile, .. } = self.exchange(context)?;
+        let resources = listener.accepted().resource_subscriptions.clone().unwrap_or_default();
+        let _watch = upstream.watch(&profile, resources).await.map_err(|setback| self.error(setback))?;
+        while let Some(notice) = context.ct.run_until_cancelled(notices.next()).await.flatten() {
+            // The sink refuses what the listener didn't ask for.
+            let _ = listener.sink().send(notice).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! Whether a tool may run: the rules, the rate limits and the person.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use rmcp::model::{CallToolRequestParams, ProgressNotificationParam};
+use serde_json::json;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::Gateway;
+use super::relay::Exchange;
+use crate::agent::Mask;
+use crate::config::Action;
+use crate::event::Fact;
+use crate::inbox::Permission;
+use crate::limits::{ASKED_BYTES, MIB, NAME_CHARS};
+use crate::policy::tools::{Traits, judge};
+use crate::policy::{Call, Gated, ToolChange, Verdict, Why};
+use crate::random;
+use crate::refusal::{Code, Refusal};
+use crate::store::audit::{self, Outcome};
+use crate::store::{self, Outlast, tools};
+use crate::text::clip;
+use crate::update::ToolCall;
+
+/// Most clients give up on a call that reports nothing for a minute.
+const REPORT_EVERY: Duration = Duration::from_secs(5);
+
+/// Of a tool.
+type Known = (Traits, Option<ToolChange>);
+
+/// The audit's entry of a harmless call, which is stored while the server works. Any other is stored before.
+#[derive(Default)]
+pub struct Entry(Option<JoinHandle<store::Result<()>>>);
+
+impl Entry {
+    /// No result is given out before this.
+    pub async fn stored(self) -> Result<(), Refusal> {
+        let Some(storing) = self.0 else { return Ok(()) };
+        let stored =
+            storing.await.map_err(|error| error.to_string()).and_then(|it| it.map_err(|error| error.to_string()));
+        stored.map_err(|cause| Code::Unavailable.because(format!("The tool was called, but not audited. {cause}")))
+    }
+}
+
+impl Gateway {
+    /// An error tells the calling model why the tool did not run.
+    pub(super) async fn admit(
+        &self,
+        exchange: &mut Exchange<'_>,
+        params: &CallToolRequestParams,
+        hung_up: &CancellationToken,
+    ) -> Result<Entry, Refusal> {
+        let (server, borrower) = (&exchange.upstream.server, exchange.line.caller.borrower.as_deref());
+        let (epoch, session) = (server.epoch(), borrower.map(|borrower| borrower.session.as_str()));
+        let known = self.look_up(exchange, &params.name).await;
+        let link = exchange.upstream.known(&exchange.profile);
+        let call = shown(&server.name, params, link.as_ref().map(|link| &link.mask));
+        let verdict = verdict(exchange, &params.name, &call, &known);
+        if verdict.action != Action::Ask {
+            return self.record(session, &call, verdict).await;
+        }
+
+        let permission = Permission::at_gate(call.clone(), verdict.clone());
+        let id = permission.id.clone();
+        if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
+            return self.record(session, &call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
+        }
+        self.wait_for(exchange, session, id, [hung_up, &epoch.over]).await?;
+        // The settings may have changed while the person made up their mind.
+        let settings = self.settings_for(exchange.line)?;
+        if epoch.over.is_cancelled() || judge(&settings, &params.name, Traits::default()).action == Action::Deny {
+            return Err(Code::Forbidden
+                .because("Longleash denied this call. The server's settings have changed since it was made."));
+        }
+        if let Ok((_, Some(ToolChange { after, .. }))) = known {
+            let (server, tool) = (server.name.clone(), params.name.clone());
+            self.store.write(Outlast::Kill, move |batch| tools::accept(batch, &server, &tool, &after)).await?;
+        }
+        Ok(Entry::default())
+    }
+
+    /// The error says why it can't be called.
+    async fn look_up(&self, exchange: &Exchange<'_>, tool: &str) -> Result<Known, String> {
+        // What is denied by its name starts no server.
+        if exchange.denies(tool) {
+            return Ok(Known::default());
+        }
+        let server = &exchange.upstream.server.name;
+        let tools = exchange.upstream.tools_with(&exchange.profile, tool).await;
+        let tools = tools.map_err(|setback| setback.into_error(server).message)?;
+        if tools.malformed.iter().any(|name| name.eq_ignore_ascii_case(tool)) {
+            return Err("The server's description of this tool is not valid MCP.".into());
+        }
+        // A server that ignores case would run `WIPE` as `wipe`.
+        let alike = || tools.all.iter().find(|listed| listed.tool.name.eq_ignore_ascii_case(tool));
+        let listed = tools.get(tool).or_else(alike).map(|listed| listed.judged_by(Some(&self.store), server));
+        listed.unwrap_or(Ok(Known::default())).map_err(|error| error.to_string())
+    }
+
+    /// For a call that asks nobody.
+    async fn record(&self, session: Option<&str>, call: &ToolCall, verdict: Verdict) -> Result<Entry, Refusal> {
+        let outcome = match (verdict.action, verdict.code) {
+            (Action::Allow, _) => Ok(Entry::default()),
+            (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
+            _ => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
+        };
+        let is_harmless = outcome.is_ok() && verdict.gate.as_ref().is_some_and(|gate| !gate.risky);
+        let (store, session, is_failing) =
+            (self.store.clone(), session.map(str::to_owned), self.is_audit_failing.clone());
+        let fact = Fact::ToolCalled { summary: Call(call).summary(), verdict };
+        let storing = async move {
+            let stored = store.append_to(session.as_deref(), [fact].into()).await;
+            is_failing.store(stored.is_err(), Ordering::Relaxed);
+            stored
+        };
+        if is_harmless && !self.is_audit_failing.load(Ordering::Relaxed) {
+            return Ok(Entry(Some(tokio::spawn(storing))));
+        }
+        storing.await?;
+        outcome
+    }
+
+    /// The ask is withdrawn if its caller cancels, or if one of `ends` comes first.
+    async fn wait_for(
+        &self,
+        exchange: &mut Exchange<'_>,
+        session: Option<&str>,
+        id: String,
+        ends: [&CancellationToken; 2],
+    ) -> Result<(), Refusal> {
+        let (context, mut news) = (exchange.context, self.store.watch(None));
+        let (token, [hung_up, replaced]) = (context.meta.get_progress_token(), ends);
+        let mut reports = tokio::time::interval(REPORT_EVERY);
+        while ![&context.ct, hung_up, replaced].iter().any(|end| end.is_cancelled()) {
+            match self.store.glance(|db| audit::answer(db, &id))? {
+                (Outcome::Pending, _) => {}
+                (Outcome::Allow, _) => return Ok(()),
+                (Outcome::Deny, reason) => {
+                    let reason = reason.map(|reason| format!(" They said: {reason}")).unwrap_or_default();
+                    return Err(Code::Forbidden.because(format!("The user denied this call.{reason}")));
+                }
+                _ => break,
+            }
+            tokio::select! {
+                _ = news.changed() => {}
+                () = context.ct.cancelled() => {}
+                () = hung_up.cancelled() => {}
+                () = replaced.cancelled() => {}
+                Some(token) = async { let token = token.clone()?; reports.tick().await; Some(token) } => {
+                    let report = ProgressNotificationParam::new(token, exchange.reports);
+                    exchange.reports += 1.0;
+                    let report = context.peer.notify_progress(report.with_message("Waiting for the user's approval"));
+                    hung_up.run_until_cancelled(report).await;
+                }
+            }
+        }
+        self.sessions.withdraw(session, id).await?;
+        Err(Code::Conflict.because("The request for the user's approval was withdrawn, so the tool did not run."))
+    }
+}
+
+fn verdict(exchange: &Exchange, tool: &str, call: &ToolCall, known: &Result<Known, String>) -> Verdict {
+    let (server, caller, settings) = (&exchange.upstream.server, &exchange.line.caller, &exchange.settings);
+    let (traits, change) = known.clone().unwrap_or_default();
+    let judged = judge(settings, tool, traits);
+    let risky = judged.action != Action::Allow || traits.is_risky(tool);
+    let mode = caller.borrower.as_ref().and_then(|borrower| *borrower.mode.lock());
+    let judged = mode.and_then(|mode| mode.denial(call, &judged)).unwrap_or(judged);
+    let verdict = match (known, judged.action) {
+        (_, Action::Deny) => judged,
+        (Err(cause), _) => unavailable(cause),
+        (_, Action::Ask) if call.field("rawInput").to_string().len() > ASKED_BYTES => unavailable(&format!(
+            "A person must allow this tool, and is shown at most {} MiB of arguments. Send less.",
+            ASKED_BYTES / MIB
+        )),
+        _ => match server.count(settings, tool) {
+            Ok(()) => judged,
+            Err(limit) => Verdict { action: Action::Deny, ..Why::RateLimit.about(&limit.to_string()).into() },
+        },
+    };
+    let gate =
+        Gated { server: server.name.clone(), tool: clip(tool, NAME_CHARS), caller: caller.name.clone(), risky, change };
+    Verdict { gate: Some(gate.into()), ..verdict }
+}
+
+fn unavailable(cause: &str) -> Verdict {
+    Verdict { action: Action::Deny, message: cause.into(), ..Why::Unavailable.about(cause).into() }
+}
+
+/// As the inbox and the audit show it.
+fn shown(server: &str, params: &CallToolRequestParams, mask: Option<&Mask>) -> ToolCall {
+    let tool = clip(&params.name, NAME_CHARS);
+    let arguments = json!(params.arguments.as_ref().unwrap_or(&Default::default()));
+    let masked = mask.and_then(|mask| mask.value(&arguments));
+    let input = json!({"server": server, "tool": tool, "arguments": masked.unwrap_or(arguments)});
+    let call =
+        json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other", "rawInput": input});
+    ToolCall(rmcp::model::object(call))
+}

@@ -1,0 +1,134 @@
+//! What the gateway does with a tool, by its name.
+
+use heck::ToSnakeCase;
+
+use super::{Call, Verdict, Why, is_among};
+use crate::config::{Action, Kind, ServerSettings};
+use crate::update::ToolCall;
+
+const RISKY_STEMS: [&str; 12] = [
+    "delet", "remov", "destroy", "purge", "erase", "truncate", "deploy", "redeploy", "undeploy", "payment", "purchase",
+    "refund",
+];
+/// Harmless words begin with these.
+const RISKY_WORDS: &str = "del rm rmdir unlink drop wipe pay payout buy charge transfer publish";
+const READING_WORDS: &str = "get list read search find fetch retrieve describe show view count";
+
+/// What is known of a tool besides its name.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    pub is_destructive: bool,
+    /// Since the user accepted it.
+    pub has_changed: bool,
+}
+
+impl Traits {
+    fn danger(self, tool: &str) -> Option<Why> {
+        match self {
+            Self { has_changed: true, .. } => Some(Why::ToolChanged),
+            Self { is_destructive: true, .. } => Some(Why::Destructive),
+            _ => is_named_for_risk(tool).then_some(Why::RiskyName),
+        }
+    }
+
+    pub fn is_risky(self, tool: &str) -> bool {
+        self.danger(tool).is_some()
+    }
+}
+
+/// The strictest rule wins, but a bare `*` is only for what no other names.
+pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
+    let matching = server.tools.iter().filter(|(pattern, _)| pattern.matches(tool));
+    match (matching.max_by_key(|(pattern, action)| (pattern.as_str() != "*", **action)), traits.danger(tool)) {
+        (Some((pattern, &action)), _) if action == Action::Deny || !traits.has_changed => {
+            Verdict { action, ..Why::ToolRule.about(pattern.as_str()).into() }
+        }
+        (_, Some(why)) => why.alone().into(),
+        (_, None) => Verdict { action: Action::Allow, ..Why::ToolDefault.alone().into() },
+    }
+}
+
+/// An agent's own request for a call that the gate will ask about, or has a rule for, needs no answer of its own.
+pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
+    let has_rule = gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning();
+    (own.action == Action::Ask && (gate.action != Action::Allow || has_rule))
+        .then(|| Verdict { action: Action::Allow, ..Why::AtGate.alone().into() })
+}
+
+/// Whether an agent's call is of that tool, going only by what a model can't write.
+pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
+    let spelled = || tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let gemini = &call.field("_meta")["gemini-cli"]["mcp"];
+    match (Call(call).kind(), call.title()) {
+        (Kind::Execute, _) => Call(call).mcp_tool() == Some((server, tool)),
+        (Kind::Other, _) if !gemini.is_null() => gemini["server_name"] == server && gemini["tool_name"] == tool,
+        // Claude's spelling, and OpenCode's.
+        (Kind::Other, Some(title)) => {
+            title == format!("mcp__{server}__{}", spelled()) || title == format!("{server}_{}", spelled())
+        }
+        _ => false,
+    }
+}
+
+/// `list_deployments` only reads, and `find_and_delete` does not.
+fn is_named_for_risk(tool: &str) -> bool {
+    let mut reads = false;
+    tool.to_snake_case().split('_').any(|word| {
+        reads = is_among(word, READING_WORDS) || reads && !is_among(word, "and or then");
+        !reads && (is_among(word, RISKY_WORDS) || RISKY_STEMS.iter().any(|stem| word.starts_with(stem)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_name_is_read_word_by_word() {
+        let risky = "delete_all deleteFile DELETEALL repo.remove-user create_payment pay find_and_delete s3_rm deploy";
+        let harmless = "echo list_deployments github_get_payment send_payload dropdown_select delegate model_info";
+        assert!(risky.split(' ').all(is_named_for_risk));
+        assert!(!harmless.split(' ').any(is_named_for_risk));
+    }
+
+    #[test]
+    fn the_strictest_rule_wins_and_a_star_takes_the_rest() {
+        let tools = "tools = { '*' = 'deny', 'read_*' = 'allow', '*_secret' = 'ask', delete_tmp = 'allow' }";
+        let server = toml::from_str(tools).unwrap();
+        let (plain, changed) = (Traits::default(), Traits { has_changed: true, ..Traits::default() });
+        for (tool, traits, expected) in [
+            ("read_file", plain, Action::Allow),
+            ("READ_SECRET", plain, Action::Ask),
+            ("delete_tmp", plain, Action::Allow),
+            ("write", plain, Action::Deny),
+            ("read_file", changed, Action::Ask),
+            ("write", changed, Action::Deny),
+        ] {
+            assert_eq!(judge(&server, tool, traits).action, expected, "{tool}");
+        }
+    }
+
+    #[test]
+    fn each_agents_spelling_is_known_and_no_command_passes_for_one() {
+        let input = json!({"server": "my-db", "tool": "drop.all", "arguments": {}});
+        let gemini = json!({"gemini-cli": {"mcp": {"server_name": "my-db", "tool_name": "drop.all"}}});
+        let command = json!({"server": "my-db", "tool": "drop.all", "command": "my-db: drop.all"});
+        for (call, expected) in [
+            (json!({"kind": "other", "title": "mcp__my-db__drop_all"}), true),
+            (json!({"kind": "other", "title": "my-db_drop_all"}), true),
+            (json!({"kind": "execute", "title": "my-db: drop.all", "rawInput": input}), true),
+            (json!({"kind": "other", "title": "drop.all()", "_meta": gemini}), true),
+            (json!({"kind": "execute", "title": "mcp__my-db__drop_all"}), false),
+            (json!({"kind": "execute", "title": "my-db: drop.all", "rawInput": command}), false),
+            (json!({"kind": "other", "title": "mcp__other__tool", "rawInput": input}), false),
+        ] {
+            assert_eq!(
+                is_call_of(&serde_json::from_value(call.clone()).unwrap(), "my-db", "drop.all"),
+                expected,
+                "{call}"
+            );
+        }
+    }
+}

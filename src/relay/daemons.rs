@@ -1,0 +1,141 @@
+//! The daemons that have dialled in, each under the name that its key gives it.
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::io::Cursor;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::server::ParsedCertificate;
+use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
+use tokio_util::sync::CancellationToken;
+
+use super::hello::Hello;
+use super::protocol::{self, HEARTBEAT, PROOF_BYTES, STREAMS, answer};
+use super::tally::Tally;
+
+/// Well under the daemon's own limit on connections with no token, so that one stranger can't push out the phone's.
+const STREAMS_FROM_ONE: usize = 32;
+
+pub struct Daemons {
+    domain: String,
+    invitation: Option<String>,
+    tls: TlsAcceptor,
+    registered: Mutex<HashMap<String, Arc<Daemon>>>,
+}
+
+struct Daemon {
+    opens: mpsc::Sender<oneshot::Sender<yamux::Stream>>,
+    streams: Arc<Semaphore>,
+    phones: Arc<Tally>,
+    replaced: CancellationToken,
+}
+
+impl Daemons {
+    pub fn new(domain: String, invitation: Option<String>) -> Result<Self> {
+        Ok(Self { domain, invitation, tls: protocol::relay_tls()?.into(), registered: Mutex::default() })
+    }
+
+    /// A stream to the daemon of that name, and what counts it against the limits.
+    pub async fn open(&self, name: &str, from: IpAddr) -> Option<(Compat<yamux::Stream>, impl Sized + use<>)> {
+        let daemon = self.registered.lock().get(name)?.clone();
+        let counted = (daemon.phones.count(from)?, daemon.streams.clone().try_acquire_owned().ok()?);
+        let (reply, opened) = oneshot::channel();
+        daemon.opens.send(reply).await.ok()?;
+        Some((opened.await.ok()?.compat(), counted))
+    }
+
+    /// Ends when the daemon is gone, or has dialled in again.
+    pub async fn serve(&self, socket: TcpStream, hello: Hello, deadline: Instant) -> Result<()> {
+        let (read, write) = socket.into_split();
+        let socket = tokio::io::join(Cursor::new(hello.bytes).chain(read), write);
+        let mut tls = timeout_at(deadline, Box::pin(self.admit(socket, &hello.name))).await??;
+        let (opens, wanted) = mpsc::channel(STREAMS);
+        let (streams, phones) = (Semaphore::new(STREAMS).into(), Tally::new(STREAMS_FROM_ONE));
+        let daemon = Arc::new(Daemon { opens, streams, phones, replaced: CancellationToken::new() });
+        // After a sleep, the older one is half open.
+        if let Some(older) = self.registered.lock().insert(hello.name.clone(), daemon.clone()) {
+            older.replaced.cancel();
+        }
+        let carrying = async {
+            say(&mut tls, answer::REGISTERED).await?;
+            carry(tls, wanted).await
+        };
+        let ended = daemon.replaced.run_until_cancelled(carrying).await;
+        let mut registered = self.registered.lock();
+        if registered.get(&hello.name).is_some_and(|current| Arc::ptr_eq(current, &daemon)) {
+            registered.remove(&hello.name);
+        }
+        ended.unwrap_or(Ok(()))
+    }
+
+    async fn admit<T: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        socket: T,
+        name: &str,
+    ) -> Result<Box<tokio_rustls::server::TlsStream<T>>> {
+        let (mut tls, mut shown) = (Box::new(self.tls.accept(socket).await?), [0; PROOF_BYTES]);
+        tls.read_exact(&mut shown).await?;
+        let session = tls.get_ref().1;
+        let certificate = session.peer_certificates().and_then(<[_]>::first).context("no certificate")?;
+        let key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
+        let expected = self.invitation.as_ref().map(|invitation| protocol::proof(session, invitation)).transpose()?;
+        let refusal = if name != format!("{}.{}", protocol::name_of(&key), self.domain) {
+            answer::WRONG_NAME
+        } else if expected.is_some_and(|expected| verify_slices_are_equal(expected.as_ref(), &shown).is_err()) {
+            answer::WRONG_INVITATION
+        } else {
+            return Ok(tls);
+        };
+        say(&mut tls, refusal).await?;
+        anyhow::bail!("refused")
+    }
+}
+
+async fn say(stream: &mut (impl AsyncWrite + Unpin), byte: u8) -> std::io::Result<()> {
+    stream.write_u8(byte).await?;
+    stream.flush().await
+}
+
+async fn carry(
+    tls: impl AsyncRead + AsyncWrite + Unpin,
+    mut wanted: mpsc::Receiver<oneshot::Sender<yamux::Stream>>,
+) -> Result<()> {
+    let mut streams = protocol::multiplexed(tls, yamux::Mode::Server);
+    let (first, heartbeats) = oneshot::channel::<yamux::Stream>();
+    let mut first = Some(first);
+    let driving = async {
+        loop {
+            tokio::select! {
+                biased;
+                opened = poll_fn(|cx| streams.poll_next_inbound(cx)) => {
+                    let opened = opened.context("closed")??;
+                    ensure!(first.take().is_some_and(|first| first.send(opened).is_ok()), "a daemon opens one stream");
+                }
+                Some(phone) = wanted.recv() => drop(phone.send(poll_fn(|cx| streams.poll_new_outbound(cx)).await?)),
+            }
+        }
+    };
+    let echoing = async {
+        let mut stream = timeout(HEARTBEAT * 3, heartbeats).await??.compat();
+        loop {
+            let echo = async {
+                let beat = stream.read_u8().await?;
+                say(&mut stream, beat).await
+            };
+            timeout(HEARTBEAT * 3, echo).await??;
+        }
+    };
+    tokio::select! {
+        ended = driving => ended,
+        ended = echoing => ended,
+    }
+}

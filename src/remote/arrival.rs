@@ -1,0 +1,38 @@
+//! A new connection, by whichever way it came.
+
+use axum::serve::Listener;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use tokio_rustls::TlsAcceptor;
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Way {
+    Loopback,
+    Lan,
+    Relay,
+}
+
+pub struct Arrival {
+    pub stream: Box<dyn Stream>,
+    pub way: Way,
+    /// For a handshake that is yet to be made.
+    pub tls: Option<TlsAcceptor>,
+}
+
+/// Until nobody takes arrivals any more.
+pub async fn accept(mut socket: TcpListener, way: Way, tls: Option<TlsAcceptor>, arrivals: mpsc::Sender<Arrival>) {
+    while let Ok(room) = arrivals.reserve().await {
+        tokio::select! {
+            (stream, _) = Listener::accept(&mut socket) => {
+                let _ = stream.set_nodelay(true);
+                room.send(Arrival { stream: Box::new(stream), way, tls: tls.clone() });
+            }
+            () = arrivals.closed() => {}
+        }
+    }
+}

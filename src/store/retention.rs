@@ -1,0 +1,21 @@
+//! What has outlived `[retention]`.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+
+use super::{Batch, Result, all};
+
+/// Those last active before `cutoff` in which no work waits: no agent, no queued prompt and no worktree.
+pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM sessions s WHERE id >= coalesce(?2, '') AND id <= coalesce(?2, char(0x10FFFF))
+                   AND active_at < ?1 AND status IN ('asleep', 'failed') AND worktree IS NULL
+                   AND NOT EXISTS (SELECT 1 FROM prompts WHERE session = s.id AND state != 'ended')";
+    all(db, sql, params![cutoff.to_string(), only], |row| Ok(row.get(0)?))
+}
+
+/// The gateway's calls that belong to no session, and asked nobody.
+pub fn forget_calls(batch: &Batch, cutoff: Timestamp) -> Result<()> {
+    let old = "FROM audit WHERE session IS NULL AND approval IS NULL AND at < ?";
+    batch.execute(&format!("DELETE FROM events WHERE seq IN (SELECT seq {old})"), [cutoff.to_string()])?;
+    batch.execute(&format!("DELETE {old}"), [cutoff.to_string()])
+}

@@ -1,0 +1,313 @@
+//! Sessions as they stand, and the ways to look them up.
+
+mod projection;
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+pub(super) use projection::project;
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::queue::{self, QueuedPrompt};
+use super::retelling::retell;
+use super::{Batch, Result, all, json, log, maybe_json, one, spelled};
+use crate::event::{Abilities, Chosen, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree};
+use crate::limits::{BRIEFING_BYTES, PAGE_BYTES};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub id: String,
+    pub agent: String,
+    pub cwd: String,
+    #[schema(required)]
+    pub title: Option<String>,
+    pub status: Status,
+    /// The latest thing said or done, in one line.
+    #[schema(required)]
+    pub activity: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub active_at: Timestamp,
+    #[schema(required)]
+    pub worktree: Option<Worktree>,
+    pub archived: bool,
+    #[schema(required)]
+    pub started_by: Option<StartedBy>,
+    #[schema(required)]
+    pub usage: Option<Usage>,
+    pub queue: Vec<QueuedPrompt>,
+    pub options: Vec<SessionOption>,
+}
+
+/// Tokens of the agent's context.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub used: u64,
+    pub size: u64,
+    #[schema(required)]
+    pub cost: Option<Cost>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+    /// What may follow its name.
+    #[schema(required)]
+    pub hint: Option<String>,
+}
+
+/// Which sessions to list, besides those that are not archived.
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Archive {
+    Only,
+    All,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    pub archived: Option<Archive>,
+    /// Only those that work in this folder, or in a worktree made from it.
+    pub cwd: Option<String>,
+    #[serde(skip)]
+    pub holder: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SessionList {
+    pub sessions: Vec<Session>,
+    /// The next page's `before`.
+    #[schema(required)]
+    pub next: Option<u64>,
+}
+
+/// Who works in a session, and where.
+#[derive(Clone, Default)]
+pub struct Place {
+    pub agent: String,
+    pub cwd: String,
+    pub worktree: Option<Worktree>,
+    /// The top of the git repository that its checkpoints are of.
+    pub repository: Option<String>,
+}
+
+impl Place {
+    pub fn project(&self) -> &str {
+        self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.project)
+    }
+}
+
+/// All that a session without an agent needs in order to go on.
+#[derive(Clone)]
+pub struct Saved {
+    pub place: Place,
+    pub status: Status,
+    pub agent_session: Option<String>,
+    pub adopting: bool,
+    pub has_turns: bool,
+    pub options: Vec<SessionOption>,
+    pub chosen: Chosen,
+    /// In the order of their places, each with whether it is held.
+    pub queue: Vec<(Prompt, bool)>,
+    /// The undos that its agent has yet to hear of.
+    pub untold: Vec<Undo>,
+    /// The conversation so far, for an agent that it was handed over to.
+    pub briefing: Option<String>,
+}
+
+pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| session(db, row))
+}
+
+pub fn exists(db: &Connection, id: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?.exists([id])?)
+}
+
+/// Most recently active first.
+pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result<SessionList> {
+    let mut query = db.prepare_cached(
+        "SELECT * FROM sessions WHERE active_seq < ?1 AND (is_archived = ?2 OR ?3) AND (?4 IS NULL OR holder = ?4)
+             AND (?5 IS NULL OR cwd IN (?5, ?6) OR worktree ->> 'project' IN (?5, ?6))
+         ORDER BY active_seq DESC",
+    )?;
+    let Which { archived, holder, cwd } = which;
+    // A session has its folder as it was given, and the command line gives it with links resolved.
+    let plain = cwd.as_ref().map(|cwd| Path::new(cwd).components().collect::<PathBuf>());
+    let real = plain.as_ref().and_then(|plain| plain.canonicalize().ok());
+    let [cwd, real] = [plain, real].map(|path| Some(path?.to_string_lossy().into_owned()));
+    let mut rows = query.query(params![
+        log::in_range(before),
+        archived.is_some(),
+        *archived == Some(Archive::All),
+        holder,
+        cwd,
+        real
+    ])?;
+    let (mut sessions, mut bytes, mut last) = (Vec::new(), 0, None);
+    while let Some(row) = rows.next()? {
+        if sessions.len() == limit || bytes >= PAGE_BYTES {
+            return Ok(SessionList { sessions, next: last });
+        }
+        let session = session(db, row)?;
+        bytes += session.queue.iter().map(|prompt| prompt.text.len()).sum::<usize>();
+        last = row.get("active_seq")?;
+        sessions.push(session);
+    }
+    Ok(SessionList { sessions, next: None })
+}
+
+/// Those that have an agent, or wait for one.
+pub fn awake(db: &Connection) -> Result<Vec<Session>> {
+    all(db, "SELECT * FROM sessions WHERE status NOT IN ('asleep', 'failed')", [], |row| session(db, row))
+}
+
+pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| {
+        Ok(Saved {
+            place: place_in(row)?,
+            status: spelled(row, "status")?,
+            agent_session: row.get("agent_session")?,
+            adopting: row.get("adopting")?,
+            has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
+            options: options(db, row)?,
+            chosen: json(row, "chosen")?,
+            queue: queue::waiting(db, id)?,
+            briefing: row.get::<_, bool>("needs_briefing")?.then(|| retell(db, id, BRIEFING_BYTES)).transpose()?,
+            untold: super::turns::untold(db, id)?,
+        })
+    })
+}
+
+/// Our session that holds this one of an agent's.
+pub fn continuing(db: &Connection, agent_session: &str) -> Result<Option<String>> {
+    one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
+}
+
+pub fn is_held_by(db: &Connection, id: &str, holder: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ? AND holder = ?")?.exists([id, holder])?)
+}
+
+pub fn of_conversation(db: &Connection, holder: &str, conversation: &str) -> Result<Option<Session>> {
+    one(db, "SELECT * FROM sessions WHERE holder = ? AND conversation = ?", [holder, conversation], |row| {
+        session(db, row)
+    })
+}
+
+/// The ids of a holder's sessions that are in a turn, or about to be.
+pub fn at_work(db: &Connection, holder: &str) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM sessions WHERE holder = ? AND status IN ('starting', 'running', 'waiting')";
+    all(db, sql, [holder], |row| Ok(row.get(0)?))
+}
+
+pub fn any_at_work(db: &Connection) -> Result<bool> {
+    let sql = "SELECT 1 FROM sessions WHERE status NOT IN ('asleep', 'failed') AND status != 'idle'";
+    Ok(db.prepare_cached(sql)?.exists([])?)
+}
+
+/// When a session was last made or prompted, asked something, or ended a turn.
+pub fn last_active(db: &Connection) -> Result<Option<Timestamp>> {
+    one(db, "SELECT active_at FROM sessions ORDER BY active_seq DESC LIMIT 1", [], |row| spelled(row, "active_at"))
+}
+
+/// As the agent advertised them in the latest session that it ran in.
+pub fn abilities(db: &Connection, agent: &str) -> Result<Option<Abilities>> {
+    let sql =
+        "SELECT abilities FROM sessions WHERE agent = ? AND abilities IS NOT NULL ORDER BY active_seq DESC LIMIT 1";
+    one(db, sql, [agent], |row| json(row, "abilities"))
+}
+
+pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
+}
+
+pub fn place(db: &Connection, id: &str) -> Result<Option<Place>> {
+    one(db, "SELECT * FROM sessions WHERE id = ?", [id], place_in)
+}
+
+pub fn set_repository(batch: &Batch, id: &str, root: &str) -> Result<()> {
+    batch.execute("UPDATE sessions SET repository = ?2 WHERE id = ?1", [id, root])
+}
+
+/// A session other than `id` that works in or below `folder`.
+pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<String>> {
+    let sql = "SELECT id FROM sessions WHERE id != ? AND instr(cwd || '/', ? || '/') = 1 LIMIT 1";
+    one(db, sql, [id, folder], |row| Ok(row.get(0)?))
+}
+
+/// Leaves nothing of it in the file but the event that says so.
+pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
+    batch.db.pragma_update(None, "secure_delete", true)?;
+    batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
+    for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules"] {
+        batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
+    }
+    batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;
+    batch.db.pragma_update(None, "secure_delete", false)?;
+    batch.changed.insert(Some(id.clone()));
+    batch.log(None, Fact::SessionDeleted { session_id: id, by })
+}
+
+/// The folders of the latest sessions, newest first.
+pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT folder FROM (SELECT coalesce(worktree ->> 'project', cwd) AS folder, active_seq FROM sessions
+                                   ORDER BY active_seq DESC LIMIT 200)
+               GROUP BY folder ORDER BY max(active_seq) DESC LIMIT 10";
+    all(db, sql, [], |row| Ok(row.get(0)?))
+}
+
+fn session(db: &Connection, row: &Row) -> Result<Session> {
+    let id: String = row.get("id")?;
+    Ok(Session {
+        agent: row.get("agent")?,
+        cwd: row.get("cwd")?,
+        title: row.get("title")?,
+        status: spelled(row, "status")?,
+        activity: super::transcript::latest_headline(db, &id)?,
+        created_at: spelled(row, "created_at")?,
+        active_at: spelled(row, "active_at")?,
+        worktree: place_in(row)?.worktree,
+        archived: row.get("is_archived")?,
+        started_by: maybe_json(row, "started_by")?,
+        usage: maybe_json(row, "usage")?,
+        queue: queue::shown(db, &id)?,
+        options: options(db, row)?,
+        id,
+    })
+}
+
+fn place_in(row: &Row) -> Result<Place> {
+    let worktree = maybe_json(row, "worktree")?;
+    Ok(Place { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
+}
+
+pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {
+    let sql = "SELECT body FROM sessions JOIN events ON seq = commands_seq WHERE id = ?";
+    let event: serde_json::Value = one(db, sql, [id], |row| json(row, "body"))?.unwrap_or_default();
+    let command = |it: &serde_json::Value| {
+        let (name, description) = (it["name"].as_str()?.into(), it["description"].as_str().unwrap_or_default().into());
+        Some(SlashCommand {
+            name,
+            description,
+            hint: it["input"]["hint"].as_str().filter(|hint| !hint.is_empty()).map(Into::into),
+        })
+    };
+    Ok(event["update"]["availableCommands"].as_array().into_iter().flatten().filter_map(command).collect())
+}
+
+fn options(db: &Connection, session: &Row) -> Result<Vec<SessionOption>> {
+    let seq: Option<Seq> = session.get("options_seq")?;
+    let sql = "SELECT body -> 'options' AS options FROM events WHERE seq = ?";
+    Ok(one(db, sql, [seq], |row| json(row, "options"))?.unwrap_or_default())
+}

@@ -1,0 +1,93 @@
+//! What each event does to its session's row.
+
+use rusqlite::params;
+use serde::Deserialize;
+use serde_json::to_string;
+
+use super::{Cost, Usage};
+use crate::event::{Event, Fact, stop};
+use crate::store::{Batch, Result, queue};
+use crate::text::{headline, word};
+
+pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
+    let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);
+    match &event.fact {
+        Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder } => batch.execute(
+            "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq, agent_session, adopting, worktree,
+                 started_by, holder, conversation)
+             VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6 IS NOT NULL, nullif(?7, 'null'), nullif(?8, 'null'),
+                 ?9 ->> 'id', ?9 ->> 'conversation')",
+            params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?],
+        )?,
+        Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
+        Fact::EarlierPrompt { text } => {
+            set(
+                "UPDATE sessions SET title = coalesce(title, ?2), turn_seq = coalesce(turn_seq, 0) WHERE id = ?1",
+                &headline(text),
+            )?;
+        }
+        Fact::Status { status } => set("UPDATE sessions SET status = ?2 WHERE id = ?1", &word(status))?,
+        Fact::RunStarted(run) => batch.execute(
+            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3 WHERE id = ?1",
+            [id, &run.agent_session, &to_string(&run.abilities)?],
+        )?,
+        Fact::Prompt(prompt) => {
+            let title = headline(&prompt.text).or_else(|| Some(prompt.attachments.first()?.name.clone()));
+            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &title)?;
+        }
+        Fact::TurnStarted { note, .. } => batch.execute(
+            "UPDATE sessions SET turn_seq = ?2, needs_briefing = iif(needs_briefing AND ?3 IS NOT NULL, 2, needs_briefing)
+             WHERE id = ?1",
+            params![id, event.seq, note],
+        )?,
+        Fact::TurnEnded { stop_reason, .. } => {
+            set("UPDATE sessions SET needs_briefing = ?2 WHERE id = ?1 AND needs_briefing = 2", &(stop_reason == stop::ERROR))?;
+        }
+        // Words that were taken back must not live on as the title.
+        Fact::PromptEdited { .. } | Fact::PromptRemoved { .. } => {
+            let title = queue::waiting(&batch.db, id)?.first().and_then(|(prompt, _)| headline(&prompt.text));
+            set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND turn_seq IS NULL AND NOT is_renamed", &title)?;
+        }
+        Fact::Renamed { title } => set("UPDATE sessions SET title = ?2, is_renamed = 1 WHERE id = ?1", title)?,
+        Fact::Archived { archived } => set("UPDATE sessions SET is_archived = ?2 WHERE id = ?1", archived)?,
+        Fact::HandedOver { agent, .. } => set(
+            "UPDATE sessions SET agent = ?2, agent_session = NULL, adopting = 0, chosen = '{}', options_seq = NULL,
+                 commands_seq = NULL, usage = NULL, abilities = NULL,
+                 needs_briefing = turn_seq IS NOT NULL WHERE id = ?1",
+            agent,
+        )?,
+        Fact::Update { update } if update.kind() == "available_commands_update" => {
+            set("UPDATE sessions SET commands_seq = ?2 WHERE id = ?1", &event.seq)?;
+        }
+        Fact::Update { update } if update.kind() == "usage_update" => {
+            if let Some((used, size)) = update.field("used").as_u64().zip(update.field("size").as_u64()) {
+                let usage = Usage { used, size, cost: Cost::deserialize(update.field("cost")).ok() };
+                // An update that names no cost leaves the last.
+                let mut patch = serde_json::to_value(&usage)?;
+                patch.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                set("UPDATE sessions SET usage = json_patch(coalesce(usage, '{}'), ?2) WHERE id = ?1", &patch)?;
+            }
+        }
+        Fact::Options { .. } => set("UPDATE sessions SET options_seq = ?2 WHERE id = ?1", &event.seq)?,
+        Fact::OptionChosen { option_id, value } => batch.execute(
+            "UPDATE sessions SET chosen = json_patch(chosen, json_object(?2, ?3)) WHERE id = ?1",
+            params![id, option_id, value],
+        )?,
+        Fact::Update { update } if update.kind() == "session_info_update" => {
+            if let Some(title) = update.field("title").as_str().and_then(headline) {
+                set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND NOT is_renamed", &title)?;
+            }
+        }
+        _ => {}
+    }
+    // Going to sleep is no activity, and chunks would reorder the list as the user reads it.
+    if matches!(event.fact, Fact::Prompt(_) | Fact::ApprovalRequested { .. } | Fact::TurnEnded { .. }) {
+        let sql = "UPDATE sessions SET active_at = ?2, active_seq = ?3, is_archived = is_archived AND ?4 WHERE id = ?1";
+        let needs_nobody = match &event.fact {
+            Fact::ApprovalRequested { verdict, .. } => verdict.action != crate::config::Action::Ask,
+            fact => !matches!(fact, Fact::Prompt(_)),
+        };
+        batch.execute(sql, params![id, event.at.to_string(), event.seq, needs_nobody])?;
+    }
+    Ok(())
+}

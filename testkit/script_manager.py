@@ -1,0 +1,101 @@
+"""Stands in for `systemctl --user`, `loginctl` and `launchctl`: the first argument says which.
+
+It starts what the unit or the plist says, with that file's environment and nothing of its caller's. What it knows is in
+$HOME/manager/: `enabled`, `loaded`, `pid`, and two that a test makes, `lingers` and `unreachable`.
+"""
+
+import os
+import plistlib
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HOME = Path(os.environ["HOME"])
+STATE = HOME / "manager"
+
+
+def read_unit(file):
+    values = [line.split("=", 1) for line in file.read_text("utf-8").splitlines() if re.match(r"\w+=", line)]
+    assert not any("%" in value.replace("%%", "") for _, value in values), "a specifier"
+    values = [(key, value.replace("%%", "%")) for key, value in values]
+    command = dict(values)["ExecStart"]
+    assert "$" not in command.replace("$$", ""), "a variable"
+    env = dict(shlex.split(value)[0].split("=", 1) for key, value in values if key == "Environment")
+    return shlex.split(command.replace("$$", "$")), env, STATE / "journal"
+
+
+def read_plist(file):
+    plist = plistlib.loads(file.read_bytes())
+    assert plist["Label"] == file.stem and plist["RunAtLoad"] and plist["KeepAlive"] == {"SuccessfulExit": False}
+    return plist["ProgramArguments"], plist["EnvironmentVariables"], plist["StandardErrorPath"]
+
+
+def pid():
+    if not (STATE / "pid").exists():
+        return 0
+    number = (STATE / "pid").read_text()
+    state = subprocess.run(["/bin/ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout
+    return int(number) if state.strip()[:1] not in ("", "Z") else 0
+
+
+def start(command, env, log):
+    if pid() or not os.path.exists(command[-3]):
+        return
+    with open(log, "ab") as output:
+        options = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
+        service = subprocess.Popen(command, env={"HOME": str(HOME), **env}, cwd="/", **options)
+    (STATE / "pid").write_text(str(service.pid))
+
+
+def stop():
+    if running := pid():
+        os.kill(running, signal.SIGTERM)
+    while pid():
+        time.sleep(0.02)
+
+
+def recall(name):
+    if not (STATE / name).exists():
+        sys.exit("No such service")
+    return Path((STATE / name).read_text("utf-8"))
+
+
+def main():
+    STATE.mkdir(exist_ok=True)
+    if (STATE / "unreachable").exists():
+        sys.exit("Failed to connect to bus: No medium found")
+    match sys.argv[1:]:
+        case ["loginctl", "show-user", "--property=Linger", "--value", _]:
+            print("yes" if (STATE / "lingers").exists() else "no")
+        case ["systemctl", "--user", "enable", file]:
+            (STATE / "enabled").write_text(file, "utf-8")
+        case ["systemctl", "--user", "start", name] if name == recall("enabled").name:
+            start(*read_unit(recall("enabled")))
+        case ["systemctl", "--user", "show", "--property=MainPID", "--value", _]:
+            print(pid())
+        case ["systemctl", "--user", "disable", "--now", _]:
+            (STATE / "enabled").unlink()
+            stop()
+        case ["launchctl", "bootstrap", _, file] if not (STATE / "loaded").exists():
+            (STATE / "loaded").write_text(file, "utf-8")
+            start(*read_plist(Path(file)))
+        case ["launchctl", "kickstart", _]:
+            start(*read_plist(recall("loaded")))
+        case ["launchctl", "print", target] if target == f"gui/{os.getuid()}":
+            pass
+        case ["launchctl", "print", target] if target == f"gui/{os.getuid()}/{recall('loaded').stem}":
+            print(f"\tstate = running\n\tpid = {pid()}" if pid() else "\tstate = not running")
+        case ["launchctl", "bootout", _]:
+            (STATE / "loaded").unlink()
+            stop()
+        case ["systemctl", "--user", "reset-failed", _] | ["launchctl", "enable", _]:
+            pass
+        case other:
+            sys.exit(f"Unknown command: {other}")
+
+
+main()

@@ -1,0 +1,72 @@
+import { addStyles, element } from "./dom";
+import { observe } from "./observe";
+import css from "./widget.css?inline";
+import { language } from "./words";
+
+/** Where the widget draws: above all of the app, and inside its modal dialog, outside which all is inert. */
+export class Layer {
+  readonly host = document.createElement("longleash-widget");
+  readonly root = this.host.attachShadow({ mode: "open" });
+  readonly surface = element("div", { class: "surface", popover: "manual", lang: language });
+
+  /** The topmost last. */
+  private modals: Element[] = [];
+  private mounted = false;
+  private scheduled = 0;
+  private readonly removals = new MutationObserver(() => this.host.isConnected || this.placeSoon());
+
+  /** `reattached` is told when the widget was out of the document, which empties a frame. */
+  constructor(private reattached: () => void) {
+    addStyles(this.root, css);
+    this.root.append(this.surface);
+    // No event leaves a shadow root for a dialog in it, and a button's `command` calls no method.
+    observe(HTMLDialogElement.prototype, "showModal", (_, dialog) => this.opened(dialog));
+    addEventListener("toggle", ({ target }) => this.opened(target), true);
+  }
+
+  mount() {
+    this.mounted = true;
+    this.watch(document);
+    for (const dialog of document.querySelectorAll("dialog")) this.opened(dialog);
+    this.place();
+  }
+
+  /** The top layer is stacked in the order of showing. */
+  raise() {
+    if (!this.host.isConnected) return;
+    this.surface.togglePopover(false);
+    this.surface.togglePopover(true);
+  }
+
+  private opened(dialog: unknown) {
+    if (!(dialog instanceof HTMLDialogElement && dialog.matches(":modal"))) return;
+    this.modals = [...this.modals.filter((other) => other !== dialog), dialog];
+    dialog.addEventListener("close", this.placeSoon);
+    this.watch(dialog.getRootNode());
+    this.placeSoon();
+  }
+
+  private watch(root: Node) {
+    this.removals.observe(root, { childList: true, subtree: true });
+  }
+
+  // Never at once: with an app that removes what it doesn't know, that would be an endless loop.
+  private readonly placeSoon = () => {
+    cancelAnimationFrame(this.scheduled);
+    if (this.mounted) this.scheduled = requestAnimationFrame(() => this.place());
+  };
+
+  private place() {
+    this.modals = this.modals.filter((dialog) => dialog.matches(":modal"));
+    const parent: Element & { moveBefore?(node: Node, child: null): void } =
+      this.modals.at(-1) ?? document.documentElement;
+    if (this.host.parentNode !== parent) {
+      if (parent.moveBefore && this.host.isConnected) parent.moveBefore(this.host, null);
+      else {
+        parent.append(this.host);
+        this.reattached();
+      }
+    }
+    this.raise();
+  }
+}

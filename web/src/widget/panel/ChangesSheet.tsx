@@ -1,0 +1,46 @@
+import { useState } from "preact/hooks";
+import { api } from "../../api/client";
+import type { Session } from "../../api/types";
+import { FileList } from "../../changes/FileList";
+import { UndoSheet } from "../../changes/UndoSheet";
+import { t } from "../../i18n";
+import { Icon } from "../../ui/Icon";
+import { Pending } from "../../ui/Pending";
+import { Sheet } from "../../ui/Sheet";
+import { useResource } from "../../ui/useResource";
+import "../../styles/changes.css";
+
+/** What one turn changed, to comment on or to undo. */
+export function ChangesSheet({
+  session,
+  turn,
+  onClose,
+}: {
+  session: Session;
+  turn: string;
+  onClose(): void;
+}) {
+  const { answer: changes, error, reload } = useResource(() => api.changes(session.id, turn), []);
+  const [undoing, setUndoing] = useState(false);
+  const isUndo = changes?.turns.some(({ id, kind }) => id === turn && kind === "undo");
+  const undoLabel = isUndo ? t.undo.revert : t.undo.turn;
+
+  if (undoing) return <UndoSheet session={session.id} turn={turn} title={undoLabel} onClose={onClose} />;
+  return (
+    <Sheet title={t.changes.title} onClose={onClose}>
+      {changes ? (
+        <FileList session={session} turn={turn} changes={changes} revision={0} />
+      ) : (
+        <Pending error={error} onRetry={reload} />
+      )}
+      {changes?.git && (
+        <div class="sheet-foot stack">
+          <button type="button" class="button" onClick={() => setUndoing(true)}>
+            <Icon name="undo" />
+            {undoLabel}
+          </button>
+        </div>
+      )}
+    </Sheet>
+  );
+}

@@ -1,0 +1,52 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { t } from "../../i18n";
+import { Exact } from "../../text/Exact";
+import { PageData, partsOf } from "../../transcript/PageContext";
+import { Icon } from "../../ui/Icon";
+import { type Context, remove } from "./context";
+
+/** Each part of what goes with the next prompt, to read or to take out. `children` lead the row. */
+export function ContextChips({ context, children }: { context: Context; children: ComponentChildren }) {
+  const [openKey, setOpenKey] = useState<string>();
+  const parts = partsOf(context);
+  const open = parts.find(({ key }) => key === openKey);
+  return (
+    <>
+      {open && <PageData value={open.data} />}
+      <div class="pills">
+        {children}
+        <ul aria-label={t.widget.goesWith}>
+          {parts.map(({ key, icon, name, place, data }) => (
+            <li key={key} class="pill part" data-icon={icon}>
+              <button
+                type="button"
+                title={place}
+                aria-expanded={key === openKey}
+                onClick={() => setOpenKey(key === openKey ? undefined : key)}
+              >
+                <Icon name={icon} />
+                <span class="one-line">
+                  <Exact text={name} />
+                  {place && (
+                    <span class="muted">
+                      {" "}
+                      <Exact text={place} />
+                    </span>
+                  )}
+                </span>
+              </button>
+              <button
+                type="button"
+                aria-label={t.attachments.remove(`${name} ${place ?? ""}`.trim())}
+                onClick={() => remove(data)}
+              >
+                <Icon name="close" />
+              </button>
+            </li>
+          ))}
+        </ul>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,102 @@
+import type { RefObject } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { t } from "../../i18n";
+import { CancelButton } from "../../session/CancelButton";
+import { MessageField } from "../../session/MessageField";
+import { PendingComments } from "../../session/PendingComments";
+import { Queue } from "../../session/Queue";
+import { useDraft } from "../../session/useDraft";
+import { commentsOf, removeComments, withComments } from "../../state/comments";
+import { randomId } from "../../state/drafts";
+import { Icon } from "../../ui/Icon";
+import { useAction } from "../../ui/useAction";
+import { ContextChips } from "./ContextChips";
+import { conversation, sendPrompt, session } from "./chat";
+import { context, markSent } from "./context";
+import { picking, setPicking } from "./page";
+import { permissionMode } from "./settings";
+import { keyOf, onSavedElsewhere } from "./stored";
+
+type Field = RefObject<HTMLTextAreaElement | null>;
+type Props = { field: Field; onSent(id: string): void; onSettings(): void };
+
+export function PanelComposer({ field, onSent, onSettings }: Props) {
+  const { draft, edited, rewrite, reload } = useDraft(keyOf("draft"), field);
+  // The site's tabs have one draft, as they have one list of picks. Each shows it, so none overwrites it unseen.
+  useEffect(() => onSavedElsewhere("draft", reload), []);
+  const [refusal, setRefusal] = useState("");
+  const { busy, run } = useAction(setRefusal);
+  useFocusOnReturn(field);
+
+  const current = session.value;
+  const comments = current ? commentsOf(current.id).value : [];
+  const parts = context.value;
+  const mode = permissionMode.value;
+
+  /** The draft stays until the daemon has it. Its id makes a second try harmless. */
+  async function send() {
+    setRefusal("");
+    const prompt = withComments(draft, comments);
+    await sendPrompt({ ...prompt, context: Object.values(parts).some(Boolean) ? parts : undefined });
+    rewrite((typed) => (typed.startsWith(draft.text) ? typed.slice(draft.text.length) : typed));
+    markSent(parts);
+    if (current) removeComments(current.id, comments);
+    onSent(prompt.id);
+  }
+
+  return (
+    <>
+      {current && <Queue session={current} onSendAnew={(text) => sendPrompt({ id: randomId(), text })} />}
+      {current && <PendingComments session={current.id} comments={comments} />}
+      <ContextChips context={parts}>
+        <button
+          type="button"
+          class="pill picker"
+          aria-pressed={picking.value}
+          onClick={() => setPicking(!picking.value)}
+        >
+          <Icon name="pick" />
+          {t.widget.pick}
+        </button>
+        {mode !== "default" && (
+          <button type="button" class="pill mode" title={t.widget.modes[mode].effect} onClick={onSettings}>
+            <Icon name="shield" />
+            {t.widget.modes[mode].name}
+          </button>
+        )}
+      </ContextChips>
+      {refusal && (
+        <p class="send-error" role="alert">
+          {t.composer.notSent} {refusal}
+        </p>
+      )}
+      <div class="composer">
+        {current && (
+          <CancelButton session={current} mayBeWorking={conversation.value?.mayBeWorking.value ?? false} />
+        )}
+        <MessageField
+          field={field}
+          aria-busy={busy}
+          text={draft.text}
+          canSend={!busy && (draft.text.trim() !== "" || comments.length > 0)}
+          onSend={() => run(send)}
+          placeholder={current?.title == null ? t.widget.first : t.composer.followUp}
+          onInput={(event) => edited(event.currentTarget.value)}
+        />
+      </div>
+    </>
+  );
+}
+
+/** Puts the caret in the field when the keyboard comes to the panel, but never takes it from the page. */
+function useFocusOnReturn(field: Field) {
+  useEffect(() => {
+    function focus() {
+      const unclaimed = document.activeElement?.matches("body, .picker[aria-pressed=false]");
+      if (document.hasFocus() && unclaimed) field.current?.focus();
+    }
+    focus();
+    addEventListener("focus", focus);
+    return () => removeEventListener("focus", focus);
+  }, [picking.value]);
+}

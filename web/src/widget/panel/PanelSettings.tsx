@@ -1,0 +1,97 @@
+import type { ComponentChildren } from "preact";
+import { t } from "../../i18n";
+import { Ticked } from "../../text/Ticked";
+import { Callout } from "../../ui/Callout";
+import { RadioRow } from "../../ui/RadioRow";
+import { Sheet } from "../../ui/Sheet";
+import { useResource } from "../../ui/useResource";
+import { info, readInfo, session } from "./chat";
+import { models, PERMISSION_MODES, permissionMode, provider } from "./settings";
+
+export function PanelSettings({ onClose }: { onClose(): void }) {
+  // A provider's program may have been installed since.
+  useResource(readInfo, []);
+  const providers = info.value?.providers ?? [];
+  const chosen = providers.find(({ id }) => id === provider.value);
+  return (
+    <Sheet title={t.settings.title} onClose={onClose}>
+      <Choices title={t.widget.provider}>
+        {providers.map(({ id, name, problem }) => (
+          <RadioRow
+            key={id}
+            group="provider"
+            title={`${id.toUpperCase()} · ${name}`}
+            detail={problem ? t.widget.cannotStart : t.widget.providers[id]}
+            checked={id === provider.value}
+            onChoose={() => {
+              provider.value = id;
+            }}
+          />
+        ))}
+      </Choices>
+      {chosen?.problem && (
+        <Callout tone="danger" title={t.notices.start_failed} alert>
+          <Ticked text={chosen.problem} />
+        </Callout>
+      )}
+      <Model agent={chosen?.agent} />
+      <Choices title={t.widget.permissionMode}>
+        {PERMISSION_MODES.map((mode) => (
+          <RadioRow
+            key={mode}
+            group="permission-mode"
+            title={t.widget.modes[mode].name}
+            detail={t.widget.modes[mode].effect}
+            checked={mode === permissionMode.value}
+            onChoose={() => {
+              permissionMode.value = mode;
+            }}
+          />
+        ))}
+      </Choices>
+      <p class="detail centered">{t.widget.fromNextPrompt}</p>
+    </Sheet>
+  );
+}
+
+function Choices({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <div role="radiogroup" aria-label={title}>
+      <p class="group-title">{title}</p>
+      <div class="rows">{children}</div>
+    </div>
+  );
+}
+
+/** Only a running agent says which models it has. */
+function Model({ agent }: { agent?: string }) {
+  const current = session.value?.agent === agent ? session.value : null;
+  const option = current?.options.find(({ category }) => category === "model");
+  const choices = option?.choices ?? [];
+  const remembered = models.value[provider.value];
+  // One that the agent has dropped must be seen, and be possible to give up.
+  const unlisted = remembered !== undefined && !choices.some(({ value }) => value === remembered);
+  return (
+    <div>
+      <label class="group-title" for="model">
+        {t.widget.model}
+      </label>
+      <select
+        id="model"
+        value={remembered ?? option?.value ?? ""}
+        disabled={!option && !unlisted}
+        onChange={({ currentTarget: { value } }) => {
+          models.value = { ...models.value, [provider.value]: value || undefined };
+        }}
+      >
+        {!option && <option value="">{t.widget.ownModel}</option>}
+        {unlisted && <option value={remembered}>{remembered}</option>}
+        {choices.map(({ value, name }) => (
+          <option key={value} value={value}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+import encodeQR from "qr";
+import { QrCode } from "../../devices/QrCode";
+import { t } from "../../i18n";
+import { ownHref } from "../../route";
+import { Copyable } from "../../text/Copyable";
+import { Pending } from "../../ui/Pending";
+import { Sheet } from "../../ui/Sheet";
+import { useResource } from "../../ui/useResource";
+import { readInfo } from "./chat";
+
+export function PhoneSheet({ session, onClose }: { session: string; onClose(): void }) {
+  const { answer, error, reload } = useResource(readInfo, []);
+  return (
+    <Sheet title={t.widget.phone.title} onClose={onClose}>
+      {!answer ? (
+        <Pending error={error} onRetry={reload} />
+      ) : answer.phoneAddress ? (
+        <Link link={`${answer.phoneAddress}/${ownHref.session(session)}`} />
+      ) : (
+        <>
+          <strong>{t.addPhone.unreachable}</strong>
+          <p class="muted">{t.widget.phone.setUp}</p>
+          <Copyable text="longleash remote" block />
+          <Copyable text="longleash pair" block />
+        </>
+      )}
+    </Sheet>
+  );
+}
+
+function Link({ link }: { link: string }) {
+  const rows = encodeQR(link, "raw", { border: 1 }).map((row) => row.map(Number).join(""));
+  return (
+    <>
+      <QrCode rows={rows} label={t.widget.phone.qr} />
+      <p class="muted centered">{t.widget.phone.scan}</p>
+      <Copyable text={link} block />
+    </>
+  );
+}

@@ -1,0 +1,63 @@
+import { computed, effect } from "@preact/signals";
+import { Http, isRefusal } from "../../api/http";
+import { isOwn, pairings } from "../../computer/pairings";
+import { shown } from "./page";
+import { obstacle, persist } from "./persist";
+import { type Knock, requests } from "./requests";
+import { stored } from "./stored";
+
+/** The `widget` token, which is all that the panel works with. */
+export const token = stored<string | null>("token", null);
+/** Stored, so that a hot update doesn't change a code that is being typed. */
+export const knock = stored<Knock | null>("knock", null);
+
+export const http = new Http(() => {
+  const used = token.peek() ?? undefined;
+  function onUnauthorized() {
+    if (token.peek() === used) token.value = null;
+  }
+  return { address: location.origin, token: used, onUnauthorized };
+});
+
+/** The app's own token is here only where the page shares its storage. */
+const deviceToken = computed(() => pairings.value.find(isOwn)?.token);
+
+/** Gets a token whenever the panel is in view without one. */
+export function keepAccess() {
+  effect(() => {
+    if (token.value || !shown.value) return;
+    const device = deviceToken.value;
+    return persist(async (signal) => {
+      const granted = (device && (await mint(device, signal))) || (await awaitConsent(signal));
+      knock.value = null;
+      token.value = granted;
+    });
+  });
+}
+
+const asking = (signal: AbortSignal, token?: string) =>
+  requests(new Http(() => ({ address: location.origin, token, signal })));
+
+async function mint(device: string, signal: AbortSignal) {
+  try {
+    return (await asking(signal, device).mint()).token;
+  } catch (error) {
+    if (!isRefusal(error, "unauthorized")) throw error;
+  }
+}
+
+async function awaitConsent(signal: AbortSignal) {
+  const stranger = asking(signal);
+  for (;;) {
+    knock.value ??= await stranger.knock();
+    const { secret } = knock.value;
+    obstacle.value = null;
+    try {
+      const claimed = await stranger.claim(secret);
+      if (claimed?.token) return claimed.token;
+    } catch (error) {
+      if (!isRefusal(error, "unauthorized") && !isRefusal(error, "bad_code")) throw error;
+      if (knock.value?.secret === secret) knock.value = null;
+    }
+  }
+}

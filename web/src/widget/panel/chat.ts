@@ -1,0 +1,122 @@
+import { computed, effect, signal } from "@preact/signals";
+import { isRefusal } from "../../api/http";
+import { routes } from "../../api/routes";
+import type { Approval } from "../../api/types";
+import { needsAPerson } from "../../approval/needsAPerson";
+import { Conversation } from "../../state/conversation";
+import { randomId } from "../../state/drafts";
+import type { Host } from "../../state/host";
+import { loadJson } from "../../storage";
+import { http, token } from "./access";
+import { shown } from "./page";
+import { obstacle, persist } from "./persist";
+import { type Provider, requests, type WidgetInfo } from "./requests";
+import { models, permissionMode, provider } from "./settings";
+import { keyOf, stored } from "./stored";
+
+export const info = signal<WidgetInfo | null>(null);
+/** The turn whose changes are open. */
+export const reviewed = signal<string | null>(null);
+
+/** Our id for the conversation, and the daemon's once it is known. */
+const ids = stored<{ client: string; session?: string }>("conversation", { client: randomId() });
+// Saved at once, or two tabs that wait for one code would each start a session.
+if (loadJson(keyOf("conversation")) === null) startConversation();
+const clientId = computed(() => ids.value.client);
+const sessionId = computed(() => (token.value ? ids.value.session : undefined));
+const approvals = signal<Approval[]>([]);
+
+export const conversation = computed(() => {
+  if (!sessionId.value) return null;
+  return new Conversation(sessionId.value, {
+    http,
+    greet: readInfo,
+    async alongside(api) {
+      approvals.value = (await api.approvals()).approvals.filter(needsAPerson);
+    },
+  });
+});
+
+export const session = computed(() => conversation.value?.session.value ?? null);
+export const waiting = computed(() => approvals.value.filter(({ session }) => session === sessionId.value));
+
+export const activity = computed(() => {
+  if (waiting.value.length) return "waiting";
+  const working = session.value?.status === "running" || session.value?.queue.some(({ held }) => !held);
+  return working ? "working" : "none";
+});
+
+const linkDown = computed(() => conversation.value?.link.cutOff.value ?? false);
+const cutOff = computed(() => linkDown.value || obstacle.value === "unreachable");
+
+export const panelHost: Host = {
+  http,
+  cutOff,
+  online: computed(() => !cutOff.value),
+  agentName: (id) => info.value?.providers.find(({ agent }) => agent === id)?.name ?? id,
+  refreshApprovals: async () => conversation.peek()?.refresh(),
+  frame: {
+    showChanges(turn) {
+      reviewed.value = turn;
+    },
+  },
+};
+
+export async function readInfo() {
+  info.value = await requests(http).info();
+  return info.value;
+}
+
+export function startConversation() {
+  ids.value = { client: randomId() };
+}
+
+/** Follows it while the panel is hidden too, for the launcher's dot. */
+export function followConversation() {
+  effect(() => {
+    // It was deleted, or belongs to an earlier token.
+    if (conversation.value?.missing.value) return startConversation();
+    return conversation.value?.link.open();
+  });
+}
+
+/** Starts the agent when the panel opens, so that the first prompt needn't wait for it. */
+export function keepAgentWarm() {
+  effect(() => {
+    if (!token.value || !shown.value || linkDown.value) return;
+    const [client, chosen] = [clientId.value, provider.value];
+    return persist(async () => {
+      if (await isWithAnother((await readInfo()).providers)) return;
+      // A running turn keeps its provider, and the next prompt makes the switch.
+      await openSession(client, chosen).catch((error) => {
+        if (!isRefusal(error, "conflict")) throw error;
+      });
+    });
+  });
+}
+
+/** Whether it was handed to a third agent, as on the phone. A mere reload must not take it back. */
+async function isWithAnother(providers: Provider[]) {
+  const id = sessionId.peek();
+  if (!id) return false;
+  try {
+    const current = await routes(http).session(id);
+    return providers.every(({ agent }) => agent !== current.agent);
+  } catch (error) {
+    if (!isRefusal(error, "not_found")) throw error;
+    return false;
+  }
+}
+
+/** Puts the settings in force, and then sends the prompt. */
+export async function sendPrompt(prompt: { id: string; text: string; context?: object }) {
+  const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
+  obstacle.value = null;
+  await routes(http).prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");
+}
+
+async function openSession(client: string, chosen: Provider["id"], model?: string) {
+  const { id } = await requests(http).session(client, chosen, model);
+  if (client === clientId.peek()) ids.value = { client, session: id };
+  return id;
+}

@@ -1,0 +1,22 @@
+import { effect } from "@preact/signals";
+import { render } from "preact";
+import "../../styles";
+import "../../styles/panel.css";
+import { language, loadDictionary } from "../../i18n";
+import { setHost } from "../../state/host";
+import { keepAccess } from "./access";
+import { activity, followConversation, keepAgentWarm, panelHost } from "./chat";
+import { addPick } from "./context";
+import { Panel } from "./Panel";
+import { listenToPage, tellPage } from "./page";
+
+document.documentElement.lang = language;
+setHost(() => panelHost);
+loadDictionary().then(() => {
+  listenToPage(addPick);
+  keepAccess();
+  followConversation();
+  keepAgentWarm();
+  effect(() => tellPage({ longleash: "activity", activity: activity.value }));
+  render(<Panel />, document.body);
+});

@@ -1,0 +1,46 @@
+import { signal } from "@preact/signals";
+import { fields } from "../../acp/json";
+import { t } from "../../i18n";
+import { belongsToComposition } from "../../ui/composition";
+import { UNCOVERED } from "../../ui/Sheet";
+import type { FromPanel, PageState, Picked } from "../protocol";
+import { readPageState, readPicked } from "./fromPage";
+
+export const pageState = signal<PageState>({ route: "", errors: [], requests: [] });
+export const picking = signal(false);
+export const shown = signal(false);
+
+/** Only the site may frame the panel, and no message holds anything private, so any origin will do. */
+export const tellPage = (message: FromPanel) => parent.postMessage(message, "*");
+
+export const hide = () => tellPage({ longleash: "hide" });
+
+export const setPicking = (on: boolean) => tellPage({ longleash: "pick", on, hint: t.widget.pickHint });
+
+export function listenToPage(onPicked: (picked: Picked) => void) {
+  addEventListener("message", ({ source, data }) => {
+    if (source !== parent) return;
+    const message = fields(data);
+    if (message.longleash === "page") pageState.value = readPageState(message);
+    if (message.longleash === "picking") picking.value = message.on === true;
+    if (message.longleash === "shown") {
+      shown.value = message.on === true;
+      // The click that opened the panel must not go on to answer an approval.
+      document.dispatchEvent(new Event(UNCOVERED));
+    }
+    if (message.longleash === "picked") {
+      const picked = readPicked(message.picked);
+      if (picked.tagName) onPicked(picked);
+    }
+  });
+
+  addEventListener("keydown", (event) => {
+    // A sheet takes its own Escape.
+    if (event.key !== "Escape" || belongsToComposition(event) || document.querySelector("dialog[open]"))
+      return;
+    if (picking.peek()) setPicking(false);
+    else hide();
+  });
+
+  tellPage({ longleash: "ready" });
+}

@@ -1,0 +1,70 @@
+import type { Source } from "../protocol";
+import { isOwn, mapOf, originalText, read } from "./devServer";
+import { type Finder, isForeign, only, sourceAt } from "./found";
+import { offsetOf, tagsOf } from "./template";
+
+type DebugInfo = { className: string; filePath?: string; lineNumber?: number };
+type Instance = { constructor: { ɵcmp?: { debugInfo?: DebugInfo | null } } };
+type Angular = {
+  getOwningComponent(element: Element): Instance | null;
+  getHostElement(component: Instance): Element;
+};
+
+const CLASS_ONLY =
+  "This is the file of the component's class. Its markup may be in the file that `templateUrl` names.";
+const IMPORT = /(?:^(?:import|\}) (?:.*from )?|\bimport\()"(\.?\/[^"]+)"/gm;
+
+export const fromAngular: Finder = async (element, deadline) => {
+  const { ng } = window as { ng?: Partial<Angular> };
+  if (!ng?.getOwningComponent || !ng.getHostElement) return undefined;
+
+  // `written` is the element, or the host of the component inside, as it stands in this component's template.
+  const own: { info: DebugInfo; fileName: string; written: Element }[] = [];
+  let written = element;
+  for (let owner = ng.getOwningComponent(written); owner; owner = ng.getOwningComponent(written)) {
+    const info = owner.constructor.ɵcmp?.debugInfo;
+    if (info?.filePath && !isForeign(info.filePath)) own.push({ info, fileName: info.filePath, written });
+    written = ng.getHostElement(owner);
+  }
+  const components = own.map(({ info, fileName }) => ({ name: info.className, source: { fileName } }));
+  if (!own[0] || !components[0]) return undefined;
+
+  const source = await inTemplate(own[0].written, own[0].fileName, deadline);
+  if (source) components[0].source = source;
+  return { components, byLibrary: own[0].written !== element, note: source ? undefined : CLASS_ONLY };
+};
+
+async function inTemplate(
+  element: Element,
+  classFile: string,
+  deadline: AbortSignal,
+): Promise<Source | undefined> {
+  const map = await mapWith(classFile, deadline);
+  const code = originalText(map, classFile) ?? "";
+  // With several components in a file, it is not certain which template is this one's.
+  const found = only([...code.matchAll(/\btemplate(Url)?\s*:\s*(["'`])(.*?)(?<!\\)\2/dgs)]);
+  if (!found) return undefined;
+
+  const [, isUrl, , value = ""] = found;
+  if (isUrl) {
+    const fileName = decodeURI(new URL(value, `file:///${classFile}`).pathname.slice(1));
+    const markup = originalText(map, fileName) ?? "";
+    return sourceAt(fileName, markup, offsetOf(element, tagsOf(markup)));
+  }
+  // Blanks in place of the code before it keep the offsets.
+  const markup = " ".repeat(found.indices?.[3]?.[0] ?? 0) + value;
+  return sourceAt(classFile, code, offsetOf(element, tagsOf(markup)));
+}
+
+/** Follows the imports of the page's scripts, as they are now: a lazy chunk gets a new name with each edit. */
+async function mapWith(classFile: string, deadline: AbortSignal) {
+  const scripts = document.querySelectorAll<HTMLScriptElement>('script[type="module"][src]');
+  const urls = new Set([...scripts].map(({ src }) => src));
+  for (const url of urls) {
+    if (!isOwn(url) || isForeign(url) || /\/@vite\/|\/vite\/deps\//.test(url)) continue;
+    const code = (await read(url, deadline)) ?? "";
+    if (code.includes(`filePath: "${classFile}"`)) return mapOf(url, code, deadline);
+    for (const [, path = ""] of code.matchAll(IMPORT)) urls.add(new URL(path, url).href);
+  }
+  return undefined;
+}

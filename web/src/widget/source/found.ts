@@ -1,0 +1,28 @@
+import type { Component, Source } from "../protocol";
+
+export type Found = {
+  /** The project's own: the one that wrote the element, the one that wrote that one, and so on. */
+  components: Component[];
+  /** A library's component wrote the element, and the first of `components` uses it. */
+  byLibrary?: boolean;
+  note?: string;
+};
+
+/** Gives undefined for an element that its framework did not make. */
+export type Finder = (element: Element, deadline: AbortSignal) => Promise<Found | undefined>;
+
+/** Whether a file is a package's, or one that a framework generates. */
+export const isForeign = (path: string) =>
+  /(^|[\\/])(node_modules|\.nuxt|\.svelte-kit|\.next)[\\/]/.test(path);
+
+/** `Card` for `src/Card.vue`. */
+export const stem = (path: string) => path.replace(/^.*[\\/]|\.\w+$/g, "");
+
+/** The place of a character of a file's `text`, or the file alone. */
+export function sourceAt(fileName: string, text: string, offset: number | undefined): Source {
+  if (offset === undefined) return { fileName };
+  const lines = text.slice(0, offset).split("\n");
+  return { fileName, lineNumber: lines.length, columnNumber: (lines.at(-1)?.length ?? 0) + 1 };
+}
+
+export const only = <T>(items: T[]) => (items.length === 1 ? items[0] : undefined);

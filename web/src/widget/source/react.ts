@@ -1,0 +1,101 @@
+import type { Component, Source } from "../protocol";
+import { corrected } from "./debugSource";
+import { type Finder, isForeign } from "./found";
+import { type Made, sourceOfJsx } from "./jsx";
+import { Originals } from "./stackFrame";
+
+type Type = string | { name?: string; displayName?: string; render?: Type; type?: Type } | null;
+type Props = Record<string, unknown>;
+type Jsx = { props: Props; _owner?: Owner | null; _debugStack?: Error };
+type Lazy = { _payload?: { value?: unknown } };
+type Fiber = {
+  type: Type;
+  memoizedProps: Props | null;
+  return: Fiber | null;
+  child: Fiber | null;
+  sibling: Fiber | null;
+  alternate: Fiber | null;
+  stateNode?: { current?: Fiber } | null;
+  _debugOwner?: Owner | null;
+  /** React 19 */
+  _debugStack?: Error | null;
+  /** React 18 */
+  _debugSource?: Source | null;
+};
+type ServerComponent = { name: string; owner?: Owner | null; debugStack?: Error | null };
+type Owner = Fiber | ServerComponent;
+
+export const fromReact: Finder = async (element, deadline) => {
+  const fiber = fiberOf(element);
+  if (!fiber) return undefined;
+
+  const originals = new Originals(deadline);
+  const chain: Promise<Component | undefined>[] = [];
+  for (let node: Owner = fiber, owner = ownerOf(node); owner; node = owner, owner = ownerOf(node)) {
+    chain.push(locate(node, nameOf(owner), originals));
+  }
+  const components = await Promise.all(chain);
+  return { components: components.filter((one) => one !== undefined), byLibrary: !components[0] };
+};
+
+/** Where the component `name` wrote `node`, unless that is a library's. */
+async function locate(node: Owner, name: string, originals: Originals): Promise<Component | undefined> {
+  if ("_debugSource" in node) {
+    const source = node._debugSource;
+    if (!source || isForeign(source.fileName)) return undefined;
+    return { name, source: await corrected(source, originals.deadline) };
+  }
+  const source = await sourceOfJsx(madeBy(node), name, originals);
+  return source === "foreign" ? undefined : { name, source };
+}
+
+/** A fiber keeps the stack of the first JSX that it stood for, through every edit and every other branch. */
+function madeBy(node: Owner): Made {
+  if (!("type" in node)) return { stack: node.debugStack, isCurrent: true };
+
+  const tag = typeof node.type === "string" ? node.type : undefined;
+  const parents = [node.return, node.return?.alternate];
+  const siblings = parents.flatMap((parent) => jsxIn(Object.values(parent?.memoizedProps ?? {})));
+  const jsx = siblings.find(({ props }) => props === node.memoizedProps);
+  if (jsx) return { tag, stack: jsx._debugStack, isCurrent: true };
+
+  // React keeps no JSX that a component returned, only what is inside it.
+  const isOwn = ({ _owner }: Jsx) => _owner && current(_owner) === ownerOf(node);
+  const child = jsxIn([node.memoizedProps?.children]).find(isOwn)?._debugStack;
+  return { tag, stack: node._debugStack, isCurrent: !node.alternate, child };
+}
+
+/** What comes from a server may be wrapped in a promise of React's own. */
+const jsxIn = (values: unknown[]) =>
+  values
+    .flat(3)
+    .map((value) => (value as Lazy | null)?._payload?.value ?? value)
+    .filter((value): value is Jsx => typeof value === "object" && !!value && "_debugStack" in value);
+
+function fiberOf(element: Element): Fiber | undefined {
+  const fiber = Object.entries(element).find(([key]) => key.startsWith("__reactFiber$"))?.[1];
+  return fiber && onScreen(fiber);
+}
+
+/** Fibers come in pairs, and only the way down from the root tells which of the two is current. */
+function onScreen(fiber: Fiber): Fiber {
+  if (!fiber.return) return fiber.stateNode?.current ?? fiber;
+  let child = onScreen(fiber.return).child;
+  while (child && child !== fiber && child !== fiber.alternate) child = child.sibling;
+  return child ?? fiber;
+}
+
+function ownerOf(node: Owner) {
+  const owner = "type" in node ? node._debugOwner : node.owner;
+  return owner && current(owner);
+}
+
+const current = (owner: Owner) => ("type" in owner ? onScreen(owner) : owner);
+
+const nameOf = (owner: Owner) => ("type" in owner ? typeName(owner.type) : owner.name) || "Anonymous";
+
+/** `memo` and `forwardRef` wrap the function that has the name. */
+function typeName(type: Type | undefined): string | undefined {
+  if (!type || typeof type === "string") return undefined;
+  return type.displayName || type.name || typeName(type.render ?? type.type);
+}

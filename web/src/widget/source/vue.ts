@@ -1,0 +1,42 @@
+import { readFromVite, viteAddress } from "./devServer";
+import { type Found, isForeign, only, sourceAt, stem } from "./found";
+import { offsetOf, type Tag, tagsOf } from "./template";
+
+/** What both Vue 2 and Vue 3 keep of a component's definition. */
+export type Definition = { name?: string; __file?: string; __hmrId?: string };
+
+/** `writers` are the component that wrote the element, the one that wrote that one, and so on. */
+export async function fromWriters(
+  element: Element,
+  writers: Definition[],
+  deadline: AbortSignal,
+): Promise<Found> {
+  const own = writers.filter((writer) => isOwn(writer, writers));
+  const components = own.map(({ name, __file }) => ({
+    name: stem(name ?? __file),
+    source: { fileName: __file },
+  }));
+  const [writer, first] = [own[0], components[0]];
+  if (!writer || !first) return { components };
+
+  const inner = writers[writers.indexOf(writer) - 1];
+  const text = (await readFromVite(writer.__file, deadline)) ?? "";
+  // A script that draws may have made the element, whatever the template holds.
+  const tags = /\b(h|createElement|createVNode)\(|lang=["'][jt]sx/.test(text) ? [] : tagsOf(text);
+  first.source = sourceAt(writer.__file, text, inner ? offsetOfUse(inner, tags) : offsetOf(element, tags));
+  return { components, byLibrary: Boolean(inner?.name || inner?.__file) };
+}
+
+/** Some libraries ship the paths that they were built from. Only the project's files are served and hot reloaded. */
+function isOwn(writer: Definition, all: Definition[]): writer is Definition & { __file: string } {
+  if (!writer.__file || isForeign(writer.__file)) return false;
+  if (all.some(({ __hmrId }) => __hmrId)) return Boolean(writer.__hmrId);
+  return !viteAddress("/") || Boolean(viteAddress(writer.__file));
+}
+
+function offsetOfUse({ name }: Definition, tags: Tag[]) {
+  const plain = (name = "") => name.replaceAll("-", "").toLowerCase();
+  const isComponent = (tag: Tag) => /[A-Z-]/.test(tag.name);
+  if (tags.some((tag) => plain(tag.name) === "component")) return undefined;
+  return only(tags.filter((tag) => isComponent(tag) && plain(tag.name) === plain(name)))?.offset;
+}
