@@ -1,0 +1,1 @@
+export default { components: true, telemetry: false };

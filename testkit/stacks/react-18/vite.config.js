@@ -1,0 +1,1 @@
+../react/vite.config.js

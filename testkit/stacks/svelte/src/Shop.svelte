@@ -1,0 +1,9 @@
+<script>
+  import Card from "./Card.svelte";
+</script>
+
+<main>
+  <Card>
+    <i>In stock</i>
+  </Card>
+</main>

@@ -1,0 +1,1 @@
+../../../svelte/src/Shop.svelte

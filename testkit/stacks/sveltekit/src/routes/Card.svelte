@@ -1,0 +1,1 @@
+../../../svelte/src/Card.svelte

@@ -1,0 +1,1 @@
+../../vue-3/src/Card.vue
