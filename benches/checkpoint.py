@@ -8,30 +8,22 @@ A checkpoint is timed as a client sees it, so its figure includes the daemon's o
   a few files changed   from seeing the agent's last chunk to seeing `turn_ended`
 """
 import argparse
-import contextlib
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
-import urllib.request
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from http.client import HTTPResponse
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-SCRIPT_AGENT = Path(__file__).resolve().parent.parent / "testkit/script_agent.py"
+from daemon import Api, Json, chosen_binary, isolated_environment, serving, throwaway_folder
+from scripted import AGENT_SETTINGS, script
+
 FILES_PER_FOLDER = 25
 FOLDERS_PER_PACKAGE = 40
 CHANGED_FILES = 5
 TARGET_RATIO = 3
-PATIENCE_SECONDS = 300
-
-Json = dict[str, Any]
 
 
 class Repository:
@@ -65,41 +57,6 @@ class Repository:
         return time.perf_counter() - began
 
 
-@dataclass
-class Api:
-    url: str
-    token: str
-
-    def open(self, path: str, body: Json | None = None) -> HTTPResponse:
-        data = None if body is None else json.dumps(body).encode()
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        response: HTTPResponse = direct.open(urllib.request.Request(f"{self.url}/v1{path}", data, headers), timeout=PATIENCE_SECONDS)
-        return response
-
-    def post(self, path: str, body: Json) -> Any:
-        with self.open(path, body) as response:
-            return json.load(response)
-
-
-@contextlib.contextmanager
-def serving(binary: Path, home: Path, env: dict[str, str]) -> Iterator[Api]:
-    home.mkdir()
-    (home / "config.toml").write_text(f"[agents.script]\ncommand = {json.dumps(sys.executable)}\nargs = {json.dumps([str(SCRIPT_AGENT)])}\n")
-    with open(home / "output.log", "w") as log:
-        daemon = subprocess.Popen([binary, "serve", "--listen", "127.0.0.1:0"], env={**env, "LONGLEASH_HOME": str(home)}, stdout=log, stderr=log)
-    try:
-        while not (home / "daemon.json").exists():
-            if daemon.poll() is not None:
-                sys.exit(f"The daemon exited:\n{(home / 'output.log').read_text()}")
-            time.sleep(0.02)
-        address = json.loads((home / "daemon.json").read_text())
-        yield Api(address["url"], address["token"])
-    finally:
-        daemon.terminate()
-        daemon.wait()
-
-
 class Session:
     def __init__(self, api: Api, folder: Path) -> None:
         self.api = api
@@ -125,7 +82,7 @@ class Session:
         """Gives the seconds for the checkpoint before the turn, and for the one after."""
         steps = [*(["sh", f"echo more >> {name}"] for name in changing), ["say", "done"]]
         sent = time.perf_counter()
-        self.api.post(f"/sessions/{self.id}/prompts", {"text": f"SCRIPT{json.dumps(steps)}"})
+        self.api.post(f"/sessions/{self.id}/prompts", {"text": script(*steps)})
         started = self.wait_for("turn_started")
         before = time.perf_counter() - sent
         self.wait_for("update")
@@ -169,29 +126,19 @@ def bytes_on_disk(*folders: Path) -> int:
     return sum(path.lstat().st_blocks * 512 for folder in folders for path in folder.rglob("*"))
 
 
-def isolated_environment(root: Path) -> dict[str, str]:
-    """None of the user's git settings, and no SHELL or PATH in which the daemon would find their agents."""
-    (root / "bin").mkdir()
-    for tool in ("git", "sh"):
-        (root / "bin" / tool).symlink_to(shutil.which(tool) or sys.exit(f"{tool} is not on PATH"))
-    return {"HOME": str(root), "PATH": str(root / "bin"), "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--rounds", type=int, default=15)
     args = parser.parse_args()
-    if not os.environ.get("LONGLEASH"):
-        parser.error("set LONGLEASH to the binary to measure")
+    binary = chosen_binary()
     if args.files < CHANGED_FILES or args.rounds < 1:
         parser.error(f"it needs at least {CHANGED_FILES} files and one round")
 
-    with tempfile.TemporaryDirectory(prefix="longleash-bench-") as folder:
-        root = Path(folder).resolve()
+    with throwaway_folder() as root:
         env, home = isolated_environment(root), root / "longleash"
         repository = Repository(root / "project", env, args.files)
-        with serving(Path(os.environ["LONGLEASH"]).resolve(), home, env) as api:
+        with serving(binary, home, env, AGENT_SETTINGS) as api:
             size_before = bytes_on_disk(home, repository.root / ".git")
             session = Session(api, repository.root)
             first, _ = session.time_turn(changing=[])
