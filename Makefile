@@ -1,32 +1,80 @@
 REAL_AGENTS_CACHE ?= $(HOME)/.cache/longleash/real-agents
-LONGLEASH := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/longleash
-export REAL_AGENTS_CACHE LONGLEASH
+STACKS_CACHE ?= $(HOME)/.cache/longleash/stacks
+STACKS ?= $(notdir $(patsubst %/package.json,%,$(wildcard testkit/stacks/*/package.json)))
+MCP_CLIENT_VENV ?= $(HOME)/.cache/longleash/mcp-client
+CONFORMANCE_CACHE ?= $(HOME)/.cache/longleash/conformance
+MCP_PROXY_CACHE ?= $(HOME)/.cache/longleash/mcp-proxy
+PEERS_CACHE ?= $(HOME)/.cache/longleash/peers
+FUZZ_SECONDS ?= 300
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+LONGLEASH := $(TARGET)/debug/longleash
+RELEASE := LONGLEASH="$(TARGET)/release/longleash"
+export REAL_AGENTS_CACHE STACKS_CACHE STACKS MCP_CLIENT_VENV CONFORMANCE_CACHE LONGLEASH
 
 NPM := npm --prefix web
 TOOL := cd web && npx playwright test --config tools --project
 
-.PHONY: test lint interop bench screenshots binary types browser
+.PHONY: test lint interop stacks conformance fuzz package screenshots binary release kits types browser mcp-client
+.PHONY: bench bench-scale bench-soak bench-gateway bench-relay bench-app
 
-# The Rust tests, then the app's: its types, and its behaviour in a browser.
-test: types browser
-	cargo test --locked
+# The Rust tests, then the app's: its types, and its behaviour in a browser. Also the faces, with official clients.
+test: types browser mcp-client
+	cargo test --locked -- --test-threads 4
+	testkit/schemathesis/run
 	$(NPM) run check
 	cd web && npx tsc --project tools
 	$(NPM) test
+	$(NPM) run relay
 
 lint: binary
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	$(NPM) run lint
 
-# Real agents against a mock model, with no network. Linux x64 only.
+# Real agents against a mock model, with no network; INTEROP="presets phone" chooses some files. Linux x64 only.
 interop: binary browser
 	testkit/real-agents/install
-	$(NPM) run interop
+	$(NPM) run interop -- $(INTEROP)
 
-# How fast a long session opens, and how typing feels while an answer streams.
-bench: binary browser
+# The widget in real apps, with no network; STACKS="react nuxt-3" chooses some. Linux x64 only.
+stacks: binary browser
+	testkit/real-agents/install claude-acp claude
+	testkit/stacks/install $(STACKS)
+	$(NPM) run stacks
+
+# The official MCP conformance suite, on the gateway and its OAuth client, with no network. Linux x64 only.
+conformance: binary mcp-client
+	testkit/conformance/install
+	testkit/conformance/run
+
+# Each parser of ours for FUZZ_SECONDS, then the API. It needs `cargo install cargo-fuzz`.
+fuzz: binary
+	cp Cargo.lock .fuzz
+	for name in $(notdir $(wildcard .fuzz/seeds/*)); do mkdir -p .fuzz/corpus/$$name && \
+		cargo fuzz run --fuzz-dir .fuzz --sanitizer none --codegen-units 16 $$name .fuzz/corpus/$$name .fuzz/seeds/$$name \
+			-- -max_total_time=$(FUZZ_SECONDS) || exit; done
+	testkit/schemathesis/run --long $(FUZZ_SECONDS)
+
+# The benchmarks of docs/speed.md.
+bench: release
+	benches/peers.py --install "$(PEERS_CACHE)"
+	$(RELEASE) benches/peers.py --peers "$(PEERS_CACHE)"
+
+bench-scale bench-soak bench-relay: bench-%: release
+	$(RELEASE) benches/$*.py
+
+bench-gateway: release
+	cargo install --locked mcp-proxy@0.6.0 --no-default-features --features protocol-2026-07-28 --root "$(MCP_PROXY_CACHE)"
+	$(RELEASE) MCP_PROXY="$(MCP_PROXY_CACHE)/bin/mcp-proxy" benches/gateway.py
+
+bench-app: binary browser
 	$(TOOL) bench
+
+# A crate with the app bundled in it, in target/package. Git ignores the bundle, so cargo takes it for a change.
+package:
+	$(NPM) ci --include=dev --ignore-scripts
+	$(NPM) run build
+	cargo package --locked --allow-dirty --no-verify
 
 # The README's pictures, in docs/screenshots.
 screenshots: binary browser
@@ -36,9 +84,24 @@ screenshots: binary browser
 binary:
 	cargo test --locked --no-run
 
+kits: mcp-client
+	testkit/real-agents/install
+	testkit/stacks/install $(STACKS)
+
+release:
+	cargo build --locked --release
+
+# Outside web/src, where a new file would have the binary built again.
 types: binary
 	"$(LONGLEASH)" openapi > web/openapi.json
 	$(NPM) run types
 
 browser: binary
 	@[ -n "$$CHROMIUM" ] || command -v chromium > /dev/null || (cd web && npx playwright install chromium)
+
+# Python's official MCP client. The copy of its pins says that they were installed.
+mcp-client:
+	@cmp -s testkit/mcp-client/requirements.txt "$(MCP_CLIENT_VENV)/requirements.txt" || { \
+		python3 -m venv "$(MCP_CLIENT_VENV)" && \
+		"$(MCP_CLIENT_VENV)/bin/pip" install --quiet --requirement testkit/mcp-client/requirements.txt && \
+		cp testkit/mcp-client/requirements.txt "$(MCP_CLIENT_VENV)"; }
