@@ -28,7 +28,12 @@ FEWEST_SAMPLES = 12
 CHUNKS = 20
 # How each is read, and how far it may rise. The allocator and the pool of threads wander by about that much.
 GAUGES: dict[str, tuple[Callable[[int], float], int]] = {
-    "RSS, MiB": (usage.memory_mib, 1), "Threads": (usage.threads, 2), "Open files": (usage.open_files, 2)}
+    "RSS, MiB": (usage.memory_mib, 1),
+    # Under pressure the system drops pages of the program, which would hide a leak from RSS.
+    "Own, MiB": (lambda pid: usage.memory_mib(pid, "Anonymous"), 1),
+    "Threads": (usage.threads, 2),
+    "Open files": (usage.open_files, 2),
+}
 
 
 class Load:
