@@ -10,6 +10,7 @@ import { Header } from "../ui/Header";
 import { Icon } from "../ui/Icon";
 import { RadioRow } from "../ui/RadioRow";
 import { ScrollingPage } from "../ui/ScrollingPage";
+import { Switch } from "../ui/Switch";
 import { useAction } from "../ui/useAction";
 import { useResource } from "../ui/useResource";
 import { ComputerPicker } from "./ComputerPicker";
@@ -88,19 +89,13 @@ export function NewSessionScreen() {
       </ScrollingPage>
       <footer class="column footer">
         {inGit && (
-          <label class="switch-row">
-            <span class="row-text">
-              <strong>{t.worktree.own}</strong>
-              <span class="detail">{t.worktree.ownDetail}</span>
-            </span>
-            <input
-              type="checkbox"
-              role="switch"
-              checked={ownWorktree}
-              aria-checked={ownWorktree}
-              onChange={() => setOwnWorktree(!ownWorktree)}
-            />
-          </label>
+          <Switch
+            class="switch-row"
+            title={t.worktree.own}
+            detail={t.worktree.ownDetail}
+            checked={ownWorktree}
+            onChange={setOwnWorktree}
+          />
         )}
         <button type="button" class="button primary large" disabled={busy || !cwd} onClick={() => run(start)}>
           {t.newSession.start}

@@ -1,8 +1,14 @@
-type Props = { title: string; detail: string; checked: boolean; onChange(checked: boolean): void };
+type Props = {
+  title: string;
+  detail: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+  class?: string;
+};
 
-export function Switch({ title, detail, checked, onChange }: Props) {
+export function Switch({ title, detail, checked, onChange, class: look = "row" }: Props) {
   return (
-    <label class="row">
+    <label class={look}>
       <span class="row-text">
         <strong>{title}</strong>
         <span class="detail">{detail}</span>
