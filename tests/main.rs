@@ -23,6 +23,7 @@ mod gate;
 mod kills;
 mod library;
 mod limits;
+mod mcp_import;
 mod mcp_list;
 mod mcp_servers;
 mod mcp_sign_in;
