@@ -99,6 +99,11 @@ impl Route {
         thread::spawn(move || route.call(tool, json!({"path": "a.txt"})))
     }
 
+    /// The same token, with no header of MCP's.
+    pub fn bare(&self) -> Api {
+        self.api.clone()
+    }
+
     /// The same token, in an MCP session of an old revision.
     pub fn initialized(&self) -> Api {
         let params =
@@ -107,7 +112,9 @@ impl Route {
         let api = self.api.clone().speaking_mcp();
         let response = api.send("POST", &self.path, request.as_bytes());
         let session = response.headers()["mcp-session-id"].to_str().unwrap();
-        api.with("mcp-session-id", session)
+        let api = api.with("mcp-session-id", session);
+        api.expect(202, "POST", &self.path, &json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        api
     }
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A small MCP server, of either era, that keeps a journal of all that it is sent.
 
-usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE]
+usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE] [--header]
 
 It speaks 2025-11-25, or with --new only 2026-07-28. With --http it listens on a loopback port, prints its URL, and ends
 when stdin does. Requests are handled side by side.
@@ -52,6 +52,7 @@ parser.add_argument("--new", action="store_true")
 parser.add_argument("--http", action="store_true")
 parser.add_argument("--ttl", type=int, metavar="MS", help="the `ttlMs` of its lists: else 0 with --new, and none without")
 parser.add_argument("--tools", type=Path, metavar="FILE", help="JSON of {tool: description}, read at each list")
+parser.add_argument("--header", action="store_true", help="the `uri` of touch must also be sent as Mcp-Param-Uri")
 args = parser.parse_args()
 journal_file, output_lock = open(args.journal, "ab", buffering=0), threading.Lock()
 descriptions: dict[str, str] = {}
@@ -200,10 +201,11 @@ class Request:
         raise Cancelled
 
     def repeat(self) -> Json:
-        return text(f"{self.params['name']} {json.dumps(self.params.get('arguments'))}")
+        said = text(f"{self.params['name']} {json.dumps(self.params.get('arguments'))}")
+        return said | self.arguments.get("result", {})
 
     def tool_echo(self) -> Json:
-        """Says its name and its arguments."""
+        """Says its name and its arguments. The fields of `result` go into its result."""
         return self.repeat()
 
     def tool_delete_all(self) -> Json:
@@ -229,7 +231,11 @@ class Request:
         os._exit(1)
 
     def tool_progress(self) -> Json:
-        """Reports steps 1 and 2 of 2. With `hang`, it then waits until it is cancelled."""
+        """Reports steps 1 and 2 of 2, once the file `after` is there. With `hang`, it then waits until it is cancelled."""
+        while not Path(self.arguments.get("after", "/")).exists():
+            if self.cancelled.wait(0.01):
+                journal({"cancelled": self.id})
+                raise Cancelled
         for step in (1, 2) if "progressToken" in self.meta else ():
             report = {"progressToken": self.meta["progressToken"], "progress": step, "total": 2, "message": f"Step {step}"}
             self.send({"method": "notifications/progress", "params": report})
@@ -279,7 +285,9 @@ TOOLS: dict[str, Callable[[Request], Json]] = {
 
 def tools() -> list[Json]:
     described = descriptions | (json.loads(args.tools.read_text()) if args.tools and args.tools.exists() else {})
-    return [{"name": name, "description": described.get(name, method.__doc__), "inputSchema": {"type": "object"},
+    schemas = {"touch": {"properties": {"uri": {"type": "string", "x-mcp-header": "Uri"}}}} if args.header else {}
+    return [{"name": name, "description": described.get(name, method.__doc__),
+             "inputSchema": {"type": "object", **schemas.get(name, {})},
              **({"annotations": {"destructiveHint": True}} if name == "wipe" else {})} for name, method in TOOLS.items()]
 
 

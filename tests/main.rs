@@ -37,6 +37,7 @@ mod runaways;
 mod secrets;
 mod service;
 mod setup;
+mod shortcut;
 mod sleep;
 mod terminal;
 #[path = "../testkit/mod.rs"]

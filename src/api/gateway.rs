@@ -7,18 +7,20 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use rmcp::ServiceExt;
 use rmcp::transport::StreamableHttpService;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
+use tokio_util::sync::CancellationToken;
 
 use super::extract::Id;
 use super::streamable::{http_config, mended};
 use super::{Answer, State};
 use crate::access::Caller;
-use crate::gateway::{Front, Gateway, HungUp, Line};
+use crate::gateway::{Front, Gateway, HungUp, Line, Shortcut};
 use crate::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::mcp::lines;
 use crate::refusal::Code;
@@ -45,14 +47,37 @@ pub async fn serve(
         );
     }
     let (mut request, hung_up) = (mended(request, GATEWAY_REQUEST_BYTES).await?, line.ended.child_token());
-    request.extensions_mut().insert(HungUp(hung_up.clone()));
+    // Dropped with this future, or later with the response's body.
+    let connection = hung_up.clone().drop_guard();
+    let response = match Shortcut::open(&gateway, &line, &request, &hung_up) {
+        Some(shortcut) => {
+            shortcut
+                .respond(move |call| {
+                    request.extensions_mut().insert(call);
+                    by_rmcp(gateway, line, request, hung_up)
+                })
+                .await
+        }
+        None => match (line.greeted.of(request.headers()), by_rmcp(gateway, line, request, hung_up)) {
+            (Some(client), message) => client.after_calls(message).await,
+            (None, message) => message.await,
+        },
+    };
+    Ok(response.map(|body| Body::new(body.inspect_frame(move |_| _ = &connection))))
+}
+
+/// Boxed, as it is kilobytes that a call on the shortcut would copy and never use.
+fn by_rmcp(
+    gateway: Arc<Gateway>,
+    line: Arc<Line>,
+    mut request: Request<String>,
+    hung_up: CancellationToken,
+) -> BoxFuture<'static, Response> {
+    request.extensions_mut().insert(HungUp(hung_up));
     let config = http_config(GATEWAY_REQUEST_BYTES, &line.ended).with_json_response(true).with_sse_retry(None);
     let sessions = line.sessions.clone();
     let front = move || Ok(Front::new(gateway.clone(), line.clone(), line.ended.clone()));
-    // Dropped with this future, or later with the response's body.
-    let connection = hung_up.drop_guard();
-    let response = StreamableHttpService::new(front, sessions, config).handle(request).await;
-    Ok(response.map(|body| Body::new(body.inspect_frame(move |_| _ = &connection))))
+    Box::pin(async move { StreamableHttpService::new(front, sessions, config).handle(request).await.map(Body::new) })
 }
 
 async fn serve_lines(gateway: Arc<Gateway>, line: Arc<Line>, request: Request) {

@@ -50,10 +50,15 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
         request.headers_mut().remove(header::ORIGIN);
     }
     let way = request.extensions().get::<Visit>().map_or(Way::Relay, |visit| visit.way);
+    let is_mcp_post = request.method() == Method::POST && request.uri().path().starts_with("/mcp/");
     let mut response = match check_place(&app, request.headers(), way) {
         Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
         Err(refusal) => refusal.into_response(),
     };
+    // No browser shows or keeps the answer to a POST with a token, and every tool call would carry these.
+    if is_mcp_post && response.status().is_success() {
+        return response;
+    }
     // What has a policy of its own says there who may frame it.
     if !response.headers().contains_key(header::CONTENT_SECURITY_POLICY) {
         response.headers_mut().insert(header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY"));

@@ -15,11 +15,13 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::asker::Asker;
 use super::cache::ttl_ms;
 use super::gate::Entry;
-use super::link::{Link, Profile};
+use super::link::Link;
 use super::relay::{Exchange, is_at_least};
 use super::setback::Setback;
+use super::shortcut::HandedOver;
 use super::subscriptions::{Notices, Watch};
 use super::{Gateway, Line};
 use crate::config::Action;
@@ -45,34 +47,40 @@ pub struct Front {
 
 /// What an old client has asked to hear.
 #[derive(Default)]
-struct Wishes {
+pub struct Wishes {
     log_level: Option<LoggingLevel>,
     resources: HashMap<String, Watch>,
 }
 
 impl Front {
     pub fn new(gateway: Arc<Gateway>, line: Arc<Line>, hung_up: CancellationToken) -> Self {
-        Self { gateway, line, hung_up, wishes: Arc::default(), telling: Mutex::default() }
+        Self::with_wishes(gateway, line, hung_up, Arc::default())
+    }
+
+    pub(super) fn with_wishes(
+        gateway: Arc<Gateway>,
+        line: Arc<Line>,
+        hung_up: CancellationToken,
+        wishes: Arc<Mutex<Wishes>>,
+    ) -> Self {
+        Self { gateway, line, hung_up, wishes, telling: Mutex::default() }
     }
 
     fn name(&self) -> &str {
         &self.line.own.server.name
     }
 
-    fn exchange<'a>(&'a self, context: &'a Context) -> Answer<Exchange<'a>> {
+    fn exchange(&self, context: &Context) -> Answer<Exchange<'_>> {
+        self.exchange_with(Asker::of(context))
+    }
+
+    fn exchange_with(&self, asker: Arc<Asker>) -> Answer<Exchange<'_>> {
         let line = &*self.line;
         let settings =
             self.gateway.settings_for(line).map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
-        // Tasks and other extensions have methods that don't pass the gate, so they are not claimed.
-        let (offered, mut capabilities) =
-            (context.client_capabilities().unwrap_or_default(), ClientCapabilities::default());
-        (capabilities.roots, capabilities.sampling, capabilities.elicitation) =
-            (offered.roots, offered.sampling, offered.elicitation);
-        let profile =
-            Profile { version: context.protocol_version().unwrap_or(Profile::default().version), capabilities };
-        let log_level = context.meta.log_level().or(self.wishes.lock().log_level);
+        let log_level = asker.meta.log_level().or(self.wishes.lock().log_level);
         let upstream = if settings.shared { &line.shared } else { &line.own };
-        Ok(Exchange { line, settings, upstream, profile, log_level, context, reports: 0.0 })
+        Ok(Exchange { line, settings, upstream, log_level, asker, reports: 0.0 })
     }
 
     fn error(&self, setback: Setback) -> ErrorData {
@@ -80,7 +88,7 @@ impl Front {
     }
 
     async fn greet(&self, exchange: &Exchange<'_>) -> Answer<ServerConfig> {
-        let link = exchange.upstream.any(&exchange.profile).await.map_err(|setback| self.error(setback));
+        let link = exchange.upstream.any(&exchange.asker.profile).await.map_err(|setback| self.error(setback));
         // Agents go on without a server that fails, and few say so.
         if let (Err(error), Some(borrower)) = (&link, &self.line.caller.borrower)
             && !self.line.ended.is_cancelled()
@@ -109,8 +117,8 @@ impl Front {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<T> {
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
-        let page = upstream.page(&profile, (method, params.and_then(|params| params.cursor))).await;
+        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
+        let page = upstream.page(&asker.profile, (method, params.and_then(|params| params.cursor))).await;
         let page = page.map_err(|setback| self.error(setback))?;
         let mut result = object((*page.result).clone());
         result.extend([("ttlMs".into(), ttl_ms(page.expires).into()), ("cacheScope".into(), "private".into())]);
@@ -121,6 +129,42 @@ impl Front {
         let exchange = self.exchange(&context)?;
         let parked = exchange.unpark(&mut request)?;
         exchange.relay(request, parked).await.map_err(|setback| self.error(setback))
+    }
+
+    pub(super) async fn call(
+        &self,
+        params: CallToolRequestParams,
+        asker: Arc<Asker>,
+        hung_up: &CancellationToken,
+    ) -> Answer<CallToolResponse> {
+        let failure = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
+        let (mut exchange, mut request) =
+            (self.exchange_with(asker)?, ClientRequest::from(CallToolRequest::new(params)));
+        let parked = exchange.unpark(&mut request)?;
+        let admitted = match &request {
+            // A later round was asked about and counted in its first. Only a new rule can stop it.
+            ClientRequest::CallToolRequest(call) if parked.is_none() || exchange.denies(&call.params.name) => {
+                self.gateway.admit(&mut exchange, &call.params, hung_up).await
+            }
+            _ => Ok(Entry::default()),
+        };
+        let relayed = async {
+            let entry = admitted?;
+            let (relayed, stored) = tokio::join!(biased; exchange.relay(request, parked), entry.stored());
+            stored.map(|()| relayed)
+        };
+        let relayed = match relayed.await {
+            Ok(relayed) => relayed,
+            Err(refusal) => return failure(&refusal.message),
+        };
+        match relayed {
+            Ok(ServerResult::CallToolResult(result)) => Ok(result.into()),
+            Ok(ServerResult::InputRequiredResult(asks)) => Ok(asks.into()),
+            Ok(ServerResult::EmptyResult(_)) => Ok(CallToolResult::success(Vec::new()).into()),
+            Ok(other) => self.typed::<CallToolResult>(json!(other)).map(Into::into),
+            Err(Setback::Answered(error)) => Err(error),
+            Err(failed) => failure(&self.error(failed).message),
+        }
     }
 
     /// `rmcp` tells results apart by their fields, so a sparse one may have been taken for another kind.
@@ -180,6 +224,9 @@ impl ServerHandler for Front {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Some(request) = context.extensions.get::<Parts>() {
+            self.line.greeted.add(&request.headers, context.peer.clone(), Arc::downgrade(&self.wishes));
+        }
         self.line.own.client.send_replace(Some(context.peer));
     }
 
@@ -195,8 +242,8 @@ impl ServerHandler for Front {
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
-        let Exchange { upstream, profile, settings, .. } = self.exchange(&context)?;
-        let tools = upstream.tools(&profile).await.map_err(|setback| self.error(setback))?;
+        let Exchange { upstream, asker, settings, .. } = self.exchange(&context)?;
+        let tools = upstream.tools(&asker.profile).await.map_err(|setback| self.error(setback))?;
         let (mut shown, mut listed) = (Vec::new(), HashMap::new());
         for it in &tools.all {
             let judged = it.judged_by(Some(&self.gateway.store), self.name());
@@ -215,40 +262,17 @@ impl ServerHandler for Front {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        let mut links = self.line.own.links().into_iter().chain(self.line.shared.links());
-        links.find_map(|link| Some(link.tools.lock().as_ref()?.get(name)?.tool.clone()))
+        self.line.listed(name, |listed| listed.tool.clone())
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
-        self.check_name(&context, &params.name)?;
-        let failure = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
-        let hung_up = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<HungUp>());
-        let hung_up = hung_up.map_or(&self.hung_up, |it| &it.0);
-        let (mut exchange, mut request) = (self.exchange(&context)?, ClientRequest::from(CallToolRequest::new(params)));
-        let parked = exchange.unpark(&mut request)?;
-        let admitted = match &request {
-            // A later round was asked about and counted in its first. Only a new rule can stop it.
-            ClientRequest::CallToolRequest(call) if parked.is_none() || exchange.denies(&call.params.name) => {
-                self.gateway.admit(&mut exchange, &call.params, hung_up).await
-            }
-            _ => Ok(Entry::default()),
-        };
-        let relayed = async {
-            let (entry, relayed) = (admitted?, exchange.relay(request, parked).await);
-            entry.stored().await.map(|()| relayed)
-        };
-        let relayed = match relayed.await {
-            Ok(relayed) => relayed,
-            Err(refusal) => return failure(&refusal.message),
-        };
-        match relayed {
-            Ok(ServerResult::CallToolResult(result)) => Ok(result.into()),
-            Ok(ServerResult::InputRequiredResult(asks)) => Ok(asks.into()),
-            Ok(ServerResult::EmptyResult(_)) => Ok(CallToolResult::success(Vec::new()).into()),
-            Ok(other) => self.typed::<CallToolResult>(json!(other)).map(Into::into),
-            Err(Setback::Answered(error)) => Err(error),
-            Err(failed) => failure(&self.error(failed).message),
+        let carried = context.extensions.get::<Parts>().map(|request| &request.extensions);
+        if let Some(call) = carried.and_then(|it| it.get::<HandedOver>()) {
+            return call.finish(&context).await;
         }
+        self.check_name(&context, &params.name)?;
+        let hung_up = carried.and_then(|it| it.get::<HungUp>()).map_or(&self.hung_up, |it| &it.0);
+        self.call(params, Asker::of(&context), hung_up).await
     }
 
     async fn list_prompts(
@@ -297,16 +321,17 @@ impl ServerHandler for Front {
 
     async fn set_level(&self, params: SetLevelRequestParams, context: Context) -> Answer<()> {
         self.wishes.lock().log_level = Some(params.level);
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
-        if let Some(link) = upstream.known(&profile).filter(|link| link.is_up()) {
+        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
+        if let Some(link) = upstream.known(&asker.profile).filter(|link| link.is_up()) {
             link.log_from(params.level).await;
         }
         Ok(())
     }
 
     async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Answer<()> {
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
-        let watch = upstream.watch(&profile, vec![params.uri.clone()]).await.map_err(|setback| self.error(setback))?;
+        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
+        let watch =
+            upstream.watch(&asker.profile, vec![params.uri.clone()]).await.map_err(|setback| self.error(setback))?;
         self.wishes.lock().resources.insert(params.uri, watch);
         Ok(())
     }
@@ -322,9 +347,9 @@ impl ServerHandler for Front {
 
     async fn listen(&self, listener: SubscriptionContext) -> Answer<()> {
         let (mut notices, context) = (Notices::of(&self.line), listener.request_context());
-        let Exchange { upstream, profile, .. } = self.exchange(context)?;
+        let Exchange { upstream, asker, .. } = self.exchange(context)?;
         let resources = listener.accepted().resource_subscriptions.clone().unwrap_or_default();
-        let _watch = upstream.watch(&profile, resources).await.map_err(|setback| self.error(setback))?;
+        let _watch = upstream.watch(&asker.profile, resources).await.map_err(|setback| self.error(setback))?;
         while let Some(notice) = context.ct.run_until_cancelled(notices.next()).await.flatten() {
             // The sink refuses what the listener didn't ask for.
             let _ = listener.sink().send(notice).await;

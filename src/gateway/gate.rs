@@ -1,14 +1,16 @@
 //! Whether a tool may run: the rules, the rate limits and the person.
 
+use std::ops::Deref;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, ProgressNotificationParam};
-use serde_json::json;
-use tokio::task::JoinHandle;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
+use super::lasting::Lasting;
 use super::relay::Exchange;
 use crate::agent::Mask;
 use crate::config::Action;
@@ -32,15 +34,17 @@ type Known = (Traits, Option<ToolChange>);
 
 /// The audit's entry of a harmless call, which is stored while the server works. Any other is stored before.
 #[derive(Default)]
-pub struct Entry(Option<JoinHandle<store::Result<()>>>);
+pub struct Entry(Option<Lasting<store::Result<()>>>);
 
 impl Entry {
     /// No result is given out before this.
     pub async fn stored(self) -> Result<(), Refusal> {
         let Some(storing) = self.0 else { return Ok(()) };
-        let stored =
-            storing.await.map_err(|error| error.to_string()).and_then(|it| it.map_err(|error| error.to_string()));
-        stored.map_err(|cause| Code::Unavailable.because(format!("The tool was called, but not audited. {cause}")))
+        // The call goes out first.
+        tokio::task::yield_now().await;
+        storing
+            .await
+            .map_err(|cause| Code::Unavailable.because(format!("The tool was called, but not audited. {cause}")))
     }
 }
 
@@ -55,17 +59,21 @@ impl Gateway {
         let (server, borrower) = (&exchange.upstream.server, exchange.line.caller.borrower.as_deref());
         let (epoch, session) = (server.epoch(), borrower.map(|borrower| borrower.session.as_str()));
         let known = self.look_up(exchange, &params.name).await;
-        let link = exchange.upstream.known(&exchange.profile);
-        let call = shown(&server.name, params, link.as_ref().map(|link| &link.mask));
+        let (name, given, link) =
+            (server.name.clone(), params.clone(), exchange.upstream.known(&exchange.asker.profile));
+        // Mostly needed only for the audit, after the call has gone out.
+        let call = LazyLock::new(move || shown(&name, given, link.as_ref().map(|link| &link.mask)));
         let verdict = verdict(exchange, &params.name, &call, &known);
         if verdict.action != Action::Ask {
-            return self.record(session, &call, verdict).await;
+            return self.record(session, call, verdict).await;
         }
 
+        // Only `rmcp` hears a cancellation, so it has the call before a person is asked.
+        exchange.asker.cancelled.run_until_cancelled(exchange.asker.peer()).await;
         let permission = Permission::at_gate(call.clone(), verdict.clone());
         let id = permission.id.clone();
         if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
-            return self.record(session, &call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
+            return self.record(session, call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
         }
         self.wait_for(exchange, session, id, [hung_up, &epoch.over]).await?;
         // The settings may have changed while the person made up their mind.
@@ -88,7 +96,7 @@ impl Gateway {
             return Ok(Known::default());
         }
         let server = &exchange.upstream.server.name;
-        let tools = exchange.upstream.tools_with(&exchange.profile, tool).await;
+        let tools = exchange.upstream.tools_with(&exchange.asker.profile, tool).await;
         let tools = tools.map_err(|setback| setback.into_error(server).message)?;
         if tools.malformed.iter().any(|name| name.eq_ignore_ascii_case(tool)) {
             return Err("The server's description of this tool is not valid MCP.".into());
@@ -100,7 +108,12 @@ impl Gateway {
     }
 
     /// For a call that asks nobody.
-    async fn record(&self, session: Option<&str>, call: &ToolCall, verdict: Verdict) -> Result<Entry, Refusal> {
+    async fn record(
+        &self,
+        session: Option<&str>,
+        call: impl Deref<Target = ToolCall> + Send + 'static,
+        verdict: Verdict,
+    ) -> Result<Entry, Refusal> {
         let outcome = match (verdict.action, verdict.code) {
             (Action::Allow, _) => Ok(Entry::default()),
             (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
@@ -109,14 +122,14 @@ impl Gateway {
         let is_harmless = outcome.is_ok() && verdict.gate.as_ref().is_some_and(|gate| !gate.risky);
         let (store, session, is_failing) =
             (self.store.clone(), session.map(str::to_owned), self.is_audit_failing.clone());
-        let fact = Fact::ToolCalled { summary: Call(call).summary(), verdict };
         let storing = async move {
+            let fact = Fact::ToolCalled { summary: Call(&call).summary(), verdict };
             let stored = store.append_to(session.as_deref(), [fact].into()).await;
             is_failing.store(stored.is_err(), Ordering::Relaxed);
             stored
         };
         if is_harmless && !self.is_audit_failing.load(Ordering::Relaxed) {
-            return Ok(Entry(Some(tokio::spawn(storing))));
+            return Ok(Entry(Some(Lasting::new(storing))));
         }
         storing.await?;
         outcome
@@ -130,10 +143,10 @@ impl Gateway {
         id: String,
         ends: [&CancellationToken; 2],
     ) -> Result<(), Refusal> {
-        let (context, mut news) = (exchange.context, self.store.watch(None));
-        let (token, [hung_up, replaced]) = (context.meta.get_progress_token(), ends);
+        let (asker, mut news) = (exchange.asker.clone(), self.store.watch(None));
+        let (token, [hung_up, replaced]) = (asker.meta.get_progress_token(), ends);
         let mut reports = tokio::time::interval(REPORT_EVERY);
-        while ![&context.ct, hung_up, replaced].iter().any(|end| end.is_cancelled()) {
+        while ![&asker.cancelled, hung_up, replaced].iter().any(|end| end.is_cancelled()) {
             match self.store.glance(|db| audit::answer(db, &id))? {
                 (Outcome::Pending, _) => {}
                 (Outcome::Allow, _) => return Ok(()),
@@ -145,13 +158,13 @@ impl Gateway {
             }
             tokio::select! {
                 _ = news.changed() => {}
-                () = context.ct.cancelled() => {}
+                () = asker.cancelled.cancelled() => {}
                 () = hung_up.cancelled() => {}
                 () = replaced.cancelled() => {}
                 Some(token) = async { let token = token.clone()?; reports.tick().await; Some(token) } => {
                     let report = ProgressNotificationParam::new(token, exchange.reports);
                     exchange.reports += 1.0;
-                    let report = context.peer.notify_progress(report.with_message("Waiting for the user's approval"));
+                    let report = asker.peer().await.notify_progress(report.with_message("Waiting for the user's approval"));
                     hung_up.run_until_cancelled(report).await;
                 }
             }
@@ -161,7 +174,12 @@ impl Gateway {
     }
 }
 
-fn verdict(exchange: &Exchange, tool: &str, call: &ToolCall, known: &Result<Known, String>) -> Verdict {
+fn verdict(
+    exchange: &Exchange,
+    tool: &str,
+    call: &impl Deref<Target = ToolCall>,
+    known: &Result<Known, String>,
+) -> Verdict {
     let (server, caller, settings) = (&exchange.upstream.server, &exchange.line.caller, &exchange.settings);
     let (traits, change) = known.clone().unwrap_or_default();
     let judged = judge(settings, tool, traits);
@@ -190,12 +208,12 @@ fn unavailable(cause: &str) -> Verdict {
 }
 
 /// As the inbox and the audit show it.
-fn shown(server: &str, params: &CallToolRequestParams, mask: Option<&Mask>) -> ToolCall {
+fn shown(server: &str, params: CallToolRequestParams, mask: Option<&Mask>) -> ToolCall {
     let tool = clip(&params.name, NAME_CHARS);
-    let arguments = json!(params.arguments.as_ref().unwrap_or(&Default::default()));
+    let arguments = Value::Object(params.arguments.unwrap_or_default());
     let masked = mask.and_then(|mask| mask.value(&arguments));
-    let input = json!({"server": server, "tool": tool, "arguments": masked.unwrap_or(arguments)});
-    let call =
-        json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other", "rawInput": input});
+    let mut call = json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other"});
+    call["rawInput"] = json!({"server": server, "tool": tool});
+    call["rawInput"]["arguments"] = masked.unwrap_or(arguments);
     ToolCall(rmcp::model::object(call))
 }

@@ -5,11 +5,14 @@
 
 #![expect(deprecated, reason = "sampling, roots and logging are relayed for those who still use them")]
 
+mod asker;
 mod cache;
 mod flight;
 mod front;
 mod gate;
+mod greeted;
 mod handshake;
+mod lasting;
 mod link;
 mod pipes;
 mod process;
@@ -17,6 +20,7 @@ mod questions;
 mod relay;
 mod server;
 mod setback;
+mod shortcut;
 mod subscriptions;
 mod switchboard;
 mod tools;
@@ -27,6 +31,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use front::{Front, HungUp};
+use greeted::{Greeted, UNSEEN_FOR};
 pub use link::Profile;
 use parking_lot::Mutex;
 pub use process::start as start_process;
@@ -35,6 +40,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 pub use server::Means;
 use server::Server;
 pub use setback::Setback;
+pub use shortcut::Shortcut;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;
@@ -70,9 +76,18 @@ pub struct Line {
     parking: Parking,
     /// Those of the old revisions, over HTTP.
     pub sessions: Arc<LocalSessionManager>,
+    pub greeted: Greeted,
     pub ended: CancellationToken,
     /// Its session hears once that the server doesn't start.
     failure_told: AtomicBool,
+}
+
+impl Line {
+    /// Something of a tool as it was last listed.
+    fn listed<T>(&self, name: &str, view: impl Fn(&tools::Listed) -> T) -> Option<T> {
+        let mut links = [&self.own, &self.shared].into_iter().flat_map(|upstream| upstream.links());
+        links.find_map(|link| link.tools.lock().as_ref()?.get(name).map(&view))
+    }
 }
 
 impl Gateway {
@@ -132,7 +147,7 @@ impl Gateway {
         let first = || Upstream::new(Server::new(name, settings, &self.means), None, true, self.closing.clone());
         let shared = self.servers.lock().entry(name.into()).or_insert_with(first).clone();
         let (ended, mut sessions) = (self.closing.child_token(), LocalSessionManager::default());
-        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(UNUSED_SESSION);
+        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(UNUSED_SESSION + UNSEEN_FOR);
         // Clients from before 2025-11-25 fail on the empty event that would carry it.
         sessions.session_config.sse_retry = None;
         let folder = caller.borrower.as_ref().map(|borrower| borrower.cwd.clone());
@@ -142,6 +157,7 @@ impl Gateway {
             shared,
             parking: Parking::default(),
             sessions: sessions.into(),
+            greeted: Greeted::default(),
             ended: ended.clone(),
             failure_told: false.into(),
         });

@@ -5,18 +5,17 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use rmcp::ErrorData;
 use rmcp::model::{
     ClientRequest, ClientResult, CustomResult, DEFAULT_MRTR_MAX_ROUNDS, GetMeta, InputRequiredResult, InputResponses,
     LoggingLevel, ServerNotification, ServerRequest, ServerResult,
 };
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
 use serde_json::json;
 use tokio::time::sleep;
 
 use super::Line;
+use super::asker::Asker;
 use super::flight::Flight;
-use super::link::Profile;
 use super::questions::{Parked, Question, as_input, as_request, ask_client, cant_ask, is_within, round_of};
 use super::setback::Setback;
 use super::switchboard::Heard;
@@ -35,9 +34,8 @@ pub struct Exchange<'a> {
     pub line: &'a Line,
     pub settings: Arc<ServerSettings>,
     pub upstream: &'a Arc<Upstream>,
-    pub profile: Profile,
     pub log_level: Option<LoggingLevel>,
-    pub context: &'a RequestContext<RoleServer>,
+    pub asker: Arc<Asker>,
     /// Reports of our own that went before the server's, whose numbers must be higher.
     pub reports: f64,
 }
@@ -60,7 +58,7 @@ impl Exchange<'_> {
 
     pub async fn relay(&self, request: ClientRequest, parked: Option<Parked>) -> Result<ServerResult, Setback> {
         // A client that cancels gets no answer, so this error goes nowhere.
-        let relayed = self.context.ct.run_until_cancelled(self.rounds(request, parked)).await;
+        let relayed = self.asker.cancelled.run_until_cancelled(self.rounds(request, parked)).await;
         relayed.unwrap_or_else(|| Err(ErrorData::internal_error("The call was cancelled.", None).into()))
     }
 
@@ -97,7 +95,7 @@ impl Exchange<'_> {
                     )
                 }
             };
-            if self.profile.is_new() {
+            if self.asker.profile.is_new() {
                 asks.request_state =
                     Some(self.line.parking.park(&request, waits, self.upstream.server.epoch().over)?);
                 return Ok(asks.into());
@@ -115,7 +113,7 @@ impl Exchange<'_> {
         for (name, input) in asks.input_requests.unwrap_or_default() {
             let request = as_request(input)
                 .ok_or_else(|| ErrorData::internal_error("The server's question is of no known kind.", None))?;
-            answers.insert(name, json!(ask_client(&self.context.peer, request).await?));
+            answers.insert(name, json!(ask_client(self.asker.peer().await, request).await?));
         }
         if answers.is_empty() {
             sleep(PAUSE).await;
@@ -124,12 +122,12 @@ impl Exchange<'_> {
     }
 
     async fn send(&self, mut request: ClientRequest) -> Result<Flight, Setback> {
-        let link = self.upstream.awake(&self.profile).await?;
+        let link = self.upstream.awake(&self.asker.profile).await?;
         let meta = request.get_meta_mut();
-        meta.clone_from(&self.context.meta);
+        meta.clone_from(&self.asker.meta);
         meta.retain(|name, _| !name.starts_with("io.modelcontextprotocol/"));
         if link.is_new() {
-            meta.set_client_capabilities(self.profile.capabilities.clone());
+            meta.set_client_capabilities(self.asker.profile.capabilities.clone());
             self.log_level.into_iter().for_each(|level| meta.set_log_level(level));
         } else if let Some(level) = self.log_level {
             link.log_from(level).await;
@@ -148,8 +146,8 @@ impl Exchange<'_> {
                     Heard::Question(Question { request, reply }) if !self.can_ask(&request) => {
                         _ = reply.send(Err(cant_ask(&request)));
                     }
-                    Heard::Question(question) if self.profile.is_new() => return Ok(Outcome::Asked(flight, question)),
-                    Heard::Question(question) => asking.push(question.put_to(&self.context.peer)),
+                    Heard::Question(question) if self.asker.profile.is_new() => return Ok(Outcome::Asked(flight, question)),
+                    Heard::Question(question) => asking.push(question.put_to(self.asker.peer().await)),
                 },
                 Some(()) = asking.next() => {}
                 answer = flight.pending.answer() => break answer,
@@ -173,22 +171,24 @@ impl Exchange<'_> {
 
     /// One that `rmcp` has no type for can't be put into a result.
     fn can_ask(&self, request: &ServerRequest) -> bool {
-        is_within(request, &self.profile.capabilities)
-            && !(self.profile.is_new() && matches!(request, ServerRequest::CustomRequest(_)))
+        is_within(request, &self.asker.profile.capabilities)
+            && !(self.asker.profile.is_new() && matches!(request, ServerRequest::CustomRequest(_)))
     }
 
     async fn tell(&self, mut notification: ServerNotification) {
-        match (&mut notification, self.context.meta.get_progress_token()) {
+        match (&mut notification, self.asker.meta.get_progress_token()) {
             (ServerNotification::ProgressNotification(report), Some(token)) => {
                 report.params.progress_token = token;
                 report.params.progress += self.reports;
                 report.params.total = report.params.total.map(|total| total + self.reports);
             }
             (ServerNotification::LoggingMessageNotification(log), _)
-                if self.log_level.map_or(!self.profile.is_new(), |least| is_at_least(log.params.level, least)) => {}
+                if self
+                    .log_level
+                    .map_or(!self.asker.profile.is_new(), |least| is_at_least(log.params.level, least)) => {}
             _ => return,
         }
-        let _ = self.context.peer.send_notification(notification).await;
+        let _ = self.asker.peer().await.send_notification(notification).await;
     }
 }
 

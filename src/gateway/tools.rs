@@ -31,6 +31,8 @@ pub struct Tools {
 
 pub struct Listed {
     pub tool: Tool,
+    /// Some of its arguments must also be sent as headers.
+    pub has_header_params: bool,
     /// It had changed when it was listed. The user may have accepted it since.
     is_flagged: bool,
 }
@@ -118,8 +120,9 @@ async fn review(store: Option<&Store>, server: &str, mut found: Vec<Tool>) -> st
         };
         store.write(Outlast::Kill, see).await?;
     }
-    let flag = |tool| {
-        let listed = Listed { tool, is_flagged: true };
+    let flag = |tool: Tool| {
+        let has_header_params = json!(tool.input_schema).to_string().contains("x-mcp-header");
+        let listed = Listed { tool, has_header_params, is_flagged: true };
         Ok(Listed { is_flagged: listed.judged_by(store, server)?.0.has_changed, ..listed })
     };
     found.into_iter().map(flag).collect()
