@@ -75,7 +75,7 @@ impl Gateway {
         if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
             return self.record(session, call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
         }
-        self.wait_for(exchange, session, id, [hung_up, &epoch.over]).await?;
+        Box::pin(self.wait_for(exchange, session, id, [hung_up, &epoch.over])).await?;
         // The settings may have changed while the person made up their mind.
         let settings = self.settings_for(exchange.line)?;
         if epoch.over.is_cancelled() || judge(&settings, &params.name, Traits::default()).action == Action::Deny {

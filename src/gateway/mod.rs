@@ -2,6 +2,8 @@
 //!
 //! A token has a [`Line`], whose [`Upstream`] holds the [`Link`] to a process or a URL. "New" is revision 2026-07-28, and
 //! "old" any with `initialize`.
+//!
+//! What a plain tool call never does is boxed, as its future would otherwise carry and copy tens of kilobytes.
 
 #![expect(deprecated, reason = "sampling, roots and logging are relayed for those who still use them")]
 

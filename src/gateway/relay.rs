@@ -1,5 +1,6 @@
 //! One request's way to a server and back, in any pairing of eras.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,9 +41,10 @@ pub struct Exchange<'a> {
     pub reports: f64,
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 enum Outcome {
     Answered(ServerResult),
-    Asked(Flight, Question),
+    Asked(Box<(Flight, Question)>),
 }
 
 impl Exchange<'_> {
@@ -58,7 +60,7 @@ impl Exchange<'_> {
 
     pub async fn relay(&self, request: ClientRequest, parked: Option<Parked>) -> Result<ServerResult, Setback> {
         // A client that cancels gets no answer, so this error goes nowhere.
-        let relayed = self.asker.cancelled.run_until_cancelled(self.rounds(request, parked)).await;
+        let relayed = self.asker.cancelled.run_until_cancelled(pin!(self.rounds(request, parked))).await;
         relayed.unwrap_or_else(|| Err(ErrorData::internal_error("The call was cancelled.", None).into()))
     }
 
@@ -72,7 +74,7 @@ impl Exchange<'_> {
                             let _ = question.reply.send(Ok(ClientResult::CustomResult(CustomResult(answer))));
                             self.wait(flight).await?
                         }
-                        None => Outcome::Asked(flight, question),
+                        None => Outcome::Asked((flight, question).into()),
                     }
                 }
                 Some(Parked::Round(theirs)) => {
@@ -87,12 +89,9 @@ impl Exchange<'_> {
                     (asks, Parked::Round(theirs))
                 }
                 Outcome::Answered(result) => return Ok(result),
-                Outcome::Asked(flight, question) => {
-                    let input = as_input(question.request.clone()).map(|input| (QUESTION.into(), input));
-                    (
-                        InputRequiredResult::from_input_requests(input.into_iter().collect()),
-                        Parked::Flight((flight, question).into()),
-                    )
+                Outcome::Asked(waiting) => {
+                    let input = as_input(waiting.1.request.clone()).map(|input| (QUESTION.into(), input));
+                    (InputRequiredResult::from_input_requests(input.into_iter().collect()), Parked::Flight(waiting))
                 }
             };
             if self.asker.profile.is_new() {
@@ -100,7 +99,7 @@ impl Exchange<'_> {
                     Some(self.line.parking.park(&request, waits, self.upstream.server.epoch().over)?);
                 return Ok(asks.into());
             }
-            let answers = self.collect_answers(asks).await?;
+            let answers = Box::pin(self.collect_answers(asks)).await?;
             round_of(&mut request).into_iter().for_each(|(slot, _)| slot.clone_from(&answers));
             parked = Some(waits);
         }
@@ -130,7 +129,7 @@ impl Exchange<'_> {
             meta.set_client_capabilities(self.asker.profile.capabilities.clone());
             self.log_level.into_iter().for_each(|level| meta.set_log_level(level));
         } else if let Some(level) = self.log_level {
-            link.log_from(level).await;
+            Box::pin(link.log_from(level)).await;
         }
         let caller = round_of(&mut request).map(|_| self.line.caller.id.clone());
         link.send(request, caller).await
@@ -142,12 +141,12 @@ impl Exchange<'_> {
             tokio::select! {
                 biased;
                 Some(heard) = flight.heard.recv() => match heard {
-                    Heard::Notification(notification) => self.tell(notification).await,
-                    Heard::Question(Question { request, reply }) if !self.can_ask(&request) => {
-                        _ = reply.send(Err(cant_ask(&request)));
+                    Heard::Notification(notification) => Box::pin(self.tell(*notification)).await,
+                    Heard::Question(question) if !self.can_ask(&question.request) => {
+                        _ = question.reply.send(Err(cant_ask(&question.request)));
                     }
-                    Heard::Question(question) if self.asker.profile.is_new() => return Ok(Outcome::Asked(flight, question)),
-                    Heard::Question(question) => asking.push(question.put_to(self.asker.peer().await)),
+                    Heard::Question(question) if self.asker.profile.is_new() => return Ok(Outcome::Asked((flight, *question).into())),
+                    Heard::Question(question) => asking.push(Box::pin(question.put_to(self.asker.peer().await))),
                 },
                 Some(()) = asking.next() => {}
                 answer = flight.pending.answer() => break answer,
@@ -155,7 +154,7 @@ impl Exchange<'_> {
         };
         flight.heard.close();
         while let Ok(Heard::Notification(notification)) = flight.heard.try_recv() {
-            self.tell(notification).await;
+            Box::pin(self.tell(*notification)).await;
         }
         match answer {
             // An error often quotes the request that failed, key and all.
@@ -165,7 +164,7 @@ impl Exchange<'_> {
                 Ok(Outcome::Answered(ServerResult::CallToolResult(masked.unwrap_or(result))))
             }
             Ok(result) => Ok(Outcome::Answered(result)),
-            Err(error) => Err(flight.link.explain(error).await),
+            Err(error) => Err(Box::pin(flight.link.explain(error)).await),
         }
     }
 

@@ -99,7 +99,7 @@ impl Upstream {
         };
         match last.filter(|last| is_recent(last) && last.get(name).is_some()) {
             Some(last) => Ok(last),
-            None => self.tools(profile).await,
+            None => Box::pin(self.tools(profile)).await,
         }
     }
 }
