@@ -91,6 +91,22 @@ fn a_broken_edit_is_reported_and_the_last_good_settings_stay() {
 }
 
 #[test]
+fn an_edit_that_keeps_a_files_length_and_time_is_seen() {
+    let computer = Computer::with_agent("", "");
+    let (path, mut name) = (computer.home.join("config.toml"), "script");
+    // First a file that has lain long enough not to be read at each use, then edits that may share a tick of the clock.
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    assert_eq!(agent_ids(&computer.api().get("/v1/agents")), [name, "demo"]);
+    for next in ["second", "thirds", "fourth"] {
+        let (settings, modified) = (fs::read_to_string(&path).unwrap(), path.metadata().unwrap().modified().unwrap());
+        fs::write(&path, settings.replace(&format!("agents.{name}"), &format!("agents.{next}"))).unwrap();
+        fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+        name = next;
+        assert_eq!(agent_ids(&computer.api().get("/v1/agents")), [name, "demo"]);
+    }
+}
+
+#[test]
 fn run_starts_a_daemon_with_the_login_shells_environment() {
     let computer = Computer::new();
     computer.configure(&computer.agent("script", ""));

@@ -1,4 +1,4 @@
-//! `longleash agent`. It edits `config.toml`, which a running daemon reads at each use.
+//! `longleash agent`. It edits `config.toml`, which a running daemon checks at each use.
 
 use std::path::Path;
 

@@ -29,7 +29,9 @@ pub use secrets::{Place, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
 use tokio::sync::watch;
 
-/// `config.toml` as a running daemon sees it. It is read at each use, so an edit needs no watcher and no restart.
+use crate::platform::Stamp;
+
+/// `config.toml` as a running daemon sees it. It is checked at each use, so an edit needs no watcher and no restart.
 pub struct Config {
     path: PathBuf,
     last: Mutex<Reading>,
@@ -42,13 +44,16 @@ struct Reading {
     text: String,
     good: Arc<Settings>,
     error: Option<String>,
+    /// Of the file, from before `text` was last read from it.
+    stamp: Option<Stamp>,
 }
 
 impl Config {
     pub fn load(path: PathBuf) -> Result<Self> {
         let text = read(&path)?;
         let good = Arc::new(Settings::parse(&text, &path)?);
-        Ok(Self { path, last: Mutex::new(Reading { text, good, error: None }), changed: watch::Sender::default() })
+        let last = Mutex::new(Reading { text, good, error: None, stamp: None });
+        Ok(Self { path, last, changed: watch::Sender::default() })
     }
 
     /// The settings in force: the file's, or the last good ones while it is broken.
@@ -67,6 +72,10 @@ impl Config {
 
     fn refresh(&self) -> (Arc<Settings>, Option<String>) {
         let mut last = self.last.lock();
+        let stamp = Stamp::of(&self.path);
+        if stamp.is_some() && stamp == last.stamp {
+            return (last.good.clone(), None);
+        }
         let reread = read(&self.path).and_then(|text| {
             if text != last.text {
                 last.good = Arc::new(Settings::parse(&text, &self.path)?);
@@ -80,6 +89,7 @@ impl Config {
             crate::daemon_log::log(format_args!("{new}\nThe last good settings stay in force."));
         }
         last.error.clone_from(&error);
+        last.stamp = stamp.filter(|_| error.is_none());
         (last.good.clone(), error)
     }
 }

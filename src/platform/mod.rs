@@ -5,6 +5,7 @@ pub mod power;
 mod processes;
 mod programs;
 pub mod service;
+mod stamp;
 mod tool;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -19,6 +20,7 @@ use std::process::{Command, ExitStatus};
 pub use login_shell::{login_environment, login_path};
 pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
 pub use programs::*;
+pub use stamp::Stamp;
 pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};
 

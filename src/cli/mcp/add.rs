@@ -1,4 +1,4 @@
-//! `longleash mcp add` and `remove`. They edit `config.toml`, which a running daemon reads at each use.
+//! `longleash mcp add` and `remove`. They edit `config.toml`, which a running daemon checks at each use.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;

@@ -1,0 +1,25 @@
+//! Whether a file is as it was, without reading it.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// No program can set `ctime`, so any edit, rename or new link gives another stamp.
+#[derive(PartialEq)]
+pub struct Stamp {
+    file: (u64, u64),
+    bytes: u64,
+    changed: Duration,
+}
+
+impl Stamp {
+    /// None for a file so fresh that its next edit could fall in the same tick of the disk's clock.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        // Some file systems count in whole seconds, or in twos.
+        let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 3000 } else { 100 });
+        let age = UNIX_EPOCH.elapsed().ok()?.checked_sub(changed)?;
+        (age > tick).then(|| Self { file: (file.dev(), file.ino()), bytes: file.len(), changed })
+    }
+}
