@@ -15,7 +15,6 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::calm::calmly;
 use crate::remote::{Arrival, Stream, Way};
 
 /// After this a stranger may only finish its request, and after twice this not even that.
@@ -56,7 +55,7 @@ pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<Arrival>, ended:
             waiting.pop_front().inspect(|oldest| oldest.pushed_out.cancel());
         }
         waiting.push_back(visit.clone());
-        connections.spawn(calmly(attend(router.clone(), arrival, visit, ended.clone())));
+        connections.spawn(attend(router.clone(), arrival, visit, ended.clone()));
     }
     drop(arrivals);
     connections.close();

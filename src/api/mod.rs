@@ -4,7 +4,6 @@ pub mod agents;
 pub mod approvals;
 mod assets;
 pub mod bridge;
-mod calm;
 pub mod changes;
 pub mod composing;
 pub mod daemon;

@@ -162,8 +162,10 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // The daemon mostly waits, and shares the computer with a compiler.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    // The daemon mostly waits. Each request would rouse a second worker, which takes a core from the agent or server that
+    // the request is for. A relay has no such neighbour, and many computers.
+    let workers = if matches!(cli.command, Some(Command::Relay(_))) { 2 } else { 1 };
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));
         // A read of stdin may never return.

@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
 
-/// It becomes a task only when dropped unfinished. One spawned at once would wake a second thread for every call.
+/// It becomes a task only when dropped unfinished, so that a call costs no task.
 pub struct Lasting<T: Send + 'static>(Option<BoxFuture<'static, T>>);
 
 impl<T: Send> Lasting<T> {

@@ -1,5 +1,5 @@
-//! The one connection that writes. A lone job is committed at once, by its caller: handing it to another thread would
-//! take longer than the commit. Jobs that arrive meanwhile share the next transaction, so a flood costs few.
+//! The one connection that writes. A lone job that needs no sync is committed at once, by its caller: handing it to another
+//! thread would take longer than the commit. Jobs that arrive meanwhile share the next transaction, so a flood costs few.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -86,7 +86,9 @@ impl Writer {
             }
             line.batch.take()
         };
-        if let Some(batch) = free.and_then(|batch| self.commit_waiting(batch)) {
+        // A sync takes as long as the disk likes, and the daemon's one worker must not wait for that.
+        let left = if outlast == Outlast::PowerCut { free } else { free.and_then(|batch| self.commit_waiting(batch)) };
+        if let Some(batch) = left {
             let writer = self.clone();
             tokio::task::spawn_blocking(move || {
                 let mut busy = Some(batch);

@@ -109,7 +109,7 @@ impl Held<'_> {
         }
         let refs = vault.git().args(["for-each-ref", "--format=%(refname)", "refs/sessions"]).line().await?;
         let (its, others): (Vec<_>, Vec<_>) = refs.lines().partition(|name| name.split('/').nth(2) == Some(session));
-        let Some(kept) = others.first() else { return Ok(fs::remove_dir_all(&vault.folder)?) };
+        let Some(kept) = others.first() else { return super::remove_folder(vault.folder.clone()).await };
         let deletions: String = its.iter().map(|name| format!("delete {name}\n")).collect();
         vault.git().args(["update-ref", "--stdin"]).input(format!("{deletions}update HEAD {kept}\n")).output().await?;
         vault.git().on_files_in(&vault.folder).args(["read-tree", "--reset", "HEAD"]).output().await?;

@@ -65,3 +65,8 @@ pub fn root_of(folder: &Path) -> Option<PathBuf> {
 pub async fn init(folder: &Path) -> anyhow::Result<()> {
     git::Git::at(folder).args(["init", "--quiet", "--template="]).output().await.map(drop)
 }
+
+/// On a thread of its own: with a `node_modules` in it, this takes seconds.
+async fn remove_folder(folder: PathBuf) -> anyhow::Result<()> {
+    Ok(tokio::task::spawn_blocking(move || std::fs::remove_dir_all(folder)).await??)
+}

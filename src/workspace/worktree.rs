@@ -98,7 +98,7 @@ pub async fn state(worktree: &Worktree) -> Result<WorktreeState> {
 /// Whatever it holds.
 pub async fn remove(worktree: &Worktree) -> Result<()> {
     if Path::new(&worktree.path).exists() {
-        std::fs::remove_dir_all(&worktree.path)?;
+        super::remove_folder(worktree.path.clone().into()).await?;
     }
     // The project may have been moved, and is then the user's to prune.
     let git = || Git::at(Path::new(&worktree.project));
