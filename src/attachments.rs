@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use crate::limits::{MIB, SESSION_ATTACHMENTS};
@@ -82,7 +83,7 @@ impl Attachments {
     /// Each in the richest form that the agent takes. Every agent takes a link.
     pub fn blocks(&self, attached: &[Attachment], accepts: &PromptCapabilities) -> Result<Vec<Value>, String> {
         let mut room = EMBEDDED_BYTES;
-        let block = |Attachment { id, name, mime_type, size }: &Attachment| {
+        let mut block = |Attachment { id, name, mime_type, size }: &Attachment| {
             let path = self.0.join(id).join(name);
             let (read, uri) = (
                 || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}.")),
@@ -106,7 +107,7 @@ impl Attachments {
                 None => json!({"type": "resource_link", "uri": uri, "name": name, "mimeType": mime_type, "size": size}),
             })
         };
-        let blocks: Vec<_> = attached.iter().map(block).collect::<Result<_, String>>()?;
+        let blocks: Vec<_> = attached.iter().map(|it| block_in_place(|| block(it))).collect::<Result<_, String>>()?;
         // Gemini CLI drops the pictures of a prompt that also has a resource.
         let has_media = blocks.iter().any(|block| block["data"].is_string());
         let as_text = |(block, Attachment { id, name, .. }): (Value, &Attachment)| {
@@ -121,7 +122,7 @@ impl Attachments {
     }
 
     pub fn delete_all(&self) -> std::io::Result<()> {
-        if self.0.exists() { fs::remove_dir_all(&self.0) } else { Ok(()) }
+        if self.0.exists() { block_in_place(|| fs::remove_dir_all(&self.0)) } else { Ok(()) }
     }
 }
 

@@ -39,6 +39,7 @@ mod service;
 mod setup;
 mod shortcut;
 mod sleep;
+mod stalls;
 mod terminal;
 #[path = "../testkit/mod.rs"]
 mod testkit;

@@ -138,10 +138,12 @@ impl Access {
         let (name, token, id) = (device_name(name)?, new_token(), random::id());
         let hash = hash(&token);
         let row = (id.clone(), name.clone(), app.clone(), confines.clone());
-        self.store
-            .write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2, row.3))
-            .await?;
+        // First, as a client that hangs up during the write must not leave a device that is listed and can't be revoked.
         self.admit(hash, Caller::new(id.clone(), name, scope, app, confines), Timestamp::now());
+        let added = self
+            .store
+            .write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2, row.3));
+        added.await.inspect_err(|_| _ = self.callers.lock().remove(&hash))?;
         Ok(Grant { token, device_id: id })
     }
 

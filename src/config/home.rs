@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use crate::platform;
 use crate::platform::service::{self, Service};
@@ -203,13 +204,13 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
         file.persist(path)?;
         Ok(())
     };
-    write().with_context(|| format!("Can't write {}", path.display()))
+    block_in_place(write).with_context(|| format!("Can't write {}", path.display()))
 }
 
 /// Held from reading a file to replacing it, against the daemon and the command line alike.
 pub(super) fn lock_folder_of(path: &Path) -> io::Result<fs::File> {
     let folder = fs::File::open(path.parent().unwrap_or(path))?;
     // Some network file systems lock no folder, and a change is still worth saving there.
-    let _ = folder.lock();
+    let _ = block_in_place(|| folder.lock());
     Ok(folder)
 }

@@ -36,7 +36,8 @@ impl Sessions {
                 log(format_args!("Can't delete session {session}, which has outlived [retention]. {refusal}"));
             }
         }
-        Ok(self.store.write(Outlast::Kill, move |batch| retention::forget_calls(batch, cutoff)).await?)
+        // It scans the audit, and a synced write has a thread of its own.
+        Ok(self.store.write(Outlast::PowerCut, move |batch| retention::forget_calls(batch, cutoff)).await?)
     }
 
     async fn expire(&self, session: String, cutoff: Timestamp) -> Result<(), Refusal> {

@@ -3,11 +3,13 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
+use rusqlite::hooks::Wal;
 use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
@@ -18,6 +20,8 @@ use crate::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
 const SEQ_JUMP: Seq = 10_000_000;
+/// At which the WAL is folded into the database, as SQLite would by itself.
+const WAL_PAGES: i32 = 1000;
 
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
 
@@ -50,12 +54,13 @@ pub struct Batch {
     pub(super) changed: HashSet<Option<String>>,
     /// What the connection was last set to.
     syncs: Option<bool>,
+    is_wal_full: Arc<AtomicBool>,
     closed: bool,
 }
 
 impl Writer {
     /// Also gives the store's identity.
-    pub fn start(db: Connection, path: &Path) -> rusqlite::Result<(String, Self)> {
+    pub fn start(mut db: Connection, path: &Path) -> rusqlite::Result<(String, Self)> {
         let (id, last_seq) = db.query_one(
             "UPDATE store SET closed_cleanly = 0,
                  seq_floor = max(seq_floor, (SELECT coalesce(max(seq), 0) FROM events)) + iif(closed_cleanly, 0, ?)
@@ -63,7 +68,14 @@ impl Writer {
             [SEQ_JUMP],
             |row| row.try_into(),
         )?;
-        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), syncs: None, closed: false });
+        // This takes the place of SQLite's own folding, which would sync in whichever commit filled the WAL.
+        let is_wal_full = Arc::<AtomicBool>::default();
+        let noted = is_wal_full.clone();
+        db.wal_hook(Some(move |_: &mut Wal, pages| {
+            noted.store(pages >= WAL_PAGES, Ordering::Relaxed);
+            Ok(())
+        }))?;
+        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), syncs: None, is_wal_full, closed: false });
         let line = Mutex::new(Line { batch, waiting: Vec::new(), is_closed: false });
         Ok((id, Self { line, bells: Bells::default(), path: path.into(), damage: OnceLock::new() }))
     }
@@ -87,7 +99,10 @@ impl Writer {
             line.batch.take()
         };
         // A sync takes as long as the disk likes, and the daemon's one worker must not wait for that.
-        let left = if outlast == Outlast::PowerCut { free } else { free.and_then(|batch| self.commit_waiting(batch)) };
+        let left = free.and_then(|batch| {
+            let will_sync = outlast == Outlast::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
+            if will_sync { Some(batch) } else { self.commit_waiting(batch) }
+        });
         if let Some(batch) = left {
             let writer = self.clone();
             tokio::task::spawn_blocking(move || {
@@ -138,6 +153,10 @@ impl Batch {
         if self.syncs != Some(sync) {
             self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
             self.syncs = Some(sync);
+        }
+        // Before a commit, as the one that begins the WAL anew syncs too. If it fails, the next commit tries again.
+        if self.is_wal_full.load(Ordering::Relaxed) {
+            let _ = self.db.query_one("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
         }
         self.execute("BEGIN IMMEDIATE", [])?;
         let (mut results, is_shared) = (Vec::new(), jobs.len() > 1);

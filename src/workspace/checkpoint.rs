@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use percent_encoding::AsciiSet;
 use tokio::sync::{Mutex, MutexGuard};
+use tokio::task::block_in_place;
 
 use super::changes::LastListed;
 use super::git::{self, Git, records};
@@ -221,23 +222,25 @@ impl Held<'_> {
         let too_much = "Add what is generated to .gitignore";
         ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
         let (mut kept, mut gone, mut bytes) = (Vec::new(), Vec::new(), 0);
-        for path in changed {
-            let full = root.join(&path);
-            let is_beyond_link =
-                || full.parent().is_some_and(|parent| parent.canonicalize().ok().as_deref() != Some(parent));
-            match full.symlink_metadata() {
-                Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
-                Ok(file) if !own.holds(&full) && !ignored.contains(&path) && can_be_kept(&full, &file) => {
-                    bytes += file.len();
-                    kept.push(path);
+        block_in_place(|| {
+            for path in changed {
+                let full = root.join(&path);
+                let is_beyond_link =
+                    || full.parent().is_some_and(|parent| parent.canonicalize().ok().as_deref() != Some(parent));
+                match full.symlink_metadata() {
+                    Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
+                    Ok(file) if !own.holds(&full) && !ignored.contains(&path) && can_be_kept(&full, &file) => {
+                        bytes += file.len();
+                        kept.push(path);
+                    }
+                    Ok(_) => {
+                        left_out.0.insert(path.clone());
+                        gone.push(path);
+                    }
+                    Err(_) => gone.push(path),
                 }
-                Ok(_) => {
-                    left_out.0.insert(path.clone());
-                    gone.push(path);
-                }
-                Err(_) => gone.push(path),
             }
-        }
+        });
         ensure!(
             bytes <= CHECKPOINT_BYTES,
             "more than {} MiB are new or changed. {too_much}",

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::checkpoint::Held;
@@ -100,13 +101,13 @@ impl Held<'_> {
                 selected: reported && blocked.is_none() && caution.is_none(),
             }
         };
-        Ok(files.iter().map(preview).collect())
+        Ok(block_in_place(|| files.iter().map(preview).collect()))
     }
 
     /// Fails, with nothing changed, if a file that is not among these stands where one of them belongs.
     pub fn check_room(&self, files: &[ChangedFile]) -> Result<(), String> {
         let going = files.iter().filter_map(made_by).collect();
-        let crowded = files.iter().find_map(|file| Some((self.obstacle(file, &going)?, &file.path)));
+        let crowded = block_in_place(|| files.iter().find_map(|file| Some((self.obstacle(file, &going)?, &file.path))));
         crowded
             .map_or(Ok(()), |(other, path)| Err(format!("{} stands where {path} belongs. Undo both.", other.display())))
     }
@@ -120,8 +121,22 @@ impl Held<'_> {
         let git = || self.vault.git_on_files().with_index(&index.path().join("index"));
         git().args(["read-tree", before]).output().await?;
 
-        let mut permissions = HashMap::new();
-        let mut failure = Ok(());
+        let (permissions, failure) = block_in_place(|| self.clear(files, workplace));
+        // With no `--force`, it writes over nothing.
+        let written = git().args(["checkout-index", "-z", "--stdin"]).paths(coming.iter().copied()).output().await;
+        let replaced = coming.into_iter().filter_map(|path| Some((root.join(path), permissions.get(path)?)));
+        let kept =
+            block_in_place(|| replaced.map(|(path, old)| platform::keep_access(&path, old)).fold(Ok(()), Result::and));
+        failure.and(kept.map_err(Into::into)).and(written.map(drop))
+    }
+
+    /// Removes what the turn left of `files`, going on after a failure. Gives their permissions, by their old names.
+    fn clear<'a>(
+        &self,
+        files: &'a [ChangedFile],
+        workplace: &Path,
+    ) -> (HashMap<&'a PathBuf, fs::Permissions>, Result<()>) {
+        let (root, mut permissions, mut failure) = (&self.vault.root, HashMap::new(), Ok(()));
         for file in files {
             let Some(path) = made_by(file).map(|path| root.join(path)) else { continue };
             permissions.extend(
@@ -138,12 +153,7 @@ impl Held<'_> {
                     .for_each(drop);
             }
         }
-        // With no `--force`, it writes over nothing.
-        let written = git().args(["checkout-index", "-z", "--stdin"]).paths(coming.iter().copied()).output().await;
-        for (path, old) in coming.into_iter().filter_map(|path| Some((root.join(path), permissions.get(path)?))) {
-            failure = failure.and(platform::keep_access(&path, old).map_err(Into::into));
-        }
-        failure.and(written.map(drop))
+        (permissions, failure)
     }
 
     /// What is on disk where a deleted file would come back, other than the files that are `going`.
