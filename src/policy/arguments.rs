@@ -1,11 +1,11 @@
 //! The words of a command that may name files or sites.
 
-use crate::paths::at_home;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// How many names a pattern may be tried on.
-const LOOKED_AT: usize = 20_000;
+use super::places::Allowance;
+use crate::paths::at_home;
+
 const WALKERS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 
 /// All of `run`'s, less those that it is told to leave out.
@@ -41,8 +41,8 @@ pub fn descends(run: &[String]) -> bool {
 }
 
 /// The files that a shell would put in the place of `pattern`. None if there are too many to tell.
-pub fn expand(pattern: &str, folder: &Path) -> Option<Vec<PathBuf>> {
-    let (mut found, mut looked_at) = (vec![folder.to_owned()], 0);
+pub fn expand(pattern: &str, folder: &Path, allowance: &mut Allowance) -> Option<Vec<PathBuf>> {
+    let mut found = vec![folder.to_owned()];
     for part in &at_home(pattern) {
         let text = part.to_string_lossy();
         let glob = globset::Glob::new(&text.replace("**", "*")).ok().filter(|_| text.contains(['*', '?', '[']));
@@ -50,12 +50,8 @@ pub fn expand(pattern: &str, folder: &Path) -> Option<Vec<PathBuf>> {
             found.iter_mut().for_each(|path| path.push(part));
             continue;
         };
-        let entries: Vec<_> =
-            found.iter().flat_map(fs::read_dir).flatten().flatten().take(LOOKED_AT + 1 - looked_at).collect();
-        looked_at += entries.len();
-        if looked_at > LOOKED_AT {
-            return None;
-        }
+        let entries = found.iter().flat_map(fs::read_dir).flatten().flatten();
+        let entries: Vec<_> = entries.map(|entry| allowance.spend().map(|()| entry)).collect::<Option<_>>()?;
         let is_seen =
             |entry: &fs::DirEntry| text.starts_with('.') || !entry.file_name().as_encoded_bytes().starts_with(b".");
         found =

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::call::{Call, host_of};
-use super::places::Place;
+use super::places::{Allowance, Place};
 use super::shell::Line;
 use super::verdict::{Doubt, Why};
 use super::wrappers::{is_assignment, program};
@@ -55,11 +55,12 @@ pub struct Parts<'a> {
     pub all: Vec<Part>,
     pub doubts: Vec<Doubt>,
     places: usize,
+    allowance: Allowance,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(call: &Call, context: &'a Context<'a>) -> Self {
-        let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), places: 0 };
+        let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), places: 0, allowance: Allowance::WHOLE };
         parts.add_paths(call);
         parts.add_commands(call);
         parts.add_hosts(call);
@@ -91,7 +92,7 @@ impl<'a> Parts<'a> {
             } else if kind.is_about_files() && place.holds_own_files(own) {
                 self.doubts.push(Why::Longleash.about(named));
             } else if kind.changes_files() {
-                let contents = place.contents();
+                let contents = place.contents(&mut self.allowance);
                 self.doubts.extend(contents.is_none().then(|| Why::NoPaths.alone()));
                 for inside in contents.into_iter().flatten() {
                     self.doubts.extend(inside.guard(root, own, true));
@@ -174,7 +175,7 @@ impl<'a> Parts<'a> {
             }
             for folder in folders {
                 let expanded = if is_pattern && self.places < MOST_PLACES {
-                    arguments::expand(&text, folder)
+                    arguments::expand(&text, folder, &mut self.allowance)
                 } else {
                     Some(Vec::new())
                 };

@@ -19,6 +19,19 @@ const SECRET_ENDS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".p
 const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
 /// How much of a folder is looked through before it may be moved or deleted unasked.
 const FOLDER_ENTRIES: usize = 2000;
+/// Of all the folders and patterns of one call.
+const CALL_ENTRIES: usize = 20_000;
+
+/// How many more entries of folders may be read to judge a call.
+pub struct Allowance(usize);
+
+impl Allowance {
+    pub const WHOLE: Self = Self(CALL_ENTRIES);
+
+    pub fn spend(&mut self) -> Option<()> {
+        self.0.checked_sub(1).map(|left| self.0 = left)
+    }
+}
 
 /// A path as a call named it.
 pub struct Place {
@@ -85,11 +98,11 @@ impl Place {
     }
 
     /// All that is below it, if it is a folder. None if that is too much to look through.
-    pub fn contents(&self) -> Option<Vec<Self>> {
+    pub fn contents(&self, allowance: &mut Allowance) -> Option<Vec<Self>> {
         let (mut open, mut found) = (Vec::from_iter(self.real.clone()), Vec::new());
         while let Some(folder) = open.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                (found.len() < FOLDER_ENTRIES).then_some(())?;
+                allowance.spend().filter(|()| found.len() < FOLDER_ENTRIES)?;
                 open.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| entry.path()));
                 found.push(Self { named: entry.path().to_string_lossy().into(), written: entry.path(), real: None });
             }

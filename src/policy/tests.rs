@@ -431,6 +431,20 @@ fn some_places_ask_whatever_is_allowed() {
 }
 
 #[test]
+fn one_call_has_one_allowance_of_names_to_look_at() {
+    let project = Project::with(ALLOW_ALL);
+    (0..1000).for_each(|name| fs::write(project.root.join(format!("build/out/{name}")), "").unwrap());
+    let listing =
+        |patterns| shell(&format!("ls{}", String::from_iter((0..patterns).map(|it| format!(" build/out/*.{it}")))));
+    let deleting = |folders| {
+        let paths = (0..folders).map(|it| json!({"path": format!("ROOT/build{}out", "/".repeat(it + 1))}));
+        json!({"kind": "delete", "locations": Vec::from_iter(paths)})
+    };
+    project.check("allow", [listing(20), deleting(20)]);
+    project.check("no_paths", [listing(21), deleting(21)]);
+}
+
+#[test]
 fn a_host_is_matched_whole() {
     let project = Project::with(RULES);
     let fetch = |url: &str| json!({"kind": "fetch", "rawInput": {"url": url}});
