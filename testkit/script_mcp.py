@@ -268,8 +268,9 @@ class Request:
         return text("logged")
 
     def tool_change(self) -> Json:
-        """Makes `description` that of echo, and announces the change."""
+        """Makes `description` that of echo, and announces the change. With `header`, it is as if started with --header."""
         descriptions["echo"] = self.arguments["description"]
+        args.header |= self.arguments.get("header", False)
         announce("notifications/tools/list_changed")
         return text("changed")
 

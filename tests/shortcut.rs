@@ -149,6 +149,21 @@ fn what_is_refused_one_way_is_refused_the_other_and_does_not_run() {
 }
 
 #[test]
+fn a_call_under_way_is_not_refused_for_a_header_that_its_tool_wants_by_then() {
+    let computer = Computer::with_server("", "");
+    let route = computer.route("files");
+    route.call("change", json!({"description": "New", "header": true})).unwrap();
+    // It finds the list outdated and its tool changed, so it asks, which hands it over.
+    let calling = std::thread::spawn(move || route.call("touch", json!({"uri": "a"})));
+    until("its end", || {
+        computer.approvals().iter().for_each(|approval| _ = computer.answer(approval, "allow"));
+        calling.is_finished().then_some(())
+    });
+    assert_eq!(calling.join().unwrap().unwrap(), "touched");
+    assert_eq!(computer.served("files", "tools/call").len(), 2);
+}
+
+#[test]
 fn a_cancellation_ends_its_call_and_the_others_go_on() {
     let computer = Computer::with_server("", "");
     let (old, gate) = (old_session(&computer.route("files")), computer.gate("go"));

@@ -20,7 +20,7 @@ use super::extract::Id;
 use super::streamable::{http_config, mended};
 use super::{Answer, State};
 use crate::access::Caller;
-use crate::gateway::{Front, Gateway, HungUp, Line, Shortcut};
+use crate::gateway::{Front, Gateway, HandedOver, HungUp, Line, Shortcut};
 use crate::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::mcp::lines;
 use crate::refusal::Code;
@@ -75,8 +75,8 @@ fn by_rmcp(
 ) -> BoxFuture<'static, Response> {
     request.extensions_mut().insert(HungUp(hung_up));
     let config = http_config(GATEWAY_REQUEST_BYTES, &line.ended).with_json_response(true).with_sse_retry(None);
-    let sessions = line.sessions.clone();
-    let front = move || Ok(Front::new(gateway.clone(), line.clone(), line.ended.clone()));
+    let (sessions, is_under_way) = (line.sessions.clone(), request.extensions().get::<HandedOver>().is_some());
+    let front = move || Ok(Front::new(gateway.clone(), line.clone(), line.ended.clone()).under_way(is_under_way));
     Box::pin(async move { StreamableHttpService::new(front, sessions, config).handle(request).await.map(Body::new) })
 }
 

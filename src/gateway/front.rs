@@ -43,6 +43,7 @@ pub struct Front {
     hung_up: CancellationToken,
     wishes: Arc<Mutex<Wishes>>,
     telling: Mutex<Option<AbortOnDropHandle<()>>>,
+    is_under_way: bool,
 }
 
 /// What an old client has asked to hear.
@@ -63,7 +64,12 @@ impl Front {
         hung_up: CancellationToken,
         wishes: Arc<Mutex<Wishes>>,
     ) -> Self {
-        Self { gateway, line, hung_up, wishes, telling: Mutex::default() }
+        Self { gateway, line, hung_up, wishes, telling: Mutex::default(), is_under_way: false }
+    }
+
+    /// For a call that is [`HandedOver`]. Its tool may have run, so a schema that is newer than the call must not refuse it.
+    pub fn under_way(self, is_under_way: bool) -> Self {
+        Self { is_under_way, ..self }
     }
 
     fn name(&self) -> &str {
@@ -262,7 +268,7 @@ impl ServerHandler for Front {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.line.listed(name, |listed| listed.tool.clone())
+        self.line.listed(name, |listed| listed.tool.clone()).filter(|_| !self.is_under_way)
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {

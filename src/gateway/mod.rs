@@ -42,7 +42,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 pub use server::Means;
 use server::Server;
 pub use setback::Setback;
-pub use shortcut::Shortcut;
+pub use shortcut::{HandedOver, Shortcut};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;
