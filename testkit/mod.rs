@@ -7,6 +7,7 @@ mod session;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -347,6 +348,16 @@ impl Api {
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let agent = config.build().new_agent();
         if body.is_empty() { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) }
+    }
+
+    /// Gives the connection with its answer unread, for a client that hangs up.
+    pub fn post_unread(&self, path: &str, body: &Value) -> TcpStream {
+        let head = String::from_iter(self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+        let (address, body) = (self.url.replace("http://", ""), body.to_string());
+        let (mut connection, length) = (TcpStream::connect(&address).unwrap(), body.len());
+        write!(connection, "POST {path} HTTP/1.1\r\nhost: {address}\r\ncontent-length: {length}\r\n{head}\r\n{body}")
+            .unwrap();
+        connection
     }
 
     /// A null body is none.

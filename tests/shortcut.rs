@@ -52,21 +52,19 @@ fn messages(mut body: ureq::Body) -> Vec<Value> {
     body.lines().filter_map(|line| serde_json::from_str(line.trim_start_matches("data: ")).ok()).collect()
 }
 
-fn send_unread(computer: &Computer, route: &Route, (mut headers, body): (Headers, Value)) -> TcpStream {
-    headers.extend([("content-type", PLAIN.into()), ("authorization", route.bare().header("authorization").into())]);
-    let (head, body) = (String::from_iter(headers.iter().map(|(a, b)| format!("{a}: {b}\r\n"))), body.to_string());
-    let address = text(&computer.contact()["url"]).replace("http://", "");
-    let (mut connection, length) = (TcpStream::connect(&address).unwrap(), body.len());
-    write!(connection, "POST {ROUTE} HTTP/1.1\r\nhost: {address}\r\ncontent-length: {length}\r\n{head}\r\n{body}")
-        .unwrap();
-    connection
+fn sender(route: &Route, content_type: &str, headers: &Headers) -> Api {
+    headers.iter().fold(route.bare().with("content-type", content_type), |api, (name, value)| api.with(name, value))
+}
+
+fn send_unread(route: &Route, (headers, body): (Headers, Value)) -> TcpStream {
+    sender(route, PLAIN, &headers).post_unread(ROUTE, &body)
 }
 
 /// Sends it both ways. Gives how often its tool ran each time.
 #[track_caller]
 fn compare(computer: &Computer, route: &Route, (headers, call): &(Headers, Value)) -> usize {
     let [short, long] = [PLAIN, WORDY].map(|kind| {
-        let api = headers.iter().fold(route.bare().with("content-type", kind), |api, (name, it)| api.with(name, it));
+        let api = sender(route, kind, headers);
         let before = computer.served("files", "tools/call").len();
         let (head, body) = api.send("POST", ROUTE, call.to_string().as_bytes()).into_parts();
         let form = ["content-type", "cache-control", "x-accel-buffering"].map(|name| head.headers.get(name).cloned());
@@ -186,7 +184,7 @@ fn a_lost_connection_cancels_only_a_new_clients_call_and_both_are_audited() {
     let route = computer.route("files");
     let old = old_session(&route);
     let hang_up = |session, id| {
-        let _connection = send_unread(&computer, &route, in_order(session, call(id, "hang", json!({"id": id}))));
+        let _connection = send_unread(&route, in_order(session, call(id, "hang", json!({"id": id}))));
         let is_ours = |call: &Value| call["params"]["arguments"]["id"] == id;
         until("the call", || computer.served("files", "tools/call").into_iter().find(is_ours))["id"].take()
     };
@@ -213,7 +211,7 @@ fn a_call_is_audited_though_its_caller_leaves_before_it_is_decided() {
     route.call("crash", json!({})).unwrap_err();
     // The next list waits for this pipe.
     assert!(Command::new("mkfifo").arg(&descriptions).status().unwrap().success());
-    let mut connection = send_unread(&computer, &route, in_order(None, call(2, "echo", json!({}))));
+    let mut connection = send_unread(&route, in_order(None, call(2, "echo", json!({}))));
     let mut pipe = File::create(&descriptions).unwrap();
     connection.shutdown(Shutdown::Write).unwrap();
     assert_eq!(connection.read(&mut [0]).unwrap(), 0);

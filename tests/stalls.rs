@@ -1,8 +1,8 @@
 //! What waits for a disk or a lock holds up nobody else, and is whole though its client leaves meanwhile.
 
 use std::fs::File;
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io::Read;
+use std::net::Shutdown;
 use std::thread::{self, sleep};
 use std::time::Duration;
 
@@ -32,13 +32,9 @@ fn an_edit_that_waits_for_the_settings_holds_up_no_other_request() {
 #[test]
 fn a_token_whose_maker_left_during_its_write_can_be_revoked() {
     let computer = Computer::with_agent("", "");
-    let (contact, db) = (computer.contact(), rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap());
+    let db = rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap();
     db.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let (address, token) = (text(&contact["url"]).replace("http://", ""), text(&contact["token"]));
-    let body = json!({"name": "left", "scope": "view"}).to_string();
-    let head = format!("host: {address}\r\nauthorization: Bearer {token}\r\ncontent-length: {}", body.len());
-    let mut connection = TcpStream::connect(&address).unwrap();
-    write!(connection, "POST /v1/tokens HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
+    let mut connection = computer.api().post_unread("/v1/tokens", &json!({"name": "left", "scope": "view"}));
     sleep(HEAD_START);
     connection.shutdown(Shutdown::Write).unwrap();
     connection.read_to_end(&mut Vec::new()).unwrap();
