@@ -110,6 +110,18 @@ fn damage_that_is_met_while_running_stops_all_writing() {
 }
 
 #[test]
+fn a_shutdown_leaves_all_in_the_one_file_though_a_reader_is_open() {
+    let (computer, mut copy) = (Computer::with_agent("", ""), Computer::new());
+    let (session, reader) = (computer.session(), database(&computer));
+    session.turn(json!([["say", "kept"]]));
+    reader.query_one("SELECT id FROM store", [], |_| Ok(())).unwrap();
+    computer.output(&["shutdown"]);
+    fs::copy(computer.home.join("longleash.db"), copy.home.join("longleash.db")).unwrap();
+    copy.start(&[]);
+    assert_eq!(copy.open(&session.id).said(), "kept");
+}
+
+#[test]
 fn a_database_from_a_newer_release_or_a_damaged_one_is_refused_untouched() {
     let computer = Computer::with_agent("", "");
     computer.session().turn(json!([["big", 200_000]]));

@@ -128,13 +128,16 @@ impl Writer {
         results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| self.learn_from(error));
         if self.damage.get().is_some() {
             let _ = batch.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        } else if batch.closed {
+            // Closing folds the WAL only if no reader is left, and one may be.
+            let _ = batch.db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
         }
         self.bells.ring(batch.changed.drain());
 
         let mut line = self.line.lock();
         let mut busy = None;
         if batch.closed {
-            // This folds the WAL into the database, which must be over before the process ends.
+            // Closing must be over before the process ends.
             drop(batch);
             (line.is_closed, line.waiting) = (true, Vec::new());
         } else if line.waiting.is_empty() {
