@@ -62,7 +62,8 @@ pub fn add(
     app: Option<String>,
     confines: Confines,
 ) -> Result<()> {
-    let sql = "INSERT INTO devices VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9)";
+    let sql = "INSERT INTO devices (id, token_hash, name, scope, created_at, last_seen_at, app, agent, cwd, server)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9)";
     batch.execute(
         sql,
         params![id, hash, name, word(scope), now().to_string(), app, confines.agent, confines.cwd, confines.server],

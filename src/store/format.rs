@@ -9,7 +9,7 @@ use super::{StoreError, back_up, soundness};
 use crate::platform;
 
 /// Format N is the first N of these. A released one never changes.
-pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql")];
+pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql"), include_str!("migrations/2-provenance.sql")];
 
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     soundness::check_not_emptied(path)?;
