@@ -30,6 +30,8 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
 
     let mut db = Connection::open(path)?;
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
+    // Always on, because a row that is updated or moved to another page would leave its old text behind too.
+    db.pragma_update(None, "secure_delete", true)?;
     // One huge message shouldn't leave a huge WAL behind.
     db.pragma_update(None, "journal_size_limit", 16 << 20)?;
     db.set_prepared_statement_cache_capacity(64);

@@ -248,13 +248,11 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 
 /// Leaves nothing of it in the file but the event that says so.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
-    batch.db.pragma_update(None, "secure_delete", true)?;
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
     for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules"] {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
     batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;
-    batch.db.pragma_update(None, "secure_delete", false)?;
     batch.changed.insert(Some(id.clone()));
     batch.log(None, Fact::SessionDeleted { session_id: id, by })
 }
