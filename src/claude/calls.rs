@@ -26,6 +26,7 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
     let about = |what: &str| format!("{tool} {what}").trim_end().to_owned();
     let (kind, title) = match tool {
         "Bash" => ("execute", text("command").to_owned()),
+        "Monitor" if input["command"].is_string() => ("execute", text("command").to_owned()),
         "Read" => ("read", about(path.unwrap_or_default())),
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ("edit", about(path.unwrap_or_default())),
         "Glob" | "Grep" => ("search", about(text("pattern"))),

@@ -9,15 +9,37 @@ use crate::text::clip;
 use crate::update::ToolCall;
 
 /// Of `rawInput`, in lower case and with no `_`.
-const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath absolutepath dirpath source destination \
+pub const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath absolutepath dirpath source destination \
     oldpath newpath movepath target grantroot parentdir";
 const FOLDER_KEYS: &str = "cwd workdir directory dirpath";
 
 pub struct Call<'a>(pub &'a ToolCall);
 
 impl<'a> Call<'a> {
+    /// The kind that it states. Where that is `other` or missing, the name of its tool may say more.
     pub fn kind(&self) -> Kind {
-        Kind::deserialize(self.0.field("kind")).unwrap_or(Kind::Other)
+        let stated = Kind::deserialize(self.0.field("kind")).ok().filter(|kind| *kind != Kind::Other);
+        stated.unwrap_or_else(|| self.kind_by_name())
+    }
+
+    /// Goose gives every call the kind `other`, and Claude's adapter gives it to `Monitor`, which runs a command.
+    /// Both name the tool in `_meta`, which a model can't write.
+    fn kind_by_name(&self) -> Kind {
+        let is_monitor = self.0.field("_meta")["claudeCode"]["toolName"] == "Monitor";
+        match self.goose_tool().map(|name| name.strip_prefix("developer__").unwrap_or(name)) {
+            Some("shell") => Kind::Execute,
+            Some("write" | "edit") => Kind::Edit,
+            Some("read" | "read_image") => Kind::Read,
+            Some("tree" | "analyze") => Kind::Search,
+            Some("todo__todo_write") => Kind::Think,
+            _ if is_monitor && self.0.command().is_some() => Kind::Execute,
+            _ => Kind::Other,
+        }
+    }
+
+    /// Goose's name for the tool. That of an MCP server's tool is `SERVER__TOOL`.
+    pub fn goose_tool(&self) -> Option<&'a str> {
+        self.0.field("_meta")["goose"]["toolCall"]["toolName"].as_str()
     }
 
     pub fn diffs(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
@@ -50,7 +72,7 @@ impl<'a> Call<'a> {
     /// `None` stands for one that is there, and is no text.
     pub fn paths(&self) -> Vec<Option<&'a str>> {
         let stated = items(self.0.field("locations")).chain(self.diffs()).map(|item| &item["path"]);
-        // What another kind of tool means by `source` or `target` is anyone's guess.
+        // What another kind of tool means by `source` or `target` is only a guess, which `Mentions` makes.
         let input = self.input(PATH_KEYS).filter(|_| self.kind().is_about_files());
         let patched = self.patched().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
         let mut paths: Vec<_> =
@@ -116,9 +138,14 @@ impl<'a> Call<'a> {
 
     fn input(&self, keys: &'static str) -> impl Iterator<Item = &'a Value> + use<'a> {
         let fields = self.0.field("rawInput").as_object().into_iter().flatten();
-        let wanted = fields.filter(move |(key, _)| super::is_among(&key.to_lowercase().replace('_', ""), keys));
+        let wanted = fields.filter(move |(key, _)| super::is_among(&plain_key(key), keys));
         wanted.flat_map(|(_, value)| items(value))
     }
+}
+
+/// A key of a tool's input, in the one spelling that our lists use.
+pub fn plain_key(key: &str) -> String {
+    key.to_lowercase().replace(['_', '-'], "")
 }
 
 /// A list's items, or the one thing that stands in its place.

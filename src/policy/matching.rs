@@ -36,7 +36,8 @@ impl<'a> Matcher<'a> {
 
     pub fn matches(&self, part: &Part, root: &Path) -> bool {
         let (rule, allows) = (self.rule, self.rule.action == Action::Allow);
-        if rule.kind.is_some_and(|kind| kind != part.kind) {
+        let holds_for_any_kind = !allows && !part.is_explained() && (rule.path.is_some() || rule.host.is_some());
+        if rule.kind.is_some_and(|kind| kind != part.kind) && !holds_for_any_kind {
             return false;
         }
         match (&part.target, &self.words, &self.glob, &rule.host) {

@@ -5,6 +5,7 @@ mod call;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod matching;
+mod mentions;
 mod offer;
 mod parts;
 mod places;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::call::{Call, host_of};
+use super::mentions::Mentions;
 use super::places::{Allowance, Place};
 use super::shell::Line;
 use super::verdict::{Doubt, Why};
@@ -15,6 +16,8 @@ use crate::text::shell_line;
 /// Of one call. Each costs system calls.
 const MOST_PLACES: usize = 2000;
 const MOST_FOLDERS: usize = 8;
+/// Of the command lines that an unfamiliar tool's input holds. Each may take the parser its whole deadline.
+const MOST_LINES: usize = 8;
 
 pub enum Target {
     Command(Vec<String>),
@@ -32,6 +35,15 @@ pub struct Part {
 }
 
 impl Part {
+    /// Whether its kind says what the call does with its target. A call of kind `other` may read a path, or delete it.
+    pub fn is_explained(&self) -> bool {
+        match self.target {
+            Target::Path(_) => self.kind.is_about_files() || self.kind == Kind::Execute,
+            Target::Host(_) => matches!(self.kind, Kind::Fetch | Kind::Execute),
+            Target::Command(_) | Target::Unnamed => true,
+        }
+    }
+
     pub fn subject(&self) -> Option<String> {
         match &self.target {
             Target::Command(words) => Some(command_line(words)),
@@ -61,9 +73,11 @@ pub struct Parts<'a> {
 impl<'a> Parts<'a> {
     pub fn of(call: &Call, context: &'a Context<'a>) -> Self {
         let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), places: 0, allowance: Allowance::WHOLE };
+        let mentions = Mentions::within(call.0.field("rawInput"));
         parts.add_paths(call);
-        parts.add_commands(call);
+        parts.add_commands(call, &mentions.command_lines);
         parts.add_hosts(call);
+        parts.add_mentions(call, mentions);
         if !parts.all.iter().any(|part| part.is_stated && part.kind == call.kind()) {
             parts.add(call.kind(), Target::Unnamed, true);
         }
@@ -104,14 +118,42 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn add_commands(&mut self, call: &Call) {
+    /// The paths and hosts in its input get the guards and the rules that the words of a command get.
+    fn add_mentions(&mut self, call: &Call, Mentions { paths, hosts, .. }: Mentions) {
+        let Context { root, own, .. } = self.context;
+        // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
+        let kind = if call.mcp_tool().is_some() { Kind::Other } else { call.kind() };
+        let mut seen: HashSet<_> = call.paths().into_iter().flatten().collect();
+        for named in paths.into_iter().filter(|named| seen.insert(named)) {
+            let Some(place) = self.place(named, root) else { break };
+            // To leave plan mode, Claude names the file in its own folder where it keeps the plan.
+            if kind != Kind::SwitchMode {
+                self.doubts.extend(place.guard(root, own, !matches!(kind, Kind::Read | Kind::Search)));
+            }
+            self.add(kind, Target::Path(place), false);
+        }
+        // An edit reaches no site, though the text that it writes may be a URL.
+        if !kind.changes_files() {
+            hosts.into_iter().for_each(|host| self.add(kind, Target::Host(host), false));
+        }
+    }
+
+    fn add_commands(&mut self, call: &Call, mentioned: &[&str]) {
         let root = &self.context.root;
         let stated = call.0.command();
-        let line = match (&stated, call.0.title()) {
+        let mut line = match (&stated, call.0.title()) {
             (Some(command), _) => Line::parse(command),
             (None, Some(title)) if call.kind() == Kind::Execute => title_line(title),
             (None, _) => Line::default(),
         };
+        if stated.is_none() {
+            for other in mentioned.iter().take(MOST_LINES).map(|text| Line::parse(text)) {
+                line.within.extend(other.within);
+                line.files.extend(other.files);
+                line.patterns.extend(other.patterns);
+            }
+            self.doubts.extend((mentioned.len() > MOST_LINES).then(|| Why::Unparsed.alone()));
+        }
         let has_command = call.kind() == Kind::Execute || !call.0.field("rawInput")["command"].is_null();
         if has_command && (stated.is_none() || line.commands.is_empty() && line.doubt.is_none()) {
             self.doubts.push(Why::NoCommand.alone());

@@ -308,6 +308,91 @@ fn a_deny_sees_through_disguises() {
 }
 
 #[test]
+fn a_deny_and_a_guard_hold_whatever_kind_is_stated() {
+    let narrow = r#"rules = [
+        { action = "deny", kind = "edit", path = "locked/**" },
+        { action = "deny", kind = "fetch", host = "locked.example" },"#;
+    let project = Project::with(&format!("{ALLOW_ALL}\n{}", RULES.replace("rules = [", narrow)));
+    let with = |kind: &str, input: Value| json!({"kind": kind, "title": "a tool", "rawInput": input});
+    for kind in ["other", "teleport", "think", "fetch", "execute", "read"] {
+        let inputs = [
+            json!({"path": "ROOT/vault/a", "content": "x"}),
+            json!({"arguments": {"edits": [{"target-file": "vault/a"}]}}),
+            json!({"uri": "file://ROOT/vault/a"}),
+            json!({"ws": {"url": "wss://a.evil.example/feed"}}),
+            json!({"host": "a.evil.example:443"}),
+            json!({"cmd": "cd docs && git push"}),
+            json!({"arguments": {"command": "cat vau*/a"}}),
+        ];
+        project.check("deny", inputs.map(|input| with(kind, input)));
+    }
+    let of_codex = json!({"server": "files", "tool": "write", "arguments": {"path": "locked/a"}});
+    project.check(
+        "deny",
+        [
+            with("other", json!({"path": "locked/a"})),
+            with("other", json!({"url": "https://locked.example"})),
+            json!({"kind": "execute", "title": "files: write", "rawInput": of_codex}),
+            on("other", "locked/a"),
+        ],
+    );
+    project.check("secret", ["other", "think"].map(|kind| with(kind, json!({"paths": ["a", "docs/env"]}))));
+    project.check("longleash", [with("other", json!({"output_dir": "tools/state"}))]);
+    project.check(
+        "allow",
+        [
+            on("read", "locked/a"),
+            shell("cat locked/a"),
+            with("edit", json!({"path": "a", "content": "https://a.evil.example"})),
+            with("other", json!({"source": "en", "target": "ko", "text": "vault", "path": "/api/users"})),
+        ],
+    );
+    project.check("default", [with("switch_mode", json!({"planFilePath": "~/.claude/plans/a.md"}))]);
+}
+
+#[test]
+fn a_call_of_kind_other_is_judged_by_the_name_of_its_tool() {
+    let project = Project::with(RULES);
+    let goose = |tool: &str, input: Value| json!({"kind": "other", "rawInput": input, "_meta": {"goose": {"toolCall": {"toolName": tool}}}});
+    let monitor =
+        |input: Value| json!({"kind": "other", "rawInput": input, "_meta": {"claudeCode": {"toolName": "Monitor"}}});
+    project.check(
+        "allow",
+        [
+            goose("shell", json!({"command": "cargo test", "timeout_secs": 60})),
+            goose("developer__shell", json!({"command": "git status"})),
+            goose("write", json!({"path": "docs/a", "content": "x"})),
+            goose("edit", json!({"path": "README.md", "before": "a", "after": "b"})),
+            goose("read", json!({"path": "a.rs"})),
+            goose("read_image", json!({"source": "logo.png"})),
+            goose("tree", json!({"path": "src"})),
+            goose("analyze", json!({"path": "src"})),
+            goose("todo__todo_write", json!({"content": "- [ ] Test"})),
+            monitor(json!({"command": "cargo test", "description": "Tests", "timeout_ms": 1000})),
+        ],
+    );
+    project.check(
+        "default",
+        [
+            goose("write", json!({"path": "a.rs", "content": "x"})),
+            goose("remote__shell", json!({"command": "cargo test"})),
+            goose("files__read", json!({"path": "a.rs"})),
+            monitor(json!({"ws": {"url": "wss://docs.rs"}})),
+        ],
+    );
+    project.check("outside", [goose("read_image", json!({"source": "https://a.example/logo.png"}))]);
+    project.check("secret", [goose("read", json!({"path": ".env"}))]);
+    project.check(
+        "deny",
+        [
+            goose("write", json!({"path": "vault/a", "content": "x"})),
+            goose("read_image", json!({"source": "https://a.evil.example/logo.png"})),
+            monitor(json!({"command": "git push"})),
+        ],
+    );
+}
+
+#[test]
 fn paths_are_judged_where_they_lead() {
     let project = Project::with(RULES);
     let diff = |kind: &str, path: Value| json!({"kind": kind, "locations": [{"path": "ROOT/docs/a"}], "content": [{"type": "diff", "path": path}]});
