@@ -28,6 +28,8 @@ use crate::text::word;
 const ERRANDS: usize = 2;
 /// Connections that wait to be served. Each way in holds a place.
 const ARRIVALS: usize = 16;
+/// Each agent, server and viewer takes several, and macOS starts a program with 256. It refuses more than this.
+const OPEN_FILES: u64 = 10_240;
 /// For viewers to be sent the last events.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
@@ -65,6 +67,7 @@ pub struct Daemon {
 impl Daemon {
     /// Returns once it answers, and `daemon.json` says where.
     pub async fn start(home: Home, mut flags: Flags) -> Result<Self> {
+        platform::allow_open_files(OPEN_FILES)?;
         let (end, endings) = mpsc::channel(1);
         let (signalled, on_signal) = (platform::asked_to_end()?, end.clone());
         tokio::spawn(async move {
@@ -107,9 +110,7 @@ impl Daemon {
         );
         let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
         // A login shell can take seconds, which neither the start nor the first session should wait for.
-        tokio::spawn(async move {
-            launcher.path().await;
-        });
+        tokio::spawn(platform::user_path());
         let (url, means) = (format!("http://{address}"), Means::new(agents.clone(), dialer.clone()));
         let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
         let gateway = Gateway::start(means, store.clone(), sessions.clone());

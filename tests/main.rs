@@ -40,6 +40,7 @@ mod setup;
 mod shortcut;
 mod sleep;
 mod stalls;
+mod surroundings;
 mod terminal;
 #[path = "../testkit/mod.rs"]
 mod testkit;

@@ -104,6 +104,17 @@ fn codex_keeps_its_comments_and_its_other_servers() {
 }
 
 #[test]
+fn codex_passes_on_the_desktop_session_beside_the_variables_that_the_user_named() {
+    let (computer, file) = with_file(".codex/config.toml", "[mcp_servers.longleash]\nenv_vars = ['MINE']\n");
+    computer.output(&["setup", "codex", "--write"]);
+    let settings: Value = toml::from_str(&fs::read_to_string(file).unwrap()).unwrap();
+    let passed = settings["mcp_servers"]["longleash"]["env_vars"].as_array().unwrap();
+    for name in ["MINE", "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"] {
+        assert!(passed.contains(&name.into()), "{settings}");
+    }
+}
+
+#[test]
 fn the_rest_are_told_how() {
     let (computer, _) = with_file("unrelated", "");
     assert_has(&computer.output(&["setup", "neovim"]), &format!("\"{BINARY}\", \"acp\", \"--agent\", \"mine\""));

@@ -8,8 +8,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use tokio::sync::OnceCell;
-
 use super::mask::{Mask, looks_like_a_key, names_a_key};
 use super::program;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
@@ -45,7 +43,6 @@ pub struct Launcher {
     /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
     pub store: Option<Store>,
     pub secrets: Secrets,
-    path: OnceCell<OsString>,
 }
 
 pub struct Launch {
@@ -62,21 +59,12 @@ pub struct Launch {
 
 impl Launcher {
     pub fn new(home: &Home, store: Option<Store>) -> std::io::Result<Self> {
-        // Asked now: once an upgrade has replaced the file, Linux gives a path that leads nowhere.
-        Ok(Self { own_program: env::current_exe()?, store, secrets: Secrets::of(home), path: OnceCell::new() })
+        Ok(Self { own_program: platform::own_program()?.into(), store, secrets: Secrets::of(home) })
     }
 
-    /// The login shell's, then the rest of our own. The shell is asked once.
+    /// The `PATH` of agents and servers.
     pub async fn path(&self) -> &OsStr {
-        let joined = async || {
-            let (login, own) = (platform::login_path().await, env::var_os("PATH"));
-            let mut folders = Vec::new();
-            for folder in login.iter().chain(&own).flat_map(env::split_paths) {
-                folders.extend((!folders.contains(&folder)).then_some(folder));
-            }
-            env::join_paths(folders).unwrap_or_default()
-        };
-        self.path.get_or_init(joined).await
+        platform::user_path().await
     }
 
     pub async fn has_program(&self, name: &str) -> bool {

@@ -89,7 +89,7 @@ pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
             sessions::table(&busy)
         ))?;
     }
-    let request = Restart { program: std::env::current_exe()?, when_idle: args.when_idle };
+    let request = Restart { program: platform::own_program()?.into(), when_idle: args.when_idle };
     client.post::<()>("/v1/daemon/restart", &request).await?;
 
     let mut deadline = Instant::now() + START_WITHIN;

@@ -161,6 +161,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // A command that needs the path reports the failure when it asks again.
+    let _ = crate::platform::own_program();
     let cli = Cli::parse();
     // The daemon mostly waits. Each request would rouse a second worker, which takes a core from the agent or server that
     // the request is for. A relay has no such neighbour, and many computers.

@@ -108,7 +108,7 @@ fn explain(client: &Client, args: ExplainArgs) -> Result<()> {
         }
     };
     let folder = args.cwd.canonicalize().with_context(|| format!("Can't find {}", args.cwd.display()))?;
-    let own = client.home.own_files(&std::env::current_exe()?).current();
+    let own = client.home.own_files(crate::platform::own_program()?).current();
     let context = Context::new(args.agent.as_deref().unwrap_or_default(), &folder, &folder, &own);
     let call = serde_json::from_value(json!({"kind": "execute", "rawInput": {"command": line}}))?;
     let verdict = policy::judge(&call, &Config::load(client.home.config_file())?.current().policy, &[], &context);

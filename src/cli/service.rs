@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::lifecycle::{self, Consent};
 use super::output::{self, Format, RED};
-use super::{serve, sessions, setup};
+use super::{serve, sessions};
 use crate::client::{Client, launch};
 use crate::config::{Config, Home, write_private};
 use crate::daemon_log::log;
@@ -107,7 +107,7 @@ fn definition(home: &Home) -> Result<Definition> {
     let kept = KEPT.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
     let env = kept.chain(home.environment());
     Ok(Definition {
-        program: text("This program's path", setup::lasting_path()?.as_os_str())?,
+        program: text("This program's path", platform::own_program()?.as_os_str())?,
         env: env.map(|(name, value)| Ok((name, text(name, &value)?))).collect::<Result<_>>()?,
         log_file: text("The log's path", home.log_file().as_os_str())?,
     })

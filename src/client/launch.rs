@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use tokio::time::{Instant, sleep};
 
 use super::Client;
@@ -29,8 +29,11 @@ pub async fn ensure_daemon(client: &Client) -> Result<()> {
     let output = platform::open_private(&home.log_file())?;
     let earlier = output.metadata()?.len();
     let mut command = daemon_command(home).await?;
-    let mut daemon =
-        platform::detach(&mut command).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()?;
+    platform::detach(&mut command).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+    let mut daemon = command.spawn().with_context(|| {
+        let program = command.get_program().display();
+        format!("Can't start the daemon from {program}. If Longleash has moved, start this program again")
+    })?;
 
     let mut deadline = Instant::now() + START_WITHIN;
     while client.running().await.is_none() {
@@ -52,7 +55,7 @@ pub async fn ensure_daemon(client: &Client) -> Result<()> {
 
 /// `longleash serve`, with the login shell's environment. Not with ours: one project's variables would reach every agent.
 pub async fn daemon_command(home: &Home) -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(platform::own_program()?);
     command.arg("serve").env_clear().envs(platform::login_environment().await).env_remove("LONGLEASH_HOME");
     // Whatever the profile says, it has to be the daemon of this home.
     command.envs(home.environment()).current_dir("/");

@@ -9,18 +9,15 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::sync::OnceCell;
 
 /// What a login hands to its shell, and no profile sets again.
-const FROM_LOGIN: [&str; 16] = [
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "SHELL",
-    "LANG",
-    "LC_ALL",
-    "TMPDIR",
+const FROM_LOGIN: [&str; 7] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR"];
+/// What the desktop session adds: the ways to its screen, SSH agent, keychain and service manager, and its folders.
+pub const FROM_DESKTOP: [&str; 10] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
+    "XAUTHORITY",
     "SSH_AUTH_SOCK",
     "DBUS_SESSION_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
@@ -55,8 +52,30 @@ pub async fn login_path() -> Option<OsString> {
     ask(&env::var_os("SHELL")?, &basics()).await.ok()?.remove(OsStr::new("PATH"))
 }
 
+/// Where the user's programs are: the login shell's `PATH`, then the rest of our own. The shell is asked once.
+pub async fn user_path() -> &'static OsStr {
+    static PATH: OnceCell<OsString> = OnceCell::const_new();
+    let joined = async || {
+        let (login, own) = (login_path().await, env::var_os("PATH"));
+        let mut folders = Vec::new();
+        for folder in login.iter().chain(&own).flat_map(env::split_paths) {
+            folders.extend((!folders.contains(&folder)).then_some(folder));
+        }
+        env::join_paths(folders).unwrap_or_default()
+    };
+    PATH.get_or_init(joined).await
+}
+
+/// [`user_path`] without its relative entries. Nobody approves a helper that we run in a project's folder, so a file
+/// of the project must not run in its place.
+pub(super) async fn helper_path() -> OsString {
+    let absolute = env::join_paths(env::split_paths(user_path().await).filter(|folder| folder.is_absolute()));
+    // An empty `PATH` means the current folder.
+    absolute.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| SYSTEM_PATH.into())
+}
+
 fn basics() -> Environment {
-    env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().any(|kept| name == kept)).collect()
+    env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().chain(&FROM_DESKTOP).any(|kept| name == kept)).collect()
 }
 
 async fn ask(shell: &OsStr, basics: &Environment) -> Result<Environment> {

@@ -1,6 +1,8 @@
 //! Everything that depends on the operating system: Linux and macOS.
 
 mod login_shell;
+mod open_files;
+mod own_program;
 pub mod power;
 mod processes;
 mod programs;
@@ -17,7 +19,9 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-pub use login_shell::{login_environment, login_path};
+pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
+pub use open_files::{allow_open_files, restore_file_limit};
+pub use own_program::own_program;
 pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
 pub use programs::*;
 pub use stamp::Stamp;
@@ -34,11 +38,18 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// Gives the child a process session of its own, where no terminal's signals reach it.
+/// Has a helper such as git run as it would in the user's terminal: with that `PATH`, where it also finds its own
+/// helpers, and with that limit on open files.
+pub async fn as_in_terminal(command: &mut Command) -> &mut Command {
+    restore_file_limit(command).env("PATH", login_shell::helper_path().await)
+}
+
+/// Gives the child a process session of its own, where no terminal's signals reach it, and the original limit on open
+/// files.
 #[allow(unsafe_code)]
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
-    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
+    unsafe { restore_file_limit(command).pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
 }
 
 /// Sends the command's stdout and stderr down one pipe, and gives its other end.
@@ -84,7 +95,7 @@ pub fn target() -> String {
 
 /// Turns this process into `command`. Returns only if that fails.
 pub fn replace_process(command: &mut Command) -> io::Error {
-    command.exec()
+    restore_file_limit(command).exec()
 }
 
 /// Resolves on Ctrl-C or SIGTERM. From this call on, a closed terminal no longer ends the process.
@@ -98,14 +109,6 @@ pub fn asked_to_end() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
-}
-
-/// Raises the limit towards `wanted`, as far as the system lets it, and gives the limit.
-pub fn allow_open_files(wanted: u64) -> io::Result<u64> {
-    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
-    let (soft, hard) = getrlimit(RLIMIT_NOFILE)?;
-    let raised = wanted.min(hard).max(soft);
-    Ok(if setrlimit(RLIMIT_NOFILE, raised, hard).is_ok() { raised } else { soft })
 }
 
 pub fn computer_name() -> String {

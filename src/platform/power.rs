@@ -27,11 +27,13 @@ pub struct Inhibitor {
 impl Inhibitor {
     /// Also says what falls short, if the system grants only a part.
     pub async fn take() -> Result<(Self, Option<String>)> {
-        if let Some(caffeinate) = Tool::find("caffeinate") {
+        if let Some(caffeinate) = Tool::find_for_user("caffeinate").await {
             return Ok((Self::start(&caffeinate, &["-i"]).await?, None));
         }
         let wanted = if cfg!(target_os = "macos") { "caffeinate" } else { "systemd-inhibit" };
-        let tool = Tool::find("systemd-inhibit").with_context(|| format!("`{wanted}` is not on the daemon's PATH"))?;
+        let tool = Tool::find_for_user("systemd-inhibit")
+            .await
+            .with_context(|| format!("`{wanted}` is not on the daemon's PATH"))?;
         let flags = |what| [what, "--who=Longleash", "--why=An agent is at work, or may get a follow-up"];
         match Self::start(&tool, &flags("--what=idle:sleep")).await {
             Ok(whole) => Ok((whole, None)),
@@ -45,7 +47,7 @@ impl Inhibitor {
 
     async fn start(tool: &Tool, flags: &[&str]) -> Result<Self> {
         let (name, mut command) = (tool.name, Command::new(&tool.path));
-        super::detach(command.args(flags).arg("cat"));
+        super::detach(command.args(flags).arg("cat")).env("PATH", super::user_path().await);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = tokio::process::Command::from(command).kill_on_drop(true).spawn();
         let mut child = spawned.with_context(|| format!("`{name}` can't run"))?;
@@ -76,7 +78,7 @@ impl Inhibitor {
 
 /// A computer that says nothing of a battery is on mains power.
 pub async fn is_on_battery() -> bool {
-    match Tool::find("pmset") {
+    match Tool::find_for_user("pmset").await {
         Some(pmset) => pmset.run(&["-g", "ps"]).await.is_ok_and(|said| said.contains("'Battery Power'")),
         None => is_discharging(Path::new("/sys/class/power_supply")),
     }

@@ -23,10 +23,16 @@ impl Tool {
         super::on_path(name, &env::var_os("PATH")?).map(|path| Self { name, path })
     }
 
+    /// For the daemon, whose own `PATH` may be that of an editor or a service manager.
+    pub async fn find_for_user(name: &'static str) -> Option<Self> {
+        super::on_path(name, super::user_path().await).map(|path| Self { name, path })
+    }
+
     /// Gives what it printed. An error has the command and its complaint.
     pub async fn run(&self, args: &[&str]) -> Result<String> {
         let line = shell_line([self.name].iter().chain(args).copied());
         let mut command = tokio::process::Command::new(&self.path);
+        super::restore_file_limit(command.as_std_mut());
         let running = command.args(args).stdin(Stdio::null()).kill_on_drop(true).output();
         let ran = tokio::time::timeout(PATIENCE, running).await.with_context(|| format!("`{line}` doesn't answer"))?;
         let output = ran.with_context(|| format!("`{line}` can't run"))?;

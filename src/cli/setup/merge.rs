@@ -112,6 +112,13 @@ fn merge_toml(table: &mut dyn TableLike, fields: &Map<String, Value>) -> Result<
             }
             let section = table.get_mut(name).and_then(Item::as_table_like_mut);
             merge_toml(section.with_context(|| format!("`{name}` is not a table"))?, inner)?;
+        } else if let ("env_vars", Some(names)) = (name.as_str(), table.get_mut(name).and_then(Item::as_array_mut)) {
+            // The variables that the user passes to the server stay, and ours are added to them.
+            for wanted in value.as_array().into_iter().flatten().filter_map(Value::as_str) {
+                if names.iter().all(|listed| listed.as_str() != Some(wanted)) {
+                    names.push(wanted);
+                }
+            }
         } else {
             let mut new = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new())?;
             let old = table.entry(name).or_insert(Item::None);

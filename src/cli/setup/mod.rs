@@ -3,7 +3,6 @@
 mod merge;
 
 use std::env;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -12,7 +11,6 @@ use super::output;
 use crate::config::Home;
 use crate::daemon_log::log;
 use crate::platform;
-use crate::platform::on_path;
 use crate::text::shell_line;
 
 #[derive(clap::Args)]
@@ -56,7 +54,10 @@ pub async fn run(home: &Home, Args { program, agent, write }: Args) -> Result<()
         Program::Cursor => (platform::cursor_servers(&user), json!({"mcpServers": in_workspace(None)})),
         Program::Vscode => (platform::vscode_servers(&user), json!({"servers": in_workspace(Some("stdio"))})),
         Program::Codex => {
-            (platform::codex_settings(&user), json!({"mcp_servers": {"longleash": own.entry(None, &["mcp"])}}))
+            let mut entry = own.entry(None, &["mcp"]);
+            // Codex passes a server only the variables that are named, and the server may have to start the daemon.
+            entry["env_vars"] = json!(platform::FROM_DESKTOP);
+            (platform::codex_settings(&user), json!({"mcp_servers": {"longleash": entry}}))
         }
         Program::Neovim => return neovim(&own, &agents, write),
         Program::ClaudeCode => return claude_code(&own, write),
@@ -74,16 +75,9 @@ struct Own {
     env: Map<String, Value>,
 }
 
-/// This program. A link on the PATH outlasts an upgrade, where its target may not.
-pub fn lasting_path() -> Result<PathBuf> {
-    let real = env::current_exe()?.canonicalize()?;
-    let linked = on_path("longleash", &env::var_os("PATH").unwrap_or_default());
-    Ok(linked.filter(|link| link.is_absolute() && link.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real))
-}
-
 impl Own {
     fn find(home: &Home) -> Result<Self> {
-        let path = lasting_path()?;
+        let path = platform::own_program()?;
         let env =
             home.environment().into_iter().map(|(name, value)| (name.into(), value.to_string_lossy().into())).collect();
         Ok(Self { path: path.to_str().context("This program's path is not UTF-8. Move it.")?.into(), env })

@@ -40,16 +40,16 @@ impl Program {
         Ok(())
     }
 
-    fn command(&self) -> Command {
+    async fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         // Without a terminal, the program in Tailscale's macOS app would open its window.
-        command.env("TAILSCALE_BE_CLI", "1");
+        platform::as_in_terminal(&mut command).await.env("TAILSCALE_BE_CLI", "1");
         command
     }
 
     /// Runs it to its end, and gives what it printed. An error is what it complained of.
     pub async fn ask(&self, args: &[&str]) -> Result<Vec<u8>, String> {
-        let mut command = tokio::process::Command::from(self.command());
+        let mut command = tokio::process::Command::from(self.command().await);
         let ran = command
             .args(args)
             .stdin(Stdio::null())
@@ -67,7 +67,7 @@ impl Program {
     pub async fn start(&mut self, args: &[&str]) -> Result<(), Fault> {
         let (run, store) = (random::id(), self.launcher.store.as_ref());
         let starting = async {
-            let mut command = self.command();
+            let mut command = self.command().await;
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
             let (child, family) = Family::found(command, store, &run).await?;
