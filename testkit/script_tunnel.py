@@ -46,7 +46,10 @@ def cloudflared():
         "|  Your quick Tunnel has been created! Visit it at (it may take some time to be reachable):  |",
         f"|  https://some-words-{os.getpid()}.trycloudflare.com                                        |",
     ]
-    for line in ([] if "run" in args else quick) + ["Registered tunnel connection connIndex=0 protocol=quic"]:
+    protocol = args[args.index("--protocol") + 1] if "--protocol" in args else "quic"
+    if protocol == "quic" and situation.get("udp_blocked"):
+        sys.exit("2026-01-01T00:00:00Z ERR Failed to dial a quic connection: timeout: no recent network activity")
+    for line in ([] if "run" in args else quick) + [f"Registered tunnel connection connIndex=0 protocol={protocol}"]:
         print("2026-01-01T00:00:00Z INF", line, file=sys.stderr, flush=True)
     time.sleep(300)
 

@@ -57,6 +57,14 @@ fn remote_sets_tailscale_up_remembers_it_and_undoes_it() {
 }
 
 #[test]
+fn a_quick_tunnel_comes_up_where_udp_is_blocked() {
+    let mut computer = with_tunnels();
+    situation(&computer, json!({"udp_blocked": true}));
+    computer.start(&[]);
+    assert_has(&computer.output(&["remote", "cloudflare"]), ".trycloudflare.com");
+}
+
+#[test]
 fn a_quick_tunnel_is_labelled_started_again_and_ended_with_the_daemon() {
     let mut computer = with_tunnels();
     computer.start(&["--tunnel", "cloudflare"]);

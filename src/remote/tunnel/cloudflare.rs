@@ -11,9 +11,12 @@ pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Op
     program.find("cloudflared", INSTALL).await?;
     // A config.yml of the user's would put its own routes in place of ours.
     let common = ["tunnel", "--config", "/dev/null", "--no-autoupdate", "--grace-period", "1s"];
+    // Many networks block the UDP that QUIC needs. A quick tunnel then never falls back on HTTP/2, and a named one
+    // does so only after several failed tries.
+    let route = ["--protocol", "http2", "--url", target];
     let rest = match &plan.named {
-        Some((name, _)) => vec!["run", "--url", target, name],
-        None => vec!["--url", target],
+        Some((name, _)) => [&["run"], &route[..], &[name]].concat(),
+        None => route.into(),
     };
     program.start(&[&common[..], &rest].concat()).await?;
     let mut url = plan.named.as_ref().map(|(_, url)| url.clone());
