@@ -30,7 +30,7 @@ impl Receiver {
                 let fields = head[1..].iter().filter_map(|line| line.split_once(": "));
                 let headers: HashMap<_, _> =
                     fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-                let mut body = vec![0; headers["content-length"].parse().unwrap()];
+                let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
                 stream.read_exact(&mut body).unwrap();
                 let status = statuses.next().unwrap_or(201);
                 write!(

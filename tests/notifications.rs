@@ -117,6 +117,22 @@ fn a_busy_service_is_tried_again_a_refusal_is_shown_and_a_dead_subscription_drop
 }
 
 #[test]
+fn only_https_goes_through_the_proxy() {
+    let (proxy, nearby) = (Receiver::answering(&[403]), Receiver::answering(&[200]));
+    let mut computer = Computer::new();
+    let mut serve = computer.command(&["serve"]);
+    serve.envs([("HTTPS_PROXY", &proxy.origin), ("HTTP_PROXY", &proxy.origin)]);
+    computer.start_as(serve);
+
+    computer.configure(&format!("[webhook]\nurl = '{}/my-topic'", nearby.origin));
+    computer.output(&["webhook-test"]);
+    assert_eq!(nearby.next().path, "/my-topic");
+    computer.configure("[webhook]\nurl = 'https://ntfy.invalid/my-topic'");
+    computer.complaint(&["webhook-test"]);
+    assert_eq!(proxy.next().path, "ntfy.invalid:443");
+}
+
+#[test]
 fn the_webhook_suits_ntfy_and_keeps_its_secrets() {
     let ntfy = Receiver::answering(&[403]);
     let computer =

@@ -11,14 +11,19 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 use utoipa::ToSchema;
 
+use crate::remote::is_local_name;
 use crate::text::clip;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(15);
 const ANSWER_BYTES: usize = 16 << 10;
 
-/// Made at its first use, since reading the system's certificates costs time and memory.
+/// Each client is made at its first use, since reading the system's certificates costs time and memory.
 #[derive(Default)]
-pub struct Courier(OnceCell<Client>);
+pub struct Courier {
+    direct: OnceCell<Client>,
+    /// Follows `HTTPS_PROXY` and `NO_PROXY`, as some networks have no other way out.
+    proxied: OnceCell<Client>,
+}
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
@@ -66,9 +71,16 @@ impl Courier {
     }
 
     async fn exchange(&self, request: Request<Vec<u8>>) -> Result<(StatusCode, Duration, String)> {
+        // A proxy can't read what goes through it by HTTPS. By plain HTTP it would see the message and its token.
+        let url = request.uri();
+        let may_use_proxy = url.scheme_str() == Some("https") && !url.host().is_some_and(is_local_name);
+        let (client, builder) = match may_use_proxy {
+            true => (&self.proxied, Client::builder()),
+            false => (&self.direct, Client::builder().no_proxy()),
+        };
         // Pushes are minutes apart, and a laptop changes networks between them.
-        let connect = async || Client::builder().no_proxy().redirect(Policy::none()).pool_max_idle_per_host(0).build();
-        let posting = async { self.0.get_or_try_init(connect).await?.execute(request.try_into()?).await };
+        let connect = async || builder.redirect(Policy::none()).pool_max_idle_per_host(0).build();
+        let posting = async { client.get_or_try_init(connect).await?.execute(request.try_into()?).await };
         let (head, body) = Response::from(posting.await.map_err(reqwest::Error::without_url)?).into_parts();
         let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
         let body = Limited::new(body, ANSWER_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();

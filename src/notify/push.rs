@@ -21,7 +21,9 @@ use crate::remote::is_loopback;
 use crate::store::subscriptions::Subscription;
 use crate::text::fingerprint;
 
-const SERVICES: [&str; 4] = ["fcm.googleapis.com", "push.apple.com", "push.services.mozilla.com", "notify.windows.com"];
+/// Google has two: Chromium, and Chrome outside its stable channel, subscribe at the second.
+const SERVICES: [&str; 5] =
+    ["fcm.googleapis.com", "jmt17.google.com", "push.apple.com", "push.services.mozilla.com", "notify.windows.com"];
 const KEPT_FOR: Duration = Duration::from_hours(24);
 /// Apple wants a token of at most a day that is renewed at most hourly. Signing is deterministic, so within one such
 /// period the token stays the same with no cache.
@@ -138,7 +140,12 @@ mod tests {
     fn only_push_services_are_posted_to() {
         let mine = ["http://127.0.0.1:9".parse().unwrap()];
         let is_taken = |endpoint: &str| service_of(&endpoint.parse().unwrap(), &mine).is_ok();
-        for endpoint in ["https://fcm.googleapis.com/a", "https://web.push.apple.com:443/a", "http://127.0.0.1:9/a"] {
+        for endpoint in [
+            "https://fcm.googleapis.com/a",
+            "https://jmt17.google.com/fcm/send/a",
+            "https://web.push.apple.com:443/a",
+            "http://127.0.0.1:9/a",
+        ] {
             assert!(is_taken(endpoint), "{endpoint}");
         }
         for endpoint in [
@@ -146,6 +153,7 @@ mod tests {
             "https://fcm.googleapis.com:8443/a",
             "https://fcm.googleapis.com.example/a",
             "https://notpush.apple.com/a",
+            "https://script.google.com/a",
             "https://fcm.googleapis.com@a.example/",
             "https://a@fcm.googleapis.com/",
             "http://127.0.0.1:10/a",
