@@ -1,7 +1,7 @@
 """Stands in for `systemctl --user`, `loginctl` and `launchctl`: the first argument says which.
 
 It starts what the unit or the plist says, with that file's environment and nothing of its caller's. What it knows is in
-$HOME/manager/: `enabled`, `loaded`, `pid`, and two that a test makes, `lingers` and `unreachable`.
+$HOME/manager/: `enabled`, `loaded`, `leaving`, `pid`, and two that a test makes, `lingers` and `unreachable`.
 """
 
 import os
@@ -64,10 +64,22 @@ def recall(name):
     return Path((STATE / name).read_text("utf-8"))
 
 
+def go_on_unloading():
+    """After `bootout`, launchd keeps the label for a while: here, for two more commands and until the service has ended."""
+    leaving = STATE / "leaving"
+    if not leaving.exists():
+        return
+    leaving.write_text(leaving.read_text() + ".")
+    if len(leaving.read_text()) > 2 and not pid():
+        leaving.unlink()
+        (STATE / "loaded").unlink()
+
+
 def main():
     STATE.mkdir(exist_ok=True)
     if (STATE / "unreachable").exists():
         sys.exit("Failed to connect to bus: No medium found")
+    go_on_unloading()
     match sys.argv[1:]:
         case ["loginctl", "show-user", "--property=Linger", "--value", _]:
             print("yes" if (STATE / "lingers").exists() else "no")
@@ -83,15 +95,16 @@ def main():
         case ["launchctl", "bootstrap", _, file] if not (STATE / "loaded").exists():
             (STATE / "loaded").write_text(file, "utf-8")
             start(*read_plist(Path(file)))
-        case ["launchctl", "kickstart", _]:
+        case ["launchctl", "kickstart", _] if not (STATE / "leaving").exists():
             start(*read_plist(recall("loaded")))
         case ["launchctl", "print", target] if target == f"gui/{os.getuid()}":
             pass
         case ["launchctl", "print", target] if target == f"gui/{os.getuid()}/{recall('loaded').stem}":
             print(f"\tstate = running\n\tpid = {pid()}" if pid() else "\tstate = not running")
         case ["launchctl", "bootout", _]:
-            (STATE / "loaded").unlink()
-            stop()
+            (STATE / "leaving").write_text("")
+            if running := pid():
+                os.kill(running, signal.SIGTERM)
         case ["systemctl", "--user", "reset-failed", _] | ["launchctl", "enable", _]:
             pass
         case other:

@@ -94,6 +94,9 @@ fn it_outlasts_a_second_install_a_restart_and_a_shutdown_until_it_is_uninstalled
         assert_has(&computer.output(&["service", "status"]), "installed, and not running");
         assert_has(&computer.run(&["sessions"]).stderr, "Started the service.");
         assert_runs_as_service(&computer);
+        computer.output(&["shutdown"]);
+        computer.output(&["service", "install"]);
+        assert_runs_as_service(&computer);
 
         let (session, pid) = (computer.session(), computer.contact()["pid"].take());
         session.prompt(json!([["sleep", 600]]));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use crate::text::{headline, shell_line};
 
 /// Longer than a service is given to stop.
-const PATIENCE: Duration = Duration::from_secs(45);
+pub const PATIENCE: Duration = Duration::from_secs(45);
 
 pub struct Tool {
     pub name: &'static str,

@@ -1,12 +1,14 @@
 //! A launchd agent.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use tokio::time::{Instant, sleep};
 
 use super::{Definition, Service};
-use crate::platform::tool::Tool;
+use crate::platform::tool::{PATIENCE, Tool};
 
 const BEFORE_PROGRAM: &str = "<key>ProgramArguments</key><array><string>";
 
@@ -96,8 +98,17 @@ impl Service for Agent {
     }
 
     async fn disable(&self) -> Result<()> {
-        if self.description().await.is_some() {
-            self.launchctl.run(&["bootout", &self.target]).await?;
+        if self.description().await.is_none() {
+            return Ok(());
+        }
+        // `bootout` returns while the daemon is still ending, sometimes with the error "Operation now in progress".
+        // Until the label is free, it can be neither started nor loaded again.
+        let complaint = self.launchctl.run(&["bootout", &self.target]).await.err();
+        let (complaint, deadline) =
+            (complaint.map(|it| format!(" {it:#}")).unwrap_or_default(), Instant::now() + PATIENCE);
+        while self.description().await.is_some() {
+            ensure!(Instant::now() < deadline, "launchd has not unloaded {}. Try again.{complaint}", self.label);
+            sleep(Duration::from_millis(100)).await;
         }
         Ok(())
     }
