@@ -1,7 +1,8 @@
 //! An agent's process and all that it started.
 //!
 //! Agents run commands in process sessions of their own, and those outlive their parents. So a member is found by
-//! its parent, by its group, or by a mark in the environment that it inherited.
+//! its parent, by its group, or by a mark in the environment that it inherited. One whose environment can't be read
+//! is found by the process session that it shares with a member.
 
 use std::collections::HashSet;
 use std::process::Command;
@@ -22,6 +23,10 @@ pub struct Family {
     /// The agent's process group, where we can be sure that the number is still its.
     group: Option<u32>,
     known: HashSet<Identity>,
+    /// The process sessions in which members were last seen.
+    sessions: HashSet<u32>,
+    /// When its first process started. Nothing older can belong to it.
+    began: Option<u64>,
     /// What ran before the first prompt: the agent itself, and its tool servers.
     founders: Vec<Process>,
 }
@@ -54,7 +59,14 @@ impl Family {
     }
 
     pub fn new(run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
-        Self { run, group, known: leader.into_iter().collect(), founders: Vec::new() }
+        Self {
+            run,
+            group,
+            known: leader.into_iter().collect(),
+            sessions: HashSet::new(),
+            began: leader.map(|it| it.started),
+            founders: Vec::new(),
+        }
     }
 
     pub async fn note_founders(&mut self) {
@@ -84,18 +96,38 @@ impl Family {
             .await
             .expect("listing processes does not panic");
         others.retain(|process| process.identity.pid != std::process::id());
+        self.pick_from(others)
+    }
+
+    fn pick_from(&mut self, mut others: Vec<Process>) -> Vec<Process> {
         let is_member = |process: &mut Process| {
             process.marked
                 || self.group.is_some() && process.group == self.group
                 || self.known.iter().any(|known| known.is(process.identity))
         };
         let mut members: Vec<_> = others.extract_if(.., is_member).collect();
+        // A remembered number that a stranger now has was given out again.
+        self.sessions.retain(|&session| others.iter().all(|process| process.identity.pid != session));
+        let is_young = |process: &Process| self.began.is_some_and(|began| process.identity.started + 1 >= began);
+        let may_be_ours = |process: &Process| process.is_opaque && is_young(process);
+        let mut sessions = HashSet::new();
         let mut next = 0;
-        while let Some(parent) = members.get(next).map(|member| member.identity.pid) {
-            members.extend(others.extract_if(.., |process| process.parent == Some(parent)));
+        loop {
+            members.extend(others.extract_if(.., |process| {
+                may_be_ours(process) && process.session.is_some_and(|session| self.sessions.contains(&session))
+            }));
+            let Some(member) = members.get(next).cloned() else { break };
+            // A program that an agent had the desktop open carries the mark into a session that is not the agent's.
+            let is_foreign = |session: u32| {
+                session <= 1 || others.iter().any(|leader| leader.identity.pid == session && !may_be_ours(leader))
+            };
+            let session = member.session.filter(|&session| !is_foreign(session));
+            sessions.extend(session);
+            self.sessions.extend(session);
+            members.extend(others.extract_if(.., |process| process.parent == Some(member.identity.pid)));
             next += 1;
         }
-        self.known = members.iter().map(|member| member.identity).collect();
+        (self.known, self.sessions) = (members.iter().map(|member| member.identity).collect(), sessions);
         members
     }
 
@@ -122,4 +154,48 @@ pub async fn end_orphans(store: &Store) -> store::Result<()> {
     let ending = runs.into_iter().map(async |(run, leader)| Family::new(run, leader, None).end(Some(store)).await);
     futures_util::future::join_all(ending).await;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An orphan in a group of its own, whose environment is `"marked"`, `"hidden"` or `"other"`.
+    fn orphan(pid: u32, session: u32, started: u64, environment: &str) -> Process {
+        Process {
+            identity: Identity { pid, started },
+            parent: Some(1),
+            group: Some(pid),
+            session: Some(session),
+            name: String::new(),
+            marked: environment == "marked",
+            is_opaque: environment == "hidden",
+        }
+    }
+
+    fn picked(family: &mut Family, all: &[Process]) -> Vec<u32> {
+        let mut pids: Vec<_> = family.pick_from(all.into()).iter().map(|it| it.identity.pid).collect();
+        pids.sort_unstable();
+        pids
+    }
+
+    #[test]
+    fn a_hidden_environment_counts_only_in_a_session_of_the_agents() {
+        let mut family = Family::new("run".into(), Some(Identity { pid: 10, started: 100 }), None);
+        let all = [
+            // `zsh -c "npm run dev | tee log"`, after the agent has crashed.
+            [orphan(20, 20, 110, "hidden"), orphan(21, 20, 110, "marked"), orphan(22, 20, 110, "hidden")],
+            // The user's terminal, which is older than the agent.
+            [orphan(30, 30, 50, "hidden"), orphan(31, 30, 110, "marked"), orphan(32, 30, 110, "hidden")],
+            // A session that a stranger began.
+            [orphan(40, 40, 110, "other"), orphan(41, 40, 110, "marked"), orphan(42, 40, 110, "hidden")],
+            // The system's own session, and one with no tie to the agent.
+            [orphan(51, 1, 110, "marked"), orphan(52, 1, 110, "hidden"), orphan(60, 60, 110, "hidden")],
+        ];
+        assert_eq!(picked(&mut family, all.as_flattened()), [20, 21, 22, 31, 41, 51]);
+
+        // The session is remembered after all that was known in it has ended, until its number is given out again.
+        assert_eq!(picked(&mut family, &[orphan(23, 20, 120, "hidden")]), [23]);
+        assert_eq!(picked(&mut family, &[orphan(20, 20, 900, "hidden"), orphan(24, 20, 900, "hidden")]), [0; 0]);
+    }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 pub use nix::sys::signal::Signal;
-use nix::unistd::{Pid, getpgid};
+use nix::unistd::{Pid, getpgid, getsid};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// One process. Its number alone may be another's tomorrow.
@@ -26,9 +26,13 @@ pub struct Process {
     pub identity: Identity,
     pub parent: Option<u32>,
     pub group: Option<u32>,
+    /// The number of its process session, which is the pid of the process that began the session.
+    pub session: Option<u32>,
     pub name: String,
     /// Whether its environment holds the entry that was asked about.
     pub marked: bool,
+    /// Its environment is empty or can't be read. macOS hides that of Apple's own programs, such as `zsh` and `tail`.
+    pub is_opaque: bool,
 }
 
 /// Every live process. `mark` is an environment entry, `NAME=value`.
@@ -38,8 +42,10 @@ pub fn processes(mark: &str) -> Vec<Process> {
         identity: identity(process),
         parent: process.parent().map(sysinfo::Pid::as_u32),
         group: getpgid(Some(pid(identity(process)))).ok().map(|group| group.as_raw().cast_unsigned()),
+        session: getsid(Some(pid(identity(process)))).ok().map(|session| session.as_raw().cast_unsigned()),
         name: process.name().to_string_lossy().into_owned(),
         marked: process.environ().contains(&mark),
+        is_opaque: process.environ().is_empty(),
     })
 }
 
