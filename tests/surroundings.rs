@@ -77,3 +77,29 @@ fn an_open_editor_starts_the_daemon_after_an_upgrade_has_moved_the_link() {
     drop(call);
     editor.wait().unwrap();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_restart_tries_the_keychain_and_names_what_it_withholds() {
+    let computer = Computer::with_agent("", "");
+    let (before, secrets) = (computer.contact(), json!({"locked": "keychain", "plain": {"file": "sk-1"}}));
+    fs::write(computer.home.join("secrets.json"), secrets.to_string()).unwrap();
+    let no_bus = format!("unix:path={}/no-bus", computer.root.display());
+    let ran = computer.command(&["restart"]).env("DBUS_SESSION_BUS_ADDRESS", no_bus).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&ran.stderr), "did not hand over these secrets: locked.");
+    assert!(ran.status.success() && computer.contact()["token"] != before["token"]);
+}
+
+/// An empty environment stands in for macOS, which hides the environment of its own programs.
+#[test]
+fn stop_finds_a_command_with_no_readable_mark_by_its_process_session() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    let leave = "import os, subprocess; os.setsid(); subprocess.Popen(['sleep', '120']); \
+        print(subprocess.Popen(['/bin/sleep', '120'], env={}).pid)";
+    session.turn(json!([["sh", format!("'{}' -c \"{leave}\" > pid", *PYTHON)]]));
+    let hidden: Value = serde_json::from_str(&computer.read("pid")).unwrap();
+    assert!(is_alive(&hidden));
+    computer.output(&["stop", &session.id]);
+    assert!(!is_alive(&hidden));
+}

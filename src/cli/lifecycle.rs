@@ -1,9 +1,11 @@
 //! `longleash status`, `restart` and `shutdown`.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::output::{self, Format, RED};
 use super::public::{self, Finding};
@@ -13,11 +15,15 @@ use crate::api::daemon::{DaemonInfo, Restart};
 use crate::awake::AwakeState;
 use crate::client::Client;
 use crate::client::launch::{POLL, START_WITHIN, ensure_daemon};
-use crate::config::Config;
+use crate::config::{Config, Home, Secrets};
+use crate::daemon_log::log;
 use crate::doctor::CheckStatus;
 use crate::platform;
 use crate::store::sessions::Session;
 use crate::text::printable;
+
+/// Time to type a password for each secret. A restart with nobody at the computer goes on after it.
+const KEYCHAIN_PATIENCE: Duration = Duration::from_mins(2);
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -79,6 +85,7 @@ pub async fn status(client: &Client, format: Format) -> Result<()> {
 
 pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
     Config::load(client.home.config_file()).context("A new daemon couldn't start, so nothing was changed")?;
+    ask_keychain(&client.home).await;
     let Some(old) = client.running().await else { return ensure_daemon(client).await };
     let busy = busy(client).await?;
     if !args.when_idle {
@@ -109,6 +116,27 @@ pub async fn restart(client: &Client, args: RestartArgs) -> Result<()> {
         }
         sleep(4 * POLL).await;
     }
+}
+
+/// macOS asks before a new build may read what an older one stored, and a locked keyring asks anywhere. This program
+/// is the next daemon, so the question is raised now, while the user is here, and not when a phone starts an agent.
+pub async fn ask_keychain(home: &Home) {
+    let secrets = Secrets::of(home);
+    let mut reading = tokio::task::spawn_blocking(move || secrets.withheld());
+    let answer = match timeout(Duration::from_secs(1), &mut reading).await {
+        Err(_) => {
+            log("Waiting for the keychain. If it asks, choose Always Allow, so that the daemon can read your secrets.");
+            timeout(KEYCHAIN_PATIENCE, reading).await
+        }
+        answer => answer,
+    };
+    let problem = match answer.map(|joined| joined?) {
+        Ok(Ok(names)) if names.is_empty() => return,
+        Ok(Ok(names)) => format!("The keychain did not hand over these secrets: {}.", names.join(", ")),
+        Ok(Err(error)) => return log(format_args!("Can't read your secrets: {error:#}")),
+        Err(_) => "The keychain did not answer.".into(),
+    };
+    log(format_args!("{problem} What needs them may not start. Unlock it at this computer, and run this again."));
 }
 
 pub async fn shutdown(client: &Client, consent: Consent) -> Result<()> {

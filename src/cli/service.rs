@@ -67,6 +67,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 async fn install(client: &Client, service: &dyn Service, consent: &Consent) -> Result<()> {
     let (home, file) = (&client.home, service.file());
     Config::load(home.config_file()).context("The daemon couldn't start, so nothing was installed")?;
+    lifecycle::ask_keychain(home).await;
     let text = service.text(&definition(home)?);
     let folder = file.with_file_name("");
     fs::create_dir_all(&folder).with_context(|| format!("Can't make {}", folder.display()))?;

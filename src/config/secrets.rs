@@ -85,6 +85,12 @@ impl Secrets {
         Ok(self.read()?.into_iter().map(|(name, kept)| (name, place(kept))).collect())
     }
 
+    /// Reads every secret that the keychain holds, and gives the names of those that it would not hand over.
+    pub fn withheld(&self) -> Result<Vec<String>> {
+        let in_keychain = self.read()?.into_iter().filter(|(_, kept)| matches!(kept, Kept::Keychain));
+        Ok(in_keychain.map(|(name, _)| name).filter(|name| self.get(name).is_err()).collect())
+    }
+
     /// One writer at a time: the daemon saves renewed tokens while a command may set a secret.
     fn note(&self, name: &str, kept: Option<Kept>) -> Result<()> {
         let _turn = lock_folder_of(&self.file)?;
