@@ -62,7 +62,8 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     }
     let Some(qr) = &pairing.qr else {
         anyhow::bail!(
-            "This computer has no network address that a phone could reach. Connect it to the phone's network."
+            "This computer has no private network address that a phone could reach. Connect it to the phone's network, \
+             or run `longleash remote`."
         );
     };
     let address = &pairing.address;

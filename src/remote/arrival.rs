@@ -6,6 +6,8 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
 
+use super::lan;
+
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -28,7 +30,11 @@ pub struct Arrival {
 pub async fn accept(mut socket: TcpListener, way: Way, tls: Option<TlsAcceptor>, arrivals: mpsc::Sender<Arrival>) {
     while let Ok(room) = arrivals.reserve().await {
         tokio::select! {
-            (stream, _) = Listener::accept(&mut socket) => {
+            (stream, peer) = Listener::accept(&mut socket) => {
+                // A router or a cloud's network may forward the internet to a private address.
+                if way == Way::Lan && !lan::is_private(peer.ip()) {
+                    continue;
+                }
                 let _ = stream.set_nodelay(true);
                 room.send(Arrival { stream: Box::new(stream), way, tls: tls.clone() });
             }

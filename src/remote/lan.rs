@@ -1,15 +1,24 @@
-//! HTTPS on the local network.
+//! HTTPS on the local network. It listens on the computer's private addresses, and never on a public one.
 
-use std::net::Ipv4Addr;
+use std::collections::HashMap;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use if_addrs::IfAddr;
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Address, Arrival, Reach, Way, accept, certificate};
 
+/// How often the computer's addresses are looked at, as a laptop's change with the network.
+const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// The interfaces of containers, virtual machines and VPNs, which a phone on the same Wi-Fi can't reach.
 const VIRTUAL: [&str; 16] = [
     "docker",
@@ -34,55 +43,122 @@ pub struct Lan {
     pub port: u16,
     certificate: PathBuf,
     /// Set once it is served.
-    fingerprint: Option<String>,
+    listeners: Option<Arc<Mutex<Listeners>>>,
     arrivals: mpsc::Sender<Arrival>,
+}
+
+struct Listeners {
+    port: u16,
+    tls: TlsAcceptor,
+    fingerprint: String,
+    arrivals: mpsc::Sender<Arrival>,
+    open: HashMap<Ipv4Addr, AbortOnDropHandle<()>>,
+}
+
+struct Interface {
+    name: String,
+    ip: Ipv4Addr,
+    is_point_to_point: bool,
 }
 
 impl Lan {
     pub fn new(port: u16, certificate: PathBuf, arrivals: mpsc::Sender<Arrival>) -> Self {
-        Self { port, certificate, fingerprint: None, arrivals }
+        Self { port, certificate, listeners: None, arrivals }
     }
 
     pub fn serve(&mut self) -> Result<()> {
-        if self.fingerprint.is_some() {
+        if self.listeners.is_some() {
             return Ok(());
         }
-        let hosts = own_addresses().iter().map(Ipv4Addr::to_string).chain(["localhost".into()]).collect();
+        let interfaces = interfaces();
+        let hosts = for_a_phone(&interfaces).iter().map(Ipv4Addr::to_string).chain(["localhost".into()]).collect();
         let (tls, fingerprint) = certificate::load(&self.certificate, hosts)?;
-        // Every address, because a laptop's changes with the network.
-        let socket = std::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, self.port)).with_context(|| {
+        let mut listeners =
+            Listeners { port: self.port, tls, fingerprint, arrivals: self.arrivals.clone(), open: HashMap::new() };
+        listeners.follow(&interfaces).with_context(|| {
             format!("Can't serve the LAN on port {}. Set another `lan_port` under [server]", self.port)
         })?;
-        socket.set_nonblocking(true)?;
-        self.port = socket.local_addr()?.port();
-        tokio::spawn(accept(TcpListener::from_std(socket)?, Way::Lan, Some(tls), self.arrivals.clone()));
-        self.fingerprint = Some(fingerprint);
+        self.port = listeners.port;
+        let listeners = Arc::new(Mutex::new(listeners));
+        tokio::spawn(follow_the_network(listeners.clone()));
+        self.listeners = Some(listeners);
         Ok(())
     }
 
-    /// With no network there is only the loopback one.
+    /// With no private network there is only the loopback one.
     pub fn addresses(&self) -> Vec<Address> {
-        let Some(fingerprint) = &self.fingerprint else { return Vec::new() };
-        let at =
-            |ip: Ipv4Addr, reach| Address::new(format!("https://{ip}:{}", self.port), reach, Some(fingerprint.clone()));
-        let found: Vec<_> = own_addresses().into_iter().map(|ip| at(ip, Reach::Network)).collect();
+        let Some(mut listeners) = self.listeners.as_ref().map(|it| it.lock()) else { return Vec::new() };
+        let interfaces = interfaces();
+        // An address that can't be listened on is left out below.
+        let _ = listeners.follow(&interfaces);
+        let at = |ip: Ipv4Addr, reach| {
+            Address::new(format!("https://{ip}:{}", self.port), reach, Some(listeners.fingerprint.clone()))
+        };
+        let served = for_a_phone(&interfaces).into_iter().filter(|ip| listeners.open.contains_key(ip));
+        let found: Vec<_> = served.map(|ip| at(ip, Reach::Network)).collect();
         if found.is_empty() { vec![at(Ipv4Addr::LOCALHOST, Reach::Computer)] } else { found }
     }
 }
 
-fn own_addresses() -> Vec<Ipv4Addr> {
-    let interfaces = if_addrs::get_if_addrs().unwrap_or_default().into_iter();
-    for_a_phone(interfaces.filter(|it| it.is_oper_up() && !it.is_p2p()).filter_map(|it| match it.addr {
-        IfAddr::V4(address) => Some((it.name, address.ip)),
+impl Listeners {
+    /// Closes the listeners of addresses that are gone, and opens the missing ones. One that fails stops no other.
+    fn follow(&mut self, interfaces: &[Interface]) -> io::Result<()> {
+        let wanted = to_listen_on(interfaces);
+        self.open.retain(|ip, _| wanted.contains(ip));
+        let mut outcome = Ok(());
+        for ip in wanted {
+            if !self.open.contains_key(&ip) {
+                outcome = outcome.and(self.listen(ip));
+            }
+        }
+        outcome
+    }
+
+    fn listen(&mut self, ip: Ipv4Addr) -> io::Result<()> {
+        let socket = std::net::TcpListener::bind((ip, self.port))?;
+        socket.set_nonblocking(true)?;
+        // Where any free port will do, the first listener picks it for all.
+        self.port = socket.local_addr()?.port();
+        let accepting = accept(TcpListener::from_std(socket)?, Way::Lan, Some(self.tls.clone()), self.arrivals.clone());
+        self.open.insert(ip, AbortOnDropHandle::new(tokio::spawn(accepting)));
+        Ok(())
+    }
+}
+
+async fn follow_the_network(listeners: Arc<Mutex<Listeners>>) {
+    let arrivals = listeners.lock().arrivals.clone();
+    while tokio::time::timeout(LOOK_EVERY, arrivals.closed()).await.is_err() {
+        // An address that can't be listened on now is tried again the next time.
+        let _ = listeners.lock().follow(&interfaces());
+    }
+}
+
+/// Whether it is an address of this computer or of a local network. 100.64.0.0/10 is not: carriers share it among
+/// their customers.
+pub fn is_private(ip: IpAddr) -> bool {
+    matches!(ip, IpAddr::V4(ip) if ip.is_private() || ip.is_link_local() || ip.is_loopback())
+}
+
+fn interfaces() -> Vec<Interface> {
+    let up = if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter(|it| it.is_oper_up());
+    up.filter_map(|it| match &it.addr {
+        IfAddr::V4(address) => Some(Interface { ip: address.ip, is_point_to_point: it.is_p2p(), name: it.name }),
         IfAddr::V6(_) => None,
-    }))
+    })
+    .collect()
+}
+
+fn to_listen_on(interfaces: &[Interface]) -> Vec<Ipv4Addr> {
+    let others = interfaces.iter().map(|it| it.ip).filter(|ip| is_private((*ip).into()) && !ip.is_loopback());
+    [Ipv4Addr::LOCALHOST].into_iter().chain(others).collect()
 }
 
 /// The likeliest first.
-fn for_a_phone(interfaces: impl Iterator<Item = (String, Ipv4Addr)>) -> Vec<Ipv4Addr> {
-    let real = interfaces.filter(|(name, _)| !VIRTUAL.iter().any(|prefix| name.starts_with(prefix)));
-    let mut found: Vec<_> = real.map(|(_, ip)| ip).filter(|ip| !ip.is_loopback() && !ip.is_link_local()).collect();
-    found.sort_by_key(|ip| (!ip.is_private(), ip.octets()[0] != 192));
+fn for_a_phone(interfaces: &[Interface]) -> Vec<Ipv4Addr> {
+    let is_virtual = |it: &Interface| it.is_point_to_point || VIRTUAL.iter().any(|prefix| it.name.starts_with(prefix));
+    let mut found =
+        Vec::from_iter(interfaces.iter().filter(|it| !is_virtual(it) && it.ip.is_private()).map(|it| it.ip));
+    found.sort_by_key(|ip| ip.octets()[0] != 192);
     found
 }
 
@@ -90,17 +166,47 @@ fn for_a_phone(interfaces: impl Iterator<Item = (String, Ipv4Addr)>) -> Vec<Ipv4
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_phone_is_given_the_wifi_address() {
-        let interfaces = [
+    fn a_laptop() -> [Interface; 8] {
+        [
             ("lo", "127.0.0.1"),
             ("docker0", "172.17.0.1"),
             ("utun3", "10.8.0.2"),
             ("en5", "169.254.3.3"),
             ("eth0", "203.0.113.9"),
+            ("eth1", "10.0.0.4"),
+            ("wwan0", "100.64.7.7"),
             ("wlan0", "192.168.0.7"),
-        ];
-        let found = for_a_phone(interfaces.into_iter().map(|(name, ip)| (name.into(), ip.parse().unwrap())));
-        assert_eq!(found, [Ipv4Addr::new(192, 168, 0, 7), Ipv4Addr::new(203, 0, 113, 9)]);
+        ]
+        .map(|(name, ip)| Interface { name: name.into(), ip: ip.parse().unwrap(), is_point_to_point: false })
+    }
+
+    fn spelled(addresses: Vec<Ipv4Addr>) -> String {
+        Vec::from_iter(addresses.iter().map(Ipv4Addr::to_string)).join(" ")
+    }
+
+    #[test]
+    fn a_phone_is_given_the_wifi_address_first_and_no_public_one() {
+        assert_eq!(spelled(for_a_phone(&a_laptop())), "192.168.0.7 10.0.0.4");
+    }
+
+    #[test]
+    fn only_private_addresses_are_listened_on() {
+        assert_eq!(
+            spelled(to_listen_on(&a_laptop())),
+            "127.0.0.1 172.17.0.1 10.8.0.2 169.254.3.3 10.0.0.4 192.168.0.7"
+        );
+    }
+
+    #[test]
+    fn only_a_private_peer_is_served() {
+        for (expected, peers) in [
+            (true, &["10.255.0.1", "172.16.0.1", "172.31.255.254", "192.168.1.2", "169.254.0.9", "127.0.0.1"][..]),
+            (
+                false,
+                &["203.0.113.9", "172.15.0.1", "172.32.0.1", "192.169.0.1", "100.64.0.1", "0.0.0.0", "2001:db8::1"],
+            ),
+        ] {
+            peers.iter().for_each(|peer| assert_eq!(is_private(peer.parse().unwrap()), expected, "{peer}"));
+        }
     }
 }

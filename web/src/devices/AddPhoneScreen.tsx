@@ -50,14 +50,15 @@ export function AddPhoneScreen() {
         {pairing && !pairing.qr && (
           <div class="stack">
             <h2 class="headline">{t.addPhone.unreachable}</h2>
-            <p class="muted">{t.addPhone.lanDetail}</p>
+            {/* An address with a fingerprint means that the local network is on already. */}
+            <p class="muted">{pairing.fingerprint ? t.addPhone.noPrivateAddress : t.addPhone.lanDetail}</p>
             <button
               type="button"
               class="button primary large"
               disabled={busy}
               onClick={() => renew(api.turnOnLan)}
             >
-              {t.addPhone.turnOnLan}
+              {pairing.fingerprint ? t.retry : t.addPhone.turnOnLan}
             </button>
             <p class="detail">{t.addPhone.awayHint}</p>
           </div>

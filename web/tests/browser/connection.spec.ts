@@ -217,7 +217,7 @@ test("the loop works over self-signed HTTPS with no WebSocket or service worker"
 }) => {
   await daemon.kill("SIGTERM");
   await daemon.start("--lan");
-  const lan = (await daemon.get("/daemon")).addresses.find(({ reach }: Address) => reach === "network");
+  const lan = (await daemon.get("/daemon")).addresses.find(({ fingerprint }: Address) => fingerprint);
   await refuseSockets(page);
   await page.goto(`https://127.0.0.1:${new URL(lan.url).port}`);
   await phone.pairByCode((await daemon.pairing()).shortCode);

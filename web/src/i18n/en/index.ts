@@ -288,6 +288,8 @@ export const en = {
     server: (name: string) => `Only the MCP server ${name}`,
     revoke: "Revoke",
     confirm: (name: string) => `Revoke ${name}?`,
+    addedBy: (name: string) => `Added by ${name}`,
+    revokeMade: "These were added through it, and are revoked too. Untick any that you want to keep.",
     revokeOther: "It loses access at once, and needs a new code to pair again.",
     revokeSelf: "This is the device that you are using. It will need a new code to pair again.",
   },
@@ -296,6 +298,8 @@ export const en = {
     unreachable: "A phone can't reach this computer yet",
     lanDetail:
       "Longleash listens only on the computer itself. Turn on the local network to serve HTTPS to phones on the same Wi-Fi. Only paired devices get in.",
+    noPrivateAddress:
+      "The local network is on, but this computer has no private address. Connect it to the phone's Wi-Fi.",
     turnOnLan: "Turn on local network",
     awayHint:
       "To use it away from home, install the app and get notifications, run “longleash remote” on the computer.",

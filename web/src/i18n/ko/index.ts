@@ -292,6 +292,8 @@ export const ko: Dictionary = {
     server: (name) => `MCP 서버 ${name} 전용`,
     revoke: "해제",
     confirm: (name) => `${name} 연결을 해제할까요?`,
+    addedBy: (name) => `추가한 기기: ${name}`,
+    revokeMade: "이 기기를 통해 추가된 기기와 토큰도 함께 해제됩니다. 남겨 둘 항목은 선택을 해제하세요.",
     revokeOther: "접근이 바로 차단되며, 다시 연결하려면 새 코드가 필요합니다.",
     revokeSelf: "지금 사용 중인 기기입니다. 다시 연결하려면 새 코드가 필요합니다.",
   },
@@ -300,6 +302,8 @@ export const ko: Dictionary = {
     unreachable: "아직 휴대폰에서 접속할 수 없습니다",
     lanDetail:
       "지금은 컴퓨터 자체에서만 접속할 수 있습니다. 로컬 네트워크를 켜면 같은 Wi-Fi의 휴대폰이 HTTPS로 접속합니다. 연결한 기기만 들어올 수 있습니다.",
+    noPrivateAddress:
+      "로컬 네트워크는 켜져 있지만 이 컴퓨터에 사설 주소가 없습니다. 휴대폰과 같은 Wi-Fi에 연결하세요.",
     turnOnLan: "로컬 네트워크 켜기",
     awayHint: "밖에서 쓰거나 앱 설치와 알림이 필요하면 컴퓨터에서 “longleash remote”를 실행하세요.",
     scan: "휴대폰 카메라로 스캔하세요",
