@@ -99,6 +99,7 @@ impl Daemon {
             remote.serve_lan()?;
         }
         let (access, token) = Access::open(store.clone()).await.map(|(access, token)| (Arc::new(access), token))?;
+        access.follow_servers(config.clone()).await?;
         // From before the recovery, so that a turn that a crash cut is told of.
         let notifier = Notifier::start(
             &home,

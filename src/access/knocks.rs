@@ -7,8 +7,8 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::hash;
 use super::pairing::{as_made, as_shown};
+use super::{Caller, hash};
 use crate::random;
 use crate::store::devices::TokenHash;
 
@@ -34,6 +34,8 @@ struct Waiting {
     secret: TokenHash,
     expires_at: Timestamp,
     consent: CancellationToken,
+    /// Who gave the consent. The knock ends if that device is revoked.
+    consenter: Option<Caller>,
 }
 
 impl Knocks {
@@ -44,14 +46,22 @@ impl Knocks {
             all.remove(0);
         }
         let shown = as_shown(&code);
-        all.push(Waiting { site, code, secret: hash(&secret), expires_at, consent: CancellationToken::new() });
+        all.push(Waiting {
+            site,
+            code,
+            secret: hash(&secret),
+            expires_at,
+            consent: CancellationToken::new(),
+            consenter: None,
+        });
         Knock { code: shown, secret, expires_at }
     }
 
     /// Gives the site whose panel shows the code.
-    pub fn consent(&self, typed: &str) -> Option<String> {
-        let all = self.open();
-        let waiting = all.iter().find(|waiting| waiting.code == as_made(typed))?;
+    pub fn consent(&self, typed: &str, by: Caller) -> Option<String> {
+        let mut all = self.open();
+        let waiting = all.iter_mut().find(|waiting| waiting.code == as_made(typed))?;
+        waiting.consenter = Some(by);
         waiting.consent.cancel();
         Some(waiting.site.clone())
     }
@@ -61,15 +71,16 @@ impl Knocks {
         Some(self.open().iter().find(|waiting| waiting.secret == hash(secret))?.consent.clone().cancelled_owned())
     }
 
-    /// Gives the site, once, and only after the consent.
-    pub fn spend(&self, secret: &str) -> Option<String> {
+    /// Gives the site and who consented, once, and only after the consent.
+    pub fn spend(&self, secret: &str) -> Option<(String, Caller)> {
         let is_due = |waiting: &mut Waiting| waiting.secret == hash(secret) && waiting.consent.is_cancelled();
-        self.open().extract_if(.., is_due).next().map(|waiting| waiting.site)
+        self.open().extract_if(.., is_due).next().and_then(|waiting| Some((waiting.site, waiting.consenter?)))
     }
 
     fn open(&self) -> parking_lot::MutexGuard<'_, Vec<Waiting>> {
         let mut all = self.0.lock();
-        all.retain(|waiting| Timestamp::now() < waiting.expires_at);
+        let is_withdrawn = |waiting: &Waiting| waiting.consenter.as_ref().is_some_and(|by| by.revoked.is_cancelled());
+        all.retain(|waiting| Timestamp::now() < waiting.expires_at && !is_withdrawn(waiting));
         all
     }
 }

@@ -3,6 +3,7 @@
 mod knocks;
 mod pairing;
 mod pass;
+mod revoking;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,8 +14,10 @@ pub use pairing::Codes;
 use pairing::Offers;
 use parking_lot::Mutex;
 pub use pass::{Borrower, Pass};
+pub use revoking::Keep;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
@@ -22,8 +25,8 @@ use crate::event::by;
 use crate::random;
 use crate::refusal::check_name;
 use crate::refusal::{Code, Refusal};
-use crate::store::devices::{self, Confines, Scope, TokenHash};
-use crate::store::{self, Outlast, Store};
+use crate::store::devices::{self, Confines, Device, Scope, TokenHash};
+use crate::store::{Outlast, Store, revocations};
 
 /// How exact a device's `lastSeenAt` is. Each change costs a write.
 const SEEN_WITHIN: SignedDuration = SignedDuration::from_mins(1);
@@ -41,11 +44,22 @@ pub struct Caller {
     pub borrower: Option<Arc<Borrower>>,
     /// The origin of the other computer's app that it paired from.
     app: Option<String>,
+    /// As in [`Device::makers`].
+    makers: Arc<[String]>,
 }
 
 impl Caller {
-    fn new(id: String, name: String, scope: Scope, app: Option<String>, confines: Confines) -> Self {
-        Self { id, name, scope, confines, revoked: CancellationToken::new(), borrower: None, app }
+    fn new(Device { id, name, scope, app, makers, confines, .. }: Device) -> Self {
+        let (revoked, makers) = (CancellationToken::new(), makers.into());
+        Self { id, name, scope, confines, revoked, borrower: None, app, makers }
+    }
+
+    /// For a request that began before its token was revoked.
+    pub fn check_not_revoked(&self) -> Result<(), Refusal> {
+        match self.revoked.is_cancelled() {
+            true => Err(Code::Unauthorized.because("This token was revoked. `longleash pair` adds a device.")),
+            false => Ok(()),
+        }
     }
 
     fn is_stored(&self) -> bool {
@@ -70,26 +84,26 @@ pub struct Access {
     /// Looking up a hash leaks nothing about a token through its timing.
     callers: Mutex<HashMap<TokenHash, (Caller, Timestamp)>>,
     offers: Mutex<Offers>,
+    /// The list of revocations as it was at the start, and the widgets that were revoked since.
+    revocations: Mutex<revocations::Entries>,
+    /// Told of each new token.
+    granted: Notify,
 }
 
 impl Access {
     /// Also gives this start's owner token.
-    pub async fn open(store: Store) -> store::Result<(Self, String)> {
+    pub async fn open(store: Store) -> anyhow::Result<(Self, String)> {
         let known = store.read(|db| devices::list(db, "")).await?;
-        let access = Self { store, callers: Mutex::default(), offers: Mutex::default() };
+        let revocations = Mutex::new(revocations::open(store.path())?);
+        let access =
+            Self { store, callers: Mutex::default(), offers: Mutex::default(), revocations, granted: Notify::new() };
         for (hash, device) in known {
-            access.admit(
-                hash,
-                Caller::new(device.id, device.name, device.scope, device.app, device.confines),
-                device.last_seen_at,
-            );
+            let seen = device.last_seen_at;
+            access.admit(hash, Caller::new(device), seen);
         }
-        let owner = new_token();
-        access.admit(
-            hash(&owner),
-            Caller::new(String::new(), "terminal".into(), Scope::Owner, None, Confines::default()),
-            Timestamp::now(),
-        );
+        access.revoke_listed().await?;
+        let (owner, terminal) = (new_token(), Device::new("terminal".into(), Scope::Owner, Confines::default()));
+        access.admit(hash(&owner), Caller::new(Device { id: String::new(), ..terminal }), Timestamp::now());
         Ok((access, owner))
     }
 
@@ -106,8 +120,8 @@ impl Access {
     }
 
     /// `app` is the origin of another computer's app, which may call us from now on.
-    pub fn offer_pairing(&self, app: Option<String>) -> Codes {
-        self.offers.lock().make(Timestamp::now(), app)
+    pub fn offer_pairing(&self, maker: Caller, app: Option<String>) -> Codes {
+        self.offers.lock().make(Timestamp::now(), maker, app)
     }
 
     /// The consent lasts as long as its code, and then as the devices that paired from there.
@@ -119,47 +133,36 @@ impl Access {
     pub async fn pair(&self, code: &str, name: &str, app: Option<String>) -> Result<Grant, Refusal> {
         // First, so that a bad name doesn't cost the code.
         let name = device_name(name)?;
-        if !self.offers.lock().spend(code, Timestamp::now()) {
+        let Some(maker) = self.offers.lock().spend(code, Timestamp::now()) else {
             return Err(Code::BadPairing.because(
                 "That code is wrong, used or expired; five wrong tries also end a typed code. \
                  Run `longleash pair` for a new one.",
             ));
-        }
-        self.grant(&name, Scope::Device, app, Confines::default()).await
-    }
-
-    pub async fn grant(
-        &self,
-        name: &str,
-        scope: Scope,
-        app: Option<String>,
-        confines: Confines,
-    ) -> Result<Grant, Refusal> {
-        let (name, token, id) = (device_name(name)?, new_token(), random::id());
-        let hash = hash(&token);
-        let row = (id.clone(), name.clone(), app.clone(), confines.clone());
-        // First, as a client that hangs up during the write must not leave a device that is listed and can't be revoked.
-        self.admit(hash, Caller::new(id.clone(), name, scope, app, confines), Timestamp::now());
-        let added = self
-            .store
-            .write(Outlast::PowerCut, move |batch| devices::add(batch, row.0, hash, row.1, scope, row.2, row.3));
-        added.await.inspect_err(|_| _ = self.callers.lock().remove(&hash))?;
-        Ok(Grant { token, device_id: id })
-    }
-
-    pub async fn revoke(&self, id: &str) -> Result<(), Refusal> {
-        let is_it = |caller: &Caller| caller.id == id && caller.is_stored();
-        // The token dies first: a client that hangs up during the write must not leave it alive.
-        let found = self.callers.lock().extract_if(|_, (caller, _)| is_it(caller)).next();
-        let Some((hash, (caller, seen))) = found else {
-            return Err(Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them.")));
         };
-        caller.revoked.cancel();
-        let (id, name) = (caller.id.clone(), caller.name.clone());
-        let removed = self.store.write(Outlast::PowerCut, move |batch| devices::remove(batch, id, name)).await;
-        // It would be back at the next start, so it must stay listed and revocable.
-        removed.inspect_err(|_| self.admit(hash, Caller { revoked: CancellationToken::new(), ..caller }, seen))?;
-        Ok(())
+        self.add(&maker, Device { app, ..Device::new(name, Scope::Device, Confines::default()) }).await
+    }
+
+    pub async fn grant(&self, maker: &Caller, name: &str, scope: Scope, confines: Confines) -> Result<Grant, Refusal> {
+        self.add(maker, Device::new(device_name(name)?, scope, confines)).await
+    }
+
+    async fn add(&self, maker: &Caller, mut device: Device) -> Result<Grant, Refusal> {
+        if maker.is_stored() {
+            device.makers = [&maker.id].into_iter().chain(maker.makers.iter()).cloned().collect();
+        }
+        let (token, device_id) = (new_token(), device.id.clone());
+        let hash = hash(&token);
+        {
+            // Under the lock that revoking takes, so that the new device is either refused or revoked with its maker.
+            let mut callers = self.callers.lock();
+            maker.check_not_revoked()?;
+            // Before the write, as a client that hangs up during it must not leave a listed device that can't be revoked.
+            callers.insert(hash, (Caller::new(device.clone()), Timestamp::now()));
+        }
+        self.granted.notify_one();
+        let added = self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, hash, device));
+        added.await.inspect_err(|_| _ = self.callers.lock().remove(&hash))?;
+        Ok(Grant { token, device_id })
     }
 
     fn admit(&self, hash: TokenHash, caller: Caller, seen: Timestamp) {

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::hash;
+use super::{Caller, hash};
 use crate::random;
 use crate::store::devices::TokenHash;
 
@@ -29,31 +29,40 @@ struct Offer {
     long: TokenHash,
     short: TokenHash,
     guesses_left: u8,
+    /// Who asked for the codes. They end when it is revoked.
+    maker: Caller,
     app: Option<String>,
     expires_at: Timestamp,
 }
 
+impl Offer {
+    fn is_open(&self, now: Timestamp) -> bool {
+        now < self.expires_at && !self.maker.revoked.is_cancelled()
+    }
+}
+
 impl Offers {
-    pub fn make(&mut self, now: Timestamp, app: Option<String>) -> Codes {
+    pub fn make(&mut self, now: Timestamp, maker: Caller, app: Option<String>) -> Codes {
         let (long, short, expires_at) = (random::chars(LONG_CHARS), random::chars(SHORT_CHARS), now + LIFE);
         self.0.drain(..self.0.len().saturating_sub(MOST - 1));
-        self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, app, expires_at });
+        self.0.push(Offer { long: hash(&long), short: hash(&short), guesses_left: GUESSES, maker, app, expires_at });
         Codes { long, short: as_shown(&short), expires_at }
     }
 
     pub fn is_open_to(&self, origin: &str, now: Timestamp) -> bool {
-        self.0.iter().any(|offer| now < offer.expires_at && offer.app.as_deref() == Some(origin))
+        self.0.iter().any(|offer| offer.is_open(now) && offer.app.as_deref() == Some(origin))
     }
 
-    pub fn spend(&mut self, typed: &str, now: Timestamp) -> bool {
-        self.0.retain(|offer| now < offer.expires_at);
+    /// Gives the code's maker, if the code is good.
+    pub fn spend(&mut self, typed: &str, now: Timestamp) -> Option<Caller> {
+        self.0.retain(|offer| offer.is_open(now));
         let code = hash(&as_made(typed));
         let opens = |offer: &Offer| offer.long == code || offer.short == code && offer.guesses_left > 0;
         let found = self.0.iter().position(opens).map(|index| self.0.remove(index));
         if found.is_none() {
             self.0.iter_mut().for_each(|offer| offer.guesses_left = offer.guesses_left.saturating_sub(1));
         }
-        found.is_some()
+        found.map(|offer| offer.maker)
     }
 }
 
@@ -75,15 +84,17 @@ pub(super) fn as_made(typed: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::devices::{Confines, Device, Scope};
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
     #[test]
     fn a_code_expires() {
         let mut offers = Offers::default();
-        let (early, late) = (offers.make(NOW, None), offers.make(NOW, None));
-        assert!(offers.spend(&early.long, NOW + SignedDuration::from_secs(599)));
-        assert!(!offers.spend(&late.long, NOW + SignedDuration::from_secs(600)));
+        let maker = Caller::new(Device::new("Phone".into(), Scope::Device, Confines::default()));
+        let [early, late] = [(); 2].map(|()| offers.make(NOW, maker.clone(), None));
+        assert!(offers.spend(&early.long, NOW + SignedDuration::from_secs(599)).is_some());
+        assert!(offers.spend(&late.long, NOW + SignedDuration::from_secs(600)).is_none());
     }
 
     #[test]

@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use super::{Access, Caller, hash, new_token};
 use crate::policy::PermissionMode;
 use crate::policy::tools::Traits;
-use crate::random;
-use crate::store::devices::{Confines, Scope};
+use crate::store::devices::{Confines, Device, Scope};
 
 /// It is never stored, and dies with this value.
 pub struct Pass {
@@ -36,7 +35,7 @@ impl Access {
     pub fn lend(self: &Arc<Self>, server: &str, borrower: Borrower) -> Pass {
         let (token, borrower) = (new_token(), Arc::new(borrower));
         let confines = Confines { server: Some(server.into()), ..Confines::default() };
-        let caller = Caller::new(random::id(), borrower.agent.clone(), Scope::Gateway, None, confines);
+        let caller = Caller::new(Device::new(borrower.agent.clone(), Scope::Gateway, confines));
         self.admit(hash(&token), Caller { borrower: Some(borrower.clone()), ..caller }, Timestamp::now());
         Pass { token, server: server.into(), borrower, access: self.clone() }
     }

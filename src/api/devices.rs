@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Query};
 use super::guard::OtherApp;
 use super::{Answer, State};
-use crate::access::{Caller, Codes, Grant};
+use crate::access::{Caller, Codes, Grant, Keep};
 use crate::config::PublicUrl;
 use crate::refusal::Code;
 use crate::remote::{Address, Reach};
@@ -47,10 +47,14 @@ pub struct ForApp {
 }
 
 #[utoipa::path(post, path = "/v1/pairings", params(ForApp), responses((status = 201, body = Pairing)))]
-pub async fn offer_pairing(app: State, Query(other): Query<ForApp>) -> Answer<(StatusCode, Json<Pairing>)> {
+pub async fn offer_pairing(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Query(other): Query<ForApp>,
+) -> Answer<(StatusCode, Json<Pairing>)> {
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
-    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing(other.clone());
+    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
     let Address { url: address, reach, trusted, temporary, fingerprint } = app.remote.addresses().swap_remove(0);
     let url = match other {
         Some(other) => format!(
@@ -97,7 +101,11 @@ pub struct NewToken {
 }
 
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
-pub async fn create_token(app: State, Body(new): Body<NewToken>) -> Answer<(StatusCode, Json<Grant>)> {
+pub async fn create_token(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Body(new): Body<NewToken>,
+) -> Answer<(StatusCode, Json<Grant>)> {
     let (scope, server) = match new.scope.strip_prefix("mcp:") {
         Some(server) => (Ok(Scope::Gateway), Some(server.to_owned())),
         None => (serde_json::from_value(new.scope.into()), new.confines.server),
@@ -121,7 +129,7 @@ pub async fn create_token(app: State, Body(new): Body<NewToken>) -> Answer<(Stat
     }
     let cwd = new.confines.cwd.as_deref().map(real_folder).transpose()?;
     let confines = Confines { agent: new.confines.agent, cwd, server };
-    Ok((StatusCode::CREATED, Json(app.access.grant(&new.name, scope, None, confines).await?)))
+    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &new.name, scope, confines).await?)))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -131,11 +139,24 @@ pub struct DeviceList {
 
 #[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = DeviceList)))]
 pub async fn devices(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<DeviceList>> {
+    // If that fails, the list is still true: those tokens work, and are in it.
+    let _ = app.access.revoke_for_removed_servers(&app.config).await;
     let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;
     Ok(Json(DeviceList { devices: devices.into_iter().map(|(_, device)| device).collect() }))
 }
 
-#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path)), responses((status = 204)))]
-pub async fn revoke(app: State, Id(id): Id) -> Answer<StatusCode> {
-    app.access.revoke(&id).await.map(|()| StatusCode::NO_CONTENT)
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Kept {
+    /// Of the devices and tokens that it made, those that go on working: their ids with commas between, or `all`.
+    keep: Option<String>,
+}
+
+#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path), Kept), responses((status = 204)))]
+pub async fn revoke(app: State, Id(id): Id, Query(Kept { keep }): Query<Kept>) -> Answer<StatusCode> {
+    let keep = match keep.as_deref().unwrap_or_default() {
+        "all" => Keep::All,
+        ids => Keep::Only(ids.split_terminator(',').map(str::to_owned).collect()),
+    };
+    app.access.revoke(&id, keep).await.map(|()| StatusCode::NO_CONTENT)
 }

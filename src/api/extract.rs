@@ -6,6 +6,7 @@ use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 
 use super::Answer;
+use crate::access::Caller;
 use crate::limits::{self, MIB};
 use crate::refusal::{Code, Refusal};
 use crate::text::{clip, mend_surrogates};
@@ -43,6 +44,7 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
 
 /// None if there are more than `limit`.
 pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>> {
+    let caller = request.extensions().get::<Caller>().cloned();
     let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
     while length <= DRAIN_BYTES
         && let Some(frame) = body.frame().await
@@ -54,6 +56,8 @@ pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>>
             bytes.extend_from_slice(&data);
         }
     }
+    // A device could send a request's head, wait until it is revoked, and then send the body.
+    caller.iter().try_for_each(Caller::check_not_revoked)?;
     Ok((length <= limit).then_some(bytes))
 }
 

@@ -129,7 +129,10 @@ async fn with_catalog<T: Send + 'static>(
     let refusal = |error: anyhow::Error| {
         error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
     };
+    // Before too, in case `work` adds a server under the name of one that was just removed by hand.
+    app.access.revoke_for_removed_servers(&app.config).await?;
     let outcome = blocking(move || work(catalog).map_err(refusal)).await;
+    app.access.revoke_for_removed_servers(&app.config).await?;
     app.sessions.rules.announce_edits().await?;
     outcome
 }

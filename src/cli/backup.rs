@@ -1,19 +1,32 @@
-//! `longleash backup`.
+//! `longleash backup` and `longleash restore`.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use walkdir::WalkDir;
 
-use super::output;
+use super::{devices, output};
 use crate::config::{self, Config, Home, write_private};
+use crate::store::{self, RestoredDevices, revocations};
 use crate::text::printable;
-use crate::{platform, store};
+use crate::{daemon, platform, random};
+
+/// Where one file or folder is in a home.
+type Part = fn(&Home) -> PathBuf;
+
+const SETTINGS_AND_KEYS: [Part; 4] = [Home::config_file, Home::push_key, Home::certificate, Home::relay_folder];
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder to make. It is laid out as a LONGLEASH_HOME.
+    folder: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// A folder that `longleash backup` made. It is only read.
     folder: PathBuf,
 }
 
@@ -39,14 +52,90 @@ fn make(home: &Home, folder: &Path) -> Result<()> {
     let copy = Home::at(draft.clone());
     // First, so that each attachment that it names is there to be copied.
     store::back_up(&home.database(), &copy.database())?;
-    for part in [Home::config_file, Home::attachments_folder, Home::push_key, Home::certificate, Home::relay_folder] {
-        copy_all(&part(home), &part(&copy)).with_context(|| format!("Can't copy {}", part(home).display()))?;
+    for part in SETTINGS_AND_KEYS.into_iter().chain([Home::attachments_folder, revocations_file]) {
+        copy_part(part, home, &copy)?;
     }
     // Or the backup, once opened, would delete just what it was kept for. Broken settings start no daemon.
     if Config::load(copy.config_file()).is_ok() {
         config::remove_section(&copy.config_file(), "retention")?;
     }
     Ok(fs::rename(draft, folder)?)
+}
+
+pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
+    let folder = std::path::absolute(args.folder)?;
+    let backup = Home::at(folder.clone());
+    ensure!(
+        backup.database().is_file(),
+        "{} holds no longleash.db. Name a folder that `longleash backup` made.",
+        folder.display()
+    );
+    let _lock = daemon::claim(home).context("Nothing was restored")?;
+    let state = home.database().with_file_name("");
+    // On the same disk as the home, so that its parts can be moved into place.
+    let beside = tempfile::tempdir_in(&state)?;
+    let draft = Home::at(beside.path().into());
+    let RestoredDevices { working, revoked, all_in_doubt } = prepare(&backup, home, &draft)
+        .await
+        .with_context(|| format!("Nothing was restored from {}", folder.display()))?;
+
+    let now = Timestamp::now().strftime("%F-%H%M%S");
+    let kept = state.join(format!("replaced-{now}-{}", random::chars(4)));
+    platform::create_private_folder(&kept)?;
+    swap(&draft, home, &Home::at(kept.clone())).with_context(|| {
+        format!("The restore stopped halfway, so run it again. What it moved away is in {}", kept.display())
+    })?;
+
+    output::line(&printable(&format!(
+        "Restored the sessions, settings and keys of {}. No backup has [retention], so set that again if you use it.\n\
+         What they replaced is kept in {}. It holds your conversations too, so delete it once you don't need it.",
+        folder.display(),
+        kept.display()
+    )))?;
+    let why = match all_in_doubt {
+        true => {
+            "The replaced database is too damaged to tell which devices were revoked, so all of these must pair again:"
+        }
+        false => "These were revoked since the backup, and stay revoked:",
+    };
+    devices::show_if_any(why, &revoked)?;
+    devices::show_if_any("These have access. Any device that was paired after the backup must pair again.", &working)
+}
+
+/// Does all that a bad backup or a full disk can stop, before anything in the home changes.
+async fn prepare(backup: &Home, home: &Home, draft: &Home) -> Result<RestoredDevices> {
+    let devices = store::draft_restored(&backup.database(), &home.database(), &draft.database()).await?;
+    for part in SETTINGS_AND_KEYS.into_iter().chain([Home::attachments_folder as Part]) {
+        copy_part(part, backup, draft)?;
+    }
+    Ok(devices)
+}
+
+/// Checkpoints and worktrees stay where they are: no backup has them, and the restored sessions may use them.
+fn swap(draft: &Home, home: &Home, kept: &Home) -> Result<()> {
+    for part in SETTINGS_AND_KEYS.into_iter().chain([revocations_file as Part]) {
+        copy_part(part, home, kept)?;
+    }
+    // First, so that the revocations hold wherever this stops.
+    fs::rename(revocations_file(draft), revocations_file(home))?;
+    let attachments = Some(home.attachments_folder()).filter(|folder| folder.exists());
+    for old in store::files_of(&home.database()).into_iter().chain(attachments) {
+        fs::rename(&old, kept.database().with_file_name(old.file_name().unwrap_or_default()))?;
+    }
+    for part in [Home::attachments_folder, Home::database].into_iter().filter(|part| part(draft).exists()) {
+        fs::rename(part(draft), part(home))?;
+    }
+    SETTINGS_AND_KEYS.into_iter().try_for_each(|part| copy_part(part, draft, home))
+}
+
+fn revocations_file(home: &Home) -> PathBuf {
+    revocations::file_beside(&home.database())
+}
+
+fn copy_part(part: Part, from: &Home, to: &Home) -> Result<()> {
+    // Settings that are a link into a repository of dotfiles stay a link.
+    let target = part(to).canonicalize().unwrap_or_else(|_| part(to));
+    copy_all(&part(from), &target).with_context(|| format!("Can't copy {}", part(from).display()))
 }
 
 /// A file, or the files below a folder.

@@ -11,7 +11,10 @@ pub fn back_up(database: &Path, to: &Path) -> Result<()> {
     super::soundness::check_not_emptied(database)?;
     let copy = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
     let name = copy.path().to_str().context("its path is not UTF-8")?;
-    super::reader(database)?.execute("VACUUM INTO ?", [name]).map_err(StoreError::from)?;
+    let original = super::reader(database)?;
+    // The copy takes this setting over. Without it, stray copies of rows would outlast a deletion in the copy.
+    original.pragma_update(None, "secure_delete", true).map_err(StoreError::from)?;
+    original.execute("VACUUM INTO ?", [name]).map_err(StoreError::from)?;
     // Restored, it will give the same seqs to other events. A new identity tells clients to drop their cursors.
     // And a daemon that runs on the copy must not end the processes of the one that runs on the original.
     Connection::open(copy.path())?

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::writer::now;
-use super::{Batch, Result, all, spelled};
+use super::{Batch, Result, StoreError, all, json, revocations, spelled};
 use crate::event::Fact;
+use crate::random;
 use crate::text::word;
 
 pub type TokenHash = [u8; 32];
@@ -49,33 +50,54 @@ pub struct Device {
     /// The origin of the other computer's app that it paired from.
     #[schema(required)]
     pub app: Option<String>,
+    /// The id of the device that paired or made it, then the id of that device's maker, and so on.
+    #[serde(default)]
+    #[schema(required)]
+    pub makers: Vec<String>,
     #[serde(flatten)]
     pub confines: Confines,
 }
 
-pub fn add(
-    batch: &mut Batch,
-    id: String,
-    hash: TokenHash,
-    name: String,
-    scope: Scope,
-    app: Option<String>,
-    confines: Confines,
-) -> Result<()> {
-    let sql = "INSERT INTO devices (id, token_hash, name, scope, created_at, last_seen_at, app, agent, cwd, server)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9)";
-    batch.execute(
-        sql,
-        params![id, hash, name, word(scope), now().to_string(), app, confines.agent, confines.cwd, confines.server],
-    )?;
+impl Device {
+    pub fn new(name: String, scope: Scope, confines: Confines) -> Self {
+        let (id, at) = (random::id(), now());
+        Self {
+            id,
+            name,
+            scope,
+            created_at: at,
+            last_seen_at: at,
+            current: false,
+            app: None,
+            makers: Vec::new(),
+            confines,
+        }
+    }
+}
+
+pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
+    let Device { id, name, scope, created_at, app, makers, confines: Confines { agent, cwd, server }, .. } = device;
+    let sql =
+        "INSERT INTO devices (id, token_hash, name, scope, created_at, last_seen_at, app, agent, cwd, server, makers)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10)";
+    let (at, makers) = (created_at.to_string(), serde_json::to_string(&makers)?);
+    batch.execute(sql, params![id, hash, name, word(scope), at, app, agent, cwd, server, makers])?;
     batch.execute("INSERT OR IGNORE INTO apps SELECT ?1 WHERE ?1 IS NOT NULL", [&app])?;
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
 
-pub fn remove(batch: &mut Batch, id: String, name: String) -> Result<()> {
-    batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
-    super::subscriptions::remove(batch, &id, None)?;
-    batch.log(None, Fact::DeviceRevoked { device_id: id, name })
+/// Removes these devices, and adds them to the [list](revocations) that keeps any backup from bringing them back.
+pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
+    let mut entries = revocations::Entries::new();
+    for (_, device) in list(&batch.db, "")?.into_iter().filter(|(_, device)| ids.contains(&device.id)) {
+        let Device { id, name, scope, confines, .. } = device;
+        entries.insert(revocations::of_device(&id));
+        entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &confines)));
+        batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
+        super::subscriptions::remove(batch, &id, None)?;
+        batch.log(None, Fact::DeviceRevoked { device_id: id, name })?;
+    }
+    revocations::add(&batch.path, &entries).map_err(|error| StoreError::Failed(format!("{error:#}")))
 }
 
 pub fn has_paired_from(db: &Connection, origin: &str) -> Result<bool> {
@@ -97,6 +119,7 @@ pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
             last_seen_at: spelled(row, "last_seen_at")?,
             app: row.get("app")?,
             confines: Confines { agent: row.get("agent")?, cwd: row.get("cwd")?, server: row.get("server")? },
+            makers: json(row, "makers")?,
             current: row.get("current")?,
         };
         Ok((row.get("token_hash")?, device))

@@ -9,8 +9,8 @@ pub enum StoreError {
     #[error("The database failed: {0}. Check that its disk has room.")]
     Failed(String),
     #[error(
-        "The database is damaged ({0}), so nothing is written to it. With the daemon shut down, put a backup in the \
-         place of longleash.db, or move it away to begin anew; move longleash.db-wal and -shm away too."
+        "The database is damaged ({0}), so nothing is written to it. With the daemon shut down, run `longleash \
+         restore FOLDER` on a backup, or move longleash.db and its -wal and -shm away to begin anew."
     )]
     Damaged(String),
 }

@@ -17,7 +17,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     drop(platform::open_private(path)?);
     // Read-only, because a connection that can write folds the WAL into the file as it closes.
     let reader = super::reader(path)?;
-    let found: usize = reader.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(StoreError::from)?;
+    let found = format_of(&reader).map_err(StoreError::from)?;
     ensure!(
         found <= migrations.len(),
         "a newer Longleash wrote it in format {found}, and version {} reads up to format {}. Nothing was changed. \
@@ -29,27 +29,53 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     drop(reader);
 
     let mut db = Connection::open(path)?;
-    db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
+    db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")?;
     // Always on, because a row that is updated or moved to another page would leave its old text behind too.
     db.pragma_update(None, "secure_delete", true)?;
     // One huge message shouldn't leave a huge WAL behind.
     db.pragma_update(None, "journal_size_limit", 16 << 20)?;
     db.set_prepared_statement_cache_capacity(64);
-    if found < migrations.len() {
-        if found > 0 {
-            let backup = backup_path(path, found);
-            back_up(path, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
-            crate::daemon_log::log(format_args!(
-                "Upgrading the database. The old one is kept as {}.",
-                backup.display()
-            ));
-        }
-        let upgrade = db.transaction()?;
-        migrations[found..].iter().try_for_each(|migration| upgrade.execute_batch(migration))?;
-        upgrade.pragma_update(None, "user_version", migrations.len())?;
-        upgrade.commit()?;
+    if (1..migrations.len()).contains(&found) {
+        let backup = backup_path(path, found);
+        back_up(path, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
+        crate::daemon_log::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
     }
+    upgrade(&mut db, migrations)?;
+    // Only now, or `VACUUM` would hold the whole database in memory.
+    db.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(db)
+}
+
+/// Brings a database of an older format to the latest, in one transaction. Any other is left alone.
+pub fn upgrade(db: &mut Connection, migrations: &[&str]) -> Result<()> {
+    let found = format_of(db)?;
+    if found >= migrations.len() {
+        return Ok(());
+    }
+    // Format 1 left the text of deleted sessions in the file's free space.
+    if found == 1 {
+        db.execute_batch("PRAGMA secure_delete = ON; VACUUM")
+            .context("it needs upgrading, which takes room for three more copies of it")?;
+    }
+    let upgrade = db.transaction()?;
+    migrations[found..].iter().try_for_each(|migration| upgrade.execute_batch(migration))?;
+    upgrade.pragma_update(None, "user_version", migrations.len())?;
+    Ok(upgrade.commit()?)
+}
+
+fn format_of(db: &Connection) -> rusqlite::Result<usize> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// The copies that upgrades have kept of the database at `path`.
+pub fn upgrade_copies(path: &Path) -> impl Iterator<Item = PathBuf> {
+    (1..MIGRATIONS.len()).map(|format| backup_path(path, format)).filter(|copy| copy.exists())
+}
+
+/// Every file that there is of the database at `path`.
+pub fn files_of(path: &Path) -> Vec<PathBuf> {
+    let own = ["db", "db-wal", "db-shm", "db-closed"].map(|extension| path.with_extension(extension));
+    own.into_iter().filter(|file| file.exists()).chain(upgrade_copies(path)).collect()
 }
 
 fn backup_path(path: &Path, format: usize) -> PathBuf {

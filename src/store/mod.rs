@@ -5,13 +5,16 @@ pub mod approvals;
 pub mod audit;
 mod backup;
 pub mod devices;
+mod erasure;
 mod error;
 mod format;
 pub mod log;
 pub mod processes;
 mod queue;
+mod restore;
 pub mod retelling;
 pub mod retention;
+pub mod revocations;
 pub mod rules;
 pub mod search;
 pub mod sessions;
@@ -30,7 +33,9 @@ use std::sync::Arc;
 use anyhow::Context;
 pub use backup::back_up;
 pub use error::StoreError;
+pub use format::files_of;
 use parking_lot::Mutex;
+pub use restore::{RestoredDevices, draft_restored};
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, watch};
@@ -81,6 +86,10 @@ impl Store {
 
     pub fn id(&self) -> &str {
         &self.0.id
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
     }
 
     /// Why nothing is written any more.

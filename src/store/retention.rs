@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use super::{Batch, Result, all};
+use super::{Batch, Result, all, erasure};
 
 /// Those last active before `cutoff` in which no work waits: no agent, no queued prompt and no worktree.
 pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result<Vec<String>> {
@@ -14,8 +14,12 @@ pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result
 }
 
 /// The gateway's calls that belong to no session, and asked nobody.
-pub fn forget_calls(batch: &Batch, cutoff: Timestamp) -> Result<()> {
-    let old = "FROM audit WHERE session IS NULL AND approval IS NULL AND at < ?";
-    batch.execute(&format!("DELETE FROM events WHERE seq IN (SELECT seq {old})"), [cutoff.to_string()])?;
-    batch.execute(&format!("DELETE {old}"), [cutoff.to_string()])
+pub fn forget_calls(batch: &mut Batch, cutoff: Timestamp) -> Result<()> {
+    let delete = |db: &Connection| -> Result<usize> {
+        let old = "FROM audit WHERE session IS NULL AND approval IS NULL AND at < ?";
+        db.execute(&format!("DELETE FROM events WHERE seq IN (SELECT seq {old})"), [cutoff.to_string()])?;
+        Ok(db.execute(&format!("DELETE {old}"), [cutoff.to_string()])?)
+    };
+    batch.must_empty_wal |= delete(&batch.db)? > 0;
+    erasure::delete_in_copies(batch, |copy| delete(copy).map(drop))
 }

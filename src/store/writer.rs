@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -14,7 +15,8 @@ use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
 use super::{
-    Bells, Outlast, Result, StoreError, approvals, audit, queue, rules, sessions, soundness, tools, transcript, turns,
+    Bells, Outlast, Result, StoreError, approvals, audit, erasure, queue, rules, sessions, soundness, tools,
+    transcript, turns,
 };
 use crate::event::{Event, Fact, Seq};
 
@@ -22,6 +24,8 @@ use crate::event::{Event, Fact, Seq};
 const SEQ_JUMP: Seq = 10_000_000;
 /// At which the WAL is folded into the database, as SQLite would by itself.
 const WAL_PAGES: i32 = 1000;
+/// How soon emptying the WAL is tried again, after a reader was in the way.
+const EMPTY_WAL_AFTER: Duration = Duration::from_millis(250);
 
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
 
@@ -49,6 +53,9 @@ struct Line {
 /// An open transaction.
 pub struct Batch {
     pub(super) db: Connection,
+    pub(super) path: PathBuf,
+    /// Set by a synced job that deleted something, as the WAL still holds the pages as they were.
+    pub(super) must_empty_wal: bool,
     last_seq: Seq,
     /// Whose viewers to wake.
     pub(super) changed: HashSet<Option<String>>,
@@ -61,6 +68,8 @@ pub struct Batch {
 impl Writer {
     /// Also gives the store's identity.
     pub fn start(mut db: Connection, path: &Path) -> rusqlite::Result<(String, Self)> {
+        // The last daemon may have been killed between a deletion and the emptying of the WAL.
+        let must_empty_wal = !erasure::empty_wal(&db);
         let (id, last_seq) = db.query_one(
             "UPDATE store SET closed_cleanly = 0,
                  seq_floor = max(seq_floor, (SELECT coalesce(max(seq), 0) FROM events)) + iif(closed_cleanly, 0, ?)
@@ -75,7 +84,16 @@ impl Writer {
             noted.store(pages >= WAL_PAGES, Ordering::Relaxed);
             Ok(())
         }))?;
-        let batch = Some(Batch { db, last_seq, changed: HashSet::new(), syncs: None, is_wal_full, closed: false });
+        let batch = Some(Batch {
+            db,
+            path: path.into(),
+            must_empty_wal,
+            last_seq,
+            changed: HashSet::new(),
+            syncs: None,
+            is_wal_full,
+            closed: false,
+        });
         let line = Mutex::new(Line { batch, waiting: Vec::new(), is_closed: false });
         Ok((id, Self { line, bells: Bells::default(), path: path.into(), damage: OnceLock::new() }))
     }
@@ -116,7 +134,7 @@ impl Writer {
     }
 
     /// Gives the connection back if more jobs have come, and otherwise leaves it for the next caller.
-    fn commit_waiting(&self, mut batch: Batch) -> Option<Batch> {
+    fn commit_waiting(self: &Arc<Self>, mut batch: Batch) -> Option<Batch> {
         let jobs = std::mem::take(&mut self.line.lock().waiting);
         let sync = jobs.iter().any(|job| job.outlast == Outlast::PowerCut);
         let (work, waiters): (Vec<_>, Vec<_>) = jobs.into_iter().map(|job| (job.work, job.done)).unzip();
@@ -131,6 +149,12 @@ impl Writer {
         } else if batch.closed {
             // Closing folds the WAL only if no reader is left, and one may be.
             let _ = batch.db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+        } else if sync && std::mem::take(&mut batch.must_empty_wal) {
+            match erasure::empty_wal(&batch.db) {
+                // The commit that begins the WAL anew syncs, so it must be kept off the worker.
+                true => batch.is_wal_full.store(true, Ordering::Relaxed),
+                false => self.empty_wal_later(),
+            }
         }
         self.bells.ring(batch.changed.drain());
 
@@ -148,6 +172,18 @@ impl Writer {
         drop(line);
         waiters.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)));
         busy
+    }
+
+    fn empty_wal_later(self: &Arc<Self>) {
+        let writer = self.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(EMPTY_WAL_AFTER).await;
+            let ask_again = |batch: &mut Batch| {
+                batch.must_empty_wal = true;
+                Ok(())
+            };
+            writer.write(Outlast::PowerCut, Box::new(ask_again)).await
+        });
     }
 }
 
@@ -192,6 +228,7 @@ impl Batch {
         self.execute("INSERT INTO events VALUES (?, ?, ?, ?)", params![event.seq, session, is_update, body])?;
         approvals::project(self, &event)?;
         audit::project(self, &event)?;
+        erasure::project(self, &event)?;
         rules::project(self, &event)?;
         tools::project(self, &event)?;
         if let Some(session) = session {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::SDK_AGENT;
-use crate::access::{Grant, Knock};
+use crate::access::{Caller, Grant, Knock};
 use crate::api::extract::{Body, Id, Query};
 use crate::api::guard::CONTENT_POLICY;
 use crate::api::{Answer, App, State, assets};
@@ -87,14 +87,19 @@ pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, head
 #[utoipa::path(
     post, path = "/v1/widget/sites/{id}/token", params(("id" = String, Path)), responses((status = 201, body = Grant))
 )]
-pub async fn token(app: State, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
-    let Site { origin, agent, cwd } = known(&app, id)?.site;
+pub async fn token(app: State, Extension(caller): Extension<Caller>, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
+    let (name, confines) = token_terms(&app, id)?;
+    if app.access.was_widget_revoked(&name, &confines) {
+        return Err(Code::Forbidden.because("This site's widget was revoked. Let it in by the code that it shows."));
+    }
+    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &name, Scope::Widget, confines).await?)))
+}
+
+/// The name of a site's tokens, and what they are kept to.
+fn token_terms(app: &App, site: String) -> Answer<(String, Confines)> {
+    let Site { origin, agent, cwd } = known(app, site)?.site;
     let name = format!("Widget on {}", origin.split_once("://").map_or(&*origin, |(_, host)| host));
-    let grant = app
-        .access
-        .grant(&name, Scope::Widget, None, Confines { agent: Some(agent), cwd: Some(cwd), server: None })
-        .await?;
-    Ok((StatusCode::CREATED, Json(grant)))
+    Ok((name, Confines { agent: Some(agent), cwd: Some(cwd), server: None }))
 }
 
 #[utoipa::path(
@@ -110,9 +115,13 @@ pub struct Consent {
 }
 
 #[utoipa::path(post, path = "/v1/widget/consent", request_body = Consent, responses((status = 200, body = KnownSite)))]
-pub async fn consent(app: State, Body(Consent { code }): Body<Consent>) -> Answer<Json<KnownSite>> {
+pub async fn consent(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Body(Consent { code }): Body<Consent>,
+) -> Answer<Json<KnownSite>> {
     let wrong = || Code::Invalid.because("No widget shows that code. Look again: it changes every 10 minutes.");
-    known(&app, app.widgets.knocks.consent(&code).ok_or_else(wrong)?).map(Json)
+    known(&app, app.widgets.knocks.consent(&code, caller).ok_or_else(wrong)?).map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -128,10 +137,12 @@ pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> Answer<Re
     let expired = || Code::BadPairing.because("That knock was used, or has expired. Knock again.");
     let consent = app.widgets.knocks.consented(&secret).ok_or_else(expired)?;
     app.ended.run_until_cancelled(tokio::time::timeout(CLAIM_WAITS, consent)).await;
-    match app.widgets.knocks.spend(&secret) {
-        Some(site) => Ok(token(app, Id(site)).await?.into_response()),
-        None => Ok(StatusCode::ACCEPTED.into_response()),
-    }
+    let Some((site, consenter)) = app.widgets.knocks.spend(&secret) else {
+        return Ok(StatusCode::ACCEPTED.into_response());
+    };
+    let (name, confines) = token_terms(&app, site)?;
+    let grant = app.access.grant(&consenter, &name, Scope::Widget, confines).await?;
+    Ok((StatusCode::CREATED, Json(grant)).into_response())
 }
 
 fn known(app: &App, id: String) -> Answer<KnownSite> {

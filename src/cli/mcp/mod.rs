@@ -7,12 +7,13 @@ mod login;
 mod showing;
 mod state;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::output::Format;
 use super::stdio;
 use crate::client::Client;
-use crate::config::ServerName;
+use crate::config::{Config, ServerName};
+use crate::store::revocations;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -64,16 +65,25 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         Command::Connect { name } => connect::run(client, name).await,
         Command::Login { name } => login::log_in(client, &name).await,
         Command::Logout { name } => login::log_out(client, &name).await,
-        Command::Add(args) => edited(client, add::add(&client.home, *args).await).await,
-        Command::Import(args) => edited(client, import::run(&client.home, args)).await,
-        Command::Remove { name } => edited(client, add::remove(&client.home, &name)).await,
+        Command::Add(args) => edited(client, add::add(&client.home, *args)).await,
+        Command::Import(args) => edited(client, async { import::run(&client.home, args) }).await,
+        Command::Remove { name } => edited(client, async { add::remove(&client.home, &name) }).await,
     }
 }
 
-/// A daemon announces a change to the list once it has looked at the settings. The change holds even if it can't.
-async fn edited(client: &Client, outcome: Result<()>) -> Result<()> {
-    if client.running().await.is_some() {
-        let _ = client.text("/v1/agents").await;
+async fn edited(client: &Client, edit: impl Future<Output = Result<()>>) -> Result<()> {
+    // Before too, in case the edit adds a server under the name of one that was just removed by hand.
+    note_the_list(client).await?;
+    let outcome = edit.await;
+    outcome.and(note_the_list(client).await)
+}
+
+/// Ends the tokens of the servers that are gone. A running daemon also announces what has changed.
+async fn note_the_list(client: &Client) -> Result<()> {
+    if client.running().await.is_some() && client.text("/v1/devices").await.is_ok() {
+        return Ok(());
     }
-    outcome
+    let settings = Config::load(client.home.config_file())?.current();
+    revocations::add_tokens_of_removed_servers(&client.home.database(), |name| !settings.mcp.contains_key(name))
+        .context("Can't end the tokens of removed MCP servers")
 }

@@ -42,7 +42,8 @@ async function mint(device: string, signal: AbortSignal) {
   try {
     return (await asking(signal, device).mint()).token;
   } catch (error) {
-    if (!isRefusal(error, "unauthorized")) throw error;
+    // The app's token is dead, or this widget was revoked. Either way the panel needs a code.
+    if (!isRefusal(error, "unauthorized") && !isRefusal(error, "forbidden")) throw error;
   }
 }
 

@@ -81,6 +81,27 @@ test("a code entered in the app lets the panel in, until that is revoked", async
   await expect(widget.panel.getByRole("log")).toContainText("ok");
 });
 
+test("a revoked panel needs a code, though the browser is signed in to the app", async ({
+  page,
+  phone,
+  widget,
+  site,
+  daemon,
+}) => {
+  await phone.open("", atLocalhost(daemon));
+  await page.goto(site);
+  await widget.launcher.click();
+  await expect(widget.field).toBeVisible();
+  const [, panel] = (await daemon.get("/devices")).devices;
+  await daemon.request("DELETE", `/devices/${panel.id}`);
+  await expect(widget.code).toHaveText(/\w/);
+  expect((await daemon.get("/devices")).devices).toHaveLength(1);
+
+  await widget.consent();
+  await widget.send("Hello");
+  await expect(widget.panel.getByRole("log")).toContainText("ok");
+});
+
 test("beside a paired app no code is needed, an edit is allowed in the panel, and a command only outside it", async ({
   page,
   context,

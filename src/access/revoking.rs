@@ -1,0 +1,123 @@
+//! Ending a device's access, and that of all that depended on it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::{Access, Caller};
+use crate::config::Config;
+use crate::daemon_log::log;
+use crate::refusal::{Code, Refusal};
+use crate::store::devices::{self, Confines, Scope};
+use crate::store::{self, Outlast, revocations};
+
+/// How often the settings are looked at while there is an `mcp:NAME` token. Otherwise they are read only when they are
+/// used, and a server could be removed by hand and another take its name unseen.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// Time for an editor that has emptied or moved the settings file to write it again.
+const SAVE_TAKES: Duration = Duration::from_millis(500);
+
+/// Which of the devices and tokens that a revoked device made go on working.
+pub enum Keep {
+    All,
+    Only(Vec<String>),
+}
+
+impl Access {
+    /// Revokes a device with its unused codes, and all that was made through it and is not to be kept.
+    pub async fn revoke(&self, id: &str, keep: Keep) -> Result<(), Refusal> {
+        let is_made_by_it = |caller: &Caller| caller.makers.iter().any(|maker| maker == id);
+        if !self.has(|caller| caller.id == id) {
+            return Err(Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them.")));
+        }
+        if let Keep::Only(kept) = &keep
+            && let Some(other) = kept.iter().find(|kept| !self.has(|it| it.id == **kept && is_made_by_it(it)))
+        {
+            let message = format!("Nothing was revoked: {other:?} is not among the devices that this one made.");
+            return Err(Code::Invalid.because(message));
+        }
+        let goes_too =
+            |caller: &Caller| matches!(&keep, Keep::Only(kept) if is_made_by_it(caller) && !kept.contains(&caller.id));
+        Ok(self.revoke_all(|caller| caller.id == id || goes_too(caller)).await?)
+    }
+
+    /// Such a widget gets a token only by a code. A browser that is signed in would otherwise give it one at once.
+    pub fn was_widget_revoked(&self, name: &str, confines: &Confines) -> bool {
+        self.revocations.lock().contains(&revocations::of_widget(name, confines))
+    }
+
+    /// An `mcp:NAME` token ends with its server, or it would open the next server of that name.
+    pub async fn revoke_for_removed_servers(&self, config: &Config) -> store::Result<()> {
+        let orphans = || {
+            let settings = config.current();
+            move |caller: &Caller| caller.confines.server.as_deref().is_some_and(|it| !settings.mcp.contains_key(it))
+        };
+        if !self.has(orphans()) {
+            return Ok(());
+        }
+        if !config.path().metadata().is_ok_and(|file| file.len() > 0) {
+            sleep(SAVE_TAKES).await;
+        }
+        self.revoke_all(orphans()).await
+    }
+
+    /// Revokes the tokens of removed servers now, and from then on whenever one is removed.
+    pub async fn follow_servers(self: &Arc<Self>, config: Arc<Config>) -> store::Result<()> {
+        let (access, mut changes) = (self.clone(), config.changed.subscribe());
+        self.revoke_for_removed_servers(&config).await?;
+        tokio::spawn(async move {
+            let mut is_failing = false;
+            loop {
+                tokio::select! {
+                    _ = changes.changed() => {}
+                    () = access.granted.notified() => {}
+                    () = sleep(LOOK_EVERY), if access.has(|caller| caller.scope == Scope::Gateway) => {}
+                }
+                let failure = access.revoke_for_removed_servers(&config).await.err();
+                if let Some(error) = failure.as_ref().filter(|_| !is_failing) {
+                    log(format_args!("Can't revoke the tokens of a removed MCP server. {error}"));
+                }
+                is_failing = failure.is_some();
+            }
+        });
+        Ok(())
+    }
+
+    /// Revokes what is on the list of revocations and yet in the database, as after an older one was put in its place.
+    pub(super) async fn revoke_listed(&self) -> store::Result<()> {
+        let listed = self.revocations.lock().clone();
+        self.revoke_all(|caller| listed.contains(&revocations::of_device(&caller.id))).await
+    }
+
+    fn has(&self, is_wanted: impl Fn(&Caller) -> bool) -> bool {
+        self.callers.lock().values().any(|(caller, _)| caller.is_stored() && is_wanted(caller))
+    }
+
+    async fn revoke_all(&self, is_revoked: impl Fn(&Caller) -> bool) -> store::Result<()> {
+        // The tokens die first: a client that hangs up during the write must not leave them alive.
+        let ended = {
+            let mut callers = self.callers.lock();
+            let ended = Vec::from_iter(callers.extract_if(|_, (caller, _)| caller.is_stored() && is_revoked(caller)));
+            for (_, (caller, _)) in &ended {
+                if caller.scope == Scope::Widget {
+                    self.revocations.lock().insert(revocations::of_widget(&caller.name, &caller.confines));
+                }
+                caller.revoked.cancel();
+            }
+            ended
+        };
+        if ended.is_empty() {
+            return Ok(());
+        }
+        let ids = Vec::from_iter(ended.iter().map(|(_, (caller, _))| caller.id.clone()));
+        let written = self.store.write(Outlast::PowerCut, move |batch| devices::revoke(batch, &ids)).await;
+        // They could be back at the next start, so they must stay listed and revocable.
+        written.inspect_err(|_| {
+            for (hash, (caller, seen)) in ended {
+                self.admit(hash, Caller { revoked: CancellationToken::new(), ..caller }, seen);
+            }
+        })
+    }
+}

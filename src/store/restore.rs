@@ -1,0 +1,79 @@
+//! Making a backup's database ready to take the place of the present one.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::types::Value;
+use rusqlite::{Connection, params_from_iter};
+
+use super::devices::{self, Device};
+use super::revocations::{self, Entries};
+use super::{Batch, Outlast, Store, all, back_up, format, reader, rules, soundness};
+
+/// What becomes of the backup's devices and tokens.
+pub struct RestoredDevices {
+    pub working: Vec<Device>,
+    pub revoked: Vec<Device>,
+    /// Set if nothing could tell which were revoked since the backup, so that all of them are.
+    pub all_in_doubt: bool,
+}
+
+/// Writes `draft`, a checked copy of `backup` in today's format, and beside it the list of all that either `backup` or
+/// `present` knows to be revoked. Neither of those two changes, and `present` may be damaged or missing.
+pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Result<RestoredDevices> {
+    back_up(backup, draft)?;
+    // Opening it would upgrade it too, but would first keep a copy, and the backup is one already.
+    format::upgrade(&mut Connection::open(draft)?, format::MIGRATIONS)?;
+    let store = Store::open(draft)?;
+    let since = revoked_in(present)?;
+    let all_in_doubt = since.is_none();
+    let mut entries = &revocations::open(draft)? | &since.unwrap_or_default();
+    entries.extend(revocations::listed(backup)?.unwrap_or_default());
+    revocations::save(draft, &entries)?;
+
+    let devices = store.glance(|db| devices::list(db, ""))?.into_iter().map(|(_, device)| device);
+    let (revoked, working): (Vec<_>, Vec<_>) =
+        devices.partition(|device| all_in_doubt || entries.contains(&revocations::of_device(&device.id)));
+    let (ids, carried) = (Vec::from_iter(revoked.iter().map(|device| device.id.clone())), Carried::read(present));
+    let finish = move |batch: &mut Batch| {
+        devices::revoke(batch, &ids)?;
+        carried.map_or(Ok(()), |carried| carried.write(batch))
+    };
+    store.write(Outlast::PowerCut, finish).await?;
+    store.close().await?;
+    Ok(RestoredDevices { working, revoked, all_in_doubt })
+}
+
+/// None if the database is too damaged to say, and has no list beside it.
+fn revoked_in(present: &Path) -> Result<Option<Entries>> {
+    let logged = match present.exists() {
+        true => soundness::check_not_emptied(present).and_then(|()| revocations::logged(&reader(present)?)).ok(),
+        false => Some(Entries::new()),
+    };
+    Ok([revocations::listed(present)?, logged].into_iter().flatten().reduce(|all, more| &all | &more))
+}
+
+/// What the present database knows of this computer as it is now, which no backup can.
+struct Carried {
+    /// With these, devices are told of each rule, agent and server that the backup's settings bring back.
+    announced_settings: Option<String>,
+    /// Those that a killed daemon left running, for the next one to end.
+    processes: Vec<[Value; 3]>,
+}
+
+impl Carried {
+    fn read(present: &Path) -> Option<Self> {
+        soundness::check_not_emptied(present).ok()?;
+        let db = reader(present).ok()?;
+        let sql = "SELECT run, pid, started FROM processes";
+        let processes = all(&db, sql, [], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?])).ok()?;
+        Some(Self { announced_settings: rules::announced_settings(&db).ok()?, processes })
+    }
+
+    fn write(self, batch: &mut Batch) -> super::Result<()> {
+        for process in self.processes {
+            batch.execute("INSERT INTO processes (run, pid, started) VALUES (?, ?, ?)", params_from_iter(process))?;
+        }
+        self.announced_settings.map_or(Ok(()), |settings| rules::announce_settings(batch, &settings, Vec::new()))
+    }
+}

@@ -1,0 +1,91 @@
+//! Everything that was ever revoked. The list is a file beside the database, so that it outlasts a database that is
+//! damaged, deleted or replaced by an older one. It has one entry to a line, and only grows.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rusqlite::Connection;
+
+use super::devices::Confines;
+use super::{all, reader};
+use crate::config::write_private;
+use crate::platform;
+use crate::text::fingerprint;
+
+pub type Entries = BTreeSet<String>;
+
+pub fn of_device(id: &str) -> String {
+    format!("device {id}")
+}
+
+/// Stands for every token of one page's widget in one folder. The page's address is in the token's `name`.
+pub fn of_widget(name: &str, confines: &Confines) -> String {
+    format!("widget {}", fingerprint(serde_json::json!([name, confines.cwd]).to_string()))
+}
+
+pub fn file_beside(database: &Path) -> PathBuf {
+    database.with_file_name("revoked")
+}
+
+/// None where there is no list, as format 1 kept none.
+pub(super) fn listed(database: &Path) -> Result<Option<Entries>> {
+    let path = file_beside(database);
+    match fs::read_to_string(&path) {
+        Ok(text) => Ok(Some(text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("Can't read {}", path.display())),
+    }
+}
+
+/// The revocations that a database's own log tells of.
+pub(super) fn logged(db: &Connection) -> super::Result<Entries> {
+    let sql = "SELECT body ->> 'deviceId' FROM events INDEXED BY events_less_updates
+               WHERE NOT is_update AND iif(session IS NULL, body ->> 'type' = 'device_revoked', 0)";
+    Ok(all(db, sql, [], |row| Ok(of_device(&row.get::<_, String>(0)?)))?.into_iter().collect())
+}
+
+/// Gives the list, and first makes it from the log if there is none.
+pub fn open(database: &Path) -> Result<Entries> {
+    if let Some(entries) = listed(database)? {
+        return Ok(entries);
+    }
+    let entries = logged(&reader(database)?)?;
+    save(database, &entries)?;
+    Ok(entries)
+}
+
+pub(super) fn save(database: &Path, entries: &Entries) -> Result<()> {
+    write_private(&file_beside(database), lines(entries).as_bytes())
+}
+
+/// Returns once they are on the disk.
+pub(super) fn add(database: &Path, entries: &Entries) -> Result<()> {
+    let path = file_beside(database);
+    let append = || {
+        let mut file = platform::open_private(&path)?;
+        // A write that failed may have left half a line.
+        file.write_all(format!("\n{}", lines(entries)).as_bytes())?;
+        file.sync_all()
+    };
+    append().with_context(|| format!("Can't write {}", path.display()))
+}
+
+/// Lists the tokens of the MCP servers that are gone, for when no daemon runs. The next daemon ends them as it starts.
+pub fn add_tokens_of_removed_servers(database: &Path, is_removed: impl Fn(&str) -> bool) -> Result<()> {
+    if !database.exists() {
+        return Ok(());
+    }
+    super::soundness::check_not_emptied(database)?;
+    let sql = "SELECT id, server FROM devices WHERE server IS NOT NULL";
+    let tokens: Vec<(String, String)> = all(&reader(database)?, sql, [], |row| Ok(row.try_into()?))?;
+    let ended = tokens.iter().filter(|(_, server)| is_removed(server)).map(|(id, _)| of_device(id));
+    let new = &Entries::from_iter(ended) - &open(database)?;
+    if new.is_empty() { Ok(()) } else { add(database, &new) }
+}
+
+fn lines(entries: &Entries) -> String {
+    entries.iter().map(|entry| format!("{entry}\n")).collect()
+}
