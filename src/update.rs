@@ -1,8 +1,21 @@
 //! An agent's ACP session updates, kept whole, and the few things that we read in them.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
+
+/// The keys of a tool call's `_meta` under which agents stream a command's output, as `{data}`. Codex uses the first.
+pub const OUTPUT_KEYS: [&str; 2] = ["terminal_output_delta", "terminal_output"];
+/// How much of the end of that output a merged call keeps, since it is stored again with each chunk.
+const OUTPUT_BYTES: usize = 64 << 10;
+
+/// Names one text that arrives in chunks.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StreamId {
+    Speech(Voice),
+    /// The output of the tool call with this id.
+    Output(String),
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -82,6 +95,47 @@ impl Update {
         }
     }
 
+    /// The text that it adds to a stream, if it is a chunk of one.
+    pub fn chunk_mut(&mut self) -> Option<(StreamId, &mut String)> {
+        let voice = self.text().map(|(voice, _)| voice);
+        let (id, text) = match (self, voice) {
+            (Self::Text(chunk), _) => return Some((StreamId::Speech(chunk.session_update), &mut chunk.content.text)),
+            (Self::Other(fields), Some(voice)) => {
+                (StreamId::Speech(voice), fields.get_mut("content")?.get_mut("text")?)
+            }
+            (Self::Other(fields), None) => {
+                let id = StreamId::Output(fields.get("toolCallId")?.as_str()?.into());
+                let meta = fields.get_mut("_meta")?;
+                let key = output_key(meta)?;
+                (id, meta.get_mut(key)?.get_mut("data")?)
+            }
+        };
+        if let Value::String(text) = text { Some((id, text)) } else { None }
+    }
+
+    /// Notes, beside its chunk of output, how many characters the call has printed by the end of that chunk.
+    pub fn set_output_end(&mut self, end: usize) {
+        if let Self::Other(fields) = self
+            && let Some(meta) = fields.get_mut("_meta")
+            && let Some(key) = output_key(meta)
+        {
+            meta[key]["end"] = end.into();
+        }
+    }
+
+    /// A chunk of the same stream as this one, which has no text and says nothing else.
+    pub fn blank_chunk(&self) -> Self {
+        let mut blank = self.clone();
+        if let (Self::Other(fields), None) = (&mut blank, self.text()) {
+            fields.retain(|name, _| name == "toolCallId" || name == "_meta");
+            fields.insert("sessionUpdate".into(), "tool_call_update".into());
+        }
+        if let Some((_, text)) = blank.chunk_mut() {
+            *text = String::new();
+        }
+        blank
+    }
+
     pub fn message_id(&self) -> Option<&str> {
         match self {
             Self::Text(chunk) => chunk.message_id.as_deref(),
@@ -107,6 +161,10 @@ impl Update {
         call.0.shift_remove("sessionUpdate");
         Some(call)
     }
+}
+
+fn output_key(meta: &Value) -> Option<&'static str> {
+    OUTPUT_KEYS.into_iter().find(|key| meta[key]["data"].is_string())
 }
 
 /// An ACP tool call, whole. Any field may be missing or of the wrong type.
@@ -144,10 +202,55 @@ impl ToolCall {
         matches!(self.status(), "completed" | "failed")
     }
 
-    /// ACP's rule: a field that is present replaces the old one whole, and null changes nothing.
+    /// The command's output that came in `_meta`: one chunk in an update, and all of them in a merged call.
+    pub fn streamed_output(&self) -> &str {
+        self.output()["data"].as_str().unwrap_or_default()
+    }
+
+    fn output(&self) -> &Value {
+        let meta = self.field("_meta");
+        output_key(meta).map_or(&Value::Null, |key| &meta[key])
+    }
+
+    /// Its streamed output and that of `newer`, as one `{data, end}`. What they both hold is taken once.
+    fn joined_output(&self, newer: &Self) -> Option<Value> {
+        let (known_end, newer_end) = (self.output()["end"].as_u64(), newer.output()["end"].as_u64());
+        let chunk = newer.streamed_output().chars();
+        let repeated = known_end
+            .zip(newer_end)
+            .map_or(0, |(known, newer)| (chunk.clone().count() as u64).saturating_sub(newer.saturating_sub(known)));
+        let mut data = self.streamed_output().to_owned();
+        data.extend(chunk.skip(repeated as usize));
+        if data.len() > OUTPUT_BYTES {
+            data.replace_range(..data.ceil_char_boundary(data.len() - OUTPUT_BYTES + '…'.len_utf8()), "…");
+        }
+        (!data.is_empty()).then(|| match known_end.max(newer_end) {
+            Some(end) => json!({"data": data, "end": end}),
+            None => json!({"data": data}),
+        })
+    }
+
+    /// The texts in its `content`.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.field("content").as_array().into_iter().flatten().filter_map(|item| item["content"]["text"].as_str())
+    }
+
+    /// The streamed output, unless there is none or the agent has repeated it in `content`.
+    pub fn output_beyond_content(&self) -> Option<&str> {
+        let output = self.streamed_output();
+        (!output.trim().is_empty() && self.texts().all(|text| !text.contains(output.trim()))).then_some(output)
+    }
+
+    /// ACP's rule: a field that is present replaces the old one whole, and null changes nothing. Only streamed output
+    /// adds up.
     pub fn merge(&mut self, newer: &Self) {
+        let output = self.joined_output(newer);
         let stated = newer.0.iter().filter(|(_, value)| !value.is_null());
         self.0.extend(stated.map(|(name, value)| (name.clone(), value.clone())));
+        if let (Some(output), Some(Value::Object(meta))) = (output, self.0.get_mut("_meta")) {
+            meta.retain(|key, _| !OUTPUT_KEYS.contains(&key.as_str()));
+            meta.insert(OUTPUT_KEYS[0].into(), output);
+        }
     }
 
     /// The same for a permission request, which often says less than its call's updates did. Leaving out a path or a

@@ -18,7 +18,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
-pub use session::{Session, said, script, shell};
+pub use session::{Session, printed, said, script, shell};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");
 /// Only a failing test ever waits this long.

@@ -13,6 +13,12 @@ pub fn shell(command: &str) -> Value {
     json!({"kind": "execute", "title": command, "rawInput": {"command": command}})
 }
 
+/// An update with a chunk of a command's output, as Codex streams it.
+pub fn printed(call: &str, data: &str) -> Value {
+    let meta = json!({"terminal_output_delta": {"data": data, "terminal_id": call}});
+    json!({"sessionUpdate": "tool_call_update", "toolCallId": call, "_meta": meta})
+}
+
 /// The agent's answers in these events, joined.
 pub fn said(events: &[Value]) -> String {
     let chunks = events.iter().map(|event| &event["update"]).filter(|it| it["sessionUpdate"] == "agent_message_chunk");

@@ -124,3 +124,78 @@ fn the_root_of_a_repository_is_never_the_home_folder() {
     std::fs::create_dir(computer.root.join(".git")).unwrap();
     assert_eq!(computer.session().state()["cwd"], json!(computer.work));
 }
+
+#[test]
+fn an_empty_page_does_not_end_the_list_of_an_agents_own_sessions() {
+    let computer = Computer::with_agent("--caps list --quirk empty-page --own-cwd /", "");
+    assert_eq!(computer.api().get("/v1/agents/script/sessions")["sessions"][0]["id"], "own-1");
+}
+
+#[test]
+fn a_model_offered_in_the_older_way_is_chosen_and_chosen_again_after_a_wake() {
+    let computer = Computer::with_agent("--caps resume --quirk older-models --models auto large", "");
+    let session = computer.session();
+    session.turn(json!([["say", "ok"]]));
+    let model = || session.state()["options"][1].clone();
+    assert_eq!([&model()["category"], &model()["value"], &model()["choices"][1]["value"]], ["model", "auto", "large"]);
+
+    computer.api().expect(202, "POST", &session.path("/options"), &json!({"id": "model", "value": "large"}));
+    until("the model", || (model()["value"] == "large").then_some(()));
+    session.act("stop");
+    session.reaches("asleep");
+    session.turn(json!([["say", "ok"]]));
+    let chosen: Vec<_> = computer.received("session/set_model").iter().map(|it| it["modelId"].clone()).collect();
+    assert_eq!(chosen, ["large", "large"]);
+    assert_eq!(session.events_of("notice"), [Value::Null; 0]);
+}
+
+#[test]
+fn a_missing_agent_that_the_registry_lacks_is_not_sent_there() {
+    let computer = Computer::new();
+    let report = computer.run(&["doctor", "kiro"]).stdout;
+    assert_has(&report, "Install it, or set");
+    std::fs::write(computer.work.join("registry.json"), r#"{"version": "1.0.0", "agents": []}"#).unwrap();
+    let complaint = computer.complaint(&["agent", "install", "--registry", "registry.json", "kiro"]);
+    assert_has(&complaint, "once `kiro-cli` is on your PATH");
+}
+
+#[test]
+fn opencodes_server_gets_a_new_secret_password_at_each_start_even_without_its_preset() {
+    let mut computer = Computer::new();
+    computer.program("bin/opencode", &computer.wrapper("--script steps"));
+    let print = json!([["sh", "echo \"password $OPENCODE_SERVER_PASSWORD\""]]);
+    std::fs::write(computer.work.join("steps"), print.to_string()).unwrap();
+    computer.configure("[agents.mine]\ncommand = 'opencode'");
+    let mut serve = computer.command(&["serve"]);
+    serve.env("OPENCODE_SERVER_PASSWORD", "");
+    computer.start_as(serve);
+    for agent in ["opencode", "mine"] {
+        let session = computer.session_of(agent);
+        session.ended(&session.post(json!({"text": "Go"})));
+        until("the masked password", || {
+            computer.output(&["trace", &session.id]).contains("password [secret]").then_some(())
+        });
+    }
+    let passwords: Vec<_> =
+        computer.pids("env").iter().map(|env| text(&env["OPENCODE_SERVER_PASSWORD"]).to_owned()).collect();
+    assert!(matches!(&passwords[..], [first, second] if first != second && first.len() == 32), "{passwords:?}");
+}
+
+#[test]
+fn neither_an_agent_nor_the_command_line_reaches_loopback_through_a_proxy() {
+    let (mut computer, proxy) = (Computer::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}", proxy.local_addr().unwrap());
+    let proxied = [("http_proxy", &*url), ("HTTP_PROXY", &url), ("ALL_PROXY", &url), ("NO_PROXY", ".corp")];
+    computer.configure(&computer.agent("script", ""));
+    let mut serve = computer.command(&["serve"]);
+    serve.envs(proxied);
+    computer.start_as(serve);
+
+    let daemon = text(&computer.contact()["url"]).to_owned();
+    let steps = script(json!([["sh", format!("curl --fail --silent --max-time 5 {daemon}/health > health; true")]]));
+    assert!(computer.command(&["run", "script", &steps]).envs(proxied).output().unwrap().status.success());
+    assert_has(&std::fs::read_to_string(computer.work.join("health")).unwrap(), "\"ok\":true");
+    assert_eq!(computer.pids("env")[0]["no_proxy"], ".corp,localhost,127.0.0.1,::1");
+    proxy.set_nonblocking(true).unwrap();
+    assert!(proxy.accept().is_err(), "something went to the proxy");
+}

@@ -84,7 +84,7 @@ fn what_was_allowed_is_not_asked_again_but_covers_that_once() {
     ]));
     computer.answer(&computer.next_approval(), "allow");
     computer.next_approval();
-    let exit = json!({"exitCode": 3, "signal": null});
+    let exit = json!({"exitCode": 3});
     assert_eq!(
         answers(&computer)[1..],
         [exit.clone(), json!({"output": "다라\n", "truncated": true, "exitStatus": exit})]
@@ -104,7 +104,7 @@ fn endless_output_is_shown_live_and_bounded_until_it_is_killed() {
     assert!(until("live output", || session.events().into_iter().find_map(shown)) <= 4000);
     open_gate(&gate);
     session.ended(&prompt);
-    assert_eq!(answers(&computer)[2], json!({"exitCode": null, "signal": "SIGKILL"}));
+    assert_eq!(answers(&computer)[2], json!({"signal": "SIGKILL"}));
 }
 
 #[test]

@@ -58,3 +58,42 @@ fn a_question_can_be_declined_dismissed_or_cut_and_a_link_is_refused() {
     assert_eq!(answers[0]["code"], -32602);
     assert_eq!(answers[1..], ["decline", "cancel", "cancel"].map(|action| json!({"action": action})));
 }
+
+#[test]
+fn qwen_codes_questions_are_a_form_and_its_answers_go_beside_the_outcome() {
+    let computer = Computer::with_agent("", "[policy]\nother = 'allow'");
+    let session = computer.session();
+    let options = json!([{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]);
+    let questions = json!([
+        {"question": "Which colour?", "header": "Colour", "options": options},
+        {"question": "Skip this?", "header": "Skip", "options": options},
+        {"question": "Which accents?", "header": "Accents", "options": options, "multiSelect": true},
+    ]);
+    let ask = json!(["call", "session/request_permission", {
+        "toolCall": {"toolCallId": "q", "title": "Ask user 3 questions", "kind": "think", "_meta": {"qwenQuestions": questions}},
+        "options": [
+            {"optionId": "proceed_once", "name": "Submit", "kind": "allow_once"},
+            {"optionId": "cancel", "name": "Cancel", "kind": "reject_once"},
+        ],
+    }]);
+    let turn = session.prompt(json!([ask, ask, ask]));
+    let question = computer.next_approval();
+    assert_eq!([&question["kind"], &question["question"]["fields"][0]["title"]], ["question", "Which colour?"]);
+    let content = json!({"pick1": "Blue", "pick3": ["Red", "Blue"], "other3": "비밀"});
+    assert_eq!(computer.reply(&question, json!({"decision": "allow", "content": content})), 200);
+    for decision in ["deny", "cancel"] {
+        assert_eq!(computer.answer(&computer.next_approval(), decision), 200);
+    }
+    session.ended(&turn);
+
+    let answers = json!({"0": "Blue", "2": "Red, Blue, 비밀"});
+    assert_eq!(
+        computer.pids("answered"),
+        [
+            json!({"outcome": {"outcome": "selected", "optionId": "proceed_once"}, "answers": answers}),
+            json!({"outcome": {"outcome": "selected", "optionId": "cancel"}}),
+            json!({"outcome": {"outcome": "cancelled"}}),
+        ]
+    );
+    assert!(!computer.api().get(&session.path("/trace")).to_string().contains("비밀"));
+}

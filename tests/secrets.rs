@@ -39,6 +39,56 @@ fn a_secret_that_the_agent_prints_stays_out_of_the_log() {
 }
 
 #[test]
+fn a_secret_that_comes_in_chunks_is_masked_in_every_stream() {
+    let computer = Computer::with_agent("--script steps", SETTINGS);
+    set(&computer, SECRET);
+    let letters: Vec<_> = SECRET.chars().collect();
+    let pieces: Vec<_> = letters.chunks(4).map(String::from_iter).collect();
+    let thought = |text| json!({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": text}});
+    let mut steps: Vec<_> = pieces.iter().map(|piece| json!(["update", thought(piece)])).collect();
+    steps.push(json!(["update", {"sessionUpdate": "tool_call", "toolCallId": "t", "title": "env"}]));
+    for piece in &pieces {
+        steps.extend([
+            json!(["say", piece]),
+            json!(["update", printed("t", piece)]),
+            json!(["update", {"sessionUpdate": "usage_update", "used": 1, "size": 2}]),
+            json!(["sh", format!("printf %s '{piece}'")]),
+            json!(["sleep", 0.02]),
+        ]);
+    }
+    // From a file, since a prompt that spelled out the pieces would be in the log.
+    std::fs::write(computer.work.join("steps"), json!(steps).to_string()).unwrap();
+    let session = computer.session();
+    session.ended(&session.post(json!({"text": "Go"})));
+
+    let transcript = computer.api().get(&session.path("/transcript"));
+    let shown = |pointer| transcript["events"].as_array().unwrap().iter().filter_map(move |it| it.pointer(pointer));
+    assert_eq!(Vec::from_iter(shown("/update/content/text")), ["[secret]", "[secret]"]);
+    assert_eq!(Vec::from_iter(shown("/update/_meta/terminal_output_delta/data")), ["[secret]"]);
+    let trace = computer.output(&["trace", &session.id]);
+    assert_has(&trace, "agent_thought_chunk");
+    for record in [trace, json!(session.events()).to_string(), computer.output(&["export", &session.id])] {
+        assert!(["sk-7", "d-한글"].iter().all(|piece| !record.contains(piece)), "{record}");
+    }
+}
+
+#[test]
+fn text_that_only_begins_like_a_secret_is_kept_and_stays_in_its_place() {
+    let computer = Computer::with_agent("", SETTINGS);
+    set(&computer, SECRET);
+    let session = computer.session();
+    let turn =
+        session.prompt(json!([["say", "I ask"], ["ask", shell("ls")], ["say", " tasks"], ["late", " and tests"]]));
+    let approval = computer.next_approval();
+    assert_eq!(session.said(), "I ask");
+    computer.answer(&approval, "allow");
+    session.ended(&turn);
+    let in_turn: Vec<_> = session.events().into_iter().take_while(|event| event["type"] != "turn_ended").collect();
+    assert_eq!(said(&in_turn), "I ask[allow_once] tasks");
+    session.says("I ask[allow_once] tasks and tests");
+}
+
+#[test]
 fn secrets_are_listed_by_name_and_removed() {
     let computer = Computer::with_agent("", SETTINGS);
     assert_eq!([set(&computer, "\n"), set(&computer, SECRET)], [false, true]);

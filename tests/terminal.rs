@@ -59,3 +59,19 @@ fn pair_offers_the_ways_in_and_changes_nothing_without_an_answer() {
         );
     }
 }
+
+#[test]
+fn a_commands_streamed_output_is_shown_under_it() {
+    let computer = Computer::with_agent("", "");
+    let steps = json!([
+        ["update", {"sessionUpdate": "tool_call", "toolCallId": "t", "title": "Count"}],
+        ["update", printed("t", "\u{1b}[31mfir")],
+        ["update", printed("t", "st\u{1b}[0m\nsec")],
+        ["update", printed("t", "ond\n")],
+        ["update", {"sessionUpdate": "tool_call_update", "toolCallId": "t", "status": "completed"}],
+    ]);
+    let mut terminal = terminal(&computer, &["run", "script", &script(steps)]);
+    for expected in ["first", "second"] {
+        terminal.exp_string(expected).unwrap();
+    }
+}

@@ -67,3 +67,20 @@ fn a_page_and_the_stream_after_it_miss_and_repeat_nothing() {
     let all: String = (0..1500).map(|n| format!("{n} ")).collect();
     assert_eq!([said(&events), said(&whole_transcript(&computer, &session))], [all.as_str(); 2]);
 }
+
+#[test]
+fn streamed_output_adds_up_in_its_call_and_a_flood_keeps_its_end() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    let output = |nth: usize| {
+        let entries = whole_transcript(&computer, &session);
+        let mut outputs = entries.iter().filter_map(|it| it.pointer("/update/_meta/terminal_output_delta/data"));
+        text(outputs.nth(nth).unwrap()).to_owned()
+    };
+    let done = json!({"sessionUpdate": "tool_call_update", "toolCallId": "a", "status": "completed", "_meta": {"terminal_exit": {}}});
+    let flood = printed("b", &"한".repeat(20_000));
+    let updates = [printed("a", "one\n"), flood.clone(), printed("a", "two\n"), done, flood, printed("b", "end")];
+    session.turn(updates.iter().map(|update| json!(["update", update])).collect());
+    assert_eq!(output(0), "one\ntwo\n");
+    assert_eq!(output(1), format!("…{}end", "한".repeat(21_843)));
+}

@@ -26,7 +26,10 @@ impl Driver<'_> {
                     (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
                 }
             }
-            Command::Respond { request, result } => peer.reply_off_record(&request, &result),
+            Command::Respond { request, result } => match self.qwen_requests.remove(&request) {
+                Some(asked) => peer.reply_off_record(&request, &asked.response(&result)),
+                None => peer.reply_off_record(&request, &result),
+            },
             Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
             Command::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);

@@ -1,18 +1,24 @@
 //! Talking to a running agent: the loop that carries our commands to it, and its messages back.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
+use tokio::time::sleep;
 
 use super::early::Early;
 use super::handshake::Waking;
 use super::link::Link;
 use super::options::Options;
 use super::process::Process;
+use super::qwen::QwenRequest;
 use super::tools::Tools;
 use super::wire::Response;
 use super::{Command, Report, Spec};
+
+/// Outside a turn nothing marks the end of a text, so this much quiet does.
+const END_OF_TEXT: Duration = Duration::from_secs(1);
 
 /// Why we no longer talk to the agent.
 #[derive(PartialEq)]
@@ -43,6 +49,8 @@ pub struct Driver<'a> {
     pub(super) turn: Option<Value>,
     /// The option and value of each open request to choose one.
     pub(super) choosing: HashMap<Value, (String, String)>,
+    /// Qwen Code's open questions, by the id of the request.
+    pub(super) qwen_requests: HashMap<Value, QwenRequest>,
     pub(super) tools: Option<Tools>,
     pub(super) early: Early,
     pub(super) noise_reported: bool,
@@ -61,6 +69,7 @@ impl<'a> Driver<'a> {
             replayed: None,
             turn: None,
             choosing: HashMap::new(),
+            qwen_requests: HashMap::new(),
             tools,
             early: Early::default(),
             noise_reported: false,
@@ -103,12 +112,14 @@ impl<'a> Driver<'a> {
                 return Err(End::Flooded);
             }
             self.link.flush().await;
+            let awaits_quiet = self.turn.is_none() && self.link.holds_text();
             tokio::select! {
                 biased;
                 command = self.link.commands.recv() => self.obey(command.unwrap_or(Command::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(End::Gone) },
                 Some(()) = self.early.expired() => self.release_early(),
                 Some(outcome) = async { self.tools.as_mut()?.outcomes.recv().await } => self.pass_on([outcome]),
+                () = async { sleep(END_OF_TEXT).await }, if awaits_quiet => self.link.release_text(),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! From a new process to an open session in the chosen mode.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{InitializeResponse, ListSessionsResponse};
@@ -86,12 +87,13 @@ impl Driver<'_> {
             }
             Errand::ListSessions if self.can.session_capabilities.list.is_none() => {}
             Errand::ListSessions => {
-                let (mut sessions, mut params) = (Vec::new(), json!({}));
+                let (mut sessions, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
                 while sessions.len() < LISTED {
                     let answer = self.call("session/list", &params).await?.map_err(End::Refused)?;
                     let page = ListSessionsResponse::deserialize(&answer)
                         .map_err(|error| End::Refused(format!("its list of sessions is not ACP: {error}")))?;
-                    let is_last = page.sessions.is_empty() || page.next_cursor.is_none();
+                    // An agent that filters its pages may send an empty one before the end.
+                    let is_last = page.next_cursor.as_ref().is_none_or(|next| !cursors.insert(next.clone()));
                     sessions.extend(page.sessions.into_iter().take(LISTED - sessions.len()));
                     if is_last {
                         break;
@@ -150,7 +152,7 @@ impl Driver<'_> {
             if let Ok(answer) = &answer {
                 self.session.clone_from(session);
                 self.options = Options::remembered(self.spec.memory.options.clone());
-                self.options.learn(&answer["configOptions"], &answer["modes"]);
+                self.options.learn(answer);
             }
             if opened == Opened::Load {
                 self.outwait_replay().await?;
@@ -184,7 +186,7 @@ impl Driver<'_> {
         let session = answer["sessionId"].as_str();
         self.session =
             session.ok_or_else(|| End::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
-        self.options.learn(&answer["configOptions"], &answer["modes"]);
+        self.options.learn(&answer);
         if self.spec.memory.agent_session.is_some() {
             let message = format!("The agent starts with no memory of this conversation: {}.", waking.causes());
             self.link.report(Report::Notice(NoticeCode::ContextLost.saying(message)));

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::mask::Mask;
+use super::offsets::Offsets;
+use super::streams::Streams;
 use super::{Command, Report};
 use crate::event::Notice;
 
@@ -13,13 +15,16 @@ pub struct Link {
     /// Options chosen before the agent was ready.
     pub deferred: Vec<Command>,
     pub mask: Arc<Mask>,
+    streams: Streams,
+    offsets: Offsets,
     reports: mpsc::Sender<Vec<Report>>,
     unsent: Vec<Report>,
 }
 
 impl Link {
     pub fn new(commands: mpsc::UnboundedReceiver<Command>, reports: mpsc::Sender<Vec<Report>>) -> Self {
-        Self { commands, deferred: Vec::new(), mask: Arc::default(), reports, unsent: Vec::new() }
+        let (deferred, mask, streams, offsets, unsent) = Default::default();
+        Self { commands, deferred, mask, streams, offsets, reports, unsent }
     }
 
     pub fn report(&mut self, mut report: Report) {
@@ -29,6 +34,22 @@ impl Link {
             | Report::Exited { failure: Some(Notice { message: quote, .. }) }
             | Report::TurnEnded { stderr: quote, .. } => *quote = self.mask.text(quote),
             _ => {}
+        }
+        self.streams.pass(&self.mask, report).for_each(|report| self.queue(report));
+    }
+
+    /// Whether the end of a streamed text waits, because it could be the start of a secret.
+    pub fn holds_text(&self) -> bool {
+        self.streams.holds_text()
+    }
+
+    pub fn release_text(&mut self) {
+        self.streams.release(&self.mask).into_iter().for_each(|report| self.queue(report));
+    }
+
+    fn queue(&mut self, mut report: Report) {
+        if let Report::Update(update) = &mut report {
+            self.offsets.mark(update);
         }
         if let (Some(Report::Update(last)), Report::Update(next)) = (self.unsent.last_mut(), &report)
             && last.absorb(next)

@@ -1,7 +1,11 @@
 //! Keeping an agent's secrets out of what we quote of it.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ops::Range;
+
+use serde_json::Value;
 
 const MASKED: &str = "[secret]";
 /// Quotes are cut short, so any piece of a secret of this length is masked too.
@@ -11,7 +15,7 @@ const SHORTEST: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Mask {
-    /// As they are, and as JSON spells them.
+    /// The secrets, as they are and as JSON spells them. The longest comes first, as it may contain another.
     values: Vec<String>,
     pieces: HashSet<Vec<u8>>,
     /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
@@ -20,11 +24,14 @@ pub struct Mask {
 
 impl Mask {
     pub fn add(&mut self, secret: &str) {
-        let json = serde_json::Value::from(secret).to_string();
-        for value in [secret, &json[1..json.len() - 1]].into_iter().filter(|value| value.len() >= SHORTEST) {
-            self.values.push(value.to_owned());
-            self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
+        let json = Value::from(secret).to_string();
+        for value in [secret, &json[1..json.len() - 1]] {
+            if value.len() >= SHORTEST && self.values.iter().all(|known| known != value) {
+                self.values.push(value.to_owned());
+                self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
+            }
         }
+        self.values.sort_by_key(|value| Reverse(value.len()));
     }
 
     pub fn add_doubtful(&mut self, value: &str) {
@@ -32,21 +39,37 @@ impl Mask {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let text =
-            self.values.iter().chain(&self.doubtful).fold(text.to_owned(), |text, value| text.replace(value, MASKED));
-        let (mut shown, mut hidden_until) = (String::new(), 0);
-        for (at, c) in text.char_indices() {
-            if text.as_bytes().get(at..at + PIECE).is_some_and(|piece| self.pieces.contains(piece)) {
-                shown.extend((at >= hidden_until).then_some(MASKED));
-                hidden_until = at + PIECE;
-            }
-            shown.extend((at >= hidden_until).then_some(c));
+        self.parts(&[text]).concat()
+    }
+
+    /// Masks a quote that came in several parts, so that a secret is found even where it spans them.
+    pub fn parts(&self, parts: &[impl AsRef<str>]) -> Vec<String> {
+        let whole: String = parts.iter().map(AsRef::as_ref).collect();
+        let mut is_hidden = vec![false; whole.len()];
+        for value in self.values.iter().chain(&self.doubtful) {
+            occurrences(&whole, value).for_each(|range| is_hidden[range].fill(true));
         }
-        shown
+        for (at, _) in whole.as_bytes().windows(PIECE).enumerate().filter(|(_, piece)| self.pieces.contains(*piece)) {
+            is_hidden[at..at + PIECE].fill(true);
+        }
+        let mut rest = is_hidden.as_slice();
+        let masked = |part: &str| {
+            let is_hidden = rest.split_off(..part.len()).unwrap_or_default();
+            let mut shown = String::new();
+            for (at, c) in part.char_indices() {
+                if !is_hidden[at] {
+                    shown.push(c);
+                } else if !shown.ends_with(MASKED) {
+                    shown += MASKED;
+                }
+            }
+            shown
+        };
+        parts.iter().map(AsRef::as_ref).map(masked).collect()
     }
 
     /// None if it holds no secret.
-    pub fn value(&self, value: &serde_json::Value) -> Option<serde_json::Value> {
+    pub fn value(&self, value: &Value) -> Option<Value> {
         match self.json(&(!self.values.is_empty()).then(|| value.to_string())?) {
             Cow::Owned(masked) => serde_json::from_str(&masked).ok(),
             Cow::Borrowed(_) => None,
@@ -55,12 +78,101 @@ impl Mask {
 
     /// Whole values only, and only those too long to be a part of the JSON around them.
     pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        let values = self.values.iter().filter(|value| value.len() >= PIECE && json.contains(*value));
-        let masked = values.fold(Cow::Borrowed(json), |json, value| json.replace(value, MASKED).into());
-        match masked {
+        if self.long_values().next().is_none() {
+            return json.into();
+        }
+        // Python escapes all that is not ASCII, Go escapes `&`, and PHP escapes `/`. We look for our own spelling.
+        let has_optional_escapes = json.contains("\\u") || json.contains("\\/");
+        let respelled = has_optional_escapes.then(|| serde_json::from_str::<Value>(json).ok()).flatten();
+        let respelled = respelled.map(|value| value.to_string());
+        let searched = respelled.as_deref().unwrap_or(json);
+        let found = self.long_values().filter(|value| searched.contains(value));
+        match found.fold(Cow::Borrowed(searched), |json, value| json.replace(value, MASKED).into()) {
             Cow::Owned(masked) if serde_json::from_str::<serde::de::IgnoredAny>(&masked).is_ok() => masked.into(),
             _ => json.into(),
         }
+    }
+
+    /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
+    fn long_values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().map(String::as_str).filter(|value| value.len() >= PIECE)
+    }
+
+    /// Each way in which `text` ends with the start of a secret: where that start lies, and the secret's length.
+    fn unfinished<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, usize)> + 'a {
+        self.long_values().flat_map(move |value| {
+            let starts = text.len().saturating_sub(value.len() - 1)..text.len();
+            let starts = starts.filter(move |&at| value.as_bytes().starts_with(&text.as_bytes()[at..]));
+            starts.map(move |at| (at..text.len(), value.len()))
+        })
+    }
+}
+
+/// Every place where `value` stands in `text`, including places that overlap.
+fn occurrences<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let find_from = move |from: usize| Some(from + text[from..].find(value)?);
+    std::iter::successors(find_from(0), move |&at| find_from(text.ceil_char_boundary(at + 1)))
+        .map(move |at| at..at + value.len())
+}
+
+/// Masks one text that arrives in chunks. It holds back only an end that could be the start of a secret.
+#[derive(Default)]
+pub struct ChunkMask {
+    /// The end of the text so far, from the first place at which a secret may have begun.
+    tail: String,
+    /// How many bytes of `tail` have been given out already, as themselves or as a mask.
+    given: usize,
+    ends_with_mask: bool,
+}
+
+impl ChunkMask {
+    /// Takes the next chunk, and gives the text that is now safe to show.
+    pub fn push(&mut self, mask: &Mask, chunk: &str) -> String {
+        self.tail += chunk;
+        let undecided = mask.unfinished(&self.tail).map(|(range, _)| range.start).min().unwrap_or(self.tail.len());
+        let shown = self.give(mask, undecided, Vec::new());
+        self.tail.drain(..undecided);
+        self.given -= undecided;
+        shown
+    }
+
+    /// Gives what is held back, because the text has ended or something else must be shown after it. More than half
+    /// of a secret is masked as the whole would be. If the text goes on after all, the rest of a secret is still found.
+    pub fn release(&mut self, mask: &Mask) -> String {
+        let is_telling = |(range, length): &(Range<usize>, usize)| range.len() >= PIECE && 2 * range.len() > *length;
+        let cut_secrets = mask.unfinished(&self.tail).filter(is_telling).map(|(range, _)| range).collect();
+        self.give(mask, self.tail.len(), cut_secrets)
+    }
+
+    pub fn holds_text(&self) -> bool {
+        self.given < self.tail.len()
+    }
+
+    /// Whether the next chunk can be masked without knowing the earlier ones.
+    pub fn is_idle(&self) -> bool {
+        self.tail.is_empty()
+    }
+
+    /// Gives out `tail` up to `end`, and on to the end of any secret that begins by then.
+    fn give(&mut self, mask: &Mask, end: usize, mut hidden: Vec<Range<usize>>) -> String {
+        hidden.extend(mask.long_values().flat_map(|value| occurrences(&self.tail, value)));
+        hidden.sort_by_key(|range| range.start);
+        let mut shown = String::new();
+        for range in hidden {
+            if range.start > end || range.end <= self.given {
+                continue;
+            }
+            if range.start >= self.given || !self.ends_with_mask {
+                shown += &self.tail[self.given.min(range.start)..range.start];
+                shown += MASKED;
+            }
+            (self.given, self.ends_with_mask) = (range.end, true);
+        }
+        if end > self.given {
+            shown += &self.tail[self.given..end];
+            (self.given, self.ends_with_mask) = (end, false);
+        }
+        shown
     }
 }
 
@@ -78,11 +190,76 @@ pub fn names_a_key(name: &str) -> bool {
 mod tests {
     use super::*;
 
+    const KEY: &str = "sk-0123456789abcdefghijklmnopq";
+
+    fn mask_of(secrets: &[&str]) -> Mask {
+        let mut mask = Mask::default();
+        secrets.iter().for_each(|secret| mask.add(secret));
+        mask
+    }
+
     #[test]
     fn a_secret_is_masked_whole_or_cut() {
-        let mut mask = Mask::default();
-        ["sk-0123456789abcdefghij", "pa\"ss"].into_iter().for_each(|secret| mask.add(secret));
+        let mask = mask_of(&["sk-0123456789abcdefghij", "pa\"ss"]);
         assert_eq!(mask.text("56789abcdefghij, 키 sk-0123456789ab… pa\\\"ss"), "[secret], 키 [secret]… [secret]");
         assert_eq!(mask.json(r#"{"a":"=sk-0123456789abcdefghij"}"#), r#"{"a":"=[secret]"}"#);
+        assert_eq!(mask.parts(&["a pa", "\"", "ss b"]), ["a [secret]", "[secret]", "[secret] b"]);
+    }
+
+    #[test]
+    fn a_secret_is_found_however_json_spells_it() {
+        let mask = mask_of(&["012345/&6789한"]);
+        assert_eq!(mask.json(r#"["012345\/\u00266789\ud55c!"]"#), r#"["[secret]!"]"#);
+        assert_eq!(mask.json(r#"["\ud55c", 1.0e0]"#), r#"["\ud55c", 1.0e0]"#);
+    }
+
+    #[test]
+    fn a_secret_that_is_interrupted_never_shows_more_than_its_first_half() {
+        let (mask, mut chunks) = (mask_of(&[KEY]), ChunkMask::default());
+        let text = format!("{KEY}!");
+        let shown: String = text.chars().map(|c| chunks.push(&mask, &c.to_string()) + &chunks.release(&mask)).collect();
+        assert_eq!(shown, "sk-0123456789ab[secret]!");
+    }
+
+    /// The rule, stated for a whole text: each run of secrets that overlap becomes one mask.
+    fn masked_at_once(text: &str, secrets: &[&str]) -> String {
+        let (mut shown, mut hidden_until) = (String::new(), 0);
+        for (at, c) in text.char_indices() {
+            let longest = secrets.iter().filter(|it| text[at..].starts_with(**it)).map(|it| it.len()).max();
+            match (at >= hidden_until, longest) {
+                (true, Some(_)) => shown += MASKED,
+                (true, None) => shown.push(c),
+                (false, _) => {}
+            }
+            hidden_until = hidden_until.max(at + longest.unwrap_or(0));
+        }
+        shown
+    }
+
+    #[test]
+    fn where_a_text_is_cut_into_chunks_makes_no_difference() {
+        // These contain one another, overlap one another, and overlap themselves.
+        let secrets = [KEY, "sk-0123456789", "456789abcdef", "nopq한글-and-more", "abababababab"];
+        let mask = mask_of(&secrets);
+        for seed in 0..3000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut text = String::new();
+            for _ in 0..random.usize(..8) {
+                let secret = secrets[random.usize(..secrets.len())];
+                let (start, end) = secret.split_at(secret.floor_char_boundary(random.usize(..secret.len())));
+                text += [secret, start, end, " ", "글"][random.usize(..5)];
+            }
+            text.push('.');
+
+            let (mut chunks, mut shown, mut read) = (ChunkMask::default(), String::new(), 0);
+            while read < text.len() {
+                let end = text.ceil_char_boundary(read + random.usize(..9));
+                shown += &chunks.push(&mask, &text[read..end]);
+                read = end;
+                let held = &chunks.tail[chunks.given..];
+                assert!(secrets.iter().any(|secret| secret.contains(held)), "seed {seed} holds back {held:?}");
+            }
+            assert_eq!(shown, masked_at_once(&text, &secrets), "seed {seed}: {text}");
+        }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::driver::Driver;
 use super::options::Options;
+use super::qwen::QwenRequest;
 use super::tools::Tools;
 use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SESSION_CHANGED};
 use super::{Report, Spec};
@@ -116,7 +117,7 @@ impl Driver<'_> {
     fn options_changed(&mut self, update: &Update) {
         let mode = |options: &Options| options.mode().map(|mode| (mode.id.clone(), mode.value.clone()));
         let before = mode(&self.options);
-        self.options.learn(update.field("configOptions"), &Value::Null);
+        self.options.learn_config_options(update.field("configOptions"));
         // The schema says the first, and the spec's own example the second.
         if let (Some((id, _)), Some(value)) =
             (&before, update.field("currentModeId").as_str().or(update.field("modeId").as_str()))
@@ -142,7 +143,13 @@ impl Driver<'_> {
         }
         match serde_json::from_str(&self.link.mask.json(params.get())) {
             Ok(Params { tool_call, options }) => {
-                let asked = self.early.hold(Report::Asked { request, call: tool_call.unwrap_or_default(), options });
+                let call = tool_call.unwrap_or_default();
+                if let Some((asked, question)) = QwenRequest::parse(&call, &options) {
+                    self.qwen_requests.insert(request.clone(), asked);
+                    let call = call.field("toolCallId").clone();
+                    return self.link.report(Report::Questioned { request, call, question });
+                }
+                let asked = self.early.hold(Report::Asked { request, call, options });
                 asked.into_iter().for_each(|report| self.link.report(report));
             }
             Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),

@@ -3,6 +3,7 @@
 mod commands;
 mod driver;
 mod early;
+mod environment;
 mod family;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -11,12 +12,16 @@ mod launch;
 mod link;
 mod mask;
 mod messages;
+mod offsets;
 mod options;
 pub mod peer;
 mod process;
 mod program;
+pub mod questionnaire;
+mod qwen;
 mod run;
 mod servers;
+mod streams;
 mod tools;
 mod trace;
 mod values;

@@ -1,4 +1,4 @@
-//! ACP's config options and its older modes, as one list.
+//! ACP's config options and its older modes and models, as one list.
 
 use agent_client_protocol_schema::v1::{
     SessionConfigKind, SessionConfigOption, SessionConfigSelectOptions, SessionModeState,
@@ -12,6 +12,8 @@ use crate::text::word;
 
 /// The id that the older modes get, and that a mode with no category is known by.
 pub const MODE: &str = "mode";
+/// The id and the category that the older models get.
+const MODEL: &str = "model";
 
 #[derive(Default)]
 pub struct Options {
@@ -34,17 +36,32 @@ impl Options {
         self.list.iter().find(|option| option.id == id)
     }
 
-    /// Takes in the `configOptions` and `modes` of a message, either of which may be null.
-    pub fn learn(&mut self, config_options: &Value, modes: &Value) {
-        if let Some(options) = config_options.as_array() {
-            let older_mode = self.mode().filter(|_| !self.mode_is_option).cloned();
-            self.list = options.iter().filter_map(select).collect();
-            self.mode_is_option = self.mode().is_some();
-            self.list.splice(..0, older_mode.filter(|_| !self.mode_is_option));
-        }
-        if let (false, Ok(modes)) = (self.mode_is_option, SessionModeState::deserialize(modes)) {
+    /// Takes in the response that opens a session. A config option takes the place of the older `modes` or `models`.
+    pub fn learn(&mut self, opened: &Value) {
+        self.learn_config_options(&opened["configOptions"]);
+        if let (false, Ok(modes)) = (self.mode_is_option, SessionModeState::deserialize(&opened["modes"])) {
             self.list.retain(|option| !option.is_mode());
             self.list.insert(0, mode_option(modes));
+        }
+        self.offer_older_model(model_option(&opened["models"]));
+    }
+
+    /// Takes in the `configOptions` of any message. Null changes nothing.
+    pub fn learn_config_options(&mut self, config_options: &Value) {
+        let Some(options) = config_options.as_array() else { return };
+        let older_mode = self.mode().filter(|_| !self.mode_is_option).cloned();
+        let older_model = self.list.iter().find(|option| option.legacy).cloned();
+        self.list = options.iter().filter_map(select).collect();
+        self.mode_is_option = self.mode().is_some();
+        self.list.splice(..0, older_mode.filter(|_| !self.mode_is_option));
+        self.offer_older_model(older_model);
+    }
+
+    fn offer_older_model(&mut self, model: Option<SessionOption>) {
+        let Some(model) = model else { return };
+        self.list.retain(|option| !option.legacy);
+        if self.list.iter().all(|option| option.id != MODEL && option.category.as_deref() != Some(MODEL)) {
+            self.list.push(model);
         }
     }
 
@@ -58,6 +75,8 @@ impl Options {
     pub fn request(&self, session: &str, id: &str, value: &str) -> (&'static str, Value) {
         if id == MODE && !self.mode_is_option {
             ("session/set_mode", json!({"sessionId": session, "modeId": value}))
+        } else if self.get(id).is_some_and(|option| option.legacy) {
+            ("session/set_model", json!({"sessionId": session, "modelId": value}))
         } else {
             ("session/set_config_option", json!({"sessionId": session, "configId": id, "value": value}))
         }
@@ -66,7 +85,7 @@ impl Options {
     /// Takes in the answer to [`Self::request`]. Fails if the agent went on with another value.
     pub fn confirm(&mut self, id: &str, value: &str, answer: &Value) -> Result<(), String> {
         self.set(id, value);
-        self.learn(&answer["configOptions"], &Value::Null);
+        self.learn_config_options(&answer["configOptions"]);
         match self.get(id) {
             Some(option) if option.value != value => Err(format!("the agent kept \"{}\"", option.value)),
             _ => Ok(()),
@@ -97,6 +116,7 @@ fn select(option: &Value) -> Option<SessionOption> {
                 description: choice.description,
             })
             .collect(),
+        legacy: false,
     })
 }
 
@@ -109,5 +129,24 @@ fn mode_option(modes: SessionModeState) -> SessionOption {
         choices: (modes.available_modes.into_iter())
             .map(|mode| Choice { value: mode.id.to_string(), name: mode.name, description: mode.description })
             .collect(),
+        legacy: false,
     }
+}
+
+/// ACP has dropped `models`, so its schema has no type for them. Kiro and Gemini CLI offer their models in no other way.
+fn model_option(models: &Value) -> Option<SessionOption> {
+    let choice = |model: &Value| {
+        let [id, name, description] = ["modelId", "name", "description"].map(|key| model[key].as_str());
+        Some(Choice { value: id?.into(), name: name.or(id)?.into(), description: description.map(Into::into) })
+    };
+    let choices: Vec<_> = models["availableModels"].as_array()?.iter().filter_map(choice).collect();
+    let value = models["currentModelId"].as_str().filter(|_| !choices.is_empty())?.into();
+    Some(SessionOption {
+        id: MODEL.into(),
+        name: "Model".into(),
+        category: Some(MODEL.into()),
+        value,
+        choices,
+        legacy: true,
+    })
 }

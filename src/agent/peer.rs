@@ -132,7 +132,8 @@ impl Peer {
 
     /// For what a person typed into a form, which the trace leaves out.
     pub fn reply_off_record(&mut self, id: &Value, result: &Value) {
-        self.send_off_record(&wire::reply(id, result), &wire::reply(id, &json!({"action": result["action"]})));
+        let shown = wire::without_nulls(json!({"action": result["action"], "outcome": result["outcome"]}));
+        self.send_off_record(&wire::reply(id, result), &wire::reply(id, &shown));
     }
 
     pub fn refuse(&mut self, id: &Value, code: i64, message: &str) {

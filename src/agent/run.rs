@@ -14,7 +14,7 @@ use super::handshake::Waking;
 use super::link::Link;
 use super::messages::signed_out;
 use super::tools::Tools;
-use super::{Command, Report, SESSION_MARK, Spec, process};
+use super::{Command, Report, SESSION_MARK, Spec, environment, process};
 use crate::event::{Notice, NoticeCode};
 use crate::limits::MIB;
 use crate::store::Store;
@@ -91,6 +91,7 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
         // The commands that we run for it carry the mark too.
         launch.env.insert(MARK.into(), run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
+        environment::protect(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
         link.mask = launch.mask.clone();
         let (mut child, process) = match process::spawn(spec, &launch, &run).await {

@@ -78,6 +78,11 @@ impl Servers {
         (taken, (!left.is_empty()).then(|| NoticeCode::ServersSkipped.saying(message)))
     }
 
+    /// The address at which the agent reaches the gateway. `listen` may name any loopback address.
+    pub(super) fn gateway_host(&self) -> Option<String> {
+        Some(url::Url::parse(&self.routes.first()?.daemon).ok()?.host_str()?.trim_matches(['[', ']']).to_owned())
+    }
+
     pub(super) fn hide_in(&self, mask: &mut Mask) {
         self.routes.iter().for_each(|route| mask.add(&route.token));
         let list =

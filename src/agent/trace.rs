@@ -1,14 +1,17 @@
 //! The recent wire and stderr of a session's agents. It is kept in memory only.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::mask::Mask;
+use crate::text::mend_surrogates;
 
 const LINES: usize = 200;
 const LINE_BYTES: usize = 1000;
@@ -29,6 +32,7 @@ pub struct TraceLine {
     pub text: String,
 }
 
+#[derive(Clone)]
 struct Recorded {
     at: Timestamp,
     from: Source,
@@ -63,14 +67,55 @@ impl Trace {
     }
 
     pub fn lines(&self) -> Vec<TraceLine> {
-        let shown = |line: &Recorded| {
-            let rest = if line.length > LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
-            TraceLine {
-                at: line.at,
-                from: line.from,
-                text: line.mask.text(String::from_utf8_lossy(&line.start).trim_end()) + &rest,
-            }
-        };
-        self.lines.lock().iter().map(shown).collect()
+        let recorded = Vec::from(self.lines.lock().clone());
+        recorded.chunk_by(|line, next| Arc::ptr_eq(&line.mask, &next.mask)).flat_map(lines_of_run).collect()
     }
+}
+
+/// A secret may be spread over several lines, so the chunks of each stream are masked together.
+fn lines_of_run(run: &[Recorded]) -> Vec<TraceLine> {
+    let mut texts: Vec<_> = run.iter().map(|line| String::from_utf8_lossy(&line.start).into_owned()).collect();
+    let mut streams = HashMap::<String, Vec<(usize, Chunk)>>::new();
+    for (index, (line, text)) in run.iter().zip(&texts).enumerate() {
+        if let Some((stream, chunk)) = chunk_in(line.from, text) {
+            streams.entry(stream).or_default().push((index, chunk));
+        }
+    }
+    for chunks in streams.into_values() {
+        let masked = run[0].mask.parts(&Vec::from_iter(chunks.iter().map(|(_, chunk)| &chunk.text)));
+        for ((index, chunk), masked) in chunks.into_iter().zip(masked).filter(|((_, chunk), it)| chunk.text != *it) {
+            let json = serde_json::Value::from(masked.as_str()).to_string();
+            let spelled = if run[index].from == Source::Stderr { &masked } else { &json[1..json.len() - 1] };
+            texts[index].replace_range(chunk.place, spelled);
+        }
+    }
+    let shown = |(line, text): (&Recorded, String)| {
+        let rest = if line.length > LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
+        TraceLine { at: line.at, from: line.from, text: line.mask.text(text.trim_end()) + &rest }
+    };
+    run.iter().zip(texts).map(shown).collect()
+}
+
+/// A piece of a streamed text, and where in its line it is spelled.
+struct Chunk {
+    text: String,
+    place: Range<usize>,
+}
+
+/// The chunk that a line holds, with a name for its stream. A long line is cut, so it can't be parsed as JSON.
+fn chunk_in(from: Source, line: &str) -> Option<(String, Chunk)> {
+    static STRING_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(\w+)"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*)"#).expect("a test reads a trace")
+    });
+    if from == Source::Stderr {
+        return Some(("stderr".into(), Chunk { text: line.into(), place: 0..line.len() }));
+    }
+    let fields: Vec<_> = STRING_FIELD.captures_iter(line).collect();
+    let field = |name: &str| fields.iter().find(|field| &field[1] == name)?.get(2);
+    let (stream, spelled) = match field("toolCallId") {
+        Some(call) => (call, field("data")?),
+        None => (field("sessionUpdate")?, field("text")?),
+    };
+    let text = serde_json::from_str(&mend_surrogates(&format!("\"{}\"", spelled.as_str()))).ok()?;
+    Some((stream.as_str().into(), Chunk { text, place: spelled.range() }))
 }

@@ -35,6 +35,19 @@ pub fn refusal(id: &Value, code: i64, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }
 
+/// Leaves out the fields that are absent, at any depth. ACP allows null for them, but some programs take it for a value.
+/// It is only for what we compose ourselves: in a tool's input or output, a null is data.
+pub fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let stated = fields.into_iter().filter(|(_, value)| !value.is_null());
+            stated.map(|(name, value)| (name, without_nulls(value))).collect()
+        }
+        plain => plain,
+    }
+}
+
 pub fn encode(message: &Value) -> String {
     inert_json(message.to_string()) + "\n"
 }

@@ -85,8 +85,13 @@ pub fn search(args: SearchArgs) -> Result<()> {
 pub async fn install(home: &Home, args: Args) -> Result<()> {
     let wanted = PRESETS.get(&args.id).and_then(|preset| preset.registry.as_ref()).unwrap_or(&args.id);
     let entry = args.source.read()?.into_iter().find(|entry| entry.id == *wanted);
-    let entry =
-        entry.with_context(|| format!("The registry has no agent {wanted:?}. `longleash agent search` lists them."))?;
+    let entry = entry.with_context(|| match PRESETS.get(&args.id) {
+        Some(preset) => format!(
+            "The registry has no agent {wanted:?}. Install it as its makers say. It is offered once `{}` is on your PATH.",
+            preset.command
+        ),
+        None => format!("The registry has no agent {wanted:?}. `longleash agent search` lists them."),
+    })?;
     let plan = entry
         .plan(&home.agents_folder(), args.source.is_local())
         .with_context(|| format!("Can't install {wanted:?}"))?;

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthChar;
 use super::changes::counted;
 use super::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::event::{Decision, Fact, by, stop};
-use crate::text::{headline, printable, printable_chunk};
+use crate::text::{headline, printable, printable_chunk, uncoloured};
 use crate::update::{ToolCall, Update, Voice};
 
 /// Of a finished call's output.
@@ -111,9 +111,8 @@ impl Renderer {
             return if is_new { format!("{DIM}• {title}{DIM:#}\n") } else { String::new() };
         }
         let (style, mark) = if call.status() == "completed" { (GREEN, '✓') } else { (RED, '✗') };
-        let texts =
-            call.field("content").as_array().into_iter().flatten().filter_map(|it| it["content"]["text"].as_str());
-        let output = texts.flat_map(str::lines).filter(|line| !line.starts_with("```")).filter_map(headline);
+        let lines = call.texts().chain(call.output_beyond_content()).flat_map(str::lines).map(uncoloured);
+        let output = lines.filter(|line| !line.starts_with("```")).filter_map(|line| headline(&line));
         let output: String =
             output.take(OUTPUT_LINES).map(|line| format!("  {DIM}{}{DIM:#}\n", printable(&line))).collect();
         self.calls.remove(id);

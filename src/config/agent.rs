@@ -35,6 +35,8 @@ pub struct AgentSettings {
     pub caveat: Option<String>,
     /// Variables that override the user's login.
     pub billing_keys: Option<Vec<String>>,
+    /// Variables that lock a server which it opens. Each gets a new random password at every start.
+    pub passwords: Option<Vec<String>>,
     /// Where it keeps what it may do unasked: files, each with `#` and its keys if it is JSON.
     pub allow_lists: Option<Vec<String>>,
     /// Its own command for going on with `{session}` in a terminal.
@@ -119,6 +121,7 @@ impl AgentSettings {
             asking_modes: self.asking_modes.or(base.asking_modes),
             caveat: self.caveat.or(base.caveat),
             billing_keys: self.billing_keys.or(base.billing_keys),
+            passwords: self.passwords.or(base.passwords),
             allow_lists: self.allow_lists.or(base.allow_lists),
             resume: self.resume.or(base.resume),
             registry: self.registry.or(base.registry),
@@ -139,6 +142,17 @@ impl AgentSettings {
 
     pub fn command_line(&self) -> String {
         shell_line([&self.command].into_iter().chain(&self.args).map(String::as_str))
+    }
+
+    /// Its `passwords`. By default they are those of a preset whose program it names, as in `npx opencode-ai acp`: the
+    /// program opens its server whether or not the user has chosen the preset.
+    pub fn password_variables(&self) -> impl Iterator<Item = &str> {
+        let names = |preset: &&Self| {
+            let mut files = [&self.command].into_iter().chain(&self.args).filter_map(|word| word.rsplit('/').next());
+            files.any(|file| file.starts_with(&preset.command))
+        };
+        let of_preset = PRESETS.values().filter(names).find_map(|preset| preset.passwords.as_ref());
+        self.passwords.as_ref().or(of_preset).into_iter().flatten().map(String::as_str)
     }
 
     /// The same agent on its fallback's program.

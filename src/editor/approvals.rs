@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::thread::Thread;
 use super::updates;
+use crate::agent::wire::without_nulls;
 use crate::api::approvals::ApprovalList;
 use crate::event::text_block;
 use crate::inbox::{Remember, Reply, Ruling};
@@ -148,6 +149,5 @@ fn property(field: &Field) -> Value {
     };
     (property["title"], property["description"]) = (json!(field.title), json!(field.description));
     property["default"] = field.default.clone();
-    property.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    property
+    without_nulls(property)
 }

@@ -4,6 +4,7 @@
 mod approvals;
 mod connection;
 mod opening;
+mod output;
 mod prompts;
 mod thread;
 mod updates;
@@ -19,7 +20,7 @@ use thread::{Order, Thread};
 use tokio::sync::mpsc;
 
 use crate::agent::peer::Peer;
-use crate::agent::wire::{INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR};
+use crate::agent::wire::{INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR, without_nulls};
 use crate::client::{Client, segment};
 use crate::daemon_log::log;
 use crate::event::Abilities;
@@ -155,7 +156,8 @@ impl Editor {
             .sessions
             .iter()
             .map(|it| json!({"sessionId": it.id, "cwd": it.cwd, "title": it.title, "updatedAt": it.active_at}));
-        Ok(json!({"sessions": sessions.collect::<Vec<_>>(), "nextCursor": page.next.map(|next| next.to_string())}))
+        let next = page.next.map(|next| next.to_string());
+        Ok(without_nulls(json!({"sessions": sessions.collect::<Vec<_>>(), "nextCursor": next})))
     }
 
     fn order(&self, params: &Value, order: Order) -> Result<(), Failure> {

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Failure;
+use super::output::Outputs;
 use super::thread::Thread;
 use super::{Editor, text, updates};
-use crate::agent::wire::INVALID_PARAMS;
+use crate::agent::wire::{INVALID_PARAMS, without_nulls};
 use crate::api::composing::CommandList;
 use crate::api::editor::{EditorSession, ServerList};
 use crate::api::events::Transcript;
@@ -71,7 +72,8 @@ impl Thread {
             self.show(updates::commands(commands.commands)).await;
         }
         if let Some(Usage { used, size, cost }) = usage {
-            self.show(json!({"sessionUpdate": "usage_update", "used": used, "size": size, "cost": cost})).await;
+            let usage = json!({"sessionUpdate": "usage_update", "used": used, "size": size, "cost": cost});
+            self.show(without_nulls(usage)).await;
         }
         // An editor that loads a session again has made a new view of it.
         self.withdraw(|_| true).await;
@@ -85,12 +87,13 @@ impl Thread {
         while let Some(before) = pages.last().and_then(|page| page.before) {
             pages.push(self.transcript(&format!("limit=1000&before={before}")).await?);
         }
+        self.outputs = Outputs::default();
         let (seq, mut calls) = (pages[0].seq, HashSet::new());
         let entries = pages.into_iter().rev().flat_map(|page| page.events);
         for event in entries.filter_map(|entry| serde_json::from_str::<Event>(entry.get()).ok()) {
             self.close_calls(&event.fact).await;
             // A notice is no history, so here it takes the form that stays.
-            for mut update in updates::of(&event, false) {
+            for mut update in updates::of(&event, false, &mut self.outputs) {
                 if update["toolCallId"].is_string() && calls.insert(update["toolCallId"].to_string()) {
                     update["sessionUpdate"] = json!("tool_call");
                     updates::give_title(&mut update);

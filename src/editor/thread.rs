@@ -7,6 +7,7 @@ use tokio::sync::mpsc;
 
 use super::approvals::Offered;
 use super::connection::Failure;
+use super::output::Outputs;
 use super::prompts::Sent;
 use super::{Editor, updates};
 use crate::agent::wire::{INTERNAL_ERROR, INVALID_PARAMS};
@@ -58,6 +59,7 @@ pub struct Thread {
     pub(super) options: Vec<SessionOption>,
     pub(super) sent: Vec<Sent>,
     pub(super) offered: Vec<Offered>,
+    pub(super) outputs: Outputs,
     choosing: Vec<Choosing>,
     /// The tool calls of this turn that the editor shows as unfinished.
     open_calls: Vec<String>,
@@ -72,8 +74,21 @@ impl Thread {
     pub(super) fn new(editor: Editor, id: String) -> Self {
         let (mailbox, orders) = mpsc::unbounded_channel();
         editor.threads.lock().insert(id.clone(), mailbox);
-        let (servers, options, sent, offered, choosing, open_calls) = Default::default();
-        Self { editor, id, servers, options, sent, offered, choosing, open_calls, orders, events: None, shown: 0 }
+        let (servers, options, sent, offered, outputs, choosing, open_calls) = Default::default();
+        Self {
+            editor,
+            id,
+            servers,
+            options,
+            sent,
+            offered,
+            outputs,
+            choosing,
+            open_calls,
+            orders,
+            events: None,
+            shown: 0,
+        }
     }
 
     pub(super) fn follow(&mut self, after: Seq) {
@@ -143,7 +158,7 @@ impl Thread {
 
     async fn learn(&mut self, event: Event) {
         if event.seq > self.shown && !self.is_told_otherwise(&event.fact) {
-            for update in updates::of(&event, self.editor.takes_notices) {
+            for update in updates::of(&event, self.editor.takes_notices, &mut self.outputs) {
                 self.show(update).await;
             }
         }

@@ -4,6 +4,8 @@ use agent_client_protocol_schema::v1::{SessionUpdate, ToolCallUpdate};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::output::Outputs;
+use crate::agent::wire::without_nulls;
 use crate::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
 use crate::store::sessions::SlashCommand;
 use crate::text::headline;
@@ -21,13 +23,13 @@ const PASSED_ON: [&str; 8] = [
     "usage_update",
 ];
 
-pub fn of(event: &Event, takes_notices: bool) -> Vec<Value> {
+pub fn of(event: &Event, takes_notices: bool, outputs: &mut Outputs) -> Vec<Value> {
     let id = format!("longleash-{}", event.seq);
     let said =
         |text: &str| json!({"sessionUpdate": "user_message_chunk", "content": text_block(text), "messageId": id});
     let remarked = |message: &str| vec![remark(&id, message, takes_notices)];
     match &event.fact {
-        Fact::Update { update } => Vec::from_iter(agents_own(update)),
+        Fact::Update { update } => Vec::from_iter(agents_own(update, outputs)),
         Fact::EarlierPrompt { text } => vec![said(text)],
         Fact::TurnStarted { text, attachments, .. } => {
             let attached = attachments.iter().map(|file| said(&format!("\n[{}]", file.name)));
@@ -44,11 +46,12 @@ pub fn of(event: &Event, takes_notices: bool) -> Vec<Value> {
     }
 }
 
-fn agents_own(update: &Update) -> Option<Value> {
+fn agents_own(update: &Update, outputs: &mut Outputs) -> Option<Value> {
     let mut json = serde_json::to_value(update).ok().filter(|_| PASSED_ON.contains(&update.kind()))?;
     if update.kind() == "tool_call" {
         give_title(&mut json);
     }
+    outputs.fill_in(&mut json);
     valid::<SessionUpdate>(json)
 }
 
@@ -76,7 +79,8 @@ pub fn remark(id: &str, message: &str, takes_notices: bool) -> Value {
     let title = headline(message).unwrap_or_default();
     let rest = (title != message).then_some(message);
     if takes_notices {
-        return json!({"sessionUpdate": "notice", "severity": "warning", "title": title, "description": rest});
+        let notice = json!({"sessionUpdate": "notice", "severity": "warning", "title": title, "description": rest});
+        return without_nulls(notice);
     }
     let content: Vec<_> =
         rest.map(|text| json!({"type": "content", "content": text_block(text)})).into_iter().collect();
@@ -85,7 +89,8 @@ pub fn remark(id: &str, message: &str, takes_notices: bool) -> Value {
 
 pub fn commands(commands: Vec<SlashCommand>) -> Value {
     let command = |it: SlashCommand| json!({"name": it.name, "description": it.description, "input": it.hint.map(|hint| json!({"hint": hint}))});
-    json!({"sessionUpdate": "available_commands_update", "availableCommands": commands.into_iter().map(command).collect::<Vec<_>>()})
+    let commands = without_nulls(commands.into_iter().map(command).collect());
+    json!({"sessionUpdate": "available_commands_update", "availableCommands": commands})
 }
 
 /// For the response that opens a session. An editor uses the options if it knows of them, and else the modes.
@@ -94,12 +99,12 @@ pub fn choices(options: &[SessionOption]) -> Value {
         let all = mode.choices.iter().map(|it| json!({"id": it.value, "name": it.name, "description": it.description}));
         json!({"currentModeId": mode.value, "availableModes": all.collect::<Vec<_>>()})
     });
-    json!({"modes": modes, "configOptions": (!options.is_empty()).then(|| config_options(options))})
+    without_nulls(json!({"modes": modes, "configOptions": (!options.is_empty()).then(|| config_options(options))}))
 }
 
 pub fn config_options(options: &[SessionOption]) -> Value {
     let option = |it: &SessionOption| json!({"type": "select", "id": it.id, "name": it.name, "category": it.category, "currentValue": it.value, "options": it.choices});
-    options.iter().map(option).collect()
+    without_nulls(options.iter().map(option).collect())
 }
 
 pub fn changed_options(before: &[SessionOption], now: &[SessionOption]) -> Vec<Value> {

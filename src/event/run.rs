@@ -62,6 +62,9 @@ pub struct SessionOption {
     pub category: Option<String>,
     pub value: String,
     pub choices: Vec<Choice>,
+    /// True for a model that the agent offers by ACP's older `models`, and so takes by `session/set_model`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub legacy: bool,
 }
 
 impl SessionOption {

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Outcome, update};
 use crate::agent::mask::Mask;
+use crate::agent::wire::without_nulls;
 use crate::limits::MIB;
 use crate::platform;
 use crate::text::uncoloured;
@@ -63,7 +64,8 @@ impl Terminal {
 
     pub fn output(&self) -> Value {
         let state = self.state.borrow();
-        json!({"output": state.tail(self.limit), "truncated": state.written > self.limit, "exitStatus": state.exit})
+        let (output, truncated) = (state.tail(self.limit), state.written > self.limit);
+        without_nulls(json!({"output": output, "truncated": truncated, "exitStatus": state.exit}))
     }
 
     pub fn exit(&self) -> impl Future<Output = Value> + use<> {
@@ -140,7 +142,7 @@ async fn follow(
     let status = status.and_then(Result::ok);
     show(if status.is_some_and(|status| status.success()) { "completed" } else { "failed" }).await;
     let exit = json!({"exitCode": status.and_then(|it| it.code()), "signal": status.and_then(platform::ending_signal)});
-    state.send_modify(|state| state.exit = Some(exit));
+    state.send_modify(|state| state.exit = Some(without_nulls(exit)));
     // A server that it left running must not die of a closed pipe.
     if is_open && killed.run_until_cancelled(tokio::io::copy(&mut output, &mut tokio::io::sink())).await.is_none() {
         leader.inspect(|&leader| platform::kill_group(leader));

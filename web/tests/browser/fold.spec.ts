@@ -25,6 +25,7 @@ function randomStep(random: (bound: number) => number, turn: number): Step {
     title: pick(undefined, null, word()),
     status: pick(undefined, null, "in_progress", "completed"),
     rawInput: pick(undefined, { [word()]: 1 }),
+    _meta: pick(undefined, { other: word() }, { terminal_output_delta: { data: word() } }),
   });
   return pick(
     update("agent_message_chunk", chunk()),

@@ -1,6 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
-import { ask, edit, hang, say, script, shell, text, update } from "../support/script";
+import { ask, edit, hang, printed, say, script, shell, text, update, waitFor } from "../support/script";
 
 test("a turn reads the same live and after a reload", async ({ page, phone, daemon }) => {
   const plan = (status: string) => update("plan", { entries: [{ content: "Run the tests", status }] });
@@ -39,6 +41,31 @@ test("a turn reads the same live and after a reload", async ({ page, phone, daem
     await phone.button(/^Thought/).tap();
     await expect(page.locator(".thought")).toHaveText("The test looks stale.");
   }
+});
+
+test("a command's streamed output grows in its card, and is there after a reload", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const session = await phone.openSession();
+  const seen = join(daemon.work, "seen");
+  const steps = [
+    update("tool_call", { toolCallId: "t", status: "in_progress", ...shell("make") }),
+    printed("t", "one "),
+    waitFor(seen),
+    printed("t", "two"),
+    update("tool_call_update", { toolCallId: "t", status: "completed", _meta: { terminal_exit: {} } }),
+  ];
+  await daemon.prompt(session, script("Build", ...steps));
+  await phone.button(/^make/).tap();
+  await expect(page.locator(".output")).toHaveText("one");
+  writeFileSync(seen, "");
+  await expect(page.locator(".output")).toHaveText("one two");
+
+  await page.reload();
+  await phone.button("make Done").tap();
+  await expect(page.locator(".output")).toHaveText("one two");
 });
 
 test("hostile Markdown runs nothing and loads nothing", async ({ page, phone, daemon }) => {

@@ -14,6 +14,17 @@ function against(definition: string, value: unknown) {
   return `no ${definition}: ${ajv.errorsText(ajv.errors?.slice(0, 3))}`;
 }
 
+/** In these, which we only carry, a null is data. */
+const MAY_HOLD_NULL = ["rawInput", "rawOutput", "_meta"];
+
+/** The path to a null that stands for an absent field. ACP's schema allows one, but it crashes some editors. */
+function nullIn(value: unknown, path: string): string | undefined {
+  if (value === null) return `a null at ${path}`;
+  if (typeof value !== "object") return undefined;
+  const parts = Object.entries(value).filter(([key]) => !MAY_HOLD_NULL.includes(key));
+  return parts.map(([key, part]) => nullIn(part, `${path}.${key}`)).find(Boolean);
+}
+
 /** What is wrong with a line that `sender` wrote, if anything. `asked` gives the method of a response's request. */
 export function faultIn(line: string, sender: Side, asked: (id: unknown) => string | undefined) {
   let message: Record<string, unknown>;
@@ -35,5 +46,6 @@ export function faultIn(line: string, sender: Side, asked: (id: unknown) => stri
       ([name, it]) =>
         it["x-method"] === method && name.endsWith(kind) && (it["x-side"] === sender) === isResponse,
     ) ?? [];
-  return name ? against(name, isResponse ? message.result : message.params) : `no ${kind} of the ${sender}'s`;
+  const body = isResponse ? message.result : message.params;
+  return name ? (against(name, body) ?? nullIn(body, name)) : `no ${kind} of the ${sender}'s`;
 }

@@ -10,6 +10,12 @@ export const update = (sessionUpdate: string, fields: object): Step => [
   "update",
   { sessionUpdate, ...fields },
 ];
+/** A chunk of a command's output, as Codex streams it. */
+export const printed = (toolCallId: string, data: string) =>
+  update("tool_call_update", {
+    toolCallId,
+    _meta: { terminal_output_delta: { data, terminal_id: toolCallId } },
+  });
 export const question = (message: string, properties: object = {}, required: string[] = []): Step => [
   "call",
   "elicitation/create",

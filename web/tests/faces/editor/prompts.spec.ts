@@ -1,6 +1,17 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { PNG } from "../../support/png";
-import { ask, hang, type Step, say, script, shell, text, update, waitFor } from "../../support/script";
+import {
+  ask,
+  hang,
+  printed,
+  type Step,
+  say,
+  script,
+  shell,
+  text,
+  update,
+  waitFor,
+} from "../../support/script";
 import { expect, test } from "../fixtures";
 
 test("cancel ends the editor's turn, or the phone's if the editor has none", async ({ daemon, editor }) => {
@@ -182,4 +193,22 @@ test("malformed and unknown updates never reach the editor, live or replayed", a
   await later.shows(session, expect.stringMatching(/^user: Misbehave/), "agent: Before \u2028 after");
   expect(later.updates(session, "tool_call").map((call) => call.toolCallId)).toEqual(["odd", "orphan"]);
   expect([...editor.heard, ...later.heard]).not.toContain("notice");
+});
+
+test("a command's streamed output is the call's content, live and in a replay", async ({ editor }) => {
+  const session = await editor.session();
+  const content = [{ type: "terminal", terminalId: "t" }];
+  const steps = [
+    update("tool_call", { toolCallId: "t", title: "Count", content }),
+    printed("t", "\u001b[31mone\u001b[0m\n"),
+    printed("t", "```two\n"),
+    update("tool_call_update", { toolCallId: "t", status: "completed" }),
+  ];
+  await editor.prompt(session, script("Run", ...steps, say("Counted.")));
+  await editor.load(session);
+
+  const block = (output: string) => [{ type: "content", content: text(output) }];
+  const whole = block("````\none\n```two\n````");
+  const shown = editor.updates(session, "tool_call", "tool_call_update").map((call) => call.content);
+  expect(shown.slice(1)).toEqual([block("```\none\n```"), whole, undefined, whole]);
 });

@@ -17,6 +17,7 @@ test("the check of each message passes what is valid, and nothing else", () => {
     [rpc({ id: 2, result: {} }), "no open request"],
     [rpc({ id: 1, error: { code: -32603 } }), "no Error"],
     [update({ sessionUpdate: "tool_call", toolCallId: "a" }), "no SessionNotification"],
+    [update({ sessionUpdate: "tool_call_update", toolCallId: "a", title: null }), "a null at"],
     [update({ sessionUpdate: "weather" }), "no SessionNotification"],
     [rpc({ id: 1, method: "session/request_permission", params: {} }), "no RequestPermissionRequest"],
     [rpc({ method: "session/cancel", params: { sessionId: "s" } }), "no Notification of the agent's"],
