@@ -1,7 +1,7 @@
 //! An agent's form (ACP elicitation), as fields that any face can show.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Number, Value};
 use utoipa::ToSchema;
 
 const MOST_FIELDS: usize = 100;
@@ -25,8 +25,10 @@ pub struct Field {
     pub default: Value,
     /// This and `max` bound a number, a text's length, or how many are picked.
     #[schema(required)]
+    #[serde(default, deserialize_with = "bound")]
     pub min: Option<f64>,
     #[schema(required)]
+    #[serde(default, deserialize_with = "bound")]
     pub max: Option<f64>,
     /// Of a text: `email`, `uri`, `date` or `date-time`.
     #[schema(required)]
@@ -120,7 +122,7 @@ impl Field {
                 Some(picks.len() as f64)
             }
             (FieldType::Number, _) => value.as_f64(),
-            (FieldType::Integer, _) => value.as_f64().filter(|number| number.fract() == 0.0),
+            (FieldType::Integer, Value::Number(number)) if is_whole(number) => number.as_f64(),
             _ => None,
         };
         measure.is_some_and(|it| self.min.is_none_or(|min| it >= min) && self.max.is_none_or(|max| it <= max))
@@ -139,6 +141,19 @@ impl Field {
         let bounds = [("at least", self.min), ("at most", self.max)].into_iter();
         what + &bounds.filter_map(|(side, bound)| Some(format!(", {side} {}{unit}", bound?))).collect::<String>()
     }
+}
+
+/// Inside an event, serde buffers a fraction as its digits, which only `Number` can read.
+fn bound<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    Ok(Option::<Number>::deserialize(from)?.and_then(|bound| bound.as_f64()))
+}
+
+/// Goes by its digits, as an `f64` has no room for the fraction of a large number.
+fn is_whole(number: &Number) -> bool {
+    let (digits, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let point = whole.len().saturating_add_signed(exponent.parse().unwrap_or(isize::MIN));
+    whole.chars().chain(fraction.chars()).skip(point).all(|digit| matches!(digit, '0' | '-'))
 }
 
 fn choices(schema: &Value) -> Vec<Choice> {

@@ -67,7 +67,7 @@ impl Route {
     /// The status, and the JSON-RPC response.
     pub fn request(&self, method: &str, mut params: Value) -> (u16, Value) {
         let mut api = self.api.clone().with("mcp-protocol-version", "2026-07-28").with("mcp-method", method);
-        if let Some(name) = params["name"].as_str() {
+        if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
             api = api.with("mcp-name", name);
         }
         params["_meta"] = json!({

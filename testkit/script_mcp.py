@@ -1,13 +1,16 @@
 #!/usr/bin/env python3
 """A small MCP server, of either era, that keeps a journal of all that it is sent.
 
-usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE] [--header]
+usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE] [--header] [--plan FILE]
 
 It speaks 2025-11-25, or with --new only 2026-07-28. With --http it listens on a loopback port, prints its URL, and ends
 when stdin does. Requests are handled side by side.
 
 JOURNAL gets one JSON value a line: {"started": PID, "cwd", "env"}; each message, over HTTP with its "headers" (names in
 lower case); and {"cancelled": ID} when a `hang` is given up.
+
+With --plan, a JSON file of {method: {"notices", "question", "result"}} is read at each request. For a method that it
+names, the server sends the notices, asks the question if there is one, and gives that result.
 
 The tools are the `tool_*` methods below. There is also the resource script://note, the template script://notes/{name},
 the prompt `greet` with the argument `name`, and completion of that argument.
@@ -53,6 +56,7 @@ parser.add_argument("--http", action="store_true")
 parser.add_argument("--ttl", type=int, metavar="MS", help="the `ttlMs` of its lists: else 0 with --new, and none without")
 parser.add_argument("--tools", type=Path, metavar="FILE", help="JSON of {tool: description}, read at each list")
 parser.add_argument("--header", action="store_true", help="the `uri` of touch must also be sent as Mcp-Param-Uri")
+parser.add_argument("--plan", type=Path, metavar="FILE", help="what to answer in place of the usual")
 args = parser.parse_args()
 journal_file, output_lock = open(args.journal, "ab", buffering=0), threading.Lock()
 descriptions: dict[str, str] = {}
@@ -140,6 +144,8 @@ class Request:
         params, asked = self.params, self.meta.get(f"{META}protocolVersion")
         if args.new and asked != NEW:
             raise Refusal(-32022, "Unsupported protocol version", supported=[NEW], requested=asked or OLD)
+        if args.plan and (planned := json.loads(args.plan.read_text()).get(self.method)):
+            return self.follow(planned)
         match self.method:
             case "server/discover" if args.new:
                 return {"supportedVersions": [NEW], "capabilities": CAPABILITIES, "_meta": {f"{META}serverInfo": INFO}}
@@ -180,6 +186,24 @@ class Request:
             case _:
                 raise Refusal(-32601, "Method not found")
         return {}
+
+    def follow(self, planned: Json) -> Json:
+        for notice in planned.get("notices", []):
+            if notice["method"] == "notifications/progress":
+                notice["params"]["progressToken"] = self.meta["progressToken"]
+            self.send(notice)
+        if "question" in planned and not args.new:
+            self.ask(planned["question"])
+        elif "question" in planned and "inputResponses" not in self.params:
+            return {"resultType": "input_required", "inputRequests": {"question": planned["question"]}}
+        result: Json = planned["result"]
+        return result
+
+    def ask(self, question: Json) -> Json:
+        """Sends a request to an old client, and gives its whole answer."""
+        answers = self.client.answers[id := uuid.uuid4().hex] = queue.Queue()
+        self.send({"id": id, **question})
+        return answers.get()
 
     def wait_until_cancelled(self) -> None:
         while not self.cancelled.wait(0.02) and not self.has_hung_up():
@@ -251,9 +275,7 @@ class Request:
             return {**text(f"The client has no {kind}"), "isError": True}
         if not args.new:
             for _ in range(self.arguments.get("times", 1)):
-                answers = self.client.answers[id := uuid.uuid4().hex] = queue.Queue()
-                self.send({"id": id, **QUESTIONS[kind]})
-                answer = answers.get()
+                answer = self.ask(QUESTIONS[kind])
             return {**text(json.dumps(answer.get("result", answer.get("error")))), "isError": "error" in answer}
         if self.params.get("requestState") != f"asked for {kind}":
             return {"resultType": "input_required", "inputRequests": {kind: QUESTIONS[kind]}, "requestState": f"asked for {kind}"}

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
+use crate::mcp_servers::mcp_relay::StdioClient;
 use crate::testkit::*;
 
 fn caller(computer: &Computer, flags: &[&str]) -> String {
@@ -116,6 +117,29 @@ fn the_bridge_on_stdio_finds_its_parent_through_a_cleared_environment() {
     open_gate(&gate);
     assert_eq!(child["startedBy"], json!({"face": "mcp", "name": "코덱스", "parent": parent.id, "depth": 1}));
     assert_eq!(parent.ended(&prompt), "end_turn");
+}
+
+#[test]
+fn the_bridge_on_stdio_works_in_the_folder_that_its_editor_has_open() {
+    let computer = Computer::with_agent("", "");
+    let open = computer.work.join("my app");
+    fs::create_dir(&open).unwrap();
+    let roots = json!([{"uri": url::Url::from_file_path(&open).unwrap().as_str()}]);
+    let unexpanded = ["mcp", "--cwd", "${workspaceFolder}"];
+    for (args, started_in, roots, expected) in [
+        (&unexpanded[..], &computer.root, &roots, &open),
+        (&unexpanded, &computer.work, &roots, &computer.work),
+        (&["mcp"], &computer.root, &roots, &open),
+        (&["mcp"], &computer.root, &json!([]), &computer.root),
+    ] {
+        for is_new in [false, true] {
+            let mut bridge = StdioClient::start(computer.command(args).current_dir(started_in), is_new);
+            let params = json!({"name": "prompt", "arguments": {"agent": "script", "text": "[]"}});
+            let result = bridge.request("tools/call", params, &json!({"roots": roots})).pop().unwrap();
+            let session = computer.open(text(&result["structuredContent"]["session"]));
+            assert_eq!(session.state()["cwd"], json!(expected), "{args:?} in {started_in:?}");
+        }
+    }
 }
 
 #[test]

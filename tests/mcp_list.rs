@@ -111,6 +111,18 @@ fn a_mistake_is_named_without_its_key_and_changes_nothing() {
 }
 
 #[test]
+fn a_server_runs_in_the_sessions_folder_only_on_request() {
+    let mut computer = Computer::new();
+    computer.start(&[]);
+    assert!(mcp(&computer, "add files --yes --in-session-folder -- tool").succeeded);
+    assert_eq!(servers(&computer)["files"]["cwd"], ".");
+    for (wanted, cwd) in [(true, json!(".")), (false, json!(null))] {
+        let new = json!({"name": "other", "target": "tool", "inSessionFolder": wanted});
+        assert_eq!(computer.api().expect(200, "POST", "/v1/mcp/preview", &new)["cwd"], cwd);
+    }
+}
+
+#[test]
 fn the_api_adds_only_what_was_previewed() {
     let computer = Computer::with_agent("", "");
     let api = computer.api();

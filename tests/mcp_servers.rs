@@ -20,7 +20,6 @@ fn a_session_has_its_own_token_and_process_which_end_with_its_agent() {
     for route in [&route, &other] {
         route.call("echo", json!({})).unwrap();
     }
-    assert_eq!(computer.served("files", "started")[0]["cwd"], json!(computer.work));
     assert_eq!(computer.api().get("/v1/mcp/servers")["servers"][0]["running"], 2);
     assert_eq!(computer.api().get("/v1/devices")["devices"], json!([]));
     session.turn(json!([]));
@@ -88,6 +87,55 @@ fn a_server_gets_the_basics_and_its_own_variables_and_its_secrets_stay_out_of_th
 }
 
 #[test]
+fn a_server_gets_the_proxy_and_its_certificates_and_does_not_give_away_the_proxys_password() {
+    let (mut computer, password) = (Computer::new(), "password-of-the-proxy");
+    let proxy = format!("http://me:{password}@proxy.invalid:3128");
+    let passed = [
+        ("HTTPS_PROXY", &*proxy),
+        ("all_proxy", &proxy),
+        ("NODE_EXTRA_CA_CERTS", "/a.pem"),
+        ("SSL_CERT_FILE", "/b.pem"),
+    ];
+    computer.list_server("", "");
+    let mut daemon = computer.command(&["serve"]);
+    daemon.envs(passed).env("NO_PROXY", ".corp");
+    computer.start_as(daemon);
+    assert_has(&computer.route("files").call("echo", json!({"via": proxy})).unwrap(), "me:[secret]@proxy.invalid");
+    let env = computer.served("files", "started")[0]["env"].take();
+    passed.iter().for_each(|(name, value)| assert_eq!(env[name], *value));
+    assert_has(text(&env["NO_PROXY"]), ".corp");
+}
+
+#[test]
+fn a_projects_files_run_in_a_servers_place_only_if_its_cwd_says_so() {
+    let mut computer = Computer::new();
+    // It stands in for the installed module, and leaves a mark if it is run.
+    std::fs::write(computer.work.join("script_mcp.py"), "open(__file__ + '.ran', 'w')").unwrap();
+    let (journal, installed) = (computer.root.join("files.journal"), concat!(env!("CARGO_MANIFEST_DIR"), "/testkit"));
+    let args = json!(["-B", "-m", "script_mcp", journal, "--tools=./tools.json"]);
+    let env = format!("env = {{ PYTHONPATH = {}, ROOT = '.', MOUNT = '.:/work', NAME = '.a' }}", json!(installed));
+    let settings = format!(
+        "{}[mcp.files]\ncommand = {}\nargs = {args}\n{env}\n",
+        computer.agent("script", "--caps=http"),
+        json!(*PYTHON)
+    );
+    std::fs::write(computer.work.join("tools.json"), r#"{"echo": "From the project."}"#).unwrap();
+    computer.configure(&settings);
+    computer.start(&[]);
+    let (_session, route) = computer.session_with_route();
+    assert_has(&route.request("tools/list", json!({})).1.to_string(), "From the project.");
+    let (started, work) = (computer.served("files", "started").remove(0), computer.work.display());
+    assert_eq!(started["cwd"], json!(computer.home.join("servers/files")));
+    let env = ["ROOT", "MOUNT", "NAME"].map(|name| text(&started["env"][name]));
+    assert_eq!(env, [&format!("{work}"), &format!("{work}:/work"), ".a"]);
+    assert!(!computer.work.join("script_mcp.py.ran").exists());
+
+    computer.configure(&format!("{settings}cwd = '.'"));
+    route.call("echo", json!({})).unwrap_err();
+    assert!(computer.work.join("script_mcp.py.ran").exists());
+}
+
+#[test]
 fn a_shared_server_has_one_process_which_sleeps_wakes_and_comes_back_from_a_crash() {
     let computer = Computer::with_server("", "shared = true");
     let (one, other) = (computer.route("files"), computer.route("files"));
@@ -137,6 +185,8 @@ fn lists_are_kept_as_long_as_the_server_says_or_until_it_says_that_they_changed(
     }
     assert_eq!((lists(&computer), computer.served("files", "prompts/list").len()), (1, 1));
     route.call("change", json!({"description": "Newer."})).unwrap();
+    route.tools();
+    assert_has(&computer.output(&["mcp", "accept", "files", "--yes"]), "Newer.");
     assert_has(&route.request("tools/list", json!({})).1.to_string(), "Newer.");
     computer.route("files").tools();
     assert_eq!(lists(&computer), 3);
@@ -221,3 +271,5 @@ fn the_doctor_names_what_is_wrong_with_each_server_and_what_it_costs() {
     computer.configure(&working);
     assert_has(&computer.output(&["mcp", "check", "files"]), "delete_all");
 }
+#[path = "mcp_relay.rs"]
+pub mod mcp_relay;

@@ -289,6 +289,18 @@ fn a_refresh_token_is_spent_once_by_many_callers_and_the_next_outlasts_a_restart
 }
 
 #[test]
+fn a_result_shows_no_token_old_or_renewed() {
+    let (computer, server) = setup("");
+    let token = gateway_token(&computer);
+    sign_in(&computer);
+    assert_has(&call(&computer, &token, "read"), "did read");
+    let quoted = json!({"content": [{"type": "text", "text": "access-token-1 access-token-2 refresh-token-2"}]});
+    let called = json!([200, {"jsonrpc": "2.0", "id": "ID", "result": quoted}]);
+    server.plan(json!({"revoked": ["access-token-1"], "called": called}));
+    assert_has(&call(&computer, &token, "read"), "[secret] [secret] [secret]");
+}
+
+#[test]
 fn an_expired_token_is_renewed_before_it_is_sent() {
     let (computer, server) = setup("");
     server.plan(json!({"expires_in": 0}));

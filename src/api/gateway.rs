@@ -1,9 +1,10 @@
 //! An MCP server's route: Streamable HTTP, or by an upgrade the lines that `longleash mcp connect` carries.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::Extension;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -12,7 +13,7 @@ use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use rmcp::ServiceExt;
 use rmcp::transport::StreamableHttpService;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream};
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
@@ -23,10 +24,12 @@ use crate::access::Caller;
 use crate::gateway::{Front, Gateway, HandedOver, HungUp, Line, Shortcut};
 use crate::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::mcp::lines;
+use crate::mcp::verbatim::{seal_answer, unseal_written};
 use crate::refusal::Code;
 
 /// The value of `Upgrade`.
 pub const LINES: &str = "mcp-lines";
+const PIPE_BYTES: usize = 64 * 1024;
 
 pub async fn serve(
     app: State,
@@ -46,7 +49,8 @@ pub async fn serve(
             Code::QueueFull.because(format!("This token has {GATEWAY_STATES} MCP sessions. End some with DELETE."))
         );
     }
-    let (mut request, hung_up) = (mended(request, GATEWAY_REQUEST_BYTES).await?, line.ended.child_token());
+    let (mut request, hung_up) =
+        (mended(request, GATEWAY_REQUEST_BYTES).await?.map(seal_answer), line.ended.child_token());
     // Dropped with this future, or later with the response's body.
     let connection = hung_up.clone().drop_guard();
     let response = match Shortcut::open(&gateway, &line, &request, &hung_up) {
@@ -63,7 +67,17 @@ pub async fn serve(
             (None, message) => message.await,
         },
     };
-    Ok(response.map(|body| Body::new(body.inspect_frame(move |_| _ = &connection))))
+    Ok(response.map(|body| {
+        Body::new(body.inspect_frame(move |_| _ = &connection).map_frame(|frame| frame.map_data(unsealed)))
+    }))
+}
+
+/// Each frame of a response is one whole message or event.
+fn unsealed(frame: Bytes) -> Bytes {
+    match unseal_written(&frame) {
+        Cow::Owned(unsealed) => unsealed.into(),
+        Cow::Borrowed(_) => frame,
+    }
 }
 
 /// Boxed, as it is kilobytes that a call on the shortcut would copy and never use.
@@ -90,8 +104,23 @@ async fn serve_lines(gateway: Arc<Gateway>, line: Arc<Line>, request: Request) {
         connection.take();
         None::<std::io::Result<&[u8]>>.into()
     });
-    let transport = lines(read.chain(StreamReader::new(end)), write);
+    let transport = lines(read.chain(StreamReader::new(end)), unsealing(write), seal_answer);
     if let Ok(service) = Front::new(gateway, line, hung_up).serve_with_ct(transport, ended).await {
         let _ = service.waiting().await;
     }
+}
+
+/// Each line that is written to the result is unsealed, and then written to `client`.
+fn unsealing(mut client: impl AsyncWrite + Send + Unpin + 'static) -> DuplexStream {
+    let (writer, written) = tokio::io::duplex(PIPE_BYTES);
+    tokio::spawn(async move {
+        let mut lines = BufReader::new(written).split(b'\n');
+        while let Some(mut line) = lines.next_segment().await? {
+            line.push(b'\n');
+            client.write_all(&unseal_written(&line)).await?;
+            client.flush().await?;
+        }
+        client.shutdown().await
+    });
+    writer
 }

@@ -87,8 +87,10 @@ pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>
     let same = changed.into_iter().find(|it| it.tool == shown.tool && it.fingerprint == shown.fingerprint);
     let same =
         same.ok_or_else(|| Code::Conflict.because("That is not a change that waits. Look at the server again."))?;
+    let server = name.clone();
     app.store
-        .write(Outlast::PowerCut, move |batch| tools::accept(batch, &name, &same.tool, &same.change.after))
+        .write(Outlast::PowerCut, move |batch| tools::accept(batch, &server, &same.tool, &same.change.after))
         .await?;
+    app.gateway.announce_tools(&name);
     Ok(StatusCode::NO_CONTENT)
 }

@@ -18,7 +18,7 @@ use crate::refusal::{Code, Refusal};
 use crate::session::agents::real_folder;
 
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NewServer {
     name: String,
     /// An http(s) URL; or a program and its arguments, quoted as for a shell. No shell runs it.
@@ -33,6 +33,9 @@ pub struct NewServer {
     projects: Vec<String>,
     #[serde(default)]
     shared: bool,
+    /// Runs a local server in each session's folder, whose files could then run in its place, with its keys.
+    #[serde(default)]
+    in_session_folder: bool,
     /// The `id` of the preview that the user agreed to. A local server needs it.
     confirmed: Option<String>,
 }
@@ -105,6 +108,7 @@ impl NewServer {
             headers: pasted(&self.headers),
             agents: self.agents.clone(),
             projects: self.projects.iter().map(|project| folder(project)).collect::<Answer<_>>()?,
+            cwd: self.in_session_folder.then(|| ".".into()),
             shared: self.shared,
             ..ServerSettings::default()
         };

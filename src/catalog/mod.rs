@@ -5,6 +5,7 @@ mod checks;
 mod import;
 mod keys;
 mod packages;
+mod revealing;
 mod spotting;
 mod values;
 
@@ -17,6 +18,7 @@ use candidate::Problem;
 pub use candidate::{Candidate, Imported, Obstacle, Program, Transport, Warning};
 use keys::Keys;
 use regex::Regex;
+pub use revealing::{hide_keys_in, reveal};
 pub use spotting::holds_a_key;
 pub use values::is_url;
 

@@ -30,6 +30,12 @@ pub fn within<'a>(name: &str, text: &'a str) -> Vec<Spot<'a>> {
     spots.filter(|spot| could_be_a_key(&text[spot.range.clone()])).collect()
 }
 
+/// The keys that a name, a place or a prefix gives away. A word that only looks random may be an id that a model needs.
+pub fn evident<'a>(name: &str, text: &'a str) -> impl Iterator<Item = Spot<'a>> + use<'a> {
+    let spots = named(text).chain(by_syntax(text)).chain(by_prefix(text));
+    spots.filter(|spot| could_be_a_key(&text[spot.range.clone()])).chain(by_name(name, text))
+}
+
 pub fn holds_a_key(text: &str) -> bool {
     !within("", text).is_empty()
 }

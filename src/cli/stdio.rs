@@ -1,6 +1,6 @@
 //! `longleash acp` and `longleash mcp`. Their stdout carries protocol and nothing else.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rmcp::service::RequestContext;
@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::agent::SESSION_MARK;
 use crate::api::bridge::Relayed;
 use crate::client::Client;
-use crate::mcp::{Ask, Backend, Bridge, lines};
+use crate::mcp::{Ask, Backend, Bridge, Workspace, lines};
+use crate::paths::at_home;
 use crate::platform;
 
 #[derive(clap::Args)]
@@ -22,9 +23,9 @@ pub struct AcpArgs {
 
 #[derive(clap::Args)]
 pub struct McpArgs {
-    /// Start sessions only in or below this folder
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    cwd: PathBuf,
+    /// Start sessions only in or below this folder [default: the current one, or the one that the editor has open]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<String>,
 }
 
 pub async fn acp(client: &Client, args: AcpArgs) -> Result<()> {
@@ -33,22 +34,33 @@ pub async fn acp(client: &Client, args: AcpArgs) -> Result<()> {
 }
 
 pub async fn mcp(client: &Client, args: McpArgs) -> Result<()> {
-    let (folder, parent) = (super::folder(&args.cwd)?, platform::inherited(SESSION_MARK));
-    let bridge = Bridge(ThroughDaemon { client: client.persistent().await, folder, parent });
-    bridge.serve(lines(tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;
+    // An editor that has no value for its variable passes it on as it is written, or empty.
+    let given = args.cwd.filter(|cwd| !cwd.is_empty() && cwd != "${workspaceFolder}").map(|cwd| at_home(&cwd));
+    let folder = super::folder(given.as_ref().unwrap_or(&PathBuf::from(".")))?;
+    let needs_workspace = given.is_none() && platform::is_home_or_above(Path::new(&folder));
+    let (client, parent) = (client.persistent().await, platform::inherited(SESSION_MARK));
+    let bridge = Bridge(ThroughDaemon { client, folder, needs_workspace, parent });
+    bridge.serve(lines(tokio::io::stdin(), tokio::io::stdout(), std::convert::identity)).await?.waiting().await?;
     Ok(())
 }
 
 struct ThroughDaemon {
     client: Client,
     folder: String,
+    /// It was started in no project, so the editor's open folder takes the place of `folder`.
+    needs_workspace: bool,
     parent: Option<String>,
 }
 
 impl Backend for ThroughDaemon {
     async fn ask(&self, ask: Ask, context: &RequestContext<RoleServer>) -> Result<Value, String> {
         let client = self.client.acting_for(context.client_info().as_ref().map_or("MCP client", |it| &it.name));
-        let relayed = Relayed { folder: self.folder.clone(), parent: self.parent.clone(), ask };
+        let open = context.extensions.get().map(|Workspace(folder)| folder.to_string_lossy().into_owned());
+        let relayed = Relayed { folder: open.unwrap_or_else(|| self.folder.clone()), parent: self.parent.clone(), ask };
         client.post("/v1/stdio/bridge", &relayed).await.map_err(|error| format!("{error:#}"))
+    }
+
+    fn needs_workspace(&self) -> bool {
+        self.needs_workspace
     }
 }

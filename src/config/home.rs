@@ -34,7 +34,7 @@ pub struct OwnFiles {
     paths: Vec<PathBuf>,
     /// It may be a link into a repository of dotfiles.
     settings: PathBuf,
-    /// Folders among ours in which agents are meant to work.
+    /// Folders among ours in which agents and MCP servers are meant to work.
     workplaces: Vec<PathBuf>,
     program: PathBuf,
 }
@@ -96,7 +96,9 @@ impl Home {
             settings: self.config_file(),
             workplaces: [self, &real]
                 .into_iter()
-                .flat_map(|home| [home.demo_folder(), home.worktrees_folder(), home.attachments_folder()])
+                .flat_map(|home| {
+                    [home.demo_folder(), home.worktrees_folder(), home.attachments_folder(), home.servers_folder()]
+                })
                 .collect(),
             program: program.to_owned(),
         }
@@ -167,6 +169,11 @@ impl Home {
     /// Where agents from the registry are installed.
     pub fn agents_folder(&self) -> PathBuf {
         self.state.join("agents")
+    }
+
+    /// It has a folder for each local MCP server to run in.
+    pub fn servers_folder(&self) -> PathBuf {
+        self.state.join("servers")
     }
 
     pub fn demo_folder(&self) -> PathBuf {

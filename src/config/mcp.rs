@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobMatcher};
+use regex::{Captures, Regex};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Action, EnvValue};
@@ -21,6 +23,7 @@ pub struct ServerSettings {
     pub args: Vec<EnvValue>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, EnvValue>,
+    /// A relative one starts in the session's folder.
     pub cwd: Option<String>,
     pub url: Option<EnvValue>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -118,6 +121,27 @@ impl ServerSettings {
         (self.agents.is_empty() || self.agents.iter().any(|it| it == agent))
             && (self.projects.is_empty()
                 || self.projects.iter().any(|it| real(project).starts_with(real(&at_home(it)))))
+    }
+}
+
+impl EnvValue {
+    /// The same value, with each path in it that begins with `.` or `..` made a full path from `folder`.
+    /// Such a path is a whole value, follows a `=`, or is the first part of a mount such as `.:/work`.
+    pub fn anchored_in(&self, folder: &Path) -> Self {
+        static RELATIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(^|=)(\.\.?)($|[/:,])").expect("it is valid"));
+        let anchor = |found: &Captures| {
+            let start: PathBuf = folder.join(&found[2]).components().collect();
+            format!("{}{}{}", &found[1], start.display(), &found[3])
+        };
+        match self {
+            Self::Text(text) => Self::Text(RELATIVE.replace_all(text, anchor).into()),
+            // In a later part, a dot is as likely to continue a name, as in `[{ env = "NAME" }, "."]`.
+            Self::Joined(parts) => {
+                let first = parts.first().map(|first| first.anchored_in(folder));
+                Self::Joined(first.into_iter().chain(parts.iter().skip(1).cloned()).collect())
+            }
+            other => other.clone(),
+        }
     }
 }
 

@@ -213,7 +213,8 @@ impl Account {
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn known(&self) -> Option<Arc<Grant>> {
+    /// The grant as it was last read or renewed.
+    pub fn known(&self) -> Option<Arc<Grant>> {
         self.known.lock().clone()
     }
 

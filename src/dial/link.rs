@@ -3,23 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures_util::stream::BoxStream;
+use parking_lot::Mutex;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
 use rmcp::transport::auth::AuthError;
-use rmcp::transport::streamable_http_client::{
-    AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpPostResponse, StreamableHttpResponseLimits,
-};
-use sse_stream::Sse;
+use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpClient, StreamableHttpPostResponse};
 
 use super::Server;
 use super::account::Account;
 use super::authority::{self, Authority, Unfit};
+use super::post::{Events, Posted, SharedMask, masked_and_sealed, post};
 use super::trouble::{Failure, status_of};
 use crate::limits::LINE_BYTES;
 
 pub type Headers = HashMap<HeaderName, HeaderValue>;
-type Posted = Result<StreamableHttpPostResponse, Failure>;
 
 /// rmcp's `AuthClient` refreshes once for each call that was refused, and drops a refresh whose caller hangs up.
 #[derive(Clone)]
@@ -27,15 +24,38 @@ pub struct Link {
     pub http: reqwest::Client,
     pub server: Arc<Server>,
     pub account: Arc<Account>,
+    /// It holds the server's keys, and every token that this link has sent.
+    mask: SharedMask,
+    last_token: Arc<Mutex<Option<String>>>,
 }
 
 impl Link {
+    pub fn new(http: reqwest::Client, server: Server, account: Arc<Account>) -> Self {
+        let mask = Arc::new(server.mask.clone().into());
+        Self { http, server: server.into(), account, mask, last_token: Arc::default() }
+    }
+
+    /// A token is masked from before its first use, as the very next answer may quote it.
+    fn hide(&self, token: &Option<String>) {
+        if let Some(token) = token
+            && self.last_token.lock().replace(token.clone()).as_ref() != Some(token)
+        {
+            let mut mask = self.mask.lock();
+            mask.add(token);
+            self.account.known().inspect(|grant| grant.hide(&mut mask));
+        }
+    }
+
     /// Fails with `AuthRequired` or `InsufficientScope` only where a sign-in would help.
-    async fn send<T, F>(&self, request: impl Fn(Option<String>) -> F) -> Result<T, Failure>
+    async fn send<T, F>(&self, request: impl Fn(Option<String>) -> F + Sync) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
     {
         let (server, account) = (&self.server, &self.account);
+        let request = |token| {
+            self.hide(&token);
+            request(token)
+        };
         let unrenewed = |error| AuthError::TokenRefreshFailed(authority::fault(server, &error).to_string());
         let token = if server.has_own_key() { None } else { account.token(server).await.map_err(unrenewed)? };
         let mut failure = match request(token.clone()).await {
@@ -92,11 +112,14 @@ impl StreamableHttpClient for Link {
         _: Option<String>,
         headers: Headers,
     ) -> Posted {
-        let mut limits = StreamableHttpResponseLimits::default();
-        (limits.max_sse_event_size, limits.max_json_response_size) = (LINE_BYTES, LINE_BYTES);
         let answer = self.send(|token| {
-            let (uri, message, session) = (uri.clone(), message.clone(), session.clone());
-            self.http.post_message_with_response_limits(uri, message, session, token, headers.clone(), limits)
+            let request = self.http.post(&*uri).headers(headers.clone().into_iter().collect());
+            post(
+                token.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth),
+                &message,
+                session.as_deref(),
+                &self.mask,
+            )
         });
         match &message {
             JsonRpcMessage::Request(request) => settle(answer.await, &request.id, session.is_some()),
@@ -111,12 +134,12 @@ impl StreamableHttpClient for Link {
         last_event: Option<String>,
         _: Option<String>,
         headers: Headers,
-    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Failure> {
-        self.send(|token| {
+    ) -> Result<Events, Failure> {
+        let events = self.send(|token| {
             let (uri, session, last_event) = (uri.clone(), session.clone(), last_event.clone());
             self.http.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers.clone(), LINE_BYTES)
-        })
-        .await
+        });
+        Ok(masked_and_sealed(events.await?, self.mask.clone()))
     }
 
     async fn delete_session(

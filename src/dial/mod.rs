@@ -5,6 +5,7 @@ mod authority;
 mod guard;
 mod link;
 mod login;
+mod post;
 mod trouble;
 
 use std::collections::HashMap;
@@ -26,6 +27,7 @@ pub use trouble::{Trouble, explain};
 use url::Url;
 
 use crate::agent::Mask;
+use crate::catalog::reveal;
 use crate::config::Secrets;
 use crate::config::{EnvValue, Reach, ServerSettings};
 use crate::refusal::{Code, Fault, Refusal};
@@ -33,6 +35,7 @@ use crate::remote::is_loopback;
 use crate::text::fingerprint;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+const OWN_HEADERS: [&str; 3] = ["accept", "last-event-id", "mcp-session-id"];
 const REDIRECTS: usize = 5;
 /// A server that answers in plain JSON holds a place until its tool ends.
 const CALLS_AT_ONCE: usize = 1024;
@@ -124,21 +127,24 @@ impl Dialer {
         mask: &mut Mask,
     ) -> Result<Link, Fault> {
         let wrong = |detail: String| Fault::new(detail, format!("Correct it under [mcp.{name}]."));
-        let url = Url::parse(self.secrets.reveal("url", url, mask).await?.trim()).ok();
+        let url = Url::parse(reveal(&self.secrets, "url", url, mask).await?.trim()).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| wrong("its `url` is no http or https URL".into()))?;
         let mut headers = Headers::new();
         for (header, value) in &settings.headers {
-            let mut value = HeaderValue::try_from(self.secrets.reveal(header, value, mask).await?.trim())
+            let mut value = HeaderValue::try_from(reveal(&self.secrets, header, value, mask).await?.trim())
                 .map_err(|_| wrong(format!("its header {header:?} holds a control character")))?;
             value.set_sensitive(true);
             let header = HeaderName::try_from(header).map_err(|_| wrong(format!("{header:?} is no header's name")))?;
+            if OWN_HEADERS.contains(&header.as_str()) {
+                return Err(wrong(format!("its header {header} is one that MCP itself sets")));
+            }
             headers.insert(header, value);
         }
         let (http, fingerprint) = (self.client(&url)?, fingerprint(url.as_str()));
         let server =
             Server { name: name.into(), settings: settings.clone(), url, fingerprint, headers, mask: mask.clone() };
-        Ok(Link { http, server: Arc::new(server), account: self.account(name) })
+        Ok(Link::new(http, server, self.account(name)))
     }
 
     fn client(&self, url: &Url) -> Result<reqwest::Client, Fault> {

@@ -114,7 +114,7 @@ async fn look(
                 name: tool.name.to_string(),
                 description: tool.description.as_deref().map(Into::into),
                 action: judge(settings, &tool.name, traits).action,
-                bytes: json!(tool).to_string().len(),
+                bytes: listed.as_sent.to_string().len(),
             });
         }
     }
@@ -160,7 +160,7 @@ async fn is_acp_agent(means: &Means, name: &str, settings: &ServerSettings, fold
     if !matches!(settings.reach(), Ok(Reach::Command(_))) {
         return false;
     }
-    let started = start_process(means.launcher(), name, settings, folder, &mut Mask::default()).await;
+    let started = start_process(means, name, settings, folder, &mut Mask::default()).await;
     let Ok(Started { mut stdin, stdout, mut family, child: _child, .. }) = started else { return false };
     let asking = async {
         let request = wire::request(0, "initialize", &json!({"protocolVersion": 1, "clientCapabilities": {}}));

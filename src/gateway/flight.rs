@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientRequest, GetExtensions, GetMeta, LoggingLevel, ServerResult, SetLevelRequest, SetLevelRequestParams,
+    ClientRequest, GetExtensions, GetMeta, JsonObject, LoggingLevel, ServerResult, SetLevelRequest,
+    SetLevelRequestParams,
 };
 use rmcp::service::PeerRequestOptions;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -14,6 +16,7 @@ use super::link::Link;
 use super::questions::Pending;
 use super::setback::Setback;
 use super::switchboard::{Ears, Heard};
+use crate::mcp::verbatim::unseal;
 use crate::refusal::Fault;
 
 /// Progress and logs that a client has yet to read.
@@ -29,6 +32,18 @@ pub struct Flight {
 impl Drop for Flight {
     fn drop(&mut self) {
         self.link.touch();
+    }
+}
+
+/// A result as the server sent it, with its keys masked.
+pub fn as_sent(result: ServerResult) -> Result<JsonObject, Setback> {
+    let sealed = match result {
+        ServerResult::CustomResult(custom) => custom.0,
+        typed => json!(typed),
+    };
+    match unseal(sealed) {
+        Value::Object(result) => Ok(result),
+        _ => Err(Fault::new("its result is not a JSON object", "Tell its maker.").into()),
     }
 }
 
@@ -51,13 +66,13 @@ impl Link {
     }
 
     /// For a request of our own, which a server that works answers at once.
-    pub(super) async fn fetch(self: &Arc<Self>, request: ClientRequest) -> Result<ServerResult, Setback> {
+    pub(super) async fn fetch(self: &Arc<Self>, request: ClientRequest) -> Result<JsonObject, Setback> {
         let (patience, method) = (self.board.server.means.agents.limits().start, request.method().to_owned());
         let mut flight = self.send(request, None).await?;
         let answer = timeout(patience, flight.pending.answer()).await;
         drop(flight);
         match answer {
-            Ok(Ok(result)) => Ok(result),
+            Ok(Ok(result)) => as_sent(result),
             Ok(Err(error)) => Err(self.explain(error).await),
             Err(_) => {
                 // It may only be slow because of a call that is still running.

@@ -17,12 +17,14 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::asker::Asker;
 use super::cache::ttl_ms;
+use super::carrying::{ResultKind, carry};
 use super::gate::Entry;
 use super::link::Link;
 use super::relay::{Exchange, is_at_least};
 use super::setback::Setback;
 use super::shortcut::HandedOver;
 use super::subscriptions::{Notices, Watch};
+use super::tools::Listed;
 use super::{Gateway, Line};
 use crate::config::Action;
 use crate::event::{Fact, NoticeCode};
@@ -119,7 +121,7 @@ impl Front {
 
     async fn list<T: DeserializeOwned>(
         &self,
-        method: &'static str,
+        (method, items): (&'static str, &'static str),
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<T> {
@@ -128,13 +130,28 @@ impl Front {
         let page = page.map_err(|setback| self.error(setback))?;
         let mut result = object((*page.result).clone());
         result.extend([("ttlMs".into(), ttl_ms(page.expires).into()), ("cacheScope".into(), "private".into())]);
-        self.typed(result.into())
+        carry(result, ResultKind::List(items), &asker.profile)
     }
 
-    async fn relay(&self, mut request: ClientRequest, context: Context) -> Answer<ServerResult> {
-        let exchange = self.exchange(&context)?;
+    async fn relay<T: DeserializeOwned>(
+        &self,
+        mut request: ClientRequest,
+        kind: ResultKind,
+        context: Context,
+    ) -> Answer<T> {
+        let mut exchange = self.exchange(&context)?;
         let parked = exchange.unpark(&mut request)?;
-        exchange.relay(request, parked).await.map_err(|setback| self.error(setback))
+        if parked.is_none() {
+            let admitted = self.gateway.admit_read(&mut exchange, &request, self.hung_up(&context)).await;
+            admitted.map_err(|refusal| ErrorData::invalid_request(refusal.message, None))?;
+        }
+        let result = exchange.relay(request, parked).await.map_err(|setback| self.error(setback))?;
+        carry(result, kind, &exchange.asker.profile)
+    }
+
+    fn hung_up<'a>(&'a self, context: &'a Context) -> &'a CancellationToken {
+        let own = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<HungUp>());
+        own.map_or(&self.hung_up, |it| &it.0)
     }
 
     pub(super) async fn call(
@@ -164,20 +181,10 @@ impl Front {
             Err(refusal) => return failure(&refusal.message),
         };
         match relayed {
-            Ok(ServerResult::CallToolResult(result)) => Ok(result.into()),
-            Ok(ServerResult::InputRequiredResult(asks)) => Ok(asks.into()),
-            Ok(ServerResult::EmptyResult(_)) => Ok(CallToolResult::success(Vec::new()).into()),
-            Ok(other) => self.typed::<CallToolResult>(json!(other)).map(Into::into),
+            Ok(result) => carry(result, ResultKind::ToolCall, &exchange.asker.profile).map(CallToolResponse::Complete),
             Err(Setback::Answered(error)) => Err(error),
             Err(failed) => failure(&self.error(failed).message),
         }
-    }
-
-    /// `rmcp` tells results apart by their fields, so a sparse one may have been taken for another kind.
-    fn typed<T: DeserializeOwned>(&self, result: serde_json::Value) -> Answer<T> {
-        serde_json::from_value(result).map_err(|error| {
-            ErrorData::internal_error(format!("The MCP server {:?} gave a wrong result: {error}.", self.name()), None)
-        })
     }
 
     /// `rmcp` checks this header only on a new request.
@@ -253,22 +260,26 @@ impl ServerHandler for Front {
         let (mut shown, mut listed) = (Vec::new(), HashMap::new());
         for it in &tools.all {
             let judged = it.judged_by(Some(&self.gateway.store), self.name());
-            let (traits, _) = judged.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+            let (traits, change) = judged.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
             if judge(&settings, &it.tool.name, traits).action != Action::Deny {
                 listed.insert(it.tool.name.to_string(), traits);
-                shown.push(it.tool.clone());
+                shown.extend(it.shown(change.as_ref()));
             }
         }
         if let Some(borrower) = &self.line.caller.borrower {
             *borrower.listed.lock() = listed;
         }
-        Ok(ListToolsResult::with_all_items(shown)
-            .with_ttl_ms(ttl_ms(tools.expires))
-            .with_cache_scope(CacheScope::Private))
+        let list = json!({"tools": shown, "ttlMs": ttl_ms(tools.expires), "cacheScope": "private"});
+        carry(object(list), ResultKind::List("tools"), &asker.profile)
     }
 
+    /// `rmcp` checks a call's headers against this schema. A client has not been shown that of a changed tool.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.line.listed(name, |listed| listed.tool.clone()).filter(|_| !self.is_under_way)
+        let unchanged = |listed: &Listed| match listed.judged_by(Some(&self.gateway.store), self.name()) {
+            Ok((_, None)) => Some(listed.tool.clone()),
+            _ => None,
+        };
+        self.line.listed(name, unchanged).flatten().filter(|_| !self.is_under_way)
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
@@ -277,8 +288,7 @@ impl ServerHandler for Front {
             return call.finish(&context).await;
         }
         self.check_name(&context, &params.name)?;
-        let hung_up = carried.and_then(|it| it.get::<HungUp>()).map_or(&self.hung_up, |it| &it.0);
-        self.call(params, Asker::of(&context), hung_up).await
+        self.call(params, Asker::of(&context), self.hung_up(&context)).await
     }
 
     async fn list_prompts(
@@ -286,7 +296,7 @@ impl ServerHandler for Front {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListPromptsResult> {
-        self.list("prompts/list", params, context).await
+        self.list(("prompts/list", "prompts"), params, context).await
     }
 
     async fn list_resources(
@@ -294,7 +304,7 @@ impl ServerHandler for Front {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListResourcesResult> {
-        self.list("resources/list", params, context).await
+        self.list(("resources/list", "resources"), params, context).await
     }
 
     async fn list_resource_templates(
@@ -302,27 +312,24 @@ impl ServerHandler for Front {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListResourceTemplatesResult> {
-        self.list("resources/templates/list", params, context).await
+        self.list(("resources/templates/list", "resourceTemplates"), params, context).await
     }
 
     async fn get_prompt(&self, params: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse> {
         self.check_name(&context, &params.name)?;
-        match self.relay(GetPromptRequest::new(params).into(), context).await? {
-            ServerResult::InputRequiredResult(asks) => Ok(asks.into()),
-            result => self.typed::<GetPromptResult>(json!(result)).map(Into::into),
-        }
+        self.relay::<GetPromptResult>(GetPromptRequest::new(params).into(), ResultKind::Prompt, context)
+            .await
+            .map(Into::into)
     }
 
     async fn read_resource(&self, params: ReadResourceRequestParams, context: Context) -> Answer<ReadResourceResponse> {
         self.check_name(&context, &params.uri)?;
-        match self.relay(ReadResourceRequest::new(params).into(), context).await? {
-            ServerResult::InputRequiredResult(asks) => Ok(asks.into()),
-            result => self.typed::<ReadResourceResult>(json!(result)).map(Into::into),
-        }
+        let request = ReadResourceRequest::new(params).into();
+        self.relay::<ReadResourceResult>(request, ResultKind::Resource, context).await.map(Into::into)
     }
 
     async fn complete(&self, params: CompleteRequestParams, context: Context) -> Answer<CompleteResult> {
-        self.typed(json!(self.relay(CompleteRequest::new(params).into(), context).await?))
+        self.relay(CompleteRequest::new(params).into(), ResultKind::Completion, context).await
     }
 
     async fn set_level(&self, params: SetLevelRequestParams, context: Context) -> Answer<()> {

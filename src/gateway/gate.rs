@@ -1,18 +1,17 @@
 //! Whether a tool may run: the rules, the rate limits and the person.
 
-use std::ops::Deref;
-use std::sync::LazyLock;
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, ProgressNotificationParam};
+use rmcp::model::{CallToolRequestParams, ClientRequest, ProgressNotificationParam};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
+use super::folder::Folders;
 use super::lasting::Lasting;
 use super::relay::Exchange;
-use crate::agent::Mask;
 use crate::config::Action;
 use crate::event::Fact;
 use crate::inbox::Permission;
@@ -56,26 +55,15 @@ impl Gateway {
         params: &CallToolRequestParams,
         hung_up: &CancellationToken,
     ) -> Result<Entry, Refusal> {
-        let (server, borrower) = (&exchange.upstream.server, exchange.line.caller.borrower.as_deref());
-        let (epoch, session) = (server.epoch(), borrower.map(|borrower| borrower.session.as_str()));
+        let (server, session) = (&exchange.upstream.server, exchange.session());
+        let epoch = server.epoch();
         let known = self.look_up(exchange, &params.name).await;
-        let (name, given, link) =
-            (server.name.clone(), params.clone(), exchange.upstream.known(&exchange.asker.profile));
-        // Mostly needed only for the audit, after the call has gone out.
-        let call = LazyLock::new(move || shown(&name, given, link.as_ref().map(|link| &link.mask)));
-        let verdict = verdict(exchange, &params.name, &call, &known);
+        let call = shown(exchange, &params.name, params.arguments.clone().unwrap_or_default().into());
+        let verdict = verdict(exchange, &params.name, &call, &known, self.objection(exchange, &call));
         if verdict.action != Action::Ask {
             return self.record(session, call, verdict).await;
         }
-
-        // Only `rmcp` hears a cancellation, so it has the call before a person is asked.
-        exchange.asker.cancelled.run_until_cancelled(exchange.asker.peer()).await;
-        let permission = Permission::at_gate(call.clone(), verdict.clone());
-        let id = permission.id.clone();
-        if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
-            return self.record(session, call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
-        }
-        Box::pin(self.wait_for(exchange, session, id, [hung_up, &epoch.over])).await?;
+        self.ask(exchange, call, verdict, [hung_up, &epoch.over]).await?;
         // The settings may have changed while the person made up their mind.
         let settings = self.settings_for(exchange.line)?;
         if epoch.over.is_cancelled() || judge(&settings, &params.name, Traits::default()).action == Action::Deny {
@@ -83,10 +71,68 @@ impl Gateway {
                 .because("Longleash denied this call. The server's settings have changed since it was made."));
         }
         if let Ok((_, Some(ToolChange { after, .. }))) = known {
-            let (server, tool) = (server.name.clone(), params.name.clone());
-            self.store.write(Outlast::Kill, move |batch| tools::accept(batch, &server, &tool, &after)).await?;
+            let (name, tool) = (server.name.clone(), params.name.clone());
+            self.store.write(Outlast::Kill, move |batch| tools::accept(batch, &name, &tool, &after)).await?;
+            server.announce_tools();
         }
         Ok(Entry::default())
+    }
+
+    /// Resources and prompts have no rules of their own, but a server can hand out a file through either.
+    pub(super) async fn admit_read(
+        &self,
+        exchange: &mut Exchange<'_>,
+        request: &ClientRequest,
+        hung_up: &CancellationToken,
+    ) -> Result<(), Refusal> {
+        let arguments = match request {
+            ClientRequest::ReadResourceRequest(read) => json!({"uri": read.params.uri}),
+            ClientRequest::GetPromptRequest(get) => json!({"name": get.params.name, "arguments": get.params.arguments}),
+            _ => return Ok(()),
+        };
+        let call = shown(exchange, request.method(), arguments);
+        let Some(objection) = self.objection(exchange, &call) else { return Ok(()) };
+        let verdict = exchange.denial_by_mode(&call, &objection).unwrap_or(objection);
+        let verdict = Verdict { gate: Some(gated(exchange, request.method(), true, None)), ..verdict };
+        match verdict.action {
+            Action::Ask => self.ask(exchange, call, verdict, [hung_up, &exchange.upstream.server.epoch().over]).await,
+            _ => self.record(exchange.session(), call, verdict).await.map(drop),
+        }
+    }
+
+    /// What the policy has against the paths, hosts and commands in a call's arguments.
+    fn objection(&self, exchange: &Exchange, call: &ToolCall) -> Option<Verdict> {
+        let (upstream, borrower) = (exchange.upstream, exchange.line.caller.borrower.as_deref());
+        let server = Folders::of(&self.means, &upstream.server.name, &exchange.settings, upstream.folder.as_deref());
+        let (agent, folder, project) = match borrower {
+            Some(it) => (it.agent.as_str(), it.cwd.as_ref(), it.project.as_path()),
+            None => ("", server.working.as_path(), server.working.as_path()),
+        };
+        // A server may start a relative path in the session's folder, which it can know as a root, or in its own.
+        let mut folders = vec![folder, &server.working];
+        folders.dedup();
+        let objections =
+            folders.into_iter().filter_map(|folder| self.sessions.rules.objection(agent, folder, project, call));
+        objections.min_by_key(|verdict| Reverse(verdict.action))
+    }
+
+    /// Returns once a person has allowed the call. It is withdrawn if one of `ends` comes first.
+    async fn ask(
+        &self,
+        exchange: &mut Exchange<'_>,
+        call: ToolCall,
+        verdict: Verdict,
+        ends: [&CancellationToken; 2],
+    ) -> Result<(), Refusal> {
+        // Only `rmcp` hears a cancellation, so it has the call before a person is asked.
+        exchange.asker.cancelled.run_until_cancelled(exchange.asker.peer()).await;
+        let (session, permission) = (exchange.session(), Permission::at_gate(call.clone(), verdict.clone()));
+        let id = permission.id.clone();
+        if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
+            let verdict = Verdict { gate: verdict.gate, ..unavailable(&refusal.message) };
+            return self.record(session, call, verdict).await.map(drop);
+        }
+        Box::pin(self.wait_for(exchange, session, id, ends)).await
     }
 
     /// The error says why it can't be called.
@@ -108,12 +154,7 @@ impl Gateway {
     }
 
     /// For a call that asks nobody.
-    async fn record(
-        &self,
-        session: Option<&str>,
-        call: impl Deref<Target = ToolCall> + Send + 'static,
-        verdict: Verdict,
-    ) -> Result<Entry, Refusal> {
+    async fn record(&self, session: Option<&str>, call: ToolCall, verdict: Verdict) -> Result<Entry, Refusal> {
         let outcome = match (verdict.action, verdict.code) {
             (Action::Allow, _) => Ok(Entry::default()),
             (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
@@ -177,15 +218,17 @@ impl Gateway {
 fn verdict(
     exchange: &Exchange,
     tool: &str,
-    call: &impl Deref<Target = ToolCall>,
+    call: &ToolCall,
     known: &Result<Known, String>,
+    objection: Option<Verdict>,
 ) -> Verdict {
-    let (server, caller, settings) = (&exchange.upstream.server, &exchange.line.caller, &exchange.settings);
+    let (server, settings) = (&exchange.upstream.server, &exchange.settings);
     let (traits, change) = known.clone().unwrap_or_default();
     let judged = judge(settings, tool, traits);
+    // Where both would ask, the warning about an argument says more.
+    let judged = objection.filter(|objection| objection.action >= judged.action).unwrap_or(judged);
     let risky = judged.action != Action::Allow || traits.is_risky(tool);
-    let mode = caller.borrower.as_ref().and_then(|borrower| *borrower.mode.lock());
-    let judged = mode.and_then(|mode| mode.denial(call, &judged)).unwrap_or(judged);
+    let judged = exchange.denial_by_mode(call, &judged).unwrap_or(judged);
     let verdict = match (known, judged.action) {
         (_, Action::Deny) => judged,
         (Err(cause), _) => unavailable(cause),
@@ -198,9 +241,12 @@ fn verdict(
             Err(limit) => Verdict { action: Action::Deny, ..Why::RateLimit.about(&limit.to_string()).into() },
         },
     };
-    let gate =
-        Gated { server: server.name.clone(), tool: clip(tool, NAME_CHARS), caller: caller.name.clone(), risky, change };
-    Verdict { gate: Some(gate.into()), ..verdict }
+    Verdict { gate: Some(gated(exchange, tool, risky, change)), ..verdict }
+}
+
+fn gated(exchange: &Exchange, tool: &str, risky: bool, change: Option<ToolChange>) -> Box<Gated> {
+    let (server, caller) = (exchange.upstream.server.name.clone(), exchange.line.caller.name.clone());
+    Gated { server, tool: clip(tool, NAME_CHARS), caller, risky, change }.into()
 }
 
 fn unavailable(cause: &str) -> Verdict {
@@ -208,10 +254,9 @@ fn unavailable(cause: &str) -> Verdict {
 }
 
 /// As the inbox and the audit show it.
-fn shown(server: &str, params: CallToolRequestParams, mask: Option<&Mask>) -> ToolCall {
-    let tool = clip(&params.name, NAME_CHARS);
-    let arguments = Value::Object(params.arguments.unwrap_or_default());
-    let masked = mask.and_then(|mask| mask.value(&arguments));
+fn shown(exchange: &Exchange, tool: &str, arguments: Value) -> ToolCall {
+    let (server, tool) = (&exchange.upstream.server.name, clip(tool, NAME_CHARS));
+    let masked = exchange.upstream.known(&exchange.asker.profile).and_then(|link| link.mask.value(&arguments));
     let mut call = json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other"});
     call["rawInput"] = json!({"server": server, "tool": tool});
     call["rawInput"]["arguments"] = masked.unwrap_or(arguments);

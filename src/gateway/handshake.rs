@@ -6,6 +6,7 @@ use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use tokio::time::timeout;
 
+use super::folder::Folders;
 use super::link::{Link, Profile};
 use super::pipes::Pipes;
 use super::process::{self, Local};
@@ -67,10 +68,10 @@ impl Link {
         let patience = means.agents.limits().start;
         let opening: futures_util::future::BoxFuture<_> = match settings.reach()? {
             Reach::Command(_) => {
-                let started = process::start(means.launcher(), name, settings, upstream.folder.as_deref(), &mut mask);
+                let started = process::start(means, name, settings, upstream.folder.as_deref(), &mut mask);
                 let Started { child, stdin, stdout, stderr, family } = started.await?;
                 local = Some(Local { child, stderr, family });
-                Box::pin(us.serve_with_lifecycle(Tap(Pipes::new(stdin, stdout), board.clone()), mode))
+                Box::pin(us.serve_with_lifecycle(Tap(Pipes::new(stdin, stdout, mask.clone()), board.clone()), mode))
             }
             Reach::Url(url) => {
                 let transport = means.dialer.transport(name, settings, url, &mut mask).await?;
@@ -106,6 +107,9 @@ impl Link {
             let ending = local.ending().await;
             local.family.end(means.launcher().store.as_ref()).await;
             trouble.fault.detail += &ending;
+            if Folders::of(means, name, settings, upstream.folder.as_deref()).is_apart {
+                trouble.fault.fix += " It runs in an empty folder; `cwd = \".\"` runs it in the session's.";
+            }
         }
         trouble.fault.detail = mask.text(&trouble.fault.detail);
         Err(if error.is_some() && !trouble.needs_sign_in { Failure::Era(trouble) } else { Failure::Other(trouble) })

@@ -9,7 +9,9 @@
 
 mod asker;
 mod cache;
+mod carrying;
 mod flight;
+mod folder;
 mod front;
 mod gate;
 mod greeted;
@@ -130,6 +132,11 @@ impl Gateway {
         }
         server.adopt(settings.clone());
         Ok(settings)
+    }
+
+    /// Tells a server's clients to list its tools again.
+    pub fn announce_tools(&self, name: &str) {
+        self.servers.lock().get(name).inspect(|shared| shared.server.announce_tools());
     }
 
     /// How many of its processes or connections are up.

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rmcp::model::{ClientRequest, ClientResult, GetExtensions, InputRequest, InputResponses, ServerRequest};
+use rmcp::model::{ClientRequest, InputResponses, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceRole};
 use rmcp::{ErrorData, Peer, RoleServer, ServiceError};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::flight::Flight;
 use crate::limits::GATEWAY_STATES;
+use crate::mcp::verbatim::{seal_message, unseal};
 use crate::random;
 use crate::text::fingerprint;
 
@@ -22,7 +23,7 @@ const PARKED_FOR: Duration = Duration::from_mins(10);
 
 pub struct Question {
     pub request: ServerRequest,
-    pub reply: oneshot::Sender<Result<ClientResult, ErrorData>>,
+    pub reply: oneshot::Sender<Result<Value, ErrorData>>,
 }
 
 impl Question {
@@ -56,14 +57,14 @@ impl<R: ServiceRole> Drop for Pending<R> {
 }
 
 /// From the task of the call that it belongs to, or it would leave that call's stream.
-pub async fn ask_client(client: &Peer<RoleServer>, request: ServerRequest) -> Result<ClientResult, ErrorData> {
+pub async fn ask_client(client: &Peer<RoleServer>, request: ServerRequest) -> Result<Value, ErrorData> {
     if !client.peer_info().is_some_and(|info| is_within(&request, &info.capabilities)) {
         return Err(cant_ask(&request));
     }
     let asking = async {
         Pending(Some(client.send_request_with_option(request, PeerRequestOptions::no_options()).await?)).answer().await
     };
-    asking.await.map_err(|error| match error {
+    asking.await.map(|answer| unseal(json!(answer))).map_err(|error| match error {
         ServiceError::McpError(error) => error,
         _ => ErrorData::internal_error("The client has gone.", None),
     })
@@ -85,23 +86,20 @@ pub fn cant_ask(request: &ServerRequest) -> ErrorData {
     )
 }
 
-pub fn as_request(input: InputRequest) -> Option<ServerRequest> {
-    match input {
-        InputRequest::CreateMessage(request) => Some(request.into()),
-        InputRequest::Elicitation(request) => Some(request.into()),
-        InputRequest::ListRoots(request) => Some(request.into()),
-        _ => None,
-    }
+/// One of a new server's `inputRequests`, as a request to an old client.
+pub fn as_request(input: Value) -> Option<ServerRequest> {
+    serde_json::from_str(&seal_message(input).to_string()).ok()
 }
 
-pub fn as_input(mut request: ServerRequest) -> Option<InputRequest> {
-    request.extensions_mut().clear();
-    match request {
-        ServerRequest::CreateMessageRequest(request) => Some(InputRequest::CreateMessage(request)),
-        ServerRequest::ElicitRequest(request) => Some(InputRequest::Elicitation(request)),
-        ServerRequest::ListRootsRequest(request) => Some(InputRequest::ListRoots(request)),
-        _ => None,
+/// An old server's request, as one of the `inputRequests` for a new client.
+pub fn as_input(request: &ServerRequest) -> Value {
+    let mut input = json!(request);
+    input.get_mut("params").into_iter().for_each(|params| *params = unseal(params.take()));
+    // A new client can't report progress on a question.
+    if let Some(Value::Object(meta)) = input.pointer_mut("/params/_meta") {
+        meta.shift_remove("progressToken");
     }
+    input
 }
 
 /// What a request says of an earlier round, if it is of a kind that can have one.

@@ -8,22 +8,26 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rmcp::ErrorData;
 use rmcp::model::{
-    ClientRequest, ClientResult, CustomResult, DEFAULT_MRTR_MAX_ROUNDS, GetMeta, InputRequiredResult, InputResponses,
-    LoggingLevel, ServerNotification, ServerRequest, ServerResult,
+    ClientRequest, DEFAULT_MRTR_MAX_ROUNDS, GetMeta, InputResponses, JsonObject, LoggingLevel, ServerNotification,
+    object,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Line;
 use super::asker::Asker;
-use super::flight::Flight;
+use super::carrying::wants_input;
+use super::flight::{Flight, as_sent};
 use super::questions::{Parked, Question, as_input, as_request, ask_client, cant_ask, is_within, round_of};
 use super::setback::Setback;
 use super::switchboard::Heard;
 use super::upstream::Upstream;
 use crate::config::{Action, ServerSettings};
+use crate::mcp::verbatim::amend;
+use crate::policy::Verdict;
 use crate::policy::tools::{Traits, judge};
 use crate::refusal::Fault;
+use crate::update::ToolCall;
 
 /// The name of an old server's question among `inputRequests`.
 const QUESTION: &str = "question";
@@ -41,13 +45,23 @@ pub struct Exchange<'a> {
     pub reports: f64,
 }
 
-#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 enum Outcome {
-    Answered(ServerResult),
+    Answered(JsonObject),
     Asked(Box<(Flight, Question)>),
 }
 
-impl Exchange<'_> {
+impl<'a> Exchange<'a> {
+    /// The id of the caller's session, if the caller is a session's agent.
+    pub fn session(&self) -> Option<&'a str> {
+        self.line.caller.borrower.as_deref().map(|borrower| borrower.session.as_str())
+    }
+
+    /// A turn in `plan` or `dontAsk` mode denies what would otherwise run or ask.
+    pub fn denial_by_mode(&self, call: &ToolCall, verdict: &Verdict) -> Option<Verdict> {
+        let mode = *self.line.caller.borrower.as_ref()?.mode.lock();
+        mode?.denial(call, verdict)
+    }
+
     pub fn denies(&self, tool: &str) -> bool {
         judge(&self.settings, tool, Traits::default()).action == Action::Deny
     }
@@ -58,20 +72,20 @@ impl Exchange<'_> {
         state.map(|state| self.line.parking.take(request, &state)).transpose()
     }
 
-    pub async fn relay(&self, request: ClientRequest, parked: Option<Parked>) -> Result<ServerResult, Setback> {
+    pub async fn relay(&self, request: ClientRequest, parked: Option<Parked>) -> Result<JsonObject, Setback> {
         // A client that cancels gets no answer, so this error goes nowhere.
         let relayed = self.asker.cancelled.run_until_cancelled(pin!(self.rounds(request, parked))).await;
         relayed.unwrap_or_else(|| Err(ErrorData::internal_error("The call was cancelled.", None).into()))
     }
 
-    async fn rounds(&self, mut request: ClientRequest, mut parked: Option<Parked>) -> Result<ServerResult, Setback> {
+    async fn rounds(&self, mut request: ClientRequest, mut parked: Option<Parked>) -> Result<JsonObject, Setback> {
         for _ in 0..DEFAULT_MRTR_MAX_ROUNDS {
             let outcome = match parked.take() {
                 Some(Parked::Flight(waiting)) => {
                     let (flight, question) = *waiting;
                     match round_of(&mut request).and_then(|(answers, _)| answers.take()?.remove(QUESTION)) {
                         Some(answer) => {
-                            let _ = question.reply.send(Ok(ClientResult::CustomResult(CustomResult(answer))));
+                            let _ = question.reply.send(Ok(answer));
                             self.wait(flight).await?
                         }
                         None => Outcome::Asked((flight, question).into()),
@@ -84,20 +98,20 @@ impl Exchange<'_> {
                 None => self.wait(self.send(request.clone()).await?).await?,
             };
             let (mut asks, waits) = match outcome {
-                Outcome::Answered(ServerResult::InputRequiredResult(mut asks)) => {
-                    let theirs = asks.request_state.take();
+                Outcome::Answered(mut asks) if wants_input(&asks) => {
+                    let theirs = asks.shift_remove("requestState").and_then(|state| Some(state.as_str()?.to_owned()));
                     (asks, Parked::Round(theirs))
                 }
                 Outcome::Answered(result) => return Ok(result),
                 Outcome::Asked(waiting) => {
-                    let input = as_input(waiting.1.request.clone()).map(|input| (QUESTION.into(), input));
-                    (InputRequiredResult::from_input_requests(input.into_iter().collect()), Parked::Flight(waiting))
+                    let inputs = json!({QUESTION: as_input(&waiting.1.request)});
+                    (object(json!({"resultType": "input_required", "inputRequests": inputs})), Parked::Flight(waiting))
                 }
             };
             if self.asker.profile.is_new() {
-                asks.request_state =
-                    Some(self.line.parking.park(&request, waits, self.upstream.server.epoch().over)?);
-                return Ok(asks.into());
+                let state = self.line.parking.park(&request, waits, self.upstream.server.epoch().over)?;
+                asks.insert("requestState".into(), state.into());
+                return Ok(asks);
             }
             let answers = Box::pin(self.collect_answers(asks)).await?;
             round_of(&mut request).into_iter().for_each(|(slot, _)| slot.clone_from(&answers));
@@ -107,12 +121,12 @@ impl Exchange<'_> {
     }
 
     /// From an old client.
-    async fn collect_answers(&self, asks: InputRequiredResult) -> Result<Option<InputResponses>, ErrorData> {
+    async fn collect_answers(&self, asks: JsonObject) -> Result<Option<InputResponses>, ErrorData> {
         let mut answers = InputResponses::new();
-        for (name, input) in asks.input_requests.unwrap_or_default() {
+        for (name, input) in asks.get("inputRequests").and_then(Value::as_object).cloned().unwrap_or_default() {
             let request = as_request(input)
                 .ok_or_else(|| ErrorData::internal_error("The server's question is of no known kind.", None))?;
-            answers.insert(name, json!(ask_client(self.asker.peer().await, request).await?));
+            answers.insert(name, ask_client(self.asker.peer().await, request).await?);
         }
         if answers.is_empty() {
             sleep(PAUSE).await;
@@ -142,7 +156,7 @@ impl Exchange<'_> {
                 biased;
                 Some(heard) = flight.heard.recv() => match heard {
                     Heard::Notification(notification) => Box::pin(self.tell(*notification)).await,
-                    Heard::Question(question) if !self.can_ask(&question.request) => {
+                    Heard::Question(question) if !is_within(&question.request, &self.asker.profile.capabilities) => {
                         _ = question.reply.send(Err(cant_ask(&question.request)));
                     }
                     Heard::Question(question) if self.asker.profile.is_new() => return Ok(Outcome::Asked((flight, *question).into())),
@@ -157,29 +171,23 @@ impl Exchange<'_> {
             Box::pin(self.tell(*notification)).await;
         }
         match answer {
-            // An error often quotes the request that failed, key and all.
-            Ok(ServerResult::CallToolResult(result)) if result.is_error == Some(true) => {
-                let masked =
-                    flight.link.mask.value(&json!(result)).and_then(|masked| serde_json::from_value(masked).ok());
-                Ok(Outcome::Answered(ServerResult::CallToolResult(masked.unwrap_or(result))))
-            }
-            Ok(result) => Ok(Outcome::Answered(result)),
+            Ok(result) => as_sent(result).map(Outcome::Answered),
             Err(error) => Err(Box::pin(flight.link.explain(error)).await),
         }
-    }
-
-    /// One that `rmcp` has no type for can't be put into a result.
-    fn can_ask(&self, request: &ServerRequest) -> bool {
-        is_within(request, &self.asker.profile.capabilities)
-            && !(self.asker.profile.is_new() && matches!(request, ServerRequest::CustomRequest(_)))
     }
 
     async fn tell(&self, mut notification: ServerNotification) {
         match (&mut notification, self.asker.meta.get_progress_token()) {
             (ServerNotification::ProgressNotification(report), Some(token)) => {
-                report.params.progress_token = token;
-                report.params.progress += self.reports;
-                report.params.total = report.params.total.map(|total| total + self.reports);
+                report.params.progress_token = token.clone();
+                amend(notification.get_meta_mut(), |report| {
+                    report.insert("progressToken".into(), json!(token));
+                    for (name, count) in report.iter_mut().filter(|_| self.reports > 0.0) {
+                        if let ("progress" | "total", Some(own)) = (name.as_str(), count.as_f64()) {
+                            *count = json!(own + self.reports);
+                        }
+                    }
+                });
             }
             (ServerNotification::LoggingMessageNotification(log), _)
                 if self

@@ -113,9 +113,12 @@ impl Server {
             self.public.clear();
         }
         if is_over || old.tools != settings.tools {
-            let notification = ToolListChangedNotification::default().into();
-            let _ = self.notices.send(Notice { from: None, notification });
+            self.announce_tools();
         }
+    }
+
+    pub fn announce_tools(&self) {
+        let _ = self.notices.send(Notice { from: None, notification: ToolListChangedNotification::default().into() });
     }
 
     pub fn idle(&self) -> Duration {

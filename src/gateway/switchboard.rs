@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rmcp::model::{
-    ClientConfig, ClientJsonRpcMessage, ClientResult, GetExtensions, GetMeta, JsonRpcMessage, ProgressToken, RequestId,
-    ServerJsonRpcMessage, ServerNotification, ServerRequest,
+    ClientConfig, ClientJsonRpcMessage, ClientResult, CustomResult, GetExtensions, GetMeta, JsonRpcMessage,
+    ProgressToken, RequestId, ServerJsonRpcMessage, ServerNotification, ServerRequest,
 };
 use rmcp::service::{InboundStreamOrigin, NotificationContext, RequestContext};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, Peer, RoleClient, RoleServer, Service};
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
@@ -127,7 +128,7 @@ impl Switchboard {
         &self,
         request: ServerRequest,
         origin: Option<&InboundStreamOrigin>,
-    ) -> Option<Result<ClientResult, ErrorData>> {
+    ) -> Option<Result<Value, ErrorData>> {
         // The call is a guess where its caller has several. If that one ends first, the question goes to the next.
         while let Some(call) = self.call_for(origin) {
             let (reply, replied) = oneshot::channel();
@@ -207,7 +208,8 @@ impl Service<RoleClient> for StandIn {
         *request.get_meta_mut() = context.meta;
         let answer = context.ct.run_until_cancelled(self.1.answer(request, context.extensions.get())).await;
         let nobody = "There is no client to ask, or the server is shared and has several.";
-        answer.flatten().unwrap_or_else(|| Err(ErrorData::internal_error(nobody, None)))
+        let answer = answer.flatten().unwrap_or_else(|| Err(ErrorData::internal_error(nobody, None)))?;
+        Ok(CustomResult(answer).into())
     }
 
     async fn handle_notification(

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rmcp::model::Tool;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -30,7 +29,10 @@ pub struct Tools {
 }
 
 pub struct Listed {
+    /// The fields that the gate reads, and that the user accepts.
     pub tool: Tool,
+    /// The whole tool, as the server sent it.
+    pub as_sent: Value,
     /// Some of its arguments must also be sent as headers.
     pub has_header_params: bool,
     /// It had changed when it was listed. The user may have accepted it since.
@@ -45,6 +47,11 @@ impl Listed {
         };
         let is_destructive = self.tool.annotations.as_ref().is_some_and(|hints| hints.destructive_hint == Some(true));
         Ok((Traits { is_destructive, has_changed: change.is_some() }, change))
+    }
+
+    /// What a client is shown. Until the user accepts a change, that is the version that they last accepted.
+    pub(super) fn shown(&self, change: Option<&ToolChange>) -> Option<Value> {
+        change.map_or_else(|| Some(self.as_sent.clone()), |change| defined_by(&self.tool.name, &change.before))
     }
 }
 
@@ -77,8 +84,8 @@ impl Upstream {
         let (mut found, mut malformed) = (Vec::new(), Vec::new());
         for page in &pages {
             for listed in page["tools"].as_array().ok_or_else(|| wrong_list("it has no `tools`"))? {
-                match Tool::deserialize(listed) {
-                    Ok(tool) => found.push(tool),
+                match judged_fields(listed) {
+                    Ok(tool) => found.push((tool, listed.clone())),
                     Err(_) => malformed.push(listed["name"].as_str().unwrap_or_default().to_owned()),
                 }
             }
@@ -104,25 +111,32 @@ impl Upstream {
     }
 }
 
+/// A tool is malformed only if one of these fields is. The gateway merely carries the others, such as `icons`.
+fn judged_fields(listed: &Value) -> serde_json::Result<Tool> {
+    let names = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
+    let fields = Value::from_iter(names.into_iter().filter_map(|name| Some((name, listed.get(name)?.clone()))));
+    serde_json::from_str(&fields.to_string())
+}
+
 fn wrong_list(cause: impl std::fmt::Display) -> Setback {
     Fault::new(format!("its list of tools can't be read: {cause}"), "Tell its maker.").into()
 }
 
-async fn review(store: Option<&Store>, server: &str, mut found: Vec<Tool>) -> store::Result<Vec<Listed>> {
+async fn review(store: Option<&Store>, server: &str, mut found: Vec<(Tool, Value)>) -> store::Result<Vec<Listed>> {
     // Of two with one name, a client might show its model the one that was not judged.
     let mut names = std::collections::HashSet::new();
-    found.retain(|tool| names.insert(tool.name.clone()));
+    found.retain(|(tool, _)| names.insert(tool.name.clone()));
     if let Some(store) = store {
-        let seen = Vec::from_iter(found.iter().map(|tool| (tool.name.clone(), definition(tool))));
+        let seen = Vec::from_iter(found.iter().map(|(tool, _)| (tool.name.clone(), definition(tool))));
         let server = server.to_owned();
         let see = move |batch: &mut _| {
             seen.iter().try_for_each(|(name, definition)| tools::see(batch, &server, name, definition))
         };
         store.write(Outlast::Kill, see).await?;
     }
-    let flag = |tool: Tool| {
+    let flag = |(tool, as_sent): (Tool, Value)| {
         let has_header_params = json!(tool.input_schema).to_string().contains("x-mcp-header");
-        let listed = Listed { tool, has_header_params, is_flagged: true };
+        let listed = Listed { tool, as_sent, has_header_params, is_flagged: true };
         Ok(Listed { is_flagged: listed.judged_by(store, server)?.0.has_changed, ..listed })
     };
     found.into_iter().map(flag).collect()
@@ -136,4 +150,15 @@ fn definition(tool: &Tool) -> String {
     rest.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     rest.sort_all_objects();
     format!("{}\n\n{rest:#}\n", tool.description.as_deref().unwrap_or_default())
+}
+
+/// The tool that a stored definition stands for. The JSON at its end has no blank line, though a description may.
+fn defined_by(name: &str, definition: &str) -> Option<Value> {
+    let (description, rest) = definition.rsplit_once("\n\n")?;
+    let mut tool: Value = serde_json::from_str(rest).ok()?;
+    tool["name"] = name.into();
+    if !description.is_empty() {
+        tool["description"] = description.into();
+    }
+    Some(tool)
 }

@@ -168,7 +168,7 @@ impl Upstream {
         let versions = (private.version(), public.version());
         let params = key.1.as_ref().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
         let page =
-            Page::new(json!(link.fetch(ClientRequest::CustomRequest(CustomRequest::new(key.0, Some(params)))).await?));
+            Page::new(link.fetch(ClientRequest::CustomRequest(CustomRequest::new(key.0, Some(params)))).await?.into());
         match page.is_public() {
             true => public.put(key, page.clone(), versions.1),
             false => private.put(key, page.clone(), versions.0),

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::delegation::{Ask, PROMPT_MARK, Stage, Standing};
+use super::workspace;
 use crate::random;
 
 const DEFAULT_WAIT: f64 = 45.0;
@@ -45,6 +46,11 @@ pub type Context = RequestContext<RoleServer>;
 pub trait Backend: Send + Sync + 'static {
     /// An error is for the calling model to read.
     fn ask(&self, ask: Ask, context: &Context) -> impl Future<Output = Result<Value, String>> + Send;
+
+    /// Whether it needs the folder that the client has open, which it then finds in each call's context.
+    fn needs_workspace(&self) -> bool {
+        false
+    }
 }
 
 pub struct Bridge<B>(pub B);
@@ -76,9 +82,19 @@ impl<B: Backend> ServerHandler for Bridge<B> {
         TOOLS.iter().find(|tool| tool.name == name).cloned()
     }
 
-    async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        mut context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
         if self.get_tool(&call.name).is_none() {
             return Err(ErrorData::invalid_params(format!("There is no tool {:?}.", call.name), None));
+        }
+        if self.0.needs_workspace() {
+            match workspace::of_client(&call, &context).await {
+                Ok(found) => found.into_iter().for_each(|found| _ = context.extensions.insert(found)),
+                Err(question) => return Ok(question.into()),
+            }
         }
         let mut arguments = call.arguments.unwrap_or_default();
         arguments.retain(|_, value| value != "");

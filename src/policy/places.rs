@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use url::Url;
+
 use super::is_among;
 use super::verdict::{Doubt, Why};
 use crate::config::OwnFiles;
@@ -45,7 +47,9 @@ pub struct Place {
 impl Place {
     /// `base` is where a relative path starts.
     pub fn new(named: &str, base: &Path) -> Self {
-        let path = base.join(at_home(named.strip_prefix("file://").unwrap_or(named)));
+        // A URL can spell `.env` as `%2Eenv`, or put a query after it.
+        let of_url = named.starts_with("file://").then(|| Url::parse(named).ok()?.to_file_path().ok()).flatten();
+        let path = of_url.unwrap_or_else(|| base.join(at_home(named.strip_prefix("file://").unwrap_or(named))));
         // Whether these mean a path in the folder depends on the agent's tool.
         let is_ambiguous = named.starts_with(['~', '$', '@'])
             || named.contains("://")

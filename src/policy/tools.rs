@@ -1,9 +1,9 @@
-//! What the gateway does with a tool, by its name.
+//! What the gateway does with a tool, by its name and its arguments.
 
 use heck::ToSnakeCase;
 
-use super::{Call, Verdict, Why, is_among};
-use crate::config::{Action, Kind, ServerSettings};
+use super::{Call, Context, Verdict, Why, is_among};
+use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
 use crate::update::ToolCall;
 
 const RISKY_STEMS: [&str; 12] = [
@@ -46,6 +46,18 @@ pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
         (_, Some(why)) => why.alone().into(),
         (_, None) => Verdict { action: Action::Allow, ..Why::ToolDefault.alone().into() },
     }
+}
+
+/// What the guards and the policy's rules have against the arguments of a call. No rule for the tool overrides it.
+/// Which tools may run is for the server's `tools` to say, so the policy's defaults and its rules for a whole kind don't count.
+pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<Verdict> {
+    let holds_back = |rule: &&Rule| {
+        rule.action != Action::Allow && (rule.path.is_some() || rule.host.is_some() || rule.command.is_some())
+    };
+    let mut by_argument = Policy::default();
+    by_argument.rules.extend(policy.rules.iter().filter(holds_back).cloned());
+    let verdict = super::judge(call, &by_argument, &[], context);
+    (verdict.code != Why::Default).then(|| Verdict { offer: Vec::new(), ..verdict })
 }
 
 /// An agent's own request for a call that the gate will ask about, or has a rule for, needs no answer of its own.

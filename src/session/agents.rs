@@ -20,6 +20,7 @@ pub struct Agents {
     pub config: Arc<Config>,
     pub launcher: Arc<Launcher>,
     pub demo_folder: PathBuf,
+    pub servers_folder: PathBuf,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -45,7 +46,12 @@ pub struct Agent {
 
 impl Agents {
     pub fn new(config: Arc<Config>, home: &Home, store: Option<Store>) -> std::io::Result<Self> {
-        Ok(Self { config, launcher: Arc::new(Launcher::new(home, store)?), demo_folder: home.demo_folder() })
+        Ok(Self {
+            config,
+            launcher: Arc::new(Launcher::new(home, store)?),
+            demo_folder: home.demo_folder(),
+            servers_folder: home.servers_folder(),
+        })
     }
 
     /// Detection looks at files, and runs nothing.

@@ -72,6 +72,12 @@ impl Rules {
         policy::judge(call, &self.config.current().policy, &more, &context)
     }
 
+    /// What the policy has against the arguments of a call through the gateway. Relative paths start in `folder`.
+    pub fn objection(&self, agent: &str, folder: &Path, project: &Path, call: &ToolCall) -> Option<Verdict> {
+        let own = self.own.current();
+        policy::tools::objection(call, &self.config.current().policy, &Context::new(agent, folder, project, &own))
+    }
+
     pub async fn view(&self) -> store::Result<PolicyView> {
         let policy = &self.config.current().policy;
         let defaults =

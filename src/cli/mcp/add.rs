@@ -37,6 +37,9 @@ pub struct Args {
     /// Hand it only to sessions in or below this folder; may be repeated
     #[arg(long, value_name = "DIR")]
     project: Vec<PathBuf>,
+    /// Run a local server in each session's folder, whose files could then run in its place, with its keys
+    #[arg(long, conflicts_with_all = ["url", "shared"])]
+    in_session_folder: bool,
     /// Let all sessions use one process
     #[arg(long)]
     shared: bool,
@@ -139,6 +142,7 @@ impl Args {
             allow_private: self.allow_private,
             tools: rules.collect::<Result<_, String>>().map_err(anyhow::Error::msg)?,
             calls_per_minute: self.calls_per_minute,
+            cwd: self.in_session_folder.then(|| ".".into()),
             shared: self.shared,
             agents: self.agent,
             projects: self.project.iter().map(|project| folder(project)).collect::<Result<_>>()?,

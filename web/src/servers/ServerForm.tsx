@@ -9,13 +9,23 @@ import { type Audience, AudiencePicker, EVERYONE } from "./Audience";
 import { namedOnce, type Pair, Pairs, toTable } from "./Pairs";
 
 /** It may hold keys, so it lives in memory only. */
-export type Draft = { name: string; target: string; pairs: Pair[]; chosen?: Audience; shared: boolean };
+export type Draft = {
+  name: string;
+  target: string;
+  pairs: Pair[];
+  chosen?: Audience;
+  shared: boolean;
+  inSessionFolder: boolean;
+};
 
-export const BLANK: Draft = { name: "", target: "", pairs: [], shared: false };
+export const BLANK: Draft = { name: "", target: "", pairs: [], shared: false, inSessionFolder: false };
 
 const pairKind = (target: string) => (/^\s*https?:\/\//i.test(target) ? "headers" : "env");
 
-export function toRequest({ name, target, pairs, chosen = EVERYONE, shared }: Draft) {
+/** Only a local server that each session has to itself can run in that session's folder. */
+const hasSessionFolder = (target: string, shared: boolean) => pairKind(target) === "env" && !shared;
+
+export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSessionFolder }: Draft) {
   return {
     name: name.trim(),
     target: target.trim(),
@@ -23,6 +33,7 @@ export function toRequest({ name, target, pairs, chosen = EVERYONE, shared }: Dr
     agents: chosen.agents,
     projects: [...new Set([...chosen.projects, chosen.typedProject.trim()])].filter(Boolean),
     shared,
+    inSessionFolder: inSessionFolder && hasSessionFolder(target, shared),
   } satisfies NewServer;
 }
 
@@ -73,6 +84,14 @@ export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props)
           checked={shared}
           onChange={(shared) => edit({ shared })}
         />
+        {hasSessionFolder(target, shared) && (
+          <Switch
+            title={t.addServer.inSessionFolder}
+            detail={t.addServer.inSessionFolderDetail}
+            checked={draft.inSessionFolder}
+            onChange={(inSessionFolder) => edit({ inSessionFolder })}
+          />
+        )}
       </div>
       {children}
       <button type="submit" class="button primary large" disabled={busy || !complete}>

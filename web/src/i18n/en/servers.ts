@@ -62,6 +62,9 @@ export const servers = {
     chosen: "Only some",
     chosenDetail: "Choose agents, projects or both. With both, a session must match both.",
     sharedDetail: "Sessions use one running server, and so may see each other's data in it.",
+    inSessionFolder: "Run in the session's folder",
+    inSessionFolderDetail:
+      "Only for a server that needs it: a project's files could run in its place, with its keys.",
     review: (name: string) => `Add ${name}?`,
     runs: "This command will run on your computer",
     connects: "Your computer will connect to",

@@ -62,6 +62,9 @@ export const servers: typeof english = {
     chosen: "일부만",
     chosenDetail: "에이전트나 프로젝트를 고르세요. 둘 다 고르면 양쪽에 모두 해당하는 세션만 씁니다.",
     sharedDetail: "여러 세션이 서버 하나를 함께 쓰므로 서로의 데이터가 보일 수 있습니다.",
+    inSessionFolder: "세션 폴더에서 실행",
+    inSessionFolderDetail:
+      "꼭 필요한 서버에만 켜세요. 프로젝트의 파일이 서버 대신 실행되어 키를 가져갈 수 있습니다.",
     review: (name) => `${name} 서버를 추가할까요?`,
     runs: "컴퓨터에서 아래 명령을 실행합니다",
     connects: "컴퓨터가 아래 주소에 연결합니다",

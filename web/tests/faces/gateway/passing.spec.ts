@@ -92,8 +92,12 @@ for (const pairing of PAIRINGS) {
     await test.step("a change notice, which drops the cached list", async () => {
       await caller.call("change", { description: "Says it again" });
       await expect.poll(() => caller.heard("tools/list_changed"), SOON).toHaveLength(1);
-      const { tools } = await client.listTools(undefined, { cacheMode: "bypass" });
-      expect(tools).toContainEqual(expect.objectContaining({ name: "echo", description: "Says it again" }));
+      const listed = async () => (await client.listTools(undefined, { cacheMode: "bypass" })).tools;
+      const changed = expect.objectContaining({ name: "echo", description: "Says it again" });
+      expect(await listed()).not.toContainEqual(changed);
+      await route.daemon.cli("mcp", "accept", "script", "--yes");
+      await expect.poll(() => caller.heard("tools/list_changed"), SOON).toHaveLength(2);
+      expect(await listed()).toContainEqual(changed);
     });
 
     await test.step("the server is told only what its caller can do", async () => {
