@@ -253,6 +253,38 @@ fn a_projects_servers_stay_in_it() {
 }
 
 #[test]
+fn a_path_is_one_path_however_it_is_written() {
+    let computer = Computer::new();
+    let work = &computer.work;
+    save(&computer, "work/tool.mjs", "");
+    let lines = [
+        "node ./tool.mjs",
+        "node ${workspaceFolder}/tool.mjs",
+        "node tool.mjs",
+        "npx -y files@1.0.0 --root=. tool.mjs",
+        "npx -y files@1.0.0 --root=${workspaceFolder} ./tool.mjs",
+        "node ./other.mjs",
+        "C:/Tools/x.exe",
+    ];
+    let of_windows = [json!({"command": "D:\\Tools\\x.exe"}), json!({"command": "x", "cwd": "C:/Tools"})];
+    let found = candidates(&computer, "work/.cursor/mcp.json", lines.map(command).into_iter().chain(of_windows));
+    let problems = Vec::from_iter(found.iter().map(|it| it["problem"]["code"].as_str().unwrap_or("none")));
+    assert_eq!(problems, ["none", "exists", "exists", "none", "exists", "none", "invalid", "invalid", "invalid"]);
+    found[6..].iter().for_each(|it| assert_has(text(&it["problem"]["message"]), "on Windows"));
+
+    save(&computer, ".cursor/mcp.json", r#"{"mcpServers": {"mine": {"command": "x", "cwd": "${workspaceFolder}"}}}"#);
+    computer.json(&["mcp", "import", "--yes", "s0", "s3", "mine"]);
+    let args = json!(["-y", "files@1.0.0", format!("--root={}", work.display()), work.join("tool.mjs")]);
+    let expected = json!({
+        "mine": {"command": "x", "cwd": "."},
+        "s0": {"command": "node", "args": ["./tool.mjs"], "cwd": work, "projects": [work]},
+        // In the project, `npx` would prefer the project's own `node_modules`.
+        "s3": {"command": "npx", "args": args, "projects": [work]},
+    });
+    assert_eq!(servers(&computer), expected);
+}
+
+#[test]
 fn code_in_a_projects_file_is_not_hidden_as_a_key() {
     let lines = [
         "sh -c 'A_TOKEN=1;./setup'",

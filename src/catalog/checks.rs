@@ -34,6 +34,9 @@ pub fn flaw(server: &ServerSettings) -> Option<String> {
         _ if !server.headers.iter().all(is_header) => {
             "A header can't be sent. Its name is one word, such as Authorization, and its value one line of ASCII."
         }
+        Reach::Command(command) if values::is_of_windows(command) && !at_home(command).is_file() => {
+            "Its program has a path on Windows. Give its name, or the path that it has on this computer."
+        }
         Reach::Command(command) if command.contains('/') && at_home(command).is_relative() => {
             "Its program would be another file in each session's folder. Give the program's full path."
         }

@@ -53,6 +53,11 @@ pub fn is_url(text: &str) -> bool {
     text.starts_with("http://") || text.starts_with("https://")
 }
 
+/// Whether a path starts with a drive, as `C:/Tools` does, or has Windows's separator.
+pub fn is_of_windows(path: &str) -> bool {
+    path.contains('\\') || matches!(path.as_bytes(), [drive, b':', b'/', ..] if drive.is_ascii_alphabetic())
+}
+
 pub fn is_variable_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -119,13 +119,12 @@ impl<'a> Entry<'a> {
         self.server.args = args.iter().map(|arg| self.variables.expand(arg, is_own)).collect::<Result<_, _>>()?;
         let command = self.variables.fixed("command", command)?;
         self.server.command = Some(match cwd.as_deref().or(self.variables.project) {
-            Some(folder) if command.contains('/') && !values::is_url(&command) => tidy(&folder.join(at_home(&command))),
+            Some(folder) if command.contains('/') && !values::is_url(&command) && !values::is_of_windows(&command) => {
+                tidy(&folder.join(at_home(&command)))
+            }
             _ => command,
         });
-        if cwd.as_ref().is_some_and(|cwd| cwd.is_relative() && cwd != Path::new(".")) {
-            return Err("Its `cwd` would be another folder in each project. Give the full path.".into());
-        }
-        self.server.cwd = cwd.filter(|cwd| cwd.is_absolute()).as_deref().map(tidy);
+        self.server.cwd = cwd.as_deref().map(tidy);
         Ok(())
     }
 
@@ -206,7 +205,11 @@ impl<'a> Entry<'a> {
     }
 
     fn path(&self, setting: &str, written: &str) -> Result<PathBuf, String> {
-        let path = at_home(&self.variables.fixed(setting, written)?);
+        let written = self.variables.fixed(setting, written)?;
+        if values::is_of_windows(&written) {
+            return Err(format!("Its `{setting}` is a path on Windows. Give the path that it has on this computer."));
+        }
+        let path = at_home(&written);
         Ok(self.variables.project.map_or(path.clone(), |project| project.join(&path)))
     }
 

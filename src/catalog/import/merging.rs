@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::folders;
 use crate::catalog::candidate::Concern;
 use crate::catalog::{Catalog, Draft, Obstacle, keys, values};
 use crate::config::{EnvValue, ServerSettings};
@@ -23,10 +24,7 @@ pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
     open.sort_by_key(|draft| fitting(&draft.name) != draft.name);
     let mut used = HashSet::new();
     for draft in open {
-        if let ([project], Some(_)) = (&draft.server.projects[..], &draft.server.command) {
-            // Its relative paths start there.
-            draft.server.cwd.get_or_insert_with(|| project.clone());
-        }
+        folders::place(&mut draft.server);
         rename(draft, &mut used, catalog);
         // So far, its only secrets are the editor's inputs.
         let secret = |id: &str| EnvValue::Secret { secret: keys::secret_name(&draft.name, &format!("input-{id}")) };
@@ -38,13 +36,24 @@ pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
     }
 }
 
+/// Within one project, two ways to write a path are the same.
 fn are_alike(one: &ServerSettings, other: &ServerSettings) -> bool {
+    let in_project =
+        |project: &String| are_equal(&folders::spelled_out(one, project), &folders::spelled_out(other, project));
+    are_equal(one, other)
+        || matches!(&other.projects[..], [project] if one.projects.contains(project) && in_project(project))
+}
+
+fn are_equal(one: &ServerSettings, other: &ServerSettings) -> bool {
     (&one.command, &one.args, &one.env, &one.cwd) == (&other.command, &other.args, &other.env, &other.cwd)
         && (&one.url, &one.headers, &one.oauth) == (&other.url, &other.headers, &other.oauth)
 }
 
 /// `first` then serves the projects of both, by the stricter of their rules.
 fn absorb(first: &mut Draft, copy: &mut Draft) {
+    if first.server.cwd.is_none() && first.server.projects == copy.server.projects {
+        first.server.cwd.clone_from(&copy.server.cwd);
+    }
     let projects = &mut first.server.projects;
     match &copy.server.projects[..] {
         [] => projects.clear(),

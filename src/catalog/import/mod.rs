@@ -3,6 +3,7 @@
 mod entry;
 mod fields;
 mod files;
+mod folders;
 mod merging;
 mod variables;
 mod wrapper;

@@ -53,7 +53,7 @@ impl Variables<'_> {
         Ok(Some(match (name, name.split_once(':')) {
             ("userHome" | "HOME", _) => text(&self.user.to_string_lossy()),
             ("pathSeparator" | "/", _) => text("/"),
-            // With no project of its own, a server runs in its session's folder.
+            // With no project of its own, a server takes `.` for its session's folder.
             ("workspaceFolder" | "workspaceRoot" | "cwd" | "PWD" | "CLAUDE_PROJECT_DIR", _) => {
                 text(&self.project.map_or(".".into(), Path::to_string_lossy))
             }
