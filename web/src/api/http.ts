@@ -1,4 +1,5 @@
 import { hedged } from "./hedged";
+import { parseJson, writeJson } from "./json";
 
 const TIMEOUT_MS = 20_000;
 /** For a request that waits for git, a large file or an agent. The daemon's own limits come first. */
@@ -59,7 +60,7 @@ export class Http {
   async send(method: string, path: string, limit: AbortSignal, content?: object) {
     const { address, token, onUnauthorized, signal, repeatAfterMs, keepalive } = this.target();
     const raw = content instanceof Blob;
-    const body = raw ? content : JSON.stringify(content);
+    const body = raw ? content : content && writeJson(content);
     const headers = new Headers();
     if (token) headers.set("Authorization", `Bearer ${token}`);
     if (content) headers.set("Content-Type", raw ? "application/octet-stream" : "application/json");
@@ -80,5 +81,5 @@ export class Http {
 
 async function parse<T>(response: Response): Promise<T> {
   const text = await response.text();
-  return text ? JSON.parse(text) : (undefined as T);
+  return text ? parseJson<T>(text) : (undefined as T);
 }

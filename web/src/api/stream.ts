@@ -1,4 +1,5 @@
 import { type Http, type Target, withQuery } from "./http";
+import { parseJson } from "./json";
 import type { Event } from "./types";
 
 const REFUSALS_BEFORE_GIVING_UP = 2;
@@ -64,7 +65,7 @@ function readSocket(target: Target, path: string, listener: Listener, signal: Ab
     };
     socket.onmessage = ({ data }) => {
       listener.alive(ping);
-      if (data !== "pong") listener.event(JSON.parse(data));
+      if (data !== "pong") listener.event(parseJson(data));
     };
   }).catch(() => false);
 }
@@ -79,6 +80,6 @@ async function readServerSent(response: Response, listener: Listener) {
     const lines = value.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data:")) listener.event(JSON.parse(line.slice(5)));
+    for (const line of lines) if (line.startsWith("data:")) listener.event(parseJson(line.slice(5)));
   }
 }

@@ -92,3 +92,32 @@ test("a question ignores a press from before it was seen, and can be declined or
   await expect(phone.transcript).toContainText(/Declined by .*First.*Question dismissed.*Second/);
   expect(answers()).toEqual([{ action: "decline" }, { action: "cancel" }]);
 });
+
+test("a number reaches the agent with the digits that were typed or offered", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  recordAnswers(daemon);
+  const fields = {
+    amount: { type: "integer", title: "Amount" },
+    account: { type: "integer", title: "Account", default: "WIDE" },
+    rate: { type: "number", title: "Rate", minimum: 0.25 },
+  };
+  const steps = script("Pay", question("How much?", fields, ["amount"]), say("Paying"));
+  await daemon.session(steps.replace('"WIDE"', "9007199254740993"));
+  await phone.open();
+  await phone.link(/script asks.*How much/).tap();
+  await expect(page.getByRole("textbox", { name: "Account" })).toHaveValue("9007199254740993");
+  await page.getByRole("textbox", { name: "Amount" }).fill("25000000000000000001.5");
+  await page.getByRole("textbox", { name: "Rate" }).fill(".50");
+  await phone.button("Submit").tap();
+  await expect(page.getByRole("alert")).toHaveCount(1);
+  await page.getByRole("textbox", { name: "Amount" }).fill("25000000000000000001");
+  await phone.button("Submit").tap();
+
+  await expect(phone.messages).toHaveText("Paying");
+  expect(readFileSync(join(daemon.root, "journal"), "utf8")).toContain(
+    '{"amount": 25000000000000000001, "account": 9007199254740993, "rate": 0.5}',
+  );
+});

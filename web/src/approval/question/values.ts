@@ -1,4 +1,5 @@
 import { list } from "../../acp/json";
+import { ExactNumber, typedNumber } from "../../api/json";
 import type { Schemas } from "../../api/types";
 import { t } from "../../i18n";
 
@@ -11,6 +12,7 @@ export function initial({ type, format, choices, default: preset }: Field): Ente
   if (type === "choices") return list(preset).filter(offered).map(String);
   if (type === "boolean") return typeof preset === "boolean" ? preset : "";
   if (type === "choice") return offered(preset) ? String(preset) : "";
+  if (preset instanceof ExactNumber) return String(preset);
   if (typeof preset !== "string" && typeof preset !== "number") return "";
   return format === "date-time" ? asLocalTime(new Date(preset)) : String(preset);
 }
@@ -20,7 +22,7 @@ export function answerOf({ type, format, required }: Field, entered: Entered) {
   if (Array.isArray(entered)) return entered.length || required ? entered : undefined;
   if (typeof entered === "boolean") return entered;
   if (!entered.trim()) return undefined;
-  if (type === "number" || type === "integer") return Number(entered);
+  if (type === "number" || type === "integer") return typedNumber(entered);
   return format === "date-time" ? new Date(entered).toISOString() : entered;
 }
 
@@ -28,10 +30,12 @@ export function problemOf(field: Field, entered: Entered) {
   const { type, required, min, max } = field;
   const answer = answerOf(field, entered);
   if (answer === undefined) return required ? t.question.missing : undefined;
-  if (type === "integer" && !Number.isInteger(answer)) return t.question.wholeNumber;
-  if (type === "number" && !Number.isFinite(answer)) return t.question.number;
   if (typeof answer === "boolean") return undefined;
-  const measure = typeof answer === "number" ? answer : [...answer].length;
+  const measure = typeof answer === "string" || Array.isArray(answer) ? [...answer].length : Number(answer);
+  // A large number has no room for its fraction, so the digits are looked at too.
+  const isWhole = Number.isInteger(measure) && !/\.\d+$/.test(String(answer));
+  if (type === "integer" && !isWhole) return t.question.wholeNumber;
+  if (type === "number" && !Number.isFinite(measure)) return t.question.number;
   return measure < (min ?? -Infinity) || measure > (max ?? Infinity) ? boundsOf(field) : undefined;
 }
 
