@@ -35,6 +35,7 @@ fn what_is_printed_is_what_is_written_and_names_this_binary() {
         let entry = printed.pointer(entry).unwrap();
         assert_eq!([&entry["command"], &entry["args"][0]], [BINARY, first_word]);
         assert_eq!(entry["env"], json!({"LONGLEASH_HOME": computer.home}));
+        assert_eq!(entry["args"].to_string().contains("${"), program == "cursor");
         assert!(!computer.root.join(file).exists());
         computer.output(&["setup", program, "--write"]);
         assert_eq!(parsed(&fs::read_to_string(computer.root.join(file)).unwrap()), printed);

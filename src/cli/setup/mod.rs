@@ -46,13 +46,17 @@ pub async fn run(home: &Home, Args { program, agent, write }: Args) -> Result<()
         let entry = |id: &String| (format!("Longleash ({id})"), own.entry(kind, &["acp", "--agent", id]));
         json!({"agent_servers": agents.iter().map(entry).collect::<Map<_, _>>()})
     };
-    // These start a server in a folder of their own choosing.
-    let in_workspace = |kind| json!({"longleash": own.entry(kind, &["mcp", "--cwd", "${workspaceFolder}"])});
+    // These start a server in the home folder, so the bridge asks them which folder is open. VS Code would refuse
+    // `${workspaceFolder}` in a window with no folder or with several.
+    let bridge = |kind, args: &[&str]| json!({"longleash": own.entry(kind, args)});
     let (file, settings) = match program {
         Program::Zed => (platform::zed_settings(&user), for_editor(Some("custom"))),
         Program::Jetbrains => (user.join(".jetbrains/acp.json"), for_editor(None)),
-        Program::Cursor => (platform::cursor_servers(&user), json!({"mcpServers": in_workspace(None)})),
-        Program::Vscode => (platform::vscode_servers(&user), json!({"servers": in_workspace(Some("stdio"))})),
+        Program::Cursor => (
+            platform::cursor_servers(&user),
+            json!({"mcpServers": bridge(None, &["mcp", "--cwd", "${workspaceFolder}"])}),
+        ),
+        Program::Vscode => (platform::vscode_servers(&user), json!({"servers": bridge(Some("stdio"), &["mcp"])})),
         Program::Codex => {
             let mut entry = own.entry(None, &["mcp"]);
             // Codex passes a server only the variables that are named, and the server may have to start the daemon.
