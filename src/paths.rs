@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use unicode_normalization::UnicodeNormalization;
+
 /// A path with its `~` filled in.
 pub fn at_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
@@ -21,6 +23,11 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     let rest = path.strip_prefix(existing).ok()?.components();
     let is_plain = path.is_absolute() && rest.clone().all(|part| matches!(part, Component::Normal(_)));
     is_plain.then_some(existing.canonicalize().ok()?.components().chain(rest).collect())
+}
+
+/// A path in the form to compare it in. macOS may store a Korean or accented name in other code points than were typed.
+pub fn composed(path: &Path) -> PathBuf {
+    path.to_str().map_or_else(|| path.to_owned(), |text| String::from_iter(text.nfc()).into())
 }
 
 /// The folder that an environment variable names, or else `default`.

@@ -26,6 +26,7 @@ pub enum Code {
     AlreadyResolved,
     OtherStore,
     Unmerged,
+    FolderMissing,
     Conflict,
     TooLarge,
     QueueFull,

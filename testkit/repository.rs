@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -38,6 +38,24 @@ impl Computer {
         String::from_utf8_lossy(&ran.stdout).into()
     }
 
+    /// Root may read and delete anything, which would hide a fault with permissions. Without its capabilities it may not.
+    pub fn restart_without_root(&mut self) {
+        if !nix::unistd::geteuid().is_root() {
+            return;
+        }
+        self.kill();
+        let (plain, mut limited) = (self.command(&["serve"]), Command::new("/usr/bin/setpriv"));
+        limited.args(["--bounding-set=-all", "--inh-caps=-all"]).arg(plain.get_program()).args(plain.get_args());
+        limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        self.start_as(limited);
+    }
+
+    /// A session with a worktree of its own, in this folder of the repository.
+    pub fn session_apart(&self, folder: &str) -> Session<'_> {
+        let new = json!({"agent": "script", "cwd": self.work.join(folder), "worktree": true});
+        self.open(text(&self.api().expect(201, "POST", "/v1/sessions", &new)["id"]))
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.work.join(path)).unwrap()
     }
@@ -68,12 +86,37 @@ impl Computer {
 }
 
 impl Session<'_> {
-    /// A turn that runs `script`, and reports edits of `reported` only. Gives its id.
+    /// A turn that runs `script`, and names `reported` as edited without saying how. Gives its id.
     #[track_caller]
     pub fn change(&self, script: &str, reported: &[&str]) -> String {
-        let cwd = self.state()["cwd"].clone();
-        let locations: Vec<_> = reported.iter().map(|path| json!({"path": Path::new(text(&cwd)).join(path)})).collect();
-        let call = json!({"sessionUpdate": "tool_call", "toolCallId": "e", "kind": "edit", "status": "completed", "locations": locations});
+        let locations: Vec<_> = reported.iter().map(|path| json!({"path": self.cwd().join(path)})).collect();
+        self.run_and_report(script, json!({"locations": locations}))
+    }
+
+    /// A turn that writes `files` and reports their diffs, and then runs `script`. Gives its id.
+    #[track_caller]
+    pub fn edit(&self, files: &[(&str, &str)], script: &str) -> String {
+        let (mut writing, mut diffs) = (String::new(), Vec::new());
+        for (name, new) in files {
+            let path = self.cwd().join(name);
+            writing += &format!("printf %s {} > {name}\n", shlex::try_quote(new).unwrap());
+            diffs
+                .push(json!({"type": "diff", "path": path, "oldText": fs::read_to_string(&path).ok(), "newText": new}));
+        }
+        self.run_and_report(&(writing + script), json!({"content": diffs}))
+    }
+
+    fn cwd(&self) -> PathBuf {
+        text(&self.state()["cwd"]).into()
+    }
+
+    #[track_caller]
+    fn run_and_report(&self, script: &str, mut call: Value) -> String {
+        for (name, value) in
+            [("sessionUpdate", "tool_call"), ("toolCallId", "e"), ("kind", "edit"), ("status", "completed")]
+        {
+            call[name] = value.into();
+        }
         let turn = self.prompt(json!([["sh", format!("set -e\n{script}")], ["update", call], ["say", "done"]]));
         assert_eq!(self.ended(&turn), "end_turn");
         turn

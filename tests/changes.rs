@@ -47,12 +47,51 @@ fn a_turn_that_changes_nothing_adds_no_checkpoint() {
 
 #[test]
 fn the_whole_session_leaves_out_what_the_user_changed_between_turns() {
-    let computer = Computer::with_repository("");
+    let computer = Computer::with_repository("echo .env > .gitignore; echo 1 > .env; seq 3 > old");
     let session = computer.session();
-    session.change("echo 1 > a; echo 1 > passing", &["a"]);
-    computer.sh("echo mine > mine");
-    session.change("echo 2 >> a; rm passing; echo 3 > b", &[]);
-    assert_eq!(session.listed("/changes", &["path", "added", "reported"]), json!([["a", 2, true], ["b", 1, false]]));
+    session.change("echo 1 > a; echo 1 > passing; echo 1 > unwanted", &["a"]);
+    computer.sh("echo mine > mine; echo mine >> a; echo mine >> old; echo 2 > .env; rm unwanted");
+    session.change("echo 2 >> a; rm passing; echo 3 > b; echo 4 >> old", &[]);
+    assert_eq!(
+        session.listed("/changes", &["path", "added", "reported"]),
+        json!([["a", 2, true], ["b", 1, false], ["old", 1, false]])
+    );
+    assert_eq!(computer.api().get(&session.path("/diff?path=a"))["patch"], "@@ -1 +1,3 @@\n+1\n mine\n+2\n");
+}
+
+#[test]
+fn a_file_that_replaced_a_folder_has_only_its_own_diff() {
+    let computer = Computer::with_repository("mkdir docs; echo old > docs/a; echo file > src");
+    let session = computer.session();
+    session.change("rm -r docs src; echo f > docs; mkdir src; echo g > src/b", &[]);
+    let patch = |path: &str| computer.api().get(&session.path(&format!("/diff?path={path}")))["patch"].clone();
+    assert_eq!(["docs", "src"].map(patch), ["@@ -0,0 +1 @@\n+f\n", "@@ -1 +0,0 @@\n-file\n"]);
+}
+
+#[test]
+fn changes_that_no_checkpoint_holds_are_listed_with_no_diff() {
+    let computer = Computer::with_repository(
+        "printf '.env\n*.key\nbuild/\n' > .gitignore; echo 1 > .env; echo 1 > same.key; truncate -s 60M video
+         git init -q ../lib; echo 1 > ../lib/a; git -C ../lib add a; git -C ../lib commit -qm one
+         for name in lib same; do git -c protocol.file.allow=always submodule -q add \"$HOME/lib\" $name; done",
+    );
+    let session = computer.session();
+    session.change(
+        "echo 2 > .env; echo 2 > lib/a; echo 1 >> video; git init -q site; mkdir build; touch build/a new.key",
+        &[],
+    );
+    assert_eq!(
+        session.listed("/changes", &["path", "status", "omitted"]),
+        json!([
+            [".env", "modified", "ignored"],
+            ["lib", "modified", "repository"],
+            ["video", "modified", "too_large"],
+            ["build", "added", "ignored"],
+            ["new.key", "added", "ignored"],
+            ["site", "added", "repository"]
+        ])
+    );
+    assert_eq!(session.events_of("turn_ended")[0]["changes"]["files"], 6);
 }
 
 #[test]
@@ -70,7 +109,9 @@ fn outside_git_there_are_the_reported_diffs_and_no_undo() {
     assert_eq!(computer.api().get(&session.path("/changes"))["git"], false);
     assert_eq!(session.listed("/changes", &["path", "added", "removed"]), json!([["yes", 1, 1]]));
     assert_eq!(computer.api().get(&session.path("/diff?path=yes"))["patch"], "@@ -1 +1 @@\n-a\n+b\n");
+    assert_has(&computer.output(&["diff"]), "only the edits that the agent reported are known");
     assert_has(&computer.complaint(&["undo", "--yes"]), "Undo needs git");
+    assert_eq!(computer.api().get(&session.path("/folder"))["git"], false);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn faults_of_the_folder_and_the_environment() {
     }
     assert_finds(
         &examine(&computer, &["script", "--cwd", "/no/such"]),
-        ["cwd", "fail", "/no/such does not exist", "`mkdir"],
+        ["cwd", "fail", "/no/such does not exist", "`longleash move`"],
     );
 }
 

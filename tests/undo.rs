@@ -1,5 +1,7 @@
 //! Undo, on real repositories. Nothing is lost in any.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
 use crate::testkit::*;
@@ -7,7 +9,8 @@ use crate::testkit::*;
 /// A turn runs `script`. Undoing it gives back every byte and mode, `.git` included; so does undoing that.
 #[track_caller]
 fn round_trip(setup: &str, script: &str) {
-    let computer = Computer::with_repository(setup);
+    let mut computer = Computer::with_repository(setup);
+    computer.restart_without_root();
     let (session, before) = (computer.session(), computer.files());
     let turn = session.change(script, &[]);
     let after = computer.files();
@@ -74,6 +77,34 @@ fn modes_and_links_come_back() {
 }
 
 #[test]
+fn files_and_folders_come_back_no_more_readable_than_they_were() {
+    let mut computer = Computer::with_repository(
+        "mkdir -p keys/old open; for f in notes late opened closed run keys/old/id open/a plain; do echo $f > $f; done
+         chmod 600 notes opened; chmod 750 run; chmod 700 keys open; chmod 555 keys/old",
+    );
+    computer.restart_without_root();
+    let session = computer.session();
+    session.change("true", &[]);
+    // Git sees no change in this.
+    computer.sh("chmod 640 late");
+    let turn = session.change(
+        "chmod u+w keys/old; rm -r notes late run keys open plain opened; mkdir open; echo 2 > opened; echo 2 > closed",
+        &[],
+    );
+    computer.sh("chmod 600 closed");
+    session.undo_all(&turn);
+
+    let mode = |name: &str| computer.work.join(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(
+        ["notes", "late", "opened", "closed", "run", "keys", "keys/old", "open"].map(mode),
+        [0o600, 0o640, 0o600, 0o600, 0o750, 0o700, 0o555, 0o700]
+    );
+    assert_eq!(mode("plain"), mode("keys/old/id"));
+    assert_eq!(mode("plain"), mode(".git/HEAD"));
+    computer.sh("chmod u+w keys/old");
+}
+
+#[test]
 fn a_file_and_a_folder_can_swap() {
     round_trip("echo file > a; mkdir b; echo inside > b/c", "rm -r a b; mkdir a; echo x > a/d; echo y > b");
 }
@@ -99,8 +130,8 @@ fn other_repositories_inside_are_left_alone() {
 fn only_reported_files_are_selected_and_what_changed_since_is_refused() {
     let computer = Computer::with_repository("for f in edited later shell; do echo old $f > $f; done");
     let session = computer.session();
-    let turn = session.change("for f in edited later shell; do echo new > $f; done", &["edited", "later"]);
-    computer.sh("echo mine >> later");
+    let turn = session.edit(&[("edited", "new\n"), ("later", "new\n")], "echo new > shell");
+    computer.sh("echo mine > later");
     let preview = || session.listed(&format!("/undo?turn={turn}"), &["path", "selected", "blocked"]);
     assert_eq!(preview(), json!([["edited", true, null], ["later", false, "changed"], ["shell", false, null]]));
 
@@ -113,7 +144,7 @@ fn only_reported_files_are_selected_and_what_changed_since_is_refused() {
     computer.assert_files(&untouched);
 
     assert_eq!(session.undo(json!({"turn": turn})).1["paths"], json!(["edited"]));
-    assert_eq!(["edited", "later", "shell"].map(|it| computer.read(it)), ["old edited\n", "new\nmine\n", "new\n"]);
+    assert_eq!(["edited", "later", "shell"].map(|it| computer.read(it)), ["old edited\n", "mine\n", "new\n"]);
     assert_eq!(preview()[0], json!(["edited", false, "undone"]));
 }
 
@@ -155,7 +186,10 @@ fn ignored_files_are_listed_where_they_matter_and_a_moved_one_is_not_selected() 
         ])
     );
     let turn = session.change("echo 2 > later.db", &[]);
-    assert_eq!(session.listed(&format!("/changes?turn={turn}"), &["path"]), json!([]));
+    assert_eq!(
+        session.listed(&format!("/changes?turn={turn}"), &["path", "omitted"]),
+        json!([["later.db", "ignored"]])
+    );
 }
 
 #[test]
@@ -220,8 +254,8 @@ fn a_turn_cut_by_a_killed_daemon_can_be_undone_but_not_while_it_runs() {
 fn the_command_line_shows_previews_and_undoes_turn_by_turn() {
     let computer = Computer::with_repository("echo zero > a");
     let session = computer.session();
-    session.change("echo one > a", &["a"]);
-    session.change("printf 'two\\033[2J\\n' > a; echo made > b", &["a"]);
+    session.edit(&[("a", "one\n")], "");
+    session.edit(&[("a", "two\x1b[2J\n")], "echo made > b");
     assert_has(&computer.output(&["diff"]), "-zero\n+two<U+001B>[2J\n");
     assert_has(&computer.output(&["diff", "--turn", "1", "--file", "a"]), "-zero\n+one\n");
     assert_eq!(computer.json(&["diff", "--turn", "last"])["files"][1]["patch"], "@@ -0,0 +1 @@\n+made\n");
@@ -235,4 +269,45 @@ fn the_command_line_shows_previews_and_undoes_turn_by_turn() {
     computer.output(&["undo", "--yes", "--turn", &text(&last["id"])[..8]]);
     computer.output(&["undo", "--yes", "--turn", "2", "--file", "b"]);
     assert_eq!((computer.read("a").as_str(), computer.work.join("b").exists()), ("one\n", false));
+}
+
+#[test]
+fn a_session_whose_checkpoints_are_gone_says_so_and_its_new_turns_can_be_undone() {
+    let computer = Computer::with_repository("echo zero > a");
+    let session = computer.session();
+    let old = session.edit(&[("a", "one\n")], "");
+    computer.sh("rm -r ../home/checkpoints");
+    session.edit(&[("b", "new\n")], "");
+
+    assert_eq!(session.listed("/changes", &["path"]), json!([["b"]]));
+    assert_has(&computer.output(&["diff"]), "checkpoints are no longer here: 1");
+    assert_has(&computer.output(&["diff", "--turn", "1"]), "-zero\n+one\n");
+    assert_has(text(&session.undo(json!({"turn": old})).1["error"]["message"]), "backup is restored");
+    computer.output(&["undo", "--yes"]);
+    assert!(!computer.work.join("b").exists());
+}
+
+#[test]
+fn a_turn_with_checkpoints_of_format_1_is_undone_and_its_files_come_back_private() {
+    let mut computer = Computer::with_repository("echo .env > .gitignore; echo 1 > .env; echo 1 > gone; echo 1 > a");
+    let (id, turn, checkpoints) = {
+        let session = computer.session();
+        let turn = session.edit(&[("gone", ""), ("a", "2\n")], "rm gone");
+        let checkpoints = ["turn_started", "turn_ended"].map(|kind| session.events_of(kind)[0]["checkpoint"].clone());
+        (session.id, turn, checkpoints)
+    };
+    computer.kill();
+    // Their messages listed only the paths that were left out.
+    let db = rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap();
+    for (column, checkpoint) in ["before", "after"].into_iter().zip(checkpoints) {
+        let old =
+            format!("echo '[\".env\"]' | git -C ../home/checkpoints/* commit-tree {}^{{tree}}", text(&checkpoint));
+        db.execute(&format!("UPDATE turns SET {column} = ?"), [computer.sh(&old).trim()]).unwrap();
+    }
+    drop(db);
+    computer.start(&[]);
+
+    assert_eq!(computer.open(&id).listed("/changes", &["path"]), json!([["a"], ["gone"]]));
+    assert_eq!(computer.open(&id).undo(json!({"turn": turn})).1["paths"], json!(["a", "gone"]));
+    assert_eq!(computer.work.join("gone").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -6,19 +6,16 @@ use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-const SETUP: &str = "mkdir app; echo 1 > app/a; git add .; git commit -qm one; mkdir -p .git/hooks
+const SETUP: &str =
+    "mkdir app; echo 1 > app/a; echo deps/ > .gitignore; git add .; git commit -qm one; mkdir -p .git/hooks
     printf '#!/bin/sh\\ntouch ~/hook-ran\\n' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout";
-
-fn apart(computer: &Computer) -> Session<'_> {
-    let new = json!({"agent": "script", "cwd": computer.work.join("app"), "worktree": true});
-    computer.open(text(&computer.api().expect(201, "POST", "/v1/sessions", &new)["id"]))
-}
 
 #[test]
 fn sessions_work_in_parallel_under_their_projects_rules() {
     let computer = Computer::with_repository(SETUP);
     computer.output(&["policy", "add", "allow", "--kind", "edit", "--project", "app"]);
-    let (first, second, before) = (apart(&computer), apart(&computer), computer.read("app/a"));
+    let (first, second, before) =
+        (computer.session_apart("app"), computer.session_apart("app"), computer.read("app/a"));
     let turn = first.change("echo first > a", &["a"]);
     second.change("echo second > b", &["b"]);
 
@@ -47,10 +44,13 @@ fn unmerged_work_goes_only_with_a_clear_yes() {
         "echo 2 > new",
         "git update-index --skip-worktree a; echo 2 > a",
         "git init -q lib; git -C lib commit -qm own --allow-empty; git add lib; git commit -qm lib; git tag merged",
+        "git clone -q .. deps/lib; git -C deps/lib commit -qm own --allow-empty",
+        "git worktree add -q --detach deps/other; echo 2 > deps/other/app/a",
+        "git init -q --bare deps/remote",
         "echo 2 > a; git commit -qam two",
         "git checkout -q --detach; echo 3 > a; git commit -qam three",
     ] {
-        let session = apart(&computer);
+        let session = computer.session_apart("app");
         session.change(work, &[]);
         let path = session.state()["worktree"]["path"].clone();
         for route in ["", "/worktree"] {
@@ -64,13 +64,48 @@ fn unmerged_work_goes_only_with_a_clear_yes() {
         computer.output(&["delete", &session.id, "--yes", "--discard"]);
         assert!(!Path::new(text(&path)).exists());
     }
-    assert_eq!(computer.sh("git branch"), "* main\n");
+    assert_eq!(computer.sh("git branch; git worktree list | grep -c ."), "* main\n1\n");
+}
+
+#[test]
+fn a_commit_on_no_branch_is_work_though_the_folder_is_gone() {
+    let computer = Computer::with_repository(SETUP);
+    let session = computer.session_apart("app");
+    session.change("git checkout -q --detach; echo 3 > a; git commit -qam three", &[]);
+    std::fs::remove_dir_all(text(&session.state()["worktree"]["path"])).unwrap();
+    assert_eq!(computer.api().get(&session.path("/worktree"))["unmerged"], 1);
+}
+
+#[test]
+fn a_failed_checkout_leaves_nothing_behind() {
+    let computer = Computer::with_repository(
+        "echo 1 > a; echo 'a filter=absent' > .gitattributes; git add .; git commit -qm one
+         git config filter.absent.smudge false; git config filter.absent.required true",
+    );
+    let new = json!({"agent": "script", "cwd": computer.work, "worktree": true});
+    assert_has(&computer.api().refusal(422, "POST", "/v1/sessions", &new), "filter");
+    assert_eq!(computer.sh("git branch; git worktree list | grep -c .; ls ../home/worktrees"), "* main\n1\n");
+}
+
+#[test]
+fn read_only_folders_go_with_the_worktree_and_nothing_outside_it_is_unlocked() {
+    let mut computer = Computer::with_repository(&format!("{SETUP}; mkdir ../outside; chmod 500 ../outside"));
+    computer.restart_without_root();
+    let session = computer.session_apart("app");
+    session.change(
+        "mkdir -p deps/mod/deep; echo x > deps/mod/deep/f; ln -s ~/outside deps/link; chmod -R a-w deps/mod",
+        &[],
+    );
+    let path = session.state()["worktree"]["path"].clone();
+    computer.api().expect(204, "DELETE", &session.path(""), &Value::Null);
+    assert!(!Path::new(text(&path)).exists());
+    assert_has(&computer.sh("ls -ld ../outside"), "dr-x------");
 }
 
 #[test]
 fn merged_work_needs_no_yes_and_a_worktree_can_be_kept() {
     let computer = Computer::with_repository(SETUP);
-    let (merged, kept) = (apart(&computer), apart(&computer));
+    let (merged, kept) = (computer.session_apart("app"), computer.session_apart("app"));
     let turn = merged.change("echo 2 > a; git commit -qam two", &[]);
     computer.sh(&format!("git merge -q {}", text(&merged.state()["worktree"]["branch"])));
     computer.api().expect(204, "DELETE", &merged.path("/worktree"), &Value::Null);
@@ -97,7 +132,7 @@ fn a_worktree_needs_a_commit() {
 #[test]
 fn a_session_can_be_deleted_after_its_project_has_moved() {
     let computer = Computer::with_repository(SETUP);
-    let sessions = [apart(&computer), computer.session(), computer.session()];
+    let sessions = [computer.session_apart("app"), computer.session(), computer.session()];
     sessions.iter().for_each(|session| _ = session.change("echo 2 > b", &[]));
     std::fs::rename(&computer.work, computer.root.join("moved")).unwrap();
     assert_has(&computer.api().refusal(409, "DELETE", &sessions[0].path(""), &Value::Null), "Can't tell what");

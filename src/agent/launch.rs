@@ -14,7 +14,6 @@ use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
 use crate::refusal::Fault;
 use crate::store::Store;
-use crate::text::shell_line;
 
 /// Names an agent's session to what it starts, so that the bridge knows who delegates.
 pub const SESSION_MARK: &str = "LONGLEASH_SESSION";
@@ -139,6 +138,6 @@ pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {
     };
     Err(Fault::new(
         format!("the folder {cwd} {cause}"),
-        format!("Pick another, or make it with `{}`.", shell_line(["mkdir", "-p", cwd])),
+        "Pick another. If a session's folder has moved, `longleash move` points the session at its new place.",
     ))
 }

@@ -12,8 +12,8 @@ use crate::limits::MIB;
 use crate::policy::is_ordinary;
 use crate::refusal::Code;
 use crate::session::review::{Changes, Review};
-use crate::workspace::worktree::WorktreeState;
-use crate::workspace::{FileDiff, UndoFile};
+use crate::session::{Reach, Selection};
+use crate::workspace::{FileDiff, UndoFile, WorktreeState};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -57,8 +57,14 @@ pub struct UndoPreview {
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/undo", params(("id" = String, Path), OneTurn), responses((status = 200, body = UndoPreview))
 )]
-pub async fn preview(app: State, Id(id): Id, Query(OneTurn { turn }): Query<OneTurn>) -> Answer<Json<UndoPreview>> {
-    Ok(Json(UndoPreview { files: Review::of(&app.sessions, &id, Some(&turn)).await?.preview().await? }))
+pub async fn preview(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(OneTurn { turn }): Query<OneTurn>,
+) -> Answer<Json<UndoPreview>> {
+    let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
+    Ok(Json(UndoPreview { files: review.preview(reach(&caller)).await? }))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -68,6 +74,8 @@ pub struct NewUndo {
     pub turn: String,
     /// By default, those that the preview selects.
     pub paths: Option<Vec<String>>,
+    /// More files to undo, each with every change that the turn saw, also those that the agent didn't report.
+    pub whole: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -88,28 +96,36 @@ pub async fn undo(
     Body(new): Body<NewUndo, { 7 * MIB }>,
 ) -> Answer<Json<Undone>> {
     let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
-    let paths = match (caller.holder(), new.paths) {
-        (None, paths) => paths,
-        (Some(_), paths) => Some(undone_from_page(review.preview().await?, paths)?),
-    };
+    let (mut selection, reach) = (Selection { paths: new.paths, whole: new.whole.unwrap_or_default() }, reach(&caller));
+    if caller.holder().is_some() {
+        selection = undone_from_page(review.preview(reach).await?, selection)?;
+    }
     // A client that hangs up must not leave it half done.
-    let undoing = tokio::spawn(async move { review.undo(paths, caller.name).await });
+    let undoing = tokio::spawn(async move { review.undo(selection, reach, caller.name).await });
     let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
     Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
 }
 
+/// A widget must learn nothing of the user's other sessions.
+fn reach(caller: &Caller) -> Reach {
+    if caller.holder().is_some() { Reach::Session } else { Reach::Project }
+}
+
 /// To put a manifest back is to edit it, which a click in a page must not do.
-fn undone_from_page(mut files: Vec<UndoFile>, paths: Option<Vec<String>>) -> Answer<Vec<String>> {
+fn undone_from_page(mut files: Vec<UndoFile>, Selection { paths, whole }: Selection) -> Answer<Selection> {
     let paths =
         paths.unwrap_or_else(|| files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect());
-    files.retain(|file| paths.contains(&file.path));
-    let other =
-        paths.iter().chain(files.iter().flat_map(|file| &file.old_path)).find(|path| !is_ordinary(path.as_ref()));
+    files.retain(|file| paths.contains(&file.path) || whole.contains(&file.path));
+    let other = paths
+        .iter()
+        .chain(&whole)
+        .chain(files.iter().flat_map(|file| &file.old_path))
+        .find(|path| !is_ordinary(path.as_ref()));
     if let Some(path) = other {
         let message = format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.");
         return Err(Code::Forbidden.because(message));
     }
-    Ok(paths)
+    Ok(Selection { paths: Some(paths), whole })
 }
 
 #[utoipa::path(

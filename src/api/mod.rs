@@ -12,6 +12,7 @@ mod door;
 pub mod editor;
 pub mod events;
 mod extract;
+pub mod folder;
 pub mod gateway;
 mod guard;
 mod library;
@@ -98,7 +99,9 @@ impl IntoResponse for Refusal {
             Code::Forbidden => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::AlreadyResolved | Code::OtherStore | Code::Unmerged | Code::Conflict => StatusCode::CONFLICT,
+            Code::AlreadyResolved | Code::OtherStore | Code::Unmerged | Code::FolderMissing | Code::Conflict => {
+                StatusCode::CONFLICT
+            }
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,

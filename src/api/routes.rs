@@ -72,7 +72,8 @@ fn by_scopes() -> [(&'static [Scope], Vec<Route>); 9] {
                 changes::changes,
                 changes::diff,
                 changes::preview,
-                changes::undo
+                changes::undo,
+                folder::folder_state
             ]),
         ),
         (&[Widget], routes![widget::info, widget::session, turn::stream]),
@@ -110,6 +111,7 @@ fn by_scopes() -> [(&'static [Scope], Vec<Route>); 9] {
                 sessions::stop,
                 sessions::choose,
                 sessions::delete,
+                folder::move_session,
                 changes::worktree,
                 changes::remove_worktree,
                 policy::view,

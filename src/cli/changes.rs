@@ -11,14 +11,15 @@ use crate::api::changes::{NewUndo, UndoPreview, Undone};
 use crate::client::launch::ensure_daemon;
 use crate::client::{Client, segment};
 use crate::event::Counts;
-use crate::paths::real_path;
+use crate::paths::{composed, real_path};
 use crate::session::review::Changes;
 use crate::store::turns::{TurnKind, TurnSummary};
 use crate::text::one_line;
 use crate::text::{clip, word};
-use crate::workspace::{ChangedFile, FileDiff, Omitted, UndoFile};
+use crate::workspace::{Caution, ChangedFile, FileDiff, Omitted, UndoFile};
 
-const NO_GIT: &str = "There are no checkpoints, so these are the diffs that the agent reported. Undo needs git.";
+const NO_GIT: &str = "There are no checkpoints, so only the edits that the agent reported are known. Its commands may \
+    have changed other files. Undo needs git.";
 
 #[derive(clap::Args)]
 pub struct Which {
@@ -50,8 +51,8 @@ pub struct DiffArgs {
 pub struct UndoArgs {
     #[command(flatten)]
     which: Which,
-    /// Also the files that the agent didn't report, such as those that its commands changed
-    #[arg(long, conflicts_with = "files")]
+    /// Also the changes that the agent didn't report, such as those that its commands made
+    #[arg(long)]
     all: bool,
     /// Only show what would be undone
     #[arg(long, conflicts_with = "yes")]
@@ -91,7 +92,12 @@ pub async fn diff(client: &Client, DiffArgs { which, stat, turns }: DiffArgs) ->
     which.format.show(&listing, |_| {
         let more = if changes.more > 0 { format!(", and {} more files", changes.more) } else { String::new() };
         let total = counted(ChangedFile::count(&changes.files));
-        format!("Session {}: {total}{more}\n{}", short(&session), if changes.git { "" } else { NO_GIT })
+        let note = match (changes.git, changes.lost) {
+            (true, 0) => String::new(),
+            (true, lost) => format!("Turns that are left out, as their checkpoints are no longer here: {lost}."),
+            (false, _) => NO_GIT.into(),
+        };
+        format!("Session {}: {total}{more}\n{note}", short(&session))
     })
 }
 
@@ -106,7 +112,7 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
             client.get(&format!("/v1/sessions/{session}/undo?turn={}", segment(&turn.id))).await?;
         let is_undone =
             preview.files.iter().any(UndoFile::is_undone) && !preview.files.iter().any(|file| file.selected);
-        let has_rest = (all || !which.files.is_empty()) && preview.files.iter().any(|file| file.blocked.is_none());
+        let has_rest = (all || !which.files.is_empty()) && preview.files.iter().any(|file| is_free(file, all));
         if asked.is_some() || !is_undone && !preview.files.is_empty() || has_rest {
             found = Some((turn, preview));
             break;
@@ -115,12 +121,10 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
     let (turn, mut preview) = found.context("No turn of that session has changes left to undo.")?;
     let named = which.named(&whole.root, preview.files.iter().map(|file| &file.path))?;
     for file in &mut preview.files {
-        file.selected =
-            named.as_ref().map_or(file.selected || all && file.blocked.is_none() && file.caution.is_none(), |named| {
-                named.contains(&file.path)
-            });
+        let is_taken = file.selected || all && is_free(file, all) && !needs_naming(file);
+        file.selected = named.as_ref().map_or(is_taken, |named| named.contains(&file.path));
     }
-    let lines: String = preview.files.iter().map(preview_line).collect();
+    let lines: String = preview.files.iter().map(|file| preview_line(file, all)).collect();
     let plan =
         format!("In {}, session {}, undo: {}\n{lines}", one_line(&whole.root), short(&session), one_line(&title(turn)));
     if dry_run {
@@ -131,7 +135,7 @@ pub async fn undo(client: &Client, UndoArgs { which, all, dry_run, yes }: UndoAr
     if !(yes && which.format.json) {
         output::agree(plan.trim_end(), yes)?;
     }
-    let new = NewUndo { turn: turn.id.clone(), paths: Some(paths) };
+    let new = NewUndo { turn: turn.id.clone(), whole: all.then(|| paths.clone()), paths: Some(paths) };
     let undone: Undone = client.post(&format!("/v1/sessions/{session}/undo"), &new).await?;
     which.format.show(&undone, |undone| {
         let redo = format!("longleash undo {} --turn {}", short(&session), short(&undone.id));
@@ -176,7 +180,12 @@ impl Which {
             let here = std::path::absolute(file)?;
             let here = here.parent().and_then(real_path).zip(here.file_name()).map(|(folder, name)| folder.join(name));
             let below = |start: &Path| {
-                Vec::from_iter(changed.clone().filter(|path| Path::new(root).join(path).starts_with(start)).cloned())
+                Vec::from_iter(
+                    changed
+                        .clone()
+                        .filter(|path| composed(&Path::new(root).join(path)).starts_with(composed(start)))
+                        .cloned(),
+                )
             };
             let found = [here, Some(Path::new(root).join(file))]
                 .into_iter()
@@ -217,10 +226,24 @@ fn hunks(patch: &str) -> String {
     output::patch(&if is_all_crlf { patch.replace("\r\n", "\n") } else { patch.to_owned() })
 }
 
-fn preview_line(file: &UndoFile) -> String {
-    let note = match (file.blocked, file.caution) {
-        (None, Some(caution)) => format!("; it {}, so only --file takes it", caution.explain()),
-        (Some(blocked), _) => format!("; it {}", blocked.explain()),
+/// With `--all`, a file still has something to undo after the agent's part of it has gone.
+fn is_free(file: &UndoFile, all: bool) -> bool {
+    file.blocked.is_none() || all && file.partial
+}
+
+/// Whether it is more likely the user's work than a command's, so that `--all` leaves it.
+fn needs_naming(file: &UndoFile) -> bool {
+    matches!(file.caution, Some(Caution::Late | Caution::Moved))
+}
+
+fn preview_line(file: &UndoFile, all: bool) -> String {
+    let note = match (file.obstacle(), file.caution) {
+        _ if file.partial && all => "; the changes that the agent didn't report go too".into(),
+        (Some(obstacle), _) => format!("; it {}", one_line(&obstacle)),
+        (None, Some(caution)) if file.selected => format!("; it {}", caution.explain()),
+        (None, Some(caution)) if needs_naming(file) => format!("; it {}, so only --file takes it", caution.explain()),
+        (None, Some(caution)) => format!("; it {}. --all or --file takes it", caution.explain()),
+        _ if file.partial => "; the changes that the agent didn't report stay, and --all takes them too".into(),
         _ if !file.reported && !file.selected => {
             "; the agent didn't report it, and --all or --file takes it too".into()
         }

@@ -21,6 +21,7 @@ mod pairs;
 mod policy;
 mod public;
 mod questions;
+mod relocation;
 mod remote;
 mod removal;
 mod render;
@@ -115,6 +116,8 @@ enum Command {
     Undo(changes::UndoArgs),
     /// Delete a session with its checkpoints and worktree, or only the worktree
     Delete(removal::Args),
+    /// Point a session at the new place of its folder
+    Move(relocation::Args),
     /// Check that an agent works, and say exactly why if it doesn't
     Doctor(doctor::Args),
     /// Show a session's recent wire and stderr, with secrets masked
@@ -211,6 +214,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Policy(command) => policy::run(&client()?, command).await,
         Command::Audit(args) => audit::run(&client()?, args).await,
         Command::Diff(args) => changes::diff(&client()?, args).await,
+        Command::Move(args) => relocation::run(&client()?, args).await,
         Command::Undo(args) => changes::undo(&client()?, args).await,
         Command::Delete(args) => removal::run(&client()?, args).await,
         Command::Agent(command) => agent::run(&client()?, command).await,

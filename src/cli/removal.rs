@@ -1,13 +1,13 @@
 //! `longleash delete`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::output::{self, short};
 use super::sessions;
 use crate::client::Client;
 use crate::client::launch::ensure_daemon;
 use crate::text::one_line;
-use crate::workspace::worktree::WorktreeState;
+use crate::workspace::WorktreeState;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,21 +39,21 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         plan.push(format!("This deletes session {}{title}, with its audit and checkpoints.", short(&session.id)));
     }
     if let Some(worktree) = session.worktree.filter(|_| !args.keep_worktree) {
-        let state = match client.get::<WorktreeState>(&format!("{path}/worktree")).await {
-            Err(_) if args.discard => WorktreeState::default(),
-            state => state.context("Can't tell what its worktree holds. Add --keep-worktree or --discard")?,
+        let (work, state) = match client.get::<WorktreeState>(&format!("{path}/worktree")).await {
+            Ok(state) => (state.work(&worktree.branch), state),
+            Err(_) if args.discard => (Some("what it holds is not known".into()), WorktreeState::default()),
+            Err(error) => bail!("Nothing was done. {error:#} Add --keep-worktree or --discard."),
         };
-        let work = format!(
-            "uncommitted files: {}; commits only on {}: {}",
-            state.uncommitted, worktree.branch, state.unmerged
-        );
-        ensure!(
-            args.discard || !state.holds_work(),
-            "Nothing was done: {} holds work that would be lost ({work}). Merge it, or add --keep-worktree or --discard.",
-            worktree.path
-        );
+        if let Some(work) = work.as_ref().filter(|_| !args.discard) {
+            bail!(
+                "Nothing was done: {} holds work that would be lost ({}). Merge it, or add --keep-worktree or --discard.",
+                worktree.path,
+                one_line(work)
+            );
+        }
         plan.push(format!("This removes {} and the branch {}.", one_line(&worktree.path), worktree.branch));
-        plan.extend(state.holds_work().then(|| format!("Its work is lost ({work}).")));
+        plan.extend(work.map(|work| format!("Its work is lost ({}).", one_line(&work))));
+        plan.extend(args.worktree_only.then(|| format!("The session goes on in {}.", one_line(&worktree.project))));
         plan.extend(
             (!state.ignored.is_empty())
                 .then(|| format!("Its ignored files go too: {}", one_line(&state.ignored.join(", ")))),

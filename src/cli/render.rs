@@ -59,6 +59,11 @@ impl Renderer {
                 let what = self.asked.remove(approval_id).unwrap_or_default();
                 format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
             }
+            Fact::Moved { cwd, .. } => format!("{DIM}Now working in {}.{DIM:#}\n", printable(cwd)),
+            Fact::WorktreeRestored { head } => format!(
+                "The worktree was gone, so it was made again from {}. What was not committed is not in it.\n",
+                printable(head.as_deref().unwrap_or("the project's current commit"))
+            ),
             Fact::HandedOver { agent, .. } => format!("{DIM}Handed over to {}.{DIM:#}\n", printable(agent)),
             Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
             Fact::QueueHeld => format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n"),

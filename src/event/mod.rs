@@ -148,6 +148,19 @@ pub enum Fact {
     WorktreeRemoved {
         by: String,
     },
+    /// Its folder had been deleted by hand, and was made again.
+    WorktreeRestored {
+        /// The branch or commit that it is on. Null if the branch was gone too, and now starts from the project's commit.
+        #[schema(required)]
+        head: Option<String>,
+    },
+    /// The session works in another folder, or its worktree's project has moved.
+    Moved {
+        cwd: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        worktree: Option<Worktree>,
+        by: String,
+    },
     PolicyChanged(PolicyChange),
     /// The settings have a new agent, or start an old one differently.
     AgentAdded {
@@ -212,6 +225,7 @@ impl Fact {
                 | Self::HandedOver { .. }
                 | Self::Undone(_)
                 | Self::WorktreeRemoved { .. }
+                | Self::Moved { .. }
                 | Self::PolicyChanged(_)
         )
     }
@@ -260,12 +274,24 @@ pub struct Undo {
     pub undo_id: String,
     /// The id of the turn, or the earlier undo, that it took back.
     pub turn: String,
+    /// If `turn` is an undo: the turn whose changes these are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// It brought the changes of `origin` back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redo: bool,
     pub paths: Vec<String>,
     pub changes: Counts,
     /// The checkpoints around it.
     pub before: String,
     pub after: String,
     pub by: String,
+}
+
+impl Undo {
+    pub fn original_turn(&self) -> &str {
+        self.origin.as_ref().unwrap_or(&self.turn)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,12 +1,13 @@
 //! Taking the checkpoints around a session's turns.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use crate::event::{Counts, Fact, NoticeCode};
 use crate::store::{Outlast, Store, sessions};
-use crate::workspace::{self, ChangedFile, Vaults};
+use crate::workspace::{self, ChangedFile, Vault, Vaults};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -18,19 +19,7 @@ pub struct Checkpoint {
 /// An error is the cause, for a notice.
 pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&str>) -> Result<Checkpoint, String> {
     let taking = async {
-        let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
-        // A session keeps to one repository, so that any two of its checkpoints can be compared.
-        let root = match place.repository {
-            Some(root) => root,
-            None => {
-                let root = workspace::root_of(Path::new(&place.cwd)).context("the folder is no longer in git")?;
-                let root = root.to_str().context("the repository's path is not UTF-8")?.to_owned();
-                let row = (session.to_owned(), root.clone());
-                store.write(Outlast::Kill, move |batch| sessions::set_repository(batch, &row.0, &row.1)).await?;
-                root
-            }
-        };
-        let vault = vaults.of(Path::new(&root));
+        let vault = vault_of(store, vaults, session).await?;
         let id = vault.hold().await.take(session).await?;
         let changes = match since {
             Some(before) => Some(ChangedFile::count(&vault.changes(before, &id).await?)),
@@ -39,6 +28,31 @@ pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&
         anyhow::Ok(Checkpoint { id, changes })
     };
     taking.await.map_err(|error| format!("{error:#}"))
+}
+
+/// The vault of the session's repository. If the session has moved to another, its checkpoints are brought along.
+pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str) -> Result<Arc<Vault>> {
+    let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
+    let known = place.repository.map(|root| vaults.of(Path::new(&root)));
+    let root = match (Path::new(&place.cwd).canonicalize(), &known) {
+        // A `git init` below its top changes nothing, so that any two of a session's checkpoints can be compared.
+        (Ok(cwd), Some(known)) if cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
+            return Ok(known.clone());
+        }
+        (Ok(cwd), _) => workspace::root_of(&cwd).context("the folder is no longer in git")?,
+        (Err(_), Some(known)) if known.root.is_dir() => return Ok(known.clone()),
+        (Err(_), _) => return Err(super::folder::gone(session, &place.cwd).into()),
+    };
+    let (vault, id) = (vaults.of(&root), session.to_owned());
+    let root = root.to_str().context("the repository's path is not UTF-8")?.to_owned();
+    if let Some(known) = &known {
+        vault.hold().await.copy_from(known, session).await?;
+    }
+    store.write(Outlast::PowerCut, move |batch| sessions::set_repository(batch, &id, &root)).await?;
+    if let Some(known) = &known {
+        known.hold().await.forget(session).await?;
+    }
+    Ok(vault)
 }
 
 pub fn failure(cause: &str) -> Fact {

@@ -4,6 +4,7 @@ pub mod agents;
 mod announced;
 mod calls;
 mod checkpoints;
+mod folder;
 mod gate;
 mod handed;
 mod machine;
@@ -16,12 +17,14 @@ pub mod review;
 pub mod rules;
 mod slots;
 mod traces;
+mod undoing;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use agents::Agents;
+pub use folder::FolderState;
 use handed::Handed;
 pub use machine::{QueueEdit, Request};
 use owner::{Letter, Owner};
@@ -33,6 +36,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use traces::Traces;
+pub use undoing::{Reach, Selection};
 
 use crate::access::Access;
 use crate::agent::Servers;
@@ -166,7 +170,7 @@ impl Sessions {
                 .append(&id, [Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder }].into())
                 .await?;
             all.servers.lock().extend((!servers.is_empty()).then(|| (id.clone(), servers.into())));
-            all.request(&id, Request::Start).await?;
+            all.post(&id, Request::Start, false).await?;
             Ok(id)
         });
         creating.await.unwrap_or_else(|_| Err(machine::shutting_down()))
@@ -174,11 +178,15 @@ impl Sessions {
 
     /// Returns once what the request changed is on disk.
     pub async fn request(&self, session: &str, request: Request) -> Result<(), Refusal> {
+        if matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
+            self.ensure_folder(session).await?;
+        }
         self.post(session, request, false).await
     }
 
     /// A prompt whose id the session has seen before adds nothing.
     pub async fn prompt_once(&self, session: &str, prompt: Prompt) -> Result<(), Refusal> {
+        self.ensure_folder(session).await?;
         self.post(session, Request::Prompt(prompt), true).await
     }
 
@@ -204,6 +212,7 @@ impl Sessions {
         if place.agent == agent {
             return Err(Code::Invalid.because(format!("{agent:?} has this session already. Pick another agent.")));
         }
+        self.ensure_folder(&session).await?;
         self.agents.check_successor(&agent, &place.cwd).await?;
         let id = session.clone();
         let switch =

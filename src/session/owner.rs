@@ -65,7 +65,9 @@ impl World for Surroundings<'_> {
     }
 
     fn is_in_git(&self) -> bool {
-        workspace::root_of(self.place.cwd.as_ref()).is_some()
+        // For a folder that is gone the checkpoint is tried all the same, so that its failure tells the user.
+        let cwd = std::path::Path::new(&self.place.cwd);
+        workspace::root_of(cwd).is_some() || !cwd.is_dir()
     }
 }
 

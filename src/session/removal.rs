@@ -11,7 +11,7 @@ use crate::event::{Fact, Worktree};
 use crate::refusal::{Code, Refusal};
 use crate::store::Outlast;
 use crate::store::sessions::{self, Place};
-use crate::workspace::worktree::{self, WorktreeState};
+use crate::workspace::{WorktreeState, worktree};
 
 /// What becomes of a worktree. With neither, it is removed only if that loses no work.
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
@@ -23,16 +23,19 @@ pub enum Fate {
 
 impl Sessions {
     pub async fn worktree_state(&self, session: &str) -> Result<WorktreeState, Refusal> {
-        worktree::state(&worktree_of(&self.place(session)?)?).await.map_err(failed)
+        let worktree = worktree_of(&self.place(session)?)?;
+        WorktreeState::of(&worktree).await.map_err(|error| unknown(&worktree, error))
     }
 
+    /// The session goes on in its project.
     pub async fn remove_worktree(&self, session: String, discard: bool, by: String) -> Result<(), Refusal> {
         let worktree = worktree_of(&self.place(&session)?)?;
         self.check_removal(&session, &worktree, discard).await?;
         self.at_rest(session.clone(), by.clone(), async move |all| {
             all.check_removal(&session, &worktree, discard).await?;
-            worktree::remove(&worktree).await.map_err(failed)?;
-            Ok(all.store.append(&session, [Fact::WorktreeRemoved { by }].into()).await?)
+            worktree::remove(&worktree).await.map_err(not_removed)?;
+            let moved = Fact::Moved { cwd: worktree.project, worktree: None, by: by.clone() };
+            all.record_move(&session, [Fact::WorktreeRemoved { by }, moved].into()).await
         })
         .await
     }
@@ -46,7 +49,7 @@ impl Sessions {
         self.at_rest(session.clone(), by.clone(), async move |all| {
             if let Some(worktree) = &worktree {
                 all.check_removal(&session, worktree, fate.is_some()).await?;
-                worktree::remove(worktree).await.map_err(failed)?;
+                worktree::remove(worktree).await.map_err(not_removed)?;
             }
             all.erase(session, by).await
         })
@@ -69,6 +72,21 @@ impl Sessions {
         if let Some(other) = self.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
         }
+        self.check_ours(worktree)?;
+        if discard {
+            return Ok(());
+        }
+        let state = WorktreeState::of(worktree).await.map_err(|error| unknown(worktree, error))?;
+        match state.work(&worktree.branch) {
+            None => Ok(()),
+            Some(work) => Err(Code::Unmerged.because(format!(
+                "The worktree {} holds work that would be lost ({work}). Merge it, keep the worktree, or discard the work.",
+                worktree.path
+            ))),
+        }
+    }
+
+    pub(super) fn check_ours(&self, worktree: &Worktree) -> Result<(), Refusal> {
         let (path, ours) = (Path::new(&worktree.path), self.home.worktrees_folder().canonicalize());
         if path.exists() && !ours.is_ok_and(|ours| path.starts_with(ours)) {
             let message = format!(
@@ -76,21 +94,6 @@ impl Sessions {
                 worktree.path
             );
             return Err(Code::Conflict.because(message));
-        }
-        if discard {
-            return Ok(());
-        }
-        let unknown = |error| {
-            Code::Unmerged
-                .because(format!("Can't tell what {} holds: {error:#}. Keep it, or discard it.", worktree.path))
-        };
-        let state = worktree::state(worktree).await.map_err(unknown)?;
-        if state.holds_work() {
-            return Err(Code::Unmerged.because(format!(
-                "The worktree {} holds work that would be lost (uncommitted files: {}; commits only on {}: {}). \
-                 Merge it, keep the worktree, or discard the work.",
-                worktree.path, state.uncommitted, worktree.branch, state.unmerged
-            )));
         }
         Ok(())
     }
@@ -108,7 +111,7 @@ impl Sessions {
         let all = self.clone();
         let working = self.owners.spawn(async move {
             let outcome = async {
-                all.request(&session, Request::Stop { by }).await?;
+                all.post(&session, Request::Stop { by }, false).await?;
                 let mailbox = all.mailboxes.lock().get(&session).cloned();
                 if let Some(mailbox) = mailbox {
                     mailbox.closed().await;
@@ -123,10 +126,18 @@ impl Sessions {
     }
 }
 
+fn unknown(worktree: &Worktree, error: anyhow::Error) -> Refusal {
+    Code::Unmerged.because(format!("Can't tell what {} holds: {error:#}. Keep it, or discard it.", worktree.path))
+}
+
+fn not_removed(error: anyhow::Error) -> Refusal {
+    Code::Conflict.because(format!("The worktree was not removed: {error:#}. Delete that by hand, and try again."))
+}
+
 fn worktree_of(place: &Place) -> Result<Worktree, Refusal> {
     place.worktree.clone().ok_or_else(|| Code::NotFound.because("This session has no worktree of its own."))
 }
 
 pub(super) fn being_removed() -> Refusal {
-    Code::Unavailable.because("This session is being handed over or removed. Try again in a moment.")
+    Code::Unavailable.because("This session is being moved, handed over or removed. Try again in a moment.")
 }

@@ -1,22 +1,22 @@
-//! What a session's turns changed, and undoing that.
+//! What a session's turns changed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use super::{Request, Sessions, no_such_session};
-use crate::event::{Seq, Status, Undo};
+use super::{Sessions, no_such_session};
+use crate::event::{Seq, Undo};
 use crate::limits::{CHANGED_FILES, PAGE};
-use crate::random;
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind, TurnSummary};
 use crate::update::ToolCall;
-use crate::workspace::{self, Caution, ChangedFile, FileDiff, UndoFile, Vault, reported};
+use crate::workspace::reported::{self, Places};
+use crate::workspace::{self, ChangedFile, FileDiff, Vault};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Changes {
@@ -28,44 +28,58 @@ pub struct Changes {
     pub files: Vec<ChangedFile>,
     /// How many files are left out of `files`.
     pub more: usize,
+    /// How many of the turns have checkpoints that are no longer here, as after a backup is restored.
+    pub lost: usize,
 }
 
 /// One turn of a session, or all of them.
 pub struct Review {
-    all: Sessions,
-    session: String,
-    cwd: PathBuf,
+    pub(super) all: Sessions,
+    pub(super) session: String,
+    pub(super) cwd: PathBuf,
     vault: Option<Arc<Vault>>,
     turns: Vec<TurnSummary>,
+    /// Every undo in the session, oldest first.
+    pub(super) undos: Vec<Undo>,
     /// Those of `turns` that are under review.
-    chosen: Vec<TurnSummary>,
+    pub(super) chosen: Vec<TurnSummary>,
+    /// How many of those have lost their checkpoints.
+    pub(super) lost: usize,
     stretch: std::ops::Range<Seq>,
 }
 
 /// The checkpoints around what is under review.
-struct Span<'a> {
-    vault: &'a Vault,
-    before: String,
-    after: String,
+pub(super) struct Span<'a> {
+    pub vault: &'a Vault,
+    pub before: String,
+    pub after: String,
 }
 
 impl Review {
     pub async fn of(all: &Sessions, session: &str, turn: Option<&str>) -> Result<Self, Refusal> {
         let id = session.to_owned();
-        let (place, turns) = all.store.read(move |db| Ok((sessions::place(db, &id)?, turns::list(db, &id)?))).await?;
+        let reading =
+            all.store.read(move |db| Ok((sessions::place(db, &id)?, turns::list(db, &id)?, turns::undos(db, &id)?)));
+        let (place, turns, undos) = reading.await?;
         let place = place.ok_or_else(|| no_such_session(session))?;
         let missing = |id| {
             Code::NotFound.because(format!("This session has no turn {id:?}. `longleash diff --turns` lists them."))
         };
         let at = turn.map(|id| turns.iter().position(|it| it.id == id).ok_or_else(|| missing(id))).transpose()?;
-        let (chosen, stretch) = match at {
+        let (mut chosen, stretch) = match at {
             Some(at) => (vec![turns[at].clone()], turns[at].seq..turns.get(at + 1).map_or(Seq::MAX, |next| next.seq)),
             None => (turns.clone(), 0..Seq::MAX),
         };
         let vault = place.repository.as_deref().map(|root| all.vaults.of(Path::new(root)));
-        // A restored backup has no checkpoints.
-        let vault = vault.filter(|vault| vault.folder.exists());
-        Ok(Self { all: all.clone(), session: session.into(), cwd: place.cwd.into(), vault, turns, chosen, stretch })
+        let mut lost = 0;
+        if let Some(vault) = &vault {
+            let present = vault.present(chosen.iter().flat_map(TurnSummary::checkpoints)).await.map_err(failed)?;
+            for turn in chosen.iter_mut().filter(|turn| turn.checkpoints().any(|id| !present.contains(id))) {
+                (turn.before, turn.after, lost) = (None, None, lost + 1);
+            }
+        }
+        let (all, session, cwd) = (all.clone(), session.into(), place.cwd.into());
+        Ok(Self { all, session, cwd, vault, turns, undos, chosen, lost, stretch })
     }
 
     pub async fn changes(self) -> Result<Changes, Refusal> {
@@ -79,7 +93,7 @@ impl Review {
         let more = files.len().saturating_sub(CHANGED_FILES);
         files.truncate(CHANGED_FILES);
         let turns = self.turns[self.turns.len().saturating_sub(PAGE)..].to_vec();
-        Ok(Changes { git, root: root.to_string_lossy().into(), turns, files, more })
+        Ok(Changes { git, root: root.to_string_lossy().into(), turns, files, more, lost: self.lost })
     }
 
     pub async fn diff(&self, path: &str) -> Result<FileDiff, Refusal> {
@@ -98,75 +112,16 @@ impl Review {
             .map_err(failed)
     }
 
-    pub async fn preview(&self) -> Result<Vec<UndoFile>, Refusal> {
-        let (span, files) = self.undoable().await?;
-        if files.is_empty() {
-            return Ok(Vec::new());
-        }
-        let held = span.vault.hold().await;
-        let now = held.take(&self.session).await.map_err(failed)?;
-        held.preview([&span.before, &span.after, &now], &files).await.map_err(failed)
-    }
-
-    /// All of `paths` or none. By default, the files that a preview selects.
-    pub async fn undo(&self, paths: Option<Vec<String>>, by: String) -> Result<Undo, Refusal> {
-        let (span, files) = self.undoable().await?;
-        // A turn that starts from here on waits for its checkpoint, and so for us.
-        let held = span.vault.hold().await;
-        let status = self.all.store.glance(|db| sessions::get(db, &self.session))?.map(|session| session.status);
-        if matches!(status, Some(Status::Running | Status::Waiting)) {
-            return Err(still_running());
-        }
-        let before = held.take(&self.session).await.map_err(failed)?;
-        let preview = held.preview([&span.before, &span.after, &before], &files).await.map_err(failed)?;
-        let files = select(files, &preview, paths)?;
-        held.check_room(&files).map_err(|problem| Code::Conflict.because(problem))?;
-
-        let restored = held.restore(&span.before, &files, &self.cwd.canonicalize().unwrap_or_default()).await;
-        let after = held.take(&self.session).await.map_err(failed)?;
-        let mut changed = span.vault.changes(&before, &after).await.map_err(failed)?;
-        let undone: HashSet<_> = files.iter().flat_map(|file| &file.names).collect();
-        changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
-        let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
-        let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
-        let undo = Undo { undo_id: random::id(), turn, paths, changes, before, after, by };
-        // Also after a failure, so that what was done can be undone.
-        if !changed.is_empty() {
-            self.all.request(&self.session, Request::Undone(undo.clone())).await?;
-        }
-        restored.map_err(|error| {
-            Code::Conflict.because(format!("{} of {} files were undone: {error:#}", changed.len(), files.len()))
-        })?;
-        Ok(undo)
-    }
-
-    async fn undoable(&self) -> Result<(Span<'_>, Vec<ChangedFile>), Refusal> {
-        if self.chosen.iter().any(|turn| turn.running) {
-            return Err(still_running());
-        }
-        let span = self.span().await?.ok_or_else(|| {
-            Code::Invalid
-                .because("Undo needs git, and this turn has no checkpoints. In a git repository, later turns will.")
-        })?;
-        let mut files = self.files(&span).await?;
-        // Its last checkpoint was taken at the daemon's next start, which may have been days later.
-        if let Some(cut_at) =
-            self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
-        {
-            let modified =
-                |name: &PathBuf| span.vault.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
-            let late = files.iter_mut().filter(|file| file.names.iter().any(|name| modified(name) > Some(cut_at)));
-            late.for_each(|file| file.caution = Some(Caution::Late));
-        }
-        Ok((span, files))
-    }
-
     /// A running turn reaches up to now.
-    async fn span(&self) -> Result<Option<Span<'_>>, Refusal> {
-        let mut known =
-            self.chosen.iter().filter(|turn| turn.before.is_some() && (turn.running || turn.after.is_some()));
-        let (before, last) = (known.clone().next().and_then(|turn| turn.before.clone()), known.next_back());
-        let (Some(vault), Some(before), Some(last)) = (self.vault.as_deref(), before, last) else { return Ok(None) };
+    pub(super) async fn span(&self) -> Result<Option<Span<'_>>, Refusal> {
+        let known: Vec<_> =
+            self.chosen.iter().filter(|turn| turn.before.is_some() && (turn.running || turn.after.is_some())).collect();
+        let (Some(vault), Some((last, earlier))) = (self.vault.as_deref(), known.split_last()) else { return Ok(None) };
+        let checkpoints = earlier.iter().flat_map(|turn| turn.checkpoints()).chain(&last.before);
+        let before = match &Vec::from_iter(checkpoints.map(String::as_str))[..] {
+            [only] => only.to_string(),
+            several => vault.hold().await.baseline(&self.session, several).await.map_err(failed)?,
+        };
         let after = match &last.after {
             Some(after) => after.clone(),
             None => vault.hold().await.take(&self.session).await.map_err(failed)?,
@@ -174,23 +129,17 @@ impl Review {
         Ok(Some(Span { vault, before, after }))
     }
 
-    async fn files(&self, span: &Span<'_>) -> Result<Vec<ChangedFile>, Refusal> {
+    pub(super) async fn files(&self, span: &Span<'_>) -> Result<Vec<ChangedFile>, Refusal> {
         let mut files = span.vault.changes(&span.before, &span.after).await.map_err(failed)?;
-        if self.chosen.len() > 1 {
-            // What changed only between the turns is the user's own work.
-            let ends = |turn: &TurnSummary| turn.after.clone().or_else(|| turn.running.then(|| span.after.clone()));
-            let pairs: Vec<_> = self.chosen.iter().filter_map(|turn| turn.before.clone().zip(ends(turn))).collect();
-            let pairs: Vec<_> = pairs.iter().map(|(before, after)| (before.as_str(), after.as_str())).collect();
-            let touched = span.vault.touched(&pairs).await.map_err(failed)?;
-            files.retain(|file| file.names.iter().any(|name| touched.contains(name)));
-        }
-        if let [TurnSummary { kind: TurnKind::Undo, seq, .. }] = self.chosen[..] {
-            let paths = self.all.store.glance(|db| turns::undo_at(db, seq))?.map(|undo| undo.paths).unwrap_or_default();
-            let paths: HashSet<_> = paths.iter().collect();
+        if let [TurnSummary { kind: TurnKind::Undo, id, .. }] = &self.chosen[..] {
+            let paths: HashSet<_> =
+                self.undos.iter().filter(|undo| undo.undo_id == *id).flat_map(|it| &it.paths).collect();
             files.iter_mut().for_each(|file| file.reported = paths.contains(&file.path));
         } else {
-            let left_out = span.vault.left_out(&span.after).await.map_err(failed)?;
-            reported::mark(&mut files, &self.edits().await?, &self.cwd, &span.vault.root, |path| left_out.covers(path));
+            let (after, calls) = (span.vault.manifest(&span.after).await.map_err(failed)?, self.edits().await?);
+            let earlier: HashSet<_> = self.chosen.iter().filter_map(|turn| turn.repository.as_deref()).collect();
+            let roots = earlier.into_iter().map(Path::new).chain([span.vault.root.as_path()]).collect();
+            block_in_place(|| reported::mark(&mut files, &calls, &Places { cwd: &self.cwd, roots }, &after));
         }
         Ok(files)
     }
@@ -206,39 +155,8 @@ impl Review {
     }
 }
 
-fn select(
-    files: Vec<ChangedFile>,
-    preview: &[UndoFile],
-    paths: Option<Vec<String>>,
-) -> Result<Vec<ChangedFile>, Refusal> {
-    let mut wanted: BTreeSet<_> = match paths {
-        Some(paths) => paths.into_iter().collect(),
-        None => preview.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect(),
-    };
-    let mut selected = Vec::new();
-    for (file, seen) in files.into_iter().zip(preview).filter(|(file, _)| wanted.remove(&file.path)) {
-        if let Some(blocked) = seen.blocked {
-            return Err(Code::Conflict.because(format!(
-                "Nothing was undone: {} {}. Leave it out.",
-                file.path,
-                blocked.explain()
-            )));
-        }
-        selected.push(file);
-    }
-    match wanted.first() {
-        Some(path) => Err(unchanged(Code::Invalid, path)),
-        None if selected.is_empty() => Err(Code::Invalid.because("No file is selected. Name those to undo.")),
-        None => Ok(selected),
-    }
-}
-
-fn unchanged(code: Code, path: &str) -> Refusal {
+pub(super) fn unchanged(code: Code, path: &str) -> Refusal {
     code.because(format!("{path:?} is not among the changed files. Give its path as they are listed."))
-}
-
-fn still_running() -> Refusal {
-    Code::Conflict.because("A turn is running. Wait for it or cancel it, and then undo.")
 }
 
 pub(super) fn failed(error: anyhow::Error) -> Refusal {

@@ -89,7 +89,13 @@ fn piece(fact: Fact) -> Option<(Part, String)> {
         Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
             step(format!("The turn ended: {}", code(&stop_reason)))
         }
-        Fact::Undone(undo) => step(format!("The user undid changes to {}", code(&headline(&undo.paths.join(", "))?))),
+        Fact::Undone(undo) => {
+            let did = if undo.redo { "brought back the undone" } else { "undid" };
+            step(format!("The user {did} changes to {}", code(&headline(&undo.paths.join(", "))?)))
+        }
+        Fact::Moved { cwd, .. } => {
+            step(format!("The work goes on in {}. Earlier paths may be of another folder.", code(&cwd)))
+        }
         Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code(&agent))),
         _ => return None,
     })

@@ -49,6 +49,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::Undone(_)
         | Fact::HandedOver { .. }
         | Fact::WorktreeRemoved { .. }
+        | Fact::WorktreeRestored { .. }
+        | Fact::Moved { .. }
         | Fact::ApprovalRequested { .. }
         | Fact::ApprovalUpdated { .. }
         | Fact::ApprovalResolved { .. } => {}

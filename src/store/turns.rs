@@ -1,12 +1,12 @@
 //! The projection of turns and undos, each with the checkpoints around it.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, one, spelled};
+use super::{Batch, Result, all, json, log, maybe_json, spelled};
 use crate::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
 use crate::text::headline;
 use crate::update::ToolCall;
@@ -32,6 +32,15 @@ pub struct TurnSummary {
     /// When the agent was last heard, if the daemon did not see the turn to its end.
     #[serde(skip)]
     pub cut_at: Option<Timestamp>,
+    /// The top of the repository that it ran in, if the session has moved since.
+    #[serde(skip)]
+    pub repository: Option<String>,
+}
+
+impl TurnSummary {
+    pub fn checkpoints(&self) -> impl Iterator<Item = &String> {
+        self.before.iter().chain(&self.after)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -59,8 +68,13 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
             params![session, checkpoint, to_string(changes)?, stop_reason == stop::INTERRUPTED],
         ),
         Fact::Undone(undo) => batch.execute(
-            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1, NULL FROM turns WHERE session = ?1 AND id = ?8",
+            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1, NULL, NULL FROM turns WHERE session = ?1 AND id = ?8",
             params![session, event.seq, undo.undo_id, event.at.to_string(), undo.before, undo.after, to_string(&undo.changes)?, undo.turn],
+        ),
+        Fact::Moved { .. } => batch.execute(
+            "UPDATE turns SET repository = (SELECT repository FROM sessions WHERE id = ?1)
+             WHERE session = ?1 AND repository IS NULL",
+            [session],
         ),
         _ => Ok(()),
     }
@@ -68,20 +82,31 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
 
 /// Oldest first.
 pub fn list(db: &Connection, session: &str) -> Result<Vec<TurnSummary>> {
-    let sql = "SELECT *, changes IS NULL AS running, coalesce(changes, 'null') AS counts FROM turns WHERE session = ? ORDER BY seq";
-    all(db, sql, [session], |row| {
-        Ok(TurnSummary {
-            id: row.get("id")?,
-            kind: spelled(row, "kind")?,
-            title: row.get("title")?,
-            at: spelled(row, "at")?,
-            running: row.get("running")?,
-            changes: json(row, "counts")?,
-            seq: row.get("seq")?,
-            before: row.get("before")?,
-            cut_at: row.get::<_, Option<String>>("cut_at")?.and_then(|time| time.parse().ok()),
-            after: row.get("after")?,
-        })
+    all(db, "SELECT * FROM turns WHERE session = ? ORDER BY seq", [session], summary)
+}
+
+/// The turns after `seq` in every session of the same repository, oldest first, each with its session.
+pub fn later_in_project(db: &Connection, session: &str, seq: Seq) -> Result<Vec<(String, TurnSummary)>> {
+    let sql = "SELECT * FROM turns WHERE seq > ?2 AND kind = 'turn' AND changes ->> 'files' > 0 AND session IN (
+                   SELECT id FROM sessions WHERE repository = (SELECT repository FROM sessions WHERE id = ?1)
+               ) ORDER BY seq LIMIT ?3";
+    all(db, sql, params![session, seq, crate::limits::PAGE], |row| Ok((row.get("session")?, summary(row)?)))
+}
+
+fn summary(row: &Row) -> Result<TurnSummary> {
+    let changes = maybe_json::<Option<Counts>>(row, "changes")?;
+    Ok(TurnSummary {
+        id: row.get("id")?,
+        kind: spelled(row, "kind")?,
+        title: row.get("title")?,
+        at: spelled(row, "at")?,
+        running: changes.is_none(),
+        changes: changes.flatten(),
+        seq: row.get("seq")?,
+        before: row.get("before")?,
+        after: row.get("after")?,
+        cut_at: row.get::<_, Option<String>>("cut_at")?.and_then(|time| time.parse().ok()),
+        repository: row.get("repository")?,
     })
 }
 
@@ -91,8 +116,10 @@ pub(super) fn untold(db: &Connection, session: &str) -> Result<Vec<Undo>> {
     all(db, sql, [session], |row| json(row, "body"))
 }
 
-pub fn undo_at(db: &Connection, seq: Seq) -> Result<Option<Undo>> {
-    one(db, "SELECT body FROM events WHERE seq = ?", [seq], |row| json(row, "body"))
+/// Oldest first.
+pub fn undos(db: &Connection, session: &str) -> Result<Vec<Undo>> {
+    let sql = "SELECT body FROM turns JOIN events USING (seq) WHERE turns.session = ? AND kind = 'undo' ORDER BY seq";
+    all(db, sql, [session], |row| json(row, "body"))
 }
 
 /// The tool calls in a stretch of the log that may have changed files: those that neither failed nor were refused.

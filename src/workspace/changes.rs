@@ -1,7 +1,7 @@
 //! What changed between two checkpoints.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -10,18 +10,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Vault;
+use super::authorship::Edit;
 use super::git::{self, records};
 use super::undo::Caution;
+use super::versions::Version;
 use crate::event::Counts;
-use crate::limits::{CHECKPOINT_FILE_BYTES, PATCH_BYTES};
+use crate::limits::PATCH_BYTES;
 
 /// The changes that were last asked for, and of what. Their diffs are fetched one by one.
 pub type LastListed = Arc<Mutex<Option<([String; 2], Arc<[ChangedFile]>)>>>;
-
-/// Of the ignored files and folders that one turn deleted.
-const VANISHED: usize = 50;
-const EXECUTABLE: &str = "100755";
-const LINK: &str = "120000";
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,6 +44,12 @@ pub struct ChangedFile {
     pub is_unsaved: bool,
     #[serde(skip)]
     pub caution: Option<Caution>,
+    /// What it was before, and what it became.
+    #[serde(skip)]
+    pub versions: [Version; 2],
+    /// The edits that the agent reported for it, in order.
+    #[serde(skip)]
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -63,8 +66,10 @@ pub enum FileStatus {
 pub enum Omitted {
     Binary,
     TooLarge,
-    /// No checkpoint holds it.
+    /// Git ignores it, so no checkpoint holds it.
     Ignored,
+    /// It is a submodule or another repository, whose files no checkpoint holds.
+    Repository,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -108,12 +113,19 @@ impl ChangedFile {
             names,
             is_unsaved: false,
             caution: None,
+            versions: Default::default(),
+            edits: Vec::new(),
         }
     }
 
     /// One that no checkpoint holds.
-    pub fn unsaved(name: PathBuf, status: FileStatus) -> Self {
-        Self { is_unsaved: true, omitted: Some(Omitted::Ignored), ..Self::at(vec![name], status) }
+    pub fn unsaved(name: PathBuf, status: FileStatus, why: Omitted) -> Self {
+        Self { is_unsaved: true, omitted: Some(why), ..Self::at(vec![name], status) }
+    }
+
+    /// The name under which the turn left it on disk.
+    pub fn made(&self) -> Option<&Path> {
+        self.names.last().filter(|_| self.status != FileStatus::Deleted).map(PathBuf::as_path)
     }
 
     pub fn count(files: &[Self]) -> Counts {
@@ -139,56 +151,49 @@ impl Vault {
             return Ok(Vec::new());
         }
         let listing = self.git().args(["diff-tree", "-r", "-z", "--find-renames", "--raw", "--numstat", before, after]);
-        let (listing, unsaved_before, unsaved_after) =
-            tokio::try_join!(listing.output(), self.left_out(before), self.left_out(after))?;
+        let (listing, then, now) = tokio::try_join!(listing.output(), self.manifest(before), self.manifest(after))?;
         let mut files = parse(&listing).context("git listed the changes in an unknown form")?;
-        let is_back = |gone: &PathBuf| files.iter().any(|file| file.names.iter().any(|name| name.starts_with(gone)));
-        let vanished: Vec<_> =
-            unsaved_before.missing_from(&unsaved_after).take(VANISHED).filter(|gone| !is_back(gone)).collect();
+        // A path that only began or ceased to be ignored was neither made nor deleted.
+        let names: BTreeSet<_> = files.iter().flat_map(|file| file.names.clone()).collect();
+        let is_listed = |path: &PathBuf| names.range(path.clone()..).next().is_some_and(|name| name.starts_with(path));
+        let unsaved: Vec<_> = then.changes(&now).filter(|(path, ..)| !is_listed(path)).collect();
+        let caution = unsaved.iter().any(|(_, status, _)| *status == FileStatus::Deleted).then_some(Caution::Moved);
         files.retain_mut(|file| {
             let (old, new) = (&file.names[0], &file.names[file.names.len() - 1]);
-            let left_out = unsaved_after.covers(old).then(|| self.root.join(old).symlink_metadata().ok()).flatten();
-            match (file.status, left_out) {
-                (FileStatus::Added | FileStatus::Renamed, _) if unsaved_before.covers(new) => file.is_unsaved = true,
-                (FileStatus::Added | FileStatus::Renamed, None) | (FileStatus::Added, _) if !vanished.is_empty() => {
-                    file.caution = Some(Caution::Moved)
+            let is_still_there = now.left_out.contains_key(old) || now.leaves_out(old) && self.root.join(old).exists();
+            let is_huge = now.left_out.get(old).is_some_and(|it| it.reason == Omitted::TooLarge);
+            match file.status {
+                FileStatus::Added | FileStatus::Renamed if then.leaves_out(new) => file.is_unsaved = true,
+                FileStatus::Renamed if is_still_there => {
+                    let versions = [Version::default(), file.versions[1].clone()];
+                    *file = ChangedFile { caution, versions, ..ChangedFile::at(vec![new.clone()], FileStatus::Added) };
                 }
-                (FileStatus::Deleted, Some(there)) if there.len() > CHECKPOINT_FILE_BYTES => {
-                    *file = ChangedFile {
-                        omitted: Some(Omitted::TooLarge),
-                        ..ChangedFile::unsaved(old.clone(), FileStatus::Modified)
-                    };
+                FileStatus::Added | FileStatus::Renamed => file.caution = caution,
+                FileStatus::Deleted if is_huge => {
+                    *file = ChangedFile::unsaved(old.clone(), FileStatus::Modified, Omitted::TooLarge);
                 }
-                (FileStatus::Renamed, Some(_)) => {
-                    let caution = (!vanished.is_empty()).then_some(Caution::Moved);
-                    *file = ChangedFile { caution, ..ChangedFile::at(vec![new.clone()], FileStatus::Added) };
-                }
-                // It was not deleted, and is only ignored from now on.
-                (FileStatus::Deleted, Some(_)) => return false,
-                _ => {}
+                FileStatus::Deleted => return !is_still_there,
+                FileStatus::Modified => {}
             }
             true
         });
-        files.extend(
-            vanished.into_iter().map(|gone| ChangedFile::unsaved(gone.components().collect(), FileStatus::Deleted)),
-        );
+        files.extend(unsaved.into_iter().map(|(path, status, why)| ChangedFile::unsaved(path.clone(), status, why)));
         Ok(files)
-    }
-
-    /// The paths that differ within any of these pairs of checkpoints.
-    pub async fn touched(&self, pairs: &[(&str, &str)]) -> Result<HashSet<PathBuf>> {
-        let pairs: String = pairs.iter().map(|(before, after)| format!("{after} {before}\n")).collect();
-        let listing =
-            self.git().args(["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", "--stdin"]).input(pairs);
-        Ok(records(&listing.output().await?).map(git::path).collect())
     }
 
     pub async fn diff(&self, before: &str, after: &str, file: &ChangedFile) -> Result<FileDiff> {
         if file.omitted.is_some() {
             return Ok(FileDiff { patch: String::new(), omitted: file.omitted });
         }
+        // To git, a name also stands for the files in a folder of that name, which a file may have replaced.
+        let only = match file.status {
+            FileStatus::Added => ["--no-renames", "--diff-filter=A"],
+            FileStatus::Deleted => ["--no-renames", "--diff-filter=D"],
+            FileStatus::Modified => ["--no-renames", "--diff-filter=MT"],
+            FileStatus::Renamed => ["--find-renames", "--diff-filter=R"],
+        };
         let diff =
-            self.git().args(["diff-tree", "-r", "--patch", "--find-renames", before, after, "--"]).args(&file.names);
+            self.git().args(["diff-tree", "-r", "--patch"]).args(only).args([before, after, "--"]).args(&file.names);
         let (diff, mut is_hunk) = (diff.line().await?, false);
         // A file that became a link is two diffs, each with its heading.
         let hunks = diff.split('\n').filter(|line| {
@@ -203,23 +208,23 @@ impl Vault {
 fn parse(listing: &[u8]) -> Option<Vec<ChangedFile>> {
     let (mut records, mut files) = (records(listing).peekable(), Vec::new());
     while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
-        let [old, new, _, _, letter] = str::from_utf8(&raw[1..]).ok()?.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let status = match &letter[..1] {
-            "A" => FileStatus::Added,
-            "D" => FileStatus::Deleted,
-            "R" => FileStatus::Renamed,
+        let (versions, letter) = Version::pair_in(raw)?;
+        let status = match letter {
+            'A' => FileStatus::Added,
+            'D' => FileStatus::Deleted,
+            'R' => FileStatus::Renamed,
             _ => FileStatus::Modified,
         };
-        let mode = match (old, new) {
-            (LINK, "000000") | (_, LINK) => Some(Mode::Symlink),
-            _ if old == new || status == FileStatus::Deleted => None,
-            (_, EXECUTABLE) => Some(Mode::Executable),
-            _ => (old == EXECUTABLE).then_some(Mode::NotExecutable),
+        let [old, new] = &versions;
+        let mode = if new.is_link() || old.is_link() && new.is_absent() {
+            Some(Mode::Symlink)
+        } else if new.is_absent() || old.is_executable() == new.is_executable() {
+            None
+        } else {
+            Some(if new.is_executable() { Mode::Executable } else { Mode::NotExecutable })
         };
         let names = records.by_ref().take(if status == FileStatus::Renamed { 2 } else { 1 }).map(git::path).collect();
-        files.push(ChangedFile { mode, ..ChangedFile::at(names, status) });
+        files.push(ChangedFile { mode, versions, ..ChangedFile::at(names, status) });
     }
     for file in &mut files {
         let counts = String::from_utf8_lossy(records.next()?);

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use percent_encoding::AsciiSet;
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::task::block_in_place;
 
+use super::Omitted;
 use super::changes::LastListed;
 use super::git::{self, Git, records};
+use super::manifest::{self, Found, Manifest};
 use crate::config::OwnFiles;
 use crate::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
 use crate::platform;
@@ -32,8 +33,6 @@ const SETTINGS: &str = "\
     name = Longleash
     email = checkpoints@longleash.invalid
 ";
-/// A name need not be UTF-8, and a message must.
-const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS.add(b'%');
 const IGNORED: [&str; 5] = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
@@ -50,23 +49,6 @@ pub struct Vault {
 pub struct Held<'a> {
     pub vault: &'a Vault,
     _guard: MutexGuard<'a, ()>,
-}
-
-/// What is in the project and not in a checkpoint: ignored and huge files, and other repositories.
-#[derive(Default, PartialEq)]
-pub struct LeftOut(BTreeSet<PathBuf>);
-
-impl LeftOut {
-    pub fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|path| self.0.contains(path))
-    }
-
-    /// What this has, and `later` has no trace of.
-    pub fn missing_from<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
-        let holds_some =
-            |folder: &PathBuf| later.0.range(folder.clone()..).next().is_some_and(|it| it.starts_with(folder));
-        self.0.iter().filter(move |path| !later.covers(path) && !holds_some(path))
-    }
 }
 
 impl Vault {
@@ -86,12 +68,9 @@ impl Vault {
         self.git().on_files_in(&self.root)
     }
 
-    /// A checkpoint's message lists it, so that such a file is never taken for one that a turn made or deleted.
-    pub async fn left_out(&self, checkpoint: &str) -> Result<LeftOut> {
+    pub async fn manifest(&self, checkpoint: &str) -> Result<Manifest> {
         let commit = self.git().args(["cat-file", "commit", checkpoint]).line().await?;
-        let paths: Vec<String> = serde_json::from_str(commit.split_once("\n\n").unwrap_or_default().1)?;
-        let decoded = paths.iter().map(|path| git::path(&Vec::from_iter(percent_encoding::percent_decode_str(path))));
-        Ok(LeftOut(decoded.collect()))
+        block_in_place(|| Manifest::read(commit.split_once("\n\n").unwrap_or_default().1))
     }
 }
 
@@ -117,16 +96,28 @@ impl Held<'_> {
         vault.git().args(["gc", "--quiet", "--prune=now"]).output().await.map(drop)
     }
 
+    /// Copies the checkpoints of `session` from the vault of the place where it worked before.
+    pub async fn copy_from(&self, old: &Vault, session: &str) -> Result<()> {
+        if !old.folder.exists() {
+            return Ok(());
+        }
+        self.prepare().await?;
+        let fetch = ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc"];
+        let names = format!("refs/sessions/{session}/*:refs/sessions/{session}/*");
+        self.vault.git().args(fetch).args([&old.folder]).args([names]).output().await.map(drop)
+    }
+
     async fn commit(&self, session: &str) -> Result<String> {
         let vault = self.vault;
         self.prepare().await?;
-        let ((status, mut has_new_ignores), mut forced) =
-            tokio::try_join!(self.status(), self.tracked_though_ignored(false))?;
-        let (mut changed, mut left_out, mut head, mut is_staged) = (Vec::new(), BTreeSet::new(), None, false);
+        let ((status, mut has_new_ignores), mut forced, mut permissions) =
+            tokio::try_join!(self.status(), self.tracked_though_ignored(false), self.known_permissions())?;
+        let (mut changed, mut manifest, mut head, mut is_staged) = (Vec::new(), Manifest::default(), None, false);
         for record in records(&status) {
             let rest_from = |nth: usize| record.splitn(nth + 1, |byte| *byte == b' ').nth(nth).unwrap_or_default();
             match record {
-                [b'!', ..] | [b'?', .., b'/'] => _ = left_out.insert(git::path(rest_from(1))),
+                [b'!', ..] => manifest.leave_out(git::path(rest_from(1)), Omitted::Ignored),
+                [b'?', .., b'/'] => manifest.leave_out(git::path(rest_from(1)), Omitted::Repository),
                 [b'?', ..] => changed.push(git::path(rest_from(1))),
                 [b'1', _, staged, ..] => {
                     is_staged |= *staged != b'.';
@@ -138,7 +129,7 @@ impl Held<'_> {
                 _ => {}
             }
         }
-        let (mut left_out, mut ignored) = (LeftOut(left_out), BTreeSet::new());
+        let mut ignored = BTreeSet::new();
         has_new_ignores |= changed.iter().any(|path| path.ends_with(".gitignore"));
         if has_new_ignores && head.is_some() {
             forced = self.tracked_though_ignored(true).await?;
@@ -146,26 +137,56 @@ impl Held<'_> {
             ignored.retain(|path| !forced.contains(path));
             changed.extend(ignored.iter().cloned());
         }
-        let is_missed = |path: &PathBuf| left_out.covers(path) && vault.root.join(path).is_file();
+        let is_missed = |path: &PathBuf| manifest.leaves_out(path) && vault.root.join(path).is_file();
         let missed: Vec<_> = forced.into_iter().filter(is_missed).collect();
-        missed.iter().for_each(|path| _ = left_out.0.remove(path));
+        missed.iter().for_each(|path| _ = manifest.left_out.remove(path));
         changed.extend(missed);
-        let was_changed = is_staged | self.stage(changed, &ignored, &mut left_out).await?;
+        let was_changed = is_staged || !changed.is_empty();
+        let kept = self.stage(changed, &ignored, &mut manifest).await?;
+        self.stamp(&mut manifest).await;
+        block_in_place(|| {
+            manifest::permissions_of(&vault.root, kept, &mut permissions);
+            manifest.record_permissions(permissions);
+        });
 
         let checkpoint = match head.map(String::from) {
-            Some(head) if !was_changed && vault.left_out(&head).await? == left_out => head,
+            Some(head) if !was_changed && vault.manifest(&head).await? == manifest => head,
             _ => {
                 let tree = vault.git().args(["write-tree"]).line().await?;
-                let encode = |path: &PathBuf| {
-                    percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED).to_string()
-                };
-                let message = serde_json::to_vec(&Vec::from_iter(left_out.0.iter().map(encode)))?;
-                vault.git().args(["commit-tree", &tree]).input(message).line().await?
+                vault.git().args(["commit-tree", &tree]).input(manifest.message()?).line().await?
             }
         };
         let updates = format!("update HEAD {checkpoint}\nupdate refs/sessions/{session}/{checkpoint} {checkpoint}\n");
         vault.git().args(["update-ref", "--stdin"]).input(updates).output().await?;
         Ok(checkpoint)
+    }
+
+    /// Those of the files in the last checkpoint. Git doesn't notice a change to them, so each file is looked at.
+    async fn known_permissions(&self) -> Result<Found> {
+        let (listed, root) =
+            (self.vault.git_on_files().args(["ls-files", "-z"]).output().await?, self.vault.root.clone());
+        let looking = tokio::task::spawn_blocking(move || {
+            let mut found = Found::new();
+            manifest::permissions_of(&root, records(&listed).map(git::path), &mut found);
+            found
+        });
+        Ok(looking.await?)
+    }
+
+    /// Notes the state of what is left out, so that a change to it can be listed.
+    async fn stamp(&self, manifest: &mut Manifest) {
+        let Vault { root, own, .. } = self.vault;
+        // Our own files change all the time, and never by the agent's doing.
+        let mut theirs: Vec<_> = manifest.left_out.iter_mut().map(|(path, it)| (root.join(path), it)).collect();
+        block_in_place(|| {
+            theirs.retain(|(path, _)| !own.holds(path));
+            for (path, it) in &mut theirs {
+                it.stamp = path.symlink_metadata().ok().filter(|it| !it.is_dir()).map(|it| platform::write_stamp(&it));
+            }
+        });
+        for (path, it) in theirs.into_iter().filter(|(_, it)| it.reason == Omitted::Repository) {
+            it.stamp = manifest::repository_stamp(path).await;
+        }
     }
 
     async fn prepare(&self) -> Result<()> {
@@ -216,8 +237,13 @@ impl Held<'_> {
         Ok(records(&fs::read(kept)?).map(git::path).collect())
     }
 
-    /// Brings the index up to date with these paths. True if that may have changed it.
-    async fn stage(&self, changed: Vec<PathBuf>, ignored: &BTreeSet<PathBuf>, left_out: &mut LeftOut) -> Result<bool> {
+    /// Brings the index up to date with these paths. Gives those that it now holds.
+    async fn stage(
+        &self,
+        changed: Vec<PathBuf>,
+        ignored: &BTreeSet<PathBuf>,
+        manifest: &mut Manifest,
+    ) -> Result<Vec<PathBuf>> {
         let Vault { root, own, .. } = self.vault;
         let too_much = "Add what is generated to .gitignore";
         ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
@@ -225,16 +251,17 @@ impl Held<'_> {
         block_in_place(|| {
             for path in changed {
                 let full = root.join(&path);
-                let is_beyond_link =
-                    || full.parent().is_some_and(|parent| parent.canonicalize().ok().as_deref() != Some(parent));
+                // Comparing a folder with its canonical name wouldn't do: macOS may spell that in other code points.
+                let is_beyond_link = || path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink());
                 match full.symlink_metadata() {
                     Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
                     Ok(file) if !own.holds(&full) && !ignored.contains(&path) && can_be_kept(&full, &file) => {
                         bytes += file.len();
                         kept.push(path);
                     }
-                    Ok(_) => {
-                        left_out.0.insert(path.clone());
+                    Ok(file) => {
+                        let is_huge = file.len() > CHECKPOINT_FILE_BYTES;
+                        manifest.leave_out(path.clone(), if is_huge { Omitted::TooLarge } else { Omitted::Ignored });
                         gone.push(path);
                     }
                     Err(_) => gone.push(path),
@@ -259,7 +286,7 @@ impl Held<'_> {
             let adding = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
             self.vault.git_on_files().args(packing).args(adding).paths(&kept).output().await?;
         }
-        Ok(!gone.is_empty() || !kept.is_empty())
+        Ok(kept)
     }
 }
 

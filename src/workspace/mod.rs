@@ -1,11 +1,18 @@
 //! Git: checkpoints of a project, what changed between two of them, undoing that, and worktrees.
 
+mod authorship;
 mod changes;
 mod checkpoint;
 mod files;
 mod git;
+mod manifest;
+mod merge;
 pub mod reported;
+mod restore;
 mod undo;
+mod unmerged;
+mod versions;
+mod whole_session;
 pub mod worktree;
 
 use std::collections::HashMap;
@@ -13,10 +20,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
-pub use checkpoint::Vault;
+pub use checkpoint::{Held, Vault};
 pub use files::complete;
 use parking_lot::Mutex;
-pub use undo::{Caution, UndoFile};
+pub use restore::Reversal;
+pub use undo::{Blocked, Caution, Later, LaterTurn, Plan, UndoFile, Undoing};
+pub use unmerged::WorktreeState;
 
 use crate::config::{Home, OwnFiles};
 use crate::platform;
@@ -66,7 +75,8 @@ pub async fn init(folder: &Path) -> anyhow::Result<()> {
     git::Git::at(folder).args(["init", "--quiet", "--template="]).output().await.map(drop)
 }
 
-/// On a thread of its own: with a `node_modules` in it, this takes seconds.
+/// Deletes nothing if it finds a folder that it can't empty. It has its own thread, as a `node_modules` takes seconds.
 async fn remove_folder(folder: PathBuf) -> anyhow::Result<()> {
-    Ok(tokio::task::spawn_blocking(move || std::fs::remove_dir_all(folder)).await??)
+    let removing = move || platform::unlock_folders(&folder).and_then(|()| std::fs::remove_dir_all(&folder));
+    Ok(tokio::task::spawn_blocking(removing).await??)
 }

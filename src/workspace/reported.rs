@@ -1,47 +1,89 @@
 //! The changes that an agent reported in its tool calls.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use similar::TextDiff;
 
+use super::authorship::Edit;
+use super::manifest::Manifest;
 use super::{ChangedFile, FileDiff, FileStatus};
-use crate::paths::real_path;
+use crate::paths::{composed, real_path};
 use crate::policy::Call;
 use crate::update::ToolCall;
 
 /// Past this, a diff is only less minimal.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Sets `reported` on the files that these calls named, or named a folder of. Adds those that they named and
-/// `is_left_out` of the checkpoints.
-pub fn mark(
-    files: &mut Vec<ChangedFile>,
-    calls: &[ToolCall],
-    cwd: &Path,
-    root: &Path,
-    is_left_out: impl Fn(&Path) -> bool,
-) {
-    let calls = calls.iter().map(Call).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
-    let mut named = BTreeSet::new();
-    for path in calls.flat_map(|call| call.paths()).flatten().map(|path| cwd.join(path)) {
-        // A link is a file of its own, and so is what it leads to.
+/// The names that agents give to the two texts of an edit in a tool's input, where they send no diff.
+const EDIT_KEYS: [[&str; 2]; 4] =
+    [["old_string", "new_string"], ["oldString", "newString"], ["old_str", "new_str"], ["before", "after"]];
+
+/// Where the paths in a session's tool calls lead.
+pub struct Places<'a> {
+    pub cwd: &'a Path,
+    /// The top of the repository, and each place where that was before the session moved.
+    pub roots: Vec<&'a Path>,
+}
+
+impl Places<'_> {
+    /// The names in the repository that a path stands for. A link is a file of its own, and so is what it leads to.
+    fn names(&self, path: &str) -> Vec<PathBuf> {
+        let path = self.cwd.join(path);
         let itself = path.parent().and_then(real_path).zip(path.file_name()).map(|(folder, name)| folder.join(name));
-        named.extend(
-            [itself, real_path(&path)].into_iter().flatten().filter(|path| path.starts_with(root) && path != root),
-        );
+        let inside = |path: PathBuf| {
+            let name = self
+                .roots
+                .iter()
+                .filter_map(|root| path.strip_prefix(root).ok())
+                .min_by_key(|it| it.as_os_str().len())?;
+            name.parent().is_some().then(|| name.to_owned())
+        };
+        [itself, real_path(&path)].into_iter().flatten().filter_map(inside).collect()
     }
-    let listed: HashSet<_> = files.iter().flat_map(|file| file.names.clone()).collect();
-    let unlisted = named
-        .iter()
-        .filter_map(|path| path.strip_prefix(root).ok())
-        .filter(|path| is_left_out(path) && !listed.contains(*path));
-    files.extend(unlisted.map(|path| ChangedFile::unsaved(path.into(), FileStatus::Modified)));
+}
+
+/// Sets `reported` on the files that these calls named, or named a folder of, and gives each its edits. Adds the files
+/// that they named and that the checkpoint `after` leaves out.
+pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, after: &Manifest) {
+    let calls = calls.iter().map(Call).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
+    let (mut named, mut edits) = (BTreeSet::new(), HashMap::<_, Vec<_>>::new());
+    for (order, call) in calls.enumerate() {
+        named.extend(call.paths().into_iter().flatten().flat_map(|path| places.names(path)));
+        for (path, edit) in edits_of(&call) {
+            // The text that was edited is that of the file which a link leads to.
+            if let Some(name) = places.names(path).pop() {
+                edits.entry(composed(&name)).or_default().push((order, edit));
+            }
+        }
+    }
+    let listed: HashSet<_> = files.iter().flat_map(|file| &file.names).map(|name| composed(name)).collect();
+    for name in named.iter().filter(|name| !listed.contains(&composed(name))) {
+        let why = name.ancestors().find_map(|path| after.left_out.get(path)).map(|it| it.reason);
+        files.extend(why.map(|why| ChangedFile::unsaved(name.clone(), FileStatus::Modified, why)));
+    }
+    let named: HashSet<_> = named.iter().map(|name| composed(name)).collect();
     for file in files {
-        let is_named = |name: &PathBuf| root.join(name).ancestors().any(|path| named.contains(path));
-        file.reported = file.names.iter().any(is_named);
+        let names: Vec<_> = file.names.iter().map(|name| composed(name)).collect();
+        file.reported = names.iter().flat_map(|name| name.ancestors()).any(|path| named.contains(path));
+        let mut its: Vec<_> = names.iter().filter_map(|name| edits.get(name)).flatten().cloned().collect();
+        its.sort_by_key(|(order, _)| *order);
+        file.edits = its.into_iter().map(|(_, edit)| edit).collect();
     }
+}
+
+fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Edit)> {
+    let edit = |old: &Value, new: &Value| {
+        Some(Edit { old: old.as_str().unwrap_or_default().into(), new: new.as_str()?.into() })
+    };
+    let stated: Vec<_> =
+        call.diffs().filter_map(|diff| diff["path"].as_str().zip(edit(&diff["oldText"], &diff["newText"]))).collect();
+    let ([], [Some(path), ..]) = (&stated[..], &call.paths()[..]) else { return stated };
+    let input = call.0.field("rawInput");
+    let replaced = EDIT_KEYS.iter().find_map(|[old, new]| edit(&input[old], &input[new]));
+    Vec::from_iter(replaced.or_else(|| edit(&Value::Null, &input["content"])).map(|edit| (*path, edit)))
 }
 
 /// All that there is to show outside git: each file's diffs, one after another.

@@ -1,17 +1,17 @@
-//! Putting files back as they were at a checkpoint. Only what a checkpoint holds is ever overwritten.
+//! Working out what undoing a turn does to each of its files.
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
+use super::authorship::Share;
 use super::checkpoint::Held;
+use super::versions::{Differences, Version};
 use super::{ChangedFile, FileStatus};
-use crate::platform;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,10 +24,22 @@ pub struct UndoFile {
     pub reported: bool,
     #[schema(required)]
     pub blocked: Option<Blocked>,
+    /// The later turn that changed the same lines.
+    #[schema(required)]
+    pub undo_first: Option<LaterTurn>,
     /// Why it starts unselected, even if it was reported.
     #[schema(required)]
     pub caution: Option<Caution>,
+    /// The turn also saw changes to it that the agent didn't report. They stay, unless it is undone whole.
+    pub partial: bool,
     pub selected: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct LaterTurn {
+    pub session: String,
+    pub turn: String,
+    pub title: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,21 +49,16 @@ pub enum Caution {
     Late,
     /// A file that no checkpoint holds vanished in the turn, and this new one may be its only copy.
     Moved,
-}
-
-impl Caution {
-    pub fn explain(self) -> &'static str {
-        match self {
-            Self::Late => "changed after the daemon was killed, so it may hold your own work",
-            Self::Moved => "may be the only copy of an ignored file that the turn moved",
-        }
-    }
+    /// The agent's edits can't be told from other changes that were made to it during the turn.
+    Mixed,
+    /// The agent named it, but didn't say what it changed there.
+    Undescribed,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Blocked {
-    /// Since the turn.
+    /// The same lines have changed since the turn.
     Changed,
     /// It is already as it was.
     Undone,
@@ -59,132 +66,155 @@ pub enum Blocked {
     Unsaved,
 }
 
+impl Caution {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Late => "changed after the daemon was killed, so it may hold your own work",
+            Self::Moved => "may be the only copy of an ignored file that the turn moved",
+            Self::Mixed => {
+                "has other changes from this turn that can't be told from the agent's, and they would go too"
+            }
+            Self::Undescribed => "may hold other work from this turn, as the agent didn't say what it changed there",
+        }
+    }
+}
+
 impl UndoFile {
     pub fn is_undone(&self) -> bool {
         self.blocked == Some(Blocked::Undone)
     }
+
+    /// Why it can't be undone, as the end of a sentence about it.
+    pub fn obstacle(&self) -> Option<String> {
+        Some(match (self.blocked?, &self.undo_first) {
+            (Blocked::Changed, Some(LaterTurn { session, turn, title })) => format!(
+                "has changed since, in the turn {title:?}. Undo that first: longleash undo {session} --turn {}",
+                crate::text::shell_line([turn.as_str()])
+            ),
+            (Blocked::Changed, None) => "has changed since, and undoing would overwrite that".into(),
+            (Blocked::Undone, _) => "is already as it was".into(),
+            (Blocked::Unsaved, _) => "is ignored, too large or another repository, so no checkpoint holds it".into(),
+        })
+    }
 }
 
-impl Blocked {
-    pub fn explain(self) -> &'static str {
-        match self {
-            Self::Changed => "has changed since",
-            Self::Undone => "is already as it was",
-            Self::Unsaved => "was ignored or too large, so no checkpoint holds it",
-        }
-    }
+/// One file's undo: what a preview shows of it, and what the file would become.
+pub struct Plan {
+    pub shown: UndoFile,
+    pub file: ChangedFile,
+    /// The file after the turn, less what is to be undone.
+    goal: Version,
+    /// The file as it is now, less what is to be undone. `None` if it is blocked.
+    pub target: Option<Version>,
+    /// For a partial one: the same, less every change that the turn saw.
+    pub whole: Option<Version>,
+}
+
+/// A turn after the one that is to be undone, in any session of the project.
+pub struct Later {
+    pub name: LaterTurn,
+    pub checkpoints: [String; 2],
+    /// The paths that have been undone in it.
+    pub undone: HashSet<String>,
+}
+
+/// The turn to undo, and the state of the project.
+pub struct Undoing<'a> {
+    pub after: &'a str,
+    pub now: &'a str,
+    /// It is itself an undo, so each change that it reported is wholly its own.
+    pub is_undo: bool,
+    /// The paths that have been undone in it already.
+    pub undone: &'a HashSet<String>,
 }
 
 impl Held<'_> {
-    /// For each of `files`, which changed from `before` to `after`: whether it can go back from `now`.
-    pub async fn preview(&self, [before, after, now]: [&str; 3], files: &[ChangedFile]) -> Result<Vec<UndoFile>> {
-        let (since, in_all) = ([(after, now)], [(before, now)]);
-        let (since, in_all) = tokio::try_join!(self.vault.touched(&since), self.vault.touched(&in_all))?;
-        let going = files.iter().filter_map(|file| made_by(file).filter(|path| !since.contains(*path))).collect();
-        let preview = |file: &ChangedFile| {
-            let blocked = if file.is_unsaved {
-                Some(Blocked::Unsaved)
-            } else if !file.names.iter().any(|name| in_all.contains(name)) {
-                Some(Blocked::Undone)
-            } else {
-                (file.names.iter().any(|name| since.contains(name)) || self.obstacle(file, &going).is_some())
-                    .then_some(Blocked::Changed)
-            };
-            let ChangedFile { path, old_path, status, reported, caution, .. } = file.clone();
-            UndoFile {
-                path,
-                old_path,
-                status,
-                reported,
-                blocked,
-                caution,
-                selected: reported && blocked.is_none() && caution.is_none(),
-            }
-        };
-        Ok(block_in_place(|| files.iter().map(preview).collect()))
-    }
-
-    /// Fails, with nothing changed, if a file that is not among these stands where one of them belongs.
-    pub fn check_room(&self, files: &[ChangedFile]) -> Result<(), String> {
-        let going = files.iter().filter_map(made_by).collect();
-        let crowded = block_in_place(|| files.iter().find_map(|file| Some((self.obstacle(file, &going)?, &file.path))));
-        crowded
-            .map_or(Ok(()), |(other, path)| Err(format!("{} stands where {path} belongs. Undo both.", other.display())))
-    }
-
-    /// `workplace` stays, even if that leaves it empty.
-    pub async fn restore(&self, before: &str, files: &[ChangedFile], workplace: &Path) -> Result<()> {
-        let root = &self.vault.root;
-        let coming: Vec<_> =
-            files.iter().filter(|file| file.status != FileStatus::Added).map(|file| &file.names[0]).collect();
-        let index = tempfile::tempdir()?;
-        let git = || self.vault.git_on_files().with_index(&index.path().join("index"));
-        git().args(["read-tree", before]).output().await?;
-
-        let (permissions, failure) = block_in_place(|| self.clear(files, workplace));
-        // With no `--force`, it writes over nothing.
-        let written = git().args(["checkout-index", "-z", "--stdin"]).paths(coming.iter().copied()).output().await;
-        let replaced = coming.into_iter().filter_map(|path| Some((root.join(path), permissions.get(path)?)));
-        let kept =
-            block_in_place(|| replaced.map(|(path, old)| platform::keep_access(&path, old)).fold(Ok(()), Result::and));
-        failure.and(kept.map_err(Into::into)).and(written.map(drop))
-    }
-
-    /// Removes what the turn left of `files`, going on after a failure. Gives their permissions, by their old names.
-    fn clear<'a>(
-        &self,
-        files: &'a [ChangedFile],
-        workplace: &Path,
-    ) -> (HashMap<&'a PathBuf, fs::Permissions>, Result<()>) {
-        let (root, mut permissions, mut failure) = (&self.vault.root, HashMap::new(), Ok(()));
+    pub async fn plan(&self, undoing: &Undoing<'_>, files: Vec<ChangedFile>) -> Result<Vec<Plan>> {
+        let since = self.vault.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
+        let mut plans = Vec::new();
         for file in files {
-            let Some(path) = made_by(file).map(|path| root.join(path)) else { continue };
-            permissions.extend(
-                path.symlink_metadata().ok().filter(|it| it.is_file()).map(|it| (&file.names[0], it.permissions())),
-            );
-            failure = failure.and(fs::remove_file(&path).with_context(|| format!("can't replace {}", file.path)));
-            if file.status != FileStatus::Modified {
-                // Git keeps no empty folders, so one that the turn made goes with its last file.
-                path.ancestors()
-                    .skip(1)
-                    .take_while(|folder| {
-                        folder != root && !workplace.starts_with(folder) && fs::remove_dir(folder).is_ok()
-                    })
-                    .for_each(drop);
-            }
+            plans.push(self.plan_file(undoing, &since, file).await?);
         }
-        (permissions, failure)
+        let going: HashSet<PathBuf> = plans
+            .iter()
+            .filter(|plan| plan.target.is_some())
+            .filter_map(|plan| plan.file.made())
+            .map(Into::into)
+            .collect();
+        let going: HashSet<&Path> = going.iter().map(PathBuf::as_path).collect();
+        block_in_place(|| {
+            for plan in plans.iter_mut().filter(|plan| plan.target.is_some()) {
+                if self.obstacle(&plan.file, &going).is_some() {
+                    (plan.target, plan.whole) = (None, None);
+                    (plan.shown.blocked, plan.shown.selected) = (Some(Blocked::Changed), false);
+                }
+            }
+        });
+        Ok(plans)
     }
 
-    /// What is on disk where a deleted file would come back, other than the files that are `going`.
-    fn obstacle(&self, file: &ChangedFile, going: &HashSet<&Path>) -> Option<PathBuf> {
-        let root = &self.vault.root;
-        let path = file.names.first().filter(|_| matches!(file.status, FileStatus::Deleted | FileStatus::Renamed))?;
-        let is_folder = |path: &Path| root.join(path).symlink_metadata().ok().map(|it| it.is_dir());
-        // From the top, so that no link is followed.
-        let above: Vec<_> = path.ancestors().collect();
-        if let Some(other) = above.into_iter().rev().find(|path| is_folder(path) == Some(false)) {
-            return (!going.contains(other)).then(|| other.to_owned());
-        }
-        let mut open = Vec::from_iter(is_folder(path).map(|_| path.clone()));
-        while let Some(folder) = open.pop() {
-            let entries: Vec<_> = fs::read_dir(root.join(&folder)).into_iter().flatten().flatten().collect();
-            if entries.is_empty() {
-                return Some(folder);
-            }
-            for inside in entries.iter().map(|entry| folder.join(entry.file_name())) {
-                match is_folder(&inside) {
-                    Some(true) => open.push(inside),
-                    _ if going.contains(inside.as_path()) => {}
-                    _ => return Some(inside),
+    /// Names, for each file in conflict, the turn that stands in its way. Of a chain of them, that is the last.
+    pub async fn name_later_turns(&self, plans: &mut [Plan], later: &[Later]) -> Result<()> {
+        let vault = self.vault;
+        let pairs: Vec<_> = later.iter().map(|turn| turn.checkpoints.each_ref().map(String::as_str)).collect();
+        let differences = vault.differences(&pairs).await?;
+        for plan in plans.iter_mut().filter(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
+            let (mut done, mut goal) = (&plan.file.versions[1], &plan.goal);
+            for (turn, changed) in later.iter().zip(&differences).filter(|it| !it.0.undone.contains(&plan.file.path)) {
+                if let Some([before, after]) = plan.file.names.last().and_then(|name| changed.get(name))
+                    && vault.merge(done, before, goal).await?.is_some()
+                    && vault.merge(done, after, goal).await?.is_none()
+                {
+                    (done, goal, plan.shown.undo_first) = (after, before, Some(turn.name.clone()));
                 }
             }
         }
-        None
+        Ok(())
     }
-}
 
-/// The file that the turn left on disk.
-fn made_by(file: &ChangedFile) -> Option<&Path> {
-    file.names.last().filter(|_| file.status != FileStatus::Deleted).map(PathBuf::as_path)
+    async fn plan_file(&self, undoing: &Undoing<'_>, since: &Differences, file: ChangedFile) -> Result<Plan> {
+        let [before, after] = &file.versions;
+        let is_own = file.is_unsaved || !file.reported || undoing.is_undo;
+        let share = if is_own { Share::All } else { self.vault.agents_share(&file).await? };
+        let (goal, doubt) = match share {
+            Share::All => (before.clone(), None),
+            Share::Part(rest) => (rest, None),
+            Share::Mixed => (before.clone(), Some(Caution::Mixed)),
+            Share::Undescribed => (before.clone(), Some(Caution::Undescribed)),
+        };
+        let version_now = |name: &PathBuf, then: &Version| since.get(name).map_or(then, |[_, now]| now).clone();
+        let now = version_now(&file.names[file.names.len() - 1], after);
+        let is_renamed = file.status == FileStatus::Renamed;
+        let is_name_taken = is_renamed && !version_now(&file.names[0], &Version::default()).is_absent();
+
+        let outcome = if file.is_unsaved {
+            Err(Blocked::Unsaved)
+        } else if undoing.undone.contains(&file.path) && now != *after {
+            Err(Blocked::Undone)
+        } else if is_renamed && (is_name_taken || now.is_absent()) {
+            Err(if is_name_taken && now.is_absent() { Blocked::Undone } else { Blocked::Changed })
+        } else {
+            match self.vault.merge(after, &now, &goal).await? {
+                Some(target) if target == now && !is_renamed => Err(Blocked::Undone),
+                target => target.ok_or(Blocked::Changed),
+            }
+        };
+        let rest = match &outcome {
+            Ok(target) => Some(target),
+            Err(Blocked::Undone) if !is_renamed => Some(&now),
+            Err(_) => None,
+        };
+        let partial = goal != *before;
+        let whole = match rest.filter(|_| partial) {
+            Some(rest) => self.vault.merge(&goal, rest, before).await?.filter(|whole| whole != rest),
+            None => None,
+        };
+        let ChangedFile { path, old_path, status, reported, caution, .. } = file.clone();
+        let (blocked, caution) = (outcome.as_ref().err().copied(), caution.or(doubt));
+        let selected = reported && blocked.is_none() && caution.is_none();
+        let partial = partial && (blocked.is_none() || whole.is_some());
+        let shown =
+            UndoFile { path, old_path, status, reported, blocked, undo_first: None, caution, partial, selected };
+        Ok(Plan { shown, file, goal, target: outcome.ok(), whole })
+    }
 }

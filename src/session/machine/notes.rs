@@ -1,20 +1,21 @@
 //! What an agent is told before a prompt, besides the user's words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::event::{Prompt, Undo, text_block};
 
 /// Of the files that one note names.
 const NOTED_PATHS: usize = 50;
 
-pub fn compose(briefing: Option<String>, undos: &[Undo]) -> String {
+/// Gives `None` if there is nothing to tell, as when an undo was reversed.
+pub fn compose(briefing: Option<String>, undos: &[Undo]) -> Option<String> {
     let briefing = briefing.map(|transcript| {
         format!(
-            "[You are taking over this conversation from another agent, in the same folder. Its recent transcript follows, \
+            "[You are taking over this conversation from an agent that has stopped. Its recent transcript follows, \
              for context only: act on the message after it.]\n\n<transcript>\n{transcript}</transcript>\n\n"
         )
     });
-    briefing.into_iter().chain((!undos.is_empty()).then(|| about_undos(undos))).collect()
+    briefing.into_iter().chain(about_undos(undos)).reduce(|note, more| note + &more)
 }
 
 pub fn is_slash_command(text: &str) -> bool {
@@ -28,14 +29,33 @@ pub fn attach(note: Option<String>, prompt: Prompt) -> Prompt {
     Prompt { content: Some([text_block(&note)].into_iter().chain(prompt.blocks()).collect()), ..prompt }
 }
 
-fn about_undos(undos: &[Undo]) -> String {
-    let paths: BTreeSet<_> = undos.iter().flat_map(|undo| &undo.paths).collect();
-    let named: Vec<_> = paths.iter().take(NOTED_PATHS).map(|path| serde_json::json!(path).to_string()).collect();
-    let more =
-        if paths.len() > named.len() { format!(", and {} more", paths.len() - named.len()) } else { String::new() };
-    format!(
-        "[Since your last turn, the user undid changes to these files of the repository: {}{more}. \
-         Read them again before you rely on them, and don't redo those changes unless asked.]\n\n",
-        named.join(", ")
-    )
+/// Tells the net result: an undo and its reversal cancel out.
+fn about_undos(undos: &[Undo]) -> impl Iterator<Item = String> {
+    let mut balance = BTreeMap::<_, i64>::new();
+    for undo in undos {
+        for path in &undo.paths {
+            *balance.entry((path, undo.original_turn())).or_default() += if undo.redo { -1 } else { 1 };
+        }
+    }
+    let with_sign =
+        |sign| list(balance.iter().filter(|(_, net)| net.signum() == sign).map(|((path, _), _)| *path).collect());
+    let undone = with_sign(1).map(|paths| {
+        format!(
+            "[Since your last turn, the user undid changes to these files of the repository: {paths}. \
+             Read them again before you rely on them, and don't redo those changes unless asked.]\n\n"
+        )
+    });
+    let redone = with_sign(-1).map(|paths| {
+        format!(
+            "[Since your last turn, the user brought back the changes that they had undone in these files of the \
+             repository: {paths}. Read them again before you rely on them.]\n\n"
+        )
+    });
+    undone.into_iter().chain(redone)
+}
+
+fn list(paths: BTreeSet<&String>) -> Option<String> {
+    let named = paths.iter().take(NOTED_PATHS).map(|path| serde_json::json!(path).to_string());
+    let more = (paths.len() > NOTED_PATHS).then(|| format!("and {} more", paths.len() - NOTED_PATHS));
+    named.chain(more).reduce(|list, next| format!("{list}, {next}"))
 }

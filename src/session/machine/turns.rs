@@ -136,8 +136,9 @@ impl Step<'_> {
                 let is_heard = (!session.untold.is_empty() || session.briefing.is_some())
                     && !notes::is_slash_command(&prompt.text);
                 turn.briefing = session.briefing.take_if(|_| is_heard);
-                let note =
-                    is_heard.then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)));
+                let note = is_heard
+                    .then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)))
+                    .flatten();
                 self.log(started(&prompt, checkpoint, note.clone()));
                 self.send(Command::Prompt(notes::attach(note, prompt)));
             }

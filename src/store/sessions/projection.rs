@@ -20,6 +20,13 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?],
         )?,
         Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
+        // An agent's own conversation is tied to its folder, so in another it begins anew and is told the transcript.
+        Fact::Moved { cwd, worktree, .. } => batch.execute(
+            "UPDATE sessions SET cwd = ?2, worktree = nullif(?3, 'null'), agent_session = iif(cwd = ?2, agent_session, NULL),
+                 adopting = adopting AND cwd = ?2, needs_briefing = iif(cwd = ?2, needs_briefing, turn_seq IS NOT NULL)
+             WHERE id = ?1",
+            [id, cwd, &to_string(worktree)?],
+        )?,
         Fact::EarlierPrompt { text } => {
             set(
                 "UPDATE sessions SET title = coalesce(title, ?2), turn_seq = coalesce(turn_seq, 0) WHERE id = ?1",

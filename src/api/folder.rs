@@ -1,0 +1,37 @@
+//! The folder that a session works in.
+
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id};
+use super::{Answer, State};
+use crate::access::Caller;
+use crate::session::FolderState;
+use crate::store::sessions::Session;
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/folder", params(("id" = String, Path)), responses((status = 200, body = FolderState))
+)]
+pub async fn folder_state(app: State, Id(id): Id) -> Answer<Json<FolderState>> {
+    app.sessions.folder_state(&id).map(Json)
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct NewPlace {
+    pub path: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/folder", params(("id" = String, Path)),
+    request_body = NewPlace, responses((status = 200, body = Session))
+)]
+pub async fn move_session(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Body(place): Body<NewPlace>,
+) -> Answer<Json<Session>> {
+    app.sessions.relocate(id.clone(), place.path, caller.name).await?;
+    super::sessions::get(app, Id(id)).await
+}

@@ -1,0 +1,105 @@
+//! Keeping a session in a folder that exists: its worktree may be deleted, and its project may move.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
+use utoipa::ToSchema;
+
+use super::Sessions;
+use super::agents::existing_folder;
+use crate::event::{Fact, Worktree, by};
+use crate::refusal::{Code, Refusal};
+use crate::store::sessions::Place;
+use crate::workspace::{self, worktree};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct FolderState {
+    /// The folder that is gone. The session takes no prompt until it is pointed at a new place.
+    #[schema(required)]
+    pub missing: Option<String>,
+    /// Whether its turns get checkpoints, and so can be undone.
+    pub git: bool,
+}
+
+impl Sessions {
+    pub fn folder_state(&self, session: &str) -> Result<FolderState, Refusal> {
+        let place = self.place(session)?;
+        Ok(block_in_place(|| FolderState {
+            missing: missing(&place).map(Into::into),
+            git: workspace::root_of(Path::new(place.project())).is_some(),
+        }))
+    }
+
+    /// Runs before an agent is put to work. It makes a deleted worktree again, and refuses if the project is gone.
+    pub(super) async fn ensure_folder(&self, session: &str) -> Result<(), Refusal> {
+        let place = self.place(session)?;
+        if let Some(folder) = missing(&place) {
+            return Err(gone(session, folder));
+        }
+        let Some(worktree) = place.worktree.filter(|_| !Path::new(&place.cwd).is_dir()) else { return Ok(()) };
+        let id = session.to_owned();
+        // An agent that still runs has the deleted folder as its own, so it must start again.
+        self.at_rest(session.into(), by::DAEMON.into(), async move |all| {
+            all.check_ours(&worktree)?;
+            if Path::new(&worktree.path).join(".git").exists() {
+                // Only the folder inside it has gone, perhaps as part of the work.
+                let moved = Fact::Moved { cwd: worktree.path.clone(), worktree: Some(worktree), by: by::DAEMON.into() };
+                return all.record_move(&id, [moved].into()).await;
+            }
+            let head = worktree::make_again(&worktree, Path::new(&place.cwd)).await.map_err(|error| {
+                Code::Conflict
+                    .because(format!("The worktree {} is gone, and can't be made again: {error:#}.", worktree.path))
+            })?;
+            Ok(all.store.append(&id, [Fact::WorktreeRestored { head }].into()).await?)
+        })
+        .await
+    }
+
+    /// Points a session at `path`. For one with a worktree, that is the new place of the worktree's project.
+    pub async fn relocate(&self, session: String, path: String, by: String) -> Result<(), Refusal> {
+        let place = self.place(&session)?;
+        let (cwd, worktree) = match place.worktree {
+            Some(worktree) => {
+                let project = existing_folder(&path)?.to_string_lossy().into_owned();
+                let worktree = Worktree { project, ..worktree };
+                self.check_ours(&worktree)?;
+                worktree::repair(&worktree).await.map_err(|error| {
+                    Code::Invalid.because(format!("{path} is not the project of this session's worktree: {error:#}."))
+                })?;
+                (place.cwd, Some(worktree))
+            }
+            None => (self.agents.folder(&place.agent, &path, None).await?, None),
+        };
+        self.at_rest(session.clone(), by.clone(), async move |all| {
+            all.record_move(&session, [Fact::Moved { cwd, worktree, by }].into()).await
+        })
+        .await
+    }
+
+    /// For a session that is [at rest](Self::at_rest).
+    pub(super) async fn record_move(&self, session: &str, facts: Arc<[Fact]>) -> Result<(), Refusal> {
+        self.store.append(session, facts).await?;
+        // If its checkpoints can't follow now, they stay where they are, and the next turn tries again.
+        let _ = super::checkpoints::vault_of(&self.store, &self.vaults, session).await;
+        Ok(())
+    }
+}
+
+/// A worktree's own folder doesn't count, because it can be made again.
+fn missing(place: &Place) -> Option<&str> {
+    let is_there = match &place.worktree {
+        Some(worktree) => worktree::repository_of(worktree).is_some(),
+        None => Path::new(&place.cwd).is_dir(),
+    };
+    (!is_there).then_some(place.project())
+}
+
+pub(super) fn gone(session: &str, folder: &str) -> Refusal {
+    Code::FolderMissing.because(format!(
+        "The folder {folder} is gone. If it has moved, point this session at its new place: in the app, or with \
+         `longleash move {} FOLDER`.",
+        &session[..session.len().min(8)]
+    ))
+}

@@ -1,0 +1,187 @@
+//! Undoing a turn: the preview, the choice of files, and the record of what was done.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
+
+use tokio::task::block_in_place;
+
+use super::Request;
+use super::review::{Review, Span, failed, unchanged};
+use crate::event::{Status, Undo};
+use crate::refusal::{Code, Refusal};
+use crate::store::sessions;
+use crate::store::turns::{self, TurnKind};
+use crate::workspace::{Blocked, Caution, ChangedFile, Held, Later, LaterTurn, Plan, Reversal, UndoFile, Undoing};
+use crate::{platform, random};
+
+/// Which files to undo.
+#[derive(Default)]
+pub struct Selection {
+    /// By default, those that a preview selects.
+    pub paths: Option<Vec<String>>,
+    /// Those to take back with every change that the turn saw, whoever made it.
+    pub whole: Vec<String>,
+}
+
+/// Which turns may be named as the one to undo first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Session,
+    Project,
+}
+
+impl Review {
+    pub async fn preview(&self, reach: Reach) -> Result<Vec<UndoFile>, Refusal> {
+        let (span, files) = self.undoable().await?;
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let held = span.vault.hold().await;
+        let now = held.take(&self.session).await.map_err(failed)?;
+        Ok(self.plan(&held, &span, &now, files, reach).await?.into_iter().map(|plan| plan.shown).collect())
+    }
+
+    /// Undoes all of the selection, or none of it.
+    pub async fn undo(&self, selection: Selection, reach: Reach, by: String) -> Result<Undo, Refusal> {
+        let (span, files) = self.undoable().await?;
+        // A turn that starts from here on waits for its checkpoint, and so for us.
+        let held = span.vault.hold().await;
+        let status = self.all.store.glance(|db| sessions::get(db, &self.session))?.map(|session| session.status);
+        if matches!(status, Some(Status::Running | Status::Waiting)) {
+            return Err(still_running());
+        }
+        let stamp = |file: &ChangedFile| {
+            Some(platform::write_stamp(&span.vault.root.join(file.made()?).symlink_metadata().ok()?))
+        };
+        let stamps: HashSet<_> = block_in_place(|| files.iter().map(|file| (file.path.clone(), stamp(file))).collect());
+        let before = held.take(&self.session).await.map_err(failed)?;
+        let files = select(self.plan(&held, &span, &before, files, reach).await?, selection)?;
+        held.check_room(&files).map_err(|problem| Code::Conflict.because(problem))?;
+        let staged = held.stage_undo([&span.before, &span.after], &files).await.map_err(failed)?;
+        // What was saved while we prepared is in no checkpoint, so it could not be brought back.
+        let is_newer = |file: &&ChangedFile| !stamps.contains(&(file.path.clone(), stamp(file)));
+        if let Some(file) = block_in_place(|| files.iter().map(|(file, _)| file).find(is_newer)) {
+            return Err(
+                Code::Conflict.because(format!("Nothing was undone: {} has just changed. Try again.", file.path))
+            );
+        }
+        let restored = block_in_place(|| staged.write(&self.cwd.canonicalize().unwrap_or_default()));
+
+        let after = held.take(&self.session).await.map_err(failed)?;
+        let mut changed = span.vault.changes(&before, &after).await.map_err(failed)?;
+        let undone: HashSet<_> = files.iter().flat_map(|(file, _)| &file.names).collect();
+        changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
+        let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
+        let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
+        let reversed = self.undos.iter().find(|undo| undo.undo_id == turn);
+        let origin = reversed.map(|undo| undo.original_turn().to_owned());
+        let redo = reversed.is_some_and(|undo| !undo.redo);
+        let undo = Undo { undo_id: random::id(), turn, origin, redo, paths, changes, before, after, by };
+        // Also after a failure, so that what was done can be undone.
+        if !changed.is_empty() {
+            self.all.request(&self.session, Request::Undone(undo.clone())).await?;
+        }
+        restored.map_err(|error| {
+            Code::Conflict.because(format!("{} of {} files were undone: {error:#}", changed.len(), files.len()))
+        })?;
+        Ok(undo)
+    }
+
+    async fn plan(
+        &self,
+        held: &Held<'_>,
+        span: &Span<'_>,
+        now: &str,
+        files: Vec<ChangedFile>,
+        reach: Reach,
+    ) -> Result<Vec<Plan>, Refusal> {
+        let turn = &self.chosen[0];
+        let undone = undone_paths(&self.undos, &turn.id);
+        let undoing = Undoing { after: &span.after, now, is_undo: turn.kind == TurnKind::Undo, undone: &undone };
+        let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
+        if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
+            let mut later = self.later_turns().await?;
+            later.retain(|turn| reach == Reach::Project || turn.name.session == self.session);
+            let present = span.vault.present(later.iter().flat_map(|turn| &turn.checkpoints)).await.map_err(failed)?;
+            later.retain(|turn| turn.checkpoints.iter().all(|id| present.contains(id)));
+            held.name_later_turns(&mut plans, &later).await.map_err(failed)?;
+        }
+        Ok(plans)
+    }
+
+    async fn later_turns(&self) -> Result<Vec<Later>, Refusal> {
+        let (session, seq) = (self.session.clone(), self.chosen[0].seq);
+        let reading = self.all.store.read(move |db| {
+            let mut later = Vec::new();
+            for (session, turn) in turns::later_in_project(db, &session, seq)? {
+                let Some(checkpoints) = turn.before.zip(turn.after) else { continue };
+                let undone = undone_paths(&turns::undos(db, &session)?, &turn.id);
+                let name = LaterTurn { session, turn: turn.id, title: turn.title };
+                later.push(Later { name, checkpoints: checkpoints.into(), undone });
+            }
+            Ok(later)
+        });
+        Ok(reading.await?)
+    }
+
+    async fn undoable(&self) -> Result<(Span<'_>, Vec<ChangedFile>), Refusal> {
+        if self.chosen.iter().any(|turn| turn.running) {
+            return Err(still_running());
+        }
+        let span = self.span().await?.ok_or_else(|| {
+            Code::Invalid.because(match self.lost {
+                0 => "Undo needs git, and this turn has no checkpoints. In a git repository, later turns will.",
+                _ => "This turn can't be undone: its checkpoints are not here, as after a backup is restored.",
+            })
+        })?;
+        if !span.vault.root.is_dir() {
+            return Err(super::folder::gone(&self.session, &span.vault.root.to_string_lossy()));
+        }
+        let mut files = self.files(&span).await?;
+        // Its last checkpoint was taken at the daemon's next start, which may have been days later.
+        if let Some(cut_at) =
+            self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
+        {
+            let modified =
+                |name: &PathBuf| span.vault.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
+            let late = files.iter_mut().filter(|file| file.names.iter().any(|name| modified(name) > Some(cut_at)));
+            late.for_each(|file| file.caution = Some(Caution::Late));
+        }
+        Ok((span, files))
+    }
+}
+
+/// The paths of a turn, or of an undo, that stand undone once every reversal is counted.
+fn undone_paths(undos: &[Undo], turn: &str) -> HashSet<String> {
+    let mut paths = HashSet::new();
+    for undo in undos.iter().filter(|undo| undo.turn == turn) {
+        let reversed = undone_paths(undos, &undo.undo_id);
+        paths.extend(undo.paths.iter().filter(|path| !reversed.contains(*path)).cloned());
+    }
+    paths
+}
+
+fn select(plans: Vec<Plan>, Selection { paths, whole }: Selection) -> Result<Vec<Reversal>, Refusal> {
+    let by_default = || plans.iter().filter(|plan| plan.shown.selected).map(|plan| plan.shown.path.clone()).collect();
+    let whole = BTreeSet::from_iter(whole);
+    let mut wanted = BTreeSet::from_iter(paths.unwrap_or_else(by_default).into_iter().chain(whole.iter().cloned()));
+    let mut selected = Vec::new();
+    for plan in plans.into_iter().filter(|plan| wanted.remove(&plan.shown.path)) {
+        let target = if plan.shown.partial && whole.contains(&plan.shown.path) { plan.whole } else { plan.target };
+        let Some(target) = target else {
+            let why = plan.shown.obstacle().unwrap_or_else(|| "has changed since, so it can't go back whole".into());
+            return Err(Code::Conflict.because(format!("Nothing was undone: {} {why}", plan.shown.path)));
+        };
+        selected.push((plan.file, target));
+    }
+    match wanted.first() {
+        Some(path) => Err(unchanged(Code::Invalid, path)),
+        None if selected.is_empty() => Err(Code::Invalid.because("No file is selected. Name those to undo.")),
+        None => Ok(selected),
+    }
+}
+
+fn still_running() -> Refusal {
+    Code::Conflict.because("A turn is running. Wait for it or cancel it, and then undo.")
+}

@@ -1,0 +1,83 @@
+//! Telling the agent's changes to a file from those that others made during the same turn.
+//!
+//! The edits that the agent reported are replayed on the file as it was before the turn. Whatever else the file holds after
+//! the turn came from a command, the user or another session.
+
+use anyhow::Result;
+use memchr::memmem;
+use tokio::task::block_in_place;
+
+use super::versions::Version;
+use super::{ChangedFile, Vault, merge};
+
+/// One edit as a tool call reported it. The texts are either the whole file or a piece of it.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// Empty if the agent wrote the whole file, and didn't say what it replaced.
+    pub old: String,
+    pub new: String,
+}
+
+pub enum Share {
+    /// The agent made the whole change.
+    All,
+    /// The agent made a part. This is the file with only the other changes.
+    Part(Version),
+    /// The agent's edits and the other changes are on the same lines.
+    Mixed,
+    /// The agent named the file, but didn't say what it changed there.
+    Undescribed,
+}
+
+impl Vault {
+    pub(super) async fn agents_share(&self, file: &ChangedFile) -> Result<Share> {
+        let [before, after] = &file.versions;
+        let Some(last) = file.edits.last() else {
+            // Taking back a deletion or a move removes nobody's lines.
+            let is_harmless = after.is_absent() || after.has_content_of(before);
+            return Ok(if is_harmless { Share::All } else { Share::Undescribed });
+        };
+        if after.is_absent() {
+            return Ok(if last.new.is_empty() { Share::All } else { Share::Mixed });
+        }
+        let (old, new) = tokio::try_join!(self.content(before), self.content(after))?;
+        if !old.is_empty() && file.edits.iter().any(|edit| edit.old.is_empty()) {
+            return Ok(Share::Undescribed);
+        }
+        let Some(replayed) = block_in_place(|| file.edits.iter().try_fold(old.clone(), replay)) else {
+            return Ok(Share::Mixed);
+        };
+        if replayed == new {
+            return Ok(Share::All);
+        }
+        // A new file can't be deleted in part.
+        let can_part = before.is_regular() && after.is_regular() && merge::is_text(&new);
+        Ok(match can_part.then(|| block_in_place(|| merge::three_way(&replayed, &new, &old))).flatten() {
+            Some(rest) if rest == old => Share::All,
+            Some(rest) if rest != new => Share::Part(self.store(rest, after).await?),
+            _ => Share::Mixed,
+        })
+    }
+}
+
+/// An edit that lands in the wrong place does no harm: the file after the turn doesn't have it there, so it isn't undone.
+fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
+    if edit.old.is_empty() {
+        return Some(edit.new.clone().into());
+    }
+    // Agents report edits to a CRLF file with plain line feeds.
+    let needs_returns = memmem::find(&text, b"\r\n").is_some() && !edit.old.contains('\r') && !edit.new.contains('\r');
+    let [old, new] = [&edit.old, &edit.new].map(|it| if needs_returns { it.replace('\n', "\r\n") } else { it.clone() });
+    let (mut edited, mut done) = (Vec::new(), 0);
+    // An old text that is there more than once is one that the agent replaced everywhere.
+    for at in memmem::find_iter(&text, &old) {
+        edited.extend(text[done..at].iter().chain(new.as_bytes()));
+        done = at + old.len();
+    }
+    if done == 0 {
+        // The agent saw lines that someone else had changed since the turn began.
+        return merge::three_way(old.as_bytes(), &text, new.as_bytes());
+    }
+    edited.extend(&text[done..]);
+    Some(edited)
+}

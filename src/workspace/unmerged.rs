@@ -1,0 +1,118 @@
+//! What removing a worktree would lose.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::git::{self, Git, records};
+use super::worktree::{registered, repository_of};
+use crate::event::Worktree;
+
+/// How many ignored files, and how many repositories, are named.
+const NAMED: usize = 10;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct WorktreeState {
+    /// Files that differ from the last commit.
+    pub uncommitted: usize,
+    /// Commits that no other branch has.
+    pub unmerged: usize,
+    /// The first few repositories and worktrees inside it, other than its submodules. Each counts as work.
+    pub repositories: Vec<String>,
+    /// The first few ignored files. They go with it, and count as no work.
+    pub ignored: Vec<String>,
+}
+
+impl WorktreeState {
+    pub async fn of(worktree: &Worktree) -> Result<Self> {
+        let (top, mut state) = (Path::new(&worktree.path), Self::default());
+        let root = match repository_of(worktree) {
+            None if !top.exists() => return Ok(state),
+            root => root.with_context(|| format!("its project {} has moved or is gone", worktree.project))?,
+        };
+        if top.exists() {
+            state.count_files(top).await?;
+            let (top, submodules) = (top.to_owned(), state.count_in_submodules(top).await?);
+            state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
+        }
+        // The agent may have left its branch for a detached HEAD.
+        let head = registered(&root, worktree).await?.map(|it| it.head);
+        let (branch, exclude) = (format!("refs/heads/{}", worktree.branch), format!("--exclude={}", worktree.branch));
+        let only_here = Git::at(&root).args(["rev-list", "--count", "--ignore-missing", &branch]).args(head);
+        let only_here = only_here.args(["--not", &exclude, "--branches", "--remotes", "--tags", "--"]);
+        state.unmerged += only_here.line().await?.parse::<usize>()?;
+        Ok(state)
+    }
+
+    /// What would be lost, in words, if anything would.
+    pub fn work(&self, branch: &str) -> Option<String> {
+        let parts = [
+            (self.uncommitted > 0).then(|| format!("uncommitted files: {}", self.uncommitted)),
+            (self.unmerged > 0).then(|| format!("commits only on {branch}: {}", self.unmerged)),
+            (!self.repositories.is_empty()).then(|| format!("repositories inside: {}", self.repositories.join(", "))),
+        ];
+        Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|work| !work.is_empty())
+    }
+
+    async fn count_files(&mut self, top: &Path) -> Result<()> {
+        let status =
+            "status --porcelain -z --no-renames --untracked-files=all --ignored=matching --ignore-submodules=none";
+        let status = Git::at(top).args(status.split(' ')).output().await?;
+        let (ignored, changed): (Vec<_>, Vec<_>) = records(&status).partition(|record| record.starts_with(b"!!"));
+        // Git was told not to look at these, so they may hold anything.
+        let listed = Git::at(top).args(["ls-files", "-z", "-v"]).output().await?;
+        let unwatched = records(&listed)
+            .filter(|it| (it[0] == b'S' || it[0].is_ascii_lowercase()) && top.join(git::path(&it[2..])).exists());
+        self.uncommitted = changed.len() + unwatched.count();
+        self.ignored = ignored.iter().take(NAMED).map(|it| git::path(&it[3..]).display().to_string()).collect();
+        Ok(())
+    }
+
+    /// A submodule's repository is the worktree's own, and goes with it. Gives the submodules' folders.
+    async fn count_in_submodules(&mut self, top: &Path) -> Result<HashSet<PathBuf>> {
+        let (mut open, mut found) = (vec![top.to_owned()], HashSet::new());
+        while let Some(folder) = open.pop() {
+            let listed = Git::at(&folder).args(["ls-files", "-z", "--stage"]).output().await?;
+            let modules = records(&listed)
+                .filter(|it| it.starts_with(b"160000"))
+                .filter_map(|it| it.splitn(2, |byte| *byte == b'\t').nth(1));
+            for module in modules.map(|name| folder.join(git::path(name))) {
+                if !module.join(".git").exists() {
+                    // `git status` doesn't look into the folder of a submodule that was never checked out.
+                    self.uncommitted += module.read_dir().map_or(0, Iterator::count);
+                    continue;
+                }
+                let unpushed = "rev-list --count --ignore-missing HEAD refs/stash --branches --not --remotes --";
+                self.unmerged += Git::at(&module).args(unpushed.split(' ')).line().await?.parse::<usize>()?;
+                found.insert(module.clone());
+                open.push(module);
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Git doesn't look into an ignored folder, so a clone there shows in no status.
+fn repositories_in(top: &Path, submodules: &HashSet<PathBuf>) -> Result<Vec<String>> {
+    let (mut walk, mut found) = (walkdir::WalkDir::new(top).min_depth(1).into_iter(), Vec::new());
+    while found.len() < NAMED
+        && let Some(entry) = walk.next().transpose()?
+    {
+        if !entry.file_type().is_dir() {
+            continue;
+        }
+        let has = |name: &str| entry.path().join(name).exists();
+        if entry.file_name() == ".git" {
+            walk.skip_current_dir();
+        } else if has(".git") && !submodules.contains(entry.path()) || ["HEAD", "objects", "refs"].into_iter().all(has)
+        {
+            found.push(entry.path().strip_prefix(top)?.display().to_string());
+            walk.skip_current_dir();
+        }
+    }
+    found.sort();
+    Ok(found)
+}
