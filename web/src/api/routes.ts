@@ -90,8 +90,10 @@ export const routes = (http: Http) => ({
     http.slow<FileDiff>("GET", withQuery(`${sessionPath(id)}/diff`, { turn, path })),
   previewUndo: (id: string, turn: string) =>
     http.slow<UndoPreview>("GET", withQuery(`${sessionPath(id)}/undo`, { turn })),
-  undo: (id: string, turn: string, paths: string[]) =>
-    http.slow<Undone>("POST", `${sessionPath(id)}/undo`, { turn, paths }),
+  undo: (id: string, turn: string, paths: string[], whole: string[]) =>
+    http.slow<Undone>("POST", `${sessionPath(id)}/undo`, { turn, paths, whole }),
+  folderState: (id: string) => http.json<Schemas["FolderState"]>("GET", `${sessionPath(id)}/folder`),
+  move: (id: string, path: string) => http.slow<Session>("POST", `${sessionPath(id)}/folder`, { path }),
   worktree: (id: string) => http.slow<WorktreeState>("GET", `${sessionPath(id)}/worktree`),
   removeWorktree: (id: string, discard: boolean) =>
     http.slow("DELETE", withQuery(`${sessionPath(id)}/worktree`, { discard: String(discard) })),

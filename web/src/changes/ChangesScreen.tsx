@@ -18,7 +18,7 @@ import { UndoSheet } from "./UndoSheet";
 import "../styles/changes.css";
 
 const TITLE_CHARS = 60;
-const NEWS = ["turn_started", "turn_ended", "undone", "worktree_removed"];
+const NEWS = ["turn_started", "turn_ended", "undone", "moved"];
 
 export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
   const revision = useRevision((event) => event.session === id && NEWS.includes(event.type));
@@ -26,7 +26,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
     const [session, changes] = await Promise.all([api.session(id), api.changes(id, turn)]);
     return { session, changes, turn };
   }, [turn, revision]);
-  const [undoing, setUndoing] = useState<{ only?: string }>();
+  const [undoing, setUndoing] = useState<{ turn?: string; only?: string }>();
 
   const turns = answer?.changes.turns ?? [];
   // The picker stays while another turn loads, but the last one's files must not pass for its.
@@ -52,16 +52,19 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
         {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
         {(!changes || error) && <Pending error={error} onRetry={reload} />}
         {changes && !changes.git && (
-          <Callout tone="quiet" title={t.changes.noGit}>
+          <Callout tone="quiet" title={changes.lost ? t.changes.lost : t.changes.noGit}>
             {t.changes.noGitDetail}
           </Callout>
+        )}
+        {changes?.git && changes.lost > 0 && (
+          <Callout tone="quiet" title={t.changes.lostTurns(changes.lost)} />
         )}
         {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
         {changes?.files.length === 0 && (
           <Empty
             icon="changes"
-            title={t.changes.none}
-            detail={turn ? t.changes.noneInTurn : t.changes.noneInSession}
+            title={changes.git ? t.changes.none : t.changes.noneReported}
+            detail={changes.git && turn ? t.changes.noneInTurn : t.changes.noneInSession}
           />
         )}
         {answer && changes?.files[0] && (
@@ -71,7 +74,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
             turn={turn}
             changes={changes}
             revision={revision}
-            onUndo={undoable ? (only) => setUndoing({ only }) : undefined}
+            onUndo={undoable ? (only) => setUndoing({ turn, only }) : undefined}
           />
         )}
         {!turn && changes?.git && changes.files.length > 0 && (
@@ -81,7 +84,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
       {(undoable || comments > 0) && (
         <footer class="column footer button-pair changes-footer">
           {undoable && (
-            <button type="button" class="button small" onClick={() => setUndoing({})}>
+            <button type="button" class="button small" onClick={() => setUndoing({ turn })}>
               <Icon name="undo" />
               {undoLabel}
             </button>
@@ -94,7 +97,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
           )}
         </footer>
       )}
-      {undoing && turn && (
+      {turn && undoing?.turn === turn && (
         <UndoSheet
           session={id}
           turn={turn}

@@ -1,7 +1,10 @@
+import { Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { UndoFile } from "../api/types";
 import { t } from "../i18n";
+import { href } from "../route";
+import { host } from "../state/host";
 import { Phrase } from "../text/Phrase";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
@@ -27,6 +30,7 @@ type Props = {
 export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Props) {
   const preview = useResource(() => api.previewUndo(session, turn), []);
   const [ticks, setTicks] = useState(new Map<string, boolean>());
+  const [wholes, setWholes] = useState(new Map<string, boolean>());
   const [error, setError] = useState("");
   const { busy, run } = useAction((message) => {
     setError(message);
@@ -40,9 +44,13 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
   const isTicked = ({ path, blocked, selected }: UndoFile) => !blocked && (ticks.get(path) ?? selected);
   const paths = free.filter(isTicked).map(({ path }) => path);
   const allTicked = paths.length === free.length;
+  // Once the agent's part of a file is undone, the rest can still be chosen.
+  const offersWhole = (file: UndoFile) => file.partial && (isTicked(file) || file.blocked === "undone");
+  const whole = files.filter((file) => offersWhole(file) && wholes.get(file.path)).map(({ path }) => path);
+  const count = new Set([...paths, ...whole]).size;
 
   async function undo() {
-    await api.undo(session, turn, paths);
+    await api.undo(session, turn, paths, whole);
     onClose();
     onUndone?.();
   }
@@ -56,7 +64,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
       {files.length > 0 && (
         <>
           <div class="row-line">
-            <p class="detail">{free.length ? t.undo.lead : t.undo.nothing}</p>
+            <p class="detail">{free.length || files.some(offersWhole) ? t.undo.lead : t.undo.nothing}</p>
             {free.length > 1 && (
               <button
                 type="button"
@@ -69,12 +77,28 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
           </div>
           <div class="rows">
             {shown.map((file) => (
-              <Row
-                key={file.path}
-                file={file}
-                ticked={isTicked(file)}
-                onTick={(ticked) => setTicks(new Map(ticks).set(file.path, ticked))}
-              />
+              <Fragment key={file.path}>
+                <Row
+                  file={file}
+                  ticked={isTicked(file)}
+                  onTick={(ticked) => setTicks(new Map(ticks).set(file.path, ticked))}
+                />
+                {offersWhole(file) && (
+                  <label class="row undo-whole">
+                    <input
+                      type="checkbox"
+                      checked={whole.includes(file.path)}
+                      onChange={({ currentTarget }) =>
+                        setWholes(new Map(wholes).set(file.path, currentTarget.checked))
+                      }
+                    />
+                    <span class="row-text">
+                      {t.undo.whole}
+                      <span class="detail caution">{t.undo.wholeDetail}</span>
+                    </span>
+                  </label>
+                )}
+              </Fragment>
             ))}
             {more}
           </div>
@@ -83,10 +107,10 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
             <button
               type="button"
               class="button primary large"
-              disabled={busy || !paths.length}
+              disabled={busy || !count}
               onClick={() => run(undo)}
             >
-              {t.undo.confirm(paths.length)}
+              {t.undo.confirm(count)}
             </button>
           </div>
         </>
@@ -96,19 +120,32 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
 }
 
 function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick(ticked: boolean): void }) {
-  const { path, oldPath, status, reported, blocked, caution } = file;
+  const { path, oldPath, status, reported, blocked, undoFirst, caution, partial } = file;
+  const effect = t.undo.effect[partial && status === "modified" ? "partial" : status];
   return (
     <label class="row">
       <input type="checkbox" checked={ticked} disabled={Boolean(blocked)} onChange={() => onTick(!ticked)} />
       <span class="row-text">
         <FilePath path={path} />
         <span class="detail">
-          {blocked ? t.undo.blocked[blocked] : <Phrase text={t.undo.effect[status]} values={{ oldPath }} />}
+          {blocked ? t.undo.blocked[blocked] : <Phrase text={effect} values={{ oldPath }} />}
         </span>
+        {undoFirst && <UndoFirst turn={undoFirst} />}
         {!blocked && (caution || !reported) && (
           <span class="detail caution">{caution ? t.undo.caution[caution] : t.undo.unreported}</span>
         )}
       </span>
     </label>
+  );
+}
+
+function UndoFirst({ turn: { session, turn, title } }: { turn: NonNullable<UndoFile["undoFirst"]> }) {
+  const advice = t.undo.first(title);
+  // The widget's panel has no Changes screen to link to.
+  if (host().frame) return <span class="detail">{advice}</span>;
+  return (
+    <a class="detail" href={href.changes(session, turn)}>
+      {advice}
+    </a>
   );
 }

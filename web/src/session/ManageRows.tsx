@@ -9,9 +9,9 @@ import { toast } from "../ui/Toast";
 import { useAction } from "../ui/useAction";
 import { requests } from "./requests";
 
-type Props = { session: Session; onOpen(sheet: "rename" | "handover"): void; onDone(): void };
+type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
 
-/** Renames, archives, exports or hands over a session. */
+/** Renames, archives, exports, hands over or moves a session. */
 export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
@@ -37,6 +37,7 @@ export function ManageRows({ session: { id, title, archived, agent }, onOpen, on
         {row("archive", archived ? t.manage.unarchive : t.manage.archive, () => run(toggleArchived))}
         {row("save", t.manage.export, () => run(save))}
         {!findAgent(agent)?.demo && row("switch_mode", t.handover.open, () => onOpen("handover"))}
+        {!findAgent(agent)?.demo && row("folder", t.move.open, () => onOpen("move"))}
       </div>
       {error && <Callout tone="danger" title={error} alert />}
     </>

@@ -19,7 +19,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   const { id, worktree } = session;
   const words = t.removal[target];
   const state = useResource(async () => (worktree ? api.worktree(id) : null), []);
-  const [loss, setLoss] = useState<WorktreeState>();
+  const [loss, setLoss] = useState<WorktreeState | "unknown">();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const reading = Boolean(worktree) && !state.answer && !state.error;
@@ -34,14 +34,14 @@ export function RemovalSheet({ session, target, onClose }: Props) {
       else await api.deleteSession(id, fate);
     } catch (refusal) {
       if (!isRefusal(refusal, "unmerged")) throw refusal;
-      return setLoss(await api.worktree(id));
+      return setLoss(await api.worktree(id).catch(() => "unknown" as const));
     }
     if (target === "worktree") return onClose();
     location.replace(href.home);
     markDeleted(id);
   }
 
-  const ignored = (loss ?? state.answer)?.ignored ?? [];
+  const ignored = (typeof loss === "object" ? loss : state.answer)?.ignored ?? [];
   const keep = target === "session" ? () => run(() => remove("keep")) : onClose;
   return (
     <Sheet title={loss ? t.removal.loseWork : words.confirm} onClose={onClose}>
@@ -51,14 +51,20 @@ export function RemovalSheet({ session, target, onClose }: Props) {
           <Phrase text={t.removal.goes} values={{ branch: worktree.branch }} />
         </p>
       )}
-      {loss && <Loss state={loss} />}
+      {loss === "unknown" ? (
+        <Callout tone="danger" title={t.removal.unknown} alert>
+          {t.removal.unknownDetail}
+        </Callout>
+      ) : (
+        loss && <Loss state={loss} />
+      )}
       {ignored.length > 0 && (
         <div class="field">
           {t.removal.ignored}
           <p class="code">{ignored.join("\n")}</p>
         </div>
       )}
-      {worktree && !state.answer && <Pending error={state.error} onRetry={state.reload} />}
+      {worktree && !loss && !state.answer && <Pending error={state.error} onRetry={state.reload} />}
       {error && <Callout tone="danger" title={error} alert />}
       <div ref={buttons} class="stack">
         <button
@@ -79,10 +85,11 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   );
 }
 
-function Loss({ state: { uncommitted, unmerged } }: { state: WorktreeState }) {
+function Loss({ state: { uncommitted, unmerged, repositories } }: { state: WorktreeState }) {
   const lost = [
     uncommitted > 0 && t.removal.uncommitted(uncommitted),
     unmerged > 0 && t.removal.unmerged(unmerged),
+    ...repositories.map(t.removal.repository),
   ];
   return (
     <Callout tone="danger" title={t.removal.lost} alert>

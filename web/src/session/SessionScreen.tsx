@@ -16,6 +16,7 @@ import { lazySheet } from "../ui/lazy";
 import { StatusLabel } from "../ui/StatusLabel";
 import { Composer } from "./Composer";
 import { Dock } from "./Dock";
+import { MissingFolder } from "./MissingFolder";
 import { MissingScreen } from "./MissingScreen";
 import { delegation, StartedBy } from "./StartedBy";
 import { Warnings } from "./Warnings";
@@ -68,6 +69,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
         <>
           <StartedBy session={session} />
           <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
+          <MissingFolder session={session} />
           <Transcript
             conversation={conversation}
             session={session}

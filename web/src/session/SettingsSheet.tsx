@@ -12,6 +12,7 @@ import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
+import { MoveSheet } from "./MoveSheet";
 import { Release } from "./Release";
 import { RemovalSheet } from "./RemovalSheet";
 import { RenameSheet } from "./RenameSheet";
@@ -22,10 +23,11 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const { busy, run } = useAction(setError);
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
-  const [next, setNext] = useState<"rename" | "handover" | "session" | "worktree">();
+  const [next, setNext] = useState<"rename" | "handover" | "move" | "session" | "worktree">();
 
   if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
   if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
+  if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
   if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>

@@ -17,7 +17,7 @@ export function Warnings({ session, onOpen }: { session: Session; onOpen(): void
   );
 }
 
-function Warning({ text, urgent, onOpen }: { text: string; urgent?: boolean; onOpen(): void }) {
+export function Warning({ text, urgent, onOpen }: { text: string; urgent?: boolean; onOpen(): void }) {
   return (
     <button type="button" class={urgent ? "column warning urgent" : "column warning"} onClick={onOpen}>
       <Icon name={urgent ? "warning" : "info"} />

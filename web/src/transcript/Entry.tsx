@@ -5,6 +5,7 @@ import { SentAttachments } from "../session/attachments/SentAttachments";
 import { host } from "../state/host";
 import { LongText } from "../text/LongText";
 import { Markdown } from "../text/Markdown";
+import { Phrase } from "../text/Phrase";
 import { Ticked } from "../text/Ticked";
 import { whoIs } from "../text/whoIs";
 import { Callout } from "../ui/Callout";
@@ -100,6 +101,24 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
       return <p class="turn-end">{t.handover.done(host().agentName(item.agent), whoIs(item.by))}</p>;
     case "worktreeRemoved":
       return <p class="turn-end">{t.worktree.removed(whoIs(item.by))}</p>;
+    case "worktreeRestored":
+      return (
+        <Callout tone="quiet" title={t.worktree.restored}>
+          <Phrase
+            text={item.head ? t.worktree.restoredFrom : t.worktree.restoredAnew}
+            values={{ head: item.head }}
+          />
+        </Callout>
+      );
+    case "moved":
+      return (
+        <p class="turn-end">
+          <Phrase
+            text={item.project ? t.move.movedInWorktree : t.move.moved}
+            values={{ folder: item.folder, project: item.project }}
+          />
+        </p>
+      );
   }
 }
 

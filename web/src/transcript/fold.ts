@@ -25,6 +25,8 @@ export type Item = { seq: number } & (
   | { kind: "undone"; id: string; paths: string[]; by: string; changes?: Counts | null }
   | { kind: "handover"; agent: string; by: string }
   | { kind: "worktreeRemoved"; by: string }
+  | { kind: "worktreeRestored"; head: string | null }
+  | { kind: "moved"; folder: string; project?: string }
 );
 
 /** Adds later events to `items`. It serves the daemon's transcript pages and its live stream alike. */
@@ -70,6 +72,10 @@ function toItem(event: Event): Item | undefined {
       return { seq, kind: "handover", agent: event.agent, by: event.by };
     case "worktree_removed":
       return { seq, kind: "worktreeRemoved", by: event.by };
+    case "worktree_restored":
+      return { seq, kind: "worktreeRestored", head: event.head };
+    case "moved":
+      return { seq, kind: "moved", folder: event.cwd, project: event.worktree?.project };
     case "turn_ended":
       return { seq, kind: "end", turn: event.promptId, stopReason: event.stopReason, changes: event.changes };
     case "undone":

@@ -86,3 +86,46 @@ test("a file that may be the only copy of an ignored one starts unticked, and sa
   await phone.button("Undo turn").tap();
   await expect(page.getByRole("checkbox", { name: /^kept.db.*only copy/ })).not.toBeChecked();
 });
+
+test("only the agent's lines are undone, unless the other changes are ticked too", async ({
+  page,
+  phone,
+  project,
+}) => {
+  project.init({ "a.txt": "1\n2\n3\n", "b.txt": "1\n" });
+  const session = await phone.openSession();
+  const typed = { "a.txt": "one\n2\nmine\n", "b.txt": "one, and mine\n" };
+  const turn = await project.turn(session, "Edit", { "a.txt": "one\n2\n3\n", "b.txt": "one\n" }, () =>
+    project.write(typed),
+  );
+  await phone.link(/^2 files/).tap();
+  await phone.button("Undo turn").tap();
+  await expect(page.getByRole("checkbox", { name: /^a.txt.*The other changes stay/ })).toBeChecked();
+  await expect(page.getByRole("checkbox", { name: /^b.txt.*can't be told from/ })).not.toBeChecked();
+  await phone.button("Undo 1 file").tap();
+  await expect(phone.transcript).toContainText("1 file put back");
+  expect(["a.txt", "b.txt"].map(project.path).map(read)).toEqual(["1\n2\nmine\n", typed["b.txt"]]);
+
+  await page.locator(`a[href*="${turn}"]`).tap();
+  await phone.button("Undo turn").tap();
+  await page.getByRole("checkbox", { name: /^Also undo its other changes/ }).check();
+  await phone.button("Undo 1 file").tap();
+  await expect.poll(() => read(project.path("a.txt"))).toBe("1\n2\n3\n");
+});
+
+test("a conflict leads to the turn that must be undone first", async ({ phone, project }) => {
+  project.init({ "a.txt": "old\n" });
+  const session = await phone.openSession();
+  await project.turn(session, "Earlier", { "a.txt": "first\n" });
+  await project.turn(session, "Later", { "a.txt": "second\n" });
+  await phone
+    .link(/^1 file/)
+    .first()
+    .tap();
+  await phone.button("Undo turn").tap();
+  await phone.link(/^Undo this turn first: Later/).tap();
+  await expect(phone.sheet).toHaveCount(0);
+  await phone.button("Undo turn").tap();
+  await phone.button("Undo 1 file").tap();
+  await expect.poll(() => read(project.path("a.txt"))).toBe("first\n");
+});

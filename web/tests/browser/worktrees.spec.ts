@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import type { Daemon } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import type { Phone } from "../support/phone";
@@ -82,6 +82,40 @@ for (const [button, kept] of [
     expect(existsSync(folder)).toBe(kept);
   });
 }
+
+test("a worktree whose project has moved can be discarded", async ({ phone, daemon }) => {
+  const folder = await openWithUnmergedWork(phone, daemon);
+  renameSync(daemon.work, `${daemon.work}-moved`);
+  mkdirSync(daemon.work);
+  await phone.button("Remove worktree").tap();
+  await expect(phone.sheet).toContainText("has moved or is gone");
+  await phone.button("Remove worktree").tap();
+  await expect(phone.sheet.getByRole("alert")).toContainText("Can't tell what this worktree holds");
+  await phone.button("Yes, discard this work").tap();
+  await expect(phone.sheet).toHaveCount(0);
+  expect(existsSync(folder)).toBe(false);
+});
+
+test("a message to a renamed project is kept, and goes once the new place is chosen", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  await phone.openSession("Hello");
+  await expect(phone.status).toHaveText("Idle");
+  const moved = `${daemon.work}-moved`;
+  renameSync(daemon.work, moved);
+  await phone.send("Still there?");
+  await phone.button(/is gone. Choose its new place/).tap();
+  await page.getByRole("textbox", { name: "Folder path" }).fill(moved);
+  await phone.button("Use this folder").tap();
+  await expect(phone.transcript).toContainText(`Now working in ${moved}`);
+  await expect(phone.button(/is gone/)).toHaveCount(0);
+  mkdirSync(daemon.work);
+
+  await phone.button("Try again").tap();
+  await expect(phone.transcript).toContainText("Still there?");
+});
 
 test("a double tap on Delete is not taken for its confirmation", async ({ page, phone, daemon }) => {
   await phone.openSession();

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Daemon } from "./daemon";
 import { script, update } from "./script";
@@ -48,7 +48,22 @@ export class Project {
   async turn(session: string, title: string, reported: Files, meanwhile?: () => void): Promise<string> {
     const done = join(this.daemon.root, `${session}-${++this.turns}`);
     const locations = Object.keys(reported).map((name) => ({ path: this.path(name) }));
-    const call = { toolCallId: done, kind: "edit", title: "Edit files", status: "completed", locations };
+    const content = Object.entries(reported).flatMap(([name, newText]) => {
+      const path = this.path(name);
+      const oldText = existsSync(path) ? readFileSync(path, "utf8") : null;
+      // A prompt has no room for a large file.
+      return typeof newText === "string" && newText.length < 1000
+        ? { type: "diff", path, oldText, newText }
+        : [];
+    });
+    const call = {
+      toolCallId: done,
+      kind: "edit",
+      title: "Edit files",
+      status: "completed",
+      locations,
+      content,
+    };
     const { id } = await this.daemon.prompt(
       session,
       script(title, update("tool_call", call), ["until", done]),

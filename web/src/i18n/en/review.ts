@@ -14,20 +14,30 @@ export const review = {
     filter: "Filter by path",
     noMatch: "No file matches.",
     none: "No changes",
-    noneInTurn: "This turn left every file as it was.",
+    noneReported: "No edits were reported",
+    noneInTurn: "No file's content changed in this turn. Folders that git ignores are not searched.",
     noneInSession: "Files that this session changes will be listed here.",
     running: "This turn is still running, so there may be more to come.",
     noGit: "Undo needs git",
     noGitDetail:
-      "This folder is not in a git repository. These are the edits that the agent reported, without any that its commands made.",
+      "There are no checkpoints, so only the edits that the agent reported are known. Its commands may have changed other files.",
+    lost: "The checkpoints are no longer here",
+    lostTurns: (count: number) =>
+      `Left out, because the checkpoints are no longer here: ${counted(count, "turn")}`,
     status: { added: "Added", modified: "Modified", deleted: "Deleted", renamed: "Renamed" },
     renamedFrom: "Renamed from {oldPath}",
     mode: { executable: "Now executable", not_executable: "No longer executable", symlink: "Symbolic link" },
-    omitted: { binary: "Binary", too_large: "Too large", ignored: "Ignored by git" },
+    omitted: {
+      binary: "Binary",
+      too_large: "Too large",
+      ignored: "Ignored by git",
+      repository: "Another repository",
+    },
     omittedDetail: {
       binary: "A binary file has no lines to show.",
       too_large: "This diff is too large to show here. Open it on the computer.",
       ignored: "Git ignores this file, so no checkpoint holds it.",
+      repository: "This is a submodule or a repository of its own, so no checkpoint holds its files.",
     },
     unreported: "Not reported by the agent",
     sameLines: "No lines changed.",
@@ -60,9 +70,14 @@ export const review = {
     effect: {
       added: "Will be deleted",
       modified: "Will go back to how it was",
+      partial: "The agent's edits will be undone. The other changes stay.",
       deleted: "Will be brought back",
       renamed: "Will go back to {oldPath}",
     },
+    whole: "Also undo its other changes in this turn",
+    wholeDetail: "A command, you or another session made them.",
+    first: (title: string) => `Undo this turn first: ${title}`,
+    unavailable: "This folder is not in git, so an edit that you allow can't be undone.",
     blocked: {
       changed: "It has changed since, and undoing would overwrite that.",
       undone: "It is already as it was.",
@@ -72,6 +87,10 @@ export const review = {
     caution: {
       late: "Longleash was cut off in this turn, and the file changed after that. It may be your own work.",
       moved: "An ignored file vanished in this turn. This new file may be its only copy.",
+      mixed:
+        "A command, you or another session also changed it in this turn. That can't be told from the agent's edits, so it would be undone too.",
+      undescribed:
+        "The agent didn't say what it changed here, so anything else that was changed in this turn would be undone too.",
     },
     entry: "Undo",
     done: (count: number, by: string) => `${counted(count, "file")} put back by ${by}`,
@@ -83,7 +102,20 @@ export const review = {
     ownDetail: "A separate copy, from the last commit",
     branch: "Branch",
     project: "Project",
+    restored: "The worktree was gone, so it was made again",
+    restoredFrom: "It has the files of {head}. What was not committed is not in it.",
+    restoredAnew: "Its branch was gone too, so it has the files of the project's current commit.",
     removed: (by: string) => `Worktree removed by ${by}`,
+  },
+  move: {
+    open: "Change folder",
+    title: "Where is the project now?",
+    lead: "The agent stops. With your next message it starts in this folder, and is told the conversation so far.",
+    projectLead: "The worktree stays where it is, and is linked to the project in this folder.",
+    confirm: "Use this folder",
+    missing: (folder: string) => `${folder} is gone. Choose its new place to go on.`,
+    moved: "Now working in {folder}",
+    movedInWorktree: "Now working in {folder}, a worktree of {project}",
   },
   removal: {
     session: {
@@ -96,7 +128,8 @@ export const review = {
     worktree: {
       action: "Remove worktree",
       confirm: "Remove this worktree?",
-      detail: "The agent stops. The transcript stays, but the session has no folder left to work in.",
+      detail:
+        "The agent stops. The transcript stays, and your next message goes on in the project's own folder.",
       keep: "Keep the worktree",
     },
     goes: "The worktree's folder and its branch {branch} are removed.",
@@ -105,6 +138,10 @@ export const review = {
     lost: "This would be lost for good",
     uncommitted: (count: number) => `${counted(count, "file")} with uncommitted changes`,
     unmerged: (count: number) => `${counted(count, "commit")} that no other branch has`,
+    repository: (path: string) => `The repository ${path}`,
+    unknown: "Can't tell what this worktree holds",
+    unknownDetail:
+      "Its project may have moved. To keep its work, change the session's folder to the project's new place.",
     discard: "Yes, discard this work",
   },
 };

@@ -14,20 +14,24 @@ export const review: typeof english = {
     filter: "경로로 찾기",
     noMatch: "일치하는 파일이 없습니다.",
     none: "변경 사항이 없습니다",
-    noneInTurn: "이 작업에서는 바뀐 파일이 없습니다.",
+    noneReported: "에이전트가 알린 수정이 없습니다",
+    noneInTurn: "이 작업에서는 내용이 바뀐 파일이 없습니다. git이 무시하는 폴더 안은 확인하지 않습니다.",
     noneInSession: "이 세션에서 바뀐 파일이 여기에 표시됩니다.",
     running: "작업이 아직 진행 중이어서 더 바뀔 수 있습니다.",
     noGit: "되돌리려면 git이 필요합니다",
     noGitDetail:
-      "이 폴더는 git 저장소가 아닙니다. 에이전트가 알린 수정만 표시하며, 명령으로 바뀐 내용은 빠져 있습니다.",
+      "체크포인트가 없어서 에이전트가 알린 수정만 알 수 있습니다. 명령으로 다른 파일이 바뀌었을 수 있습니다.",
+    lost: "체크포인트가 남아 있지 않습니다",
+    lostTurns: (count) => `체크포인트가 남아 있지 않은 ${counted(count, "작업")}는 빠져 있습니다`,
     status: { added: "추가됨", modified: "수정됨", deleted: "삭제됨", renamed: "이름 바뀜" },
     renamedFrom: "{oldPath}에서 이름 바뀜",
     mode: { executable: "실행 권한 추가", not_executable: "실행 권한 제거", symlink: "심볼릭 링크" },
-    omitted: { binary: "바이너리", too_large: "너무 큼", ignored: "git이 무시함" },
+    omitted: { binary: "바이너리", too_large: "너무 큼", ignored: "git이 무시함", repository: "다른 저장소" },
     omittedDetail: {
       binary: "바이너리 파일은 내용을 표시할 수 없습니다.",
       too_large: "변경 내용이 너무 커서 표시할 수 없습니다. 컴퓨터에서 확인하세요.",
       ignored: "git이 무시하는 파일이어서 체크포인트에 없습니다.",
+      repository: "서브모듈이거나 별도의 저장소여서 그 파일은 체크포인트에 없습니다.",
     },
     unreported: "에이전트가 알리지 않음",
     sameLines: "바뀐 줄이 없습니다.",
@@ -60,9 +64,14 @@ export const review: typeof english = {
     effect: {
       added: "삭제합니다",
       modified: "이전 내용으로 되돌립니다",
+      partial: "에이전트의 수정만 되돌리고 다른 변경은 그대로 둡니다.",
       deleted: "복원합니다",
       renamed: "{oldPath}(으)로 되돌립니다",
     },
+    whole: "이 작업 중의 다른 변경도 되돌리기",
+    wholeDetail: "명령이나 사용자, 다른 세션이 바꾼 내용입니다.",
+    first: (title) => `이 작업을 먼저 되돌리세요: ${title}`,
+    unavailable: "이 폴더는 git 저장소가 아니어서, 허용한 수정은 되돌릴 수 없습니다.",
     blocked: {
       changed: "그 뒤에 또 바뀌어서, 되돌리면 그 내용을 덮어쓰게 됩니다.",
       undone: "이미 이전 상태입니다.",
@@ -72,6 +81,9 @@ export const review: typeof english = {
     caution: {
       late: "이 작업 중에 Longleash가 중단되었고, 그 뒤에 파일이 바뀌었습니다. 직접 고친 내용일 수 있습니다.",
       moved: "이 작업에서 git이 무시하는 파일이 사라졌습니다. 이 새 파일이 유일한 사본일 수 있습니다.",
+      mixed:
+        "이 작업 중에 명령이나 사용자, 다른 세션도 이 파일을 바꿨습니다. 에이전트의 수정과 구분할 수 없어서 함께 되돌리게 됩니다.",
+      undescribed: "에이전트가 무엇을 바꿨는지 알리지 않아서, 이 작업 중의 다른 변경도 함께 되돌리게 됩니다.",
     },
     entry: "되돌리기",
     done: (count, by) => `${by}에서 ${counted(count, "파일")}를 되돌림`,
@@ -83,7 +95,20 @@ export const review: typeof english = {
     ownDetail: "마지막 커밋에서 만든 별도 사본",
     branch: "브랜치",
     project: "프로젝트",
+    restored: "워크트리가 없어져서 다시 만들었습니다",
+    restoredFrom: "{head}의 파일이 들어 있습니다. 커밋하지 않은 내용은 없습니다.",
+    restoredAnew: "브랜치도 없어져서 프로젝트의 현재 커밋으로 만들었습니다.",
     removed: (by) => `${by}에서 워크트리를 삭제함`,
+  },
+  move: {
+    open: "폴더 바꾸기",
+    title: "프로젝트가 지금 어디에 있나요?",
+    lead: "에이전트를 종료합니다. 다음 메시지를 보내면 이 폴더에서 다시 시작하고, 지금까지의 대화를 전달합니다.",
+    projectLead: "워크트리는 그대로 두고, 이 폴더의 프로젝트에 다시 연결합니다.",
+    confirm: "이 폴더 사용",
+    missing: (folder) => `${folder} 폴더가 없습니다. 계속하려면 새 위치를 고르세요.`,
+    moved: "이제 {folder}에서 작업합니다",
+    movedInWorktree: "이제 {project}의 워크트리인 {folder}에서 작업합니다",
   },
   removal: {
     session: {
@@ -96,7 +121,8 @@ export const review: typeof english = {
     worktree: {
       action: "워크트리 제거",
       confirm: "이 워크트리를 제거할까요?",
-      detail: "에이전트를 종료합니다. 대화 기록은 남지만 이 세션이 작업할 폴더는 없어집니다.",
+      detail:
+        "에이전트를 종료합니다. 대화 기록은 남고, 다음 메시지부터는 프로젝트 폴더에서 이어서 작업합니다.",
       keep: "워크트리 남기기",
     },
     goes: "워크트리 폴더와 {branch} 브랜치를 제거합니다.",
@@ -105,6 +131,10 @@ export const review: typeof english = {
     lost: "다음 내용이 영구히 사라집니다",
     uncommitted: (count) => `커밋하지 않은 ${counted(count, "파일")}`,
     unmerged: (count) => `다른 브랜치에 없는 ${counted(count, "커밋")}`,
+    repository: (path) => `저장소 ${path}`,
+    unknown: "이 워크트리에 무엇이 있는지 알 수 없습니다",
+    unknownDetail:
+      "프로젝트가 옮겨졌을 수 있습니다. 작업을 남기려면 세션의 폴더를 프로젝트의 새 위치로 바꾸세요.",
     discard: "네, 이 작업을 버립니다",
   },
 };

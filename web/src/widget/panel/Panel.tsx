@@ -23,6 +23,7 @@ import {
 } from "./chat";
 import { forgetSent } from "./context";
 import { KnockScreen } from "./KnockScreen";
+import { NoUndo } from "./NoUndo";
 import { PanelComposer } from "./PanelComposer";
 import { PanelSettings } from "./PanelSettings";
 import { hide } from "./page";
@@ -50,6 +51,7 @@ export function Panel() {
             <Ticked text={refusal} />
           </Callout>
         )}
+        {current && <NoUndo session={current.id} status={current.status} />}
       </header>
       {followed && current ? (
         <Transcript

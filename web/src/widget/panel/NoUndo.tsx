@@ -1,0 +1,11 @@
+import { api } from "../../api/client";
+import { t } from "../../i18n";
+import { Callout } from "../../ui/Callout";
+import { useResource } from "../../ui/useResource";
+
+/** Outside git, says that there is no undo. It is read before any approval arrives, so that it is there before Allow. */
+export function NoUndo({ session, status }: { session: string; status: string }) {
+  const { answer } = useResource(() => api.folderState(session), [session, status]);
+  if (!answer || answer.git) return null;
+  return <Callout tone="waiting" title={t.undo.unavailable} />;
+}
