@@ -43,6 +43,10 @@ impl Sessions {
         // An agent that still runs has the deleted folder as its own, so it must start again.
         self.at_rest(session.into(), by::DAEMON.into(), async move |all| {
             all.check_ours(&worktree)?;
+            // Another prompt may have mended it meanwhile.
+            if Path::new(&all.place(&id)?.cwd).is_dir() {
+                return Ok(());
+            }
             if Path::new(&worktree.path).join(".git").exists() {
                 // Only the folder inside it has gone, perhaps as part of the work.
                 let moved = Fact::Moved { cwd: worktree.path.clone(), worktree: Some(worktree), by: by::DAEMON.into() };

@@ -28,6 +28,7 @@ export const en = {
   moreLines: (count: number) => `Show more (${count.toLocaleString("en")} lines hidden)`,
   refusals: {
     bad_code: "That code is wrong, used or expired. Make a new one and try again.",
+    folder_missing: "This session's folder is gone. Choose its new place, and try again.",
     queue_full: "The queue is full. Try again once some of it has run.",
     unauthorized: "This device is no longer paired.",
   },

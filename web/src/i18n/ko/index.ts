@@ -29,6 +29,7 @@ export const ko: Dictionary = {
   moreLines: (count) => `더 보기 (${count.toLocaleString("ko")}줄 숨김)`,
   refusals: {
     bad_code: "잘못되었거나 이미 사용했거나 만료된 코드입니다. 새 코드로 다시 시도하세요.",
+    folder_missing: "이 세션의 폴더가 없습니다. 새 위치를 고른 뒤 다시 시도하세요.",
     queue_full: "대기열이 가득 찼습니다. 일부가 실행된 뒤 다시 시도하세요.",
     unauthorized: "이 기기는 연결이 해제되었습니다.",
   },

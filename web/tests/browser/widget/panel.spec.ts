@@ -313,6 +313,24 @@ test("two tabs share a conversation and a draft, and a reload undoes no handover
   expect((await daemon.events(id)).filter(({ type }) => type === "handed_over")).toHaveLength(1);
 });
 
+test("outside git, the panel says before any approval that there is no undo", async ({
+  page,
+  widget,
+  site,
+  daemon,
+  project,
+}) => {
+  await page.goto(site);
+  await widget.open();
+  const session = await warmed(daemon);
+  const warning = widget.panel.getByText("an edit that you allow can't be undone");
+  await expect(warning).toBeVisible();
+
+  project.init({ "style.css": "red\n" });
+  await project.turn(session, "Make it green", { "style.css": "green\n" });
+  await expect(warning).toHaveCount(0);
+});
+
 test("a turn's changes are read and undone, and a new conversation starts empty", async ({
   page,
   widget,
