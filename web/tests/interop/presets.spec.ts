@@ -2,7 +2,14 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "../support/fixtures";
 import { Conversation, GREETING } from "./conversation";
-import { checkAttachments, checkCommandsAndUsage, checkQuestion } from "./features";
+import {
+  checkAttachments,
+  checkCommandsAndUsage,
+  checkListeners,
+  checkOlderModels,
+  checkOutput,
+  checkQuestion,
+} from "./features";
 import type { Installed } from "./kit";
 import { test } from "./realAgent";
 
@@ -32,7 +39,7 @@ for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
   test.describe(`${preset}, with ${installed} installed,`, () => {
     test.use({ installed });
 
-    test("works from its preset alone", async ({ daemon }) => {
+    test("works from its preset alone", async ({ daemon, phone, page }) => {
       // Absolute, because OpenClaw runs commands in a folder of its own.
       const file = (name: string) => join(daemon.work, name);
 
@@ -76,7 +83,13 @@ for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
 
       if (preset.startsWith("claude")) await test.step("a question", () => checkQuestion(session, daemon));
 
+      if (preset === "gemini") await test.step("a model", () => checkOlderModels(session, daemon));
+
       await test.step("allow", () => allow("allowed"));
+
+      await test.step("a command's output", () => checkOutput(session, daemon, phone, page));
+
+      await test.step("what it listens on", () => checkListeners(daemon, preset === "opencode" ? 1 : 0));
 
       await test.step("deny", async () => {
         await session.decide(await session.asks(`RUN touch ${file("denied")}`), "deny");

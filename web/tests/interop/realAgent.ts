@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { Daemon } from "../support/daemon";
 import { test as base } from "../support/fixtures";
 import { type Installed, type Kit, startKit } from "./kit";
-import { processesUnder } from "./processes";
+import { listenersOf, processesUnder } from "./processes";
 
 export const PATIENT = "[limits]\nstart_seconds = 120\ncancel_seconds = 30\n";
 
@@ -32,8 +32,14 @@ export class RealDaemon extends Daemon {
   }
 
   /** The command lines of the agent and all that it started, whoever their parent is by now. */
-  processes = () =>
-    [...processesUnder(this.kit.home)].filter(([pid]) => !this.before.has(pid)).map(([, command]) => command);
+  processes = () => this.agentProcesses().map(([, command]) => command);
+
+  /** Where the agent, and all that it started, accept connections. */
+  listeners = () => listenersOf(this.agentProcesses().map(([pid]) => pid));
+
+  private agentProcesses() {
+    return [...processesUnder(this.kit.home)].filter(([pid]) => !this.before.has(pid));
+  }
 
   /** Runs a line as its user would in a terminal, in the session's folder. */
   async shell(line: string) {
