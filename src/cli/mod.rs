@@ -148,6 +148,8 @@ enum Command {
     Service(service::Command),
     /// Copy the sessions, settings and keys to a new folder; safe while the daemon runs
     Backup(backup::Args),
+    /// Put a backup in the place of the sessions, settings and keys; what was revoked stays so
+    Restore(backup::RestoreArgs),
     /// Print a shell's script for completing these commands
     Completions { shell: clap_complete::Shell },
     /// Print the HTTP API as an OpenAPI document
@@ -231,6 +233,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Shutdown(consent) => lifecycle::shutdown(&client()?, consent).await,
         Command::Service(command) => service::run(&client()?, command).await,
         Command::Backup(args) => backup::run(&Home::open()?, args),
+        Command::Restore(args) => backup::restore(&Home::open()?, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             // It would offer the hidden commands too.

@@ -109,5 +109,6 @@ export const routes = (http: Http) => ({
     http.json<{ token: string; deviceId: string }>("POST", "/v1/pair", { code, name }),
   devices: () => http.json<DeviceList>("GET", "/v1/devices"),
   allowWidget: (code: string) => http.json<Site>("POST", "/v1/widget/consent", { code }),
-  revoke: (id: string) => http.json("DELETE", `/v1/devices/${id}`),
+  /** `keep` names those of the devices and tokens that it made which go on working. */
+  revoke: (id: string, keep: string[] | "all") => http.json("DELETE", `/v1/devices/${id}?keep=${keep}`),
 });

@@ -11,7 +11,10 @@ const BUILD = import.meta.url;
 export async function recall<T>(device: string, name: string): Promise<T | undefined> {
   try {
     const entry = await get(`${device}/${name}`, store);
-    return entry?.build === BUILD ? entry.value : undefined;
+    if (!entry || entry.build === BUILD) return entry?.value;
+    // Nothing would ever read or replace the rest of what that build stored.
+    await forgetCached(device);
+    return undefined;
   } catch {
     return undefined;
   }
@@ -25,10 +28,22 @@ export async function remember(device: string, name: string, value: unknown) {
   } catch {}
 }
 
+/** The rest of each entry's name that begins with `start`. */
+export async function cachedUnder(device: string, start: string) {
+  const prefix = `${device}/${start}`;
+  try {
+    return (await keys<string>(store))
+      .filter((key) => key.startsWith(prefix))
+      .map((key) => key.slice(prefix.length));
+  } catch {
+    return [];
+  }
+}
+
 /** Drops every entry whose name begins with `start`. */
 export async function forgetCached(device: string, start = "") {
+  const found = (await cachedUnder(device, start)).map((rest) => `${device}/${start}${rest}`);
   try {
-    const found = (await keys<string>(store)).filter((key) => key.startsWith(`${device}/${start}`));
     await delMany(found, store);
   } catch {}
 }

@@ -58,7 +58,7 @@ function ForgetSheet({ computer, onClose }: { computer: Computer; onClose(): voi
   const { busy, run } = useAction();
 
   async function forget() {
-    if (online.peek()) await api.revoke(device).catch(() => toast(t.computers.stillListed(name)));
+    if (online.peek()) await api.revoke(device, "all").catch(() => toast(t.computers.stillListed(name)));
     removePairing(device);
   }
 

@@ -5,7 +5,7 @@ import { isPermitted } from "../computer/contentPolicy";
 import { followPush } from "../push/follow";
 import { keysUnder, save } from "../storage";
 import { computers } from "./computers";
-import { forgetMissedDeletions, forgetSession, markDeleted } from "./deleted";
+import { forgetDeletedTranscripts, forgetMissedDeletions, forgetSession, markDeleted } from "./deleted";
 import { discardPrompts, redirectPrompts, sendOutbox } from "./outbox";
 
 /** Follows each computer for as long as it is paired, and then leaves nothing of it on this device. */
@@ -40,6 +40,7 @@ function follow(computer: Computer) {
       untracked(() => {
         sendOutbox(computer);
         forgetMissedDeletions();
+        forgetDeletedTranscripts(computer);
       });
     }),
   ];
@@ -51,7 +52,8 @@ function follow(computer: Computer) {
 /** The same computer was paired again. Nothing holds the old token any more. */
 function replace(old: Computer, successor: Computer) {
   redirectPrompts(old, successor);
-  old.api.revoke(old.device).catch(() => {});
+  // The new token may have come from a code that the old one made.
+  old.api.revoke(old.device, "all").catch(() => {});
 }
 
 function forgetWritten({ device, overview }: Computer) {

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import { isRefusal } from "../api/http";
-import { forgetCached } from "../computer/cache";
+import type { Computer } from "../computer/Computer";
+import { cachedUnder, forgetCached } from "../computer/cache";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
 import { computers } from "./computers";
 import { draftKey, newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
@@ -22,6 +23,16 @@ export function forgetMissedDeletions() {
     if (listed.some(({ id }) => id === session)) continue;
     Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
       if (errors.every((error) => isRefusal(error, "not_found"))) forgetSession(session);
+    });
+  }
+}
+
+/** Drops the transcripts that are kept of sessions which the computer deleted while this app was away. */
+export async function forgetDeletedTranscripts({ device, api, overview }: Computer) {
+  for (const session of await cachedUnder(device, "session/")) {
+    if (overview.sessions.peek()?.some(({ id }) => id === session)) continue;
+    api.session(session).catch((error) => {
+      if (isRefusal(error, "not_found")) forgetCached(device, `session/${session}`);
     });
   }
 }

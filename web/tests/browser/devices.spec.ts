@@ -15,6 +15,31 @@ test("one device revokes another", async ({ page, phone, daemon }) => {
   expect((await daemon.get("/devices")).devices).toHaveLength(1);
 });
 
+test("revoking a device takes what it made, but for what is unticked", async ({ page, phone, daemon }) => {
+  const pair = async (name: string, code: string) => (await daemon.post("/pair", { code, name })).token;
+  const lost = await pair("Lost laptop", (await daemon.pairing()).code);
+  const asLost = async (path: string, data = {}) => {
+    const headers = { authorization: `Bearer ${lost}` };
+    return (await page.request.post(`${daemon.url}/v1${path}`, { headers, data })).json();
+  };
+  await pair("Stranger", (await asLost("/pairings")).code);
+  await asLost("/tokens", { scope: "view", name: "Dashboard" });
+  await page.goto(daemon.url);
+  await phone.pairByCode((await asLost("/pairings")).shortCode);
+  await phone.openSetting("Devices");
+
+  await page
+    .getByRole("listitem")
+    .filter({ hasText: /^Lost laptop/ })
+    .getByRole("button")
+    .tap();
+  await expect(phone.sheet.getByRole("checkbox", { name: /^Stranger.*Added by Lost laptop/ })).toBeChecked();
+  await expect(phone.sheet.getByRole("checkbox", { name: /This device/ })).not.toBeChecked();
+  await phone.sheet.getByRole("checkbox", { name: /^Dashboard/ }).uncheck();
+  await phone.sheet.getByRole("button", { name: "Revoke" }).tap();
+  await expect(page.getByRole("listitem")).toHaveText([/^Dashboard/, /This device/]);
+});
+
 test("a revoked app returns to pairing by itself", async ({ phone, daemon }) => {
   await phone.openSession("Hello");
   await expect(phone.messages).toHaveText("ok");
@@ -30,7 +55,16 @@ test("adding a phone offers the local network before any QR code", async ({ page
   await expect(phone.heading("A phone can't reach this computer yet")).toBeVisible();
   await expect(qr).toHaveCount(0);
 
+  // The computer that runs this test may or may not be on a private network, so the test says which.
+  let network: object = { reach: "computer", qr: null };
+  await page.route("**/v1/pairings", async (route) =>
+    route.fulfill({ json: { ...(await (await route.fetch()).json()), ...network } }),
+  );
   await phone.button("Turn on local network").tap();
+  await expect(page.getByText("has no private address")).toBeVisible();
+
+  network = { reach: "network", qr: ["1"] };
+  await phone.button("Try again").tap();
   await expect(qr).toBeVisible();
   await expect(page.getByText("Works only on this network")).toBeVisible();
   await expect(page.getByText((await daemon.pairing()).fingerprint ?? "a fingerprint")).toBeVisible();

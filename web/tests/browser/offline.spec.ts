@@ -83,6 +83,19 @@ test.describe(() => {
   });
 });
 
+test("a session that was deleted while the app was closed leaves its storage", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const session = await phone.openSession(script("Chat", say("Private words")));
+  await expect.poll(() => stored(page)).toMatch(/session\/.*Private words/);
+  await page.goto("about:blank");
+  await daemon.request("DELETE", `/sessions/${session}`);
+  await page.goto(daemon.url);
+  await expect.poll(() => stored(page)).not.toContain("Private words");
+});
+
 test("follow-ups arrive in order and once, from two tabs and past lost answers", async ({
   page,
   context,
