@@ -68,7 +68,9 @@ for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
       }
 
       async function startLongCommand() {
-        await session.decide(await session.asks(`RUN touch ${file("slept")} && sleep 600`), "allow");
+        // An agent may treat a command that has only just begun differently from one that a user would cancel.
+        const approval = await session.asks(`RUN touch ${file("slept")} && sleep 2 && sleep 600`);
+        await session.decide(approval, "allow");
         await expect.poll(daemon.processes).toContainEqual(SLEEP);
       }
 
@@ -117,7 +119,9 @@ for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
         await startLongCommand();
         await session.post("cancel");
         expect(await session.ending()).toMatchObject({ stopReason: "cancelled", notices: [] });
-        await expect.poll(daemon.processes).not.toContainEqual(SLEEP);
+        // Codex keeps the command as a background terminal, which only a stop ends.
+        if (preset === "codex") expect(daemon.processes()).toContainEqual(SLEEP);
+        else await expect.poll(daemon.processes).not.toContainEqual(SLEEP);
         expect(await session.turn("Still there?")).toMatchObject({ said: GREETING, opened: undefined });
       });
 
