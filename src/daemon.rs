@@ -55,7 +55,6 @@ pub struct Flags {
 
 pub struct Daemon {
     pub app: Arc<App>,
-    home: Home,
     /// For the daemon that replaces this one.
     flags: Flags,
     keeps_lan_port: bool,
@@ -119,6 +118,7 @@ impl Daemon {
         let ended = CancellationToken::new();
         let app = Arc::new(App {
             awake: Awake::start(config.clone(), store.clone(), ended.clone()),
+            home: home.clone(),
             config,
             store,
             access,
@@ -138,7 +138,7 @@ impl Daemon {
         let serving = tokio::spawn(api::serve(api::router(app.clone()), arrived, ended));
         let contact = Contact { url, token, pid: std::process::id(), version: crate::VERSION.into() };
         write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
-        Ok(Self { app, home, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
+        Ok(Self { app, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
     }
 
     /// Serves until it is told to end. A restart does not return: this process becomes the new daemon, and so keeps
@@ -151,7 +151,7 @@ impl Daemon {
         self.app.remote.tunnel.switch_to(None).await;
         self.app.awake.released().await;
         let closed = self.app.store.close().await;
-        for spent in [self.home.contact_file(), self.home.sign_in_page()] {
+        for spent in [self.app.home.contact_file(), self.app.home.sign_in_page()] {
             let _ = fs::remove_file(spent);
         }
         // A signal that came while the agents were ending outranks the restart.

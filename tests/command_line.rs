@@ -15,7 +15,21 @@ fn agent_ids(list: &Value) -> Vec<&str> {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_bare_command_serves_and_opens_the_app_signed_in() {
-    let mut computer = Computer::new();
+    opens_signed_in_by(Computer::new(), "home/open.html");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_snap_browser_gets_a_page_that_is_in_no_hidden_folder() {
+    let computer = Computer::new();
+    fs::create_dir(computer.root.join("snap")).unwrap();
+    opens_signed_in_by(computer, "longleash-sign-in.html");
+}
+
+#[cfg(target_os = "linux")]
+fn opens_signed_in_by(mut computer: Computer, page: &str) {
+    use std::os::unix::fs::PermissionsExt;
+
     // The only opener on this PATH notes what it was given.
     let opened = computer.root.join("opened");
     computer.program("bin/xdg-open", "#!/bin/sh\necho \"$1\" > \"$HOME/opened\"\n");
@@ -24,16 +38,19 @@ fn the_bare_command_serves_and_opens_the_app_signed_in() {
     computer.start_as(bare);
 
     until("the advice", || computer.log().contains("To add a phone").then_some(()));
-    let page = computer.home.join("open.html");
+    let page = computer.root.join(page);
     until("the opener", || (fs::read_to_string(&opened).ok()?.trim() == page.to_str()?).then_some(()));
-    let page = fs::read_to_string(page).unwrap();
-    let code = page.split("/#pair=").nth(1).unwrap().trim_end_matches("\">");
+    assert_eq!(page.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let html = fs::read_to_string(&page).unwrap();
+    let code = html.split("/#pair=").nth(1).unwrap().trim_end_matches("\">");
     assert!(!computer.log().contains(code));
     computer.api_with("").expect(201, "POST", "/v1/pair", &json!({"code": code, "name": "Browser"}));
     assert_eq!(computer.api_with("").send("GET", "/", b"").headers()["x-frame-options"], "DENY");
 
     signal(&computer.contact()["pid"], Signal::SIGHUP);
     assert_eq!(computer.json(&["status"])["running"], true);
+    computer.output(&["shutdown"]);
+    assert!(!page.exists());
 }
 
 #[test]

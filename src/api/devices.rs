@@ -55,6 +55,8 @@ pub async fn offer_pairing(
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
     let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
+    // `longleash` puts this code in the sign-in page, and may exit before the browser has read that.
+    tokio::spawn(app.home.clone().expire_sign_in_page());
     let Address { url: address, reach, trusted, temporary, fingerprint } = app.remote.addresses().swap_remove(0);
     let url = match other {
         Some(other) => format!(

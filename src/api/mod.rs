@@ -45,7 +45,7 @@ use utoipa::ToSchema;
 
 use crate::access::Access;
 use crate::awake::Awake;
-use crate::config::Config;
+use crate::config::{Config, Home};
 use crate::dial::Dialer;
 use crate::gateway::Gateway;
 use crate::notify::Notifier;
@@ -56,6 +56,7 @@ use crate::store::Store;
 
 pub struct App {
     pub awake: Awake,
+    pub home: Home,
     pub config: Arc<Config>,
     pub store: Store,
     pub access: Arc<Access>,

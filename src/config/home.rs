@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -12,6 +13,8 @@ use tokio::task::block_in_place;
 use crate::platform;
 use crate::platform::service::{self, Service};
 use crate::text::fingerprint;
+
+const BROWSER_STARTS_WITHIN: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub struct Home {
@@ -92,7 +95,7 @@ impl Home {
         };
         let real = Self::at(self.state.canonicalize().unwrap_or_else(|_| self.state.clone()));
         OwnFiles {
-            paths: with_links(&[&self.config, &self.state, program]),
+            paths: with_links(&[&self.config, &self.state, &self.sign_in_page(), program]),
             settings: self.config_file(),
             workplaces: [self, &real]
                 .into_iter()
@@ -158,8 +161,22 @@ impl Home {
         self.state.join("relay")
     }
 
+    /// The page that hands the browser a pairing code. It has to be where the browser may read it.
     pub fn sign_in_page(&self) -> PathBuf {
-        self.state.join("open.html")
+        match env::home_dir().filter(|user| platform::has_snaps(user)) {
+            Some(user) => user.join("longleash-sign-in.html"),
+            None => self.state.join("open.html"),
+        }
+    }
+
+    /// Removes the sign-in page once a browser has had time to open it, unless a newer page has taken its place.
+    pub async fn expire_sign_in_page(self) {
+        tokio::time::sleep(2 * BROWSER_STARTS_WITHIN).await;
+        let page = self.sign_in_page();
+        let age = page.metadata().and_then(|page| page.modified()).ok().and_then(|written| written.elapsed().ok());
+        if age.is_some_and(|age| age > BROWSER_STARTS_WITHIN) {
+            let _ = fs::remove_file(page);
+        }
     }
 
     pub fn secrets_file(&self) -> PathBuf {

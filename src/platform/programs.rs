@@ -27,6 +27,11 @@ pub fn in_applications(name: &str) -> Option<PathBuf> {
     Some(PathBuf::from(format!("/Applications/{app}.app/Contents/MacOS/{app}"))).filter(|path| is_executable(path))
 }
 
+/// Whether the browser may be a Snap, as Ubuntu's is. A Snap reads only the home folder, and nothing hidden in it.
+pub fn has_snaps(user: &Path) -> bool {
+    user.join("snap").is_dir()
+}
+
 /// Where a desktop program keeps its settings.
 pub fn desktop_config_folder(user: &Path) -> PathBuf {
     match cfg!(target_os = "macos") {
