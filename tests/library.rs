@@ -79,6 +79,42 @@ fn a_conversation_is_exported_and_handed_over_with_its_transcript() {
 }
 
 #[test]
+fn an_answer_stands_under_its_own_call_whether_or_not_the_agent_announced_that() {
+    let steps = |path: &std::path::Path| {
+        let call = |id: &str| json!({"toolCallId": id, "kind": "execute", "title": format!("./{id}")});
+        let announce = |id: &str| {
+            let mut update = call(id);
+            update["sessionUpdate"] = "tool_call".into();
+            json!(["update", update])
+        };
+        let ask = |id: &str| json!(["post", id, call(id)]);
+        let all = [announce("wipe"), announce("build"), ask("wipe"), ask("build"), ask("deploy"), ask("late")];
+        let rest = [announce("late"), ask("unheard"), json!(["say", "ready"])];
+        std::fs::write(path, json!([&all[..], &rest[..]].concat()).to_string()).unwrap();
+    };
+    // From a file, so that the prompt doesn't hold the words that are searched for.
+    let mut computer = Computer::new();
+    steps(&computer.root.join("steps"));
+    computer.configure(&computer.agent("script", &format!("--script {}/steps", computer.root.display())));
+    computer.start(&[]);
+    let session = computer.session();
+    session.ended(&session.post(json!({"text": "Go"})));
+    for (approval, decision) in computer.approvals().iter().zip(["deny", "allow", "deny", "deny"]) {
+        assert_eq!(computer.answer(approval, decision), 200);
+    }
+
+    let exported = computer.output(&["export"]);
+    let lines = exported.lines().filter(|line| line.trim().starts_with("- "));
+    let lines: Vec<_> = lines.map(|line| line.split(" by ").next().unwrap()).collect();
+    let expected = "- execute: `./wipe`\n  - Denied\n- execute: `./build`\n- execute: `./deploy`\n  - Denied\n\
+        - execute: `./late`\n  - Denied\n- execute: `./unheard`\n  - Asked, and not answered";
+    assert_eq!(lines.join("\n"), expected);
+    for word in ["wipe", "deploy", "late"] {
+        assert_eq!(computer.json(&["search", word])["hits"].as_array().unwrap().len(), 1, "{word}");
+    }
+}
+
+#[test]
 fn a_device_adds_an_agent_after_seeing_its_whole_command() {
     let computer = Computer::with_agent("", "");
     let program = computer.program("bin/gemini", &computer.wrapper(""));

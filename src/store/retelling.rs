@@ -1,27 +1,29 @@
 //! A conversation as Markdown: for a person to keep, or for another agent to go on from.
 
+use std::collections::HashMap;
+
 use rusqlite::Connection;
 
 use super::Result;
 use crate::event::{Decision, Event, Fact, stop};
 use crate::policy::Call;
 use crate::text::{clip, headline};
-use crate::update::Voice;
+use crate::update::{ToolCall, Voice};
 
 /// The end of the conversation, of at most about `most` bytes. Thoughts and the output of tools are left out.
 pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
     let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq) WHERE t.session = ? ORDER BY t.seq DESC";
     let mut query = db.prepare_cached(sql)?;
-    let (mut rows, mut pieces, mut bytes) = (query.query([session])?, Vec::new(), 0);
+    let (mut rows, mut entries, mut bytes) = (query.query([session])?, Vec::new(), 0);
     while bytes <= most
         && let Some(row) = rows.next()?
     {
-        let piece = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().and_then(|event| piece(event.fact));
-        bytes += piece.as_ref().map_or(0, |(_, text)| text.len());
-        pieces.extend(piece);
+        let entry = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().and_then(|event| entry(event.fact));
+        bytes += entry.as_ref().map_or(0, Entry::least_bytes);
+        entries.extend(entry);
     }
     let (mut told, mut last, mut answer_start) = (String::new(), None, 0);
-    for (part, text) in pieces.into_iter().rev() {
+    for (part, text) in pieces(entries.into_iter().rev()) {
         let goes_on = last == Some(part);
         if last == Some(Part::Answer) && !goes_on {
             told += closing_fence(&told[answer_start..]);
@@ -59,11 +61,120 @@ fn closing_fence(answer: &str) -> &'static str {
     if answer.lines().filter(|line| line.starts_with("```")).count() % 2 == 1 { "\n```" } else { "" }
 }
 
-fn piece(fact: Fact) -> Option<(Part, String)> {
+/// What the retelling keeps of one entry of the transcript.
+enum Entry {
+    Text(Part, String),
+    Call(CallLine),
+    ApprovalUpdated { approval: String, what: String },
+    Answered { approval: String, decision: Decision, by: String },
+}
+
+impl Entry {
+    /// An approval may share its call's line, and so counts for nothing.
+    fn least_bytes(&self) -> usize {
+        match self {
+            Self::Text(_, text) | Self::Call(CallLine { what: Some(text), approval: None, .. }) => text.len(),
+            _ => 0,
+        }
+    }
+}
+
+/// A tool call or a question, and what became of it.
+#[derive(Default)]
+struct CallLine {
+    id: Option<String>,
+    /// Its kind and what it does, unless the agent said nothing of that.
+    what: Option<String>,
+    /// Empty unless the agent announced the call.
+    status: String,
+    approval: Option<String>,
+    answer: Option<(Decision, String)>,
+}
+
+impl CallLine {
+    fn of(call: &ToolCall) -> Self {
+        Self { id: call.id().map(Into::into), what: describe(call), ..Self::default() }
+    }
+
+    /// Where the two differ, the line says what was asked, since the answer is about that.
+    fn learn(&mut self, more: Self) {
+        if more.approval.is_some() {
+            (self.what, self.approval) = (more.what.or(self.what.take()), more.approval);
+        } else {
+            (self.what, self.status) = (self.what.take().or(more.what), more.status);
+        }
+    }
+
+    fn text(&self) -> Option<String> {
+        let what = self.what.as_deref().or(self.approval.as_ref().map(|_| "A call that the agent did not describe"))?;
+        let answer = match &self.answer {
+            Some((Decision::Deny, by)) => format!("\n  - Denied by {}", code(by)),
+            Some((Decision::Allow, _)) => String::new(),
+            _ if self.approval.is_none() => String::new(),
+            _ if self.status == "completed" => "\n  - Finished without waiting for an answer".into(),
+            _ => "\n  - Asked, and not answered".into(),
+        };
+        Some(format!("- {what}{}{answer}", if self.status == "failed" { " (failed)" } else { "" }))
+    }
+}
+
+/// Gives each call one line, with the answer to its approval. Calls run side by side, so an answer is matched by its
+/// ids, not by its place. A call may be announced before its approval, after it, or not at all.
+fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, String)> {
+    enum Piece {
+        Text(Part, String),
+        /// Its index in `lines`, as are the values of the two maps.
+        Line(usize),
+    }
+    let (mut pieces, mut lines) = (Vec::new(), Vec::<CallLine>::new());
+    let (mut by_call, mut by_approval) = (HashMap::<String, usize>::new(), HashMap::<String, usize>::new());
+    for entry in entries {
+        match entry {
+            Entry::Text(part, text) => {
+                // Agents reuse their ids from turn to turn.
+                if part == Part::Prompt {
+                    by_call.clear();
+                }
+                pieces.push(Piece::Text(part, text));
+            }
+            Entry::Call(call) => {
+                let known = call.id.as_ref().and_then(|id| by_call.get(id).copied());
+                // A second approval for one call has an answer of its own, and so gets a line of its own.
+                let shared = known.filter(|&index| call.approval.is_none() || lines[index].approval.is_none());
+                let index = shared.unwrap_or_else(|| {
+                    pieces.push(Piece::Line(lines.len()));
+                    lines.push(CallLine::default());
+                    lines.len() - 1
+                });
+                by_call.extend(call.id.clone().map(|id| (id, index)));
+                by_approval.extend(call.approval.clone().map(|approval| (approval, index)));
+                lines[index].learn(call);
+            }
+            Entry::ApprovalUpdated { approval, what } => {
+                by_approval.get(&approval).into_iter().for_each(|&index| lines[index].what = Some(what.clone()));
+            }
+            Entry::Answered { approval, decision, by } => {
+                if let Some(&index) = by_approval.get(&approval) {
+                    lines[index].answer = Some((decision, by));
+                }
+            }
+        }
+    }
+    pieces.into_iter().filter_map(move |piece| match piece {
+        Piece::Text(part, text) => Some((part, text)),
+        Piece::Line(index) => Some((Part::Step, lines[index].text()?)),
+    })
+}
+
+fn describe(call: &ToolCall) -> Option<String> {
+    Some(format!("{}: {}", crate::text::word(Call(call).kind()), code(&headline(&Call(call).summary())?)))
+}
+
+fn entry(fact: Fact) -> Option<Entry> {
     let prompt = |text: &str| {
-        (Part::Prompt, format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")))
+        Entry::Text(Part::Prompt, format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")))
     };
-    let step = |text: String| (Part::Step, format!("- {text}"));
+    let step = |text: String| Entry::Text(Part::Step, format!("- {text}"));
     Some(match fact {
         Fact::EarlierPrompt { text } => prompt(&text),
         Fact::TurnStarted { text, attachments, context, .. } => {
@@ -73,19 +184,26 @@ fn piece(fact: Fact) -> Option<(Part, String)> {
             prompt(&attached.chain(seen).fold(text.to_string(), |text, more| format!("{text}\n\n{more}")))
         }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
-            (Some((Voice::Answer, text)), _) => (Part::Answer, text.into()),
-            (Some((Voice::Thought, _)), _) => (Part::Pause, String::new()),
-            (_, Some(call)) => {
-                let outcome = if call.status() == "failed" { " (failed)" } else { "" };
-                step(format!(
-                    "{}: {}{outcome}",
-                    crate::text::word(Call(&call).kind()),
-                    code(&headline(&Call(&call).summary())?)
-                ))
-            }
+            (Some((Voice::Answer, text)), _) => Entry::Text(Part::Answer, text.into()),
+            (Some((Voice::Thought, _)), _) => Entry::Text(Part::Pause, String::new()),
+            (_, Some(call)) => Entry::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
             _ => return None,
         },
-        Fact::ApprovalResolved { decision: Decision::Deny, by, .. } => step(format!("Denied by {}", code(&by))),
+        // A question may name the call that it is about, but its answer is not that call's.
+        Fact::ApprovalRequested { approval_id, question: Some(question), .. } => Entry::Call(CallLine {
+            what: Some(format!("question: {}", code(&headline(&question.message).unwrap_or_default()))),
+            approval: Some(approval_id),
+            ..CallLine::default()
+        }),
+        Fact::ApprovalRequested { approval_id, tool_call, .. } => {
+            Entry::Call(CallLine { approval: Some(approval_id), ..CallLine::of(&tool_call) })
+        }
+        Fact::ApprovalUpdated { approval_id, tool_call, .. } => {
+            Entry::ApprovalUpdated { approval: approval_id, what: describe(&tool_call)? }
+        }
+        Fact::ApprovalResolved { approval_id, decision, by, .. } => {
+            Entry::Answered { approval: approval_id, decision, by }
+        }
         Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
             step(format!("The turn ended: {}", code(&stop_reason)))
         }

@@ -52,8 +52,16 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
         words.iter().all(|word| text.contains(word))
     };
     let mut entries = db.prepare_cached(
-        "SELECT t.seq, t.session, iif(key IS NULL, NULL, iif(coalesce(octet_length(t.body), octet_length(e.body)) < 65536
-                 AND json_valid(coalesce(t.body, e.body)), coalesce(t.body, e.body) ->> '$.update.title' || '', headline)),
+        "SELECT t.seq, t.session,
+             CASE WHEN key IS NOT NULL THEN iif(coalesce(octet_length(t.body), octet_length(e.body)) < 65536
+                     AND json_valid(coalesce(t.body, e.body)), coalesce(t.body, e.body) ->> '$.update.title' || '', headline)
+                 WHEN is_update OR e.body ->> 'type' != 'approval_requested' THEN NULL
+                 -- A call that was also announced is found by that entry, and not a second time by its approval.
+                 WHEN NOT EXISTS (SELECT 1 FROM transcript announced INDEXED BY transcript_by_key
+                     WHERE announced.session = t.session AND announced.key = 'call ' || (e.body -> '$.toolCall.toolCallId')
+                         AND announced.headline = t.headline)
+                 THEN coalesce(e.body ->> '$.toolCall.title', e.body ->> '$.toolCall.rawInput.command') || ''
+             END,
              iif(key IS NULL AND NOT is_update, e.body ->> 'text', NULL),
              iif(key IS NULL AND is_update AND coalesce(t.body, e.body) ->> '$.update.sessionUpdate' = 'agent_message_chunk',
                  coalesce(t.body, e.body) ->> '$.update.content.text' || '', NULL)
