@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
-use crate::mcp_servers::mcp_relay::StdioClient;
+use crate::mcp_relay::StdioClient;
 use crate::testkit::*;
 
 fn caller(computer: &Computer, flags: &[&str]) -> String {

@@ -25,6 +25,7 @@ mod library;
 mod limits;
 mod mcp_import;
 mod mcp_list;
+mod mcp_relay;
 mod mcp_servers;
 mod mcp_sign_in;
 mod moving;

@@ -271,5 +271,3 @@ fn the_doctor_names_what_is_wrong_with_each_server_and_what_it_costs() {
     computer.configure(&working);
     assert_has(&computer.output(&["mcp", "check", "files"]), "delete_all");
 }
-#[path = "mcp_relay.rs"]
-pub mod mcp_relay;

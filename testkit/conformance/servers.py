@@ -76,7 +76,7 @@ def gateway(home: Path) -> Iterator[str]:
     # The suite calls a `confirm_delete`, which would wait for a person.
     (home / "config.toml").write_text(f'[mcp.example]\nurl = "{EXAMPLE_URL}"\ntools = {{ "*" = "allow" }}\n')
     # No SHELL or PATH in which the daemon would find this computer's agents.
-    env, address = {"HOME": str(home), "PATH": str(home), "LONGLEASH_HOME": str(home)}, home / "daemon.json"
+    env, address = {"HOME": str(home.parent), "PATH": str(home), "LONGLEASH_HOME": str(home)}, home / "daemon.json"
     with running([LONGLEASH, "serve", "--listen", "127.0.0.1:0"], env, home / "output.log", address.exists):
         token = subprocess.check_output([LONGLEASH, "token", "create", "--scope", "mcp:example", "--name", "suite"], env=env, text=True)
         port = urlsplit(json.loads(address.read_text())["url"]).port
