@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::config::Action;
+use crate::config::{Action, Kind};
 use crate::event::ways_to_allow_once;
 use crate::event::{Decision, Fact, PermissionOption};
-use crate::policy::{PermissionMode, Verdict, Why};
+use crate::policy::{Call, PermissionMode, Verdict, Why};
 use crate::question::Question;
 use crate::random;
 use crate::refusal::{Code, Refusal};
+use crate::text::word;
 use crate::update::ToolCall;
 
 /// An agent's request for permission, or its question.
@@ -112,7 +113,7 @@ impl Permission {
         verdict: Verdict,
         shown: ToolCall,
     ) -> Self {
-        let verdict = within_options(verdict, &options);
+        let (verdict, shown) = (within_options(verdict, &options), with_kind(shown));
         Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0, mode: None }
     }
 
@@ -213,13 +214,23 @@ impl Permission {
 
     /// Takes in a later update of its call, which can't change what the request stated. True if a person would see it.
     pub fn learn(&mut self, update: &ToolCall) -> bool {
-        let before = self.shown.clone();
-        self.shown.merge(update);
-        self.shown.merge_request(&self.stated);
+        let mut merged = self.shown.clone();
+        merged.merge(update);
+        merged.merge_request(&self.stated);
+        let before = std::mem::replace(&mut self.shown, with_kind(merged));
         ["title", "kind", "content", "locations", "rawInput"]
             .iter()
             .any(|name| before.field(name) != self.shown.field(name))
     }
+}
+
+/// A call is shown as the kind that the policy takes it for, so that Goose's `other` can read "Run a command".
+fn with_kind(mut call: ToolCall) -> ToolCall {
+    let kind = Call(&call).kind();
+    if kind != Kind::Other {
+        call.0.insert("kind".into(), word(kind).into());
+    }
+    call
 }
 
 /// The policy can say yes only where that is one thing, and holds once.

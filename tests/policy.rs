@@ -193,3 +193,21 @@ fn a_request_that_overtakes_its_update_is_judged_with_it() {
         ("[allow_once]", &json!("git"))
     );
 }
+
+#[test]
+fn gooses_calls_are_shown_and_judged_by_the_name_in_their_first_update() {
+    let computer = Computer::with_agent("", RULES);
+    let session = computer.session();
+    let running = |command: &str| {
+        let meta = json!({"goose": {"toolCall": {"toolName": "shell"}}});
+        let announced = json!({"sessionUpdate": "tool_call", "toolCallId": command, "title": "shell", "_meta": meta});
+        let request = json!({"toolCallId": command, "kind": "other", "rawInput": {"command": command}});
+        [json!(["update", announced]), json!(["ask", request])]
+    };
+    let turn = session.prompt(["git push", "cargo test", "cargo test --lib"].map(running).concat().into());
+    let approval = computer.next_approval();
+    assert_has(&computer.output(&["approvals"]), "Run a command?");
+    assert_eq!(computer.reply(&approval, json!({"decision": "allow", "remember": "session"})), 200);
+    session.ended(&turn);
+    assert_eq!(session.said(), "[reject_once][allow_once][allow_once]");
+}

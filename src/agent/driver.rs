@@ -7,6 +7,7 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
 use tokio::time::sleep;
 
+use super::claude_messages::ClaudeState;
 use super::early::Early;
 use super::handshake::Waking;
 use super::link::Link;
@@ -53,6 +54,7 @@ pub struct Driver<'a> {
     pub(super) qwen_requests: HashMap<Value, QwenRequest>,
     pub(super) tools: Option<Tools>,
     pub(super) early: Early,
+    pub(super) claude: ClaudeState,
     pub(super) noise_reported: bool,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Driver<'a> {
             qwen_requests: HashMap::new(),
             tools,
             early: Early::default(),
+            claude: ClaudeState::default(),
             noise_reported: false,
         }
     }

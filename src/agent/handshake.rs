@@ -12,7 +12,7 @@ use super::driver::{Driver, End};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
 use super::wire::AUTH_REQUIRED;
-use super::{Errand, Report};
+use super::{Errand, Report, claude_messages};
 use crate::event::{Abilities, NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
@@ -53,7 +53,10 @@ impl Driver<'_> {
         }
         let (servers, skipped) = self.spec.servers.taken_by(Abilities::of(&self.can), &self.spec.launcher.own_program);
         skipped.into_iter().for_each(|notice| self.link.report(Report::Notice(notice)));
-        let place = json!({"cwd": self.spec.cwd, "mcpServers": servers});
+        let mut place = json!({"cwd": self.spec.cwd, "mcpServers": servers});
+        if let Some(meta) = claude_messages::adapter_meta(&self.can) {
+            place["_meta"] = meta;
+        }
         let opened = match self.wake(place.clone(), waking).await? {
             Some(opened) => opened,
             None if self.spec.memory.adopting => {
@@ -69,10 +72,9 @@ impl Driver<'_> {
     }
 
     pub(super) fn run_info(&self, opened: Opened) -> RunInfo {
-        let (agent, agent_session) = (self.spec.agent.clone(), self.session.clone());
         RunInfo {
-            agent,
-            agent_session,
+            agent: self.spec.agent.clone(),
+            agent_session: self.claude.conversation.as_ref().unwrap_or(&self.session).clone(),
             protocol_version: PROTOCOL_VERSION,
             opened,
             abilities: Abilities::of(&self.can),

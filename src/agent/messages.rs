@@ -8,9 +8,9 @@ use super::driver::Driver;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::Tools;
-use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SESSION_CHANGED};
+use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SDK_MESSAGE};
 use super::{Report, Spec};
-use crate::event::{Notice, NoticeCode, Opened, PermissionOption, stop};
+use crate::event::{Notice, NoticeCode, PermissionOption, stop};
 use crate::limits::{LINE_BYTES, MIB};
 use crate::question::Question;
 use crate::text::clip;
@@ -31,11 +31,7 @@ impl Driver<'_> {
             Incoming::Response(response) => return self.responded(response),
             Incoming::Notification { method, params } => match method.as_str() {
                 "session/update" => self.updated(&params),
-                SESSION_CHANGED if self.unanswered.is_none() => {
-                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
-                    params["sessionId"].as_str()?.clone_into(&mut self.session);
-                    self.link.report(Report::Ready(self.run_info(Opened::New)));
-                }
+                SDK_MESSAGE => self.claude_said(&params),
                 "$/cancel_request" => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
                     self.link.report(Report::Withdrawn { request: params["requestId"].clone() });
@@ -106,7 +102,8 @@ impl Driver<'_> {
         if matches!(update.kind(), "current_mode_update" | "config_option_update") {
             self.options_changed(&update);
         }
-        let overtakers = update.tool_call().map(|call| self.early.learn(&call)).unwrap_or_default();
+        let call = update.tool_call().inspect(|call| self.claude.learn(call));
+        let overtakers = call.map(|call| self.early.learn(&call)).unwrap_or_default();
         [Report::Update(update)].into_iter().chain(overtakers).for_each(|report| self.link.report(report));
     }
 
@@ -143,7 +140,7 @@ impl Driver<'_> {
         }
         match serde_json::from_str(&self.link.mask.json(params.get())) {
             Ok(Params { tool_call, options }) => {
-                let call = tool_call.unwrap_or_default();
+                let call = self.claude.marked(tool_call.unwrap_or_default());
                 if let Some((asked, question)) = QwenRequest::parse(&call, &options) {
                     self.qwen_requests.insert(request.clone(), asked);
                     let call = call.field("toolCallId").clone();

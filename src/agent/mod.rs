@@ -1,5 +1,6 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
+pub mod claude_messages;
 mod commands;
 mod driver;
 mod early;

@@ -9,8 +9,8 @@ use serde_json::{Deserializer, Value, json};
 
 use crate::text::{clip, inert_json, mend_surrogates, uncoloured};
 
-/// Our own notification, `{sessionId}`: the conversation goes on under another id.
-pub const SESSION_CHANGED: &str = "_longleash/session_changed";
+/// Carries one of Claude Code's own messages, from its ACP adapter or from our bridge.
+pub const SDK_MESSAGE: &str = "_claude/sdkMessage";
 
 pub const AUTH_REQUIRED: i64 = -32000;
 pub const NOT_FOUND: i64 = -32002;

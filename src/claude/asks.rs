@@ -3,15 +3,19 @@
 use serde_json::{Value, json};
 
 use super::{Bridge, calls, questions};
+use crate::agent::claude_messages::ASKED_BY_US;
 use crate::agent::wire::Response;
 
 impl Bridge {
     pub(super) fn ask(&mut self, theirs: &Value, request: &Value) {
-        let call = calls::describe(
+        let mut call = calls::describe(
             &request["tool_use_id"],
             request["tool_name"].as_str().unwrap_or_default(),
             &request["input"],
         );
+        if needs_a_person(request) {
+            call["_meta"]["longleash"] = json!({"needsPerson": true});
+        }
         let options = json!([
             {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
             {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
@@ -56,4 +60,14 @@ impl Bridge {
         };
         self.respond(json!({"subtype": "success", "request_id": request_id, "response": verdict}));
     }
+}
+
+/// Whether the user's settings or Claude Code itself want a person to answer, so that the policy must not allow it.
+fn needs_a_person(request: &Value) -> bool {
+    let is_by_rule = request["decision_reason_type"] == "rule" || request["matched_ask_rule"].is_object();
+    is_by_rule && !ASKED_BY_US.iter().any(|tool| request["tool_name"] == *tool)
+        || request["decision_reason_type"] == "hook"
+        || request["requires_user_interaction"] == true
+        || request["default_to_no"] == true
+        || request["classifier_approvable"] == false
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::tasks;
 use crate::limits::MIB;
 
 /// Of a larger file, a diff shows only the replacements.
@@ -11,13 +12,6 @@ pub fn announce(tool_use: &Value) -> Value {
     let mut call = describe(&tool_use["id"], tool_use["name"].as_str().unwrap_or_default(), &tool_use["input"]);
     (call["sessionUpdate"], call["status"]) = ("tool_call".into(), "pending".into());
     call
-}
-
-/// A list of things to do is a plan as well.
-pub fn plan(tool_use: &Value) -> Option<Value> {
-    let todos = tool_use["input"]["todos"].as_array().filter(|_| tool_use["name"] == "TodoWrite")?;
-    let entry = |todo: &Value| json!({"content": todo["content"], "status": todo["status"], "priority": "medium"});
-    Some(json!({"sessionUpdate": "plan", "entries": todos.iter().map(entry).collect::<Vec<_>>()}))
 }
 
 pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
@@ -33,6 +27,7 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         "WebFetch" => ("fetch", about(text("url"))),
         "WebSearch" => ("fetch", about(text("query"))),
         "Task" | "Agent" | "TodoWrite" => ("think", about(text("description"))),
+        _ if tasks::TOOLS.contains(&tool) => ("think", about(text("subject"))),
         "EnterPlanMode" => ("switch_mode", "Enter plan mode".to_owned()),
         "ExitPlanMode" => ("switch_mode", "Leave plan mode".to_owned()),
         _ => ("other", tool.to_owned()),
@@ -54,7 +49,15 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         _ => Vec::new(),
     };
     let locations = Vec::from_iter(path.filter(|_| kind != "other").map(|path| json!({"path": path})));
-    json!({"toolCallId": id, "kind": kind, "title": title, "rawInput": input, "content": content, "locations": locations})
+    json!({
+        "toolCallId": id,
+        "kind": kind,
+        "title": title,
+        "rawInput": input,
+        "content": content,
+        "locations": locations,
+        "_meta": {"claudeCode": {"toolName": tool}},
+    })
 }
 
 /// `shows_diff` keeps the diff of an edit that worked, in place of Claude Code's words about it.

@@ -13,11 +13,12 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
+use crate::agent::claude_messages::added_settings;
 use crate::daemon_log::log;
 use crate::limits::{LINE_BYTES, MIB};
 use crate::text::{clip, inert_json, mend_surrogates};
 
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 7] = [
     "--print",
     "--verbose",
     "--input-format=stream-json",
@@ -25,8 +26,6 @@ const FLAGS: [&str; 8] = [
     "--include-partial-messages",
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
-    // Unasked, the first would make a branch, and the second would hand its approvals to a classifier.
-    r#"--settings={"permissions":{"ask":["EnterWorktree","EnterPlanMode"]}}"#,
 ];
 
 pub struct Claude {
@@ -42,6 +41,7 @@ impl Claude {
         let (program, args) = words.split_first().context("no program is named")?;
         let mut command = Command::new(program);
         command.args(args).args(FLAGS).arg(format!("{}={session}", if resumes { "--resume" } else { "--session-id" }));
+        command.arg(format!("--settings={}", added_settings()));
         let servers =
             servers.as_array().filter(|servers| !servers.is_empty()).map(|servers| mcp_config(servers)).transpose()?;
         if let Some(file) = &servers {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{Bridge, Then, Turn, questions, stream};
-use crate::agent::wire::{AUTH_REQUIRED, INTERNAL_ERROR, SESSION_CHANGED};
+use crate::agent::wire::{AUTH_REQUIRED, INTERNAL_ERROR};
 
 impl Bridge {
     pub(super) fn hear(&mut self, frame: &Value) {
@@ -35,29 +35,50 @@ impl Bridge {
                     self.peer.notify("$/cancel_request", &json!({"requestId": id}));
                 }
             }
-            "system" => {
-                // `/clear` begins another conversation, and that is the one to resume.
-                if let Some(new) =
-                    frame["session_id"].as_str().filter(|id| frame["subtype"] == "init" && *id != self.session)
-                {
-                    self.session = new.to_owned();
-                    self.peer.notify(SESSION_CHANGED, &json!({"sessionId": new}));
-                }
-                self.stream.updates(frame).iter().for_each(|update| self.update(update));
-                if let Some(mode) = frame["permissionMode"].as_str().filter(|mode| *mode != self.mode) {
-                    self.mode = mode.to_owned();
-                    self.update(&json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
-                }
+            "system" => self.system(frame),
+            "conversation_reset" | "rate_limit_event" | "auth_status" => {
+                self.pass_on(frame);
+                self.show(frame);
             }
             "result" if frame["is_error"] == true && self.is_opening() => {
                 self.lost(&format!("said {}", frame["errors"])).unwrap_or(())
             }
             "result" => {
+                self.show(frame);
                 self.stream.usage(frame).iter().for_each(|update| self.update(update));
                 self.end_turn(frame);
             }
-            _ => self.stream.updates(frame).iter().for_each(|update| self.update(update)),
+            _ => self.show(frame),
         }
+    }
+
+    fn show(&mut self, frame: &Value) {
+        self.stream.updates(frame).iter().for_each(|update| self.update(update));
+    }
+
+    fn system(&mut self, frame: &Value) {
+        match frame["subtype"].as_str().unwrap_or_default() {
+            _ if stream::answer_in(frame).is_some() => self.show(frame),
+            "commands_changed" => self.offer_commands(&frame["commands"]),
+            // These come many times a second, and say only that work goes on.
+            "thinking_tokens" | "task_progress" | "hook_progress" => {}
+            _ => self.pass_on(frame),
+        }
+        for failure in load_failures(frame) {
+            if self.told_failures.insert(failure.clone()) {
+                self.pass_on(&json!({"type": "system", "subtype": "informational", "content": failure}));
+            }
+        }
+        if let Some(mode) = frame["permissionMode"].as_str().filter(|mode| *mode != self.mode) {
+            self.mode = mode.to_owned();
+            self.update(&json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
+        }
+    }
+
+    fn offer_commands(&mut self, commands: &Value) {
+        let command = |it: &Value| json!({"name": it["name"], "description": it["description"], "input": it["argumentHint"].as_str().map(|hint| json!({"hint": hint}))});
+        let commands: Vec<_> = commands.as_array().into_iter().flatten().map(command).collect();
+        self.update(&json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}));
     }
 
     fn controlled(&mut self, response: &Value) {
@@ -71,9 +92,7 @@ impl Bridge {
                 let model = |it: &Value| json!({"value": it["value"], "name": it["displayName"], "description": it["description"]});
                 self.models = answer["models"].as_array().into_iter().flatten().map(model).collect();
                 self.peer.reply(&request, &json!({"sessionId": self.session, "configOptions": self.options()}));
-                let command = |it: &Value| json!({"name": it["name"], "description": it["description"], "input": it["argumentHint"].as_str().map(|hint| json!({"hint": hint}))});
-                let commands: Vec<_> = answer["commands"].as_array().into_iter().flatten().map(command).collect();
-                self.update(&json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}));
+                self.offer_commands(&answer["commands"]);
             }
             Then::Choose { request, id, value } => {
                 *(if id == "mode" { &mut self.mode } else { &mut self.model }) = value;
@@ -123,4 +142,14 @@ impl Bridge {
     fn is_opening(&self) -> bool {
         self.controls.values().any(|then| matches!(then, Then::Open { .. }))
     }
+}
+
+/// A sentence for each MCP server and plugin that an `init` frame lists as not loaded.
+fn load_failures(init: &Value) -> Vec<String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let servers = init["mcp_servers"].as_array().into_iter().flatten().filter(|server| server["status"] == "failed");
+    let servers = servers.map(|it| format!("Claude Code couldn't connect to the MCP server {}.", text(&it["name"])));
+    let plugins = init["plugin_errors"].as_array().into_iter().flatten();
+    let plugins = plugins.map(|it| format!("The plugin {} didn't load: {}", text(&it["plugin"]), text(&it["message"])));
+    servers.chain(plugins).collect()
 }

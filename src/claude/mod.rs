@@ -10,8 +10,9 @@ pub mod fuzz;
 mod questions;
 mod requests;
 mod stream;
+mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use stream::Stream;
 
 use crate::agent::peer::Peer;
+use crate::agent::wire::SDK_MESSAGE;
 
 const MODES: [(&str, &str); 4] =
     [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
@@ -52,6 +54,8 @@ struct Bridge {
     mode: String,
     model: String,
     models: Vec<Value>,
+    /// The servers and plugins whose failure the user has been told of. Claude Code lists them again at every turn.
+    told_failures: HashSet<String>,
 }
 
 pub async fn run(command: Vec<OsString>) -> Result<()> {
@@ -75,6 +79,7 @@ impl Bridge {
             mode: "default".into(),
             model: "default".into(),
             models: Vec::new(),
+            told_failures: HashSet::new(),
         }
     }
 
@@ -109,6 +114,11 @@ impl Bridge {
 
     fn update(&mut self, update: &Value) {
         self.peer.notify("session/update", &json!({"sessionId": self.session, "update": update}));
+    }
+
+    /// Hands the daemon a frame that ACP has no message for, as Claude's own adapter does.
+    fn pass_on(&mut self, frame: &Value) {
+        self.peer.notify(SDK_MESSAGE, &json!({"sessionId": self.session, "message": frame}));
     }
 
     fn control(&mut self, request: Value, then: Then) {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::child::Claude;
+use super::tasks::Tasks;
 use super::{Bridge, Then, Turn, stream};
 use crate::agent::wire::{INTERNAL_ERROR, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND};
 
@@ -34,6 +35,9 @@ impl Bridge {
             ("session/new" | "session/resume", false) => {
                 let resumes = method == "session/resume";
                 self.session = if resumes { text("sessionId")? } else { uuid::Uuid::new_v4().to_string() };
+                if resumes {
+                    self.stream.tasks = Tasks::saved(&self.session);
+                }
                 let started =
                     Claude::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
                 self.claude =

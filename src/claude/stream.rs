@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::calls;
+use super::tasks::{Tasks, todo_plan};
 
 #[derive(Default)]
 pub struct Stream {
@@ -15,10 +16,22 @@ pub struct Stream {
     is_signed_out: bool,
     /// The tokens of its last request to the model, which are what its context holds.
     context_used: Option<u64>,
+    /// The turn has shown some text, so its result has nothing new to say.
+    has_answered: bool,
+    /// The ids of the frames that held a slash command's output. A compaction sends the last of them again.
+    command_outputs: HashSet<Value>,
+    pub tasks: Tasks,
 }
 
 impl Stream {
     pub fn updates(&mut self, frame: &Value) -> Vec<Value> {
+        let updates = self.translate(frame);
+        self.has_answered |= updates.iter().any(|update| update["sessionUpdate"] == "agent_message_chunk");
+        self.has_answered &= frame["type"] != "result";
+        updates
+    }
+
+    fn translate(&mut self, frame: &Value) -> Vec<Value> {
         // A subagent's words are its tool call's result. Its own calls are shown, since they may need approval.
         let is_main = frame["parent_tool_use_id"].is_null();
         let (event, message) = (&frame["event"], &frame["message"]);
@@ -29,6 +42,11 @@ impl Stream {
                     self.streamed = event["message"]["id"].clone();
                 }
                 words(&event["delta"], &self.streamed).into_iter().collect()
+            }
+            "assistant"
+                if frame["local_command_source"].is_string() && !self.command_outputs.insert(frame["uuid"].clone()) =>
+            {
+                Vec::new()
             }
             "assistant" => {
                 self.is_signed_out |= frame["error"] == "authentication_failed";
@@ -45,22 +63,32 @@ impl Stream {
                     if block["type"] == "tool_use" {
                         let call = calls::announce(block);
                         self.edits.extend((call["content"][0]["type"] == "diff").then(|| block["id"].clone()));
-                        updates.extend([call].into_iter().chain(calls::plan(block)));
+                        self.tasks.call_began(block);
+                        updates.extend([call].into_iter().chain(todo_plan(block)));
                     }
                     updates.extend(words(block, &message["id"]).filter(|_| speaks));
                 }
                 updates
             }
             "conversation_reset" => {
-                words(&json!({"text": "The conversation was cleared."}), &frame["uuid"]).into_iter().collect()
+                (self.tasks, self.has_answered) = (Tasks::default(), true);
+                vec![self.tasks.plan()]
             }
-            "system" if frame["subtype"] == "compact_boundary" => {
-                words(&json!({"text": "The conversation was compacted."}), &frame["uuid"]).into_iter().collect()
+            "system" => {
+                answer_in(frame).and_then(|text| words(&json!({"text": text}), &frame["uuid"])).into_iter().collect()
             }
-            "user" => blocks
-                .filter(|block| block["type"] == "tool_result")
-                .map(|result| calls::finish(result, self.edits.remove(&result["tool_use_id"])))
-                .collect(),
+            // Some slash commands give their output nowhere else.
+            "result" if !self.has_answered && frame["is_error"] != true => {
+                words(&json!({"text": frame["result"]}), &frame["uuid"]).into_iter().collect()
+            }
+            "user" => {
+                let mut updates = Vec::new();
+                for result in blocks.filter(|block| block["type"] == "tool_result") {
+                    updates.push(calls::finish(result, self.edits.remove(&result["tool_use_id"])));
+                    updates.extend(self.tasks.call_ended(result, &frame["tool_use_result"]));
+                }
+                updates
+            }
             _ => Vec::new(),
         }
     }
@@ -75,6 +103,17 @@ impl Stream {
     /// Whether the turn that is ending failed for want of a login.
     pub fn take_signed_out(&mut self) -> bool {
         std::mem::take(&mut self.is_signed_out)
+    }
+}
+
+/// The text of a `system` frame that takes the place of the model's answer: what a slash command printed, or why a hook
+/// stopped the turn.
+pub fn answer_in(frame: &Value) -> Option<&str> {
+    match frame["subtype"].as_str()? {
+        "compact_boundary" => Some("The conversation was compacted."),
+        "local_command_output" => frame["content"].as_str(),
+        "informational" if frame["prevent_continuation"] == true => frame["content"].as_str(),
+        _ => None,
     }
 }
 

@@ -66,6 +66,18 @@ pub enum EnvValue {
     Joined(Vec<EnvValue>),
 }
 
+impl EnvValue {
+    /// Its text, unless that takes a secret or a variable that is not set.
+    pub fn without_secrets(&self) -> Option<String> {
+        match self {
+            Self::Text(text) => Some(text.clone()),
+            Self::Secret { .. } => None,
+            Self::Variable { env } => std::env::var(env).ok(),
+            Self::Joined(parts) => parts.iter().map(Self::without_secrets).collect(),
+        }
+    }
+}
+
 /// It names a secret, and never holds one.
 impl std::fmt::Display for EnvValue {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {

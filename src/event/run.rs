@@ -109,6 +109,7 @@ pub enum NoticeCode {
     ProcessesEnded,
     CheckpointFailed,
     ServersSkipped,
+    AgentNotice,
 }
 
 impl NoticeCode {

@@ -25,7 +25,7 @@ impl<'a> Call<'a> {
     /// Goose gives every call the kind `other`, and Claude's adapter gives it to `Monitor`, which runs a command.
     /// Both name the tool in `_meta`, which a model can't write.
     fn kind_by_name(&self) -> Kind {
-        let is_monitor = self.0.field("_meta")["claudeCode"]["toolName"] == "Monitor";
+        let is_monitor = self.claude_tool() == Some("Monitor");
         match self.goose_tool().map(|name| name.strip_prefix("developer__").unwrap_or(name)) {
             Some("shell") => Kind::Execute,
             Some("write" | "edit") => Kind::Edit,
@@ -35,6 +35,16 @@ impl<'a> Call<'a> {
             _ if is_monitor && self.0.command().is_some() => Kind::Execute,
             _ => Kind::Other,
         }
+    }
+
+    /// Claude Code's name for the tool, as its adapter and our bridge give it.
+    pub fn claude_tool(&self) -> Option<&'a str> {
+        self.0.field("_meta")["claudeCode"]["toolName"].as_str()
+    }
+
+    /// Our bridge marks a request in this way when Claude Code says that no program may answer it.
+    pub fn needs_a_person(&self) -> bool {
+        self.0.field("_meta")["longleash"]["needsPerson"] == true
     }
 
     /// Goose's name for the tool. That of an MCP server's tool is `SERVER__TOOL`.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod claude_rules;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod matching;
@@ -23,10 +24,12 @@ mod wrappers;
 use std::path::{Path, PathBuf};
 
 pub use call::Call;
+pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{Part, Parts};
 pub use restraint::PermissionMode;
 pub use source::{edits_source, is_ordinary};
+use verdict::Doubt;
 pub use verdict::{Gated, ToolChange, Verdict, Why};
 
 use crate::config::{Action, OwnFiles, Policy, Rule};
@@ -44,12 +47,18 @@ pub struct Context<'a> {
     /// The same, or for a worktree the folder that it was made from.
     project: PathBuf,
     own: &'a OwnFiles,
+    /// The rules by which the agent's own settings want a person to be asked.
+    ask_rules: Vec<AskRule>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(agent: &'a str, folder: &Path, project: &Path, own: &'a OwnFiles) -> Self {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        Self { agent, root: real(folder), project: real(project), own }
+        Self { agent, root: real(folder), project: real(project), own, ask_rules: Vec::new() }
+    }
+
+    pub fn with_ask_rules(self, ask_rules: Vec<AskRule>) -> Self {
+        Self { ask_rules, ..self }
     }
 
     fn is_wide(&self) -> bool {
@@ -82,11 +91,17 @@ pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context)
     let mut deciding: Vec<_> = findings.iter().filter(|it| it.action == action).collect();
     deciding.sort_by_key(|it| it.rule.is_none());
 
-    let doubt = doubts.into_iter().min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
+    let doubts = agent_wants_a_person(&Call(call), &parts, context).into_iter().chain(doubts);
+    let doubt = doubts.min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
     match doubt {
         Some(doubt) if action != Action::Deny => doubt.into(),
         _ => Verdict { offer: offer(&deciding, context), ..explain(action, &deciding) },
     }
+}
+
+fn agent_wants_a_person(call: &Call, parts: &[Part], context: &Context) -> Option<Doubt> {
+    let rule = context.ask_rules.iter().find(|rule| rule.matches(call, parts, &context.root));
+    rule.map(|rule| Why::AgentRule.about(&rule.0)).or_else(|| call.needs_a_person().then(|| Why::AgentRule.alone()))
 }
 
 fn explain(action: Action, deciding: &[&Finding]) -> Verdict {

@@ -35,6 +35,8 @@ pub struct Project {
     pub root: PathBuf,
     policy: Policy,
     own: OwnFiles,
+    /// Those of Claude's own settings.
+    ask_rules: Vec<&'static str>,
 }
 
 impl Project {
@@ -61,12 +63,14 @@ impl Project {
         }
         let policy = Settings::parse(&format!("[policy]\n{policy}"), Path::new("config.toml")).unwrap().policy;
         let own = Home::at(root.join("tools/state")).own_files(&root.join("tools/leash"));
-        Self { _folder: folder, root, policy, own }
+        Self { _folder: folder, root, policy, own, ask_rules: Vec::new() }
     }
 
     pub fn judge(&self, call: &Value) -> Verdict {
         let call = serde_json::from_str(&call.to_string().replace("ROOT", self.root.to_str().unwrap())).unwrap();
-        judge(&call, &self.policy, &[], &Context::new("mine", &self.root, &self.root, &self.own))
+        let ask_rules = self.ask_rules.iter().map(|&rule| AskRule(rule.into())).collect();
+        let context = Context::new("mine", &self.root, &self.root, &self.own).with_ask_rules(ask_rules);
+        judge(&call, &self.policy, &[], &context)
     }
 
     /// `expected` is an action, or the reason for asking.
@@ -390,6 +394,45 @@ fn a_call_of_kind_other_is_judged_by_the_name_of_its_tool() {
             monitor(json!({"command": "git push"})),
         ],
     );
+}
+
+#[test]
+fn what_claudes_own_settings_ask_about_is_never_allowed() {
+    let mut project = Project::with(&format!("{ALLOW_ALL}\n{RULES}"));
+    let using = |tool: &str, kind: &str, input: Value| json!({"kind": kind, "rawInput": input, "_meta": {"claudeCode": {"toolName": tool}}});
+    let bash = |line: &str| using("Bash", "execute", json!({"command": line}));
+    let write = |path: &str| using("Write", "edit", json!({"file_path": format!("ROOT/{path}")}));
+    let read = |path: &str| using("Read", "read", json!({"file_path": format!("ROOT/{path}")}));
+    let fetch = |url: &str| using("WebFetch", "fetch", json!({"url": url}));
+    let mcp = |tool: &str| using(tool, "other", json!({}));
+    let in_background = using("Bash", "execute", json!({"command": "ls", "run_in_background": true}));
+    for (rule, asked, allowed) in [
+        ("Bash", bash("ls"), write("a")),
+        ("Bash(npm publish:*)", bash("npm publish"), bash("npm publisher")),
+        ("Bash(npm publish *)", bash("ls && A=1 timeout 5 npm 'publish' --tag a/b"), bash("echo npm publish")),
+        ("Bash(git * main)", bash("git merge main"), bash("git merge main2")),
+        ("Bash(echo \"[a]\")", bash("echo '[a]'"), bash("echo a")),
+        ("Bash(tail*)", using("Monitor", "other", json!({"command": "tail -f log"})), shell("tail -f log")),
+        ("Bash(run_in_background:true)", in_background, bash("ls")),
+        ("Edit", write("a"), read("a")),
+        ("Edit(./notes/**)", write("notes/a/b"), write("notes2/a")),
+        ("Edit(/src/*.rs)", write("docs/src/a.rs"), write("src/a.ts")),
+        ("Read(*.csv)", read("a/b.csv"), write("a/b.csv")),
+        ("Read(app)", read("app/a"), read("a")),
+        ("Read(//**/app/notes/)", read("notes/a"), read("a/notes/a")),
+        ("WebFetch(domain:*.docs.rs)", fetch("https://a.docs.rs/b"), fetch("https://docs.rs")),
+        ("mcp__db", mcp("mcp__db__query"), mcp("mcp__db2__query")),
+        ("mcp__db__drop_*", mcp("mcp__db__drop_table"), mcp("mcp__db__query")),
+        ("Task(Explore)", using("Agent", "think", json!({})), using("TodoWrite", "think", json!({}))),
+    ] {
+        project.ask_rules = vec![rule];
+        project.check("agent_rule", [asked]);
+        project.check("allow", [allowed]);
+    }
+    project.ask_rules = vec!["Bash"];
+    project.check("deny", [bash("git push")]);
+    project.check("secret", [bash("cat .env")]);
+    assert_eq!(project.judge(&bash("make")).offer, []);
 }
 
 #[test]

@@ -62,7 +62,8 @@ pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<
 
 /// An agent's own request for a call that the gate will ask about, or has a rule for, needs no answer of its own.
 pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
-    let has_rule = gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning();
+    let has_rule =
+        gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning() && own.code != Why::AgentRule;
     (own.action == Action::Ask && (gate.action != Action::Allow || has_rule))
         .then(|| Verdict { action: Action::Allow, ..Why::AtGate.alone().into() })
 }
@@ -74,6 +75,7 @@ pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
     match (Call(call).kind(), call.title()) {
         (Kind::Execute, _) => Call(call).mcp_tool() == Some((server, tool)),
         (Kind::Other, _) if !gemini.is_null() => gemini["server_name"] == server && gemini["tool_name"] == tool,
+        (Kind::Other, _) if Call(call).goose_tool() == Some(&format!("{server}__{tool}")) => true,
         // Claude's spelling, and OpenCode's.
         (Kind::Other, Some(title)) => {
             title == format!("mcp__{server}__{}", spelled()) || title == format!("{server}_{}", spelled())
@@ -123,6 +125,13 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_of_the_gate_does_not_answer_for_the_agents_own_ask_rule() {
+        let gate = Verdict { action: Action::Allow, ..Why::ToolRule.about("read_*").into() };
+        assert!(left_to_gate(&Why::Default.alone().into(), &gate).is_some());
+        assert_eq!(left_to_gate(&Why::AgentRule.about("mcp__files").into(), &gate), None);
+    }
+
+    #[test]
     fn each_agents_spelling_is_known_and_no_command_passes_for_one() {
         let input = json!({"server": "my-db", "tool": "drop.all", "arguments": {}});
         let gemini = json!({"gemini-cli": {"mcp": {"server_name": "my-db", "tool_name": "drop.all"}}});
@@ -132,6 +141,7 @@ mod tests {
             (json!({"kind": "other", "title": "my-db_drop_all"}), true),
             (json!({"kind": "execute", "title": "my-db: drop.all", "rawInput": input}), true),
             (json!({"kind": "other", "title": "drop.all()", "_meta": gemini}), true),
+            (json!({"kind": "other", "_meta": {"goose": {"toolCall": {"toolName": "my-db__drop.all"}}}}), true),
             (json!({"kind": "execute", "title": "mcp__my-db__drop_all"}), false),
             (json!({"kind": "execute", "title": "my-db: drop.all", "rawInput": command}), false),
             (json!({"kind": "other", "title": "mcp__other__tool", "rawInput": input}), false),

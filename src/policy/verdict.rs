@@ -59,6 +59,7 @@ pub enum Why {
     Secret,
     Git,
     AgentSettings,
+    AgentRule,
     Longleash,
     NoAllowOnce,
     Choice,
@@ -113,6 +114,8 @@ impl From<Doubt> for Verdict {
             Why::Secret => format!("{it} may hold a secret."),
             Why::Git => format!("{it} is part of the repository's .git folder, where a file can run commands."),
             Why::AgentSettings => format!("{it} holds an agent's settings, which can stop it from asking."),
+            Why::AgentRule if it.is_empty() => "The agent or its own settings want a person to answer this.".into(),
+            Why::AgentRule => format!("The agent's own settings say to ask about `{it}`."),
             Why::Longleash => {
                 format!("{it} is or holds Longleash's own files: through them an agent could answer its own requests.")
             }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
-use crate::config::{self, Action, Config, Kind, OwnFiles, Rule};
+use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Rule};
 use crate::event::{Fact, PolicyChange};
-use crate::policy::{self, Context, Verdict};
+use crate::policy::{self, AskRule, Call, Context, Verdict};
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Place;
 use crate::store::{self, Outlast, Store, rules};
@@ -69,7 +69,23 @@ impl Rules {
         let more = self.store.glance(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
-        policy::judge(call, &self.config.current().policy, &more, &context)
+        policy::judge(call, &self.config.current().policy, &more, &context.with_ask_rules(self.ask_rules(place, call)))
+    }
+
+    /// Claude Code takes up a change to its settings at once, so we read them for each of its requests.
+    fn ask_rules(&self, place: &Place, call: &ToolCall) -> Vec<AskRule> {
+        if Call(call).claude_tool().is_none() {
+            return Vec::new();
+        }
+        let settings = self.config.current();
+        let agent = settings.agents.get(&AgentId(place.agent.clone()));
+        let variable = |name: &str| match agent.and_then(|Configured(agent)| agent.env.get(name)) {
+            Some(value) => value.without_secrets(),
+            None => std::env::var(name).ok(),
+        };
+        let home = variable("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
+        let home = home.unwrap_or_else(|| format!("{}/.claude", variable("HOME").unwrap_or_default()));
+        policy::read_ask_rules(Path::new(&home), &[Path::new(&place.cwd), Path::new(place.project())])
     }
 
     /// What the policy has against the arguments of a call through the gateway. Relative paths start in `folder`.

@@ -105,7 +105,8 @@ async function checkUndo(daemon: RealDaemon, session: Conversation) {
 }
 
 async function checkPlanChoices(daemon: RealDaemon, session: Conversation) {
-  await session.turn("CALL EnterPlanMode {}");
+  await session.decide(await session.asks("CALL EnterPlanMode {}"), "allow");
+  await session.ending();
   const leaving = await session.asks("CALL ExitPlanMode {}");
   const [pending] = await daemon.approvals();
   expect(pending?.choices).toContainEqual(expect.objectContaining({ optionId: "exit-plan-auto" }));

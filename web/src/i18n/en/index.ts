@@ -240,6 +240,7 @@ export const en = {
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
     servers_skipped: "The agent runs without some of its MCP servers",
+    agent_notice: "A notice from the agent",
     processes_ended: "Going to sleep ended some processes",
   },
   composer: {

@@ -61,6 +61,7 @@ export const policy = {
       secret: "This touches a file that may hold secrets",
       git: "This touches git's own files, which hold history and hooks",
       agent_settings: "This touches an agent's settings, which can stop it from asking",
+      agent_rule: "The agent or its own settings want you to answer this yourself",
       longleash: "This touches Longleash's own files or program",
       plan_mode: "Denied, because plan mode only reads",
       dont_ask: "Denied, because it needed approval and the mode is “Don't ask”",

@@ -244,6 +244,7 @@ export const ko: Dictionary = {
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
     servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
+    agent_notice: "에이전트가 보낸 알림",
     processes_ended: "절전하면서 일부 프로세스를 종료했습니다",
   },
   composer: {

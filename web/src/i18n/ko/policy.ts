@@ -59,6 +59,7 @@ export const policy: typeof english = {
       secret: "비밀 값이 들어 있을 수 있는 파일에 접근합니다",
       git: "기록과 훅이 들어 있는 git 내부 파일에 접근합니다",
       agent_settings: "에이전트가 묻지 않게 만들 수 있는 설정 파일에 접근합니다",
+      agent_rule: "에이전트 또는 에이전트 설정이 사용자의 직접 확인을 요구합니다",
       longleash: "Longleash 자체의 파일이나 프로그램에 접근합니다",
       plan_mode: "계획 모드에서는 읽기만 할 수 있어 거부했습니다",
       dont_ask: "승인이 필요한 작업인데 ‘묻지 않기’ 모드여서 거부했습니다",

@@ -1,0 +1,176 @@
+//! What Claude Code reports about itself, for which ACP has no message: that it has begun another conversation, that it
+//! is retrying a request, that a limit is near. Its adapter and our own bridge both pass these on as Claude Code wrote
+//! them, in the notification `SDK_MESSAGE`.
+
+use std::collections::{HashMap, HashSet};
+
+use agent_client_protocol_schema::v1::AgentCapabilities;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Report;
+use super::driver::Driver;
+use crate::event::{NoticeCode, Opened, text_block};
+use crate::policy::Call;
+use crate::text::clip;
+use crate::update::ToolCall;
+
+/// The tools that we add an ask rule for. Unasked, the first would make a branch, and the second would hand Claude's
+/// approvals to a classifier in place of the policy.
+pub const ASKED_BY_US: [&str; 2] = ["EnterWorktree", "EnterPlanMode"];
+const NOTICE_CHARS: usize = 4000;
+/// The most notices, and the most unfinished calls, that a run remembers.
+const REMEMBERED: usize = 1000;
+
+#[derive(Default)]
+pub struct ClaudeState {
+    /// The conversation that a later run must resume, once that is no longer the one that this run opened. The ACP
+    /// session keeps its first id.
+    pub conversation: Option<String>,
+    /// The notices that are not to be shown again.
+    shown: HashSet<String>,
+    /// By their ids.
+    open_calls: HashMap<String, OpenCall>,
+}
+
+struct OpenCall {
+    tool: String,
+    /// A `PreToolUse` hook of the user's has said that a person must answer for it.
+    hook_asks: bool,
+}
+
+impl ClaudeState {
+    pub fn learn(&mut self, call: &ToolCall) {
+        let Some(id) = call.id() else { return };
+        if call.is_finished() {
+            self.open_calls.remove(id);
+        } else if let Some(tool) = Call(call).claude_tool().filter(|_| call.field("status") == "pending") {
+            if self.open_calls.len() == REMEMBERED {
+                self.open_calls.clear();
+            }
+            self.open_calls.entry(id.into()).or_insert(OpenCall { tool: tool.into(), hook_asks: false });
+        }
+    }
+
+    /// The adapter's request doesn't say that a hook caused it, so we add that, for the policy.
+    pub fn marked(&self, mut request: ToolCall) -> ToolCall {
+        if let Some(OpenCall { tool, hook_asks: true }) = request.id().and_then(|id| self.open_calls.get(id)) {
+            let meta = json!({"claudeCode": {"toolName": tool}, "longleash": {"needsPerson": true}});
+            request.0.insert("_meta".into(), meta);
+        }
+        request
+    }
+
+    /// A hook's response names the tool but not the call, so it counts for each open call of that tool.
+    fn hook_responded(&mut self, response: &Value) {
+        let output: Value = serde_json::from_str(response["stdout"].as_str().unwrap_or_default()).unwrap_or_default();
+        let tool = response["hook_name"].as_str().and_then(|name| name.strip_prefix("PreToolUse:"));
+        if output["hookSpecificOutput"]["permissionDecision"] == "ask" {
+            self.open_calls.values_mut().for_each(|call| call.hook_asks |= Some(call.tool.as_str()) == tool);
+        }
+    }
+}
+
+/// What Claude Code runs with, on top of the user's own settings.
+pub fn added_settings() -> Value {
+    json!({"permissions": {"ask": ASKED_BY_US}})
+}
+
+/// If `agent` is Claude's adapter, the `_meta` to open a session with. It adds our settings, and makes the adapter pass
+/// on the messages that it would otherwise drop.
+pub fn adapter_meta(agent: &AgentCapabilities) -> Option<Value> {
+    agent.meta.as_ref()?.get("claudeCode")?;
+    let of_system = ["init", "api_retry", "notification", "hook_response", "session_writes_lost"];
+    let mut wanted = Vec::from(of_system.map(|subtype| json!({"type": "system", "subtype": subtype})));
+    wanted.extend(["conversation_reset", "rate_limit_event"].map(|kind| json!({"type": kind})));
+    let options = json!({"includeHookEvents": true, "settings": added_settings()});
+    Some(json!({"claudeCode": {"emitRawSDKMessages": wanted, "options": options}}))
+}
+
+impl Driver<'_> {
+    pub(super) fn claude_said(&mut self, params: &RawValue) {
+        let params: Value = serde_json::from_str(&self.link.mask.json(params.get())).unwrap_or_default();
+        let message = &params["message"];
+        if message["subtype"] == "hook_response" {
+            self.claude.hook_responded(message);
+        }
+        if message["subtype"] == "init" {
+            self.follow_conversation(message["session_id"].as_str());
+        } else if message["type"] == "conversation_reset" {
+            let content = text_block("The conversation was cleared.");
+            let answer =
+                json!({"sessionUpdate": "agent_message_chunk", "content": content, "messageId": message["uuid"]});
+            serde_json::from_value(answer).into_iter().for_each(|update| self.link.report(Report::Update(update)));
+        } else if let Some(text) = notice_text(message).map(|text| clip(text.trim(), NOTICE_CHARS)) {
+            // These describe a state, and come again for as long as it lasts.
+            let repeats = message["type"] == "rate_limit_event"
+                || message["subtype"] == "notification"
+                || message["subtype"] == "informational" && message["tool_use_id"].is_string();
+            if self.claude.shown.len() == REMEMBERED {
+                self.claude.shown.clear();
+            }
+            if !text.is_empty() && (!repeats || self.claude.shown.insert(text.clone())) {
+                self.link.report(Report::Notice(NoticeCode::AgentNotice.saying(text)));
+            }
+        }
+    }
+
+    /// `/clear` begins another conversation, as does leaving plan mode with a cleared context. Only the `init` that
+    /// follows has its id: the `new_conversation_id` of a `conversation_reset` is not one that can be resumed.
+    fn follow_conversation(&mut self, id: Option<&str>) {
+        let current = self.claude.conversation.as_ref().unwrap_or(&self.session);
+        if let Some(id) = id.filter(|id| id != current && self.unanswered.is_none()) {
+            self.claude.conversation = Some(id.to_owned());
+            self.link.report(Report::Ready(self.run_info(Opened::New)));
+        }
+    }
+}
+
+fn notice_text(message: &Value) -> Option<String> {
+    let text = |name: &str| message[name].as_str().unwrap_or_default();
+    Some(match message["subtype"].as_str().unwrap_or(text("type")) {
+        "informational" | "model_refusal_fallback" | "model_refusal_no_fallback" => text("content").into(),
+        "notification" if message["priority"] != "low" => text("text").into(),
+        "api_retry" => retry_text(message),
+        "rate_limit_event" => limit_text(&message["rate_limit_info"])?,
+        "auth_status" => format!("Claude Code couldn't sign in: {}", message["error"].as_str()?),
+        "status" if message["compact_result"] == "failed" => {
+            format!("The conversation could not be compacted. {}", text("compact_error"))
+        }
+        // With the exit code 2, a hook blocks something on purpose, and the reason is shown in that thing's place.
+        "hook_response" if message["outcome"] == "error" && message["exit_code"] != 2 => {
+            format!("The hook {} failed. {}", text("hook_name"), text("stderr"))
+        }
+        "task_notification" if message["status"] == "failed" && message["skip_transcript"] != true => {
+            text("summary").into()
+        }
+        "session_writes_lost" => {
+            "Claude Code couldn't save all of its files, as the disk or your quota is full. It may wake without the end \
+             of this conversation."
+                .into()
+        }
+        _ => return None,
+    })
+}
+
+fn retry_text(retry: &Value) -> String {
+    let cause = match retry["error_status"].as_u64() {
+        Some(status) => format!("HTTP {status}, {}", retry["error"].as_str().unwrap_or("unknown").replace('_', " ")),
+        None => "no response".into(),
+    };
+    let seconds = (retry["retry_delay_ms"].as_f64().unwrap_or_default() / 1000.0).ceil();
+    let (attempt, most) = (&retry["attempt"], &retry["max_retries"]);
+    format!("A request to the model failed ({cause}). Retry {attempt} of {most} follows in {seconds} s.")
+}
+
+fn limit_text(limit: &Value) -> Option<String> {
+    let state = match limit["status"].as_str()? {
+        "allowed_warning" => "are close to",
+        "rejected" => "have reached",
+        _ => return None,
+    };
+    let name = limit["rateLimitType"].as_str().map(|name| format!(" ({})", name.replace('_', " "))).unwrap_or_default();
+    let reset = limit["resetsAt"].as_i64().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+    let reset = reset.map(|time| format!(" It resets at {}.", time.strftime("%Y-%m-%d %H:%M UTC"))).unwrap_or_default();
+    Some(format!("You {state} a usage limit of your Claude plan{name}.{reset}"))
+}

@@ -1,0 +1,134 @@
+//! The `permissions.ask` rules in Claude Code's own settings. A user writes one in order to be asked, so no rule of
+//! ours may answer in their place.
+//!
+//! We match these rules ourselves, because Claude's request often doesn't say that one caused it: the ACP adapter never
+//! passes that on, and Claude Code leaves it out for a line of several commands. A doubtful match counts as a match.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+use serde_json::Value;
+
+use super::Call;
+use super::parts::{Part, Target};
+use super::places::Place;
+use crate::config::Kind;
+use crate::limits::MIB;
+use crate::paths::at_home;
+
+/// Where an administrator puts settings for every user, on Linux and on macOS.
+const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+const FILE_BYTES: u64 = 4 * MIB as u64;
+
+/// As Claude Code writes it: `Tool`, or `Tool(specifier)`.
+pub struct AskRule(pub String);
+
+/// The rules of the user, of the administrator, and of each of `folders` and the repository that holds it.
+pub fn read_ask_rules(claude_home: &Path, folders: &[&Path]) -> Vec<AskRule> {
+    let mut files = vec![claude_home.join("settings.json"), claude_home.join("remote-settings.json")];
+    for managed in MANAGED_FOLDERS.map(Path::new) {
+        files.push(managed.join("managed-settings.json"));
+        files.extend(
+            fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten().map(|it| it.path()),
+        );
+    }
+    for folder in folders {
+        let repository = folder.ancestors().find(|above| above.join(".git").exists());
+        for top in [*folder].into_iter().chain(repository) {
+            files.extend([".claude/settings.json", ".claude/settings.local.json"].map(|name| top.join(name)));
+        }
+    }
+    files.sort();
+    files.dedup();
+    files.into_iter().filter_map(rules_in).flatten().collect()
+}
+
+fn rules_in(file: PathBuf) -> Option<Vec<AskRule>> {
+    // Reading a named pipe would never return.
+    file.metadata().ok().filter(|it| it.is_file() && it.len() <= FILE_BYTES)?;
+    let text = fs::read_to_string(file).ok()?;
+    let settings: Value =
+        jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default()).ok()?;
+    let rules = settings["permissions"]["ask"].as_array()?.iter().filter_map(Value::as_str);
+    Some(rules.map(|rule| AskRule(rule.trim().to_owned())).collect())
+}
+
+impl AskRule {
+    pub(super) fn matches(&self, call: &Call, parts: &[Part], root: &Path) -> bool {
+        let (tool, specifier) = self.0.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((&self.0, ""));
+        if !is_rule_for(tool, call) {
+            return false;
+        }
+        let mut targets = parts.iter().map(|part| &part.target);
+        match call.kind() {
+            _ if matches!(specifier, "" | "*") || fits_parameter(specifier, call) => true,
+            Kind::Execute => {
+                let commands =
+                    targets.filter_map(|it| if let Target::Command(words) = it { Some(words.join(" ")) } else { None });
+                commands.chain(call.0.command()).any(|command| fits_command(specifier, &command))
+            }
+            kind if kind.is_about_files() => {
+                targets.any(|target| matches!(target, Target::Path(place) if fits_path(specifier, place, root)))
+            }
+            Kind::Fetch => specifier.strip_prefix("domain:").is_none_or(|domain| {
+                targets.any(|target| matches!(target, Target::Host(host) if fits(domain.trim_end_matches('.'), host)))
+            }),
+            // Each of the other tools gives a specifier its own meaning.
+            _ => true,
+        }
+    }
+}
+
+/// The rules for `Bash`, `Edit` and `Read` also hold for the other tools that run commands, edit files and read them.
+fn is_rule_for(tool: &str, call: &Call) -> bool {
+    let Some(name) = call.claude_tool() else { return false };
+    match (tool, call.kind()) {
+        ("Bash", Kind::Execute) | ("Edit", Kind::Edit) | ("Read", Kind::Read | Kind::Search) => true,
+        // This is the tool's former name.
+        ("Task", _) => matches!(name, "Task" | "Agent"),
+        // `mcp__SERVER` stands for all of that server's tools.
+        _ => fits(tool, name) || tool.starts_with("mcp__") && name.starts_with(&format!("{tool}__")),
+    }
+}
+
+/// A specifier such as `run_in_background:true` names a field of the tool's input.
+fn fits_parameter(specifier: &str, call: &Call) -> bool {
+    specifier.split_once(':').is_some_and(|(name, wanted)| match &call.0.field("rawInput")[name.trim()] {
+        Value::Null => false,
+        Value::String(text) => fits(wanted.trim(), text),
+        other => fits(wanted.trim(), &other.to_string()),
+    })
+}
+
+/// Both `git push:*` and `git push *` also cover a bare `git push`.
+fn fits_command(specifier: &str, command: &str) -> bool {
+    let [specifier, command] = [specifier, command].map(|text| text.replace(['\'', '"', '\\'], ""));
+    match specifier.strip_suffix(":*").or(specifier.strip_suffix(" *")) {
+        Some(start) => fits(start, &command) || fits(&format!("{start} *"), &command),
+        None => fits(&specifier, &command),
+    }
+}
+
+/// The specifier is a pattern as in `.gitignore`. One that begins with `//` or `~/` is a full path. Where any other
+/// starts depends on the file that holds it, so we let it start at any depth.
+fn fits_path(specifier: &str, place: &Place, root: &Path) -> bool {
+    let specifier = specifier.trim_end_matches('/');
+    let is_full = specifier.starts_with("//") || specifier.starts_with('~');
+    let pattern = match is_full {
+        true => at_home(specifier.strip_prefix('/').unwrap_or(specifier)).to_string_lossy().into_owned(),
+        false => format!("**/{}", specifier.trim_start_matches("./").trim_start_matches('/')),
+    };
+    let stem = pattern.strip_suffix("/**").filter(|stem| !stem.is_empty()).unwrap_or(&pattern);
+    let Ok(glob) = GlobBuilder::new(stem).literal_separator(true).case_insensitive(true).build() else { return true };
+    let glob = glob.compile_matcher();
+    let paths = place.readings().map(|path| if is_full { path } else { path.strip_prefix(root).unwrap_or(path) });
+    paths.flat_map(Path::ancestors).any(|path| glob.is_match(path))
+}
+
+/// In `pattern`, a `*` stands for any text, and everything else for itself.
+fn fits(pattern: &str, text: &str) -> bool {
+    let pattern = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+    let glob = GlobBuilder::new(&pattern).backslash_escape(false).case_insensitive(true).build();
+    glob.map_or(true, |glob| glob.compile_matcher().is_match(text))
+}
