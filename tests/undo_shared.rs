@@ -75,6 +75,17 @@ fn an_edit_is_recognised_in_a_crlf_file_and_from_a_tools_input() {
 }
 
 #[test]
+fn an_edit_is_recognised_though_its_diff_shows_tabs_as_spaces() {
+    let computer = Computer::with_repository(r"printf '\t\tone\ntwo\n' > a");
+    let session = computer.session();
+    let diff = json!({"type": "diff", "path": "a", "oldText": "    one", "newText": "  1"});
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "e", "kind": "edit", "content": [diff]});
+    let turn = turn(&session, [json!(["sh", r"printf '\t1\nmine\n' > a"]), json!(["update", call])]);
+    assert_eq!(session.undo(json!({"turn": turn})).0, 200);
+    assert_eq!(computer.read("a"), "\t\tone\nmine\n");
+}
+
+#[test]
 fn a_file_is_recognised_however_its_korean_name_is_composed() {
     let jamo = "\u{1106}\u{116e}\u{11ab}";
     let computer = Computer::with_repository(&format!("mkdir {jamo}; echo old > {jamo}/a"));

@@ -65,9 +65,14 @@ fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
     if edit.old.is_empty() {
         return Some(edit.new.clone().into());
     }
-    // Agents report edits to a CRLF file with plain line feeds.
-    let needs_returns = memmem::find(&text, b"\r\n").is_some() && !edit.old.contains('\r') && !edit.new.contains('\r');
-    let [old, new] = [&edit.old, &edit.new].map(|it| if needs_returns { it.replace('\n', "\r\n") } else { it.clone() });
+    // Agents report an edit to a CRLF file with plain line feeds, and Claude's diffs have two spaces for each tab.
+    let has = |piece: &str| memmem::find(&text, piece.as_bytes()).is_some();
+    let needs_returns = has("\r\n") && !edit.old.contains('\r') && !edit.new.contains('\r');
+    let mut texts = [&edit.old, &edit.new].map(|it| if needs_returns { it.replace('\n', "\r\n") } else { it.clone() });
+    if !has(&texts[0]) && has(&indented_with_tabs(&texts[0])) {
+        texts = texts.map(|it| indented_with_tabs(&it));
+    }
+    let [old, new] = texts;
     let (mut edited, mut done) = (Vec::new(), 0);
     // An old text that is there more than once is one that the agent replaced everywhere.
     for at in memmem::find_iter(&text, &old) {
@@ -80,4 +85,12 @@ fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
     }
     edited.extend(&text[done..]);
     Some(edited)
+}
+
+fn indented_with_tabs(text: &str) -> String {
+    let line = |line: &str| {
+        let rest = line.trim_start_matches("  ");
+        "\t".repeat((line.len() - rest.len()) / 2) + rest
+    };
+    text.split_inclusive('\n').map(line).collect()
 }

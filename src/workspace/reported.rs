@@ -17,9 +17,14 @@ use crate::update::ToolCall;
 /// Past this, a diff is only less minimal.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// The names that agents give to the two texts of an edit in a tool's input, where they send no diff.
-const EDIT_KEYS: [[&str; 2]; 4] =
-    [["old_string", "new_string"], ["oldString", "newString"], ["old_str", "new_str"], ["before", "after"]];
+/// The names that agents give to the two texts of an edit in a tool's input.
+const EDIT_KEYS: [[&str; 2]; 5] = [
+    ["old_string", "new_string"],
+    ["oldString", "newString"],
+    ["oldText", "newText"],
+    ["old_str", "new_str"],
+    ["before", "after"],
+];
 
 /// Where the paths in a session's tool calls lead.
 pub struct Places<'a> {
@@ -74,16 +79,19 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
     }
 }
 
+/// A tool's input comes first, because a diff is made to be shown and may have been tidied.
 fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Edit)> {
     let edit = |old: &Value, new: &Value| {
         Some(Edit { old: old.as_str().unwrap_or_default().into(), new: new.as_str()?.into() })
     };
-    let stated: Vec<_> =
-        call.diffs().filter_map(|diff| diff["path"].as_str().zip(edit(&diff["oldText"], &diff["newText"]))).collect();
-    let ([], [Some(path), ..]) = (&stated[..], &call.paths()[..]) else { return stated };
-    let input = call.0.field("rawInput");
-    let replaced = EDIT_KEYS.iter().find_map(|[old, new]| edit(&input[old], &input[new]));
-    Vec::from_iter(replaced.or_else(|| edit(&Value::Null, &input["content"])).map(|edit| (*path, edit)))
+    let (input, path) = (call.0.field("rawInput"), call.paths().into_iter().flatten().next());
+    let pieces = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+    let replaced =
+        pieces.iter().filter_map(|it| path.zip(EDIT_KEYS.iter().find_map(|[old, new]| edit(&it[old], &it[new]))));
+    let shown = call.diffs().filter_map(|diff| diff["path"].as_str().zip(edit(&diff["oldText"], &diff["newText"])));
+    let written = path.zip(edit(&Value::Null, &input["content"]));
+    let sources = [replaced.collect(), shown.collect(), Vec::from_iter(written)];
+    sources.into_iter().find(|edits| !edits.is_empty()).unwrap_or_default()
 }
 
 /// All that there is to show outside git: each file's diffs, one after another.

@@ -19,6 +19,7 @@ PINNED = {
     "own_sessions": ["id"],
     "abilities": ["id"],
     "folders": ["path"],
+    "move_session": ["path"],
     "create_token": ["agent", "cwd"],
     "add_site": ["agent", "cwd"],
     "session": ["provider"],
