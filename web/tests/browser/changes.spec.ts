@@ -169,7 +169,7 @@ test("outside git the reported diffs are shown, and undo is said to need git", a
 }) => {
   const session = await phone.openSession();
   await phone.link("Changes").tap();
-  await expect(page.getByText("No changes")).toBeVisible();
+  await expect(page.getByText("No edits were reported")).toBeVisible();
 
   const call = { ...edit(project.path("cart.ts"), CART, FIXED), toolCallId: "a", status: "completed" };
   await daemon.prompt(session, script("Fix", update("tool_call", call)));
