@@ -144,7 +144,7 @@ function UndoFirst({ turn: { session, turn, title } }: { turn: NonNullable<UndoF
   // The widget's panel has no Changes screen to link to.
   if (host().frame) return <span class="detail">{advice}</span>;
   return (
-    <a class="detail" href={href.changes(session, turn)}>
+    <a class="text-button undo-first" href={href.changes(session, turn)}>
       {advice}
     </a>
   );
