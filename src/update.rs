@@ -1,5 +1,6 @@
 //! An agent's ACP session updates, kept whole, and the few things that we read in them.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -55,6 +56,21 @@ struct TextBlock {
 enum TextTag {
     #[serde(rename = "text")]
     Text,
+}
+
+/// Reads JSON as one of the types of ACP's schema. Serde can't buffer every number that we keep, such as an integer past
+/// 64 bits or `1e-05`, and would refuse the whole value. So the type gets the nearest `f64` in place of each.
+pub fn schema_view<T: DeserializeOwned>(mut json: Value) -> serde_json::Result<T> {
+    fn round(value: &mut Value) {
+        match value {
+            Value::Number(number) if !number.is_i64() && !number.is_u64() => *value = number.as_f64().into(),
+            Value::Array(items) => items.iter_mut().for_each(round),
+            Value::Object(fields) => fields.values_mut().for_each(round),
+            _ => {}
+        }
+    }
+    round(&mut json);
+    serde_json::from_value(json)
 }
 
 impl Update {

@@ -43,6 +43,25 @@ fn a_form_takes_only_values_that_fit_and_they_are_not_logged() {
 }
 
 #[test]
+fn a_number_reaches_the_agent_with_all_its_digits() {
+    let computer = Computer::with_agent("", "");
+    let properties = json!({"amount": {"type": "integer"}, "rate": {"type": "number", "minimum": 0.25}});
+    let form = json!({"mode": "form", "message": "How much?", "requestedSchema": {"properties": properties}});
+    let session = computer.session();
+    let turn = session.prompt(json!([["call", "elicitation/create", form], ["call", "elicitation/create", form]]));
+    let question = computer.next_approval();
+    for wrong in ["amount=25000000000000000001.5", "amount=15e-1", "rate=0.2"] {
+        assert_has(&computer.complaint(&["answer", text(&question["id"]), wrong]), "needs a");
+    }
+    computer.output(&["answer", text(&question["id"]), "amount=-25000000000000000001", "rate=0.5"]);
+    let content: Value = r#"{"amount": 25000000000000000003}"#.parse().unwrap();
+    assert_eq!(computer.reply(&computer.next_approval(), json!({"decision": "allow", "content": content})), 200);
+    session.ended(&turn);
+    let answers = Vec::from_iter(computer.pids("answered").iter().map(|answer| answer["content"].to_string()));
+    assert_eq!(answers, [r#"{"amount":-25000000000000000001,"rate":0.5}"#, r#"{"amount":25000000000000000003}"#]);
+}
+
+#[test]
 fn a_question_can_be_declined_dismissed_or_cut_and_a_link_is_refused() {
     let computer = Computer::with_agent("", "");
     let session = computer.session();

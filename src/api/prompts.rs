@@ -20,6 +20,7 @@ use crate::refusal::Code;
 use crate::refusal::check_name;
 use crate::session::{QueueEdit, Request};
 use crate::text::{clip, unescaped};
+use crate::update::schema_view;
 
 /// JSON may spell a byte with six.
 pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
@@ -107,7 +108,7 @@ impl NewPrompt {
 
 /// What a transcript shows of the blocks.
 fn text_of(blocks: &[Value]) -> Answer<String> {
-    let shown = blocks.iter().enumerate().map(|(index, block)| match ContentBlock::deserialize(block) {
+    let shown = blocks.iter().enumerate().map(|(index, block)| match schema_view(block.clone()) {
         Ok(ContentBlock::Text(block)) => Ok(block.text),
         Ok(ContentBlock::ResourceLink(link)) => Ok(format!("[{}]", link.name)),
         Ok(ContentBlock::Resource(_)) => {

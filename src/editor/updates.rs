@@ -1,7 +1,8 @@
 //! The log's events as ACP updates. The log keeps whatever an agent sent, and an editor gets only what is valid.
 
 use agent_client_protocol_schema::v1::{SessionUpdate, ToolCallUpdate};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::output::Outputs;
@@ -9,7 +10,7 @@ use crate::agent::wire::without_nulls;
 use crate::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
 use crate::store::sessions::SlashCommand;
 use crate::text::headline;
-use crate::update::Update;
+use crate::update::{Update, schema_view};
 
 /// Modes and options come from our own events, and the rest of ACP's updates need a capability that no agent was offered.
 const PASSED_ON: [&str; 8] = [
@@ -61,11 +62,17 @@ pub fn tool_call(call: Value) -> Value {
 }
 
 /// Through the schema's own type, which drops what is malformed. A terminal is the daemon's, and unknown to the editor.
-fn valid<T: Serialize + for<'a> Deserialize<'a>>(mut json: Value) -> Option<Value> {
+fn valid<T: Serialize + DeserializeOwned>(mut json: Value) -> Option<Value> {
     if let Some(Value::Array(content)) = json.get_mut("content") {
         content.retain(|item| item["type"] != "terminal");
     }
-    serde_json::to_value(T::deserialize(json).ok()?).ok()
+    // These may hold anything, so they go around the type, and their numbers keep all their digits.
+    let carried = ["rawInput", "rawOutput"].map(|name| (name, json.get_mut(name).map(Value::take)));
+    let mut valid = serde_json::to_value(schema_view::<T>(json).ok()?).ok()?;
+    for (name, value) in carried {
+        value.into_iter().filter(|value| !value.is_null()).for_each(|value| valid[name] = value);
+    }
+    Some(valid)
 }
 
 pub fn give_title(call: &mut Value) {
@@ -115,4 +122,18 @@ pub fn changed_options(before: &[SessionOption], now: &[SessionOption]) -> Vec<V
     list.into_iter()
         .chain(new_mode.map(|id| json!({"sessionUpdate": "current_mode_update", "currentModeId": id})))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_number_costs_an_editor_its_update() {
+        let read = |text: &str| valid::<SessionUpdate>(text.parse().unwrap()).unwrap().to_string();
+        let call = r#"{"sessionUpdate":"tool_call","toolCallId":"a","title":"Pay","rawInput":[25000000000000000001]}"#;
+        assert!(read(call).contains("[25000000000000000001]"));
+        let usage = r#"{"sessionUpdate":"usage_update","used":1,"size":2,"cost":{"amount":5e-01,"currency":"USD"}}"#;
+        assert!(read(usage).contains(r#""amount":0.5"#));
+    }
 }
