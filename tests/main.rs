@@ -16,6 +16,7 @@ mod data;
 mod dev_proxy;
 mod doctor;
 mod durability;
+mod erasure;
 mod failures;
 #[cfg(target_os = "linux")]
 mod full_disk;
@@ -35,6 +36,8 @@ mod questions;
 mod registry;
 mod relay;
 #[cfg(target_os = "linux")]
+mod restore;
+mod revoking;
 mod runaways;
 mod secrets;
 mod service;
