@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { expect } from "../support/fixtures";
 import { Project } from "../support/project";
 import { Conversation, GREETING, only } from "./conversation";
+import { CLAUDE_PRESETS } from "./kit";
 import { PATIENT, type RealDaemon, test } from "./realAgent";
 
 function writeSettings(daemon: RealDaemon, settings: object) {
@@ -40,10 +41,7 @@ async function overloadedOnce(model: string) {
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
-for (const [preset, installed] of [
-  ["claude", "claude-acp"],
-  ["claude-sdk", "claude"],
-] as const) {
+for (const [preset, installed] of CLAUDE_PRESETS) {
   test.describe(preset, () => {
     test.use({ installed });
 

@@ -8,6 +8,12 @@ import { REPOSITORY } from "../support/daemon";
 /** An agent's id in the kit. */
 export type Installed = "claude-acp" | "claude" | "codex" | "gemini" | "opencode" | "openclaw";
 
+/** Each preset for Claude, and what must be installed for it. */
+export const CLAUDE_PRESETS = [
+  ["claude", "claude-acp"],
+  ["claude-sdk", "claude"],
+] as const;
+
 export type Kit = Awaited<ReturnType<typeof startKit>>;
 
 /** Installs real agents in `home`, signed in to a mock model. */

@@ -1,11 +1,9 @@
 import { expect } from "../support/fixtures";
 import { Conversation } from "./conversation";
+import { CLAUDE_PRESETS } from "./kit";
 import { test } from "./realAgent";
 
-for (const [preset, installed] of [
-  ["claude", "claude-acp"],
-  ["claude-sdk", "claude"],
-] as const) {
+for (const [preset, installed] of CLAUDE_PRESETS) {
   test.describe(preset, () => {
     test.use({ installed });
 
