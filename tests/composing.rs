@@ -72,6 +72,36 @@ fn an_edit_leaves_a_steer_behind_the_prompt_that_it_is_about() {
 }
 
 #[test]
+fn a_removed_steer_cancels_nothing() {
+    let computer = Computer::with_agent("", "");
+    let (session, gate) = (computer.session(), computer.gate("build"));
+    let call = |kind, status| json!(["update", {"sessionUpdate": kind, "toolCallId": "t", "status": status}]);
+    let (begin, finish) = (call("tool_call", "in_progress"), call("tool_call_update", "completed"));
+    let turn = session.prompt(json!([begin, ["say", "on"], ["until", gate], finish]));
+    session.says("on");
+    session.post(json!({"id": "oops", "text": "oops", "steer": true}));
+    computer.api().expect(204, "DELETE", &session.path("/prompts/oops"), &Value::Null);
+    open_gate(&gate);
+    assert_eq!(session.ended(&turn), "end_turn");
+}
+
+#[test]
+fn removing_a_prompt_that_has_already_cut_the_turn_holds_the_queue() {
+    for delivery in ["steer", "interrupt"] {
+        let computer = Computer::with_agent("--ignore-cancel", "[limits]\ncancel_seconds = 600");
+        let (session, gate) = (computer.session(), computer.gate("work"));
+        let turn = session.prompt(json!([["say", "on"], ["until", gate]]));
+        session.says("on");
+        session.post(json!({"id": "commit", "text": "commit it"}));
+        session.post(json!({"id": "oops", "text": "oops", delivery: true}));
+        computer.api().expect(204, "DELETE", &session.path("/prompts/oops"), &Value::Null);
+        open_gate(&gate);
+        assert_eq!(session.ended(&turn), "cancelled");
+        assert_eq!(session.queue(), [("commit".to_owned(), true)], "{delivery}");
+    }
+}
+
+#[test]
 fn an_attachment_goes_in_the_form_that_the_agent_advertises() {
     for (caps, forms) in [("", ["resource_link"; 3]), ("--caps image,embedded", ["image", "resource", "resource_link"])]
     {

@@ -52,10 +52,15 @@ impl Queue {
         Some(self.waiting.remove(first).0)
     }
 
-    /// Who sent a steer that has yet to run.
-    pub fn steered_by(&self) -> Option<String> {
-        let steer = self.waiting.iter().find(|(prompt, held)| !held && prompt.delivery == Delivery::Steer);
-        steer.map(|(prompt, _)| prompt.by.clone())
+    /// The ids of the steers that are free to run.
+    pub fn steers(&self) -> Vec<String> {
+        let steers = self.free().filter(|prompt| prompt.delivery == Delivery::Steer);
+        steers.map(|prompt| prompt.prompt_id.clone()).collect()
+    }
+
+    /// The prompts that are not held.
+    pub fn free(&self) -> impl Iterator<Item = &Prompt> {
+        self.waiting.iter().filter(|(_, held)| !held).map(|(prompt, _)| prompt)
     }
 
     /// Holds or releases them all. True if that changes anything.

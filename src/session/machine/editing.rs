@@ -32,18 +32,30 @@ impl Step<'_> {
             QueueEdit::Remove { id } => {
                 let unsent = turn.take_if(|turn| !turn.sent && turn.prompt.prompt_id == id);
                 unsent.map(|turn| turn.prompt).or_else(|| queue.remove(&id)).ok_or_else(gone)?;
+                turn.iter_mut().for_each(|turn| turn.overtaken_by.retain(|steer| *steer != id));
                 Fact::PromptRemoved { prompt_id: id }
             }
             QueueEdit::Reorder(order) => {
                 // One that a steer has overtaken still goes first, or the steer would make no sense.
                 let can_move = |turn: &mut Turn| {
-                    !turn.sent && turn.steered_by.is_none() && turn.prompt.delivery == Delivery::Queue
+                    !turn.sent && turn.overtaken_by.is_empty() && turn.prompt.delivery == Delivery::Queue
                 };
                 turn.take_if(can_move).into_iter().for_each(|turn| queue.put_back(turn.prompt));
                 Fact::QueueReordered { order: queue.reorder(&order) }
             }
         };
         self.log(fact);
+        // A cut can't be taken back. With nothing left to take the turn's place it was a plain cancel, and the queue
+        // must not run on half-done work.
+        if self.session.has_made_way && !self.has_overtaking_prompt() {
+            self.hold_queue(true);
+        }
         Ok(())
+    }
+
+    /// Whether a steer or an interrupt has yet to reach the agent.
+    fn has_overtaking_prompt(&self) -> bool {
+        let unsent = self.session.turn.iter().filter(|turn| !turn.sent).map(|turn| &turn.prompt);
+        unsent.chain(self.session.queue.free()).any(|prompt| prompt.delivery != Delivery::Queue)
     }
 }

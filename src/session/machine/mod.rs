@@ -124,6 +124,8 @@ pub struct Machine {
     untold: Vec<Undo>,
     briefing: Option<String>,
     queue: Queue,
+    /// A turn was cut for a steer or an interrupt, and the agent has been sent no prompt since.
+    has_made_way: bool,
     inbox: Inbox,
     calls: Calls,
     memory: Memory,
@@ -157,6 +159,7 @@ impl Machine {
             untold: saved.untold,
             briefing: saved.briefing,
             queue: Queue::restore(saved.queue),
+            has_made_way: false,
             inbox: Inbox::default(),
             calls: Calls::default(),
             memory: Memory {

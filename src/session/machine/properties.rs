@@ -17,6 +17,8 @@ use crate::update::{ToolCall, Update};
 #[derive(Clone, Debug)]
 enum Move {
     Prompt(Delivery),
+    /// Any prompt that has not started.
+    Remove(prop::sample::Index),
     Cancel,
     Continue,
     Stop,
@@ -47,6 +49,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     use prop::sample::select;
     let one = prop_oneof![
         6 => select(&[Delivery::Queue, Delivery::Queue, Delivery::Steer, Delivery::Interrupt][..]).prop_map(Move::Prompt),
+        3 => any::<prop::sample::Index>().prop_map(Move::Remove),
         4 => select(vec![Move::Cancel, Move::Continue, Move::Continue, Move::Stop, Move::TimerFires]),
         4 => (any::<prop::sample::Index>(), select(&[Ruling::Allow, Ruling::Deny][..]))
             .prop_map(|(which, decision)| Move::Answer(which, decision)),
@@ -79,12 +82,14 @@ struct Agent {
 #[derive(Default)]
 struct Oracle {
     waiting: Vec<(String, Delivery, bool)>,
-    current: Option<String>,
+    current: Option<(String, Delivery)>,
     has_started: bool,
     /// The stop reason that a cut has settled.
     must_end: Option<&'static str>,
     /// The agent is done with the turn, which now waits only for its checkpoint.
     is_ending: bool,
+    /// The last turn was cut for a steer or an interrupt, and left its work half done.
+    is_half_done: bool,
 }
 
 impl Oracle {
@@ -97,7 +102,26 @@ impl Oracle {
         self.waiting.insert(place, (id, delivery, false));
     }
 
+    fn unstarted(&self) -> Vec<(String, Delivery, bool)> {
+        let next = self.current.clone().filter(|_| !self.has_started).map(|(id, delivery)| (id, delivery, false));
+        next.into_iter().chain(self.waiting.clone()).collect()
+    }
+
+    fn remove(&mut self, id: &str) {
+        self.current.take_if(|(current, _)| current == id);
+        self.waiting.retain(|(waiting, _, _)| waiting != id);
+        if self.is_half_done && self.unstarted().iter().all(|(_, it, held)| *held || *it == Delivery::Queue) {
+            self.hold(true);
+        }
+    }
+
+    fn make_way(&mut self) {
+        self.is_half_done |= self.must_end.is_none() && !self.is_ending;
+        self.cut("cancelled");
+    }
+
     fn hold(&mut self, hold: bool) {
+        self.is_half_done &= !hold;
         self.waiting.iter_mut().for_each(|(_, _, held)| *held = hold);
     }
 
@@ -109,7 +133,8 @@ impl Oracle {
 
     fn choose_next(&mut self) {
         if let (None, Some(first)) = (&self.current, self.waiting.iter().position(|(_, _, held)| !held)) {
-            self.current = Some(self.waiting.remove(first).0);
+            let (id, delivery, _) = self.waiting.remove(first);
+            self.current = Some((id, delivery));
         }
     }
 }
@@ -141,6 +166,7 @@ struct Game {
     prompts: usize,
     requests: u64,
     sent: Vec<String>,
+    /// The prompts whose turns have ended, and those that were removed.
     ended: Vec<String>,
     /// The nth is for request n.
     approvals: Vec<String>,
@@ -187,11 +213,17 @@ impl Game {
                 let prompt_id = self.prompts.to_string();
                 self.oracle.accept(prompt_id.clone(), delivery);
                 if delivery == Delivery::Interrupt && self.oracle.has_started {
-                    self.oracle.cut("cancelled");
+                    self.oracle.make_way();
                 }
                 self.machine
                     .request(Request::Prompt(Prompt::plain(prompt_id, "", delivery, &by)), &self.project)
                     .unwrap()
+            }
+            Move::Remove(_) if self.oracle.unstarted().is_empty() => return,
+            Move::Remove(which) => {
+                let id = which.get(&self.oracle.unstarted()).0.clone();
+                self.oracle.remove(&id);
+                self.machine.request(Request::EditQueue(QueueEdit::Remove { id }), &self.project).unwrap()
             }
             Move::Renew => self.machine.request(Request::Renew, &self.project).unwrap(),
             Move::Cancel | Move::Stop => {
@@ -317,13 +349,17 @@ impl Game {
         match fact {
             Fact::TurnStarted { prompt_id, .. } => {
                 oracle.choose_next();
-                assert_eq!(oracle.current.as_ref(), Some(&prompt_id), "prompts run in the contract's order");
+                assert_eq!(
+                    oracle.current.as_ref().map(|(id, _)| id),
+                    Some(&prompt_id),
+                    "prompts run in the contract's order"
+                );
                 assert!(!std::mem::replace(&mut oracle.has_started, true), "a turn starts once");
             }
             Fact::TurnEnded { prompt_id, stop_reason, .. } => {
                 let was_ending = std::mem::take(&mut oracle.is_ending);
                 assert!(std::mem::take(&mut oracle.has_started), "only a started turn ends");
-                assert_eq!(oracle.current.take().as_ref(), Some(&prompt_id));
+                assert_eq!(oracle.current.take().unwrap().0, prompt_id);
                 match oracle.must_end.take() {
                     Some(reason) => assert_eq!(stop_reason, reason),
                     None if stop_reason != "end_turn" && !was_ending => oracle.hold(true),
@@ -331,6 +367,7 @@ impl Game {
                 }
                 self.ended.push(prompt_id);
             }
+            Fact::PromptRemoved { prompt_id } => self.ended.push(prompt_id),
             Fact::ApprovalRequested { approval_id, .. } => self.approvals.push(approval_id),
             Fact::ApprovalResolved { approval_id, decision, .. } => {
                 assert!(self.resolved.insert(approval_id, decision).is_none(), "an approval resolves once");
@@ -347,6 +384,7 @@ impl Game {
                 assert!(!self.sent.contains(&prompt.prompt_id), "a prompt runs at most once");
                 assert!(self.oracle.has_started, "a turn is logged before the agent hears of it");
                 assert!(!self.is_checkpointing, "no checkpoint is taken of a turn half done");
+                self.oracle.is_half_done = false;
                 self.sent.push(prompt.prompt_id);
             }
             Command::Cancel if agent.has_turn && self.oracle.must_end.is_none() => {
@@ -354,7 +392,7 @@ impl Game {
                     self.oracle.waiting.iter().any(|(_, it, _)| *it != Delivery::Queue),
                     "a turn is cut only to make way"
                 );
-                self.oracle.cut("cancelled");
+                self.oracle.make_way();
             }
             Command::Answer { request, option, .. } => {
                 let asked = agent.asking.iter().position(|id| request == *id).expect("a request is answered once");

@@ -1,6 +1,6 @@
 //! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
 
-use super::{Effect, Process, Step, notes};
+use super::{Effect, Machine, Process, Step, notes};
 use crate::agent::Command;
 use crate::event::{Delivery, Fact, NoticeCode, Prompt, stop};
 use crate::limits;
@@ -14,8 +14,8 @@ pub struct Turn {
     pub sent: bool,
     /// The checkpoint from before it. `None` until one has been tried for.
     before: Option<Option<String>>,
-    /// Who wants it cut as soon as no tool call runs.
-    pub steered_by: Option<String>,
+    /// The ids of the waiting prompts that cut this turn as soon as no tool call runs.
+    pub overtaken_by: Vec<String>,
     /// What it told the agent of the conversation so far. If the turn fails, the next tells it again.
     briefing: Option<String>,
     pub cut: Option<Cut>,
@@ -55,10 +55,10 @@ impl Step<'_> {
             (Delivery::Queue, _) => {}
             // An agent that is still starting is sent its prompt all the same, or the next would make no sense to it.
             (delivery, Some(turn)) if delivery == Delivery::Steer || !turn.sent => {
-                turn.steered_by = Some(prompt.by.clone())
+                turn.overtaken_by.push(prompt.prompt_id.clone())
             }
             (Delivery::Steer, _) => {}
-            (Delivery::Interrupt, _) => self.cut(Cut::Person, &prompt.by),
+            (Delivery::Interrupt, _) => self.make_way(&prompt.by),
         }
         self.session.queue.push(prompt);
         Ok(())
@@ -70,7 +70,14 @@ impl Step<'_> {
         self.hold_queue(true);
     }
 
+    /// Cuts the turn for a steer or an interrupt, which runs next.
+    fn make_way(&mut self, by: &str) {
+        self.session.has_made_way |= self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_none());
+        self.cut(Cut::Person, by);
+    }
+
     pub(super) fn hold_queue(&mut self, hold: bool) {
+        self.session.has_made_way &= !hold;
         if self.session.queue.set_held(hold) {
             self.log(if hold { Fact::QueueHeld } else { Fact::QueueReleased });
         }
@@ -100,13 +107,13 @@ impl Step<'_> {
             && let Some(prompt) = session.queue.pop()
         {
             // Of two steers, the second can't wait for all the work that the first sets off.
-            let steered_by = session.queue.steered_by();
+            let overtaken_by = session.queue.steers();
             session.turn = Some(Turn {
                 prompt,
                 sent: false,
                 before: None,
                 briefing: None,
-                steered_by,
+                overtaken_by,
                 cut: None,
                 answered: false,
                 denied: false,
@@ -129,7 +136,7 @@ impl Step<'_> {
             }
             Process::Ready => {
                 (turn.sent, session.has_turns) = (true, true);
-                session.kept_awake = false;
+                (session.kept_awake, session.has_made_way) = (false, false);
                 session.calls.clear();
                 let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
                 // Beside other text, an agent wouldn't see a slash command.
@@ -143,9 +150,12 @@ impl Step<'_> {
                 self.send(Command::Prompt(notes::attach(note, prompt)));
             }
         }
-        let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.steered_by.is_some()) else { return };
-        if let Some(by) = turn.steered_by.take_if(|_| !self.session.calls.any_running(&self.session.inbox)) {
-            self.cut(Cut::Person, &by);
+        let Machine { turn: Some(turn), queue, calls, inbox, .. } = &mut *self.session else { return };
+        let Some(steer) = turn.overtaken_by.last().and_then(|id| queue.get_mut(id)) else { return };
+        if !calls.any_running(inbox) {
+            let by = steer.by.clone();
+            turn.overtaken_by.clear();
+            self.make_way(&by);
         }
     }
 
