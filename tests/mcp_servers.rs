@@ -103,7 +103,7 @@ fn a_server_gets_the_proxy_and_its_certificates_and_does_not_give_away_the_proxy
     assert_has(&computer.route("files").call("echo", json!({"via": proxy})).unwrap(), "me:[secret]@proxy.invalid");
     let env = computer.served("files", "started")[0]["env"].take();
     passed.iter().for_each(|(name, value)| assert_eq!(env[name], *value));
-    assert_has(text(&env["NO_PROXY"]), ".corp");
+    assert_eq!(env["NO_PROXY"], ".corp,localhost,127.0.0.1,::1");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
-use super::Launch;
+use super::{Launch, Launcher};
 
 type Environment = BTreeMap<OsString, OsString>;
 
@@ -21,6 +21,13 @@ pub fn protect(launch: &mut Launch, gateway: Option<&str>) {
         let password = crate::random::chars(PASSWORD_CHARS);
         Arc::make_mut(&mut launch.mask).add(&password);
         launch.env.insert(name.into(), password.into());
+    }
+}
+
+impl Launcher {
+    /// Makes any other program that we start reach this computer directly, whatever proxy it has.
+    pub fn bypass_proxy_for_loopback(env: &mut Environment) {
+        bypass_proxy(env, &LOOPBACK);
     }
 }
 
