@@ -35,6 +35,7 @@ fn a_worktree_that_was_deleted_by_hand_is_made_again() {
     let computer = Computer::with_repository(SETUP);
     for (work, meanwhile, found) in [
         ("echo 2 > a; git commit -qam two", "", "2\n"),
+        ("echo 7 > a; git add a", "mkdir -p $CWD", "7\n"),
         ("echo 3 > a; git commit -qam three", "git worktree prune", "3\n"),
         ("git checkout -qb own; echo 4 > a; git commit -qam four", "", "4\n"),
         ("git checkout -q --detach; echo 5 > a; git commit -qam five", "", "5\n"),
@@ -44,7 +45,8 @@ fn a_worktree_that_was_deleted_by_hand_is_made_again() {
         session.change(work, &[]);
         let state = session.state();
         fs::remove_dir_all(text(&state["worktree"]["path"])).unwrap();
-        computer.sh(&meanwhile.replace("$BRANCH", text(&state["worktree"]["branch"])));
+        computer
+            .sh(&meanwhile.replace("$CWD", text(&state["cwd"])).replace("$BRANCH", text(&state["worktree"]["branch"])));
 
         let turn = session.change("cp a copy", &["copy"]);
         assert_eq!(fs::read_to_string(Path::new(text(&state["cwd"])).join("copy")).unwrap(), found);
@@ -56,6 +58,31 @@ fn a_worktree_that_was_deleted_by_hand_is_made_again() {
     session.change("cd ..; mv app web", &[]);
     session.change("test -d web", &[]);
     assert_eq!(session.state()["cwd"], session.state()["worktree"]["path"]);
+}
+
+#[test]
+fn a_session_follows_its_branch_into_the_project() {
+    let computer = Computer::with_repository(SETUP);
+    let session = computer.session_apart("app");
+    session.change("echo 2 > a; git commit -qam two", &[]);
+    let worktree = &session.state()["worktree"];
+    computer.sh(&format!(
+        "git worktree remove {}; git checkout -q {}",
+        text(&worktree["path"]),
+        text(&worktree["branch"])
+    ));
+    session.turn(json!([["sh", "cp a copy"]]));
+    assert_eq!(computer.read("app/copy"), "2\n");
+}
+
+#[test]
+fn a_session_that_moves_into_an_inner_repository_has_checkpoints_of_that() {
+    let computer = Computer::with_repository("git init -q lib; echo 1 > lib/a");
+    let session = computer.session();
+    session.change("true", &[]);
+    computer.output(&["move", &session.id, "lib"]);
+    session.undo_all(&session.change("rm a", &[]));
+    assert_eq!(computer.read("lib/a"), "1\n");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn modes_and_links_come_back() {
 #[test]
 fn files_and_folders_come_back_no_more_readable_than_they_were() {
     let mut computer = Computer::with_repository(
-        "mkdir -p keys/old open; for f in notes late opened closed run keys/old/id open/a plain; do echo $f > $f; done
+        "mkdir -p keys/old open shut; for f in notes late opened closed run keys/old/id open/a shut/a plain; do echo $f > $f; done
          chmod 600 notes opened; chmod 750 run; chmod 700 keys open; chmod 555 keys/old",
     );
     computer.restart_without_root();
@@ -88,16 +88,16 @@ fn files_and_folders_come_back_no_more_readable_than_they_were() {
     // Git sees no change in this.
     computer.sh("chmod 640 late");
     let turn = session.change(
-        "chmod u+w keys/old; rm -r notes late run keys open plain opened; mkdir open; echo 2 > opened; echo 2 > closed",
+        "chmod u+w keys/old; rm -r notes late run keys open plain opened; mkdir open; echo 2 > opened; echo 2 > closed; mv shut/a shut/b",
         &[],
     );
-    computer.sh("chmod 600 closed");
+    computer.sh("chmod 600 closed; chmod 700 shut");
     session.undo_all(&turn);
 
     let mode = |name: &str| computer.work.join(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!(
-        ["notes", "late", "opened", "closed", "run", "keys", "keys/old", "open"].map(mode),
-        [0o600, 0o640, 0o600, 0o600, 0o750, 0o700, 0o555, 0o700]
+        ["notes", "late", "opened", "closed", "run", "keys", "keys/old", "open", "shut"].map(mode),
+        [0o600, 0o640, 0o600, 0o600, 0o750, 0o700, 0o555, 0o700, 0o700]
     );
     assert_eq!(mode("plain"), mode("keys/old/id"));
     assert_eq!(mode("plain"), mode(".git/HEAD"));

@@ -63,6 +63,30 @@ fn a_file_whose_authors_cannot_be_told_apart_starts_unselected() {
 }
 
 #[test]
+fn the_users_like_edit_rename_and_mode_are_not_taken_for_the_agents() {
+    let computer = Computer::with_repository(&format!("{FIFTY}; printf 'twice\\ntwice\\n' >> a"));
+    let session = computer.session();
+    let alike = turn(&session, edit(&computer, "twice", "once"));
+    assert_eq!(preview(&session, &alike), json!([false, false, null, "mixed"]));
+
+    let with =
+        |command: &str, old| turn(&session, edit(&computer, old, "mine").into_iter().chain([json!(["sh", command])]));
+    let made_executable = with("chmod +x a", "line 10");
+    assert_eq!(session.undo(json!({"turn": made_executable})).0, 200);
+    assert_eq!(computer.sh("test -x a; sed -n 10p a"), "line 10\n");
+    assert_eq!(preview(&session, &with("mv a b", "line 20")), json!([false, false, null, "mixed"]));
+}
+
+#[test]
+fn a_file_that_is_ignored_since_is_not_taken_for_undone() {
+    let computer = Computer::with_repository("");
+    let session = computer.session();
+    let turn = session.edit(&[("local.cfg", "1\n")], "");
+    computer.sh("echo local.cfg > .gitignore");
+    assert_eq!(preview(&session, &turn), json!([false, false, "unsaved", null]));
+}
+
+#[test]
 fn an_edit_is_recognised_in_a_crlf_file_and_from_a_tools_input() {
     let computer = Computer::with_repository(r"printf '\357\273\277one\r\ntwo\r\nthree\r\nfour' > a");
     let session = computer.session();

@@ -77,6 +77,25 @@ fn a_commit_on_no_branch_is_work_though_the_folder_is_gone() {
 }
 
 #[test]
+fn commits_in_a_submodule_are_work_and_outlast_a_deleted_folder() {
+    let computer = Computer::with_repository(&format!(
+        "{SETUP}; git config --global protocol.file.allow always; git init -q ../lib; git -C ../lib commit -qm one --allow-empty
+         git submodule -q add \"$HOME/lib\" app/lib; git commit -qm lib"
+    ));
+    let session = computer.session_apart("app");
+    let unmerged = || computer.api().get(&session.path("/worktree"))["unmerged"].clone();
+    session.change("git submodule -q update --init", &[]);
+    assert_eq!(unmerged(), 0);
+    session.change("git -C lib commit -qm own --allow-empty", &[]);
+    assert_eq!(unmerged(), 1);
+    session.change("git submodule -q deinit -f lib", &[]);
+    assert_eq!(unmerged(), 1);
+    std::fs::remove_dir_all(text(&session.state()["worktree"]["path"])).unwrap();
+    session.change("test -f a", &[]);
+    assert_eq!(unmerged(), 1);
+}
+
+#[test]
 fn a_failed_checkout_leaves_nothing_behind() {
     let computer = Computer::with_repository(
         "echo 1 > a; echo 'a filter=absent' > .gitattributes; git add .; git commit -qm one

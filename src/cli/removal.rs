@@ -39,14 +39,15 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         plan.push(format!("This deletes session {}{title}, with its audit and checkpoints.", short(&session.id)));
     }
     if let Some(worktree) = session.worktree.filter(|_| !args.keep_worktree) {
+        let options = if args.worktree_only { "--discard" } else { "--keep-worktree or --discard" };
         let (work, state) = match client.get::<WorktreeState>(&format!("{path}/worktree")).await {
             Ok(state) => (state.work(&worktree.branch), state),
             Err(_) if args.discard => (Some("what it holds is not known".into()), WorktreeState::default()),
-            Err(error) => bail!("Nothing was done. {error:#} Add --keep-worktree or --discard."),
+            Err(error) => bail!("Nothing was done. {error:#} Add {options}."),
         };
         if let Some(work) = work.as_ref().filter(|_| !args.discard) {
             bail!(
-                "Nothing was done: {} holds work that would be lost ({}). Merge it, or add --keep-worktree or --discard.",
+                "Nothing was done: {} holds work that would be lost ({}). Merge it, or add {options}.",
                 worktree.path,
                 one_line(work)
             );

@@ -289,6 +289,16 @@ pub struct Undo {
 }
 
 impl Undo {
+    /// Fills in `origin` and `redo`, if it reverses one of the `earlier` undos.
+    pub fn following(self, earlier: &[Self]) -> Self {
+        let reversed = earlier.iter().find(|undo| undo.undo_id == self.turn);
+        Self {
+            origin: reversed.map(|undo| undo.original_turn().into()),
+            redo: reversed.is_some_and(|undo| !undo.redo),
+            ..self
+        }
+    }
+
     pub fn original_turn(&self) -> &str {
         self.origin.as_ref().unwrap_or(&self.turn)
     }

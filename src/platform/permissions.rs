@@ -69,9 +69,9 @@ pub fn unlock_folders(top: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A text that changes when the file is written or replaced.
+/// A text that changes when the file is written or replaced, or gets other permissions.
 pub fn write_stamp(file: &Metadata) -> String {
-    format!("{}:{}:{}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec())
+    format!("{}:{}:{}:{}.{}", file.ino(), file.mode(), file.len(), file.mtime(), file.mtime_nsec())
 }
 
 pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {

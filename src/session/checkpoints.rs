@@ -19,7 +19,7 @@ pub struct Checkpoint {
 /// An error is the cause, for a notice.
 pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&str>) -> Result<Checkpoint, String> {
     let taking = async {
-        let vault = vault_of(store, vaults, session).await?;
+        let vault = vault_of(store, vaults, session, false).await?;
         let id = vault.hold().await.take(session).await?;
         let changes = match since {
             Some(before) => Some(ChangedFile::count(&vault.changes(before, &id).await?)),
@@ -31,18 +31,21 @@ pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&
 }
 
 /// The vault of the session's repository. If the session has moved to another, its checkpoints are brought along.
-pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str) -> Result<Arc<Vault>> {
+pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str, has_moved: bool) -> Result<Arc<Vault>> {
     let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
     let known = place.repository.map(|root| vaults.of(Path::new(&root)));
     let root = match (Path::new(&place.cwd).canonicalize(), &known) {
         // A `git init` below its top changes nothing, so that any two of a session's checkpoints can be compared.
-        (Ok(cwd), Some(known)) if cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
-            return Ok(known.clone());
+        (Ok(cwd), Some(known)) if !has_moved && cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
+            known.root.clone()
         }
         (Ok(cwd), _) => workspace::root_of(&cwd).context("the folder is no longer in git")?,
-        (Err(_), Some(known)) if known.root.is_dir() => return Ok(known.clone()),
+        (Err(_), Some(known)) if known.root.is_dir() => known.root.clone(),
         (Err(_), _) => return Err(super::folder::gone(session, &place.cwd).into()),
     };
+    if let Some(known) = known.as_ref().filter(|known| known.root == root) {
+        return Ok(known.clone());
+    }
     let (vault, id) = (vaults.of(&root), session.to_owned());
     let root = root.to_str().context("the repository's path is not UTF-8")?.to_owned();
     if let Some(known) = &known {

@@ -12,7 +12,8 @@ use super::agents::existing_folder;
 use crate::event::{Fact, Worktree, by};
 use crate::refusal::{Code, Refusal};
 use crate::store::sessions::Place;
-use crate::workspace::{self, worktree};
+use crate::workspace;
+use crate::workspace::worktree::{self, Remade};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct FolderState {
@@ -38,25 +39,33 @@ impl Sessions {
         if let Some(folder) = missing(&place) {
             return Err(gone(session, folder));
         }
-        let Some(worktree) = place.worktree.filter(|_| !Path::new(&place.cwd).is_dir()) else { return Ok(()) };
+        let Some(worktree) = place.worktree.clone().filter(|_| !is_usable(&place)) else { return Ok(()) };
         let id = session.to_owned();
         // An agent that still runs has the deleted folder as its own, so it must start again.
         self.at_rest(session.into(), by::DAEMON.into(), async move |all| {
             all.check_ours(&worktree)?;
             // Another prompt may have mended it meanwhile.
-            if Path::new(&all.place(&id)?.cwd).is_dir() {
+            if is_usable(&all.place(&id)?) {
                 return Ok(());
             }
+            let moved = |cwd: &str, worktree| Fact::Moved { cwd: cwd.into(), worktree, by: by::DAEMON.into() };
             if Path::new(&worktree.path).join(".git").exists() {
                 // Only the folder inside it has gone, perhaps as part of the work.
-                let moved = Fact::Moved { cwd: worktree.path.clone(), worktree: Some(worktree), by: by::DAEMON.into() };
-                return all.record_move(&id, [moved].into()).await;
+                return all.record_move(&id, [moved(&worktree.path, Some(worktree.clone()))].into()).await;
             }
-            let head = worktree::make_again(&worktree, Path::new(&place.cwd)).await.map_err(|error| {
-                Code::Conflict
-                    .because(format!("The worktree {} is gone, and can't be made again: {error:#}.", worktree.path))
+            let remade = worktree::make_again(&worktree, Path::new(&place.cwd)).await.map_err(|error| {
+                Code::Conflict.because(format!(
+                    "The worktree {} is gone, and can't be made again: {error:#}. Mend that, or remove the worktree to go \
+                     on in the project.",
+                    worktree.path
+                ))
             })?;
-            Ok(all.store.append(&id, [Fact::WorktreeRestored { head }].into()).await?)
+            let fact = match remade {
+                Remade::On(head) => Fact::WorktreeRestored { head: Some(head) },
+                Remade::Anew => Fact::WorktreeRestored { head: None },
+                Remade::InProject => moved(&worktree.project, None),
+            };
+            all.record_move(&id, [fact].into()).await
         })
         .await
     }
@@ -86,9 +95,14 @@ impl Sessions {
     pub(super) async fn record_move(&self, session: &str, facts: Arc<[Fact]>) -> Result<(), Refusal> {
         self.store.append(session, facts).await?;
         // If its checkpoints can't follow now, they stay where they are, and the next turn tries again.
-        let _ = super::checkpoints::vault_of(&self.store, &self.vaults, session).await;
+        let _ = super::checkpoints::vault_of(&self.store, &self.vaults, session, true).await;
         Ok(())
     }
+}
+
+/// A folder in the worktree's place that has no `.git` is just an empty folder to the agent.
+fn is_usable(place: &Place) -> bool {
+    Path::new(&place.cwd).is_dir() && place.worktree.as_ref().is_none_or(|it| Path::new(&it.path).join(".git").exists())
 }
 
 /// A worktree's own folder doesn't count, because it can be made again.

@@ -74,10 +74,8 @@ impl Review {
         changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
         let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
         let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
-        let reversed = self.undos.iter().find(|undo| undo.undo_id == turn);
-        let origin = reversed.map(|undo| undo.original_turn().to_owned());
-        let redo = reversed.is_some_and(|undo| !undo.redo);
-        let undo = Undo { undo_id: random::id(), turn, origin, redo, paths, changes, before, after, by };
+        let undo = Undo { undo_id: random::id(), turn, origin: None, redo: false, paths, changes, before, after, by };
+        let undo = undo.following(&self.undos);
         // Also after a failure, so that what was done can be undone.
         if !changed.is_empty() {
             self.all.request(&self.session, Request::Undone(undo.clone())).await?;

@@ -110,16 +110,25 @@ fn summary(row: &Row) -> Result<TurnSummary> {
     })
 }
 
-/// The undos that the agent has not been told of.
+/// The undos that the agent has not been told of, which are the latest ones.
 pub(super) fn untold(db: &Connection, session: &str) -> Result<Vec<Undo>> {
-    let sql = "SELECT body FROM turns JOIN events USING (seq) WHERE turns.session = ? AND is_untold ORDER BY seq";
-    all(db, sql, [session], |row| json(row, "body"))
+    let count: usize = db
+        .prepare_cached("SELECT count(*) FROM turns WHERE session = ? AND is_untold")?
+        .query_one([session], |row| row.get(0))?;
+    let mut undos = undos(db, session)?;
+    Ok(undos.split_off(undos.len().saturating_sub(count)))
 }
 
 /// Oldest first.
 pub fn undos(db: &Connection, session: &str) -> Result<Vec<Undo>> {
     let sql = "SELECT body FROM turns JOIN events USING (seq) WHERE turns.session = ? AND kind = 'undo' ORDER BY seq";
-    all(db, sql, [session], |row| json(row, "body"))
+    let stored: Vec<Undo> = all(db, sql, [session], |row| json(row, "body"))?;
+    let mut undos = Vec::new();
+    for undo in stored {
+        // The events of format 1 don't say whether they reverse an undo.
+        undos.push(undo.following(&undos));
+    }
+    Ok(undos)
 }
 
 /// The tool calls in a stretch of the log that may have changed files: those that neither failed nor were refused.

@@ -16,6 +16,8 @@ pub struct Edit {
     /// Empty if the agent wrote the whole file, and didn't say what it replaced.
     pub old: String,
     pub new: String,
+    /// The agent replaced `old` wherever it stood.
+    pub is_everywhere: bool,
 }
 
 pub enum Share {
@@ -47,15 +49,19 @@ impl Vault {
         let Some(replayed) = block_in_place(|| file.edits.iter().try_fold(old.clone(), replay)) else {
             return Ok(Share::Mixed);
         };
-        if replayed == new {
-            return Ok(Share::All);
-        }
-        // A new file can't be deleted in part.
-        let can_part = before.is_regular() && after.is_regular() && merge::is_text(&new);
-        Ok(match can_part.then(|| block_in_place(|| merge::three_way(&replayed, &new, &old))).flatten() {
-            Some(rest) if rest == old => Share::All,
-            Some(rest) if rest != new => Share::Part(self.store(rest, after).await?),
-            _ => Share::Mixed,
+        let can_part = before.is_regular() && after.is_regular();
+        let rest = match replayed == new {
+            true => Some(old.clone()),
+            // A new file can't be deleted in part.
+            false if !can_part || !merge::is_text(&new) => None,
+            false => block_in_place(|| merge::three_way(&replayed, &new, &old)).filter(|rest| *rest != new),
+        };
+        // An edit doesn't make a file executable, so someone else did.
+        let has_same_mode = !can_part || before.is_executable() == after.is_executable();
+        Ok(match rest {
+            Some(rest) if rest == old && has_same_mode => Share::All,
+            Some(rest) => Share::Part(self.store(rest, after).await?),
+            None => Share::Mixed,
         })
     }
 }
@@ -74,8 +80,11 @@ fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
     }
     let [old, new] = texts;
     let (mut edited, mut done) = (Vec::new(), 0);
-    // An old text that is there more than once is one that the agent replaced everywhere.
     for at in memmem::find_iter(&text, &old) {
+        // Someone else may have changed the other place in the same way.
+        if done > 0 && !edit.is_everywhere {
+            return None;
+        }
         edited.extend(text[done..at].iter().chain(new.as_bytes()));
         done = at + old.len();
     }

@@ -3,6 +3,7 @@
 //! Git's merge calls two changes a conflict when they are merely next to each other. That is the usual case here, as when
 //! the user writes a line below the agent's, so only changes to the same lines conflict.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -11,11 +12,14 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 /// A diff that takes longer is still right, but has larger hunks.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// One line, with its line end.
+type Line<'a> = &'a [u8];
+
 /// One side's change to the base.
 struct Hunk<'a> {
     /// The lines of the base that it replaces.
     old: Range<usize>,
-    new: Vec<&'a [u8]>,
+    new: Vec<Line<'a>>,
     /// Among equal lines, such as blank ones, a diff can't know which were added or removed. These are the candidates.
     reach: Range<usize>,
 }
@@ -64,7 +68,7 @@ pub fn without_session(first: &[u8], later: &[(&[u8], bool)]) -> Vec<u8> {
     // For each line of the current version: the lines that the session removed just before it, and the line itself
     // unless the session wrote it. One more entry stands for the end of the text.
     let mut current = lines(first);
-    let mut kept: Vec<(Vec<&[u8]>, Option<&[u8]>)> = current.iter().map(|line| (Vec::new(), Some(*line))).collect();
+    let mut kept: Vec<(Vec<Line>, Option<Line>)> = current.iter().map(|line| (Vec::new(), Some(*line))).collect();
     kept.push(Default::default());
     for (text, by_session) in later {
         let next = lines(text);
@@ -74,7 +78,13 @@ pub fn without_session(first: &[u8], later: &[(&[u8], bool)]) -> Vec<u8> {
             let removed = replaced
                 .into_iter()
                 .flat_map(|(earlier, line)| earlier.into_iter().chain(line.filter(|_| *by_session)));
-            kept[hunk.old.start].0.splice(0..0, removed);
+            let mut removed: Vec<_> =
+                removed.chain(std::mem::take(&mut kept[hunk.old.start + hunk.new.len()].0)).collect();
+            // A line that someone else has put back is no longer one that the session removed.
+            let mut put_back = HashMap::<_, usize>::new();
+            hunk.new.iter().filter(|_| !by_session).for_each(|line| *put_back.entry(*line).or_default() += 1);
+            removed.retain(|line| put_back.get_mut(line).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+            kept[hunk.old.start].0 = removed;
         }
         current = next;
     }
@@ -165,5 +175,8 @@ mod tests {
         let versions = [text("aXc"), text("aXUc"), text("aXUY"), text("VaXUY")];
         let later: Vec<_> = versions.iter().map(Vec::as_slice).zip([true, false, true, false]).collect();
         assert_eq!(without_session(&text("abc"), &later), text("VabUc"));
+        for edited in ["aXc", "c", ""] {
+            assert_eq!(without_session(&text("abc"), &[(&text(edited), true), (&text("abc"), false)]), text("abc"));
+        }
     }
 }

@@ -9,7 +9,7 @@ use similar::TextDiff;
 
 use super::authorship::Edit;
 use super::manifest::Manifest;
-use super::{ChangedFile, FileDiff, FileStatus};
+use super::{Caution, ChangedFile, FileDiff, FileStatus};
 use crate::paths::{composed, real_path};
 use crate::policy::Call;
 use crate::update::ToolCall;
@@ -72,7 +72,12 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
     let named: HashSet<_> = named.iter().map(|name| composed(name)).collect();
     for file in files {
         let names: Vec<_> = file.names.iter().map(|name| composed(name)).collect();
-        file.reported = names.iter().flat_map(|name| name.ancestors()).any(|path| named.contains(path));
+        let is_named = |name: &PathBuf| name.ancestors().any(|path| named.contains(path));
+        file.reported = names.iter().any(is_named);
+        // The agent edited it under one name, and someone else may have given it the other.
+        if file.reported && !names.iter().all(is_named) {
+            file.caution.get_or_insert(Caution::Mixed);
+        }
         let mut its: Vec<_> = names.iter().filter_map(|name| edits.get(name)).flatten().cloned().collect();
         its.sort_by_key(|(order, _)| *order);
         file.edits = its.into_iter().map(|(_, edit)| edit).collect();
@@ -81,15 +86,19 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
 
 /// A tool's input comes first, because a diff is made to be shown and may have been tidied.
 fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Edit)> {
-    let edit = |old: &Value, new: &Value| {
-        Some(Edit { old: old.as_str().unwrap_or_default().into(), new: new.as_str()?.into() })
+    let edit = |fields: &Value, [old, new]: [&str; 2]| {
+        let is_everywhere = fields["replace_all"] == true || fields["replaceAll"] == true;
+        Some(Edit {
+            old: fields[old].as_str().unwrap_or_default().into(),
+            new: fields[new].as_str()?.into(),
+            is_everywhere,
+        })
     };
     let (input, path) = (call.0.field("rawInput"), call.paths().into_iter().flatten().next());
     let pieces = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
-    let replaced =
-        pieces.iter().filter_map(|it| path.zip(EDIT_KEYS.iter().find_map(|[old, new]| edit(&it[old], &it[new]))));
-    let shown = call.diffs().filter_map(|diff| diff["path"].as_str().zip(edit(&diff["oldText"], &diff["newText"])));
-    let written = path.zip(edit(&Value::Null, &input["content"]));
+    let replaced = pieces.iter().filter_map(|it| path.zip(EDIT_KEYS.iter().find_map(|keys| edit(it, *keys))));
+    let shown = call.diffs().filter_map(|diff| diff["path"].as_str().zip(edit(diff, ["oldText", "newText"])));
+    let written = path.zip(edit(input, ["", "content"]));
     let sources = [replaced.collect(), shown.collect(), Vec::from_iter(written)];
     sources.into_iter().find(|edits| !edits.is_empty()).unwrap_or_default()
 }

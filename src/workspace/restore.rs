@@ -81,8 +81,11 @@ impl Staged<'_> {
     pub fn write(self, workplace: &Path) -> Result<()> {
         let permissions: Vec<_> = self.files.iter().map(|file| self.permissions_for(file)).collect();
         let mut outcome = Ok(());
+        let coming = self.files.iter().filter(|(_, version)| !version.is_absent());
+        let needed = coming.flat_map(|(file, _)| file.names[0].ancestors().skip(1)).map(|name| self.root.join(name));
+        let staying = needed.chain(workplace.ancestors().chain([self.root]).map(Into::into)).collect();
         for (file, _) in self.files.iter().filter(|(file, _)| file.status != FileStatus::Modified) {
-            let removed = file.made().map_or(Ok(()), |made| self.remove(made, workplace));
+            let removed = file.made().map_or(Ok(()), |made| self.remove(made, &staying));
             outcome = outcome.and(removed.with_context(|| format!("can't remove {}", file.path)));
         }
         let mut made_folders = BTreeSet::new();
@@ -111,11 +114,11 @@ impl Staged<'_> {
         }
     }
 
-    fn remove(&self, name: &Path, workplace: &Path) -> std::io::Result<()> {
+    fn remove(&self, name: &Path, staying: &HashSet<PathBuf>) -> std::io::Result<()> {
         let path = self.root.join(name);
         fs::remove_file(&path)?;
         // Git keeps no empty folders, so one that the turn made goes with its last file.
-        let mut folders = path.ancestors().skip(1).take_while(|it| *it != self.root && !workplace.starts_with(it));
+        let mut folders = path.ancestors().skip(1).take_while(|it| !staying.contains(*it));
         folders.find(|folder| fs::remove_dir(folder).is_err());
         Ok(())
     }

@@ -131,8 +131,10 @@ pub struct Undoing<'a> {
 impl Held<'_> {
     pub async fn plan(&self, undoing: &Undoing<'_>, files: Vec<ChangedFile>) -> Result<Vec<Plan>> {
         let since = self.vault.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
-        let mut plans = Vec::new();
-        for file in files {
+        let (mut plans, manifest) = (Vec::new(), self.vault.manifest(undoing.now).await?);
+        for mut file in files {
+            // One that has been ignored since is missing from the checkpoint, though not from the disk.
+            file.is_unsaved |= file.made().is_some_and(|name| manifest.leaves_out(name));
             plans.push(self.plan_file(undoing, &since, file).await?);
         }
         let going: HashSet<PathBuf> = plans

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::git::{self, Git, records};
-use super::worktree::{registered, repository_of};
+use super::worktree::{records_of, registered, repository_of};
 use crate::event::Worktree;
 
 /// How many ignored files, and how many repositories, are named.
@@ -37,6 +38,12 @@ impl WorktreeState {
             state.count_files(top).await?;
             let (top, submodules) = (top.to_owned(), state.count_in_submodules(top).await?);
             state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
+        }
+        // A submodule's repository goes with the worktree, also when the submodule is no longer checked out.
+        if let Some(records) = records_of(&root, worktree).await? {
+            for repository in block_in_place(|| submodule_repositories(&records)) {
+                state.unmerged += unpushed(&repository).await?;
+            }
         }
         // The agent may have left its branch for a detached HEAD.
         let head = registered(&root, worktree).await?.map(|it| it.head);
@@ -71,7 +78,7 @@ impl WorktreeState {
         Ok(())
     }
 
-    /// A submodule's repository is the worktree's own, and goes with it. Gives the submodules' folders.
+    /// Gives the folders of the submodules that are checked out.
     async fn count_in_submodules(&mut self, top: &Path) -> Result<HashSet<PathBuf>> {
         let (mut open, mut found) = (vec![top.to_owned()], HashSet::new());
         while let Some(folder) = open.pop() {
@@ -85,14 +92,31 @@ impl WorktreeState {
                     self.uncommitted += module.read_dir().map_or(0, Iterator::count);
                     continue;
                 }
-                let unpushed = "rev-list --count --ignore-missing HEAD refs/stash --branches --not --remotes --";
-                self.unmerged += Git::at(&module).args(unpushed.split(' ')).line().await?.parse::<usize>()?;
+                // Otherwise its repository is among the worktree's records, which are counted apart.
+                if module.join(".git").is_dir() {
+                    self.unmerged += unpushed(&module.join(".git")).await?;
+                }
                 found.insert(module.clone());
                 open.push(module);
             }
         }
         Ok(found)
     }
+}
+
+async fn unpushed(repository: &Path) -> Result<usize> {
+    let counting =
+        "--git-dir=. --work-tree=. rev-list --count --ignore-missing HEAD refs/stash --branches --not --remotes --";
+    Ok(Git::at(repository).args(counting.split(' ')).line().await?.parse()?)
+}
+
+fn submodule_repositories(records: &Path) -> Vec<PathBuf> {
+    let folders = walkdir::WalkDir::new(records.join("modules")).into_iter().filter_entry(|it| it.file_type().is_dir());
+    folders.flatten().map(walkdir::DirEntry::into_path).filter(|folder| is_bare_repository(folder)).collect()
+}
+
+fn is_bare_repository(folder: &Path) -> bool {
+    ["HEAD", "objects", "refs"].iter().all(|name| folder.join(name).exists())
 }
 
 /// Git doesn't look into an ignored folder, so a clone there shows in no status.
@@ -104,11 +128,10 @@ fn repositories_in(top: &Path, submodules: &HashSet<PathBuf>) -> Result<Vec<Stri
         if !entry.file_type().is_dir() {
             continue;
         }
-        let has = |name: &str| entry.path().join(name).exists();
+        let is_checkout = entry.path().join(".git").exists() && !submodules.contains(entry.path());
         if entry.file_name() == ".git" {
             walk.skip_current_dir();
-        } else if has(".git") && !submodules.contains(entry.path()) || ["HEAD", "objects", "refs"].into_iter().all(has)
-        {
+        } else if is_checkout || is_bare_repository(entry.path()) {
             found.push(entry.path().strip_prefix(top)?.display().to_string());
             walk.skip_current_dir();
         }

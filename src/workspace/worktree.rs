@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::git::{self, Git};
 use crate::event::Worktree;
+use crate::paths::real_path;
 use crate::platform;
 
 /// What the project's repository remembers of a worktree, whether or not its folder is there.
@@ -28,37 +29,53 @@ pub async fn add(project: &Path, home: &Path, name: &str) -> Result<(Worktree, P
     let worktree = Worktree { path: path.to_string_lossy().into(), branch, project };
     // The branch comes first, so that a failure below deletes only a branch that we made.
     Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
-    if let Err(error) = check_out(&root, &worktree, &worktree.branch, &folder).await {
+    if let Err(error) = check_out(&root, &worktree, &folder).await {
         let _ = remove(&worktree).await;
         return Err(error);
     }
     Ok((worktree, folder))
 }
 
-/// For one that was deleted by hand. Gives the branch or commit that it is on, unless it had to start from the project's.
-pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Option<String>> {
+/// What became of a worktree that was deleted by hand.
+pub enum Remade {
+    /// It is back, on this branch or commit.
+    On(String),
+    /// Its branch was gone too, so both start from the project's current commit.
+    Anew,
+    /// The user has checked its branch out in the project, so the work is there now.
+    InProject,
+}
+
+pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Remade> {
     let root = repository_of(worktree).context("its project is gone")?;
-    // The agent may have left our branch for one of its own.
-    let mut heads = Vec::from_iter(registered(&root, worktree).await?.map(|it| it.head));
-    heads.push(worktree.branch.clone());
-    for head in heads {
-        if Git::at(&root).args(["rev-parse", "--quiet", "--verify", &head]).answer().await?.is_some() {
-            return check_out(&root, worktree, &head, cwd).await.map(|()| Some(head));
+    let (top, all) = (Path::new(&worktree.path), all_registered(&root).await?);
+    // Git's records of it hold its index and its submodules' commits, so they are used again rather than replaced.
+    if let Some((known, records)) = all.iter().find(|it| it.path == top).zip(records_of(&root, worktree).await?) {
+        std::fs::create_dir_all(cwd)?;
+        std::fs::write(top.join(".git"), [b"gitdir: ", records.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+        if let Err(error) = Git::at(top).args(["checkout-index", "--all", "--index", "--quiet"]).answer().await {
+            let _ = std::fs::remove_file(top.join(".git"));
+            return Err(error);
         }
+        return Ok(Remade::On(known.head.clone()));
+    }
+    if all.iter().any(|it| it.path == root && it.head == worktree.branch) {
+        return Ok(Remade::InProject);
+    }
+    if has_branch(&root, worktree).await? {
+        return check_out(&root, worktree, cwd).await.map(|()| Remade::On(worktree.branch.clone()));
     }
     ensure!(Path::new(&worktree.project).is_dir(), "its project is gone");
     Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
-    check_out(&root, worktree, &worktree.branch, cwd).await.map(|()| None)
+    check_out(&root, worktree, cwd).await.map(|()| Remade::Anew)
 }
 
 /// Links a worktree to its project again, after the project has moved to `worktree.project`.
 pub async fn repair(worktree: &Worktree) -> Result<()> {
     let root = super::root_of(Path::new(&worktree.project)).context("it is not in a git repository")?;
     ensure!(root != Path::new(&worktree.path), "it is the worktree itself");
-    let branch = format!("refs/heads/{}", worktree.branch);
-    let has_branch = Git::at(&root).args(["rev-parse", "--quiet", "--verify", &branch]).answer().await?.is_some();
     let is_there = Path::new(&worktree.path).exists();
-    let is_known = registered(&root, worktree).await?.is_some() || has_branch && !is_there;
+    let is_known = registered(&root, worktree).await?.is_some() || !is_there && has_branch(&root, worktree).await?;
     ensure!(is_known, "its repository doesn't know {}", worktree.path);
     if is_there {
         Git::at(&root).args(["worktree", "repair", &worktree.path]).output().await?;
@@ -111,12 +128,24 @@ async fn all_registered(root: &Path) -> Result<Vec<Registered>> {
     Ok(listing.split("\n\n").filter_map(entry).collect())
 }
 
-async fn check_out(root: &Path, worktree: &Worktree, head: &str, cwd: &Path) -> Result<()> {
-    // With `--force`, git would also check out a branch that the user has open elsewhere.
-    if registered(root, worktree).await?.is_some() {
-        Git::at(root).args(["worktree", "remove", "--force", "--force", &worktree.path]).output().await?;
-    }
-    Git::at(root).args(["worktree", "add", "--quiet", &worktree.path, head]).output().await?;
+/// The folder in the project's repository where git keeps a worktree's `HEAD`, index and submodules.
+pub(super) async fn records_of(root: &Path, worktree: &Worktree) -> Result<Option<PathBuf>> {
+    let all = root.join(Git::at(root).args(["rev-parse", "--git-common-dir"]).line().await?).join("worktrees");
+    let is_its = |records: &PathBuf| {
+        let link = std::fs::read(records.join("gitdir")).unwrap_or_default();
+        let folder = records.join(git::path(link.trim_ascii_end())).parent().and_then(real_path);
+        folder.is_some_and(|folder| folder == Path::new(&worktree.path))
+    };
+    Ok(all.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).find(is_its))
+}
+
+async fn has_branch(root: &Path, worktree: &Worktree) -> Result<bool> {
+    let branch = format!("refs/heads/{}", worktree.branch);
+    Ok(Git::at(root).args(["rev-parse", "--quiet", "--verify", &branch]).answer().await?.is_some())
+}
+
+async fn check_out(root: &Path, worktree: &Worktree, cwd: &Path) -> Result<()> {
+    Git::at(root).args(["worktree", "add", "--quiet", &worktree.path, &worktree.branch]).output().await?;
     // It may hold nothing that is committed.
     Ok(std::fs::create_dir_all(cwd)?)
 }
