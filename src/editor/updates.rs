@@ -42,6 +42,13 @@ pub fn of(event: &Event, takes_notices: bool, outputs: &mut Outputs) -> Vec<Valu
             remarked("The daemon stopped in mid-turn.")
         }
         Fact::HandedOver { agent, by } => remarked(&format!("{by} handed this session over to {agent}.")),
+        Fact::Moved { cwd, .. } => remarked(&format!("This session now works in {cwd}.")),
+        Fact::WorktreeRestored { .. } => {
+            remarked("The worktree was gone, so it was made again. What was not committed is not in it.")
+        }
+        Fact::Undone(undo) if undo.redo => {
+            remarked(&format!("{} brought back the changes to {}.", undo.by, undo.paths.join(", ")))
+        }
         Fact::Undone(undo) => remarked(&format!("{} undid the changes to {}.", undo.by, undo.paths.join(", "))),
         _ => Vec::new(),
     }
