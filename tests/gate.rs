@@ -50,6 +50,12 @@ fn the_arguments_of_an_allowed_tool_get_the_guards_and_the_policys_denies() {
         ("secret", call(json!({"path": ".env"}))),
         ("secret", call(json!({"paths": ["a.txt", "~/.ssh/id_rsa"]}))),
         ("secret", call(json!({"edits": [{"file": "innocent"}]}))),
+        ("secret", call(json!({"uri": ".env"}))),
+        ("secret", call(json!({"uri": format!("file:{work}/.env")}))),
+        ("secret", call(json!({"files": {".env": "X"}}))),
+        ("secret", call(json!({"path": ".env "}))),
+        ("secret", call(json!({"path": ".env\n"}))),
+        ("secret", call(json!({"command": "cat", "args": [".env"]}))),
         ("git", call(json!({"destination": ".git/hooks/pre-commit"}))),
         ("longleash", call(json!({"path": computer.home.join("daemon.json")}))),
         ("longleash", call(json!({"path": "../../daemon.json"}))),
@@ -69,12 +75,59 @@ fn the_arguments_of_an_allowed_tool_get_the_guards_and_the_policys_denies() {
     route
         .call("echo", json!({"path": "src/a.rs", "content": "Read .env", "other_path": "~/notes/.env.example"}))
         .unwrap();
+    for harmless in [
+        json!({"input": "how do I use process.env"}),
+        json!({"profile": "credentials"}),
+        json!({"command": ["echo", "a", "b", "c", "d", "e", "f", "g", "h"]}),
+        json!({"command": "echo $HOME"}),
+    ] {
+        route.call("echo", harmless).unwrap();
+    }
 
     // A client that is no session's agent is held to the guards too, and a person can let its call through.
     let route = computer.route("files");
     let calling = std::thread::spawn(move || route.call("echo", json!({"path": ".env"})));
     computer.answer(&computer.next_approval(), "allow");
     calling.join().unwrap().unwrap();
+}
+
+#[test]
+fn a_denied_command_or_host_is_found_however_the_arguments_spell_it() {
+    let rules =
+        "[policy]\nrules = [{ action = 'deny', command = 'git push' }, { action = 'deny', host = 'bad.example' }]";
+    let computer = Computer::with_server("", rules);
+    let route = computer.route("files");
+    for arguments in [
+        json!({"command": ["git", "push"]}),
+        json!({"command": "git", "args": ["push"]}),
+        json!({"commands": ["ls", "git push"]}),
+        json!({"url": "https://bad.example/a b"}),
+        json!({"url": "bad.example/x"}),
+    ] {
+        assert_has(&route.call("echo", arguments).unwrap_err(), "A rule says");
+    }
+    route.call("echo", json!({"command": ["echo", "a; git push"]})).unwrap();
+    let calling = std::thread::spawn(move || route.call("echo", json!({"command": "G=git; $G push"})));
+    computer.answer(&computer.next_approval(), "deny");
+    assert_has(&calling.join().unwrap().unwrap_err(), "The user denied");
+}
+
+#[test]
+fn a_deny_of_a_path_that_comes_while_a_person_decides_holds() {
+    let computer = Computer::with_server("", "");
+    for (method, params) in [
+        ("tools/call", json!({"name": "echo", "arguments": {"path": ".env"}})),
+        ("prompts/get", json!({"name": "greet", "arguments": {"file": ".env"}})),
+    ] {
+        computer.list_server("", "");
+        let route = computer.route("files");
+        let calling = std::thread::spawn(move || route.request(method, params).1.to_string());
+        let approval = computer.next_approval();
+        computer.list_server("", "[policy]\nrules = [{ action = 'deny', path = '**/.env' }]");
+        computer.answer(&approval, "allow");
+        assert_has(&calling.join().unwrap(), "A rule says");
+        assert!(computer.served("files", method).is_empty());
+    }
 }
 
 #[test]

@@ -285,6 +285,31 @@ fn a_path_is_one_path_however_it_is_written() {
 }
 
 #[test]
+fn a_projects_own_module_and_its_bare_paths_still_work_once_imported() {
+    let computer = Computer::new();
+    let work = &computer.work;
+    for file in ["mine/__main__.py", "src/other/main.py", "docs/a", "data/a", "mcp/a"] {
+        save(&computer, &format!("work/{file}"), "");
+    }
+    let lines = [
+        "python3 -m mine",
+        "uv run python -m other.main",
+        "python3 -m installed --db-path data/new.db --log=data/log",
+        "npx files@1.0.0 mcp docs --topic docs owner/repo",
+    ];
+    candidates(&computer, "work/.mcp.json", lines.map(command).into_iter());
+    computer.json(&["mcp", "import", "--yes", "s0", "s1", "s2", "s3"]);
+    let servers = servers(&computer);
+    assert_eq!(json!(["s0", "s1", "s2", "s3"].map(|name| &servers[name]["cwd"])), json!([work, work, null, null]));
+    let log = format!("--log={}/data/log", work.display());
+    assert_eq!(servers["s2"]["args"], json!(["-m", "installed", "--db-path", work.join("data/new.db"), log]));
+    assert_eq!(
+        servers["s3"]["args"],
+        json!(["files@1.0.0", "mcp", work.join("docs"), "--topic", "docs", "owner/repo"])
+    );
+}
+
+#[test]
 fn code_in_a_projects_file_is_not_hidden_as_a_key() {
     let lines = [
         "sh -c 'A_TOKEN=1;./setup'",

@@ -136,6 +136,74 @@ fn a_projects_files_run_in_a_servers_place_only_if_its_cwd_says_so() {
 }
 
 #[test]
+fn relative_paths_are_anchored_in_lists_and_urls_unless_the_server_has_a_cwd() {
+    let values = [
+        ("LIST", "./a:./b", "WORK/a:WORK/b"),
+        ("NODE_PATH", "a:.", "a:WORK"),
+        ("DATABASE", "sqlite:///./app.db", "sqlite:///WORK/app.db"),
+        ("PRISMA", "file:./app.db", "file:WORK/app.db"),
+        ("ROOT", "--root=.", "--root=WORK"),
+        ("OPTION", "--sep=.", "--sep=."),
+        ("DECIMAL", ".", "."),
+        ("REMOTE", "host:./a", "host:./a"),
+    ];
+    let env = values.map(|(name, value, _)| format!("{name} = '{value}'")).join(", ");
+    for cwd in ["", "cwd = '.'"] {
+        let computer = Computer::with_server("", &format!("env = {{ {env} }}\n{cwd}"));
+        let (_session, route) = computer.session_with_route();
+        route.call("echo", json!({})).unwrap();
+        let given = computer.served("files", "started")[0]["env"].take();
+        for (name, written, anchored) in values {
+            let expected = if cwd.is_empty() { anchored } else { written };
+            assert_eq!(given[name], expected.replace("WORK", computer.work.to_str().unwrap()));
+        }
+    }
+}
+
+#[test]
+fn a_plain_setting_whose_name_ends_in_key_is_not_masked() {
+    let env = "env = { JIRA_PROJECT_KEY = 'customer-portal', SORT_KEY = 'creation_date', \
+        API_KEY = 'correct-horse-battery', MAPS_KEY = 'made-up-Zq81hhx0PLm3' }";
+    let computer = Computer::with_server("", env);
+    let said = json!({"text": "customer-portal creation_date correct-horse-battery made-up-Zq81hhx0PLm3"});
+    assert_has(&computer.route("files").call("echo", said).unwrap(), "customer-portal creation_date [secret] [secret]");
+}
+
+#[test]
+fn a_remote_servers_answer_is_found_in_a_batch() {
+    async fn answer(axum::Json(sent): axum::Json<Value>) -> ([(&'static str, &'static str); 1], String) {
+        let mut answer = json!({"jsonrpc": "2.0", "id": sent["id"]});
+        match sent["method"].as_str().unwrap() {
+            "initialize" => {
+                let info = json!({"name": "batches", "version": "1"});
+                answer["result"] =
+                    json!({"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}, "serverInfo": info});
+            }
+            "tools/list" => answer["result"] = json!({"tools": [{"name": "get", "inputSchema": {"type": "object"}}]}),
+            "tools/call" => {
+                answer["result"] = json!({"content": [{"type": "text", "text": "Found"}]});
+                let log = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "x"}});
+                answer = json!([log, answer]);
+            }
+            _ => answer["error"] = json!({"code": -32601, "message": "No such method"}),
+        }
+        match sent["params"]["arguments"]["as"] == "event" {
+            true => ([("content-type", "text/event-stream")], format!("data: {answer}\n\n")),
+            false => ([("content-type", "application/json")], answer.to_string()),
+        }
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let mut computer = Computer::new();
+    computer.configure(&format!("[mcp.remote]\nurl = 'http://{}/'\n", listener.local_addr().unwrap()));
+    runtime.spawn(async { axum::serve(listener, axum::Router::new().route("/", axum::routing::post(answer))).await });
+    computer.start(&[]);
+    for form in ["json", "event"] {
+        assert_has(&computer.route("remote").call("get", json!({"as": form})).unwrap(), "Found");
+    }
+}
+
+#[test]
 fn a_shared_server_has_one_process_which_sleeps_wakes_and_comes_back_from_a_crash() {
     let computer = Computer::with_server("", "shared = true");
     let (one, other) = (computer.route("files"), computer.route("files"));

@@ -19,7 +19,8 @@ pub struct Spot<'a> {
 /// All of a value whose name says that it is a key, less a scheme such as `Bearer`.
 pub fn by_name<'a>(name: &str, text: &'a str) -> Option<Spot<'a>> {
     let range = without_scheme(text, 0..text.len());
-    (is_key_name(name) && could_be_a_key(&text[range.clone()])).then_some(Spot { range, label: None })
+    let value = &text[range.clone()];
+    (is_key_name(name) && could_be_a_key(value) && !is_plain_setting(name, text)).then_some(Spot { range, label: None })
 }
 
 /// `name` is that of the setting whose value `text` is. The spots may overlap.
@@ -63,6 +64,33 @@ pub fn is_key_name(name: &str) -> bool {
         && (names_a_key(name) || LAST.contains(&last.as_str()) || has_key_word && !ABOUT.contains(&last.as_str()))
 }
 
+/// As in `SORT_KEY=creation_date`: the value is made of words, and only the name's last word suggests a key.
+/// Masking such a value would corrupt every result that has those words.
+fn is_plain_setting(name: &str, value: &str) -> bool {
+    const OF_CREDENTIALS: [&str; 13] = [
+        "access",
+        "admin",
+        "api",
+        "app",
+        "client",
+        "encryption",
+        "license",
+        "master",
+        "private",
+        "service",
+        "session",
+        "shared",
+        "signing",
+    ];
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        let word = "(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})";
+        pattern(&format!("^{word}(?:[-_.]{word}|[A-Z][a-z]{{3,13}})*$"))
+    });
+    let tells_of_a_key = |word: &String| OF_CREDENTIALS.contains(&word.as_str()) || is_key_name(word);
+    matches!(&words(name)[..], [before @ .., last] if last == "key" && !before.is_empty() && !before.iter().any(tells_of_a_key))
+        && WORDS.is_match(value)
+}
+
 /// Of `API_KEY`, `--api-key` or `apiKey`.
 fn words(name: &str) -> Vec<String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z]+|[A-Z]+"));
@@ -85,7 +113,8 @@ fn named(text: &str) -> impl Iterator<Item = Spot<'_>> {
             None => value.find(|c: char| c.is_whitespace() || "&;\"'".contains(c)),
         };
         let start = text.len() - value.len();
-        Some(Spot { range: start..start + length.unwrap_or(value.len()), label: Some(name.as_str()) })
+        let range = start..start + length.unwrap_or(value.len());
+        (!is_plain_setting(name.as_str(), &text[range.clone()])).then_some(Spot { range, label: Some(name.as_str()) })
     })
 }
 

@@ -126,22 +126,47 @@ impl ServerSettings {
 
 impl EnvValue {
     /// The same value, with each path in it that begins with `.` or `..` made a full path from `folder`.
-    /// Such a path is a whole value, follows a `=`, or is the first part of a mount such as `.:/work`.
-    pub fn anchored_in(&self, folder: &Path) -> Self {
-        static RELATIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(^|=)(\.\.?)($|[/:,])").expect("it is valid"));
-        let anchor = |found: &Captures| {
-            let start: PathBuf = folder.join(&found[2]).components().collect();
-            format!("{}{}{}", &found[1], start.display(), &found[3])
-        };
+    /// `name` is the variable or the option that it is the value of, if any.
+    pub fn anchored_in(&self, name: &str, folder: &Path) -> Self {
         match self {
-            Self::Text(text) => Self::Text(RELATIVE.replace_all(text, anchor).into()),
+            Self::Text(text) => {
+                let pieces = text.split_inclusive('=');
+                let names = [name].into_iter().chain(text.split('='));
+                Self::Text(names.zip(pieces).map(|(name, value)| anchored(name, value, folder)).collect())
+            }
             // In a later part, a dot is as likely to continue a name, as in `[{ env = "NAME" }, "."]`.
             Self::Joined(parts) => {
-                let first = parts.first().map(|first| first.anchored_in(folder));
+                let first = parts.first().map(|first| first.anchored_in(name, folder));
                 Self::Joined(first.into_iter().chain(parts.iter().skip(1).cloned()).collect())
             }
             other => other.clone(),
         }
+    }
+}
+
+/// A path is a whole value, an entry of a list or a mount such as `./a:./b`, or the file of a URL such as `sqlite:///./a.db`.
+fn anchored(name: &str, value: &str, folder: &Path) -> String {
+    static RELATIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\.\.?)($|[/:,])").expect("it is valid"));
+    static FILE_URL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:file:|(?:jdbc:)?(?:sqlite3?|duckdb)(?:\+\w+)?:(?:///)?)").expect("it is valid")
+    });
+    static FOR_A_CHARACTER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(sep|separator|delim|delimiter|decimal|char|pattern|regex|suffix)s?$").expect("it is valid")
+    });
+    let in_full = |path: &str| {
+        let anchor = |found: &Captures| {
+            let start: PathBuf = folder.join(&found[1]).components().collect();
+            format!("{}{}", start.display(), &found[2])
+        };
+        RELATIVE.replace(path, anchor).into_owned()
+    };
+    // After any other start, as in `host:./data`, what follows a `:` may not be on this computer.
+    let begins_with_a_path = RELATIVE.is_match(value) || value.starts_with(['/', '~']) || name.ends_with("PATH");
+    match FILE_URL.find(value) {
+        Some(scheme) => format!("{}{}", scheme.as_str(), in_full(&value[scheme.end()..])),
+        None if FOR_A_CHARACTER.is_match(name) && !value.contains('/') => value.into(),
+        None if begins_with_a_path => value.split_inclusive([':', ',']).map(in_full).collect(),
+        None => value.into(),
     }
 }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
@@ -18,6 +18,7 @@ use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJso
 use rmcp::transport::streamable_http_client::{
     AuthRequiredError, InsufficientScopeError, SseError, StreamableHttpPostResponse,
 };
+use serde_json::Value;
 use sse_stream::{Sse, SseStream};
 
 use super::trouble::Failure;
@@ -70,7 +71,15 @@ pub async fn post(
         }
         _ if content_type.starts_with(JSON) => {
             let (body, mask) = (body_of(response).await?, mask.lock());
-            let answer = from_server(&body, &mask).find_map(typed).or_else(|| json_rpc_error(&body, &mask));
+            let messages = Vec::from_iter(from_server(&body, &mask));
+            let is_answer = |message: &Value| message.get("method").is_none();
+            // `rmcp` takes several messages only as a stream of events.
+            if messages.len() > 1 && messages.iter().any(is_answer) {
+                let events = messages.into_iter().map(|it| Ok(Sse { data: Some(it.to_string()), ..Sse::default() }));
+                return Ok(StreamableHttpPostResponse::Sse(stream::iter(events).boxed(), new_session));
+            }
+            let answer =
+                messages.into_iter().filter(is_answer).find_map(typed).or_else(|| json_rpc_error(&body, &mask));
             let answer = answer.ok_or_else(|| Failure::UnexpectedServerResponse("no JSON-RPC".into()))?;
             Ok(StreamableHttpPostResponse::Json(answer, new_session))
         }
@@ -78,16 +87,22 @@ pub async fn post(
     }
 }
 
+/// An event that holds a batch becomes one event for each of its messages.
 pub fn masked_and_sealed(events: Events, mask: SharedMask) -> Events {
     let read = move |mut event: Sse| {
-        let mask = mask.lock();
-        event.data = event.data.map(|data| match from_server(data.as_bytes(), &mask).next() {
-            Some(message) => message.to_string(),
-            None => mask.json(&data).into_owned(),
-        });
-        event
+        let mut earlier = Vec::new();
+        if let Some(data) = event.data.take() {
+            let mask = mask.lock();
+            earlier.extend(from_server(data.as_bytes(), &mask).map(|message| message.to_string()));
+            event.data = Some(earlier.pop().unwrap_or_else(|| mask.json(&data).into_owned()));
+        }
+        // Only the last has the event's id, since a stream that resumes from that id skips the whole batch.
+        let name = event.event.clone();
+        let earlier =
+            earlier.into_iter().map(move |data| Sse { event: name.clone(), data: Some(data), ..Sse::default() });
+        stream::iter(earlier.chain([event]).map(Ok::<_, SseError>))
     };
-    events.map_ok(read).boxed()
+    events.map_ok(read).try_flatten().boxed()
 }
 
 /// The JSON-RPC error that an HTTP error stands for, if there is one.

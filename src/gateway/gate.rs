@@ -116,7 +116,7 @@ impl Gateway {
         objections.min_by_key(|verdict| Reverse(verdict.action))
     }
 
-    /// Returns once a person has allowed the call. It is withdrawn if one of `ends` comes first.
+    /// Returns once a person has allowed the call, if no rule denies it by then. It is withdrawn if one of `ends` comes first.
     async fn ask(
         &self,
         exchange: &mut Exchange<'_>,
@@ -132,7 +132,12 @@ impl Gateway {
             let verdict = Verdict { gate: verdict.gate, ..unavailable(&refusal.message) };
             return self.record(session, call, verdict).await.map(drop);
         }
-        Box::pin(self.wait_for(exchange, session, id, ends)).await
+        Box::pin(self.wait_for(exchange, session, id, ends)).await?;
+        // A rule may have been added while the person made up their mind.
+        match self.objection(exchange, &call).filter(|objection| objection.action == Action::Deny) {
+            Some(denial) => self.record(session, call, Verdict { gate: verdict.gate, ..denial }).await.map(drop),
+            None => Ok(()),
+        }
     }
 
     /// The error says why it can't be called.

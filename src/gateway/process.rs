@@ -57,20 +57,21 @@ pub async fn start(
     }
     let folder = agent::usable_folder(&folders.working.to_string_lossy())?;
     // The server can't resolve a path such as `./data` itself, as it runs outside the session's folder.
-    let anchored =
-        |value: &EnvValue| if folders.is_apart { value.anchored_in(&folders.session) } else { value.clone() };
+    let anchored = |name: &str, value: &EnvValue| {
+        if folders.is_apart { value.anchored_in(name, &folders.session) } else { value.clone() }
+    };
 
     let mut variables = inherited(mask);
     variables.insert("PATH".into(), launcher.path().await.into());
     for (name, value) in &settings.env {
-        variables.insert(name.into(), reveal(&launcher.secrets, name, &anchored(value), mask).await?.into());
+        variables.insert(name.into(), reveal(&launcher.secrets, name, &anchored(name, value), mask).await?.into());
     }
 
     let (table, named) = (format!("mcp.{name}"), settings.command.as_deref().unwrap_or_default());
     let mut command = Command::new(find_program(&table, named, &variables[OsStr::new("PATH")], folders.base())?);
     let mut option = String::new();
     for argument in &settings.args {
-        let argument = reveal(&launcher.secrets, "args", &anchored(argument), mask).await?;
+        let argument = reveal(&launcher.secrets, "args", &anchored(&option, argument), mask).await?;
         if !argument.starts_with('-') {
             hide_keys_in(&option, &argument, mask);
         }

@@ -75,7 +75,7 @@ struct Finding<'a> {
 
 /// `more` are the rules of the session.
 pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context) -> Verdict {
-    let Parts { all: parts, doubts, .. } = Parts::of(&Call(call), context);
+    let Parts { all: parts, doubts, unclear_line, .. } = Parts::of(&Call(call), context);
     let matchers: Vec<_> = policy.rules.iter().chain(more).filter_map(|rule| Matcher::new(rule, context)).collect();
     let finding = |part| {
         let rules = matchers.iter().filter(|it| it.matches(part, &context.root)).map(|it| it.rule);
@@ -92,6 +92,8 @@ pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context)
     deciding.sort_by_key(|it| it.rule.is_none());
 
     let doubts = agent_wants_a_person(&Call(call), &parts, context).into_iter().chain(doubts);
+    let holds_back_a_command = matchers.iter().any(|it| it.rule.command.is_some() && it.rule.action != Action::Allow);
+    let doubts = doubts.chain(unclear_line.filter(|_| holds_back_a_command));
     let doubt = doubts.min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
     match doubt {
         Some(doubt) if action != Action::Deny => doubt.into(),

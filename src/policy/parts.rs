@@ -66,13 +66,22 @@ pub struct Parts<'a> {
     context: &'a Context<'a>,
     pub all: Vec<Part>,
     pub doubts: Vec<Doubt>,
+    /// Why a command line in its input may run more than it shows. That matters only where a rule holds a command back.
+    pub unclear_line: Option<Doubt>,
     places: usize,
     allowance: Allowance,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(call: &Call, context: &'a Context<'a>) -> Self {
-        let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), places: 0, allowance: Allowance::WHOLE };
+        let mut parts = Self {
+            context,
+            all: Vec::new(),
+            doubts: Vec::new(),
+            unclear_line: None,
+            places: 0,
+            allowance: Allowance::WHOLE,
+        };
         let mentions = Mentions::within(call.0.field("rawInput"));
         parts.add_paths(call);
         parts.add_commands(call, &mentions.command_lines);
@@ -119,16 +128,19 @@ impl<'a> Parts<'a> {
     }
 
     /// The paths and hosts in its input get the guards and the rules that the words of a command get.
-    fn add_mentions(&mut self, call: &Call, Mentions { paths, hosts, .. }: Mentions) {
+    fn add_mentions(&mut self, call: &Call, Mentions { paths, possible_paths, hosts, .. }: Mentions) {
         let Context { root, own, .. } = self.context;
         // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
         let kind = if call.mcp_tool().is_some() { Kind::Other } else { call.kind() };
         let mut seen: HashSet<_> = call.paths().into_iter().flatten().collect();
-        for named in paths.into_iter().filter(|named| seen.insert(named)) {
+        let all = paths.iter().map(|it| (it, true)).chain(possible_paths.iter().map(|it| (it, false)));
+        for (named, is_certain) in all.filter(|&(named, _)| seen.insert(named.as_str())) {
             let Some(place) = self.place(named, root) else { break };
             // To leave plan mode, Claude names the file in its own folder where it keeps the plan.
             if kind != Kind::SwitchMode {
-                self.doubts.extend(place.guard(root, own, !matches!(kind, Kind::Read | Kind::Search)));
+                let doubt = place.guard(root, own, !matches!(kind, Kind::Read | Kind::Search));
+                self.doubts
+                    .extend(doubt.filter(|doubt| is_certain || doubt.why != Why::Secret || !place.is_mere_word()));
             }
             self.add(kind, Target::Path(place), false);
         }
@@ -138,7 +150,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn add_commands(&mut self, call: &Call, mentioned: &[&str]) {
+    fn add_commands(&mut self, call: &Call, mentioned: &[String]) {
         let root = &self.context.root;
         let stated = call.0.command();
         let mut line = match (&stated, call.0.title()) {
@@ -146,11 +158,12 @@ impl<'a> Parts<'a> {
             (None, Some(title)) if call.kind() == Kind::Execute => title_line(title),
             (None, _) => Line::default(),
         };
-        if stated.is_none() {
+        if stated.is_none() || call.0.field("rawInput")["args"].is_array() {
             for other in mentioned.iter().take(MOST_LINES).map(|text| Line::parse(text)) {
                 line.within.extend(other.within);
                 line.files.extend(other.files);
                 line.patterns.extend(other.patterns);
+                self.unclear_line = self.unclear_line.take().or(other.doubt);
             }
             self.doubts.extend((mentioned.len() > MOST_LINES).then(|| Why::Unparsed.alone()));
         }
