@@ -13,7 +13,8 @@ const OUTPUT_BYTES: usize = 64 << 10;
 /// Names one text that arrives in chunks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamId {
-    Speech(Voice),
+    /// An answer or a thought, with its `messageId` if it has one.
+    Speech(Voice, Option<String>),
     /// The output of the tool call with this id.
     Output(String),
 }
@@ -113,12 +114,10 @@ impl Update {
 
     /// The text that it adds to a stream, if it is a chunk of one.
     pub fn chunk_mut(&mut self) -> Option<(StreamId, &mut String)> {
-        let voice = self.text().map(|(voice, _)| voice);
-        let (id, text) = match (self, voice) {
-            (Self::Text(chunk), _) => return Some((StreamId::Speech(chunk.session_update), &mut chunk.content.text)),
-            (Self::Other(fields), Some(voice)) => {
-                (StreamId::Speech(voice), fields.get_mut("content")?.get_mut("text")?)
-            }
+        let speech = self.text().map(|(voice, _)| StreamId::Speech(voice, self.message_id().map(str::to_owned)));
+        let (id, text) = match (self, speech) {
+            (Self::Text(chunk), speech) => return Some((speech?, &mut chunk.content.text)),
+            (Self::Other(fields), Some(speech)) => (speech, fields.get_mut("content")?.get_mut("text")?),
             (Self::Other(fields), None) => {
                 let id = StreamId::Output(fields.get("toolCallId")?.as_str()?.into());
                 let meta = fields.get_mut("_meta")?;

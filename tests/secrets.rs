@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::testkit::*;
 
@@ -70,6 +70,61 @@ fn a_secret_that_comes_in_chunks_is_masked_in_every_stream() {
     for record in [trace, json!(session.events()).to_string(), computer.output(&["export", &session.id])] {
         assert!(["sk-7", "d-한글"].iter().all(|piece| !record.contains(piece)), "{record}");
     }
+}
+
+const LONG_SECRET: &str = "made-up-Zq81hhx0PLm3aaVw77abcdef";
+
+/// The updates that are logged when an agent with this secret sends `updates`, and the trace of that.
+fn logged(secret: &str, updates: impl IntoIterator<Item = Value>) -> (Vec<Value>, String) {
+    let computer = Computer::with_agent("--script steps", SETTINGS);
+    set(&computer, secret);
+    let steps = Value::from_iter(updates.into_iter().map(|update| json!(["update", update])));
+    std::fs::write(computer.work.join("steps"), steps.to_string()).unwrap();
+    let session = computer.session();
+    session.ended(&session.post(json!({"text": "Go"})));
+    let updates = session.events().iter().filter_map(|event| event.get("update").cloned()).collect();
+    (updates, computer.output(&["trace", &session.id]))
+}
+
+fn message(id: &str, text: &str) -> Value {
+    json!({"sessionUpdate": "agent_message_chunk", "messageId": id, "content": {"type": "text", "text": text}})
+}
+
+fn text_of(id: &str, updates: &[Value]) -> String {
+    updates.iter().filter(|it| it["messageId"] == id).map(|it| text(&it["content"]["text"])).collect()
+}
+
+#[test]
+fn more_than_half_of_a_secret_is_masked_wherever_it_stops() {
+    let growing = (4..=32).step_by(4).map(|length| {
+        let content = json!([{"type": "content", "content": {"type": "text", "text": &LONG_SECRET[..length]}}]);
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": "t", "content": content})
+    });
+    let clipped = format!("echo {}…", &LONG_SECRET[..31]);
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t", "title": clipped});
+    let speech = [message("cut", &LONG_SECRET[..20]), message("cut", &LONG_SECRET[20..]), message("clipped", &clipped)];
+    let (updates, _) = logged(LONG_SECRET, [call].into_iter().chain(growing).chain(speech));
+    let all = json!(updates).to_string();
+    assert!(!all.contains(&LONG_SECRET[..17]), "{all}");
+    assert_has(&all, r#""title":"echo [secret]…""#);
+    assert_eq!(["cut", "clipped"].map(|id| text_of(id, &updates)), ["[secret]", "echo [secret]…"]);
+}
+
+#[test]
+fn messages_that_are_streamed_in_turns_are_each_masked() {
+    let in_turns = (0..32).step_by(4).flat_map(|at| [message("a", &LONG_SECRET[at..at + 4]), message("b", "hm")]);
+    let (updates, trace) = logged(LONG_SECRET, in_turns);
+    assert_eq!(["a", "b"].map(|id| text_of(id, &updates)), ["made-up-Zq81hhx0[secret]".to_owned(), "hm".repeat(8)]);
+    assert!(trace.contains("messageId") && !trace.contains("aaVw"), "{trace}");
+}
+
+#[test]
+fn a_secret_that_is_a_json_number_is_masked_with_the_rest() {
+    let input = json!({"pin": 123456789012345_u64, "line": "PIN=123456789012345", "other": 12});
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t", "title": "Unlock", "rawInput": input});
+    let (updates, _) = logged("123456789012345", [call]);
+    let logged = updates.iter().find_map(|update| update.get("rawInput"));
+    assert_eq!(logged, Some(&json!({"pin": "[secret]", "line": "PIN=[secret]", "other": 12})));
 }
 
 #[test]

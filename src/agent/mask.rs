@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -18,17 +19,58 @@ pub struct Mask {
     /// The secrets, as they are and as JSON spells them. The longest comes first, as it may contain another.
     values: Vec<String>,
     pieces: HashSet<Vec<u8>>,
+    /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
+    long: Vec<LongSecret>,
+    /// The telling start of each of those, as it is and as JSON spells it. JSON with none of them needs no masking.
+    telling_starts: Vec<String>,
     /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
     doubtful: Vec<String>,
 }
 
+#[derive(Clone)]
+struct LongSecret {
+    value: String,
+    /// How many of its first bytes give it away.
+    telling: usize,
+}
+
+impl LongSecret {
+    fn new(value: &str) -> Self {
+        // A variable such as `SSH_KEY` may name a file, and the paths that begin as that one does must stay readable.
+        let is_path = value.starts_with('/') && Path::new(value).exists();
+        let telling = if is_path { value.len() } else { value.ceil_char_boundary(PIECE.max(value.len() / 2 + 1)) };
+        Self { value: value.to_owned(), telling }
+    }
+
+    /// Each place where `text` has this secret, or enough of its start to give it away.
+    fn runs_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        occurrences(text, &self.value[..self.telling]).map(move |Range { start, .. }| {
+            let alike = text[start..].chars().zip(self.value.chars()).take_while(|(found, own)| found == own);
+            start..start + alike.map(|(found, _)| found.len_utf8()).sum::<usize>()
+        })
+    }
+}
+
+/// As it stands between the quotes of a JSON string.
+fn json_spelling(text: &str) -> String {
+    let json = Value::from(text).to_string();
+    json[1..json.len() - 1].to_owned()
+}
+
 impl Mask {
     pub fn add(&mut self, secret: &str) {
-        let json = Value::from(secret).to_string();
-        for value in [secret, &json[1..json.len() - 1]] {
-            if value.len() >= SHORTEST && self.values.iter().all(|known| known != value) {
-                self.values.push(value.to_owned());
-                self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
+        for value in [secret, json_spelling(secret).as_str()] {
+            if value.len() < SHORTEST || self.values.iter().any(|known| known == value) {
+                continue;
+            }
+            self.values.push(value.to_owned());
+            self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
+            if value.len() >= PIECE {
+                let long = LongSecret::new(value);
+                let start = &value[..long.telling];
+                self.telling_starts.extend([start.to_owned(), json_spelling(start)]);
+                self.telling_starts.dedup();
+                self.long.push(long);
             }
         }
         self.values.sort_by_key(|value| Reverse(value.len()));
@@ -70,41 +112,52 @@ impl Mask {
 
     /// None if it holds no secret.
     pub fn value(&self, value: &Value) -> Option<Value> {
-        match self.json(&(!self.values.is_empty()).then(|| value.to_string())?) {
-            Cow::Owned(masked) => serde_json::from_str(&masked).ok(),
-            Cow::Borrowed(_) => None,
-        }
+        (!self.long.is_empty() && self.is_given_away_by(&value.to_string())).then(|| self.masked(value))
     }
 
-    /// Whole values only, and only those too long to be a part of the JSON around them.
+    /// Masks the long secrets, whole or cut short. JSON stays valid, and anything else is masked as plain text.
     pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        if self.long_values().next().is_none() {
+        if self.long.is_empty() {
             return json.into();
         }
         // Python escapes all that is not ASCII, Go escapes `&`, and PHP escapes `/`. We look for our own spelling.
         let has_optional_escapes = json.contains("\\u") || json.contains("\\/");
-        let respelled = has_optional_escapes.then(|| serde_json::from_str::<Value>(json).ok()).flatten();
-        let respelled = respelled.map(|value| value.to_string());
-        let searched = respelled.as_deref().unwrap_or(json);
-        let found = self.long_values().filter(|value| searched.contains(value));
-        match found.fold(Cow::Borrowed(searched), |json, value| json.replace(value, MASKED).into()) {
-            Cow::Owned(masked) if serde_json::from_str::<serde::de::IgnoredAny>(&masked).is_ok() => masked.into(),
-            _ => json.into(),
+        if !has_optional_escapes && !self.is_given_away_by(json) {
+            return json.into();
+        }
+        match serde_json::from_str(json) {
+            Ok(value) => self.value(&value).map_or(json.into(), |masked| masked.to_string().into()),
+            Err(_) => self.without_long_secrets(json).into(),
         }
     }
 
-    /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
-    fn long_values(&self) -> impl Iterator<Item = &str> {
-        self.values.iter().map(String::as_str).filter(|value| value.len() >= PIECE)
+    fn is_given_away_by(&self, json: &str) -> bool {
+        self.telling_starts.iter().any(|start| json.contains(start.as_str()))
     }
 
-    /// Each way in which `text` ends with the start of a secret: where that start lies, and the secret's length.
-    fn unfinished<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, usize)> + 'a {
-        self.long_values().flat_map(move |value| {
-            let starts = text.len().saturating_sub(value.len() - 1)..text.len();
-            let starts = starts.filter(move |&at| value.as_bytes().starts_with(&text.as_bytes()[at..]));
-            starts.map(move |at| (at..text.len(), value.len()))
-        })
+    fn masked(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.without_long_secrets(text).into(),
+            Value::Number(number) if self.is_given_away_by(&number.to_string()) => MASKED.into(),
+            Value::Array(items) => items.iter().map(|item| self.masked(item)).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(name, field)| (self.without_long_secrets(name), self.masked(field))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+
+    fn without_long_secrets(&self, text: &str) -> String {
+        ChunkMask { tail: text.to_owned(), ..ChunkMask::default() }.release(self)
+    }
+
+    /// The first place from which the rest of `text` could be the start of a long secret.
+    fn unfinished_from(&self, text: &str) -> Option<usize> {
+        let start_of = |LongSecret { value, .. }: &LongSecret| {
+            let mut starts = text.len().saturating_sub(value.len() - 1)..text.len();
+            starts.find(|&at| value.as_bytes().starts_with(&text.as_bytes()[at..]))
+        };
+        self.long.iter().filter_map(start_of).min()
     }
 }
 
@@ -129,8 +182,8 @@ impl ChunkMask {
     /// Takes the next chunk, and gives the text that is now safe to show.
     pub fn push(&mut self, mask: &Mask, chunk: &str) -> String {
         self.tail += chunk;
-        let undecided = mask.unfinished(&self.tail).map(|(range, _)| range.start).min().unwrap_or(self.tail.len());
-        let shown = self.give(mask, undecided, Vec::new());
+        let undecided = mask.unfinished_from(&self.tail).unwrap_or(self.tail.len());
+        let shown = self.give(mask, undecided);
         self.tail.drain(..undecided);
         self.given -= undecided;
         shown
@@ -139,9 +192,7 @@ impl ChunkMask {
     /// Gives what is held back, because the text has ended or something else must be shown after it. More than half
     /// of a secret is masked as the whole would be. If the text goes on after all, the rest of a secret is still found.
     pub fn release(&mut self, mask: &Mask) -> String {
-        let is_telling = |(range, length): &(Range<usize>, usize)| range.len() >= PIECE && 2 * range.len() > *length;
-        let cut_secrets = mask.unfinished(&self.tail).filter(is_telling).map(|(range, _)| range).collect();
-        self.give(mask, self.tail.len(), cut_secrets)
+        self.give(mask, self.tail.len())
     }
 
     pub fn holds_text(&self) -> bool {
@@ -154,8 +205,8 @@ impl ChunkMask {
     }
 
     /// Gives out `tail` up to `end`, and on to the end of any secret that begins by then.
-    fn give(&mut self, mask: &Mask, end: usize, mut hidden: Vec<Range<usize>>) -> String {
-        hidden.extend(mask.long_values().flat_map(|value| occurrences(&self.tail, value)));
+    fn give(&mut self, mask: &Mask, end: usize) -> String {
+        let mut hidden = Vec::from_iter(mask.long.iter().flat_map(|secret| secret.runs_in(&self.tail)));
         hidden.sort_by_key(|range| range.start);
         let mut shown = String::new();
         for range in hidden {
@@ -221,11 +272,15 @@ mod tests {
         assert_eq!(shown, "sk-0123456789ab[secret]!");
     }
 
-    /// The rule, stated for a whole text: each run of secrets that overlap becomes one mask.
+    /// The rule, stated for a whole text: secrets that overlap become one mask, whether whole or over half said.
     fn masked_at_once(text: &str, secrets: &[&str]) -> String {
         let (mut shown, mut hidden_until) = (String::new(), 0);
         for (at, c) in text.char_indices() {
-            let longest = secrets.iter().filter(|it| text[at..].starts_with(**it)).map(|it| it.len()).max();
+            let said = |secret: &&str| {
+                let mut lengths = (PIECE..=secret.len()).filter(|length| 2 * length > secret.len());
+                lengths.rfind(|&length| secret.get(..length).is_some_and(|start| text[at..].starts_with(start)))
+            };
+            let longest = secrets.iter().filter_map(said).max();
             match (at >= hidden_until, longest) {
                 (true, Some(_)) => shown += MASKED,
                 (true, None) => shown.push(c),

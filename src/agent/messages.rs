@@ -90,7 +90,8 @@ impl Driver<'_> {
     }
 
     fn updated(&mut self, params: &RawValue) {
-        let Ok(update) = Update::within(&self.link.mask.json(params.get())) else {
+        let masked = self.link.mask.json(params.get());
+        let Ok(mut update) = Update::within(&masked) else {
             return self.noisy(&clip(params.get(), 500));
         };
         if let Some(count) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
@@ -104,6 +105,13 @@ impl Driver<'_> {
         }
         let call = update.tool_call().inspect(|call| self.claude.learn(call));
         let overtakers = call.map(|call| self.early.learn(&call)).unwrap_or_default();
+        // The link masks a chunk as a part of its stream. It must see the start of a secret to know the rest of it.
+        if masked != params.get()
+            && let Ok(mut sent) = Update::within(params.get())
+            && let (Some((_, text)), Some((_, sent))) = (update.chunk_mut(), sent.chunk_mut())
+        {
+            std::mem::swap(text, sent);
+        }
         [Report::Update(update)].into_iter().chain(overtakers).for_each(|report| self.link.report(report));
     }
 

@@ -40,13 +40,13 @@ impl Stream {
                 update.field("toolCallId") == call && update.tool_call().is_some_and(|it| it.is_finished())
             }
             (StreamId::Output(_), _) => false,
-            (StreamId::Speech(voice), Report::Update(update)) => match update.text() {
-                Some((next, _)) => next != *voice || update.message_id() != self.blank.message_id(),
+            (StreamId::Speech(voice, message), Report::Update(update)) => match update.text() {
+                Some((next, _)) => next != *voice || update.message_id() != message.as_deref(),
                 // With a title, it may be the first that is heard of its call.
                 None if update.kind() == "tool_call_update" => update.field("title").is_string(),
                 None => !BOOKKEEPING.contains(&update.kind()),
             },
-            (StreamId::Speech(_), report) => !matches!(
+            (StreamId::Speech(..), report) => !matches!(
                 report,
                 Report::Options(_) | Report::Chosen { .. } | Report::Surveyed(_) | Report::Withdrawn { .. }
             ),
@@ -63,7 +63,8 @@ impl Streams {
         };
         // The last chunk of a command's output may come in the update that finishes its call. It releases itself.
         let is_own_output = |id: &StreamId| matches!(id, StreamId::Output(_)) && own.as_ref() == Some(id);
-        let interrupted = self.0.iter_mut().filter(|it| !is_own_output(&it.id) && it.is_interrupted_by(&report));
+        let holding = self.0.iter_mut().filter(|it| it.chunks.holds_text());
+        let interrupted = holding.filter(|it| !is_own_output(&it.id) && it.is_interrupted_by(&report));
         let mut released: Vec<_> = interrupted.filter_map(|stream| stream.release(mask)).collect();
         let report = match report {
             Report::Update(update) => self.masked(mask, update).map(Report::Update),
@@ -94,7 +95,7 @@ impl Streams {
         if is_last {
             *text += &chunks.release(mask);
         }
-        let is_emptied = text.is_empty() && !was_empty && matches!(id, StreamId::Speech(_));
+        let is_emptied = text.is_empty() && !was_empty && matches!(id, StreamId::Speech(..));
         if !chunks.is_idle() {
             self.0.push(Stream { id, chunks, blank: update.blank_chunk() });
         }
@@ -128,7 +129,7 @@ mod tests {
         for mut update in updates {
             let lane = update.field("toolCallId").as_str().and_then(|id| id.parse::<usize>().ok());
             match update.chunk_mut() {
-                Some((StreamId::Speech(voice), text)) => {
+                Some((StreamId::Speech(voice, _), text)) => {
                     if last_voice.replace(voice) != Some(voice) {
                         seen[0] += &format!("<{voice:?}>");
                     }

@@ -117,5 +117,6 @@ fn chunk_in(from: Source, line: &str) -> Option<(String, Chunk)> {
         None => (field("sessionUpdate")?, field("text")?),
     };
     let text = serde_json::from_str(&mend_surrogates(&format!("\"{}\"", spelled.as_str()))).ok()?;
-    Some((stream.as_str().into(), Chunk { text, place: spelled.range() }))
+    let message = field("messageId").map_or("", |id| id.as_str());
+    Some((format!("{} {message}", stream.as_str()), Chunk { text, place: spelled.range() }))
 }
