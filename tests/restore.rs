@@ -134,3 +134,43 @@ fn a_bad_backup_changes_nothing() {
     }
     assert!(fs::read(present).unwrap() == before && replaced(&computer).is_empty());
 }
+
+#[test]
+fn what_a_revoked_device_made_comes_back_only_if_it_was_kept() {
+    let mut computer = Computer::with_agent("", "");
+    let phone = Granted::by(&computer.api(), "Phone");
+    let kept = Granted::by(&phone.api(&computer), "Kept");
+    let older = back_up(&computer, "older");
+    let child = Granted::by(&phone.api(&computer), "Child");
+    let newer = back_up(&computer, "newer");
+    restore(&mut computer, &older);
+    computer.output(&["devices", "revoke", &phone.id, "--keep", &kept.id]);
+    let made_since = Granted::by(&kept.api(&computer), "Made since");
+    let newest = back_up(&computer, "newest");
+    let working = |computer: &Computer| [&phone, &kept, &child, &made_since].map(|it| it.works(computer));
+
+    assert_has(restore(&mut computer, &newer).split("These have access").next().unwrap(), "Child");
+    assert_eq!(working(&computer), [false, true, false, false]);
+    restore(&mut computer, &newest);
+    assert_eq!(working(&computer), [false, true, false, true]);
+}
+
+#[test]
+fn restored_settings_start_a_daemon_and_delete_nothing() {
+    let computer = Computer::with_agent("", "");
+    let backup = back_up(&computer, "backup");
+    computer.output(&["shutdown"]);
+    let [theirs, ours] = [Path::new(&backup), computer.home.as_path()].map(|folder| folder.join("config.toml"));
+    let [backed_up, present] = ["# Backed up", "# Present"].map(|mark| format!("{mark}\n[retention]\ndays = 1\n"));
+    for (in_backup, in_home, restored, told) in [
+        (Some(backed_up.as_str()), present.as_str(), "# Backed up", "are the backup's"),
+        (Some("[[["), present.as_str(), "# Present", "The present settings stay"),
+        (Some("[[["), "[[[", "", "both broken"),
+        (None, present.as_str(), "", "has no config.toml"),
+    ] {
+        in_backup.map_or_else(|| fs::remove_file(&theirs), |text| fs::write(&theirs, text)).unwrap();
+        fs::write(&ours, in_home).unwrap();
+        assert_has(&computer.output(&["restore", &backup]), told);
+        assert_eq!(fs::read_to_string(&ours).unwrap().trim(), restored);
+    }
+}

@@ -88,7 +88,7 @@ impl Access {
     /// Revokes what is on the list of revocations and yet in the database, as after an older one was put in its place.
     pub(super) async fn revoke_listed(&self) -> store::Result<()> {
         let listed = self.revocations.lock().clone();
-        self.revoke_all(|caller| listed.contains(&revocations::of_device(&caller.id))).await
+        self.revoke_all(|caller| revocations::is_revoked(&listed, &caller.id, &caller.makers)).await
     }
 
     fn has(&self, is_wanted: impl Fn(&Caller) -> bool) -> bool {

@@ -16,7 +16,7 @@ use crate::{daemon, platform, random};
 /// Where one file or folder is in a home.
 type Part = fn(&Home) -> PathBuf;
 
-const SETTINGS_AND_KEYS: [Part; 4] = [Home::config_file, Home::push_key, Home::certificate, Home::relay_folder];
+const KEYS: [Part; 3] = [Home::push_key, Home::certificate, Home::relay_folder];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +52,7 @@ fn make(home: &Home, folder: &Path) -> Result<()> {
     let copy = Home::at(draft.clone());
     // First, so that each attachment that it names is there to be copied.
     store::back_up(&home.database(), &copy.database())?;
-    for part in SETTINGS_AND_KEYS.into_iter().chain([Home::attachments_folder, revocations_file]) {
+    for part in KEYS.into_iter().chain([Home::config_file, Home::attachments_folder, revocations_file]) {
         copy_part(part, home, &copy)?;
     }
     // Or the backup, once opened, would delete just what it was kept for. Broken settings start no daemon.
@@ -75,7 +75,7 @@ pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
     // On the same disk as the home, so that its parts can be moved into place.
     let beside = tempfile::tempdir_in(&state)?;
     let draft = Home::at(beside.path().into());
-    let RestoredDevices { working, revoked, all_in_doubt } = prepare(&backup, home, &draft)
+    let (RestoredDevices { working, revoked, all_in_doubt }, about_settings) = prepare(&backup, home, &draft)
         .await
         .with_context(|| format!("Nothing was restored from {}", folder.display()))?;
 
@@ -87,7 +87,8 @@ pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
     })?;
 
     output::line(&printable(&format!(
-        "Restored the sessions, settings and keys of {}. No backup has [retention], so set that again if you use it.\n\
+        "Restored the sessions and keys of {}.\n{about_settings}\n\
+         [retention] is off, as it could delete what was restored. Set it again if you use it.\n\
          What they replaced is kept in {}. It holds your conversations too, so delete it once you don't need it.",
         folder.display(),
         kept.display()
@@ -103,17 +104,38 @@ pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
 }
 
 /// Does all that a bad backup or a full disk can stop, before anything in the home changes.
-async fn prepare(backup: &Home, home: &Home, draft: &Home) -> Result<RestoredDevices> {
+async fn prepare(backup: &Home, home: &Home, draft: &Home) -> Result<(RestoredDevices, String)> {
     let devices = store::draft_restored(&backup.database(), &home.database(), &draft.database()).await?;
-    for part in SETTINGS_AND_KEYS.into_iter().chain([Home::attachments_folder as Part]) {
+    for part in KEYS.into_iter().chain([Home::attachments_folder as Part]) {
         copy_part(part, backup, draft)?;
     }
-    Ok(devices)
+    Ok((devices, draft_settings(backup, home, draft)?))
+}
+
+/// Writes settings that a daemon can start with and that delete no session, and tells the user which they are.
+fn draft_settings(backup: &Home, home: &Home, draft: &Home) -> Result<String> {
+    let (source, told) = match Config::load(backup.config_file()) {
+        Ok(_) if backup.config_file().exists() => (Some(backup), "The settings are the backup's.".into()),
+        Ok(_) => (None, "The backup has no config.toml, so the settings are the defaults.".into()),
+        Err(error) if Config::load(home.config_file()).is_ok() => {
+            (Some(home), format!("The present settings stay, because the backup's are broken: {error:#}"))
+        }
+        Err(error) => {
+            (None, format!("The settings are the defaults, because yours and the backup's are both broken: {error:#}"))
+        }
+    };
+    match source {
+        Some(source) => copy_part(Home::config_file, source, draft)?,
+        None if home.config_file().exists() => write_private(&draft.config_file(), b"")?,
+        None => {}
+    }
+    config::remove_section(&draft.config_file(), "retention")?;
+    Ok(told)
 }
 
 /// Checkpoints and worktrees stay where they are: no backup has them, and the restored sessions may use them.
 fn swap(draft: &Home, home: &Home, kept: &Home) -> Result<()> {
-    for part in SETTINGS_AND_KEYS.into_iter().chain([revocations_file as Part]) {
+    for part in KEYS.into_iter().chain([Home::config_file, revocations_file]) {
         copy_part(part, home, kept)?;
     }
     // First, so that the revocations hold wherever this stops.
@@ -122,10 +144,12 @@ fn swap(draft: &Home, home: &Home, kept: &Home) -> Result<()> {
     for old in store::files_of(&home.database()).into_iter().chain(attachments) {
         fs::rename(&old, kept.database().with_file_name(old.file_name().unwrap_or_default()))?;
     }
+    // Before the database, which must never meet the present `[retention]`.
+    copy_part(Home::config_file, draft, home)?;
     for part in [Home::attachments_folder, Home::database].into_iter().filter(|part| part(draft).exists()) {
         fs::rename(part(draft), part(home))?;
     }
-    SETTINGS_AND_KEYS.into_iter().try_for_each(|part| copy_part(part, draft, home))
+    KEYS.into_iter().try_for_each(|part| copy_part(part, draft, home))
 }
 
 fn revocations_file(home: &Home) -> PathBuf {

@@ -76,6 +76,10 @@ impl Device {
 }
 
 pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
+    // What a kept device makes is kept too, from the makers that were revoked before.
+    let present = list(&batch.db, "")?;
+    let revoked_makers = device.makers.iter().filter(|maker| present.iter().all(|(_, it)| it.id != **maker));
+    add_to_list(batch, &revoked_makers.map(|maker| revocations::of_kept(&device.id, maker)).collect())?;
     let Device { id, name, scope, created_at, app, makers, confines: Confines { agent, cwd, server }, .. } = device;
     let sql =
         "INSERT INTO devices (id, token_hash, name, scope, created_at, last_seen_at, app, agent, cwd, server, makers)
@@ -87,17 +91,29 @@ pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
 }
 
 /// Removes these devices, and adds them to the [list](revocations) that keeps any backup from bringing them back.
+/// What they made and is not among them is listed as kept.
 pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
     let mut entries = revocations::Entries::new();
-    for (_, device) in list(&batch.db, "")?.into_iter().filter(|(_, device)| ids.contains(&device.id)) {
-        let Device { id, name, scope, confines, .. } = device;
+    for (_, Device { id, name, scope, confines, makers, .. }) in list(&batch.db, "")? {
+        if !ids.contains(&id) {
+            let revoked_makers = makers.iter().filter(|maker| ids.contains(maker));
+            entries.extend(revoked_makers.map(|maker| revocations::of_kept(&id, maker)));
+            continue;
+        }
         entries.insert(revocations::of_device(&id));
         entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &confines)));
         batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
         super::subscriptions::remove(batch, &id, None)?;
         batch.log(None, Fact::DeviceRevoked { device_id: id, name })?;
     }
-    revocations::add(&batch.path, &entries).map_err(|error| StoreError::Failed(format!("{error:#}")))
+    add_to_list(batch, &entries)
+}
+
+fn add_to_list(batch: &Batch, entries: &revocations::Entries) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
+    revocations::add(&batch.path, entries).map_err(|error| StoreError::Failed(format!("{error:#}")))
 }
 
 pub fn has_paired_from(db: &Connection, origin: &str) -> Result<bool> {

@@ -21,6 +21,18 @@ pub fn of_device(id: &str) -> String {
     format!("device {id}")
 }
 
+/// Says that a device goes on working although this one of its makers is revoked.
+pub(super) fn of_kept(id: &str, maker: &str) -> String {
+    format!("kept {id} {maker}")
+}
+
+/// Whether a device is revoked, itself or with a maker. A restore can bring back one that was not there to be revoked
+/// when its maker was, so only those that are listed as kept outlast a maker.
+pub fn is_revoked(entries: &Entries, id: &str, makers: &[String]) -> bool {
+    let ends_with = |maker: &String| entries.contains(&of_device(maker)) && !entries.contains(&of_kept(id, maker));
+    entries.contains(&of_device(id)) || makers.iter().any(ends_with)
+}
+
 /// Stands for every token of one page's widget in one folder. The page's address is in the token's `name`.
 pub fn of_widget(name: &str, confines: &Confines) -> String {
     format!("widget {}", fingerprint(serde_json::json!([name, confines.cwd]).to_string()))
