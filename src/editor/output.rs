@@ -1,6 +1,9 @@
 //! The output that an agent streams in a call's `_meta`, as the plain ACP `content` that every editor shows.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use crate::event::text_block;
 use crate::text::uncoloured;
@@ -8,34 +11,80 @@ use crate::update::{OUTPUT_KEYS, ToolCall};
 
 /// The most calls whose output is remembered. A command may go on printing after its call has finished.
 const MOST_CALLS: usize = 100;
+/// An output of up to this many bytes is sent again with every chunk.
+const SMALL: usize = 1 << 10;
+/// A longer one is sent again once one part in this many is new, or once something new has waited for `LONGEST_WAIT`.
+const NEW_PART: usize = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-/// The calls that have streamed some output, oldest first.
 #[derive(Default)]
-pub struct Outputs(Vec<ToolCall>);
+pub struct Outputs {
+    /// The calls that have streamed some output, oldest first.
+    calls: Vec<Output>,
+    due: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Output {
+    call: ToolCall,
+    /// How many bytes have come since the editor was last sent the output.
+    unsent: usize,
+}
+
+impl Output {
+    /// The call's `content` with the output in it. None if the agent's own `content` has the output already.
+    fn take_content(&mut self) -> Option<Value> {
+        self.unsent = 0;
+        let output = self.call.output_beyond_content()?;
+        let stated = self.call.field("content").as_array().into_iter().flatten().cloned();
+        let printed = json!({"type": "content", "content": text_block(&code_block(&uncoloured(output)))});
+        Some(stated.chain([printed]).collect())
+    }
+}
 
 impl Outputs {
-    /// An update replaces `content` whole, so each one that brings output is given all the output so far.
+    /// An update replaces `content` whole, so it must be given all the output so far. To do that for every chunk would
+    /// send a long output hundreds of times, so some chunks wait for a later update or for [`Self::flush`].
     pub fn fill_in(&mut self, update: &mut Value) {
         let Some(news) = update.as_object().cloned().map(ToolCall).filter(|news| news.id().is_some()) else { return };
-        let known = self.0.iter().position(|call| call.id() == news.id()).map(|at| self.0.remove(at));
+        let known = self.calls.iter().position(|it| it.call.id() == news.id()).map(|at| self.calls.remove(at));
         // Agents use an id again in a later turn, and a replay announces a call again with all of its output.
-        let mut call = known.filter(|_| update["sessionUpdate"] != "tool_call").unwrap_or_default();
-        call.merge(&news);
-        if call.streamed_output().is_empty() {
+        let mut output = known.filter(|_| update["sessionUpdate"] != "tool_call").unwrap_or_default();
+        output.call.merge(&news);
+        let length = output.call.streamed_output().len();
+        if length == 0 {
             return;
         }
-        if let Some(output) = call.output_beyond_content() {
-            let stated = call.field("content").as_array().into_iter().flatten().cloned();
-            let printed = json!({"type": "content", "content": text_block(&code_block(&uncoloured(output)))});
-            if !news.streamed_output().is_empty() || !news.field("content").is_null() {
-                update["content"] = stated.chain([printed]).collect();
-            }
+        output.unsent += news.streamed_output().len();
+        let is_worth_sending = length <= SMALL || output.unsent * NEW_PART >= length || news.is_finished();
+        if (output.unsent > 0 && is_worth_sending || !news.field("content").is_null())
+            && let Some(content) = output.take_content()
+        {
+            update["content"] = content;
+        }
+        if output.unsent > 0 {
+            self.due.get_or_insert_with(|| Instant::now() + LONGEST_WAIT);
         }
         if let Some(meta) = update.get_mut("_meta").and_then(Value::as_object_mut) {
             meta.retain(|key, _| !OUTPUT_KEYS.contains(&key.as_str()));
         }
-        self.0.drain(..self.0.len().saturating_sub(MOST_CALLS - 1));
-        self.0.push(call);
+        self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS - 1));
+        self.calls.push(output);
+    }
+
+    /// When the output that waits is to be flushed.
+    pub fn due(&self) -> Option<Instant> {
+        self.due
+    }
+
+    /// An update for each call that has output which the editor has not been sent.
+    pub fn flush(&mut self) -> Vec<Value> {
+        self.due = None;
+        let update = |output: &mut Output| {
+            let content = output.take_content()?;
+            Some(json!({"sessionUpdate": "tool_call_update", "toolCallId": output.call.id(), "content": content}))
+        };
+        self.calls.iter_mut().filter(|output| output.unsent > 0).filter_map(update).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::future::pending;
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::time::sleep_until;
 
 use super::approvals::Offered;
 use super::connection::Failure;
@@ -100,12 +101,18 @@ impl Thread {
         let failure = loop {
             let events =
                 async { if let Some(events) = &mut self.events { events.hear().await } else { pending().await } };
+            let due = self.outputs.due();
+            let output_is_due = async { if let Some(due) = due { sleep_until(due).await } else { pending().await } };
             let heard = tokio::select! {
                 order = self.orders.recv() => match order {
                     Some(order) => Err(order),
                     None => return,
                 },
                 heard = events => Ok(heard),
+                () = output_is_due => {
+                    self.show_waiting_output().await;
+                    continue;
+                }
             };
             match heard {
                 Err(order) => self.obey(order).await,
@@ -209,12 +216,19 @@ impl Thread {
                 self.open_calls.extend(call.id().filter(|_| !call.is_finished()).map(Into::into));
             }
             Fact::TurnEnded { stop_reason, .. } => {
+                self.show_waiting_output().await;
                 // After a turn that ended well, one may be at work in the background.
                 for id in std::mem::take(&mut self.open_calls).into_iter().filter(|_| stop_reason != stop::END_TURN) {
                     self.show(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "failed"})).await;
                 }
             }
             _ => {}
+        }
+    }
+
+    async fn show_waiting_output(&mut self) {
+        for update in updates::waiting_output(&mut self.outputs) {
+            self.show(update).await;
         }
     }
 

@@ -63,6 +63,11 @@ fn agents_own(update: &Update, outputs: &mut Outputs) -> Option<Value> {
     valid::<SessionUpdate>(json)
 }
 
+/// The output of commands that has waited to be sent.
+pub fn waiting_output(outputs: &mut Outputs) -> Vec<Value> {
+    outputs.flush().into_iter().filter_map(valid::<SessionUpdate>).collect()
+}
+
 pub fn tool_call(call: Value) -> Value {
     let bare = json!({"toolCallId": call["toolCallId"]});
     valid::<ToolCallUpdate>(call).unwrap_or(bare)

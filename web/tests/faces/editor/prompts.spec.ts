@@ -212,3 +212,28 @@ test("a command's streamed output is the call's content, live and in a replay", 
   const shown = editor.updates(session, "tool_call", "tool_call_update").map((call) => call.content);
   expect(shown.slice(1)).toEqual([block("```\none\n```"), whole, undefined, whole]);
 });
+
+for (const ending of ["its call ends", "its turn ends", "it falls silent"]) {
+  test(`a long output is not sent again for each chunk, and is whole when ${ending}`, async ({ editor }) => {
+    const session = await editor.session();
+    const lines = Array.from({ length: 200 }, (_, n) => `${n} ${"x".repeat(300)}\n`);
+    const steps = [
+      update("tool_call", { toolCallId: "t", title: "Build" }),
+      ...[...lines, "done\n"].map((line) => printed("t", line)),
+    ];
+    if (ending === "its call ends")
+      steps.push(update("tool_call_update", { toolCallId: "t", status: "failed" }));
+    if (ending === "it falls silent") steps.push(["sleep", 600]);
+    const prompted = editor.prompt(session, script("Run", ...steps));
+
+    const sent = () => editor.updates(session, "tool_call_update").filter((call) => call.content);
+    const whole = [{ type: "content", content: text(`\`\`\`\n${lines.join("")}done\n\`\`\``) }];
+    if (ending === "it falls silent") {
+      await expect.poll(() => sent().at(-1)?.content).toEqual(whole);
+      await editor.cancel(session);
+    }
+    await prompted;
+    expect(sent().at(-1)?.content).toEqual(whole);
+    expect(sent().length).toBeLessThan(lines.length / 2);
+  });
+}
