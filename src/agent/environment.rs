@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
-use super::{Launch, Launcher};
+use super::Launch;
 
 type Environment = BTreeMap<OsString, OsString>;
 
@@ -24,11 +24,9 @@ pub fn protect(launch: &mut Launch, gateway: Option<&str>) {
     }
 }
 
-impl Launcher {
-    /// Makes any other program that we start reach this computer directly, whatever proxy it has.
-    pub fn bypass_proxy_for_loopback(env: &mut Environment) {
-        bypass_proxy(env, &LOOPBACK);
-    }
+/// Makes any other program that we start reach this computer directly, whatever proxy it has.
+pub fn bypass_proxy_for_loopback(env: &mut Environment) {
+    bypass_proxy(env, &LOOPBACK);
 }
 
 /// Makes the agent reach `hosts` directly. A proxy would otherwise be sent its calls to the gateway, token included.

@@ -8,6 +8,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::text::json_spelling;
+
 const MASKED: &str = "[secret]";
 /// Quotes are cut short, so any piece of a secret of this length is masked too.
 const PIECE: usize = 12;
@@ -49,12 +51,6 @@ impl LongSecret {
             start..start + alike.map(|(found, _)| found.len_utf8()).sum::<usize>()
         })
     }
-}
-
-/// As it stands between the quotes of a JSON string.
-fn json_spelling(text: &str) -> String {
-    let json = Value::from(text).to_string();
-    json[1..json.len() - 1].to_owned()
 }
 
 impl Mask {

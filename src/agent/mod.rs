@@ -32,6 +32,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
+pub use environment::bypass_proxy_for_loopback;
 pub use family::{Family, MARK, Survey, end_orphans};
 pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
 pub use mask::{Mask, looks_like_a_key, names_a_key};

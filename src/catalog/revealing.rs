@@ -6,6 +6,7 @@ use super::{spotting, values};
 use crate::agent::Mask;
 use crate::config::{EnvValue, Secrets};
 use crate::refusal::Fault;
+use crate::text::json_spelling;
 
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -32,9 +33,9 @@ pub fn hide_keys_in(name: &str, text: &str, mask: &mut Mask) {
 
 /// A result often quotes a URL, or holds JSON as text, and a key is spelled differently in those.
 fn hide(key: &str, mask: &mut Mask) {
-    let in_json = serde_json::Value::from(key).to_string();
+    let in_json = json_spelling(key);
     let in_url = utf8_percent_encode(key, RESERVED_IN_URLS).to_string();
-    let mut spellings = vec![key, &in_json[1..in_json.len() - 1], &in_url];
+    let mut spellings = vec![key, &in_json, &in_url];
     spellings.dedup();
     spellings.into_iter().for_each(|spelling| mask.add(spelling));
 }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::Means;
 use super::folder::Folders;
-use crate::agent::{self, Family, Launcher, MARK, Mask, Started, Stderr, Trace, find_program};
+use crate::agent::{self, Family, MARK, Mask, Started, Stderr, Trace, find_program};
 use crate::catalog::{hide_keys_in, reveal};
 use crate::config::{EnvValue, ServerSettings};
 use crate::refusal::Fault;
@@ -93,7 +93,7 @@ fn inherited(mask: &mut Mask) -> BTreeMap<OsString, OsString> {
     variables.values().for_each(|value| hide_keys_in("", &value.to_string_lossy(), mask));
     // A server that calls a service on this computer would otherwise send its key to the proxy.
     if variables.keys().any(|name| name.to_string_lossy().to_uppercase().ends_with("_PROXY")) {
-        Launcher::bypass_proxy_for_loopback(&mut variables);
+        agent::bypass_proxy_for_loopback(&mut variables);
     }
     variables
 }

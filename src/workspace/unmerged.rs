@@ -92,7 +92,7 @@ impl WorktreeState {
                     self.uncommitted += module.read_dir().map_or(0, Iterator::count);
                     continue;
                 }
-                // Otherwise its repository is among the worktree's records, which are counted apart.
+                // Where `.git` is a file, the repository is among the worktree's records, and `of` counts it there.
                 if module.join(".git").is_dir() {
                     self.unmerged += unpushed(&module.join(".git")).await?;
                 }
