@@ -2,7 +2,7 @@ import { effect, untracked } from "@preact/signals";
 import type { Computer } from "../computer/Computer";
 import { coalesce } from "../state/coalesce";
 import { preferences, pushOn } from "./preferences";
-import { type NoticeData, setWaiting } from "./shared";
+import { type Pending, setWaiting } from "./shared";
 import { dropSubscription, registrationOf, syncSubscription } from "./subscription";
 
 /** Keeps a computer's subscription, notifications and share of the badge current. Gives what undoes it all. */
@@ -22,9 +22,12 @@ export function followPush(computer: Computer) {
     ),
     effect(() => {
       if (!overview.fresh.value) return;
-      const pending = overview.approvals.value.map(({ id }) => id);
+      const approvals = overview.approvals.value.map(({ id }) => id);
       untracked(() =>
-        quietly(setWaiting(device, pending.length), closeAnswered(device, pending, overview.readAt)),
+        quietly(
+          setWaiting(device, approvals.length),
+          tellWorker(device, { approvals, asOf: overview.readAt }),
+        ),
       );
     }),
   ];
@@ -37,15 +40,9 @@ export function followPush(computer: Computer) {
 /** A browser may refuse any of this, and the app works without it. */
 const quietly = (...chores: Promise<unknown>[]) => void Promise.allSettled(chores);
 
-async function closeAnswered(device: string, pending: string[], asOf: number) {
-  for (const notification of (await (await registrationOf(device))?.getNotifications()) ?? []) {
-    const { approval, shownAt }: Pick<NoticeData, "approval" | "shownAt"> = notification.data ?? {
-      // iOS shows a push by itself, and keeps only its link.
-      approval: Reflect.get(notification, "navigate")?.split("#open=")[1]?.split("/")[2],
-      shownAt: 0,
-    };
-    if (approval && shownAt <= asOf && !pending.includes(approval)) notification.close();
-  }
+/** The worker closes the notifications of the others, as only it knows when one is being shown. */
+async function tellWorker(device: string, pending: Pending) {
+  (await registrationOf(device))?.active?.postMessage(pending);
 }
 
 /** Goes where a notification leads when it is tapped while the app is open. */

@@ -8,6 +8,9 @@ export type Sender = { address: string; token: string };
 /** What a notification carries. `shownAt` tells one that is newer than a list of approvals. */
 export type NoticeData = { link: string; approval: string | null; command: string | null; shownAt: number };
 
+/** What the page tells a computer's worker: the approvals that were waiting at the time `asOf`. */
+export type Pending = { approvals: string[]; asOf: number };
+
 const senders = createStore("longleash-senders", "entries");
 const counts = createStore("longleash-waiting", "entries");
 

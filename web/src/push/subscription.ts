@@ -46,6 +46,8 @@ async function subscribe({ api, device, paired }: Computer) {
   const { key } = await api.push();
   const registration = await navigator.serviceWorker.register("/sw.js", { scope: scopeOf(device) });
   await activated(registration);
+  // No page lies in this scope, so the browser would go on with an older build's worker for a day or more.
+  registration.update().catch(() => {});
   await saveSender(device, { address: paired.address, token: paired.token });
 
   const { pushManager } = registration;

@@ -1,6 +1,7 @@
 import { deviceOf } from "../push/shared";
 import { actOn, showPush } from "./notifications";
 import { dropOlderBuilds, keepThisBuild, serveKept } from "./shell";
+import { closeAnswered } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -10,6 +11,7 @@ const device = deviceOf(self.registration.scope);
 if (device) {
   self.addEventListener("install", () => self.skipWaiting());
   self.addEventListener("push", (event) => event.waitUntil(showPush(device, event.data)));
+  self.addEventListener("message", (event) => event.waitUntil(closeAnswered(event.data)));
   self.addEventListener("notificationclick", (event) =>
     event.waitUntil(actOn(device, event.notification, event.action)),
   );

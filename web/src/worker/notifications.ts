@@ -2,6 +2,7 @@ import { ApiError, Http } from "../api/http";
 import { notification as en } from "../i18n/en/notification";
 import { notification as ko } from "../i18n/ko/notification";
 import { loadSender, type NoticeData, setWaiting, waitingOn } from "../push/shared";
+import { closeOlderApprovals, notify } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -11,8 +12,6 @@ type Push = {
   longleash: { session: string | null; approval: string | null; actions: string[]; command: string | null };
 };
 
-const LOOK = { icon: "/icon-192.png", badge: "/badge-96.png" };
-
 const wordsIn = (language: string) => (language.startsWith("ko") ? ko : en);
 
 /** Every push must show something, even one that can't be read, or the browser ends the subscription. */
@@ -20,12 +19,12 @@ export async function showPush(device: string, data: PushMessageData | null) {
   try {
     const push: Push = data?.json();
     await show(device, push);
-    await Promise.allSettled([setWaiting(device, push.app_badge), push.app_badge === 0 && closeApprovals()]);
+    await Promise.allSettled([
+      setWaiting(device, push.app_badge),
+      push.app_badge === 0 && closeOlderApprovals(),
+    ]);
   } catch {
-    await self.registration.showNotification("Longleash", {
-      ...LOOK,
-      body: wordsIn(navigator.language).unread,
-    });
+    await notify("Longleash", { body: wordsIn(navigator.language).unread });
   }
 }
 
@@ -39,16 +38,8 @@ function show(device: string, { notification, longleash }: Push) {
     .filter((action) => approval && longleash.actions.includes(action) && (action === "deny" || command))
     .map((action) => ({ action, title: wordsIn(lang)[action] }));
   // Without `renotify`, one that takes another's place makes no sound.
-  const options = { ...LOOK, body, tag, lang, data, actions, renotify: Boolean(tag) };
-  return self.registration.showNotification(title, options);
-}
-
-/** Nothing waits any more, so any approval still shown was answered elsewhere. */
-async function closeApprovals() {
-  const shown = await self.registration.getNotifications();
-  const newest = Math.max(...shown.map(({ data }) => data?.shownAt ?? 0));
-  for (const notification of shown)
-    if (notification.data?.approval && notification.data.shownAt < newest) notification.close();
+  const options = { body, tag, lang, data, actions, renotify: Boolean(tag) };
+  return notify(title, options);
 }
 
 export function actOn(device: string, notification: Notification, action: string) {
@@ -75,7 +66,7 @@ async function answer(device: string, { data, lang }: Notification, decision: "a
   } catch (error) {
     const words = wordsIn(lang);
     const [title, body] = error instanceof ApiError ? words.refused : words.unconfirmed;
-    return self.registration.showNotification(title, { ...LOOK, body, lang, data: { link } });
+    return notify(title, { body, lang, data: { link } });
   }
   await setWaiting(device, (await waitingOn(device)) - 1);
 }

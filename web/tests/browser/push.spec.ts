@@ -66,6 +66,27 @@ test("from a notification to an answered approval is two taps, with the app open
   expect(await resolved(daemon, cold.session)).toMatchObject({ decision: "allow" });
 });
 
+test("an answered notification is closed only after another has finished appearing", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  await phone.link("Back").tap();
+  const { tray } = await asked(page, daemon, service, "make first");
+  const first = await daemon.nextApproval();
+  await daemon.session(script("Build", ask(shell("make second"))));
+
+  const listings = await tray.deliverSlowly(await service.next("approval"), async () => {
+    await expect(phone.heading("2 waiting")).toBeVisible();
+    await daemon.post(`/approvals/${first.id}`, { decision: "allow" });
+    await expect(phone.heading("1 waiting")).toBeVisible();
+  });
+  expect(listings).toEqual({ page: 0, worker: 0 });
+  await expect.poll(() => tray.shown()).toMatchObject([{ body: expect.stringContaining("make second") }]);
+});
+
 test("a gate's ask from outside any session opens from its notification", async ({
   page,
   phone,

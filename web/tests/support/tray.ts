@@ -2,6 +2,31 @@ import type { Page } from "@playwright/test";
 import { until } from "./daemon";
 import type { Push } from "./pushService";
 
+function holdNextNotification() {
+  const { prototype } = ServiceWorkerRegistration;
+  const show = prototype.showNotification;
+  const gate: { open?: () => void } = {};
+  prototype.showNotification = async function (...what) {
+    prototype.showNotification = show;
+    await new Promise<void>((resolve) => {
+      gate.open = resolve;
+    });
+    return show.apply(this, what);
+  };
+  return gate;
+}
+
+function countListings() {
+  const { prototype } = ServiceWorkerRegistration;
+  const list = prototype.getNotifications;
+  const counter = { count: 0 };
+  prototype.getNotifications = function () {
+    counter.count++;
+    return list.call(this);
+  };
+  return counter;
+}
+
 /** The phone's notifications from one computer, as its real service worker shows them. */
 export class Tray {
   constructor(
@@ -40,6 +65,24 @@ export class Tray {
       data,
     });
     await shown.evaluate(({ done }) => done);
+  }
+
+  /**
+   * Delivers a push, and keeps its notification from appearing until `meanwhile` has run. Gives how often the
+   * page and the worker asked for the list of notifications in that time.
+   */
+  async deliverSlowly(push: Push, meanwhile: () => Promise<void>) {
+    const worker = await this.worker();
+    const gate = await worker.evaluateHandle(holdNextNotification);
+    const delivered = this.deliver(push);
+    await until("the push", () => gate.evaluate(({ open }) => Boolean(open)));
+    const inPage = await this.page.evaluateHandle(countListings);
+    const inWorker = await worker.evaluateHandle(countListings);
+    await meanwhile();
+    const listings = { page: (await inPage.jsonValue()).count, worker: (await inWorker.jsonValue()).count };
+    await gate.evaluate(({ open }) => open?.());
+    await delivered;
+    return listings;
   }
 
   async shown() {
