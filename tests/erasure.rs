@@ -52,7 +52,9 @@ fn a_reader_or_a_kill_only_delays_it() {
         let reader = reader.unwrap();
         reader.execute_batch("BEGIN; SELECT id FROM store").unwrap();
         delete(&session, &computer);
-        assert!(!holding(&computer, "zebraword").is_empty());
+        // Closing the database's other files, as `holding` does, would drop this process's locks and so end the read.
+        let wal = fs::read(computer.home.join("longleash.db-wal")).unwrap();
+        assert!(String::from_utf8_lossy(&wal).contains("zebraword"));
         if is_killed {
             computer.kill();
         }

@@ -35,9 +35,9 @@ mod policy;
 mod questions;
 mod registry;
 mod relay;
-#[cfg(target_os = "linux")]
 mod restore;
 mod revoking;
+#[cfg(target_os = "linux")]
 mod runaways;
 mod secrets;
 mod service;

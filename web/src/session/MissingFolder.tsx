@@ -11,10 +11,11 @@ const MoveSheet = lazySheet(async () => (await import("./MoveSheet")).MoveSheet)
 
 /** Says so when the session's folder has been renamed or deleted, and asks where it is now. */
 export function MissingFolder({ session }: { session: Session }) {
-  const { id, status, cwd, worktree } = session;
+  const { id, status, activeAt, cwd, worktree } = session;
   // No event tells of a rename, but the next prompt is refused.
   const refused = outboxOf(id).filter(({ refusal }) => refusal).length;
-  const { answer } = useResource(() => api.folderState(id), [id, status, cwd, worktree?.project, refused]);
+  const inputs = [id, status, activeAt, cwd, worktree?.project, refused];
+  const { answer } = useResource(() => api.folderState(id), inputs);
   const [moving, setMoving] = useState(false);
   return (
     <div class="warnings" aria-live="polite">

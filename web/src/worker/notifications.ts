@@ -2,7 +2,7 @@ import { ApiError, Http } from "../api/http";
 import { notification as en } from "../i18n/en/notification";
 import { notification as ko } from "../i18n/ko/notification";
 import { loadSender, type NoticeData, setWaiting, waitingOn } from "../push/shared";
-import { closeOlderApprovals, notify } from "./tray";
+import { closeAnswered, notify } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -18,10 +18,12 @@ const wordsIn = (language: string) => (language.startsWith("ko") ? ko : en);
 export async function showPush(device: string, data: PushMessageData | null) {
   try {
     const push: Push = data?.json();
+    const justBefore = Date.now() - 1;
     await show(device, push);
     await Promise.allSettled([
       setWaiting(device, push.app_badge),
-      push.app_badge === 0 && closeOlderApprovals(),
+      // Nothing waits any more, so any approval that was shown before this push was answered elsewhere.
+      push.app_badge === 0 && closeAnswered({ approvals: [], asOf: justBefore }),
     ]);
   } catch {
     await notify("Longleash", { body: wordsIn(navigator.language).unread });

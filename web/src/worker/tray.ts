@@ -16,14 +16,6 @@ const shown = () => withLock("exclusive", () => self.registration.getNotificatio
 export const notify = (title: string, options: NotificationOptions) =>
   withLock("shared", () => self.registration.showNotification(title, { ...LOOK, ...options }));
 
-/** Nothing waits any more, so any approval still shown was answered elsewhere. */
-export async function closeOlderApprovals() {
-  const all = await shown();
-  const newest = Math.max(...all.map(({ data }) => data?.shownAt ?? 0));
-  for (const notification of all)
-    if (notification.data?.approval && notification.data.shownAt < newest) notification.close();
-}
-
 export async function closeAnswered({ approvals, asOf }: Pending) {
   for (const notification of await shown()) {
     const { approval, shownAt }: Pick<NoticeData, "approval" | "shownAt"> = notification.data ?? {

@@ -87,6 +87,21 @@ test("an answered notification is closed only after another has finished appeari
   await expect.poll(() => tray.shown()).toMatchObject([{ body: expect.stringContaining("make second") }]);
 });
 
+test("with the app closed, a push that says nothing waits closes the approvals before it", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  await turnOn(phone);
+  await page.goto("about:blank");
+  const { tray } = await asked(page, daemon, service, "make");
+  await daemon.allowNext();
+  const finished = await service.next("finished");
+  await tray.deliver(finished);
+  await expect.poll(() => tray.shown()).toMatchObject([{ title: finished.notification.title }]);
+});
+
 test("a gate's ask from outside any session opens from its notification", async ({
   page,
   phone,

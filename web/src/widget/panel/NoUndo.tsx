@@ -1,11 +1,12 @@
 import { api } from "../../api/client";
+import type { Session } from "../../api/types";
 import { t } from "../../i18n";
 import { Callout } from "../../ui/Callout";
 import { useResource } from "../../ui/useResource";
 
 /** Outside git, says that there is no undo. It is read before any approval arrives, so that it is there before Allow. */
-export function NoUndo({ session, status }: { session: string; status: string }) {
-  const { answer } = useResource(() => api.folderState(session), [session, status]);
+export function NoUndo({ session: { id, activeAt } }: { session: Session }) {
+  const { answer } = useResource(() => api.folderState(id), [id, activeAt]);
   if (!answer || answer.git) return null;
   return <Callout tone="waiting" title={t.undo.unavailable} />;
 }

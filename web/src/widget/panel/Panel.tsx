@@ -51,7 +51,7 @@ export function Panel() {
             <Ticked text={refusal} />
           </Callout>
         )}
-        {current && <NoUndo session={current.id} status={current.status} />}
+        {current && <NoUndo session={current} />}
       </header>
       {followed && current ? (
         <Transcript
