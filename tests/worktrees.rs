@@ -47,6 +47,9 @@ fn unmerged_work_goes_only_with_a_clear_yes() {
         "git clone -q .. deps/lib; git -C deps/lib commit -qm own --allow-empty",
         "git worktree add -q --detach deps/other; echo 2 > deps/other/app/a",
         "git init -q --bare deps/remote",
+        "git worktree add -q --detach exp; git -C exp commit -qm own --allow-empty; git add exp; git commit -qm exp; git tag exp",
+        "cd ..; rm .git; git init -q; git add .; git commit -qm afresh",
+        "echo 2 > a; rm ../.git",
         "echo 2 > a; git commit -qam two",
         "git checkout -q --detach; echo 3 > a; git commit -qam three",
     ] {

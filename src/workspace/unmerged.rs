@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::git::{self, Git, records};
-use super::worktree::{records_of, registered, repository_of};
+use super::worktree::{linked_records, records_of, registered, repository_of};
 use crate::event::Worktree;
+use crate::paths::real_path;
 
 /// How many ignored files, and how many repositories, are named.
 const NAMED: usize = 10;
@@ -34,16 +35,21 @@ impl WorktreeState {
             None if !top.exists() => return Ok(state),
             root => root.with_context(|| format!("its project {} has moved or is gone", worktree.project))?,
         };
-        if top.exists() {
-            state.count_files(top).await?;
-            let (top, submodules) = (top.to_owned(), state.count_in_submodules(top).await?);
-            state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
-        }
         // A submodule's repository goes with the worktree, also when the submodule is no longer checked out.
-        if let Some(records) = records_of(&root, worktree).await? {
-            for repository in block_in_place(|| submodule_repositories(&records)) {
-                state.unmerged += unpushed(&repository).await?;
-            }
+        let records = records_of(&root, worktree).await?;
+        let counted = block_in_place(|| records.map(|records| submodule_repositories(&records)).unwrap_or_default());
+        for repository in &counted {
+            state.unmerged += unpushed(repository).await?;
+        }
+        if top.join(".git").is_dir() {
+            // Someone began a new repository in its place, and the project has none of that one's commits.
+            state.repositories.push(".git".into());
+        } else if top.exists() {
+            // Git would otherwise answer for any repository above it.
+            ensure!(top.join(".git").exists(), "its .git file is gone");
+            state.count_files(top).await?;
+            let (top, submodules) = (top.to_owned(), state.count_in_submodules(top, &counted).await?);
+            state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
         }
         // The agent may have left its branch for a detached HEAD.
         let head = registered(&root, worktree).await?.map(|it| it.head);
@@ -78,8 +84,8 @@ impl WorktreeState {
         Ok(())
     }
 
-    /// Gives the folders of the submodules that are checked out.
-    async fn count_in_submodules(&mut self, top: &Path) -> Result<HashSet<PathBuf>> {
+    /// Gives the folders of the submodules that are checked out. `counted` are the repositories that `of` has counted.
+    async fn count_in_submodules(&mut self, top: &Path, counted: &[PathBuf]) -> Result<HashSet<PathBuf>> {
         let (mut open, mut found) = (vec![top.to_owned()], HashSet::new());
         while let Some(folder) = open.pop() {
             let listed = Git::at(&folder).args(["ls-files", "-z", "--stage"]).output().await?;
@@ -92,9 +98,12 @@ impl WorktreeState {
                     self.uncommitted += module.read_dir().map_or(0, Iterator::count);
                     continue;
                 }
-                // Where `.git` is a file, the repository is among the worktree's records, and `of` counts it there.
                 if module.join(".git").is_dir() {
                     self.unmerged += unpushed(&module.join(".git")).await?;
+                } else if !linked_records(&module).and_then(|it| real_path(&it)).is_some_and(|it| counted.contains(&it))
+                {
+                    // Git records a worktree that was added to a commit as it does a submodule.
+                    continue;
                 }
                 found.insert(module.clone());
                 open.push(module);
@@ -112,7 +121,7 @@ async fn unpushed(repository: &Path) -> Result<usize> {
 
 fn submodule_repositories(records: &Path) -> Vec<PathBuf> {
     let folders = walkdir::WalkDir::new(records.join("modules")).into_iter().filter_entry(|it| it.file_type().is_dir());
-    folders.flatten().map(walkdir::DirEntry::into_path).filter(|folder| is_bare_repository(folder)).collect()
+    folders.flatten().filter(|it| is_bare_repository(it.path())).filter_map(|it| real_path(it.path())).collect()
 }
 
 fn is_bare_repository(folder: &Path) -> bool {

@@ -102,16 +102,18 @@ pub async fn remove(worktree: &Worktree) -> Result<()> {
 
 /// The top of its project's repository, unless that has moved or is gone.
 pub fn repository_of(worktree: &Worktree) -> Option<PathBuf> {
-    // A worktree's `.git` is a file that names its records in the project's repository.
-    let link = std::fs::read(Path::new(&worktree.path).join(".git")).unwrap_or_default();
-    let records =
-        link.strip_prefix(b"gitdir: ").map(|it| Path::new(&worktree.path).join(git::path(it.trim_ascii_end())));
-    if records.is_some_and(|records| !records.exists()) {
+    if linked_records(Path::new(&worktree.path)).is_some_and(|records| !records.exists()) {
         return None;
     }
     // The project may be a folder that the main checkout has since lost, as on another branch.
     let nearest = Path::new(&worktree.project).ancestors().find(|folder| folder.is_dir())?;
     super::root_of(nearest)
+}
+
+/// In a worktree or a submodule, `.git` is a file that names the folder in which git keeps its records.
+pub(super) fn linked_records(checkout: &Path) -> Option<PathBuf> {
+    let link = std::fs::read(checkout.join(".git")).ok()?;
+    Some(checkout.join(git::path(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
 }
 
 pub(super) async fn registered(root: &Path, worktree: &Worktree) -> Result<Option<Registered>> {
