@@ -140,6 +140,8 @@ pub async fn repository_stamp(top: PathBuf) -> Option<String> {
         block_in_place(|| {
             for path in BTreeSet::from_iter(records(&listed).map(|name| folder.join(git::path(name)))) {
                 match path.symlink_metadata() {
+                    // Where `.git` is broken, the repository above answers, and lists this folder itself.
+                    Ok(_) if path == folder => {}
                     Ok(file) if file.is_dir() => open.extend(path.join(".git").exists().then_some(path)),
                     Ok(file) => {
                         stamps.extend(path.as_os_str().as_encoded_bytes());
