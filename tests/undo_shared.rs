@@ -63,6 +63,24 @@ fn a_file_whose_authors_cannot_be_told_apart_starts_unselected() {
 }
 
 #[test]
+fn a_new_file_that_the_agent_writes_again_may_hold_the_users_lines() {
+    let computer = Computer::with_repository("");
+    let session = computer.session();
+    let write = |call: &str, path: &str, content: &str| {
+        let input = json!({"path": path, "content": content});
+        let call = json!({"sessionUpdate": "tool_call", "toolCallId": call, "kind": "edit", "rawInput": input});
+        [json!(["sh", format!("printf '{content}' > {path}")]), json!(["update", call])]
+    };
+    let typed = [json!(["sh", "echo yours >> a"])];
+    let copied =
+        turn(&session, write("1", "a", "mine\n").into_iter().chain(typed).chain(write("2", "a", "mine\nyours\n")));
+    assert_eq!(preview(&session, &copied), json!([false, false, null, "undescribed"]));
+
+    let repeated = turn(&session, [write("3", "b", "mine\n"), write("4", "b", "mine\n")].concat());
+    assert_eq!(preview(&session, &repeated), json!([true, false, null, null]));
+}
+
+#[test]
 fn the_users_like_edit_rename_and_mode_are_not_taken_for_the_agents() {
     let computer = Computer::with_repository(&format!("{FIFTY}; printf 'twice\\ntwice\\n' >> a"));
     let session = computer.session();

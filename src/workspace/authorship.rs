@@ -43,7 +43,9 @@ impl Vault {
             return Ok(if last.new.is_empty() { Share::All } else { Share::Mixed });
         }
         let (old, new) = tokio::try_join!(self.content(before), self.content(after))?;
-        if !old.is_empty() && file.edits.iter().any(|edit| edit.old.is_empty()) {
+        // Whatever the agent writes over, it may have copied from someone else. That holds for a file of its own too.
+        let rewrites = |pair: &[Edit]| pair[1].old.is_empty() && pair[1].new != pair[0].new;
+        if !old.is_empty() && file.edits[0].old.is_empty() || file.edits.windows(2).any(rewrites) {
             return Ok(Share::Undescribed);
         }
         let Some(replayed) = block_in_place(|| file.edits.iter().try_fold(old.clone(), replay)) else {
