@@ -119,6 +119,30 @@ fn messages_that_are_streamed_in_turns_are_each_masked() {
 }
 
 #[test]
+fn a_secret_that_runs_on_from_one_message_into_the_next_is_masked() {
+    let one_each = (0..32).step_by(4).map(|at| message(&at.to_string(), &LONG_SECRET[at..at + 4]));
+    let (updates, trace) = logged(LONG_SECRET, one_each);
+    let said = String::from_iter(updates.iter().filter_map(|it| it["content"]["text"].as_str()));
+    assert_eq!(said, "made-up-Zq81hhx0[secret]");
+    assert!(trace.contains("messageId") && !trace.contains("aaVw"), "{trace}");
+}
+
+#[test]
+fn a_key_of_several_lines_is_masked_however_its_lines_are_ended() {
+    let lines =
+        ["-----BEGIN MADE-UP KEY-----", "Zq81hhx0PLm3aaVw77Jd", "b4Nn0sTTy6cRe2GuX9ik", "-----END MADE-UP KEY-----"];
+    for stored_with in ["\n", "\\n"] {
+        let shown = [message("terminal", &lines.join("\r\n")), message("numbered", &lines.join("\n7\t"))];
+        let (updates, _) = logged(&lines.join(stored_with), shown);
+        let masked = [lines[0], "[secret]", "[secret]", lines[3]];
+        assert_eq!(
+            ["terminal", "numbered"].map(|id| text_of(id, &updates)),
+            [masked.join("\r\n"), masked.join("\n7\t")]
+        );
+    }
+}
+
+#[test]
 fn a_secret_that_is_a_json_number_is_masked_with_the_rest() {
     let input = json!({"pin": 123456789012345_u64, "line": "PIN=123456789012345", "other": 12});
     let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t", "title": "Unlock", "rawInput": input});

@@ -55,6 +55,15 @@ impl LongSecret {
 
 impl Mask {
     pub fn add(&mut self, secret: &str) {
+        self.add_whole(secret);
+        // A terminal changes line ends and a read tool numbers the lines, so each line of a private key is a secret too.
+        // A variable or a JSON file spells the breaks as `\n`. The BEGIN and END lines are the same in every key.
+        let unescaped = secret.replace("\\n", "\n");
+        let lines = unescaped.lines().map(str::trim).filter(|line| line.len() >= PIECE && !line.contains("-----"));
+        lines.for_each(|line| self.add_whole(line));
+    }
+
+    fn add_whole(&mut self, secret: &str) {
         for value in [secret, json_spelling(secret).as_str()] {
             if value.len() < SHORTEST || self.values.iter().any(|known| known == value) {
                 continue;
@@ -165,7 +174,7 @@ fn occurrences<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<
 }
 
 /// Masks one text that arrives in chunks. It holds back only an end that could be the start of a secret.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ChunkMask {
     /// The end of the text so far, from the first place at which a secret may have begun.
     tail: String,

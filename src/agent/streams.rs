@@ -84,12 +84,19 @@ impl Streams {
         self.0.iter_mut().filter_map(|stream| stream.release(mask)).collect()
     }
 
+    /// A new message may go on with a secret that the last one began. What that one held back has been released by now.
+    fn start(&self, id: &StreamId) -> ChunkMask {
+        let has_same_voice =
+            |it: &&Stream| matches!((&it.id, id), (StreamId::Speech(last, _), StreamId::Speech(new, _)) if last == new);
+        self.0.iter().rfind(has_same_voice).map(|last| last.chunks.clone()).unwrap_or_default()
+    }
+
     /// None if all of the update's text is held back, and it says nothing else.
     fn masked(&mut self, mask: &Mask, mut update: Update) -> Option<Update> {
         let is_last = matches!(update.field("status").as_str(), Some("completed" | "failed"));
         let Some((id, text)) = update.chunk_mut() else { return Some(update) };
         let known = self.0.iter().position(|stream| stream.id == id);
-        let mut chunks = known.map(|at| self.0.remove(at).chunks).unwrap_or_default();
+        let mut chunks = known.map(|at| self.0.remove(at).chunks).unwrap_or_else(|| self.start(&id));
         let was_empty = text.is_empty();
         *text = chunks.push(mask, text);
         if is_last {

@@ -72,12 +72,24 @@ impl Trace {
     }
 }
 
-/// A secret may be spread over several lines, so the chunks of each stream are masked together.
 fn lines_of_run(run: &[Recorded]) -> Vec<TraceLine> {
     let mut texts: Vec<_> = run.iter().map(|line| String::from_utf8_lossy(&line.start).into_owned()).collect();
+    // Two messages may be streamed in turns, and one secret may also run on from one message into the next.
+    for is_by_message in [true, false] {
+        mask_streams(run, &mut texts, is_by_message);
+    }
+    let shown = |(line, text): (&Recorded, String)| {
+        let rest = if line.length > LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
+        TraceLine { at: line.at, from: line.from, text: line.mask.text(text.trim_end()) + &rest }
+    };
+    run.iter().zip(texts).map(shown).collect()
+}
+
+/// A secret may be spread over several lines, so the chunks of each stream are masked together.
+fn mask_streams(run: &[Recorded], texts: &mut [String], is_by_message: bool) {
     let mut streams = HashMap::<String, Vec<(usize, Chunk)>>::new();
-    for (index, (line, text)) in run.iter().zip(&texts).enumerate() {
-        if let Some((stream, chunk)) = chunk_in(line.from, text) {
+    for (index, (line, text)) in run.iter().zip(&*texts).enumerate() {
+        if let Some((stream, chunk)) = chunk_in(line.from, text, is_by_message) {
             streams.entry(stream).or_default().push((index, chunk));
         }
     }
@@ -89,11 +101,6 @@ fn lines_of_run(run: &[Recorded]) -> Vec<TraceLine> {
             texts[index].replace_range(chunk.place, spelled);
         }
     }
-    let shown = |(line, text): (&Recorded, String)| {
-        let rest = if line.length > LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
-        TraceLine { at: line.at, from: line.from, text: line.mask.text(text.trim_end()) + &rest }
-    };
-    run.iter().zip(texts).map(shown).collect()
 }
 
 /// A piece of a streamed text, and where in its line it is spelled.
@@ -103,7 +110,7 @@ struct Chunk {
 }
 
 /// The chunk that a line holds, with a name for its stream. A long line is cut, so it can't be parsed as JSON.
-fn chunk_in(from: Source, line: &str) -> Option<(String, Chunk)> {
+fn chunk_in(from: Source, line: &str, is_by_message: bool) -> Option<(String, Chunk)> {
     static STRING_FIELD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(\w+)"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*)"#).expect("a test reads a trace")
     });
@@ -117,6 +124,6 @@ fn chunk_in(from: Source, line: &str) -> Option<(String, Chunk)> {
         None => (field("sessionUpdate")?, field("text")?),
     };
     let text = serde_json::from_str(&mend_surrogates(&format!("\"{}\"", spelled.as_str()))).ok()?;
-    let message = field("messageId").map_or("", |id| id.as_str());
+    let message = field("messageId").filter(|_| is_by_message).map_or("", |id| id.as_str());
     Some((format!("{} {message}", stream.as_str()), Chunk { text, place: spelled.range() }))
 }
