@@ -115,6 +115,16 @@ fn an_answer_stands_under_its_own_call_whether_or_not_the_agent_announced_that()
 }
 
 #[test]
+fn each_message_is_a_paragraph_of_the_export() {
+    let computer = Computer::with_agent("", "");
+    let chunks = [("a", "Fir"), ("a", "st."), ("b", "Second.")].map(|(id, text)| {
+        json!(["update", {"sessionUpdate": "agent_message_chunk", "messageId": id, "content": {"type": "text", "text": text}}])
+    });
+    computer.session().turn(json!(chunks));
+    assert_has(&computer.output(&["export"]), "## Agent\n\nFirst.\n\nSecond.\n");
+}
+
+#[test]
 fn a_device_adds_an_agent_after_seeing_its_whole_command() {
     let computer = Computer::with_agent("", "");
     let program = computer.program("bin/gemini", &computer.wrapper(""));

@@ -52,7 +52,7 @@ enum Part {
     Prompt,
     Answer,
     Step,
-    /// A thought, which parts two answers.
+    /// A thought, or the start of another message. Either parts two answers.
     Pause,
 }
 
@@ -64,6 +64,7 @@ fn closing_fence(answer: &str) -> &'static str {
 /// What the retelling keeps of one entry of the transcript.
 enum Entry {
     Text(Part, String),
+    Answer { message: Option<String>, text: String },
     Call(CallLine),
     ApprovalUpdated { approval: String, what: String },
     Answered { approval: String, decision: Decision, by: String },
@@ -73,7 +74,9 @@ impl Entry {
     /// An approval may share its call's line, and so counts for nothing.
     fn least_bytes(&self) -> usize {
         match self {
-            Self::Text(_, text) | Self::Call(CallLine { what: Some(text), approval: None, .. }) => text.len(),
+            Self::Text(_, text)
+            | Self::Answer { text, .. }
+            | Self::Call(CallLine { what: Some(text), approval: None, .. }) => text.len(),
             _ => 0,
         }
     }
@@ -128,8 +131,15 @@ fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, S
     }
     let (mut pieces, mut lines) = (Vec::new(), Vec::<CallLine>::new());
     let (mut by_call, mut by_approval) = (HashMap::<String, usize>::new(), HashMap::<String, usize>::new());
+    let mut last_message = None;
     for entry in entries {
         match entry {
+            Entry::Answer { message, text } => {
+                if std::mem::replace(&mut last_message, message) != last_message {
+                    pieces.push(Piece::Text(Part::Pause, String::new()));
+                }
+                pieces.push(Piece::Text(Part::Answer, text));
+            }
             Entry::Text(part, text) => {
                 // Agents reuse their ids from turn to turn.
                 if part == Part::Prompt {
@@ -184,7 +194,9 @@ fn entry(fact: Fact) -> Option<Entry> {
             prompt(&attached.chain(seen).fold(text.to_string(), |text, more| format!("{text}\n\n{more}")))
         }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
-            (Some((Voice::Answer, text)), _) => Entry::Text(Part::Answer, text.into()),
+            (Some((Voice::Answer, text)), _) => {
+                Entry::Answer { message: update.message_id().map(Into::into), text: text.into() }
+            }
             (Some((Voice::Thought, _)), _) => Entry::Text(Part::Pause, String::new()),
             (_, Some(call)) => Entry::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
             _ => return None,
