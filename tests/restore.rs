@@ -77,6 +77,23 @@ fn no_order_of_restores_brings_a_revoked_device_back() {
 }
 
 #[test]
+fn a_sessions_rule_that_was_removed_stays_removed() {
+    let mut computer = Computer::with_agent("", "");
+    let session = computer.session();
+    for command in ["make deploy", "cargo test"] {
+        let turn = session.prompt(json!([["ask", shell(command)]]));
+        computer.reply(&computer.next_approval(), json!({"decision": "allow", "remember": "session"}));
+        session.ended(&turn);
+    }
+    let backup = back_up(&computer, "backup");
+    let rules = |computer: &Computer| computer.api().get("/v1/policy")["rules"].as_array().unwrap().clone();
+    let [removed, kept] = &rules(&computer)[..] else { panic!("each answer makes one rule") };
+    computer.output(&["policy", "remove", text(&removed["id"])]);
+    restore(&mut computer, &backup);
+    assert_eq!(rules(&computer), std::slice::from_ref(kept));
+}
+
+#[test]
 fn a_damaged_database_is_replaced_and_revives_nothing() {
     // Format 1 kept no list of revocations.
     for (damage, has_list) in

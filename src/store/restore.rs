@@ -8,7 +8,9 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::devices::{self, Device};
 use super::revocations::{self, Entries};
-use super::{Batch, Outlast, Store, all, back_up, format, reader, rules, soundness};
+use super::rules::{self, SessionRule};
+use super::{Batch, Outlast, Store, all, back_up, format, reader, soundness};
+use crate::event::{Fact, PolicyChange};
 
 /// What becomes of the backup's devices and tokens.
 pub struct RestoredDevices {
@@ -37,11 +39,23 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
     let (ids, carried) = (Vec::from_iter(revoked.iter().map(|device| device.id.clone())), Carried::read(present));
     let finish = move |batch: &mut Batch| {
         devices::revoke(batch, &ids)?;
+        drop_rules_but(batch, carried.as_ref().map_or(&[], |carried| &carried.session_rules))?;
         carried.map_or(Ok(()), |carried| carried.write(batch))
     };
     store.write(Outlast::PowerCut, finish).await?;
     store.close().await?;
     Ok(RestoredDevices { working, revoked, all_in_doubt })
+}
+
+/// A session's rules only allow, and the user may have removed one since the backup.
+fn drop_rules_but(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<()> {
+    for SessionRule { session, rule, .. } in rules::of_all_sessions(&batch.db)? {
+        if !kept.iter().any(|it| it.session == session && it.rule == rule) {
+            let change = PolicyChange::new(Vec::new(), vec![rule], Vec::new(), "restore");
+            batch.log(Some(&session), Fact::PolicyChanged(change))?;
+        }
+    }
+    Ok(())
 }
 
 /// None if the database is too damaged to say, and has no list beside it.
@@ -59,6 +73,7 @@ struct Carried {
     announced_settings: Option<String>,
     /// Those that a killed daemon left running, for the next one to end.
     processes: Vec<[Value; 3]>,
+    session_rules: Vec<SessionRule>,
 }
 
 impl Carried {
@@ -67,7 +82,8 @@ impl Carried {
         let db = reader(present).ok()?;
         let sql = "SELECT run, pid, started FROM processes";
         let processes = all(&db, sql, [], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?])).ok()?;
-        Some(Self { announced_settings: rules::announced_settings(&db).ok()?, processes })
+        let session_rules = rules::of_all_sessions(&db).ok()?;
+        Some(Self { announced_settings: rules::announced_settings(&db).ok()?, processes, session_rules })
     }
 
     fn write(self, batch: &mut Batch) -> super::Result<()> {
