@@ -295,7 +295,7 @@ export const ko: Dictionary = {
     revoke: "해제",
     confirm: (name) => `${name} 연결을 해제할까요?`,
     addedBy: (name) => `추가한 기기: ${name}`,
-    revokeMade: "이 기기를 통해 추가된 기기와 토큰도 함께 해제됩니다. 남겨 둘 항목은 선택을 해제하세요.",
+    revokeMade: "이 기기를 통해 추가된 기기와 토큰도 함께 해제됩니다. 남겨 둘 항목은 체크를 끄세요.",
     revokeOther: "접근이 바로 차단되며, 다시 연결하려면 새 코드가 필요합니다.",
     revokeSelf: "지금 사용 중인 기기입니다. 다시 연결하려면 새 코드가 필요합니다.",
   },
