@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::mask::Mask;
-use crate::text::mend_surrogates;
+use crate::text::{json_spelling, mend_surrogates};
 
 const LINES: usize = 200;
 const LINE_BYTES: usize = 1000;
@@ -96,9 +96,8 @@ fn mask_streams(run: &[Recorded], texts: &mut [String], is_by_message: bool) {
     for chunks in streams.into_values() {
         let masked = run[0].mask.parts(&Vec::from_iter(chunks.iter().map(|(_, chunk)| &chunk.text)));
         for ((index, chunk), masked) in chunks.into_iter().zip(masked).filter(|((_, chunk), it)| chunk.text != *it) {
-            let json = serde_json::Value::from(masked.as_str()).to_string();
-            let spelled = if run[index].from == Source::Stderr { &masked } else { &json[1..json.len() - 1] };
-            texts[index].replace_range(chunk.place, spelled);
+            let spelled = if run[index].from == Source::Stderr { masked } else { json_spelling(&masked) };
+            texts[index].replace_range(chunk.place, &spelled);
         }
     }
 }

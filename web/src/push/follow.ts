@@ -40,7 +40,7 @@ export function followPush(computer: Computer) {
 /** A browser may refuse any of this, and the app works without it. */
 const quietly = (...chores: Promise<unknown>[]) => void Promise.allSettled(chores);
 
-/** The worker closes the notifications of the others, as only it knows when one is being shown. */
+/** The worker closes the notifications of answered approvals. Only it knows when listing them is safe. */
 async function tellWorker(device: string, pending: Pending) {
   (await registrationOf(device))?.active?.postMessage(pending);
 }
