@@ -111,6 +111,16 @@ fn more_than_half_of_a_secret_is_masked_wherever_it_stops() {
 }
 
 #[test]
+fn more_than_half_of_a_secret_is_masked_though_its_start_is_cut_off() {
+    let cut = format!("…{}, 글{} and {}.", &LONG_SECRET[1..], &LONG_SECRET[15..], &LONG_SECRET[28..]);
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "t", "title": "tail", "rawOutput": cut});
+    let (updates, _) = logged(LONG_SECRET, [call, message("quoted", &cut)]);
+    let masked = format!("…[secret], 글[secret] and {}.", &LONG_SECRET[28..]);
+    assert_eq!(updates.iter().find_map(|update| update["rawOutput"].as_str()), Some(masked.as_str()));
+    assert_eq!(text_of("quoted", &updates), masked);
+}
+
+#[test]
 fn messages_that_are_streamed_in_turns_are_each_masked() {
     let in_turns = (0..32).step_by(4).flat_map(|at| [message("a", &LONG_SECRET[at..at + 4]), message("b", "hm")]);
     let (updates, trace) = logged(LONG_SECRET, in_turns);

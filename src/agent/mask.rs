@@ -23,8 +23,8 @@ pub struct Mask {
     pieces: HashSet<Vec<u8>>,
     /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
     long: Vec<LongSecret>,
-    /// The telling start of each of those, as it is and as JSON spells it. JSON with none of them needs no masking.
-    telling_starts: Vec<String>,
+    /// The starts and ends that give those away, as they are and as JSON spells them. JSON with none needs no masking.
+    telling_parts: Vec<String>,
     /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
     doubtful: Vec<String>,
 }
@@ -32,7 +32,7 @@ pub struct Mask {
 #[derive(Clone)]
 struct LongSecret {
     value: String,
-    /// How many of its first bytes give it away.
+    /// How many of its first bytes give it away. So do as many of its last.
     telling: usize,
 }
 
@@ -44,13 +44,36 @@ impl LongSecret {
         Self { value: value.to_owned(), telling }
     }
 
+    fn telling_start(&self) -> &str {
+        &self.value[..self.telling]
+    }
+
+    fn telling_end(&self) -> &str {
+        &self.value[self.value.floor_char_boundary(self.value.len() - self.telling)..]
+    }
+
+    /// Masks each place where `text` has enough of this secret's end to give it away.
+    fn without_ends(&self, mut text: String) -> String {
+        let mut from = 0;
+        while let Some(found) = text[from..].find(self.telling_end()) {
+            let end = from + found + self.telling_end().len();
+            let start = end - bytes_alike(text[from..end].chars().rev(), self.value.chars().rev());
+            text.replace_range(start..end, MASKED);
+            from = start + MASKED.len();
+        }
+        text
+    }
+
     /// Each place where `text` has this secret, or enough of its start to give it away.
     fn runs_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        occurrences(text, &self.value[..self.telling]).map(move |Range { start, .. }| {
-            let alike = text[start..].chars().zip(self.value.chars()).take_while(|(found, own)| found == own);
-            start..start + alike.map(|(found, _)| found.len_utf8()).sum::<usize>()
-        })
+        occurrences(text, self.telling_start())
+            .map(move |Range { start, .. }| start..start + bytes_alike(text[start..].chars(), self.value.chars()))
     }
+}
+
+/// The length of what two texts have in common before they first differ.
+fn bytes_alike(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
 }
 
 impl Mask {
@@ -72,9 +95,10 @@ impl Mask {
             self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
             if value.len() >= PIECE {
                 let long = LongSecret::new(value);
-                let start = &value[..long.telling];
-                self.telling_starts.extend([start.to_owned(), json_spelling(start)]);
-                self.telling_starts.dedup();
+                for part in [long.telling_start(), long.telling_end()] {
+                    self.telling_parts.extend([part.to_owned(), json_spelling(part)]);
+                }
+                self.telling_parts.dedup();
                 self.long.push(long);
             }
         }
@@ -137,7 +161,7 @@ impl Mask {
     }
 
     fn is_given_away_by(&self, json: &str) -> bool {
-        self.telling_starts.iter().any(|start| json.contains(start.as_str()))
+        self.telling_parts.iter().any(|part| json.contains(part.as_str()))
     }
 
     fn masked(&self, value: &Value) -> Value {
@@ -153,7 +177,12 @@ impl Mask {
     }
 
     fn without_long_secrets(&self, text: &str) -> String {
-        ChunkMask { tail: text.to_owned(), ..ChunkMask::default() }.release(self)
+        self.without_ends(ChunkMask { tail: text.to_owned(), ..ChunkMask::default() }.release(self))
+    }
+
+    /// Masks the long secrets that have lost their start, as happens when only the end of an output is kept.
+    pub fn without_ends(&self, text: String) -> String {
+        self.long.iter().fold(text, |text, secret| secret.without_ends(text))
     }
 
     /// The first place from which the rest of `text` could be the start of a long secret.

@@ -98,7 +98,7 @@ impl Streams {
         let known = self.0.iter().position(|stream| stream.id == id);
         let mut chunks = known.map(|at| self.0.remove(at).chunks).unwrap_or_else(|| self.start(&id));
         let was_empty = text.is_empty();
-        *text = chunks.push(mask, text);
+        *text = mask.without_ends(chunks.push(mask, text));
         if is_last {
             *text += &chunks.release(mask);
         }
