@@ -40,8 +40,8 @@ const widgetScripts: Plugin = {
     sequential: true,
     async handler({ dir = "dist" }) {
       const scripts = [
-        { entry: "src/widget/page/loader.ts", format: "iife", file: "loader.js" },
-        { entry: "src/widget/page/picker/Picker.ts", format: "es", file: "picker.js" },
+        { entry: "src/widget/loader/main.ts", format: "iife", file: "loader.js" },
+        { entry: "src/widget/picker/Picker.ts", format: "es", file: "picker.js" },
       ] as const;
       for (const { entry, format, file } of scripts) {
         await build({

@@ -1,16 +1,16 @@
 import { render } from "preact";
-import "./styles";
-import { App } from "./App";
-import { permitOnly } from "./computer/contentPolicy";
-import { pairings } from "./computer/pairings";
-import { language, loadDictionary } from "./i18n";
-import { keepAppCurrent } from "./offline/upgrade";
-import { resumed } from "./pairing/resumed";
-import { followTaps } from "./push/follow";
-import { reportPresence } from "./push/presence";
-import { inView } from "./state/computers";
-import { connectComputers } from "./state/connections";
-import { setHost } from "./state/host";
+import "./ui/styles";
+import { inView } from "./data/computer/computers";
+import { permitOnly } from "./data/computer/contentPolicy";
+import { setHost } from "./data/host";
+import { pairings } from "./data/pairings";
+import { App } from "./features/app/App";
+import { connectComputers } from "./features/app/connectComputers";
+import { keepAppCurrent } from "./features/app/upgrade";
+import { resumed } from "./features/pairing/reloadToAdd";
+import { reportPresence } from "./features/push/presence";
+import { followTaps } from "./features/push/sync";
+import { language, loadDictionary } from "./ui/i18n";
 import { fitToViewport } from "./ui/viewport";
 
 document.documentElement.lang = language;

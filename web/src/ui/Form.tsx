@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { belongsToComposition } from "./composition";
+import { belongsToComposition } from "./ime";
 
 type Props = { class?: string; onSubmit(): void; children: ComponentChildren };
 

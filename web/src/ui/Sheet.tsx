@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { t } from "../i18n";
 import { Icon } from "./Icon";
+import { t } from "./i18n";
 
 /** Sent to the document when a sheet goes, and lays bare whatever is under the finger. */
 export const UNCOVERED = "uncovered";

@@ -1,5 +1,5 @@
 import type { Status } from "../api/types";
-import { t } from "../i18n";
+import { t } from "./i18n";
 
 export const isBusy = (status: Status) =>
   status === "starting" || status === "running" || status === "waiting";

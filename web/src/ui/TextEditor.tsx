@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { t } from "../i18n";
 import { Form } from "./Form";
+import { t } from "./i18n";
 import { TextField } from "./TextField";
 
 type Props = {

@@ -1,6 +1,6 @@
 import type { ComponentChildren, FunctionComponent } from "preact";
-import { t } from "../i18n";
-import { Pending } from "./Pending";
+import { t } from "./i18n";
+import { Pending } from "./LoadingOrError";
 import { Sheet } from "./Sheet";
 import { useResource } from "./useResource";
 

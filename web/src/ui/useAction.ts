@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
-import { ApiError } from "../api/client";
-import { lookUp, t } from "../i18n";
+import { ApiError } from "../data/client";
+import { lookUp, t } from "./i18n";
 import { toast } from "./Toast";
 
 export function explain(error: unknown) {

@@ -1,6 +1,6 @@
-import { deviceOf } from "../push/shared";
+import { deviceOf } from "../data/pushStore";
+import { dropOlderBuilds, keepThisBuild, serveKept } from "./appCache";
 import { actOn, showPush } from "./notifications";
-import { dropOlderBuilds, keepThisBuild, serveKept } from "./shell";
 import { closeAnswered } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;

@@ -1,7 +1,7 @@
 import { ApiError, Http } from "../api/http";
-import { notification as en } from "../i18n/en/notification";
-import { notification as ko } from "../i18n/ko/notification";
-import { loadSender, type NoticeData, setWaiting, waitingOn } from "../push/shared";
+import { loadSender, type NoticeData, setWaiting, waitingOn } from "../data/pushStore";
+import { notification as en } from "../ui/i18n/en/notification";
+import { notification as ko } from "../ui/i18n/ko/notification";
 import { closeAnswered, notify } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;

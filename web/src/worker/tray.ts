@@ -1,4 +1,4 @@
-import type { NoticeData, Pending } from "../push/shared";
+import type { NoticeData, Pending } from "../data/pushStore";
 
 declare const self: ServiceWorkerGlobalScope;
 

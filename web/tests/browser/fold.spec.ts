@@ -1,5 +1,5 @@
 import type { Event, Transcript } from "../../src/api/types";
-import { fold, type Item, prepend } from "../../src/transcript/fold";
+import { fold, type Item, prepend } from "../../src/data/session/fold";
 import { until } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import { ask, type Step, script, text, update } from "../support/script";

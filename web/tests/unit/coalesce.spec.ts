@@ -1,6 +1,6 @@
 import { setImmediate as settle } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
-import { coalesce } from "../../src/state/coalesce";
+import { coalesce } from "../../src/data/coalesce";
 
 test("calls made during a run share one later run, even if the first fails", async () => {
   const runs: { finish(): void; fail(error: Error): void }[] = [];

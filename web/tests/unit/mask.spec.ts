@@ -1,5 +1,5 @@
 import { expect, test } from "@playwright/test";
-import { format } from "../../src/widget/page/format";
+import { format } from "../../src/widget/loader/format";
 import { excerpt, mask } from "../../src/widget/page/mask";
 
 const MASKED = {

@@ -1,6 +1,6 @@
 import { expect, test } from "@playwright/test";
-import { highlight } from "../../src/changes/highlight";
-import { readPatch } from "../../src/changes/patch";
+import { highlight } from "../../src/features/changes/highlight";
+import { readPatch } from "../../src/features/changes/patch";
 
 const numbered = (patch: string) =>
   readPatch(patch)?.map(({ change, number, text }) => `${change} ${number} ${text}`);

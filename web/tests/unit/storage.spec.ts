@@ -1,5 +1,5 @@
 import { expect, test } from "@playwright/test";
-import { loadJson } from "../../src/storage";
+import { loadJson } from "../../src/data/storage";
 
 const AREAS = ["localStorage", "sessionStorage"] as const;
 

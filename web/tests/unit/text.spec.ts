@@ -1,7 +1,7 @@
 import { expect, test } from "@playwright/test";
-import { diffRows } from "../../src/text/diffRows";
-import { relativeTo } from "../../src/text/path";
-import { sections } from "../../src/text/sections";
+import { diffRows } from "../../src/ui/text/diffRows";
+import { relativeTo } from "../../src/ui/text/path";
+import { sections } from "../../src/ui/text/sections";
 
 const filler = "word ".repeat(250);
 

@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
-import { api } from "../../api/client";
 import type { Session } from "../../api/types";
-import { FileList } from "../../changes/FileList";
-import { UndoSheet } from "../../changes/UndoSheet";
-import { t } from "../../i18n";
+import { api } from "../../data/client";
+import { FileList } from "../../features/changes/FileList";
+import { UndoSheet } from "../../features/changes/UndoSheet";
 import { Icon } from "../../ui/Icon";
-import { Pending } from "../../ui/Pending";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { useResource } from "../../ui/useResource";
-import "../../styles/changes.css";
+import "../../features/changes/changes.css";
 
 /** What one turn changed, to comment on or to undo. */
 export function ChangesSheet({

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { t } from "../../i18n";
-import { Exact } from "../../text/Exact";
-import { PageData, partsOf } from "../../transcript/PageContext";
+import { PageData, partsOf } from "../../features/transcript/PageContext";
 import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Exact } from "../../ui/text/ExactText";
 import { type Context, remove } from "./context";
 
 /** Each part of what goes with the next prompt, to read or to take out. `children` lead the row. */

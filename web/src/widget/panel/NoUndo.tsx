@@ -1,7 +1,7 @@
-import { api } from "../../api/client";
 import type { Session } from "../../api/types";
-import { t } from "../../i18n";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
 import { useResource } from "../../ui/useResource";
 
 /** Outside git, says that there is no undo. It is read before any approval arrives, so that it is there before Allow. */

@@ -1,16 +1,17 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
-import { t } from "../../i18n";
-import { Dock } from "../../session/Dock";
-import { baseName } from "../../text/path";
-import { Ticked } from "../../text/Ticked";
-import { Transcript } from "../../transcript/Transcript";
+import { Dock } from "../../features/session/Dock";
+import { Transcript } from "../../features/transcript/Transcript";
 import { Callout } from "../../ui/Callout";
 import { IconButton } from "../../ui/IconButton";
+import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { StatusLabel } from "../../ui/StatusLabel";
 import { Toast } from "../../ui/Toast";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { baseName } from "../../ui/text/path";
 import { knock, token } from "./access";
+import { KnockScreen } from "./ConsentScreen";
 import {
   activity,
   conversation,
@@ -22,12 +23,11 @@ import {
   waiting,
 } from "./chat";
 import { forgetSent } from "./context";
-import { KnockScreen } from "./KnockScreen";
 import { NoUndo } from "./NoUndo";
 import { PanelComposer } from "./PanelComposer";
 import { PanelSettings } from "./PanelSettings";
 import { hide } from "./page";
-import { obstacle } from "./persist";
+import { obstacle } from "./retry";
 
 const ChangesSheet = lazySheet(async () => (await import("./ChangesSheet")).ChangesSheet);
 const PhoneSheet = lazySheet(async () => (await import("./PhoneSheet")).PhoneSheet);

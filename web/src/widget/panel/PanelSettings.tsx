@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { t } from "../../i18n";
-import { Ticked } from "../../text/Ticked";
 import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
+import { Ticked } from "../../ui/text/DaemonMessage";
 import { useResource } from "../../ui/useResource";
 import { info, readInfo, session } from "./chat";
 import { models, PERMISSION_MODES, permissionMode, provider } from "./settings";

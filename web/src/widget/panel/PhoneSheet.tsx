@@ -1,10 +1,10 @@
 import encodeQR from "qr";
-import { QrCode } from "../../devices/QrCode";
-import { t } from "../../i18n";
-import { ownHref } from "../../route";
-import { Copyable } from "../../text/Copyable";
-import { Pending } from "../../ui/Pending";
+import { ownHref } from "../../data/route";
+import { QrCode } from "../../features/devices/QrCode";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
+import { Copyable } from "../../ui/text/Copyable";
 import { useResource } from "../../ui/useResource";
 import { readInfo } from "./chat";
 

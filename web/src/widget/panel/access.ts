@@ -1,10 +1,10 @@
 import { computed, effect } from "@preact/signals";
 import { Http, isRefusal } from "../../api/http";
-import { isOwn, pairings } from "../../computer/pairings";
+import { isOwn, pairings } from "../../data/pairings";
 import { shown } from "./page";
-import { obstacle, persist } from "./persist";
 import { type Knock, requests } from "./requests";
-import { stored } from "./stored";
+import { obstacle, persist } from "./retry";
+import { stored } from "./storedSignal";
 
 /** The `widget` token, which is all that the panel works with. */
 export const token = stored<string | null>("token", null);

@@ -2,17 +2,17 @@ import { computed, effect, signal } from "@preact/signals";
 import { isRefusal } from "../../api/http";
 import { routes } from "../../api/routes";
 import type { Approval } from "../../api/types";
-import { needsAPerson } from "../../approval/needsAPerson";
-import { Conversation } from "../../state/conversation";
-import { randomId } from "../../state/drafts";
-import type { Host } from "../../state/host";
-import { loadJson } from "../../storage";
+import { needsAPerson } from "../../data/computer/needsAPerson";
+import type { Host } from "../../data/host";
+import { Conversation } from "../../data/session/Conversation";
+import { randomId } from "../../data/session/drafts";
+import { loadJson } from "../../data/storage";
 import { http, token } from "./access";
 import { shown } from "./page";
-import { obstacle, persist } from "./persist";
 import { type Provider, requests, type WidgetInfo } from "./requests";
+import { obstacle, persist } from "./retry";
 import { models, permissionMode, provider } from "./settings";
-import { keyOf, stored } from "./stored";
+import { keyOf, stored } from "./storedSignal";
 
 export const info = signal<WidgetInfo | null>(null);
 /** The turn whose changes are open. */

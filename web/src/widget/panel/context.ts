@@ -1,11 +1,11 @@
 import { batch, computed } from "@preact/signals";
-import { t } from "../../i18n";
-import { relativeTo } from "../../text/path";
+import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
+import { relativeTo } from "../../ui/text/path";
 import type { ConsoleError, FailedRequest, PageState, Picked, Source } from "../protocol";
 import { info } from "./chat";
 import { pageState } from "./page";
-import { stored } from "./stored";
+import { stored } from "./storedSignal";
 
 /** With the route, these stay under the daemon's 64 KiB. */
 const BYTES = { picked: 40_000, errors: 14_000, requests: 6_000 };

@@ -1,5 +1,5 @@
 // Any script of the page can send anything. These copy only the known fields, each cut to a size.
-import { type Fields, fields, list, text } from "../../acp/json";
+import { type Fields, fields, list, text } from "../../api/untrustedJson";
 import type { Component, ConsoleError, FailedRequest, PageState, Picked, Source } from "../protocol";
 
 const CHARS = { name: 100, line: 500, message: 1_000, stack: 2_000, html: 2_000 };

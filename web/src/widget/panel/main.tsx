@@ -1,9 +1,9 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
-import "../../styles";
-import "../../styles/panel.css";
-import { language, loadDictionary } from "../../i18n";
-import { setHost } from "../../state/host";
+import "../../ui/styles";
+import "./panel.css";
+import { setHost } from "../../data/host";
+import { language, loadDictionary } from "../../ui/i18n";
 import { keepAccess } from "./access";
 import { activity, followConversation, keepAgentWarm, panelHost } from "./chat";
 import { addPick } from "./context";

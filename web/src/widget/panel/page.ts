@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
-import { fields } from "../../acp/json";
-import { t } from "../../i18n";
-import { belongsToComposition } from "../../ui/composition";
+import { fields } from "../../api/untrustedJson";
+import { t } from "../../ui/i18n";
+import { belongsToComposition } from "../../ui/ime";
 import { UNCOVERED } from "../../ui/Sheet";
 import type { FromPanel, PageState, Picked } from "../protocol";
 import { readPageState, readPicked } from "./fromPage";

@@ -1,6 +1,6 @@
 import type { Http } from "../../api/http";
 import type { Schemas, Session } from "../../api/types";
-import { site } from "./stored";
+import { site } from "./storedSignal";
 
 export type WidgetInfo = Schemas["WidgetInfo"];
 export type Provider = WidgetInfo["providers"][number];

@@ -1,5 +1,5 @@
 import type { Provider } from "./requests";
-import { stored } from "./stored";
+import { stored } from "./storedSignal";
 
 /** The API's other modes change nothing. */
 export const PERMISSION_MODES = ["default", "plan", "dontAsk"] as const;

@@ -1,6 +1,6 @@
 import type { Source } from "../protocol";
 import { isOwn, mapOf, originalText, read } from "./devServer";
-import { type Finder, isForeign, only, sourceAt } from "./found";
+import { type Finder, isForeign, only, sourceAt } from "./finder";
 import { offsetOf, tagsOf } from "./template";
 
 type DebugInfo = { className: string; filePath?: string; lineNumber?: number };

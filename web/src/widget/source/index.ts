@@ -1,7 +1,7 @@
-import { parentOf } from "../elements";
+import { parentOf } from "../page/elements";
 import type { Provenance } from "../protocol";
 import { fromAngular } from "./angular";
-import type { Finder, Found } from "./found";
+import type { Finder, Found } from "./finder";
 import { fromReact } from "./react";
 import { fromSvelte } from "./svelte";
 import { fromVue2 } from "./vue2";

@@ -1,5 +1,5 @@
 import type { Source } from "../protocol";
-import { only, sourceAt } from "./found";
+import { only, sourceAt } from "./finder";
 import type { Original, Originals } from "./stackFrame";
 
 /** What React 19 knows of the JSX that made a node. */

@@ -1,6 +1,6 @@
 import type { Component, Source } from "../protocol";
 import { corrected } from "./debugSource";
-import { type Finder, isForeign } from "./found";
+import { type Finder, isForeign } from "./finder";
 import { type Made, sourceOfJsx } from "./jsx";
 import { Originals } from "./stackFrame";
 

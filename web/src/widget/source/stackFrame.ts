@@ -1,5 +1,5 @@
 import { originalPositionFor, sourceContentFor, type TraceMap } from "@jridgewell/trace-mapping";
-import { isForeign, only } from "./found";
+import { isForeign, only } from "./finder";
 import { readScript, type Script } from "./scripts";
 
 /** A file as it was written, and the place in it that a stack leads to. */

@@ -1,5 +1,5 @@
 import type { Component } from "../protocol";
-import { type Finder, isForeign, stem } from "./found";
+import { type Finder, isForeign, stem } from "./finder";
 
 type Place = { file: string; line: number; column: number };
 /** A block, or the use of a component, around an element. */

@@ -1,5 +1,5 @@
-import { VOID } from "../elements";
-import { only } from "./found";
+import { VOID } from "../page/elements";
+import { only } from "./finder";
 
 // Vue and Angular record no line. One is given only where a single tag of the template can have made the element.
 

@@ -1,5 +1,5 @@
 import { readFromVite, viteAddress } from "./devServer";
-import { type Found, isForeign, only, sourceAt, stem } from "./found";
+import { type Found, isForeign, only, sourceAt, stem } from "./finder";
 import { offsetOf, type Tag, tagsOf } from "./template";
 
 /** What both Vue 2 and Vue 3 keep of a component's definition. */

@@ -1,4 +1,4 @@
-import type { Finder } from "./found";
+import type { Finder } from "./finder";
 import { type Definition, fromWriters } from "./vue";
 
 /** `context` wrote the node, unless a functional component did: that one has only `fnOptions`. */

@@ -1,4 +1,4 @@
-import type { Finder } from "./found";
+import type { Finder } from "./finder";
 import { type Definition, fromWriters } from "./vue";
 
 /** `ctx` wrote the node. For a slot's content that is not the component that draws it. */

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { devices } from "@playwright/test";
-import { type Dictionary, en } from "../../../src/i18n/en";
-import { ko } from "../../../src/i18n/ko";
+import { type Dictionary, en } from "../../../src/ui/i18n/en";
+import { ko } from "../../../src/ui/i18n/ko";
 import { REPOSITORY, scriptAgent } from "../../support/daemon";
 import { test as base } from "../../support/fixtures";
 import { Project } from "../../support/project";

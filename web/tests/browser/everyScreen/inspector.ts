@@ -1,6 +1,6 @@
 import type { Frame, Locator, Page } from "@playwright/test";
 import axe from "axe-core";
-import type { Dictionary } from "../../../src/i18n/en";
+import type { Dictionary } from "../../../src/ui/i18n/en";
 import { expect } from "../../support/fixtures";
 
 /** Runs in the page. The boxes that cut off or spill their content, but for those that are meant to. */

@@ -1,5 +1,5 @@
-import { en } from "../../../src/i18n/en";
-import { ko } from "../../../src/i18n/ko";
+import { en } from "../../../src/ui/i18n/en";
+import { ko } from "../../../src/ui/i18n/ko";
 import { until } from "../../support/daemon";
 import { ask, edit, script } from "../../support/script";
 import { expect } from "../../support/widget";

@@ -1,0 +1,116 @@
+import { blockText, type Fields, fields, list, readable, text } from "./untrustedJson";
+
+const KINDS = [
+  "read",
+  "edit",
+  "delete",
+  "move",
+  "search",
+  "execute",
+  "think",
+  "fetch",
+  "switch_mode",
+] as const;
+const STATUSES = ["pending", "in_progress", "completed", "failed"] as const;
+/** The keys of a call's `_meta` under which agents stream a command's output. Codex uses the first. */
+const OUTPUT_KEYS = ["terminal_output_delta", "terminal_output"] as const;
+/** How much of the end of that output a call keeps. */
+const OUTPUT_CHARS = 65_536;
+
+export type ToolKind = (typeof KINDS)[number] | "other";
+export type ToolStatus = (typeof STATUSES)[number];
+export type FileDiff = { path: string; before: string; after: string };
+
+/** `end` counts the characters that the command had printed by the end of `data`. */
+type Output = { data: string; end: number | undefined };
+
+export interface ToolCall {
+  kind: ToolKind;
+  status: ToolStatus;
+  title: string;
+  command: string;
+  /** The folder that the call names for itself, if any. */
+  cwd: string;
+  paths: string[];
+  diffs: FileDiff[];
+  /** What the agent says about the call, or what the call printed. */
+  content: string;
+  input: unknown;
+  output: unknown;
+}
+
+export function readToolCall(value: unknown): ToolCall {
+  const call = fields(value);
+  const input = fields(call.rawInput);
+  const content = list(call.content).map(fields);
+  const paths = list(call.locations).map((location) => text(fields(location).path));
+  const texts = content.map((part) => blockText(part.content));
+  const streamed = streamedOutput(call).data;
+  const isRepeated = texts.some((text) => text !== "" && text.includes(streamed.trim()));
+  return {
+    kind: KINDS.find((kind) => kind === call.kind) ?? "other",
+    status: STATUSES.find((status) => status === call.status) ?? "pending",
+    title: text(call.title),
+    command: commandLine(input.command),
+    cwd: text(input.cwd),
+    paths: [...new Set(paths)].filter(Boolean),
+    diffs: content.filter((part) => part.type === "diff").map(readDiff),
+    content: [...texts, isRepeated ? "" : streamed].filter(Boolean).join("\n"),
+    input: call.rawInput,
+    output: call.rawOutput,
+  };
+}
+
+/** A field that is present replaces the old one, and null changes nothing. Only streamed output adds up. */
+export function mergeToolCall(call: Fields, update: Fields): Fields {
+  const stated = Object.entries(update).filter(([, value]) => value != null);
+  const merged = { ...call, ...Object.fromEntries(stated) };
+  const output = joinOutput(streamedOutput(call), streamedOutput(update));
+  if (!output.data) return merged;
+  const others = Object.entries(fields(merged._meta)).filter(
+    ([key]) => !OUTPUT_KEYS.some((it) => it === key),
+  );
+  return { ...merged, _meta: { ...Object.fromEntries(others), [OUTPUT_KEYS[0]]: output } };
+}
+
+/** The command's output that came in `_meta`: one chunk in an update, and all of them in a merged call. */
+function streamedOutput(call: Fields): Output {
+  const outputs = OUTPUT_KEYS.map((key) => fields(fields(call._meta)[key]));
+  const { data, end } = outputs.find((output) => text(output.data)) ?? {};
+  return { data: text(data), end: typeof end === "number" ? end : undefined };
+}
+
+/** A page of the transcript may already hold chunks that also came live. Those are taken once. */
+function joinOutput(known: Output, newer: Output): Output {
+  let { data: fresh, end = known.end } = newer;
+  if (known.end !== undefined && newer.end !== undefined) {
+    fresh = newer.end > known.end ? [...newer.data].slice(known.end - newer.end).join("") : "";
+    end = Math.max(known.end, newer.end);
+  }
+  const data = known.data + fresh;
+  return { data: data.length > OUTPUT_CHARS ? `…${data.slice(1 - OUTPUT_CHARS)}` : data, end };
+}
+
+/** The line that stands for a call in a list. */
+export function summary(call: ToolCall) {
+  if (!call.command) return call.title || call.diffs[0]?.path || call.paths[0] || "";
+  const line = `${call.command} ${commandLine(fields(call.input).args)}`.trimEnd();
+  return call.kind !== "execute" && titleSaysMore(call) ? `${call.title}: ${line}` : line;
+}
+
+/** Whether the title is more than the command over again. */
+export const titleSaysMore = ({ title, command }: ToolCall) =>
+  title !== "" && title !== command && title !== `\`${command}\``;
+
+function readDiff(diff: Fields): FileDiff {
+  return { path: text(diff.path), before: readable(diff.oldText), after: readable(diff.newText) };
+}
+
+function commandLine(command: unknown) {
+  return Array.isArray(command) ? command.map((word) => quote(readable(word))).join(" ") : text(command);
+}
+
+/** Quoted as for a shell, so that the bounds of each argument can be seen. */
+function quote(word: string) {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,35 @@
+import { signal } from "@preact/signals";
+import { loadJson, save } from "./storage";
+
+/** What this device got by pairing with a computer. `device` is its id there, and names the computer here. */
+export type Paired = { address: string; token: string; device: string; name?: string };
+
+const read = () => loadJson<Paired[]>("computers") ?? [];
+
+export const pairings = signal(read());
+
+// Another tab may pair, or learn that this device was revoked.
+addEventListener("storage", ({ key }) => {
+  if (key === null || key.endsWith(".computers")) pairings.value = read();
+});
+
+function store(list: Paired[]) {
+  save("computers", list.length ? JSON.stringify(list) : null);
+  pairings.value = list;
+}
+
+export const isOwn = ({ address }: { address: string }) => address === location.origin;
+
+/** The computer that serves the app comes first. */
+export function addPairing(paired: Paired) {
+  const others = pairings.peek().filter(({ address }) => address !== paired.address);
+  store(isOwn(paired) ? [paired, ...others] : [...others, paired]);
+}
+
+export function namePairing(device: string, name: string) {
+  store(pairings.peek().map((paired) => (paired.device === device ? { ...paired, name } : paired)));
+}
+
+export function removePairing(device: string) {
+  store(pairings.peek().filter((paired) => paired.device !== device));
+}

@@ -1,0 +1,114 @@
+import { signal } from "@preact/signals";
+import { offer, readOffer } from "./pairingOffer";
+import { pairings } from "./pairings";
+
+const PLAIN_SCREENS = {
+  home: "/",
+  new: "/new",
+  search: "/search",
+  settings: "/settings",
+  addComputer: "/computers/add",
+  agents: "/agents",
+  devices: "/devices",
+  addPhone: "/devices/add",
+  rules: "/rules",
+  servers: "/servers",
+} as const;
+
+type Screen =
+  | { screen: keyof typeof PLAIN_SCREENS }
+  | { screen: "approval"; approval: string }
+  | { screen: "audit"; id?: string }
+  | { screen: "changes"; id: string; turn?: string }
+  | { screen: "session"; id: string; approval?: string; seq?: number };
+
+/** `computer` is this device's id on a further computer. Without it, a screen is about the app's own. */
+export type Route = Screen & { computer?: string };
+
+export type Hrefs = ReturnType<typeof hrefsOn>;
+
+export function hrefsOn(computer: () => string | undefined) {
+  const on = (path: string) => (computer() ? `#/on/${computer()}${path}` : `#${path}`);
+  return {
+    home: `#${PLAIN_SCREENS.home}`,
+    search: `#${PLAIN_SCREENS.search}`,
+    settings: `#${PLAIN_SCREENS.settings}`,
+    addComputer: `#${PLAIN_SCREENS.addComputer}`,
+    get new() {
+      return on(PLAIN_SCREENS.new);
+    },
+    get agents() {
+      return on(PLAIN_SCREENS.agents);
+    },
+    get devices() {
+      return on(PLAIN_SCREENS.devices);
+    },
+    get addPhone() {
+      return on(PLAIN_SCREENS.addPhone);
+    },
+    get rules() {
+      return on(PLAIN_SCREENS.rules);
+    },
+    get servers() {
+      return on(PLAIN_SCREENS.servers);
+    },
+    audit: (session?: string) => on(session ? `/sessions/${session}/audit` : "/audit"),
+    changes: (session: string, turn?: string) =>
+      on(`/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`),
+    session: (id: string) => on(`/sessions/${id}`),
+    approval: (session: string | null, id: string) =>
+      on(`${session ? `/sessions/${session}` : ""}/approvals/${id}`),
+    entry: (session: string, seq: number) => on(`/sessions/${session}/entries/${seq}`),
+  };
+}
+
+/** Addresses on the computer in view. */
+export const href: Hrefs = hrefsOn(() => route.peek().computer);
+
+/** Addresses on the computer that serves the app. */
+export const ownHref = hrefsOn(() => undefined);
+
+export const route = signal(readAddress());
+
+addEventListener("hashchange", () => {
+  route.value = readAddress();
+});
+
+function readAddress(): Route {
+  const target = followLink();
+  if (target) history.replaceState(null, "", target);
+  const [, computer, path = ""] = location.hash.match(/^#(?:\/on\/([\w-]+))?(.*)$/) ?? [];
+  return { ...readScreen(path), computer };
+}
+
+/** Where a link from outside leads: a pairing link, whose code must leave the address, or a notification's. */
+function followLink() {
+  const offered = readOffer(location.href);
+  if (offered) {
+    offer.value = offered;
+    return offered.address === location.origin ? href.home : href.addComputer;
+  }
+
+  const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]*))?(?:\/([\w-]+))?\/?$/);
+  if (!opened) return;
+  const [, device, session, approval] = opened;
+  const own = pairings.peek().find(({ address }) => address === location.origin);
+  const there = hrefsOn(() => (device === own?.device ? undefined : device));
+  if (approval) return there.approval(session || null, approval);
+  return session ? there.session(session) : there.home;
+}
+
+function readScreen(path: string): Screen {
+  const [, id, approval, seq] =
+    path.match(/^\/sessions\/([\w-]+)(?:\/approvals\/([\w-]+)|\/entries\/(\d+))?$/) ?? [];
+  if (id) return { screen: "session", id, approval, seq: seq ? Number(seq) : undefined };
+  const [, alone] = path.match(/^\/approvals\/([\w-]+)$/) ?? [];
+  if (alone) return { screen: "approval", approval: alone };
+  const [, changed, query] = path.match(/^\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
+  if (changed)
+    return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };
+  const audit = path.match(/^(?:\/sessions\/([\w-]+))?\/audit$/);
+  if (audit) return { screen: "audit", id: audit[1] };
+  const screens = Object.keys(PLAIN_SCREENS) as (keyof typeof PLAIN_SCREENS)[];
+  return { screen: screens.find((screen) => PLAIN_SCREENS[screen] === path) ?? "home" };
+}

@@ -1,0 +1,142 @@
+import { batch, computed, signal } from "@preact/signals";
+import { type Http, isRefusal } from "../../api/http";
+import { type Api, routes } from "../../api/routes";
+import type { Event, Session } from "../../api/types";
+import { fields } from "../../api/untrustedJson";
+import { coalesce } from "../coalesce";
+import { Link, type LogHead } from "../computer/Connection";
+import { actedSinceTurn, fold, type Item, prepend } from "./fold";
+
+/** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
+const DRAW_MS = 80;
+/** What was last seen stands in for a first page that takes longer than this. */
+const RECALL_MS = 300;
+const REMEMBER_MS = 1_000;
+
+/** Where a conversation is read from. */
+export interface Source {
+  http: Http;
+  greet(api: Api): Promise<LogHead>;
+  /** Reads what must be as fresh as the session. */
+  alongside?(api: Api): Promise<void>;
+  /** What was last seen, to show while the daemon can't be reached. */
+  recall?(): Promise<{ session?: Session; items?: Item[] }>;
+  remember?(session: Session, items: Item[]): void;
+}
+
+/** One open session: its state, and its transcript from some page up to now. */
+export class Conversation {
+  readonly session = signal<Session | null>(null);
+  readonly missing = signal(false);
+  /** Null until the first page is read. */
+  readonly items = signal<Item[] | null>(null);
+  /** Where the page before the first item ends, or null at the start. */
+  readonly before = signal<number | null>(null);
+  /** An agent may go on by itself between turns, and no status says so. */
+  readonly mayBeWorking = computed(
+    () => this.session.value?.status === "idle" && actedSinceTurn(this.items.value ?? []),
+  );
+  readonly link: Link;
+
+  private cursor: LogHead | null = null;
+  private undrawn: Event[] = [];
+  private remembering?: number;
+
+  constructor(
+    readonly id: string,
+    private source: Source,
+  ) {
+    this.link = new Link(source.http, {
+      session: id,
+      greet: source.greet,
+      catchUp: (daemon, signal) => this.catchUp(daemon, signal),
+      onEvent: (event) => this.receive(event),
+    });
+    setTimeout(() => this.cursor || this.recall(), RECALL_MS);
+  }
+
+  async loadEarlier() {
+    const { cursor } = this;
+    const before = this.before.peek();
+    if (before === null) return;
+    const page = await routes(this.source.http).transcript(this.id, before);
+    if (cursor !== this.cursor || before !== this.before.peek()) return;
+    batch(() => {
+      this.items.value = prepend(page.events, this.items.peek() ?? []);
+      this.before.value = page.before ?? null;
+    });
+  }
+
+  refresh = coalesce(async () => {
+    const { api } = this.link;
+    const [session] = await Promise.all([
+      api.session(this.id).catch(this.noteIfMissing),
+      this.source.alongside?.(api),
+    ]);
+    this.session.value = session;
+    this.rememberSoon();
+  });
+
+  private noteIfMissing = (error: unknown): never => {
+    if (isRefusal(error, "not_found")) this.missing.value = true;
+    throw error;
+  };
+
+  private async recall() {
+    const kept = await this.source.recall?.();
+    if (this.cursor) return;
+    batch(() => {
+      this.session.value ??= kept?.session ?? null;
+      this.items.value = kept?.items ?? null;
+    });
+  }
+
+  private remember() {
+    const [session, items] = [this.session.peek(), this.items.peek()];
+    if (this.cursor && session && items) this.source.remember?.(session, items);
+  }
+
+  private rememberSoon() {
+    this.remembering ??= setTimeout(() => {
+      this.remembering = undefined;
+      this.remember();
+    }, REMEMBER_MS);
+  }
+
+  private async catchUp(daemon: LogHead, signal: AbortSignal) {
+    // In another database, or one restored from a backup, our cursor points at other events.
+    const { cursor } = this;
+    if (cursor?.store === daemon.store && cursor.seq <= daemon.seq) {
+      await this.refresh();
+      return cursor.seq;
+    }
+
+    const [page] = await Promise.all([
+      this.link.api.transcript(this.id).catch(this.noteIfMissing),
+      this.refresh(),
+    ]);
+    signal.throwIfAborted();
+    this.cursor = { store: daemon.store, seq: page.seq };
+    this.undrawn = [];
+    batch(() => {
+      this.items.value = fold([], page.events);
+      this.before.value = page.before ?? null;
+    });
+    this.remember();
+    // The page may be newer than the session that was read beside it.
+    if (page.seq > daemon.seq) await this.refresh();
+    return page.seq;
+  }
+
+  private receive(event: Event) {
+    if (this.cursor) this.cursor.seq = event.seq;
+    if (this.undrawn.push(event) === 1) setTimeout(() => this.draw(), DRAW_MS);
+    if (event.type !== "update" || fields(event.update).sessionUpdate === "usage_update")
+      return this.refresh();
+  }
+
+  private draw() {
+    this.items.value = fold(this.items.peek() ?? [], this.undrawn.splice(0));
+    this.rememberSoon();
+  }
+}

@@ -1,0 +1,45 @@
+import { signal } from "@preact/signals";
+import { isRefusal } from "../../api/http";
+import type { Computer } from "../computer/Computer";
+import { cachedUnder, forgetCached } from "../computer/cache";
+import { computers } from "../computer/computers";
+import { commentsOf, removeComments, sessionsWithComments } from "./comments";
+import { draftKey, newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
+import { discardPrompts, outbox } from "./outbox";
+
+export const deletedSessions = signal(new Set<string>());
+
+export function markDeleted(session: string) {
+  deletedSessions.value = new Set(deletedSessions.peek()).add(session);
+  forgetSession(session);
+}
+
+/** Drops what was written for sessions that no paired computer has any more. */
+export function forgetMissedDeletions() {
+  const all = computers.peek();
+  const listed = all.flatMap(({ overview }) => overview.sessions.peek() ?? []);
+  const unsent = outbox.peek().map(({ session }) => session);
+  for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
+    if (listed.some(({ id }) => id === session)) continue;
+    Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
+      if (errors.every((error) => isRefusal(error, "not_found"))) forgetSession(session);
+    });
+  }
+}
+
+/** Drops the transcripts that are kept of sessions which the computer deleted while this app was away. */
+export async function forgetDeletedTranscripts({ device, api, overview }: Computer) {
+  for (const session of await cachedUnder(device, "session/")) {
+    if (overview.sessions.peek()?.some(({ id }) => id === session)) continue;
+    api.session(session).catch((error) => {
+      if (isRefusal(error, "not_found")) forgetCached(device, `session/${session}`);
+    });
+  }
+}
+
+export function forgetSession(session: string) {
+  saveDraft(draftKey(session), newDraft(""));
+  removeComments(session, commentsOf(session).peek());
+  discardPrompts((unsent) => unsent.session === session);
+  for (const { device } of computers.peek()) forgetCached(device, `session/${session}`);
+}

@@ -1,0 +1,23 @@
+import { keysUnder, loadJson, save } from "../storage";
+import type { Attachment } from "./requests";
+
+/** The id stays with the text, so that two tabs that send the same draft run it once. */
+export type Draft = { id: string; text: string; files?: Attachment[] };
+
+export function randomId() {
+  // `randomUUID` is missing on plain HTTP.
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export const newDraft = (text: string): Draft => ({ id: randomId(), text });
+
+export const sessionsWithDrafts = () => keysUnder("draft.");
+
+export const draftKey = (session: string) => `draft.${session}`;
+
+export const loadDraft = (key: string) => loadJson<Draft>(key) ?? newDraft("");
+
+export function saveDraft(key: string, draft: Draft) {
+  save(key, draft.text || draft.files?.length ? JSON.stringify(draft) : null);
+}

@@ -1,0 +1,169 @@
+import { mergeToolCall } from "../../api/toolCall";
+import type { Counts, Decision, Event, Verdict } from "../../api/types";
+import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
+import type { Attachment } from "./requests";
+
+export type Step = { text: string; status: string };
+export type Outcome = { decision: Decision; by: string };
+
+/** One thing on the screen. It is replaced, never changed, so a view redraws only what is new. */
+export type Item = { seq: number } & (
+  | { kind: "prompt"; text: string; attachments?: Attachment[]; context?: unknown }
+  | { kind: "message" | "thought"; messageId: string; text: string }
+  | { kind: "tool"; id: string; call: Fields; announced: boolean }
+  | { kind: "plan"; steps: Step[] }
+  | {
+      kind: "approval";
+      id: string;
+      call?: unknown;
+      verdict?: Verdict | null;
+      question?: string;
+      outcome?: Outcome;
+    }
+  | { kind: "notice"; code: string; message: string }
+  | { kind: "end"; turn: string; stopReason: string; changes?: Counts | null }
+  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: Counts | null }
+  | { kind: "handover"; agent: string; by: string }
+  | { kind: "worktreeRemoved"; by: string }
+  | { kind: "worktreeRestored"; head: string | null }
+  | { kind: "moved"; folder: string; project?: string }
+);
+
+/** Adds later events to `items`. It serves the daemon's transcript pages and its live stream alike. */
+export function fold(items: Item[], events: Event[]): Item[] {
+  const folded = [...items];
+  for (const event of events) {
+    const item = toItem(event);
+    if (item) add(folded, item);
+  }
+  return folded;
+}
+
+/** Puts an earlier page first, and joins what the edge between the pages had cut in two. */
+export function prepend(earlier: Event[], items: Item[]): Item[] {
+  const folded = fold([], earlier);
+  for (const item of items) add(folded, item);
+  return folded;
+}
+
+/** Whether the agent has spoken or acted outside a turn. What follows an adopted prompt is only history. */
+export function actedSinceTurn(items: Item[]) {
+  const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt" || kind === "handover");
+  if (items[edge]?.kind === "prompt") return false;
+  return items
+    .slice(edge + 1)
+    .some(({ kind }) => kind === "message" || kind === "thought" || kind === "tool");
+}
+
+function toItem(event: Event): Item | undefined {
+  const { seq } = event;
+  switch (event.type) {
+    case "earlier_prompt":
+      return { seq, kind: "prompt", text: event.text };
+    case "turn_started":
+      return {
+        seq,
+        kind: "prompt",
+        text: event.text,
+        attachments: event.attachments,
+        context: event.context,
+      };
+    case "handed_over":
+      return { seq, kind: "handover", agent: event.agent, by: event.by };
+    case "worktree_removed":
+      return { seq, kind: "worktreeRemoved", by: event.by };
+    case "worktree_restored":
+      return { seq, kind: "worktreeRestored", head: event.head };
+    case "moved":
+      return { seq, kind: "moved", folder: event.cwd, project: event.worktree?.project };
+    case "turn_ended":
+      return { seq, kind: "end", turn: event.promptId, stopReason: event.stopReason, changes: event.changes };
+    case "undone":
+      return {
+        seq,
+        kind: "undone",
+        id: event.undoId,
+        paths: event.paths,
+        by: event.by,
+        changes: event.changes,
+      };
+    case "notice":
+      return { seq, kind: "notice", code: event.code, message: event.message };
+    case "approval_requested": {
+      const { approvalId: id, toolCall: call, verdict, question } = event;
+      return { seq, kind: "approval", id, call, verdict, question: question?.message };
+    }
+    case "approval_updated":
+      return { seq, kind: "approval", id: event.approvalId, call: event.toolCall, verdict: event.verdict };
+    case "approval_resolved":
+      return {
+        seq,
+        kind: "approval",
+        id: event.approvalId,
+        outcome: { decision: event.decision, by: event.by },
+      };
+    case "update":
+      return updateToItem(seq, fields(event.update));
+  }
+}
+
+function updateToItem(seq: number, { sessionUpdate, ...update }: Fields): Item | undefined {
+  switch (sessionUpdate) {
+    case "agent_message_chunk":
+    case "agent_thought_chunk": {
+      const kind = sessionUpdate === "agent_message_chunk" ? "message" : "thought";
+      return { seq, kind, messageId: text(update.messageId), text: blockText(update.content) };
+    }
+    case "tool_call":
+    case "tool_call_update": {
+      const announced = sessionUpdate === "tool_call";
+      return { seq, kind: "tool", id: text(update.toolCallId), call: mergeToolCall({}, update), announced };
+    }
+    case "plan": {
+      const entries = list(update.entries).map(fields);
+      const steps = entries.map((entry) => ({ text: text(entry.content), status: text(entry.status) }));
+      return { seq, kind: "plan", steps };
+    }
+  }
+}
+
+function add(items: Item[], item: Item) {
+  const index = indexToJoin(items, item);
+  const earlier = items[index];
+  if (earlier) items[index] = join(earlier, item);
+  else items.push(item);
+}
+
+/** The index of the item that `item` continues, or -1. */
+function indexToJoin(items: Item[], item: Item): number {
+  const withinTurn = (matches: (other: Item) => boolean) => {
+    const index = items.findLastIndex((other) => other.kind === "prompt" || matches(other));
+    return items[index]?.kind === "prompt" ? -1 : index;
+  };
+  switch (item.kind) {
+    case "message":
+    case "thought": {
+      const last = items.at(-1);
+      return last?.kind === item.kind && last.messageId === item.messageId ? items.length - 1 : -1;
+    }
+    case "tool": {
+      const same = (other: Item) => other.kind === "tool" && other.id !== "" && other.id === item.id;
+      // Some agents number their calls afresh in each turn.
+      return item.announced ? withinTurn(same) : items.findLastIndex(same);
+    }
+    case "plan":
+      return withinTurn((other) => other.kind === "plan");
+    case "approval":
+      return items.findLastIndex((other) => other.kind === "approval" && other.id === item.id);
+    default:
+      return -1;
+  }
+}
+
+function join(earlier: Item, later: Item): Item {
+  if (earlier.kind === "tool" && later.kind === "tool") {
+    return { ...earlier, call: mergeToolCall(earlier.call, later.call) };
+  }
+  if ("text" in earlier && "text" in later) return { ...earlier, text: earlier.text + later.text };
+  return { ...earlier, ...later, seq: earlier.seq };
+}

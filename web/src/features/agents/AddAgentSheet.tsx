@@ -1,0 +1,103 @@
+import { useState } from "preact/hooks";
+import type { Schemas } from "../../api/types";
+import { http } from "../../data/client";
+import { refreshQuietly } from "../../data/computer/current";
+import { Callout } from "../../ui/Callout";
+import { Confirmation } from "../../ui/ConfirmButtons";
+import { Form } from "../../ui/Form";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { TextField } from "../../ui/TextField";
+import { Exact } from "../../ui/text/ExactText";
+import { type Fact, Facts } from "../../ui/text/Facts";
+import { useAction } from "../../ui/useAction";
+import { DoctorSheet } from "./DoctorSheet";
+
+type NewAgent = Schemas["NewAgent"];
+type AddedAgent = Schemas["AddedAgent"];
+
+const addAgent = (request: NewAgent) => http.json<AddedAgent>("POST", "/v1/agents", request);
+
+/** Takes an agent's command, shows all that would run, saves it on a yes, and then checks it. */
+export function AddAgentSheet({ onClose }: { onClose(): void }) {
+  const [id, setId] = useState("");
+  const [line, setLine] = useState("");
+  const [reviewed, setReviewed] = useState<{ request: NewAgent; preview: AddedAgent }>();
+  const [added, setAdded] = useState<AddedAgent>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const failure = error && <Callout tone="danger" title={error} alert />;
+
+  async function review() {
+    setError("");
+    const request = { id: id.trim(), line };
+    setReviewed({ request, preview: await addAgent({ ...request, dryRun: true }) });
+  }
+
+  async function add(request: NewAgent) {
+    setAdded(await addAgent(request));
+    refreshQuietly();
+  }
+
+  if (added) return <DoctorSheet agent={added.id} onClose={onClose} />;
+  return (
+    <Sheet title={t.addAgent.title} onClose={onClose}>
+      {reviewed ? (
+        <>
+          <Preview {...reviewed.preview} />
+          {failure}
+          <Confirmation
+            label={t.addAgent.confirm}
+            disabled={busy}
+            onBack={() => setReviewed(undefined)}
+            onConfirm={() => run(() => add(reviewed.request))}
+          />
+        </>
+      ) : (
+        <Form onSubmit={() => run(review)}>
+          <p class="muted">{t.addAgent.lead}</p>
+          <TextField label={t.addAgent.id} initial={id} placeholder="mine" code onText={setId} />
+          <TextField
+            label={t.addAgent.line}
+            initial={line}
+            placeholder="my-agent --acp"
+            rows={3}
+            code
+            onText={setLine}
+          />
+          {failure}
+          <button type="submit" class="button primary large" disabled={busy || !id.trim() || !line.trim()}>
+            {t.addAgent.review}
+          </button>
+        </Form>
+      )}
+    </Sheet>
+  );
+}
+
+function Preview({ id, command, program, mode }: AddedAgent) {
+  const facts: Fact[] = [
+    [t.addAgent.id, id],
+    [t.addAgent.program, program],
+    [t.addAgent.mode, mode],
+  ];
+  return (
+    <>
+      <strong>{t.addAgent.runs(command.length)}</strong>
+      <ol class="code words">
+        {command.map((word) => (
+          <li>
+            <Exact text={word} />
+          </li>
+        ))}
+      </ol>
+      <Facts facts={facts} />
+      {!program && (
+        <Callout tone="danger" title={t.addAgent.notFound}>
+          {t.addAgent.notFoundDetail}
+        </Callout>
+      )}
+      <Callout tone="waiting" title={t.addAgent.warning} />
+    </>
+  );
+}

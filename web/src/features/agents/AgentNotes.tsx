@@ -1,0 +1,27 @@
+import type { Agent } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Ticked } from "../../ui/text/DaemonMessage";
+
+/** What to know before choosing an agent. */
+export function AgentNotes({ agent }: { agent: Agent }) {
+  return (
+    <>
+      <Caveat agent={agent} />
+      {agent.hint && (
+        <Callout tone="quiet" title={t.agents.hint}>
+          <Ticked text={agent.hint} />
+        </Callout>
+      )}
+    </>
+  );
+}
+
+export function Caveat({ agent }: { agent: Agent }) {
+  if (!agent.caveat) return null;
+  return (
+    <Callout tone="waiting" title={t.agents.caveat}>
+      <Ticked text={agent.caveat} />
+    </Callout>
+  );
+}

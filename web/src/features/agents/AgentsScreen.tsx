@@ -1,0 +1,49 @@
+import { useEffect, useState } from "preact/hooks";
+import { offeredAgents, refreshQuietly } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { ScrollingPage } from "../../ui/ScrollingPage";
+import { ComputerTitle } from "../header/ComputerTitle";
+import { ConfigError } from "../header/ConfigError";
+import { Header } from "../header/Header";
+import { AddAgentSheet } from "./AddAgentSheet";
+import { AgentNotes } from "./AgentNotes";
+import { DoctorButton } from "./DoctorButton";
+
+export function AgentsScreen() {
+  useEffect(refreshQuietly, []);
+  const [adding, setAdding] = useState(false);
+  return (
+    <>
+      <Header back={href.settings}>
+        <ComputerTitle title={t.agents.title} />
+      </Header>
+      <ScrollingPage>
+        <ConfigError />
+        <p class="muted">{t.agents.lead}</p>
+        <ul class="rows">
+          {offeredAgents.value.map((agent) => (
+            <li key={agent.id} class="row agent">
+              <div class="row-line">
+                <span class="row-text">
+                  <strong>{agent.name}</strong>
+                  {agent.id !== agent.name && <span class="detail">{agent.id}</span>}
+                </span>
+                <DoctorButton agent={agent.id} />
+              </div>
+              <AgentNotes agent={agent} />
+            </li>
+          ))}
+        </ul>
+      </ScrollingPage>
+      <footer class="column footer">
+        <button type="button" class="button primary large" onClick={() => setAdding(true)}>
+          <Icon name="plus" />
+          {t.addAgent.title}
+        </button>
+      </footer>
+      {adding && <AddAgentSheet onClose={() => setAdding(false)} />}
+    </>
+  );
+}

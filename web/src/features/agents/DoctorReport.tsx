@@ -1,0 +1,72 @@
+import type { ComponentChildren } from "preact";
+import type { Ability, Check, Diagnosis } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { Icon } from "../../ui/Icon";
+import { lookUp, t } from "../../ui/i18n";
+import { Ticked } from "../../ui/text/DaemonMessage";
+
+const ICONS = { pass: "done", warn: "warning", fail: "failed", skip: "absent" } as const;
+const URGENCY = { fail: 0, warn: 1, pass: 2, skip: 3 };
+
+export function Report({ diagnosis }: { diagnosis: Diagnosis }) {
+  // A phone shows a few rows at a time, so what needs fixing comes first.
+  const checks = diagnosis.checks.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]);
+  return (
+    <>
+      <Callout {...verdict(diagnosis)} alert>
+        {t.doctor.auth[diagnosis.auth]}
+      </Callout>
+      <Findings title={t.doctor.checksTitle}>{checks.map(checkRow)}</Findings>
+      {diagnosis.abilities.length > 0 && (
+        <Findings title={t.doctor.abilitiesTitle}>{diagnosis.abilities.map(abilityRow)}</Findings>
+      )}
+    </>
+  );
+}
+
+function verdict({ ok, checks }: Diagnosis) {
+  if (!ok) return { tone: "danger", title: t.doctor.notOk } as const;
+  if (checks.some(({ status }) => status === "warn"))
+    return { tone: "waiting", title: t.doctor.warned } as const;
+  return { tone: "quiet", title: t.doctor.ok } as const;
+}
+
+function Findings({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section aria-label={title}>
+      <h3 class="group-title">{title}</h3>
+      <ul>{children}</ul>
+    </section>
+  );
+}
+
+function checkRow({ id, status, detail, fix }: Check) {
+  const name = lookUp(t.doctor.checks, id) ?? id;
+  return <Finding name={name} status={status} word={t.doctor.status[status]} detail={detail} fix={fix} />;
+}
+
+function abilityRow({ id, has, detail }: Ability) {
+  const name = lookUp(t.doctor.abilities, id) ?? id;
+  const word = has ? t.doctor.has : t.doctor.lacks;
+  return <Finding name={name} status={has ? "pass" : "skip"} word={word} detail={detail} />;
+}
+
+type Props = { name: string; status: Check["status"]; word: string; detail: string; fix?: string | null };
+
+function Finding({ name, status, word, detail, fix }: Props) {
+  return (
+    <li class={`finding ${status}`}>
+      <Icon name={ICONS[status]} />
+      <strong>{name}</strong>
+      <span class="finding-state">{word}</span>
+      <p class="muted">
+        <Ticked text={detail} />
+      </p>
+      {fix && (
+        <p>
+          <strong>{t.doctor.fix}:</strong> <Ticked text={fix} />
+        </p>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,103 @@
+import { useState } from "preact/hooks";
+import type { Announcement } from "../../api/types";
+import type { Computer } from "../../data/computer/Computer";
+import { computers } from "../../data/computer/computers";
+import { Icon } from "../../ui/Icon";
+import { age, t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { countOf, Details, headline } from "./wording";
+
+const SCREENS = {
+  device_paired: { link: "devices", icon: "phone" },
+  agent_added: { link: "agents", icon: "agent" },
+  policy_changed: { link: "rules", icon: "shield" },
+  server_changed: { link: "servers", icon: "plug" },
+  tool_changed: { link: "servers", icon: "plug" },
+} as const;
+
+type Announced = { computer: Computer; event: Announcement };
+
+/** Each computer's stay in their order, because dismissing one dismisses all before it. */
+const announced = (): Announced[] =>
+  computers.value.flatMap((computer) =>
+    computer.announcer.events.value.map((event) => ({ computer, event })),
+  );
+
+const dismiss = ({ computer, event }: Announced) => computer.announcer.dismissThrough(event.seq);
+
+/** The oldest announcement, in the flow of the page so that it covers nothing. The rest are a tap away. */
+export function Announcements() {
+  const [listing, setListing] = useState(false);
+  const all = announced();
+  const [oldest] = all;
+  const count = all.reduce((sum, { event }) => sum + countOf(event), 0);
+  return (
+    <div aria-live="polite">
+      {oldest && (
+        <aside class="announcement" aria-label={t.announcements.label}>
+          <div class="column">
+            <Notice {...oldest} />
+            {count > 1 && (
+              <button
+                type="button"
+                class="text-button"
+                aria-label={`+${count - 1} · ${t.announcements.seeAll(count)}`}
+                onClick={() => setListing(true)}
+              >
+                +{count - 1}
+              </button>
+            )}
+            <button
+              type="button"
+              class="icon-button"
+              aria-label={t.announcements.dismiss}
+              onClick={() => dismiss(oldest)}
+            >
+              <Icon name="close" />
+            </button>
+          </div>
+        </aside>
+      )}
+      {listing && <AllSheet onClose={() => setListing(false)} />}
+    </div>
+  );
+}
+
+function AllSheet({ onClose }: { onClose(): void }) {
+  // As they were on opening, so that one that arrives under the finger isn't dismissed unseen.
+  const [listed] = useState(announced);
+  function dismissAll() {
+    listed.forEach(dismiss);
+    onClose();
+  }
+  return (
+    <Sheet title={t.announcements.label} onClose={onClose}>
+      <ul class="rows">
+        {listed.map(({ computer, event }) => (
+          <li key={`${computer.device}/${event.seq}`} class="row">
+            <Notice computer={computer} event={event} onOpen={onClose} />
+            <time class="detail">{age(event.at, Date.now())}</time>
+          </li>
+        ))}
+      </ul>
+      <button type="button" class="button large" onClick={dismissAll}>
+        {t.announcements.dismissAll}
+      </button>
+    </Sheet>
+  );
+}
+
+function Notice({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
+  const { link, icon } = SCREENS[event.type];
+  return (
+    <a class="notice" href={computer.href[link]} onClick={onOpen}>
+      <Icon name={icon} />
+      <span>
+        <strong>{[computer.label.value, headline(event)].filter(Boolean).join(" · ")}</strong>
+        <span class="notice-details">
+          <Details event={event} />
+        </span>
+      </span>
+    </a>
+  );
+}

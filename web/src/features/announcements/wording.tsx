@@ -1,0 +1,61 @@
+import type { Announcement } from "../../api/types";
+import { t } from "../../ui/i18n";
+import { whoIs } from "../../ui/text/actorName";
+import { Phrase } from "../../ui/text/Phrase";
+import { RuleScope, RuleText } from "../policy/RuleText";
+
+export function headline(event: Announcement) {
+  switch (event.type) {
+    case "device_paired":
+      return t.announcements.paired(event.name);
+    case "agent_added":
+      return t.announcements.agent(event.agent);
+    case "server_changed":
+      return t.announcements.server(event.server);
+    case "tool_changed":
+      return t.announcements.tool(event.server);
+    case "policy_changed":
+      return t.announcements.looser(whoIs(event.by));
+  }
+}
+
+/** How many things an announcement tells of. */
+export const countOf = (event: Announcement) =>
+  event.type === "policy_changed" ? Math.max(1, Object.values(loosenings(event)).flat().length) : 1;
+
+/** One edit of the file may tighten some things too. Only what loosens is news. */
+const loosenings = ({ added, removed, defaults }: Extract<Announcement, { type: "policy_changed" }>) => ({
+  added: added.filter(({ action }) => action !== "deny"),
+  removed: removed.filter(({ action }) => action !== "allow"),
+  defaults: defaults.filter(({ from, to }) => from === "deny" || to === "allow"),
+});
+
+export function Details({ event }: { event: Announcement }) {
+  if (event.type === "device_paired") return t.announcements.pairedDetail;
+  if (event.type === "agent_added")
+    return <Phrase text={t.announcements.starts} values={{ program: event.program }} />;
+  if (event.type === "server_changed") return t.announcements.serverDetail;
+  if (event.type === "tool_changed")
+    return <Phrase text={t.announcements.toolDetail} values={{ tool: event.tool }} />;
+
+  const { added, removed, defaults } = loosenings(event);
+  return (
+    <>
+      {defaults.map(({ kind, from, to }) => (
+        <span>
+          {t.verb[kind]}: {t.rule.action[from]} → {t.rule.action[to]}
+        </span>
+      ))}
+      {removed.map((rule) => (
+        <span>
+          {t.announcements.removed} <RuleText rule={rule} />
+        </span>
+      ))}
+      {added.map((rule) => (
+        <span>
+          <RuleText rule={rule} /> · {event.session ? t.announcements.oneSession : <RuleScope rule={rule} />}
+        </span>
+      ))}
+    </>
+  );
+}

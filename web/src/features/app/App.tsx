@@ -1,0 +1,106 @@
+import { useEffect } from "preact/hooks";
+import { computers, findComputer, inbox, inView } from "../../data/computer/computers";
+import { offer } from "../../data/pairingOffer";
+import { isOwn } from "../../data/pairings";
+import { route } from "../../data/route";
+import { deletedSessions } from "../../data/session/deleted";
+import { Toast } from "../../ui/Toast";
+import { Shortcuts } from "../desktop/Shortcuts";
+import { Sidebar } from "../desktop/Sidebar";
+import { wide } from "../desktop/wideScreen";
+import { HomeScreen } from "../home/HomeScreen";
+import { PairScreen } from "../pairing/PairScreen";
+import { MissingScreen } from "../session/MissingScreen";
+import { SessionScreen } from "../session/SessionScreen";
+import { lazyScreen } from "./lazyScreen";
+
+const AddComputerScreen = lazyScreen(
+  async () => (await import("../pairing/AddComputerScreen")).AddComputerScreen,
+);
+const AddPhoneScreen = lazyScreen(async () => (await import("../devices/AddPhoneScreen")).AddPhoneScreen);
+const AgentsScreen = lazyScreen(async () => (await import("../agents/AgentsScreen")).AgentsScreen);
+const ApprovalScreen = lazyScreen(async () => (await import("../approval/ApprovalScreen")).ApprovalScreen);
+const AuditScreen = lazyScreen(async () => (await import("../audit/AuditScreen")).AuditScreen);
+const ChangesScreen = lazyScreen(async () => (await import("../changes/ChangesScreen")).ChangesScreen);
+const DevicesScreen = lazyScreen(async () => (await import("../devices/DevicesScreen")).DevicesScreen);
+const NewSessionScreen = lazyScreen(
+  async () => (await import("../newSession/NewSessionScreen")).NewSessionScreen,
+);
+const RulesScreen = lazyScreen(async () => (await import("../rules/RulesScreen")).RulesScreen);
+const SearchScreen = lazyScreen(async () => (await import("../search/SearchScreen")).SearchScreen);
+const ServersScreen = lazyScreen(async () => (await import("../servers/ServersScreen")).ServersScreen);
+const SettingsScreen = lazyScreen(async () => (await import("../settings/SettingsScreen")).SettingsScreen);
+
+export function App() {
+  const own = computers.value.find(isOwn);
+  const ownCodeOffered = offer.value !== null && isOwn(offer.value);
+  const reached = own?.online.value;
+  // The code is kept until then, because the token may turn out to be dead.
+  useEffect(() => {
+    if (ownCodeOffered && reached) offer.value = null;
+  }, [ownCodeOffered, reached]);
+
+  const pairing = !computers.value.length || (ownCodeOffered && !own);
+  return (
+    <>
+      {pairing ? <PairScreen /> : <Paired />}
+      <Toast />
+    </>
+  );
+}
+
+function Paired() {
+  const waiting = inbox.value.length;
+  useEffect(() => {
+    document.title = waiting ? `(${waiting}) Longleash` : "Longleash";
+  }, [waiting]);
+
+  return (
+    <div class="panes">
+      {wide.value && <Sidebar />}
+      <div class="pane">
+        <Screen key={inView.value.device} />
+      </div>
+      <Shortcuts />
+    </div>
+  );
+}
+
+function Screen() {
+  const current = route.value;
+  if (!findComputer(current.computer)) return <MissingScreen />;
+  if ("id" in current && current.id && deletedSessions.value.has(current.id))
+    return <MissingScreen deleted />;
+  switch (current.screen) {
+    case "new":
+      return <NewSessionScreen />;
+    case "session":
+      return (
+        <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} seq={current.seq} />
+      );
+    case "approval":
+      return <ApprovalScreen key={current.approval} id={current.approval} />;
+    case "changes":
+      return <ChangesScreen key={current.id} id={current.id} turn={current.turn} />;
+    case "audit":
+      return <AuditScreen key={current.id} session={current.id} />;
+    case "search":
+      return <SearchScreen />;
+    case "rules":
+      return <RulesScreen />;
+    case "agents":
+      return <AgentsScreen />;
+    case "servers":
+      return <ServersScreen />;
+    case "devices":
+      return <DevicesScreen />;
+    case "addPhone":
+      return <AddPhoneScreen />;
+    case "settings":
+      return <SettingsScreen />;
+    case "addComputer":
+      return <AddComputerScreen />;
+    case "home":
+      return <HomeScreen besideSidebar={wide.value} />;
+  }
+}

@@ -1,0 +1,137 @@
+import { useMemo, useRef, useState } from "preact/hooks";
+import { readToolCall, type ToolCall } from "../../api/toolCall";
+import type { Approval, Reply } from "../../api/types";
+import { api, isRefusal } from "../../data/client";
+import { host } from "../../data/host";
+import { Callout } from "../../ui/Callout";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { lazyPart } from "../../ui/lazy";
+import { Scrolling } from "../../ui/ScrollBox";
+import { toast } from "../../ui/Toast";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+import { useAction } from "../../ui/useAction";
+import { useTapGuard } from "../../ui/useTapGuard";
+import { Why } from "../policy/VerdictText";
+import { Answers, type Step } from "./AnswerButtons";
+import { GateRequest } from "./GatewayCallDetails";
+import { Request } from "./ToolCallDetails";
+import { askerOf, verbOf } from "./wording";
+
+const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
+
+type Props = { approval: Approval; others: number; delegated?: string; onPutAside(): void };
+
+export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props) {
+  const panel = useRef<HTMLElement>(null);
+  const [step, setStep] = useState<Step>("decide");
+  const computer = host();
+  const offline = !computer.online.value;
+  const { toolCall, verdict, choices, question } = approval;
+  const content = useMemo(
+    () => JSON.stringify([toolCall, verdict, choices, step, offline]),
+    [toolCall, verdict, choices, step, offline],
+  );
+  const guarded = useTapGuard(panel, content);
+  const { busy, run } = useAction();
+
+  const call = readToolCall(toolCall);
+  const agent = askerOf(approval, computer);
+  const origin = [!question && agent, computer.name?.value, others > 0 && t.approval.others(others)];
+
+  const answer = (reply: Reply) =>
+    run(async () => {
+      try {
+        await api.answer(
+          approval.id,
+          reply.decision === "allow" ? { ...asShown(approval), ...reply } : reply,
+        );
+      } catch (error) {
+        if (isRefusal(error, "already_resolved")) toast(t.approval.alreadyAnswered);
+        else if (isRefusal(error, "conflict")) toast(t.approval.changed);
+        else throw error;
+      }
+      // The answer stands even if this fails, and the link then catches up.
+      await computer.refreshApprovals().catch(() => {});
+    });
+
+  const notice = computer.cutOff.value && <Callout tone="waiting" title={t.answering.offline} alert />;
+  return (
+    <section ref={panel} class="approval" aria-label={question ? t.question.label : t.approval.label}>
+      <div class="approval-head">
+        <div>
+          <p class="detail">{origin.filter(Boolean).join(" · ")}</p>
+          <h2>{question ? t.question.asks(agent) : verbOf(call.kind, verdict.gate)}</h2>
+          {delegated && <p class="detail caution">{delegated}</p>}
+        </div>
+        <button type="button" class="icon-button" aria-label={t.approval.putAside} onClick={onPutAside}>
+          <Icon name="down" />
+        </button>
+      </div>
+      {question ? (
+        <QuestionForm
+          id={approval.id}
+          question={question}
+          disabled={busy || offline}
+          guarded={guarded}
+          onAnswer={answer}
+        >
+          {notice}
+        </QuestionForm>
+      ) : (
+        <>
+          <Scrolling class="approval-body">
+            {verdict.gate ? (
+              <GateRequest gate={verdict.gate} call={call} folder={approval.cwd} />
+            ) : (
+              <AgentRequest call={call} folder={approval.cwd ?? ""} />
+            )}
+          </Scrolling>
+          {step === "decide" && <Why verdict={verdict} />}
+          {notice}
+          <Answers
+            approval={approval}
+            step={step}
+            busy={busy || offline}
+            guarded={guarded}
+            onStep={setStep}
+            onAnswer={answer}
+          />
+        </>
+      )}
+    </section>
+  );
+}
+
+/** The agent may say more about the call while an answer travels, and the daemon then refuses the answer. */
+function asShown({ revision }: Approval) {
+  return { revision };
+}
+
+function AgentRequest({ call, folder }: { call: ToolCall; folder: string }) {
+  return (
+    <>
+      <Folder label={t.folder} path={folder} />
+      {call.cwd && call.cwd !== folder && <Folder label={t.approval.runsIn} path={call.cwd} stressed />}
+      <Request call={call} folder={folder}>
+        {call.content && (
+          <p class="plain muted">
+            <LongText text={call.content} />
+          </p>
+        )}
+      </Request>
+    </>
+  );
+}
+
+function Folder({ label, path, stressed }: { label: string; path: string; stressed?: boolean }) {
+  return (
+    <p class={stressed ? "approval-folder stressed" : "approval-folder"}>
+      <span>{label}</span>
+      <span class="path">
+        <Exact text={path} />
+      </span>
+    </p>
+  );
+}

@@ -1,0 +1,44 @@
+import { useEffect } from "preact/hooks";
+import { approvals } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { t } from "../../ui/i18n";
+import { ComputerTitle } from "../header/ComputerTitle";
+import { Header } from "../header/Header";
+import { ApprovalPanel } from "./ApprovalPanel";
+import { useWasPending } from "./useWasPending";
+
+const toInbox = () => location.replace(href.home);
+
+/** An approval that has no session to be shown in. */
+export function ApprovalScreen({ id }: { id: string }) {
+  const approval = approvals.value.find((approval) => approval.id === id);
+  const wasPending = useWasPending(id);
+  const justSettled = wasPending && !approval;
+  useEffect(() => {
+    if (justSettled) toInbox();
+  }, [justSettled]);
+
+  return (
+    <>
+      <Header back={href.home} waiting={approvals.value.length - (approval ? 1 : 0)}>
+        <ComputerTitle title={t.gate.noSession} />
+      </Header>
+      <main class="column empty">
+        {!approval && wasPending === undefined && <p class="working">{t.loading}</p>}
+        {!approval && wasPending === false && (
+          <>
+            <p role="alert">{t.gate.settled}</p>
+            <a class="button" href={href.home}>
+              {t.desktop.inbox}
+            </a>
+          </>
+        )}
+      </main>
+      {approval && (
+        <footer class="column dock">
+          <ApprovalPanel approval={approval} others={0} onPutAside={toInbox} />
+        </footer>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import type { ComponentChildren } from "preact";
+import { type ToolCall, titleSaysMore } from "../../api/toolCall";
+import { type Fields, fields, readable } from "../../api/untrustedJson";
+import { Disclosure } from "../../ui/Disclosure";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Diff } from "../../ui/text/Diff";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+import { relativeTo } from "../../ui/text/path";
+
+/** More than a shell takes as one argument, so a command that can run is shown whole. */
+const WHOLE_CHARS = 140_000;
+/** The arguments of a shell call that change neither what runs nor where. */
+const INCIDENTAL = /^(description|timeout(_?(ms|secs|seconds))?)$/i;
+
+type Props = { call: ToolCall; folder: string; children?: ComponentChildren };
+
+/** What a tool call would do: its command or its diffs, else all that is known of it. */
+export function Request({ call, folder, children }: Props) {
+  const command = call.command || (call.kind === "execute" ? call.title : "");
+  const diffsSayAll = !call.command && call.kind === "edit" && call.diffs.length > 0;
+  const showsTitle = !diffsSayAll && titleSaysMore({ ...call, command });
+  const otherPaths = call.paths.filter((path) => !call.diffs.some((diff) => diff.path === path));
+  const { shown, folded } = otherArguments(call, diffsSayAll);
+  return (
+    <>
+      {showsTitle && (
+        <p class="plain">
+          <LongText text={call.title} limit={WHOLE_CHARS} exact />
+        </p>
+      )}
+      <Code text={command} />
+      {call.command && <Arguments values={shown} />}
+      {call.diffs.map((diff) => (
+        <Diff diff={diff} folder={folder} />
+      ))}
+      {otherPaths.map((path) => (
+        <p class="path location">
+          <Icon name="read" />
+          <span>
+            <Exact text={relativeTo(folder, path)} />
+          </span>
+        </p>
+      ))}
+      {!call.command && !diffsSayAll && <Code text={readable(call.input)} />}
+      {children}
+      {folded && (
+        <Disclosure summary={<span class="line-text">{t.approval.wholeInput}</span>}>
+          {() => <Code text={readable(call.input)} />}
+        </Disclosure>
+      )}
+    </>
+  );
+}
+
+/** Any argument may change what a command does, as a host does, so all but the incidental stay in sight. */
+function otherArguments(call: ToolCall, diffsSayAll: boolean) {
+  const others = Object.entries(fields(call.input)).filter(
+    ([name]) => !(name === "command" && call.command) && !(name === "cwd" && call.cwd),
+  );
+  const isShell = call.kind === "execute" && call.command !== "";
+  const shown = others.filter(([name]) => !diffsSayAll && !(isShell && INCIDENTAL.test(name)));
+  return { shown: Object.fromEntries(shown), folded: shown.length < others.length };
+}
+
+function Arguments({ values }: { values: Fields }) {
+  const lines = Object.entries(values).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  if (!lines.length) return null;
+  return (
+    <p class="code">
+      <LongText text={lines.join("\n")} limit={WHOLE_CHARS} exact />
+    </p>
+  );
+}
+
+export function Code({ text }: { text: string }) {
+  if (!text) return null;
+  return (
+    <pre class="code">
+      <LongText text={text} limit={WHOLE_CHARS} exact />
+    </pre>
+  );
+}

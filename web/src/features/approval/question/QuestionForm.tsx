@@ -1,0 +1,95 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Reply, Schemas } from "../../../api/types";
+import { t } from "../../../ui/i18n";
+import { Scrolling } from "../../../ui/ScrollBox";
+import { LongText } from "../../../ui/text/LongText";
+import type { Guard } from "../../../ui/useTapGuard";
+import { QuestionField } from "./QuestionField";
+import { answerOf, type Entered, initial, problemOf } from "./values";
+import "./question.css";
+
+/** By approval, so that a form can be put aside. Not in storage, because an answer may be a secret. */
+const unfinished = new Map<string, Entered[]>();
+
+type Props = {
+  id: string;
+  question: Schemas["Question"];
+  disabled: boolean;
+  guarded: Guard;
+  onAnswer(reply: Reply): void;
+  /** Stands just above the buttons. */
+  children: ComponentChildren;
+};
+
+export function QuestionForm({
+  id,
+  question: { message, fields },
+  disabled,
+  guarded,
+  onAnswer,
+  children,
+}: Props) {
+  const [values, setValues] = useState(() => unfinished.get(id) ?? fields.map(initial));
+  const [refusals, setRefusals] = useState(0);
+  const entries = fields.map((field, index) => ({ field, value: values[index] ?? "" }));
+
+  useLayoutEffect(
+    () => document.querySelector(".question-field[data-problem]")?.scrollIntoView({ block: "nearest" }),
+    [refusals],
+  );
+
+  function change(index: number, value: Entered) {
+    const changed = (unfinished.get(id) ?? values).with(index, value);
+    unfinished.set(id, changed);
+    setValues(changed);
+  }
+
+  function submit() {
+    if (entries.some(({ field, value }) => problemOf(field, value))) return setRefusals(refusals + 1);
+    const content = Object.fromEntries(
+      entries.map(({ field, value }) => [field.name, answerOf(field, value)]),
+    );
+    onAnswer({ decision: "allow", content });
+  }
+
+  const button = (look: string, label: string, action: () => void) => (
+    <button
+      type="button"
+      class={look}
+      disabled={disabled}
+      // Focus stays in the field, or the keyboard would leave and move the card in mid-tap.
+      onMouseDown={(event) => event.preventDefault()}
+      {...guarded(action)}
+    >
+      {label}
+    </button>
+  );
+
+  return (
+    <>
+      <Scrolling class="approval-body question">
+        <p class="plain">
+          <LongText text={message} />
+        </p>
+        {entries.map(({ field, value }, index) => (
+          <QuestionField
+            key={field.name}
+            field={field}
+            value={value}
+            problem={refusals ? problemOf(field, value) : undefined}
+            onChange={(value) => change(index, value)}
+          />
+        ))}
+      </Scrolling>
+      {children}
+      <div class="approval-more">
+        {button("text-button quiet", t.question.dismiss, () => onAnswer({ decision: "cancel" }))}
+      </div>
+      <div class="approval-actions">
+        {button("button large", t.question.decline, () => onAnswer({ decision: "deny" }))}
+        {button("button primary large", t.question.submit, submit)}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,57 @@
+import { ExactNumber, typedNumber } from "../../../api/json";
+import type { Schemas } from "../../../api/types";
+import { list } from "../../../api/untrustedJson";
+import { t } from "../../../ui/i18n";
+
+export type Field = Schemas["Field"];
+/** A field as it stands in the form. A number is the text that was typed, and "" is no answer. */
+export type Entered = string | boolean | string[];
+
+export function initial({ type, format, choices, default: preset }: Field): Entered {
+  const offered = (value: unknown) => choices.some((choice) => choice.value === value);
+  if (type === "choices") return list(preset).filter(offered).map(String);
+  if (type === "boolean") return typeof preset === "boolean" ? preset : "";
+  if (type === "choice") return offered(preset) ? String(preset) : "";
+  if (preset instanceof ExactNumber) return String(preset);
+  if (typeof preset !== "string" && typeof preset !== "number") return "";
+  return format === "date-time" ? asLocalTime(new Date(preset)) : String(preset);
+}
+
+/** What the agent gets for a field, or undefined if it was left empty. */
+export function answerOf({ type, format, required }: Field, entered: Entered) {
+  if (Array.isArray(entered)) return entered.length || required ? entered : undefined;
+  if (typeof entered === "boolean") return entered;
+  if (!entered.trim()) return undefined;
+  if (type === "number" || type === "integer") return typedNumber(entered);
+  return format === "date-time" ? new Date(entered).toISOString() : entered;
+}
+
+export function problemOf(field: Field, entered: Entered) {
+  const { type, required, min, max } = field;
+  const answer = answerOf(field, entered);
+  if (answer === undefined) return required ? t.question.missing : undefined;
+  if (typeof answer === "boolean") return undefined;
+  const measure = typeof answer === "string" || Array.isArray(answer) ? [...answer].length : Number(answer);
+  // A large number has no room for its fraction, so the digits are looked at too.
+  const isWhole = Number.isInteger(measure) && !/\.\d+$/.test(String(answer));
+  if (type === "integer" && !isWhole) return t.question.wholeNumber;
+  if (type === "number" && !Number.isFinite(measure)) return t.question.number;
+  return measure < (min ?? -Infinity) || measure > (max ?? Infinity) ? boundsOf(field) : undefined;
+}
+
+export function boundsOf({ type, min, max }: Field) {
+  const bounds = range(min, max);
+  if (bounds && type === "text") return t.question.ofCharacters(bounds);
+  return bounds && type === "choices" ? t.question.ofPicks(bounds) : bounds;
+}
+
+function range(min: number | null, max: number | null) {
+  if (min === null) return max === null ? undefined : t.question.atMost(max);
+  return max === null ? t.question.atLeast(min) : t.question.between(min, max);
+}
+
+/** As a `datetime-local` field takes it. */
+function asLocalTime(time: Date) {
+  if (Number.isNaN(time.getTime())) return "";
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}

@@ -1,0 +1,18 @@
+import type { ToolCall } from "../../api/toolCall";
+import type { Approval, Gate, Kind } from "../../api/types";
+import { fields } from "../../api/untrustedJson";
+import type { Host } from "../../data/host";
+import { t } from "../../ui/i18n";
+
+/** The session's agent, or outside any session the gate's caller. */
+export const askerOf = ({ agent, verdict }: Approval, computer: Host) =>
+  agent ? computer.agentName(agent) : (verdict.gate?.caller ?? "");
+
+export const verbOf = (kind: Kind, gate?: Gate | null) => (gate ? t.gate.verb : t.verb[kind]);
+
+export const argumentsOf = (call: ToolCall) => fields(fields(call.input).arguments);
+
+export function gateSummary({ server, tool }: Gate, call: ToolCall) {
+  const lines = Object.entries(argumentsOf(call)).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  return [`${server}: ${tool}`, ...lines].join("\n");
+}

@@ -1,0 +1,68 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type Attachment, requests } from "../../data/session/requests";
+import { download } from "../../ui/download";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { Tile } from "./FileTile";
+import { usePicture } from "./usePicture";
+
+export function SentAttachments({ session, attachments }: { session: string; attachments?: Attachment[] }) {
+  if (!attachments?.length) return null;
+  return (
+    <ul class="sent-files" aria-label={t.attachments.label}>
+      {attachments.map((attachment) => (
+        <Sent key={attachment.id} session={session} attachment={attachment} />
+      ))}
+    </ul>
+  );
+}
+
+function Sent({ session, attachment }: { session: string; attachment: Attachment }) {
+  const { id, name, mimeType, size } = attachment;
+  const { ref, seen } = useSeen();
+  const read = () => requests.attachment(session, id);
+  const picture = usePicture(mimeType, read, seen);
+  const [broken, setBroken] = useState(false);
+  const [open, setOpen] = useState(false);
+  const { busy, run } = useAction();
+  const save = () => run(async () => download(await read(), name));
+
+  return (
+    <li ref={ref}>
+      {picture && !broken ? (
+        <button type="button" class="thumbnail" onClick={() => setOpen(true)}>
+          <img src={picture} alt={t.attachments.view(name)} onError={() => setBroken(true)} />
+        </button>
+      ) : (
+        <button type="button" class="file" title={t.attachments.save(name)} disabled={busy} onClick={save}>
+          <Tile name={name} size={size} />
+        </button>
+      )}
+      {open && (
+        <Sheet title={name} onClose={() => setOpen(false)}>
+          <img class="whole-picture" src={picture} alt={name} />
+          <button type="button" class="button large" disabled={busy} onClick={save}>
+            <Icon name="save" />
+            {t.attachments.download}
+          </button>
+        </Sheet>
+      )}
+    </li>
+  );
+}
+
+/** A photo is megabytes, so it is fetched only once it has been on the screen. */
+function useSeen() {
+  const ref = useRef<HTMLLIElement>(null);
+  const [seen, setSeen] = useState(false);
+  useEffect(() => {
+    const sightings = new IntersectionObserver((entries) => {
+      if (entries.some(({ isIntersecting }) => isIntersecting)) setSeen(true);
+    });
+    if (ref.current) sightings.observe(ref.current);
+    return () => sightings.disconnect();
+  }, []);
+  return { ref, seen };
+}

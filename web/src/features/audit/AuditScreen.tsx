@@ -1,0 +1,142 @@
+import { useState } from "preact/hooks";
+import type { AuditEntry, AuditPage } from "../../api/types";
+import { api } from "../../data/client";
+import { agentName, sessions } from "../../data/computer/current";
+import { useRevision } from "../../data/computer/useRevision";
+import { href } from "../../data/route";
+import { Empty } from "../../ui/EmptyState";
+import { Icon } from "../../ui/Icon";
+import { moment, t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { ScrollingPage } from "../../ui/ScrollingPage";
+import { Segments } from "../../ui/Segments";
+import { whoIs } from "../../ui/text/actorName";
+import { LongText } from "../../ui/text/LongText";
+import { baseName } from "../../ui/text/path";
+import { useAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { ComputerTitle } from "../header/ComputerTitle";
+import { Header } from "../header/Header";
+import { Reason } from "../policy/VerdictText";
+
+const PAGE = 50;
+const SUMMARY_CHARS = 400;
+const NEWS = ["approval_requested", "approval_resolved", "tool_called", "turn_ended", "session_deleted"];
+
+export function AuditScreen({ session }: { session?: string }) {
+  const [risky, setRisky] = useState(false);
+  const title = sessions.value?.find(({ id }) => id === session)?.title;
+  return (
+    <>
+      <Header back={session ? href.session(session) : href.rules}>
+        <ComputerTitle
+          title={t.audit.title}
+          detail={session ? (title ?? t.audit.oneSession) : t.audit.allSessions}
+        />
+        {session && (
+          <a class="text-button bar-link" href={href.audit()}>
+            {t.audit.allSessions}
+          </a>
+        )}
+      </Header>
+      <ScrollingPage focusable>
+        <Segments
+          label={t.audit.filter}
+          names={[t.audit.everything, t.audit.riskyOnly]}
+          second={risky}
+          onChoose={setRisky}
+        />
+        <Entries key={String(risky)} session={session} risky={risky} />
+      </ScrollingPage>
+    </>
+  );
+}
+
+function Entries({ session, risky }: { session?: string; risky: boolean }) {
+  const revision = useRevision(
+    (event) => NEWS.includes(event.type) && (!session || event.session === session),
+  );
+  const newest = useResource(() => api.audit(session, risky, PAGE), [revision]);
+  // Once the reader goes back in time, the list holds still.
+  const [extended, setExtended] = useState<AuditPage>();
+  const { busy, run } = useAction();
+  const page = extended ?? newest.answer;
+
+  async function showOlder({ entries, next }: AuditPage) {
+    const older = await api.audit(session, risky, PAGE, next);
+    setExtended({ entries: [...entries, ...older.entries], next: older.next });
+  }
+
+  return (
+    <>
+      {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
+      {page?.entries.length === 0 && (
+        <Empty
+          icon="history"
+          title={risky ? t.audit.noneRisky : t.audit.none}
+          detail={risky ? t.audit.noneRiskyDetail : t.audit.noneDetail}
+        />
+      )}
+      <ul class="rows">
+        {page?.entries.map((entry) => (
+          <Row key={entry.seq} entry={entry} linked={!session} />
+        ))}
+      </ul>
+      {page?.next != null && (
+        <button type="button" class="button" disabled={busy} onClick={() => run(() => showOlder(page))}>
+          {t.audit.older}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
+  const { at, session, agent, cwd, kind, summary, outcome, answeredAt, reason, verdict } = entry;
+  const gate = verdict?.gate;
+  return (
+    <li class={`row audit ${outcome}`}>
+      <span class="row-line">
+        <Icon name={outcome === "unasked" ? "warning" : gate ? "plug" : kind} />
+        <strong>{describe(entry)}</strong>
+        <time class="detail" dateTime={answeredAt ?? at}>
+          {moment(answeredAt ?? at)}
+        </time>
+      </span>
+      {summary && (
+        <span class="code">
+          <LongText text={summary} limit={SUMMARY_CHARS} exact />
+        </span>
+      )}
+      <span class="detail">
+        {verdict ? <Reason verdict={verdict} /> : outcome === "unasked" && t.audit.unaskedDetail}
+      </span>
+      {reason && (
+        <span class="plain">
+          {t.audit.reason} <LongText text={reason} limit={SUMMARY_CHARS} />
+        </span>
+      )}
+      <span class="detail">
+        {gate?.risky && <strong class="caution">{t.audit.risky} · </strong>}
+        {gate ? t.audit.calledBy(gate.caller) : t.verb[kind]}
+        {answeredAt && moment(answeredAt) !== moment(at) && ` · ${t.audit.askedAt(moment(at))}`}
+        {linked && session && agent && cwd && (
+          <>
+            {" · "}
+            <a href={href.session(session)}>
+              {agentName(agent)} · {baseName(cwd)}
+            </a>
+          </>
+        )}
+      </span>
+    </li>
+  );
+}
+
+function describe({ outcome, by, verdict }: AuditEntry) {
+  if (verdict?.code === "unavailable") return t.audit.unavailable;
+  if (outcome === "unasked") return t.audit.unasked;
+  if (outcome === "pending") return t.outcome.waiting;
+  if (outcome === "cancelled") return t.outcome.cancelled;
+  return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](whoIs(by ?? ""));
+}

@@ -1,0 +1,136 @@
+import { useState } from "preact/hooks";
+import type { TurnSummary } from "../../api/types";
+import { api } from "../../data/client";
+import { approvals, sessions } from "../../data/computer/current";
+import { useRevision } from "../../data/computer/useRevision";
+import { href } from "../../data/route";
+import { commentsOf } from "../../data/session/comments";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { ScrollingPage } from "../../ui/ScrollingPage";
+import { useResource } from "../../ui/useResource";
+import { Header } from "../header/Header";
+import { FileList } from "./FileList";
+import { UndoSheet } from "./UndoSheet";
+import "./changes.css";
+
+const TITLE_CHARS = 60;
+const NEWS = ["turn_started", "turn_ended", "undone", "moved"];
+
+export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
+  const revision = useRevision((event) => event.session === id && NEWS.includes(event.type));
+  const { answer, error, reload } = useResource(async () => {
+    const [session, changes] = await Promise.all([api.session(id), api.changes(id, turn)]);
+    return { session, changes, turn };
+  }, [turn, revision]);
+  const [undoing, setUndoing] = useState<{ turn?: string; only?: string }>();
+
+  const turns = answer?.changes.turns ?? [];
+  // The picker stays while another turn loads, but the last one's files must not pass for its.
+  const changes = answer?.turn === turn ? answer?.changes : undefined;
+  const chosen = turns.find((summary) => summary.id === turn);
+  const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
+  const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
+  const comments = commentsOf(id).value.length;
+  const title = (answer?.session ?? sessions.value?.find((session) => session.id === id))?.title;
+
+  return (
+    <>
+      <Header
+        back={href.session(id)}
+        waiting={approvals.value.filter(({ session }) => session === id).length}
+      >
+        <div class="bar-title">
+          <h1>{t.changes.title}</h1>
+          <p class="detail one-line">{title}</p>
+        </div>
+      </Header>
+      <ScrollingPage class="changes">
+        {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
+        {(!changes || error) && <Pending error={error} onRetry={reload} />}
+        {changes && !changes.git && (
+          <Callout tone="quiet" title={changes.lost ? t.changes.lost : t.changes.noGit}>
+            {t.changes.noGitDetail}
+          </Callout>
+        )}
+        {changes?.git && changes.lost > 0 && (
+          <Callout tone="quiet" title={t.changes.lostTurns(changes.lost)} />
+        )}
+        {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
+        {changes?.files.length === 0 && (
+          <Empty
+            icon="changes"
+            title={changes.git ? t.changes.none : t.changes.noneReported}
+            detail={changes.git && turn ? t.changes.noneInTurn : t.changes.noneInSession}
+          />
+        )}
+        {answer && changes?.files[0] && (
+          <FileList
+            key={turn}
+            session={answer.session}
+            turn={turn}
+            changes={changes}
+            revision={revision}
+            onUndo={undoable ? (only) => setUndoing({ turn, only }) : undefined}
+          />
+        )}
+        {!turn && changes?.git && changes.files.length > 0 && (
+          <p class="detail centered">{t.undo.chooseTurn}</p>
+        )}
+      </ScrollingPage>
+      {(undoable || comments > 0) && (
+        <footer class="column footer button-pair changes-footer">
+          {undoable && (
+            <button type="button" class="button small" onClick={() => setUndoing({ turn })}>
+              <Icon name="undo" />
+              {undoLabel}
+            </button>
+          )}
+          {comments > 0 && (
+            <a class="button small primary" href={href.session(id)}>
+              <Icon name="comment" />
+              {t.comments.followUp(comments)}
+            </a>
+          )}
+        </footer>
+      )}
+      {turn && undoing?.turn === turn && (
+        <UndoSheet
+          session={id}
+          turn={turn}
+          only={undoing.only}
+          title={undoing.only ? t.undo.file : undoLabel}
+          onClose={() => setUndoing(undefined)}
+          onUndone={() => location.assign(href.session(id))}
+        />
+      )}
+    </>
+  );
+}
+
+function TurnPicker({ session, turn, turns }: { session: string; turn?: string; turns: TurnSummary[] }) {
+  return (
+    <select
+      aria-label={t.changes.scope}
+      value={turn ?? ""}
+      onChange={(event) => location.replace(href.changes(session, event.currentTarget.value))}
+    >
+      <option value="">{t.changes.wholeSession}</option>
+      {turns.toReversed().map((summary) => (
+        <option key={summary.id} value={summary.id}>
+          {describe(summary)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function describe({ kind, title, changes }: TurnSummary) {
+  const name = title.slice(0, TITLE_CHARS);
+  return [kind === "undo" ? t.changes.undoOf(name) : name, changes && t.changes.files(changes.files)]
+    .filter(Boolean)
+    .join(" · ");
+}

@@ -1,0 +1,58 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Comment, type Place, putComment, removeComments } from "../../data/session/comments";
+import { t } from "../../ui/i18n";
+
+type Props = { session: string; place: Place; comment?: Comment; onClose(): void };
+
+export function CommentEditor({ session, place, comment, onClose }: Props) {
+  const editor = useRef<HTMLDivElement>(null);
+  const [text, setText] = useState(comment?.text ?? "");
+  const unsaved = useRef("");
+
+  useLayoutEffect(() => {
+    editor.current?.querySelector("textarea")?.focus();
+    editor.current?.scrollIntoView({ block: "nearest" });
+    // However the editor closes, as by a tap on another line, what was typed is kept unless it was discarded.
+    const keep = () => {
+      if (unsaved.current) putComment(session, place, unsaved.current);
+    };
+    // A page that is reloaded, or ended in the background, unmounts nothing.
+    document.addEventListener("visibilitychange", keep);
+    return () => {
+      document.removeEventListener("visibilitychange", keep);
+      keep();
+    };
+  }, []);
+
+  function edited(typed: string) {
+    unsaved.current = typed;
+    setText(typed);
+  }
+
+  function discard() {
+    unsaved.current = "";
+    if (comment) removeComments(session, [comment]);
+    onClose();
+  }
+
+  return (
+    <div ref={editor} class="comment-editor">
+      <textarea
+        class="note-field"
+        rows={2}
+        aria-label={t.comments.on(place.line)}
+        placeholder={t.comments.on(place.line)}
+        defaultValue={comment?.text}
+        onInput={(event) => edited(event.currentTarget.value.trim())}
+      />
+      <div class="button-pair">
+        <button type="button" class="button small" onClick={discard}>
+          {comment ? t.comments.remove : t.comments.cancel}
+        </button>
+        <button type="button" class="button small primary" disabled={!text} onClick={onClose}>
+          {comment ? t.comments.save : t.comments.add}
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import { useState } from "preact/hooks";
+import type { ChangedFile } from "../../api/types";
+import { api } from "../../data/client";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { Phrase } from "../../ui/text/Phrase";
+import { useResource } from "../../ui/useResource";
+import { FilePath } from "./FilePath";
+import { LineCounts } from "./LineCounts";
+import { PatchView } from "./PatchView";
+
+type Props = {
+  session: string;
+  turn?: string;
+  file: ChangedFile;
+  /** The file as the agent would name it, from its own folder. */
+  agentPath: string;
+  /** Changes when the diff may have. */
+  revision: number;
+  startsOpen: boolean;
+  onUndo?(): void;
+};
+
+export function FileEntry(props: Props) {
+  const { file, startsOpen, onUndo } = props;
+  const [open, setOpen] = useState(startsOpen);
+  const { path, oldPath, status, added, removed, omitted, mode, reported } = file;
+  const notes = [
+    mode && t.changes.mode[mode],
+    omitted && t.changes.omitted[omitted],
+    !reported && t.changes.unreported,
+  ];
+  return (
+    <li class="changed-file">
+      <button type="button" class="file-head" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <Icon name={open ? "down" : "forward"} />
+        <span class="row-text">
+          <FilePath path={path} />
+          <span class="detail">
+            {oldPath ? (
+              <Phrase text={t.changes.renamedFrom} values={{ oldPath }} />
+            ) : (
+              t.changes.status[status]
+            )}
+            {notes.map((note) => note && ` · ${note}`)}
+          </span>
+        </span>
+        {added + removed > 0 && <LineCounts added={added} removed={removed} />}
+      </button>
+      {open &&
+        (omitted ? <p class="file-note">{t.changes.omittedDetail[omitted]}</p> : <Contents {...props} />)}
+      {open && onUndo && (
+        <button type="button" class="text-button file-undo" onClick={onUndo}>
+          <Icon name="undo" />
+          {t.undo.file}
+        </button>
+      )}
+    </li>
+  );
+}
+
+function Contents({ session, turn, file, agentPath, revision }: Props) {
+  const { answer, error, reload } = useResource(() => api.diff(session, turn, file.path), [revision]);
+  if (!answer) return <Pending error={error} onRetry={reload} />;
+  if (answer.omitted) return <p class="file-note">{t.changes.omittedDetail[answer.omitted]}</p>;
+  if (!answer.patch) return <p class="file-note">{t.changes.sameLines}</p>;
+  return <PatchView session={session} path={agentPath} patch={answer.patch} />;
+}

@@ -1,0 +1,78 @@
+import { useState } from "preact/hooks";
+import type { Changes, Session } from "../../api/types";
+import { t } from "../../ui/i18n";
+import { childPath, relativeTo } from "../../ui/text/path";
+import { useFirstFew } from "../../ui/useShowMore";
+import { FileEntry } from "./FileEntry";
+import { LineCounts } from "./LineCounts";
+
+const FILES_AT_A_TIME = 100;
+/** Among this few, a file with changed lines opens by itself. */
+const FEW_FILES = 3;
+/** Past this many, a filter is offered. */
+const MANY_FILES = 20;
+
+type Props = {
+  session: Session;
+  turn?: string;
+  changes: Changes;
+  revision: number;
+  onUndo?(path: string): void;
+};
+
+export function FileList({
+  session,
+  turn,
+  changes: { root, files, more: unlisted },
+  revision,
+  onUndo,
+}: Props) {
+  const [filter, setFilter] = useState("");
+  const matching = files.filter(({ path }) => searchable(path).includes(filter));
+  const { shown, more } = useFirstFew(matching, FILES_AT_A_TIME, t.changes.moreFiles);
+  const total = (count: "added" | "removed") => files.reduce((sum, file) => sum + file[count], 0);
+  const agentPath = (path: string) =>
+    relativeTo(session.cwd, path.startsWith("/") ? path : childPath(root, path));
+
+  return (
+    <>
+      <div class="changes-total">
+        <p class="row-line">
+          <strong>{t.changes.files(files.length + unlisted)}</strong>
+          <LineCounts added={total("added")} removed={total("removed")} />
+        </p>
+        <p class="detail">{unlisted ? t.changes.unlisted(files.length) : t.comments.hint}</p>
+      </div>
+      {(files.length > MANY_FILES || filter) && (
+        <input
+          type="search"
+          aria-label={t.changes.filter}
+          placeholder={t.changes.filter}
+          onInput={(event) => setFilter(searchable(event.currentTarget.value.trim()))}
+          autocapitalize="off"
+          autocorrect="off"
+          spellcheck={false}
+        />
+      )}
+      {!matching.length && <p class="muted centered">{t.changes.noMatch}</p>}
+      <ul class="changed-files">
+        {shown.map((file) => (
+          <FileEntry
+            key={file.path}
+            session={session.id}
+            turn={turn}
+            file={file}
+            agentPath={agentPath(file.path)}
+            revision={revision}
+            startsOpen={files.length <= FEW_FILES && file.added + file.removed > 0}
+            onUndo={onUndo && (() => onUndo(file.path))}
+          />
+        ))}
+      </ul>
+      {more}
+    </>
+  );
+}
+
+/** macOS may store a Korean name as separate letters, which a keyboard never types. */
+const searchable = (text: string) => text.normalize("NFC").toLowerCase();

@@ -1,0 +1,16 @@
+import { Exact } from "../../ui/text/ExactText";
+
+/** A path with its folders muted, so that the file's name stands out. */
+export function FilePath({ path }: { path: string }) {
+  const nameStart = path.lastIndexOf("/") + 1;
+  return (
+    <span class="path">
+      <span class="muted">
+        <Exact text={path.slice(0, nameStart)} />
+      </span>
+      <strong>
+        <Exact text={path.slice(nameStart)} />
+      </strong>
+    </span>
+  );
+}

@@ -1,0 +1,123 @@
+import { Fragment } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { commentsOf, isAt, type Place } from "../../data/session/comments";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+import { useResource } from "../../ui/useResource";
+import { useFirstFew } from "../../ui/useShowMore";
+import { CommentEditor } from "./CommentEditor";
+import type { Token } from "./highlight";
+import { type Line, readPatch } from "./patch";
+
+const LINES_AT_A_TIME = 400;
+const LINE_CHARS = 1_000;
+const QUOTE_CHARS = 300;
+const TAGS = { added: "ins", removed: "del", same: "span" } as const;
+
+type Props = { session: string; path: string; patch: string };
+
+/** One file's hunks, with the comments on their lines. */
+export function PatchView({ session, path, patch }: Props) {
+  const lines = useMemo(() => readPatch(patch), [patch]);
+  const { shown, more } = useFirstFew(lines ?? [], LINES_AT_A_TIME, t.moreLines);
+  // The lines are readable without colour, so they neither wait for it nor mind its failing.
+  const { answer: tokens } = useResource(
+    async () => (await import("./highlight")).highlight(path, shown),
+    [lines, shown.length],
+  );
+  const [editing, setEditing] = useState<Line>();
+  const comments = commentsOf(session).value;
+
+  if (!lines) {
+    return (
+      <pre class="code">
+        <LongText text={patch} exact />
+      </pre>
+    );
+  }
+
+  const widest = shown.reduce((most, { number }) => Math.max(most, number), 10);
+  return (
+    <div class="patch" style={{ "--digits": String(widest).length }}>
+      {shown.map((line, index) => {
+        const place = placeOf(path, line);
+        const comment = comments.find((comment) => isAt(comment, place));
+        return (
+          <Fragment key={index}>
+            {index > 0 && shown[index - 1]?.hunk !== line.hunk && <hr />}
+            <Row
+              line={line}
+              tokens={tokens?.get(line)}
+              active={line === editing}
+              onTap={() => setEditing(line)}
+            />
+            {line === editing && (
+              <CommentEditor
+                session={session}
+                place={place}
+                comment={comment}
+                onClose={() => setEditing(undefined)}
+              />
+            )}
+            {line !== editing && comment && (
+              <button type="button" class="line-comment" onClick={() => setEditing(line)}>
+                <Icon name="comment" />
+                <span class="plain">{comment.text}</span>
+              </button>
+            )}
+          </Fragment>
+        );
+      })}
+      {more}
+    </div>
+  );
+}
+
+function placeOf(path: string, { number, change, text }: Line): Place {
+  // Cut between characters: half of a surrogate pair is no valid JSON to the daemon.
+  const quote = text.length > QUOTE_CHARS ? `${text.slice(0, QUOTE_CHARS).replace(/\p{Cs}$/u, "")}…` : text;
+  return { path, line: number, removed: change === "removed", quote };
+}
+
+function Row({
+  line,
+  tokens,
+  active,
+  onTap,
+}: {
+  line: Line;
+  tokens?: Token[];
+  active: boolean;
+  onTap(): void;
+}) {
+  const Tag = TAGS[line.change];
+  const [whole, setWhole] = useState(false);
+  const hidden = line.text.length - LINE_CHARS;
+  return (
+    <>
+      <button type="button" class={`patch-line ${line.change}`} aria-expanded={active} onClick={onTap}>
+        <span class="line-number">{line.number}</span>
+        <Tag>
+          {tokens?.map(({ text, scope }) => (
+            <span class={scope}>
+              <Exact text={text} />
+            </span>
+          )) ?? <Exact text={line.text.slice(0, LINE_CHARS)} />}
+        </Tag>
+      </button>
+      {hidden > 0 && !whole && (
+        <button type="button" class="show-more" onClick={() => setWhole(true)}>
+          {t.moreCharacters(hidden)}
+        </button>
+      )}
+      {whole && (
+        <p class="code">
+          <LongText text={line.text.slice(LINE_CHARS)} exact />
+        </p>
+      )}
+      {line.endsBare && line.change !== "same" && <p class="patch-note">{t.changes.noNewline}</p>}
+    </>
+  );
+}

@@ -1,0 +1,151 @@
+import { Fragment } from "preact";
+import { useState } from "preact/hooks";
+import type { UndoFile } from "../../api/types";
+import { api } from "../../data/client";
+import { host } from "../../data/host";
+import { href } from "../../data/route";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { Sheet } from "../../ui/Sheet";
+import { Phrase } from "../../ui/text/Phrase";
+import { useAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { useFirstFew } from "../../ui/useShowMore";
+import { FilePath } from "./FilePath";
+
+const FILES_AT_A_TIME = 100;
+
+type Props = {
+  session: string;
+  turn: string;
+  only?: string;
+  title: string;
+  onClose(): void;
+  onUndone?(): void;
+};
+
+/** Previews undoing a turn, or `only` one of its files, and undoes what is ticked. */
+export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Props) {
+  const preview = useResource(() => api.previewUndo(session, turn), []);
+  const [ticks, setTicks] = useState(new Map<string, boolean>());
+  const [wholes, setWholes] = useState(new Map<string, boolean>());
+  const [error, setError] = useState("");
+  const { busy, run } = useAction((message) => {
+    setError(message);
+    // A refusal means that the files are no longer as previewed.
+    preview.reload();
+  });
+
+  const files = preview.answer?.files.filter(({ path }) => !only || path === only) ?? [];
+  const { shown, more } = useFirstFew(files, FILES_AT_A_TIME, t.changes.moreFiles);
+  const free = files.filter(({ blocked }) => !blocked);
+  const isTicked = ({ path, blocked, selected }: UndoFile) => !blocked && (ticks.get(path) ?? selected);
+  const paths = free.filter(isTicked).map(({ path }) => path);
+  const allTicked = paths.length === free.length;
+  // Once the agent's part of a file is undone, the rest can still be chosen.
+  const offersWhole = (file: UndoFile) => file.partial && (isTicked(file) || file.blocked === "undone");
+  const whole = files.filter((file) => offersWhole(file) && wholes.get(file.path)).map(({ path }) => path);
+  const count = new Set([...paths, ...whole]).size;
+
+  async function undo() {
+    await api.undo(session, turn, paths, whole);
+    onClose();
+    onUndone?.();
+  }
+
+  return (
+    <Sheet title={title} onClose={onClose}>
+      {!preview.answer && <Pending error={preview.error} onRetry={preview.reload} />}
+      {preview.answer && !files.length && (
+        <Empty icon="undo" title={t.undo.nothing} detail={t.changes.noneInTurn} />
+      )}
+      {files.length > 0 && (
+        <>
+          <div class="row-line">
+            <p class="detail">{free.length || files.some(offersWhole) ? t.undo.lead : t.undo.nothing}</p>
+            {free.length > 1 && (
+              <button
+                type="button"
+                class="text-button"
+                onClick={() => setTicks(new Map(free.map(({ path }) => [path, !allTicked])))}
+              >
+                {allTicked ? t.undo.selectNone : t.undo.selectAll}
+              </button>
+            )}
+          </div>
+          <div class="rows">
+            {shown.map((file) => (
+              <Fragment key={file.path}>
+                <Row
+                  file={file}
+                  ticked={isTicked(file)}
+                  onTick={(ticked) => setTicks(new Map(ticks).set(file.path, ticked))}
+                />
+                {offersWhole(file) && (
+                  <label class="row undo-whole">
+                    <input
+                      type="checkbox"
+                      checked={whole.includes(file.path)}
+                      onChange={({ currentTarget }) =>
+                        setWholes(new Map(wholes).set(file.path, currentTarget.checked))
+                      }
+                    />
+                    <span class="row-text">
+                      {t.undo.whole}
+                      <span class="detail caution">{t.undo.wholeDetail}</span>
+                    </span>
+                  </label>
+                )}
+              </Fragment>
+            ))}
+            {more}
+          </div>
+          <div class="stack sheet-foot">
+            {error && <Callout tone="danger" title={error} alert />}
+            <button
+              type="button"
+              class="button primary large"
+              disabled={busy || !count}
+              onClick={() => run(undo)}
+            >
+              {t.undo.confirm(count)}
+            </button>
+          </div>
+        </>
+      )}
+    </Sheet>
+  );
+}
+
+function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick(ticked: boolean): void }) {
+  const { path, oldPath, status, reported, blocked, undoFirst, caution, partial } = file;
+  const effect = t.undo.effect[partial && status === "modified" ? "partial" : status];
+  return (
+    <label class="row">
+      <input type="checkbox" checked={ticked} disabled={Boolean(blocked)} onChange={() => onTick(!ticked)} />
+      <span class="row-text">
+        <FilePath path={path} />
+        <span class="detail">
+          {blocked ? t.undo.blocked[blocked] : <Phrase text={effect} values={{ oldPath }} />}
+        </span>
+        {undoFirst && <UndoFirst turn={undoFirst} />}
+        {!blocked && (caution || !reported) && (
+          <span class="detail caution">{caution ? t.undo.caution[caution] : t.undo.unreported}</span>
+        )}
+      </span>
+    </label>
+  );
+}
+
+function UndoFirst({ turn: { session, turn, title } }: { turn: NonNullable<UndoFile["undoFirst"]> }) {
+  const advice = t.undo.first(title);
+  // The widget's panel has no Changes screen to link to.
+  if (host().frame) return <span class="detail">{advice}</span>;
+  return (
+    <a class="text-button undo-first" href={href.changes(session, turn)}>
+      {advice}
+    </a>
+  );
+}

@@ -1,0 +1,33 @@
+import { useState } from "preact/hooks";
+import { randomId } from "../../data/session/drafts";
+import { enqueue, outboxOf } from "../../data/session/outbox";
+import { IconButton } from "../../ui/IconButton";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+import { followUps } from "./savedFollowUps";
+
+const FollowUpsSheet = lazySheet(async () => (await import("./FollowUpsSheet")).FollowUpsSheet);
+
+export function FollowUps({ session }: { session: string }) {
+  const [editing, setEditing] = useState(false);
+  const unsent = outboxOf(session);
+  return (
+    <div class="chips">
+      <div class="chip-list">
+        {followUps.value.map(({ name, text }) => (
+          <button
+            type="button"
+            class="chip one-line"
+            title={text}
+            disabled={unsent.some((prompt) => prompt.text === text)}
+            onClick={() => enqueue(session, { id: randomId(), text, delivery: "steer" })}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+      <IconButton icon="edit" label={t.oneTap.open} onClick={() => setEditing(true)} />
+      {editing && <FollowUpsSheet onClose={() => setEditing(false)} />}
+    </div>
+  );
+}

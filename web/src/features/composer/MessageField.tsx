@@ -1,0 +1,50 @@
+import type { ComponentChildren, JSX, RefObject } from "preact";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { belongsToComposition } from "../../ui/ime";
+
+/** Enough text to fill the field at its tallest. */
+const SIZING_CHARS = 2_000;
+
+const hasKeyboard = matchMedia("(pointer: fine)");
+
+type Props = JSX.IntrinsicElements["textarea"] & {
+  field: RefObject<HTMLTextAreaElement | null>;
+  text: string;
+  canSend: boolean;
+  onSend(): void;
+  /** Whether a key was meant for something else, such as a list of suggestions. */
+  takes?(event: KeyboardEvent): boolean;
+  /** A button inside the field. */
+  children?: ComponentChildren;
+};
+
+/** A field that grows with its text, and its Send. */
+export function MessageField({ field, text, canSend, onSend, takes, children, ...textarea }: Props) {
+  function onKeyDown(event: KeyboardEvent) {
+    if (belongsToComposition(event)) return;
+    if (takes?.(event)) return event.preventDefault();
+    if (event.key !== "Enter") return;
+    if (event.shiftKey || !(hasKeyboard.matches || event.metaKey || event.ctrlKey)) return;
+    event.preventDefault();
+    if (canSend) onSend();
+  }
+
+  return (
+    <>
+      <div class="grow" data-text={text.slice(0, SIZING_CHARS)}>
+        <textarea ref={field} rows={1} aria-label={t.composer.label} onKeyDown={onKeyDown} {...textarea} />
+        {children}
+      </div>
+      <button
+        type="button"
+        class="round primary"
+        aria-label={t.composer.send}
+        disabled={!canSend}
+        onClick={onSend}
+      >
+        <Icon name="up" />
+      </button>
+    </>
+  );
+}

@@ -1,0 +1,19 @@
+import type { Attachment } from "../../data/session/requests";
+import { Icon } from "../../ui/Icon";
+
+const PREVIEW_CHARS = 200;
+
+/** A message that has yet to run, in one line. */
+export function MessageLine({ text, attachments = [] }: { text: string; attachments?: Attachment[] }) {
+  return (
+    <span class="message-line">
+      {text && <span class="one-line">{text.slice(0, PREVIEW_CHARS)}</span>}
+      {attachments.length > 0 && (
+        <>
+          <Icon name="attach" />
+          <span class="one-line muted">{attachments.map(({ name }) => name).join(", ")}</span>
+        </>
+      )}
+    </span>
+  );
+}

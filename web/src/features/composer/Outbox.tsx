@@ -1,0 +1,48 @@
+import { discardPrompt, outboxOf, retryPrompt, type Unsent } from "../../data/session/outbox";
+import { IconButton } from "../../ui/IconButton";
+import { lookUp, t } from "../../ui/i18n";
+import { MessageLine } from "./MessageLine";
+
+/** What the computer has yet to confirm. */
+export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(unsent: Unsent): void }) {
+  const all = outboxOf(session);
+  if (!all.length) return null;
+  const blocked = all.some(({ refusal }) => refusal);
+  return (
+    // A send that goes through at once is gone before this fades in.
+    <ol
+      class={all.some(({ delayed }) => delayed) ? "outbox" : "outbox first-try"}
+      aria-label={t.unsent.label}
+    >
+      {all.map((unsent) => (
+        <li key={unsent.id} class="file">
+          <span class="row-text">
+            <MessageLine text={unsent.text} attachments={unsent.attachments} />
+            <State unsent={unsent} blocked={blocked} />
+          </span>
+          {unsent.refusal && (
+            <IconButton icon="retry" label={t.retry} onClick={() => retryPrompt(unsent.id)} />
+          )}
+          {(unsent.delayed || blocked) && (
+            <>
+              <IconButton icon="edit" label={t.editing.edit} onClick={() => onTakeBack(unsent)} />
+              <IconButton icon="close" label={t.editing.remove} onClick={() => discardPrompt(unsent.id)} />
+            </>
+          )}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** `blocked` says that a refused message holds up the rest. */
+function State({ unsent: { delayed, refusal }, blocked }: { unsent: Unsent; blocked: boolean }) {
+  if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
+  if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;
+  if (!refusal) return <span class="detail">{t.unsent.sending}</span>;
+  return (
+    <span class="detail failure" role="alert">
+      {t.composer.notSent} {lookUp(t.refusals, refusal.code) ?? refusal.message}
+    </span>
+  );
+}

@@ -1,0 +1,60 @@
+import { useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { api } from "../../data/client";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+import { Scrolling } from "../../ui/ScrollBox";
+import { useAction } from "../../ui/useAction";
+import { MessageLine } from "./MessageLine";
+
+const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
+
+/** `onSendAnew` takes a message whose turn began while it was being edited. */
+export type QueueProps = { session: Session; onSendAnew(text: string): Promise<void> | void };
+
+export function Queue({ session, onSendAnew }: QueueProps) {
+  const { busy, run } = useAction();
+  const [editing, setEditing] = useState(false);
+  const { queue } = session;
+  const held = queue.filter((prompt) => prompt.held).length;
+  return (
+    <>
+      {queue.length > 0 && (
+        <section class="queue" aria-label={t.queue.label}>
+          <div class="row-line">
+            <strong class="detail">{held ? t.queue.held(held) : t.queue.next(queue.length)}</strong>
+            <button
+              type="button"
+              class="text-button"
+              aria-label={t.queued.open}
+              onClick={() => setEditing(true)}
+            >
+              {t.editing.edit}
+            </button>
+            {held > 0 && (
+              <button
+                type="button"
+                class="text-button"
+                disabled={busy}
+                onClick={() => run(() => api.continue(session.id))}
+              >
+                {t.queue.continue}
+              </button>
+            )}
+          </div>
+          <Scrolling class="queue-list">
+            <ol>
+              {queue.map((prompt) => (
+                <li key={prompt.id} class="row-line">
+                  <MessageLine {...prompt} />
+                  {prompt.held && <span class="held">{t.queue.heldMark}</span>}
+                </li>
+              ))}
+            </ol>
+          </Scrolling>
+        </section>
+      )}
+      {editing && <QueueSheet session={session} onSendAnew={onSendAnew} onClose={() => setEditing(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,110 @@
+import { useRef, useState } from "preact/hooks";
+import type { QueuedPrompt } from "../../api/types";
+import { requests } from "../../data/session/requests";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { IconButton } from "../../ui/IconButton";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { TextEditor } from "../../ui/TextEditor";
+import { useAction } from "../../ui/useAction";
+import { useTapGuard } from "../../ui/useTapGuard";
+import { SentAttachments } from "../attachments/SentAttachments";
+import type { QueueProps } from "./Queue";
+
+const PREVIEW_CHARS = 400;
+
+export function QueueSheet({
+  session: { id, queue },
+  onSendAnew,
+  onClose,
+}: QueueProps & { onClose(): void }) {
+  const [editing, setEditing] = useState<QueuedPrompt>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const failure = error && <Callout tone="danger" title={error} alert />;
+  const attempt = (action: () => Promise<unknown>) => {
+    setError("");
+    run(action);
+  };
+
+  // The next message slides under the finger that removed one, and a double tap must not take both.
+  const list = useRef<HTMLOListElement>(null);
+  const guarded = useTapGuard(list, queue.map((prompt) => prompt.id).join());
+
+  // A steer or an interrupt goes first whatever the order.
+  const movable = queue.filter(({ delivery }) => delivery === "queue").map((prompt) => prompt.id);
+  const move = (from: number, to: number) =>
+    attempt(() =>
+      requests.reorder(id, movable.toSpliced(from, 1).toSpliced(to, 0, ...movable.slice(from, from + 1))),
+    );
+
+  if (editing) {
+    // Its turn may begin in mid-edit, and what was typed must not be lost.
+    const gone = !queue.some((prompt) => prompt.id === editing.id);
+    const save = async (text: string) => {
+      if (gone) await onSendAnew(text);
+      else await requests.editPrompt(id, editing.id, text);
+      setEditing(undefined);
+    };
+    return (
+      <Sheet title={t.queued.open} onClose={onClose}>
+        <TextEditor
+          label={t.queued.text}
+          initial={editing.text}
+          rows={6}
+          mayBeEmpty={!gone && editing.attachments.length > 0}
+          busy={busy}
+          action={gone ? t.queued.sendAnew : t.editing.save}
+          onSave={(text) => attempt(() => save(text))}
+          onCancel={() => setEditing(undefined)}
+        >
+          {gone ? <Callout tone="waiting" title={t.queued.started} alert /> : failure}
+        </TextEditor>
+      </Sheet>
+    );
+  }
+
+  return (
+    <Sheet title={t.queued.open} onClose={onClose}>
+      {!queue.length && <Empty icon="comment" title={t.queued.none} detail={t.queued.noneDetail} />}
+      <ol ref={list} class="rows">
+        {queue.map((prompt) => {
+          const place = movable.indexOf(prompt.id);
+          return (
+            <li key={prompt.id} class="row queued">
+              {prompt.text && <p class="plain preview">{prompt.text.slice(0, PREVIEW_CHARS)}</p>}
+              <SentAttachments session={id} attachments={prompt.attachments} />
+              <div class="queued-actions">
+                <span class="detail">{place < 0 ? t.queued.first : prompt.held && t.queue.heldMark}</span>
+                <IconButton
+                  icon="up"
+                  label={t.editing.up}
+                  disabled={place < 1}
+                  onClick={() => move(place, place - 1)}
+                />
+                <IconButton
+                  icon="lower"
+                  label={t.editing.down}
+                  disabled={place < 0 || place === movable.length - 1}
+                  onClick={() => move(place, place + 1)}
+                />
+                <IconButton
+                  icon="edit"
+                  label={t.editing.edit}
+                  onClick={() => attempt(async () => setEditing(prompt))}
+                />
+                <IconButton
+                  icon="delete"
+                  label={t.editing.remove}
+                  {...guarded(() => attempt(() => requests.removePrompt(id, prompt.id)))}
+                />
+              </div>
+            </li>
+          );
+        })}
+      </ol>
+      {failure}
+    </Sheet>
+  );
+}

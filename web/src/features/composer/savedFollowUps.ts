@@ -1,0 +1,21 @@
+import { computed, signal } from "@preact/signals";
+import { loadJson, save } from "../../data/storage";
+import { t } from "../../ui/i18n";
+
+export type FollowUp = { name: string; text: string };
+
+const KEY = "followUps";
+const read = () => loadJson<FollowUp[]>(KEY);
+
+/** Null until they are edited, so that the defaults follow the language. */
+export const ownFollowUps = signal(read());
+export const followUps = computed(() => ownFollowUps.value ?? Object.values(t.followUps));
+
+addEventListener("storage", () => {
+  ownFollowUps.value = read();
+});
+
+export function setFollowUps(list: FollowUp[] | null) {
+  save(KEY, list && JSON.stringify(list));
+  ownFollowUps.value = list;
+}

@@ -1,0 +1,87 @@
+import type { RefObject } from "preact";
+import { useState } from "preact/hooks";
+import { requests, type SlashCommand } from "../../data/session/requests";
+import { endComposition } from "../../ui/ime";
+import { useResource } from "../../ui/useResource";
+
+export type Suggestion = { text: string; hint?: string | null; detail?: string };
+export type Completion = ReturnType<typeof useCompletion>;
+
+/** The word that ends at the caret, if it is a command at the very start or a file anywhere. */
+function wordAt({ value, selectionStart }: HTMLTextAreaElement) {
+  const word =
+    value
+      .slice(Math.max(0, selectionStart - 300), selectionStart)
+      .split(/\s/)
+      .at(-1) ?? "";
+  return word.startsWith("@") || (word.startsWith("/") && word.length === selectionStart) ? word : "";
+}
+
+function matching(commands: SlashCommand[], typed: string): Suggestion[] {
+  const place = ({ name }: SlashCommand) => name.toLowerCase().indexOf(typed.toLowerCase());
+  return commands
+    .filter((command) => place(command) >= 0)
+    .toSorted((a, b) => place(a) - place(b))
+    .map(({ name, hint, description }) => ({ text: `/${name}`, hint, detail: description }));
+}
+
+/** Completes the agent's commands after `/`, and the session's files after `@`. */
+export function useCompletion(
+  session: string,
+  field: RefObject<HTMLTextAreaElement | null>,
+  onEdited: (text: string) => void,
+) {
+  const [word, setWord] = useState("");
+  const [active, setActive] = useState(0);
+  const kind = word && (word.startsWith("@") ? "files" : "commands");
+  const typed = word.slice(1);
+  const commands = useResource(async () => (kind === "commands" ? requests.commands(session) : null), [kind]);
+  const files = useResource(async () => (kind === "files" ? requests.files(session, typed) : null), [word]);
+
+  const { answer, error } = kind === "files" ? files : commands;
+  const suggestions: Suggestion[] =
+    kind === "files"
+      ? (files.answer?.files ?? []).map((path) => ({ text: /\s/.test(path) ? `@"${path}"` : `@${path}` }))
+      : matching((kind && commands.answer?.commands) || [], typed);
+  const index = Math.min(active, suggestions.length - 1);
+
+  /** Call when the text or the caret has moved. */
+  function look() {
+    const now = field.current ? wordAt(field.current) : "";
+    if (now !== word) setActive(0);
+    setWord(now);
+  }
+
+  function choose({ text }: Suggestion) {
+    const element = field.current;
+    if (!element) return;
+    endComposition(element);
+    const caret = element.selectionStart;
+    element.setRangeText(`${text} `, caret - wordAt(element).length, caret, "end");
+    onEdited(element.value);
+    look();
+  }
+
+  /** Whether the list took this key. */
+  function takes({ key, shiftKey }: KeyboardEvent) {
+    const chosen = suggestions[index];
+    const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[key];
+    if (kind && key === "Escape") setWord("");
+    else if (!chosen || shiftKey) return false;
+    else if (step !== undefined) setActive((index + step) % suggestions.length);
+    else if (key === "Enter" || key === "Tab") choose(chosen);
+    else return false;
+    return true;
+  }
+
+  return {
+    kind,
+    suggestions,
+    index,
+    answered: Boolean(answer),
+    failed: Boolean(error),
+    look,
+    choose,
+    takes,
+  } as const;
+}

@@ -1,0 +1,79 @@
+import { signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import { inbox } from "../../data/computer/computers";
+import { href, route } from "../../data/route";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { newSessionHref } from "../home/HomeParts";
+import { listed } from "../home/SessionList";
+
+export const listingShortcuts = signal(false);
+
+/** Keys only lead somewhere. None answers an approval, since a stray one must cost nothing. */
+const SHORTCUTS = [
+  { key: "j", name: "next", run: () => step(1) },
+  { key: "k", name: "previous", run: () => step(-1) },
+  { key: "w", name: "oldest", run: openOldestWaiting },
+  { key: "i", name: "inbox", run: () => location.assign(href.home) },
+  { key: "r", name: "reply", run: () => document.querySelector<HTMLElement>(".composer textarea")?.focus() },
+  { key: "n", name: "new", run: () => location.assign(newSessionHref()) },
+  { key: "/", name: "search", run: () => location.assign(href.search) },
+  { key: ",", name: "settings", run: () => location.assign(href.settings) },
+  { key: "?", name: "title", run: () => list(true) },
+] as const;
+
+function list(shown: boolean) {
+  listingShortcuts.value = shown;
+}
+
+function step(by: number) {
+  const current = route.peek();
+  const at = listed.peek().findIndex(({ session }) => "id" in current && session.id === current.id);
+  const next = listed.peek()[at < 0 ? 0 : at + by];
+  if (next) location.assign(next.computer.href.session(next.session.id));
+}
+
+function openOldestWaiting() {
+  const [oldest] = inbox.peek();
+  if (oldest) location.assign(oldest.computer.href.approval(oldest.approval.session, oldest.approval.id));
+}
+
+function onKeyDown(event: KeyboardEvent) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (document.querySelector("dialog[open]")) return;
+  const field = (event.target as Element).closest<HTMLElement>("input, textarea, select");
+  if (field) {
+    if (event.key === "Escape" && !event.defaultPrevented) field.blur();
+    return;
+  }
+  // A Korean layout gives a jamo for a letter's key.
+  const pressed = /^[ㄱ-ㅣ]$/.test(event.key) ? event.code.replace("Key", "").toLowerCase() : event.key;
+  const shortcut = SHORTCUTS.find(({ key }) => key === pressed);
+  if (!shortcut) return;
+  event.preventDefault();
+  shortcut.run();
+}
+
+export function Shortcuts() {
+  useEffect(() => {
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
+  }, []);
+
+  if (!listingShortcuts.value) return null;
+  return (
+    <Sheet title={t.desktop.title} onClose={() => list(false)}>
+      <dl class="shortcuts">
+        {[...SHORTCUTS, { key: "Esc", name: "leaveField" } as const].map(({ key, name }) => (
+          <div key={key}>
+            <dt>{t.desktop[name]}</dt>
+            <dd>
+              <kbd>{key}</kbd>
+            </dd>
+          </div>
+        ))}
+      </dl>
+      <p class="detail">{t.desktop.noApproval}</p>
+    </Sheet>
+  );
+}

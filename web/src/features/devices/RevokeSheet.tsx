@@ -1,0 +1,58 @@
+import { useState } from "preact/hooks";
+import type { Device } from "../../api/types";
+import { api } from "../../data/client";
+import { removePairing } from "../../data/pairings";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { DeviceText } from "./DeviceText";
+
+type Props = { device: Device; all: Device[]; onClose(): void };
+
+/** Revokes a device, and each device and token that it made unless that is unticked. */
+export function RevokeSheet({ device, all, onClose }: Props) {
+  const made = all.filter(({ makers }) => makers.includes(device.id));
+  // The device in the user's hand starts unticked, or revoking a lost laptop would lock them out.
+  const [unticked, setUnticked] = useState(made.filter(({ current }) => current).map(({ id }) => id));
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  const toggle = (id: string) =>
+    setUnticked(unticked.includes(id) ? unticked.filter((other) => other !== id) : [...unticked, id]);
+
+  async function revoke() {
+    const kept = made.map(({ id }) => id).filter((id) => unticked.includes(id));
+    await api.revoke(device.id, kept);
+    const own = [device, ...made].find(({ id, current }) => current && !kept.includes(id));
+    if (own) removePairing(own.id);
+    onClose();
+  }
+
+  return (
+    <Sheet title={t.devices.confirm(device.name)} onClose={onClose}>
+      <p class="muted">{device.current ? t.devices.revokeSelf : t.devices.revokeOther}</p>
+      {made.length > 0 && (
+        <>
+          <p>{t.devices.revokeMade}</p>
+          <div class="rows">
+            {made.map((other) => (
+              <label key={other.id} class="row">
+                <input
+                  type="checkbox"
+                  checked={!unticked.includes(other.id)}
+                  onChange={() => toggle(other.id)}
+                />
+                <DeviceText device={other} all={all} />
+              </label>
+            ))}
+          </div>
+        </>
+      )}
+      {error && <Callout tone="danger" title={error} alert />}
+      <button type="button" class="button danger large" disabled={busy} onClick={() => run(revoke)}>
+        {t.devices.revoke}
+      </button>
+    </Sheet>
+  );
+}

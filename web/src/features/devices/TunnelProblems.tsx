@@ -1,0 +1,26 @@
+import { api } from "../../data/client";
+import { Callout } from "../../ui/Callout";
+import { moment, t } from "../../ui/i18n";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { useResource } from "../../ui/useResource";
+
+/** What keeps a phone from the public address, or soon will. Read again whenever `revision` changes. */
+export function TunnelProblems({ revision }: { revision: unknown }) {
+  const tunnel = useResource(api.daemon, [revision]).answer?.tunnel;
+  const certificate = tunnel?.certificate;
+  return (
+    <>
+      {tunnel?.problem && (
+        <Callout tone="danger" title={tunnel.kind === "relay" ? t.remote.relayDown : t.remote.tunnelDown}>
+          <Ticked text={tunnel.problem} />
+        </Callout>
+      )}
+      {certificate?.problem && (
+        <Callout tone="waiting" title={t.remote.notRenewed}>
+          <p>{t.remote.validUntil(moment(certificate.expiresAt))}</p>
+          <Ticked text={certificate.problem} />
+        </Callout>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,47 @@
+import { useState } from "preact/hooks";
+import type { Site } from "../../api/types";
+import { api } from "../../data/client";
+import { agentName } from "../../data/computer/current";
+import { Callout } from "../../ui/Callout";
+import { Form } from "../../ui/Form";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { CodeField } from "../pairing/CodeField";
+
+/** Consents to the widget that shows a code, and then says what that allowed. */
+export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
+  const [code, setCode] = useState("");
+  const [site, setSite] = useState<Site>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const words = t.widget.consent;
+
+  if (site) {
+    return (
+      <Sheet title={words.done} onClose={onClose}>
+        <dl class="facts">
+          <dt>{words.site}</dt>
+          <dd class="path">{site.origin}</dd>
+          <dt>{t.agent}</dt>
+          <dd>{agentName(site.agent)}</dd>
+          <dt>{t.folder}</dt>
+          <dd class="path">{site.cwd}</dd>
+        </dl>
+        <p class="detail">{words.revoke}</p>
+      </Sheet>
+    );
+  }
+  return (
+    <Sheet title={words.open} onClose={onClose}>
+      <Form onSubmit={() => run(async () => setSite(await api.allowWidget(code.trim())))}>
+        <p class="muted">{words.lead}</p>
+        <CodeField label={words.code} value={code} onInput={setCode} />
+        {error && <Callout tone="danger" title={error} alert />}
+        <button type="submit" class="button primary large" disabled={busy}>
+          {words.submit}
+        </button>
+      </Form>
+    </Sheet>
+  );
+}

@@ -1,0 +1,12 @@
+import { useComputer } from "../../data/computer/computers";
+
+/** The title of a screen about one computer, which it names where there are several. */
+export function ComputerTitle({ title, detail }: { title: string; detail?: string }) {
+  const line = [useComputer().label.value, detail].filter(Boolean).join(" · ");
+  return (
+    <div class="bar-title">
+      <h1>{title}</h1>
+      {line && <p class="detail one-line">{line}</p>}
+    </div>
+  );
+}

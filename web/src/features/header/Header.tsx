@@ -1,0 +1,36 @@
+import type { ComponentChildren } from "preact";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Announcements } from "../announcements/Announcements";
+import { CutOffBar } from "./OfflineBar";
+
+type Props = {
+  back?: string;
+  /** How many approvals wait behind the back button. */
+  waiting?: number;
+  /** Whether a stream of this screen's own is down. */
+  cutOff?: boolean;
+  children: ComponentChildren;
+};
+
+export function Header({ back, waiting = 0, cutOff, children }: Props) {
+  return (
+    <header class="header">
+      <CutOffBar forced={cutOff} />
+      <div class="column bar">
+        {back && (
+          <a
+            class="icon-button"
+            href={back}
+            aria-label={waiting ? `${t.back}, ${t.home.waiting(waiting)}` : t.back}
+          >
+            <Icon name="back" />
+            {waiting > 0 && <span class="badge" data-count={waiting} />}
+          </a>
+        )}
+        {children}
+      </div>
+      <Announcements />
+    </header>
+  );
+}

@@ -1,0 +1,55 @@
+import { readToolCall, summary } from "../../api/toolCall";
+import type { Approval } from "../../api/types";
+import { useComputer } from "../../data/computer/computers";
+import { Icon } from "../../ui/Icon";
+import { age, t } from "../../ui/i18n";
+import { Exact } from "../../ui/text/ExactText";
+import { baseName } from "../../ui/text/path";
+import { askerOf, gateSummary, verbOf } from "../approval/wording";
+import { isWarning, Why } from "../policy/VerdictText";
+import { delegation } from "../session/StartedBy";
+
+const PREVIEW_CHARS = 300;
+
+/** A preview, so it can't be answered here: it opens the whole request. */
+export function ApprovalCard({ approval, now }: { approval: Approval; now: number }) {
+  const computer = useComputer();
+  const { question } = approval;
+  const { gate } = approval.verdict;
+  const call = readToolCall(approval.toolCall);
+  const request = gate ? gateSummary(gate, call) : summary(call);
+  const preview = (question?.message ?? request).slice(0, PREVIEW_CHARS);
+  const agent = askerOf(approval, computer);
+  const delegated = delegation(computer.overview.sessions.value?.find(({ id }) => id === approval.session));
+  const origin = [
+    computer.label.value,
+    computer.link.cutOff.value && t.computers.offline,
+    agent,
+    approval.cwd && baseName(approval.cwd),
+  ];
+  return (
+    <a class="approval-card" href={computer.href.approval(approval.session, approval.id)}>
+      <span class="row-line">
+        <Icon name={question ? "question" : gate ? "plug" : call.kind} />
+        <strong>{question ? t.question.asks(agent) : verbOf(call.kind, gate)}</strong>
+        <time class="detail">{age(approval.at, now)}</time>
+      </span>
+      {preview && (
+        <span class={question ? "plain" : "code"}>
+          <span class="preview">
+            <Exact text={preview} />
+          </span>
+        </span>
+      )}
+      {isWarning(approval.verdict) && <Why verdict={approval.verdict} />}
+      <span class="row-line">
+        <span class="row-text detail">
+          <span class="one-line">{approval.session ? approval.title : t.gate.noSession}</span>
+          {delegated && <span class="one-line caution">{delegated}</span>}
+          <span class="one-line">{origin.filter(Boolean).join(" · ")}</span>
+        </span>
+        <span class="review">{question ? t.question.answer : t.approval.review}</span>
+      </span>
+    </a>
+  );
+}

@@ -1,0 +1,79 @@
+import { useEffect } from "preact/hooks";
+import { ComputerContext, computers, inbox } from "../../data/computer/computers";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { t } from "../../ui/i18n";
+import { ScrollingPage } from "../../ui/ScrollingPage";
+import { useNow } from "../../ui/useNow";
+import { ConfigError } from "../header/ConfigError";
+import { Header } from "../header/Header";
+import { SetupCard } from "../setup/SetupCard";
+import { ApprovalCard } from "./ApprovalCard";
+import { HomeBar, NewSessionButton } from "./HomeParts";
+import { listed, SessionList } from "./SessionList";
+import { Welcome } from "./Welcome";
+
+/** Beside a sidebar, which has the sessions and the buttons, it is only the inbox. */
+export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
+  useEffect(() => {
+    // An edit of the config is no event. A failure is the link's to report.
+    for (const { overview } of computers.peek()) overview.refresh().catch(() => {});
+  }, []);
+
+  return (
+    <>
+      <Header>
+        {besideSidebar ? <strong class="bar-title inbox-title">{t.desktop.inbox}</strong> : <HomeBar />}
+      </Header>
+      <ScrollingPage>
+        {computers.value.map((computer) => (
+          <ComputerContext.Provider key={computer.device} value={computer}>
+            <ConfigError />
+          </ComputerContext.Provider>
+        ))}
+        <Lead besideSidebar={besideSidebar} />
+        <SetupCard />
+        {!besideSidebar && <SessionList />}
+      </ScrollingPage>
+      {!besideSidebar && (
+        <footer class="column footer">
+          <NewSessionButton />
+        </footer>
+      )}
+    </>
+  );
+}
+
+function Lead({ besideSidebar }: { besideSidebar: boolean }) {
+  const now = useNow(30_000);
+  const all = computers.value;
+  const waiting = inbox.value;
+  const away = all.filter(({ link }) => link.cutOff.value);
+
+  if (all.every(({ overview }) => !overview.sessions.value)) {
+    if (away.length === all.length)
+      return <Empty icon="computer" title={t.computers.nothingKept} detail={t.computers.nothingKeptDetail} />;
+    return <div class="skeleton" role="status" aria-label={t.loading} />;
+  }
+  if (all.length === 1 && !listed.value.length && !waiting.length) return <Welcome />;
+
+  return (
+    <section class="stack">
+      <h1>{waiting.length ? t.home.waiting(waiting.length) : t.home.nothingWaiting}</h1>
+      {away.length < all.length &&
+        away.map(({ device, name }) => (
+          <Callout key={device} tone="quiet" title={t.computers.isOffline(name.value)}>
+            {t.computers.asLastSeen}
+          </Callout>
+        ))}
+      {waiting.map(({ computer, approval }) => (
+        <ComputerContext.Provider key={approval.id} value={computer}>
+          <ApprovalCard approval={approval} now={now} />
+        </ComputerContext.Provider>
+      ))}
+      {!waiting.length && (besideSidebar || !listed.value.length) && (
+        <Empty icon="done" title={t.computers.inboxEmpty} detail={t.computers.inboxEmptyDetail} />
+      )}
+    </section>
+  );
+}

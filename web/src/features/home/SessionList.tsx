@@ -1,0 +1,94 @@
+import { computed } from "@preact/signals";
+import type { Session } from "../../api/types";
+import type { Computer } from "../../data/computer/Computer";
+import { computers } from "../../data/computer/computers";
+import { route } from "../../data/route";
+import { outboxOf } from "../../data/session/outbox";
+import { age, t } from "../../ui/i18n";
+import { isBusy, StatusLabel } from "../../ui/StatusLabel";
+import { baseName } from "../../ui/text/path";
+import { useAction } from "../../ui/useAction";
+import { useNow } from "../../ui/useNow";
+import { starterName } from "../session/StartedBy";
+
+type Listed = { computer: Computer; session: Session };
+
+/** The sessions of all computers as they are shown: the running first, then by their last activity. */
+export const listed = computed(() => {
+  const all = computers.value
+    .flatMap((computer) => (computer.overview.sessions.value ?? []).map((session) => ({ computer, session })))
+    .sort((a, b) => Date.parse(b.session.activeAt) - Date.parse(a.session.activeAt));
+  return [...all.filter(isRunning), ...all.filter((entry) => !isRunning(entry))];
+});
+
+const isRunning = ({ session }: Listed) => isBusy(session.status);
+
+export function SessionList() {
+  const now = useNow(30_000);
+  const { busy, run } = useAction();
+  const withMore = computers.value.filter(({ overview, online }) => overview.hasMore.value && online.value);
+  const showMore = () => Promise.all(withMore.map(({ overview }) => overview.showMore()));
+  return (
+    <>
+      <Group title={t.home.running} members={listed.value.filter(isRunning)} now={now} />
+      <Group title={t.home.recent} members={listed.value.filter((entry) => !isRunning(entry))} now={now} />
+      {withMore.length > 0 && (
+        <button type="button" class="button" disabled={busy} onClick={() => run(showMore)}>
+          {t.home.more}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Group({ title, members, now }: { title: string; members: Listed[]; now: number }) {
+  if (!members.length) return null;
+  return (
+    <section aria-label={title}>
+      <h2 class="group-title">{title}</h2>
+      <div class="rows">
+        {members.map((entry) => (
+          <Row key={`${entry.computer.device}/${entry.session.id}`} {...entry} now={now} />
+        ))}
+      </div>
+    </section>
+  );
+}
+
+function Row({ computer, session, now }: Listed & { now: number }) {
+  const current = route.value;
+  const unsent = outboxOf(session.id).filter(({ delayed }) => delayed).length;
+  const label = computer.label.value;
+  return (
+    <a
+      class="row"
+      href={computer.href.session(session.id)}
+      aria-current={"id" in current && current.id === session.id ? "page" : undefined}
+    >
+      <span class="row-text">
+        <span class="row-line">
+          <strong>{session.title ?? t.session.untitled}</strong>
+          <time class="detail">{age(session.activeAt, now)}</time>
+        </span>
+        <span class="detail one-line">
+          {label && computer.link.cutOff.value ? (
+            <span class="status status-asleep">{t.computers.offline}</span>
+          ) : (
+            <StatusLabel status={session.status} />
+          )}
+          {label && ` · ${label}`} · {baseName(session.worktree?.project ?? session.cwd)} ·{" "}
+          {latest(session) ?? computer.agentName(session.agent)}
+        </span>
+        {session.startedBy && (
+          <span class="detail one-line">{t.startedBy.line(starterName(session.startedBy))}</span>
+        )}
+        {unsent > 0 && <span class="detail unsent-mark">{t.computers.unsent(unsent)}</span>}
+      </span>
+    </a>
+  );
+}
+
+/** The last thing said or done, less its Markdown marks, unless that only repeats the title. */
+function latest({ activity, title }: Session) {
+  return activity && activity !== title ? activity.replace(/^[#>*-]+ |\*\*|`/g, "") : undefined;
+}

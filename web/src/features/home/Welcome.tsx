@@ -1,0 +1,61 @@
+import { api } from "../../data/client";
+import { agents } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { newDraft } from "../../data/session/drafts";
+import { Icon, type IconName } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { useAction } from "../../ui/useAction";
+
+export function Welcome() {
+  const { busy, run } = useAction();
+  const demo = agents.value.find((agent) => agent.demo);
+
+  async function startDemo(agent: string, folder: string) {
+    const session = await api.createSession(agent, folder);
+    await api.prompt(session.id, newDraft(t.welcome.demoPrompt), "queue");
+    location.assign(href.session(session.id));
+  }
+
+  return (
+    <>
+      <div class="stack">
+        <h1>{t.welcome.title}</h1>
+        <p class="muted">{t.welcome.lead}</p>
+      </div>
+      <div class="rows">
+        {demo && (
+          <button
+            type="button"
+            class="row"
+            disabled={busy}
+            onClick={() => run(() => startDemo(demo.id, demo.folder ?? ""))}
+          >
+            <Suggestion icon="execute" title={t.welcome.demo} detail={t.welcome.demoDetail} />
+          </button>
+        )}
+        <a class="row" href={href.addPhone}>
+          <Suggestion icon="phone" title={t.addPhone.title} detail={t.welcome.phoneDetail} />
+        </a>
+      </div>
+      <section>
+        <h2 class="group-title">{t.welcome.ownAgent}</h2>
+        <pre class="code">longleash agent add ID -- COMMAND</pre>
+      </section>
+    </>
+  );
+}
+
+function Suggestion({ icon, title, detail }: { icon: IconName; title: string; detail: string }) {
+  return (
+    <>
+      <span class="tile">
+        <Icon name={icon} />
+      </span>
+      <span class="row-text">
+        <strong>{title}</strong>
+        <span class="detail">{detail}</span>
+      </span>
+      <Icon name="forward" />
+    </>
+  );
+}

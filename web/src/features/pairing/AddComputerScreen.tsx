@@ -1,0 +1,125 @@
+import { useEffect, useState } from "preact/hooks";
+import { ApiError, isRefusal } from "../../api/http";
+import { isPermitted } from "../../data/computer/contentPolicy";
+import { type Offer, offer, originOf } from "../../data/pairingOffer";
+import { href } from "../../data/route";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Copyable } from "../../ui/text/Copyable";
+import { explain, useAction } from "../../ui/useAction";
+import { Header } from "../header/Header";
+import { CodeField } from "./CodeField";
+import { defaultDeviceName } from "./deviceName";
+import { pair } from "./pair";
+import { reloadToAdd, resumed } from "./reloadToAdd";
+import { ScanButton } from "./ScanButton";
+
+/** What the daemon's content policy lets a page reach. */
+const REACHABLE = /^(https:\/\/[^[]+|http:\/\/(localhost|127\.0\.0\.1)(:\d+)?)$/;
+const PROBE_MS = 5_000;
+
+type Failure = { title: string; detail?: string };
+
+export function AddComputerScreen() {
+  const offered = offer.value;
+  const [address, setAddress] = useState(resumed.offer?.address ?? "");
+  const [code, setCode] = useState("");
+  const [failure, setFailure] = useState<Failure>();
+  const { busy, run } = useAction();
+
+  const add = (wanted: Offer) =>
+    run(async () => {
+      setFailure(undefined);
+      const origin = originOf(wanted.address.trim());
+      if (!origin || !(isPermitted(origin) || REACHABLE.test(origin)))
+        return setFailure({ title: t.addComputer.needsHttps, detail: t.addComputer.needsHttpsDetail });
+      const target = { address: origin, code: wanted.code };
+      if (!isPermitted(origin)) return reloadToAdd(target);
+      try {
+        await pair(target, defaultDeviceName());
+        location.replace(href.home);
+      } catch (error) {
+        setAddress(origin);
+        setFailure(await diagnose(origin, error));
+      }
+      offer.value = null;
+    });
+
+  useEffect(() => {
+    if (resumed.offer) add(resumed.offer);
+    resumed.offer = null;
+    return () => {
+      offer.value = null;
+    };
+  }, []);
+
+  return (
+    <>
+      <Header back={href.settings}>
+        <h1 class="bar-title">{t.addComputer.title}</h1>
+      </Header>
+      <main class="scroller">
+        <form
+          class="column page narrow"
+          onSubmit={(event) => {
+            event.preventDefault();
+            add(offered ?? { address, code });
+          }}
+        >
+          {offered ? (
+            <div class="stack">
+              <h2 class="headline">{t.addComputer.confirm}</h2>
+              <p class="code">{offered.address}</p>
+              <p class="muted">{t.addComputer.confirmDetail}</p>
+            </div>
+          ) : (
+            <>
+              <div class="stack">
+                <p class="muted">{t.addComputer.lead}</p>
+                <Copyable block text={`longleash pair --app ${location.origin}`} />
+                <ScanButton />
+              </div>
+              <div class="stack">
+                <label class="field">
+                  {t.addComputer.address}
+                  <input
+                    value={address}
+                    onInput={(event) => setAddress(event.currentTarget.value)}
+                    placeholder="https://"
+                    inputMode="url"
+                    autocapitalize="off"
+                    autocorrect="off"
+                    spellcheck={false}
+                    required
+                  />
+                </label>
+                <CodeField value={code} onInput={setCode} />
+              </div>
+            </>
+          )}
+          <div class="stack">
+            {failure && (
+              <Callout tone="danger" title={failure.title} alert>
+                {failure.detail}
+              </Callout>
+            )}
+            <button type="submit" class="button primary large" disabled={busy}>
+              {t.addComputer.submit}
+            </button>
+          </div>
+        </form>
+      </main>
+    </>
+  );
+}
+
+/** A page can't read a refusal of its origin. But if anything at all answers there, that is what it was. */
+async function diagnose(address: string, error: unknown): Promise<Failure> {
+  if (error instanceof ApiError && !isRefusal(error, "forbidden")) return { title: explain(error) };
+  try {
+    await fetch(`${address}/health`, { mode: "no-cors", signal: AbortSignal.timeout(PROBE_MS) });
+    return { title: t.addComputer.noConsent, detail: t.addComputer.noConsentDetail(location.origin) };
+  } catch {
+    return { title: t.addComputer.unreachable, detail: t.addComputer.unreachableDetail };
+  }
+}

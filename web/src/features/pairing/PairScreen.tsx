@@ -1,0 +1,93 @@
+import { useEffect, useState } from "preact/hooks";
+import { isRefusal } from "../../api/http";
+import { offer } from "../../data/pairingOffer";
+import { isOwn } from "../../data/pairings";
+import { href } from "../../data/route";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { useAction } from "../../ui/useAction";
+import { InstallStep } from "../setup/InstallStep";
+import { isPhone, onThisComputer, shouldInstall, trusted } from "../setup/platform";
+import { Steps } from "../setup/Steps";
+import { CodeField } from "./CodeField";
+import { defaultDeviceName } from "./deviceName";
+import { pair } from "./pair";
+import { ScanButton } from "./ScanButton";
+
+export function PairScreen() {
+  const [skipped, setSkipped] = useState(false);
+  // An installed app on iOS can't see what Safari paired with, so installing comes first.
+  const installFirst = shouldInstall.value && !skipped && (!offer.value || isOwn(offer.value));
+  return (
+    <main class="scroller">
+      <div class="column pair">
+        <img src="/icon.svg" alt="" width="56" height="56" />
+        {isPhone && trusted.value && <Steps current={installFirst ? "install" : "pair"} />}
+        {installFirst ? <InstallStep onSkip={() => setSkipped(true)} /> : <PairStep />}
+      </div>
+    </main>
+  );
+}
+
+function PairStep() {
+  const foreign = offer.value && !isOwn(offer.value);
+  const offered = foreign ? undefined : offer.value?.code;
+  const [typed, setTyped] = useState("");
+  const [name, setName] = useState(defaultDeviceName);
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  const submit = () =>
+    run(async () => {
+      setError("");
+      const code = offered ?? typed;
+      await pair({ address: location.origin, code }, name.trim() || defaultDeviceName()).catch(
+        forgetIfRefused,
+      );
+      if (foreign) location.replace(href.addComputer);
+      else offer.value = null;
+    });
+
+  // A phone's camera may open the link in a browser other than the one its owner means to pair.
+  useEffect(() => {
+    if (offered && onThisComputer && !isPhone) submit();
+  }, [offered]);
+
+  return (
+    <form
+      class="pair-step"
+      onSubmit={(event) => {
+        event.preventDefault();
+        submit();
+      }}
+    >
+      <h1>{t.pair.title}</h1>
+      {foreign && (
+        <Callout tone="waiting" title={t.addComputer.notPaired}>
+          {t.addComputer.notPairedDetail}
+        </Callout>
+      )}
+      <p class="muted">{offered ? t.pair.offered(location.host) : t.pair.lead}</p>
+      {!offered && (
+        <>
+          <pre class="code">longleash pair</pre>
+          <ScanButton />
+          <CodeField value={typed} onInput={setTyped} />
+        </>
+      )}
+      <label class="field">
+        {t.pair.name}
+        <input defaultValue={name} maxLength={60} onInput={(event) => setName(event.currentTarget.value)} />
+      </label>
+      {error && <Callout tone="danger" title={error} alert />}
+      <button type="submit" class="button primary large" disabled={busy}>
+        {t.pair.submit}
+      </button>
+    </form>
+  );
+}
+
+function forgetIfRefused(error: unknown): never {
+  if (isRefusal(error, "bad_code")) offer.value = null;
+  throw error;
+}

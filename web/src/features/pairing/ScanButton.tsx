@@ -1,0 +1,31 @@
+import { useState } from "preact/hooks";
+import { offer } from "../../data/pairingOffer";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+
+const ScanSheet = lazySheet(async () => (await import("./ScanSheet")).ScanSheet);
+
+/** Offers the code that it reads. As with a link, spending it takes another tap. */
+export function ScanButton() {
+  const [scanning, setScanning] = useState(false);
+  // Plain HTTP has no camera.
+  if (!navigator.mediaDevices) return null;
+  return (
+    <>
+      <button type="button" class="button large" onClick={() => setScanning(true)}>
+        <Icon name="scan" />
+        {t.scan.open}
+      </button>
+      {scanning && (
+        <ScanSheet
+          onClose={() => setScanning(false)}
+          onFound={(found) => {
+            setScanning(false);
+            offer.value = found;
+          }}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import decodeQR from "qr/decode.js";
+import { type Offer, readOffer } from "../../data/pairingOffer";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+
+const LOOK_EVERY_MS = 200;
+
+export function ScanSheet({ onFound, onClose }: { onFound(offer: Offer): void; onClose(): void }) {
+  const video = useRef<HTMLVideoElement>(null);
+  const [noCamera, setNoCamera] = useState(false);
+  const [foreign, setForeign] = useState(false);
+
+  useEffect(() => {
+    const camera = navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
+    camera.then(
+      (stream) => {
+        if (video.current) video.current.srcObject = stream;
+      },
+      () => setNoCamera(true),
+    );
+    const canvas = document.createElement("canvas");
+    const timer = setInterval(() => {
+      const text = video.current && readFrame(video.current, canvas);
+      if (!text) return;
+      const found = readOffer(text);
+      if (found) onFound(found);
+      else setForeign(true);
+    }, LOOK_EVERY_MS);
+    return () => {
+      clearInterval(timer);
+      camera.then(switchOff, () => {});
+    };
+  }, []);
+
+  return (
+    <Sheet title={t.scan.open} onClose={onClose}>
+      {noCamera ? (
+        <Callout tone="danger" title={t.scan.noCamera} alert />
+      ) : (
+        <>
+          <video ref={video} class="viewfinder" autoplay muted playsInline />
+          <p class="detail centered" role="status">
+            {foreign ? t.scan.foreign : t.scan.aim}
+          </p>
+        </>
+      )}
+    </Sheet>
+  );
+}
+
+function switchOff(stream: MediaStream) {
+  for (const track of stream.getTracks()) track.stop();
+}
+
+function readFrame(video: HTMLVideoElement, canvas: HTMLCanvasElement) {
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  if (!context || !video.videoWidth) return;
+  canvas.width = video.videoWidth;
+  canvas.height = video.videoHeight;
+  context.drawImage(video, 0, 0);
+  try {
+    return decodeQR(context.getImageData(0, 0, canvas.width, canvas.height));
+  } catch {
+    // Most frames hold no code.
+  }
+}

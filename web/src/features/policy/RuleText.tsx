@@ -1,0 +1,17 @@
+import type { Rule } from "../../api/types";
+import { agentName } from "../../data/computer/current";
+import { t } from "../../ui/i18n";
+import { Phrase } from "../../ui/text/Phrase";
+
+/** What a rule does, in words. */
+export function RuleText({ rule }: { rule: Rule }) {
+  const { command, path, host, agent } = rule;
+  const kind = rule.kind ?? (command ? "execute" : host ? "fetch" : "any");
+  const sentence = t.rule.sentence(t.rule.does[rule.action], t.rule.calls[kind], rule);
+  return <Phrase text={sentence} values={{ command, path, host, agent: agent && agentName(agent) }} />;
+}
+
+/** Where a saved rule holds. */
+export function RuleScope({ rule: { project } }: { rule: Rule }) {
+  return <Phrase text={project ? t.rule.inProject : t.rule.everywhere} values={{ project }} />;
+}

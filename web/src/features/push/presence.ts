@@ -1,0 +1,42 @@
+import { computed, signal } from "@preact/signals";
+import { Http } from "../../api/http";
+import type { Computer } from "../../data/computer/Computer";
+import { computers, findComputer } from "../../data/computer/computers";
+import { route } from "../../data/route";
+
+/** The daemon believes a report for 15 s. */
+const HEARTBEAT_MS = 10_000;
+
+const visible = signal(!document.hidden);
+
+const watched = computed(() => {
+  const current = route.value;
+  const computer = findComputer(current.computer);
+  // A page that is cut off shows nothing new, so it is owed a push.
+  if (current.screen !== "session" || !visible.value || !computer?.online.value) return;
+  return { computer, session: current.id };
+});
+
+/** Tells a daemon which of its sessions is on the screen, so that it pushes nothing about that one. */
+export function reportPresence() {
+  document.addEventListener("visibilitychange", () => {
+    visible.value = !document.hidden;
+  });
+
+  let told: Computer | undefined;
+  let heartbeat: number | undefined;
+  watched.subscribe((now) => {
+    clearInterval(heartbeat);
+    if (told && told !== now?.computer && computers.peek().includes(told)) tell(told, null);
+    told = now?.computer;
+    if (!now) return;
+    tell(now.computer, now.session);
+    heartbeat = setInterval(() => tell(now.computer, now.session), HEARTBEAT_MS);
+  });
+}
+
+function tell({ http }: Computer, session: string | null) {
+  const lasting = new Http(() => ({ ...http.target(), keepalive: true }));
+  // A lost report costs at most one push, early or late.
+  lasting.json("POST", "/v1/presence", { session }).catch(() => {});
+}

@@ -1,0 +1,75 @@
+import { signal } from "@preact/signals";
+import type { Computer } from "../../data/computer/Computer";
+import { forgetSender, saveSender, scopeOf } from "../../data/pushStore";
+import { language } from "../../ui/i18n";
+import { preferences, pushOn, pushSupported } from "./preferences";
+
+/** By device: `true` once a computer has the subscription as it is wanted, else why it hasn't. */
+export const outcomes = signal<Record<string, true | Error | undefined>>({});
+
+export async function registrationOf(device: string) {
+  const found = pushSupported ? await navigator.serviceWorker.getRegistration(scopeOf(device)) : undefined;
+  // Failing its own, a scope falls under the worker at the root.
+  return found?.scope.endsWith(scopeOf(device)) ? found : undefined;
+}
+
+/** Makes a computer's subscription agree with the preferences. Gives whether it now does. */
+export async function syncSubscription(computer: Computer) {
+  const note = (outcome?: true | Error) => {
+    outcomes.value = { ...outcomes.peek(), [computer.device]: outcome };
+  };
+  note();
+  try {
+    if (pushOn.peek()) {
+      await subscribe(computer);
+      note(true);
+    } else if (await dropSubscription(computer.device)) {
+      await computer.api.unsubscribe();
+    }
+    return true;
+  } catch (error) {
+    note(error as Error);
+    return false;
+  }
+}
+
+/** Ends it on this side, which is enough: the push service then tells the daemon that it is gone. */
+export async function dropSubscription(device: string) {
+  const registration = await registrationOf(device);
+  if (!registration) return false;
+  for (const notification of await registration.getNotifications()) notification.close();
+  await forgetSender(device);
+  return registration.unregister();
+}
+
+async function subscribe({ api, device, paired }: Computer) {
+  const { key } = await api.push();
+  const registration = await navigator.serviceWorker.register("/sw.js", { scope: scopeOf(device) });
+  await activated(registration);
+  // No page lies in this scope, so the browser would go on with an older build's worker for a day or more.
+  registration.update().catch(() => {});
+  await saveSender(device, { address: paired.address, token: paired.token });
+
+  const { pushManager } = registration;
+  const options = { userVisibleOnly: true, applicationServerKey: key };
+  const subscription = await pushManager.subscribe(options).catch(async (error) => {
+    // One made for a key that the daemon no longer has is in the way.
+    if (error.name !== "InvalidStateError") throw error;
+    await (await pushManager.getSubscription())?.unsubscribe();
+    return pushManager.subscribe(options);
+  });
+
+  const { endpoint = "", keys: { p256dh = "", auth = "" } = {} } = subscription.toJSON();
+  const { private: hidden, allowButton } = preferences.peek();
+  const app = location.origin;
+  await api.subscribe({ endpoint, keys: { p256dh, auth }, app, language, private: hidden, allowButton });
+}
+
+/** Also settles if the worker fails to start, and subscribing then says so. */
+function activated({ active, installing, waiting }: ServiceWorkerRegistration) {
+  const worker = installing ?? waiting;
+  if (active || !worker) return;
+  return new Promise<void>((resolve) => {
+    worker.addEventListener("statechange", () => /activated|redundant/.test(worker.state) && resolve());
+  });
+}

@@ -1,0 +1,142 @@
+import { useState } from "preact/hooks";
+import type { Action, Kind, Rule } from "../../api/types";
+import { api } from "../../data/client";
+import { offeredAgents, sessions } from "../../data/computer/current";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { baseName } from "../../ui/text/path";
+import { useAction } from "../../ui/useAction";
+import { RuleScope, RuleText } from "../policy/RuleText";
+
+const ACTIONS: Action[] = ["allow", "ask", "deny"];
+const EXAMPLES = { command: "cargo test", path: "docs/**", host: "example.com" };
+/** What narrows a rule of each kind. */
+const NARROWED_BY: Record<Kind, keyof typeof EXAMPLES | null> = {
+  execute: "command",
+  edit: "path",
+  read: "path",
+  search: "path",
+  move: "path",
+  delete: "path",
+  fetch: "host",
+  think: null,
+  switch_mode: null,
+  other: null,
+};
+
+export function AddRuleSheet({ onClose }: { onClose(): void }) {
+  const [action, setAction] = useState<Action>("allow");
+  const [kind, setKind] = useState<Kind>("execute");
+  const [patterns, setPatterns] = useState({ command: "", path: "", host: "" });
+  const [project, setProject] = useState("");
+  const [agent, setAgent] = useState("");
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  const narrowing = NARROWED_BY[kind];
+  const pattern = narrowing && patterns[narrowing].trim();
+  const rule: Rule = { action, kind, project: project || undefined, agent: agent || undefined };
+  if (pattern) rule[narrowing] = pattern;
+  // A field left empty must not allow everything of a kind. That is for the defaults to say.
+  const unfinished = action === "allow" && pattern === "";
+  const projects = new Set(sessions.value?.map(({ worktree, cwd }) => worktree?.project ?? cwd));
+
+  return (
+    <Sheet title={t.rules.add} onClose={onClose}>
+      <fieldset class="segments" aria-label={t.rules.form.action}>
+        {ACTIONS.map((choice) => (
+          <button
+            key={choice}
+            type="button"
+            aria-pressed={choice === action}
+            onClick={() => setAction(choice)}
+          >
+            {t.rule.action[choice]}
+          </button>
+        ))}
+      </fieldset>
+      <Select<Kind>
+        label={t.rules.form.kind}
+        value={kind}
+        options={(Object.keys(NARROWED_BY) as Kind[]).map((value) => [value, t.verb[value]])}
+        onChoose={setKind}
+      />
+      {narrowing && (
+        <label class="field">
+          {t.rules.form[narrowing]}
+          <input
+            key={narrowing}
+            class="path-input"
+            defaultValue={patterns[narrowing]}
+            placeholder={t.rules.form.example(EXAMPLES[narrowing])}
+            onInput={(event) => setPatterns({ ...patterns, [narrowing]: event.currentTarget.value })}
+            autocapitalize="off"
+            autocorrect="off"
+            spellcheck={false}
+          />
+        </label>
+      )}
+      <div class="field-pair">
+        <Select
+          label={t.worktree.project}
+          value={project}
+          options={[
+            ["", t.rules.form.any],
+            ...[...projects].map((path): Option<string> => [path, `${baseName(path)} · ${path}`]),
+          ]}
+          onChoose={setProject}
+        />
+        <Select
+          label={t.agent}
+          value={agent}
+          options={[
+            ["", t.rules.form.any],
+            ...offeredAgents.value.map(({ id, name }): Option<string> => [id, name]),
+          ]}
+          onChoose={setAgent}
+        />
+      </div>
+      <output class="offer">
+        <span>
+          <RuleText rule={narrowing && unfinished ? { ...rule, [narrowing]: "…" } : rule} />
+        </span>
+        <span class="detail">
+          <RuleScope rule={rule} />
+        </span>
+      </output>
+      {error && <Callout tone="danger" title={error} alert />}
+      <button
+        type="button"
+        class="button primary large"
+        disabled={busy || unfinished}
+        onClick={() => run(() => api.addRule(rule).then(onClose))}
+      >
+        {t.rules.form.save}
+      </button>
+    </Sheet>
+  );
+}
+
+type Option<Value> = [value: Value, name: string];
+type SelectProps<Value> = {
+  label: string;
+  value: Value;
+  options: Option<Value>[];
+  onChoose(value: Value): void;
+};
+
+function Select<Value extends string>({ label, value, options, onChoose }: SelectProps<Value>) {
+  return (
+    <label class="field">
+      {label}
+      <select value={value} onChange={(event) => onChoose(event.currentTarget.value as Value)}>
+        {options.map(([value, name]) => (
+          <option key={value} value={value}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}

@@ -1,0 +1,44 @@
+import { signal } from "@preact/signals";
+import { withQuery } from "../../api/http";
+import type { Schemas } from "../../api/types";
+import type { Computer } from "../../data/computer/Computer";
+import { explain } from "../../ui/useAction";
+
+export type Hit = Schemas["SearchHit"] & { computer: Computer };
+
+/** One query on one computer. Each goes at its own pace, so one that is away holds up no other. */
+export class Search {
+  readonly hits = signal<Hit[]>([]);
+  readonly state = signal<"searching" | "paused" | "ended" | "failed">("searching");
+  error = "";
+
+  private before?: number;
+  private stopped = false;
+
+  constructor(
+    readonly computer: Computer,
+    private query: string,
+  ) {}
+
+  /** Reads on until there are more hits, or no more pages. A page is bounded by time, so it may be empty. */
+  async readOn() {
+    const { computer } = this;
+    this.state.value = "searching";
+    try {
+      while (!this.stopped && this.state.value === "searching") {
+        const path = withQuery("/v1/search", { q: this.query, before: this.before });
+        const { hits, next } = await computer.http.json<Schemas["SearchPage"]>("GET", path);
+        this.hits.value = [...this.hits.value, ...hits.map((hit) => ({ ...hit, computer }))];
+        this.before = next ?? undefined;
+        this.state.value = next === null ? "ended" : hits.length ? "paused" : "searching";
+      }
+    } catch (error) {
+      this.error = explain(error);
+      this.state.value = "failed";
+    }
+  }
+
+  stop() {
+    this.stopped = true;
+  }
+}

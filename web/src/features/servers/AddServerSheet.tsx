@@ -1,0 +1,59 @@
+import { useState } from "preact/hooks";
+import type { Candidate } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { Confirmation } from "../../ui/ConfirmButtons";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { CandidateView } from "./CandidateView";
+import { audienceFacts } from "./facts";
+import { requests } from "./requests";
+import { BLANK, ServerForm, toRequest } from "./ServerForm";
+
+/** Takes a server's command or URL, shows all that would run, and saves it on a yes. */
+export function AddServerSheet({ onClose }: { onClose(): void }) {
+  const [draft, setDraft] = useState(BLANK);
+  const [shown, setShown] = useState<{ request: ReturnType<typeof toRequest>; candidate: Candidate }>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const failure = error && <Callout tone="danger" title={error} alert />;
+
+  async function review() {
+    setError("");
+    const request = toRequest(draft);
+    setShown({ request, candidate: await requests.preview(request) });
+  }
+
+  if (!shown) {
+    return (
+      <Sheet key="form" title={t.addServer.title} onClose={onClose}>
+        <ServerForm draft={draft} busy={busy} onChange={setDraft} onSubmit={() => run(review)}>
+          {failure}
+        </ServerForm>
+      </Sheet>
+    );
+  }
+
+  const { request, candidate } = shown;
+  const local = candidate.transport !== "http";
+  // A sheet of its own opens at the top, wherever the form was scrolled to.
+  return (
+    <Sheet key="review" title={t.addServer.review(candidate.name)} onClose={onClose}>
+      <strong>{local ? t.addServer.runs : t.addServer.connects}</strong>
+      <CandidateView candidate={candidate} more={audienceFacts(request)} />
+      {!candidate.problem && (
+        <Callout tone="waiting" title={local ? t.addServer.trustLocal : t.addServer.trustRemote} />
+      )}
+      {failure}
+      <Confirmation
+        label={t.addServer.confirm}
+        disabled={busy || Boolean(candidate.problem)}
+        onBack={() => {
+          setError("");
+          setShown(undefined);
+        }}
+        onConfirm={() => run(() => requests.add({ ...request, confirmed: candidate.id }).then(onClose))}
+      />
+    </Sheet>
+  );
+}

@@ -1,0 +1,58 @@
+import { offeredAgents } from "../../data/computer/current";
+import { t } from "../../ui/i18n";
+import { TextField } from "../../ui/TextField";
+import { baseName } from "../../ui/text/path";
+import { useProjects } from "./useProjects";
+
+/** Who is handed a server. A list that is empty leaves nobody out. */
+export type Audience = { agents: string[]; projects: string[]; typedProject: string };
+
+export const EVERYONE: Audience = { agents: [], projects: [], typedProject: "" };
+
+export const toggled = (list: string[], item: string) =>
+  list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+
+export function AudiencePicker({
+  audience,
+  onChange,
+}: {
+  audience: Audience;
+  onChange(audience: Audience): void;
+}) {
+  const recent = useProjects();
+  const row = (list: "agents" | "projects", value: string, title: string, detail?: string) => (
+    <label key={value} class="row compact">
+      <span class="row-text">
+        {title}
+        {detail && <span class="detail">{detail}</span>}
+      </span>
+      <input
+        type="checkbox"
+        checked={audience[list].includes(value)}
+        onChange={() => onChange({ ...audience, [list]: toggled(audience[list], value) })}
+      />
+    </label>
+  );
+  return (
+    <>
+      <p class="detail">{t.addServer.chosenDetail}</p>
+      <fieldset>
+        <legend class="group-title">{t.servers.agents}</legend>
+        <div class="rows">{offeredAgents.value.map(({ id, name }) => row("agents", id, name))}</div>
+      </fieldset>
+      <fieldset>
+        <legend class="group-title">{t.servers.projects}</legend>
+        <div class="stack">
+          <div class="rows">{recent.map((path) => row("projects", path, baseName(path), path))}</div>
+          <TextField
+            label={t.newSession.path}
+            initial={audience.typedProject}
+            placeholder="~/code/shop"
+            code
+            onText={(typedProject) => onChange({ ...audience, typedProject })}
+          />
+        </div>
+      </fieldset>
+    </>
+  );
+}

@@ -1,0 +1,54 @@
+import type { Candidate } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { lookUp, t } from "../../ui/i18n";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { Exact } from "../../ui/text/ExactText";
+import { type Fact, Facts } from "../../ui/text/Facts";
+import { rulesFact } from "./facts";
+
+const lines = (pairs: string[][], between: string) => pairs.map((pair) => pair.join(between)).join("\n");
+
+/** All that a yes to a server would stand for. Nothing of it is cut. */
+export function CandidateView({ candidate, more }: { candidate: Candidate; more: Fact[] }) {
+  const { target, cwd, env, headers, tools, secrets, warnings, problem } = candidate;
+  return (
+    <div class="stack candidate">
+      {target && (
+        <pre class="code">
+          <Exact text={target} />
+        </pre>
+      )}
+      <Facts
+        facts={[
+          [t.approval.runsIn, cwd],
+          [t.addServer.env.title, lines(env, "=")],
+          [t.addServer.headers.title, lines(headers, ": ")],
+          [t.addServer.secrets, secrets.join("\n")],
+          ...more,
+          rulesFact(tools),
+        ]}
+      />
+      {problem && <Remark tone="danger" titles={t.addServer.problems} {...problem} />}
+      {warnings.map((warning) => (
+        <Remark tone="waiting" titles={t.addServer.warnings} {...warning} />
+      ))}
+    </div>
+  );
+}
+
+type RemarkProps = {
+  tone: "danger" | "waiting";
+  titles: Record<string, string>;
+  code: string;
+  message: string;
+};
+
+/** The daemon's message has the particulars, so it stays under the translation. */
+function Remark({ tone, titles, code, message }: RemarkProps) {
+  const title = lookUp(titles, code);
+  return (
+    <Callout tone={tone} title={title ?? message}>
+      {title && <Ticked text={message} />}
+    </Callout>
+  );
+}

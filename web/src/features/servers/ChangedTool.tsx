@@ -1,0 +1,29 @@
+import { useRef } from "preact/hooks";
+import type { Server } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Diff } from "../../ui/text/Diff";
+import { useAction } from "../../ui/useAction";
+import { useTapGuard } from "../../ui/useTapGuard";
+import { requests } from "./requests";
+
+type Props = { server: string; change: Server["changed"][number]; onAnswered(): void };
+
+export function ChangedTool({ server, change: { tool, fingerprint, before, after }, onAnswered }: Props) {
+  const box = useRef<HTMLDivElement>(null);
+  // A newer version may take this one's place under the finger.
+  const guarded = useTapGuard(box, fingerprint);
+  const { busy, run } = useAction();
+  const accept = () => run(() => requests.accept(server, tool, fingerprint).finally(onAnswered));
+  return (
+    <div ref={box} class="stack">
+      <Callout tone="waiting" title={t.servers.changed}>
+        {t.servers.changedDetail}
+      </Callout>
+      <Diff diff={{ path: tool, before, after }} />
+      <button type="button" class="button" disabled={busy} {...guarded(accept)}>
+        {t.servers.accept}
+      </button>
+    </div>
+  );
+}

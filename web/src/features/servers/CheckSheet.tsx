@@ -1,0 +1,87 @@
+import type { ServerCheck } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { Disclosure } from "../../ui/Disclosure";
+import { language, t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { CheckFooter } from "../../ui/text/CheckFooter";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+import { useAnswer } from "../../ui/useRequest";
+import { requests } from "./requests";
+
+const kilobytes = new Intl.NumberFormat(language, {
+  style: "unit",
+  unit: "kilobyte",
+  maximumFractionDigits: 1,
+});
+const size = (bytes: number) => (bytes < 1000 ? `${bytes} B` : kilobytes.format(bytes / 1000));
+
+type Props = { name: string; onSignIn(): void; onClose(): void };
+
+export function CheckSheet({ name, onSignIn, onClose }: Props) {
+  const { answer, error, ask } = useAnswer(() => requests.check(name));
+  return (
+    <Sheet title={t.doctor.title(name)} onClose={onClose}>
+      {answer && <Result {...answer} />}
+      {answer?.needsSignIn && (
+        <button type="button" class="button primary large" onClick={onSignIn}>
+          {t.servers.signIn}
+        </button>
+      )}
+      <CheckFooter answered={!!answer} error={error} working={t.servers.checking} onAgain={ask} />
+    </Sheet>
+  );
+}
+
+function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck) {
+  return (
+    <>
+      <Callout {...verdict(status, needsSignIn)} alert>
+        <Ticked text={detail} />
+        {fix && (
+          <p>
+            <strong>{t.doctor.fix}:</strong> <Ticked text={fix} />
+          </p>
+        )}
+      </Callout>
+      {tools.length > 0 && (
+        <section aria-label={t.servers.tools(tools.length)}>
+          <h3>{t.servers.tools(tools.length)}</h3>
+          <p class="detail">{t.servers.cost(size(bytes))}</p>
+          <ul class="server-tools">{tools.map(toolRow)}</ul>
+        </section>
+      )}
+    </>
+  );
+}
+
+function verdict(status: ServerCheck["status"], needsSignIn: boolean) {
+  if (needsSignIn) return { tone: "waiting", title: t.servers.needsSignIn } as const;
+  if (status === "fail") return { tone: "danger", title: t.doctor.notOk } as const;
+  if (status === "warn") return { tone: "waiting", title: t.doctor.warned } as const;
+  return { tone: "quiet", title: t.doctor.ok } as const;
+}
+
+function toolRow({ name, description, action, bytes }: ServerCheck["tools"][number]) {
+  const summary = (
+    <>
+      <span class="path">
+        <Exact text={name} />
+      </span>
+      <span class="line-state">{size(bytes)}</span>
+      <span class={`line-state ${action}`}>{t.servers.atGate[action]}</span>
+    </>
+  );
+  return (
+    <li key={name}>
+      <Disclosure summary={summary}>
+        {() => (
+          <p class="plain">
+            <LongText text={description || t.servers.noDescription} exact />
+          </p>
+        )}
+      </Disclosure>
+    </li>
+  );
+}

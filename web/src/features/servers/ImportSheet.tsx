@@ -1,0 +1,157 @@
+import { useState } from "preact/hooks";
+import type { Candidate } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { lookUp, t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { Sheet } from "../../ui/Sheet";
+import { Exact } from "../../ui/text/ExactText";
+import { useAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { toggled } from "./Audience";
+import { CandidateView } from "./CandidateView";
+import { requests } from "./requests";
+import { useProjects } from "./useProjects";
+
+const PROGRAMS = {
+  "claude-code": "Claude Code",
+  "claude-desktop": "Claude Desktop",
+  cursor: "Cursor",
+  vscode: "VS Code",
+  codex: "Codex",
+  zed: "Zed",
+};
+
+/** Offers the servers in other programs' settings. None is chosen at first: each is someone's code. */
+export function ImportSheet({ onClose }: { onClose(): void }) {
+  const projects = useProjects();
+  const [cwd, setCwd] = useState<string>();
+  const found = useResource(() => requests.import(cwd), [cwd]);
+  const [ids, setIds] = useState<string[]>([]);
+  const [taken, setTaken] = useState<Candidate[]>();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const candidates = found.answer?.candidates;
+  const chosen = candidates?.filter(({ id }) => ids.includes(id)) ?? [];
+
+  async function take() {
+    setError("");
+    // A file may have changed since it was shown, and is then shown anew.
+    await requests
+      .import(
+        cwd,
+        chosen.map(({ id }) => id),
+      )
+      .finally(found.reload);
+    setTaken(chosen);
+  }
+
+  if (taken) return <AdviceSheet taken={taken} onClose={onClose} />;
+  return (
+    <Sheet title={t.importServers.title} onClose={onClose}>
+      <p class="muted">{t.importServers.lead}</p>
+      {projects.length > 0 && (
+        <label class="field">
+          {t.importServers.project}
+          <select value={cwd ?? ""} onChange={(event) => setCwd(event.currentTarget.value || undefined)}>
+            <option value="">{t.importServers.noProject}</option>
+            {projects.map((path) => (
+              <option key={path}>{path}</option>
+            ))}
+          </select>
+        </label>
+      )}
+      {(!candidates || found.error) && <Pending error={found.error} onRetry={found.reload} />}
+      {candidates?.length === 0 && (
+        <Empty icon="search" title={t.importServers.none} detail={Object.values(PROGRAMS).join(", ")} />
+      )}
+      {bySource(candidates ?? []).map(({ program, source, members }) => (
+        <section key={source} class="stack" aria-label={program}>
+          <Source program={program} source={source} />
+          {members.map((candidate) => (
+            <Choice
+              key={candidate.id}
+              candidate={candidate}
+              checked={ids.includes(candidate.id)}
+              onToggle={() => setIds(toggled(ids, candidate.id))}
+            />
+          ))}
+        </section>
+      ))}
+      {(error || candidates?.some(({ problem }) => !problem)) && (
+        <div class="sheet-foot stack">
+          {error && <Callout tone="danger" title={error} alert />}
+          <p class="detail">{t.importServers.trust}</p>
+          <button
+            type="button"
+            class="button primary large"
+            disabled={busy || !chosen.length}
+            onClick={() => run(take)}
+          >
+            {chosen.length ? t.importServers.confirm(chosen.length) : t.importServers.choose}
+          </button>
+        </div>
+      )}
+    </Sheet>
+  );
+}
+
+function bySource(candidates: Candidate[]) {
+  return [...Map.groupBy(candidates, ({ source }) => source ?? "")].map(([source, members]) => {
+    const from = members[0]?.from ?? "";
+    return { program: lookUp(PROGRAMS, from) ?? from, source, members };
+  });
+}
+
+function Source({ program, source }: { program: string; source: string }) {
+  return (
+    <div>
+      <h3>{program}</h3>
+      <p class="path muted">
+        <Exact text={source} />
+      </p>
+    </div>
+  );
+}
+
+function Choice({
+  candidate,
+  checked,
+  onToggle,
+}: {
+  candidate: Candidate;
+  checked: boolean;
+  onToggle(): void;
+}) {
+  const { name, problem, projects } = candidate;
+  return (
+    <div class="card candidate-choice">
+      <label class="row-line">
+        <strong>
+          <Exact text={name} />
+        </strong>
+        <input type="checkbox" checked={checked} disabled={Boolean(problem)} onChange={onToggle} />
+      </label>
+      <CandidateView candidate={candidate} more={[[t.servers.projects, projects.join("\n")]]} />
+    </div>
+  );
+}
+
+function AdviceSheet({ taken, onClose }: { taken: Candidate[]; onClose(): void }) {
+  return (
+    <Sheet title={t.importServers.added(taken.length)} onClose={onClose}>
+      <Callout tone="waiting" title={t.importServers.removeOriginals} alert>
+        {t.importServers.removeOriginalsDetail}
+      </Callout>
+      {bySource(taken).map(({ program, source, members }) => (
+        <div key={source} class="card stack">
+          <Source program={program} source={source} />
+          <p>{members.map(({ name }) => name).join(", ")}</p>
+        </div>
+      ))}
+      <button type="button" class="button large" onClick={onClose}>
+        {t.importServers.done}
+      </button>
+    </Sheet>
+  );
+}

@@ -1,0 +1,61 @@
+import { Icon } from "../../ui/Icon";
+import { IconButton } from "../../ui/IconButton";
+import { t } from "../../ui/i18n";
+import { TextField } from "../../ui/TextField";
+
+export type Pair = { id: number; name: string; value: string };
+
+const EXAMPLES = { env: ["API_KEY", ""], headers: ["Authorization", "Bearer …"] };
+
+const filled = (pairs: Pair[]) => pairs.filter(({ name, value }) => name.trim() || value.trim());
+
+export const toTable = (pairs: Pair[]) =>
+  Object.fromEntries(filled(pairs).map(({ name, value }) => [name.trim(), value.trim()]));
+
+/** Whether a table would hold them all. */
+export const namedOnce = (pairs: Pair[]) =>
+  Object.keys(toTable(pairs)).filter(Boolean).length === filled(pairs).length;
+
+type Props = { kind: "env" | "headers"; pairs: Pair[]; onChange(pairs: Pair[]): void };
+
+/** A server's variables or headers. */
+export function Pairs({ kind, pairs, onChange }: Props) {
+  const words = t.addServer[kind];
+  const [nameExample, valueExample] = EXAMPLES[kind];
+  const edit = (id: number, change: Partial<Pair>) =>
+    onChange(pairs.map((pair) => (pair.id === id ? { ...pair, ...change } : pair)));
+  const add = () => onChange([...pairs, { id: (pairs.at(-1)?.id ?? 0) + 1, name: "", value: "" }]);
+  return (
+    <>
+      {pairs.map(({ id, name, value }) => (
+        <div key={id} class="server-pair">
+          <TextField
+            label={words.name}
+            initial={name}
+            placeholder={nameExample}
+            code
+            focused={!name}
+            onText={(name) => edit(id, { name })}
+          />
+          <TextField
+            label={t.addServer.value}
+            initial={value}
+            placeholder={valueExample}
+            code
+            onText={(value) => edit(id, { value })}
+          />
+          <IconButton
+            icon="close"
+            label={words.remove}
+            onClick={() => onChange(pairs.filter((pair) => pair.id !== id))}
+          />
+        </div>
+      ))}
+      {pairs.length > 0 && <p class="detail">{t.addServer.keys}</p>}
+      <button type="button" class="button small" onClick={add}>
+        <Icon name="plus" />
+        {words.add}
+      </button>
+    </>
+  );
+}

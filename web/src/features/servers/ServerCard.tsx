@@ -1,0 +1,95 @@
+import { useState } from "preact/hooks";
+import type { Server } from "../../api/types";
+import { Callout } from "../../ui/Callout";
+import { Icon } from "../../ui/Icon";
+import { IconButton } from "../../ui/IconButton";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { Facts } from "../../ui/text/Facts";
+import { useAction } from "../../ui/useAction";
+import { Code } from "../approval/ToolCallDetails";
+import { ChangedTool } from "./ChangedTool";
+import { CheckSheet } from "./CheckSheet";
+import { audienceFacts, rulesFact } from "./facts";
+import { requests } from "./requests";
+import { SignInSheet } from "./SignInSheet";
+
+export function ServerCard({ server, onChange }: { server: Server; onChange(): void }) {
+  const { name, transport, target, running, signedIn, problem, changed, tools } = server;
+  const [sheet, setSheet] = useState<"check" | "signIn" | "remove">();
+  const { busy, run } = useAction();
+  const signIn = () => setSheet("signIn");
+  const signOut = () => run(() => requests.signOut(name).then(onChange));
+
+  function closeSheet() {
+    setSheet(undefined);
+    onChange();
+  }
+
+  return (
+    <section class="card stack server" aria-label={name}>
+      <div>
+        <h2>{name}</h2>
+        <p class="detail">
+          {t.servers.transport[transport]}
+          {signedIn && ` · ${t.servers.signedIn}`}
+          {!problem && (
+            <>
+              {" "}
+              ·{" "}
+              <span class={running ? "status status-running" : "status status-asleep"}>
+                {running ? t.servers.running(running) : t.servers.asleep}
+              </span>
+            </>
+          )}
+        </p>
+      </div>
+      <Code text={target} />
+      <Facts facts={[...audienceFacts(server), rulesFact(tools)]} />
+      {problem && (
+        <Callout tone="danger" title={t.servers.problem}>
+          <Ticked text={problem} />
+        </Callout>
+      )}
+      {changed.map((change) => (
+        <ChangedTool key={change.tool} server={name} change={change} onAnswered={onChange} />
+      ))}
+      <div class="server-actions">
+        <button type="button" class="button small" onClick={() => setSheet("check")}>
+          <Icon name="pulse" />
+          {t.servers.check}
+        </button>
+        {transport === "http" && (
+          <button type="button" class="button small" disabled={busy} onClick={signedIn ? signOut : signIn}>
+            {signedIn ? t.servers.signOut : t.servers.signIn}
+          </button>
+        )}
+        <IconButton icon="delete" label={t.servers.remove} onClick={() => setSheet("remove")} />
+      </div>
+      {sheet === "check" && <CheckSheet name={name} onSignIn={signIn} onClose={closeSheet} />}
+      {sheet === "signIn" && <SignInSheet server={server} onClose={closeSheet} />}
+      {sheet === "remove" && <RemoveSheet server={server} onClose={closeSheet} />}
+    </section>
+  );
+}
+
+function RemoveSheet({ server: { name, target }, onClose }: { server: Server; onClose(): void }) {
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  return (
+    <Sheet title={t.servers.confirmRemove(name)} onClose={onClose}>
+      <Code text={target} />
+      <p class="muted">{t.servers.removeDetail}</p>
+      {error && <Callout tone="danger" title={error} alert />}
+      <button
+        type="button"
+        class="button danger large"
+        disabled={busy}
+        onClick={() => run(() => requests.remove(name).then(onClose))}
+      >
+        {t.servers.remove}
+      </button>
+    </Sheet>
+  );
+}

@@ -1,0 +1,102 @@
+import type { ComponentChildren } from "preact";
+import type { NewServer } from "../../api/types";
+import { Form } from "../../ui/Form";
+import { t } from "../../ui/i18n";
+import { Segments } from "../../ui/Segments";
+import { Switch } from "../../ui/Switch";
+import { TextField } from "../../ui/TextField";
+import { type Audience, AudiencePicker, EVERYONE } from "./Audience";
+import { namedOnce, type Pair, Pairs, toTable } from "./KeyValueFields";
+
+/** It may hold keys, so it lives in memory only. */
+export type Draft = {
+  name: string;
+  target: string;
+  pairs: Pair[];
+  chosen?: Audience;
+  shared: boolean;
+  inSessionFolder: boolean;
+};
+
+export const BLANK: Draft = { name: "", target: "", pairs: [], shared: false, inSessionFolder: false };
+
+const pairKind = (target: string) => (/^\s*https?:\/\//i.test(target) ? "headers" : "env");
+
+/** Only a local server that each session has to itself can run in that session's folder. */
+const hasSessionFolder = (target: string, shared: boolean) => pairKind(target) === "env" && !shared;
+
+export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSessionFolder }: Draft) {
+  return {
+    name: name.trim(),
+    target: target.trim(),
+    [pairKind(target)]: toTable(pairs),
+    agents: chosen.agents,
+    projects: [...new Set([...chosen.projects, chosen.typedProject.trim()])].filter(Boolean),
+    shared,
+    inSessionFolder: inSessionFolder && hasSessionFolder(target, shared),
+  } satisfies NewServer;
+}
+
+type Props = {
+  draft: Draft;
+  busy: boolean;
+  onChange(draft: Draft): void;
+  onSubmit(): void;
+  children: ComponentChildren;
+};
+
+export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props) {
+  const { name, target, pairs, chosen, shared } = draft;
+  const edit = (change: Partial<Draft>) => onChange({ ...draft, ...change });
+  const { agents, projects } = toRequest(draft);
+  const complete =
+    name.trim() && target.trim() && namedOnce(pairs) && (!chosen || agents.length || projects.length);
+  return (
+    <Form onSubmit={onSubmit}>
+      <TextField
+        label={t.addServer.name}
+        initial={name}
+        placeholder="files"
+        code
+        onText={(name) => edit({ name })}
+      />
+      <TextField
+        label={t.addServer.target}
+        initial={target}
+        placeholder={"npx -y some-server@1.2.3\nhttps://example.com/mcp"}
+        rows={3}
+        code
+        onText={(target) => edit({ target })}
+      />
+      <Pairs kind={pairKind(target)} pairs={pairs} onChange={(pairs) => edit({ pairs })} />
+      {!namedOnce(pairs) && <p class="detail failure">{t.addServer.nameEach}</p>}
+      <Segments
+        label={t.servers.for}
+        names={[t.servers.everyone, t.addServer.chosen]}
+        second={chosen !== undefined}
+        onChoose={(some) => edit({ chosen: some ? (chosen ?? EVERYONE) : undefined })}
+      />
+      {chosen && <AudiencePicker audience={chosen} onChange={(chosen) => edit({ chosen })} />}
+      <div class="rows">
+        <Switch
+          title={t.servers.shared}
+          detail={t.addServer.sharedDetail}
+          checked={shared}
+          onChange={(shared) => edit({ shared })}
+        />
+        {hasSessionFolder(target, shared) && (
+          <Switch
+            title={t.addServer.inSessionFolder}
+            detail={t.addServer.inSessionFolderDetail}
+            checked={draft.inSessionFolder}
+            onChange={(inSessionFolder) => edit({ inSessionFolder })}
+          />
+        )}
+      </div>
+      {children}
+      <button type="submit" class="button primary large" disabled={busy || !complete}>
+        {t.approval.review}
+      </button>
+    </Form>
+  );
+}

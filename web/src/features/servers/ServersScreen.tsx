@@ -1,0 +1,78 @@
+import { useEffect, useState } from "preact/hooks";
+import { refreshQuietly } from "../../data/computer/current";
+import { useRevision } from "../../data/computer/useRevision";
+import { onWake } from "../../data/computer/wake";
+import { href } from "../../data/route";
+import { Empty } from "../../ui/EmptyState";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { ScrollingPage } from "../../ui/ScrollingPage";
+import { useResource } from "../../ui/useResource";
+import { ComputerTitle } from "../header/ComputerTitle";
+import { ConfigError } from "../header/ConfigError";
+import { Header } from "../header/Header";
+import { AddServerSheet } from "./AddServerSheet";
+import { ImportSheet } from "./ImportSheet";
+import { requests } from "./requests";
+import { ServerCard } from "./ServerCard";
+import "./servers.css";
+
+const NEWS = ["server_changed", "tool_changed", "approval_resolved"];
+
+export function ServersScreen() {
+  useEffect(refreshQuietly, []);
+  const revision = useRevision(({ type }) => NEWS.includes(type));
+  const { answer, error, reload } = useResource(requests.list, [revision]);
+  const [sheet, setSheet] = useState<"add" | "import">();
+
+  // A sign-in ends in another tab or window, and is no event.
+  useEffect(() => {
+    const stopWaking = onWake(reload);
+    addEventListener("focus", reload);
+    return () => {
+      stopWaking();
+      removeEventListener("focus", reload);
+    };
+  }, []);
+
+  function closeSheet() {
+    setSheet(undefined);
+    reload();
+  }
+
+  return (
+    <>
+      <Header back={href.settings}>
+        <ComputerTitle title={t.servers.title} />
+        <a class="text-button bar-link" href={href.audit()}>
+          {t.audit.title}
+        </a>
+      </Header>
+      <ScrollingPage focusable>
+        <ConfigError />
+        <p class="muted">{t.servers.lead}</p>
+        {(!answer || error) && <Pending error={error} onRetry={reload} />}
+        {answer?.servers.length === 0 && (
+          <Empty icon="plug" title={t.servers.none} detail={t.servers.noneDetail} />
+        )}
+        <div class="stack">
+          {answer?.servers.map((server) => (
+            <ServerCard key={server.name} server={server} onChange={reload} />
+          ))}
+        </div>
+      </ScrollingPage>
+      <footer class="column footer server-footer">
+        <button type="button" class="button large" onClick={() => setSheet("import")}>
+          {t.importServers.open}
+        </button>
+        <button type="button" class="button primary large" onClick={() => setSheet("add")}>
+          <Icon name="plus" />
+          {t.addServer.title}
+        </button>
+      </footer>
+      {sheet === "add" && <AddServerSheet onClose={closeSheet} />}
+      {sheet === "import" && <ImportSheet onClose={closeSheet} />}
+    </>
+  );
+}

@@ -1,0 +1,63 @@
+import { useEffect, useState } from "preact/hooks";
+import type { Server } from "../../api/types";
+import { ApiError } from "../../data/client";
+import { Callout } from "../../ui/Callout";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { Phrase } from "../../ui/text/Phrase";
+import { useAnswer } from "../../ui/useRequest";
+import { requests } from "./requests";
+
+/** The page opens from a link of its own: a browser blocks a window that opens after a wait. */
+export function SignInSheet({ server: { name, signedIn }, onClose }: { server: Server; onClose(): void }) {
+  const { answer, error, ask } = useAnswer(() => requests.signIn(name));
+  const [wasSignedIn] = useState(signedIn);
+  useEffect(() => {
+    if (signedIn && !wasSignedIn) onClose();
+  }, [signedIn]);
+
+  const [refusal, setRefusal] = useState<string>();
+  useEffect(() => {
+    if (!answer) return setRefusal(undefined);
+    const closed = new AbortController();
+    // A phone may drop this request meanwhile. The list, which is read again on coming back, then tells.
+    requests.outcome(answer.id, closed.signal).then(onClose, (error) => {
+      if (error instanceof ApiError) setRefusal(error.message);
+    });
+    return () => closed.abort();
+  }, [answer]);
+
+  const page = answer && webPage(answer.url);
+  const failure = error ?? (answer && (page ? refusal : t.servers.notAPage));
+  return (
+    <Sheet title={t.servers.signInTo(name)} onClose={onClose}>
+      {!answer && !error && <p class="working">{t.servers.findingPage}</p>}
+      {page && !failure && (
+        <>
+          <p class="muted">
+            <Phrase text={t.servers.signInDetail} values={{ host: page.host }} />
+          </p>
+          <a class="button primary large" href={page.href} target="_blank" rel="noopener noreferrer">
+            {t.servers.openPage}
+            <Icon name="external" />
+          </a>
+        </>
+      )}
+      {failure && (
+        <>
+          <Callout tone="danger" title={t.servers.signInFailed} alert>
+            <Ticked text={failure} />
+          </Callout>
+          <button type="button" class="button large" onClick={ask}>
+            {t.retry}
+          </button>
+        </>
+      )}
+    </Sheet>
+  );
+}
+
+/** The server chose this address. */
+const webPage = (url: string) => (/^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined);

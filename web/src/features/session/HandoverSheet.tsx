@@ -1,0 +1,58 @@
+import { useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { offeredAgents } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { requests } from "../../data/session/requests";
+import { Callout } from "../../ui/Callout";
+import { Empty } from "../../ui/EmptyState";
+import { t } from "../../ui/i18n";
+import { RadioRow } from "../../ui/RadioRow";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { AgentNotes } from "../agents/AgentNotes";
+
+export function HandoverSheet({ session, onClose }: { session: Session; onClose(): void }) {
+  const others = offeredAgents.value.filter(({ id, demo }) => !demo && id !== session.agent);
+  const [picked, setPicked] = useState<string>();
+  const chosen = others.find(({ id }) => id === picked) ?? others[0];
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  return (
+    <Sheet title={t.handover.title} onClose={onClose}>
+      {chosen ? (
+        <>
+          <p class="muted">{t.handover.lead}</p>
+          <fieldset class="rows" aria-label={t.agent}>
+            {others.map(({ id, name }) => (
+              <RadioRow
+                key={id}
+                group="successor"
+                title={name}
+                checked={id === chosen.id}
+                onChoose={() => setPicked(id)}
+              />
+            ))}
+          </fieldset>
+          <AgentNotes agent={chosen} />
+          {error && <Callout tone="danger" title={error} alert />}
+          <button
+            type="button"
+            class="button primary large"
+            disabled={busy}
+            onClick={() => run(() => requests.handOver(session.id, chosen.id).then(onClose))}
+          >
+            {t.handover.confirm(chosen.name)}
+          </button>
+        </>
+      ) : (
+        <>
+          <Empty icon="agent" title={t.handover.none} detail={t.handover.noneDetail} />
+          <a class="button large" href={href.agents}>
+            {t.addAgent.title}
+          </a>
+        </>
+      )}
+    </Sheet>
+  );
+}

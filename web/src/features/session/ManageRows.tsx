@@ -1,0 +1,51 @@
+import { useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { findAgent } from "../../data/computer/current";
+import { requests } from "../../data/session/requests";
+import { Callout } from "../../ui/Callout";
+import { download } from "../../ui/download";
+import { Icon, type IconName } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { toast } from "../../ui/Toast";
+import { useAction } from "../../ui/useAction";
+
+type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
+
+/** Renames, archives, exports, hands over or moves a session. */
+export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+
+  async function toggleArchived() {
+    await requests.change(id, { archived: !archived });
+    onDone();
+    if (!archived) toast(t.manage.archived);
+  }
+
+  const save = async () => download(await requests.export(id), `${fileName(title ?? t.session.untitled)}.md`);
+
+  const row = (icon: IconName, label: string, onClick: () => void) => (
+    <button type="button" class="row compact" disabled={busy} onClick={onClick}>
+      <Icon name={icon} />
+      {label}
+    </button>
+  );
+  return (
+    <>
+      <div class="rows">
+        {row("edit", t.manage.rename, () => onOpen("rename"))}
+        {row("archive", archived ? t.manage.unarchive : t.manage.archive, () => run(toggleArchived))}
+        {row("save", t.manage.export, () => run(save))}
+        {!findAgent(agent)?.demo && row("switch_mode", t.handover.open, () => onOpen("handover"))}
+        {!findAgent(agent)?.demo && row("folder", t.move.open, () => onOpen("move"))}
+      </div>
+      {error && <Callout tone="danger" title={error} alert />}
+    </>
+  );
+}
+
+const fileName = (title: string) =>
+  title
+    .match(/[\p{L}\p{N}]+/gu)
+    ?.join("-")
+    .slice(0, 60) ?? "session";

@@ -1,0 +1,28 @@
+import { useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { api } from "../../data/client";
+import { outboxOf } from "../../data/session/outbox";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+import { useResource } from "../../ui/useResource";
+import { Warning } from "./Warnings";
+
+const MoveSheet = lazySheet(async () => (await import("./MoveSheet")).MoveSheet);
+
+/** Says so when the session's folder has been renamed or deleted, and asks where it is now. */
+export function MissingFolder({ session }: { session: Session }) {
+  const { id, status, activeAt, cwd, worktree } = session;
+  // No event tells of a rename, but the next prompt is refused.
+  const refused = outboxOf(id).filter(({ refusal }) => refusal).length;
+  const inputs = [id, status, activeAt, cwd, worktree?.project, refused];
+  const { answer } = useResource(() => api.folderState(id), inputs);
+  const [moving, setMoving] = useState(false);
+  return (
+    <div class="warnings" aria-live="polite">
+      {answer?.missing && (
+        <Warning text={t.move.missing(answer.missing)} urgent onOpen={() => setMoving(true)} />
+      )}
+      {moving && <MoveSheet session={session} onClose={() => setMoving(false)} />}
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import { useRef, useState } from "preact/hooks";
+import type { Session, WorktreeState } from "../../api/types";
+import { api, isRefusal } from "../../data/client";
+import { href } from "../../data/route";
+import { markDeleted } from "../../data/session/deleted";
+import { Callout } from "../../ui/Callout";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { Sheet } from "../../ui/Sheet";
+import { Phrase } from "../../ui/text/Phrase";
+import { useAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { useTapGuard } from "../../ui/useTapGuard";
+
+type Props = { session: Session; target: "session" | "worktree"; onClose(): void };
+
+/** Confirms deleting a session or removing its worktree, and asks again if the daemon says that work would be lost. */
+export function RemovalSheet({ session, target, onClose }: Props) {
+  const { id, worktree } = session;
+  const words = t.removal[target];
+  const state = useResource(async () => (worktree ? api.worktree(id) : null), []);
+  const [loss, setLoss] = useState<WorktreeState | "unknown">();
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const reading = Boolean(worktree) && !state.answer && !state.error;
+  // Each yes appears under the finger that gave the last, so a double tap must not count as both.
+  const buttons = useRef<HTMLDivElement>(null);
+  const guarded = useTapGuard(buttons, JSON.stringify([reading, loss]));
+
+  async function remove(fate?: "keep" | "discard") {
+    setError("");
+    try {
+      if (target === "worktree") await api.removeWorktree(id, fate === "discard");
+      else await api.deleteSession(id, fate);
+    } catch (refusal) {
+      if (!isRefusal(refusal, "unmerged")) throw refusal;
+      return setLoss(await api.worktree(id).catch(() => "unknown" as const));
+    }
+    if (target === "worktree") return onClose();
+    location.replace(href.home);
+    markDeleted(id);
+  }
+
+  const ignored = (typeof loss === "object" ? loss : state.answer)?.ignored ?? [];
+  const keep = target === "session" ? () => run(() => remove("keep")) : onClose;
+  return (
+    <Sheet title={loss ? t.removal.loseWork : words.confirm} onClose={onClose}>
+      {!loss && <p class="muted">{words.detail}</p>}
+      {worktree && (
+        <p class="muted">
+          <Phrase text={t.removal.goes} values={{ branch: worktree.branch }} />
+        </p>
+      )}
+      {loss === "unknown" ? (
+        <Callout tone="danger" title={t.removal.unknown} alert>
+          {t.removal.unknownDetail}
+        </Callout>
+      ) : (
+        loss && <Loss state={loss} />
+      )}
+      {ignored.length > 0 && (
+        <div class="field">
+          {t.removal.ignored}
+          <p class="code">{ignored.join("\n")}</p>
+        </div>
+      )}
+      {worktree && !loss && !state.answer && <Pending error={state.error} onRetry={state.reload} />}
+      {error && <Callout tone="danger" title={error} alert />}
+      <div ref={buttons} class="stack">
+        <button
+          type="button"
+          class="button danger large"
+          disabled={busy || reading}
+          {...guarded(() => run(() => remove(loss && "discard")))}
+        >
+          {loss ? t.removal.discard : words.action}
+        </button>
+        {worktree && (loss || target === "session") && (
+          <button type="button" class="button large" disabled={busy} {...guarded(keep)}>
+            {words.keep}
+          </button>
+        )}
+      </div>
+    </Sheet>
+  );
+}
+
+function Loss({ state: { uncommitted, unmerged, repositories } }: { state: WorktreeState }) {
+  const lost = [
+    uncommitted > 0 && t.removal.uncommitted(uncommitted),
+    unmerged > 0 && t.removal.unmerged(unmerged),
+    ...repositories.map(t.removal.repository),
+  ];
+  return (
+    <Callout tone="danger" title={t.removal.lost} alert>
+      {lost.filter(Boolean).join("\n")}
+    </Callout>
+  );
+}

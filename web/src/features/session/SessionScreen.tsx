@@ -1,0 +1,96 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { useComputer } from "../../data/computer/computers";
+import { agentName, approvals } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { Conversation } from "../../data/session/Conversation";
+import { outboxOf } from "../../data/session/outbox";
+import { keptSource } from "../../data/session/transcriptCache";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+import { StatusLabel } from "../../ui/StatusLabel";
+import { baseName } from "../../ui/text/path";
+import { useWasPending } from "../approval/useWasPending";
+import { Composer } from "../composer/Composer";
+import { Header } from "../header/Header";
+import { Transcript } from "../transcript/Transcript";
+import { Dock } from "./Dock";
+import { MissingFolder } from "./MissingFolder";
+import { MissingScreen } from "./MissingScreen";
+import { delegation, StartedBy } from "./StartedBy";
+import { Warnings } from "./Warnings";
+
+const SettingsSheet = lazySheet(async () => (await import("./SettingsSheet")).SettingsSheet);
+
+type Props = { id: string; firstApproval?: string; seq?: number };
+
+export function SessionScreen({ id, firstApproval, seq }: Props) {
+  const computer = useComputer();
+  const conversation = useMemo(() => new Conversation(id, keptSource(computer, id)), [id]);
+  const wasPending = useWasPending(firstApproval);
+  const [settingsOpen, setSettingsOpen] = useState(false);
+  const missing = conversation.missing.value;
+  useEffect(() => (missing ? undefined : conversation.link.open()), [conversation, missing]);
+  if (missing) return <MissingScreen />;
+
+  const session = conversation.session.value;
+  const mayBeWorking = conversation.mayBeWorking.value;
+  const elsewhere = approvals.value.filter((approval) => approval.session !== id);
+  return (
+    <>
+      <Header back={href.home} waiting={elsewhere.length} cutOff={conversation.link.cutOff.value}>
+        {session && (
+          <>
+            <div class="bar-title">
+              <h1>{session.title ?? t.session.untitled}</h1>
+              <p class="detail one-line">
+                <StatusLabel status={session.status} /> ·{" "}
+                {[computer.label.value, ...whereabouts(session), session.archived && t.search.archived]
+                  .filter(Boolean)
+                  .join(" · ")}
+              </p>
+            </div>
+            <a class="icon-button" href={href.changes(id)} aria-label={t.changes.title}>
+              <Icon name="changes" />
+            </a>
+            <button
+              type="button"
+              class="icon-button"
+              aria-label={t.session.settings}
+              onClick={() => setSettingsOpen(true)}
+            >
+              <Icon name="sliders" />
+            </button>
+          </>
+        )}
+      </Header>
+      {session && (
+        <>
+          <StartedBy session={session} />
+          <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
+          <MissingFolder session={session} />
+          <Transcript
+            conversation={conversation}
+            session={session}
+            seq={seq}
+            justSent={outboxOf(id).at(-1)?.id}
+          />
+          <Dock
+            waiting={approvals.value.filter((approval) => approval.session === id)}
+            firstApproval={firstApproval}
+            wasPending={wasPending}
+            delegated={delegation(session)}
+          >
+            {(field) => <Composer session={session} mayBeWorking={mayBeWorking} field={field} />}
+          </Dock>
+          {settingsOpen && <SettingsSheet session={session} onClose={() => setSettingsOpen(false)} />}
+        </>
+      )}
+    </>
+  );
+}
+
+/** A branch comes first, because the end of the line may be cut off. */
+const whereabouts = ({ agent, cwd, worktree }: Session) =>
+  worktree ? [worktree.branch, agentName(agent)] : [agentName(agent), baseName(cwd)];

@@ -1,0 +1,110 @@
+import { useState } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { api } from "../../data/client";
+import { agentName, findAgent } from "../../data/computer/current";
+import { href } from "../../data/route";
+import { Callout } from "../../ui/Callout";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { Caveat } from "../agents/AgentNotes";
+import { actsUnasked } from "../agents/modes";
+import { HandoverSheet } from "./HandoverSheet";
+import { ManageRows } from "./ManageRows";
+import { MoveSheet } from "./MoveSheet";
+import { Release } from "./ReleaseToTerminal";
+import { RemovalSheet } from "./RemovalSheet";
+import { RenameSheet } from "./RenameSheet";
+import { UsageFacts } from "./Usage";
+
+export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
+  const [error, setError] = useState("");
+  const { busy, run } = useAction(setError);
+  const agent = findAgent(session.agent);
+  const hasProcess = session.status !== "asleep" && session.status !== "failed";
+  const [next, setNext] = useState<"rename" | "handover" | "move" | "session" | "worktree">();
+
+  if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
+  if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
+  if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
+  if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
+  return (
+    <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>
+      <dl class="facts">
+        <dt>{t.agent}</dt>
+        <dd>{agentName(session.agent)}</dd>
+        <dt>{t.folder}</dt>
+        <dd class="path">{session.cwd}</dd>
+        {session.worktree && (
+          <>
+            <dt>{t.worktree.branch}</dt>
+            <dd class="path">{session.worktree.branch}</dd>
+            <dt>{t.worktree.project}</dt>
+            <dd class="path">{session.worktree.project}</dd>
+          </>
+        )}
+        {session.usage && <UsageFacts usage={session.usage} />}
+      </dl>
+      <div class="button-pair">
+        <a class="button small" href={href.audit(session.id)}>
+          <Icon name="history" />
+          {t.audit.title}
+        </a>
+        <a class="button small" href={href.rules}>
+          <Icon name="shield" />
+          {t.rules.title}
+        </a>
+      </div>
+      {session.options.map((option) => (
+        <div key={option.id} class="field">
+          <label for={`option-${option.id}`}>
+            {option.category === "mode" ? t.session.mode : option.name}
+          </label>
+          {/* It shows the agent's value, so a choice that the agent refuses falls back by itself. */}
+          <select
+            id={`option-${option.id}`}
+            value={option.value}
+            onChange={({ currentTarget: { value } }) => run(() => api.choose(session.id, option.id, value))}
+          >
+            {option.choices.map((choice) => (
+              <option key={choice.value} value={choice.value}>
+                {actsUnasked(agent, option, choice.value)
+                  ? t.session.unaskedChoice(choice.name)
+                  : choice.name}
+              </option>
+            ))}
+          </select>
+          <p class="detail">{option.choices.find(({ value }) => value === option.value)?.description}</p>
+        </div>
+      ))}
+      {agent && <Caveat agent={agent} />}
+      <ManageRows session={session} onOpen={setNext} onDone={onClose} />
+      {!agent?.demo && <Release session={session.id} />}
+      {error && <Callout tone="danger" title={error} alert />}
+      {hasProcess && (
+        <>
+          <button
+            type="button"
+            class="button danger large"
+            disabled={busy}
+            onClick={() => run(() => api.stop(session.id).then(onClose))}
+          >
+            {t.session.stop}
+          </button>
+          <p class="detail centered">{t.session.stopDetail}</p>
+        </>
+      )}
+      <div class="removals">
+        {session.worktree && (
+          <button type="button" class="text-button danger" onClick={() => setNext("worktree")}>
+            {t.removal.worktree.action}
+          </button>
+        )}
+        <button type="button" class="text-button danger" onClick={() => setNext("session")}>
+          {t.removal.session.action}
+        </button>
+      </div>
+    </Sheet>
+  );
+}

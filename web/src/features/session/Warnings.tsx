@@ -1,0 +1,28 @@
+import type { Session } from "../../api/types";
+import { findAgent } from "../../data/computer/current";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { actsUnasked } from "../agents/modes";
+
+/** Says what won't come to the phone for approval. The settings have the mode, and the caveat in full. */
+export function Warnings({ session, onOpen }: { session: Session; onOpen(): void }) {
+  const agent = findAgent(session.agent);
+  const mode = session.options.find((option) => actsUnasked(agent, option, option.value));
+  const name = mode && (mode.choices.find(({ value }) => value === mode.value)?.name ?? mode.value);
+  return (
+    <div class="warnings" aria-live="polite">
+      {name !== undefined && <Warning text={t.session.unasked(name)} urgent onOpen={onOpen} />}
+      {agent?.caveat && <Warning text={agent.caveat.replaceAll("`", "")} onOpen={onOpen} />}
+    </div>
+  );
+}
+
+export function Warning({ text, urgent, onOpen }: { text: string; urgent?: boolean; onOpen(): void }) {
+  return (
+    <button type="button" class={urgent ? "column warning urgent" : "column warning"} onClick={onOpen}>
+      <Icon name={urgent ? "warning" : "info"} />
+      <span>{text}</span>
+      <Icon name="forward" />
+    </button>
+  );
+}

@@ -1,0 +1,107 @@
+import { useState } from "preact/hooks";
+import { ApiError } from "../../api/http";
+import type { Schemas } from "../../api/types";
+import type { Computer } from "../../data/computer/Computer";
+import { computers } from "../../data/computer/computers";
+import { t } from "../../ui/i18n";
+import { Switch } from "../../ui/Switch";
+import { explain, useAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { prefer, preferences, pushOn, turnOnPush } from "../push/preferences";
+import { outcomes } from "../push/subscription";
+import { Obstacle, obstacle } from "../setup/PushBlocker";
+import { isApple } from "../setup/platform";
+
+export function Notifications() {
+  const blocked = obstacle();
+  const on = pushOn.value;
+  const chosen = preferences.value;
+  return (
+    <section aria-label={t.push.title}>
+      <h2 class="group-title">{t.push.title}</h2>
+      <div class="stack">
+        {blocked ? (
+          <div class="card stack">
+            <Obstacle kind={blocked} />
+          </div>
+        ) : (
+          <div class="rows">
+            <Switch
+              title={t.push.on}
+              detail={t.push.detail}
+              checked={on}
+              onChange={(wanted) => (wanted ? turnOnPush() : prefer({ on: false }))}
+            />
+            {on && (
+              <Switch
+                title={t.push.private}
+                detail={t.push.privateDetail}
+                checked={chosen.private}
+                onChange={(wanted) => prefer({ private: wanted })}
+              />
+            )}
+            {/* iOS has no buttons on notifications, and nobody may allow what a private one hides. */}
+            {on && !isApple && !chosen.private && (
+              <Switch
+                title={t.push.allowButton}
+                detail={t.push.allowButtonDetail}
+                checked={chosen.allowButton}
+                onChange={(wanted) => prefer({ allowButton: wanted })}
+              />
+            )}
+          </div>
+        )}
+        <ul class="rows">
+          {computers.value.map((computer) => (
+            <Tests key={computer.device} computer={computer} />
+          ))}
+        </ul>
+      </div>
+    </section>
+  );
+}
+
+function Tests({ computer }: { computer: Computer }) {
+  const { api, device, label, online } = computer;
+  const hasWebhook = useResource(api.push, [online.value]).answer?.webhook;
+  const outcome = outcomes.value[device];
+  const named = (title: string) => [title, label.value].filter(Boolean).join(" · ");
+  const offline = online.value ? undefined : t.computers.offline;
+  const notReady = outcome === true ? undefined : outcome ? whyNot(outcome) : t.push.subscribing;
+  return (
+    <>
+      {pushOn.value && (
+        <Test title={named(t.push.push)} hindrance={offline ?? notReady} send={api.testPush} />
+      )}
+      {hasWebhook && <Test title={named(t.push.webhook)} hindrance={offline} send={api.testWebhook} />}
+    </>
+  );
+}
+
+const whyNot = (error: Error) => t.push.failed(error instanceof ApiError ? explain(error) : error.message);
+
+type TestProps = { title: string; hindrance?: string; send(): Promise<Schemas["Receipt"]> };
+
+function Test({ title, hindrance, send }: TestProps) {
+  const [receipt, setReceipt] = useState<Schemas["Receipt"]>();
+  const { busy, run } = useAction((detail) => setReceipt({ ok: false, detail }));
+  const test = () =>
+    run(async () => {
+      setReceipt(undefined);
+      setReceipt(await send());
+    });
+  const result = receipt && (receipt.ok ? t.push.accepted : t.push.refused(receipt.detail));
+  return (
+    <li class="row">
+      <span class="row-text">
+        <strong>{title}</strong>
+        <span class={receipt?.ok === false ? "detail test-failed" : "detail"} role="status">
+          {hindrance ?? result ?? t.push.ready}
+        </span>
+      </span>
+      <button type="button" class="text-button" disabled={busy || Boolean(hindrance)} onClick={test}>
+        {t.push.test}
+      </button>
+    </li>
+  );
+}

@@ -1,0 +1,41 @@
+import { signal } from "@preact/signals";
+import { load, save } from "../../data/storage";
+import { t } from "../../ui/i18n";
+import { pushOn, turnOnPush } from "../push/preferences";
+import { Obstacle, obstacle } from "./PushBlocker";
+import { isPhone } from "./platform";
+import { Steps } from "./Steps";
+
+const finished = signal(load("setupFinished") !== null);
+
+function finish() {
+  save("setupFinished", "yes");
+  finished.value = true;
+}
+
+/** The last step of a phone's first run. Settings offers the same, so it is asked only once. */
+export function SetupCard() {
+  if (!isPhone || finished.value || pushOn.value) return null;
+  const blocked = obstacle();
+  return (
+    <section class="card stack" aria-label={t.setup.label}>
+      {blocked ? (
+        <Obstacle kind={blocked} />
+      ) : (
+        <>
+          <Steps current="notify" />
+          <div class="row-text">
+            <strong>{t.setup.notify}</strong>
+            <p class="detail">{t.push.detail}</p>
+          </div>
+          <button type="button" class="button primary" onClick={async () => (await turnOnPush()) && finish()}>
+            {t.setup.turnOn}
+          </button>
+        </>
+      )}
+      <button type="button" class="text-button quiet" onClick={finish}>
+        {t.setup.later}
+      </button>
+    </section>
+  );
+}

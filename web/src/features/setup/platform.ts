@@ -1,0 +1,37 @@
+import { computed, signal } from "@preact/signals";
+import { computers } from "../../data/computer/computers";
+import { isOwn } from "../../data/pairings";
+
+const agent = navigator.userAgent;
+
+// An iPad claims to be a Mac, but no Mac has a touch screen.
+export const isApple = /iPhone|iPad/.test(agent) || (/Mac/.test(agent) && navigator.maxTouchPoints > 1);
+export const isPhone = isApple || /Android/.test(agent);
+export const onThisComputer = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+
+const installed = signal(
+  matchMedia("(display-mode: standalone)").matches || Reflect.get(navigator, "standalone"),
+);
+
+/** The browser's own install dialog, where it lets a page open it. */
+export const installPrompt = signal<(Event & { prompt(): Promise<unknown> }) | null>(null);
+
+addEventListener("beforeinstallprompt", (event) => {
+  installPrompt.value = event as typeof installPrompt.value;
+});
+addEventListener("appinstalled", () => {
+  installed.value = true;
+});
+
+/** Whether this address can have a service worker, which install and push both need. */
+export const trusted = computed(() => {
+  if (!isSecureContext) return false;
+  if (onThisComputer && location.protocol === "http:") return true;
+  const listed = computers.value
+    .find(isOwn)
+    ?.info.value?.addresses.find(({ url }) => url === location.origin);
+  // Until the daemon can be asked, a bare IP address gives its self-signed certificate away.
+  return listed?.trusted ?? !/^[\d.]+$|^\[/.test(location.hostname);
+});
+
+export const shouldInstall = computed(() => isPhone && trusted.value && !installed.value);

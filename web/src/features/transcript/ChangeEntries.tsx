@@ -1,0 +1,68 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Counts } from "../../api/types";
+import { host } from "../../data/host";
+import { href } from "../../data/route";
+import type { Item } from "../../data/session/fold";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { lazySheet } from "../../ui/lazy";
+import { whoIs } from "../../ui/text/actorName";
+import { Exact } from "../../ui/text/ExactText";
+import { LineCounts } from "../changes/LineCounts";
+
+const NAMED_PATHS = 3;
+
+const UndoSheet = lazySheet(async () => (await import("../changes/UndoSheet")).UndoSheet);
+
+type Props = { session: string; turn: string; counts?: Counts | null };
+
+export function ChangesLink({ session, turn, counts }: Props) {
+  if (!counts?.files) return null;
+  return (
+    <ToChanges class="changes-link" session={session} turn={turn}>
+      <Icon name="changes" />
+      {t.changes.files(counts.files)} <LineCounts {...counts} />
+      <Icon name="forward" />
+    </ToChanges>
+  );
+}
+
+function ToChanges({ session, turn, ...look }: Props & { class: string; children: ComponentChildren }) {
+  const { frame } = host();
+  if (frame) return <button type="button" onClick={() => frame.showChanges(turn)} {...look} />;
+  return <a href={href.changes(session, turn)} {...look} />;
+}
+
+export function UndoneEntry({ session, undo }: { session: string; undo: Extract<Item, { kind: "undone" }> }) {
+  const [reverting, setReverting] = useState(false);
+  const { id, paths, by, changes } = undo;
+  const files = changes?.files ?? paths.length;
+  return (
+    <section class="undone" aria-label={t.undo.entry}>
+      <p class="undone-head">
+        <Icon name="undo" />
+        <strong>{t.undo.done(files, whoIs(by))}</strong>
+      </p>
+      <ul class="path muted">
+        {paths.slice(0, NAMED_PATHS).map((path) => (
+          <li key={path}>
+            <Exact text={path} />
+          </li>
+        ))}
+      </ul>
+      {paths.length > NAMED_PATHS && <p class="detail">{t.undo.andMore(paths.length - NAMED_PATHS)}</p>}
+      <div class="row-line">
+        <ToChanges class="text-button" session={session} turn={id}>
+          {t.undo.see}
+        </ToChanges>
+        <button type="button" class="text-button" onClick={() => setReverting(true)}>
+          {t.undo.revert}
+        </button>
+      </div>
+      {reverting && (
+        <UndoSheet session={session} turn={id} title={t.undo.revert} onClose={() => setReverting(false)} />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,172 @@
+import { useMemo } from "preact/hooks";
+import { host } from "../../data/host";
+import type { Item, Step } from "../../data/session/fold";
+import { Callout } from "../../ui/Callout";
+import { Disclosure } from "../../ui/Disclosure";
+import { Icon } from "../../ui/Icon";
+import { lookUp, t } from "../../ui/i18n";
+import { whoIs } from "../../ui/text/actorName";
+import { Ticked } from "../../ui/text/DaemonMessage";
+import { LongText } from "../../ui/text/LongText";
+import { Markdown } from "../../ui/text/Markdown";
+import { Phrase } from "../../ui/text/Phrase";
+import { DoctorButton } from "../agents/DoctorButton";
+import { SentAttachments } from "../attachments/SentAttachments";
+import { ApprovalEntry, Footnote } from "./ApprovalEntry";
+import { ChangesLink, UndoneEntry } from "./ChangeEntries";
+import { PageContext } from "./PageContext";
+import { QuestionEntry } from "./QuestionEntry";
+import { ToolEntry } from "./ToolEntry";
+
+const FAILED_STARTS = ["start_failed", "auth_required"];
+const FAILURES = ["agent_exited", "turn_failed", "limit_reached", "option_failed"];
+const STEP_ICONS = { pending: "circle", in_progress: "current", completed: "done" } as const;
+const PREVIEW_CHARS = 200;
+
+type Props = {
+  item: Item;
+  /** Whether the item's turn is over. */
+  ended: boolean;
+  /** Whether it is the approval of the very call above it. */
+  echo: boolean;
+  session: string;
+  agent: string;
+  folder: string;
+};
+
+export function Entry({ item, ended, echo, session, agent, folder }: Props) {
+  // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
+  return useMemo(
+    () => draw({ item, ended, echo, session, agent, folder }),
+    [item, ended, echo, session, agent, folder],
+  );
+}
+
+function draw({ item, ended, echo, session, agent, folder }: Props) {
+  switch (item.kind) {
+    case "prompt":
+      return (
+        <>
+          {item.text && (
+            <p class="prompt plain">
+              <LongText text={item.text} />
+            </p>
+          )}
+          <SentAttachments session={session} attachments={item.attachments} />
+          {item.context != null && <PageContext context={item.context} />}
+        </>
+      );
+    case "message":
+      return <Markdown text={item.text} />;
+    case "thought":
+      return <Thought text={item.text} />;
+    case "plan":
+      return <Plan steps={item.steps} />;
+    case "tool":
+      return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
+    case "approval":
+      if (item.question !== undefined)
+        return <QuestionEntry message={item.question} outcome={item.outcome} />;
+      return echo ? <Footnote approval={item} /> : <ApprovalEntry approval={item} folder={folder} />;
+    case "notice":
+      if (FAILED_STARTS.includes(item.code)) {
+        return (
+          <>
+            <Callout tone="danger" title={noticeTitle(item.code)}>
+              <Ticked text={item.message} />
+            </Callout>
+            {!host().frame && <DoctorButton agent={agent} cwd={folder} />}
+          </>
+        );
+      }
+      return (
+        <Callout tone={FAILURES.includes(item.code) ? "danger" : "quiet"} title={noticeTitle(item.code)}>
+          <LongText text={item.message} />
+        </Callout>
+      );
+    case "end":
+      return (
+        <>
+          {item.stopReason !== "end_turn" && (
+            <p class="turn-end">
+              {lookUp(t.stopReasons, item.stopReason) ?? t.transcript.endedWith(item.stopReason)}
+            </p>
+          )}
+          <ChangesLink session={session} turn={item.turn} counts={item.changes} />
+        </>
+      );
+    case "undone":
+      return <UndoneEntry session={session} undo={item} />;
+    case "handover":
+      return <p class="turn-end">{t.handover.done(host().agentName(item.agent), whoIs(item.by))}</p>;
+    case "worktreeRemoved":
+      return <p class="turn-end">{t.worktree.removed(whoIs(item.by))}</p>;
+    case "worktreeRestored":
+      return (
+        <Callout tone="quiet" title={t.worktree.restored}>
+          <Phrase
+            text={item.head ? t.worktree.restoredFrom : t.worktree.restoredAnew}
+            values={{ head: item.head }}
+          />
+        </Callout>
+      );
+    case "moved":
+      return (
+        <p class="turn-end">
+          <Phrase
+            text={item.project ? t.move.movedInWorktree : t.move.moved}
+            values={{ folder: item.folder, project: item.project }}
+          />
+        </p>
+      );
+  }
+}
+
+const noticeTitle = (code: string) => lookUp(t.notices, code) ?? t.transcript.notice;
+
+function Thought({ text }: { text: string }) {
+  const summary = (
+    <>
+      <Icon name="think" />
+      <span class="line-state">{t.transcript.thought}</span>
+      <span class="line-text">{text.slice(0, PREVIEW_CHARS).replaceAll("**", "")}</span>
+    </>
+  );
+  return (
+    <Disclosure summary={summary}>
+      {() => (
+        <div class="thought">
+          <Markdown text={text} />
+        </div>
+      )}
+    </Disclosure>
+  );
+}
+
+function Plan({ steps }: { steps: Step[] }) {
+  if (!steps.length) return null;
+  const done = steps.filter((step) => step.status === "completed").length;
+  return (
+    <section class="plan" aria-label={t.transcript.plan}>
+      <p class="row-line detail">
+        <strong>{t.transcript.plan}</strong>
+        {t.transcript.progress(done, steps.length)}
+      </p>
+      <ol>
+        {steps.map(({ text, status }) => {
+          const state = status === "completed" || status === "in_progress" ? status : "pending";
+          return (
+            <li class={state}>
+              <span role="img" aria-label={t.step[state]}>
+                <Icon name={STEP_ICONS[state]} />
+              </span>
+              <span>
+                <LongText text={text} />
+              </span>
+            </li>
+          );
+        })}
+      </ol>
+    </section>
+  );
+}

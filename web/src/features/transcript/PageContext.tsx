@@ -1,0 +1,66 @@
+import { type Fields, fields, list, readable, text } from "../../api/untrustedJson";
+import { Disclosure } from "../../ui/Disclosure";
+import { Icon, type IconName } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Scrolling } from "../../ui/ScrollBox";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+
+const PREVIEW_CHARS = 200;
+
+/** `data` is the context with this part alone. */
+type Part = { key: string; icon: IconName; name: string; place?: string; data: Fields };
+
+/** What a widget sent with a prompt, in one line that opens. */
+export function PageContext({ context }: { context: unknown }) {
+  const names = partsOf(context).map(({ name }) => name);
+  const summary = (
+    <>
+      <Icon name="pick" />
+      <span class="line-state">{t.widget.fromPage}</span>
+      <span class="line-text">
+        <Exact text={names.join(" · ").slice(0, PREVIEW_CHARS)} />
+      </span>
+    </>
+  );
+  return <Disclosure summary={summary}>{() => <PageData value={context} />}</Disclosure>;
+}
+
+export function PageData({ value }: { value: unknown }) {
+  return (
+    <Scrolling class="page-data">
+      <pre class="code">
+        <LongText text={readable(value)} exact />
+      </pre>
+    </Scrolling>
+  );
+}
+
+/** A script may send any object, so this names only what it recognizes. */
+export function partsOf(context: unknown): Part[] {
+  const { picked, route, errors, requests } = fields(context);
+  const [errorCount, requestCount] = [list(errors).length, list(requests).length];
+  const others: (Part | false)[] = [
+    text(route) !== "" && { key: "route", icon: "fetch", name: text(route), data: { route } },
+    errorCount > 0 && { key: "errors", icon: "warning", name: t.widget.errors(errorCount), data: { errors } },
+    requestCount > 0 && {
+      key: "requests",
+      icon: "failed",
+      name: t.widget.requests(requestCount),
+      data: { requests },
+    },
+  ];
+  const picks = [picked ?? []].flat().map(fields).map(describePick);
+  return [...picks, ...others.filter((part) => part !== false)];
+}
+
+function describePick(pick: Fields): Part {
+  const { fileName, lineNumber } = fields(pick.source);
+  return {
+    key: text(pick.selector) + text(pick.html),
+    icon: "pick",
+    name: text(pick.componentName) || `<${text(pick.tagName)}>`,
+    place: [text(fileName), lineNumber].filter(Boolean).join(":"),
+    data: { picked: [pick] },
+  };
+}

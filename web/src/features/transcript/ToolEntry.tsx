@@ -1,0 +1,55 @@
+import { readToolCall, summary, type ToolCall } from "../../api/toolCall";
+import { readable } from "../../api/untrustedJson";
+import { Disclosure } from "../../ui/Disclosure";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Exact } from "../../ui/text/ExactText";
+import { LongText } from "../../ui/text/LongText";
+import { Request } from "../approval/ToolCallDetails";
+
+const PREVIEW_CHARS = 200;
+
+type Props = { toolCall: unknown; ended: boolean; folder: string };
+
+export function ToolEntry({ toolCall, ended, folder }: Props) {
+  const call = readToolCall(toolCall);
+  const unfinished = call.status === "pending" || call.status === "in_progress";
+  const status = ended && unfinished ? "cancelled" : call.status;
+  const line = (
+    <>
+      <Icon name={call.kind} />
+      <Preview call={call} />
+      <span class={`line-state ${status}`}>{t.toolStatus[status]}</span>
+    </>
+  );
+  return (
+    <Disclosure summary={line}>
+      {() => (
+        <Request call={call} folder={folder}>
+          <Output text={call.content || readable(call.output)} />
+        </Request>
+      )}
+    </Disclosure>
+  );
+}
+
+export function Preview({ call }: { call: ToolCall }) {
+  return (
+    <span class={call.command ? "line-text command" : "line-text"}>
+      <Exact text={summary(call).slice(0, PREVIEW_CHARS) || t.verb[call.kind]} />
+    </span>
+  );
+}
+
+function Output({ text }: { text: string }) {
+  if (!text) return null;
+  // Some agents fence their output as Markdown, and commands colour theirs.
+  const unfenced = text.match(/^(`{3,})\w*\n(.*)\n\1\s*$/s)?.[2] ?? text;
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
+  const plain = unfenced.replace(/\u001b\[[\d;?]*[A-Za-z]/g, "");
+  return (
+    <pre class="code output">
+      <LongText text={plain} />
+    </pre>
+  );
+}

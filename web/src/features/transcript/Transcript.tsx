@@ -1,0 +1,98 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Session } from "../../api/types";
+import { host } from "../../data/host";
+import type { Conversation } from "../../data/session/Conversation";
+import type { Item } from "../../data/session/fold";
+import { Icon } from "../../ui/Icon";
+import { t } from "../../ui/i18n";
+import { Pending } from "../../ui/LoadingOrError";
+import { useAction } from "../../ui/useAction";
+import { addsNothing, echoes } from "./ApprovalEntry";
+import { Entry } from "./Entry";
+import { useFound } from "./useLinkedItem";
+import { useScrollPlace } from "./useScrollPosition";
+
+type Props = {
+  conversation: Conversation;
+  session: Session;
+  /** An entry to open at, in place of the end. */
+  seq?: number;
+  /** The id of the message that was last sent from here. */
+  justSent?: string;
+  /** Stands under the heading while nothing has been said, in place of the folder. */
+  invitation?: ComponentChildren;
+};
+
+export function Transcript({ conversation, session, seq, justSent, invitation }: Props) {
+  const items = conversation.items.value;
+  const before = conversation.before.value;
+  const { busy, run } = useAction();
+  const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
+  const { props, away, toEnd, reveal } = useScrollPlace(before, loadEarlier);
+  // Whoever sends a message wants to see it, and its answer.
+  useLayoutEffect(() => {
+    if (justSent) toEnd();
+  }, [justSent]);
+
+  const { finding, found, error, retry } = useFound(conversation, seq);
+  const mark = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (mark.current) reveal(mark.current);
+  }, [seq, Boolean(found)]);
+
+  const lastEnd = items?.findLastIndex((item) => item.kind === "end") ?? -1;
+  const working = session.status === "starting" || session.status === "running";
+
+  function draw(item: Item, index: number, all: Item[]) {
+    if (addsNothing(all, index)) return null;
+    const entry = (
+      <Entry
+        key={item.seq}
+        item={item}
+        echo={echoes(item, all[index - 1])}
+        ended={index < lastEnd}
+        session={session.id}
+        agent={session.agent}
+        folder={session.cwd}
+      />
+    );
+    if (item !== found) return entry;
+    return (
+      <div key={item.seq} ref={mark} class="found" aria-current="location">
+        {entry}
+      </div>
+    );
+  }
+
+  return (
+    <main class="transcript">
+      <div class="scroller" role="log" aria-live="off" aria-label={t.transcript.label} {...props}>
+        <div class="column entries">
+          {before !== null && !finding && (
+            <button type="button" class="text-button" disabled={busy} onClick={loadEarlier}>
+              {t.transcript.earlier}
+            </button>
+          )}
+          {items?.length === 0 && before === null && (
+            <div class="empty">
+              <h2 class="headline">{t.transcript.empty(host().agentName(session.agent))}</h2>
+              {invitation ?? <p class="path muted">{session.cwd}</p>}
+            </div>
+          )}
+          {finding ? <Pending error={error} onRetry={retry} /> : items?.map(draw)}
+          {working && (
+            <p class="working">
+              {session.status === "starting" ? t.transcript.starting : t.transcript.working}
+            </p>
+          )}
+        </div>
+      </div>
+      {away && (
+        <button type="button" class="round to-end" aria-label={t.transcript.toEnd} onClick={toEnd}>
+          <Icon name="down" />
+        </button>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,22 @@
+import type { Conversation } from "../../data/session/Conversation";
+import type { Item } from "../../data/session/fold";
+import { useResource } from "../../ui/useResource";
+
+/** Reads back through the transcript to the entry `seq`, and gives the item that holds it. */
+export function useFound(conversation: Conversation, seq?: number) {
+  const items = conversation.items.value;
+  const before = conversation.before.value;
+  const finding = seq !== undefined && before !== null && (items?.[0]?.seq ?? Infinity) > seq;
+  const { error, reload } = useResource(
+    async () => finding && conversation.loadEarlier(),
+    [finding, before, items?.[0]],
+  );
+  const found = seq === undefined || finding || !items ? undefined : holderOf(items, seq);
+  return { finding, found, error, retry: reload };
+}
+
+function holderOf(items: Item[], seq: number) {
+  const item = items.findLast((item) => item.seq <= seq);
+  // A long message joins several entries. A hit in a title names no entry at all.
+  return item?.kind === "message" || (item?.seq === seq && item.kind !== "end") ? item : undefined;
+}

@@ -1,6 +1,0 @@
-import type { Folders } from "../api/types";
-import { agents } from "../state/overview";
-
-/** Less the folders that belong to one agent, such as the demo's. */
-export const recentOf = ({ recent }: Folders) =>
-  recent.filter((path) => !agents.value.some(({ folder }) => folder === path));

@@ -1,0 +1,22 @@
+import { useRef } from "preact/hooks";
+import { t } from "./i18n";
+import { useTapGuard } from "./useTapGuard";
+
+type Props = { label: string; disabled: boolean; onBack(): void; onConfirm(): void };
+
+/** The yes to something that was shown for review. */
+export function Confirmation({ label, disabled, onBack, onConfirm }: Props) {
+  // It appears under the finger that asked for the review.
+  const buttons = useRef<HTMLDivElement>(null);
+  const guarded = useTapGuard(buttons, "");
+  return (
+    <div ref={buttons} class="button-pair">
+      <button type="button" class="button large" onClick={onBack}>
+        {t.back}
+      </button>
+      <button type="button" class="button primary large" disabled={disabled} {...guarded(onConfirm)}>
+        {label}
+      </button>
+    </div>
+  );
+}

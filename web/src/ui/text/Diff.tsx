@@ -1,0 +1,40 @@
+import { useMemo, useState } from "preact/hooks";
+import type { FileDiff } from "../../api/toolCall";
+import { t } from "../i18n";
+import { diffRows, type Row } from "./diffRows";
+import { Exact } from "./ExactText";
+import { LongText } from "./LongText";
+import { relativeTo } from "./path";
+
+const ROWS_AT_A_TIME = 400;
+const TAGS = { added: "ins", removed: "del", same: "div", gap: "div" } as const;
+
+export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
+  const rows = useMemo(() => diffRows(diff.before, diff.after), [diff.before, diff.after]);
+  const [shown, setShown] = useState(ROWS_AT_A_TIME);
+  const count = (change: Row["change"]) => rows.filter((row) => row.change === change).length;
+  return (
+    <figure class="diff">
+      <figcaption>
+        <span class="diff-path">
+          <Exact text={folder ? relativeTo(folder, diff.path) : diff.path} />
+        </span>
+        <span class="diff-added">+{count("added")}</span>
+        <span class="diff-removed">−{count("removed")}</span>
+      </figcaption>
+      {rows.slice(0, shown).map(({ change, text }) => {
+        const Tag = TAGS[change];
+        return (
+          <Tag class={`diff-row ${change}`}>
+            <LongText text={text} limit={2_000} exact />
+          </Tag>
+        );
+      })}
+      {rows.length > shown && (
+        <button type="button" class="show-more" onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
+          {t.moreLines(rows.length - shown)}
+        </button>
+      )}
+    </figure>
+  );
+}

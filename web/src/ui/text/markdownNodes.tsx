@@ -1,0 +1,102 @@
+import type { MarkedToken, Token, Tokens } from "marked";
+import type { ComponentChildren } from "preact";
+import { Icon } from "../Icon";
+import { t } from "../i18n";
+import { Scrolling } from "../ScrollBox";
+
+const MAX_DEPTH = 24;
+
+/** Tokens become nodes, never HTML, so nothing that an agent writes can run or load. */
+export function toNodes(tokens: Token[], depth = 0): ComponentChildren {
+  return tokens.map((token) => (depth > MAX_DEPTH ? token.raw : toNode(token as MarkedToken, depth)));
+}
+
+function toNode(token: MarkedToken, depth: number): ComponentChildren {
+  const inner = (parent: { tokens: Token[] }) => toNodes(parent.tokens, depth + 1);
+  switch (token.type) {
+    case "space":
+    case "def":
+      return null;
+    case "paragraph":
+      return <p>{inner(token)}</p>;
+    case "heading":
+      return token.depth <= 2 ? <h2>{inner(token)}</h2> : <h3>{inner(token)}</h3>;
+    case "blockquote":
+      return <blockquote>{inner(token)}</blockquote>;
+    case "code":
+      return <pre class="code">{token.text}</pre>;
+    case "hr":
+      return <hr />;
+    case "list": {
+      const items = token.items.map((item) => <li class={item.task ? "task" : undefined}>{inner(item)}</li>);
+      return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
+    }
+    case "checkbox":
+      return (
+        <span role="img" aria-label={token.checked ? t.step.completed : t.step.pending}>
+          <Icon name={token.checked ? "done" : "circle"} />
+        </span>
+      );
+    case "table":
+      return table(token, inner);
+    case "strong":
+      return <strong>{inner(token)}</strong>;
+    case "em":
+      return <em>{inner(token)}</em>;
+    case "del":
+      // Korean writes ranges with one tilde: 1~2개, 3~4개.
+      return token.raw.startsWith("~~") ? <del>{inner(token)}</del> : ["~", inner(token), "~"];
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "br":
+      return <br />;
+    case "link":
+      return link(token.href, inner(token));
+    case "image":
+      return link(token.href, token.text || token.href);
+    case "text":
+      return token.tokens ? toNodes(token.tokens, depth + 1) : decodeEntities(token.text);
+    case "escape":
+      return token.text;
+    case "html":
+      return token.block ? <p class="plain">{token.raw.trimEnd()}</p> : token.raw;
+    default:
+      return token.raw;
+  }
+}
+
+function link(href: string, label: ComponentChildren) {
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return label;
+  return (
+    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+      {label}
+    </a>
+  );
+}
+
+function table(token: Tokens.Table, inner: (cell: Tokens.TableCell) => ComponentChildren) {
+  const row = (cells: Tokens.TableCell[], Cell: "th" | "td") => (
+    <tr>
+      {cells.map((cell) => (
+        <Cell style={{ textAlign: cell.align ?? "start" }}>{inner(cell)}</Cell>
+      ))}
+    </tr>
+  );
+  return (
+    <Scrolling class="table">
+      <table>
+        <thead>{row(token.header, "th")}</thead>
+        <tbody>{token.rows.map((cells) => row(cells, "td"))}</tbody>
+      </table>
+    </Scrolling>
+  );
+}
+
+/** The browser knows every entity's name. It is handed the entity alone, which can hold no markup. */
+function decodeEntities(text: string) {
+  return text.replace(
+    /(?:&#?\w{1,32};)+/g,
+    (entities) =>
+      new DOMParser().parseFromString(`<body>${entities}`, "text/html").body.textContent ?? entities,
+  );
+}

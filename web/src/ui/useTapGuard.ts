@@ -1,0 +1,58 @@
+import type { RefObject } from "preact";
+import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { UNCOVERED } from "./Sheet";
+
+const STEADY_MS = 500;
+const REVEALS = ["visibilitychange", UNCOVERED];
+
+export type Guard = ReturnType<typeof useTapGuard>;
+
+/**
+ * Keeps a tap that was meant for something else from answering a card. A press counts only if it
+ * began once the card had stood still, with the same `content`, for half a second.
+ */
+export function useTapGuard(card: RefObject<HTMLElement | null>, content: string) {
+  const [steady, setSteady] = useState(false);
+  const steadySince = useRef(Infinity);
+  const pressedAt = useRef<number | null>(null);
+  const timer = useRef<number | undefined>(undefined);
+
+  const disturb = useCallback(() => {
+    steadySince.current = Infinity;
+    setSteady(false);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => {
+      steadySince.current = performance.now();
+      setSteady(true);
+    }, STEADY_MS);
+  }, []);
+
+  useLayoutEffect(disturb, [content]);
+
+  useLayoutEffect(() => {
+    // The card is pinned to the bottom of the page, so it moves only when one of the two is resized.
+    const resizes = new ResizeObserver(disturb);
+    resizes.observe(document.body);
+    if (card.current) resizes.observe(card.current);
+    for (const type of REVEALS) document.addEventListener(type, disturb);
+    return () => {
+      resizes.disconnect();
+      for (const type of REVEALS) document.removeEventListener(type, disturb);
+      clearTimeout(timer.current);
+    };
+  }, [card, disturb]);
+
+  /** The props of a guarded button. */
+  return (action: () => void) => ({
+    "aria-disabled": !steady,
+    onPointerDown() {
+      pressedAt.current = performance.now();
+    },
+    onClick(event: MouseEvent) {
+      const byPointer = event.detail > 0;
+      const began = (byPointer ? pressedAt.current : null) ?? performance.now();
+      pressedAt.current = null;
+      if (began >= steadySince.current) action();
+    },
+  });
+}

@@ -1,0 +1,163 @@
+import type { Intercept } from "../page/input";
+import { Layer } from "../page/Overlay";
+import type { Picker } from "../picker/Picker";
+import type { Activity, FromPanel, PageState } from "../protocol";
+import { Launcher } from "./Launcher";
+import { Panel } from "./PanelFrame";
+import { remembered } from "./remembered";
+
+/** A page may fail in every frame that it draws. */
+const REPORT_EVERY_MS = 100;
+
+/** `shown`, or `busy` for a hidden panel whose dot a reload must bring back. */
+const lastState = remembered("sessionStorage", "panel");
+
+/** Joins the launcher, the panel and the picker. */
+export class Widget {
+  private readonly layer = new Layer(() => this.panel.reload());
+  private readonly launcher = new Launcher(this.layer.surface, () => this.toggle());
+  private readonly panel: Panel;
+  private picker?: Picker;
+
+  private shown = false;
+  private picking = false;
+  private activity: Activity = "none";
+  private wantsFocus = false;
+  private focusing = false;
+  private reportDue = false;
+  private failedImports = 0;
+
+  constructor(
+    private script: URL,
+    private state: () => PageState,
+    private intercept: Intercept,
+  ) {
+    this.panel = new Panel(new URL(`panel${script.search}`, script), (message) => this.heard(message));
+    this.layer.surface.append(this.launcher.button, this.panel.box);
+    intercept((event) => this.handle(event));
+  }
+
+  mount() {
+    const last = lastState.get();
+    this.layer.mount();
+    if (last === "busy") this.panel.load();
+    this.show(last === "shown");
+  }
+
+  pageChanged() {
+    if (this.reportDue || !this.panel.frame) return;
+    this.reportDue = true;
+    setTimeout(() => {
+      this.reportDue = false;
+      this.report();
+    }, REPORT_EVERY_MS);
+  }
+
+  private report() {
+    this.panel.post({ longleash: "page", ...this.state() });
+  }
+
+  private heard(message: FromPanel) {
+    switch (message.longleash) {
+      case "ready":
+        this.report();
+        this.panel.post({ longleash: "shown", on: this.shown });
+        if (this.picking) this.panel.post({ longleash: "picking", on: true });
+        if (this.wantsFocus) this.focusPanel();
+        return;
+      case "pick":
+        return message.on ? this.startPicking(message.hint) : this.picker?.stop();
+      case "hide":
+        this.show(false);
+        return this.launcher.button.focus();
+      case "activity":
+        this.activity = message.activity;
+        this.launcher.showActivity(message.activity);
+        return this.remember();
+    }
+  }
+
+  private handle(event: Event) {
+    const { button } = this.launcher;
+    if (event instanceof KeyboardEvent && isShortcut(event)) {
+      event.preventDefault();
+      this.toggle();
+      return true;
+    }
+    const path = event.composedPath();
+    if (path.includes(button)) this.launcher.handle(event);
+    if (path.includes(this.panel.retry) && event.type === "click") this.panel.load();
+    return path.includes(this.layer.host) || this.takesFocus(event);
+  }
+
+  /** A focus trap that heard of this would take the caret back. */
+  private takesFocus(event: Event) {
+    if (!(event instanceof FocusEvent) || event.target === window) return false;
+    if (event.type !== "blur" && event.type !== "focusout") return false;
+    if (event.relatedTarget) return event.relatedTarget === this.layer.host;
+    // Focus that goes into a frame names no target.
+    return this.focusing || this.panel.box.matches(":hover");
+  }
+
+  private toggle() {
+    if (this.picking) return this.picker?.stop();
+    this.show(!this.shown);
+    if (this.shown) this.focusPanel();
+  }
+
+  private show(on: boolean) {
+    this.shown = on;
+    this.panel.box.hidden = !on;
+    this.launcher.button.ariaExpanded = String(on);
+    if (on) this.panel.load();
+    else this.picker?.stop();
+    this.panel.post({ longleash: "shown", on });
+    this.remember();
+  }
+
+  private remember() {
+    lastState.set(this.shown ? "shown" : this.activity === "none" ? null : "busy");
+  }
+
+  private focusPanel() {
+    // Firefox moves no focus into a frame while a key is being handled.
+    setTimeout(() => {
+      this.focusing = true;
+      this.panel.frame?.focus();
+      this.focusing = false;
+      // A frame that is still loading is not drawn, and so takes no focus.
+      this.wantsFocus = this.shown && this.layer.root.activeElement !== this.panel.frame;
+    });
+  }
+
+  private async startPicking(hint: string) {
+    try {
+      // A browser remembers a failed import by its URL.
+      const url = new URL(`picker.js?${this.failedImports}`, this.script);
+      const module: { Picker: typeof Picker } = await import(/* @vite-ignore */ url.href);
+      this.picker ??= new module.Picker(this.layer, this.intercept, {
+        picked: (picked) => this.panel.post({ longleash: "picked", picked }),
+        toggled: (on) => this.pickingToggled(on),
+      });
+      this.picker.start(hint);
+    } catch (error) {
+      this.failedImports++;
+      console.warn("Longleash couldn't load its picker:", error);
+      this.pickingToggled(false);
+    }
+  }
+
+  private pickingToggled(on: boolean) {
+    this.picking = on;
+    this.layer.surface.classList.toggle("picking", on);
+    this.panel.post({ longleash: "picking", on });
+    if (!on && this.shown) this.focusPanel();
+  }
+}
+
+const isShortcut = (event: KeyboardEvent) =>
+  event.type === "keydown" &&
+  event.code === "KeyL" &&
+  event.altKey &&
+  event.shiftKey &&
+  !(event.ctrlKey || event.metaKey || event.repeat);

@@ -1,0 +1,30 @@
+import { signal } from "@preact/signals";
+import { loadJson, save } from "../../data/storage";
+
+export const site = new URLSearchParams(location.search).get("site") ?? "";
+
+export const keyOf = (name: string) => `widget.${site}.${name}`;
+
+/** A signal that outlives a reload, and that this site's panels in other tabs share. */
+export function stored<T>(name: string, fallback: T) {
+  const key = keyOf(name);
+  const read = () => loadJson<T>(key) ?? fallback;
+  let saved = read();
+  const state = signal(saved);
+  state.subscribe((value) => {
+    if (value !== saved) save(key, value === null ? null : JSON.stringify(value));
+    saved = value;
+  });
+  onSavedElsewhere(name, () => {
+    saved = read();
+    state.value = saved;
+  });
+  return state;
+}
+
+/** Gives the function that stops listening. */
+export function onSavedElsewhere(name: string, heard: () => void) {
+  const listener = ({ key }: StorageEvent) => (key === null || key.endsWith(keyOf(name))) && heard();
+  addEventListener("storage", listener);
+  return () => removeEventListener("storage", listener);
+}
