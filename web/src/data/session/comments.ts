@@ -1,7 +1,6 @@
 import { type Signal, signal } from "@preact/signals";
-import { t } from "../../ui/i18n";
 import { keysUnder, loadJson, save } from "../storage";
-import { type Draft, randomId } from "./drafts";
+import { randomId } from "./drafts";
 
 /** A line of a diff. `path` is as the agent would name it, and a removed line has its old number. */
 export type Place = { path: string; line: number; removed: boolean; quote: string };
@@ -49,15 +48,3 @@ function store(session: string, comments: Comment[]) {
   save(`comments.${session}`, comments.length ? JSON.stringify(comments) : null);
   commentsOf(session).value = comments;
 }
-
-/** The follow-up to send. Its id comes from those of its parts, so sending the same again runs it once. */
-export function withComments(draft: Draft, comments: Comment[]): Draft {
-  if (!comments.length) return draft;
-  const typed = draft.text.trim() ? [draft] : [];
-  const id = [...typed, ...comments].reduce((mixed, part) => mixed ^ BigInt(`0x${part.id}`), 0n);
-  const paragraphs = [...typed.map(({ text }) => text.trimEnd()), t.comments.lead, ...comments.map(asText)];
-  return { id: id.toString(16), text: paragraphs.join("\n\n") };
-}
-
-const asText = ({ path, line, removed, quote, text }: Comment) =>
-  `${path}:${line}${removed ? ` (${t.comments.removedLine})` : ""}\n> ${quote}\n${text}`;

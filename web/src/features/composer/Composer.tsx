@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useState } from "preact/hooks";
 import type { Delivery, Session } from "../../api/types";
-import { commentsOf, removeComments, withComments } from "../../data/session/comments";
+import { commentsOf, removeComments } from "../../data/session/comments";
 import { draftKey, randomId } from "../../data/session/drafts";
 import { discardPrompt, enqueue, type Unsent } from "../../data/session/outbox";
 import { t } from "../../ui/i18n";
@@ -18,6 +18,7 @@ import { Queue } from "./Queue";
 import { Suggestions, suggestedBy } from "./Suggestions";
 import { useCompletion } from "./useCompletion";
 import { useDraft } from "./useDraft";
+import { withComments } from "./withComments";
 
 const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
 

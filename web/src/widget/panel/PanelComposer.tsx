@@ -1,12 +1,13 @@
 import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { commentsOf, removeComments, withComments } from "../../data/session/comments";
+import { commentsOf, removeComments } from "../../data/session/comments";
 import { randomId } from "../../data/session/drafts";
 import { CancelButton } from "../../features/composer/CancelButton";
 import { MessageField } from "../../features/composer/MessageField";
 import { PendingComments } from "../../features/composer/PendingComments";
 import { Queue } from "../../features/composer/Queue";
 import { useDraft } from "../../features/composer/useDraft";
+import { withComments } from "../../features/composer/withComments";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { useAction } from "../../ui/useAction";
