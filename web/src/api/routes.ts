@@ -1,114 +1,144 @@
-import { type Http, sessionPath, withQuery } from "./http";
+import type { Http } from "./http";
 import type {
-  AgentList,
-  Announcement,
-  ApprovalList,
-  AuditPage,
-  Changes,
-  DaemonInfo,
   Delivery,
-  DeviceList,
-  Diagnosis,
-  FileDiff,
-  Folders,
-  ListedRule,
-  OwnSessionList,
-  Pairing,
-  PolicyView,
-  Released,
+  NewAgent,
+  NewPrompt,
+  NewServer,
   Reply,
   Rule,
-  Schemas,
-  Session,
-  SessionList,
-  Site,
-  Transcript,
-  Undone,
-  UndoPreview,
-  WorktreeState,
+  Subscription,
+  WidgetProvider,
 } from "./types";
-
-const agentPath = (id: string) => `/v1/agents/${encodeURIComponent(id)}`;
-
-type NewPrompt = {
-  id: string;
-  text: string;
-  attachments?: string[];
-  context?: object;
-  permissionMode?: string;
-};
 
 export type Api = ReturnType<typeof routes>;
 
+/** One function for each request that the app and the widget's panel make. A new route is added here. */
 export const routes = (http: Http) => ({
-  daemon: () => http.json<DaemonInfo>("GET", "/v1/daemon"),
-  turnOnLan: () => http.json<DaemonInfo>("POST", "/v1/daemon/lan"),
-  agents: () => http.json<AgentList>("GET", "/v1/agents"),
-  doctor: (id: string, cwd?: string) => http.slow<Diagnosis>("POST", `${agentPath(id)}/doctor`, { cwd }),
-  ownSessions: (id: string) => http.slow<OwnSessionList>("GET", `${agentPath(id)}/sessions`),
-  folders: (path?: string) => http.json<Folders>("GET", withQuery("/v1/folders", { path })),
+  daemon: () => http.json("get", "/v1/daemon"),
+  turnOnLan: () => http.json("post", "/v1/daemon/lan"),
+  announcements: (after: number) => http.json("get", "/v1/announcements", { query: { after } }),
+  folders: (path?: string) => http.json("get", "/v1/folders", { query: { path } }),
+  search: (q: string, before?: number) => http.json("get", "/v1/search", { query: { q, before } }),
 
-  sessions: (limit: number, before: SessionList["next"]) =>
-    http.json<SessionList>("GET", withQuery("/v1/sessions", { limit, before })),
+  // Agents
+  agents: () => http.json("get", "/v1/agents"),
+  addAgent: (body: NewAgent) => http.json("post", "/v1/agents", { body }),
+  doctor: (id: string, cwd?: string) =>
+    http.json("post", "/v1/agents/{id}/doctor", { path: { id }, body: { cwd }, slow: true }),
+  ownSessions: (id: string) => http.json("get", "/v1/agents/{id}/sessions", { path: { id }, slow: true }),
+
+  // Sessions
+  sessions: (query: { limit: number; before?: number; archived?: "only" }) =>
+    http.json("get", "/v1/sessions", { query }),
   createSession: (agent: string, cwd: string, how: { adopt?: string; worktree?: boolean } = {}) =>
-    http[how.worktree ? "slow" : "json"]<Session>("POST", "/v1/sessions", { agent, cwd, ...how }),
+    http.json("post", "/v1/sessions", { body: { agent, cwd, ...how }, slow: how.worktree }),
+  session: (id: string) => http.json("get", "/v1/sessions/{id}", { path: { id } }),
+  editSession: (id: string, body: { title?: string; archived?: boolean }) =>
+    http.json("patch", "/v1/sessions/{id}", { path: { id }, body }),
   deleteSession: (id: string, worktree?: "keep" | "discard") =>
-    http.slow("DELETE", withQuery(sessionPath(id), { worktree })),
-  session: (id: string) => http.json<Session>("GET", sessionPath(id)),
+    http.json("delete", "/v1/sessions/{id}", { path: { id }, query: { worktree }, slow: true }),
   transcript: (id: string, before?: number) =>
-    http.json<Transcript>("GET", withQuery(`${sessionPath(id)}/transcript`, { before })),
+    http.json("get", "/v1/sessions/{id}/transcript", { path: { id }, query: { before } }),
+  exportSession: (id: string) => http.blob("/v1/sessions/{id}/export", { path: { id } }),
+  cancel: (id: string) => http.json("post", "/v1/sessions/{id}/cancel", { path: { id } }),
+  stop: (id: string) => http.json("post", "/v1/sessions/{id}/stop", { path: { id } }),
+  release: (id: string) => http.json("post", "/v1/sessions/{id}/release", { path: { id }, slow: true }),
+  handOver: (id: string, agent: string) =>
+    http.json("post", "/v1/sessions/{id}/handover", { path: { id }, body: { agent }, slow: true }),
+  setOption: (id: string, option: string, value: string) =>
+    http.json("post", "/v1/sessions/{id}/options", { path: { id }, body: { id: option, value } }),
+
+  // Prompts and their queue
   prompt: (id: string, prompt: NewPrompt, delivery: Delivery) =>
-    http.json("POST", `${sessionPath(id)}/prompts`, {
-      ...prompt,
-      steer: delivery === "steer",
-      interrupt: delivery === "interrupt",
+    http.json("post", "/v1/sessions/{id}/prompts", {
+      path: { id },
+      body: { ...prompt, steer: delivery === "steer", interrupt: delivery === "interrupt" },
     }),
-  cancel: (id: string) => http.json("POST", `${sessionPath(id)}/cancel`),
-  continue: (id: string) => http.json("POST", `${sessionPath(id)}/continue`),
-  stop: (id: string) => http.json("POST", `${sessionPath(id)}/stop`),
-  release: (id: string) => http.slow<Released>("POST", `${sessionPath(id)}/release`),
-  choose: (id: string, option: string, value: string) =>
-    http.json("POST", `${sessionPath(id)}/options`, { id: option, value }),
+  editPrompt: (id: string, promptId: string, text: string) =>
+    http.json("patch", "/v1/sessions/{id}/prompts/{promptId}", { path: { id, promptId }, body: { text } }),
+  removePrompt: (id: string, promptId: string) =>
+    http.json("delete", "/v1/sessions/{id}/prompts/{promptId}", { path: { id, promptId } }),
+  reorderQueue: (id: string, order: string[]) =>
+    http.json("post", "/v1/sessions/{id}/queue", { path: { id }, body: { order } }),
+  continueQueue: (id: string) => http.json("post", "/v1/sessions/{id}/continue", { path: { id } }),
+  upload: (id: string, body: File, signal: AbortSignal) =>
+    http.json("post", "/v1/sessions/{id}/attachments", {
+      path: { id },
+      query: { name: body.name },
+      body,
+      signal,
+    }),
+  attachment: (id: string, attachmentId: string) =>
+    http.blob("/v1/sessions/{id}/attachments/{attachmentId}", { path: { id, attachmentId } }),
+  slashCommands: (id: string) => http.json("get", "/v1/sessions/{id}/commands", { path: { id } }),
+  findFiles: (id: string, q: string) =>
+    http.json("get", "/v1/sessions/{id}/files", { path: { id }, query: { q } }),
 
-  approvals: () => http.json<ApprovalList>("GET", "/v1/approvals"),
-  answer: (id: string, reply: Reply) => http.json("POST", `/v1/approvals/${id}`, reply),
+  // Approvals and rules
+  approvals: () => http.json("get", "/v1/approvals"),
+  answer: (id: string, body: Reply) => http.json("post", "/v1/approvals/{id}", { path: { id }, body }),
+  policy: () => http.json("get", "/v1/policy"),
+  addRule: (body: Rule) => http.json("post", "/v1/policy/rules", { body }),
+  removeRule: (id: string) => http.json("delete", "/v1/policy/rules/{id}", { path: { id } }),
+  audit: (session: string | undefined, risky: boolean, limit: number, before?: number) =>
+    http.json("get", "/v1/audit", { query: { session, risky: risky || undefined, limit, before } }),
 
-  policy: () => http.json<PolicyView>("GET", "/v1/policy"),
-  addRule: (rule: Rule) => http.json<ListedRule>("POST", "/v1/policy/rules", rule),
-  removeRule: (id: string) => http.json("DELETE", `/v1/policy/rules/${encodeURIComponent(id)}`),
-  audit: (session: string | undefined, risky: boolean, limit: number, before?: AuditPage["next"]) =>
-    http.json<AuditPage>(
-      "GET",
-      withQuery("/v1/audit", { session, risky: risky ? "true" : null, limit, before }),
-    ),
-  announcements: (after: number) =>
-    http.json<{ events: Announcement[] }>("GET", withQuery("/v1/announcements", { after })),
-
+  // A session's changes, folder and worktree
   changes: (id: string, turn?: string) =>
-    http.slow<Changes>("GET", withQuery(`${sessionPath(id)}/changes`, { turn })),
+    http.json("get", "/v1/sessions/{id}/changes", { path: { id }, query: { turn }, slow: true }),
   diff: (id: string, turn: string | undefined, path: string) =>
-    http.slow<FileDiff>("GET", withQuery(`${sessionPath(id)}/diff`, { turn, path })),
+    http.json("get", "/v1/sessions/{id}/diff", { path: { id }, query: { turn, path }, slow: true }),
   previewUndo: (id: string, turn: string) =>
-    http.slow<UndoPreview>("GET", withQuery(`${sessionPath(id)}/undo`, { turn })),
+    http.json("get", "/v1/sessions/{id}/undo", { path: { id }, query: { turn }, slow: true }),
   undo: (id: string, turn: string, paths: string[], whole: string[]) =>
-    http.slow<Undone>("POST", `${sessionPath(id)}/undo`, { turn, paths, whole }),
-  folderState: (id: string) => http.json<Schemas["FolderState"]>("GET", `${sessionPath(id)}/folder`),
-  move: (id: string, path: string) => http.slow<Session>("POST", `${sessionPath(id)}/folder`, { path }),
-  worktree: (id: string) => http.slow<WorktreeState>("GET", `${sessionPath(id)}/worktree`),
+    http.json("post", "/v1/sessions/{id}/undo", { path: { id }, body: { turn, paths, whole }, slow: true }),
+  folderState: (id: string) => http.json("get", "/v1/sessions/{id}/folder", { path: { id } }),
+  move: (id: string, path: string) =>
+    http.json("post", "/v1/sessions/{id}/folder", { path: { id }, body: { path }, slow: true }),
+  worktree: (id: string) => http.json("get", "/v1/sessions/{id}/worktree", { path: { id }, slow: true }),
   removeWorktree: (id: string, discard: boolean) =>
-    http.slow("DELETE", withQuery(`${sessionPath(id)}/worktree`, { discard: String(discard) })),
+    http.json("delete", "/v1/sessions/{id}/worktree", { path: { id }, query: { discard }, slow: true }),
 
-  push: () => http.json<Schemas["PushInfo"]>("GET", "/v1/push"),
-  subscribe: (subscription: Schemas["Subscription"]) => http.json("PUT", "/v1/push", subscription),
-  unsubscribe: () => http.json("DELETE", "/v1/push"),
-  testPush: () => http.slow<Schemas["Receipt"]>("POST", "/v1/push/test"),
-  testWebhook: () => http.slow<Schemas["Receipt"]>("POST", "/v1/webhook/test"),
+  // MCP servers
+  servers: () => http.json("get", "/v1/mcp/servers"),
+  previewServer: (body: NewServer) => http.json("post", "/v1/mcp/preview", { body }),
+  addServer: (body: NewServer) => http.json("post", "/v1/mcp/servers", { body }),
+  importServers: (cwd: string | undefined, take: string[] = []) =>
+    http.json("post", "/v1/mcp/import", { body: { cwd, take } }),
+  removeServer: (name: string) => http.json("delete", "/v1/mcp/servers/{name}", { path: { name } }),
+  checkServer: (name: string) =>
+    http.json("post", "/v1/mcp/servers/{name}/check", { path: { name }, slow: true }),
+  acceptTool: (name: string, tool: string, fingerprint: string) =>
+    http.json("post", "/v1/mcp/servers/{name}/accept", { path: { name }, body: { tool, fingerprint } }),
+  signIn: (name: string) => http.json("post", "/v1/mcp/servers/{name}/login", { path: { name }, slow: true }),
+  awaitSignIn: (id: string, signal: AbortSignal) =>
+    http.send("get", "/v1/mcp/logins/{id}", { path: { id }, signal }),
+  signOut: (name: string) => http.json("delete", "/v1/mcp/servers/{name}/login", { path: { name } }),
 
-  createPairing: () => http.json<Pairing>("POST", "/v1/pairings"),
-  pair: (code: string, name: string) =>
-    http.json<{ token: string; deviceId: string }>("POST", "/v1/pair", { code, name }),
-  devices: () => http.json<DeviceList>("GET", "/v1/devices"),
-  allowWidget: (code: string) => http.json<Site>("POST", "/v1/widget/consent", { code }),
-  /** `keep` names those of the devices and tokens that it made which go on working. */
-  revoke: (id: string, keep: string[] | "all") => http.json("DELETE", `/v1/devices/${id}?keep=${keep}`),
+  // Notifications
+  push: () => http.json("get", "/v1/push"),
+  subscribe: (body: Subscription) => http.json("put", "/v1/push", { body }),
+  unsubscribe: () => http.json("delete", "/v1/push"),
+  testPush: () => http.json("post", "/v1/push/test", { slow: true }),
+  testWebhook: () => http.json("post", "/v1/webhook/test", { slow: true }),
+  presence: (session: string | null) => http.json("post", "/v1/presence", { body: { session } }),
+
+  // Devices
+  createPairing: () => http.json("post", "/v1/pairings"),
+  pair: (code: string, name: string) => http.json("post", "/v1/pair", { body: { code, name } }),
+  devices: () => http.json("get", "/v1/devices"),
+  /** Also revokes the devices and tokens that this device created, except those in `keep`. */
+  revoke: (id: string, keep: string[] | "all") =>
+    http.json("delete", "/v1/devices/{id}", { path: { id }, query: { keep: String(keep) } }),
+
+  // The widget
+  widget: () => http.json("get", "/v1/widget"),
+  widgetSession: (clientSessionId: string, provider: WidgetProvider["id"], model?: string) =>
+    http.json("post", "/v1/widget/session", { body: { clientSessionId, provider, model }, slow: true }),
+  createWidgetToken: (id: string) => http.json("post", "/v1/widget/sites/{id}/token", { path: { id } }),
+  requestConsent: (site: string) => http.json("post", "/v1/widget/knock", { body: { site } }),
+  allowWidget: (code: string) => http.json("post", "/v1/widget/consent", { body: { code } }),
+  /** Waits a while for the user's consent. The response has no token if the user hasn't consented yet. */
+  claimWidgetToken: (secret: string) =>
+    http.json("post", "/v1/widget/claim", { body: { secret }, slow: true }),
 });

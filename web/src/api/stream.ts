@@ -1,4 +1,6 @@
-import { type Http, type Target, withQuery } from "./http";
+import { createParser } from "eventsource-parser";
+import { createQuerySerializer } from "openapi-fetch";
+import type { Http, Target } from "./http";
 import { parseJson } from "./json";
 import type { Event } from "./types";
 
@@ -26,23 +28,22 @@ export class EventStream {
 
   /** Reads until the stream ends or `signal` aborts. */
   async read(cursor: Cursor, listener: Listener, signal: AbortSignal, openMs: number) {
-    const path = withQuery("/v1/stream", cursor);
     if (this.refusals < REFUSALS_BEFORE_GIVING_UP) {
-      if (await readSocket(this.http.target(), path, listener, signal, openMs)) {
+      if (await readSocket(this.http.target(), cursor, listener, signal, openMs)) {
         this.refusals = 0;
         return;
       }
     }
-    const response = await this.http.send("GET", path, signal);
+    const response = await this.http.send("get", "/v1/stream", { query: cursor, signal });
     this.refusals++;
     await readServerSent(response, listener);
   }
 }
 
 /** Settles when the socket is done, with whether it ever opened. */
-function readSocket(target: Target, path: string, listener: Listener, signal: AbortSignal, openMs: number) {
+function readSocket(target: Target, cursor: Cursor, listener: Listener, signal: AbortSignal, openMs: number) {
   return new Promise<boolean>((resolve) => {
-    const url = target.address.replace(/^http/, "ws") + path;
+    const url = `${target.address.replace(/^http/, "ws")}/v1/stream?${createQuerySerializer()(cursor)}`;
     const socket = new WebSocket(url, ["longleash", `bearer.${target.token}`]);
     const ping = () => socket.send("ping");
     const timer = setTimeout(finish, openMs);
@@ -72,14 +73,12 @@ function readSocket(target: Target, path: string, listener: Listener, signal: Ab
 
 async function readServerSent(response: Response, listener: Listener) {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
+  const parser = createParser({ onEvent: ({ data }) => listener.event(parseJson(data)) });
   while (reader) {
+    // Any bytes show that the stream works, even a comment or the start of a long event.
     listener.alive();
     const { value, done } = await reader.read();
     if (done) return;
-    const lines = value.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data:")) listener.event(parseJson(line.slice(5)));
+    parser.feed(value);
   }
 }

@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { ApiError } from "../data/client";
+import { ApiError } from "../api/http";
 import { lookUp, t } from "./i18n";
 import { toast } from "./Toast";
 

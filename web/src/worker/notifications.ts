@@ -63,8 +63,8 @@ async function answer(device: string, { data, lang }: Notification, decision: "a
   try {
     const sender = await loadSender(device);
     if (!sender) throw new Error("This computer is no longer paired");
-    const reply = decision === "allow" ? { decision, ifCommand: command } : { decision };
-    await new Http(() => sender).json("POST", `/v1/approvals/${encodeURIComponent(`${approval}`)}`, reply);
+    const body = decision === "allow" ? { decision, ifCommand: command } : { decision };
+    await new Http(() => sender).json("post", "/v1/approvals/{id}", { path: { id: `${approval}` }, body });
   } catch (error) {
     const words = wordsIn(lang);
     const [title, body] = error instanceof ApiError ? words.refused : words.unconfirmed;

@@ -29,7 +29,7 @@ export class Announcer {
   }
 
   refresh = coalesce(async () => {
-    const { events } = await this.api.announcements(this.dismissed);
+    const events = (await this.api.announcements(this.dismissed)).events as Announcement[];
     // By id, because a stranger can take any name.
     const joined = events.find((event) => event.type === "device_paired" && event.deviceId === this.device);
     if (joined) this.dismissThrough(joined.seq);

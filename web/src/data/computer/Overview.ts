@@ -70,7 +70,7 @@ export class Overview {
     const found = new Map<string, Session>();
     let next: SessionList["next"] = null;
     for (let count = 0; count < this.pagesWanted; count++) {
-      const page = await this.api.sessions(PAGE, next);
+      const page = await this.api.sessions({ limit: PAGE, before: next ?? undefined });
       for (const session of page.sessions) found.set(session.id, session);
       next = page.next;
       if (next == null) break;

@@ -1,5 +1,5 @@
+import type { Attachment } from "../../api/types";
 import { keysUnder, loadJson, save } from "../storage";
-import type { Attachment } from "./requests";
 
 /** The id stays with the text, so that two tabs that send the same draft run it once. */
 export type Draft = { id: string; text: string; files?: Attachment[] };

@@ -1,7 +1,6 @@
 import { mergeToolCall } from "../../api/toolCall";
-import type { Counts, Decision, Event, Verdict } from "../../api/types";
+import type { Attachment, Counts, Decision, Event, Verdict } from "../../api/types";
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
-import type { Attachment } from "./requests";
 
 export type Step = { text: string; status: string };
 export type Outcome = { decision: Decision; by: string };

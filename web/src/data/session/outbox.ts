@@ -1,10 +1,9 @@
 import { signal } from "@preact/signals";
 import { ApiError } from "../../api/http";
-import type { Delivery } from "../../api/types";
+import type { Attachment, Delivery } from "../../api/types";
 import type { Computer } from "../computer/Computer";
 import { findComputer, inView } from "../computer/computers";
 import { keysUnder, loadJson, save } from "../storage";
-import type { Attachment } from "./requests";
 
 const RETRY_MS = 2_000;
 

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Schemas } from "../../api/types";
-import { http } from "../../data/client";
+import type { AddedAgent, NewAgent } from "../../api/types";
+import { api } from "../../data/client";
 import { refreshQuietly } from "../../data/computer/current";
 import { Callout } from "../../ui/Callout";
 import { Confirmation } from "../../ui/ConfirmButtons";
@@ -12,11 +12,6 @@ import { Exact } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
 import { useAction } from "../../ui/useAction";
 import { DoctorSheet } from "./DoctorSheet";
-
-type NewAgent = Schemas["NewAgent"];
-type AddedAgent = Schemas["AddedAgent"];
-
-const addAgent = (request: NewAgent) => http.json<AddedAgent>("POST", "/v1/agents", request);
 
 /** Takes an agent's command, shows all that would run, saves it on a yes, and then checks it. */
 export function AddAgentSheet({ onClose }: { onClose(): void }) {
@@ -31,11 +26,11 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
   async function review() {
     setError("");
     const request = { id: id.trim(), line };
-    setReviewed({ request, preview: await addAgent({ ...request, dryRun: true }) });
+    setReviewed({ request, preview: await api.addAgent({ ...request, dryRun: true }) });
   }
 
   async function add(request: NewAgent) {
-    setAdded(await addAgent(request));
+    setAdded(await api.addAgent(request));
     refreshQuietly();
   }
 

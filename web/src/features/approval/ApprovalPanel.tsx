@@ -1,7 +1,8 @@
 import { useMemo, useRef, useState } from "preact/hooks";
+import { isRefusal } from "../../api/http";
 import { readToolCall, type ToolCall } from "../../api/toolCall";
 import type { Approval, Reply } from "../../api/types";
-import { api, isRefusal } from "../../data/client";
+import { api } from "../../data/client";
 import { host } from "../../data/host";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type Attachment, requests } from "../../data/session/requests";
+import type { Attachment } from "../../api/types";
+import { api } from "../../data/client";
 import { download } from "../../ui/download";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -22,7 +23,7 @@ export function SentAttachments({ session, attachments }: { session: string; att
 function Sent({ session, attachment }: { session: string; attachment: Attachment }) {
   const { id, name, mimeType, size } = attachment;
   const { ref, seen } = useSeen();
-  const read = () => requests.attachment(session, id);
+  const read = () => api.attachment(session, id);
   const picture = usePicture(mimeType, read, seen);
   const [broken, setBroken] = useState(false);
   const [open, setOpen] = useState(false);

@@ -1,4 +1,4 @@
-import { requests } from "../../data/session/requests";
+import { api } from "../../data/client";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Tile } from "./FileTile";
@@ -23,7 +23,7 @@ function Row({ session, upload }: { session: string; upload: Upload }) {
   const { name = "", size = 0 } = file ?? attachment ?? {};
   const picture = usePicture(
     file?.type ?? attachment?.mimeType ?? "",
-    () => file ?? requests.attachment(session, key),
+    () => file ?? api.attachment(session, key),
   );
   const state = error ? (
     <span class="failure" role="alert">

@@ -1,7 +1,8 @@
 import { type Signal, signal } from "@preact/signals";
-import { ApiError } from "../../data/client";
+import { ApiError } from "../../api/http";
+import type { Attachment } from "../../api/types";
+import { api } from "../../data/client";
 import { draftKey, loadDraft, randomId, saveDraft } from "../../data/session/drafts";
-import { type Attachment, requests } from "../../data/session/requests";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { explain } from "../../ui/useAction";
@@ -51,7 +52,7 @@ class Uploads {
       this.store(this.all.value.map((upload) => (upload.key === key ? { key, file, ...state } : upload)));
     become({ stop });
     try {
-      become({ attachment: await requests.upload(this.session, file, stop.signal) });
+      become({ attachment: await api.upload(this.session, file, stop.signal) });
     } catch (error) {
       become({ error: error instanceof ApiError ? explain(error) : t.attachments.offline });
     }

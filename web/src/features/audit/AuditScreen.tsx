@@ -63,7 +63,7 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
   const page = extended ?? newest.answer;
 
   async function showOlder({ entries, next }: AuditPage) {
-    const older = await api.audit(session, risky, PAGE, next);
+    const older = await api.audit(session, risky, PAGE, next ?? undefined);
     setExtended({ entries: [...entries, ...older.entries], next: older.next });
   }
 

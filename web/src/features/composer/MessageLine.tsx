@@ -1,4 +1,4 @@
-import type { Attachment } from "../../data/session/requests";
+import type { Attachment } from "../../api/types";
 import { Icon } from "../../ui/Icon";
 
 const PREVIEW_CHARS = 200;

@@ -36,7 +36,7 @@ export function Queue({ session, onSendAnew }: QueueProps) {
                 type="button"
                 class="text-button"
                 disabled={busy}
-                onClick={() => run(() => api.continue(session.id))}
+                onClick={() => run(() => api.continueQueue(session.id))}
               >
                 {t.queue.continue}
               </button>

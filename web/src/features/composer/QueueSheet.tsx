@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import type { QueuedPrompt } from "../../api/types";
-import { requests } from "../../data/session/requests";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { IconButton } from "../../ui/IconButton";
@@ -36,7 +36,7 @@ export function QueueSheet({
   const movable = queue.filter(({ delivery }) => delivery === "queue").map((prompt) => prompt.id);
   const move = (from: number, to: number) =>
     attempt(() =>
-      requests.reorder(id, movable.toSpliced(from, 1).toSpliced(to, 0, ...movable.slice(from, from + 1))),
+      api.reorderQueue(id, movable.toSpliced(from, 1).toSpliced(to, 0, ...movable.slice(from, from + 1))),
     );
 
   if (editing) {
@@ -44,7 +44,7 @@ export function QueueSheet({
     const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
       if (gone) await onSendAnew(text);
-      else await requests.editPrompt(id, editing.id, text);
+      else await api.editPrompt(id, editing.id, text);
       setEditing(undefined);
     };
     return (
@@ -97,7 +97,7 @@ export function QueueSheet({
                 <IconButton
                   icon="delete"
                   label={t.editing.remove}
-                  {...guarded(() => attempt(() => requests.removePrompt(id, prompt.id)))}
+                  {...guarded(() => attempt(() => api.removePrompt(id, prompt.id)))}
                 />
               </div>
             </li>

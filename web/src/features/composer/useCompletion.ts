@@ -1,6 +1,7 @@
 import type { RefObject } from "preact";
 import { useState } from "preact/hooks";
-import { requests, type SlashCommand } from "../../data/session/requests";
+import type { SlashCommand } from "../../api/types";
+import { api } from "../../data/client";
 import { endComposition } from "../../ui/ime";
 import { useResource } from "../../ui/useResource";
 
@@ -35,8 +36,8 @@ export function useCompletion(
   const [active, setActive] = useState(0);
   const kind = word && (word.startsWith("@") ? "files" : "commands");
   const typed = word.slice(1);
-  const commands = useResource(async () => (kind === "commands" ? requests.commands(session) : null), [kind]);
-  const files = useResource(async () => (kind === "files" ? requests.files(session, typed) : null), [word]);
+  const commands = useResource(async () => (kind === "commands" ? api.slashCommands(session) : null), [kind]);
+  const files = useResource(async () => (kind === "files" ? api.findFiles(session, typed) : null), [word]);
 
   const { answer, error } = kind === "files" ? files : commands;
   const suggestions: Suggestion[] =

@@ -1,5 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import { Http } from "../../api/http";
+import { routes } from "../../api/routes";
 import type { Computer } from "../../data/computer/Computer";
 import { computers, findComputer } from "../../data/computer/computers";
 import { route } from "../../data/route";
@@ -38,5 +39,7 @@ export function reportPresence() {
 function tell({ http }: Computer, session: string | null) {
   const lasting = new Http(() => ({ ...http.target(), keepalive: true }));
   // A lost report costs at most one push, early or late.
-  lasting.json("POST", "/v1/presence", { session }).catch(() => {});
+  routes(lasting)
+    .presence(session)
+    .catch(() => {});
 }

@@ -1,5 +1,4 @@
 import { useState } from "preact/hooks";
-import { withQuery } from "../../api/http";
 import type { SessionList } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { age, t } from "../../ui/i18n";
@@ -44,11 +43,14 @@ export function Archive({ computer }: { computer: Computer }) {
   );
 }
 
-async function readArchive({ http }: Computer, pages: number) {
+async function readArchive({ api }: Computer, pages: number) {
   let list: SessionList = { sessions: [], next: null };
   for (let count = 0; count < pages; count++) {
-    const path = withQuery("/v1/sessions", { archived: "only", limit: PAGE, before: list.next });
-    const { sessions, next } = await http.json<SessionList>("GET", path);
+    const { sessions, next } = await api.sessions({
+      archived: "only",
+      limit: PAGE,
+      before: list.next ?? undefined,
+    });
     list = { sessions: [...list.sessions, ...sessions], next };
     if (next === null) break;
   }

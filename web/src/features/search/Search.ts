@@ -1,10 +1,9 @@
 import { signal } from "@preact/signals";
-import { withQuery } from "../../api/http";
-import type { Schemas } from "../../api/types";
+import type { SearchHit } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { explain } from "../../ui/useAction";
 
-export type Hit = Schemas["SearchHit"] & { computer: Computer };
+export type Hit = SearchHit & { computer: Computer };
 
 /** One query on one computer. Each goes at its own pace, so one that is away holds up no other. */
 export class Search {
@@ -26,8 +25,7 @@ export class Search {
     this.state.value = "searching";
     try {
       while (!this.stopped && this.state.value === "searching") {
-        const path = withQuery("/v1/search", { q: this.query, before: this.before });
-        const { hits, next } = await computer.http.json<Schemas["SearchPage"]>("GET", path);
+        const { hits, next } = await computer.api.search(this.query, this.before);
         this.hits.value = [...this.hits.value, ...hits.map((hit) => ({ ...hit, computer }))];
         this.before = next ?? undefined;
         this.state.value = next === null ? "ended" : hits.length ? "paused" : "searching";

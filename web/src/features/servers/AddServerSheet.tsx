@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Candidate } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Confirmation } from "../../ui/ConfirmButtons";
 import { t } from "../../ui/i18n";
@@ -7,7 +8,6 @@ import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { CandidateView } from "./CandidateView";
 import { audienceFacts } from "./facts";
-import { requests } from "./requests";
 import { BLANK, ServerForm, toRequest } from "./ServerForm";
 
 /** Takes a server's command or URL, shows all that would run, and saves it on a yes. */
@@ -21,7 +21,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
   async function review() {
     setError("");
     const request = toRequest(draft);
-    setShown({ request, candidate: await requests.preview(request) });
+    setShown({ request, candidate: await api.previewServer(request) });
   }
 
   if (!shown) {
@@ -52,7 +52,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
           setError("");
           setShown(undefined);
         }}
-        onConfirm={() => run(() => requests.add({ ...request, confirmed: candidate.id }).then(onClose))}
+        onConfirm={() => run(() => api.addServer({ ...request, confirmed: candidate.id }).then(onClose))}
       />
     </Sheet>
   );

@@ -1,11 +1,11 @@
 import { useRef } from "preact/hooks";
 import type { Server } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
 import { useAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
-import { requests } from "./requests";
 
 type Props = { server: string; change: Server["changed"][number]; onAnswered(): void };
 
@@ -14,7 +14,7 @@ export function ChangedTool({ server, change: { tool, fingerprint, before, after
   // A newer version may take this one's place under the finger.
   const guarded = useTapGuard(box, fingerprint);
   const { busy, run } = useAction();
-  const accept = () => run(() => requests.accept(server, tool, fingerprint).finally(onAnswered));
+  const accept = () => run(() => api.acceptTool(server, tool, fingerprint).finally(onAnswered));
   return (
     <div ref={box} class="stack">
       <Callout tone="waiting" title={t.servers.changed}>

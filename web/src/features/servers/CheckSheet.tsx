@@ -1,4 +1,5 @@
 import type { ServerCheck } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { language, t } from "../../ui/i18n";
@@ -8,7 +9,6 @@ import { Ticked } from "../../ui/text/DaemonMessage";
 import { Exact } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { useAnswer } from "../../ui/useRequest";
-import { requests } from "./requests";
 
 const kilobytes = new Intl.NumberFormat(language, {
   style: "unit",
@@ -20,7 +20,7 @@ const size = (bytes: number) => (bytes < 1000 ? `${bytes} B` : kilobytes.format(
 type Props = { name: string; onSignIn(): void; onClose(): void };
 
 export function CheckSheet({ name, onSignIn, onClose }: Props) {
-  const { answer, error, ask } = useAnswer(() => requests.check(name));
+  const { answer, error, ask } = useAnswer(() => api.checkServer(name));
   return (
     <Sheet title={t.doctor.title(name)} onClose={onClose}>
       {answer && <Result {...answer} />}

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Candidate } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { lookUp, t } from "../../ui/i18n";
@@ -10,7 +11,6 @@ import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { toggled } from "./Audience";
 import { CandidateView } from "./CandidateView";
-import { requests } from "./requests";
 import { useProjects } from "./useProjects";
 
 const PROGRAMS = {
@@ -26,7 +26,7 @@ const PROGRAMS = {
 export function ImportSheet({ onClose }: { onClose(): void }) {
   const projects = useProjects();
   const [cwd, setCwd] = useState<string>();
-  const found = useResource(() => requests.import(cwd), [cwd]);
+  const found = useResource(() => api.importServers(cwd), [cwd]);
   const [ids, setIds] = useState<string[]>([]);
   const [taken, setTaken] = useState<Candidate[]>();
   const [error, setError] = useState("");
@@ -37,8 +37,8 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
   async function take() {
     setError("");
     // A file may have changed since it was shown, and is then shown anew.
-    await requests
-      .import(
+    await api
+      .importServers(
         cwd,
         chosen.map(({ id }) => id),
       )

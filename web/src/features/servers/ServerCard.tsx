@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Server } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { IconButton } from "../../ui/IconButton";
@@ -12,7 +13,6 @@ import { Code } from "../approval/ToolCallDetails";
 import { ChangedTool } from "./ChangedTool";
 import { CheckSheet } from "./CheckSheet";
 import { audienceFacts, rulesFact } from "./facts";
-import { requests } from "./requests";
 import { SignInSheet } from "./SignInSheet";
 
 export function ServerCard({ server, onChange }: { server: Server; onChange(): void }) {
@@ -20,7 +20,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
   const [sheet, setSheet] = useState<"check" | "signIn" | "remove">();
   const { busy, run } = useAction();
   const signIn = () => setSheet("signIn");
-  const signOut = () => run(() => requests.signOut(name).then(onChange));
+  const signOut = () => run(() => api.signOut(name).then(onChange));
 
   function closeSheet() {
     setSheet(undefined);
@@ -86,7 +86,7 @@ function RemoveSheet({ server: { name, target }, onClose }: { server: Server; on
         type="button"
         class="button danger large"
         disabled={busy}
-        onClick={() => run(() => requests.remove(name).then(onClose))}
+        onClick={() => run(() => api.removeServer(name).then(onClose))}
       >
         {t.servers.remove}
       </button>

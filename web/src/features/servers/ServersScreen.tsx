@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { api } from "../../data/client";
 import { refreshQuietly } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { onWake } from "../../data/computer/wake";
@@ -14,7 +15,6 @@ import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
 import { AddServerSheet } from "./AddServerSheet";
 import { ImportSheet } from "./ImportSheet";
-import { requests } from "./requests";
 import { ServerCard } from "./ServerCard";
 import "./servers.css";
 
@@ -23,7 +23,7 @@ const NEWS = ["server_changed", "tool_changed", "approval_resolved"];
 export function ServersScreen() {
   useEffect(refreshQuietly, []);
   const revision = useRevision(({ type }) => NEWS.includes(type));
-  const { answer, error, reload } = useResource(requests.list, [revision]);
+  const { answer, error, reload } = useResource(api.servers, [revision]);
   const [sheet, setSheet] = useState<"add" | "import">();
 
   // A sign-in ends in another tab or window, and is no event.

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
+import { ApiError } from "../../api/http";
 import type { Server } from "../../api/types";
-import { ApiError } from "../../data/client";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -8,11 +9,10 @@ import { Sheet } from "../../ui/Sheet";
 import { Ticked } from "../../ui/text/DaemonMessage";
 import { Phrase } from "../../ui/text/Phrase";
 import { useAnswer } from "../../ui/useRequest";
-import { requests } from "./requests";
 
 /** The page opens from a link of its own: a browser blocks a window that opens after a wait. */
 export function SignInSheet({ server: { name, signedIn }, onClose }: { server: Server; onClose(): void }) {
-  const { answer, error, ask } = useAnswer(() => requests.signIn(name));
+  const { answer, error, ask } = useAnswer(() => api.signIn(name));
   const [wasSignedIn] = useState(signedIn);
   useEffect(() => {
     if (signedIn && !wasSignedIn) onClose();
@@ -23,7 +23,7 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
     if (!answer) return setRefusal(undefined);
     const closed = new AbortController();
     // A phone may drop this request meanwhile. The list, which is read again on coming back, then tells.
-    requests.outcome(answer.id, closed.signal).then(onClose, (error) => {
+    api.awaitSignIn(answer.id, closed.signal).then(onClose, (error) => {
       if (error instanceof ApiError) setRefusal(error.message);
     });
     return () => closed.abort();

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
+import { api } from "../../data/client";
 import { offeredAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { requests } from "../../data/session/requests";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
@@ -40,7 +40,7 @@ export function HandoverSheet({ session, onClose }: { session: Session; onClose(
             type="button"
             class="button primary large"
             disabled={busy}
-            onClick={() => run(() => requests.handOver(session.id, chosen.id).then(onClose))}
+            onClick={() => run(() => api.handOver(session.id, chosen.id).then(onClose))}
           >
             {t.handover.confirm(chosen.name)}
           </button>

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
+import { api } from "../../data/client";
 import { findAgent } from "../../data/computer/current";
-import { requests } from "../../data/session/requests";
 import { Callout } from "../../ui/Callout";
 import { download } from "../../ui/download";
 import { Icon, type IconName } from "../../ui/Icon";
@@ -17,12 +17,13 @@ export function ManageRows({ session: { id, title, archived, agent }, onOpen, on
   const { busy, run } = useAction(setError);
 
   async function toggleArchived() {
-    await requests.change(id, { archived: !archived });
+    await api.editSession(id, { archived: !archived });
     onDone();
     if (!archived) toast(t.manage.archived);
   }
 
-  const save = async () => download(await requests.export(id), `${fileName(title ?? t.session.untitled)}.md`);
+  const save = async () =>
+    download(await api.exportSession(id), `${fileName(title ?? t.session.untitled)}.md`);
 
   const row = (icon: IconName, label: string, onClick: () => void) => (
     <button type="button" class="row compact" disabled={busy} onClick={onClick}>

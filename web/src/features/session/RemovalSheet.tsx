@@ -1,6 +1,7 @@
 import { useRef, useState } from "preact/hooks";
+import { isRefusal } from "../../api/http";
 import type { Session, WorktreeState } from "../../api/types";
-import { api, isRefusal } from "../../data/client";
+import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Callout } from "../../ui/Callout";

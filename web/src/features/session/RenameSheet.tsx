@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
-import { requests } from "../../data/session/requests";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -16,7 +16,7 @@ export function RenameSheet({ session, onClose }: { session: Session; onClose():
         label={t.manage.title}
         initial={session.title ?? ""}
         busy={busy}
-        onSave={(title) => run(() => requests.change(session.id, { title: title.trim() }).then(onClose))}
+        onSave={(title) => run(() => api.editSession(session.id, { title: title.trim() }).then(onClose))}
         onCancel={onClose}
       >
         {error && <Callout tone="danger" title={error} alert />}

@@ -65,7 +65,9 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <select
             id={`option-${option.id}`}
             value={option.value}
-            onChange={({ currentTarget: { value } }) => run(() => api.choose(session.id, option.id, value))}
+            onChange={({ currentTarget: { value } }) =>
+              run(() => api.setOption(session.id, option.id, value))
+            }
           >
             {option.choices.map((choice) => (
               <option key={choice.value} value={choice.value}>

@@ -1,4 +1,4 @@
-import type { Schemas } from "../../api/types";
+import type { Usage } from "../../api/types";
 import { language, t } from "../../ui/i18n";
 
 const NEARLY_FULL = 0.85;
@@ -6,7 +6,7 @@ const NEARLY_FULL = 0.85;
 const compact = new Intl.NumberFormat(language, { notation: "compact" }).format;
 
 /** Rows for a list of facts. */
-export function UsageFacts({ usage: { used, size, cost } }: { usage: Schemas["Usage"] }) {
+export function UsageFacts({ usage: { used, size, cost } }: { usage: Usage }) {
   const share = size > 0 ? Math.min(used / size, 1) : 0;
   return (
     <>

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
-import type { Schemas } from "../../api/types";
+import type { Receipt } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
 import { t } from "../../ui/i18n";
@@ -80,10 +80,10 @@ function Tests({ computer }: { computer: Computer }) {
 
 const whyNot = (error: Error) => t.push.failed(error instanceof ApiError ? explain(error) : error.message);
 
-type TestProps = { title: string; hindrance?: string; send(): Promise<Schemas["Receipt"]> };
+type TestProps = { title: string; hindrance?: string; send(): Promise<Receipt> };
 
 function Test({ title, hindrance, send }: TestProps) {
-  const [receipt, setReceipt] = useState<Schemas["Receipt"]>();
+  const [receipt, setReceipt] = useState<Receipt>();
   const { busy, run } = useAction((detail) => setReceipt({ ok: false, detail }));
   const test = () =>
     run(async () => {

@@ -1,10 +1,11 @@
 import { computed, effect } from "@preact/signals";
 import { Http, isRefusal } from "../../api/http";
+import { routes } from "../../api/routes";
+import type { Knock } from "../../api/types";
 import { isOwn, pairings } from "../../data/pairings";
 import { shown } from "./page";
-import { type Knock, requests } from "./requests";
 import { obstacle, persist } from "./retry";
-import { stored } from "./storedSignal";
+import { site, stored } from "./storedSignal";
 
 /** The `widget` token, which is all that the panel works with. */
 export const token = stored<string | null>("token", null);
@@ -36,11 +37,11 @@ export function keepAccess() {
 }
 
 const asking = (signal: AbortSignal, token?: string) =>
-  requests(new Http(() => ({ address: location.origin, token, signal })));
+  routes(new Http(() => ({ address: location.origin, token, signal })));
 
 async function mint(device: string, signal: AbortSignal) {
   try {
-    return (await asking(signal, device).mint()).token;
+    return (await asking(signal, device).createWidgetToken(site)).token;
   } catch (error) {
     // The app's token is dead, or this widget was revoked. Either way the panel needs a code.
     if (!isRefusal(error, "unauthorized") && !isRefusal(error, "forbidden")) throw error;
@@ -50,11 +51,11 @@ async function mint(device: string, signal: AbortSignal) {
 async function awaitConsent(signal: AbortSignal) {
   const stranger = asking(signal);
   for (;;) {
-    knock.value ??= await stranger.knock();
+    knock.value ??= await stranger.requestConsent(site);
     const { secret } = knock.value;
     obstacle.value = null;
     try {
-      const claimed = await stranger.claim(secret);
+      const claimed = await stranger.claimWidgetToken(secret);
       if (claimed?.token) return claimed.token;
     } catch (error) {
       if (!isRefusal(error, "unauthorized") && !isRefusal(error, "bad_code")) throw error;

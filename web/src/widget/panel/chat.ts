@@ -1,7 +1,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import { isRefusal } from "../../api/http";
 import { routes } from "../../api/routes";
-import type { Approval } from "../../api/types";
+import type { Approval, NewPrompt, WidgetInfo, WidgetProvider } from "../../api/types";
 import { needsAPerson } from "../../data/computer/needsAPerson";
 import type { Host } from "../../data/host";
 import { Conversation } from "../../data/session/Conversation";
@@ -9,10 +9,11 @@ import { randomId } from "../../data/session/drafts";
 import { loadJson } from "../../data/storage";
 import { http, token } from "./access";
 import { shown } from "./page";
-import { type Provider, requests, type WidgetInfo } from "./requests";
 import { obstacle, persist } from "./retry";
 import { models, permissionMode, provider } from "./settings";
 import { keyOf, stored } from "./storedSignal";
+
+const api = routes(http);
 
 export const info = signal<WidgetInfo | null>(null);
 /** The turn whose changes are open. */
@@ -63,7 +64,7 @@ export const panelHost: Host = {
 };
 
 export async function readInfo() {
-  info.value = await requests(http).info();
+  info.value = await api.widget();
   return info.value;
 }
 
@@ -96,11 +97,11 @@ export function keepAgentWarm() {
 }
 
 /** Whether it was handed to a third agent, as on the phone. A mere reload must not take it back. */
-async function isWithAnother(providers: Provider[]) {
+async function isWithAnother(providers: WidgetProvider[]) {
   const id = sessionId.peek();
   if (!id) return false;
   try {
-    const current = await routes(http).session(id);
+    const current = await api.session(id);
     return providers.every(({ agent }) => agent !== current.agent);
   } catch (error) {
     if (!isRefusal(error, "not_found")) throw error;
@@ -109,14 +110,14 @@ async function isWithAnother(providers: Provider[]) {
 }
 
 /** Puts the settings in force, and then sends the prompt. */
-export async function sendPrompt(prompt: { id: string; text: string; context?: object }) {
+export async function sendPrompt(prompt: { id: string; text: string; context?: NewPrompt["context"] }) {
   const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
   obstacle.value = null;
-  await routes(http).prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");
+  await api.prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");
 }
 
-async function openSession(client: string, chosen: Provider["id"], model?: string) {
-  const { id } = await requests(http).session(client, chosen, model);
+async function openSession(client: string, chosen: WidgetProvider["id"], model?: string) {
+  const { id } = await api.widgetSession(client, chosen, model);
   if (client === clientId.peek()) ids.value = { client, session: id };
   return id;
 }

@@ -1,6 +1,7 @@
 import { useId, useState } from "preact/hooks";
+import type { Field } from "../../../api/types";
 import { t } from "../../../ui/i18n";
-import { boundsOf, type Entered, type Field } from "./values";
+import { boundsOf, type Entered } from "./values";
 
 type Props = { field: Field; value: Entered; problem?: string; onChange(value: Entered): void };
 type ControlProps = Props & { id: string };

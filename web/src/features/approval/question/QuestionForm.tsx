@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Reply, Schemas } from "../../../api/types";
+import type { Question, Reply } from "../../../api/types";
 import { t } from "../../../ui/i18n";
 import { Scrolling } from "../../../ui/ScrollBox";
 import { LongText } from "../../../ui/text/LongText";
@@ -14,7 +14,7 @@ const unfinished = new Map<string, Entered[]>();
 
 type Props = {
   id: string;
-  question: Schemas["Question"];
+  question: Question;
   disabled: boolean;
   guarded: Guard;
   onAnswer(reply: Reply): void;

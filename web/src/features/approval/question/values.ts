@@ -1,9 +1,8 @@
 import { ExactNumber, typedNumber } from "../../../api/json";
-import type { Schemas } from "../../../api/types";
+import type { Field } from "../../../api/types";
 import { list } from "../../../api/untrustedJson";
 import { t } from "../../../ui/i18n";
 
-export type Field = Schemas["Field"];
 /** A field as it stands in the form. A number is the text that was typed, and "" is no answer. */
 export type Entered = string | boolean | string[];
 
