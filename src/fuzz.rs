@@ -1,9 +1,9 @@
 //! What the fuzzers in `.fuzz/` call. Each takes any bytes, and panics if a rule of its parser is broken.
 
+pub use crate::agent::claude::fuzz::claude_driver;
 pub use crate::agent::fuzz::line_peer;
-pub use crate::claude::fuzz::claude_driver;
+pub use crate::network::relay::fuzz::relay_handshake;
 pub use crate::policy::fuzz::command_policy;
-pub use crate::relay::fuzz::relay_handshake;
 
 /// The quick form: each seed, and seeded splices of them.
 #[cfg(test)]

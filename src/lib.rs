@@ -1,50 +1,28 @@
 //! Longleash: run any ACP agent on this computer, and watch, approve and follow up from anywhere.
 //!
-//! `docs/architecture.md` maps the modules, and says which may use which. The crate is a library only so that
+//! `docs/architecture.md` maps the folders, and says which may use which. The crate is a library only so that
 //! fuzzers can link it.
 
 mod access;
 mod agent;
-mod api;
-mod attachments;
-mod awake;
-mod catalog;
-mod claude;
-mod cli;
-mod client;
+mod base;
 mod config;
-mod daemon;
-mod daemon_log;
-mod demo;
-mod dial;
 mod doctor;
-mod editor;
-mod event;
+mod faces;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod gateway;
-mod inbox;
-mod limits;
 mod mcp;
-mod notify;
-mod page;
-mod paths;
+mod model;
+mod network;
 mod platform;
 mod policy;
-mod progress;
-mod question;
-mod random;
-mod refusal;
-mod registry;
-mod relay;
-mod remote;
+mod process;
+mod rpc;
 mod session;
 mod store;
-mod text;
-mod update;
-mod widget;
+mod watchers;
 mod workspace;
 
-pub use cli::main;
+pub use faces::cli::main;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

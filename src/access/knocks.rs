@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::pairing::{as_made, as_shown};
 use super::{Caller, hash};
-use crate::random;
+use crate::base::random;
 use crate::store::devices::TokenHash;
 
 const LIFE: SignedDuration = SignedDuration::from_mins(10);

@@ -21,10 +21,10 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use crate::event::by;
-use crate::random;
-use crate::refusal::check_name;
-use crate::refusal::{Code, Refusal};
+use crate::base::random;
+use crate::base::refusal::check_name;
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::by;
 use crate::store::devices::{self, Confines, Device, Scope, TokenHash};
 use crate::store::{Outlast, Store, revocations};
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Caller, hash};
-use crate::random;
+use crate::base::random;
 use crate::store::devices::TokenHash;
 
 const LIFE: SignedDuration = SignedDuration::from_mins(10);

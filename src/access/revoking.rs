@@ -7,9 +7,9 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Caller};
+use crate::base::daemon_log::log;
+use crate::base::refusal::{Code, Refusal};
 use crate::config::Config;
-use crate::daemon_log::log;
-use crate::refusal::{Code, Refusal};
 use crate::store::devices::{self, Confines, Scope};
 use crate::store::{self, Outlast, revocations};
 

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::driver::Driver;
-use crate::event::{NoticeCode, Opened, text_block};
+use crate::base::text::clip;
+use crate::model::event::{NoticeCode, Opened, text_block};
+use crate::model::update::ToolCall;
 use crate::policy::Call;
-use crate::text::clip;
-use crate::update::ToolCall;
 
 /// The tools that we add an ask rule for. Unasked, the first would make a branch, and the second would hand Claude's
 /// approvals to a classifier in place of the policy.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::driver::{Driver, End};
 use super::tools::{Outcome, Tools};
 use super::{Command, Report};
-use crate::event::{NoticeCode, Prompt, text_block};
+use crate::model::event::{NoticeCode, Prompt, text_block};
 
 impl Driver<'_> {
     pub(super) async fn obey(&mut self, command: Command) -> Result<(), End> {

@@ -12,11 +12,11 @@ use super::early::Early;
 use super::handshake::Waking;
 use super::link::Link;
 use super::options::Options;
-use super::process::Process;
 use super::qwen::QwenRequest;
 use super::tools::Tools;
-use super::wire::Response;
 use super::{Command, Report, Spec};
+use crate::process::spawn::Process;
+use crate::rpc::wire::Response;
 
 /// Outside a turn nothing marks the end of a text, so this much quiet does.
 const END_OF_TEXT: Duration = Duration::from_secs(1);

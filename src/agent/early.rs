@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use super::Report;
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
 
 const WAIT: Duration = Duration::from_millis(500);
 const MOST: usize = 100;

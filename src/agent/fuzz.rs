@@ -6,10 +6,10 @@ use futures_util::stream;
 use serde_json::Value;
 use tokio_util::io::StreamReader;
 
-use super::peer::Peer;
-use super::wire::Incoming;
-use crate::question::Question;
-use crate::update::Update;
+use crate::model::question::Question;
+use crate::model::update::Update;
+use crate::rpc::peer::Peer;
+use crate::rpc::wire::Incoming;
 
 const LAST: &[u8] = b"\n{\"jsonrpc\":\"2.0\",\"method\":\"last\"}\n";
 

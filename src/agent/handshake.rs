@@ -11,9 +11,9 @@ use tokio::time::timeout;
 use super::driver::{Driver, End};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
-use super::wire::AUTH_REQUIRED;
 use super::{Errand, Report, claude_messages};
-use crate::event::{Abilities, NoticeCode, Opened, RunInfo};
+use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
+use crate::rpc::wire::AUTH_REQUIRED;
 
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";

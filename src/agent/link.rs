@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::mask::Mask;
 use super::offsets::Offsets;
 use super::streams::Streams;
 use super::{Command, Report};
-use crate::event::Notice;
+use crate::model::event::Notice;
+use crate::process::mask::Mask;
 
 pub struct Link {
     pub commands: mpsc::UnboundedReceiver<Command>,

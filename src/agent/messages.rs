@@ -8,13 +8,13 @@ use super::driver::Driver;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::Tools;
-use super::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SDK_MESSAGE};
 use super::{Report, Spec};
-use crate::event::{Notice, NoticeCode, PermissionOption, stop};
-use crate::limits::{LINE_BYTES, MIB};
-use crate::question::Question;
-use crate::text::clip;
-use crate::update::{ToolCall, Update};
+use crate::base::limits::{LINE_BYTES, MIB};
+use crate::base::text::clip;
+use crate::model::event::{Notice, NoticeCode, PermissionOption, stop};
+use crate::model::question::Question;
+use crate::model::update::{ToolCall, Update};
+use crate::rpc::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SDK_MESSAGE};
 
 /// The updates that tell how things stand now, and so are no part of a replayed history.
 const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];

@@ -1,53 +1,40 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
+pub mod claude;
 pub mod claude_messages;
 mod commands;
+pub mod demo;
 mod driver;
 mod early;
-mod environment;
-mod family;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod handshake;
-mod launch;
 mod link;
-mod mask;
 mod messages;
 mod offsets;
 mod options;
-pub mod peer;
-mod process;
-mod program;
 pub mod questionnaire;
 mod qwen;
+pub mod registry;
 mod run;
 mod servers;
 mod streams;
 mod tools;
-mod trace;
-mod values;
-pub mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
-pub use environment::bypass_proxy_for_loopback;
-pub use family::{Family, MARK, Survey, end_orphans};
-pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
-pub use mask::{Mask, looks_like_a_key, names_a_key};
-pub use process::{Started, Stderr, start};
-pub use program::find_program;
 pub use run::Run;
 use serde_json::Value;
 pub use servers::{Route, Servers};
-pub use trace::{Source, Trace, TraceLine};
 
-use crate::attachments::Attachments;
 use crate::config::AgentSettings;
-use crate::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption};
-use crate::question::Question;
-use crate::update::{ToolCall, Update};
+use crate::model::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption};
+use crate::model::question::Question;
+use crate::model::update::{ToolCall, Update};
+use crate::process::{Launcher, Survey, Trace};
+use crate::store::attachments::Attachments;
 
 pub struct Spec {
     pub agent: String,

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::update::{StreamId, Update};
+use crate::model::update::{StreamId, Update};
 
 /// The most calls that are counted at once. The one that has been quiet the longest is forgotten.
 const MOST_CALLS: usize = 1000;

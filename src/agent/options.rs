@@ -6,9 +6,9 @@ use agent_client_protocol_schema::v1::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::event::SessionOption;
-use crate::question::Choice;
-use crate::text::word;
+use crate::base::text::word;
+use crate::model::event::SessionOption;
+use crate::model::question::Choice;
 
 /// The id that the older modes get, and that a mode with no category is known by.
 pub const MODE: &str = "mode";

@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::wire::without_nulls;
+use crate::rpc::wire::without_nulls;
 
 /// The `message` and the `requestedSchema`. `asker` is the agent's name.
 pub fn form(questions: &[Value], asker: &str) -> (Value, Value) {

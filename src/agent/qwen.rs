@@ -4,9 +4,9 @@
 use serde_json::{Map, Value, json};
 
 use super::questionnaire;
-use crate::event::PermissionOption;
-use crate::question::Question;
-use crate::update::ToolCall;
+use crate::model::event::PermissionOption;
+use crate::model::question::Question;
+use crate::model::update::ToolCall;
 
 /// What it takes to answer one such request.
 pub struct QwenRequest {

@@ -9,14 +9,15 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::driver::{Driver, End};
-use super::family::MARK;
 use super::handshake::Waking;
 use super::link::Link;
 use super::messages::signed_out;
 use super::tools::Tools;
-use super::{Command, Report, SESSION_MARK, Spec, environment, process};
-use crate::event::{Notice, NoticeCode};
-use crate::limits::MIB;
+use super::{Command, Report, Spec};
+use crate::base::limits::MIB;
+use crate::model::event::{Notice, NoticeCode};
+use crate::process::MARK;
+use crate::process::{SESSION_MARK, environment, spawn};
 use crate::store::Store;
 
 /// For an agent to end by itself once its stdin is closed.
@@ -87,14 +88,14 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
     let mut waking = Waking::default();
     loop {
         let (mut launch, run) =
-            (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::random::id());
+            (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::base::random::id());
         // The commands that we run for it carry the mark too.
         launch.env.insert(MARK.into(), run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
         environment::protect(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
         link.mask = launch.mask.clone();
-        let (mut child, process) = match process::spawn(spec, &launch, &run).await {
+        let (mut child, process) = match spawn::spawn(spec, &launch, &run).await {
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };

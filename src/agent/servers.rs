@@ -7,8 +7,8 @@ use agent_client_protocol_schema::v1::McpServer;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::mask::{Mask, looks_like_a_key, names_a_key};
-use crate::event::{Abilities, Notice, NoticeCode};
+use crate::model::event::{Abilities, Notice, NoticeCode};
+use crate::process::mask::{Mask, looks_like_a_key, names_a_key};
 
 /// As ACP's `mcpServers` has them. They may hold secrets, so this has no `Debug`.
 #[derive(Clone, Default, PartialEq)]

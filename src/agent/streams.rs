@@ -4,8 +4,8 @@
 //! with the stream's next chunk, or else just before the first report that a reader would see after it.
 
 use super::Report;
-use super::mask::{ChunkMask, Mask};
-use crate::update::{StreamId, Update};
+use crate::model::update::{StreamId, Update};
+use crate::process::mask::{ChunkMask, Mask};
 
 /// The most streams that are remembered at once. Past that, the oldest is released.
 const MOST_STREAMS: usize = 100;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::text::shell_line;
+use crate::base::text::shell_line;
 
 pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
     LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads the presets"));

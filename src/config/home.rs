@@ -10,9 +10,9 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
+use crate::base::text::fingerprint;
 use crate::platform;
 use crate::platform::service::{self, Service};
-use crate::text::fingerprint;
 
 const BROWSER_STARTS_WITHIN: Duration = Duration::from_mins(1);
 

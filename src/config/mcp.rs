@@ -11,9 +11,9 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Action, EnvValue};
-use crate::paths::at_home;
-use crate::refusal::Fault;
-use crate::text::shell_line;
+use crate::base::paths::at_home;
+use crate::base::refusal::Fault;
+use crate::base::text::shell_line;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]

@@ -86,7 +86,7 @@ impl Config {
         });
         let error = reread.err().map(|error| format!("{error:#}"));
         if let Some(new) = error.as_ref().filter(|_| error != last.error) {
-            crate::daemon_log::log(format_args!("{new}\nThe last good settings stay in force."));
+            crate::base::daemon_log::log(format_args!("{new}\nThe last good settings stay in force."));
         }
         last.error.clone_from(&error);
         last.stamp = stamp.filter(|_| error.is_none());

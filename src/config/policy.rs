@@ -7,8 +7,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
-use crate::paths::at_home;
-use crate::text::word;
+use crate::base::paths::at_home;
+use crate::base::text::word;
 
 /// The longest text of a rule's field.
 const FIELD_CHARS: usize = 1000;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::config::AgentSettings;
-use crate::event::SessionOption;
+use crate::model::event::SessionOption;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Ability {

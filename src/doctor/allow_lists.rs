@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Check, CheckId};
-use crate::agent::Launch;
-use crate::limits::MIB;
-use crate::refusal::Fault;
-use crate::text::clip;
+use crate::base::limits::MIB;
+use crate::base::refusal::Fault;
+use crate::base::text::clip;
+use crate::process::Launch;
 
 const QUOTED: usize = 5;
 

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::agent::Spec;
+use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::AgentSettings;
-use crate::gateway::Means;
-use crate::refusal::{Code, Fault, Refusal};
+use crate::mcp::gateway::Means;
 use crate::session::agents::default_folder;
 
 const CANT_START: &str = "the agent can't be started";

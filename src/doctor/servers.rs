@@ -12,13 +12,15 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::{Check, CheckId, CheckStatus};
-use crate::agent::{Mask, Spec, Started, wire};
+use crate::agent::Spec;
+use crate::base::limits::MIB;
+use crate::base::refusal::Fault;
+use crate::base::text::{clip, shell_line};
 use crate::config::{Action, Reach, ServerName, ServerSettings};
-use crate::gateway::{Means, Profile, Setback, Upstream, start_process};
-use crate::limits::MIB;
+use crate::mcp::gateway::{Means, Profile, Setback, Upstream, start_process};
 use crate::policy::tools::judge;
-use crate::refusal::Fault;
-use crate::text::{clip, shell_line};
+use crate::process::{Mask, Started};
+use crate::rpc::wire;
 
 /// Every prompt carries the descriptions. This is about 10,000 tokens.
 const COSTLY_BYTES: usize = 40_000;

@@ -6,12 +6,12 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use super::{Auth, Check, CheckId};
-use crate::agent::{Launch, looks_like_a_key, names_a_key};
+use crate::base::refusal::Fault;
+use crate::base::text::{clip, shell_line, uncoloured};
 use crate::config::EnvValue;
 use crate::platform;
 use crate::platform::on_path;
-use crate::refusal::Fault;
-use crate::text::{clip, shell_line, uncoloured};
+use crate::process::{Launch, looks_like_a_key, names_a_key};
 
 pub async fn command(agent: &str, launch: &Launch) -> Check {
     let name = &launch.settings.command;

@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Ability, CANT_START, Check, CheckId, abilities};
-use crate::agent::{Command, Report, Run, Source, Spec, Trace};
-use crate::event::{Notice, NoticeCode, SessionOption};
-use crate::refusal::Fault;
+use crate::agent::{Command, Report, Run, Spec};
+use crate::base::refusal::Fault;
+use crate::model::event::{Notice, NoticeCode, SessionOption};
+use crate::process::{Source, Trace};
 
 const ACP_FLAG: &str =
     "Most agents need a flag or a subcommand to speak ACP, such as `--acp` or `acp`: add it to `args`.";

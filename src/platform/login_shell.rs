@@ -38,7 +38,7 @@ pub async fn login_environment() -> Environment {
     let mut basics = basics();
     let shell = env::var_os("SHELL").unwrap_or_else(|| super::SHELL.into());
     ask(&shell, &basics).await.unwrap_or_else(|error| {
-        crate::daemon_log::log(format_args!(
+        crate::base::daemon_log::log(format_args!(
             "Can't read the environment of your login shell, {}: {error}. Agents get this PATH and little else.",
             shell.display()
         ));

@@ -11,7 +11,7 @@ use tokio::process::{Child, ChildStdin};
 use tokio::time::timeout;
 
 use super::tool::Tool;
-use crate::text::headline;
+use crate::base::text::headline;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const END_WITHIN: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::paths::folder_from;
+use crate::base::paths::folder_from;
 
 pub const SHELL: &str = "/bin/sh";
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::text::{headline, shell_line};
+use crate::base::text::{headline, shell_line};
 
 /// Longer than a service is given to stop.
 pub const PATIENCE: Duration = Duration::from_secs(45);

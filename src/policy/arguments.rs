@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::places::Allowance;
-use crate::paths::at_home;
+use crate::base::paths::at_home;
 
 const WALKERS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 

@@ -4,9 +4,9 @@ use axum::http::Uri;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::base::text::clip;
 use crate::config::Kind;
-use crate::text::clip;
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
 
 /// Of `rawInput`, in lower case and with no `_`.
 pub const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath absolutepath dirpath source destination \

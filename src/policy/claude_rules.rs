@@ -13,9 +13,9 @@ use serde_json::Value;
 use super::Call;
 use super::parts::{Part, Target};
 use super::places::Place;
+use crate::base::limits::MIB;
+use crate::base::paths::at_home;
 use crate::config::Kind;
-use crate::limits::MIB;
-use crate::paths::at_home;
 
 /// Where an administrator puts settings for every user, on Linux and on macOS.
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];

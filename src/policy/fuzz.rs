@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::{Context, Why, judge};
+use super::{Context, judge};
 use crate::config::{Action, Home, Policy, Rule, Settings};
+use crate::model::verdict::Why;
 
 const RULES: &str = "policy.rules = [{ action = 'allow', command = 'good one' }, { action = 'deny', command = 'bad' }]";
 

@@ -18,23 +18,21 @@ mod source;
 #[cfg(test)]
 mod tests;
 pub mod tools;
-mod verdict;
 mod wrappers;
 
 use std::path::{Path, PathBuf};
 
+use crate::model::verdict::{Doubt, Verdict, Why};
 pub use call::Call;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{Part, Parts};
 pub use restraint::PermissionMode;
 pub use source::{edits_source, is_ordinary};
-use verdict::Doubt;
-pub use verdict::{Gated, ToolChange, Verdict, Why};
 
+use crate::base::text::{clip, word};
 use crate::config::{Action, OwnFiles, Policy, Rule};
-use crate::text::{clip, word};
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
 
 /// More than this is no longer a rule that a person reads before saving it.
 const MOST_OFFERED: usize = 4;

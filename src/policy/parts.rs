@@ -7,11 +7,11 @@ use super::call::{Call, host_of};
 use super::mentions::Mentions;
 use super::places::{Allowance, Place};
 use super::shell::Line;
-use super::verdict::{Doubt, Why};
 use super::wrappers::{is_assignment, program};
 use super::{Context, arguments};
+use crate::base::text::shell_line;
 use crate::config::Kind;
-use crate::text::shell_line;
+use crate::model::verdict::{Doubt, Why};
 
 /// Of one call. Each costs system calls.
 const MOST_PLACES: usize = 2000;

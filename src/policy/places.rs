@@ -6,10 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use url::Url;
 
 use super::is_among;
-use super::verdict::{Doubt, Why};
+use crate::base::paths::at_home;
+use crate::base::paths::real_path;
 use crate::config::OwnFiles;
-use crate::paths::at_home;
-use crate::paths::real_path;
+use crate::model::verdict::{Doubt, Why};
 
 /// In lower case, as macOS takes any.
 const AGENT_SETTINGS: &str = ".claude .claude.json .codex .copilot .cursor .gemini .goose .kiro .mcp.json \

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Call, Verdict, Why};
+use super::Call;
 use crate::config::{Action, Kind};
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
 
 /// The names are Claude Code's. Those that would loosen the policy are taken, and change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
-use super::verdict::{Doubt, Why};
 use super::wrappers;
+use crate::model::verdict::{Doubt, Why};
 
 const LINE_BYTES: usize = 128 << 10;
 const PATIENCE: Duration = Duration::from_millis(250);

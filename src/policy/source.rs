@@ -4,10 +4,11 @@
 use std::path::Path;
 
 use super::places::Place;
-use super::{Call, Verdict, Why, is_among};
+use super::{Call, is_among};
 use crate::config::Kind;
+use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
 use crate::platform;
-use crate::update::ToolCall;
 
 /// All in lower case, as macOS takes any.
 const FOLDERS: &str = "node_modules vendor venv site-packages";

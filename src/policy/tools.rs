@@ -2,9 +2,10 @@
 
 use heck::ToSnakeCase;
 
-use super::{Call, Context, Verdict, Why, is_among};
+use super::{Call, Context, is_among};
 use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
 
 const RISKY_STEMS: [&str; 12] = [
     "delet", "remov", "destroy", "purge", "erase", "truncate", "deploy", "redeploy", "undeploy", "payment", "purchase",

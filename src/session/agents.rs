@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::agent::{Errand, Launcher, Memory, Spec, Trace};
+use crate::agent::{Errand, Memory, Spec};
+use crate::base::refusal::{Code, Refusal};
 use crate::config::{AgentId, AgentSettings, Config, Configured, Cwd, Home, Limits, PRESETS};
 use crate::platform;
-use crate::refusal::{Code, Refusal};
+use crate::process::{Launcher, Trace};
 use crate::store::Store;
 use crate::workspace;
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::fingerprint;
 use crate::config::{Action, AgentId, Configured, Kind, Policy, Rule, Settings};
-use crate::event::{DefaultChange, Fact, PolicyChange};
-use crate::text::fingerprint;
+use crate::model::event::{DefaultChange, Fact, PolicyChange};
 
 #[derive(Serialize, Deserialize)]
 pub struct Announced {

@@ -1,7 +1,7 @@
 //! The tool calls that have not finished: what an approval shows of one, and what a steer waits for.
 
-use crate::inbox::Inbox;
-use crate::update::ToolCall;
+use crate::model::update::ToolCall;
+use crate::session::inbox::Inbox;
 
 /// Past this, the oldest is forgotten: its agent has stopped reporting on it.
 const MOST: usize = 1000;

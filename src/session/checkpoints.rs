@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::event::{Counts, Fact, NoticeCode};
+use crate::model::event::{Counts, Fact, NoticeCode};
 use crate::store::{Outlast, Store, sessions};
 use crate::workspace::{self, ChangedFile, Vault, Vaults};
 

@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::Sessions;
 use super::agents::existing_folder;
-use crate::event::{Fact, Worktree, by};
-use crate::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Fact, Worktree, by};
 use crate::store::sessions::Place;
 use crate::workspace;
 use crate::workspace::worktree::{self, Remade};

@@ -5,16 +5,16 @@ use std::path::Path;
 use super::{Request, Sessions};
 use crate::access::{Borrower, Pass};
 use crate::agent::Route;
+use crate::base::limits::PENDING_APPROVALS;
+use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerName;
-use crate::event::{Decision, by};
-use crate::inbox::{Permission, Reply, resolved};
-use crate::limits::PENDING_APPROVALS;
-use crate::policy::Verdict;
+use crate::model::event::{Decision, by};
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
 use crate::policy::tools::{self, Traits};
-use crate::refusal::{Code, Refusal};
+use crate::session::inbox::{Permission, Reply, resolved};
 use crate::store::sessions::Place;
 use crate::store::tools::changed;
-use crate::update::ToolCall;
 
 impl Sessions {
     pub(super) fn lend_routes(&self, session: &str, place: &Place) -> (Vec<Pass>, Vec<Route>) {

@@ -2,7 +2,7 @@
 
 use super::{Request, Sessions};
 use crate::agent::Servers;
-use crate::refusal::Refusal;
+use crate::base::refusal::Refusal;
 
 #[derive(Default)]
 pub struct Handed {

@@ -7,6 +7,7 @@ mod checkpoints;
 mod folder;
 mod gate;
 mod handed;
+pub mod inbox;
 mod machine;
 mod owner;
 mod queue;
@@ -40,13 +41,13 @@ pub use undoing::{Reach, Selection};
 
 use crate::access::Access;
 use crate::agent::Servers;
-use crate::attachments::Attachments;
+use crate::base::daemon_log::log;
+use crate::base::random;
+use crate::base::refusal::{Code, Refusal};
 use crate::config::Home;
-use crate::daemon_log::log;
-use crate::event::{Fact, Holder, Prompt, StartedBy};
-use crate::inbox::{Inbox, Reply};
-use crate::random;
-use crate::refusal::{Code, Refusal};
+use crate::model::event::{Fact, Holder, Prompt, StartedBy};
+use crate::session::inbox::{Inbox, Reply};
+use crate::store::attachments::Attachments;
 use crate::store::{self, Store, approvals, sessions};
 use crate::workspace::{Vaults, worktree};
 

@@ -14,12 +14,13 @@ use super::slots::{Slot, Use};
 use super::{Sessions, gate};
 use crate::access::Pass;
 use crate::agent::{Memory, Report, Run, Spec};
+use crate::base::refusal::Refusal;
 use crate::config::Limits;
-use crate::event::{Fact, NoticeCode};
-use crate::policy::{Verdict, tools};
-use crate::refusal::Refusal;
+use crate::model::event::{Fact, NoticeCode};
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
+use crate::policy::tools;
 use crate::store::sessions::{self, Place, Saved};
-use crate::update::ToolCall;
 use crate::workspace;
 
 /// Whether a command that keeps its agent awake has ended.

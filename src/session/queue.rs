@@ -1,6 +1,6 @@
 //! The prompts that wait their turn.
 
-use crate::event::{Delivery, Prompt};
+use crate::model::event::{Delivery, Prompt};
 
 #[derive(Clone, Default)]
 pub struct Queue {

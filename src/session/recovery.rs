@@ -1,13 +1,13 @@
 //! Closing what a killed daemon left open.
 
 use super::checkpoints;
-use crate::event::{Decision, Fact, Status, by, stop};
-use crate::inbox::resolved;
+use crate::model::event::{Decision, Fact, Status, by, stop};
+use crate::session::inbox::resolved;
 use crate::store::{self, Store, approvals, sessions, turns};
 use crate::workspace::Vaults;
 
 pub async fn recover(store: &Store, vaults: &Vaults) -> store::Result<()> {
-    crate::agent::end_orphans(store).await?;
+    crate::process::end_orphans(store).await?;
     let (awake, pending) = store.read(|db| Ok((sessions::awake(db)?, approvals::pending(db)?))).await?;
     let withdrawn = |session: Option<&str>| {
         let asked = pending.iter().filter(|approval| approval.session.as_deref() == session);

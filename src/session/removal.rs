@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use super::review::failed;
 use super::{Request, Sessions, machine};
-use crate::event::{Fact, Worktree};
-use crate::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Fact, Worktree};
 use crate::store::Outlast;
 use crate::store::sessions::{self, Place};
 use crate::workspace::{WorktreeState, worktree};

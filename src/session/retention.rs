@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Sessions;
-use crate::daemon_log::log;
-use crate::event::by;
-use crate::refusal::Refusal;
+use crate::base::daemon_log::log;
+use crate::base::refusal::Refusal;
+use crate::model::event::by;
 use crate::store::{Outlast, retention};
 
 /// Not at each change of the settings: an editor may save `days = 1` on the way to `days = 180`.

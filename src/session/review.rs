@@ -9,12 +9,12 @@ use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::{Sessions, no_such_session};
-use crate::event::{Seq, Undo};
-use crate::limits::{CHANGED_FILES, PAGE};
-use crate::refusal::{Code, Refusal};
+use crate::base::limits::{CHANGED_FILES, PAGE};
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Seq, Undo};
+use crate::model::update::ToolCall;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind, TurnSummary};
-use crate::update::ToolCall;
 use crate::workspace::reported::{self, Places};
 use crate::workspace::{self, ChangedFile, FileDiff, Vault};
 

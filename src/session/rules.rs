@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
+use crate::base::refusal::{Code, Refusal};
+use crate::base::text::fingerprint;
 use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Rule};
-use crate::event::{Fact, PolicyChange};
-use crate::policy::{self, AskRule, Call, Context, Verdict};
-use crate::refusal::{Code, Refusal};
+use crate::model::event::{Fact, PolicyChange};
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
+use crate::policy::{self, AskRule, Call, Context};
 use crate::store::sessions::Place;
 use crate::store::{self, Outlast, Store, rules};
-use crate::text::fingerprint;
-use crate::update::ToolCall;
 
 /// Who changed the settings, where we didn't.
 const BY_HAND: &str = "config.toml";

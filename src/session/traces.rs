@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::agent::{Trace, TraceLine};
+use crate::process::{Trace, TraceLine};
 
 const SESSIONS: usize = 64;
 

@@ -8,12 +8,13 @@ use tokio::task::block_in_place;
 
 use super::Request;
 use super::review::{Review, Span, failed, unchanged};
-use crate::event::{Status, Undo};
-use crate::refusal::{Code, Refusal};
+use crate::base::random;
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Status, Undo};
+use crate::platform;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind};
 use crate::workspace::{Blocked, Caution, ChangedFile, Held, Later, LaterTurn, Plan, Reversal, UndoFile, Undoing};
-use crate::{platform, random};
 
 /// Which files to undo.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::num::ParseIntError;
 use rusqlite::{Connection, params};
 
 use super::{Result, log, one};
-use crate::event::{Fact, Seq};
-use crate::update::Voice;
+use crate::model::event::{Fact, Seq};
+use crate::model::update::Voice;
 
 /// A place in the transcript: an entry, and a byte of its text.
 #[derive(Clone, Copy)]

@@ -7,11 +7,12 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, one, spelled};
-use crate::event::ways_to_allow_once;
-use crate::event::{Event, Fact, PermissionOption, choices};
-use crate::policy::{Verdict, edits_source};
-use crate::question::Question;
-use crate::update::ToolCall;
+use crate::model::event::ways_to_allow_once;
+use crate::model::event::{Event, Fact, PermissionOption, choices};
+use crate::model::question::Question;
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
+use crate::policy::edits_source;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,11 +7,12 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, log, one, spelled};
+use crate::base::text::word;
 use crate::config::Kind;
-use crate::event::{Event, Fact, Seq, by};
-use crate::policy::{Call, Verdict};
-use crate::text::word;
-use crate::update::ToolCall;
+use crate::model::event::{Event, Fact, Seq, by};
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
+use crate::policy::Call;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

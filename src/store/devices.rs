@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use super::writer::now;
 use super::{Batch, Result, StoreError, all, json, revocations, spelled};
-use crate::event::Fact;
-use crate::random;
-use crate::text::word;
+use crate::base::random;
+use crate::base::text::word;
+use crate::model::event::Fact;
 
 pub type TokenHash = [u8; 32];
 

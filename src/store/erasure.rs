@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 
 use super::{Batch, Result, StoreError, all, format};
-use crate::event::{Event, Fact};
+use crate::model::event::{Event, Fact};
 
 /// How long rusqlite has a connection wait for a lock.
 const USUAL_WAIT: Duration = Duration::from_secs(5);

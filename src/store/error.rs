@@ -2,7 +2,7 @@
 
 use rusqlite::ErrorCode;
 
-use crate::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {

@@ -38,7 +38,10 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if (1..migrations.len()).contains(&found) {
         let backup = backup_path(path, found);
         back_up(path, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
-        crate::daemon_log::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
+        crate::base::daemon_log::log(format_args!(
+            "Upgrading the database. The old one is kept as {}.",
+            backup.display()
+        ));
     }
     upgrade(&mut db, migrations)?;
     // Only now, or `VACUUM` would hold the whole database in memory.

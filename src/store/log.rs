@@ -3,8 +3,8 @@
 use rusqlite::{Connection, Rows, params};
 
 use super::{Result, one};
-use crate::event::{Fact, Seq};
-use crate::limits::{PAGE, PAGE_BYTES};
+use crate::base::limits::{PAGE, PAGE_BYTES};
+use crate::model::event::{Fact, Seq};
 
 /// An event as it was stored, and is served.
 pub struct Stored {

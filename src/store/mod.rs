@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod approvals;
+pub mod attachments;
 pub mod audit;
 mod backup;
 pub mod devices;
@@ -42,7 +43,7 @@ use tokio::sync::{Semaphore, watch};
 pub use writer::Batch;
 use writer::Writer;
 
-use crate::event::Fact;
+use crate::model::event::Fact;
 
 const READERS: usize = 4;
 

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json};
-use crate::attachments::Attachment;
-use crate::event::{Delivery, Event, Fact, Prompt};
-use crate::limits;
+use crate::base::limits;
+use crate::model::event::{Delivery, Event, Fact, Prompt};
+use crate::store::attachments::Attachment;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueuedPrompt {

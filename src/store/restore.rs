@@ -10,7 +10,7 @@ use super::devices::{self, Device};
 use super::revocations::{self, Entries};
 use super::rules::{self, SessionRule};
 use super::{Batch, Outlast, Store, all, back_up, format, reader, soundness};
-use crate::event::{Fact, PolicyChange};
+use crate::model::event::{Fact, PolicyChange};
 
 /// What becomes of the backup's devices and tokens.
 pub struct RestoredDevices {

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use rusqlite::Connection;
 
 use super::Result;
-use crate::event::{Decision, Event, Fact, stop};
+use crate::base::text::{clip, headline};
+use crate::model::event::{Decision, Event, Fact, stop};
+use crate::model::update::{ToolCall, Voice};
 use crate::policy::Call;
-use crate::text::{clip, headline};
-use crate::update::{ToolCall, Voice};
 
 /// The end of the conversation, of at most about `most` bytes. Thoughts and the output of tools are left out.
 pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
@@ -177,7 +177,7 @@ fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, S
 }
 
 fn describe(call: &ToolCall) -> Option<String> {
-    Some(format!("{}: {}", crate::text::word(Call(call).kind()), code(&headline(&Call(call).summary())?)))
+    Some(format!("{}: {}", crate::base::text::word(Call(call).kind()), code(&headline(&Call(call).summary())?)))
 }
 
 fn entry(fact: Fact) -> Option<Entry> {

@@ -11,9 +11,9 @@ use rusqlite::Connection;
 
 use super::devices::Confines;
 use super::{all, reader};
+use crate::base::text::fingerprint;
 use crate::config::write_private;
 use crate::platform;
-use crate::text::fingerprint;
 
 pub type Entries = BTreeSet<String>;
 

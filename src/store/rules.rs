@@ -6,7 +6,7 @@ use serde_json::to_string;
 use super::log::{self, Stored};
 use super::{Batch, Result, all, json, one};
 use crate::config::Rule;
-use crate::event::{Event, Fact, PolicyChange, Seq};
+use crate::model::event::{Event, Fact, PolicyChange, Seq};
 
 const ANNOUNCEMENTS: usize = 50;
 

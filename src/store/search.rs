@@ -11,8 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
 use super::{Result, all, log, one, spelled};
-use crate::event::Seq;
-use crate::text::folded;
+use crate::base::text::folded;
+use crate::model::event::Seq;
 
 const HITS: usize = 30;
 /// For one page. The next goes on where it stopped.

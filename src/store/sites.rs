@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, one};
-use crate::random;
+use crate::base::random;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Site {

@@ -7,8 +7,8 @@ use std::{fs, io};
 use rusqlite::Connection;
 
 use super::{Result, StoreError};
+use crate::base::text::headline;
 use crate::config::write_private;
-use crate::text::headline;
 
 /// Before any connection: SQLite takes an empty file for a new database, and deletes its WAL.
 pub fn check_not_emptied(path: &Path) -> Result<()> {

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, one};
-use crate::event::{Event, Fact};
-use crate::policy::ToolChange;
-use crate::text::fingerprint;
+use crate::base::text::fingerprint;
+use crate::model::event::{Event, Fact};
+use crate::model::verdict::ToolChange;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ChangedTool {

@@ -5,9 +5,9 @@ use rusqlite::{Connection, params};
 
 use super::log::{self, Stored};
 use super::{Batch, Result, all, audit, one};
-use crate::event::{Event, Fact, Seq};
-use crate::text::headline;
-use crate::update::{ToolCall, Update, Voice};
+use crate::base::text::headline;
+use crate::model::event::{Event, Fact, Seq};
+use crate::model::update::{ToolCall, Update, Voice};
 
 /// Joining rewrites the entry, so a long message goes on in a new one.
 const JOIN_BYTES: usize = 3500;

@@ -7,9 +7,9 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, log, maybe_json, spelled};
-use crate::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
-use crate::text::headline;
-use crate::update::ToolCall;
+use crate::base::text::headline;
+use crate::model::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
+use crate::model::update::ToolCall;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct TurnSummary {
@@ -90,7 +90,7 @@ pub fn later_in_project(db: &Connection, session: &str, seq: Seq) -> Result<Vec<
     let sql = "SELECT * FROM turns WHERE seq > ?2 AND kind = 'turn' AND changes ->> 'files' > 0 AND session IN (
                    SELECT id FROM sessions WHERE repository = (SELECT repository FROM sessions WHERE id = ?1)
                ) ORDER BY seq LIMIT ?3";
-    all(db, sql, params![session, seq, crate::limits::PAGE], |row| Ok((row.get("session")?, summary(row)?)))
+    all(db, sql, params![session, seq, crate::base::limits::PAGE], |row| Ok((row.get("session")?, summary(row)?)))
 }
 
 fn summary(row: &Row) -> Result<TurnSummary> {

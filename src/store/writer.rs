@@ -18,7 +18,7 @@ use super::{
     Bells, Outlast, Result, StoreError, approvals, audit, erasure, queue, rules, sessions, soundness, tools,
     transcript, turns,
 };
-use crate::event::{Event, Fact, Seq};
+use crate::model::event::{Event, Fact, Seq};
 
 /// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
 const SEQ_JUMP: Seq = 10_000_000;
@@ -101,7 +101,7 @@ impl Writer {
     pub fn learn_from(&self, error: &StoreError) {
         if matches!(error, StoreError::Damaged(_)) && self.damage.set(error.clone()).is_ok() {
             soundness::doubt(&self.path);
-            crate::daemon_log::log(error);
+            crate::base::daemon_log::log(error);
         }
     }
 

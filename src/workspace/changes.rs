@@ -14,8 +14,8 @@ use super::authorship::Edit;
 use super::git::{self, records};
 use super::undo::Caution;
 use super::versions::Version;
-use crate::event::Counts;
-use crate::limits::PATCH_BYTES;
+use crate::base::limits::PATCH_BYTES;
+use crate::model::event::Counts;
 
 /// The changes that were last asked for, and of what. Their diffs are fetched one by one.
 pub type LastListed = Arc<Mutex<Option<([String; 2], Arc<[ChangedFile]>)>>>;

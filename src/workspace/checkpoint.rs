@@ -14,8 +14,8 @@ use super::Omitted;
 use super::changes::LastListed;
 use super::git::{self, Git, records};
 use super::manifest::{self, Found, Manifest};
+use crate::base::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
 use crate::config::OwnFiles;
-use crate::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
 use crate::platform;
 
 /// Streaming many files into one pack is far quicker than a file for each.

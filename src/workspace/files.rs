@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::git::{Git, records};
-use crate::text::folded;
+use crate::base::text::folded;
 
 const OFFERED: usize = 20;
 /// Outside git, nothing says what is generated, so the nearest files must do.

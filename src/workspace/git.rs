@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use crate::base::text::clip;
 pub use crate::platform::path_of as path;
-use crate::text::clip;
 
 pub struct Git {
     command: Command,

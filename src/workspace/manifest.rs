@@ -10,8 +10,8 @@ use tokio::task::block_in_place;
 
 use super::git::{self, Git, records};
 use super::{FileStatus, Omitted};
+use crate::base::text::fingerprint;
 use crate::platform::{self, Permissions};
-use crate::text::fingerprint;
 
 /// A name need not be UTF-8, and a message must.
 const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS.add(b'%');

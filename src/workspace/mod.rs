@@ -27,9 +27,9 @@ pub use restore::Reversal;
 pub use undo::{Blocked, Caution, Later, LaterTurn, Plan, UndoFile, Undoing};
 pub use unmerged::WorktreeState;
 
+use crate::base::text::fingerprint;
 use crate::config::{Home, OwnFiles};
 use crate::platform;
-use crate::text::fingerprint;
 
 /// The checkpoints of every project.
 pub struct Vaults {

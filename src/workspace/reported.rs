@@ -10,9 +10,9 @@ use similar::TextDiff;
 use super::authorship::Edit;
 use super::manifest::Manifest;
 use super::{Caution, ChangedFile, FileDiff, FileStatus};
-use crate::paths::{composed, real_path};
+use crate::base::paths::{composed, real_path};
+use crate::model::update::ToolCall;
 use crate::policy::Call;
-use crate::update::ToolCall;
 
 /// Past this, a diff is only less minimal.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -89,7 +89,7 @@ impl UndoFile {
         Some(match (self.blocked?, &self.undo_first) {
             (Blocked::Changed, Some(LaterTurn { session, turn, title })) => format!(
                 "has changed since, in the turn {title:?}. Undo that first: longleash undo {session} --turn {}",
-                crate::text::shell_line([turn.as_str()])
+                crate::base::text::shell_line([turn.as_str()])
             ),
             (Blocked::Changed, None) => "has changed since, and undoing would overwrite that".into(),
             (Blocked::Undone, _) => "is already as it was".into(),

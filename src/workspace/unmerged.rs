@@ -10,8 +10,8 @@ use utoipa::ToSchema;
 
 use super::git::{self, Git, records};
 use super::worktree::{linked_records, records_of, registered, repository_of};
-use crate::event::Worktree;
-use crate::paths::real_path;
+use crate::base::paths::real_path;
+use crate::model::event::Worktree;
 
 /// How many ignored files, and how many repositories, are named.
 const NAMED: usize = 10;

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 use super::checkpoint::Held;
 use super::merge;
 use super::versions::Version;
-use crate::text::fingerprint;
+use crate::base::text::fingerprint;
 
 impl Held<'_> {
     /// A checkpoint to compare the session's latest with: its first, plus all that changed between its turns.

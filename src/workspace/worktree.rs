@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::git::{self, Git};
-use crate::event::Worktree;
-use crate::paths::real_path;
+use crate::base::paths::real_path;
+use crate::model::event::Worktree;
 use crate::platform;
 
 /// What the project's repository remembers of a worktree, whether or not its folder is there.

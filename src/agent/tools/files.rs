@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Failure, failure};
-use crate::agent::wire::{INVALID_PARAMS, NOT_FOUND};
-use crate::limits::MIB;
-use crate::paths::real_path;
+use crate::base::limits::MIB;
+use crate::base::paths::real_path;
+use crate::rpc::wire::{INVALID_PARAMS, NOT_FOUND};
 
 const READ_BYTES: u64 = 16 * MIB as u64;
 

@@ -15,12 +15,12 @@ use terminal::Terminal;
 use tokio::sync::mpsc;
 
 use super::Report;
-use super::launch::Launch;
-use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
-use crate::event::PermissionOption;
-use crate::random;
-use crate::text::shell_line;
-use crate::update::{ToolCall, Update};
+use crate::base::random;
+use crate::base::text::shell_line;
+use crate::model::event::PermissionOption;
+use crate::model::update::{ToolCall, Update};
+use crate::process::Launch;
+use crate::rpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
 
 /// Those that the agent has not released.
 const TERMINALS: usize = 64;

@@ -14,11 +14,11 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::{Outcome, update};
-use crate::agent::mask::Mask;
-use crate::agent::wire::without_nulls;
-use crate::limits::MIB;
+use crate::base::limits::MIB;
+use crate::base::text::uncoloured;
 use crate::platform;
-use crate::text::uncoloured;
+use crate::process::mask::Mask;
+use crate::rpc::wire::without_nulls;
 
 const KEPT_BYTES: usize = MIB;
 /// Each showing is an event.

@@ -4,14 +4,16 @@ use serde_json::{Value, json};
 
 use super::{Effect, Process, Step};
 use crate::agent::Command;
+use crate::base::limits::PENDING_APPROVALS;
+use crate::base::random;
+use crate::base::refusal::Refusal;
 use crate::config::{Action, Rule};
-use crate::event::{Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block};
-use crate::inbox::{Permission, Remember, Reply, resolved};
-use crate::limits::PENDING_APPROVALS;
+use crate::model::event::{
+    Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block,
+};
+use crate::model::update::ToolCall;
 use crate::policy::Call;
-use crate::random;
-use crate::refusal::Refusal;
-use crate::update::ToolCall;
+use crate::session::inbox::{Permission, Remember, Reply, resolved};
 
 impl Step<'_> {
     pub(super) fn ask(&mut self, request: Value, stated: ToolCall, options: Vec<PermissionOption>) {

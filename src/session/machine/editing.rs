@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Step;
 use super::turns::Turn;
-use crate::event::{Delivery, Fact};
-use crate::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Delivery, Fact};
 
 #[derive(Clone, Debug)]
 pub enum QueueEdit {

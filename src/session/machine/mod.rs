@@ -14,13 +14,14 @@ use super::calls::Calls;
 use super::checkpoints::Checkpoint;
 use super::queue::Queue;
 use crate::agent::{Command, Memory, Report};
+use crate::base::refusal::{Code, Refusal};
 use crate::config::Rule;
-use crate::event::{Fact, NoticeCode, Prompt, Status, Undo};
-use crate::inbox::{Inbox, Permission, Reply};
-use crate::policy::{PermissionMode, Verdict};
-use crate::refusal::{Code, Refusal};
+use crate::model::event::{Fact, NoticeCode, Prompt, Status, Undo};
+use crate::model::update::ToolCall;
+use crate::model::verdict::Verdict;
+use crate::policy::PermissionMode;
+use crate::session::inbox::{Inbox, Permission, Reply};
 use crate::store::sessions::Saved;
-use crate::update::ToolCall;
 pub use editing::QueueEdit;
 use turns::{Awaited, Cut, Turn};
 
@@ -204,7 +205,7 @@ impl Machine {
             Request::Choose { id, value } => step.choose(id, value)?,
             Request::Renew => step.session.is_stale = true,
             Request::AskAtGate(permission) => step.put(*permission),
-            Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::event::by::AGENT),
+            Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::model::event::by::AGENT),
         }
         Ok(step.finish())
     }
@@ -291,7 +292,7 @@ impl Step<'_> {
         if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
             self.session.queue.push(turn.prompt);
         }
-        self.cut(Cut::Shutdown, crate::event::by::DAEMON);
+        self.cut(Cut::Shutdown, crate::model::event::by::DAEMON);
         self.hold_queue(true);
         self.send(Command::Survey);
         self.stop();

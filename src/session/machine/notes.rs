@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::event::{Prompt, Undo, text_block};
+use crate::model::event::{Prompt, Undo, text_block};
 
 /// Of the files that one note names.
 const NOTED_PATHS: usize = 50;

@@ -7,12 +7,12 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::agent::Survey;
 use crate::config::Action;
-use crate::event::{Decision, Delivery, Opened, PermissionOption, RunInfo};
-use crate::inbox::Ruling;
-use crate::policy::Why;
-use crate::update::{ToolCall, Update};
+use crate::model::event::{Decision, Delivery, Opened, PermissionOption, RunInfo};
+use crate::model::update::{ToolCall, Update};
+use crate::model::verdict::Why;
+use crate::process::Survey;
+use crate::session::inbox::Ruling;
 
 #[derive(Clone, Debug)]
 enum Move {
@@ -287,7 +287,7 @@ impl Game {
                 agent_session: "s".into(),
                 protocol_version: 1,
                 opened: Opened::New,
-                abilities: crate::event::Abilities { resumable: true, ..Default::default() },
+                abilities: crate::model::event::Abilities { resumable: true, ..Default::default() },
             }),
             Move::AgentComplies if std::mem::take(&mut agent.owes_survey) => Report::Surveyed(Survey::default()),
             Move::AgentEndsTurn(reason) if std::mem::take(&mut agent.has_turn) => match reason {

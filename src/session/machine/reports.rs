@@ -2,9 +2,10 @@
 
 use super::turns::Cut;
 use super::{Effect, Process, Step, Timer};
-use crate::agent::{Report, Survey};
-use crate::event::{Fact, Notice, NoticeCode, by, stop};
-use crate::inbox::Permission;
+use crate::agent::Report;
+use crate::model::event::{Fact, Notice, NoticeCode, by, stop};
+use crate::process::Survey;
+use crate::session::inbox::Permission;
 
 impl Step<'_> {
     pub(super) fn report(&mut self, report: Report) {

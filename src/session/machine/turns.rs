@@ -2,9 +2,9 @@
 
 use super::{Effect, Machine, Process, Step, notes};
 use crate::agent::Command;
-use crate::event::{Delivery, Fact, NoticeCode, Prompt, stop};
-use crate::limits;
-use crate::refusal::{Code, Refusal};
+use crate::base::limits;
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Delivery, Fact, NoticeCode, Prompt, stop};
 use crate::session::checkpoints::{self, Checkpoint};
 
 #[derive(Clone)]
@@ -176,7 +176,7 @@ impl Step<'_> {
         }
         let went_wrong = [stop::CANCELLED, stop::ERROR].contains(&stop_reason);
         if went_wrong {
-            self.withdraw(|_| true, crate::event::by::AGENT);
+            self.withdraw(|_| true, crate::model::event::by::AGENT);
         }
         let (prompt_id, stop_reason) = (turn.prompt.prompt_id, stop_reason.to_owned());
         match turn.before.flatten().filter(|_| turn.sent) {

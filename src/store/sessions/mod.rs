@@ -13,8 +13,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::queue::{self, QueuedPrompt};
 use super::retelling::retell;
 use super::{Batch, Result, all, json, log, maybe_json, one, spelled};
-use crate::event::{Abilities, Chosen, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree};
-use crate::limits::{BRIEFING_BYTES, PAGE_BYTES};
+use crate::base::limits::{BRIEFING_BYTES, PAGE_BYTES};
+use crate::model::event::{Abilities, Chosen, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::to_string;
 
 use super::{Cost, Usage};
-use crate::event::{Event, Fact, stop};
+use crate::base::text::{headline, word};
+use crate::model::event::{Event, Fact, stop};
 use crate::store::{Batch, Result, queue};
-use crate::text::{headline, word};
 
 pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
     let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);

@@ -1,0 +1,115 @@
+//! The `claude` process, and its lines of JSON.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::Stdio;
+
+use anyhow::{Context, Result};
+use futures_util::StreamExt;
+use serde_json::{Map, Value, json};
+use tempfile::NamedTempFile;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+use crate::agent::claude_messages::added_settings;
+use crate::base::daemon_log::log;
+use crate::base::limits::{LINE_BYTES, MIB};
+use crate::base::text::{clip, inert_json, mend_surrogates};
+
+const FLAGS: [&str; 7] = [
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+    "--permission-mode=default",
+];
+
+pub struct Claude {
+    child: Child,
+    input: mpsc::UnboundedSender<String>,
+    output: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    /// A private file, since the list may hold tokens and any user can read a command line.
+    _servers: Option<NamedTempFile>,
+}
+
+impl Claude {
+    pub fn start(words: &[OsString], cwd: &str, session: &str, resumes: bool, servers: &Value) -> Result<Self> {
+        let (program, args) = words.split_first().context("no program is named")?;
+        let mut command = Command::new(program);
+        command.args(args).args(FLAGS).arg(format!("{}={session}", if resumes { "--resume" } else { "--session-id" }));
+        command.arg(format!("--settings={}", added_settings()));
+        let servers =
+            servers.as_array().filter(|servers| !servers.is_empty()).map(|servers| mcp_config(servers)).transpose()?;
+        if let Some(file) = &servers {
+            command.arg("--mcp-config").arg(file.path());
+        }
+        let mut child =
+            command.current_dir(cwd).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("both were piped")?;
+        let (input, mut lines) = mpsc::unbounded_channel::<String>();
+        tokio::spawn(async move {
+            while let Some(line) = lines.recv().await {
+                stdin.write_all(line.as_bytes()).await?;
+            }
+            std::io::Result::Ok(())
+        });
+        let output =
+            FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES));
+        Ok(Self { child, input, output, _servers: servers })
+    }
+
+    pub fn send(&self, frame: &Value) {
+        let _ = self.input.send(inert_json(frame.to_string()) + "\n");
+    }
+
+    /// The next frame, or why there will be none.
+    pub async fn next(&mut self) -> Result<Value, String> {
+        while let Some(line) = self.output.next().await {
+            let line = line.map_err(|_| format!("wrote a line of more than {} MiB", LINE_BYTES / MIB))?;
+            match frame(&line) {
+                Some(frame) => return Ok(frame),
+                // Where the daemon keeps and quotes it.
+                None => log(clip(&String::from_utf8_lossy(&line), 500)),
+            }
+        }
+        Err(self
+            .child
+            .wait()
+            .await
+            .map_or_else(|error| format!("was lost: {error}"), |status| format!("ended ({status})")))
+    }
+
+    /// Closes its stdin, and gives it the time to save its session.
+    pub async fn end(self) {
+        let Self { mut child, input, mut output, .. } = self;
+        drop(input);
+        while output.next().await.is_some() {}
+        let _ = child.wait().await;
+    }
+}
+
+pub fn frame(line: &[u8]) -> Option<Value> {
+    let line = String::from_utf8_lossy(line);
+    serde_json::from_str(&mend_surrogates(&line[line.find('{').unwrap_or(0)..])).ok()
+}
+
+/// ACP's list of MCP servers, in Claude Code's form.
+fn mcp_config(servers: &[Value]) -> Result<NamedTempFile> {
+    let name = |item: &Value| item["name"].as_str().unwrap_or_default().to_owned();
+    let pairs = |list: &Value| {
+        list.as_array().into_iter().flatten().map(|it| (name(it), it["value"].clone())).collect::<Map<_, _>>()
+    };
+    let entry = |server: &Value| match server["url"].is_string() {
+        true => json!({"type": server["type"], "url": server["url"], "headers": pairs(&server["headers"])}),
+        false => json!({"command": server["command"], "args": server["args"], "env": pairs(&server["env"])}),
+    };
+    let config =
+        json!({"mcpServers": servers.iter().map(|server| (name(server), entry(server))).collect::<Map<_, _>>()});
+    let mut file = NamedTempFile::new()?;
+    file.write_all(config.to_string().as_bytes())?;
+    Ok(file)
+}

@@ -1,0 +1,155 @@
+//! What Claude Code says, in its stream-json.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::{Bridge, Then, Turn, questions, stream};
+use crate::rpc::wire::{AUTH_REQUIRED, INTERNAL_ERROR};
+
+impl Bridge {
+    pub(super) fn hear(&mut self, frame: &Value) {
+        let is_ours = |turn: &&mut Turn| stream::stamps(frame).any(|stamp| stamp == turn.uuid);
+        if let Some(turn) = self.turn.as_mut().filter(is_ours)
+            && !std::mem::replace(&mut turn.has_begun, true)
+            && turn.is_cancelled
+            && frame["type"] != "result"
+        {
+            // The first interrupt came while the prompt was still in Claude Code's queue, and missed it.
+            self.control(json!({"subtype": "interrupt"}), Then::Nothing);
+        }
+        match frame["type"].as_str().unwrap_or_default() {
+            "control_response" => self.controlled(&frame["response"]),
+            "control_request"
+                if frame["request"]["tool_name"] == questions::TOOL || frame["request"]["subtype"] == "elicitation" =>
+            {
+                self.question(&frame["request_id"], &frame["request"])
+            }
+            "control_request" if frame["request"]["subtype"] == "can_use_tool" => {
+                self.ask(&frame["request_id"], &frame["request"])
+            }
+            "control_request" => {
+                self.respond(json!({"subtype": "error", "request_id": frame["request_id"], "error": "Not supported"}))
+            }
+            "control_cancel_request" => {
+                for (id, _) in self.asking.extract_if(|_, (theirs, _)| *theirs == frame["request_id"]) {
+                    self.peer.notify("$/cancel_request", &json!({"requestId": id}));
+                }
+            }
+            "system" => self.system(frame),
+            "conversation_reset" | "rate_limit_event" | "auth_status" => {
+                self.pass_on(frame);
+                self.show(frame);
+            }
+            "result" if frame["is_error"] == true && self.is_opening() => {
+                self.lost(&format!("said {}", frame["errors"])).unwrap_or(())
+            }
+            "result" => {
+                self.show(frame);
+                self.stream.usage(frame).iter().for_each(|update| self.update(update));
+                self.end_turn(frame);
+            }
+            _ => self.show(frame),
+        }
+    }
+
+    fn show(&mut self, frame: &Value) {
+        self.stream.updates(frame).iter().for_each(|update| self.update(update));
+    }
+
+    fn system(&mut self, frame: &Value) {
+        match frame["subtype"].as_str().unwrap_or_default() {
+            _ if stream::answer_in(frame).is_some() => self.show(frame),
+            "commands_changed" => self.offer_commands(&frame["commands"]),
+            // These come many times a second, and say only that work goes on.
+            "thinking_tokens" | "task_progress" | "hook_progress" => {}
+            _ => self.pass_on(frame),
+        }
+        for failure in load_failures(frame) {
+            if self.told_failures.insert(failure.clone()) {
+                self.pass_on(&json!({"type": "system", "subtype": "informational", "content": failure}));
+            }
+        }
+        if let Some(mode) = frame["permissionMode"].as_str().filter(|mode| *mode != self.mode) {
+            self.mode = mode.to_owned();
+            self.update(&json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
+        }
+    }
+
+    fn offer_commands(&mut self, commands: &Value) {
+        let command = |it: &Value| json!({"name": it["name"], "description": it["description"], "input": it["argumentHint"].as_str().map(|hint| json!({"hint": hint}))});
+        let commands: Vec<_> = commands.as_array().into_iter().flatten().map(command).collect();
+        self.update(&json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}));
+    }
+
+    fn controlled(&mut self, response: &Value) {
+        let Some(then) = response["request_id"].as_str().and_then(|id| self.controls.remove(id)) else { return };
+        let answer = &response["response"];
+        match then {
+            Then::Open { request } | Then::Choose { request, .. } if response["subtype"] != "success" => {
+                self.peer.refuse(&request, INTERNAL_ERROR, response["error"].as_str().unwrap_or("Claude Code refused"));
+            }
+            Then::Open { request } => {
+                let model = |it: &Value| json!({"value": it["value"], "name": it["displayName"], "description": it["description"]});
+                self.models = answer["models"].as_array().into_iter().flatten().map(model).collect();
+                self.peer.reply(&request, &json!({"sessionId": self.session, "configOptions": self.options()}));
+                self.offer_commands(&answer["commands"]);
+            }
+            Then::Choose { request, id, value } => {
+                *(if id == "mode" { &mut self.mode } else { &mut self.model }) = value;
+                self.peer.reply(&request, &json!({"configOptions": self.options()}));
+            }
+            Then::Nothing => {}
+        }
+    }
+
+    fn end_turn(&mut self, result: &Value) {
+        let is_signed_out = self.stream.take_signed_out();
+        // Claude Code also takes turns of its own, as when a background command ends.
+        let is_unasked = stream::stamps(result).next().is_some()
+            || result["origin"]["kind"].as_str().is_some_and(|kind| kind != "human");
+        let Some(Turn { request, is_cancelled, .. }) = self.turn.take_if(|turn| turn.has_begun || !is_unasked) else {
+            return;
+        };
+        let stop_reason = match (result["subtype"].as_str(), result["stop_reason"].as_str()) {
+            _ if is_cancelled
+                || result["terminal_reason"].as_str().is_some_and(|reason| reason.starts_with("aborted")) =>
+            {
+                "cancelled"
+            }
+            (Some("error_max_turns"), _) => "max_turn_requests",
+            (_, Some(reason @ ("max_tokens" | "refusal"))) => reason,
+            _ if result["is_error"] == true => {
+                let cause = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
+                return self.peer.refuse(&request, if is_signed_out { AUTH_REQUIRED } else { INTERNAL_ERROR }, &cause);
+            }
+            _ => "end_turn",
+        };
+        self.peer.reply(&request, &json!({"stopReason": stop_reason}));
+    }
+
+    /// Claude Code is gone. While opening, that is its way to refuse, as when it has no such session to resume.
+    pub(super) fn lost(&mut self, cause: &str) -> Result<()> {
+        self.claude = None;
+        let opening = self
+            .controls
+            .drain()
+            .find_map(|(_, then)| if let Then::Open { request } = then { Some(request) } else { None });
+        let Some(request) = opening else { bail!("Claude Code {cause}.") };
+        self.peer.refuse(&request, INTERNAL_ERROR, &format!("Claude Code {cause}"));
+        Ok(())
+    }
+
+    fn is_opening(&self) -> bool {
+        self.controls.values().any(|then| matches!(then, Then::Open { .. }))
+    }
+}
+
+/// A sentence for each MCP server and plugin that an `init` frame lists as not loaded.
+fn load_failures(init: &Value) -> Vec<String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let servers = init["mcp_servers"].as_array().into_iter().flatten().filter(|server| server["status"] == "failed");
+    let servers = servers.map(|it| format!("Claude Code couldn't connect to the MCP server {}.", text(&it["name"])));
+    let plugins = init["plugin_errors"].as_array().into_iter().flatten();
+    let plugins = plugins.map(|it| format!("The plugin {} didn't load: {}", text(&it["plugin"]), text(&it["message"])));
+    servers.chain(plugins).collect()
+}

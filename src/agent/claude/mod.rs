@@ -1,0 +1,137 @@
+//! Claude Code with no adapter: an ACP agent on stdio that drives the user's `claude` over its own stream-json.
+//! The daemon starts it like any other agent, so sessions, the doctor and the trace need to know nothing of it.
+
+mod asks;
+mod calls;
+mod child;
+mod frames;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod questions;
+mod requests;
+mod stream;
+mod tasks;
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+
+use anyhow::Result;
+use child::Claude;
+use serde_json::{Value, json};
+use stream::Stream;
+
+use crate::rpc::peer::Peer;
+use crate::rpc::wire::SDK_MESSAGE;
+
+const MODES: [(&str, &str); 4] =
+    [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
+
+/// What to do when Claude Code answers a control request of ours.
+enum Then {
+    Open { request: Value },
+    Choose { request: Value, id: String, value: String },
+    Nothing,
+}
+
+struct Turn {
+    request: Value,
+    /// Claude Code stamps this on its answers to the prompt.
+    uuid: String,
+    is_cancelled: bool,
+    has_begun: bool,
+}
+
+struct Bridge {
+    peer: Peer,
+    command: Vec<OsString>,
+    claude: Option<Claude>,
+    session: String,
+    controls: HashMap<String, Then>,
+    /// By the id of our request: the id of Claude Code's, and what that asked.
+    asking: HashMap<Value, (Value, Value)>,
+    turn: Option<Turn>,
+    stream: Stream,
+    mode: String,
+    model: String,
+    models: Vec<Value>,
+    /// The servers and plugins whose failure the user has been told of. Claude Code lists them again at every turn.
+    told_failures: HashSet<String>,
+}
+
+pub async fn run(command: Vec<OsString>) -> Result<()> {
+    let mut bridge = Bridge::new(Peer::new(tokio::io::stdin(), tokio::io::stdout()), command);
+    let outcome = bridge.serve().await;
+    bridge.peer.finish().await;
+    outcome
+}
+
+impl Bridge {
+    fn new(peer: Peer, command: Vec<OsString>) -> Self {
+        Self {
+            peer,
+            command,
+            claude: None,
+            session: String::new(),
+            controls: HashMap::new(),
+            asking: HashMap::new(),
+            turn: None,
+            stream: Stream::default(),
+            mode: "default".into(),
+            model: "default".into(),
+            models: Vec::new(),
+            told_failures: HashSet::new(),
+        }
+    }
+
+    async fn serve(&mut self) -> Result<()> {
+        loop {
+            while let Some(incoming) = self.peer.take() {
+                self.obey(incoming);
+            }
+            self.peer.room().await;
+            tokio::select! {
+                more = self.peer.read() => if !more {
+                    if let Some(claude) = self.claude.take() {
+                        claude.end().await;
+                    }
+                    return Ok(());
+                },
+                Some(frame) = async { Some(self.claude.as_mut()?.next().await) } => match frame {
+                    Ok(frame) => self.hear(&frame),
+                    Err(cause) => self.lost(&cause)?,
+                },
+            }
+        }
+    }
+
+    fn options(&self) -> Value {
+        let modes = MODES.map(|(value, name)| json!({"value": value, "name": name}));
+        json!([
+            {"id": "mode", "name": "Mode", "category": "mode", "type": "select", "currentValue": self.mode, "options": modes},
+            {"id": "model", "name": "Model", "category": "model", "type": "select", "currentValue": self.model, "options": self.models},
+        ])
+    }
+
+    fn update(&mut self, update: &Value) {
+        self.peer.notify("session/update", &json!({"sessionId": self.session, "update": update}));
+    }
+
+    /// Hands the daemon a frame that ACP has no message for, as Claude's own adapter does.
+    fn pass_on(&mut self, frame: &Value) {
+        self.peer.notify(SDK_MESSAGE, &json!({"sessionId": self.session, "message": frame}));
+    }
+
+    fn control(&mut self, request: Value, then: Then) {
+        let id = crate::base::random::id();
+        self.send(&json!({"type": "control_request", "request_id": id, "request": request}));
+        self.controls.insert(id, then);
+    }
+
+    fn respond(&self, response: Value) {
+        self.send(&json!({"type": "control_response", "response": response}));
+    }
+
+    fn send(&self, frame: &Value) {
+        self.claude.iter().for_each(|claude| claude.send(frame));
+    }
+}

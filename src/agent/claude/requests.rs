@@ -1,0 +1,95 @@
+//! What the daemon asks, in ACP.
+
+use serde_json::{Value, json};
+
+use super::child::Claude;
+use super::tasks::Tasks;
+use super::{Bridge, Then, Turn, stream};
+use crate::rpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND};
+
+impl Bridge {
+    pub(super) fn obey(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Request { id, method, params } => {
+                let params = serde_json::from_str(params.get()).unwrap_or_default();
+                if let Err((code, message)) = self.request(id.clone(), &method, &params) {
+                    self.peer.refuse(&id, code, &message);
+                }
+            }
+            Incoming::Notification { method, .. } if method == "session/cancel" => {
+                self.turn.iter_mut().for_each(|turn| turn.is_cancelled = true);
+                self.control(json!({"subtype": "interrupt"}), Then::Nothing);
+            }
+            Incoming::Response(response) => self.answered(response),
+            _ => {}
+        }
+    }
+
+    fn request(&mut self, request: Value, method: &str, params: &Value) -> Result<(), (i64, String)> {
+        let text = |name: &str| {
+            params[name].as_str().map(str::to_owned).ok_or((INVALID_PARAMS, format!("`{name}` is missing")))
+        };
+        match (method, self.claude.is_some()) {
+            ("initialize", _) => self.peer.reply(&request, &hello(params)),
+            // One process of Claude Code holds one conversation, and the daemon asks for no more.
+            ("session/new" | "session/resume", false) => {
+                let resumes = method == "session/resume";
+                self.session = if resumes { text("sessionId")? } else { uuid::Uuid::new_v4().to_string() };
+                if resumes {
+                    self.stream.tasks = Tasks::saved(&self.session);
+                }
+                let started =
+                    Claude::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
+                self.claude =
+                    Some(started.map_err(|error| (INTERNAL_ERROR, format!("Claude Code didn't start: {error:#}")))?);
+                self.control(json!({"subtype": "initialize"}), Then::Open { request });
+            }
+            ("session/set_config_option", true) => {
+                let (id, value) = (text("configId")?, text("value")?);
+                let control = match id.as_str() {
+                    "mode" => json!({"subtype": "set_permission_mode", "mode": value}),
+                    "model" => json!({"subtype": "set_model", "model": value}),
+                    _ => return Err((INVALID_PARAMS, format!("There is no option {id:?}"))),
+                };
+                self.control(control, Then::Choose { request, id, value });
+            }
+            // We wouldn't learn of the change, and the next wake would undo it.
+            ("session/prompt", true)
+                if params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model ")) =>
+            {
+                return Err((
+                    INVALID_PARAMS,
+                    "Choose the model in the session's options, or by `/set model NAME`.".into(),
+                ));
+            }
+            ("session/prompt", true) if self.turn.is_none() => {
+                let uuid = uuid::Uuid::new_v4().to_string();
+                let content: Vec<_> =
+                    params["prompt"].as_array().into_iter().flatten().map(stream::prompt_block).collect();
+                self.send(&json!({"type": "user", "uuid": uuid, "origin": {"kind": "human"}, "message": {"role": "user", "content": content}}));
+                self.turn = Some(Turn { request, uuid, is_cancelled: false, has_begun: false });
+            }
+            ("session/new" | "session/resume" | "session/set_config_option" | "session/prompt", _) => {
+                return Err((INVALID_PARAMS, "This agent holds one session, and one turn at a time".into()));
+            }
+            _ => return Err((METHOD_NOT_FOUND, "Method not found".into())),
+        }
+        Ok(())
+    }
+}
+
+fn hello(client: &Value) -> Value {
+    let login =
+        json!({"id": "claude-login", "name": "Sign in to Claude Code", "type": "terminal", "args": ["auth", "login"]});
+    let has_terminal = client["clientCapabilities"]["auth"]["terminal"] == true;
+    json!({
+        "protocolVersion": 1,
+        "agentInfo": {"name": "longleash-claude", "title": "Longleash's bridge to Claude Code", "version": crate::VERSION},
+        "agentCapabilities": {
+            "sessionCapabilities": {"resume": {}},
+            "promptCapabilities": {"image": true, "embeddedContext": true},
+            "mcpCapabilities": {"http": true},
+        },
+        "authMethods": Vec::from_iter(has_terminal.then_some(login)),
+    })
+}

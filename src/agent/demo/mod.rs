@@ -1,0 +1,184 @@
+//! The built-in agent: a real ACP agent on stdio, with a script in place of a model.
+
+mod tour;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::base::random;
+use crate::rpc::peer::Peer;
+use crate::rpc::wire::{INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
+
+const ASK: &str = "ask";
+const PLAN: &str = "plan";
+
+/// Why the script stopped early.
+enum Cut {
+    Cancelled,
+    HungUp,
+}
+
+/// What came of a tool call.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Denied,
+    Failed,
+    Done,
+}
+
+enum Heard {
+    Prompt { id: Value, text: String },
+    Response(Response),
+}
+
+/// It holds one session at a time, which is all that the daemon opens in one process.
+struct Demo {
+    peer: Peer,
+    session: String,
+    cwd: PathBuf,
+    plans_only: bool,
+    has_toured: bool,
+    in_korean: bool,
+}
+
+pub async fn run() {
+    let peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
+    let mut demo = Demo {
+        peer,
+        session: String::new(),
+        cwd: PathBuf::new(),
+        plans_only: false,
+        has_toured: false,
+        in_korean: false,
+    };
+    loop {
+        let (id, text) = match demo.hear().await {
+            Ok(Heard::Prompt { id, text }) => (id, text),
+            Ok(Heard::Response(_)) | Err(Cut::Cancelled) => continue,
+            Err(Cut::HungUp) => return,
+        };
+        let stop_reason = match demo.answer(&text).await {
+            Ok(()) => "end_turn",
+            Err(Cut::Cancelled) => "cancelled",
+            Err(Cut::HungUp) => return,
+        };
+        demo.peer.reply(&id, &json!({"stopReason": stop_reason}));
+    }
+}
+
+impl Demo {
+    /// Answers what needs no script, and gives the next thing that does.
+    async fn hear(&mut self) -> Result<Heard, Cut> {
+        loop {
+            match self.peer.take() {
+                None if self.peer.read().await => {}
+                None => return Err(Cut::HungUp),
+                Some(Incoming::Notification { method, .. }) if method == "session/cancel" => {
+                    return Err(Cut::Cancelled);
+                }
+                Some(Incoming::Response(response)) => return Ok(Heard::Response(response)),
+                Some(Incoming::Request { id, method, params }) => {
+                    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+                    if method == "session/prompt" {
+                        let blocks = params["prompt"].as_array().into_iter().flatten();
+                        return Ok(Heard::Prompt {
+                            id,
+                            text: blocks.filter_map(|block| block["text"].as_str()).collect(),
+                        });
+                    }
+                    match self.serve(&method, &params) {
+                        Ok(result) => self.peer.reply(&id, &result),
+                        Err((code, message)) => self.peer.refuse(&id, code, message),
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn serve(&mut self, method: &str, params: &Value) -> Result<Value, (i64, &'static str)> {
+        match method {
+            "initialize" => Ok(json!({
+                "protocolVersion": 1,
+                "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
+                "agentInfo": {"name": "longleash-demo", "title": "Demo (no model)", "version": crate::VERSION},
+            })),
+            "session/new" | "session/resume" => {
+                self.cwd = params["cwd"].as_str().ok_or((INVALID_PARAMS, "`cwd` is missing"))?.into();
+                self.session = params["sessionId"].as_str().map_or_else(random::id, str::to_owned);
+                self.plans_only = false;
+                Ok(json!({"sessionId": self.session, "modes": {"currentModeId": ASK, "availableModes": [
+                    {"id": ASK, "name": "Ask first", "description": "Asks before each edit and command"},
+                    {"id": PLAN, "name": "Plan only", "description": "Changes nothing"},
+                ]}}))
+            }
+            "session/set_mode" if params["modeId"] == ASK || params["modeId"] == PLAN => {
+                self.plans_only = params["modeId"] == PLAN;
+                Ok(json!({}))
+            }
+            "session/set_mode" => Err((INVALID_PARAMS, "No such mode")),
+            _ => Err((METHOD_NOT_FOUND, "Method not found")),
+        }
+    }
+
+    /// Listens in mid-turn, until the response to `request` if there is one.
+    async fn listen(&mut self, request: Option<&Value>) -> Result<Value, Cut> {
+        loop {
+            match self.hear().await? {
+                Heard::Response(response) if Some(&response.id) == request => {
+                    return Ok(response.outcome.unwrap_or_default());
+                }
+                Heard::Response(_) => {}
+                Heard::Prompt { id, .. } => self.peer.refuse(&id, INVALID_PARAMS, "A turn is running"),
+            }
+        }
+    }
+
+    fn update(&mut self, update: &Value) {
+        self.peer.notify("session/update", &json!({"sessionId": self.session, "update": update}));
+    }
+
+    /// Streams text at about a model's pace.
+    async fn stream(&mut self, kind: &str, text: &str) -> Result<(), Cut> {
+        for word in text.split_inclusive(' ') {
+            self.update(&json!({"sessionUpdate": kind, "content": {"type": "text", "text": word}}));
+            if let Ok(Err(cut)) = tokio::time::timeout(Duration::from_millis(15), self.listen(None)).await {
+                return Err(cut);
+            }
+        }
+        Ok(())
+    }
+
+    /// Announces a tool call, asks, and does `work` only if allowed.
+    async fn act(
+        &mut self,
+        mut call: Value,
+        work: impl FnOnce() -> std::io::Result<Option<String>>,
+    ) -> Result<Outcome, Cut> {
+        let id = random::id();
+        call["toolCallId"] = id.as_str().into();
+        let options = json!([
+            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
+            {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
+        ]);
+        let question = json!({"sessionId": self.session, "toolCall": call, "options": options});
+        call["sessionUpdate"] = "tool_call".into();
+        self.update(&call);
+        let request = self.peer.request("session/request_permission", &question);
+        let allowed = self.listen(Some(&request)).await?["outcome"]["optionId"] == "allow";
+        let (outcome, output) = match allowed.then(work) {
+            Some(Ok(output)) => (Outcome::Done, output),
+            Some(Err(error)) => (Outcome::Failed, Some(error.to_string())),
+            None => (Outcome::Denied, None),
+        };
+        self.update(&json!({
+            "sessionUpdate": "tool_call_update",
+            "toolCallId": id,
+            "status": if outcome == Outcome::Done { "completed" } else { "failed" },
+            "content": output.map(|text| json!([{"type": "content", "content": {"type": "text", "text": text}}])),
+        }));
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,8 @@
+//! Small things that every other folder uses.
+
+pub mod daemon_log;
+pub mod limits;
+pub mod paths;
+pub mod random;
+pub mod refusal;
+pub mod text;

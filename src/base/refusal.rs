@@ -1,0 +1,68 @@
+//! Why a request was not carried out, in the form that every face shows.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::base::limits::NAME_CHARS;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub code: Code,
+    /// Names the cause and the fix.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    BadRequest,
+    Unauthorized,
+    #[serde(rename = "bad_code")]
+    BadPairing,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    AlreadyResolved,
+    OtherStore,
+    Unmerged,
+    FolderMissing,
+    Conflict,
+    TooLarge,
+    QueueFull,
+    Invalid,
+    Unavailable,
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Refusal {
+        Refusal { code: self, message: message.into() }
+    }
+}
+
+/// Something that keeps an agent, a server or a tunnel from working, and what to do about it.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub detail: String,
+    pub fix: String,
+}
+
+impl Fault {
+    pub fn new(detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { detail: detail.into(), fix: fix.into() }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}. {}", self.detail, self.fix)
+    }
+}
+
+/// `what` begins the sentence that refuses it.
+pub fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
+    match (1..=NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control) {
+        true => Ok(()),
+        false => Err(Code::Invalid.because(format!("{what} is one line of 1 to {NAME_CHARS} characters."))),
+    }
+}

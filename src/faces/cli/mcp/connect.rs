@@ -1,0 +1,30 @@
+//! `longleash mcp connect`: a server's route on stdio. It only carries bytes, and the daemon speaks the protocol.
+
+use anyhow::{Context, Result};
+use tokio::io::{AsyncWriteExt, copy, split, stdin, stdout};
+
+use crate::agent::Route;
+use crate::config::ServerName;
+use crate::faces::client::Client;
+use crate::faces::client::launch::ensure_daemon;
+
+pub async fn run(client: &Client, ServerName(name): ServerName) -> Result<()> {
+    let variable = Route::TOKEN_VARIABLE;
+    let token = std::env::var(variable)
+        .ok()
+        .with_context(|| format!("Set {variable} to what `longleash token create --scope mcp:{name}` prints."))?;
+    let daemon = match std::env::var(Route::DAEMON_VARIABLE) {
+        Ok(url) => url,
+        Err(_) => {
+            ensure_daemon(client).await?;
+            client.contact().context("The daemon has ended. Start it with `longleash`.")?.url
+        }
+    };
+    let (mut answers, mut requests) = split(client.lines(&format!("{daemon}/mcp/{name}"), token.trim()).await?);
+    tokio::spawn(async move {
+        let _ = copy(&mut stdin(), &mut requests).await;
+        requests.shutdown().await
+    });
+    copy(&mut answers, &mut stdout()).await.context("The connection to the daemon was lost")?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! `longleash mcp`: the list of MCP servers, or with no command the bridge.
+
+mod add;
+mod connect;
+mod import;
+mod login;
+mod showing;
+mod state;
+
+use anyhow::{Context, Result};
+
+use super::output::Format;
+use super::stdio;
+use crate::config::{Config, ServerName};
+use crate::faces::client::Client;
+use crate::store::revocations;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    bridge: stdio::McpArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Add a server, by its URL or its command, for every agent
+    Add(Box<add::Args>),
+    /// Take the servers of Claude Code, Claude Desktop, Cursor, VS Code, Codex and Zed
+    Import(import::Args),
+    /// List the servers
+    List(Format),
+    /// Start or dial each server, and show its tools and their size
+    Check {
+        name: Option<ServerName>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show how a server's tools have changed, and accept them as they are
+    Accept {
+        name: ServerName,
+        tool: Option<String>,
+        /// Don't ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Remove a server from the list, and its sign-in
+    Remove { name: ServerName },
+    /// Sign in to a remote server, once for every agent
+    Login { name: ServerName },
+    /// Forget the sign-in to a remote server
+    Logout { name: ServerName },
+    /// Be one server on stdio, through the gateway, with the token in LONGLEASH_TOKEN
+    Connect { name: ServerName },
+}
+
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    let Some(command) = args.command else { return stdio::mcp(client, args.bridge).await };
+    match command {
+        Command::List(format) => state::list(client, format).await,
+        Command::Check { name, format } => state::check(client, name, format).await,
+        Command::Accept { name, tool, yes } => state::accept(client, name, tool, yes).await,
+        Command::Connect { name } => connect::run(client, name).await,
+        Command::Login { name } => login::log_in(client, &name).await,
+        Command::Logout { name } => login::log_out(client, &name).await,
+        Command::Add(args) => edited(client, add::add(&client.home, *args)).await,
+        Command::Import(args) => edited(client, async { import::run(&client.home, args) }).await,
+        Command::Remove { name } => edited(client, async { add::remove(&client.home, &name) }).await,
+    }
+}
+
+async fn edited(client: &Client, edit: impl Future<Output = Result<()>>) -> Result<()> {
+    // Before too, in case the edit adds a server under the name of one that was just removed by hand.
+    note_the_list(client).await?;
+    let outcome = edit.await;
+    outcome.and(note_the_list(client).await)
+}
+
+/// Ends the tokens of the servers that are gone. A running daemon also announces what has changed.
+async fn note_the_list(client: &Client) -> Result<()> {
+    if client.running().await.is_some() && client.text("/v1/devices").await.is_ok() {
+        return Ok(());
+    }
+    let settings = Config::load(client.home.config_file())?.current();
+    revocations::add_tokens_of_removed_servers(&client.home.database(), |name| !settings.mcp.contains_key(name))
+        .context("Can't end the tokens of removed MCP servers")
+}

@@ -1,0 +1,175 @@
+//! A typed client of the API, for programs on this computer.
+
+mod follower;
+pub mod launch;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::body::{Body, Bytes};
+use axum::http::{Method, Request, Response, header};
+pub use follower::{Follower, Heard};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::upgrade::Upgraded;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::base::daemon_log::log;
+use crate::base::refusal::{Code, Refusal};
+use crate::config::{Contact, Home};
+use crate::faces::http::{ACTING_FOR, Failure};
+use crate::model::event::Seq;
+use crate::platform;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+/// Long enough for a restart.
+const RECONNECT_WITHIN: Duration = Duration::from_secs(30);
+/// A daemon that is gone for longer is not restarting by itself.
+const RESTART_TAKES: Duration = Duration::from_secs(3);
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Client {
+    pub home: Home,
+    patience: Duration,
+    persists: bool,
+    acting_for: Option<String>,
+    http: hyper_util::client::legacy::Client<HttpConnector, Body>,
+}
+
+impl Client {
+    pub fn new(home: Home) -> Self {
+        Self {
+            home,
+            patience: ANSWER_WITHIN,
+            persists: false,
+            acting_for: None,
+            http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http(),
+        }
+    }
+
+    /// For a request that starts an agent. The daemon bounds that by the user's own limits.
+    pub fn patient(&self) -> Self {
+        Self { patience: Duration::MAX, ..self.clone() }
+    }
+
+    /// For a program that stays: each request waits out a restart, and starts the daemon if none comes back.
+    pub async fn persistent(&self) -> Self {
+        // Each request then fails with the same cause, where its sender can show it.
+        launch::ensure_daemon(self).await.unwrap_or_else(|error| log(format_args!("{error:#}")));
+        Self { persists: true, ..self.clone() }
+    }
+
+    /// The log then has this name as `by`, in place of the terminal's.
+    pub fn acting_for(&self, name: &str) -> Self {
+        Self { acting_for: Some(segment(&crate::base::text::clip(name, 100)).to_string()), ..self.clone() }
+    }
+
+    /// Read anew each time, as a restart changes the token. A killed daemon's port may be anyone's by now.
+    pub fn contact(&self) -> Option<Contact> {
+        self.home.contact().filter(|contact| platform::identify(contact.pid).is_some())
+    }
+
+    /// The daemon's contact, if it answers to its token.
+    pub async fn running(&self) -> Option<Contact> {
+        let contact = self.contact()?;
+        self.send_once(Method::GET, "/v1/sessions?limit=1", Bytes::new()).await.ok().map(|_| contact)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        parse(self.send(Method::GET, path, Bytes::new()).await?).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.upload(path, serde_json::to_vec(body)?).await
+    }
+
+    pub async fn upload<T: DeserializeOwned>(&self, path: &str, bytes: Vec<u8>) -> Result<T> {
+        parse(self.send(Method::POST, path, bytes.into()).await?).await
+    }
+
+    pub async fn text(&self, path: &str) -> Result<String> {
+        let bytes = self.send(Method::GET, path, Bytes::new()).await?.into_body().collect().await?.to_bytes();
+        Ok(String::from_utf8(bytes.into())?)
+    }
+
+    pub async fn delete(&self, path: &str) -> Result<()> {
+        self.send(Method::DELETE, path, Bytes::new()).await.map(drop)
+    }
+
+    /// A gateway route as a stream of lines.
+    pub async fn lines(&self, url: &str, token: &str) -> Result<TokioIo<Upgraded>> {
+        let request = Request::get(url)
+            .header(header::AUTHORIZATION, format!("Bearer {token}"))
+            .header(header::CONNECTION, "upgrade")
+            .header(header::UPGRADE, crate::faces::http::gateway::LINES);
+        let response = self.http.request(request.body(Body::empty())?).await;
+        let response = response.with_context(|| format!("No daemon answers at {url}. Start one with `longleash`"))?;
+        if !response.status().is_informational() {
+            return Err(parse::<Failure>(response).await?.error.into());
+        }
+        Ok(TokioIo::new(hyper::upgrade::on(response).await?))
+    }
+
+    pub fn follow(&self, session: &str, after: Seq) -> Follower {
+        Follower::new(self.clone(), session, after)
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Bytes) -> Result<Response<Incoming>> {
+        let began = Instant::now();
+        loop {
+            match self.send_once(method.clone(), path, body.clone()).await {
+                Err(error) if self.persists && !is_final(&error) && began.elapsed() < RECONNECT_WITHIN => {}
+                outcome => return outcome,
+            }
+            if began.elapsed() > RESTART_TAKES && self.contact().is_none() {
+                launch::ensure_daemon(self).await?;
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    }
+
+    /// A refusal comes back as a [`Refusal`].
+    async fn send_once(&self, method: Method, path: &str, body: Bytes) -> Result<Response<Incoming>> {
+        let Some(contact) = self.contact() else { bail!("No daemon is running. Start one with `longleash`.") };
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", contact.url))
+            .header(header::AUTHORIZATION, format!("Bearer {}", contact.token))
+            .header(header::CONTENT_TYPE, "application/json");
+        let request =
+            self.acting_for.iter().fold(request, |request, name| request.header(ACTING_FOR, name)).body(body.into())?;
+        let silent = || format!("The daemon at {} (pid {}) doesn't answer", contact.url, contact.pid);
+        let response =
+            timeout(self.patience, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
+        if !response.status().is_success() {
+            return Err(parse::<Failure>(response).await?.error.into());
+        }
+        Ok(response)
+    }
+}
+
+/// An empty body reads as `()`.
+async fn parse<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T> {
+    let status = response.status();
+    let bytes = response.into_body().collect().await?.to_bytes();
+    serde_json::from_slice(if bytes.is_empty() { b"null" } else { &bytes }).with_context(|| {
+        format!("Can't read the daemon's answer ({status}). After an upgrade, run `longleash restart`")
+    })
+}
+
+/// A daemon that is stopping still answers, and a new one does a moment before it has written its token.
+fn is_final(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| !matches!(refusal.code, Code::Unauthorized | Code::Unavailable))
+}
+
+/// Text as one segment of a path.
+pub fn segment(text: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+}

@@ -1,0 +1,187 @@
+//! Wiring: one daemon for one home, from its start to its end.
+
+use std::fs::{self, File, TryLockError};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Access;
+use crate::base::text::word;
+use crate::config::{Config, Contact, Home, Listen, PublicUrl, TunnelKind, write_private};
+use crate::faces::http::{self, App, Ending};
+use crate::mcp::gateway::{Gateway, Means};
+use crate::mcp::remote::Dialer;
+use crate::network::{self, Remote, Way};
+use crate::platform;
+use crate::session::Sessions;
+use crate::session::agents::Agents;
+use crate::store::{Store, log};
+use crate::watchers::awake::Awake;
+use crate::watchers::notify::Notifier;
+
+/// Agents that run at once outside any session.
+const ERRANDS: usize = 2;
+/// Connections that wait to be served. Each way in holds a place.
+const ARRIVALS: usize = 16;
+/// Each agent, server and viewer takes several, and macOS starts a program with 256. It refuses more than this.
+const OPEN_FILES: u64 = 10_240;
+/// For viewers to be sent the last events.
+const LAST_EVENTS: Duration = Duration::from_millis(500);
+
+/// Each overrides its setting under [server], for one run.
+#[derive(clap::Args, Clone, Default, PartialEq)]
+pub struct Flags {
+    /// The loopback address to listen on; port 0 picks a free one [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<Listen>,
+    /// Also serve HTTPS on the local network, with a self-signed certificate
+    #[arg(long)]
+    pub lan: bool,
+    /// The port for --lan [default: the one after --listen's]
+    #[arg(long, value_name = "PORT")]
+    pub lan_port: Option<u16>,
+    /// The address of your own proxy or tunnel to this daemon
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<PublicUrl>,
+    /// Keep up a tunnel, by your own tailscale or cloudflared, or to the relay under [relay]
+    #[arg(long, value_name = "KIND")]
+    pub tunnel: Option<TunnelKind>,
+}
+
+pub struct Daemon {
+    pub app: Arc<App>,
+    /// For the daemon that replaces this one.
+    flags: Flags,
+    keeps_lan_port: bool,
+    endings: mpsc::Receiver<Ending>,
+    serving: JoinHandle<()>,
+    _lock: File,
+}
+
+impl Daemon {
+    /// Returns once it answers, and `daemon.json` says where.
+    pub async fn start(home: Home, mut flags: Flags) -> Result<Self> {
+        platform::allow_open_files(OPEN_FILES)?;
+        let (end, endings) = mpsc::channel(1);
+        let (signalled, on_signal) = (platform::asked_to_end()?, end.clone());
+        tokio::spawn(async move {
+            signalled.await;
+            on_signal.send(Ending::Shutdown).await
+        });
+
+        let config = Arc::new(Config::load(home.config_file())?);
+        let lock = claim(&home)?;
+        let server = &config.current().server;
+        let listen @ Listen(wanted) = flags.listen.unwrap_or(server.listen);
+        let socket = listen.bind().await?;
+        let address = socket.local_addr()?;
+        let next_port = if wanted.port() == 0 { 0 } else { wanted.port().wrapping_add(1) };
+        let lan_port = flags.lan_port.or(server.lan_port).unwrap_or(next_port);
+        if wanted.port() == 0 {
+            // An open app must find the next daemon where this one was.
+            flags.listen = Some(Listen(address));
+        }
+
+        let store = Store::open(&home.database())?;
+        let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
+        let launcher = agents.launcher.clone();
+        let (arrivals, arrived) = mpsc::channel(ARRIVALS);
+        let (public_url, others) = (flags.public_url.clone(), arrivals.clone());
+        let remote = Remote::new(address, config.clone(), public_url, lan_port, &home, launcher.clone(), others);
+        let (tunnel, remote) = (remote.planned_tunnel(flags.tunnel)?, Arc::new(remote));
+        if flags.lan || server.lan {
+            remote.serve_lan()?;
+        }
+        let (access, token) = Access::open(store.clone()).await.map(|(access, token)| (Arc::new(access), token))?;
+        access.follow_servers(config.clone()).await?;
+        // From before the recovery, so that a turn that a crash cut is told of.
+        let notifier = Notifier::start(
+            &home,
+            config.clone(),
+            store.clone(),
+            remote.clone(),
+            launcher.secrets.clone(),
+            store.glance(log::newest)?,
+        );
+        let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
+        // A login shell can take seconds, which neither the start nor the first session should wait for.
+        tokio::spawn(platform::user_path());
+        let (url, means) = (format!("http://{address}"), Means::new(agents.clone(), dialer.clone()));
+        let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
+        let gateway = Gateway::start(means, store.clone(), sessions.clone());
+        remote.tunnel.switch_to(tunnel).await;
+        let ended = CancellationToken::new();
+        let app = Arc::new(App {
+            awake: Awake::start(config.clone(), store.clone(), ended.clone()),
+            home: home.clone(),
+            config,
+            store,
+            access,
+            gateway,
+            sessions,
+            remote,
+            notifier,
+            dialer,
+            errands: Semaphore::new(ERRANDS),
+            delegating: Default::default(),
+            widgets: Default::default(),
+            end,
+            ended: ended.clone(),
+        });
+
+        tokio::spawn(network::accept(socket, Way::Loopback, None, arrivals));
+        let serving = tokio::spawn(http::serve(http::router(app.clone()), arrived, ended));
+        let contact = Contact { url, token, pid: std::process::id(), version: crate::VERSION.into() };
+        write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
+        Ok(Self { app, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
+    }
+
+    /// Serves until it is told to end. A restart does not return: this process becomes the new daemon, and so keeps
+    /// its terminal, its environment and its place under a service manager.
+    pub async fn run(mut self) -> Result<()> {
+        let ending = self.endings.recv().await;
+        tokio::join!(self.app.sessions.close(), self.app.gateway.close());
+        self.app.ended.cancel();
+        let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
+        self.app.remote.tunnel.switch_to(None).await;
+        self.app.awake.released().await;
+        let closed = self.app.store.close().await;
+        for spent in [self.app.home.contact_file(), self.app.home.sign_in_page()] {
+            let _ = fs::remove_file(spent);
+        }
+        // A signal that came while the agents were ending outranks the restart.
+        let ending = self.endings.try_recv().ok().or(ending);
+        let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
+
+        let Flags { listen, lan, lan_port, public_url, tunnel } = self.flags;
+        let (public_url, tunnel) = if self.app.remote.flags_hold() { (public_url, tunnel) } else { (None, None) };
+        let lan_port = if self.keeps_lan_port { Some(self.app.remote.lan_port()) } else { lan_port };
+        let mut command = Command::new(&program);
+        command.arg("serve").args(lan.then_some("--lan"));
+        command.args(listen.map(|Listen(address)| format!("--listen={address}")));
+        command.args(lan_port.map(|port| format!("--lan-port={port}")));
+        command.args(public_url.map(|url| format!("--public-url={}", url.origin)));
+        command.args(tunnel.map(|kind| format!("--tunnel={}", word(kind))));
+        Err(platform::replace_process(&mut command)).with_context(|| format!("Can't restart as {}", program.display()))
+    }
+}
+
+/// The lock goes with the process, however that ends.
+pub fn claim(home: &Home) -> Result<File> {
+    let path = home.lock_file();
+    let lock = platform::open_private(&path).with_context(|| format!("Can't open {}", path.display()))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => {
+            let first =
+                home.contact().map(|first| format!(" (pid {}, at {})", first.pid, first.url)).unwrap_or_default();
+            bail!("A daemon is already running{first}. Use it, or run `longleash restart` or `longleash shutdown`.")
+        }
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("Can't lock {}", path.display())),
+    }
+}

@@ -1,0 +1,151 @@
+//! The log's events as ACP updates. The log keeps whatever an agent sent, and an editor gets only what is valid.
+
+use agent_client_protocol_schema::v1::{SessionUpdate, ToolCallUpdate};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::output::Outputs;
+use crate::base::text::headline;
+use crate::model::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
+use crate::model::update::{Update, schema_view};
+use crate::rpc::wire::without_nulls;
+use crate::store::sessions::SlashCommand;
+
+/// Modes and options come from our own events, and the rest of ACP's updates need a capability that no agent was offered.
+const PASSED_ON: [&str; 8] = [
+    "agent_message_chunk",
+    "agent_thought_chunk",
+    "tool_call",
+    "tool_call_update",
+    "plan",
+    "available_commands_update",
+    "session_info_update",
+    "usage_update",
+];
+
+pub fn of(event: &Event, takes_notices: bool, outputs: &mut Outputs) -> Vec<Value> {
+    let id = format!("longleash-{}", event.seq);
+    let said =
+        |text: &str| json!({"sessionUpdate": "user_message_chunk", "content": text_block(text), "messageId": id});
+    let remarked = |message: &str| vec![remark(&id, message, takes_notices)];
+    match &event.fact {
+        Fact::Update { update } => Vec::from_iter(agents_own(update, outputs)),
+        Fact::EarlierPrompt { text } => vec![said(text)],
+        Fact::TurnStarted { text, attachments, .. } => {
+            let attached = attachments.iter().map(|file| said(&format!("\n[{}]", file.name)));
+            (!text.is_empty()).then(|| said(text)).into_iter().chain(attached).collect()
+        }
+        Fact::Renamed { title } => vec![json!({"sessionUpdate": "session_info_update", "title": title})],
+        Fact::Notice(notice) if notice.code != NoticeCode::StdoutNoise => remarked(&notice.message),
+        Fact::TurnEnded { stop_reason, .. } if stop_reason == stop::INTERRUPTED => {
+            remarked("The daemon stopped in mid-turn.")
+        }
+        Fact::HandedOver { agent, by } => remarked(&format!("{by} handed this session over to {agent}.")),
+        Fact::Moved { cwd, .. } => remarked(&format!("This session now works in {cwd}.")),
+        Fact::WorktreeRestored { .. } => {
+            remarked("The worktree was gone, so it was made again. What was not committed is not in it.")
+        }
+        Fact::Undone(undo) if undo.redo => {
+            remarked(&format!("{} brought back the changes to {}.", undo.by, undo.paths.join(", ")))
+        }
+        Fact::Undone(undo) => remarked(&format!("{} undid the changes to {}.", undo.by, undo.paths.join(", "))),
+        _ => Vec::new(),
+    }
+}
+
+fn agents_own(update: &Update, outputs: &mut Outputs) -> Option<Value> {
+    let mut json = serde_json::to_value(update).ok().filter(|_| PASSED_ON.contains(&update.kind()))?;
+    if update.kind() == "tool_call" {
+        give_title(&mut json);
+    }
+    outputs.fill_in(&mut json);
+    valid::<SessionUpdate>(json)
+}
+
+/// The output of commands that has waited to be sent.
+pub fn waiting_output(outputs: &mut Outputs) -> Vec<Value> {
+    outputs.flush().into_iter().filter_map(valid::<SessionUpdate>).collect()
+}
+
+pub fn tool_call(call: Value) -> Value {
+    let bare = json!({"toolCallId": call["toolCallId"]});
+    valid::<ToolCallUpdate>(call).unwrap_or(bare)
+}
+
+/// Through the schema's own type, which drops what is malformed. A terminal is the daemon's, and unknown to the editor.
+fn valid<T: Serialize + DeserializeOwned>(mut json: Value) -> Option<Value> {
+    if let Some(Value::Array(content)) = json.get_mut("content") {
+        content.retain(|item| item["type"] != "terminal");
+    }
+    // These may hold anything, so they go around the type, and their numbers keep all their digits.
+    let carried = ["rawInput", "rawOutput"].map(|name| (name, json.get_mut(name).map(Value::take)));
+    let mut valid = serde_json::to_value(schema_view::<T>(json).ok()?).ok()?;
+    for (name, value) in carried {
+        value.into_iter().filter(|value| !value.is_null()).for_each(|value| valid[name] = value);
+    }
+    Some(valid)
+}
+
+pub fn give_title(call: &mut Value) {
+    if !call["title"].is_string() {
+        call["title"] = "Tool call".into();
+    }
+}
+
+/// Words of our own. Where there are no notices they take a tool call's card, so as not to pass for the agent's.
+pub fn remark(id: &str, message: &str, takes_notices: bool) -> Value {
+    let title = headline(message).unwrap_or_default();
+    let rest = (title != message).then_some(message);
+    if takes_notices {
+        let notice = json!({"sessionUpdate": "notice", "severity": "warning", "title": title, "description": rest});
+        return without_nulls(notice);
+    }
+    let content: Vec<_> =
+        rest.map(|text| json!({"type": "content", "content": text_block(text)})).into_iter().collect();
+    json!({"sessionUpdate": "tool_call", "toolCallId": id, "title": format!("Longleash: {title}"), "status": "completed", "content": content})
+}
+
+pub fn commands(commands: Vec<SlashCommand>) -> Value {
+    let command = |it: SlashCommand| json!({"name": it.name, "description": it.description, "input": it.hint.map(|hint| json!({"hint": hint}))});
+    let commands = without_nulls(commands.into_iter().map(command).collect());
+    json!({"sessionUpdate": "available_commands_update", "availableCommands": commands})
+}
+
+/// For the response that opens a session. An editor uses the options if it knows of them, and else the modes.
+pub fn choices(options: &[SessionOption]) -> Value {
+    let modes = options.iter().find(|option| option.is_mode()).map(|mode| {
+        let all = mode.choices.iter().map(|it| json!({"id": it.value, "name": it.name, "description": it.description}));
+        json!({"currentModeId": mode.value, "availableModes": all.collect::<Vec<_>>()})
+    });
+    without_nulls(json!({"modes": modes, "configOptions": (!options.is_empty()).then(|| config_options(options))}))
+}
+
+pub fn config_options(options: &[SessionOption]) -> Value {
+    let option = |it: &SessionOption| json!({"type": "select", "id": it.id, "name": it.name, "category": it.category, "currentValue": it.value, "options": it.choices});
+    without_nulls(options.iter().map(option).collect())
+}
+
+pub fn changed_options(before: &[SessionOption], now: &[SessionOption]) -> Vec<Value> {
+    let mode = |options: &[SessionOption]| options.iter().find(|it| it.is_mode()).map(|it| it.value.clone());
+    let list =
+        (before != now).then(|| json!({"sessionUpdate": "config_option_update", "configOptions": config_options(now)}));
+    let new_mode = mode(now).filter(|now| mode(before).as_ref() != Some(now));
+    list.into_iter()
+        .chain(new_mode.map(|id| json!({"sessionUpdate": "current_mode_update", "currentModeId": id})))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_number_costs_an_editor_its_update() {
+        let read = |text: &str| valid::<SessionUpdate>(text.parse().unwrap()).unwrap().to_string();
+        let call = r#"{"sessionUpdate":"tool_call","toolCallId":"a","title":"Pay","rawInput":[25000000000000000001]}"#;
+        assert!(read(call).contains("[25000000000000000001]"));
+        let usage = r#"{"sessionUpdate":"usage_update","used":1,"size":2,"cost":{"amount":5e-01,"currency":"USD"}}"#;
+        assert!(read(usage).contains(r#""amount":0.5"#));
+    }
+}

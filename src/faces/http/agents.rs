@@ -1,0 +1,162 @@
+//! Adding an agent, and asking one about itself, which starts it and ends it again.
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id};
+use super::{Answer, App, State};
+use crate::agent::{Errand, Report, Run, Spec};
+use crate::base::paths::at_home;
+use crate::base::refusal::Code;
+use crate::base::text::headline;
+use crate::config::{self, AgentId, AgentSettings};
+use crate::doctor::{self, Diagnosis, Patient};
+use crate::platform::on_path;
+use crate::session::agents::default_folder;
+use crate::store::sessions;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewAgent {
+    id: String,
+    /// The program and its arguments, quoted as for a shell. No shell runs it.
+    line: String,
+    name: Option<String>,
+    mode: Option<String>,
+    dry_run: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AddedAgent {
+    id: String,
+    /// All that runs, with what its preset adds.
+    command: Vec<String>,
+    /// The file that the first word names, if one is found.
+    #[schema(required)]
+    program: Option<String>,
+    #[schema(required)]
+    preset: Option<String>,
+    #[schema(required)]
+    mode: Option<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/agents", request_body = NewAgent,
+    responses((status = 201, body = AddedAgent), (status = 200, body = AddedAgent))
+)]
+pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, Json<AddedAgent>)> {
+    let invalid = |problem: String| Code::Invalid.because(problem);
+    let id: AgentId = new.id.parse().map_err(invalid)?;
+    let words = shlex::split(&new.line).ok_or_else(|| invalid("The command has an unclosed quote.".into()))?;
+    let (command, args) =
+        words.split_first().ok_or_else(|| invalid("The command is empty. Name the agent's program.".into()))?;
+    // A relative one would be another file in each session's folder.
+    if command.contains('=') || command.trim().is_empty() || command.contains('/') && at_home(command).is_relative() {
+        return Err(invalid(
+            "Begin with the program's name or its full path. Variables go in its `env` in config.toml.".into(),
+        ));
+    }
+    if app.config.current().agents.contains_key(&id) {
+        return Err(Code::Conflict.because(format!("There is already an agent {:?}. Pick another id.", id.0)));
+    }
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let (preset, name, mode) = (AgentSettings::preset_of(command), given(new.name), given(new.mode));
+    let settings =
+        AgentSettings { preset, name, mode, command: command.clone(), args: args.into(), ..AgentSettings::default() };
+    let AgentSettings { command, args, preset, mode, .. } = settings.clone().completed().map_err(invalid)?;
+    let program = match command.contains('/') {
+        true => Some(at_home(&command)).filter(|path| crate::platform::is_executable(path)),
+        false => on_path(&command, app.sessions.agents.launcher.path().await),
+    };
+    let saves = new.dry_run != Some(true);
+    if saves {
+        config::add_agent(app.config.path(), &id, &settings)
+            .map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+        app.sessions.rules.announce_edits().await?;
+    }
+    let (command, program) = ([vec![command], args].concat(), program.map(|path| path.to_string_lossy().into()));
+    Ok((
+        if saves { StatusCode::CREATED } else { StatusCode::OK },
+        Json(AddedAgent { id: id.0, command, program, preset, mode }),
+    ))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Examination {
+    /// Only for `POST /v1/doctor`: a program and its arguments.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// By default, the user's home.
+    pub cwd: Option<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/agents/{id}/doctor", params(("id" = String, Path)),
+    request_body = Examination, responses((status = 200, body = Diagnosis))
+)]
+pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
+    let _turn = app.errands.acquire().await;
+    doctor::examine(&app.gateway.means, Patient::Agent(id), asked.cwd).await.map(Json)
+}
+
+#[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
+pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
+    let _turn = app.errands.acquire().await;
+    doctor::examine(&app.gateway.means, Patient::Command(asked.command), asked.cwd).await.map(Json)
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnSession {
+    /// The agent's id for it.
+    pub id: String,
+    pub cwd: String,
+    #[schema(required)]
+    pub title: Option<String>,
+    #[schema(required)]
+    pub updated_at: Option<String>,
+    /// Our session, if we have this one already.
+    #[schema(required)]
+    pub session: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct OwnSessionList {
+    pub sessions: Vec<OwnSession>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/agents/{id}/sessions", params(("id" = String, Path)),
+    responses((status = 200, body = OwnSessionList))
+)]
+pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionList>> {
+    let reports = run_errand(&app, &agent, Errand::ListSessions).await?;
+    let listed = reports.into_iter().find_map(|report| if let Report::Listed(all) = report { Some(all) } else { None });
+    let Some(listed) = listed else {
+        let hint = app.sessions.agents.list().await.into_iter().find(|it| it.id == agent).and_then(|it| it.hint);
+        let message = format!("Agent \"{agent}\" can't list its own sessions. {}", hint.unwrap_or_default());
+        return Err(Code::Invalid.because(message.trim_end()));
+    };
+    let known = app.store.read(move |db| {
+        let own = |listed: agent_client_protocol_schema::v1::SessionInfo| {
+            let id = listed.session_id.to_string();
+            Ok(OwnSession {
+                session: sessions::continuing(db, &id)?,
+                id,
+                cwd: listed.cwd.to_string_lossy().into_owned(),
+                title: listed.title.as_deref().and_then(headline),
+                updated_at: listed.updated_at,
+            })
+        };
+        listed.into_iter().map(own).collect()
+    });
+    Ok(Json(OwnSessionList { sessions: known.await? }))
+}
+
+pub(super) async fn run_errand(app: &App, agent: &str, errand: Errand) -> Answer<Vec<Report>> {
+    let _turn = app.errands.acquire().await;
+    let spec = Spec { errand, ..app.sessions.agents.spec(agent, &default_folder()).await? };
+    Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))
+}

@@ -1,0 +1,153 @@
+//! Reviewing and undoing what a session changed, and its worktree.
+
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Body, Id, Query};
+use super::{Answer, State};
+use crate::access::Caller;
+use crate::base::limits::MIB;
+use crate::base::refusal::Code;
+use crate::policy::is_ordinary;
+use crate::session::review::{Changes, Review};
+use crate::session::{Reach, Selection};
+use crate::workspace::{FileDiff, UndoFile, WorktreeState};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichTurn {
+    /// Without it: the whole session.
+    turn: Option<String>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/changes", params(("id" = String, Path), WhichTurn), responses((status = 200, body = Changes))
+)]
+pub async fn changes(app: State, Id(id): Id, Query(which): Query<WhichTurn>) -> Answer<Json<Changes>> {
+    Review::of(&app.sessions, &id, which.turn.as_deref()).await?.changes().await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WhichFile {
+    turn: Option<String>,
+    path: String,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/diff", params(("id" = String, Path), WhichFile), responses((status = 200, body = FileDiff))
+)]
+pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> Answer<Json<FileDiff>> {
+    Review::of(&app.sessions, &id, which.turn.as_deref()).await?.diff(&which.path).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OneTurn {
+    turn: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct UndoPreview {
+    pub files: Vec<UndoFile>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/undo", params(("id" = String, Path), OneTurn), responses((status = 200, body = UndoPreview))
+)]
+pub async fn preview(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(OneTurn { turn }): Query<OneTurn>,
+) -> Answer<Json<UndoPreview>> {
+    let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
+    Ok(Json(UndoPreview { files: review.preview(reach(&caller)).await? }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+// A misspelt `paths` must not undo more.
+#[serde(deny_unknown_fields)]
+pub struct NewUndo {
+    pub turn: String,
+    /// By default, those that the preview selects.
+    pub paths: Option<Vec<String>>,
+    /// More files to undo, each with every change that the turn saw, also those that the agent didn't report.
+    pub whole: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Undone {
+    /// Undoing this redoes.
+    pub id: String,
+    pub paths: Vec<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/undo", params(("id" = String, Path)),
+    request_body = NewUndo, responses((status = 200, body = Undone))
+)]
+pub async fn undo(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Body(new): Body<NewUndo, { 7 * MIB }>,
+) -> Answer<Json<Undone>> {
+    let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
+    let (mut selection, reach) = (Selection { paths: new.paths, whole: new.whole.unwrap_or_default() }, reach(&caller));
+    if caller.holder().is_some() {
+        selection = undone_from_page(review.preview(reach).await?, selection)?;
+    }
+    // A client that hangs up must not leave it half done.
+    let undoing = tokio::spawn(async move { review.undo(selection, reach, caller.name).await });
+    let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
+    Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
+}
+
+/// A widget must learn nothing of the user's other sessions.
+fn reach(caller: &Caller) -> Reach {
+    if caller.holder().is_some() { Reach::Session } else { Reach::Project }
+}
+
+/// To put a manifest back is to edit it, which a click in a page must not do.
+fn undone_from_page(mut files: Vec<UndoFile>, Selection { paths, whole }: Selection) -> Answer<Selection> {
+    let paths =
+        paths.unwrap_or_else(|| files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect());
+    files.retain(|file| paths.contains(&file.path) || whole.contains(&file.path));
+    let other = paths
+        .iter()
+        .chain(&whole)
+        .chain(files.iter().flat_map(|file| &file.old_path))
+        .find(|path| !is_ordinary(path.as_ref()));
+    if let Some(path) = other {
+        let message = format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.");
+        return Err(Code::Forbidden.because(message));
+    }
+    Ok(Selection { paths: Some(paths), whole })
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path)), responses((status = 200, body = WorktreeState))
+)]
+pub async fn worktree(app: State, Id(id): Id) -> Answer<Json<WorktreeState>> {
+    app.sessions.worktree_state(&id).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Consent {
+    /// Even if it holds unmerged work.
+    discard: Option<bool>,
+}
+
+#[utoipa::path(delete, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path), Consent), responses((status = 204)))]
+pub async fn remove_worktree(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(consent): Query<Consent>,
+) -> Answer<StatusCode> {
+    app.sessions.remove_worktree(id, consent.discard == Some(true), caller.name).await.map(|()| StatusCode::NO_CONTENT)
+}

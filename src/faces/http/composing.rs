@@ -1,0 +1,86 @@
+//! What goes into a prompt besides text: attachments, file names and slash commands.
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::events::check_session;
+use super::extract::{Id, Ids, Query, bytes_of};
+use super::{Answer, State, blocking};
+use crate::base::limits::{ATTACHMENT_BYTES, MIB};
+use crate::base::refusal::Code;
+use crate::store::attachments::Attachment;
+use crate::store::sessions::{self, SlashCommand};
+use crate::workspace;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Named {
+    name: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/attachments", params(("id" = String, Path), Named),
+    request_body(content = [u8], content_type = "application/octet-stream"), responses((status = 201, body = Attachment))
+)]
+pub async fn attach(
+    app: State,
+    Id(id): Id,
+    Query(Named { name }): Query<Named>,
+    request: Request,
+) -> Answer<(StatusCode, Json<Attachment>)> {
+    let too_large = || {
+        Code::TooLarge.because(format!(
+            "An attachment is at most {} MiB. Put a larger file on the computer, and name it.",
+            ATTACHMENT_BYTES / MIB
+        ))
+    };
+    let bytes = bytes_of(request, ATTACHMENT_BYTES).await?.ok_or_else(too_large)?;
+    check_session(&app, &id).await?;
+    let saved = blocking(move || app.sessions.attachments(&id).save(&name, &bytes)).await?;
+    Ok((StatusCode::CREATED, Json(saved)))
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/attachments/{attachmentId}", params(("id" = String, Path), ("attachmentId" = String, Path)),
+    responses((status = 200, body = [u8], content_type = "application/octet-stream"))
+)]
+pub async fn attachment(app: State, Ids(session, id): Ids) -> Answer<impl IntoResponse> {
+    check_session(&app, &session).await?;
+    let (_, path) = app.sessions.attachments(&session).find(&id)?;
+    let bytes =
+        blocking(move || std::fs::read(path).map_err(|error| Code::Unavailable.because(error.to_string()))).await?;
+    // Never as its own type, which could be a page.
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")], bytes))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct CommandList {
+    pub commands: Vec<SlashCommand>,
+}
+
+#[utoipa::path(get, path = "/v1/sessions/{id}/commands", params(("id" = String, Path)), responses((status = 200, body = CommandList)))]
+pub async fn commands(app: State, Id(id): Id) -> Answer<Json<CommandList>> {
+    check_session(&app, &id).await?;
+    Ok(Json(CommandList { commands: app.store.read(move |db| sessions::commands(db, &id)).await? }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Typed {
+    q: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FileList {
+    files: Vec<String>,
+}
+
+#[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), Typed), responses((status = 200, body = FileList)))]
+pub async fn files(app: State, Id(id): Id, Query(typed): Query<Typed>) -> Answer<Json<FileList>> {
+    let folder = app.sessions.place(&id)?.cwd.into();
+    Ok(Json(FileList { files: workspace::complete(folder, typed.q.unwrap_or_default()).await }))
+}

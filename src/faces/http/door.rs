@@ -1,0 +1,92 @@
+//! Serving connections. One that has shown no token has little time and little room, and gives way to a newer one, so
+//! strangers can neither use the daemon up nor keep its owner out.
+
+use std::collections::{HashMap, VecDeque};
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::network::{Arrival, Stream, Way};
+
+/// After this a stranger may only finish its request, and after twice this not even that.
+const STRANGER_STAYS: Duration = Duration::from_secs(30);
+const HEAD_BYTES: usize = 64 << 10;
+
+/// In each request's extensions.
+#[derive(Clone)]
+pub struct Visit {
+    pub way: Way,
+    /// It has shown a token, or has left.
+    settled: CancellationToken,
+    pushed_out: CancellationToken,
+}
+
+impl Visit {
+    pub fn welcome(&self) {
+        self.settled.cancel();
+    }
+
+    async fn as_stranger(&self, until: impl Future) {
+        if self.settled.run_until_cancelled(until).await.is_none() {
+            std::future::pending().await
+        }
+    }
+}
+
+/// Returns once `ended` is cancelled and the last answer has gone out.
+pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<Arrival>, ended: CancellationToken) {
+    let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Way, VecDeque<Visit>>::new());
+    while let Some(arrival) = ended.run_until_cancelled(arrivals.recv()).await.flatten() {
+        let visit = Visit { way: arrival.way, settled: CancellationToken::new(), pushed_out: CancellationToken::new() };
+        // Tunnels and proxies arrive on loopback too. Together these stay under macOS's 256 open files.
+        let (waiting, most) =
+            (strangers.entry(visit.way).or_default(), if visit.way == Way::Loopback { 128 } else { 64 });
+        waiting.retain(|other| !other.settled.is_cancelled());
+        if waiting.len() == most {
+            waiting.pop_front().inspect(|oldest| oldest.pushed_out.cancel());
+        }
+        waiting.push_back(visit.clone());
+        connections.spawn(attend(router.clone(), arrival, visit, ended.clone()));
+    }
+    drop(arrivals);
+    connections.close();
+    connections.wait().await;
+}
+
+async fn attend(router: Router, Arrival { mut stream, tls, .. }: Arrival, visit: Visit, ended: CancellationToken) {
+    let _left = visit.settled.clone().drop_guard();
+    let serving = async {
+        if let Some(tls) = tls {
+            stream = Box::new(Box::pin(tls.accept(stream)).await.ok()?) as Box<dyn Stream>;
+        }
+        let routes = TowerToHyperService::new(router);
+        let service = service_fn(|mut request| {
+            request.extensions_mut().insert(visit.clone());
+            routes.call(request)
+        });
+        let connection = http1::Builder::new().max_buf_size(HEAD_BYTES).serve_connection(TokioIo::new(stream), service);
+        let mut connection = pin!(connection.with_upgrades());
+        tokio::select! {
+            _ = &mut connection => return None,
+            () = ended.cancelled() => {}
+            () = visit.as_stranger(sleep(STRANGER_STAYS)) => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        connection.await.ok()
+    };
+    tokio::select! {
+        biased;
+        _ = serving => {}
+        () = visit.as_stranger(visit.pushed_out.cancelled()) => {}
+        () = visit.as_stranger(sleep(STRANGER_STAYS * 2)) => {}
+    }
+}

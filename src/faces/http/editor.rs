@@ -1,0 +1,79 @@
+//! The routes behind `longleash acp`. An MCP server is a command to run, so they take the owner's token alone.
+
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::agents::run_errand;
+use super::extract::{Body, Id};
+use super::{Answer, State};
+use crate::access::Caller;
+use crate::agent::{Errand, Report, Servers};
+use crate::base::limits::MIB;
+use crate::base::refusal::Code;
+use crate::model::event::{Abilities, Face, StartedBy};
+use crate::session::Opening;
+use crate::store::sessions::{self, Session};
+
+#[utoipa::path(
+    get, path = "/v1/stdio/agents/{id}", params(("id" = String, Path)), responses((status = 200, body = Abilities))
+)]
+pub async fn abilities(app: State, Id(agent): Id) -> Answer<Json<Abilities>> {
+    let wanted = agent.clone();
+    if let Some(known) = app.store.read(move |db| sessions::abilities(db, &wanted)).await? {
+        return Ok(Json(known));
+    }
+    let reports = run_errand(&app, &agent, Errand::Greet).await?;
+    let advertised = reports.into_iter().find_map(|report| match report {
+        Report::Greeted(answer) => Deserialize::deserialize(&answer["agentCapabilities"]).ok(),
+        _ => None,
+    });
+    Ok(Json(advertised.as_ref().map(Abilities::of).unwrap_or_default()))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct EditorSession {
+    pub agent: String,
+    pub cwd: String,
+    #[serde(flatten)]
+    pub servers: ServerList,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ServerList {
+    pub mcp_servers: Vec<Value>,
+}
+
+impl ServerList {
+    fn check(self) -> Answer<Servers> {
+        Servers::new(self.mcp_servers).map_err(|problem| Code::Invalid.because(problem))
+    }
+}
+
+#[utoipa::path(
+    post, path = "/v1/stdio/sessions", operation_id = "create_for_editor", request_body = EditorSession,
+    responses((status = 200, body = Session))
+)]
+pub async fn create(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Body(EditorSession { agent, cwd, servers }): Body<EditorSession, MIB>,
+) -> Answer<Json<Session>> {
+    let started_by = Some(StartedBy { face: Face::Editor, name: caller.name, parent: None, depth: 0 });
+    // ACP binds an agent to the editor's folder.
+    let opening =
+        Opening { agent, within: Some(cwd.clone()), cwd, started_by, servers: servers.check()?, ..Opening::default() };
+    let id = app.sessions.create(opening).await?;
+    super::sessions::get(app, Id(id)).await
+}
+
+#[utoipa::path(
+    post, path = "/v1/stdio/sessions/{id}/servers", params(("id" = String, Path)), request_body = ServerList,
+    responses((status = 204))
+)]
+pub async fn hand_servers(app: State, Id(id): Id, Body(servers): Body<ServerList, MIB>) -> Answer<StatusCode> {
+    app.sessions.hand_servers(&id, servers.check()?).await.map(|()| StatusCode::NO_CONTENT)
+}

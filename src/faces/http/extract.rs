@@ -1,0 +1,105 @@
+//! Reading a request's parts, with errors in the API's own form.
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use http_body_util::BodyExt;
+use serde::de::DeserializeOwned;
+
+use super::Answer;
+use crate::access::Caller;
+use crate::base::limits::{self, MIB};
+use crate::base::refusal::{Code, Refusal};
+use crate::base::text::{clip, mend_surrogates};
+
+/// A client that is still sending doesn't see our answer, so this much of a refused body is read and dropped.
+const DRAIN_BYTES: usize = 64 * MIB;
+
+/// A JSON body of at most `LIMIT` bytes.
+pub struct Body<T, const LIMIT: usize = { 64 << 10 }>(pub T);
+
+impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T, LIMIT> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Answer<Self> {
+        let Some(bytes) = bytes_of(request, LIMIT).await? else {
+            let prompt = limits::PROMPT_BYTES / MIB;
+            let message =
+                format!("This body is over {} KiB, and a prompt is at most {prompt} MiB. Send less.", LIMIT >> 10);
+            return Err(Code::TooLarge.because(message));
+        };
+        let no_json =
+            |error: &dyn std::fmt::Display| Code::BadRequest.because(format!("The body is no JSON: {error}."));
+        let text =
+            mend_surrogates(str::from_utf8(&bytes).map_err(|error| no_json(&error))?.trim_start_matches('\u{feff}'));
+        let json: serde_json::Value = serde_json::from_str(&text).map_err(|error| no_json(&error))?;
+        let wrong = |error: &dyn ToString| {
+            Code::Invalid.because(format!("The body is wrong: {}.", clip(&error.to_string(), 300)))
+        };
+        if !json.is_object() {
+            return Err(wrong(&"expected an object"));
+        }
+        serde_path_to_error::deserialize(json).map(Self).map_err(|error| wrong(&error))
+    }
+}
+
+/// None if there are more than `limit`.
+pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>> {
+    let caller = request.extensions().get::<Caller>().cloned();
+    let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
+    while length <= DRAIN_BYTES
+        && let Some(frame) = body.frame().await
+    {
+        let frame = frame.map_err(|error| Code::BadRequest.because(format!("The body was cut short: {error}.")))?;
+        let data = frame.into_data().unwrap_or_default();
+        length += data.len();
+        if length <= limit {
+            bytes.extend_from_slice(&data);
+        }
+    }
+    // A device could send a request's head, wait until it is revoked, and then send the body.
+    caller.iter().try_for_each(Caller::check_not_revoked)?;
+    Ok((length <= limit).then_some(bytes))
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|error| Code::Invalid.because(error.body_text()))
+    }
+}
+
+/// The `{id}` of the path.
+pub struct Id(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        let id = Path::from_request_parts(parts, state).await;
+        id.map(|Path(id)| Self(id)).map_err(|error| Code::NotFound.because(error.body_text()))
+    }
+}
+
+/// A session's id, and that of something in it.
+pub struct Ids(pub String, pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Ids {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        let ids = Path::from_request_parts(parts, state).await;
+        ids.map(|Path((outer, inner))| Self(outer, inner)).map_err(|error| Code::NotFound.because(error.body_text()))
+    }
+}
+
+/// A page's `limit`. One that is too high gives the longest page.
+pub fn page_size(limit: Option<usize>, default: usize) -> Answer<usize> {
+    match limit.unwrap_or(default) {
+        0 => Err(Code::Invalid.because(format!("`limit` is from 1 to {}.", limits::PAGE))),
+        limit => Ok(limit.min(limits::PAGE)),
+    }
+}

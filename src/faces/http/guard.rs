@@ -1,0 +1,181 @@
+//! What every request passes through. Nothing is trusted for coming from loopback: tunnels and web pages arrive there too.
+
+use std::sync::Arc;
+
+use axum::extract::{RawPathParams, Request};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::door::Visit;
+use super::{Answer, App, State, assets};
+use crate::access::{Caller, device_name};
+use crate::base::refusal::Code;
+use crate::base::text::unescaped;
+use crate::network::{Way, is_loopback, is_own_address};
+use crate::session::no_such_session;
+use crate::store::devices::{self, Scope};
+use crate::store::sessions;
+
+/// The page narrows `connect-src` to the computers that it has paired with, which only it knows.
+pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
+    img-src 'self' data: blob:; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    connect-src 'self' https: wss: http://localhost:* ws://localhost:* http://127.0.0.1:* ws://127.0.0.1:*";
+/// The routes that lead to a token.
+const OPEN: [&str; 3] = ["/v1/pair", "/v1/widget/knock", "/v1/widget/claim"];
+/// With the owner's token: the name of the program that it acts for, percent-encoded.
+pub const ACTING_FOR: &str = "longleash-for";
+const FOR_OTHER_APPS: [(&str, &str); 6] = [
+    ("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE"),
+    ("access-control-allow-headers", "authorization, content-type, last-event-id"),
+    ("access-control-allow-private-network", "true"),
+    ("access-control-expose-headers", "longleash-store"),
+    ("access-control-max-age", "7200"),
+    ("vary", "Origin"),
+];
+const ALWAYS: [(HeaderName, &str); 4] = [
+    (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+/// The request's `Origin`, if that is another computer's app to which the owner has at some time consented.
+#[derive(Clone)]
+pub struct OtherApp(pub Option<String>);
+
+pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
+    if assets::is_for_any_page(request.uri().path()) {
+        request.headers_mut().remove(header::ORIGIN);
+    }
+    let way = request.extensions().get::<Visit>().map_or(Way::Relay, |visit| visit.way);
+    let is_mcp_post = request.method() == Method::POST && request.uri().path().starts_with("/mcp/");
+    let mut response = match check_place(&app, request.headers(), way) {
+        Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
+        Err(refusal) => refusal.into_response(),
+    };
+    // No browser shows or keeps the answer to a POST with a token, and every tool call would carry these.
+    if is_mcp_post && response.status().is_success() {
+        return response;
+    }
+    // What has a policy of its own says there who may frame it.
+    if !response.headers().contains_key(header::CONTENT_SECURITY_POLICY) {
+        response.headers_mut().insert(header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY"));
+    }
+    for (name, value) in ALWAYS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<Response> {
+    match request.extensions().get::<Caller>() {
+        Some(caller) if scopes.contains(&caller.scope) => Ok(next.run(request).await),
+        _ => Err(Code::Forbidden.because("This token's scope does not reach this route.")),
+    }
+}
+
+/// For the routes under a session's `{id}`.
+pub async fn require_holder(parameters: RawPathParams, request: Request, next: Next) -> Answer<Response> {
+    let (extensions, id) = (request.extensions(), parameters.iter().find(|(name, _)| *name == "id"));
+    if let Some(((app, caller), (_, id))) = extensions.get::<Arc<App>>().zip(extensions.get()).zip(id) {
+        check_holder(app, caller, id)?;
+        return Ok(next.run(request).await);
+    }
+    Err(Code::Forbidden.because("This token's scope does not reach this route."))
+}
+
+/// To a token that reaches only its own sessions, there is no other.
+pub fn check_holder(app: &App, caller: &Caller, session: &str) -> Answer<()> {
+    match caller.holder() {
+        Some(holder) if !app.store.glance(|db| sessions::is_held_by(db, session, holder))? => {
+            Err(no_such_session(session))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn admit(
+    app: &Arc<App>,
+    mut request: Request,
+    next: Next,
+    is_local: bool,
+    OtherApp(other): OtherApp,
+) -> Response {
+    let path = request.uri().path();
+    let needs_token =
+        (path.starts_with("/v1/") || path == "/mcp" || path.starts_with("/mcp/")) && !OPEN.contains(&path);
+    let caller = token(request.headers()).filter(|_| needs_token).and_then(|token| app.access.identify(token));
+    let mut response = match caller.filter(|caller| is_local || caller.scope != Scope::Owner) {
+        _ if other.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        // It reaches no route. It may read this answer, or it could never tell that it should forget what it holds.
+        _ if other.as_deref().is_some_and(|origin| !app.access.consents_to(origin)) => Code::Unauthorized
+            .because("This app's devices were revoked. `longleash pair --app ORIGIN` adds one.")
+            .into_response(),
+        None if needs_token => Code::Unauthorized
+            .because("Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device.")
+            .into_response(),
+        caller => {
+            if let Some(mut caller) = caller {
+                request.extensions().get().inspect(|visit: &&Visit| visit.welcome());
+                let acting_for = request.headers().get(ACTING_FOR).filter(|_| caller.scope == Scope::Owner);
+                let name = acting_for.and_then(|name| device_name(&unescaped(name.to_str().ok()?)).ok());
+                caller.name = name.unwrap_or(caller.name);
+                request.extensions_mut().insert(caller);
+                request.extensions_mut().insert(app.clone());
+            }
+            request.extensions_mut().insert(OtherApp(other.clone()));
+            next.run(request).await
+        }
+    };
+    if let Some(origin) = other.and_then(|origin| origin.parse().ok()) {
+        let headers = response.headers_mut();
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        FOR_OTHER_APPS.into_iter().for_each(|(name, value)| _ = headers.append(name, HeaderValue::from_static(value)));
+    }
+    response
+}
+
+/// Refuses a foreign `Host` or `Origin`. True for a request made on this computer, by its loopback name.
+fn check_place(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bool, OtherApp)> {
+    let over_lan = way == Way::Lan;
+    let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
+    let named = text(header::HOST).unwrap_or_default();
+    let foreign_host = || {
+        Code::Forbidden.because(format!(
+            "The Host {named:?} is not this daemon's. If it is your proxy or tunnel, set `public_url` under [server]."
+        ))
+    };
+    let host: Authority = named.parse().map_err(|_| foreign_host())?;
+    let is_direct = way != Way::Relay && is_loopback(host.host()) || over_lan && is_own_address(host.host());
+    if !is_direct && app.remote.public_urls().iter().all(|public| public.host != host.host()) {
+        return Err(foreign_host());
+    }
+
+    let is_ours = |origin: &String| {
+        let from = origin.strip_prefix(if over_lan { "https://" } else { "http://" }).and_then(|it| it.parse().ok());
+        let is_alias =
+            |from: &Authority| is_loopback(from.host()) && is_loopback(host.host()) && from.port() == host.port();
+        is_direct && from.is_some_and(|from: Authority| from == host || is_alias(&from))
+            || app.remote.public_urls().iter().any(|public| public.origin == *origin)
+    };
+    let has_paired = |origin: &str| app.store.glance(|db| devices::has_paired_from(db, origin)).unwrap_or(false);
+    let other = text(header::ORIGIN).filter(|origin| !is_ours(origin));
+    if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin) && !has_paired(origin)) {
+        return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));
+    }
+    Ok((way == Way::Loopback && is_loopback(host.host()), OtherApp(other)))
+}
+
+fn token(headers: &HeaderMap) -> Option<&str> {
+    if let Some(authorization) = headers.get(header::AUTHORIZATION) {
+        let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
+        if scheme.eq_ignore_ascii_case("bearer") {
+            return Some(token.trim());
+        }
+    }
+    // A browser's WebSocket can set no header but this.
+    let offers = headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|offer| offer.to_str().ok());
+    offers.flat_map(|offer| offer.split(',')).find_map(|protocol| protocol.trim().strip_prefix("bearer."))
+}

@@ -1,0 +1,62 @@
+//! Keeping and finding conversations: naming, archiving, searching and exporting them.
+
+use axum::Json;
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Body, Id, Query};
+use super::{Answer, State, sessions};
+use crate::base::refusal::check_name;
+use crate::model::event::Fact;
+use crate::session::Request;
+use crate::store::retelling::{code, retell};
+use crate::store::search::{self, SearchPage};
+use crate::store::sessions::Session;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionEdit {
+    pub title: Option<String>,
+    pub archived: Option<bool>,
+}
+
+#[utoipa::path(
+    patch, path = "/v1/sessions/{id}", params(("id" = String, Path)),
+    request_body = SessionEdit, responses((status = 200, body = Session))
+)]
+pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> Answer<Json<Session>> {
+    let title = edit.title.map(|title| title.trim().to_owned());
+    title.iter().try_for_each(|title| check_name("A title", title))?;
+    let facts = [title.map(|title| Fact::Renamed { title }), edit.archived.map(|archived| Fact::Archived { archived })];
+    app.sessions.request(&id, Request::Label(facts.into_iter().flatten().collect())).await?;
+    sessions::get(app, Id(id)).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Wanted {
+    q: String,
+    before: Option<u64>,
+}
+
+#[utoipa::path(get, path = "/v1/search", params(Wanted), responses((status = 200, body = SearchPage)))]
+pub async fn search(app: State, Query(Wanted { q, before }): Query<Wanted>) -> Answer<Json<SearchPage>> {
+    check_name("A search", &q.trim().replace(char::is_whitespace, " "))?;
+    Ok(Json(app.store.read(move |db| search::page(db, &q, before)).await?))
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/export", params(("id" = String, Path)),
+    responses((status = 200, body = String, content_type = "text/markdown"))
+)]
+pub async fn export(app: State, Id(id): Id) -> Answer<impl IntoResponse> {
+    let Json(Session { title, agent, cwd, created_at, .. }) = sessions::get(app.clone(), Id(id.clone())).await?;
+    let told = app.store.read(move |db| retell(db, &id, usize::MAX)).await?;
+    let escape = |c: char| "\\`*_[]<>#!&".contains(c).then_some('\\').into_iter().chain([c]);
+    let title: String = title.as_deref().unwrap_or(&agent).chars().flat_map(escape).collect();
+    let text =
+        format!("# {title}\n\n{} in {}, {}\n\n{told}", code(&agent), code(&cwd), created_at.strftime("%F %R UTC"));
+    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8"), (header::CONTENT_DISPOSITION, "attachment")], text))
+}

@@ -1,0 +1,113 @@
+//! The HTTP face. It holds no rule about sessions: it checks who asks, and passes requests on.
+
+pub mod agents;
+pub mod approvals;
+mod assets;
+pub mod bridge;
+pub mod changes;
+pub mod composing;
+pub mod daemon;
+pub mod devices;
+mod door;
+pub mod editor;
+pub mod events;
+mod extract;
+pub mod folder;
+pub mod gateway;
+mod guard;
+mod library;
+mod notifications;
+pub mod places;
+mod policy;
+pub mod prompts;
+mod routes;
+pub mod server_state;
+mod servers;
+pub mod sessions;
+mod sign_in;
+mod stream;
+mod streamable;
+pub mod widget;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+pub use door::serve;
+pub use guard::ACTING_FOR;
+pub use routes::{openapi, router};
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+use crate::access::Access;
+use crate::base::refusal::{Code, Refusal};
+use crate::config::{Config, Home};
+use crate::mcp::gateway::Gateway;
+use crate::mcp::remote::Dialer;
+use crate::network::Remote;
+use crate::session::Sessions;
+use crate::store::Store;
+use crate::watchers::awake::Awake;
+use crate::watchers::notify::Notifier;
+
+pub struct App {
+    pub awake: Awake,
+    pub home: Home,
+    pub config: Arc<Config>,
+    pub store: Store,
+    pub access: Arc<Access>,
+    pub gateway: Arc<Gateway>,
+    pub sessions: Sessions,
+    pub remote: Arc<Remote>,
+    pub notifier: Arc<Notifier>,
+    pub dialer: Arc<Dialer>,
+    /// Agents that run outside any session, as for the doctor.
+    pub errands: Semaphore,
+    pub delegating: tokio::sync::Mutex<()>,
+    pub widgets: widget::Widgets,
+    pub end: mpsc::Sender<Ending>,
+    /// Streams deliver what is stored, and close.
+    pub ended: CancellationToken,
+}
+
+pub enum Ending {
+    Shutdown,
+    Restart(PathBuf),
+}
+
+type State = axum::extract::State<Arc<App>>;
+type Answer<T> = Result<T, Refusal>;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Failure {
+    pub error: Refusal,
+}
+
+/// For work on files, which can take its time.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.code {
+            Code::BadRequest => StatusCode::BAD_REQUEST,
+            Code::Unauthorized | Code::BadPairing => StatusCode::UNAUTHORIZED,
+            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Code::AlreadyResolved | Code::OtherStore | Code::Unmerged | Code::FolderMissing | Code::Conflict => {
+                StatusCode::CONFLICT
+            }
+            Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
+            Code::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, challenge, Json(Failure { error: self })).into_response()
+    }
+}

@@ -1,0 +1,75 @@
+//! What a new session picks from: agents and folders.
+
+use std::path::Path;
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::Query;
+use super::{Answer, State, blocking};
+use crate::base::limits;
+use crate::base::refusal::Code;
+use crate::session::agents::{Agent, default_folder, existing_folder};
+use crate::store::sessions;
+use crate::workspace::root_of;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentList {
+    pub agents: Vec<Agent>,
+    /// Why `config.toml` is not in force.
+    #[schema(required)]
+    pub config_error: Option<String>,
+}
+
+#[utoipa::path(get, path = "/v1/agents", responses((status = 200, body = AgentList)))]
+pub async fn agents(app: State) -> Json<AgentList> {
+    Json(AgentList { agents: app.sessions.agents.list().await, config_error: app.config.error() })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    /// By default, the user's home.
+    path: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Folders {
+    path: String,
+    #[schema(required)]
+    parent: Option<String>,
+    /// The names of the first 1,000 folders in `path`, hidden ones aside.
+    folders: Vec<String>,
+    recent: Vec<String>,
+    /// Whether it is in a git repository.
+    git: bool,
+}
+
+#[utoipa::path(get, path = "/v1/folders", params(Which), responses((status = 200, body = Folders)))]
+pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Folders>> {
+    let mut recent = app.store.read(sessions::recent_folders).await?;
+    let scratch = app.sessions.agents.demo_folder.clone();
+    // A network drive can take its time.
+    let listing = blocking(move || {
+        recent.retain(|folder| Path::new(folder) != scratch && Path::new(folder).is_dir());
+        let path = existing_folder(&which.path.unwrap_or_else(default_folder))?;
+        let entries =
+            path.read_dir().map_err(|error| Code::Invalid.because(format!("Can't read {path:?}: {error}.")))?;
+        let names =
+            entries.flatten().filter(|entry| entry.path().is_dir()).filter_map(|it| it.file_name().into_string().ok());
+        let mut folders: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+        folders.sort_by_cached_key(|name| name.to_lowercase());
+        folders.truncate(limits::PAGE);
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        Ok(Json(Folders {
+            path: text(&path),
+            parent: path.parent().map(text),
+            folders,
+            recent,
+            git: root_of(&path).is_some(),
+        }))
+    });
+    listing.await
+}

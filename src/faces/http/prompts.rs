@@ -1,0 +1,175 @@
+//! Sending prompts, and changing those that wait.
+
+use agent_client_protocol_schema::v1::ContentBlock;
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id, Ids};
+use super::{Answer, State};
+use crate::access::Caller;
+use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
+use crate::base::random;
+use crate::base::refusal::Code;
+use crate::base::refusal::check_name;
+use crate::base::text::{clip, unescaped};
+use crate::model::event::{Delivery, Prompt};
+use crate::model::page::PageContext;
+use crate::model::update::schema_view;
+use crate::policy::PermissionMode;
+use crate::session::{QueueEdit, Request};
+use crate::store::attachments::Attachments;
+
+/// JSON may spell a byte with six.
+pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+// A misspelt `interrupt` must not quietly queue.
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewPrompt {
+    pub text: Option<String>,
+    /// ACP content blocks, in place of `text`.
+    pub content: Option<Vec<Value>>,
+    /// Chosen by the client, so that a retry adds nothing.
+    pub id: Option<String>,
+    pub interrupt: Option<bool>,
+    pub steer: Option<bool>,
+    /// The ids of files that were uploaded to this session.
+    pub attachments: Option<Vec<String>>,
+    /// What a dev page shows. The agent gets it as data.
+    #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
+    pub context: Option<Map<String, Value>>,
+    pub permission_mode: Option<PermissionMode>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Accepted {
+    pub id: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/prompts", params(("id" = String, Path)),
+    request_body = NewPrompt, responses((status = 202, body = Accepted))
+)]
+pub async fn prompt(
+    app: State,
+    Id(session): Id,
+    Extension(caller): Extension<Caller>,
+    Body(new): Body<NewPrompt, PROMPT_BODY_BYTES>,
+) -> Answer<(StatusCode, Json<Accepted>)> {
+    let may_repeat = new.id.is_some();
+    let has_more = new.attachments.is_some() || new.context.is_some();
+    let folder = if has_more { app.sessions.place(&session)?.cwd } else { String::new() };
+    let prompt = new.check(caller.name, &app.sessions.attachments(&session), &folder)?;
+    let id = prompt.prompt_id.clone();
+    match may_repeat {
+        true => app.sessions.prompt_once(&session, prompt).await?,
+        false => app.sessions.request(&session, Request::Prompt(prompt)).await?,
+    }
+    Ok((StatusCode::ACCEPTED, Json(Accepted { id })))
+}
+
+impl NewPrompt {
+    pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> Answer<Prompt> {
+        let invalid = |message: &str| Code::Invalid.because(message);
+        let attached = self.attachments.unwrap_or_default();
+        if attached.len() > PROMPT_ATTACHMENTS {
+            return Err(Code::TooLarge.because(format!("A prompt takes at most {PROMPT_ATTACHMENTS} attachments.")));
+        }
+        let find = |id: &String| {
+            uploaded.find(id).map(|(attachment, _)| attachment).map_err(|missing| invalid(&missing.message))
+        };
+        let attachments: Vec<_> = attached.iter().map(find).collect::<Answer<_>>()?;
+        let (bytes, text) = match (self.text, &self.content) {
+            (Some(text), None) if !text.trim().is_empty() => (text.len(), text),
+            (_, None) if !attachments.is_empty() => (0, String::new()),
+            (None, Some(blocks)) if !blocks.is_empty() => {
+                (blocks.iter().map(|it| it.to_string().len()).sum(), text_of(blocks)?)
+            }
+            (Some(_), Some(_)) => return Err(invalid("Send `text` or `content`, not both.")),
+            _ => return Err(invalid("The prompt is empty. Send `text`, or ACP blocks as `content`.")),
+        };
+        check_size(bytes)?;
+        let delivery = match (self.interrupt == Some(true), self.steer == Some(true)) {
+            (true, true) => return Err(invalid("Set `interrupt` or `steer`, not both.")),
+            (true, false) => Delivery::Interrupt,
+            (false, true) => Delivery::Steer,
+            (false, false) => Delivery::Queue,
+        };
+        let prompt_id = self.id.unwrap_or_else(random::id);
+        check_name("A prompt's `id`", &prompt_id)?;
+        let context = self.context.map(|context| PageContext::new(context, folder.as_ref())).transpose()?.flatten();
+        let (text, content, permission_mode) = (text.into(), self.content.map(Into::into), self.permission_mode);
+        Ok(Prompt { prompt_id, text, content, attachments, delivery, by, context, permission_mode })
+    }
+}
+
+/// What a transcript shows of the blocks.
+fn text_of(blocks: &[Value]) -> Answer<String> {
+    let shown = blocks.iter().enumerate().map(|(index, block)| match schema_view(block.clone()) {
+        Ok(ContentBlock::Text(block)) => Ok(block.text),
+        Ok(ContentBlock::ResourceLink(link)) => Ok(format!("[{}]", link.name)),
+        Ok(ContentBlock::Resource(_)) => {
+            let uri = block["resource"]["uri"].as_str().unwrap_or_default();
+            Ok(format!("[{}]", clip(&unescaped(uri.rsplit('/').next().unwrap_or(uri)), 120)))
+        }
+        Ok(_) => Ok(format!("[{}]", block["type"].as_str().unwrap_or_default())),
+        Err(error) => Err(Code::Invalid.because(format!("`content[{index}]` is no ACP content block: {error}."))),
+    });
+    Ok(shown.collect::<Answer<Vec<_>>>()?.join("\n"))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewText {
+    text: String,
+}
+
+#[utoipa::path(
+    patch, path = "/v1/sessions/{id}/prompts/{promptId}", params(("id" = String, Path), ("promptId" = String, Path)),
+    request_body = NewText, responses((status = 204))
+)]
+pub async fn edit_prompt(
+    app: State,
+    Ids(session, id): Ids,
+    Body(NewText { text }): Body<NewText, PROMPT_BODY_BYTES>,
+) -> Answer<StatusCode> {
+    check_size(text.len())?;
+    edit_queue(app, &session, QueueEdit::Rewrite { id, text: text.into() }).await
+}
+
+#[utoipa::path(
+    delete, path = "/v1/sessions/{id}/prompts/{promptId}", params(("id" = String, Path), ("promptId" = String, Path)),
+    responses((status = 204))
+)]
+pub async fn remove_prompt(app: State, Ids(session, id): Ids) -> Answer<StatusCode> {
+    edit_queue(app, &session, QueueEdit::Remove { id }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct NewOrder {
+    order: Vec<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/queue", params(("id" = String, Path)), request_body = NewOrder, responses((status = 204))
+)]
+pub async fn reorder(app: State, Id(session): Id, Body(NewOrder { order }): Body<NewOrder>) -> Answer<StatusCode> {
+    edit_queue(app, &session, QueueEdit::Reorder(order)).await
+}
+
+async fn edit_queue(app: State, session: &str, edit: QueueEdit) -> Answer<StatusCode> {
+    app.sessions.request(session, Request::EditQueue(edit)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+fn check_size(bytes: usize) -> Answer<()> {
+    if bytes > PROMPT_BYTES {
+        return Err(Code::TooLarge.because(format!(
+            "This prompt has {bytes} bytes, and the limit is {} MiB. Put the text in a file, and attach or name the file.",
+            PROMPT_BYTES / MIB
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! How the listed MCP servers are doing.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id};
+use super::{Answer, State};
+use crate::base::refusal::Code;
+use crate::config::{Action, ServerName};
+use crate::doctor::servers::{self, ServerCheck};
+use crate::mcp::servers::Transport;
+use crate::store::Outlast;
+use crate::store::tools::{self, ChangedTool};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct McpServerList {
+    pub servers: Vec<McpServer>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct McpServer {
+    pub name: String,
+    pub transport: Transport,
+    /// Its whole command line or URL, with each secret by its name.
+    pub target: String,
+    pub agents: Vec<String>,
+    pub projects: Vec<String>,
+    pub shared: bool,
+    pub tools: BTreeMap<String, Action>,
+    /// Its processes or connections that are up.
+    pub running: usize,
+    pub signed_in: bool,
+    /// What is wrong with its settings.
+    #[schema(required)]
+    pub problem: Option<String>,
+    pub changed: Vec<ChangedTool>,
+}
+
+#[utoipa::path(get, path = "/v1/mcp/servers", responses((status = 200, body = McpServerList)))]
+pub async fn list_servers(app: State) -> Answer<Json<McpServerList>> {
+    let mut servers = Vec::new();
+    for (ServerName(name), settings) in &app.config.current().mcp {
+        servers.push(McpServer {
+            name: name.clone(),
+            transport: if settings.url.is_some() { Transport::Http } else { Transport::Stdio },
+            target: settings.target(),
+            agents: settings.agents.clone(),
+            projects: settings.projects.clone(),
+            shared: settings.shared,
+            tools: settings.tools.iter().map(|(pattern, action)| (pattern.as_str().into(), *action)).collect(),
+            running: app.gateway.running(name),
+            signed_in: app.dialer.is_signed_in(name, settings),
+            problem: settings.reach().err().map(|fault| fault.to_string()),
+            changed: app.store.glance(|db| tools::changed(db, name))?,
+        });
+    }
+    Ok(Json(McpServerList { servers }))
+}
+
+#[utoipa::path(
+    post, path = "/v1/mcp/servers/{name}/check", params(("name" = String, Path)), responses((status = 200, body = ServerCheck))
+)]
+pub async fn check_server(app: State, Id(name): Id) -> Answer<Json<ServerCheck>> {
+    let settings = app.gateway.settings(&name)?;
+    Ok(Json(servers::examine(&app.gateway.means, &name, settings, None).await))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Acceptance {
+    pub tool: String,
+    /// Of the version that was shown.
+    pub fingerprint: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/mcp/servers/{name}/accept", params(("name" = String, Path)), request_body = Acceptance,
+    responses((status = 204))
+)]
+pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>) -> Answer<StatusCode> {
+    app.gateway.settings(&name)?;
+    let changed = app.store.glance(|db| tools::changed(db, &name))?;
+    let same = changed.into_iter().find(|it| it.tool == shown.tool && it.fingerprint == shown.fingerprint);
+    let same =
+        same.ok_or_else(|| Code::Conflict.because("That is not a change that waits. Look at the server again."))?;
+    let server = name.clone();
+    app.store
+        .write(Outlast::PowerCut, move |batch| tools::accept(batch, &server, &same.tool, &same.change.after))
+        .await?;
+    app.gateway.announce_tools(&name);
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,142 @@
+//! Changing the list of MCP servers.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{bail, ensure};
+use axum::Json;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::extract::{Body, Id};
+use super::{Answer, App, State, blocking};
+use crate::base::paths::at_home;
+use crate::base::refusal::{Code, Refusal};
+use crate::config::{EnvValue, ServerName, ServerSettings};
+use crate::mcp::servers::{self, Candidate, Catalog, Imported, Transport};
+use crate::session::agents::real_folder;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct NewServer {
+    name: String,
+    /// An http(s) URL; or a program and its arguments, quoted as for a shell. No shell runs it.
+    target: String,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    agents: Vec<String>,
+    #[serde(default)]
+    projects: Vec<String>,
+    #[serde(default)]
+    shared: bool,
+    /// Runs a local server in each session's folder, whose files could then run in its place, with its keys.
+    #[serde(default)]
+    in_session_folder: bool,
+    /// The `id` of the preview that the user agreed to. A local server needs it.
+    confirmed: Option<String>,
+}
+
+#[utoipa::path(post, path = "/v1/mcp/preview", request_body = NewServer, responses((status = 200, body = Candidate)))]
+pub async fn preview_server(app: State, Body(new): Body<NewServer>) -> Answer<Json<Candidate>> {
+    let (name, server) = new.settings(&app).await?;
+    with_catalog(&app, move |catalog| Ok(Json(catalog.offer(&name, server)?.shown))).await
+}
+
+#[utoipa::path(post, path = "/v1/mcp/servers", request_body = NewServer, responses((status = 201, body = Candidate)))]
+pub async fn add_server(app: State, Body(new): Body<NewServer>) -> Answer<(StatusCode, Json<Candidate>)> {
+    let (name, server) = new.settings(&app).await?;
+    let added = with_catalog(&app, move |catalog| {
+        let offer = catalog.offer(&name, server)?;
+        if new.confirmed.map_or(offer.shown.transport == Some(Transport::Stdio), |id| id != offer.shown.id) {
+            bail!(
+                Code::Invalid.because("Show the user this server's preview first, and send its `id` as `confirmed`.")
+            );
+        }
+        catalog.add(&offer).map(|()| offer.shown)
+    });
+    Ok((StatusCode::CREATED, Json(added.await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Import {
+    /// A project whose own files are read too.
+    cwd: Option<String>,
+    /// The ids of the candidates to add. With none, nothing changes.
+    #[serde(default)]
+    take: Vec<String>,
+}
+
+#[utoipa::path(post, path = "/v1/mcp/import", request_body = Import, responses((status = 200, body = Imported)))]
+pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>) -> Answer<Json<Imported>> {
+    let project = cwd.as_deref().map(folder).transpose()?;
+    let own_url = app.remote.local_address().url;
+    with_catalog(&app, move |catalog| {
+        let offers = catalog.import(None, project.as_deref().map(Path::new), Some(&own_url))?;
+        ensure!(
+            take.iter().all(|id| offers.iter().any(|offer| offer.shown.id == *id)),
+            "A server has changed since it was shown, so nothing was added. Look at the list again."
+        );
+        Ok(Json(catalog.take(offers, |candidate| take.contains(&candidate.id))))
+    })
+    .await
+}
+
+#[utoipa::path(delete, path = "/v1/mcp/servers/{name}", params(("name" = String, Path)), responses((status = 204)))]
+pub async fn remove_server(app: State, Id(name): Id) -> Answer<StatusCode> {
+    let server = ServerName(name.clone());
+    with_catalog(&app, move |catalog| catalog.remove(&server)).await?;
+    // A sign-in may be under way.
+    app.dialer.log_out(&name).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+impl NewServer {
+    async fn settings(&self, app: &App) -> Answer<(ServerName, ServerSettings)> {
+        let name = self.name.trim().parse().map_err(|problem: String| Code::Invalid.because(problem))?;
+        if let Some(agent) = self.agents.iter().find(|agent| app.sessions.agents.settings(agent).is_none()) {
+            return Err(Code::Invalid.because(app.sessions.agents.unknown(agent).await.message));
+        }
+        let pasted = |all: &BTreeMap<String, String>| {
+            all.iter().map(|(name, text)| (name.trim().into(), EnvValue::Text(text.trim().into()))).collect()
+        };
+        let server = ServerSettings {
+            env: pasted(&self.env),
+            headers: pasted(&self.headers),
+            agents: self.agents.clone(),
+            projects: self.projects.iter().map(|project| folder(project)).collect::<Answer<_>>()?,
+            cwd: self.in_session_folder.then(|| ".".into()),
+            shared: self.shared,
+            ..ServerSettings::default()
+        };
+        let words = match self.target.trim() {
+            url if servers::is_url(url) => vec![url.into()],
+            line => shlex::split(line).ok_or_else(|| Code::Invalid.because("The command has an unclosed quote."))?,
+        };
+        Ok((name, servers::reached_by(words, server)))
+    }
+}
+
+fn folder(path: &str) -> Answer<String> {
+    real_folder(&at_home(path).to_string_lossy())
+}
+
+/// Tells the devices of whatever `work` changed, even if it then failed.
+async fn with_catalog<T: Send + 'static>(
+    app: &App,
+    work: impl FnOnce(Catalog) -> anyhow::Result<T> + Send + 'static,
+) -> Answer<T> {
+    let catalog = Catalog::new(&app.config, app.sessions.agents.launcher.secrets.clone());
+    let refusal = |error: anyhow::Error| {
+        error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
+    };
+    // Before too, in case `work` adds a server under the name of one that was just removed by hand.
+    app.access.revoke_for_removed_servers(&app.config).await?;
+    let outcome = blocking(move || work(catalog).map_err(refusal)).await;
+    app.access.revoke_for_removed_servers(&app.config).await?;
+    app.sessions.rules.announce_edits().await?;
+    outcome
+}

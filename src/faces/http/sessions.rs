@@ -1,0 +1,160 @@
+//! Starting sessions, listing them, and telling them what to do.
+
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Body, Id, Query, page_size};
+use super::{Answer, App, State};
+use crate::access::Caller;
+use crate::base::text::shell_line;
+use crate::model::event::Seq;
+use crate::process::TraceLine;
+use crate::session::{Fate, Opening, Request, no_such_session};
+use crate::store::sessions::{self, Session, SessionList, Which};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct NewSession {
+    pub agent: String,
+    pub cwd: String,
+    /// The id of one of the agent's own sessions, to continue.
+    pub adopt: Option<String>,
+    /// Gives it a git worktree and a branch of its own.
+    pub worktree: Option<bool>,
+}
+
+#[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
+pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
+    let NewSession { agent, cwd, adopt, worktree } = new;
+    let id =
+        app.sessions.create(Opening { agent, cwd, adopt, apart: worktree == Some(true), ..Opening::default() }).await?;
+    Ok((StatusCode::CREATED, get(app, Id(id)).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Backwards {
+    pub(super) before: Option<u64>,
+    pub(super) limit: Option<usize>,
+}
+
+#[utoipa::path(get, path = "/v1/sessions", params(Backwards, Which), responses((status = 200, body = SessionList)))]
+pub async fn list(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Query(page): Query<Backwards>,
+    Query(which): Query<Which>,
+) -> Answer<Json<SessionList>> {
+    let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 50)?);
+    let which = Which { holder: caller.holder().map(Into::into), ..which };
+    Ok(Json(app.store.read(move |db| sessions::list(db, before, limit, &which)).await?))
+}
+
+#[utoipa::path(get, path = "/v1/sessions/{id}", params(("id" = String, Path)), responses((status = 200, body = Session)))]
+pub async fn get(app: State, Id(id): Id) -> Answer<Json<Session>> {
+    let missing = no_such_session(&id);
+    app.store.read(move |db| sessions::get(db, &id)).await?.map(Json).ok_or(missing)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Deletion {
+    worktree: Option<Fate>,
+}
+
+#[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path), Deletion), responses((status = 204)))]
+pub async fn delete(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Query(how): Query<Deletion>,
+) -> Answer<StatusCode> {
+    app.sessions.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path)), responses((status = 202)))]
+pub async fn cancel(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+    pass_on(&app, &id, Request::Cancel { by: caller.name }).await
+}
+
+#[utoipa::path(post, path = "/v1/sessions/{id}/continue", params(("id" = String, Path)), responses((status = 202)))]
+pub async fn release(app: State, Id(id): Id) -> Answer<StatusCode> {
+    pass_on(&app, &id, Request::Continue).await
+}
+
+#[utoipa::path(post, path = "/v1/sessions/{id}/stop", params(("id" = String, Path)), responses((status = 202)))]
+pub async fn stop(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+    pass_on(&app, &id, Request::Stop { by: caller.name }).await
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct OptionChoice {
+    pub id: String,
+    pub value: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/options", params(("id" = String, Path)),
+    request_body = OptionChoice, responses((status = 202))
+)]
+pub async fn choose(app: State, Id(session): Id, Body(choice): Body<OptionChoice>) -> Answer<StatusCode> {
+    pass_on(&app, &session, Request::Choose { id: choice.id, value: choice.value }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Successor {
+    agent: String,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/handover", params(("id" = String, Path)),
+    request_body = Successor, responses((status = 200, body = Session))
+)]
+pub async fn hand_over(
+    app: State,
+    Id(id): Id,
+    Extension(caller): Extension<Caller>,
+    Body(next): Body<Successor>,
+) -> Answer<Json<Session>> {
+    app.sessions.hand_over(id.clone(), next.agent, caller.name).await?;
+    get(app, Id(id)).await
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Released {
+    /// The shell line that goes on with the conversation in the agent's own terminal.
+    #[schema(required)]
+    pub command: Option<String>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/release", params(("id" = String, Path)), responses((status = 200, body = Released))
+)]
+pub async fn hand_back(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<Json<Released>> {
+    pass_on(&app, &id, Request::Stop { by: caller.name }).await?;
+    let saved = app.store.read(move |db| sessions::saved(db, &id)).await?;
+    let command = saved.and_then(|saved| {
+        let (template, own) = (app.sessions.agents.settings(&saved.place.agent)?.resume?, saved.agent_session?);
+        let words: Vec<_> = template.iter().map(|word| word.replace("{session}", &own)).collect();
+        Some(format!("{} && {}", shell_line(["cd", &saved.place.cwd]), shell_line(words.iter().map(String::as_str))))
+    });
+    Ok(Json(Released { command }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TraceList {
+    pub lines: Vec<TraceLine>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/trace", params(("id" = String, Path)), responses((status = 200, body = TraceList))
+)]
+pub async fn trace(app: State, Id(id): Id) -> Answer<Json<TraceList>> {
+    super::events::check_session(&app, &id).await?;
+    Ok(Json(TraceList { lines: app.sessions.traces.lines(&id) }))
+}
+
+async fn pass_on(app: &App, session: &str, request: Request) -> Answer<StatusCode> {
+    app.sessions.request(session, request).await.map(|()| StatusCode::ACCEPTED)
+}

@@ -1,0 +1,27 @@
+//! What the bridge and the gateway share of MCP over HTTP.
+
+use axum::extract::Request;
+use rmcp::transport::StreamableHttpServerConfig;
+use tokio_util::sync::CancellationToken;
+
+use super::Answer;
+use super::extract::bytes_of;
+use crate::base::limits::MIB;
+use crate::base::refusal::Code;
+use crate::base::text::mend_surrogates;
+
+/// `rmcp` would refuse a bad byte, or half a surrogate pair.
+pub async fn mended(request: Request, limit: usize) -> Answer<Request<String>> {
+    let (head, body) = request.into_parts();
+    let too_large = || Code::TooLarge.because(format!("A request is at most {} MiB. Send less.", limit / MIB));
+    let bytes = bytes_of(Request::new(body), limit).await?.ok_or_else(too_large)?;
+    Ok(Request::from_parts(head, mend_surrogates(&String::from_utf8_lossy(&bytes)).into_owned()))
+}
+
+pub fn http_config(limit: usize, ended: &CancellationToken) -> StreamableHttpServerConfig {
+    StreamableHttpServerConfig::default()
+        // The guard has seen to `Host` and `Origin`, and knows of our public addresses.
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(limit)
+        .with_cancellation_token(ended.child_token())
+}

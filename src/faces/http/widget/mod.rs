@@ -1,0 +1,174 @@
+//! The widget's face: conversations that it names itself, with the token's agent or with Claude Code itself.
+
+pub mod sites;
+pub mod turn;
+
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout_at};
+use utoipa::ToSchema;
+
+use super::extract::Body;
+use super::stream::Cursor;
+use super::{Answer, App, State};
+use crate::access::{Caller, Knocks};
+use crate::base::refusal::Code;
+use crate::base::refusal::check_name;
+use crate::base::text::word;
+use crate::model::event::{Face, Fact, Holder, NoticeCode, StartedBy, Status};
+use crate::network::Reach;
+use crate::session::{Opening, Request, no_such_session};
+use crate::store::devices::Confines;
+use crate::store::log;
+use crate::store::sessions::{self, Session};
+
+const SDK_AGENT: &str = "claude-sdk";
+
+#[derive(Default)]
+pub struct Widgets {
+    knocks: Knocks,
+    /// Held while a conversation is made or handed over, so that the next call finds that done.
+    opening: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Provider {
+    #[default]
+    Acp,
+    Sdk,
+}
+
+impl Provider {
+    fn agent(self, confines: &Confines) -> String {
+        match self {
+            Self::Acp => confines.agent.clone().unwrap_or_default(),
+            Self::Sdk => SDK_AGENT.into(),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WidgetInfo {
+    cwd: String,
+    providers: Vec<ProviderInfo>,
+    #[schema(required)]
+    phone_address: Option<String>,
+    /// This and `seq` are as in `GET /v1/daemon`.
+    store: String,
+    seq: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProviderInfo {
+    id: Provider,
+    agent: String,
+    name: String,
+    /// Why it can't start.
+    #[schema(required)]
+    problem: Option<String>,
+}
+
+#[utoipa::path(get, path = "/v1/widget", operation_id = "widget_info", responses((status = 200, body = WidgetInfo)))]
+pub async fn info(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<WidgetInfo>> {
+    let (agents, mut providers) = (&app.sessions.agents, Vec::new());
+    for id in [Provider::Acp, Provider::Sdk] {
+        let agent = id.agent(&caller.confines);
+        let name = agents.settings(&agent).and_then(|settings| settings.name).unwrap_or_else(|| agent.clone());
+        let problem = agents.offered(&agent).await.err().map(|refusal| refusal.message);
+        providers.push(ProviderInfo { id, agent, name, problem });
+    }
+    let phone_address = app.remote.addresses().into_iter().find(|it| it.reach != Reach::Computer).map(|it| it.url);
+    let (store, seq) = (app.store.id().into(), app.store.glance(log::newest)?);
+    Ok(Json(WidgetInfo { cwd: caller.confines.cwd.unwrap_or_default(), providers, phone_address, store, seq }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Conversation {
+    /// The client's own name for it. With none, it is a new one.
+    client_session_id: Option<String>,
+    provider: Option<Provider>,
+    model: Option<String>,
+}
+
+#[utoipa::path(post, path = "/v1/widget/session", request_body = Conversation, responses((status = 200, body = Session)))]
+pub async fn session(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Body(wanted): Body<Conversation>,
+) -> Answer<Json<Session>> {
+    let id = open(&app, &caller, wanted).await?;
+    Ok(Json(current(&app, &id)?))
+}
+
+/// Gives the id of the conversation's session, whose agent is the wanted one, awake or starting.
+async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<String> {
+    let Conversation { client_session_id: conversation, provider, model } = wanted;
+    conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
+    let (agent, cwd) = (provider.unwrap_or_default().agent(&caller.confines), caller.confines.cwd.clone());
+    let (opening, since) = (app.widgets.opening.lock().await, app.store.glance(log::newest)?);
+    let known = conversation.as_ref().map(|id| app.store.glance(|db| sessions::of_conversation(db, &caller.id, id)));
+    let id = match known.transpose()?.flatten() {
+        Some(session) => {
+            match session.status {
+                _ if session.agent == agent => app.sessions.request(&session.id, Request::Start).await?,
+                Status::Running | Status::Waiting => {
+                    let provider = word(provider.unwrap_or_default());
+                    let message =
+                        format!("A turn is running. Let it end, or cancel it, before you go on with `{provider}`.");
+                    return Err(Code::Conflict.because(message));
+                }
+                _ => app.sessions.hand_over(session.id.clone(), agent, caller.name.clone()).await?,
+            }
+            session.id
+        }
+        None => {
+            let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
+            let (holder, within) = (Some(Holder { id: caller.id.clone(), conversation }), cwd.clone());
+            let new = Opening { agent, cwd: cwd.unwrap_or_default(), within, started_by, holder, ..Opening::default() };
+            app.sessions.create(new).await?
+        }
+    };
+    drop(opening);
+    if let Some(model) = model.filter(|model| !model.is_empty()) {
+        choose_model(app, Cursor::new(app.0.clone(), caller.clone(), Some(id.clone()), since), &id, model).await?;
+    }
+    Ok(id)
+}
+
+/// Returns once the agent has taken it, so that the next prompt goes to that model.
+async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> Answer<()> {
+    let (mut has_asked, deadline) = (false, Instant::now() + app.sessions.agents.limits().start);
+    loop {
+        let session = current(app, id)?;
+        match session.options.iter().find(|option| option.category.as_deref() == Some("model")) {
+            Some(option) if option.value == model => return Ok(()),
+            Some(option) if !std::mem::replace(&mut has_asked, true) => {
+                app.sessions.request(id, Request::Choose { id: option.id.clone(), value: model.clone() }).await?;
+            }
+            // The prompt that follows meets the failure too, and says why.
+            _ if matches!(session.status, Status::Failed | Status::Asleep) => return Ok(()),
+            None if session.status != Status::Starting => {
+                return Err(
+                    Code::Invalid.because(format!("Agent {:?} offers no models. Leave out `model`.", session.agent))
+                );
+            }
+            _ => {}
+        }
+        let silent = || Code::Unavailable.because("The agent has not taken the model. Try again.");
+        for fact in timeout_at(deadline, news.facts()).await.ok().flatten().ok_or_else(silent)? {
+            if let Fact::Notice(notice) = fact
+                && has_asked
+                && notice.code == NoticeCode::OptionFailed
+            {
+                return Err(Code::Invalid.because(notice.message));
+            }
+        }
+    }
+}
+
+fn current(app: &App, id: &str) -> Answer<Session> {
+    app.store.glance(|db| sessions::get(db, id))?.ok_or_else(|| no_such_session(id))
+}

@@ -1,0 +1,270 @@
+//! What a caller of the bridge may do with sessions. The daemon keeps nothing for it but the log, so any call can be
+//! made again, by another process or after a restart.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
+
+use super::turn::Turn;
+use crate::base::limits::{DELEGATED_AT_ONCE, DELEGATION_DEPTH, MIB, PROMPT_BYTES};
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Delivery, Face, Holder, Prompt, StartedBy, stop};
+use crate::model::progress::Outcome;
+use crate::session::agents::real_folder;
+use crate::session::{Opening, QueueEdit, Request, Sessions};
+use crate::store::Store;
+use crate::store::answers::{self, Bookmark};
+use crate::store::devices::Confines;
+use crate::store::sessions::{self, Session};
+
+/// Tells a caller's prompts from those that a person sends to the same session.
+pub const PROMPT_MARK: &str = "mcp-";
+const ANSWER_BYTES: usize = 8000;
+const PAGE_BYTES: usize = 32_000;
+/// One look waits no longer, so that its caller can report progress, and notice that it was revoked.
+const LOOK: Duration = Duration::from_secs(5);
+
+pub struct Delegator {
+    /// Its sessions are those of this holder.
+    pub id: String,
+    pub name: String,
+    pub confines: Confines,
+    /// The session whose agent it is, by its own word.
+    pub parent: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    ListAgents,
+    /// Gives the session. The same `id` again adds nothing.
+    Prompt {
+        id: String,
+        text: String,
+        session: Option<String>,
+        agent: Option<String>,
+        cwd: Option<String>,
+    },
+    /// Gives a [`Standing`]: of the caller's latest prompt, unless one is named.
+    Look {
+        session: String,
+        prompt: Option<String>,
+        patience: Duration,
+        outwaits_approvals: bool,
+    },
+    Read {
+        session: String,
+        cursor: Option<String>,
+    },
+    Cancel {
+        session: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Standing {
+    pub session: String,
+    pub status: Stage,
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Done,
+    Running,
+    NeedsApproval,
+    Failed,
+}
+
+pub struct Delegation<'a> {
+    pub sessions: &'a Sessions,
+    pub store: &'a Store,
+    pub caller: &'a Delegator,
+    /// Held from counting a caller's sessions until the new one is at work, as models call tools in parallel.
+    pub counting: &'a tokio::sync::Mutex<()>,
+}
+
+impl Delegation<'_> {
+    pub async fn answer(&self, ask: Ask) -> Result<Value, Refusal> {
+        Ok(match ask {
+            Ask::ListAgents => {
+                let agents = self.sessions.agents.list().await.into_iter();
+                let usable =
+                    agents.filter(|agent| self.caller.confines.agent.as_ref().is_none_or(|only| *only == agent.id));
+                json!({"agents": usable.map(|agent| json!({"id": agent.id, "name": agent.name})).collect::<Vec<_>>()})
+            }
+            Ask::Prompt { id, text, session, agent, cwd } => {
+                if text.trim().is_empty() || text.len() > PROMPT_BYTES {
+                    let most = PROMPT_BYTES / MIB;
+                    return Err(Code::Invalid.because(format!("`text` must say something, in at most {most} MiB.")));
+                }
+                let (_counting, session) = match session {
+                    Some(session) => (None, self.go_on(&session, agent)?),
+                    None => (Some(self.counting.lock().await), self.begin(&id, agent, cwd).await?),
+                };
+                self.sessions
+                    .prompt_once(&session, Prompt::plain(id, &text, Delivery::Queue, &self.caller.name))
+                    .await?;
+                session.into()
+            }
+            Ask::Look { session, prompt, patience, outwaits_approvals } => {
+                json!(self.look(session, prompt, patience.min(LOOK), outwaits_approvals).await?)
+            }
+            Ask::Read { session, cursor } => {
+                self.own(&session)?;
+                let wrong = |_| {
+                    Code::Invalid.because("That is no `nextCursor` of `read`. Leave it out to read from the start.")
+                };
+                let from = match cursor.filter(|cursor| !cursor.is_empty()) {
+                    Some(cursor) => Some(cursor.parse().map_err(wrong)?),
+                    None => self.watch(&session, None)?.catch_up(self.store).await?.start,
+                };
+                let (text, next) = self.text(&session, from, PAGE_BYTES).await?;
+                json!({"text": text, "nextCursor": next.map(|next| next.to_string())})
+            }
+            Ask::Cancel { session } => json!(self.cancel(&session).await?),
+        })
+    }
+
+    async fn begin(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
+        let Delegator { id, name, confines, .. } = self.caller;
+        if let Some(earlier_try) = self.store.glance(|db| sessions::of_conversation(db, id, prompt))? {
+            return Ok(earlier_try.id);
+        }
+        let missing =
+            || Code::Invalid.because("Give `agent` and `cwd` for a new conversation, or `session` to go on with one.");
+        let agent = agent.or(confines.agent.clone()).ok_or_else(missing)?;
+        if let Some(only) = confines.agent.as_ref().filter(|only| **only != agent) {
+            return Err(Code::Forbidden.because(format!("This caller may use only the agent {only:?}.")));
+        }
+        let asked = Path::new(confines.cwd.as_deref().unwrap_or_default())
+            .join(cwd.or(confines.cwd.clone()).ok_or_else(missing)?);
+        let cwd = real_folder(&asked.to_string_lossy())?;
+        if let Some(only) = confines.cwd.as_ref().filter(|only| !Path::new(&cwd).starts_with(only)) {
+            return Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")));
+        }
+        let (parent, depth) = self.below()?;
+        if depth > DELEGATION_DEPTH {
+            return Err(Code::Forbidden.because(format!(
+                "Agents may call agents {DELEGATION_DEPTH} deep, and this call would go deeper. Do the work yourself."
+            )));
+        }
+        let at_work = self.store.glance(|db| sessions::at_work(db, id))?;
+        if at_work.len() >= DELEGATED_AT_ONCE {
+            let all = at_work.join(", ");
+            let message =
+                format!("{DELEGATED_AT_ONCE} sessions of yours are at work. Wait for one, or cancel it: {all}.");
+            return Err(Code::QueueFull.because(message));
+        }
+        let started_by = Some(StartedBy { face: Face::Mcp, name: name.clone(), parent, depth });
+        let holder = Some(Holder { id: id.clone(), conversation: Some(prompt.into()) });
+        self.sessions
+            .create(Opening { agent, cwd, within: confines.cwd.clone(), started_by, holder, ..Opening::default() })
+            .await
+    }
+
+    fn go_on(&self, id: &str, agent: Option<String>) -> Result<String, Refusal> {
+        let session = self.own(id)?;
+        if let Some(other) = agent.filter(|agent| *agent != session.agent) {
+            let message =
+                format!("That session is with {:?}. Leave out `session` to begin one with {other:?}.", session.agent);
+            return Err(Code::Invalid.because(message));
+        }
+        // Work goes only downwards, so no two sessions wait for each other, or prompt each other for ever.
+        if session.started_by.map_or(0, |by| by.depth) < self.below()?.1 {
+            return Err(
+                Code::Conflict.because("That session is your own, beside it or above it. Prompt only those below you.")
+            );
+        }
+        Ok(session.id)
+    }
+
+    /// Ends what the caller asked for. A person's turn in the same session goes on.
+    async fn cancel(&self, id: &str) -> Result<(), Refusal> {
+        for queued in self.own(id)?.queue.into_iter().filter(|prompt| prompt.id.starts_with(PROMPT_MARK)) {
+            // One that has started meanwhile is the running turn below.
+            let _ = self.sessions.request(id, Request::EditQueue(QueueEdit::Remove { id: queued.id })).await;
+        }
+        let latest = self.watch(id, None)?.catch_up(self.store).await?;
+        let running = self.store.glance(|db| answers::running_prompt(db, id))?;
+        if running.is_some_and(|prompt| prompt.starts_with(PROMPT_MARK) || latest.is_about(&prompt)) {
+            self.sessions.request(id, Request::Cancel { by: self.caller.name.clone() }).await?;
+        }
+        Ok(())
+    }
+
+    /// The caller's own session, and the depth of one that it delegates.
+    fn below(&self) -> Result<(Option<String>, u32), Refusal> {
+        let own =
+            self.caller.parent.as_ref().map(|id| self.store.glance(|db| sessions::get(db, id))).transpose()?.flatten();
+        Ok(own.map_or((None, 1), |own| (Some(own.id), own.started_by.map_or(0, |by| by.depth) + 1)))
+    }
+
+    /// Another caller's session reads as none.
+    fn own(&self, id: &str) -> Result<Session, Refusal> {
+        let is_own = self.store.glance(|db| sessions::is_held_by(db, id, &self.caller.id))?;
+        let session = self.store.glance(|db| sessions::get(db, id))?.filter(|_| is_own);
+        session.ok_or_else(|| {
+            Code::NotFound.because("You have no such session. `prompt` with `agent` and `cwd` begins one.")
+        })
+    }
+
+    async fn look(
+        &self,
+        id: String,
+        prompt: Option<String>,
+        patience: Duration,
+        outwaits_approvals: bool,
+    ) -> Result<Standing, Refusal> {
+        self.own(&id)?;
+        let (deadline, mut changes) = (Instant::now() + patience, self.store.watch(Some(id.clone())));
+        let mut turn = self.watch(&id, prompt)?.catch_up(self.store).await?;
+        while turn.outcome.is_none()
+            && (outwaits_approvals || !turn.is_waiting)
+            && timeout_at(deadline, changes.changed()).await.is_ok()
+        {
+            turn = turn.catch_up(self.store).await?;
+        }
+        let (status, detail) = match turn.outcome {
+            None if turn.is_waiting => (
+                Stage::NeedsApproval,
+                Some("It waits for the user, who answers in Longleash. You can't. Call `wait`.".into()),
+            ),
+            None => (Stage::Running, self.own(&id)?.activity),
+            Some(Outcome::Failed { message, .. }) => (Stage::Failed, Some(message)),
+            Some(Outcome::Ended { stop_reason }) => match stop_reason.as_str() {
+                stop::END_TURN => (Stage::Done, None),
+                stop::CANCELLED => (Stage::Failed, Some("The turn was cancelled.".into())),
+                other => (Stage::Done, Some(format!("The agent stopped early: {other}."))),
+            },
+        };
+        let (text, rest) = self.text(&id, turn.start, ANSWER_BYTES).await?;
+        let cut = rest.map(|rest| format!("`text` is cut. For the rest, call `read` with the cursor \"{rest}\"."));
+        let detail =
+            detail.into_iter().chain(turn.caveats).chain(cut).reduce(|first, second| format!("{first} {second}"));
+        Ok(Standing { session: id, status, text, detail })
+    }
+
+    fn watch(&self, session: &str, prompt: Option<String>) -> Result<Turn, Refusal> {
+        let found =
+            self.store.glance(|db| answers::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_MARK)))?;
+        let (prompt, seq) = found.ok_or_else(|| Code::NotFound.because("You have sent this session no prompt."))?;
+        Ok(Turn::of(&self.own(session)?, prompt, seq))
+    }
+
+    async fn text(
+        &self,
+        session: &str,
+        from: Option<Bookmark>,
+        most: usize,
+    ) -> Result<(String, Option<Bookmark>), Refusal> {
+        let (Some(from), session) = (from, session.to_owned()) else { return Ok(Default::default()) };
+        Ok(self.store.read(move |db| answers::page(db, &session, from, most)).await?)
+    }
+}

@@ -1,0 +1,95 @@
+//! A caller's prompt, as far as the log has been read.
+
+use crate::base::refusal::Refusal;
+use crate::model::event::{Delivery, Fact, NoticeCode, Status, stop};
+use crate::model::progress::{Outcome, Progress};
+use crate::store::answers::Bookmark;
+use crate::store::sessions::Session;
+use crate::store::{Store, log};
+
+pub struct Turn {
+    session: String,
+    after: u64,
+    progress: Progress,
+    /// A person's prompts that cut in, such as the reason for a denial. The work goes on in their turns.
+    steers: Vec<String>,
+    awaits_steer: bool,
+    /// What the caller should know even of a turn that ends well.
+    pub caveats: Vec<String>,
+    /// Where its answer begins.
+    pub start: Option<Bookmark>,
+    pub is_waiting: bool,
+    pub outcome: Option<Outcome>,
+}
+
+impl Turn {
+    /// `seq` is the prompt's own.
+    pub fn of(session: &Session, prompt: String, seq: u64) -> Self {
+        let (is_waiting, progress) = (session.status == Status::Waiting, Progress::of(prompt));
+        Self {
+            session: session.id.clone(),
+            after: seq - 1,
+            progress,
+            steers: Vec::new(),
+            awaits_steer: false,
+            caveats: Vec::new(),
+            start: None,
+            is_waiting,
+            outcome: None,
+        }
+    }
+
+    pub fn is_about(&self, prompt: &str) -> bool {
+        self.progress.prompt == prompt
+    }
+
+    pub async fn catch_up(mut self, store: &Store) -> Result<Self, Refusal> {
+        let reading = store.read(move |db| {
+            loop {
+                let page = log::less_updates(db, &self.session, self.after)?;
+                let Some(last) = page.last() else { return Ok(self) };
+                self.after = last.seq;
+                for (seq, fact) in page.iter().filter_map(|event| Some((event.seq, event.fact()?))) {
+                    if self.learn(seq, fact) {
+                        return Ok(self);
+                    }
+                }
+            }
+        });
+        Ok(reading.await?)
+    }
+
+    /// True once nothing later can change the outcome.
+    fn learn(&mut self, seq: u64, fact: Fact) -> bool {
+        if let Fact::TurnStarted { prompt_id, .. } | Fact::PromptRemoved { prompt_id } = &fact
+            && let Some(steer) = self.steers.extract_if(.., |steer| steer == prompt_id).last()
+            && self.awaits_steer
+            && (matches!(fact, Fact::TurnStarted { .. }) || self.steers.is_empty())
+        {
+            (self.progress, self.awaits_steer) = (Progress::queued(steer), false);
+        }
+        self.outcome = self.progress.follow(&fact).or(self.outcome.take());
+        match fact {
+            Fact::Status { status } => self.is_waiting = status == Status::Waiting,
+            Fact::QueueHeld if self.progress.is_running() => self.steers.clear(),
+            // A person may release a prompt that was held.
+            Fact::QueueReleased => self.outcome = None,
+            Fact::Prompt(prompt) if prompt.delivery != Delivery::Queue => self.steers.push(prompt.prompt_id),
+            Fact::Notice(notice) if notice.code == NoticeCode::ContextLost => self.caveats.push(notice.message),
+            Fact::Notice(notice) if notice.code == NoticeCode::NoAnswer && self.progress.is_running() => {
+                self.caveats.push(notice.message);
+            }
+            Fact::TurnStarted { prompt_id, .. } if self.is_about(&prompt_id) => self.start = Some(Bookmark::after(seq)),
+            Fact::TurnEnded { prompt_id, stop_reason, .. } if self.is_about(&prompt_id) => {
+                if stop_reason != stop::CANCELLED || self.steers.is_empty() {
+                    return true;
+                }
+                // Which of them runs first is known only once it does.
+                (self.progress, self.awaits_steer, self.outcome) = (Progress::queued(String::new()), true, None);
+            }
+            Fact::PromptRemoved { prompt_id } => return self.is_about(&prompt_id),
+            _ => {}
+        }
+        false
+    }
+}

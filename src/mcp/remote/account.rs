@@ -1,0 +1,257 @@
+//! One server's sign-in, which every connection to it shares. It is kept in a secret.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use oauth2::TokenResponse;
+use parking_lot::Mutex;
+use rmcp::transport::auth::{AuthError, CredentialStore, OAuthClientConfig, StoredCredentials};
+use serde::{Deserialize, Serialize};
+
+use super::Server;
+use super::authority::Authority;
+use crate::base::daemon_log::log;
+use crate::base::text::fingerprint;
+use crate::config::{EnvValue, Place, Secrets};
+use crate::process::Mask;
+
+/// A locked keychain asks on a screen that nobody may be looking at.
+const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
+const RENEW_SECONDS_EARLY: u64 = 30;
+const CHALLENGES: usize = 16;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Grant {
+    /// A fingerprint of the server's URL. No other is sent these tokens.
+    url: String,
+    /// The same of its setting, which can be compared without reading a secret.
+    setting: String,
+    /// It leads to the authorization server again.
+    challenge: Option<String>,
+    /// From a dynamic registration. That of a configured client stays where the settings say.
+    client_secret: Option<String>,
+    /// With their issuer. Once the tokens are refused, the rest stays.
+    pub credentials: StoredCredentials,
+}
+
+pub struct Account {
+    secrets: Secrets,
+    secret: String,
+    /// None until the secret is read.
+    known: Mutex<Option<Arc<Grant>>>,
+    /// Held to read, renew or replace the grant, since a refresh token may work only once.
+    turn: tokio::sync::Mutex<()>,
+    /// What the server at each URL has asked for since the last sign-in, the latest last.
+    challenges: Mutex<Vec<(String, String)>>,
+    generation: AtomicU64,
+}
+
+impl Grant {
+    pub fn new(
+        server: &Server,
+        challenge: Option<String>,
+        client_secret: Option<String>,
+        credentials: StoredCredentials,
+    ) -> Self {
+        let setting = setting(server.settings.url.as_ref());
+        Self { url: server.fingerprint.clone(), setting, challenge, client_secret, credentials }
+    }
+
+    pub fn is_for(&self, server: &Server) -> bool {
+        self.url == server.fingerprint
+    }
+
+    pub fn hide(&self, mask: &mut Mask) {
+        let secrets = [self.access_token(), self.refresh_token(), self.client_secret.as_deref()];
+        secrets.into_iter().flatten().for_each(|secret| mask.add(secret));
+    }
+
+    fn access_token(&self) -> Option<&str> {
+        Some(self.credentials.token_response.as_ref()?.access_token().secret())
+    }
+
+    fn refresh_token(&self) -> Option<&str> {
+        Some(self.credentials.token_response.as_ref()?.refresh_token()?.secret())
+    }
+
+    fn is_due(&self) -> bool {
+        let life = self.credentials.token_response.as_ref().and_then(TokenResponse::expires_in);
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        life.map(|life| life.as_secs()).zip(self.credentials.token_received_at).is_some_and(|(life, since)| {
+            self.refresh_token().is_some() && now.saturating_sub(since) >= life - RENEW_SECONDS_EARLY.min(life / 2)
+        })
+    }
+}
+
+impl Account {
+    pub fn new(secrets: Secrets, name: &str) -> Self {
+        Self {
+            secrets,
+            secret: Secrets::sign_in_to(name),
+            known: Mutex::default(),
+            turn: Default::default(),
+            challenges: Mutex::default(),
+            generation: AtomicU64::new(0),
+        }
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    /// A grant that is in the keychain, and not yet read, is taken to be good.
+    pub fn is_signed_in(&self, url: Option<&EnvValue>) -> bool {
+        let is_good = |grant: Arc<Grant>| grant.setting == setting(url) && grant.access_token().is_some();
+        match (self.place().ok().flatten(), self.known()) {
+            (None, _) => false,
+            (Some(_), Some(grant)) => is_good(grant),
+            (Some(Place::File), None) => self.secrets.get(&self.secret).ok().and_then(parse).is_some_and(is_good),
+            (Some(Place::Keychain), None) => true,
+        }
+    }
+
+    /// The grant, for whichever URL. A command may have removed its secret.
+    pub async fn load(&self) -> Result<Option<Arc<Grant>>> {
+        let _turn = self.turn.lock().await;
+        self.read().await
+    }
+
+    pub async fn token(self: &Arc<Self>, server: &Arc<Server>) -> Result<Option<String>> {
+        let Some(grant) = self.known().filter(|grant| grant.is_for(server)) else { return Ok(None) };
+        match grant.access_token() {
+            Some(token) if grant.is_due() => self.renew(server, token.into()).await,
+            token => Ok(token.map(Into::into)),
+        }
+    }
+
+    /// A token in place of `stale`, or none if that takes a new sign-in.
+    pub async fn renew(self: &Arc<Self>, server: &Arc<Server>, stale: String) -> Result<Option<String>> {
+        let (this, server) = (self.clone(), server.clone());
+        // In a task of its own: a caller that hangs up must not lose the new refresh token.
+        let renewal = tokio::spawn(async move {
+            let _turn = this.turn.lock().await;
+            let Some(grant) = this.read().await?.filter(|grant| grant.is_for(&server)) else { return Ok(None) };
+            if grant.access_token() != Some(&stale) {
+                return Ok(grant.access_token().map(Into::into));
+            }
+            let grant = Arc::new(Grant { credentials: this.refresh(&server, &grant).await?, ..Grant::clone(&grant) });
+            *this.known.lock() = Some(grant.clone());
+            if let Err(error) = this.write(&grant).await {
+                log(format_args!("The sign-in to \"{}\" will not outlast a restart: {error:#}", server.name));
+            }
+            Ok(grant.access_token().map(Into::into))
+        });
+        renewal.await?
+    }
+
+    pub async fn sign_in(&self, grant: Grant) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        self.write(&grant).await?;
+        self.begin_anew(Some(grant));
+        Ok(())
+    }
+
+    pub async fn sign_out(&self) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        if self.place()?.is_some() {
+            self.with_secret(Secrets::remove).await?;
+        }
+        self.begin_anew(None);
+        Ok(())
+    }
+
+    pub fn note_challenge(&self, server: &Server, challenge: &str) {
+        let (mut all, new) = (self.challenges.lock(), (server.fingerprint.clone(), challenge.to_owned()));
+        all.retain(|old| *old != new);
+        all.push(new);
+        if all.len() > CHALLENGES {
+            all.remove(0);
+        }
+    }
+
+    pub fn challenges(&self, server: &Server) -> Vec<String> {
+        let all = self.challenges.lock();
+        all.iter().filter(|(url, _)| *url == server.fingerprint).map(|(_, challenge)| challenge.clone()).collect()
+    }
+
+    /// That of the client in the settings, if this is it.
+    pub async fn configured_secret(&self, server: &Server, client_id: &str) -> Result<Option<String>> {
+        let oauth = server.settings.oauth.as_ref().filter(|oauth| oauth.client_id.as_deref() == Some(client_id));
+        let Some(secret) = oauth.and_then(|oauth| oauth.client_secret.as_ref()) else { return Ok(None) };
+        self.secrets.value("client_secret", secret).await.map(Some).map_err(|fault| anyhow::anyhow!("{fault}"))
+    }
+
+    /// Gives credentials without tokens if only a new sign-in will do.
+    async fn refresh(&self, server: &Server, grant: &Grant) -> Result<StoredCredentials> {
+        let mut spent = grant.credentials.clone();
+        spent.token_response = None;
+        if grant.refresh_token().is_none() {
+            return Ok(spent);
+        }
+        let Authority { mut manager, store, .. } = Authority::of(server, grant.challenge.as_deref()).await?;
+        let mut client = OAuthClientConfig::new(&spent.client_id, server.url.as_str());
+        client.client_secret = self.configured_secret(server, &spent.client_id).await?.or(grant.client_secret.clone());
+        manager.configure_client(client)?;
+        store.save(grant.credentials.clone()).await?;
+        // The manager sends nothing to an issuer that is not the grant's.
+        match manager.refresh_token().await {
+            Ok(_) => Ok(store.load().await?.unwrap_or(spent)),
+            Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => Ok(spent),
+            Err(error) => {
+                let mut mask = Mask::default();
+                grant.hide(&mut mask);
+                anyhow::bail!(mask.text(&error.to_string()))
+            }
+        }
+    }
+
+    fn begin_anew(&self, grant: Option<Grant>) {
+        *self.known.lock() = grant.map(Arc::new);
+        self.challenges.lock().clear();
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The grant as it was last read or renewed.
+    pub fn known(&self) -> Option<Arc<Grant>> {
+        self.known.lock().clone()
+    }
+
+    fn place(&self) -> Result<Option<Place>> {
+        Ok(self.secrets.list()?.remove(&self.secret))
+    }
+
+    async fn read(&self) -> Result<Option<Arc<Grant>>> {
+        let grant = match (self.place()?, self.known()) {
+            (None, _) => None,
+            (Some(_), None) => parse(self.with_secret(Secrets::get).await?),
+            (Some(_), known) => known,
+        };
+        self.known.lock().clone_from(&grant);
+        Ok(grant)
+    }
+
+    async fn write(&self, grant: &Grant) -> Result<()> {
+        let text = serde_json::to_string(grant)?;
+        self.with_secret(|secrets, name| secrets.set(name, text)).await.map(drop)
+    }
+
+    async fn with_secret<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Secrets, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (secrets, name) = (self.secrets.clone(), self.secret.clone());
+        let done = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || work(&secrets, &name)));
+        done.await.ok().context("the keychain waits to be unlocked")??
+    }
+}
+
+/// A secret that holds something else is no sign-in.
+fn parse(text: Option<String>) -> Option<Arc<Grant>> {
+    serde_json::from_str(&text?).ok()
+}
+
+fn setting(url: Option<&EnvValue>) -> String {
+    fingerprint(url.map(ToString::to_string).unwrap_or_default())
+}

@@ -1,0 +1,162 @@
+//! The addresses that a server names for its sign-in are not trusted. Each request to one is judged here.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::http::Response;
+use http_body_util::{BodyExt, Limited};
+use reqwest::redirect::Policy;
+use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
+use url::{Host, Url};
+
+use super::{client_builder, is_local};
+use crate::base::limits::MIB;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(20);
+const ANSWER_BYTES: usize = MIB;
+
+/// rmcp's own client takes plain HTTP, and behind a proxy it judges no name. Its classes of addresses are kept.
+#[derive(Clone, Copy)]
+pub struct Guard(OAuthAddressPolicy);
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Barred {
+    #[error("{0} is not HTTPS")]
+    Plain(String),
+    #[error("{0} is a private address")]
+    Private(String),
+    #[error("{0} is a loopback, link-local or reserved address")]
+    Internal(String),
+}
+
+impl Guard {
+    pub fn new(server: &Url, allow_private: bool) -> Self {
+        // Given a server at a private address, the policy would open every other one, unasked.
+        let anywhere = Url::parse("https://server.invalid").expect("it is a URL");
+        let policy = OAuthAddressPolicy::new(if is_local(server) { server } else { &anywhere });
+        Self(if allow_private { policy.allowing_private_addresses() } else { policy })
+    }
+
+    /// Gives the addresses at which `url` may be reached.
+    pub async fn admit(self, url: &Url) -> Result<Vec<IpAddr>> {
+        self.judge_scheme(url)?;
+        let found = match url.host().context("a URL has no host")? {
+            Host::Ipv4(address) => vec![address.into()],
+            Host::Ipv6(address) => vec![address.into()],
+            Host::Domain(name) => {
+                let found = tokio::net::lookup_host((name, 0)).await;
+                found.with_context(|| format!("{name} can't be found"))?.map(|it| it.ip()).collect()
+            }
+        };
+        Ok(self.judge_addresses(url, found)?)
+    }
+
+    fn judge_scheme(self, url: &Url) -> Result<(), Barred> {
+        let fits = url.scheme() == "https" || url.scheme() == "http" && is_local(url);
+        fits.then_some(()).ok_or_else(|| Barred::Plain(place(url)))
+    }
+
+    fn judge_addresses(self, url: &Url, found: Vec<IpAddr>) -> Result<Vec<IpAddr>, Barred> {
+        let fits = |address: &IpAddr| {
+            self.0.allows_resolved_ip(*address) && (url.scheme() == "https" || address.is_loopback())
+        };
+        let is_private = |address: &IpAddr| {
+            !self.0.allows_resolved_ip(*address) && self.0.allowing_private_addresses().allows_resolved_ip(*address)
+        };
+        match found.iter().copied().filter(fits).collect::<Vec<_>>() {
+            allowed if !allowed.is_empty() => Ok(allowed),
+            _ if found.iter().any(is_private) => Err(Barred::Private(place(url))),
+            _ => Err(Barred::Internal(place(url))),
+        }
+    }
+
+    /// Follows no redirect. rmcp follows those of discovery within an origin, and each comes through here again.
+    async fn exchange(self, request: reqwest::Request) -> Result<Response<Vec<u8>>> {
+        let url = request.url();
+        // The name is not looked up a second time, when it could lead elsewhere.
+        let pinned: Vec<_> = self.admit(url).await?.into_iter().map(|address| SocketAddr::new(address, 0)).collect();
+        let client = client_builder(url).resolve_to_addrs(url.host_str().unwrap_or_default(), &pinned);
+        let answer = client.redirect(Policy::none()).build()?.execute(request).await;
+        let (head, body) = Response::from(answer.map_err(reqwest::Error::without_url)?).into_parts();
+        let body = Limited::new(body, ANSWER_BYTES).collect().await.map_err(anyhow::Error::from_boxed)?;
+        Ok(Response::from_parts(head, body.to_bytes().into()))
+    }
+}
+
+impl OAuthHttpClient for Guard {
+    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request.request.try_into()?)).await;
+            answer.context("no answer came").flatten().map_err(|error| match error.downcast::<Barred>() {
+                Ok(barred) => barred.into(),
+                Err(other) => other.into(),
+            })
+        })
+    }
+}
+
+/// Without the rest, which may hold a key.
+fn place(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), url.host_str().unwrap_or("…"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PUBLIC: &str = "https://mcp.example/mcp";
+    const LOCAL: &str = "http://127.0.0.1:3000/mcp";
+
+    /// What is decided of `url`, were it to lead to `address`. Nothing is looked up or connected to.
+    fn decide(server: &str, allow_private: bool, url: &str, address: &str) -> &'static str {
+        let (guard, url) = (Guard::new(&server.parse().unwrap(), allow_private), url.parse().unwrap());
+        match guard.judge_scheme(&url).and_then(|()| guard.judge_addresses(&url, vec![address.parse().unwrap()])) {
+            Ok(_) => "allowed",
+            Err(Barred::Plain(_)) => "plain",
+            Err(Barred::Private(_)) => "private",
+            Err(Barred::Internal(_)) => "internal",
+        }
+    }
+
+    #[test]
+    fn a_name_is_judged_by_the_address_that_it_leads_to() {
+        for (by_default, opted_in, addresses) in [
+            ("allowed", "allowed", &["93.184.216.34", "2606:2800:220:1::1"][..]),
+            ("private", "allowed", &["10.0.0.1", "172.16.0.1", "192.168.1.1", "100.64.0.1", "fd00::1"]),
+            ("private", "allowed", &["::ffff:10.0.0.1"]),
+            ("internal", "internal", &["169.254.169.254", "fe80::1", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe"]),
+            ("internal", "internal", &["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1", "0.0.0.0", "224.0.0.1"]),
+        ] {
+            for (server, address) in addresses.iter().flat_map(|it| [(PUBLIC, it), ("https://10.0.0.2/mcp", it)]) {
+                assert_eq!(decide(server, false, "https://as.example", address), by_default, "{server} {address}");
+                assert_eq!(decide(server, true, "https://as.example", address), opted_in, "{server} {address}");
+            }
+        }
+    }
+
+    #[test]
+    fn only_a_server_on_loopback_may_name_loopback_and_only_there_is_plain_http_taken() {
+        for (server, url, address, expected) in [
+            (LOCAL, "http://localhost:9000/token", "::1", "allowed"),
+            (LOCAL, "https://as.example", "93.184.216.34", "allowed"),
+            (LOCAL, "http://as.example", "93.184.216.34", "plain"),
+            (LOCAL, "http://localhost", "93.184.216.34", "internal"),
+            (LOCAL, "https://as.example", "10.0.0.1", "private"),
+            (LOCAL, "https://as.example", "169.254.169.254", "internal"),
+            (LOCAL, "javascript:alert(1)", "127.0.0.1", "plain"),
+            (LOCAL, "file://localhost/etc/passwd", "127.0.0.1", "plain"),
+            (PUBLIC, "http://localhost:9000", "127.0.0.1", "internal"),
+            (PUBLIC, "http://as.example", "93.184.216.34", "plain"),
+        ] {
+            assert_eq!(decide(server, false, url, address), expected, "{server} names {url} at {address}");
+        }
+    }
+
+    #[test]
+    fn of_several_addresses_only_the_allowed_are_kept() {
+        let found: Vec<IpAddr> = ["10.0.0.1", "93.184.216.34", "127.0.0.1"].map(|it| it.parse().unwrap()).into();
+        let url = PUBLIC.parse().unwrap();
+        assert_eq!(Guard::new(&url, false).judge_addresses(&url, found.clone()), Ok(vec![found[1]]));
+    }
+}

@@ -1,0 +1,178 @@
+//! The HTTP client under a connection. It adds the token, and renews one that is refused.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
+use rmcp::transport::auth::AuthError;
+use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpClient, StreamableHttpPostResponse};
+
+use super::Server;
+use super::account::Account;
+use super::authority::{self, Authority, Unfit};
+use super::post::{Events, Posted, SharedMask, masked_and_sealed, post};
+use super::trouble::{Failure, status_of};
+use crate::base::limits::LINE_BYTES;
+
+pub type Headers = HashMap<HeaderName, HeaderValue>;
+
+/// rmcp's `AuthClient` refreshes once for each call that was refused, and drops a refresh whose caller hangs up.
+#[derive(Clone)]
+pub struct Link {
+    pub http: reqwest::Client,
+    pub server: Arc<Server>,
+    pub account: Arc<Account>,
+    /// It holds the server's keys, and every token that this link has sent.
+    mask: SharedMask,
+    last_token: Arc<Mutex<Option<String>>>,
+}
+
+impl Link {
+    pub fn new(http: reqwest::Client, server: Server, account: Arc<Account>) -> Self {
+        let mask = Arc::new(server.mask.clone().into());
+        Self { http, server: server.into(), account, mask, last_token: Arc::default() }
+    }
+
+    /// A token is masked from before its first use, as the very next answer may quote it.
+    fn hide(&self, token: &Option<String>) {
+        if let Some(token) = token
+            && self.last_token.lock().replace(token.clone()).as_ref() != Some(token)
+        {
+            let mut mask = self.mask.lock();
+            mask.add(token);
+            self.account.known().inspect(|grant| grant.hide(&mut mask));
+        }
+    }
+
+    /// Fails with `AuthRequired` or `InsufficientScope` only where a sign-in would help.
+    async fn send<T, F>(&self, request: impl Fn(Option<String>) -> F + Sync) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let (server, account) = (&self.server, &self.account);
+        let request = |token| {
+            self.hide(&token);
+            request(token)
+        };
+        let unrenewed = |error| AuthError::TokenRefreshFailed(authority::fault(server, &error).to_string());
+        let token = if server.has_own_key() { None } else { account.token(server).await.map_err(unrenewed)? };
+        let mut failure = match request(token.clone()).await {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        if let Some(stale) = token.clone().filter(|_| status_of(&failure) == Some(401))
+            && let Some(fresh) = account.renew(server, stale).await.map_err(unrenewed)?
+        {
+            failure = match request(Some(fresh)).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+        }
+        Err(self.sort(failure, token.is_some()).await)
+    }
+
+    async fn sort(&self, failure: Failure, had_token: bool) -> Failure {
+        let Some(status @ (401 | 403)) = status_of(&failure) else {
+            return if let Failure::Client(error) = failure { error.without_url().into() } else { failure };
+        };
+        let challenge = failure.auth_challenge();
+        let wants_more = matches!(&failure, Failure::InsufficientScope(lack) if lack.can_upgrade());
+        let would_help = match had_token {
+            true => status == 401 || wants_more,
+            false => !self.server.has_own_key() && self.offers_oauth(challenge).await,
+        };
+        if !would_help {
+            return Failure::UnexpectedServerResponse(format!("HTTP {status}").into());
+        }
+        challenge.inspect(|challenge| self.account.note_challenge(&self.server, challenge));
+        match wants_more && had_token {
+            true => failure,
+            false => Failure::AuthRequired(AuthRequiredError::new(challenge.unwrap_or_default().into())),
+        }
+    }
+
+    async fn offers_oauth(&self, challenge: Option<&str>) -> bool {
+        let is_there = |error: anyhow::Error| matches!(error.downcast_ref(), Some(Unfit::NoPkce));
+        self.server.settings.oauth.is_some()
+            || challenge.is_some_and(|challenge| challenge.contains("resource_metadata"))
+            || Authority::of(&self.server, challenge).await.map_or_else(is_there, |_| true)
+    }
+}
+
+impl StreamableHttpClient for Link {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Posted {
+        let answer = self.send(|token| {
+            let request = self.http.post(&*uri).headers(headers.clone().into_iter().collect());
+            post(
+                token.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth),
+                &message,
+                session.as_deref(),
+                &self.mask,
+            )
+        });
+        match &message {
+            JsonRpcMessage::Request(request) => settle(answer.await, &request.id, session.is_some()),
+            _ => answer.await,
+        }
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<Events, Failure> {
+        let events = self.send(|token| {
+            let (uri, session, last_event) = (uri.clone(), session.clone(), last_event.clone());
+            self.http.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers.clone(), LINE_BYTES)
+        });
+        Ok(masked_and_sealed(events.await?, self.mask.clone()))
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Failure> {
+        self.send(|token| self.http.delete_session(uri.clone(), session.clone(), token, headers.clone())).await
+    }
+}
+
+/// Makes an answer one that ends the request `id`, for which rmcp would else wait for ever.
+fn settle(answer: Posted, id: &RequestId, has_session: bool) -> Posted {
+    // Many servers that have restarted answer 400, not 404. rmcp then opens a new session and sends the request again.
+    let is_forgotten = |words: &str| {
+        has_session && ["session", "not initialized"].iter().any(|sign| words.to_lowercase().contains(sign))
+    };
+    match answer {
+        Ok(StreamableHttpPostResponse::Accepted) => Err(Failure::UnexpectedServerResponse("HTTP 202".into())),
+        Ok(StreamableHttpPostResponse::Json(JsonRpcMessage::Error(mut error), session)) => {
+            // rmcp drops the status, and a tool that ran and failed over a session of its own must not run twice.
+            let is_unread = error.id.as_ref() != Some(id) || error.error.message.starts_with("Bad Request: No valid");
+            if is_unread && is_forgotten(&error.error.message) {
+                return Err(Failure::SessionExpired);
+            }
+            error.id = Some(id.clone());
+            Ok(StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), session))
+        }
+        Err(Failure::UnexpectedServerResponse(words)) if words.starts_with("HTTP 400") && is_forgotten(&words) => {
+            Err(Failure::SessionExpired)
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,242 @@
+//! From one entry of another program's file to our settings. The programs' spellings don't clash, so all are read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::fields::Fields;
+use super::variables::{self, Variables};
+use super::{files, wrapper};
+use crate::base::paths::at_home;
+use crate::config::{Action, EnvValue, OAuth, Pattern, ServerSettings};
+use crate::mcp::servers::candidate::{Concern, Problem};
+use crate::mcp::servers::{Obstacle, Warning, checks, values};
+
+/// They say nothing of how a server runs.
+const LABELS: [&str; 6] = ["name", "description", "version", "gallery", "source", "icon"];
+
+pub struct Entry<'a> {
+    fields: Fields,
+    variables: Variables<'a>,
+    pub server: ServerSettings,
+    pub warnings: Vec<Warning>,
+}
+
+impl From<String> for Problem {
+    fn from(message: String) -> Self {
+        Obstacle::Invalid.because(message)
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub fn read(entry: &Value, variables: Variables<'a>) -> (Self, Option<Problem>) {
+        let fields = Fields(entry.as_object().cloned().unwrap_or_default());
+        let mut it = Self { fields, variables, server: ServerSettings::default(), warnings: Vec::new() };
+        let is_off =
+            it.fields.take(&["disabled"]) == Some(true.into()) || it.fields.take(&["enabled"]) == Some(false.into());
+        let problem = it.convert().err();
+        if problem.as_ref().is_some_and(|problem| problem.code == Obstacle::Invalid) {
+            // What is not understood may hold a key anywhere.
+            it.server = ServerSettings::default();
+        }
+        (it, is_off.then(disabled).or(problem))
+    }
+
+    fn convert(&mut self) -> Result<(), Problem> {
+        let kind = self.fields.text(&["type", "transport", "transportType"])?.map(|kind| kind.trim().to_lowercase());
+        // Zed once kept the rest inside `command`.
+        if let Some(Value::Object(inner)) = self.fields.0.get("command").cloned() {
+            self.fields.0.shift_remove("command");
+            self.fields
+                .0
+                .extend(inner.into_iter().map(|(name, it)| (if name == "path" { "command".into() } else { name }, it)));
+        }
+        let (words, url) = (self.words()?, self.fields.text(&["url", "serverUrl", "httpUrl"])?);
+        let is_sse = kind.as_deref().map_or(url.as_deref().is_some_and(wrapper::is_sse), |kind| kind == "sse");
+        match (words.is_empty(), url) {
+            _ if kind.as_deref().is_some_and(|it| !["stdio", "local", "sse", "remote"].contains(&it) && !it.contains("http")) => {
+                Err("Its `type` is neither `stdio` nor `http`, the two that Longleash speaks.".to_owned())?
+            }
+            (true, None) => Err(Obstacle::NoCommand.because(
+                "It has no `command` and no `url`, as with an editor's extension. Add it by the command in its own README.",
+            ))?,
+            (false, Some(_)) => Err("It has both a `command` and a `url`. Keep one of the two.".to_owned())?,
+            (false, None) => self.local(words)?,
+            (true, Some(url)) => {
+                let headers = self.fields.map(&["headers", "http_headers"])?;
+                self.remote(&url, headers)?;
+            }
+        }
+        self.tools()?;
+        let left: Vec<_> = self.fields.left().filter(|name| !LABELS.contains(name)).map(str::to_owned).collect();
+        self.ignore(&left);
+        checks::flaw(&self.server).map_or(Ok(()), Err)?;
+        if is_sse && self.server.url.is_some() {
+            return Err(Obstacle::Sse.because(
+                "It uses the old `sse` transport, which Longleash doesn't speak. Most such servers now have another URL, \
+                 often ending in /mcp: add that one, or else a local `mcp-remote` in front of this one.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn words(&mut self) -> Result<Vec<String>, String> {
+        let mut words = match self.fields.0.get("command") {
+            Some(Value::Array(_)) => self.fields.list(&["command"])?,
+            _ => self.fields.text(&["command"])?.map(|line| split(line.trim())).transpose()?.unwrap_or_default(),
+        };
+        if !words.is_empty() {
+            words.extend(self.fields.list(&["args"])?);
+        }
+        // A project's file is often written on Windows.
+        if matches!(&words[..], [shell, flag, _, ..] if values::program_name(shell) == "cmd" && flag.eq_ignore_ascii_case("/c"))
+        {
+            words.drain(..2);
+        }
+        Ok(words)
+    }
+
+    fn local(&mut self, mut words: Vec<String>) -> Result<(), String> {
+        let mut env = self.fields.map(&["env"])?;
+        env.extend(values::take_assignments(&mut words));
+        if let Some(remote) = wrapper::unwrap(&words, &env) {
+            self.variables.are_read = true;
+            self.ignore(&remote.unused);
+            return self.remote(&remote.url, remote.headers);
+        }
+        self.env_file()?;
+        for name in self.fields.list(&["env_vars"])? {
+            self.server.env.insert(name.clone(), EnvValue::Variable { env: name });
+        }
+        for (name, text) in &env {
+            self.server.env.insert(name.clone(), self.variables.expand(text, |_| false)?);
+        }
+        let cwd = self.fields.text(&["cwd"])?.map(|cwd| self.path("cwd", &cwd)).transpose()?;
+        // A variable that the entry sets itself is for the server, or its shell, to expand.
+        let is_own = |form: &str| env.get(form).is_some_and(|text| !text.contains(&format!("${{{form}")));
+        let (command, args) = words.split_first().ok_or("Its `command` sets variables, and names no program.")?;
+        self.server.args = args.iter().map(|arg| self.variables.expand(arg, is_own)).collect::<Result<_, _>>()?;
+        let command = self.variables.fixed("command", command)?;
+        self.server.command = Some(match cwd.as_deref().or(self.variables.project) {
+            Some(folder) if command.contains('/') && !values::is_url(&command) && !values::is_of_windows(&command) => {
+                tidy(&folder.join(at_home(&command)))
+            }
+            _ => command,
+        });
+        self.server.cwd = cwd.as_deref().map(tidy);
+        Ok(())
+    }
+
+    fn env_file(&mut self) -> Result<(), String> {
+        let Some(written) = self.fields.text(&["envFile"])? else { return Ok(()) };
+        let file = self.path("envFile", &written)?;
+        let read = match file.is_absolute() {
+            true => files::read(&file).map_err(|error| error.to_string()),
+            false => Err("it is another file in each project".into()),
+        };
+        let outcome = match read {
+            Ok(text) => {
+                let assignments = variables::in_env_file(&text).into_iter();
+                self.server.env.extend(assignments.map(|(name, value)| (name, EnvValue::Text(value))));
+                "is copied now, so later changes to it don't reach the server".into()
+            }
+            Err(cause) => format!("can't be read ({cause}), so the server lacks the variables in it"),
+        };
+        self.warnings.push(Concern::IgnoredSetting.because(format!("Its `envFile`, {}, {outcome}.", tidy(&file))));
+        Ok(())
+    }
+
+    fn remote(&mut self, url: &str, headers: BTreeMap<String, String>) -> Result<(), String> {
+        let variables = self.variables;
+        let expand = |text: &str| variables.expand(text.trim(), |_| false);
+        self.server.url = Some(expand(url)?);
+        for (name, text) in headers {
+            self.server.headers.insert(name, expand(&text)?);
+        }
+        let from_variables = self.fields.map(&["env_http_headers"])?.into_iter();
+        self.server.headers.extend(from_variables.map(|(name, env)| (name, EnvValue::Variable { env })));
+        let variable = self.fields.text(&["bearer_token_env_var"])?.map(|env| EnvValue::Variable { env });
+        if let Some(token) = variable.or(self.fields.text(&["bearer_token"])?.map(EnvValue::Text)) {
+            self.server
+                .headers
+                .insert("Authorization".into(), values::joined([EnvValue::Text("Bearer ".into()), token]));
+        }
+
+        let client = self.fields.take(&["oauth", "auth"]).and_then(|it| it.as_object().cloned());
+        let mut client = Fields(client.unwrap_or_default());
+        let client_id = client.text(&["clientId", "client_id", "CLIENT_ID"])?;
+        let scopes = match client.0.get("scopes") {
+            Some(Value::String(_)) => client.text(&["scopes"])?.into_iter().collect(),
+            _ => [client.list(&["scopes"])?, self.fields.list(&["scopes"])?].concat(),
+        };
+        let oauth = OAuth {
+            client_id: client_id.map(|id| variables.fixed("clientId", &id)).transpose()?,
+            client_secret: (client.text(&["clientSecret", "client_secret", "CLIENT_SECRET"])?.as_deref().map(expand))
+                .transpose()?,
+            client_metadata_url: None,
+            scopes: scopes.iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect(),
+        };
+        self.server.oauth = (oauth != OAuth::default()).then_some(oauth);
+        self.ignore(&client.left().map(str::to_owned).collect::<Vec<_>>());
+        Ok(())
+    }
+
+    /// No import allows a tool: that would let a project's file open the gate.
+    fn tools(&mut self) -> Result<(), String> {
+        let is_empty_list = self.fields.0.get("enabled_tools").is_some_and(|list| *list == Value::Array(Vec::new()));
+        // In Codex, `tools` is a table of something else.
+        let is_list = self.fields.0.get("tools").is_some_and(Value::is_array);
+        let enabled = self.fields.list(if is_list { &["tools"] } else { &["enabled_tools"] })?;
+        let mut rules = Vec::new();
+        if is_empty_list || !enabled.is_empty() && !enabled.iter().any(|tool| tool == "*") {
+            rules.push(("*".to_owned(), Action::Deny));
+            rules.extend(enabled.iter().map(|tool| (globset::escape(tool), Action::Ask)));
+            self.warnings.push(Concern::IgnoredSetting.because(
+                "Only the tools that it enables are listed, and each asks first. Its `tools` in config.toml can allow them.",
+            ));
+        }
+        let disabled = self.fields.list(&["disabled_tools", "disabledTools"])?;
+        rules.extend(disabled.iter().map(|tool| (globset::escape(tool), Action::Deny)));
+        for (pattern, action) in rules {
+            self.server.tools.insert(Pattern::try_from(pattern)?, action);
+        }
+        Ok(())
+    }
+
+    fn path(&self, setting: &str, written: &str) -> Result<PathBuf, String> {
+        let written = self.variables.fixed(setting, written)?;
+        if values::is_of_windows(&written) {
+            return Err(format!("Its `{setting}` is a path on Windows. Give the path that it has on this computer."));
+        }
+        let path = at_home(&written);
+        Ok(self.variables.project.map_or(path.clone(), |project| project.join(&path)))
+    }
+
+    fn ignore(&mut self, names: &[String]) {
+        if !names.is_empty() {
+            let message = format!("Left out, as Longleash has no use for it here: `{}`.", names.join("`, `"));
+            self.warnings.push(Concern::IgnoredSetting.because(message));
+        }
+    }
+}
+
+pub fn disabled() -> Problem {
+    Obstacle::Disabled.because("It is switched off there. To take it, switch it on and import again.")
+}
+
+/// Some programs take a whole line as `command`, and a path may have spaces too.
+fn split(command: &str) -> Result<Vec<String>, String> {
+    let first = command.split_whitespace().next().unwrap_or_default();
+    let is_path =
+        first.contains(['/', '\\']) && !first.contains('=') && !at_home(first).is_file() && !command.contains(" -");
+    if first == command || is_path || at_home(command).is_file() {
+        return Ok(vec![command.into()]);
+    }
+    shlex::split(command).ok_or_else(|| "Its `command` has an unclosed quote. Correct that in the file.".into())
+}
+
+/// Without `.` and doubled slashes.
+fn tidy(path: &Path) -> String {
+    path.components().collect::<PathBuf>().to_string_lossy().into_owned()
+}

@@ -1,0 +1,66 @@
+//! Where other programs keep their servers, and reading those files.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::base::limits::{IMPORTED_FILE_BYTES, MIB};
+use crate::base::paths::folder_from;
+use crate::base::text::{mend_surrogates, read_at_most};
+use crate::mcp::servers::{Origin, Program};
+use crate::platform;
+
+/// The user's own come first, and so keep their names.
+pub fn all(user: &Path, project: Option<&Path>) -> Vec<Origin> {
+    let desktop = platform::desktop_config_folder(user);
+    let own = [
+        (Program::ClaudeCode, folder_from("CLAUDE_CONFIG_DIR", user.into()).join(".claude.json")),
+        (Program::ClaudeDesktop, desktop.join("Claude/claude_desktop_config.json")),
+        (Program::Cursor, platform::cursor_servers(user)),
+        (Program::Vscode, platform::vscode_servers(user)),
+        (Program::Vscode, desktop.join("Code/User/settings.json")),
+        (Program::Vscode, folder_from("COPILOT_HOME", user.join(".copilot")).join("mcp-config.json")),
+        (Program::Codex, platform::codex_settings(user)),
+        (Program::Zed, platform::zed_settings(user)),
+    ];
+    let in_project = [
+        (Program::ClaudeCode, ".mcp.json"),
+        (Program::Cursor, ".cursor/mcp.json"),
+        (Program::Vscode, ".mcp.json"),
+        (Program::Vscode, ".vscode/mcp.json"),
+        (Program::Vscode, ".vscode/settings.json"),
+        (Program::Codex, ".codex/config.toml"),
+        (Program::Zed, ".zed/settings.json"),
+    ];
+    let foreign = project.into_iter().flat_map(|project| {
+        in_project.map(|(program, file)| Origin { program, file: project.join(file), is_foreign: true })
+    });
+    own.into_iter().map(|(program, file)| Origin { program, file, is_foreign: false }).chain(foreign).collect()
+}
+
+/// Null if it is missing or empty. An error doesn't quote the file, which may hold keys.
+pub fn parse(file: &Path) -> Result<Value, String> {
+    let text = match read(file) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => String::new(),
+        read => read.map_err(|error| error.to_string())?,
+    };
+    if file.extension().is_some_and(|extension| extension == "toml") {
+        return toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            format!("line {}: {}", 1 + before.filter(|byte| *byte == b'\n').count(), error.message())
+        });
+    }
+    jsonc_parser::parse_to_serde_value(&mend_surrogates(&text), &Default::default())
+        .map_err(|error| format!("line {}: {}", error.line_display(), error.kind()))
+}
+
+pub fn read(file: &Path) -> io::Result<String> {
+    // A project can link the name to a pipe or a device, which would never end.
+    if !fs::metadata(file)?.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    read_at_most(fs::File::open(file)?, IMPORTED_FILE_BYTES)?
+        .ok_or_else(|| io::Error::other(format!("it is over {} MiB", IMPORTED_FILE_BYTES / MIB)))
+}

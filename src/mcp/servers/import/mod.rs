@@ -1,0 +1,135 @@
+//! The servers that other programs list. Their files are only read, and a bad file or entry costs only itself.
+
+mod entry;
+mod fields;
+mod files;
+mod folders;
+mod merging;
+mod variables;
+mod wrapper;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use entry::Entry;
+use serde_json::Value;
+use url::Url;
+use variables::Variables;
+
+use super::{Catalog, Draft, Obstacle, Origin, Program, checks, values};
+use crate::base::limits::IMPORTED_SERVERS;
+use crate::config::{ServerSettings, Settings};
+
+pub fn drafts(
+    catalog: &Catalog,
+    from: Option<Program>,
+    project: Option<&Path>,
+    own_url: Option<&str>,
+) -> Result<Vec<Draft>> {
+    let mut reader = Reader { user: &std::env::home_dir().context("Set HOME.")?, project, rejected: Value::Null };
+    let (mut drafts, mut seen) = (Vec::new(), HashSet::new());
+    for origin in files::all(reader.user, project) {
+        let real = origin.file.canonicalize().unwrap_or_else(|_| origin.file.clone());
+        if from.is_none_or(|program| program == origin.program) && seen.insert(real) {
+            drafts.extend(reader.file(&origin).unwrap_or_else(|cause| vec![unreadable(origin, &cause)]));
+        }
+    }
+    for draft in drafts.iter_mut().filter(|draft| is_own(&draft.server, &catalog.settings, own_url)) {
+        draft.problem =
+            Some(Obstacle::OwnBridge.because("It leads to Longleash itself, so it should stay where it is."));
+    }
+    merging::settle(&mut drafts, catalog);
+    Ok(drafts)
+}
+
+struct Reader<'a> {
+    user: &'a Path,
+    project: Option<&'a Path>,
+    /// The servers of the project's `.mcp.json` that the user has refused in Claude Code.
+    rejected: Value,
+}
+
+impl Reader<'_> {
+    fn file(&mut self, origin: &Origin) -> Result<Vec<Draft>, String> {
+        let root = files::parse(&origin.file)?;
+        if !root.is_object() && !root.is_null() {
+            return Err("it holds no object".into());
+        }
+        let project = self.project.filter(|_| origin.is_foreign);
+        let is_vscode_settings = origin.program == Program::Vscode && origin.file.ends_with("settings.json");
+        let section = if is_vscode_settings { &root["mcp"] } else { &root };
+        let off = if origin.file.ends_with(".mcp.json") { &self.rejected } else { &Value::Null };
+        let mut drafts = self.section(origin, section, project, off)?;
+
+        let has_projects = origin.program == Program::ClaudeCode && !origin.is_foreign;
+        for (folder, section) in root["projects"].as_object().into_iter().flatten().filter(|_| has_projects) {
+            let folder = Path::new(folder);
+            let found = self.section(origin, section, Some(folder), &section["disabledMcpServers"]);
+            let in_project = |cause| vec![unreadable(origin.clone(), &format!("for {}, {cause}", folder.display()))];
+            drafts.extend(found.unwrap_or_else(in_project));
+            if self.project == Some(folder) {
+                self.rejected = section["disabledMcpjsonServers"].clone();
+            }
+        }
+        Ok(drafts)
+    }
+
+    /// `off` lists the names of those that are switched off.
+    fn section(
+        &self,
+        origin: &Origin,
+        section: &Value,
+        project: Option<&Path>,
+        off: &Value,
+    ) -> Result<Vec<Draft>, String> {
+        let (keys, are_read): (&[_], _) = match origin.program {
+            Program::ClaudeCode | Program::Cursor | Program::Vscode => (&["mcpServers", "servers"], true),
+            Program::ClaudeDesktop => (&["mcpServers"], false),
+            Program::Codex => (&["mcp_servers"], false),
+            Program::Zed => (&["context_servers"], false),
+        };
+        let variables = Variables { are_read, user: self.user, project, inputs: &section["inputs"] };
+        let mut drafts = Vec::new();
+        for key in keys.iter().filter(|key| !section[key].is_null()) {
+            let entries =
+                section[key].as_object().ok_or_else(|| format!("`{key}` is not a table of servers by name"))?;
+            if entries.len() > IMPORTED_SERVERS {
+                return Err(format!("it lists over {IMPORTED_SERVERS} servers"));
+            }
+            for (name, entry) in entries {
+                let (Entry { mut server, warnings, .. }, problem) = Entry::read(entry, variables);
+                server.projects.extend(project.map(|project| project.to_string_lossy().into()));
+                let is_off = off.as_array().is_some_and(|names| names.iter().any(|it| it == name));
+                let is_gone = project.is_some_and(|project| !project.is_absolute() || !project.is_dir());
+                let gone = || Obstacle::Invalid.because("Its project's folder is not on this computer.");
+                let problem = problem.or(is_off.then(entry::disabled)).or(is_gone.then(gone));
+                drafts.push(Draft { name: name.clone(), origin: Some(origin.clone()), server, warnings, problem });
+            }
+        }
+        Ok(drafts)
+    }
+}
+
+fn unreadable(origin: Origin, cause: &str) -> Draft {
+    Draft {
+        name: origin.file.file_name().unwrap_or_default().to_string_lossy().into(),
+        problem: Some(
+            Obstacle::Unreadable.because(format!("It can't be read: {cause}. Correct it, and import again.")),
+        ),
+        origin: Some(origin),
+        ..Draft::default()
+    }
+}
+
+/// The bridge or a route of the gateway, by command or by URL.
+fn is_own(server: &ServerSettings, settings: &Settings, own_url: Option<&str>) -> bool {
+    let words: Vec<_> = server.command.iter().cloned().chain(server.args.iter().map(ToString::to_string)).collect();
+    let ports = [Some(settings.server.listen.0.port()), own_url.and_then(|url| Url::parse(url).ok()?.port())];
+    let is_ours = |url: Url| {
+        checks::is_loopback(&url) && url.port().is_some() && ports.contains(&url.port())
+            || settings.server.public_url.as_ref().is_some_and(|own| own.origin == url.origin().ascii_serialization())
+    };
+    words.windows(2).any(|pair| values::program_name(&pair[0]) == "longleash" && pair[1] == "mcp")
+        || server.url.as_ref().and_then(checks::address).is_some_and(is_ours)
+}

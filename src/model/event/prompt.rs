@@ -1,0 +1,75 @@
+//! A prompt, and how it is delivered.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::model::page::PageContext;
+use crate::policy::PermissionMode;
+use crate::store::attachments::Attachment;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Prompt {
+    pub prompt_id: String,
+    #[schema(value_type = String)]
+    pub text: Arc<str>,
+    /// The ACP content blocks, where `text` is not all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Value>>)]
+    pub content: Option<Arc<[Value]>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    pub delivery: Delivery,
+    pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub context: Option<PageContext>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission_mode: Option<PermissionMode>,
+}
+
+impl Prompt {
+    pub fn plain(prompt_id: String, text: &str, delivery: Delivery, by: &str) -> Self {
+        let (text, by, attachments) = (text.into(), by.into(), Vec::new());
+        Self { prompt_id, text, content: None, attachments, delivery, by, context: None, permission_mode: None }
+    }
+
+    pub fn blocks(&self) -> Vec<Value> {
+        let plain = (!self.text.trim().is_empty()).then(|| text_block(&self.text));
+        self.content.as_deref().map_or_else(|| Vec::from_iter(plain), <[_]>::to_vec)
+    }
+
+    /// Gives it new words, and keeps its other blocks.
+    pub fn rewrite(&mut self, text: Arc<str>) {
+        let others =
+            self.content.iter().flat_map(|blocks| blocks.iter()).filter(|block| block["type"] != "text").cloned();
+        let blocks: Vec<_> = [text_block(&text)].into_iter().chain(others).collect();
+        (self.text, self.content) = (text, (blocks.len() > 1).then(|| blocks.into()));
+    }
+}
+
+pub fn text_block(text: &str) -> Value {
+    serde_json::json!({"type": "text", "text": text})
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Queue,
+    Steer,
+    Interrupt,
+}
+
+impl Delivery {
+    /// Prompts run in the order of this key: the newest interrupt, then the steers, then the rest as they came.
+    pub fn rank(self, arrival: usize) -> (u8, usize) {
+        match self {
+            Self::Interrupt => (0, usize::MAX - arrival),
+            Self::Steer => (1, arrival),
+            Self::Queue => (2, arrival),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What the log says of an agent's run: how it opened, what it offers, and what went wrong.
+
+use std::collections::HashMap;
+
+use agent_client_protocol_schema::v1::AgentCapabilities;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::question::Choice;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunInfo {
+    pub agent: String,
+    /// The agent's own id for the conversation.
+    pub agent_session: String,
+    pub protocol_version: u16,
+    pub opened: Opened,
+    pub abilities: Abilities,
+}
+
+/// Of what an agent advertises, the part that a face passes on or acts by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Abilities {
+    pub image: bool,
+    pub audio: bool,
+    pub embedded_context: bool,
+    pub mcp_http: bool,
+    pub mcp_sse: bool,
+    /// A new process can go on with the conversation.
+    pub resumable: bool,
+}
+
+impl Abilities {
+    pub fn of(can: &AgentCapabilities) -> Self {
+        Self {
+            image: can.prompt_capabilities.image,
+            audio: can.prompt_capabilities.audio,
+            embedded_context: can.prompt_capabilities.embedded_context,
+            mcp_http: can.mcp_capabilities.http,
+            mcp_sse: can.mcp_capabilities.sse,
+            resumable: can.load_session || can.session_capabilities.resume.is_some(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Opened {
+    New,
+    Resume,
+    Load,
+}
+
+/// A mode, a model or any other setting that an agent lets the user pick.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SessionOption {
+    pub id: String,
+    pub name: String,
+    #[schema(required)]
+    pub category: Option<String>,
+    pub value: String,
+    pub choices: Vec<Choice>,
+    /// True for a model that the agent offers by ACP's older `models`, and so takes by `session/set_model`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub legacy: bool,
+}
+
+impl SessionOption {
+    pub fn is_mode(&self) -> bool {
+        self.category.as_deref() == Some("mode")
+    }
+
+    /// Fails with the values that there are.
+    pub fn check(&self, value: &str) -> Result<(), String> {
+        if self.choices.iter().any(|choice| choice.value == value) {
+            return Ok(());
+        }
+        let values: Vec<_> = self.choices.iter().map(|choice| choice.value.as_str()).collect();
+        Err(format!("the agent offers no {} \"{value}\", only: {}", self.id, values.join(", ")))
+    }
+}
+
+/// The value last chosen for each option, by the option's id.
+pub type Chosen = HashMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notice {
+    pub code: NoticeCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeCode {
+    StartFailed,
+    AuthRequired,
+    AgentExited,
+    ContextLost,
+    TurnFailed,
+    NoAnswer,
+    CancelIgnored,
+    StdoutNoise,
+    LimitReached,
+    OptionFailed,
+    WaitingForSlot,
+    KeptAwake,
+    ProcessesEnded,
+    CheckpointFailed,
+    ServersSkipped,
+    AgentNotice,
+}
+
+impl NoticeCode {
+    pub fn saying(self, message: impl Into<String>) -> Notice {
+        Notice { code: self, message: message.into() }
+    }
+}

@@ -1,0 +1,75 @@
+//! What becomes of one prompt, read off its session's events. Every face that waits for an answer goes by this.
+
+use crate::base::text::word;
+use crate::model::event::{Fact, Notice, stop};
+
+#[derive(Clone)]
+pub struct Progress {
+    pub prompt: String,
+    stage: Stage,
+    /// The latest, which is the cause if the turn fails.
+    notice: Option<Notice>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Unseen,
+    Queued,
+    Running,
+}
+
+#[derive(Clone)]
+pub enum Outcome {
+    /// With one of ACP's reasons.
+    Ended { stop_reason: String },
+    /// `name` is a notice's code, `error`, `interrupted`, `held` or `removed`.
+    Failed { name: String, message: String },
+}
+
+impl Progress {
+    pub fn of(prompt: String) -> Self {
+        Self { prompt, stage: Stage::Unseen, notice: None }
+    }
+
+    /// For one whose own event has gone by.
+    pub fn queued(prompt: String) -> Self {
+        Self { stage: Stage::Queued, ..Self::of(prompt) }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.stage == Stage::Running
+    }
+
+    /// Takes each event from before the prompt's own, until one settles it.
+    pub fn follow(&mut self, fact: &Fact) -> Option<Outcome> {
+        let failed = |name: &str, message: &str| Some(Outcome::Failed { name: name.into(), message: message.into() });
+        match fact {
+            Fact::Prompt(prompt) if prompt.prompt_id == self.prompt => self.stage = Stage::Queued,
+            Fact::TurnStarted { prompt_id, .. } if *prompt_id == self.prompt => self.stage = Stage::Running,
+            Fact::Notice(notice) => self.notice = Some(notice.clone()),
+            Fact::QueueHeld if self.stage == Stage::Queued => {
+                return failed(
+                    "held",
+                    "The prompt did not run, as the turn before it was cut short or the daemon restarted. It waits in \
+                     the session's queue, where the app can release or remove it.",
+                );
+            }
+            Fact::PromptRemoved { prompt_id } if *prompt_id == self.prompt => {
+                return failed("removed", "The prompt was removed from the queue before it ran.");
+            }
+            Fact::TurnEnded { prompt_id, stop_reason, .. } if *prompt_id == self.prompt => {
+                return match (stop_reason.as_str(), self.notice.take()) {
+                    (stop::INTERRUPTED, _) => {
+                        failed(stop::INTERRUPTED, "The daemon stopped in mid-turn. Send a prompt to go on.")
+                    }
+                    (stop::ERROR, Some(notice)) => failed(&word(notice.code), &notice.message),
+                    (stop::ERROR, None) => failed(stop::ERROR, "The agent failed."),
+                    _ => Some(Outcome::Ended { stop_reason: stop_reason.clone() }),
+                };
+            }
+            Fact::TurnEnded { .. } => self.notice = None,
+            _ => {}
+        }
+        None
+    }
+}

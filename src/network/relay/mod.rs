@@ -1,0 +1,173 @@
+//! `longleash relay`: forwards TLS by its SNI to the daemons that dialled in. It stores nothing, and can read nothing.
+
+mod daemons;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod hello;
+pub mod protocol;
+mod tally;
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::serve::Listener;
+use daemons::Daemons;
+use hello::Hello;
+use parking_lot::Mutex;
+use tally::Tally;
+use tokio::io::{AsyncWriteExt, copy};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio_util::io::{InspectReader, InspectWriter};
+
+use crate::base::daemon_log::log;
+use crate::config::RelayDomain;
+use crate::platform;
+
+/// For a hello, and for a daemon's whole handshake.
+const HANDSHAKE: Duration = Duration::from_secs(5);
+/// Whoever poses as the relay can guess at the invitation at leisure.
+const INVITATION_CHARS: usize = 16;
+/// Before a phone's place at a daemon is used again. Yamux ends the tunnel if streams are opened faster than it forgets them.
+const PLACE_RESTS: Duration = Duration::from_millis(250);
+/// For all that is no connection.
+const SPARE_FILES: u64 = 64;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Each daemon is NAME.DOMAIN, so *.DOMAIN must lead here
+    #[arg(long)]
+    domain: RelayDomain,
+    /// The address to listen on [default: port 443 of every address]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// Take only daemons that know the secret in this file
+    #[arg(long, value_name = "FILE")]
+    invitation_file: Option<PathBuf>,
+    /// Each connection begins with a PROXY v2 header, from a balancer that alone can reach this address
+    #[arg(long)]
+    proxy_protocol: bool,
+    /// Connections at once, daemons' and phones'
+    #[arg(long, value_name = "N", default_value = "10000")]
+    max_connections: NonZeroU32,
+    /// Connections at once from one address
+    #[arg(long, value_name = "N", default_value = "256")]
+    max_per_address: NonZeroU32,
+    /// Before a phone's connection that carries nothing is closed
+    #[arg(long, value_name = "N", default_value = "300")]
+    idle_seconds: NonZeroU16,
+}
+
+struct Relay {
+    daemons: Daemons,
+    addresses: Arc<Tally>,
+    is_proxied: bool,
+    idle: Duration,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let (ending, domain) = (platform::asked_to_end()?, args.domain.host);
+    let invitation = args.invitation_file.as_deref().map(read_invitation).transpose()?;
+    let wanted = u64::from(args.max_connections.get());
+    let most = platform::allow_open_files(wanted + SPARE_FILES)?.saturating_sub(SPARE_FILES);
+    if most < wanted {
+        log(format_args!(
+            "The limit on open files allows only {most} connections. Raise it with `ulimit -n` or LimitNOFILE."
+        ));
+    }
+    let everywhere = [(Ipv6Addr::UNSPECIFIED, 443).into(), (Ipv4Addr::UNSPECIFIED, 443).into()];
+    let addresses = args.listen.as_ref().map_or(&everywhere[..], std::slice::from_ref);
+    let mut socket = TcpListener::bind(addresses).await.with_context(|| {
+        format!(
+            "Can't listen on {}. Pick another with --listen; a port below 1024 needs the right to bind it",
+            addresses[0]
+        )
+    })?;
+    log(format_args!("The relay for *.{domain} listens on {}.", socket.local_addr()?));
+
+    let relay = Arc::new(Relay {
+        daemons: Daemons::new(domain, invitation)?,
+        addresses: Tally::new(args.max_per_address.get() as usize),
+        is_proxied: args.proxy_protocol,
+        idle: Duration::from_secs(args.idle_seconds.get().into()),
+    });
+    let room = Arc::new(Semaphore::new(most.min(wanted) as usize));
+    let accepting = async {
+        loop {
+            let (socket, from) = Listener::accept(&mut socket).await;
+            if let Ok(place) = room.clone().try_acquire_owned() {
+                let relay = relay.clone();
+                // A failure is the peer's to report: anyone could fill a log here.
+                tokio::spawn(async move { drop((relay.serve(socket, from.ip()).await, place)) });
+            }
+        }
+    };
+    tokio::select! {
+        () = ending => Ok(()),
+        never = accepting => never,
+    }
+}
+
+fn read_invitation(file: &Path) -> Result<String> {
+    let text =
+        std::fs::read_to_string(file).with_context(|| format!("Can't read the invitation in {}", file.display()))?;
+    let invitation = text.trim_start_matches('\u{feff}').trim();
+    ensure!(
+        invitation.chars().count() >= INVITATION_CHARS && !invitation.contains('\n'),
+        "{} must hold one line of {INVITATION_CHARS} characters or more. `openssl rand -hex 16` makes one.",
+        file.display()
+    );
+    Ok(invitation.into())
+}
+
+impl Relay {
+    async fn serve(&self, mut socket: TcpStream, mut from: IpAddr) -> Result<()> {
+        let deadline = Instant::now() + HANDSHAKE;
+        socket.set_nodelay(true)?;
+        if self.is_proxied {
+            from = timeout_at(deadline, hello::proxied_from(&mut socket)).await??.unwrap_or(from);
+        }
+        let _counted = self.addresses.count(from).context("too many from one address")?;
+        let hello = timeout_at(deadline, Box::pin(hello::read(&mut socket))).await??;
+        match hello.is_daemon {
+            true => Box::pin(self.daemons.serve(socket, hello, deadline)).await,
+            false => Box::pin(self.forward(socket, hello, from)).await,
+        }
+    }
+
+    async fn forward(&self, mut phone: TcpStream, hello: Hello, from: IpAddr) -> Result<()> {
+        let opened = tokio::time::timeout(HANDSHAKE, self.daemons.open(&hello.name, from)).await?;
+        let (daemon, _place) = opened.context("no such daemon, or no room")?;
+        let last = Mutex::new(Instant::now());
+        let stamp = |_: &[u8]| *last.lock() = Instant::now();
+        let ((from_phone, to_phone), (mut from_daemon, mut to_daemon)) = (phone.split(), tokio::io::split(daemon));
+        let up = async move {
+            to_daemon.write_all(&hello.bytes).await?;
+            copy(&mut InspectReader::new(from_phone, stamp), &mut to_daemon).await?;
+            to_daemon.shutdown().await?;
+            std::future::pending::<std::io::Result<()>>().await
+        };
+        // The daemon's end is the end, or a stranger whom it has put out would keep the place.
+        let down = async move { copy(&mut from_daemon, &mut InspectWriter::new(to_phone, stamp)).await };
+        let idle = async {
+            let deadline = || *last.lock() + self.idle;
+            while deadline() > Instant::now() {
+                sleep_until(deadline()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = down => {}
+            _ = up => {}
+            () = idle => {}
+        }
+        drop(phone);
+        sleep(PLACE_RESTS).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! `cloudflared`: a quick tunnel, or one that the user has made and named.
+
+use super::program::{Program, urls};
+use super::{Opened, Plan};
+use crate::base::refusal::Fault;
+use crate::config::PublicUrl;
+
+const INSTALL: &str = "Run `brew install cloudflared`, or get it from https://pkg.cloudflare.com.";
+
+pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Opened, Fault> {
+    program.find("cloudflared", INSTALL).await?;
+    // A config.yml of the user's would put its own routes in place of ours.
+    let common = ["tunnel", "--config", "/dev/null", "--no-autoupdate", "--grace-period", "1s"];
+    // Many networks block the UDP that QUIC needs. A quick tunnel then never falls back on HTTP/2, and a named one
+    // does so only after several failed tries.
+    let route = ["--protocol", "http2", "--url", target];
+    let rest = match &plan.named {
+        Some((name, _)) => [&["run"], &route[..], &[name]].concat(),
+        None => route.into(),
+    };
+    program.start(&[&common[..], &rest].concat()).await?;
+    let mut url = plan.named.as_ref().map(|(_, url)| url.clone());
+    while let Some(line) = program.next_line().await {
+        // Its errors name the service that hands the addresses out.
+        let is_quick =
+            |url: &PublicUrl| url.host.ends_with(".trycloudflare.com") && url.host != "api.trycloudflare.com";
+        url = url.or_else(|| urls(&line).filter_map(|url| url.parse().ok()).find(is_quick));
+        if let Some(url) = url.take_if(|_| line.contains("Registered tunnel connection")) {
+            return Ok(Opened { url, has_program: true });
+        }
+        let Some((name, url)) = &plan.named else { continue };
+        if line.contains("origin cert") {
+            return Err(Fault::new("cloudflared is signed out", "Run `cloudflared tunnel login`."));
+        }
+        if line.contains("is neither the ID nor the name") {
+            let fix = format!(
+                "Run `cloudflared tunnel create {name}` and `cloudflared tunnel route dns {name} {}`.",
+                url.host
+            );
+            return Err(Fault::new(format!("Cloudflare has no tunnel \"{name}\""), fix));
+        }
+    }
+    Err(program.fault("ended with no address"))
+}
+
+/// Cloudflare drops a quick tunnel that was away for long, and the program then retries for ever.
+pub fn is_lost(line: &str) -> bool {
+    line.contains("Tunnel not found")
+}

@@ -1,0 +1,108 @@
+//! A tunnel's program: finding it, running it, reading what it prints, and ending it.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use tokio::process::Child;
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+use crate::base::random;
+use crate::base::refusal::Fault;
+use crate::base::text::{clip, uncoloured};
+use crate::platform;
+use crate::platform::on_path;
+use crate::process::{Family, Launcher, MARK};
+
+const LINE_BYTES: usize = 64 << 10;
+const QUOTED_LINES: usize = 4;
+
+pub struct Program {
+    launcher: Arc<Launcher>,
+    name: &'static str,
+    path: PathBuf,
+    running: Option<(Child, Family, FramedRead<platform::Pipe, AnyDelimiterCodec>)>,
+    last_lines: VecDeque<String>,
+}
+
+impl Program {
+    pub fn new(launcher: Arc<Launcher>) -> Self {
+        Self { launcher, name: "", path: PathBuf::new(), running: None, last_lines: VecDeque::new() }
+    }
+
+    pub async fn find(&mut self, name: &'static str, how_to_install: &str) -> Result<(), Fault> {
+        let path = on_path(name, self.launcher.path().await).or_else(|| platform::in_applications(name));
+        (self.name, self.path) = (
+            name,
+            path.ok_or_else(|| Fault::new(format!("`{name}` is not installed, or not on your PATH"), how_to_install))?,
+        );
+        Ok(())
+    }
+
+    async fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        // Without a terminal, the program in Tailscale's macOS app would open its window.
+        platform::as_in_terminal(&mut command).await.env("TAILSCALE_BE_CLI", "1");
+        command
+    }
+
+    /// Runs it to its end, and gives what it printed. An error is what it complained of.
+    pub async fn ask(&self, args: &[&str]) -> Result<Vec<u8>, String> {
+        let mut command = tokio::process::Command::from(self.command().await);
+        let ran = command
+            .args(args)
+            .stdin(Stdio::null())
+            .kill_on_drop(true)
+            .output()
+            .await
+            .map_err(|error| error.to_string())?;
+        match ran.status.success() || !ran.stdout.is_empty() && ran.stderr.is_empty() {
+            true => Ok(ran.stdout),
+            false => Err(clip(String::from_utf8_lossy(&ran.stderr).trim(), 500)),
+        }
+    }
+
+    /// Like an agent, it is on record from before it starts, so that the daemon after a killed one ends it.
+    pub async fn start(&mut self, args: &[&str]) -> Result<(), Fault> {
+        let (run, store) = (random::id(), self.launcher.store.as_ref());
+        let starting = async {
+            let mut command = self.command().await;
+            let output =
+                platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
+            let (child, family) = Family::found(command, store, &run).await?;
+            let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES);
+            anyhow::Ok((child, family, FramedRead::new(output, lines)))
+        };
+        let fault = |error| Fault::new(format!("`{}` didn't start: {error}", self.name), "Install it again.");
+        self.running = Some(starting.await.map_err(fault)?);
+        Ok(())
+    }
+
+    /// None once it has ended.
+    pub async fn next_line(&mut self) -> Option<String> {
+        let line = uncoloured(&String::from_utf8_lossy(&self.running.as_mut()?.2.next().await?.ok()?));
+        self.last_lines.extend((!line.trim().is_empty()).then(|| clip(line.trim(), 300)));
+        self.last_lines.drain(..self.last_lines.len().saturating_sub(QUOTED_LINES));
+        Some(line)
+    }
+
+    pub fn fault(&self, what_it_did: &str) -> Fault {
+        let said: String = self.last_lines.iter().map(|line| format!("\n{line}")).collect();
+        let said = if said.is_empty() { said } else { format!(" It said:{said}") };
+        Fault::new(format!("`{}` {what_it_did}", self.name), format!("Check that this computer is online.{said}"))
+    }
+
+    pub async fn end(self) {
+        if let Some((mut child, mut family, _output)) = self.running {
+            family.end(self.launcher.store.as_ref()).await;
+            let _ = child.kill().await;
+        }
+    }
+}
+
+/// The https URLs in a line.
+pub fn urls(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| c.is_whitespace() || "|\"".contains(c)).filter(|word| word.starts_with("https://"))
+}

@@ -1,0 +1,143 @@
+//! From an agent's settings to the program and the environment that it starts with. A run, the doctor and a sign-in
+//! all go through here, so they can't differ.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use super::mask::{Mask, looks_like_a_key, names_a_key};
+use super::program;
+use crate::base::refusal::Fault;
+use crate::config::{AgentSettings, Home, Protocol, Secrets};
+use crate::platform;
+use crate::store::Store;
+
+/// Names an agent's session to what it starts, so that the bridge knows who delegates.
+pub const SESSION_MARK: &str = "LONGLEASH_SESSION";
+/// What agents set for the commands that they run. One that finds its own refuses to start, or acts as if confined.
+const NESTING_MARKS: [&str; 15] = [
+    SESSION_MARK,
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "GEMINI_CLI_NO_RELAUNCH",
+    "GOOSE_TERMINAL",
+    "OPENCLAW_SHELL",
+    "OPENCODE",
+    "OPENCODE_PID",
+    "QWEN_CODE",
+];
+
+pub struct Launcher {
+    /// This binary, which is also the demo agent and the bridge to Claude Code.
+    pub own_program: PathBuf,
+    /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
+    pub store: Option<Store>,
+    pub secrets: Secrets,
+}
+
+pub struct Launch {
+    /// Those of its fallback, if that is what runs.
+    pub settings: AgentSettings,
+    pub has_fallen_back: bool,
+    pub program: Result<PathBuf, Fault>,
+    pub cwd: Result<PathBuf, Fault>,
+    pub env: BTreeMap<OsString, OsString>,
+    /// The secrets and variables that `env` lacks.
+    pub missing: Vec<Fault>,
+    pub mask: Arc<Mask>,
+}
+
+impl Launcher {
+    pub fn new(home: &Home, store: Option<Store>) -> std::io::Result<Self> {
+        Ok(Self { own_program: platform::own_program()?.into(), store, secrets: Secrets::of(home) })
+    }
+
+    /// The `PATH` of agents and servers.
+    pub async fn path(&self) -> &OsStr {
+        platform::user_path().await
+    }
+
+    pub async fn has_program(&self, name: &str) -> bool {
+        platform::on_path(name, self.path().await).is_some()
+    }
+
+    /// The settings that serve while the agent's own program is missing, if their program is there.
+    pub async fn fallback(&self, settings: &AgentSettings) -> Option<AgentSettings> {
+        let other = settings.fallen_back()?;
+        (!self.has_program(&settings.command).await && self.has_program(&other.command).await).then_some(other)
+    }
+
+    pub async fn prepare(&self, agent: &str, settings: &AgentSettings, cwd: &str) -> Launch {
+        let fallback = self.fallback(settings).await;
+        let (has_fallen_back, settings) = (fallback.is_some(), fallback.unwrap_or_else(|| settings.clone()));
+        let mut env: BTreeMap<_, _> =
+            env::vars_os().filter(|(name, _)| NESTING_MARKS.iter().all(|mark| name != mark)).collect();
+        env.extend([("PATH".into(), self.path().await.into()), ("PWD".into(), cwd.into())]);
+        let (mut mask, mut missing) = (Mask::default(), Vec::new());
+        for (name, value) in &settings.env {
+            match self.secrets.reveal(name, value, &mut mask).await {
+                Ok(text) => _ = env.insert(name.into(), text.into()),
+                Err(fault) => missing.push(fault),
+            }
+        }
+        let keys = env.iter().filter(|(name, value)| value.len() >= 16 && names_a_key(&name.to_string_lossy()));
+        keys.for_each(|(_, value)| mask.add(&value.to_string_lossy()));
+        let words =
+            settings.args.iter().flat_map(|arg| arg.split('=')).chain(env.values().filter_map(|it| it.to_str()));
+        words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
+
+        let program = program::find_program(
+            &format!("agents.{agent}"),
+            &settings.command,
+            &env[OsStr::new("PATH")],
+            Path::new(cwd),
+        );
+        Launch { settings, has_fallen_back, program, cwd: usable_folder(cwd), env, missing, mask: Arc::new(mask) }
+    }
+}
+
+impl Launch {
+    /// The agent itself, speaking ACP; or the first reason why it can't start.
+    pub fn agent(&self, own_program: &Path) -> Result<Command, Fault> {
+        let program = self.cwd.clone().and(self.program.clone())?;
+        if let Some(fault) = self.missing.first() {
+            return Err(fault.clone());
+        }
+        let is_bridged = self.settings.protocol == Some(Protocol::Claude);
+        let mut command = self.command(if is_bridged { own_program } else { &program });
+        if is_bridged {
+            command.args(["claude-agent", "--"]).arg(&program);
+        }
+        command.args(&self.settings.args);
+        Ok(command)
+    }
+
+    /// Any program, in the agent's folder and environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(self.cwd.as_deref().unwrap_or(Path::new("/")));
+        command
+    }
+}
+
+pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {
+    let cause = match std::fs::read_dir(cwd) {
+        Ok(_) if Path::new(cwd).is_absolute() => return Ok(cwd.into()),
+        Ok(_) => "is not an absolute path".into(),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
+        Err(error) => format!("can't be opened: {error}"),
+    };
+    Err(Fault::new(
+        format!("the folder {cwd} {cause}"),
+        "Pick another. If a session's folder has moved, `longleash move` points the session at its new place.",
+    ))
+}

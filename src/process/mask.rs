@@ -1,0 +1,354 @@
+//! Keeping an agent's secrets out of what we quote of it.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::base::text::json_spelling;
+
+const MASKED: &str = "[secret]";
+/// Quotes are cut short, so any piece of a secret of this length is masked too.
+const PIECE: usize = 12;
+/// A shorter value would be found all over.
+const SHORTEST: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Mask {
+    /// The secrets, as they are and as JSON spells them. The longest comes first, as it may contain another.
+    values: Vec<String>,
+    pieces: HashSet<Vec<u8>>,
+    /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
+    long: Vec<LongSecret>,
+    /// The starts and ends that give those away, as they are and as JSON spells them. JSON with none needs no masking.
+    telling_parts: Vec<String>,
+    /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
+    doubtful: Vec<String>,
+}
+
+#[derive(Clone)]
+struct LongSecret {
+    value: String,
+    /// How many of its first bytes give it away. So do as many of its last.
+    telling: usize,
+}
+
+impl LongSecret {
+    fn new(value: &str) -> Self {
+        // A variable such as `SSH_KEY` may name a file, and the paths that begin as that one does must stay readable.
+        let is_path = value.starts_with('/') && Path::new(value).exists();
+        let telling = if is_path { value.len() } else { value.ceil_char_boundary(PIECE.max(value.len() / 2 + 1)) };
+        Self { value: value.to_owned(), telling }
+    }
+
+    fn telling_start(&self) -> &str {
+        &self.value[..self.telling]
+    }
+
+    fn telling_end(&self) -> &str {
+        &self.value[self.value.floor_char_boundary(self.value.len() - self.telling)..]
+    }
+
+    /// Masks each place where `text` has enough of this secret's end to give it away.
+    fn without_ends(&self, mut text: String) -> String {
+        let mut from = 0;
+        while let Some(found) = text[from..].find(self.telling_end()) {
+            let end = from + found + self.telling_end().len();
+            let start = end - bytes_alike(text[from..end].chars().rev(), self.value.chars().rev());
+            text.replace_range(start..end, MASKED);
+            from = start + MASKED.len();
+        }
+        text
+    }
+
+    /// Each place where `text` has this secret, or enough of its start to give it away.
+    fn runs_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        occurrences(text, self.telling_start())
+            .map(move |Range { start, .. }| start..start + bytes_alike(text[start..].chars(), self.value.chars()))
+    }
+}
+
+/// The length of what two texts have in common before they first differ.
+fn bytes_alike(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
+}
+
+impl Mask {
+    pub fn add(&mut self, secret: &str) {
+        self.add_whole(secret);
+        // A terminal changes line ends and a read tool numbers the lines, so each line of a private key is a secret too.
+        // A variable or a JSON file spells the breaks as `\n`. The BEGIN and END lines are the same in every key.
+        let unescaped = secret.replace("\\n", "\n");
+        let lines = unescaped.lines().map(str::trim).filter(|line| line.len() >= PIECE && !line.contains("-----"));
+        lines.for_each(|line| self.add_whole(line));
+    }
+
+    fn add_whole(&mut self, secret: &str) {
+        for value in [secret, json_spelling(secret).as_str()] {
+            if value.len() < SHORTEST || self.values.iter().any(|known| known == value) {
+                continue;
+            }
+            self.values.push(value.to_owned());
+            self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
+            if value.len() >= PIECE {
+                let long = LongSecret::new(value);
+                for part in [long.telling_start(), long.telling_end()] {
+                    self.telling_parts.extend([part.to_owned(), json_spelling(part)]);
+                }
+                self.telling_parts.dedup();
+                self.long.push(long);
+            }
+        }
+        self.values.sort_by_key(|value| Reverse(value.len()));
+    }
+
+    pub fn add_doubtful(&mut self, value: &str) {
+        self.doubtful.extend((value.len() >= 2 * SHORTEST).then(|| value.to_owned()));
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.parts(&[text]).concat()
+    }
+
+    /// Masks a quote that came in several parts, so that a secret is found even where it spans them.
+    pub fn parts(&self, parts: &[impl AsRef<str>]) -> Vec<String> {
+        let whole: String = parts.iter().map(AsRef::as_ref).collect();
+        let mut is_hidden = vec![false; whole.len()];
+        for value in self.values.iter().chain(&self.doubtful) {
+            occurrences(&whole, value).for_each(|range| is_hidden[range].fill(true));
+        }
+        for (at, _) in whole.as_bytes().windows(PIECE).enumerate().filter(|(_, piece)| self.pieces.contains(*piece)) {
+            is_hidden[at..at + PIECE].fill(true);
+        }
+        let mut rest = is_hidden.as_slice();
+        let masked = |part: &str| {
+            let is_hidden = rest.split_off(..part.len()).unwrap_or_default();
+            let mut shown = String::new();
+            for (at, c) in part.char_indices() {
+                if !is_hidden[at] {
+                    shown.push(c);
+                } else if !shown.ends_with(MASKED) {
+                    shown += MASKED;
+                }
+            }
+            shown
+        };
+        parts.iter().map(AsRef::as_ref).map(masked).collect()
+    }
+
+    /// None if it holds no secret.
+    pub fn value(&self, value: &Value) -> Option<Value> {
+        (!self.long.is_empty() && self.is_given_away_by(&value.to_string())).then(|| self.masked(value))
+    }
+
+    /// Masks the long secrets, whole or cut short. JSON stays valid, and anything else is masked as plain text.
+    pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        if self.long.is_empty() {
+            return json.into();
+        }
+        // Python escapes all that is not ASCII, Go escapes `&`, and PHP escapes `/`. We look for our own spelling.
+        let has_optional_escapes = json.contains("\\u") || json.contains("\\/");
+        if !has_optional_escapes && !self.is_given_away_by(json) {
+            return json.into();
+        }
+        match serde_json::from_str(json) {
+            Ok(value) => self.value(&value).map_or(json.into(), |masked| masked.to_string().into()),
+            Err(_) => self.without_long_secrets(json).into(),
+        }
+    }
+
+    fn is_given_away_by(&self, json: &str) -> bool {
+        self.telling_parts.iter().any(|part| json.contains(part.as_str()))
+    }
+
+    fn masked(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.without_long_secrets(text).into(),
+            Value::Number(number) if self.is_given_away_by(&number.to_string()) => MASKED.into(),
+            Value::Array(items) => items.iter().map(|item| self.masked(item)).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(name, field)| (self.without_long_secrets(name), self.masked(field))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+
+    fn without_long_secrets(&self, text: &str) -> String {
+        self.without_ends(ChunkMask { tail: text.to_owned(), ..ChunkMask::default() }.release(self))
+    }
+
+    /// Masks the long secrets that have lost their start, as happens when only the end of an output is kept.
+    pub fn without_ends(&self, text: String) -> String {
+        self.long.iter().fold(text, |text, secret| secret.without_ends(text))
+    }
+
+    /// The first place from which the rest of `text` could be the start of a long secret.
+    fn unfinished_from(&self, text: &str) -> Option<usize> {
+        let start_of = |LongSecret { value, .. }: &LongSecret| {
+            let mut starts = text.len().saturating_sub(value.len() - 1)..text.len();
+            starts.find(|&at| value.as_bytes().starts_with(&text.as_bytes()[at..]))
+        };
+        self.long.iter().filter_map(start_of).min()
+    }
+}
+
+/// Every place where `value` stands in `text`, including places that overlap.
+fn occurrences<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let find_from = move |from: usize| Some(from + text[from..].find(value)?);
+    std::iter::successors(find_from(0), move |&at| find_from(text.ceil_char_boundary(at + 1)))
+        .map(move |at| at..at + value.len())
+}
+
+/// Masks one text that arrives in chunks. It holds back only an end that could be the start of a secret.
+#[derive(Clone, Default)]
+pub struct ChunkMask {
+    /// The end of the text so far, from the first place at which a secret may have begun.
+    tail: String,
+    /// How many bytes of `tail` have been given out already, as themselves or as a mask.
+    given: usize,
+    ends_with_mask: bool,
+}
+
+impl ChunkMask {
+    /// Takes the next chunk, and gives the text that is now safe to show.
+    pub fn push(&mut self, mask: &Mask, chunk: &str) -> String {
+        self.tail += chunk;
+        let undecided = mask.unfinished_from(&self.tail).unwrap_or(self.tail.len());
+        let shown = self.give(mask, undecided);
+        self.tail.drain(..undecided);
+        self.given -= undecided;
+        shown
+    }
+
+    /// Gives what is held back, because the text has ended or something else must be shown after it. More than half
+    /// of a secret is masked as the whole would be. If the text goes on after all, the rest of a secret is still found.
+    pub fn release(&mut self, mask: &Mask) -> String {
+        self.give(mask, self.tail.len())
+    }
+
+    pub fn holds_text(&self) -> bool {
+        self.given < self.tail.len()
+    }
+
+    /// Whether the next chunk can be masked without knowing the earlier ones.
+    pub fn is_idle(&self) -> bool {
+        self.tail.is_empty()
+    }
+
+    /// Gives out `tail` up to `end`, and on to the end of any secret that begins by then.
+    fn give(&mut self, mask: &Mask, end: usize) -> String {
+        let mut hidden = Vec::from_iter(mask.long.iter().flat_map(|secret| secret.runs_in(&self.tail)));
+        hidden.sort_by_key(|range| range.start);
+        let mut shown = String::new();
+        for range in hidden {
+            if range.start > end || range.end <= self.given {
+                continue;
+            }
+            if range.start >= self.given || !self.ends_with_mask {
+                shown += &self.tail[self.given.min(range.start)..range.start];
+                shown += MASKED;
+            }
+            (self.given, self.ends_with_mask) = (range.end, true);
+        }
+        if end > self.given {
+            shown += &self.tail[self.given..end];
+            (self.given, self.ends_with_mask) = (end, false);
+        }
+        shown
+    }
+}
+
+/// By how the keys of well-known providers begin.
+pub fn looks_like_a_key(text: &str) -> bool {
+    text.len() >= PIECE && ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"].iter().any(|it| text.starts_with(it))
+}
+
+/// Whether a variable's name says that it holds a key.
+pub fn names_a_key(name: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().ends_with(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &str = "sk-0123456789abcdefghijklmnopq";
+
+    fn mask_of(secrets: &[&str]) -> Mask {
+        let mut mask = Mask::default();
+        secrets.iter().for_each(|secret| mask.add(secret));
+        mask
+    }
+
+    #[test]
+    fn a_secret_is_masked_whole_or_cut() {
+        let mask = mask_of(&["sk-0123456789abcdefghij", "pa\"ss"]);
+        assert_eq!(mask.text("56789abcdefghij, 키 sk-0123456789ab… pa\\\"ss"), "[secret], 키 [secret]… [secret]");
+        assert_eq!(mask.json(r#"{"a":"=sk-0123456789abcdefghij"}"#), r#"{"a":"=[secret]"}"#);
+        assert_eq!(mask.parts(&["a pa", "\"", "ss b"]), ["a [secret]", "[secret]", "[secret] b"]);
+    }
+
+    #[test]
+    fn a_secret_is_found_however_json_spells_it() {
+        let mask = mask_of(&["012345/&6789한"]);
+        assert_eq!(mask.json(r#"["012345\/\u00266789\ud55c!"]"#), r#"["[secret]!"]"#);
+        assert_eq!(mask.json(r#"["\ud55c", 1.0e0]"#), r#"["\ud55c", 1.0e0]"#);
+    }
+
+    #[test]
+    fn a_secret_that_is_interrupted_never_shows_more_than_its_first_half() {
+        let (mask, mut chunks) = (mask_of(&[KEY]), ChunkMask::default());
+        let text = format!("{KEY}!");
+        let shown: String = text.chars().map(|c| chunks.push(&mask, &c.to_string()) + &chunks.release(&mask)).collect();
+        assert_eq!(shown, "sk-0123456789ab[secret]!");
+    }
+
+    /// The rule, stated for a whole text: secrets that overlap become one mask, whether whole or over half said.
+    fn masked_at_once(text: &str, secrets: &[&str]) -> String {
+        let (mut shown, mut hidden_until) = (String::new(), 0);
+        for (at, c) in text.char_indices() {
+            let said = |secret: &&str| {
+                let mut lengths = (PIECE..=secret.len()).filter(|length| 2 * length > secret.len());
+                lengths.rfind(|&length| secret.get(..length).is_some_and(|start| text[at..].starts_with(start)))
+            };
+            let longest = secrets.iter().filter_map(said).max();
+            match (at >= hidden_until, longest) {
+                (true, Some(_)) => shown += MASKED,
+                (true, None) => shown.push(c),
+                (false, _) => {}
+            }
+            hidden_until = hidden_until.max(at + longest.unwrap_or(0));
+        }
+        shown
+    }
+
+    #[test]
+    fn where_a_text_is_cut_into_chunks_makes_no_difference() {
+        // These contain one another, overlap one another, and overlap themselves.
+        let secrets = [KEY, "sk-0123456789", "456789abcdef", "nopq한글-and-more", "abababababab"];
+        let mask = mask_of(&secrets);
+        for seed in 0..3000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut text = String::new();
+            for _ in 0..random.usize(..8) {
+                let secret = secrets[random.usize(..secrets.len())];
+                let (start, end) = secret.split_at(secret.floor_char_boundary(random.usize(..secret.len())));
+                text += [secret, start, end, " ", "글"][random.usize(..5)];
+            }
+            text.push('.');
+
+            let (mut chunks, mut shown, mut read) = (ChunkMask::default(), String::new(), 0);
+            while read < text.len() {
+                let end = text.ceil_char_boundary(read + random.usize(..9));
+                shown += &chunks.push(&mask, &text[read..end]);
+                read = end;
+                let held = &chunks.tail[chunks.given..];
+                assert!(secrets.iter().any(|secret| secret.contains(held)), "seed {seed} holds back {held:?}");
+            }
+            assert_eq!(shown, masked_at_once(&text, &secrets), "seed {seed}: {text}");
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Starting the program of an agent or an MCP server, and keeping the end of its stderr.
+
+use std::collections::VecDeque;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
+
+use super::family::Family;
+use super::{Launch, Source, Trace};
+use crate::agent::Spec;
+use crate::base::text::uncoloured;
+use crate::platform;
+use crate::rpc::peer::Peer;
+use crate::store::Store;
+
+const STDERR_BYTES: usize = 2000;
+
+/// All that ties us to a running agent.
+pub struct Process {
+    pub peer: Peer,
+    pub stderr: Stderr,
+    pub family: Family,
+}
+
+/// A program that speaks on stdio.
+pub struct Started {
+    pub child: Child,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: Stderr,
+    pub family: Family,
+}
+
+/// An error says why the program didn't start, and what to do.
+pub async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
+    let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
+    let trace = spec.trace.masked(launch.mask.clone());
+    let started = start(command, spec.launcher.store.as_ref(), run, trace.clone()).await;
+    let Started { child, stdin, stdout, stderr, family } =
+        started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
+    Ok((child, Process { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
+}
+
+/// `run` is the mark in the command's environment.
+pub async fn start(mut command: Command, store: Option<&Store>, run: &str, trace: Trace) -> anyhow::Result<Started> {
+    platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, family) = Family::found(command, store, run).await?;
+    let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        unreachable!("all three were piped");
+    };
+    Ok(Started { child, stdin, stdout, stderr: Stderr::follow(stderr, trace), family })
+}
+
+pub struct Stderr {
+    tail: Arc<Mutex<VecDeque<u8>>>,
+    reading: JoinHandle<()>,
+}
+
+impl Stderr {
+    fn follow(mut pipe: ChildStderr, trace: Trace) -> Self {
+        let tail = Arc::<Mutex<VecDeque<u8>>>::default();
+        let kept = tail.clone();
+        let reading = tokio::spawn(async move {
+            let mut buffer = vec![0; 8 << 10];
+            while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+                buffer[..length].split(|&byte| byte == b'\n').for_each(|line| trace.record(Source::Stderr, line));
+                let mut kept = kept.lock();
+                kept.extend(&buffer[length.saturating_sub(STDERR_BYTES)..length]);
+                let excess = kept.len().saturating_sub(STDERR_BYTES);
+                kept.drain(..excess);
+            }
+        });
+        Self { tail, reading }
+    }
+
+    /// So that what is quoted next is about this turn.
+    pub fn forget(&self) {
+        self.tail.lock().clear();
+    }
+
+    /// To end a notice with. Empty if the agent wrote nothing.
+    pub fn quote(&self) -> String {
+        match uncoloured(&String::from_utf8_lossy(self.tail.lock().make_contiguous())).trim() {
+            "" => String::new(),
+            tail => format!("\nThe end of its stderr:\n{tail}"),
+        }
+    }
+
+    /// The quote, once the last words of an agent that has ended are in.
+    pub async fn last_quote(&mut self) -> String {
+        let _ = tokio::time::timeout(Duration::from_secs(1), &mut self.reading).await;
+        self.reading.abort();
+        self.quote()
+    }
+}

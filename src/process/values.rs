@@ -1,0 +1,52 @@
+//! The text that a value in the settings stands for.
+
+use std::env;
+use std::time::Duration;
+
+use super::Mask;
+use crate::base::refusal::Fault;
+use crate::base::text::shell_line;
+use crate::config::{EnvValue, Secrets};
+
+/// A locked keychain asks on a screen that nobody may be looking at.
+const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
+
+impl Secrets {
+    /// `name` is the setting's, for a fault.
+    pub async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
+        self.reveal(name, value, &mut Mask::default()).await
+    }
+
+    /// The same, with the secrets in it added to `mask`.
+    pub async fn reveal(&self, name: &str, value: &EnvValue, mask: &mut Mask) -> Result<String, Fault> {
+        match value {
+            EnvValue::Text(text) => Ok(text.clone()),
+            EnvValue::Joined(parts) => {
+                let mut whole = String::new();
+                for part in parts {
+                    whole += &Box::pin(self.reveal(name, part, mask)).await?;
+                }
+                Ok(whole)
+            }
+            EnvValue::Variable { env } => env::var(env).map_err(|_| {
+                let fix = format!("Set it where the daemon starts, or store it with `longleash secret set {env}` and write `{name} = {{ secret = \"{env}\" }}`.");
+                Fault::new(format!("{name} needs the variable {env}, which the daemon doesn't have"), fix)
+            }),
+            EnvValue::Secret { secret } => {
+                let (secrets, wanted) = (self.clone(), secret.clone());
+                let lookup = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
+                let cause = match lookup.await {
+                    Ok(Ok(Ok(Some(text)))) => {
+                        mask.add(&text);
+                        return Ok(text);
+                    }
+                    Ok(Ok(Ok(None))) => "is not set".into(),
+                    Ok(Ok(Err(error))) => format!("can't be read: {error:#}"),
+                    _ => "can't be read: the keychain waits to be unlocked".into(),
+                };
+                let fix = format!("Run `{}`.", shell_line(["longleash", "secret", "set", secret]));
+                Err(Fault::new(format!("{name} needs the secret \"{secret}\", which {cause}"), fix))
+            }
+        }
+    }
+}

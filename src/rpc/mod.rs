@@ -1,0 +1,4 @@
+//! JSON-RPC with one message on each line, which is how ACP and MCP travel over stdio.
+
+pub mod peer;
+pub mod wire;

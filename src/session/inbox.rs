@@ -1,0 +1,289 @@
+//! What waits for a person. Taking an item out is the only way to answer it, so the first answer wins.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::base::random;
+use crate::base::refusal::{Code, Refusal};
+use crate::base::text::word;
+use crate::config::{Action, Kind};
+use crate::model::event::ways_to_allow_once;
+use crate::model::event::{Decision, Fact, PermissionOption};
+use crate::model::question::Question;
+use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
+use crate::policy::{Call, PermissionMode};
+
+/// An agent's request for permission, or its question.
+#[derive(Clone, Debug)]
+pub struct Permission {
+    pub id: String,
+    /// The agent's own id for the request. Agents reuse these.
+    pub request: Value,
+    /// What the request itself said about the call.
+    stated: ToolCall,
+    /// That, over all else that is known of the call.
+    pub shown: ToolCall,
+    pub options: Vec<PermissionOption>,
+    pub verdict: Verdict,
+    pub question: Option<Question>,
+    /// How often it has been updated.
+    pub revision: u32,
+    /// That of the turn in which it was asked.
+    mode: Option<PermissionMode>,
+}
+
+/// A person's answer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reply {
+    pub decision: Ruling,
+    /// With `allow`: saves the rules that the verdict offers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remember: Option<Remember>,
+    /// With `deny`: steers the turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// One of the agent's own options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option_id: Option<String>,
+    /// With `allow`: the values for a question's fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
+    pub content: Option<Map<String, Value>>,
+    /// This and the next are what the person was shown. The answer counts only if they still hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+}
+
+/// What a person can decide.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Allow,
+    Deny,
+    /// Dismisses a question.
+    Cancel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Remember {
+    Session,
+    Always,
+}
+
+impl From<Ruling> for Decision {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Allow => Self::Allow,
+            Ruling::Deny => Self::Deny,
+            Ruling::Cancel => Self::Cancelled,
+        }
+    }
+}
+
+impl From<Ruling> for Reply {
+    fn from(decision: Ruling) -> Self {
+        Self {
+            decision,
+            remember: None,
+            reason: None,
+            option_id: None,
+            content: None,
+            if_command: None,
+            revision: None,
+        }
+    }
+}
+
+impl Reply {
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
+    }
+}
+
+impl Permission {
+    pub fn new(
+        request: Value,
+        stated: ToolCall,
+        options: Vec<PermissionOption>,
+        verdict: Verdict,
+        shown: ToolCall,
+    ) -> Self {
+        let (verdict, shown) = (within_options(verdict, &options), with_kind(shown));
+        Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0, mode: None }
+    }
+
+    pub fn asking(request: Value, call: Value, question: Question) -> Self {
+        let shown =
+            ToolCall(Map::from_iter([("toolCallId".into(), call), ("title".into(), question.message.as_str().into())]));
+        Self {
+            question: Some(question),
+            ..Self::new(request, shown.clone(), Vec::new(), Why::Question.alone().into(), shown)
+        }
+    }
+
+    /// The gateway's, which waits for the log to say how it was resolved.
+    pub fn at_gate(call: ToolCall, verdict: Verdict) -> Self {
+        let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
+        Self::new(Value::Null, call.clone(), vec![option("allow_once"), option("reject_once")], verdict, call)
+    }
+
+    pub fn is_at_gate(&self) -> bool {
+        self.verdict.gate.is_some()
+    }
+
+    pub fn requested(&self) -> Fact {
+        Fact::ApprovalRequested {
+            approval_id: self.id.clone(),
+            tool_call: self.shown.clone(),
+            options: self.options.clone(),
+            verdict: self.verdict.clone(),
+            question: self.question.clone(),
+        }
+    }
+
+    fn is_as_shown(&self, reply: &Reply) -> bool {
+        (reply.if_command.is_none() || reply.if_command == self.shown.command())
+            && reply.revision.is_none_or(|revision| revision == self.revision)
+    }
+
+    pub fn under(mut self, mode: Option<PermissionMode>) -> Self {
+        self.mode = mode;
+        self.judged(self.verdict.clone());
+        self
+    }
+
+    /// True if the verdict is news.
+    pub fn judged(&mut self, verdict: Verdict) -> bool {
+        let verdict = within_options(verdict, &self.options);
+        let verdict = self.mode.and_then(|mode| mode.denial(&self.shown, &verdict)).unwrap_or(verdict);
+        std::mem::replace(&mut self.verdict, verdict) != self.verdict
+    }
+
+    /// The policy's answer, if it has one.
+    pub fn decided(&self) -> Option<Decision> {
+        match self.verdict.action {
+            Action::Allow => Some(Decision::Allow),
+            Action::Deny => Some(Decision::Deny),
+            Action::Ask => None,
+        }
+    }
+
+    fn check(&self, reply: &Reply) -> Result<(), String> {
+        let allows = reply.decision == Ruling::Allow;
+        let fits = |option: &PermissionOption| option.kind.starts_with(if allows { "allow" } else { "reject" });
+        let problem = match (&reply.option_id, reply.remember) {
+            _ if self.question.is_none() && (reply.decision == Ruling::Cancel || reply.content.is_some()) => {
+                "This is no question. Allow or deny it."
+            }
+            (Some(id), _) if !self.options.iter().any(|option| option.option_id == *id && fits(option)) => {
+                "The agent offers no such option for that decision. See the approval's `options`."
+            }
+            (None, _) if allows && self.question.is_none() && self.option_for(Decision::Allow).is_none() => {
+                "The agent offers no way to allow this. Deny it."
+            }
+            (_, Some(_)) if !allows => "Only an allow is remembered. To deny such calls, add a rule.",
+            (_, Some(_)) if self.verdict.offer.is_empty() => "No rule is on offer for this call. Allow it once.",
+            _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
+            _ => {
+                let (question, none) = (self.question.as_ref().filter(|_| allows), Map::new());
+                return question.map_or(Ok(()), |question| question.check(reply.content.as_ref().unwrap_or(&none)));
+            }
+        };
+        Err(problem.into())
+    }
+
+    /// The agent's option for a decision, picked by kind: ids and positions mean nothing. None reads as `cancelled`.
+    pub fn option_for(&self, decision: Decision) -> Option<String> {
+        let kinds: &[&str] = match decision {
+            Decision::Allow => &["allow_once", "allow_always"],
+            Decision::Deny => &["reject_once"],
+            Decision::Cancelled => &[],
+        };
+        let option = kinds.iter().find_map(|kind| self.options.iter().find(|option| option.kind == *kind))?;
+        Some(option.option_id.clone())
+    }
+
+    pub fn is_about(&self, call: &ToolCall) -> bool {
+        call.id().is_some() && self.shown.id() == call.id()
+    }
+
+    /// Takes in a later update of its call, which can't change what the request stated. True if a person would see it.
+    pub fn learn(&mut self, update: &ToolCall) -> bool {
+        let mut merged = self.shown.clone();
+        merged.merge(update);
+        merged.merge_request(&self.stated);
+        let before = std::mem::replace(&mut self.shown, with_kind(merged));
+        ["title", "kind", "content", "locations", "rawInput"]
+            .iter()
+            .any(|name| before.field(name) != self.shown.field(name))
+    }
+}
+
+/// A call is shown as the kind that the policy takes it for, so that Goose's `other` can read "Run a command".
+fn with_kind(mut call: ToolCall) -> ToolCall {
+    let kind = Call(&call).kind();
+    if kind != Kind::Other {
+        call.0.insert("kind".into(), word(kind).into());
+    }
+    call
+}
+
+/// The policy can say yes only where that is one thing, and holds once.
+fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
+    let why = match ways_to_allow_once(options) {
+        0 => Why::NoAllowOnce,
+        1 => return verdict,
+        _ => Why::Choice,
+    };
+    if verdict.action == Action::Allow { why.alone().into() } else { Verdict { offer: Vec::new(), ..verdict } }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Inbox(Vec<Permission>);
+
+impl Inbox {
+    pub fn add(&mut self, permission: Permission) {
+        self.0.push(permission);
+    }
+
+    pub fn pending(&self) -> &[Permission] {
+        &self.0
+    }
+
+    /// The one that `reply` would resolve. A phone, a terminal and a cancel can race for it.
+    pub fn answered_by(&self, id: &str, reply: &Reply) -> Result<&Permission, Refusal> {
+        let permission = self.0.iter().find(|permission| permission.id == id).ok_or_else(already_resolved)?;
+        if !permission.is_as_shown(reply) {
+            return Err(changed_since_shown());
+        }
+        permission.check(reply).map(|()| permission).map_err(|problem| Code::Invalid.because(problem))
+    }
+
+    pub fn pending_mut(&mut self) -> &mut [Permission] {
+        &mut self.0
+    }
+
+    pub fn take(&mut self, which: impl Fn(&Permission) -> bool) -> Vec<Permission> {
+        self.0.extract_if(.., |permission| which(permission)).collect()
+    }
+}
+
+pub fn resolved(approval_id: String, decision: Decision, by: &str, reply: Option<&Reply>) -> Fact {
+    let (option_id, reason) =
+        (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
+    Fact::ApprovalResolved { approval_id, decision, by: by.into(), option_id, reason }
+}
+
+pub fn already_resolved() -> Refusal {
+    Code::AlreadyResolved.because("This was already answered or withdrawn.")
+}
+
+pub fn changed_since_shown() -> Refusal {
+    Code::Conflict.because("The request has changed since it was shown. Look at it again.")
+}

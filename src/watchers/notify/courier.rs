@@ -1,0 +1,89 @@
+//! Posting to a push service or a webhook. No redirect is followed.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::http::{Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Limited};
+use reqwest::Client;
+use reqwest::redirect::Policy;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+use utoipa::ToSchema;
+
+use crate::base::text::clip;
+use crate::network::is_local_name;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(15);
+const ANSWER_BYTES: usize = 16 << 10;
+
+/// Each client is made at its first use, since reading the system's certificates costs time and memory.
+#[derive(Default)]
+pub struct Courier {
+    direct: OnceCell<Client>,
+    /// Follows `HTTPS_PROXY` and `NO_PROXY`, as some networks have no other way out.
+    proxied: OnceCell<Client>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub ok: bool,
+    pub detail: String,
+    #[serde(skip)]
+    pub status: Option<StatusCode>,
+    /// Set if it is worth trying again: how long the service asks us to wait, if at all.
+    #[serde(skip)]
+    pub retry: Option<Duration>,
+}
+
+impl Receipt {
+    pub fn unsent(detail: impl ToString) -> Self {
+        Self { ok: false, detail: detail.to_string(), status: None, retry: None }
+    }
+}
+
+impl Courier {
+    /// A receipt names the host alone: the rest of a URL may be a secret.
+    pub async fn post(&self, request: Request<Vec<u8>>) -> Receipt {
+        let host = request.uri().host().unwrap_or_default().to_owned();
+        let token =
+            request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
+        let secrets = [Some(request.uri().path().trim_start_matches('/')), request.uri().query(), token];
+        let secrets: Vec<_> =
+            secrets.into_iter().flatten().filter(|secret| secret.len() >= 4).map(str::to_owned).collect();
+        let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request)).await.context("no answer came");
+        match answer.flatten() {
+            Ok((status, wait, body)) => {
+                let quoted = secrets.iter().fold(body, |body, secret| body.replace(secret, "…"));
+                let quoted = if status.is_success() { String::new() } else { format!(" {}", clip(quoted.trim(), 300)) };
+                let retry = (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()).then_some(wait);
+                Receipt {
+                    ok: status.is_success(),
+                    detail: format!("{host} answered {status}.{quoted}"),
+                    status: Some(status),
+                    retry,
+                }
+            }
+            Err(error) => {
+                Receipt { retry: Some(Duration::ZERO), ..Receipt::unsent(format!("Can't reach {host}: {error:#}.")) }
+            }
+        }
+    }
+
+    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<(StatusCode, Duration, String)> {
+        // A proxy can't read what goes through it by HTTPS. By plain HTTP it would see the message and its token.
+        let url = request.uri();
+        let may_use_proxy = url.scheme_str() == Some("https") && !url.host().is_some_and(is_local_name);
+        let (client, builder) = match may_use_proxy {
+            true => (&self.proxied, Client::builder()),
+            false => (&self.direct, Client::builder().no_proxy()),
+        };
+        // Pushes are minutes apart, and a laptop changes networks between them.
+        let connect = async || builder.redirect(Policy::none()).pool_max_idle_per_host(0).build();
+        let posting = async { client.get_or_try_init(connect).await?.execute(request.try_into()?).await };
+        let (head, body) = Response::from(posting.await.map_err(reqwest::Error::without_url)?).into_parts();
+        let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+        let body = Limited::new(body, ANSWER_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        Ok((head.status, Duration::from_secs(wait), String::from_utf8_lossy(&body).into()))
+    }
+}
