@@ -24,5 +24,3 @@ mod watchers;
 mod workspace;
 
 pub use faces::cli::main;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -22,8 +22,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::base::random;
-use crate::base::refusal::check_name;
-use crate::base::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::by;
 use crate::store::devices::{self, Confines, Device, Scope, TokenHash};
 use crate::store::{Outlast, Store, revocations};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::{Access, Caller, hash, new_token};
-use crate::policy::PermissionMode;
+use crate::model::event::PermissionMode;
 use crate::policy::tools::Traits;
 use crate::store::devices::{Confines, Device, Scope};
 

@@ -15,7 +15,8 @@ use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::Tools;
 use super::{Command, Report, Spec};
-use crate::process::spawn::Process;
+use crate::process::{Family, Stderr};
+use crate::rpc::peer::Peer;
 use crate::rpc::wire::Response;
 
 /// Outside a turn nothing marks the end of a text, so this much quiet does.
@@ -33,6 +34,13 @@ pub enum End {
     Silent,
     Refused(String),
     SignedOut(String),
+}
+
+/// All that ties us to a running agent.
+pub struct Process {
+    pub peer: Peer,
+    pub stderr: Stderr,
+    pub family: Family,
 }
 
 pub struct Driver<'a> {

@@ -118,7 +118,7 @@ impl Driver<'_> {
         let hello = json!({
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": offered,
-            "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::VERSION},
+            "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::base::VERSION},
         });
         let answer = self.call("initialize", &hello).await?.map_err(End::Refused)?;
         self.link.report(Report::Greeted(answer.clone()));

@@ -8,7 +8,7 @@ use tokio::process::Child;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::driver::{Driver, End};
+use super::driver::{Driver, End, Process};
 use super::handshake::Waking;
 use super::link::Link;
 use super::messages::signed_out;
@@ -16,9 +16,8 @@ use super::tools::Tools;
 use super::{Command, Report, Spec};
 use crate::base::limits::MIB;
 use crate::model::event::{Notice, NoticeCode};
-use crate::process::MARK;
-use crate::process::{SESSION_MARK, environment, spawn};
-use crate::store::Store;
+use crate::process::{Launch, MARK, SESSION_MARK, Started, environment, start};
+use crate::rpc::peer::Peer;
 
 /// For an agent to end by itself once its stdin is closed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -95,7 +94,7 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
         environment::protect(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
         link.mask = launch.mask.clone();
-        let (mut child, process) = match spawn::spawn(spec, &launch, &run).await {
+        let (mut child, process) = match spawn(spec, &launch, &run).await {
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };
@@ -107,7 +106,7 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
             () = async { drop(child.wait().await); sleep(LAST_WORDS).await } => End::Gone,
         };
         let unanswered = driver.unanswered;
-        let (status, stderr) = close(driver, &mut child, spec.launcher.store.as_ref()).await;
+        let (status, stderr) = close(driver, &mut child).await;
 
         let what_happened = match (&end, status) {
             (End::Stopped, _) => return None,
@@ -143,8 +142,18 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
     }
 }
 
+/// An error says why the program didn't start, and what to do.
+async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
+    let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
+    let trace = spec.trace.masked(launch.mask.clone());
+    let started = start(command, &spec.launcher.ledger, run, trace.clone()).await;
+    let Started { child, stdin, stdout, stderr, family } =
+        started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
+    Ok((child, Process { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
+}
+
 /// Closes its stdin, then ends its family. Gives its exit status, if it ended by itself, and its stderr.
-async fn close(mut driver: Driver<'_>, child: &mut Child, store: Option<&Store>) -> (Option<ExitStatus>, String) {
+async fn close(mut driver: Driver<'_>, child: &mut Child) -> (Option<ExitStatus>, String) {
     driver.process.family.members().await;
     driver.process.peer.hang_up();
     driver.tools = None;
@@ -156,7 +165,7 @@ async fn close(mut driver: Driver<'_>, child: &mut Child, store: Option<&Store>)
         child.wait().await.ok()
     };
     let status = timeout(GRACE, ending).await.ok().flatten();
-    driver.process.family.end(store).await;
+    driver.process.family.end().await;
     let _ = timeout(LAST_WORDS, driver.drain()).await;
     (status, driver.process.stderr.last_quote().await)
 }

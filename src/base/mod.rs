@@ -6,3 +6,5 @@ pub mod paths;
 pub mod random;
 pub mod refusal;
 pub mod text;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

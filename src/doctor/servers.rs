@@ -109,8 +109,7 @@ async fn look(
         let list = upstream.tools(&Profile::default()).await?;
         malformed.clone_from(&list.malformed);
         for listed in &list.all {
-            let (tool, (traits, _)) =
-                (&listed.tool, listed.judged_by(means.launcher().store.as_ref(), name).unwrap_or_default());
+            let (tool, (traits, _)) = (&listed.tool, listed.judged_by(means.store.as_ref(), name).unwrap_or_default());
             changed.extend(traits.has_changed.then(|| tool.name.to_string()));
             tools.push(ToolCheck {
                 name: tool.name.to_string(),
@@ -178,6 +177,6 @@ async fn is_acp_agent(means: &Means, name: &str, settings: &ServerSettings, fold
         }
     };
     let answer = tokio::time::timeout(ACP_ANSWERS_WITHIN.min(means.agents.limits().start), asking).await;
-    family.end(means.launcher().store.as_ref()).await;
+    family.end().await;
     answer == Ok(Some(true))
 }

@@ -88,7 +88,7 @@ impl Daemon {
         }
 
         let store = Store::open(&home.database())?;
-        let agents = Agents::new(config.clone(), &home, Some(store.clone()))?;
+        let agents = Agents::new(config.clone(), &home, Arc::new(store.clone()))?;
         let launcher = agents.launcher.clone();
         let (arrivals, arrived) = mpsc::channel(ARRIVALS);
         let (public_url, others) = (flags.public_url.clone(), arrivals.clone());
@@ -111,7 +111,8 @@ impl Daemon {
         let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
         // A login shell can take seconds, which neither the start nor the first session should wait for.
         tokio::spawn(platform::user_path());
-        let (url, means) = (format!("http://{address}"), Means::new(agents.clone(), dialer.clone()));
+        let (url, means) =
+            (format!("http://{address}"), Means::new(agents.clone(), dialer.clone(), Some(store.clone())));
         let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
         let gateway = Gateway::start(means, store.clone(), sessions.clone());
         remote.tunnel.switch_to(tunnel).await;
@@ -136,7 +137,7 @@ impl Daemon {
 
         tokio::spawn(network::accept(socket, Way::Loopback, None, arrivals));
         let serving = tokio::spawn(http::serve(http::router(app.clone()), arrived, ended));
-        let contact = Contact { url, token, pid: std::process::id(), version: crate::VERSION.into() };
+        let contact = Contact { url, token, pid: std::process::id(), version: crate::base::VERSION.into() };
         write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
         Ok(Self { app, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
     }

@@ -27,7 +27,6 @@ pub use call::Call;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{Part, Parts};
-pub use restraint::PermissionMode;
 pub use source::{edits_source, is_ordinary};
 
 use crate::base::text::{clip, word};

@@ -6,8 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use url::Url;
 
 use super::is_among;
-use crate::base::paths::at_home;
-use crate::base::paths::real_path;
+use crate::base::paths::{at_home, real_path};
 use crate::config::OwnFiles;
 use crate::model::verdict::{Doubt, Why};
 

@@ -6,19 +6,42 @@
 
 use std::collections::HashSet;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep};
 
 use crate::platform::{self, Identity, Process, Signal};
-use crate::store::{self, Store};
 
 pub const MARK: &str = "LONGLEASH_RUN";
 /// For a signal to take effect.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// A lasting record of the families that may be running. If the daemon is killed, the next one ends those on it.
+#[async_trait]
+pub trait Ledger: Send + Sync {
+    async fn remember(&self, run: &str, leader: Option<Identity>) -> anyhow::Result<()>;
+    async fn forget(&self, run: &str) -> anyhow::Result<()>;
+}
+
+/// The ledger of a command that runs with no daemon, and so has no successor to tell.
+pub struct NoLedger;
+
+#[async_trait]
+impl Ledger for NoLedger {
+    async fn remember(&self, _: &str, _: Option<Identity>) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    async fn forget(&self, _: &str) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
 pub struct Family {
+    ledger: Arc<dyn Ledger>,
     run: String,
     /// The agent's process group, where we can be sure that the number is still its.
     group: Option<u32>,
@@ -42,24 +65,25 @@ pub struct Survey {
 
 impl Family {
     /// Starts its first process. `run` is the mark in the command's environment.
-    pub async fn found(command: Command, store: Option<&Store>, run: &str) -> anyhow::Result<(Child, Self)> {
+    pub async fn found(command: Command, ledger: &Arc<dyn Ledger>, run: &str) -> anyhow::Result<(Child, Self)> {
         // Before it starts: at no moment may a killed daemon leave a process that the next can't find.
-        store::processes::remember(store, run, None).await?;
+        ledger.remember(run, None).await?;
         let child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
             Ok(child) => child,
             Err(error) => {
-                let _ = store::processes::forget(store, run).await;
+                let _ = ledger.forget(run).await;
                 return Err(error.into());
             }
         };
         // Its number finds one that clears its environment.
         let (group, leader) = (child.id(), child.id().and_then(platform::identify));
-        let _ = store::processes::remember(store, run, leader).await;
-        Ok((child, Self::new(run.into(), leader, group)))
+        let _ = ledger.remember(run, leader).await;
+        Ok((child, Self::new(ledger.clone(), run.into(), leader, group)))
     }
 
-    pub fn new(run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
+    pub fn new(ledger: Arc<dyn Ledger>, run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
         Self {
+            ledger,
             run,
             group,
             known: leader.into_iter().collect(),
@@ -132,7 +156,7 @@ impl Family {
     }
 
     /// Asks every member to end, then kills what is left.
-    pub async fn end(&mut self, store: Option<&Store>) {
+    pub async fn end(&mut self) {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             let (deadline, mut signalled) = (Instant::now() + GRACE, HashSet::new());
             while Instant::now() < deadline && !self.members().await.is_empty() {
@@ -141,19 +165,11 @@ impl Family {
             }
             if self.known.is_empty() {
                 // If this fails, the next daemon looks for them once more.
-                let _ = store::processes::forget(store, &self.run).await;
+                let _ = self.ledger.forget(&self.run).await;
                 return;
             }
         }
     }
-}
-
-/// Ends the agents that a killed daemon left behind.
-pub async fn end_orphans(store: &Store) -> store::Result<()> {
-    let runs = store.read(store::processes::list).await?;
-    let ending = runs.into_iter().map(async |(run, leader)| Family::new(run, leader, None).end(Some(store)).await);
-    futures_util::future::join_all(ending).await;
-    Ok(())
 }
 
 #[cfg(test)]
@@ -181,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_hidden_environment_counts_only_in_a_session_of_the_agents() {
-        let mut family = Family::new("run".into(), Some(Identity { pid: 10, started: 100 }), None);
+        let mut family = Family::new(Arc::new(NoLedger), "run".into(), Some(Identity { pid: 10, started: 100 }), None);
         let all = [
             // `zsh -c "npm run dev | tee log"`, after the agent has crashed.
             [orphan(20, 20, 110, "hidden"), orphan(21, 20, 110, "marked"), orphan(22, 20, 110, "hidden")],

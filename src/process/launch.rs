@@ -9,11 +9,10 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::mask::{Mask, looks_like_a_key, names_a_key};
-use super::program;
+use super::{Ledger, program};
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
-use crate::store::Store;
 
 /// Names an agent's session to what it starts, so that the bridge knows who delegates.
 pub const SESSION_MARK: &str = "LONGLEASH_SESSION";
@@ -39,8 +38,7 @@ const NESTING_MARKS: [&str; 15] = [
 pub struct Launcher {
     /// This binary, which is also the demo agent and the bridge to Claude Code.
     pub own_program: PathBuf,
-    /// Where runs are recorded, for the daemon after a killed one. A command with no daemon has none.
-    pub store: Option<Store>,
+    pub ledger: Arc<dyn Ledger>,
     pub secrets: Secrets,
 }
 
@@ -57,8 +55,8 @@ pub struct Launch {
 }
 
 impl Launcher {
-    pub fn new(home: &Home, store: Option<Store>) -> std::io::Result<Self> {
-        Ok(Self { own_program: platform::own_program()?.into(), store, secrets: Secrets::of(home) })
+    pub fn new(home: &Home, ledger: Arc<dyn Ledger>) -> std::io::Result<Self> {
+        Ok(Self { own_program: platform::own_program()?.into(), ledger, secrets: Secrets::of(home) })
     }
 
     /// The `PATH` of agents and servers.

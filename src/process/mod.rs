@@ -5,12 +5,12 @@ mod family;
 mod launch;
 pub mod mask;
 mod program;
-pub mod spawn;
+mod spawn;
 pub mod trace;
 mod values;
 
 pub use environment::bypass_proxy_for_loopback;
-pub use family::{Family, MARK, Survey, end_orphans};
+pub use family::{Family, Ledger, MARK, NoLedger, Survey};
 pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
 pub use mask::{Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;

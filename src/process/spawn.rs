@@ -11,21 +11,11 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 
 use super::family::Family;
-use super::{Launch, Source, Trace};
-use crate::agent::Spec;
+use super::{Ledger, Source, Trace};
 use crate::base::text::uncoloured;
 use crate::platform;
-use crate::rpc::peer::Peer;
-use crate::store::Store;
 
 const STDERR_BYTES: usize = 2000;
-
-/// All that ties us to a running agent.
-pub struct Process {
-    pub peer: Peer,
-    pub stderr: Stderr,
-    pub family: Family,
-}
 
 /// A program that speaks on stdio.
 pub struct Started {
@@ -36,20 +26,10 @@ pub struct Started {
     pub family: Family,
 }
 
-/// An error says why the program didn't start, and what to do.
-pub async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
-    let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
-    let trace = spec.trace.masked(launch.mask.clone());
-    let started = start(command, spec.launcher.store.as_ref(), run, trace.clone()).await;
-    let Started { child, stdin, stdout, stderr, family } =
-        started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
-    Ok((child, Process { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
-}
-
 /// `run` is the mark in the command's environment.
-pub async fn start(mut command: Command, store: Option<&Store>, run: &str, trace: Trace) -> anyhow::Result<Started> {
+pub async fn start(mut command: Command, ledger: &Arc<dyn Ledger>, run: &str, trace: Trace) -> anyhow::Result<Started> {
     platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut child, family) = Family::found(command, store, run).await?;
+    let (mut child, family) = Family::found(command, ledger, run).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three were piped");

@@ -9,10 +9,8 @@ use utoipa::ToSchema;
 use crate::agent::{Errand, Memory, Spec};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{AgentId, AgentSettings, Config, Configured, Cwd, Home, Limits, PRESETS};
-use crate::platform;
-use crate::process::{Launcher, Trace};
-use crate::store::Store;
-use crate::workspace;
+use crate::process::{Launcher, Ledger, Trace};
+use crate::{platform, workspace};
 
 const DEMO: &str = "demo";
 
@@ -46,10 +44,10 @@ pub struct Agent {
 }
 
 impl Agents {
-    pub fn new(config: Arc<Config>, home: &Home, store: Option<Store>) -> std::io::Result<Self> {
+    pub fn new(config: Arc<Config>, home: &Home, ledger: Arc<dyn Ledger>) -> std::io::Result<Self> {
         Ok(Self {
             config,
-            launcher: Arc::new(Launcher::new(home, store)?),
+            launcher: Arc::new(Launcher::new(home, ledger)?),
             demo_folder: home.demo_folder(),
             servers_folder: home.servers_folder(),
         })

@@ -8,12 +8,11 @@ use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
 use crate::config::{Action, Kind};
-use crate::model::event::ways_to_allow_once;
-use crate::model::event::{Decision, Fact, PermissionOption};
+use crate::model::event::{Decision, Fact, PermissionMode, PermissionOption, ways_to_allow_once};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
-use crate::policy::{Call, PermissionMode};
+use crate::policy::Call;
 
 /// An agent's request for permission, or its question.
 #[derive(Clone, Debug)]

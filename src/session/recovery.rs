@@ -1,13 +1,18 @@
 //! Closing what a killed daemon left open.
 
+use std::sync::Arc;
+
 use super::checkpoints;
 use crate::model::event::{Decision, Fact, Status, by, stop};
+use crate::process::Family;
 use crate::session::inbox::resolved;
 use crate::store::{self, Store, approvals, sessions, turns};
 use crate::workspace::Vaults;
 
 pub async fn recover(store: &Store, vaults: &Vaults) -> store::Result<()> {
-    crate::process::end_orphans(store).await?;
+    let orphans = store.read(store::processes::list).await?.into_iter();
+    let end = async |(run, leader)| Family::new(Arc::new(store.clone()), run, leader, None).end().await;
+    futures_util::future::join_all(orphans.map(end)).await;
     let (awake, pending) = store.read(|db| Ok((sessions::awake(db)?, approvals::pending(db)?))).await?;
     let withdrawn = |session: Option<&str>| {
         let asked = pending.iter().filter(|approval| approval.session.as_deref() == session);

@@ -7,8 +7,7 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, one, spelled};
-use crate::model::event::ways_to_allow_once;
-use crate::model::event::{Event, Fact, PermissionOption, choices};
+use crate::model::event::{Event, Fact, PermissionOption, choices, ways_to_allow_once};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;

@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol_schema::v1::PromptCapabilities;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
-use utoipa::ToSchema;
 
 use crate::base::limits::{MIB, SESSION_ATTACHMENTS};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
+use crate::model::event::Attachment;
 use crate::platform;
 
 /// The pictures that models take, by their first bytes: a name may lie, and a model then refuses the whole prompt.
@@ -28,15 +27,6 @@ const EMBEDDED_TEXT_BYTES: u64 = 256 << 10;
 /// Of one prompt, so that it stays a line that an agent can read.
 const EMBEDDED_BYTES: u64 = 32 * MIB as u64;
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Attachment {
-    pub id: String,
-    pub name: String,
-    pub mime_type: String,
-    pub size: u64,
-}
 
 /// Those of one session.
 #[derive(Clone, Default)]

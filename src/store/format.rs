@@ -22,7 +22,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         found <= migrations.len(),
         "a newer Longleash wrote it in format {found}, and version {} reads up to format {}. Nothing was changed. \
          Upgrade Longleash.",
-        crate::VERSION,
+        crate::base::VERSION,
         migrations.len()
     );
     soundness::check(&reader, path)?;

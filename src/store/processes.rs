@@ -1,23 +1,24 @@
 //! Agents that may still be running, for the daemon after a killed one to end.
 
+use async_trait::async_trait;
 use rusqlite::{Connection, params};
 
 use super::{Outlast, Result, Store, all};
 use crate::platform::Identity;
+use crate::process::Ledger;
 
-/// With no store there is no later daemon to tell.
-pub async fn remember(store: Option<&Store>, run: &str, leader: Option<Identity>) -> Result<()> {
-    let Some(store) = store else { return Ok(()) };
-    let run = run.to_owned();
-    let (pid, started) = leader.map(|leader| (leader.pid, leader.started)).unzip();
-    let sql = "INSERT OR REPLACE INTO processes VALUES (?, ?, ?)";
-    store.write(Outlast::Kill, move |batch| batch.execute(sql, params![run, pid, started])).await
-}
+#[async_trait]
+impl Ledger for Store {
+    async fn remember(&self, run: &str, leader: Option<Identity>) -> anyhow::Result<()> {
+        let (run, (pid, started)) = (run.to_owned(), leader.map(|leader| (leader.pid, leader.started)).unzip());
+        let sql = "INSERT OR REPLACE INTO processes VALUES (?, ?, ?)";
+        Ok(self.write(Outlast::Kill, move |batch| batch.execute(sql, params![run, pid, started])).await?)
+    }
 
-pub async fn forget(store: Option<&Store>, run: &str) -> Result<()> {
-    let Some(store) = store else { return Ok(()) };
-    let run = run.to_owned();
-    store.write(Outlast::Kill, move |batch| batch.execute("DELETE FROM processes WHERE run = ?", [run])).await
+    async fn forget(&self, run: &str) -> anyhow::Result<()> {
+        let run = run.to_owned();
+        Ok(self.write(Outlast::Kill, move |batch| batch.execute("DELETE FROM processes WHERE run = ?", [run])).await?)
+    }
 }
 
 pub fn list(db: &Connection) -> Result<Vec<(String, Option<Identity>)>> {

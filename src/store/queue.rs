@@ -6,8 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json};
 use crate::base::limits;
-use crate::model::event::{Delivery, Event, Fact, Prompt};
-use crate::store::attachments::Attachment;
+use crate::model::event::{Attachment, Delivery, Event, Fact, Prompt};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueuedPrompt {

@@ -84,7 +84,7 @@ fn hello(client: &Value) -> Value {
     let has_terminal = client["clientCapabilities"]["auth"]["terminal"] == true;
     json!({
         "protocolVersion": 1,
-        "agentInfo": {"name": "longleash-claude", "title": "Longleash's bridge to Claude Code", "version": crate::VERSION},
+        "agentInfo": {"name": "longleash-claude", "title": "Longleash's bridge to Claude Code", "version": crate::base::VERSION},
         "agentCapabilities": {
             "sessionCapabilities": {"resume": {}},
             "promptCapabilities": {"image": true, "embeddedContext": true},

@@ -103,7 +103,7 @@ impl Demo {
             "initialize" => Ok(json!({
                 "protocolVersion": 1,
                 "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
-                "agentInfo": {"name": "longleash-demo", "title": "Demo (no model)", "version": crate::VERSION},
+                "agentInfo": {"name": "longleash-demo", "title": "Demo (no model)", "version": crate::base::VERSION},
             })),
             "session/new" | "session/resume" => {
                 self.cwd = params["cwd"].as_str().ok_or((INVALID_PARAMS, "`cwd` is missing"))?.into();

@@ -41,7 +41,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     };
     // A running daemon would go on with its last good settings, which are not what the user just wrote.
     let agents = super::local_agents(&client.home)?;
-    let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into());
+    let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
     let has_daemon = client.running().await.is_some();
     let mut reports = Vec::new();
     for patient in patients {

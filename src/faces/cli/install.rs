@@ -12,7 +12,6 @@ use crate::agent::registry::{self, Entry, Step};
 use crate::base::text::{clip, shell_line, visible};
 use crate::config::{AgentId, AgentSettings, Config, EnvValue, Home, PRESETS};
 use crate::platform;
-use crate::process::Launcher;
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -121,7 +120,7 @@ pub async fn install(home: &Home, args: Args) -> Result<()> {
     output::agree(&visible(&what), args.yes)?;
 
     // The agents' PATH, which has what a version manager installed.
-    let path = Launcher::new(home, None)?.path().await.to_owned();
+    let path = crate::platform::user_path().await.to_owned();
     platform::create_private_folder(&plan.folder)?;
     let installed = plan.steps.iter().try_for_each(|step| perform(step, &path)).and_then(|()| plan.program());
     let program = installed.inspect_err(|_| drop(fs::remove_dir_all(&plan.folder))).context("Nothing was installed")?;

@@ -241,7 +241,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
             let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
             clap_complete::generate(
                 shell,
-                &mut clap::Command::new("longleash").version(crate::VERSION).subcommands(shown),
+                &mut clap::Command::new("longleash").version(crate::base::VERSION).subcommands(shown),
                 "longleash",
                 &mut script,
             );
@@ -256,18 +256,18 @@ async fn dispatch(cli: Cli) -> Result<()> {
 }
 
 fn mention_other_version(client: &Client) {
-    if let Some(daemon) = client.contact().filter(|daemon| daemon.version != crate::VERSION) {
+    if let Some(daemon) = client.contact().filter(|daemon| daemon.version != crate::base::VERSION) {
         log(format_args!(
             "The daemon is version {}, and this command is {}. `longleash restart` replaces the daemon.",
             daemon.version,
-            crate::VERSION
+            crate::base::VERSION
         ));
     }
 }
 
 /// The agents as this process sees them, for a command that needs no daemon.
 fn local_agents(home: &Home) -> Result<Agents> {
-    Ok(Agents::new(Config::load(home.config_file())?.into(), home, None)?)
+    Ok(Agents::new(Config::load(home.config_file())?.into(), home, std::sync::Arc::new(crate::process::NoLedger))?)
 }
 
 /// A `--cwd`, as the daemon takes it.

@@ -6,8 +6,7 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::output::{self, Format, GREEN, RED, YELLOW, short};
-use crate::base::text::one_line;
-use crate::base::text::{shell_line, word};
+use crate::base::text::{one_line, shell_line, word};
 use crate::config::{Action, Config, Rule};
 use crate::faces::client::Client;
 use crate::faces::client::launch::ensure_daemon;

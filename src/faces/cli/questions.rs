@@ -5,8 +5,7 @@ use serde_json::{Map, Value};
 
 use super::approvals;
 use super::output::{BOLD, DIM, Format, YELLOW};
-use crate::base::text::one_line;
-use crate::base::text::printable;
+use crate::base::text::{one_line, printable};
 use crate::faces::client::Client;
 use crate::model::question::{Field, FieldType, Question};
 use crate::session::inbox::{Reply, Ruling};

@@ -50,7 +50,7 @@ pub async fn open_app(client: &Client, flags: Flags) -> Result<()> {
 
 async fn start(home: Home, flags: Flags) -> Result<Daemon> {
     let daemon = Daemon::start(home, flags).await?;
-    log(format_args!("Longleash {} is running.\n{}", crate::VERSION, describe(&daemon.app.remote.addresses())));
+    log(format_args!("Longleash {} is running.\n{}", crate::base::VERSION, describe(&daemon.app.remote.addresses())));
     Ok(daemon)
 }
 

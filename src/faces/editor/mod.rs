@@ -136,7 +136,7 @@ impl Editor {
         let agent = asked.inspect_err(|error| log(format_args!("{error:#}"))).unwrap_or_default();
         json!({
             "protocolVersion": 1,
-            "agentInfo": {"name": "longleash", "title": "Longleash", "version": crate::VERSION},
+            "agentInfo": {"name": "longleash", "title": "Longleash", "version": crate::base::VERSION},
             "authMethods": [],
             "agentCapabilities": {
                 "loadSession": true,

@@ -7,10 +7,10 @@ use super::connection::Failure;
 use super::thread::Thread;
 use crate::base::random;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
-use crate::model::event::{Fact, stop, text_block};
+use crate::model::event::{Attachment, Fact, stop, text_block};
 use crate::model::progress::{Outcome, Progress};
 use crate::rpc::wire::INVALID_PARAMS;
-use crate::store::attachments::{Attachment, image_type};
+use crate::store::attachments::image_type;
 
 const ACP_STOP_REASONS: [&str; 5] = [stop::END_TURN, stop::CANCELLED, "max_tokens", "max_turn_requests", "refusal"];
 

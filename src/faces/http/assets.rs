@@ -16,7 +16,7 @@ struct Files;
 /// Changes with any file of the app, as the page names the others by their hashes.
 pub static BUILD: LazyLock<String> = LazyLock::new(|| {
     let hash = Files::get("index.html").map(|page| page.metadata.sha256_hash()).unwrap_or_default();
-    format!("{}+{}", crate::VERSION, data_encoding::HEXLOWER.encode(&hash[..6]))
+    format!("{}+{}", crate::base::VERSION, data_encoding::HEXLOWER.encode(&hash[..6]))
 });
 
 /// The scripts that a dev page runs, which hold nothing private.

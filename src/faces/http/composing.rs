@@ -12,7 +12,7 @@ use super::extract::{Id, Ids, Query, bytes_of};
 use super::{Answer, State, blocking};
 use crate::base::limits::{ATTACHMENT_BYTES, MIB};
 use crate::base::refusal::Code;
-use crate::store::attachments::Attachment;
+use crate::model::event::Attachment;
 use crate::store::sessions::{self, SlashCommand};
 use crate::workspace;
 

@@ -52,7 +52,7 @@ pub struct DaemonInfo {
 #[utoipa::path(get, path = "/v1/daemon", responses((status = 200, body = DaemonInfo)))]
 pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
     Ok(Json(DaemonInfo {
-        version: crate::VERSION.into(),
+        version: crate::base::VERSION.into(),
         build: assets::BUILD.clone(),
         store: app.store.id().into(),
         seq: app.store.read(log::newest).await?,

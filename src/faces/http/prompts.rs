@@ -12,13 +12,11 @@ use super::{Answer, State};
 use crate::access::Caller;
 use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
 use crate::base::random;
-use crate::base::refusal::Code;
-use crate::base::refusal::check_name;
+use crate::base::refusal::{Code, check_name};
 use crate::base::text::{clip, unescaped};
-use crate::model::event::{Delivery, Prompt};
+use crate::model::event::{Delivery, PermissionMode, Prompt};
 use crate::model::page::PageContext;
 use crate::model::update::schema_view;
-use crate::policy::PermissionMode;
 use crate::session::{QueueEdit, Request};
 use crate::store::attachments::Attachments;
 

@@ -69,7 +69,7 @@ struct Arguments {
 impl<B: Backend> ServerHandler for Bridge<B> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("longleash", crate::VERSION))
+            .with_server_info(Implementation::new("longleash", crate::base::VERSION))
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {

@@ -113,7 +113,8 @@ impl Front {
         (capabilities.experimental, capabilities.extensions, capabilities.extra) = Default::default();
         // The user's rules change the list too.
         capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(true));
-        let server = link.info.server_info.clone().unwrap_or_else(|| Implementation::new(self.name(), crate::VERSION));
+        let server =
+            link.info.server_info.clone().unwrap_or_else(|| Implementation::new(self.name(), crate::base::VERSION));
         let mut config = ServerConfig::new(capabilities).with_server_info(server);
         config.instructions.clone_from(&link.info.instructions);
         config
@@ -209,7 +210,7 @@ impl ServerHandler for Front {
             let all = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
             let all = all.enable_prompts().enable_prompts_list_changed();
             let all = all.enable_resources().enable_resources_list_changed().enable_resources_subscribe();
-            ServerConfig::new(all.build()).with_server_info(Implementation::new(self.name(), crate::VERSION))
+            ServerConfig::new(all.build()).with_server_info(Implementation::new(self.name(), crate::base::VERSION))
         })
     }
 

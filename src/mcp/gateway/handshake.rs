@@ -56,7 +56,8 @@ impl Link {
         let (name, means, settings) = (&upstream.server.name, &upstream.server.means, &epoch.settings);
         let (board, mut mask, mut local) = (Arc::new(upstream.switchboard()), Mask::default(), None);
         let old_version = if profile.is_new() { Profile::default().version } else { profile.version.clone() };
-        let config = ClientConfig::new(profile.capabilities.clone(), Implementation::new("longleash", crate::VERSION));
+        let config =
+            ClientConfig::new(profile.capabilities.clone(), Implementation::new("longleash", crate::base::VERSION));
         let us = StandIn(config.with_protocol_version(old_version), board.clone());
         let mode = match is_new {
             true => ClientLifecycleMode::Auto {
@@ -105,7 +106,7 @@ impl Link {
         });
         if let Some(mut local) = local {
             let ending = local.ending().await;
-            local.family.end(means.launcher().store.as_ref()).await;
+            local.family.end().await;
             trouble.fault.detail += &ending;
             if Folders::of(means, name, settings, upstream.folder.as_deref()).is_apart {
                 trouble.fault.fix += " It runs in an empty folder; `cwd = \".\"` runs it in the session's.";

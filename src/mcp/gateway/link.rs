@@ -117,7 +117,7 @@ impl Link {
         if let Some(local) = &mut local {
             // One that ends by itself when its stdin closes gets to tidy up.
             let _ = timeout(LAST_WORDS, local.child.wait()).await;
-            local.family.end(upstream.server.means.launcher().store.as_ref()).await;
+            local.family.end().await;
         }
         drop(running);
         if has_crashed || self.epoch.over.is_cancelled() {

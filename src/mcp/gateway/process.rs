@@ -15,9 +15,8 @@ use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::{EnvValue, ServerSettings};
 use crate::mcp::servers::{hide_keys_in, reveal};
-use crate::platform;
-use crate::process;
 use crate::process::{Family, MARK, Mask, Started, Stderr, Trace, find_program};
+use crate::{platform, process};
 
 const BASICS: [&str; 9] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"];
 /// How programs find a proxy, and the certificates of a company whose proxy opens TLS. Any case of each is passed on.
@@ -82,7 +81,7 @@ pub async fn start(
     }
     let run = random::id();
     command.env_clear().envs(variables).env(MARK, &run).current_dir(folder);
-    process::start(command, launcher.store.as_ref(), &run, Trace::default()).await.map_err(|cause| {
+    process::start(command, &launcher.ledger, &run, Trace::default()).await.map_err(|cause| {
         Fault::new(format!("`{named}` didn't start: {cause}"), format!("Check [{table}] in config.toml."))
     })
 }

@@ -17,6 +17,7 @@ use crate::config::ServerSettings;
 use crate::mcp::remote::Dialer;
 use crate::process::Launcher;
 use crate::session::agents::Agents;
+use crate::store::Store;
 
 /// A listener that falls further behind misses some.
 const NOTICES: usize = 64;
@@ -26,12 +27,14 @@ const NOTICES: usize = 64;
 pub struct Means {
     pub agents: Agents,
     pub dialer: Arc<Dialer>,
+    /// Where accepted tools are recorded. A command that runs with no daemon has no store.
+    pub store: Option<Store>,
     pub(super) tasks: TaskTracker,
 }
 
 impl Means {
-    pub fn new(agents: Agents, dialer: Arc<Dialer>) -> Self {
-        Self { agents, dialer, tasks: TaskTracker::new() }
+    pub fn new(agents: Agents, dialer: Arc<Dialer>, store: Option<Store>) -> Self {
+        Self { agents, dialer, store, tasks: TaskTracker::new() }
     }
 
     pub fn launcher(&self) -> &Launcher {

@@ -90,7 +90,7 @@ impl Upstream {
                 }
             }
         }
-        let all = review(self.server.means.launcher().store.as_ref(), &self.server.name, found).await;
+        let all = review(self.server.means.store.as_ref(), &self.server.name, found).await;
         let all = all.map_err(|error| Fault::new(error.to_string(), "Try again."))?;
         let tools = Arc::new(Tools { all, malformed, expires, made: Instant::now(), pages, version });
         *link.tools.lock() = Some(tools.clone());

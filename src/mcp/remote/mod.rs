@@ -28,8 +28,7 @@ use url::Url;
 
 use crate::base::refusal::{Code, Fault, Refusal};
 use crate::base::text::fingerprint;
-use crate::config::Secrets;
-use crate::config::{EnvValue, Reach, ServerSettings};
+use crate::config::{EnvValue, Reach, Secrets, ServerSettings};
 use crate::mcp::servers::reveal;
 use crate::network::is_loopback;
 use crate::process::Mask;
@@ -165,7 +164,7 @@ fn is_local(url: &Url) -> bool {
 }
 
 fn client_builder(url: &Url) -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder().user_agent(format!("longleash/{}", crate::VERSION));
+    let builder = reqwest::Client::builder().user_agent(format!("longleash/{}", crate::base::VERSION));
     let builder = builder.connect_timeout(CONNECT_WITHIN).referer(false);
     match (is_local(url), url.scheme()) {
         (true, "http") => builder.no_proxy().tls_certs_only([]),

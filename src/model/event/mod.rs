@@ -17,7 +17,6 @@ use crate::model::page::PageContext;
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
 use crate::model::verdict::Verdict;
-use crate::store::attachments::Attachment;
 
 /// An event's place in the log. It rises across the whole daemon.
 pub type Seq = u64;

@@ -7,8 +7,6 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::model::page::PageContext;
-use crate::policy::PermissionMode;
-use crate::store::attachments::Attachment;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -72,4 +70,24 @@ impl Delivery {
             Self::Queue => (2, arrival),
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    pub id: String,
+    pub name: String,
+    pub mime_type: String,
+    pub size: u64,
+}
+
+/// The names are Claude Code's. Those that would loosen the policy are taken, and change nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum PermissionMode {
+    Default,
+    AcceptEdits,
+    BypassPermissions,
+    Plan,
+    DontAsk,
 }

@@ -66,12 +66,12 @@ impl Program {
 
     /// Like an agent, it is on record from before it starts, so that the daemon after a killed one ends it.
     pub async fn start(&mut self, args: &[&str]) -> Result<(), Fault> {
-        let (run, store) = (random::id(), self.launcher.store.as_ref());
+        let run = random::id();
         let starting = async {
             let mut command = self.command().await;
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
-            let (child, family) = Family::found(command, store, &run).await?;
+            let (child, family) = Family::found(command, &self.launcher.ledger, &run).await?;
             let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES);
             anyhow::Ok((child, family, FramedRead::new(output, lines)))
         };
@@ -96,7 +96,7 @@ impl Program {
 
     pub async fn end(self) {
         if let Some((mut child, mut family, _output)) = self.running {
-            family.end(self.launcher.store.as_ref()).await;
+            family.end().await;
             let _ = child.kill().await;
         }
     }

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::base::text::{clip, headline, printable, visible, word};
 use crate::config::{Action, Kind, Language};
-use crate::model::event::ways_to_allow_once;
-use crate::model::event::{Decision, Event, Fact, NoticeCode, Status, by, stop};
+use crate::model::event::{Decision, Event, Fact, NoticeCode, Status, by, stop, ways_to_allow_once};
 use crate::model::verdict::Why;
 use crate::policy::Call;
 use crate::store::approvals::{self, Approval};

@@ -6,8 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::news::{News, NewsKind};
-use crate::config::Secrets;
-use crate::config::{Webhook, WebhookFormat, webhook_url};
+use crate::config::{Secrets, Webhook, WebhookFormat, webhook_url};
 
 /// `app` is the best address of the app.
 pub async fn request(webhook: &Webhook, secrets: &Secrets, app: &str, news: &News) -> Result<Request<Vec<u8>>> {

@@ -4,8 +4,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use crate::base::text::one_line;
-use crate::base::text::word;
+use crate::base::text::{one_line, word};
 use crate::config::{Config, ServerName};
 use crate::doctor::CheckStatus;
 use crate::doctor::servers::{ServerCheck, ToolCheck};

@@ -71,7 +71,8 @@ impl Authority {
 
     /// `instant-acme` drops this part of the directory.
     async fn caa_identity(&self) -> Result<Option<String>> {
-        let mut client = reqwest::Client::builder().no_proxy().user_agent(format!("longleash/{}", crate::VERSION));
+        let mut client =
+            reqwest::Client::builder().no_proxy().user_agent(format!("longleash/{}", crate::base::VERSION));
         if let Some(root) = &self.root {
             client = client.tls_certs_only([reqwest::Certificate::from_pem(&std::fs::read(root)?)?]);
         }
