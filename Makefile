@@ -5,31 +5,51 @@ MCP_CLIENT_VENV ?= $(HOME)/.cache/longleash/mcp-client
 CONFORMANCE_CACHE ?= $(HOME)/.cache/longleash/conformance
 MCP_PROXY_CACHE ?= $(HOME)/.cache/longleash/mcp-proxy
 PEERS_CACHE ?= $(HOME)/.cache/longleash/peers
+LINT_CACHE ?= $(HOME)/.cache/longleash/lint
 FUZZ_SECONDS ?= 300
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 LONGLEASH := $(TARGET)/debug/longleash
 RELEASE := LONGLEASH="$(TARGET)/release/longleash"
-export REAL_AGENTS_CACHE STACKS_CACHE STACKS MCP_CLIENT_VENV CONFORMANCE_CACHE LONGLEASH
+export REAL_AGENTS_CACHE STACKS_CACHE STACKS MCP_CLIENT_VENV CONFORMANCE_CACHE LINT_CACHE LONGLEASH
 
 NPM := npm --prefix web
 TOOL := cd web && npx playwright test --config tools --project
 
-.PHONY: test lint interop stacks conformance fuzz package screenshots binary release kits types browser mcp-client
+.PHONY: test test-system lint lint-python lint-macos lint-workflows
+.PHONY: interop stacks conformance fuzz package screenshots binary release kits types browser mcp-client
 .PHONY: bench bench-scale bench-soak bench-gateway bench-relay bench-app
 
-# The Rust tests, then the app's: its types, and its behaviour in a browser. Also the faces, with official clients.
+# Every test that needs only Rust, Node, Python and git. docs/testing.md describes these targets.
 test: types browser mcp-client
-	cargo test --locked -- --test-threads 4
-	testkit/schemathesis/run
+	testkit/cargo-test
 	$(NPM) run check
 	cd web && npx tsc --project tools
 	$(NPM) test
+
+# The tests that need Linux, its namespaces, or servers such as nginx. `.ci/run` installs those.
+test-system: binary browser
+	testkit/cargo-test --test system
+	testkit/schemathesis/run
+	$(NPM) run proxies
 	$(NPM) run relay
 
-lint: binary
+# `--all-targets` leaves out the system tests, as a plain `cargo test` does.
+lint: binary lint-python
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --test system -- -D warnings
 	$(NPM) run lint
+
+lint-python:
+	.ci/lint-python
+
+# Clippy for Apple silicon, run on Linux x64. It needs micromamba.
+lint-macos:
+	.ci/lint-macos "$(TARGET)/macos"
+
+# It needs micromamba.
+lint-workflows:
+	.ci/lint-workflows
 
 # Real agents against a mock model, with no network; INTEROP="presets phone" chooses some files. Linux x64 only.
 interop: binary browser
@@ -97,7 +117,7 @@ types: binary
 	$(NPM) run types
 
 browser: binary
-	@[ -n "$$CHROMIUM" ] || command -v chromium > /dev/null || (cd web && npx playwright install chromium)
+	@web/tests/install-browser
 
 # Python's official MCP client. The copy of its pins says that they were installed.
 mcp-client:

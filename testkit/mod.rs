@@ -2,7 +2,9 @@
 
 mod gateway;
 mod receiver;
+pub mod registry;
 mod repository;
+mod service;
 mod session;
 
 use std::fs::{self, File};
@@ -18,6 +20,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
+pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD};
 pub use session::{Session, printed, said, script, shell};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");
@@ -37,6 +40,14 @@ static DEAD_END: LazyLock<String> = LazyLock::new(|| {
     std::thread::spawn(move || socket.incoming().for_each(drop));
     url
 });
+
+/// The system's own folders come first, because a wrapper on the PATH may need the environment that tests clear.
+pub fn find_program(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = ["/usr/bin", "/bin"].map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
+    let found = folders.map(|folder| folder.join(name)).find(|program| program.is_file());
+    found.unwrap_or_else(|| panic!("This test needs `{name}`, which is not on the PATH."))
+}
 
 #[track_caller]
 pub fn until<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
@@ -94,10 +105,8 @@ impl Computer {
             fs::create_dir(folder).unwrap();
         }
         // PATH holds a few tools, and the login shell reads only our profile, so no agent of this machine is found.
-        for tool in ["cat", "curl", "date", "git", "gzip", "sleep", "tar", "tee", "touch", "yes"] {
-            let found =
-                ["/usr/bin", "/bin"].map(|folder| Path::new(folder).join(tool)).into_iter().find(|it| it.exists());
-            std::os::unix::fs::symlink(found.expect(tool), it.root.join("bin").join(tool)).unwrap();
+        for tool in ["cat", "date", "git", "sleep", "tee", "touch", "yes"] {
+            it.link_program(tool);
         }
         it.program("shell", "#!/bin/sh\nPATH=$HOME/bin\n. \"$HOME/.profile\"\neval \"$4\"\n");
         fs::write(it.root.join(".profile"), "").unwrap();
@@ -111,6 +120,11 @@ impl Computer {
         it.configure(&format!("{}{more}", it.agent("script", flags)));
         it.start(&[]);
         it
+    }
+
+    /// Puts one of this machine's programs on the PATH.
+    pub fn link_program(&self, name: &str) {
+        std::os::unix::fs::symlink(find_program(name), self.root.join("bin").join(name)).unwrap();
     }
 
     /// Writes an executable below the root. Those in `bin/` are on the PATH.

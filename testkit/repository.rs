@@ -8,7 +8,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Computer, Session, text};
+use super::{BINARY, Computer, PYTHON, Session, text};
+
+fn without_capabilities(program: &str) -> Command {
+    let mut command = Command::new(&*PYTHON);
+    command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/testkit/without_capabilities.py"), program]);
+    command
+}
 
 impl Computer {
     /// A running daemon, whose working folder is a repository that `setup` has filled.
@@ -32,20 +38,28 @@ impl Computer {
             .current_dir(&self.work)
             .env_clear()
             .env("HOME", &self.root)
-            .env("PATH", "/usr/bin:/bin");
+            .env("PATH", format!("/usr/bin:/bin:{}/bin", self.root.display()));
         let ran = shell.output().unwrap();
         assert!(ran.status.success(), "{script}: {}", String::from_utf8_lossy(&ran.stderr));
         String::from_utf8_lossy(&ran.stdout).into()
     }
 
-    /// Root may read and delete anything, which would hide a fault with permissions. Without its capabilities it may not.
+    /// Restarts the daemon so that file permissions hold for it. Root ignores them, which would hide a fault.
     pub fn restart_without_root(&mut self) {
         if !nix::unistd::geteuid().is_root() {
             return;
         }
+        self.sh("touch ~/unreadable; chmod 0 ~/unreadable");
+        let tried = without_capabilities("/bin/cat").arg(self.root.join("unreadable")).env("LC_ALL", "C").output();
+        let complaint = String::from_utf8(tried.unwrap().stderr).unwrap();
+        assert!(
+            complaint.contains("Permission denied"),
+            "Root can't give up its powers on this system, so run the tests as another user. {complaint}"
+        );
+
         self.kill();
-        let (plain, mut limited) = (self.command(&["serve"]), Command::new("/usr/bin/setpriv"));
-        limited.args(["--bounding-set=-all", "--inh-caps=-all"]).arg(plain.get_program()).args(plain.get_args());
+        let (plain, mut limited) = (self.command(&["serve"]), without_capabilities(BINARY));
+        limited.args(plain.get_args());
         limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
         self.start_as(limited);
     }

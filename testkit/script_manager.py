@@ -38,8 +38,17 @@ def pid():
     if not (STATE / "pid").exists():
         return 0
     number = (STATE / "pid").read_text()
-    state = subprocess.run(["/bin/ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout
-    return int(number) if state.strip()[:1] not in ("", "Z") else 0
+    return int(number) if process_state(number) not in ("", "Z") else 0
+
+
+def process_state(number):
+    """The letter for its state, or "" if it is gone. A small Linux has no `ps`, and macOS has no /proc."""
+    if sys.platform != "linux":
+        return subprocess.run(["/bin/ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout.strip()[:1]
+    try:
+        return Path(f"/proc/{number}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
 
 
 def start(command, env, log):

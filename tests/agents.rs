@@ -192,7 +192,9 @@ fn neither_an_agent_nor_the_command_line_reaches_loopback_through_a_proxy() {
     computer.start_as(serve);
 
     let daemon = text(&computer.contact()["url"]).to_owned();
-    let steps = script(json!([["sh", format!("curl --fail --silent --max-time 50 {daemon}/health > health; true")]]));
+    // Like most HTTP clients, Python's obeys `http_proxy` and `no_proxy`.
+    let fetch = "import sys, urllib.request as http; print(http.urlopen(sys.argv[1], timeout=50).read().decode())";
+    let steps = script(json!([["sh", format!("'{}' -c '{fetch}' {daemon}/health > health; true", *PYTHON)]]));
     assert!(computer.command(&["run", "script", &steps]).envs(proxied).output().unwrap().status.success());
     assert_has(&std::fs::read_to_string(computer.work.join("health")).unwrap(), "\"ok\":true");
     assert_eq!(computer.pids("env")[0]["no_proxy"], ".corp,localhost,127.0.0.1,::1");

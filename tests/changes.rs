@@ -71,7 +71,7 @@ fn a_file_that_replaced_a_folder_has_only_its_own_diff() {
 #[test]
 fn changes_that_no_checkpoint_holds_are_listed_with_no_diff() {
     let computer = Computer::with_repository(
-        "printf '.env\n*.key\nbuild/\n' > .gitignore; echo 1 > .env; echo 1 > same.key; truncate -s 60M video
+        "printf '.env\n*.key\nbuild/\n' > .gitignore; echo 1 > .env; echo 1 > same.key; dd if=/dev/null of=video bs=1024k seek=60
          git init -q ../lib; echo 1 > ../lib/a; git -C ../lib add a; git -C ../lib commit -qm one
          for name in lib same; do git -c protocol.file.allow=always submodule -q add \"$HOME/lib\" $name; done",
     );

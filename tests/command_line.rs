@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::testkit::*;
@@ -47,7 +46,7 @@ fn opens_signed_in_by(mut computer: Computer, page: &str) {
     computer.api_with("").expect(201, "POST", "/v1/pair", &json!({"code": code, "name": "Browser"}));
     assert_eq!(computer.api_with("").send("GET", "/", b"").headers()["x-frame-options"], "DENY");
 
-    signal(&computer.contact()["pid"], Signal::SIGHUP);
+    signal(&computer.contact()["pid"], nix::sys::signal::Signal::SIGHUP);
     assert_eq!(computer.json(&["status"])["running"], true);
     computer.output(&["shutdown"]);
     assert!(!page.exists());
@@ -111,7 +110,8 @@ fn a_broken_edit_is_reported_and_the_last_good_settings_stay() {
 fn an_edit_that_keeps_a_files_length_and_time_is_seen() {
     let computer = Computer::with_agent("", "");
     let (path, mut name) = (computer.home.join("config.toml"), "script");
-    // First a file that has lain long enough not to be read at each use, then edits that may share a tick of the clock.
+    // The daemon reads a file anew at each use until it is 100 ms old, and nothing but time can make it older.
+    // So the first edit is to a file that it has cached, and the later ones may share a tick of the disk's clock.
     std::thread::sleep(std::time::Duration::from_millis(300));
     assert_eq!(agent_ids(&computer.api().get("/v1/agents")), [name, "demo"]);
     for next in ["second", "thirds", "fourth"] {

@@ -18,8 +18,6 @@ mod doctor;
 mod durability;
 mod erasure;
 mod failures;
-#[cfg(target_os = "linux")]
-mod full_disk;
 mod gate;
 mod kills;
 mod library;
@@ -34,9 +32,9 @@ mod notifications;
 mod policy;
 mod questions;
 mod registry;
-mod relay;
 mod restore;
 mod revoking;
+// Only Linux reports the most memory that another process has used.
 #[cfg(target_os = "linux")]
 mod runaways;
 mod secrets;

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader};
+#[cfg(target_os = "linux")]
+use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::testkit::{Computer, PYTHON, assert_has, finish, text, until};
+use crate::testkit::*;
 
 const LOGIN: &str = "/v1/mcp/servers/docs/login";
 
@@ -131,6 +133,9 @@ fn call(computer: &Computer, token: &str, tool: &str) -> String {
 }
 
 /// `longleash mcp login`, and the address that it printed.
+///
+/// On macOS the command always opens the real browser, so the tests that use this are for Linux only.
+#[cfg(target_os = "linux")]
 fn start_login(mut command: Command) -> (Child, String) {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut printed = Vec::new();
@@ -142,6 +147,7 @@ fn start_login(mut command: Command) -> (Child, String) {
     (child, String::from_utf8(printed).unwrap().lines().find(|line| line.starts_with("http")).unwrap().into())
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn one_sign_in_serves_every_caller_until_it_is_ended() {
     let (mut computer, server) = setup("");
@@ -150,15 +156,11 @@ fn one_sign_in_serves_every_caller_until_it_is_ended() {
     assert_eq!(check(&computer)["needsSignIn"], true);
 
     let opened = computer.root.join("opened");
-    for opener in ["bin/xdg-open", "bin/open"] {
-        computer.program(opener, "#!/bin/sh\necho \"$1\" > \"$HOME/opened\"\n");
-    }
+    computer.program("bin/xdg-open", "#!/bin/sh\necho \"$1\" > \"$HOME/opened\"\n");
     let mut command = computer.command(&["mcp", "login", "docs"]);
     command.env("DISPLAY", ":0");
     let (login, url) = start_login(command);
-    if cfg!(target_os = "linux") {
-        until("the browser", || fs::read_to_string(&opened).ok().filter(|opened| opened.trim() == url));
-    }
+    until("the browser", || fs::read_to_string(&opened).ok().filter(|opened| opened.trim() == url));
     let redirect = format!("{}/oauth/callback", text(&computer.contact()["url"]));
     let asked = query(&url);
     assert_eq!([&asked["code_challenge_method"], &asked["scope"], &asked["redirect_uri"]], ["S256", "read", &redirect]);
@@ -182,6 +184,7 @@ fn one_sign_in_serves_every_caller_until_it_is_ended() {
     assert_has(&call(&computer, &second, "read"), "longleash mcp login docs");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn over_ssh_the_last_address_is_pasted_and_a_phone_comes_back_to_its_own() {
     let (computer, _server) = setup("");
@@ -197,6 +200,7 @@ fn over_ssh_the_last_address_is_pasted_and_a_phone_comes_back_to_its_own() {
     assert_eq!(query(text(&url))["redirect_uri"], "https://me.example/oauth/callback");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_answer_counts_once_and_only_from_the_issuer() {
     let (computer, server) = setup("");

@@ -1,28 +1,12 @@
 //! `longleash service` against stand-ins for the managers, and the daemon's log.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-const SYSTEMD: &[&str] = &["systemctl", "loginctl"];
-const LAUNCHD: &[&str] = &["launchctl"];
 const MIB: usize = 1 << 20;
-
-fn managed_by(tools: &[&str]) -> Computer {
-    let computer = Computer::new();
-    let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/testkit/script_manager.py");
-    for tool in tools {
-        computer
-            .program(&format!("bin/{tool}"), &format!("#!/bin/sh\nexec '{}' '{stand_in}' {tool} \"$@\"\n", *PYTHON));
-    }
-    fs::create_dir(computer.root.join("manager")).unwrap();
-    computer.configure(&computer.agent("script", ""));
-    computer
-}
 
 fn status(computer: &Computer) -> Value {
     computer.json(&["service", "status"])
@@ -34,46 +18,18 @@ fn assert_runs_as_service(computer: &Computer) {
     assert_eq!([&status["running"], &status["pid"]], [&json!(true), &computer.contact()["pid"]], "{status}");
 }
 
-/// Installs with a link to the binary that is in `folder`, and gives the link.
-fn install_from(computer: &Computer, folder: &str) -> PathBuf {
-    let program = computer.root.join(folder).join("longleash");
-    fs::create_dir(program.with_file_name("")).unwrap();
-    std::os::unix::fs::symlink(BINARY, &program).unwrap();
-    let path = std::env::join_paths([computer.root.join(folder), computer.root.join("bin")]).unwrap();
-    let mut install = computer.command(&["service", "install"]);
-    let ran = install.env("PATH", path).env("API_KEY", "sk-of-the-terminal").output().unwrap();
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-    program
-}
-
-/// It only reads the file. Unknown keys and missing programs fail it.
-fn verify_unit(computer: &Computer, unit: &str) {
-    if !Path::new("/usr/bin/systemd-analyze").exists() {
-        return eprintln!("The unit is not verified: there is no systemd-analyze.");
-    }
-    let mut verify = Command::new("/usr/bin/systemd-analyze");
-    verify.args(["--user", "verify", "--recursive-errors=no", unit]).env_clear();
-    let ran = verify.env("HOME", &computer.root).env("XDG_RUNTIME_DIR", &computer.work).output().unwrap();
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-}
-
 #[test]
 fn the_service_has_the_login_shells_environment_and_odd_paths_stay_whole() {
-    let odd = r#"내 것 100%h $HOME ${X} "a" 'b' \n &amp; <c>"#;
-    for (tools, folder) in [(SYSTEMD, "내 것 100%h & co"), (SYSTEMD, odd), (LAUNCHD, odd)] {
-        let mut computer = managed_by(tools);
-        let home = computer.root.join(format!("home {odd}"));
-        fs::rename(std::mem::replace(&mut computer.home, home.clone()), &home).unwrap();
+    for (tools, folder) in [(SYSTEMD, ODD_NAME), (SYSTEMD, ODDEST_NAME), (LAUNCHD, ODDEST_NAME)] {
+        let mut computer = Computer::managed_by(tools);
+        computer.rename_home(&format!("home {ODDEST_NAME}"));
         fs::write(computer.root.join(".profile"), "export PROFILE_KEY=sk-of-the-profile\n").unwrap();
-        let program = install_from(&computer, folder);
+        let program = computer.install_service_from(folder);
         assert_runs_as_service(&computer);
 
         let report = status(&computer);
         assert_eq!([&report["program"], &report["problem"]], [&json!(program), &Value::Null]);
         assert!(!fs::read_to_string(text(&report["file"])).unwrap().contains("sk-of"));
-        if tools == SYSTEMD {
-            verify_unit(&computer, text(&report["file"]));
-        }
         computer.session().reaches("idle");
         let environment = &computer.journal()[0]["env"];
         assert_eq!([&environment["PROFILE_KEY"], &environment["API_KEY"]], [&json!("sk-of-the-profile"), &Value::Null]);
@@ -83,7 +39,7 @@ fn the_service_has_the_login_shells_environment_and_odd_paths_stay_whole() {
 #[test]
 fn it_outlasts_a_second_install_a_restart_and_a_shutdown_until_it_is_uninstalled() {
     for tools in [SYSTEMD, LAUNCHD] {
-        let computer = managed_by(tools);
+        let computer = Computer::managed_by(tools);
         computer.output(&["service", "install"]);
         let pid = computer.contact()["pid"].take();
         assert_has(&computer.output(&["service", "install"]), "already running");
@@ -111,7 +67,7 @@ fn it_outlasts_a_second_install_a_restart_and_a_shutdown_until_it_is_uninstalled
 
 #[test]
 fn a_daemon_at_work_is_left_alone_and_an_idle_one_makes_way() {
-    let mut computer = managed_by(SYSTEMD);
+    let mut computer = Computer::managed_by(SYSTEMD);
     computer.start(&[]);
     let (session, gate) = (computer.session(), computer.gate("turn"));
     let prompt = session.prompt(json!([["until", gate]]));
@@ -132,8 +88,8 @@ fn a_daemon_at_work_is_left_alone_and_an_idle_one_makes_way() {
 
 #[test]
 fn broken_settings_and_a_moved_program_are_named() {
-    let computer = managed_by(SYSTEMD);
-    let program = install_from(&computer, "old");
+    let computer = Computer::managed_by(SYSTEMD);
+    let program = computer.install_service_from("old");
     computer.output(&["shutdown"]);
     computer.configure("[limit]");
     let service = computer.run(&["service", "run"]);
@@ -161,7 +117,7 @@ fn with_no_manager_to_reach_the_cause_is_named_and_commands_still_work() {
     assert_has(&bare.complaint(&["service", "install"]), "Neither `systemctl` nor `launchctl`");
     assert_eq!(status(&bare)["installed"], false);
 
-    let computer = managed_by(SYSTEMD);
+    let computer = Computer::managed_by(SYSTEMD);
     fs::write(computer.root.join("manager/unreachable"), "").unwrap();
     for report in [&computer.complaint(&["service", "install"]), text(&status(&computer)["problem"])] {
         assert_has(report, "Failed to connect to bus");
@@ -173,7 +129,7 @@ fn with_no_manager_to_reach_the_cause_is_named_and_commands_still_work() {
 
 #[test]
 fn the_xdg_folders_of_the_install_are_kept_whatever_the_profile_says() {
-    let mut computer = managed_by(LAUNCHD);
+    let mut computer = Computer::managed_by(LAUNCHD);
     let (settings, state) = (computer.root.join("settings"), computer.root.join("state"));
     fs::create_dir(&settings).unwrap();
     fs::rename(std::mem::replace(&mut computer.home, state.join("longleash")), settings.join("longleash")).unwrap();

@@ -61,9 +61,13 @@ fn any_name_will_do() {
         "mkdir 문서; seq 20 > '문서/회의 기록.md'; echo 1 > ./-rf; echo 1 > ':(top)*'; echo 1 > 'two\nlines'; git add .; git commit -qm one",
         "mv '문서/회의 기록.md' 새이름.md; echo 2 > ./-rf; rm ':(top)*'; echo 2 > 'two\nlines'; echo 1 > '\"quoted\"'",
     );
-    if cfg!(target_os = "linux") {
-        round_trip("echo 1 > \"$(printf 'a\\377')\"", "echo 2 > \"$(printf 'a\\377')\"");
-    }
+}
+
+/// macOS refuses to make a file with such a name.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_need_not_be_utf_8() {
+    round_trip("echo 1 > \"$(printf 'a\\377')\"", "echo 2 > \"$(printf 'a\\377')\"");
 }
 
 #[test]
@@ -151,11 +155,13 @@ fn only_reported_files_are_selected_and_what_changed_since_is_refused() {
 #[test]
 fn what_no_checkpoint_holds_is_never_deleted_or_overwritten() {
     let computer = Computer::with_repository(
-        "echo .env > .gitignore; echo KEY > .env; echo small > grows; echo gone > comes-back; truncate -s 60M shrinks",
+        "echo .env > .gitignore; echo KEY > .env; echo small > grows; echo gone > comes-back; dd if=/dev/null of=shrinks bs=1024k seek=60",
     );
     let session = computer.session();
-    let turn = session
-        .change("echo comes-back > .gitignore; truncate -s 60M grows; echo rest > shrinks; rm comes-back", &["."]);
+    let turn = session.change(
+        "echo comes-back > .gitignore; dd if=/dev/null of=grows bs=1024k seek=60; echo rest > shrinks; rm comes-back",
+        &["."],
+    );
     computer.sh("echo mine > comes-back");
     assert_eq!(
         session.listed(&format!("/undo?turn={turn}"), &["path", "blocked"]),

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, execFile, spawn, spawnSync } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -17,12 +17,6 @@ export function need(program: string) {
   const found = which(program);
   if (!found) throw new Error(`Install ${program}: these tests run the real one`);
   return found;
-}
-
-export function whyNoNamespaces() {
-  const probe = "--net --mount ip link add name one type veth peer name two";
-  const { status, error, stderr } = spawnSync("unshare", probe.split(" "), { encoding: "utf8" });
-  return status === 0 ? undefined : `Network namespaces can't be made here: ${error ?? stderr.trim()}`;
 }
 
 export class Program {

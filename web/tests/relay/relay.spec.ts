@@ -5,13 +5,9 @@ import type { Daemon } from "../support/daemon";
 import type { Phone } from "../support/phone";
 import { ask, counted, script, shell } from "../support/script";
 import { test } from "./fixtures";
-import { type Network, PUBLIC, whyNoNamespaces } from "./network";
+import { type Network, PUBLIC } from "./network";
 import { Balancer, DOMAIN, INVITATION, relayHome, startCapture, startRelay } from "./server";
 
-const obstacle = whyNoNamespaces();
-// The reporter doesn't print a reason.
-if (obstacle) console.warn(obstacle);
-test.skip(Boolean(obstacle), obstacle);
 // They mostly wait.
 test.describe.configure({ mode: "parallel" });
 

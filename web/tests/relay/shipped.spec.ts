@@ -5,8 +5,6 @@ import { BINARY } from "../support/daemon";
 import { need } from "./network";
 import { HAPROXY_CONFIG, UNIT } from "./shipped";
 
-test.skip(process.platform !== "linux", "The relay's unit and balancer are for Linux");
-
 const run = (program: string, ...args: string[]) => spawnSync(need(program), args, { encoding: "utf8" });
 
 test("HAProxy accepts the shipped config with no warning", () => {

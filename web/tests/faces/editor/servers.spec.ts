@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
+import { allCommandLines } from "../../support/processes";
 import { say, script } from "../../support/script";
 import { expect, type FacesDaemon, test } from "../fixtures";
 
@@ -81,7 +81,7 @@ test("their secrets are in no event, trace, log, file or command line", async ({
     { ...remote(header), url: `https://tickets.example/mcp?key=${query}` },
   ];
   const session = await editor.session(servers);
-  const commandLines = execFileSync("ps", ["-Aww", "-o", "args"], { encoding: "utf8" });
+  const commandLines = allCommandLines();
   expect(commandLines).toContain(daemon.root);
 
   // The agent's journal holds what it was sent, so it can complain of that with no secret in the prompt.

@@ -1,4 +1,5 @@
-//! The relay and its daemons, on loopback with a mock authority. `web/tests/relay/` has pebble, HAProxy and a browser.
+//! The relay and its daemons, on loopback with a mock certificate authority, which needs OpenSSL's command line.
+//! The tests with Pebble, HAProxy and a browser are in `web/tests/relay/`.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -269,7 +270,6 @@ fn a_relay_limits_hellos_addresses_and_idle_time() {
 }
 
 /// From that address of the loopback network, which Linux has whole.
-#[cfg(target_os = "linux")]
 fn dial_from(last_byte: u8, address: &str) -> socket2::Socket {
     let socket = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
     socket.bind(&std::net::SocketAddr::from(([127, 0, 0, last_byte], 0)).into()).unwrap();
@@ -278,7 +278,6 @@ fn dial_from(last_byte: u8, address: &str) -> socket2::Socket {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn strangers_at_a_relay_neither_keep_a_daemons_places_nor_end_its_tunnel() {
     let server = Server::new(&[]);
     let (computer, name) = server.joined();

@@ -7,8 +7,8 @@ import { type AddressInfo, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { type Daemon, REPOSITORY, until } from "../../support/daemon";
-import { which } from "../../support/which";
+import { type Daemon, REPOSITORY, until } from "../support/daemon";
+import { which } from "../support/which";
 
 export type Program = "nginx" | "caddy";
 

@@ -8,25 +8,21 @@ use serde_json::json;
 
 use crate::testkit::*;
 
+/// Set for the copy of this test that runs in its own mount namespace.
 const INSIDE: &str = "LONGLEASH_TEST_MAY_MOUNT";
 
+/// A process with threads can't enter a user namespace, so the test starts itself again inside one.
 #[test]
 fn a_full_disk_refuses_work_approves_nothing_unrecorded_and_is_recovered_from() {
     if std::env::var_os(INSIDE).is_some() {
         return fill_and_recover();
     }
-    let unshare = || {
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount"]);
-        command
-    };
-    if !unshare().arg("true").status().is_ok_and(|status| status.success()) {
-        return eprintln!("Skipped: `unshare` can't make a mount namespace here.");
-    }
     let (folder, test) = (tempfile::tempdir().unwrap(), std::thread::current().name().unwrap().to_owned());
-    let mut again = unshare();
-    again.arg(std::env::current_exe().unwrap()).args(["--exact", &test]).env(INSIDE, "1").env("TMPDIR", folder.path());
-    assert_has(&String::from_utf8_lossy(&again.output().unwrap().stdout), "test result: ok. 1 passed");
+    let mut again = Command::new("unshare");
+    again.args(["--map-root-user", "--mount"]).arg(std::env::current_exe().unwrap()).args(["--exact", &test]);
+    let ran = again.env(INSIDE, "1").env("TMPDIR", folder.path()).output().expect("this test needs `unshare`");
+    let printed = [ran.stdout, ran.stderr].concat();
+    assert_has(&String::from_utf8_lossy(&printed), "test result: ok. 1 passed");
 }
 
 fn fill_and_recover() {

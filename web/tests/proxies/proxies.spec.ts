@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import type { Daemon } from "../../support/daemon";
-import { test as base, expect } from "../../support/fixtures";
-import { ask, hang, say, script, shell } from "../../support/script";
+import type { Daemon } from "../support/daemon";
+import { test as base, expect } from "../support/fixtures";
+import { ask, hang, say, script, shell } from "../support/script";
 import { type Program, ReverseProxy } from "./reverseProxy";
 
 const test = base.extend<{ program: Program; gateway: ReverseProxy }>({

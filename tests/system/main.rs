@@ -1,0 +1,10 @@
+//! The tests that need Linux, namespaces or a program of the system. Each fails if what it needs is missing.
+#![allow(clippy::unwrap_used)]
+
+mod download;
+mod full_disk;
+mod relay;
+mod systemd_unit;
+#[allow(dead_code, unused_imports, reason = "these tests use only a part of the kit")]
+#[path = "../../testkit/mod.rs"]
+mod testkit;
