@@ -88,20 +88,13 @@ test("where an agent can't allow once, Allow says that it means always", async (
   await expect(phone.transcript).toContainText("Allowed by");
 });
 
-test("a tap that lands as a card appears answers nothing", async ({ page, phone, daemon }) => {
+test("a tap that lands as a card appears answers nothing", async ({ phone, daemon }) => {
   const session = await phone.openSession();
   await expect(phone.field).toBeVisible();
-  await page.evaluate(() => {
-    const tapAtOnce = new MutationObserver(() => {
-      const allow = document.querySelector<HTMLElement>(".approval .primary");
-      if (!allow) return;
-      tapAtOnce.disconnect();
-      allow.click();
-    });
-    tapAtOnce.observe(document.body, { childList: true, subtree: true });
-  });
+  const expectTap = await phone.tapAsSoonAs(".approval .primary");
 
   await daemon.prompt(session, script("Sudden", ask(shell("rm -r ."))));
+  await expectTap();
   await phone.button("Deny").tap();
   await expect(phone.messages).toHaveText("[reject_once]");
 });
@@ -182,15 +175,9 @@ test("a tap that lands as a sheet leaves the card answers nothing", async ({ pag
   await phone.button("Rename").tap();
   await page.getByLabel("Session title").fill("Renamed");
   await expect(page.locator(".approval .primary")).toBeEnabled();
-  await page.evaluate(() => {
-    const tapAgain = new MutationObserver(() => {
-      if (document.querySelector("dialog")) return;
-      tapAgain.disconnect();
-      document.querySelector<HTMLElement>(".approval .primary")?.click();
-    });
-    tapAgain.observe(document.body, { childList: true, subtree: true });
-  });
+  const expectTap = await phone.tapAsSoonAs("body:not(:has(dialog))", ".approval .primary");
   await phone.button("Save").tap();
+  await expectTap();
   await expect(phone.sheet).toHaveCount(0);
 
   await phone.button("Deny").tap();

@@ -60,18 +60,12 @@ for (const [button, forSession] of [
   });
 }
 
-test("a double tap on “Always…” saves nothing", async ({ page, phone, daemon }) => {
+test("a double tap on “Always…” saves nothing", async ({ phone, daemon }) => {
   await phone.openSession(script("Twice", ask(shell("cargo test"))));
   await expect(phone.button("Always…")).toBeEnabled();
-  await page.evaluate(() => {
-    const tapAtOnce = new MutationObserver(() => {
-      if (!document.querySelector(".offer")) return;
-      tapAtOnce.disconnect();
-      document.querySelector<HTMLElement>(".approval .primary")?.click();
-    });
-    tapAtOnce.observe(document.body, { childList: true, subtree: true });
-  });
+  const expectTap = await phone.tapAsSoonAs(".offer", ".approval .primary");
   await phone.button("Always…").tap();
+  await expectTap();
   await phone.button("Back").tap();
   await phone.button("Deny").tap();
   await expect(phone.messages).toHaveText("[reject_once]");

@@ -117,19 +117,12 @@ test("a message to a renamed project is kept, and goes once the new place is cho
   await expect(phone.transcript).toContainText("Still there?");
 });
 
-test("a double tap on Delete is not taken for its confirmation", async ({ page, phone, daemon }) => {
+test("a double tap on Delete is not taken for its confirmation", async ({ phone, daemon }) => {
   await phone.openSession();
   await phone.button("Session settings").tap();
-  await page.evaluate(() => {
-    const tapAtOnce = new MutationObserver(() => {
-      const yes = document.querySelector<HTMLElement>('[aria-label="Delete this session?"] .danger');
-      if (!yes) return;
-      tapAtOnce.disconnect();
-      yes.click();
-    });
-    tapAtOnce.observe(document.body, { childList: true, subtree: true });
-  });
+  const expectTap = await phone.tapAsSoonAs('[aria-label="Delete this session?"] .danger');
   await phone.button("Delete session").tap();
+  await expectTap();
   await expect(phone.heading("Delete this session?")).toBeVisible();
   await expect(phone.button("Delete session")).toBeEnabled();
   expect((await daemon.get("/sessions")).sessions).toHaveLength(1);

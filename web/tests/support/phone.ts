@@ -94,6 +94,29 @@ export class Phone {
     await this.link(name).tap();
   }
 
+  /**
+   * Clicks `target` in the very moment at which the page first matches `sign`, as a stray second tap would.
+   * It returns a check that the click was made, since a test that expects no effect would also pass without it.
+   */
+  async tapAsSoonAs(sign: string, target = sign) {
+    const result = await this.page.evaluateHandle(
+      ([sign, target]) => {
+        const result = { tapped: false };
+        const observer = new MutationObserver(() => {
+          if (!document.querySelector(sign)) return;
+          observer.disconnect();
+          const element = document.querySelector<HTMLElement>(target);
+          result.tapped = element !== null;
+          element?.click();
+        });
+        observer.observe(document.body, { childList: true, subtree: true });
+        return result;
+      },
+      [sign, target] as const,
+    );
+    return () => expect.poll(() => result.jsonValue(), `a tap on ${target}`).toEqual({ tapped: true });
+  }
+
   async pairByCode(code: string) {
     await this.page.getByLabel("Pairing code").fill(code);
     await this.button("Pair").tap();
