@@ -1,6 +1,7 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
 mod gateway;
+mod old_home;
 mod receiver;
 pub mod registry;
 mod repository;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 pub use gateway::Route;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+pub use old_home::{assert_within, recorded_releases};
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
 pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD};

@@ -143,26 +143,9 @@ fn a_database_from_a_newer_release_or_a_damaged_one_is_refused_untouched() {
     }
 }
 
-/// A later release may say more, but not less or otherwise.
-fn assert_within(now: &Value, then: &Value, place: &str) {
-    match (now, then) {
-        (Value::Object(_), Value::Object(fields)) => {
-            fields.iter().for_each(|(name, then)| assert_within(&now[name], then, &format!("{place}.{name}")));
-        }
-        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
-            now.iter().zip(then).for_each(|(now, then)| assert_within(now, then, place));
-        }
-        _ => assert_eq!(now, then, "{place}"),
-    }
-}
-
 #[test]
 fn what_each_release_stored_opens_whole() {
-    let releases = Path::new(env!("CARGO_MANIFEST_DIR")).join("testkit/releases");
-    let folders = fs::read_dir(releases).unwrap().map(|entry| entry.unwrap().path());
-    let folders = Vec::from_iter(folders.filter(|path| path.is_dir()));
-    assert!(!folders.is_empty());
-    for folder in folders {
+    for folder in recorded_releases() {
         let mut computer = Computer::new();
         fs::copy(folder.join("longleash.db"), computer.home.join("longleash.db")).unwrap();
         computer.start(&[]);

@@ -29,6 +29,7 @@ mod mcp_servers;
 mod mcp_sign_in;
 mod moving;
 mod notifications;
+mod old_homes;
 mod policy;
 mod questions;
 mod registry;
