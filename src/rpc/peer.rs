@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
+use super::lines::{LineReader, LineTooLong};
 use super::wire::{self, Incoming};
 use crate::base::limits::LINE_BYTES;
 use crate::process::trace::{Source, Trace};
@@ -15,9 +16,7 @@ use crate::process::trace::{Source, Trace};
 const UNREAD: usize = 1024;
 
 pub struct Peer {
-    input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
-    /// The start of a line whose end has not come. `None` while one that is too long is skipped.
-    partial: Option<Vec<u8>>,
+    input: LineReader<Box<dyn AsyncRead + Send + Unpin>>,
     received: VecDeque<Incoming>,
     output: Option<mpsc::Sender<String>>,
     writing: JoinHandle<std::io::Result<()>>,
@@ -41,10 +40,8 @@ impl Peer {
             }
             std::io::Result::Ok(())
         });
-        let input = BufReader::with_capacity(64 << 10, Box::new(input) as _);
         Self {
-            input,
-            partial: Some(Vec::new()),
+            input: LineReader::new(Box::new(input), LINE_BYTES),
             received: VecDeque::new(),
             output: Some(lines),
             writing,
@@ -72,36 +69,14 @@ impl Peer {
 
     /// Waits for more input; false at its end. Nothing is lost if the wait is given up.
     pub async fn read(&mut self) -> bool {
-        let bytes = self.input.fill_buf().await.unwrap_or_default();
-        let decode = |line: &[u8], received: &mut VecDeque<Incoming>| {
-            self.trace.iter().for_each(|trace| trace.record(Source::Stdout, line));
-            wire::decode(line, received);
-        };
-        if bytes.is_empty() {
-            let unended = self.partial.take().unwrap_or_default();
-            decode(&unended, &mut self.received);
-            return !unended.is_empty();
-        }
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-            let piece = &bytes[start..end];
-            start = end + 1;
-            if self.partial.take_if(|line| line.len() + piece.len() > LINE_BYTES).is_some() {
-                self.received.push_back(Incoming::TooLong);
+        let reading = self.input.read_batch(|line| match line {
+            Ok(line) => {
+                self.trace.iter().for_each(|trace| trace.record(Source::Stdout, &line));
+                wire::decode(&line, &mut self.received);
             }
-            let is_ended = end < bytes.len();
-            match &mut self.partial {
-                Some(line) if is_ended && line.is_empty() => decode(piece, &mut self.received),
-                Some(line) if is_ended => {
-                    line.extend_from_slice(piece);
-                    decode(&std::mem::take(line), &mut self.received);
-                }
-                Some(line) => line.extend_from_slice(piece),
-                None => self.partial = is_ended.then(Vec::new),
-            }
-        }
-        let length = bytes.len();
-        self.input.consume(length);
+            Err(LineTooLong) => self.received.push_back(Incoming::TooLong),
+        });
+        let Some(length) = reading.await else { return false };
         self.bytes_read += length as u64;
         true
     }

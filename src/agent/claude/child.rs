@@ -11,12 +11,12 @@ use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use crate::agent::claude_messages::added_settings;
 use crate::base::daemon_log::log;
 use crate::base::limits::{LINE_BYTES, MIB};
 use crate::base::text::{clip, inert_json, mend_surrogates};
+use crate::rpc::lines::LineReader;
 
 const FLAGS: [&str; 7] = [
     "--print",
@@ -31,7 +31,7 @@ const FLAGS: [&str; 7] = [
 pub struct Claude {
     child: Child,
     input: mpsc::UnboundedSender<String>,
-    output: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    output: LineReader<ChildStdout>,
     /// A private file, since the list may hold tokens and any user can read a command line.
     _servers: Option<NamedTempFile>,
 }
@@ -57,9 +57,7 @@ impl Claude {
             }
             std::io::Result::Ok(())
         });
-        let output =
-            FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES));
-        Ok(Self { child, input, output, _servers: servers })
+        Ok(Self { child, input, output: LineReader::new(stdout, LINE_BYTES), _servers: servers })
     }
 
     pub fn send(&self, frame: &Value) {
