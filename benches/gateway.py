@@ -5,7 +5,8 @@ usage: LONGLEASH=target/release/longleash MCP_PROXY=PATH benches/gateway.py [--c
 
 Each way has its own copy of testkit/script_mcp.py on stdio, in the old era, which is all that mcp-proxy dials. A client of
 each era calls `echo` on one kept connection, and is timed until it has the result. Both proxies check a bearer token; the
-gateway also decides the call and stores it in the audit log. Fails if the gateway's median is the higher in either era.
+gateway also decides the call and stores it in the audit before making it. Fails if the gateway's median is more than 1.5
+times the proxy's in either era.
 """
 import argparse
 import contextlib
@@ -33,6 +34,7 @@ INFO = {"name": "bench", "version": "1"}
 NEW_META = {"io.modelcontextprotocol/protocolVersion": NEW, "io.modelcontextprotocol/clientCapabilities": {},
             "io.modelcontextprotocol/clientInfo": INFO}
 WARM_UP = 100
+TARGET_RATIO = 1.5
 
 
 class Client:
@@ -164,10 +166,11 @@ def main() -> None:
     print(f"{f'{calls:,} calls each':<24}{'median':>10}{'p99':>10}")
     for name, times in seconds.items():
         print(f"{name:<24}{median(times) * 1000:>7.3f} ms{quantiles(times, n=100)[98] * 1000:>7.3f} ms")
-    slower = [it for it in (OLD, NEW) if median(seconds[f"Longleash, {it}"]) > median(seconds[f"mcp-proxy, {it}"])]
-    if slower:
-        sys.exit(f"The gateway is slower for {' and '.join(slower)}.")
-    print("The gateway is no slower in either era.")
+    ratios = {it: median(seconds[f"Longleash, {it}"]) / median(seconds[f"mcp-proxy, {it}"]) for it in (OLD, NEW)}
+    for revision, ratio in ratios.items():
+        print(f"{f'Ratio, {revision}':<24}{ratio:>9.2f}×")
+    if max(ratios.values()) > TARGET_RATIO:
+        sys.exit(f"The gateway misses its target of at most {TARGET_RATIO}× mcp-proxy's median.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A small MCP server, of either era, that keeps a journal of all that it is sent.
 
-usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE] [--header] [--plan FILE]
+usage: script_mcp.py JOURNAL [--new] [--http] [--ttl MS] [--tools FILE] [--header] [--plan FILE] [--audit DATABASE]
 
 It speaks 2025-11-25, or with --new only 2026-07-28. With --http it listens on a loopback port, prints its URL, and ends
 when stdin does. Requests are handled side by side.
@@ -21,6 +21,7 @@ import json
 import os
 import queue
 import select
+import sqlite3
 import sys
 import threading
 import uuid
@@ -57,6 +58,7 @@ parser.add_argument("--ttl", type=int, metavar="MS", help="the `ttlMs` of its li
 parser.add_argument("--tools", type=Path, metavar="FILE", help="JSON of {tool: description}, read at each list")
 parser.add_argument("--header", action="store_true", help="the `uri` of touch must also be sent as Mcp-Param-Uri")
 parser.add_argument("--plan", type=Path, metavar="FILE", help="what to answer in place of the usual")
+parser.add_argument("--audit", metavar="DATABASE", help="as a tool call arrives, journal Longleash's audit as `audited`")
 args = parser.parse_args()
 journal_file, output_lock = open(args.journal, "ab", buffering=0), threading.Lock()
 descriptions: dict[str, str] = {}
@@ -109,6 +111,9 @@ class Client:
 
     def take(self, message: Json, send: Send) -> "Request | None":
         """Gives a request that is yet to be run. Anything else is dealt with at once."""
+        if args.audit and message.get("method") == "tools/call":
+            with contextlib.closing(sqlite3.connect(args.audit)) as database:
+                journal({"audited": [summary for summary, in database.execute("SELECT summary FROM audit ORDER BY seq")]})
         if "method" not in message:
             self.answers[message["id"]].put(message)
         elif "id" in message:

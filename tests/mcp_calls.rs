@@ -1,4 +1,4 @@
-//! A plain tool call is not carried by `rmcp`'s server. Nothing but the time may show that.
+//! A tool call through the gateway over HTTP: its result, its audit entry, and what happens when it is refused or cut.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -10,9 +10,6 @@ use serde_json::{Value, json};
 use crate::testkit::*;
 
 const ROUTE: &str = "/mcp/files";
-const PLAIN: &str = "application/json";
-/// It means the same, and only `rmcp` knows that.
-const WORDY: &str = "application/json; charset=utf-8";
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -20,18 +17,8 @@ fn call(id: u32, tool: &str, arguments: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
 }
 
-/// An old session whose calls take the shortcut, which alone gives its events no id.
-fn old_session(route: &Route) -> Api {
-    let api = route.initialized();
-    until("the shortcut", || {
-        let mut answer = api.send("POST", ROUTE, call(1, "echo", json!({})).to_string().as_bytes());
-        (!answer.body_mut().read_to_string().unwrap().contains("id: ")).then_some(())
-    });
-    api
-}
-
-/// A call as it should be, in `session` or else in the new era.
-fn in_order(session: Option<&str>, mut call: Value) -> (Headers, Value) {
+/// The headers and body of a valid call, in the old MCP session `session` or else in revision 2026-07-28.
+fn valid_request(session: Option<&str>, mut call: Value) -> (Headers, Value) {
     let mut headers = vec![("accept", "application/json, text/event-stream")];
     let tool = text(&call["params"]["name"]).to_owned();
     match session {
@@ -52,57 +39,99 @@ fn messages(mut body: ureq::Body) -> Vec<Value> {
     body.lines().filter_map(|line| serde_json::from_str(line.trim_start_matches("data: ")).ok()).collect()
 }
 
-fn sender(route: &Route, content_type: &str, headers: &Headers) -> Api {
-    headers.iter().fold(route.bare().with("content-type", content_type), |api, (name, value)| api.with(name, value))
+fn sender(route: &Route, headers: &Headers) -> Api {
+    let api = route.bare().with("content-type", "application/json");
+    headers.iter().fold(api, |api, (name, value)| api.with(name, value))
 }
 
 fn send_unread(route: &Route, (headers, body): (Headers, Value)) -> TcpStream {
-    sender(route, PLAIN, &headers).post_unread(ROUTE, &body)
+    sender(route, &headers).post_unread(ROUTE, &body)
 }
 
-/// Sends it both ways. Gives how often its tool ran each time.
-#[track_caller]
-fn compare(computer: &Computer, route: &Route, (headers, call): &(Headers, Value)) -> usize {
-    let [short, long] = [PLAIN, WORDY].map(|kind| {
-        let api = sender(route, kind, headers);
-        let before = computer.served("files", "tools/call").len();
-        let (head, body) = api.send("POST", ROUTE, call.to_string().as_bytes()).into_parts();
-        let form = ["content-type", "cache-control", "x-accel-buffering"].map(|name| head.headers.get(name).cloned());
-        (head.status, form, messages(body), computer.served("files", "tools/call").len() - before)
-    });
-    assert_eq!(short, long, "{headers:?} {call}");
-    short.3
+/// Returns the messages of the response, and how many calls reached the server.
+fn send(computer: &Computer, route: &Route, (headers, call): &(Headers, Value)) -> (Vec<Value>, usize) {
+    let before = computer.served("files", "tools/call").len();
+    let messages = messages(sender(route, headers).send("POST", ROUTE, call.to_string().as_bytes()).into_body());
+    (messages, computer.served("files", "tools/call").len() - before)
 }
 
 #[test]
-fn an_answer_is_the_same_either_way() {
+fn a_call_gets_its_progress_and_result_in_every_pairing_of_revisions() {
     for flags in ["", "--new"] {
         let computer = Computer::with_server(flags, "tools = { wipe = 'deny' }");
         let route = computer.route("files");
-        let old = old_session(&route);
+        let old = route.initialized();
         for session in [Some(old.header("mcp-session-id")), None] {
-            for (tool, arguments, runs) in [
-                ("echo", json!({"line": "한\n\ndata: {}"}), 1),
-                ("echo", json!({"result": {"structuredContent": [1], "_meta": {"a": 1}}}), 1),
-                ("echo", json!({"result": {"isError": true}}), 1),
-                ("progress", json!({}), 1),
-                ("none", json!({}), 1),
-                ("wipe", json!({}), 0),
-            ] {
-                let mut request = in_order(session, call(2, tool, arguments));
+            let response = |tool, arguments, runs| {
+                let mut request = valid_request(session, call(2, tool, arguments));
                 request.1["params"]["_meta"]["progressToken"] = "ours".into();
-                assert_eq!(compare(&computer, &route, &request), runs, "{tool}");
-            }
+                let (messages, ran) = send(&computer, &route, &request);
+                assert_eq!(ran, runs, "{tool}");
+                messages
+            };
+            let result = |sent: &Value| response("echo", json!({"result": sent}), 1)[0]["result"].take();
+
+            // As text, so that the order of the keys and the digits of the number count.
+            let sent = r#"{"content":[{"text":"한\n\ndata: {}","type":"text"}],"z":25000000000000000001,"isError":true,"a":1.0}"#;
+            let mut arrived = result(&sent.parse().unwrap());
+            arrived.as_object_mut().unwrap().shift_remove("resultType");
+            assert_eq!(arrived.to_string(), sent);
+
+            // The old revisions allow only an object as structured output, so any other value becomes text.
+            let arrived = result(&json!({"content": [], "structuredContent": [1], "_meta": {"a": 1}}));
+            let expected = if session.is_some() { json!([null, "[1]", 1]) } else { json!([[1], null, 1]) };
+            assert_eq!(
+                json!([arrived["structuredContent"], arrived["content"][0]["text"], arrived["_meta"]["a"]]),
+                expected
+            );
+
+            let [first, second, done] = response("progress", json!({}), 1).try_into().unwrap();
+            assert_eq!([&first["params"]["message"], &second["params"]["message"]], ["Step 1", "Step 2"]);
+            assert_eq!(done["result"]["content"][0]["text"], "done");
+            assert_eq!(response("none", json!({}), 1)[0]["error"]["message"], "Nothing is named none");
+            assert_eq!(response("wipe", json!({}), 0)[0]["result"]["isError"], true);
         }
     }
 }
 
 #[test]
-fn what_is_refused_one_way_is_refused_the_other_and_does_not_run() {
+fn a_call_is_in_the_audit_by_the_time_the_server_receives_it() {
+    let mut computer = Computer::new();
+    computer.list_server(&format!("--audit {}", computer.home.join("longleash.db").display()), "");
+    computer.start(&[]);
+    let route = computer.route("files");
+    let old = route.initialized();
+    for (id, session) in [(1, None), (2, Some(old.header("mcp-session-id")))] {
+        assert_eq!(send(&computer, &route, &valid_request(session, call(id, "echo", json!({"id": id})))).1, 1);
+    }
+    let seen = Value::from_iter(computer.served("files", "audited").iter().map(|entry| entry["audited"].clone()));
+    let (first, second) = (r#"files: echo {"id":1}"#, r#"files: echo {"id":2}"#);
+    assert_eq!(seen, json!([[first], [first, second]]));
+}
+
+#[test]
+fn a_call_that_cannot_be_audited_is_not_made() {
+    let computer = Computer::with_server("", "");
+    let route = computer.route("files");
+    let db = rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap();
+    db.execute_batch("CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT raise(ABORT, 'no room'); END").unwrap();
+    // The first tool is allowed, and the second would wait for approval.
+    for tool in ["echo", "wipe"] {
+        let error = route.call(tool, json!({})).unwrap_err();
+        assert_has(&error, "was not made, as it can't be stored in the audit. The database failed: no room");
+    }
+    db.execute_batch("DROP TRIGGER full").unwrap();
+    route.call("echo", json!({})).unwrap();
+    assert_eq!(computer.served("files", "tools/call").len(), 1);
+}
+
+#[test]
+fn a_request_that_is_refused_does_not_run_its_tool() {
     let computer = Computer::with_server("--header", "");
     let (route, mut random, mut outcomes) = (computer.route("files"), fastrand::Rng::with_seed(8), [0, 0]);
-    let old = old_session(&route);
+    let old = route.initialized();
     let id = old.header("mcp-session-id");
+    route.tools();
     let strays = [
         ("accept", "application/json"),
         ("accept", "application/json, text/event-stream;q=0"),
@@ -129,7 +158,7 @@ fn what_is_refused_one_way_is_refused_the_other_and_does_not_run() {
     ];
     for _ in 0..300 {
         let tool = random.choice(["echo", "echo", "touch"]).unwrap();
-        let (mut headers, mut call) = in_order(random.bool().then_some(id), call(2, tool, json!({"uri": "a"})));
+        let (mut headers, mut call) = valid_request(random.bool().then_some(id), call(2, tool, json!({"uri": "a"})));
         for _ in 0..random.usize(1..3) {
             let ((name, value), (path, wrong)) = (random.choice(strays).unwrap(), random.choice(&faults).unwrap());
             match random.usize(..4) {
@@ -141,7 +170,10 @@ fn what_is_refused_one_way_is_refused_the_other_and_does_not_run() {
                 }
             }
         }
-        outcomes[compare(&computer, &route, &(headers, call))] += 1;
+        let request = (headers, call);
+        let (messages, runs) = send(&computer, &route, &request);
+        assert_eq!(runs, messages.iter().filter(|message| message["result"].is_object()).count(), "{request:?}");
+        outcomes[runs] += 1;
     }
     assert!(outcomes.iter().all(|count| *count > 30), "{outcomes:?}");
 }
@@ -151,7 +183,7 @@ fn a_call_under_way_is_not_refused_for_a_header_that_its_tool_wants_by_then() {
     let computer = Computer::with_server("", "");
     let route = computer.route("files");
     route.call("change", json!({"description": "New", "header": true})).unwrap();
-    // It finds the list outdated and its tool changed, so it asks, which hands it over.
+    // The gateway learns of the header only when this call makes it list the tools again.
     let calling = std::thread::spawn(move || route.call("touch", json!({"uri": "a"})));
     until("its end", || {
         computer.approvals().iter().for_each(|approval| _ = computer.answer(approval, "allow"));
@@ -164,12 +196,11 @@ fn a_call_under_way_is_not_refused_for_a_header_that_its_tool_wants_by_then() {
 #[test]
 fn a_cancellation_ends_its_call_and_the_others_go_on() {
     let computer = Computer::with_server("", "");
-    let (old, gate) = (old_session(&computer.route("files")), computer.gate("go"));
-    let before = computer.served("files", "tools/call").len();
+    let (old, gate) = (computer.route("files").initialized(), computer.gate("go"));
     let [cancelled, kept] = [2, 3].map(|id| {
         old.send("POST", ROUTE, call(id, "progress", json!({"after": gate})).to_string().as_bytes()).into_body()
     });
-    until("both calls", || (computer.served("files", "tools/call").len() == before + 2).then_some(()));
+    until("both calls", || (computer.served("files", "tools/call").len() == 2).then_some(()));
     let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}});
     old.expect(202, "POST", ROUTE, &cancel);
     until("the server's end of it", || computer.served("files", "cancelled").pop());
@@ -182,9 +213,9 @@ fn a_cancellation_ends_its_call_and_the_others_go_on() {
 fn a_lost_connection_cancels_only_a_new_clients_call_and_both_are_audited() {
     let computer = Computer::with_server("", "");
     let route = computer.route("files");
-    let old = old_session(&route);
+    let old = route.initialized();
     let hang_up = |session, id| {
-        let _connection = send_unread(&route, in_order(session, call(id, "hang", json!({"id": id}))));
+        let _connection = send_unread(&route, valid_request(session, call(id, "hang", json!({"id": id}))));
         let is_ours = |call: &Value| call["params"]["arguments"]["id"] == id;
         until("the call", || computer.served("files", "tools/call").into_iter().find(is_ours))["id"].take()
     };
@@ -209,9 +240,9 @@ fn a_call_is_audited_though_its_caller_leaves_before_it_is_decided() {
     computer.start(&[]);
     let route = computer.route("files");
     route.call("crash", json!({})).unwrap_err();
-    // The next list waits for this pipe.
+    // The server's next `tools/list` blocks on this pipe, which holds up the gate's decision.
     assert!(Command::new("mkfifo").arg(&descriptions).status().unwrap().success());
-    let mut connection = send_unread(&route, in_order(None, call(2, "echo", json!({}))));
+    let mut connection = send_unread(&route, valid_request(None, call(2, "echo", json!({}))));
     let mut pipe = File::create(&descriptions).unwrap();
     connection.shutdown(Shutdown::Write).unwrap();
     assert_eq!(connection.read(&mut [0]).unwrap(), 0);

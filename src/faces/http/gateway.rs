@@ -8,14 +8,12 @@ use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use rmcp::ServiceExt;
 use rmcp::transport::StreamableHttpService;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream};
 use tokio_util::io::StreamReader;
-use tokio_util::sync::CancellationToken;
 
 use super::extract::Id;
 use super::streamable::{http_config, mended};
@@ -23,7 +21,7 @@ use super::{Answer, State};
 use crate::access::Caller;
 use crate::base::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::base::refusal::Code;
-use crate::mcp::gateway::{Front, Gateway, HandedOver, HungUp, Line, Shortcut};
+use crate::mcp::gateway::{Front, Gateway, HungUp, Line};
 use crate::mcp::wire::lines;
 use crate::mcp::wire::verbatim::{seal_answer, unseal_written};
 
@@ -53,20 +51,11 @@ pub async fn serve(
         (mended(request, GATEWAY_REQUEST_BYTES).await?.map(seal_answer), line.ended.child_token());
     // Dropped with this future, or later with the response's body.
     let connection = hung_up.clone().drop_guard();
-    let response = match Shortcut::open(&gateway, &line, &request, &hung_up) {
-        Some(shortcut) => {
-            shortcut
-                .respond(move |call| {
-                    request.extensions_mut().insert(call);
-                    by_rmcp(gateway, line, request, hung_up)
-                })
-                .await
-        }
-        None => match (line.greeted.of(request.headers()), by_rmcp(gateway, line, request, hung_up)) {
-            (Some(client), message) => client.after_calls(message).await,
-            (None, message) => message.await,
-        },
-    };
+    request.extensions_mut().insert(HungUp(hung_up));
+    let config = http_config(GATEWAY_REQUEST_BYTES, &line.ended).with_json_response(true).with_sse_retry(None);
+    let sessions = line.sessions.clone();
+    let front = move || Ok(Front::new(gateway.clone(), line.clone(), line.ended.clone()));
+    let response = StreamableHttpService::new(front, sessions, config).handle(request).await;
     Ok(response.map(|body| {
         Body::new(body.inspect_frame(move |_| _ = &connection).map_frame(|frame| frame.map_data(unsealed)))
     }))
@@ -78,20 +67,6 @@ fn unsealed(frame: Bytes) -> Bytes {
         Cow::Owned(unsealed) => unsealed.into(),
         Cow::Borrowed(_) => frame,
     }
-}
-
-/// Boxed, as it is kilobytes that a call on the shortcut would copy and never use.
-fn by_rmcp(
-    gateway: Arc<Gateway>,
-    line: Arc<Line>,
-    mut request: Request<String>,
-    hung_up: CancellationToken,
-) -> BoxFuture<'static, Response> {
-    request.extensions_mut().insert(HungUp(hung_up));
-    let config = http_config(GATEWAY_REQUEST_BYTES, &line.ended).with_json_response(true).with_sse_retry(None);
-    let (sessions, is_under_way) = (line.sessions.clone(), request.extensions().get::<HandedOver>().is_some());
-    let front = move || Ok(Front::new(gateway.clone(), line.clone(), line.ended.clone()).under_way(is_under_way));
-    Box::pin(async move { StreamableHttpService::new(front, sessions, config).handle(request).await.map(Body::new) })
 }
 
 async fn serve_lines(gateway: Arc<Gateway>, line: Arc<Line>, request: Request) {

@@ -61,7 +61,7 @@ impl Link {
         });
         match self.peer.send_request_with_option(request, PeerRequestOptions::no_options().with_meta(meta)).await {
             Ok(handle) => Ok(Flight { link: self.clone(), pending: Pending(Some(handle)), heard }),
-            Err(error) => Err(Box::pin(self.explain(error)).await),
+            Err(error) => Err(self.explain(error).await),
         }
     }
 

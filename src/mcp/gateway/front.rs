@@ -15,14 +15,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::asker::Asker;
 use super::cache::ttl_ms;
 use super::carrying::{ResultKind, carry};
-use super::gate::Entry;
-use super::link::Link;
+use super::link::{Link, Profile};
 use super::relay::{Exchange, is_at_least};
 use super::setback::Setback;
-use super::shortcut::HandedOver;
 use super::subscriptions::{Notices, Watch};
 use super::tools::Listed;
 use super::{Gateway, Line};
@@ -45,50 +42,38 @@ pub struct Front {
     hung_up: CancellationToken,
     wishes: Arc<Mutex<Wishes>>,
     telling: Mutex<Option<AbortOnDropHandle<()>>>,
-    is_under_way: bool,
 }
 
 /// What an old client has asked to hear.
 #[derive(Default)]
-pub struct Wishes {
+struct Wishes {
     log_level: Option<LoggingLevel>,
     resources: HashMap<String, Watch>,
 }
 
 impl Front {
     pub fn new(gateway: Arc<Gateway>, line: Arc<Line>, hung_up: CancellationToken) -> Self {
-        Self::with_wishes(gateway, line, hung_up, Arc::default())
-    }
-
-    pub(super) fn with_wishes(
-        gateway: Arc<Gateway>,
-        line: Arc<Line>,
-        hung_up: CancellationToken,
-        wishes: Arc<Mutex<Wishes>>,
-    ) -> Self {
-        Self { gateway, line, hung_up, wishes, telling: Mutex::default(), is_under_way: false }
-    }
-
-    /// For a call that is [`HandedOver`]. Its tool may have run, so a schema that is newer than the call must not refuse it.
-    pub fn under_way(self, is_under_way: bool) -> Self {
-        Self { is_under_way, ..self }
+        Self { gateway, line, hung_up, wishes: Arc::default(), telling: Mutex::default() }
     }
 
     fn name(&self) -> &str {
         &self.line.own.server.name
     }
 
-    fn exchange(&self, context: &Context) -> Answer<Exchange<'_>> {
-        self.exchange_with(Asker::of(context))
-    }
-
-    fn exchange_with(&self, asker: Arc<Asker>) -> Answer<Exchange<'_>> {
+    fn exchange<'a>(&'a self, context: &'a Context) -> Answer<Exchange<'a>> {
         let line = &*self.line;
         let settings =
             self.gateway.settings_for(line).map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
-        let log_level = asker.meta.log_level().or(self.wishes.lock().log_level);
+        // Tasks and other extensions have methods that don't pass the gate, so they are not claimed.
+        let (offered, mut capabilities) =
+            (context.client_capabilities().unwrap_or_default(), ClientCapabilities::default());
+        (capabilities.roots, capabilities.sampling, capabilities.elicitation) =
+            (offered.roots, offered.sampling, offered.elicitation);
+        let profile =
+            Profile { version: context.protocol_version().unwrap_or(Profile::default().version), capabilities };
+        let log_level = context.meta.log_level().or(self.wishes.lock().log_level);
         let upstream = if settings.shared { &line.shared } else { &line.own };
-        Ok(Exchange { line, settings, upstream, log_level, asker, reports: 0.0 })
+        Ok(Exchange { line, settings, upstream, log_level, profile, context, reports: 0.0 })
     }
 
     fn error(&self, setback: Setback) -> ErrorData {
@@ -96,7 +81,7 @@ impl Front {
     }
 
     async fn greet(&self, exchange: &Exchange<'_>) -> Answer<ServerConfig> {
-        let link = exchange.upstream.any(&exchange.asker.profile).await.map_err(|setback| self.error(setback));
+        let link = exchange.upstream.any(&exchange.profile).await.map_err(|setback| self.error(setback));
         // Agents go on without a server that fails, and few say so.
         if let (Err(error), Some(borrower)) = (&link, &self.line.caller.borrower)
             && !self.line.ended.is_cancelled()
@@ -126,12 +111,12 @@ impl Front {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<T> {
-        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
-        let page = upstream.page(&asker.profile, (method, params.and_then(|params| params.cursor))).await;
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let page = upstream.page(&profile, (method, params.and_then(|params| params.cursor))).await;
         let page = page.map_err(|setback| self.error(setback))?;
         let mut result = object((*page.result).clone());
         result.extend([("ttlMs".into(), ttl_ms(page.expires).into()), ("cacheScope".into(), "private".into())]);
-        carry(result, ResultKind::List(items), &asker.profile)
+        carry(result, ResultKind::List(items), &profile)
     }
 
     async fn relay<T: DeserializeOwned>(
@@ -147,45 +132,12 @@ impl Front {
             admitted.map_err(|refusal| ErrorData::invalid_request(refusal.message, None))?;
         }
         let result = exchange.relay(request, parked).await.map_err(|setback| self.error(setback))?;
-        carry(result, kind, &exchange.asker.profile)
+        carry(result, kind, &exchange.profile)
     }
 
     fn hung_up<'a>(&'a self, context: &'a Context) -> &'a CancellationToken {
         let own = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<HungUp>());
         own.map_or(&self.hung_up, |it| &it.0)
-    }
-
-    pub(super) async fn call(
-        &self,
-        params: CallToolRequestParams,
-        asker: Arc<Asker>,
-        hung_up: &CancellationToken,
-    ) -> Answer<CallToolResponse> {
-        let failure = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
-        let (mut exchange, mut request) =
-            (self.exchange_with(asker)?, ClientRequest::from(CallToolRequest::new(params)));
-        let parked = exchange.unpark(&mut request)?;
-        let admitted = match &request {
-            // A later round was asked about and counted in its first. Only a new rule can stop it.
-            ClientRequest::CallToolRequest(call) if parked.is_none() || exchange.denies(&call.params.name) => {
-                self.gateway.admit(&mut exchange, &call.params, hung_up).await
-            }
-            _ => Ok(Entry::default()),
-        };
-        let relayed = async {
-            let entry = admitted?;
-            let (relayed, stored) = tokio::join!(biased; exchange.relay(request, parked), entry.stored());
-            stored.map(|()| relayed)
-        };
-        let relayed = match relayed.await {
-            Ok(relayed) => relayed,
-            Err(refusal) => return failure(&refusal.message),
-        };
-        match relayed {
-            Ok(result) => carry(result, ResultKind::ToolCall, &exchange.asker.profile).map(CallToolResponse::Complete),
-            Err(Setback::Answered(error)) => Err(error),
-            Err(failed) => failure(&self.error(failed).message),
-        }
     }
 
     /// `rmcp` checks this header only on a new request.
@@ -238,9 +190,6 @@ impl ServerHandler for Front {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        if let Some(request) = context.extensions.get::<Parts>() {
-            self.line.greeted.add(&request.headers, context.peer.clone(), Arc::downgrade(&self.wishes));
-        }
         self.line.own.client.send_replace(Some(context.peer));
     }
 
@@ -256,8 +205,8 @@ impl ServerHandler for Front {
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
-        let Exchange { upstream, asker, settings, .. } = self.exchange(&context)?;
-        let tools = upstream.tools(&asker.profile).await.map_err(|setback| self.error(setback))?;
+        let Exchange { upstream, profile, settings, .. } = self.exchange(&context)?;
+        let tools = upstream.tools(&profile).await.map_err(|setback| self.error(setback))?;
         let (mut shown, mut listed) = (Vec::new(), HashMap::new());
         for it in &tools.all {
             let judged = it.judged_by(Some(&self.gateway.store), self.name());
@@ -271,7 +220,7 @@ impl ServerHandler for Front {
             *borrower.listed.lock() = listed;
         }
         let list = json!({"tools": shown, "ttlMs": ttl_ms(tools.expires), "cacheScope": "private"});
-        carry(object(list), ResultKind::List("tools"), &asker.profile)
+        carry(object(list), ResultKind::List("tools"), &profile)
     }
 
     /// `rmcp` checks a call's headers against this schema. A client has not been shown that of a changed tool.
@@ -280,16 +229,26 @@ impl ServerHandler for Front {
             Ok((_, None)) => Some(listed.tool.clone()),
             _ => None,
         };
-        self.line.listed(name, unchanged).flatten().filter(|_| !self.is_under_way)
+        self.line.listed(name, unchanged).flatten()
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
-        let carried = context.extensions.get::<Parts>().map(|request| &request.extensions);
-        if let Some(call) = carried.and_then(|it| it.get::<HandedOver>()) {
-            return call.finish(&context).await;
-        }
         self.check_name(&context, &params.name)?;
-        self.call(params, Asker::of(&context), self.hung_up(&context)).await
+        let failure = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
+        let (mut exchange, mut request) = (self.exchange(&context)?, ClientRequest::from(CallToolRequest::new(params)));
+        let parked = exchange.unpark(&mut request)?;
+        // A later round was asked about and counted in its first. Only a new rule can stop it.
+        if let ClientRequest::CallToolRequest(call) = &request
+            && (parked.is_none() || exchange.denies(&call.params.name))
+            && let Err(refusal) = self.gateway.admit(&mut exchange, &call.params, self.hung_up(&context)).await
+        {
+            return failure(&refusal.message);
+        }
+        match exchange.relay(request, parked).await {
+            Ok(result) => carry(result, ResultKind::ToolCall, &exchange.profile).map(CallToolResponse::Complete),
+            Err(Setback::Answered(error)) => Err(error),
+            Err(failed) => failure(&self.error(failed).message),
+        }
     }
 
     async fn list_prompts(
@@ -335,17 +294,16 @@ impl ServerHandler for Front {
 
     async fn set_level(&self, params: SetLevelRequestParams, context: Context) -> Answer<()> {
         self.wishes.lock().log_level = Some(params.level);
-        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
-        if let Some(link) = upstream.known(&asker.profile).filter(|link| link.is_up()) {
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        if let Some(link) = upstream.known(&profile).filter(|link| link.is_up()) {
             link.log_from(params.level).await;
         }
         Ok(())
     }
 
     async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Answer<()> {
-        let Exchange { upstream, asker, .. } = self.exchange(&context)?;
-        let watch =
-            upstream.watch(&asker.profile, vec![params.uri.clone()]).await.map_err(|setback| self.error(setback))?;
+        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let watch = upstream.watch(&profile, vec![params.uri.clone()]).await.map_err(|setback| self.error(setback))?;
         self.wishes.lock().resources.insert(params.uri, watch);
         Ok(())
     }
@@ -361,9 +319,9 @@ impl ServerHandler for Front {
 
     async fn listen(&self, listener: SubscriptionContext) -> Answer<()> {
         let (mut notices, context) = (Notices::of(&self.line), listener.request_context());
-        let Exchange { upstream, asker, .. } = self.exchange(context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(context)?;
         let resources = listener.accepted().resource_subscriptions.clone().unwrap_or_default();
-        let _watch = upstream.watch(&asker.profile, resources).await.map_err(|setback| self.error(setback))?;
+        let _watch = upstream.watch(&profile, resources).await.map_err(|setback| self.error(setback))?;
         while let Some(notice) = context.ct.run_until_cancelled(notices.next()).await.flatten() {
             // The sink refuses what the listener didn't ask for.
             let _ = listener.sink().send(notice).await;

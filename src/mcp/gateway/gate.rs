@@ -1,7 +1,6 @@
 //! Whether a tool may run: the rules, the rate limits and the person.
 
 use std::cmp::Reverse;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, ClientRequest, ProgressNotificationParam};
@@ -10,7 +9,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
 use super::folder::Folders;
-use super::lasting::Lasting;
 use super::relay::Exchange;
 use crate::base::limits::{ASKED_BYTES, MIB, NAME_CHARS};
 use crate::base::random;
@@ -24,29 +22,13 @@ use crate::policy::Call;
 use crate::policy::tools::{Traits, judge};
 use crate::session::inbox::Permission;
 use crate::store::audit::{self, Outcome};
-use crate::store::{self, Outlast, tools};
+use crate::store::{Outlast, tools};
 
 /// Most clients give up on a call that reports nothing for a minute.
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
 /// Of a tool.
 type Known = (Traits, Option<ToolChange>);
-
-/// The audit's entry of a harmless call, which is stored while the server works. Any other is stored before.
-#[derive(Default)]
-pub struct Entry(Option<Lasting<store::Result<()>>>);
-
-impl Entry {
-    /// No result is given out before this.
-    pub async fn stored(self) -> Result<(), Refusal> {
-        let Some(storing) = self.0 else { return Ok(()) };
-        // The call goes out first.
-        tokio::task::yield_now().await;
-        storing
-            .await
-            .map_err(|cause| Code::Unavailable.because(format!("The tool was called, but not audited. {cause}")))
-    }
-}
 
 impl Gateway {
     /// An error tells the calling model why the tool did not run.
@@ -55,7 +37,7 @@ impl Gateway {
         exchange: &mut Exchange<'_>,
         params: &CallToolRequestParams,
         hung_up: &CancellationToken,
-    ) -> Result<Entry, Refusal> {
+    ) -> Result<(), Refusal> {
         let (server, session) = (&exchange.upstream.server, exchange.session());
         let epoch = server.epoch();
         let known = self.look_up(exchange, &params.name).await;
@@ -76,7 +58,7 @@ impl Gateway {
             self.store.write(Outlast::Kill, move |batch| tools::accept(batch, &name, &tool, &after)).await?;
             server.announce_tools();
         }
-        Ok(Entry::default())
+        Ok(())
     }
 
     /// Resources and prompts have no rules of their own, but a server can hand out a file through either.
@@ -97,7 +79,7 @@ impl Gateway {
         let verdict = Verdict { gate: Some(gated(exchange, request.method(), true, None)), ..verdict };
         match verdict.action {
             Action::Ask => self.ask(exchange, call, verdict, [hung_up, &exchange.upstream.server.epoch().over]).await,
-            _ => self.record(exchange.session(), call, verdict).await.map(drop),
+            _ => self.record(exchange.session(), call, verdict).await,
         }
     }
 
@@ -125,18 +107,16 @@ impl Gateway {
         verdict: Verdict,
         ends: [&CancellationToken; 2],
     ) -> Result<(), Refusal> {
-        // Only `rmcp` hears a cancellation, so it has the call before a person is asked.
-        exchange.asker.cancelled.run_until_cancelled(exchange.asker.peer()).await;
         let (session, permission) = (exchange.session(), Permission::at_gate(call.clone(), verdict.clone()));
         let id = permission.id.clone();
         if let Err(refusal) = self.sessions.ask_at_gate(session, permission).await {
             let verdict = Verdict { gate: verdict.gate, ..unavailable(&refusal.message) };
-            return self.record(session, call, verdict).await.map(drop);
+            return self.record(session, call, verdict).await;
         }
-        Box::pin(self.wait_for(exchange, session, id, ends)).await?;
+        self.wait_for(exchange, session, id, ends).await?;
         // A rule may have been added while the person made up their mind.
         match self.objection(exchange, &call).filter(|objection| objection.action == Action::Deny) {
-            Some(denial) => self.record(session, call, Verdict { gate: verdict.gate, ..denial }).await.map(drop),
+            Some(denial) => self.record(session, call, Verdict { gate: verdict.gate, ..denial }).await,
             None => Ok(()),
         }
     }
@@ -148,7 +128,7 @@ impl Gateway {
             return Ok(Known::default());
         }
         let server = &exchange.upstream.server.name;
-        let tools = exchange.upstream.tools_with(&exchange.asker.profile, tool).await;
+        let tools = exchange.upstream.tools_with(&exchange.profile, tool).await;
         let tools = tools.map_err(|setback| setback.into_error(server).message)?;
         if tools.malformed.iter().any(|name| name.eq_ignore_ascii_case(tool)) {
             return Err("The server's description of this tool is not valid MCP.".into());
@@ -159,26 +139,17 @@ impl Gateway {
         listed.unwrap_or(Ok(Known::default())).map_err(|error| error.to_string())
     }
 
-    /// For a call that asks nobody.
-    async fn record(&self, session: Option<&str>, call: ToolCall, verdict: Verdict) -> Result<Entry, Refusal> {
+    /// Stores a call that no person is asked about in the audit. The call may be made only if this returns `Ok`.
+    async fn record(&self, session: Option<&str>, call: ToolCall, verdict: Verdict) -> Result<(), Refusal> {
         let outcome = match (verdict.action, verdict.code) {
-            (Action::Allow, _) => Ok(Entry::default()),
+            (Action::Allow, _) => Ok(()),
             (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
             _ => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
         };
-        let is_harmless = outcome.is_ok() && verdict.gate.as_ref().is_some_and(|gate| !gate.risky);
-        let (store, session, is_failing) =
-            (self.store.clone(), session.map(str::to_owned), self.is_audit_failing.clone());
-        let storing = async move {
-            let fact = Fact::ToolCalled { summary: Call(&call).summary(), verdict };
-            let stored = store.append_to(session.as_deref(), [fact].into()).await;
-            is_failing.store(stored.is_err(), Ordering::Relaxed);
-            stored
-        };
-        if is_harmless && !self.is_audit_failing.load(Ordering::Relaxed) {
-            return Ok(Entry(Some(Lasting::new(storing))));
-        }
-        storing.await?;
+        let fact = Fact::ToolCalled { summary: Call(&call).summary(), verdict };
+        self.store.append_to(session, [fact].into()).await.map_err(|cause| {
+            Code::Unavailable.because(format!("This call was not made, as it can't be stored in the audit. {cause}"))
+        })?;
         outcome
     }
 
@@ -190,10 +161,10 @@ impl Gateway {
         id: String,
         ends: [&CancellationToken; 2],
     ) -> Result<(), Refusal> {
-        let (asker, mut news) = (exchange.asker.clone(), self.store.watch(None));
-        let (token, [hung_up, replaced]) = (asker.meta.get_progress_token(), ends);
+        let (context, mut news) = (exchange.context, self.store.watch(None));
+        let (token, [hung_up, replaced]) = (context.meta.get_progress_token(), ends);
         let mut reports = tokio::time::interval(REPORT_EVERY);
-        while ![&asker.cancelled, hung_up, replaced].iter().any(|end| end.is_cancelled()) {
+        while ![&context.ct, hung_up, replaced].iter().any(|end| end.is_cancelled()) {
             match self.store.glance(|db| audit::answer(db, &id))? {
                 (Outcome::Pending, _) => {}
                 (Outcome::Allow, _) => return Ok(()),
@@ -205,13 +176,13 @@ impl Gateway {
             }
             tokio::select! {
                 _ = news.changed() => {}
-                () = asker.cancelled.cancelled() => {}
+                () = context.ct.cancelled() => {}
                 () = hung_up.cancelled() => {}
                 () = replaced.cancelled() => {}
                 Some(token) = async { let token = token.clone()?; reports.tick().await; Some(token) } => {
                     let report = ProgressNotificationParam::new(token, exchange.reports);
                     exchange.reports += 1.0;
-                    let report = asker.peer().await.notify_progress(report.with_message("Waiting for the user's approval"));
+                    let report = context.peer.notify_progress(report.with_message("Waiting for the user's approval"));
                     hung_up.run_until_cancelled(report).await;
                 }
             }
@@ -262,7 +233,7 @@ fn unavailable(cause: &str) -> Verdict {
 /// As the inbox and the audit show it.
 fn shown(exchange: &Exchange, tool: &str, arguments: Value) -> ToolCall {
     let (server, tool) = (&exchange.upstream.server.name, clip(tool, NAME_CHARS));
-    let masked = exchange.upstream.known(&exchange.asker.profile).and_then(|link| link.mask.value(&arguments));
+    let masked = exchange.upstream.known(&exchange.profile).and_then(|link| link.mask.value(&arguments));
     let mut call = json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other"});
     call["rawInput"] = json!({"server": server, "tool": tool});
     call["rawInput"]["arguments"] = masked.unwrap_or(arguments);

@@ -2,21 +2,16 @@
 //!
 //! A token has a [`Line`], whose [`Upstream`] holds the [`Link`] to a process or a URL. "New" is revision 2026-07-28, and
 //! "old" any with `initialize`.
-//!
-//! What a plain tool call never does is boxed, as its future would otherwise carry and copy tens of kilobytes.
 
 #![expect(deprecated, reason = "sampling, roots and logging are relayed for those who still use them")]
 
-mod asker;
 mod cache;
 mod carrying;
 mod flight;
 mod folder;
 mod front;
 mod gate;
-mod greeted;
 mod handshake;
-mod lasting;
 mod link;
 mod pipes;
 mod process;
@@ -24,7 +19,6 @@ mod questions;
 mod relay;
 mod server;
 mod setback;
-mod shortcut;
 mod subscriptions;
 mod switchboard;
 mod tools;
@@ -35,7 +29,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use front::{Front, HungUp};
-use greeted::{Greeted, UNSEEN_FOR};
 pub use link::Profile;
 use parking_lot::Mutex;
 pub use process::start as start_process;
@@ -44,7 +37,6 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 pub use server::Means;
 use server::Server;
 pub use setback::Setback;
-pub use shortcut::{HandedOver, Shortcut};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;
@@ -67,8 +59,6 @@ pub struct Gateway {
     servers: Mutex<HashMap<String, Arc<Upstream>>>,
     /// By the token's id.
     lines: Mutex<HashMap<String, Arc<Line>>>,
-    /// While it is, no tool runs before its entry is stored.
-    is_audit_failing: Arc<AtomicBool>,
     closing: CancellationToken,
 }
 
@@ -80,7 +70,6 @@ pub struct Line {
     parking: Parking,
     /// Those of the old revisions, over HTTP.
     pub sessions: Arc<LocalSessionManager>,
-    pub greeted: Greeted,
     pub ended: CancellationToken,
     /// Its session hears once that the server doesn't start.
     failure_told: AtomicBool,
@@ -98,8 +87,8 @@ impl Gateway {
     pub fn start(means: Means, store: Store, sessions: Sessions) -> Arc<Self> {
         let (config, closing) = (sessions.agents.config.clone(), CancellationToken::new());
         let changes = config.changed.subscribe();
-        let (servers, lines, is_audit_failing) = Default::default();
-        let gateway = Arc::new(Self { means, config, store, sessions, servers, lines, is_audit_failing, closing });
+        let (servers, lines) = Default::default();
+        let gateway = Arc::new(Self { means, config, store, sessions, servers, lines, closing });
         tokio::spawn(gateway.clone().follow(changes));
         gateway
     }
@@ -156,7 +145,7 @@ impl Gateway {
         let first = || Upstream::new(Server::new(name, settings, &self.means), None, true, self.closing.clone());
         let shared = self.servers.lock().entry(name.into()).or_insert_with(first).clone();
         let (ended, mut sessions) = (self.closing.child_token(), LocalSessionManager::default());
-        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(UNUSED_SESSION + UNSEEN_FOR);
+        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(UNUSED_SESSION);
         // Clients from before 2025-11-25 fail on the empty event that would carry it.
         sessions.session_config.sse_retry = None;
         let folder = caller.borrower.as_ref().map(|borrower| borrower.cwd.clone());
@@ -166,7 +155,6 @@ impl Gateway {
             shared,
             parking: Parking::default(),
             sessions: sessions.into(),
-            greeted: Greeted::default(),
             ended: ended.clone(),
             failure_told: false.into(),
         });

@@ -1,23 +1,23 @@
 //! One request's way to a server and back, in any pairing of eras.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use rmcp::ErrorData;
 use rmcp::model::{
     ClientRequest, DEFAULT_MRTR_MAX_ROUNDS, GetMeta, InputResponses, JsonObject, LoggingLevel, ServerNotification,
     object,
 };
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Line;
-use super::asker::Asker;
 use super::carrying::wants_input;
 use super::flight::{Flight, as_sent};
+use super::link::Profile;
 use super::questions::{Parked, Question, as_input, as_request, ask_client, cant_ask, is_within, round_of};
 use super::setback::Setback;
 use super::switchboard::Heard;
@@ -40,7 +40,8 @@ pub struct Exchange<'a> {
     pub settings: Arc<ServerSettings>,
     pub upstream: &'a Arc<Upstream>,
     pub log_level: Option<LoggingLevel>,
-    pub asker: Arc<Asker>,
+    pub profile: Profile,
+    pub context: &'a RequestContext<RoleServer>,
     /// Reports of our own that went before the server's, whose numbers must be higher.
     pub reports: f64,
 }
@@ -74,7 +75,7 @@ impl<'a> Exchange<'a> {
 
     pub async fn relay(&self, request: ClientRequest, parked: Option<Parked>) -> Result<JsonObject, Setback> {
         // A client that cancels gets no answer, so this error goes nowhere.
-        let relayed = self.asker.cancelled.run_until_cancelled(pin!(self.rounds(request, parked))).await;
+        let relayed = self.context.ct.run_until_cancelled(self.rounds(request, parked)).await;
         relayed.unwrap_or_else(|| Err(ErrorData::internal_error("The call was cancelled.", None).into()))
     }
 
@@ -108,12 +109,12 @@ impl<'a> Exchange<'a> {
                     (object(json!({"resultType": "input_required", "inputRequests": inputs})), Parked::Flight(waiting))
                 }
             };
-            if self.asker.profile.is_new() {
+            if self.profile.is_new() {
                 let state = self.line.parking.park(&request, waits, self.upstream.server.epoch().over)?;
                 asks.insert("requestState".into(), state.into());
                 return Ok(asks);
             }
-            let answers = Box::pin(self.collect_answers(asks)).await?;
+            let answers = self.collect_answers(asks).await?;
             round_of(&mut request).into_iter().for_each(|(slot, _)| slot.clone_from(&answers));
             parked = Some(waits);
         }
@@ -126,7 +127,7 @@ impl<'a> Exchange<'a> {
         for (name, input) in asks.get("inputRequests").and_then(Value::as_object).cloned().unwrap_or_default() {
             let request = as_request(input)
                 .ok_or_else(|| ErrorData::internal_error("The server's question is of no known kind.", None))?;
-            answers.insert(name, ask_client(self.asker.peer().await, request).await?);
+            answers.insert(name, ask_client(&self.context.peer, request).await?);
         }
         if answers.is_empty() {
             sleep(PAUSE).await;
@@ -135,15 +136,15 @@ impl<'a> Exchange<'a> {
     }
 
     async fn send(&self, mut request: ClientRequest) -> Result<Flight, Setback> {
-        let link = self.upstream.awake(&self.asker.profile).await?;
+        let link = self.upstream.awake(&self.profile).await?;
         let meta = request.get_meta_mut();
-        meta.clone_from(&self.asker.meta);
+        meta.clone_from(&self.context.meta);
         meta.retain(|name, _| !name.starts_with("io.modelcontextprotocol/"));
         if link.is_new() {
-            meta.set_client_capabilities(self.asker.profile.capabilities.clone());
+            meta.set_client_capabilities(self.profile.capabilities.clone());
             self.log_level.into_iter().for_each(|level| meta.set_log_level(level));
         } else if let Some(level) = self.log_level {
-            Box::pin(link.log_from(level)).await;
+            link.log_from(level).await;
         }
         let caller = round_of(&mut request).map(|_| self.line.caller.id.clone());
         link.send(request, caller).await
@@ -155,12 +156,12 @@ impl<'a> Exchange<'a> {
             tokio::select! {
                 biased;
                 Some(heard) = flight.heard.recv() => match heard {
-                    Heard::Notification(notification) => Box::pin(self.tell(*notification)).await,
-                    Heard::Question(question) if !is_within(&question.request, &self.asker.profile.capabilities) => {
+                    Heard::Notification(notification) => self.tell(notification).await,
+                    Heard::Question(question) if !is_within(&question.request, &self.profile.capabilities) => {
                         _ = question.reply.send(Err(cant_ask(&question.request)));
                     }
-                    Heard::Question(question) if self.asker.profile.is_new() => return Ok(Outcome::Asked((flight, *question).into())),
-                    Heard::Question(question) => asking.push(Box::pin(question.put_to(self.asker.peer().await))),
+                    Heard::Question(question) if self.profile.is_new() => return Ok(Outcome::Asked((flight, question).into())),
+                    Heard::Question(question) => asking.push(question.put_to(&self.context.peer)),
                 },
                 Some(()) = asking.next() => {}
                 answer = flight.pending.answer() => break answer,
@@ -168,16 +169,16 @@ impl<'a> Exchange<'a> {
         };
         flight.heard.close();
         while let Ok(Heard::Notification(notification)) = flight.heard.try_recv() {
-            Box::pin(self.tell(*notification)).await;
+            self.tell(notification).await;
         }
         match answer {
             Ok(result) => as_sent(result).map(Outcome::Answered),
-            Err(error) => Err(Box::pin(flight.link.explain(error)).await),
+            Err(error) => Err(flight.link.explain(error).await),
         }
     }
 
     async fn tell(&self, mut notification: ServerNotification) {
-        match (&mut notification, self.asker.meta.get_progress_token()) {
+        match (&mut notification, self.context.meta.get_progress_token()) {
             (ServerNotification::ProgressNotification(report), Some(token)) => {
                 report.params.progress_token = token.clone();
                 amend(notification.get_meta_mut(), |report| {
@@ -190,12 +191,10 @@ impl<'a> Exchange<'a> {
                 });
             }
             (ServerNotification::LoggingMessageNotification(log), _)
-                if self
-                    .log_level
-                    .map_or(!self.asker.profile.is_new(), |least| is_at_least(log.params.level, least)) => {}
+                if self.log_level.map_or(!self.profile.is_new(), |least| is_at_least(log.params.level, least)) => {}
             _ => return,
         }
-        let _ = self.asker.peer().await.send_notification(notification).await;
+        let _ = self.context.peer.send_notification(notification).await;
     }
 }
 

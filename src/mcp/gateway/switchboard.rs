@@ -26,8 +26,8 @@ const CLIENT_WITHIN: Duration = Duration::from_secs(5);
 const WINDS_DOWN: Duration = Duration::from_secs(30);
 
 pub enum Heard {
-    Notification(Box<ServerNotification>),
-    Question(Box<Question>),
+    Notification(ServerNotification),
+    Question(Question),
 }
 
 /// Goes with a request, in its extensions, to be put through to whoever waits for it.
@@ -118,7 +118,7 @@ impl Switchboard {
         };
         match call {
             // A client that doesn't read holds up no server.
-            Some(call) => _ = call.try_send(Heard::Notification(notification.into())),
+            Some(call) => _ = call.try_send(Heard::Notification(notification)),
             None => _ = self.server.notices.send(Notice { from: Some(self.upstream.clone()), notification }),
         }
         None
@@ -132,7 +132,7 @@ impl Switchboard {
         // The call is a guess where its caller has several. If that one ends first, the question goes to the next.
         while let Some(call) = self.call_for(origin) {
             let (reply, replied) = oneshot::channel();
-            let _ = call.send(Heard::Question(Question { request: request.clone(), reply }.into())).await;
+            let _ = call.send(Heard::Question(Question { request: request.clone(), reply })).await;
             match replied.await {
                 Ok(answer) => return Some(answer),
                 Err(_) => call.closed().await,

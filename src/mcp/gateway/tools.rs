@@ -33,8 +33,6 @@ pub struct Listed {
     pub tool: Tool,
     /// The whole tool, as the server sent it.
     pub as_sent: Value,
-    /// Some of its arguments must also be sent as headers.
-    pub has_header_params: bool,
     /// It had changed when it was listed. The user may have accepted it since.
     is_flagged: bool,
 }
@@ -106,7 +104,7 @@ impl Upstream {
         };
         match last.filter(|last| is_recent(last) && last.get(name).is_some()) {
             Some(last) => Ok(last),
-            None => Box::pin(self.tools(profile)).await,
+            None => self.tools(profile).await,
         }
     }
 }
@@ -135,8 +133,7 @@ async fn review(store: Option<&Store>, server: &str, mut found: Vec<(Tool, Value
         store.write(Outlast::Kill, see).await?;
     }
     let flag = |(tool, as_sent): (Tool, Value)| {
-        let has_header_params = json!(tool.input_schema).to_string().contains("x-mcp-header");
-        let listed = Listed { tool, as_sent, has_header_params, is_flagged: true };
+        let listed = Listed { tool, as_sent, is_flagged: true };
         Ok(Listed { is_flagged: listed.judged_by(store, server)?.0.has_changed, ..listed })
     };
     found.into_iter().map(flag).collect()
