@@ -1,0 +1,188 @@
+//! Which command lines a rule allows, and which rule is offered when none does.
+
+use super::*;
+
+#[test]
+fn a_line_is_allowed_only_if_every_command_is() {
+    let project = Project::with(RULES);
+    project.check(
+        "allow",
+        [
+            "cargo test",
+            "cargo  test --lib 'a b' \"c\" d\\ e",
+            "'cargo' te\"st\"",
+            "git status && cargo test || cargo test; cat a",
+            "cargo test | cat",
+            "cargo test\ngit status\n",
+            "cargo test 2>&1 >/dev/null",
+            "cargo test &> /dev/null",
+            "(cargo test)",
+            "{ cargo test; }",
+            "cargo test # ; rm x",
+            "cargo test '$(git push)' ';' \"\\$x\"",
+            "cargo test \\\n  --lib",
+            "CI=1 npm test",
+            "bash -lc 'cargo test && git status'",
+            "/bin/zsh -c \"sh -c 'cargo test'\"",
+            "cargo test 로그인 {😀",
+            "cat src/*.rs",
+            "cd docs && cat a && cd .. && cat b",
+            "cat \"a$\" @{u}..b '.*' process.env .key",
+            "cat . --exclude-dir=.git",
+            "cat 'git push'",
+            "cat HEAD@{1} .env.example .gitignore",
+            "cargo test -- --test-threads=1",
+        ]
+        .map(shell),
+    );
+    project.check(
+        "default",
+        [
+            "cargo testify",
+            "cargo",
+            "cargo test; rm x",
+            "cargo test\nrm x",
+            "cargo test & rm x",
+            "./cargo test",
+            "/tmp/cargo test",
+            "PATH=. cargo test",
+            "npm test",
+            "sudo cargo test",
+            "env cargo test",
+            "./bash -c 'cargo test'",
+            "bash -c 'cargo test; id'",
+            "X=1 bash -c 'cargo test'",
+            "bash --rcfile x -ic 'cargo test'",
+            "'cargo test'",
+            "make",
+            "just",
+            "cargo test\u{a0}x",
+            "echo git push",
+            "git commit -m push",
+            "command -v git push",
+            "rm -r x",
+        ]
+        .map(shell),
+    );
+    project.check(
+        "substitution",
+        [
+            "cargo test $(id)",
+            "cargo test `id`",
+            "cargo test \"$(id)\"",
+            "cargo test $X",
+            "cargo test ${X:-a}",
+            "cat <(id)",
+            "cargo test $((1))",
+            "cargo test $'a'",
+            "git {push,}",
+            "cat {1..3}",
+            "cat $[1]",
+        ]
+        .map(shell),
+    );
+    project.check(
+        "redirection",
+        [
+            "cargo test > a",
+            "cargo test >> a",
+            "cargo test 2>a",
+            "cargo test >& a",
+            "cat < a",
+            "cat <<< a",
+            "> a",
+            "cat <<'EOF'\ngit push\nEOF",
+            "cat <<'EOF'\n$(git push)\nEOF",
+            "(cargo test) > a",
+            "bash -c 'cargo test > a'",
+        ]
+        .map(shell),
+    );
+    project.check(
+        "ask",
+        [
+            "cargo test 'open",
+            "cargo test )",
+            "",
+            "# nothing",
+            "cd .. && cargo test",
+            "cd; cargo test",
+            "cat $\"a\"",
+            "cat\n{}",
+            "cat;-2>&1",
+            "cargo test\\\nify",
+            "cat a\n\\id",
+            "PATH=.; cargo test",
+            "cat a | sh",
+            "cat() { id; }; cat",
+            "for x in a; do cat; done",
+            "export A=b; cat",
+            "cargo test --release",
+            "cat a\0",
+            "cargo test\r\nid",
+            &"(".repeat(100_000),
+            &"cat;".repeat(100_000),
+            &"$(".repeat(5000),
+        ]
+        .map(shell),
+    );
+    project.check(
+        "allow",
+        [json!({"kind": "execute", "rawInput": {"command": ["bash", "-lc", "cargo test"], "cwd": "ROOT/docs"}})],
+    );
+    project.check("allow", [json!({"kind": "execute", "rawInput": {"command": ["cargo", "test", "; id", "$(id)"]}})]);
+    project.check(
+        "ask",
+        [
+            json!({"kind": "execute", "rawInput": {"command": "cargo test", "cwd": "/"}}),
+            json!({"kind": "execute", "rawInput": {"command": "cargo test", "env": {"PATH": "."}}}),
+            json!({"kind": "execute", "rawInput": {"command": ["cargo", "test", 1]}}),
+            json!({"kind": "execute", "rawInput": {"command": "cargo test", "url": "https://a.example"}}),
+            json!({"kind": "edit", "content": [{"type": "diff", "path": "docs/a", "_meta": {"kind": "delete"}}]}),
+            json!({"kind": "edit", "rawInput": {"files": [{"filePath": "docs/a", "movePath": "b"}]}}),
+            json!({"kind": "other", "rawInput": {"command": "cargo test"}}),
+            json!({"kind": "read", "locations": [{"path": "ROOT/a"}], "rawInput": {"command": "cat a; id"}}),
+            json!({"kind": "execute", "title": "cargo test"}),
+        ],
+    );
+}
+
+#[test]
+fn a_rule_beats_a_default_of_deny() {
+    let project = Project::with(&format!("execute = 'deny'\n{RULES}"));
+    project.check("allow", [shell("cargo test")]);
+    project.check("deny", [shell("cargo test; id"), json!({"kind": "execute", "title": "cargo test"})]);
+}
+
+#[test]
+fn the_offer_is_narrow_and_would_allow_the_call() {
+    for (call, expected) in [
+        (shell("cargo build --release"), "allow `cargo build`"),
+        (shell("git status && npm run lint -- --fix | tail -5"), "allow `npm run lint`; allow `tail`"),
+        (shell("bash -lc 'A=1 python3 -m pytest -x'"), "allow `A=1 python3 -m pytest`"),
+        (shell("git -C app log"), "allow `git -C app log`"),
+        (on("edit", "src/a[1]/b.rs"), "allow edit of src/a[[]1[]]/**"),
+        (on("edit", "Cargo.toml"), "allow edit of Cargo.toml"),
+        (json!({"kind": "fetch", "rawInput": {"url": "https://a.example/b"}}), "allow fetch to a.example"),
+        (shell("ls; rm x"), ""),
+        (shell("python -c 'print(1)'"), ""),
+        (shell("sudo ls"), ""),
+        (shell("git branch --show-current"), "allow `git branch --show-current`"),
+        (shell("rg -n a"), "allow `rg`"),
+        (shell("git"), ""),
+        (shell("git stash"), ""),
+        (shell("git clean -n"), ""),
+        (shell("uv run rm a"), ""),
+        (shell("ls > a"), ""),
+        (shell("cargo test --release"), ""),
+        (on("edit", ".claude/a"), ""),
+        (json!({"kind": "other"}), ""),
+    ] {
+        let mut project = Project::with(RULES);
+        let offer = project.judge(&call).offer;
+        let shown: Vec<_> = offer.iter().map(|rule| Rule { project: None, ..rule.clone() }.to_string()).collect();
+        assert_eq!(shown.join("; "), expected);
+        project.policy.rules.extend(offer);
+        project.check(if expected.is_empty() { "ask" } else { "allow" }, [call]);
+    }
+}
