@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use super::StoreError;
 
 pub fn back_up(database: &Path, to: &Path) -> Result<()> {
-    super::soundness::check_not_emptied(database)?;
+    super::integrity::check_not_emptied(database)?;
     let copy = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
     let name = copy.path().to_str().context("its path is not UTF-8")?;
     let original = super::reader(database)?;

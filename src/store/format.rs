@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::{StoreError, back_up, soundness};
+use super::{StoreError, back_up, integrity};
 use crate::platform;
 
 /// Format N is the first N of these. A released one never changes.
 pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql"), include_str!("migrations/2-provenance.sql")];
 
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
-    soundness::check_not_emptied(path)?;
+    integrity::check_not_emptied(path)?;
     // Closing any descriptor of a file drops this process's locks on it, so this one goes before SQLite's come.
     drop(platform::open_private(path)?);
     // Read-only, because a connection that can write folds the WAL into the file as it closes.
@@ -25,7 +25,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         crate::base::VERSION,
         migrations.len()
     );
-    soundness::check(&reader, path)?;
+    integrity::check(&reader, path)?;
     drop(reader);
 
     let mut db = Connection::open(path)?;

@@ -9,6 +9,7 @@ pub mod devices;
 mod erasure;
 mod error;
 mod format;
+mod integrity;
 pub mod log;
 pub mod processes;
 mod queue;
@@ -20,7 +21,6 @@ pub mod rules;
 pub mod search;
 pub mod sessions;
 pub mod sites;
-mod soundness;
 pub mod subscriptions;
 pub mod tools;
 pub mod transcript;
@@ -154,7 +154,7 @@ impl Store {
     pub async fn close(&self) -> Result<()> {
         self.0.readers.lock().clear();
         self.write(Outlast::PowerCut, |batch| batch.close()).await?;
-        soundness::note_closed(&self.0.path);
+        integrity::note_closed(&self.0.path);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::{Connection, params_from_iter};
 use super::devices::{self, Device};
 use super::revocations::{self, Entries};
 use super::rules::{self, SessionRule};
-use super::{Batch, Outlast, Store, all, back_up, format, reader, soundness};
+use super::{Batch, Outlast, Store, all, back_up, format, integrity, reader};
 use crate::model::event::{Fact, PolicyChange};
 
 /// What becomes of the backup's devices and tokens.
@@ -61,7 +61,7 @@ fn drop_rules_but(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<()> 
 /// None if the database is too damaged to say, and has no list beside it.
 fn revoked_in(present: &Path) -> Result<Option<Entries>> {
     let logged = match present.exists() {
-        true => soundness::check_not_emptied(present).and_then(|()| revocations::logged(&reader(present)?)).ok(),
+        true => integrity::check_not_emptied(present).and_then(|()| revocations::logged(&reader(present)?)).ok(),
         false => Some(Entries::new()),
     };
     Ok([revocations::listed(present)?, logged].into_iter().flatten().reduce(|all, more| &all | &more))
@@ -78,7 +78,7 @@ struct Carried {
 
 impl Carried {
     fn read(present: &Path) -> Option<Self> {
-        soundness::check_not_emptied(present).ok()?;
+        integrity::check_not_emptied(present).ok()?;
         let db = reader(present).ok()?;
         let sql = "SELECT run, pid, started FROM processes";
         let processes = all(&db, sql, [], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?])).ok()?;

@@ -90,7 +90,7 @@ pub fn add_tokens_of_removed_servers(database: &Path, is_removed: impl Fn(&str) 
     if !database.exists() {
         return Ok(());
     }
-    super::soundness::check_not_emptied(database)?;
+    super::integrity::check_not_emptied(database)?;
     let sql = "SELECT id, server FROM devices WHERE server IS NOT NULL";
     let tokens: Vec<(String, String)> = all(&reader(database)?, sql, [], |row| Ok(row.try_into()?))?;
     let ended = tokens.iter().filter(|(_, server)| is_removed(server)).map(|(id, _)| of_device(id));

@@ -15,7 +15,7 @@ use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
 use super::{
-    Bells, Outlast, Result, StoreError, approvals, audit, erasure, queue, rules, sessions, soundness, tools,
+    Bells, Outlast, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions, tools,
     transcript, turns,
 };
 use crate::model::event::{Event, Fact, Seq};
@@ -100,7 +100,7 @@ impl Writer {
 
     pub fn learn_from(&self, error: &StoreError) {
         if matches!(error, StoreError::Damaged(_)) && self.damage.set(error.clone()).is_ok() {
-            soundness::doubt(&self.path);
+            integrity::doubt(&self.path);
             crate::base::daemon_log::log(error);
         }
     }
