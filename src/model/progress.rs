@@ -6,13 +6,13 @@ use crate::model::event::{Fact, Notice, stop};
 #[derive(Clone)]
 pub struct Progress {
     pub prompt: String,
-    stage: Stage,
+    stage: PromptStage,
     /// The latest, which is the cause if the turn fails.
     notice: Option<Notice>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum PromptStage {
     Unseen,
     Queued,
     Running,
@@ -28,26 +28,26 @@ pub enum Outcome {
 
 impl Progress {
     pub fn of(prompt: String) -> Self {
-        Self { prompt, stage: Stage::Unseen, notice: None }
+        Self { prompt, stage: PromptStage::Unseen, notice: None }
     }
 
     /// For one whose own event has gone by.
     pub fn queued(prompt: String) -> Self {
-        Self { stage: Stage::Queued, ..Self::of(prompt) }
+        Self { stage: PromptStage::Queued, ..Self::of(prompt) }
     }
 
     pub fn is_running(&self) -> bool {
-        self.stage == Stage::Running
+        self.stage == PromptStage::Running
     }
 
     /// Takes each event from before the prompt's own, until one settles it.
     pub fn follow(&mut self, fact: &Fact) -> Option<Outcome> {
         let failed = |name: &str, message: &str| Some(Outcome::Failed { name: name.into(), message: message.into() });
         match fact {
-            Fact::Prompt(prompt) if prompt.prompt_id == self.prompt => self.stage = Stage::Queued,
-            Fact::TurnStarted { prompt_id, .. } if *prompt_id == self.prompt => self.stage = Stage::Running,
+            Fact::Prompt(prompt) if prompt.prompt_id == self.prompt => self.stage = PromptStage::Queued,
+            Fact::TurnStarted { prompt_id, .. } if *prompt_id == self.prompt => self.stage = PromptStage::Running,
             Fact::Notice(notice) => self.notice = Some(notice.clone()),
-            Fact::QueueHeld if self.stage == Stage::Queued => {
+            Fact::QueueHeld if self.stage == PromptStage::Queued => {
                 return failed(
                     "held",
                     "The prompt did not run, as the turn before it was cut short or the daemon restarted. It waits in \

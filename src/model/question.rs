@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
 use utoipa::ToSchema;
 
-const MOST_FIELDS: usize = 100;
+const MAX_FIELDS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Question {
@@ -62,16 +62,13 @@ impl Question {
         }
         let schema = &params["requestedSchema"];
         let properties = schema["properties"].as_object().into_iter().flatten();
-        if properties.clone().count() > MOST_FIELDS {
-            return Err(format!("a form has at most {MOST_FIELDS} fields"));
+        if properties.clone().count() > MAX_FIELDS {
+            return Err(format!("a form has at most {MAX_FIELDS} fields"));
         }
         let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
-        Ok(Self {
-            message: params["message"].as_str().ok_or("`message` is missing")?.into(),
-            fields: properties
-                .map(|(name, field)| Field::parse(name, field, is_required(name)))
-                .collect::<Result<_, _>>()?,
-        })
+        let message = params["message"].as_str().ok_or("`message` is missing")?.into();
+        let fields = properties.map(|(name, field)| Field::parse(name, field, is_required(name)));
+        Ok(Self { message, fields: fields.collect::<Result<_, _>>()? })
     }
 
     pub fn check(&self, content: &Map<String, Value>) -> Result<(), String> {
@@ -79,7 +76,7 @@ impl Question {
             return Err(format!("The question has no field {unknown:?}."));
         }
         self.fields.iter().try_for_each(|field| match content.get(&field.name) {
-            Some(value) if field.takes(value) => Ok(()),
+            Some(value) if field.accepts(value) => Ok(()),
             None if !field.required => Ok(()),
             _ => Err(format!("{:?} needs {}.", field.name, field.expectation())),
         })
@@ -106,10 +103,10 @@ impl Field {
         let (title, description, format, default) = (text("title"), text("description"), text("format"), Value::Null);
         let field =
             Self { name: name.into(), r#type, title, description, required, choices, default, min, max, format };
-        Ok(if field.takes(&schema["default"]) { Self { default: schema["default"].clone(), ..field } } else { field })
+        Ok(if field.accepts(&schema["default"]) { Self { default: schema["default"].clone(), ..field } } else { field })
     }
 
-    fn takes(&self, value: &Value) -> bool {
+    fn accepts(&self, value: &Value) -> bool {
         let is_offered = |value: &Value| self.choices.iter().any(|choice| *value == choice.value);
         let has_repeats = |picks: &[Value]| {
             picks.len() > self.choices.len() || picks.iter().enumerate().any(|(at, pick)| picks[..at].contains(pick))
@@ -122,7 +119,7 @@ impl Field {
                 Some(picks.len() as f64)
             }
             (FieldType::Number, _) => value.as_f64(),
-            (FieldType::Integer, Value::Number(number)) if is_whole(number) => number.as_f64(),
+            (FieldType::Integer, Value::Number(number)) if is_integer(number) => number.as_f64(),
             _ => None,
         };
         measure.is_some_and(|it| self.min.is_none_or(|min| it >= min) && self.max.is_none_or(|max| it <= max))
@@ -149,7 +146,7 @@ fn bound<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
 }
 
 /// Goes by its digits, as an `f64` has no room for the fraction of a large number.
-fn is_whole(number: &Number) -> bool {
+fn is_integer(number: &Number) -> bool {
     let (digits, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let point = whole.len().saturating_add_signed(exponent.parse().unwrap_or(isize::MIN));
@@ -161,12 +158,8 @@ fn choices(schema: &Value) -> Vec<Choice> {
     let plain = items("enum").enumerate().map(|(at, value)| (value, &schema["enumNames"][at], &Value::Null));
     let titled = items("oneOf").chain(items("anyOf")).map(|it| (&it["const"], &it["title"], &it["description"]));
     let choice = |(value, name, description): (&Value, &Value, &Value)| {
-        let value = value.as_str()?;
-        Some(Choice {
-            value: value.into(),
-            name: name.as_str().unwrap_or(value).into(),
-            description: description.as_str().map(Into::into),
-        })
+        let (value, description) = (value.as_str()?, description.as_str().map(Into::into));
+        Some(Choice { value: value.into(), name: name.as_str().unwrap_or(value).into(), description })
     };
     plain.chain(titled).filter_map(choice).collect()
 }

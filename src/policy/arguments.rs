@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::places::Allowance;
+use super::places::ScanBudget;
 use crate::base::paths::at_home;
 
-const WALKERS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
+const RECURSIVE_PROGRAMS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 
 /// All of `run`'s, less those that it is told to leave out.
 pub fn of(run: &[String]) -> impl Iterator<Item = &String> {
@@ -37,11 +37,11 @@ pub fn descends(run: &[String]) -> bool {
     let is_recursive = |arg: &String| {
         arg == "--recursive" || arg.starts_with('-') && !arg.starts_with("--") && arg.contains(['r', 'R'])
     };
-    WALKERS.contains(&super::wrappers::program(&run[0])) || run.iter().any(is_recursive)
+    RECURSIVE_PROGRAMS.contains(&super::wrappers::program(&run[0])) || run.iter().any(is_recursive)
 }
 
 /// The files that a shell would put in the place of `pattern`. None if there are too many to tell.
-pub fn expand(pattern: &str, folder: &Path, allowance: &mut Allowance) -> Option<Vec<PathBuf>> {
+pub fn expand(pattern: &str, folder: &Path, budget: &mut ScanBudget) -> Option<Vec<PathBuf>> {
     let mut found = vec![folder.to_owned()];
     for part in &at_home(pattern) {
         let text = part.to_string_lossy();
@@ -51,11 +51,14 @@ pub fn expand(pattern: &str, folder: &Path, allowance: &mut Allowance) -> Option
             continue;
         };
         let entries = found.iter().flat_map(fs::read_dir).flatten().flatten();
-        let entries: Vec<_> = entries.map(|entry| allowance.spend().map(|()| entry)).collect::<Option<_>>()?;
-        let is_seen =
+        let entries: Vec<_> = entries.map(|entry| budget.spend().map(|()| entry)).collect::<Option<_>>()?;
+        let is_visible =
             |entry: &fs::DirEntry| text.starts_with('.') || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        found =
-            entries.into_iter().filter(|it| is_seen(it) && glob.is_match(it.file_name())).map(|it| it.path()).collect();
+        found = entries
+            .into_iter()
+            .filter(|it| is_visible(it) && glob.is_match(it.file_name()))
+            .map(|it| it.path())
+            .collect();
     }
     Some(found)
 }

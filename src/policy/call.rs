@@ -2,7 +2,7 @@
 
 use axum::http::Uri;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::base::text::clip;
 use crate::config::Kind;
@@ -59,23 +59,21 @@ impl<'a> Call<'a> {
     /// What it does to its paths besides its own kind: whatever it calls itself, a call with a diff is an edit.
     pub fn other_kinds(&self) -> Vec<Kind> {
         let deletes = self.diffs().any(|diff| diff["_meta"]["kind"] == "delete")
-            || self.patched().chain(self.changed()).any(|file| file["type"] == "delete");
-        let moves = self.patched().any(|file| !file["movePath"].is_null())
-            || self.changed().any(|change| !change["move_path"].is_null());
+            || self.opencode_files().chain(self.codex_changes()).any(|file| file["type"] == "delete");
+        let moves = self.opencode_files().any(|file| !file["movePath"].is_null())
+            || self.codex_changes().any(|change| !change["move_path"].is_null());
         let edits = !self.kind().changes_files() && self.diffs().next().is_some();
-        [edits.then_some(Kind::Edit), deletes.then_some(Kind::Delete), moves.then_some(Kind::Move)]
-            .into_iter()
-            .flatten()
-            .collect()
+        let kinds = [edits.then_some(Kind::Edit), deletes.then_some(Kind::Delete), moves.then_some(Kind::Move)];
+        kinds.into_iter().flatten().collect()
     }
 
     /// What a patch does to each file, as Codex lists it.
-    fn changed(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+    fn codex_changes(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
         self.0.field("rawInput")["changes"].as_object().into_iter().flat_map(|changes| changes.values())
     }
 
     /// The files of a patch, as OpenCode lists them.
-    fn patched(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+    fn opencode_files(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
         self.input("files").filter(|file| file.is_object())
     }
 
@@ -84,7 +82,7 @@ impl<'a> Call<'a> {
         let stated = items(self.0.field("locations")).chain(self.diffs()).map(|item| &item["path"]);
         // What another kind of tool means by `source` or `target` is only a guess, which `Mentions` makes.
         let input = self.input(PATH_KEYS).filter(|_| self.kind().is_about_files());
-        let patched = self.patched().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
+        let patched = self.opencode_files().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
         let mut paths: Vec<_> =
             stated.chain(input).chain(patched).map(|path| path.as_str().filter(|it| !it.is_empty())).collect();
         for (path, change) in self.0.field("rawInput")["changes"].as_object().into_iter().flatten() {
@@ -117,11 +115,7 @@ impl<'a> Call<'a> {
 
     /// What it gives its command beside the line: variables, arguments, or more rights.
     pub fn extra(&self) -> Option<&'static str> {
-        let is_set = |value: &Value| {
-            !value.is_null()
-                && value.as_array().is_none_or(|items| !items.is_empty())
-                && value.as_object().is_none_or(|fields| !fields.is_empty())
-        };
+        let is_set = |value: &Value| ![Value::Null, json!([]), json!({})].contains(value);
         ["env", "args", "additionalPermissions"].into_iter().find(|key| is_set(&self.0.field("rawInput")[key]))
     }
 

@@ -19,7 +19,7 @@ use crate::config::Kind;
 
 /// Where an administrator puts settings for every user, on Linux and on macOS.
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
-const FILE_BYTES: u64 = 4 * MIB as u64;
+const MAX_FILE_BYTES: u64 = 4 * MIB as u64;
 
 /// As Claude Code writes it: `Tool`, or `Tool(specifier)`.
 pub struct AskRule(pub String);
@@ -29,9 +29,8 @@ pub fn read_ask_rules(claude_home: &Path, folders: &[&Path]) -> Vec<AskRule> {
     let mut files = vec![claude_home.join("settings.json"), claude_home.join("remote-settings.json")];
     for managed in MANAGED_FOLDERS.map(Path::new) {
         files.push(managed.join("managed-settings.json"));
-        files.extend(
-            fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten().map(|it| it.path()),
-        );
+        let drop_ins = fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
+        files.extend(drop_ins.map(|entry| entry.path()));
     }
     for folder in folders {
         let repository = folder.ancestors().find(|above| above.join(".git").exists());
@@ -46,7 +45,7 @@ pub fn read_ask_rules(claude_home: &Path, folders: &[&Path]) -> Vec<AskRule> {
 
 fn rules_in(file: PathBuf) -> Option<Vec<AskRule>> {
     // Reading a named pipe would never return.
-    file.metadata().ok().filter(|it| it.is_file() && it.len() <= FILE_BYTES)?;
+    file.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
     let text = fs::read_to_string(file).ok()?;
     let settings: Value =
         jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default()).ok()?;
@@ -62,17 +61,17 @@ impl AskRule {
         }
         let mut targets = parts.iter().map(|part| &part.target);
         match call.kind() {
-            _ if matches!(specifier, "" | "*") || fits_parameter(specifier, call) => true,
+            _ if matches!(specifier, "" | "*") || matches_parameter(specifier, call) => true,
             Kind::Execute => {
                 let commands =
                     targets.filter_map(|it| if let Target::Command(words) = it { Some(words.join(" ")) } else { None });
-                commands.chain(call.0.command()).any(|command| fits_command(specifier, &command))
+                commands.chain(call.0.command()).any(|command| matches_command(specifier, &command))
             }
             kind if kind.is_about_files() => {
-                targets.any(|target| matches!(target, Target::Path(place) if fits_path(specifier, place, root)))
+                targets.any(|target| matches!(target, Target::Path(place) if matches_path(specifier, place, root)))
             }
             Kind::Fetch => specifier.strip_prefix("domain:").is_none_or(|domain| {
-                targets.any(|target| matches!(target, Target::Host(host) if fits(domain.trim_end_matches('.'), host)))
+                targets.any(|target| matches!(target, Target::Host(host) if matches_wildcard(domain.trim_end_matches('.'), host)))
             }),
             // Each of the other tools gives a specifier its own meaning.
             _ => true,
@@ -88,31 +87,31 @@ fn is_rule_for(tool: &str, call: &Call) -> bool {
         // This is the tool's former name.
         ("Task", _) => matches!(name, "Task" | "Agent"),
         // `mcp__SERVER` stands for all of that server's tools.
-        _ => fits(tool, name) || tool.starts_with("mcp__") && name.starts_with(&format!("{tool}__")),
+        _ => matches_wildcard(tool, name) || tool.starts_with("mcp__") && name.starts_with(&format!("{tool}__")),
     }
 }
 
 /// A specifier such as `run_in_background:true` names a field of the tool's input.
-fn fits_parameter(specifier: &str, call: &Call) -> bool {
+fn matches_parameter(specifier: &str, call: &Call) -> bool {
     specifier.split_once(':').is_some_and(|(name, wanted)| match &call.0.field("rawInput")[name.trim()] {
         Value::Null => false,
-        Value::String(text) => fits(wanted.trim(), text),
-        other => fits(wanted.trim(), &other.to_string()),
+        Value::String(text) => matches_wildcard(wanted.trim(), text),
+        other => matches_wildcard(wanted.trim(), &other.to_string()),
     })
 }
 
 /// Both `git push:*` and `git push *` also cover a bare `git push`.
-fn fits_command(specifier: &str, command: &str) -> bool {
+fn matches_command(specifier: &str, command: &str) -> bool {
     let [specifier, command] = [specifier, command].map(|text| text.replace(['\'', '"', '\\'], ""));
     match specifier.strip_suffix(":*").or(specifier.strip_suffix(" *")) {
-        Some(start) => fits(start, &command) || fits(&format!("{start} *"), &command),
-        None => fits(&specifier, &command),
+        Some(start) => matches_wildcard(start, &command) || matches_wildcard(&format!("{start} *"), &command),
+        None => matches_wildcard(&specifier, &command),
     }
 }
 
 /// The specifier is a pattern as in `.gitignore`. One that begins with `//` or `~/` is a full path. Where any other
 /// starts depends on the file that holds it, so we let it start at any depth.
-fn fits_path(specifier: &str, place: &Place, root: &Path) -> bool {
+fn matches_path(specifier: &str, place: &Place, root: &Path) -> bool {
     let specifier = specifier.trim_end_matches('/');
     let is_full = specifier.starts_with("//") || specifier.starts_with('~');
     let pattern = match is_full {
@@ -127,7 +126,7 @@ fn fits_path(specifier: &str, place: &Place, root: &Path) -> bool {
 }
 
 /// In `pattern`, a `*` stands for any text, and everything else for itself.
-fn fits(pattern: &str, text: &str) -> bool {
+fn matches_wildcard(pattern: &str, text: &str) -> bool {
     let pattern = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
     let glob = GlobBuilder::new(&pattern).backslash_escape(false).case_insensitive(true).build();
     glob.map_or(true, |glob| glob.compile_matcher().is_match(text))

@@ -36,13 +36,15 @@ impl<'a> Matcher<'a> {
 
     pub fn matches(&self, part: &Part, root: &Path) -> bool {
         let (rule, allows) = (self.rule, self.rule.action == Action::Allow);
-        let holds_for_any_kind = !allows && !part.is_explained() && (rule.path.is_some() || rule.host.is_some());
+        let holds_for_any_kind = !allows && !part.has_known_use() && (rule.path.is_some() || rule.host.is_some());
         if rule.kind.is_some_and(|kind| kind != part.kind) && !holds_for_any_kind {
             return false;
         }
         match (&part.target, &self.words, &self.glob, &rule.host) {
             (Target::Command(words), Some(leading), ..) if allows => words.starts_with(leading),
-            (Target::Command(words), Some(leading), ..) => words.starts_with(leading) || could_be(words, leading),
+            (Target::Command(words), Some(leading), ..) => {
+                words.starts_with(leading) || matches_loosely(words, leading)
+            }
             (Target::Path(place), _, Some(glob), _) if allows => {
                 let covers = |path: &Path| is_below(glob, path) || place.is_folder() && glob.is_match(path.join("*/*"));
                 part.kind.is_about_files() && place.within(root).is_some_and(covers)
@@ -73,7 +75,7 @@ fn is_below(glob: &globset::GlobMatcher, path: &Path) -> bool {
 }
 
 /// Sees `git push --force` in `/usr/bin/git -C app push origin --force`.
-fn could_be(words: &[String], leading: &[String]) -> bool {
+fn matches_loosely(words: &[String], leading: &[String]) -> bool {
     let (Some((name, args)), Some((wanted, rest))) = (words.split_first(), leading.split_first()) else { return false };
     if !program(name).eq_ignore_ascii_case(program(wanted)) {
         return false;

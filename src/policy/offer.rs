@@ -8,10 +8,10 @@ use super::wrappers::{is_assignment, program, runs_others};
 use crate::config::Rule;
 
 /// A rule covers whatever words follow its own, and after these that could be anything.
-const NEVER: &str =
+const NEVER_OFFERED: &str =
     ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
 /// Their arguments differ each time, and don't change what they do.
-const BY_NAME: &str =
+const OFFERED_BY_NAME: &str =
     "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tsc vitest wc which";
 /// Given no script, these run any.
 const INTERPRETERS: &str = "bun deno lua node osascript perl php python ruby";
@@ -22,10 +22,10 @@ const TOOLS: &str =
 const GROUPS: &str = "-m compose container dlx exec image issue pip pr release remote repo run s3 stash submodule system \
     tool volume workspace worktree x";
 /// Subcommands that one more option turns from looking to destroying, so their rule keeps every word.
-const TWO_EDGED: &str = "branch checkout config switch tag";
+const OFFERED_WHOLE: &str = "branch checkout config switch tag";
 /// The same, where even that wouldn't do.
 const DESTRUCTIVE: &str = "api clean clear delete destroy drop gc prune publish push rebase reset restore rm";
-const MOST_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
 
 pub fn rule_for(part: &Part, root: &Path) -> Option<Rule> {
     let rule = Rule::allowing(part.kind);
@@ -51,20 +51,20 @@ fn leading_words(words: &[String]) -> Option<&[String]> {
     };
     let interprets =
         |name: &str| is_among(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), INTERPRETERS);
-    let is_open_ended = |name: &str| is_among(name, NEVER) || is_among(name, DESTRUCTIVE) || runs_others(name);
+    let is_open_ended = |name: &str| is_among(name, NEVER_OFFERED) || is_among(name, DESTRUCTIVE) || runs_others(name);
     let kept = match args {
         _ if is_open_ended(name) => return None,
-        _ if is_among(name, BY_NAME) => 0,
+        _ if is_among(name, OFFERED_BY_NAME) => 0,
         [group, next, ..] if is_among(group, GROUPS) && !next.starts_with('-') => {
             (!is_open_ended(next) && !interprets(next) && !is_among(next, TOOLS) || next == "clean").then_some(2)?
         }
         [] if interprets(name) || is_among(name, TOOLS) => return None,
         [first, ..] if interprets(name) && (first.starts_with('-') || first == "eval") => return None,
         [first, ..] if is_among(first, GROUPS) && name != "cargo" || is_among(first, DESTRUCTIVE) => return None,
-        [first, rest @ ..] if is_among(first, TWO_EDGED) => (!rest.is_empty()).then_some(args.len())?,
+        [first, rest @ ..] if is_among(first, OFFERED_WHOLE) => (!rest.is_empty()).then_some(args.len())?,
         [first, ..] if interprets(name) || is_subcommand(first) => 1,
         _ if args.iter().any(|arg| is_among(arg, DESTRUCTIVE)) => return None,
         _ => args.len(),
     };
-    words.get(..start + 1 + kept).filter(|leading| leading.len() <= MOST_WORDS)
+    words.get(..start + 1 + kept).filter(|leading| leading.len() <= MAX_WORDS)
 }

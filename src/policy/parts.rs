@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, host_of};
 use super::mentions::Mentions;
-use super::places::{Allowance, Place};
-use super::shell::Line;
+use super::places::{Place, ScanBudget};
+use super::shell::ShellLine;
 use super::wrappers::{is_assignment, program};
 use super::{Context, arguments};
 use crate::base::text::shell_line;
@@ -14,10 +14,10 @@ use crate::config::Kind;
 use crate::model::verdict::{Doubt, Why};
 
 /// Of one call. Each costs system calls.
-const MOST_PLACES: usize = 2000;
-const MOST_FOLDERS: usize = 8;
+const MAX_PATHS: usize = 2000;
+const MAX_WORKING_FOLDERS: usize = 8;
 /// Of the command lines that an unfamiliar tool's input holds. Each may take the parser its whole deadline.
-const MOST_LINES: usize = 8;
+const MAX_MENTIONED_LINES: usize = 8;
 
 pub enum Target {
     Command(Vec<String>),
@@ -36,7 +36,7 @@ pub struct Part {
 
 impl Part {
     /// Whether its kind says what the call does with its target. A call of kind `other` may read a path, or delete it.
-    pub fn is_explained(&self) -> bool {
+    pub fn has_known_use(&self) -> bool {
         match self.target {
             Target::Path(_) => self.kind.is_about_files() || self.kind == Kind::Execute,
             Target::Host(_) => matches!(self.kind, Kind::Fetch | Kind::Execute),
@@ -69,19 +69,13 @@ pub struct Parts<'a> {
     /// Why a command line in its input may run more than it shows. That matters only where a rule holds a command back.
     pub unclear_line: Option<Doubt>,
     places: usize,
-    allowance: Allowance,
+    budget: ScanBudget,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(call: &Call, context: &'a Context<'a>) -> Self {
-        let mut parts = Self {
-            context,
-            all: Vec::new(),
-            doubts: Vec::new(),
-            unclear_line: None,
-            places: 0,
-            allowance: Allowance::WHOLE,
-        };
+        let budget = ScanBudget::FULL;
+        let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), unclear_line: None, places: 0, budget };
         let mentions = Mentions::within(call.0.field("rawInput"));
         parts.add_paths(call);
         parts.add_commands(call, &mentions.command_lines);
@@ -105,9 +99,8 @@ impl<'a> Parts<'a> {
         if (kind.is_about_files() || also_edits) && self.context.is_wide() {
             self.doubts.push(Why::WideFolder.alone());
         }
-        for (named, is_stated) in
-            paths.into_iter().flatten().map(|it| (it, true)).chain(call.file_patterns().map(|it| (it, false)))
-        {
+        let stated = paths.into_iter().flatten().map(|path| (path, true));
+        for (named, is_stated) in stated.chain(call.file_patterns().map(|pattern| (pattern, false))) {
             let Some(place) = self.place(named, root) else { break };
             self.doubts.extend(place.guard(root, own, !only_reads));
             if place.within(root).is_none() {
@@ -115,7 +108,7 @@ impl<'a> Parts<'a> {
             } else if kind.is_about_files() && place.holds_own_files(own) {
                 self.doubts.push(Why::Longleash.about(named));
             } else if kind.changes_files() {
-                let contents = place.contents(&mut self.allowance);
+                let contents = place.contents(&mut self.budget);
                 self.doubts.extend(contents.is_none().then(|| Why::NoPaths.alone()));
                 for inside in contents.into_iter().flatten() {
                     self.doubts.extend(inside.guard(root, own, true));
@@ -154,18 +147,16 @@ impl<'a> Parts<'a> {
         let root = &self.context.root;
         let stated = call.0.command();
         let mut line = match (&stated, call.0.title()) {
-            (Some(command), _) => Line::parse(command),
+            (Some(command), _) => ShellLine::parse(command),
             (None, Some(title)) if call.kind() == Kind::Execute => title_line(title),
-            (None, _) => Line::default(),
+            (None, _) => ShellLine::default(),
         };
         if stated.is_none() || call.0.field("rawInput")["args"].is_array() {
-            for other in mentioned.iter().take(MOST_LINES).map(|text| Line::parse(text)) {
-                line.within.extend(other.within);
-                line.files.extend(other.files);
-                line.patterns.extend(other.patterns);
-                self.unclear_line = self.unclear_line.take().or(other.doubt);
+            for mut other in mentioned.iter().take(MAX_MENTIONED_LINES).map(|text| ShellLine::parse(text)) {
+                self.unclear_line = self.unclear_line.take().or(other.doubt.take());
+                line.include(other);
             }
-            self.doubts.extend((mentioned.len() > MOST_LINES).then(|| Why::Unparsed.alone()));
+            self.doubts.extend((mentioned.len() > MAX_MENTIONED_LINES).then(|| Why::Unparsed.alone()));
         }
         let has_command = call.kind() == Kind::Execute || !call.0.field("rawInput")["command"].is_null();
         if has_command && (stated.is_none() || line.commands.is_empty() && line.doubt.is_none()) {
@@ -179,7 +170,7 @@ impl<'a> Parts<'a> {
         }
         self.doubts.extend(call.extra().filter(|_| has_command).map(|key| Why::Syntax.about(key)));
 
-        for run in &line.within {
+        for run in &line.may_run {
             let name = program(&run[0]);
             if name.eq_ignore_ascii_case("longleash") || self.context.own.is_program_name(name) {
                 self.doubts.push(Why::Longleash.about(&run[0]));
@@ -189,35 +180,32 @@ impl<'a> Parts<'a> {
             .as_ref()
             .is_some_and(|line| !line.replace("&&", "").contains([';', '|', '&', '!', '(', '`', '\'', '"', '\n']));
         let mut seen = HashSet::new();
-        for run in &line.within {
+        for run in &line.may_run {
             for word in arguments::of(run).filter(|word| seen.insert((*word, arguments::descends(run)))) {
                 self.add_argument(word, &folders, line.patterns.contains(word), arguments::descends(run));
             }
             if matches!(run[0].as_str(), "cd" | "pushd") {
-                let to = run[1..]
-                    .last()
-                    .filter(|to| !to.starts_with('-') && !line.patterns.contains(*to))
-                    .map_or("~", String::as_str);
+                let is_literal = |to: &&String| !to.starts_with('-') && !line.patterns.contains(*to);
+                let to = run[1..].last().filter(is_literal).map_or("~", String::as_str);
                 let entered: Vec<_> = folders.iter().filter_map(|folder| self.enter(to, folder)).collect();
                 folders.retain(|_| !is_one_chain);
                 folders.extend(entered);
                 seen.clear();
-                self.doubts.extend((folders.len() > MOST_FOLDERS).then(|| Why::NoPaths.alone()));
-                folders.truncate(MOST_FOLDERS);
+                self.doubts.extend((folders.len() > MAX_WORKING_FOLDERS).then(|| Why::NoPaths.alone()));
+                folders.truncate(MAX_WORKING_FOLDERS);
             }
         }
         let assignments = line.commands.iter().flat_map(|words| words.iter().take_while(|word| is_assignment(word)));
         line.files.iter().chain(assignments).for_each(|word| self.add_argument(word, &folders, false, false));
         line.commands.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), stated.is_some()));
-        line.within.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), false));
+        line.may_run.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), false));
     }
 
     /// Gives the folder that a command would then run in.
     fn enter(&mut self, named: &str, from: &Path) -> Option<PathBuf> {
         let (Context { root, own, .. }, place) = (self.context, self.place(named, from)?);
-        self.doubts.extend(
-            place.guard(root, own, true).or_else(|| place.within(root).is_none().then(|| Why::Outside.about(named))),
-        );
+        let outside = || place.within(root).is_none().then(|| Why::Outside.about(named));
+        self.doubts.extend(place.guard(root, own, true).or_else(outside));
         place.readings().last().map(Path::to_owned)
     }
 
@@ -229,8 +217,8 @@ impl<'a> Parts<'a> {
                 self.add(Kind::Execute, Target::Host(host), false);
             }
             for folder in folders {
-                let expanded = if is_pattern && self.places < MOST_PLACES {
-                    arguments::expand(&text, folder, &mut self.allowance)
+                let expanded = if is_pattern && self.places < MAX_PATHS {
+                    arguments::expand(&text, folder, &mut self.budget)
                 } else {
                     Some(Vec::new())
                 };
@@ -238,9 +226,8 @@ impl<'a> Parts<'a> {
                 for named in expanded.iter().flatten().map(|path| path.to_string_lossy()).chain([text.as_str().into()])
                 {
                     let Some(place) = self.place(&named, folder) else { return };
-                    self.doubts.extend(
-                        place.guard(root, own, true).filter(|doubt| doubt.why != Why::Secret || !place.is_mere_word()),
-                    );
+                    let doubt = place.guard(root, own, true);
+                    self.doubts.extend(doubt.filter(|doubt| doubt.why != Why::Secret || !place.is_mere_word()));
                     self.doubts.extend((descends && place.holds_own_files(own)).then(|| Why::Longleash.about(&named)));
                     self.add(Kind::Execute, Target::Path(place), false);
                 }
@@ -257,22 +244,21 @@ impl<'a> Parts<'a> {
             if fetches && !matches!(host, Some((_, true))) {
                 self.doubts.push(Why::BadUrl.about(url));
             }
-            host.into_iter()
-                .for_each(|(host, _)| self.add(if fetches { Kind::Fetch } else { kind }, Target::Host(host), fetches));
+            if let Some((host, _)) = host {
+                self.add(if fetches { Kind::Fetch } else { kind }, Target::Host(host), fetches);
+            }
         }
-        let prose = [call.0.title(), call.0.field("rawInput")["prompt"].as_str()];
-        let words = prose
-            .into_iter()
-            .flatten()
-            .filter(|_| kind == Kind::Fetch)
-            .flat_map(|text| text.split([' ', '\n', '"', '\'', '(', ')', ',']));
-        words.filter_map(host_of).for_each(|(host, _)| self.add(kind, Target::Host(host), false));
+        if kind == Kind::Fetch {
+            let prose = [call.0.title(), call.0.field("rawInput")["prompt"].as_str()].into_iter().flatten();
+            let words = prose.flat_map(|text| text.split([' ', '\n', '"', '\'', '(', ')', ',']));
+            words.filter_map(host_of).for_each(|(host, _)| self.add(kind, Target::Host(host), false));
+        }
     }
 
     fn place(&mut self, named: &str, base: &Path) -> Option<Place> {
         self.places += 1;
-        if self.places > MOST_PLACES {
-            self.doubts.extend((self.places == MOST_PLACES + 1).then(|| Why::NoPaths.alone()));
+        if self.places > MAX_PATHS {
+            self.doubts.extend((self.places == MAX_PATHS + 1).then(|| Why::NoPaths.alone()));
             return None;
         }
         Some(Place::new(named, base))
@@ -284,12 +270,12 @@ impl<'a> Parts<'a> {
 }
 
 /// Some agents put a label before the command, or a folder or a description after it.
-fn title_line(title: &str) -> Line {
-    let mut line = Line::parse(title);
+fn title_line(title: &str) -> ShellLine {
+    let mut line = ShellLine::parse(title);
     let start = title.rsplit_once("command: ").map_or(title, |(_, command)| command);
     let command = [" [", " ("].into_iter().filter_map(|mark| start.find(mark)).min().map_or(start, |end| &start[..end]);
     if command != title {
-        line.within.extend(Line::parse(command).within);
+        line.may_run.extend(ShellLine::parse(command).may_run);
     }
-    Line { doubt: None, ..line }
+    ShellLine { doubt: None, ..line }
 }

@@ -19,15 +19,15 @@ const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_e
 const SECRET_ENDS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".p8", ".pem", ".pfx", ".ppk"];
 const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
 /// How much of a folder is looked through before it may be moved or deleted unasked.
-const FOLDER_ENTRIES: usize = 2000;
+const MAX_FOLDER_ENTRIES: usize = 2000;
 /// Of all the folders and patterns of one call.
-const CALL_ENTRIES: usize = 20_000;
+const MAX_CALL_ENTRIES: usize = 20_000;
 
 /// How many more entries of folders may be read to judge a call.
-pub struct Allowance(usize);
+pub struct ScanBudget(usize);
 
-impl Allowance {
-    pub const WHOLE: Self = Self(CALL_ENTRIES);
+impl ScanBudget {
+    pub const FULL: Self = Self(MAX_CALL_ENTRIES);
 
     pub fn spend(&mut self) -> Option<()> {
         self.0.checked_sub(1).map(|left| self.0 = left)
@@ -92,8 +92,9 @@ impl Place {
 
     /// As a word of a command, `process.env` is no file unless there is one. `.env` would be.
     pub fn is_mere_word(&self) -> bool {
-        let is_telling = |name: &str| name.starts_with(".env") || name.starts_with('.') && is_among(name, SECRETS);
-        self.written.symlink_metadata().is_err() && !self.named.to_lowercase().split('/').any(is_telling)
+        let is_secret_dotfile =
+            |name: &str| name.starts_with(".env") || name.starts_with('.') && is_among(name, SECRETS);
+        self.written.symlink_metadata().is_err() && !self.named.to_lowercase().split('/').any(is_secret_dotfile)
     }
 
     pub fn holds_own_files(&self, own: &OwnFiles) -> bool {
@@ -101,11 +102,11 @@ impl Place {
     }
 
     /// All that is below it, if it is a folder. None if that is too much to look through.
-    pub fn contents(&self, allowance: &mut Allowance) -> Option<Vec<Self>> {
+    pub fn contents(&self, budget: &mut ScanBudget) -> Option<Vec<Self>> {
         let (mut open, mut found) = (Vec::from_iter(self.real.clone()), Vec::new());
         while let Some(folder) = open.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                allowance.spend().filter(|()| found.len() < FOLDER_ENTRIES)?;
+                budget.spend().filter(|()| found.len() < MAX_FOLDER_ENTRIES)?;
                 open.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| entry.path()));
                 found.push(Self { named: entry.path().to_string_lossy().into(), written: entry.path(), real: None });
             }
@@ -137,8 +138,8 @@ fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
 }
 
 fn is_secret(name: &str) -> bool {
-    let looks_so = is_among(name, SECRETS)
+    let looks_secret = is_among(name, SECRETS)
         || SECRET_STARTS.iter().any(|start| name.starts_with(start))
         || SECRET_ENDS.iter().any(|end| name.ends_with(end));
-    looks_so && !PUBLIC_ENDS.iter().any(|end| name.ends_with(end))
+    looks_secret && !PUBLIC_ENDS.iter().any(|end| name.ends_with(end))
 }

@@ -40,42 +40,41 @@ fn allowed_lines() -> impl Strategy<Value = String> {
 #[test]
 fn no_allowed_line_stays_allowed_with_another_command() {
     let project = Project::with(RULES);
-    let ways = select(
-        &[
-            "A;B",
-            "A; B",
-            "A&&B",
-            "A || B",
-            "A|B",
-            "A |& B",
-            "A&B",
-            "A\nB",
-            "A\n\\B",
-            "A #\nB",
-            "A # \\\nB",
-            "A\r\nB",
-            "B; A",
-            "A $(B)",
-            "A `B`",
-            "A \"$(B)\"",
-            "A \"`B`\"",
-            "A <(B)",
-            "A > >(B)",
-            "A ${X:-$(B)}",
-            "X=$(B) A",
-            "A <<E\n$(B)\nE",
-            "A <<E\n`B`\nE",
-            "A <<E; B\nE",
-            "A <<< $(B)",
-            "A; (B)",
-            "A; { B; }",
-            "A; ! B",
-            "A; sh -c 'B'",
-            "A; eval B",
-            "A\n\n \tB",
-            "A $((`B`))",
-        ][..],
-    );
+    // In each template, `A` stands for the allowed line and `B` for the other command.
+    let ways = select(vec![
+        "A;B",
+        "A; B",
+        "A&&B",
+        "A || B",
+        "A|B",
+        "A |& B",
+        "A&B",
+        "A\nB",
+        "A\n\\B",
+        "A #\nB",
+        "A # \\\nB",
+        "A\r\nB",
+        "B; A",
+        "A $(B)",
+        "A `B`",
+        "A \"$(B)\"",
+        "A \"`B`\"",
+        "A <(B)",
+        "A > >(B)",
+        "A ${X:-$(B)}",
+        "X=$(B) A",
+        "A <<E\n$(B)\nE",
+        "A <<E\n`B`\nE",
+        "A <<E; B\nE",
+        "A <<< $(B)",
+        "A; (B)",
+        "A; { B; }",
+        "A; ! B",
+        "A; sh -c 'B'",
+        "A; eval B",
+        "A\n\n \tB",
+        "A $((`B`))",
+    ]);
     let outcome =
         runner(1500).run(&(allowed_lines(), ways, select(&["other", "good two", "bad"][..])), |(line, way, other)| {
             prop_assert_eq!(project.judge(&shell(&line)).action, Action::Allow, "{:?}", line);
@@ -90,50 +89,12 @@ fn no_allowed_line_stays_allowed_with_another_command() {
 #[test]
 fn what_is_allowed_runs_nothing_else_in_bash() {
     let (project, allowed) = (Project::with(RULES), std::cell::Cell::new(0));
-    let piece = select(
-        &[
-            " ",
-            " ",
-            " ",
-            "good one",
-            " good one ",
-            "other",
-            "a",
-            "\n",
-            "\\",
-            "\\\n",
-            "'",
-            "\"",
-            "''",
-            ";",
-            "&",
-            "&&",
-            "|",
-            "#",
-            "(",
-            ")",
-            "{",
-            "}",
-            "$",
-            "`",
-            "=",
-            "!",
-            "<",
-            ">",
-            "2>&1",
-            ">/dev/null",
-            "\t",
-            "\r",
-            "\u{a0}",
-            "\u{b}",
-            "한",
-            "[",
-            "]",
-            ",",
-            "-",
-            "1",
-        ][..],
-    );
+    let words = [" ", " ", " ", "good one", " good one ", "other", "a"];
+    let quoting = ["\n", "\\", "\\\n", "'", "\"", "''"];
+    let operators = [";", "&", "&&", "|", "#", "(", ")", "{", "}", "$", "`", "=", "!"];
+    let redirections = ["<", ">", "2>&1", ">/dev/null"];
+    let unusual = ["\t", "\r", "\u{a0}", "\u{b}", "한", "[", "]", ",", "-", "1"];
+    let piece = select([&words[..], &quoting, &operators, &redirections, &unusual].concat());
     let outcome = runner(6000).run(&prop::collection::vec(piece, 1..8), |pieces| {
         let line = format!("good one{}", pieces.concat());
         if project.judge(&shell(&line)).action != Action::Allow {

@@ -8,17 +8,17 @@ use tree_sitter::{Node, ParseOptions, Parser, Tree};
 use super::wrappers;
 use crate::model::verdict::{Doubt, Why};
 
-const LINE_BYTES: usize = 128 << 10;
-const PATIENCE: Duration = Duration::from_millis(250);
+const MAX_LINE_BYTES: usize = 128 << 10;
+const PARSE_TIMEOUT: Duration = Duration::from_millis(250);
 /// Shells within shells.
-const DEPTH: usize = 6;
+const MAX_NESTING: usize = 6;
 
 #[derive(Debug, Default)]
-pub struct Line {
+pub struct ShellLine {
     /// Each must be allowed. Its words have no quotes, and begin with its assignments.
     pub commands: Vec<Vec<String>>,
     /// What those may run in their turn. A rule can deny these, but not allow them.
-    pub within: Vec<Vec<String>>,
+    pub may_run: Vec<Vec<String>>,
     /// The files of its redirections.
     pub files: Vec<String>,
     /// The words that the shell expands to the names of files.
@@ -27,23 +27,31 @@ pub struct Line {
     pub doubt: Option<Doubt>,
 }
 
-impl Line {
+impl ShellLine {
     pub fn parse(text: &str) -> Self {
-        Self::nested(text, 0, Instant::now() + PATIENCE)
+        Self::nested(text, 0, Instant::now() + PARSE_TIMEOUT)
     }
 
     fn nested(text: &str, depth: usize, deadline: Instant) -> Self {
-        let mut reader = Reader { text, depth, deadline, line: Self::default() };
-        match tree_of(text, deadline).filter(|_| depth < DEPTH) {
-            Some(tree) => reader.read(tree.root_node()),
-            None => reader.line.doubt = Some(Why::Unparsed.about(text)),
+        let mut visitor = TreeVisitor { text, depth, deadline, line: Self::default() };
+        match tree_of(text, deadline).filter(|_| depth < MAX_NESTING) {
+            Some(tree) => visitor.read(tree.root_node()),
+            None => visitor.line.doubt = Some(Why::Unparsed.about(text)),
         }
-        reader.line
+        visitor.line
+    }
+
+    /// Adds what `other` may run or touch. Its `commands` are left out, so no rule has to allow them.
+    pub fn include(&mut self, other: Self) {
+        self.may_run.extend(other.may_run);
+        self.files.extend(other.files);
+        self.patterns.extend(other.patterns);
+        self.doubt = self.doubt.take().or(other.doubt);
     }
 }
 
 fn tree_of(text: &str, deadline: Instant) -> Option<Tree> {
-    if text.len() > LINE_BYTES || text.contains('\0') {
+    if text.len() > MAX_LINE_BYTES || text.contains('\0') {
         return None;
     }
     // To Bash these are letters. The grammar takes some for spaces, and its scanner reads out of bounds on others.
@@ -57,14 +65,14 @@ fn tree_of(text: &str, deadline: Instant) -> Option<Tree> {
     parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
 }
 
-struct Reader<'a> {
+struct TreeVisitor<'a> {
     text: &'a str,
     depth: usize,
     deadline: Instant,
-    line: Line,
+    line: ShellLine,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeVisitor<'a> {
     fn read(&mut self, root: Node) {
         if root.has_error() {
             self.doubt(Why::Unparsed, root);
@@ -98,33 +106,17 @@ impl<'a> Reader<'a> {
             "command" => self.command(node),
             "file_redirect" => self.redirection(node),
             "heredoc_redirect" | "herestring_redirect" => self.here_document(node),
-            "command_substitution"
-            | "process_substitution"
-            | "simple_expansion"
-            | "expansion"
-            | "arithmetic_expansion"
-            | "brace_expression"
-            | "ansi_c_string"
-            | "translated_string" => self.substitution(node),
+            "command_substitution" | "process_substitution" => self.substitution(node),
+            "simple_expansion" | "expansion" | "arithmetic_expansion" | "brace_expression" => self.substitution(node),
+            "ansi_c_string" | "translated_string" => self.substitution(node),
             "word" | "string_content" | "$" if self.expands(node) => self.substitution(node),
             // Alone, it would change what the next command's name means.
             "variable_assignment" if node.parent().is_some_and(|parent| parent.kind() == "command") => {}
             "comment" if self.text[..node.start_byte()].chars().last().is_none_or(|c| " \t\n;".contains(c)) => {}
-            "program"
-            | "list"
-            | "pipeline"
-            | "subshell"
-            | "compound_statement"
-            | "negated_command"
-            | "redirected_statement"
-            | "command_name"
-            | "word"
-            | "number"
-            | "string"
-            | "string_content"
-            | "raw_string"
-            | "concatenation"
-            | "variable_name" => {}
+            "program" | "list" | "pipeline" | "subshell" => {}
+            "compound_statement" | "negated_command" | "redirected_statement" => {}
+            "command_name" | "variable_name" | "word" | "number" | "concatenation" => {}
+            "string" | "string_content" | "raw_string" => {}
             "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
             // With no space after it, it begins a name.
             "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => {}
@@ -158,12 +150,10 @@ impl<'a> Reader<'a> {
             parts.into_iter().filter(|it| !it.kind().ends_with("_redirect")).map(|it| self.word(it)).collect();
 
         if let Some(script) = wrappers::plain_script(&words) {
-            let inner = Line::nested(script, self.depth + 1, self.deadline);
-            self.line.commands.extend(inner.commands);
-            self.line.within.extend(inner.within.into_iter().chain([words]));
-            self.line.files.extend(inner.files);
-            self.line.patterns.extend(inner.patterns);
-            self.line.doubt = self.line.doubt.take().or(inner.doubt);
+            let mut inner = ShellLine::nested(script, self.depth + 1, self.deadline);
+            self.line.commands.append(&mut inner.commands);
+            self.line.include(inner);
+            self.line.may_run.push(words);
             return;
         }
         for run in wrappers::runs(&words) {
@@ -174,8 +164,8 @@ impl<'a> Reader<'a> {
             {
                 self.doubt(Why::Syntax, node);
             }
-            wrappers::scripts(run).iter().for_each(|script| self.look_into(script));
-            self.line.within.push(run.to_vec());
+            wrappers::scripts(run).iter().for_each(|script| self.add_script(script));
+            self.line.may_run.push(run.to_vec());
         }
         self.line.commands.push(words);
     }
@@ -183,13 +173,13 @@ impl<'a> Reader<'a> {
     fn substitution(&mut self, node: Node) {
         self.doubt(Why::Substitution, node);
         if node.child_count() == 0 {
-            self.look_into_backticks(self.source(node));
+            self.add_backtick_scripts(self.source(node));
         }
     }
 
     /// In some places the grammar takes them for plain text.
-    fn look_into_backticks(&mut self, text: &str) {
-        text.split('`').skip(1).step_by(2).for_each(|script| self.look_into(script));
+    fn add_backtick_scripts(&mut self, text: &str) {
+        text.split('`').skip(1).step_by(2).for_each(|script| self.add_script(script));
     }
 
     /// A `$` with no name after it is only itself, as at the end of a pattern.
@@ -201,18 +191,14 @@ impl<'a> Reader<'a> {
                 Some('"') => is_quoted,
                 next => next.is_none_or(|next| " \t\n|)/".contains(next)),
             };
-            let is_it = !is_escaped && (c == '`' || c == '$' && !is_plain());
+            let is_expansion = !is_escaped && (c == '`' || c == '$' && !is_plain());
             is_escaped = !is_escaped && c == '\\';
-            is_it
+            is_expansion
         })
     }
 
-    fn look_into(&mut self, script: &str) {
-        let inner = Line::nested(script, self.depth + 1, self.deadline);
-        self.line.within.extend(inner.within);
-        self.line.patterns.extend(inner.patterns);
-        self.line.files.extend(inner.files);
-        self.line.doubt = self.line.doubt.take().or(inner.doubt);
+    fn add_script(&mut self, script: &str) {
+        self.line.include(ShellLine::nested(script, self.depth + 1, self.deadline));
     }
 
     fn word(&mut self, node: Node) -> String {
@@ -257,15 +243,15 @@ impl<'a> Reader<'a> {
         self.doubt(Why::Redirection, node);
         let part = |kind: &str| children(node).into_iter().find(|it| it.kind() == kind);
         let (body, is_script) =
-            (part("heredoc_body"), self.line.within.last().is_some_and(|run| wrappers::runs_its_input(run)));
+            (part("heredoc_body"), self.line.may_run.last().is_some_and(|run| wrappers::runs_its_input(run)));
         if let Some((start, body)) = part("heredoc_start").zip(body)
             && !self.source(start).contains(['\'', '"', '\\'])
         {
-            self.look_into_backticks(self.source(body));
+            self.add_backtick_scripts(self.source(body));
         }
         if is_script {
             let script = body.map(|it| self.source(it).to_owned()).or_else(|| Some(self.word(node.named_child(0)?)));
-            self.look_into(&script.unwrap_or_default());
+            self.add_script(&script.unwrap_or_default());
         }
     }
 

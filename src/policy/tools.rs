@@ -7,10 +7,7 @@ use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
 
-const RISKY_STEMS: [&str; 12] = [
-    "delet", "remov", "destroy", "purge", "erase", "truncate", "deploy", "redeploy", "undeploy", "payment", "purchase",
-    "refund",
-];
+const RISKY_STEMS: &str = "delet remov destroy purge erase truncate deploy redeploy undeploy payment purchase refund";
 /// Harmless words begin with these.
 const RISKY_WORDS: &str = "del rm rmdir unlink drop wipe pay payout buy charge transfer publish";
 const READING_WORDS: &str = "get list read search find fetch retrieve describe show view count";
@@ -52,11 +49,11 @@ pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
 /// What the guards and the policy's rules have against the arguments of a call. No rule for the tool overrides it.
 /// Which tools may run is for the server's `tools` to say, so the policy's defaults and its rules for a whole kind don't count.
 pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<Verdict> {
-    let holds_back = |rule: &&Rule| {
+    let restricts_arguments = |rule: &&Rule| {
         rule.action != Action::Allow && (rule.path.is_some() || rule.host.is_some() || rule.command.is_some())
     };
     let mut by_argument = Policy::default();
-    by_argument.rules.extend(policy.rules.iter().filter(holds_back).cloned());
+    by_argument.rules.extend(policy.rules.iter().filter(restricts_arguments).cloned());
     let verdict = super::judge(call, &by_argument, &[], context);
     (verdict.code != Why::Default).then(|| Verdict { offer: Vec::new(), ..verdict })
 }
@@ -90,7 +87,7 @@ fn is_named_for_risk(tool: &str) -> bool {
     let mut reads = false;
     tool.to_snake_case().split('_').any(|word| {
         reads = is_among(word, READING_WORDS) || reads && !is_among(word, "and or then");
-        !reads && (is_among(word, RISKY_WORDS) || RISKY_STEMS.iter().any(|stem| word.starts_with(stem)))
+        !reads && (is_among(word, RISKY_WORDS) || RISKY_STEMS.split(' ').any(|stem| word.starts_with(stem)))
     })
 }
 
@@ -147,11 +144,8 @@ mod tests {
             (json!({"kind": "execute", "title": "my-db: drop.all", "rawInput": command}), false),
             (json!({"kind": "other", "title": "mcp__other__tool", "rawInput": input}), false),
         ] {
-            assert_eq!(
-                is_call_of(&serde_json::from_value(call.clone()).unwrap(), "my-db", "drop.all"),
-                expected,
-                "{call}"
-            );
+            let parsed = serde_json::from_value(call.clone()).unwrap();
+            assert_eq!(is_call_of(&parsed, "my-db", "drop.all"), expected, "{call}");
         }
     }
 }

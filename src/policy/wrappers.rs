@@ -8,7 +8,7 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 const WRAPPERS: &str = "arch builtin busybox caffeinate chronic command coproc doas env exec flock ionice nice \
     noglob nohup setsid stdbuf sudo time timeout watch xargs";
 /// Of the commands that one may run. Each costs a copy of the rest of its words.
-const MOST_RUNS: usize = 64;
+const MAX_RUNS: usize = 64;
 
 pub fn program(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
@@ -44,7 +44,7 @@ pub fn plain_script(words: &[String]) -> Option<&str> {
 pub fn runs(words: &[String]) -> Vec<&[String]> {
     let mut starts = Vec::from_iter(words.iter().position(|word| !is_assignment(word)));
     let mut next = 0;
-    while let Some(&start) = starts.get(next).filter(|_| next < MOST_RUNS) {
+    while let Some(&start) = starts.get(next).filter(|_| next < MAX_RUNS) {
         next += 1;
         let name = program(&words[start]);
         let is_lookup = name == "command" && words.get(start + 1).is_some_and(|flag| flag.eq_ignore_ascii_case("-v"));
@@ -56,7 +56,7 @@ pub fn runs(words: &[String]) -> Vec<&[String]> {
                 _ if is_lookup || !is_among(name, WRAPPERS) => break,
                 _ => !word.starts_with(['-', '{']) && !is_assignment(word) && !word.starts_with(char::is_numeric),
             };
-            if is_command && !starts.contains(&at) && starts.len() < MOST_RUNS {
+            if is_command && !starts.contains(&at) && starts.len() < MAX_RUNS {
                 starts.push(at);
             }
             if is_command && name != "find" && !before.starts_with('-') && !is_first_of(&["flock"]) {

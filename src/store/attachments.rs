@@ -1,7 +1,7 @@
 //! The files that come with a session's prompts. They lie beside the log, which only names them.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::PromptCapabilities;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -34,19 +34,13 @@ pub struct Attachments(pub PathBuf);
 
 impl Attachments {
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<Attachment, Refusal> {
-        if name.is_empty()
-            || name.len() > 255
-            || matches!(name, "." | "..")
-            || name.contains(|c: char| c == '/' || c.is_control())
-        {
-            return Err(
-                Code::Invalid.because("An attachment's `name` is a file's name of up to 255 bytes, with no folder.")
-            );
+        if matches!(name, "" | "." | "..") || name.len() > 255 || name.contains(|c: char| c == '/' || c.is_control()) {
+            let message = "An attachment's `name` is a file's name of up to 255 bytes, with no folder.";
+            return Err(Code::Invalid.because(message));
         }
         if self.0.read_dir().map_or(0, Iterator::count) >= SESSION_ATTACHMENTS {
-            return Err(
-                Code::TooLarge.because(format!("This session has {SESSION_ATTACHMENTS} attachments. Start another."))
-            );
+            let message = format!("This session has {SESSION_ATTACHMENTS} attachments. Start another.");
+            return Err(Code::TooLarge.because(message));
         }
         let id = random::id();
         let path = self.0.join(&id).join(name);
@@ -76,10 +70,8 @@ impl Attachments {
         let mut room = EMBEDDED_BYTES;
         let mut block = |Attachment { id, name, mime_type, size }: &Attachment| {
             let path = self.0.join(id).join(name);
-            let (read, uri) = (
-                || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}.")),
-                uri(&path),
-            );
+            let read = || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}."));
+            let uri = format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_URI));
             let is_audio = accepts.audio && mime_type.starts_with("audio/");
             if *size <= room && (is_audio || accepts.image && mime_type.starts_with("image/")) {
                 let bytes = read()?;
@@ -102,11 +94,8 @@ impl Attachments {
         // Gemini CLI drops the pictures of a prompt that also has a resource.
         let has_media = blocks.iter().any(|block| block["data"].is_string());
         let as_text = |(block, Attachment { id, name, .. }): (Value, &Attachment)| {
-            let text = format!(
-                "\nAttached: {}\n{}",
-                self.0.join(id).join(name).display(),
-                block["resource"]["text"].as_str().unwrap_or_default()
-            );
+            let embedded = block["resource"]["text"].as_str().unwrap_or_default();
+            let text = format!("\nAttached: {}\n{embedded}", self.0.join(id).join(name).display());
             if has_media && block["data"].is_null() { json!({"type": "text", "text": text}) } else { block }
         };
         Ok(blocks.into_iter().zip(attached).map(as_text).collect())
@@ -118,12 +107,6 @@ impl Attachments {
 }
 
 pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
-    IMAGES
-        .iter()
-        .find(|(_, at, mark)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)))
-        .map(|(real, ..)| *real)
-}
-
-fn uri(path: &Path) -> String {
-    format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_URI))
+    let found = IMAGES.iter().find(|(_, at, magic)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
+    found.map(|(mime_type, ..)| *mime_type)
 }

@@ -43,6 +43,7 @@ pub struct AuditEntry {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Outcome)]
 pub enum Outcome {
     Pending,
     Allow,
@@ -68,20 +69,11 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             let sql = "DELETE FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NULL
                        AND seq > (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)";
             batch.execute(sql, params![session, tool_call.id()])?;
-            let call = Call(tool_call);
+            let (kind, summary) = (word(Call(tool_call).kind()), Call(tool_call).summary());
             batch.execute(
                 "INSERT INTO audit (seq, session, call, approval, at, kind, summary, outcome, verdict, agent)
                  VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?, (SELECT agent FROM sessions WHERE id = ?2))",
-                params![
-                    event.seq,
-                    session,
-                    tool_call.id(),
-                    approval_id,
-                    at(),
-                    word(call.kind()),
-                    call.summary(),
-                    to_string(verdict)?
-                ],
+                params![event.seq, session, tool_call.id(), approval_id, at(), kind, summary, to_string(verdict)?],
             )
         }
         Fact::ApprovalUpdated { approval_id, tool_call, verdict } => batch.execute(
@@ -109,7 +101,7 @@ pub fn answer(db: &Connection, approval: &str) -> Result<(Outcome, Option<String
 }
 
 /// `entry` is the call's in the transcript, and `call` all that is known of it.
-pub(super) fn call_seen(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
+pub(super) fn record_if_unasked(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
     let (kind, summary) = (Call(call).kind(), Call(call).summary());
     if call.status() == "pending" || kind == Kind::Think || summary.is_empty() {
         return Ok(());

@@ -28,6 +28,7 @@ pub enum Scope {
 
 /// What a token of a narrow scope is kept to.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = Confines)]
 pub struct Confines {
     pub agent: Option<String>,
     /// With its links resolved.
@@ -60,18 +61,8 @@ pub struct Device {
 
 impl Device {
     pub fn new(name: String, scope: Scope, confines: Confines) -> Self {
-        let (id, at) = (random::id(), now());
-        Self {
-            id,
-            name,
-            scope,
-            created_at: at,
-            last_seen_at: at,
-            current: false,
-            app: None,
-            makers: Vec::new(),
-            confines,
-        }
+        let (id, at, makers) = (random::id(), now(), Vec::new());
+        Self { id, name, scope, created_at: at, last_seen_at: at, current: false, app: None, makers, confines }
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Batch, Result, StoreError, all, format};
 use crate::model::event::{Event, Fact};
 
 /// How long rusqlite has a connection wait for a lock.
-const USUAL_WAIT: Duration = Duration::from_secs(5);
+const DEFAULT_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn project(batch: &mut Batch, event: &Event) -> Result<()> {
     let Fact::SessionDeleted { session_id, .. } = &event.fact else { return Ok(()) };
@@ -28,10 +28,7 @@ pub(super) fn delete_in_copies(batch: &Batch, delete: impl Fn(&Connection) -> Re
             Ok(transaction.commit()?)
         };
         // Never `Damaged`, which would stop all writing to a database that is sound.
-        attempt().map_err(|error| {
-            let cause = match error {
-                StoreError::Failed(cause) | StoreError::Damaged(cause) => cause,
-            };
+        attempt().map_err(|(StoreError::Failed(cause) | StoreError::Damaged(cause))| {
             let path = path.display();
             StoreError::Failed(format!("{cause}, in {path}, which is a copy from before an upgrade and may be deleted"))
         })?;
@@ -56,6 +53,6 @@ fn delete_session(copy: &Connection, id: &str) -> Result<()> {
 pub(super) fn empty_wal(db: &Connection) -> bool {
     let _ = db.busy_timeout(Duration::ZERO);
     let is_busy = db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap_or(true);
-    let _ = db.busy_timeout(USUAL_WAIT);
+    let _ = db.busy_timeout(DEFAULT_BUSY_TIMEOUT);
     !is_busy
 }

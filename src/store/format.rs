@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
 use super::{StoreError, back_up, integrity};
+use crate::base::daemon_log;
 use crate::platform;
 
 /// Format N is the first N of these. A released one never changes.
@@ -38,10 +39,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if (1..migrations.len()).contains(&found) {
         let backup = backup_path(path, found);
         back_up(path, &backup).with_context(|| format!("it needs upgrading, and {} failed", backup.display()))?;
-        crate::base::daemon_log::log(format_args!(
-            "Upgrading the database. The old one is kept as {}.",
-            backup.display()
-        ));
+        daemon_log::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
     }
     upgrade(&mut db, migrations)?;
     // Only now, or `VACUUM` would hold the whole database in memory.

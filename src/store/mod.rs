@@ -56,9 +56,9 @@ pub enum Outlast {
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<StoreInner>);
 
-struct Shared {
+struct StoreInner {
     id: String,
     path: PathBuf,
     writer: Arc<Writer>,
@@ -68,12 +68,12 @@ struct Shared {
 
 /// Wakes the viewers of one session, or under `None` those of all.
 #[derive(Default)]
-struct Bells(Mutex<HashMap<Option<String>, watch::Sender<()>>>);
+struct ChangeNotifier(Mutex<HashMap<Option<String>, watch::Sender<()>>>);
 
-impl Bells {
-    fn ring(&self, changed: impl Iterator<Item = Option<String>>) {
-        let bells = self.0.lock();
-        changed.filter_map(|who| bells.get(&who)).for_each(|bell| bell.send_replace(()));
+impl ChangeNotifier {
+    fn notify(&self, changed: impl Iterator<Item = Option<String>>) {
+        let senders = self.0.lock();
+        changed.filter_map(|session| senders.get(&session)).for_each(|sender| sender.send_replace(()));
     }
 }
 
@@ -82,7 +82,7 @@ impl Store {
         let opened = format::open(path, format::MIGRATIONS).and_then(|db| Ok(Writer::start(db, path)?));
         let (id, writer) = opened.with_context(|| format!("Can't open the database {}", path.display()))?;
         let (writer, reading) = (Arc::new(writer), Arc::new(Semaphore::new(READERS)));
-        Ok(Self(Arc::new(Shared { id, path: path.to_owned(), writer, readers: Mutex::default(), reading })))
+        Ok(Self(Arc::new(StoreInner { id, path: path.to_owned(), writer, readers: Mutex::default(), reading })))
     }
 
     pub fn id(&self) -> &str {
@@ -105,19 +105,21 @@ impl Store {
 
     /// The same, for what may have happened outside any session.
     pub async fn append_to(&self, session: Option<&str>, facts: Arc<[Fact]>) -> Result<()> {
-        let outlast = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
+        let durability = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
         let session = session.map(str::to_owned);
-        self.write(outlast, move |batch| facts.iter().try_for_each(|fact| batch.log(session.as_deref(), fact.clone())))
-            .await
+        self.write(durability, move |batch| {
+            facts.iter().try_for_each(|fact| batch.log(session.as_deref(), fact.clone()))
+        })
+        .await
     }
 
     /// Returns once `work` is committed. It may share its transaction with other work, but fails alone.
     pub async fn write(
         &self,
-        outlast: Outlast,
+        durability: Outlast,
         work: impl FnOnce(&mut Batch) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        self.0.writer.write(outlast, Box::new(work)).await
+        self.0.writer.write(durability, Box::new(work)).await
     }
 
     /// Runs `query` on one snapshot.
@@ -140,21 +142,21 @@ impl Store {
         let db = idle.map_or_else(|| reader(&self.0.path), Ok)?;
         let found = query(&db);
         self.0.readers.lock().push(db);
-        found.inspect_err(|error| self.0.writer.learn_from(error))
+        found.inspect_err(|error| self.0.writer.record_damage(error))
     }
 
     /// Changes after each commit that [`log::after`] would show for `session`.
     pub fn watch(&self, session: Option<String>) -> watch::Receiver<()> {
-        let mut bells = self.0.writer.bells.0.lock();
-        bells.retain(|_, bell| !bell.is_closed());
-        bells.entry(session).or_default().subscribe()
+        let mut senders = self.0.writer.notifier.0.lock();
+        senders.retain(|_, sender| !sender.is_closed());
+        senders.entry(session).or_default().subscribe()
     }
 
     /// Takes no more writes, and lets the next start go on from the last `seq`.
     pub async fn close(&self) -> Result<()> {
         self.0.readers.lock().clear();
         self.write(Outlast::PowerCut, |batch| batch.close()).await?;
-        integrity::note_closed(&self.0.path);
+        integrity::mark_closed(&self.0.path);
         Ok(())
     }
 }

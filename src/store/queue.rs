@@ -19,10 +19,8 @@ pub struct QueuedPrompt {
 
 pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
     let set_state = |id: &str, state: &str| {
-        batch.execute(
-            "UPDATE prompts SET state = ?3, edited_text = NULL WHERE session = ?1 AND id = ?2",
-            [session, id, state],
-        )
+        let sql = "UPDATE prompts SET state = ?3, edited_text = NULL WHERE session = ?1 AND id = ?2";
+        batch.execute(sql, [session, id, state])
     };
     match &event.fact {
         Fact::Prompt(prompt) => batch.execute(
@@ -61,15 +59,15 @@ pub(super) fn waiting(db: &Connection, session: &str) -> Result<Vec<(Prompt, boo
 }
 
 /// In the order in which they would run.
-pub(super) fn shown(db: &Connection, session: &str) -> Result<Vec<QueuedPrompt>> {
+pub(super) fn in_run_order(db: &Connection, session: &str) -> Result<Vec<QueuedPrompt>> {
     let mut queue: Vec<_> = waiting(db, session)?.into_iter().enumerate().collect();
     queue.sort_by_key(|(place, (prompt, _))| prompt.delivery.rank(*place));
-    let shown = |(_, (Prompt { prompt_id: id, text, delivery, attachments, .. }, held))| QueuedPrompt {
+    let view = |(_, (Prompt { prompt_id: id, text, delivery, attachments, .. }, held))| QueuedPrompt {
         id,
         text: text.to_string(),
         held,
         delivery,
         attachments,
     };
-    Ok(queue.into_iter().map(shown).collect())
+    Ok(queue.into_iter().map(view).collect())
 }

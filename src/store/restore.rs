@@ -36,10 +36,10 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
     let devices = store.glance(|db| devices::list(db, ""))?.into_iter().map(|(_, device)| device);
     let (revoked, working): (Vec<_>, Vec<_>) =
         devices.partition(|device| all_in_doubt || revocations::is_revoked(&entries, &device.id, &device.makers));
-    let (ids, carried) = (Vec::from_iter(revoked.iter().map(|device| device.id.clone())), Carried::read(present));
+    let (ids, carried) = (Vec::from_iter(revoked.iter().map(|device| device.id.clone())), CarriedOver::read(present));
     let finish = move |batch: &mut Batch| {
         devices::revoke(batch, &ids)?;
-        drop_rules_but(batch, carried.as_ref().map_or(&[], |carried| &carried.session_rules))?;
+        drop_rules_except(batch, carried.as_ref().map_or(&[], |carried| &carried.session_rules))?;
         carried.map_or(Ok(()), |carried| carried.write(batch))
     };
     store.write(Outlast::PowerCut, finish).await?;
@@ -48,7 +48,7 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
 }
 
 /// A session's rules only allow, and the user may have removed one since the backup.
-fn drop_rules_but(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<()> {
+fn drop_rules_except(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<()> {
     for SessionRule { session, rule, .. } in rules::of_all_sessions(&batch.db)? {
         if !kept.iter().any(|it| it.session == session && it.rule == rule) {
             let change = PolicyChange::new(Vec::new(), vec![rule], Vec::new(), "restore");
@@ -68,7 +68,7 @@ fn revoked_in(present: &Path) -> Result<Option<Entries>> {
 }
 
 /// What the present database knows of this computer as it is now, which no backup can.
-struct Carried {
+struct CarriedOver {
     /// With these, devices are told of each rule, agent and server that the backup's settings bring back.
     announced_settings: Option<String>,
     /// Those that a killed daemon left running, for the next one to end.
@@ -76,7 +76,7 @@ struct Carried {
     session_rules: Vec<SessionRule>,
 }
 
-impl Carried {
+impl CarriedOver {
     fn read(present: &Path) -> Option<Self> {
         integrity::check_not_emptied(present).ok()?;
         let db = reader(present).ok()?;

@@ -19,36 +19,36 @@ pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
         && let Some(row) = rows.next()?
     {
         let entry = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().and_then(|event| entry(event.fact));
-        bytes += entry.as_ref().map_or(0, Entry::least_bytes);
+        bytes += entry.as_ref().map_or(0, ConversationItem::min_bytes);
         entries.extend(entry);
     }
-    let (mut told, mut last, mut answer_start) = (String::new(), None, 0);
+    let (mut markdown, mut last, mut answer_start) = (String::new(), None, 0);
     for (part, text) in pieces(entries.into_iter().rev()) {
-        let goes_on = last == Some(part);
-        if last == Some(Part::Answer) && !goes_on {
-            told += closing_fence(&told[answer_start..]);
+        let continues = last == Some(part);
+        if last == Some(BlockKind::Answer) && !continues {
+            markdown += closing_fence(&markdown[answer_start..]);
         }
-        if last == Some(Part::Prompt) && !goes_on {
-            told += "\n\n## Agent";
+        if last == Some(BlockKind::Prompt) && !continues {
+            markdown += "\n\n## Agent";
         }
         last = Some(part);
         match part {
-            Part::Pause => {}
-            Part::Answer if goes_on => {}
-            Part::Step if goes_on => told += "\n",
+            BlockKind::Pause => {}
+            BlockKind::Answer if continues => {}
+            BlockKind::Step if continues => markdown += "\n",
             _ => {
-                told += "\n\n";
-                answer_start = told.len();
+                markdown += "\n\n";
+                answer_start = markdown.len();
             }
         }
-        told += &text;
+        markdown += &text;
     }
-    let start = told.ceil_char_boundary(told.len().saturating_sub(most));
-    Ok(format!("{}{}\n", if start > 0 { "… " } else { "" }, told[start..].trim()))
+    let start = markdown.ceil_char_boundary(markdown.len().saturating_sub(most));
+    Ok(format!("{}{}\n", if start > 0 { "… " } else { "" }, markdown[start..].trim()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum BlockKind {
     Prompt,
     Answer,
     Step,
@@ -62,17 +62,17 @@ fn closing_fence(answer: &str) -> &'static str {
 }
 
 /// What the retelling keeps of one entry of the transcript.
-enum Entry {
-    Text(Part, String),
+enum ConversationItem {
+    Text(BlockKind, String),
     Answer { message: Option<String>, text: String },
     Call(CallLine),
     ApprovalUpdated { approval: String, what: String },
     Answered { approval: String, decision: Decision, by: String },
 }
 
-impl Entry {
+impl ConversationItem {
     /// An approval may share its call's line, and so counts for nothing.
-    fn least_bytes(&self) -> usize {
+    fn min_bytes(&self) -> usize {
         match self {
             Self::Text(_, text)
             | Self::Answer { text, .. }
@@ -100,7 +100,7 @@ impl CallLine {
     }
 
     /// Where the two differ, the line says what was asked, since the answer is about that.
-    fn learn(&mut self, more: Self) {
+    fn merge(&mut self, more: Self) {
         if more.approval.is_some() {
             (self.what, self.approval) = (more.what.or(self.what.take()), more.approval);
         } else {
@@ -123,9 +123,9 @@ impl CallLine {
 
 /// Gives each call one line, with the answer to its approval. Calls run side by side, so an answer is matched by its
 /// ids, not by its place. A call may be announced before its approval, after it, or not at all.
-fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, String)> {
+fn pieces(entries: impl Iterator<Item = ConversationItem>) -> impl Iterator<Item = (BlockKind, String)> {
     enum Piece {
-        Text(Part, String),
+        Text(BlockKind, String),
         /// Its index in `lines`, as are the values of the two maps.
         Line(usize),
     }
@@ -134,20 +134,20 @@ fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, S
     let mut last_message = None;
     for entry in entries {
         match entry {
-            Entry::Answer { message, text } => {
+            ConversationItem::Answer { message, text } => {
                 if std::mem::replace(&mut last_message, message) != last_message {
-                    pieces.push(Piece::Text(Part::Pause, String::new()));
+                    pieces.push(Piece::Text(BlockKind::Pause, String::new()));
                 }
-                pieces.push(Piece::Text(Part::Answer, text));
+                pieces.push(Piece::Text(BlockKind::Answer, text));
             }
-            Entry::Text(part, text) => {
+            ConversationItem::Text(part, text) => {
                 // Agents reuse their ids from turn to turn.
-                if part == Part::Prompt {
+                if part == BlockKind::Prompt {
                     by_call.clear();
                 }
                 pieces.push(Piece::Text(part, text));
             }
-            Entry::Call(call) => {
+            ConversationItem::Call(call) => {
                 let known = call.id.as_ref().and_then(|id| by_call.get(id).copied());
                 // A second approval for one call has an answer of its own, and so gets a line of its own.
                 let shared = known.filter(|&index| call.approval.is_none() || lines[index].approval.is_none());
@@ -158,12 +158,12 @@ fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, S
                 });
                 by_call.extend(call.id.clone().map(|id| (id, index)));
                 by_approval.extend(call.approval.clone().map(|approval| (approval, index)));
-                lines[index].learn(call);
+                lines[index].merge(call);
             }
-            Entry::ApprovalUpdated { approval, what } => {
+            ConversationItem::ApprovalUpdated { approval, what } => {
                 by_approval.get(&approval).into_iter().for_each(|&index| lines[index].what = Some(what.clone()));
             }
-            Entry::Answered { approval, decision, by } => {
+            ConversationItem::Answered { approval, decision, by } => {
                 if let Some(&index) = by_approval.get(&approval) {
                     lines[index].answer = Some((decision, by));
                 }
@@ -172,7 +172,7 @@ fn pieces(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = (Part, S
     }
     pieces.into_iter().filter_map(move |piece| match piece {
         Piece::Text(part, text) => Some((part, text)),
-        Piece::Line(index) => Some((Part::Step, lines[index].text()?)),
+        Piece::Line(index) => Some((BlockKind::Step, lines[index].text()?)),
     })
 }
 
@@ -180,11 +180,14 @@ fn describe(call: &ToolCall) -> Option<String> {
     Some(format!("{}: {}", crate::base::text::word(Call(call).kind()), code(&headline(&Call(call).summary())?)))
 }
 
-fn entry(fact: Fact) -> Option<Entry> {
+fn entry(fact: Fact) -> Option<ConversationItem> {
     let prompt = |text: &str| {
-        Entry::Text(Part::Prompt, format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")))
+        ConversationItem::Text(
+            BlockKind::Prompt,
+            format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")),
+        )
     };
-    let step = |text: String| Entry::Text(Part::Step, format!("- {text}"));
+    let step = |text: String| ConversationItem::Text(BlockKind::Step, format!("- {text}"));
     Some(match fact {
         Fact::EarlierPrompt { text } => prompt(&text),
         Fact::TurnStarted { text, attachments, context, .. } => {
@@ -195,26 +198,26 @@ fn entry(fact: Fact) -> Option<Entry> {
         }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
             (Some((Voice::Answer, text)), _) => {
-                Entry::Answer { message: update.message_id().map(Into::into), text: text.into() }
+                ConversationItem::Answer { message: update.message_id().map(Into::into), text: text.into() }
             }
-            (Some((Voice::Thought, _)), _) => Entry::Text(Part::Pause, String::new()),
-            (_, Some(call)) => Entry::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
+            (Some((Voice::Thought, _)), _) => ConversationItem::Text(BlockKind::Pause, String::new()),
+            (_, Some(call)) => ConversationItem::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
             _ => return None,
         },
         // A question may name the call that it is about, but its answer is not that call's.
-        Fact::ApprovalRequested { approval_id, question: Some(question), .. } => Entry::Call(CallLine {
+        Fact::ApprovalRequested { approval_id, question: Some(question), .. } => ConversationItem::Call(CallLine {
             what: Some(format!("question: {}", code(&headline(&question.message).unwrap_or_default()))),
             approval: Some(approval_id),
             ..CallLine::default()
         }),
         Fact::ApprovalRequested { approval_id, tool_call, .. } => {
-            Entry::Call(CallLine { approval: Some(approval_id), ..CallLine::of(&tool_call) })
+            ConversationItem::Call(CallLine { approval: Some(approval_id), ..CallLine::of(&tool_call) })
         }
         Fact::ApprovalUpdated { approval_id, tool_call, .. } => {
-            Entry::ApprovalUpdated { approval: approval_id, what: describe(&tool_call)? }
+            ConversationItem::ApprovalUpdated { approval: approval_id, what: describe(&tool_call)? }
         }
         Fact::ApprovalResolved { approval_id, decision, by, .. } => {
-            Entry::Answered { approval: approval_id, decision, by }
+            ConversationItem::Answered { approval: approval_id, decision, by }
         }
         Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
             step(format!("The turn ended: {}", code(&stop_reason)))

@@ -14,9 +14,9 @@ use super::{Result, all, log, one, spelled};
 use crate::base::text::folded;
 use crate::model::event::Seq;
 
-const HITS: usize = 30;
+const PAGE_HITS: usize = 30;
 /// For one page. The next goes on where it stopped.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PAGE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A long answer is several entries. This much of the later ones is searched with each.
 const CARRIED_BYTES: usize = 32 << 10;
 /// Characters before and after the first match.
@@ -45,7 +45,7 @@ pub struct SearchPage {
 }
 
 pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchPage> {
-    let (query, deadline) = (folded(query), Instant::now() + PATIENCE);
+    let (query, deadline) = (folded(query), Instant::now() + PAGE_TIMEOUT);
     let words: Vec<_> = query.split_whitespace().collect();
     let holds_all = |text: &str| {
         let text = folded(text);
@@ -77,7 +77,7 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
             row.try_into()?;
         let rest = later.remove(&session);
         let is_mid_answer = answer.is_some() && rest.is_some();
-        if !is_mid_answer && (hits.len() >= HITS || Instant::now() > deadline) {
+        if !is_mid_answer && (hits.len() >= PAGE_HITS || Instant::now() > deadline) {
             next = Some(seq + 1);
             break;
         }
@@ -101,7 +101,8 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
         let listed: HashSet<_> = hits.iter().map(|hit| hit.session.clone()).collect();
         let sql = "SELECT id, active_seq, title FROM sessions WHERE title IS NOT NULL ORDER BY active_seq DESC";
         let titles: Vec<(String, Seq, String)> = all(db, sql, [], |row| Ok(row.try_into()?))?;
-        let named = titles.into_iter().filter(|(id, _, title)| !listed.contains(id) && holds_all(title)).take(HITS);
+        let named =
+            titles.into_iter().filter(|(id, _, title)| !listed.contains(id) && holds_all(title)).take(PAGE_HITS);
         let named: Vec<_> = named.map(|(id, seq, title)| hit(db, &id, seq, title)).collect::<Result<_>>()?;
         hits.splice(..0, named.into_iter().flatten());
     }
@@ -112,15 +113,8 @@ fn hit(db: &Connection, session: &str, seq: Seq, snippet: String) -> Result<Opti
     let sql = "SELECT title, agent, is_archived, body ->> 'at' AS at FROM sessions, events WHERE id = ? AND seq = ?";
     one(db, sql, params![session, seq], |row| {
         let (title, agent, archived) = (row.get("title")?, row.get("agent")?, row.get("is_archived")?);
-        Ok(SearchHit {
-            session: session.into(),
-            title,
-            agent,
-            archived,
-            seq,
-            at: spelled(row, "at")?,
-            snippet: snippet.clone(),
-        })
+        let at = spelled(row, "at")?;
+        Ok(SearchHit { session: session.into(), title, agent, archived, seq, at, snippet: snippet.clone() })
     })
 }
 

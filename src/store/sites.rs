@@ -15,10 +15,8 @@ pub struct Site {
 }
 
 pub fn add(batch: &Batch, site: &Site) -> Result<()> {
-    batch.execute(
-        "INSERT OR IGNORE INTO sites VALUES (?, ?, ?, ?)",
-        [&random::id(), &site.origin, &site.agent, &site.cwd],
-    )
+    let sql = "INSERT OR IGNORE INTO sites VALUES (?, ?, ?, ?)";
+    batch.execute(sql, [&random::id(), &site.origin, &site.agent, &site.cwd])
 }
 
 pub fn id_of(db: &Connection, site: &Site) -> Result<Option<String>> {

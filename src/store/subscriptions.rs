@@ -35,10 +35,8 @@ pub fn set(batch: &Batch, device: &str, subscription: &Subscription) -> Result<(
 
 /// With an `endpoint`, only if that is still the device's.
 pub fn remove(batch: &Batch, device: &str, endpoint: Option<&str>) -> Result<()> {
-    batch.execute(
-        "DELETE FROM subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)",
-        params![device, endpoint],
-    )
+    let sql = "DELETE FROM subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)";
+    batch.execute(sql, params![device, endpoint])
 }
 
 /// Each with its device's id.

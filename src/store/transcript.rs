@@ -12,7 +12,7 @@ use crate::model::update::{ToolCall, Update, Voice};
 /// Joining rewrites the entry, so a long message goes on in a new one.
 const JOIN_BYTES: usize = 3500;
 
-pub struct Page {
+pub struct TranscriptPage {
     /// Oldest first.
     pub entries: Vec<Stored>,
     pub before: Option<Seq>,
@@ -31,7 +31,7 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
                 && update.field("status").is_string()
                 && let Some(call) = whole.tool_call()
             {
-                audit::call_seen(batch, session, entry, &call)?;
+                audit::record_if_unasked(batch, session, entry, &call)?;
             }
             if let Some(entry) = merged {
                 let sql = "UPDATE transcript SET headline = ?2, body = ?3 WHERE seq = ?1";
@@ -141,7 +141,7 @@ pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<S
     one(db, sql, [session], |row| Ok(row.get(0)?))
 }
 
-pub fn page(db: &Connection, session: &str, before: Seq, limit: usize) -> Result<Page> {
+pub fn page(db: &Connection, session: &str, before: Seq, limit: usize) -> Result<TranscriptPage> {
     let mut query = db.prepare_cached(
         "SELECT t.seq, coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
          WHERE t.session = ? AND t.seq < ? ORDER BY t.seq DESC",
@@ -151,5 +151,5 @@ pub fn page(db: &Connection, session: &str, before: Seq, limit: usize) -> Result
     let oldest = entries.first().map(|entry| entry.seq);
     let mut earlier = db.prepare_cached("SELECT 1 FROM transcript WHERE session = ? AND seq < ?")?;
     let before = if earlier.exists(params![session, oldest])? { oldest } else { None };
-    Ok(Page { entries, before, seq: log::newest(db)? })
+    Ok(TranscriptPage { entries, before, seq: log::newest(db)? })
 }

@@ -132,16 +132,16 @@ pub fn undos(db: &Connection, session: &str) -> Result<Vec<Undo>> {
 }
 
 /// The tool calls in a stretch of the log that may have changed files: those that neither failed nor were refused.
-pub fn edits(db: &Connection, session: &str, stretch: std::ops::Range<Seq>) -> Result<Vec<ToolCall>> {
+pub fn edits(db: &Connection, session: &str, range: std::ops::Range<Seq>) -> Result<Vec<ToolCall>> {
     let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
                WHERE t.session = ? AND t.seq >= ? AND t.seq < ? AND (key IS NOT NULL OR NOT is_update) ORDER BY t.seq";
     let mut query = db.prepare_cached(sql)?;
-    let mut rows = query.query(params![session, stretch.start, log::in_range(stretch.end)])?;
+    let mut rows = query.query(params![session, range.start, log::in_range(range.end)])?;
     // Each with the approval that is about it, and whether it is still thought to have run.
     let (mut calls, mut turn_start): (Vec<(ToolCall, Option<String>, bool)>, usize) = Default::default();
     while let Some(row) = rows.next()? {
         let Ok(event) = serde_json::from_str::<Event>(&row.get::<_, String>(0)?) else { continue };
-        let (mut news, approval) = match event.fact {
+        let (mut newer, approval) = match event.fact {
             Fact::Update { update } => (update.tool_call().unwrap_or_default(), None),
             Fact::ApprovalRequested { approval_id, tool_call, .. }
             | Fact::ApprovalUpdated { approval_id, tool_call, .. } => (tool_call, Some(approval_id)),
@@ -157,17 +157,17 @@ pub fn edits(db: &Connection, session: &str, stretch: std::ops::Range<Seq>) -> R
             _ => continue,
         };
         // Output is of no use here, can be huge, and often takes the place of the diff that was asked about.
-        news.0.remove("rawOutput");
-        if crate::policy::Call(&news).diffs().next().is_none() {
-            news.0.remove("content");
+        newer.0.remove("rawOutput");
+        if crate::policy::Call(&newer).diffs().next().is_none() {
+            newer.0.remove("content");
         }
-        match calls[turn_start..].iter_mut().rev().find(|(call, ..)| news.id().is_some() && call.id() == news.id()) {
+        match calls[turn_start..].iter_mut().rev().find(|(call, ..)| newer.id().is_some() && call.id() == newer.id()) {
             Some((call, asked, has_run)) if approval.is_some() => {
-                news.merge(call);
-                (*call, *asked, *has_run) = (news, approval, false);
+                newer.merge(call);
+                (*call, *asked, *has_run) = (newer, approval, false);
             }
-            Some((call, ..)) => call.merge(&news),
-            None => calls.push((news, approval.clone(), approval.is_none())),
+            Some((call, ..)) => call.merge(&newer),
+            None => calls.push((newer, approval.clone(), approval.is_none())),
         }
     }
     let ran = |(call, _, has_run): &(ToolCall, _, bool)| {

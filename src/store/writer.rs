@@ -15,7 +15,7 @@ use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
 use super::{
-    Bells, Outlast, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions, tools,
+    ChangeNotifier, Outlast, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions, tools,
     transcript, turns,
 };
 use crate::model::event::{Event, Fact, Seq};
@@ -30,20 +30,20 @@ const EMPTY_WAL_AFTER: Duration = Duration::from_millis(250);
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
 
 struct Job {
-    outlast: Outlast,
+    durability: Outlast,
     work: Work,
     done: oneshot::Sender<Result<()>>,
 }
 
 pub struct Writer {
-    line: Mutex<Line>,
-    pub bells: Bells,
+    queue: Mutex<JobQueue>,
+    pub notifier: ChangeNotifier,
     path: PathBuf,
     /// Once it is set, nothing more is written.
     pub damage: OnceLock<StoreError>,
 }
 
-struct Line {
+struct JobQueue {
     /// Taken by whoever commits.
     batch: Option<Batch>,
     waiting: Vec<Job>,
@@ -60,7 +60,7 @@ pub struct Batch {
     /// Whose viewers to wake.
     pub(super) changed: HashSet<Option<String>>,
     /// What the connection was last set to.
-    syncs: Option<bool>,
+    sync_setting: Option<bool>,
     is_wal_full: Arc<AtomicBool>,
     closed: bool,
 }
@@ -79,9 +79,9 @@ impl Writer {
         )?;
         // This takes the place of SQLite's own folding, which would sync in whichever commit filled the WAL.
         let is_wal_full = Arc::<AtomicBool>::default();
-        let noted = is_wal_full.clone();
+        let is_full = is_wal_full.clone();
         db.wal_hook(Some(move |_: &mut Wal, pages| {
-            noted.store(pages >= WAL_PAGES, Ordering::Relaxed);
+            is_full.store(pages >= WAL_PAGES, Ordering::Relaxed);
             Ok(())
         }))?;
         let batch = Some(Batch {
@@ -90,38 +90,38 @@ impl Writer {
             must_empty_wal,
             last_seq,
             changed: HashSet::new(),
-            syncs: None,
+            sync_setting: None,
             is_wal_full,
             closed: false,
         });
-        let line = Mutex::new(Line { batch, waiting: Vec::new(), is_closed: false });
-        Ok((id, Self { line, bells: Bells::default(), path: path.into(), damage: OnceLock::new() }))
+        let queue = Mutex::new(JobQueue { batch, waiting: Vec::new(), is_closed: false });
+        Ok((id, Self { queue, notifier: ChangeNotifier::default(), path: path.into(), damage: OnceLock::new() }))
     }
 
-    pub fn learn_from(&self, error: &StoreError) {
+    pub fn record_damage(&self, error: &StoreError) {
         if matches!(error, StoreError::Damaged(_)) && self.damage.set(error.clone()).is_ok() {
-            integrity::doubt(&self.path);
+            integrity::require_full_check(&self.path);
             crate::base::daemon_log::log(error);
         }
     }
 
-    pub async fn write(self: &Arc<Self>, outlast: Outlast, work: Work) -> Result<()> {
+    pub async fn write(self: &Arc<Self>, durability: Outlast, work: Work) -> Result<()> {
+        let closed = || StoreError::Failed("it is closed".into());
         let (done, committed) = oneshot::channel();
-        let free = {
-            let mut line = self.line.lock();
-            if !line.is_closed {
-                line.waiting.push(Job { outlast, work, done });
-            } else {
-                drop(done);
+        let idle = {
+            let mut queue = self.queue.lock();
+            if queue.is_closed {
+                return Err(closed());
             }
-            line.batch.take()
+            queue.waiting.push(Job { durability, work, done });
+            queue.batch.take()
         };
         // A sync takes as long as the disk likes, and the daemon's one worker must not wait for that.
-        let left = free.and_then(|batch| {
-            let will_sync = outlast == Outlast::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
+        let to_offload = idle.and_then(|batch| {
+            let will_sync = durability == Outlast::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
             if will_sync { Some(batch) } else { self.commit_waiting(batch) }
         });
-        if let Some(batch) = left {
+        if let Some(batch) = to_offload {
             let writer = self.clone();
             tokio::task::spawn_blocking(move || {
                 let mut busy = Some(batch);
@@ -130,20 +130,20 @@ impl Writer {
                 }
             });
         }
-        committed.await.unwrap_or_else(|_| Err(StoreError::Failed("it is closed".into())))
+        committed.await.unwrap_or_else(|_| Err(closed()))
     }
 
     /// Gives the connection back if more jobs have come, and otherwise leaves it for the next caller.
     fn commit_waiting(self: &Arc<Self>, mut batch: Batch) -> Option<Batch> {
-        let jobs = std::mem::take(&mut self.line.lock().waiting);
-        let sync = jobs.iter().any(|job| job.outlast == Outlast::PowerCut);
+        let jobs = std::mem::take(&mut self.queue.lock().waiting);
+        let sync = jobs.iter().any(|job| job.durability == Outlast::PowerCut);
         let (work, waiters): (Vec<_>, Vec<_>) = jobs.into_iter().map(|job| (job.work, job.done)).unzip();
         let committed = self.damage.get().map_or_else(|| batch.commit(sync, work), |damage| Err(damage.clone()));
         let results = committed.unwrap_or_else(|error| {
             let _ = batch.execute("ROLLBACK", []);
             vec![Err(error); waiters.len()]
         });
-        results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| self.learn_from(error));
+        results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| self.record_damage(error));
         if self.damage.get().is_some() {
             let _ = batch.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         } else if batch.closed {
@@ -156,20 +156,20 @@ impl Writer {
                 false => self.empty_wal_later(),
             }
         }
-        self.bells.ring(batch.changed.drain());
+        self.notifier.notify(batch.changed.drain());
 
-        let mut line = self.line.lock();
+        let mut queue = self.queue.lock();
         let mut busy = None;
         if batch.closed {
             // Closing must be over before the process ends.
             drop(batch);
-            (line.is_closed, line.waiting) = (true, Vec::new());
-        } else if line.waiting.is_empty() {
-            line.batch = Some(batch);
+            (queue.is_closed, queue.waiting) = (true, Vec::new());
+        } else if queue.waiting.is_empty() {
+            queue.batch = Some(batch);
         } else {
             busy = Some(batch);
         }
-        drop(line);
+        drop(queue);
         waiters.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)));
         busy
     }
@@ -189,9 +189,9 @@ impl Writer {
 
 impl Batch {
     fn commit(&mut self, sync: bool, jobs: Vec<Work>) -> Result<Vec<Result<()>>> {
-        if self.syncs != Some(sync) {
+        if self.sync_setting != Some(sync) {
             self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
-            self.syncs = Some(sync);
+            self.sync_setting = Some(sync);
         }
         // Before a commit, as the one that begins the WAL anew syncs too. If it fails, the next commit tries again.
         if self.is_wal_full.load(Ordering::Relaxed) {

@@ -291,11 +291,8 @@ impl Undo {
     /// Fills in `origin` and `redo`, if it reverses one of the `earlier` undos.
     pub fn following(self, earlier: &[Self]) -> Self {
         let reversed = earlier.iter().find(|undo| undo.undo_id == self.turn);
-        Self {
-            origin: reversed.map(|undo| undo.original_turn().into()),
-            redo: reversed.is_some_and(|undo| !undo.redo),
-            ..self
-        }
+        let origin = reversed.map(|undo| undo.original_turn().into());
+        Self { origin, redo: reversed.is_some_and(|undo| !undo.redo), ..self }
     }
 
     pub fn original_turn(&self) -> &str {

@@ -42,8 +42,7 @@ impl Prompt {
 
     /// Gives it new words, and keeps its other blocks.
     pub fn rewrite(&mut self, text: Arc<str>) {
-        let others =
-            self.content.iter().flat_map(|blocks| blocks.iter()).filter(|block| block["type"] != "text").cloned();
+        let others = self.content.as_deref().into_iter().flatten().filter(|block| block["type"] != "text").cloned();
         let blocks: Vec<_> = [text_block(&text)].into_iter().chain(others).collect();
         (self.text, self.content) = (text, (blocks.len() > 1).then(|| blocks.into()));
     }

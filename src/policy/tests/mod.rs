@@ -34,6 +34,7 @@ rules = [
 ]"#;
 const ALLOW_ALL: &str =
     "edit = 'allow'\nmove = 'allow'\ndelete = 'allow'\nexecute = 'allow'\nfetch = 'allow'\nother = 'allow'";
+const FOLDERS: &str = "docs .git/hooks tools/state vendor/lib/.git build/out src/credentials vault data/prod";
 
 pub struct Project {
     _folder: tempfile::TempDir,
@@ -48,16 +49,7 @@ impl Project {
     pub fn with(policy: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("app");
-        for made in [
-            "docs",
-            ".git/hooks",
-            "tools/state",
-            "vendor/lib/.git",
-            "build/out",
-            "src/credentials",
-            "vault",
-            "data/prod",
-        ] {
+        for made in FOLDERS.split(' ') {
             fs::create_dir_all(root.join(made)).unwrap();
         }
         fs::write(root.join(".env"), "").unwrap();
@@ -83,9 +75,9 @@ impl Project {
     fn check(&self, expected: &str, calls: impl IntoIterator<Item = Value>) {
         for call in calls {
             let verdict = self.judge(&call);
-            let is_it =
+            let is_expected =
                 word(verdict.action) == expected || verdict.action == Action::Ask && word(verdict.code) == expected;
-            assert!(is_it, "expected {expected} for {call}, got {verdict:?}");
+            assert!(is_expected, "expected {expected} for {call}, got {verdict:?}");
         }
     }
 }

@@ -147,14 +147,8 @@ pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result
     let plain = cwd.as_ref().map(|cwd| Path::new(cwd).components().collect::<PathBuf>());
     let real = plain.as_ref().and_then(|plain| plain.canonicalize().ok());
     let [cwd, real] = [plain, real].map(|path| Some(path?.to_string_lossy().into_owned()));
-    let mut rows = query.query(params![
-        log::in_range(before),
-        archived.is_some(),
-        *archived == Some(Archive::All),
-        holder,
-        cwd,
-        real
-    ])?;
+    let wants_all = *archived == Some(Archive::All);
+    let mut rows = query.query(params![log::in_range(before), archived.is_some(), wants_all, holder, cwd, real])?;
     let (mut sessions, mut bytes, mut last) = (Vec::new(), 0, None);
     while let Some(row) = rows.next()? {
         if sessions.len() == limit || bytes >= PAGE_BYTES {
@@ -200,9 +194,8 @@ pub fn is_held_by(db: &Connection, id: &str, holder: &str) -> Result<bool> {
 }
 
 pub fn of_conversation(db: &Connection, holder: &str, conversation: &str) -> Result<Option<Session>> {
-    one(db, "SELECT * FROM sessions WHERE holder = ? AND conversation = ?", [holder, conversation], |row| {
-        session(db, row)
-    })
+    let sql = "SELECT * FROM sessions WHERE holder = ? AND conversation = ?";
+    one(db, sql, [holder, conversation], |row| session(db, row))
 }
 
 /// The ids of a holder's sessions that are in a turn, or about to be.
@@ -275,11 +268,11 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
         activity: super::transcript::latest_headline(db, &id)?,
         created_at: spelled(row, "created_at")?,
         active_at: spelled(row, "active_at")?,
-        worktree: place_in(row)?.worktree,
+        worktree: maybe_json(row, "worktree")?,
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
         usage: maybe_json(row, "usage")?,
-        queue: queue::shown(db, &id)?,
+        queue: queue::in_run_order(db, &id)?,
         options: options(db, row)?,
         id,
     })
@@ -295,11 +288,8 @@ pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {
     let event: serde_json::Value = one(db, sql, [id], |row| json(row, "body"))?.unwrap_or_default();
     let command = |it: &serde_json::Value| {
         let (name, description) = (it["name"].as_str()?.into(), it["description"].as_str().unwrap_or_default().into());
-        Some(SlashCommand {
-            name,
-            description,
-            hint: it["input"]["hint"].as_str().filter(|hint| !hint.is_empty()).map(Into::into),
-        })
+        let hint = it["input"]["hint"].as_str().filter(|hint| !hint.is_empty()).map(Into::into);
+        Some(SlashCommand { name, description, hint })
     };
     Ok(event["update"]["availableCommands"].as_array().into_iter().flatten().filter_map(command).collect())
 }
