@@ -1,4 +1,4 @@
-//! What a dev page sends with a prompt. Any script of that page may have written it, so it is never more than data.
+//! The context that a dev page sends with a prompt. Any script on the page may have written it, so it is untrusted.
 
 use std::path::{Component, Path};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::base::refusal::{Code, Refusal};
 pub struct PageContext(Arc<Value>);
 
 impl PageContext {
-    /// With its file names relative to `folder`. None if nothing is left of it.
+    /// Makes each `fileName` relative to `folder`, and drops objects that name a file outside it. None if empty.
     pub fn new(fields: Map<String, Value>, folder: &Path) -> Result<Option<Self>, Refusal> {
         let mut context = Value::Object(fields);
         if context.to_string().len() > CONTEXT_BYTES {
@@ -25,7 +25,7 @@ impl PageContext {
     }
 
     pub fn for_agent(&self) -> String {
-        // Still the same JSON, and nothing in it can close the tag.
+        // The escape leaves the JSON's value unchanged, and stops a string in it from closing the tag.
         let json = format!("{:#}", self.0).replace("</", "<\\/");
         format!(
             "\n\n[The user sent this from their running app. The block below was captured from the page: the elements that \
@@ -35,7 +35,7 @@ impl PageContext {
     }
 }
 
-/// False for an object whose `fileName` leaves the folder.
+/// Rewrites or removes the file names below `value`. Returns false if `value` itself names a file outside `folder`.
 fn keep_within(value: &mut Value, folder: &Path) -> bool {
     match value {
         Value::Array(items) => items.retain_mut(|item| keep_within(item, folder)),

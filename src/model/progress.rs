@@ -1,4 +1,4 @@
-//! What becomes of one prompt, read off its session's events. Every face that waits for an answer goes by this.
+//! Follows one prompt through its session's events, for any client that waits for the answer.
 
 use crate::base::text::word;
 use crate::model::event::{Fact, Notice, stop};
@@ -7,7 +7,7 @@ use crate::model::event::{Fact, Notice, stop};
 pub struct Progress {
     pub prompt: String,
     stage: PromptStage,
-    /// The latest, which is the cause if the turn fails.
+    /// The latest notice, which explains the failure if the turn fails.
     notice: Option<Notice>,
 }
 
@@ -20,7 +20,7 @@ enum PromptStage {
 
 #[derive(Clone)]
 pub enum Outcome {
-    /// With one of ACP's reasons.
+    /// The turn ended with one of ACP's stop reasons.
     Ended { stop_reason: String },
     /// `name` is a notice's code, `error`, `interrupted`, `held` or `removed`.
     Failed { name: String, message: String },
@@ -31,7 +31,7 @@ impl Progress {
         Self { prompt, stage: PromptStage::Unseen, notice: None }
     }
 
-    /// For one whose own event has gone by.
+    /// Follows a prompt whose `prompt` event the caller has already read.
     pub fn queued(prompt: String) -> Self {
         Self { stage: PromptStage::Queued, ..Self::of(prompt) }
     }
@@ -40,7 +40,7 @@ impl Progress {
         self.stage == PromptStage::Running
     }
 
-    /// Takes each event from before the prompt's own, until one settles it.
+    /// Takes the session's next event, and returns the outcome if that event decides it.
     pub fn follow(&mut self, fact: &Fact) -> Option<Outcome> {
         let failed = |name: &str, message: &str| Some(Outcome::Failed { name: name.into(), message: message.into() });
         match fact {

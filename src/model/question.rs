@@ -1,4 +1,4 @@
-//! An agent's form (ACP elicitation), as fields that any face can show.
+//! A form that an agent asks the user to fill in (ACP elicitation), as fields that any client can show.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
@@ -23,14 +23,14 @@ pub struct Field {
     pub required: bool,
     pub choices: Vec<Choice>,
     pub default: Value,
-    /// This and `max` bound a number, a text's length, or how many are picked.
+    /// The lowest allowed number, text length or count of choices. `max` is the highest.
     #[schema(required)]
     #[serde(default, deserialize_with = "bound")]
     pub min: Option<f64>,
     #[schema(required)]
     #[serde(default, deserialize_with = "bound")]
     pub max: Option<f64>,
-    /// Of a text: `email`, `uri`, `date` or `date-time`.
+    /// The format of a text field: `email`, `uri`, `date` or `date-time`.
     #[schema(required)]
     pub format: Option<String>,
 }
@@ -55,7 +55,7 @@ pub struct Choice {
 }
 
 impl Question {
-    /// From the parameters of `elicitation/create`.
+    /// Parses the parameters of an `elicitation/create` request.
     pub fn parse(params: &Value) -> Result<Self, String> {
         if !params["mode"].is_null() && params["mode"] != "form" {
             return Err(format!("the mode {} was not advertised", params["mode"]));
@@ -140,12 +140,12 @@ impl Field {
     }
 }
 
-/// Inside an event, serde buffers a fraction as its digits, which only `Number` can read.
+/// Reads `min` or `max`. Inside a tagged enum serde buffers a fraction as its digits, which only `Number` can read.
 fn bound<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     Ok(Option::<Number>::deserialize(from)?.and_then(|bound| bound.as_f64()))
 }
 
-/// Goes by its digits, as an `f64` has no room for the fraction of a large number.
+/// Checks the digits themselves, because an `f64` would round away the fraction of a large number.
 fn is_integer(number: &Number) -> bool {
     let (digits, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));

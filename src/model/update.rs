@@ -1,4 +1,4 @@
-//! An agent's ACP session updates, kept whole, and the few things that we read in them.
+//! An agent's ACP session updates. They are kept as JSON so that no field is lost, with accessors for what we read.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -7,10 +7,10 @@ use utoipa::ToSchema;
 
 /// The keys of a tool call's `_meta` under which agents stream a command's output, as `{data}`. Codex uses the first.
 pub const OUTPUT_KEYS: [&str; 2] = ["terminal_output_delta", "terminal_output"];
-/// How much of the end of that output a merged call keeps, since it is stored again with each chunk.
+/// A merged call keeps only this much of the end of its output, because it is stored again with every chunk.
 const OUTPUT_BYTES: usize = 64 << 10;
 
-/// Names one text that arrives in chunks.
+/// Identifies a text that arrives in chunks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamId {
     /// An answer or a thought, with its `messageId` if it has one.
@@ -22,7 +22,7 @@ pub enum StreamId {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Update {
-    /// Nearly every update is a plain piece of text, so that has a form that is cheap to parse and join.
+    /// Nearly every update is a plain text chunk, so that case has a type that is cheap to parse and join.
     Text(TextChunk),
     Other(Map<String, Value>),
 }
@@ -59,8 +59,8 @@ enum TextTag {
     Text,
 }
 
-/// Reads JSON as one of the types of ACP's schema. Serde can't buffer every number that we keep, such as an integer past
-/// 64 bits or `1e-05`, and would refuse the whole value. So the type gets the nearest `f64` in place of each.
+/// Deserializes JSON into one of ACP's schema types. Serde can't buffer some numbers, such as an integer past 64 bits
+/// or `1e-05`, and would reject the whole value. So those numbers are first rounded to the nearest `f64`.
 pub fn schema_view<T: DeserializeOwned>(mut json: Value) -> serde_json::Result<T> {
     fn round(value: &mut Value) {
         match value {
@@ -75,7 +75,7 @@ pub fn schema_view<T: DeserializeOwned>(mut json: Value) -> serde_json::Result<T
 }
 
 impl Update {
-    /// From the parameters of `session/update`.
+    /// Parses the parameters of a `session/update` notification.
     pub fn within(params: &str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Params<T> {
@@ -85,7 +85,7 @@ impl Update {
         text.or_else(|_| serde_json::from_str(params).map(|Params { update }| Self::Other(update)))
     }
 
-    /// Its `sessionUpdate`.
+    /// The update's `sessionUpdate` field.
     pub fn kind(&self) -> &str {
         match self {
             Self::Text(TextChunk { session_update: Voice::Answer, .. }) => "agent_message_chunk",
@@ -94,7 +94,7 @@ impl Update {
         }
     }
 
-    /// A field of anything but a plain text chunk. A missing one is null.
+    /// A top-level field. Null if the field is missing, and always null for a plain text chunk.
     pub fn field(&self, name: &str) -> &Value {
         match self {
             Self::Text(_) => &Value::Null,
@@ -102,7 +102,7 @@ impl Update {
         }
     }
 
-    /// The text of an answer's or a thought's chunk.
+    /// The kind and the text, if the update is a chunk of an answer or a thought.
     pub fn text(&self) -> Option<(Voice, &str)> {
         match self {
             Self::Text(chunk) => Some((chunk.session_update, &chunk.content.text)),
@@ -112,7 +112,7 @@ impl Update {
         }
     }
 
-    /// The text that it adds to a stream, if it is a chunk of one.
+    /// The stream that this update belongs to and the text that it adds, if the update is a chunk.
     pub fn chunk_mut(&mut self) -> Option<(StreamId, &mut String)> {
         let speech = self.text().map(|(voice, _)| StreamId::Speech(voice, self.message_id().map(str::to_owned)));
         let (id, text) = match (self, speech) {
@@ -128,7 +128,7 @@ impl Update {
         if let Value::String(text) = text { Some((id, text)) } else { None }
     }
 
-    /// Notes, beside its chunk of output, how many characters the call has printed by the end of that chunk.
+    /// Records how many characters the tool call has printed, up to the end of this chunk of output.
     pub fn set_output_end(&mut self, end: usize) {
         if let Self::Other(fields) = self
             && let Some(meta) = fields.get_mut("_meta")
@@ -138,7 +138,7 @@ impl Update {
         }
     }
 
-    /// A chunk of the same stream as this one, which has no text and says nothing else.
+    /// An empty chunk of the same stream, without the update's other changes to its tool call.
     pub fn blank_chunk(&self) -> Self {
         let mut blank = self.clone();
         if let (Self::Other(fields), None) = (&mut blank, self.text()) {
@@ -158,7 +158,7 @@ impl Update {
         }
     }
 
-    /// Appends `next`, if the two differ in nothing but their text.
+    /// Appends the text of `next` if the two chunks differ only in their text. Returns whether it did.
     pub fn absorb(&mut self, next: &Self) -> bool {
         let (Self::Text(this), Self::Text(next)) = (self, next) else { return false };
         let alike =
@@ -169,7 +169,7 @@ impl Update {
         alike
     }
 
-    /// What it says about a tool call, if it is a `tool_call` or a `tool_call_update`.
+    /// The tool call's fields, if the update is a `tool_call` or a `tool_call_update`.
     pub fn tool_call(&self) -> Option<ToolCall> {
         let (Self::Other(fields), "tool_call" | "tool_call_update") = (self, self.kind()) else { return None };
         let mut call = ToolCall(fields.clone());
@@ -182,7 +182,7 @@ fn output_key(meta: &Value) -> Option<&'static str> {
     OUTPUT_KEYS.into_iter().find(|key| meta[key]["data"].is_string())
 }
 
-/// An ACP tool call, whole. Any field may be missing or of the wrong type.
+/// An ACP tool call, with every field that the agent sent. Any field may be missing or have the wrong type.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = HashMap<String, Value>)]
 pub struct ToolCall(pub Map<String, Value>);
@@ -200,7 +200,7 @@ impl ToolCall {
         self.field("title").as_str()
     }
 
-    /// Its `rawInput.command`, which some agents give as a list of words.
+    /// The command line in `rawInput.command`. Some agents send a list of words, which is quoted and joined.
     pub fn command(&self) -> Option<String> {
         match &self.field("rawInput")["command"] {
             Value::String(line) => Some(line.clone()),
@@ -227,7 +227,7 @@ impl ToolCall {
         output_key(meta).map_or(&Value::Null, |key| &meta[key])
     }
 
-    /// Its streamed output and that of `newer`, as one `{data, end}`. What they both hold is taken once.
+    /// Joins this call's streamed output and that of `newer` into one `{data, end}`. Text that overlaps appears once.
     fn joined_output(&self, newer: &Self) -> Option<Value> {
         let (known_end, newer_end) = (self.output()["end"].as_u64(), newer.output()["end"].as_u64());
         let chunk = newer.streamed_output().chars();
@@ -245,7 +245,7 @@ impl ToolCall {
         })
     }
 
-    /// The texts in its `content`.
+    /// The text blocks in the call's `content`.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.field("content").as_array().into_iter().flatten().filter_map(|item| item["content"]["text"].as_str())
     }
@@ -256,8 +256,8 @@ impl ToolCall {
         (!output.trim().is_empty() && self.texts().all(|text| !text.contains(output.trim()))).then_some(output)
     }
 
-    /// ACP's rule: a field that is present replaces the old one whole, and null changes nothing. Only streamed output
-    /// adds up.
+    /// Applies an update by ACP's rule: a field that is present replaces the old value, and null changes nothing. The
+    /// exception is streamed output, which is appended.
     pub fn merge(&mut self, newer: &Self) {
         let output = self.joined_output(newer);
         let stated = newer.0.iter().filter(|(_, value)| !value.is_null());
@@ -268,8 +268,8 @@ impl ToolCall {
         }
     }
 
-    /// The same for a permission request, which often says less than its call's updates did. Leaving out a path or a
-    /// variable there doesn't take it back.
+    /// Applies a permission request, which often says less than the call's updates did. So a path or a variable that
+    /// the request leaves out is kept.
     pub fn merge_request(&mut self, request: &Self) {
         for (name, value) in &request.0 {
             match (name.as_str(), self.0.get_mut(name), value) {

@@ -1,4 +1,4 @@
-//! What the policy made of a call, and why.
+//! The policy's decision about a tool call, and the reason for it.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,11 +14,11 @@ pub struct Verdict {
     #[schema(required)]
     pub subject: Option<String>,
     pub message: String,
-    /// Those that decided.
+    /// The rules that decided the action.
     pub rules: Vec<Rule>,
     /// The narrowest rules that would allow such a call.
     pub offer: Vec<Rule>,
-    /// Set where the call is one through the gateway.
+    /// Present if the call goes through the MCP gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Box<Gated>>,
 }
@@ -27,21 +27,22 @@ pub struct Verdict {
 pub struct Gated {
     pub server: String,
     pub tool: String,
-    /// The name of the token, or the session's agent.
+    /// Who made the call: a token's name, or the session's agent.
     pub caller: String,
-    /// The tool is a destructive or changed one, or a rule holds it back.
+    /// True if the tool looks destructive, has changed since it was accepted, or is not allowed by the rules.
     pub risky: bool,
     #[schema(required)]
     pub change: Option<ToolChange>,
 }
 
-/// A tool's description and schemas: as the user accepted them, and as they are.
+/// A tool's description and schemas, as the user accepted them (`before`) and as the server lists them (`after`).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolChange {
     pub before: String,
     pub after: String,
 }
 
+/// The reason for a verdict. The verdict's `message` gives the same reason as a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Why {
@@ -76,7 +77,7 @@ pub enum Why {
     AtGate,
 }
 
-/// A reason to ask, whatever the rules allow.
+/// A reason code and its subject. It converts to a verdict that asks, whatever the rules allow.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubt {
     pub why: Why,

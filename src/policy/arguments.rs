@@ -1,4 +1,4 @@
-//! The words of a command that may name files or sites.
+//! Finds the words of a command that may name files or hosts.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use crate::base::paths::at_home;
 
 const RECURSIVE_PROGRAMS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 
-/// All of `run`'s, less those that it is told to leave out.
+/// The words of `run` that may name a file or host. Patterns that the command is told to exclude are left out.
 pub fn of(run: &[String]) -> impl Iterator<Item = &String> {
     let is_find = super::wrappers::program(&run[0]) == "find";
     let options_end = run.iter().position(|word| word == "--").unwrap_or(run.len());
@@ -18,13 +18,13 @@ pub fn of(run: &[String]) -> impl Iterator<Item = &String> {
         let is_left_out = *at < options_end && (word.starts_with("--exclude=") || word.starts_with("--exclude-dir="))
             || word.starts_with('!')
             || is_find && is_skipped && matches!(before(1), "-name" | "-path");
-        // A bare name is looked up on the PATH, not in the folder.
+        // A program name without a slash is looked up on the PATH, so it names no file in the folder.
         !is_left_out && (*at > 0 || word.contains('/'))
     };
     run.iter().enumerate().filter(is_wanted).map(|(_, word)| word)
 }
 
-/// The word, and the value in it if it is an option or an assignment.
+/// The ways to read `word` as a path: the whole word, and the value in `--option=value`, `NAME=value` or `-ovalue`.
 pub fn readings(word: &str) -> impl Iterator<Item = String> {
     let attached = word.get(2..).filter(|_| word.starts_with('-') && !word.starts_with("--"));
     let texts = [Some(word), word.split_once('=').map(|(_, value)| value), attached].into_iter().flatten();
@@ -32,7 +32,7 @@ pub fn readings(word: &str) -> impl Iterator<Item = String> {
     texts.map(|text| text.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1))
 }
 
-/// Whether it goes through all that is below a folder that it is given.
+/// Whether the command may recurse into the folders that it is given.
 pub fn descends(run: &[String]) -> bool {
     let is_recursive = |arg: &String| {
         arg == "--recursive" || arg.starts_with('-') && !arg.starts_with("--") && arg.contains(['r', 'R'])
@@ -40,7 +40,7 @@ pub fn descends(run: &[String]) -> bool {
     RECURSIVE_PROGRAMS.contains(&super::wrappers::program(&run[0])) || run.iter().any(is_recursive)
 }
 
-/// The files that a shell would put in the place of `pattern`. None if there are too many to tell.
+/// Expands a glob pattern as a shell would. None if that takes more folder entries than `budget` has left.
 pub fn expand(pattern: &str, folder: &Path, budget: &mut ScanBudget) -> Option<Vec<PathBuf>> {
     let mut found = vec![folder.to_owned()];
     for part in &at_home(pattern) {

@@ -1,4 +1,4 @@
-//! What a tool call would do, wherever each agent says it.
+//! Reads a tool call's kind, paths and URLs, which each agent puts in different fields.
 
 use axum::http::Uri;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use crate::base::text::clip;
 use crate::config::Kind;
 use crate::model::update::ToolCall;
 
-/// Of `rawInput`, in lower case and with no `_`.
+/// The keys of `rawInput` that hold paths, in the spelling of [`plain_key`].
 pub const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath absolutepath dirpath source destination \
     oldpath newpath movepath target grantroot parentdir";
 const FOLDER_KEYS: &str = "cwd workdir directory dirpath";
@@ -16,7 +16,7 @@ const FOLDER_KEYS: &str = "cwd workdir directory dirpath";
 pub struct Call<'a>(pub &'a ToolCall);
 
 impl<'a> Call<'a> {
-    /// The kind that it states. Where that is `other` or missing, the name of its tool may say more.
+    /// The kind that the agent states. If that is `other` or missing, the kind is inferred from the tool's name.
     pub fn kind(&self) -> Kind {
         let stated = Kind::deserialize(self.0.field("kind")).ok().filter(|kind| *kind != Kind::Other);
         stated.unwrap_or_else(|| self.kind_by_name())
@@ -42,12 +42,12 @@ impl<'a> Call<'a> {
         self.0.field("_meta")["claudeCode"]["toolName"].as_str()
     }
 
-    /// Our bridge marks a request in this way when Claude Code says that no program may answer it.
+    /// Whether Claude Code said that only a person may answer this request. Our Claude bridge sets the flag.
     pub fn needs_a_person(&self) -> bool {
         self.0.field("_meta")["longleash"]["needsPerson"] == true
     }
 
-    /// Goose's name for the tool. That of an MCP server's tool is `SERVER__TOOL`.
+    /// Goose's name for the tool. An MCP server's tool is named `SERVER__TOOL`.
     pub fn goose_tool(&self) -> Option<&'a str> {
         self.0.field("_meta")["goose"]["toolCall"]["toolName"].as_str()
     }
@@ -56,7 +56,7 @@ impl<'a> Call<'a> {
         items(self.0.field("content")).filter(|item| item["type"] == "diff")
     }
 
-    /// What it does to its paths besides its own kind: whatever it calls itself, a call with a diff is an edit.
+    /// What the call does to its paths besides its stated kind. For example, any call with a diff is also an edit.
     pub fn other_kinds(&self) -> Vec<Kind> {
         let deletes = self.diffs().any(|diff| diff["_meta"]["kind"] == "delete")
             || self.opencode_files().chain(self.codex_changes()).any(|file| file["type"] == "delete");
@@ -77,10 +77,10 @@ impl<'a> Call<'a> {
         self.input("files").filter(|file| file.is_object())
     }
 
-    /// `None` stands for one that is there, and is no text.
+    /// The paths that the call states, without duplicates. `None` stands for a path that is empty or not a string.
     pub fn paths(&self) -> Vec<Option<&'a str>> {
         let stated = items(self.0.field("locations")).chain(self.diffs()).map(|item| &item["path"]);
-        // What another kind of tool means by `source` or `target` is only a guess, which `Mentions` makes.
+        // For other kinds of tool, `source` or `target` may not be a path. `Mentions` handles those as guesses.
         let input = self.input(PATH_KEYS).filter(|_| self.kind().is_about_files());
         let patched = self.opencode_files().flat_map(|file| items(&file["filePath"]).chain(items(&file["movePath"])));
         let mut paths: Vec<_> =
@@ -93,10 +93,10 @@ impl<'a> Call<'a> {
         paths
     }
 
-    /// The patterns of a search that name files, not text.
+    /// The patterns of a search that select files, as opposed to the text to search for.
     pub fn file_patterns(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let leaves = |pattern: &&str| {
-            // `/api/users` is text to look for, unless there is such a folder.
+            // `/api/users` counts as text to search for, unless the folder `/api` exists.
             let top = std::path::Path::new(pattern).ancestors().filter(|folder| folder.parent().is_some()).last();
             pattern.starts_with("~/")
                 || pattern.starts_with("../")
@@ -108,12 +108,12 @@ impl<'a> Call<'a> {
         of_files.chain(self.input("pattern").filter_map(Value::as_str).filter(leaves)).filter(move |_| is_search)
     }
 
-    /// Where its command runs, if it says.
+    /// The working folders that the call gives for its command.
     pub fn folders(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.input(FOLDER_KEYS).filter_map(Value::as_str).filter(|folder| !folder.is_empty())
     }
 
-    /// What it gives its command beside the line: variables, arguments, or more rights.
+    /// The first input key that gives the command more than its line shows: variables, arguments or permissions.
     pub fn extra(&self) -> Option<&'static str> {
         let is_set = |value: &Value| ![Value::Null, json!([]), json!({})].contains(value);
         ["env", "args", "additionalPermissions"].into_iter().find(|key| is_set(&self.0.field("rawInput")[key]))
@@ -123,14 +123,15 @@ impl<'a> Call<'a> {
         self.input("url urls").map(|url| url.as_str().unwrap_or_default()).collect()
     }
 
-    /// Its MCP server and tool, as Codex and the gateway state them. A model can write any input, but not the title.
+    /// The MCP server and tool, as Codex and the gateway state them. The title must agree with the input, because a
+    /// model can write any input but not the title.
     pub fn mcp_tool(&self) -> Option<(&'a str, &'a str)> {
         let input = self.0.field("rawInput");
         let (server, tool) = input["server"].as_str().zip(input["tool"].as_str())?;
         (input["command"].is_null() && self.0.title()? == format!("{server}: {tool}")).then_some((server, tool))
     }
 
-    /// One line that says what it does.
+    /// Describes the call by its command, URLs, paths or title.
     pub fn summary(&self) -> String {
         if let Some(((server, tool), arguments)) = self.mcp_tool().zip(self.0.field("rawInput").get("arguments")) {
             return clip(&format!("{server}: {tool} {arguments}"), 1000);
@@ -147,12 +148,12 @@ impl<'a> Call<'a> {
     }
 }
 
-/// A key of a tool's input, in the one spelling that our lists use.
+/// Normalizes a key of a tool's input for our key lists: lower case, with no `_` or `-`.
 pub fn plain_key(key: &str) -> String {
     key.to_lowercase().replace(['_', '-'], "")
 }
 
-/// A list's items, or the one thing that stands in its place.
+/// The items of an array. Any other value counts as one item, and null as none.
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
     match value {
         Value::Null => [].iter(),
@@ -161,7 +162,7 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     }
 }
 
-/// The host of an http(s) URL, and whether every parser would agree on it.
+/// The host of a URL, and whether the URL is plain http(s), so that every parser would find the same host.
 pub fn host_of(url: &str) -> Option<(String, bool)> {
     let (scheme, rest) = url.trim().split_once("://")?;
     let authority = rest.split(['/', '?', '#', '\\']).next()?;

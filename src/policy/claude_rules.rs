@@ -1,8 +1,8 @@
-//! The `permissions.ask` rules in Claude Code's own settings. A user writes one in order to be asked, so no rule of
-//! ours may answer in their place.
+//! The `permissions.ask` rules in Claude Code's own settings. A user writes such a rule in order to be asked, so no
+//! Longleash rule may allow a call that it matches.
 //!
-//! We match these rules ourselves, because Claude's request often doesn't say that one caused it: the ACP adapter never
-//! passes that on, and Claude Code leaves it out for a line of several commands. A doubtful match counts as a match.
+//! We match these rules ourselves, because a request often doesn't say that a rule caused it: the ACP adapter never
+//! passes that on, and Claude Code omits it for a line of several commands. An uncertain match counts as a match.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,10 +21,10 @@ use crate::config::Kind;
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 const MAX_FILE_BYTES: u64 = 4 * MIB as u64;
 
-/// As Claude Code writes it: `Tool`, or `Tool(specifier)`.
+/// A rule in Claude Code's syntax: `Tool` or `Tool(specifier)`.
 pub struct AskRule(pub String);
 
-/// The rules of the user, of the administrator, and of each of `folders` and the repository that holds it.
+/// Reads the rules of the user, of the administrator, and of each of `folders` and the repository that contains it.
 pub fn read_ask_rules(claude_home: &Path, folders: &[&Path]) -> Vec<AskRule> {
     let mut files = vec![claude_home.join("settings.json"), claude_home.join("remote-settings.json")];
     for managed in MANAGED_FOLDERS.map(Path::new) {
@@ -73,7 +73,7 @@ impl AskRule {
             Kind::Fetch => specifier.strip_prefix("domain:").is_none_or(|domain| {
                 targets.any(|target| matches!(target, Target::Host(host) if matches_wildcard(domain.trim_end_matches('.'), host)))
             }),
-            // Each of the other tools gives a specifier its own meaning.
+            // Every other tool gives the specifier its own meaning, so assume that it matches.
             _ => true,
         }
     }
@@ -84,7 +84,7 @@ fn is_rule_for(tool: &str, call: &Call) -> bool {
     let Some(name) = call.claude_tool() else { return false };
     match (tool, call.kind()) {
         ("Bash", Kind::Execute) | ("Edit", Kind::Edit) | ("Read", Kind::Read | Kind::Search) => true,
-        // This is the tool's former name.
+        // `Task` is the former name of the `Agent` tool.
         ("Task", _) => matches!(name, "Task" | "Agent"),
         // `mcp__SERVER` stands for all of that server's tools.
         _ => matches_wildcard(tool, name) || tool.starts_with("mcp__") && name.starts_with(&format!("{tool}__")),
@@ -109,8 +109,8 @@ fn matches_command(specifier: &str, command: &str) -> bool {
     }
 }
 
-/// The specifier is a pattern as in `.gitignore`. One that begins with `//` or `~/` is a full path. Where any other
-/// starts depends on the file that holds it, so we let it start at any depth.
+/// The specifier is a `.gitignore` pattern, and is absolute if it begins with `//` or `~/`. Any other pattern is
+/// relative to its settings file, which we don't track, so it may match at any depth.
 fn matches_path(specifier: &str, place: &Place, root: &Path) -> bool {
     let specifier = specifier.trim_end_matches('/');
     let is_full = specifier.starts_with("//") || specifier.starts_with('~');
@@ -125,7 +125,7 @@ fn matches_path(specifier: &str, place: &Place, root: &Path) -> bool {
     paths.flat_map(Path::ancestors).any(|path| glob.is_match(path))
 }
 
-/// In `pattern`, a `*` stands for any text, and everything else for itself.
+/// Matches without regard to case. In `pattern`, only `*` is special, and it matches any text.
 fn matches_wildcard(pattern: &str, text: &str) -> bool {
     let pattern = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
     let glob = GlobBuilder::new(&pattern).backslash_escape(false).case_insensitive(true).build();

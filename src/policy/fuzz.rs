@@ -1,4 +1,4 @@
-//! Any command line.
+//! The fuzz target for command lines: appending a command must never be allowed, and offered rules must allow the line.
 
 use std::path::Path;
 use std::sync::LazyLock;

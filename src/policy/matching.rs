@@ -1,5 +1,5 @@
-//! Whether a rule matches a part of a call. An allow takes the part as it is written; a deny or an ask takes any
-//! reading of it.
+//! Matches a rule against one part of a call. An allow rule matches strictly. A deny or ask rule matches any way of
+//! reading the part, so that another spelling can't get around it.
 
 use std::path::Path;
 
@@ -8,12 +8,12 @@ use super::parts::{Part, Target};
 use super::wrappers::program;
 use crate::config::{Action, Kind, Rule};
 
-/// A rule, made ready for the many parts of one call.
+/// A rule with its patterns compiled once, for matching against all the parts of a call.
 pub struct Matcher<'a> {
     pub rule: &'a Rule,
     words: Option<Vec<String>>,
     glob: Option<globset::GlobMatcher>,
-    /// Of `folder/**`: the folder itself.
+    /// For a deny or ask rule on `folder/**`, matches the folder itself.
     stem: Option<globset::GlobMatcher>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Matcher<'a> {
                 let mut readings = place.readings().flat_map(|path| [path, path.strip_prefix(root).unwrap_or(path)]);
                 let is_relative = !glob.glob().glob().starts_with('/');
                 readings.any(|path| {
-                    // What lies above the session's folder is no part of a path inside it.
+                    // A relative pattern must not match the names of the folders above the session's folder.
                     !(is_relative && path.starts_with(root))
                         && (is_below(glob, path) || self.stem.as_ref().is_some_and(|stem| stem.is_match(path)))
                 })
@@ -68,13 +68,14 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// `docs/*` must not take `docs/a/b` for lying below `docs/a`, so only a plain name stands for its whole folder.
+/// Whether `glob` matches `path` or a folder above it. Folders count only if the pattern ends in a plain name, because
+/// `docs/*` must not match `docs/a/b` through `docs/a`.
 fn is_below(glob: &globset::GlobMatcher, path: &Path) -> bool {
     let is_plain_name = !glob.glob().glob().rsplit('/').next().unwrap_or_default().contains(['*', '?']);
     glob.is_match(path) || is_plain_name && path.ancestors().any(|folder| glob.is_match(folder))
 }
 
-/// Sees `git push --force` in `/usr/bin/git -C app push origin --force`.
+/// Matches despite extra options and a full path: `git push --force` matches `/usr/bin/git -C app push origin --force`.
 fn matches_loosely(words: &[String], leading: &[String]) -> bool {
     let (Some((name, args)), Some((wanted, rest))) = (words.split_first(), leading.split_first()) else { return false };
     if !program(name).eq_ignore_ascii_case(program(wanted)) {
@@ -93,7 +94,7 @@ fn matches_loosely(words: &[String], leading: &[String]) -> bool {
     plain.peek().is_none() && flags.into_iter().all(|flag| has_flag(args, flag))
 }
 
-/// `-rf` is also `-fr`, `-Rf` and `-r -f`.
+/// Whether `args` has `flag` in any spelling: `-rf` also matches `-fr`, `-Rf` and `-r -f`.
 fn has_flag(args: &[String], flag: &str) -> bool {
     let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
     let has_letter =

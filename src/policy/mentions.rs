@@ -1,5 +1,5 @@
-//! What a tool's input seems to name, at any depth. We don't know what an unfamiliar tool does with its arguments, so
-//! these are guesses: a rule can deny a call for one, and no call is allowed because of one.
+//! Finds the paths, hosts and commands at any depth of a tool's input. We don't know what an unfamiliar tool does with
+//! its arguments, so these are guesses: they can get a call denied, but never allowed.
 
 use serde_json::Value;
 use url::Url;
@@ -8,7 +8,7 @@ use super::call::{PATH_KEYS, host_of, plain_key};
 use super::is_among;
 use super::parts::command_line;
 
-/// Keys for a path, beside those that agents' own file tools use.
+/// Keys that hold a path, besides those that agents' own file tools use.
 const MORE_PATH_KEYS: &str = "cwd dest dst root sources src";
 /// Keys that hold a sentence as often as a path.
 const VAGUE_KEYS: &str = "from input output source target to";
@@ -22,7 +22,7 @@ const ARGUMENT_KEYS: &str = "args arguments";
 #[derive(Default)]
 pub struct Mentions {
     pub paths: Vec<String>,
-    /// Texts that may be paths. As with the words of a command, a name such as `process.env` is not enough to ask.
+    /// Strings that may or may not be paths. Looking like a secret's name, as `process.env` does, is not enough to ask.
     pub possible_paths: Vec<String>,
     pub hosts: Vec<String>,
     pub command_lines: Vec<String>,
@@ -35,8 +35,8 @@ impl Mentions {
         mentions
     }
 
-    /// `arguments` are those that stand beside `value`, for the case that it is a command.
-    /// The JSON parser limits how deep a value can be, and so how far this recurses.
+    /// `arguments` comes from an `args` field next to `value`, and is appended if `value` is a command. The JSON
+    /// parser's depth limit bounds the recursion.
     fn collect(&mut self, key: &str, value: &Value, arguments: &str) {
         match value {
             Value::Object(fields) => {
@@ -45,7 +45,7 @@ impl Mentions {
                     String::from_iter(beside.filter_map(|(_, value)| line_of(value)).map(|it| format!(" {it}")));
                 for (key, value) in fields {
                     let key = plain_key(key);
-                    // As in `{"files": {"a.txt": "Its text"}}`.
+                    // Here the keys are the paths, as in `{"files": {"a.txt": "content"}}`.
                     if let Some(files) = value.as_object().filter(|_| is_path_key(&key) && ends_in(&key, "files paths"))
                     {
                         files.keys().for_each(|name| self.add("path", name));
@@ -70,7 +70,7 @@ impl Mentions {
     }
 
     fn add(&mut self, key: &str, written: &str) {
-        // A tool may trim what it is given.
+        // The tool may trim its input, so the trimmed form must be checked too.
         let text = written.trim();
         if text.is_empty() || text.contains('\n') {
             return;
@@ -92,7 +92,7 @@ impl Mentions {
     }
 }
 
-/// A text as it is, or a list of words as the line that would run them.
+/// A string unchanged, or an array of words quoted and joined into a command line.
 fn line_of(value: &Value) -> Option<String> {
     let word = |item: &Value| match item {
         Value::String(word) => Some(word.clone()),

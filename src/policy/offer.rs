@@ -1,4 +1,4 @@
-//! The narrowest rule that would allow a part of a call, and still be of use next time.
+//! Suggests the narrowest rule that would allow one part of a call and still be useful next time.
 
 use std::path::Path;
 
@@ -7,23 +7,23 @@ use super::parts::{Part, Target, command_line};
 use super::wrappers::{is_assignment, program, runs_others};
 use crate::config::Rule;
 
-/// A rule covers whatever words follow its own, and after these that could be anything.
+/// A command rule also allows any further arguments, and with the right arguments these programs can do anything.
 const NEVER_OFFERED: &str =
     ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
-/// Their arguments differ each time, and don't change what they do.
+/// These programs get different arguments each time and stay harmless, so the rule names only the program.
 const OFFERED_BY_NAME: &str =
     "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tsc vitest wc which";
-/// Given no script, these run any.
+/// A rule that named one of these without a script would allow any code.
 const INTERPRETERS: &str = "bun deno lua node osascript perl php python ruby";
-/// Given no subcommand, these do anything.
+/// A rule that named one of these without a subcommand would allow too much.
 const TOOLS: &str =
     "aws az brew cargo docker gcloud gh git go helm kubectl npm npx pip pnpm poetry terraform uv uvx yarn";
-/// Subcommands that say little until the next word.
+/// Subcommands that only group others, so the rule includes the next word too.
 const GROUPS: &str = "-m compose container dlx exec image issue pip pr release remote repo run s3 stash submodule system \
     tool volume workspace worktree x";
-/// Subcommands that one more option turns from looking to destroying, so their rule keeps every word.
+/// Subcommands that one more option can make destructive, so the rule keeps every word.
 const OFFERED_WHOLE: &str = "branch checkout config switch tag";
-/// The same, where even that wouldn't do.
+/// Subcommands that are too destructive to offer any rule for.
 const DESTRUCTIVE: &str = "api clean clear delete destroy drop gc prune publish push rebase reset restore rm";
 const MAX_WORDS: usize = 8;
 

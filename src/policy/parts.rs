@@ -1,4 +1,4 @@
-//! A call taken apart into the things that a rule can match.
+//! Splits a tool call into the parts that rules match: commands, paths and hosts.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,29 +13,29 @@ use crate::base::text::shell_line;
 use crate::config::Kind;
 use crate::model::verdict::{Doubt, Why};
 
-/// Of one call. Each costs system calls.
+/// The limit on paths that are resolved for one call, because each costs system calls.
 const MAX_PATHS: usize = 2000;
 const MAX_WORKING_FOLDERS: usize = 8;
-/// Of the command lines that an unfamiliar tool's input holds. Each may take the parser its whole deadline.
+/// The limit on command lines parsed from an unfamiliar tool's input, because each may use the parser's whole timeout.
 const MAX_MENTIONED_LINES: usize = 8;
 
 pub enum Target {
     Command(Vec<String>),
     Path(Place),
     Host(String),
-    /// All that is known is its kind.
+    /// The call names no target, so only its kind can be matched.
     Unnamed,
 }
 
 pub struct Part {
     pub kind: Kind,
     pub target: Target,
-    /// Otherwise it is only hinted at: a rule can deny it, and nothing need allow it.
+    /// False if the part is only inferred. A rule can deny an inferred part or ask about it, but none has to allow it.
     pub is_stated: bool,
 }
 
 impl Part {
-    /// Whether its kind says what the call does with its target. A call of kind `other` may read a path, or delete it.
+    /// Whether the kind says what the call does with the target. A call of kind `other` may read a path, or delete it.
     pub fn has_known_use(&self) -> bool {
         match self.target {
             Target::Path(_) => self.kind.is_about_files() || self.kind == Kind::Execute,
@@ -54,7 +54,7 @@ impl Part {
     }
 }
 
-/// Words as a person would type them.
+/// Joins words into a command line, quoting only those that need it.
 pub fn command_line(words: &[String]) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,%~".contains(c));
@@ -65,8 +65,9 @@ pub fn command_line(words: &[String]) -> String {
 pub struct Parts<'a> {
     context: &'a Context<'a>,
     pub all: Vec<Part>,
+    /// Reasons to ask a person, whatever the rules allow.
     pub doubts: Vec<Doubt>,
-    /// Why a command line in its input may run more than it shows. That matters only where a rule holds a command back.
+    /// Why a command line found in the input may run more than it shows. It counts only if a rule restricts commands.
     pub unclear_line: Option<Doubt>,
     places: usize,
     budget: ScanBudget,
@@ -120,7 +121,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    /// The paths and hosts in its input get the guards and the rules that the words of a command get.
+    /// Adds the paths and hosts that were guessed from the input. They are checked like the arguments of a command.
     fn add_mentions(&mut self, call: &Call, Mentions { paths, possible_paths, hosts, .. }: Mentions) {
         let Context { root, own, .. } = self.context;
         // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
@@ -129,7 +130,7 @@ impl<'a> Parts<'a> {
         let all = paths.iter().map(|it| (it, true)).chain(possible_paths.iter().map(|it| (it, false)));
         for (named, is_certain) in all.filter(|&(named, _)| seen.insert(named.as_str())) {
             let Some(place) = self.place(named, root) else { break };
-            // To leave plan mode, Claude names the file in its own folder where it keeps the plan.
+            // A request to leave plan mode names the plan's file under `.claude`, which is no reason to warn.
             if kind != Kind::SwitchMode {
                 let doubt = place.guard(root, own, !matches!(kind, Kind::Read | Kind::Search));
                 self.doubts
@@ -137,7 +138,7 @@ impl<'a> Parts<'a> {
             }
             self.add(kind, Target::Path(place), false);
         }
-        // An edit reaches no site, though the text that it writes may be a URL.
+        // An edit contacts no host, although the text that it writes may be a URL.
         if !kind.changes_files() {
             hosts.into_iter().for_each(|host| self.add(kind, Target::Host(host), false));
         }
@@ -163,7 +164,7 @@ impl<'a> Parts<'a> {
             self.doubts.push(Why::NoCommand.alone());
         }
         self.doubts.extend(line.doubt.clone());
-        // Unless `&&` joins it all, which `cd`s take effect is unknown, so a word is judged in each folder that the line may be in.
+        // Unless only `&&` joins the commands, any `cd` may fail, so each word is checked in every possible folder.
         let mut folders = vec![root.clone()];
         for named in call.folders().filter(|_| has_command) {
             folders = Vec::from_iter(self.enter(named, root));
@@ -201,7 +202,7 @@ impl<'a> Parts<'a> {
         line.may_run.into_iter().for_each(|words| self.add(Kind::Execute, Target::Command(words), false));
     }
 
-    /// Gives the folder that a command would then run in.
+    /// Checks a change of folder, and returns the new working folder.
     fn enter(&mut self, named: &str, from: &Path) -> Option<PathBuf> {
         let (Context { root, own, .. }, place) = (self.context, self.place(named, from)?);
         let outside = || place.within(root).is_none().then(|| Why::Outside.about(named));
@@ -209,7 +210,7 @@ impl<'a> Parts<'a> {
         place.readings().last().map(Path::to_owned)
     }
 
-    /// Any word of a command may name a file or a site.
+    /// Checks one word of a command, since any word may name a file or a host.
     fn add_argument(&mut self, word: &str, folders: &[PathBuf], is_pattern: bool, descends: bool) {
         let Context { root, own, .. } = self.context;
         for text in arguments::readings(word) {
@@ -237,7 +238,7 @@ impl<'a> Parts<'a> {
 
     fn add_hosts(&mut self, call: &Call) {
         let kind = call.kind();
-        // Beside a command, a URL is what it asks to reach.
+        // In a call that runs a command, a URL is an address that the command asks to reach.
         let fetches = matches!(kind, Kind::Fetch | Kind::Execute);
         for url in call.urls() {
             let host = host_of(url);
@@ -269,7 +270,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Some agents put a label before the command, or a folder or a description after it.
+/// Parses a title as a command line. Some agents put a label before the command, or a folder or description after it.
 fn title_line(title: &str) -> ShellLine {
     let mut line = ShellLine::parse(title);
     let start = title.rsplit_once("command: ").map_or(title, |(_, command)| command);

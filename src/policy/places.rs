@@ -1,4 +1,4 @@
-//! Where a path leads, and whether that is a place that no rule may allow.
+//! Resolves the paths that a call names, and recognizes the protected files that no rule can allow.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -10,7 +10,7 @@ use crate::base::paths::{at_home, real_path};
 use crate::config::OwnFiles;
 use crate::model::verdict::{Doubt, Why};
 
-/// In lower case, as macOS takes any.
+/// The names in these lists are compared in lower case, because file names on macOS ignore case.
 const AGENT_SETTINGS: &str = ".claude .claude.json .codex .copilot .cursor .gemini .goose .kiro .mcp.json \
     .openclaw .opencode .qwen .roo .windsurf .zed .agents mcp.json mcp-config.json opencode.json opencode.jsonc";
 const SECRETS: &str = ".aws .dev.vars .env .envrc .git-credentials .gnupg .htpasswd .kube .netrc .npmrc .pgpass \
@@ -18,12 +18,12 @@ const SECRETS: &str = ".aws .dev.vars .env .envrc .git-credentials .gnupg .htpas
 const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const SECRET_ENDS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".p8", ".pem", ".pfx", ".ppk"];
 const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
-/// How much of a folder is looked through before it may be moved or deleted unasked.
+/// Moving or deleting a folder with more entries than this always asks, because not all of them are checked.
 const MAX_FOLDER_ENTRIES: usize = 2000;
-/// Of all the folders and patterns of one call.
+/// The limit on entries that are read for all the folders and glob patterns of one call.
 const MAX_CALL_ENTRIES: usize = 20_000;
 
-/// How many more entries of folders may be read to judge a call.
+/// How many more folder entries may be read while judging one call.
 pub struct ScanBudget(usize);
 
 impl ScanBudget {
@@ -34,22 +34,22 @@ impl ScanBudget {
     }
 }
 
-/// A path as a call named it.
+/// A path as a call named it, with its absolute and resolved forms.
 pub struct Place {
     pub named: String,
-    /// Absolute, with no link followed.
+    /// The absolute path, with `..` removed but no symbolic link followed.
     written: PathBuf,
-    /// Once `..` and links are resolved, if they can be.
+    /// The path with `..` and symbolic links resolved. None if its destination is uncertain.
     real: Option<PathBuf>,
 }
 
 impl Place {
-    /// `base` is where a relative path starts.
+    /// A relative path is resolved against `base`.
     pub fn new(named: &str, base: &Path) -> Self {
         // A URL can spell `.env` as `%2Eenv`, or put a query after it.
         let of_url = named.starts_with("file://").then(|| Url::parse(named).ok()?.to_file_path().ok()).flatten();
         let path = of_url.unwrap_or_else(|| base.join(at_home(named.strip_prefix("file://").unwrap_or(named))));
-        // Whether these mean a path in the folder depends on the agent's tool.
+        // Agents' tools differ in how they read these forms, so none of them is trusted to be inside `base`.
         let is_ambiguous = named.starts_with(['~', '$', '@'])
             || named.contains("://")
             || named.contains('\0')
@@ -67,12 +67,12 @@ impl Place {
         Self { named: named.to_owned(), written, real }
     }
 
-    /// Its path within `root`, if it is certain to lie there.
+    /// The path relative to `root`, if it is certain to be inside `root`.
     pub fn within(&self, root: &Path) -> Option<&Path> {
         self.real.as_ref()?.strip_prefix(root).ok()
     }
 
-    /// As it was written, and as it really is.
+    /// The path as written, and then the resolved path if there is one.
     pub fn readings(&self) -> impl Iterator<Item = &Path> {
         [&self.written].into_iter().chain(&self.real).map(PathBuf::as_path)
     }
@@ -81,7 +81,7 @@ impl Place {
         self.written.is_dir()
     }
 
-    /// Why no rule may allow it. `changes` is false for a call that only reads.
+    /// The reason to ask, if the path is protected. `changes` is false for a call that only reads.
     pub fn guard(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<Doubt> {
         let why = self.readings().find_map(|path| match own.holds(path) {
             true => Some(Why::Longleash),
@@ -90,7 +90,7 @@ impl Place {
         why.map(|why| why.about(&self.named))
     }
 
-    /// As a word of a command, `process.env` is no file unless there is one. `.env` would be.
+    /// Whether this is probably not a path: `process.env` is a file only if it exists, while `.env` always counts.
     pub fn is_mere_word(&self) -> bool {
         let is_secret_dotfile =
             |name: &str| name.starts_with(".env") || name.starts_with('.') && is_among(name, SECRETS);
@@ -101,7 +101,7 @@ impl Place {
         self.readings().any(|path| own.lies_below(path))
     }
 
-    /// All that is below it, if it is a folder. None if that is too much to look through.
+    /// Everything below the path, if it is a folder. None if there are too many entries to check.
     pub fn contents(&self, budget: &mut ScanBudget) -> Option<Vec<Self>> {
         let (mut open, mut found) = (Vec::from_iter(self.real.clone()), Vec::new());
         while let Some(folder) = open.pop() {
@@ -117,7 +117,7 @@ impl Place {
 
 fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
     let names: Vec<_> = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
-    // Above a project, a folder such as `credentials` or `.claude/worktrees` says nothing of what is in it.
+    // A project may itself be under `.claude/worktrees`, which doesn't make its files an agent's settings.
     let above = if path.starts_with(root) { root.iter().count() - 1 } else { 0 };
     names.iter().enumerate().find_map(|(depth, name)| {
         let (next, is_last) = (names.get(depth + 1).map(String::as_str), depth + 1 == names.len());

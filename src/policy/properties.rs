@@ -1,4 +1,4 @@
-//! Seeded command lines, against the policy and against Bash itself.
+//! Property tests that generate command lines from a fixed seed, and check the policy's verdicts against Bash itself.
 
 use std::process::{Command, Stdio};
 
@@ -85,7 +85,7 @@ fn no_allowed_line_stays_allowed_with_another_command() {
     outcome.unwrap();
 }
 
-/// Bash has an empty PATH and a folder of its own, so all that these lines can do is fail to find a program.
+/// Bash runs with an empty PATH in a temporary folder, so a wrongly allowed line can't start any program.
 #[test]
 fn what_is_allowed_runs_nothing_else_in_bash() {
     let (project, allowed) = (Project::with(RULES), std::cell::Cell::new(0));

@@ -1,4 +1,4 @@
-//! What a prompt may hold against its own turn. It can only deny more than the policy does.
+//! Applies a prompt's permission mode to its turn. A mode can only deny more than the policy does.
 
 use super::Call;
 use crate::config::{Action, Kind};

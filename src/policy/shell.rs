@@ -1,4 +1,4 @@
-//! The commands in a shell line, found by parsing it as Bash.
+//! Finds the commands in a shell line by parsing it as Bash.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -10,20 +10,20 @@ use crate::model::verdict::{Doubt, Why};
 
 const MAX_LINE_BYTES: usize = 128 << 10;
 const PARSE_TIMEOUT: Duration = Duration::from_millis(250);
-/// Shells within shells.
+/// The limit on scripts inside scripts, as in `bash -c "sh -c '…'"`.
 const MAX_NESTING: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct ShellLine {
-    /// Each must be allowed. Its words have no quotes, and begin with its assignments.
+    /// The commands that must each be allowed, as unquoted words. Variable assignments come first.
     pub commands: Vec<Vec<String>>,
-    /// What those may run in their turn. A rule can deny these, but not allow them.
+    /// Everything that may run, including through wrappers such as `sudo`. Rules can deny these, but not allow them.
     pub may_run: Vec<Vec<String>>,
-    /// The files of its redirections.
+    /// The files that the line's redirections name.
     pub files: Vec<String>,
-    /// The words that the shell expands to the names of files.
+    /// The words that the shell expands as glob patterns.
     pub patterns: Vec<String>,
-    /// The first reason why rules can't vouch for it.
+    /// The first reason found why the line may do more than its commands show.
     pub doubt: Option<Doubt>,
 }
 
@@ -54,7 +54,8 @@ fn tree_of(text: &str, deadline: Instant) -> Option<Tree> {
     if text.len() > MAX_LINE_BYTES || text.contains('\0') {
         return None;
     }
-    // To Bash these are letters. The grammar takes some for spaces, and its scanner reads out of bounds on others.
+    // Bash treats control and non-ASCII bytes as ordinary letters, so replace them with one. The grammar takes some of
+    // them for spaces, and its scanner reads out of bounds on others.
     let plain = |byte: u8| if byte.is_ascii_graphic() || b" \t\n".contains(&byte) { byte } else { b'%' };
     let bytes: Vec<_> = text.bytes().map(plain).collect();
     let mut parser = Parser::new();
@@ -77,7 +78,7 @@ impl<'a> TreeVisitor<'a> {
         if root.has_error() {
             self.doubt(Why::Unparsed, root);
         }
-        // No recursion: an agent chooses how deep the tree is.
+        // An explicit stack is used because the agent controls the tree's depth, and could overflow the call stack.
         let (mut open, mut read_to) = (vec![root], 0);
         while let Some(node) = open.pop() {
             if Instant::now() > self.deadline {
@@ -85,7 +86,7 @@ impl<'a> TreeVisitor<'a> {
             }
             self.visit(node);
             if node.child_count() == 0 {
-                // The grammar may skip text, or break a word at an escaped line end where Bash joins it.
+                // The grammar may skip text, or split a word at an escaped newline where Bash joins it.
                 let gap = self.text.get(read_to..node.start_byte()).unwrap_or("\\").replace("\\\n", "");
                 let is_joined = gap.is_empty() && read_to < node.start_byte();
                 if is_joined || !gap.trim_matches([' ', '\t', '\n']).is_empty() {
@@ -100,7 +101,7 @@ impl<'a> TreeVisitor<'a> {
         }
     }
 
-    /// Whatever is not named here is doubted.
+    /// This is an allowlist: any kind of node that is not listed here makes the line ask.
     fn visit(&mut self, node: Node) {
         match node.kind() {
             "command" => self.command(node),
@@ -110,7 +111,7 @@ impl<'a> TreeVisitor<'a> {
             "simple_expansion" | "expansion" | "arithmetic_expansion" | "brace_expression" => self.substitution(node),
             "ansi_c_string" | "translated_string" => self.substitution(node),
             "word" | "string_content" | "$" if self.expands(node) => self.substitution(node),
-            // Alone, it would change what the next command's name means.
+            // Only as a command's prefix. On its own, as in `PATH=.; cargo`, an assignment affects later commands.
             "variable_assignment" if node.parent().is_some_and(|parent| parent.kind() == "command") => {}
             "comment" if self.text[..node.start_byte()].chars().last().is_none_or(|c| " \t\n;".contains(c)) => {}
             "program" | "list" | "pipeline" | "subshell" => {}
@@ -118,7 +119,7 @@ impl<'a> TreeVisitor<'a> {
             "command_name" | "variable_name" | "word" | "number" | "concatenation" => {}
             "string" | "string_content" | "raw_string" => {}
             "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
-            // With no space after it, it begins a name.
+            // Without a space after it, Bash reads `{` or `!` as the start of a command's name.
             "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => {}
             "$" | "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" | "\"" | "=" | "==" | "\n" => {}
             ">" | ">>" | "<" | ">&" | "<&" | "&>" | "&>>" => {}
@@ -135,7 +136,8 @@ impl<'a> TreeVisitor<'a> {
         if parts.windows(2).any(breaks_line) {
             self.doubt(Why::Unparsed, node);
         }
-        // The grammar hands the words after `2>/dev/null` to the redirection, and that to the whole list before it.
+        // In `a && git 2>/dev/null push`, the grammar attaches `push` to the redirection, and the redirection to the
+        // whole list. Those words have to be collected from there.
         let around = std::iter::successors(node.parent(), Node::parent).take_while(|it| {
             it.kind() == "redirected_statement"
                 || it.end_byte() == node.end_byte() && matches!(it.kind(), "list" | "pipeline" | "negated_command")
@@ -177,12 +179,12 @@ impl<'a> TreeVisitor<'a> {
         }
     }
 
-    /// In some places the grammar takes them for plain text.
+    /// Finds commands between backticks, which the grammar sometimes parses as plain text.
     fn add_backtick_scripts(&mut self, text: &str) {
         text.split('`').skip(1).step_by(2).for_each(|script| self.add_script(script));
     }
 
-    /// A `$` with no name after it is only itself, as at the end of a pattern.
+    /// Whether the text has an unescaped backtick or `$`. A `$` with no name after it, as in a regex, is literal.
     fn expands(&self, node: Node) -> bool {
         let is_quoted = node.parent().is_some_and(|parent| parent.kind() == "string");
         let mut is_escaped = false;
@@ -218,7 +220,7 @@ impl<'a> TreeVisitor<'a> {
                 word.clone()
             }
             _ => {
-                // A substitution is the better explanation, and is yet to be visited.
+                // Only the first reason is kept, and a substitution, which is visited later, explains more.
                 self.doubt(if source.contains(['$', '`', '(']) { Why::Substitution } else { Why::Unparsed }, node);
                 source.to_owned()
             }
@@ -238,7 +240,7 @@ impl<'a> TreeVisitor<'a> {
         }
     }
 
-    /// It is data, unless a shell reads it.
+    /// A here-document is only data, unless a shell reads it as its script.
     fn here_document(&mut self, node: Node) {
         self.doubt(Why::Redirection, node);
         let part = |kind: &str| children(node).into_iter().find(|it| it.kind() == kind);

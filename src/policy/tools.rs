@@ -1,4 +1,4 @@
-//! What the gateway does with a tool, by its name and its arguments.
+//! Decides whether the gateway allows a call of an MCP tool, from the tool's name and the call's arguments.
 
 use heck::ToSnakeCase;
 
@@ -8,15 +8,15 @@ use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
 
 const RISKY_STEMS: &str = "delet remov destroy purge erase truncate deploy redeploy undeploy payment purchase refund";
-/// Harmless words begin with these.
+/// These must match a whole word, because harmless words such as `delegate` and `payload` begin with them.
 const RISKY_WORDS: &str = "del rm rmdir unlink drop wipe pay payout buy charge transfer publish";
 const READING_WORDS: &str = "get list read search find fetch retrieve describe show view count";
 
-/// What is known of a tool besides its name.
+/// What the gateway knows about a tool besides its name.
 #[derive(Clone, Copy, Default)]
 pub struct Traits {
     pub is_destructive: bool,
-    /// Since the user accepted it.
+    /// Whether the tool's definition has changed since the user accepted it.
     pub has_changed: bool,
 }
 
@@ -34,7 +34,7 @@ impl Traits {
     }
 }
 
-/// The strictest rule wins, but a bare `*` is only for what no other names.
+/// Judges a tool by the server's `tools` rules. The strictest match wins, but `*` applies only if nothing else matches.
 pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
     let matching = server.tools.iter().filter(|(pattern, _)| pattern.matches(tool));
     match (matching.max_by_key(|(pattern, action)| (pattern.as_str() != "*", **action)), traits.danger(tool)) {
@@ -46,8 +46,8 @@ pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
     }
 }
 
-/// What the guards and the policy's rules have against the arguments of a call. No rule for the tool overrides it.
-/// Which tools may run is for the server's `tools` to say, so the policy's defaults and its rules for a whole kind don't count.
+/// Checks a call's arguments against the protected files and the policy's deny and ask rules. No tool rule overrides
+/// this. Defaults and rules for a whole kind are ignored, because the server's `tools` says which tools may run.
 pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<Verdict> {
     let restricts_arguments = |rule: &&Rule| {
         rule.action != Action::Allow && (rule.path.is_some() || rule.host.is_some() || rule.command.is_some())
@@ -58,7 +58,8 @@ pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<
     (verdict.code != Why::Default).then(|| Verdict { offer: Vec::new(), ..verdict })
 }
 
-/// An agent's own request for a call that the gate will ask about, or has a rule for, needs no answer of its own.
+/// Allows an agent's own permission request if the gateway will ask about the same call, deny it, or has a rule for it.
+/// Otherwise the user would have to decide twice.
 pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
     let has_rule =
         gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning() && own.code != Why::AgentRule;
@@ -66,7 +67,7 @@ pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
         .then(|| Verdict { action: Action::Allow, ..Why::AtGate.alone().into() })
 }
 
-/// Whether an agent's call is of that tool, going only by what a model can't write.
+/// Whether `call` is a call of this MCP tool. Only fields that a model can't write are trusted.
 pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
     let spelled = || tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let gemini = &call.field("_meta")["gemini-cli"]["mcp"];
@@ -74,7 +75,7 @@ pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
         (Kind::Execute, _) => Call(call).mcp_tool() == Some((server, tool)),
         (Kind::Other, _) if !gemini.is_null() => gemini["server_name"] == server && gemini["tool_name"] == tool,
         (Kind::Other, _) if Call(call).goose_tool() == Some(&format!("{server}__{tool}")) => true,
-        // Claude's spelling, and OpenCode's.
+        // Claude's spelling of the title, and then OpenCode's.
         (Kind::Other, Some(title)) => {
             title == format!("mcp__{server}__{}", spelled()) || title == format!("{server}_{}", spelled())
         }
@@ -82,7 +83,8 @@ pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
     }
 }
 
-/// `list_deployments` only reads, and `find_and_delete` does not.
+/// Whether a name sounds destructive. Words after a reading verb don't count until `and`, `or` or `then`:
+/// `list_deployments` is harmless, and `find_and_delete` is not.
 fn is_named_for_risk(tool: &str) -> bool {
     let mut reads = false;
     tool.to_snake_case().split('_').any(|word| {

@@ -4,10 +4,10 @@ use super::is_among;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"];
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
-/// Each takes options, and then a command.
+/// Programs that take options and then a command to run.
 const WRAPPERS: &str = "arch builtin busybox caffeinate chronic command coproc doas env exec flock ionice nice \
     noglob nohup setsid stdbuf sudo time timeout watch xargs";
-/// Of the commands that one may run. Each costs a copy of the rest of its words.
+/// The limit on commands found inside one command, because each costs a copy of the remaining words.
 const MAX_RUNS: usize = 64;
 
 pub fn program(word: &str) -> &str {
@@ -24,12 +24,12 @@ pub fn runs_others(word: &str) -> bool {
     is_among(name, WRAPPERS) || SHELLS.contains(&name) || matches!(name, "eval" | "su" | "find" | "trap" | "alias")
 }
 
-/// The grammar takes a misplaced one for a command's name.
+/// Whether `word` is a shell keyword. The grammar parses a misplaced keyword as a command's name.
 pub fn is_keyword(word: &str) -> bool {
     ["if", "then", "elif", "else", "fi", "do", "done", "case", "esac", "!", "}", "]]"].contains(&word)
 }
 
-/// The script of `bash -lc SCRIPT`, where the wrapper adds nothing that a rule should know of.
+/// The script of `bash -lc SCRIPT` and the like, if the shell and its flags are so plain that rules can ignore them.
 pub fn plain_script(words: &[String]) -> Option<&str> {
     let [shell, flags @ .., script] = words else { return None };
     let (folder, name) = shell.rsplit_once('/').unwrap_or((SYSTEM_FOLDERS[0], shell));
@@ -40,7 +40,8 @@ pub fn plain_script(words: &[String]) -> Option<&str> {
     is_plain.then_some(script)
 }
 
-/// The command itself, and each that it may start. Which options take a value is unknown, so both readings count.
+/// The command itself, and each command that it may start. We don't know which options take a value, so a word after an
+/// option counts both as that value and as a command.
 pub fn runs(words: &[String]) -> Vec<&[String]> {
     let mut starts = Vec::from_iter(words.iter().position(|word| !is_assignment(word)));
     let mut next = 0;
@@ -67,7 +68,7 @@ pub fn runs(words: &[String]) -> Vec<&[String]> {
     starts.into_iter().map(|start| &words[start..]).collect()
 }
 
-/// The shell lines among its arguments.
+/// The arguments of `run` that it executes as shell scripts.
 pub fn scripts(run: &[String]) -> Vec<String> {
     let (name, args) = (program(&run[0]), &run[1..]);
     let after = |is_flag: fn(&str) -> bool| {
@@ -75,7 +76,7 @@ pub fn scripts(run: &[String]) -> Vec<String> {
         Vec::from_iter(rest.filter(|arg| !arg.starts_with('-')).take(1).cloned())
     };
     match name {
-        // Codex may leave a whole line in its shell's quotes.
+        // Codex sometimes quotes a whole command line as one word.
         _ if args.is_empty() && run[0].contains(' ') => run.to_vec(),
         "eval" => vec![args.join(" ")],
         "trap" | "watch" => args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
@@ -88,14 +89,14 @@ pub fn scripts(run: &[String]) -> Vec<String> {
     }
 }
 
-/// A shell that is given no script, as at the end of a pipe.
+/// Whether `run` is a shell that reads its script from standard input, as in `curl … | sh`.
 pub fn runs_its_input(run: &[String]) -> bool {
     let names_none =
         run[1..].iter().all(|arg| arg.starts_with('-') && arg != "--version") || run.iter().any(|arg| arg == "-s");
     SHELLS.contains(&program(&run[0])) && names_none
 }
 
-/// A search that is told to run a program, which a rule for searching doesn't mean.
+/// Whether `run` is an `rg` that is told to run another program. A rule that allows searching must not allow that.
 pub fn runs_a_helper(run: &[String]) -> bool {
     program(&run[0]) == "rg" && run.iter().any(|arg| matches!(arg.split('=').next(), Some("--pre" | "--hostname-bin")))
 }

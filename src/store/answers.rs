@@ -1,4 +1,4 @@
-//! What the agent said in one turn, in pages. What it says between turns belongs to none.
+//! Reads the agent's answer in one turn, in pages. Text that it sends between turns is not part of any answer.
 
 use std::num::ParseIntError;
 
@@ -8,7 +8,7 @@ use super::{Result, log, one};
 use crate::model::event::{Fact, Seq};
 use crate::model::update::Voice;
 
-/// A place in the transcript: an entry, and a byte of its text.
+/// A position in the transcript: an entry's `seq`, and a byte offset into its text.
 #[derive(Clone, Copy)]
 pub struct Bookmark(Seq, usize);
 
@@ -33,7 +33,7 @@ impl std::str::FromStr for Bookmark {
     }
 }
 
-/// The id and seq of the latest prompt whose id begins so.
+/// The id and `seq` of the latest prompt whose id begins with `start`.
 pub fn latest_prompt(db: &Connection, session: &str, start: &str) -> Result<Option<(String, Seq)>> {
     let sql = "SELECT id, seq FROM prompts WHERE session = ? AND instr(id, ?) = 1 ORDER BY seq DESC LIMIT 1";
     one(db, sql, [session, start], |row| Ok(row.try_into()?))
@@ -43,7 +43,7 @@ pub fn running_prompt(db: &Connection, session: &str) -> Result<Option<String>> 
     one(db, "SELECT id FROM prompts WHERE session = ? AND state = 'running'", [session], |row| Ok(row.get(0)?))
 }
 
-/// About `most` bytes from `from`, and where the turn's answer goes on.
+/// Returns about `most` bytes of the answer starting at `from`, and the next page's start if there is more.
 pub fn page(db: &Connection, session: &str, from: Bookmark, most: usize) -> Result<(String, Option<Bookmark>)> {
     let mut query = db.prepare_cached(
         "SELECT t.seq, coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)

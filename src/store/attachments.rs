@@ -1,4 +1,4 @@
-//! The files that come with a session's prompts. They lie beside the log, which only names them.
+//! Files attached to prompts. They are stored outside the database, and events refer to them by id.
 
 use std::fs;
 use std::path::PathBuf;
@@ -15,20 +15,21 @@ use crate::base::refusal::{Code, Refusal};
 use crate::model::event::Attachment;
 use crate::platform;
 
-/// The pictures that models take, by their first bytes: a name may lie, and a model then refuses the whole prompt.
+/// The image types that models accept, with the offset and value of their magic bytes. A file's name can be wrong, and
+/// a model rejects the whole prompt if an image's type is wrong.
 const IMAGES: [(&str, usize, &[u8]); 4] = [
     ("image/png", 0, b"\x89PNG"),
     ("image/jpeg", 0, b"\xff\xd8\xff"),
     ("image/gif", 0, b"GIF8"),
     ("image/webp", 8, b"WEBP"),
 ];
-/// A longer text would crowd out the conversation, and the agent can read it in parts.
+/// A longer text is linked instead, because it would fill the context and the agent can read it in parts.
 const EMBEDDED_TEXT_BYTES: u64 = 256 << 10;
-/// Of one prompt, so that it stays a line that an agent can read.
+/// The limit on images and audio in one prompt, so that its JSON-RPC line stays small enough for an agent to read.
 const EMBEDDED_BYTES: u64 = 32 * MIB as u64;
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// Those of one session.
+/// The folder that holds one session's attachments.
 #[derive(Clone, Default)]
 pub struct Attachments(pub PathBuf);
 
@@ -44,7 +45,7 @@ impl Attachments {
         }
         let id = random::id();
         let path = self.0.join(&id).join(name);
-        // Synced, as the prompt that names it will be.
+        // The file is synced, because the prompt that refers to it will survive a power cut too.
         let saved = platform::create_private_folder(&self.0.join(&id))
             .and_then(|()| fs::write(&path, bytes))
             .and_then(|()| fs::File::open(&path)?.sync_all());
@@ -65,7 +66,7 @@ impl Attachments {
             .ok_or_else(|| Code::NotFound.because(format!("This session has no attachment {id:?}. Upload it again.")))
     }
 
-    /// Each in the richest form that the agent takes. Every agent takes a link.
+    /// Converts attachments to ACP content blocks, embedded if the agent accepts that and otherwise as links.
     pub fn blocks(&self, attached: &[Attachment], accepts: &PromptCapabilities) -> Result<Vec<Value>, String> {
         let mut room = EMBEDDED_BYTES;
         let mut block = |Attachment { id, name, mime_type, size }: &Attachment| {
@@ -91,7 +92,7 @@ impl Attachments {
             })
         };
         let blocks: Vec<_> = attached.iter().map(|it| block_in_place(|| block(it))).collect::<Result<_, String>>()?;
-        // Gemini CLI drops the pictures of a prompt that also has a resource.
+        // Gemini CLI drops the images of a prompt that also has a resource block, so resources then go as text.
         let has_media = blocks.iter().any(|block| block["data"].is_string());
         let as_text = |(block, Attachment { id, name, .. }): (Value, &Attachment)| {
             let embedded = block["resource"]["text"].as_str().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The projection of what was asked and who answered, and of what ran unasked.
+//! The audit trail: a projection of each approval and who answered it, and of the calls that ran without one.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
@@ -34,7 +34,7 @@ pub struct AuditEntry {
     pub by: Option<String>,
     #[schema(required, format = DateTime)]
     pub answered_at: Option<String>,
-    /// What was said with a deny.
+    /// The explanation that the user gave with a denial.
     #[schema(required)]
     pub reason: Option<String>,
     #[schema(required)]
@@ -49,14 +49,14 @@ pub enum Outcome {
     Allow,
     Deny,
     Cancelled,
-    /// It ran, and the agent never asked.
+    /// The call ran without the agent asking for permission.
     Unasked,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct AuditPage {
     pub entries: Vec<AuditEntry>,
-    /// The next page's `before`.
+    /// Pass this as `before` to get the next page. Null on the last page.
     #[schema(required)]
     pub next: Option<u64>,
 }
@@ -65,7 +65,8 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     let (session, at) = (&event.session, || event.at.to_string());
     match &event.fact {
         Fact::ApprovalRequested { approval_id, tool_call, verdict, .. } => {
-            // Some agents say that a call is in progress, and then ask. They reuse its id in later turns.
+            // Some agents report a call as running and only then ask, so remove its `unasked` row. Only this turn's
+            // rows are checked, because agents reuse tool call ids.
             let sql = "DELETE FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NULL
                        AND seq > (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)";
             batch.execute(sql, params![session, tool_call.id()])?;
@@ -93,20 +94,20 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     }
 }
 
-/// How an approval was resolved, and what was said with a deny.
+/// An approval's outcome, and the user's reason if it was denied. An unknown approval counts as cancelled.
 pub fn answer(db: &Connection, approval: &str) -> Result<(Outcome, Option<String>)> {
     let sql = "SELECT outcome, reason FROM audit WHERE approval = ?";
     let answer = one(db, sql, [approval], |row| Ok((spelled(row, "outcome")?, row.get("reason")?)))?;
     Ok(answer.unwrap_or((Outcome::Cancelled, None)))
 }
 
-/// `entry` is the call's in the transcript, and `call` all that is known of it.
+/// Records a call that has started without an approval. `entry` is its transcript entry, and `call` its merged state.
 pub(super) fn record_if_unasked(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
     let (kind, summary) = (Call(call).kind(), Call(call).summary());
     if call.status() == "pending" || kind == Kind::Think || summary.is_empty() {
         return Ok(());
     }
-    // What an adopted session did earlier was asked elsewhere.
+    // Skip the history of a session that is being adopted, since those calls were approved outside Longleash.
     let sql = "INSERT INTO audit (seq, session, call, at, kind, summary, outcome, agent)
          SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked', agent FROM sessions WHERE id = ?1 AND NOT adopting AND NOT EXISTS (
              SELECT 1 FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NOT NULL
@@ -115,7 +116,7 @@ pub(super) fn record_if_unasked(batch: &Batch, session: &str, entry: &Event, cal
     batch.execute(sql, params![session, call.id(), entry.seq, entry.at.to_string(), word(kind), summary])
 }
 
-/// Newest first.
+/// A page of the audit trail, newest first.
 pub fn page(db: &Connection, session: Option<&str>, only_risky: bool, before: Seq, limit: usize) -> Result<AuditPage> {
     let which = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
     let risky = if only_risky { "AND verdict ->> '$.gate.risky'" } else { "" };

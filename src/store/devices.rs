@@ -1,4 +1,4 @@
-//! Paired devices and other tokens, known only by their hashes.
+//! Paired devices and other tokens. Only a hash of each token is stored.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
@@ -22,16 +22,16 @@ pub enum Scope {
     View,
     Widget,
     Mcp,
-    /// One MCP server's route. It is asked for as `mcp:NAME`.
+    /// Access to one MCP server through the gateway. It is requested as `mcp:NAME`.
     Gateway,
 }
 
-/// What a token of a narrow scope is kept to.
+/// The agent, folder or MCP server that a token is restricted to.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = Confines)]
 pub struct Confines {
     pub agent: Option<String>,
-    /// With its links resolved.
+    /// The folder, with symbolic links resolved.
     pub cwd: Option<String>,
     pub server: Option<String>,
 }
@@ -46,12 +46,12 @@ pub struct Device {
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
     pub last_seen_at: Timestamp,
-    /// Whether it is the one that asks.
+    /// True for the device that made this request.
     pub current: bool,
-    /// The origin of the other computer's app that it paired from.
+    /// The origin of the app that the device paired from, if another computer serves that app.
     #[schema(required)]
     pub app: Option<String>,
-    /// The id of the device that paired or made it, then the id of that device's maker, and so on.
+    /// The id of the device that paired or created this one, then the id of that device's creator, and so on.
     #[serde(default)]
     #[schema(required)]
     pub makers: Vec<String>,
@@ -67,7 +67,7 @@ impl Device {
 }
 
 pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
-    // What a kept device makes is kept too, from the makers that were revoked before.
+    // The new device descends from a kept one if any of its makers is already revoked, so list it as kept too.
     let present = list(&batch.db, "")?;
     let revoked_makers = device.makers.iter().filter(|maker| present.iter().all(|(_, it)| it.id != **maker));
     add_to_list(batch, &revoked_makers.map(|maker| revocations::of_kept(&device.id, maker)).collect())?;
@@ -81,8 +81,8 @@ pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
 
-/// Removes these devices, and adds them to the [list](revocations) that keeps any backup from bringing them back.
-/// What they made and is not among them is listed as kept.
+/// Removes these devices, and adds them to the [revocation list](revocations) so that no backup can bring them back.
+/// Devices that they created, and that are not in `ids`, are listed as kept.
 pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
     let mut entries = revocations::Entries::new();
     for (_, Device { id, name, scope, confines, makers, .. }) in list(&batch.db, "")? {
@@ -115,7 +115,7 @@ pub fn mark_seen(batch: &Batch, id: &str) -> Result<()> {
     batch.execute("UPDATE devices SET last_seen_at = ? WHERE id = ?", [&now().to_string(), id])
 }
 
-/// Oldest first. `asker` is the id of the device that wants to know.
+/// Every device, oldest first. The one whose id is `asker` is marked as `current`.
 pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
     all(db, "SELECT *, id = ? AS current FROM devices ORDER BY rowid", [asker], |row| {
         let device = Device {

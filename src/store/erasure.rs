@@ -1,5 +1,5 @@
-//! Taking what was deleted out of the places where it would outlast its rows: the WAL, and the copies that upgrades
-//! made. In the database itself, `secure_delete` overwrites it.
+//! Removes deleted data from the places where it would otherwise remain: the WAL, and the backups made before upgrades.
+//! In the database itself, `secure_delete` overwrites it.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use super::{Batch, Result, StoreError, all, format};
 use crate::model::event::{Event, Fact};
 
-/// How long rusqlite has a connection wait for a lock.
+/// How long a rusqlite connection waits for a lock by default.
 const DEFAULT_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn project(batch: &mut Batch, event: &Event) -> Result<()> {
@@ -17,7 +17,7 @@ pub(super) fn project(batch: &mut Batch, event: &Event) -> Result<()> {
     delete_in_copies(batch, |copy| delete_session(copy, session_id))
 }
 
-/// Runs `delete` on the copy that each upgrade kept. A copy stays one that the older release can open.
+/// Runs `delete` on each backup that an upgrade made. A backup keeps its format, so the older release can open it.
 pub(super) fn delete_in_copies(batch: &Batch, delete: impl Fn(&Connection) -> Result<()>) -> Result<()> {
     for path in format::upgrade_copies(&batch.path) {
         let attempt = || -> Result<()> {
@@ -27,7 +27,7 @@ pub(super) fn delete_in_copies(batch: &Batch, delete: impl Fn(&Connection) -> Re
             delete(&transaction)?;
             Ok(transaction.commit()?)
         };
-        // Never `Damaged`, which would stop all writing to a database that is sound.
+        // Never report `Damaged` for a backup, because that would stop all writes to the healthy main database.
         attempt().map_err(|(StoreError::Failed(cause) | StoreError::Damaged(cause))| {
             let path = path.display();
             StoreError::Failed(format!("{cause}, in {path}, which is a copy from before an upgrade and may be deleted"))
@@ -36,7 +36,7 @@ pub(super) fn delete_in_copies(batch: &Batch, delete: impl Fn(&Connection) -> Re
     Ok(())
 }
 
-/// Each format has other tables, so the copy is asked which of its own belong to sessions.
+/// Deletes a session from a backup. Formats have different tables, so they are looked up in the backup's schema.
 fn delete_session(copy: &Connection, id: &str) -> Result<()> {
     copy.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [id])?;
     let sql = "SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c
@@ -48,8 +48,8 @@ fn delete_session(copy: &Connection, id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Folds the WAL into the database and cuts it to nothing. False if a reader still needs it. It waits for no reader,
-/// as every session's writes would wait too.
+/// Checkpoints the WAL and truncates it. Returns false if a reader still needs it. It doesn't wait for readers, because
+/// every session's writes would have to wait too.
 pub(super) fn empty_wal(db: &Connection) -> bool {
     let _ = db.busy_timeout(Duration::ZERO);
     let is_busy = db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap_or(true);

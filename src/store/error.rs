@@ -1,4 +1,4 @@
-//! Why the database didn't do as it was asked.
+//! The store's error type, which tells a damaged database from a failure that may pass.
 
 use rusqlite::ErrorCode;
 

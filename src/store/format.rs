@@ -1,4 +1,4 @@
-//! The database's format version, and the way from an older one to ours.
+//! Opens the database, and migrates it from older formats.
 
 use std::path::{Path, PathBuf};
 
@@ -9,14 +9,14 @@ use super::{StoreError, back_up, integrity};
 use crate::base::daemon_log;
 use crate::platform;
 
-/// Format N is the first N of these. A released one never changes.
+/// Format N is the result of the first N migrations. Never change a migration that has been released.
 pub const MIGRATIONS: &[&str] = &[include_str!("migrations/1-log.sql"), include_str!("migrations/2-provenance.sql")];
 
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     integrity::check_not_emptied(path)?;
-    // Closing any descriptor of a file drops this process's locks on it, so this one goes before SQLite's come.
+    // Closing any descriptor of a file drops the process's locks on it, so close this one before SQLite locks it.
     drop(platform::open_private(path)?);
-    // Read-only, because a connection that can write folds the WAL into the file as it closes.
+    // Check read-only first, because a writable connection checkpoints the WAL into the file when it closes.
     let reader = super::reader(path)?;
     let found = format_of(&reader).map_err(StoreError::from)?;
     ensure!(
@@ -31,7 +31,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
 
     let mut db = Connection::open(path)?;
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")?;
-    // Always on, because a row that is updated or moved to another page would leave its old text behind too.
+    // This is always on, because a row that is updated or moved to another page would also leave its old text behind.
     db.pragma_update(None, "secure_delete", true)?;
     // One huge message shouldn't leave a huge WAL behind.
     db.pragma_update(None, "journal_size_limit", 16 << 20)?;
@@ -42,12 +42,12 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         daemon_log::log(format_args!("Upgrading the database. The old one is kept as {}.", backup.display()));
     }
     upgrade(&mut db, migrations)?;
-    // Only now, or `VACUUM` would hold the whole database in memory.
+    // This is set after the upgrade, whose `VACUUM` would otherwise hold the whole database in memory.
     db.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(db)
 }
 
-/// Brings a database of an older format to the latest, in one transaction. Any other is left alone.
+/// Migrates an older database to the latest format, in one transaction. A current or newer one is left unchanged.
 pub fn upgrade(db: &mut Connection, migrations: &[&str]) -> Result<()> {
     let found = format_of(db)?;
     if found >= migrations.len() {
@@ -68,12 +68,12 @@ fn format_of(db: &Connection) -> rusqlite::Result<usize> {
     db.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
-/// The copies that upgrades have kept of the database at `path`.
+/// The backups that were made of the database at `path` before each upgrade.
 pub fn upgrade_copies(path: &Path) -> impl Iterator<Item = PathBuf> {
     (1..MIGRATIONS.len()).map(|format| backup_path(path, format)).filter(|copy| copy.exists())
 }
 
-/// Every file that there is of the database at `path`.
+/// Every existing file that belongs to the database at `path`, including those backups.
 pub fn files_of(path: &Path) -> Vec<PathBuf> {
     let own = ["db", "db-wal", "db-shm", "db-closed"].map(|extension| path.with_extension(extension));
     own.into_iter().filter(|file| file.exists()).chain(upgrade_copies(path)).collect()

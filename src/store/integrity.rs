@@ -1,5 +1,5 @@
-//! Finding damage before anything is written. Reading the whole file takes time, so one that is just as the last daemon
-//! closed it is trusted.
+//! Detects a damaged database before anything is written. A full check is slow, so a clean shutdown saves the file's
+//! size and modification time in a marker file, and the check is skipped while they still match.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -10,7 +10,7 @@ use super::{Result, StoreError};
 use crate::base::text::headline;
 use crate::config::write_private;
 
-/// Before any connection: SQLite takes an empty file for a new database, and deletes its WAL.
+/// Call this before opening any connection: SQLite treats an empty file as a new database, and deletes its WAL.
 pub fn check_not_emptied(path: &Path) -> Result<()> {
     let length = |path: &Path| path.metadata().map(|file| file.len()).ok();
     let was_used = marker_path(path).exists() || length(&path.with_extension("db-wal")) > Some(0);
@@ -24,7 +24,7 @@ pub fn check_not_emptied(path: &Path) -> Result<()> {
 
 pub fn check(db: &Connection, path: &Path) -> Result<()> {
     if fs::read_to_string(marker_path(path)).is_ok_and(|marked| stamp(path).is_ok_and(|now| now == marked)) {
-        // The note would still fit after a crash, if all that was written is in the WAL.
+        // Remove the marker, because it would still match after a crash that left all new writes in the WAL.
         require_full_check(path);
         return Ok(());
     }
@@ -34,12 +34,12 @@ pub fn check(db: &Connection, path: &Path) -> Result<()> {
     }
 }
 
-/// If this fails, the next start only takes longer.
+/// Writes the marker. An error is ignored, because it only makes the next start slower.
 pub fn mark_closed(path: &Path) {
     let _ = stamp(path).map(|stamp| write_private(&marker_path(path), stamp.as_bytes()));
 }
 
-/// So that the next start reads it all.
+/// Removes the marker, so that the next start checks the whole file.
 pub fn require_full_check(path: &Path) {
     let _ = fs::remove_file(marker_path(path));
 }

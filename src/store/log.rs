@@ -6,20 +6,20 @@ use super::{Result, one};
 use crate::base::limits::{PAGE, PAGE_BYTES};
 use crate::model::event::{Fact, Seq};
 
-/// An event as it was stored, and is served.
+/// An event's stored JSON, which is sent to clients unchanged.
 pub struct Stored {
     pub seq: Seq,
     pub json: String,
 }
 
 impl Stored {
-    /// None for an update that is nested too deeply to parse again.
+    /// Parses the event. None for an update that is nested too deeply for the JSON parser.
     pub fn fact(&self) -> Option<Fact> {
         serde_json::from_str(&self.json).ok()
     }
 }
 
-/// The next events of one session; or with none, everyone's, less `update`.
+/// A page of a session's events after `seq`. With no session, all events except `update` and `tool_called`.
 pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> Result<Vec<Stored>> {
     let mut query = db.prepare_cached(match session {
         Some(_) => "SELECT seq, body FROM events WHERE session = ?1 AND seq > ?2 ORDER BY seq",
@@ -39,7 +39,7 @@ pub fn newest(db: &Connection) -> Result<Seq> {
     Ok(one(db, "SELECT seq FROM events ORDER BY seq DESC LIMIT 1", [], |row| Ok(row.get(0)?))?.unwrap_or(0))
 }
 
-/// Rows of seq and body, until the page is full by count or by size.
+/// Collects `(seq, body)` rows until the page reaches `limit` events or its size limit.
 pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<Stored>> {
     let (mut page, mut bytes) = (Vec::new(), 0);
     while page.len() < limit
@@ -53,12 +53,12 @@ pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<Stored>> {
     Ok(page)
 }
 
-/// Whether more may follow a page that was asked for with `limit`.
+/// Whether a page that was requested with `limit` is full, so that more events may follow.
 pub fn is_full(page: &[Stored], limit: usize) -> bool {
     page.len() >= limit || page.iter().map(|event| event.json.len()).sum::<usize>() >= PAGE_BYTES
 }
 
-/// A client's cursor may be past what SQLite can hold.
+/// Clamps `seq` to SQLite's integer range, because a client may send any cursor.
 pub(super) fn in_range(seq: Seq) -> i64 {
     seq.try_into().unwrap_or(i64::MAX)
 }

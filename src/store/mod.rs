@@ -1,4 +1,4 @@
-//! SQLite: the log, its projections, and the few tables that are not history.
+//! The SQLite database: the event log, its projections (tables derived from the events), and a few other tables.
 
 pub mod answers;
 pub mod approvals;
@@ -49,6 +49,7 @@ const READERS: usize = 4;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+/// What a write must survive. To survive a power cut it is synced to disk, which is much slower.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Outlast {
     Kill,
@@ -66,7 +67,7 @@ struct StoreInner {
     reading: Arc<Semaphore>,
 }
 
-/// Wakes the viewers of one session, or under `None` those of all.
+/// Wakes the readers that follow the log. The key is a session's id, or `None` for readers that follow all sessions.
 #[derive(Default)]
 struct ChangeNotifier(Mutex<HashMap<Option<String>, watch::Sender<()>>>);
 
@@ -93,17 +94,17 @@ impl Store {
         &self.0.path
     }
 
-    /// Why nothing is written any more.
+    /// The error message, if the database was found damaged and has stopped accepting writes.
     pub fn damage(&self) -> Option<String> {
         self.0.writer.damage.get().map(ToString::to_string)
     }
 
-    /// Logs all of `facts` or none.
+    /// Appends `facts` to a session's log, atomically.
     pub async fn append(&self, session: &str, facts: Arc<[Fact]>) -> Result<()> {
         self.append_to(Some(session), facts).await
     }
 
-    /// The same, for what may have happened outside any session.
+    /// Like [`Self::append`], for events that may belong to no session.
     pub async fn append_to(&self, session: Option<&str>, facts: Arc<[Fact]>) -> Result<()> {
         let durability = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
         let session = session.map(str::to_owned);
@@ -113,7 +114,7 @@ impl Store {
         .await
     }
 
-    /// Returns once `work` is committed. It may share its transaction with other work, but fails alone.
+    /// Runs `work` and returns once it is committed. Jobs may share a transaction, but each fails independently.
     pub async fn write(
         &self,
         durability: Outlast,
@@ -122,7 +123,7 @@ impl Store {
         self.0.writer.write(durability, Box::new(work)).await
     }
 
-    /// Runs `query` on one snapshot.
+    /// Runs `query` on a blocking thread, against one consistent snapshot.
     pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
@@ -136,7 +137,7 @@ impl Store {
         reading.await.unwrap_or_else(|error| Err(StoreError::Failed(error.to_string())))
     }
 
-    /// Runs one statement on the caller's thread. For a lookup by key, or for what was just written.
+    /// Runs `query` on the caller's thread. Use it only for one quick statement, such as a lookup by key.
     pub fn glance<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let idle = self.0.readers.lock().pop();
         let db = idle.map_or_else(|| reader(&self.0.path), Ok)?;
@@ -145,14 +146,14 @@ impl Store {
         found.inspect_err(|error| self.0.writer.record_damage(error))
     }
 
-    /// Changes after each commit that [`log::after`] would show for `session`.
+    /// Returns a receiver that is notified after each commit with events that [`log::after`] returns for `session`.
     pub fn watch(&self, session: Option<String>) -> watch::Receiver<()> {
         let mut senders = self.0.writer.notifier.0.lock();
         senders.retain(|_, sender| !sender.is_closed());
         senders.entry(session).or_default().subscribe()
     }
 
-    /// Takes no more writes, and lets the next start go on from the last `seq`.
+    /// Stops accepting writes and records a clean shutdown, so that the next start continues from the last `seq`.
     pub async fn close(&self) -> Result<()> {
         self.0.readers.lock().clear();
         self.write(Outlast::PowerCut, |batch| batch.close()).await?;
@@ -165,7 +166,7 @@ fn reader(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
 }
 
-/// Every row of a query.
+/// Runs a query and converts every row with `view`.
 fn all<T>(
     db: &Connection,
     sql: &str,
@@ -175,7 +176,7 @@ fn all<T>(
     db.prepare_cached(sql)?.query_and_then(params, view)?.collect()
 }
 
-/// The row of a query that gives at most one.
+/// Runs a query that returns at most one row.
 fn one<T>(
     db: &Connection,
     sql: &str,
@@ -185,17 +186,17 @@ fn one<T>(
     Ok(all(db, sql, params, view)?.pop())
 }
 
-/// A column that holds JSON.
+/// Parses a JSON column.
 fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
 }
 
-/// A column that holds JSON, or null.
+/// Parses a JSON column that may be SQL null.
 fn maybe_json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>> {
     Ok(row.get::<_, Option<String>>(column)?.as_deref().map(serde_json::from_str).transpose()?)
 }
 
-/// A column that holds what serde writes as a string: a time, or the name of a variant.
+/// Parses a text column into a type that serde writes as a string, such as a timestamp or an enum variant.
 fn spelled<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(serde_json::from_value(serde_json::Value::String(row.get(column)?))?)
 }

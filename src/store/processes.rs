@@ -1,4 +1,4 @@
-//! Agents that may still be running, for the daemon after a killed one to end.
+//! The child processes that may still be running. If the daemon is killed, the next one reads this list and ends them.
 
 use async_trait::async_trait;
 use rusqlite::{Connection, params};

@@ -30,7 +30,7 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         Fact::PromptEdited { prompt_id, text } => batch
             .execute("UPDATE prompts SET edited_text = ?3 WHERE session = ?1 AND id = ?2", [session, prompt_id, text]),
         Fact::QueueReordered { order } => {
-            // Before every other, those that an earlier event moved too.
+            // A negative position that falls with `seq` sorts before all others, even those of an earlier reordering.
             let first = -(event.seq * (limits::QUEUE as u64 + 2)).cast_signed();
             let sql = "UPDATE prompts SET place = ?3 WHERE session = ?1 AND id = ?2";
             (first..).zip(order).try_for_each(|(place, id)| batch.execute(sql, params![session, id, place]))
@@ -46,7 +46,7 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
     }
 }
 
-/// By their places, each with whether it is held.
+/// The prompts that have not started, in their stored order, each with whether it is held.
 pub(super) fn waiting(db: &Connection, session: &str) -> Result<Vec<(Prompt, bool)>> {
     let sql =
         "SELECT body, edited_text, state = 'held' AS held FROM prompts INDEXED BY prompts_open JOIN events USING (seq)
@@ -58,7 +58,7 @@ pub(super) fn waiting(db: &Connection, session: &str) -> Result<Vec<(Prompt, boo
     })
 }
 
-/// In the order in which they would run.
+/// The prompts that have not started, with interrupts and steers first.
 pub(super) fn in_run_order(db: &Connection, session: &str) -> Result<Vec<QueuedPrompt>> {
     let mut queue: Vec<_> = waiting(db, session)?.into_iter().enumerate().collect();
     queue.sort_by_key(|(place, (prompt, _))| prompt.delivery.rank(*place));

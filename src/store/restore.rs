@@ -1,4 +1,4 @@
-//! Making a backup's database ready to take the place of the present one.
+//! Prepares a backup's database to replace the current one.
 
 use std::path::Path;
 
@@ -12,19 +12,19 @@ use super::rules::{self, SessionRule};
 use super::{Batch, Outlast, Store, all, back_up, format, integrity, reader};
 use crate::model::event::{Fact, PolicyChange};
 
-/// What becomes of the backup's devices and tokens.
+/// Which of the backup's devices and tokens still work after the restore.
 pub struct RestoredDevices {
     pub working: Vec<Device>,
     pub revoked: Vec<Device>,
-    /// Set if nothing could tell which were revoked since the backup, so that all of them are.
+    /// True if there is no record of what was revoked since the backup, so every device was revoked to be safe.
     pub all_in_doubt: bool,
 }
 
-/// Writes `draft`, a checked copy of `backup` in today's format, and beside it the list of all that either `backup` or
-/// `present` knows to be revoked. Neither of those two changes, and `present` may be damaged or missing.
+/// Writes `draft`, a checked copy of `backup` in the latest format, and beside it the list of everything that `backup`
+/// or `present` records as revoked. Neither of those is modified, and `present` may be damaged or missing.
 pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Result<RestoredDevices> {
     back_up(backup, draft)?;
-    // Opening it would upgrade it too, but would first keep a copy, and the backup is one already.
+    // `Store::open` would also upgrade the draft, but would first make a needless backup of it.
     format::upgrade(&mut Connection::open(draft)?, format::MIGRATIONS)?;
     let store = Store::open(draft)?;
     let since = revoked_in(present)?;
@@ -47,7 +47,7 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
     Ok(RestoredDevices { working, revoked, all_in_doubt })
 }
 
-/// A session's rules only allow, and the user may have removed one since the backup.
+/// Removes the session rules that are not in `kept`. Such rules only allow, and the user may have removed one since.
 fn drop_rules_except(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<()> {
     for SessionRule { session, rule, .. } in rules::of_all_sessions(&batch.db)? {
         if !kept.iter().any(|it| it.session == session && it.rule == rule) {
@@ -58,7 +58,7 @@ fn drop_rules_except(batch: &mut Batch, kept: &[SessionRule]) -> super::Result<(
     Ok(())
 }
 
-/// None if the database is too damaged to say, and has no list beside it.
+/// What the current database records as revoked. None if it is unreadable and has no revocation list beside it.
 fn revoked_in(present: &Path) -> Result<Option<Entries>> {
     let logged = match present.exists() {
         true => integrity::check_not_emptied(present).and_then(|()| revocations::logged(&reader(present)?)).ok(),
@@ -67,11 +67,11 @@ fn revoked_in(present: &Path) -> Result<Option<Entries>> {
     Ok([revocations::listed(present)?, logged].into_iter().flatten().reduce(|all, more| &all | &more))
 }
 
-/// What the present database knows of this computer as it is now, which no backup can.
+/// State that is copied from the current database into the restored one, because a backup's version would be stale.
 struct CarriedOver {
-    /// With these, devices are told of each rule, agent and server that the backup's settings bring back.
+    /// Keeping these makes the daemon notify devices of each rule, agent and server that the backup brings back.
     announced_settings: Option<String>,
-    /// Those that a killed daemon left running, for the next one to end.
+    /// The processes that a killed daemon left running, which the next daemon must end.
     processes: Vec<[Value; 3]>,
     session_rules: Vec<SessionRule>,
 }

@@ -1,4 +1,4 @@
-//! A conversation as Markdown: for a person to keep, or for another agent to go on from.
+//! Renders a conversation as Markdown, for export or for the agent that takes over a session.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::model::event::{Decision, Event, Fact, stop};
 use crate::model::update::{ToolCall, Voice};
 use crate::policy::Call;
 
-/// The end of the conversation, of at most about `most` bytes. Thoughts and the output of tools are left out.
+/// Renders the last `most` bytes or so of a session's conversation. Thoughts and tool output are left out.
 pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
     let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq) WHERE t.session = ? ORDER BY t.seq DESC";
     let mut query = db.prepare_cached(sql)?;
@@ -52,16 +52,16 @@ enum BlockKind {
     Prompt,
     Answer,
     Step,
-    /// A thought, or the start of another message. Either parts two answers.
+    /// A thought or the start of another message. It has no text, and only separates two answers.
     Pause,
 }
 
-/// An answer that was cut short in a block of code must not swallow what follows.
+/// Closes a code block that an interrupted answer left open, so that it doesn't include the text that follows.
 fn closing_fence(answer: &str) -> &'static str {
     if answer.lines().filter(|line| line.starts_with("```")).count() % 2 == 1 { "\n```" } else { "" }
 }
 
-/// What the retelling keeps of one entry of the transcript.
+/// The part of one transcript entry that is rendered.
 enum ConversationItem {
     Text(BlockKind, String),
     Answer { message: Option<String>, text: String },
@@ -71,7 +71,7 @@ enum ConversationItem {
 }
 
 impl ConversationItem {
-    /// An approval may share its call's line, and so counts for nothing.
+    /// A lower bound on the rendered size. An approval counts as zero, because it may share its call's line.
     fn min_bytes(&self) -> usize {
         match self {
             Self::Text(_, text)
@@ -82,13 +82,13 @@ impl ConversationItem {
     }
 }
 
-/// A tool call or a question, and what became of it.
+/// The line for a tool call or a question, with its outcome.
 #[derive(Default)]
 struct CallLine {
     id: Option<String>,
-    /// Its kind and what it does, unless the agent said nothing of that.
+    /// The call's kind and summary. None if the agent didn't describe the call.
     what: Option<String>,
-    /// Empty unless the agent announced the call.
+    /// The call's status. Empty if the call is known only from its approval.
     status: String,
     approval: Option<String>,
     answer: Option<(Decision, String)>,
@@ -99,7 +99,7 @@ impl CallLine {
         Self { id: call.id().map(Into::into), what: describe(call), ..Self::default() }
     }
 
-    /// Where the two differ, the line says what was asked, since the answer is about that.
+    /// Adds what `more` says about the call. The approval's description wins, because that is what the user answered.
     fn merge(&mut self, more: Self) {
         if more.approval.is_some() {
             (self.what, self.approval) = (more.what.or(self.what.take()), more.approval);
@@ -121,12 +121,12 @@ impl CallLine {
     }
 }
 
-/// Gives each call one line, with the answer to its approval. Calls run side by side, so an answer is matched by its
-/// ids, not by its place. A call may be announced before its approval, after it, or not at all.
+/// Turns the entries into blocks of text, with one line for each call and the answer to its approval. Calls run in
+/// parallel, so answers are matched by id. A call's own update may come before its approval, after it, or never.
 fn pieces(entries: impl Iterator<Item = ConversationItem>) -> impl Iterator<Item = (BlockKind, String)> {
     enum Piece {
         Text(BlockKind, String),
-        /// Its index in `lines`, as are the values of the two maps.
+        /// An index into `lines`. The values of `by_call` and `by_approval` are such indexes too.
         Line(usize),
     }
     let (mut pieces, mut lines) = (Vec::new(), Vec::<CallLine>::new());
@@ -141,7 +141,7 @@ fn pieces(entries: impl Iterator<Item = ConversationItem>) -> impl Iterator<Item
                 pieces.push(Piece::Text(BlockKind::Answer, text));
             }
             ConversationItem::Text(part, text) => {
-                // Agents reuse their ids from turn to turn.
+                // Agents reuse tool call ids from turn to turn.
                 if part == BlockKind::Prompt {
                     by_call.clear();
                 }
@@ -204,7 +204,7 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
             (_, Some(call)) => ConversationItem::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
             _ => return None,
         },
-        // A question may name the call that it is about, but its answer is not that call's.
+        // A question may refer to a tool call, but answering it doesn't approve that call, so it gets its own line.
         Fact::ApprovalRequested { approval_id, question: Some(question), .. } => ConversationItem::Call(CallLine {
             what: Some(format!("question: {}", code(&headline(&question.message).unwrap_or_default()))),
             approval: Some(approval_id),
@@ -234,7 +234,7 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
     })
 }
 
-/// One line that stays text.
+/// Wraps `text` in a one-line Markdown code span, so that nothing in it is read as markup.
 pub fn code(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });

@@ -1,11 +1,11 @@
-//! What has outlived `[retention]`.
+//! Finds the data that is older than the `[retention]` settings allow.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::{Batch, Result, all, erasure};
 
-/// Those last active before `cutoff` in which no work waits: no agent, no queued prompt and no worktree.
+/// The sessions that were last active before `cutoff`, and have no agent process, queued prompt or worktree.
 pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result<Vec<String>> {
     let sql = "SELECT id FROM sessions s WHERE id >= coalesce(?2, '') AND id <= coalesce(?2, char(0x10FFFF))
                    AND active_at < ?1 AND status IN ('asleep', 'failed') AND worktree IS NULL
@@ -13,7 +13,7 @@ pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result
     all(db, sql, params![cutoff.to_string(), only], |row| Ok(row.get(0)?))
 }
 
-/// The gateway's calls that belong to no session, and asked nobody.
+/// Deletes the gateway's calls from before `cutoff` that belong to no session and needed no approval.
 pub fn forget_calls(batch: &mut Batch, cutoff: Timestamp) -> Result<()> {
     let delete = |db: &Connection| -> Result<usize> {
         let old = "FROM audit WHERE session IS NULL AND approval IS NULL AND at < ?";

@@ -1,5 +1,5 @@
-//! Everything that was ever revoked. The list is a file beside the database, so that it outlasts a database that is
-//! damaged, deleted or replaced by an older one. It has one entry to a line, and only grows.
+//! The list of everything that was ever revoked. It is a file beside the database, so that it survives a database that
+//! is damaged, deleted or replaced by an older one. It has one entry per line, and only grows.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -21,19 +21,19 @@ pub fn of_device(id: &str) -> String {
     format!("device {id}")
 }
 
-/// Says that a device goes on working although this one of its makers is revoked.
+/// The entry that keeps a device valid although `maker`, a device that it descends from, is revoked.
 pub(super) fn of_kept(id: &str, maker: &str) -> String {
     format!("kept {id} {maker}")
 }
 
-/// Whether a device is revoked, itself or with a maker. A restore can bring back one that was not there to be revoked
-/// when its maker was, so only those that are listed as kept outlast a maker.
+/// Whether a device is revoked, directly or through one of its makers. A restore can bring back a device that was
+/// absent when its maker was revoked, so a device outlives its maker only if it is listed as kept.
 pub fn is_revoked(entries: &Entries, id: &str, makers: &[String]) -> bool {
     let ends_with = |maker: &String| entries.contains(&of_device(maker)) && !entries.contains(&of_kept(id, maker));
     entries.contains(&of_device(id)) || makers.iter().any(ends_with)
 }
 
-/// Stands for every token of one page's widget in one folder. The page's address is in the token's `name`.
+/// The entry for all the widget tokens of one page in one folder. The token's `name` contains the page's address.
 pub fn of_widget(name: &str, confines: &Confines) -> String {
     format!("widget {}", fingerprint(serde_json::json!([name, confines.cwd]).to_string()))
 }
@@ -42,7 +42,7 @@ pub fn file_beside(database: &Path) -> PathBuf {
     database.with_file_name("revoked")
 }
 
-/// None where there is no list, as format 1 kept none.
+/// Reads the list. None if the file doesn't exist, as with format 1.
 pub(super) fn listed(database: &Path) -> Result<Option<Entries>> {
     let path = file_beside(database);
     match fs::read_to_string(&path) {
@@ -52,14 +52,14 @@ pub(super) fn listed(database: &Path) -> Result<Option<Entries>> {
     }
 }
 
-/// The revocations that a database's own log tells of.
+/// The revocations that are recorded in a database's event log.
 pub(super) fn logged(db: &Connection) -> super::Result<Entries> {
     let sql = "SELECT body ->> 'deviceId' FROM events INDEXED BY events_less_updates
                WHERE NOT is_update AND iif(session IS NULL, body ->> 'type' = 'device_revoked', 0)";
     Ok(all(db, sql, [], |row| Ok(of_device(&row.get::<_, String>(0)?)))?.into_iter().collect())
 }
 
-/// Gives the list, and first makes it from the log if there is none.
+/// Reads the list, first creating it from the event log if it doesn't exist.
 pub fn open(database: &Path) -> Result<Entries> {
     if let Some(entries) = listed(database)? {
         return Ok(entries);
@@ -73,19 +73,19 @@ pub(super) fn save(database: &Path, entries: &Entries) -> Result<()> {
     write_private(&file_beside(database), lines(entries).as_bytes())
 }
 
-/// Returns once they are on the disk.
+/// Appends `entries` to the list, and syncs the file.
 pub(super) fn add(database: &Path, entries: &Entries) -> Result<()> {
     let path = file_beside(database);
     let append = || {
         let mut file = platform::open_private(&path)?;
-        // A write that failed may have left half a line.
+        // Start on a new line, because an earlier write that failed may have left half a line.
         file.write_all(format!("\n{}", lines(entries)).as_bytes())?;
         file.sync_all()
     };
     append().with_context(|| format!("Can't write {}", path.display()))
 }
 
-/// Lists the tokens of the MCP servers that are gone, for when no daemon runs. The next daemon ends them as it starts.
+/// Revokes the tokens of removed MCP servers while no daemon runs. The next daemon deletes them when it starts.
 pub fn add_tokens_of_removed_servers(database: &Path, is_removed: impl Fn(&str) -> bool) -> Result<()> {
     if !database.exists() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! The projections of sessions' rules and of announcements, and the settings that were last announced.
+//! Sessions' own rules, and announcements: the events that every device is told about, such as a looser policy.
 
 use rusqlite::{Connection, params};
 use serde_json::to_string;
@@ -46,7 +46,7 @@ pub fn of_all_sessions(db: &Connection) -> Result<Vec<SessionRule>> {
     all(db, sql, [], |row| Ok(SessionRule { session: row.get(0)?, title: row.get(1)?, rule: json(row, "rule")? }))
 }
 
-/// The latest, oldest first.
+/// The most recent announcements after `after`, oldest first.
 pub fn announcements(db: &Connection, after: Seq) -> Result<Vec<Stored>> {
     let mut query = db.prepare_cached(
         "SELECT seq, body FROM announcements JOIN events USING (seq) WHERE seq > ? ORDER BY seq DESC",

@@ -1,5 +1,5 @@
-//! Searching every transcript, newest first. It scans, so a write pays for no index, and a Korean word of two
-//! letters is found inside any other.
+//! Searches every transcript, newest first. It scans instead of using an index, so writes cost nothing extra and even a
+//! two-letter Korean word is found inside a longer one.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -15,11 +15,11 @@ use crate::base::text::folded;
 use crate::model::event::Seq;
 
 const PAGE_HITS: usize = 30;
-/// For one page. The next goes on where it stopped.
+/// The time limit for one page. The next page continues where the scan stopped.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(1);
-/// A long answer is several entries. This much of the later ones is searched with each.
+/// A long answer spans several entries, so each is searched together with this much of the text that follows it.
 const CARRIED_BYTES: usize = 32 << 10;
-/// Characters before and after the first match.
+/// How many characters a snippet shows before and after the start of the first match.
 const AROUND: (usize, usize) = (30, 130);
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -29,7 +29,7 @@ pub struct SearchHit {
     pub title: Option<String>,
     pub agent: String,
     pub archived: bool,
-    /// The transcript's entry.
+    /// The `seq` of the matching transcript entry. If only the title matches, that of the session's latest activity.
     pub seq: u64,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
@@ -39,7 +39,7 @@ pub struct SearchHit {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SearchPage {
     pub hits: Vec<SearchHit>,
-    /// The next page's `before`.
+    /// Pass this as `before` to get the next page. Null on the last page.
     #[schema(required)]
     pub next: Option<u64>,
 }
@@ -69,8 +69,8 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
          WHERE t.seq < ? AND (key IS NOT NULL OR json_valid(e.body)) ORDER BY t.seq DESC",
     )?;
     let mut rows = entries.query([log::in_range(before.unwrap_or(Seq::MAX))])?;
-    // By session: the rest of the answer that is being read backwards, as written and folded; or `None` once that
-    // has been a hit.
+    // Entries are read backwards, so `later` holds each session's following text of the current answer, both as written
+    // and case-folded. It holds `None` once that answer has matched, so that an answer is listed only once.
     let (mut hits, mut later, mut next) = (Vec::new(), HashMap::<String, Option<[String; 2]>>::new(), None);
     while let Some(row) = rows.next()? {
         let (seq, session, call, prompt, answer): (Seq, String, Option<String>, Option<String>, Option<String>) =

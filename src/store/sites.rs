@@ -1,4 +1,4 @@
-//! The dev pages that may frame the widget's panel.
+//! The dev pages that may embed the widget's panel in a frame.
 
 use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub fn get(db: &Connection, id: &str) -> Result<Option<Site>> {
     one(db, "SELECT * FROM sites WHERE id = ?", [id], site)
 }
 
-/// The agents of this folder's sites, that of `origin` first; then those of its sessions. Each the newest first.
+/// The agents used in `cwd`: by this origin's sites, then by other sites, then by sessions. Newest first in each group.
 pub fn agents_used(db: &Connection, origin: &str, cwd: &str) -> Result<Vec<String>> {
     let sql = "SELECT agent FROM (SELECT agent, 1 + (origin = ?1) AS rank, rowid AS age FROM sites WHERE cwd = ?2
                                   UNION ALL SELECT agent, 0, active_seq FROM sessions WHERE cwd = ?2)

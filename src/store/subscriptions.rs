@@ -12,34 +12,34 @@ use crate::config::Language;
 pub struct Subscription {
     pub endpoint: String,
     pub keys: SubscriptionKeys,
-    /// The origin that a tap opens.
+    /// The origin of the app that opens when the user taps a notification.
     pub app: String,
     pub language: Language,
-    /// Keeps content off the lock screen.
+    /// If true, a notification says only what kind of thing happened, which keeps content off the lock screen.
     pub private: bool,
     pub allow_button: bool,
 }
 
-/// In base64url, as a browser gives them.
+/// The subscription's encryption keys, in base64url as the browser provides them.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct SubscriptionKeys {
     pub p256dh: String,
     pub auth: String,
 }
 
-/// A browser that pairs again keeps its endpoint, and must not be told twice.
+/// Also replaces any row with the same endpoint: a browser that pairs again keeps it, and must not be notified twice.
 pub fn set(batch: &Batch, device: &str, subscription: &Subscription) -> Result<()> {
     let sql = "INSERT OR REPLACE INTO subscriptions SELECT id, ?2, ?3 FROM devices WHERE id = ?1";
     batch.execute(sql, params![device, subscription.endpoint, serde_json::to_string(subscription)?])
 }
 
-/// With an `endpoint`, only if that is still the device's.
+/// Removes a device's subscription. If `endpoint` is given, the subscription must still have that endpoint.
 pub fn remove(batch: &Batch, device: &str, endpoint: Option<&str>) -> Result<()> {
     let sql = "DELETE FROM subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)";
     batch.execute(sql, params![device, endpoint])
 }
 
-/// Each with its device's id.
+/// Every subscription, with its device's id.
 pub fn list(db: &Connection) -> Result<Vec<(String, Subscription)>> {
     all(db, "SELECT device, body FROM subscriptions", [], |row| Ok((row.get("device")?, json(row, "body")?)))
 }

@@ -12,7 +12,7 @@ use crate::model::verdict::ToolChange;
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ChangedTool {
     pub tool: String,
-    /// Of `after`.
+    /// The fingerprint of the definition in `after`.
     pub fingerprint: String,
     #[serde(flatten)]
     pub change: ToolChange,
@@ -25,7 +25,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     }
 }
 
-/// A tool is accepted as it is first seen. Any other version of it is flagged, and announced once.
+/// Records a tool's definition. The first version seen is accepted. Any other is flagged, and logged once as changed.
 pub fn see(batch: &mut Batch, server: &str, tool: &str, definition: &str) -> Result<()> {
     let key = params![server, tool, fingerprint(definition)];
     batch.execute("DELETE FROM tools WHERE server = ? AND name = ? AND fingerprint != ? AND NOT is_accepted", key)?;
@@ -43,7 +43,7 @@ pub fn accept(batch: &Batch, server: &str, tool: &str, definition: &str) -> Resu
     batch.execute(sql, [server, tool, &fingerprint(definition), definition])
 }
 
-/// How `definition` differs from what was last accepted, unless it was accepted itself.
+/// Pairs `definition` with the last accepted version. None if `definition` is itself accepted, or the tool is unknown.
 pub fn change(db: &Connection, server: &str, tool: &str, definition: &str) -> Result<Option<ToolChange>> {
     let sql = "SELECT definition FROM tools WHERE server = ? AND name = ? AND is_accepted
                ORDER BY definition = ? DESC, rowid DESC LIMIT 1";

@@ -1,5 +1,5 @@
-//! The projection that people read: the log, less its bookkeeping, with chunks joined and tool calls merged.
-//! An entry has the shape of an event, so a client folds it as it folds the live stream.
+//! The transcript: the events that a person reads, with text chunks joined and each tool call's updates merged. An
+//! entry has the shape of an event, so a client handles entries and live events with the same code.
 
 use rusqlite::{Connection, params};
 
@@ -9,14 +9,14 @@ use crate::base::text::headline;
 use crate::model::event::{Event, Fact, Seq};
 use crate::model::update::{ToolCall, Update, Voice};
 
-/// Joining rewrites the entry, so a long message goes on in a new one.
+/// Each joined chunk rewrites the whole entry, so a message continues in a new entry once it reaches this size.
 const JOIN_BYTES: usize = 3500;
 
 pub struct TranscriptPage {
     /// Oldest first.
     pub entries: Vec<Stored>,
     pub before: Option<Seq>,
-    /// The entries show the log up to here.
+    /// The newest event in the log when the page was read. A client streams from here.
     pub seq: Seq,
 }
 
@@ -72,7 +72,7 @@ fn key_of(update: &Update) -> Option<String> {
 fn merged_entry(db: &Connection, session: &str, key: Option<&str>, update: &Update) -> Result<Option<Event>> {
     let body = |row: &rusqlite::Row| Ok(row.get::<_, Option<String>>(0)?);
     let earlier = match (key, update) {
-        // Agents reuse ids from turn to turn, so only an update reaches back past the start of this one.
+        // Agents reuse tool call ids, so only a `tool_call_update` may merge into an entry from an earlier turn.
         (Some(key), _) => one(
             db,
             "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
@@ -125,7 +125,7 @@ fn headline_of(fact: &Fact) -> Option<String> {
     })
 }
 
-/// How the last answer of the turn that ended at `end` begins.
+/// The first line of the last answer in the turn that ended at `end`.
 pub fn last_answer(db: &Connection, session: &str, end: Seq) -> Result<Option<String>> {
     let sql = "SELECT headline, key IS NULL AND is_update FROM transcript t JOIN events e USING (seq)
                WHERE t.session = ?1 AND t.seq < ?2 AND headline IS NOT NULL

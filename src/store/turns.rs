@@ -1,4 +1,4 @@
-//! The projection of turns and undos, each with the checkpoints around it.
+//! The projection of turns and undos, each with the checkpoints taken before and after it.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
@@ -13,10 +13,10 @@ use crate::model::update::ToolCall;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct TurnSummary {
-    /// A turn's is its prompt's.
+    /// The id of the turn's prompt, or of the undo.
     pub id: String,
     pub kind: TurnKind,
-    /// For an undo, that of what it undid.
+    /// The first line of the prompt. An undo has the title of the turn that it reversed.
     pub title: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
@@ -29,10 +29,10 @@ pub struct TurnSummary {
     pub before: Option<String>,
     #[serde(skip)]
     pub after: Option<String>,
-    /// When the agent was last heard, if the daemon did not see the turn to its end.
+    /// If the daemon stopped during the turn, the time of the turn's last update.
     #[serde(skip)]
     pub cut_at: Option<Timestamp>,
-    /// The top of the repository that it ran in, if the session has moved since.
+    /// The root of the repository that the turn ran in, if the session has moved since.
     #[serde(skip)]
     pub repository: Option<String>,
 }
@@ -80,12 +80,12 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
     }
 }
 
-/// Oldest first.
+/// A session's turns and undos, oldest first.
 pub fn list(db: &Connection, session: &str) -> Result<Vec<TurnSummary>> {
     all(db, "SELECT * FROM turns WHERE session = ? ORDER BY seq", [session], summary)
 }
 
-/// The turns after `seq` in every session of the same repository, oldest first, each with its session.
+/// The turns after `seq` that changed files, in any session of the same repository. Oldest first, with session ids.
 pub fn later_in_project(db: &Connection, session: &str, seq: Seq) -> Result<Vec<(String, TurnSummary)>> {
     let sql = "SELECT * FROM turns WHERE seq > ?2 AND kind = 'turn' AND changes ->> 'files' > 0 AND session IN (
                    SELECT id FROM sessions WHERE repository = (SELECT repository FROM sessions WHERE id = ?1)
@@ -110,7 +110,7 @@ fn summary(row: &Row) -> Result<TurnSummary> {
     })
 }
 
-/// The undos that the agent has not been told of, which are the latest ones.
+/// The undos that the agent has not been told about yet. These are always the most recent ones.
 pub(super) fn untold(db: &Connection, session: &str) -> Result<Vec<Undo>> {
     let count: usize = db
         .prepare_cached("SELECT count(*) FROM turns WHERE session = ? AND is_untold")?
@@ -119,25 +119,25 @@ pub(super) fn untold(db: &Connection, session: &str) -> Result<Vec<Undo>> {
     Ok(undos.split_off(undos.len().saturating_sub(count)))
 }
 
-/// Oldest first.
+/// A session's undos, oldest first.
 pub fn undos(db: &Connection, session: &str) -> Result<Vec<Undo>> {
     let sql = "SELECT body FROM turns JOIN events USING (seq) WHERE turns.session = ? AND kind = 'undo' ORDER BY seq";
     let stored: Vec<Undo> = all(db, sql, [session], |row| json(row, "body"))?;
     let mut undos = Vec::new();
     for undo in stored {
-        // The events of format 1 don't say whether they reverse an undo.
+        // Events stored in format 1 lack `origin` and `redo`, so those are worked out here.
         undos.push(undo.following(&undos));
     }
     Ok(undos)
 }
 
-/// The tool calls in a stretch of the log that may have changed files: those that neither failed nor were refused.
+/// The tool calls in a range of the log that may have changed files, because they neither failed nor were denied.
 pub fn edits(db: &Connection, session: &str, range: std::ops::Range<Seq>) -> Result<Vec<ToolCall>> {
     let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
                WHERE t.session = ? AND t.seq >= ? AND t.seq < ? AND (key IS NOT NULL OR NOT is_update) ORDER BY t.seq";
     let mut query = db.prepare_cached(sql)?;
     let mut rows = query.query(params![session, range.start, log::in_range(range.end)])?;
-    // Each with the approval that is about it, and whether it is still thought to have run.
+    // Each call is kept with the id of its approval, and whether it is believed to have run.
     let (mut calls, mut turn_start): (Vec<(ToolCall, Option<String>, bool)>, usize) = Default::default();
     while let Some(row) = rows.next()? {
         let Ok(event) = serde_json::from_str::<Event>(&row.get::<_, String>(0)?) else { continue };
@@ -156,7 +156,7 @@ pub fn edits(db: &Connection, session: &str, range: std::ops::Range<Seq>) -> Res
             }
             _ => continue,
         };
-        // Output is of no use here, can be huge, and often takes the place of the diff that was asked about.
+        // Drop the output: it can be huge, and merging it would often replace the diff from the approval request.
         newer.0.remove("rawOutput");
         if crate::policy::Call(&newer).diffs().next().is_none() {
             newer.0.remove("content");

@@ -1,5 +1,5 @@
-//! The one connection that writes. A lone job that needs no sync is committed at once, by its caller: handing it to another
-//! thread would take longer than the commit. Jobs that arrive meanwhile share the next transaction, so a flood costs few.
+//! The only connection that writes. A single job that needs no sync is committed on its caller's thread, because a
+//! thread handover would take longer than the commit. Jobs that arrive during a commit share the next transaction.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -20,11 +20,12 @@ use super::{
 };
 use crate::model::event::{Event, Fact, Seq};
 
-/// Far more events than can be shown and then lost to a power cut, which takes at most one WAL.
+/// How far `seq` jumps after an unclean shutdown, so that no number that a client saw is reused. A power cut loses at
+/// most one WAL, which holds far fewer events than this.
 const SEQ_JUMP: Seq = 10_000_000;
-/// At which the WAL is folded into the database, as SQLite would by itself.
+/// The WAL size at which it is checkpointed into the database. This is SQLite's default.
 const WAL_PAGES: i32 = 1000;
-/// How soon emptying the WAL is tried again, after a reader was in the way.
+/// The delay before emptying the WAL is retried, after a reader blocked it.
 const EMPTY_WAL_AFTER: Duration = Duration::from_millis(250);
 
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
@@ -39,34 +40,34 @@ pub struct Writer {
     queue: Mutex<JobQueue>,
     pub notifier: ChangeNotifier,
     path: PathBuf,
-    /// Once it is set, nothing more is written.
+    /// Set when the database is found damaged. Nothing is written after that.
     pub damage: OnceLock<StoreError>,
 }
 
 struct JobQueue {
-    /// Taken by whoever commits.
+    /// The connection. None while a commit is using it, and after the store is closed.
     batch: Option<Batch>,
     waiting: Vec<Job>,
     is_closed: bool,
 }
 
-/// An open transaction.
+/// The write connection. A job receives it with a transaction already open.
 pub struct Batch {
     pub(super) db: Connection,
     pub(super) path: PathBuf,
-    /// Set by a synced job that deleted something, as the WAL still holds the pages as they were.
+    /// Set by a synced job that deleted data, because the WAL still holds the old pages.
     pub(super) must_empty_wal: bool,
     last_seq: Seq,
-    /// Whose viewers to wake.
+    /// The sessions whose readers are woken after the commit. `None` stands for the readers of all sessions.
     pub(super) changed: HashSet<Option<String>>,
-    /// What the connection was last set to.
+    /// Whether `PRAGMA synchronous` is currently set to sync each commit. None until it is first set.
     sync_setting: Option<bool>,
     is_wal_full: Arc<AtomicBool>,
     closed: bool,
 }
 
 impl Writer {
-    /// Also gives the store's identity.
+    /// Returns the store's id and the writer.
     pub fn start(mut db: Connection, path: &Path) -> rusqlite::Result<(String, Self)> {
         // The last daemon may have been killed between a deletion and the emptying of the WAL.
         let must_empty_wal = !erasure::empty_wal(&db);
@@ -77,7 +78,7 @@ impl Writer {
             [SEQ_JUMP],
             |row| row.try_into(),
         )?;
-        // This takes the place of SQLite's own folding, which would sync in whichever commit filled the WAL.
+        // The hook replaces SQLite's automatic checkpoint, which would sync on whichever thread filled the WAL.
         let is_wal_full = Arc::<AtomicBool>::default();
         let is_full = is_wal_full.clone();
         db.wal_hook(Some(move |_: &mut Wal, pages| {
@@ -116,7 +117,7 @@ impl Writer {
             queue.waiting.push(Job { durability, work, done });
             queue.batch.take()
         };
-        // A sync takes as long as the disk likes, and the daemon's one worker must not wait for that.
+        // A sync can take arbitrarily long, so it must not run on the daemon's only async worker.
         let to_offload = idle.and_then(|batch| {
             let will_sync = durability == Outlast::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
             if will_sync { Some(batch) } else { self.commit_waiting(batch) }
@@ -133,7 +134,7 @@ impl Writer {
         committed.await.unwrap_or_else(|_| Err(closed()))
     }
 
-    /// Gives the connection back if more jobs have come, and otherwise leaves it for the next caller.
+    /// Commits the waiting jobs. Returns the connection if more have arrived, and otherwise puts it back in the queue.
     fn commit_waiting(self: &Arc<Self>, mut batch: Batch) -> Option<Batch> {
         let jobs = std::mem::take(&mut self.queue.lock().waiting);
         let sync = jobs.iter().any(|job| job.durability == Outlast::PowerCut);
@@ -147,11 +148,11 @@ impl Writer {
         if self.damage.get().is_some() {
             let _ = batch.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         } else if batch.closed {
-            // Closing folds the WAL only if no reader is left, and one may be.
+            // SQLite checkpoints on close only if no other connection is open, and a reader may still be.
             let _ = batch.db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
         } else if sync && std::mem::take(&mut batch.must_empty_wal) {
             match erasure::empty_wal(&batch.db) {
-                // The commit that begins the WAL anew syncs, so it must be kept off the worker.
+                // The next commit restarts the WAL, which syncs, so it must be kept off the async worker.
                 true => batch.is_wal_full.store(true, Ordering::Relaxed),
                 false => self.empty_wal_later(),
             }
@@ -161,7 +162,7 @@ impl Writer {
         let mut queue = self.queue.lock();
         let mut busy = None;
         if batch.closed {
-            // Closing must be over before the process ends.
+            // Close the connection before answering the caller, which may then end the process.
             drop(batch);
             (queue.is_closed, queue.waiting) = (true, Vec::new());
         } else if queue.waiting.is_empty() {
@@ -193,14 +194,14 @@ impl Batch {
             self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
             self.sync_setting = Some(sync);
         }
-        // Before a commit, as the one that begins the WAL anew syncs too. If it fails, the next commit tries again.
+        // Checkpoint before the commit, since restarting the WAL syncs too. If it fails, the next commit retries.
         if self.is_wal_full.load(Ordering::Relaxed) {
             let _ = self.db.query_one("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
         }
         self.execute("BEGIN IMMEDIATE", [])?;
         let (mut results, is_shared) = (Vec::new(), jobs.len() > 1);
         for work in jobs {
-            // A savepoint copies each page that changes, and a lone job has nobody to be kept apart from.
+            // A savepoint copies each changed page, and a single job doesn't need that isolation.
             if !is_shared {
                 work(self)?;
                 results.push(Ok(()));
@@ -209,7 +210,7 @@ impl Batch {
             self.execute("SAVEPOINT job", [])?;
             let result = work(self);
             if let Err(error) = &result {
-                // On a full disk SQLite has given up the whole transaction, and the savepoint with it.
+                // On a full disk SQLite has already rolled back the whole transaction, savepoint included.
                 self.execute("ROLLBACK TO job", []).map_err(|_| error.clone())?;
             }
             self.execute("RELEASE job", [])?;
@@ -219,7 +220,7 @@ impl Batch {
         Ok(results)
     }
 
-    /// Adds an event, and brings each projection up to date with it.
+    /// Appends an event to the log, and updates every projection.
     pub fn log(&mut self, session: Option<&str>, fact: Fact) -> Result<()> {
         self.last_seq += 1;
         let event = Event { seq: self.last_seq, session: session.map(str::to_owned), at: now(), fact };
@@ -255,7 +256,7 @@ impl Batch {
     }
 }
 
-/// To the millisecond, which every client can parse.
+/// The current time, rounded to milliseconds so that every client can parse it.
 pub fn now() -> Timestamp {
     let now = Timestamp::now();
     now.round(jiff::Unit::Millisecond).unwrap_or(now)

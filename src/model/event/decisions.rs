@@ -1,4 +1,4 @@
-//! Answers to what an agent asks, and changes to the rules that give them.
+//! Answers to permission requests, and changes to the policy.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,23 +14,23 @@ pub enum Decision {
     Cancelled,
 }
 
-/// One of the answers that an agent offers to its own request.
+/// One of the answers that an agent offers with a permission request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PermissionOption {
     pub option_id: String,
     #[schema(required)]
     pub name: Option<String>,
-    /// An open set: `allow_once`, `allow_always`, `reject_once`, `reject_always`.
+    /// Usually `allow_once`, `allow_always`, `reject_once` or `reject_always`. Expect other values too.
     pub kind: String,
 }
 
-/// Only where there is exactly one can anything but a person's own choice say yes.
+/// Counts the `allow_once` options. Unless there is exactly one, allowing the call takes a person's choice of option.
 pub fn ways_to_allow_once(options: &[PermissionOption]) -> usize {
     options.iter().filter(|option| option.kind == "allow_once").count()
 }
 
-/// The ways to say yes, where they mean different things and Allow alone would hide some.
+/// The options that allow the call, if there are several and a single Allow button would hide the difference.
 pub fn choices(call: &ToolCall, options: &[PermissionOption]) -> Vec<PermissionOption> {
     let start = if call.field("kind") == "switch_mode" { "allow" } else { "allow_once" };
     let ways: Vec<_> = options.iter().filter(|option| option.kind.starts_with(start)).cloned().collect();
@@ -42,11 +42,12 @@ pub struct PolicyChange {
     pub added: Vec<Rule>,
     pub removed: Vec<Rule>,
     pub defaults: Vec<DefaultChange>,
-    /// Something may now run that would have asked, or ask that was denied.
+    /// True if the change may allow a call that needed approval, or ask about a call that was denied.
     pub looser: bool,
     pub by: String,
 }
 
+/// A change to what happens to calls of one kind when no rule matches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DefaultChange {
     pub kind: Kind,

@@ -1,4 +1,4 @@
-//! The log's vocabulary. The OpenAPI document and the app's types are generated from it.
+//! The events that the log stores. The OpenAPI document and the web app's types are generated from these types.
 
 mod decisions;
 mod prompt;
@@ -18,13 +18,15 @@ use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
 use crate::model::verdict::Verdict;
 
-/// An event's place in the log. It rises across the whole daemon.
+/// An event's sequence number. All sessions share one increasing sequence, which may have gaps.
 pub type Seq = u64;
 
+/// One entry of the log. It is stored before any client sees it, and never changes.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Event {
+    /// The event's position in the log. It increases across all sessions, and may have gaps.
     pub seq: u64,
-    /// Null for what concerns the whole daemon.
+    /// The session's id. Null if the event belongs to no session.
     #[schema(required)]
     pub session: Option<String>,
     #[schema(value_type = String, format = DateTime)]
@@ -33,16 +35,20 @@ pub struct Event {
     pub fact: Fact,
 }
 
-/// What happened.
-// Each variant renames its own fields, as the schema's generator doesn't read `rename_all_fields`.
+/// What an event reports. `type` says which kind of event it is.
+///
+/// Where an event has `by`, that names who caused it, such as a device, `terminal` or `config.toml`. If no person did,
+/// it is `policy`, `agent` or `daemon`.
+// Each variant has its own `rename_all`, because utoipa ignores `rename_all_fields`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Fact {
+    /// A session was created. This is always its first event.
     #[serde(rename_all = "camelCase")]
     SessionCreated {
         agent: String,
         cwd: String,
-        /// The agent's id for a session of its own, which this one continues.
+        /// If the session continues a conversation that began outside Longleash, the agent's id for that conversation.
         #[serde(skip_serializing_if = "Option::is_none")]
         adopt: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,47 +58,43 @@ pub enum Fact {
         #[serde(skip_serializing_if = "Option::is_none")]
         holder: Option<Holder>,
     },
-    /// What the user had said in an adopted session.
-    EarlierPrompt {
-        text: String,
-    },
-    Status {
-        status: Status,
-    },
+    /// A prompt from the history of an adopted conversation. The agent's answers follow as `update` events.
+    EarlierPrompt { text: String },
+    /// The session's status changed.
+    Status { status: Status },
+    /// An agent process has started and is ready for prompts.
     RunStarted(RunInfo),
+    /// A prompt was accepted. It stays in the queue until its `turn_started`.
     Prompt(Prompt),
+    /// The text of a queued prompt was replaced.
     #[serde(rename_all = "camelCase")]
     PromptEdited {
         prompt_id: String,
         #[schema(value_type = String)]
         text: Arc<str>,
     },
+    /// A prompt was removed from the queue before it ran.
     #[serde(rename_all = "camelCase")]
-    PromptRemoved {
-        prompt_id: String,
-    },
-    /// These queued prompts now go first.
-    QueueReordered {
-        order: Vec<String>,
-    },
-    Renamed {
-        title: String,
-    },
-    Archived {
-        archived: bool,
-    },
-    HandedOver {
-        agent: String,
-        by: String,
-    },
-    /// Every prompt now in the queue waits for `continue`.
+    PromptRemoved { prompt_id: String },
+    /// The prompts whose ids are in `order` moved to the front of the queue. Steers and interrupts still run first.
+    QueueReordered { order: Vec<String> },
+    /// The user gave the session a title.
+    Renamed { title: String },
+    /// The session was archived, or taken out of the archive.
+    Archived { archived: bool },
+    /// The session switched to another agent, which receives the recent conversation with the next prompt.
+    HandedOver { agent: String, by: String },
+    /// The prompts that are in the queue are held: they don't run until the user continues the session.
     QueueHeld,
+    /// The held prompts may run again.
     QueueReleased,
+    /// A prompt left the queue, and its turn began.
     #[serde(rename_all = "camelCase")]
     TurnStarted {
         prompt_id: String,
         #[schema(value_type = String)]
         text: Arc<str>,
+        /// The snapshot of the project's files before the turn, if one was taken.
         #[serde(skip_serializing_if = "Option::is_none")]
         checkpoint: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -100,14 +102,17 @@ pub enum Fact {
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schema(value_type = Option<HashMap<String, Value>>)]
         context: Option<PageContext>,
-        /// What the agent was told besides the prompt.
+        /// Text that was sent along with the prompt, to tell the agent about an undo, a handover or a move.
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<String>,
     },
+    /// An ACP session update from the agent, such as a chunk of text or a tool call. Adjacent chunks may be merged.
     Update {
         #[schema(value_type = HashMap<String, Value>)]
         update: Update,
     },
+    /// A tool call needs permission, or the agent has a question. If the verdict's `action` is `ask`, a person must
+    /// answer. Otherwise the policy's `approval_resolved` follows at once.
     #[serde(rename_all = "camelCase")]
     ApprovalRequested {
         approval_id: String,
@@ -117,100 +122,85 @@ pub enum Fact {
         #[serde(skip_serializing_if = "Option::is_none")]
         question: Option<Question>,
     },
+    /// A pending approval changed, because the agent said more about the call or because the rules changed.
     #[serde(rename_all = "camelCase")]
-    ApprovalUpdated {
-        approval_id: String,
-        tool_call: ToolCall,
-        verdict: Verdict,
-    },
+    ApprovalUpdated { approval_id: String, tool_call: ToolCall, verdict: Verdict },
+    /// An approval was answered or cancelled.
     #[serde(rename_all = "camelCase")]
     ApprovalResolved {
         approval_id: String,
         decision: Decision,
         by: String,
+        /// Which of the request's `options` was picked, if the answer named one.
         #[serde(skip_serializing_if = "Option::is_none")]
         option_id: Option<String>,
+        /// The explanation that the user gave with a denial.
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
+    /// A turn ended.
     #[serde(rename_all = "camelCase")]
     TurnEnded {
         prompt_id: String,
-        /// An open set: ACP's reasons, `error` and `interrupted`.
+        /// One of ACP's stop reasons, `error` (the agent failed or never started) or `interrupted` (the daemon
+        /// stopped). Expect other values too.
         stop_reason: String,
+        /// The snapshot of the project's files after the turn, if one was taken.
         #[serde(skip_serializing_if = "Option::is_none")]
         checkpoint: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         changes: Option<Counts>,
     },
+    /// The file changes of a turn, or of an earlier undo, were reversed.
     Undone(Undo),
-    WorktreeRemoved {
-        by: String,
-    },
-    /// Its folder had been deleted by hand, and was made again.
+    /// The session's git worktree was removed.
+    WorktreeRemoved { by: String },
+    /// The worktree's folder had been deleted outside Longleash, and was created again.
     WorktreeRestored {
-        /// The branch or commit that it is on. Null if the branch was gone too, and now starts from the project's commit.
+        /// The branch or commit that is checked out. Null if the branch was gone too, so that the worktree starts again
+        /// from the project's current commit.
         #[schema(required)]
         head: Option<String>,
     },
-    /// The session works in another folder, or its worktree's project has moved.
+    /// The session moved to another folder, or the project that its worktree belongs to has moved.
     Moved {
         cwd: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         worktree: Option<Worktree>,
         by: String,
     },
+    /// The policy changed. If the event has a `session`, only that session's own rules changed.
     PolicyChanged(PolicyChange),
-    /// The settings have a new agent, or start an old one differently.
-    AgentAdded {
-        agent: String,
-        program: String,
-    },
-    /// The settings have a new MCP server, say something else of one, or have lost one.
-    ServerChanged {
-        server: String,
-        removed: bool,
-    },
-    /// A tool is no longer as the user accepted it.
-    ToolChanged {
-        server: String,
-        tool: String,
-    },
-    /// A call through the gateway that asked nobody.
-    ToolCalled {
-        summary: String,
-        verdict: Verdict,
-    },
+    /// An agent was added to the settings, or the way it is started has changed.
+    AgentAdded { agent: String, program: String },
+    /// An MCP server was added to the settings, changed or removed.
+    ServerChanged { server: String, removed: bool },
+    /// The description or schema of an MCP server's tool differs from the version that the user accepted.
+    ToolChanged { server: String, tool: String },
+    /// The gateway allowed or denied a tool call without asking a person.
+    ToolCalled { summary: String, verdict: Verdict },
+    /// A session and all its events were deleted. This event's own `session` is null.
     #[serde(rename_all = "camelCase")]
-    SessionDeleted {
-        session_id: String,
-        by: String,
-    },
-    Options {
-        options: Vec<SessionOption>,
-    },
+    SessionDeleted { session_id: String, by: String },
+    /// The full list of settings that the agent offers, with their current values. It replaces the previous list.
+    Options { options: Vec<SessionOption> },
+    /// The user picked a value for an option. The value is selected again whenever the agent restarts.
     #[serde(rename_all = "camelCase")]
-    OptionChosen {
-        option_id: String,
-        value: String,
-    },
+    OptionChosen { option_id: String, value: String },
+    /// A message for the user about the agent or the session, usually a problem.
     Notice(Notice),
+    /// A device was paired, or a token was created.
     #[serde(rename_all = "camelCase")]
-    DevicePaired {
-        device_id: String,
-        name: String,
-    },
+    DevicePaired { device_id: String, name: String },
+    /// A device or a token was revoked.
     #[serde(rename_all = "camelCase")]
-    DeviceRevoked {
-        device_id: String,
-        name: String,
-    },
+    DeviceRevoked { device_id: String, name: String },
 }
 
 impl Fact {
-    /// Whether it must outlast a power cut. The rest need only outlast a killed process.
+    /// Whether the event must be synced to disk to survive a power cut. Other events only survive a killed process.
     pub fn needs_sync(&self) -> bool {
-        // A forgotten `TurnStarted` would let its prompt run twice.
+        // If a `TurnStarted` were lost, its prompt would run twice.
         matches!(
             self,
             Self::SessionCreated { .. }
@@ -230,39 +220,40 @@ impl Fact {
     }
 }
 
-/// The stop reasons that we give or look for.
+/// The values of `stop_reason` that the daemon writes or checks for.
 pub mod stop {
     pub const END_TURN: &str = "end_turn";
     pub const CANCELLED: &str = "cancelled";
     /// The agent failed or never started.
     pub const ERROR: &str = "error";
-    /// The daemon stopped.
+    /// The daemon stopped during the turn.
     pub const INTERRUPTED: &str = "interrupted";
 }
 
-/// Who resolved an approval, where no person did.
+/// The values of `by` for what no person did.
 pub mod by {
     pub const AGENT: &str = "agent";
     pub const DAEMON: &str = "daemon";
     pub const POLICY: &str = "policy";
 }
 
+/// What a session is doing. `waiting` means that an approval needs a person. A session that is `asleep` or `failed` has
+/// no agent process, and the next prompt starts one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Starting,
     Idle,
     Running,
-    /// On a person.
     Waiting,
     Asleep,
     Failed,
 }
 
+/// The size of a change: how many files it touched, and how many lines it added and removed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     pub files: usize,
-    /// Lines, as is `removed`.
     pub added: u64,
     pub removed: u64,
 }
@@ -271,24 +262,25 @@ pub struct Counts {
 #[serde(rename_all = "camelCase")]
 pub struct Undo {
     pub undo_id: String,
-    /// The id of the turn, or the earlier undo, that it took back.
+    /// The id of the turn or earlier undo that was reversed.
     pub turn: String,
-    /// If `turn` is an undo: the turn whose changes these are.
+    /// If `turn` is an undo, the id of the turn that first made these changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
-    /// It brought the changes of `origin` back.
+    /// True if the changes of `origin` were brought back.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redo: bool,
     pub paths: Vec<String>,
     pub changes: Counts,
-    /// The checkpoints around it.
+    /// The snapshot of the project's files before the undo.
     pub before: String,
+    /// The snapshot of the project's files after the undo.
     pub after: String,
     pub by: String,
 }
 
 impl Undo {
-    /// Fills in `origin` and `redo`, if it reverses one of the `earlier` undos.
+    /// Fills in `origin` and `redo`, if this undo reverses one of the `earlier` undos.
     pub fn following(self, earlier: &[Self]) -> Self {
         let reversed = earlier.iter().find(|undo| undo.undo_id == self.turn);
         let origin = reversed.map(|undo| undo.original_turn().into());
@@ -300,15 +292,16 @@ impl Undo {
     }
 }
 
+/// A git worktree that was created for a session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Worktree {
     pub path: String,
     pub branch: String,
-    /// The folder that was asked for.
+    /// The project folder that the worktree was created from.
     pub project: String,
 }
 
-/// The face that began a session, where that was neither the app nor the terminal.
+/// The client that started a session, if that was neither the app nor the terminal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StartedBy {
     pub face: Face,
@@ -316,7 +309,7 @@ pub struct StartedBy {
     /// The session whose agent delegated this one.
     #[schema(required)]
     pub parent: Option<String>,
-    /// How many delegations led to it.
+    /// The number of delegations that led to this session.
     pub depth: u32,
 }
 
@@ -328,12 +321,12 @@ pub enum Face {
     Widget,
 }
 
-/// The one caller of a narrow scope that may use a session.
+/// The caller that a session belongs to. A widget or an MCP client can use only the sessions that it holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Holder {
-    /// A token's id, or the folder of `longleash mcp`.
+    /// The id of the caller's token, or the folder in which `longleash mcp` runs.
     pub id: String,
-    /// Its own name for the conversation.
+    /// The caller's own id for the conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
 }

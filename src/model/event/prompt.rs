@@ -14,7 +14,7 @@ pub struct Prompt {
     pub prompt_id: String,
     #[schema(value_type = String)]
     pub text: Arc<str>,
-    /// The ACP content blocks, where `text` is not all of it.
+    /// The prompt's ACP content blocks, if it is more than plain text.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Value>>)]
     pub content: Option<Arc<[Value]>>,
@@ -40,7 +40,7 @@ impl Prompt {
         self.content.as_deref().map_or_else(|| Vec::from_iter(plain), <[_]>::to_vec)
     }
 
-    /// Gives it new words, and keeps its other blocks.
+    /// Replaces the prompt's text, and keeps its other content blocks.
     pub fn rewrite(&mut self, text: Arc<str>) {
         let others = self.content.as_deref().into_iter().flatten().filter(|block| block["type"] != "text").cloned();
         let blocks: Vec<_> = [text_block(&text)].into_iter().chain(others).collect();
@@ -52,6 +52,8 @@ pub fn text_block(text: &str) -> Value {
     serde_json::json!({"type": "text", "text": text})
 }
 
+/// When a prompt runs if the agent is busy. `queue` waits for the current turn to end, `steer` cancels that turn as
+/// soon as no tool call is running, and `interrupt` cancels it at once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
@@ -61,7 +63,7 @@ pub enum Delivery {
 }
 
 impl Delivery {
-    /// Prompts run in the order of this key: the newest interrupt, then the steers, then the rest as they came.
+    /// The queue's sort key: interrupts run first, newest first, then steers and then other prompts, oldest first.
     pub fn rank(self, arrival: usize) -> (u8, usize) {
         match self {
             Self::Interrupt => (0, usize::MAX - arrival),
@@ -80,7 +82,8 @@ pub struct Attachment {
     pub size: u64,
 }
 
-/// The names are Claude Code's. Those that would loosen the policy are taken, and change nothing.
+/// Tightens the policy for one prompt's turn, with Claude Code's names. `plan` denies everything but reading, and
+/// `dontAsk` denies whatever would need approval. The other modes are accepted and change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum PermissionMode {

@@ -1,4 +1,4 @@
-//! What the log says of an agent's run: how it opened, what it offers, and what went wrong.
+//! The events' data about a run, which is one process of an agent: how it started, its options and its notices.
 
 use std::collections::HashMap;
 
@@ -19,7 +19,7 @@ pub struct RunInfo {
     pub abilities: Abilities,
 }
 
-/// Of what an agent advertises, the part that a face passes on or acts by.
+/// The ACP capabilities of an agent that Longleash uses or passes on to clients.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Abilities {
@@ -28,7 +28,7 @@ pub struct Abilities {
     pub embedded_context: bool,
     pub mcp_http: bool,
     pub mcp_sse: bool,
-    /// A new process can go on with the conversation.
+    /// True if a new agent process can resume or load the conversation.
     pub resumable: bool,
 }
 
@@ -45,6 +45,7 @@ impl Abilities {
     }
 }
 
+/// The ACP method that opened the conversation: `session/new`, `session/resume` or `session/load`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Opened {
@@ -62,7 +63,7 @@ pub struct SessionOption {
     pub category: Option<String>,
     pub value: String,
     pub choices: Vec<Choice>,
-    /// True for a model that the agent offers by ACP's older `models`, and so takes by `session/set_model`.
+    /// True if the agent lists this option in ACP's older `models` field, so that it is set with `session/set_model`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub legacy: bool,
 }
@@ -72,7 +73,7 @@ impl SessionOption {
         self.category.as_deref() == Some("mode")
     }
 
-    /// Fails with the values that there are.
+    /// Checks that `value` is one of the choices. The error lists them.
     pub fn check(&self, value: &str) -> Result<(), String> {
         if self.choices.iter().any(|choice| choice.value == value) {
             return Ok(());

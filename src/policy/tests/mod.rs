@@ -41,7 +41,7 @@ pub struct Project {
     pub root: PathBuf,
     policy: Policy,
     own: OwnFiles,
-    /// Those of Claude's own settings.
+    /// The `permissions.ask` rules in Claude Code's settings.
     ask_rules: Vec<&'static str>,
 }
 
@@ -70,7 +70,7 @@ impl Project {
         judge(&call, &self.policy, &[], &context)
     }
 
-    /// `expected` is an action, or the reason for asking.
+    /// Asserts each call's verdict. `expected` is an action, or the reason code of a verdict that asks.
     #[track_caller]
     fn check(&self, expected: &str, calls: impl IntoIterator<Item = Value>) {
         for call in calls {

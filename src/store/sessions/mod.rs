@@ -1,4 +1,4 @@
-//! Sessions as they stand, and the ways to look them up.
+//! The current state of each session, and the queries that look sessions up.
 
 mod projection;
 
@@ -25,7 +25,7 @@ pub struct Session {
     #[schema(required)]
     pub title: Option<String>,
     pub status: Status,
-    /// The latest thing said or done, in one line.
+    /// One line from the latest prompt, answer, tool call or notice.
     #[schema(required)]
     pub activity: Option<String>,
     #[schema(value_type = String, format = DateTime)]
@@ -43,7 +43,7 @@ pub struct Session {
     pub options: Vec<SessionOption>,
 }
 
-/// Tokens of the agent's context.
+/// How many tokens of the agent's context window are used, and the window's size.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     pub used: u64,
@@ -62,12 +62,12 @@ pub struct Cost {
 pub struct SlashCommand {
     pub name: String,
     pub description: String,
-    /// What may follow its name.
+    /// A hint about the input that the command takes.
     #[schema(required)]
     pub hint: Option<String>,
 }
 
-/// Which sessions to list, besides those that are not archived.
+/// Lists `only` the archived sessions, or `all` sessions. By default, archived sessions are left out.
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Archive {
@@ -79,7 +79,7 @@ pub enum Archive {
 #[into_params(parameter_in = Query)]
 pub struct Which {
     pub archived: Option<Archive>,
-    /// Only those that work in this folder, or in a worktree made from it.
+    /// Lists only the sessions that work in this folder, or in a worktree created from it.
     pub cwd: Option<String>,
     #[serde(skip)]
     pub holder: Option<String>,
@@ -88,18 +88,18 @@ pub struct Which {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SessionList {
     pub sessions: Vec<Session>,
-    /// The next page's `before`.
+    /// Pass this as `before` to get the next page. Null on the last page.
     #[schema(required)]
     pub next: Option<u64>,
 }
 
-/// Who works in a session, and where.
+/// A session's agent, and the folders that it works in.
 #[derive(Clone, Default)]
 pub struct Place {
     pub agent: String,
     pub cwd: String,
     pub worktree: Option<Worktree>,
-    /// The top of the git repository that its checkpoints are of.
+    /// The root of the git repository in which the session's checkpoints are taken.
     pub repository: Option<String>,
 }
 
@@ -109,7 +109,7 @@ impl Place {
     }
 }
 
-/// All that a session without an agent needs in order to go on.
+/// The stored state that is needed to resume a session that has no agent process.
 #[derive(Clone)]
 pub struct Saved {
     pub place: Place,
@@ -119,11 +119,11 @@ pub struct Saved {
     pub has_turns: bool,
     pub options: Vec<SessionOption>,
     pub chosen: Chosen,
-    /// In the order of their places, each with whether it is held.
+    /// The waiting prompts in their stored order, each with whether it is held.
     pub queue: Vec<(Prompt, bool)>,
-    /// The undos that its agent has yet to hear of.
+    /// The undos that the agent has not been told about yet.
     pub untold: Vec<Undo>,
-    /// The conversation so far, for an agent that it was handed over to.
+    /// The conversation so far as Markdown, if the agent needs it after a handover or a move.
     pub briefing: Option<String>,
 }
 
@@ -135,7 +135,7 @@ pub fn exists(db: &Connection, id: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?.exists([id])?)
 }
 
-/// Most recently active first.
+/// A page of sessions, most recently active first.
 pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result<SessionList> {
     let mut query = db.prepare_cached(
         "SELECT * FROM sessions WHERE active_seq < ?1 AND (is_archived = ?2 OR ?3) AND (?4 IS NULL OR holder = ?4)
@@ -143,7 +143,7 @@ pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result
          ORDER BY active_seq DESC",
     )?;
     let Which { archived, holder, cwd } = which;
-    // A session has its folder as it was given, and the command line gives it with links resolved.
+    // A session stores its folder as given, while the command line resolves links, so both forms are matched.
     let plain = cwd.as_ref().map(|cwd| Path::new(cwd).components().collect::<PathBuf>());
     let real = plain.as_ref().and_then(|plain| plain.canonicalize().ok());
     let [cwd, real] = [plain, real].map(|path| Some(path?.to_string_lossy().into_owned()));
@@ -162,7 +162,7 @@ pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result
     Ok(SessionList { sessions, next: None })
 }
 
-/// Those that have an agent, or wait for one.
+/// The sessions that have an agent process, or are waiting for one.
 pub fn awake(db: &Connection) -> Result<Vec<Session>> {
     all(db, "SELECT * FROM sessions WHERE status NOT IN ('asleep', 'failed')", [], |row| session(db, row))
 }
@@ -184,7 +184,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
     })
 }
 
-/// Our session that holds this one of an agent's.
+/// The id of the session that continues the agent's conversation `agent_session`.
 pub fn continuing(db: &Connection, agent_session: &str) -> Result<Option<String>> {
     one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
 }
@@ -209,12 +209,12 @@ pub fn any_at_work(db: &Connection) -> Result<bool> {
     Ok(db.prepare_cached(sql)?.exists([])?)
 }
 
-/// When a session was last made or prompted, asked something, or ended a turn.
+/// The last time that any session was created, got a prompt, requested an approval or ended a turn.
 pub fn last_active(db: &Connection) -> Result<Option<Timestamp>> {
     one(db, "SELECT active_at FROM sessions ORDER BY active_seq DESC LIMIT 1", [], |row| spelled(row, "active_at"))
 }
 
-/// As the agent advertised them in the latest session that it ran in.
+/// The capabilities that `agent` advertised in its most recently active session.
 pub fn abilities(db: &Connection, agent: &str) -> Result<Option<Abilities>> {
     let sql =
         "SELECT abilities FROM sessions WHERE agent = ? AND abilities IS NOT NULL ORDER BY active_seq DESC LIMIT 1";
@@ -239,7 +239,7 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
     one(db, sql, [id, folder], |row| Ok(row.get(0)?))
 }
 
-/// Leaves nothing of it in the file but the event that says so.
+/// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
     for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules"] {
@@ -250,7 +250,7 @@ pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.log(None, Fact::SessionDeleted { session_id: id, by })
 }
 
-/// The folders of the latest sessions, newest first.
+/// The project folders of the most recently active sessions, newest first.
 pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
     let sql = "SELECT folder FROM (SELECT coalesce(worktree ->> 'project', cwd) AS folder, active_seq FROM sessions
                                    ORDER BY active_seq DESC LIMIT 200)

@@ -1,4 +1,4 @@
-//! What each event does to its session's row.
+//! Updates a session's row for each of its events.
 
 use rusqlite::params;
 use serde::Deserialize;
@@ -20,7 +20,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?],
         )?,
         Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
-        // An agent's own conversation is tied to its folder, so in another it begins anew and is told the transcript.
+        // An agent's conversation is tied to its folder, so after a move it starts a new one from the transcript.
         Fact::Moved { cwd, worktree, .. } => batch.execute(
             "UPDATE sessions SET cwd = ?2, worktree = nullif(?3, 'null'), agent_session = iif(cwd = ?2, agent_session, NULL),
                  adopting = adopting AND cwd = ?2, needs_briefing = iif(cwd = ?2, needs_briefing, turn_seq IS NOT NULL)
@@ -50,7 +50,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
         Fact::TurnEnded { stop_reason, .. } => {
             set("UPDATE sessions SET needs_briefing = ?2 WHERE id = ?1 AND needs_briefing = 2", &(stop_reason == stop::ERROR))?;
         }
-        // Words that were taken back must not live on as the title.
+        // The title came from the first prompt, and must not keep text that the user has edited or removed.
         Fact::PromptEdited { .. } | Fact::PromptRemoved { .. } => {
             let title = queue::waiting(&batch.db, id)?.first().and_then(|(prompt, _)| headline(&prompt.text));
             set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND turn_seq IS NULL AND NOT is_renamed", &title)?;
@@ -69,7 +69,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
         Fact::Update { update } if update.kind() == "usage_update" => {
             if let Some((used, size)) = update.field("used").as_u64().zip(update.field("size").as_u64()) {
                 let usage = Usage { used, size, cost: Cost::deserialize(update.field("cost")).ok() };
-                // An update that names no cost leaves the last.
+                // An update without a cost keeps the previous cost.
                 let mut patch = serde_json::to_value(&usage)?;
                 patch.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
                 set("UPDATE sessions SET usage = json_patch(coalesce(usage, '{}'), ?2) WHERE id = ?1", &patch)?;
@@ -87,7 +87,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
         }
         _ => {}
     }
-    // Going to sleep is no activity, and chunks would reorder the list as the user reads it.
+    // Only these events count as activity. If chunks did, the list would keep reordering while the user reads it.
     if matches!(event.fact, Fact::Prompt(_) | Fact::ApprovalRequested { .. } | Fact::TurnEnded { .. }) {
         let sql = "UPDATE sessions SET active_at = ?2, active_seq = ?3, is_archived = is_archived AND ?4 WHERE id = ?1";
         let needs_nobody = match &event.fact {
