@@ -14,10 +14,10 @@ mod places;
 mod properties;
 mod restraint;
 mod shell;
-mod source;
 #[cfg(test)]
 mod tests;
 pub mod tools;
+mod widget;
 mod wrappers;
 
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub use call::Call;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{Part, Parts};
-pub use source::{edits_source, is_ordinary};
+pub use widget::{edits_source, is_ordinary};
 
 use crate::base::text::{clip, word};
 use crate::config::{Action, OwnFiles, Policy, Rule};

@@ -41,7 +41,7 @@ pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str, has_moved: 
         }
         (Ok(cwd), _) => workspace::root_of(&cwd).context("the folder is no longer in git")?,
         (Err(_), Some(known)) if known.root.is_dir() => known.root.clone(),
-        (Err(_), _) => return Err(super::folder::gone(session, &place.cwd).into()),
+        (Err(_), _) => return Err(super::folders::gone(session, &place.cwd).into()),
     };
     if let Some(known) = known.as_ref().filter(|known| known.root == root) {
         return Ok(known.clone());

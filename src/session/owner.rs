@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::checkpoints::{self, Checkpoint};
 use super::machine::{Effect, Input, Machine, Request, Timer, World};
 use super::slots::{Slot, Use};
-use super::{Sessions, gate};
+use super::{Sessions, sessionless};
 use crate::access::Pass;
 use crate::agent::{Memory, Report, Run, Spec};
 use crate::base::refusal::Refusal;
@@ -61,7 +61,7 @@ struct Surroundings<'a> {
 impl World for Surroundings<'_> {
     fn judge(&self, call: &ToolCall) -> Verdict {
         let own = self.all.rules.judge(self.id, self.place, call);
-        let ahead = gate::verdict_ahead(self.all, call, self.passes);
+        let ahead = sessionless::verdict_ahead(self.all, call, self.passes);
         ahead.and_then(|gate| tools::left_to_gate(&own, &gate)).unwrap_or(own)
     }
 

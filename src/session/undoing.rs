@@ -135,7 +135,7 @@ impl Review {
             })
         })?;
         if !span.vault.root.is_dir() {
-            return Err(super::folder::gone(&self.session, &span.vault.root.to_string_lossy()));
+            return Err(super::folders::gone(&self.session, &span.vault.root.to_string_lossy()));
         }
         let mut files = self.files(&span).await?;
         // Its last checkpoint was taken at the daemon's next start, which may have been days later.
