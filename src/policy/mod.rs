@@ -1,4 +1,7 @@
-//! From a tool call and the rules to allow, ask or deny, with the reason. What can't be made out goes to a person.
+//! Judges a tool call by the rules: allow, ask or deny, with the reason. Whatever is unclear is put to a person.
+//!
+//! `parts` splits a call into the commands, paths and hosts that it touches, and `matching` holds each against the
+//! rules. `tools` judges calls through the gateway, and `widget` limits what a click in a dev page may do.
 
 mod arguments;
 mod call;
@@ -17,7 +20,7 @@ mod shell;
 #[cfg(test)]
 mod tests;
 pub mod tools;
-mod widget;
+pub mod widget;
 mod wrappers;
 
 use std::path::{Path, PathBuf};
@@ -27,21 +30,20 @@ pub use call::Call;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{Part, Parts};
-pub use widget::{edits_source, is_ordinary};
 
 use crate::base::text::{clip, word};
 use crate::config::{Action, OwnFiles, Policy, Rule};
 use crate::model::update::ToolCall;
 
-/// More than this is no longer a rule that a person reads before saving it.
+/// A verdict offers at most this many rules to save, because a person would not read more.
 const MOST_OFFERED: usize = 4;
 
-/// Who asks, and where.
+/// The agent that makes a call, and the folders that it works in.
 pub struct Context<'a> {
     agent: &'a str,
     /// The session's folder.
     root: PathBuf,
-    /// The same, or for a worktree the folder that it was made from.
+    /// The session's folder too, unless that is a worktree. Then it is the folder that the worktree was made from.
     project: PathBuf,
     own: &'a OwnFiles,
     /// The rules by which the agent's own settings want a person to be asked.
@@ -63,20 +65,20 @@ impl<'a> Context<'a> {
     }
 }
 
-/// How the rules, or else its kind's default, take one part.
+/// The action for one part of a call, and the rule that gave it. With no rule, it is the default for the part's kind.
 struct Finding<'a> {
     part: &'a Part,
     action: Action,
     rule: Option<&'a Rule>,
 }
 
-/// `more` are the rules of the session.
+/// The strictest action among the call's parts wins. `more` are the rules that last only for this session.
 pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context) -> Verdict {
     let Parts { all: parts, doubts, unclear_line, .. } = Parts::of(&Call(call), context);
     let matchers: Vec<_> = policy.rules.iter().chain(more).filter_map(|rule| Matcher::new(rule, context)).collect();
     let finding = |part| {
         let rules = matchers.iter().filter(|it| it.matches(part, &context.root)).map(|it| it.rule);
-        // A hint is held against a call only by a rule that names it.
+        // A part that we only inferred can make the verdict stricter, and only through a rule that matches it.
         let is_heard = |rule: &&Rule| part.is_stated || rule.action != Action::Allow;
         match rules.filter(is_heard).max_by_key(|rule| rule.action) {
             Some(rule) => Some(Finding { part, action: rule.action, rule: Some(rule) }),
@@ -124,7 +126,7 @@ fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
     Verdict { action, code, subject, message, rules, offer: Vec::new(), gate: None }
 }
 
-/// All that it would take, or nothing.
+/// The rules that would allow such a call next time. It is empty unless they would cover every part that asks.
 fn offer(deciding: &[&Finding], context: &Context) -> Vec<Rule> {
     let mut rules = Vec::new();
     for finding in deciding {
@@ -140,7 +142,7 @@ fn offer(deciding: &[&Finding], context: &Context) -> Vec<Rule> {
     rules
 }
 
-/// `list` is names with spaces between them.
+/// Whether `name` is in `list`, whose names are separated by spaces.
 fn is_among(name: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }

@@ -1,32 +1,66 @@
-//! Telling an edit of ordinary source from one that is a command in disguise: a dev server runs its changed config at
-//! once, and a package manager its manifest's scripts.
+//! What may be allowed or undone from a widget. The page around a widget can draw over its buttons, so a click there
+//! must do no more than edit ordinary source, once.
+//!
+//! An edit of any other file can be a command in disguise: a dev server runs its changed config at once, and a package
+//! manager runs the scripts in its manifest.
 
 use std::path::Path;
 
 use super::places::Place;
 use super::{Call, is_among};
+use crate::base::refusal::{Code, Refusal};
 use crate::config::Kind;
+use crate::model::event::{PermissionOption, ways_to_allow_once};
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
 use crate::platform;
 
-/// All in lower case, as macOS takes any.
+/// Folders of installed packages. All these lists are in lower case, as macOS ignores the case of a name.
 const FOLDERS: &str = "node_modules vendor venv site-packages";
-/// Unless they are below `src`.
+/// Folders that hold a project's tools, unless they are inside `src`.
 const TOOL_FOLDERS: &str = "bin build config scripts tools";
-/// Up to the first dot.
+/// The names of files that tools run or obey, up to the first dot.
 const STEMS: &str = "agents babel bsconfig build bun bunfig claude cmakelists composer config conftest containerfile deno \
     dockerfile esbuild gemfile gemini gnumakefile go gruntfile gulpfile jakefile jsconfig justfile karma makefile manage \
     meson mix noxfile package package-lock pipfile pnpmfile pom procfile qwen rakefile rollup rspack setup sitecustomize \
     tailwind taskfile tasks tsconfig vagrantfile vite vitest webpack";
 /// Where a project keeps data of its own. JSON anywhere else is some tool's settings.
 const DATA_FOLDERS: &str = "assets content data i18n locales messages public src static";
-/// After any dot, so that `vite.config.ts` and `build.gradle.kts` count.
+/// Endings of such files. They count after any dot, as in `vite.config.ts` and `build.gradle.kts`.
 const ENDINGS: &str = "bash bat bazel bzl cabal cfg cmake cmd conf config csproj fish gemspec gradle gyp ini lock mk nix \
     ps1 pth sbt sh tf toml yaml yml zsh";
 
+/// An answer to an approval that came from a widget.
+pub struct WidgetAnswer<'a> {
+    pub allows: bool,
+    pub saves_rules: bool,
+    /// The agent's options that the answer names by their id.
+    pub options: Vec<&'a PermissionOption>,
+}
+
+impl WidgetAnswer<'_> {
+    /// `is_harmless` is true for a question, and for a call that passes [`may_allow`].
+    pub fn check(&self, is_harmless: bool) -> Result<(), Refusal> {
+        let is_lasting = self.saves_rules || self.options.iter().any(|option| !option.kind.ends_with("_once"));
+        if is_lasting || self.allows && !is_harmless {
+            return Err(Code::Forbidden.because(
+                "A widget allows only an edit of the project's source, once. Answer this in the app, on the phone, or with \
+                 `longleash approve`.",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// To put a manifest back is to edit it, so an undo has the same limit as an edit.
+pub fn check_undo<'a>(mut paths: impl Iterator<Item = &'a String>) -> Result<(), Refusal> {
+    let Some(path) = paths.find(|path| !is_ordinary(path.as_ref())) else { return Ok(()) };
+    Err(Code::Forbidden
+        .because(format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.")))
+}
+
 /// Whether `call` only edits ordinary source in `folder`. `verdict` is the policy's, which knows of other dangers.
-pub fn edits_source(call: &ToolCall, verdict: &Verdict, folder: &Path) -> bool {
+pub fn may_allow(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, folder: &Path) -> bool {
     let (Ok(root), stated) = (folder.canonicalize(), Call(call)) else { return false };
     let is_source = |named: &str| {
         let place = Place::new(named, &root);
@@ -36,15 +70,16 @@ pub fn edits_source(call: &ToolCall, verdict: &Verdict, folder: &Path) -> bool {
             && names().all(is_ordinary)
             && !place.readings().any(|path| path.is_dir() || platform::is_executable(path))
     };
-    matches!(verdict.code, Why::Default | Why::Rule)
+    ways_to_allow_once(options) == 1
+        && matches!(verdict.code, Why::Default | Why::Rule)
         && stated.kind() == Kind::Edit
         && stated.other_kinds().is_empty()
         && call.field("rawInput")["command"].is_null()
         && stated.paths().into_iter().all(|path| path.is_some_and(is_source))
 }
 
-/// By its name alone. `inside` is relative to the project.
-pub fn is_ordinary(inside: &Path) -> bool {
+/// Whether a path, relative to the project, names ordinary source. The file itself is not looked at.
+fn is_ordinary(inside: &Path) -> bool {
     let path = inside.to_string_lossy().to_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
     let (stem, endings) = name.split_once('.').unwrap_or((name, ""));

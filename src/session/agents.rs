@@ -27,18 +27,18 @@ pub struct Agents {
 pub struct Agent {
     pub id: String,
     pub name: String,
-    /// It has no model, and follows a script.
+    /// True for the built-in demo, which has no model and follows a script.
     pub demo: bool,
-    /// Set if it works here whatever folder is asked for.
+    /// If set, the agent always works in this folder, whichever one is asked for.
     #[schema(required)]
     pub folder: Option<String>,
-    /// The modes in which it asks before it acts, where we know them.
+    /// The modes in which the agent asks before it acts, if they are known.
     #[schema(required)]
     pub asking_modes: Option<Vec<String>>,
-    /// What it does without asking in any mode.
+    /// What the agent does without asking, in every mode.
     #[schema(required)]
     pub caveat: Option<String>,
-    /// How to get more out of it.
+    /// Advice on a step that would let the agent do more.
     #[schema(required)]
     pub hint: Option<String>,
 }
@@ -53,7 +53,7 @@ impl Agents {
         })
     }
 
-    /// Detection looks at files, and runs nothing.
+    /// The agents that can be started. Installed ones are found by looking at files, without running any program.
     pub async fn list(&self) -> Vec<Agent> {
         let config = self.config.current();
         let configured = config.agents.iter().map(|(AgentId(id), Configured(it))| (id.clone(), it.clone(), true));
@@ -117,7 +117,7 @@ impl Agents {
         Code::Invalid.because(format!("There is no agent {id:?}, only: {}. {fix}", known.join(", ")))
     }
 
-    /// A run of `id` in `cwd` with no past, for the caller to adjust.
+    /// Describes a fresh run of the agent `id` in `cwd`, for the caller to adjust.
     pub async fn spec(&self, id: &str, cwd: &str) -> Result<Spec, Refusal> {
         let Some(settings) = self.settings(id) else { return Err(self.unknown(id).await) };
         Ok(self.spec_of(id, settings, cwd))
@@ -149,14 +149,14 @@ impl Agents {
         Ok(settings)
     }
 
-    /// Where a new session of `id` works, when `cwd` is asked for. It moves up no further than `within`.
+    /// The folder for a new session that asks for `cwd`. An agent may move up to the git root, but not past `within`.
     pub async fn folder(&self, id: &str, cwd: &str, within: Option<&str>) -> Result<String, Refusal> {
         let settings = self.offered(id).await?;
         let scratch = (id == DEMO && !self.is_configured(id)).then_some(self.demo_folder.as_path());
         if let Some(scratch) = scratch {
             let made = platform::create_private_folder(scratch);
             made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
-            // So that the demo shows review and undo too, where there is git.
+            // The folder is made a repository if git is installed, so that the demo can show review and undo too.
             if !scratch.join(".git").exists() {
                 let _ = workspace::init(scratch).await;
             }
@@ -182,13 +182,13 @@ impl Agents {
     }
 }
 
-/// For an agent that is started with no project in mind.
+/// The folder for an agent that is started outside any project.
 pub fn default_folder() -> String {
     let home = std::env::home_dir().filter(|home| home.is_dir());
     home.map_or_else(|| "/".into(), |home| home.to_string_lossy().into_owned())
 }
 
-/// A folder that a client named, less any `.` and final slash.
+/// Checks a folder that a client named, and returns it without any `.` or final slash.
 pub fn existing_folder(path: &str) -> Result<PathBuf, Refusal> {
     let folder: PathBuf = Path::new(path).components().collect();
     if !folder.is_absolute() {
@@ -200,7 +200,7 @@ pub fn existing_folder(path: &str) -> Result<PathBuf, Refusal> {
     Ok(folder)
 }
 
-/// The same with `..` and links resolved, to be compared with another.
+/// Like [`existing_folder`], but with `..` and links resolved, so that two folders can be compared.
 pub fn real_folder(path: &str) -> Result<String, Refusal> {
     let real = existing_folder(path)?.canonicalize().ok().and_then(|real| real.into_os_string().into_string().ok());
     real.ok_or_else(|| Code::Invalid.because(format!("Can't tell where {path:?} leads. Pick another folder.")))

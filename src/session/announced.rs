@@ -12,7 +12,7 @@ use crate::model::event::{DefaultChange, Fact, PolicyChange};
 #[derive(Serialize, Deserialize)]
 pub struct Announced {
     policy: Policy,
-    /// A fingerprint of how each is started, which may hold a key.
+    /// A hash of each agent's command and environment, which are not stored because they may hold a key.
     agents: BTreeMap<String, String>,
     servers: BTreeMap<String, String>,
 }

@@ -12,11 +12,11 @@ use crate::workspace::{self, ChangedFile, Vault, Vaults};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
     pub id: String,
-    /// Since the one before the turn, if this is the one after it.
+    /// For a checkpoint at the end of a turn: how much the turn changed.
     pub changes: Option<Counts>,
 }
 
-/// An error is the cause, for a notice.
+/// Takes a checkpoint. An error is the cause in words, to be shown in a notice.
 pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&str>) -> Result<Checkpoint, String> {
     let taking = async {
         let vault = vault_of(store, vaults, session, false).await?;
@@ -35,7 +35,7 @@ pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str, has_moved: 
     let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
     let known = place.repository.map(|root| vaults.of(Path::new(&root)));
     let root = match (Path::new(&place.cwd).canonicalize(), &known) {
-        // A `git init` below its top changes nothing, so that any two of a session's checkpoints can be compared.
+        // A later `git init` in a subfolder is ignored, so that any two of a session's checkpoints can be compared.
         (Ok(cwd), Some(known)) if !has_moved && cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
             known.root.clone()
         }

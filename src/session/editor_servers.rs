@@ -1,39 +1,42 @@
-//! The MCP servers that an editor gave for a session.
+//! The MCP servers that an editor gave for each session. They may hold secrets, so they are kept in memory only.
 
-use super::{Request, Sessions};
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+
 use crate::agent::Servers;
-use crate::base::refusal::Refusal;
 
 #[derive(Default)]
-pub struct Handed {
-    /// For the agent's next start.
+pub struct EditorServers(Mutex<HashMap<String, Lists>>);
+
+#[derive(Default)]
+struct Lists {
+    /// The servers for the agent's next start.
     wanted: Servers,
-    /// What it last started with, or was last to be restarted for.
+    /// The servers that the agent last started with, or for which its restart was last asked.
     known: Servers,
 }
 
-impl From<Servers> for Handed {
-    fn from(wanted: Servers) -> Self {
-        Self { wanted, known: Servers::default() }
-    }
-}
-
-impl Sessions {
-    pub async fn hand_servers(&self, session: &str, servers: Servers) -> Result<(), Refusal> {
-        self.place(session)?;
-        let is_news = {
-            let mut all = self.servers.lock();
-            let Handed { wanted, known } = all.entry(session.into()).or_default();
-            *wanted = servers.clone();
-            !servers.is_empty() && std::mem::replace(known, servers) != *known
-        };
-        if is_news { self.request(session, Request::Renew).await } else { Ok(()) }
+impl EditorServers {
+    /// Returns true if a running agent would have to restart to get these servers.
+    pub fn set(&self, session: &str, servers: Servers) -> bool {
+        let mut all = self.0.lock();
+        if servers.is_empty() && !all.contains_key(session) {
+            return false;
+        }
+        let Lists { wanted, known } = all.entry(session.into()).or_default();
+        *wanted = servers.clone();
+        !servers.is_empty() && std::mem::replace(known, servers) != *known
     }
 
-    pub(super) fn servers_for_run(&self, session: &str) -> Servers {
-        let mut all = self.servers.lock();
-        let Some(Handed { wanted, known }) = all.get_mut(session) else { return Servers::default() };
+    pub fn for_run(&self, session: &str) -> Servers {
+        let mut all = self.0.lock();
+        let Some(Lists { wanted, known }) = all.get_mut(session) else { return Servers::default() };
         known.clone_from(wanted);
         wanted.clone()
+    }
+
+    pub fn forget(&self, session: &str) {
+        self.0.lock().remove(session);
     }
 }

@@ -1,19 +1,21 @@
 //! Keeping a session in a folder that exists: its worktree may be deleted, and its project may move.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use super::Sessions;
-use super::agents::existing_folder;
+use super::agents::{Agents, existing_folder};
+use super::mailboxes::Mailboxes;
+use super::no_such_session;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Worktree, by};
-use crate::store::sessions::Place;
-use crate::workspace;
+use crate::store::Store;
+use crate::store::sessions::{self, Place};
 use crate::workspace::worktree::{self, Remade};
+use crate::workspace::{self, Vaults};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct FolderState {
@@ -24,8 +26,21 @@ pub struct FolderState {
     pub git: bool,
 }
 
-impl Sessions {
-    pub fn folder_state(&self, session: &str) -> Result<FolderState, Refusal> {
+#[derive(Clone)]
+pub struct Folders {
+    pub(super) store: Store,
+    pub(super) vaults: Arc<Vaults>,
+    pub(super) mailboxes: Mailboxes,
+    /// The folder that holds the worktrees of this Longleash home.
+    pub(super) worktrees: PathBuf,
+}
+
+impl Folders {
+    pub fn place(&self, session: &str) -> Result<Place, Refusal> {
+        self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
+    }
+
+    pub fn state(&self, session: &str) -> Result<FolderState, Refusal> {
         let place = self.place(session)?;
         Ok(block_in_place(|| FolderState {
             missing: missing(&place).map(Into::into),
@@ -34,15 +49,14 @@ impl Sessions {
     }
 
     /// Runs before an agent is put to work. It makes a deleted worktree again, and refuses if the project is gone.
-    pub(super) async fn ensure_folder(&self, session: &str) -> Result<(), Refusal> {
+    pub(super) async fn ensure(&self, session: &str) -> Result<(), Refusal> {
         let place = self.place(session)?;
         if let Some(folder) = missing(&place) {
             return Err(gone(session, folder));
         }
         let Some(worktree) = place.worktree.clone().filter(|_| !is_usable(&place)) else { return Ok(()) };
-        let id = session.to_owned();
-        // An agent that still runs has the deleted folder as its own, so it must start again.
-        self.at_rest(session.into(), by::DAEMON.into(), async move |all| {
+        let (all, id) = (self.clone(), session.to_owned());
+        let mending = async move {
             all.check_ours(&worktree)?;
             // Another prompt may have mended it meanwhile.
             if is_usable(&all.place(&id)?) {
@@ -66,12 +80,13 @@ impl Sessions {
                 Remade::InProject => moved(&worktree.project, None),
             };
             all.record_move(&id, [fact].into()).await
-        })
-        .await
+        };
+        // A running agent still has the deleted folder as its working directory, so it must start again.
+        self.mailboxes.while_stopped(session, by::DAEMON.into(), mending).await
     }
 
-    /// Points a session at `path`. For one with a worktree, that is the new place of the worktree's project.
-    pub async fn relocate(&self, session: String, path: String, by: String) -> Result<(), Refusal> {
+    /// Points a session at `path`. If it has a worktree, `path` is the new place of the worktree's project.
+    pub async fn relocate(&self, agents: &Agents, session: String, path: String, by: String) -> Result<(), Refusal> {
         let place = self.place(&session)?;
         let (cwd, worktree) = match place.worktree {
             Some(worktree) => {
@@ -83,15 +98,26 @@ impl Sessions {
                 })?;
                 (place.cwd, Some(worktree))
             }
-            None => (self.agents.folder(&place.agent, &path, None).await?, None),
+            None => (agents.folder(&place.agent, &path, None).await?, None),
         };
-        self.at_rest(session.clone(), by.clone(), async move |all| {
-            all.record_move(&session, [Fact::Moved { cwd, worktree, by }].into()).await
-        })
-        .await
+        let (all, id, moved) = (self.clone(), session.clone(), Fact::Moved { cwd, worktree, by: by.clone() });
+        self.mailboxes.while_stopped(&session, by, async move { all.record_move(&id, [moved].into()).await }).await
     }
 
-    /// For a session that is [at rest](Self::at_rest).
+    /// Refuses to change a worktree that another Longleash home made.
+    pub(super) fn check_ours(&self, worktree: &Worktree) -> Result<(), Refusal> {
+        let (path, ours) = (Path::new(&worktree.path), self.worktrees.canonicalize());
+        if path.exists() && !ours.is_ok_and(|ours| path.starts_with(ours)) {
+            let message = format!(
+                "{} belongs to another Longleash home, which this one was copied from. Keep it.",
+                worktree.path
+            );
+            return Err(Code::Conflict.because(message));
+        }
+        Ok(())
+    }
+
+    /// The session must be [stopped](Mailboxes::while_stopped).
     pub(super) async fn record_move(&self, session: &str, facts: Arc<[Fact]>) -> Result<(), Refusal> {
         self.store.append(session, facts).await?;
         // If its checkpoints can't follow now, they stay where they are, and the next turn tries again.
@@ -105,7 +131,7 @@ fn is_usable(place: &Place) -> bool {
     Path::new(&place.cwd).is_dir() && place.worktree.as_ref().is_none_or(|it| Path::new(&it.path).join(".git").exists())
 }
 
-/// A worktree's own folder doesn't count, because it can be made again.
+/// The session's project folder, if it is gone. A missing worktree doesn't count, because it can be made again.
 fn missing(place: &Place) -> Option<&str> {
     let is_there = match &place.worktree {
         Some(worktree) => worktree::repository_of(worktree).is_some(),

@@ -14,7 +14,7 @@ use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
 use crate::policy::Call;
 
-/// An agent's request for permission, or its question.
+/// An approval while it is pending: an agent's request for permission, its question, or a question of the gateway's.
 #[derive(Clone, Debug)]
 pub struct Permission {
     pub id: String,
@@ -22,14 +22,14 @@ pub struct Permission {
     pub request: Value,
     /// What the request itself said about the call.
     stated: ToolCall,
-    /// That, over all else that is known of the call.
+    /// The call as people see it: everything that is known of it, with `stated` taking precedence.
     pub shown: ToolCall,
     pub options: Vec<PermissionOption>,
     pub verdict: Verdict,
     pub question: Option<Question>,
-    /// How often it has been updated.
+    /// How many times the approval has been updated.
     pub revision: u32,
-    /// That of the turn in which it was asked.
+    /// The permission mode of the turn in which it was asked.
     mode: Option<PermissionMode>,
 }
 
@@ -41,19 +41,20 @@ pub struct Reply {
     /// With `allow`: saves the rules that the verdict offers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remember: Option<Remember>,
-    /// With `deny`: steers the turn.
+    /// With `deny`: tells the agent why, as a prompt that steers the turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// One of the agent's own options.
+    /// The id of one of the options that the agent offered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub option_id: Option<String>,
     /// With `allow`: the values for a question's fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
     pub content: Option<Map<String, Value>>,
-    /// This and the next are what the person was shown. The answer counts only if they still hold.
+    /// The command that the person was shown. If the call's command is another, the answer is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_command: Option<String>,
+    /// The revision that the person was shown. If the approval has changed since, the answer is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u32>,
 }
@@ -126,7 +127,7 @@ impl Permission {
         }
     }
 
-    /// The gateway's, which waits for the log to say how it was resolved.
+    /// An approval for the gateway. No reply is sent for it, as the gateway reads the answer from the log.
     pub fn at_gate(call: ToolCall, verdict: Verdict) -> Self {
         let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
         Self::new(Value::Null, call.clone(), vec![option("allow_once"), option("reject_once")], verdict, call)
@@ -157,7 +158,7 @@ impl Permission {
         self
     }
 
-    /// True if the verdict is news.
+    /// Sets the verdict, as limited by the agent's options and the turn's mode. Returns true if it changed.
     pub fn judged(&mut self, verdict: Verdict) -> bool {
         let verdict = within_options(verdict, &self.options);
         let verdict = self.mode.and_then(|mode| mode.denial(&self.shown, &verdict)).unwrap_or(verdict);
@@ -197,7 +198,7 @@ impl Permission {
         Err(problem.into())
     }
 
-    /// The agent's option for a decision, picked by kind: ids and positions mean nothing. None reads as `cancelled`.
+    /// The id of the agent's option for a decision. It is picked by kind, as ids and positions differ between agents.
     pub fn option_for(&self, decision: Decision) -> Option<String> {
         let kinds: &[&str] = match decision {
             Decision::Allow => &["allow_once", "allow_always"],
@@ -212,7 +213,7 @@ impl Permission {
         call.id().is_some() && self.shown.id() == call.id()
     }
 
-    /// Takes in a later update of its call, which can't change what the request stated. True if a person would see it.
+    /// Merges a later update of the call, which can't override `stated`. Returns true if a person would see a change.
     pub fn learn(&mut self, update: &ToolCall) -> bool {
         let mut merged = self.shown.clone();
         merged.merge(update);
@@ -233,7 +234,7 @@ fn with_kind(mut call: ToolCall) -> ToolCall {
     call
 }
 
-/// The policy can say yes only where that is one thing, and holds once.
+/// The policy may allow a call only if the agent offers exactly one way to allow it once. Otherwise a person is asked.
 fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
     let why = match ways_to_allow_once(options) {
         0 => Why::NoAllowOnce,
@@ -255,7 +256,7 @@ impl Inbox {
         &self.0
     }
 
-    /// The one that `reply` would resolve. A phone, a terminal and a cancel can race for it.
+    /// The approval that `reply` would resolve. It may be gone, as a phone, a terminal and a cancel can race for it.
     pub fn answered_by(&self, id: &str, reply: &Reply) -> Result<&Permission, Refusal> {
         let permission = self.0.iter().find(|permission| permission.id == id).ok_or_else(already_resolved)?;
         if !permission.is_as_shown(reply) {

@@ -1,67 +1,68 @@
-//! Sessions, as every face sees them: requests go in here, and what comes of them is read from the store.
+//! Sessions, as every face sees them. Requests go in through [`Sessions`], and their results are read from the store.
+//!
+//! `machine/` holds the rules of a session's life, and does no I/O. `owner` is the task that feeds it and carries out
+//! its effects, and `mailboxes` delivers requests to that task.
 
 pub mod agents;
 mod announced;
-mod calls;
 mod checkpoints;
 mod editor_servers;
 mod folders;
 pub mod inbox;
 mod machine;
+mod mailboxes;
 mod owner;
-mod queue;
 mod recovery;
 mod removal;
 mod retention;
 pub mod review;
 pub mod rules;
+mod runs;
 mod sessionless;
 mod slots;
 mod traces;
 mod undoing;
+pub mod widget;
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use agents::Agents;
-use editor_servers::Handed;
 pub use folders::FolderState;
+use folders::Folders;
+use inbox::{Permission, Reply};
 pub use machine::{QueueEdit, Request};
-use owner::{Letter, Owner};
-use parking_lot::Mutex;
-pub use removal::Fate;
+use mailboxes::Mailboxes;
+use owner::Services;
+use removal::Removal;
+pub use removal::WorktreeChoice;
 use rules::Rules;
-use slots::Slots;
-use tokio::sync::{mpsc, oneshot, watch};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use traces::Traces;
-pub use undoing::{Reach, Selection};
+use runs::Runs;
+use sessionless::SessionlessInbox;
+use tokio::sync::watch;
+pub use undoing::{UndoScope, UndoSelection};
 
-use crate::access::Access;
+use crate::access::{Access, Caller};
 use crate::agent::Servers;
 use crate::base::daemon_log::log;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
+use crate::base::text::shell_line;
 use crate::config::Home;
 use crate::model::event::{Fact, Holder, Prompt, StartedBy};
-use crate::session::inbox::{Inbox, Reply};
-use crate::store::attachments::Attachments;
 use crate::store::{self, Store, approvals, sessions};
 use crate::workspace::{Vaults, worktree};
 
-type Mailboxes = HashMap<String, mpsc::UnboundedSender<Letter>>;
-
-/// What a new session is to be.
+/// What a new session is made from.
 #[derive(Default)]
 pub struct Opening {
     pub agent: String,
     pub cwd: String,
-    /// The folder that it must not leave for the top of its repository.
+    /// Some agents start at the top of their repository. They move up no further than this folder.
     pub within: Option<String>,
+    /// The agent's own id of a conversation that began elsewhere, which this session continues.
     pub adopt: Option<String>,
-    /// In a worktree of its own.
+    /// Whether the session gets a git worktree of its own.
     pub apart: bool,
     pub started_by: Option<StartedBy>,
     pub holder: Option<Holder>,
@@ -70,29 +71,18 @@ pub struct Opening {
 
 #[derive(Clone)]
 pub struct Sessions {
-    store: Store,
     pub agents: Agents,
-    pub traces: Traces,
     pub rules: Rules,
-    vaults: Arc<Vaults>,
-    home: Home,
-    access: Arc<Access>,
-    /// The daemon's, on loopback.
-    url: Arc<str>,
-    /// What the gate asks outside any session.
-    sessionless: Arc<tokio::sync::Mutex<Inbox>>,
-    slots: Slots,
-    /// Those that an editor gave. They may hold secrets, so they are in memory only.
-    servers: Arc<Mutex<HashMap<String, Handed>>>,
-    /// Those that take no request while they are removed or handed over.
-    resting: Arc<Mutex<HashSet<String>>>,
-    /// Of the sessions that have an owner now.
-    mailboxes: Arc<Mutex<Mailboxes>>,
-    owners: TaskTracker,
-    closing: CancellationToken,
+    pub runs: Arc<Runs>,
+    pub folders: Folders,
+    pub removal: Removal,
+    store: Store,
+    mailboxes: Mailboxes,
+    sessionless: SessionlessInbox,
 }
 
 impl Sessions {
+    /// `url` is the daemon's loopback address, at which agents reach the gateway.
     pub async fn open(
         store: Store,
         agents: Agents,
@@ -101,48 +91,38 @@ impl Sessions {
         home: &Home,
     ) -> store::Result<Self> {
         let changes = agents.config.changed.subscribe();
-        let own = home.own_files(&agents.launcher.own_program);
-        let vaults = Arc::new(Vaults::new(home, own.clone()));
+        let own_files = home.own_files(&agents.launcher.own_program);
+        let vaults = Arc::new(Vaults::new(home, own_files.clone()));
         recovery::recover(&store, &vaults).await?;
-        let rules = Rules::new(agents.config.clone(), store.clone(), own);
+        let rules = Rules::new(agents.config.clone(), store.clone(), own_files);
         rules.announce_edits().await?;
-        let all = Self {
-            store,
-            agents,
-            traces: Traces::default(),
-            rules,
-            vaults,
-            home: home.clone(),
-            access,
-            url: url.into(),
-            sessionless: Arc::default(),
-            slots: Slots::default(),
-            servers: Arc::default(),
-            resting: Arc::default(),
-            mailboxes: Arc::default(),
-            owners: TaskTracker::new(),
-            closing: CancellationToken::new(),
-        };
-        tokio::spawn(all.clone().follow(changes));
-        tokio::spawn(all.clone().keep_retention());
-        Ok(all)
+        let runs = Arc::new(Runs::new(agents.clone(), access, url, home.attachments_folder()));
+        let services =
+            Services { store: store.clone(), vaults: vaults.clone(), rules: rules.clone(), runs: runs.clone() };
+        let mailboxes = Mailboxes::new(services);
+        let worktrees = home.worktrees_folder();
+        let folders = Folders { store: store.clone(), vaults, mailboxes: mailboxes.clone(), worktrees };
+        let removal = Removal { folders: folders.clone(), runs: runs.clone() };
+        tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
+        let sessionless = SessionlessInbox::new(store.clone());
+        let sessions = Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless };
+        tokio::spawn(sessions.clone().follow_settings(changes));
+        Ok(sessions)
     }
 
-    /// Announces each change of the settings, and judges by it what still waits.
-    async fn follow(self, mut changes: watch::Receiver<()>) {
-        while self.closing.run_until_cancelled(changes.changed()).await.is_some() {
-            let waiting = async {
-                self.rules.announce_edits().await?;
-                self.store.read(approvals::pending).await
-            };
-            let waiting = waiting.await.inspect_err(|error| log(error)).unwrap_or_default();
-            for session in HashSet::<_>::from_iter(waiting.into_iter().filter_map(|approval| approval.session)) {
-                let _ = self.request(&session, Request::Reconsider).await;
+    /// Announces each change of the settings, and has the pending approvals judged again by the new rules.
+    async fn follow_settings(self, mut changes: watch::Receiver<()>) {
+        while self.mailboxes.closing.run_until_cancelled(changes.changed()).await.is_some() {
+            if let Err(error) = self.rules.announce_edits().await {
+                log(error);
             }
+            // A request that is being judged is not in the store yet, so every awake session is told.
+            let awake = self.mailboxes.awake();
+            futures_util::future::join_all(awake.iter().map(|id| self.request(id, Request::Reconsider))).await;
         }
     }
 
-    /// Gives the new session's id. Its agent starts behind it.
+    /// Returns the new session's id, without waiting for its agent to start.
     pub async fn create(&self, opening: Opening) -> Result<String, Refusal> {
         let Opening { agent, cwd, within, adopt, apart, started_by, holder, servers } = opening;
         let (id, mut cwd) = (random::id(), self.agents.folder(&agent, &cwd, within.as_deref()).await?);
@@ -155,136 +135,124 @@ impl Sessions {
             return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
         }
         let all = self.clone();
-        // A task of its own: a client that hangs up halfway must not leave a session that never starts.
-        let creating = self.owners.spawn(async move {
-            if all.closing.is_cancelled() {
+        let creating = self.mailboxes.run_to_end(async move {
+            if all.mailboxes.closing.is_cancelled() {
                 return Err(machine::shutting_down());
             }
             let mut worktree = None;
             if apart {
-                let added = worktree::add(Path::new(&cwd), &all.home.worktrees_folder(), &id[..8]).await;
+                let added = worktree::add(Path::new(&cwd), &all.folders.worktrees, &id[..8]).await;
                 let (added, folder) = added
                     .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
             }
-            all.store
-                .append(&id, [Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder }].into())
-                .await?;
-            all.servers.lock().extend((!servers.is_empty()).then(|| (id.clone(), servers.into())));
-            all.post(&id, Request::Start, false).await?;
+            let created = Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder };
+            all.store.append(&id, [created].into()).await?;
+            all.runs.editor_servers.set(&id, servers);
+            all.mailboxes.post(&id, Request::Start, false).await?;
             Ok(id)
         });
-        creating.await.unwrap_or_else(|_| Err(machine::shutting_down()))
+        creating.await
     }
 
-    /// Returns once what the request changed is on disk.
+    /// Returns once everything that the request changed is stored.
     pub async fn request(&self, session: &str, request: Request) -> Result<(), Refusal> {
         if matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
-            self.ensure_folder(session).await?;
+            self.folders.ensure(session).await?;
         }
-        self.post(session, request, false).await
+        self.mailboxes.post(session, request, false).await
     }
 
-    /// A prompt whose id the session has seen before adds nothing.
+    /// Sends a prompt, unless the session has had one with the same id. A client can therefore retry safely.
     pub async fn prompt_once(&self, session: &str, prompt: Prompt) -> Result<(), Refusal> {
-        self.ensure_folder(session).await?;
-        self.post(session, Request::Prompt(prompt), true).await
+        self.folders.ensure(session).await?;
+        self.mailboxes.post(session, Request::Prompt(prompt), true).await
     }
 
     pub async fn answer(&self, approval: String, reply: Reply, by: String) -> Result<(), Refusal> {
         let session = self.store.glance(|db| approvals::session_of(db, &approval))?;
-        let session = session.ok_or_else(|| Code::NotFound.because(format!("There is no approval {approval:?}.")))?;
-        let Some(session) = session else {
-            // A task of its own, so that a client that hangs up can't leave it both answered and pending.
-            let answering = self.owners.spawn(self.clone().answer_sessionless(approval, reply, by));
-            return answering.await.unwrap_or_else(|_| Err(machine::shutting_down()));
+        let Some(session) = session.ok_or_else(|| no_such_approval(&approval))? else {
+            return self.mailboxes.run_to_end(self.sessionless.clone().answer(approval, reply, by)).await;
         };
-        let has_rules = reply.remember.is_some();
+        let adds_rules = reply.remember.is_some();
         self.request(&session, Request::Answer { approval, reply, by }).await?;
-        if has_rules {
+        if adds_rules {
             let _ = self.request(&session, Request::Reconsider).await;
         }
         Ok(())
     }
 
-    /// Stops the session's agent, and starts another, which is told the conversation with the next prompt.
+    /// Puts a question of the gateway's into the inbox. The call may have come from outside any session.
+    pub async fn ask_at_gate(&self, session: Option<&str>, permission: Permission) -> Result<(), Refusal> {
+        match session {
+            Some(session) => self.request(session, Request::AskAtGate(permission.into())).await,
+            None => self.sessionless.add(permission).await,
+        }
+    }
+
+    /// Takes a question of the gateway's back, because its caller has given up.
+    pub async fn withdraw(&self, session: Option<&str>, approval: String) -> Result<(), Refusal> {
+        match session {
+            Some(session) => self.request(session, Request::Withdraw { approval }).await,
+            None => self.sessionless.withdraw(&approval).await,
+        }
+    }
+
+    /// Sets the MCP servers that an editor wants the session's agent to have.
+    pub async fn set_editor_servers(&self, session: &str, servers: Servers) -> Result<(), Refusal> {
+        self.folders.place(session)?;
+        let needs_restart = self.runs.editor_servers.set(session, servers);
+        if needs_restart { self.request(session, Request::Renew).await } else { Ok(()) }
+    }
+
+    /// Stops the session's agent and starts another, which is told the conversation so far with the next prompt.
     pub async fn hand_over(&self, session: String, agent: String, by: String) -> Result<(), Refusal> {
-        let place = self.place(&session)?;
+        let place = self.folders.place(&session)?;
         if place.agent == agent {
             return Err(Code::Invalid.because(format!("{agent:?} has this session already. Pick another agent.")));
         }
-        self.ensure_folder(&session).await?;
+        self.folders.ensure(&session).await?;
         self.agents.check_successor(&agent, &place.cwd).await?;
-        let id = session.clone();
-        let switch =
-            async move |all: Self, by| Ok(all.store.append(&id, [Fact::HandedOver { agent, by }].into()).await?);
-        self.at_rest(session.clone(), by.clone(), move |all| switch(all, by)).await?;
+        let (store, id, fact) = (self.store.clone(), session.clone(), Fact::HandedOver { agent, by: by.clone() });
+        self.mailboxes.while_stopped(&session, by, async move { Ok(store.append(&id, [fact].into()).await?) }).await?;
         self.request(&session, Request::Start).await
     }
 
-    pub fn place(&self, session: &str) -> Result<sessions::Place, Refusal> {
-        self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
+    /// Stops the session's agent. Returns the shell line that resumes the conversation in the agent's own terminal.
+    pub async fn hand_back(&self, session: String, by: String) -> Result<Option<String>, Refusal> {
+        self.request(&session, Request::Stop { by }).await?;
+        let saved = self.store.read(move |db| sessions::saved(db, &session)).await?;
+        Ok(saved.and_then(|saved| {
+            let (template, id) = (self.agents.settings(&saved.place.agent)?.resume?, saved.agent_session?);
+            let words: Vec<_> = template.iter().map(|word| word.replace("{session}", &id)).collect();
+            Some(format!(
+                "{} && {}",
+                shell_line(["cd", &saved.place.cwd]),
+                shell_line(words.iter().map(String::as_str))
+            ))
+        }))
     }
 
-    /// For a session that is known to exist.
-    pub fn attachments(&self, session: &str) -> Attachments {
-        Attachments(self.home.attachments_folder().join(session))
-    }
-
-    /// Cuts the running turns, holds the queues, and waits until every agent is gone.
-    pub async fn close(&self) {
-        self.closing.cancel();
-        self.owners.close();
-        self.owners.wait().await;
-    }
-
-    async fn post(&self, session: &str, request: Request, may_repeat: bool) -> Result<(), Refusal> {
-        if self.closing.is_cancelled() {
-            return Err(machine::shutting_down());
-        }
-        let (reply, replied) = oneshot::channel();
-        {
-            // Under the lock, so that no owner leaves with mail in its box.
-            let mut mailboxes = self.mailboxes.lock();
-            if self.resting.lock().contains(session) && !matches!(request, Request::Stop { .. }) {
-                return Err(removal::being_removed());
+    /// A widget's token reaches only the sessions that it started. To it, the others look as if they didn't exist.
+    pub fn check_holder(&self, caller: &Caller, session: &str) -> Result<(), Refusal> {
+        match caller.holder() {
+            Some(holder) if !self.store.glance(|db| sessions::is_held_by(db, session, holder))? => {
+                Err(no_such_session(session))
             }
-            mailboxes.retain(|_, mailbox| !mailbox.is_closed());
-            let mailbox = mailboxes.entry(session.to_owned()).or_insert_with(|| {
-                let (mailbox, mail) = mpsc::unbounded_channel();
-                self.owners.spawn(self.clone().own(session.to_owned(), mail));
-                mailbox
-            });
-            let _ = mailbox.send(Letter { request, may_repeat, reply });
-        }
-        replied.await.unwrap_or_else(|_| Err(machine::shutting_down()))
-    }
-
-    async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<Letter>) {
-        let wanted = id.clone();
-        let refusal = match self.store.read(move |db| sessions::saved(db, &wanted)).await {
-            Ok(Some(saved)) => return Owner::new(self, id, saved, mail).run().await,
-            Ok(None) => no_such_session(&id),
-            Err(error) => error.into(),
-        };
-        while !self.release(&id, &mail)
-            && let Some(letter) = mail.recv().await
-        {
-            let _ = letter.reply.send(Err(refusal.clone()));
+            _ => Ok(()),
         }
     }
 
-    /// Lets an owner go, unless it has mail.
-    fn release(&self, id: &str, mail: &mpsc::UnboundedReceiver<Letter>) -> bool {
-        let mut mailboxes = self.mailboxes.lock();
-        let done = mail.is_empty();
-        if done {
-            mailboxes.remove(id);
-        }
-        done
+    /// Cuts the running turns short, holds the queues, and waits until every agent has ended.
+    pub async fn close(&self) {
+        self.mailboxes.close().await;
     }
 }
 
 pub fn no_such_session(id: &str) -> Refusal {
     Code::NotFound.because(format!("There is no session {id:?}. `longleash sessions` lists them."))
+}
+
+fn no_such_approval(id: &str) -> Refusal {
+    Code::NotFound.because(format!("There is no approval {id:?}."))
 }

@@ -1,253 +1,288 @@
-//! The one task that owns a session: it feeds the machine, stores what that logs, and only then does the rest.
+//! The one task that owns a session. It feeds the machine, stores what the machine logs, and only then carries out
+//! the other effects.
 
+use std::collections::VecDeque;
 use std::future::pending;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::oneshot;
+use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
 
-use super::checkpoints::{self, Checkpoint};
-use super::machine::{Effect, Input, Machine, Request, Timer, World};
-use super::slots::{Slot, Use};
-use super::{Sessions, sessionless};
-use crate::access::Pass;
-use crate::agent::{Memory, Report, Run, Spec};
+use super::checkpoints;
+use super::machine::{Effect, Input, Machine, Request, Timer};
+use super::rules::Rules;
+use super::runs::{LiveRun, Runs};
+use super::slots::SlotState;
+use crate::agent::Report;
 use crate::base::refusal::Refusal;
-use crate::config::Limits;
 use crate::model::event::{Fact, NoticeCode};
-use crate::model::update::ToolCall;
-use crate::model::verdict::Verdict;
-use crate::policy::tools;
+use crate::store::Store;
 use crate::store::sessions::{self, Place, Saved};
-use crate::workspace;
+use crate::workspace::{self, Vaults};
 
-/// Whether a command that keeps its agent awake has ended.
-const LOOK_AGAIN: Duration = Duration::from_secs(30);
-const RETRY_STORE: Duration = Duration::from_secs(1);
+/// How often to check whether the command that keeps an agent awake has ended.
+const CHECK_COMMANDS_EVERY: Duration = Duration::from_secs(30);
+const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
 
-pub struct Letter {
+type Responder = oneshot::Sender<Result<(), Refusal>>;
+
+pub struct Envelope {
     pub request: Request,
     /// Set for a prompt whose id the client chose, as that may be a retry.
     pub may_repeat: bool,
-    pub reply: oneshot::Sender<Result<(), Refusal>>,
+    pub reply: Responder,
+}
+
+/// What every owner needs in order to carry out effects.
+pub struct Services {
+    pub store: Store,
+    pub vaults: Arc<Vaults>,
+    pub rules: Rules,
+    pub runs: Arc<Runs>,
 }
 
 pub struct Owner {
-    all: Sessions,
+    services: Arc<Services>,
+    closing: CancellationToken,
     id: String,
     place: Place,
     machine: Machine,
-    mailbox: mpsc::UnboundedReceiver<Letter>,
-    run: Option<(Run, Slot)>,
-    /// The run's tokens for the gateway.
-    passes: Vec<Pass>,
-    checkpoint: Option<JoinHandle<Result<Checkpoint, String>>>,
+    mailbox: UnboundedReceiver<Envelope>,
+    live: Option<LiveRun>,
+    /// The checkpoint and the verdicts that are under way. Each ends as an input for the machine.
+    work: JoinSet<Input>,
     timer: Option<(Timer, Instant)>,
-    /// As they were when the agent started.
-    limits: Limits,
-    /// What an effect led to at once.
-    backlog: Vec<Input>,
-}
-
-struct Surroundings<'a> {
-    all: &'a Sessions,
-    id: &'a str,
-    place: &'a Place,
-    passes: &'a [Pass],
-}
-
-impl World for Surroundings<'_> {
-    fn judge(&self, call: &ToolCall) -> Verdict {
-        let own = self.all.rules.judge(self.id, self.place, call);
-        let ahead = sessionless::verdict_ahead(self.all, call, self.passes);
-        ahead.and_then(|gate| tools::left_to_gate(&own, &gate)).unwrap_or(own)
-    }
-
-    fn is_in_git(&self) -> bool {
-        // For a folder that is gone the checkpoint is tried all the same, so that its failure tells the user.
-        let cwd = std::path::Path::new(&self.place.cwd);
-        workspace::root_of(cwd).is_some() || !cwd.is_dir()
-    }
+    /// The agent's reports that the machine has not had yet. They wait here while it is judging.
+    reports: VecDeque<Report>,
+    /// The requests that came while the machine was judging, and that depend on the verdicts.
+    postponed: VecDeque<Envelope>,
+    /// The reply to the request that asked for the verdicts. It is sent once they have taken effect.
+    reply_after_verdicts: Option<Responder>,
 }
 
 impl Owner {
-    pub fn new(all: Sessions, id: String, saved: Saved, mailbox: mpsc::UnboundedReceiver<Letter>) -> Self {
-        let place = saved.place.clone();
-        let (machine, limits) = (Machine::restore(saved), Limits::default());
+    pub fn new(
+        services: Arc<Services>,
+        closing: CancellationToken,
+        id: String,
+        saved: Saved,
+        mailbox: UnboundedReceiver<Envelope>,
+    ) -> Self {
+        let (place, machine) = (saved.place.clone(), Machine::restore(saved));
+        let (live, work, timer, reports, postponed, reply_after_verdicts) = Default::default();
         Self {
-            all,
+            services,
+            closing,
             id,
             place,
             machine,
             mailbox,
-            run: None,
-            passes: Vec::new(),
-            checkpoint: None,
-            timer: None,
-            limits,
-            backlog: Vec::new(),
+            live,
+            work,
+            timer,
+            reports,
+            postponed,
+            reply_after_verdicts,
         }
     }
 
-    /// Ends once there is no agent and no mail: a sleeping session costs nothing.
-    pub async fn run(mut self) {
-        let closing = self.all.closing.clone();
-        let mut told_to_close = false;
+    /// Ends once nothing is running and `release` has removed the empty mailbox, so a sleeping session costs nothing.
+    pub async fn run(mut self, release: impl Fn(&UnboundedReceiver<Envelope>) -> bool) {
+        let mut has_shut_down = false;
         loop {
-            while !self.backlog.is_empty() {
-                let inputs = std::mem::take(&mut self.backlog);
-                self.handle(inputs).await;
-            }
-            if self.run.is_none() && self.checkpoint.is_none() && self.all.release(&self.id, &self.mailbox) {
+            self.catch_up().await;
+            if self.live.is_none() && self.work.is_empty() && release(&self.mailbox) {
                 return;
             }
             let deadline = self.timer.as_ref().map(|(_, deadline)| *deadline);
-            tokio::select! {
+            let input = tokio::select! {
                 biased;
-                () = closing.cancelled(), if !told_to_close => {
-                    told_to_close = true;
-                    self.backlog.push(Input::Shutdown);
+                () = self.closing.cancelled(), if !has_shut_down => {
+                    has_shut_down = true;
+                    Some(Input::Shutdown)
                 }
-                Some(letter) = self.mailbox.recv() => {
-                    let outcome = self.serve(letter.request, letter.may_repeat).await;
-                    let _ = letter.reply.send(outcome);
+                Some(envelope) = self.mailbox.recv() => {
+                    self.serve(envelope).await;
+                    None
                 }
+                Some(done) = self.work.join_next() => done.ok(),
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
-                    self.backlog.extend(self.timer.take().map(|(timer, _)| Input::Expired(timer)));
+                    self.timer.take().map(|(timer, _)| Input::Expired(timer))
                 }
-                Some(taken) = async { Some(self.checkpoint.as_mut()?.await) } => {
-                    self.checkpoint = None;
-                    self.backlog.push(Input::Checkpointed(taken.unwrap_or_else(|error| Err(error.to_string()))));
-                }
-                inputs = hear(&mut self.run) => self.backlog = inputs,
+                // While we don't read, the agent's pipe fills up and makes it wait.
+                eviction = read(&mut self.live, &mut self.reports), if !self.machine.is_judging() => eviction,
+            };
+            if input.is_some() {
+                self.handle(input).await;
             }
         }
     }
 
-    /// A request that can't be stored is refused, and leaves no trace.
-    async fn serve(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+    /// Feeds the machine what has been waiting, until all is done or it needs more verdicts.
+    async fn catch_up(&mut self) {
+        while !self.machine.is_judging() {
+            if !self.reports.is_empty() {
+                self.handle(None).await;
+            } else if let Some(envelope) = self.postponed.pop_front() {
+                self.serve(envelope).await;
+            } else {
+                return;
+            }
+        }
+    }
+
+    async fn serve(&mut self, envelope: Envelope) {
+        if self.machine.must_postpone(&envelope.request) {
+            return self.postponed.push_back(envelope);
+        }
+        let was_judging = self.machine.is_judging();
+        match self.try_request(envelope.request, envelope.may_repeat).await {
+            Ok(()) if self.machine.is_judging() && !was_judging => self.reply_after_verdicts = Some(envelope.reply),
+            outcome => drop(envelope.reply.send(outcome)),
+        }
+    }
+
+    /// The request runs on a copy of the machine, so that one that can't be stored is refused and changes nothing.
+    async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+        let Services { store, rules, .. } = &*self.services;
         if let (Request::Prompt(prompt), true) = (&request, may_repeat)
-            && self.all.store.glance(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
+            && store.glance(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
         {
             return Ok(());
         }
         let mut machine = self.machine.clone();
-        let (facts, actions) = split(machine.request(
-            request,
-            &Surroundings { all: &self.all, id: &self.id, place: &self.place, passes: &self.passes },
-        )?);
+        machine.is_in_git = self.is_in_git();
+        let (facts, actions) = split(machine.request(request)?);
         for action in &actions {
-            // Before the agent hears the answer, and asks the next thing.
-            if let Effect::SaveRules { rules, by } = action {
-                self.all.rules.save(rules, by).await?;
+            // The rules must be in force before the agent gets the answer and asks the next thing.
+            if let Effect::SaveRules { rules: new, by } = action {
+                rules.save(new, by).await?;
             }
         }
         if !facts.is_empty() {
-            self.all.store.append(&self.id, facts).await?;
+            store.append(&self.id, facts).await?;
         }
         self.machine = machine;
         self.perform(actions);
         Ok(())
     }
 
-    /// What has happened can't be refused, so the session waits until it can be stored.
-    async fn handle(&mut self, inputs: Vec<Input>) {
-        if inputs.iter().any(|input| matches!(input, Input::Agent(Report::Exited { .. }))) {
-            (self.run, self.passes) = (None, Vec::new());
+    /// Feeds the machine `input`, and then as many of the waiting reports as it takes. One commit stores the results.
+    async fn handle(&mut self, input: Option<Input>) {
+        if self.machine.has_prompt_to_send() {
+            self.machine.is_in_git = self.is_in_git();
         }
-        let world = Surroundings { all: &self.all, id: &self.id, place: &self.place, passes: &self.passes };
-        let (facts, actions) = split(inputs.into_iter().flat_map(|input| self.machine.handle(input, &world)).collect());
+        let ends_judging = matches!(input, Some(Input::Judged(_)));
+        let mut effects = input.map(|input| self.machine.handle(input)).unwrap_or_default();
+        while let Some(report) = self.reports.pop_front_if(|_| !self.machine.is_judging()) {
+            self.live.take_if(|_| matches!(report, Report::Exited { .. }));
+            effects.extend(self.machine.handle(Input::Agent(report)));
+        }
+        let (facts, actions) = split(effects);
+        // What has happened can't be refused, so the session waits until it can be stored.
         while !facts.is_empty()
-            && let Err(error) = self.all.store.append(&self.id, facts.clone()).await
-            && !self.all.closing.is_cancelled()
+            && let Err(error) = self.services.store.append(&self.id, facts.clone()).await
+            && !self.closing.is_cancelled()
         {
+            let refusal = Refusal::from(error);
+            let waiting = self.postponed.drain(..).map(|it| it.reply).chain(self.reply_after_verdicts.take());
+            waiting.for_each(|reply| drop(reply.send(Err(refusal.clone()))));
             tokio::select! {
-                () = sleep(RETRY_STORE) => {}
-                Some(letter) = self.mailbox.recv() => drop(letter.reply.send(Err(error.into()))),
+                () = sleep(RETRY_STORE_AFTER) => {}
+                Some(envelope) = self.mailbox.recv() => drop(envelope.reply.send(Err(refusal))),
             }
         }
         self.perform(actions);
+        if let Some(reply) = self.reply_after_verdicts.take_if(|_| ends_judging) {
+            let _ = reply.send(Ok(()));
+        }
+    }
+
+    /// A folder that is gone counts too. Its checkpoint then fails, and that tells the user.
+    fn is_in_git(&self) -> bool {
+        let cwd = Path::new(&self.place.cwd);
+        workspace::root_of(cwd).is_some() || !cwd.is_dir()
     }
 
     fn perform(&mut self, actions: Vec<Effect>) {
-        self.passes.iter().for_each(|pass| *pass.borrower.mode.lock() = self.machine.permission_mode());
+        let passes = self.live.iter().flat_map(|live| &live.passes);
+        passes.for_each(|pass| *pass.borrower.mode.lock() = self.machine.permission_mode());
         for action in actions {
-            match (action, &self.run) {
-                (Effect::Start(memory), _) => self.start(memory),
-                (Effect::Checkpoint { since }, _) => {
-                    let (all, id) = (self.all.clone(), self.id.clone());
-                    let taking = async move { checkpoints::take(&all.store, &all.vaults, &id, since.as_deref()).await };
-                    self.checkpoint = Some(tokio::spawn(taking));
+            let (services, id) = (self.services.clone(), self.id.clone());
+            match action {
+                Effect::Start(memory) => match services.runs.start(&id, &self.place, memory) {
+                    Ok(live) => self.live = Some(live),
+                    Err(failure) => self.reports.push_back(Report::Exited { failure: Some(failure) }),
+                },
+                Effect::Agent(command) => {
+                    if let Some(live) = &self.live {
+                        live.run.send(command);
+                    }
                 }
-                (Effect::Agent(command), Some((run, _))) => run.send(command),
-                _ => {}
+                Effect::Checkpoint { since } => {
+                    let taking = tokio::spawn(async move {
+                        checkpoints::take(&services.store, &services.vaults, &id, since.as_deref()).await
+                    });
+                    self.work
+                        .spawn(async { Input::Checkpointed(taking.await.unwrap_or_else(|it| Err(it.to_string()))) });
+                }
+                Effect::Judge(calls) => {
+                    let passes = self.live.iter().flat_map(|live| &live.passes);
+                    let servers = Vec::from_iter(passes.map(|pass| (pass.server.clone(), pass.borrower.clone())));
+                    let place = self.place.clone();
+                    // Judging runs SQL, walks folders and parses shell lines, which would hold up every session.
+                    let judging = spawn_blocking(move || {
+                        calls.iter().map(|call| services.rules.judge(&id, &place, &servers, call)).collect()
+                    });
+                    self.work.spawn(async { Input::Judged(judging.await.unwrap_or_default()) });
+                }
+                Effect::Log(_) | Effect::SaveRules { .. } => {}
             }
         }
-        self.timer = match (self.machine.timer(), self.timer.take()) {
-            (Some(timer @ Timer::Cancel(_)), Some((running, deadline))) if timer == running => Some((timer, deadline)),
-            (Some(timer @ Timer::Cancel(_)), _) => Some((timer, Instant::now() + self.limits.cancel)),
-            // Anything at all, such as an update between turns, starts the idle time anew.
-            (Some(Timer::Idle), _) => Some((Timer::Idle, Instant::now() + self.limits.idle)),
-            (Some(Timer::KeptAwake), _) => Some((Timer::KeptAwake, Instant::now() + self.limits.idle.min(LOOK_AGAIN))),
-            (None, _) => None,
-        };
-        if let Some((_, slot)) = &self.run {
-            slot.set(if self.machine.is_leaving() {
-                Use::Leaving
-            } else if self.machine.timer() == Some(Timer::Idle) {
-                Use::IdleSince(Instant::now().into_std())
-            } else {
-                Use::Busy
-            });
-        }
+        self.set_timer();
     }
 
-    fn start(&mut self, memory: Memory) {
-        let Some(settings) = self.all.agents.settings(&self.place.agent) else {
-            let message = format!(
-                "There is no agent \"{0}\" any more. Add it again with `longleash agent add {0} -- COMMAND`.",
-                self.place.agent
-            );
-            let failure = Some(NoticeCode::StartFailed.saying(message));
-            return self.backlog.push(Input::Agent(Report::Exited { failure }));
-        };
-        self.limits = self.all.agents.limits();
-        let slot = self.all.slots.claim(self.limits.live_agents as usize);
-        let trace = self.all.traces.of(&self.id);
-        let (passes, routes) = match settings.mcp {
-            Some(false) => Default::default(),
-            _ => self.all.lend_routes(&self.id, &self.place),
-        };
-        self.passes = passes;
-        let spec = Spec {
-            memory,
-            trace,
-            attachments: self.all.attachments(&self.id),
-            servers: self.all.servers_for_run(&self.id).with(routes),
-            session: Some(self.id.clone()),
-            ..self.all.agents.spec_of(&self.place.agent, settings, &self.place.cwd)
-        };
-        self.run = Some((Run::start(spec, slot.admitted()), slot));
+    fn set_timer(&mut self) {
+        let running = self.timer.take();
+        let Some(LiveRun { limits, slot, .. }) = &self.live else { return };
+        let (wanted, now) = (self.machine.timer(), Instant::now());
+        slot.set(match wanted {
+            _ if self.machine.is_leaving() => SlotState::Leaving,
+            Some(Timer::Idle) => SlotState::IdleSince(now.into_std()),
+            _ => SlotState::Busy,
+        });
+        self.timer = wanted.map(|timer| match (&timer, running) {
+            (Timer::Cancel(_), Some((running, deadline))) if running == timer => (timer, deadline),
+            (Timer::Cancel(_), _) => (timer, now + limits.cancel),
+            // Any input at all, such as an update between turns, starts the idle time again.
+            (Timer::Idle, _) => (timer, now + limits.idle),
+            (Timer::KeptAwake, _) => (timer, now + limits.idle.min(CHECK_COMMANDS_EVERY)),
+        });
     }
 }
 
-/// All that the agent has reported meanwhile, so that a flood costs few commits.
-async fn hear(run: &mut Option<(Run, Slot)>) -> Vec<Input> {
-    let Some((run, slot)) = run else { return pending().await };
+/// Waits for the agent, and takes all that it has reported, so that a flood costs few commits. Returns an input
+/// instead if the agent should go to sleep to free its slot.
+async fn read(live: &mut Option<LiveRun>, reports: &mut VecDeque<Report>) -> Option<Input> {
+    let Some(LiveRun { run, slot, .. }) = live else { return pending().await };
     let mut batches = Vec::new();
     tokio::select! {
         count = run.reports.recv_many(&mut batches, usize::MAX) => if count == 0 {
-            let failure = Some(NoticeCode::AgentExited.saying("Longleash lost track of the agent. This is a bug in Longleash."));
-            batches.push(vec![Report::Exited { failure }]);
+            let message = "Longleash lost track of the agent. This is a bug in Longleash.";
+            batches.push(vec![Report::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]);
         },
-        () = slot.evicted() => return vec![Input::Expired(Timer::Idle)],
+        () = slot.evicted() => return Some(Input::Expired(Timer::Idle)),
     }
-    batches.into_iter().flatten().map(Input::Agent).collect()
+    reports.extend(batches.into_iter().flatten());
+    None
 }
 
-/// Parts what is stored from what is done afterwards.
+/// Separates the facts to store from the effects to carry out afterwards.
 fn split(effects: Vec<Effect>) -> (Arc<[Fact]>, Vec<Effect>) {
     let (mut facts, mut actions) = (Vec::new(), Vec::new());
     for effect in effects {

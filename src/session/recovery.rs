@@ -1,4 +1,4 @@
-//! Closing what a killed daemon left open.
+//! Cleaning up after a daemon that was killed: ending its agents, and closing the turns and approvals left open.
 
 use std::sync::Arc;
 

@@ -1,78 +1,89 @@
 //! Deleting a session, and removing its worktree.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use super::folders::Folders;
 use super::review::failed;
-use super::{Request, Sessions, machine};
+use super::runs::Runs;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Worktree};
 use crate::store::Outlast;
 use crate::store::sessions::{self, Place};
 use crate::workspace::{WorktreeState, worktree};
 
-/// What becomes of a worktree. With neither, it is removed only if that loses no work.
+/// What to do with a deleted session's worktree. With no choice, it is removed only if that loses no work.
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+#[schema(as = Fate)]
+pub enum WorktreeChoice {
     Keep,
     Discard,
 }
 
-impl Sessions {
+#[derive(Clone)]
+pub struct Removal {
+    pub(super) folders: Folders,
+    pub(super) runs: Arc<Runs>,
+}
+
+impl Removal {
     pub async fn worktree_state(&self, session: &str) -> Result<WorktreeState, Refusal> {
-        let worktree = worktree_of(&self.place(session)?)?;
+        let worktree = worktree_of(&self.folders.place(session)?)?;
         WorktreeState::of(&worktree).await.map_err(|error| unknown(&worktree, error))
     }
 
-    /// The session goes on in its project.
+    /// Removes a session's worktree. The session then works in the project that the worktree was from.
     pub async fn remove_worktree(&self, session: String, discard: bool, by: String) -> Result<(), Refusal> {
-        let worktree = worktree_of(&self.place(&session)?)?;
+        let worktree = worktree_of(&self.folders.place(&session)?)?;
         self.check_removal(&session, &worktree, discard).await?;
-        self.at_rest(session.clone(), by.clone(), async move |all| {
+        let (all, id, remover) = (self.clone(), session.clone(), by.clone());
+        let removing = async move {
             all.check_removal(&session, &worktree, discard).await?;
             worktree::remove(&worktree).await.map_err(not_removed)?;
             let moved = Fact::Moved { cwd: worktree.project, worktree: None, by: by.clone() };
-            all.record_move(&session, [Fact::WorktreeRemoved { by }, moved].into()).await
-        })
-        .await
+            all.folders.record_move(&session, [Fact::WorktreeRemoved { by }, moved].into()).await
+        };
+        self.folders.mailboxes.while_stopped(&id, remover, removing).await
     }
 
-    pub async fn delete(&self, session: String, fate: Option<Fate>, by: String) -> Result<(), Refusal> {
-        let worktree = self.place(&session)?.worktree.filter(|_| fate != Some(Fate::Keep));
-        // Once now, so that a refusal stops no agent, and once when the agent can do no more.
+    pub async fn delete(&self, session: String, choice: Option<WorktreeChoice>, by: String) -> Result<(), Refusal> {
+        let worktree = self.folders.place(&session)?.worktree.filter(|_| choice != Some(WorktreeChoice::Keep));
+        // The first check keeps a refusal from stopping the agent. The second is made when the agent can't write more.
         if let Some(worktree) = &worktree {
-            self.check_removal(&session, worktree, fate.is_some()).await?;
+            self.check_removal(&session, worktree, choice.is_some()).await?;
         }
-        self.at_rest(session.clone(), by.clone(), async move |all| {
+        let (all, id, remover) = (self.clone(), session.clone(), by.clone());
+        let removing = async move {
             if let Some(worktree) = &worktree {
-                all.check_removal(&session, worktree, fate.is_some()).await?;
+                all.check_removal(&session, worktree, choice.is_some()).await?;
                 worktree::remove(worktree).await.map_err(not_removed)?;
             }
             all.erase(session, by).await
-        })
-        .await
+        };
+        self.folders.mailboxes.while_stopped(&id, remover, removing).await
     }
 
-    /// For a session that is [at rest](Self::at_rest).
+    /// Deletes everything that is kept of a stopped session.
     pub(super) async fn erase(&self, session: String, by: String) -> Result<(), Refusal> {
-        if let Some(root) = self.place(&session)?.repository {
-            self.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
+        if let Some(root) = self.folders.place(&session)?.repository {
+            self.folders.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
         }
-        let deleted = self.attachments(&session).delete_all();
+        let deleted = self.runs.attachments(&session).delete_all();
         deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
-        self.traces.forget(&session);
-        self.servers.lock().remove(&session);
-        Ok(self.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
+        self.runs.traces.forget(&session);
+        self.runs.editor_servers.forget(&session);
+        Ok(self.folders.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
     }
 
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
-        if let Some(other) = self.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
+        if let Some(other) = self.folders.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
         }
-        self.check_ours(worktree)?;
+        self.folders.check_ours(worktree)?;
         if discard {
             return Ok(());
         }
@@ -84,45 +95,6 @@ impl Sessions {
                 worktree.path
             ))),
         }
-    }
-
-    pub(super) fn check_ours(&self, worktree: &Worktree) -> Result<(), Refusal> {
-        let (path, ours) = (Path::new(&worktree.path), self.home.worktrees_folder().canonicalize());
-        if path.exists() && !ours.is_ok_and(|ours| path.starts_with(ours)) {
-            let message = format!(
-                "{} belongs to another Longleash home, which this one was copied from. Keep it.",
-                worktree.path
-            );
-            return Err(Code::Conflict.because(message));
-        }
-        Ok(())
-    }
-
-    /// Stops the session, and does `work` while nothing can wake it. A client that hangs up doesn't cut that short.
-    pub(super) async fn at_rest<Work: Future<Output = Result<(), Refusal>> + Send>(
-        &self,
-        session: String,
-        by: String,
-        work: impl FnOnce(Self) -> Work + Send + 'static,
-    ) -> Result<(), Refusal> {
-        if !self.resting.lock().insert(session.clone()) {
-            return Err(being_removed());
-        }
-        let all = self.clone();
-        let working = self.owners.spawn(async move {
-            let outcome = async {
-                all.post(&session, Request::Stop { by }, false).await?;
-                let mailbox = all.mailboxes.lock().get(&session).cloned();
-                if let Some(mailbox) = mailbox {
-                    mailbox.closed().await;
-                }
-                work(all.clone()).await
-            };
-            let outcome = outcome.await;
-            all.resting.lock().remove(&session);
-            outcome
-        });
-        working.await.unwrap_or_else(|_| Err(machine::shutting_down()))
     }
 }
 
@@ -136,8 +108,4 @@ fn not_removed(error: anyhow::Error) -> Refusal {
 
 fn worktree_of(place: &Place) -> Result<Worktree, Refusal> {
     place.worktree.clone().ok_or_else(|| Code::NotFound.because("This session has no worktree of its own."))
-}
-
-pub(super) fn being_removed() -> Refusal {
-    Code::Unavailable.because("This session is being moved, handed over or removed. Try again in a moment.")
 }

@@ -20,9 +20,9 @@ use crate::workspace::{self, ChangedFile, FileDiff, Vault};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Changes {
-    /// Otherwise `files` are the diffs that the agent reported, and nothing can be undone.
+    /// Whether the changes come from checkpoints. If not, `files` are what the agent reported, and can't be undone.
     pub git: bool,
-    /// Where the paths start.
+    /// The folder that the paths are relative to.
     pub root: String,
     pub turns: Vec<TurnSummary>,
     pub files: Vec<ChangedFile>,
@@ -41,10 +41,11 @@ pub struct Review {
     turns: Vec<TurnSummary>,
     /// Every undo in the session, oldest first.
     pub(super) undos: Vec<Undo>,
-    /// Those of `turns` that are under review.
+    /// The turns that are under review.
     pub(super) chosen: Vec<TurnSummary>,
-    /// How many of those have lost their checkpoints.
+    /// How many of the chosen turns have lost their checkpoints.
     pub(super) lost: usize,
+    /// The part of the log that the chosen turns cover.
     stretch: std::ops::Range<Seq>,
 }
 
@@ -70,7 +71,7 @@ impl Review {
             Some(at) => (vec![turns[at].clone()], turns[at].seq..turns.get(at + 1).map_or(Seq::MAX, |next| next.seq)),
             None => (turns.clone(), 0..Seq::MAX),
         };
-        let vault = place.repository.as_deref().map(|root| all.vaults.of(Path::new(root)));
+        let vault = place.repository.as_deref().map(|root| all.folders.vaults.of(Path::new(root)));
         let mut lost = 0;
         if let Some(vault) = &vault {
             let present = vault.present(chosen.iter().flat_map(TurnSummary::checkpoints)).await.map_err(failed)?;
@@ -112,7 +113,7 @@ impl Review {
             .map_err(failed)
     }
 
-    /// A running turn reaches up to now.
+    /// For a turn that is still running, a checkpoint is taken now to serve as its end.
     pub(super) async fn span(&self) -> Result<Option<Span<'_>>, Refusal> {
         let known: Vec<_> =
             self.chosen.iter().filter(|turn| turn.before.is_some() && (turn.running || turn.after.is_some())).collect();

@@ -1,4 +1,4 @@
-//! The policy as a running daemon keeps it: the rules in force, changes to them, and announcing those.
+//! The rules in force: judging calls by them, changing them, and telling every device of each change.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,17 +8,19 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
+use crate::access::Borrower;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Rule};
 use crate::model::event::{Fact, PolicyChange};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
+use crate::policy::tools::{self, Traits};
 use crate::policy::{self, AskRule, Call, Context};
 use crate::store::sessions::Place;
 use crate::store::{self, Outlast, Store, rules};
 
-/// Who changed the settings, where we didn't.
+/// The author that is logged for a change of the settings that Longleash didn't make.
 const BY_HAND: &str = "config.toml";
 
 #[derive(Clone)]
@@ -26,7 +28,7 @@ pub struct Rules {
     config: Arc<Config>,
     store: Store,
     own: OwnFiles,
-    /// Held from an edit to its announcement, so that it is put down to whoever made it.
+    /// Held from an edit until it is announced, so that the announcement names the right author.
     editing: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -46,7 +48,7 @@ pub struct KindDefault {
 pub struct ListedRule {
     pub id: String,
     pub rule: Rule,
-    /// Null, as is that session's `title`, for a rule in `config.toml`.
+    /// The session that the rule lasts for. For a rule in `config.toml`, this and the session's `title` are null.
     #[schema(required)]
     pub session: Option<String>,
     #[schema(required)]
@@ -54,7 +56,7 @@ pub struct ListedRule {
 }
 
 impl ListedRule {
-    /// Its id follows from what it says, so it outlasts any edit of the file around it.
+    /// The id is a hash of the rule, so it stays the same when the rest of the file is edited.
     fn new(rule: Rule, session: Option<String>, title: Option<String>) -> Self {
         Self { id: fingerprint(serde_json::json!([rule, session]).to_string()), rule, session, title }
     }
@@ -65,12 +67,34 @@ impl Rules {
         Self { config, store, own, editing: Arc::default() }
     }
 
-    pub fn judge(&self, session: &str, place: &Place, call: &ToolCall) -> Verdict {
-        // A session's rules only allow, so without them a call asks.
+    /// Judges a request of a session's agent, which was given the gateway's `servers`. This can block for a while.
+    pub fn judge(&self, session: &str, place: &Place, servers: &[(String, Arc<Borrower>)], call: &ToolCall) -> Verdict {
+        // A session's rules can only allow, so it is safe to go on without them if they can't be read.
         let more = self.store.glance(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
-        policy::judge(call, &self.config.current().policy, &more, &context.with_ask_rules(self.ask_rules(place, call)))
+        let context = context.with_ask_rules(self.ask_rules(place, call));
+        let verdict = policy::judge(call, &self.config.current().policy, &more, &context);
+        self.gate_verdict(servers, call).and_then(|gate| tools::left_to_gate(&verdict, &gate)).unwrap_or(verdict)
+    }
+
+    /// What the gateway will say to the call, if the call matches exactly one tool that it has listed to the agent.
+    fn gate_verdict(&self, servers: &[(String, Arc<Borrower>)], call: &ToolCall) -> Option<Verdict> {
+        let (settings, mut verdicts) = (self.config.current(), Vec::new());
+        for (server, borrower) in servers {
+            let listed = borrower.listed.lock().clone();
+            for (tool, traits) in listed.iter().filter(|(tool, _)| tools::is_call_of(call, server, tool)) {
+                // The user may have accepted a change of the tool since it was listed.
+                let flagged = self.store.glance(|db| store::tools::changed(db, server)).ok()?;
+                let has_changed = traits.has_changed && flagged.iter().any(|it| it.tool == *tool);
+                verdicts.push(tools::judge(
+                    settings.mcp.get(server.as_str())?,
+                    tool,
+                    Traits { has_changed, ..*traits },
+                ));
+            }
+        }
+        verdicts.pop().filter(|_| verdicts.is_empty())
     }
 
     /// Claude Code takes up a change to its settings at once, so we read them for each of its requests.
@@ -89,10 +113,10 @@ impl Rules {
         policy::read_ask_rules(Path::new(&home), &[Path::new(&place.cwd), Path::new(place.project())])
     }
 
-    /// What the policy has against the arguments of a call through the gateway. Relative paths start in `folder`.
+    /// The verdict against a gateway call's arguments, if there is one. Relative paths start in `folder`.
     pub fn objection(&self, agent: &str, folder: &Path, project: &Path, call: &ToolCall) -> Option<Verdict> {
         let own = self.own.current();
-        policy::tools::objection(call, &self.config.current().policy, &Context::new(agent, folder, project, &own))
+        tools::objection(call, &self.config.current().policy, &Context::new(agent, folder, project, &own))
     }
 
     pub async fn view(&self) -> store::Result<PolicyView> {
@@ -128,7 +152,7 @@ impl Rules {
         Ok(self.store.append(&session, [Fact::PolicyChanged(change)].into()).await?)
     }
 
-    /// Tells every device how the file differs from what they were last told.
+    /// Tells every device how `config.toml` has changed since the last announcement.
     pub async fn announce_edits(&self) -> store::Result<()> {
         let _editing = self.editing.lock().await;
         self.announce(BY_HAND).await

@@ -1,4 +1,4 @@
-//! The limit on live agents. At the limit the longest idle one is put to sleep; if none is idle, the new one waits.
+//! The limit on running agents. At the limit, the agent idle longest is put to sleep. If none is idle, a new one waits.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,38 +12,38 @@ pub struct Slots(Arc<Mutex<Table>>);
 #[derive(Default)]
 struct Table {
     limit: usize,
-    /// In the order of their arrival.
-    holders: Vec<(Arc<Calls>, Use)>,
+    /// Every slot, in the order in which they were claimed.
+    holders: Vec<(Arc<Signals>, SlotState)>,
 }
 
 #[derive(Default)]
-struct Calls {
+struct Signals {
     admitted: Notify,
     evicted: Notify,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Use {
+pub enum SlotState {
     Waiting,
     Busy,
     IdleSince(Instant),
     Leaving,
 }
 
-/// A place among the live agents, or in the line for one. Dropping it frees the place.
+/// An agent's place among the running agents, or in the queue for such a place. Dropping the slot frees the place.
 pub struct Slot {
     slots: Slots,
-    calls: Arc<Calls>,
+    signals: Arc<Signals>,
 }
 
 impl Slots {
     pub fn claim(&self, limit: usize) -> Slot {
-        let calls = Arc::<Calls>::default();
+        let signals = Arc::<Signals>::default();
         self.change(|table| {
             table.limit = limit;
-            table.holders.push((calls.clone(), Use::Waiting));
+            table.holders.push((signals.clone(), SlotState::Waiting));
         });
-        Slot { slots: self.clone(), calls }
+        Slot { slots: self.clone(), signals }
     }
 
     fn change(&self, change: impl FnOnce(&mut Table)) {
@@ -54,44 +54,44 @@ impl Slots {
 }
 
 impl Table {
-    fn count(&self, which: impl Fn(Use) -> bool) -> usize {
+    fn count(&self, which: impl Fn(SlotState) -> bool) -> usize {
         self.holders.iter().filter(|(_, it)| which(*it)).count()
     }
 
     fn rebalance(&mut self) {
-        let free = self.limit.saturating_sub(self.count(|it| it != Use::Waiting));
-        for (calls, it) in self.holders.iter_mut().filter(|(_, it)| *it == Use::Waiting).take(free) {
-            *it = Use::Busy;
-            calls.admitted.notify_one();
+        let free = self.limit.saturating_sub(self.count(|it| it != SlotState::Waiting));
+        for (signals, it) in self.holders.iter_mut().filter(|(_, it)| *it == SlotState::Waiting).take(free) {
+            *it = SlotState::Busy;
+            signals.admitted.notify_one();
         }
-        let too_many = self.count(|it| it != Use::Leaving).saturating_sub(self.limit);
+        let too_many = self.count(|it| it != SlotState::Leaving).saturating_sub(self.limit);
         for _ in 0..too_many {
             let idle = self.holders.iter_mut().filter_map(|holder| match holder.1 {
-                Use::IdleSince(since) => Some((since, holder)),
+                SlotState::IdleSince(since) => Some((since, holder)),
                 _ => None,
             });
-            let Some((_, (calls, it))) = idle.min_by_key(|(since, _)| *since) else { return };
-            *it = Use::Leaving;
-            calls.evicted.notify_one();
+            let Some((_, (signals, it))) = idle.min_by_key(|(since, _)| *since) else { return };
+            *it = SlotState::Leaving;
+            signals.evicted.notify_one();
         }
     }
 }
 
 impl Slot {
     pub fn admitted(&self) -> impl Future<Output = ()> + use<> {
-        let calls = self.calls.clone();
-        async move { calls.admitted.notified().await }
+        let signals = self.signals.clone();
+        async move { signals.admitted.notified().await }
     }
 
-    /// Resolves when the agent should sleep if it can. Either way, [`Self::set`] must follow.
+    /// Resolves when the agent should go to sleep. Whether or not it can, [`Self::set`] must be called next.
     pub async fn evicted(&self) {
-        self.calls.evicted.notified().await;
+        self.signals.evicted.notified().await;
     }
 
-    pub fn set(&self, now: Use) {
+    pub fn set(&self, now: SlotState) {
         self.slots.change(|table| {
-            let own = table.holders.iter_mut().find(|(calls, _)| Arc::ptr_eq(calls, &self.calls));
-            if let Some((_, it)) = own.filter(|(_, it)| *it != Use::Waiting) {
+            let own = table.holders.iter_mut().find(|(signals, _)| Arc::ptr_eq(signals, &self.signals));
+            if let Some((_, it)) = own.filter(|(_, it)| *it != SlotState::Waiting) {
                 *it = now;
             }
         });
@@ -100,6 +100,6 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.slots.change(|table| table.holders.retain(|(calls, _)| !Arc::ptr_eq(calls, &self.calls)));
+        self.slots.change(|table| table.holders.retain(|(signals, _)| !Arc::ptr_eq(signals, &self.signals)));
     }
 }

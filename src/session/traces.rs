@@ -1,4 +1,4 @@
-//! The traces of the sessions whose agents started last. One outlasts its agent, as a crash is when it is wanted.
+//! The traces of the agents that started most recently. A trace outlasts its agent, as it is most useful after a crash.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ const SESSIONS: usize = 64;
 pub struct Traces(Arc<Mutex<VecDeque<(String, Trace)>>>);
 
 impl Traces {
-    /// For a new run to write to.
+    /// The trace for a new run of the session to write to.
     pub(super) fn of(&self, session: &str) -> Trace {
         let mut all = self.0.lock();
         let earlier = all.iter().position(|(id, _)| id == session).and_then(|index| all.remove(index));

@@ -18,35 +18,35 @@ use crate::workspace::{Blocked, Caution, ChangedFile, Held, Later, LaterTurn, Pl
 
 /// Which files to undo.
 #[derive(Default)]
-pub struct Selection {
-    /// By default, those that a preview selects.
+pub struct UndoSelection {
+    /// The files to undo. By default, they are the ones that a preview selects.
     pub paths: Option<Vec<String>>,
-    /// Those to take back with every change that the turn saw, whoever made it.
+    /// The files in which to undo every change made during the turn, whoever made it.
     pub whole: Vec<String>,
 }
 
-/// Which turns may be named as the one to undo first.
+/// Whose later turns a preview may name when one of them has to be undone first.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum UndoScope {
     Session,
     Project,
 }
 
 impl Review {
-    pub async fn preview(&self, reach: Reach) -> Result<Vec<UndoFile>, Refusal> {
+    pub async fn preview(&self, scope: UndoScope) -> Result<Vec<UndoFile>, Refusal> {
         let (span, files) = self.undoable().await?;
         if files.is_empty() {
             return Ok(Vec::new());
         }
         let held = span.vault.hold().await;
         let now = held.take(&self.session).await.map_err(failed)?;
-        Ok(self.plan(&held, &span, &now, files, reach).await?.into_iter().map(|plan| plan.shown).collect())
+        Ok(self.plan(&held, &span, &now, files, scope).await?.into_iter().map(|plan| plan.shown).collect())
     }
 
     /// Undoes all of the selection, or none of it.
-    pub async fn undo(&self, selection: Selection, reach: Reach, by: String) -> Result<Undo, Refusal> {
+    pub async fn undo(&self, selection: UndoSelection, scope: UndoScope, by: String) -> Result<Undo, Refusal> {
         let (span, files) = self.undoable().await?;
-        // A turn that starts from here on waits for its checkpoint, and so for us.
+        // A turn that starts from here on needs this lock for its checkpoint, so it waits for the undo.
         let held = span.vault.hold().await;
         let status = self.all.store.glance(|db| sessions::get(db, &self.session))?.map(|session| session.status);
         if matches!(status, Some(Status::Running | Status::Waiting)) {
@@ -57,10 +57,10 @@ impl Review {
         };
         let stamps: HashSet<_> = block_in_place(|| files.iter().map(|file| (file.path.clone(), stamp(file))).collect());
         let before = held.take(&self.session).await.map_err(failed)?;
-        let files = select(self.plan(&held, &span, &before, files, reach).await?, selection)?;
+        let files = select(self.plan(&held, &span, &before, files, scope).await?, selection)?;
         held.check_room(&files).map_err(|problem| Code::Conflict.because(problem))?;
         let staged = held.stage_undo([&span.before, &span.after], &files).await.map_err(failed)?;
-        // What was saved while we prepared is in no checkpoint, so it could not be brought back.
+        // A change that was saved in the meantime is in no checkpoint, so overwriting it would lose it for good.
         let is_newer = |file: &&ChangedFile| !stamps.contains(&(file.path.clone(), stamp(file)));
         if let Some(file) = block_in_place(|| files.iter().map(|(file, _)| file).find(is_newer)) {
             return Err(
@@ -77,7 +77,7 @@ impl Review {
         let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
         let undo = Undo { undo_id: random::id(), turn, origin: None, redo: false, paths, changes, before, after, by };
         let undo = undo.following(&self.undos);
-        // Also after a failure, so that what was done can be undone.
+        // This is logged after a failure too, so that the files that were changed can be brought back.
         if !changed.is_empty() {
             self.all.request(&self.session, Request::Undone(undo.clone())).await?;
         }
@@ -93,7 +93,7 @@ impl Review {
         span: &Span<'_>,
         now: &str,
         files: Vec<ChangedFile>,
-        reach: Reach,
+        scope: UndoScope,
     ) -> Result<Vec<Plan>, Refusal> {
         let turn = &self.chosen[0];
         let undone = undone_paths(&self.undos, &turn.id);
@@ -101,7 +101,7 @@ impl Review {
         let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
         if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
             let mut later = self.later_turns().await?;
-            later.retain(|turn| reach == Reach::Project || turn.name.session == self.session);
+            later.retain(|turn| scope == UndoScope::Project || turn.name.session == self.session);
             let present = span.vault.present(later.iter().flat_map(|turn| &turn.checkpoints)).await.map_err(failed)?;
             later.retain(|turn| turn.checkpoints.iter().all(|id| present.contains(id)));
             held.name_later_turns(&mut plans, &later).await.map_err(failed)?;
@@ -138,7 +138,7 @@ impl Review {
             return Err(super::folders::gone(&self.session, &span.vault.root.to_string_lossy()));
         }
         let mut files = self.files(&span).await?;
-        // Its last checkpoint was taken at the daemon's next start, which may have been days later.
+        // A turn that a crash ended got its last checkpoint at the daemon's next start, which may have been days later.
         if let Some(cut_at) =
             self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
         {
@@ -161,7 +161,7 @@ fn undone_paths(undos: &[Undo], turn: &str) -> HashSet<String> {
     paths
 }
 
-fn select(plans: Vec<Plan>, Selection { paths, whole }: Selection) -> Result<Vec<Reversal>, Refusal> {
+fn select(plans: Vec<Plan>, UndoSelection { paths, whole }: UndoSelection) -> Result<Vec<Reversal>, Refusal> {
     let by_default = || plans.iter().filter(|plan| plan.shown.selected).map(|plan| plan.shown.path.clone()).collect();
     let whole = BTreeSet::from_iter(whole);
     let mut wanted = BTreeSet::from_iter(paths.unwrap_or_else(by_default).into_iter().chain(whole.iter().cloned()));

@@ -1,4 +1,4 @@
-//! The projection of the inbox.
+//! The table of approvals, which is derived from the log. The pending ones make up the inbox.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
@@ -7,18 +7,17 @@ use serde_json::to_string;
 use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json, one, spelled};
-use crate::model::event::{Event, Fact, PermissionOption, choices, ways_to_allow_once};
+use crate::model::event::{Event, Fact, PermissionOption, choices};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::policy::edits_source;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub id: String,
     pub kind: ApprovalKind,
-    /// This and the next three are null for what is asked outside any session.
+    /// Null for a call through the gateway from outside any session. So are `agent`, `cwd` and `title`.
     #[schema(required)]
     pub session: Option<String>,
     #[schema(required)]
@@ -31,15 +30,15 @@ pub struct Approval {
     pub at: Timestamp,
     pub tool_call: ToolCall,
     pub options: Vec<PermissionOption>,
-    /// Those of `options` that mean something other than Allow and Deny.
+    /// The options that mean something other than Allow and Deny.
     pub choices: Vec<PermissionOption>,
-    /// Why it asks.
+    /// Why the policy asks a person.
     pub verdict: Verdict,
-    /// How often it has been updated.
+    /// How many times the approval has been updated.
     pub revision: u32,
     #[schema(required)]
     pub question: Option<Question>,
-    /// It only edits ordinary source, so a widget may allow it.
+    /// True if the call only edits ordinary source, so that a widget may allow it.
     pub in_page: bool,
 }
 
@@ -77,7 +76,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
     }
 }
 
-/// Oldest first.
+/// The approvals that wait for an answer, oldest first.
 pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
     let sql = "SELECT approvals.*, agent, cwd, title
                FROM approvals INDEXED BY approvals_pending LEFT JOIN sessions ON sessions.id = session
@@ -94,27 +93,26 @@ pub fn get_pending(db: &Connection, approval: &str) -> Result<Option<Approval>> 
 fn view(row: &rusqlite::Row) -> Result<Approval> {
     let (tool_call, options): (_, Vec<_>) = (json(row, "tool_call")?, json(row, "options")?);
     let question: Option<Question> = json(row, "question")?;
-    let (verdict, cwd): (Verdict, Option<String>) = (json(row, "verdict")?, row.get("cwd")?);
-    let is_for_once = ways_to_allow_once(&options) == 1;
     Ok(Approval {
-        in_page: is_for_once && cwd.as_ref().is_some_and(|cwd| edits_source(&tool_call, &verdict, cwd.as_ref())),
         id: row.get("id")?,
         kind: if question.is_some() { ApprovalKind::Question } else { ApprovalKind::Permission },
         question,
         session: row.get("session")?,
         agent: row.get("agent")?,
-        cwd,
+        cwd: row.get("cwd")?,
         title: row.get("title")?,
         at: spelled(row, "at")?,
         choices: choices(&tool_call, &options),
         tool_call,
         options,
         revision: row.get("revision")?,
-        verdict,
+        verdict: json(row, "verdict")?,
+        // That is a verdict, so `session::widget` sets it.
+        in_page: false,
     })
 }
 
-/// The session that asked, whether or not it was answered. `Some(None)` if it was asked outside any.
+/// The session of an approval, pending or not. It is `Some(None)` for an approval from outside any session.
 pub fn session_of(db: &Connection, approval: &str) -> Result<Option<Option<String>>> {
     one(db, "SELECT session FROM approvals WHERE id = ?", [approval], |row| Ok(row.get(0)?))
 }

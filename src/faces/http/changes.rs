@@ -10,9 +10,8 @@ use super::{Answer, State};
 use crate::access::Caller;
 use crate::base::limits::MIB;
 use crate::base::refusal::Code;
-use crate::policy::is_ordinary;
 use crate::session::review::{Changes, Review};
-use crate::session::{Reach, Selection};
+use crate::session::{UndoSelection, widget};
 use crate::workspace::{FileDiff, UndoFile, WorktreeState};
 
 #[derive(Deserialize, IntoParams)]
@@ -64,7 +63,7 @@ pub async fn preview(
     Query(OneTurn { turn }): Query<OneTurn>,
 ) -> Answer<Json<UndoPreview>> {
     let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
-    Ok(Json(UndoPreview { files: review.preview(reach(&caller)).await? }))
+    Ok(Json(UndoPreview { files: review.preview(widget::undo_scope(&caller)).await? }))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -96,43 +95,19 @@ pub async fn undo(
     Body(new): Body<NewUndo, { 7 * MIB }>,
 ) -> Answer<Json<Undone>> {
     let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
-    let (mut selection, reach) = (Selection { paths: new.paths, whole: new.whole.unwrap_or_default() }, reach(&caller));
-    if caller.holder().is_some() {
-        selection = undone_from_page(review.preview(reach).await?, selection)?;
-    }
+    let selection = UndoSelection { paths: new.paths, whole: new.whole.unwrap_or_default() };
+    let selection = widget::check_undo(&review, &caller, selection).await?;
     // A client that hangs up must not leave it half done.
-    let undoing = tokio::spawn(async move { review.undo(selection, reach, caller.name).await });
+    let undoing = tokio::spawn(async move { review.undo(selection, widget::undo_scope(&caller), caller.name).await });
     let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
     Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
-}
-
-/// A widget must learn nothing of the user's other sessions.
-fn reach(caller: &Caller) -> Reach {
-    if caller.holder().is_some() { Reach::Session } else { Reach::Project }
-}
-
-/// To put a manifest back is to edit it, which a click in a page must not do.
-fn undone_from_page(mut files: Vec<UndoFile>, Selection { paths, whole }: Selection) -> Answer<Selection> {
-    let paths =
-        paths.unwrap_or_else(|| files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect());
-    files.retain(|file| paths.contains(&file.path) || whole.contains(&file.path));
-    let other = paths
-        .iter()
-        .chain(&whole)
-        .chain(files.iter().flat_map(|file| &file.old_path))
-        .find(|path| !is_ordinary(path.as_ref()));
-    if let Some(path) = other {
-        let message = format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.");
-        return Err(Code::Forbidden.because(message));
-    }
-    Ok(Selection { paths: Some(paths), whole })
 }
 
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path)), responses((status = 200, body = WorktreeState))
 )]
 pub async fn worktree(app: State, Id(id): Id) -> Answer<Json<WorktreeState>> {
-    app.sessions.worktree_state(&id).await.map(Json)
+    app.sessions.removal.worktree_state(&id).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -149,5 +124,9 @@ pub async fn remove_worktree(
     Extension(caller): Extension<Caller>,
     Query(consent): Query<Consent>,
 ) -> Answer<StatusCode> {
-    app.sessions.remove_worktree(id, consent.discard == Some(true), caller.name).await.map(|()| StatusCode::NO_CONTENT)
+    app.sessions
+        .removal
+        .remove_worktree(id, consent.discard == Some(true), caller.name)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

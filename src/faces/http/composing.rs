@@ -40,7 +40,7 @@ pub async fn attach(
     };
     let bytes = bytes_of(request, ATTACHMENT_BYTES).await?.ok_or_else(too_large)?;
     check_session(&app, &id).await?;
-    let saved = blocking(move || app.sessions.attachments(&id).save(&name, &bytes)).await?;
+    let saved = blocking(move || app.sessions.runs.attachments(&id).save(&name, &bytes)).await?;
     Ok((StatusCode::CREATED, Json(saved)))
 }
 
@@ -50,7 +50,7 @@ pub async fn attach(
 )]
 pub async fn attachment(app: State, Ids(session, id): Ids) -> Answer<impl IntoResponse> {
     check_session(&app, &session).await?;
-    let (_, path) = app.sessions.attachments(&session).find(&id)?;
+    let (_, path) = app.sessions.runs.attachments(&session).find(&id)?;
     let bytes =
         blocking(move || std::fs::read(path).map_err(|error| Code::Unavailable.because(error.to_string()))).await?;
     // Never as its own type, which could be a page.
@@ -81,6 +81,6 @@ pub struct FileList {
 
 #[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), Typed), responses((status = 200, body = FileList)))]
 pub async fn files(app: State, Id(id): Id, Query(typed): Query<Typed>) -> Answer<Json<FileList>> {
-    let folder = app.sessions.place(&id)?.cwd.into();
+    let folder = app.sessions.folders.place(&id)?.cwd.into();
     Ok(Json(FileList { files: workspace::complete(folder, typed.q.unwrap_or_default()).await }))
 }

@@ -75,5 +75,5 @@ pub async fn create(
     responses((status = 204))
 )]
 pub async fn hand_servers(app: State, Id(id): Id, Body(servers): Body<ServerList, MIB>) -> Answer<StatusCode> {
-    app.sessions.hand_servers(&id, servers.check()?).await.map(|()| StatusCode::NO_CONTENT)
+    app.sessions.set_editor_servers(&id, servers.check()?).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -14,7 +14,7 @@ use crate::store::sessions::Session;
     get, path = "/v1/sessions/{id}/folder", params(("id" = String, Path)), responses((status = 200, body = FolderState))
 )]
 pub async fn folder_state(app: State, Id(id): Id) -> Answer<Json<FolderState>> {
-    app.sessions.folder_state(&id).map(Json)
+    app.sessions.folders.state(&id).map(Json)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -32,6 +32,6 @@ pub async fn move_session(
     Extension(caller): Extension<Caller>,
     Body(place): Body<NewPlace>,
 ) -> Answer<Json<Session>> {
-    app.sessions.relocate(id.clone(), place.path, caller.name).await?;
+    app.sessions.folders.relocate(&app.sessions.agents, id.clone(), place.path, caller.name).await?;
     super::sessions::get(app, Id(id)).await
 }

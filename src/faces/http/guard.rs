@@ -14,9 +14,7 @@ use crate::access::{Caller, device_name};
 use crate::base::refusal::Code;
 use crate::base::text::unescaped;
 use crate::network::{Way, is_loopback, is_own_address};
-use crate::session::no_such_session;
 use crate::store::devices::{self, Scope};
-use crate::store::sessions;
 
 /// The page narrows `connect-src` to the computers that it has paired with, which only it knows.
 pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
@@ -80,20 +78,10 @@ pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<R
 pub async fn require_holder(parameters: RawPathParams, request: Request, next: Next) -> Answer<Response> {
     let (extensions, id) = (request.extensions(), parameters.iter().find(|(name, _)| *name == "id"));
     if let Some(((app, caller), (_, id))) = extensions.get::<Arc<App>>().zip(extensions.get()).zip(id) {
-        check_holder(app, caller, id)?;
+        app.sessions.check_holder(caller, id)?;
         return Ok(next.run(request).await);
     }
     Err(Code::Forbidden.because("This token's scope does not reach this route."))
-}
-
-/// To a token that reaches only its own sessions, there is no other.
-pub fn check_holder(app: &App, caller: &Caller, session: &str) -> Answer<()> {
-    match caller.holder() {
-        Some(holder) if !app.store.glance(|db| sessions::is_held_by(db, session, holder))? => {
-            Err(no_such_session(session))
-        }
-        _ => Ok(()),
-    }
 }
 
 async fn admit(

@@ -59,8 +59,8 @@ pub async fn prompt(
 ) -> Answer<(StatusCode, Json<Accepted>)> {
     let may_repeat = new.id.is_some();
     let has_more = new.attachments.is_some() || new.context.is_some();
-    let folder = if has_more { app.sessions.place(&session)?.cwd } else { String::new() };
-    let prompt = new.check(caller.name, &app.sessions.attachments(&session), &folder)?;
+    let folder = if has_more { app.sessions.folders.place(&session)?.cwd } else { String::new() };
+    let prompt = new.check(caller.name, &app.sessions.runs.attachments(&session), &folder)?;
     let id = prompt.prompt_id.clone();
     match may_repeat {
         true => app.sessions.prompt_once(&session, prompt).await?,

@@ -15,12 +15,12 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 use super::widget::{sites, turn};
 use super::*;
 use crate::base::text::word;
-use crate::session::Fate;
+use crate::session::WorktreeChoice;
 use crate::store::devices::Scope::{self, Device, Gateway, Mcp, Owner, View, Widget};
 use crate::store::sessions::Archive;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Longleash"), components(schemas(Failure, Fate, Archive)))]
+#[openapi(info(title = "Longleash"), components(schemas(Failure, WorktreeChoice, Archive)))]
 struct Document;
 
 struct Route {

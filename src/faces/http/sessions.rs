@@ -8,10 +8,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Query, page_size};
 use super::{Answer, App, State};
 use crate::access::Caller;
-use crate::base::text::shell_line;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
-use crate::session::{Fate, Opening, Request, no_such_session};
+use crate::session::{Opening, Request, WorktreeChoice, no_such_session};
 use crate::store::sessions::{self, Session, SessionList, Which};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -60,7 +59,7 @@ pub async fn get(app: State, Id(id): Id) -> Answer<Json<Session>> {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Deletion {
-    worktree: Option<Fate>,
+    worktree: Option<WorktreeChoice>,
 }
 
 #[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path), Deletion), responses((status = 204)))]
@@ -70,7 +69,7 @@ pub async fn delete(
     Extension(caller): Extension<Caller>,
     Query(how): Query<Deletion>,
 ) -> Answer<StatusCode> {
-    app.sessions.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
+    app.sessions.removal.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path)), responses((status = 202)))]
@@ -132,14 +131,7 @@ pub struct Released {
     post, path = "/v1/sessions/{id}/release", params(("id" = String, Path)), responses((status = 200, body = Released))
 )]
 pub async fn hand_back(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<Json<Released>> {
-    pass_on(&app, &id, Request::Stop { by: caller.name }).await?;
-    let saved = app.store.read(move |db| sessions::saved(db, &id)).await?;
-    let command = saved.and_then(|saved| {
-        let (template, own) = (app.sessions.agents.settings(&saved.place.agent)?.resume?, saved.agent_session?);
-        let words: Vec<_> = template.iter().map(|word| word.replace("{session}", &own)).collect();
-        Some(format!("{} && {}", shell_line(["cd", &saved.place.cwd]), shell_line(words.iter().map(String::as_str))))
-    });
-    Ok(Json(Released { command }))
+    Ok(Json(Released { command: app.sessions.hand_back(id, caller.name).await? }))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -152,7 +144,7 @@ pub struct TraceList {
 )]
 pub async fn trace(app: State, Id(id): Id) -> Answer<Json<TraceList>> {
     super::events::check_session(&app, &id).await?;
-    Ok(Json(TraceList { lines: app.sessions.traces.lines(&id) }))
+    Ok(Json(TraceList { lines: app.sessions.runs.traces.lines(&id) }))
 }
 
 async fn pass_on(app: &App, session: &str, request: Request) -> Answer<StatusCode> {

@@ -18,7 +18,6 @@ use utoipa::IntoParams;
 
 use super::events::check_session;
 use super::extract::Query;
-use super::guard::check_holder;
 use super::{Answer, App, State};
 use crate::access::Caller;
 use crate::base::limits;
@@ -58,7 +57,7 @@ pub async fn stream(
         return Err(Code::OtherStore.because("The daemon has another database now. Drop your cursor, and read again."));
     }
     if let Some(session) = &start.session {
-        check_holder(&app, &caller, session)?;
+        app.sessions.check_holder(&caller, session)?;
         check_session(&app, session).await?;
     } else if caller.holder().is_some() {
         return Err(Code::Forbidden.because("This token follows only its own sessions. Name one as `session`."));

@@ -12,13 +12,41 @@ use crate::model::event::{
     Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block,
 };
 use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
 use crate::policy::Call;
 use crate::session::inbox::{Permission, Remember, Reply, resolved};
+
+/// What the machine will do with the verdicts that it has asked for.
+#[derive(Clone)]
+pub enum Judging {
+    /// A new request of the agent's. `stated` is what the request says of the call, and `shown` is all that we know.
+    Request { request: Value, stated: ToolCall, options: Vec<PermissionOption>, shown: Box<ToolCall> },
+    /// The ids of pending approvals, each with whether its call has changed.
+    Pending(Vec<(String, bool)>),
+}
 
 impl Step<'_> {
     pub(super) fn ask(&mut self, request: Value, stated: ToolCall, options: Vec<PermissionOption>) {
         let shown = self.session.calls.learn_request(&stated);
-        self.put(Permission::new(request, stated, options, self.world.judge(&shown), shown));
+        self.effects.push(Effect::Judge(vec![shown.clone()]));
+        self.session.judging = Some(Judging::Request { request, stated, options, shown: shown.into() });
+    }
+
+    pub(super) fn judged(&mut self, verdicts: Vec<Verdict>) {
+        // If the policy failed to give a verdict, a person decides.
+        let mut verdicts = verdicts.into_iter();
+        let mut next = || verdicts.next().unwrap_or_else(|| Why::Unparsed.alone().into());
+        match self.session.judging.take() {
+            Some(Judging::Request { request, stated, options, shown }) => {
+                self.put(Permission::new(request, stated, options, next(), *shown));
+            }
+            Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
+            None => {}
+        }
+        for permission in self.session.inbox.take(|permission| permission.verdict.action != Action::Ask) {
+            let decision = permission.decided().unwrap_or(Decision::Cancelled);
+            self.resolve(permission, decision, by::POLICY, None);
+        }
     }
 
     pub(super) fn put(&mut self, permission: Permission) {
@@ -42,7 +70,7 @@ impl Step<'_> {
 
     pub(super) fn answer(&mut self, id: &str, reply: Reply, by: String) -> Result<(), Refusal> {
         let permission = self.session.inbox.answered_by(id, &reply)?.clone();
-        // The gate gives the reason as the tool's error.
+        // The gateway returns the reason as the tool's error, so its approvals need no prompt for it.
         let steer = reply.reason().filter(|_| !permission.is_at_gate()).map(|reason| Prompt {
             permission_mode: self.session.permission_mode(),
             ..reason_as_prompt(&permission.shown, reason, &by)
@@ -77,24 +105,26 @@ impl Step<'_> {
         self.reconsider(|permission| (permission.is_about(news) && permission.learn(news)).then_some(true));
     }
 
-    /// Judges again each approval for which `has_changed` says whether its call has.
+    /// Asks for new verdicts on pending approvals. `has_changed` says if a call changed, or is `None` to skip it.
     pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut Permission) -> Option<bool>) {
-        for permission in
-            self.session.inbox.pending_mut().iter_mut().filter(|it| it.question.is_none() && !it.is_at_gate())
-        {
-            let Some(has_changed) = has_changed(permission) else { continue };
-            if permission.judged(self.world.judge(&permission.shown)) || has_changed {
-                permission.revision += 1;
-                self.effects.push(Effect::Log(Fact::ApprovalUpdated {
-                    approval_id: permission.id.clone(),
-                    tool_call: permission.shown.clone(),
-                    verdict: permission.verdict.clone(),
-                }));
-            }
+        let pending = self.session.inbox.pending_mut().iter_mut();
+        let (judged, calls): (Vec<_>, Vec<_>) = pending
+            .filter(|it| it.question.is_none() && !it.is_at_gate())
+            .filter_map(|it| has_changed(it).map(|changed| ((it.id.clone(), changed), it.shown.clone())))
+            .unzip();
+        if !judged.is_empty() {
+            self.effects.push(Effect::Judge(calls));
+            self.session.judging = Some(Judging::Pending(judged));
         }
-        for permission in self.session.inbox.take(|permission| permission.verdict.action != Action::Ask) {
-            let decision = permission.decided().unwrap_or(Decision::Cancelled);
-            self.resolve(permission, decision, by::POLICY, None);
+    }
+
+    fn revise(&mut self, id: &str, has_changed: bool, verdict: Verdict) {
+        // A cancel may have withdrawn the approval while it was being judged.
+        let Some(permission) = self.session.inbox.pending_mut().iter_mut().find(|it| it.id == id) else { return };
+        if permission.judged(verdict) || has_changed {
+            permission.revision += 1;
+            let (tool_call, verdict) = (permission.shown.clone(), permission.verdict.clone());
+            self.log(Fact::ApprovalUpdated { approval_id: id.into(), tool_call, verdict });
         }
     }
 
@@ -123,7 +153,7 @@ impl Step<'_> {
     }
 }
 
-/// ACP's answer has no room for a reason.
+/// ACP's answer has no field for a reason, so the reason for a denial is sent as a prompt that steers the turn.
 fn reason_as_prompt(call: &ToolCall, reason: &str, by: &str) -> Prompt {
     let text = format!("I denied this: {}\n\n{reason}", Call(call).summary());
     Prompt { content: Some([text_block(&text)].into()), ..Prompt::plain(random::id(), reason, Delivery::Steer, by) }

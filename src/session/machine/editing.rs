@@ -1,4 +1,4 @@
-//! Changing the prompts that wait.
+//! Rewriting, removing and reordering the prompts in the queue.
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Step<'_> {
                 Fact::PromptRemoved { prompt_id: id }
             }
             QueueEdit::Reorder(order) => {
-                // One that a steer has overtaken still goes first, or the steer would make no sense.
+                // A prompt that a steer is waiting to follow still goes first, or the steer would make no sense.
                 let can_move = |turn: &mut Turn| {
                     !turn.sent && turn.overtaken_by.is_empty() && turn.prompt.delivery == Delivery::Queue
                 };
@@ -45,8 +45,8 @@ impl Step<'_> {
             }
         };
         self.log(fact);
-        // A cut can't be taken back. With nothing left to take the turn's place it was a plain cancel, and the queue
-        // must not run on half-done work.
+        // If the steer that cut a turn short is removed, the turn was in effect cancelled. The queue is then held, so
+        // that it doesn't run on top of half-done work.
         if self.session.has_made_way && !self.has_overtaking_prompt() {
             self.hold_queue(true);
         }

@@ -3,16 +3,16 @@
 //! Every race (two answers, a cancel against an allow, an exit in mid-turn) is an order of inputs here.
 
 mod approvals;
+mod calls;
 mod editing;
 mod notes;
 #[cfg(test)]
 mod properties;
+mod queue;
 mod reports;
 mod turns;
 
-use super::calls::Calls;
 use super::checkpoints::Checkpoint;
-use super::queue::Queue;
 use crate::agent::{Command, Memory, Report};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Rule;
@@ -21,16 +21,13 @@ use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::inbox::{Inbox, Permission, Reply};
 use crate::store::sessions::Saved;
+use approvals::Judging;
+use calls::OpenCalls;
 pub use editing::QueueEdit;
+use queue::Queue;
 use turns::{Awaited, Cut, Turn};
 
-/// What a step may look up. Looking changes nothing.
-pub trait World {
-    fn judge(&self, call: &ToolCall) -> Verdict;
-    fn is_in_git(&self) -> bool;
-}
-
-/// What a person asks for. It may be refused.
+/// What a client asks of a session. The machine may refuse it.
 #[derive(Clone, Debug)]
 pub enum Request {
     /// Start the agent, with no prompt yet.
@@ -53,55 +50,59 @@ pub enum Request {
         value: String,
     },
     EditQueue(QueueEdit),
-    /// Its title, or whether it is archived.
+    /// Changes the session's title, or whether it is archived.
     Label(Vec<Fact>),
-    /// The rules have changed.
+    /// The rules have changed, so the pending approvals must be judged again.
     Reconsider,
-    /// Files were put back, which the agent must hear.
+    /// The user undid changes to files. The agent is told with the next prompt.
     Undone(Undo),
-    /// It has new MCP servers, which an agent hears of only as it starts.
+    /// The session has new MCP servers. An agent is given servers only as it starts, so it may have to restart.
     Renew,
-    /// Its agent has called a tool that the gateway asks about.
+    /// The agent has called a tool for which the gateway needs an approval.
     AskAtGate(Box<Permission>),
-    /// That call was given up.
+    /// The agent has given up such a call, so its approval is no longer needed.
     Withdraw {
         approval: String,
     },
 }
 
-/// What happens to a session.
+/// Something that has happened to a session, and so can't be refused.
 #[derive(Clone, Debug)]
 pub enum Input {
     Agent(Report),
     Expired(Timer),
-    /// What came of `Effect::Checkpoint`.
+    /// The result of `Effect::Checkpoint`.
     Checkpointed(Result<Checkpoint, String>),
-    /// The daemon is ending.
+    /// The result of `Effect::Judge`: a verdict for each call, in the same order.
+    Judged(Vec<Verdict>),
+    /// The daemon is stopping.
     Shutdown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Timer {
     Idle,
-    /// To look again whether the command that keeps the agent awake still runs.
+    /// When to check again whether the command that keeps the agent awake still runs.
     KeptAwake,
-    /// For the agent to end the turn of this prompt.
+    /// How long the agent may take to end the cancelled turn of the prompt with this id.
     Cancel(String),
 }
 
-/// All that is logged by one step is stored before any of the rest is done.
+/// What the owner must do. It stores every `Log` of a step before it carries out any other effect of that step.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Log(Fact),
-    /// Only in answer to a request, which is refused if this fails.
+    /// Writes rules to `config.toml`. Only a request has this effect, and it is refused if the writing fails.
     SaveRules {
         rules: Vec<Rule>,
         by: String,
     },
-    /// One at a time. After a turn, it has the checkpoint from before.
+    /// Takes a checkpoint, never two at once. At the end of a turn, `since` is the checkpoint from its start.
     Checkpoint {
         since: Option<String>,
     },
+    /// Has the policy judge these calls. See [`Machine::is_judging`] for what must wait until it has.
+    Judge(Vec<ToolCall>),
     Start(Memory),
     Agent(Command),
 }
@@ -116,37 +117,41 @@ enum Process {
 
 #[derive(Clone)]
 pub struct Machine {
+    /// Whether the folder is in git, so that a turn needs checkpoints. The owner sets it before a turn can begin.
+    pub is_in_git: bool,
+    /// What the verdicts that are under way are for.
+    judging: Option<Judging>,
     process: Process,
     turn: Option<Turn>,
     /// What the checkpoint under way is for.
     awaited: Option<Awaited>,
-    /// This and the next go with the next prompt.
+    /// The undos that the agent has not been told of. They are sent with the next prompt.
     untold: Vec<Undo>,
+    /// After a handover, the conversation so far. It is sent with the next prompt.
     briefing: Option<String>,
     queue: Queue,
-    /// A turn was cut for a steer or an interrupt, and the agent has been sent no prompt since.
+    /// A turn was cut short for a steer or an interrupt, and no prompt has been sent to the agent since.
     has_made_way: bool,
     inbox: Inbox,
-    calls: Calls,
+    calls: OpenCalls,
     memory: Memory,
     /// Whether there is a conversation for an agent to forget.
     has_turns: bool,
-    /// The agent will sleep, unless the survey under way finds a command.
+    /// The agent's processes are being listed. Unless one is a running command, the agent will be stopped.
     surveying: bool,
-    /// A command that the agent left is still running.
+    /// A command that the agent started is still running, so the idle agent is not put to sleep.
     kept_awake: bool,
-    /// The agent began with other MCP servers, and starts again before the next prompt if that loses nothing.
+    /// The agent started with other MCP servers. It is restarted before the next prompt, if that loses nothing.
     is_stale: bool,
     is_resumable: bool,
     shutting_down: bool,
-    /// The one last logged.
+    /// The status that was last logged.
     status: Status,
 }
 
-/// One input's way through the machine.
+/// The handling of one request or input, with the effects that it has had so far.
 struct Step<'a> {
     session: &'a mut Machine,
-    world: &'a dyn World,
     effects: Vec<Effect>,
 }
 
@@ -161,7 +166,9 @@ impl Machine {
             queue: Queue::restore(saved.queue),
             has_made_way: false,
             inbox: Inbox::default(),
-            calls: Calls::default(),
+            judging: None,
+            is_in_git: false,
+            calls: OpenCalls::default(),
             memory: Memory {
                 agent_session: saved.agent_session,
                 adopting: saved.adopting,
@@ -178,12 +185,12 @@ impl Machine {
         }
     }
 
-    /// A refusal changes nothing.
-    pub fn request(&mut self, request: Request, world: &dyn World) -> Result<Vec<Effect>, Refusal> {
+    /// A request that is refused leaves the machine as it was.
+    pub fn request(&mut self, request: Request) -> Result<Vec<Effect>, Refusal> {
         if self.shutting_down {
             return Err(shutting_down());
         }
-        let mut step = Step { session: self, world, effects: Vec::new() };
+        let mut step = Step { session: self, effects: Vec::new() };
         match request {
             Request::Start => step.start(),
             Request::Prompt(prompt) => step.accept(prompt)?,
@@ -209,8 +216,8 @@ impl Machine {
         Ok(step.finish())
     }
 
-    pub fn handle(&mut self, input: Input, world: &dyn World) -> Vec<Effect> {
-        let mut step = Step { session: self, world, effects: Vec::new() };
+    pub fn handle(&mut self, input: Input) -> Vec<Effect> {
+        let mut step = Step { session: self, effects: Vec::new() };
         match input {
             Input::Agent(report) => step.report(report),
             Input::Expired(timer) if step.session.timer().as_ref() != Some(&timer) => {}
@@ -224,12 +231,27 @@ impl Machine {
                 step.stop();
             }
             Input::Checkpointed(outcome) => step.checkpointed(outcome),
+            Input::Judged(verdicts) => step.judged(verdicts),
             Input::Shutdown => step.shut_down(),
         }
         step.finish()
     }
 
-    /// What the session waits for, by the clock.
+    /// While verdicts are under way, the agent's next reports must wait, so that they keep their order.
+    pub fn is_judging(&self) -> bool {
+        self.judging.is_some()
+    }
+
+    /// An answer waits for the verdicts too, or it could allow a changed call that the policy is about to deny.
+    pub fn must_postpone(&self, request: &Request) -> bool {
+        self.is_judging() && matches!(request, Request::Answer { .. } | Request::Reconsider)
+    }
+
+    pub fn has_prompt_to_send(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| !turn.sent) || self.queue.free().next().is_some()
+    }
+
+    /// The timer that should be running now.
     pub fn timer(&self) -> Option<Timer> {
         match &self.turn {
             _ if self.process != Process::Ready => None,
@@ -243,7 +265,7 @@ impl Machine {
         self.turn.as_ref()?.prompt.permission_mode
     }
 
-    /// Whether its agent is about to be gone.
+    /// Whether the agent is being stopped, or probably will be in a moment.
     pub fn is_leaving(&self) -> bool {
         self.process == Process::Stopping || self.surveying
     }
@@ -287,7 +309,7 @@ impl Step<'_> {
 
     fn shut_down(&mut self) {
         self.session.shutting_down = true;
-        // A prompt that its agent never saw has not started, and is held with the rest.
+        // A prompt that was never sent to the agent goes back into the queue, and is held with the others.
         if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
             self.session.queue.push(turn.prompt);
         }
@@ -304,7 +326,7 @@ impl Step<'_> {
         };
         option.check(&value).map_err(|cause| Code::Invalid.because(format!("Can't choose that: {cause}.")))?;
         self.send(Command::Choose { id: id.clone(), value: value.clone() });
-        // A ready agent says whether it took the value. For any other, the choice must outlast a start that never ends.
+        // A ready agent reports whether it took the value. Otherwise we log it now, in case the agent never gets ready.
         if self.session.process != Process::Ready {
             option.value.clone_from(&value);
             self.report(Report::Options(options));
@@ -317,7 +339,7 @@ impl Step<'_> {
         self.effects.push(Effect::Log(fact));
     }
 
-    /// An agent that is being stopped hears nothing more.
+    /// Nothing more is sent to an agent that is being stopped.
     fn send(&mut self, command: Command) {
         if let Process::Starting | Process::Ready = self.session.process {
             self.effects.push(Effect::Agent(command));

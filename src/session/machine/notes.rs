@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::event::{Prompt, Undo, text_block};
 
-/// Of the files that one note names.
+/// A note names at most this many files.
 const NOTED_PATHS: usize = 50;
 
 /// Gives `None` if there is nothing to tell, as when an undo was reversed.
@@ -29,7 +29,7 @@ pub fn attach(note: Option<String>, prompt: Prompt) -> Prompt {
     Prompt { content: Some([text_block(&note)].into_iter().chain(prompt.blocks()).collect()), ..prompt }
 }
 
-/// Tells the net result: an undo and its reversal cancel out.
+/// Describes the net result of the undos, in which an undo and its reversal cancel out.
 fn about_undos(undos: &[Undo]) -> impl Iterator<Item = String> {
     let mut balance = BTreeMap::<_, i64>::new();
     for undo in undos {

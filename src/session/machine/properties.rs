@@ -1,4 +1,4 @@
-//! Any order of requests and reports keeps the contract. The oracle below states it apart from the machine.
+//! Any order of requests and reports keeps the contract. `Oracle` states it again, independently of the machine.
 
 use std::collections::HashMap;
 
@@ -17,19 +17,20 @@ use crate::session::inbox::Ruling;
 #[derive(Clone, Debug)]
 enum Move {
     Prompt(Delivery),
-    /// Any prompt that has not started.
+    /// Removes any prompt that has not started.
     Remove(prop::sample::Index),
     Cancel,
     Continue,
     Stop,
     Renew,
-    /// Any approval ever asked, pending or not.
+    /// Answers any approval that was ever asked, pending or not.
     Answer(prop::sample::Index, Ruling),
     TimerFires,
-    /// The policy now answers call 0 so.
+    /// The policy's answer to call 0 becomes this.
     RulesChange(Action),
     /// The folder becomes a repository, or stops being one.
     GitToggles,
+    VerdictsArrive,
     CheckpointEnds {
         succeeds: bool,
     },
@@ -57,6 +58,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         2 => select(vec![Move::GitToggles, Move::Renew]),
         6 => prop::bool::weighted(0.9).prop_map(|succeeds| Move::CheckpointEnds { succeeds }),
         8 => Just(Move::AgentComplies),
+        16 => Just(Move::VerdictsArrive),
         5 => select(&["end_turn", "end_turn", "cancelled", "error"][..]).prop_map(Move::AgentEndsTurn),
         4 => (0..3_u8).prop_map(Move::AgentAsks),
         1 => any::<prop::sample::Index>().prop_map(Move::AgentWithdraws),
@@ -64,7 +66,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
             .prop_map(|(call, status)| Move::AgentUpdatesCall(call, status)),
         1 => select(vec![Move::AgentOverflows, Move::AgentCrashes]),
     ];
-    prop::collection::vec(one, 0..80)
+    prop::collection::vec(one, 0..110)
 }
 
 /// An agent's process, which reports only what a real one could.
@@ -84,7 +86,7 @@ struct Oracle {
     waiting: Vec<(String, Delivery, bool)>,
     current: Option<(String, Delivery)>,
     has_started: bool,
-    /// The stop reason that a cut has settled.
+    /// The stop reason that the turn must get, because it was cut short.
     must_end: Option<&'static str>,
     /// The agent is done with the turn, which now waits only for its checkpoint.
     is_ending: bool,
@@ -139,24 +141,11 @@ impl Oracle {
     }
 }
 
-struct Project {
-    first_call: Action,
-    is_in_git: bool,
-}
-
-impl World for Project {
-    fn judge(&self, call: &ToolCall) -> Verdict {
-        let action = if call.id() == Some("call 0") { self.first_call } else { Action::Ask };
-        Verdict { action, ..Why::Default.alone().into() }
-    }
-
-    fn is_in_git(&self) -> bool {
-        self.is_in_git
-    }
-}
-
 struct Game {
-    project: Project,
+    /// The policy's answer to call 0. It asks about every other call.
+    first_call: Action,
+    /// The verdicts that are under way, as the policy was when they were asked for.
+    verdicts: Option<Vec<Verdict>>,
     is_checkpointing: bool,
     /// The agent's last report was no `end_turn`.
     has_failed: bool,
@@ -168,7 +157,7 @@ struct Game {
     sent: Vec<String>,
     /// The prompts whose turns have ended, and those that were removed.
     ended: Vec<String>,
-    /// The nth is for request n.
+    /// The approvals' ids, indexed by the number of the agent's request.
     approvals: Vec<String>,
     resolved: HashMap<String, Decision>,
 }
@@ -190,7 +179,8 @@ impl Game {
         let (sent, ended, approvals) = Default::default();
         let (machine, oracle) = (Machine::restore(saved), Oracle::default());
         Self {
-            project: Project { first_call: Action::Ask, is_in_git: false },
+            first_call: Action::Ask,
+            verdicts: None,
             is_checkpointing: false,
             has_failed: false,
             machine,
@@ -208,6 +198,11 @@ impl Game {
     fn play(&mut self, next: Move) {
         let by = "me".to_owned();
         let effects = match next {
+            Move::VerdictsArrive => {
+                self.verdicts.take().map(|it| self.machine.handle(Input::Judged(it))).unwrap_or_default()
+            }
+            // The owner holds these back, like the agent's reports.
+            Move::Answer(..) | Move::RulesChange(_) if self.machine.must_postpone(&Request::Reconsider) => return,
             Move::Prompt(delivery) => {
                 self.prompts += 1;
                 let prompt_id = self.prompts.to_string();
@@ -215,67 +210,59 @@ impl Game {
                 if delivery == Delivery::Interrupt && self.oracle.has_started {
                     self.oracle.make_way();
                 }
-                self.machine
-                    .request(Request::Prompt(Prompt::plain(prompt_id, "", delivery, &by)), &self.project)
-                    .unwrap()
+                self.machine.request(Request::Prompt(Prompt::plain(prompt_id, "", delivery, &by))).unwrap()
             }
             Move::Remove(_) if self.oracle.unstarted().is_empty() => return,
             Move::Remove(which) => {
                 let id = which.get(&self.oracle.unstarted()).0.clone();
                 self.oracle.remove(&id);
-                self.machine.request(Request::EditQueue(QueueEdit::Remove { id }), &self.project).unwrap()
+                self.machine.request(Request::EditQueue(QueueEdit::Remove { id })).unwrap()
             }
-            Move::Renew => self.machine.request(Request::Renew, &self.project).unwrap(),
+            Move::Renew => self.machine.request(Request::Renew).unwrap(),
             Move::Cancel | Move::Stop => {
                 self.oracle.cut("cancelled");
                 self.oracle.hold(true);
                 let request = if matches!(next, Move::Stop) { Request::Stop { by } } else { Request::Cancel { by } };
-                let effects = self.machine.request(request, &self.project).unwrap();
+                let effects = self.machine.request(request).unwrap();
                 self.observe(effects);
                 return assert_eq!(self.resolved.len(), self.approvals.len(), "a cancel leaves nothing pending");
             }
             Move::Continue => {
                 self.oracle.hold(false);
-                self.machine.request(Request::Continue, &self.project).unwrap()
+                self.machine.request(Request::Continue).unwrap()
             }
             Move::Answer(_, _) if self.approvals.is_empty() => return,
             Move::Answer(which, decision) => {
                 let approval = which.get(&self.approvals).clone();
                 let is_first = !self.resolved.contains_key(&approval);
-                let outcome = self
-                    .machine
-                    .request(Request::Answer { approval: approval.clone(), reply: decision.into(), by }, &self.project);
+                let outcome =
+                    self.machine.request(Request::Answer { approval: approval.clone(), reply: decision.into(), by });
                 assert_eq!(outcome.is_ok(), is_first, "the first answer wins");
                 self.observe(outcome.unwrap_or_default());
                 return assert!(!is_first || self.resolved[&approval] == decision.into());
             }
             Move::RulesChange(action) => {
-                self.project.first_call = action;
-                self.machine.request(Request::Reconsider, &self.project).unwrap()
+                self.first_call = action;
+                self.machine.request(Request::Reconsider).unwrap()
             }
-            Move::GitToggles => return self.project.is_in_git ^= true,
+            Move::GitToggles => return self.machine.is_in_git ^= true,
             Move::CheckpointEnds { succeeds } => {
                 if !std::mem::take(&mut self.is_checkpointing) {
                     return;
                 }
                 let outcome = succeeds.then_some(Checkpoint { id: "c".into(), changes: None }).ok_or_else(String::new);
-                self.machine.handle(Input::Checkpointed(outcome), &self.project)
+                self.machine.handle(Input::Checkpointed(outcome))
             }
-            Move::TimerFires => self
-                .machine
-                .timer()
-                .map(|it| self.machine.handle(Input::Expired(it), &self.project))
-                .unwrap_or_default(),
-            other => self
-                .agent_report(other)
-                .map(|it| self.machine.handle(Input::Agent(it), &self.project))
-                .unwrap_or_default(),
+            Move::TimerFires => {
+                self.machine.timer().map(|it| self.machine.handle(Input::Expired(it))).unwrap_or_default()
+            }
+            other => self.agent_report(other).map(|it| self.machine.handle(Input::Agent(it))).unwrap_or_default(),
         };
         self.observe(effects);
     }
 
     fn agent_report(&mut self, next: Move) -> Option<Report> {
-        let agent = self.agent.as_mut()?;
+        let agent = self.agent.as_mut().filter(|_| !self.machine.is_judging())?;
         self.has_failed = !matches!(next, Move::AgentEndsTurn("end_turn"));
         let notice = NoticeCode::AgentExited.saying("");
         let call = |id| ToolCall(json!({"toolCallId": format!("call {id}")}).as_object().unwrap().clone());
@@ -333,10 +320,18 @@ impl Game {
                         self.oracle.hold(true);
                     }
                 }
+                Effect::Judge(calls) => {
+                    let action =
+                        |call: &ToolCall| if call.id() == Some("call 0") { self.first_call } else { Action::Ask };
+                    let verdicts =
+                        calls.iter().map(|call| Verdict { action: action(call), ..Why::Default.alone().into() });
+                    assert!(self.verdicts.replace(verdicts.collect()).is_none(), "one judgement at a time");
+                }
                 Effect::Start(_) => assert!(self.agent.replace(Agent::default()).is_none(), "one agent at a time"),
                 Effect::Agent(command) => self.commanded(command),
             }
         }
+        assert_eq!(self.machine.is_judging(), self.verdicts.is_some());
         self.oracle.choose_next();
         let is_waiting = self.resolved.len() < self.approvals.len();
         assert_eq!(self.machine.status == Status::Waiting, is_waiting);
@@ -406,7 +401,9 @@ impl Game {
             }
             Command::Survey => agent.owes_survey = true,
             Command::Stop => {
-                assert!(agent.asking.is_empty(), "every request is answered before a stop");
+                // A request that is still being judged has crossed the stop, and is cancelled when its verdict comes.
+                let logged = self.approvals.len() as u64;
+                assert!(agent.asking.iter().all(|id| *id >= logged), "every request is answered before a stop");
                 agent.told_to_stop = true;
             }
             Command::Cancel | Command::Choose { .. } | Command::Respond { .. } => {}
@@ -426,6 +423,7 @@ proptest! {
     #[test]
     fn with_a_willing_agent_every_prompt_and_approval_gets_its_end(moves in moves()) {
         let mut game = Game::after(moves);
+        game.play(Move::VerdictsArrive);
         for _ in 0..game.prompts + 2 {
             // A renewal takes a survey, an exit and a start.
             (0..3).for_each(|_| game.play(Move::AgentComplies));
@@ -444,9 +442,9 @@ proptest! {
         }
         game.oracle.cut("interrupted");
         game.oracle.hold(true);
-        let effects = game.machine.handle(Input::Shutdown, &game.project);
+        let effects = game.machine.handle(Input::Shutdown);
         game.observe(effects);
-        [Move::AgentComplies, CHECKPOINTED].into_iter().for_each(|it| game.play(it));
+        [Move::VerdictsArrive, Move::AgentComplies, CHECKPOINTED].into_iter().for_each(|it| game.play(it));
 
         prop_assert!(game.agent.is_none() && !game.oracle.has_started);
         prop_assert_eq!(game.resolved.len(), game.approvals.len());

@@ -98,7 +98,7 @@ impl Step<'_> {
                     "The agent stays awake until you stop the session, or these end",
                 )
             }
-            // It may have something to say about its command's end, so its idle time begins only now.
+            // The agent may want to report that its command has ended, so its idle time begins only now.
             Some(Timer::KeptAwake) => {
                 self.session.kept_awake = !commands.is_empty();
                 None
@@ -111,7 +111,7 @@ impl Step<'_> {
         self.effects.extend(notice.map(Effect::Log));
     }
 
-    /// The prompt that waits then starts another agent.
+    /// Stops an agent that lacks the new MCP servers, unless that would lose work. The next prompt restarts it.
     fn renew(&mut self, commands: &[String]) -> Option<Fact> {
         self.session.is_stale = false;
         let loss = match commands {
@@ -136,7 +136,7 @@ impl Step<'_> {
             self.log(Fact::Notice(failure));
         }
         self.withdraw(|_| true, by::DAEMON);
-        // A prompt that came while the agent was being stopped gets a new one.
+        // A prompt that came while the agent was being stopped is kept, and starts a new agent.
         if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to) {
             self.end_turn(stop::ERROR);
         }

@@ -10,22 +10,23 @@ use crate::session::checkpoints::{self, Checkpoint};
 #[derive(Clone)]
 pub struct Turn {
     pub prompt: Prompt,
-    /// Until the agent is ready to be sent the prompt, the log still has it in the queue.
+    /// Whether the agent has been sent the prompt. Until then, the log shows the prompt in the queue.
     pub sent: bool,
-    /// The checkpoint from before it. `None` until one has been tried for.
+    /// The checkpoint from before the turn. It is `None` until it is taken, and `Some(None)` if that failed.
     before: Option<Option<String>>,
-    /// The ids of the waiting prompts that cut this turn as soon as no tool call runs.
+    /// The ids of the waiting steers and interrupts, which cut this turn short as soon as no tool call is running.
     pub overtaken_by: Vec<String>,
-    /// What it told the agent of the conversation so far. If the turn fails, the next tells it again.
+    /// The earlier conversation, if it was sent with this prompt. If the turn fails, the next turn sends it again.
     briefing: Option<String>,
     pub cut: Option<Cut>,
     pub answered: bool,
     pub denied: bool,
 }
 
+/// What a checkpoint is being taken for.
 #[derive(Clone)]
 pub enum Awaited {
-    /// Of this prompt's turn, which may be cancelled meanwhile.
+    /// The start of the turn of the prompt with this id. That turn may be cancelled meanwhile.
     Start(String),
     /// A turn has ended only once its changes are known, so that what the user does next is not taken for the agent's.
     End { prompt_id: String, stop_reason: String },
@@ -53,7 +54,7 @@ impl Step<'_> {
         self.log(Fact::Prompt(prompt.clone()));
         match (prompt.delivery, &mut self.session.turn) {
             (Delivery::Queue, _) => {}
-            // An agent that is still starting is sent its prompt all the same, or the next would make no sense to it.
+            // An agent that is still starting gets the earlier prompt first, since the new one may refer to it.
             (delivery, Some(turn)) if delivery == Delivery::Steer || !turn.sent => {
                 turn.overtaken_by.push(prompt.prompt_id.clone())
             }
@@ -70,7 +71,7 @@ impl Step<'_> {
         self.hold_queue(true);
     }
 
-    /// Cuts the turn for a steer or an interrupt, which runs next.
+    /// Cuts the turn short for a steer or an interrupt, which runs next.
     fn make_way(&mut self, by: &str) {
         self.session.has_made_way |= self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_none());
         self.cut(Cut::Person, by);
@@ -106,7 +107,7 @@ impl Step<'_> {
             && !matches!(session.awaited, Some(Awaited::End { .. }))
             && let Some(prompt) = session.queue.pop()
         {
-            // Of two steers, the second can't wait for all the work that the first sets off.
+            // A second steer cuts the first one's turn short too, instead of waiting for all of its work.
             let overtaken_by = session.queue.steers();
             session.turn = Some(Turn {
                 prompt,
@@ -130,7 +131,7 @@ impl Step<'_> {
                 return self.send(Command::Survey);
             }
             Process::Ready if turn.before.is_none() && session.awaited.is_some() => return,
-            Process::Ready if turn.before.is_none() && self.world.is_in_git() => {
+            Process::Ready if turn.before.is_none() && session.is_in_git => {
                 session.awaited = Some(Awaited::Start(turn.prompt.prompt_id.clone()));
                 return self.effects.push(Effect::Checkpoint { since: None });
             }
@@ -139,11 +140,11 @@ impl Step<'_> {
                 (session.kept_awake, session.has_made_way) = (false, false);
                 session.calls.clear();
                 let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
-                // Beside other text, an agent wouldn't see a slash command.
-                let is_heard = (!session.untold.is_empty() || session.briefing.is_some())
+                // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
+                let has_notes = (!session.untold.is_empty() || session.briefing.is_some())
                     && !notes::is_slash_command(&prompt.text);
-                turn.briefing = session.briefing.take_if(|_| is_heard);
-                let note = is_heard
+                turn.briefing = session.briefing.take_if(|_| has_notes);
+                let note = has_notes
                     .then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)))
                     .flatten();
                 self.log(started(&prompt, checkpoint, note.clone()));
@@ -159,7 +160,7 @@ impl Step<'_> {
         }
     }
 
-    /// `reason` is the agent's, and counts only if the turn was not cut.
+    /// `reason` is the agent's stop reason. It is logged only if we did not cut the turn short.
     pub(super) fn end_turn(&mut self, reason: &str) {
         let Some(turn) = self.session.turn.take() else { return };
         if !turn.sent {
@@ -186,7 +187,7 @@ impl Step<'_> {
             }
             None => self.log(checkpoints::turn_ended(prompt_id, stop_reason, None)),
         }
-        // Whoever cut the turn has already decided about the queue.
+        // If the turn was cut short, whatever cut it has already decided whether to hold the queue.
         if went_wrong && turn.cut.is_none() {
             self.hold_queue(true);
         }

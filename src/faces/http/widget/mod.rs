@@ -14,9 +14,10 @@ use super::{Answer, App, State};
 use crate::access::{Caller, Knocks};
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::word;
-use crate::model::event::{Face, Fact, Holder, NoticeCode, StartedBy, Status};
+use crate::model::event::{Fact, NoticeCode, Status};
 use crate::network::Reach;
-use crate::session::{Opening, Request, no_such_session};
+use crate::session::widget::Conversations;
+use crate::session::{Request, no_such_session};
 use crate::store::devices::Confines;
 use crate::store::log;
 use crate::store::sessions::{self, Session};
@@ -26,8 +27,7 @@ const SDK_AGENT: &str = "claude-sdk";
 #[derive(Default)]
 pub struct Widgets {
     knocks: Knocks,
-    /// Held while a conversation is made or handed over, so that the next call finds that done.
-    opening: tokio::sync::Mutex<()>,
+    conversations: Conversations,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
@@ -106,31 +106,9 @@ pub async fn session(
 async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<String> {
     let Conversation { client_session_id: conversation, provider, model } = wanted;
     conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
-    let (agent, cwd) = (provider.unwrap_or_default().agent(&caller.confines), caller.confines.cwd.clone());
-    let (opening, since) = (app.widgets.opening.lock().await, app.store.glance(log::newest)?);
-    let known = conversation.as_ref().map(|id| app.store.glance(|db| sessions::of_conversation(db, &caller.id, id)));
-    let id = match known.transpose()?.flatten() {
-        Some(session) => {
-            match session.status {
-                _ if session.agent == agent => app.sessions.request(&session.id, Request::Start).await?,
-                Status::Running | Status::Waiting => {
-                    let provider = word(provider.unwrap_or_default());
-                    let message =
-                        format!("A turn is running. Let it end, or cancel it, before you go on with `{provider}`.");
-                    return Err(Code::Conflict.because(message));
-                }
-                _ => app.sessions.hand_over(session.id.clone(), agent, caller.name.clone()).await?,
-            }
-            session.id
-        }
-        None => {
-            let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
-            let (holder, within) = (Some(Holder { id: caller.id.clone(), conversation }), cwd.clone());
-            let new = Opening { agent, cwd: cwd.unwrap_or_default(), within, started_by, holder, ..Opening::default() };
-            app.sessions.create(new).await?
-        }
-    };
-    drop(opening);
+    let (provider, since) = (provider.unwrap_or_default(), app.store.glance(log::newest)?);
+    let agent = provider.agent(&caller.confines);
+    let id = app.widgets.conversations.open(&app.sessions, caller, conversation, agent, &word(provider)).await?;
     if let Some(model) = model.filter(|model| !model.is_empty()) {
         choose_model(app, Cursor::new(app.0.clone(), caller.clone(), Some(id.clone()), since), &id, model).await?;
     }

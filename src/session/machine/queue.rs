@@ -4,7 +4,7 @@ use crate::model::event::{Delivery, Prompt};
 
 #[derive(Clone, Default)]
 pub struct Queue {
-    /// In the order of their places, each with whether it is held.
+    /// The prompts in the queue's order, each with whether it is held.
     waiting: Vec<(Prompt, bool)>,
 }
 
@@ -33,7 +33,7 @@ impl Queue {
         self.waiting.extract_if(.., |(prompt, _)| prompt.prompt_id == id).next().map(|(prompt, _)| prompt)
     }
 
-    /// Moves these to the front, and gives the ids of those that it moved. A steer or an interrupt keeps its own rank.
+    /// Moves the prompts with these ids to the front, except steers and interrupts. Returns the ids that it moved.
     pub fn reorder(&mut self, order: &[String]) -> Vec<String> {
         let place =
             |prompt: &Prompt| order.iter().position(|id| *id == prompt.prompt_id && prompt.delivery == Delivery::Queue);
@@ -63,7 +63,7 @@ impl Queue {
         self.waiting.iter().filter(|(_, held)| !held).map(|(prompt, _)| prompt)
     }
 
-    /// Holds or releases them all. True if that changes anything.
+    /// Holds or releases every prompt. Returns true if that changes anything.
     pub fn set_held(&mut self, hold: bool) -> bool {
         let changed = self.waiting.iter().any(|(_, held)| *held != hold);
         self.waiting.iter_mut().for_each(|(_, held)| *held = hold);

@@ -1,15 +1,15 @@
-//! The tool calls that have not finished: what an approval shows of one, and what a steer waits for.
+//! The tool calls that have not finished. An approval shows what is known of its call, and a steer waits for them all.
 
 use crate::model::update::ToolCall;
 use crate::session::inbox::Inbox;
 
-/// Past this, the oldest is forgotten: its agent has stopped reporting on it.
+/// With more open calls than this, the oldest is forgotten, as the agent has surely stopped reporting on it.
 const MOST: usize = 1000;
 
 #[derive(Clone, Default)]
-pub struct Calls(Vec<ToolCall>);
+pub struct OpenCalls(Vec<ToolCall>);
 
-impl Calls {
+impl OpenCalls {
     /// Merges in what the agent said, and gives all that is known of that call.
     pub fn learn(&mut self, news: &ToolCall) -> ToolCall {
         self.merged(news, ToolCall::merge)
@@ -30,7 +30,7 @@ impl Calls {
         call
     }
 
-    /// Some agents never say that an allowed call began, or that a refused one won't.
+    /// Sets the status of an answered call, because some agents never report that it began, or that it won't.
     pub fn answered(&mut self, asked: &ToolCall, allowed: bool) {
         if let Some(call) = self.0.iter_mut().find(|call| call.id() == asked.id()) {
             call.0.insert("status".into(), if allowed { "in_progress" } else { "refused" }.into());

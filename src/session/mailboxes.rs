@@ -1,0 +1,135 @@
+//! Delivering requests to the task that owns each session. A sleeping session has no task until a request comes.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::machine::{Request, shutting_down};
+use super::no_such_session;
+use super::owner::{Envelope, Owner, Services};
+use crate::base::refusal::{Code, Refusal};
+use crate::store::sessions;
+
+#[derive(Clone)]
+pub struct Mailboxes {
+    services: Arc<Services>,
+    table: Arc<Mutex<Table>>,
+    tasks: TaskTracker,
+    /// Cancelled when the daemon begins to stop.
+    pub closing: CancellationToken,
+}
+
+#[derive(Default)]
+struct Table {
+    /// The mailbox of each session that has an owner now.
+    open: HashMap<String, mpsc::UnboundedSender<Envelope>>,
+    /// The sessions that refuse requests while they are moved, handed over or removed.
+    locked: HashSet<String>,
+}
+
+impl Mailboxes {
+    pub fn new(services: Services) -> Self {
+        Self {
+            services: services.into(),
+            table: Arc::default(),
+            tasks: TaskTracker::new(),
+            closing: Default::default(),
+        }
+    }
+
+    pub fn awake(&self) -> Vec<String> {
+        self.table.lock().open.keys().cloned().collect()
+    }
+
+    pub async fn post(&self, session: &str, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+        if self.closing.is_cancelled() {
+            return Err(shutting_down());
+        }
+        let (reply, replied) = oneshot::channel();
+        {
+            // The request is sent under the lock, so that no owner can leave with mail in its box.
+            let mut table = self.table.lock();
+            if table.locked.contains(session) && !matches!(request, Request::Stop { .. }) {
+                return Err(locked());
+            }
+            table.open.retain(|_, mailbox| !mailbox.is_closed());
+            let mailbox = table.open.entry(session.to_owned()).or_insert_with(|| {
+                let (mailbox, mail) = mpsc::unbounded_channel();
+                self.tasks.spawn(self.clone().own(session.to_owned(), mail));
+                mailbox
+            });
+            let _ = mailbox.send(Envelope { request, may_repeat, reply });
+        }
+        replied.await.unwrap_or_else(|_| Err(shutting_down()))
+    }
+
+    async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<Envelope>) {
+        let release = |mail: &mpsc::UnboundedReceiver<Envelope>| {
+            let mut table = self.table.lock();
+            mail.is_empty().then(|| table.open.remove(&id)).is_some()
+        };
+        let wanted = id.clone();
+        let refusal = match self.services.store.read(move |db| sessions::saved(db, &wanted)).await {
+            Ok(Some(saved)) => {
+                let owner = Owner::new(self.services.clone(), self.closing.clone(), id.clone(), saved, mail);
+                return owner.run(release).await;
+            }
+            Ok(None) => no_such_session(&id),
+            Err(error) => error.into(),
+        };
+        while !release(&mail)
+            && let Some(envelope) = mail.recv().await
+        {
+            let _ = envelope.reply.send(Err(refusal.clone()));
+        }
+    }
+
+    /// Runs `work` in a task of its own, so that neither a client that hangs up nor a shutdown leaves it half done.
+    pub async fn run_to_end<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.tasks.spawn(work).await.unwrap_or_else(|_| Err(shutting_down()))
+    }
+
+    /// Stops the session's agent, and runs `work` while no request can wake the session.
+    pub async fn while_stopped(
+        &self,
+        session: &str,
+        by: String,
+        work: impl Future<Output = Result<(), Refusal>> + Send + 'static,
+    ) -> Result<(), Refusal> {
+        let (all, session) = (self.clone(), session.to_owned());
+        if !self.table.lock().locked.insert(session.clone()) {
+            return Err(locked());
+        }
+        let working = self.run_to_end(async move {
+            let outcome = async {
+                all.post(&session, Request::Stop { by }, false).await?;
+                let mailbox = all.table.lock().open.get(&session).cloned();
+                if let Some(mailbox) = mailbox {
+                    mailbox.closed().await;
+                }
+                work.await
+            };
+            let outcome = outcome.await;
+            all.table.lock().locked.remove(&session);
+            outcome
+        });
+        working.await
+    }
+
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}
+
+fn locked() -> Refusal {
+    Code::Unavailable.because("This session is being moved, handed over or removed. Try again in a moment.")
+}

@@ -1,0 +1,109 @@
+//! What a widget's token may do with sessions. `policy::widget` gives the verdicts, and this applies them.
+
+use tokio::task::spawn_blocking;
+
+use super::inbox::{Reply, Ruling, already_resolved, changed_since_shown};
+use super::review::Review;
+use super::{Opening, Request, Sessions, UndoScope, UndoSelection, no_such_approval};
+use crate::access::Caller;
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{Face, Holder, StartedBy, Status};
+use crate::policy::widget::{self, WidgetAnswer};
+use crate::store::approvals::{self, Approval};
+use crate::store::sessions;
+
+/// The pending approvals that `caller` may see, each marked with whether a widget may allow it.
+pub async fn visible_approvals(all: &Sessions, caller: &Caller) -> Result<Vec<Approval>, Refusal> {
+    let mut pending = all.store.read(approvals::pending).await?;
+    pending.retain(|it| all.check_holder(caller, it.session.as_deref().unwrap_or_default()).is_ok());
+    off_worker(|| pending.into_iter().map(marked).collect()).await
+}
+
+fn marked(approval: Approval) -> Approval {
+    let Approval { tool_call, options, verdict, cwd, .. } = &approval;
+    let in_page = cwd.as_ref().is_some_and(|cwd| widget::may_allow(tool_call, options, verdict, cwd.as_ref()));
+    Approval { in_page, ..approval }
+}
+
+/// The verdict on an edit looks at the edited files, which can take its time.
+async fn off_worker<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
+    spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))
+}
+
+/// Refuses an answer that a widget may not give. Returns the answer as it is to be counted.
+pub async fn check_answer(all: &Sessions, caller: &Caller, id: &str, mut reply: Reply) -> Result<Reply, Refusal> {
+    if caller.holder().is_none() {
+        return Ok(reply);
+    }
+    let session = all.store.glance(|db| approvals::session_of(db, id))?.flatten().unwrap_or_default();
+    all.check_holder(caller, &session).map_err(|_| no_such_approval(id))?;
+    let approval = all.store.glance(|db| approvals::get_pending(db, id))?.ok_or_else(already_resolved)?;
+    let approval = off_worker(|| marked(approval)).await?;
+    let allows = reply.decision == Ruling::Allow;
+    let options = approval.options.iter().filter(|option| reply.option_id.as_ref() == Some(&option.option_id));
+    let answer = WidgetAnswer { allows, saves_rules: reply.remember.is_some(), options: options.collect() };
+    answer.check(approval.in_page || approval.question.is_some())?;
+    // The agent may change the call meanwhile, so an allow counts only for the revision that was judged here.
+    if allows && *reply.revision.get_or_insert(approval.revision) != approval.revision {
+        return Err(changed_since_shown());
+    }
+    Ok(reply)
+}
+
+/// A widget must learn nothing of the user's other sessions.
+pub fn undo_scope(caller: &Caller) -> UndoScope {
+    if caller.holder().is_some() { UndoScope::Session } else { UndoScope::Project }
+}
+
+/// Refuses an undo that a widget may not make. Returns the selection with the checked files named, so that no
+/// other file can join it later.
+pub async fn check_undo(review: &Review, caller: &Caller, selection: UndoSelection) -> Result<UndoSelection, Refusal> {
+    if caller.holder().is_none() {
+        return Ok(selection);
+    }
+    let (mut files, UndoSelection { paths, whole }) = (review.preview(UndoScope::Session).await?, selection);
+    let by_default = || files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect();
+    let paths = paths.unwrap_or_else(by_default);
+    files.retain(|file| paths.contains(&file.path) || whole.contains(&file.path));
+    widget::check_undo(paths.iter().chain(&whole).chain(files.iter().flat_map(|file| &file.old_path)))?;
+    Ok(UndoSelection { paths: Some(paths), whole })
+}
+
+/// Finds the sessions that widgets know by names of their own.
+#[derive(Default)]
+pub struct Conversations {
+    /// Held while a session is made or handed over, so that a second call finds that done.
+    opening: tokio::sync::Mutex<()>,
+}
+
+impl Conversations {
+    /// Returns the id of the session called `name`, with `agent` awake or starting in it. With no name, or a new one,
+    /// the session is made. `provider` is the client's word for the agent.
+    pub async fn open(
+        &self,
+        all: &Sessions,
+        caller: &Caller,
+        name: Option<String>,
+        agent: String,
+        provider: &str,
+    ) -> Result<String, Refusal> {
+        let _opening = self.opening.lock().await;
+        let known = name.as_ref().map(|name| all.store.glance(|db| sessions::of_conversation(db, &caller.id, name)));
+        let Some(session) = known.transpose()?.flatten() else {
+            let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
+            let holder = Some(Holder { id: caller.id.clone(), conversation: name });
+            let (cwd, within) = (caller.confines.cwd.clone().unwrap_or_default(), caller.confines.cwd.clone());
+            return all.create(Opening { agent, cwd, within, started_by, holder, ..Opening::default() }).await;
+        };
+        match session.status {
+            _ if session.agent == agent => all.request(&session.id, Request::Start).await?,
+            Status::Running | Status::Waiting => {
+                let message =
+                    format!("A turn is running. Let it end, or cancel it, before you go on with `{provider}`.");
+                return Err(Code::Conflict.because(message));
+            }
+            _ => all.hand_over(session.id.clone(), agent, caller.name.clone()).await?,
+        }
+        Ok(session.id)
+    }
+}
