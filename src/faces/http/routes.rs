@@ -1,16 +1,15 @@
-//! Every route, the scopes that reach it, and the OpenAPI document that states both.
+//! Every route, the scopes of token that reach it, and the OpenAPI document that states both.
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::handler::Handler;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{MethodRouter, any, get};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa_axum::PathItemExt;
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter, UtoipaMethodRouterExt};
+use utoipa_axum::routes;
 
 use super::widget::{sites, turn};
 use super::*;
@@ -23,136 +22,145 @@ use crate::store::sessions::Archive;
 #[openapi(info(title = "Longleash"), components(schemas(Failure, WorktreeChoice, Archive)))]
 struct Document;
 
-struct Route {
-    path: String,
-    handler: MethodRouter<Arc<App>>,
-    /// Left for whoever wants the document, as the schemas take megabytes.
-    describe: fn() -> UtoipaMethodRouter<Arc<App>>,
-}
+type Route = UtoipaMethodRouter<Arc<App>>;
 
-impl Route {
-    fn new<Stated: utoipa::Path, Args: 'static>(
-        handler: impl Handler<Args, Arc<App>>,
-        describe: fn() -> UtoipaMethodRouter<Arc<App>>,
-    ) -> Self {
-        let on = |router: MethodRouter<_>, method: &utoipa::openapi::HttpMethod| {
-            router.on(method.to_method_filter(), handler.clone())
-        };
-        Self { path: Stated::path(), handler: Stated::methods().iter().fold(MethodRouter::new(), on), describe }
-    }
-}
-
-macro_rules! routes {
-    ($($module:ident::$name:ident),+ $(,)?) => {
-        pastey::paste! {
-            vec![$(Route::new::<$module::[<__path_ $name>], _>($module::$name, || utoipa_axum::routes!($module::$name))),+]
-        }
-    };
-}
-
-/// One list is both enforced and stated, so the two can't differ. A route with no scope is open to anyone.
-fn by_scopes() -> [(&'static [Scope], Vec<Route>); 9] {
-    [
-        (&[], routes![daemon::health, devices::pair, sign_in::oauth_callback, sites::knock, sites::claim]),
-        (&[Owner, Device, View], routes![places::agents]),
-        (&[Owner, Device, View, Widget], for_holders(routes![sessions::get, events::page, events::transcript])),
-        // These leave out by themselves what is not a holder's, as `answer` does.
-        (&[Owner, Device, View, Widget], routes![sessions::list, stream::stream, approvals::pending]),
-        (&[Owner, Device, Widget], routes![approvals::answer]),
-        (
+/// To add a route, give its handler a `#[utoipa::path]`, and list it here under the scopes that may call it. This one
+/// list is both enforced and published, so the two can't differ. A route with no scope is open to anyone.
+fn api() -> OpenApiRouter<Arc<App>> {
+    let groups = [
+        group(
+            &[],
+            [
+                routes!(daemon::health),
+                routes!(devices::pair),
+                routes!(sign_in::oauth_callback),
+                routes!(sites::knock),
+                routes!(sites::claim),
+            ],
+        ),
+        group(&[Owner, Device, View], [routes!(places::agents)]),
+        group(
+            &[Owner, Device, View, Widget],
+            [routes!(sessions::get), routes!(events::page), routes!(events::transcript)].map(for_holders),
+        ),
+        // These handlers themselves leave out or refuse what belongs to another widget's sessions.
+        group(
+            &[Owner, Device, View, Widget],
+            [routes!(sessions::list), routes!(stream::stream), routes!(approvals::pending)],
+        ),
+        group(&[Owner, Device, Widget], [routes!(approvals::answer)]),
+        group(
             &[Owner, Device, Widget],
-            for_holders(routes![
-                prompts::prompt,
-                prompts::edit_prompt,
-                prompts::remove_prompt,
-                prompts::reorder,
-                composing::commands,
-                sessions::cancel,
-                sessions::release,
-                changes::changes,
-                changes::diff,
-                changes::preview,
-                changes::undo,
-                folder::folder_state
-            ]),
+            [
+                routes!(prompts::prompt),
+                routes!(prompts::edit_prompt),
+                routes!(prompts::remove_prompt),
+                routes!(prompts::reorder),
+                routes!(composing::commands),
+                routes!(sessions::cancel),
+                routes!(sessions::release),
+                routes!(changes::changes),
+                routes!(changes::diff),
+                routes!(changes::preview),
+                routes!(changes::undo),
+                routes!(folder::folder_state),
+            ]
+            .map(for_holders),
         ),
-        (&[Widget], routes![widget::info, widget::session, turn::stream]),
-        (
+        group(&[Widget], [routes!(widget::info), routes!(widget::session), routes!(turn::stream)]),
+        group(
             &[Owner, Device],
-            routes![
-                places::folders,
-                agents::examine_agent,
-                agents::own_sessions,
-                sessions::trace,
-                sessions::hand_back,
-                sessions::create,
-                sessions::hand_over,
-                composing::attach,
-                composing::attachment,
-                composing::files,
-                library::edit,
-                library::search,
-                library::export,
-                notifications::push_info,
-                notifications::subscribe,
-                notifications::unsubscribe,
-                notifications::test_push,
-                notifications::test_webhook,
-                notifications::presence,
-                agents::add,
-                servers::preview_server,
-                servers::add_server,
-                servers::import_servers,
-                servers::remove_server,
-                sign_in::log_in,
-                sign_in::log_out,
-                sign_in::login_outcome,
-                daemon::set_up_remote,
-                sessions::stop,
-                sessions::choose,
-                sessions::delete,
-                folder::move_session,
-                changes::worktree,
-                changes::remove_worktree,
-                policy::view,
-                policy::add_rule,
-                policy::remove_rule,
-                policy::audit_page,
-                policy::announcements,
-                sites::add,
-                sites::token,
-                sites::consent,
-                devices::offer_pairing,
-                devices::devices,
-                devices::revoke,
-                devices::create_token,
-                server_state::list_servers,
-                server_state::check_server,
-                server_state::accept_tool,
-                daemon::info,
-                daemon::turn_on_lan
+            [
+                routes!(places::folders),
+                routes!(agents::examine_agent),
+                routes!(agents::own_sessions),
+                routes!(sessions::trace),
+                routes!(sessions::hand_back),
+                routes!(sessions::create),
+                routes!(sessions::hand_over),
+                routes!(composing::attach),
+                routes!(composing::attachment),
+                routes!(composing::files),
+                routes!(library::edit),
+                routes!(library::search),
+                routes!(library::export),
+                routes!(notifications::push_info),
+                routes!(notifications::subscribe),
+                routes!(notifications::unsubscribe),
+                routes!(notifications::test_push),
+                routes!(notifications::test_webhook),
+                routes!(notifications::presence),
+                routes!(agents::add),
+                routes!(servers::preview_server),
+                routes!(servers::add_server),
+                routes!(servers::import_servers),
+                routes!(servers::remove_server),
+                routes!(sign_in::log_in),
+                routes!(sign_in::log_out),
+                routes!(sign_in::login_outcome),
+                routes!(daemon::set_up_remote),
+                routes!(sessions::stop),
+                routes!(sessions::choose),
+                routes!(sessions::delete),
+                routes!(folder::move_session),
+                routes!(changes::worktree),
+                routes!(changes::remove_worktree),
+                routes!(policy::view),
+                routes!(policy::add_rule),
+                routes!(policy::remove_rule),
+                routes!(policy::audit_page),
+                routes!(policy::announcements),
+                routes!(sites::add),
+                routes!(sites::token),
+                routes!(sites::consent),
+                routes!(devices::offer_pairing),
+                routes!(devices::devices),
+                routes!(devices::revoke),
+                routes!(devices::create_token),
+                routes!(server_state::list_servers),
+                routes!(server_state::check_server),
+                routes!(server_state::accept_tool),
+                routes!(daemon::info),
+                routes!(daemon::turn_on_lan),
             ],
         ),
-        (
+        group(
             &[Owner],
-            routes![
-                agents::examine_command,
-                bridge::relayed,
-                editor::abilities,
-                editor::create,
-                editor::hand_servers,
-                daemon::restart,
-                daemon::shutdown
+            [
+                routes!(agents::examine_command),
+                routes!(bridge::relayed),
+                routes!(editor::abilities),
+                routes!(editor::create),
+                routes!(editor::hand_servers),
+                routes!(daemon::restart),
+                routes!(daemon::shutdown),
             ],
         ),
-    ]
+    ];
+    groups.into_iter().flatten().fold(OpenApiRouter::with_openapi(Document::openapi()), OpenApiRouter::routes)
 }
 
-fn for_holders(routes: Vec<Route>) -> Vec<Route> {
-    routes
-        .into_iter()
-        .map(|it| Route { handler: it.handler.route_layer(from_fn(guard::require_holder)), ..it })
-        .collect()
+/// Limits `routes` to tokens with one of `scopes`, and adds those scopes and the error response to their description.
+fn group(scopes: &'static [Scope], routes: impl Into<Vec<Route>>) -> Vec<Route> {
+    let failure = Content::new(Some(Ref::from_schema_name("Failure")));
+    let refusal = ResponseBuilder::new().description("A refusal").content("application/json", failure).build();
+    let limit = |(schemas, mut paths, handler): Route| {
+        for item in paths.paths.values_mut() {
+            let operations = [&mut item.get, &mut item.put, &mut item.post, &mut item.delete, &mut item.patch];
+            for operation in operations.into_iter().flatten() {
+                let needed = scopes.iter().map(|scope| SecurityRequirement::new("token", [word(scope)]));
+                operation.security = Some(needed.collect());
+                operation.responses.responses.insert("default".into(), refusal.clone().into());
+            }
+        }
+        (schemas, paths, if scopes.is_empty() { handler } else { only(scopes, handler) })
+    };
+    routes.into().into_iter().map(limit).collect()
+}
+
+/// For a route under a session's `{id}`: a widget's token reaches it only for the sessions that the widget started.
+fn for_holders(route: Route) -> Route {
+    route.map(|handler| handler.route_layer(from_fn(guard::require_holder)))
 }
 
 fn only(scopes: &'static [Scope], handler: MethodRouter<Arc<App>>) -> MethodRouter<Arc<App>> {
@@ -160,13 +168,7 @@ fn only(scopes: &'static [Scope], handler: MethodRouter<Arc<App>>) -> MethodRout
 }
 
 pub fn router(app: Arc<App>) -> Router {
-    let mut router = Router::new();
-    for (scopes, routes) in by_scopes() {
-        for Route { path, handler, .. } in routes {
-            router = router.route(&path, if scopes.is_empty() { handler } else { only(scopes, handler) });
-        }
-    }
-    router
+    Router::from(api())
         .route("/mcp", only(&[Mcp], any(bridge::serve)))
         .route("/mcp/{name}", only(&[Gateway], any(gateway::serve)))
         .route("/widget/panel", get(sites::panel))
@@ -177,24 +179,7 @@ pub fn router(app: Arc<App>) -> Router {
 }
 
 pub fn openapi() -> utoipa::openapi::OpenApi {
-    let failure = Content::new(Some(Ref::from_schema_name("Failure")));
-    let refusal = ResponseBuilder::new().description("A refusal").content("application/json", failure).build();
-    let mut described = OpenApiRouter::with_openapi(Document::openapi());
-    for (scopes, routes) in by_scopes() {
-        for route in routes {
-            let (schemas, mut paths, handler) = (route.describe)();
-            let items = paths.paths.values_mut();
-            for operation in
-                items.flat_map(|it| [&mut it.get, &mut it.put, &mut it.post, &mut it.delete, &mut it.patch]).flatten()
-            {
-                operation.security =
-                    Some(scopes.iter().map(|scope| SecurityRequirement::new("token", [word(scope)])).collect());
-                operation.responses.responses.insert("default".into(), refusal.clone().into());
-            }
-            described = described.routes((schemas, paths, handler));
-        }
-    }
-    let mut document = described.into_openapi();
+    let mut document = api().into_openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     document
