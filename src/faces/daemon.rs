@@ -1,4 +1,4 @@
-//! Wiring: one daemon for one home, from its start to its end.
+//! Starts the daemon's parts, connects them, and stops them again. Each Longleash home has at most one daemon.
 
 use std::fs::{self, File, TryLockError};
 use std::process::Command;
@@ -24,16 +24,16 @@ use crate::store::{Store, log};
 use crate::watchers::awake::Awake;
 use crate::watchers::notify::Notifier;
 
-/// Agents that run at once outside any session.
+/// How many agents may run at once outside any session.
 const ERRANDS: usize = 2;
-/// Connections that wait to be served. Each way in holds a place.
+/// How many accepted connections may wait to be served. Each listener reserves one of these places.
 const ARRIVALS: usize = 16;
-/// Each agent, server and viewer takes several, and macOS starts a program with 256. It refuses more than this.
+/// Each agent, server and viewer needs several open files. macOS allows 256 at first, and refuses more than this.
 const OPEN_FILES: u64 = 10_240;
-/// For viewers to be sent the last events.
+/// How long a stopping daemon waits for viewers to receive the last events.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
-/// Each overrides its setting under [server], for one run.
+/// Each flag overrides its setting under [server], until the daemon stops.
 #[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct Flags {
     /// The loopback address to listen on; port 0 picks a free one [default: 127.0.0.1:7433]
@@ -55,7 +55,7 @@ pub struct Flags {
 
 pub struct Daemon {
     pub app: Arc<App>,
-    /// For the daemon that replaces this one.
+    /// Kept to be passed to the daemon that replaces this one in a restart.
     flags: Flags,
     keeps_lan_port: bool,
     endings: mpsc::Receiver<Ending>,
@@ -64,7 +64,7 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Returns once it answers, and `daemon.json` says where.
+    /// Returns once the daemon accepts requests, and `daemon.json` holds its address.
     pub async fn start(home: Home, mut flags: Flags) -> Result<Self> {
         platform::allow_open_files(OPEN_FILES)?;
         let (end, endings) = mpsc::channel(1);
@@ -99,7 +99,7 @@ impl Daemon {
         }
         let (access, token) = Access::open(store.clone()).await.map(|(access, token)| (Arc::new(access), token))?;
         access.follow_servers(config.clone()).await?;
-        // From before the recovery, so that a turn that a crash cut is told of.
+        // The position is taken before recovery, so that users are notified of a turn that a crash interrupted.
         let notifier = Notifier::start(
             &home,
             config.clone(),
@@ -172,7 +172,7 @@ impl Daemon {
     }
 }
 
-/// The lock goes with the process, however that ends.
+/// Takes the home's lock, which the system releases however the process ends.
 pub fn claim(home: &Home) -> Result<File> {
     let path = home.lock_file();
     let lock = platform::open_private(&path).with_context(|| format!("Can't open {}", path.display()))?;

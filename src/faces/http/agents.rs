@@ -1,4 +1,4 @@
-//! Adding an agent, and asking one about itself, which starts it and ends it again.
+//! Adding an agent, and the routes that start one only briefly: to examine it, or to list its own sessions.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -31,9 +31,9 @@ pub struct NewAgent {
 #[derive(Serialize, ToSchema)]
 pub struct AddedAgent {
     id: String,
-    /// All that runs, with what its preset adds.
+    /// The whole command, including the arguments that the preset adds.
     command: Vec<String>,
-    /// The file that the first word names, if one is found.
+    /// The path of the command's program, if it is found.
     #[schema(required)]
     program: Option<String>,
     #[schema(required)]
@@ -52,7 +52,7 @@ pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, J
     let words = shlex::split(&new.line).ok_or_else(|| invalid("The command has an unclosed quote.".into()))?;
     let (command, args) =
         words.split_first().ok_or_else(|| invalid("The command is empty. Name the agent's program.".into()))?;
-    // A relative one would be another file in each session's folder.
+    // A relative path would name a different file in each session's folder.
     if command.contains('=') || command.trim().is_empty() || command.contains('/') && at_home(command).is_relative() {
         return Err(invalid(
             "Begin with the program's name or its full path. Variables go in its `env` in config.toml.".into(),
@@ -88,7 +88,7 @@ pub struct Examination {
     /// Only for `POST /v1/doctor`: a program and its arguments.
     #[serde(default)]
     pub command: Vec<String>,
-    /// By default, the user's home.
+    /// The folder to start the agent in. By default, it is the user's home.
     pub cwd: Option<String>,
 }
 
@@ -97,27 +97,27 @@ pub struct Examination {
     request_body = Examination, responses((status = 200, body = Diagnosis))
 )]
 pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
-    let _turn = app.errands.acquire().await;
+    let _permit = app.errands.acquire().await;
     doctor::examine(&app.gateway.means, Patient::Agent(id), asked.cwd).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
 pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
-    let _turn = app.errands.acquire().await;
+    let _permit = app.errands.acquire().await;
     doctor::examine(&app.gateway.means, Patient::Command(asked.command), asked.cwd).await.map(Json)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnSession {
-    /// The agent's id for it.
+    /// The agent's own id for the session.
     pub id: String,
     pub cwd: String,
     #[schema(required)]
     pub title: Option<String>,
     #[schema(required)]
     pub updated_at: Option<String>,
-    /// Our session, if we have this one already.
+    /// The id of the Longleash session that continues this one, if there is any.
     #[schema(required)]
     pub session: Option<String>,
 }
@@ -156,7 +156,7 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
 }
 
 pub(super) async fn run_errand(app: &App, agent: &str, errand: Errand) -> Answer<Vec<Report>> {
-    let _turn = app.errands.acquire().await;
+    let _permit = app.errands.acquire().await;
     let spec = Spec { errand, ..app.sessions.agents.spec(agent, &default_folder()).await? };
     Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))
 }

@@ -1,4 +1,4 @@
-//! The inbox.
+//! Listing and answering the approvals in the inbox.
 
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};

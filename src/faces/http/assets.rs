@@ -1,4 +1,4 @@
-//! The web app, which `build.rs` bundles.
+//! Serving the web app's files, which `build.rs` bundles into the binary.
 
 use std::sync::LazyLock;
 
@@ -13,13 +13,13 @@ use crate::base::refusal::Code;
 #[folder = "$WEB_DIST"]
 struct Files;
 
-/// Changes with any file of the app, as the page names the others by their hashes.
+/// Identifies this build of the app. Hashing `index.html` is enough, as it names the other files by their hashes.
 pub static BUILD: LazyLock<String> = LazyLock::new(|| {
     let hash = Files::get("index.html").map(|page| page.metadata.sha256_hash()).unwrap_or_default();
     format!("{}+{}", crate::base::VERSION, data_encoding::HEXLOWER.encode(&hash[..6]))
 });
 
-/// The scripts that a dev page runs, which hold nothing private.
+/// Whether `path` is one of the widget's scripts. They hold nothing private, so a page of any origin may load them.
 pub fn is_for_any_page(path: &str) -> bool {
     path.starts_with("/widget/") && path.trim_end_matches(".map").ends_with(".js") && !path.contains("..")
 }

@@ -17,7 +17,7 @@ use crate::workspace::{FileDiff, UndoFile, WorktreeState};
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct WhichTurn {
-    /// Without it: the whole session.
+    /// The id of a turn. Without it, the changes are those of the whole session.
     turn: Option<String>,
 }
 
@@ -67,19 +67,19 @@ pub async fn preview(
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-// A misspelt `paths` must not undo more.
+// Unknown fields are refused, because a misspelt `paths` would undo more than was meant.
 #[serde(deny_unknown_fields)]
 pub struct NewUndo {
     pub turn: String,
-    /// By default, those that the preview selects.
+    /// The files to undo. By default, they are the ones that the preview selects.
     pub paths: Option<Vec<String>>,
-    /// More files to undo, each with every change that the turn saw, also those that the agent didn't report.
+    /// More files to undo, each with every change made during the turn, even if the agent didn't report it.
     pub whole: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Undone {
-    /// Undoing this redoes.
+    /// The id of this undo. To redo the turn, pass it as `turn` to another undo.
     pub id: String,
     pub paths: Vec<String>,
 }
@@ -112,17 +112,17 @@ pub async fn worktree(app: State, Id(id): Id) -> Answer<Json<WorktreeState>> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Consent {
-    /// Even if it holds unmerged work.
+pub struct RemovalQuery {
+    /// Removes the worktree even if it holds unmerged work.
     discard: Option<bool>,
 }
 
-#[utoipa::path(delete, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path), Consent), responses((status = 204)))]
+#[utoipa::path(delete, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path), RemovalQuery), responses((status = 204)))]
 pub async fn remove_worktree(
     app: State,
     Id(id): Id,
     Extension(caller): Extension<Caller>,
-    Query(consent): Query<Consent>,
+    Query(consent): Query<RemovalQuery>,
 ) -> Answer<StatusCode> {
     app.sessions
         .removal

@@ -18,18 +18,18 @@ use crate::workspace;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Named {
+pub struct AttachmentQuery {
     name: String,
 }
 
 #[utoipa::path(
-    post, path = "/v1/sessions/{id}/attachments", params(("id" = String, Path), Named),
+    post, path = "/v1/sessions/{id}/attachments", params(("id" = String, Path), AttachmentQuery),
     request_body(content = [u8], content_type = "application/octet-stream"), responses((status = 201, body = Attachment))
 )]
 pub async fn attach(
     app: State,
     Id(id): Id,
-    Query(Named { name }): Query<Named>,
+    Query(AttachmentQuery { name }): Query<AttachmentQuery>,
     request: Request,
 ) -> Answer<(StatusCode, Json<Attachment>)> {
     let too_large = || {
@@ -53,7 +53,7 @@ pub async fn attachment(app: State, Ids(session, id): Ids) -> Answer<impl IntoRe
     let (_, path) = app.sessions.runs.attachments(&session).find(&id)?;
     let bytes =
         blocking(move || std::fs::read(path).map_err(|error| Code::Unavailable.because(error.to_string()))).await?;
-    // Never as its own type, which could be a page.
+    // The file's real type is not sent, because a browser would run an HTML or SVG file as a page of our origin.
     Ok(([(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")], bytes))
 }
 
@@ -70,7 +70,7 @@ pub async fn commands(app: State, Id(id): Id) -> Answer<Json<CommandList>> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Typed {
+pub struct CompletionQuery {
     q: Option<String>,
 }
 
@@ -79,8 +79,8 @@ pub struct FileList {
     files: Vec<String>,
 }
 
-#[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), Typed), responses((status = 200, body = FileList)))]
-pub async fn files(app: State, Id(id): Id, Query(typed): Query<Typed>) -> Answer<Json<FileList>> {
+#[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), CompletionQuery), responses((status = 200, body = FileList)))]
+pub async fn files(app: State, Id(id): Id, Query(typed): Query<CompletionQuery>) -> Answer<Json<FileList>> {
     let folder = app.sessions.folders.place(&id)?.cwd.into();
     Ok(Json(FileList { files: workspace::complete(folder, typed.q.unwrap_or_default()).await }))
 }

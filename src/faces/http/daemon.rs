@@ -1,4 +1,4 @@
-//! The daemon itself: how it is, and ending or replacing it.
+//! The daemon itself: its status, its addresses, and stopping or restarting it.
 
 use std::path::PathBuf;
 
@@ -30,9 +30,9 @@ pub struct DaemonInfo {
     pub version: String,
     /// An open app reloads when this changes.
     pub build: String,
-    /// The database's identity.
+    /// The id of the database. A cursor is valid only in the database that it came from.
     pub store: String,
-    /// The newest event's.
+    /// The `seq` of the newest event.
     pub seq: u64,
     pub pid: u32,
     pub computer: String,
@@ -41,11 +41,11 @@ pub struct DaemonInfo {
     pub tunnel: Option<TunnelState>,
     #[schema(required)]
     pub config_error: Option<String>,
-    /// Set once the database is found damaged.
+    /// What is wrong with the database, if it was found to be damaged.
     #[schema(required)]
     pub store_error: Option<String>,
     pub awake: AwakeState,
-    /// The sessions that a restart would cut.
+    /// The sessions that a restart would interrupt.
     pub busy: Vec<Session>,
 }
 
@@ -69,7 +69,7 @@ pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
 
 #[utoipa::path(post, path = "/v1/daemon/lan", responses((status = 200, body = DaemonInfo)))]
 pub async fn turn_on_lan(app: State) -> Answer<Json<DaemonInfo>> {
-    // With a broken file the choice couldn't be saved, and with a taken port a saved one would stop the next start.
+    // The choice is saved only after the port is bound, as a saved choice with a taken port would stop the next start.
     if let Some(error) = app.config.error() {
         return Err(Code::Conflict.because(format!("Fix the settings first. {error}")));
     }
@@ -86,11 +86,11 @@ pub async fn turn_on_lan(app: State) -> Answer<Json<DaemonInfo>> {
 pub struct WayIn {
     pub tunnel: Option<TunnelKind>,
     pub public_url: Option<String>,
-    /// Of a Cloudflare tunnel that is routed to `publicUrl`.
+    /// The name of a Cloudflare tunnel that is routed to `publicUrl`.
     pub tunnel_name: Option<String>,
     /// The domain of a relay.
     pub relay: Option<String>,
-    /// The name of the secret that holds its invitation.
+    /// The name of the secret that holds the relay's invitation.
     pub invitation: Option<String>,
 }
 
@@ -101,7 +101,7 @@ pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> Answer<Json<Da
     let relay = way.relay.map(|domain| domain.parse()).transpose().map_err(invalid)?;
     let wish = Wish { kind: way.tunnel, name: way.tunnel_name, url, relay, invitation: way.invitation };
     let remote = app.remote.clone();
-    // The caller may be on the very tunnel that this ends.
+    // This runs in a task of its own, because the caller may be connected through the tunnel that it closes.
     let set_up = tokio::spawn(async move { remote.set_up(wish).await }).await;
     set_up.map_err(anyhow::Error::from).flatten().map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
     info(app).await

@@ -21,11 +21,11 @@ use crate::store::devices::{Confines, Device, Scope};
 #[serde(rename_all = "camelCase")]
 pub struct Pairing {
     pub code: String,
-    /// For typing.
+    /// A shorter code, for typing by hand.
     pub short_code: String,
-    /// The best address, with the code in its fragment, which no server sees.
+    /// The link to open on the new device. The code is in its fragment, which no server sees.
     pub url: String,
-    /// The best address alone.
+    /// The daemon's address that reaches furthest.
     pub address: String,
     pub trusted: bool,
     pub temporary: bool,
@@ -41,16 +41,16 @@ pub struct Pairing {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct ForApp {
-    /// The origin of another computer's app, to which this consents.
+pub struct PairingQuery {
+    /// The origin of another computer's app, which will be allowed to call this daemon.
     app: Option<String>,
 }
 
-#[utoipa::path(post, path = "/v1/pairings", params(ForApp), responses((status = 201, body = Pairing)))]
+#[utoipa::path(post, path = "/v1/pairings", params(PairingQuery), responses((status = 201, body = Pairing)))]
 pub async fn offer_pairing(
     app: State,
     Extension(caller): Extension<Caller>,
-    Query(other): Query<ForApp>,
+    Query(other): Query<PairingQuery>,
 ) -> Answer<(StatusCode, Json<Pairing>)> {
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
@@ -141,7 +141,7 @@ pub struct DeviceList {
 
 #[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = DeviceList)))]
 pub async fn devices(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<DeviceList>> {
-    // If that fails, the list is still true: those tokens work, and are in it.
+    // If this fails, the list is still true: the tokens that were not revoked still work, and are listed.
     let _ = app.access.revoke_for_removed_servers(&app.config).await;
     let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;
     Ok(Json(DeviceList { devices: devices.into_iter().map(|(_, device)| device).collect() }))
@@ -149,13 +149,13 @@ pub async fn devices(app: State, Extension(caller): Extension<Caller>) -> Answer
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Kept {
-    /// Of the devices and tokens that it made, those that go on working: their ids with commas between, or `all`.
+pub struct RevokeQuery {
+    /// Which of the devices and tokens made by this device go on working: their ids separated by commas, or `all`.
     keep: Option<String>,
 }
 
-#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path), Kept), responses((status = 204)))]
-pub async fn revoke(app: State, Id(id): Id, Query(Kept { keep }): Query<Kept>) -> Answer<StatusCode> {
+#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path), RevokeQuery), responses((status = 204)))]
+pub async fn revoke(app: State, Id(id): Id, Query(RevokeQuery { keep }): Query<RevokeQuery>) -> Answer<StatusCode> {
     let keep = match keep.as_deref().unwrap_or_default() {
         "all" => Keep::All,
         ids => Keep::Only(ids.split_terminator(',').map(str::to_owned).collect()),

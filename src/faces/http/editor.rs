@@ -1,4 +1,4 @@
-//! The routes behind `longleash acp`. An MCP server is a command to run, so they take the owner's token alone.
+//! The routes behind `longleash acp`. They need the owner's token, because an MCP server is a command to run.
 
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -63,7 +63,7 @@ pub async fn create(
     Body(EditorSession { agent, cwd, servers }): Body<EditorSession, MIB>,
 ) -> Answer<Json<Session>> {
     let started_by = Some(StartedBy { face: Face::Editor, name: caller.name, parent: None, depth: 0 });
-    // ACP binds an agent to the editor's folder.
+    // ACP requires the agent to work in the editor's folder, so it may not move up to the repository's root.
     let opening =
         Opening { agent, within: Some(cwd.clone()), cwd, started_by, servers: servers.check()?, ..Opening::default() };
     let id = app.sessions.create(opening).await?;

@@ -1,4 +1,4 @@
-//! A session's past, in pages.
+//! Reading a session's events or its transcript, a page at a time.
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Id, Query, page_size};
-use super::sessions::Backwards;
+use super::sessions::PageBefore;
 use super::{Answer, App, State};
 use crate::base::limits;
 use crate::model::event::{Event, Seq};
@@ -16,7 +16,7 @@ use crate::store::{self, sessions};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Forwards {
+pub struct PageAfter {
     after: Option<u64>,
     limit: Option<usize>,
 }
@@ -28,10 +28,10 @@ pub struct EventList {
 }
 
 #[utoipa::path(
-    get, path = "/v1/sessions/{id}/events", params(("id" = String, Path), Forwards),
+    get, path = "/v1/sessions/{id}/events", params(("id" = String, Path), PageAfter),
     responses((status = 200, body = EventList))
 )]
-pub async fn page(app: State, Id(id): Id, Query(page): Query<Forwards>) -> Answer<Json<EventList>> {
+pub async fn page(app: State, Id(id): Id, Query(page): Query<PageAfter>) -> Answer<Json<EventList>> {
     let (after, limit) = (page.after.unwrap_or(0), page_size(page.limit, limits::PAGE)?);
     check_session(&app, &id).await?;
     let events = app.store.read(move |db| as_stored(log::after(db, Some(&id), after, limit)?)).await?;
@@ -42,18 +42,18 @@ pub async fn page(app: State, Id(id): Id, Query(page): Query<Forwards>) -> Answe
 pub struct Transcript {
     #[schema(value_type = Vec<Event>)]
     pub events: Vec<Box<RawValue>>,
-    /// Fetches the page before this one.
+    /// The value of `before` that fetches the previous page, if there is one.
     #[schema(required)]
     pub before: Option<u64>,
-    /// Stream from here.
+    /// Pass this as `after` to `GET /v1/stream`, to follow the session from here.
     pub seq: u64,
 }
 
 #[utoipa::path(
-    get, path = "/v1/sessions/{id}/transcript", params(("id" = String, Path), Backwards),
+    get, path = "/v1/sessions/{id}/transcript", params(("id" = String, Path), PageBefore),
     responses((status = 200, body = Transcript))
 )]
-pub async fn transcript(app: State, Id(id): Id, Query(page): Query<Backwards>) -> Answer<Json<Transcript>> {
+pub async fn transcript(app: State, Id(id): Id, Query(page): Query<PageBefore>) -> Answer<Json<Transcript>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 100)?);
     check_session(&app, &id).await?;
     let reading = app.store.read(move |db| {

@@ -11,7 +11,7 @@ use crate::base::limits::{self, MIB};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{clip, mend_surrogates};
 
-/// A client that is still sending doesn't see our answer, so this much of a refused body is read and dropped.
+/// A client that is still sending would miss the error, so up to this much of an oversized body is read and dropped.
 const DRAIN_BYTES: usize = 64 * MIB;
 
 /// A JSON body of at most `LIMIT` bytes.
@@ -42,7 +42,7 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
     }
 }
 
-/// None if there are more than `limit`.
+/// Reads the request's body. Returns `None` if it has more than `limit` bytes.
 pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>> {
     let caller = request.extensions().get::<Caller>().cloned();
     let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
@@ -84,7 +84,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-/// A session's id, and that of something in it.
+/// The two ids of a path: a session's, and that of something in the session.
 pub struct Ids(pub String, pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for Ids {
@@ -96,7 +96,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Ids {
     }
 }
 
-/// A page's `limit`. One that is too high gives the longest page.
+/// The number of items for a page. A `limit` that is too high is lowered to the maximum.
 pub fn page_size(limit: Option<usize>, default: usize) -> Answer<usize> {
     match limit.unwrap_or(default) {
         0 => Err(Code::Invalid.because(format!("`limit` is from 1 to {}.", limits::PAGE))),

@@ -1,4 +1,5 @@
-//! What every request passes through. Nothing is trusted for coming from loopback: tunnels and web pages arrive there too.
+//! The checks that every request passes: its `Host`, its `Origin` and its token. Coming from loopback earns no trust,
+//! because tunnels and web pages connect there too.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header}
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::door::Visit;
+use super::connections::Visit;
 use super::{Answer, App, State, assets};
 use crate::access::{Caller, device_name};
 use crate::base::refusal::Code;
@@ -20,9 +21,9 @@ use crate::store::devices::{self, Scope};
 pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; \
     img-src 'self' data: blob:; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     connect-src 'self' https: wss: http://localhost:* ws://localhost:* http://127.0.0.1:* ws://127.0.0.1:*";
-/// The routes that lead to a token.
+/// The routes that need no token, because they are how a client gets one.
 const OPEN: [&str; 3] = ["/v1/pair", "/v1/widget/knock", "/v1/widget/claim"];
-/// With the owner's token: the name of the program that it acts for, percent-encoded.
+/// With the owner's token, this header names the program on whose behalf the request is made, percent-encoded.
 pub const ACTING_FOR: &str = "longleash-for";
 const FOR_OTHER_APPS: [(&str, &str); 6] = [
     ("access-control-allow-methods", "GET, POST, PUT, PATCH, DELETE"),
@@ -48,16 +49,11 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
         request.headers_mut().remove(header::ORIGIN);
     }
     let way = request.extensions().get::<Visit>().map_or(Way::Relay, |visit| visit.way);
-    let is_mcp_post = request.method() == Method::POST && request.uri().path().starts_with("/mcp/");
-    let mut response = match check_place(&app, request.headers(), way) {
+    let mut response = match check_host_and_origin(&app, request.headers(), way) {
         Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
         Err(refusal) => refusal.into_response(),
     };
-    // No browser shows or keeps the answer to a POST with a token, and every tool call would carry these.
-    if is_mcp_post && response.status().is_success() {
-        return response;
-    }
-    // What has a policy of its own says there who may frame it.
+    // A response with its own content security policy, such as the widget's panel, says there who may frame it.
     if !response.headers().contains_key(header::CONTENT_SECURITY_POLICY) {
         response.headers_mut().insert(header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY"));
     }
@@ -74,7 +70,7 @@ pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<R
     }
 }
 
-/// For the routes under a session's `{id}`.
+/// Refuses a widget's token on a route whose `{id}` is a session that the widget didn't start.
 pub async fn require_holder(parameters: RawPathParams, request: Request, next: Next) -> Answer<Response> {
     let (extensions, id) = (request.extensions(), parameters.iter().find(|(name, _)| *name == "id"));
     if let Some(((app, caller), (_, id))) = extensions.get::<Arc<App>>().zip(extensions.get()).zip(id) {
@@ -97,7 +93,7 @@ async fn admit(
     let caller = token(request.headers()).filter(|_| needs_token).and_then(|token| app.access.identify(token));
     let mut response = match caller.filter(|caller| is_local || caller.scope != Scope::Owner) {
         _ if other.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-        // It reaches no route. It may read this answer, or it could never tell that it should forget what it holds.
+        // A revoked app reaches no route. It must be able to read this error, so that it knows to delete its data.
         _ if other.as_deref().is_some_and(|origin| !app.access.consents_to(origin)) => Code::Unauthorized
             .because("This app's devices were revoked. `longleash pair --app ORIGIN` adds one.")
             .into_response(),
@@ -125,8 +121,8 @@ async fn admit(
     response
 }
 
-/// Refuses a foreign `Host` or `Origin`. True for a request made on this computer, by its loopback name.
-fn check_place(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bool, OtherApp)> {
+/// Refuses a foreign `Host` or `Origin`. The flag is true for a request from this computer to a loopback name.
+fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bool, OtherApp)> {
     let over_lan = way == Way::Lan;
     let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     let named = text(header::HOST).unwrap_or_default();

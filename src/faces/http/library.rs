@@ -36,13 +36,13 @@ pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> Answ
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Wanted {
+pub struct SearchQuery {
     q: String,
     before: Option<u64>,
 }
 
-#[utoipa::path(get, path = "/v1/search", params(Wanted), responses((status = 200, body = SearchPage)))]
-pub async fn search(app: State, Query(Wanted { q, before }): Query<Wanted>) -> Answer<Json<SearchPage>> {
+#[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses((status = 200, body = SearchPage)))]
+pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQuery>) -> Answer<Json<SearchPage>> {
     check_name("A search", &q.trim().replace(char::is_whitespace, " "))?;
     Ok(Json(app.store.read(move |db| search::page(db, &q, before)).await?))
 }

@@ -1,4 +1,6 @@
-//! The HTTP face. It holds no rule about sessions: it checks who asks, and passes requests on.
+//! The HTTP API. It checks who is asking and passes requests on, and holds no rule about sessions.
+//!
+//! `routes` lists every route. A request passes `connections` and `guard`, and then a handler in another file.
 
 pub mod agents;
 pub mod approvals;
@@ -6,9 +8,9 @@ mod assets;
 pub mod bridge;
 pub mod changes;
 pub mod composing;
+mod connections;
 pub mod daemon;
 pub mod devices;
-mod door;
 pub mod editor;
 pub mod events;
 mod extract;
@@ -35,7 +37,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-pub use door::serve;
+pub use connections::serve;
 pub use guard::ACTING_FOR;
 pub use routes::{openapi, router};
 use serde::{Deserialize, Serialize};
@@ -65,12 +67,12 @@ pub struct App {
     pub remote: Arc<Remote>,
     pub notifier: Arc<Notifier>,
     pub dialer: Arc<Dialer>,
-    /// Agents that run outside any session, as for the doctor.
+    /// Limits how many agents run at once outside any session, as for the doctor.
     pub errands: Semaphore,
     pub delegating: tokio::sync::Mutex<()>,
     pub widgets: widget::Widgets,
     pub end: mpsc::Sender<Ending>,
-    /// Streams deliver what is stored, and close.
+    /// Cancelled when the daemon has stopped its sessions. Streams then send the last events, and close.
     pub ended: CancellationToken,
 }
 
@@ -87,7 +89,7 @@ pub struct Failure {
     pub error: Refusal,
 }
 
-/// For work on files, which can take its time.
+/// Runs work on files off the async worker, as it can be slow.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
 }

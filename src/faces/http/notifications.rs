@@ -1,4 +1,4 @@
-//! A device's notifications.
+//! Subscribing a device to push notifications, and testing push and the webhook.
 
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -19,7 +19,7 @@ pub struct PushInfo {
     /// The VAPID public key, in base64url.
     key: String,
     subscribed: bool,
-    /// Whether one is set.
+    /// Whether a webhook is configured.
     webhook: bool,
 }
 
@@ -59,7 +59,7 @@ pub async fn test_webhook(app: State) -> Json<Receipt> {
 
 #[derive(Deserialize, ToSchema)]
 pub struct Presence {
-    /// The one in view, if any.
+    /// The session that the device is showing, if any.
     session: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! What a new session picks from: agents and folders.
+//! The agents and folders that a new session can choose from.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ use crate::workspace::root_of;
 #[serde(rename_all = "camelCase")]
 pub struct AgentList {
     pub agents: Vec<Agent>,
-    /// Why `config.toml` is not in force.
+    /// The error in `config.toml`, if its latest version could not be loaded.
     #[schema(required)]
     pub config_error: Option<String>,
 }
@@ -30,8 +30,8 @@ pub async fn agents(app: State) -> Json<AgentList> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Which {
-    /// By default, the user's home.
+pub struct FolderQuery {
+    /// The folder to list. By default, it is the user's home.
     path: Option<String>,
 }
 
@@ -40,18 +40,18 @@ pub struct Folders {
     path: String,
     #[schema(required)]
     parent: Option<String>,
-    /// The names of the first 1,000 folders in `path`, hidden ones aside.
+    /// The names of the first 1,000 folders in `path`, without the hidden ones.
     folders: Vec<String>,
     recent: Vec<String>,
-    /// Whether it is in a git repository.
+    /// Whether `path` is in a git repository.
     git: bool,
 }
 
-#[utoipa::path(get, path = "/v1/folders", params(Which), responses((status = 200, body = Folders)))]
-pub async fn folders(app: State, Query(which): Query<Which>) -> Answer<Json<Folders>> {
+#[utoipa::path(get, path = "/v1/folders", params(FolderQuery), responses((status = 200, body = Folders)))]
+pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> Answer<Json<Folders>> {
     let mut recent = app.store.read(sessions::recent_folders).await?;
     let scratch = app.sessions.agents.demo_folder.clone();
-    // A network drive can take its time.
+    // Listing a folder on a network drive can be slow.
     let listing = blocking(move || {
         recent.retain(|folder| Path::new(folder) != scratch && Path::new(folder).is_dir());
         let path = existing_folder(&which.path.unwrap_or_else(default_folder))?;

@@ -1,4 +1,4 @@
-//! The rules, and the record of what came of them.
+//! Reading and changing the rules, and reading the audit of what they decided.
 
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -41,7 +41,7 @@ pub async fn remove_rule(app: State, Id(id): Id, Extension(caller): Extension<Ca
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
     session: Option<String>,
-    /// Only the risky calls through the gateway.
+    /// If true, lists only the risky calls through the gateway.
     risky: Option<bool>,
     before: Option<u64>,
     limit: Option<usize>,
@@ -62,12 +62,12 @@ pub async fn audit_page(app: State, Query(query): Query<AuditQuery>) -> Answer<J
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Since {
+pub struct AnnouncementQuery {
     after: Option<u64>,
 }
 
-#[utoipa::path(get, path = "/v1/announcements", params(Since), responses((status = 200, body = EventList)))]
-pub async fn announcements(app: State, Query(since): Query<Since>) -> Answer<Json<EventList>> {
+#[utoipa::path(get, path = "/v1/announcements", params(AnnouncementQuery), responses((status = 200, body = EventList)))]
+pub async fn announcements(app: State, Query(since): Query<AnnouncementQuery>) -> Answer<Json<EventList>> {
     app.sessions.rules.announce_edits().await?;
     let events = app.store.read(move |db| as_stored(rules::announcements(db, since.after.unwrap_or(0))?)).await?;
     Ok(Json(EventList { events }))

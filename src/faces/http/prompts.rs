@@ -20,17 +20,17 @@ use crate::model::update::schema_view;
 use crate::session::{QueueEdit, Request};
 use crate::store::attachments::Attachments;
 
-/// JSON may spell a byte with six.
+/// JSON may need six bytes to escape one, so the body may be larger than the prompt.
 pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
-// A misspelt `interrupt` must not quietly queue.
+// Unknown fields are refused, because a misspelt `interrupt` would silently queue the prompt.
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewPrompt {
     pub text: Option<String>,
     /// ACP content blocks, in place of `text`.
     pub content: Option<Vec<Value>>,
-    /// Chosen by the client, so that a retry adds nothing.
+    /// An id that the client chooses. A second prompt with the same id is ignored, so a retry is safe.
     pub id: Option<String>,
     pub interrupt: Option<bool>,
     pub steer: Option<bool>,
@@ -104,7 +104,7 @@ impl NewPrompt {
     }
 }
 
-/// What a transcript shows of the blocks.
+/// The text that stands for these content blocks in a transcript.
 fn text_of(blocks: &[Value]) -> Answer<String> {
     let shown = blocks.iter().enumerate().map(|(index, block)| match schema_view(block.clone()) {
         Ok(ContentBlock::Text(block)) => Ok(block.text),

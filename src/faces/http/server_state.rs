@@ -1,4 +1,4 @@
-//! How the listed MCP servers are doing.
+//! The state of each listed MCP server, checking one, and accepting a tool that has changed.
 
 use std::collections::BTreeMap;
 
@@ -26,16 +26,16 @@ pub struct McpServerList {
 pub struct McpServer {
     pub name: String,
     pub transport: Transport,
-    /// Its whole command line or URL, with each secret by its name.
+    /// The server's whole command line or URL. A secret appears as its name, never its value.
     pub target: String,
     pub agents: Vec<String>,
     pub projects: Vec<String>,
     pub shared: bool,
     pub tools: BTreeMap<String, Action>,
-    /// Its processes or connections that are up.
+    /// How many of the server's processes or connections are up.
     pub running: usize,
     pub signed_in: bool,
-    /// What is wrong with its settings.
+    /// What is wrong with the server's settings, if anything.
     #[schema(required)]
     pub problem: Option<String>,
     pub changed: Vec<ChangedTool>,
@@ -73,7 +73,7 @@ pub async fn check_server(app: State, Id(name): Id) -> Answer<Json<ServerCheck>>
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Acceptance {
     pub tool: String,
-    /// Of the version that was shown.
+    /// The fingerprint of the version of the tool that the user was shown.
     pub fingerprint: String,
 }
 

@@ -33,7 +33,7 @@ pub struct NewServer {
     projects: Vec<String>,
     #[serde(default)]
     shared: bool,
-    /// Runs a local server in each session's folder, whose files could then run in its place, with its keys.
+    /// Runs a local server in each session's folder. A project's files could then run instead, with the server's keys.
     #[serde(default)]
     in_session_folder: bool,
     /// The `id` of the preview that the user agreed to. A local server needs it.
@@ -64,7 +64,7 @@ pub async fn add_server(app: State, Body(new): Body<NewServer>) -> Answer<(Statu
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Import {
-    /// A project whose own files are read too.
+    /// A project folder whose settings files are searched for servers too.
     cwd: Option<String>,
     /// The ids of the candidates to add. With none, nothing changes.
     #[serde(default)]
@@ -90,7 +90,7 @@ pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>
 pub async fn remove_server(app: State, Id(name): Id) -> Answer<StatusCode> {
     let server = ServerName(name.clone());
     with_catalog(&app, move |catalog| catalog.remove(&server)).await?;
-    // A sign-in may be under way.
+    // This also ends a sign-in that is still under way.
     app.dialer.log_out(&name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
@@ -124,7 +124,7 @@ fn folder(path: &str) -> Answer<String> {
     real_folder(&at_home(path).to_string_lossy())
 }
 
-/// Tells the devices of whatever `work` changed, even if it then failed.
+/// Runs `work` on the list of servers. Afterwards devices are told of every change, even if `work` failed halfway.
 async fn with_catalog<T: Send + 'static>(
     app: &App,
     work: impl FnOnce(Catalog) -> anyhow::Result<T> + Send + 'static,
@@ -133,7 +133,7 @@ async fn with_catalog<T: Send + 'static>(
     let refusal = |error: anyhow::Error| {
         error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
     };
-    // Before too, in case `work` adds a server under the name of one that was just removed by hand.
+    // Old tokens are revoked first too, as `work` may reuse the name of a server that was just removed by hand.
     app.access.revoke_for_removed_servers(&app.config).await?;
     let outcome = blocking(move || work(catalog).map_err(refusal)).await;
     app.access.revoke_for_removed_servers(&app.config).await?;

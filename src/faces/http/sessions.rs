@@ -17,9 +17,9 @@ use crate::store::sessions::{self, Session, SessionList, Which};
 pub struct NewSession {
     pub agent: String,
     pub cwd: String,
-    /// The id of one of the agent's own sessions, to continue.
+    /// The agent's own id of a conversation that began elsewhere, to be continued in this session.
     pub adopt: Option<String>,
-    /// Gives it a git worktree and a branch of its own.
+    /// Gives the session a git worktree and a branch of its own.
     pub worktree: Option<bool>,
 }
 
@@ -33,16 +33,16 @@ pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCo
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Backwards {
+pub struct PageBefore {
     pub(super) before: Option<u64>,
     pub(super) limit: Option<usize>,
 }
 
-#[utoipa::path(get, path = "/v1/sessions", params(Backwards, Which), responses((status = 200, body = SessionList)))]
+#[utoipa::path(get, path = "/v1/sessions", params(PageBefore, Which), responses((status = 200, body = SessionList)))]
 pub async fn list(
     app: State,
     Extension(caller): Extension<Caller>,
-    Query(page): Query<Backwards>,
+    Query(page): Query<PageBefore>,
     Query(which): Query<Which>,
 ) -> Answer<Json<SessionList>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 50)?);
@@ -122,7 +122,7 @@ pub async fn hand_over(
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Released {
-    /// The shell line that goes on with the conversation in the agent's own terminal.
+    /// The shell line that resumes the conversation in the agent's own terminal.
     #[schema(required)]
     pub command: Option<String>,
 }

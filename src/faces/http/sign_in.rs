@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Html;
 use axum::{Extension, Json};
 
-use super::door::Visit;
+use super::connections::Visit;
 use super::extract::{Id, Query};
 use super::{Answer, App, State};
 use crate::base::refusal::Code;
@@ -22,7 +22,7 @@ pub async fn log_in(
     headers: HeaderMap,
 ) -> Answer<Json<Login>> {
     let settings = app.gateway.settings(&name)?;
-    let redirect = format!("{}/oauth/callback", way_back(&app, &headers, visit.way == Way::Lan));
+    let redirect = format!("{}/oauth/callback", callback_origin(&app, &headers, visit.way == Way::Lan));
     app.dialer.log_in(&name, &settings, &redirect).await.map(Json)
 }
 
@@ -39,7 +39,7 @@ pub async fn login_outcome(app: State, Id(id): Id) -> Answer<StatusCode> {
     app.dialer.logins.outcome(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-/// The browser comes back here with no token. Its `state` stands for one.
+/// The browser returns here after a sign-in. It has no token, so the `state` parameter proves who began the sign-in.
 #[utoipa::path(get, path = "/oauth/callback", params(Callback), security(()),
     responses((status = 200, content_type = "text/html", body = String), (status = 400, content_type = "text/html", body = String)))]
 pub async fn oauth_callback(
@@ -69,8 +69,8 @@ pub async fn oauth_callback(
     (if outcome.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST }, Html(page))
 }
 
-/// The origin at which the asker's browser finds this daemon. The guard has checked the `Host`.
-fn way_back(app: &App, headers: &HeaderMap, over_lan: bool) -> String {
+/// The origin at which the caller's browser reaches this daemon. The guard has already checked the `Host` header.
+fn callback_origin(app: &App, headers: &HeaderMap, over_lan: bool) -> String {
     let text = |name| Some(headers.get(name)?.to_str().ok()?.to_ascii_lowercase());
     let (origin, host) = (text(header::ORIGIN), text(header::HOST).and_then(|host| host.parse::<Authority>().ok()));
     let public = app.remote.public_urls().into_iter().find(|public| {

@@ -1,4 +1,4 @@
-//! Following the log. A viewer is a cursor: a slow one falls behind, holds no buffer, and delays nobody.
+//! Following the log. Each viewer reads from its own position, so a slow one needs no buffer and delays nobody.
 
 use std::convert::Infallible;
 use std::fmt::Write;
@@ -34,22 +34,22 @@ const CLIENT_FRAME_BYTES: usize = 1024;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Start {
+pub struct StreamQuery {
     after: Option<u64>,
-    /// Without it: every session's events, less `update`.
+    /// The session to follow. Without it, the stream has every session's events, except those of type `update`.
     session: Option<String>,
-    /// The database that `after` counts in.
+    /// The id of the database that `after` came from. If the daemon has another now, the request is refused.
     store: Option<String>,
 }
 
 #[utoipa::path(
-    get, path = "/v1/stream", params(Start),
+    get, path = "/v1/stream", params(StreamQuery),
     responses((status = 200, body = Event, content_type = "text/event-stream"))
 )]
 pub async fn stream(
     app: State,
     Extension(caller): Extension<Caller>,
-    Query(start): Query<Start>,
+    Query(start): Query<StreamQuery>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Answer<Response> {
@@ -95,7 +95,7 @@ impl Cursor {
         Some(self.next().await?.iter().filter_map(Stored::fact).collect())
     }
 
-    /// The next events, or none after a long quiet. `None` ends the stream. Nothing is lost if the wait is given up.
+    /// Waits for the next events. The list is empty after a long silence, and `None` ends the stream. Cancel-safe.
     pub async fn next(&mut self) -> Option<Vec<Stored>> {
         let is_live = !self.is_behind;
         if is_live {
@@ -105,7 +105,7 @@ impl Cursor {
                 () = self.caller.revoked.cancelled() => return None,
                 () = self.app.ended.cancelled() => return None,
                 () = tokio::time::sleep(KEEP_ALIVE) => {
-                    // So that an edit of the settings is announced to whoever is looking, with nothing else going on.
+                    // Reading the settings notices an edit of the file, so viewers learn of one even while all is idle.
                     self.app.config.current();
                     return Some(Vec::new());
                 }
@@ -123,7 +123,7 @@ impl Cursor {
     }
 }
 
-/// Not `axum`'s `Sse`, which writes each event apart: a page goes out in one piece.
+/// Sends each page of events in one write. `axum`'s `Sse` would write every event separately.
 fn server_sent(cursor: Cursor) -> Response {
     let pages = stream::unfold(cursor, async |mut cursor| Some((cursor.next().await?, cursor))).map(|page| {
         let mut text = String::from(if page.is_empty() { ":\n\n" } else { "" });
@@ -147,7 +147,7 @@ async fn to_socket(mut cursor: Cursor, mut socket: WebSocket) -> Result<(), axum
             },
             message = socket.recv() => match message.transpose()? {
                 None => return Ok(()),
-                // A page can't see the protocol's own pings.
+                // A page's script can't see WebSocket pings, so it sends its own to check the connection.
                 Some(Message::Text(text)) if text == "ping" => {
                     cursor.app.config.current();
                     socket.send(Message::text("pong")).await?;

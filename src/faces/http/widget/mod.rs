@@ -1,4 +1,4 @@
-//! The widget's face: conversations that it names itself, with the token's agent or with Claude Code itself.
+//! The widget's routes. A widget names its conversations itself, and has them with its token's agent or Claude Code.
 
 pub mod sites;
 pub mod turn;
@@ -54,7 +54,7 @@ pub struct WidgetInfo {
     providers: Vec<ProviderInfo>,
     #[schema(required)]
     phone_address: Option<String>,
-    /// This and `seq` are as in `GET /v1/daemon`.
+    /// The id of the database. It and `seq` are the same as in `GET /v1/daemon`.
     store: String,
     seq: u64,
 }
@@ -64,7 +64,7 @@ pub struct ProviderInfo {
     id: Provider,
     agent: String,
     name: String,
-    /// Why it can't start.
+    /// Why the agent can't start, if it can't.
     #[schema(required)]
     problem: Option<String>,
 }
@@ -86,7 +86,7 @@ pub async fn info(app: State, Extension(caller): Extension<Caller>) -> Answer<Js
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Conversation {
-    /// The client's own name for it. With none, it is a new one.
+    /// The client's own name for the conversation. Without it, a new conversation begins.
     client_session_id: Option<String>,
     provider: Option<Provider>,
     model: Option<String>,
@@ -115,7 +115,7 @@ async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<Stri
     Ok(id)
 }
 
-/// Returns once the agent has taken it, so that the next prompt goes to that model.
+/// Returns once the agent has switched to `model`, so that the next prompt goes to that model.
 async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> Answer<()> {
     let (mut has_asked, deadline) = (false, Instant::now() + app.sessions.agents.limits().start);
     loop {
@@ -125,7 +125,7 @@ async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> A
             Some(option) if !std::mem::replace(&mut has_asked, true) => {
                 app.sessions.request(id, Request::Choose { id: option.id.clone(), value: model.clone() }).await?;
             }
-            // The prompt that follows meets the failure too, and says why.
+            // The agent failed to start. The prompt that follows will fail too, and report the cause.
             _ if matches!(session.status, Status::Failed | Status::Asleep) => return Ok(()),
             None if session.status != Status::Starting => {
                 return Err(

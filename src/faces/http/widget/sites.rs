@@ -1,4 +1,4 @@
-//! The pages that may frame the panel, and how a panel gets its token.
+//! The sites (dev pages) that may show the widget's panel in a frame, and how a panel gets its token.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::store::Outlast;
 use crate::store::devices::{Confines, Scope};
 use crate::store::sites::{self, Site};
 
-/// How long one claim waits for the consent.
+/// How long a request to `claim` waits for the user's consent, before the panel has to ask again.
 const CLAIM_WAITS: Duration = Duration::from_secs(20);
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -35,13 +35,13 @@ pub struct KnownSite {
     pub id: String,
     #[serde(flatten)]
     pub site: Site,
-    /// For the page's `<script src>`.
+    /// The address of the script that the page must load.
     pub script: String,
 }
 
 #[utoipa::path(post, path = "/v1/widget/sites", operation_id = "add_site", request_body = NewSite, responses((status = 200, body = KnownSite)))]
 pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite>> {
-    // It goes into a content security policy, where `*`, `;` and the like mean something.
+    // The origin goes into a content security policy, where `*`, `;` and the like mean something.
     let is_plain = |url: &PublicUrl| url.origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-_[]".contains(c));
     let origin = site.origin.parse().ok().filter(is_plain).ok_or_else(|| {
         Code::Invalid.because("An origin is a scheme, a host and a port, with no path, such as http://localhost:5173.")
@@ -60,12 +60,12 @@ pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite
     known(&app, id()?.unwrap_or_default()).map(Json)
 }
 
-/// Another agent would make another site, whose panel knows nothing of this one's conversation.
+/// Prefers an agent that the site has used, as a different agent would make a new site with no conversation.
 async fn usual_agent(app: &App, origin: &str, cwd: &str) -> Answer<String> {
     let (origin, cwd) = (origin.to_owned(), cwd.to_owned());
     let used = app.store.read(move |db| sites::agents_used(db, &origin, &cwd)).await?;
     let found = app.sessions.agents.list().await.into_iter().filter(|agent| !agent.demo).map(|agent| agent.id);
-    // Claude Code with no adapter is the widget's other provider already.
+    // Claude Code with no adapter comes last, because the widget offers it anyway as its `sdk` provider.
     let usual = found.min_by_key(|id| (used.iter().position(|it| it == id).unwrap_or(usize::MAX), id == SDK_AGENT));
     usual.ok_or_else(|| Code::Invalid.because("No agent is installed. `longleash agent list` shows how to add one."))
 }
@@ -78,7 +78,7 @@ pub struct WhichSite {
 pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, headers: HeaderMap) -> Answer<Response> {
     let framed_by = format!("frame-ancestors {}", known(&app, site)?.site.origin);
     let policy = [("content-security-policy", CONTENT_POLICY.replace("frame-ancestors 'none'", &framed_by))];
-    // So that a page that is cross-origin isolated can frame it too.
+    // These headers let a cross-origin isolated page frame the panel too.
     let isolation =
         [("cross-origin-embedder-policy", "require-corp"), ("cross-origin-resource-policy", "cross-origin")];
     Ok((policy, isolation, assets::file("panel.html", &headers)?).into_response())
@@ -95,7 +95,7 @@ pub async fn token(app: State, Extension(caller): Extension<Caller>, Id(id): Id)
     Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &name, Scope::Widget, confines).await?)))
 }
 
-/// The name of a site's tokens, and what they are kept to.
+/// The name of a site's tokens, and the agent and folder that they are limited to.
 fn token_terms(app: &App, site: String) -> Answer<(String, Confines)> {
     let Site { origin, agent, cwd } = known(app, site)?.site;
     let name = format!("Widget on {}", origin.split_once("://").map_or(&*origin, |(_, host)| host));
@@ -148,7 +148,7 @@ pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> Answer<Re
 fn known(app: &App, id: String) -> Answer<KnownSite> {
     let unknown = || Code::NotFound.because("This daemon has no such site. `longleash widget add ORIGIN` makes one.");
     let site = app.store.glance(|db| sites::get(db, &id))?.ok_or_else(unknown)?;
-    // The last is this computer's own, at `localhost`, where the app keeps its token.
+    // The last address is `localhost`, which is the origin where the app on this computer keeps its token.
     let daemon = app.remote.addresses().pop().map(|address| address.url).unwrap_or_default();
     Ok(KnownSite { script: format!("{daemon}/widget/loader.js?site={id}"), id, site })
 }

@@ -1,4 +1,4 @@
-//! One prompt and its turn as a stream, for scripts.
+//! Sends one prompt and streams its turn in the response, which suits a script.
 
 use std::convert::Infallible;
 
@@ -48,7 +48,7 @@ pub async fn stream(
     if prompt.trim().is_empty() {
         return Err(Code::Invalid.because("The prompt is empty. Send some text as `prompt`."));
     }
-    // First, so that a prompt that is refused starts no session.
+    // The prompt is checked first, so that a refused one starts no session.
     let prompt = NewPrompt { text: Some(prompt), context, permission_mode, ..NewPrompt::default() };
     let folder = caller.confines.cwd.as_deref().unwrap_or_default();
     let prompt = prompt.check(caller.name.clone(), &Attachments::default(), folder)?;

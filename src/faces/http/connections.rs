@@ -1,5 +1,5 @@
-//! Serving connections. One that has shown no token has little time and little room, and gives way to a newer one, so
-//! strangers can neither use the daemon up nor keep its owner out.
+//! Serving connections. Those that have shown no token ("strangers") are limited in time and in number, and the oldest
+//! is closed to make room for a new one. So strangers can neither exhaust the daemon nor keep its owner out.
 
 use std::collections::{HashMap, VecDeque};
 use std::pin::pin;
@@ -17,15 +17,15 @@ use tokio_util::task::TaskTracker;
 
 use crate::network::{Arrival, Stream, Way};
 
-/// After this a stranger may only finish its request, and after twice this not even that.
+/// After this time a stranger may only finish its current request. After twice this time it is disconnected.
 const STRANGER_STAYS: Duration = Duration::from_secs(30);
 const HEAD_BYTES: usize = 64 << 10;
 
-/// In each request's extensions.
+/// What is known of a connection. Each of its requests carries this in its extensions.
 #[derive(Clone)]
 pub struct Visit {
     pub way: Way,
-    /// It has shown a token, or has left.
+    /// Cancelled once the connection has shown a token, or has closed.
     settled: CancellationToken,
     pushed_out: CancellationToken,
 }
@@ -35,6 +35,7 @@ impl Visit {
         self.settled.cancel();
     }
 
+    /// Waits for `until`, but never returns if the connection shows a token first.
     async fn as_stranger(&self, until: impl Future) {
         if self.settled.run_until_cancelled(until).await.is_none() {
             std::future::pending().await
@@ -47,7 +48,7 @@ pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<Arrival>, ended:
     let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Way, VecDeque<Visit>>::new());
     while let Some(arrival) = ended.run_until_cancelled(arrivals.recv()).await.flatten() {
         let visit = Visit { way: arrival.way, settled: CancellationToken::new(), pushed_out: CancellationToken::new() };
-        // Tunnels and proxies arrive on loopback too. Together these stay under macOS's 256 open files.
+        // Tunnels and proxies arrive on loopback too. Together these limits stay under macOS's 256 open files.
         let (waiting, most) =
             (strangers.entry(visit.way).or_default(), if visit.way == Way::Loopback { 128 } else { 64 });
         waiting.retain(|other| !other.settled.is_cancelled());
