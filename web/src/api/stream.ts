@@ -6,9 +6,9 @@ import type { Event } from "./types";
 
 const REFUSALS_BEFORE_GIVING_UP = 2;
 
-export type Cursor = { after: number; store: string; session?: string };
+type Cursor = { after: number; store: string; session?: string };
 
-export interface Listener {
+interface Listener {
   /** The stream opened, or showed that it still works. A socket comes with a way to ask it for that. */
   alive(ping?: () => void): void;
   event(event: Event): void;

@@ -17,8 +17,8 @@ const OUTPUT_KEYS = ["terminal_output_delta", "terminal_output"] as const;
 /** How much of the end of that output a call keeps. */
 const OUTPUT_CHARS = 65_536;
 
-export type ToolKind = (typeof KINDS)[number] | "other";
-export type ToolStatus = (typeof STATUSES)[number];
+type ToolKind = (typeof KINDS)[number] | "other";
+type ToolStatus = (typeof STATUSES)[number];
 export type FileDiff = { path: string; before: string; after: string };
 
 /** `end` counts the characters that the command had printed by the end of `data`. */

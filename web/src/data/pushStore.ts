@@ -3,7 +3,7 @@ import { createStore, del, get, set, values } from "idb-keyval";
 // What the page and the service worker share. A worker can't read `localStorage`.
 
 /** A computer that pushes here: how to answer it. */
-export type Sender = { address: string; token: string };
+type Sender = { address: string; token: string };
 
 /** What a notification carries. `shownAt` tells one that is newer than a list of approvals. */
 export type NoticeData = { link: string; approval: string | null; command: string | null; shownAt: number };

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { offer, readOffer } from "./pairingOffer";
-import { pairings } from "./pairings";
+import { isOwn, pairings } from "./pairings";
 
 const PLAIN_SCREENS = {
   home: "/",
@@ -86,13 +86,13 @@ function followLink() {
   const offered = readOffer(location.href);
   if (offered) {
     offer.value = offered;
-    return offered.address === location.origin ? href.home : href.addComputer;
+    return isOwn(offered) ? href.home : href.addComputer;
   }
 
   const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]*))?(?:\/([\w-]+))?\/?$/);
   if (!opened) return;
   const [, device, session, approval] = opened;
-  const own = pairings.peek().find(({ address }) => address === location.origin);
+  const own = pairings.peek().find(isOwn);
   const there = hrefsOn(() => (device === own?.device ? undefined : device));
   if (approval) return there.approval(session || null, approval);
   return session ? there.session(session) : there.home;

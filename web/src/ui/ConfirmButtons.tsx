@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { Button } from "./Button";
 import { t } from "./i18n";
 import { useTapGuard } from "./useTapGuard";
 
@@ -11,12 +12,8 @@ export function Confirmation({ label, disabled, onBack, onConfirm }: Props) {
   const guarded = useTapGuard(buttons, "");
   return (
     <div ref={buttons} class="button-pair">
-      <button type="button" class="button large" onClick={onBack}>
-        {t.back}
-      </button>
-      <button type="button" class="button primary large" disabled={disabled} {...guarded(onConfirm)}>
-        {label}
-      </button>
+      <Button look="large" label={t.back} onClick={onBack} />
+      <Button look="primary large" label={label} disabled={disabled} {...guarded(onConfirm)} />
     </div>
   );
 }

@@ -1,3 +1,4 @@
+import { Button } from "./Button";
 import { Callout } from "./Callout";
 import { t } from "./i18n";
 
@@ -9,9 +10,7 @@ export function Pending({ error, onRetry }: { error?: string; onRetry(): void })
       <Callout tone="danger" title={t.loadFailed} alert>
         {error}
       </Callout>
-      <button type="button" class="button" onClick={onRetry}>
-        {t.retry}
-      </button>
+      <Button label={t.retry} onClick={onRetry} />
     </div>
   );
 }

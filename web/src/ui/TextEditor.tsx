@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { Button } from "./Button";
 import { Form } from "./Form";
 import { t } from "./i18n";
 import { TextField } from "./TextField";
@@ -43,12 +44,8 @@ type ButtonProps = { action?: string; disabled: boolean; onCancel(): void };
 export function EditorButtons({ action = t.editing.save, disabled, onCancel }: ButtonProps) {
   return (
     <div class="button-pair">
-      <button type="button" class="button large" onClick={onCancel}>
-        {t.editing.cancel}
-      </button>
-      <button type="submit" class="button primary large" disabled={disabled}>
-        {action}
-      </button>
+      <Button look="large" label={t.editing.cancel} onClick={onCancel} />
+      <Button type="submit" look="primary large" label={action} disabled={disabled} />
     </div>
   );
 }

@@ -19,7 +19,7 @@ const LAST_RETRY_MS = 1_000;
 /** A daemon's database, and the newest event in it. */
 export type LogHead = { store: string; seq: number };
 
-export interface Follower<Info> {
+interface Follower<Info> {
   /** The session to follow. Without one: all of them, less their updates. */
   session?: string;
   /** The first request of each connection. */

@@ -9,6 +9,8 @@ export const approvals = computed(() => inView.value.overview.approvals.value);
 export const agents = computed(() => inView.value.overview.agents.value);
 /** The demo comes last. */
 export const offeredAgents = computed(() => agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo)));
+/** What the daemon said about itself when it was last reached. */
+export const daemon = computed(() => inView.value.info.value);
 export const lastEvent = computed(() => inView.value.lastEvent.value);
 
 export const findAgent = (id: string) => agents.value.find((agent) => agent.id === id);

@@ -1,7 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Event } from "../../api/types";
-import { lastEvent } from "./current";
-import { daemon } from "./link";
+import { daemon, lastEvent } from "./current";
 
 /** Rises with each event that `matters`, and at each reconnection, which may have skipped some. */
 export function useRevision(matters: (event: Event) => boolean) {

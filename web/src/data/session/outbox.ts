@@ -7,7 +7,7 @@ import { keysUnder, loadJson, save } from "../storage";
 
 const RETRY_MS = 2_000;
 
-export type Prompt = { id: string; text: string; delivery: Delivery; attachments?: Attachment[] };
+type Prompt = { id: string; text: string; delivery: Delivery; attachments?: Attachment[] };
 
 export type Unsent = Prompt & {
   device: string;

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { AddedAgent, NewAgent } from "../../api/types";
 import { api } from "../../data/client";
 import { refreshQuietly } from "../../data/computer/current";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Confirmation } from "../../ui/ConfirmButtons";
 import { Form } from "../../ui/Form";
@@ -61,9 +62,12 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
             onText={setLine}
           />
           {failure}
-          <button type="submit" class="button primary large" disabled={busy || !id.trim() || !line.trim()}>
-            {t.addAgent.review}
-          </button>
+          <Button
+            type="submit"
+            look="primary large"
+            label={t.addAgent.review}
+            disabled={busy || !id.trim() || !line.trim()}
+          />
         </Form>
       )}
     </Sheet>

@@ -2,12 +2,12 @@ import { useState } from "preact/hooks";
 import type { Agent, OwnSession } from "../../api/types";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
+import { ActionButton } from "../../ui/ActionButton";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Icon } from "../../ui/Icon";
 import { age, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { Ticked } from "../../ui/text/DaemonMessage";
-import { useAction } from "../../ui/useAction";
 import { useAnswer } from "../../ui/useRequest";
 
 const TITLE_CHARS = 120;
@@ -19,10 +19,7 @@ export function AdoptButton({ agent }: { agent: Agent }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class="button small" onClick={() => setOpen(true)}>
-        <Icon name="execute" />
-        {t.adopt.open}
-      </button>
+      <Button look="small" icon="execute" label={t.adopt.open} onClick={() => setOpen(true)} />
       {open && <OwnSessionsSheet agent={agent} onClose={() => setOpen(false)} />}
     </>
   );
@@ -43,9 +40,7 @@ function OwnSessionsSheet({ agent, onClose }: { agent: Agent; onClose(): void })
           <Callout tone="danger" title={t.adopt.failed} alert>
             <Ticked text={error} />
           </Callout>
-          <button type="button" class="button large" onClick={ask}>
-            {t.retry}
-          </button>
+          <Button look="large" label={t.retry} onClick={ask} />
         </>
       )}
       {answer && <p class="muted">{answer.sessions.length ? t.adopt.lead : t.adopt.none}</p>}
@@ -75,9 +70,6 @@ function OwnRow({ own, onChoose }: { own: OwnSession; onChoose(): void }) {
 }
 
 function ConfirmSheet({ agent, own, onClose }: { agent: Agent; own: OwnSession; onClose(): void }) {
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
-
   async function adopt() {
     const session = await api.createSession(agent.id, own.cwd, { adopt: own.id });
     location.replace(href.session(session.id));
@@ -89,10 +81,7 @@ function ConfirmSheet({ agent, own, onClose }: { agent: Agent; own: OwnSession; 
       <Callout tone="waiting" title={t.adopt.warning}>
         {t.adopt.why}
       </Callout>
-      {error && <Callout tone="danger" title={error} alert />}
-      <button type="button" class="button primary large" disabled={busy} onClick={() => run(adopt)}>
-        {t.adopt.confirm}
-      </button>
+      <ActionButton label={t.adopt.confirm} action={adopt} />
     </Sheet>
   );
 }

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { offeredAgents, refreshQuietly } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { Icon } from "../../ui/Icon";
+import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { ComputerTitle } from "../header/ComputerTitle";
@@ -38,10 +38,7 @@ export function AgentsScreen() {
         </ul>
       </ScrollingPage>
       <footer class="column footer">
-        <button type="button" class="button primary large" onClick={() => setAdding(true)}>
-          <Icon name="plus" />
-          {t.addAgent.title}
-        </button>
+        <Button look="primary large" icon="plus" label={t.addAgent.title} onClick={() => setAdding(true)} />
       </footer>
       {adding && <AddAgentSheet onClose={() => setAdding(false)} />}
     </>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { Icon } from "../../ui/Icon";
+import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 
@@ -10,10 +10,7 @@ export function DoctorButton({ agent, cwd }: { agent: string; cwd?: string }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class="button small" onClick={() => setOpen(true)}>
-        <Icon name="pulse" />
-        {t.doctor.open}
-      </button>
+      <Button look="small" icon="pulse" label={t.doctor.open} onClick={() => setOpen(true)} />
       {open && <DoctorSheet agent={agent} cwd={cwd} onClose={() => setOpen(false)} />}
     </>
   );

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Announcement } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
+import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { age, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -80,9 +81,7 @@ function AllSheet({ onClose }: { onClose(): void }) {
           </li>
         ))}
       </ul>
-      <button type="button" class="button large" onClick={dismissAll}>
-        {t.announcements.dismissAll}
-      </button>
+      <Button look="large" label={t.announcements.dismissAll} onClick={dismissAll} />
     </Sheet>
   );
 }

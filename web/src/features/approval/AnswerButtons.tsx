@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Approval, Reply } from "../../api/types";
 import { host } from "../../data/host";
 import { ownHref } from "../../data/route";
+import { TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -214,9 +215,5 @@ function AnswerButton({
 }
 
 function StepButton({ to, label, busy, guarded, onStep }: Props & { to: Step; label: string }) {
-  return (
-    <button type="button" class="text-button quiet" disabled={busy} {...guarded(() => onStep(to))}>
-      {label}
-    </button>
-  );
+  return <TextButton look="quiet" label={label} disabled={busy} {...guarded(() => onStep(to))} />;
 }

@@ -44,9 +44,10 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
   const answer = (reply: Reply) =>
     run(async () => {
       try {
+        // With the revision, the daemon refuses an Allow if the agent changed the call after it was shown.
         await api.answer(
           approval.id,
-          reply.decision === "allow" ? { ...asShown(approval), ...reply } : reply,
+          reply.decision === "allow" ? { revision: approval.revision, ...reply } : reply,
         );
       } catch (error) {
         if (isRefusal(error, "already_resolved")) toast(t.approval.alreadyAnswered);
@@ -103,11 +104,6 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
       )}
     </section>
   );
-}
-
-/** The agent may say more about the call while an answer travels, and the daemon then refuses the answer. */
-function asShown({ revision }: Approval) {
-  return { revision };
 }
 
 function AgentRequest({ call, folder }: { call: ToolCall; folder: string }) {

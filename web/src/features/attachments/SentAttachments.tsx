@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Attachment } from "../../api/types";
 import { api } from "../../data/client";
+import { Button } from "../../ui/Button";
 import { download } from "../../ui/download";
-import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
@@ -44,10 +44,7 @@ function Sent({ session, attachment }: { session: string; attachment: Attachment
       {open && (
         <Sheet title={name} onClose={() => setOpen(false)}>
           <img class="whole-picture" src={picture} alt={name} />
-          <button type="button" class="button large" disabled={busy} onClick={save}>
-            <Icon name="save" />
-            {t.attachments.download}
-          </button>
+          <Button look="large" icon="save" label={t.attachments.download} disabled={busy} onClick={save} />
         </Sheet>
       )}
     </li>

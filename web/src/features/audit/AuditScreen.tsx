@@ -4,6 +4,7 @@ import { api } from "../../data/client";
 import { agentName, sessions } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
 import { moment, t } from "../../ui/i18n";
@@ -83,9 +84,7 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
         ))}
       </ul>
       {page?.next != null && (
-        <button type="button" class="button" disabled={busy} onClick={() => run(() => showOlder(page))}>
-          {t.audit.older}
-        </button>
+        <Button label={t.audit.older} disabled={busy} onClick={() => run(() => showOlder(page))} />
       )}
     </>
   );

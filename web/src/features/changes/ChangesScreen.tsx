@@ -5,6 +5,7 @@ import { approvals, sessions } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { commentsOf } from "../../data/session/comments";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
@@ -84,10 +85,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
       {(undoable || comments > 0) && (
         <footer class="column footer button-pair changes-footer">
           {undoable && (
-            <button type="button" class="button small" onClick={() => setUndoing({ turn })}>
-              <Icon name="undo" />
-              {undoLabel}
-            </button>
+            <Button look="small" icon="undo" label={undoLabel} onClick={() => setUndoing({ turn })} />
           )}
           {comments > 0 && (
             <a class="button small primary" href={href.session(id)}>

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Comment, type Place, putComment, removeComments } from "../../data/session/comments";
+import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 
 type Props = { session: string; place: Place; comment?: Comment; onClose(): void };
@@ -46,12 +47,13 @@ export function CommentEditor({ session, place, comment, onClose }: Props) {
         onInput={(event) => edited(event.currentTarget.value.trim())}
       />
       <div class="button-pair">
-        <button type="button" class="button small" onClick={discard}>
-          {comment ? t.comments.remove : t.comments.cancel}
-        </button>
-        <button type="button" class="button small primary" disabled={!text} onClick={onClose}>
-          {comment ? t.comments.save : t.comments.add}
-        </button>
+        <Button look="small" label={comment ? t.comments.remove : t.comments.cancel} onClick={discard} />
+        <Button
+          look="small primary"
+          label={comment ? t.comments.save : t.comments.add}
+          disabled={!text}
+          onClick={onClose}
+        />
       </div>
     </div>
   );

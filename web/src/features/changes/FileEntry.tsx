@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { ChangedFile } from "../../api/types";
 import { api } from "../../data/client";
+import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
@@ -50,12 +51,7 @@ export function FileEntry(props: Props) {
       </button>
       {open &&
         (omitted ? <p class="file-note">{t.changes.omittedDetail[omitted]}</p> : <Contents {...props} />)}
-      {open && onUndo && (
-        <button type="button" class="text-button file-undo" onClick={onUndo}>
-          <Icon name="undo" />
-          {t.undo.file}
-        </button>
-      )}
+      {open && onUndo && <TextButton look="file-undo" icon="undo" label={t.undo.file} onClick={onUndo} />}
     </li>
   );
 }

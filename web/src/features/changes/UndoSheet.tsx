@@ -4,6 +4,7 @@ import type { UndoFile } from "../../api/types";
 import { api } from "../../data/client";
 import { host } from "../../data/host";
 import { href } from "../../data/route";
+import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
@@ -66,13 +67,10 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
           <div class="row-line">
             <p class="detail">{free.length || files.some(offersWhole) ? t.undo.lead : t.undo.nothing}</p>
             {free.length > 1 && (
-              <button
-                type="button"
-                class="text-button"
+              <TextButton
+                label={allTicked ? t.undo.selectNone : t.undo.selectAll}
                 onClick={() => setTicks(new Map(free.map(({ path }) => [path, !allTicked])))}
-              >
-                {allTicked ? t.undo.selectNone : t.undo.selectAll}
-              </button>
+              />
             )}
           </div>
           <div class="rows">
@@ -104,14 +102,12 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
           </div>
           <div class="stack sheet-foot">
             {error && <Callout tone="danger" title={error} alert />}
-            <button
-              type="button"
-              class="button primary large"
+            <Button
+              look="primary large"
+              label={t.undo.confirm(count)}
               disabled={busy || !count}
               onClick={() => run(undo)}
-            >
-              {t.undo.confirm(count)}
-            </button>
+            />
           </div>
         </>
       )}

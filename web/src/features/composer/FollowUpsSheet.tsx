@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
+import { Button } from "../../ui/Button";
 import { Form } from "../../ui/Form";
-import { Icon } from "../../ui/Icon";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -43,10 +43,7 @@ export function FollowUpsSheet({ onClose }: { onClose(): void }) {
               </li>
             ))}
           </ul>
-          <button type="button" class="button large" onClick={() => setEditing(list.length)}>
-            <Icon name="plus" />
-            {t.oneTap.add}
-          </button>
+          <Button look="large" icon="plus" label={t.oneTap.add} onClick={() => setEditing(list.length)} />
           {ownFollowUps.value && (
             <button type="button" class={`text-button ${resetting ? "danger" : "quiet"}`} onClick={reset}>
               {resetting ? t.oneTap.confirmReset : t.oneTap.reset}

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
+import { TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { Scrolling } from "../../ui/ScrollBox";
@@ -23,23 +24,13 @@ export function Queue({ session, onSendAnew }: QueueProps) {
         <section class="queue" aria-label={t.queue.label}>
           <div class="row-line">
             <strong class="detail">{held ? t.queue.held(held) : t.queue.next(queue.length)}</strong>
-            <button
-              type="button"
-              class="text-button"
-              aria-label={t.queued.open}
-              onClick={() => setEditing(true)}
-            >
-              {t.editing.edit}
-            </button>
+            <TextButton label={t.editing.edit} aria-label={t.queued.open} onClick={() => setEditing(true)} />
             {held > 0 && (
-              <button
-                type="button"
-                class="text-button"
+              <TextButton
+                label={t.queue.continue}
                 disabled={busy}
                 onClick={() => run(() => api.continueQueue(session.id))}
-              >
-                {t.queue.continue}
-              </button>
+              />
             )}
           </div>
           <Scrolling class="queue-list">

@@ -5,7 +5,7 @@ import { api } from "../../data/client";
 import { endComposition } from "../../ui/ime";
 import { useResource } from "../../ui/useResource";
 
-export type Suggestion = { text: string; hint?: string | null; detail?: string };
+type Suggestion = { text: string; hint?: string | null; detail?: string };
 export type Completion = ReturnType<typeof useCompletion>;
 
 /** The word that ends at the caret, if it is a command at the very start or a file anywhere. */

@@ -3,6 +3,7 @@ import type { Pairing } from "../../api/types";
 import { api } from "../../data/client";
 import { lastEvent } from "../../data/computer/current";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
@@ -41,25 +42,19 @@ export function AddPhoneScreen() {
       <ScrollingPage class="narrow" focusable>
         <TunnelProblems revision={pairing} />
         {error && <Callout tone="danger" title={error} alert />}
-        {error && !pairing && (
-          <button type="button" class="button" onClick={() => renew()}>
-            {t.retry}
-          </button>
-        )}
+        {error && !pairing && <Button label={t.retry} onClick={() => renew()} />}
         {pairing?.qr && <Invitation pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
         {pairing && !pairing.qr && (
           <div class="stack">
             <h2 class="headline">{t.addPhone.unreachable}</h2>
             {/* An address with a fingerprint means that the local network is on already. */}
             <p class="muted">{pairing.fingerprint ? t.addPhone.noPrivateAddress : t.addPhone.lanDetail}</p>
-            <button
-              type="button"
-              class="button primary large"
+            <Button
+              look="primary large"
+              label={pairing.fingerprint ? t.retry : t.addPhone.turnOnLan}
               disabled={busy}
               onClick={() => renew(api.turnOnLan)}
-            >
-              {pairing.fingerprint ? t.retry : t.addPhone.turnOnLan}
-            </button>
+            />
             <p class="detail">{t.addPhone.awayHint}</p>
           </div>
         )}
@@ -74,9 +69,7 @@ function Invitation({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; 
     return (
       <div class="stack">
         <h2 class="headline">{t.addPhone.expired}</h2>
-        <button type="button" class="button primary large" onClick={onRenew}>
-          {t.addPhone.renew}
-        </button>
+        <Button look="primary large" label={t.addPhone.renew} onClick={onRenew} />
       </div>
     );
   }

@@ -1,12 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
 import { api } from "../../data/client";
-import { daemon } from "../../data/computer/link";
+import { daemon } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
+import { Button, TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
+import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
 import { DeviceText } from "./DeviceText";
@@ -15,23 +17,13 @@ import { TunnelProblems } from "./TunnelProblems";
 import { WidgetCodeSheet } from "./WidgetCodeSheet";
 
 export function DevicesScreen() {
-  const [devices, setDevices] = useState<Device[]>([]);
   const [revoking, setRevoking] = useState<Device | null>(null);
   const [enteringCode, setEnteringCode] = useState(false);
   const info = daemon.value;
 
   // A reconnection is a revision too, which makes up for a read that failed.
   const revision = useRevision((event) => "deviceId" in event);
-  useEffect(() => {
-    let current = true;
-    api.devices().then(
-      (list) => current && setDevices(list.devices),
-      () => {},
-    );
-    return () => {
-      current = false;
-    };
-  }, [revision]);
+  const devices = useResource(api.devices, [revision]).answer?.devices ?? [];
 
   return (
     <>
@@ -45,16 +37,11 @@ export function DevicesScreen() {
           {devices.map((device) => (
             <li key={device.id} class="row">
               <DeviceText device={device} all={devices} />
-              <button type="button" class="text-button danger" onClick={() => setRevoking(device)}>
-                {t.devices.revoke}
-              </button>
+              <TextButton look="danger" label={t.devices.revoke} onClick={() => setRevoking(device)} />
             </li>
           ))}
         </ul>
-        <button type="button" class="button" onClick={() => setEnteringCode(true)}>
-          <Icon name="pick" />
-          {t.widget.consent.open}
-        </button>
+        <Button icon="pick" label={t.widget.consent.open} onClick={() => setEnteringCode(true)} />
         {info && (
           <p class="detail centered">
             Longleash {info.version} · {info.computer}

@@ -2,10 +2,9 @@ import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
 import { api } from "../../data/client";
 import { removePairing } from "../../data/pairings";
-import { Callout } from "../../ui/Callout";
+import { ActionButton } from "../../ui/ActionButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
 import { DeviceText } from "./DeviceText";
 
 type Props = { device: Device; all: Device[]; onClose(): void };
@@ -15,8 +14,6 @@ export function RevokeSheet({ device, all, onClose }: Props) {
   const made = all.filter(({ makers }) => makers.includes(device.id));
   // The device in the user's hand starts unticked, or revoking a lost laptop would lock them out.
   const [unticked, setUnticked] = useState(made.filter(({ current }) => current).map(({ id }) => id));
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
 
   const toggle = (id: string) =>
     setUnticked(unticked.includes(id) ? unticked.filter((other) => other !== id) : [...unticked, id]);
@@ -49,10 +46,7 @@ export function RevokeSheet({ device, all, onClose }: Props) {
           </div>
         </>
       )}
-      {error && <Callout tone="danger" title={error} alert />}
-      <button type="button" class="button danger large" disabled={busy} onClick={() => run(revoke)}>
-        {t.devices.revoke}
-      </button>
+      <ActionButton look="danger large" label={t.devices.revoke} action={revoke} />
     </Sheet>
   );
 }

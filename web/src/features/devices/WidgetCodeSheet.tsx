@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Site } from "../../api/types";
 import { api } from "../../data/client";
 import { agentName } from "../../data/computer/current";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
@@ -38,9 +39,7 @@ export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
         <p class="muted">{words.lead}</p>
         <CodeField label={words.code} value={code} onInput={setCode} />
         {error && <Callout tone="danger" title={error} alert />}
-        <button type="submit" class="button primary large" disabled={busy}>
-          {words.submit}
-        </button>
+        <Button type="submit" look="primary large" label={words.submit} disabled={busy} />
       </Form>
     </Sheet>
   );

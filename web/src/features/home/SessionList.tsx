@@ -4,6 +4,7 @@ import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
 import { route } from "../../data/route";
 import { outboxOf } from "../../data/session/outbox";
+import { Button } from "../../ui/Button";
 import { age, t } from "../../ui/i18n";
 import { isBusy, StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
@@ -32,11 +33,7 @@ export function SessionList() {
     <>
       <Group title={t.home.running} members={listed.value.filter(isRunning)} now={now} />
       <Group title={t.home.recent} members={listed.value.filter((entry) => !isRunning(entry))} now={now} />
-      {withMore.length > 0 && (
-        <button type="button" class="button" disabled={busy} onClick={() => run(showMore)}>
-          {t.home.more}
-        </button>
-      )}
+      {withMore.length > 0 && <Button label={t.home.more} disabled={busy} onClick={() => run(showMore)} />}
     </>
   );
 }

@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { api } from "../../data/client";
 import { offeredAgents, refreshQuietly, sessions } from "../../data/computer/current";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
@@ -97,9 +98,12 @@ export function NewSessionScreen() {
             onChange={setOwnWorktree}
           />
         )}
-        <button type="button" class="button primary large" disabled={busy || !cwd} onClick={() => run(start)}>
-          {t.newSession.start}
-        </button>
+        <Button
+          look="primary large"
+          label={t.newSession.start}
+          disabled={busy || !cwd}
+          onClick={() => run(start)}
+        />
       </footer>
     </>
   );

@@ -3,6 +3,7 @@ import { ApiError, isRefusal } from "../../api/http";
 import { isPermitted } from "../../data/computer/contentPolicy";
 import { type Offer, offer, originOf } from "../../data/pairingOffer";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
@@ -103,9 +104,7 @@ export function AddComputerScreen() {
                 {failure.detail}
               </Callout>
             )}
-            <button type="submit" class="button primary large" disabled={busy}>
-              {t.addComputer.submit}
-            </button>
+            <Button type="submit" look="primary large" label={t.addComputer.submit} disabled={busy} />
           </div>
         </form>
       </main>

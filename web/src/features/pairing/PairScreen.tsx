@@ -3,6 +3,7 @@ import { isRefusal } from "../../api/http";
 import { offer } from "../../data/pairingOffer";
 import { isOwn } from "../../data/pairings";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { useAction } from "../../ui/useAction";
@@ -80,9 +81,7 @@ function PairStep() {
         <input defaultValue={name} maxLength={60} onInput={(event) => setName(event.currentTarget.value)} />
       </label>
       {error && <Callout tone="danger" title={error} alert />}
-      <button type="submit" class="button primary large" disabled={busy}>
-        {t.pair.submit}
-      </button>
+      <Button type="submit" look="primary large" label={t.pair.submit} disabled={busy} />
     </form>
   );
 }

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { offer } from "../../data/pairingOffer";
-import { Icon } from "../../ui/Icon";
+import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 
@@ -13,10 +13,7 @@ export function ScanButton() {
   if (!navigator.mediaDevices) return null;
   return (
     <>
-      <button type="button" class="button large" onClick={() => setScanning(true)}>
-        <Icon name="scan" />
-        {t.scan.open}
-      </button>
+      <Button look="large" icon="scan" label={t.scan.open} onClick={() => setScanning(true)} />
       {scanning && (
         <ScanSheet
           onClose={() => setScanning(false)}

@@ -2,11 +2,10 @@ import { useState } from "preact/hooks";
 import type { Action, Kind, Rule } from "../../api/types";
 import { api } from "../../data/client";
 import { offeredAgents, sessions } from "../../data/computer/current";
-import { Callout } from "../../ui/Callout";
+import { ActionButton } from "../../ui/ActionButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { baseName } from "../../ui/text/path";
-import { useAction } from "../../ui/useAction";
 import { RuleScope, RuleText } from "../policy/RuleText";
 
 const ACTIONS: Action[] = ["allow", "ask", "deny"];
@@ -31,8 +30,6 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
   const [patterns, setPatterns] = useState({ command: "", path: "", host: "" });
   const [project, setProject] = useState("");
   const [agent, setAgent] = useState("");
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
 
   const narrowing = NARROWED_BY[kind];
   const pattern = narrowing && patterns[narrowing].trim();
@@ -105,15 +102,11 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
           <RuleScope rule={rule} />
         </span>
       </output>
-      {error && <Callout tone="danger" title={error} alert />}
-      <button
-        type="button"
-        class="button primary large"
-        disabled={busy || unfinished}
-        onClick={() => run(() => api.addRule(rule).then(onClose))}
-      >
-        {t.rules.form.save}
-      </button>
+      <ActionButton
+        label={t.rules.form.save}
+        disabled={unfinished}
+        action={() => api.addRule(rule).then(onClose)}
+      />
     </Sheet>
   );
 }

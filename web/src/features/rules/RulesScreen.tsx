@@ -3,6 +3,8 @@ import type { ListedRule, PolicyView } from "../../api/types";
 import { api } from "../../data/client";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
+import { ActionButton } from "../../ui/ActionButton";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
@@ -10,7 +12,6 @@ import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
@@ -57,10 +58,7 @@ export function RulesScreen() {
         )}
       </ScrollingPage>
       <footer class="column footer">
-        <button type="button" class="button primary large" onClick={() => setAdding(true)}>
-          <Icon name="plus" />
-          {t.rules.add}
-        </button>
+        <Button look="primary large" icon="plus" label={t.rules.add} onClick={() => setAdding(true)} />
       </footer>
       {adding && <AddRuleSheet onClose={closeSheet} />}
       {removing && <RemoveSheet listed={removing} onClose={closeSheet} />}
@@ -137,21 +135,15 @@ function Defaults({ defaults }: { defaults: PolicyView["defaults"] }) {
 }
 
 function RemoveSheet({ listed, onClose }: { listed: ListedRule; onClose(): void }) {
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
   return (
     <Sheet title={t.rules.confirmRemove} onClose={onClose}>
       <Description listed={listed} />
       {listed.rule.action !== "allow" && <Callout tone="waiting" title={t.rules.loosens} />}
-      {error && <Callout tone="danger" title={error} alert />}
-      <button
-        type="button"
-        class="button danger large"
-        disabled={busy}
-        onClick={() => run(() => api.removeRule(listed.id).then(onClose))}
-      >
-        {t.rules.remove}
-      </button>
+      <ActionButton
+        look="danger large"
+        label={t.rules.remove}
+        action={() => api.removeRule(listed.id).then(onClose)}
+      />
     </Sheet>
   );
 }

@@ -1,5 +1,6 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { computers } from "../../data/computer/computers";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { age, t } from "../../ui/i18n";
@@ -30,11 +31,7 @@ export function Results({ query }: { query: string }) {
           {error}
         </Callout>
       ))}
-      {failed.length > 0 && (
-        <button type="button" class="button" onClick={() => readOn(failed)}>
-          {t.retry}
-        </button>
-      )}
+      {failed.length > 0 && <Button label={t.retry} onClick={() => readOn(failed)} />}
       <div class="rows">
         {hits.map((hit) => (
           <Row key={`${hit.session}/${hit.seq}`} hit={hit} query={query} />
@@ -46,11 +43,7 @@ export function Results({ query }: { query: string }) {
           <Empty icon="search" title={t.search.none} detail={t.search.noneDetail} />
         )}
       </div>
-      {paused.length > 0 && (
-        <button type="button" class="button" onClick={() => readOn(paused)}>
-          {t.search.more}
-        </button>
-      )}
+      {paused.length > 0 && <Button label={t.search.more} onClick={() => readOn(paused)} />}
     </section>
   );
 }

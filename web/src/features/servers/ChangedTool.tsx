@@ -1,6 +1,7 @@
 import { useRef } from "preact/hooks";
 import type { Server } from "../../api/types";
 import { api } from "../../data/client";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
@@ -21,9 +22,7 @@ export function ChangedTool({ server, change: { tool, fingerprint, before, after
         {t.servers.changedDetail}
       </Callout>
       <Diff diff={{ path: tool, before, after }} />
-      <button type="button" class="button" disabled={busy} {...guarded(accept)}>
-        {t.servers.accept}
-      </button>
+      <Button label={t.servers.accept} disabled={busy} {...guarded(accept)} />
     </div>
   );
 }

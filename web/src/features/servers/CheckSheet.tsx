@@ -1,5 +1,6 @@
 import type { ServerCheck } from "../../api/types";
 import { api } from "../../data/client";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { language, t } from "../../ui/i18n";
@@ -24,11 +25,7 @@ export function CheckSheet({ name, onSignIn, onClose }: Props) {
   return (
     <Sheet title={t.doctor.title(name)} onClose={onClose}>
       {answer && <Result {...answer} />}
-      {answer?.needsSignIn && (
-        <button type="button" class="button primary large" onClick={onSignIn}>
-          {t.servers.signIn}
-        </button>
-      )}
+      {answer?.needsSignIn && <Button look="primary large" label={t.servers.signIn} onClick={onSignIn} />}
       <CheckFooter answered={!!answer} error={error} working={t.servers.checking} onAgain={ask} />
     </Sheet>
   );

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Candidate } from "../../api/types";
 import { api } from "../../data/client";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Empty } from "../../ui/EmptyState";
 import { lookUp, t } from "../../ui/i18n";
@@ -82,14 +83,12 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
         <div class="sheet-foot stack">
           {error && <Callout tone="danger" title={error} alert />}
           <p class="detail">{t.importServers.trust}</p>
-          <button
-            type="button"
-            class="button primary large"
+          <Button
+            look="primary large"
+            label={chosen.length ? t.importServers.confirm(chosen.length) : t.importServers.choose}
             disabled={busy || !chosen.length}
             onClick={() => run(take)}
-          >
-            {chosen.length ? t.importServers.confirm(chosen.length) : t.importServers.choose}
-          </button>
+          />
         </div>
       )}
     </Sheet>
@@ -149,9 +148,7 @@ function AdviceSheet({ taken, onClose }: { taken: Candidate[]; onClose(): void }
           <p>{members.map(({ name }) => name).join(", ")}</p>
         </div>
       ))}
-      <button type="button" class="button large" onClick={onClose}>
-        {t.importServers.done}
-      </button>
+      <Button look="large" label={t.importServers.done} onClick={onClose} />
     </Sheet>
   );
 }

@@ -1,4 +1,4 @@
-import { Icon } from "../../ui/Icon";
+import { Button } from "../../ui/Button";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
@@ -52,10 +52,7 @@ export function Pairs({ kind, pairs, onChange }: Props) {
         </div>
       ))}
       {pairs.length > 0 && <p class="detail">{t.addServer.keys}</p>}
-      <button type="button" class="button small" onClick={add}>
-        <Icon name="plus" />
-        {words.add}
-      </button>
+      <Button look="small" icon="plus" label={words.add} onClick={add} />
     </>
   );
 }

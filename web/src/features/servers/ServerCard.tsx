@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Server } from "../../api/types";
 import { api } from "../../data/client";
+import { ActionButton } from "../../ui/ActionButton";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Icon } from "../../ui/Icon";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -56,14 +57,14 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
         <ChangedTool key={change.tool} server={name} change={change} onAnswered={onChange} />
       ))}
       <div class="server-actions">
-        <button type="button" class="button small" onClick={() => setSheet("check")}>
-          <Icon name="pulse" />
-          {t.servers.check}
-        </button>
+        <Button look="small" icon="pulse" label={t.servers.check} onClick={() => setSheet("check")} />
         {transport === "http" && (
-          <button type="button" class="button small" disabled={busy} onClick={signedIn ? signOut : signIn}>
-            {signedIn ? t.servers.signOut : t.servers.signIn}
-          </button>
+          <Button
+            look="small"
+            label={signedIn ? t.servers.signOut : t.servers.signIn}
+            disabled={busy}
+            onClick={signedIn ? signOut : signIn}
+          />
         )}
         <IconButton icon="delete" label={t.servers.remove} onClick={() => setSheet("remove")} />
       </div>
@@ -75,21 +76,15 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
 }
 
 function RemoveSheet({ server: { name, target }, onClose }: { server: Server; onClose(): void }) {
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
   return (
     <Sheet title={t.servers.confirmRemove(name)} onClose={onClose}>
       <Code text={target} />
       <p class="muted">{t.servers.removeDetail}</p>
-      {error && <Callout tone="danger" title={error} alert />}
-      <button
-        type="button"
-        class="button danger large"
-        disabled={busy}
-        onClick={() => run(() => api.removeServer(name).then(onClose))}
-      >
-        {t.servers.remove}
-      </button>
+      <ActionButton
+        look="danger large"
+        label={t.servers.remove}
+        action={() => api.removeServer(name).then(onClose)}
+      />
     </Sheet>
   );
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { NewServer } from "../../api/types";
+import { Button } from "../../ui/Button";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
 import { Segments } from "../../ui/Segments";
@@ -94,9 +95,7 @@ export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props)
         )}
       </div>
       {children}
-      <button type="submit" class="button primary large" disabled={busy || !complete}>
-        {t.approval.review}
-      </button>
+      <Button type="submit" look="primary large" label={t.approval.review} disabled={busy || !complete} />
     </Form>
   );
 }

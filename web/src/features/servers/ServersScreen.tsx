@@ -4,8 +4,8 @@ import { refreshQuietly } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { onWake } from "../../data/computer/wake";
 import { href } from "../../data/route";
+import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/EmptyState";
-import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
@@ -63,13 +63,8 @@ export function ServersScreen() {
         </div>
       </ScrollingPage>
       <footer class="column footer server-footer">
-        <button type="button" class="button large" onClick={() => setSheet("import")}>
-          {t.importServers.open}
-        </button>
-        <button type="button" class="button primary large" onClick={() => setSheet("add")}>
-          <Icon name="plus" />
-          {t.addServer.title}
-        </button>
+        <Button look="large" label={t.importServers.open} onClick={() => setSheet("import")} />
+        <Button look="primary large" icon="plus" label={t.addServer.title} onClick={() => setSheet("add")} />
       </footer>
       {sheet === "add" && <AddServerSheet onClose={closeSheet} />}
       {sheet === "import" && <ImportSheet onClose={closeSheet} />}

@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
 import type { Server } from "../../api/types";
 import { api } from "../../data/client";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -50,9 +51,7 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
           <Callout tone="danger" title={t.servers.signInFailed} alert>
             <Ticked text={failure} />
           </Callout>
-          <button type="button" class="button large" onClick={ask}>
-            {t.retry}
-          </button>
+          <Button look="large" label={t.retry} onClick={ask} />
         </>
       )}
     </Sheet>

@@ -3,20 +3,17 @@ import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { offeredAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { Callout } from "../../ui/Callout";
+import { ActionButton } from "../../ui/ActionButton";
 import { Empty } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
 import { AgentNotes } from "../agents/AgentNotes";
 
 export function HandoverSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const others = offeredAgents.value.filter(({ id, demo }) => !demo && id !== session.agent);
   const [picked, setPicked] = useState<string>();
   const chosen = others.find(({ id }) => id === picked) ?? others[0];
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
 
   return (
     <Sheet title={t.handover.title} onClose={onClose}>
@@ -35,15 +32,10 @@ export function HandoverSheet({ session, onClose }: { session: Session; onClose(
             ))}
           </fieldset>
           <AgentNotes agent={chosen} />
-          {error && <Callout tone="danger" title={error} alert />}
-          <button
-            type="button"
-            class="button primary large"
-            disabled={busy}
-            onClick={() => run(() => api.handOver(session.id, chosen.id).then(onClose))}
-          >
-            {t.handover.confirm(chosen.name)}
-          </button>
+          <ActionButton
+            label={t.handover.confirm(chosen.name)}
+            action={() => api.handOver(session.id, chosen.id).then(onClose)}
+          />
         </>
       ) : (
         <>

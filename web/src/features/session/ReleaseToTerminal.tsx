@@ -1,17 +1,15 @@
 import { useState } from "preact/hooks";
 import type { Released } from "../../api/types";
 import { api } from "../../data/client";
-import { daemon } from "../../data/computer/link";
+import { daemon } from "../../data/computer/current";
+import { ActionButton } from "../../ui/ActionButton";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
-import { useAction } from "../../ui/useAction";
 
 /** Hands a session back to the agent's own terminal. */
 export function Release({ session }: { session: string }) {
   const [released, setReleased] = useState<Released>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
   const release = async () => setReleased(await api.release(session));
 
   if (released?.command) {
@@ -32,10 +30,7 @@ export function Release({ session }: { session: string }) {
   }
   return (
     <>
-      {error && <Callout tone="danger" title={error} alert />}
-      <button type="button" class="button large" disabled={busy} onClick={() => run(release)}>
-        {t.release.action}
-      </button>
+      <ActionButton look="large" label={t.release.action} action={release} />
       <p class="detail centered">{t.release.detail}</p>
     </>
   );

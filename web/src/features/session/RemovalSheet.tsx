@@ -4,6 +4,7 @@ import type { Session, WorktreeState } from "../../api/types";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
@@ -68,18 +69,14 @@ export function RemovalSheet({ session, target, onClose }: Props) {
       {worktree && !loss && !state.answer && <Pending error={state.error} onRetry={state.reload} />}
       {error && <Callout tone="danger" title={error} alert />}
       <div ref={buttons} class="stack">
-        <button
-          type="button"
-          class="button danger large"
+        <Button
+          look="danger large"
+          label={loss ? t.removal.discard : words.action}
           disabled={busy || reading}
           {...guarded(() => run(() => remove(loss && "discard")))}
-        >
-          {loss ? t.removal.discard : words.action}
-        </button>
+        />
         {worktree && (loss || target === "session") && (
-          <button type="button" class="button large" disabled={busy} {...guarded(keep)}>
-            {words.keep}
-          </button>
+          <Button look="large" label={words.keep} disabled={busy} {...guarded(keep)} />
         )}
       </div>
     </Sheet>

@@ -3,6 +3,7 @@ import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { agentName, findAgent } from "../../data/computer/current";
 import { href } from "../../data/route";
+import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -86,26 +87,20 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       {error && <Callout tone="danger" title={error} alert />}
       {hasProcess && (
         <>
-          <button
-            type="button"
-            class="button danger large"
+          <Button
+            look="danger large"
+            label={t.session.stop}
             disabled={busy}
             onClick={() => run(() => api.stop(session.id).then(onClose))}
-          >
-            {t.session.stop}
-          </button>
+          />
           <p class="detail centered">{t.session.stopDetail}</p>
         </>
       )}
       <div class="removals">
         {session.worktree && (
-          <button type="button" class="text-button danger" onClick={() => setNext("worktree")}>
-            {t.removal.worktree.action}
-          </button>
+          <TextButton look="danger" label={t.removal.worktree.action} onClick={() => setNext("worktree")} />
         )}
-        <button type="button" class="text-button danger" onClick={() => setNext("session")}>
-          {t.removal.session.action}
-        </button>
+        <TextButton look="danger" label={t.removal.session.action} onClick={() => setNext("session")} />
       </div>
     </Sheet>
   );

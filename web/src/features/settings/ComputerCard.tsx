@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Computer } from "../../data/computer/Computer";
 import { removePairing } from "../../data/pairings";
 import { outbox } from "../../data/session/outbox";
+import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -27,9 +28,7 @@ export function ComputerCard({ computer }: { computer: Computer }) {
             </span>
             <span class="detail">{new URL(address).host}</span>
           </span>
-          <button type="button" class="text-button danger" onClick={() => setForgetting(true)}>
-            {t.computers.forget}
-          </button>
+          <TextButton look="danger" label={t.computers.forget} onClick={() => setForgetting(true)} />
         </div>
         <LinkRow href={href.rules} icon="shield" title={t.rules.title} />
         <LinkRow href={href.agents} icon="agent" title={t.agents.title} />
@@ -67,9 +66,7 @@ function ForgetSheet({ computer, onClose }: { computer: Computer; onClose(): voi
       <p class="muted">{t.computers.forgetDetail}</p>
       {!online.value && <Callout tone="quiet" title={t.computers.stillListed(name)} />}
       {unsent > 0 && <Callout tone="waiting" title={t.computers.unsent(unsent)} />}
-      <button type="button" class="button danger large" disabled={busy} onClick={() => run(forget)}>
-        {t.computers.forget}
-      </button>
+      <Button look="danger large" label={t.computers.forget} disabled={busy} onClick={() => run(forget)} />
     </Sheet>
   );
 }

@@ -3,6 +3,7 @@ import { ApiError } from "../../api/http";
 import type { Receipt } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
+import { TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
 import { explain, useAction } from "../../ui/useAction";
@@ -99,9 +100,7 @@ function Test({ title, hindrance, send }: TestProps) {
           {hindrance ?? result ?? t.push.ready}
         </span>
       </span>
-      <button type="button" class="text-button" disabled={busy || Boolean(hindrance)} onClick={test}>
-        {t.push.test}
-      </button>
+      <TextButton label={t.push.test} disabled={busy || Boolean(hindrance)} onClick={test} />
     </li>
   );
 }

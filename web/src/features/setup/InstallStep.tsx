@@ -1,4 +1,5 @@
 import { offer } from "../../data/pairingOffer";
+import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -11,9 +12,7 @@ export function InstallStep({ onSkip }: { onSkip(): void }) {
       <p class="muted">{t.setup.installLead}</p>
       <HowToInstall />
       {isApple && offer.value && <Callout tone="quiet" title={t.setup.codeKept} />}
-      <button type="button" class="text-button" onClick={onSkip}>
-        {t.setup.skipInstall}
-      </button>
+      <TextButton label={t.setup.skipInstall} onClick={onSkip} />
     </div>
   );
 }
@@ -26,11 +25,7 @@ export function HowToInstall() {
       installPrompt.value = null;
       dialog.prompt();
     };
-    return (
-      <button type="button" class="button primary large" onClick={install}>
-        {t.setup.steps.install}
-      </button>
-    );
+    return <Button look="primary large" label={t.setup.steps.install} onClick={install} />;
   }
 
   const { how } = t.setup;

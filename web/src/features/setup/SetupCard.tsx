@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import { load, save } from "../../data/storage";
+import { Button, TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { pushOn, turnOnPush } from "../push/preferences";
 import { Obstacle, obstacle } from "./PushBlocker";
@@ -28,14 +29,14 @@ export function SetupCard() {
             <strong>{t.setup.notify}</strong>
             <p class="detail">{t.push.detail}</p>
           </div>
-          <button type="button" class="button primary" onClick={async () => (await turnOnPush()) && finish()}>
-            {t.setup.turnOn}
-          </button>
+          <Button
+            look="primary"
+            label={t.setup.turnOn}
+            onClick={async () => (await turnOnPush()) && finish()}
+          />
         </>
       )}
-      <button type="button" class="text-button quiet" onClick={finish}>
-        {t.setup.later}
-      </button>
+      <TextButton look="quiet" label={t.setup.later} onClick={finish} />
     </section>
   );
 }

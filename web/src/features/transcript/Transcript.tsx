@@ -4,6 +4,7 @@ import type { Session } from "../../api/types";
 import { host } from "../../data/host";
 import type { Conversation } from "../../data/session/Conversation";
 import type { Item } from "../../data/session/fold";
+import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
@@ -70,9 +71,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
       <div class="scroller" role="log" aria-live="off" aria-label={t.transcript.label} {...props}>
         <div class="column entries">
           {before !== null && !finding && (
-            <button type="button" class="text-button" disabled={busy} onClick={loadEarlier}>
-              {t.transcript.earlier}
-            </button>
+            <TextButton label={t.transcript.earlier} disabled={busy} onClick={loadEarlier} />
           )}
           {items?.length === 0 && before === null && (
             <div class="empty">

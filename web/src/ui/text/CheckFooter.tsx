@@ -1,3 +1,4 @@
+import { Button } from "../Button";
 import { Callout } from "../Callout";
 import { t } from "../i18n";
 import { Ticked } from "./DaemonMessage";
@@ -14,9 +15,7 @@ export function CheckFooter({ answered, error, working, onAgain }: Props) {
           <Ticked text={error} />
         </Callout>
       )}
-      <button type="button" class="button large" onClick={onAgain}>
-        {t.doctor.again}
-      </button>
+      <Button look="large" label={t.doctor.again} onClick={onAgain} />
     </>
   );
 }

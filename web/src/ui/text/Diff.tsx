@@ -1,6 +1,7 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { FileDiff } from "../../api/toolCall";
 import { t } from "../i18n";
+import { useFirstFew } from "../useShowMore";
 import { diffRows, type Row } from "./diffRows";
 import { Exact } from "./ExactText";
 import { LongText } from "./LongText";
@@ -11,7 +12,7 @@ const TAGS = { added: "ins", removed: "del", same: "div", gap: "div" } as const;
 
 export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
   const rows = useMemo(() => diffRows(diff.before, diff.after), [diff.before, diff.after]);
-  const [shown, setShown] = useState(ROWS_AT_A_TIME);
+  const { shown, more } = useFirstFew(rows, ROWS_AT_A_TIME, t.moreLines);
   const count = (change: Row["change"]) => rows.filter((row) => row.change === change).length;
   return (
     <figure class="diff">
@@ -22,7 +23,7 @@ export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
         <span class="diff-added">+{count("added")}</span>
         <span class="diff-removed">−{count("removed")}</span>
       </figcaption>
-      {rows.slice(0, shown).map(({ change, text }) => {
+      {shown.map(({ change, text }) => {
         const Tag = TAGS[change];
         return (
           <Tag class={`diff-row ${change}`}>
@@ -30,11 +31,7 @@ export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
           </Tag>
         );
       })}
-      {rows.length > shown && (
-        <button type="button" class="show-more" onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
-          {t.moreLines(rows.length - shown)}
-        </button>
-      )}
+      {more}
     </figure>
   );
 }

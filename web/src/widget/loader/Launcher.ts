@@ -1,10 +1,9 @@
+import { load, save } from "../../data/storage";
 import { element, fill } from "../page/dom";
 import { words } from "../page/words";
 import type { Activity } from "../protocol";
-import { remembered } from "./remembered";
 
 const DRAG_PX = 6;
-const corner = remembered("localStorage", "corner");
 
 const svg = (tag: string, attributes: object, ...children: Node[]) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, ...children);
@@ -28,7 +27,7 @@ export class Launcher {
     private surface: HTMLElement,
     private activated: () => void,
   ) {
-    const saved = corner.get() ?? "";
+    const saved = load("corner") ?? "";
     surface.classList.toggle("left", saved.includes("left"));
     surface.classList.toggle("top", saved.includes("top"));
     this.showActivity("none");
@@ -72,6 +71,6 @@ export class Launcher {
   private move(side: "left" | "top", there: boolean) {
     const { classList } = this.surface;
     classList.toggle(side, there);
-    corner.set(["top", "left"].filter((side) => classList.contains(side)).join(" ") || null);
+    save("corner", ["top", "left"].filter((side) => classList.contains(side)).join(" ") || null);
   }
 }

@@ -1,16 +1,16 @@
+import { load, save } from "../../data/storage";
 import type { Intercept } from "../page/input";
 import { Layer } from "../page/Overlay";
 import type { Picker } from "../picker/Picker";
 import type { Activity, FromPanel, PageState } from "../protocol";
 import { Launcher } from "./Launcher";
 import { Panel } from "./PanelFrame";
-import { remembered } from "./remembered";
 
 /** A page may fail in every frame that it draws. */
 const REPORT_EVERY_MS = 100;
 
 /** `shown`, or `busy` for a hidden panel whose dot a reload must bring back. */
-const lastState = remembered("sessionStorage", "panel");
+const STATE_KEY = "panel";
 
 /** Joins the launcher, the panel and the picker. */
 export class Widget {
@@ -38,7 +38,7 @@ export class Widget {
   }
 
   mount() {
-    const last = lastState.get();
+    const last = load(STATE_KEY, "sessionStorage");
     this.layer.mount();
     if (last === "busy") this.panel.load();
     this.show(last === "shown");
@@ -116,7 +116,7 @@ export class Widget {
   }
 
   private remember() {
-    lastState.set(this.shown ? "shown" : this.activity === "none" ? null : "busy");
+    save(STATE_KEY, this.shown ? "shown" : this.activity === "none" ? null : "busy", "sessionStorage");
   }
 
   private focusPanel() {

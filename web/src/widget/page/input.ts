@@ -1,5 +1,5 @@
 /** Says whether the event is the widget's, in which case the app never hears of it. */
-export type Handler = (event: Event) => boolean;
+type Handler = (event: Event) => boolean;
 
 /** Adds a handler ahead of the others, and gives the way to remove it. */
 export type Intercept = (handler: Handler) => () => void;

@@ -3,7 +3,7 @@ import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { FileList } from "../../features/changes/FileList";
 import { UndoSheet } from "../../features/changes/UndoSheet";
-import { Icon } from "../../ui/Icon";
+import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { Pending } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
@@ -35,10 +35,7 @@ export function ChangesSheet({
       )}
       {changes?.git && (
         <div class="sheet-foot stack">
-          <button type="button" class="button" onClick={() => setUndoing(true)}>
-            <Icon name="undo" />
-            {undoLabel}
-          </button>
+          <Button icon="undo" label={undoLabel} onClick={() => setUndoing(true)} />
         </div>
       )}
     </Sheet>
