@@ -1,6 +1,6 @@
 import { render } from "preact";
 import "./ui/styles";
-import { inView } from "./data/computer/computers";
+import { currentComputer } from "./data/computer/computers";
 import { permitOnly } from "./data/computer/contentPolicy";
 import { setHost } from "./data/host";
 import { pairings } from "./data/pairings";
@@ -9,16 +9,16 @@ import { connectComputers } from "./features/app/connectComputers";
 import { keepAppCurrent } from "./features/app/upgrade";
 import { resumed } from "./features/pairing/reloadToAdd";
 import { reportPresence } from "./features/push/presence";
-import { followTaps } from "./features/push/sync";
+import { handleNotificationTaps } from "./features/push/sync";
 import { language, loadDictionary } from "./ui/i18n";
 import { fitToViewport } from "./ui/viewport";
 
 document.documentElement.lang = language;
-setHost(() => inView.value);
+setHost(() => currentComputer.value);
 fitToViewport();
 permitOnly([...pairings.peek(), resumed.offer].flatMap((computer) => computer?.address ?? []));
 connectComputers();
 keepAppCurrent();
 reportPresence();
-followTaps();
+handleNotificationTaps();
 loadDictionary().then(() => render(<App />, document.body));

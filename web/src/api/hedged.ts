@@ -4,29 +4,29 @@
  */
 export async function hedged<T>(
   attempt: (signal: AbortSignal) => Promise<T>,
-  limits: AbortSignal[],
+  signals: AbortSignal[],
   repeatAfterMs?: number,
 ) {
-  const patient = new AbortController();
-  let eager: AbortController | undefined;
+  const first = new AbortController();
+  let repeat: AbortController | undefined;
   let timer: ReturnType<typeof setInterval> | undefined;
 
-  const winner = await new Promise<{ controller: AbortController; outcome: Promise<T> }>((resolve) => {
+  const winner = await new Promise<{ controller: AbortController; result: Promise<T> }>((resolve) => {
     const start = (controller: AbortController) => {
-      const outcome = attempt(AbortSignal.any([controller.signal, ...limits]));
-      const settled = () => controller.signal.aborted || resolve({ controller, outcome });
-      outcome.then(settled, settled);
+      const result = attempt(AbortSignal.any([controller.signal, ...signals]));
+      const settled = () => controller.signal.aborted || resolve({ controller, result });
+      result.then(settled, settled);
     };
-    start(patient);
+    start(first);
     if (!repeatAfterMs) return;
     timer = setInterval(() => {
-      eager?.abort();
-      eager = new AbortController();
-      start(eager);
+      repeat?.abort();
+      repeat = new AbortController();
+      start(repeat);
     }, repeatAfterMs);
   });
 
   clearInterval(timer);
-  for (const controller of [patient, eager]) if (controller !== winner.controller) controller?.abort();
-  return winner.outcome;
+  for (const controller of [first, repeat]) if (controller !== winner.controller) controller?.abort();
+  return winner.result;
 }

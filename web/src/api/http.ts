@@ -18,10 +18,10 @@ export class ApiError extends Error {
   }
 }
 
-export const isRefusal = (error: unknown, code: string) => error instanceof ApiError && error.code === code;
+export const isApiError = (error: unknown, code: string) => error instanceof ApiError && error.code === code;
 
 /** The daemon that requests go to, and how they are sent. */
-export interface Target {
+export interface HttpTarget {
   address: string;
   token?: string;
   onUnauthorized?(): void;
@@ -61,7 +61,7 @@ type Result = { response: Response; error?: Partial<ErrorBody> };
 
 /** Sends requests to a daemon, type-checked against its OpenAPI document. Each request calls `target` anew. */
 export class Http {
-  constructor(readonly target: () => Target) {}
+  constructor(readonly target: () => HttpTarget) {}
 
   /** Sends a request, and parses the response without rounding large numbers. */
   async json<M extends Method, P extends Path<M>>(method: M, path: P, ...options: Rest<paths[P][M]>) {

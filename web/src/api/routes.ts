@@ -1,10 +1,10 @@
 import type { Http } from "./http";
 import type {
+  ApprovalReply,
   Delivery,
   NewAgent,
   NewPrompt,
   NewServer,
-  Reply,
   Rule,
   Subscription,
   WidgetProvider,
@@ -25,7 +25,7 @@ export const routes = (http: Http) => ({
   addAgent: (body: NewAgent) => http.json("post", "/v1/agents", { body }),
   doctor: (id: string, cwd?: string) =>
     http.json("post", "/v1/agents/{id}/doctor", { path: { id }, body: { cwd }, slow: true }),
-  ownSessions: (id: string) => http.json("get", "/v1/agents/{id}/sessions", { path: { id }, slow: true }),
+  agentSessions: (id: string) => http.json("get", "/v1/agents/{id}/sessions", { path: { id }, slow: true }),
 
   // Sessions
   sessions: (query: { limit: number; before?: number; archived?: "only" }) =>
@@ -76,7 +76,8 @@ export const routes = (http: Http) => ({
 
   // Approvals and rules
   approvals: () => http.json("get", "/v1/approvals"),
-  answer: (id: string, body: Reply) => http.json("post", "/v1/approvals/{id}", { path: { id }, body }),
+  answer: (id: string, body: ApprovalReply) =>
+    http.json("post", "/v1/approvals/{id}", { path: { id }, body }),
   policy: () => http.json("get", "/v1/policy"),
   addRule: (body: Rule) => http.json("post", "/v1/policy/rules", { body }),
   removeRule: (id: string) => http.json("delete", "/v1/policy/rules/{id}", { path: { id } }),

@@ -1,14 +1,14 @@
 import { createParser } from "eventsource-parser";
 import { createQuerySerializer } from "openapi-fetch";
-import type { Http, Target } from "./http";
+import type { Http, HttpTarget } from "./http";
 import { parseJson } from "./json";
 import type { Event } from "./types";
 
-const REFUSALS_BEFORE_GIVING_UP = 2;
+const MAX_SOCKET_FAILURES = 2;
 
-type Cursor = { after: number; store: string; session?: string };
+type StreamCursor = { after: number; store: string; session?: string };
 
-interface Listener {
+interface StreamListener {
   /** The stream opened, or showed that it still works. A socket comes with a way to ask it for that. */
   alive(ping?: () => void): void;
   event(event: Event): void;
@@ -17,31 +17,37 @@ interface Listener {
 /** A daemon's events: over a socket, or as server-sent events where sockets fail. */
 export class EventStream {
   /** Times in a row that a socket failed where plain HTTP worked, as on iOS with a self-signed certificate. */
-  private refusals = 0;
+  private socketFailures = 0;
 
   constructor(private http: Http) {}
 
   /** Another network may let sockets through. */
-  reconsiderSockets() {
-    this.refusals = Math.min(this.refusals, REFUSALS_BEFORE_GIVING_UP - 1);
+  allowSocketRetry() {
+    this.socketFailures = Math.min(this.socketFailures, MAX_SOCKET_FAILURES - 1);
   }
 
   /** Reads until the stream ends or `signal` aborts. */
-  async read(cursor: Cursor, listener: Listener, signal: AbortSignal, openMs: number) {
-    if (this.refusals < REFUSALS_BEFORE_GIVING_UP) {
+  async read(cursor: StreamCursor, listener: StreamListener, signal: AbortSignal, openMs: number) {
+    if (this.socketFailures < MAX_SOCKET_FAILURES) {
       if (await readSocket(this.http.target(), cursor, listener, signal, openMs)) {
-        this.refusals = 0;
+        this.socketFailures = 0;
         return;
       }
     }
     const response = await this.http.send("get", "/v1/stream", { query: cursor, signal });
-    this.refusals++;
+    this.socketFailures++;
     await readServerSent(response, listener);
   }
 }
 
 /** Settles when the socket is done, with whether it ever opened. */
-function readSocket(target: Target, cursor: Cursor, listener: Listener, signal: AbortSignal, openMs: number) {
+function readSocket(
+  target: HttpTarget,
+  cursor: StreamCursor,
+  listener: StreamListener,
+  signal: AbortSignal,
+  openMs: number,
+) {
   return new Promise<boolean>((resolve) => {
     const url = `${target.address.replace(/^http/, "ws")}/v1/stream?${createQuerySerializer()(cursor)}`;
     const socket = new WebSocket(url, ["longleash", `bearer.${target.token}`]);
@@ -71,7 +77,7 @@ function readSocket(target: Target, cursor: Cursor, listener: Listener, signal: 
   }).catch(() => false);
 }
 
-async function readServerSent(response: Response, listener: Listener) {
+async function readServerSent(response: Response, listener: StreamListener) {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   const parser = createParser({ onEvent: ({ data }) => listener.event(parseJson(data)) });
   while (reader) {

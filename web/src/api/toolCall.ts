@@ -19,10 +19,10 @@ const OUTPUT_CHARS = 65_536;
 
 type ToolKind = (typeof KINDS)[number] | "other";
 type ToolStatus = (typeof STATUSES)[number];
-export type FileDiff = { path: string; before: string; after: string };
+export type ToolDiff = { path: string; before: string; after: string };
 
 /** `end` counts the characters that the command had printed by the end of `data`. */
-type Output = { data: string; end: number | undefined };
+type StreamedOutput = { data: string; end: number | undefined };
 
 export interface ToolCall {
   kind: ToolKind;
@@ -32,7 +32,7 @@ export interface ToolCall {
   /** The folder that the call names for itself, if any. */
   cwd: string;
   paths: string[];
-  diffs: FileDiff[];
+  diffs: ToolDiff[];
   /** What the agent says about the call, or what the call printed. */
   content: string;
   input: unknown;
@@ -74,14 +74,14 @@ export function mergeToolCall(call: Fields, update: Fields): Fields {
 }
 
 /** The command's output that came in `_meta`: one chunk in an update, and all of them in a merged call. */
-function streamedOutput(call: Fields): Output {
+function streamedOutput(call: Fields): StreamedOutput {
   const outputs = OUTPUT_KEYS.map((key) => fields(fields(call._meta)[key]));
   const { data, end } = outputs.find((output) => text(output.data)) ?? {};
   return { data: text(data), end: typeof end === "number" ? end : undefined };
 }
 
 /** A page of the transcript may already hold chunks that also came live. Those are taken once. */
-function joinOutput(known: Output, newer: Output): Output {
+function joinOutput(known: StreamedOutput, newer: StreamedOutput): StreamedOutput {
   let { data: fresh, end = known.end } = newer;
   if (known.end !== undefined && newer.end !== undefined) {
     fresh = newer.end > known.end ? [...newer.data].slice(known.end - newer.end).join("") : "";
@@ -92,7 +92,7 @@ function joinOutput(known: Output, newer: Output): Output {
 }
 
 /** The line that stands for a call in a list. */
-export function summary(call: ToolCall) {
+export function summarizeCall(call: ToolCall) {
   if (!call.command) return call.title || call.diffs[0]?.path || call.paths[0] || "";
   const line = `${call.command} ${commandLine(fields(call.input).args)}`.trimEnd();
   return call.kind !== "execute" && titleSaysMore(call) ? `${call.title}: ${line}` : line;
@@ -102,7 +102,7 @@ export function summary(call: ToolCall) {
 export const titleSaysMore = ({ title, command }: ToolCall) =>
   title !== "" && title !== command && title !== `\`${command}\``;
 
-function readDiff(diff: Fields): FileDiff {
+function readDiff(diff: Fields): ToolDiff {
   return { path: text(diff.path), before: readable(diff.oldText), after: readable(diff.newText) };
 }
 

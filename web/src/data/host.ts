@@ -6,11 +6,11 @@ export interface Host {
   readonly http: Http;
   readonly name?: ReadonlySignal<string>;
   readonly online: ReadonlySignal<boolean>;
-  readonly cutOff: ReadonlySignal<boolean>;
+  readonly disconnected: ReadonlySignal<boolean>;
   agentName(id: string): string;
   refreshApprovals(): Promise<void>;
   /** Set in the widget's panel. Its token may do less, and it has no addresses: they would join the page's history. */
-  readonly frame?: { showChanges(turn: string): void };
+  readonly panel?: { showChanges(turn: string): void };
 }
 
 /** Set before anything is drawn. */

@@ -1,10 +1,10 @@
 import { signal } from "@preact/signals";
 
 /** A pairing code, and the computer that it is for. */
-export type Offer = { address: string; code: string };
+export type PairingOffer = { address: string; code: string };
 
 /** What the app was opened with, until it is spent or proves needless. */
-export const offer = signal<Offer | null>(null);
+export const pairingOffer = signal<PairingOffer | null>(null);
 
 /** The origin that a typed or linked address means, if it is a web address. */
 export function originOf(address: string) {
@@ -18,7 +18,7 @@ export function originOf(address: string) {
 }
 
 /** Reads either link that `longleash pair` makes. */
-export function readOffer(link: string): Offer | null {
+export function readOffer(link: string): PairingOffer | null {
   const [page = "", fragment] = link.split("#");
   const fields = new URLSearchParams(fragment);
   const added = fields.get("add");

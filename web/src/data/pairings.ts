@@ -2,9 +2,9 @@ import { signal } from "@preact/signals";
 import { loadJson, save } from "./storage";
 
 /** What this device got by pairing with a computer. `device` is its id there, and names the computer here. */
-export type Paired = { address: string; token: string; device: string; name?: string };
+export type PairedComputer = { address: string; token: string; device: string; name?: string };
 
-const read = () => loadJson<Paired[]>("computers") ?? [];
+const read = () => loadJson<PairedComputer[]>("computers") ?? [];
 
 export const pairings = signal(read());
 
@@ -13,17 +13,17 @@ addEventListener("storage", ({ key }) => {
   if (key === null || key.endsWith(".computers")) pairings.value = read();
 });
 
-function store(list: Paired[]) {
+function store(list: PairedComputer[]) {
   save("computers", list.length ? JSON.stringify(list) : null);
   pairings.value = list;
 }
 
-export const isOwn = ({ address }: { address: string }) => address === location.origin;
+export const servesApp = ({ address }: { address: string }) => address === location.origin;
 
 /** The computer that serves the app comes first. */
-export function addPairing(paired: Paired) {
+export function addPairing(paired: PairedComputer) {
   const others = pairings.peek().filter(({ address }) => address !== paired.address);
-  store(isOwn(paired) ? [paired, ...others] : [...others, paired]);
+  store(servesApp(paired) ? [paired, ...others] : [...others, paired]);
 }
 
 export function namePairing(device: string, name: string) {

@@ -3,13 +3,18 @@ import { createStore, del, get, set, values } from "idb-keyval";
 // What the page and the service worker share. A worker can't read `localStorage`.
 
 /** A computer that pushes here: how to answer it. */
-type Sender = { address: string; token: string };
+type PushSender = { address: string; token: string };
 
 /** What a notification carries. `shownAt` tells one that is newer than a list of approvals. */
-export type NoticeData = { link: string; approval: string | null; command: string | null; shownAt: number };
+export type NotificationData = {
+  link: string;
+  approval: string | null;
+  command: string | null;
+  shownAt: number;
+};
 
 /** What the page tells a computer's worker: the approvals that were waiting at the time `asOf`. */
-export type Pending = { approvals: string[]; asOf: number };
+export type PendingApprovals = { approvals: string[]; asOf: number };
 
 const senders = createStore("longleash-senders", "entries");
 const counts = createStore("longleash-waiting", "entries");
@@ -18,8 +23,8 @@ const counts = createStore("longleash-waiting", "entries");
 export const scopeOf = (device: string) => `/push/${device}/`;
 export const deviceOf = (scope: string) => new URL(scope).pathname.match(/^\/push\/([\w-]+)\/$/)?.[1];
 
-export const loadSender = (device: string) => get<Sender>(device, senders);
-export const saveSender = (device: string, sender: Sender) => set(device, sender, senders);
+export const loadSender = (device: string) => get<PushSender>(device, senders);
+export const saveSender = (device: string, sender: PushSender) => set(device, sender, senders);
 export const forgetSender = (device: string) => del(device, senders);
 
 export const waitingOn = async (device: string) => (await get<number>(device, counts)) ?? 0;

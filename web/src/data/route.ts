@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
-import { offer, readOffer } from "./pairingOffer";
-import { isOwn, pairings } from "./pairings";
+import { pairingOffer, readOffer } from "./pairingOffer";
+import { pairings, servesApp } from "./pairings";
 
 const PLAIN_SCREENS = {
   home: "/",
@@ -85,14 +85,14 @@ function readAddress(): Route {
 function followLink() {
   const offered = readOffer(location.href);
   if (offered) {
-    offer.value = offered;
-    return isOwn(offered) ? href.home : href.addComputer;
+    pairingOffer.value = offered;
+    return servesApp(offered) ? href.home : href.addComputer;
   }
 
   const opened = location.hash.match(/^#open=([\w-]*)(?:\/([\w-]*))?(?:\/([\w-]+))?\/?$/);
   if (!opened) return;
   const [, device, session, approval] = opened;
-  const own = pairings.peek().find(isOwn);
+  const own = pairings.peek().find(servesApp);
   const there = hrefsOn(() => (device === own?.device ? undefined : device));
   if (approval) return there.approval(session || null, approval);
   return session ? there.session(session) : there.home;

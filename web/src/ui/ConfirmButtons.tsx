@@ -6,7 +6,7 @@ import { useTapGuard } from "./useTapGuard";
 type Props = { label: string; disabled: boolean; onBack(): void; onConfirm(): void };
 
 /** The yes to something that was shown for review. */
-export function Confirmation({ label, disabled, onBack, onConfirm }: Props) {
+export function ConfirmButtons({ label, disabled, onBack, onConfirm }: Props) {
   // It appears under the finger that asked for the review.
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, "");

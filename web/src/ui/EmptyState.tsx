@@ -1,6 +1,6 @@
 import { Icon, type IconName } from "./Icon";
 
-export function Empty({ icon, title, detail }: { icon: IconName; title: string; detail: string }) {
+export function EmptyState({ icon, title, detail }: { icon: IconName; title: string; detail: string }) {
   return (
     <div class="nothing">
       <Icon name={icon} />

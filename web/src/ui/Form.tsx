@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { belongsToComposition } from "./ime";
+import { isImeKey } from "./ime";
 
 type Props = { class?: string; onSubmit(): void; children: ComponentChildren };
 
@@ -10,7 +10,7 @@ export function Form({ class: look = "stack", onSubmit, children }: Props) {
       class={look}
       onKeyDown={(event) => {
         const inOneLine = event.target instanceof HTMLInputElement;
-        if (inOneLine && event.key === "Enter" && belongsToComposition(event)) event.preventDefault();
+        if (inOneLine && event.key === "Enter" && isImeKey(event)) event.preventDefault();
       }}
       onSubmit={(event) => {
         event.preventDefault();

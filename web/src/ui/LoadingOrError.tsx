@@ -3,7 +3,7 @@ import { Callout } from "./Callout";
 import { t } from "./i18n";
 
 /** Stands in for an answer that hasn't come, or has failed. */
-export function Pending({ error, onRetry }: { error?: string; onRetry(): void }) {
+export function LoadingOrError({ error, onRetry }: { error?: string; onRetry(): void }) {
   if (!error) return <p class="working pending">{t.loading}</p>;
   return (
     <div class="stack pending">

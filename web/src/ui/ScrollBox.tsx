@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 
 /** A box that may scroll. It takes the focus, or no keyboard could scroll it in Safari. */
-export function Scrolling({ class: look, children }: { class: string; children: ComponentChildren }) {
+export function ScrollBox({ class: look, children }: { class: string; children: ComponentChildren }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: scrolling is its interaction
     <div class={look} tabIndex={0}>

@@ -10,7 +10,7 @@ document.addEventListener("compositionend", () => {
 });
 
 /** Safari ends a composition before its Enter arrives, and marks that Enter only by the key code. */
-export const belongsToComposition = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
+export const isImeKey = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
 
 /** Call this before setting a field's text, which in mid-composition cuts or doubles a Korean syllable. */
 export function endComposition(field: Field) {

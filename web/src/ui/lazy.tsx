@@ -1,6 +1,6 @@
 import type { ComponentChildren, FunctionComponent } from "preact";
 import { t } from "./i18n";
-import { Pending } from "./LoadingOrError";
+import { LoadingOrError } from "./LoadingOrError";
 import { Sheet } from "./Sheet";
 import { useResource } from "./useResource";
 
@@ -27,6 +27,6 @@ export function lazy<Props extends object>(
     }, []);
     if (Loaded) return <Loaded {...props} />;
     // A browser remembers a failed import for as long as the page lives.
-    return frame(<Pending error={error} onRetry={() => location.reload()} />, props);
+    return frame(<LoadingOrError error={error} onRetry={() => location.reload()} />, props);
   };
 }

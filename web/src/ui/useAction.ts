@@ -3,7 +3,7 @@ import { ApiError } from "../api/http";
 import { lookUp, t } from "./i18n";
 import { toast } from "./Toast";
 
-export function explain(error: unknown) {
+export function errorMessage(error: unknown) {
   return error instanceof ApiError ? (lookUp(t.refusals, error.code) ?? error.message) : t.unreachable;
 }
 
@@ -16,7 +16,7 @@ export function useAction(report: (message: string) => void = toast) {
     try {
       await action();
     } catch (error) {
-      report(explain(error));
+      report(errorMessage(error));
     } finally {
       busy.value = false;
     }

@@ -1,16 +1,16 @@
 import { useEffect, useState } from "preact/hooks";
-import { explain } from "./useAction";
+import { errorMessage } from "./useAction";
 
 /** Reads on appearing and whenever `inputs` change. The last answer stays until a newer one comes. */
 export function useResource<T>(read: () => Promise<T>, inputs: unknown[]) {
-  const [state, setState] = useState<{ answer?: T; error?: string }>({});
+  const [state, setState] = useState<{ data?: T; error?: string }>({});
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {
     let current = true;
     read().then(
-      (answer) => current && setState({ answer }),
-      (error) => current && setState(({ answer }) => ({ answer, error: explain(error) })),
+      (data) => current && setState({ data }),
+      (error) => current && setState(({ data }) => ({ data, error: errorMessage(error) })),
     );
     return () => {
       current = false;
@@ -18,7 +18,7 @@ export function useResource<T>(read: () => Promise<T>, inputs: unknown[]) {
   }, [...inputs, attempt]);
 
   function reload() {
-    setState(({ answer }) => ({ answer }));
+    setState(({ data }) => ({ data }));
     setAttempt((count) => count + 1);
   }
 

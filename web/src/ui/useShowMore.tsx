@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 
 /** The start of a list that may be too long to draw, and the button that shows more of it. */
-export function useFirstFew<T>(all: T[], step: number, label: (hidden: number) => string) {
+export function useShowMore<T>(all: T[], step: number, label: (hidden: number) => string) {
   const [count, setCount] = useState(step);
   const more = all.length > count && (
     <button type="button" class="show-more" onClick={() => setCount(count + step)}>

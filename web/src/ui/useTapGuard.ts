@@ -3,9 +3,9 @@ import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { UNCOVERED } from "./Sheet";
 
 const STEADY_MS = 500;
-const REVEALS = ["visibilitychange", UNCOVERED];
+const UNCOVERING_EVENTS = ["visibilitychange", UNCOVERED];
 
-export type Guard = ReturnType<typeof useTapGuard>;
+export type TapGuard = ReturnType<typeof useTapGuard>;
 
 /**
  * Keeps a tap that was meant for something else from answering a card. A press counts only if it
@@ -17,7 +17,7 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
   const pressedAt = useRef<number | null>(null);
   const timer = useRef<number | undefined>(undefined);
 
-  const disturb = useCallback(() => {
+  const restartDelay = useCallback(() => {
     steadySince.current = Infinity;
     setSteady(false);
     clearTimeout(timer.current);
@@ -27,20 +27,20 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
     }, STEADY_MS);
   }, []);
 
-  useLayoutEffect(disturb, [content]);
+  useLayoutEffect(restartDelay, [content]);
 
   useLayoutEffect(() => {
     // The card is pinned to the bottom of the page, so it moves only when one of the two is resized.
-    const resizes = new ResizeObserver(disturb);
+    const resizes = new ResizeObserver(restartDelay);
     resizes.observe(document.body);
     if (card.current) resizes.observe(card.current);
-    for (const type of REVEALS) document.addEventListener(type, disturb);
+    for (const type of UNCOVERING_EVENTS) document.addEventListener(type, restartDelay);
     return () => {
       resizes.disconnect();
-      for (const type of REVEALS) document.removeEventListener(type, disturb);
+      for (const type of UNCOVERING_EVENTS) document.removeEventListener(type, restartDelay);
       clearTimeout(timer.current);
     };
-  }, [card, disturb]);
+  }, [card, restartDelay]);
 
   /** The props of a guarded button. */
   return (action: () => void) => ({

@@ -2,21 +2,21 @@
 // forge all of it, so the panel sends nothing private, and takes what it gets as data that the user sees first.
 
 /** `fileName` is absolute, or relative to the project. A line counts from 1, and is never a guess. */
-export type Source = { fileName: string; lineNumber?: number; columnNumber?: number };
+export type SourceLocation = { fileName: string; lineNumber?: number; columnNumber?: number };
 
-export type Component = { name: string; source?: Source };
+export type SourceComponent = { name: string; source?: SourceLocation };
 
 /** Where an element was written. */
-export type Provenance = {
+export type ElementOrigin = {
   componentName?: string;
   /** The innermost first. */
-  components: Component[];
-  source?: Source;
+  components: SourceComponent[];
+  source?: SourceLocation;
   /** What the agent should know about `source`, such as that the markup may be in a template file. */
   note?: string;
 };
 
-export type Picked = Provenance & { tagName: string; selector: string; text: string; html: string };
+export type Picked = ElementOrigin & { tagName: string; selector: string; text: string; html: string };
 
 export type ConsoleError = { message: string; stack?: string; count: number };
 

@@ -4,7 +4,7 @@ declare const BUILD: { id: string; paths: string[] };
 const { id, paths } = BUILD;
 const CACHE = `longleash-${id}`;
 
-export async function keepThisBuild() {
+export async function cacheThisBuild() {
   await (await caches.open(CACHE)).addAll(paths);
 }
 
@@ -13,9 +13,9 @@ export async function dropOlderBuilds() {
 }
 
 /** The kept file comes first, so a bad network can't delay the start. A new build comes as a new worker. */
-export function serveKept(event: FetchEvent) {
+export function serveFromCache(event: FetchEvent) {
   const { origin, pathname } = new URL(event.request.url);
   if (event.request.method !== "GET" || origin !== location.origin || !paths.includes(pathname)) return;
-  const kept = caches.match(pathname, { cacheName: CACHE, ignoreVary: true });
-  event.respondWith(kept.then((response) => response ?? fetch(event.request)));
+  const cached = caches.match(pathname, { cacheName: CACHE, ignoreVary: true });
+  event.respondWith(cached.then((response) => response ?? fetch(event.request)));
 }

@@ -1,6 +1,6 @@
 import { deviceOf } from "../data/pushStore";
-import { dropOlderBuilds, keepThisBuild, serveKept } from "./appCache";
-import { actOn, showPush } from "./notifications";
+import { cacheThisBuild, dropOlderBuilds, serveFromCache } from "./appCache";
+import { handleTap, showPush } from "./notifications";
 import { closeAnswered } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -13,14 +13,14 @@ if (device) {
   self.addEventListener("push", (event) => event.waitUntil(showPush(device, event.data)));
   self.addEventListener("message", (event) => event.waitUntil(closeAnswered(event.data)));
   self.addEventListener("notificationclick", (event) =>
-    event.waitUntil(actOn(device, event.notification, event.action)),
+    event.waitUntil(handleTap(device, event.notification, event.action)),
   );
 } else {
   self.addEventListener("install", (event) =>
-    event.waitUntil(keepThisBuild().then(() => self.skipWaiting())),
+    event.waitUntil(cacheThisBuild().then(() => self.skipWaiting())),
   );
   self.addEventListener("activate", (event) =>
     event.waitUntil(dropOlderBuilds().then(() => self.clients.claim())),
   );
-  self.addEventListener("fetch", serveKept);
+  self.addEventListener("fetch", serveFromCache);
 }

@@ -1,5 +1,5 @@
 import { ApiError, Http } from "../api/http";
-import { loadSender, type NoticeData, setWaiting, waitingOn } from "../data/pushStore";
+import { loadSender, type NotificationData, setWaiting, waitingOn } from "../data/pushStore";
 import { notification as en } from "../ui/i18n/en/notification";
 import { notification as ko } from "../ui/i18n/ko/notification";
 import { closeAnswered, notify } from "./tray";
@@ -35,7 +35,7 @@ function show(device: string, { notification, longleash }: Push) {
   const { title, body, tag, lang } = notification;
   const { session, approval, command } = longleash;
   const link = `#open=${[device, session, approval].join("/").replace(/\/+$/, "")}`;
-  const data: NoticeData = { link, approval, command, shownAt: Date.now() };
+  const data: NotificationData = { link, approval, command, shownAt: Date.now() };
   const actions = (["deny", "allow"] as const)
     .filter((action) => approval && longleash.actions.includes(action) && (action === "deny" || command))
     .map((action) => ({ action, title: wordsIn(lang)[action] }));
@@ -44,7 +44,7 @@ function show(device: string, { notification, longleash }: Push) {
   return notify(title, options);
 }
 
-export function actOn(device: string, notification: Notification, action: string) {
+export function handleTap(device: string, notification: Notification, action: string) {
   notification.close();
   if (action === "allow" || action === "deny") return answer(device, notification, action);
   return open(notification.data?.link ?? "#/");
@@ -59,7 +59,7 @@ async function open(link: string) {
 
 /** Tried once. An answer that arrived later might meet a request that has changed, or a person who has. */
 async function answer(device: string, { data, lang }: Notification, decision: "allow" | "deny") {
-  const { approval, command, link }: NoticeData = data;
+  const { approval, command, link }: NotificationData = data;
   try {
     const sender = await loadSender(device);
     if (!sender) throw new Error("This computer is no longer paired");

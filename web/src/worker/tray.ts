@@ -1,4 +1,4 @@
-import type { NoticeData, Pending } from "../data/pushStore";
+import type { NotificationData, PendingApprovals } from "../data/pushStore";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -16,9 +16,9 @@ const shown = () => withLock("exclusive", () => self.registration.getNotificatio
 export const notify = (title: string, options: NotificationOptions) =>
   withLock("shared", () => self.registration.showNotification(title, { ...LOOK, ...options }));
 
-export async function closeAnswered({ approvals, asOf }: Pending) {
+export async function closeAnswered({ approvals, asOf }: PendingApprovals) {
   for (const notification of await shown()) {
-    const { approval, shownAt }: Pick<NoticeData, "approval" | "shownAt"> = notification.data ?? {
+    const { approval, shownAt }: Pick<NotificationData, "approval" | "shownAt"> = notification.data ?? {
       // iOS shows a push by itself, and keeps only its link.
       approval: Reflect.get(notification, "navigate")?.split("#open=")[1]?.split("/")[2],
       shownAt: 0,

@@ -10,7 +10,7 @@ export const isAnnouncement = (event: Event) =>
   (event.type === "policy_changed" && event.looser);
 
 /** What gave someone more reach on a computer. */
-export class Announcer {
+export class AnnouncementFeed {
   /** Those not dismissed on this device, oldest first. */
   readonly events = signal<Announcement[]>([]);
 

@@ -3,7 +3,7 @@ import { Http } from "../../api/http";
 import { type Api, routes } from "../../api/routes";
 import { EventStream } from "../../api/stream";
 import type { Event } from "../../api/types";
-import { Patience } from "./AdaptiveTimeout";
+import { AdaptiveTimeout } from "./AdaptiveTimeout";
 import { onWake } from "./wake";
 
 /** A socket is pinged after this much quiet. With the least patience, a stall shows within 1.5 s. */
@@ -12,18 +12,18 @@ const QUIET_MS = 750;
 const HIDDEN_QUIET_MS = 10_000;
 /** Server-sent events can't be pinged. This is longer than the gap between their comments. */
 const SILENCE_MS = 20_000;
-const CUT_OFF_AFTER_MS = 3_000;
+const DISCONNECTED_AFTER_MS = 3_000;
 const FIRST_RETRY_MS = 250;
-const LAST_RETRY_MS = 1_000;
+const MAX_RETRY_MS = 1_000;
 
 /** A daemon's database, and the newest event in it. */
-export type LogHead = { store: string; seq: number };
+export type LogPosition = { store: string; seq: number };
 
-interface Follower<Info> {
+interface Subscriber<Info> {
   /** The session to follow. Without one: all of them, less their updates. */
   session?: string;
   /** The first request of each connection. */
-  greet(api: Api): Promise<Info>;
+  handshake(api: Api): Promise<Info>;
   /** Runs before each connection, and gives the seq to stream after. */
   catchUp(daemon: Info, signal: AbortSignal): Promise<number>;
   /** A rejection drops the connection, so that the next one catches up. */
@@ -31,18 +31,18 @@ interface Follower<Info> {
 }
 
 /** Keeps a follower fed with events, across lost networks, frozen tabs and restarts of the daemon. */
-export class Link<Info extends LogHead = LogHead> {
-  readonly cutOff = signal(false);
+export class Connection<Info extends LogPosition = LogPosition> {
+  readonly disconnected = signal(false);
   /** For requests that are safe to repeat. They end with the connection, so a lost one holds up no later one. */
   readonly api = routes(
     new Http(() => ({
       ...this.http.target(),
       signal: this.attempt.signal,
-      repeatAfterMs: document.hidden ? undefined : this.patience.ms,
+      repeatAfterMs: document.hidden ? undefined : this.timeout.ms,
     })),
   );
 
-  private readonly patience = new Patience();
+  private readonly timeout = new AdaptiveTimeout();
   private readonly stream: EventStream;
   private attempt = new AbortController();
   private timer?: number;
@@ -50,7 +50,7 @@ export class Link<Info extends LogHead = LogHead> {
 
   constructor(
     private http: Http,
-    private follower: Follower<Info>,
+    private subscriber: Subscriber<Info>,
   ) {
     this.stream = new EventStream(http);
   }
@@ -58,18 +58,18 @@ export class Link<Info extends LogHead = LogHead> {
   /** Connects, and gives the function that disconnects. */
   open() {
     const stopWaking = onWake(() => {
-      this.patience.reset();
-      this.stream.reconsiderSockets();
+      this.timeout.reset();
+      this.stream.allowSocketRetry();
       this.connect();
     });
     this.connect();
     return () => {
       stopWaking();
-      this.hangUp();
+      this.close();
     };
   }
 
-  private hangUp() {
+  private close() {
     clearTimeout(this.timer);
     this.attempt.abort();
   }
@@ -80,51 +80,51 @@ export class Link<Info extends LogHead = LogHead> {
   }
 
   private async connect() {
-    this.hangUp();
+    this.close();
     this.attempt = new AbortController();
     const { signal } = this.attempt;
-    const { patience, follower } = this;
+    const { timeout, subscriber } = this;
     let answered: (() => void) | undefined;
 
     const drop = () => {
       if (signal.aborted) return;
-      this.hangUp();
-      this.cutOff.value = true;
+      this.close();
+      this.disconnected.value = true;
       this.after(document.hidden ? HIDDEN_QUIET_MS : this.retryMs, () => this.connect());
-      this.retryMs = Math.min(this.retryMs * 2, LAST_RETRY_MS);
+      this.retryMs = Math.min(this.retryMs * 2, MAX_RETRY_MS);
     };
     const replaceStalled = () => {
-      patience.ranOut();
+      timeout.backOff();
       this.connect();
     };
     const alive = (ping?: () => void) => {
       if (signal.aborted) return;
       answered?.();
       answered = undefined;
-      this.cutOff.value = false;
+      this.disconnected.value = false;
       this.retryMs = FIRST_RETRY_MS;
       if (!ping) return this.after(SILENCE_MS, drop);
       this.after(document.hidden ? HIDDEN_QUIET_MS : QUIET_MS, () => {
-        answered = patience.time();
-        this.after(document.hidden ? HIDDEN_QUIET_MS : patience.ms, replaceStalled);
+        answered = timeout.startTiming();
+        this.after(document.hidden ? HIDDEN_QUIET_MS : timeout.ms, replaceStalled);
         ping();
       });
     };
-    const event = (event: Event) => signal.aborted || follower.onEvent(event)?.catch(drop);
+    const event = (event: Event) => signal.aborted || subscriber.onEvent(event)?.catch(drop);
 
-    this.after(CUT_OFF_AFTER_MS, () => {
-      this.cutOff.value = true;
+    this.after(DISCONNECTED_AFTER_MS, () => {
+      this.disconnected.value = true;
     });
     try {
-      const reached = patience.time();
-      const info = await follower.greet(this.api);
+      const reached = timeout.startTiming();
+      const info = await subscriber.handshake(this.api);
       signal.throwIfAborted();
       reached();
-      const after = await follower.catchUp(info, signal);
+      const after = await subscriber.catchUp(info, signal);
       signal.throwIfAborted();
       this.after(SILENCE_MS, drop);
-      const cursor = { after, store: info.store, session: follower.session };
-      await this.stream.read(cursor, { alive, event }, signal, 2 * patience.ms);
+      const cursor = { after, store: info.store, session: subscriber.session };
+      await this.stream.read(cursor, { alive, event }, signal, 2 * timeout.ms);
     } catch {
       // However it failed, the cure is to connect again.
     }

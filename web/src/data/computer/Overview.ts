@@ -2,7 +2,7 @@ import { batch, signal } from "@preact/signals";
 import type { Api } from "../../api/routes";
 import type { Agent, Approval, Session, SessionList } from "../../api/types";
 import { coalesce } from "../coalesce";
-import { recall, remember } from "./cache";
+import { readCache, writeCache } from "./cache";
 import { needsAPerson } from "./needsAPerson";
 
 const PAGE = 30;
@@ -18,7 +18,7 @@ export class Overview {
   readonly agents = signal<Agent[]>([]);
   readonly configError = signal<string | null>(null);
   /** Whether it has come from the daemon, and not only from the cache. */
-  readonly fresh = signal(false);
+  readonly isLive = signal(false);
 
   /** When the request for what is shown began. Anything newer may be missing from it. */
   readAt = 0;
@@ -44,14 +44,14 @@ export class Overview {
       this.show(snapshot);
       this.hasMore.value = listed.next != null;
       this.configError.value = offered.configError ?? null;
-      this.fresh.value = true;
+      this.isLive.value = true;
     });
-    remember(this.device, "overview", snapshot);
+    writeCache(this.device, "overview", snapshot);
   });
 
   async restore() {
-    const snapshot = await recall<Snapshot>(this.device, "overview");
-    if (snapshot && !this.fresh.peek()) batch(() => this.show(snapshot));
+    const snapshot = await readCache<Snapshot>(this.device, "overview");
+    if (snapshot && !this.isLive.peek()) batch(() => this.show(snapshot));
   }
 
   showMore() {

@@ -8,19 +8,19 @@ const store = createStore("longleash-cache", "entries");
 /** Each build has its own file name, and another build may have stored other shapes. */
 const BUILD = import.meta.url;
 
-export async function recall<T>(device: string, name: string): Promise<T | undefined> {
+export async function readCache<T>(device: string, name: string): Promise<T | undefined> {
   try {
     const entry = await get(`${device}/${name}`, store);
     if (!entry || entry.build === BUILD) return entry?.value;
     // Nothing would ever read or replace the rest of what that build stored.
-    await forgetCached(device);
+    await deleteCached(device);
     return undefined;
   } catch {
     return undefined;
   }
 }
 
-export async function remember(device: string, name: string, value: unknown) {
+export async function writeCache(device: string, name: string, value: unknown) {
   // A late write must not bring back what was erased.
   if (!pairings.peek().some((paired) => paired.device === device)) return;
   try {
@@ -41,7 +41,7 @@ export async function cachedUnder(device: string, start: string) {
 }
 
 /** Drops every entry whose name begins with `start`. */
-export async function forgetCached(device: string, start = "") {
+export async function deleteCached(device: string, start = "") {
   const found = (await cachedUnder(device, start)).map((rest) => `${device}/${start}${rest}`);
   try {
     await delMany(found, store);

@@ -23,12 +23,12 @@ export const findComputer = (device?: string) =>
 const unpaired = new Computer({ address: location.origin, token: "", device: "" });
 
 /** The computer that the address names. */
-export const inView = computed(() => findComputer(route.value.computer) ?? unpaired);
+export const currentComputer = computed(() => findComputer(route.value.computer) ?? unpaired);
 
 /** Names the computer for part of a screen that shows several. */
 export const ComputerContext = createContext<Computer | null>(null);
 
-export const useComputer = () => useContext(ComputerContext) ?? inView.value;
+export const useComputer = () => useContext(ComputerContext) ?? currentComputer.value;
 
 /** What waits on all computers, oldest first. */
 export const inbox = computed(() =>

@@ -1,27 +1,27 @@
 import { batch, computed, signal } from "@preact/signals";
-import { type Http, isRefusal } from "../../api/http";
+import { type Http, isApiError } from "../../api/http";
 import { type Api, routes } from "../../api/routes";
 import type { Event, Session } from "../../api/types";
 import { fields } from "../../api/untrustedJson";
 import { coalesce } from "../coalesce";
-import { Link, type LogHead } from "../computer/Connection";
+import { Connection, type LogPosition } from "../computer/Connection";
 import { actedSinceTurn, fold, type Item, prepend } from "./fold";
 
 /** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
 const DRAW_MS = 80;
 /** What was last seen stands in for a first page that takes longer than this. */
-const RECALL_MS = 300;
-const REMEMBER_MS = 1_000;
+const SHOW_CACHE_AFTER_MS = 300;
+const WRITE_CACHE_AFTER_MS = 1_000;
 
 /** Where a conversation is read from. */
-export interface Source {
+export interface ConversationSource {
   http: Http;
-  greet(api: Api): Promise<LogHead>;
+  handshake(api: Api): Promise<LogPosition>;
   /** Reads what must be as fresh as the session. */
-  alongside?(api: Api): Promise<void>;
+  onRefresh?(api: Api): Promise<void>;
   /** What was last seen, to show while the daemon can't be reached. */
-  recall?(): Promise<{ session?: Session; items?: Item[] }>;
-  remember?(session: Session, items: Item[]): void;
+  readCache?(): Promise<{ session?: Session; items?: Item[] }>;
+  writeCache?(session: Session, items: Item[]): void;
 }
 
 /** One open session: its state, and its transcript from some page up to now. */
@@ -36,23 +36,23 @@ export class Conversation {
   readonly mayBeWorking = computed(
     () => this.session.value?.status === "idle" && actedSinceTurn(this.items.value ?? []),
   );
-  readonly link: Link;
+  readonly connection: Connection;
 
-  private cursor: LogHead | null = null;
+  private cursor: LogPosition | null = null;
   private undrawn: Event[] = [];
-  private remembering?: number;
+  private cacheTimer?: number;
 
   constructor(
     readonly id: string,
-    private source: Source,
+    private source: ConversationSource,
   ) {
-    this.link = new Link(source.http, {
+    this.connection = new Connection(source.http, {
       session: id,
-      greet: source.greet,
+      handshake: source.handshake,
       catchUp: (daemon, signal) => this.catchUp(daemon, signal),
       onEvent: (event) => this.receive(event),
     });
-    setTimeout(() => this.cursor || this.recall(), RECALL_MS);
+    setTimeout(() => this.cursor || this.readCache(), SHOW_CACHE_AFTER_MS);
   }
 
   async loadEarlier() {
@@ -68,42 +68,42 @@ export class Conversation {
   }
 
   refresh = coalesce(async () => {
-    const { api } = this.link;
+    const { api } = this.connection;
     const [session] = await Promise.all([
       api.session(this.id).catch(this.noteIfMissing),
-      this.source.alongside?.(api),
+      this.source.onRefresh?.(api),
     ]);
     this.session.value = session;
-    this.rememberSoon();
+    this.writeCacheSoon();
   });
 
   private noteIfMissing = (error: unknown): never => {
-    if (isRefusal(error, "not_found")) this.missing.value = true;
+    if (isApiError(error, "not_found")) this.missing.value = true;
     throw error;
   };
 
-  private async recall() {
-    const kept = await this.source.recall?.();
+  private async readCache() {
+    const cached = await this.source.readCache?.();
     if (this.cursor) return;
     batch(() => {
-      this.session.value ??= kept?.session ?? null;
-      this.items.value = kept?.items ?? null;
+      this.session.value ??= cached?.session ?? null;
+      this.items.value = cached?.items ?? null;
     });
   }
 
-  private remember() {
+  private writeCache() {
     const [session, items] = [this.session.peek(), this.items.peek()];
-    if (this.cursor && session && items) this.source.remember?.(session, items);
+    if (this.cursor && session && items) this.source.writeCache?.(session, items);
   }
 
-  private rememberSoon() {
-    this.remembering ??= setTimeout(() => {
-      this.remembering = undefined;
-      this.remember();
-    }, REMEMBER_MS);
+  private writeCacheSoon() {
+    this.cacheTimer ??= setTimeout(() => {
+      this.cacheTimer = undefined;
+      this.writeCache();
+    }, WRITE_CACHE_AFTER_MS);
   }
 
-  private async catchUp(daemon: LogHead, signal: AbortSignal) {
+  private async catchUp(daemon: LogPosition, signal: AbortSignal) {
     // In another database, or one restored from a backup, our cursor points at other events.
     const { cursor } = this;
     if (cursor?.store === daemon.store && cursor.seq <= daemon.seq) {
@@ -112,7 +112,7 @@ export class Conversation {
     }
 
     const [page] = await Promise.all([
-      this.link.api.transcript(this.id).catch(this.noteIfMissing),
+      this.connection.api.transcript(this.id).catch(this.noteIfMissing),
       this.refresh(),
     ]);
     signal.throwIfAborted();
@@ -122,7 +122,7 @@ export class Conversation {
       this.items.value = fold([], page.events);
       this.before.value = page.before ?? null;
     });
-    this.remember();
+    this.writeCache();
     // The page may be newer than the session that was read beside it.
     if (page.seq > daemon.seq) await this.refresh();
     return page.seq;
@@ -137,6 +137,6 @@ export class Conversation {
 
   private draw() {
     this.items.value = fold(this.items.peek() ?? [], this.undrawn.splice(0));
-    this.rememberSoon();
+    this.writeCacheSoon();
   }
 }

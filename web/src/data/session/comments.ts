@@ -3,8 +3,8 @@ import { keysUnder, loadJson, save } from "../storage";
 import { randomId } from "./drafts";
 
 /** A line of a diff. `path` is as the agent would name it, and a removed line has its old number. */
-export type Place = { path: string; line: number; removed: boolean; quote: string };
-export type Comment = Place & { id: string; text: string };
+export type DiffLocation = { path: string; line: number; removed: boolean; quote: string };
+export type Comment = DiffLocation & { id: string; text: string };
 
 const bySession = new Map<string, Signal<Comment[]>>();
 
@@ -24,11 +24,11 @@ export function commentsOf(session: string) {
   return comments;
 }
 
-export const isAt = (comment: Comment, { path, line, removed, quote }: Place) =>
+export const isAt = (comment: Comment, { path, line, removed, quote }: DiffLocation) =>
   comment.path === path && comment.line === line && comment.removed === removed && comment.quote === quote;
 
 /** Replaces any comment on the same line. */
-export function putComment(session: string, place: Place, text: string) {
+export function putComment(session: string, place: DiffLocation, text: string) {
   const others = commentsOf(session)
     .peek()
     .filter((comment) => !isAt(comment, place));

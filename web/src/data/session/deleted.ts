@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
-import { isRefusal } from "../../api/http";
+import { isApiError } from "../../api/http";
 import type { Computer } from "../computer/Computer";
-import { cachedUnder, forgetCached } from "../computer/cache";
+import { cachedUnder, deleteCached } from "../computer/cache";
 import { computers } from "../computer/computers";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
 import { draftKey, newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
@@ -22,7 +22,7 @@ export function forgetMissedDeletions() {
   for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
     if (listed.some(({ id }) => id === session)) continue;
     Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
-      if (errors.every((error) => isRefusal(error, "not_found"))) forgetSession(session);
+      if (errors.every((error) => isApiError(error, "not_found"))) forgetSession(session);
     });
   }
 }
@@ -32,7 +32,7 @@ export async function forgetDeletedTranscripts({ device, api, overview }: Comput
   for (const session of await cachedUnder(device, "session/")) {
     if (overview.sessions.peek()?.some(({ id }) => id === session)) continue;
     api.session(session).catch((error) => {
-      if (isRefusal(error, "not_found")) forgetCached(device, `session/${session}`);
+      if (isApiError(error, "not_found")) deleteCached(device, `session/${session}`);
     });
   }
 }
@@ -41,5 +41,5 @@ export function forgetSession(session: string) {
   saveDraft(draftKey(session), newDraft(""));
   removeComments(session, commentsOf(session).peek());
   discardPrompts((unsent) => unsent.session === session);
-  for (const { device } of computers.peek()) forgetCached(device, `session/${session}`);
+  for (const { device } of computers.peek()) deleteCached(device, `session/${session}`);
 }

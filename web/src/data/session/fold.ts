@@ -1,27 +1,27 @@
 import { mergeToolCall } from "../../api/toolCall";
-import type { Attachment, Counts, Decision, Event, Verdict } from "../../api/types";
+import type { Attachment, ChangeCounts, Decision, Event, Verdict } from "../../api/types";
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
 
-export type Step = { text: string; status: string };
-export type Outcome = { decision: Decision; by: string };
+export type PlanStep = { text: string; status: string };
+export type ApprovalOutcome = { decision: Decision; by: string };
 
 /** One thing on the screen. It is replaced, never changed, so a view redraws only what is new. */
 export type Item = { seq: number } & (
   | { kind: "prompt"; text: string; attachments?: Attachment[]; context?: unknown }
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
-  | { kind: "plan"; steps: Step[] }
+  | { kind: "plan"; steps: PlanStep[] }
   | {
       kind: "approval";
       id: string;
       call?: unknown;
       verdict?: Verdict | null;
       question?: string;
-      outcome?: Outcome;
+      outcome?: ApprovalOutcome;
     }
   | { kind: "notice"; code: string; message: string }
-  | { kind: "end"; turn: string; stopReason: string; changes?: Counts | null }
-  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: Counts | null }
+  | { kind: "end"; turn: string; stopReason: string; changes?: ChangeCounts | null }
+  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null }
   | { kind: "handover"; agent: string; by: string }
   | { kind: "worktreeRemoved"; by: string }
   | { kind: "worktreeRestored"; head: string | null }

@@ -2,14 +2,14 @@ import { signal } from "@preact/signals";
 import { ApiError } from "../../api/http";
 import type { Attachment, Delivery } from "../../api/types";
 import type { Computer } from "../computer/Computer";
-import { findComputer, inView } from "../computer/computers";
+import { currentComputer, findComputer } from "../computer/computers";
 import { keysUnder, loadJson, save } from "../storage";
 
 const RETRY_MS = 2_000;
 
 type Prompt = { id: string; text: string; delivery: Delivery; attachments?: Attachment[] };
 
-export type Unsent = Prompt & {
+export type UnsentPrompt = Prompt & {
   device: string;
   session: string;
   order: number;
@@ -19,10 +19,10 @@ export type Unsent = Prompt & {
   refusal?: { code: string; message: string };
 };
 
-const inOrder = (list: Unsent[]) => list.toSorted((a, b) => a.order - b.order);
+const inOrder = (list: UnsentPrompt[]) => list.toSorted((a, b) => a.order - b.order);
 
 // Each has a key of its own, so that two tabs can't overwrite each other's.
-const read = (id: string) => loadJson<Unsent>(`outbox.${id}`);
+const read = (id: string) => loadJson<UnsentPrompt>(`outbox.${id}`);
 
 /** Prompts that no daemon has confirmed yet, oldest first. */
 export const outbox = signal(inOrder(keysUnder("outbox.").flatMap((id) => read(id) ?? [])));
@@ -32,17 +32,17 @@ addEventListener("storage", ({ key }) => {
   if (id) show(id, read(id) ?? undefined);
 });
 
-function show(id: string, unsent?: Unsent) {
+function show(id: string, unsent?: UnsentPrompt) {
   const others = outbox.peek().filter((other) => other.id !== id);
   outbox.value = unsent ? inOrder([...others, unsent]) : others;
 }
 
-function store(id: string, unsent?: Unsent) {
+function store(id: string, unsent?: UnsentPrompt) {
   save(`outbox.${id}`, unsent ? JSON.stringify(unsent) : null);
   show(id, unsent);
 }
 
-function amend(id: string, change: Partial<Unsent>) {
+function amend(id: string, change: Partial<UnsentPrompt>) {
   const unsent = outbox.peek().find((other) => other.id === id);
   if (unsent) store(id, { ...unsent, ...change });
   return unsent;
@@ -52,7 +52,7 @@ export const outboxOf = (session: string) => outbox.value.filter((unsent) => uns
 
 /** Keeps a prompt for a session of the computer in view, until that computer has it. */
 export function enqueue(session: string, prompt: Prompt) {
-  const computer = inView.peek();
+  const computer = currentComputer.peek();
   const order = Math.max(Date.now(), (outbox.peek().at(-1)?.order ?? 0) + 1);
   const delayed = !computer.online.peek() || outboxOf(session).some((earlier) => earlier.delayed);
   store(prompt.id, { ...prompt, device: computer.device, session, order, delayed });
@@ -67,7 +67,7 @@ export function discardPrompt(id: string) {
   resumeAfter(unsent);
 }
 
-export function discardPrompts(matches: (unsent: Unsent) => boolean) {
+export function discardPrompts(matches: (unsent: UnsentPrompt) => boolean) {
   for (const { id } of outbox.peek().filter(matches)) store(id);
 }
 
@@ -75,7 +75,7 @@ export function redirectPrompts(from: Computer, to: Computer) {
   for (const { id, device } of outbox.peek()) if (device === from.device) amend(id, { device: to.device });
 }
 
-function resumeAfter(unsent?: Unsent) {
+function resumeAfter(unsent?: UnsentPrompt) {
   const computer = unsent && findComputer(unsent.device);
   if (computer) sendOutbox(computer);
 }
@@ -107,9 +107,9 @@ function nextFor({ device }: Computer) {
   );
 }
 
-async function send(computer: Computer, { id, session, text, attachments, delivery }: Unsent) {
+async function send(computer: Computer, { id, session, text, attachments, delivery }: UnsentPrompt) {
   try {
-    await computer.link.api.prompt(
+    await computer.connection.api.prompt(
       session,
       { id, text, attachments: attachments?.map((file) => file.id) },
       delivery,

@@ -1,35 +1,35 @@
 import type { Session } from "../../api/types";
 import type { Computer } from "../computer/Computer";
-import { forgetCached, recall, remember } from "../computer/cache";
-import type { Source } from "./Conversation";
+import { deleteCached, readCache, writeCache } from "../computer/cache";
+import type { ConversationSource } from "./Conversation";
 import { deletedSessions } from "./deleted";
 import type { Item } from "./fold";
 
 const SESSIONS_KEPT = 20;
 const ITEMS_KEPT = 100;
 
-type Kept = { session: Session; items: Item[] };
+type CachedTranscript = { session: Session; items: Item[] };
 
 /** A session on a paired computer, whose end is kept for when that can't be reached. */
-export const keptSource = ({ http, device, overview }: Computer, id: string): Source => ({
+export const cachedSource = ({ http, device, overview }: Computer, id: string): ConversationSource => ({
   http,
-  greet: (api) => api.daemon(),
-  async recall() {
-    const kept = await recall<Kept>(device, `session/${id}`);
+  handshake: (api) => api.daemon(),
+  async readCache() {
+    const cached = await readCache<CachedTranscript>(device, `session/${id}`);
     const listed = overview.sessions.peek()?.find((session) => session.id === id);
-    return { session: listed ?? kept?.session, items: kept?.items };
+    return { session: listed ?? cached?.session, items: cached?.items };
   },
-  remember(session, items) {
-    if (!deletedSessions.peek().has(id)) rememberTranscript(device, { session, items });
+  writeCache(session, items) {
+    if (!deletedSessions.peek().has(id)) cacheTranscript(device, { session, items });
   },
 });
 
 /** Keeps the end of a transcript, and drops that of the session least recently open. */
-async function rememberTranscript(device: string, { session, items }: Kept) {
-  await remember(device, `session/${session.id}`, { session, items: items.slice(-ITEMS_KEPT) });
-  const earlier = (await recall<string[]>(device, "opened")) ?? [];
+async function cacheTranscript(device: string, { session, items }: CachedTranscript) {
+  await writeCache(device, `session/${session.id}`, { session, items: items.slice(-ITEMS_KEPT) });
+  const earlier = (await readCache<string[]>(device, "opened")) ?? [];
   if (earlier[0] === session.id) return;
   const opened = [...new Set([session.id, ...earlier])];
-  await remember(device, "opened", opened.slice(0, SESSIONS_KEPT));
-  for (const id of opened.slice(SESSIONS_KEPT)) await forgetCached(device, `session/${id}`);
+  await writeCache(device, "opened", opened.slice(0, SESSIONS_KEPT));
+  for (const id of opened.slice(SESSIONS_KEPT)) await deleteCached(device, `session/${id}`);
 }

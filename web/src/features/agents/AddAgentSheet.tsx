@@ -1,15 +1,15 @@
 import { useState } from "preact/hooks";
 import type { AddedAgent, NewAgent } from "../../api/types";
 import { api } from "../../data/client";
-import { refreshQuietly } from "../../data/computer/current";
+import { refreshOverview } from "../../data/computer/current";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Confirmation } from "../../ui/ConfirmButtons";
+import { ConfirmButtons } from "../../ui/ConfirmButtons";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { TextField } from "../../ui/TextField";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
 import { useAction } from "../../ui/useAction";
 import { DoctorSheet } from "./DoctorSheet";
@@ -32,7 +32,7 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
 
   async function add(request: NewAgent) {
     setAdded(await api.addAgent(request));
-    refreshQuietly();
+    refreshOverview();
   }
 
   if (added) return <DoctorSheet agent={added.id} onClose={onClose} />;
@@ -42,7 +42,7 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
         <>
           <Preview {...reviewed.preview} />
           {failure}
-          <Confirmation
+          <ConfirmButtons
             label={t.addAgent.confirm}
             disabled={busy}
             onBack={() => setReviewed(undefined)}
@@ -86,7 +86,7 @@ function Preview({ id, command, program, mode }: AddedAgent) {
       <ol class="code words">
         {command.map((word) => (
           <li>
-            <Exact text={word} />
+            <ExactText text={word} />
           </li>
         ))}
       </ol>

@@ -1,7 +1,7 @@
 import type { Agent } from "../../api/types";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 
 /** What to know before choosing an agent. */
 export function AgentNotes({ agent }: { agent: Agent }) {
@@ -10,7 +10,7 @@ export function AgentNotes({ agent }: { agent: Agent }) {
       <Caveat agent={agent} />
       {agent.hint && (
         <Callout tone="quiet" title={t.agents.hint}>
-          <Ticked text={agent.hint} />
+          <DaemonMessage text={agent.hint} />
         </Callout>
       )}
     </>
@@ -21,7 +21,7 @@ export function Caveat({ agent }: { agent: Agent }) {
   if (!agent.caveat) return null;
   return (
     <Callout tone="waiting" title={t.agents.caveat}>
-      <Ticked text={agent.caveat} />
+      <DaemonMessage text={agent.caveat} />
     </Callout>
   );
 }

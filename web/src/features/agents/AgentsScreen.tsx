@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { offeredAgents, refreshQuietly } from "../../data/computer/current";
+import { refreshOverview, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
@@ -12,7 +12,7 @@ import { AgentNotes } from "./AgentNotes";
 import { DoctorButton } from "./DoctorButton";
 
 export function AgentsScreen() {
-  useEffect(refreshQuietly, []);
+  useEffect(refreshOverview, []);
   const [adding, setAdding] = useState(false);
   return (
     <>
@@ -23,7 +23,7 @@ export function AgentsScreen() {
         <ConfigError />
         <p class="muted">{t.agents.lead}</p>
         <ul class="rows">
-          {offeredAgents.value.map((agent) => (
+          {sortedAgents.value.map((agent) => (
             <li key={agent.id} class="row agent">
               <div class="row-line">
                 <span class="row-text">

@@ -1,19 +1,19 @@
 import type { ComponentChildren } from "preact";
-import type { Ability, Check, Diagnosis } from "../../api/types";
+import type { AgentAbility, Diagnosis, DoctorCheck } from "../../api/types";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { lookUp, t } from "../../ui/i18n";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 
 const ICONS = { pass: "done", warn: "warning", fail: "failed", skip: "absent" } as const;
 const URGENCY = { fail: 0, warn: 1, pass: 2, skip: 3 };
 
-export function Report({ diagnosis }: { diagnosis: Diagnosis }) {
+export function DoctorReport({ diagnosis }: { diagnosis: Diagnosis }) {
   // A phone shows a few rows at a time, so what needs fixing comes first.
   const checks = diagnosis.checks.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]);
   return (
     <>
-      <Callout {...verdict(diagnosis)} alert>
+      <Callout {...summaryOf(diagnosis)} alert>
         {t.doctor.auth[diagnosis.auth]}
       </Callout>
       <Findings title={t.doctor.checksTitle}>{checks.map(checkRow)}</Findings>
@@ -24,7 +24,7 @@ export function Report({ diagnosis }: { diagnosis: Diagnosis }) {
   );
 }
 
-function verdict({ ok, checks }: Diagnosis) {
+function summaryOf({ ok, checks }: Diagnosis) {
   if (!ok) return { tone: "danger", title: t.doctor.notOk } as const;
   if (checks.some(({ status }) => status === "warn"))
     return { tone: "waiting", title: t.doctor.warned } as const;
@@ -40,18 +40,24 @@ function Findings({ title, children }: { title: string; children: ComponentChild
   );
 }
 
-function checkRow({ id, status, detail, fix }: Check) {
+function checkRow({ id, status, detail, fix }: DoctorCheck) {
   const name = lookUp(t.doctor.checks, id) ?? id;
   return <Finding name={name} status={status} word={t.doctor.status[status]} detail={detail} fix={fix} />;
 }
 
-function abilityRow({ id, has, detail }: Ability) {
+function abilityRow({ id, has, detail }: AgentAbility) {
   const name = lookUp(t.doctor.abilities, id) ?? id;
   const word = has ? t.doctor.has : t.doctor.lacks;
   return <Finding name={name} status={has ? "pass" : "skip"} word={word} detail={detail} />;
 }
 
-type Props = { name: string; status: Check["status"]; word: string; detail: string; fix?: string | null };
+type Props = {
+  name: string;
+  status: DoctorCheck["status"];
+  word: string;
+  detail: string;
+  fix?: string | null;
+};
 
 function Finding({ name, status, word, detail, fix }: Props) {
   return (
@@ -60,11 +66,11 @@ function Finding({ name, status, word, detail, fix }: Props) {
       <strong>{name}</strong>
       <span class="finding-state">{word}</span>
       <p class="muted">
-        <Ticked text={detail} />
+        <DaemonMessage text={detail} />
       </p>
       {fix && (
         <p>
-          <strong>{t.doctor.fix}:</strong> <Ticked text={fix} />
+          <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} />
         </p>
       )}
     </li>

@@ -4,9 +4,9 @@ import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
 import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
-import { age, t } from "../../ui/i18n";
+import { formatAge, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { countOf, Details, headline } from "./wording";
+import { AnnouncementDetails, countOf, headline } from "./wording";
 
 const SCREENS = {
   device_paired: { link: "devices", icon: "phone" },
@@ -21,10 +21,10 @@ type Announced = { computer: Computer; event: Announcement };
 /** Each computer's stay in their order, because dismissing one dismisses all before it. */
 const announced = (): Announced[] =>
   computers.value.flatMap((computer) =>
-    computer.announcer.events.value.map((event) => ({ computer, event })),
+    computer.announcements.events.value.map((event) => ({ computer, event })),
   );
 
-const dismiss = ({ computer, event }: Announced) => computer.announcer.dismissThrough(event.seq);
+const dismiss = ({ computer, event }: Announced) => computer.announcements.dismissThrough(event.seq);
 
 /** The oldest announcement, in the flow of the page so that it covers nothing. The rest are a tap away. */
 export function Announcements() {
@@ -37,7 +37,7 @@ export function Announcements() {
       {oldest && (
         <aside class="announcement" aria-label={t.announcements.label}>
           <div class="column">
-            <Notice {...oldest} />
+            <AnnouncementLink {...oldest} />
             {count > 1 && (
               <button
                 type="button"
@@ -76,8 +76,8 @@ function AllSheet({ onClose }: { onClose(): void }) {
       <ul class="rows">
         {listed.map(({ computer, event }) => (
           <li key={`${computer.device}/${event.seq}`} class="row">
-            <Notice computer={computer} event={event} onOpen={onClose} />
-            <time class="detail">{age(event.at, Date.now())}</time>
+            <AnnouncementLink computer={computer} event={event} onOpen={onClose} />
+            <time class="detail">{formatAge(event.at, Date.now())}</time>
           </li>
         ))}
       </ul>
@@ -86,7 +86,7 @@ function AllSheet({ onClose }: { onClose(): void }) {
   );
 }
 
-function Notice({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
+function AnnouncementLink({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
   const { link, icon } = SCREENS[event.type];
   return (
     <a class="notice" href={computer.href[link]} onClick={onOpen}>
@@ -94,7 +94,7 @@ function Notice({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
       <span>
         <strong>{[computer.label.value, headline(event)].filter(Boolean).join(" · ")}</strong>
         <span class="notice-details">
-          <Details event={event} />
+          <AnnouncementDetails event={event} />
         </span>
       </span>
     </a>

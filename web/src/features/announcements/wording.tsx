@@ -1,6 +1,6 @@
 import type { Announcement } from "../../api/types";
 import { t } from "../../ui/i18n";
-import { whoIs } from "../../ui/text/actorName";
+import { actorName } from "../../ui/text/actorName";
 import { Phrase } from "../../ui/text/Phrase";
 import { RuleScope, RuleText } from "../policy/RuleText";
 
@@ -15,7 +15,7 @@ export function headline(event: Announcement) {
     case "tool_changed":
       return t.announcements.tool(event.server);
     case "policy_changed":
-      return t.announcements.looser(whoIs(event.by));
+      return t.announcements.looser(actorName(event.by));
   }
 }
 
@@ -30,7 +30,7 @@ const loosenings = ({ added, removed, defaults }: Extract<Announcement, { type: 
   defaults: defaults.filter(({ from, to }) => from === "deny" || to === "allow"),
 });
 
-export function Details({ event }: { event: Announcement }) {
+export function AnnouncementDetails({ event }: { event: Announcement }) {
   if (event.type === "device_paired") return t.announcements.pairedDetail;
   if (event.type === "agent_added")
     return <Phrase text={t.announcements.starts} values={{ program: event.program }} />;

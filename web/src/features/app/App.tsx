@@ -1,13 +1,13 @@
 import { useEffect } from "preact/hooks";
-import { computers, findComputer, inbox, inView } from "../../data/computer/computers";
-import { offer } from "../../data/pairingOffer";
-import { isOwn } from "../../data/pairings";
+import { computers, currentComputer, findComputer, inbox } from "../../data/computer/computers";
+import { pairingOffer } from "../../data/pairingOffer";
+import { servesApp } from "../../data/pairings";
 import { route } from "../../data/route";
 import { deletedSessions } from "../../data/session/deleted";
 import { Toast } from "../../ui/Toast";
 import { Shortcuts } from "../desktop/Shortcuts";
 import { Sidebar } from "../desktop/Sidebar";
-import { wide } from "../desktop/wideScreen";
+import { isWideScreen } from "../desktop/wideScreen";
 import { HomeScreen } from "../home/HomeScreen";
 import { PairScreen } from "../pairing/PairScreen";
 import { MissingScreen } from "../session/MissingScreen";
@@ -32,24 +32,24 @@ const ServersScreen = lazyScreen(async () => (await import("../servers/ServersSc
 const SettingsScreen = lazyScreen(async () => (await import("../settings/SettingsScreen")).SettingsScreen);
 
 export function App() {
-  const own = computers.value.find(isOwn);
-  const ownCodeOffered = offer.value !== null && isOwn(offer.value);
+  const own = computers.value.find(servesApp);
+  const ownCodeOffered = pairingOffer.value !== null && servesApp(pairingOffer.value);
   const reached = own?.online.value;
   // The code is kept until then, because the token may turn out to be dead.
   useEffect(() => {
-    if (ownCodeOffered && reached) offer.value = null;
+    if (ownCodeOffered && reached) pairingOffer.value = null;
   }, [ownCodeOffered, reached]);
 
   const pairing = !computers.value.length || (ownCodeOffered && !own);
   return (
     <>
-      {pairing ? <PairScreen /> : <Paired />}
+      {pairing ? <PairScreen /> : <PairedApp />}
       <Toast />
     </>
   );
 }
 
-function Paired() {
+function PairedApp() {
   const waiting = inbox.value.length;
   useEffect(() => {
     document.title = waiting ? `(${waiting}) Longleash` : "Longleash";
@@ -57,9 +57,9 @@ function Paired() {
 
   return (
     <div class="panes">
-      {wide.value && <Sidebar />}
+      {isWideScreen.value && <Sidebar />}
       <div class="pane">
-        <Screen key={inView.value.device} />
+        <Screen key={currentComputer.value.device} />
       </div>
       <Shortcuts />
     </div>
@@ -101,6 +101,6 @@ function Screen() {
     case "addComputer":
       return <AddComputerScreen />;
     case "home":
-      return <HomeScreen besideSidebar={wide.value} />;
+      return <HomeScreen besideSidebar={isWideScreen.value} />;
   }
 }

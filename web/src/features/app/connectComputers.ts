@@ -1,6 +1,6 @@
 import { effect, untracked } from "@preact/signals";
 import type { Computer } from "../../data/computer/Computer";
-import { forgetCached } from "../../data/computer/cache";
+import { deleteCached } from "../../data/computer/cache";
 import { computers } from "../../data/computer/computers";
 import { isPermitted } from "../../data/computer/contentPolicy";
 import {
@@ -11,7 +11,7 @@ import {
 } from "../../data/session/deleted";
 import { discardPrompts, redirectPrompts, sendOutbox } from "../../data/session/outbox";
 import { keysUnder, save } from "../../data/storage";
-import { followPush } from "../push/sync";
+import { syncPush } from "../push/sync";
 
 /** Follows each computer for as long as it is paired, and then leaves nothing of it on this device. */
 export function connectComputers() {
@@ -26,8 +26,8 @@ export function connectComputers() {
       disconnect();
       const successor = paired.find(({ address }) => address === computer.address);
       if (successor) replace(computer, successor);
-      else forgetWritten(computer);
-      forgetSeen(computer);
+      else deleteUnsentWork(computer);
+      deleteCachedData(computer);
     }
   });
 }
@@ -35,7 +35,7 @@ export function connectComputers() {
 function follow(computer: Computer) {
   const stops = [
     computer.open(),
-    followPush(computer),
+    syncPush(computer),
     computer.lastEvent.subscribe(
       (event) => event?.type === "session_deleted" && markDeleted(event.sessionId),
     ),
@@ -61,12 +61,12 @@ function replace(old: Computer, successor: Computer) {
   old.api.revoke(old.device, "all").catch(() => {});
 }
 
-function forgetWritten({ device, overview }: Computer) {
+function deleteUnsentWork({ device, overview }: Computer) {
   for (const { id } of overview.sessions.peek() ?? []) forgetSession(id);
   discardPrompts((unsent) => unsent.device === device);
 }
 
-function forgetSeen({ device }: Computer) {
+function deleteCachedData({ device }: Computer) {
   for (const key of keysUnder(`${device}.`)) save(`${device}.${key}`, null);
-  forgetCached(device);
+  deleteCached(device);
 }

@@ -1,9 +1,9 @@
 import { computed, effect, signal } from "@preact/signals";
 import { computers } from "../../data/computer/computers";
-import { offer } from "../../data/pairingOffer";
-import { isOwn } from "../../data/pairings";
+import { pairingOffer } from "../../data/pairingOffer";
+import { servesApp } from "../../data/pairings";
 
-const ownDaemon = computed(() => computers.value.find(isOwn)?.info.value);
+const servingDaemon = computed(() => computers.value.find(servesApp)?.info.value);
 
 /** Keeps a copy of the app for opening offline, and reloads when the daemon serves another build. */
 export function keepAppCurrent() {
@@ -18,7 +18,7 @@ export function keepAppCurrent() {
   });
 
   let running: string | undefined;
-  ownDaemon.subscribe((daemon) => {
+  servingDaemon.subscribe((daemon) => {
     if (!daemon) return;
     running ??= daemon.build;
     if (daemon.build !== running && !controlled) outdated.value = true;
@@ -31,6 +31,6 @@ export function keepAppCurrent() {
 
   // An offered code has left the address, so a reload would lose it.
   effect(() => {
-    if (outdated.value && !offer.value) location.reload();
+    if (outdated.value && !pairingOffer.value) location.reload();
   });
 }

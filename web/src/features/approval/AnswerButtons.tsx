@@ -1,34 +1,34 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Approval, Reply } from "../../api/types";
+import type { Approval, ApprovalReply } from "../../api/types";
 import { host } from "../../data/host";
 import { ownHref } from "../../data/route";
 import { TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { Phrase } from "../../ui/text/Phrase";
-import type { Guard } from "../../ui/useTapGuard";
+import type { TapGuard } from "../../ui/useTapGuard";
 import { RuleText } from "../policy/RuleText";
 
 /** The terminal takes the start of an id. */
 const TYPED_ID_CHARS = 8;
 
-export type Step = "decide" | "remember" | "explain";
+export type AnswerStep = "decide" | "remember" | "explain";
 
 type Props = {
   approval: Approval;
-  step: Step;
+  step: AnswerStep;
   busy: boolean;
-  guarded: Guard;
-  onStep(step: Step): void;
-  onAnswer(reply: Reply): void;
+  guarded: TapGuard;
+  onStep(step: AnswerStep): void;
+  onAnswer(reply: ApprovalReply): void;
 };
 
 /** The foot of an approval: every way to answer it. */
-export function Answers(props: Props) {
+export function AnswerButtons(props: Props) {
   if (props.step === "explain") return <Explain {...props} />;
-  if (host().frame) return <DecideInFrame {...props} />;
+  if (host().panel) return <DecideInPanel {...props} />;
   // The offer goes if the agent says more about the call, and it is then no longer safe to remember.
   if (props.step === "remember" && props.approval.verdict.offer.length) return <Remember {...props} />;
   return <Decide {...props} />;
@@ -78,7 +78,7 @@ function Decide(props: Props) {
 }
 
 /** The page can cover a button of the widget's panel, so only a plain edit is allowed there, and only once. */
-function DecideInFrame(props: Props) {
+function DecideInPanel(props: Props) {
   const { id, session, inPage, options, choices } = props.approval;
   const allowsHere = inPage && !choices.length && options.some(({ kind }) => kind === "allow_once");
   return (
@@ -197,7 +197,7 @@ function AnswerButton({
   busy,
   guarded,
   onAnswer,
-}: Props & { look?: string; label: string; reply: Reply }) {
+}: Props & { look?: string; label: string; reply: ApprovalReply }) {
   return (
     <button
       type="button"
@@ -208,12 +208,12 @@ function AnswerButton({
       {...guarded(() => onAnswer(reply))}
     >
       <span>
-        <Exact text={label} />
+        <ExactText text={label} />
       </span>
     </button>
   );
 }
 
-function StepButton({ to, label, busy, guarded, onStep }: Props & { to: Step; label: string }) {
+function StepButton({ to, label, busy, guarded, onStep }: Props & { to: AnswerStep; label: string }) {
   return <TextButton look="quiet" label={label} disabled={busy} {...guarded(() => onStep(to))} />;
 }

@@ -1,23 +1,23 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { isRefusal } from "../../api/http";
+import { isApiError } from "../../api/http";
 import { readToolCall, type ToolCall } from "../../api/toolCall";
-import type { Approval, Reply } from "../../api/types";
+import type { Approval, ApprovalReply } from "../../api/types";
 import { api } from "../../data/client";
 import { host } from "../../data/host";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazyPart } from "../../ui/lazy";
-import { Scrolling } from "../../ui/ScrollBox";
+import { ScrollBox } from "../../ui/ScrollBox";
 import { toast } from "../../ui/Toast";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { useAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
-import { Why } from "../policy/VerdictText";
-import { Answers, type Step } from "./AnswerButtons";
-import { GateRequest } from "./GatewayCallDetails";
-import { Request } from "./ToolCallDetails";
+import { VerdictNote } from "../policy/VerdictText";
+import { AnswerButtons, type AnswerStep } from "./AnswerButtons";
+import { GatewayCallDetails } from "./GatewayCallDetails";
+import { ToolCallDetails } from "./ToolCallDetails";
 import { askerOf, verbOf } from "./wording";
 
 const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
@@ -26,7 +26,7 @@ type Props = { approval: Approval; others: number; delegated?: string; onPutAsid
 
 export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
-  const [step, setStep] = useState<Step>("decide");
+  const [step, setStep] = useState<AnswerStep>("decide");
   const computer = host();
   const offline = !computer.online.value;
   const { toolCall, verdict, choices, question } = approval;
@@ -41,7 +41,7 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
   const agent = askerOf(approval, computer);
   const origin = [!question && agent, computer.name?.value, others > 0 && t.approval.others(others)];
 
-  const answer = (reply: Reply) =>
+  const answer = (reply: ApprovalReply) =>
     run(async () => {
       try {
         // With the revision, the daemon refuses an Allow if the agent changed the call after it was shown.
@@ -50,15 +50,15 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
           reply.decision === "allow" ? { revision: approval.revision, ...reply } : reply,
         );
       } catch (error) {
-        if (isRefusal(error, "already_resolved")) toast(t.approval.alreadyAnswered);
-        else if (isRefusal(error, "conflict")) toast(t.approval.changed);
+        if (isApiError(error, "already_resolved")) toast(t.approval.alreadyAnswered);
+        else if (isApiError(error, "conflict")) toast(t.approval.changed);
         else throw error;
       }
       // The answer stands even if this fails, and the link then catches up.
       await computer.refreshApprovals().catch(() => {});
     });
 
-  const notice = computer.cutOff.value && <Callout tone="waiting" title={t.answering.offline} alert />;
+  const notice = computer.disconnected.value && <Callout tone="waiting" title={t.answering.offline} alert />;
   return (
     <section ref={panel} class="approval" aria-label={question ? t.question.label : t.approval.label}>
       <div class="approval-head">
@@ -83,16 +83,16 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
         </QuestionForm>
       ) : (
         <>
-          <Scrolling class="approval-body">
+          <ScrollBox class="approval-body">
             {verdict.gate ? (
-              <GateRequest gate={verdict.gate} call={call} folder={approval.cwd} />
+              <GatewayCallDetails gate={verdict.gate} call={call} folder={approval.cwd} />
             ) : (
               <AgentRequest call={call} folder={approval.cwd ?? ""} />
             )}
-          </Scrolling>
-          {step === "decide" && <Why verdict={verdict} />}
+          </ScrollBox>
+          {step === "decide" && <VerdictNote verdict={verdict} />}
           {notice}
-          <Answers
+          <AnswerButtons
             approval={approval}
             step={step}
             busy={busy || offline}
@@ -111,13 +111,13 @@ function AgentRequest({ call, folder }: { call: ToolCall; folder: string }) {
     <>
       <Folder label={t.folder} path={folder} />
       {call.cwd && call.cwd !== folder && <Folder label={t.approval.runsIn} path={call.cwd} stressed />}
-      <Request call={call} folder={folder}>
+      <ToolCallDetails call={call} folder={folder}>
         {call.content && (
           <p class="plain muted">
             <LongText text={call.content} />
           </p>
         )}
-      </Request>
+      </ToolCallDetails>
     </>
   );
 }
@@ -127,7 +127,7 @@ function Folder({ label, path, stressed }: { label: string; path: string; stress
     <p class={stressed ? "approval-folder stressed" : "approval-folder"}>
       <span>{label}</span>
       <span class="path">
-        <Exact text={path} />
+        <ExactText text={path} />
       </span>
     </p>
   );

@@ -1,20 +1,20 @@
 import type { ToolCall } from "../../api/toolCall";
-import type { Gate } from "../../api/types";
+import type { GatewayCall } from "../../api/types";
 import { type Fields, readable } from "../../api/untrustedJson";
 import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { Facts } from "../../ui/text/Facts";
-import { Code } from "./ToolCallDetails";
+import { CodeBlock } from "./ToolCallDetails";
 import { argumentsOf } from "./wording";
 
 /** More arguments than this share one box. */
-const BOXES = 30;
+const MAX_BOXES = 30;
 
-type Props = { gate: Gate; call: ToolCall; folder?: string | null };
+type Props = { gate: GatewayCall; call: ToolCall; folder?: string | null };
 
 /** A call of an MCP server's tool, as the gate holds it. */
-export function GateRequest({ gate: { server, tool, caller, change }, call, folder }: Props) {
+export function GatewayCallDetails({ gate: { server, tool, caller, change }, call, folder }: Props) {
   return (
     <>
       <Facts
@@ -40,16 +40,16 @@ export function GateRequest({ gate: { server, tool, caller, change }, call, fold
 function Arguments({ values }: { values: Fields }) {
   const entries = Object.entries(values);
   if (!entries.length) return <p class="detail">{t.gate.noArguments}</p>;
-  if (entries.length > BOXES) return <Code text={readable(values)} />;
+  if (entries.length > MAX_BOXES) return <CodeBlock text={readable(values)} />;
   return (
     <dl class="arguments">
       {entries.map(([name, value]) => (
         <>
           <dt class="path muted">
-            <Exact text={name} />
+            <ExactText text={name} />
           </dt>
           <dd>
-            <Code text={readable(value).trim() ? readable(value) : JSON.stringify(value)} />
+            <CodeBlock text={readable(value).trim() ? readable(value) : JSON.stringify(value)} />
           </dd>
         </>
       ))}

@@ -5,7 +5,7 @@ import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { relativeTo } from "../../ui/text/path";
 
@@ -17,7 +17,7 @@ const INCIDENTAL = /^(description|timeout(_?(ms|secs|seconds))?)$/i;
 type Props = { call: ToolCall; folder: string; children?: ComponentChildren };
 
 /** What a tool call would do: its command or its diffs, else all that is known of it. */
-export function Request({ call, folder, children }: Props) {
+export function ToolCallDetails({ call, folder, children }: Props) {
   const command = call.command || (call.kind === "execute" ? call.title : "");
   const diffsSayAll = !call.command && call.kind === "edit" && call.diffs.length > 0;
   const showsTitle = !diffsSayAll && titleSaysMore({ ...call, command });
@@ -30,7 +30,7 @@ export function Request({ call, folder, children }: Props) {
           <LongText text={call.title} limit={WHOLE_CHARS} exact />
         </p>
       )}
-      <Code text={command} />
+      <CodeBlock text={command} />
       {call.command && <Arguments values={shown} />}
       {call.diffs.map((diff) => (
         <Diff diff={diff} folder={folder} />
@@ -39,15 +39,15 @@ export function Request({ call, folder, children }: Props) {
         <p class="path location">
           <Icon name="read" />
           <span>
-            <Exact text={relativeTo(folder, path)} />
+            <ExactText text={relativeTo(folder, path)} />
           </span>
         </p>
       ))}
-      {!call.command && !diffsSayAll && <Code text={readable(call.input)} />}
+      {!call.command && !diffsSayAll && <CodeBlock text={readable(call.input)} />}
       {children}
       {folded && (
         <Disclosure summary={<span class="line-text">{t.approval.wholeInput}</span>}>
-          {() => <Code text={readable(call.input)} />}
+          {() => <CodeBlock text={readable(call.input)} />}
         </Disclosure>
       )}
     </>
@@ -74,7 +74,7 @@ function Arguments({ values }: { values: Fields }) {
   );
 }
 
-export function Code({ text }: { text: string }) {
+export function CodeBlock({ text }: { text: string }) {
   if (!text) return null;
   return (
     <pre class="code">

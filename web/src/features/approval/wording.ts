@@ -1,5 +1,5 @@
 import type { ToolCall } from "../../api/toolCall";
-import type { Approval, Gate, Kind } from "../../api/types";
+import type { Approval, GatewayCall, ToolKind } from "../../api/types";
 import { fields } from "../../api/untrustedJson";
 import type { Host } from "../../data/host";
 import { t } from "../../ui/i18n";
@@ -8,11 +8,11 @@ import { t } from "../../ui/i18n";
 export const askerOf = ({ agent, verdict }: Approval, computer: Host) =>
   agent ? computer.agentName(agent) : (verdict.gate?.caller ?? "");
 
-export const verbOf = (kind: Kind, gate?: Gate | null) => (gate ? t.gate.verb : t.verb[kind]);
+export const verbOf = (kind: ToolKind, gate?: GatewayCall | null) => (gate ? t.gate.verb : t.verb[kind]);
 
 export const argumentsOf = (call: ToolCall) => fields(fields(call.input).arguments);
 
-export function gateSummary({ server, tool }: Gate, call: ToolCall) {
+export function summarizeGatewayCall({ server, tool }: GatewayCall, call: ToolCall) {
   const lines = Object.entries(argumentsOf(call)).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
   return [`${server}: ${tool}`, ...lines].join("\n");
 }

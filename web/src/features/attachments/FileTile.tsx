@@ -1,18 +1,18 @@
 import type { ComponentChildren } from "preact";
 import { Icon } from "../../ui/Icon";
 import { language } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 
 type Props = { name: string; size: number; picture?: string; state?: ComponentChildren };
 
 /** What a file looks like in a list: its picture or an icon, its name, and its size or state. */
-export function Tile({ name, size, picture, state }: Props) {
+export function FileTile({ name, size, picture, state }: Props) {
   return (
     <>
       <span class="file-picture">{picture ? <img src={picture} alt="" /> : <Icon name="read" />}</span>
       <span class="row-text">
         <span class="one-line">
-          <Exact text={name} />
+          <ExactText text={name} />
         </span>
         <span class="detail">{state ?? readableSize(size)}</span>
       </span>

@@ -6,7 +6,7 @@ import { download } from "../../ui/download";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
-import { Tile } from "./FileTile";
+import { FileTile } from "./FileTile";
 import { usePicture } from "./usePicture";
 
 export function SentAttachments({ session, attachments }: { session: string; attachments?: Attachment[] }) {
@@ -14,13 +14,13 @@ export function SentAttachments({ session, attachments }: { session: string; att
   return (
     <ul class="sent-files" aria-label={t.attachments.label}>
       {attachments.map((attachment) => (
-        <Sent key={attachment.id} session={session} attachment={attachment} />
+        <SentAttachment key={attachment.id} session={session} attachment={attachment} />
       ))}
     </ul>
   );
 }
 
-function Sent({ session, attachment }: { session: string; attachment: Attachment }) {
+function SentAttachment({ session, attachment }: { session: string; attachment: Attachment }) {
   const { id, name, mimeType, size } = attachment;
   const { ref, seen } = useSeen();
   const read = () => api.attachment(session, id);
@@ -38,7 +38,7 @@ function Sent({ session, attachment }: { session: string; attachment: Attachment
         </button>
       ) : (
         <button type="button" class="file" title={t.attachments.save(name)} disabled={busy} onClick={save}>
-          <Tile name={name} size={size} />
+          <FileTile name={name} size={size} />
         </button>
       )}
       {open && (
@@ -56,11 +56,11 @@ function useSeen() {
   const ref = useRef<HTMLLIElement>(null);
   const [seen, setSeen] = useState(false);
   useEffect(() => {
-    const sightings = new IntersectionObserver((entries) => {
+    const observer = new IntersectionObserver((entries) => {
       if (entries.some(({ isIntersecting }) => isIntersecting)) setSeen(true);
     });
-    if (ref.current) sightings.observe(ref.current);
-    return () => sightings.disconnect();
+    if (ref.current) observer.observe(ref.current);
+    return () => observer.disconnect();
   }, []);
   return { ref, seen };
 }

@@ -1,7 +1,7 @@
 import { api } from "../../data/client";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
-import { Tile } from "./FileTile";
+import { FileTile } from "./FileTile";
 import { type Upload, uploadsOf } from "./uploads";
 import { usePicture } from "./usePicture";
 
@@ -34,7 +34,7 @@ function Row({ session, upload }: { session: string; upload: Upload }) {
   );
   return (
     <li class="file">
-      <Tile name={name} size={size} picture={picture} state={attachment ? undefined : state} />
+      <FileTile name={name} size={size} picture={picture} state={attachment ? undefined : state} />
       {error && <IconButton icon="retry" label={t.retry} onClick={() => uploads.start(upload)} />}
       <IconButton icon="close" label={t.attachments.remove(name)} onClick={() => uploads.remove([upload])} />
     </li>

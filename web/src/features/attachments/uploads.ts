@@ -5,7 +5,7 @@ import { api } from "../../data/client";
 import { draftKey, loadDraft, randomId, saveDraft } from "../../data/session/drafts";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
-import { explain } from "../../ui/useAction";
+import { errorMessage } from "../../ui/useAction";
 
 const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_COUNT = 10;
@@ -54,7 +54,7 @@ class Uploads {
     try {
       become({ attachment: await api.upload(this.session, file, stop.signal) });
     } catch (error) {
-      become({ error: error instanceof ApiError ? explain(error) : t.attachments.offline });
+      become({ error: error instanceof ApiError ? errorMessage(error) : t.attachments.offline });
     }
   }
 

@@ -5,24 +5,30 @@ import { agentName, sessions } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
-import { moment, t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { formatTime, t } from "../../ui/i18n";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Segments } from "../../ui/Segments";
-import { whoIs } from "../../ui/text/actorName";
+import { actorName } from "../../ui/text/actorName";
 import { LongText } from "../../ui/text/LongText";
 import { baseName } from "../../ui/text/path";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
-import { Reason } from "../policy/VerdictText";
+import { VerdictReason } from "../policy/VerdictText";
 
 const PAGE = 50;
 const SUMMARY_CHARS = 400;
-const NEWS = ["approval_requested", "approval_resolved", "tool_called", "turn_ended", "session_deleted"];
+const RELOAD_EVENTS = [
+  "approval_requested",
+  "approval_resolved",
+  "tool_called",
+  "turn_ended",
+  "session_deleted",
+];
 
 export function AuditScreen({ session }: { session?: string }) {
   const [risky, setRisky] = useState(false);
@@ -55,13 +61,13 @@ export function AuditScreen({ session }: { session?: string }) {
 
 function Entries({ session, risky }: { session?: string; risky: boolean }) {
   const revision = useRevision(
-    (event) => NEWS.includes(event.type) && (!session || event.session === session),
+    (event) => RELOAD_EVENTS.includes(event.type) && (!session || event.session === session),
   );
   const newest = useResource(() => api.audit(session, risky, PAGE), [revision]);
   // Once the reader goes back in time, the list holds still.
   const [extended, setExtended] = useState<AuditPage>();
   const { busy, run } = useAction();
-  const page = extended ?? newest.answer;
+  const page = extended ?? newest.data;
 
   async function showOlder({ entries, next }: AuditPage) {
     const older = await api.audit(session, risky, PAGE, next ?? undefined);
@@ -70,9 +76,9 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
 
   return (
     <>
-      {(!page || newest.error) && <Pending error={newest.error} onRetry={newest.reload} />}
+      {(!page || newest.error) && <LoadingOrError error={newest.error} onRetry={newest.reload} />}
       {page?.entries.length === 0 && (
-        <Empty
+        <EmptyState
           icon="history"
           title={risky ? t.audit.noneRisky : t.audit.none}
           detail={risky ? t.audit.noneRiskyDetail : t.audit.noneDetail}
@@ -99,7 +105,7 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
         <Icon name={outcome === "unasked" ? "warning" : gate ? "plug" : kind} />
         <strong>{describe(entry)}</strong>
         <time class="detail" dateTime={answeredAt ?? at}>
-          {moment(answeredAt ?? at)}
+          {formatTime(answeredAt ?? at)}
         </time>
       </span>
       {summary && (
@@ -108,7 +114,7 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
         </span>
       )}
       <span class="detail">
-        {verdict ? <Reason verdict={verdict} /> : outcome === "unasked" && t.audit.unaskedDetail}
+        {verdict ? <VerdictReason verdict={verdict} /> : outcome === "unasked" && t.audit.unaskedDetail}
       </span>
       {reason && (
         <span class="plain">
@@ -118,7 +124,7 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
       <span class="detail">
         {gate?.risky && <strong class="caution">{t.audit.risky} · </strong>}
         {gate ? t.audit.calledBy(gate.caller) : t.verb[kind]}
-        {answeredAt && moment(answeredAt) !== moment(at) && ` · ${t.audit.askedAt(moment(at))}`}
+        {answeredAt && formatTime(answeredAt) !== formatTime(at) && ` · ${t.audit.askedAt(formatTime(at))}`}
         {linked && session && agent && cwd && (
           <>
             {" · "}
@@ -137,5 +143,5 @@ function describe({ outcome, by, verdict }: AuditEntry) {
   if (outcome === "unasked") return t.audit.unasked;
   if (outcome === "pending") return t.outcome.waiting;
   if (outcome === "cancelled") return t.outcome.cancelled;
-  return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](whoIs(by ?? ""));
+  return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](actorName(by ?? ""));
 }

@@ -7,10 +7,10 @@ import { href } from "../../data/route";
 import { commentsOf } from "../../data/session/comments";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useResource } from "../../ui/useResource";
 import { Header } from "../header/Header";
@@ -19,24 +19,24 @@ import { UndoSheet } from "./UndoSheet";
 import "./changes.css";
 
 const TITLE_CHARS = 60;
-const NEWS = ["turn_started", "turn_ended", "undone", "moved"];
+const RELOAD_EVENTS = ["turn_started", "turn_ended", "undone", "moved"];
 
 export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
-  const revision = useRevision((event) => event.session === id && NEWS.includes(event.type));
-  const { answer, error, reload } = useResource(async () => {
+  const revision = useRevision((event) => event.session === id && RELOAD_EVENTS.includes(event.type));
+  const { data, error, reload } = useResource(async () => {
     const [session, changes] = await Promise.all([api.session(id), api.changes(id, turn)]);
     return { session, changes, turn };
   }, [turn, revision]);
   const [undoing, setUndoing] = useState<{ turn?: string; only?: string }>();
 
-  const turns = answer?.changes.turns ?? [];
+  const turns = data?.changes.turns ?? [];
   // The picker stays while another turn loads, but the last one's files must not pass for its.
-  const changes = answer?.turn === turn ? answer?.changes : undefined;
+  const changes = data?.turn === turn ? data?.changes : undefined;
   const chosen = turns.find((summary) => summary.id === turn);
   const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
   const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
   const comments = commentsOf(id).value.length;
-  const title = (answer?.session ?? sessions.value?.find((session) => session.id === id))?.title;
+  const title = (data?.session ?? sessions.value?.find((session) => session.id === id))?.title;
 
   return (
     <>
@@ -51,7 +51,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
       </Header>
       <ScrollingPage class="changes">
         {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
-        {(!changes || error) && <Pending error={error} onRetry={reload} />}
+        {(!changes || error) && <LoadingOrError error={error} onRetry={reload} />}
         {changes && !changes.git && (
           <Callout tone="quiet" title={changes.lost ? t.changes.lost : t.changes.noGit}>
             {t.changes.noGitDetail}
@@ -62,16 +62,16 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
         )}
         {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
         {changes?.files.length === 0 && (
-          <Empty
+          <EmptyState
             icon="changes"
             title={changes.git ? t.changes.none : t.changes.noneReported}
             detail={changes.git && turn ? t.changes.noneInTurn : t.changes.noneInSession}
           />
         )}
-        {answer && changes?.files[0] && (
+        {data && changes?.files[0] && (
           <FileList
             key={turn}
-            session={answer.session}
+            session={data.session}
             turn={turn}
             changes={changes}
             revision={revision}

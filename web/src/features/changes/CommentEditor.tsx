@@ -1,9 +1,9 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Comment, type Place, putComment, removeComments } from "../../data/session/comments";
+import { type Comment, type DiffLocation, putComment, removeComments } from "../../data/session/comments";
 import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 
-type Props = { session: string; place: Place; comment?: Comment; onClose(): void };
+type Props = { session: string; place: DiffLocation; comment?: Comment; onClose(): void };
 
 export function CommentEditor({ session, place, comment, onClose }: Props) {
   const editor = useRef<HTMLDivElement>(null);

@@ -4,7 +4,7 @@ import { api } from "../../data/client";
 import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Phrase } from "../../ui/text/Phrase";
 import { useResource } from "../../ui/useResource";
 import { FilePath } from "./FilePath";
@@ -57,9 +57,9 @@ export function FileEntry(props: Props) {
 }
 
 function Contents({ session, turn, file, agentPath, revision }: Props) {
-  const { answer, error, reload } = useResource(() => api.diff(session, turn, file.path), [revision]);
-  if (!answer) return <Pending error={error} onRetry={reload} />;
-  if (answer.omitted) return <p class="file-note">{t.changes.omittedDetail[answer.omitted]}</p>;
-  if (!answer.patch) return <p class="file-note">{t.changes.sameLines}</p>;
-  return <PatchView session={session} path={agentPath} patch={answer.patch} />;
+  const { data, error, reload } = useResource(() => api.diff(session, turn, file.path), [revision]);
+  if (!data) return <LoadingOrError error={error} onRetry={reload} />;
+  if (data.omitted) return <p class="file-note">{t.changes.omittedDetail[data.omitted]}</p>;
+  if (!data.patch) return <p class="file-note">{t.changes.sameLines}</p>;
+  return <PatchView session={session} path={agentPath} patch={data.patch} />;
 }

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Changes, Session } from "../../api/types";
 import { t } from "../../ui/i18n";
 import { childPath, relativeTo } from "../../ui/text/path";
-import { useFirstFew } from "../../ui/useShowMore";
+import { useShowMore } from "../../ui/useShowMore";
 import { FileEntry } from "./FileEntry";
 import { LineCounts } from "./LineCounts";
 
@@ -29,7 +29,7 @@ export function FileList({
 }: Props) {
   const [filter, setFilter] = useState("");
   const matching = files.filter(({ path }) => searchable(path).includes(filter));
-  const { shown, more } = useFirstFew(matching, FILES_AT_A_TIME, t.changes.moreFiles);
+  const { shown, more } = useShowMore(matching, FILES_AT_A_TIME, t.changes.moreFiles);
   const total = (count: "added" | "removed") => files.reduce((sum, file) => sum + file[count], 0);
   const agentPath = (path: string) =>
     relativeTo(session.cwd, path.startsWith("/") ? path : childPath(root, path));

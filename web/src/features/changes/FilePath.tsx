@@ -1,4 +1,4 @@
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 
 /** A path with its folders muted, so that the file's name stands out. */
 export function FilePath({ path }: { path: string }) {
@@ -6,10 +6,10 @@ export function FilePath({ path }: { path: string }) {
   return (
     <span class="path">
       <span class="muted">
-        <Exact text={path.slice(0, nameStart)} />
+        <ExactText text={path.slice(0, nameStart)} />
       </span>
       <strong>
-        <Exact text={path.slice(nameStart)} />
+        <ExactText text={path.slice(nameStart)} />
       </strong>
     </span>
   );

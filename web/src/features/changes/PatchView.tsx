@@ -1,15 +1,15 @@
 import { Fragment } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { commentsOf, isAt, type Place } from "../../data/session/comments";
+import { commentsOf, type DiffLocation, isAt } from "../../data/session/comments";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { useResource } from "../../ui/useResource";
-import { useFirstFew } from "../../ui/useShowMore";
+import { useShowMore } from "../../ui/useShowMore";
 import { CommentEditor } from "./CommentEditor";
 import type { Token } from "./highlight";
-import { type Line, readPatch } from "./patch";
+import { type PatchLine, readPatch } from "./patch";
 
 const LINES_AT_A_TIME = 400;
 const LINE_CHARS = 1_000;
@@ -21,13 +21,13 @@ type Props = { session: string; path: string; patch: string };
 /** One file's hunks, with the comments on their lines. */
 export function PatchView({ session, path, patch }: Props) {
   const lines = useMemo(() => readPatch(patch), [patch]);
-  const { shown, more } = useFirstFew(lines ?? [], LINES_AT_A_TIME, t.moreLines);
+  const { shown, more } = useShowMore(lines ?? [], LINES_AT_A_TIME, t.moreLines);
   // The lines are readable without colour, so they neither wait for it nor mind its failing.
-  const { answer: tokens } = useResource(
+  const { data: tokens } = useResource(
     async () => (await import("./highlight")).highlight(path, shown),
     [lines, shown.length],
   );
-  const [editing, setEditing] = useState<Line>();
+  const [editing, setEditing] = useState<PatchLine>();
   const comments = commentsOf(session).value;
 
   if (!lines) {
@@ -42,7 +42,7 @@ export function PatchView({ session, path, patch }: Props) {
   return (
     <div class="patch" style={{ "--digits": String(widest).length }}>
       {shown.map((line, index) => {
-        const place = placeOf(path, line);
+        const place = locationOf(path, line);
         const comment = comments.find((comment) => isAt(comment, place));
         return (
           <Fragment key={index}>
@@ -75,7 +75,7 @@ export function PatchView({ session, path, patch }: Props) {
   );
 }
 
-function placeOf(path: string, { number, change, text }: Line): Place {
+function locationOf(path: string, { number, change, text }: PatchLine): DiffLocation {
   // Cut between characters: half of a surrogate pair is no valid JSON to the daemon.
   const quote = text.length > QUOTE_CHARS ? `${text.slice(0, QUOTE_CHARS).replace(/\p{Cs}$/u, "")}…` : text;
   return { path, line: number, removed: change === "removed", quote };
@@ -87,7 +87,7 @@ function Row({
   active,
   onTap,
 }: {
-  line: Line;
+  line: PatchLine;
   tokens?: Token[];
   active: boolean;
   onTap(): void;
@@ -102,9 +102,9 @@ function Row({
         <Tag>
           {tokens?.map(({ text, scope }) => (
             <span class={scope}>
-              <Exact text={text} />
+              <ExactText text={text} />
             </span>
-          )) ?? <Exact text={line.text.slice(0, LINE_CHARS)} />}
+          )) ?? <ExactText text={line.text.slice(0, LINE_CHARS)} />}
         </Tag>
       </button>
       {hidden > 0 && !whole && (

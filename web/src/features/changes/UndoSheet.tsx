@@ -6,14 +6,14 @@ import { host } from "../../data/host";
 import { href } from "../../data/route";
 import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { Phrase } from "../../ui/text/Phrase";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
-import { useFirstFew } from "../../ui/useShowMore";
+import { useShowMore } from "../../ui/useShowMore";
 import { FilePath } from "./FilePath";
 
 const FILES_AT_A_TIME = 100;
@@ -39,8 +39,8 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
     preview.reload();
   });
 
-  const files = preview.answer?.files.filter(({ path }) => !only || path === only) ?? [];
-  const { shown, more } = useFirstFew(files, FILES_AT_A_TIME, t.changes.moreFiles);
+  const files = preview.data?.files.filter(({ path }) => !only || path === only) ?? [];
+  const { shown, more } = useShowMore(files, FILES_AT_A_TIME, t.changes.moreFiles);
   const free = files.filter(({ blocked }) => !blocked);
   const isTicked = ({ path, blocked, selected }: UndoFile) => !blocked && (ticks.get(path) ?? selected);
   const paths = free.filter(isTicked).map(({ path }) => path);
@@ -58,9 +58,9 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
 
   return (
     <Sheet title={title} onClose={onClose}>
-      {!preview.answer && <Pending error={preview.error} onRetry={preview.reload} />}
-      {preview.answer && !files.length && (
-        <Empty icon="undo" title={t.undo.nothing} detail={t.changes.noneInTurn} />
+      {!preview.data && <LoadingOrError error={preview.error} onRetry={preview.reload} />}
+      {preview.data && !files.length && (
+        <EmptyState icon="undo" title={t.undo.nothing} detail={t.changes.noneInTurn} />
       )}
       {files.length > 0 && (
         <>
@@ -138,7 +138,7 @@ function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick
 function UndoFirst({ turn: { session, turn, title } }: { turn: NonNullable<UndoFile["undoFirst"]> }) {
   const advice = t.undo.first(title);
   // The widget's panel has no Changes screen to link to.
-  if (host().frame) return <span class="detail">{advice}</span>;
+  if (host().panel) return <span class="detail">{advice}</span>;
   return (
     <a class="text-button undo-first" href={href.changes(session, turn)}>
       {advice}

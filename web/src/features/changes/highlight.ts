@@ -1,6 +1,6 @@
 import { createLowlight } from "lowlight";
 import { grammarFor } from "./languages";
-import type { Line } from "./patch";
+import type { PatchLine } from "./patch";
 
 /** A grammar can take seconds over a minified line, or over this much text. The rest stays plain. */
 const LINE_CHARS = 1_000;
@@ -12,14 +12,14 @@ type Node = ReturnType<typeof lowlight.highlight>["children"][number];
 const lowlight = createLowlight();
 
 /** The tokens of each line that could be highlighted. */
-export async function highlight(path: string, lines: Line[]) {
-  const tokens = new Map<Line, Token[]>();
+export async function highlight(path: string, lines: PatchLine[]) {
+  const tokens = new Map<PatchLine, Token[]>();
   const grammar = await grammarFor(path);
   if (!grammar) return tokens;
   lowlight.register("file", grammar);
 
   // A comment or a string may span lines, so each side of a hunk is read as one text.
-  for (const hunk of affordableHunks(lines)) {
+  for (const hunk of hunksWithinLimit(lines)) {
     for (const otherSide of ["added", "removed"]) {
       const side = hunk.filter(({ change }) => change !== otherSide);
       const tree = lowlight.highlight("file", side.map(({ text }) => text).join("\n"));
@@ -30,8 +30,8 @@ export async function highlight(path: string, lines: Line[]) {
   return tokens;
 }
 
-function affordableHunks(lines: Line[]) {
-  const hunks = new Map<number, Line[]>();
+function hunksWithinLimit(lines: PatchLine[]) {
+  const hunks = new Map<number, PatchLine[]>();
   let spent = 0;
   for (const line of lines) {
     if (line.text.length > LINE_CHARS) continue;

@@ -1,7 +1,7 @@
 import { parsePatch } from "diff";
 
 /** A removed line has its old number, and any other its new one. */
-export type Line = {
+export type PatchLine = {
   change: "added" | "removed" | "same";
   number: number;
   text: string;
@@ -9,15 +9,15 @@ export type Line = {
   endsBare: boolean;
 };
 
-const CHANGES: Record<string, Line["change"]> = { "+": "added", "-": "removed" };
+const CHANGES: Record<string, PatchLine["change"]> = { "+": "added", "-": "removed" };
 
 /** The numbered lines of a unified diff's hunks, or null if it is no such thing. */
-export function readPatch(patch: string): Line[] | null {
+export function readPatch(patch: string): PatchLine[] | null {
   const hunks = hunksOf(patch);
   if (!hunks) return null;
   const lines = hunks.flatMap(({ oldStart, newStart, lines }, hunk) => {
     let [before, after] = [oldStart, newStart];
-    return lines.flatMap((line, index): Line[] => {
+    return lines.flatMap((line, index): PatchLine[] => {
       if (line.startsWith("\\")) return [];
       const change = CHANGES[line.charAt(0)] ?? "same";
       const number = change === "removed" ? before : after;
@@ -42,7 +42,7 @@ function hunksOf(patch: string) {
 }
 
 /** Carriage returns are noise, unless they are what changed. */
-function changesLineEndings(lines: Line[]) {
+function changesLineEndings(lines: PatchLine[]) {
   const changed = lines.filter(({ change, endsBare }) => change !== "same" && !endsBare);
   return new Set(changed.map(({ text }) => text.endsWith("\r"))).size > 1;
 }

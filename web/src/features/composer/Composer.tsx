@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Delivery, Session } from "../../api/types";
 import { commentsOf, removeComments } from "../../data/session/comments";
 import { draftKey, randomId } from "../../data/session/drafts";
-import { discardPrompt, enqueue, type Unsent } from "../../data/session/outbox";
+import { discardPrompt, enqueue, type UnsentPrompt } from "../../data/session/outbox";
 import { t } from "../../ui/i18n";
 import { AttachButton } from "../attachments/AttachButton";
 import { UploadList } from "../attachments/UploadList";
@@ -15,7 +15,7 @@ import { MessageField } from "./MessageField";
 import { Outbox } from "./Outbox";
 import { PendingComments } from "./PendingComments";
 import { Queue } from "./Queue";
-import { Suggestions, suggestedBy } from "./Suggestions";
+import { comboboxProps, Suggestions } from "./Suggestions";
 import { useCompletion } from "./useCompletion";
 import { useDraft } from "./useDraft";
 import { withComments } from "./withComments";
@@ -43,12 +43,12 @@ export function Composer({ session, mayBeWorking, field }: Props) {
     enqueue(session.id, { id, text, attachments: uploads.attachments, delivery: inTurn ? chosen : "queue" });
     uploads.remove(attached);
     removeComments(session.id, comments);
-    completion.look();
+    completion.update();
     setChosen("queue");
   }
 
   /** It leaves the outbox, so that it can't be sent in mid-edit. */
-  function takeBack({ id, text, attachments = [], delivery }: Unsent) {
+  function takeBack({ id, text, attachments = [], delivery }: UnsentPrompt) {
     rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
     uploads.restore(attachments);
     discardPrompt(id);
@@ -68,7 +68,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
     <>
       <Queue
         session={session}
-        onSendAnew={(text) => enqueue(session.id, { id: randomId(), text, delivery: "queue" })}
+        onSendAsNew={(text) => enqueue(session.id, { id: randomId(), text, delivery: "queue" })}
       />
       <Outbox session={session.id} onTakeBack={takeBack} />
       <PendingComments session={session.id} comments={comments} />
@@ -87,16 +87,16 @@ export function Composer({ session, mayBeWorking, field }: Props) {
           text={draft.text}
           canSend={canSend}
           onSend={send}
-          takes={completion.takes}
+          interceptKey={completion.handleKey}
           placeholder={session.title == null ? t.composer.first : t.composer.followUp}
           onInput={(event) => {
             edited(event.currentTarget.value);
-            completion.look();
+            completion.update();
           }}
-          onClick={completion.look}
-          onKeyUp={({ key }) => key !== "Escape" && completion.look()}
+          onClick={completion.update}
+          onKeyUp={({ key }) => key !== "Escape" && completion.update()}
           onPaste={onPaste}
-          {...suggestedBy(completion)}
+          {...comboboxProps(completion)}
         >
           <AttachButton onFiles={attach} />
         </MessageField>

@@ -6,7 +6,7 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { EditorButtons } from "../../ui/TextEditor";
 import { TextField } from "../../ui/TextField";
-import { type FollowUp, followUps, ownFollowUps, setFollowUps } from "./savedFollowUps";
+import { customFollowUps, type FollowUp, followUps, setFollowUps } from "./savedFollowUps";
 
 export function FollowUpsSheet({ onClose }: { onClose(): void }) {
   const list = followUps.value;
@@ -44,7 +44,7 @@ export function FollowUpsSheet({ onClose }: { onClose(): void }) {
             ))}
           </ul>
           <Button look="large" icon="plus" label={t.oneTap.add} onClick={() => setEditing(list.length)} />
-          {ownFollowUps.value && (
+          {customFollowUps.value && (
             <button type="button" class={`text-button ${resetting ? "danger" : "quiet"}`} onClick={reset}>
               {resetting ? t.oneTap.confirmReset : t.oneTap.reset}
             </button>

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { belongsToComposition } from "../../ui/ime";
+import { isImeKey } from "../../ui/ime";
 
 /** Enough text to fill the field at its tallest. */
 const SIZING_CHARS = 2_000;
@@ -14,16 +14,16 @@ type Props = JSX.IntrinsicElements["textarea"] & {
   canSend: boolean;
   onSend(): void;
   /** Whether a key was meant for something else, such as a list of suggestions. */
-  takes?(event: KeyboardEvent): boolean;
+  interceptKey?(event: KeyboardEvent): boolean;
   /** A button inside the field. */
   children?: ComponentChildren;
 };
 
 /** A field that grows with its text, and its Send. */
-export function MessageField({ field, text, canSend, onSend, takes, children, ...textarea }: Props) {
+export function MessageField({ field, text, canSend, onSend, interceptKey, children, ...textarea }: Props) {
   function onKeyDown(event: KeyboardEvent) {
-    if (belongsToComposition(event)) return;
-    if (takes?.(event)) return event.preventDefault();
+    if (isImeKey(event)) return;
+    if (interceptKey?.(event)) return event.preventDefault();
     if (event.key !== "Enter") return;
     if (event.shiftKey || !(hasKeyboard.matches || event.metaKey || event.ctrlKey)) return;
     event.preventDefault();

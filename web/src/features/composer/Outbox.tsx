@@ -1,10 +1,10 @@
-import { discardPrompt, outboxOf, retryPrompt, type Unsent } from "../../data/session/outbox";
+import { discardPrompt, outboxOf, retryPrompt, type UnsentPrompt } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
 import { lookUp, t } from "../../ui/i18n";
 import { MessageLine } from "./MessageLine";
 
 /** What the computer has yet to confirm. */
-export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(unsent: Unsent): void }) {
+export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(unsent: UnsentPrompt): void }) {
   const all = outboxOf(session);
   if (!all.length) return null;
   const blocked = all.some(({ refusal }) => refusal);
@@ -18,7 +18,7 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
         <li key={unsent.id} class="file">
           <span class="row-text">
             <MessageLine text={unsent.text} attachments={unsent.attachments} />
-            <State unsent={unsent} blocked={blocked} />
+            <SendStatus unsent={unsent} blocked={blocked} />
           </span>
           {unsent.refusal && (
             <IconButton icon="retry" label={t.retry} onClick={() => retryPrompt(unsent.id)} />
@@ -36,7 +36,7 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
 }
 
 /** `blocked` says that a refused message holds up the rest. */
-function State({ unsent: { delayed, refusal }, blocked }: { unsent: Unsent; blocked: boolean }) {
+function SendStatus({ unsent: { delayed, refusal }, blocked }: { unsent: UnsentPrompt; blocked: boolean }) {
   if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
   if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;
   if (!refusal) return <span class="detail">{t.unsent.sending}</span>;

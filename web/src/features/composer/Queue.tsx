@@ -4,16 +4,16 @@ import { api } from "../../data/client";
 import { TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
-import { Scrolling } from "../../ui/ScrollBox";
+import { ScrollBox } from "../../ui/ScrollBox";
 import { useAction } from "../../ui/useAction";
 import { MessageLine } from "./MessageLine";
 
 const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
 
 /** `onSendAnew` takes a message whose turn began while it was being edited. */
-export type QueueProps = { session: Session; onSendAnew(text: string): Promise<void> | void };
+export type QueueProps = { session: Session; onSendAsNew(text: string): Promise<void> | void };
 
-export function Queue({ session, onSendAnew }: QueueProps) {
+export function Queue({ session, onSendAsNew }: QueueProps) {
   const { busy, run } = useAction();
   const [editing, setEditing] = useState(false);
   const { queue } = session;
@@ -33,7 +33,7 @@ export function Queue({ session, onSendAnew }: QueueProps) {
               />
             )}
           </div>
-          <Scrolling class="queue-list">
+          <ScrollBox class="queue-list">
             <ol>
               {queue.map((prompt) => (
                 <li key={prompt.id} class="row-line">
@@ -42,10 +42,12 @@ export function Queue({ session, onSendAnew }: QueueProps) {
                 </li>
               ))}
             </ol>
-          </Scrolling>
+          </ScrollBox>
         </section>
       )}
-      {editing && <QueueSheet session={session} onSendAnew={onSendAnew} onClose={() => setEditing(false)} />}
+      {editing && (
+        <QueueSheet session={session} onSendAsNew={onSendAsNew} onClose={() => setEditing(false)} />
+      )}
     </>
   );
 }

@@ -2,7 +2,7 @@ import { useRef, useState } from "preact/hooks";
 import type { QueuedPrompt } from "../../api/types";
 import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -16,7 +16,7 @@ const PREVIEW_CHARS = 400;
 
 export function QueueSheet({
   session: { id, queue },
-  onSendAnew,
+  onSendAsNew,
   onClose,
 }: QueueProps & { onClose(): void }) {
   const [editing, setEditing] = useState<QueuedPrompt>();
@@ -43,7 +43,7 @@ export function QueueSheet({
     // Its turn may begin in mid-edit, and what was typed must not be lost.
     const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
-      if (gone) await onSendAnew(text);
+      if (gone) await onSendAsNew(text);
       else await api.editPrompt(id, editing.id, text);
       setEditing(undefined);
     };
@@ -67,7 +67,7 @@ export function QueueSheet({
 
   return (
     <Sheet title={t.queued.open} onClose={onClose}>
-      {!queue.length && <Empty icon="comment" title={t.queued.none} detail={t.queued.noneDetail} />}
+      {!queue.length && <EmptyState icon="comment" title={t.queued.none} detail={t.queued.noneDetail} />}
       <ol ref={list} class="rows">
         {queue.map((prompt) => {
           const place = movable.indexOf(prompt.id);

@@ -1,13 +1,13 @@
 import { useLayoutEffect } from "preact/hooks";
 import { t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import type { Completion } from "./useCompletion";
 
 const LIST = "suggestions";
 const idOf = (index: number) => `${LIST}-${index}`;
 
 /** The props that tie a field to its list. */
-export const suggestedBy = ({ suggestions, index }: Completion) =>
+export const comboboxProps = ({ suggestions, index }: Completion) =>
   suggestions.length ? { "aria-controls": LIST, "aria-activedescendant": idOf(index) } : {};
 
 export function Suggestions({ completion }: { completion: Completion }) {
@@ -32,7 +32,7 @@ export function Suggestions({ completion }: { completion: Completion }) {
           onClick={() => choose(suggestion)}
         >
           <span class="path">
-            <Exact text={suggestion.text} /> <span class="muted">{suggestion.hint}</span>
+            <ExactText text={suggestion.text} /> <span class="muted">{suggestion.hint}</span>
           </span>
           {suggestion.detail && <span class="detail one-line">{suggestion.detail}</span>}
         </button>

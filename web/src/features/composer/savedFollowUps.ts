@@ -8,14 +8,14 @@ const KEY = "followUps";
 const read = () => loadJson<FollowUp[]>(KEY);
 
 /** Null until they are edited, so that the defaults follow the language. */
-export const ownFollowUps = signal(read());
-export const followUps = computed(() => ownFollowUps.value ?? Object.values(t.followUps));
+export const customFollowUps = signal(read());
+export const followUps = computed(() => customFollowUps.value ?? Object.values(t.followUps));
 
 addEventListener("storage", () => {
-  ownFollowUps.value = read();
+  customFollowUps.value = read();
 });
 
 export function setFollowUps(list: FollowUp[] | null) {
   save(KEY, list && JSON.stringify(list));
-  ownFollowUps.value = list;
+  customFollowUps.value = list;
 }

@@ -39,15 +39,15 @@ export function useCompletion(
   const commands = useResource(async () => (kind === "commands" ? api.slashCommands(session) : null), [kind]);
   const files = useResource(async () => (kind === "files" ? api.findFiles(session, typed) : null), [word]);
 
-  const { answer, error } = kind === "files" ? files : commands;
+  const { data, error } = kind === "files" ? files : commands;
   const suggestions: Suggestion[] =
     kind === "files"
-      ? (files.answer?.files ?? []).map((path) => ({ text: /\s/.test(path) ? `@"${path}"` : `@${path}` }))
-      : matching((kind && commands.answer?.commands) || [], typed);
+      ? (files.data?.files ?? []).map((path) => ({ text: /\s/.test(path) ? `@"${path}"` : `@${path}` }))
+      : matching((kind && commands.data?.commands) || [], typed);
   const index = Math.min(active, suggestions.length - 1);
 
   /** Call when the text or the caret has moved. */
-  function look() {
+  function update() {
     const now = field.current ? wordAt(field.current) : "";
     if (now !== word) setActive(0);
     setWord(now);
@@ -60,11 +60,11 @@ export function useCompletion(
     const caret = element.selectionStart;
     element.setRangeText(`${text} `, caret - wordAt(element).length, caret, "end");
     onEdited(element.value);
-    look();
+    update();
   }
 
   /** Whether the list took this key. */
-  function takes({ key, shiftKey }: KeyboardEvent) {
+  function handleKey({ key, shiftKey }: KeyboardEvent) {
     const chosen = suggestions[index];
     const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[key];
     if (kind && key === "Escape") setWord("");
@@ -79,10 +79,10 @@ export function useCompletion(
     kind,
     suggestions,
     index,
-    answered: Boolean(answer),
+    answered: Boolean(data),
     failed: Boolean(error),
-    look,
+    update,
     choose,
-    takes,
+    handleKey,
   } as const;
 }

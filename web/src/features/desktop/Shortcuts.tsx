@@ -5,7 +5,7 @@ import { href, route } from "../../data/route";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { newSessionHref } from "../home/HomeParts";
-import { listed } from "../home/SessionList";
+import { listedSessions } from "../home/SessionList";
 
 export const listingShortcuts = signal(false);
 
@@ -28,8 +28,8 @@ function list(shown: boolean) {
 
 function step(by: number) {
   const current = route.peek();
-  const at = listed.peek().findIndex(({ session }) => "id" in current && session.id === current.id);
-  const next = listed.peek()[at < 0 ? 0 : at + by];
+  const at = listedSessions.peek().findIndex(({ session }) => "id" in current && session.id === current.id);
+  const next = listedSessions.peek()[at < 0 ? 0 : at + by];
   if (next) location.assign(next.computer.href.session(next.session.id));
 }
 

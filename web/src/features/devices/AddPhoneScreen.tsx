@@ -43,7 +43,7 @@ export function AddPhoneScreen() {
         <TunnelProblems revision={pairing} />
         {error && <Callout tone="danger" title={error} alert />}
         {error && !pairing && <Button label={t.retry} onClick={() => renew()} />}
-        {pairing?.qr && <Invitation pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
+        {pairing?.qr && <PairingCode pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
         {pairing && !pairing.qr && (
           <div class="stack">
             <h2 class="headline">{t.addPhone.unreachable}</h2>
@@ -63,7 +63,7 @@ export function AddPhoneScreen() {
   );
 }
 
-function Invitation({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; onRenew(): void }) {
+function PairingCode({ pairing, qr, onRenew }: { pairing: Pairing; qr: string[]; onRenew(): void }) {
   const secondsLeft = Math.ceil((Date.parse(pairing.expiresAt) - useNow(1_000)) / 1_000);
   if (secondsLeft <= 0) {
     return (

@@ -1,6 +1,6 @@
 import type { Device } from "../../api/types";
 import { agentName } from "../../data/computer/current";
-import { age, t } from "../../ui/i18n";
+import { formatAge, t } from "../../ui/i18n";
 import { useNow } from "../../ui/useNow";
 
 /** A device's name and what it reaches, as the text of a row. Its maker is looked up in `all`. */
@@ -11,7 +11,7 @@ export function DeviceText({ device, all }: { device: Device; all: Device[] }) {
     device.current
       ? t.devices.thisDevice
       : device.lastSeenAt
-        ? t.devices.seen(age(device.lastSeenAt, now))
+        ? t.devices.seen(formatAge(device.lastSeenAt, now))
         : t.devices.unused,
     device.scope === "view" && t.devices.viewOnly,
     (device.scope === "widget" || device.scope === "mcp") && t.startedBy.face[device.scope],

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
 import { api } from "../../data/client";
-import { daemon } from "../../data/computer/current";
+import { daemonInfo } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { Button, TextButton } from "../../ui/Button";
@@ -19,11 +19,11 @@ import { WidgetCodeSheet } from "./WidgetCodeSheet";
 export function DevicesScreen() {
   const [revoking, setRevoking] = useState<Device | null>(null);
   const [enteringCode, setEnteringCode] = useState(false);
-  const info = daemon.value;
+  const info = daemonInfo.value;
 
   // A reconnection is a revision too, which makes up for a read that failed.
   const revision = useRevision((event) => "deviceId" in event);
-  const devices = useResource(api.devices, [revision]).answer?.devices ?? [];
+  const devices = useResource(api.devices, [revision]).data?.devices ?? [];
 
   return (
     <>

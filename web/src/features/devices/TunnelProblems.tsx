@@ -1,24 +1,24 @@
 import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
-import { moment, t } from "../../ui/i18n";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { formatTime, t } from "../../ui/i18n";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { useResource } from "../../ui/useResource";
 
 /** What keeps a phone from the public address, or soon will. Read again whenever `revision` changes. */
 export function TunnelProblems({ revision }: { revision: unknown }) {
-  const tunnel = useResource(api.daemon, [revision]).answer?.tunnel;
+  const tunnel = useResource(api.daemon, [revision]).data?.tunnel;
   const certificate = tunnel?.certificate;
   return (
     <>
       {tunnel?.problem && (
         <Callout tone="danger" title={tunnel.kind === "relay" ? t.remote.relayDown : t.remote.tunnelDown}>
-          <Ticked text={tunnel.problem} />
+          <DaemonMessage text={tunnel.problem} />
         </Callout>
       )}
       {certificate?.problem && (
         <Callout tone="waiting" title={t.remote.notRenewed}>
-          <p>{t.remote.validUntil(moment(certificate.expiresAt))}</p>
-          <Ticked text={certificate.problem} />
+          <p>{t.remote.validUntil(formatTime(certificate.expiresAt))}</p>
+          <DaemonMessage text={certificate.problem} />
         </Callout>
       )}
     </>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Site } from "../../api/types";
+import type { WidgetSite } from "../../api/types";
 import { api } from "../../data/client";
 import { agentName } from "../../data/computer/current";
 import { Button } from "../../ui/Button";
@@ -13,7 +13,7 @@ import { CodeField } from "../pairing/CodeField";
 /** Consents to the widget that shows a code, and then says what that allowed. */
 export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
   const [code, setCode] = useState("");
-  const [site, setSite] = useState<Site>();
+  const [site, setSite] = useState<WidgetSite>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const words = t.widget.consent;

@@ -2,21 +2,21 @@ import type { ComponentChildren } from "preact";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Announcements } from "../announcements/Announcements";
-import { CutOffBar } from "./OfflineBar";
+import { OfflineBar } from "./OfflineBar";
 
 type Props = {
   back?: string;
   /** How many approvals wait behind the back button. */
   waiting?: number;
   /** Whether a stream of this screen's own is down. */
-  cutOff?: boolean;
+  disconnected?: boolean;
   children: ComponentChildren;
 };
 
-export function Header({ back, waiting = 0, cutOff, children }: Props) {
+export function Header({ back, waiting = 0, disconnected, children }: Props) {
   return (
     <header class="header">
-      <CutOffBar forced={cutOff} />
+      <OfflineBar forced={disconnected} />
       <div class="column bar">
         {back && (
           <a

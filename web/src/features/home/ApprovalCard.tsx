@@ -1,13 +1,13 @@
-import { readToolCall, summary } from "../../api/toolCall";
+import { readToolCall, summarizeCall } from "../../api/toolCall";
 import type { Approval } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { Icon } from "../../ui/Icon";
-import { age, t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { formatAge, t } from "../../ui/i18n";
+import { ExactText } from "../../ui/text/ExactText";
 import { baseName } from "../../ui/text/path";
-import { askerOf, gateSummary, verbOf } from "../approval/wording";
-import { isWarning, Why } from "../policy/VerdictText";
-import { delegation } from "../session/StartedBy";
+import { askerOf, summarizeGatewayCall, verbOf } from "../approval/wording";
+import { isWarning, VerdictNote } from "../policy/VerdictText";
+import { delegationNote } from "../session/StartedBy";
 
 const PREVIEW_CHARS = 300;
 
@@ -17,13 +17,15 @@ export function ApprovalCard({ approval, now }: { approval: Approval; now: numbe
   const { question } = approval;
   const { gate } = approval.verdict;
   const call = readToolCall(approval.toolCall);
-  const request = gate ? gateSummary(gate, call) : summary(call);
+  const request = gate ? summarizeGatewayCall(gate, call) : summarizeCall(call);
   const preview = (question?.message ?? request).slice(0, PREVIEW_CHARS);
   const agent = askerOf(approval, computer);
-  const delegated = delegation(computer.overview.sessions.value?.find(({ id }) => id === approval.session));
+  const delegated = delegationNote(
+    computer.overview.sessions.value?.find(({ id }) => id === approval.session),
+  );
   const origin = [
     computer.label.value,
-    computer.link.cutOff.value && t.computers.offline,
+    computer.connection.disconnected.value && t.computers.offline,
     agent,
     approval.cwd && baseName(approval.cwd),
   ];
@@ -32,16 +34,16 @@ export function ApprovalCard({ approval, now }: { approval: Approval; now: numbe
       <span class="row-line">
         <Icon name={question ? "question" : gate ? "plug" : call.kind} />
         <strong>{question ? t.question.asks(agent) : verbOf(call.kind, gate)}</strong>
-        <time class="detail">{age(approval.at, now)}</time>
+        <time class="detail">{formatAge(approval.at, now)}</time>
       </span>
       {preview && (
         <span class={question ? "plain" : "code"}>
           <span class="preview">
-            <Exact text={preview} />
+            <ExactText text={preview} />
           </span>
         </span>
       )}
-      {isWarning(approval.verdict) && <Why verdict={approval.verdict} />}
+      {isWarning(approval.verdict) && <VerdictNote verdict={approval.verdict} />}
       <span class="row-line">
         <span class="row-text detail">
           <span class="one-line">{approval.session ? approval.title : t.gate.noSession}</span>

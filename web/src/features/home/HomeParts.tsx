@@ -24,7 +24,7 @@ export function HomeBar() {
 
 /** Begins on a computer that can be reached. */
 export const newSessionHref = () =>
-  (computers.value.find(({ link }) => !link.cutOff.value)?.href ?? href).new;
+  (computers.value.find(({ connection }) => !connection.disconnected.value)?.href ?? href).new;
 
 export function NewSessionButton() {
   return (

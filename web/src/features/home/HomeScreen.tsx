@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { ComputerContext, computers, inbox } from "../../data/computer/computers";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useNow } from "../../ui/useNow";
@@ -10,7 +10,7 @@ import { Header } from "../header/Header";
 import { SetupCard } from "../setup/SetupCard";
 import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
-import { listed, SessionList } from "./SessionList";
+import { listedSessions, SessionList } from "./SessionList";
 import { Welcome } from "./Welcome";
 
 /** Beside a sidebar, which has the sessions and the buttons, it is only the inbox. */
@@ -31,7 +31,7 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
             <ConfigError />
           </ComputerContext.Provider>
         ))}
-        <Lead besideSidebar={besideSidebar} />
+        <Inbox besideSidebar={besideSidebar} />
         <SetupCard />
         {!besideSidebar && <SessionList />}
       </ScrollingPage>
@@ -44,24 +44,26 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
   );
 }
 
-function Lead({ besideSidebar }: { besideSidebar: boolean }) {
+function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
   const now = useNow(30_000);
   const all = computers.value;
   const waiting = inbox.value;
-  const away = all.filter(({ link }) => link.cutOff.value);
+  const offline = all.filter(({ connection }) => connection.disconnected.value);
 
   if (all.every(({ overview }) => !overview.sessions.value)) {
-    if (away.length === all.length)
-      return <Empty icon="computer" title={t.computers.nothingKept} detail={t.computers.nothingKeptDetail} />;
+    if (offline.length === all.length)
+      return (
+        <EmptyState icon="computer" title={t.computers.nothingKept} detail={t.computers.nothingKeptDetail} />
+      );
     return <div class="skeleton" role="status" aria-label={t.loading} />;
   }
-  if (all.length === 1 && !listed.value.length && !waiting.length) return <Welcome />;
+  if (all.length === 1 && !listedSessions.value.length && !waiting.length) return <Welcome />;
 
   return (
     <section class="stack">
       <h1>{waiting.length ? t.home.waiting(waiting.length) : t.home.nothingWaiting}</h1>
-      {away.length < all.length &&
-        away.map(({ device, name }) => (
+      {offline.length < all.length &&
+        offline.map(({ device, name }) => (
           <Callout key={device} tone="quiet" title={t.computers.isOffline(name.value)}>
             {t.computers.asLastSeen}
           </Callout>
@@ -71,8 +73,8 @@ function Lead({ besideSidebar }: { besideSidebar: boolean }) {
           <ApprovalCard approval={approval} now={now} />
         </ComputerContext.Provider>
       ))}
-      {!waiting.length && (besideSidebar || !listed.value.length) && (
-        <Empty icon="done" title={t.computers.inboxEmpty} detail={t.computers.inboxEmptyDetail} />
+      {!waiting.length && (besideSidebar || !listedSessions.value.length) && (
+        <EmptyState icon="done" title={t.computers.inboxEmpty} detail={t.computers.inboxEmptyDetail} />
       )}
     </section>
   );

@@ -5,24 +5,24 @@ import { computers } from "../../data/computer/computers";
 import { route } from "../../data/route";
 import { outboxOf } from "../../data/session/outbox";
 import { Button } from "../../ui/Button";
-import { age, t } from "../../ui/i18n";
+import { formatAge, t } from "../../ui/i18n";
 import { isBusy, StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
 import { useAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
 import { starterName } from "../session/StartedBy";
 
-type Listed = { computer: Computer; session: Session };
+type ListedSession = { computer: Computer; session: Session };
 
 /** The sessions of all computers as they are shown: the running first, then by their last activity. */
-export const listed = computed(() => {
+export const listedSessions = computed(() => {
   const all = computers.value
     .flatMap((computer) => (computer.overview.sessions.value ?? []).map((session) => ({ computer, session })))
     .sort((a, b) => Date.parse(b.session.activeAt) - Date.parse(a.session.activeAt));
   return [...all.filter(isRunning), ...all.filter((entry) => !isRunning(entry))];
 });
 
-const isRunning = ({ session }: Listed) => isBusy(session.status);
+const isRunning = ({ session }: ListedSession) => isBusy(session.status);
 
 export function SessionList() {
   const now = useNow(30_000);
@@ -31,14 +31,18 @@ export function SessionList() {
   const showMore = () => Promise.all(withMore.map(({ overview }) => overview.showMore()));
   return (
     <>
-      <Group title={t.home.running} members={listed.value.filter(isRunning)} now={now} />
-      <Group title={t.home.recent} members={listed.value.filter((entry) => !isRunning(entry))} now={now} />
+      <Group title={t.home.running} members={listedSessions.value.filter(isRunning)} now={now} />
+      <Group
+        title={t.home.recent}
+        members={listedSessions.value.filter((entry) => !isRunning(entry))}
+        now={now}
+      />
       {withMore.length > 0 && <Button label={t.home.more} disabled={busy} onClick={() => run(showMore)} />}
     </>
   );
 }
 
-function Group({ title, members, now }: { title: string; members: Listed[]; now: number }) {
+function Group({ title, members, now }: { title: string; members: ListedSession[]; now: number }) {
   if (!members.length) return null;
   return (
     <section aria-label={title}>
@@ -52,7 +56,7 @@ function Group({ title, members, now }: { title: string; members: Listed[]; now:
   );
 }
 
-function Row({ computer, session, now }: Listed & { now: number }) {
+function Row({ computer, session, now }: ListedSession & { now: number }) {
   const current = route.value;
   const unsent = outboxOf(session.id).filter(({ delayed }) => delayed).length;
   const label = computer.label.value;
@@ -65,10 +69,10 @@ function Row({ computer, session, now }: Listed & { now: number }) {
       <span class="row-text">
         <span class="row-line">
           <strong>{session.title ?? t.session.untitled}</strong>
-          <time class="detail">{age(session.activeAt, now)}</time>
+          <time class="detail">{formatAge(session.activeAt, now)}</time>
         </span>
         <span class="detail one-line">
-          {label && computer.link.cutOff.value ? (
+          {label && computer.connection.disconnected.value ? (
             <span class="status status-asleep">{t.computers.offline}</span>
           ) : (
             <StatusLabel status={session.status} />

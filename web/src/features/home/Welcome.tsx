@@ -30,11 +30,11 @@ export function Welcome() {
             disabled={busy}
             onClick={() => run(() => startDemo(demo.id, demo.folder ?? ""))}
           >
-            <Suggestion icon="execute" title={t.welcome.demo} detail={t.welcome.demoDetail} />
+            <FirstStep icon="execute" title={t.welcome.demo} detail={t.welcome.demoDetail} />
           </button>
         )}
         <a class="row" href={href.addPhone}>
-          <Suggestion icon="phone" title={t.addPhone.title} detail={t.welcome.phoneDetail} />
+          <FirstStep icon="phone" title={t.addPhone.title} detail={t.welcome.phoneDetail} />
         </a>
       </div>
       <section>
@@ -45,7 +45,7 @@ export function Welcome() {
   );
 }
 
-function Suggestion({ icon, title, detail }: { icon: IconName; title: string; detail: string }) {
+function FirstStep({ icon, title, detail }: { icon: IconName; title: string; detail: string }) {
   return (
     <>
       <span class="tile">

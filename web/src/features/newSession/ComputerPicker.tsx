@@ -1,4 +1,4 @@
-import { computers, inView } from "../../data/computer/computers";
+import { computers, currentComputer } from "../../data/computer/computers";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 
@@ -13,8 +13,8 @@ export function ComputerPicker() {
             key={computer.device}
             group="computer"
             title={computer.name.value}
-            detail={computer.link.cutOff.value ? t.computers.offline : undefined}
-            checked={computer === inView.value}
+            detail={computer.connection.disconnected.value ? t.computers.offline : undefined}
+            checked={computer === currentComputer.value}
             onChoose={() => location.replace(computer.href.new)}
           />
         ))}

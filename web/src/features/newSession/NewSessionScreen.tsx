@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { api } from "../../data/client";
-import { offeredAgents, refreshQuietly, sessions } from "../../data/computer/current";
+import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
@@ -27,17 +27,17 @@ const isInGit = async (path: string) =>
   );
 
 export function NewSessionScreen() {
-  useEffect(refreshQuietly, []);
+  useEffect(refreshOverview, []);
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
   const { busy, run } = useAction();
 
-  const offered = offeredAgents.value;
+  const offered = sortedAgents.value;
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
-  const inGit = useResource(async () => !agent?.folder && (await isInGit(cwd)), [cwd]).answer === true;
+  const inGit = useResource(async () => !agent?.folder && (await isInGit(cwd)), [cwd]).data === true;
 
   async function start() {
     if (!agent) return;

@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
-import { ApiError, isRefusal } from "../../api/http";
+import { ApiError, isApiError } from "../../api/http";
 import { isPermitted } from "../../data/computer/contentPolicy";
-import { type Offer, offer, originOf } from "../../data/pairingOffer";
+import { originOf, type PairingOffer, pairingOffer } from "../../data/pairingOffer";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
-import { explain, useAction } from "../../ui/useAction";
+import { errorMessage, useAction } from "../../ui/useAction";
 import { Header } from "../header/Header";
 import { CodeField } from "./CodeField";
 import { defaultDeviceName } from "./deviceName";
@@ -22,13 +22,13 @@ const PROBE_MS = 5_000;
 type Failure = { title: string; detail?: string };
 
 export function AddComputerScreen() {
-  const offered = offer.value;
+  const offered = pairingOffer.value;
   const [address, setAddress] = useState(resumed.offer?.address ?? "");
   const [code, setCode] = useState("");
   const [failure, setFailure] = useState<Failure>();
   const { busy, run } = useAction();
 
-  const add = (wanted: Offer) =>
+  const add = (wanted: PairingOffer) =>
     run(async () => {
       setFailure(undefined);
       const origin = originOf(wanted.address.trim());
@@ -43,14 +43,14 @@ export function AddComputerScreen() {
         setAddress(origin);
         setFailure(await diagnose(origin, error));
       }
-      offer.value = null;
+      pairingOffer.value = null;
     });
 
   useEffect(() => {
     if (resumed.offer) add(resumed.offer);
     resumed.offer = null;
     return () => {
-      offer.value = null;
+      pairingOffer.value = null;
     };
   }, []);
 
@@ -114,7 +114,7 @@ export function AddComputerScreen() {
 
 /** A page can't read a refusal of its origin. But if anything at all answers there, that is what it was. */
 async function diagnose(address: string, error: unknown): Promise<Failure> {
-  if (error instanceof ApiError && !isRefusal(error, "forbidden")) return { title: explain(error) };
+  if (error instanceof ApiError && !isApiError(error, "forbidden")) return { title: errorMessage(error) };
   try {
     await fetch(`${address}/health`, { mode: "no-cors", signal: AbortSignal.timeout(PROBE_MS) });
     return { title: t.addComputer.noConsent, detail: t.addComputer.noConsentDetail(location.origin) };

@@ -1,14 +1,14 @@
 import { useEffect, useState } from "preact/hooks";
-import { isRefusal } from "../../api/http";
-import { offer } from "../../data/pairingOffer";
-import { isOwn } from "../../data/pairings";
+import { isApiError } from "../../api/http";
+import { pairingOffer } from "../../data/pairingOffer";
+import { servesApp } from "../../data/pairings";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { useAction } from "../../ui/useAction";
 import { InstallStep } from "../setup/InstallStep";
-import { isPhone, onThisComputer, shouldInstall, trusted } from "../setup/platform";
+import { isPhone, isTrustedOrigin, onThisComputer, shouldInstall } from "../setup/platform";
 import { Steps } from "../setup/Steps";
 import { CodeField } from "./CodeField";
 import { defaultDeviceName } from "./deviceName";
@@ -18,12 +18,13 @@ import { ScanButton } from "./ScanButton";
 export function PairScreen() {
   const [skipped, setSkipped] = useState(false);
   // An installed app on iOS can't see what Safari paired with, so installing comes first.
-  const installFirst = shouldInstall.value && !skipped && (!offer.value || isOwn(offer.value));
+  const installFirst =
+    shouldInstall.value && !skipped && (!pairingOffer.value || servesApp(pairingOffer.value));
   return (
     <main class="scroller">
       <div class="column pair">
         <img src="/icon.svg" alt="" width="56" height="56" />
-        {isPhone && trusted.value && <Steps current={installFirst ? "install" : "pair"} />}
+        {isPhone && isTrustedOrigin.value && <Steps current={installFirst ? "install" : "pair"} />}
         {installFirst ? <InstallStep onSkip={() => setSkipped(true)} /> : <PairStep />}
       </div>
     </main>
@@ -31,8 +32,8 @@ export function PairScreen() {
 }
 
 function PairStep() {
-  const foreign = offer.value && !isOwn(offer.value);
-  const offered = foreign ? undefined : offer.value?.code;
+  const foreign = pairingOffer.value && !servesApp(pairingOffer.value);
+  const offered = foreign ? undefined : pairingOffer.value?.code;
   const [typed, setTyped] = useState("");
   const [name, setName] = useState(defaultDeviceName);
   const [error, setError] = useState("");
@@ -46,7 +47,7 @@ function PairStep() {
         forgetIfRefused,
       );
       if (foreign) location.replace(href.addComputer);
-      else offer.value = null;
+      else pairingOffer.value = null;
     });
 
   // A phone's camera may open the link in a browser other than the one its owner means to pair.
@@ -87,6 +88,6 @@ function PairStep() {
 }
 
 function forgetIfRefused(error: unknown): never {
-  if (isRefusal(error, "bad_code")) offer.value = null;
+  if (isApiError(error, "bad_code")) pairingOffer.value = null;
   throw error;
 }

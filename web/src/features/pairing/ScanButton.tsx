@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { offer } from "../../data/pairingOffer";
+import { pairingOffer } from "../../data/pairingOffer";
 import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
@@ -19,7 +19,7 @@ export function ScanButton() {
           onClose={() => setScanning(false)}
           onFound={(found) => {
             setScanning(false);
-            offer.value = found;
+            pairingOffer.value = found;
           }}
         />
       )}

@@ -1,13 +1,13 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import decodeQR from "qr/decode.js";
-import { type Offer, readOffer } from "../../data/pairingOffer";
+import { type PairingOffer, readOffer } from "../../data/pairingOffer";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 
 const LOOK_EVERY_MS = 200;
 
-export function ScanSheet({ onFound, onClose }: { onFound(offer: Offer): void; onClose(): void }) {
+export function ScanSheet({ onFound, onClose }: { onFound(offer: PairingOffer): void; onClose(): void }) {
   const video = useRef<HTMLVideoElement>(null);
   const [noCamera, setNoCamera] = useState(false);
   const [foreign, setForeign] = useState(false);

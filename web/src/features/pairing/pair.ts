@@ -1,10 +1,10 @@
 import { Http } from "../../api/http";
 import { routes } from "../../api/routes";
-import type { Offer } from "../../data/pairingOffer";
+import type { PairingOffer } from "../../data/pairingOffer";
 import { addPairing } from "../../data/pairings";
 
 /** Spends a code, and keeps the computer that it was for. */
-export async function pair({ address, code }: Offer, name: string) {
+export async function pair({ address, code }: PairingOffer, name: string) {
   const { token, deviceId } = await routes(new Http(() => ({ address }))).pair(code, name);
   addPairing({ address, token, device: deviceId });
 }

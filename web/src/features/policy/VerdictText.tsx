@@ -11,20 +11,20 @@ const SUBJECT_CHARS = 120;
 export const isWarning = ({ code }: Verdict) => WARNINGS.includes(code);
 
 /** Why a call was asked about. */
-export function Why({ verdict }: { verdict: Verdict }) {
+export function VerdictNote({ verdict }: { verdict: Verdict }) {
   const warns = isWarning(verdict);
   return (
     <span class={warns ? "why callout danger" : "why"} role="note">
       <Icon name={warns ? "warning" : "info"} />
       <span>
-        <Reason verdict={verdict} />
+        <VerdictReason verdict={verdict} />
       </span>
     </span>
   );
 }
 
 /** The policy's reason for a verdict. */
-export function Reason({ verdict }: { verdict: Verdict }) {
+export function VerdictReason({ verdict }: { verdict: Verdict }) {
   const { action, code, subject, rules, message } = verdict;
   if (code === "rule" && rules.length) {
     return (

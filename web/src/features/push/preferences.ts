@@ -31,7 +31,7 @@ document.addEventListener("visibilitychange", () => {
   permission.value = readPermission();
 });
 
-export function prefer(change: Partial<Preferences>) {
+export function setPreferences(change: Partial<Preferences>) {
   preferences.value = { ...preferences.peek(), ...change };
   save("notifications", JSON.stringify(preferences.peek()));
 }
@@ -39,6 +39,6 @@ export function prefer(change: Partial<Preferences>) {
 /** Call it straight from a tap, or iOS won't ask. */
 export async function turnOnPush() {
   permission.value = await Notification.requestPermission();
-  prefer({ on: permission.peek() === "granted" });
+  setPreferences({ on: permission.peek() === "granted" });
   return pushOn.peek();
 }

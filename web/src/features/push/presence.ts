@@ -24,22 +24,23 @@ export function reportPresence() {
     visible.value = !document.hidden;
   });
 
-  let told: Computer | undefined;
+  let reportedTo: Computer | undefined;
   let heartbeat: number | undefined;
   watched.subscribe((now) => {
     clearInterval(heartbeat);
-    if (told && told !== now?.computer && computers.peek().includes(told)) tell(told, null);
-    told = now?.computer;
+    if (reportedTo && reportedTo !== now?.computer && computers.peek().includes(reportedTo))
+      report(reportedTo, null);
+    reportedTo = now?.computer;
     if (!now) return;
-    tell(now.computer, now.session);
-    heartbeat = setInterval(() => tell(now.computer, now.session), HEARTBEAT_MS);
+    report(now.computer, now.session);
+    heartbeat = setInterval(() => report(now.computer, now.session), HEARTBEAT_MS);
   });
 }
 
-function tell({ http }: Computer, session: string | null) {
-  const lasting = new Http(() => ({ ...http.target(), keepalive: true }));
+function report({ http }: Computer, session: string | null) {
+  const keptAlive = new Http(() => ({ ...http.target(), keepalive: true }));
   // A lost report costs at most one push, early or late.
-  routes(lasting)
+  routes(keptAlive)
     .presence(session)
     .catch(() => {});
 }

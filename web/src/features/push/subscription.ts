@@ -5,7 +5,7 @@ import { language } from "../../ui/i18n";
 import { preferences, pushOn, pushSupported } from "./preferences";
 
 /** By device: `true` once a computer has the subscription as it is wanted, else why it hasn't. */
-export const outcomes = signal<Record<string, true | Error | undefined>>({});
+export const subscriptionStatus = signal<Record<string, true | Error | undefined>>({});
 
 export async function registrationOf(device: string) {
   const found = pushSupported ? await navigator.serviceWorker.getRegistration(scopeOf(device)) : undefined;
@@ -15,8 +15,8 @@ export async function registrationOf(device: string) {
 
 /** Makes a computer's subscription agree with the preferences. Gives whether it now does. */
 export async function syncSubscription(computer: Computer) {
-  const note = (outcome?: true | Error) => {
-    outcomes.value = { ...outcomes.peek(), [computer.device]: outcome };
+  const note = (status?: true | Error) => {
+    subscriptionStatus.value = { ...subscriptionStatus.peek(), [computer.device]: status };
   };
   note();
   try {
@@ -42,13 +42,13 @@ export async function dropSubscription(device: string) {
   return registration.unregister();
 }
 
-async function subscribe({ api, device, paired }: Computer) {
+async function subscribe({ api, device, pairing }: Computer) {
   const { key } = await api.push();
   const registration = await navigator.serviceWorker.register("/sw.js", { scope: scopeOf(device) });
   await activated(registration);
   // No page lies in this scope, so the browser would go on with an older build's worker for a day or more.
   registration.update().catch(() => {});
-  await saveSender(device, { address: paired.address, token: paired.token });
+  await saveSender(device, { address: pairing.address, token: pairing.token });
 
   const { pushManager } = registration;
   const options = { userVisibleOnly: true, applicationServerKey: key };

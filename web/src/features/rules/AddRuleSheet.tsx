@@ -1,17 +1,17 @@
 import { useState } from "preact/hooks";
-import type { Action, Kind, Rule } from "../../api/types";
+import type { Rule, RuleAction, ToolKind } from "../../api/types";
 import { api } from "../../data/client";
-import { offeredAgents, sessions } from "../../data/computer/current";
+import { sessions, sortedAgents } from "../../data/computer/current";
 import { ActionButton } from "../../ui/ActionButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { baseName } from "../../ui/text/path";
 import { RuleScope, RuleText } from "../policy/RuleText";
 
-const ACTIONS: Action[] = ["allow", "ask", "deny"];
+const ACTIONS: RuleAction[] = ["allow", "ask", "deny"];
 const EXAMPLES = { command: "cargo test", path: "docs/**", host: "example.com" };
 /** What narrows a rule of each kind. */
-const NARROWED_BY: Record<Kind, keyof typeof EXAMPLES | null> = {
+const NARROWED_BY: Record<ToolKind, keyof typeof EXAMPLES | null> = {
   execute: "command",
   edit: "path",
   read: "path",
@@ -25,8 +25,8 @@ const NARROWED_BY: Record<Kind, keyof typeof EXAMPLES | null> = {
 };
 
 export function AddRuleSheet({ onClose }: { onClose(): void }) {
-  const [action, setAction] = useState<Action>("allow");
-  const [kind, setKind] = useState<Kind>("execute");
+  const [action, setAction] = useState<RuleAction>("allow");
+  const [kind, setKind] = useState<ToolKind>("execute");
   const [patterns, setPatterns] = useState({ command: "", path: "", host: "" });
   const [project, setProject] = useState("");
   const [agent, setAgent] = useState("");
@@ -53,10 +53,10 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
           </button>
         ))}
       </fieldset>
-      <Select<Kind>
+      <Select<ToolKind>
         label={t.rules.form.kind}
         value={kind}
-        options={(Object.keys(NARROWED_BY) as Kind[]).map((value) => [value, t.verb[value]])}
+        options={(Object.keys(NARROWED_BY) as ToolKind[]).map((value) => [value, t.verb[value]])}
         onChoose={setKind}
       />
       {narrowing && (
@@ -89,7 +89,7 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
           value={agent}
           options={[
             ["", t.rules.form.any],
-            ...offeredAgents.value.map(({ id, name }): Option<string> => [id, name]),
+            ...sortedAgents.value.map(({ id, name }): Option<string> => [id, name]),
           ]}
           onChoose={setAgent}
         />

@@ -6,10 +6,10 @@ import { href } from "../../data/route";
 import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Sheet } from "../../ui/Sheet";
 import { useResource } from "../../ui/useResource";
@@ -23,7 +23,7 @@ const ICONS = { allow: "done", ask: "shield", deny: "failed" } as const;
 
 export function RulesScreen() {
   const revision = useRevision(({ type }) => type === "policy_changed" || type === "session_deleted");
-  const { answer: policy, error, reload } = useResource(api.policy, [revision]);
+  const { data: policy, error, reload } = useResource(api.policy, [revision]);
   const [adding, setAdding] = useState(false);
   const [removing, setRemoving] = useState<ListedRule>();
 
@@ -45,7 +45,7 @@ export function RulesScreen() {
       </Header>
       <ScrollingPage focusable>
         <ConfigError />
-        {(!policy || error) && <Pending error={error} onRetry={reload} />}
+        {(!policy || error) && <LoadingOrError error={error} onRetry={reload} />}
         {policy && (
           <>
             <p class="muted">{t.rules.lead}</p>
@@ -78,7 +78,7 @@ function Group({
   return (
     <section aria-label={title}>
       <h2 class="group-title">{title}</h2>
-      {!rules.length && <Empty icon="shield" title={t.rules.none} detail={t.rules.noneDetail} />}
+      {!rules.length && <EmptyState icon="shield" title={t.rules.none} detail={t.rules.noneDetail} />}
       <ul class="rows">
         {rules.map((listed) => (
           <li key={listed.id} class={`row rule ${listed.rule.action}`}>

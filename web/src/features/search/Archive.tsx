@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import type { SessionList } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
-import { age, t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { formatAge, t } from "../../ui/i18n";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { baseName } from "../../ui/text/path";
 import { useResource } from "../../ui/useResource";
 
@@ -11,20 +11,20 @@ const PAGE = 30;
 /** One computer's archived sessions. It draws nothing if there are none. */
 export function Archive({ computer }: { computer: Computer }) {
   const [pages, setPages] = useState(1);
-  const { answer, error, reload } = useResource(() => readArchive(computer, pages), [pages]);
-  if (!error && !answer?.sessions.length) return null;
+  const { data, error, reload } = useResource(() => readArchive(computer, pages), [pages]);
+  if (!error && !data?.sessions.length) return null;
 
   const title = [t.search.archived, computer.label.value].filter(Boolean).join(" · ");
   return (
     <section aria-label={title}>
       <h2 class="group-title">{title}</h2>
       <div class="rows">
-        {answer?.sessions.map(({ id, title, agent, cwd, worktree, activeAt }) => (
+        {data?.sessions.map(({ id, title, agent, cwd, worktree, activeAt }) => (
           <a key={id} class="row" href={computer.href.session(id)}>
             <span class="row-text">
               <span class="row-line">
                 <strong>{title ?? t.session.untitled}</strong>
-                <time class="detail">{age(activeAt, Date.now())}</time>
+                <time class="detail">{formatAge(activeAt, Date.now())}</time>
               </span>
               <span class="detail one-line">
                 {computer.agentName(agent)} · {baseName(worktree?.project ?? cwd)}
@@ -33,8 +33,8 @@ export function Archive({ computer }: { computer: Computer }) {
           </a>
         ))}
       </div>
-      {error && <Pending error={error} onRetry={reload} />}
-      {!error && answer?.next != null && (
+      {error && <LoadingOrError error={error} onRetry={reload} />}
+      {!error && data?.next != null && (
         <button type="button" class="show-more" onClick={() => setPages(pages + 1)}>
           {t.home.more}
         </button>

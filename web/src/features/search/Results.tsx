@@ -2,8 +2,8 @@ import { useEffect, useMemo } from "preact/hooks";
 import { computers } from "../../data/computer/computers";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
-import { age, t } from "../../ui/i18n";
+import { EmptyState } from "../../ui/EmptyState";
+import { formatAge, t } from "../../ui/i18n";
 import { Highlighted } from "./Highlighted";
 import { type Hit, Search } from "./Search";
 
@@ -13,17 +13,17 @@ export function Results({ query }: { query: string }) {
   const all = computers.value;
   const searches = useMemo(() => all.map((computer) => new Search(computer, query)), [all, query]);
   useEffect(() => {
-    const timer = setTimeout(() => readOn(searches), TYPING_PAUSE_MS);
+    const timer = setTimeout(() => loadMore(searches), TYPING_PAUSE_MS);
     return () => {
       clearTimeout(timer);
       for (const search of searches) search.stop();
     };
   }, [searches]);
 
-  const those = (state: Search["state"]["value"]) =>
+  const inState = (state: Search["state"]["value"]) =>
     searches.filter((search) => search.state.value === state);
   const hits = searches.flatMap(({ hits }) => hits.value).sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
-  const [failed, paused] = [those("failed"), those("paused")];
+  const [failed, paused] = [inState("failed"), inState("paused")];
   return (
     <section class="stack" aria-label={t.search.results}>
       {failed.map(({ computer, error }) => (
@@ -31,25 +31,25 @@ export function Results({ query }: { query: string }) {
           {error}
         </Callout>
       ))}
-      {failed.length > 0 && <Button label={t.retry} onClick={() => readOn(failed)} />}
+      {failed.length > 0 && <Button label={t.retry} onClick={() => loadMore(failed)} />}
       <div class="rows">
         {hits.map((hit) => (
           <Row key={`${hit.session}/${hit.seq}`} hit={hit} query={query} />
         ))}
       </div>
       <div role="status">
-        {those("searching").length > 0 && <p class="working">{t.search.searching}</p>}
-        {!hits.length && those("ended").length === searches.length && (
-          <Empty icon="search" title={t.search.none} detail={t.search.noneDetail} />
+        {inState("searching").length > 0 && <p class="working">{t.search.searching}</p>}
+        {!hits.length && inState("ended").length === searches.length && (
+          <EmptyState icon="search" title={t.search.none} detail={t.search.noneDetail} />
         )}
       </div>
-      {paused.length > 0 && <Button label={t.search.more} onClick={() => readOn(paused)} />}
+      {paused.length > 0 && <Button label={t.search.more} onClick={() => loadMore(paused)} />}
     </section>
   );
 }
 
-function readOn(searches: Search[]) {
-  for (const search of searches) search.readOn();
+function loadMore(searches: Search[]) {
+  for (const search of searches) search.loadMore();
 }
 
 function Row({ hit, query }: { hit: Hit; query: string }) {
@@ -62,7 +62,7 @@ function Row({ hit, query }: { hit: Hit; query: string }) {
           <strong>
             <Highlighted text={title ?? t.session.untitled} query={query} />
           </strong>
-          <time class="detail">{age(at, Date.now())}</time>
+          <time class="detail">{formatAge(at, Date.now())}</time>
         </span>
         {snippet !== title && (
           <span class="snippet">

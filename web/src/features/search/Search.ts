@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { SearchHit } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
-import { explain } from "../../ui/useAction";
+import { errorMessage } from "../../ui/useAction";
 
 export type Hit = SearchHit & { computer: Computer };
 
@@ -20,7 +20,7 @@ export class Search {
   ) {}
 
   /** Reads on until there are more hits, or no more pages. A page is bounded by time, so it may be empty. */
-  async readOn() {
+  async loadMore() {
     const { computer } = this;
     this.state.value = "searching";
     try {
@@ -31,7 +31,7 @@ export class Search {
         this.state.value = next === null ? "ended" : hits.length ? "paused" : "searching";
       }
     } catch (error) {
-      this.error = explain(error);
+      this.error = errorMessage(error);
       this.state.value = "failed";
     }
   }

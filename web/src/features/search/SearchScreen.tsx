@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { computers } from "../../data/computer/computers";
 import { href } from "../../data/route";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
 import { Header } from "../header/Header";
@@ -41,7 +41,7 @@ export function SearchScreen() {
             <Results query={query} />
           ) : (
             <>
-              <Empty icon="search" title={t.search.start} detail={t.search.startDetail} />
+              <EmptyState icon="search" title={t.search.start} detail={t.search.startDetail} />
               {computers.value.map((computer) => (
                 <Archive key={computer.device} computer={computer} />
               ))}

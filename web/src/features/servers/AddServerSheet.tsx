@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import type { Candidate } from "../../api/types";
+import type { ServerCandidate } from "../../api/types";
 import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
-import { Confirmation } from "../../ui/ConfirmButtons";
+import { ConfirmButtons } from "../../ui/ConfirmButtons";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
@@ -13,7 +13,7 @@ import { BLANK, ServerForm, toRequest } from "./ServerForm";
 /** Takes a server's command or URL, shows all that would run, and saves it on a yes. */
 export function AddServerSheet({ onClose }: { onClose(): void }) {
   const [draft, setDraft] = useState(BLANK);
-  const [shown, setShown] = useState<{ request: ReturnType<typeof toRequest>; candidate: Candidate }>();
+  const [shown, setShown] = useState<{ request: ReturnType<typeof toRequest>; candidate: ServerCandidate }>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const failure = error && <Callout tone="danger" title={error} alert />;
@@ -45,7 +45,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
         <Callout tone="waiting" title={local ? t.addServer.trustLocal : t.addServer.trustRemote} />
       )}
       {failure}
-      <Confirmation
+      <ConfirmButtons
         label={t.addServer.confirm}
         disabled={busy || Boolean(candidate.problem)}
         onBack={() => {

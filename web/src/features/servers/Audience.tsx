@@ -1,4 +1,4 @@
-import { offeredAgents } from "../../data/computer/current";
+import { sortedAgents } from "../../data/computer/current";
 import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
@@ -38,7 +38,7 @@ export function AudiencePicker({
       <p class="detail">{t.addServer.chosenDetail}</p>
       <fieldset>
         <legend class="group-title">{t.servers.agents}</legend>
-        <div class="rows">{offeredAgents.value.map(({ id, name }) => row("agents", id, name))}</div>
+        <div class="rows">{sortedAgents.value.map(({ id, name }) => row("agents", id, name))}</div>
       </fieldset>
       <fieldset>
         <legend class="group-title">{t.servers.projects}</legend>

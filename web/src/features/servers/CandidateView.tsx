@@ -1,21 +1,21 @@
-import type { Candidate } from "../../api/types";
+import type { ServerCandidate } from "../../api/types";
 import { Callout } from "../../ui/Callout";
 import { lookUp, t } from "../../ui/i18n";
-import { Ticked } from "../../ui/text/DaemonMessage";
-import { Exact } from "../../ui/text/ExactText";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
+import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
 import { rulesFact } from "./facts";
 
 const lines = (pairs: string[][], between: string) => pairs.map((pair) => pair.join(between)).join("\n");
 
 /** All that a yes to a server would stand for. Nothing of it is cut. */
-export function CandidateView({ candidate, more }: { candidate: Candidate; more: Fact[] }) {
+export function CandidateView({ candidate, more }: { candidate: ServerCandidate; more: Fact[] }) {
   const { target, cwd, env, headers, tools, secrets, warnings, problem } = candidate;
   return (
     <div class="stack candidate">
       {target && (
         <pre class="code">
-          <Exact text={target} />
+          <ExactText text={target} />
         </pre>
       )}
       <Facts
@@ -48,7 +48,7 @@ function Remark({ tone, titles, code, message }: RemarkProps) {
   const title = lookUp(titles, code);
   return (
     <Callout tone={tone} title={title ?? message}>
-      {title && <Ticked text={message} />}
+      {title && <DaemonMessage text={message} />}
     </Callout>
   );
 }

@@ -6,10 +6,10 @@ import { Disclosure } from "../../ui/Disclosure";
 import { language, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { CheckFooter } from "../../ui/text/CheckFooter";
-import { Ticked } from "../../ui/text/DaemonMessage";
-import { Exact } from "../../ui/text/ExactText";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
-import { useAnswer } from "../../ui/useRequest";
+import { useRequest } from "../../ui/useRequest";
 
 const kilobytes = new Intl.NumberFormat(language, {
   style: "unit",
@@ -21,12 +21,12 @@ const size = (bytes: number) => (bytes < 1000 ? `${bytes} B` : kilobytes.format(
 type Props = { name: string; onSignIn(): void; onClose(): void };
 
 export function CheckSheet({ name, onSignIn, onClose }: Props) {
-  const { answer, error, ask } = useAnswer(() => api.checkServer(name));
+  const { data, error, retry } = useRequest(() => api.checkServer(name));
   return (
     <Sheet title={t.doctor.title(name)} onClose={onClose}>
-      {answer && <Result {...answer} />}
-      {answer?.needsSignIn && <Button look="primary large" label={t.servers.signIn} onClick={onSignIn} />}
-      <CheckFooter answered={!!answer} error={error} working={t.servers.checking} onAgain={ask} />
+      {data && <Result {...data} />}
+      {data?.needsSignIn && <Button look="primary large" label={t.servers.signIn} onClick={onSignIn} />}
+      <CheckFooter answered={!!data} error={error} working={t.servers.checking} onRetry={retry} />
     </Sheet>
   );
 }
@@ -34,11 +34,11 @@ export function CheckSheet({ name, onSignIn, onClose }: Props) {
 function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck) {
   return (
     <>
-      <Callout {...verdict(status, needsSignIn)} alert>
-        <Ticked text={detail} />
+      <Callout {...summaryOf(status, needsSignIn)} alert>
+        <DaemonMessage text={detail} />
         {fix && (
           <p>
-            <strong>{t.doctor.fix}:</strong> <Ticked text={fix} />
+            <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} />
           </p>
         )}
       </Callout>
@@ -53,7 +53,7 @@ function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck)
   );
 }
 
-function verdict(status: ServerCheck["status"], needsSignIn: boolean) {
+function summaryOf(status: ServerCheck["status"], needsSignIn: boolean) {
   if (needsSignIn) return { tone: "waiting", title: t.servers.needsSignIn } as const;
   if (status === "fail") return { tone: "danger", title: t.doctor.notOk } as const;
   if (status === "warn") return { tone: "waiting", title: t.doctor.warned } as const;
@@ -64,7 +64,7 @@ function toolRow({ name, description, action, bytes }: ServerCheck["tools"][numb
   const summary = (
     <>
       <span class="path">
-        <Exact text={name} />
+        <ExactText text={name} />
       </span>
       <span class="line-state">{size(bytes)}</span>
       <span class={`line-state ${action}`}>{t.servers.atGate[action]}</span>

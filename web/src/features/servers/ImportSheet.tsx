@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
-import type { Candidate } from "../../api/types";
+import type { ServerCandidate } from "../../api/types";
 import { api } from "../../data/client";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { lookUp, t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { toggled } from "./Audience";
@@ -29,10 +29,10 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
   const [cwd, setCwd] = useState<string>();
   const found = useResource(() => api.importServers(cwd), [cwd]);
   const [ids, setIds] = useState<string[]>([]);
-  const [taken, setTaken] = useState<Candidate[]>();
+  const [taken, setTaken] = useState<ServerCandidate[]>();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
-  const candidates = found.answer?.candidates;
+  const candidates = found.data?.candidates;
   const chosen = candidates?.filter(({ id }) => ids.includes(id)) ?? [];
 
   async function take() {
@@ -62,9 +62,9 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
           </select>
         </label>
       )}
-      {(!candidates || found.error) && <Pending error={found.error} onRetry={found.reload} />}
+      {(!candidates || found.error) && <LoadingOrError error={found.error} onRetry={found.reload} />}
       {candidates?.length === 0 && (
-        <Empty icon="search" title={t.importServers.none} detail={Object.values(PROGRAMS).join(", ")} />
+        <EmptyState icon="search" title={t.importServers.none} detail={Object.values(PROGRAMS).join(", ")} />
       )}
       {bySource(candidates ?? []).map(({ program, source, members }) => (
         <section key={source} class="stack" aria-label={program}>
@@ -95,7 +95,7 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
   );
 }
 
-function bySource(candidates: Candidate[]) {
+function bySource(candidates: ServerCandidate[]) {
   return [...Map.groupBy(candidates, ({ source }) => source ?? "")].map(([source, members]) => {
     const from = members[0]?.from ?? "";
     return { program: lookUp(PROGRAMS, from) ?? from, source, members };
@@ -107,7 +107,7 @@ function Source({ program, source }: { program: string; source: string }) {
     <div>
       <h3>{program}</h3>
       <p class="path muted">
-        <Exact text={source} />
+        <ExactText text={source} />
       </p>
     </div>
   );
@@ -118,7 +118,7 @@ function Choice({
   checked,
   onToggle,
 }: {
-  candidate: Candidate;
+  candidate: ServerCandidate;
   checked: boolean;
   onToggle(): void;
 }) {
@@ -127,7 +127,7 @@ function Choice({
     <div class="card candidate-choice">
       <label class="row-line">
         <strong>
-          <Exact text={name} />
+          <ExactText text={name} />
         </strong>
         <input type="checkbox" checked={checked} disabled={Boolean(problem)} onChange={onToggle} />
       </label>
@@ -136,7 +136,7 @@ function Choice({
   );
 }
 
-function AdviceSheet({ taken, onClose }: { taken: Candidate[]; onClose(): void }) {
+function AdviceSheet({ taken, onClose }: { taken: ServerCandidate[]; onClose(): void }) {
   return (
     <Sheet title={t.importServers.added(taken.length)} onClose={onClose}>
       <Callout tone="waiting" title={t.importServers.removeOriginals} alert>

@@ -3,26 +3,26 @@ import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
 
-export type Pair = { id: number; name: string; value: string };
+export type KeyValue = { id: number; name: string; value: string };
 
 const EXAMPLES = { env: ["API_KEY", ""], headers: ["Authorization", "Bearer …"] };
 
-const filled = (pairs: Pair[]) => pairs.filter(({ name, value }) => name.trim() || value.trim());
+const filled = (pairs: KeyValue[]) => pairs.filter(({ name, value }) => name.trim() || value.trim());
 
-export const toTable = (pairs: Pair[]) =>
+export const toRecord = (pairs: KeyValue[]) =>
   Object.fromEntries(filled(pairs).map(({ name, value }) => [name.trim(), value.trim()]));
 
 /** Whether a table would hold them all. */
-export const namedOnce = (pairs: Pair[]) =>
-  Object.keys(toTable(pairs)).filter(Boolean).length === filled(pairs).length;
+export const hasUniqueNames = (pairs: KeyValue[]) =>
+  Object.keys(toRecord(pairs)).filter(Boolean).length === filled(pairs).length;
 
-type Props = { kind: "env" | "headers"; pairs: Pair[]; onChange(pairs: Pair[]): void };
+type Props = { kind: "env" | "headers"; pairs: KeyValue[]; onChange(pairs: KeyValue[]): void };
 
 /** A server's variables or headers. */
-export function Pairs({ kind, pairs, onChange }: Props) {
+export function KeyValueFields({ kind, pairs, onChange }: Props) {
   const words = t.addServer[kind];
   const [nameExample, valueExample] = EXAMPLES[kind];
-  const edit = (id: number, change: Partial<Pair>) =>
+  const edit = (id: number, change: Partial<KeyValue>) =>
     onChange(pairs.map((pair) => (pair.id === id ? { ...pair, ...change } : pair)));
   const add = () => onChange([...pairs, { id: (pairs.at(-1)?.id ?? 0) + 1, name: "", value: "" }]);
   return (

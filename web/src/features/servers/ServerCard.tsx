@@ -7,10 +7,10 @@ import { Callout } from "../../ui/Callout";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Facts } from "../../ui/text/Facts";
 import { useAction } from "../../ui/useAction";
-import { Code } from "../approval/ToolCallDetails";
+import { CodeBlock } from "../approval/ToolCallDetails";
 import { ChangedTool } from "./ChangedTool";
 import { CheckSheet } from "./CheckSheet";
 import { audienceFacts, rulesFact } from "./facts";
@@ -46,11 +46,11 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
           )}
         </p>
       </div>
-      <Code text={target} />
+      <CodeBlock text={target} />
       <Facts facts={[...audienceFacts(server), rulesFact(tools)]} />
       {problem && (
         <Callout tone="danger" title={t.servers.problem}>
-          <Ticked text={problem} />
+          <DaemonMessage text={problem} />
         </Callout>
       )}
       {changed.map((change) => (
@@ -78,7 +78,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
 function RemoveSheet({ server: { name, target }, onClose }: { server: Server; onClose(): void }) {
   return (
     <Sheet title={t.servers.confirmRemove(name)} onClose={onClose}>
-      <Code text={target} />
+      <CodeBlock text={target} />
       <p class="muted">{t.servers.removeDetail}</p>
       <ActionButton
         look="danger large"

@@ -7,30 +7,30 @@ import { Segments } from "../../ui/Segments";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { type Audience, AudiencePicker, EVERYONE } from "./Audience";
-import { namedOnce, type Pair, Pairs, toTable } from "./KeyValueFields";
+import { hasUniqueNames, type KeyValue, KeyValueFields, toRecord } from "./KeyValueFields";
 
 /** It may hold keys, so it lives in memory only. */
-export type Draft = {
+export type ServerDraft = {
   name: string;
   target: string;
-  pairs: Pair[];
+  pairs: KeyValue[];
   chosen?: Audience;
   shared: boolean;
   inSessionFolder: boolean;
 };
 
-export const BLANK: Draft = { name: "", target: "", pairs: [], shared: false, inSessionFolder: false };
+export const BLANK: ServerDraft = { name: "", target: "", pairs: [], shared: false, inSessionFolder: false };
 
 const pairKind = (target: string) => (/^\s*https?:\/\//i.test(target) ? "headers" : "env");
 
 /** Only a local server that each session has to itself can run in that session's folder. */
 const hasSessionFolder = (target: string, shared: boolean) => pairKind(target) === "env" && !shared;
 
-export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSessionFolder }: Draft) {
+export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSessionFolder }: ServerDraft) {
   return {
     name: name.trim(),
     target: target.trim(),
-    [pairKind(target)]: toTable(pairs),
+    [pairKind(target)]: toRecord(pairs),
     agents: chosen.agents,
     projects: [...new Set([...chosen.projects, chosen.typedProject.trim()])].filter(Boolean),
     shared,
@@ -39,19 +39,19 @@ export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSe
 }
 
 type Props = {
-  draft: Draft;
+  draft: ServerDraft;
   busy: boolean;
-  onChange(draft: Draft): void;
+  onChange(draft: ServerDraft): void;
   onSubmit(): void;
   children: ComponentChildren;
 };
 
 export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props) {
   const { name, target, pairs, chosen, shared } = draft;
-  const edit = (change: Partial<Draft>) => onChange({ ...draft, ...change });
+  const edit = (change: Partial<ServerDraft>) => onChange({ ...draft, ...change });
   const { agents, projects } = toRequest(draft);
   const complete =
-    name.trim() && target.trim() && namedOnce(pairs) && (!chosen || agents.length || projects.length);
+    name.trim() && target.trim() && hasUniqueNames(pairs) && (!chosen || agents.length || projects.length);
   return (
     <Form onSubmit={onSubmit}>
       <TextField
@@ -69,8 +69,8 @@ export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props)
         code
         onText={(target) => edit({ target })}
       />
-      <Pairs kind={pairKind(target)} pairs={pairs} onChange={(pairs) => edit({ pairs })} />
-      {!namedOnce(pairs) && <p class="detail failure">{t.addServer.nameEach}</p>}
+      <KeyValueFields kind={pairKind(target)} pairs={pairs} onChange={(pairs) => edit({ pairs })} />
+      {!hasUniqueNames(pairs) && <p class="detail failure">{t.addServer.nameEach}</p>}
       <Segments
         label={t.servers.for}
         names={[t.servers.everyone, t.addServer.chosen]}

@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { api } from "../../data/client";
-import { refreshQuietly } from "../../data/computer/current";
+import { refreshOverview } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { onWake } from "../../data/computer/wake";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
@@ -18,12 +18,12 @@ import { ImportSheet } from "./ImportSheet";
 import { ServerCard } from "./ServerCard";
 import "./servers.css";
 
-const NEWS = ["server_changed", "tool_changed", "approval_resolved"];
+const RELOAD_EVENTS = ["server_changed", "tool_changed", "approval_resolved"];
 
 export function ServersScreen() {
-  useEffect(refreshQuietly, []);
-  const revision = useRevision(({ type }) => NEWS.includes(type));
-  const { answer, error, reload } = useResource(api.servers, [revision]);
+  useEffect(refreshOverview, []);
+  const revision = useRevision(({ type }) => RELOAD_EVENTS.includes(type));
+  const { data, error, reload } = useResource(api.servers, [revision]);
   const [sheet, setSheet] = useState<"add" | "import">();
 
   // A sign-in ends in another tab or window, and is no event.
@@ -52,12 +52,12 @@ export function ServersScreen() {
       <ScrollingPage focusable>
         <ConfigError />
         <p class="muted">{t.servers.lead}</p>
-        {(!answer || error) && <Pending error={error} onRetry={reload} />}
-        {answer?.servers.length === 0 && (
-          <Empty icon="plug" title={t.servers.none} detail={t.servers.noneDetail} />
+        {(!data || error) && <LoadingOrError error={error} onRetry={reload} />}
+        {data?.servers.length === 0 && (
+          <EmptyState icon="plug" title={t.servers.none} detail={t.servers.noneDetail} />
         )}
         <div class="stack">
-          {answer?.servers.map((server) => (
+          {data?.servers.map((server) => (
             <ServerCard key={server.name} server={server} onChange={reload} />
           ))}
         </div>

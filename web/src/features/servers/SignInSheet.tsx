@@ -7,13 +7,13 @@ import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Phrase } from "../../ui/text/Phrase";
-import { useAnswer } from "../../ui/useRequest";
+import { useRequest } from "../../ui/useRequest";
 
 /** The page opens from a link of its own: a browser blocks a window that opens after a wait. */
 export function SignInSheet({ server: { name, signedIn }, onClose }: { server: Server; onClose(): void }) {
-  const { answer, error, ask } = useAnswer(() => api.signIn(name));
+  const { data, error, retry } = useRequest(() => api.signIn(name));
   const [wasSignedIn] = useState(signedIn);
   useEffect(() => {
     if (signedIn && !wasSignedIn) onClose();
@@ -21,20 +21,20 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
 
   const [refusal, setRefusal] = useState<string>();
   useEffect(() => {
-    if (!answer) return setRefusal(undefined);
+    if (!data) return setRefusal(undefined);
     const closed = new AbortController();
     // A phone may drop this request meanwhile. The list, which is read again on coming back, then tells.
-    api.awaitSignIn(answer.id, closed.signal).then(onClose, (error) => {
+    api.awaitSignIn(data.id, closed.signal).then(onClose, (error) => {
       if (error instanceof ApiError) setRefusal(error.message);
     });
     return () => closed.abort();
-  }, [answer]);
+  }, [data]);
 
-  const page = answer && webPage(answer.url);
-  const failure = error ?? (answer && (page ? refusal : t.servers.notAPage));
+  const page = data && webPage(data.url);
+  const failure = error ?? (data && (page ? refusal : t.servers.notAPage));
   return (
     <Sheet title={t.servers.signInTo(name)} onClose={onClose}>
-      {!answer && !error && <p class="working">{t.servers.findingPage}</p>}
+      {!data && !error && <p class="working">{t.servers.findingPage}</p>}
       {page && !failure && (
         <>
           <p class="muted">
@@ -49,9 +49,9 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
       {failure && (
         <>
           <Callout tone="danger" title={t.servers.signInFailed} alert>
-            <Ticked text={failure} />
+            <DaemonMessage text={failure} />
           </Callout>
-          <Button look="large" label={t.retry} onClick={ask} />
+          <Button look="large" label={t.retry} onClick={retry} />
         </>
       )}
     </Sheet>

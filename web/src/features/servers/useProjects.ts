@@ -4,6 +4,6 @@ import { recentOf } from "../folders/recentFolders";
 
 /** The folders of recent sessions. */
 export function useProjects() {
-  const { answer } = useResource(() => api.folders(), []);
-  return answer ? recentOf(answer) : [];
+  const { data } = useResource(() => api.folders(), []);
+  return data ? recentOf(data) : [];
 }

@@ -1,17 +1,17 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
-import { offeredAgents } from "../../data/computer/current";
+import { sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { ActionButton } from "../../ui/ActionButton";
-import { Empty } from "../../ui/EmptyState";
+import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
 import { AgentNotes } from "../agents/AgentNotes";
 
 export function HandoverSheet({ session, onClose }: { session: Session; onClose(): void }) {
-  const others = offeredAgents.value.filter(({ id, demo }) => !demo && id !== session.agent);
+  const others = sortedAgents.value.filter(({ id, demo }) => !demo && id !== session.agent);
   const [picked, setPicked] = useState<string>();
   const chosen = others.find(({ id }) => id === picked) ?? others[0];
 
@@ -39,7 +39,7 @@ export function HandoverSheet({ session, onClose }: { session: Session; onClose(
         </>
       ) : (
         <>
-          <Empty icon="agent" title={t.handover.none} detail={t.handover.noneDetail} />
+          <EmptyState icon="agent" title={t.handover.none} detail={t.handover.noneDetail} />
           <a class="button large" href={href.agents}>
             {t.addAgent.title}
           </a>

@@ -15,13 +15,11 @@ export function MissingFolder({ session }: { session: Session }) {
   // No event tells of a rename, but the next prompt is refused.
   const refused = outboxOf(id).filter(({ refusal }) => refusal).length;
   const inputs = [id, status, activeAt, cwd, worktree?.project, refused];
-  const { answer } = useResource(() => api.folderState(id), inputs);
+  const { data } = useResource(() => api.folderState(id), inputs);
   const [moving, setMoving] = useState(false);
   return (
     <div class="warnings" aria-live="polite">
-      {answer?.missing && (
-        <Warning text={t.move.missing(answer.missing)} urgent onOpen={() => setMoving(true)} />
-      )}
+      {data?.missing && <Warning text={t.move.missing(data.missing)} urgent onOpen={() => setMoving(true)} />}
       {moving && <MoveSheet session={session} onClose={() => setMoving(false)} />}
     </div>
   );

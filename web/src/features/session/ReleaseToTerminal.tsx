@@ -1,21 +1,21 @@
 import { useState } from "preact/hooks";
-import type { Released } from "../../api/types";
+import type { ReleasedSession } from "../../api/types";
 import { api } from "../../data/client";
-import { daemon } from "../../data/computer/current";
+import { daemonInfo } from "../../data/computer/current";
 import { ActionButton } from "../../ui/ActionButton";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
 
 /** Hands a session back to the agent's own terminal. */
-export function Release({ session }: { session: string }) {
-  const [released, setReleased] = useState<Released>();
+export function ReleaseToTerminal({ session }: { session: string }) {
+  const [released, setReleased] = useState<ReleasedSession>();
   const release = async () => setReleased(await api.release(session));
 
   if (released?.command) {
     return (
       <>
-        <strong role="alert">{t.release.run(daemon.value?.computer)}</strong>
+        <strong role="alert">{t.release.run(daemonInfo.value?.computer)}</strong>
         <Copyable text={released.command} block />
         <p class="detail">{t.release.comingBack}</p>
       </>

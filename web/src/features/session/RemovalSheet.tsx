@@ -1,5 +1,5 @@
 import { useRef, useState } from "preact/hooks";
-import { isRefusal } from "../../api/http";
+import { isApiError } from "../../api/http";
 import type { Session, WorktreeState } from "../../api/types";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
@@ -7,7 +7,7 @@ import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { Phrase } from "../../ui/text/Phrase";
 import { useAction } from "../../ui/useAction";
@@ -24,7 +24,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   const [loss, setLoss] = useState<WorktreeState | "unknown">();
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
-  const reading = Boolean(worktree) && !state.answer && !state.error;
+  const reading = Boolean(worktree) && !state.data && !state.error;
   // Each yes appears under the finger that gave the last, so a double tap must not count as both.
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, JSON.stringify([reading, loss]));
@@ -35,7 +35,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
       if (target === "worktree") await api.removeWorktree(id, fate === "discard");
       else await api.deleteSession(id, fate);
     } catch (refusal) {
-      if (!isRefusal(refusal, "unmerged")) throw refusal;
+      if (!isApiError(refusal, "unmerged")) throw refusal;
       return setLoss(await api.worktree(id).catch(() => "unknown" as const));
     }
     if (target === "worktree") return onClose();
@@ -43,7 +43,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
     markDeleted(id);
   }
 
-  const ignored = (typeof loss === "object" ? loss : state.answer)?.ignored ?? [];
+  const ignored = (typeof loss === "object" ? loss : state.data)?.ignored ?? [];
   const keep = target === "session" ? () => run(() => remove("keep")) : onClose;
   return (
     <Sheet title={loss ? t.removal.loseWork : words.confirm} onClose={onClose}>
@@ -58,7 +58,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
           {t.removal.unknownDetail}
         </Callout>
       ) : (
-        loss && <Loss state={loss} />
+        loss && <LostWork state={loss} />
       )}
       {ignored.length > 0 && (
         <div class="field">
@@ -66,7 +66,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
           <p class="code">{ignored.join("\n")}</p>
         </div>
       )}
-      {worktree && !loss && !state.answer && <Pending error={state.error} onRetry={state.reload} />}
+      {worktree && !loss && !state.data && <LoadingOrError error={state.error} onRetry={state.reload} />}
       {error && <Callout tone="danger" title={error} alert />}
       <div ref={buttons} class="stack">
         <Button
@@ -83,7 +83,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   );
 }
 
-function Loss({ state: { uncommitted, unmerged, repositories } }: { state: WorktreeState }) {
+function LostWork({ state: { uncommitted, unmerged, repositories } }: { state: WorktreeState }) {
   const lost = [
     uncommitted > 0 && t.removal.uncommitted(uncommitted),
     unmerged > 0 && t.removal.unmerged(unmerged),

@@ -5,7 +5,7 @@ import { agentName, approvals } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { Conversation } from "../../data/session/Conversation";
 import { outboxOf } from "../../data/session/outbox";
-import { keptSource } from "../../data/session/transcriptCache";
+import { cachedSource } from "../../data/session/transcriptCache";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
@@ -18,7 +18,7 @@ import { Transcript } from "../transcript/Transcript";
 import { Dock } from "./Dock";
 import { MissingFolder } from "./MissingFolder";
 import { MissingScreen } from "./MissingScreen";
-import { delegation, StartedBy } from "./StartedBy";
+import { delegationNote, StartedBy } from "./StartedBy";
 import { Warnings } from "./Warnings";
 
 const SettingsSheet = lazySheet(async () => (await import("./SettingsSheet")).SettingsSheet);
@@ -27,11 +27,11 @@ type Props = { id: string; firstApproval?: string; seq?: number };
 
 export function SessionScreen({ id, firstApproval, seq }: Props) {
   const computer = useComputer();
-  const conversation = useMemo(() => new Conversation(id, keptSource(computer, id)), [id]);
+  const conversation = useMemo(() => new Conversation(id, cachedSource(computer, id)), [id]);
   const wasPending = useWasPending(firstApproval);
   const [settingsOpen, setSettingsOpen] = useState(false);
   const missing = conversation.missing.value;
-  useEffect(() => (missing ? undefined : conversation.link.open()), [conversation, missing]);
+  useEffect(() => (missing ? undefined : conversation.connection.open()), [conversation, missing]);
   if (missing) return <MissingScreen />;
 
   const session = conversation.session.value;
@@ -39,14 +39,18 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
   const elsewhere = approvals.value.filter((approval) => approval.session !== id);
   return (
     <>
-      <Header back={href.home} waiting={elsewhere.length} cutOff={conversation.link.cutOff.value}>
+      <Header
+        back={href.home}
+        waiting={elsewhere.length}
+        disconnected={conversation.connection.disconnected.value}
+      >
         {session && (
           <>
             <div class="bar-title">
               <h1>{session.title ?? t.session.untitled}</h1>
               <p class="detail one-line">
                 <StatusLabel status={session.status} /> ·{" "}
-                {[computer.label.value, ...whereabouts(session), session.archived && t.search.archived]
+                {[computer.label.value, ...subtitleParts(session), session.archived && t.search.archived]
                   .filter(Boolean)
                   .join(" · ")}
               </p>
@@ -80,7 +84,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
             waiting={approvals.value.filter((approval) => approval.session === id)}
             firstApproval={firstApproval}
             wasPending={wasPending}
-            delegated={delegation(session)}
+            delegated={delegationNote(session)}
           >
             {(field) => <Composer session={session} mayBeWorking={mayBeWorking} field={field} />}
           </Dock>
@@ -92,5 +96,5 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
 }
 
 /** A branch comes first, because the end of the line may be cut off. */
-const whereabouts = ({ agent, cwd, worktree }: Session) =>
+const subtitleParts = ({ agent, cwd, worktree }: Session) =>
   worktree ? [worktree.branch, agentName(agent)] : [agentName(agent), baseName(cwd)];

@@ -10,11 +10,11 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
-import { actsUnasked } from "../agents/modes";
+import { skipsApprovals } from "../agents/modes";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
-import { Release } from "./ReleaseToTerminal";
+import { ReleaseToTerminal } from "./ReleaseToTerminal";
 import { RemovalSheet } from "./RemovalSheet";
 import { RenameSheet } from "./RenameSheet";
 import { UsageFacts } from "./Usage";
@@ -72,7 +72,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           >
             {option.choices.map((choice) => (
               <option key={choice.value} value={choice.value}>
-                {actsUnasked(agent, option, choice.value)
+                {skipsApprovals(agent, option, choice.value)
                   ? t.session.unaskedChoice(choice.name)
                   : choice.name}
               </option>
@@ -83,7 +83,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       ))}
       {agent && <Caveat agent={agent} />}
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
-      {!agent?.demo && <Release session={session.id} />}
+      {!agent?.demo && <ReleaseToTerminal session={session.id} />}
       {error && <Callout tone="danger" title={error} alert />}
       {hasProcess && (
         <>

@@ -7,7 +7,7 @@ export const starterName = ({ face, name }: Starter) =>
   t.startedBy.who(t.startedBy.face[face], name.replace(/^Widget on /, ""));
 
 /** For an approval of work that a program asked for, and not the person. */
-export const delegation = (session?: Session) =>
+export const delegationNote = (session?: Session) =>
   session?.startedBy?.face === "mcp" ? t.startedBy.delegated(session.startedBy.name) : undefined;
 
 /** Says so where neither the app nor the terminal started a session. */

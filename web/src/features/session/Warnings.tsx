@@ -2,12 +2,12 @@ import type { Session } from "../../api/types";
 import { findAgent } from "../../data/computer/current";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { actsUnasked } from "../agents/modes";
+import { skipsApprovals } from "../agents/modes";
 
 /** Says what won't come to the phone for approval. The settings have the mode, and the caveat in full. */
 export function Warnings({ session, onOpen }: { session: Session; onOpen(): void }) {
   const agent = findAgent(session.agent);
-  const mode = session.options.find((option) => actsUnasked(agent, option, option.value));
+  const mode = session.options.find((option) => skipsApprovals(agent, option, option.value));
   const name = mode && (mode.choices.find(({ value }) => value === mode.value)?.name ?? mode.value);
   return (
     <div class="warnings" aria-live="polite">

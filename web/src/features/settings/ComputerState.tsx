@@ -5,7 +5,7 @@ export function ComputerState({ computer }: { computer: Computer }) {
   if (computer.online.value) return <span class="status status-running">{t.computers.online}</span>;
   return (
     <span class="status status-asleep">
-      {computer.link.cutOff.value ? t.computers.offline : t.computers.connecting}
+      {computer.connection.disconnected.value ? t.computers.offline : t.computers.connecting}
     </span>
   );
 }

@@ -1,20 +1,20 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
-import type { Receipt } from "../../api/types";
+import type { DeliveryReceipt } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
 import { TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
-import { explain, useAction } from "../../ui/useAction";
+import { errorMessage, useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
-import { prefer, preferences, pushOn, turnOnPush } from "../push/preferences";
-import { outcomes } from "../push/subscription";
-import { Obstacle, obstacle } from "../setup/PushBlocker";
+import { preferences, pushOn, setPreferences, turnOnPush } from "../push/preferences";
+import { subscriptionStatus } from "../push/subscription";
+import { PushBlocker, pushBlocker } from "../setup/PushBlocker";
 import { isApple } from "../setup/platform";
 
 export function Notifications() {
-  const blocked = obstacle();
+  const blocked = pushBlocker();
   const on = pushOn.value;
   const chosen = preferences.value;
   return (
@@ -23,7 +23,7 @@ export function Notifications() {
       <div class="stack">
         {blocked ? (
           <div class="card stack">
-            <Obstacle kind={blocked} />
+            <PushBlocker kind={blocked} />
           </div>
         ) : (
           <div class="rows">
@@ -31,14 +31,14 @@ export function Notifications() {
               title={t.push.on}
               detail={t.push.detail}
               checked={on}
-              onChange={(wanted) => (wanted ? turnOnPush() : prefer({ on: false }))}
+              onChange={(wanted) => (wanted ? turnOnPush() : setPreferences({ on: false }))}
             />
             {on && (
               <Switch
                 title={t.push.private}
                 detail={t.push.privateDetail}
                 checked={chosen.private}
-                onChange={(wanted) => prefer({ private: wanted })}
+                onChange={(wanted) => setPreferences({ private: wanted })}
               />
             )}
             {/* iOS has no buttons on notifications, and nobody may allow what a private one hides. */}
@@ -47,7 +47,7 @@ export function Notifications() {
                 title={t.push.allowButton}
                 detail={t.push.allowButtonDetail}
                 checked={chosen.allowButton}
-                onChange={(wanted) => prefer({ allowButton: wanted })}
+                onChange={(wanted) => setPreferences({ allowButton: wanted })}
               />
             )}
           </div>
@@ -64,27 +64,30 @@ export function Notifications() {
 
 function Tests({ computer }: { computer: Computer }) {
   const { api, device, label, online } = computer;
-  const hasWebhook = useResource(api.push, [online.value]).answer?.webhook;
-  const outcome = outcomes.value[device];
+  const hasWebhook = useResource(api.push, [online.value]).data?.webhook;
+  const status = subscriptionStatus.value[device];
   const named = (title: string) => [title, label.value].filter(Boolean).join(" · ");
   const offline = online.value ? undefined : t.computers.offline;
-  const notReady = outcome === true ? undefined : outcome ? whyNot(outcome) : t.push.subscribing;
+  const notReady = status === true ? undefined : status ? describeFailure(status) : t.push.subscribing;
   return (
     <>
       {pushOn.value && (
-        <Test title={named(t.push.push)} hindrance={offline ?? notReady} send={api.testPush} />
+        <Test title={named(t.push.push)} unavailableReason={offline ?? notReady} send={api.testPush} />
       )}
-      {hasWebhook && <Test title={named(t.push.webhook)} hindrance={offline} send={api.testWebhook} />}
+      {hasWebhook && (
+        <Test title={named(t.push.webhook)} unavailableReason={offline} send={api.testWebhook} />
+      )}
     </>
   );
 }
 
-const whyNot = (error: Error) => t.push.failed(error instanceof ApiError ? explain(error) : error.message);
+const describeFailure = (error: Error) =>
+  t.push.failed(error instanceof ApiError ? errorMessage(error) : error.message);
 
-type TestProps = { title: string; hindrance?: string; send(): Promise<Receipt> };
+type TestProps = { title: string; unavailableReason?: string; send(): Promise<DeliveryReceipt> };
 
-function Test({ title, hindrance, send }: TestProps) {
-  const [receipt, setReceipt] = useState<Receipt>();
+function Test({ title, unavailableReason, send }: TestProps) {
+  const [receipt, setReceipt] = useState<DeliveryReceipt>();
   const { busy, run } = useAction((detail) => setReceipt({ ok: false, detail }));
   const test = () =>
     run(async () => {
@@ -97,10 +100,10 @@ function Test({ title, hindrance, send }: TestProps) {
       <span class="row-text">
         <strong>{title}</strong>
         <span class={receipt?.ok === false ? "detail test-failed" : "detail"} role="status">
-          {hindrance ?? result ?? t.push.ready}
+          {unavailableReason ?? result ?? t.push.ready}
         </span>
       </span>
-      <TextButton label={t.push.test} disabled={busy || Boolean(hindrance)} onClick={test} />
+      <TextButton label={t.push.test} disabled={busy || Boolean(unavailableReason)} onClick={test} />
     </li>
   );
 }

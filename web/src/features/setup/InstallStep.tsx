@@ -1,4 +1,4 @@
-import { offer } from "../../data/pairingOffer";
+import { pairingOffer } from "../../data/pairingOffer";
 import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon, type IconName } from "../../ui/Icon";
@@ -11,7 +11,7 @@ export function InstallStep({ onSkip }: { onSkip(): void }) {
       <h1>{t.setup.install}</h1>
       <p class="muted">{t.setup.installLead}</p>
       <HowToInstall />
-      {isApple && offer.value && <Callout tone="quiet" title={t.setup.codeKept} />}
+      {isApple && pairingOffer.value && <Callout tone="quiet" title={t.setup.codeKept} />}
       <TextButton label={t.setup.skipInstall} onClick={onSkip} />
     </div>
   );

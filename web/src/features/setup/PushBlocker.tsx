@@ -2,17 +2,17 @@ import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
 import { permission, pushSupported } from "../push/preferences";
 import { HowToInstall } from "./InstallStep";
-import { isApple, shouldInstall, trusted } from "./platform";
+import { isApple, isTrustedOrigin, shouldInstall } from "./platform";
 
 /** What keeps this device from getting notifications, if anything does. */
-export function obstacle() {
-  if (!trusted.value) return "untrusted";
+export function pushBlocker() {
+  if (!isTrustedOrigin.value) return "untrusted";
   if (isApple && shouldInstall.value) return "notInstalled";
   if (!pushSupported) return "unsupported";
   if (permission.value === "denied") return "denied";
 }
 
-export function Obstacle({ kind }: { kind: NonNullable<ReturnType<typeof obstacle>> }) {
+export function PushBlocker({ kind }: { kind: NonNullable<ReturnType<typeof pushBlocker>> }) {
   const { title, detail } = t.setup.obstacles[kind];
   return (
     <>

@@ -3,7 +3,7 @@ import { load, save } from "../../data/storage";
 import { Button, TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { pushOn, turnOnPush } from "../push/preferences";
-import { Obstacle, obstacle } from "./PushBlocker";
+import { PushBlocker, pushBlocker } from "./PushBlocker";
 import { isPhone } from "./platform";
 import { Steps } from "./Steps";
 
@@ -17,11 +17,11 @@ function finish() {
 /** The last step of a phone's first run. Settings offers the same, so it is asked only once. */
 export function SetupCard() {
   if (!isPhone || finished.value || pushOn.value) return null;
-  const blocked = obstacle();
+  const blocked = pushBlocker();
   return (
     <section class="card stack" aria-label={t.setup.label}>
       {blocked ? (
-        <Obstacle kind={blocked} />
+        <PushBlocker kind={blocked} />
       ) : (
         <>
           <Steps current="notify" />

@@ -1,12 +1,13 @@
 import { computed, signal } from "@preact/signals";
 import { computers } from "../../data/computer/computers";
-import { isOwn } from "../../data/pairings";
+import { servesApp } from "../../data/pairings";
 
-const agent = navigator.userAgent;
+const userAgent = navigator.userAgent;
 
 // An iPad claims to be a Mac, but no Mac has a touch screen.
-export const isApple = /iPhone|iPad/.test(agent) || (/Mac/.test(agent) && navigator.maxTouchPoints > 1);
-export const isPhone = isApple || /Android/.test(agent);
+export const isApple =
+  /iPhone|iPad/.test(userAgent) || (/Mac/.test(userAgent) && navigator.maxTouchPoints > 1);
+export const isPhone = isApple || /Android/.test(userAgent);
 export const onThisComputer = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 
 const installed = signal(
@@ -24,14 +25,14 @@ addEventListener("appinstalled", () => {
 });
 
 /** Whether this address can have a service worker, which install and push both need. */
-export const trusted = computed(() => {
+export const isTrustedOrigin = computed(() => {
   if (!isSecureContext) return false;
   if (onThisComputer && location.protocol === "http:") return true;
   const listed = computers.value
-    .find(isOwn)
+    .find(servesApp)
     ?.info.value?.addresses.find(({ url }) => url === location.origin);
   // Until the daemon can be asked, a bare IP address gives its self-signed certificate away.
   return listed?.trusted ?? !/^[\d.]+$|^\[/.test(location.hostname);
 });
 
-export const shouldInstall = computed(() => isPhone && trusted.value && !installed.value);
+export const shouldInstall = computed(() => isPhone && isTrustedOrigin.value && !installed.value);

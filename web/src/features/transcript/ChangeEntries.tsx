@@ -1,21 +1,21 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Counts } from "../../api/types";
+import type { ChangeCounts } from "../../api/types";
 import { host } from "../../data/host";
 import { href } from "../../data/route";
 import type { Item } from "../../data/session/fold";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
-import { whoIs } from "../../ui/text/actorName";
-import { Exact } from "../../ui/text/ExactText";
+import { actorName } from "../../ui/text/actorName";
+import { ExactText } from "../../ui/text/ExactText";
 import { LineCounts } from "../changes/LineCounts";
 
 const NAMED_PATHS = 3;
 
 const UndoSheet = lazySheet(async () => (await import("../changes/UndoSheet")).UndoSheet);
 
-type Props = { session: string; turn: string; counts?: Counts | null };
+type Props = { session: string; turn: string; counts?: ChangeCounts | null };
 
 export function ChangesLink({ session, turn, counts }: Props) {
   if (!counts?.files) return null;
@@ -29,8 +29,8 @@ export function ChangesLink({ session, turn, counts }: Props) {
 }
 
 function ToChanges({ session, turn, ...look }: Props & { class: string; children: ComponentChildren }) {
-  const { frame } = host();
-  if (frame) return <button type="button" onClick={() => frame.showChanges(turn)} {...look} />;
+  const { panel } = host();
+  if (panel) return <button type="button" onClick={() => panel.showChanges(turn)} {...look} />;
   return <a href={href.changes(session, turn)} {...look} />;
 }
 
@@ -42,12 +42,12 @@ export function UndoneEntry({ session, undo }: { session: string; undo: Extract<
     <section class="undone" aria-label={t.undo.entry}>
       <p class="undone-head">
         <Icon name="undo" />
-        <strong>{t.undo.done(files, whoIs(by))}</strong>
+        <strong>{t.undo.done(files, actorName(by))}</strong>
       </p>
       <ul class="path muted">
         {paths.slice(0, NAMED_PATHS).map((path) => (
           <li key={path}>
-            <Exact text={path} />
+            <ExactText text={path} />
           </li>
         ))}
       </ul>

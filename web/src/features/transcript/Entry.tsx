@@ -1,18 +1,18 @@
 import { useMemo } from "preact/hooks";
 import { host } from "../../data/host";
-import type { Item, Step } from "../../data/session/fold";
+import type { Item, PlanStep } from "../../data/session/fold";
 import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { lookUp, t } from "../../ui/i18n";
-import { whoIs } from "../../ui/text/actorName";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { actorName } from "../../ui/text/actorName";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { LongText } from "../../ui/text/LongText";
 import { Markdown } from "../../ui/text/Markdown";
 import { Phrase } from "../../ui/text/Phrase";
 import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
-import { ApprovalEntry, Footnote } from "./ApprovalEntry";
+import { ApprovalEntry, ApprovalFootnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import { PageContext } from "./PageContext";
 import { QuestionEntry } from "./QuestionEntry";
@@ -28,21 +28,21 @@ type Props = {
   /** Whether the item's turn is over. */
   ended: boolean;
   /** Whether it is the approval of the very call above it. */
-  echo: boolean;
+  followsItsCall: boolean;
   session: string;
   agent: string;
   folder: string;
 };
 
-export function Entry({ item, ended, echo, session, agent, folder }: Props) {
+export function Entry({ item, ended, followsItsCall, session, agent, folder }: Props) {
   // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
   return useMemo(
-    () => draw({ item, ended, echo, session, agent, folder }),
-    [item, ended, echo, session, agent, folder],
+    () => draw({ item, ended, followsItsCall, session, agent, folder }),
+    [item, ended, followsItsCall, session, agent, folder],
   );
 }
 
-function draw({ item, ended, echo, session, agent, folder }: Props) {
+function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
   switch (item.kind) {
     case "prompt":
       return (
@@ -67,15 +67,19 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
     case "approval":
       if (item.question !== undefined)
         return <QuestionEntry message={item.question} outcome={item.outcome} />;
-      return echo ? <Footnote approval={item} /> : <ApprovalEntry approval={item} folder={folder} />;
+      return followsItsCall ? (
+        <ApprovalFootnote approval={item} />
+      ) : (
+        <ApprovalEntry approval={item} folder={folder} />
+      );
     case "notice":
       if (FAILED_STARTS.includes(item.code)) {
         return (
           <>
             <Callout tone="danger" title={noticeTitle(item.code)}>
-              <Ticked text={item.message} />
+              <DaemonMessage text={item.message} />
             </Callout>
-            {!host().frame && <DoctorButton agent={agent} cwd={folder} />}
+            {!host().panel && <DoctorButton agent={agent} cwd={folder} />}
           </>
         );
       }
@@ -98,9 +102,9 @@ function draw({ item, ended, echo, session, agent, folder }: Props) {
     case "undone":
       return <UndoneEntry session={session} undo={item} />;
     case "handover":
-      return <p class="turn-end">{t.handover.done(host().agentName(item.agent), whoIs(item.by))}</p>;
+      return <p class="turn-end">{t.handover.done(host().agentName(item.agent), actorName(item.by))}</p>;
     case "worktreeRemoved":
-      return <p class="turn-end">{t.worktree.removed(whoIs(item.by))}</p>;
+      return <p class="turn-end">{t.worktree.removed(actorName(item.by))}</p>;
     case "worktreeRestored":
       return (
         <Callout tone="quiet" title={t.worktree.restored}>
@@ -143,7 +147,7 @@ function Thought({ text }: { text: string }) {
   );
 }
 
-function Plan({ steps }: { steps: Step[] }) {
+function Plan({ steps }: { steps: PlanStep[] }) {
   if (!steps.length) return null;
   const done = steps.filter((step) => step.status === "completed").length;
   return (

@@ -2,14 +2,14 @@ import { type Fields, fields, list, readable, text } from "../../api/untrustedJs
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Scrolling } from "../../ui/ScrollBox";
-import { Exact } from "../../ui/text/ExactText";
+import { ScrollBox } from "../../ui/ScrollBox";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 
 const PREVIEW_CHARS = 200;
 
 /** `data` is the context with this part alone. */
-type Part = { key: string; icon: IconName; name: string; place?: string; data: Fields };
+type ContextPart = { key: string; icon: IconName; name: string; place?: string; data: Fields };
 
 /** What a widget sent with a prompt, in one line that opens. */
 export function PageContext({ context }: { context: unknown }) {
@@ -19,7 +19,7 @@ export function PageContext({ context }: { context: unknown }) {
       <Icon name="pick" />
       <span class="line-state">{t.widget.fromPage}</span>
       <span class="line-text">
-        <Exact text={names.join(" · ").slice(0, PREVIEW_CHARS)} />
+        <ExactText text={names.join(" · ").slice(0, PREVIEW_CHARS)} />
       </span>
     </>
   );
@@ -28,19 +28,19 @@ export function PageContext({ context }: { context: unknown }) {
 
 export function PageData({ value }: { value: unknown }) {
   return (
-    <Scrolling class="page-data">
+    <ScrollBox class="page-data">
       <pre class="code">
         <LongText text={readable(value)} exact />
       </pre>
-    </Scrolling>
+    </ScrollBox>
   );
 }
 
 /** A script may send any object, so this names only what it recognizes. */
-export function partsOf(context: unknown): Part[] {
+export function partsOf(context: unknown): ContextPart[] {
   const { picked, route, errors, requests } = fields(context);
   const [errorCount, requestCount] = [list(errors).length, list(requests).length];
-  const others: (Part | false)[] = [
+  const others: (ContextPart | false)[] = [
     text(route) !== "" && { key: "route", icon: "fetch", name: text(route), data: { route } },
     errorCount > 0 && { key: "errors", icon: "warning", name: t.widget.errors(errorCount), data: { errors } },
     requestCount > 0 && {
@@ -54,7 +54,7 @@ export function partsOf(context: unknown): Part[] {
   return [...picks, ...others.filter((part) => part !== false)];
 }
 
-function describePick(pick: Fields): Part {
+function describePick(pick: Fields): ContextPart {
   const { fileName, lineNumber } = fields(pick.source);
   return {
     key: text(pick.selector) + text(pick.html),

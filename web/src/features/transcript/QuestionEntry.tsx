@@ -1,13 +1,13 @@
-import type { Outcome } from "../../data/session/fold";
+import type { ApprovalOutcome } from "../../data/session/fold";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { whoIs } from "../../ui/text/actorName";
+import { actorName } from "../../ui/text/actorName";
 import { LongText } from "../../ui/text/LongText";
 
 const PREVIEW_CHARS = 200;
 
-export function QuestionEntry({ message, outcome }: { message: string; outcome?: Outcome }) {
+export function QuestionEntry({ message, outcome }: { message: string; outcome?: ApprovalOutcome }) {
   const line = (
     <>
       <Icon name="question" />
@@ -26,8 +26,8 @@ export function QuestionEntry({ message, outcome }: { message: string; outcome?:
   );
 }
 
-function describe(outcome?: Outcome) {
+function describe(outcome?: ApprovalOutcome) {
   if (!outcome) return t.question.waiting;
   const { decision, by } = outcome;
-  return decision === "cancelled" ? t.question.cancelled : t.question[decision](whoIs(by));
+  return decision === "cancelled" ? t.question.cancelled : t.question[decision](actorName(by));
 }

@@ -1,11 +1,11 @@
-import { readToolCall, summary, type ToolCall } from "../../api/toolCall";
+import { readToolCall, summarizeCall, type ToolCall } from "../../api/toolCall";
 import { readable } from "../../api/untrustedJson";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
+import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
-import { Request } from "../approval/ToolCallDetails";
+import { ToolCallDetails } from "../approval/ToolCallDetails";
 
 const PREVIEW_CHARS = 200;
 
@@ -18,25 +18,25 @@ export function ToolEntry({ toolCall, ended, folder }: Props) {
   const line = (
     <>
       <Icon name={call.kind} />
-      <Preview call={call} />
+      <CallPreview call={call} />
       <span class={`line-state ${status}`}>{t.toolStatus[status]}</span>
     </>
   );
   return (
     <Disclosure summary={line}>
       {() => (
-        <Request call={call} folder={folder}>
+        <ToolCallDetails call={call} folder={folder}>
           <Output text={call.content || readable(call.output)} />
-        </Request>
+        </ToolCallDetails>
       )}
     </Disclosure>
   );
 }
 
-export function Preview({ call }: { call: ToolCall }) {
+export function CallPreview({ call }: { call: ToolCall }) {
   return (
     <span class={call.command ? "line-text command" : "line-text"}>
-      <Exact text={summary(call).slice(0, PREVIEW_CHARS) || t.verb[call.kind]} />
+      <ExactText text={summarizeCall(call).slice(0, PREVIEW_CHARS) || t.verb[call.kind]} />
     </span>
   );
 }

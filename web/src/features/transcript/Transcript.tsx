@@ -7,12 +7,12 @@ import type { Item } from "../../data/session/fold";
 import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { useAction } from "../../ui/useAction";
-import { addsNothing, echoes } from "./ApprovalEntry";
+import { isRedundant, repeatsCall } from "./ApprovalEntry";
 import { Entry } from "./Entry";
-import { useFound } from "./useLinkedItem";
-import { useScrollPlace } from "./useScrollPosition";
+import { useLinkedItem } from "./useLinkedItem";
+import { useScrollPosition } from "./useScrollPosition";
 
 type Props = {
   conversation: Conversation;
@@ -30,13 +30,13 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
   const before = conversation.before.value;
   const { busy, run } = useAction();
   const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
-  const { props, away, toEnd, reveal } = useScrollPlace(before, loadEarlier);
+  const { props, awayFromEnd, toEnd, reveal } = useScrollPosition(before, loadEarlier);
   // Whoever sends a message wants to see it, and its answer.
   useLayoutEffect(() => {
     if (justSent) toEnd();
   }, [justSent]);
 
-  const { finding, found, error, retry } = useFound(conversation, seq);
+  const { finding, found, error, retry } = useLinkedItem(conversation, seq);
   const mark = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (mark.current) reveal(mark.current);
@@ -46,12 +46,12 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
   const working = session.status === "starting" || session.status === "running";
 
   function draw(item: Item, index: number, all: Item[]) {
-    if (addsNothing(all, index)) return null;
+    if (isRedundant(all, index)) return null;
     const entry = (
       <Entry
         key={item.seq}
         item={item}
-        echo={echoes(item, all[index - 1])}
+        followsItsCall={repeatsCall(item, all[index - 1])}
         ended={index < lastEnd}
         session={session.id}
         agent={session.agent}
@@ -79,7 +79,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
               {invitation ?? <p class="path muted">{session.cwd}</p>}
             </div>
           )}
-          {finding ? <Pending error={error} onRetry={retry} /> : items?.map(draw)}
+          {finding ? <LoadingOrError error={error} onRetry={retry} /> : items?.map(draw)}
           {working && (
             <p class="working">
               {session.status === "starting" ? t.transcript.starting : t.transcript.working}
@@ -87,7 +87,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
           )}
         </div>
       </div>
-      {away && (
+      {awayFromEnd && (
         <button type="button" class="round to-end" aria-label={t.transcript.toEnd} onClick={toEnd}>
           <Icon name="down" />
         </button>

@@ -3,7 +3,7 @@ import type { Item } from "../../data/session/fold";
 import { useResource } from "../../ui/useResource";
 
 /** Reads back through the transcript to the entry `seq`, and gives the item that holds it. */
-export function useFound(conversation: Conversation, seq?: number) {
+export function useLinkedItem(conversation: Conversation, seq?: number) {
   const items = conversation.items.value;
   const before = conversation.before.value;
   const finding = seq !== undefined && before !== null && (items?.[0]?.seq ?? Infinity) > seq;

@@ -15,12 +15,12 @@ const measure = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => ({
  * Follows the end while the reader is there, and otherwise keeps their place.
  * `start` changes when an earlier page is put on top, which Safari would not make up for.
  */
-export function useScrollPlace(start: unknown, onNearStart: () => void) {
+export function useScrollPosition(start: unknown, onNearStart: () => void) {
   const scroller = useRef<HTMLDivElement>(null);
   const last = useRef({ top: 0, height: 0, window: 0, below: 0 });
   const following = useRef(true);
   const gesturing = useRef(false);
-  const [away, setAway] = useState(false);
+  const [awayFromEnd, setAwayFromEnd] = useState(false);
 
   function note(element: HTMLElement) {
     const now = measure(element);
@@ -31,7 +31,7 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
     else if (now.below < NEAR_END_PX && (resized || now.top > last.current.top)) following.current = true;
     last.current = now;
     gesturing.current = false;
-    setAway(!following.current && now.below >= NEAR_END_PX);
+    setAwayFromEnd(!following.current && now.below >= NEAR_END_PX);
   }
 
   function onGesture() {
@@ -89,5 +89,5 @@ export function useScrollPlace(start: unknown, onNearStart: () => void) {
       if ((target as Element).closest("[aria-expanded=false], .show-more")) following.current = false;
     },
   };
-  return { props, away, toEnd, reveal };
+  return { props, awayFromEnd, toEnd, reveal };
 }

@@ -28,15 +28,15 @@ const dateAndTime = new Intl.DateTimeFormat(language, {
   minute: "2-digit",
 });
 
-export const number = new Intl.NumberFormat(language).format;
+export const formatNumber = new Intl.NumberFormat(language).format;
 
 /** The time, with its date unless that is today. */
-export function moment(at: string) {
+export function formatTime(at: string) {
   const then = new Date(at);
   return (then.toDateString() === new Date().toDateString() ? time : dateAndTime).format(then);
 }
 
-export function age(at: string, now: number) {
+export function formatAge(at: string, now: number) {
   const minutes = Math.floor((now - Date.parse(at)) / 60_000);
   const hours = Math.floor(minutes / 60);
   const days = Math.floor(hours / 24);

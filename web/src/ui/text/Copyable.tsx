@@ -1,7 +1,7 @@
 import { useRef, useState } from "preact/hooks";
 import { Icon } from "../Icon";
 import { t } from "../i18n";
-import { Exact } from "./ExactText";
+import { ExactText } from "./ExactText";
 
 const CONFIRMED_MS = 2_000;
 
@@ -30,7 +30,7 @@ export function Copyable({ text, block }: { text: string; block?: boolean }) {
       onClick={copy}
     >
       <code ref={code}>
-        <Exact text={text} />
+        <ExactText text={text} />
       </code>
       <Icon name={copied ? "check" : "copy"} />
     </button>

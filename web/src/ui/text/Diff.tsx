@@ -1,24 +1,24 @@
 import { useMemo } from "preact/hooks";
-import type { FileDiff } from "../../api/toolCall";
+import type { ToolDiff } from "../../api/toolCall";
 import { t } from "../i18n";
-import { useFirstFew } from "../useShowMore";
-import { diffRows, type Row } from "./diffRows";
-import { Exact } from "./ExactText";
+import { useShowMore } from "../useShowMore";
+import { type DiffRow, diffRows } from "./diffRows";
+import { ExactText } from "./ExactText";
 import { LongText } from "./LongText";
 import { relativeTo } from "./path";
 
 const ROWS_AT_A_TIME = 400;
 const TAGS = { added: "ins", removed: "del", same: "div", gap: "div" } as const;
 
-export function Diff({ diff, folder }: { diff: FileDiff; folder?: string }) {
+export function Diff({ diff, folder }: { diff: ToolDiff; folder?: string }) {
   const rows = useMemo(() => diffRows(diff.before, diff.after), [diff.before, diff.after]);
-  const { shown, more } = useFirstFew(rows, ROWS_AT_A_TIME, t.moreLines);
-  const count = (change: Row["change"]) => rows.filter((row) => row.change === change).length;
+  const { shown, more } = useShowMore(rows, ROWS_AT_A_TIME, t.moreLines);
+  const count = (change: DiffRow["change"]) => rows.filter((row) => row.change === change).length;
   return (
     <figure class="diff">
       <figcaption>
         <span class="diff-path">
-          <Exact text={folder ? relativeTo(folder, diff.path) : diff.path} />
+          <ExactText text={folder ? relativeTo(folder, diff.path) : diff.path} />
         </span>
         <span class="diff-added">+{count("added")}</span>
         <span class="diff-removed">−{count("removed")}</span>

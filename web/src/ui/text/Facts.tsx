@@ -1,4 +1,4 @@
-import { Exact } from "./ExactText";
+import { ExactText } from "./ExactText";
 
 /** A value is set as code, unless it is said to be words. */
 export type Fact = [name: string, value: string | null | undefined, look?: "words"];
@@ -13,7 +13,7 @@ export function Facts({ facts }: { facts: Fact[] }) {
         <>
           <dt>{name}</dt>
           <dd class={look ? undefined : "path plain"}>
-            <Exact text={value ?? ""} />
+            <ExactText text={value ?? ""} />
           </dd>
         </>
       ))}

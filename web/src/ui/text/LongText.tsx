@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { t } from "../i18n";
-import { Exact } from "./ExactText";
+import { ExactText } from "./ExactText";
 
 const STEP = 50_000;
 
@@ -9,7 +9,7 @@ type Props = { text: string; limit?: number; exact?: boolean };
 /** Laying out megabytes would freeze the page, so past `limit` the middle is shown on request. */
 export function LongText({ text, limit = 8_000, exact }: Props) {
   const [more, setMore] = useState(0);
-  const show = (part: string) => (exact ? <Exact text={part} /> : part);
+  const show = (part: string) => (exact ? <ExactText text={part} /> : part);
   const hidden = text.length - limit - more;
   if (hidden <= 0) return <>{show(text)}</>;
   const cut = limit / 2 + more;

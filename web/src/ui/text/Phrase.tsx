@@ -1,4 +1,4 @@
-import { Exact } from "./ExactText";
+import { ExactText } from "./ExactText";
 
 type Props = { text: string; values: Record<string, string | null | undefined> };
 
@@ -8,7 +8,7 @@ export function Phrase({ text, values }: Props) {
   return text.split(/\{(\w+)\}/).map((part, index) =>
     index % 2 ? (
       <code class="term">
-        <Exact text={values[part] ?? "…"} />
+        <ExactText text={values[part] ?? "…"} />
       </code>
     ) : (
       part

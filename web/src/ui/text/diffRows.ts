@@ -2,17 +2,17 @@ import { structuredPatch } from "diff";
 
 const TIMEOUT_MS = 150;
 
-export type Row = { change: "added" | "removed" | "same" | "gap"; text: string };
+export type DiffRow = { change: "added" | "removed" | "same" | "gap"; text: string };
 
-const CHANGES: Record<string, Row["change"]> = { "+": "added", "-": "removed", " ": "same" };
+const CHANGES: Record<string, DiffRow["change"]> = { "+": "added", "-": "removed", " ": "same" };
 
 /** The changed lines, with a few on either side. */
-export function diffRows(before: string, after: string): Row[] {
+export function diffRows(before: string, after: string): DiffRow[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: TIMEOUT_MS });
   // Too different to compare in time. All out and all in is still true.
   if (!patch) return [...everyLine("removed", before), ...everyLine("added", after)];
 
-  const rows: Row[] = [];
+  const rows: DiffRow[] = [];
   for (const hunk of patch.hunks) {
     if (rows.length) rows.push({ change: "gap", text: "" });
     for (const line of hunk.lines) {
@@ -23,7 +23,7 @@ export function diffRows(before: string, after: string): Row[] {
   return rows;
 }
 
-function everyLine(change: Row["change"], text: string): Row[] {
+function everyLine(change: DiffRow["change"], text: string): DiffRow[] {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   return lines.map((text) => ({ change, text }));

@@ -2,7 +2,7 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChildren } from "preact";
 import { Icon } from "../Icon";
 import { t } from "../i18n";
-import { Scrolling } from "../ScrollBox";
+import { ScrollBox } from "../ScrollBox";
 
 const MAX_DEPTH = 24;
 
@@ -83,12 +83,12 @@ function table(token: Tokens.Table, inner: (cell: Tokens.TableCell) => Component
     </tr>
   );
   return (
-    <Scrolling class="table">
+    <ScrollBox class="table">
       <table>
         <thead>{row(token.header, "th")}</thead>
         <tbody>{token.rows.map((cells) => row(cells, "td"))}</tbody>
       </table>
-    </Scrolling>
+    </ScrollBox>
   );
 }
 

@@ -3,10 +3,10 @@ import { words } from "../page/words";
 import type { FromPage, FromPanel } from "../protocol";
 
 /** From the frame's `load`, which an error page fires too, until we give up on hearing from it. */
-const PATIENCE_MS = 3_000;
+const READY_TIMEOUT_MS = 3_000;
 
 /** The daemon's frame, and a notice in its place until it has said that it is ready. */
-export class Panel {
+export class PanelFrame {
   readonly box = element("div", { class: "panel", hidden: "" });
   readonly retry = element("button", { type: "button" }, words.retry);
   frame?: HTMLIFrameElement;
@@ -16,7 +16,7 @@ export class Panel {
 
   constructor(
     private url: URL,
-    heard: (message: FromPanel) => void,
+    onMessage: (message: FromPanel) => void,
   ) {
     const listener = (event: MessageEvent) => {
       if (event.origin !== url.origin || !event.isTrusted || event.source !== this.frame?.contentWindow)
@@ -25,7 +25,7 @@ export class Panel {
       event.stopImmediatePropagation();
       this.ready = true;
       this.notice.remove();
-      heard(event.data);
+      onMessage(event.data);
     };
     addEventListener("message", listener, true);
   }
@@ -34,7 +34,7 @@ export class Panel {
   load() {
     if (this.ready) return;
     const frame = element("iframe", { src: this.url, title: "Longleash", allow: "clipboard-write" });
-    frame.onload = () => setTimeout(() => this.frame === frame && this.showFailure(), PATIENCE_MS);
+    frame.onload = () => setTimeout(() => this.frame === frame && this.showFailure(), READY_TIMEOUT_MS);
     this.frame = frame;
     this.notice.replaceChildren(words.loading);
     this.box.replaceChildren(this.notice, frame);

@@ -1,10 +1,10 @@
 import { load, save } from "../../data/storage";
 import type { Intercept } from "../page/input";
-import { Layer } from "../page/Overlay";
+import { Overlay } from "../page/Overlay";
 import type { Picker } from "../picker/Picker";
 import type { Activity, FromPanel, PageState } from "../protocol";
 import { Launcher } from "./Launcher";
-import { Panel } from "./PanelFrame";
+import { PanelFrame } from "./PanelFrame";
 
 /** A page may fail in every frame that it draws. */
 const REPORT_EVERY_MS = 100;
@@ -14,9 +14,9 @@ const STATE_KEY = "panel";
 
 /** Joins the launcher, the panel and the picker. */
 export class Widget {
-  private readonly layer = new Layer(() => this.panel.reload());
-  private readonly launcher = new Launcher(this.layer.surface, () => this.toggle());
-  private readonly panel: Panel;
+  private readonly overlay = new Overlay(() => this.panel.reload());
+  private readonly launcher = new Launcher(this.overlay.surface, () => this.toggle());
+  private readonly panel: PanelFrame;
   private picker?: Picker;
 
   private shown = false;
@@ -32,14 +32,16 @@ export class Widget {
     private state: () => PageState,
     private intercept: Intercept,
   ) {
-    this.panel = new Panel(new URL(`panel${script.search}`, script), (message) => this.heard(message));
-    this.layer.surface.append(this.launcher.button, this.panel.box);
+    this.panel = new PanelFrame(new URL(`panel${script.search}`, script), (message) =>
+      this.onMessage(message),
+    );
+    this.overlay.surface.append(this.launcher.button, this.panel.box);
     intercept((event) => this.handle(event));
   }
 
   mount() {
     const last = load(STATE_KEY, "sessionStorage");
-    this.layer.mount();
+    this.overlay.mount();
     if (last === "busy") this.panel.load();
     this.show(last === "shown");
   }
@@ -57,7 +59,7 @@ export class Widget {
     this.panel.post({ longleash: "page", ...this.state() });
   }
 
-  private heard(message: FromPanel) {
+  private onMessage(message: FromPanel) {
     switch (message.longleash) {
       case "ready":
         this.report();
@@ -87,14 +89,14 @@ export class Widget {
     const path = event.composedPath();
     if (path.includes(button)) this.launcher.handle(event);
     if (path.includes(this.panel.retry) && event.type === "click") this.panel.load();
-    return path.includes(this.layer.host) || this.takesFocus(event);
+    return path.includes(this.overlay.host) || this.takesFocus(event);
   }
 
   /** A focus trap that heard of this would take the caret back. */
   private takesFocus(event: Event) {
     if (!(event instanceof FocusEvent) || event.target === window) return false;
     if (event.type !== "blur" && event.type !== "focusout") return false;
-    if (event.relatedTarget) return event.relatedTarget === this.layer.host;
+    if (event.relatedTarget) return event.relatedTarget === this.overlay.host;
     // Focus that goes into a frame names no target.
     return this.focusing || this.panel.box.matches(":hover");
   }
@@ -126,7 +128,7 @@ export class Widget {
       this.panel.frame?.focus();
       this.focusing = false;
       // A frame that is still loading is not drawn, and so takes no focus.
-      this.wantsFocus = this.shown && this.layer.root.activeElement !== this.panel.frame;
+      this.wantsFocus = this.shown && this.overlay.root.activeElement !== this.panel.frame;
     });
   }
 
@@ -135,7 +137,7 @@ export class Widget {
       // A browser remembers a failed import by its URL.
       const url = new URL(`picker.js?${this.failedImports}`, this.script);
       const module: { Picker: typeof Picker } = await import(/* @vite-ignore */ url.href);
-      this.picker ??= new module.Picker(this.layer, this.intercept, {
+      this.picker ??= new module.Picker(this.overlay, this.intercept, {
         picked: (picked) => this.panel.post({ longleash: "picked", picked }),
         toggled: (on) => this.pickingToggled(on),
       });
@@ -149,7 +151,7 @@ export class Widget {
 
   private pickingToggled(on: boolean) {
     this.picking = on;
-    this.layer.surface.classList.toggle("picking", on);
+    this.overlay.surface.classList.toggle("picking", on);
     this.panel.post({ longleash: "picking", on });
     if (!on && this.shown) this.focusPanel();
   }

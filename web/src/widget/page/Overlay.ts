@@ -4,7 +4,7 @@ import css from "./widget.css?inline";
 import { language } from "./words";
 
 /** Where the widget draws: above all of the app, and inside its modal dialog, outside which all is inert. */
-export class Layer {
+export class Overlay {
   readonly host = document.createElement("longleash-widget");
   readonly root = this.host.attachShadow({ mode: "open" });
   readonly surface = element("div", { class: "surface", popover: "manual", lang: language });

@@ -6,13 +6,13 @@ export function observe<Owner extends object>(
   owner: Owner,
   method: keyof Owner,
   // biome-ignore lint/suspicious/noExplicitAny: each caller names the types of the method that it observes
-  seen: (args: any, self: any, result: any) => unknown,
+  listener: (args: any, self: any, result: any) => unknown,
 ) {
   owner[method] = new Proxy(owner[method] as Owner[keyof Owner] & (() => unknown), {
     apply(original, self, args) {
       const result = Reflect.apply(original, self, args);
       try {
-        return seen(args, self, result) ?? result;
+        return listener(args, self, result) ?? result;
       } catch {
         return result;
       }

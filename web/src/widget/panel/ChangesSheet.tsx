@@ -5,7 +5,7 @@ import { FileList } from "../../features/changes/FileList";
 import { UndoSheet } from "../../features/changes/UndoSheet";
 import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { useResource } from "../../ui/useResource";
 import "../../features/changes/changes.css";
@@ -20,7 +20,7 @@ export function ChangesSheet({
   turn: string;
   onClose(): void;
 }) {
-  const { answer: changes, error, reload } = useResource(() => api.changes(session.id, turn), []);
+  const { data: changes, error, reload } = useResource(() => api.changes(session.id, turn), []);
   const [undoing, setUndoing] = useState(false);
   const isUndo = changes?.turns.some(({ id, kind }) => id === turn && kind === "undo");
   const undoLabel = isUndo ? t.undo.revert : t.undo.turn;
@@ -31,7 +31,7 @@ export function ChangesSheet({
       {changes ? (
         <FileList session={session} turn={turn} changes={changes} revision={0} />
       ) : (
-        <Pending error={error} onRetry={reload} />
+        <LoadingOrError error={error} onRetry={reload} />
       )}
       {changes?.git && (
         <div class="sheet-foot stack">

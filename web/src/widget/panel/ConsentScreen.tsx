@@ -6,7 +6,7 @@ import { Copyable } from "../../ui/text/Copyable";
 import { Phrase } from "../../ui/text/Phrase";
 
 /** The page can take the keyboard at any time, so the code is only shown here, and typed elsewhere. */
-export function KnockScreen({ code }: { code: string }) {
+export function ConsentScreen({ code }: { code: string }) {
   const words = t.widget.knock;
   return (
     <ScrollingPage class="knock">

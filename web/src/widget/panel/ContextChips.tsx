@@ -3,11 +3,11 @@ import { useState } from "preact/hooks";
 import { PageData, partsOf } from "../../features/transcript/PageContext";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { Exact } from "../../ui/text/ExactText";
-import { type Context, remove } from "./context";
+import { ExactText } from "../../ui/text/ExactText";
+import { type PromptContext, removeFromContext } from "./context";
 
 /** Each part of what goes with the next prompt, to read or to take out. `children` lead the row. */
-export function ContextChips({ context, children }: { context: Context; children: ComponentChildren }) {
+export function ContextChips({ context, children }: { context: PromptContext; children: ComponentChildren }) {
   const [openKey, setOpenKey] = useState<string>();
   const parts = partsOf(context);
   const open = parts.find(({ key }) => key === openKey);
@@ -27,11 +27,11 @@ export function ContextChips({ context, children }: { context: Context; children
               >
                 <Icon name={icon} />
                 <span class="one-line">
-                  <Exact text={name} />
+                  <ExactText text={name} />
                   {place && (
                     <span class="muted">
                       {" "}
-                      <Exact text={place} />
+                      <ExactText text={place} />
                     </span>
                   )}
                 </span>
@@ -39,7 +39,7 @@ export function ContextChips({ context, children }: { context: Context; children
               <button
                 type="button"
                 aria-label={t.attachments.remove(`${name} ${place ?? ""}`.trim())}
-                onClick={() => remove(data)}
+                onClick={() => removeFromContext(data)}
               >
                 <Icon name="close" />
               </button>

@@ -6,7 +6,7 @@ import { useResource } from "../../ui/useResource";
 
 /** Outside git, says that there is no undo. It is read before any approval arrives, so that it is there before Allow. */
 export function NoUndo({ session: { id, activeAt } }: { session: Session }) {
-  const { answer } = useResource(() => api.folderState(id), [id, activeAt]);
-  if (!answer || answer.git) return null;
+  const { data } = useResource(() => api.folderState(id), [id, activeAt]);
+  if (!data || data.git) return null;
   return <Callout tone="waiting" title={t.undo.unavailable} />;
 }

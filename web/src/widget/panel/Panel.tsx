@@ -8,16 +8,16 @@ import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { StatusLabel } from "../../ui/StatusLabel";
 import { Toast } from "../../ui/Toast";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { baseName } from "../../ui/text/path";
-import { knock, token } from "./access";
-import { KnockScreen } from "./ConsentScreen";
+import { consentRequest, token } from "./access";
+import { ConsentScreen } from "./ConsentScreen";
 import {
   activity,
   conversation,
   info,
   panelHost,
-  reviewed,
+  reviewedTurn,
   session,
   startConversation,
   waiting,
@@ -27,28 +27,28 @@ import { NoUndo } from "./NoUndo";
 import { PanelComposer } from "./PanelComposer";
 import { PanelSettings } from "./PanelSettings";
 import { hide } from "./page";
-import { obstacle } from "./retry";
+import { setupError } from "./retry";
 
 const ChangesSheet = lazySheet(async () => (await import("./ChangesSheet")).ChangesSheet);
 const PhoneSheet = lazySheet(async () => (await import("./PhoneSheet")).PhoneSheet);
 
-type Sheet = "settings" | "phone";
+type SheetName = "settings" | "phone";
 
 export function Panel() {
-  const [sheet, setSheet] = useState<Sheet>();
+  const [sheet, setSheet] = useState<SheetName>();
   const [justSent, setJustSent] = useState<string>();
   const close = () => setSheet(undefined);
   const [followed, current] = [conversation.value, session.value];
-  const refusal = obstacle.value instanceof ApiError && obstacle.value.message;
+  const refusal = setupError.value instanceof ApiError && setupError.value.message;
 
   return (
     <>
       <header class="header">
         <Bar onOpen={setSheet} />
-        <div role="status">{panelHost.cutOff.value && <p class="cut-off">{t.widget.cutOff}</p>}</div>
+        <div role="status">{panelHost.disconnected.value && <p class="cut-off">{t.widget.cutOff}</p>}</div>
         {refusal && (
           <Callout tone="danger" title={t.widget.notReady} alert>
-            <Ticked text={refusal} />
+            <DaemonMessage text={refusal} />
           </Callout>
         )}
         {current && <NoUndo session={current} />}
@@ -61,10 +61,10 @@ export function Panel() {
           justSent={justSent}
           invitation={<p class="muted">{t.widget.invitation}</p>}
         />
-      ) : knock.value && !token.value ? (
-        <KnockScreen code={knock.value.code} />
+      ) : consentRequest.value && !token.value ? (
+        <ConsentScreen code={consentRequest.value.code} />
       ) : (
-        <main class="empty">{!obstacle.value && <p class="working">{t.loading}</p>}</main>
+        <main class="empty">{!setupError.value && <p class="working">{t.loading}</p>}</main>
       )}
       {token.value && (
         <Dock waiting={waiting.value}>
@@ -75,12 +75,12 @@ export function Panel() {
       )}
       {sheet === "settings" && token.value && <PanelSettings onClose={close} />}
       {sheet === "phone" && current && <PhoneSheet session={current.id} onClose={close} />}
-      {reviewed.value && current && (
+      {reviewedTurn.value && current && (
         <ChangesSheet
           session={current}
-          turn={reviewed.value}
+          turn={reviewedTurn.value}
           onClose={() => {
-            reviewed.value = null;
+            reviewedTurn.value = null;
           }}
         />
       )}
@@ -89,7 +89,7 @@ export function Panel() {
   );
 }
 
-function Bar({ onOpen }: { onOpen(sheet: Sheet): void }) {
+function Bar({ onOpen }: { onOpen(sheet: SheetName): void }) {
   const current = session.value;
   // A turn that was left behind would go on editing, out of sight.
   const mayLeave = activity.value === "none" && Boolean(conversation.value?.items.value?.length);

@@ -47,7 +47,7 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
 
   return (
     <>
-      {current && <Queue session={current} onSendAnew={(text) => sendPrompt({ id: randomId(), text })} />}
+      {current && <Queue session={current} onSendAsNew={(text) => sendPrompt({ id: randomId(), text })} />}
       {current && <PendingComments session={current.id} comments={comments} />}
       <ContextChips context={parts}>
         <button

@@ -3,7 +3,7 @@ import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
-import { Ticked } from "../../ui/text/DaemonMessage";
+import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { useResource } from "../../ui/useResource";
 import { info, readInfo, session } from "./chat";
 import { models, PERMISSION_MODES, permissionMode, provider } from "./settings";
@@ -31,7 +31,7 @@ export function PanelSettings({ onClose }: { onClose(): void }) {
       </Choices>
       {chosen?.problem && (
         <Callout tone="danger" title={t.notices.start_failed} alert>
-          <Ticked text={chosen.problem} />
+          <DaemonMessage text={chosen.problem} />
         </Callout>
       )}
       <Model agent={chosen?.agent} />

@@ -2,20 +2,20 @@ import encodeQR from "qr";
 import { ownHref } from "../../data/route";
 import { QrCode } from "../../features/devices/QrCode";
 import { t } from "../../ui/i18n";
-import { Pending } from "../../ui/LoadingOrError";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { Copyable } from "../../ui/text/Copyable";
 import { useResource } from "../../ui/useResource";
 import { readInfo } from "./chat";
 
 export function PhoneSheet({ session, onClose }: { session: string; onClose(): void }) {
-  const { answer, error, reload } = useResource(readInfo, []);
+  const { data, error, reload } = useResource(readInfo, []);
   return (
     <Sheet title={t.widget.phone.title} onClose={onClose}>
-      {!answer ? (
-        <Pending error={error} onRetry={reload} />
-      ) : answer.phoneAddress ? (
-        <Link link={`${answer.phoneAddress}/${ownHref.session(session)}`} />
+      {!data ? (
+        <LoadingOrError error={error} onRetry={reload} />
+      ) : data.phoneAddress ? (
+        <Link link={`${data.phoneAddress}/${ownHref.session(session)}`} />
       ) : (
         <>
           <strong>{t.addPhone.unreachable}</strong>

@@ -1,5 +1,5 @@
 import { computed, effect, signal } from "@preact/signals";
-import { isRefusal } from "../../api/http";
+import { isApiError } from "../../api/http";
 import { routes } from "../../api/routes";
 import type { Approval, NewPrompt, WidgetInfo, WidgetProvider } from "../../api/types";
 import { needsAPerson } from "../../data/computer/needsAPerson";
@@ -9,18 +9,18 @@ import { randomId } from "../../data/session/drafts";
 import { loadJson } from "../../data/storage";
 import { http, token } from "./access";
 import { shown } from "./page";
-import { obstacle, persist } from "./retry";
+import { retryUntilAnswered, setupError } from "./retry";
 import { models, permissionMode, provider } from "./settings";
-import { keyOf, stored } from "./storedSignal";
+import { keyOf, storedSignal } from "./storedSignal";
 
 const api = routes(http);
 
 export const info = signal<WidgetInfo | null>(null);
 /** The turn whose changes are open. */
-export const reviewed = signal<string | null>(null);
+export const reviewedTurn = signal<string | null>(null);
 
 /** Our id for the conversation, and the daemon's once it is known. */
-const ids = stored<{ client: string; session?: string }>("conversation", { client: randomId() });
+const ids = storedSignal<{ client: string; session?: string }>("conversation", { client: randomId() });
 // Saved at once, or two tabs that wait for one code would each start a session.
 if (loadJson(keyOf("conversation")) === null) startConversation();
 const clientId = computed(() => ids.value.client);
@@ -31,8 +31,8 @@ export const conversation = computed(() => {
   if (!sessionId.value) return null;
   return new Conversation(sessionId.value, {
     http,
-    greet: readInfo,
-    async alongside(api) {
+    handshake: readInfo,
+    async onRefresh(api) {
       approvals.value = (await api.approvals()).approvals.filter(needsAPerson);
     },
   });
@@ -47,18 +47,18 @@ export const activity = computed(() => {
   return working ? "working" : "none";
 });
 
-const linkDown = computed(() => conversation.value?.link.cutOff.value ?? false);
-const cutOff = computed(() => linkDown.value || obstacle.value === "unreachable");
+const streamDown = computed(() => conversation.value?.connection.disconnected.value ?? false);
+const disconnected = computed(() => streamDown.value || setupError.value === "unreachable");
 
 export const panelHost: Host = {
   http,
-  cutOff,
-  online: computed(() => !cutOff.value),
+  disconnected,
+  online: computed(() => !disconnected.value),
   agentName: (id) => info.value?.providers.find(({ agent }) => agent === id)?.name ?? id,
   refreshApprovals: async () => conversation.peek()?.refresh(),
-  frame: {
+  panel: {
     showChanges(turn) {
-      reviewed.value = turn;
+      reviewedTurn.value = turn;
     },
   },
 };
@@ -77,34 +77,34 @@ export function followConversation() {
   effect(() => {
     // It was deleted, or belongs to an earlier token.
     if (conversation.value?.missing.value) return startConversation();
-    return conversation.value?.link.open();
+    return conversation.value?.connection.open();
   });
 }
 
 /** Starts the agent when the panel opens, so that the first prompt needn't wait for it. */
 export function keepAgentWarm() {
   effect(() => {
-    if (!token.value || !shown.value || linkDown.value) return;
+    if (!token.value || !shown.value || streamDown.value) return;
     const [client, chosen] = [clientId.value, provider.value];
-    return persist(async () => {
-      if (await isWithAnother((await readInfo()).providers)) return;
+    return retryUntilAnswered(async () => {
+      if (await wasHandedOver((await readInfo()).providers)) return;
       // A running turn keeps its provider, and the next prompt makes the switch.
       await openSession(client, chosen).catch((error) => {
-        if (!isRefusal(error, "conflict")) throw error;
+        if (!isApiError(error, "conflict")) throw error;
       });
     });
   });
 }
 
 /** Whether it was handed to a third agent, as on the phone. A mere reload must not take it back. */
-async function isWithAnother(providers: WidgetProvider[]) {
+async function wasHandedOver(providers: WidgetProvider[]) {
   const id = sessionId.peek();
   if (!id) return false;
   try {
     const current = await api.session(id);
     return providers.every(({ agent }) => agent !== current.agent);
   } catch (error) {
-    if (!isRefusal(error, "not_found")) throw error;
+    if (!isApiError(error, "not_found")) throw error;
     return false;
   }
 }
@@ -112,7 +112,7 @@ async function isWithAnother(providers: WidgetProvider[]) {
 /** Puts the settings in force, and then sends the prompt. */
 export async function sendPrompt(prompt: { id: string; text: string; context?: NewPrompt["context"] }) {
   const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
-  obstacle.value = null;
+  setupError.value = null;
   await api.prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");
 }
 

@@ -2,34 +2,34 @@ import { batch, computed } from "@preact/signals";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { relativeTo } from "../../ui/text/path";
-import type { ConsoleError, FailedRequest, PageState, Picked, Source } from "../protocol";
+import type { ConsoleError, FailedRequest, PageState, Picked, SourceLocation } from "../protocol";
 import { info } from "./chat";
 import { pageState } from "./page";
-import { stored } from "./storedSignal";
+import { storedSignal } from "./storedSignal";
 
 /** With the route, these stay under the daemon's 64 KiB. */
 const BYTES = { picked: 40_000, errors: 14_000, requests: 6_000 };
-const SPENT_KEPT = 100;
-const LEAVES = /^[/~]|(^|\/)\.\.(\/|$)/;
+const HANDLED_KEPT = 100;
+const OUTSIDE_PROJECT = /^[/~]|(^|\/)\.\.(\/|$)/;
 
-export type Context = Partial<PageState & { picked: Picked[] }>;
+export type PromptContext = Partial<PageState & { picked: Picked[] }>;
 
 type Problem = ConsoleError | FailedRequest;
 
-const picks = stored<Picked[]>("picks", []);
+const picks = storedSignal<Picked[]>("picks", []);
 /** The errors and requests that this conversation was sent, or that the user took out. */
-const spent = stored<string[]>("spent", []);
-const removedRoute = stored("removedRoute", "");
+const handled = storedSignal<string[]>("spent", []);
+const removedRoute = storedSignal("removedRoute", "");
 
 /** Exactly what goes with the next prompt. */
-export const context = computed<Context>(() => {
+export const context = computed<PromptContext>(() => {
   const { route, errors, requests } = pageState.value;
   const picked = picks.value.map(inProject);
   return {
     picked: picked.length ? picked : undefined,
     route: route && route !== removedRoute.value ? route : undefined,
-    errors: newestUnspent(errors, BYTES.errors),
-    requests: newestUnspent(requests, BYTES.requests),
+    errors: newestUnhandled(errors, BYTES.errors),
+    requests: newestUnhandled(requests, BYTES.requests),
   };
 });
 
@@ -40,22 +40,22 @@ export function addPick(picked: Picked) {
 }
 
 /** Takes these parts out of what the next prompt carries. */
-export function remove({ picked = [], route, errors = [], requests = [] }: Context) {
+export function removeFromContext({ picked = [], route, errors = [], requests = [] }: PromptContext) {
   batch(() => {
     picks.value = without(picked);
-    spent.value = [...spent.value, ...[...errors, ...requests].map(identify)].slice(-SPENT_KEPT);
+    handled.value = [...handled.value, ...[...errors, ...requests].map(identify)].slice(-HANDLED_KEPT);
     if (route) removedRoute.value = route;
   });
 }
 
 /** The route alone goes with every prompt. */
-export function markSent(sent: Context) {
-  remove(sent);
+export function markSent(sent: PromptContext) {
+  removeFromContext(sent);
   removedRoute.value = "";
 }
 
 export function forgetSent() {
-  spent.value = [];
+  handled.value = [];
 }
 
 const without = (gone: Picked[]) =>
@@ -67,8 +67,8 @@ const bytesOf = (value: unknown) => new TextEncoder().encode(JSON.stringify(valu
 
 const identify = (problem: Problem) => JSON.stringify({ ...problem, count: undefined });
 
-function newestUnspent<T extends Problem>(problems: T[], bytes: number) {
-  const fresh = problems.filter((problem) => !spent.value.includes(identify(problem)));
+function newestUnhandled<T extends Problem>(problems: T[], bytes: number) {
+  const fresh = problems.filter((problem) => !handled.value.includes(identify(problem)));
   while (bytesOf(fresh) > bytes) fresh.shift();
   return fresh.length ? fresh : undefined;
 }
@@ -77,9 +77,9 @@ function newestUnspent<T extends Problem>(problems: T[], bytes: number) {
 function inProject(picked: Picked): Picked {
   const cwd = info.value?.cwd;
   if (!cwd) return picked;
-  const inside = (source?: Source) => {
+  const inside = (source?: SourceLocation) => {
     const fileName = source && relativeTo(cwd, source.fileName.replace(/^file:\/\//, ""));
-    return fileName && !LEAVES.test(fileName) ? { ...source, fileName } : undefined;
+    return fileName && !OUTSIDE_PROJECT.test(fileName) ? { ...source, fileName } : undefined;
   };
   const source = inside(picked.source);
   return {

@@ -1,6 +1,13 @@
 // Any script of the page can send anything. These copy only the known fields, each cut to a size.
 import { type Fields, fields, list, text } from "../../api/untrustedJson";
-import type { Component, ConsoleError, FailedRequest, PageState, Picked, Source } from "../protocol";
+import type {
+  ConsoleError,
+  FailedRequest,
+  PageState,
+  Picked,
+  SourceComponent,
+  SourceLocation,
+} from "../protocol";
 
 const CHARS = { name: 100, line: 500, message: 1_000, stack: 2_000, html: 2_000 };
 const LISTED = 20;
@@ -45,12 +52,12 @@ export function readPicked(value: unknown): Picked {
   };
 }
 
-const readComponent = ({ name, source }: Fields): Component => ({
+const readComponent = ({ name, source }: Fields): SourceComponent => ({
   name: cut(name, CHARS.name),
   source: readSource(source),
 });
 
-function readSource(value: unknown): Source | undefined {
+function readSource(value: unknown): SourceLocation | undefined {
   const source = fields(value);
   const fileName = cut(source.fileName, CHARS.line);
   if (!fileName) return;

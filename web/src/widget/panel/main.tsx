@@ -4,7 +4,7 @@ import "../../ui/styles";
 import "./panel.css";
 import { setHost } from "../../data/host";
 import { language, loadDictionary } from "../../ui/i18n";
-import { keepAccess } from "./access";
+import { keepAuthorized } from "./access";
 import { activity, followConversation, keepAgentWarm, panelHost } from "./chat";
 import { addPick } from "./context";
 import { Panel } from "./Panel";
@@ -14,7 +14,7 @@ document.documentElement.lang = language;
 setHost(() => panelHost);
 loadDictionary().then(() => {
   listenToPage(addPick);
-  keepAccess();
+  keepAuthorized();
   followConversation();
   keepAgentWarm();
   effect(() => tellPage({ longleash: "activity", activity: activity.value }));

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { fields } from "../../api/untrustedJson";
 import { t } from "../../ui/i18n";
-import { belongsToComposition } from "../../ui/ime";
+import { isImeKey } from "../../ui/ime";
 import { UNCOVERED } from "../../ui/Sheet";
 import type { FromPanel, PageState, Picked } from "../protocol";
 import { readPageState, readPicked } from "./fromPage";
@@ -36,8 +36,7 @@ export function listenToPage(onPicked: (picked: Picked) => void) {
 
   addEventListener("keydown", (event) => {
     // A sheet takes its own Escape.
-    if (event.key !== "Escape" || belongsToComposition(event) || document.querySelector("dialog[open]"))
-      return;
+    if (event.key !== "Escape" || isImeKey(event) || document.querySelector("dialog[open]")) return;
     if (picking.peek()) setPicking(false);
     else hide();
   });

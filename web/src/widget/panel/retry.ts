@@ -4,21 +4,21 @@ import { ApiError } from "../../api/http";
 const RETRY_MS = 1_000;
 
 /** Why the panel is not ready, if the daemon has refused or not answered. */
-export const obstacle = signal<ApiError | "unreachable" | null>(null);
+export const setupError = signal<ApiError | "unreachable" | null>(null);
 
 /** Runs `task` until the daemon answers it. Gives the function that stops trying. */
-export function persist(task: (signal: AbortSignal) => Promise<void>) {
+export function retryUntilAnswered(task: (signal: AbortSignal) => Promise<void>) {
   const stopped = new AbortController();
   const { signal } = stopped;
   async function attempt() {
     if (signal.aborted) return;
     try {
       await task(signal);
-      if (!signal.aborted) obstacle.value = null;
+      if (!signal.aborted) setupError.value = null;
     } catch (error) {
       if (signal.aborted) return;
       const refused = error instanceof ApiError && error.code !== "unavailable";
-      obstacle.value = refused ? error : "unreachable";
+      setupError.value = refused ? error : "unreachable";
       if (!refused) setTimeout(attempt, RETRY_MS);
     }
   }
@@ -26,6 +26,6 @@ export function persist(task: (signal: AbortSignal) => Promise<void>) {
   queueMicrotask(attempt);
   return () => {
     stopped.abort();
-    obstacle.value = null;
+    setupError.value = null;
   };
 }

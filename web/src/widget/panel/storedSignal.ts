@@ -6,7 +6,7 @@ export const site = new URLSearchParams(location.search).get("site") ?? "";
 export const keyOf = (name: string) => `widget.${site}.${name}`;
 
 /** A signal that outlives a reload, and that this site's panels in other tabs share. */
-export function stored<T>(name: string, fallback: T) {
+export function storedSignal<T>(name: string, fallback: T) {
   const key = keyOf(name);
   const read = () => loadJson<T>(key) ?? fallback;
   let saved = read();
@@ -23,8 +23,8 @@ export function stored<T>(name: string, fallback: T) {
 }
 
 /** Gives the function that stops listening. */
-export function onSavedElsewhere(name: string, heard: () => void) {
-  const listener = ({ key }: StorageEvent) => (key === null || key.endsWith(keyOf(name))) && heard();
+export function onSavedElsewhere(name: string, onSaved: () => void) {
+  const listener = ({ key }: StorageEvent) => (key === null || key.endsWith(keyOf(name))) && onSaved();
   addEventListener("storage", listener);
   return () => removeEventListener("storage", listener);
 }

@@ -1,5 +1,5 @@
 import { element } from "../page/dom";
-import type { Provenance } from "../protocol";
+import type { ElementOrigin } from "../protocol";
 
 const GAP = 4;
 
@@ -11,7 +11,7 @@ export class Highlight {
 
   constructor(private surface: HTMLElement) {}
 
-  show(target: Element, { componentName, source }: Partial<Provenance> = {}) {
+  show(target: Element, { componentName, source }: Partial<ElementOrigin> = {}) {
     const file = source?.fileName.split(/[\\/]/).at(-1);
     const place = [file, source?.lineNumber].filter(Boolean).join(":");
     this.label.replaceChildren(

@@ -3,7 +3,7 @@
 import { addStyles, element } from "../page/dom";
 import { parentOf } from "../page/elements";
 import type { Intercept } from "../page/input";
-import type { Layer } from "../page/Overlay";
+import type { Overlay } from "../page/Overlay";
 import type { Picked } from "../protocol";
 import { findSource } from "../source";
 import { describe } from "./describe";
@@ -15,9 +15,9 @@ import { childrenOf, elementAt } from "./tree";
 const PAGE_CSS =
   "* { cursor: crosshair !important } iframe, embed, object { pointer-events: none !important }";
 /** Finding a source may fetch, so it waits until the pointer rests. */
-const REST_MS = 80;
+const HOVER_DELAY_MS = 80;
 
-type Listener = { picked(picked: Picked): void; toggled(on: boolean): void };
+type PickerListener = { picked(picked: Picked): void; toggled(on: boolean): void };
 
 export class Picker {
   private readonly highlight: Highlight;
@@ -27,7 +27,7 @@ export class Picker {
   /** The way back down, from where Up has led. */
   private trail: Element[] = [];
   private hovered?: Element;
-  private resting?: ReturnType<typeof setTimeout>;
+  private hoverTimer?: ReturnType<typeof setTimeout>;
   private deliveries: Promise<unknown> = Promise.resolve();
   /** Set while it is on. */
   private restorePage?: () => void;
@@ -35,12 +35,12 @@ export class Picker {
   private ending = false;
 
   constructor(
-    private layer: Layer,
+    private overlay: Overlay,
     intercept: Intercept,
-    private listener: Listener,
+    private listener: PickerListener,
   ) {
-    this.highlight = new Highlight(layer.surface);
-    addStyles(layer.root, css);
+    this.highlight = new Highlight(overlay.surface);
+    addStyles(overlay.root, css);
     intercept((event) => this.handle(event));
   }
 
@@ -49,8 +49,8 @@ export class Picker {
     this.restorePage = addStyles(document, PAGE_CSS);
     this.hint.textContent = hint;
     this.hint.ariaLabel = hint;
-    this.layer.surface.append(this.hint);
-    this.layer.raise();
+    this.overlay.surface.append(this.hint);
+    this.overlay.raise();
     // Or the keys would go to the panel's frame.
     this.hint.focus();
     this.listener.toggled(true);
@@ -60,7 +60,7 @@ export class Picker {
     if (!this.restorePage) return;
     this.restorePage();
     this.restorePage = this.hovered = undefined;
-    this.aim(undefined);
+    this.setTarget(undefined);
     this.listener.toggled(false);
     for (const mark of this.marks.splice(0)) mark.hide();
     this.hint.remove();
@@ -76,7 +76,7 @@ export class Picker {
       if (type === "keydown") this.press(event);
       return true;
     }
-    if (event.composedPath().includes(this.layer.host)) return false;
+    if (event.composedPath().includes(this.overlay.host)) return false;
     // A touch must still scroll.
     if (type !== "touchstart" && event.cancelable) event.preventDefault();
     if (event instanceof PointerEvent && this.restorePage && type.startsWith("pointer")) this.point(event);
@@ -90,7 +90,7 @@ export class Picker {
     if (hovered !== this.hovered) {
       this.hovered = hovered;
       this.trail = [];
-      this.aim(hovered);
+      this.setTarget(hovered);
     }
     // A disabled control gets no `click`.
     if (type === "pointerup" && button === 0) this.pick(shiftKey);
@@ -104,13 +104,13 @@ export class Picker {
     else if (event.key !== "Tab") {
       const next = this.target?.isConnected ? this.step(this.target, event.key) : this.firstTarget();
       next?.scrollIntoView({ block: "nearest", inline: "nearest" });
-      if (next) this.aim(next);
+      if (next) this.setTarget(next);
     }
   }
 
   /** For a walk with no pointer: the modal dialog that the widget is in, or the page. */
   private firstTarget() {
-    return this.layer.host.closest("dialog") ?? document.body;
+    return this.overlay.host.closest("dialog") ?? document.body;
   }
 
   private step(from: Element, key: string) {
@@ -127,15 +127,15 @@ export class Picker {
     return sibling;
   }
 
-  private aim(target?: Element) {
+  private setTarget(target?: Element) {
     this.target = target;
-    clearTimeout(this.resting);
+    clearTimeout(this.hoverTimer);
     if (!target) return this.highlight.hide();
     this.highlight.show(target);
-    this.resting = setTimeout(async () => {
+    this.hoverTimer = setTimeout(async () => {
       const provenance = await findSource(target);
       if (this.target === target) this.highlight.show(target, provenance);
-    }, REST_MS);
+    }, HOVER_DELAY_MS);
   }
 
   private pick(more: boolean) {
@@ -146,7 +146,7 @@ export class Picker {
       this.listener.picked({ ...found, ...description }),
     );
     if (!more) return this.finish();
-    const mark = new Highlight(this.layer.surface);
+    const mark = new Highlight(this.overlay.surface);
     mark.mark(this.target);
     this.marks.push(mark);
   }

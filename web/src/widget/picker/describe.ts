@@ -1,11 +1,11 @@
 import { parentOf, VOID } from "../page/elements";
 import { excerpt, MASK, namesSecret } from "../page/mask";
-import type { Picked, Provenance } from "../protocol";
+import type { ElementOrigin, Picked } from "../protocol";
 import { isWidget } from "./tree";
 
 const LENGTH = { html: 2_000, text: 200, attribute: 300, selector: 400 };
 
-export function describe(element: Element): Omit<Picked, keyof Provenance> {
+export function describe(element: Element): Omit<Picked, keyof ElementOrigin> {
   // biome-ignore lint/performance/useDomNodeTextContent: this is what the user sees, with no script or hidden text
   const text = element instanceof HTMLElement ? element.innerText : element.textContent;
   return {

@@ -1,7 +1,7 @@
 // The page's elements as they are drawn: through open shadow roots, and without the widget.
 
 /** The pointer passes through these, by the app's styles or by the picker's. */
-const UNTOUCHABLE = "iframe, embed, object, :disabled, [aria-disabled=true]";
+const NO_POINTER_EVENTS = "iframe, embed, object, :disabled, [aria-disabled=true]";
 
 export function elementAt(x: number, y: number) {
   let found = document.elementFromPoint(x, y);
@@ -10,7 +10,7 @@ export function elementAt(x: number, y: number) {
     if (!inner || inner.getRootNode() !== found.shadowRoot) break;
     found = inner;
   }
-  const untouchable = [...(found?.querySelectorAll(UNTOUCHABLE) ?? [])].findLast((candidate) => {
+  const untouchable = [...(found?.querySelectorAll(NO_POINTER_EVENTS) ?? [])].findLast((candidate) => {
     const { left, right, top, bottom } = candidate.getBoundingClientRect();
     if (x < left || x >= right || y < top || y >= bottom) return false;
     const { pointerEvents, visibility } = getComputedStyle(candidate);

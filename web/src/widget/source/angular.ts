@@ -1,6 +1,6 @@
-import type { Source } from "../protocol";
-import { isOwn, mapOf, originalText, read } from "./devServer";
-import { type Finder, isForeign, only, sourceAt } from "./finder";
+import type { SourceLocation } from "../protocol";
+import { isSameOrigin, mapOf, originalText, read } from "./devServer";
+import { type Finder, isThirdParty, only, sourceAt } from "./finder";
 import { offsetOf, tagsOf } from "./template";
 
 type DebugInfo = { className: string; filePath?: string; lineNumber?: number };
@@ -23,7 +23,7 @@ export const fromAngular: Finder = async (element, deadline) => {
   let written = element;
   for (let owner = ng.getOwningComponent(written); owner; owner = ng.getOwningComponent(written)) {
     const info = owner.constructor.ɵcmp?.debugInfo;
-    if (info?.filePath && !isForeign(info.filePath)) own.push({ info, fileName: info.filePath, written });
+    if (info?.filePath && !isThirdParty(info.filePath)) own.push({ info, fileName: info.filePath, written });
     written = ng.getHostElement(owner);
   }
   const components = own.map(({ info, fileName }) => ({ name: info.className, source: { fileName } }));
@@ -38,7 +38,7 @@ async function inTemplate(
   element: Element,
   classFile: string,
   deadline: AbortSignal,
-): Promise<Source | undefined> {
+): Promise<SourceLocation | undefined> {
   const map = await mapWith(classFile, deadline);
   const code = originalText(map, classFile) ?? "";
   // With several components in a file, it is not certain which template is this one's.
@@ -61,7 +61,7 @@ async function mapWith(classFile: string, deadline: AbortSignal) {
   const scripts = document.querySelectorAll<HTMLScriptElement>('script[type="module"][src]');
   const urls = new Set([...scripts].map(({ src }) => src));
   for (const url of urls) {
-    if (!isOwn(url) || isForeign(url) || /\/@vite\/|\/vite\/deps\//.test(url)) continue;
+    if (!isSameOrigin(url) || isThirdParty(url) || /\/@vite\/|\/vite\/deps\//.test(url)) continue;
     const code = (await read(url, deadline)) ?? "";
     if (code.includes(`filePath: "${classFile}"`)) return mapOf(url, code, deadline);
     for (const [, path = ""] of code.matchAll(IMPORT)) urls.add(new URL(path, url).href);

@@ -1,12 +1,15 @@
 import { originalPositionFor } from "@jridgewell/trace-mapping";
-import type { Source } from "../protocol";
+import type { SourceLocation } from "../protocol";
 import { mapOf, read, viteAddress } from "./devServer";
 
 /**
  * The place that React 18 recorded, put right: some versions of Vite's plugin add 19 lines to a file before its JSX is
  * compiled. The record is in the compiled code too, so the source map says where it really comes from.
  */
-export async function corrected(recorded: Source, deadline: AbortSignal): Promise<Source> {
+export async function correctDebugSource(
+  recorded: SourceLocation,
+  deadline: AbortSignal,
+): Promise<SourceLocation> {
   const { fileName, lineNumber = 0, columnNumber = 0 } = recorded;
   const url = viteAddress(fileName);
   if (!url) return { fileName, lineNumber, columnNumber };

@@ -28,7 +28,7 @@ export async function mapOf(url: string, code: string, deadline: AbortSignal) {
   return new FlattenMap(new TextDecoder().decode(bytes));
 }
 
-export const isOwn = (url: string) => url.startsWith(`${location.origin}/`);
+export const isSameOrigin = (url: string) => url.startsWith(`${location.origin}/`);
 
 /** Where Vite serves a file that the page has imported, if Vite serves this page. */
 export function viteAddress(path: string) {

@@ -1,25 +1,25 @@
-import type { Component, Source } from "../protocol";
+import type { SourceComponent, SourceLocation } from "../protocol";
 
-export type Found = {
+export type FinderResult = {
   /** The project's own: the one that wrote the element, the one that wrote that one, and so on. */
-  components: Component[];
+  components: SourceComponent[];
   /** A library's component wrote the element, and the first of `components` uses it. */
   byLibrary?: boolean;
   note?: string;
 };
 
 /** Gives undefined for an element that its framework did not make. */
-export type Finder = (element: Element, deadline: AbortSignal) => Promise<Found | undefined>;
+export type Finder = (element: Element, deadline: AbortSignal) => Promise<FinderResult | undefined>;
 
 /** Whether a file is a package's, or one that a framework generates. */
-export const isForeign = (path: string) =>
+export const isThirdParty = (path: string) =>
   /(^|[\\/])(node_modules|\.nuxt|\.svelte-kit|\.next)[\\/]/.test(path);
 
 /** `Card` for `src/Card.vue`. */
 export const stem = (path: string) => path.replace(/^.*[\\/]|\.\w+$/g, "");
 
 /** The place of a character of a file's `text`, or the file alone. */
-export function sourceAt(fileName: string, text: string, offset: number | undefined): Source {
+export function sourceAt(fileName: string, text: string, offset: number | undefined): SourceLocation {
   if (offset === undefined) return { fileName };
   const lines = text.slice(0, offset).split("\n");
   return { fileName, lineNumber: lines.length, columnNumber: (lines.at(-1)?.length ?? 0) + 1 };

@@ -1,24 +1,24 @@
 import { parentOf } from "../page/elements";
-import type { Provenance } from "../protocol";
+import type { ElementOrigin } from "../protocol";
 import { fromAngular } from "./angular";
-import type { Finder, Found } from "./finder";
+import type { Finder, FinderResult } from "./finder";
 import { fromReact } from "./react";
 import { fromSvelte } from "./svelte";
 import { fromVue2 } from "./vue2";
 import { fromVue3 } from "./vue3";
 
 const FINDERS: Finder[] = [fromReact, fromSvelte, fromVue3, fromVue2, fromAngular];
-const PATIENCE_MS = 8000;
-const MOST_COMPONENTS = 12;
+const TIMEOUT_MS = 8000;
+const MAX_COMPONENTS = 12;
 const NOTES = {
   library: "A library draws this element. The source is where the project uses that library's component.",
   inside: "The framework has no record of this element. The source is that of the nearest element around it.",
 };
 
 /** Where an element was written, as far as its framework's development build tells. It never rejects. */
-export async function findSource(element: Element): Promise<Provenance> {
+export async function findSource(element: Element): Promise<ElementOrigin> {
   // A dev server that is slow to give its source maps costs the line, not the pick.
-  const deadline = AbortSignal.timeout(PATIENCE_MS);
+  const deadline = AbortSignal.timeout(TIMEOUT_MS);
   try {
     for (let node: Element | undefined = element; node; node = parentOf(node)) {
       for (const find of FINDERS) {
@@ -32,13 +32,13 @@ export async function findSource(element: Element): Promise<Provenance> {
   return { components: [] };
 }
 
-function describe({ components, byLibrary, note }: Found, itself: boolean): Provenance {
+function describe({ components, byLibrary, note }: FinderResult, itself: boolean): ElementOrigin {
   const [first] = components;
   const fileName = first?.source?.fileName;
   const notes = [!itself && NOTES.inside, byLibrary && NOTES.library, note];
   return {
     componentName: first?.name,
-    components: components.slice(0, MOST_COMPONENTS),
+    components: components.slice(0, MAX_COMPONENTS),
     source: itself || !fileName ? first?.source : { fileName },
     note: (fileName && notes.filter(Boolean).join(" ")) || undefined,
   };

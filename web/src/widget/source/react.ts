@@ -1,8 +1,8 @@
-import type { Component, Source } from "../protocol";
-import { corrected } from "./debugSource";
-import { type Finder, isForeign } from "./finder";
-import { type Made, sourceOfJsx } from "./jsx";
-import { Originals } from "./stackFrame";
+import type { SourceComponent, SourceLocation } from "../protocol";
+import { correctDebugSource } from "./debugSource";
+import { type Finder, isThirdParty } from "./finder";
+import { type JsxRecord, sourceOfJsx } from "./jsx";
+import { StackResolver } from "./stackFrame";
 
 type Type = string | { name?: string; displayName?: string; render?: Type; type?: Type } | null;
 type Props = Record<string, unknown>;
@@ -20,7 +20,7 @@ type Fiber = {
   /** React 19 */
   _debugStack?: Error | null;
   /** React 18 */
-  _debugSource?: Source | null;
+  _debugSource?: SourceLocation | null;
 };
 type ServerComponent = { name: string; owner?: Owner | null; debugStack?: Error | null };
 type Owner = Fiber | ServerComponent;
@@ -29,8 +29,8 @@ export const fromReact: Finder = async (element, deadline) => {
   const fiber = fiberOf(element);
   if (!fiber) return undefined;
 
-  const originals = new Originals(deadline);
-  const chain: Promise<Component | undefined>[] = [];
+  const originals = new StackResolver(deadline);
+  const chain: Promise<SourceComponent | undefined>[] = [];
   for (let node: Owner = fiber, owner = ownerOf(node); owner; node = owner, owner = ownerOf(node)) {
     chain.push(locate(node, nameOf(owner), originals));
   }
@@ -39,18 +39,22 @@ export const fromReact: Finder = async (element, deadline) => {
 };
 
 /** Where the component `name` wrote `node`, unless that is a library's. */
-async function locate(node: Owner, name: string, originals: Originals): Promise<Component | undefined> {
+async function locate(
+  node: Owner,
+  name: string,
+  originals: StackResolver,
+): Promise<SourceComponent | undefined> {
   if ("_debugSource" in node) {
     const source = node._debugSource;
-    if (!source || isForeign(source.fileName)) return undefined;
-    return { name, source: await corrected(source, originals.deadline) };
+    if (!source || isThirdParty(source.fileName)) return undefined;
+    return { name, source: await correctDebugSource(source, originals.deadline) };
   }
-  const source = await sourceOfJsx(madeBy(node), name, originals);
+  const source = await sourceOfJsx(jsxRecordOf(node), name, originals);
   return source === "foreign" ? undefined : { name, source };
 }
 
 /** A fiber keeps the stack of the first JSX that it stood for, through every edit and every other branch. */
-function madeBy(node: Owner): Made {
+function jsxRecordOf(node: Owner): JsxRecord {
   if (!("type" in node)) return { stack: node.debugStack, isCurrent: true };
 
   const tag = typeof node.type === "string" ? node.type : undefined;

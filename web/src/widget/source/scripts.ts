@@ -1,5 +1,5 @@
 import type { TraceMap } from "@jridgewell/trace-mapping";
-import { isOwn, mapOf, read, readMap } from "./devServer";
+import { isSameOrigin, mapOf, read, readMap } from "./devServer";
 
 export type Script = {
   code?: string;
@@ -15,7 +15,7 @@ const loadedBundles = new Map<string, TraceMap>();
 /** The script that a stack's frame names. */
 export async function readScript(url: string, deadline: AbortSignal): Promise<Script> {
   const next = document.querySelector<HTMLScriptElement>('script[src*="/_next/static/"]');
-  if (!next) return isOwn(url) ? readServed(url, deadline) : {};
+  if (!next) return isSameOrigin(url) ? readServed(url, deadline) : {};
 
   // Next has the maps of what the browser can't fetch: server components, webpack's modules and hot updates.
   const endpoint = next.src.replace(/_next\/static\/.*/, "__nextjs_source-map");
@@ -26,7 +26,7 @@ export async function readScript(url: string, deadline: AbortSignal): Promise<Sc
   }
 
   const [, bundle, path, hotModule] = /^(.*?\/_next(\/static\/[^?]*))(\?id=.*)$/.exec(url) ?? [];
-  if (!bundle) return isOwn(url) ? readServed(url, deadline) : {};
+  if (!bundle) return isSameOrigin(url) ? readServed(url, deadline) : {};
   const map = await readMap(`${bundle}.map`, deadline);
   for (const folder of buildFolders(map)) {
     const running = await ask(folder + path + hotModule);

@@ -1,25 +1,28 @@
 import { originalPositionFor, sourceContentFor, type TraceMap } from "@jridgewell/trace-mapping";
-import { isForeign, only } from "./finder";
+import { isThirdParty, only } from "./finder";
 import { readScript, type Script } from "./scripts";
 
 /** A file as it was written, and the place in it that a stack leads to. */
-export type Original = { fileName: string; text: string; offset?: number };
+export type OriginalFile = { fileName: string; text: string; offset?: number };
 
 // Chromium writes `at name (URL:1:2)` or `at URL:1:2`, and the others `name@URL:1:2`.
 const FRAME = /^(?:\s*at (?:.*? \()?|[^@\n]*@)(.+):(\d+):(\d+)\)?$/gm;
 
 /** Follows the stacks of React's JSX calls through source maps, reading each script once. */
-export class Originals {
+export class StackResolver {
   private scripts = new Map<string, Promise<Script>>();
 
   constructor(readonly deadline: AbortSignal) {}
 
   /** `owner` is the name of the component that made the call. */
-  async of(stack: Error | null | undefined, owner: string): Promise<Original | "foreign" | undefined> {
+  async resolve(
+    stack: Error | null | undefined,
+    owner: string,
+  ): Promise<OriginalFile | "foreign" | undefined> {
     // The first frame is React's own. When it is busy it hands out one stack for all.
     const [frame = "", url, line, column] = [...(stack?.stack ?? "").matchAll(FRAME)][1] ?? [];
     if (!url || frame.includes("UnknownOwner")) return undefined;
-    if (isForeign(url.replace("/.next/", "/")) || /\/(node_modules_|[^/]*_next_dist_)[^/]*$/.test(url))
+    if (isThirdParty(url.replace("/.next/", "/")) || /\/(node_modules_|[^/]*_next_dist_)[^/]*$/.test(url))
       return "foreign";
 
     const { code = "", map, running } = await this.script(url);
@@ -27,7 +30,7 @@ export class Originals {
     const place = running && originalPositionFor(running, { line: Number(line), column: Number(column) - 1 });
     const source = place?.source ?? only(map.resolvedSources) ?? declaring(owner, map);
     if (!source) return undefined;
-    if (isForeign(source)) return "foreign";
+    if (isThirdParty(source)) return "foreign";
 
     const text = sourceContentFor(map, source) ?? "";
     const holds = running && place?.source && sourceContentFor(running, source) === text;
@@ -48,7 +51,7 @@ const declares = (name: string, text: string | null) =>
 const declaring = (name: string, map: TraceMap) =>
   only(
     map.resolvedSources.filter(
-      (source) => !isForeign(source) && declares(name, sourceContentFor(map, source)),
+      (source) => !isThirdParty(source) && declares(name, sourceContentFor(map, source)),
     ),
   );
 

@@ -16,7 +16,7 @@ const TOKEN =
   /<!--.*?-->|\{\{.*?\}\}|<(script|style)\b.*?<\/\1>|<(\/?)([a-z][^\s/>]*)((?:"[^"]*"|'[^']*'|[^"'>])*)>/gis;
 const ATTRIBUTE = /([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+)))?/g;
 /** What the framework replaces, translates or decodes. */
-const UNFIXED = /[<{@&]/;
+const DYNAMIC = /[<{@&]/;
 
 /** The start tags of some markup. None if they don't nest, since then it was misread. */
 export function tagsOf(markup: string): Tag[] {
@@ -28,7 +28,7 @@ export function tagsOf(markup: string): Tag[] {
     if (closing) {
       if (open?.name !== name) return [];
       const text = markup.slice(inside, index);
-      if (open === tags.at(-1) && !UNFIXED.test(text) && !open.attributes.has("i18n"))
+      if (open === tags.at(-1) && !DYNAMIC.test(text) && !open.attributes.has("i18n"))
         open.text = squeeze(text);
       open = open.parent;
       continue;
@@ -54,13 +54,13 @@ function canMake(tag: Tag, element: Element): boolean {
   if (text && isPlain(tag) && !squeeze(element.textContent ?? "").includes(text)) return false;
 
   const classes = attributes.get("class") ?? "";
-  if (!UNFIXED.test(classes) && classes.match(/\S+/g)?.some((one) => !element.classList.contains(one)))
+  if (!DYNAMIC.test(classes) && classes.match(/\S+/g)?.some((one) => !element.classList.contains(one)))
     return false;
   // Whoever uses a component can overrule the attributes of its root.
   const isRoot = !parent || !isPlain(parent);
   for (const key of isRoot ? [] : ["id", "name", "type", "for", "placeholder"]) {
     const value = attributes.get(key);
-    if (value && !UNFIXED.test(value) && element.getAttribute(key) !== value) return false;
+    if (value && !DYNAMIC.test(value) && element.getAttribute(key) !== value) return false;
   }
 
   if (isRoot) return true;

@@ -1,5 +1,5 @@
 import { readFromVite, viteAddress } from "./devServer";
-import { type Found, isForeign, only, sourceAt, stem } from "./finder";
+import { type FinderResult, isThirdParty, only, sourceAt, stem } from "./finder";
 import { offsetOf, type Tag, tagsOf } from "./template";
 
 /** What both Vue 2 and Vue 3 keep of a component's definition. */
@@ -10,8 +10,8 @@ export async function fromWriters(
   element: Element,
   writers: Definition[],
   deadline: AbortSignal,
-): Promise<Found> {
-  const own = writers.filter((writer) => isOwn(writer, writers));
+): Promise<FinderResult> {
+  const own = writers.filter((writer) => isProjectComponent(writer, writers));
   const components = own.map(({ name, __file }) => ({
     name: stem(name ?? __file),
     source: { fileName: __file },
@@ -28,8 +28,11 @@ export async function fromWriters(
 }
 
 /** Some libraries ship the paths that they were built from. Only the project's files are served and hot reloaded. */
-function isOwn(writer: Definition, all: Definition[]): writer is Definition & { __file: string } {
-  if (!writer.__file || isForeign(writer.__file)) return false;
+function isProjectComponent(
+  writer: Definition,
+  all: Definition[],
+): writer is Definition & { __file: string } {
+  if (!writer.__file || isThirdParty(writer.__file)) return false;
   if (all.some(({ __hmrId }) => __hmrId)) return Boolean(writer.__hmrId);
   return !viteAddress("/") || Boolean(viteAddress(writer.__file));
 }

@@ -1,9 +1,9 @@
 import { useId, useState } from "preact/hooks";
-import type { Field } from "../../../api/types";
+import type { FormField } from "../../../api/types";
 import { t } from "../../../ui/i18n";
-import { boundsOf, type Entered } from "./values";
+import { boundsOf, type FieldValue } from "./values";
 
-type Props = { field: Field; value: Entered; problem?: string; onChange(value: Entered): void };
+type Props = { field: FormField; value: FieldValue; problem?: string; onChange(value: FieldValue): void };
 type ControlProps = Props & { id: string };
 
 export function QuestionField(props: Props) {
@@ -11,12 +11,12 @@ export function QuestionField(props: Props) {
   const id = useId();
   const bounds = boundsOf(field);
   const Control = {
-    text: Typed,
-    number: Typed,
-    integer: Typed,
+    text: TypedInput,
+    number: TypedInput,
+    integer: TypedInput,
     boolean: YesOrNo,
-    choice: Picks,
-    choices: Picks,
+    choice: ChoiceList,
+    choices: ChoiceList,
   }[field.type];
   return (
     <fieldset class="question-field" aria-labelledby={id} data-problem={problem}>
@@ -35,7 +35,7 @@ export function QuestionField(props: Props) {
   );
 }
 
-function Typed({ id, field: { type, format, min, required }, value, problem, onChange }: ControlProps) {
+function TypedInput({ id, field: { type, format, min, required }, value, problem, onChange }: ControlProps) {
   // The field owns its text, so that no redraw can disturb a composition.
   const [defaultValue] = useState(String(value));
   const shared = {
@@ -69,7 +69,7 @@ function YesOrNo({ value, onChange }: ControlProps) {
   );
 }
 
-function Picks({ id, field, value, onChange }: ControlProps) {
+function ChoiceList({ id, field, value, onChange }: ControlProps) {
   const picked = (choice: string) => (Array.isArray(value) ? value.includes(choice) : value === choice);
   function toggle(choice: string) {
     if (!Array.isArray(value)) return onChange(picked(choice) && !field.required ? "" : choice);

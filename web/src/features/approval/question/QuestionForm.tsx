@@ -1,23 +1,23 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Question, Reply } from "../../../api/types";
+import type { ApprovalReply, Question } from "../../../api/types";
 import { t } from "../../../ui/i18n";
-import { Scrolling } from "../../../ui/ScrollBox";
+import { ScrollBox } from "../../../ui/ScrollBox";
 import { LongText } from "../../../ui/text/LongText";
-import type { Guard } from "../../../ui/useTapGuard";
+import type { TapGuard } from "../../../ui/useTapGuard";
 import { QuestionField } from "./QuestionField";
-import { answerOf, type Entered, initial, problemOf } from "./values";
+import { answerOf, type FieldValue, initialValue, problemOf } from "./values";
 import "./question.css";
 
 /** By approval, so that a form can be put aside. Not in storage, because an answer may be a secret. */
-const unfinished = new Map<string, Entered[]>();
+const unfinished = new Map<string, FieldValue[]>();
 
 type Props = {
   id: string;
   question: Question;
   disabled: boolean;
-  guarded: Guard;
-  onAnswer(reply: Reply): void;
+  guarded: TapGuard;
+  onAnswer(reply: ApprovalReply): void;
   /** Stands just above the buttons. */
   children: ComponentChildren;
 };
@@ -30,23 +30,24 @@ export function QuestionForm({
   onAnswer,
   children,
 }: Props) {
-  const [values, setValues] = useState(() => unfinished.get(id) ?? fields.map(initial));
-  const [refusals, setRefusals] = useState(0);
+  const [values, setValues] = useState(() => unfinished.get(id) ?? fields.map(initialValue));
+  const [failedSubmits, setFailedSubmits] = useState(0);
   const entries = fields.map((field, index) => ({ field, value: values[index] ?? "" }));
 
   useLayoutEffect(
     () => document.querySelector(".question-field[data-problem]")?.scrollIntoView({ block: "nearest" }),
-    [refusals],
+    [failedSubmits],
   );
 
-  function change(index: number, value: Entered) {
+  function change(index: number, value: FieldValue) {
     const changed = (unfinished.get(id) ?? values).with(index, value);
     unfinished.set(id, changed);
     setValues(changed);
   }
 
   function submit() {
-    if (entries.some(({ field, value }) => problemOf(field, value))) return setRefusals(refusals + 1);
+    if (entries.some(({ field, value }) => problemOf(field, value)))
+      return setFailedSubmits(failedSubmits + 1);
     const content = Object.fromEntries(
       entries.map(({ field, value }) => [field.name, answerOf(field, value)]),
     );
@@ -68,7 +69,7 @@ export function QuestionForm({
 
   return (
     <>
-      <Scrolling class="approval-body question">
+      <ScrollBox class="approval-body question">
         <p class="plain">
           <LongText text={message} />
         </p>
@@ -77,11 +78,11 @@ export function QuestionForm({
             key={field.name}
             field={field}
             value={value}
-            problem={refusals ? problemOf(field, value) : undefined}
+            problem={failedSubmits ? problemOf(field, value) : undefined}
             onChange={(value) => change(index, value)}
           />
         ))}
-      </Scrolling>
+      </ScrollBox>
       {children}
       <div class="approval-more">
         {button("text-button quiet", t.question.dismiss, () => onAnswer({ decision: "cancel" }))}

@@ -1,12 +1,12 @@
 import { ExactNumber, typedNumber } from "../../../api/json";
-import type { Field } from "../../../api/types";
+import type { FormField } from "../../../api/types";
 import { list } from "../../../api/untrustedJson";
 import { t } from "../../../ui/i18n";
 
 /** A field as it stands in the form. A number is the text that was typed, and "" is no answer. */
-export type Entered = string | boolean | string[];
+export type FieldValue = string | boolean | string[];
 
-export function initial({ type, format, choices, default: preset }: Field): Entered {
+export function initialValue({ type, format, choices, default: preset }: FormField): FieldValue {
   const offered = (value: unknown) => choices.some((choice) => choice.value === value);
   if (type === "choices") return list(preset).filter(offered).map(String);
   if (type === "boolean") return typeof preset === "boolean" ? preset : "";
@@ -17,7 +17,7 @@ export function initial({ type, format, choices, default: preset }: Field): Ente
 }
 
 /** What the agent gets for a field, or undefined if it was left empty. */
-export function answerOf({ type, format, required }: Field, entered: Entered) {
+export function answerOf({ type, format, required }: FormField, entered: FieldValue) {
   if (Array.isArray(entered)) return entered.length || required ? entered : undefined;
   if (typeof entered === "boolean") return entered;
   if (!entered.trim()) return undefined;
@@ -25,7 +25,7 @@ export function answerOf({ type, format, required }: Field, entered: Entered) {
   return format === "date-time" ? new Date(entered).toISOString() : entered;
 }
 
-export function problemOf(field: Field, entered: Entered) {
+export function problemOf(field: FormField, entered: FieldValue) {
   const { type, required, min, max } = field;
   const answer = answerOf(field, entered);
   if (answer === undefined) return required ? t.question.missing : undefined;
@@ -38,7 +38,7 @@ export function problemOf(field: Field, entered: Entered) {
   return measure < (min ?? -Infinity) || measure > (max ?? Infinity) ? boundsOf(field) : undefined;
 }
 
-export function boundsOf({ type, min, max }: Field) {
+export function boundsOf({ type, min, max }: FormField) {
   const bounds = range(min, max);
   if (bounds && type === "text") return t.question.ofCharacters(bounds);
   return bounds && type === "choices" ? t.question.ofPicks(bounds) : bounds;

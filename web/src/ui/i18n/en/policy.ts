@@ -1,4 +1,4 @@
-import type { Rule, Why } from "../../../api/types";
+import type { Rule, VerdictCode } from "../../../api/types";
 
 /** Rules, verdicts, the audit and announcements. A `{name}` is filled in by `Phrase`. */
 export const policy = {
@@ -73,7 +73,7 @@ export const policy = {
       tool_changed: "This tool has changed since you accepted it",
       at_gate: "Left to the MCP gateway, which decides this call",
     } satisfies Record<
-      Exclude<Why, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
+      Exclude<VerdictCode, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
       string
     >,
   },
