@@ -1,6 +1,6 @@
 /**
- * A lost request and a slow one look alike. So the first try gets all the time that `limits` allow,
- * while a second is made afresh every `repeatAfterMs`. The first to settle wins.
+ * Makes a hedged request, because a lost request can't be told from a slow one. The first attempt runs until one of
+ * `signals` aborts, while a second is restarted every `repeatAfterMs`. The first to settle wins.
  */
 export async function hedged<T>(
   attempt: (signal: AbortSignal) => Promise<T>,

@@ -1,13 +1,13 @@
-// JSON in which a number keeps its digits. A JavaScript number holds about 16 of them, and rounds the rest.
+// Reads and writes JSON without rounding long numbers. A JavaScript number holds only about 16 digits.
 
-/** Browsers from before 2025 may lack it. */
+/** Browsers from before 2025 may not have `JSON.rawJSON`. */
 const { rawJSON } = JSON as { rawJSON?: (text: string) => unknown };
 
-/** It counts as the nearest number, and is shown and sent as it was written. */
+/** A number that keeps its original digits for display and for JSON. Arithmetic uses the rounded value. */
 export class ExactNumber extends Number {
   readonly #digits: string;
 
-  /** `digits` is a number as JSON writes one. */
+  /** `digits` must be a valid JSON number. */
   constructor(digits: string) {
     super(digits);
     this.#digits = digits;
@@ -17,22 +17,22 @@ export class ExactNumber extends Number {
     return this.#digits;
   }
 
-  /** An older browser shows the digits in quotes. */
+  /** Without `JSON.rawJSON`, the digits are written as a quoted string. */
   toJSON() {
     return rawJSON ? rawJSON(this.#digits) : this.#digits;
   }
 }
 
-/** As `JSON.parse`, but an integer that a number would round becomes an `ExactNumber`. */
+/** Like `JSON.parse`, but an integer that would be rounded becomes an `ExactNumber`. */
 export function parseJson<T>(text: string): T {
-  // A reviver is slow, and few texts need one.
+  // Parsing with a reviver is slow, so skip it unless the text has a long run of digits.
   if (!/\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value: unknown, { source = "" }: { source?: string } = {}) =>
     /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? new ExactNumber(source) : value,
   );
 }
 
-/** As `JSON.stringify`, but an `ExactNumber` is written as a number in any browser. */
+/** Like `JSON.stringify`, but writes an `ExactNumber` as an unquoted number in every browser. */
 export function writeJson(content: unknown) {
   const mark = `exact${Math.random().toString(36).slice(2)}:`;
   function marked(this: Record<string, unknown>, key: string, value: unknown) {
@@ -41,7 +41,7 @@ export function writeJson(content: unknown) {
   return JSON.stringify(content, marked).replaceAll(new RegExp(`"${mark}([^"]+)"`, "g"), "$1");
 }
 
-/** The decimal number that a person typed, or NaN. */
+/** Parses a decimal number that the user typed. Returns NaN if the text isn't one. */
 export function typedNumber(typed: string): number | ExactNumber {
   const [, sign, whole = "", fraction = "", exponent = ""] =
     /^([+-]?)(?=\.?\d)0*(\d*)(?:\.(\d*?)0*)?(e[+-]?\d+)?$/i.exec(typed.trim()) ?? [];

@@ -9,24 +9,24 @@ const MAX_SOCKET_FAILURES = 2;
 type StreamCursor = { after: number; store: string; session?: string };
 
 interface StreamListener {
-  /** The stream opened, or showed that it still works. A socket comes with a way to ask it for that. */
+  /** Called when the stream opens or receives data. Only a WebSocket passes `ping`, which asks for a pong. */
   alive(ping?: () => void): void;
   event(event: Event): void;
 }
 
-/** A daemon's events: over a socket, or as server-sent events where sockets fail. */
+/** Reads a daemon's events over a WebSocket, and falls back on server-sent events where sockets fail. */
 export class EventStream {
-  /** Times in a row that a socket failed where plain HTTP worked, as on iOS with a self-signed certificate. */
+  /** How many times in a row a socket failed while HTTP worked, as on iOS with a self-signed certificate. */
   private socketFailures = 0;
 
   constructor(private http: Http) {}
 
-  /** Another network may let sockets through. */
+  /** Makes the next read try a WebSocket again, because the device may now be on a network that allows them. */
   allowSocketRetry() {
     this.socketFailures = Math.min(this.socketFailures, MAX_SOCKET_FAILURES - 1);
   }
 
-  /** Reads until the stream ends or `signal` aborts. */
+  /** Reads events until the stream ends or `signal` aborts. A socket gets `openMs` to open. */
   async read(cursor: StreamCursor, listener: StreamListener, signal: AbortSignal, openMs: number) {
     if (this.socketFailures < MAX_SOCKET_FAILURES) {
       if (await readSocket(this.http.target(), cursor, listener, signal, openMs)) {
@@ -40,7 +40,7 @@ export class EventStream {
   }
 }
 
-/** Settles when the socket is done, with whether it ever opened. */
+/** Reads events from a WebSocket until it closes. Resolves to whether it ever opened. */
 function readSocket(
   target: HttpTarget,
   cursor: StreamCursor,
@@ -55,7 +55,7 @@ function readSocket(
     const timer = setTimeout(finish, openMs);
     let opened = false;
 
-    // A stalled socket can take minutes to report its own closing, so this doesn't wait for it.
+    // A stalled socket can take minutes to fire `close`, so this resolves without waiting for that event.
     function finish() {
       clearTimeout(timer);
       socket.onopen = socket.onmessage = socket.onclose = null;

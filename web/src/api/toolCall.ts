@@ -12,16 +12,16 @@ const KINDS = [
   "switch_mode",
 ] as const;
 const STATUSES = ["pending", "in_progress", "completed", "failed"] as const;
-/** The keys of a call's `_meta` under which agents stream a command's output. Codex uses the first. */
+/** The keys in a tool call's `_meta` under which agents stream a command's output. Codex uses the first. */
 const OUTPUT_KEYS = ["terminal_output_delta", "terminal_output"] as const;
-/** How much of the end of that output a call keeps. */
+/** A tool call keeps only this many characters from the end of its streamed output. */
 const OUTPUT_CHARS = 65_536;
 
 type ToolKind = (typeof KINDS)[number] | "other";
 type ToolStatus = (typeof STATUSES)[number];
 export type ToolDiff = { path: string; before: string; after: string };
 
-/** `end` counts the characters that the command had printed by the end of `data`. */
+/** `end` is the total number of characters that the command had printed by the end of `data`. */
 type StreamedOutput = { data: string; end: number | undefined };
 
 export interface ToolCall {
@@ -29,11 +29,11 @@ export interface ToolCall {
   status: ToolStatus;
   title: string;
   command: string;
-  /** The folder that the call names for itself, if any. */
+  /** The working directory that the call's input names, or "" if it names none. */
   cwd: string;
   paths: string[];
   diffs: ToolDiff[];
-  /** What the agent says about the call, or what the call printed. */
+  /** The agent's description of the call, or the call's output. */
   content: string;
   input: unknown;
   output: unknown;
@@ -61,7 +61,7 @@ export function readToolCall(value: unknown): ToolCall {
   };
 }
 
-/** A field that is present replaces the old one, and null changes nothing. Only streamed output adds up. */
+/** Applies an update to a tool call. Its non-null fields replace the old ones, but streamed output is appended. */
 export function mergeToolCall(call: Fields, update: Fields): Fields {
   const stated = Object.entries(update).filter(([, value]) => value != null);
   const merged = { ...call, ...Object.fromEntries(stated) };
@@ -73,14 +73,14 @@ export function mergeToolCall(call: Fields, update: Fields): Fields {
   return { ...merged, _meta: { ...Object.fromEntries(others), [OUTPUT_KEYS[0]]: output } };
 }
 
-/** The command's output that came in `_meta`: one chunk in an update, and all of them in a merged call. */
+/** Reads the command output in `_meta`. An update holds one chunk, and a merged call holds all chunks so far. */
 function streamedOutput(call: Fields): StreamedOutput {
   const outputs = OUTPUT_KEYS.map((key) => fields(fields(call._meta)[key]));
   const { data, end } = outputs.find((output) => text(output.data)) ?? {};
   return { data: text(data), end: typeof end === "number" ? end : undefined };
 }
 
-/** A page of the transcript may already hold chunks that also came live. Those are taken once. */
+/** Appends a chunk of output. A chunk can arrive both in a transcript page and live, so any overlap is dropped. */
 function joinOutput(known: StreamedOutput, newer: StreamedOutput): StreamedOutput {
   let { data: fresh, end = known.end } = newer;
   if (known.end !== undefined && newer.end !== undefined) {
@@ -91,14 +91,14 @@ function joinOutput(known: StreamedOutput, newer: StreamedOutput): StreamedOutpu
   return { data: data.length > OUTPUT_CHARS ? `…${data.slice(1 - OUTPUT_CHARS)}` : data, end };
 }
 
-/** The line that stands for a call in a list. */
+/** Describes a tool call in one line, for lists. */
 export function summarizeCall(call: ToolCall) {
   if (!call.command) return call.title || call.diffs[0]?.path || call.paths[0] || "";
   const line = `${call.command} ${commandLine(fields(call.input).args)}`.trimEnd();
   return call.kind !== "execute" && titleSaysMore(call) ? `${call.title}: ${line}` : line;
 }
 
-/** Whether the title is more than the command over again. */
+/** Whether the call's title adds anything, rather than repeating its command. */
 export const titleSaysMore = ({ title, command }: ToolCall) =>
   title !== "" && title !== command && title !== `\`${command}\``;
 
@@ -110,7 +110,7 @@ function commandLine(command: unknown) {
   return Array.isArray(command) ? command.map((word) => quote(readable(word))).join(" ") : text(command);
 }
 
-/** Quoted as for a shell, so that the bounds of each argument can be seen. */
+/** Quotes an argument as a shell would, so that the user can see where each argument starts and ends. */
 function quote(word: string) {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,4 +1,4 @@
-// An agent may send anything. These read its JSON without trusting its shape.
+// Helpers that read JSON of unknown shape, such as an agent's. A value of the wrong type reads as empty.
 
 export type Fields = Record<string, unknown>;
 
@@ -9,14 +9,14 @@ export const list = (value: unknown): unknown[] => (Array.isArray(value) ? value
 
 export const text = (value: unknown): string => (typeof value === "string" ? value : "");
 
-/** Any value as text for a person. Empty where there is nothing to read. */
+/** Formats any value for display. Returns "" for null and for an empty object. */
 export function readable(value: unknown): string {
   if (value == null || typeof value === "string") return value ?? "";
   const json = JSON.stringify(value, null, 2);
   return json === "{}" ? "" : json;
 }
 
-/** A content block's text, or a mention of what it holds instead. */
+/** Returns the text of an ACP content block. A block without text becomes its URI or type in brackets. */
 export function blockText(value: unknown): string {
   const block = fields(value);
   if (block.type === "text") return text(block.text);

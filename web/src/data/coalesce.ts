@@ -1,4 +1,4 @@
-/** Runs `task` one at a time. All the calls made during a run share the single run that follows it. */
+/** Wraps `task` so that runs never overlap. All calls made during a run share a single run that follows it. */
 export function coalesce(task: () => Promise<void>) {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<void> | null = null;

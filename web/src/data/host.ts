@@ -1,7 +1,7 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type { Http } from "../api/http";
 
-/** The daemon that the parts of a session talk to: the app's computer in view, or the one behind a widget. */
+/** The daemon that shared components talk to: the current computer in the app, or the widget's in its panel. */
 export interface Host {
   readonly http: Http;
   readonly name?: ReadonlySignal<string>;
@@ -9,11 +9,11 @@ export interface Host {
   readonly disconnected: ReadonlySignal<boolean>;
   agentName(id: string): string;
   refreshApprovals(): Promise<void>;
-  /** Set in the widget's panel. Its token may do less, and it has no addresses: they would join the page's history. */
+  /** Set only in the widget's panel. Its token allows less, and it uses no links, which would add to page history. */
   readonly panel?: { showChanges(turn: string): void };
 }
 
-/** Set before anything is drawn. */
+/** Returns the current host. Each entry point sets this before it renders. */
 export let host: () => Host;
 
 export function setHost(current: () => Host) {

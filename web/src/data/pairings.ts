@@ -1,14 +1,14 @@
 import { signal } from "@preact/signals";
 import { loadJson, save } from "./storage";
 
-/** What this device got by pairing with a computer. `device` is its id there, and names the computer here. */
+/** The result of pairing. `device` is this device's id on that computer, and the app's key for the computer. */
 export type PairedComputer = { address: string; token: string; device: string; name?: string };
 
 const read = () => loadJson<PairedComputer[]>("computers") ?? [];
 
 export const pairings = signal(read());
 
-// Another tab may pair, or learn that this device was revoked.
+// Another tab may pair with a computer, or find out that this device was revoked.
 addEventListener("storage", ({ key }) => {
   if (key === null || key.endsWith(".computers")) pairings.value = read();
 });
@@ -20,7 +20,7 @@ function store(list: PairedComputer[]) {
 
 export const servesApp = ({ address }: { address: string }) => address === location.origin;
 
-/** The computer that serves the app comes first. */
+/** Saves a pairing, replacing any with the same address. The computer that serves the app is kept first. */
 export function addPairing(paired: PairedComputer) {
   const others = pairings.peek().filter(({ address }) => address !== paired.address);
   store(servesApp(paired) ? [paired, ...others] : [...others, paired]);

@@ -1,11 +1,11 @@
 import { createStore, del, get, set, values } from "idb-keyval";
 
-// What the page and the service worker share. A worker can't read `localStorage`.
+// State that the page shares with the service worker. It is in IndexedDB, as workers have no `localStorage`.
 
-/** A computer that pushes here: how to answer it. */
+/** A computer that sends push notifications, with what the worker needs to answer its approvals. */
 type PushSender = { address: string; token: string };
 
-/** What a notification carries. `shownAt` tells one that is newer than a list of approvals. */
+/** The data attached to a notification. `shownAt` protects it from being closed by an older list of approvals. */
 export type NotificationData = {
   link: string;
   approval: string | null;
@@ -13,13 +13,13 @@ export type NotificationData = {
   shownAt: number;
 };
 
-/** What the page tells a computer's worker: the approvals that were waiting at the time `asOf`. */
+/** The page's message to a computer's service worker: the approvals that were pending at the time `asOf`. */
 export type PendingApprovals = { approvals: string[]; asOf: number };
 
 const senders = createStore("longleash-senders", "entries");
 const counts = createStore("longleash-waiting", "entries");
 
-/** A registration holds one subscription, bound to one daemon's key, so each computer has a scope. */
+/** Each computer has its own worker scope, because a registration holds one subscription for one daemon's key. */
 export const scopeOf = (device: string) => `/push/${device}/`;
 export const deviceOf = (scope: string) => new URL(scope).pathname.match(/^\/push\/([\w-]+)\/$/)?.[1];
 
@@ -29,7 +29,7 @@ export const forgetSender = (device: string) => del(device, senders);
 
 export const waitingOn = async (device: string) => (await get<number>(device, counts)) ?? 0;
 
-/** Notes how much waits on one computer, and shows the sum over all on the app's icon. */
+/** Stores one computer's number of pending approvals, and shows the total for all computers on the app's badge. */
 export async function setWaiting(device: string, count: number) {
   if (!("setAppBadge" in navigator)) return;
   await (count > 0 ? set(device, count, counts) : del(device, counts));

@@ -22,7 +22,7 @@ type Screen =
   | { screen: "changes"; id: string; turn?: string }
   | { screen: "session"; id: string; approval?: string; seq?: number };
 
-/** `computer` is this device's id on a further computer. Without it, a screen is about the app's own. */
+/** `computer` is this device's id on an added computer. It is unset for the computer that serves the app. */
 export type Route = Screen & { computer?: string };
 
 export type Hrefs = ReturnType<typeof hrefsOn>;
@@ -62,10 +62,10 @@ export function hrefsOn(computer: () => string | undefined) {
   };
 }
 
-/** Addresses on the computer in view. */
+/** Links to screens about the current computer. */
 export const href: Hrefs = hrefsOn(() => route.peek().computer);
 
-/** Addresses on the computer that serves the app. */
+/** Links to screens about the computer that serves the app. */
 export const ownHref = hrefsOn(() => undefined);
 
 export const route = signal(readAddress());
@@ -81,7 +81,7 @@ function readAddress(): Route {
   return { ...readScreen(path), computer };
 }
 
-/** Where a link from outside leads: a pairing link, whose code must leave the address, or a notification's. */
+/** Returns the route that replaces a pairing or notification link. This takes a pairing code out of the URL. */
 function followLink() {
   const offered = readOffer(location.href);
   if (offered) {

@@ -1,4 +1,4 @@
-// A browser may forbid storage or have it full. The app then works until the page closes.
+// Web storage that never throws. If the browser forbids it or it is full, state lasts only until the page closes.
 
 type Area = "localStorage" | "sessionStorage";
 
@@ -10,7 +10,7 @@ export function load(key: string, area: Area = "localStorage"): string | null {
   }
 }
 
-/** Damaged JSON counts as absent: much is read as the app starts, where a throw would leave a blank page. */
+/** Damaged JSON reads as null. Much of it is read at start-up, where an exception would leave a blank page. */
 export function loadJson<T>(key: string, area?: Area): T | null {
   try {
     return JSON.parse(load(key, area) ?? "null");
@@ -19,7 +19,7 @@ export function loadJson<T>(key: string, area?: Area): T | null {
   }
 }
 
-/** The rest of each key that starts with `prefix`. */
+/** Lists the stored keys that start with `prefix`, with the prefix removed. */
 export function keysUnder(prefix: string): string[] {
   const start = `longleash.${prefix}`;
   try {

@@ -4,7 +4,7 @@ import { Icon } from "./Icon";
 type Props = {
   tone: "quiet" | "waiting" | "danger";
   title: string;
-  /** Have a screen reader announce it. */
+  /** Makes a screen reader announce the callout when it appears. */
   alert?: boolean;
   children?: ComponentChildren;
 };

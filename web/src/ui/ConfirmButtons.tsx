@@ -5,9 +5,9 @@ import { useTapGuard } from "./useTapGuard";
 
 type Props = { label: string; disabled: boolean; onBack(): void; onConfirm(): void };
 
-/** The yes to something that was shown for review. */
+/** The Back and confirm buttons under something that the user has been asked to review. */
 export function ConfirmButtons({ label, disabled, onBack, onConfirm }: Props) {
-  // It appears under the finger that asked for the review.
+  // These buttons appear where the Review button was, so guard against a double tap.
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, "");
   return (

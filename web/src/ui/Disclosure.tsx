@@ -4,11 +4,11 @@ import { Icon } from "./Icon";
 
 type Props = {
   summary: ComponentChildren;
-  /** Called only while open, because a body can be costly to draw. */
+  /** Renders the body. It is called only while expanded, because a body can be expensive to render. */
   children(): ComponentChildren;
 };
 
-/** One muted line that opens. */
+/** A muted summary line that expands to show more. */
 export function Disclosure({ summary, children }: Props) {
   const [open, setOpen] = useState(false);
   return (

@@ -3,7 +3,7 @@ import { isImeKey } from "./ime";
 
 type Props = { class?: string; onSubmit(): void; children: ComponentChildren };
 
-/** A form that the Enter which ends a composition doesn't submit. */
+/** A form that isn't submitted by the Enter key that ends an IME composition. */
 export function Form({ class: look = "stack", onSubmit, children }: Props) {
   return (
     <form

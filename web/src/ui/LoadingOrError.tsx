@@ -2,7 +2,7 @@ import { Button } from "./Button";
 import { Callout } from "./Callout";
 import { t } from "./i18n";
 
-/** Stands in for an answer that hasn't come, or has failed. */
+/** Shows "Loading" in place of requested data, or the error and a retry button if the request failed. */
 export function LoadingOrError({ error, onRetry }: { error?: string; onRetry(): void }) {
   if (!error) return <p class="working pending">{t.loading}</p>;
   return (

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 
 type Props = {
   class?: string;
-  /** For a page that may hold only text, which a keyboard must still scroll. */
+  /** Set this if the page may contain only text, so that the keyboard can still scroll it. */
   focusable?: boolean;
   children: ComponentChildren;
 };

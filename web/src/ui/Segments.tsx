@@ -1,6 +1,6 @@
 type Props = { label: string; names: [string, string]; second: boolean; onChoose(second: boolean): void };
 
-/** A choice of one of two. */
+/** A segmented control with two options. `second` says whether the second one is selected. */
 export function Segments({ label, names, second, onChoose }: Props) {
   return (
     <fieldset class="segments" aria-label={label}>

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { Icon } from "./Icon";
 import { t } from "./i18n";
 
-/** Sent to the document when a sheet goes, and lays bare whatever is under the finger. */
+/** An event sent to the document when a sheet closes and uncovers the page. `useTapGuard` listens for it. */
 export const UNCOVERED = "uncovered";
 
 type Props = { title: string; onClose(): void; children: ComponentChildren };

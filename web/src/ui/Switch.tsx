@@ -19,7 +19,7 @@ export function Switch({ title, detail, checked, onChange, class: look = "row" }
         checked={checked}
         aria-checked={checked}
         onChange={(event) => {
-          // It moves only once the change is made: the browser may yet refuse its permission.
+          // The switch moves only when `checked` changes, because the browser may still refuse a permission.
           event.currentTarget.checked = checked;
           onChange(!checked);
         }}

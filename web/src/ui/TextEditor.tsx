@@ -9,7 +9,7 @@ type Props = {
   label: string;
   initial: string;
   rows?: number;
-  /** A message that has attachments needs no text. */
+  /** Allows saving empty text, as for a prompt that has attachments. */
   mayBeEmpty?: boolean;
   busy?: boolean;
   action?: string;

@@ -4,15 +4,15 @@ type Props = {
   label: string;
   initial?: string;
   placeholder?: string;
-  /** Makes it a field of several lines. */
+  /** If set, the field is a text area with this many rows. */
   rows?: number;
-  /** For what a computer reads: fixed width, and no corrections. */
+  /** Set this for commands, paths and keys. It uses a monospace font, and turns off autocorrection. */
   code?: boolean;
   focused?: boolean;
   onText(text: string): void;
 };
 
-/** Without `autocomplete`, a browser keeps what was typed, and that may be a key. */
+/** `autocomplete` is off because the browser would otherwise remember the text, which may be an API key. */
 const VERBATIM = {
   autocomplete: "off",
   autocapitalize: "off",
@@ -20,12 +20,12 @@ const VERBATIM = {
   spellcheck: false,
 } as const;
 
-/** The field owns its text, so that no redraw can disturb a composition. */
+/** A labelled text field. It is uncontrolled, so that a render can't interrupt IME composition. */
 export function TextField({ label, initial, placeholder, rows, code, focused, onText }: Props) {
   const box = useRef<HTMLLabelElement>(null);
   const [defaultValue] = useState(initial);
   useLayoutEffect(() => {
-    // A sheet that opens with this field moves the focus after it has appeared.
+    // Focus is deferred, because a sheet that contains this field moves the focus itself when it opens.
     if (focused) queueMicrotask(() => box.current?.control?.focus());
   }, []);
   const shared = {

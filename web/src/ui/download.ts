@@ -1,7 +1,7 @@
-/** A browser may read the address some time after the click. */
+/** The blob URL is kept this long, because a browser may read it some time after the click. */
 const KEPT_MS = 60_000;
 
-/** Saves bytes as a file. They lose their type, so that no browser opens them as a page of this origin. */
+/** Saves a blob as a file. Its MIME type is dropped, so that no browser opens it as a page in the app's origin. */
 export function download(bytes: Blob, name: string) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));

@@ -9,13 +9,13 @@ document.addEventListener("compositionend", () => {
   composingIn = null;
 });
 
-/** Safari ends a composition before its Enter arrives, and marks that Enter only by the key code. */
+/** Whether a key press belongs to IME composition. Safari marks the Enter that ends one only by key code 229. */
 export const isImeKey = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
 
-/** Call this before setting a field's text, which in mid-composition cuts or doubles a Korean syllable. */
+/** Call this before setting a field's text. Setting it during IME composition cuts or doubles a Korean syllable. */
 export function endComposition(field: Field) {
   if (composingIn !== field) return;
-  // Losing focus is the one way to end it.
+  // Removing the focus is the only way to end a composition from a script.
   field.blur();
   field.focus();
 }

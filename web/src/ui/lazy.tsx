@@ -13,7 +13,7 @@ export const lazySheet = <Props extends { onClose(): void }>(load: Load<Props>) 
     </Sheet>
   ));
 
-/** A part of a screen. */
+/** Wraps a part of a screen whose code is fetched when it is first shown. */
 export const lazyPart = <Props extends object>(load: Load<Props>) => lazy(load, (pending) => pending);
 
 export function lazy<Props extends object>(
@@ -26,7 +26,7 @@ export function lazy<Props extends object>(
       Loaded ??= await load();
     }, []);
     if (Loaded) return <Loaded {...props} />;
-    // A browser remembers a failed import for as long as the page lives.
+    // Retrying reloads the page, because a browser caches a failed import until then.
     return frame(<LoadingOrError error={error} onRetry={() => location.reload()} />, props);
   };
 }

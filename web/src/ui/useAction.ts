@@ -7,7 +7,7 @@ export function errorMessage(error: unknown) {
   return error instanceof ApiError ? (lookUp(t.refusals, error.code) ?? error.message) : t.unreachable;
 }
 
-/** Runs what a person asked for, one request at a time, and tells them if it fails. */
+/** Runs a user's action, ignoring more while it is busy. An error goes to `report`, which is a toast by default. */
 export function useAction(report: (message: string) => void = toast) {
   const busy = useSignal(false);
   async function run(action: () => Promise<unknown>) {

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** The time, with a redraw every `everyMs`. */
+/** Returns the current time, and renders the component again every `everyMs`. */
 export function useNow(everyMs: number) {
   const [, setTick] = useState(0);
   useEffect(() => {

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { useAction } from "./useAction";
 
-/** Asks once on appearing, and again at `ask`. While it waits there is neither an answer nor an error. */
+/** Makes a request on mount and on `retry`. Unlike `useResource`, it clears the old result while it waits. */
 export function useRequest<T>(request: () => Promise<T>) {
   const [state, setState] = useState<{ data?: T; error?: string }>({});
   const { run } = useAction((error) => setState({ error }));

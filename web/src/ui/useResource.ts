@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { errorMessage } from "./useAction";
 
-/** Reads on appearing and whenever `inputs` change. The last answer stays until a newer one comes. */
+/** Fetches data on mount and whenever `inputs` change. The previous data stays until the new data arrives. */
 export function useResource<T>(read: () => Promise<T>, inputs: unknown[]) {
   const [state, setState] = useState<{ data?: T; error?: string }>({});
   const [attempt, setAttempt] = useState(0);

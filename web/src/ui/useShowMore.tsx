@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 
-/** The start of a list that may be too long to draw, and the button that shows more of it. */
+/** Returns the first items of a list that may be too long to render, and a button that shows more. */
 export function useShowMore<T>(all: T[], step: number, label: (hidden: number) => string) {
   const [count, setCount] = useState(step);
   const more = all.length > count && (

@@ -8,8 +8,8 @@ const UNCOVERING_EVENTS = ["visibilitychange", UNCOVERED];
 export type TapGuard = ReturnType<typeof useTapGuard>;
 
 /**
- * Keeps a tap that was meant for something else from answering a card. A press counts only if it
- * began once the card had stood still, with the same `content`, for half a second.
+ * Stops a tap that was meant for something else from pressing a button in `card`. A press counts only if it starts
+ * after the card has stayed in place, with the same `content`, for half a second.
  */
 export function useTapGuard(card: RefObject<HTMLElement | null>, content: string) {
   const [steady, setSteady] = useState(false);
@@ -30,7 +30,7 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
   useLayoutEffect(restartDelay, [content]);
 
   useLayoutEffect(() => {
-    // The card is pinned to the bottom of the page, so it moves only when one of the two is resized.
+    // The card is pinned to the bottom of the page, so it moves only when it or the page is resized.
     const resizes = new ResizeObserver(restartDelay);
     resizes.observe(document.body);
     if (card.current) resizes.observe(card.current);
@@ -42,7 +42,7 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
     };
   }, [card, restartDelay]);
 
-  /** The props of a guarded button. */
+  /** Returns the props to spread onto a guarded button. */
   return (action: () => void) => ({
     "aria-disabled": !steady,
     onPointerDown() {

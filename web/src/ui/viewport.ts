@@ -1,12 +1,12 @@
 const KEYBOARD_MIN_PX = 120;
 
-/** On iOS the keyboard covers the page, and only `visualViewport` tells how much is left. */
+/** Keeps the page above the keyboard. On iOS, only `visualViewport` tells how much of the page is uncovered. */
 export function fitToViewport() {
   const viewport = window.visualViewport;
   if (!viewport) return;
   const root = document.documentElement;
   const fit = () => {
-    // Pinching shrinks the viewport too, and must not shrink the page.
+    // Pinch zoom also shrinks the visual viewport, but must not resize the page.
     if (viewport.scale > 1.01) return;
     root.style.setProperty("--viewport-height", `${viewport.height}px`);
     root.style.setProperty("--viewport-top", `${viewport.offsetTop}px`);

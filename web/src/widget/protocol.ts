@@ -1,18 +1,18 @@
-// What the page's script and the panel's frame tell each other by `postMessage`. The page's own scripts can read and
-// forge all of it, so the panel sends nothing private, and takes what it gets as data that the user sees first.
+// The messages that the loader and the panel exchange by `postMessage`. The dev page's scripts can read and forge them,
+// so the panel sends nothing private, and shows the user whatever it receives before sending that on.
 
-/** `fileName` is absolute, or relative to the project. A line counts from 1, and is never a guess. */
+/** `fileName` is absolute or relative to the project. Lines count from 1, and are left out if uncertain. */
 export type SourceLocation = { fileName: string; lineNumber?: number; columnNumber?: number };
 
 export type SourceComponent = { name: string; source?: SourceLocation };
 
-/** Where an element was written. */
+/** Where an element is written in the project's source code. */
 export type ElementOrigin = {
   componentName?: string;
-  /** The innermost first. */
+  /** The components that rendered the element, innermost first. */
   components: SourceComponent[];
   source?: SourceLocation;
-  /** What the agent should know about `source`, such as that the markup may be in a template file. */
+  /** A caveat about `source` for the agent, such as that the markup may be in a template file. */
   note?: string;
 };
 
@@ -20,27 +20,27 @@ export type Picked = ElementOrigin & { tagName: string; selector: string; text: 
 
 export type ConsoleError = { message: string; stack?: string; count: number };
 
-/** A `status` of 0 means that no answer came. */
+/** A `status` of 0 means that there was no response. */
 export type FailedRequest = { method: string; url: string; status: number; count: number };
 
-/** Secrets are already masked. The newest entry of a list is its last. */
+/** The loader has already masked secrets in these. Each list has its newest entry last. */
 export type PageState = { route: string; errors: ConsoleError[]; requests: FailedRequest[] };
 
 export type FromPage =
-  /** After `ready`, and whenever it changes. */
+  /** Sent after `ready`, and whenever the page's state changes. */
   | ({ longleash: "page" } & PageState)
   | { longleash: "picked"; picked: Picked }
-  /** The picker started or ended, whoever asked for that. */
+  /** Sent when the picker starts or stops, whether the panel or the user caused that. */
   | { longleash: "picking"; on: boolean }
-  /** The panel came into view or left it; also after `ready`. Its frame lives on while it is hidden. */
+  /** Sent after `ready`, and when the panel is shown or hidden. The iframe keeps running while it is hidden. */
   | { longleash: "shown"; on: boolean };
 
 export type Activity = "none" | "working" | "waiting";
 
 export type FromPanel =
   | { longleash: "ready" }
-  /** `hint` is the picker's one line of help, in the user's language. */
+  /** Starts or stops the picker. `hint` is the line of help that it shows, in the user's language. */
   | { longleash: "pick"; on: boolean; hint: string }
   | { longleash: "hide" }
-  /** For the launcher's dot. */
+  /** Sets the status dot on the launcher. */
   | { longleash: "activity"; activity: Activity };

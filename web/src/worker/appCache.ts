@@ -1,4 +1,4 @@
-/** Filled in by the build: the app's files, and a hash of them. */
+/** The build fills this in with the paths of the app's files and a hash of their contents. */
 declare const BUILD: { id: string; paths: string[] };
 
 const { id, paths } = BUILD;
@@ -12,7 +12,7 @@ export async function dropOlderBuilds() {
   for (const name of await caches.keys()) if (name !== CACHE) await caches.delete(name);
 }
 
-/** The kept file comes first, so a bad network can't delay the start. A new build comes as a new worker. */
+/** Serves the app from the cache first, so a bad network can't delay its start. A new build brings a new worker. */
 export function serveFromCache(event: FetchEvent) {
   const { origin, pathname } = new URL(event.request.url);
   if (event.request.method !== "GET" || origin !== location.origin || !paths.includes(pathname)) return;

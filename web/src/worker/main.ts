@@ -5,7 +5,7 @@ import { closeAnswered } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
 
-// One script, registered at the root to open the app offline, and once for each computer to take its pushes.
+// This script is registered at the root to serve the app offline, and once per computer to receive its pushes.
 const device = deviceOf(self.registration.scope);
 
 if (device) {

@@ -14,7 +14,7 @@ type Push = {
 
 const wordsIn = (language: string) => (language.startsWith("ko") ? ko : en);
 
-/** Every push must show something, even one that can't be read, or the browser ends the subscription. */
+/** Every push must show a notification, even an unreadable one, or the browser cancels the subscription. */
 export async function showPush(device: string, data: PushMessageData | null) {
   try {
     const push: Push = data?.json();
@@ -22,7 +22,7 @@ export async function showPush(device: string, data: PushMessageData | null) {
     await show(device, push);
     await Promise.allSettled([
       setWaiting(device, push.app_badge),
-      // Nothing waits any more, so any approval that was shown before this push was answered elsewhere.
+      // Nothing is pending any more, so the approvals shown before this push were answered elsewhere.
       push.app_badge === 0 && closeAnswered({ approvals: [], asOf: justBefore }),
     ]);
   } catch {
@@ -30,7 +30,7 @@ export async function showPush(device: string, data: PushMessageData | null) {
   }
 }
 
-/** The computer is the one that this worker was registered for, so none can speak for another. */
+/** `device` comes from the worker's scope and not from the push, so one computer can't pose as another. */
 function show(device: string, { notification, longleash }: Push) {
   const { title, body, tag, lang } = notification;
   const { session, approval, command } = longleash;
@@ -39,7 +39,7 @@ function show(device: string, { notification, longleash }: Push) {
   const actions = (["deny", "allow"] as const)
     .filter((action) => approval && longleash.actions.includes(action) && (action === "deny" || command))
     .map((action) => ({ action, title: wordsIn(lang)[action] }));
-  // Without `renotify`, one that takes another's place makes no sound.
+  // Without `renotify`, a notification that replaces another makes no sound.
   const options = { body, tag, lang, data, actions, renotify: Boolean(tag) };
   return notify(title, options);
 }
@@ -57,7 +57,7 @@ async function open(link: string) {
   return app.focus();
 }
 
-/** Tried once. An answer that arrived later might meet a request that has changed, or a person who has. */
+/** Sends the answer once, with no retry. By a later attempt, the request or the user's mind might have changed. */
 async function answer(device: string, { data, lang }: Notification, decision: "allow" | "deny") {
   const { approval, command, link }: NotificationData = data;
   try {

@@ -5,8 +5,8 @@ declare const self: ServiceWorkerGlobalScope;
 const LOOK = { icon: "/icon-192.png", badge: "/badge-96.png" };
 
 /**
- * Chromium forgets a notification if it is asked for the list while that one is about to appear, and a tap on it
- * then does nothing. So listing waits for showing. No page takes this lock, because a frozen page would keep it.
+ * Chromium loses track of a notification if the list is read just before it appears, and tapping it then does nothing.
+ * This lock makes listing wait for showing. Pages never take it, because a frozen page would keep it.
  */
 const withLock = <T>(mode: LockMode, work: () => Promise<T>) =>
   navigator.locks.request(self.registration.scope, { mode }, work);
@@ -19,7 +19,7 @@ export const notify = (title: string, options: NotificationOptions) =>
 export async function closeAnswered({ approvals, asOf }: PendingApprovals) {
   for (const notification of await shown()) {
     const { approval, shownAt }: Pick<NotificationData, "approval" | "shownAt"> = notification.data ?? {
-      // iOS shows a push by itself, and keeps only its link.
+      // iOS shows a push without the worker, so the notification has no data. Read the approval's id from its link.
       approval: Reflect.get(notification, "navigate")?.split("#open=")[1]?.split("/")[2],
       shownAt: 0,
     };

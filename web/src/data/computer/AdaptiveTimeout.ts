@@ -3,11 +3,11 @@ const MAX_MS = 15_000;
 const ROUND_TRIPS = 3;
 const DECAY = 0.85;
 
-/** How long an answer may take before it counts as lost. It is learned, so a slow link isn't taken for a dead one. */
+/** A timeout that adapts to measured round trips, so that a slow network isn't mistaken for a dead one. */
 export class AdaptiveTimeout {
   ms = MIN_MS;
 
-  /** Starts timing a round trip, and gives the function that ends it. */
+  /** Starts timing a round trip. Call the returned function when the response arrives. */
   startTiming() {
     const start = performance.now();
     return () => this.set(Math.max(ROUND_TRIPS * (performance.now() - start), DECAY * this.ms));

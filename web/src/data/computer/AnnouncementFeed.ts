@@ -9,9 +9,9 @@ export const isAnnouncement = (event: Event) =>
   (event.type === "server_changed" && !event.removed) ||
   (event.type === "policy_changed" && event.looser);
 
-/** What gave someone more reach on a computer. */
+/** A computer's security announcements: events that widened access, such as a new device or a looser rule. */
 export class AnnouncementFeed {
-  /** Those not dismissed on this device, oldest first. */
+  /** The announcements that haven't been dismissed on this device, oldest first. */
   readonly events = signal<Announcement[]>([]);
 
   private key = "";
@@ -30,7 +30,7 @@ export class AnnouncementFeed {
 
   refresh = coalesce(async () => {
     const events = (await this.api.announcements(this.dismissed)).events as Announcement[];
-    // By id, because a stranger can take any name.
+    // Hide everything up to this device's own pairing. Match by id, because another device can use the same name.
     const joined = events.find((event) => event.type === "device_paired" && event.deviceId === this.device);
     if (joined) this.dismissThrough(joined.seq);
     this.events.value = events.filter((event) => event.seq > this.dismissed);
@@ -40,7 +40,7 @@ export class AnnouncementFeed {
     const key = `${this.device}.dismissed.${store}`;
     this.dismissed = Math.max(key === this.key ? this.dismissed : 0, Number(load(key)) || 0);
     this.key = key;
-    // A database restored from a backup counts again from an earlier seq.
+    // A database restored from a backup reuses sequence numbers, so an old dismissal would hide new events.
     if (this.dismissed > seq) {
       this.dismissed = 0;
       save(key, null);

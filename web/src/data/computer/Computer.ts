@@ -9,7 +9,7 @@ import { AnnouncementFeed, isAnnouncement } from "./AnnouncementFeed";
 import { Connection } from "./Connection";
 import { Overview } from "./Overview";
 
-/** One paired daemon: the way to it, and what is known of it. */
+/** One paired daemon: its API, its event connection and the state that the app has read from it. */
 export class Computer implements Host {
   readonly device: string;
   readonly address: string;
@@ -20,7 +20,7 @@ export class Computer implements Host {
   readonly overview: Overview;
   readonly announcements: AnnouncementFeed;
 
-  /** Read anew at each connection. */
+  /** The daemon's description of itself. It is fetched again on every connection. */
   readonly info = signal<DaemonInfo | null>(null);
   readonly lastEvent = signal<Event | null>(null);
   readonly online = computed(() => this.overview.isLive.value && !this.connection.disconnected.value);
@@ -31,7 +31,7 @@ export class Computer implements Host {
     const rank = namesakes.indexOf(own);
     return rank > 0 ? `${nameOf(own)} (${rank + 1})` : nameOf(own);
   });
-  /** Its name, where there is another computer to tell it from. */
+  /** The name to show beside this computer's items. It is undefined when only one computer is paired. */
   readonly label = computed(() => (pairings.value.length > 1 ? this.name.value : undefined));
 
   constructor(readonly pairing: PairedComputer) {
@@ -58,7 +58,7 @@ export class Computer implements Host {
 
   agentName = (id: string) => this.overview.agents.value.find((agent) => agent.id === id)?.name ?? id;
 
-  /** Connects, and gives the function that disconnects. */
+  /** Connects to the daemon. Returns a function that disconnects. */
   open() {
     this.overview.restore();
     return this.connection.open();
@@ -75,7 +75,7 @@ export class Computer implements Host {
   private async receive(event: Event) {
     if (event.type === "device_revoked" && event.deviceId === this.device) return removePairing(this.device);
     this.lastEvent.value = event;
-    // These are many, and change no list.
+    // Tool calls are frequent and change none of the overview's lists, so they don't cause a refresh.
     if (event.type === "tool_called") return;
     await Promise.all([this.overview.refresh(), isAnnouncement(event) && this.announcements.refresh()]);
   }

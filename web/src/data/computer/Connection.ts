@@ -6,34 +6,34 @@ import type { Event } from "../../api/types";
 import { AdaptiveTimeout } from "./AdaptiveTimeout";
 import { onWake } from "./wake";
 
-/** A socket is pinged after this much quiet. With the least patience, a stall shows within 1.5 s. */
+/** A socket is pinged after this long without data. With the shortest timeout, a stall is noticed in 1.5 s. */
 const QUIET_MS = 750;
-/** Nobody is waiting on a hidden page, so it spares the battery. */
+/** A hidden page pings and reconnects this rarely, to save battery while nobody is looking. */
 const HIDDEN_QUIET_MS = 10_000;
-/** Server-sent events can't be pinged. This is longer than the gap between their comments. */
+/** Server-sent events can't be pinged, so they time out. The daemon sends keep-alives more often than this. */
 const SILENCE_MS = 20_000;
 const DISCONNECTED_AFTER_MS = 3_000;
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 1_000;
 
-/** A daemon's database, and the newest event in it. */
+/** A position in a daemon's event log: the id of its database, and an event's sequence number. */
 export type LogPosition = { store: string; seq: number };
 
 interface Subscriber<Info> {
-  /** The session to follow. Without one: all of them, less their updates. */
+  /** The session whose events to stream. If unset, all sessions' events are streamed, without agent updates. */
   session?: string;
-  /** The first request of each connection. */
+  /** Makes the first request of each connection, which tells where the daemon's log ends. */
   handshake(api: Api): Promise<Info>;
-  /** Runs before each connection, and gives the seq to stream after. */
+  /** Fetches the current state before the stream opens. Returns the sequence number to stream after. */
   catchUp(daemon: Info, signal: AbortSignal): Promise<number>;
-  /** A rejection drops the connection, so that the next one catches up. */
+  /** If this rejects, the connection is dropped, so that reconnecting fetches the state again. */
   onEvent(event: Event): Promise<void> | void;
 }
 
-/** Keeps a follower fed with events, across lost networks, frozen tabs and restarts of the daemon. */
+/** Delivers a daemon's events to a subscriber, and reconnects after a lost network, a frozen tab or a restart. */
 export class Connection<Info extends LogPosition = LogPosition> {
   readonly disconnected = signal(false);
-  /** For requests that are safe to repeat. They end with the connection, so a lost one holds up no later one. */
+  /** Use this only for requests that are safe to repeat. They are hedged, and aborted when the connection drops. */
   readonly api = routes(
     new Http(() => ({
       ...this.http.target(),
@@ -55,7 +55,7 @@ export class Connection<Info extends LogPosition = LogPosition> {
     this.stream = new EventStream(http);
   }
 
-  /** Connects, and gives the function that disconnects. */
+  /** Connects to the daemon. Returns a function that disconnects. */
   open() {
     const stopWaking = onWake(() => {
       this.timeout.reset();
@@ -126,7 +126,7 @@ export class Connection<Info extends LogPosition = LogPosition> {
       const cursor = { after, store: info.store, session: subscriber.session };
       await this.stream.read(cursor, { alive, event }, signal, 2 * timeout.ms);
     } catch {
-      // However it failed, the cure is to connect again.
+      // Every failure is handled the same way: drop the connection below, and try again.
     }
     drop();
   }

@@ -9,18 +9,18 @@ const PAGE = 30;
 
 type Snapshot = { sessions: Session[]; approvals: Approval[]; agents: Agent[] };
 
-/** A computer's sessions, inbox and agents. */
+/** The lists that the app shows for one computer: its sessions, pending approvals and agents. */
 export class Overview {
-  /** Null until it is first read or recalled. */
+  /** Null until the sessions are first loaded, from the daemon or from the cache. */
   readonly sessions = signal<Session[] | null>(null);
   readonly hasMore = signal(false);
   readonly approvals = signal<Approval[]>([]);
   readonly agents = signal<Agent[]>([]);
   readonly configError = signal<string | null>(null);
-  /** Whether it has come from the daemon, and not only from the cache. */
+  /** Whether the lists have been loaded from the daemon, and not only from the cache. */
   readonly isLive = signal(false);
 
-  /** When the request for what is shown began. Anything newer may be missing from it. */
+  /** When the request for the current lists started. Anything that happened later may be missing from them. */
   readAt = 0;
 
   private pagesWanted = 1;
@@ -65,7 +65,7 @@ export class Overview {
     this.agents.value = agents;
   }
 
-  /** Activity reorders the list, so every page shown is read again from the top. */
+  /** Fetches every page shown so far, starting at the first, because activity changes the order of sessions. */
   private async readSessions(): Promise<SessionList> {
     const found = new Map<string, Session>();
     let next: SessionList["next"] = null;

@@ -1,18 +1,18 @@
 import { createStore, delMany, get, keys, set } from "idb-keyval";
 import { pairings } from "../pairings";
 
-// What the app last saw of each computer, to show while it can't be reached. A browser may forbid
-// storage or have it full, and nothing is then remembered.
+// An IndexedDB cache of what the app last saw of each computer, to show while the computer is unreachable. Errors are
+// ignored, because a browser may forbid storage or have no room left.
 
 const store = createStore("longleash-cache", "entries");
-/** Each build has its own file name, and another build may have stored other shapes. */
+/** Identifies this build, whose file name has a hash. Entries from another build may have a different shape. */
 const BUILD = import.meta.url;
 
 export async function readCache<T>(device: string, name: string): Promise<T | undefined> {
   try {
     const entry = await get(`${device}/${name}`, store);
     if (!entry || entry.build === BUILD) return entry?.value;
-    // Nothing would ever read or replace the rest of what that build stored.
+    // Delete the other build's remaining entries too, because nothing would ever read or replace them.
     await deleteCached(device);
     return undefined;
   } catch {
@@ -21,14 +21,14 @@ export async function readCache<T>(device: string, name: string): Promise<T | un
 }
 
 export async function writeCache(device: string, name: string, value: unknown) {
-  // A late write must not bring back what was erased.
+  // A write that arrives after the computer was unpaired must not bring its deleted cache back.
   if (!pairings.peek().some((paired) => paired.device === device)) return;
   try {
     await set(`${device}/${name}`, { build: BUILD, value }, store);
   } catch {}
 }
 
-/** The rest of each entry's name that begins with `start`. */
+/** Lists a computer's cache entries whose names begin with `start`, with that prefix removed. */
 export async function cachedUnder(device: string, start: string) {
   const prefix = `${device}/${start}`;
   try {
@@ -40,7 +40,7 @@ export async function cachedUnder(device: string, start: string) {
   }
 }
 
-/** Drops every entry whose name begins with `start`. */
+/** Deletes a computer's cache entries whose names begin with `start`. */
 export async function deleteCached(device: string, start = "") {
   const found = (await cachedUnder(device, start)).map((rest) => `${device}/${start}${rest}`);
   try {

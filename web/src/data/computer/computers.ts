@@ -7,7 +7,7 @@ import { Computer } from "./Computer";
 
 let known: Computer[] = [];
 
-/** Every paired computer, the app's own first. */
+/** Every paired computer. The one that serves the app comes first. */
 export const computers = computed(() => {
   known = pairings.value.map(
     (paired) => known.find(({ device }) => device === paired.device) ?? new Computer(paired),
@@ -15,22 +15,22 @@ export const computers = computed(() => {
   return known;
 });
 
-/** Where no device is named, it is the first. */
+/** Finds a computer by this device's id on it. Without an id, returns the first computer. */
 export const findComputer = (device?: string) =>
   computers.value.find((computer) => !device || computer.device === device);
 
-/** The app's own computer as one sees it without a token. */
+/** A stand-in for the computer that serves the app, used while the route names no paired computer. */
 const unpaired = new Computer({ address: location.origin, token: "", device: "" });
 
-/** The computer that the address names. */
+/** The computer that the current route is about. */
 export const currentComputer = computed(() => findComputer(route.value.computer) ?? unpaired);
 
-/** Names the computer for part of a screen that shows several. */
+/** Tells components which computer they are about, on a screen that shows several. */
 export const ComputerContext = createContext<Computer | null>(null);
 
 export const useComputer = () => useContext(ComputerContext) ?? currentComputer.value;
 
-/** What waits on all computers, oldest first. */
+/** The pending approvals of all computers, oldest first. */
 export const inbox = computed(() =>
   computers.value
     .flatMap((computer) => computer.overview.approvals.value.map((approval) => ({ computer, approval })))

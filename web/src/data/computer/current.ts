@@ -1,13 +1,13 @@
 import { computed } from "@preact/signals";
 import { currentComputer } from "./computers";
 
-// All of these are about the computer in view.
+// Shortcuts to the state of the current computer.
 
-/** Null until it is first read. */
+/** Null until the sessions are first loaded. */
 export const sessions = computed(() => currentComputer.value.overview.sessions.value);
 export const approvals = computed(() => currentComputer.value.overview.approvals.value);
 export const agents = computed(() => currentComputer.value.overview.agents.value);
-/** The demo comes last. */
+/** The agents in the order that pickers show them, with the demo last. */
 export const sortedAgents = computed(() => agents.value.toSorted((a, b) => Number(a.demo) - Number(b.demo)));
 /** What the daemon said about itself when it was last reached. */
 export const daemonInfo = computed(() => currentComputer.value.info.value);
@@ -17,7 +17,7 @@ export const findAgent = (id: string) => agents.value.find((agent) => agent.id =
 
 export const agentName = (id: string) => currentComputer.value.agentName(id);
 
-/** For a screen that shows the config, whose edits are no events. A failure is the link's to report. */
+/** Call this on a screen that shows the config, whose edits send no event. The connection reports failures. */
 export function refreshOverview() {
   currentComputer
     .peek()

@@ -1,6 +1,6 @@
 /**
- * Calls `wake` whenever a socket may have died while still reading as open: back from a frozen tab,
- * or on another network. Gives the function that stops it.
+ * Calls `wake` whenever a socket may be dead although it still looks open: when a frozen tab resumes, or when the
+ * network changes. Returns a function that stops listening.
  */
 export function onWake(wake: () => void) {
   const stopped = new AbortController();

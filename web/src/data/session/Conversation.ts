@@ -7,32 +7,32 @@ import { coalesce } from "../coalesce";
 import { Connection, type LogPosition } from "../computer/Connection";
 import { actedSinceTurn, fold, type Item, prepend } from "./fold";
 
-/** A flood of chunks is drawn in steps this far apart, which leaves time for typing and scrolling. */
+/** Streamed events are rendered in batches this far apart, which leaves time to handle typing and scrolling. */
 const DRAW_MS = 80;
-/** What was last seen stands in for a first page that takes longer than this. */
+/** If the first page of the transcript takes longer than this to load, the cached copy is shown meanwhile. */
 const SHOW_CACHE_AFTER_MS = 300;
 const WRITE_CACHE_AFTER_MS = 1_000;
 
-/** Where a conversation is read from. */
+/** How a conversation reaches its daemon and its cache. The app and the widget's panel each supply their own. */
 export interface ConversationSource {
   http: Http;
   handshake(api: Api): Promise<LogPosition>;
-  /** Reads what must be as fresh as the session. */
+  /** Runs with every refresh of the session, to fetch other data that must be equally up to date. */
   onRefresh?(api: Api): Promise<void>;
-  /** What was last seen, to show while the daemon can't be reached. */
+  /** Reads the cached session and transcript, to show while the daemon can't be reached. */
   readCache?(): Promise<{ session?: Session; items?: Item[] }>;
   writeCache?(session: Session, items: Item[]): void;
 }
 
-/** One open session: its state, and its transcript from some page up to now. */
+/** An open session: its state, and the loaded part of its transcript, both kept up to date by events. */
 export class Conversation {
   readonly session = signal<Session | null>(null);
   readonly missing = signal(false);
-  /** Null until the first page is read. */
+  /** The transcript's items. Null until the first page is loaded. */
   readonly items = signal<Item[] | null>(null);
-  /** Where the page before the first item ends, or null at the start. */
+  /** The cursor for loading the previous page, or null if the transcript is loaded back to its start. */
   readonly before = signal<number | null>(null);
-  /** An agent may go on by itself between turns, and no status says so. */
+  /** Whether the agent seems to be working between turns. The session's status says "idle" in that case. */
   readonly mayBeWorking = computed(
     () => this.session.value?.status === "idle" && actedSinceTurn(this.items.value ?? []),
   );
@@ -104,7 +104,7 @@ export class Conversation {
   }
 
   private async catchUp(daemon: LogPosition, signal: AbortSignal) {
-    // In another database, or one restored from a backup, our cursor points at other events.
+    // Resume from our cursor, unless the database was replaced or restored. Then it points at other events.
     const { cursor } = this;
     if (cursor?.store === daemon.store && cursor.seq <= daemon.seq) {
       await this.refresh();
@@ -123,7 +123,7 @@ export class Conversation {
       this.before.value = page.before ?? null;
     });
     this.writeCache();
-    // The page may be newer than the session that was read beside it.
+    // The page may be newer than the session that was fetched in parallel, so fetch the session again.
     if (page.seq > daemon.seq) await this.refresh();
     return page.seq;
   }

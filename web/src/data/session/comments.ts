@@ -2,7 +2,7 @@ import { type Signal, signal } from "@preact/signals";
 import { keysUnder, loadJson, save } from "../storage";
 import { randomId } from "./drafts";
 
-/** A line of a diff. `path` is as the agent would name it, and a removed line has its old number. */
+/** A line of a diff. `path` is relative to the agent's folder, and a removed line has its old line number. */
 export type DiffLocation = { path: string; line: number; removed: boolean; quote: string };
 export type Comment = DiffLocation & { id: string; text: string };
 
@@ -10,14 +10,14 @@ const bySession = new Map<string, Signal<Comment[]>>();
 
 const read = (session: string) => loadJson<Comment[]>(`comments.${session}`) ?? [];
 
-// Another tab may add a comment, or send them all.
+// Another tab may have added a comment, or sent them all.
 addEventListener("storage", () => {
   for (const [session, comments] of bySession) comments.value = read(session);
 });
 
 export const sessionsWithComments = () => keysUnder("comments.");
 
-/** The comments that wait for a session's next follow-up. */
+/** The diff comments that will be sent with a session's next prompt. */
 export function commentsOf(session: string) {
   const comments = bySession.get(session) ?? signal(read(session));
   bySession.set(session, comments);
@@ -27,7 +27,7 @@ export function commentsOf(session: string) {
 export const isAt = (comment: Comment, { path, line, removed, quote }: DiffLocation) =>
   comment.path === path && comment.line === line && comment.removed === removed && comment.quote === quote;
 
-/** Replaces any comment on the same line. */
+/** Saves a comment, replacing any other on the same line. */
 export function putComment(session: string, place: DiffLocation, text: string) {
   const others = commentsOf(session)
     .peek()

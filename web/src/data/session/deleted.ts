@@ -14,7 +14,7 @@ export function markDeleted(session: string) {
   forgetSession(session);
 }
 
-/** Drops what was written for sessions that no paired computer has any more. */
+/** Deletes the drafts, comments and unsent prompts of sessions that no paired computer has any more. */
 export function forgetMissedDeletions() {
   const all = computers.peek();
   const listed = all.flatMap(({ overview }) => overview.sessions.peek() ?? []);
@@ -27,7 +27,7 @@ export function forgetMissedDeletions() {
   }
 }
 
-/** Drops the transcripts that are kept of sessions which the computer deleted while this app was away. */
+/** Deletes the cached transcripts of sessions that were deleted while the app was disconnected. */
 export async function forgetDeletedTranscripts({ device, api, overview }: Computer) {
   for (const session of await cachedUnder(device, "session/")) {
     if (overview.sessions.peek()?.some(({ id }) => id === session)) continue;

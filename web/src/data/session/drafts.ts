@@ -1,11 +1,11 @@
 import type { Attachment } from "../../api/types";
 import { keysUnder, loadJson, save } from "../storage";
 
-/** The id stays with the text, so that two tabs that send the same draft run it once. */
+/** The id is stored with the text, so that the daemon runs a draft only once even if two tabs send it. */
 export type Draft = { id: string; text: string; files?: Attachment[] };
 
 export function randomId() {
-  // `randomUUID` is missing on plain HTTP.
+  // `crypto.randomUUID` is not available on plain HTTP.
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -5,7 +5,7 @@ import { blockText, type Fields, fields, list, text } from "../../api/untrustedJ
 export type PlanStep = { text: string; status: string };
 export type ApprovalOutcome = { decision: Decision; by: string };
 
-/** One thing on the screen. It is replaced, never changed, so a view redraws only what is new. */
+/** One entry of the transcript. Items are immutable, so a view can skip rendering those that are unchanged. */
 export type Item = { seq: number } & (
   | { kind: "prompt"; text: string; attachments?: Attachment[]; context?: unknown }
   | { kind: "message" | "thought"; messageId: string; text: string }
@@ -28,7 +28,7 @@ export type Item = { seq: number } & (
   | { kind: "moved"; folder: string; project?: string }
 );
 
-/** Adds later events to `items`. It serves the daemon's transcript pages and its live stream alike. */
+/** Returns `items` with later events applied. It is used both for transcript pages and for the live stream. */
 export function fold(items: Item[], events: Event[]): Item[] {
   const folded = [...items];
   for (const event of events) {
@@ -38,14 +38,14 @@ export function fold(items: Item[], events: Event[]): Item[] {
   return folded;
 }
 
-/** Puts an earlier page first, and joins what the edge between the pages had cut in two. */
+/** Adds an earlier page before `items`, and rejoins any item that the page boundary had split. */
 export function prepend(earlier: Event[], items: Item[]): Item[] {
   const folded = fold([], earlier);
   for (const item of items) add(folded, item);
   return folded;
 }
 
-/** Whether the agent has spoken or acted outside a turn. What follows an adopted prompt is only history. */
+/** Whether the agent has produced output outside a turn. The history of an adopted session doesn't count. */
 export function actedSinceTurn(items: Item[]) {
   const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt" || kind === "handover");
   if (items[edge]?.kind === "prompt") return false;
@@ -133,7 +133,7 @@ function add(items: Item[], item: Item) {
   else items.push(item);
 }
 
-/** The index of the item that `item` continues, or -1. */
+/** Returns the index of the earlier item that `item` continues, or -1 if it starts a new one. */
 function indexToJoin(items: Item[], item: Item): number {
   const withinTurn = (matches: (other: Item) => boolean) => {
     const index = items.findLastIndex((other) => other.kind === "prompt" || matches(other));
@@ -147,7 +147,7 @@ function indexToJoin(items: Item[], item: Item): number {
     }
     case "tool": {
       const same = (other: Item) => other.kind === "tool" && other.id !== "" && other.id === item.id;
-      // Some agents number their calls afresh in each turn.
+      // Some agents reuse tool call ids in each turn, so a new call only matches within its own turn.
       return item.announced ? withinTurn(same) : items.findLastIndex(same);
     }
     case "plan":

@@ -13,15 +13,15 @@ export type UnsentPrompt = Prompt & {
   device: string;
   session: string;
   order: number;
-  /** False during a first try on a live link. */
+  /** True if the prompt couldn't be sent at once. It is false during the first attempt on a live connection. */
   delayed: boolean;
-  /** Why the daemon said no. It holds up the session's later prompts until it is retried or discarded. */
+  /** The daemon's error, if it refused. The session's later prompts wait until this one is retried or discarded. */
   refusal?: { code: string; message: string };
 };
 
 const inOrder = (list: UnsentPrompt[]) => list.toSorted((a, b) => a.order - b.order);
 
-// Each has a key of its own, so that two tabs can't overwrite each other's.
+// Each prompt has its own storage key, so that two tabs can't overwrite each other's prompts.
 const read = (id: string) => loadJson<UnsentPrompt>(`outbox.${id}`);
 
 /** Prompts that no daemon has confirmed yet, oldest first. */
@@ -50,7 +50,7 @@ function amend(id: string, change: Partial<UnsentPrompt>) {
 
 export const outboxOf = (session: string) => outbox.value.filter((unsent) => unsent.session === session);
 
-/** Keeps a prompt for a session of the computer in view, until that computer has it. */
+/** Adds a prompt for the current computer to the outbox, where it stays until the daemon has confirmed it. */
 export function enqueue(session: string, prompt: Prompt) {
   const computer = currentComputer.peek();
   const order = Math.max(Date.now(), (outbox.peek().at(-1)?.order ?? 0) + 1);
@@ -83,8 +83,8 @@ function resumeAfter(unsent?: UnsentPrompt) {
 const sending = new Set<Computer>();
 
 /**
- * Sends each prompt once the one before is confirmed. The daemon takes an id only once, so neither a
- * lost answer nor another tab doing the same can repeat or reorder any.
+ * Sends a computer's unsent prompts, each after the previous one is confirmed. The daemon accepts an id only once, so
+ * neither a lost response nor another tab can duplicate or reorder them.
  */
 export async function sendOutbox(computer: Computer) {
   if (sending.has(computer)) return;

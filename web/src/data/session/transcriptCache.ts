@@ -10,7 +10,7 @@ const ITEMS_KEPT = 100;
 
 type CachedTranscript = { session: Session; items: Item[] };
 
-/** A session on a paired computer, whose end is kept for when that can't be reached. */
+/** The source for a session on a paired computer. It caches the end of the transcript for use offline. */
 export const cachedSource = ({ http, device, overview }: Computer, id: string): ConversationSource => ({
   http,
   handshake: (api) => api.daemon(),
@@ -24,7 +24,7 @@ export const cachedSource = ({ http, device, overview }: Computer, id: string): 
   },
 });
 
-/** Keeps the end of a transcript, and drops that of the session least recently open. */
+/** Caches the end of a transcript, and evicts the sessions that were least recently open. */
 async function cacheTranscript(device: string, { session, items }: CachedTranscript) {
   await writeCache(device, `session/${session.id}`, { session, items: items.slice(-ITEMS_KEPT) });
   const earlier = (await readCache<string[]>(device, "opened")) ?? [];

@@ -14,7 +14,7 @@ import { type Fact, Facts } from "../../ui/text/Facts";
 import { useAction } from "../../ui/useAction";
 import { DoctorSheet } from "./DoctorSheet";
 
-/** Takes an agent's command, shows all that would run, saves it on a yes, and then checks it. */
+/** Asks for an agent's command, previews what would run, saves it once confirmed, and then runs the doctor. */
 export function AddAgentSheet({ onClose }: { onClose(): void }) {
   const [id, setId] = useState("");
   const [line, setLine] = useState("");

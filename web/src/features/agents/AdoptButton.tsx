@@ -14,7 +14,7 @@ const TITLE_CHARS = 120;
 
 const titleOf = (own: AgentSession) => own.title?.slice(0, TITLE_CHARS) || t.session.untitled;
 
-/** Listing its sessions starts the agent, so that waits for a tap. */
+/** Continues a session that began in the agent's terminal. Listing those starts the agent, so it waits for a tap. */
 export function AdoptButton({ agent }: { agent: Agent }) {
   const [open, setOpen] = useState(false);
   return (
@@ -54,7 +54,7 @@ function AgentSessionsSheet({ agent, onClose }: { agent: Agent; onClose(): void 
 }
 
 function AgentSessionRow({ own, onChoose }: { own: AgentSession; onChoose(): void }) {
-  // The time is the agent's own, and may be anything.
+  // The timestamp comes from the agent, and may not be a valid date.
   const when =
     own.updatedAt && !Number.isNaN(Date.parse(own.updatedAt)) && formatAge(own.updatedAt, Date.now());
   return (

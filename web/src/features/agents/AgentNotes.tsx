@@ -3,7 +3,7 @@ import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 
-/** What to know before choosing an agent. */
+/** Shows an agent's caveat and setup hint, which the user should read before choosing it. */
 export function AgentNotes({ agent }: { agent: Agent }) {
   return (
     <>

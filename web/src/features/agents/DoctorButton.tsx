@@ -5,7 +5,7 @@ import { lazySheet } from "../../ui/lazy";
 
 const DoctorSheet = lazySheet(async () => (await import("./DoctorSheet")).DoctorSheet);
 
-/** The doctor starts the agent, so it runs only on a tap. */
+/** The doctor's check starts the agent, so it runs only when the user taps. */
 export function DoctorButton({ agent, cwd }: { agent: string; cwd?: string }) {
   const [open, setOpen] = useState(false);
   return (

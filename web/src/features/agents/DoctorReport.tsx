@@ -9,7 +9,7 @@ const ICONS = { pass: "done", warn: "warning", fail: "failed", skip: "absent" } 
 const URGENCY = { fail: 0, warn: 1, pass: 2, skip: 3 };
 
 export function DoctorReport({ diagnosis }: { diagnosis: Diagnosis }) {
-  // A phone shows a few rows at a time, so what needs fixing comes first.
+  // A phone shows only a few rows at a time, so failures are listed first.
   const checks = diagnosis.checks.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]);
   return (
     <>

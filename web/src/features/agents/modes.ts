@@ -1,6 +1,6 @@
 import type { Agent, SessionOption } from "../../api/types";
 
-/** Whether `value` is a mode outside those in which the agent is known to ask. */
+/** Whether `value` is a mode in which the agent isn't known to ask before it acts. */
 export function skipsApprovals(agent: Agent | undefined, option: SessionOption, value: string) {
   return option.category === "mode" && agent?.askingModes?.includes(value) === false;
 }

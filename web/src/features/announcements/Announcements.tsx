@@ -18,7 +18,7 @@ const SCREENS = {
 
 type Announced = { computer: Computer; event: Announcement };
 
-/** Each computer's stay in their order, because dismissing one dismisses all before it. */
+/** Each computer's announcements stay in order, because dismissing one also dismisses all earlier ones. */
 const announced = (): Announced[] =>
   computers.value.flatMap((computer) =>
     computer.announcements.events.value.map((event) => ({ computer, event })),
@@ -26,7 +26,7 @@ const announced = (): Announced[] =>
 
 const dismiss = ({ computer, event }: Announced) => computer.announcements.dismissThrough(event.seq);
 
-/** The oldest announcement, in the flow of the page so that it covers nothing. The rest are a tap away. */
+/** Shows the oldest announcement inline, so that it covers nothing, with a button that lists the rest. */
 export function Announcements() {
   const [listing, setListing] = useState(false);
   const all = announced();
@@ -65,7 +65,7 @@ export function Announcements() {
 }
 
 function AllSheet({ onClose }: { onClose(): void }) {
-  // As they were on opening, so that one that arrives under the finger isn't dismissed unseen.
+  // The list is fixed when the sheet opens, so that "Dismiss all" can't dismiss one that has only just arrived.
   const [listed] = useState(announced);
   function dismissAll() {
     listed.forEach(dismiss);

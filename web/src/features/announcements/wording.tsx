@@ -19,11 +19,11 @@ export function headline(event: Announcement) {
   }
 }
 
-/** How many things an announcement tells of. */
+/** Counts the changes in an announcement. One policy change can loosen several rules. */
 export const countOf = (event: Announcement) =>
   event.type === "policy_changed" ? Math.max(1, Object.values(loosenings(event)).flat().length) : 1;
 
-/** One edit of the file may tighten some things too. Only what loosens is news. */
+/** Picks the parts of a policy change that loosen it. The same edit may also tighten others, which aren't shown. */
 const loosenings = ({ added, removed, defaults }: Extract<Announcement, { type: "policy_changed" }>) => ({
   added: added.filter(({ action }) => action !== "deny"),
   removed: removed.filter(({ action }) => action !== "allow"),

@@ -35,7 +35,7 @@ export function App() {
   const own = computers.value.find(servesApp);
   const ownCodeOffered = pairingOffer.value !== null && servesApp(pairingOffer.value);
   const reached = own?.online.value;
-  // The code is kept until then, because the token may turn out to be dead.
+  // Discard the pairing code only once the daemon has accepted our token, which might have been revoked.
   useEffect(() => {
     if (ownCodeOffered && reached) pairingOffer.value = null;
   }, [ownCodeOffered, reached]);

@@ -13,11 +13,11 @@ import { discardPrompts, redirectPrompts, sendOutbox } from "../../data/session/
 import { keysUnder, save } from "../../data/storage";
 import { syncPush } from "../push/sync";
 
-/** Follows each computer for as long as it is paired, and then leaves nothing of it on this device. */
+/** Keeps a connection to each paired computer, and deletes a computer's local data when it is unpaired. */
 export function connectComputers() {
   const connected = new Map<Computer, () => void>();
   computers.subscribe((paired) => {
-    // Another tab has added a computer that this page may not reach.
+    // Another tab added a computer that this page's Content-Security-Policy blocks. Only a reload can allow it.
     if (!paired.every(({ address }) => isPermitted(address))) return location.reload();
     for (const computer of paired) if (!connected.has(computer)) connected.set(computer, follow(computer));
     for (const [computer, disconnect] of connected) {
@@ -39,7 +39,7 @@ function follow(computer: Computer) {
     computer.lastEvent.subscribe(
       (event) => event?.type === "session_deleted" && markDeleted(event.sessionId),
     ),
-    // The info is new at each connection, even one that was never seen to drop.
+    // `info` changes on every connection, so this also runs after a reconnection too quick to show as offline.
     effect(() => {
       if (!computer.info.value || !computer.online.value) return;
       untracked(() => {
@@ -54,10 +54,10 @@ function follow(computer: Computer) {
   };
 }
 
-/** The same computer was paired again. Nothing holds the old token any more. */
+/** The same computer was paired again, so move its unsent prompts to the new token and revoke the old one. */
 function replace(old: Computer, successor: Computer) {
   redirectPrompts(old, successor);
-  // The new token may have come from a code that the old one made.
+  // Keep all that the old token created, because that may include the new token.
   old.api.revoke(old.device, "all").catch(() => {});
 }
 

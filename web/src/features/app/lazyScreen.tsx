@@ -2,7 +2,7 @@ import { href } from "../../data/route";
 import { type Load, lazy } from "../../ui/lazy";
 import { Header } from "../header/Header";
 
-/** A screen whose code is fetched when it is first opened. */
+/** Wraps a screen whose code is fetched when it is first opened. */
 export const lazyScreen = <Props extends object>(load: Load<Props>) =>
   lazy(load, (pending) => (
     <>

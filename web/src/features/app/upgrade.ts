@@ -5,12 +5,12 @@ import { servesApp } from "../../data/pairings";
 
 const servingDaemon = computed(() => computers.value.find(servesApp)?.info.value);
 
-/** Keeps a copy of the app for opening offline, and reloads when the daemon serves another build. */
+/** Registers the service worker that caches the app, and reloads the page when the daemon serves a new build. */
 export function keepAppCurrent() {
   const workers: ServiceWorkerContainer | undefined = navigator.serviceWorker;
   const outdated = signal(false);
 
-  // Under a worker, a reload shows the new build only once that build's worker has taken over.
+  // If a service worker controls the page, a reload gets the new build only after the new worker has taken over.
   let controlled = Boolean(workers?.controller);
   workers?.addEventListener("controllerchange", () => {
     outdated.value ||= controlled;
@@ -22,14 +22,14 @@ export function keepAppCurrent() {
     if (!daemon) return;
     running ??= daemon.build;
     if (daemon.build !== running && !controlled) outdated.value = true;
-    // A self-signed certificate refuses a worker, and a lost update is tried again at the next connection.
+    // Errors are ignored: a self-signed certificate can't have a worker, and the next connection tries again.
     workers
       ?.register("/sw.js")
       .then((registration) => registration.update())
       .catch(() => {});
   });
 
-  // An offered code has left the address, so a reload would lose it.
+  // A pairing code has been removed from the URL, so don't reload until it has been used.
   effect(() => {
     if (outdated.value && !pairingOffer.value) location.reload();
   });

@@ -11,7 +11,7 @@ import { Phrase } from "../../ui/text/Phrase";
 import type { TapGuard } from "../../ui/useTapGuard";
 import { RuleText } from "../policy/RuleText";
 
-/** The terminal takes the start of an id. */
+/** `longleash approve` accepts a prefix of an approval's id, and this many characters are shown. */
 const TYPED_ID_CHARS = 8;
 
 export type AnswerStep = "decide" | "remember" | "explain";
@@ -25,11 +25,11 @@ type Props = {
   onAnswer(reply: ApprovalReply): void;
 };
 
-/** The foot of an approval: every way to answer it. */
+/** The buttons at the bottom of an approval, for the step that the user is on. */
 export function AnswerButtons(props: Props) {
   if (props.step === "explain") return <Explain {...props} />;
   if (host().panel) return <DecideInPanel {...props} />;
-  // The offer goes if the agent says more about the call, and it is then no longer safe to remember.
+  // The offered rules are withdrawn if the agent updates the call so that it is no longer safe to remember.
   if (props.step === "remember" && props.approval.verdict.offer.length) return <Remember {...props} />;
   return <Decide {...props} />;
 }
@@ -39,7 +39,7 @@ function Decide(props: Props) {
   const offers = (kind: string) => options.some((option) => option.kind === kind);
   const onlyAlways = !offers("allow_once") && offers("allow_always");
   const allowing = options.find(({ kind }) => kind === (onlyAlways ? "allow_always" : "allow_once"));
-  // Allow would pick one of the agent's choices without saying which.
+  // Hide the plain Allow button if it would pick one of the agent's listed choices without saying which.
   const allowIsAChoice = choices.some(({ optionId }) => optionId === allowing?.optionId);
   return (
     <>
@@ -77,7 +77,7 @@ function Decide(props: Props) {
   );
 }
 
-/** The page can cover a button of the widget's panel, so only a plain edit is allowed there, and only once. */
+/** The dev page can draw over the panel's buttons, so the panel can only allow a plain edit, and only once. */
 function DecideInPanel(props: Props) {
   const { id, session, inPage, options, choices } = props.approval;
   const allowsHere = inPage && !choices.length && options.some(({ kind }) => kind === "allow_once");
@@ -203,7 +203,7 @@ function AnswerButton({
       type="button"
       class={`button ${look}`}
       disabled={busy}
-      // Focus stays in the reason, or the keyboard would leave and move the card in mid-tap.
+      // Keep the focus in the text field. Otherwise the keyboard would close and move the card during the tap.
       onMouseDown={(event) => event.preventDefault()}
       {...guarded(() => onAnswer(reply))}
     >

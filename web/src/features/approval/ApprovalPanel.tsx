@@ -54,7 +54,7 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
         else if (isApiError(error, "conflict")) toast(t.approval.changed);
         else throw error;
       }
-      // The answer stands even if this fails, and the link then catches up.
+      // The answer is already accepted, so ignore a failed refresh. Reconnecting will update the list.
       await computer.refreshApprovals().catch(() => {});
     });
 

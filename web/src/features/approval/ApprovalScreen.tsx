@@ -9,7 +9,7 @@ import { useWasPending } from "./useWasPending";
 
 const toInbox = () => location.replace(href.home);
 
-/** An approval that has no session to be shown in. */
+/** Shows an approval that belongs to no session, such as a gateway call from an outside MCP client. */
 export function ApprovalScreen({ id }: { id: string }) {
   const approval = approvals.value.find((approval) => approval.id === id);
   const wasPending = useWasPending(id);

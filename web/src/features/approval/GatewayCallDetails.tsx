@@ -8,12 +8,12 @@ import { Facts } from "../../ui/text/Facts";
 import { CodeBlock } from "./ToolCallDetails";
 import { argumentsOf } from "./wording";
 
-/** More arguments than this share one box. */
+/** With more arguments than this, all of them are shown together as JSON. */
 const MAX_BOXES = 30;
 
 type Props = { gate: GatewayCall; call: ToolCall; folder?: string | null };
 
-/** A call of an MCP server's tool, as the gate holds it. */
+/** Shows a call to an MCP server's tool that went through the gateway. */
 export function GatewayCallDetails({ gate: { server, tool, caller, change }, call, folder }: Props) {
   return (
     <>
@@ -36,7 +36,7 @@ export function GatewayCallDetails({ gate: { server, tool, caller, change }, cal
   );
 }
 
-/** Each value has a box, so that a text keeps its lines and none can pass for another argument. */
+/** Each argument has its own box, so that line breaks in a value can't make it look like another argument. */
 function Arguments({ values }: { values: Fields }) {
   const entries = Object.entries(values);
   if (!entries.length) return <p class="detail">{t.gate.noArguments}</p>;

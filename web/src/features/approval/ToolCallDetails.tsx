@@ -9,14 +9,14 @@ import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { relativeTo } from "../../ui/text/path";
 
-/** More than a shell takes as one argument, so a command that can run is shown whole. */
+/** This is longer than the longest argument that a shell accepts, so a command that can run is never cut. */
 const WHOLE_CHARS = 140_000;
-/** The arguments of a shell call that change neither what runs nor where. */
+/** Arguments of a shell call that don't affect what runs or where, and so can be collapsed. */
 const INCIDENTAL = /^(description|timeout(_?(ms|secs|seconds))?)$/i;
 
 type Props = { call: ToolCall; folder: string; children?: ComponentChildren };
 
-/** What a tool call would do: its command or its diffs, else all that is known of it. */
+/** Shows what a tool call would do: its command or its diffs, or else its whole input. */
 export function ToolCallDetails({ call, folder, children }: Props) {
   const command = call.command || (call.kind === "execute" ? call.title : "");
   const diffsSayAll = !call.command && call.kind === "edit" && call.diffs.length > 0;
@@ -54,7 +54,7 @@ export function ToolCallDetails({ call, folder, children }: Props) {
   );
 }
 
-/** Any argument may change what a command does, as a host does, so all but the incidental stay in sight. */
+/** Picks the arguments to show. Any of them, such as a host, may change what a command does, so few are hidden. */
 function otherArguments(call: ToolCall, diffsSayAll: boolean) {
   const others = Object.entries(fields(call.input)).filter(
     ([name]) => !(name === "command" && call.command) && !(name === "cwd" && call.cwd),

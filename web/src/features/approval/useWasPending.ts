@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { useComputer } from "../../data/computer/computers";
 
-/** Whether the approval that the address names still waited when it was opened. Undefined until that is known. */
+/** Whether the approval in the URL was still pending when it was opened. Undefined until that is known. */
 export function useWasPending(id?: string) {
   const { overview, online } = useComputer();
   const [checked, setChecked] = useState<{ id: string; pending: boolean }>();
@@ -9,10 +9,10 @@ export function useWasPending(id?: string) {
 
   useEffect(() => {
     if (!id || known) return;
-    // A push may be quicker than the inbox, or the inbox be from before the phone slept.
+    // Refresh first: the list may be older than the notification, or date from before the phone slept.
     overview.refresh().then(
       () => setChecked({ id, pending: overview.approvals.peek().some((approval) => approval.id === id) }),
-      // It is asked again when the computer is back.
+      // If the refresh fails, this effect runs again when the computer is back online.
       () => {},
     );
   }, [id, known, online.value]);

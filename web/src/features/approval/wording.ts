@@ -4,7 +4,7 @@ import { fields } from "../../api/untrustedJson";
 import type { Host } from "../../data/host";
 import { t } from "../../ui/i18n";
 
-/** The session's agent, or outside any session the gate's caller. */
+/** Names who is asking: the session's agent, or the gateway's client if the approval has no session. */
 export const askerOf = ({ agent, verdict }: Approval, computer: Host) =>
   agent ? computer.agentName(agent) : (verdict.gate?.caller ?? "");
 

@@ -14,7 +14,7 @@ export function AttachButton({ onFiles }: { onFiles(files: File[]): void }) {
         hidden
         onChange={({ currentTarget }) => {
           onFiles([...(currentTarget.files ?? [])]);
-          // Or picking the same file again would be no change.
+          // Clear the input, or picking the same file again would fire no change event.
           currentTarget.value = "";
         }}
       />

@@ -5,7 +5,7 @@ import { ExactText } from "../../ui/text/ExactText";
 
 type Props = { name: string; size: number; picture?: string; state?: ComponentChildren };
 
-/** What a file looks like in a list: its picture or an icon, its name, and its size or state. */
+/** Shows a file in a list: its thumbnail or an icon, its name, and its size or upload state. */
 export function FileTile({ name, size, picture, state }: Props) {
   return (
     <>

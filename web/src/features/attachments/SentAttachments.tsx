@@ -51,7 +51,7 @@ function SentAttachment({ session, attachment }: { session: string; attachment: 
   );
 }
 
-/** A photo is megabytes, so it is fetched only once it has been on the screen. */
+/** Tells whether the element has been on screen. A photo can be megabytes, so it is fetched only then. */
 function useSeen() {
   const ref = useRef<HTMLLIElement>(null);
   const [seen, setSeen] = useState(false);

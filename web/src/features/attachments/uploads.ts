@@ -10,7 +10,7 @@ import { errorMessage } from "../../ui/useAction";
 const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_COUNT = 10;
 
-/** A file for the next message. It is on its way until it has an `attachment` or an `error`. */
+/** A file attached to the next prompt. It is still uploading until it has an `attachment` or an `error`. */
 export type Upload = {
   key: string;
   file?: File;
@@ -21,7 +21,7 @@ export type Upload = {
 
 const uploaded = (attachment: Attachment): Upload => ({ key: attachment.id, attachment });
 
-/** It outlives the screen, so that an upload goes on while the person looks at another. */
+/** A session's uploads. They are kept outside any component, so that they continue when the user navigates away. */
 class Uploads {
   readonly all: Signal<Upload[]>;
 

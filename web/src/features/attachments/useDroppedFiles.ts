@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** Takes files that are dropped anywhere on the page, and tells whether some are held over it. */
+/** Accepts files dropped anywhere on the page. Returns whether files are being dragged over it. */
 export function useDroppedFiles(onFiles: (files: File[]) => void) {
   const [hovering, setHovering] = useState(false);
   useEffect(() => {
@@ -8,7 +8,7 @@ export function useDroppedFiles(onFiles: (files: File[]) => void) {
     const on = (type: "dragover" | "dragleave" | "drop", handle: (files: File[]) => void) => {
       const listener = (event: DragEvent) => {
         if (!event.dataTransfer?.types.includes("Files")) return;
-        // Or the browser would leave the app to show the file.
+        // Otherwise the browser would leave the app to open the file.
         event.preventDefault();
         handle([...event.dataTransfer.files]);
       };

@@ -1,9 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** No SVG: opened from its blob address, it would run scripts in this origin. */
+/** SVG is excluded, because one opened from its blob URL could run scripts in the app's origin. */
 const RASTER = /^image\/(png|jpeg|gif|webp|avif)$/;
 
-/** An address that shows a file, if it is a picture and `wanted`. Without one, it is listed like any other. */
+/** Returns a blob URL for an image once it is `wanted`. Returns undefined for other files, or if loading fails. */
 export function usePicture(type: string, read: () => Promise<Blob> | Blob, wanted = true) {
   const [address, setAddress] = useState<string>();
   useEffect(() => {

@@ -64,7 +64,7 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
     (event) => RELOAD_EVENTS.includes(event.type) && (!session || event.session === session),
   );
   const newest = useResource(() => api.audit(session, risky, PAGE), [revision]);
-  // Once the reader goes back in time, the list holds still.
+  // Once the user has loaded older entries, the list stops updating, so that it doesn't move while being read.
   const [extended, setExtended] = useState<AuditPage>();
   const { busy, run } = useAction();
   const page = extended ?? newest.data;

@@ -30,7 +30,7 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
   const [undoing, setUndoing] = useState<{ turn?: string; only?: string }>();
 
   const turns = data?.changes.turns ?? [];
-  // The picker stays while another turn loads, but the last one's files must not pass for its.
+  // While another turn loads, keep the picker but hide the previous turn's files, which would be misleading.
   const changes = data?.turn === turn ? data?.changes : undefined;
   const chosen = turns.find((summary) => summary.id === turn);
   const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);

@@ -13,11 +13,11 @@ export function CommentEditor({ session, place, comment, onClose }: Props) {
   useLayoutEffect(() => {
     editor.current?.querySelector("textarea")?.focus();
     editor.current?.scrollIntoView({ block: "nearest" });
-    // However the editor closes, as by a tap on another line, what was typed is kept unless it was discarded.
+    // Save the text however the editor closes, such as by a tap on another line, unless the user discarded it.
     const keep = () => {
       if (unsaved.current) putComment(session, place, unsaved.current);
     };
-    // A page that is reloaded, or ended in the background, unmounts nothing.
+    // Also save when the page is hidden, because a reload or a killed tab doesn't unmount components.
     document.addEventListener("visibilitychange", keep);
     return () => {
       document.removeEventListener("visibilitychange", keep);

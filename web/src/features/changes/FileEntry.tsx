@@ -15,9 +15,9 @@ type Props = {
   session: string;
   turn?: string;
   file: ChangedFile;
-  /** The file as the agent would name it, from its own folder. */
+  /** The file's path relative to the agent's working directory. */
   agentPath: string;
-  /** Changes when the diff may have. */
+  /** The diff is fetched again whenever this changes. */
   revision: number;
   startsOpen: boolean;
   onUndo?(): void;

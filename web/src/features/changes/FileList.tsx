@@ -7,9 +7,9 @@ import { FileEntry } from "./FileEntry";
 import { LineCounts } from "./LineCounts";
 
 const FILES_AT_A_TIME = 100;
-/** Among this few, a file with changed lines opens by itself. */
+/** With at most this many files, those with changed lines start expanded. */
 const FEW_FILES = 3;
-/** Past this many, a filter is offered. */
+/** With more files than this, a filter field is shown. */
 const MANY_FILES = 20;
 
 type Props = {
@@ -74,5 +74,5 @@ export function FileList({
   );
 }
 
-/** macOS may store a Korean name as separate letters, which a keyboard never types. */
+/** Normalizes text for matching. macOS may store a Korean file name decomposed, unlike what a keyboard types. */
 const searchable = (text: string) => text.normalize("NFC").toLowerCase();

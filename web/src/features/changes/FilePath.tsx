@@ -1,6 +1,6 @@
 import { ExactText } from "../../ui/text/ExactText";
 
-/** A path with its folders muted, so that the file's name stands out. */
+/** Shows a path with its folders muted, so that the file's name stands out. */
 export function FilePath({ path }: { path: string }) {
   const nameStart = path.lastIndexOf("/") + 1;
   return (

@@ -18,11 +18,11 @@ const TAGS = { added: "ins", removed: "del", same: "span" } as const;
 
 type Props = { session: string; path: string; patch: string };
 
-/** One file's hunks, with the comments on their lines. */
+/** Shows one file's diff, with the user's comments under their lines. */
 export function PatchView({ session, path, patch }: Props) {
   const lines = useMemo(() => readPatch(patch), [patch]);
   const { shown, more } = useShowMore(lines ?? [], LINES_AT_A_TIME, t.moreLines);
-  // The lines are readable without colour, so they neither wait for it nor mind its failing.
+  // The lines are shown without waiting for syntax highlighting, and stay plain if it fails.
   const { data: tokens } = useResource(
     async () => (await import("./highlight")).highlight(path, shown),
     [lines, shown.length],
@@ -76,7 +76,7 @@ export function PatchView({ session, path, patch }: Props) {
 }
 
 function locationOf(path: string, { number, change, text }: PatchLine): DiffLocation {
-  // Cut between characters: half of a surrogate pair is no valid JSON to the daemon.
+  // Don't cut a surrogate pair in half, because the daemon rejects JSON with a lone surrogate.
   const quote = text.length > QUOTE_CHARS ? `${text.slice(0, QUOTE_CHARS).replace(/\p{Cs}$/u, "")}…` : text;
   return { path, line: number, removed: change === "removed", quote };
 }

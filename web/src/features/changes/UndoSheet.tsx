@@ -27,7 +27,7 @@ type Props = {
   onUndone?(): void;
 };
 
-/** Previews undoing a turn, or `only` one of its files, and undoes what is ticked. */
+/** Previews the undo of a turn, or of its one file named by `only`, and then undoes the ticked files. */
 export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Props) {
   const preview = useResource(() => api.previewUndo(session, turn), []);
   const [ticks, setTicks] = useState(new Map<string, boolean>());
@@ -35,7 +35,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
   const [error, setError] = useState("");
   const { busy, run } = useAction((message) => {
     setError(message);
-    // A refusal means that the files are no longer as previewed.
+    // The daemon refuses if the files have changed since the preview, so load the preview again.
     preview.reload();
   });
 
@@ -45,7 +45,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
   const isTicked = ({ path, blocked, selected }: UndoFile) => !blocked && (ticks.get(path) ?? selected);
   const paths = free.filter(isTicked).map(({ path }) => path);
   const allTicked = paths.length === free.length;
-  // Once the agent's part of a file is undone, the rest can still be chosen.
+  // The user can undo the whole file, others' edits included, even after the agent's part has been undone.
   const offersWhole = (file: UndoFile) => file.partial && (isTicked(file) || file.blocked === "undone");
   const whole = files.filter((file) => offersWhole(file) && wholes.get(file.path)).map(({ path }) => path);
   const count = new Set([...paths, ...whole]).size;

@@ -2,7 +2,7 @@ import { createLowlight } from "lowlight";
 import { grammarFor } from "./languages";
 import type { PatchLine } from "./patch";
 
-/** A grammar can take seconds over a minified line, or over this much text. The rest stays plain. */
+/** Highlighting a minified line or a large diff can take seconds, so text beyond these limits stays plain. */
 const LINE_CHARS = 1_000;
 const TOTAL_CHARS = 200_000;
 
@@ -11,14 +11,14 @@ type Node = ReturnType<typeof lowlight.highlight>["children"][number];
 
 const lowlight = createLowlight();
 
-/** The tokens of each line that could be highlighted. */
+/** Returns the syntax tokens of each line that could be highlighted. */
 export async function highlight(path: string, lines: PatchLine[]) {
   const tokens = new Map<PatchLine, Token[]>();
   const grammar = await grammarFor(path);
   if (!grammar) return tokens;
   lowlight.register("file", grammar);
 
-  // A comment or a string may span lines, so each side of a hunk is read as one text.
+  // A comment or string may span lines, so the old and the new side of a hunk are each highlighted as one text.
   for (const hunk of hunksWithinLimit(lines)) {
     for (const otherSide of ["added", "removed"]) {
       const side = hunk.filter(({ change }) => change !== otherSide);

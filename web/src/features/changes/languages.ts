@@ -1,7 +1,7 @@
 import type { LanguageFn } from "lowlight";
 import { baseName } from "../../ui/text/path";
 
-/** Each grammar is fetched when a file first needs it. A name with no dot is its own ending. */
+/** Each grammar is fetched when first needed. A file name with no dot, such as Makefile, is matched whole. */
 const LANGUAGES: [endings: string, load: () => Promise<{ default: LanguageFn }>][] = [
   ["sh bash zsh", () => import("highlight.js/lib/languages/bash")],
   ["c h", () => import("highlight.js/lib/languages/c")],

@@ -1,6 +1,6 @@
 import { parsePatch } from "diff";
 
-/** A removed line has its old number, and any other its new one. */
+/** A line of a diff. `number` is the old line number for a removed line, and the new one for any other. */
 export type PatchLine = {
   change: "added" | "removed" | "same";
   number: number;
@@ -11,7 +11,7 @@ export type PatchLine = {
 
 const CHANGES: Record<string, PatchLine["change"]> = { "+": "added", "-": "removed" };
 
-/** The numbered lines of a unified diff's hunks, or null if it is no such thing. */
+/** Parses a unified diff into numbered lines. Returns null if the text is not a valid diff. */
 export function readPatch(patch: string): PatchLine[] | null {
   const hunks = hunksOf(patch);
   if (!hunks) return null;
@@ -41,7 +41,7 @@ function hunksOf(patch: string) {
   }
 }
 
-/** Carriage returns are noise, unless they are what changed. */
+/** Whether the changed lines mix CRLF and LF. Carriage returns are shown only then, as they may be the change. */
 function changesLineEndings(lines: PatchLine[]) {
   const changed = lines.filter(({ change, endsBare }) => change !== "same" && !endsBare);
   return new Set(changed.map(({ text }) => text.endsWith("\r"))).size > 1;

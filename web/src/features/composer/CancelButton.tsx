@@ -7,7 +7,7 @@ import { useAction } from "../../ui/useAction";
 
 export const isInTurn = ({ status }: Session) => status === "running" || status === "waiting";
 
-/** Shows while there is something to cancel. */
+/** Cancels the agent's work. It is shown only while there is something to cancel. */
 export function CancelButton({ session, mayBeWorking }: { session: Session; mayBeWorking: boolean }) {
   const { busy, run } = useAction();
   const aboutToRun = session.status === "starting" && session.queue.some(({ held }) => !held);
@@ -15,7 +15,7 @@ export function CancelButton({ session, mayBeWorking }: { session: Session; mayB
 
   async function cancel() {
     await api.cancel(session.id);
-    // No turn ends, so nothing else would show that the tap was taken.
+    // Between turns the status doesn't change on a cancel, so a toast confirms the tap.
     if (mayBeWorking) toast(t.composer.cancelSent);
   }
 

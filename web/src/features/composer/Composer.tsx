@@ -47,7 +47,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
     setChosen("queue");
   }
 
-  /** It leaves the outbox, so that it can't be sent in mid-edit. */
+  /** Moves an unsent prompt back into the field. It leaves the outbox, so that it isn't sent while being edited. */
   function takeBack({ id, text, attachments = [], delivery }: UnsentPrompt) {
     rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
     uploads.restore(attachments);
@@ -58,7 +58,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
 
   function onPaste(event: ClipboardEvent) {
     const pasted = event.clipboardData;
-    // Office programs add a picture of the text that was copied.
+    // Office programs put an image of copied text on the clipboard too. In that case, paste only the text.
     if (!pasted?.files.length || (pasted.getData("text/plain") && pasted.getData("text/html"))) return;
     event.preventDefault();
     attach([...pasted.files]);
@@ -114,7 +114,7 @@ function DeliveryPicker({ chosen, onChoose }: { chosen: Delivery; onChoose(deliv
             key={delivery}
             type="button"
             aria-pressed={delivery === chosen}
-            // Focus stays in the field, and so the keyboard stays up.
+            // Keep the focus in the text field, so that the keyboard stays open.
             onMouseDown={(event) => event.preventDefault()}
             onClick={() => onChoose(delivery)}
           >

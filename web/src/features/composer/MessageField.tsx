@@ -3,7 +3,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { isImeKey } from "../../ui/ime";
 
-/** Enough text to fill the field at its tallest. */
+/** The field is sized by a hidden copy of its text, and this many characters reach its maximum height. */
 const SIZING_CHARS = 2_000;
 
 const hasKeyboard = matchMedia("(pointer: fine)");
@@ -13,13 +13,13 @@ type Props = JSX.IntrinsicElements["textarea"] & {
   text: string;
   canSend: boolean;
   onSend(): void;
-  /** Whether a key was meant for something else, such as a list of suggestions. */
+  /** Returns true if it handled the key, as the list of suggestions does. The field then ignores the key. */
   interceptKey?(event: KeyboardEvent): boolean;
-  /** A button inside the field. */
+  /** A button to show inside the field. */
   children?: ComponentChildren;
 };
 
-/** A field that grows with its text, and its Send. */
+/** A text field that grows with its content, and its Send button. */
 export function MessageField({ field, text, canSend, onSend, interceptKey, children, ...textarea }: Props) {
   function onKeyDown(event: KeyboardEvent) {
     if (isImeKey(event)) return;

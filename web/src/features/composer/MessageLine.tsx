@@ -3,7 +3,7 @@ import { Icon } from "../../ui/Icon";
 
 const PREVIEW_CHARS = 200;
 
-/** A message that has yet to run, in one line. */
+/** Shows a one-line preview of a prompt that hasn't run yet. */
 export function MessageLine({ text, attachments = [] }: { text: string; attachments?: Attachment[] }) {
   return (
     <span class="message-line">

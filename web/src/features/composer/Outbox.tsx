@@ -3,13 +3,13 @@ import { IconButton } from "../../ui/IconButton";
 import { lookUp, t } from "../../ui/i18n";
 import { MessageLine } from "./MessageLine";
 
-/** What the computer has yet to confirm. */
+/** Lists a session's prompts that the daemon hasn't confirmed yet. */
 export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(unsent: UnsentPrompt): void }) {
   const all = outboxOf(session);
   if (!all.length) return null;
   const blocked = all.some(({ refusal }) => refusal);
   return (
-    // A send that goes through at once is gone before this fades in.
+    // `first-try` fades the list in after a delay, so that a prompt which is sent quickly never appears in it.
     <ol
       class={all.some(({ delayed }) => delayed) ? "outbox" : "outbox first-try"}
       aria-label={t.unsent.label}
@@ -35,7 +35,7 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
   );
 }
 
-/** `blocked` says that a refused message holds up the rest. */
+/** `blocked` is true if one of the session's prompts was refused, which holds up the others. */
 function SendStatus({ unsent: { delayed, refusal }, blocked }: { unsent: UnsentPrompt; blocked: boolean }) {
   if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
   if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;

@@ -10,7 +10,7 @@ import { MessageLine } from "./MessageLine";
 
 const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
 
-/** `onSendAnew` takes a message whose turn began while it was being edited. */
+/** `onSendAsNew` sends the edited text as a new prompt, if the original started running during the edit. */
 export type QueueProps = { session: Session; onSendAsNew(text: string): Promise<void> | void };
 
 export function Queue({ session, onSendAsNew }: QueueProps) {

@@ -28,11 +28,11 @@ export function QueueSheet({
     run(action);
   };
 
-  // The next message slides under the finger that removed one, and a double tap must not take both.
+  // Removing a prompt moves the next one under the finger, so guard against a double tap removing both.
   const list = useRef<HTMLOListElement>(null);
   const guarded = useTapGuard(list, queue.map((prompt) => prompt.id).join());
 
-  // A steer or an interrupt goes first whatever the order.
+  // Prompts that steer or interrupt always run first, so only ordinary ones can be reordered.
   const movable = queue.filter(({ delivery }) => delivery === "queue").map((prompt) => prompt.id);
   const move = (from: number, to: number) =>
     attempt(() =>
@@ -40,7 +40,7 @@ export function QueueSheet({
     );
 
   if (editing) {
-    // Its turn may begin in mid-edit, and what was typed must not be lost.
+    // The prompt may start running while it is being edited. The edited text is then sent as a new prompt.
     const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
       if (gone) await onSendAsNew(text);

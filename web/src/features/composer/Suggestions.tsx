@@ -6,7 +6,7 @@ import type { Completion } from "./useCompletion";
 const LIST = "suggestions";
 const idOf = (index: number) => `${LIST}-${index}`;
 
-/** The props that tie a field to its list. */
+/** The ARIA attributes that connect a text field to its list of suggestions. */
 export const comboboxProps = ({ suggestions, index }: Completion) =>
   suggestions.length ? { "aria-controls": LIST, "aria-activedescendant": idOf(index) } : {};
 
@@ -27,7 +27,7 @@ export function Suggestions({ completion }: { completion: Completion }) {
           type="button"
           role="option"
           aria-selected={position === index}
-          // Focus stays in the field, and so the keyboard stays up.
+          // Keep the focus in the text field, so that the keyboard stays open.
           onMouseDown={(event) => event.preventDefault()}
           onClick={() => choose(suggestion)}
         >

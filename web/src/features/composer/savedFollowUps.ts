@@ -7,7 +7,7 @@ export type FollowUp = { name: string; text: string };
 const KEY = "followUps";
 const read = () => loadJson<FollowUp[]>(KEY);
 
-/** Null until they are edited, so that the defaults follow the language. */
+/** The user's own list. It is null until they edit it, so that the defaults follow the app's language. */
 export const customFollowUps = signal(read());
 export const followUps = computed(() => customFollowUps.value ?? Object.values(t.followUps));
 

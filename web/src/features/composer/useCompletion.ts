@@ -8,7 +8,7 @@ import { useResource } from "../../ui/useResource";
 type Suggestion = { text: string; hint?: string | null; detail?: string };
 export type Completion = ReturnType<typeof useCompletion>;
 
-/** The word that ends at the caret, if it is a command at the very start or a file anywhere. */
+/** Returns the word before the caret if it is a `/command` at the start or an `@file` anywhere, and else "". */
 function wordAt({ value, selectionStart }: HTMLTextAreaElement) {
   const word =
     value
@@ -46,7 +46,7 @@ export function useCompletion(
       : matching((kind && commands.data?.commands) || [], typed);
   const index = Math.min(active, suggestions.length - 1);
 
-  /** Call when the text or the caret has moved. */
+  /** Recomputes the suggestions. Call it whenever the text or the caret has changed. */
   function update() {
     const now = field.current ? wordAt(field.current) : "";
     if (now !== word) setActive(0);
@@ -63,7 +63,7 @@ export function useCompletion(
     update();
   }
 
-  /** Whether the list took this key. */
+  /** Handles a key for the list of suggestions. Returns false if the text field should get the key instead. */
   function handleKey({ key, shiftKey }: KeyboardEvent) {
     const chosen = suggestions[index];
     const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[key];

@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { loadDraft, newDraft, saveDraft } from "../../data/session/drafts";
 import { endComposition } from "../../ui/ime";
 
-/** The field owns its text, because setting it in mid-composition cuts or doubles a Korean syllable. */
+/** Keeps a field's text in storage. The field is uncontrolled, as setting it while composing breaks Korean input. */
 export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | null>) {
   const [draft, setDraft] = useState(() => loadDraft(key));
 
@@ -17,7 +17,7 @@ export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | nul
     setDraft(next);
   }
 
-  /** Sets the field's text from what it holds, and gives that, with any syllable that was being composed. */
+  /** Replaces the field's text with `change(text)`. Returns the old text, including any half-composed syllable. */
   function rewrite(change: (text: string) => string) {
     const element = field.current;
     if (!element) return "";
@@ -28,7 +28,7 @@ export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | nul
     return held;
   }
 
-  /** Takes what another tab has saved. */
+  /** Loads the draft again, after another tab has saved it. */
   function reload() {
     const saved = loadDraft(key);
     if (field.current) field.current.value = saved.text;

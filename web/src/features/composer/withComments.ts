@@ -2,7 +2,7 @@ import type { Comment } from "../../data/session/comments";
 import type { Draft } from "../../data/session/drafts";
 import { t } from "../../ui/i18n";
 
-/** The follow-up to send. Its id comes from those of its parts, so sending the same again runs it once. */
+/** Adds diff comments to a draft. The id is derived from its parts' ids, so sending it twice runs it only once. */
 export function withComments(draft: Draft, comments: Comment[]): Draft {
   if (!comments.length) return draft;
   const typed = draft.text.trim() ? [draft] : [];

@@ -9,7 +9,7 @@ import { listedSessions } from "../home/SessionList";
 
 export const listingShortcuts = signal(false);
 
-/** Keys only lead somewhere. None answers an approval, since a stray one must cost nothing. */
+/** Shortcuts only navigate. None answers an approval, because a stray key press must be harmless. */
 const SHORTCUTS = [
   { key: "j", name: "next", run: () => step(1) },
   { key: "k", name: "previous", run: () => step(-1) },
@@ -46,7 +46,7 @@ function onKeyDown(event: KeyboardEvent) {
     if (event.key === "Escape" && !event.defaultPrevented) field.blur();
     return;
   }
-  // A Korean layout gives a jamo for a letter's key.
+  // With a Korean layout, `event.key` is a Hangul letter, so use the physical key instead.
   const pressed = /^[ㄱ-ㅣ]$/.test(event.key) ? event.code.replace("Key", "").toLowerCase() : event.key;
   const shortcut = SHORTCUTS.find(({ key }) => key === pressed);
   if (!shortcut) return;

@@ -47,7 +47,7 @@ export function AddPhoneScreen() {
         {pairing && !pairing.qr && (
           <div class="stack">
             <h2 class="headline">{t.addPhone.unreachable}</h2>
-            {/* An address with a fingerprint means that the local network is on already. */}
+            {/* A fingerprint means that the daemon already listens on the local network. */}
             <p class="muted">{pairing.fingerprint ? t.addPhone.noPrivateAddress : t.addPhone.lanDetail}</p>
             <Button
               look="primary large"

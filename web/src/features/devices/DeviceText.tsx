@@ -3,7 +3,7 @@ import { agentName } from "../../data/computer/current";
 import { formatAge, t } from "../../ui/i18n";
 import { useNow } from "../../ui/useNow";
 
-/** A device's name and what it reaches, as the text of a row. Its maker is looked up in `all`. */
+/** Shows a device's name and scope in a row. `all` is needed to name the device that added it. */
 export function DeviceText({ device, all }: { device: Device; all: Device[] }) {
   const now = useNow(30_000);
   const maker = all.find(({ id }) => id === device.makers[0]);

@@ -21,7 +21,7 @@ export function DevicesScreen() {
   const [enteringCode, setEnteringCode] = useState(false);
   const info = daemonInfo.value;
 
-  // A reconnection is a revision too, which makes up for a read that failed.
+  // The revision also rises on reconnecting, which retries a request that failed.
   const revision = useRevision((event) => "deviceId" in event);
   const devices = useResource(api.devices, [revision]).data?.devices ?? [];
 

@@ -1,4 +1,4 @@
-/** Scanners need this many blank modules around the code. */
+/** Scanners need a blank margin of this many modules (squares) around the code. */
 const MARGIN = 4;
 
 export function QrCode({ rows, label }: { rows: string[]; label: string }) {

@@ -9,10 +9,10 @@ import { DeviceText } from "./DeviceText";
 
 type Props = { device: Device; all: Device[]; onClose(): void };
 
-/** Revokes a device, and each device and token that it made unless that is unticked. */
+/** Revokes a device, along with the devices and tokens that it created, except those that the user unticks. */
 export function RevokeSheet({ device, all, onClose }: Props) {
   const made = all.filter(({ makers }) => makers.includes(device.id));
-  // The device in the user's hand starts unticked, or revoking a lost laptop would lock them out.
+  // The current device starts unticked. Otherwise revoking a lost laptop would also lock out the user's phone.
   const [unticked, setUnticked] = useState(made.filter(({ current }) => current).map(({ id }) => id));
 
   const toggle = (id: string) =>

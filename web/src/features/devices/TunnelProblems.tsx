@@ -4,7 +4,7 @@ import { formatTime, t } from "../../ui/i18n";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { useResource } from "../../ui/useResource";
 
-/** What keeps a phone from the public address, or soon will. Read again whenever `revision` changes. */
+/** Shows problems with the tunnel, the relay or its certificate. It reloads whenever `revision` changes. */
 export function TunnelProblems({ revision }: { revision: unknown }) {
   const tunnel = useResource(api.daemon, [revision]).data?.tunnel;
   const certificate = tunnel?.certificate;

@@ -10,7 +10,7 @@ import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { CodeField } from "../pairing/CodeField";
 
-/** Consents to the widget that shows a code, and then says what that allowed. */
+/** Authorizes a widget by the code that its panel shows, and then shows the site, agent and folder allowed. */
 export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
   const [code, setCode] = useState("");
   const [site, setSite] = useState<WidgetSite>();

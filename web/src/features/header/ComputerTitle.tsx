@@ -1,6 +1,6 @@
 import { useComputer } from "../../data/computer/computers";
 
-/** The title of a screen about one computer, which it names where there are several. */
+/** The title of a screen about one computer. It includes the computer's name if several are paired. */
 export function ComputerTitle({ title, detail }: { title: string; detail?: string }) {
   const line = [useComputer().label.value, detail].filter(Boolean).join(" · ");
   return (

@@ -6,9 +6,9 @@ import { OfflineBar } from "./OfflineBar";
 
 type Props = {
   back?: string;
-  /** How many approvals wait behind the back button. */
+  /** The number of pending approvals to show as a badge on the back button. */
   waiting?: number;
-  /** Whether a stream of this screen's own is down. */
+  /** Shows the offline bar because this screen's own event stream is down. */
   disconnected?: boolean;
   children: ComponentChildren;
 };

@@ -4,7 +4,7 @@ import { t } from "../../ui/i18n";
 
 const ALL_COMPUTERS_SCREENS = ["home", "search", "settings", "addComputer"];
 
-/** On a screen about all computers, one that is asleep is only marked: the bar is for when none answers. */
+/** On a screen about all computers, the bar appears only if all are unreachable. Single ones are marked in lists. */
 export function OfflineBar({ forced }: { forced?: boolean }) {
   const concerned = ALL_COMPUTERS_SCREENS.includes(route.value.screen)
     ? computers.value

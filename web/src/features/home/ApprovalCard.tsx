@@ -11,7 +11,7 @@ import { delegationNote } from "../session/StartedBy";
 
 const PREVIEW_CHARS = 300;
 
-/** A preview, so it can't be answered here: it opens the whole request. */
+/** An approval in the inbox. It shows only a preview, so it links to the full request and has no answer buttons. */
 export function ApprovalCard({ approval, now }: { approval: Approval; now: number }) {
   const computer = useComputer();
   const { question } = approval;

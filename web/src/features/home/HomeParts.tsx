@@ -3,7 +3,7 @@ import { href } from "../../data/route";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 
-/** What the top bar holds, on a phone's Home and over a desktop's sidebar. */
+/** The contents of the top bar, on the home screen of a phone and in the sidebar of a wide screen. */
 export function HomeBar() {
   return (
     <>
@@ -22,7 +22,7 @@ export function HomeBar() {
   );
 }
 
-/** Begins on a computer that can be reached. */
+/** Links to the new-session screen of the first computer that is reachable. */
 export const newSessionHref = () =>
   (computers.value.find(({ connection }) => !connection.disconnected.value)?.href ?? href).new;
 

@@ -13,10 +13,10 @@ import { HomeBar, NewSessionButton } from "./HomeParts";
 import { listedSessions, SessionList } from "./SessionList";
 import { Welcome } from "./Welcome";
 
-/** Beside a sidebar, which has the sessions and the buttons, it is only the inbox. */
+/** With `besideSidebar`, this shows only the inbox, because the sidebar has the sessions and the buttons. */
 export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
   useEffect(() => {
-    // An edit of the config is no event. A failure is the link's to report.
+    // Editing the config sends no event, so refresh on opening. The connection reports any failure.
     for (const { overview } of computers.peek()) overview.refresh().catch(() => {});
   }, []);
 

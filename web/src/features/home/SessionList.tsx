@@ -14,7 +14,7 @@ import { starterName } from "../session/StartedBy";
 
 type ListedSession = { computer: Computer; session: Session };
 
-/** The sessions of all computers as they are shown: the running first, then by their last activity. */
+/** The sessions of all computers in display order: running ones first, and then the most recently active. */
 export const listedSessions = computed(() => {
   const all = computers.value
     .flatMap((computer) => (computer.overview.sessions.value ?? []).map((session) => ({ computer, session })))
@@ -89,7 +89,7 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
   );
 }
 
-/** The last thing said or done, less its Markdown marks, unless that only repeats the title. */
+/** Returns the session's latest activity without Markdown marks, or undefined if it only repeats the title. */
 function latest({ activity, title }: Session) {
   return activity && activity !== title ? activity.replace(/^[#>*-]+ |\*\*|`/g, "") : undefined;
 }

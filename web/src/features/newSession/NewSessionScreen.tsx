@@ -18,7 +18,7 @@ import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
 import { ComputerPicker } from "./ComputerPicker";
 
-/** A path that is only half typed is no folder, and no error yet. */
+/** A half-typed path makes the request fail. That isn't shown as an error, and counts as not being in git. */
 const isInGit = async (path: string) =>
   path !== "" &&
   api.folders(path).then(

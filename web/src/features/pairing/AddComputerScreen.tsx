@@ -15,7 +15,7 @@ import { pair } from "./pair";
 import { reloadToAdd, resumed } from "./reloadToAdd";
 import { ScanButton } from "./ScanButton";
 
-/** What the daemon's content policy lets a page reach. */
+/** The origins that the daemon's Content-Security-Policy lets the page connect to. */
 const REACHABLE = /^(https:\/\/[^[]+|http:\/\/(localhost|127\.0\.0\.1)(:\d+)?)$/;
 const PROBE_MS = 5_000;
 
@@ -112,7 +112,7 @@ export function AddComputerScreen() {
   );
 }
 
-/** A page can't read a refusal of its origin. But if anything at all answers there, that is what it was. */
+/** Explains a failed pairing. CORS hides why it failed, so if the daemon answers a probe, it refused our origin. */
 async function diagnose(address: string, error: unknown): Promise<Failure> {
   if (error instanceof ApiError && !isApiError(error, "forbidden")) return { title: errorMessage(error) };
   try {

@@ -17,7 +17,7 @@ import { ScanButton } from "./ScanButton";
 
 export function PairScreen() {
   const [skipped, setSkipped] = useState(false);
-  // An installed app on iOS can't see what Safari paired with, so installing comes first.
+  // On iOS, an installed app doesn't share Safari's storage, so the user should install before pairing.
   const installFirst =
     shouldInstall.value && !skipped && (!pairingOffer.value || servesApp(pairingOffer.value));
   return (
@@ -50,7 +50,7 @@ function PairStep() {
       else pairingOffer.value = null;
     });
 
-  // A phone's camera may open the link in a browser other than the one its owner means to pair.
+  // Pair automatically only on the computer itself. A phone's camera may open the link in the wrong browser.
   useEffect(() => {
     if (offered && onThisComputer && !isPhone) submit();
   }, [offered]);

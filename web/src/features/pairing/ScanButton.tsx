@@ -6,10 +6,10 @@ import { lazySheet } from "../../ui/lazy";
 
 const ScanSheet = lazySheet(async () => (await import("./ScanSheet")).ScanSheet);
 
-/** Offers the code that it reads. As with a link, spending it takes another tap. */
+/** Scans a pairing QR code. As with a pairing link, the user must still confirm before the code is used. */
 export function ScanButton() {
   const [scanning, setScanning] = useState(false);
-  // Plain HTTP has no camera.
+  // Browsers offer no camera on plain HTTP.
   if (!navigator.mediaDevices) return null;
   return (
     <>

@@ -63,6 +63,6 @@ function readFrame(video: HTMLVideoElement, canvas: HTMLCanvasElement) {
   try {
     return decodeQR(context.getImageData(0, 0, canvas.width, canvas.height));
   } catch {
-    // Most frames hold no code.
+    // The decoder throws if the frame has no QR code, which is true of most frames.
   }
 }

@@ -1,6 +1,6 @@
 import { t } from "../../ui/i18n";
 
-// Browsers name their rivals and ancestors too, so the first match wins.
+// A user agent string also names other systems and browsers, so order matters here: the first match wins.
 const SYSTEMS = {
   iPhone: /iPhone/,
   iPad: /iPad/,
@@ -16,7 +16,7 @@ export function defaultDeviceName() {
     Object.entries(patterns).find(([, pattern]) => pattern.test(navigator.userAgent))?.[0];
   const system = first(SYSTEMS);
   const browser = first(BROWSERS);
-  // An iPad claims to be a Mac, but no Mac has a touch screen.
+  // An iPad's user agent says "Mac", but no Mac has a touch screen.
   if (system === "Mac" && navigator.maxTouchPoints > 1) return "iPad";
   if (system === "iPhone" || system === "iPad" || system === "Android") return system;
   return system && browser ? t.pair.browserOn(browser, system) : t.pair.someBrowser;

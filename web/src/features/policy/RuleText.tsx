@@ -3,7 +3,7 @@ import { agentName } from "../../data/computer/current";
 import { t } from "../../ui/i18n";
 import { Phrase } from "../../ui/text/Phrase";
 
-/** What a rule does, in words. */
+/** Describes a rule in a sentence. */
 export function RuleText({ rule }: { rule: Rule }) {
   const { command, path, host, agent } = rule;
   const kind = rule.kind ?? (command ? "execute" : host ? "fetch" : "any");
@@ -11,7 +11,7 @@ export function RuleText({ rule }: { rule: Rule }) {
   return <Phrase text={sentence} values={{ command, path, host, agent: agent && agentName(agent) }} />;
 }
 
-/** Where a saved rule holds. */
+/** Says whether a saved rule applies to one project or everywhere. */
 export function RuleScope({ rule: { project } }: { rule: Rule }) {
   return <Phrase text={project ? t.rule.inProject : t.rule.everywhere} values={{ project }} />;
 }

@@ -5,12 +5,12 @@ import { Phrase } from "../../ui/text/Phrase";
 import { RuleText } from "./RuleText";
 
 const WARNINGS: Verdict["code"][] = ["secret", "git", "agent_settings", "longleash", "tool_changed"];
-/** The request beside it has the whole text. */
+/** A verdict's subject is shortened to this length, since the request beside it shows the full text. */
 const SUBJECT_CHARS = 120;
 
 export const isWarning = ({ code }: Verdict) => WARNINGS.includes(code);
 
-/** Why a call was asked about. */
+/** Tells the user why a call needs approval. Sensitive reasons are styled as a warning. */
 export function VerdictNote({ verdict }: { verdict: Verdict }) {
   const warns = isWarning(verdict);
   return (
@@ -23,7 +23,7 @@ export function VerdictNote({ verdict }: { verdict: Verdict }) {
   );
 }
 
-/** The policy's reason for a verdict. */
+/** Puts the policy's reason for a verdict into words. */
 export function VerdictReason({ verdict }: { verdict: Verdict }) {
   const { action, code, subject, rules, message } = verdict;
   if (code === "rule" && rules.length) {
@@ -55,7 +55,7 @@ export function VerdictReason({ verdict }: { verdict: Verdict }) {
   );
 }
 
-/** Keeps both ends: a command's start names it, and so does a path's end. */
+/** Cuts out the middle, because a command is recognized by its start and a path by its end. */
 const shorten = (text: string) =>
   text.length > SUBJECT_CHARS
     ? `${text.slice(0, SUBJECT_CHARS / 2)}…${text.slice(-SUBJECT_CHARS / 2)}`

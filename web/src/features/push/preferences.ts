@@ -15,7 +15,7 @@ export const pushSupported =
 
 const readPermission = () => (pushSupported ? Notification.permission : "denied");
 
-/** They hold for every computer. */
+/** This device's notification preferences, which apply to every paired computer. */
 export const preferences = signal(read());
 export const permission = signal(readPermission());
 export const pushOn = computed(() => preferences.value.on && permission.value === "granted");
@@ -26,7 +26,7 @@ addEventListener("storage", ({ key }) => {
   preferences.value = read();
 });
 
-// The person may be back from the system's settings.
+// The user may have changed the permission in the system's settings while the page was hidden.
 document.addEventListener("visibilitychange", () => {
   permission.value = readPermission();
 });
@@ -36,7 +36,7 @@ export function setPreferences(change: Partial<Preferences>) {
   save("notifications", JSON.stringify(preferences.peek()));
 }
 
-/** Call it straight from a tap, or iOS won't ask. */
+/** Call this directly from a tap's handler. Otherwise iOS doesn't show the permission prompt. */
 export async function turnOnPush() {
   permission.value = await Notification.requestPermission();
   setPreferences({ on: permission.peek() === "granted" });

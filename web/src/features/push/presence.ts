@@ -5,7 +5,7 @@ import type { Computer } from "../../data/computer/Computer";
 import { computers, findComputer } from "../../data/computer/computers";
 import { route } from "../../data/route";
 
-/** The daemon believes a report for 15 s. */
+/** The daemon forgets a presence report after 15 s, so it is repeated more often than that. */
 const HEARTBEAT_MS = 10_000;
 
 const visible = signal(!document.hidden);
@@ -13,12 +13,12 @@ const visible = signal(!document.hidden);
 const watched = computed(() => {
   const current = route.value;
   const computer = findComputer(current.computer);
-  // A page that is cut off shows nothing new, so it is owed a push.
+  // A disconnected page shows nothing new, so the user should still get notifications.
   if (current.screen !== "session" || !visible.value || !computer?.online.value) return;
   return { computer, session: current.id };
 });
 
-/** Tells a daemon which of its sessions is on the screen, so that it pushes nothing about that one. */
+/** Tells the daemon which session is on screen, so that it sends no notifications about that session. */
 export function reportPresence() {
   document.addEventListener("visibilitychange", () => {
     visible.value = !document.hidden;
@@ -39,7 +39,7 @@ export function reportPresence() {
 
 function report({ http }: Computer, session: string | null) {
   const keptAlive = new Http(() => ({ ...http.target(), keepalive: true }));
-  // A lost report costs at most one push, early or late.
+  // Errors are ignored, because a lost report causes at most one extra or missed notification.
   routes(keptAlive)
     .presence(session)
     .catch(() => {});

@@ -4,16 +4,16 @@ import { forgetSender, saveSender, scopeOf } from "../../data/pushStore";
 import { language } from "../../ui/i18n";
 import { preferences, pushOn, pushSupported } from "./preferences";
 
-/** By device: `true` once a computer has the subscription as it is wanted, else why it hasn't. */
+/** The status of each computer's push subscription, by device id: `true` if it is set up, or else the error. */
 export const subscriptionStatus = signal<Record<string, true | Error | undefined>>({});
 
 export async function registrationOf(device: string) {
   const found = pushSupported ? await navigator.serviceWorker.getRegistration(scopeOf(device)) : undefined;
-  // Failing its own, a scope falls under the worker at the root.
+  // `getRegistration` falls back on the root worker if this scope has none, so check the scope.
   return found?.scope.endsWith(scopeOf(device)) ? found : undefined;
 }
 
-/** Makes a computer's subscription agree with the preferences. Gives whether it now does. */
+/** Subscribes or unsubscribes a computer to match the preferences. Returns whether that succeeded. */
 export async function syncSubscription(computer: Computer) {
   const note = (status?: true | Error) => {
     subscriptionStatus.value = { ...subscriptionStatus.peek(), [computer.device]: status };
@@ -33,7 +33,7 @@ export async function syncSubscription(computer: Computer) {
   }
 }
 
-/** Ends it on this side, which is enough: the push service then tells the daemon that it is gone. */
+/** Removes the subscription in the browser. The push service then tells the daemon that it is gone. */
 export async function dropSubscription(device: string) {
   const registration = await registrationOf(device);
   if (!registration) return false;
@@ -46,14 +46,14 @@ async function subscribe({ api, device, pairing }: Computer) {
   const { key } = await api.push();
   const registration = await navigator.serviceWorker.register("/sw.js", { scope: scopeOf(device) });
   await activated(registration);
-  // No page lies in this scope, so the browser would go on with an older build's worker for a day or more.
+  // No page is in this scope, so without this the browser would keep an old build's worker for a day or more.
   registration.update().catch(() => {});
   await saveSender(device, { address: pairing.address, token: pairing.token });
 
   const { pushManager } = registration;
   const options = { userVisibleOnly: true, applicationServerKey: key };
   const subscription = await pushManager.subscribe(options).catch(async (error) => {
-    // One made for a key that the daemon no longer has is in the way.
+    // This error means that a subscription exists for a key that the daemon no longer has, so replace it.
     if (error.name !== "InvalidStateError") throw error;
     await (await pushManager.getSubscription())?.unsubscribe();
     return pushManager.subscribe(options);
@@ -65,7 +65,7 @@ async function subscribe({ api, device, pairing }: Computer) {
   await api.subscribe({ endpoint, keys: { p256dh, auth }, app, language, private: hidden, allowButton });
 }
 
-/** Also settles if the worker fails to start, and subscribing then says so. */
+/** Waits for the worker to activate. It also resolves if the worker fails, and subscribing then reports that. */
 function activated({ active, installing, waiting }: ServiceWorkerRegistration) {
   const worker = installing ?? waiting;
   if (active || !worker) return;

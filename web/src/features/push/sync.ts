@@ -5,10 +5,10 @@ import { type PendingApprovals, setWaiting } from "../../data/pushStore";
 import { preferences, pushOn } from "./preferences";
 import { dropSubscription, registrationOf, syncSubscription } from "./subscription";
 
-/** Keeps a computer's subscription, notifications and share of the badge current. Gives what undoes it all. */
+/** Keeps a computer's push subscription, notifications and badge count current. Returns a clean-up function. */
 export function syncPush(computer: Computer) {
   const { device, overview } = computer;
-  // It starts empty, so each start posts the subscription again: iOS replaces one without saying so.
+  // This starts empty so that the subscription is sent on every start, because iOS replaces it silently.
   let synced = "";
   const sync = coalesce(async () => {
     const wanted = JSON.stringify([pushOn.peek(), preferences.peek()]);
@@ -37,15 +37,15 @@ export function syncPush(computer: Computer) {
   };
 }
 
-/** A browser may refuse any of this, and the app works without it. */
+/** A browser may refuse badges or notifications, and the app works without them. */
 const ignoreFailures = (...tasks: Promise<unknown>[]) => void Promise.allSettled(tasks);
 
-/** The worker closes the notifications of answered approvals. Only it knows when listing them is safe. */
+/** Asks the worker to close answered approvals' notifications. Only it can list them safely: see worker/tray.ts. */
 async function tellWorker(device: string, pending: PendingApprovals) {
   (await registrationOf(device))?.active?.postMessage(pending);
 }
 
-/** Goes where a notification leads when it is tapped while the app is open. */
+/** Navigates to a notification's link when the worker reports a tap while the app is open. */
 export function handleNotificationTaps() {
   navigator.serviceWorker?.addEventListener("message", ({ data }) => {
     location.hash = data.link;

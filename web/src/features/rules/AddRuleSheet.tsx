@@ -10,7 +10,7 @@ import { RuleScope, RuleText } from "../policy/RuleText";
 
 const ACTIONS: RuleAction[] = ["allow", "ask", "deny"];
 const EXAMPLES = { command: "cargo test", path: "docs/**", host: "example.com" };
-/** What narrows a rule of each kind. */
+/** The field that narrows a rule, for each kind of tool call. */
 const NARROWED_BY: Record<ToolKind, keyof typeof EXAMPLES | null> = {
   execute: "command",
   edit: "path",
@@ -35,7 +35,7 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
   const pattern = narrowing && patterns[narrowing].trim();
   const rule: Rule = { action, kind, project: project || undefined, agent: agent || undefined };
   if (pattern) rule[narrowing] = pattern;
-  // A field left empty must not allow everything of a kind. That is for the defaults to say.
+  // An empty pattern must not create a rule that allows a whole kind of call. Only the defaults can do that.
   const unfinished = action === "allow" && pattern === "";
   const projects = new Set(sessions.value?.map(({ worktree, cwd }) => worktree?.project ?? cwd));
 

@@ -8,7 +8,7 @@ import { useResource } from "../../ui/useResource";
 
 const PAGE = 30;
 
-/** One computer's archived sessions. It draws nothing if there are none. */
+/** Lists one computer's archived sessions. It renders nothing if there are none. */
 export function Archive({ computer }: { computer: Computer }) {
   const [pages, setPages] = useState(1);
   const { data, error, reload } = useResource(() => readArchive(computer, pages), [pages]);

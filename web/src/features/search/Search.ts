@@ -5,7 +5,7 @@ import { errorMessage } from "../../ui/useAction";
 
 export type Hit = SearchHit & { computer: Computer };
 
-/** One query on one computer. Each goes at its own pace, so one that is away holds up no other. */
+/** One query on one computer. Each computer is searched separately, so that an offline one delays no other. */
 export class Search {
   readonly hits = signal<Hit[]>([]);
   readonly state = signal<"searching" | "paused" | "ended" | "failed">("searching");
@@ -19,7 +19,7 @@ export class Search {
     private query: string,
   ) {}
 
-  /** Reads on until there are more hits, or no more pages. A page is bounded by time, so it may be empty. */
+  /** Fetches pages until one has hits or none are left. The daemon limits a page by time, so one may be empty. */
   async loadMore() {
     const { computer } = this;
     this.state.value = "searching";

@@ -11,7 +11,7 @@ import "./search.css";
 
 export function SearchScreen() {
   const field = useRef<HTMLInputElement>(null);
-  // The query is kept with this step of the history, so going back from a hit returns to the results.
+  // The query is saved in the history entry, so that going back from a result restores the search.
   const [restored] = useState<string>(history.state?.query ?? "");
   const [query, setQuery] = useState(restored);
   useLayoutEffect(() => {

@@ -10,7 +10,7 @@ import { CandidateView } from "./CandidateView";
 import { audienceFacts } from "./facts";
 import { BLANK, ServerForm, toRequest } from "./ServerForm";
 
-/** Takes a server's command or URL, shows all that would run, and saves it on a yes. */
+/** Asks for an MCP server's command or URL, previews what would run, and saves it once confirmed. */
 export function AddServerSheet({ onClose }: { onClose(): void }) {
   const [draft, setDraft] = useState(BLANK);
   const [shown, setShown] = useState<{ request: ReturnType<typeof toRequest>; candidate: ServerCandidate }>();
@@ -36,7 +36,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
 
   const { request, candidate } = shown;
   const local = candidate.transport !== "http";
-  // A sheet of its own opens at the top, wherever the form was scrolled to.
+  // The different `key` mounts a new sheet, so that the review starts at the top however far the form scrolled.
   return (
     <Sheet key="review" title={t.addServer.review(candidate.name)} onClose={onClose}>
       <strong>{local ? t.addServer.runs : t.addServer.connects}</strong>

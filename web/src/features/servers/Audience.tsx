@@ -4,7 +4,7 @@ import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
 import { useProjects } from "./useProjects";
 
-/** Who is handed a server. A list that is empty leaves nobody out. */
+/** The agents and projects that get a server. An empty list means all of them. */
 export type Audience = { agents: string[]; projects: string[]; typedProject: string };
 
 export const EVERYONE: Audience = { agents: [], projects: [], typedProject: "" };

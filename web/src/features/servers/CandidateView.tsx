@@ -8,7 +8,7 @@ import { rulesFact } from "./facts";
 
 const lines = (pairs: string[][], between: string) => pairs.map((pair) => pair.join(between)).join("\n");
 
-/** All that a yes to a server would stand for. Nothing of it is cut. */
+/** Shows everything that the user agrees to by adding a server, with nothing shortened. */
 export function CandidateView({ candidate, more }: { candidate: ServerCandidate; more: Fact[] }) {
   const { target, cwd, env, headers, tools, secrets, warnings, problem } = candidate;
   return (
@@ -43,7 +43,7 @@ type RemarkProps = {
   message: string;
 };
 
-/** The daemon's message has the particulars, so it stays under the translation. */
+/** Shows a translated title, with the daemon's message below it because only that has the details. */
 function Remark({ tone, titles, code, message }: RemarkProps) {
   const title = lookUp(titles, code);
   return (

@@ -12,7 +12,7 @@ type Props = { server: string; change: Server["changed"][number]; onAnswered(): 
 
 export function ChangedTool({ server, change: { tool, fingerprint, before, after }, onAnswered }: Props) {
   const box = useRef<HTMLDivElement>(null);
-  // A newer version may take this one's place under the finger.
+  // The tool may change again just before the tap, and the user must not accept a version they haven't seen.
   const guarded = useTapGuard(box, fingerprint);
   const { busy, run } = useAction();
   const accept = () => run(() => api.acceptTool(server, tool, fingerprint).finally(onAnswered));

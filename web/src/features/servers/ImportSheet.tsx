@@ -23,7 +23,7 @@ const PROGRAMS = {
   zed: "Zed",
 };
 
-/** Offers the servers in other programs' settings. None is chosen at first: each is someone's code. */
+/** Imports MCP servers from other programs' settings. None is preselected, because each runs third-party code. */
 export function ImportSheet({ onClose }: { onClose(): void }) {
   const projects = useProjects();
   const [cwd, setCwd] = useState<string>();
@@ -37,7 +37,7 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
 
   async function take() {
     setError("");
-    // A file may have changed since it was shown, and is then shown anew.
+    // A settings file may have changed since it was listed, so list the servers again even if this fails.
     await api
       .importServers(
         cwd,

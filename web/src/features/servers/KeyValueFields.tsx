@@ -12,13 +12,13 @@ const filled = (pairs: KeyValue[]) => pairs.filter(({ name, value }) => name.tri
 export const toRecord = (pairs: KeyValue[]) =>
   Object.fromEntries(filled(pairs).map(({ name, value }) => [name.trim(), value.trim()]));
 
-/** Whether a table would hold them all. */
+/** Whether every filled row has a name of its own, so that `toRecord` loses none of them. */
 export const hasUniqueNames = (pairs: KeyValue[]) =>
   Object.keys(toRecord(pairs)).filter(Boolean).length === filled(pairs).length;
 
 type Props = { kind: "env" | "headers"; pairs: KeyValue[]; onChange(pairs: KeyValue[]): void };
 
-/** A server's variables or headers. */
+/** Edits a server's environment variables or HTTP headers. */
 export function KeyValueFields({ kind, pairs, onChange }: Props) {
   const words = t.addServer[kind];
   const [nameExample, valueExample] = EXAMPLES[kind];

@@ -9,7 +9,7 @@ import { TextField } from "../../ui/TextField";
 import { type Audience, AudiencePicker, EVERYONE } from "./Audience";
 import { hasUniqueNames, type KeyValue, KeyValueFields, toRecord } from "./KeyValueFields";
 
-/** It may hold keys, so it lives in memory only. */
+/** The form's contents. They may include API keys, so they are never written to storage. */
 export type ServerDraft = {
   name: string;
   target: string;
@@ -23,7 +23,7 @@ export const BLANK: ServerDraft = { name: "", target: "", pairs: [], shared: fal
 
 const pairKind = (target: string) => (/^\s*https?:\/\//i.test(target) ? "headers" : "env");
 
-/** Only a local server that each session has to itself can run in that session's folder. */
+/** A server can run in the session's folder only if it is local and isn't shared between sessions. */
 const hasSessionFolder = (target: string, shared: boolean) => pairKind(target) === "env" && !shared;
 
 export function toRequest({ name, target, pairs, chosen = EVERYONE, shared, inSessionFolder }: ServerDraft) {

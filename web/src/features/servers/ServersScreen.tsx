@@ -26,7 +26,7 @@ export function ServersScreen() {
   const { data, error, reload } = useResource(api.servers, [revision]);
   const [sheet, setSheet] = useState<"add" | "import">();
 
-  // A sign-in ends in another tab or window, and is no event.
+  // Signing in finishes in another tab or window and sends no event, so reload when the user comes back.
   useEffect(() => {
     const stopWaking = onWake(reload);
     addEventListener("focus", reload);

@@ -11,7 +11,7 @@ import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Phrase } from "../../ui/text/Phrase";
 import { useRequest } from "../../ui/useRequest";
 
-/** The page opens from a link of its own: a browser blocks a window that opens after a wait. */
+/** The user opens the sign-in page by a link, because browsers block a window that is opened after a request. */
 export function SignInSheet({ server: { name, signedIn }, onClose }: { server: Server; onClose(): void }) {
   const { data, error, retry } = useRequest(() => api.signIn(name));
   const [wasSignedIn] = useState(signedIn);
@@ -23,7 +23,7 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
   useEffect(() => {
     if (!data) return setRefusal(undefined);
     const closed = new AbortController();
-    // A phone may drop this request meanwhile. The list, which is read again on coming back, then tells.
+    // A phone may drop this request in the background. The server list, reloaded on return, then shows the result.
     api.awaitSignIn(data.id, closed.signal).then(onClose, (error) => {
       if (error instanceof ApiError) setRefusal(error.message);
     });
@@ -58,5 +58,5 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
   );
 }
 
-/** The server chose this address. */
+/** The MCP server chose this URL, so accept only HTTP and HTTPS, and never a scheme such as `javascript:`. */
 const webPage = (url: string) => (/^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined);

@@ -8,16 +8,16 @@ import { ApprovalPanel } from "../approval/ApprovalPanel";
 
 type Props = {
   waiting: Approval[];
-  /** The approval that the address names, and whether it still waited when that was opened. */
+  /** The approval that the URL names. `wasPending` says whether it was still pending when the URL was opened. */
   firstApproval?: string;
   wasPending?: boolean;
-  /** Says who delegated the session. */
+  /** A note that names the MCP client which started the session, if one did. */
   delegated?: string;
-  /** The composer, around this field. */
+  /** Renders the composer, which must attach `field` to its text area. */
   children(field: RefObject<HTMLTextAreaElement | null>): ComponentChildren;
 };
 
-/** What lies under the thumb: an approval while one waits, else the composer. */
+/** The bottom of a session's screen. It shows a pending approval if there is one, and otherwise the composer. */
 export function Dock({ waiting, firstApproval, wasPending, delegated, children }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const named = waiting.find(({ id }) => id === firstApproval);
@@ -27,7 +27,7 @@ export function Dock({ waiting, firstApproval, wasPending, delegated, children }
   const chosen = choice?.after === firstApproval ? choice : undefined;
   const choose = (id: string, open: boolean) => setChoice({ id, open, after: firstApproval });
 
-  // An approval that arrives in mid-sentence must not take the keyboard away. A busy field's text is already sent.
+  // An approval stays collapsed if it arrives while the user is typing. A busy field's text is already sent.
   const cameWhileTyping = useMemo(
     () =>
       document.activeElement === field.current &&
@@ -35,7 +35,7 @@ export function Dock({ waiting, firstApproval, wasPending, delegated, children }
       field.current?.ariaBusy !== "true",
     [approval?.id],
   );
-  // Nor may another pass for the one that a notification named.
+  // If a notification's approval is gone, don't open another instead: the user could mistake it for that one.
   const inPlaceOfNamed = firstApproval !== undefined && !wasPending && !chosen;
   const settled = wasPending === false && !chosen;
   const opensItself = named !== undefined || !(cameWhileTyping || inPlaceOfNamed);

@@ -11,7 +11,7 @@ import { useAction } from "../../ui/useAction";
 
 type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
 
-/** Renames, archives, exports, hands over or moves a session. */
+/** The rows that rename, archive, export, hand over or move a session. */
 export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);

@@ -9,10 +9,10 @@ import { Warning } from "./Warnings";
 
 const MoveSheet = lazySheet(async () => (await import("./MoveSheet")).MoveSheet);
 
-/** Says so when the session's folder has been renamed or deleted, and asks where it is now. */
+/** Warns if the session's folder was renamed or deleted, and lets the user say where it is now. */
 export function MissingFolder({ session }: { session: Session }) {
   const { id, status, activeAt, cwd, worktree } = session;
-  // No event tells of a rename, but the next prompt is refused.
+  // Renaming a folder sends no event, but the next prompt is refused, so check again after a refusal.
   const refused = outboxOf(id).filter(({ refusal }) => refusal).length;
   const inputs = [id, status, activeAt, cwd, worktree?.project, refused];
   const { data } = useResource(() => api.folderState(id), inputs);

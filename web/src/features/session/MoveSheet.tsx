@@ -6,7 +6,7 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { FolderPicker } from "../folders/FolderPicker";
 
-/** Points a session, or the project of its worktree, at another folder. */
+/** Changes the folder of a session, or the project folder of its worktree. */
 export function MoveSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const [folder, setFolder] = useState("");
   return (

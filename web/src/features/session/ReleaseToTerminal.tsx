@@ -7,7 +7,7 @@ import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
 
-/** Hands a session back to the agent's own terminal. */
+/** Stops the agent, and shows the command that continues the session in the agent's own terminal. */
 export function ReleaseToTerminal({ session }: { session: string }) {
   const [released, setReleased] = useState<ReleasedSession>();
   const release = async () => setReleased(await api.release(session));

@@ -25,7 +25,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   const [error, setError] = useState("");
   const { busy, run } = useAction(setError);
   const reading = Boolean(worktree) && !state.data && !state.error;
-  // Each yes appears under the finger that gave the last, so a double tap must not count as both.
+  // The second confirmation appears where the first one was, so a double tap must not count as both.
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, JSON.stringify([reading, loss]));
 

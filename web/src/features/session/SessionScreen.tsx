@@ -95,6 +95,6 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
   );
 }
 
-/** A branch comes first, because the end of the line may be cut off. */
+/** The branch comes first, because a narrow screen cuts off the end of the line. */
 const subtitleParts = ({ agent, cwd, worktree }: Session) =>
   worktree ? [worktree.branch, agentName(agent)] : [agentName(agent), baseName(cwd)];

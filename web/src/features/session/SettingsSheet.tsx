@@ -62,7 +62,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <label for={`option-${option.id}`}>
             {option.category === "mode" ? t.session.mode : option.name}
           </label>
-          {/* It shows the agent's value, so a choice that the agent refuses falls back by itself. */}
+          {/* The value comes from the agent, so a choice that the agent refuses reverts by itself. */}
           <select
             id={`option-${option.id}`}
             value={option.value}

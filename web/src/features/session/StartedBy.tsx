@@ -2,15 +2,15 @@ import type { Session, StartedBy as Starter } from "../../api/types";
 import { href } from "../../data/route";
 import { t } from "../../ui/i18n";
 
-/** A widget's token is named for its site. */
+/** Names who started a session. A widget's token is called "Widget on SITE", and only the site is kept. */
 export const starterName = ({ face, name }: Starter) =>
   t.startedBy.who(t.startedBy.face[face], name.replace(/^Widget on /, ""));
 
-/** For an approval of work that a program asked for, and not the person. */
+/** Returns a note for approvals in a session that an MCP client started, rather than the user. */
 export const delegationNote = (session?: Session) =>
   session?.startedBy?.face === "mcp" ? t.startedBy.delegated(session.startedBy.name) : undefined;
 
-/** Says so where neither the app nor the terminal started a session. */
+/** Says who started the session, unless that was the app or the terminal. */
 export function StartedBy({ session: { startedBy } }: { session: Session }) {
   if (!startedBy) return null;
   return (

@@ -5,7 +5,7 @@ const NEARLY_FULL = 0.85;
 
 const compact = new Intl.NumberFormat(language, { notation: "compact" }).format;
 
-/** Rows for a list of facts. */
+/** Shows context usage and cost, as rows to put inside a `<dl>`. */
 export function UsageFacts({ usage: { used, size, cost } }: { usage: Usage }) {
   const share = size > 0 ? Math.min(used / size, 1) : 0;
   return (
@@ -30,7 +30,7 @@ export function UsageFacts({ usage: { used, size, cost } }: { usage: Usage }) {
 }
 
 function money(amount: number, currency: string) {
-  // `Intl` throws at anything but three letters, and an agent may count in credits.
+  // `Intl` throws unless the currency is a three-letter code, and an agent may report a unit such as credits.
   if (!/^[a-z]{3}$/i.test(currency)) return `${amount.toLocaleString(language)} ${currency}`;
   return amount.toLocaleString(language, { style: "currency", currency });
 }

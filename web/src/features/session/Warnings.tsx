@@ -4,7 +4,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { skipsApprovals } from "../agents/modes";
 
-/** Says what won't come to the phone for approval. The settings have the mode, and the caveat in full. */
+/** Warns that the agent may act without asking. A tap opens the settings, with the mode and the full caveat. */
 export function Warnings({ session, onOpen }: { session: Session; onOpen(): void }) {
   const agent = findAgent(session.agent);
   const mode = session.options.find((option) => skipsApprovals(agent, option, option.value));

@@ -41,7 +41,7 @@ export function Notifications() {
                 onChange={(wanted) => setPreferences({ private: wanted })}
               />
             )}
-            {/* iOS has no buttons on notifications, and nobody may allow what a private one hides. */}
+            {/* iOS notifications have no buttons, and a private one hides what the user would be allowing. */}
             {on && !isApple && !chosen.private && (
               <Switch
                 title={t.push.allowButton}

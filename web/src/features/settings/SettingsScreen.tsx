@@ -10,7 +10,7 @@ import { ComputerCard } from "./ComputerCard";
 import { Notifications } from "./Notifications";
 
 export function SettingsScreen() {
-  // On iOS the way to install stands under Notifications, which depend on it.
+  // On iOS, notifications need the app installed, so that section already has the instructions.
   const installable = (shouldInstall.value && !isApple) || installPrompt.value;
   return (
     <>

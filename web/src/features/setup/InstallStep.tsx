@@ -21,7 +21,7 @@ export function HowToInstall() {
   const dialog = installPrompt.value;
   if (dialog) {
     const install = () => {
-      // A dialog opens only once.
+      // The browser's install prompt can be used only once.
       installPrompt.value = null;
       dialog.prompt();
     };

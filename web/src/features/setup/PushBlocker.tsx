@@ -4,7 +4,7 @@ import { permission, pushSupported } from "../push/preferences";
 import { HowToInstall } from "./InstallStep";
 import { isApple, isTrustedOrigin, shouldInstall } from "./platform";
 
-/** What keeps this device from getting notifications, if anything does. */
+/** Returns the reason why this device can't get notifications, or undefined if it can. */
 export function pushBlocker() {
   if (!isTrustedOrigin.value) return "untrusted";
   if (isApple && shouldInstall.value) return "notInstalled";

@@ -14,7 +14,7 @@ function finish() {
   finished.value = true;
 }
 
-/** The last step of a phone's first run. Settings offers the same, so it is asked only once. */
+/** Offers notifications as the last step of setting up a phone. It asks only once, as Settings has them too. */
 export function SetupCard() {
   if (!isPhone || finished.value || pushOn.value) return null;
   const blocked = pushBlocker();

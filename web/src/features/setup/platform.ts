@@ -4,7 +4,7 @@ import { servesApp } from "../../data/pairings";
 
 const userAgent = navigator.userAgent;
 
-// An iPad claims to be a Mac, but no Mac has a touch screen.
+// An iPad's user agent says "Mac", but no Mac has a touch screen.
 export const isApple =
   /iPhone|iPad/.test(userAgent) || (/Mac/.test(userAgent) && navigator.maxTouchPoints > 1);
 export const isPhone = isApple || /Android/.test(userAgent);
@@ -14,7 +14,7 @@ const installed = signal(
   matchMedia("(display-mode: standalone)").matches || Reflect.get(navigator, "standalone"),
 );
 
-/** The browser's own install dialog, where it lets a page open it. */
+/** The event that opens the browser's install prompt, in browsers that provide one. */
 export const installPrompt = signal<(Event & { prompt(): Promise<unknown> }) | null>(null);
 
 addEventListener("beforeinstallprompt", (event) => {
@@ -24,14 +24,14 @@ addEventListener("appinstalled", () => {
   installed.value = true;
 });
 
-/** Whether this address can have a service worker, which install and push both need. */
+/** Whether this origin can register a service worker, which both installing and notifications need. */
 export const isTrustedOrigin = computed(() => {
   if (!isSecureContext) return false;
   if (onThisComputer && location.protocol === "http:") return true;
   const listed = computers.value
     .find(servesApp)
     ?.info.value?.addresses.find(({ url }) => url === location.origin);
-  // Until the daemon can be asked, a bare IP address gives its self-signed certificate away.
+  // Until the daemon has answered, assume that a bare IP address has a self-signed certificate.
   return listed?.trusted ?? !/^[\d.]+$|^\[/.test(location.hostname);
 });
 

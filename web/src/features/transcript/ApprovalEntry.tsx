@@ -10,7 +10,7 @@ import { ToolCallDetails } from "../approval/ToolCallDetails";
 import { VerdictReason } from "../policy/VerdictText";
 import { CallPreview } from "./ToolEntry";
 
-/** An agent announces a batch of calls, and only then asks about each. */
+/** How far back to look for an approval's tool call. An agent may announce many calls before asking about any. */
 const BATCH_ITEMS = 40;
 
 type ApprovalItem = Extract<Item, { kind: "approval" }>;
@@ -42,7 +42,7 @@ export function ApprovalEntry({ approval, folder }: { approval: ApprovalItem; fo
   );
 }
 
-/** An approval as a footnote to its call. */
+/** Shows an approval's outcome as a short line under its tool call. */
 export function ApprovalFootnote({ approval }: { approval: ApprovalItem }) {
   const { tone, text } = describe(approval);
   const { verdict } = approval;
@@ -57,7 +57,7 @@ export function repeatsCall(item: Item, previous?: Item) {
   return sameCall && summarizeCall(readToolCall(item.call)) === summarizeCall(readToolCall(previous.call));
 }
 
-/** Whether an item only says that the policy allowed a call that has a line of its own, or left it to the gate. */
+/** Whether an approval can be hidden: the policy allowed a call that is already shown, or left it to the gateway. */
 export function isRedundant(items: Item[], index: number) {
   const item = items[index];
   if (item?.kind !== "approval" || item.verdict?.action !== "allow") return false;
@@ -67,7 +67,7 @@ export function isRedundant(items: Item[], index: number) {
 }
 
 function describe({ verdict, outcome }: ApprovalItem) {
-  // The verdict comes before the policy's answer, so such a call never reads as waiting.
+  // The verdict arrives before the policy's automatic answer. Use it, so that the call never shows as waiting.
   if (verdict && verdict.action !== "ask") return byPolicy(verdict.action);
   if (!outcome) return { tone: "asking", text: t.outcome.waiting };
   const { decision, by } = outcome;

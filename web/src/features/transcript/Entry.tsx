@@ -25,9 +25,9 @@ const PREVIEW_CHARS = 200;
 
 type Props = {
   item: Item;
-  /** Whether the item's turn is over. */
+  /** Whether the item's turn has ended. */
   ended: boolean;
-  /** Whether it is the approval of the very call above it. */
+  /** Whether the item is the approval of the tool call directly above it. */
   followsItsCall: boolean;
   session: string;
   agent: string;
@@ -35,7 +35,7 @@ type Props = {
 };
 
 export function Entry({ item, ended, followsItsCall, session, agent, folder }: Props) {
-  // Preact skips a node that it has drawn before, so a chunk redraws one entry and not the transcript.
+  // Preact skips a memoized node, so a streamed chunk renders only one entry and not the whole transcript.
   return useMemo(
     () => draw({ item, ended, followsItsCall, session, agent, folder }),
     [item, ended, followsItsCall, session, agent, folder],

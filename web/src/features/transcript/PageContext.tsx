@@ -8,10 +8,10 @@ import { LongText } from "../../ui/text/LongText";
 
 const PREVIEW_CHARS = 200;
 
-/** `data` is the context with this part alone. */
+/** One part of a page's context, such as a picked element. `data` is a context that holds only this part. */
 type ContextPart = { key: string; icon: IconName; name: string; place?: string; data: Fields };
 
-/** What a widget sent with a prompt, in one line that opens. */
+/** Shows the page context that the widget sent with a prompt, as an expandable line. */
 export function PageContext({ context }: { context: unknown }) {
   const names = partsOf(context).map(({ name }) => name);
   const summary = (
@@ -36,7 +36,7 @@ export function PageData({ value }: { value: unknown }) {
   );
 }
 
-/** A script may send any object, so this names only what it recognizes. */
+/** Splits a context into the parts that the app knows. A script may send any object, so the rest is ignored. */
 export function partsOf(context: unknown): ContextPart[] {
   const { picked, route, errors, requests } = fields(context);
   const [errorCount, requestCount] = [list(errors).length, list(requests).length];

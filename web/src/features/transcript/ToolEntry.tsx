@@ -43,7 +43,7 @@ export function CallPreview({ call }: { call: ToolCall }) {
 
 function Output({ text }: { text: string }) {
   if (!text) return null;
-  // Some agents fence their output as Markdown, and commands colour theirs.
+  // Strip the Markdown code fence that some agents put around output, and then the terminal's colour codes.
   const unfenced = text.match(/^(`{3,})\w*\n(.*)\n\1\s*$/s)?.[2] ?? text;
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
   const plain = unfenced.replace(/\u001b\[[\d;?]*[A-Za-z]/g, "");

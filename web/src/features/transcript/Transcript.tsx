@@ -17,11 +17,11 @@ import { useScrollPosition } from "./useScrollPosition";
 type Props = {
   conversation: Conversation;
   session: Session;
-  /** An entry to open at, in place of the end. */
+  /** The sequence number of an entry to scroll to on opening, instead of the end. */
   seq?: number;
-  /** The id of the message that was last sent from here. */
+  /** The id of the prompt that was last sent from this page. */
   justSent?: string;
-  /** Stands under the heading while nothing has been said, in place of the folder. */
+  /** Shown in an empty transcript, instead of the session's folder. */
   invitation?: ComponentChildren;
 };
 
@@ -31,7 +31,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
   const { busy, run } = useAction();
   const loadEarlier = () => before !== null && run(() => conversation.loadEarlier());
   const { props, awayFromEnd, toEnd, reveal } = useScrollPosition(before, loadEarlier);
-  // Whoever sends a message wants to see it, and its answer.
+  // Scroll to the end after sending, so that the user sees the prompt and its answer.
   useLayoutEffect(() => {
     if (justSent) toEnd();
   }, [justSent]);

@@ -2,7 +2,7 @@ import type { Conversation } from "../../data/session/Conversation";
 import type { Item } from "../../data/session/fold";
 import { useResource } from "../../ui/useResource";
 
-/** Reads back through the transcript to the entry `seq`, and gives the item that holds it. */
+/** Loads earlier pages until the event `seq` is included, and returns the item that contains it. */
 export function useLinkedItem(conversation: Conversation, seq?: number) {
   const items = conversation.items.value;
   const before = conversation.before.value;
@@ -17,6 +17,6 @@ export function useLinkedItem(conversation: Conversation, seq?: number) {
 
 function holderOf(items: Item[], seq: number) {
   const item = items.findLast((item) => item.seq <= seq);
-  // A long message joins several entries. A hit in a title names no entry at all.
+  // One message can span several events. A search hit in the session's title has no item to highlight.
   return item?.kind === "message" || (item?.seq === seq && item.kind !== "end") ? item : undefined;
 }

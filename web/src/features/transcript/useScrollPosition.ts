@@ -12,8 +12,8 @@ const measure = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => ({
 });
 
 /**
- * Follows the end while the reader is there, and otherwise keeps their place.
- * `start` changes when an earlier page is put on top, which Safari would not make up for.
+ * Keeps the transcript scrolled to its end while the user is there, and otherwise keeps their position. `start` must
+ * change when an earlier page is prepended, because Safari doesn't adjust the scroll position itself.
  */
 export function useScrollPosition(start: unknown, onNearStart: () => void) {
   const scroller = useRef<HTMLDivElement>(null);
@@ -24,7 +24,7 @@ export function useScrollPosition(start: unknown, onNearStart: () => void) {
 
   function note(element: HTMLElement) {
     const now = measure(element);
-    // A change of size can move the text up as well, and that is not the reader leaving.
+    // A resize can also lower the scroll position, which must not be taken for the user scrolling up.
     const resized = now.height !== last.current.height || now.window !== last.current.window;
     const readerMovedUp = now.top < last.current.top && now.below > 1 && (gesturing.current || !resized);
     if (readerMovedUp) following.current = false;
@@ -46,7 +46,7 @@ export function useScrollPosition(start: unknown, onNearStart: () => void) {
     note(element);
   }
 
-  /** Leaves the end, for an entry further up. */
+  /** Stops following the end, and scrolls to an earlier entry. */
   function reveal(entry: HTMLElement) {
     const element = scroller.current;
     if (!element) return;
@@ -65,7 +65,7 @@ export function useScrollPosition(start: unknown, onNearStart: () => void) {
     });
     resizes.observe(element);
     resizes.observe(element.firstElementChild);
-    // Passive, so that scrolling never waits for a script.
+    // The listeners are passive, so that scrolling never waits for them.
     for (const type of ["wheel", "touchmove"]) element.addEventListener(type, onGesture, { passive: true });
     return () => resizes.disconnect();
   }, []);
@@ -84,7 +84,7 @@ export function useScrollPosition(start: unknown, onNearStart: () => void) {
       note(currentTarget);
       if (!following.current && last.current.top < NEAR_START_PX) onNearStart();
     },
-    // What the reader opens must grow downwards, not push its own first line off the screen.
+    // Stop following the end when the user expands something, or its first line would scroll off the screen.
     onClickCapture({ target }: MouseEvent) {
       if ((target as Element).closest("[aria-expanded=false], .show-more")) following.current = false;
     },

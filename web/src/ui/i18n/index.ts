@@ -6,14 +6,14 @@ const preferred = navigator.languages
 
 export const language = preferred ?? "en";
 
-/** Set before anything is drawn, but after modules are loaded: don't read it at the top of one. */
+/** The strings in the user's language. It is set after modules load, so don't read it at a module's top level. */
 export let t: Dictionary;
 
 export async function loadDictionary() {
   t = language === "ko" ? (await import("./ko")).ko : (await import("./en")).en;
 }
 
-/** The wording for a code from an open set, if this release knows the code. */
+/** Translates a code from the daemon or an agent. Returns undefined if this release doesn't know the code. */
 export function lookUp(table: Record<string, string>, code: string) {
   return Object.hasOwn(table, code) ? table[code] : undefined;
 }
@@ -30,7 +30,7 @@ const dateAndTime = new Intl.DateTimeFormat(language, {
 
 export const formatNumber = new Intl.NumberFormat(language).format;
 
-/** The time, with its date unless that is today. */
+/** Formats a time, and includes the date unless it is today. */
 export function formatTime(at: string) {
   const then = new Date(at);
   return (then.toDateString() === new Date().toDateString() ? time : dateAndTime).format(then);

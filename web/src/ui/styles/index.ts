@@ -1,4 +1,4 @@
-// What both the app and the widget's panel start with, in the order of the cascade.
+// The stylesheets that both the app and the widget's panel load. Their order matters for the cascade.
 import "./attachments.css";
 import "./compose.css";
 import "./base.css";

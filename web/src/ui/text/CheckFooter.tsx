@@ -5,7 +5,7 @@ import { DaemonMessage } from "./DaemonMessage";
 
 type Props = { answered: boolean; error?: string; working: string; onRetry(): void };
 
-/** Ends the sheet of a check: says that it runs or why it couldn't, and offers it again once it is over. */
+/** The footer of a doctor's or server's check. It shows progress, and then any error and a button to run it again. */
 export function CheckFooter({ answered, error, working, onRetry }: Props) {
   if (!answered && !error) return <p class="working">{working}</p>;
   return (

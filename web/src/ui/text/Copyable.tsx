@@ -5,7 +5,7 @@ import { ExactText } from "./ExactText";
 
 const CONFIRMED_MS = 2_000;
 
-/** Code that a tap copies. It is bound for a shell, so nothing in it may hide. */
+/** Shows code that is copied on a tap. It may be pasted into a shell, so invisible characters are spelled out. */
 export function Copyable({ text, block }: { text: string; block?: boolean }) {
   const code = useRef<HTMLElement>(null);
   const [copied, setCopied] = useState(false);
@@ -14,7 +14,7 @@ export function Copyable({ text, block }: { text: string; block?: boolean }) {
     try {
       await navigator.clipboard.writeText(text);
     } catch {
-      // Plain http has no clipboard. If the old way fails too, the selection is left to copy by hand.
+      // Plain HTTP has no clipboard API. If `execCommand` fails too, the text stays selected to copy by hand.
       if (code.current) getSelection()?.selectAllChildren(code.current);
       if (!document.execCommand("copy")) return;
     }

@@ -1,9 +1,9 @@
 import { Copyable } from "./Copyable";
 import { LongText } from "./LongText";
 
-/** The daemon's words, in which what can be pasted stands between backticks. The rest is plain text. */
+/** Shows a message from the daemon. Parts in backticks become copyable code, and the rest is plain text. */
 export function DaemonMessage({ text }: { text: string }) {
-  // Every second part stood between backticks. A full stop after the last would wrap to a line of its own.
+  // The odd parts were in backticks. A full stop after the last is dropped, as it would wrap onto its own line.
   const parts = text.replace(/`\.$/, "`").split(/`([^`]{1,2000})`/);
   return parts.map((part, index) => (index % 2 ? <Copyable text={part} /> : <LongText text={part} />));
 }

@@ -1,6 +1,6 @@
-/** Controls, zero-width and direction marks, and whatever passes for a space without being one. */
+/** Matches control, zero-width and direction characters, and those that only look like a space. */
 const INVISIBLE = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,64})/u;
-/** More marks than this take seconds to lay out, so they are spelled in plain text. */
+/** More `<mark>` elements than this take seconds to lay out, so the code points are then shown as plain text. */
 const MAX_MARKS = 500;
 
 const codePoint = (character: string) =>
@@ -8,9 +8,9 @@ const codePoint = (character: string) =>
 
 const spell = (run: string) => Array.from(run, codePoint).join(" ");
 
-/** Text that a person must judge, with each character that could hide or reorder it spelled out. */
+/** Shows text that the user must judge. Characters that could hide or reorder it are shown as code points. */
 export function ExactText({ text }: { text: string }) {
-  // Every second part is a run of unseen characters.
+  // The odd parts are runs of invisible characters.
   const parts = text.split(INVISIBLE);
   if (parts.length > 2 * MAX_MARKS)
     return parts.map((part, index) => (index % 2 ? `<${spell(part)}>` : part)).join("");

@@ -1,9 +1,9 @@
 import { ExactText } from "./ExactText";
 
-/** A value is set as code, unless it is said to be words. */
+/** A name and its value. The value is styled as code, unless `look` is "words". */
 export type Fact = [name: string, value: string | null | undefined, look?: "words"];
 
-/** Names and their exact values. One with no value is left out. */
+/** Lists names and their exact values, leaving out those with no value. */
 export function Facts({ facts }: { facts: Fact[] }) {
   const known = facts.filter(([, value]) => value);
   if (!known.length) return null;

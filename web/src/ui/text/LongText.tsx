@@ -6,7 +6,7 @@ const STEP = 50_000;
 
 type Props = { text: string; limit?: number; exact?: boolean };
 
-/** Laying out megabytes would freeze the page, so past `limit` the middle is shown on request. */
+/** Hides the middle of text longer than `limit` behind a button, since laying out megabytes freezes the page. */
 export function LongText({ text, limit = 8_000, exact }: Props) {
   const [more, setMore] = useState(0);
   const show = (part: string) => (exact ? <ExactText text={part} /> : part);

@@ -4,11 +4,11 @@ import { LongText } from "./LongText";
 import { toNodes } from "./markdownNodes";
 import { sections } from "./sections";
 
-/** The rest of a longer message stays plain. */
+/** Only this much of a message is parsed as Markdown. The rest is shown as plain text. */
 const MESSAGE_CHARS = 60_000;
 const MARKS_IN_A_PARAGRAPH = 400;
 
-/** Pairing emphasis marks takes quadratic time, so a paragraph with a flood of them stays plain. */
+/** Leaves a paragraph with very many emphasis marks unformatted, because pairing them takes quadratic time. */
 class BoundedLexer extends Lexer {
   override inline(text: string, tokens: Token[] = []) {
     if ((text.match(/[*_~]/g)?.length ?? 0) <= MARKS_IN_A_PARAGRAPH) return super.inline(text, tokens);
@@ -33,7 +33,7 @@ function Section({ source }: { source: string }) {
     try {
       return <>{toNodes(new BoundedLexer({ gfm: true, breaks: true }).lex(source))}</>;
     } catch {
-      // Deep enough nesting overflows the lexer's stack.
+      // Very deep nesting overflows the lexer's stack, so show such a section as plain text.
       return plain(source);
     }
   }, [source]);

@@ -2,9 +2,9 @@ import { ExactText } from "./ExactText";
 
 type Props = { text: string; values: Record<string, string | null | undefined> };
 
-/** A sentence of the dictionary, with each `{name}` in it replaced by that value, set as code. */
+/** Shows a translated sentence, with each `{name}` replaced by that value and styled as code. */
 export function Phrase({ text, values }: Props) {
-  // Every second part is a name.
+  // The odd parts are the names of placeholders.
   return text.split(/\{(\w+)\}/).map((part, index) =>
     index % 2 ? (
       <code class="term">

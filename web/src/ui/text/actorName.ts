@@ -1,4 +1,4 @@
 import { t } from "../i18n";
 
-/** The name of whoever answered or acted. Any but the terminal is a device, or a file. */
+/** Names who answered or acted. "terminal" is translated, and anything else is a device's or a file's name. */
 export const actorName = (by: string) => (by === "terminal" ? t.outcome.terminal : by);

@@ -6,10 +6,10 @@ export type DiffRow = { change: "added" | "removed" | "same" | "gap"; text: stri
 
 const CHANGES: Record<string, DiffRow["change"]> = { "+": "added", "-": "removed", " ": "same" };
 
-/** The changed lines, with a few on either side. */
+/** Compares two texts, and returns the changed lines with three lines of context around them. */
 export function diffRows(before: string, after: string): DiffRow[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: TIMEOUT_MS });
-  // Too different to compare in time. All out and all in is still true.
+  // The comparison timed out. Showing every line as removed and then added is still a correct diff.
   if (!patch) return [...everyLine("removed", before), ...everyLine("added", after)];
 
   const rows: DiffRow[] = [];

@@ -6,7 +6,7 @@ import { ScrollBox } from "../ScrollBox";
 
 const MAX_DEPTH = 24;
 
-/** Tokens become nodes, never HTML, so nothing that an agent writes can run or load. */
+/** Converts Markdown tokens to Preact nodes, never to HTML, so nothing that an agent writes can run or load. */
 export function toNodes(tokens: Token[], depth = 0): ComponentChildren {
   return tokens.map((token) => (depth > MAX_DEPTH ? token.raw : toNode(token as MarkedToken, depth)));
 }
@@ -44,7 +44,7 @@ function toNode(token: MarkedToken, depth: number): ComponentChildren {
     case "em":
       return <em>{inner(token)}</em>;
     case "del":
-      // Korean writes ranges with one tilde: 1~2개, 3~4개.
+      // Only two tildes mean strikethrough, because Korean writes ranges with one: 1~2개, 3~4개.
       return token.raw.startsWith("~~") ? <del>{inner(token)}</del> : ["~", inner(token), "~"];
     case "codespan":
       return <code>{token.text}</code>;
@@ -92,7 +92,7 @@ function table(token: Tokens.Table, inner: (cell: Tokens.TableCell) => Component
   );
 }
 
-/** The browser knows every entity's name. It is handed the entity alone, which can hold no markup. */
+/** Uses the browser's parser to decode HTML entities. It is given only the entities, so it can't see any markup. */
 function decodeEntities(text: string) {
   return text.replace(
     /(?:&#?\w{1,32};)+/g,

@@ -2,7 +2,7 @@ export const baseName = (path: string) => path.split(/[\\/]/).findLast(Boolean) 
 
 export const childPath = (folder: string, name: string) => `${folder.replace(/\/$/, "")}/${name}`;
 
-/** A path as seen from `folder`, where it is plainly inside it. */
+/** Makes `path` relative to `folder` if it is clearly inside it, and otherwise returns it unchanged. */
 export function relativeTo(folder: string, path: string) {
   const prefix = childPath(folder, "");
   return path.startsWith(prefix) && !path.includes("/../") ? path.slice(prefix.length) : path;

@@ -1,8 +1,8 @@
 const SECTION_CHARS = 1_000;
 
 /**
- * Cuts Markdown between top-level blocks. Text added at the end never moves an earlier cut,
- * so while an answer streams only its last section is parsed again.
+ * Splits Markdown into sections between top-level blocks. Appending text never moves an earlier split, so while an
+ * answer streams, only its last section is parsed again.
  */
 export function sections(markdown: string): string[] {
   const found: string[] = [];

@@ -8,7 +8,7 @@ const DRAG_PX = 6;
 const svg = (tag: string, attributes: object, ...children: Node[]) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, ...children);
 
-/** The button in a corner of the window. The panel follows it to another. */
+/** The button that opens the panel. The user can move it to any corner of the window, and the panel follows. */
 export class Launcher {
   readonly button = element(
     "button",
@@ -40,7 +40,7 @@ export class Launcher {
 
   handle(event: Event) {
     if (event.type === "click") {
-      // A click by the keyboard has no count, and ends no drag.
+      // Ignore the click that ends a drag. A keyboard's click has a `detail` of 0, and always counts.
       if (!(this.dragged && (event as MouseEvent).detail)) this.activated();
     } else if (event instanceof PointerEvent) this.drag(event);
     else if (event instanceof KeyboardEvent && event.type === "keydown" && event.key.startsWith("Arrow")) {

@@ -2,10 +2,10 @@ import { element } from "../page/dom";
 import { words } from "../page/words";
 import type { FromPage, FromPanel } from "../protocol";
 
-/** From the frame's `load`, which an error page fires too, until we give up on hearing from it. */
+/** How long to wait for the panel's first message after `load`, which also fires for an error page. */
 const READY_TIMEOUT_MS = 3_000;
 
-/** The daemon's frame, and a notice in its place until it has said that it is ready. */
+/** The iframe that holds the panel. A notice is shown in its place until the panel sends its first message. */
 export class PanelFrame {
   readonly box = element("div", { class: "panel", hidden: "" });
   readonly retry = element("button", { type: "button" }, words.retry);
@@ -21,7 +21,7 @@ export class PanelFrame {
     const listener = (event: MessageEvent) => {
       if (event.origin !== url.origin || !event.isTrusted || event.source !== this.frame?.contentWindow)
         return;
-      // The app's own listeners may expect messages of their own kind only.
+      // Hide the message from the dev page's own listeners, which may not expect other kinds of messages.
       event.stopImmediatePropagation();
       this.ready = true;
       this.notice.remove();
@@ -30,7 +30,7 @@ export class PanelFrame {
     addEventListener("message", listener, true);
   }
 
-  /** Loads the frame, or loads it again if it never answered. */
+  /** Loads the iframe, or reloads it if the panel never answered. */
   load() {
     if (this.ready) return;
     const frame = element("iframe", { src: this.url, title: "Longleash", allow: "clipboard-write" });

@@ -6,13 +6,13 @@ import type { Activity, FromPanel, PageState } from "../protocol";
 import { Launcher } from "./Launcher";
 import { PanelFrame } from "./PanelFrame";
 
-/** A page may fail in every frame that it draws. */
+/** Reports to the panel are throttled, because a page may log an error on every animation frame. */
 const REPORT_EVERY_MS = 100;
 
-/** `shown`, or `busy` for a hidden panel whose dot a reload must bring back. */
+/** Stores `shown` for an open panel, or `busy` for a hidden one whose activity dot must survive a reload. */
 const STATE_KEY = "panel";
 
-/** Joins the launcher, the panel and the picker. */
+/** Connects the launcher, the panel's iframe and the element picker. */
 export class Widget {
   private readonly overlay = new Overlay(() => this.panel.reload());
   private readonly launcher = new Launcher(this.overlay.surface, () => this.toggle());
@@ -92,12 +92,12 @@ export class Widget {
     return path.includes(this.overlay.host) || this.takesFocus(event);
   }
 
-  /** A focus trap that heard of this would take the caret back. */
+  /** Whether the focus is moving to the widget. The page's focus traps must not see that, or they take it back. */
   private takesFocus(event: Event) {
     if (!(event instanceof FocusEvent) || event.target === window) return false;
     if (event.type !== "blur" && event.type !== "focusout") return false;
     if (event.relatedTarget) return event.relatedTarget === this.overlay.host;
-    // Focus that goes into a frame names no target.
+    // When the focus moves into an iframe, the event has no `relatedTarget`.
     return this.focusing || this.panel.box.matches(":hover");
   }
 
@@ -122,19 +122,19 @@ export class Widget {
   }
 
   private focusPanel() {
-    // Firefox moves no focus into a frame while a key is being handled.
+    // This is deferred because Firefox doesn't move the focus into an iframe while it handles a key.
     setTimeout(() => {
       this.focusing = true;
       this.panel.frame?.focus();
       this.focusing = false;
-      // A frame that is still loading is not drawn, and so takes no focus.
+      // An iframe that is still loading can't take the focus, so try again when the panel is ready.
       this.wantsFocus = this.shown && this.overlay.root.activeElement !== this.panel.frame;
     });
   }
 
   private async startPicking(hint: string) {
     try {
-      // A browser remembers a failed import by its URL.
+      // A browser caches a failed import by its URL, so each retry uses a new one.
       const url = new URL(`picker.js?${this.failedImports}`, this.script);
       const module: { Picker: typeof Picker } = await import(/* @vite-ignore */ url.href);
       this.picker ??= new module.Picker(this.overlay, this.intercept, {

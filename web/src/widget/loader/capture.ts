@@ -6,7 +6,7 @@ import { format } from "./format";
 const KEPT = 10;
 const LENGTH = { message: 1_000, stack: 1_500, url: 400 };
 
-/** Watches for what goes wrong in the page, and gives the way to read it. */
+/** Records the page's errors, failed requests and route. Returns a function that reads the current state. */
 export function capture(daemon: string, changed: () => void): () => PageState {
   const errors: PageState["errors"] = [];
   const requests: PageState["requests"] = [];
@@ -65,14 +65,14 @@ function watchRequests(report: (method: string, url: string, status: number) => 
     const method = String(init?.method ?? request?.method ?? "GET");
     const url = request?.url ?? String(input);
     const signal = init?.signal ?? request?.signal;
-    // The picker's search for a source map may fail, which is no fault of the page's.
+    // Ignore the picker's own requests for source maps, whose failures are not the page's.
     if (new Error().stack?.includes("/widget/picker.js")) return;
     answer.then(
-      // An opaque answer hides its status.
+      // An opaque response has status 0 even when it succeeded, so it isn't reported.
       ({ status }) => status && ended(method, url, status),
       (error) => (signal?.aborted && error?.name !== "TimeoutError") || ended(method, url, 0),
     );
-    // Watching `answer` has handled its rejection. This one is unhandled until the app handles it.
+    // Our handler marked the rejection as handled. Return a new promise, so that `unhandledrejection` still fires.
     return answer.then();
   });
 

@@ -3,7 +3,7 @@ import { MASK, namesSecret } from "../page/mask";
 const DEPTH = 2;
 const KEYS = 12;
 
-/** The line that the console shows for these arguments. */
+/** Formats the arguments of `console.error` as one line, much as the console would. */
 export function format([first, ...rest]: unknown[]) {
   const opening =
     typeof first === "string"
@@ -16,7 +16,7 @@ export function format([first, ...rest]: unknown[]) {
   return [opening, ...rest.map((value) => preview(value))].join(" ");
 }
 
-/** Calls no getter and no `toJSON`, which would run the app's code. */
+/** Describes a value briefly. It calls no getter and no `toJSON`, because those would run the page's code. */
 function preview(value: unknown, depth = 0): string {
   if (typeof value === "string") return depth ? JSON.stringify(value.slice(0, 2_000)) : value;
   if (typeof value === "function") return "function";

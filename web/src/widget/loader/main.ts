@@ -1,4 +1,4 @@
-// The one script that a dev page loads. It blocks the parser, so it is ahead of the app's own.
+// The only script that a dev page includes. It blocks the parser, so it runs before the page's own scripts.
 
 import { interceptInput } from "../page/input";
 import { capture } from "./capture";
@@ -7,7 +7,7 @@ import { Widget } from "./Widget";
 const LOADED = Symbol.for("longleash.widget");
 const LATEST_MOUNT_MS = 5_000;
 
-/** A framework that hydrates the whole document takes a node that comes too early for a mismatch. */
+/** Waits until the page has loaded. A framework that is still hydrating would report our node as a mismatch. */
 const settled = () =>
   new Promise((resolve) => {
     const whenIdle = () =>

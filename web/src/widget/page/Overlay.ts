@@ -3,23 +3,23 @@ import { observe } from "./observe";
 import css from "./widget.css?inline";
 import { language } from "./words";
 
-/** Where the widget draws: above all of the app, and inside its modal dialog, outside which all is inert. */
+/** The widget's layer above the page. It moves into any open modal dialog, since everything outside is inert. */
 export class Overlay {
   readonly host = document.createElement("longleash-widget");
   readonly root = this.host.attachShadow({ mode: "open" });
   readonly surface = element("div", { class: "surface", popover: "manual", lang: language });
 
-  /** The topmost last. */
+  /** The page's open modal dialogs, with the topmost last. */
   private modals: Element[] = [];
   private mounted = false;
   private scheduled = 0;
   private readonly removals = new MutationObserver(() => this.host.isConnected || this.placeSoon());
 
-  /** `reattached` is told when the widget was out of the document, which empties a frame. */
+  /** `reattached` is called after the widget was out of the document, which unloads the panel's iframe. */
   constructor(private reattached: () => void) {
     addStyles(this.root, css);
     this.root.append(this.surface);
-    // No event leaves a shadow root for a dialog in it, and a button's `command` calls no method.
+    // Both are needed: `toggle` doesn't leave a shadow root, and a `command` button doesn't call `showModal`.
     observe(HTMLDialogElement.prototype, "showModal", (_, dialog) => this.opened(dialog));
     addEventListener("toggle", ({ target }) => this.opened(target), true);
   }
@@ -31,7 +31,7 @@ export class Overlay {
     this.place();
   }
 
-  /** The top layer is stacked in the order of showing. */
+  /** Shows the popover again, because the browser's top layer puts the most recently shown element on top. */
   raise() {
     if (!this.host.isConnected) return;
     this.surface.togglePopover(false);
@@ -50,7 +50,7 @@ export class Overlay {
     this.removals.observe(root, { childList: true, subtree: true });
   }
 
-  // Never at once: with an app that removes what it doesn't know, that would be an endless loop.
+  // Waits for the next frame. With a page that removes unknown nodes, reattaching at once would loop forever.
   private readonly placeSoon = () => {
     cancelAnimationFrame(this.scheduled);
     if (this.mounted) this.scheduled = requestAnimationFrame(() => this.place());

@@ -1,4 +1,4 @@
-// A strict policy forbids style tags, style attributes and `innerHTML`, but none of this.
+// These DOM helpers work under a strict Content-Security-Policy, which forbids inline styles and `innerHTML`.
 
 export function fill<E extends Element>(node: E, attributes: object, ...children: (Node | string)[]) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);

@@ -1,15 +1,15 @@
-/** Says whether the event is the widget's, in which case the app never hears of it. */
+/** Returns true if the event is meant for the widget. The page's own listeners then never receive it. */
 type Handler = (event: Event) => boolean;
 
-/** Adds a handler ahead of the others, and gives the way to remove it. */
+/** Adds a handler that runs before the others. Returns a function that removes it. */
 export type Intercept = (handler: Handler) => () => void;
 
 const TYPES = `pointerdown pointermove pointerup pointercancel mousedown mouseup click dblclick auxclick
   contextmenu touchstart touchend keydown keyup focus blur focusin focusout`.split(/\s+/);
 
 /**
- * Listeners run in the order of their adding, so only those added before the app starts can keep an event
- * from its focus traps and its handlers of outside clicks.
+ * Listens for input before the page's own scripts start. Listeners run in the order they were added, so only these can
+ * hide an event from the page's focus traps and outside-click handlers.
  */
 export function interceptInput(): Intercept {
   let handlers: Handler[] = [];

@@ -3,9 +3,9 @@ export const MASK = "[masked]";
 const SECRET_WORD =
   "(?:token|secret|passw(?:or)?d|passphrase|pwd|credential|authorization|cookie|signature|csrf|xsrf|jwt|" +
   "sess(?:ion)?[-_]?id|(?:api|app|access|private|auth|signing|encryption|license)[-_]?key|_(?:key|pass)(?![a-z]))";
-/** The end of a name such as `x-api-key`, `SECRET_KEY_BASE` or `user[password]`. */
+/** Matches the end of a secret's name, such as `x-api-key`, `SECRET_KEY_BASE` or `user[password]`. */
 const SECRET_NAME = String.raw`${SECRET_WORD}[\w-]{0,30}(?:\]|%5D)?`;
-/** Too common in prose and code to count anywhere but in a URL. */
+/** Adds names that are too common in prose and code to be treated as secret anywhere but in a URL. */
 const SECRET_PARAMETER = `(?:${SECRET_NAME}|(?<=[?&#;]|%3F|%26)(?:key|code|auth|sig|sid|session|pass|pw|otp|ticket))`;
 
 const KEY_SHAPES = [
@@ -16,18 +16,18 @@ const KEY_SHAPES = [
   /(?:AKIA|ASIA)[A-Z\d]{16}/, // AWS
 ];
 
-/** What a rule's first group matches is kept, and the rest is the secret. */
+/** Each pattern's first group is kept, and the rest of its match is masked. */
 const RULES = [
   /()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$)/g,
   new RegExp(`(^|[^A-Za-z\\d]|%[\\dA-F]{2})(?:${KEY_SHAPES.map(({ source }) => source).join("|")})`, "g"),
   /(\bBearer(?: |%20))(?=[\w.~+/-]{0,40}\d|[\w.~+/-]{16})[\w.~+/=-]{6,}/gi,
   /(:\/\/[^\s/:@]{0,100}:)[^\s/]{1,200}(?=@)/g,
   new RegExp(String.raw`(${SECRET_PARAMETER}(?:=|%3D))(?!\\?["'])[^\s&#"'<>]+`, "gi"),
-  // A quoted value: in JSON that is itself quoted, then in JSON, code or an attribute.
+  // The next two match a quoted value: first in JSON that is itself quoted, then in JSON, code or an attribute.
   new RegExp(String.raw`(${SECRET_NAME}(?:\\"|&quot;): ?(\\"|&quot;))(?:(?!\2).)+`, "gi"),
   new RegExp(String.raw`(${SECRET_NAME}["']? {0,8}[:=] {0,8}(["']))(?:\\.|(?!\2).)+`, "gi"),
   /(\b(?:authorization|cookie): ?)[^\s"'][^\n]*/gi,
-  // A bare value. "Unexpected token: }" holds none.
+  // This matches an unquoted value, but not a message such as "Unexpected token: }".
   new RegExp(String.raw`(${SECRET_NAME}["']?(?:: ?| = ))[\w+/!@#$%^&*][^\s,;"'<>)}]{3,}`, "gi"),
 ];
 
@@ -37,7 +37,7 @@ export const namesSecret = (name: string) => secretName.test(name);
 
 export const mask = (text: string) => RULES.reduce((text, rule) => text.replace(rule, `$1${MASK}`), text);
 
-/** Masks before it clips, since half a secret has no shape to know it by. */
+/** Masks secrets and then truncates. In the other order, a secret cut in half would no longer be recognized. */
 export function excerpt(text: string, length: number) {
   const read = text.slice(0, length * 4);
   const masked = mask(read);

@@ -1,6 +1,6 @@
 /**
- * Has `seen` told of each call of a method of the browser's, once it has returned. The caller gets the
- * method's own result, or what `seen` gives in its place, whatever goes wrong in `seen`.
+ * Wraps a browser method so that `listener` runs after each call. The caller gets the listener's return value if there
+ * is one, and otherwise the method's own result, even if the listener throws.
  */
 export function observe<Owner extends object>(
   owner: Owner,

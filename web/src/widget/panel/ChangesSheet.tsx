@@ -10,7 +10,7 @@ import { Sheet } from "../../ui/Sheet";
 import { useResource } from "../../ui/useResource";
 import "../../features/changes/changes.css";
 
-/** What one turn changed, to comment on or to undo. */
+/** Shows one turn's changes, which the user can comment on or undo. */
 export function ChangesSheet({
   session,
   turn,

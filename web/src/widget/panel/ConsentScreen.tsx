@@ -5,7 +5,7 @@ import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Copyable } from "../../ui/text/Copyable";
 import { Phrase } from "../../ui/text/Phrase";
 
-/** The page can take the keyboard at any time, so the code is only shown here, and typed elsewhere. */
+/** Shows the code that authorizes the widget. It is typed elsewhere, because the page could capture keys here. */
 export function ConsentScreen({ code }: { code: string }) {
   const words = t.widget.knock;
   return (

@@ -6,7 +6,7 @@ import { t } from "../../ui/i18n";
 import { ExactText } from "../../ui/text/ExactText";
 import { type PromptContext, removeFromContext } from "./context";
 
-/** Each part of what goes with the next prompt, to read or to take out. `children` lead the row. */
+/** Shows a chip for each part of the next prompt's context, to inspect or remove. `children` come first. */
 export function ContextChips({ context, children }: { context: PromptContext; children: ComponentChildren }) {
   const [openKey, setOpenKey] = useState<string>();
   const parts = partsOf(context);

@@ -4,7 +4,7 @@ import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { useResource } from "../../ui/useResource";
 
-/** Outside git, says that there is no undo. It is read before any approval arrives, so that it is there before Allow. */
+/** Warns that there is no undo outside git. It loads with the session, so it is there before any approval. */
 export function NoUndo({ session: { id, activeAt } }: { session: Session }) {
   const { data } = useResource(() => api.folderState(id), [id, activeAt]);
   if (!data || data.git) return null;

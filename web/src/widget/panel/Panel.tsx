@@ -91,7 +91,7 @@ export function Panel() {
 
 function Bar({ onOpen }: { onOpen(sheet: SheetName): void }) {
   const current = session.value;
-  // A turn that was left behind would go on editing, out of sight.
+  // A new conversation can't start during a turn, because the old one would go on editing files unseen.
   const mayLeave = activity.value === "none" && Boolean(conversation.value?.items.value?.length);
   function startAnew() {
     forgetSent();

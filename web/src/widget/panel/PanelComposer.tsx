@@ -23,7 +23,7 @@ type Props = { field: Field; onSent(id: string): void; onSettings(): void };
 
 export function PanelComposer({ field, onSent, onSettings }: Props) {
   const { draft, edited, rewrite, reload } = useDraft(keyOf("draft"), field);
-  // The site's tabs have one draft, as they have one list of picks. Each shows it, so none overwrites it unseen.
+  // All tabs of a site share one draft. Each shows the others' edits, so that none overwrites them unseen.
   useEffect(() => onSavedElsewhere("draft", reload), []);
   const [refusal, setRefusal] = useState("");
   const { busy, run } = useAction(setRefusal);
@@ -34,7 +34,7 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
   const parts = context.value;
   const mode = permissionMode.value;
 
-  /** The draft stays until the daemon has it. Its id makes a second try harmless. */
+  /** The draft is cleared only once the daemon has accepted it. Its id makes sending it again harmless. */
   async function send() {
     setRefusal("");
     const prompt = withComments(draft, comments);
@@ -89,7 +89,7 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
   );
 }
 
-/** Puts the caret in the field when the keyboard comes to the panel, but never takes it from the page. */
+/** Focuses the field when the panel gets the focus, but never takes the focus away from the dev page. */
 function useFocusOnReturn(field: Field) {
   useEffect(() => {
     function focus() {

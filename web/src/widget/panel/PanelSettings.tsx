@@ -9,7 +9,7 @@ import { info, readInfo, session } from "./chat";
 import { models, PERMISSION_MODES, permissionMode, provider } from "./settings";
 
 export function PanelSettings({ onClose }: { onClose(): void }) {
-  // A provider's program may have been installed since.
+  // Fetch the providers again, because one may have been installed since the panel loaded.
   useResource(readInfo, []);
   const providers = info.value?.providers ?? [];
   const chosen = providers.find(({ id }) => id === provider.value);
@@ -63,13 +63,13 @@ function Choices({ title, children }: { title: string; children: ComponentChildr
   );
 }
 
-/** Only a running agent says which models it has. */
+/** The model picker. The list of models is known only while that agent is running. */
 function Model({ agent }: { agent?: string }) {
   const current = session.value?.agent === agent ? session.value : null;
   const option = current?.options.find(({ category }) => category === "model");
   const choices = option?.choices ?? [];
   const remembered = models.value[provider.value];
-  // One that the agent has dropped must be seen, and be possible to give up.
+  // Keep showing a saved model that the agent no longer lists, so that the user can see it and change it.
   const unlisted = remembered !== undefined && !choices.some(({ value }) => value === remembered);
   return (
     <div>

@@ -7,9 +7,9 @@ import { shown } from "./page";
 import { retryUntilAnswered, setupError } from "./retry";
 import { site, storedSignal } from "./storedSignal";
 
-/** The `widget` token, which is all that the panel works with. */
+/** The panel's token, which has the `widget` scope. All its ordinary requests use this token. */
 export const token = storedSignal<string | null>("token", null);
-/** Stored, so that a hot update doesn't change a code that is being typed. */
+/** The pending request for consent. It is stored so that a hot reload doesn't change the code being typed. */
 export const consentRequest = storedSignal<ConsentRequest | null>("knock", null);
 
 export const http = new Http(() => {
@@ -20,10 +20,10 @@ export const http = new Http(() => {
   return { address: location.origin, token: used, onUnauthorized };
 });
 
-/** The app's own token is here only where the page shares its storage. */
+/** The app's device token. The panel can read it only if the browser lets the iframe share the app's storage. */
 const deviceToken = computed(() => pairings.value.find(servesApp)?.token);
 
-/** Gets a token whenever the panel is in view without one. */
+/** Gets a token whenever the panel is shown without one: by the app's token, or else by the user's consent. */
 export function keepAuthorized() {
   effect(() => {
     if (token.value || !shown.value) return;
@@ -43,7 +43,7 @@ async function tokenFromApp(device: string, signal: AbortSignal) {
   try {
     return (await apiWith(signal, device).createWidgetToken(site)).token;
   } catch (error) {
-    // The app's token is dead, or this widget was revoked. Either way the panel needs a code.
+    // The app's token or this widget was revoked. In both cases the panel falls back on asking for consent.
     if (!isApiError(error, "unauthorized") && !isApiError(error, "forbidden")) throw error;
   }
 }

@@ -16,12 +16,12 @@ import { keyOf, storedSignal } from "./storedSignal";
 const api = routes(http);
 
 export const info = signal<WidgetInfo | null>(null);
-/** The turn whose changes are open. */
+/** The id of the turn whose changes are shown in a sheet. */
 export const reviewedTurn = signal<string | null>(null);
 
-/** Our id for the conversation, and the daemon's once it is known. */
+/** The panel's own id for the conversation, and the daemon's session id once it is known. */
 const ids = storedSignal<{ client: string; session?: string }>("conversation", { client: randomId() });
-// Saved at once, or two tabs that wait for one code would each start a session.
+// Save the id at once. Otherwise two tabs that wait for the same consent would each start a session.
 if (loadJson(keyOf("conversation")) === null) startConversation();
 const clientId = computed(() => ids.value.client);
 const sessionId = computed(() => (token.value ? ids.value.session : undefined));
@@ -72,10 +72,10 @@ export function startConversation() {
   ids.value = { client: randomId() };
 }
 
-/** Follows it while the panel is hidden too, for the launcher's dot. */
+/** Streams the conversation's events, even while the panel is hidden, to keep the launcher's dot current. */
 export function followConversation() {
   effect(() => {
-    // It was deleted, or belongs to an earlier token.
+    // The session was deleted or belongs to an earlier token, so start a new one.
     if (conversation.value?.missing.value) return startConversation();
     return conversation.value?.connection.open();
   });
@@ -88,7 +88,7 @@ export function keepAgentWarm() {
     const [client, chosen] = [clientId.value, provider.value];
     return retryUntilAnswered(async () => {
       if (await wasHandedOver((await readInfo()).providers)) return;
-      // A running turn keeps its provider, and the next prompt makes the switch.
+      // The daemon refuses to switch providers during a turn. The next prompt makes the switch instead.
       await openSession(client, chosen).catch((error) => {
         if (!isApiError(error, "conflict")) throw error;
       });
@@ -96,7 +96,7 @@ export function keepAgentWarm() {
   });
 }
 
-/** Whether it was handed to a third agent, as on the phone. A mere reload must not take it back. */
+/** Whether the session was handed over to an agent that isn't a provider. A reload must not switch it back. */
 async function wasHandedOver(providers: WidgetProvider[]) {
   const id = sessionId.peek();
   if (!id) return false;
@@ -109,7 +109,7 @@ async function wasHandedOver(providers: WidgetProvider[]) {
   }
 }
 
-/** Puts the settings in force, and then sends the prompt. */
+/** Applies the chosen provider and model to the session, and then sends the prompt. */
 export async function sendPrompt(prompt: { id: string; text: string; context?: NewPrompt["context"] }) {
   const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
   setupError.value = null;

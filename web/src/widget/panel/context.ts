@@ -7,7 +7,7 @@ import { info } from "./chat";
 import { pageState } from "./page";
 import { storedSignal } from "./storedSignal";
 
-/** With the route, these stay under the daemon's 64 KiB. */
+/** Size limits for each part. Together with the route, they stay under the daemon's limit of 64 KiB. */
 const BYTES = { picked: 40_000, errors: 14_000, requests: 6_000 };
 const HANDLED_KEPT = 100;
 const OUTSIDE_PROJECT = /^[/~]|(^|\/)\.\.(\/|$)/;
@@ -17,11 +17,11 @@ export type PromptContext = Partial<PageState & { picked: Picked[] }>;
 type Problem = ConsoleError | FailedRequest;
 
 const picks = storedSignal<Picked[]>("picks", []);
-/** The errors and requests that this conversation was sent, or that the user took out. */
+/** The errors and failed requests that were already sent in this conversation, or that the user removed. */
 const handled = storedSignal<string[]>("spent", []);
 const removedRoute = storedSignal("removedRoute", "");
 
-/** Exactly what goes with the next prompt. */
+/** The page context exactly as it will be sent with the next prompt. */
 export const context = computed<PromptContext>(() => {
   const { route, errors, requests } = pageState.value;
   const picked = picks.value.map(inProject);
@@ -39,7 +39,7 @@ export function addPick(picked: Picked) {
   else picks.value = all;
 }
 
-/** Takes these parts out of what the next prompt carries. */
+/** Removes the given parts from the next prompt's context. */
 export function removeFromContext({ picked = [], route, errors = [], requests = [] }: PromptContext) {
   batch(() => {
     picks.value = without(picked);
@@ -48,7 +48,7 @@ export function removeFromContext({ picked = [], route, errors = [], requests = 
   });
 }
 
-/** The route alone goes with every prompt. */
+/** Removes what was just sent from the context, except for the route, which is sent with every prompt. */
 export function markSent(sent: PromptContext) {
   removeFromContext(sent);
   removedRoute.value = "";
@@ -73,7 +73,7 @@ function newestUnhandled<T extends Problem>(problems: T[], bytes: number) {
   return fresh.length ? fresh : undefined;
 }
 
-/** The daemon drops a source outside the project, so none is shown. */
+/** Removes source locations outside the project. The daemon drops them, so the panel shouldn't show them. */
 function inProject(picked: Picked): Picked {
   const cwd = info.value?.cwd;
   if (!cwd) return picked;

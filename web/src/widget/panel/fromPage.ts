@@ -1,4 +1,4 @@
-// Any script of the page can send anything. These copy only the known fields, each cut to a size.
+// Validates messages from the dev page, where any script can send anything. Only known fields are kept, truncated.
 import { type Fields, fields, list, text } from "../../api/untrustedJson";
 import type {
   ConsoleError,
@@ -12,7 +12,7 @@ import type {
 const CHARS = { name: 100, line: 500, message: 1_000, stack: 2_000, html: 2_000 };
 const LISTED = 20;
 
-/** Half of a surrogate pair is no valid JSON to the daemon. */
+/** Truncates text and replaces lone surrogates, because the daemon rejects JSON that contains one. */
 const cut = (value: unknown, chars: number) =>
   text(value)
     .slice(0, chars)

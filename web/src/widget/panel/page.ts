@@ -10,7 +10,7 @@ export const pageState = signal<PageState>({ route: "", errors: [], requests: []
 export const picking = signal(false);
 export const shown = signal(false);
 
-/** Only the site may frame the panel, and no message holds anything private, so any origin will do. */
+/** Any target origin is safe: only the allowed site can embed the panel, and no message is private. */
 export const tellPage = (message: FromPanel) => parent.postMessage(message, "*");
 
 export const hide = () => tellPage({ longleash: "hide" });
@@ -25,7 +25,7 @@ export function listenToPage(onPicked: (picked: Picked) => void) {
     if (message.longleash === "picking") picking.value = message.on === true;
     if (message.longleash === "shown") {
       shown.value = message.on === true;
-      // The click that opened the panel must not go on to answer an approval.
+      // Restart the tap guard, so that the click that opened the panel can't also answer an approval.
       document.dispatchEvent(new Event(UNCOVERED));
     }
     if (message.longleash === "picked") {
@@ -35,7 +35,7 @@ export function listenToPage(onPicked: (picked: Picked) => void) {
   });
 
   addEventListener("keydown", (event) => {
-    // A sheet takes its own Escape.
+    // An open sheet handles Escape itself.
     if (event.key !== "Escape" || isImeKey(event) || document.querySelector("dialog[open]")) return;
     if (picking.peek()) setPicking(false);
     else hide();

@@ -3,10 +3,10 @@ import { ApiError } from "../../api/http";
 
 const RETRY_MS = 1_000;
 
-/** Why the panel is not ready, if the daemon has refused or not answered. */
+/** Why the panel isn't ready: the daemon's error, or "unreachable" if it didn't answer. */
 export const setupError = signal<ApiError | "unreachable" | null>(null);
 
-/** Runs `task` until the daemon answers it. Gives the function that stops trying. */
+/** Retries `task` until the daemon accepts or refuses it. Returns a function that stops retrying. */
 export function retryUntilAnswered(task: (signal: AbortSignal) => Promise<void>) {
   const stopped = new AbortController();
   const { signal } = stopped;
@@ -22,7 +22,7 @@ export function retryUntilAnswered(task: (signal: AbortSignal) => Promise<void>)
       if (!refused) setTimeout(attempt, RETRY_MS);
     }
   }
-  // Later, so that an effect which calls this depends on nothing that the task reads.
+  // The task starts later, so that an effect which calls this doesn't subscribe to the signals that it reads.
   queueMicrotask(attempt);
   return () => {
     stopped.abort();

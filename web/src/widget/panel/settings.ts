@@ -1,7 +1,7 @@
 import type { WidgetProvider } from "../../api/types";
 import { storedSignal } from "./storedSignal";
 
-/** The API's other modes change nothing. */
+/** The API accepts more modes, but they behave like the default, so the panel doesn't offer them. */
 export const PERMISSION_MODES = ["default", "plan", "dontAsk"] as const;
 
 export const provider = storedSignal<WidgetProvider["id"]>("provider", "acp");

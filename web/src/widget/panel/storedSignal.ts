@@ -5,7 +5,7 @@ export const site = new URLSearchParams(location.search).get("site") ?? "";
 
 export const keyOf = (name: string) => `widget.${site}.${name}`;
 
-/** A signal that outlives a reload, and that this site's panels in other tabs share. */
+/** Creates a signal that is saved in `localStorage`, and shared with this site's panels in other tabs. */
 export function storedSignal<T>(name: string, fallback: T) {
   const key = keyOf(name);
   const read = () => loadJson<T>(key) ?? fallback;
@@ -22,7 +22,7 @@ export function storedSignal<T>(name: string, fallback: T) {
   return state;
 }
 
-/** Gives the function that stops listening. */
+/** Calls `onSaved` when another tab saves the value called `name`. Returns a function that stops listening. */
 export function onSavedElsewhere(name: string, onSaved: () => void) {
   const listener = ({ key }: StorageEvent) => (key === null || key.endsWith(keyOf(name))) && onSaved();
   addEventListener("storage", listener);

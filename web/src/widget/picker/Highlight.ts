@@ -3,7 +3,7 @@ import type { ElementOrigin } from "../protocol";
 
 const GAP = 4;
 
-/** A box around an element, which follows it as it moves, and a label that names it. */
+/** Draws a box that follows an element as it moves, and a label that names the element. */
 export class Highlight {
   private readonly box = element("div", { class: "highlight" });
   private readonly label = element("div", { class: "label", role: "status" });
@@ -23,7 +23,7 @@ export class Highlight {
     this.follow(target);
   }
 
-  /** With no label, as one that has been picked. */
+  /** Draws the box without a label, for an element that has already been picked. */
   mark(target: Element) {
     this.box.classList.add("picked");
     this.surface.append(this.box);
@@ -52,7 +52,7 @@ export class Highlight {
   }
 
   private place(node: HTMLElement, lengths: Record<string, number>) {
-    // A `zoom` on the page scales our lengths too.
+    // CSS `zoom` on the page also scales our lengths, so divide it out.
     const zoom = node.currentCSSZoom ?? 1;
     for (const [name, length] of Object.entries(lengths)) node.style.setProperty(name, `${length / zoom}px`);
   }

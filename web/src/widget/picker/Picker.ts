@@ -1,4 +1,4 @@
-// Loaded when it is first used, with all that finds an element's source.
+// The element picker. It is a separate bundle with `widget/source`, which the loader imports on first use.
 
 import { addStyles, element } from "../page/dom";
 import { parentOf } from "../page/elements";
@@ -11,10 +11,10 @@ import { Highlight } from "./Highlight";
 import css from "./picker.css?inline";
 import { childrenOf, elementAt } from "./tree";
 
-/** A frame would keep the pointer's events to itself. */
+/** Iframes ignore the pointer while picking, because they would otherwise keep its events from the picker. */
 const PAGE_CSS =
   "* { cursor: crosshair !important } iframe, embed, object { pointer-events: none !important }";
-/** Finding a source may fetch, so it waits until the pointer rests. */
+/** Finding an element's source may make requests, so it starts only after the pointer has rested this long. */
 const HOVER_DELAY_MS = 80;
 
 type PickerListener = { picked(picked: Picked): void; toggled(on: boolean): void };
@@ -24,14 +24,14 @@ export class Picker {
   private readonly hint = element("div", { class: "hint", tabindex: -1, role: "application" });
   private readonly marks: Highlight[] = [];
   private target?: Element;
-  /** The way back down, from where Up has led. */
+  /** The elements that the Up key has left, so that the Down key can return through them. */
   private trail: Element[] = [];
   private hovered?: Element;
   private hoverTimer?: ReturnType<typeof setTimeout>;
   private deliveries: Promise<unknown> = Promise.resolve();
-  /** Set while it is on. */
+  /** Removes the picker's styles from the page. It is set only while the picker is active. */
   private restorePage?: () => void;
-  /** The press that ended it has events yet to come, such as its click. */
+  /** True after a press has ended the picking, so that the rest of its events, such as `click`, are swallowed. */
   private ending = false;
 
   constructor(
@@ -51,7 +51,7 @@ export class Picker {
     this.hint.ariaLabel = hint;
     this.overlay.surface.append(this.hint);
     this.overlay.raise();
-    // Or the keys would go to the panel's frame.
+    // Take the focus, or key presses would go to the panel's iframe.
     this.hint.focus();
     this.listener.toggled(true);
   }
@@ -77,7 +77,7 @@ export class Picker {
       return true;
     }
     if (event.composedPath().includes(this.overlay.host)) return false;
-    // A touch must still scroll.
+    // Don't prevent `touchstart`, so that the user can still scroll by touch.
     if (type !== "touchstart" && event.cancelable) event.preventDefault();
     if (event instanceof PointerEvent && this.restorePage && type.startsWith("pointer")) this.point(event);
     return true;
@@ -85,14 +85,14 @@ export class Picker {
 
   private point({ type, x, y, button, shiftKey }: PointerEvent) {
     if (type === "pointercancel") return;
-    // A hand that trembles on the mouse must not undo a walk by the keys.
+    // Change the target only when the pointer enters another element, so a small jitter doesn't undo arrow keys.
     const hovered = elementAt(x, y);
     if (hovered !== this.hovered) {
       this.hovered = hovered;
       this.trail = [];
       this.setTarget(hovered);
     }
-    // A disabled control gets no `click`.
+    // Pick on `pointerup`, because a disabled control gets no `click`.
     if (type === "pointerup" && button === 0) this.pick(shiftKey);
   }
 
@@ -108,7 +108,7 @@ export class Picker {
     }
   }
 
-  /** For a walk with no pointer: the modal dialog that the widget is in, or the page. */
+  /** Where keyboard navigation starts if nothing is hovered: the open modal dialog, or else the page's body. */
   private firstTarget() {
     return this.overlay.host.closest("dialog") ?? document.body;
   }
@@ -141,7 +141,7 @@ export class Picker {
   private pick(more: boolean) {
     if (!this.target?.isConnected) return;
     const [description, provenance] = [describe(this.target), findSource(this.target)];
-    // In the order of picking, however long each takes to find.
+    // Report the picks in the order they were made, however long each source takes to find.
     this.deliveries = Promise.all([provenance, this.deliveries]).then(([found]) =>
       this.listener.picked({ ...found, ...description }),
     );

@@ -18,7 +18,7 @@ export function describe(element: Element): Omit<Picked, keyof ElementOrigin> {
 
 const squeezed = (text: string) => text.replace(/\s+/g, " ");
 
-/** From the nearest id. `>>>` enters a shadow root. */
+/** Builds a CSS selector that starts at the nearest ancestor with an id. `>>>` marks entering a shadow root. */
 function selectorOf(element: Element): string {
   const parent = parentOf(element);
   const inShadow = element.getRootNode() instanceof ShadowRoot;
@@ -31,7 +31,7 @@ function selectorOf(element: Element): string {
   return `${selectorOf(parent)} ${element.parentElement ? ">" : ">>>"} ${step}`;
 }
 
-/** Written out by hand: a clone would run the app's custom elements and fetch its images, however many. */
+/** Serializes an element by hand, because cloning it would run the page's custom elements and fetch its images. */
 function markupOf(root: Element) {
   let markup = "";
   const write = (node: Node) => {

@@ -1,6 +1,6 @@
-// The page's elements as they are drawn: through open shadow roots, and without the widget.
+// Helpers that walk the page's rendered elements. They enter open shadow roots, and skip the widget itself.
 
-/** The pointer passes through these, by the app's styles or by the picker's. */
+/** `elementFromPoint` may miss these, because the page or the picker gives them `pointer-events: none`. */
 const NO_POINTER_EVENTS = "iframe, embed, object, :disabled, [aria-disabled=true]";
 
 export function elementAt(x: number, y: number) {

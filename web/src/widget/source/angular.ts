@@ -18,7 +18,7 @@ export const fromAngular: Finder = async (element, deadline) => {
   const { ng } = window as { ng?: Partial<Angular> };
   if (!ng?.getOwningComponent || !ng.getHostElement) return undefined;
 
-  // `written` is the element, or the host of the component inside, as it stands in this component's template.
+  // `written` is what appears in each component's template: the element, or the host of an inner component.
   const own: { info: DebugInfo; fileName: string; written: Element }[] = [];
   let written = element;
   for (let owner = ng.getOwningComponent(written); owner; owner = ng.getOwningComponent(written)) {
@@ -41,7 +41,7 @@ async function inTemplate(
 ): Promise<SourceLocation | undefined> {
   const map = await mapWith(classFile, deadline);
   const code = originalText(map, classFile) ?? "";
-  // With several components in a file, it is not certain which template is this one's.
+  // If a file has several components, we can't tell which template is this one's, so give up.
   const found = only([...code.matchAll(/\btemplate(Url)?\s*:\s*(["'`])(.*?)(?<!\\)\2/dgs)]);
   if (!found) return undefined;
 
@@ -51,12 +51,12 @@ async function inTemplate(
     const markup = originalText(map, fileName) ?? "";
     return sourceAt(fileName, markup, offsetOf(element, tagsOf(markup)));
   }
-  // Blanks in place of the code before it keep the offsets.
+  // Replace the code before the template with spaces, so that offsets still refer to the whole file.
   const markup = " ".repeat(found.indices?.[3]?.[0] ?? 0) + value;
   return sourceAt(classFile, code, offsetOf(element, tagsOf(markup)));
 }
 
-/** Follows the imports of the page's scripts, as they are now: a lazy chunk gets a new name with each edit. */
+/** Finds the source map for `classFile` by following the page's imports. Lazy chunks are renamed on each edit. */
 async function mapWith(classFile: string, deadline: AbortSignal) {
   const scripts = document.querySelectorAll<HTMLScriptElement>('script[type="module"][src]');
   const urls = new Set([...scripts].map(({ src }) => src));

@@ -3,8 +3,8 @@ import type { SourceLocation } from "../protocol";
 import { mapOf, read, viteAddress } from "./devServer";
 
 /**
- * The place that React 18 recorded, put right: some versions of Vite's plugin add 19 lines to a file before its JSX is
- * compiled. The record is in the compiled code too, so the source map says where it really comes from.
+ * Corrects the location that React 18 recorded. Some versions of Vite's plugin add 19 lines to a file before its JSX is
+ * compiled. The same record appears in the compiled code, so the source map gives the real line.
  */
 export async function correctDebugSource(
   recorded: SourceLocation,

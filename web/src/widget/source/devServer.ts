@@ -1,11 +1,11 @@
 import { FlattenMap, type TraceMap } from "@jridgewell/trace-mapping";
 
-// A request that fails is an error in the page's console, so only what the dev server is known to serve is asked for.
+// A failed request shows up in the page's console, so only URLs that the dev server is known to serve are fetched.
 
-/** Undefined if there is no good answer in time. */
+/** Fetches a URL as text. Returns undefined if the request fails or misses the deadline. */
 export async function read(url: string, deadline: AbortSignal) {
   try {
-    // Nothing is kept: after an edit, one address serves other code.
+    // Bypass the cache, because the same URL serves different code after an edit.
     const response = await fetch(url, { signal: deadline, cache: "no-cache" });
     return response.ok ? await response.text() : undefined;
   } catch {
@@ -18,19 +18,19 @@ export async function readMap(url: string, deadline: AbortSignal) {
   return json ? new FlattenMap(json) : undefined;
 }
 
-/** The source map that a script's last comment holds or names. */
+/** Loads the source map from a script's last `sourceMappingURL` comment, whether it is inline or a URL. */
 export async function mapOf(url: string, code: string, deadline: AbortSignal) {
   const address = [...code.matchAll(/^\/\/# sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
   if (!address) return undefined;
   if (!address.startsWith("data:")) return readMap(new URL(address, url).href, deadline);
-  // A page's security policy may forbid fetching a `data:` URL.
+  // Decode it by hand, because the page's Content-Security-Policy may forbid fetching a `data:` URL.
   const bytes = Uint8Array.from(atob(address.slice(address.indexOf(",") + 1)), (char) => char.charCodeAt(0));
   return new FlattenMap(new TextDecoder().decode(bytes));
 }
 
 export const isSameOrigin = (url: string) => url.startsWith(`${location.origin}/`);
 
-/** Where Vite serves a file that the page has imported, if Vite serves this page. */
+/** Returns the URL at which Vite serves the file at an absolute path, or undefined if this page isn't Vite's. */
 export function viteAddress(path: string) {
   const client = document.querySelector<HTMLScriptElement>('script[src$="/@vite/client"]');
   const base = client?.src.replace(/@vite\/client$/, "");
@@ -38,7 +38,7 @@ export function viteAddress(path: string) {
   return base && isAbsolute ? `${base}@fs/${encodeURI(path.replace(/^\//, ""))}` : undefined;
 }
 
-/** A file's text. Vue 2's plugin goes on serving the old one in its source map after an edit. */
+/** Fetches a file's current text from Vite. Vue 2's plugin leaves the old text in its source map after an edit. */
 export async function readFromVite(path: string, deadline: AbortSignal) {
   const url = viteAddress(path);
   const module = url && (await read(`${url}?raw`, deadline));
@@ -46,7 +46,7 @@ export async function readFromVite(path: string, deadline: AbortSignal) {
   return quoted && (JSON.parse(quoted) as string);
 }
 
-/** The text, as it was written, of the file in a map whose path ends with `ending`. */
+/** Returns the original text of the source map's file whose path ends with `ending`. */
 export function originalText(map: TraceMap | undefined, ending: string) {
   const index = map?.sources.findIndex((path) => `/${path}`.endsWith(`/${ending}`)) ?? -1;
   return map?.sourcesContent?.[index] ?? undefined;

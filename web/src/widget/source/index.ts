@@ -15,9 +15,9 @@ const NOTES = {
   inside: "The framework has no record of this element. The source is that of the nearest element around it.",
 };
 
-/** Where an element was written, as far as its framework's development build tells. It never rejects. */
+/** Finds where an element is written, from its framework's development build. It never rejects. */
 export async function findSource(element: Element): Promise<ElementOrigin> {
-  // A dev server that is slow to give its source maps costs the line, not the pick.
+  // If the dev server's source maps are slow, the element is still picked, only without a line number.
   const deadline = AbortSignal.timeout(TIMEOUT_MS);
   try {
     for (let node: Element | undefined = element; node; node = parentOf(node)) {
@@ -27,7 +27,7 @@ export async function findSource(element: Element): Promise<ElementOrigin> {
       }
     }
   } catch {
-    // All that the finders read is private, so another version may have another shape.
+    // The finders read frameworks' private data, which may have a different shape in another version.
   }
   return { components: [] };
 }

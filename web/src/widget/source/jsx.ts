@@ -2,18 +2,18 @@ import type { SourceLocation } from "../protocol";
 import { only, sourceAt } from "./finder";
 import type { OriginalFile, StackResolver } from "./stackFrame";
 
-/** What React 19 knows of the JSX that made a node. */
+/** What React 19 records about the JSX expression that created a node. */
 export type JsxRecord = {
-  /** Undefined for a component. */
+  /** The HTML tag's name, or undefined if the JSX is a component. */
   tag?: string;
   stack?: Error | null;
-  /** Whether `stack` is of the JSX that is on screen, rather than one that was before. */
+  /** Whether `stack` belongs to the JSX that is rendered now, rather than to an earlier render. */
   isCurrent: boolean;
-  /** The stack of the first JSX inside the one on screen. */
+  /** The stack of the first child of the JSX that is rendered now. */
   child?: Error;
 };
 
-/** Checks each place against the file's text, since the dev server's maps may be newer than the page's code. */
+/** Locates a JSX expression. It checks the file's text, as the source maps may be newer than the running code. */
 export async function sourceOfJsx(
   record: JsxRecord,
   owner: string,
@@ -26,7 +26,7 @@ export async function sourceOfJsx(
   const opening = new RegExp(record.tag ? `<${record.tag}(?=[\\s/>])` : "<(?=[A-Z]|\\w+\\.)", "g");
   const starts = [...text.matchAll(opening)].map(({ index }) => index);
   if (record.isCurrent && offset !== undefined) {
-    // `<Tag>` may stand for any element.
+    // A capitalized tag, such as `<Tag>`, may be a variable that holds any HTML tag's name.
     const isOpening = starts.includes(offset) || /^<[A-Z]/.test(text.slice(offset, offset + 2));
     return sourceAt(fileName, text, isOpening ? offset : undefined);
   }
@@ -34,13 +34,13 @@ export async function sourceOfJsx(
   const child = await originals.resolve(record.child, owner);
   const around = typeof child === "object" && child.fileName === fileName ? openingBefore(child) : undefined;
   if (around !== undefined && starts.includes(around)) return sourceAt(fileName, text, around);
-  // A tag's name in quotes may be what a `<Tag>` stands for.
+  // If the tag's name appears in quotes, a `<Tag>` variable may have rendered it, so the line is uncertain.
   const isNamed =
     record.tag && new RegExp(`["'\`]${record.tag}["'\`]`).test(text.replace(/\btype="\w+"/g, ""));
   return sourceAt(fileName, text, isNamed ? undefined : only(starts));
 }
 
-/** Where the tag starts that is still open at a piece of JSX, with no other tag in between. */
+/** Returns the offset of the tag just before a child's JSX, unless that tag is self-closing. */
 function openingBefore({ text, offset }: OriginalFile) {
   if (offset === undefined || text[offset] !== "<") return undefined;
   const start = text.lastIndexOf("<", offset - 1);

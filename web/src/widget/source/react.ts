@@ -17,9 +17,9 @@ type Fiber = {
   alternate: Fiber | null;
   stateNode?: { current?: Fiber } | null;
   _debugOwner?: Owner | null;
-  /** React 19 */
+  /** Only React 19 has this. */
   _debugStack?: Error | null;
-  /** React 18 */
+  /** Only React 18 has this. */
   _debugSource?: SourceLocation | null;
 };
 type ServerComponent = { name: string; owner?: Owner | null; debugStack?: Error | null };
@@ -38,7 +38,7 @@ export const fromReact: Finder = async (element, deadline) => {
   return { components: components.filter((one) => one !== undefined), byLibrary: !components[0] };
 };
 
-/** Where the component `name` wrote `node`, unless that is a library's. */
+/** Finds where the component `name` renders `node`. Returns undefined if the component is a library's. */
 async function locate(
   node: Owner,
   name: string,
@@ -53,7 +53,7 @@ async function locate(
   return source === "foreign" ? undefined : { name, source };
 }
 
-/** A fiber keeps the stack of the first JSX that it stood for, through every edit and every other branch. */
+/** Finds a node's current JSX. A fiber's own stack is that of its first JSX, even after an edit or another branch. */
 function jsxRecordOf(node: Owner): JsxRecord {
   if (!("type" in node)) return { stack: node.debugStack, isCurrent: true };
 
@@ -63,13 +63,13 @@ function jsxRecordOf(node: Owner): JsxRecord {
   const jsx = siblings.find(({ props }) => props === node.memoizedProps);
   if (jsx) return { tag, stack: jsx._debugStack, isCurrent: true };
 
-  // React keeps no JSX that a component returned, only what is inside it.
+  // React doesn't keep the JSX that a component returned, only its children, so use the first child's stack.
   const isOwn = ({ _owner }: Jsx) => _owner && current(_owner) === ownerOf(node);
   const child = jsxIn([node.memoizedProps?.children]).find(isOwn)?._debugStack;
   return { tag, stack: node._debugStack, isCurrent: !node.alternate, child };
 }
 
-/** What comes from a server may be wrapped in a promise of React's own. */
+/** Picks out the JSX elements. Those from server components may be wrapped in React's lazy type. */
 const jsxIn = (values: unknown[]) =>
   values
     .flat(3)
@@ -81,7 +81,7 @@ function fiberOf(element: Element): Fiber | undefined {
   return fiber && onScreen(fiber);
 }
 
-/** Fibers come in pairs, and only the way down from the root tells which of the two is current. */
+/** Returns the current one of a fiber and its alternate. Only walking down from the root tells which it is. */
 function onScreen(fiber: Fiber): Fiber {
   if (!fiber.return) return fiber.stateNode?.current ?? fiber;
   let child = onScreen(fiber.return).child;
@@ -98,7 +98,7 @@ const current = (owner: Owner) => ("type" in owner ? onScreen(owner) : owner);
 
 const nameOf = (owner: Owner) => ("type" in owner ? typeName(owner.type) : owner.name) || "Anonymous";
 
-/** `memo` and `forwardRef` wrap the function that has the name. */
+/** Returns a component's name, looking inside the wrappers that `memo` and `forwardRef` add. */
 function typeName(type: Type | undefined): string | undefined {
   if (!type || typeof type === "string") return undefined;
   return type.displayName || type.name || typeName(type.render ?? type.type);

@@ -3,21 +3,21 @@ import { isSameOrigin, mapOf, read, readMap } from "./devServer";
 
 export type Script = {
   code?: string;
-  /** It has the files as they are now. */
+  /** The source map that the dev server has now, with the files' latest text. */
   map?: TraceMap;
-  /** The map of the code that the page runs, where that can be had. */
+  /** The source map of the code that the page is running, if it is available. */
   running?: TraceMap;
 };
 
 const SERVER_FRAME = /^(?:about|rsc):\/\/React\/[^/]+\/(.*?)(?:\?\d+)?$/;
 const loadedBundles = new Map<string, TraceMap>();
 
-/** The script that a stack's frame names. */
+/** Fetches the code and source maps of the script at a stack frame's URL. */
 export async function readScript(url: string, deadline: AbortSignal): Promise<Script> {
   const next = document.querySelector<HTMLScriptElement>('script[src*="/_next/static/"]');
   if (!next) return isSameOrigin(url) ? readServed(url, deadline) : {};
 
-  // Next has the maps of what the browser can't fetch: server components, webpack's modules and hot updates.
+  // This Next endpoint has the maps that can't be fetched directly: server components, webpack modules, hot updates.
   const endpoint = next.src.replace(/_next\/static\/.*/, "__nextjs_source-map");
   const ask = (filename: string) => readMap(`${endpoint}?${new URLSearchParams({ filename })}`, deadline);
   if (!/^https?:/.test(url)) {
@@ -41,12 +41,12 @@ async function readServed(url: string, deadline: AbortSignal): Promise<Script> {
   const [load] = performance.getEntriesByName(url) as PerformanceResourceTiming[];
   if (!map || map.sources.length === 1 || !load?.decodedBodySize) return { code, map, running: map };
 
-  // An edit to one file of a bundle moves the others, while the page goes on running the bundle that it loaded.
+  // Editing one file shifts the others in a bundle, so keep the map of the version that the page actually loaded.
   if (load.decodedBodySize === new Blob([code]).size) loadedBundles.set(url, map);
   return { code, map, running: loadedBundles.get(url) };
 }
 
-/** Where Next may build, since it knows a hot update only by its place on disk. It answers 204 for a wrong one. */
+/** Guesses Next's build folder, since it finds a hot update only by its path on disk. A wrong guess gets a 204. */
 function buildFolders(map: TraceMap | undefined) {
   const parts = map?.resolvedSources.find((source) => source.startsWith("file://"))?.split("/") ?? [];
   const folders = parts.map((_, length) => parts.slice(0, length).join("/")).slice(4);

@@ -2,24 +2,24 @@ import { originalPositionFor, sourceContentFor, type TraceMap } from "@jridgewel
 import { isThirdParty, only } from "./finder";
 import { readScript, type Script } from "./scripts";
 
-/** A file as it was written, and the place in it that a stack leads to. */
+/** An original source file, and the offset in it that a stack frame maps to. */
 export type OriginalFile = { fileName: string; text: string; offset?: number };
 
-// Chromium writes `at name (URL:1:2)` or `at URL:1:2`, and the others `name@URL:1:2`.
+// Chromium writes a frame as `at name (URL:1:2)` or `at URL:1:2`, and other browsers as `name@URL:1:2`.
 const FRAME = /^(?:\s*at (?:.*? \()?|[^@\n]*@)(.+):(\d+):(\d+)\)?$/gm;
 
-/** Follows the stacks of React's JSX calls through source maps, reading each script once. */
+/** Resolves the stacks of React's JSX calls through source maps, and fetches each script only once. */
 export class StackResolver {
   private scripts = new Map<string, Promise<Script>>();
 
   constructor(readonly deadline: AbortSignal) {}
 
-  /** `owner` is the name of the component that made the call. */
+  /** `owner` is the name of the component that made the JSX call. */
   async resolve(
     stack: Error | null | undefined,
     owner: string,
   ): Promise<OriginalFile | "foreign" | undefined> {
-    // The first frame is React's own. When it is busy it hands out one stack for all.
+    // Skip the first frame, which is React's own. Under load, React gives all elements one "UnknownOwner" stack.
     const [frame = "", url, line, column] = [...(stack?.stack ?? "").matchAll(FRAME)][1] ?? [];
     if (!url || frame.includes("UnknownOwner")) return undefined;
     if (isThirdParty(url.replace("/.next/", "/")) || /\/(node_modules_|[^/]*_next_dist_)[^/]*$/.test(url))
@@ -65,7 +65,7 @@ function fileNameOf(source: string, url: string, code: string) {
   if (inProject) return inProject.replace(/^\.\//, "");
   if (source.startsWith("/")) return source;
 
-  // Vite's maps are relative to the URL, but its compiled JSX names the file in full.
+  // Vite's source maps have paths relative to the URL, but its compiled JSX contains the file's full path.
   const named = /(?:_jsxFileName = |\bfileName: )("[^"]+"),?;?$/gm;
   const paths = [...code.matchAll(named)].map(([, quoted = ""]): string => JSON.parse(quoted));
   const served = decodeURI(new URL(source, url).pathname).replace(/^\/(@fs)?/, "");

@@ -2,9 +2,9 @@ import type { SourceComponent } from "../protocol";
 import { type Finder, isThirdParty, stem } from "./finder";
 
 type FilePosition = { file: string; line: number; column: number };
-/** A block, or the use of a component, around an element. */
+/** A Svelte block or component usage that encloses an element. */
 type EnclosingBlock = FilePosition & { type: string; parent: EnclosingBlock | null };
-/** Svelte 4 has `char` in place of `parent`, and counts lines from 0. */
+/** Svelte 4 has `char` instead of `parent`, and counts lines from 0. */
 type Meta = { loc: FilePosition & { char?: number }; parent?: EnclosingBlock | null };
 
 export const fromSvelte: Finder = async (element: Element & { __svelte_meta?: Meta }) => {
@@ -13,7 +13,7 @@ export const fromSvelte: Finder = async (element: Element & { __svelte_meta?: Me
 
   const places: FilePosition[] = [{ ...loc, line: loc.line + (loc.char === undefined ? 0 : 1) }];
   for (let around = parent; around; around = around.parent) {
-    // A snippet is drawn inside the component that it is given to, but belongs to the file that wrote it.
+    // A snippet renders inside the component that receives it, but belongs to the file where it is written.
     if (around.type === "component" && around.file !== places.at(-1)?.file) places.push(around);
   }
   const components = places.filter(({ file }) => !isThirdParty(file)).map(component);

@@ -1,24 +1,24 @@
 import { VOID } from "../page/elements";
 import { only } from "./finder";
 
-// Vue and Angular record no line. One is given only where a single tag of the template can have made the element.
+// Vue and Angular record no line numbers, so a line is reported only if exactly one template tag fits the element.
 
 export type Tag = {
   name: string;
   offset: number;
   attributes: Map<string, string>;
   parent?: Tag;
-  /** All that is in it, if that is fixed text. */
+  /** The tag's content without whitespace, if that is static text. */
   text?: string;
 };
 
 const TOKEN =
   /<!--.*?-->|\{\{.*?\}\}|<(script|style)\b.*?<\/\1>|<(\/?)([a-z][^\s/>]*)((?:"[^"]*"|'[^']*'|[^"'>])*)>/gis;
 const ATTRIBUTE = /([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+)))?/g;
-/** What the framework replaces, translates or decodes. */
+/** Matches characters that the framework would interpolate, translate or decode, so the text isn't static. */
 const DYNAMIC = /[<{@&]/;
 
-/** The start tags of some markup. None if they don't nest, since then it was misread. */
+/** Parses the start tags in a template. Returns none if they don't nest properly, as the parse is then unreliable. */
 export function tagsOf(markup: string): Tag[] {
   const tags: Tag[] = [];
   let open: Tag | undefined;
@@ -42,21 +42,21 @@ export function tagsOf(markup: string): Tag[] {
   return open ? [] : tags;
 }
 
-/** Where the one tag that can have made `element` starts. */
+/** Returns the offset of the only tag that could have rendered `element`, if there is exactly one. */
 export function offsetOf(element: Element, tags: Tag[]) {
   return only(tags.filter((tag) => canMake(tag, element)))?.offset;
 }
 
 function canMake(tag: Tag, element: Element): boolean {
   const { name, attributes, text, parent } = tag;
-  // Vue's <component :is> makes an element of any name.
+  // Vue's <component :is> can render an element with any name.
   if (name !== element.localName && !/^component$/i.test(name)) return false;
   if (text && isPlain(tag) && !squeeze(element.textContent ?? "").includes(text)) return false;
 
   const classes = attributes.get("class") ?? "";
   if (!DYNAMIC.test(classes) && classes.match(/\S+/g)?.some((one) => !element.classList.contains(one)))
     return false;
-  // Whoever uses a component can overrule the attributes of its root.
+  // A parent can override the attributes of a component's root element, so those aren't compared.
   const isRoot = !parent || !isPlain(parent);
   for (const key of isRoot ? [] : ["id", "name", "type", "for", "placeholder"]) {
     const value = attributes.get(key);
@@ -64,14 +64,14 @@ function canMake(tag: Tag, element: Element): boolean {
   }
 
   if (isRoot) return true;
-  // A directive may put elements of its own in between.
+  // Check every ancestor, because a directive may insert elements between a tag and its parent.
   for (let around = element.parentElement; around; around = around.parentElement) {
     if (canMake(parent, around)) return true;
   }
   return false;
 }
 
-/** Whether it is one of HTML's own, so that what is written in it is also drawn in it. */
+/** Whether the tag is a standard HTML element, whose children are rendered inside it as they are written. */
 const isPlain = ({ name }: Tag) =>
   /^(?!template$|slot$)[a-z][a-z\d]*$/.test(name) &&
   !(document.createElement(name) instanceof HTMLUnknownElement);

@@ -2,10 +2,10 @@ import { readFromVite, viteAddress } from "./devServer";
 import { type FinderResult, isThirdParty, only, sourceAt, stem } from "./finder";
 import { offsetOf, type Tag, tagsOf } from "./template";
 
-/** What both Vue 2 and Vue 3 keep of a component's definition. */
+/** The parts of a component's definition that Vue 2 and Vue 3 have in common. */
 export type Definition = { name?: string; __file?: string; __hmrId?: string };
 
-/** `writers` are the component that wrote the element, the one that wrote that one, and so on. */
+/** `writers` starts with the component that rendered the element, then the one that rendered it, and so on. */
 export async function fromWriters(
   element: Element,
   writers: Definition[],
@@ -21,13 +21,13 @@ export async function fromWriters(
 
   const inner = writers[writers.indexOf(writer) - 1];
   const text = (await readFromVite(writer.__file, deadline)) ?? "";
-  // A script that draws may have made the element, whatever the template holds.
+  // If the file has a render function or JSX, that may have created the element, so ignore the template.
   const tags = /\b(h|createElement|createVNode)\(|lang=["'][jt]sx/.test(text) ? [] : tagsOf(text);
   first.source = sourceAt(writer.__file, text, inner ? offsetOfUse(inner, tags) : offsetOf(element, tags));
   return { components, byLibrary: Boolean(inner?.name || inner?.__file) };
 }
 
-/** Some libraries ship the paths that they were built from. Only the project's files are served and hot reloaded. */
+/** Some libraries ship with `__file` paths too, so also check that Vite serves or hot-reloads the component. */
 function isProjectComponent(
   writer: Definition,
   all: Definition[],

@@ -1,7 +1,7 @@
 import type { Finder } from "./finder";
 import { type Definition, fromWriters } from "./vue";
 
-/** `context` wrote the node, unless a functional component did: that one has only `fnOptions`. */
+/** `context` is the component that rendered the node. A functional component appears only as `fnOptions`. */
 type VNode = {
   elm?: Node;
   context?: Instance;
@@ -12,7 +12,7 @@ type VNode = {
 type Instance = { $options: Definition; $vnode?: VNode; _vnode: VNode };
 
 export const fromVue2: Finder = async (element, deadline) => {
-  // Only a component's root element leads to Vue.
+  // Only a component's root element has a reference to its Vue instance.
   let root: (Element & { __vue__?: Instance }) | null = element;
   while (root && !root.__vue__) root = root.parentElement;
 

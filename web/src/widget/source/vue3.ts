@@ -1,7 +1,7 @@
 import type { Finder } from "./finder";
 import { type Definition, fromWriters } from "./vue";
 
-/** `ctx` wrote the node. For a slot's content that is not the component that draws it. */
+/** `ctx` is the component whose template has the node. For slot content, that isn't the one that displays it. */
 type VNode = { ctx?: Instance | null };
 type Instance = { type: Definition; vnode: VNode; parent: Instance | null };
 type Drawn = Element & { __vnode?: VNode; __vueParentComponent?: Instance | null };

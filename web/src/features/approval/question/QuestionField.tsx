@@ -36,7 +36,7 @@ export function QuestionField(props: Props) {
 }
 
 function TypedInput({ id, field: { type, format, min, required }, value, problem, onChange }: ControlProps) {
-  // The field owns its text, so that no redraw can disturb a composition.
+  // The input is uncontrolled, so that a render can't interrupt IME composition.
   const [defaultValue] = useState(String(value));
   const shared = {
     defaultValue,
@@ -46,7 +46,7 @@ function TypedInput({ id, field: { type, format, min, required }, value, problem
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onChange(currentTarget.value),
   };
   if (type !== "text") {
-    // The number pads of iOS have no minus.
+    // The iOS number pads have no minus key, so use one only if negative numbers aren't allowed.
     const pad = type === "integer" ? "numeric" : "decimal";
     return <input {...shared} inputMode={min !== null && min >= 0 ? pad : "text"} />;
   }

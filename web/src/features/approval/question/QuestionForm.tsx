@@ -9,7 +9,7 @@ import { QuestionField } from "./QuestionField";
 import { answerOf, type FieldValue, initialValue, problemOf } from "./values";
 import "./question.css";
 
-/** By approval, so that a form can be put aside. Not in storage, because an answer may be a secret. */
+/** Unsent answers by approval id, so that a form survives being hidden. They may be secrets, so aren't stored. */
 const unfinished = new Map<string, FieldValue[]>();
 
 type Props = {
@@ -18,7 +18,7 @@ type Props = {
   disabled: boolean;
   guarded: TapGuard;
   onAnswer(reply: ApprovalReply): void;
-  /** Stands just above the buttons. */
+  /** Content to show just above the buttons. */
   children: ComponentChildren;
 };
 
@@ -59,7 +59,7 @@ export function QuestionForm({
       type="button"
       class={look}
       disabled={disabled}
-      // Focus stays in the field, or the keyboard would leave and move the card in mid-tap.
+      // Keep the focus in the field. Otherwise the keyboard would close and move the card during the tap.
       onMouseDown={(event) => event.preventDefault()}
       {...guarded(action)}
     >

@@ -3,7 +3,7 @@ import type { FormField } from "../../../api/types";
 import { list } from "../../../api/untrustedJson";
 import { t } from "../../../ui/i18n";
 
-/** A field as it stands in the form. A number is the text that was typed, and "" is no answer. */
+/** A field's value while it is being edited. A number is kept as the typed text, and "" means unanswered. */
 export type FieldValue = string | boolean | string[];
 
 export function initialValue({ type, format, choices, default: preset }: FormField): FieldValue {
@@ -16,7 +16,7 @@ export function initialValue({ type, format, choices, default: preset }: FormFie
   return format === "date-time" ? asLocalTime(new Date(preset)) : String(preset);
 }
 
-/** What the agent gets for a field, or undefined if it was left empty. */
+/** Converts a field's value into what is sent to the agent. Returns undefined if the field is empty. */
 export function answerOf({ type, format, required }: FormField, entered: FieldValue) {
   if (Array.isArray(entered)) return entered.length || required ? entered : undefined;
   if (typeof entered === "boolean") return entered;
@@ -31,7 +31,7 @@ export function problemOf(field: FormField, entered: FieldValue) {
   if (answer === undefined) return required ? t.question.missing : undefined;
   if (typeof answer === "boolean") return undefined;
   const measure = typeof answer === "string" || Array.isArray(answer) ? [...answer].length : Number(answer);
-  // A large number has no room for its fraction, so the digits are looked at too.
+  // A very large number loses its fraction when rounded, so check the typed digits too.
   const isWhole = Number.isInteger(measure) && !/\.\d+$/.test(String(answer));
   if (type === "integer" && !isWhole) return t.question.wholeNumber;
   if (type === "number" && !Number.isFinite(measure)) return t.question.number;
@@ -49,7 +49,7 @@ function range(min: number | null, max: number | null) {
   return max === null ? t.question.atLeast(min) : t.question.between(min, max);
 }
 
-/** As a `datetime-local` field takes it. */
+/** Formats a time for a `datetime-local` input. */
 function asLocalTime(time: Date) {
   if (Number.isNaN(time.getTime())) return "";
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);

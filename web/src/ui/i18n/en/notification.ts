@@ -1,4 +1,4 @@
-/** The service worker's words. The rest of a notification comes worded by the daemon. */
+/** The service worker's strings. The daemon supplies the rest of a notification, already translated. */
 export const notification = {
   allow: "Allow",
   deny: "Deny",

@@ -1,6 +1,6 @@
 import type { Rule, VerdictCode } from "../../../api/types";
 
-/** Rules, verdicts, the audit and announcements. A `{name}` is filled in by `Phrase`. */
+/** Strings for rules, verdicts, the audit and announcements. `Phrase` fills in each `{name}`. */
 export const policy = {
   rule: {
     action: { allow: "Allow", ask: "Ask", deny: "Deny" },
@@ -41,8 +41,8 @@ export const policy = {
       deny: "Denied by default",
     },
     uncovered: "No rule covers {subject}, and the default is to ask.",
-    // Each of these is followed by its subject, or by a full stop.
     rateLimit: "The limit of {subject} calls a minute is reached.",
+    // The app adds the verdict's subject or a full stop after each sentence in `toolRule` and `codes`.
     toolRule: {
       allow: "Allowed by the server's tool rule",
       ask: "The server's tool rule says to ask",

@@ -1,7 +1,7 @@
 const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Changes, comments, undo and worktrees. A `{name}` is filled in by `Phrase`. */
+/** Strings for changes, comments, undo and worktrees. `Phrase` fills in each `{name}`. */
 export const review = {
   changes: {
     title: "Changes",

@@ -1,4 +1,4 @@
-/** The MCP gateway. A `{name}` is filled in by `Phrase`. */
+/** Strings for MCP servers and the gateway. `Phrase` fills in each `{name}`. */
 export const servers = {
   gate: {
     verb: "Use an MCP tool",

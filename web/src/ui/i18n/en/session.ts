@@ -1,6 +1,6 @@
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Writing to a session, questions, search, and managing sessions and agents. */
+/** Strings for the composer, questions, search, and managing sessions and agents. */
 export const session = {
   editing: {
     save: "Save",

@@ -1,6 +1,6 @@
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The widget's panel, and who started a session. A `{name}` is filled in by `Phrase`. */
+/** Strings for the widget's panel, and for who started a session. `Phrase` fills in each `{name}`. */
 export const widget = {
   widget: {
     hide: "Hide",
