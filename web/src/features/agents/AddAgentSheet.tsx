@@ -11,7 +11,7 @@ import { Sheet } from "../../ui/Sheet";
 import { TextField } from "../../ui/TextField";
 import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { DoctorSheet } from "./DoctorSheet";
 
 /** Asks for an agent's command, previews what would run, saves it once confirmed, and then runs the doctor. */
@@ -20,12 +20,10 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
   const [line, setLine] = useState("");
   const [reviewed, setReviewed] = useState<{ request: NewAgent; preview: AddedAgent }>();
   const [added, setAdded] = useState<AddedAgent>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
-  const failure = error && <Callout tone="danger" title={error} alert />;
+  const { busy, run, failure, clearFailure } = useFormAction();
 
   async function review() {
-    setError("");
+    clearFailure();
     const request = { id: id.trim(), line };
     setReviewed({ request, preview: await api.addAgent({ ...request, dryRun: true }) });
   }

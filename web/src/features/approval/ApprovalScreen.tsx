@@ -1,6 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { approvals } from "../../data/computer/current";
 import { href } from "../../data/route";
+import { LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
@@ -28,9 +29,7 @@ export function ApprovalScreen({ id }: { id: string }) {
         {!approval && wasPending === false && (
           <>
             <p role="alert">{t.gate.settled}</p>
-            <a class="button" href={href.home}>
-              {t.desktop.inbox}
-            </a>
+            <LinkButton label={t.desktop.inbox} href={href.home} />
           </>
         )}
       </main>

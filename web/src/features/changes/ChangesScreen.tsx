@@ -5,10 +5,9 @@ import { approvals, sessions } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { commentsOf } from "../../data/session/comments";
-import { Button } from "../../ui/Button";
+import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
-import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
@@ -88,10 +87,12 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
             <Button look="small" icon="undo" label={undoLabel} onClick={() => setUndoing({ turn })} />
           )}
           {comments > 0 && (
-            <a class="button small primary" href={href.session(id)}>
-              <Icon name="comment" />
-              {t.comments.followUp(comments)}
-            </a>
+            <LinkButton
+              look="small primary"
+              icon="comment"
+              label={t.comments.followUp(comments)}
+              href={href.session(id)}
+            />
           )}
         </footer>
       )}

@@ -7,7 +7,7 @@ import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { TextEditor } from "../../ui/TextEditor";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
 import { SentAttachments } from "../attachments/SentAttachments";
 import type { QueueProps } from "./Queue";
@@ -20,11 +20,9 @@ export function QueueSheet({
   onClose,
 }: QueueProps & { onClose(): void }) {
   const [editing, setEditing] = useState<QueuedPrompt>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
-  const failure = error && <Callout tone="danger" title={error} alert />;
+  const { busy, run, failure, clearFailure } = useFormAction();
   const attempt = (action: () => Promise<unknown>) => {
-    setError("");
+    clearFailure();
     run(action);
   };
 

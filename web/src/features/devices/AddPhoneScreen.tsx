@@ -7,7 +7,7 @@ import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
@@ -16,12 +16,11 @@ import { TunnelProblems } from "./TunnelProblems";
 
 export function AddPhoneScreen() {
   const [pairing, setPairing] = useState<Pairing>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure, clearFailure } = useFormAction();
 
   const renew = (first?: () => Promise<unknown>) =>
     run(async () => {
-      setError("");
+      clearFailure();
       await first?.();
       setPairing(await api.createPairing());
     });
@@ -41,8 +40,8 @@ export function AddPhoneScreen() {
       </Header>
       <ScrollingPage class="narrow" focusable>
         <TunnelProblems revision={pairing} />
-        {error && <Callout tone="danger" title={error} alert />}
-        {error && !pairing && <Button label={t.retry} onClick={() => renew()} />}
+        {failure}
+        {failure && !pairing && <Button label={t.retry} onClick={() => renew()} />}
         {pairing?.qr && <PairingCode pairing={pairing} qr={pairing.qr} onRenew={() => renew()} />}
         {pairing && !pairing.qr && (
           <div class="stack">

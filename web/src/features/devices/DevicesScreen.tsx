@@ -4,8 +4,7 @@ import { api } from "../../data/client";
 import { daemonInfo } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
-import { Button, TextButton } from "../../ui/Button";
-import { Icon } from "../../ui/Icon";
+import { Button, LinkButton, TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useResource } from "../../ui/useResource";
@@ -49,10 +48,7 @@ export function DevicesScreen() {
         )}
       </ScrollingPage>
       <footer class="column footer">
-        <a class="button primary large" href={href.addPhone}>
-          <Icon name="plus" />
-          {t.addPhone.title}
-        </a>
+        <LinkButton look="primary large" icon="plus" label={t.addPhone.title} href={href.addPhone} />
       </footer>
       {enteringCode && <WidgetCodeSheet onClose={() => setEnteringCode(false)} />}
       {revoking && <RevokeSheet device={revoking} all={devices} onClose={() => setRevoking(null)} />}

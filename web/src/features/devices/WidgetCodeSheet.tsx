@@ -3,19 +3,17 @@ import type { WidgetSite } from "../../api/types";
 import { api } from "../../data/client";
 import { agentName } from "../../data/computer/current";
 import { Button } from "../../ui/Button";
-import { Callout } from "../../ui/Callout";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { CodeField } from "../pairing/CodeField";
 
 /** Authorizes a widget by the code that its panel shows, and then shows the site, agent and folder allowed. */
 export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
   const [code, setCode] = useState("");
   const [site, setSite] = useState<WidgetSite>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure } = useFormAction();
   const words = t.widget.consent;
 
   if (site) {
@@ -38,7 +36,7 @@ export function WidgetCodeSheet({ onClose }: { onClose(): void }) {
       <Form onSubmit={() => run(async () => setSite(await api.allowWidget(code.trim())))}>
         <p class="muted">{words.lead}</p>
         <CodeField label={words.code} value={code} onInput={setCode} />
-        {error && <Callout tone="danger" title={error} alert />}
+        {failure}
         <Button type="submit" look="primary large" label={words.submit} disabled={busy} />
       </Form>
     </Sheet>

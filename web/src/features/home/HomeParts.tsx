@@ -1,5 +1,6 @@
 import { computers } from "../../data/computer/computers";
 import { href } from "../../data/route";
+import { LinkButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 
@@ -27,10 +28,5 @@ export const newSessionHref = () =>
   (computers.value.find(({ connection }) => !connection.disconnected.value)?.href ?? href).new;
 
 export function NewSessionButton() {
-  return (
-    <a class="button primary large" href={newSessionHref()}>
-      <Icon name="plus" />
-      {t.newSession.title}
-    </a>
-  );
+  return <LinkButton look="primary large" icon="plus" label={t.newSession.title} href={newSessionHref()} />;
 }

@@ -6,7 +6,7 @@ import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { InstallStep } from "../setup/InstallStep";
 import { isPhone, isTrustedOrigin, onThisComputer, shouldInstall } from "../setup/platform";
 import { Steps } from "../setup/Steps";
@@ -36,12 +36,11 @@ function PairStep() {
   const offered = foreign ? undefined : pairingOffer.value?.code;
   const [typed, setTyped] = useState("");
   const [name, setName] = useState(defaultDeviceName);
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure, clearFailure } = useFormAction();
 
   const submit = () =>
     run(async () => {
-      setError("");
+      clearFailure();
       const code = offered ?? typed;
       await pair({ address: location.origin, code }, name.trim() || defaultDeviceName()).catch(
         forgetIfRefused,
@@ -81,7 +80,7 @@ function PairStep() {
         {t.pair.name}
         <input defaultValue={name} maxLength={60} onInput={(event) => setName(event.currentTarget.value)} />
       </label>
-      {error && <Callout tone="danger" title={error} alert />}
+      {failure}
       <Button type="submit" look="primary large" label={t.pair.submit} disabled={busy} />
     </form>
   );

@@ -5,7 +5,7 @@ import { Callout } from "../../ui/Callout";
 import { ConfirmButtons } from "../../ui/ConfirmButtons";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { CandidateView } from "./CandidateView";
 import { audienceFacts } from "./facts";
 import { BLANK, ServerForm, toRequest } from "./ServerForm";
@@ -14,12 +14,10 @@ import { BLANK, ServerForm, toRequest } from "./ServerForm";
 export function AddServerSheet({ onClose }: { onClose(): void }) {
   const [draft, setDraft] = useState(BLANK);
   const [shown, setShown] = useState<{ request: ReturnType<typeof toRequest>; candidate: ServerCandidate }>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
-  const failure = error && <Callout tone="danger" title={error} alert />;
+  const { busy, run, failure, clearFailure } = useFormAction();
 
   async function review() {
-    setError("");
+    clearFailure();
     const request = toRequest(draft);
     setShown({ request, candidate: await api.previewServer(request) });
   }
@@ -49,7 +47,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
         label={t.addServer.confirm}
         disabled={busy || Boolean(candidate.problem)}
         onBack={() => {
-          setError("");
+          clearFailure();
           setShown(undefined);
         }}
         onConfirm={() => run(() => api.addServer({ ...request, confirmed: candidate.id }).then(onClose))}

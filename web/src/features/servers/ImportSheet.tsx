@@ -8,7 +8,7 @@ import { lookUp, t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { ExactText } from "../../ui/text/ExactText";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { toggled } from "./Audience";
 import { CandidateView } from "./CandidateView";
@@ -30,13 +30,12 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
   const found = useResource(() => api.importServers(cwd), [cwd]);
   const [ids, setIds] = useState<string[]>([]);
   const [taken, setTaken] = useState<ServerCandidate[]>();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure, clearFailure } = useFormAction();
   const candidates = found.data?.candidates;
   const chosen = candidates?.filter(({ id }) => ids.includes(id)) ?? [];
 
   async function take() {
-    setError("");
+    clearFailure();
     // A settings file may have changed since it was listed, so list the servers again even if this fails.
     await api
       .importServers(
@@ -79,9 +78,9 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
           ))}
         </section>
       ))}
-      {(error || candidates?.some(({ problem }) => !problem)) && (
+      {(failure || candidates?.some(({ problem }) => !problem)) && (
         <div class="sheet-foot stack">
-          {error && <Callout tone="danger" title={error} alert />}
+          {failure}
           <p class="detail">{t.importServers.trust}</p>
           <Button
             look="primary large"

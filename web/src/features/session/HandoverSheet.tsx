@@ -4,6 +4,7 @@ import { api } from "../../data/client";
 import { sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { ActionButton } from "../../ui/ActionButton";
+import { LinkButton } from "../../ui/Button";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
@@ -40,9 +41,7 @@ export function HandoverSheet({ session, onClose }: { session: Session; onClose(
       ) : (
         <>
           <EmptyState icon="agent" title={t.handover.none} detail={t.handover.noneDetail} />
-          <a class="button large" href={href.agents}>
-            {t.addAgent.title}
-          </a>
+          <LinkButton look="large" label={t.addAgent.title} href={href.agents} />
         </>
       )}
     </Sheet>

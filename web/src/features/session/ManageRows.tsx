@@ -1,20 +1,17 @@
-import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { findAgent } from "../../data/computer/current";
-import { Callout } from "../../ui/Callout";
 import { download } from "../../ui/download";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 
 type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
 
 /** The rows that rename, archive, export, hand over or move a session. */
 export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure } = useFormAction();
 
   async function toggleArchived() {
     await api.editSession(id, { archived: !archived });
@@ -40,7 +37,7 @@ export function ManageRows({ session: { id, title, archived, agent }, onOpen, on
         {!findAgent(agent)?.demo && row("switch_mode", t.handover.open, () => onOpen("handover"))}
         {!findAgent(agent)?.demo && row("folder", t.move.open, () => onOpen("move"))}
       </div>
-      {error && <Callout tone="danger" title={error} alert />}
+      {failure}
     </>
   );
 }

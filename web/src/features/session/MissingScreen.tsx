@@ -1,4 +1,5 @@
 import { href } from "../../data/route";
+import { LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { Header } from "../header/Header";
 
@@ -8,9 +9,7 @@ export function MissingScreen({ deleted }: { deleted?: boolean }) {
       <Header back={href.home}>{null}</Header>
       <main class="column empty">
         <h1 class="headline">{deleted ? t.session.deleted : t.session.missing}</h1>
-        <a class="button" href={href.home}>
-          {t.session.seeAll}
-        </a>
+        <LinkButton label={t.session.seeAll} href={href.home} />
       </main>
     </>
   );

@@ -10,7 +10,7 @@ import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { Phrase } from "../../ui/text/Phrase";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { useTapGuard } from "../../ui/useTapGuard";
 
@@ -22,15 +22,14 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   const words = t.removal[target];
   const state = useResource(async () => (worktree ? api.worktree(id) : null), []);
   const [loss, setLoss] = useState<WorktreeState | "unknown">();
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure, clearFailure } = useFormAction();
   const reading = Boolean(worktree) && !state.data && !state.error;
   // The second confirmation appears where the first one was, so a double tap must not count as both.
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, JSON.stringify([reading, loss]));
 
   async function remove(fate?: "keep" | "discard") {
-    setError("");
+    clearFailure();
     try {
       if (target === "worktree") await api.removeWorktree(id, fate === "discard");
       else await api.deleteSession(id, fate);
@@ -67,7 +66,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
         </div>
       )}
       {worktree && !loss && !state.data && <LoadingOrError error={state.error} onRetry={state.reload} />}
-      {error && <Callout tone="danger" title={error} alert />}
+      {failure}
       <div ref={buttons} class="stack">
         <Button
           look="danger large"

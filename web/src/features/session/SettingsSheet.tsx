@@ -3,12 +3,10 @@ import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { agentName, findAgent } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { Button, TextButton } from "../../ui/Button";
-import { Callout } from "../../ui/Callout";
-import { Icon } from "../../ui/Icon";
+import { Button, LinkButton, TextButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
-import { useAction } from "../../ui/useAction";
+import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
 import { skipsApprovals } from "../agents/modes";
 import { HandoverSheet } from "./HandoverSheet";
@@ -20,8 +18,7 @@ import { RenameSheet } from "./RenameSheet";
 import { UsageFacts } from "./Usage";
 
 export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
-  const [error, setError] = useState("");
-  const { busy, run } = useAction(setError);
+  const { busy, run, failure } = useFormAction();
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
   const [next, setNext] = useState<"rename" | "handover" | "move" | "session" | "worktree">();
@@ -48,14 +45,8 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
         {session.usage && <UsageFacts usage={session.usage} />}
       </dl>
       <div class="button-pair">
-        <a class="button small" href={href.audit(session.id)}>
-          <Icon name="history" />
-          {t.audit.title}
-        </a>
-        <a class="button small" href={href.rules}>
-          <Icon name="shield" />
-          {t.rules.title}
-        </a>
+        <LinkButton look="small" icon="history" label={t.audit.title} href={href.audit(session.id)} />
+        <LinkButton look="small" icon="shield" label={t.rules.title} href={href.rules} />
       </div>
       {session.options.map((option) => (
         <div key={option.id} class="field">
@@ -84,7 +75,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       {agent && <Caveat agent={agent} />}
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
       {!agent?.demo && <ReleaseToTerminal session={session.id} />}
-      {error && <Callout tone="danger" title={error} alert />}
+      {failure}
       {hasProcess && (
         <>
           <Button

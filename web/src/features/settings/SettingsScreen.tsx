@@ -1,6 +1,6 @@
 import { computers } from "../../data/computer/computers";
 import { href } from "../../data/route";
-import { Icon } from "../../ui/Icon";
+import { LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Header } from "../header/Header";
@@ -25,10 +25,7 @@ export function SettingsScreen() {
             {computers.value.map((computer) => (
               <ComputerCard key={computer.device} computer={computer} />
             ))}
-            <a class="button" href={href.addComputer}>
-              <Icon name="plus" />
-              {t.addComputer.title}
-            </a>
+            <LinkButton icon="plus" label={t.addComputer.title} href={href.addComputer} />
           </div>
         </section>
         {installable && (

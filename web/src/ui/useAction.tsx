@@ -1,5 +1,7 @@
 import { useSignal } from "@preact/signals";
+import { useState } from "preact/hooks";
 import { ApiError } from "../api/http";
+import { Callout } from "./Callout";
 import { lookUp, t } from "./i18n";
 import { toast } from "./Toast";
 
@@ -22,4 +24,11 @@ export function useAction(report: (message: string) => void = toast) {
     }
   }
   return { busy: busy.value, run };
+}
+
+/** Like `useAction`, but shows an error as `failure`, a callout that stays until `clearFailure` is called. */
+export function useFormAction() {
+  const [error, setError] = useState("");
+  const failure = error && <Callout tone="danger" title={error} alert />;
+  return { ...useAction(setError), failure, clearFailure: () => setError("") };
 }
