@@ -1,37 +1,14 @@
 //! The command line. Whatever concerns a session goes through the API.
 
-mod adopt;
-mod agent;
+mod access;
+mod agents;
 mod approvals;
-mod audit;
-mod backup;
-mod card;
-mod changes;
-mod conversation;
-mod devices;
-mod doctor;
-mod install;
-mod library;
-mod lifecycle;
-mod login;
+mod daemon;
 mod mcp;
+mod name_value;
 mod output;
-mod pair;
-mod pairs;
-mod policy;
-mod public;
-mod questions;
-mod relocation;
-mod remote;
-mod removal;
-mod render;
-mod run;
-mod secret;
-mod serve;
-mod service;
 mod sessions;
 mod setup;
-mod stdio;
 mod widget;
 
 use std::path::Path;
@@ -64,21 +41,21 @@ enum Command {
     /// Run the daemon in the foreground
     Serve(Flags),
     /// Add a phone: shows a QR code, and a short code to type
-    Pair(pair::Args),
+    Pair(access::pair::Args),
     /// Set up an address that works away from home
-    Remote(remote::Args),
+    Remote(access::remote::Args),
     /// Be a relay, on a server, for daemons that dial out to it
     Relay(crate::network::relay::Args),
     /// Send a test notification to the webhook
     WebhookTest,
     /// Start a session in this terminal
-    Run(run::Args),
+    Run(sessions::run::Args),
     /// Join a session in this terminal
-    Attach(run::AttachArgs),
+    Attach(sessions::run::AttachArgs),
     /// Add Longleash to an editor, or its bridge to an MCP client
     Setup(setup::Args),
     /// Be an ACP agent on stdio, for an editor
-    Acp(stdio::AcpArgs),
+    Acp(mcp::bridge::AcpArgs),
     /// Keep the list of MCP servers; with no command, be an MCP server on stdio that offers every agent as a tool
     Mcp(mcp::Args),
     /// Put the widget into your app: proxies its dev server, and prints the URL to open
@@ -97,9 +74,9 @@ enum Command {
     /// Refuse what an agent asked
     Deny(approvals::DenyArgs),
     /// Answer an agent's question
-    Answer(questions::Args),
+    Answer(approvals::answer::Args),
     /// Find words in every session
-    Search(library::SearchArgs),
+    Search(sessions::search::SearchArgs),
     /// Print a session as Markdown
     Export {
         /// The session's id, or the start of it [default: the latest]
@@ -107,49 +84,49 @@ enum Command {
     },
     /// List, add and remove rules, and see what they make of a command
     #[command(subcommand)]
-    Policy(policy::Command),
+    Policy(approvals::policy::Command),
     /// Show what agents asked, who answered, and what ran unasked
-    Audit(audit::Args),
+    Audit(approvals::audit::Args),
     /// Show what a session or one of its turns changed
-    Diff(changes::DiffArgs),
+    Diff(sessions::diff::DiffArgs),
     /// Put back the files that a turn changed
-    Undo(changes::UndoArgs),
+    Undo(sessions::diff::UndoArgs),
     /// Delete a session with its checkpoints and worktree, or only the worktree
-    Delete(removal::Args),
+    Delete(sessions::delete::Args),
     /// Point a session at the new place of its folder
-    Move(relocation::Args),
+    Move(sessions::move_folder::Args),
     /// Check that an agent works, and say exactly why if it doesn't
-    Doctor(doctor::Args),
+    Doctor(agents::doctor::Args),
     /// Show a session's recent wire and stderr, with secrets masked
     Trace(sessions::OneArgs),
     /// Continue here a session that began in an agent's own terminal
-    Adopt(adopt::Args),
+    Adopt(sessions::adopt::Args),
     /// Stop a session, and print how to go on with it in the agent's own terminal
     Release(sessions::OneArgs),
     /// Store keys for agents
     #[command(subcommand)]
-    Secret(secret::Command),
+    Secret(agents::secret::Command),
     /// Add, find, install and sign in to agents
     #[command(subcommand)]
-    Agent(agent::Command),
+    Agent(agents::Command),
     /// List paired devices and tokens, or revoke one
-    Devices(devices::Args),
+    Devices(access::devices::Args),
     /// Make a token for a script
     #[command(subcommand)]
-    Token(devices::TokenCommand),
+    Token(access::devices::TokenCommand),
     /// Show whether the daemon runs, where, and what it is doing
     Status(Format),
     /// Replace the daemon with this binary, as after an upgrade
-    Restart(lifecycle::RestartArgs),
+    Restart(daemon::restart::RestartArgs),
     /// End the daemon and its agents
-    Shutdown(lifecycle::Consent),
+    Shutdown(daemon::restart::Consent),
     /// Keep the daemon running, as a systemd user unit or a launchd agent
     #[command(subcommand)]
-    Service(service::Command),
+    Service(daemon::service::Command),
     /// Copy the sessions, settings and keys to a new folder; safe while the daemon runs
-    Backup(backup::Args),
+    Backup(daemon::backup::Args),
     /// Put a backup in the place of the sessions, settings and keys; what was revoked stays so
-    Restore(backup::RestoreArgs),
+    Restore(daemon::backup::RestoreArgs),
     /// Print a shell's script for completing these commands
     Completions { shell: clap_complete::Shell },
     /// Print the HTTP API as an OpenAPI document
@@ -191,14 +168,14 @@ pub fn main() -> ExitCode {
 
 async fn dispatch(cli: Cli) -> Result<()> {
     let client = || Home::open().map(Client::new).inspect(mention_other_version);
-    let Some(command) = cli.command else { return serve::open_app(&client()?, cli.flags).await };
+    let Some(command) = cli.command else { return daemon::serve::open_app(&client()?, cli.flags).await };
     match command {
-        Command::Serve(flags) => serve::serve(Home::open()?, flags).await,
-        Command::Pair(args) => pair::run(&client()?, args).await,
-        Command::Run(args) => run::run(&client()?, args).await,
-        Command::Attach(args) => run::attach(&client()?, args).await,
+        Command::Serve(flags) => daemon::serve::serve(Home::open()?, flags).await,
+        Command::Pair(args) => access::pair::run(&client()?, args).await,
+        Command::Run(args) => sessions::run::run(&client()?, args).await,
+        Command::Attach(args) => sessions::run::attach(&client()?, args).await,
         Command::Setup(args) => setup::run(&Home::open()?, args).await,
-        Command::Acp(args) => stdio::acp(&client()?, args).await,
+        Command::Acp(args) => mcp::bridge::acp(&client()?, args).await,
         Command::Mcp(args) => mcp::run(&client()?, args).await,
         Command::Dev(args) => widget::dev(&client()?, args).await,
         Command::Widget(command) => widget::run(&client()?, command).await,
@@ -207,33 +184,33 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::allow(&client()?, args).await,
         Command::Deny(args) => approvals::deny(&client()?, args).await,
-        Command::Answer(args) => questions::answer(&client()?, args).await,
-        Command::Search(args) => library::search(&client()?, args).await,
-        Command::Export { session } => library::export(&client()?, session).await,
-        Command::Remote(args) => remote::run(&client()?, args).await,
+        Command::Answer(args) => approvals::answer::answer(&client()?, args).await,
+        Command::Search(args) => sessions::search::search(&client()?, args).await,
+        Command::Export { session } => sessions::search::export(&client()?, session).await,
+        Command::Remote(args) => access::remote::run(&client()?, args).await,
         Command::Relay(args) => crate::network::relay::run(args).await,
-        Command::WebhookTest => remote::test_webhook(&client()?).await,
-        Command::Policy(command) => policy::run(&client()?, command).await,
-        Command::Audit(args) => audit::run(&client()?, args).await,
-        Command::Diff(args) => changes::diff(&client()?, args).await,
-        Command::Move(args) => relocation::run(&client()?, args).await,
-        Command::Undo(args) => changes::undo(&client()?, args).await,
-        Command::Delete(args) => removal::run(&client()?, args).await,
-        Command::Agent(command) => agent::run(&client()?, command).await,
-        Command::Doctor(args) => doctor::run(&client()?, args).await,
+        Command::WebhookTest => access::remote::test_webhook(&client()?).await,
+        Command::Policy(command) => approvals::policy::run(&client()?, command).await,
+        Command::Audit(args) => approvals::audit::run(&client()?, args).await,
+        Command::Diff(args) => sessions::diff::diff(&client()?, args).await,
+        Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
+        Command::Undo(args) => sessions::diff::undo(&client()?, args).await,
+        Command::Delete(args) => sessions::delete::run(&client()?, args).await,
+        Command::Agent(command) => agents::run(&client()?, command).await,
+        Command::Doctor(args) => agents::doctor::run(&client()?, args).await,
         Command::Trace(args) => sessions::trace(&client()?, args).await,
-        Command::Adopt(args) => adopt::adopt(&client()?, args).await,
-        Command::Release(args) => adopt::release(&client()?, args).await,
-        Command::Secret(command) => secret::run(&Home::open()?, command),
+        Command::Adopt(args) => sessions::adopt::adopt(&client()?, args).await,
+        Command::Release(args) => sessions::adopt::release(&client()?, args).await,
+        Command::Secret(command) => agents::secret::run(&Home::open()?, command),
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
-        Command::Devices(args) => devices::run(&client()?, args).await,
-        Command::Token(command) => devices::token(&client()?, command).await,
-        Command::Status(format) => lifecycle::status(&client()?, format).await,
-        Command::Restart(args) => lifecycle::restart(&Client::new(Home::open()?), args).await,
-        Command::Shutdown(consent) => lifecycle::shutdown(&client()?, consent).await,
-        Command::Service(command) => service::run(&client()?, command).await,
-        Command::Backup(args) => backup::run(&Home::open()?, args),
-        Command::Restore(args) => backup::restore(&Home::open()?, args).await,
+        Command::Devices(args) => access::devices::run(&client()?, args).await,
+        Command::Token(command) => access::devices::token(&client()?, command).await,
+        Command::Status(format) => daemon::restart::status(&client()?, format).await,
+        Command::Restart(args) => daemon::restart::restart(&Client::new(Home::open()?), args).await,
+        Command::Shutdown(consent) => daemon::restart::shutdown(&client()?, consent).await,
+        Command::Service(command) => daemon::service::run(&client()?, command).await,
+        Command::Backup(args) => daemon::backup::run(&Home::open()?, args),
+        Command::Restore(args) => daemon::backup::restore(&Home::open()?, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             // It would offer the hidden commands too.

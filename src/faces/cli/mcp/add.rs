@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::showing;
+use super::describe;
 use crate::base::text::printable;
 use crate::config::{Action, Config, EnvValue, Home, OAuth, Pattern, Secrets, ServerName, ServerSettings};
-use crate::faces::cli::pairs::{pairs, secret};
-use crate::faces::cli::{agent, folder, local_agents, output};
+use crate::faces::cli::name_value::{pairs, secret};
+use crate::faces::cli::{agents, folder, local_agents, output};
 use crate::mcp::servers::{self, Catalog, Transport};
 
 #[derive(clap::Args)]
@@ -89,9 +89,9 @@ pub async fn add(home: &Home, args: Args) -> Result<()> {
     }
     let (catalog, name, yes) = (open_catalog(home)?, args.name.clone(), args.yes);
     let offer = catalog.offer(&name, args.settings()?)?;
-    let (shown, name) = (showing::whole(&offer.shown), name.0);
+    let (shown, name) = (describe::whole(&offer.shown), name.0);
     let sign_in = if offer.shown.transport == Some(Transport::Stdio) {
-        output::agree(&format!("{shown}\n{}", showing::RUNS_CODE), yes)?;
+        output::agree(&format!("{shown}\n{}", describe::RUNS_CODE), yes)?;
         String::new()
     } else {
         output::line(&shown)?;
@@ -148,6 +148,6 @@ impl Args {
             projects: self.project.iter().map(|project| folder(project)).collect::<Result<_>>()?,
             ..ServerSettings::default()
         };
-        Ok(servers::reached_by(self.url.map_or_else(|| agent::anchored(self.command), |url| vec![url]), server))
+        Ok(servers::reached_by(self.url.map_or_else(|| agents::anchored(self.command), |url| vec![url]), server))
     }
 }

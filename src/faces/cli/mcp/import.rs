@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::add::open_catalog;
-use super::showing::{self, in_one_line};
+use super::describe::{self, in_one_line};
 use crate::config::Home;
 use crate::faces::cli::folder;
 use crate::faces::cli::output::{self, Format};
@@ -59,17 +59,17 @@ pub fn run(home: &Home, Args { names, from, cwd, yes, format }: Args) -> Result<
 
 fn explain(server: &Candidate) -> Result<()> {
     let Some(problem) = &server.problem else { return Ok(()) };
-    output::line(&format!("{}\n  Not taken. {}\n", showing::heading(server), in_one_line(&problem.message)))
+    output::line(&format!("{}\n  Not taken. {}\n", describe::heading(server), in_one_line(&problem.message)))
 }
 
 /// Shows each, and gives the ids of those that the user wants.
 fn choose(open: &[Candidate], yes: bool) -> Result<Vec<String>> {
     if open.iter().any(|server| server.transport == Some(Transport::Stdio)) {
-        output::line(&format!("{} Anybody may have written a project's files.\n", showing::RUNS_CODE))?;
+        output::line(&format!("{} Anybody may have written a project's files.\n", describe::RUNS_CODE))?;
     }
     let mut chosen = Vec::new();
     for server in open {
-        output::line(&showing::whole(server))?;
+        output::line(&describe::whole(server))?;
         if yes || output::is_interactive() && output::confirm(&format!("Add \"{}\"?", server.name))? {
             chosen.push(server.id.clone());
         }

@@ -1,16 +1,16 @@
 //! `longleash mcp`: the list of MCP servers, or with no command the bridge.
 
 mod add;
+pub mod bridge;
 mod connect;
+mod describe;
 mod import;
+mod list;
 mod login;
-mod showing;
-mod state;
 
 use anyhow::{Context, Result};
 
 use super::output::Format;
-use super::stdio;
 use crate::config::{Config, ServerName};
 use crate::faces::client::Client;
 use crate::store::revocations;
@@ -21,7 +21,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    bridge: stdio::McpArgs,
+    bridge: bridge::McpArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -57,11 +57,11 @@ enum Command {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    let Some(command) = args.command else { return stdio::mcp(client, args.bridge).await };
+    let Some(command) = args.command else { return bridge::mcp(client, args.bridge).await };
     match command {
-        Command::List(format) => state::list(client, format).await,
-        Command::Check { name, format } => state::check(client, name, format).await,
-        Command::Accept { name, tool, yes } => state::accept(client, name, tool, yes).await,
+        Command::List(format) => list::list(client, format).await,
+        Command::Check { name, format } => list::check(client, name, format).await,
+        Command::Accept { name, tool, yes } => list::accept(client, name, tool, yes).await,
         Command::Connect { name } => connect::run(client, name).await,
         Command::Login { name } => login::log_in(client, &name).await,
         Command::Logout { name } => login::log_out(client, &name).await,

@@ -1,0 +1,119 @@
+//! `longleash doctor`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{anchored, offered};
+use crate::base::text::{printable, word};
+use crate::config::AgentId;
+use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
+use crate::faces::cli::access::public_addresses::{self, Finding};
+use crate::faces::cli::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
+use crate::faces::client::Client;
+use crate::faces::http::agents::Examination;
+use crate::mcp::gateway::Means;
+use crate::mcp::remote::Dialer;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent's id [default: each in turn]
+    #[arg(conflicts_with = "command")]
+    id: Option<AgentId>,
+    /// The folder to start it in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    #[command(flatten)]
+    format: Format,
+    /// A program that is not configured, and its arguments
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    let cwd = Some(std::path::absolute(&args.cwd)?.to_string_lossy().into_owned());
+    let is_one = args.id.is_some() || !args.command.is_empty();
+    let patients = match args.id {
+        Some(AgentId(id)) => vec![Patient::Agent(id)],
+        None if is_one => vec![Patient::Command(anchored(args.command))],
+        None => offered(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
+    };
+    // A running daemon would go on with its last good settings, which are not what the user just wrote.
+    let agents = crate::faces::cli::local_agents(&client.home)?;
+    let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
+    let has_daemon = client.running().await.is_some();
+    let mut reports = Vec::new();
+    for patient in patients {
+        let title = match &patient {
+            Patient::Agent(id) => id.clone(),
+            Patient::Command(words) => words[0].clone(),
+        };
+        let (path, command) = match patient.clone() {
+            Patient::Agent(id) => (format!("/v1/agents/{}/doctor", crate::faces::client::segment(&id)), Vec::new()),
+            Patient::Command(command) => ("/v1/doctor".into(), command),
+        };
+        let report = match has_daemon {
+            true => client.patient().post(&path, &Examination { command, cwd: cwd.clone() }).await?,
+            false => doctor::examine(&local, patient, cwd.clone()).await?,
+        };
+        if !args.format.json {
+            output::line(&describe(&title, &report, has_daemon))?;
+        }
+        reports.push(report);
+    }
+    local.close().await;
+    let (mut ok, mut checked, mut tunnel) = (reports.iter().all(|report| report.ok), Vec::new(), None);
+    if has_daemon && !is_one {
+        let info = client.get("/v1/daemon").await?;
+        checked = public_addresses::check_all(client, &info).await?;
+        for Finding { status, detail } in public_addresses::findings(&info, &checked) {
+            ok &= status != CheckStatus::Fail;
+            if !args.format.json {
+                output::write(&check_lines(status, "address", &detail, None))?;
+            }
+        }
+        tunnel = info.tunnel;
+    }
+    if args.format.json {
+        output::json(&if is_one {
+            json!(reports[0])
+        } else {
+            json!({"ok": ok, "agents": reports, "public": checked, "tunnel": tunnel})
+        })?;
+    }
+    ensure!(ok, "A check failed.");
+    Ok(())
+}
+
+fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
+    let whose = if has_daemon {
+        "the running daemon's environment"
+    } else {
+        "this terminal's environment, as no daemon is running"
+    };
+    let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(title));
+    for check in &report.checks {
+        text += &check_lines(check.status, &word(check.id), &check.detail, check.fix.as_deref());
+    }
+    for ability in &report.abilities {
+        let has = if ability.has { "yes" } else { "no" };
+        text += &format!("{DIM}{has:4}{DIM:#}  {:10} {}\n", word(ability.id), indented(&ability.detail));
+    }
+    text
+}
+
+pub fn check_lines(status: CheckStatus, name: &str, detail: &str, fix: Option<&str>) -> String {
+    let style = match status {
+        CheckStatus::Pass => GREEN,
+        CheckStatus::Warn => YELLOW,
+        CheckStatus::Fail => RED,
+        CheckStatus::Skip => DIM,
+    };
+    let fix = fix.map(|fix| format!("{BOLD}{:>16}{BOLD:#} {}\n", "Fix:", indented(fix)));
+    format!("{style}{}{style:#}  {name:10} {}\n{}", word(status), indented(detail), fix.unwrap_or_default())
+}
+
+fn indented(text: &str) -> String {
+    printable(text).replace('\n', &format!("\n{:17}", ""))
+}

@@ -1,0 +1,95 @@
+//! `longleash agent login`. The agent signs in by itself; we never see its credentials.
+
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1::{AuthMethod, InitializeResponse};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::agent::{Errand, Report, Run, Spec};
+use crate::base::daemon_log::log;
+use crate::base::text::{printable, uncoloured};
+use crate::config::Home;
+use crate::faces::cli::output;
+use crate::process::Source;
+use crate::session::agents::default_folder;
+
+/// For a person to finish in a browser.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    id: String,
+    /// Which of the agent's ways to use, where it offers several
+    #[arg(long)]
+    method: Option<String>,
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    let (agents, cwd) = (crate::faces::cli::local_agents(home)?, default_folder());
+    let greeting = Spec { errand: Errand::Greet, ..agents.spec(&args.id, &cwd).await? };
+    let reports = Run::to_end(greeting).await.map_err(|failure| anyhow!(failure.message))?;
+    let methods = reports.iter().find_map(|report| match report {
+        Report::Greeted(hello) => InitializeResponse::deserialize(hello).ok().map(|hello| hello.auth_methods),
+        _ => None,
+    });
+    let spec = agents.spec(&args.id, &cwd).await?;
+    match choose(methods.unwrap_or_default(), &args)? {
+        AuthMethod::Terminal(method) => {
+            let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &cwd).await;
+            // Found before the agent's variables apply, so a PATH among them can't swap the program.
+            let program = launch.program.clone().map_err(|fault| anyhow!(fault.to_string()))?;
+            let status =
+                launch.command(program).args(&launch.settings.args).args(&method.args).envs(&method.env).status()?;
+            ensure!(status.success(), "The sign-in did not succeed ({status}).");
+        }
+        method => {
+            authenticate(Spec { errand: Errand::Authenticate(method.id().to_string()), patience: PATIENCE, ..spec })
+                .await?
+        }
+    }
+    output::line(&format!("Signed in. `longleash doctor {}` checks the rest.", args.id))
+}
+
+fn choose(mut methods: Vec<AuthMethod>, args: &Args) -> Result<AuthMethod> {
+    ensure!(
+        !methods.is_empty(),
+        "Agent \"{}\" offers no way to sign in. Use its own command, or give it a key with `longleash secret set`.",
+        args.id
+    );
+    let row = |(place, it): (usize, &AuthMethod)| [(place + 1).to_string(), it.id().to_string(), it.name().to_owned()];
+    let offer = output::table(["", "METHOD", "NAME"], methods.iter().enumerate().map(row));
+    let wanted = match &args.method {
+        Some(wanted) => wanted.clone(),
+        None if methods.len() == 1 => return Ok(methods.remove(0)),
+        None if output::is_interactive() => output::ask(&format!("{offer}\nWhich? "))?,
+        None => bail!("It offers several ways. Pick one with --method:\n{}", uncoloured(&offer)),
+    };
+    let is_wanted =
+        |(place, it): &(usize, AuthMethod)| it.id().to_string() == wanted || (place + 1).to_string() == wanted;
+    let (_, method) = methods
+        .into_iter()
+        .enumerate()
+        .find(is_wanted)
+        .with_context(|| format!("It offers only:\n{}", uncoloured(&offer)))?;
+    Ok(method)
+}
+
+async fn authenticate(spec: Spec) -> Result<()> {
+    output::line("Waiting for the agent to sign in. It may open a browser on this computer.")?;
+    let (trace, mut shown_until) = (spec.trace.clone(), Timestamp::MIN);
+    let mut signing_in = std::pin::pin!(Run::to_end(spec));
+    loop {
+        let ended = tokio::time::timeout(Duration::from_millis(200), &mut signing_in).await;
+        // That is where it prints a link or a code.
+        let since = shown_until;
+        for line in trace.lines().into_iter().filter(|line| line.at > since && line.from == Source::Stderr) {
+            log(printable(&uncoloured(&line.text)));
+            shown_until = line.at;
+        }
+        if let Ok(outcome) = ended {
+            return outcome.map(drop).map_err(|failure| anyhow!(failure.message));
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! `longleash secret`.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::base::text::{read_at_most, word};
+use crate::config::{Home, Place, Secrets};
+use crate::faces::cli::output::{self, Format};
+
+/// Well within what a system allows for one variable.
+const MOST_BYTES: usize = 64 << 10;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Store a secret, read from standard input
+    Set { name: String },
+    /// List the secrets' names
+    List(Format),
+    /// Delete a secret
+    Remove { name: String },
+}
+
+pub fn run(home: &Home, command: Command) -> Result<()> {
+    let secrets = Secrets::of(home);
+    match command {
+        Command::Set { name } => {
+            ensure!(
+                is_name(&name),
+                "A secret's name has up to 64 letters, digits, `-`, `_` and `.`. Its value comes on standard input."
+            );
+            let place = match secrets.set(&name, read_value()?)? {
+                Place::Keychain => "the keychain".into(),
+                Place::File => home.secrets_file().display().to_string(),
+            };
+            output::line(&format!(
+                "Stored \"{name}\" in {place}.\nAn agent gets it by: env = {{ API_KEY = {{ secret = \"{name}\" }} }}"
+            ))
+        }
+        Command::List(format) => format.show(&secrets.list()?, |all| match all.is_empty() {
+            true => "No secrets. `longleash secret set NAME` stores one.".into(),
+            false => output::table(["NAME", "IN"], all.iter().map(|(name, place)| [name.clone(), word(place)])),
+        }),
+        Command::Remove { name } => secrets.remove(&name).and_then(|()| output::line("Removed.")),
+    }
+}
+
+pub fn is_name(name: &str) -> bool {
+    (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}
+
+fn read_value() -> Result<String> {
+    let typed = match io::stdin().is_terminal() {
+        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), MOST_BYTES),
+        false => read_at_most(io::stdin(), MOST_BYTES),
+    };
+    let typed = typed.context("Can't read the value")?;
+    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", MOST_BYTES >> 10))?;
+    let value = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
+    ensure!(
+        !value.is_empty() && !value.contains('\0'),
+        "The value is empty, or holds a NUL. Give it on standard input."
+    );
+    Ok(value.to_owned())
+}

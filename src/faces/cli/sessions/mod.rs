@@ -1,0 +1,139 @@
+//! `longleash sessions` and `stop`, and finding the session that a command means.
+
+pub mod adopt;
+mod conversation;
+pub mod delete;
+pub mod diff;
+pub mod move_folder;
+mod render;
+pub mod run;
+pub mod search;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::base::limits;
+use crate::base::text::{clip, printable, word};
+use crate::faces::cli::output::{self, DIM, Format, ago, short};
+use crate::faces::client::Client;
+use crate::faces::client::launch::ensure_daemon;
+use crate::faces::http::daemon::DaemonInfo;
+use crate::faces::http::sessions::TraceList;
+use crate::model::event::{Fact, Status};
+use crate::platform::is_home_or_above;
+use crate::process::{Source, TraceLine};
+use crate::store::sessions::{Session, SessionList};
+
+#[derive(clap::Args)]
+pub struct ListArgs {
+    /// List them all, not only the latest 50 that are not archived
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct OneArgs {
+    /// The session's id, or the start of it
+    pub session: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
+    ensure_daemon(client).await?;
+    let list = if args.all {
+        SessionList { sessions: all(client).await?, next: None }
+    } else {
+        client.get("/v1/sessions").await?
+    };
+    args.format.show(&list, |list| match (list.sessions.is_empty(), list.next) {
+        (true, _) => "No sessions. `longleash run demo` starts one.".into(),
+        (false, None) => table(&list.sessions),
+        (false, Some(_)) => table(&list.sessions) + "\n--all lists the older ones too.",
+    })
+}
+
+pub async fn stop(client: &Client, args: OneArgs) -> Result<()> {
+    let session = stop_and_wait(client, &args.session).await?;
+    args.format.show(&session, |session| format!("Stopped {}.", short(&session.id)))
+}
+
+pub async fn trace(client: &Client, args: OneArgs) -> Result<()> {
+    let trace: TraceList = client.get(&format!("/v1/sessions/{}/trace", find(client, &args.session).await?.id)).await?;
+    let line = |line: &TraceLine| {
+        let from = match line.from {
+            Source::Longleash => "  sent",
+            Source::Stdout => "stdout",
+            Source::Stderr => "stderr",
+        };
+        format!("{DIM}{} {from}{DIM:#} {}\n", line.at.strftime("%H:%M:%S%.3fZ"), printable(&line.text))
+    };
+    args.format.show(&trace, |trace| match trace.lines.is_empty() {
+        true => "This daemon has no trace of that session's agent. A prompt starts it.".into(),
+        false => trace.lines.iter().map(line).collect(),
+    })
+}
+
+/// Returns once the agent is gone.
+pub async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
+    let path = format!("/v1/sessions/{}", find(client, session).await?.id);
+    let seq = client.get::<DaemonInfo>("/v1/daemon").await?.seq;
+    let before: Session = client.get(&path).await?;
+    client.post::<()>(&format!("{path}/stop"), &()).await?;
+    let is_gone = |status| matches!(status, Status::Asleep | Status::Failed);
+    let gone = async {
+        let mut events = client.follow(&before.id, seq);
+        while !is_gone(before.status)
+            && !matches!(events.next().await?.fact, Fact::Status { status } if is_gone(status))
+        {}
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(Duration::from_secs(30), gone)
+        .await
+        .context("The session is still awake. Was it sent a new prompt?")??;
+    client.get(&path).await
+}
+
+pub async fn find(client: &Client, start: &str) -> Result<Session> {
+    crate::faces::cli::pick("session", start, all(client).await?, |session| &session.id)
+}
+
+pub async fn named_or_latest(client: &Client, start: Option<&str>) -> Result<Session> {
+    if let Some(start) = start {
+        return find(client, start).await;
+    }
+    let latest = client.get::<SessionList>("/v1/sessions?limit=1").await?.sessions.pop();
+    latest.context("There is no session yet. `longleash run demo` starts one.")
+}
+
+/// The latest whose folder this command runs in or below.
+pub async fn latest_here(client: &Client) -> Result<Option<Session>> {
+    let (here, latest) = (std::env::current_dir()?, client.get::<SessionList>("/v1/sessions").await?.sessions);
+    let is_here = |it: &Session| {
+        std::fs::canonicalize(&it.cwd).is_ok_and(|cwd| here.starts_with(&cwd) && !is_home_or_above(&cwd))
+    };
+    Ok(latest.into_iter().find(is_here))
+}
+
+async fn all(client: &Client) -> Result<Vec<Session>> {
+    let (mut sessions, mut before) = (Vec::new(), Some(u64::MAX));
+    while let Some(cursor) = before {
+        let page: SessionList =
+            client.get(&format!("/v1/sessions?archived=all&limit={}&before={cursor}", limits::PAGE)).await?;
+        sessions.extend(page.sessions);
+        before = page.next;
+    }
+    Ok(sessions)
+}
+
+pub fn table(sessions: &[Session]) -> String {
+    let row = |it: &Session| {
+        let folder = it.cwd.rsplit('/').next().unwrap_or_default().to_owned();
+        let title = clip(it.title.as_deref().unwrap_or_default(), 50);
+        [short(&it.id), word(it.status), it.agent.clone(), folder, ago(it.active_at), title]
+    };
+    output::table(["ID", "STATUS", "AGENT", "FOLDER", "ACTIVE", "TITLE"], sessions.iter().map(row))
+}

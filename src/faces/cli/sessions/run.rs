@@ -1,0 +1,141 @@
+//! `longleash run` and `longleash attach`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::conversation;
+use crate::base::daemon_log::log;
+use crate::base::limits::{MIB, PROMPT_BYTES};
+use crate::base::text::{printable_chunk, read_at_most};
+use crate::config::Action;
+use crate::faces::cli::output::{self, Format, short};
+use crate::faces::client::Client;
+use crate::faces::client::launch::ensure_daemon;
+use crate::faces::http::prompts::{Accepted, NewPrompt};
+use crate::faces::http::sessions::NewSession;
+use crate::model::event::{Fact, stop};
+use crate::model::update::Voice;
+use crate::platform;
+use crate::store::sessions::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent's id; `longleash agent list` shows them
+    agent: String,
+    /// The first prompt. Without a terminal, the only one: it may then come on standard input
+    prompt: Option<String>,
+    /// The folder to work in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    /// Work in a new git worktree, on a new branch
+    #[arg(long)]
+    worktree: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct AttachArgs {
+    /// The session's id, or the start of it [default: the latest]
+    session: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    let converses = output::is_interactive() && !args.format.json;
+    let text = match args.prompt {
+        None if !converses => Some(read_prompt()?),
+        Some(_) if platform::stdin_is_piped() => {
+            log("Standard input is not read when there is a prompt. To send both, pipe both and give no PROMPT.");
+            args.prompt
+        }
+        given => given,
+    };
+    ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
+    let cwd = crate::faces::cli::folder(&args.cwd)?;
+
+    ensure_daemon(client).await?;
+    let session: Session = client
+        .post("/v1/sessions", &NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) })
+        .await?;
+    if let Some(worktree) = &session.worktree {
+        log(format_args!("Working in {}, on the branch {}.", worktree.path, worktree.branch));
+    }
+    if text.is_some() {
+        let prompt = NewPrompt { text, ..NewPrompt::default() };
+        let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;
+        if !converses {
+            return print_answer(client, &session.id, &id, args.format).await;
+        }
+    }
+    conversation::join(client, session).await
+}
+
+pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
+    ensure_daemon(client).await?;
+    let session = super::named_or_latest(client, args.session.as_deref()).await?;
+    if !args.format.json {
+        return conversation::join(client, session).await;
+    }
+    let mut events = client.follow(&session.id, 0);
+    loop {
+        output::json(&events.next().await?)?;
+    }
+}
+
+fn read_prompt() -> Result<String> {
+    ensure!(!io::stdin().is_terminal(), "Give a prompt, as an argument or on standard input.");
+    let text = read_at_most(io::stdin(), PROMPT_BYTES).context("Can't read the prompt")?;
+    text.with_context(|| {
+        format!("A prompt is at most {} MiB. Put the text in a file, and name the file.", PROMPT_BYTES / MIB)
+    })
+}
+
+/// The answer goes to stdout, and all else to stderr. Approvals are left to the inbox.
+async fn print_answer(client: &Client, session: &str, prompt: &str, format: Format) -> Result<()> {
+    let (mut events, mut has_started, mut is_mid_line) = (client.follow(session, 0), false, false);
+    let mut last_notice = None;
+    loop {
+        let event = events.next().await?;
+        if format.json {
+            output::json(&event)?;
+        }
+        let answer = match &event.fact {
+            Fact::Update { update } => update.text().filter(|(voice, _)| *voice == Voice::Answer).map(|(_, text)| text),
+            _ => None,
+        };
+        let breaks_off = match &event.fact {
+            Fact::Update { update } => update.kind() == "tool_call",
+            fact => matches!(fact, Fact::TurnEnded { .. } | Fact::ApprovalRequested { .. } | Fact::Notice(_)),
+        };
+        if let Some(text) = answer.or((breaks_off && is_mid_line).then_some("\n")).filter(|_| !format.json) {
+            output::write(&printable_chunk(text))?;
+            is_mid_line = text.chars().last().map_or(is_mid_line, |last| last != '\n');
+        }
+        match event.fact {
+            // A start that fails before the prompt arrives fails again for it.
+            Fact::Notice(notice) if last_notice.replace(notice.clone()).as_ref() != Some(&notice) => {
+                log(notice.message)
+            }
+            Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => log(format_args!(
+                "Waiting for approval {}. Answer it in the app, or see it with `longleash approvals`.",
+                short(&approval_id)
+            )),
+            Fact::ApprovalRequested { verdict, .. } if verdict.action == Action::Deny => {
+                log(format_args!("Denied. {}", verdict.message))
+            }
+            Fact::TurnStarted { prompt_id, .. } => has_started |= prompt_id == prompt,
+            Fact::QueueHeld if !has_started => {
+                bail!("The prompt is held. `longleash attach {}` can release it.", short(session))
+            }
+            Fact::TurnEnded { prompt_id, stop_reason, .. } if prompt_id == prompt => {
+                ensure!(stop_reason == stop::END_TURN, "The turn ended: {stop_reason}.");
+                return Ok(());
+            }
+            _ => {}
+        }
+    }
+}
