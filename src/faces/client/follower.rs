@@ -1,13 +1,12 @@
-//! Following one session's events.
+//! Reads one session's server-sent events, and resumes after the last event when the connection breaks.
 
 use anyhow::Result;
 use axum::body::Bytes;
 use axum::http::Method;
-use futures_util::TryStreamExt;
-use http_body_util::BodyExt;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, Lines};
+use futures_util::StreamExt;
+use hyper::body::Incoming;
+use sse_stream::SseStream;
 use tokio::time::{Instant, sleep};
-use tokio_util::io::StreamReader;
 
 use super::{Client, RECONNECT_WITHIN, RETRY_AFTER, is_final, segment};
 use crate::model::event::{Event, Seq};
@@ -16,24 +15,26 @@ pub struct Follower {
     client: Client,
     session: String,
     after: Seq,
+    /// The id of the database that `after` refers to. The daemon refuses to resume if it has another database.
     store: Option<String>,
-    lines: Option<Lines<Box<dyn AsyncBufRead + Send + Sync + Unpin>>>,
+    stream: Option<SseStream<Incoming>>,
     lost_at: Option<Instant>,
 }
 
 pub enum Heard {
     Event(Box<Event>),
     Reconnected,
-    /// The daemon is still away.
+    /// An attempt to connect failed, and a later one may succeed.
     Nothing,
 }
 
 impl Follower {
     pub(super) fn new(client: Client, session: &str, after: Seq) -> Self {
-        Self { client, session: session.to_owned(), after, store: None, lines: None, lost_at: None }
+        Self { client, session: session.to_owned(), after, store: None, stream: None, lost_at: None }
     }
 
-    /// Nothing is lost if the wait is given up, and it may be called again after an error.
+    /// Waits for the next event, and fails if the daemon is unreachable for longer than `RECONNECT_WITHIN`.
+    /// Cancel safe, and may be called again after an error.
     pub async fn next(&mut self) -> Result<Event> {
         loop {
             match self.hear().await? {
@@ -44,10 +45,10 @@ impl Follower {
         }
     }
 
-    /// The same, for one who waits as long as it takes. It fails only for good.
+    /// Like [`Self::next`], but reports each attempt to reconnect, and fails only if retrying cannot help.
     pub async fn hear(&mut self) -> Result<Heard> {
         loop {
-            let Some(lines) = &mut self.lines else {
+            let Some(stream) = &mut self.stream else {
                 let is_first = self.store.is_none();
                 match self.connect().await {
                     Ok(()) if is_first => continue,
@@ -56,12 +57,12 @@ impl Follower {
                     Err(_) => return Ok(Heard::Nothing),
                 }
             };
-            let Ok(Some(line)) = lines.next_line().await else {
-                self.lines = None;
+            let Some(Ok(message)) = stream.next().await else {
+                self.stream = None;
                 continue;
             };
-            // An event of a kind that only a newer daemon knows is passed over.
-            if let Some(event) = line.strip_prefix("data: ").and_then(|json| serde_json::from_str::<Event>(json).ok()) {
+            // Skips an event that does not parse, which is of a kind that only a newer daemon knows.
+            if let Some(event) = message.data.and_then(|json| serde_json::from_str::<Event>(&json).ok()) {
                 self.after = event.seq;
                 return Ok(Heard::Event(event.into()));
             }
@@ -81,9 +82,7 @@ impl Follower {
         let path = format!("/v1/stream?session={}&after={}{store}", segment(&self.session), self.after);
         let response = self.client.send_once(Method::GET, &path, Bytes::new()).await?;
         self.store = response.headers().get("longleash-store").and_then(|id| id.to_str().ok()).map(str::to_owned);
-        let bytes = TryStreamExt::map_err(response.into_body().into_data_stream(), std::io::Error::other);
-        let reader: Box<dyn AsyncBufRead + Send + Sync + Unpin> = Box::new(StreamReader::new(bytes));
-        (self.lines, self.lost_at) = (Some(reader.lines()), None);
+        (self.stream, self.lost_at) = (Some(SseStream::new(response.into_body())), None);
         Ok(())
     }
 }
