@@ -1,4 +1,4 @@
-//! The command line. Whatever concerns a session goes through the API.
+//! The command line. `dispatch` leads from each command to its code. Commands reach sessions only through the API.
 
 mod access;
 mod agents;
@@ -18,6 +18,7 @@ use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
 use output::Format;
 
+use crate::base::VERSION;
 use crate::base::daemon_log::log;
 use crate::config::{Config, Home};
 use crate::faces::client::Client;
@@ -44,7 +45,7 @@ enum Command {
     Pair(access::pair::Args),
     /// Set up an address that works away from home
     Remote(access::remote::Args),
-    /// Be a relay, on a server, for daemons that dial out to it
+    /// Run a relay on a server, for daemons that connect out to it
     Relay(crate::network::relay::Args),
     /// Send a test notification to the webhook
     WebhookTest,
@@ -54,20 +55,24 @@ enum Command {
     Attach(sessions::run::AttachArgs),
     /// Add Longleash to an editor, or its bridge to an MCP client
     Setup(setup::Args),
-    /// Be an ACP agent on stdio, for an editor
-    Acp(mcp::bridge::AcpArgs),
-    /// Keep the list of MCP servers; with no command, be an MCP server on stdio that offers every agent as a tool
+    /// Run as an ACP agent on stdio, for an editor
+    Acp {
+        /// The agent that new sessions use; `longleash agent list` shows them
+        #[arg(long, value_name = "ID")]
+        agent: String,
+    },
+    /// Manage the MCP servers; with no command, run as an MCP server on stdio that offers every agent as a tool
     Mcp(mcp::Args),
     /// Put the widget into your app: proxies its dev server, and prints the URL to open
     Dev(widget::DevArgs),
-    /// Put the widget into a page by a script tag, or let a widget in
+    /// Add the widget to a page with a script tag, or give a widget access
     #[command(subcommand)]
     Widget(widget::Command),
     /// List the sessions, most recently active first
     Sessions(sessions::ListArgs),
     /// End a session's agent and all that it started; a later prompt wakes it
-    Stop(sessions::OneArgs),
-    /// Show what waits for an answer
+    Stop(sessions::SessionArgs),
+    /// Show the approvals and questions that wait for an answer
     Approvals(Format),
     /// Allow what an agent asked
     Approve(approvals::AllowArgs),
@@ -76,33 +81,33 @@ enum Command {
     /// Answer an agent's question
     Answer(approvals::answer::Args),
     /// Find words in every session
-    Search(sessions::search::SearchArgs),
+    Search(sessions::search::Args),
     /// Print a session as Markdown
     Export {
         /// The session's id, or the start of it [default: the latest]
         session: Option<String>,
     },
-    /// List, add and remove rules, and see what they make of a command
+    /// List, add and remove rules, and see how they judge a command
     #[command(subcommand)]
     Policy(approvals::policy::Command),
-    /// Show what agents asked, who answered, and what ran unasked
+    /// Show what agents asked, who answered, and what ran without asking
     Audit(approvals::audit::Args),
     /// Show what a session or one of its turns changed
-    Diff(sessions::diff::DiffArgs),
+    Diff(sessions::diff::Args),
     /// Put back the files that a turn changed
-    Undo(sessions::diff::UndoArgs),
+    Undo(sessions::undo::Args),
     /// Delete a session with its checkpoints and worktree, or only the worktree
     Delete(sessions::delete::Args),
-    /// Point a session at the new place of its folder
+    /// Tell a session where its folder has moved
     Move(sessions::move_folder::Args),
     /// Check that an agent works, and say exactly why if it doesn't
     Doctor(agents::doctor::Args),
-    /// Show a session's recent wire and stderr, with secrets masked
-    Trace(sessions::OneArgs),
+    /// Show a session's recent protocol messages and stderr, with secrets masked
+    Trace(sessions::SessionArgs),
     /// Continue here a session that began in an agent's own terminal
     Adopt(sessions::adopt::Args),
     /// Stop a session, and print how to go on with it in the agent's own terminal
-    Release(sessions::OneArgs),
+    Release(sessions::SessionArgs),
     /// Store keys for agents
     #[command(subcommand)]
     Secret(agents::secret::Command),
@@ -117,24 +122,24 @@ enum Command {
     /// Show whether the daemon runs, where, and what it is doing
     Status(Format),
     /// Replace the daemon with this binary, as after an upgrade
-    Restart(daemon::restart::RestartArgs),
+    Restart(daemon::restart::Args),
     /// End the daemon and its agents
-    Shutdown(daemon::restart::Consent),
+    Shutdown(daemon::restart::InterruptArgs),
     /// Keep the daemon running, as a systemd user unit or a launchd agent
     #[command(subcommand)]
     Service(daemon::service::Command),
     /// Copy the sessions, settings and keys to a new folder; safe while the daemon runs
     Backup(daemon::backup::Args),
-    /// Put a backup in the place of the sessions, settings and keys; what was revoked stays so
+    /// Replace the sessions, settings and keys with a backup; revoked devices stay revoked
     Restore(daemon::backup::RestoreArgs),
     /// Print a shell's script for completing these commands
     Completions { shell: clap_complete::Shell },
     /// Print the HTTP API as an OpenAPI document
     Openapi,
-    /// Be the demo agent, on stdio
+    /// Run the demo agent on stdio
     #[command(hide = true)]
     DemoAgent,
-    /// Be an ACP agent on stdio, in front of Claude Code
+    /// Run as an ACP agent on stdio, in front of Claude Code
     #[command(hide = true)]
     ClaudeAgent {
         #[arg(last = true, required = true)]
@@ -143,22 +148,22 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // A command that needs the path reports the failure when it asks again.
+    // Cache this program's path before an upgrade can move it. A command that needs the path reports any failure.
     let _ = crate::platform::own_program();
     let cli = Cli::parse();
-    // The daemon mostly waits. Each request would rouse a second worker, which takes a core from the agent or server that
-    // the request is for. A relay has no such neighbour, and many computers.
+    // With two worker threads, every request also wakes the idle one, which takes CPU time from the agent or MCP
+    // server. A relay runs no agents and serves many computers, so it gets two.
     let workers = if matches!(cli.command, Some(Command::Relay(_))) { 2 } else { 1 };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));
-        // A read of stdin may never return.
+        // Don't wait for blocking tasks, because a read of stdin may never return.
         runtime.shutdown_background();
         outcome
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::OutputClosed>() => ExitCode::SUCCESS,
         Err(error) => {
             log(format_args!("{error:#}"));
             ExitCode::FAILURE
@@ -170,12 +175,15 @@ async fn dispatch(cli: Cli) -> Result<()> {
     let client = || Home::open().map(Client::new).inspect(mention_other_version);
     let Some(command) = cli.command else { return daemon::serve::open_app(&client()?, cli.flags).await };
     match command {
-        Command::Serve(flags) => daemon::serve::serve(Home::open()?, flags).await,
+        Command::Serve(flags) => daemon::serve::run(Home::open()?, flags).await,
         Command::Pair(args) => access::pair::run(&client()?, args).await,
         Command::Run(args) => sessions::run::run(&client()?, args).await,
         Command::Attach(args) => sessions::run::attach(&client()?, args).await,
         Command::Setup(args) => setup::run(&Home::open()?, args).await,
-        Command::Acp(args) => mcp::bridge::acp(&client()?, args).await,
+        Command::Acp { agent } => {
+            crate::faces::editor::serve(client()?.persistent().await, agent).await;
+            Ok(())
+        }
         Command::Mcp(args) => mcp::run(&client()?, args).await,
         Command::Dev(args) => widget::dev(&client()?, args).await,
         Command::Widget(command) => widget::run(&client()?, command).await,
@@ -184,46 +192,34 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::allow(&client()?, args).await,
         Command::Deny(args) => approvals::deny(&client()?, args).await,
-        Command::Answer(args) => approvals::answer::answer(&client()?, args).await,
-        Command::Search(args) => sessions::search::search(&client()?, args).await,
-        Command::Export { session } => sessions::search::export(&client()?, session).await,
+        Command::Answer(args) => approvals::answer::run(&client()?, args).await,
+        Command::Search(args) => sessions::search::run(&client()?, args).await,
+        Command::Export { session } => sessions::export(&client()?, session).await,
         Command::Remote(args) => access::remote::run(&client()?, args).await,
         Command::Relay(args) => crate::network::relay::run(args).await,
         Command::WebhookTest => access::remote::test_webhook(&client()?).await,
         Command::Policy(command) => approvals::policy::run(&client()?, command).await,
         Command::Audit(args) => approvals::audit::run(&client()?, args).await,
-        Command::Diff(args) => sessions::diff::diff(&client()?, args).await,
+        Command::Diff(args) => sessions::diff::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
-        Command::Undo(args) => sessions::diff::undo(&client()?, args).await,
+        Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Delete(args) => sessions::delete::run(&client()?, args).await,
         Command::Agent(command) => agents::run(&client()?, command).await,
         Command::Doctor(args) => agents::doctor::run(&client()?, args).await,
         Command::Trace(args) => sessions::trace(&client()?, args).await,
-        Command::Adopt(args) => sessions::adopt::adopt(&client()?, args).await,
+        Command::Adopt(args) => sessions::adopt::run(&client()?, args).await,
         Command::Release(args) => sessions::adopt::release(&client()?, args).await,
         Command::Secret(command) => agents::secret::run(&Home::open()?, command),
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,
         Command::Token(command) => access::devices::token(&client()?, command).await,
-        Command::Status(format) => daemon::restart::status(&client()?, format).await,
-        Command::Restart(args) => daemon::restart::restart(&Client::new(Home::open()?), args).await,
-        Command::Shutdown(consent) => daemon::restart::shutdown(&client()?, consent).await,
+        Command::Status(format) => daemon::status::run(&client()?, format).await,
+        Command::Restart(args) => daemon::restart::run(&Client::new(Home::open()?), args).await,
+        Command::Shutdown(args) => daemon::restart::shutdown(&client()?, args).await,
         Command::Service(command) => daemon::service::run(&client()?, command).await,
         Command::Backup(args) => daemon::backup::run(&Home::open()?, args),
         Command::Restore(args) => daemon::backup::restore(&Home::open()?, args).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            // It would offer the hidden commands too.
-            let all = Cli::command();
-            let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-            clap_complete::generate(
-                shell,
-                &mut clap::Command::new("longleash").version(crate::base::VERSION).subcommands(shown),
-                "longleash",
-                &mut script,
-            );
-            output::line(String::from_utf8_lossy(&script).trim_end())
-        }
+        Command::Completions { shell } => print_completions(shell),
         Command::Openapi => output::json(&crate::faces::http::openapi()),
         Command::DemoAgent => {
             crate::agent::demo::run().await;
@@ -232,28 +228,37 @@ async fn dispatch(cli: Cli) -> Result<()> {
     }
 }
 
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // clap_complete would offer the hidden commands too, so it is given only the visible ones.
+    let all = Cli::command();
+    let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command = clap::Command::new("longleash").version(VERSION).subcommands(visible);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "longleash", &mut script);
+    output::line(String::from_utf8_lossy(&script).trim_end())
+}
+
 fn mention_other_version(client: &Client) {
-    if let Some(daemon) = client.contact().filter(|daemon| daemon.version != crate::base::VERSION) {
+    if let Some(daemon) = client.contact().filter(|daemon| daemon.version != VERSION) {
         log(format_args!(
-            "The daemon is version {}, and this command is {}. `longleash restart` replaces the daemon.",
-            daemon.version,
-            crate::base::VERSION
+            "The daemon is version {}, and this command is {VERSION}. `longleash restart` replaces the daemon.",
+            daemon.version
         ));
     }
 }
 
-/// The agents as this process sees them, for a command that needs no daemon.
+/// The agents as found from this process's settings and environment, for commands that need no daemon.
 fn local_agents(home: &Home) -> Result<Agents> {
     Ok(Agents::new(Config::load(home.config_file())?.into(), home, std::sync::Arc::new(crate::process::NoLedger))?)
 }
 
-/// A `--cwd`, as the daemon takes it.
+/// Turns a `--cwd` into the canonical UTF-8 path that the daemon expects.
 fn folder(given: &Path) -> Result<String> {
     let real = given.canonicalize().with_context(|| format!("Can't work in {}", given.display()))?;
     Ok(real.to_str().context("The folder's path is not UTF-8, so no agent could be told it.")?.to_owned())
 }
 
-/// Listings show the start of each id, and any start that fits only one will do.
+/// Finds the one item whose id begins with `start`. Listings show only the start of each id.
 fn pick<T>(what: &str, start: &str, all: Vec<T>, id: impl Fn(&T) -> &str) -> Result<T> {
     let listing = if what == "rule" { "policy list".into() } else { format!("{what}s") };
     let mut fitting = all.into_iter().filter(|item| !start.is_empty() && id(item).starts_with(start));

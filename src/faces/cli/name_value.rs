@@ -1,4 +1,4 @@
-//! Flags of the form NAME=VALUE, whose value may be a key.
+//! Parses flags of the form NAME=VALUE, whose value may be an API key.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::config::EnvValue;
 use crate::mcp::servers;
 
-/// Not by clap, whose error would quote the value.
+/// This is not left to clap, whose error message would print the value.
 pub fn pairs(
     given: &[String],
     separator: char,
@@ -23,7 +23,7 @@ pub fn pairs(
 
 pub fn secret(name: &str) -> Result<EnvValue> {
     ensure!(
-        crate::faces::cli::agents::secret::is_name(name) && !servers::holds_a_key(name),
+        super::agents::secret::is_name(name) && !servers::holds_a_key(name),
         "Give a secret's name here, not its value. `longleash secret set NAME` stores the value."
     );
     Ok(EnvValue::Secret { secret: name.into() })

@@ -1,4 +1,4 @@
-//! Writing to the terminal. Text from anyone else goes through `text::printable` or `text::visible` first.
+//! Terminal input and output. Pass text that we didn't write through `text::printable` or `text::visible` first.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -24,22 +24,22 @@ pub struct Format {
 }
 
 impl Format {
-    /// Prints `value`, or what `for_people` makes of it.
+    /// Prints `value` as JSON if `--json` was given, and otherwise the text that `for_people` returns.
     pub fn show<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json { json(value) } else { line(for_people(value).trim_end()) }
     }
 }
 
-/// As after `| head`: no failure, and no reason to go on.
+/// The reader closed stdout, as `| head` does. The command stops, and exits with success.
 #[derive(Debug, thiserror::Error)]
 #[error("the output was closed")]
-pub struct ReaderLeft;
+pub struct OutputClosed;
 
-/// Styles are dropped where there is no terminal, or `NO_COLOR` is set.
+/// Writes to stdout. Styles are removed if it is not a terminal, or if `NO_COLOR` is set.
 pub fn write(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
     out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => ReaderLeft.into(),
+        io::ErrorKind::BrokenPipe => OutputClosed.into(),
         _ => error.into(),
     })
 }
@@ -63,7 +63,7 @@ pub fn ask(question: &str) -> Result<String> {
     Ok(answer.trim().to_owned())
 }
 
-/// No answer is a no.
+/// Asks a yes-or-no question. The default is no.
 pub fn confirm(question: &str) -> Result<bool> {
     Ok(matches!(ask(&format!("{question} [y/N] "))?.to_lowercase().as_str(), "y" | "yes"))
 }
@@ -81,11 +81,8 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [St
     let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows.map(|row| row.map(cell))).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: [usize; N] = std::array::from_fn(width);
-    let padded = |row: &[String; N]| {
-        let cells =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
-        cells.collect::<String>().trim_end().to_owned()
-    };
+    let pad = |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width + 2 - cell.width()));
+    let padded = |row: &[String; N]| row.iter().zip(widths).map(pad).collect::<String>().trim_end().to_owned();
     let body: Vec<_> = rows[1..].iter().map(padded).collect();
     format!("{DIM}{}{DIM:#}\n{}", padded(&rows[0]), body.join("\n"))
 }

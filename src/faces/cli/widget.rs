@@ -15,7 +15,6 @@ use crate::base::daemon_log::log;
 use crate::base::text::printable;
 use crate::config::Listen;
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::widget::sites::{Consent, KnownSite, NewSite};
 use crate::network::is_loopback;
 use crate::platform;
@@ -29,11 +28,11 @@ pub struct DevArgs {
     #[arg(long, value_name = "ADDR")]
     listen: Option<Listen>,
     #[command(flatten)]
-    project: Project,
+    project: SiteArgs,
 }
 
 #[derive(clap::Args)]
-pub struct Project {
+pub struct SiteArgs {
     /// The agent that the widget uses [default: its last in that folder, else the last of any session there]
     #[arg(long, value_name = "ID")]
     agent: Option<String>,
@@ -49,7 +48,7 @@ pub enum Command {
         /// Such as http://localhost:3000
         origin: String,
         #[command(flatten)]
-        project: Project,
+        project: SiteArgs,
         #[command(flatten)]
         format: Format,
     },
@@ -76,23 +75,20 @@ pub async fn dev(client: &Client, args: DevArgs) -> Result<()> {
         !is_loopback(upstream.host()) || upstream.port_u16() != Some(address.port()),
         "That is the dev server's own port. Pick another with --listen."
     );
-    // Next refuses its dev endpoints to a page at 127.0.0.1.
+    // Prefer `localhost`, because Next.js refuses its dev endpoints to a page at 127.0.0.1.
     let is_usual = address.ip() == Ipv4Addr::LOCALHOST || address.is_ipv6();
     let origin = if is_usual { format!("http://localhost:{}", address.port()) } else { format!("http://{address}") };
     let known = args.project.add_site(client, origin).await?;
-    output::line(&format!(
-        "{}{}",
-        known.site.origin,
-        url.path_and_query().map_or("", |it| it.as_str()).trim_end_matches('/')
-    ))?;
+    let path = url.path_and_query().map_or("", |it| it.as_str()).trim_end_matches('/');
+    output::line(&format!("{}{path}", known.site.origin))?;
     log(format_args!(
         "Open that address: it is http://{upstream} with the widget, for agent \"{}\" in {}.\n\
          If the widget shows a code, type it here. Ctrl-C ends the proxy, and no session.",
         known.site.agent, known.site.cwd
     ));
-    // A job in the background is stopped if it reads its terminal.
+    // The shell suspends a background job that reads from its terminal.
     if !platform::is_in_background() {
-        tokio::spawn(take_codes(client.clone()));
+        tokio::spawn(allow_typed_codes(client.clone()));
     }
     let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
     Ok(axum::serve(socket, crate::faces::dev_proxy::proxy(upstream, client.clone(), known.site)).await?)
@@ -106,16 +102,14 @@ fn dev_server(given: &str) -> Result<Uri> {
     };
     match whole.parse::<Uri>() {
         Ok(url) if url.scheme_str() == Some("http") && !whole.contains('@') => Ok(url),
-        Ok(url) if url.scheme_str() == Some("https") => {
-            bail!(
-                "The proxy speaks only http to a dev server. Use a script tag: `longleash widget add ORIGIN` prints one."
-            )
-        }
+        Ok(url) if url.scheme_str() == Some("https") => bail!(
+            "The proxy speaks only http to a dev server. Use a script tag: `longleash widget add ORIGIN` prints one."
+        ),
         _ => bail!("{given:?} is not a dev server's address. Give one such as http://localhost:5173."),
     }
 }
 
-/// By default on a port that is the same at each run, since the browser keeps the widget's state by origin.
+/// Binds the proxy. The default port is the same on each run, because the browser stores the widget's state by origin.
 async fn listen(wanted: Option<Listen>, upstream: u16) -> Result<TcpListener> {
     let at = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
     let address = wanted.map_or(at(upstream.checked_add(10_000).unwrap_or(0)), |Listen(address)| address);
@@ -126,7 +120,7 @@ async fn listen(wanted: Option<Listen>, upstream: u16) -> Result<TcpListener> {
     bound.with_context(|| format!("Can't listen on {address}. Pick another with --listen"))
 }
 
-async fn take_codes(client: Client) {
+async fn allow_typed_codes(client: Client) {
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         if !line.trim().is_empty() {
@@ -142,10 +136,10 @@ async fn allow(client: &Client, code: String) -> Result<String> {
     )))
 }
 
-impl Project {
+impl SiteArgs {
     async fn add_site(self, client: &Client, origin: String) -> Result<KnownSite> {
         let cwd = super::folder(&self.cwd)?;
-        ensure_daemon(client).await?;
+        client.ensure_daemon().await?;
         client.post("/v1/widget/sites", &NewSite { origin, agent: self.agent, cwd }).await
     }
 }

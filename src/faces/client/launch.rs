@@ -1,4 +1,4 @@
-//! Starting a daemon, by its service or in the background, for a command that needs one.
+//! Starts the daemon for a command that needs it: as the service if one is installed, otherwise in the background.
 
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -13,14 +13,11 @@ use crate::platform;
 use crate::platform::service::Service;
 
 pub const POLL: Duration = Duration::from_millis(25);
-/// Time to end what a killed daemon left, and to upgrade a large database.
+/// A new daemon may first have to stop the processes that a killed one left, and upgrade a large database.
 pub const START_WITHIN: Duration = Duration::from_secs(60);
 const ASK_MANAGER_EVERY: Duration = Duration::from_millis(500);
 
-pub async fn ensure_daemon(client: &Client) -> Result<()> {
-    if client.running().await.is_some() {
-        return Ok(());
-    }
+pub(super) async fn start_daemon(client: &Client) -> Result<()> {
     let home = &client.home;
     Config::load(home.config_file())?;
     if try_service(client).await {
@@ -38,12 +35,12 @@ pub async fn ensure_daemon(client: &Client) -> Result<()> {
     let mut deadline = Instant::now() + START_WITHIN;
     while client.running().await.is_none() {
         if daemon.try_wait()?.is_some() {
-            // It may have lost a race to another command's daemon, which is about to answer.
+            // Our daemon may have exited because another command started one first, so wait briefly for that one.
             deadline = deadline.min(Instant::now() + Duration::from_secs(2));
         }
         if Instant::now() > deadline {
             let written = std::fs::read(home.log_file())?;
-            // A log that was full has begun anew.
+            // If the log filled up and was started again, `earlier` is past its end.
             let said = String::from_utf8_lossy(written.get(usize::try_from(earlier)?..).unwrap_or(&written));
             bail!("The daemon didn't start. {}", said.trim());
         }
@@ -53,16 +50,17 @@ pub async fn ensure_daemon(client: &Client) -> Result<()> {
     Ok(())
 }
 
-/// `longleash serve`, with the login shell's environment. Not with ours: one project's variables would reach every agent.
+/// `longleash serve` in the login shell's environment. Ours could leak one project's variables to every agent.
 pub async fn daemon_command(home: &Home) -> Result<Command> {
     let mut command = Command::new(platform::own_program()?);
     command.arg("serve").env_clear().envs(platform::login_environment().await).env_remove("LONGLEASH_HOME");
-    // Whatever the profile says, it has to be the daemon of this home.
+    // The daemon must use this home, even if the shell profile names another.
     command.envs(home.environment()).current_dir("/");
     Ok(command)
 }
 
-/// Starts the service if one is installed, as a daemon beside it would not come back from a crash. True if that worked.
+/// Starts the service if one is installed, and returns whether that worked. The service is preferred because a daemon
+/// started outside it is not restarted after a crash.
 pub async fn try_service(client: &Client) -> bool {
     let Some(service) = client.home.service().filter(|service| service.file().exists()) else { return false };
     let started = start_service(client, &*service).await;
@@ -73,7 +71,7 @@ pub async fn try_service(client: &Client) -> bool {
     started.is_ok()
 }
 
-/// Returns once the daemon answers.
+/// Starts the service, and waits until its daemon answers.
 pub async fn start_service(client: &Client, service: &dyn Service) -> Result<()> {
     service.start().await?;
     let (began, mut asked) = (Instant::now(), Instant::now());
@@ -81,8 +79,8 @@ pub async fn start_service(client: &Client, service: &dyn Service) -> Result<()>
         if asked.elapsed() > ASK_MANAGER_EVERY {
             let is_starting = began.elapsed() < START_WITHIN && service.pid().await?.is_some();
             if !is_starting {
-                let obstacle = obstacle(&client.home).await.map(|it| it + "\n").unwrap_or_default();
-                bail!("The service didn't start. {obstacle}Its log: {}", service_log(&client.home, service));
+                let problem = startup_problem(&client.home).await.map(|it| it + "\n").unwrap_or_default();
+                bail!("The service didn't start. {problem}Its log: {}", service_log(&client.home, service));
             }
             asked = Instant::now();
         }
@@ -91,13 +89,13 @@ pub async fn start_service(client: &Client, service: &dyn Service) -> Result<()>
     Ok(())
 }
 
-/// What would keep a daemon from starting, where none runs.
-pub async fn obstacle(home: &Home) -> Option<String> {
+/// Why a daemon could not start: broken settings, or an address that is in use. Call it only while no daemon runs.
+pub async fn startup_problem(home: &Home) -> Option<String> {
     let binding = async { Config::load(home.config_file())?.current().server.listen.bind().await };
     binding.await.err().map(|error| format!("{error:#}"))
 }
 
-/// A file, or a command.
+/// Where to read the service's log: a command that prints it, or a file's path.
 pub fn service_log(home: &Home, service: &dyn Service) -> String {
     service.log_command().unwrap_or_else(|| home.log_file().display().to_string())
 }

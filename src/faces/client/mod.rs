@@ -21,22 +21,24 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::base::daemon_log::log;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{Contact, Home};
+use crate::faces::http::approvals::ApprovalList;
 use crate::faces::http::{ACTING_FOR, Failure};
 use crate::model::event::Seq;
 use crate::platform;
+use crate::store::approvals::Approval;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(30);
-/// Long enough for a restart.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long to keep retrying, which is long enough for the daemon to restart.
 const RECONNECT_WITHIN: Duration = Duration::from_secs(30);
-/// A daemon that is gone for longer is not restarting by itself.
+/// A daemon that has been gone for longer than this is not restarting, so a new one is started.
 const RESTART_TAKES: Duration = Duration::from_secs(3);
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Client {
     pub home: Home,
-    patience: Duration,
-    persists: bool,
+    timeout: Duration,
+    retries: bool,
     acting_for: Option<String>,
     http: hyper_util::client::legacy::Client<HttpConnector, Body>,
 }
@@ -45,39 +47,50 @@ impl Client {
     pub fn new(home: Home) -> Self {
         Self {
             home,
-            patience: ANSWER_WITHIN,
-            persists: false,
+            timeout: REQUEST_TIMEOUT,
+            retries: false,
             acting_for: None,
             http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http(),
         }
     }
 
-    /// For a request that starts an agent. The daemon bounds that by the user's own limits.
+    /// A client with no timeout, for slow requests such as starting an agent. The daemon applies the user's limits.
     pub fn patient(&self) -> Self {
-        Self { patience: Duration::MAX, ..self.clone() }
+        Self { timeout: Duration::MAX, ..self.clone() }
     }
 
-    /// For a program that stays: each request waits out a restart, and starts the daemon if none comes back.
+    /// A client for a long-running program: it retries while the daemon restarts, and starts one if none comes back.
     pub async fn persistent(&self) -> Self {
-        // Each request then fails with the same cause, where its sender can show it.
-        launch::ensure_daemon(self).await.unwrap_or_else(|error| log(format_args!("{error:#}")));
-        Self { persists: true, ..self.clone() }
+        // A failure is only logged: each request fails for the same reason, and its caller can show that.
+        self.ensure_daemon().await.unwrap_or_else(|error| log(format_args!("{error:#}")));
+        Self { retries: true, ..self.clone() }
     }
 
-    /// The log then has this name as `by`, in place of the terminal's.
+    /// A client whose actions are recorded with `name` as `by`, instead of the terminal's name.
     pub fn acting_for(&self, name: &str) -> Self {
         Self { acting_for: Some(segment(&crate::base::text::clip(name, 100)).to_string()), ..self.clone() }
     }
 
-    /// Read anew each time, as a restart changes the token. A killed daemon's port may be anyone's by now.
+    /// The daemon's address and token, read each time because a restart changes the token. `None` if its process is
+    /// gone, because another program may have taken the port.
     pub fn contact(&self) -> Option<Contact> {
         self.home.contact().filter(|contact| platform::identify(contact.pid).is_some())
     }
 
-    /// The daemon's contact, if it answers to its token.
+    /// Like [`Self::contact`], but also checks that the daemon answers and accepts the token.
     pub async fn running(&self) -> Option<Contact> {
         let contact = self.contact()?;
         self.send_once(Method::GET, "/v1/sessions?limit=1", Bytes::new()).await.ok().map(|_| contact)
+    }
+
+    /// Starts a daemon, unless one is running.
+    pub async fn ensure_daemon(&self) -> Result<()> {
+        if self.running().await.is_some() { Ok(()) } else { launch::start_daemon(self).await }
+    }
+
+    /// The approvals and questions that wait for an answer.
+    pub async fn approvals(&self) -> Result<Vec<Approval>> {
+        Ok(self.get::<ApprovalList>("/v1/approvals").await?.approvals)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -101,7 +114,7 @@ impl Client {
         self.send(Method::DELETE, path, Bytes::new()).await.map(drop)
     }
 
-    /// A gateway route as a stream of lines.
+    /// Upgrades a request for a gateway route to a connection that carries JSON-RPC, one message per line.
     pub async fn lines(&self, url: &str, token: &str) -> Result<TokioIo<Upgraded>> {
         let request = Request::get(url)
             .header(header::AUTHORIZATION, format!("Bearer {token}"))
@@ -123,17 +136,17 @@ impl Client {
         let began = Instant::now();
         loop {
             match self.send_once(method.clone(), path, body.clone()).await {
-                Err(error) if self.persists && !is_final(&error) && began.elapsed() < RECONNECT_WITHIN => {}
+                Err(error) if self.retries && !is_final(&error) && began.elapsed() < RECONNECT_WITHIN => {}
                 outcome => return outcome,
             }
             if began.elapsed() > RESTART_TAKES && self.contact().is_none() {
-                launch::ensure_daemon(self).await?;
+                self.ensure_daemon().await?;
             }
             sleep(RETRY_AFTER).await;
         }
     }
 
-    /// A refusal comes back as a [`Refusal`].
+    /// Sends a request without retrying. An error response becomes a [`Refusal`].
     async fn send_once(&self, method: Method, path: &str, body: Bytes) -> Result<Response<Incoming>> {
         let Some(contact) = self.contact() else { bail!("No daemon is running. Start one with `longleash`.") };
         let request = Request::builder()
@@ -145,7 +158,7 @@ impl Client {
             self.acting_for.iter().fold(request, |request, name| request.header(ACTING_FOR, name)).body(body.into())?;
         let silent = || format!("The daemon at {} (pid {}) doesn't answer", contact.url, contact.pid);
         let response =
-            timeout(self.patience, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
+            timeout(self.timeout, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
         if !response.status().is_success() {
             return Err(parse::<Failure>(response).await?.error.into());
         }
@@ -153,7 +166,7 @@ impl Client {
     }
 }
 
-/// An empty body reads as `()`.
+/// Parses a JSON response. An empty body parses as `()`.
 async fn parse<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T> {
     let status = response.status();
     let bytes = response.into_body().collect().await?.to_bytes();
@@ -162,14 +175,15 @@ async fn parse<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T> {
     })
 }
 
-/// A daemon that is stopping still answers, and a new one does a moment before it has written its token.
+/// Whether retrying cannot help. `Unavailable` comes from a daemon that is stopping, and `Unauthorized` from a new
+/// one that has not written its token yet, so both are retried.
 fn is_final(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<Refusal>()
         .is_some_and(|refusal| !matches!(refusal.code, Code::Unauthorized | Code::Unavailable))
 }
 
-/// Text as one segment of a path.
+/// Percent-encodes text for use as a path segment or a query value.
 pub fn segment(text: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
 }

@@ -1,15 +1,15 @@
-//! Letting our script and our frame through a page's content security policy, and nothing else.
+//! Widens a page's content security policy just enough to allow the widget's script and frame.
 
 #[derive(Clone)]
-pub struct Pass {
+pub struct CspAllowance {
     /// The daemon's origin.
     pub origin: String,
-    /// On our script's tag. What that script imports inherits it.
+    /// The nonce on the widget's script tag. Modules that the script imports inherit it.
     pub nonce: String,
 }
 
-impl Pass {
-    /// A header may hold several policies, and each must pass.
+impl CspAllowance {
+    /// Widens each of the comma-separated policies in a header, because the browser enforces them all.
     pub fn widen(&self, policies: &str) -> String {
         policies.split(',').map(|policy| self.widen_one(policy)).collect::<Vec<_>>().join(", ")
     }
@@ -17,7 +17,7 @@ impl Pass {
     fn widen_one(&self, policy: &str) -> String {
         let mut directives: Vec<String> =
             policy.split(';').map(str::trim).filter(|it| !it.is_empty()).map(Into::into).collect();
-        // A nonce would turn off a policy's 'unsafe-inline', and 'strict-dynamic' takes no host.
+        // Use a nonce only under 'strict-dynamic', which ignores hosts. Elsewhere it would disable 'unsafe-inline'.
         allow(&mut directives, ["script-src-elem", "script-src", "default-src"], |sources| {
             match sources.iter().any(|source| source.eq_ignore_ascii_case("'strict-dynamic'")) {
                 true => format!("'nonce-{}'", self.nonce),
@@ -29,7 +29,8 @@ impl Pass {
     }
 }
 
-/// `chain` is the directives that may govern one kind of thing, the narrowest first. Only that one is written.
+/// Adds a source to the directive `chain[0]`. The rest of `chain` are its fallbacks, in order: they are never changed,
+/// but their sources are copied if the policy lacks `chain[0]`.
 fn allow(directives: &mut Vec<String>, chain: [&str; 3], source: impl Fn(&[&str]) -> String) {
     let find = |name: &str| {
         directives
@@ -52,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_policy_gains_our_script_and_frame_and_no_more() {
-        let pass = Pass { origin: "D".into(), nonce: "N".into() };
+        let allowance = CspAllowance { origin: "D".into(), nonce: "N".into() };
         for (before, after) in [
             ("img-src 'self'", "img-src 'self'"),
             ("default-src 'none';", "default-src 'none'; script-src-elem D/widget/; frame-src D/widget/"),
@@ -60,7 +61,7 @@ mod tests {
             ("Script-Src-Elem 'nonce-a' 'strict-dynamic'", "script-src-elem 'nonce-a' 'strict-dynamic' 'nonce-N'"),
             ("frame-src 'none', child-src a", "frame-src D/widget/, child-src a; frame-src a D/widget/"),
         ] {
-            assert_eq!(pass.widen(before), after);
+            assert_eq!(allowance.widen(before), after);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Adding the script to a page as it streams by.
+//! Adds the widget's script tag to an HTML response while it streams.
 
 use std::io;
 use std::pin::Pin;
@@ -17,9 +17,11 @@ use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::csp::Pass;
+use super::csp::CspAllowance;
 use super::{remove, text};
 use crate::base::random;
+
+const ESCAPED_QUOTES: [&str; 4] = ["&#x27;", "&#39;", "&#039;", "&apos;"];
 
 pub fn is_page(response: &Response) -> bool {
     let header = |name| text(response.headers(), name).to_ascii_lowercase();
@@ -31,14 +33,13 @@ pub fn is_page(response: &Response) -> bool {
         && matches!(&*header(header::CONTENT_ENCODING), "" | "identity" | "gzip" | "deflate" | "br")
 }
 
-/// `script` is the loader's URL.
+/// `script` is the URL of the widget's loader.
 pub fn add_script(response: Response, script: &str) -> Response {
     let (mut head, body) = response.into_parts();
-    let pass = Pass { origin: script.split("/widget/").next().unwrap_or_default().into(), nonce: random::id() };
+    let csp = CspAllowance { origin: script.split("/widget/").next().unwrap_or_default().into(), nonce: random::id() };
     for (name, policy) in &mut head.headers {
         if name.as_str().starts_with("content-security-policy")
-            && let Some(widened) =
-                policy.to_str().ok().and_then(|policy| HeaderValue::try_from(pass.widen(policy)).ok())
+            && let Some(widened) = policy.to_str().ok().and_then(|policy| HeaderValue::try_from(csp.widen(policy)).ok())
         {
             *policy = widened;
         }
@@ -55,8 +56,8 @@ pub fn add_script(response: Response, script: &str) -> Response {
 
     let written = Arc::new(Mutex::new(Vec::new()));
     let sink = written.clone();
-    let rewriter = HtmlRewriter::new(settings(script, pass), move |bytes: &[u8]| sink.lock().extend_from_slice(bytes));
-    // Each chunk is handed on before the next is awaited.
+    let rewriter = HtmlRewriter::new(settings(script, csp), move |bytes: &[u8]| sink.lock().extend_from_slice(bytes));
+    // Each rewritten chunk is sent before the next is read, so a streamed page still streams.
     let chunks = stream::try_unfold((ReaderStream::new(plain), Some(rewriter)), move |(mut page, rewriter)| {
         let written = written.clone();
         async move {
@@ -72,13 +73,11 @@ pub fn add_script(response: Response, script: &str) -> Response {
     Response::from_parts(head, Body::from_stream(chunks))
 }
 
-/// The script goes first, so that it sees the page's earliest errors. Without `crossorigin`, a browser would
-/// hide from the page those that pass through it. What is added is ASCII, and all else keeps its bytes.
-fn settings(script: &str, pass: Pass) -> Settings<'static, 'static> {
-    let (tag, is_added) = (
-        format!(r#"<script src="{script}" nonce="{}" crossorigin></script>"#, pass.nonce),
-        Arc::new(AtomicBool::new(false)),
-    );
+/// The script goes first, so that it sees the page's earliest errors. Without `crossorigin`, the browser would hide
+/// from the page the errors that pass through the script. The tag is ASCII, so the page's encoding doesn't matter.
+fn settings(script: &str, csp: CspAllowance) -> Settings<'static, 'static> {
+    let tag = format!(r#"<script src="{script}" nonce="{}" crossorigin></script>"#, csp.nonce);
+    let is_added = Arc::new(AtomicBool::new(false));
     let once = move || (!is_added.swap(true, Ordering::Relaxed)).then(|| tag.clone());
     let at_end = once.clone();
     Settings::new_send()
@@ -94,12 +93,10 @@ fn settings(script: &str, pass: Pass) -> Settings<'static, 'static> {
         .append_element_content_handler(element!(
             r#"meta[http-equiv="content-security-policy" i]"#,
             move |meta: &mut Element| {
-                // React writes each quote as a character reference, whose `;` would end a directive.
+                // React escapes quotes as character references, whose `;` would be taken for the end of a directive.
                 let policy = meta.get_attribute("content").unwrap_or_default();
-                let policy = ["&#x27;", "&#39;", "&#039;", "&apos;"]
-                    .iter()
-                    .fold(policy, |policy, quote| policy.replace(quote, "'"));
-                Ok(meta.set_attribute("content", &pass.widen(&policy))?)
+                let policy = ESCAPED_QUOTES.iter().fold(policy, |policy, quote| policy.replace(quote, "'"));
+                Ok(meta.set_attribute("content", &csp.widen(&policy))?)
             }
         ))
         .append_document_content_handler(end!(move |end| {

@@ -1,4 +1,4 @@
-//! `longleash dev`: a dev server as it is, but for one script in each page.
+//! The proxy behind `longleash dev`. It forwards to a dev server, and adds the widget's script to each page.
 
 mod csp;
 mod inject;
@@ -23,13 +23,13 @@ use crate::faces::http::widget::sites::{KnownSite, NewSite};
 use crate::network::is_local_name;
 use crate::store::sites::Site;
 
-/// Node closes an idle connection after 5 s, and a request that crossed that would be lost.
+/// Node closes an idle connection after 5 s, and a request sent at that moment would be lost.
 const KEEP_IDLE: Duration = Duration::from_secs(2);
-/// Past this, a page goes out without the widget.
-const DAEMON_ANSWERS: Duration = Duration::from_secs(5);
+/// If the daemon takes longer than this, the page is served without the widget.
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(5);
 const HOP_BY_HOP: [&str; 6] = ["connection", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"];
 
-struct Proxy {
+struct DevProxy {
     upstream: Authority,
     daemon: Client,
     site: Site,
@@ -41,17 +41,17 @@ pub fn proxy(upstream: Authority, daemon: Client, site: Site) -> Router {
     connector.set_nodelay(true);
     let http =
         hyper_util::client::legacy::Client::builder(TokioExecutor::new()).pool_idle_timeout(KEEP_IDLE).build(connector);
-    Router::new().fallback(forward).with_state(Arc::new(Proxy { upstream, daemon, site, http }))
+    Router::new().fallback(forward).with_state(Arc::new(DevProxy { upstream, daemon, site, http }))
 }
 
-async fn forward(State(proxy): State<Arc<Proxy>>, mut request: Request) -> Response {
-    // Any site can point a name of its own at 127.0.0.1, and would then read the dev server as its own.
+async fn forward(State(proxy): State<Arc<DevProxy>>, mut request: Request) -> Response {
+    // Guards against DNS rebinding: any site can point its own name at 127.0.0.1, and then read the dev server.
     let host = text(request.headers(), header::HOST).to_ascii_lowercase();
     if !host.parse().is_ok_and(|host: Authority| is_local(&host)) {
         return (StatusCode::FORBIDDEN, format!("Open this at {}.\n", proxy.site.origin)).into_response();
     }
     let (destination, mode) = (text(request.headers(), "sec-fetch-dest"), text(request.headers(), "sec-fetch-mode"));
-    // One that a service worker passes on has no destination.
+    // A navigation that a service worker forwards has the destination "empty".
     let is_navigation =
         (destination == "document" || destination == "empty" && mode == "navigate") && request.method() != Method::HEAD;
     let reads_korean = text(request.headers(), header::ACCEPT_LANGUAGE).starts_with("ko");
@@ -60,7 +60,7 @@ async fn forward(State(proxy): State<Arc<Proxy>>, mut request: Request) -> Respo
         remove(request.headers_mut(), &HOP_BY_HOP);
     }
     if is_navigation {
-        // A 304 would revive a page that was stored without the script.
+        // After a 304, the browser would use a cached page that may lack the script.
         remove(request.headers_mut(), &["if-none-match", "if-modified-since"]);
         request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     }
@@ -72,7 +72,7 @@ async fn forward(State(proxy): State<Arc<Proxy>>, mut request: Request) -> Respo
 
     let mut response = match proxy.http.request(request).await {
         Ok(response) => response.map(Body::new),
-        Err(_) => return down(&proxy.upstream, is_navigation, reads_korean),
+        Err(_) => return unreachable_page(&proxy.upstream, is_navigation, reads_korean),
     };
     if let Some(browser) = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS) {
         let server = hyper::upgrade::on(&mut response);
@@ -95,8 +95,8 @@ async fn forward(State(proxy): State<Arc<Proxy>>, mut request: Request) -> Respo
     response
 }
 
-impl Proxy {
-    /// A redirect that names the dev server would take the browser past us.
+impl DevProxy {
+    /// Rewrites a redirect to the dev server so that it points at the proxy, which the browser would otherwise leave.
     fn redirected(&self, location: &str, host: &str) -> Option<HeaderValue> {
         let rest = location.strip_prefix("http://").or(location.strip_prefix("//"))?;
         let (named, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
@@ -105,16 +105,13 @@ impl Proxy {
         (named == self.upstream || is_alias).then(|| format!("http://{host}{rest}").parse().ok())?
     }
 
-    /// Asked anew, as the page may be open under another of this computer's names, or the daemon on another port.
+    /// The widget script's URL. It is not cached, because the page's host name and the daemon's port can both change.
     async fn script_for(&self, host: &str) -> Option<String> {
         let Site { agent, cwd, .. } = self.site.clone();
         let site = NewSite { origin: format!("http://{host}"), agent: Some(agent), cwd };
-        let asked = timeout(DAEMON_ANSWERS, self.daemon.post::<KnownSite>("/v1/widget/sites", &site)).await;
+        let asked = timeout(DAEMON_TIMEOUT, self.daemon.post::<KnownSite>("/v1/widget/sites", &site)).await;
         let known = asked.context("The daemon doesn't answer").flatten();
-        known
-            .inspect_err(|error| log(format_args!("This page has no widget. {error:#}")))
-            .ok()
-            .map(|known| known.script)
+        Some(known.inspect_err(|error| log(format_args!("This page has no widget. {error:#}"))).ok()?.script)
     }
 }
 
@@ -122,8 +119,8 @@ fn is_local(authority: &Authority) -> bool {
     is_local_name(authority.host())
 }
 
-fn down(upstream: &Authority, is_navigation: bool, reads_korean: bool) -> Response {
-    // An authority holds no `<`.
+fn unreachable_page(upstream: &Authority, is_navigation: bool, reads_korean: bool) -> Response {
+    // An authority cannot contain `<`, so `upstream` needs no HTML escaping.
     let (language, title, hint) = match reads_korean {
         true => (
             "ko",

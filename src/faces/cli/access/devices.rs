@@ -7,8 +7,8 @@ use anyhow::Result;
 use crate::access::Grant;
 use crate::base::text::{printable, word};
 use crate::faces::cli::output::{self, Format, ago, short};
+use crate::faces::cli::{folder, pick};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::devices::{DeviceList, NewToken};
 use crate::store::devices::{Confines, Device};
 
@@ -29,9 +29,9 @@ enum Command {
 
 #[derive(clap::Args)]
 struct RevokeArgs {
-    /// Its id, or the start of it
+    /// The device's id, or the start of it
     id: String,
-    /// A device or token that it made, and that goes on working; may be repeated
+    /// Keep this device or token, which the revoked device made; may be repeated
     #[arg(long, value_name = "ID")]
     keep: Vec<String>,
     /// Don't ask about each device and token that it made
@@ -50,7 +50,7 @@ pub enum TokenCommand {
         /// mcp:NAME  use one MCP server, at /mcp/NAME
         #[arg(long, verbatim_doc_comment)]
         scope: String,
-        /// What to list it as, and to show beside what it does
+        /// The token's name, shown in listings and beside its actions
         #[arg(long, default_value = "Script", default_value_if("scope", "mcp", "MCP client"))]
         name: String,
         /// For `widget` and `mcp`: the one agent that it may use
@@ -63,7 +63,7 @@ pub enum TokenCommand {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let list: DeviceList = client.get("/v1/devices").await?;
     if let Some(Command::Revoke(args)) = args.command {
         return revoke(client, &list.devices, args).await;
@@ -75,9 +75,9 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
 }
 
 async fn revoke(client: &Client, all: &[Device], RevokeArgs { id, keep, yes }: RevokeArgs) -> Result<()> {
-    let pick = |start: &str| crate::faces::cli::pick("device", start, all.iter().collect(), |device| &device.id);
-    let device = pick(&id)?;
-    let mut kept = keep.iter().map(|start| pick(start)).collect::<Result<Vec<_>>>()?;
+    let find = |start: &str| pick("device", start, all.iter().collect(), |device| &device.id);
+    let device = find(&id)?;
+    let mut kept = keep.iter().map(|start| find(start)).collect::<Result<Vec<_>>>()?;
     let is_undecided = |it: &&Device| it.makers.contains(&device.id) && kept.iter().all(|kept| kept.id != it.id);
     let mut made = Vec::from_iter(all.iter().filter(is_undecided));
     if !made.is_empty() && !yes && output::is_interactive() {
@@ -112,7 +112,7 @@ fn table<'a>(devices: impl IntoIterator<Item = &'a Device>) -> String {
 
 pub async fn token(client: &Client, TokenCommand::Create { scope, name, agent, cwd }: TokenCommand) -> Result<()> {
     let cwd = cwd.or((scope == "widget").then(|| ".".into()));
-    let confines = Confines { agent, cwd: cwd.as_deref().map(crate::faces::cli::folder).transpose()?, server: None };
-    ensure_daemon(client).await?;
+    let confines = Confines { agent, cwd: cwd.as_deref().map(folder).transpose()?, server: None };
+    client.ensure_daemon().await?;
     output::line(&client.post::<Grant>("/v1/tokens", &NewToken { scope, name, confines }).await?.token)
 }

@@ -7,7 +7,7 @@ use super::remote;
 use crate::base::daemon_log::log;
 use crate::base::text::printable;
 use crate::faces::cli::output::{self, BOLD, Format};
-use crate::faces::client::launch::{POLL, ensure_daemon};
+use crate::faces::client::launch::POLL;
 use crate::faces::client::{Client, segment};
 use crate::faces::http::daemon::DaemonInfo;
 use crate::faces::http::devices::Pairing;
@@ -15,9 +15,9 @@ use crate::network::Reach;
 
 const OTHER_WAYS: &str =
     "Run `longleash remote` for an address that works anywhere, or `longleash pair --lan` for this network.";
-/// In modules. Scanners need a light margin.
+/// The light margin that scanners need around a QR code, in modules (the squares of the code).
 const MARGIN: usize = 2;
-/// Whatever the terminal's theme.
+/// Fixed colours, so that the QR code scans with any terminal theme.
 const WHITE_ON_BLACK: Style =
     Style::new().fg_color(Some(Color::Ansi256(Ansi256Color(231)))).bg_color(Some(Color::Ansi256(Ansi256Color(16))));
 
@@ -34,18 +34,15 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
-    let info = once_the_tunnel_is_settled(client).await?;
+    client.ensure_daemon().await?;
+    let info = wait_for_tunnel(client).await?;
     let is_reachable = info.addresses.iter().any(|address| address.reach != Reach::Computer);
     let mut wants_lan = args.lan;
     if !wants_lan && !is_reachable && !args.format.json {
         let problem = "The daemon listens only on this computer, so no phone can reach it.";
         ensure!(output::is_interactive() && info.tunnel.is_none(), "{problem} {OTHER_WAYS}");
         output::line(problem)?;
-        match remote::ask_for_pairing()? {
-            Some(way) => _ = remote::set_up(client, &way).await?,
-            None => wants_lan = true,
-        }
+        wants_lan = !remote::offer_for_pairing(client).await?;
     }
     if wants_lan {
         client.post::<DaemonInfo>("/v1/daemon/lan", &()).await?;
@@ -93,8 +90,8 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     ))
 }
 
-/// A daemon that has just started doesn't know its tunnel's address yet.
-async fn once_the_tunnel_is_settled(client: &Client) -> Result<DaemonInfo> {
+/// Waits until the tunnel is up or has failed. A daemon that has just started doesn't know its public address yet.
+async fn wait_for_tunnel(client: &Client) -> Result<DaemonInfo> {
     loop {
         let info: DaemonInfo = client.get("/v1/daemon").await?;
         match info.tunnel.as_ref().filter(|tunnel| tunnel.url.is_none()).map(|tunnel| &tunnel.problem) {
@@ -107,7 +104,7 @@ async fn once_the_tunnel_is_settled(client: &Client) -> Result<DaemonInfo> {
     }
 }
 
-/// Two rows of modules to a line of text, with the light ones drawn.
+/// Draws a QR code with two rows of modules on each line of text. The block characters are the light modules.
 fn draw(rows: &[String]) -> String {
     let size = rows.len() + 2 * MARGIN;
     let is_dark = |x: usize, y: usize| {

@@ -1,4 +1,4 @@
-//! What `status` and the doctor say of the public addresses.
+//! Checks the daemon's public addresses, for `status` and `doctor`.
 
 use anyhow::Result;
 use futures_util::future::join_all;
@@ -11,10 +11,10 @@ use crate::faces::http::daemon::DaemonInfo;
 use crate::network::check::{Checked, Own, check};
 use crate::network::{Address, Reach};
 
-/// Whoever renews it should have done so by then.
+/// A certificate this close to expiry should already have been renewed, so it gets a warning.
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-pub struct Finding {
+pub struct StatusLine {
     pub status: CheckStatus,
     pub detail: String,
 }
@@ -30,34 +30,27 @@ pub async fn check_all(client: &Client, info: &DaemonInfo) -> Result<Vec<Checked
     Ok(join_all(public.map(|address| check(&address.url, own(address)))).await)
 }
 
-pub fn findings(info: &DaemonInfo, checked: &[Checked]) -> Vec<Finding> {
-    let of_address = |Checked { url, dialled, problem, expires_at, .. }: &Checked| {
-        let expiry =
-            expires_at.map(|at| format!(" Its certificate expires on {}.", at.strftime("%F"))).unwrap_or_default();
-        let way = dialled
-            .as_ref()
-            .map(|address| format!(" It was dialled at {address}, not by its name."))
-            .unwrap_or_default();
-        let is_late = expires_at.is_some_and(|at| at.duration_since(Timestamp::now()) < EXPIRES_SOON);
-        match problem {
-            Some(problem) => Finding {
-                status: CheckStatus::Fail,
-                detail: format!("{url} doesn't answer from here: {problem}.{expiry}{way}"),
-            },
-            None => Finding {
-                status: if is_late { CheckStatus::Warn } else { CheckStatus::Pass },
-                detail: format!("{url} answers.{expiry}{way}"),
-            },
-        }
+pub fn findings(info: &DaemonInfo, checked: &[Checked]) -> Vec<StatusLine> {
+    let mut findings = Vec::from_iter(checked.iter().map(finding));
+    let Some(tunnel) = &info.tunnel else { return findings };
+    if tunnel.url.is_none() {
+        let detail = format!("The tunnel is down. {}", tunnel.problem.as_deref().unwrap_or("It is starting."));
+        findings.push(StatusLine { status: CheckStatus::Fail, detail });
+    }
+    if let Some(problem) = tunnel.certificate.as_ref().and_then(|certificate| certificate.problem.as_ref()) {
+        let detail = format!("The certificate was not renewed. {problem}");
+        findings.push(StatusLine { status: CheckStatus::Warn, detail });
+    }
+    findings
+}
+
+fn finding(Checked { url, dialled, problem, expires_at, .. }: &Checked) -> StatusLine {
+    let expires_soon = expires_at.is_some_and(|at| at.duration_since(Timestamp::now()) < EXPIRES_SOON);
+    let (status, mut detail) = match problem {
+        Some(problem) => (CheckStatus::Fail, format!("{url} doesn't answer from here: {problem}.")),
+        None => (if expires_soon { CheckStatus::Warn } else { CheckStatus::Pass }, format!("{url} answers.")),
     };
-    let down = info.tunnel.iter().filter(|tunnel| tunnel.url.is_none()).map(|tunnel| Finding {
-        status: CheckStatus::Fail,
-        detail: format!("The tunnel is down. {}", tunnel.problem.as_deref().unwrap_or("It is starting.")),
-    });
-    let unrenewed = info.tunnel.iter().filter_map(|tunnel| tunnel.certificate.as_ref()?.problem.as_ref());
-    let unrenewed = unrenewed.map(|problem| Finding {
-        status: CheckStatus::Warn,
-        detail: format!("The certificate was not renewed. {problem}"),
-    });
-    checked.iter().map(of_address).chain(down).chain(unrenewed).collect()
+    detail.extend(expires_at.map(|at| format!(" Its certificate expires on {}.", at.strftime("%F"))));
+    detail.extend(dialled.as_ref().map(|address| format!(" It was dialled at {address}, not by its name.")));
+    StatusLine { status, detail }
 }

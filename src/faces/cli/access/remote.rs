@@ -8,7 +8,6 @@ use crate::base::text::printable;
 use crate::config::{Config, PublicUrl, Secrets, TunnelKind};
 use crate::faces::cli::output::{self, BOLD, Format};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::daemon::{DaemonInfo, WayIn};
 use crate::network::Address;
 use crate::watchers::notify::Receipt;
@@ -46,22 +45,18 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let way = match args.way {
         Some(way) => way,
         None if output::is_interactive() => output::ask(&format!("{WAYS}\nWhich? "))?,
-        None => {
-            bail!(
-                "{WAYS}\nName one: `longleash remote tailscale`, `tailscale-funnel`, `cloudflare`, `relay DOMAIN` or `https://…`."
-            )
-        }
+        None => bail!(
+            "{WAYS}\nName one: `longleash remote tailscale`, `tailscale-funnel`, `cloudflare`, `relay DOMAIN` or `https://…`."
+        ),
     };
     if way == "caa" {
         return caa(client, args.format).await;
     }
-    let asked = way_in(
-        &[Some(way.as_str()), args.domain.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" "),
-        args.cloudflare_tunnel,
-    )?;
+    let words = args.domain.map_or(way.clone(), |domain| format!("{way} {domain}"));
+    let asked = way_in(&words, args.cloudflare_tunnel)?;
     if let Some(secret) = &args.invitation {
         ensure!(asked.tunnel == Some(TunnelKind::Relay), "Only a relay takes an invitation.");
-        // What was typed may be the invitation itself, so it is not repeated.
+        // The error doesn't quote the argument, which may be the invitation itself.
         let is_set = Secrets::of(&client.home).list()?.contains_key(secret);
         ensure!(
             is_set,
@@ -89,16 +84,13 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     })
 }
 
-/// The question that `pair` asks where no phone could reach the daemon. None means the local network.
-pub fn ask_for_pairing() -> Result<Option<String>> {
-    let way = output::ask(&format!(
-        "{WAYS}\n  4  Only on this network, with a certificate warning and no notifications.\n\nWhich? "
-    ))?;
-    Ok(Some(way).filter(|way| way != "4"))
-}
-
-pub async fn set_up(client: &Client, way: &str) -> Result<DaemonInfo> {
-    open(client, way_in(way, None)?).await
+/// Offers `pair` a remote address, and sets it up. Returns false if the user chooses the local network instead.
+pub async fn offer_for_pairing(client: &Client) -> Result<bool> {
+    let local = "4  Only on this network, with a certificate warning and no notifications.";
+    match output::ask(&format!("{WAYS}\n  {local}\n\nWhich? "))?.as_str() {
+        "4" => Ok(false),
+        way => open(client, way_in(way, None)?).await.map(|_| true),
+    }
 }
 
 fn way_in(way: &str, tunnel_name: Option<String>) -> Result<WayIn> {
@@ -122,7 +114,7 @@ fn way_in(way: &str, tunnel_name: Option<String>) -> Result<WayIn> {
 
 async fn open(client: &Client, way: WayIn) -> Result<DaemonInfo> {
     let directory = Config::load(client.home.config_file())?.current().relay.acme_directory.clone();
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     match way.tunnel {
         Some(TunnelKind::Relay) => log(format_args!(
             "Dialling the relay. The certificate comes from {directory}, whose terms you accept by using it, and its name is published…"
@@ -151,7 +143,7 @@ async fn caa(client: &Client, format: Format) -> Result<()> {
 
 pub async fn test_webhook(client: &Client) -> Result<()> {
     Config::load(client.home.config_file())?;
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let Receipt { ok, detail, .. } = client.patient().post("/v1/webhook/test", &()).await?;
     ensure!(ok, "{detail}");
     output::line(&printable(&detail))

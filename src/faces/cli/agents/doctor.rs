@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{anchored, offered};
+use super::{list_agents, with_absolute_paths};
 use crate::base::text::{printable, word};
 use crate::config::AgentId;
 use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
-use crate::faces::cli::access::public_addresses::{self, Finding};
+use crate::faces::cli::access::public_addresses::{self, StatusLine};
 use crate::faces::cli::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
-use crate::faces::client::Client;
+use crate::faces::client::{Client, segment};
 use crate::faces::http::agents::Examination;
 use crate::mcp::gateway::Means;
 use crate::mcp::remote::Dialer;
@@ -36,22 +36,18 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let is_one = args.id.is_some() || !args.command.is_empty();
     let patients = match args.id {
         Some(AgentId(id)) => vec![Patient::Agent(id)],
-        None if is_one => vec![Patient::Command(anchored(args.command))],
-        None => offered(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
+        None if is_one => vec![Patient::Command(with_absolute_paths(args.command))],
+        None => list_agents(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
     };
-    // A running daemon would go on with its last good settings, which are not what the user just wrote.
+    // This also reports broken settings, which a running daemon would hide by using its last valid ones.
     let agents = crate::faces::cli::local_agents(&client.home)?;
     let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
     let has_daemon = client.running().await.is_some();
     let mut reports = Vec::new();
     for patient in patients {
-        let title = match &patient {
-            Patient::Agent(id) => id.clone(),
-            Patient::Command(words) => words[0].clone(),
-        };
-        let (path, command) = match patient.clone() {
-            Patient::Agent(id) => (format!("/v1/agents/{}/doctor", crate::faces::client::segment(&id)), Vec::new()),
-            Patient::Command(command) => ("/v1/doctor".into(), command),
+        let (title, path, command) = match patient.clone() {
+            Patient::Agent(id) => (id.clone(), format!("/v1/agents/{}/doctor", segment(&id)), Vec::new()),
+            Patient::Command(words) => (words[0].clone(), "/v1/doctor".into(), words),
         };
         let report = match has_daemon {
             true => client.patient().post(&path, &Examination { command, cwd: cwd.clone() }).await?,
@@ -67,7 +63,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     if has_daemon && !is_one {
         let info = client.get("/v1/daemon").await?;
         checked = public_addresses::check_all(client, &info).await?;
-        for Finding { status, detail } in public_addresses::findings(&info, &checked) {
+        for StatusLine { status, detail } in public_addresses::findings(&info, &checked) {
             ok &= status != CheckStatus::Fail;
             if !args.format.json {
                 output::write(&check_lines(status, "address", &detail, None))?;
@@ -76,21 +72,19 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         tunnel = info.tunnel;
     }
     if args.format.json {
-        output::json(&if is_one {
-            json!(reports[0])
-        } else {
-            json!({"ok": ok, "agents": reports, "public": checked, "tunnel": tunnel})
-        })?;
+        match is_one {
+            true => output::json(&json!(reports[0]))?,
+            false => output::json(&json!({"ok": ok, "agents": reports, "public": checked, "tunnel": tunnel}))?,
+        }
     }
     ensure!(ok, "A check failed.");
     Ok(())
 }
 
 fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
-    let whose = if has_daemon {
-        "the running daemon's environment"
-    } else {
-        "this terminal's environment, as no daemon is running"
+    let whose = match has_daemon {
+        true => "the running daemon's environment",
+        false => "this terminal's environment, as no daemon is running",
     };
     let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(title));
     for check in &report.checks {

@@ -1,4 +1,4 @@
-//! `longleash agent search` and `install`. Every program that they run is shown first, and shows its own progress.
+//! `longleash agent search` and `agent install`. The user is shown every install command before it runs.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -14,7 +14,7 @@ use crate::faces::cli::output::{self, Format};
 use crate::platform;
 
 #[derive(clap::Args)]
-pub struct Source {
+pub struct RegistryArgs {
     /// An https URL, or a file
     #[arg(long, value_name = "PLACE", default_value = registry::URL)]
     registry: String,
@@ -25,7 +25,7 @@ pub struct SearchArgs {
     /// Words that must all be in an agent's id, name or description
     words: Vec<String>,
     #[command(flatten)]
-    source: Source,
+    source: RegistryArgs,
     #[command(flatten)]
     format: Format,
 }
@@ -38,10 +38,10 @@ pub struct Args {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    source: Source,
+    source: RegistryArgs,
 }
 
-impl Source {
+impl RegistryArgs {
     fn is_local(&self) -> bool {
         !self.registry.starts_with("https://")
     }
@@ -91,10 +91,9 @@ pub async fn install(home: &Home, args: Args) -> Result<()> {
         ),
         None => format!("The registry has no agent {wanted:?}. `longleash agent search` lists them."),
     })?;
-    let plan = entry
-        .plan(&home.agents_folder(), args.source.is_local())
-        .with_context(|| format!("Can't install {wanted:?}"))?;
-    // With its preset it asks before it acts.
+    let plan = entry.plan(&home.agents_folder(), args.source.is_local());
+    let plan = plan.with_context(|| format!("Can't install {wanted:?}"))?;
+    // Use the matching preset, which selects a mode in which the agent asks before it acts.
     let preset = PRESETS.iter().find(|(id, it)| it.registry.as_ref().unwrap_or(id) == wanted).map(|(id, _)| id.clone());
     let id = AgentId(preset.clone().unwrap_or_else(|| entry.id.clone()));
     let is_taken = Config::load(home.config_file())?.current().agents.contains_key(&id);
@@ -119,8 +118,8 @@ pub async fn install(home: &Home, args: Args) -> Result<()> {
     );
     output::agree(&visible(&what), args.yes)?;
 
-    // The agents' PATH, which has what a version manager installed.
-    let path = crate::platform::user_path().await.to_owned();
+    // Use the same PATH as agents do, which includes what a version manager installed.
+    let path = platform::user_path().await.to_owned();
     platform::create_private_folder(&plan.folder)?;
     let installed = plan.steps.iter().try_for_each(|step| perform(step, &path)).and_then(|()| plan.program());
     let program = installed.inspect_err(|_| drop(fs::remove_dir_all(&plan.folder))).context("Nothing was installed")?;

@@ -15,13 +15,13 @@ use crate::faces::cli::output;
 use crate::process::Source;
 use crate::session::agents::default_folder;
 
-/// For a person to finish in a browser.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// Long enough for the user to sign in with a browser.
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Args {
     id: String,
-    /// Which of the agent's ways to use, where it offers several
+    /// The sign-in method to use, if the agent offers several
     #[arg(long)]
     method: Option<String>,
 }
@@ -38,15 +38,19 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     match choose(methods.unwrap_or_default(), &args)? {
         AuthMethod::Terminal(method) => {
             let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &cwd).await;
-            // Found before the agent's variables apply, so a PATH among them can't swap the program.
+            // The program was resolved before the method's variables are set, so a PATH among them can't replace it.
             let program = launch.program.clone().map_err(|fault| anyhow!(fault.to_string()))?;
             let status =
                 launch.command(program).args(&launch.settings.args).args(&method.args).envs(&method.env).status()?;
             ensure!(status.success(), "The sign-in did not succeed ({status}).");
         }
         method => {
-            authenticate(Spec { errand: Errand::Authenticate(method.id().to_string()), patience: PATIENCE, ..spec })
-                .await?
+            authenticate(Spec {
+                errand: Errand::Authenticate(method.id().to_string()),
+                patience: SIGN_IN_TIMEOUT,
+                ..spec
+            })
+            .await?
         }
     }
     output::line(&format!("Signed in. `longleash doctor {}` checks the rest.", args.id))
@@ -66,14 +70,9 @@ fn choose(mut methods: Vec<AuthMethod>, args: &Args) -> Result<AuthMethod> {
         None if output::is_interactive() => output::ask(&format!("{offer}\nWhich? "))?,
         None => bail!("It offers several ways. Pick one with --method:\n{}", uncoloured(&offer)),
     };
-    let is_wanted =
-        |(place, it): &(usize, AuthMethod)| it.id().to_string() == wanted || (place + 1).to_string() == wanted;
-    let (_, method) = methods
-        .into_iter()
-        .enumerate()
-        .find(is_wanted)
-        .with_context(|| format!("It offers only:\n{}", uncoloured(&offer)))?;
-    Ok(method)
+    let is_wanted = |(number, it): &(usize, AuthMethod)| it.id().to_string() == wanted || number.to_string() == wanted;
+    let found = (1..).zip(methods).find(is_wanted);
+    Ok(found.with_context(|| format!("It offers only:\n{}", uncoloured(&offer)))?.1)
 }
 
 async fn authenticate(spec: Spec) -> Result<()> {
@@ -82,7 +81,7 @@ async fn authenticate(spec: Spec) -> Result<()> {
     let mut signing_in = std::pin::pin!(Run::to_end(spec));
     loop {
         let ended = tokio::time::timeout(Duration::from_millis(200), &mut signing_in).await;
-        // That is where it prints a link or a code.
+        // Agents print the sign-in link or code to stderr.
         let since = shown_until;
         for line in trace.lines().into_iter().filter(|line| line.at > since && line.from == Source::Stderr) {
             log(printable(&uncoloured(&line.text)));

@@ -1,4 +1,4 @@
-//! `longleash agent`. It edits `config.toml`, which a running daemon checks at each use.
+//! The commands that set up agents. `agent add` and `agent remove` edit `config.toml`, which the daemon rereads.
 
 pub mod doctor;
 mod install;
@@ -29,7 +29,7 @@ pub enum Command {
     Search(install::SearchArgs),
     /// Install an agent from the ACP registry, at a pinned version, and add it
     Install(install::Args),
-    /// Sign in to an agent, by a way that it offers
+    /// Sign in to an agent, with one of the methods that it offers
     Login(login::Args),
 }
 
@@ -43,7 +43,7 @@ pub struct AddArgs {
     /// The preset that gives the other settings [default: the one that knows the program]
     #[arg(long)]
     preset: Option<String>,
-    /// The mode to select in each new session; pick one in which it asks
+    /// The mode to select in each new session; pick one in which the agent asks before it acts
     #[arg(long)]
     mode: Option<String>,
     /// A variable to add to its environment; may be repeated
@@ -76,21 +76,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Add(args) => {
             add(&file, *args)?;
-            // A daemon announces a new agent once it has looked.
-            offered(client).await.map(drop)
+            // Listing the agents makes a running daemon notice the new one, and tell its clients.
+            list_agents(client).await.map(drop)
         }
         Command::Remove { id } => {
             config::remove_agent(&file, &id)?;
             output::line(&format!("Removed \"{}\" from {}.", id.0, file.display()))
         }
-        Command::List(format) => format.show(&offered(client).await?, |list| {
+        Command::List(format) => format.show(&list_agents(client).await?, |list| {
             let notes = list.agents.iter().filter_map(|it| Some(format!("\n{}: {}", it.id, it.hint.as_ref()?)));
-            let table =
-                output::table(["ID", "NAME"], list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]));
-            table
-                + &printable(
-                    &notes.chain(list.config_error.iter().map(|error| format!("\n{error}"))).collect::<String>(),
-                )
+            let errors = list.config_error.iter().map(|error| format!("\n{error}"));
+            let rows = list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]);
+            output::table(["ID", "NAME"], rows) + &printable(&notes.chain(errors).collect::<String>())
         }),
         Command::Search(args) => install::search(args),
         Command::Install(args) => install::install(&client.home, args).await,
@@ -98,18 +95,16 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
-/// As the daemon sees them, if one is running.
-pub async fn offered(client: &Client) -> Result<AgentList> {
+/// The agents as the daemon finds them, or as this process does if no daemon is running.
+async fn list_agents(client: &Client) -> Result<AgentList> {
     match client.running().await {
         Some(_) => client.get("/v1/agents").await,
-        None => {
-            Ok(AgentList { agents: crate::faces::cli::local_agents(&client.home)?.list().await, config_error: None })
-        }
+        None => Ok(AgentList { agents: super::local_agents(&client.home)?.list().await, config_error: None }),
     }
 }
 
 fn add(file: &Path, args: AddArgs) -> Result<()> {
-    let words = anchored(args.command);
+    let words = with_absolute_paths(args.command);
     let (program, rest) =
         words.split_first().filter(|(it, _)| !it.trim().is_empty()).context("Name the agent's program after `--`.")?;
     let split = |line: Option<String>| {
@@ -138,7 +133,7 @@ fn add(file: &Path, args: AddArgs) -> Result<()> {
     save(file, &args.id, &agent)
 }
 
-pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
+fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
     let whole = agent.clone().completed().map_err(anyhow::Error::msg)?;
     config::add_agent(file, id, agent)?;
     let advice = match (&agent.preset, &agent.mode) {
@@ -158,8 +153,9 @@ pub fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
     ))
 }
 
-/// An agent starts in its session's folder, where `./agent.js` would be missing, or somebody else's file.
-pub fn anchored(words: Vec<String>) -> Vec<String> {
+/// Makes the words that name files absolute. An agent starts in its session's folder, where `./agent.js` would be
+/// missing, or another file.
+pub fn with_absolute_paths(words: Vec<String>) -> Vec<String> {
     let anchor = |(place, word): (usize, String)| {
         let names_a_file = (word.contains('/') || place > 0 && word.contains('.')) && Path::new(&word).is_file();
         let absolute = std::path::absolute(&word).ok().filter(|_| names_a_file);

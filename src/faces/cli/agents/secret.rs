@@ -8,8 +8,8 @@ use crate::base::text::{read_at_most, word};
 use crate::config::{Home, Place, Secrets};
 use crate::faces::cli::output::{self, Format};
 
-/// Well within what a system allows for one variable.
-const MOST_BYTES: usize = 64 << 10;
+/// Well below the size that operating systems allow for one environment variable.
+const MAX_BYTES: usize = 64 << 10;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -51,11 +51,11 @@ pub fn is_name(name: &str) -> bool {
 
 fn read_value() -> Result<String> {
     let typed = match io::stdin().is_terminal() {
-        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), MOST_BYTES),
-        false => read_at_most(io::stdin(), MOST_BYTES),
+        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), MAX_BYTES),
+        false => read_at_most(io::stdin(), MAX_BYTES),
     };
     let typed = typed.context("Can't read the value")?;
-    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", MOST_BYTES >> 10))?;
+    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", MAX_BYTES >> 10))?;
     let value = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
     ensure!(
         !value.is_empty() && !value.contains('\0'),

@@ -1,4 +1,4 @@
-//! An agent's question in a terminal: its card, and `longleash answer`.
+//! `longleash answer`, and how the terminal shows an agent's question.
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
@@ -19,23 +19,21 @@ pub struct Args {
     format: Format,
 }
 
-pub async fn answer(client: &Client, args: Args) -> Result<()> {
+pub async fn run(client: &Client, args: Args) -> Result<()> {
     let approval = super::find(client, &args.id).await?;
     let question =
         approval.question.context("That is no question. Answer it with `longleash approve` or `longleash deny`.")?;
-    super::answer(client, &approval.id, reply(&question, &args.values)?, args.format, "Answered.".into()).await
+    super::send_reply(client, &approval.id, reply(&question, &args.values)?, args.format, "Answered.".into()).await
 }
 
 pub fn card(question: &Question) -> String {
     let mut lines: Vec<_> = printable(&question.message).lines().map(str::to_owned).collect();
     for field in &question.fields {
         let about: Vec<_> = field.title.iter().chain(&field.description).map(|text| one_line(text)).collect();
-        let kind = if field.choices.is_empty() {
-            field.expectation()
-        } else if field.r#type == FieldType::Choice {
-            "one of".into()
-        } else {
-            "any of".into()
+        let kind = match field.r#type {
+            _ if field.choices.is_empty() => field.expectation(),
+            FieldType::Choice => "one of".into(),
+            _ => "any of".into(),
         };
         let need = if field.required { ", required" } else { "" };
         lines.push(format!("{BOLD}{}{BOLD:#} {} {DIM}({kind}{need}){DIM:#}", one_line(&field.name), about.join(": ")));
@@ -52,18 +50,16 @@ pub fn reply(question: &Question, words: &[String]) -> Result<Reply> {
     let defaults = question.fields.iter().filter(|field| !field.default.is_null());
     let mut content: Map<_, _> = defaults.map(|field| (field.name.clone(), field.default.clone())).collect();
     for word in words {
-        let named = word
-            .split_once('=')
-            .and_then(|(name, text)| Some((question.fields.iter().find(|it| it.name == name)?, text)));
-        let (field, text) = named
-            .or(question.fields.first().map(|field| (field, word.as_str())))
-            .context("This question has no fields.")?;
+        let field_named = |name: &str| question.fields.iter().find(|field| field.name == name);
+        let named = word.split_once('=').and_then(|(name, text)| Some((field_named(name)?, text)));
+        let first = question.fields.first().map(|field| (field, word.as_str()));
+        let (field, text) = named.or(first).context("This question has no fields.")?;
         content.insert(field.name.clone(), value(field, text));
     }
     Ok(Reply { content: Some(content), ..Ruling::Allow.into() })
 }
 
-/// What doesn't fit stays text, for the daemon to refuse with what would.
+/// Converts typed text to the field's type. Invalid text is sent as it is, so that the daemon says what it expects.
 fn value(field: &Field, text: &str) -> Value {
     let choice = |text: &str| {
         let named = field.choices.iter().find(|choice| choice.value == text || choice.name == text);

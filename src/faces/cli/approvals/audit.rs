@@ -7,19 +7,18 @@ use crate::base::text::{clip, one_line, word};
 use crate::faces::cli::output::{self, Format, ago, short};
 use crate::faces::cli::sessions;
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::model::event::by;
 use crate::model::verdict::Why;
 use crate::store::audit::{AuditEntry, AuditPage};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this session's: its id, or the start of it
+    /// Show only this session: its id, or the start of it
     session: Option<String>,
     /// Only the risky calls of MCP tools: destructive, changed, or held back by a rule
     #[arg(long)]
     risky: bool,
-    /// List it all, not only the latest 100
+    /// List all entries, not only the latest 100
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -27,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let path = match &args.session {
         Some(start) => format!("/v1/audit?session={}&", sessions::find(client, start).await?.id),
         None => "/v1/audit?".into(),

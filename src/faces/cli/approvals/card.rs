@@ -1,4 +1,4 @@
-//! How a terminal shows what an agent asks.
+//! The card that the terminal shows for an agent's request for approval.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -27,7 +27,7 @@ pub fn offered(rules: &[Rule], remember: Remember) -> String {
     one_line(&rules.iter().map(shown).collect::<Vec<_>>().join("; "))
 }
 
-/// All that a person needs in order to decide. Each line of the agent's is behind a bar, so none can pass for ours.
+/// All that the user needs to decide. The agent's lines are prefixed with a bar, so that they can't imitate ours.
 pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cwd: &str) -> String {
     let input = call.field("rawInput");
     let content = call.field("content").as_array().into_iter().flatten();
@@ -79,7 +79,7 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cw
 
 fn diff(item: &Value) -> String {
     let text = |name: &str| item[name].as_str().unwrap_or_default();
-    // Line ends are shown only where they change.
+    // Carriage returns are shown only if the edit changes the line endings.
     let keeps_ends = text("oldText").is_empty() || text("oldText").contains("\r\n") == text("newText").contains("\r\n");
     let [old, new] =
         ["oldText", "newText"].map(|name| text(name).replace("\r\n", if keeps_ends { "\n" } else { "\r\n" }));

@@ -1,4 +1,4 @@
-//! `longleash approvals`, `approve` and `deny`.
+//! The commands about what agents may do. `approvals`, `approve` and `deny` are here.
 
 pub mod answer;
 pub mod audit;
@@ -70,31 +70,20 @@ pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
         Some(remember) => format!("Allowed, and saved: {}", offered(&approval.verdict.offer, remember)),
         None => "Allowed.".into(),
     };
-    answer(
-        client,
-        &approval.id,
-        Reply { remember: args.remember, revision: Some(approval.revision), option_id, ..Ruling::Allow.into() },
-        args.format,
-        said,
-    )
-    .await
+    let reply = Reply { remember: args.remember, revision: Some(approval.revision), option_id, ..Ruling::Allow.into() };
+    send_reply(client, &approval.id, reply, args.format, said).await
 }
 
 pub async fn deny(client: &Client, args: DenyArgs) -> Result<()> {
     let reply = Reply { reason: args.reason, ..Ruling::Deny.into() };
-    answer(client, &find(client, &args.id).await?.id, reply, args.format, "Denied.".into()).await
+    send_reply(client, &find(client, &args.id).await?.id, reply, args.format, "Denied.".into()).await
 }
 
-pub async fn find(client: &Client, start: &str) -> Result<Approval> {
-    crate::faces::cli::pick(
-        "approval",
-        start,
-        client.get::<ApprovalList>("/v1/approvals").await?.approvals,
-        |approval| &approval.id,
-    )
+async fn find(client: &Client, start: &str) -> Result<Approval> {
+    super::pick("approval", start, client.approvals().await?, |approval| &approval.id)
 }
 
-pub async fn answer(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {
+async fn send_reply(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {
     client.post::<Reply>(&format!("/v1/approvals/{id}"), &reply).await?;
     format.show(&json!({"id": id, "decision": reply.decision}), |_| said)
 }

@@ -9,7 +9,6 @@ use crate::base::text::{one_line, shell_line, word};
 use crate::config::{Action, Config, Rule};
 use crate::faces::cli::output::{self, Format, GREEN, RED, YELLOW, short};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::policy::{self, Context};
 use crate::session::rules::{ListedRule, PolicyView};
 
@@ -57,7 +56,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 let real = folder.canonicalize().with_context(|| format!("Can't find {}", folder.display()))?;
                 rule.project = Some(real.to_string_lossy().into());
             }
-            ensure_daemon(client).await?;
+            client.ensure_daemon().await?;
             let added: ListedRule = client.post("/v1/policy/rules", &rule).await?;
             format.show(&added, |added| format!("Saved {}: {}", short(&added.id), one_line(&added.rule.to_string())))
         }
@@ -70,9 +69,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 async fn view(client: &Client) -> Result<PolicyView> {
-    // A daemon would go on showing the last good rules.
+    // Report broken settings here, because the daemon would show its last valid rules instead.
     Config::load(client.home.config_file())?;
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     client.get("/v1/policy").await
 }
 
@@ -96,7 +95,7 @@ fn explain(client: &Client, args: ExplainArgs) -> Result<()> {
     let line = match &args.command[..] {
         [line] => line.clone(),
         words => {
-            // In quotes, a leading assignment would be a program's name.
+            // Quote only the value of NAME=VALUE. Quoted whole, an assignment would be taken for a program's name.
             let quoted = |word: &String| match word.split_once('=') {
                 Some((name, value)) if name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
                     format!("{name}={}", shell_line([value]))

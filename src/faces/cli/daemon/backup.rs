@@ -16,10 +16,10 @@ use crate::faces::daemon;
 use crate::platform;
 use crate::store::{self, RestoredDevices, revocations};
 
-/// Where one file or folder is in a home.
-type Part = fn(&Home) -> PathBuf;
+/// Gives the path of one file or folder within a home.
+type HomePart = fn(&Home) -> PathBuf;
 
-const KEYS: [Part; 3] = [Home::push_key, Home::certificate, Home::relay_folder];
+const KEYS: [HomePart; 3] = [Home::push_key, Home::certificate, Home::relay_folder];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +45,7 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
     )))
 }
 
-/// It appears whole, or not at all.
+/// Builds the backup in a temporary folder and then renames it, so that a failure leaves no partial backup.
 fn make(home: &Home, folder: &Path) -> Result<()> {
     let parent = folder.with_file_name("");
     fs::create_dir_all(&parent)?;
@@ -53,12 +53,12 @@ fn make(home: &Home, folder: &Path) -> Result<()> {
     let draft = beside.path().join("draft");
     platform::create_private_folder(&draft)?;
     let copy = Home::at(draft.clone());
-    // First, so that each attachment that it names is there to be copied.
+    // The database goes first, so that every attachment that it refers to exists when attachments are copied.
     store::back_up(&home.database(), &copy.database())?;
     for part in KEYS.into_iter().chain([Home::config_file, Home::attachments_folder, revocations_file]) {
         copy_part(part, home, &copy)?;
     }
-    // Or the backup, once opened, would delete just what it was kept for. Broken settings start no daemon.
+    // With `[retention]`, a daemon run on the backup would delete its old sessions. Broken settings start no daemon.
     if Config::load(copy.config_file()).is_ok() {
         config::remove_section(&copy.config_file(), "retention")?;
     }
@@ -75,7 +75,7 @@ pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
     );
     let _lock = daemon::claim(home).context("Nothing was restored")?;
     let state = home.database().with_file_name("");
-    // On the same disk as the home, so that its parts can be moved into place.
+    // The draft is on the same file system as the home, so that its parts can be renamed into place.
     let beside = tempfile::tempdir_in(&state)?;
     let draft = Home::at(beside.path().into());
     let (RestoredDevices { working, revoked, all_in_doubt }, about_settings) = prepare(&backup, home, &draft)
@@ -106,16 +106,16 @@ pub async fn restore(home: &Home, args: RestoreArgs) -> Result<()> {
     devices::show_if_any("These have access. Any device that was paired after the backup must pair again.", &working)
 }
 
-/// Does all that a bad backup or a full disk can stop, before anything in the home changes.
+/// Builds the restored home in `draft`, so that a bad backup or a full disk fails before the real home changes.
 async fn prepare(backup: &Home, home: &Home, draft: &Home) -> Result<(RestoredDevices, String)> {
     let devices = store::draft_restored(&backup.database(), &home.database(), &draft.database()).await?;
-    for part in KEYS.into_iter().chain([Home::attachments_folder as Part]) {
+    for part in KEYS.into_iter().chain([Home::attachments_folder as HomePart]) {
         copy_part(part, backup, draft)?;
     }
     Ok((devices, draft_settings(backup, home, draft)?))
 }
 
-/// Writes settings that a daemon can start with and that delete no session, and tells the user which they are.
+/// Writes valid settings, without `[retention]`, into `draft`. Returns a message that says where they came from.
 fn draft_settings(backup: &Home, home: &Home, draft: &Home) -> Result<String> {
     let (source, told) = match Config::load(backup.config_file()) {
         Ok(_) if backup.config_file().exists() => (Some(backup), "The settings are the backup's.".into()),
@@ -136,18 +136,19 @@ fn draft_settings(backup: &Home, home: &Home, draft: &Home) -> Result<String> {
     Ok(told)
 }
 
-/// Checkpoints and worktrees stay where they are: no backup has them, and the restored sessions may use them.
+/// Moves `draft` into `home`, and what it replaces into `kept`. Checkpoints and worktrees stay, because backups lack
+/// them and the restored sessions may use them.
 fn swap(draft: &Home, home: &Home, kept: &Home) -> Result<()> {
     for part in KEYS.into_iter().chain([Home::config_file, revocations_file]) {
         copy_part(part, home, kept)?;
     }
-    // First, so that the revocations hold wherever this stops.
+    // Revocations go first, so that they hold even if a later step fails.
     fs::rename(revocations_file(draft), revocations_file(home))?;
     let attachments = Some(home.attachments_folder()).filter(|folder| folder.exists());
     for old in store::files_of(&home.database()).into_iter().chain(attachments) {
         fs::rename(&old, kept.database().with_file_name(old.file_name().unwrap_or_default()))?;
     }
-    // Before the database, which must never meet the present `[retention]`.
+    // Settings go before the database, so that the current `[retention]` never applies to the restored sessions.
     copy_part(Home::config_file, draft, home)?;
     for part in [Home::attachments_folder, Home::database].into_iter().filter(|part| part(draft).exists()) {
         fs::rename(part(draft), part(home))?;
@@ -159,15 +160,15 @@ fn revocations_file(home: &Home) -> PathBuf {
     revocations::file_beside(&home.database())
 }
 
-fn copy_part(part: Part, from: &Home, to: &Home) -> Result<()> {
-    // Settings that are a link into a repository of dotfiles stay a link.
+fn copy_part(part: HomePart, from: &Home, to: &Home) -> Result<()> {
+    // Write to the target of a symbolic link, so that a link into a dotfiles repository stays a link.
     let target = part(to).canonicalize().unwrap_or_else(|_| part(to));
     copy_all(&part(from), &target).with_context(|| format!("Can't copy {}", part(from).display()))
 }
 
-/// A file, or the files below a folder.
+/// Copies a file, or all the files below a folder.
 fn copy_all(from: &Path, to: &Path) -> Result<()> {
-    // Listed first, in case the copy is being made among them.
+    // List everything before copying, because `to` may be inside `from`.
     for entry in Vec::from_iter(WalkDir::new(from)) {
         let read = entry.map_err(io::Error::from).and_then(|entry| {
             entry.path().is_file().then(|| Ok((fs::read(entry.path())?, entry.into_path()))).transpose()
@@ -175,7 +176,7 @@ fn copy_all(from: &Path, to: &Path) -> Result<()> {
         let (content, file) = match read {
             Ok(Some(found)) => found,
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-            // A folder, or something that was never made or has been deleted meanwhile.
+            // Skip folders, and files that don't exist or were deleted meanwhile.
             _ => continue,
         };
         let target = PathBuf::from_iter(to.iter().chain(file.strip_prefix(from)?));

@@ -4,3 +4,4 @@ pub mod backup;
 pub mod restart;
 pub mod serve;
 pub mod service;
+pub mod status;

@@ -4,8 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 
-use crate::base::daemon_log;
-use crate::base::daemon_log::log;
+use crate::base::daemon_log::{self, log};
 use crate::config::{Home, write_private};
 use crate::faces::cli::output::{self, BOLD};
 use crate::faces::client::{Client, launch};
@@ -15,12 +14,12 @@ use crate::faces::http::devices::Pairing;
 use crate::network::{Address, Reach};
 use crate::platform;
 
-pub async fn serve(home: Home, flags: Flags) -> Result<()> {
+pub async fn run(home: Home, flags: Flags) -> Result<()> {
     bound_log(&home)?;
     start(home, flags).await?.run().await
 }
 
-/// A terminal or the journal, on the other hand, bounds what it keeps by itself.
+/// Limits the log file's size if stderr goes there. A terminal or the journal limits its own.
 pub fn bound_log(home: &Home) -> Result<()> {
     let file = home.log_file();
     if platform::is_stderr(&file) {
@@ -61,18 +60,15 @@ pub fn describe(addresses: &[Address]) -> String {
             Reach::Network => "On this network: ",
             Reach::Computer => "On this computer:",
         };
-        format!(
-            "  {place} {}{}\n",
-            address.url,
-            if address.temporary { " (for trying out only: it changes at each restart)" } else { "" }
-        )
+        let caveat = if address.temporary { " (for trying out only: it changes at each restart)" } else { "" };
+        format!("  {place} {}{caveat}\n", address.url)
     };
     let fingerprint = addresses.iter().find_map(|address| address.fingerprint.as_ref());
     let fingerprint = fingerprint.map(|print| format!("  Its certificate's SHA-256 fingerprint:\n  {print}\n"));
     addresses.iter().rev().map(line).chain(fingerprint).collect()
 }
 
-/// Opens the app with a pairing code. The code travels in a private file, as any user can read a command line.
+/// Opens the app with a pairing code. The code is passed in a private file, because any user can read a command line.
 async fn sign_in(client: &Client) -> Result<()> {
     let info: DaemonInfo = client.get("/v1/daemon").await?;
     let url = &info.addresses[info.addresses.len() - 1].url;

@@ -5,7 +5,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::restart::{self, Consent};
+use super::restart::{self, InterruptArgs};
 use super::serve;
 use crate::base::daemon_log::log;
 use crate::base::text::printable;
@@ -17,26 +17,28 @@ use crate::faces::daemon;
 use crate::platform;
 use crate::platform::service::{Definition, Service};
 
-/// What the login shell needs in order to set up the rest. No other variable is written down, as any may hold a key.
-const KEPT: [&str; 6] = ["SHELL", "PATH", "LANG", "LC_ALL", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+/// The variables that the login shell needs to set up the rest. No other is saved, because any could hold a key.
+const SAVED_VARIABLES: [&str; 6] = ["SHELL", "PATH", "LANG", "LC_ALL", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+const TOOK_OVER: &str =
+    "Ended the daemon that was running. The service follows config.toml, and has none of its flags.";
 const LINGER: &str = "It ends when you log out. To have it run from boot on, run `loginctl enable-linger`.";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Start the daemon now, at each login, and after a crash
-    Install(Consent),
+    Install(InterruptArgs),
     /// End the service and remove it; sessions and settings stay
-    Uninstall(Consent),
+    Uninstall(InterruptArgs),
     /// Show whether the service is installed and runs, and why not
     Status(Format),
-    /// Be the service
+    /// Run as the service
     #[command(hide = true)]
     Run,
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Report {
+struct ServiceReport {
     installed: bool,
     running: bool,
     pid: Option<u32>,
@@ -58,7 +60,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Status(format) => {
             let report = match service {
                 Ok(service) => examine(client, &*service).await,
-                Err(error) => Report { problem: Some(error.to_string()), ..Report::default() },
+                Err(error) => ServiceReport { problem: Some(error.to_string()), ..ServiceReport::default() },
             };
             format.show(&report, describe)
         }
@@ -66,7 +68,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
-async fn install(client: &Client, service: &dyn Service, consent: &Consent) -> Result<()> {
+async fn install(client: &Client, service: &dyn Service, consent: &InterruptArgs) -> Result<()> {
     let (home, file) = (&client.home, service.file());
     Config::load(home.config_file()).context("The daemon couldn't start, so nothing was installed")?;
     restart::ask_keychain(home).await;
@@ -74,7 +76,7 @@ async fn install(client: &Client, service: &dyn Service, consent: &Consent) -> R
     let folder = file.with_file_name("");
     fs::create_dir_all(&folder).with_context(|| format!("Can't make {}", folder.display()))?;
     write_private(file, text.as_bytes())?;
-    // launchd would make one that others can read.
+    // Create the log first, because launchd would make it readable by other users.
     platform::open_private(&home.log_file())?;
     output::line(&printable(&format!("Wrote {}.", file.display())))?;
     if let Err(error) = service.enable().await {
@@ -90,10 +92,14 @@ async fn install(client: &Client, service: &dyn Service, consent: &Consent) -> R
         Some(daemon) if Some(daemon.pid) == pid => {
             "The service was already running, and goes on. `longleash restart` replaces it with this binary."
         }
-        Some(_) if !make_way(client, consent).await? => {
+        Some(_) if !may_end(client, consent).await? => {
             "The service is installed, and the running daemon was left alone. Run this again once it is idle."
         }
-        _ => {
+        other => {
+            if other.is_some() {
+                restart::end_daemon(client).await?;
+                output::line(TOOK_OVER)?;
+            }
             launch::start_service(client, service).await?;
             "The service is running, and starts at each login."
         }
@@ -107,7 +113,7 @@ fn definition(home: &Home) -> Result<Definition> {
         let text = value.to_str().filter(|text| !text.contains(char::is_control)).map(str::to_owned);
         text.with_context(|| format!("{what} is not UTF-8 or has a control character, so no service can hold it."))
     };
-    let kept = KEPT.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+    let kept = SAVED_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
     let env = kept.chain(home.environment());
     Ok(Definition {
         program: text("This program's path", platform::own_program()?.as_os_str())?,
@@ -116,17 +122,8 @@ fn definition(home: &Home) -> Result<Definition> {
     })
 }
 
-/// Ends a daemon that is not the service's, unless it is at work and the user doesn't agree.
-async fn make_way(client: &Client, consent: &Consent) -> Result<bool> {
-    if !may_end(client, consent).await? {
-        return Ok(false);
-    }
-    restart::end_daemon(client).await?;
-    output::line("Ended the daemon that was running. The service follows config.toml, and has none of its flags.")?;
-    Ok(true)
-}
-
-async fn may_end(client: &Client, consent: &Consent) -> Result<bool> {
+/// Whether the running daemon may be stopped: it is idle, or the user agrees.
+async fn may_end(client: &Client, consent: &InterruptArgs) -> Result<bool> {
     let busy = restart::busy(client).await?;
     if busy.is_empty() {
         return Ok(true);
@@ -135,7 +132,7 @@ async fn may_end(client: &Client, consent: &Consent) -> Result<bool> {
     Ok(consent.yes || output::is_interactive() && output::confirm("End it?")?)
 }
 
-async fn uninstall(client: &Client, service: &dyn Service, consent: &Consent) -> Result<()> {
+async fn uninstall(client: &Client, service: &dyn Service, consent: &InterruptArgs) -> Result<()> {
     let file = service.file();
     if !file.exists() {
         return output::line("The service is not installed.");
@@ -153,10 +150,10 @@ async fn uninstall(client: &Client, service: &dyn Service, consent: &Consent) ->
     output::line("Removed the service. Your sessions and settings stay.")
 }
 
-async fn examine(client: &Client, service: &dyn Service) -> Report {
+async fn examine(client: &Client, service: &dyn Service) -> ServiceReport {
     let (manager, file) = (Some(service.manager()), Some(service.file().display().to_string()));
     if !service.file().exists() {
-        return Report { manager, file, ..Report::default() };
+        return ServiceReport { manager, file, ..ServiceReport::default() };
     }
     let (program, asked) = (service.program(), service.pid().await);
     let pid = asked.as_ref().ok().copied().flatten();
@@ -169,9 +166,9 @@ async fn examine(client: &Client, service: &dyn Service) -> Report {
     } else if let Some(other) = client.contact() {
         Some(format!("Another daemon runs (pid {}). `longleash service install` takes over from it.", other.pid))
     } else {
-        launch::obstacle(&client.home).await.map(|obstacle| format!("It can't start. {obstacle}"))
+        launch::startup_problem(&client.home).await.map(|obstacle| format!("It can't start. {obstacle}"))
     };
-    Report {
+    ServiceReport {
         installed: true,
         running: pid.is_some(),
         pid,
@@ -184,7 +181,7 @@ async fn examine(client: &Client, service: &dyn Service) -> Report {
     }
 }
 
-fn describe(report: &Report) -> String {
+fn describe(report: &ServiceReport) -> String {
     let state = match report.pid {
         Some(pid) => format!("The service is running (pid {pid})."),
         None if !report.installed => "The service is not installed. `longleash service install` sets it up.".into(),
@@ -199,7 +196,8 @@ fn describe(report: &Report) -> String {
     [state].into_iter().chain(facts).chain(problem).chain(linger).collect::<Vec<_>>().join("\n")
 }
 
-/// Where another try can't help, it ends with success: that is the one thing that no manager answers by a restart.
+/// Replaces this process with the daemon. If retrying can't help, it exits with success instead, because service
+/// managers restart the service after any other exit.
 async fn become_daemon(home: &Home) -> Result<()> {
     serve::bound_log(home)?;
     if let Err(error) = Config::load(home.config_file()).and_then(|_| daemon::claim(home)) {

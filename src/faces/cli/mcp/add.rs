@@ -1,4 +1,4 @@
-//! `longleash mcp add` and `remove`. They edit `config.toml`, which a running daemon checks at each use.
+//! `longleash mcp add` and `mcp remove`. They edit `config.toml`, which a running daemon rereads.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -43,13 +43,13 @@ pub struct Args {
     /// Let all sessions use one process
     #[arg(long)]
     shared: bool,
-    /// Run the tools with such names unasked; may be repeated
+    /// Run the tools whose names match without asking; may be repeated
     #[arg(long, value_name = "PATTERN")]
     allow: Vec<String>,
-    /// Ask before each call of them
+    /// Ask before each call of the tools whose names match
     #[arg(long, value_name = "PATTERN")]
     ask: Vec<String>,
-    /// Hide and refuse them
+    /// Hide and refuse the tools whose names match
     #[arg(long, value_name = "PATTERN")]
     deny: Vec<String>,
     /// Refuse calls beyond this rate
@@ -61,7 +61,7 @@ pub struct Args {
     /// The OAuth client that you registered with it
     #[arg(long, value_name = "ID", conflicts_with = "command")]
     client_id: Option<String>,
-    /// The name of the secret that holds that client's own
+    /// The name of the secret that holds that OAuth client's secret
     #[arg(long, value_name = "SECRET", requires = "client_id")]
     client_secret: Option<String>,
     /// Where your OAuth client ID metadata document is
@@ -89,7 +89,7 @@ pub async fn add(home: &Home, args: Args) -> Result<()> {
     }
     let (catalog, name, yes) = (open_catalog(home)?, args.name.clone(), args.yes);
     let offer = catalog.offer(&name, args.settings()?)?;
-    let (shown, name) = (describe::whole(&offer.shown), name.0);
+    let (shown, name) = (describe::full(&offer.shown), name.0);
     let sign_in = if offer.shown.transport == Some(Transport::Stdio) {
         output::agree(&format!("{shown}\n{}", describe::RUNS_CODE), yes)?;
         String::new()
@@ -126,7 +126,7 @@ impl Args {
         if let Some(name) = &self.bearer {
             headers.insert("Authorization".into(), EnvValue::Joined(vec![text("Bearer ")?, secret(name)?]));
         }
-        // Of one pattern that is given twice, the last and strictest stays.
+        // The order matters: if a pattern is given twice, the last action wins, and that is the strictest.
         let rules = [(self.allow, Action::Allow), (self.ask, Action::Ask), (self.deny, Action::Deny)].into_iter();
         let rules = rules.flat_map(|(all, action)| all.into_iter().map(move |it| Ok((Pattern::try_from(it)?, action))));
         let oauth = OAuth {
@@ -148,6 +148,9 @@ impl Args {
             projects: self.project.iter().map(|project| folder(project)).collect::<Result<_>>()?,
             ..ServerSettings::default()
         };
-        Ok(servers::reached_by(self.url.map_or_else(|| agents::anchored(self.command), |url| vec![url]), server))
+        Ok(servers::reached_by(
+            self.url.map_or_else(|| agents::with_absolute_paths(self.command), |url| vec![url]),
+            server,
+        ))
     }
 }

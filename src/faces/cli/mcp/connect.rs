@@ -1,4 +1,4 @@
-//! `longleash mcp connect`: a server's route on stdio. It only carries bytes, and the daemon speaks the protocol.
+//! `longleash mcp connect`: copies bytes between stdio and a server's gateway route. The daemon handles the protocol.
 
 use anyhow::{Context, Result};
 use tokio::io::{AsyncWriteExt, copy, split, stdin, stdout};
@@ -6,7 +6,6 @@ use tokio::io::{AsyncWriteExt, copy, split, stdin, stdout};
 use crate::agent::Route;
 use crate::config::ServerName;
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 
 pub async fn run(client: &Client, ServerName(name): ServerName) -> Result<()> {
     let variable = Route::TOKEN_VARIABLE;
@@ -16,7 +15,7 @@ pub async fn run(client: &Client, ServerName(name): ServerName) -> Result<()> {
     let daemon = match std::env::var(Route::DAEMON_VARIABLE) {
         Ok(url) => url,
         Err(_) => {
-            ensure_daemon(client).await?;
+            client.ensure_daemon().await?;
             client.contact().context("The daemon has ended. Start it with `longleash`.")?.url
         }
     };

@@ -1,4 +1,4 @@
-//! A server that is about to be added, as the terminal shows it.
+//! How the terminal shows an MCP server that is about to be added.
 
 use crate::base::text::{visible, word};
 use crate::faces::cli::output::{BOLD, DIM, YELLOW};
@@ -6,8 +6,8 @@ use crate::mcp::servers::{Candidate, Transport};
 
 pub const RUNS_CODE: &str = "A local server runs with your rights, whenever an agent uses it.";
 
-/// Nothing is cut.
-pub fn whole(server: &Candidate) -> String {
+/// Every setting of the server, untruncated, because the user agrees to what is shown.
+pub fn full(server: &Candidate) -> String {
     let mut rows =
         vec![(if server.transport == Some(Transport::Stdio) { "runs" } else { "url" }, server.target.clone())];
     rows.extend(server.cwd.iter().map(|cwd| ("in", cwd.clone())));
@@ -27,7 +27,7 @@ pub fn heading(server: &Candidate) -> String {
     format!("{BOLD}{}{BOLD:#}{}", in_one_line(&server.name), source.unwrap_or_default())
 }
 
-/// With line ends, a value could pass for other rows, or push the command off the screen.
+/// Escapes line breaks and tabs, with which a value could imitate other rows or push the command off the screen.
 pub fn in_one_line(text: &str) -> String {
     visible(text).replace('\n', "<U+000A>").replace('\t', "<U+0009>")
 }

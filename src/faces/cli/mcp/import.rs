@@ -22,7 +22,7 @@ pub struct Args {
     /// The project whose own files are read too
     #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: PathBuf,
-    /// Take each without asking; without this, --json only looks
+    /// Import each without asking; without this, --json only lists them
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -49,8 +49,9 @@ pub fn run(home: &Home, Args { names, from, cwd, yes, format }: Args) -> Result<
     imported.candidates.iter().filter(|candidate| chosen.contains(&candidate.id)).try_for_each(explain)?;
     output::line(&summary(&imported, home))?;
     ensure!(imported.added.len() == chosen.len(), "Not every server could be added.");
-    let is_had = |it: &Candidate| it.problem.as_ref().is_none_or(|problem| problem.code == Obstacle::Exists);
-    if let Some(name) = names.iter().find(|name| !imported.candidates.iter().any(|it| it.name == **name && is_had(it)))
+    let is_listed = |it: &Candidate| it.problem.as_ref().is_none_or(|problem| problem.code == Obstacle::Exists);
+    if let Some(name) =
+        names.iter().find(|name| !imported.candidates.iter().any(|it| it.name == **name && is_listed(it)))
     {
         bail!("{name:?} can't be taken, for the reason above.");
     }
@@ -62,14 +63,14 @@ fn explain(server: &Candidate) -> Result<()> {
     output::line(&format!("{}\n  Not taken. {}\n", describe::heading(server), in_one_line(&problem.message)))
 }
 
-/// Shows each, and gives the ids of those that the user wants.
+/// Shows each server, and returns the ids of those that the user wants.
 fn choose(open: &[Candidate], yes: bool) -> Result<Vec<String>> {
     if open.iter().any(|server| server.transport == Some(Transport::Stdio)) {
         output::line(&format!("{} Anybody may have written a project's files.\n", describe::RUNS_CODE))?;
     }
     let mut chosen = Vec::new();
     for server in open {
-        output::line(&describe::whole(server))?;
+        output::line(&describe::full(server))?;
         if yes || output::is_interactive() && output::confirm(&format!("Add \"{}\"?", server.name))? {
             chosen.push(server.id.clone());
         }

@@ -12,16 +12,15 @@ use crate::faces::cli::agents::doctor::check_lines;
 use crate::faces::cli::approvals::card::difference;
 use crate::faces::cli::output::{self, BOLD, DIM, Format, RED, YELLOW};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::server_state::{Acceptance, McpServer, McpServerList};
 
 const NONE: &str =
     "No MCP servers. `longleash mcp add` adds one, and `longleash mcp import` takes those of other programs.";
 
 async fn servers(client: &Client, only: Option<&ServerName>) -> Result<Vec<McpServer>> {
-    // A running daemon would go on with its last good settings, which are not what the user just wrote.
+    // Report broken settings here, because a running daemon would use its last valid ones instead.
     Config::load(client.home.config_file())?;
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let McpServerList { servers } = client.get("/v1/mcp/servers").await?;
     let Some(ServerName(name)) = only else { return Ok(servers) };
     let server = servers.into_iter().find(|server| server.name == *name);
@@ -80,11 +79,8 @@ pub async fn accept(client: &Client, name: ServerName, tool: Option<String>, yes
         return output::line("No change waits to be accepted.");
     }
     for it in changed {
-        let shown = format!(
-            "{BOLD}{}{BOLD:#} has changed:\n{}",
-            one_line(&it.tool),
-            difference(&it.change.before, &it.change.after)
-        );
+        let diff = difference(&it.change.before, &it.change.after);
+        let shown = format!("{BOLD}{}{BOLD:#} has changed:\n{diff}", one_line(&it.tool));
         output::agree(shown.trim_end(), yes)?;
         let path = format!("/v1/mcp/servers/{}/accept", name.0);
         client.post::<()>(&path, &Acceptance { tool: it.tool, fingerprint: it.fingerprint }).await?;

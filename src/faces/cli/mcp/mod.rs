@@ -1,7 +1,7 @@
-//! `longleash mcp`: the list of MCP servers, or with no command the bridge.
+//! `longleash mcp`: the commands that manage MCP servers. With no command, it runs the bridge.
 
 mod add;
-pub mod bridge;
+mod bridge;
 mod connect;
 mod describe;
 mod import;
@@ -21,18 +21,18 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    bridge: bridge::McpArgs,
+    bridge: bridge::BridgeArgs,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
     /// Add a server, by its URL or its command, for every agent
     Add(Box<add::Args>),
-    /// Take the servers of Claude Code, Claude Desktop, Cursor, VS Code, Codex and Zed
+    /// Import the servers of Claude Code, Claude Desktop, Cursor, VS Code, Codex and Zed
     Import(import::Args),
     /// List the servers
     List(Format),
-    /// Start or dial each server, and show its tools and their size
+    /// Start or connect to each server, and show its tools and their size
     Check {
         name: Option<ServerName>,
         #[command(flatten)]
@@ -52,12 +52,12 @@ enum Command {
     Login { name: ServerName },
     /// Forget the sign-in to a remote server
     Logout { name: ServerName },
-    /// Be one server on stdio, through the gateway, with the token in LONGLEASH_TOKEN
+    /// Serve one server on stdio, through the gateway, with the token in LONGLEASH_TOKEN
     Connect { name: ServerName },
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    let Some(command) = args.command else { return bridge::mcp(client, args.bridge).await };
+    let Some(command) = args.command else { return bridge::run(client, args.bridge).await };
     match command {
         Command::List(format) => list::list(client, format).await,
         Command::Check { name, format } => list::check(client, name, format).await,
@@ -65,21 +65,21 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         Command::Connect { name } => connect::run(client, name).await,
         Command::Login { name } => login::log_in(client, &name).await,
         Command::Logout { name } => login::log_out(client, &name).await,
-        Command::Add(args) => edited(client, add::add(&client.home, *args)).await,
-        Command::Import(args) => edited(client, async { import::run(&client.home, args) }).await,
-        Command::Remove { name } => edited(client, async { add::remove(&client.home, &name) }).await,
+        Command::Add(args) => edit_servers(client, add::add(&client.home, *args)).await,
+        Command::Import(args) => edit_servers(client, async { import::run(&client.home, args) }).await,
+        Command::Remove { name } => edit_servers(client, async { add::remove(&client.home, &name) }).await,
     }
 }
 
-async fn edited(client: &Client, edit: impl Future<Output = Result<()>>) -> Result<()> {
-    // Before too, in case the edit adds a server under the name of one that was just removed by hand.
-    note_the_list(client).await?;
+async fn edit_servers(client: &Client, edit: impl Future<Output = Result<()>>) -> Result<()> {
+    // Also before the edit: it may reuse the name of a server that was removed by hand, whose tokens must not return.
+    revoke_stale_tokens(client).await?;
     let outcome = edit.await;
-    outcome.and(note_the_list(client).await)
+    outcome.and(revoke_stale_tokens(client).await)
 }
 
-/// Ends the tokens of the servers that are gone. A running daemon also announces what has changed.
-async fn note_the_list(client: &Client) -> Result<()> {
+/// Revokes the tokens of removed servers. A running daemon does that when asked for its devices, and tells clients.
+async fn revoke_stale_tokens(client: &Client) -> Result<()> {
     if client.running().await.is_some() && client.text("/v1/devices").await.is_ok() {
         return Ok(());
     }

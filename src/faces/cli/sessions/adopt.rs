@@ -1,11 +1,10 @@
-//! `longleash adopt` and `longleash release`: from an agent's own terminal to here, and back.
+//! `longleash adopt` takes over a session from an agent's own terminal, and `longleash release` hands it back.
 
 use anyhow::{Result, bail};
 
-use super::{OneArgs, stop_and_wait};
+use super::{SessionArgs, stop_and_wait};
 use crate::base::text::{clip, printable, visible};
 use crate::faces::cli::output::{self, Format, ago, short};
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::client::{Client, segment};
 use crate::faces::http::agents::{OwnSession, OwnSessionList};
 use crate::faces::http::sessions::{NewSession, Released};
@@ -20,15 +19,15 @@ pub struct Args {
     agent: String,
     /// The agent's id for the session, or the start of it; without it, they are listed
     session: Option<String>,
-    /// Its terminal is closed; don't ask
+    /// Don't ask whether the session is closed in the agent's own terminal
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
     format: Format,
 }
 
-pub async fn adopt(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
+pub async fn run(client: &Client, args: Args) -> Result<()> {
+    client.ensure_daemon().await?;
     let list: OwnSessionList = client.patient().get(&format!("/v1/agents/{}/sessions", segment(&args.agent))).await?;
     let Some(start) = args.session else {
         let row = |it: &OwnSession| {
@@ -36,13 +35,10 @@ pub async fn adopt(client: &Client, args: Args) -> Result<()> {
             let here = it.session.as_deref().map(short).unwrap_or_default();
             [it.id.clone(), here, age, it.cwd.clone(), clip(it.title.as_deref().unwrap_or_default(), 50)]
         };
+        let table = output::table(["ID", "HERE AS", "ACTIVE", "FOLDER", "TITLE"], list.sessions.iter().map(row));
         return args.format.show(&list, |list| match list.sessions.is_empty() {
             true => "It has no sessions of its own.".into(),
-            false => {
-                let table =
-                    output::table(["ID", "HERE AS", "ACTIVE", "FOLDER", "TITLE"], list.sessions.iter().map(row));
-                format!("{table}\nContinue one with `longleash adopt {} ID`.", printable(&args.agent))
-            }
+            false => format!("{table}\nContinue one with `longleash adopt {} ID`.", printable(&args.agent)),
         });
     };
     let fitting: Vec<_> = list.sessions.into_iter().filter(|it| it.id.starts_with(&start)).collect();
@@ -72,7 +68,7 @@ pub async fn adopt(client: &Client, args: Args) -> Result<()> {
         .show(&session, |_| format!("It is session {0} now, in the app and by `longleash attach {0}`.", short(&id)))
 }
 
-pub async fn release(client: &Client, args: OneArgs) -> Result<()> {
+pub async fn release(client: &Client, args: SessionArgs) -> Result<()> {
     let session = stop_and_wait(client, &args.session).await?;
     let released: Released = client.post(&format!("/v1/sessions/{}/release", session.id), &()).await?;
     args.format.show(&released, |released| match &released.command {

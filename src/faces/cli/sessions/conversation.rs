@@ -1,8 +1,8 @@
-//! A session in the terminal: the same one that the phone sees. Leaving it cancels nothing.
+//! The interactive view of a session, for `run` and `attach`. Leaving it cancels nothing.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio::sync::mpsc;
@@ -15,12 +15,12 @@ use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::{card, chosen};
 use crate::faces::cli::output::{self, DIM, RED, short};
 use crate::faces::client::Client;
-use crate::faces::http::approvals::ApprovalList;
 use crate::faces::http::events::Transcript;
 use crate::faces::http::places::AgentList;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{Event, Fact, PermissionOption, Status, choices};
+use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::platform;
@@ -43,17 +43,17 @@ y or n           allow or deny what is asked
 /quit            leave, with the session still running (also Ctrl-D)
 Anything else is a prompt, and waits for the running turn.";
 
-/// An answer that comes this soon after a question was meant for another.
+/// An answer typed this soon after a request appeared was probably meant for the previous request.
 const TOO_SOON: Duration = Duration::from_millis(500);
-/// How long an incomplete line waits for its end.
+/// How long streamed text without a line end is buffered before it is printed anyway.
 const PAUSE: Duration = Duration::from_secs(2);
 
-struct Question {
+struct PendingApproval {
     id: String,
     call: ToolCall,
     options: Vec<PermissionOption>,
     verdict: Verdict,
-    form: Option<crate::model::question::Question>,
+    form: Option<Question>,
     shown_at: Option<Instant>,
 }
 
@@ -61,38 +61,33 @@ struct Conversation<'a> {
     client: &'a Client,
     session: Session,
     renderer: Renderer,
-    /// Only the first is shown, and `y` answers that one.
-    questions: Vec<Question>,
-    /// Prints above the line being typed. Without a terminal there is none.
+    /// The approvals and questions that wait. Only the first is shown, and `y` answers that one.
+    pending: Vec<PendingApproval>,
+    /// Prints above the line being typed. `None` if there is no terminal.
     printer: Option<Box<dyn ExternalPrinter>>,
 }
 
 pub async fn join(client: &Client, session: Session) -> Result<()> {
     let transcript: Transcript = client.get(&format!("/v1/sessions/{}/transcript", session.id)).await?;
-    let pending = client.get::<ApprovalList>("/v1/approvals").await?.approvals;
+    let pending = client.approvals().await?;
     let mut events = client.follow(&session.id, transcript.seq);
-    let mut it = Conversation { client, session, renderer: Renderer::default(), questions: Vec::new(), printer: None };
+    let (id, agent) = (session.id.clone(), session.agent.clone());
+    let mut it = Conversation { client, session, renderer: Renderer::default(), pending: Vec::new(), printer: None };
 
-    it.hint(&format!(
-        "{} in {}, session {}. /help lists the commands.",
-        it.session.agent,
-        it.session.cwd,
-        short(&it.session.id)
-    ))?;
+    it.hint(&format!("{agent} in {}, session {}. /help lists the commands.", it.session.cwd, short(&id)))?;
     let agents = client.get::<AgentList>("/v1/agents").await?.agents;
-    for agent in agents.into_iter().filter(|agent| agent.id == it.session.agent).collect::<Vec<_>>() {
-        agent.caveat.into_iter().chain(agent.hint).try_for_each(|words| it.hint(&words))?;
+    for listed in agents.into_iter().filter(|listed| listed.id == agent) {
+        listed.caveat.into_iter().chain(listed.hint).try_for_each(|words| it.hint(&words))?;
     }
     for event in transcript.events.iter().filter_map(|event| serde_json::from_str::<Event>(event.get()).ok()) {
         let lines = it.renderer.show(&event.fact, platform::terminal_width());
         it.print(&lines)?;
     }
     if it.session.queue.iter().any(|prompt| prompt.held) {
-        it.see(Fact::QueueHeld)?;
+        it.show(Fact::QueueHeld)?;
     }
-    let id = Some(it.session.id.clone());
-    for approval in pending.into_iter().filter(|approval| approval.session == id) {
-        it.see(Fact::ApprovalRequested {
+    for approval in pending.into_iter().filter(|approval| approval.session.as_ref() == Some(&id)) {
+        it.show(Fact::ApprovalRequested {
             approval_id: approval.id,
             tool_call: approval.tool_call,
             options: approval.options,
@@ -103,28 +98,28 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
 
     let (typed, mut lines) = mpsc::unbounded_channel();
     it.printer = output::is_interactive().then(|| read_lines(typed)).transpose()?;
-    let mut is_cut_off = false;
+    let mut is_disconnected = false;
     loop {
         tokio::select! {
             event = events.next() => match event {
                 Ok(event) => {
-                    is_cut_off = false;
-                    it.see(event.fact)?;
+                    is_disconnected = false;
+                    it.show(event.fact)?;
                 }
                 Err(error) if it.printer.is_none() => return Err(error),
-                Err(error) if !std::mem::replace(&mut is_cut_off, true) => it.complain(&error)?,
+                Err(error) if !std::mem::replace(&mut is_disconnected, true) => it.show_error(&error)?,
                 Err(_) => {}
             },
             line = lines.recv(), if it.printer.is_some() => match line {
-                Some(line) => if let Err(error) = it.obey(line.trim()).await { it.complain(&error)? },
-                None => return it.hint(&format!("Left the session. `longleash attach {}` returns to it.", short(&it.session.id))),
+                Some(line) => if let Err(error) = it.handle_line(line.trim()).await { it.show_error(&error)? },
+                None => return it.hint(&format!("Left the session. `longleash attach {}` returns to it.", short(&id))),
             },
             () = sleep(PAUSE), if it.renderer.has_partial() => it.flush()?,
         }
     }
 }
 
-/// The channel closes when the user leaves, by which time the terminal is as it was.
+/// Reads typed lines on a thread. The channel closes when the user leaves, after the terminal has been restored.
 fn read_lines(typed: mpsc::UnboundedSender<String>) -> Result<Box<dyn ExternalPrinter>> {
     let mut editor = DefaultEditor::with_config(rustyline::Config::builder().auto_add_history(true).build())?;
     let printer = editor.create_external_printer()?;
@@ -142,25 +137,25 @@ fn read_lines(typed: mpsc::UnboundedSender<String>) -> Result<Box<dyn ExternalPr
 }
 
 impl Conversation<'_> {
-    fn see(&mut self, fact: Fact) -> Result<()> {
+    fn show(&mut self, fact: Fact) -> Result<()> {
         let lines = self.renderer.show(&fact, platform::terminal_width());
         self.print(&lines)?;
         match fact {
             Fact::Status { status } => self.session.status = status,
             Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict, question: form }
-                if verdict.action == Action::Ask && self.questions.iter().all(|it| it.id != id) =>
+                if verdict.action == Action::Ask && self.pending.iter().all(|it| it.id != id) =>
             {
-                self.questions.push(Question { id, call, options, verdict, form, shown_at: None });
+                self.pending.push(PendingApproval { id, call, options, verdict, form, shown_at: None });
             }
             Fact::ApprovalUpdated { approval_id, tool_call, verdict } if verdict.action == Action::Ask => {
-                if let Some(question) = self.questions.iter_mut().find(|question| question.id == approval_id) {
+                if let Some(question) = self.pending.iter_mut().find(|question| question.id == approval_id) {
                     (question.call, question.verdict, question.shown_at) = (tool_call, verdict, None);
                 }
             }
-            Fact::ApprovalResolved { approval_id, .. } => self.questions.retain(|question| question.id != approval_id),
+            Fact::ApprovalResolved { approval_id, .. } => self.pending.retain(|question| question.id != approval_id),
             _ => {}
         }
-        let Some(question) = self.questions.first_mut().filter(|question| question.shown_at.is_none()) else {
+        let Some(question) = self.pending.first_mut().filter(|question| question.shown_at.is_none()) else {
             return Ok(());
         };
         question.shown_at = Some(Instant::now());
@@ -176,40 +171,34 @@ impl Conversation<'_> {
         self.hint(&format!("y allows, n denies.{more}"))
     }
 
-    async fn obey(&mut self, line: &str) -> Result<()> {
+    async fn handle_line(&mut self, line: &str) -> Result<()> {
         let (word, rest) =
             line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim_start()));
         let is_busy = matches!(self.session.status, Status::Starting | Status::Running | Status::Waiting);
         let prompt = |text: &str| NewPrompt { text: Some(text.into()), ..NewPrompt::default() };
         match (word.to_lowercase().as_str(), rest) {
             ("", _) => Ok(()),
-            ("y" | "yes", "") if !self.questions.is_empty() => self.answer(Ruling::Allow.into()).await,
-            ("n" | "no", "") if !self.questions.is_empty() => self.answer(Ruling::Deny.into()).await,
+            ("y" | "yes", "") if !self.pending.is_empty() => self.answer(Ruling::Allow.into()).await,
+            ("n" | "no", "") if !self.pending.is_empty() => self.answer(Ruling::Deny.into()).await,
             ("/session", "") => self.answer(Reply { remember: Some(Remember::Session), ..Ruling::Allow.into() }).await,
             ("/always", "") => self.answer(Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() }).await,
             ("/deny", reason) => self.answer(Reply { reason: Some(reason.into()), ..Ruling::Deny.into() }).await,
             ("/answer", values) => {
-                let form = self
-                    .questions
-                    .first()
-                    .and_then(|it| it.form.as_ref())
-                    .context("No question waits for an answer.")?;
+                let form = self.pending.first().and_then(|it| it.form.as_ref());
+                let form = form.context("No question waits for an answer.")?;
                 let is_named = form.fields.iter().any(|field| values.contains(&format!("{}=", field.name)));
-                let words = if is_named {
-                    shlex::split(values).context("A quote is not closed.")?
-                } else {
-                    vec![values.into()]
-                };
+                let words = if is_named { shlex::split(values) } else { Some(vec![values.into()]) };
+                let words = words.context("A quote is not closed.")?;
                 self.answer(answer::reply(form, &words)?).await
             }
             ("/choose", number) => {
-                let offered = self.questions.first().map(|it| choices(&it.call, &it.options)).unwrap_or_default();
+                let offered = self.pending.first().map(|it| choices(&it.call, &it.options)).unwrap_or_default();
                 self.answer(Reply { option_id: Some(chosen(&offered, number)?), ..Ruling::Allow.into() }).await
             }
             ("y" | "n", "") => self.hint("Nothing waits for an answer. To tell the agent, write yes or no."),
             ("/help", _) => self.hint(HELP),
             (action @ ("/cancel" | "/continue" | "/stop"), _) => {
-                // Between turns too, as an agent may go on by itself.
+                // Send it even if no turn is running, because an agent may be working in the background.
                 self.client.post::<()>(&self.path(action), &()).await?;
                 if action == "/cancel" && !is_busy { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
             }
@@ -224,22 +213,14 @@ impl Conversation<'_> {
     }
 
     async fn answer(&mut self, reply: Reply) -> Result<()> {
-        ensure!(!self.questions.is_empty(), "Nothing waits for an answer.");
-        let Some(question) = self.questions.first().filter(|it| it.shown_at.is_some_and(|at| at.elapsed() > TOO_SOON))
-        else {
-            bail!("This question has only just appeared. Read it, and answer again.");
-        };
+        let question = self.pending.first().context("Nothing waits for an answer.")?;
+        let could_be_read = question.shown_at.is_some_and(|at| at.elapsed() > TOO_SOON);
+        ensure!(could_be_read, "This question has only just appeared. Read it, and answer again.");
         ensure!(
             question.form.is_none() || reply.decision != Ruling::Allow || reply.content.is_some(),
             "This is a question. Use /answer."
         );
-        let pending = self
-            .client
-            .get::<ApprovalList>("/v1/approvals")
-            .await?
-            .approvals
-            .into_iter()
-            .find(|it| it.id == question.id);
+        let pending = self.client.approvals().await?.into_iter().find(|it| it.id == question.id);
         let is_as_shown =
             pending.as_ref().is_none_or(|it| it.tool_call == question.call && it.verdict == question.verdict);
         ensure!(is_as_shown, "The request has changed since it was shown. Look at it again.");
@@ -253,10 +234,8 @@ impl Conversation<'_> {
 
     async fn set(&mut self, choice: &str) -> Result<()> {
         if let Some((id, value)) = choice.split_once(' ') {
-            return self
-                .client
-                .post(&self.path("/options"), &OptionChoice { id: id.into(), value: value.trim().into() })
-                .await;
+            let choice = OptionChoice { id: id.into(), value: value.trim().into() };
+            return self.client.post(&self.path("/options"), &choice).await;
         }
         let options = self.client.get::<Session>(&self.path("")).await?.options;
         if options.is_empty() {
@@ -281,7 +260,7 @@ impl Conversation<'_> {
         self.print(&format!("{DIM}{}{DIM:#}\n", printable(text)))
     }
 
-    fn complain(&mut self, error: &anyhow::Error) -> Result<()> {
+    fn show_error(&mut self, error: &anyhow::Error) -> Result<()> {
         self.print(&format!("{RED}{}{RED:#}\n", printable(&format!("{error:#}"))))
     }
 

@@ -5,7 +5,6 @@ use anyhow::{Context, Result, bail};
 use crate::base::text::one_line;
 use crate::faces::cli::output::{self, short};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::workspace::WorktreeState;
 
 #[derive(clap::Args)]
@@ -27,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let session = super::find(client, &args.session).await?;
     let path = format!("/v1/sessions/{}", session.id);
     let mut plan = Vec::new();
@@ -45,19 +44,15 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             Err(error) => bail!("Nothing was done. {error:#} Add {options}."),
         };
         if let Some(work) = work.as_ref().filter(|_| !args.discard) {
-            bail!(
-                "Nothing was done: {} holds work that would be lost ({}). Merge it, or add {options}.",
-                worktree.path,
-                one_line(work)
-            );
+            let (folder, work) = (&worktree.path, one_line(work));
+            bail!("Nothing was done: {folder} holds work that would be lost ({work}). Merge it, or add {options}.");
         }
         plan.push(format!("This removes {} and the branch {}.", one_line(&worktree.path), worktree.branch));
         plan.extend(work.map(|work| format!("Its work is lost ({}).", one_line(&work))));
         plan.extend(args.worktree_only.then(|| format!("The session goes on in {}.", one_line(&worktree.project))));
-        plan.extend(
-            (!state.ignored.is_empty())
-                .then(|| format!("Its ignored files go too: {}", one_line(&state.ignored.join(", ")))),
-        );
+        if !state.ignored.is_empty() {
+            plan.push(format!("Its ignored files go too: {}", one_line(&state.ignored.join(", "))));
+        }
     }
     output::agree(&plan.join("\n"), args.yes)?;
     let rest = match args {

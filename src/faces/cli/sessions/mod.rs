@@ -1,4 +1,4 @@
-//! `longleash sessions` and `stop`, and finding the session that a command means.
+//! The commands that work on sessions. The small ones are here: `sessions`, `stop`, `trace` and `export`.
 
 pub mod adopt;
 mod conversation;
@@ -8,6 +8,7 @@ pub mod move_folder;
 mod render;
 pub mod run;
 pub mod search;
+pub mod undo;
 
 use std::time::Duration;
 
@@ -17,7 +18,6 @@ use crate::base::limits;
 use crate::base::text::{clip, printable, word};
 use crate::faces::cli::output::{self, DIM, Format, ago, short};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::daemon::DaemonInfo;
 use crate::faces::http::sessions::TraceList;
 use crate::model::event::{Fact, Status};
@@ -35,7 +35,7 @@ pub struct ListArgs {
 }
 
 #[derive(clap::Args)]
-pub struct OneArgs {
+pub struct SessionArgs {
     /// The session's id, or the start of it
     pub session: String,
     #[command(flatten)]
@@ -43,11 +43,10 @@ pub struct OneArgs {
 }
 
 pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
-    ensure_daemon(client).await?;
-    let list = if args.all {
-        SessionList { sessions: all(client).await?, next: None }
-    } else {
-        client.get("/v1/sessions").await?
+    client.ensure_daemon().await?;
+    let list = match args.all {
+        true => SessionList { sessions: all(client).await?, next: None },
+        false => client.get("/v1/sessions").await?,
     };
     args.format.show(&list, |list| match (list.sessions.is_empty(), list.next) {
         (true, _) => "No sessions. `longleash run demo` starts one.".into(),
@@ -56,12 +55,12 @@ pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
     })
 }
 
-pub async fn stop(client: &Client, args: OneArgs) -> Result<()> {
+pub async fn stop(client: &Client, args: SessionArgs) -> Result<()> {
     let session = stop_and_wait(client, &args.session).await?;
     args.format.show(&session, |session| format!("Stopped {}.", short(&session.id)))
 }
 
-pub async fn trace(client: &Client, args: OneArgs) -> Result<()> {
+pub async fn trace(client: &Client, args: SessionArgs) -> Result<()> {
     let trace: TraceList = client.get(&format!("/v1/sessions/{}/trace", find(client, &args.session).await?.id)).await?;
     let line = |line: &TraceLine| {
         let from = match line.from {
@@ -77,8 +76,14 @@ pub async fn trace(client: &Client, args: OneArgs) -> Result<()> {
     })
 }
 
-/// Returns once the agent is gone.
-pub async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
+pub async fn export(client: &Client, session: Option<String>) -> Result<()> {
+    client.ensure_daemon().await?;
+    let id = named_or_latest(client, session.as_deref()).await?.id;
+    output::write(&printable(&client.text(&format!("/v1/sessions/{id}/export")).await?))
+}
+
+/// Stops a session, and waits until its agent has exited.
+async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
     let path = format!("/v1/sessions/{}", find(client, session).await?.id);
     let seq = client.get::<DaemonInfo>("/v1/daemon").await?.seq;
     let before: Session = client.get(&path).await?;
@@ -91,17 +96,16 @@ pub async fn stop_and_wait(client: &Client, session: &str) -> Result<Session> {
         {}
         anyhow::Ok(())
     };
-    tokio::time::timeout(Duration::from_secs(30), gone)
-        .await
-        .context("The session is still awake. Was it sent a new prompt?")??;
+    let waited = tokio::time::timeout(Duration::from_secs(30), gone).await;
+    waited.context("The session is still awake. Was it sent a new prompt?")??;
     client.get(&path).await
 }
 
 pub async fn find(client: &Client, start: &str) -> Result<Session> {
-    crate::faces::cli::pick("session", start, all(client).await?, |session| &session.id)
+    super::pick("session", start, all(client).await?, |session| &session.id)
 }
 
-pub async fn named_or_latest(client: &Client, start: Option<&str>) -> Result<Session> {
+async fn named_or_latest(client: &Client, start: Option<&str>) -> Result<Session> {
     if let Some(start) = start {
         return find(client, start).await;
     }
@@ -109,8 +113,8 @@ pub async fn named_or_latest(client: &Client, start: Option<&str>) -> Result<Ses
     latest.context("There is no session yet. `longleash run demo` starts one.")
 }
 
-/// The latest whose folder this command runs in or below.
-pub async fn latest_here(client: &Client) -> Result<Option<Session>> {
+/// The latest session whose folder contains the current directory, ignoring sessions in the home folder or above.
+async fn latest_here(client: &Client) -> Result<Option<Session>> {
     let (here, latest) = (std::env::current_dir()?, client.get::<SessionList>("/v1/sessions").await?.sessions);
     let is_here = |it: &Session| {
         std::fs::canonicalize(&it.cwd).is_ok_and(|cwd| here.starts_with(&cwd) && !is_home_or_above(&cwd))

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use crate::base::text::one_line;
 use crate::faces::cli::output::{Format, short};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::folder::NewPlace;
 use crate::store::sessions::Session;
 
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let id = super::find(client, &args.session).await?.id;
     let folder = args.folder.canonicalize().with_context(|| format!("Can't open {}", args.folder.display()))?;
     let place = NewPlace { path: folder.to_string_lossy().into() };

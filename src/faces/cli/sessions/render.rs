@@ -1,4 +1,4 @@
-//! Events as lines of a terminal. Text streams a line at a time, since the line being typed sits below it.
+//! Turns events into terminal lines. Text is printed in whole lines, because the user is typing on the line below.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::model::event::{Decision, Fact, by, stop};
 use crate::model::update::{ToolCall, Update, Voice};
 
-/// Of a finished call's output.
+/// How many lines of a finished tool call's output are shown.
 const OUTPUT_LINES: usize = 6;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// Whole lines, or nothing.
+    /// Returns the complete lines to print for `fact`, which may be none.
     pub fn show(&mut self, fact: &Fact, width: usize) -> String {
         let shown = match fact {
             Fact::Update { update } => match update.text() {
@@ -55,7 +55,7 @@ impl Renderer {
                     Decision::Deny => (RED, "Denied"),
                     Decision::Cancelled => (DIM, "Withdrawn"),
                 };
-                // It may not be the question last shown.
+                // Name the request, because it may not be the one that was shown last.
                 let what = self.asked.remove(approval_id).unwrap_or_default();
                 format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
             }
@@ -79,13 +79,10 @@ impl Renderer {
         self.partial.as_ref().is_some_and(|(_, text)| !text.is_empty())
     }
 
-    /// Ends the incomplete line.
+    /// Returns the buffered text as a complete line.
     pub fn flush(&mut self) -> String {
-        self.partial
-            .take()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(voice, text)| line(voice, &text))
-            .unwrap_or_default()
+        let partial = self.partial.take().filter(|(_, text)| !text.is_empty());
+        partial.map(|(voice, text)| line(voice, &text)).unwrap_or_default()
     }
 
     fn stream(&mut self, voice: Voice, text: &str, width: usize) -> String {

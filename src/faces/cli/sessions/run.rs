@@ -12,7 +12,6 @@ use crate::base::text::{printable_chunk, read_at_most};
 use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
-use crate::faces::client::launch::ensure_daemon;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::NewSession;
 use crate::model::event::{Fact, stop};
@@ -24,7 +23,7 @@ use crate::store::sessions::Session;
 pub struct Args {
     /// The agent's id; `longleash agent list` shows them
     agent: String,
-    /// The first prompt. Without a terminal, the only one: it may then come on standard input
+    /// The first prompt; without a terminal it is the only one, and may come on standard input
     prompt: Option<String>,
     /// The folder to work in
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -45,9 +44,9 @@ pub struct AttachArgs {
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
-    let converses = output::is_interactive() && !args.format.json;
+    let is_conversation = output::is_interactive() && !args.format.json;
     let text = match args.prompt {
-        None if !converses => Some(read_prompt()?),
+        None if !is_conversation => Some(read_prompt()?),
         Some(_) if platform::stdin_is_piped() => {
             log("Standard input is not read when there is a prompt. To send both, pipe both and give no PROMPT.");
             args.prompt
@@ -57,17 +56,16 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
     let cwd = crate::faces::cli::folder(&args.cwd)?;
 
-    ensure_daemon(client).await?;
-    let session: Session = client
-        .post("/v1/sessions", &NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) })
-        .await?;
+    client.ensure_daemon().await?;
+    let new = NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) };
+    let session: Session = client.post("/v1/sessions", &new).await?;
     if let Some(worktree) = &session.worktree {
         log(format_args!("Working in {}, on the branch {}.", worktree.path, worktree.branch));
     }
     if text.is_some() {
         let prompt = NewPrompt { text, ..NewPrompt::default() };
         let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;
-        if !converses {
+        if !is_conversation {
             return print_answer(client, &session.id, &id, args.format).await;
         }
     }
@@ -75,7 +73,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
 }
 
 pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
-    ensure_daemon(client).await?;
+    client.ensure_daemon().await?;
     let session = super::named_or_latest(client, args.session.as_deref()).await?;
     if !args.format.json {
         return conversation::join(client, session).await;
@@ -94,7 +92,7 @@ fn read_prompt() -> Result<String> {
     })
 }
 
-/// The answer goes to stdout, and all else to stderr. Approvals are left to the inbox.
+/// Prints the agent's answer to stdout and everything else to stderr. Approvals must be answered elsewhere.
 async fn print_answer(client: &Client, session: &str, prompt: &str, format: Format) -> Result<()> {
     let (mut events, mut has_started, mut is_mid_line) = (client.follow(session, 0), false, false);
     let mut last_notice = None;
@@ -107,16 +105,16 @@ async fn print_answer(client: &Client, session: &str, prompt: &str, format: Form
             Fact::Update { update } => update.text().filter(|(voice, _)| *voice == Voice::Answer).map(|(_, text)| text),
             _ => None,
         };
-        let breaks_off = match &event.fact {
+        let ends_line = match &event.fact {
             Fact::Update { update } => update.kind() == "tool_call",
             fact => matches!(fact, Fact::TurnEnded { .. } | Fact::ApprovalRequested { .. } | Fact::Notice(_)),
         };
-        if let Some(text) = answer.or((breaks_off && is_mid_line).then_some("\n")).filter(|_| !format.json) {
+        if let Some(text) = answer.or((ends_line && is_mid_line).then_some("\n")).filter(|_| !format.json) {
             output::write(&printable_chunk(text))?;
             is_mid_line = text.chars().last().map_or(is_mid_line, |last| last != '\n');
         }
         match event.fact {
-            // A start that fails before the prompt arrives fails again for it.
+            // An agent that failed to start is tried again for the prompt, so don't print the same notice twice.
             Fact::Notice(notice) if last_notice.replace(notice.clone()).as_ref() != Some(&notice) => {
                 log(notice.message)
             }

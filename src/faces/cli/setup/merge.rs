@@ -1,4 +1,4 @@
-//! Putting entries into another program's settings, and leaving the rest of the file as its owner wrote it.
+//! Adds entries to another program's JSON or TOML settings, and keeps the file's comments and formatting.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -26,7 +26,7 @@ const AS_EDITORS_READ: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// Gives what to tell the user.
+/// Merges `settings` into `file`, after backing it up. Returns a message for the user.
 pub fn into_file(file: &Path, settings: &Value) -> Result<String> {
     let before = match fs::read_to_string(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -37,17 +37,16 @@ pub fn into_file(file: &Path, settings: &Value) -> Result<String> {
     })?;
     let Some(before) = before else {
         fs::create_dir_all(file.parent().unwrap_or(file))?;
-        return fs::write(file, after)
-            .map(|()| format!("Wrote {}.", file.display()))
-            .context(file.display().to_string());
+        fs::write(file, after).context(file.display().to_string())?;
+        return Ok(format!("Wrote {}.", file.display()));
     };
     if before == after {
         return Ok(format!("{} has it already.", file.display()));
     }
-    let numbered = (1..).map(|number| PathBuf::from(format!("{}.backup-{number}", file.display())));
-    let backup = numbered.into_iter().find(|name| !name.exists()).unwrap_or_default();
+    let mut numbered = (1..).map(|number| PathBuf::from(format!("{}.backup-{number}", file.display())));
+    let backup = numbered.find(|name| !name.exists()).unwrap_or_default();
     write_private(&backup, before.as_bytes())?;
-    // A link into a dotfiles repository stays a link.
+    // Write to the target of a symbolic link, so that a link into a dotfiles repository stays a link.
     let real = file.canonicalize()?;
     let access = real.metadata()?.permissions();
     write_private(&real, after.as_bytes())?;
@@ -71,7 +70,7 @@ pub fn into_text(file: &Path, text: &str, settings: &Value) -> Result<String> {
     Ok(format!("{}{merged}", &text[..text.len() - body.len()]))
 }
 
-/// A server with both would be neither.
+/// Refuses to add a `command` to an entry that has a `url`, because a server with both is invalid.
 fn check_no_url(has_url: bool, fields: &Map<String, Value>) -> Result<()> {
     ensure!(!has_url || !fields.contains_key("command"), "it has `longleash` by a `url` already, which must go first");
     Ok(())
@@ -83,15 +82,12 @@ fn merge_json(object: &CstObject, fields: &Map<String, Value>) -> Result<()> {
         let keys = object.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());
         ensure!(keys.filter(|key| key == name).count() < 2, "it has `{name}` twice");
         let input = |word: &Value| CstInputValue::from(word.as_str().unwrap_or_default());
-        let leaf = value
-            .as_array()
-            .map_or_else(|| input(value), |words| CstInputValue::Array(words.iter().map(input).collect()));
+        let array = |words: &Vec<Value>| CstInputValue::Array(words.iter().map(input).collect());
+        let leaf = value.as_array().map_or_else(|| input(value), array);
         match (value, object.get(name)) {
             (Value::Object(inner), _) => {
-                merge_json(
-                    &object.object_value_or_create(name).with_context(|| format!("`{name}` is not an object"))?,
-                    inner,
-                )?;
+                let child = object.object_value_or_create(name);
+                merge_json(&child.with_context(|| format!("`{name}` is not an object"))?, inner)?;
             }
             (_, Some(old)) if old.to_serde_value().as_ref() == Some(value) => {}
             (_, Some(old)) => old.set_value(leaf),

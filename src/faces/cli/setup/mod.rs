@@ -1,4 +1,4 @@
-//! `longleash setup`: telling an editor of `longleash acp`, or an MCP client of `longleash mcp`.
+//! `longleash setup`: adds `longleash acp` to an editor's settings, or `longleash mcp` to an MCP client's.
 
 mod merge;
 
@@ -15,7 +15,7 @@ use crate::platform;
 
 #[derive(clap::Args)]
 pub struct Args {
-    program: Program,
+    program: SetupTarget,
     /// For an editor: the agent to offer [default: each that is found]
     #[arg(long, value_name = "ID")]
     agent: Option<String>,
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Program {
+enum SetupTarget {
     Zed,
     Jetbrains,
     /// With CodeCompanion
@@ -38,33 +38,33 @@ enum Program {
 
 pub async fn run(home: &Home, Args { program, agent, write }: Args) -> Result<()> {
     let user = env::home_dir().context("Set HOME.")?;
-    let own = Own::find(home)?;
-    let is_editor = matches!(program, Program::Zed | Program::Jetbrains | Program::Neovim);
+    let own = OwnCommand::find(home)?;
+    let is_editor = matches!(program, SetupTarget::Zed | SetupTarget::Jetbrains | SetupTarget::Neovim);
     ensure!(is_editor || agent.is_none(), "The bridge offers every agent. Leave out --agent.");
     let agents = if is_editor { agents(home, agent).await? } else { Vec::new() };
     let for_editor = |kind| {
         let entry = |id: &String| (format!("Longleash ({id})"), own.entry(kind, &["acp", "--agent", id]));
         json!({"agent_servers": agents.iter().map(entry).collect::<Map<_, _>>()})
     };
-    // These start a server in the home folder, so the bridge asks them which folder is open. VS Code would refuse
-    // `${workspaceFolder}` in a window with no folder or with several.
+    // Cursor and VS Code start a server in the home folder, so the bridge has to learn which folder is open. VS Code
+    // is asked over MCP, because it refuses `${workspaceFolder}` in a window with no folder or with several.
     let bridge = |kind, args: &[&str]| json!({"longleash": own.entry(kind, args)});
     let (file, settings) = match program {
-        Program::Zed => (platform::zed_settings(&user), for_editor(Some("custom"))),
-        Program::Jetbrains => (user.join(".jetbrains/acp.json"), for_editor(None)),
-        Program::Cursor => (
+        SetupTarget::Zed => (platform::zed_settings(&user), for_editor(Some("custom"))),
+        SetupTarget::Jetbrains => (user.join(".jetbrains/acp.json"), for_editor(None)),
+        SetupTarget::Cursor => (
             platform::cursor_servers(&user),
             json!({"mcpServers": bridge(None, &["mcp", "--cwd", "${workspaceFolder}"])}),
         ),
-        Program::Vscode => (platform::vscode_servers(&user), json!({"servers": bridge(Some("stdio"), &["mcp"])})),
-        Program::Codex => {
+        SetupTarget::Vscode => (platform::vscode_servers(&user), json!({"servers": bridge(Some("stdio"), &["mcp"])})),
+        SetupTarget::Codex => {
             let mut entry = own.entry(None, &["mcp"]);
             // Codex passes a server only the variables that are named, and the server may have to start the daemon.
             entry["env_vars"] = json!(platform::FROM_DESKTOP);
             (platform::codex_settings(&user), json!({"mcp_servers": {"longleash": entry}}))
         }
-        Program::Neovim => return neovim(&own, &agents, write),
-        Program::ClaudeCode => return claude_code(&own, write),
+        SetupTarget::Neovim => return neovim(&own, &agents, write),
+        SetupTarget::ClaudeCode => return claude_code(&own, write),
     };
     if write {
         return output::line(&merge::into_file(&file, &settings)?);
@@ -73,13 +73,13 @@ pub async fn run(home: &Home, Args { program, agent, write }: Args) -> Result<()
     output::line(merge::into_text(&file, "", &settings)?.trim_end())
 }
 
-/// How another program starts this one, so that it finds the same daemon.
-struct Own {
+/// The path and environment with which another program must start Longleash to reach the same daemon.
+struct OwnCommand {
     path: String,
     env: Map<String, Value>,
 }
 
-impl Own {
+impl OwnCommand {
     fn find(home: &Home) -> Result<Self> {
         let path = platform::own_program()?;
         let env =
@@ -113,13 +113,13 @@ async fn agents(home: &Home, named: Option<String>) -> Result<Vec<String>> {
     Ok(found)
 }
 
-fn neovim(own: &Own, agents: &[String], write: bool) -> Result<()> {
+fn neovim(own: &OwnCommand, agents: &[String], write: bool) -> Result<()> {
     ensure!(!write, "Neovim's settings are a program, which only you can edit safely. Leave out --write, and paste.");
     let adapter = |id: &String| {
         let prefix = (!own.env.is_empty()).then(|| "/usr/bin/env".into()).into_iter().chain(own.assignments());
         let words: Vec<_> =
             prefix.chain([&own.path, "acp", "--agent", id].map(Into::into)).map(|it| json!(it).to_string()).collect();
-        // The preset that it extends is one with no sign-in of its own.
+        // The adapter extends CodeCompanion's "goose" because that one has no sign-in step.
         format!(
             "    [\"longleash_{id}\"] = function()
       return require(\"codecompanion.adapters\").extend(\"goose\", {{
@@ -140,8 +140,8 @@ fn neovim(own: &Own, agents: &[String], write: bool) -> Result<()> {
     ))
 }
 
-/// By its own command, as a running Claude Code writes its settings back over any edit.
-fn claude_code(own: &Own, write: bool) -> Result<()> {
+/// Uses `claude mcp add`, because a running Claude Code would overwrite a direct edit of its settings.
+fn claude_code(own: &OwnCommand, write: bool) -> Result<()> {
     let assignments = own.assignments();
     let variables = assignments.iter().flat_map(|assignment| ["--env", assignment]);
     let words = ["claude", "mcp", "add", "longleash", "--scope", "user"].into_iter().chain(variables);
