@@ -15,6 +15,8 @@ use crate::model::event::{NoticeCode, Opened, text_block};
 use crate::model::update::ToolCall;
 use crate::policy::Call;
 
+/// The notification that carries one of Claude Code's own messages.
+pub const SDK_MESSAGE: &str = "_claude/sdkMessage";
 /// The tools that we add an ask rule for. Unasked, the first would make a branch, and the second would hand Claude's
 /// approvals to a classifier in place of the policy.
 pub const ASKED_BY_US: [&str; 2] = ["EnterWorktree", "EnterPlanMode"];

@@ -6,6 +6,7 @@ use super::driver::{Driver, End};
 use super::tools::{Outcome, Tools};
 use super::{Command, Report};
 use crate::model::event::{NoticeCode, Prompt, text_block};
+use crate::rpc::wire::without_nulls;
 
 impl Driver<'_> {
     pub(super) async fn obey(&mut self, command: Command) -> Result<(), End> {
@@ -21,15 +22,19 @@ impl Driver<'_> {
                 match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
                     (Some(outcomes), _) => self.pass_on(outcomes),
                     (None, Some(option)) => {
-                        peer.reply(&request, &json!({"outcome": {"outcome": "selected", "optionId": option}}))
+                        peer.respond(&request, Ok(json!({"outcome": {"outcome": "selected", "optionId": option}})))
                     }
-                    (None, None) => peer.reply(&request, &json!({"outcome": {"outcome": "cancelled"}})),
+                    (None, None) => peer.respond(&request, Ok(json!({"outcome": {"outcome": "cancelled"}}))),
                 }
             }
-            Command::Respond { request, result } => match self.qwen_requests.remove(&request) {
-                Some(asked) => peer.reply_off_record(&request, &asked.response(&result)),
-                None => peer.reply_off_record(&request, &result),
-            },
+            Command::Respond { request, mut result } => {
+                if let Some(asked) = self.qwen_requests.remove(&request) {
+                    result = asked.response(&result);
+                }
+                // The trace leaves out what the user typed into the form.
+                let redacted = without_nulls(json!({"action": result["action"], "outcome": result["outcome"]}));
+                peer.respond_redacted(&request, &result, &redacted);
+            }
             Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
             Command::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);
@@ -47,8 +52,7 @@ impl Driver<'_> {
     pub(super) fn pass_on(&mut self, outcomes: impl IntoIterator<Item = Outcome>) {
         for outcome in outcomes {
             match outcome {
-                Outcome::Reply(id, Ok(result)) => self.process.peer.reply(&id, &result),
-                Outcome::Reply(id, Err((code, message))) => self.process.peer.refuse(&id, code, &message),
+                Outcome::Reply(id, outcome) => self.process.peer.respond(&id, outcome),
                 Outcome::Report(report) => self.link.report(report),
             }
         }

@@ -112,7 +112,7 @@ impl<'a> Driver<'a> {
                     return Ok(response);
                 }
             }
-            if !self.process.peer.is_heard() {
+            if self.process.peer.sender().is_none() {
                 return Err(End::Deaf);
             }
             // A replay is not stored, and the start has a time limit.

@@ -11,9 +11,8 @@ use tokio::time::timeout;
 use super::driver::{Driver, End};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
-use super::{Errand, Report, claude_messages};
+use super::{AUTH_REQUIRED, Errand, Report, claude_messages, servers};
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
-use crate::rpc::wire::AUTH_REQUIRED;
 
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";
@@ -229,7 +228,7 @@ impl Driver<'_> {
     /// The inner error is the agent's refusal, which the caller may have a way around.
     async fn call(&mut self, method: &'static str, params: &Value) -> Result<Result<Value, String>, End> {
         self.unanswered = Some(method);
-        let id = self.process.peer.request(method, params);
+        let id = self.process.peer.request_redacted(method, params, servers::redacted(params));
         loop {
             let response = self.next_response().await?;
             match response.outcome {

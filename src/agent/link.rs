@@ -8,7 +8,7 @@ use super::offsets::Offsets;
 use super::streams::Streams;
 use super::{Command, Report};
 use crate::model::event::Notice;
-use crate::process::mask::Mask;
+use crate::process::Mask;
 
 pub struct Link {
     pub commands: mpsc::UnboundedReceiver<Command>,

@@ -4,17 +4,18 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::claude_messages::SDK_MESSAGE;
 use super::driver::Driver;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::Tools;
-use super::{Report, Spec};
+use super::{AUTH_REQUIRED, Report, Spec};
 use crate::base::limits::{LINE_BYTES, MIB};
 use crate::base::text::clip;
 use crate::model::event::{Notice, NoticeCode, PermissionOption, stop};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
-use crate::rpc::wire::{AUTH_REQUIRED, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response, SDK_MESSAGE};
+use crate::rpc::wire::{Incoming, RequestError, Response};
 
 /// The updates that tell how things stand now, and so are no part of a replayed history.
 const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];
@@ -47,7 +48,7 @@ impl Driver<'_> {
                     let outcomes = tools.serve(id, &method, params.get());
                     self.pass_on(outcomes);
                 }
-                None => self.process.peer.refuse(&id, METHOD_NOT_FOUND, "Method not found"),
+                None => self.process.peer.respond(&id, Err(RequestError::method_not_found())),
             },
             Incoming::Noise(noise) => self.noisy(&noise),
             Incoming::TooLong => {
@@ -173,7 +174,7 @@ impl Driver<'_> {
 
     fn refuse_malformed(&mut self, request: &Value, what: &str, cause: &str) {
         let cause = clip(cause, 500);
-        self.process.peer.refuse(request, INVALID_PARAMS, &format!("Invalid params: {cause}"));
+        self.process.peer.respond(request, Err(RequestError::invalid_params(format!("Invalid params: {cause}"))));
         let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
         self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
     }

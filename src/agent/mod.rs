@@ -36,6 +36,9 @@ use crate::model::update::{ToolCall, Update};
 use crate::process::{Launcher, Survey, Trace};
 use crate::store::attachments::Attachments;
 
+/// ACP's error code for an agent that is not signed in.
+pub const AUTH_REQUIRED: i64 = -32000;
+
 pub struct Spec {
     pub agent: String,
     pub settings: AgentSettings,

@@ -16,7 +16,7 @@ use super::tools::Tools;
 use super::{Command, Report, Spec};
 use crate::base::limits::MIB;
 use crate::model::event::{Notice, NoticeCode};
-use crate::process::{Launch, MARK, SESSION_MARK, Started, environment, start};
+use crate::process::{Launch, MARK, SESSION_MARK, Started, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
 /// For an agent to end by itself once its stdin is closed.
@@ -91,7 +91,7 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
         // The commands that we run for it carry the mark too.
         launch.env.insert(MARK.into(), run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
-        environment::protect(&mut launch, spec.servers.gateway_host().as_deref());
+        protect_local_traffic(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
         link.mask = launch.mask.clone();
         let (mut child, process) = match spawn(spec, &launch, &run).await {

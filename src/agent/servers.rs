@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::event::{Abilities, Notice, NoticeCode};
-use crate::process::mask::{Mask, looks_like_a_key, names_a_key};
+use crate::process::{Mask, looks_like_a_key, names_a_key};
 
 /// As ACP's `mcpServers` has them. They may hold secrets, so this has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
@@ -99,4 +99,13 @@ impl Servers {
             }
         }
     }
+}
+
+/// A request's `params` for the trace, with only the name of each MCP server, as any other part may be a secret. `None`
+/// if they list no server.
+pub(super) fn redacted(params: &Value) -> Option<Value> {
+    let servers = params["mcpServers"].as_array().filter(|servers| !servers.is_empty())?;
+    let mut redacted = params.clone();
+    redacted["mcpServers"] = servers.iter().map(|server| server["name"].clone()).collect();
+    Some(redacted)
 }

@@ -5,7 +5,7 @@
 
 use super::Report;
 use crate::model::update::{StreamId, Update};
-use crate::process::mask::{ChunkMask, Mask};
+use crate::process::{ChunkMask, Mask};
 
 /// The most streams that are remembered at once. Past that, the oldest is released.
 const MOST_STREAMS: usize = 100;

@@ -14,7 +14,7 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 const PASSWORD_CHARS: usize = 32;
 
 /// `gateway` is the host at which the agent reaches the daemon, if it is given any MCP servers there.
-pub fn protect(launch: &mut Launch, gateway: Option<&str>) {
+pub fn protect_local_traffic(launch: &mut Launch, gateway: Option<&str>) {
     bypass_proxy(&mut launch.env, &[LOOPBACK.as_slice(), gateway.as_slice()].concat());
     // A password under the agent's own `env` is the user's choice. One that the daemon merely inherited is not.
     for name in launch.settings.password_variables().filter(|name| !launch.settings.env.contains_key(*name)) {

@@ -1,18 +1,18 @@
 //! Starting a program, tracking every process that it starts, and masking its secrets in what it prints.
 
-pub mod environment;
+mod environment;
 mod family;
 mod launch;
-pub mod mask;
+mod mask;
 mod program;
 mod spawn;
-pub mod trace;
+mod trace;
 mod values;
 
-pub use environment::bypass_proxy_for_loopback;
+pub use environment::{bypass_proxy_for_loopback, protect_local_traffic};
 pub use family::{Family, Ledger, MARK, NoLedger, Survey};
 pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
-pub use mask::{Mask, looks_like_a_key, names_a_key};
+pub use mask::{ChunkMask, Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;
 pub use spawn::{Started, Stderr, start};
 pub use trace::{Source, Trace, TraceLine};

@@ -2,4 +2,5 @@
 
 pub mod lines;
 pub mod peer;
+pub mod sender;
 pub mod wire;

@@ -7,17 +7,51 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value, json};
 
+use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{clip, inert_json, mend_surrogates, uncoloured};
 
-/// Carries one of Claude Code's own messages, from its ACP adapter or from our bridge.
-pub const SDK_MESSAGE: &str = "_claude/sdkMessage";
-
-pub const AUTH_REQUIRED: i64 = -32000;
+/// Not part of JSON-RPC itself. ACP and MCP both use it for a resource that does not exist.
 pub const NOT_FOUND: i64 = -32002;
 pub const INTERNAL_ERROR: i64 = -32603;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const PARSE_ERROR: i64 = -32700;
+
+/// Why a request that we received failed. It is sent as the response's error.
+#[derive(Clone)]
+pub struct RequestError {
+    code: i64,
+    message: String,
+}
+
+impl RequestError {
+    pub fn new(code: i64, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(INTERNAL_ERROR, message)
+    }
+
+    pub fn invalid_params(message: impl Into<String>) -> Self {
+        Self::new(INVALID_PARAMS, message)
+    }
+
+    pub fn method_not_found() -> Self {
+        Self::new(METHOD_NOT_FOUND, "Method not found")
+    }
+}
+
+impl From<anyhow::Error> for RequestError {
+    fn from(error: anyhow::Error) -> Self {
+        let code = match error.downcast_ref::<Refusal>().map(|refusal| refusal.code) {
+            Some(Code::NotFound) => NOT_FOUND,
+            Some(Code::Invalid | Code::TooLarge) => INVALID_PARAMS,
+            _ => INTERNAL_ERROR,
+        };
+        Self::new(code, format!("{error:#}"))
+    }
+}
 
 pub fn request(id: u64, method: &str, params: &Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
@@ -33,6 +67,10 @@ pub fn reply(id: &Value, result: &Value) -> Value {
 
 pub fn refusal(id: &Value, code: i64, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+pub fn response(id: &Value, outcome: Result<Value, RequestError>) -> Value {
+    outcome.map_or_else(|error| refusal(id, error.code, &error.message), |result| reply(id, &result))
 }
 
 /// Leaves out the fields that are absent, at any depth. ACP allows null for them, but some programs take it for a value.

@@ -15,8 +15,9 @@ use tokio::sync::mpsc;
 use crate::agent::claude_messages::added_settings;
 use crate::base::daemon_log::log;
 use crate::base::limits::{LINE_BYTES, MIB};
-use crate::base::text::{clip, inert_json, mend_surrogates};
+use crate::base::text::{clip, mend_surrogates};
 use crate::rpc::lines::LineReader;
+use crate::rpc::wire;
 
 const FLAGS: [&str; 7] = [
     "--print",
@@ -61,7 +62,7 @@ impl Claude {
     }
 
     pub fn send(&self, frame: &Value) {
-        let _ = self.input.send(inert_json(frame.to_string()) + "\n");
+        let _ = self.input.send(wire::encode(frame));
     }
 
     /// The next frame, or why there will be none.

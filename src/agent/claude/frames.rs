@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{Bridge, Then, Turn, questions, stream};
-use crate::rpc::wire::{AUTH_REQUIRED, INTERNAL_ERROR};
+use crate::agent::AUTH_REQUIRED;
+use crate::rpc::wire::{INTERNAL_ERROR, RequestError};
 
 impl Bridge {
     pub(super) fn hear(&mut self, frame: &Value) {
@@ -86,17 +87,18 @@ impl Bridge {
         let answer = &response["response"];
         match then {
             Then::Open { request } | Then::Choose { request, .. } if response["subtype"] != "success" => {
-                self.peer.refuse(&request, INTERNAL_ERROR, response["error"].as_str().unwrap_or("Claude Code refused"));
+                let cause = response["error"].as_str().unwrap_or("Claude Code refused");
+                self.peer.respond(&request, Err(RequestError::internal(cause)));
             }
             Then::Open { request } => {
                 let model = |it: &Value| json!({"value": it["value"], "name": it["displayName"], "description": it["description"]});
                 self.models = answer["models"].as_array().into_iter().flatten().map(model).collect();
-                self.peer.reply(&request, &json!({"sessionId": self.session, "configOptions": self.options()}));
+                self.peer.respond(&request, Ok(json!({"sessionId": self.session, "configOptions": self.options()})));
                 self.offer_commands(&answer["commands"]);
             }
             Then::Choose { request, id, value } => {
                 *(if id == "mode" { &mut self.mode } else { &mut self.model }) = value;
-                self.peer.reply(&request, &json!({"configOptions": self.options()}));
+                self.peer.respond(&request, Ok(json!({"configOptions": self.options()})));
             }
             Then::Nothing => {}
         }
@@ -120,11 +122,12 @@ impl Bridge {
             (_, Some(reason @ ("max_tokens" | "refusal"))) => reason,
             _ if result["is_error"] == true => {
                 let cause = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
-                return self.peer.refuse(&request, if is_signed_out { AUTH_REQUIRED } else { INTERNAL_ERROR }, &cause);
+                let code = if is_signed_out { AUTH_REQUIRED } else { INTERNAL_ERROR };
+                return self.peer.respond(&request, Err(RequestError::new(code, cause)));
             }
             _ => "end_turn",
         };
-        self.peer.reply(&request, &json!({"stopReason": stop_reason}));
+        self.peer.respond(&request, Ok(json!({"stopReason": stop_reason})));
     }
 
     /// Claude Code is gone. While opening, that is its way to refuse, as when it has no such session to resume.
@@ -135,7 +138,7 @@ impl Bridge {
             .drain()
             .find_map(|(_, then)| if let Then::Open { request } = then { Some(request) } else { None });
         let Some(request) = opening else { bail!("Claude Code {cause}.") };
-        self.peer.refuse(&request, INTERNAL_ERROR, &format!("Claude Code {cause}"));
+        self.peer.respond(&request, Err(RequestError::internal(format!("Claude Code {cause}"))));
         Ok(())
     }
 

@@ -20,8 +20,8 @@ use child::Claude;
 use serde_json::{Value, json};
 use stream::Stream;
 
+use super::claude_messages::SDK_MESSAGE;
 use crate::rpc::peer::Peer;
-use crate::rpc::wire::SDK_MESSAGE;
 
 const MODES: [(&str, &str); 4] =
     [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
@@ -88,7 +88,10 @@ impl Bridge {
             while let Some(incoming) = self.peer.take() {
                 self.obey(incoming);
             }
-            self.peer.room().await;
+            // Claude Code can write faster than the daemon reads, and a full queue would make the peer hang up.
+            if let Some(sender) = self.peer.sender() {
+                sender.wait_for_room().await;
+            }
             tokio::select! {
                 more = self.peer.read() => if !more {
                     if let Some(claude) = self.claude.take() {

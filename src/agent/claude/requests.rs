@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use super::child::Claude;
 use super::tasks::Tasks;
 use super::{Bridge, Then, Turn, stream};
-use crate::rpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND};
+use crate::rpc::wire::{Incoming, RequestError};
 
 impl Bridge {
     pub(super) fn obey(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Request { id, method, params } => {
                 let params = serde_json::from_str(params.get()).unwrap_or_default();
-                if let Err((code, message)) = self.request(id.clone(), &method, &params) {
-                    self.peer.refuse(&id, code, &message);
+                if let Err(error) = self.request(id.clone(), &method, &params) {
+                    self.peer.respond(&id, Err(error));
                 }
             }
             Incoming::Notification { method, .. } if method == "session/cancel" => {
@@ -25,12 +25,15 @@ impl Bridge {
         }
     }
 
-    fn request(&mut self, request: Value, method: &str, params: &Value) -> Result<(), (i64, String)> {
+    fn request(&mut self, request: Value, method: &str, params: &Value) -> Result<(), RequestError> {
         let text = |name: &str| {
-            params[name].as_str().map(str::to_owned).ok_or((INVALID_PARAMS, format!("`{name}` is missing")))
+            params[name]
+                .as_str()
+                .map(str::to_owned)
+                .ok_or_else(|| RequestError::invalid_params(format!("`{name}` is missing")))
         };
         match (method, self.claude.is_some()) {
-            ("initialize", _) => self.peer.reply(&request, &hello(params)),
+            ("initialize", _) => self.peer.respond(&request, Ok(hello(params))),
             // One process of Claude Code holds one conversation, and the daemon asks for no more.
             ("session/new" | "session/resume", false) => {
                 let resumes = method == "session/resume";
@@ -40,8 +43,9 @@ impl Bridge {
                 }
                 let started =
                     Claude::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
-                self.claude =
-                    Some(started.map_err(|error| (INTERNAL_ERROR, format!("Claude Code didn't start: {error:#}")))?);
+                self.claude = Some(
+                    started.map_err(|error| RequestError::internal(format!("Claude Code didn't start: {error:#}")))?,
+                );
                 self.control(json!({"subtype": "initialize"}), Then::Open { request });
             }
             ("session/set_config_option", true) => {
@@ -49,7 +53,7 @@ impl Bridge {
                 let control = match id.as_str() {
                     "mode" => json!({"subtype": "set_permission_mode", "mode": value}),
                     "model" => json!({"subtype": "set_model", "model": value}),
-                    _ => return Err((INVALID_PARAMS, format!("There is no option {id:?}"))),
+                    _ => return Err(RequestError::invalid_params(format!("There is no option {id:?}"))),
                 };
                 self.control(control, Then::Choose { request, id, value });
             }
@@ -57,10 +61,8 @@ impl Bridge {
             ("session/prompt", true)
                 if params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model ")) =>
             {
-                return Err((
-                    INVALID_PARAMS,
-                    "Choose the model in the session's options, or by `/set model NAME`.".into(),
-                ));
+                let advice = "Choose the model in the session's options, or by `/set model NAME`.";
+                return Err(RequestError::invalid_params(advice));
             }
             ("session/prompt", true) if self.turn.is_none() => {
                 let uuid = uuid::Uuid::new_v4().to_string();
@@ -70,9 +72,9 @@ impl Bridge {
                 self.turn = Some(Turn { request, uuid, is_cancelled: false, has_begun: false });
             }
             ("session/new" | "session/resume" | "session/set_config_option" | "session/prompt", _) => {
-                return Err((INVALID_PARAMS, "This agent holds one session, and one turn at a time".into()));
+                return Err(RequestError::invalid_params("This agent holds one session, and one turn at a time"));
             }
-            _ => return Err((METHOD_NOT_FOUND, "Method not found".into())),
+            _ => return Err(RequestError::method_not_found()),
         }
         Ok(())
     }

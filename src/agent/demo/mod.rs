@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::base::random;
 use crate::rpc::peer::Peer;
-use crate::rpc::wire::{INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Response};
+use crate::rpc::wire::{Incoming, RequestError, Response};
 
 const ASK: &str = "ask";
 const PLAN: &str = "plan";
@@ -64,7 +64,7 @@ pub async fn run() {
             Err(Cut::Cancelled) => "cancelled",
             Err(Cut::HungUp) => return,
         };
-        demo.peer.reply(&id, &json!({"stopReason": stop_reason}));
+        demo.peer.respond(&id, Ok(json!({"stopReason": stop_reason})));
     }
 }
 
@@ -88,17 +88,15 @@ impl Demo {
                             text: blocks.filter_map(|block| block["text"].as_str()).collect(),
                         });
                     }
-                    match self.serve(&method, &params) {
-                        Ok(result) => self.peer.reply(&id, &result),
-                        Err((code, message)) => self.peer.refuse(&id, code, message),
-                    }
+                    let outcome = self.serve(&method, &params);
+                    self.peer.respond(&id, outcome);
                 }
                 Some(_) => {}
             }
         }
     }
 
-    fn serve(&mut self, method: &str, params: &Value) -> Result<Value, (i64, &'static str)> {
+    fn serve(&mut self, method: &str, params: &Value) -> Result<Value, RequestError> {
         match method {
             "initialize" => Ok(json!({
                 "protocolVersion": 1,
@@ -106,7 +104,7 @@ impl Demo {
                 "agentInfo": {"name": "longleash-demo", "title": "Demo (no model)", "version": crate::base::VERSION},
             })),
             "session/new" | "session/resume" => {
-                self.cwd = params["cwd"].as_str().ok_or((INVALID_PARAMS, "`cwd` is missing"))?.into();
+                self.cwd = params["cwd"].as_str().ok_or(RequestError::invalid_params("`cwd` is missing"))?.into();
                 self.session = params["sessionId"].as_str().map_or_else(random::id, str::to_owned);
                 self.plans_only = false;
                 Ok(json!({"sessionId": self.session, "modes": {"currentModeId": ASK, "availableModes": [
@@ -118,8 +116,8 @@ impl Demo {
                 self.plans_only = params["modeId"] == PLAN;
                 Ok(json!({}))
             }
-            "session/set_mode" => Err((INVALID_PARAMS, "No such mode")),
-            _ => Err((METHOD_NOT_FOUND, "Method not found")),
+            "session/set_mode" => Err(RequestError::invalid_params("No such mode")),
+            _ => Err(RequestError::method_not_found()),
         }
     }
 
@@ -131,7 +129,9 @@ impl Demo {
                     return Ok(response.outcome.unwrap_or_default());
                 }
                 Heard::Response(_) => {}
-                Heard::Prompt { id, .. } => self.peer.refuse(&id, INVALID_PARAMS, "A turn is running"),
+                Heard::Prompt { id, .. } => {
+                    self.peer.respond(&id, Err(RequestError::invalid_params("A turn is running")))
+                }
             }
         }
     }

@@ -20,15 +20,13 @@ use crate::base::text::shell_line;
 use crate::model::event::PermissionOption;
 use crate::model::update::{ToolCall, Update};
 use crate::process::Launch;
-use crate::rpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::rpc::wire::RequestError;
 
 /// Those that the agent has not released.
 const TERMINALS: usize = 64;
 
-type Failure = (i64, String);
-
 pub enum Outcome {
-    Reply(Value, Result<Value, Failure>),
+    Reply(Value, Result<Value, RequestError>),
     Report(Report),
 }
 
@@ -128,23 +126,23 @@ impl Tools {
             Some(_) => self.perform(request.clone(), action, &call_id),
             None => vec![
                 finished(&call_id, false),
-                Outcome::Reply(request.clone(), Err(failure("The user did not allow this."))),
+                Outcome::Reply(request.clone(), Err(RequestError::internal("The user did not allow this."))),
             ],
         })
     }
 
     /// No result yet means that it comes later.
-    fn serve_harmless(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, Failure> {
+    fn serve_harmless(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, RequestError> {
         if method == "fs/read_text_file" {
             let ReadTextFileRequest { path, line, limit, .. } = parse(params)?;
             return Ok(Some(json!({"content": files::read(&files::inside(&self.root, &path)?, line, limit)?})));
         }
         let Some(verb @ ("output" | "wait_for_exit" | "kill" | "release")) = method.strip_prefix("terminal/") else {
-            return Err((METHOD_NOT_FOUND, "Method not found".into()));
+            return Err(RequestError::method_not_found());
         };
         let params: Value = parse(params)?;
         let name = params["terminalId"].as_str().unwrap_or_default();
-        let terminal = self.terminals.get(name).ok_or((INVALID_PARAMS, "There is no such terminal.".to_owned()))?;
+        let terminal = self.terminals.get(name).ok_or(RequestError::invalid_params("There is no such terminal."))?;
         match verb {
             "output" => return Ok(Some(terminal.output())),
             "wait_for_exit" => {
@@ -198,7 +196,7 @@ impl Tools {
         let result = match action {
             Action::Write { path, content } => files::write(&path, &content).map(|()| json!({})),
             Action::Run { .. } if self.terminals.len() >= TERMINALS => {
-                Err(failure("Too many terminals. Release one first."))
+                Err(RequestError::internal("Too many terminals. Release one first."))
             }
             Action::Run { request, cwd } => {
                 // Some agents send a whole line as the command.
@@ -221,7 +219,7 @@ impl Tools {
                         self.terminals.insert(name.clone(), terminal);
                         return vec![Outcome::Reply(id, Ok(json!({"terminalId": name})))];
                     }
-                    Err(error) => Err(failure(format!("`{}` didn't start: {error}", request.command))),
+                    Err(error) => Err(RequestError::internal(format!("`{}` didn't start: {error}", request.command))),
                 }
             }
         };
@@ -254,12 +252,8 @@ fn line(request: &CreateTerminalRequest) -> String {
     }
 }
 
-fn parse<T: DeserializeOwned>(params: &str) -> Result<T, Failure> {
-    serde_json::from_str(params).map_err(|error| (INVALID_PARAMS, format!("Invalid params: {error}")))
-}
-
-fn failure(message: impl Into<String>) -> Failure {
-    (INTERNAL_ERROR, message.into())
+fn parse<T: DeserializeOwned>(params: &str) -> Result<T, RequestError> {
+    serde_json::from_str(params).map_err(|error| RequestError::invalid_params(format!("Invalid params: {error}")))
 }
 
 fn update(kind: &str, mut fields: Value) -> Outcome {

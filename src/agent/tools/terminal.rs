@@ -17,7 +17,7 @@ use super::{Outcome, update};
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
 use crate::platform;
-use crate::process::mask::Mask;
+use crate::process::Mask;
 use crate::rpc::wire::without_nulls;
 
 const KEPT_BYTES: usize = MIB;

@@ -2,7 +2,6 @@
 //! closing the editor changes nothing.
 
 mod approvals;
-mod connection;
 mod opening;
 mod output;
 mod prompts;
@@ -13,18 +12,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use connection::{Connection, Failure};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use thread::{Order, Thread};
 use tokio::sync::mpsc;
 
+use crate::agent::AUTH_REQUIRED;
 use crate::base::daemon_log::log;
 use crate::base::limits::{LINE_BYTES, MIB};
 use crate::faces::client::{Client, segment};
 use crate::model::event::Abilities;
 use crate::rpc::peer::Peer;
-use crate::rpc::wire::{INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR, without_nulls};
+use crate::rpc::sender::RpcSender;
+use crate::rpc::wire::{Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR, RequestError, without_nulls};
 use crate::store::sessions::SessionList;
 
 /// For a prompt or a cancel that came just before the end, which may first have to start the daemon.
@@ -35,7 +35,7 @@ type Threads = Arc<Mutex<HashMap<String, mpsc::UnboundedSender<Order>>>>;
 
 #[derive(Clone)]
 struct Editor {
-    connection: Connection,
+    connection: RpcSender,
     daemon: Client,
     agent: String,
     takes_forms: bool,
@@ -46,7 +46,7 @@ struct Editor {
 /// Returns when the editor closes our stdin.
 pub async fn serve(daemon: Client, agent: String) {
     let mut peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
-    let Some(connection) = peer.output().map(Connection::new) else { return };
+    let Some(connection) = peer.sender().cloned() else { return };
     let mut editor =
         Editor { connection, daemon, agent, takes_forms: false, takes_notices: false, threads: Threads::default() };
     while peer.read().await {
@@ -66,7 +66,7 @@ impl Editor {
         match incoming {
             Incoming::Request { id, method, params } => {
                 if let Err(failure) = self.request(&id, &method, parsed(&params)) {
-                    self.connection.reply(&id, Err(failure)).await;
+                    self.connection.respond(&id, Err(failure)).await;
                 }
             }
             Incoming::Notification { method, params } => match method.as_str() {
@@ -82,24 +82,26 @@ impl Editor {
                 self.order_all(|| Order::Answered { request: response.id.clone(), result: result.clone() });
             }
             Incoming::Noise(_) => {
-                self.connection.reply(&Value::Null, Err(Failure(PARSE_ERROR, "That line is no JSON-RPC.".into()))).await
+                self.connection
+                    .respond(&Value::Null, Err(RequestError::new(PARSE_ERROR, "That line is no JSON-RPC.")))
+                    .await
             }
             Incoming::TooLong => log(format_args!("A message of more than {} MiB was skipped.", LINE_BYTES / MIB)),
         }
     }
 
     /// Unless it fails at once, something else answers.
-    fn request(&mut self, id: &Value, method: &str, params: Value) -> Result<(), Failure> {
+    fn request(&mut self, id: &Value, method: &str, params: Value) -> Result<(), RequestError> {
         let (request, editor) = (id.clone(), self.clone());
         match method {
             "initialize" => {
                 self.meet(&params);
                 let editor = self.clone();
-                tokio::spawn(async move { editor.connection.reply(&request, Ok(editor.greeting().await)).await });
+                tokio::spawn(async move { editor.connection.respond(&request, Ok(editor.greeting().await)).await });
             }
             "session/new" => drop(tokio::spawn(opening::begin(editor, request, params))),
             "session/list" => drop(tokio::spawn(async move {
-                editor.connection.reply(&request, editor.list(&params).await).await;
+                editor.connection.respond(&request, editor.list(&params).await).await;
             })),
             "session/load" | "session/resume" => {
                 let session = text(&params, "sessionId")?.to_owned();
@@ -118,7 +120,7 @@ impl Editor {
                 let (option, value) = (Some(text(&params, "configId")?.into()), text(&params, "value")?.into());
                 self.order(&params, Order::Choose { request, option, value })?;
             }
-            _ => return Err(Failure(METHOD_NOT_FOUND, format!("Longleash has no method {method:?}."))),
+            _ => return Err(RequestError::new(METHOD_NOT_FOUND, format!("Longleash has no method {method:?}."))),
         }
         Ok(())
     }
@@ -148,7 +150,7 @@ impl Editor {
     }
 
     /// Every agent's, as a session begun anywhere can go on here.
-    async fn list(&self, params: &Value) -> Result<Value, Failure> {
+    async fn list(&self, params: &Value) -> Result<Value, RequestError> {
         let cwd = params["cwd"].as_str().map(|cwd| format!("&cwd={}", segment(cwd))).unwrap_or_default();
         let before = params["cursor"].as_str().map(|cursor| format!("&before={}", segment(cursor))).unwrap_or_default();
         let page: SessionList = self.daemon.get(&format!("/v1/sessions?limit=100{cwd}{before}")).await?;
@@ -160,10 +162,10 @@ impl Editor {
         Ok(without_nulls(json!({"sessions": sessions.collect::<Vec<_>>(), "nextCursor": next})))
     }
 
-    fn order(&self, params: &Value, order: Order) -> Result<(), Failure> {
+    fn order(&self, params: &Value, order: Order) -> Result<(), RequestError> {
         let session = text(params, "sessionId")?;
         let sent = self.threads.lock().get(session).and_then(|orders| orders.send(order).ok());
-        sent.ok_or_else(|| Failure(NOT_FOUND, format!("No session {session:?} is open here. Load it first.")))
+        sent.ok_or_else(|| RequestError::new(NOT_FOUND, format!("No session {session:?} is open here. Load it first.")))
     }
 
     fn order_all(&self, order: impl Fn() -> Order) {
@@ -171,6 +173,11 @@ impl Editor {
     }
 }
 
-fn text<'a>(params: &'a Value, name: &str) -> Result<&'a str, Failure> {
-    params[name].as_str().ok_or_else(|| Failure(INVALID_PARAMS, format!("`{name}` must be a string.")))
+/// The error for a failure called `name`, which is a notice's code or the name of another cause.
+fn named_error(name: &str, message: String) -> RequestError {
+    if name == "auth_required" { RequestError::new(AUTH_REQUIRED, message) } else { RequestError::internal(message) }
+}
+
+fn text<'a>(params: &'a Value, name: &str) -> Result<&'a str, RequestError> {
+    params[name].as_str().ok_or_else(|| RequestError::invalid_params(format!("`{name}` must be a string.")))
 }

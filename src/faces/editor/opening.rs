@@ -5,20 +5,19 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::connection::Failure;
 use super::output::Outputs;
 use super::thread::Thread;
-use super::{Editor, text, updates};
+use super::{Editor, named_error, text, updates};
 use crate::base::text::word;
 use crate::faces::http::composing::CommandList;
 use crate::faces::http::editor::{EditorSession, ServerList};
 use crate::faces::http::events::Transcript;
 use crate::model::event::{Event, Fact, Seq, Status};
-use crate::rpc::wire::{INVALID_PARAMS, without_nulls};
+use crate::rpc::wire::{RequestError, without_nulls};
 use crate::store::sessions::{Session, Usage};
 
-pub fn servers(params: &Value) -> Result<ServerList, Failure> {
-    ServerList::deserialize(params).map_err(|_| Failure(INVALID_PARAMS, "`mcpServers` must be a list.".into()))
+pub fn servers(params: &Value) -> Result<ServerList, RequestError> {
+    ServerList::deserialize(params).map_err(|_| RequestError::invalid_params("`mcpServers` must be a list."))
 }
 
 pub async fn begin(editor: Editor, request: Value, params: Value) {
@@ -29,25 +28,25 @@ pub async fn begin(editor: Editor, request: Value, params: Value) {
             opened["sessionId"] = session.id.into();
             (thread.options, thread.servers) = (session.options, servers);
             // Editors drop an update that comes before this, so all that the agent has said so far follows it.
-            thread.editor.connection.reply(&request, Ok(opened)).await;
+            thread.editor.connection.respond(&request, Ok(opened)).await;
             thread.follow(0);
             thread.run().await;
         }
-        Err(failure) => editor.connection.reply(&request, Err(failure)).await,
+        Err(failure) => editor.connection.respond(&request, Err(failure)).await,
     }
 }
 
 /// Waits for the agent, since the response carries its modes.
-async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList), Failure> {
+async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList), RequestError> {
     let new =
         EditorSession { agent: editor.agent.clone(), cwd: text(params, "cwd")?.into(), servers: servers(params)? };
     let Session { id, .. } = editor.daemon.post("/v1/stdio/sessions", &new).await?;
     let (path, mut events) = (format!("/v1/sessions/{id}"), editor.daemon.follow(&id, 0));
-    let mut failure = Failure::named("", "The agent was stopped before it was ready. Try again.".into());
+    let mut failure = RequestError::internal("The agent was stopped before it was ready. Try again.");
     loop {
         match events.next().await?.fact {
             Fact::RunStarted(_) => return Ok((editor.daemon.get(&path).await?, new.servers)),
-            Fact::Notice(notice) => failure = Failure::named(&word(notice.code), notice.message),
+            Fact::Notice(notice) => failure = named_error(&word(notice.code), notice.message),
             Fact::Status { status: Status::Failed | Status::Asleep } => break,
             _ => {}
         }
@@ -58,7 +57,12 @@ async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList),
 }
 
 impl Thread {
-    pub(super) async fn open(&mut self, request: &Value, servers: ServerList, replays: bool) -> Result<(), Failure> {
+    pub(super) async fn open(
+        &mut self,
+        request: &Value,
+        servers: ServerList,
+        replays: bool,
+    ) -> Result<(), RequestError> {
         self.servers = servers;
         // An empty list too, which takes back those that an earlier editor gave.
         self.post_servers().await?;
@@ -66,7 +70,7 @@ impl Thread {
         let Session { options, usage, .. } = self.editor.daemon.get(&self.path("")).await?;
         self.options = options;
         let commands: CommandList = self.editor.daemon.get(&self.path("/commands")).await?;
-        self.editor.connection.reply(request, Ok(updates::choices(&self.options))).await;
+        self.editor.connection.respond(request, Ok(updates::choices(&self.options))).await;
         self.follow(seq);
         if !commands.commands.is_empty() {
             self.show(updates::commands(commands.commands)).await;
@@ -82,7 +86,7 @@ impl Thread {
     }
 
     /// Gives the seq up to which the editor has now seen the log.
-    async fn replay(&mut self) -> Result<Seq, Failure> {
+    async fn replay(&mut self) -> Result<Seq, RequestError> {
         let mut pages = vec![self.transcript("limit=1000").await?];
         while let Some(before) = pages.last().and_then(|page| page.before) {
             pages.push(self.transcript(&format!("limit=1000&before={before}")).await?);

@@ -3,13 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::connection::Failure;
+use super::named_error;
 use super::thread::Thread;
 use crate::base::random;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::model::event::{Attachment, Fact, stop, text_block};
 use crate::model::progress::{Outcome, Progress};
-use crate::rpc::wire::INVALID_PARAMS;
+use crate::rpc::wire::RequestError;
 use crate::store::attachments::image_type;
 
 const ACP_STOP_REASONS: [&str; 5] = [stop::END_TURN, stop::CANCELLED, "max_tokens", "max_turn_requests", "refusal"];
@@ -24,15 +24,15 @@ pub struct Sent {
 
 impl Sent {
     /// ACP wants `cancelled` after a cancel, and never an error.
-    pub fn unless_cancelled(&self, outcome: Result<Value, Failure>) -> Result<Value, Failure> {
+    pub fn unless_cancelled(&self, outcome: Result<Value, RequestError>) -> Result<Value, RequestError> {
         if self.is_cancelled { Ok(json!({"stopReason": stop::CANCELLED})) } else { outcome }
     }
 }
 
 impl Thread {
-    pub(super) async fn prompt(&mut self, request: Value, blocks: Value) -> Result<(), Failure> {
+    pub(super) async fn prompt(&mut self, request: Value, blocks: Value) -> Result<(), RequestError> {
         let Value::Array(blocks) = blocks else {
-            return Err(Failure(INVALID_PARAMS, "`prompt` must be a list.".into()));
+            return Err(RequestError::invalid_params("`prompt` must be a list."));
         };
         let (mut content, mut attachments, mut placed) = (Vec::new(), Vec::new(), 0);
         for block in blocks {
@@ -84,12 +84,12 @@ impl Thread {
                     continue;
                 }
                 Some(Outcome::Failed { name, .. }) if name == "removed" => Ok(json!({"stopReason": stop::CANCELLED})),
-                Some(Outcome::Failed { name, message }) => Err(Failure::named(&name, message)),
+                Some(Outcome::Failed { name, message }) => Err(named_error(&name, message)),
                 Some(Outcome::Ended { stop_reason }) => Ok(
                     json!({"stopReason": ACP_STOP_REASONS.into_iter().find(|it| *it == stop_reason).unwrap_or(stop::END_TURN)}),
                 ),
             };
-            self.editor.connection.reply(&sent.request, sent.unless_cancelled(outcome)).await;
+            self.editor.connection.respond(&sent.request, sent.unless_cancelled(outcome)).await;
         }
     }
 }

@@ -7,7 +7,6 @@ use tokio::sync::mpsc;
 use tokio::time::sleep_until;
 
 use super::approvals::Offered;
-use super::connection::Failure;
 use super::output::Outputs;
 use super::prompts::Sent;
 use super::{Editor, updates};
@@ -16,7 +15,7 @@ use crate::faces::client::{Follower, Heard, segment};
 use crate::faces::http::editor::ServerList;
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{Event, Fact, NoticeCode, Seq, SessionOption, Status, stop};
-use crate::rpc::wire::{INTERNAL_ERROR, INVALID_PARAMS};
+use crate::rpc::wire::RequestError;
 
 pub enum Order {
     Open {
@@ -124,7 +123,7 @@ impl Thread {
                     Ok(_) => {}
                     Err(error) => self.fail_all(&error.into()).await,
                 },
-                Ok(Err(error)) => break Failure::from(error),
+                Ok(Err(error)) => break RequestError::from(error),
             }
         };
         self.withdraw(|_| true).await;
@@ -132,7 +131,7 @@ impl Thread {
         self.orders.close();
         while let Some(order) = self.orders.recv().await {
             if let Order::Open { request, .. } | Order::Prompt { request, .. } | Order::Choose { request, .. } = order {
-                self.editor.connection.reply(&request, Err(failure.clone())).await;
+                self.editor.connection.respond(&request, Err(failure.clone())).await;
             }
         }
     }
@@ -150,14 +149,14 @@ impl Thread {
             Order::Choose { request, option, value } => (self.choose(request.clone(), option, value).await, request),
         };
         if let Err(failure) = outcome {
-            self.editor.connection.reply(&request, Err(failure)).await;
+            self.editor.connection.respond(&request, Err(failure)).await;
         }
     }
 
-    async fn choose(&mut self, request: Value, option: Option<String>, value: String) -> Result<(), Failure> {
+    async fn choose(&mut self, request: Value, option: Option<String>, value: String) -> Result<(), RequestError> {
         let (wants_list, mode) =
             (option.is_some(), self.options.iter().find(|it| it.is_mode()).map(|it| it.id.clone()));
-        let id = option.or(mode).ok_or(Failure(INVALID_PARAMS, "This agent has no modes.".into()))?;
+        let id = option.or(mode).ok_or(RequestError::invalid_params("This agent has no modes."))?;
         self.editor.daemon.post::<()>(&self.path("/options"), &OptionChoice { id: id.clone(), value }).await?;
         self.choosing.push(Choosing { request, option: id, wants_list });
         Ok(())
@@ -189,7 +188,7 @@ impl Thread {
             Fact::OptionChosen { option_id, .. } => (self.choosing.iter().position(|it| it.option == option_id), None),
             Fact::Notice(notice) if notice.code == NoticeCode::OptionFailed => (Some(0), Some(notice.message)),
             Fact::Status { status: Status::Failed | Status::Asleep } => {
-                return self.fail_choices(&Failure(INTERNAL_ERROR, "The agent ended before it answered.".into())).await;
+                return self.fail_choices(&RequestError::internal("The agent ended before it answered.")).await;
             }
             _ => return,
         };
@@ -199,7 +198,7 @@ impl Thread {
                 if wants_list { json!({"configOptions": updates::config_options(&self.options)}) } else { json!({}) };
             self.editor
                 .connection
-                .reply(&request, refusal.map_or(Ok(result), |it| Err(Failure(INTERNAL_ERROR, it))))
+                .respond(&request, refusal.map_or(Ok(result), |it| Err(RequestError::internal(it))))
                 .await;
         }
     }
@@ -251,16 +250,16 @@ impl Thread {
         }
     }
 
-    async fn fail_all(&mut self, failure: &Failure) {
+    async fn fail_all(&mut self, failure: &RequestError) {
         for sent in std::mem::take(&mut self.sent) {
-            self.editor.connection.reply(&sent.request, sent.unless_cancelled(Err(failure.clone()))).await;
+            self.editor.connection.respond(&sent.request, sent.unless_cancelled(Err(failure.clone()))).await;
         }
         self.fail_choices(failure).await;
     }
 
-    async fn fail_choices(&mut self, failure: &Failure) {
+    async fn fail_choices(&mut self, failure: &RequestError) {
         for choosing in std::mem::take(&mut self.choosing) {
-            self.editor.connection.reply(&choosing.request, Err(failure.clone())).await;
+            self.editor.connection.respond(&choosing.request, Err(failure.clone())).await;
         }
     }
 
