@@ -7,10 +7,10 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
 use tokio::time::sleep;
 
+use super::channels::Link;
 use super::claude_messages::ClaudeState;
 use super::early::Early;
 use super::handshake::Waking;
-use super::link::Link;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::Tools;

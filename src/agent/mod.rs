@@ -1,5 +1,6 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
+mod channels;
 pub mod claude;
 pub mod claude_messages;
 mod commands;
@@ -9,7 +10,6 @@ mod early;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod handshake;
-mod link;
 mod messages;
 mod offsets;
 mod options;

@@ -8,9 +8,9 @@ use tokio::process::Child;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
+use super::channels::Link;
 use super::driver::{Driver, End, Process};
 use super::handshake::Waking;
-use super::link::Link;
 use super::messages::signed_out;
 use super::tools::Tools;
 use super::{Command, Report, Spec};

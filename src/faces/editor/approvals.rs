@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::thread::Thread;
+use super::session::Thread;
 use super::updates;
 use crate::base::refusal::{Code, Refusal};
 use crate::faces::http::approvals::ApprovalList;

@@ -5,7 +5,7 @@ mod approvals;
 mod opening;
 mod output;
 mod prompts;
-mod thread;
+mod session;
 mod updates;
 
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use thread::{Order, Thread};
+use session::{Order, Thread};
 use tokio::sync::mpsc;
 
 use crate::agent::AUTH_REQUIRED;

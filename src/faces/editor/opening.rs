@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::output::Outputs;
-use super::thread::Thread;
+use super::session::Thread;
 use super::{Editor, named_error, text, updates};
 use crate::base::text::word;
 use crate::faces::http::composing::CommandList;

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::named_error;
-use super::thread::Thread;
+use super::session::Thread;
 use crate::base::random;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::model::event::{Attachment, Fact, stop, text_block};
