@@ -5,7 +5,7 @@ pub use crate::agent::fuzz::line_peer;
 pub use crate::network::relay::fuzz::relay_handshake;
 pub use crate::policy::fuzz::command_policy;
 
-/// The quick form: each seed, and seeded splices of them.
+/// A quick version of the fuzzers: each target runs on its seeds, and on reproducible random splices of them.
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

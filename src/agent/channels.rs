@@ -1,27 +1,27 @@
-//! A run's side of its two channels.
+//! A run's end of its command and report channels. Reports are masked, merged and sent in batches.
 
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::offsets::Offsets;
-use super::streams::Streams;
+use super::offsets::OutputOffsets;
+use super::streams::StreamMasks;
 use super::{Command, Report};
 use crate::model::event::Notice;
 use crate::process::Mask;
 
-pub struct Link {
+pub struct RunChannels {
     pub commands: mpsc::UnboundedReceiver<Command>,
     /// Options chosen before the agent was ready.
     pub deferred: Vec<Command>,
     pub mask: Arc<Mask>,
-    streams: Streams,
-    offsets: Offsets,
+    streams: StreamMasks,
+    offsets: OutputOffsets,
     reports: mpsc::Sender<Vec<Report>>,
     unsent: Vec<Report>,
 }
 
-impl Link {
+impl RunChannels {
     pub fn new(commands: mpsc::UnboundedReceiver<Command>, reports: mpsc::Sender<Vec<Report>>) -> Self {
         let (deferred, mask, streams, offsets, unsent) = Default::default();
         Self { commands, deferred, mask, streams, offsets, reports, unsent }
@@ -38,7 +38,7 @@ impl Link {
         self.streams.pass(&self.mask, report).for_each(|report| self.queue(report));
     }
 
-    /// Whether the end of a streamed text waits, because it could be the start of a secret.
+    /// Whether the end of a streamed text is held back, because it could be the start of a secret.
     pub fn holds_text(&self) -> bool {
         self.streams.holds_text()
     }
@@ -59,7 +59,7 @@ impl Link {
         self.unsent.push(report);
     }
 
-    /// Nothing is lost if the wait is given up.
+    /// Sends the queued reports as one batch. Cancel-safe.
     pub async fn flush(&mut self) {
         if !self.unsent.is_empty() {
             let room = self.reports.reserve().await;
@@ -70,7 +70,7 @@ impl Link {
         }
     }
 
-    /// Waits for `Stop`, while there is no agent to take other commands.
+    /// Waits for `Stop` while the agent has not been started. Other commands are deferred.
     pub async fn stopped(&mut self) {
         while let Some(command) = self.commands.recv().await.filter(|command| *command != Command::Stop) {
             self.deferred.push(command);

@@ -17,21 +17,21 @@ use crate::policy::Call;
 
 /// The notification that carries one of Claude Code's own messages.
 pub const SDK_MESSAGE: &str = "_claude/sdkMessage";
-/// The tools that we add an ask rule for. Unasked, the first would make a branch, and the second would hand Claude's
-/// approvals to a classifier in place of the policy.
-pub const ASKED_BY_US: [&str; 2] = ["EnterWorktree", "EnterPlanMode"];
+/// The tools that we add an ask rule for. Without it, the first would create a branch, and the second would hand
+/// Claude's approvals to a classifier instead of our policy.
+pub const ALWAYS_ASK_TOOLS: [&str; 2] = ["EnterWorktree", "EnterPlanMode"];
 const NOTICE_CHARS: usize = 4000;
 /// The most notices, and the most unfinished calls, that a run remembers.
-const REMEMBERED: usize = 1000;
+const MAX_REMEMBERED: usize = 1000;
 
 #[derive(Default)]
 pub struct ClaudeState {
-    /// The conversation that a later run must resume, once that is no longer the one that this run opened. The ACP
-    /// session keeps its first id.
+    /// The conversation that a later run must resume, if it differs from the one that this run opened. The ACP session
+    /// keeps its first id.
     pub conversation: Option<String>,
     /// The notices that are not to be shown again.
     shown: HashSet<String>,
-    /// By their ids.
+    /// The unfinished tool calls, by id.
     open_calls: HashMap<String, OpenCall>,
 }
 
@@ -47,14 +47,14 @@ impl ClaudeState {
         if call.is_finished() {
             self.open_calls.remove(id);
         } else if let Some(tool) = Call(call).claude_tool().filter(|_| call.field("status") == "pending") {
-            if self.open_calls.len() == REMEMBERED {
+            if self.open_calls.len() == MAX_REMEMBERED {
                 self.open_calls.clear();
             }
             self.open_calls.entry(id.into()).or_insert(OpenCall { tool: tool.into(), hook_asks: false });
         }
     }
 
-    /// The adapter's request doesn't say that a hook caused it, so we add that, for the policy.
+    /// Marks a permission request that a hook caused. The policy needs to know, and Claude's adapter doesn't say.
     pub fn marked(&self, mut request: ToolCall) -> ToolCall {
         if let Some(OpenCall { tool, hook_asks: true }) = request.id().and_then(|id| self.open_calls.get(id)) {
             let meta = json!({"claudeCode": {"toolName": tool}, "longleash": {"needsPerson": true}});
@@ -73,9 +73,9 @@ impl ClaudeState {
     }
 }
 
-/// What Claude Code runs with, on top of the user's own settings.
+/// The settings that we add to the user's own when Claude Code starts.
 pub fn added_settings() -> Value {
-    json!({"permissions": {"ask": ASKED_BY_US}})
+    json!({"permissions": {"ask": ALWAYS_ASK_TOOLS}})
 }
 
 /// If `agent` is Claude's adapter, the `_meta` to open a session with. It adds our settings, and makes the adapter pass
@@ -90,8 +90,8 @@ pub fn adapter_meta(agent: &AgentCapabilities) -> Option<Value> {
 }
 
 impl Driver<'_> {
-    pub(super) fn claude_said(&mut self, params: &RawValue) {
-        let params: Value = serde_json::from_str(&self.link.mask.json(params.get())).unwrap_or_default();
+    pub(super) fn on_claude_message(&mut self, params: &RawValue) {
+        let params: Value = serde_json::from_str(&self.channels.mask.json(params.get())).unwrap_or_default();
         let message = &params["message"];
         if message["subtype"] == "hook_response" {
             self.claude.hook_responded(message);
@@ -102,17 +102,17 @@ impl Driver<'_> {
             let content = text_block("The conversation was cleared.");
             let answer =
                 json!({"sessionUpdate": "agent_message_chunk", "content": content, "messageId": message["uuid"]});
-            serde_json::from_value(answer).into_iter().for_each(|update| self.link.report(Report::Update(update)));
+            serde_json::from_value(answer).into_iter().for_each(|update| self.channels.report(Report::Update(update)));
         } else if let Some(text) = notice_text(message).map(|text| clip(text.trim(), NOTICE_CHARS)) {
-            // These describe a state, and come again for as long as it lasts.
+            // Claude Code repeats these messages for as long as their condition lasts, so each text is shown once.
             let repeats = message["type"] == "rate_limit_event"
                 || message["subtype"] == "notification"
                 || message["subtype"] == "informational" && message["tool_use_id"].is_string();
-            if self.claude.shown.len() == REMEMBERED {
+            if self.claude.shown.len() == MAX_REMEMBERED {
                 self.claude.shown.clear();
             }
             if !text.is_empty() && (!repeats || self.claude.shown.insert(text.clone())) {
-                self.link.report(Report::Notice(NoticeCode::AgentNotice.saying(text)));
+                self.channels.report(Report::Notice(NoticeCode::AgentNotice.saying(text)));
             }
         }
     }
@@ -121,9 +121,9 @@ impl Driver<'_> {
     /// follows has its id: the `new_conversation_id` of a `conversation_reset` is not one that can be resumed.
     fn follow_conversation(&mut self, id: Option<&str>) {
         let current = self.claude.conversation.as_ref().unwrap_or(&self.session);
-        if let Some(id) = id.filter(|id| id != current && self.unanswered.is_none()) {
+        if let Some(id) = id.filter(|id| id != current && self.pending_start_method.is_none()) {
             self.claude.conversation = Some(id.to_owned());
-            self.link.report(Report::Ready(self.run_info(Opened::New)));
+            self.channels.report(Report::Ready(self.run_info(Opened::New)));
         }
     }
 }
@@ -139,7 +139,7 @@ fn notice_text(message: &Value) -> Option<String> {
         "status" if message["compact_result"] == "failed" => {
             format!("The conversation could not be compacted. {}", text("compact_error"))
         }
-        // With the exit code 2, a hook blocks something on purpose, and the reason is shown in that thing's place.
+        // Exit code 2 means that the hook blocked an action on purpose, and the reason is shown with that action.
         "hook_response" if message["outcome"] == "error" && message["exit_code"] != 2 => {
             format!("The hook {} failed. {}", text("hook_name"), text("stderr"))
         }

@@ -1,26 +1,26 @@
-//! Our commands, as ACP's messages.
+//! Turns a session's commands into ACP messages to the agent.
 
 use serde_json::json;
 
-use super::driver::{Driver, End};
-use super::tools::{Outcome, Tools};
+use super::driver::{Driver, StopCause};
+use super::tools::{ClientTools, ToolEffect};
 use super::{Command, Report};
 use crate::model::event::{NoticeCode, Prompt, text_block};
 use crate::rpc::wire::without_nulls;
 
 impl Driver<'_> {
-    pub(super) async fn obey(&mut self, command: Command) -> Result<(), End> {
+    pub(super) async fn handle_command(&mut self, command: Command) -> Result<(), StopCause> {
         let peer = &mut self.process.peer;
         match command {
-            Command::Stop => return Err(End::Stopped),
+            Command::Stop => return Err(StopCause::Stopped),
             Command::Prompt(prompt) => self.prompt(&prompt),
             Command::Cancel => {
-                self.tools.iter_mut().for_each(Tools::cancel);
+                self.tools.iter_mut().for_each(ClientTools::cancel);
                 peer.notify("session/cancel", &json!({"sessionId": self.session}));
             }
             Command::Answer { request, option, allowed } => {
                 match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
-                    (Some(outcomes), _) => self.pass_on(outcomes),
+                    (Some(effects), _) => self.apply_effects(effects),
                     (None, Some(option)) => {
                         peer.respond(&request, Ok(json!({"outcome": {"outcome": "selected", "optionId": option}})))
                     }
@@ -35,52 +35,52 @@ impl Driver<'_> {
                 let redacted = without_nulls(json!({"action": result["action"], "outcome": result["outcome"]}));
                 peer.respond_redacted(&request, &result, &redacted);
             }
-            Command::Choose { .. } if self.unanswered.is_some() => self.link.deferred.push(command),
+            Command::Choose { .. } if self.pending_start_method.is_some() => self.channels.deferred.push(command),
             Command::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);
                 self.choosing.insert(peer.request(method, &params), (id, value));
             }
-            Command::Survey if self.unanswered.is_some() => {}
+            Command::Survey if self.pending_start_method.is_some() => {}
             Command::Survey => {
                 let survey = self.process.family.survey().await;
-                self.link.report(Report::Surveyed(survey));
+                self.channels.report(Report::Surveyed(survey));
             }
         }
         Ok(())
     }
 
-    pub(super) fn pass_on(&mut self, outcomes: impl IntoIterator<Item = Outcome>) {
-        for outcome in outcomes {
-            match outcome {
-                Outcome::Reply(id, outcome) => self.process.peer.respond(&id, outcome),
-                Outcome::Report(report) => self.link.report(report),
+    pub(super) fn apply_effects(&mut self, effects: impl IntoIterator<Item = ToolEffect>) {
+        for effect in effects {
+            match effect {
+                ToolEffect::Reply(id, outcome) => self.process.peer.respond(&id, outcome),
+                ToolEffect::Report(report) => self.channels.report(report),
             }
         }
     }
 
     fn prompt(&mut self, prompt: &Prompt) {
-        let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.can.prompt_capabilities) {
+        let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities) {
             Ok(attached) => [
                 prompt.blocks(),
                 attached,
                 Vec::from_iter(prompt.context.as_ref().map(|it| text_block(&it.for_agent()))),
             ]
             .concat(),
-            Err(cause) => return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
+            Err(cause) => return self.channels.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
         };
         let is_refused = |kind: &&str| match *kind {
-            "image" => !self.can.prompt_capabilities.image,
-            "audio" => !self.can.prompt_capabilities.audio,
-            "resource" => !self.can.prompt_capabilities.embedded_context,
+            "image" => !self.capabilities.prompt_capabilities.image,
+            "audio" => !self.capabilities.prompt_capabilities.audio,
+            "resource" => !self.capabilities.prompt_capabilities.embedded_context,
             _ => false,
         };
         if let Some(kind) = blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
             let message = format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent);
-            return self.link.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
+            return self.channels.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
         }
-        self.process.stderr.forget();
+        self.process.stderr.clear();
         self.process.peer.bytes_read = 0;
-        self.tools.iter_mut().for_each(Tools::between_turns);
+        self.tools.iter_mut().for_each(ClientTools::between_turns);
         self.turn =
             Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
     }

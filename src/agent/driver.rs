@@ -1,4 +1,4 @@
-//! Talking to a running agent: the loop that carries our commands to it, and its messages back.
+//! The loop that sends commands to a running agent, and turns its messages into reports.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -7,37 +7,37 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::channels::Link;
+use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
-use super::early::Early;
-use super::handshake::Waking;
+use super::early::EarlyRequests;
+use super::handshake::WakeFailures;
 use super::options::Options;
 use super::qwen::QwenRequest;
-use super::tools::Tools;
+use super::tools::ClientTools;
 use super::{Command, Report, Spec};
 use crate::process::{Family, Stderr};
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::Response;
 
-/// Outside a turn nothing marks the end of a text, so this much quiet does.
-const END_OF_TEXT: Duration = Duration::from_secs(1);
+/// Outside a turn nothing marks the end of a streamed text, so held-back text is released after this much silence.
+const TEXT_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Why we no longer talk to the agent.
+/// Why the driver stopped talking to the agent.
 #[derive(PartialEq)]
-pub enum End {
+pub enum StopCause {
     Stopped,
     Gone,
-    Deaf,
-    /// It wrote more than one turn may.
+    NotReading,
+    /// The agent wrote more than one turn may.
     Flooded,
-    /// This and the next two end only a start.
-    Silent,
+    /// This and the variants below occur only while the agent is starting.
+    StartTimedOut,
     Refused(String),
     SignedOut(String),
 }
 
-/// All that ties us to a running agent.
-pub struct Process {
+/// The pipes and the processes of a running agent.
+pub struct AgentProcess {
     pub peer: Peer,
     pub stderr: Stderr,
     pub family: Family,
@@ -45,67 +45,74 @@ pub struct Process {
 
 pub struct Driver<'a> {
     pub(super) spec: &'a Spec,
-    pub process: Process,
-    pub(super) link: &'a mut Link,
-    /// The step of the start that the agent owes us. `None` once it is ready.
-    pub unanswered: Option<&'static str>,
+    pub process: AgentProcess,
+    pub(super) channels: &'a mut RunChannels,
+    /// The method of the startup request that is waiting for its response. `None` once the agent is ready.
+    pub pending_start_method: Option<&'static str>,
     pub(super) session: String,
-    pub(super) can: AgentCapabilities,
+    pub(super) capabilities: AgentCapabilities,
     pub(super) options: Options,
-    /// While the agent replays its history, how many updates of it have come.
+    /// While the agent replays its history, the number of updates received so far.
     pub(super) replayed: Option<usize>,
     /// The id of the `session/prompt` that is open.
     pub(super) turn: Option<Value>,
-    /// The option and value of each open request to choose one.
+    /// The option and value of each pending request to set an option, by the id of the request.
     pub(super) choosing: HashMap<Value, (String, String)>,
     /// Qwen Code's open questions, by the id of the request.
     pub(super) qwen_requests: HashMap<Value, QwenRequest>,
-    pub(super) tools: Option<Tools>,
-    pub(super) early: Early,
+    pub(super) tools: Option<ClientTools>,
+    pub(super) early: EarlyRequests,
     pub(super) claude: ClaudeState,
     pub(super) noise_reported: bool,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(spec: &'a Spec, process: Process, tools: Option<Tools>, link: &'a mut Link) -> Self {
+    pub fn new(
+        spec: &'a Spec,
+        process: AgentProcess,
+        tools: Option<ClientTools>,
+        channels: &'a mut RunChannels,
+    ) -> Self {
         Self {
             spec,
             process,
-            link,
-            unanswered: Some("initialize"),
+            channels,
+            pending_start_method: Some("initialize"),
             session: String::new(),
-            can: AgentCapabilities::default(),
+            capabilities: AgentCapabilities::default(),
             options: Options::default(),
             replayed: None,
             turn: None,
             choosing: HashMap::new(),
             qwen_requests: HashMap::new(),
             tools,
-            early: Early::default(),
+            early: EarlyRequests::default(),
             claude: ClaudeState::default(),
             noise_reported: false,
         }
     }
 
-    pub async fn run(&mut self, waking: &mut Waking) -> End {
+    pub async fn run(&mut self, wake_failures: &mut WakeFailures) -> StopCause {
         let running = async {
-            let info = tokio::time::timeout(self.spec.patience, self.open(waking)).await.or(Err(End::Silent))??;
-            self.process.family.note_founders().await;
-            self.unanswered = None;
-            for command in std::mem::take(&mut self.link.deferred) {
-                self.obey(command).await?;
+            let info = tokio::time::timeout(self.spec.patience, self.open(wake_failures))
+                .await
+                .or(Err(StopCause::StartTimedOut))??;
+            self.process.family.record_baseline().await;
+            self.pending_start_method = None;
+            for command in std::mem::take(&mut self.channels.deferred) {
+                self.handle_command(command).await?;
             }
-            self.link.report(Report::Ready(info));
+            self.channels.report(Report::Ready(info));
             loop {
                 self.next_response().await?;
             }
         };
-        let Err(end): Result<std::convert::Infallible, End> = running.await;
+        let Err(end): Result<std::convert::Infallible, StopCause> = running.await;
         end
     }
 
-    /// Relays both ways until a response comes that belongs to no command.
-    pub(super) async fn next_response(&mut self) -> Result<Response, End> {
+    /// Handles commands and messages until a response arrives that belongs to no command, such as a startup request's.
+    pub(super) async fn next_response(&mut self) -> Result<Response, StopCause> {
         loop {
             while let Some(incoming) = self.process.peer.take() {
                 if let Some(response) = self.receive(incoming) {
@@ -113,35 +120,35 @@ impl<'a> Driver<'a> {
                 }
             }
             if self.process.peer.sender().is_none() {
-                return Err(End::Deaf);
+                return Err(StopCause::NotReading);
             }
-            // A replay is not stored, and the start has a time limit.
+            // A replay that is not stored doesn't count against the output limit. The start timeout bounds it instead.
             if self.replayed.is_some() && !self.spec.memory.adopting {
                 self.process.peer.bytes_read = 0;
             }
             if self.process.peer.bytes_read > self.spec.output_bytes {
-                return Err(End::Flooded);
+                return Err(StopCause::Flooded);
             }
-            self.link.flush().await;
-            let awaits_quiet = self.turn.is_none() && self.link.holds_text();
+            self.channels.flush().await;
+            let awaits_quiet = self.turn.is_none() && self.channels.holds_text();
             tokio::select! {
                 biased;
-                command = self.link.commands.recv() => self.obey(command.unwrap_or(Command::Stop)).await?,
-                more = self.process.peer.read() => if !more { return Err(End::Gone) },
+                command = self.channels.commands.recv() => self.handle_command(command.unwrap_or(Command::Stop)).await?,
+                more = self.process.peer.read() => if !more { return Err(StopCause::Gone) },
                 Some(()) = self.early.expired() => self.release_early(),
-                Some(outcome) = async { self.tools.as_mut()?.outcomes.recv().await } => self.pass_on([outcome]),
-                () = async { sleep(END_OF_TEXT).await }, if awaits_quiet => self.link.release_text(),
+                Some(effect) = async { self.tools.as_mut()?.effects.recv().await } => self.apply_effects([effect]),
+                () = async { sleep(TEXT_IDLE_TIMEOUT).await }, if awaits_quiet => self.channels.release_text(),
             }
         }
     }
 
-    /// Reports what the agent still says, to the end of its stdout.
+    /// Reports the agent's remaining messages, up to the end of its stdout.
     pub async fn drain(&mut self) {
         loop {
             while let Some(incoming) = self.process.peer.take() {
                 self.receive(incoming);
             }
-            self.link.flush().await;
+            self.channels.flush().await;
             if !self.process.peer.read().await {
                 return;
             }

@@ -1,5 +1,5 @@
-//! Requests that overtake the update of their own call. OpenCode announces a command with only a stand-in for its
-//! folder, and names the real one in an update that may come just after it asks.
+//! Holds back permission requests that arrive before the update that completes their tool call. OpenCode announces a
+//! command with a placeholder for its folder, and may send the real folder just after it asks for permission.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -9,35 +9,38 @@ use tokio::time::{Instant, sleep_until};
 use super::Report;
 use crate::model::update::ToolCall;
 
-const WAIT: Duration = Duration::from_millis(500);
-const MOST: usize = 100;
+const MAX_WAIT: Duration = Duration::from_millis(500);
+const MAX_TRACKED: usize = 100;
 
 #[derive(Default)]
-pub struct Early {
+pub struct EarlyRequests {
     /// The calls that have named a folder, and no command yet.
     incomplete: HashSet<String>,
     held: Vec<Report>,
     until: Option<Instant>,
 }
 
-impl Early {
-    /// Gives the report back unless it should wait.
+impl EarlyRequests {
+    /// Holds the report if its call is incomplete, and otherwise returns it.
     pub fn hold(&mut self, report: Report) -> Option<Report> {
-        if !self.waits(&report) || self.held.len() >= MOST {
+        if !self.waits(&report) || self.held.len() >= MAX_TRACKED {
             return Some(report);
         }
         self.held.push(report);
-        self.until.get_or_insert(Instant::now() + WAIT);
+        self.until.get_or_insert(Instant::now() + MAX_WAIT);
         None
     }
 
-    /// Gives the requests that waited for this update.
-    pub fn learn(&mut self, news: &ToolCall) -> Vec<Report> {
-        let (Some(id), input) = (news.id(), news.field("rawInput")) else { return Vec::new() };
-        if input["cwd"].is_string() && input["command"].is_null() && !news.is_finished() && self.incomplete.len() < MOST
+    /// Takes in an update of a call, and returns the held requests whose calls are complete.
+    pub fn learn(&mut self, update: &ToolCall) -> Vec<Report> {
+        let (Some(id), input) = (update.id(), update.field("rawInput")) else { return Vec::new() };
+        if input["cwd"].is_string()
+            && input["command"].is_null()
+            && !update.is_finished()
+            && self.incomplete.len() < MAX_TRACKED
         {
             self.incomplete.insert(id.into());
-        } else if !input.is_null() || news.is_finished() {
+        } else if !input.is_null() || update.is_finished() {
             self.incomplete.remove(id);
         }
         let (held, ready) = std::mem::take(&mut self.held).into_iter().partition(|report| self.waits(report));

@@ -1,4 +1,4 @@
-//! Any bytes on an agent's stdout.
+//! The fuzz target for arbitrary bytes on an agent's stdout.
 
 use std::io::{self, Cursor};
 
@@ -35,7 +35,7 @@ pub fn line_peer(data: &[u8]) {
     }
 }
 
-/// All that a peer makes of `bytes`, read `size` at a time.
+/// Everything that a peer decodes from `bytes` when it reads `size` bytes at a time.
 pub async fn received(bytes: &[u8], size: usize) -> Vec<Incoming> {
     let pieces = Vec::from_iter(bytes.chunks(size).map(|piece| io::Result::Ok(Cursor::new(piece.to_vec()))));
     let (mut peer, mut all) = (Peer::new(StreamReader::new(stream::iter(pieces)), tokio::io::sink()), Vec::new());

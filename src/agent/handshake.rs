@@ -1,4 +1,4 @@
-//! From a new process to an open session in the chosen mode.
+//! An agent's startup: `initialize`, opening a session, and restoring its mode and other options.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::driver::{Driver, End};
+use super::driver::{Driver, StopCause};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
 use super::{AUTH_REQUIRED, Errand, Report, claude_messages, servers};
@@ -17,18 +17,17 @@ use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";
 const LOAD: &str = "session/load";
-/// Of an agent's own sessions.
-const LISTED: usize = 200;
-/// A load must replay before it answers, yet some agents do so after. This much quiet ends a replay.
+const MAX_LISTED_SESSIONS: usize = 200;
+/// ACP wants the replay before the response to a load, but some agents send it after. This much silence ends it.
 const REPLAY_QUIET: Duration = Duration::from_millis(200);
 
-/// The ways of waking that have failed, and why.
+/// The methods that have failed to reopen the agent's session, each with its cause.
 #[derive(Default)]
-pub struct Waking(Vec<(&'static str, String)>);
+pub struct WakeFailures(Vec<(&'static str, String)>);
 
-impl Waking {
-    /// Whether `method` is a way of waking, so that another is left to try.
-    pub fn give_up_on(&mut self, method: &'static str, cause: &str) -> bool {
+impl WakeFailures {
+    /// Records a failure. Returns true if `method` was a resume or a load, so that another method is left to try.
+    pub fn record(&mut self, method: &'static str, cause: &str) -> bool {
         self.0.push((method, cause.to_owned()));
         [RESUME, LOAD].contains(&method)
     }
@@ -44,28 +43,29 @@ impl Waking {
 }
 
 impl Driver<'_> {
-    pub(super) async fn open(&mut self, waking: &mut Waking) -> Result<RunInfo, End> {
+    pub(super) async fn open(&mut self, wake_failures: &mut WakeFailures) -> Result<RunInfo, StopCause> {
         self.initialize().await?;
         if self.spec.errand != Errand::Converse {
             self.run_errand().await?;
-            return Err(End::Stopped);
+            return Err(StopCause::Stopped);
         }
-        let (servers, skipped) = self.spec.servers.taken_by(Abilities::of(&self.can), &self.spec.launcher.own_program);
-        skipped.into_iter().for_each(|notice| self.link.report(Report::Notice(notice)));
-        let mut place = json!({"cwd": self.spec.cwd, "mcpServers": servers});
-        if let Some(meta) = claude_messages::adapter_meta(&self.can) {
-            place["_meta"] = meta;
+        let (servers, skipped) =
+            self.spec.servers.supported_by(Abilities::of(&self.capabilities), &self.spec.launcher.own_program);
+        skipped.into_iter().for_each(|notice| self.channels.report(Report::Notice(notice)));
+        let mut params = json!({"cwd": self.spec.cwd, "mcpServers": servers});
+        if let Some(meta) = claude_messages::adapter_meta(&self.capabilities) {
+            params["_meta"] = meta;
         }
-        let opened = match self.wake(place.clone(), waking).await? {
+        let opened = match self.wake(params.clone(), wake_failures).await? {
             Some(opened) => opened,
             None if self.spec.memory.adopting => {
-                return Err(End::Refused(format!("it can't continue that session: {}", waking.causes())));
+                return Err(StopCause::Refused(format!("it can't continue that session: {}", wake_failures.causes())));
             }
-            None => self.open_new(&place, waking).await?,
+            None => self.open_new(&params, wake_failures).await?,
         };
-        let chosen = self.choose_again().await;
-        // After a failure too, so that the user can pick a mode that exists.
-        self.link.report(Report::Options(self.options.list.clone()));
+        let chosen = self.restore_options().await;
+        // The options are reported after a failure too, so that the user can pick a mode that exists.
+        self.channels.report(Report::Options(self.options.list.clone()));
         chosen?;
         Ok(self.run_info(opened))
     }
@@ -76,38 +76,38 @@ impl Driver<'_> {
             agent_session: self.claude.conversation.as_ref().unwrap_or(&self.session).clone(),
             protocol_version: PROTOCOL_VERSION,
             opened,
-            abilities: Abilities::of(&self.can),
+            abilities: Abilities::of(&self.capabilities),
         }
     }
 
-    async fn run_errand(&mut self) -> Result<(), End> {
+    async fn run_errand(&mut self) -> Result<(), StopCause> {
         match &self.spec.errand {
             Errand::Converse | Errand::Greet => {}
             Errand::Authenticate(id) => {
-                drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(End::Refused)?)
+                drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(StopCause::Refused)?)
             }
-            Errand::ListSessions if self.can.session_capabilities.list.is_none() => {}
+            Errand::ListSessions if self.capabilities.session_capabilities.list.is_none() => {}
             Errand::ListSessions => {
                 let (mut sessions, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
-                while sessions.len() < LISTED {
-                    let answer = self.call("session/list", &params).await?.map_err(End::Refused)?;
+                while sessions.len() < MAX_LISTED_SESSIONS {
+                    let answer = self.call("session/list", &params).await?.map_err(StopCause::Refused)?;
                     let page = ListSessionsResponse::deserialize(&answer)
-                        .map_err(|error| End::Refused(format!("its list of sessions is not ACP: {error}")))?;
+                        .map_err(|error| StopCause::Refused(format!("its list of sessions is not ACP: {error}")))?;
                     // An agent that filters its pages may send an empty one before the end.
                     let is_last = page.next_cursor.as_ref().is_none_or(|next| !cursors.insert(next.clone()));
-                    sessions.extend(page.sessions.into_iter().take(LISTED - sessions.len()));
+                    sessions.extend(page.sessions.into_iter().take(MAX_LISTED_SESSIONS - sessions.len()));
                     if is_last {
                         break;
                     }
                     params = json!({"cursor": page.next_cursor});
                 }
-                self.link.report(Report::Listed(sessions));
+                self.channels.report(Report::Listed(sessions));
             }
         }
         Ok(())
     }
 
-    async fn initialize(&mut self) -> Result<(), End> {
+    async fn initialize(&mut self) -> Result<(), StopCause> {
         let mut offered = match self.spec.errand {
             Errand::Greet => json!({"auth": {"terminal": true}}),
             _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
@@ -119,33 +119,38 @@ impl Driver<'_> {
             "clientCapabilities": offered,
             "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::base::VERSION},
         });
-        let answer = self.call("initialize", &hello).await?.map_err(End::Refused)?;
-        self.link.report(Report::Greeted(answer.clone()));
+        let answer = self.call("initialize", &hello).await?.map_err(StopCause::Refused)?;
+        self.channels.report(Report::Greeted(answer.clone()));
         match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => {}
-            Value::String(_) => return Err(End::Refused("it answers as an MCP server, not as an ACP agent".into())),
+            Value::String(_) => {
+                return Err(StopCause::Refused("it answers as an MCP server, not as an ACP agent".into()));
+            }
             version => {
-                return Err(End::Refused(format!("it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}")));
+                return Err(StopCause::Refused(format!(
+                    "it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}"
+                )));
             }
         }
-        self.can = InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
+        self.capabilities =
+            InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
         Ok(())
     }
 
-    /// Reopens the last run's conversation, by the first advertised way that works.
-    async fn wake(&mut self, mut params: Value, waking: &mut Waking) -> Result<Option<Opened>, End> {
+    /// Reopens the last run's conversation with the first advertised method that works.
+    async fn wake(&mut self, mut params: Value, wake_failures: &mut WakeFailures) -> Result<Option<Opened>, StopCause> {
         let Some(session) = &self.spec.memory.agent_session else { return Ok(None) };
         params["sessionId"] = json!(session);
         let mut ways = [
-            (RESUME, Opened::Resume, self.can.session_capabilities.resume.is_some()),
-            (LOAD, Opened::Load, self.can.load_session),
+            (RESUME, Opened::Resume, self.capabilities.session_capabilities.resume.is_some()),
+            (LOAD, Opened::Load, self.capabilities.load_session),
         ];
         if self.spec.memory.adopting {
-            // Only a load brings the history.
+            // A load is tried first, because only a load replays the history.
             ways.reverse();
         }
         for (method, opened, advertised) in ways {
-            if !advertised || waking.has_failed(method) {
+            if !advertised || wake_failures.has_failed(method) {
                 continue;
             }
             self.replayed = Some(0);
@@ -156,18 +161,18 @@ impl Driver<'_> {
                 self.options.learn(answer);
             }
             if opened == Opened::Load {
-                self.outwait_replay().await?;
+                self.wait_for_replay_end().await?;
             }
             self.replayed = None;
             match answer {
                 Ok(_) => return Ok(Some(opened)),
-                Err(cause) => drop(waking.give_up_on(method, &cause)),
+                Err(cause) => drop(wake_failures.record(method, &cause)),
             }
         }
         Ok(None)
     }
 
-    async fn outwait_replay(&mut self) -> Result<(), End> {
+    async fn wait_for_replay_end(&mut self) -> Result<(), StopCause> {
         loop {
             self.replayed = Some(0);
             let relay = async {
@@ -175,49 +180,49 @@ impl Driver<'_> {
                     self.next_response().await?;
                 }
             };
-            timeout(REPLAY_QUIET, relay).await.unwrap_or(Ok::<(), End>(()))?;
+            timeout(REPLAY_QUIET, relay).await.unwrap_or(Ok::<(), StopCause>(()))?;
             if self.replayed == Some(0) {
                 return Ok(());
             }
         }
     }
 
-    async fn open_new(&mut self, place: &Value, waking: &Waking) -> Result<Opened, End> {
-        let answer = self.call("session/new", place).await?.map_err(End::Refused)?;
+    async fn open_new(&mut self, params: &Value, wake_failures: &WakeFailures) -> Result<Opened, StopCause> {
+        let answer = self.call("session/new", params).await?.map_err(StopCause::Refused)?;
         let session = answer["sessionId"].as_str();
         self.session =
-            session.ok_or_else(|| End::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
+            session.ok_or_else(|| StopCause::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
         self.options.learn(&answer);
         if self.spec.memory.agent_session.is_some() {
-            let message = format!("The agent starts with no memory of this conversation: {}.", waking.causes());
-            self.link.report(Report::Notice(NoticeCode::ContextLost.saying(message)));
+            let message = format!("The agent starts with no memory of this conversation: {}.", wake_failures.causes());
+            self.channels.report(Report::Notice(NoticeCode::ContextLost.saying(message)));
         }
         Ok(Opened::New)
     }
 
-    /// Agents forget their options with their process. The mode comes last, as another option may reset it.
-    async fn choose_again(&mut self) -> Result<(), End> {
+    /// Sets the chosen options again, as agents lose them on exit. The mode is last, since another option may reset it.
+    async fn restore_options(&mut self) -> Result<(), StopCause> {
         let spec = self.spec;
         let mut left = spec.memory.chosen.clone();
-        // The list is read anew each time, as a model brings options of its own.
+        // The list is searched again after each choice, because choosing a model can add options.
         while let Some((id, value)) =
             self.options.list.iter().filter(|it| !it.is_mode()).find_map(|it| left.remove_entry(&it.id))
         {
             if let Err(cause) = self.choose(&id, &value).await? {
-                self.link.report(Report::Notice(option_failed(&id, &value, &cause)));
+                self.channels.report(Report::Notice(option_failed(&id, &value, &cause)));
             }
         }
         let id = self.options.mode().map_or(MODE, |mode| &mode.id).to_owned();
         let Some(mode) = spec.memory.chosen.get(&id).or(spec.settings.mode.as_ref()) else { return Ok(()) };
         // In another mode the agent might act without asking, so it doesn't start at all.
         self.choose(&id, mode).await?.map_err(|cause| {
-            End::Refused(format!(
+            StopCause::Refused(format!(
                 "mode \"{mode}\" can't be selected: {cause}. Pick another for this session, or correct `mode` in config.toml"
             ))
         })
     }
 
-    async fn choose(&mut self, id: &str, value: &str) -> Result<Result<(), String>, End> {
+    async fn choose(&mut self, id: &str, value: &str) -> Result<Result<(), String>, StopCause> {
         if let Some(Err(cause)) = self.options.get(id).map(|option| option.check(value)) {
             return Ok(Err(cause));
         }
@@ -225,15 +230,17 @@ impl Driver<'_> {
         Ok(self.call(method, &params).await?.and_then(|answer| self.options.confirm(id, value, &answer)))
     }
 
-    /// The inner error is the agent's refusal, which the caller may have a way around.
-    async fn call(&mut self, method: &'static str, params: &Value) -> Result<Result<Value, String>, End> {
-        self.unanswered = Some(method);
+    /// Sends a request and waits for its response. The inner error is the agent's, which the caller may recover from.
+    async fn call(&mut self, method: &'static str, params: &Value) -> Result<Result<Value, String>, StopCause> {
+        self.pending_start_method = Some(method);
         let id = self.process.peer.request_redacted(method, params, servers::redacted(params));
         loop {
             let response = self.next_response().await?;
             match response.outcome {
                 _ if response.id != id => {}
-                Err(error) if error.code() == Some(AUTH_REQUIRED) => return Err(End::SignedOut(error.to_string())),
+                Err(error) if error.code() == Some(AUTH_REQUIRED) => {
+                    return Err(StopCause::SignedOut(error.to_string()));
+                }
                 outcome => return Ok(outcome.map_err(|error| format!("it refused `{method}`: {error}"))),
             }
         }

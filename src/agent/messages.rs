@@ -1,4 +1,4 @@
-//! An agent's ACP messages, as our reports.
+//! Turns an agent's ACP messages into reports to the session.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use super::claude_messages::SDK_MESSAGE;
 use super::driver::Driver;
 use super::options::Options;
 use super::qwen::QwenRequest;
-use super::tools::Tools;
+use super::tools::ClientTools;
 use super::{AUTH_REQUIRED, Report, Spec};
 use crate::base::limits::{LINE_BYTES, MIB};
 use crate::base::text::clip;
@@ -17,11 +17,11 @@ use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
 use crate::rpc::wire::{Incoming, RequestError, Response};
 
-/// The updates that tell how things stand now, and so are no part of a replayed history.
+/// Updates that describe the current state. They count even when they arrive during a replay of the history.
 const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];
 
 impl Driver<'_> {
-    /// Gives back a response that belongs to no command.
+    /// Handles one message. A response that belongs to no command is returned to the caller.
     pub(super) fn receive(&mut self, incoming: Incoming) -> Option<Response> {
         if !matches!(&incoming, Incoming::Request { .. })
             && !matches!(&incoming, Incoming::Notification { method, .. } if method == "session/update")
@@ -29,42 +29,44 @@ impl Driver<'_> {
             self.release_early();
         }
         match incoming {
-            Incoming::Response(response) => return self.responded(response),
+            Incoming::Response(response) => return self.on_response(response),
             Incoming::Notification { method, params } => match method.as_str() {
-                "session/update" => self.updated(&params),
-                SDK_MESSAGE => self.claude_said(&params),
+                "session/update" => self.on_update(&params),
+                SDK_MESSAGE => self.on_claude_message(&params),
                 "$/cancel_request" => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
-                    self.link.report(Report::Withdrawn { request: params["requestId"].clone() });
+                    self.channels.report(Report::Withdrawn { request: params["requestId"].clone() });
                 }
                 _ => {}
             },
             Incoming::Request { id, method, params } if method == "session/request_permission" => {
-                self.asked(id, &params)
+                self.on_permission_request(id, &params)
             }
-            Incoming::Request { id, method, params } if method == "elicitation/create" => self.questioned(id, &params),
+            Incoming::Request { id, method, params } if method == "elicitation/create" => {
+                self.on_elicitation(id, &params)
+            }
             Incoming::Request { id, method, params } => match &mut self.tools {
                 Some(tools) => {
-                    let outcomes = tools.serve(id, &method, params.get());
-                    self.pass_on(outcomes);
+                    let effects = tools.serve(id, &method, params.get());
+                    self.apply_effects(effects);
                 }
                 None => self.process.peer.respond(&id, Err(RequestError::method_not_found())),
             },
-            Incoming::Noise(noise) => self.noisy(&noise),
+            Incoming::Noise(noise) => self.report_noise(&noise),
             Incoming::TooLong => {
                 let message =
                     format!("The agent wrote a line of more than {} MiB, which was skipped.", LINE_BYTES / MIB);
-                self.link.report(Report::Lost(NoticeCode::LimitReached.saying(message)));
+                self.channels.report(Report::Lost(NoticeCode::LimitReached.saying(message)));
             }
         }
         None
     }
 
-    fn responded(&mut self, response: Response) -> Option<Response> {
+    fn on_response(&mut self, response: Response) -> Option<Response> {
         if self.turn.take_if(|turn| *turn == response.id).is_some() {
-            self.tools.iter_mut().for_each(Tools::between_turns);
+            self.tools.iter_mut().for_each(ClientTools::between_turns);
             let stderr = self.process.stderr.quote();
-            self.link.report(match response.outcome {
+            self.channels.report(match response.outcome {
                 Ok(result) => {
                     let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
                     Report::TurnEnded { stop_reason, stderr }
@@ -79,8 +81,8 @@ impl Driver<'_> {
         } else if let Some((id, value)) = self.choosing.remove(&response.id) {
             let answer = response.outcome.map_err(|error| error.to_string());
             let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
-            self.link.report(Report::Options(self.options.list.clone()));
-            self.link.report(match confirmed {
+            self.channels.report(Report::Options(self.options.list.clone()));
+            self.channels.report(match confirmed {
                 Ok(()) => Report::Chosen { id, value },
                 Err(cause) => Report::Notice(option_failed(&id, &value, &cause)),
             });
@@ -90,10 +92,10 @@ impl Driver<'_> {
         None
     }
 
-    fn updated(&mut self, params: &RawValue) {
-        let masked = self.link.mask.json(params.get());
+    fn on_update(&mut self, params: &RawValue) {
+        let masked = self.channels.mask.json(params.get());
         let Ok(mut update) = Update::within(&masked) else {
-            return self.noisy(&clip(params.get(), 500));
+            return self.report_noise(&clip(params.get(), 500));
         };
         if let Some(count) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
             *count += 1;
@@ -105,68 +107,69 @@ impl Driver<'_> {
             self.options_changed(&update);
         }
         let call = update.tool_call().inspect(|call| self.claude.learn(call));
-        let overtakers = call.map(|call| self.early.learn(&call)).unwrap_or_default();
-        // The link masks a chunk as a part of its stream. It must see the start of a secret to know the rest of it.
+        let released = call.map(|call| self.early.learn(&call)).unwrap_or_default();
+        // Restores a chunk's unmasked text. It is masked later as part of its stream, which must see a secret's start
+        // to recognise the rest.
         if masked != params.get()
             && let Ok(mut sent) = Update::within(params.get())
             && let (Some((_, text)), Some((_, sent))) = (update.chunk_mut(), sent.chunk_mut())
         {
             std::mem::swap(text, sent);
         }
-        [Report::Update(update)].into_iter().chain(overtakers).for_each(|report| self.link.report(report));
+        [Report::Update(update)].into_iter().chain(released).for_each(|report| self.channels.report(report));
     }
 
     pub(super) fn release_early(&mut self) {
-        self.early.release().into_iter().for_each(|report| self.link.report(report));
+        self.early.release().into_iter().for_each(|report| self.channels.report(report));
     }
 
     fn options_changed(&mut self, update: &Update) {
         let mode = |options: &Options| options.mode().map(|mode| (mode.id.clone(), mode.value.clone()));
         let before = mode(&self.options);
         self.options.learn_config_options(update.field("configOptions"));
-        // The schema says the first, and the spec's own example the second.
+        // ACP's schema names the field `currentModeId`, and the example in its specification `modeId`.
         if let (Some((id, _)), Some(value)) =
             (&before, update.field("currentModeId").as_str().or(update.field("modeId").as_str()))
         {
             self.options.set(id, value);
         }
-        if self.unanswered.is_none() {
-            self.link.report(Report::Options(self.options.list.clone()));
+        if self.pending_start_method.is_none() {
+            self.channels.report(Report::Options(self.options.list.clone()));
         }
-        // Leaving plan mode is the user's choice too, made through an approval.
+        // A mode change during a turn counts as the user's choice: they leave plan mode by answering an approval.
         if let Some((id, value)) = mode(&self.options).filter(|now| self.turn.is_some() && before.as_ref() != Some(now))
         {
-            self.link.report(Report::Chosen { id, value });
+            self.channels.report(Report::Chosen { id, value });
         }
     }
 
-    fn asked(&mut self, request: Value, params: &RawValue) {
+    fn on_permission_request(&mut self, request: Value, params: &RawValue) {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Params {
             tool_call: Option<ToolCall>,
             options: Vec<PermissionOption>,
         }
-        match serde_json::from_str(&self.link.mask.json(params.get())) {
+        match serde_json::from_str(&self.channels.mask.json(params.get())) {
             Ok(Params { tool_call, options }) => {
                 let call = self.claude.marked(tool_call.unwrap_or_default());
                 if let Some((asked, question)) = QwenRequest::parse(&call, &options) {
                     self.qwen_requests.insert(request.clone(), asked);
                     let call = call.field("toolCallId").clone();
-                    return self.link.report(Report::Questioned { request, call, question });
+                    return self.channels.report(Report::Questioned { request, call, question });
                 }
                 let asked = self.early.hold(Report::Asked { request, call, options });
-                asked.into_iter().for_each(|report| self.link.report(report));
+                asked.into_iter().for_each(|report| self.channels.report(report));
             }
             Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
         }
     }
 
-    fn questioned(&mut self, request: Value, params: &RawValue) {
-        let params: Value = serde_json::from_str(&self.link.mask.json(params.get())).unwrap_or_default();
+    fn on_elicitation(&mut self, request: Value, params: &RawValue) {
+        let params: Value = serde_json::from_str(&self.channels.mask.json(params.get())).unwrap_or_default();
         match Question::parse(&params) {
             Ok(question) => {
-                self.link.report(Report::Questioned { request, call: params["toolCallId"].clone(), question })
+                self.channels.report(Report::Questioned { request, call: params["toolCallId"].clone(), question })
             }
             Err(cause) => self.refuse_malformed(&request, "a question", &cause),
         }
@@ -176,14 +179,14 @@ impl Driver<'_> {
         let cause = clip(cause, 500);
         self.process.peer.respond(request, Err(RequestError::invalid_params(format!("Invalid params: {cause}"))));
         let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
-        self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+        self.channels.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
     }
 
-    fn noisy(&mut self, noise: &str) {
+    fn report_noise(&mut self, noise: &str) {
         if !std::mem::replace(&mut self.noise_reported, true) {
             let message =
                 format!("The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}");
-            self.link.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+            self.channels.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
         }
     }
 }

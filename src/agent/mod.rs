@@ -39,13 +39,14 @@ use crate::store::attachments::Attachments;
 /// ACP's error code for an agent that is not signed in.
 pub const AUTH_REQUIRED: i64 = -32000;
 
+/// Everything that is needed to start one run of an agent.
 pub struct Spec {
     pub agent: String,
     pub settings: AgentSettings,
     pub cwd: String,
-    /// To answer `initialize` and open its session.
+    /// How long the agent may take to answer `initialize` and open its session.
     pub patience: Duration,
-    /// What it may write from one prompt to the next.
+    /// How many bytes the agent may write from one prompt to the next.
     pub output_bytes: u64,
     pub launcher: Arc<Launcher>,
     pub errand: Errand,
@@ -53,17 +54,17 @@ pub struct Spec {
     pub trace: Trace,
     pub attachments: Attachments,
     pub servers: Servers,
-    /// Our id for the session that it works in.
+    /// The id of the Longleash session that the run belongs to.
     pub session: Option<String>,
 }
 
-/// What a run is for. All but a conversation end by themselves.
+/// What a run is for. Every kind but `Converse` ends by itself.
 #[derive(Clone, PartialEq)]
 pub enum Errand {
     Converse,
-    /// Only `initialize`, offering a terminal for signing in.
+    /// Sends only `initialize`, and advertises a terminal so that the agent lists its terminal sign-in methods.
     Greet,
-    /// By the method with this id.
+    /// Signs in by the method that has this id.
     Authenticate(String),
     ListSessions,
 }
@@ -72,7 +73,7 @@ pub enum Errand {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub agent_session: Option<String>,
-    /// That session began elsewhere, so its history is news to us, and no other will do.
+    /// `agent_session` began outside Longleash. Its replayed history is stored, and no new session may replace it.
     pub adopting: bool,
     pub options: Vec<SessionOption>,
     pub chosen: Chosen,
@@ -80,10 +81,10 @@ pub struct Memory {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
-    /// Only after `Ready`, and only one at a time.
+    /// May be sent only after [`Report::Ready`], and only while no turn is running.
     Prompt(Prompt),
     Cancel,
-    /// No option means `cancelled`.
+    /// The answer to a permission request. No option means `cancelled`.
     Answer {
         request: Value,
         option: Option<String>,
@@ -99,20 +100,20 @@ pub enum Command {
         id: String,
         value: String,
     },
-    /// Asks for `Surveyed`.
+    /// Asks which processes the agent has started. The answer is [`Report::Surveyed`].
     Survey,
     Stop,
 }
 
 #[derive(Clone, Debug)]
 pub enum Report {
-    /// Its answer to `initialize`, whatever that is.
+    /// The agent's result for `initialize`, not yet validated.
     Greeted(Value),
     Listed(Vec<SessionInfo>),
     Ready(RunInfo),
     Update(Update),
     Options(Vec<SessionOption>),
-    /// The value is in force, and should be again after a wake.
+    /// An option's value has taken effect, and should be set again in later runs.
     Chosen {
         id: String,
         value: String,
@@ -140,7 +141,7 @@ pub enum Report {
     Lost(Notice),
     Notice(Notice),
     Surveyed(Survey),
-    /// It and all that it started are gone. There is no failure after `Stop`.
+    /// The agent and every process that it started have ended. After [`Command::Stop`] there is no failure.
     Exited {
         failure: Option<Notice>,
     },

@@ -10,9 +10,9 @@ use crate::base::text::word;
 use crate::model::event::SessionOption;
 use crate::model::question::Choice;
 
-/// The id that the older modes get, and that a mode with no category is known by.
+/// The id of the option that stands for ACP's older `modes`. An option with this id and no category is the mode.
 pub const MODE: &str = "mode";
-/// The id and the category that the older models get.
+/// The id and the category of the option that stands for ACP's older `models`.
 const MODEL: &str = "model";
 
 #[derive(Default)]
@@ -82,7 +82,7 @@ impl Options {
         }
     }
 
-    /// Takes in the answer to [`Self::request`]. Fails if the agent went on with another value.
+    /// Takes in the response to [`Self::request`]. Fails if the agent reports a different value.
     pub fn confirm(&mut self, id: &str, value: &str, answer: &Value) -> Result<(), String> {
         self.set(id, value);
         self.learn_config_options(&answer["configOptions"]);
@@ -93,7 +93,7 @@ impl Options {
     }
 }
 
-/// We advertise no other kind of option.
+/// Converts a config option of the kind `select`, which is the only kind that we advertise.
 fn select(option: &Value) -> Option<SessionOption> {
     let option = SessionConfigOption::deserialize(option).ok()?;
     let SessionConfigKind::Select(select) = option.kind else { return None };

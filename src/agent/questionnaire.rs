@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::rpc::wire::without_nulls;
 
-/// The `message` and the `requestedSchema`. `asker` is the agent's name.
+/// Returns the form's `message` and `requestedSchema`. `asker` is the agent's name.
 pub fn form(questions: &[Value], asker: &str) -> (Value, Value) {
     let mut fields = Map::new();
     for (number, asked) in (1..).zip(questions) {

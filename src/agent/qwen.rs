@@ -8,14 +8,14 @@ use crate::model::event::PermissionOption;
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 
-/// What it takes to answer one such request.
+/// What is needed to answer one such request.
 pub struct QwenRequest {
     questions: usize,
     options: Vec<PermissionOption>,
 }
 
 impl QwenRequest {
-    /// None for an ordinary request for permission.
+    /// Returns `None` for an ordinary permission request.
     pub fn parse(call: &ToolCall, options: &[PermissionOption]) -> Option<(Self, Question)> {
         let questions = call.field("_meta")["qwenQuestions"].as_array().filter(|questions| !questions.is_empty())?;
         let (message, schema) = questionnaire::form(questions, "Qwen Code");

@@ -25,17 +25,17 @@ pub struct Entry {
 
 #[derive(Deserialize)]
 struct Distribution {
-    npx: Option<Package>,
-    uvx: Option<Package>,
+    npx: Option<RegistryPackage>,
+    uvx: Option<RegistryPackage>,
     #[serde(default)]
     binary: BTreeMap<String, Binary>,
 }
 
 #[derive(Deserialize)]
-struct Package {
+struct RegistryPackage {
     package: String,
     #[serde(flatten)]
-    start: Start,
+    start: StartSettings,
 }
 
 #[derive(Deserialize)]
@@ -44,12 +44,12 @@ struct Binary {
     cmd: PathBuf,
     sha256: Option<String>,
     #[serde(flatten)]
-    start: Start,
+    start: StartSettings,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Start {
+pub struct StartSettings {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
 }
@@ -57,8 +57,8 @@ pub struct Start {
 pub struct Plan {
     pub folder: PathBuf,
     pub steps: Vec<Step>,
-    pub start: Start,
-    program: Program,
+    pub start: StartSettings,
+    program: ProgramLocation,
 }
 
 pub enum Step {
@@ -66,13 +66,13 @@ pub enum Step {
     Verify { file: PathBuf, sha256: String },
 }
 
-enum Program {
+enum ProgramLocation {
     At(PathBuf),
     /// Named in the `package.json` of this npm package.
     OfPackage(String),
 }
 
-/// An entry that we can't read doesn't hide the others.
+/// Parses a registry. An entry that can't be read is skipped, so that it doesn't hide the others.
 pub fn parse(json: &str) -> Result<Vec<Entry>> {
     let registry: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
     let entries = registry["agents"].as_array().context("it has no list `agents`")?;
@@ -80,7 +80,8 @@ pub fn parse(json: &str) -> Result<Vec<Entry>> {
 }
 
 impl Entry {
-    /// A registry is somebody else's text, so nothing in it may become a flag, or a path outside its own folder.
+    /// Plans the installation. A registry is untrusted, so nothing in it may become a flag, or a path outside the
+    /// entry's own folder.
     pub fn plan(&self, agents_folder: &Path, is_local: bool) -> Result<Plan> {
         let AgentId(id) = self.id.parse().map_err(anyhow::Error::msg)?;
         ensure!(is_version(&self.version), "its version, {:?}, is not an exact one", self.version);
@@ -121,19 +122,19 @@ impl Entry {
             } else if file != program {
                 steps.push(run(&["unzip", "-q", "-o", &text(&file), "-d", &text(&folder)]));
             }
-            (steps, Program::At(program), &binary.start)
+            (steps, ProgramLocation::At(program), &binary.start)
         } else if let Some(npx) = &self.distribution.npx {
             let (name, version) = self.pinned(&npx.package)?;
             let install =
                 run(&["npm", "install", "--prefix", &text(&folder), "--save-exact", &format!("{name}@{version}")]);
-            (vec![install], Program::OfPackage(name.into()), &npx.start)
+            (vec![install], ProgramLocation::OfPackage(name.into()), &npx.start)
         } else if let Some(uvx) = &self.distribution.uvx {
             let (name, version) = self.pinned(&uvx.package)?;
             let steps = vec![
                 run(&["uv", "venv", "--allow-existing", &text(&folder)]),
                 run(&["uv", "pip", "install", "--python", &text(&folder), &format!("{name}=={version}")]),
             ];
-            (steps, Program::At(folder.join("bin").join(name)), &uvx.start)
+            (steps, ProgramLocation::At(folder.join("bin").join(name)), &uvx.start)
         } else {
             bail!("it has no build for {}", platform::target());
         };
@@ -158,11 +159,11 @@ impl Entry {
 }
 
 impl Plan {
-    /// Once the steps are done.
+    /// Finds the installed program and makes it executable. Call this after the steps have run.
     pub fn program(&self) -> Result<PathBuf> {
         let program = match &self.program {
-            Program::At(program) => program.clone(),
-            Program::OfPackage(name) => {
+            ProgramLocation::At(program) => program.clone(),
+            ProgramLocation::OfPackage(name) => {
                 let modules = self.folder.join("node_modules");
                 let manifest: Value = serde_json::from_slice(&fs::read(modules.join(name).join("package.json"))?)?;
                 // As npx chooses: the one named like the package, else the first.

@@ -8,26 +8,26 @@ use tokio::process::Child;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::channels::Link;
-use super::driver::{Driver, End, Process};
-use super::handshake::Waking;
+use super::channels::RunChannels;
+use super::driver::{AgentProcess, Driver, StopCause};
+use super::handshake::WakeFailures;
 use super::messages::signed_out;
-use super::tools::Tools;
+use super::tools::ClientTools;
 use super::{Command, Report, Spec};
 use crate::base::limits::MIB;
 use crate::model::event::{Notice, NoticeCode};
 use crate::process::{Launch, MARK, SESSION_MARK, Started, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
-/// For an agent to end by itself once its stdin is closed.
+/// How long an agent may take to exit once its stdin is closed, and how long a run may queue without a notice.
 const GRACE: Duration = Duration::from_secs(2);
-/// For what an ended agent wrote to be read.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long to go on reading stdout after the agent has exited.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Dropping it stops the agent.
+/// The handle on a run. Dropping it stops the agent.
 pub struct Run {
     commands: mpsc::UnboundedSender<Command>,
-    /// Bounded: an agent that writes faster than we store is made to wait.
+    /// The channel is bounded, so an agent that writes faster than we store is made to wait.
     pub reports: mpsc::Receiver<Vec<Report>>,
 }
 
@@ -37,15 +37,16 @@ impl Run {
         let (commands, commands_out) = mpsc::unbounded_channel();
         let (reports_in, reports) = mpsc::channel(4);
         tokio::spawn(async move {
-            let mut link = Link::new(commands_out, reports_in);
-            let failure = if wait_for(admitted, &mut link).await { live(&spec, &mut link).await } else { None };
-            link.report(Report::Exited { failure });
-            link.flush().await;
+            let mut channels = RunChannels::new(commands_out, reports_in);
+            let failure =
+                if wait_for(admitted, &mut channels).await { run_agent(&spec, &mut channels).await } else { None };
+            channels.report(Report::Exited { failure });
+            channels.flush().await;
         });
         Self { commands, reports }
     }
 
-    /// Runs an errand, and gives its reports.
+    /// Runs an agent for a purpose that ends by itself, and returns its `Greeted` and `Listed` reports.
     pub async fn to_end(spec: Spec) -> Result<Vec<Report>, Notice> {
         let (mut run, mut all) = (Self::start(spec, async {}), Vec::new());
         while let Some(reports) = run.reports.recv().await {
@@ -61,78 +62,78 @@ impl Run {
         }
     }
 
-    /// A run that has ended ignores it, and has said so in its reports.
+    /// Sends a command. A run that has ended ignores it, and the caller learns of that from the reports.
     pub fn send(&self, command: Command) {
         let _ = self.commands.send(command);
     }
 }
 
-/// False if the run is stopped first.
-async fn wait_for(admitted: impl Future<Output = ()>, link: &mut Link) -> bool {
-    let (mut admitted, mut has_told) = (std::pin::pin!(admitted), false);
+/// Waits until the run may start. Returns false if it is stopped first.
+async fn wait_for(admitted: impl Future<Output = ()>, channels: &mut RunChannels) -> bool {
+    let (mut admitted, mut has_notified) = (std::pin::pin!(admitted), false);
     loop {
         tokio::select! {
             () = &mut admitted => return true,
-            () = link.stopped() => return false,
-            () = sleep(GRACE), if !has_told => has_told = true,
+            () = channels.stopped() => return false,
+            () = sleep(GRACE), if !has_notified => has_notified = true,
         }
         let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
-        link.report(Report::Notice(NoticeCode::WaitingForSlot.saying(message)));
-        link.flush().await;
+        channels.report(Report::Notice(NoticeCode::WaitingForSlot.saying(message)));
+        channels.flush().await;
     }
 }
 
-async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
+async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
-    let mut waking = Waking::default();
+    let mut wake_failures = WakeFailures::default();
     loop {
         let (mut launch, run) =
             (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::base::random::id());
-        // The commands that we run for it carry the mark too.
+        // The mark goes into `launch`, so that the commands that we run for the agent inherit it too.
         launch.env.insert(MARK.into(), run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
         protect_local_traffic(&mut launch, spec.servers.gateway_host().as_deref());
-        spec.servers.hide_in(Arc::make_mut(&mut launch.mask));
-        link.mask = launch.mask.clone();
+        spec.servers.add_secrets_to(Arc::make_mut(&mut launch.mask));
+        channels.mask = launch.mask.clone();
         let (mut child, process) = match spawn(spec, &launch, &run).await {
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };
-        let tools = (launch.settings.client_tools == Some(true)).then(|| Tools::new(&spec.cwd, Arc::new(launch)));
-        let mut driver = Driver::new(spec, process, tools, link);
+        let tools = (launch.settings.client_tools == Some(true)).then(|| ClientTools::new(&spec.cwd, Arc::new(launch)));
+        let mut driver = Driver::new(spec, process, tools, channels);
         let end = tokio::select! {
-            end = driver.run(&mut waking) => end,
-            // A process that it started may hold its stdout open.
-            () = async { drop(child.wait().await); sleep(LAST_WORDS).await } => End::Gone,
+            end = driver.run(&mut wake_failures) => end,
+            // Stdout may never end, because a process that the agent started can hold it open.
+            () = async { drop(child.wait().await); sleep(DRAIN_TIMEOUT).await } => StopCause::Gone,
         };
-        let unanswered = driver.unanswered;
+        let pending_start_method = driver.pending_start_method;
         let (status, stderr) = close(driver, &mut child).await;
 
         let what_happened = match (&end, status) {
-            (End::Stopped, _) => return None,
-            (End::Refused(cause), _) => return Some(cant_start(format!("{cause}.{stderr}"))),
-            (End::SignedOut(error), _) => return Some(signed_out(spec, error, &stderr)),
-            (End::Flooded, _) => {
+            (StopCause::Stopped, _) => return None,
+            (StopCause::Refused(cause), _) => return Some(cant_start(format!("{cause}.{stderr}"))),
+            (StopCause::SignedOut(error), _) => return Some(signed_out(spec, error, &stderr)),
+            (StopCause::Flooded, _) => {
                 return Some(NoticeCode::LimitReached.saying(format!(
                     "Agent \"{}\" wrote more than {} MiB in one turn, and was ended. `output_mib` under [limits] allows more.",
                     spec.agent,
                     spec.output_bytes / MIB as u64
                 )));
             }
-            (End::Silent, _) => format!("was silent for {} s", spec.patience.as_secs()),
-            (End::Gone | End::Deaf, Some(status)) if end == End::Gone || !status.success() => {
+            (StopCause::StartTimedOut, _) => format!("was silent for {} s", spec.patience.as_secs()),
+            (StopCause::Gone | StopCause::NotReading, Some(status)) if end == StopCause::Gone || !status.success() => {
                 format!("ended ({status})")
             }
-            (End::Gone, _) => "closed its stdout".to_owned(),
-            (End::Deaf, _) => "stopped reading its stdin".to_owned(),
+            (StopCause::Gone, _) => "closed its stdout".to_owned(),
+            (StopCause::NotReading, _) => "stopped reading its stdin".to_owned(),
         };
-        let Some(method) = unanswered else {
+        let Some(method) = pending_start_method else {
             return Some(NoticeCode::AgentExited.saying(format!("Agent \"{}\" {what_happened}.{stderr}", spec.agent)));
         };
         let cause = format!("it {what_happened}, and left `{method}` unanswered.");
-        // Or an agent that chokes on its old conversation would leave the session unusable for good.
-        if !waking.give_up_on(method, &cause) {
-            let fix = if end == End::Silent {
+        // After a failed resume or load, start again without it. The session would otherwise stay unusable for good.
+        if !wake_failures.record(method, &cause) {
+            let fix = if end == StopCause::StartTimedOut {
                 format!(" `longleash doctor {}` tells more.", spec.agent)
             } else {
                 String::new()
@@ -143,16 +144,16 @@ async fn live(spec: &Spec, link: &mut Link) -> Option<Notice> {
 }
 
 /// An error says why the program didn't start, and what to do.
-async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, Process), String> {
+async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, AgentProcess), String> {
     let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
     let trace = spec.trace.masked(launch.mask.clone());
     let started = start(command, &spec.launcher.ledger, run, trace.clone()).await;
     let Started { child, stdin, stdout, stderr, family } =
         started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
-    Ok((child, Process { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
+    Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
 }
 
-/// Closes its stdin, then ends its family. Gives its exit status, if it ended by itself, and its stderr.
+/// Closes the agent's stdin, then ends its family. Returns its exit status, if it exited by itself, and its stderr.
 async fn close(mut driver: Driver<'_>, child: &mut Child) -> (Option<ExitStatus>, String) {
     driver.process.family.members().await;
     driver.process.peer.hang_up();
@@ -166,6 +167,6 @@ async fn close(mut driver: Driver<'_>, child: &mut Child) -> (Option<ExitStatus>
     };
     let status = timeout(GRACE, ending).await.ok().flatten();
     driver.process.family.end().await;
-    let _ = timeout(LAST_WORDS, driver.drain()).await;
+    let _ = timeout(DRAIN_TIMEOUT, driver.drain()).await;
     (status, driver.process.stderr.last_quote().await)
 }

@@ -1,4 +1,4 @@
-//! The MCP servers that a session's agent is handed.
+//! The MCP servers that are passed to a session's agent.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,18 +10,19 @@ use serde_json::{Value, json};
 use crate::model::event::{Abilities, Notice, NoticeCode};
 use crate::process::{Mask, looks_like_a_key, names_a_key};
 
-/// As ACP's `mcpServers` has them. They may hold secrets, so this has no `Debug`.
+/// The servers that a client gave, in the form of ACP's `mcpServers`, and the gateway's. They may hold secrets, so this
+/// type has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
 pub struct Servers {
     given: Arc<[Value]>,
     routes: Vec<Route>,
 }
 
-/// One of the gateway's.
+/// How the agent reaches one of the gateway's servers.
 #[derive(Clone, PartialEq)]
 pub struct Route {
     pub name: String,
-    /// Its URL, with no path.
+    /// The daemon's URL, with no path.
     pub daemon: String,
     pub token: String,
 }
@@ -42,7 +43,7 @@ impl Route {
 }
 
 impl Servers {
-    /// The error names the entry, and quotes nothing of it.
+    /// Validates a client's list. The error gives only the index of a bad entry, which may hold secrets.
     pub fn new(list: Vec<Value>) -> Result<Self, String> {
         match list.iter().position(|server| McpServer::deserialize(server).is_err()) {
             Some(at) => Err(format!(
@@ -57,14 +58,15 @@ impl Servers {
         self.given.is_empty()
     }
 
-    /// A route takes the place of a given server of its name, which would go around the gate.
+    /// Sets the gateway's servers. Each replaces a client's server of the same name, which would bypass the gateway's
+    /// rules.
     pub fn with(self, routes: Vec<Route>) -> Self {
         let given = self.given.iter().filter(|server| routes.iter().all(|route| server["name"] != route.name));
         Self { given: given.cloned().collect(), routes }
     }
 
-    /// Those that the agent can reach, and a word about the rest.
-    pub(super) fn taken_by(&self, agent: Abilities, own_program: &Path) -> (Vec<Value>, Option<Notice>) {
+    /// The servers whose transport the agent supports, and a notice that names the others.
+    pub(super) fn supported_by(&self, agent: Abilities, own_program: &Path) -> (Vec<Value>, Option<Notice>) {
         let (mut taken, left): (Vec<_>, Vec<_>) =
             self.given.iter().cloned().partition(|server| match server["type"].as_str() {
                 Some("http") => agent.mcp_http,
@@ -78,12 +80,12 @@ impl Servers {
         (taken, (!left.is_empty()).then(|| NoticeCode::ServersSkipped.saying(message)))
     }
 
-    /// The address at which the agent reaches the gateway. `listen` may name any loopback address.
+    /// The host at which the agent reaches the gateway. The `listen` setting may name any loopback address.
     pub(super) fn gateway_host(&self) -> Option<String> {
         Some(url::Url::parse(&self.routes.first()?.daemon).ok()?.host_str()?.trim_matches(['[', ']']).to_owned())
     }
 
-    pub(super) fn hide_in(&self, mask: &mut Mask) {
+    pub(super) fn add_secrets_to(&self, mask: &mut Mask) {
         self.routes.iter().for_each(|route| mask.add(&route.token));
         let list =
             |key: &'static str| self.given.iter().flat_map(move |server| server[key].as_array().into_iter().flatten());

@@ -1,30 +1,30 @@
 //! Masking the texts that an agent streams: its answers, its thoughts, and the output of its commands.
 //!
-//! A secret may be cut anywhere, so the end of a chunk waits while it could be the start of one. That end is reported
-//! with the stream's next chunk, or else just before the first report that a reader would see after it.
+//! A secret may be split between chunks, so the end of a chunk is held back while it could be the start of a secret. It
+//! is reported with the stream's next chunk, or else just before the first report that a reader would see after it.
 
 use super::Report;
 use crate::model::update::{StreamId, Update};
 use crate::process::{ChunkMask, Mask};
 
 /// The most streams that are remembered at once. Past that, the oldest is released.
-const MOST_STREAMS: usize = 100;
+const MAX_STREAMS: usize = 100;
 /// Updates that add nothing to the end of the conversation, so a sentence goes on across them.
 const BOOKKEEPING: [&str; 5] =
     ["usage_update", "available_commands_update", "current_mode_update", "config_option_update", "session_info_update"];
 
 /// The streams whose text so far ends in what could be the start of a secret.
 #[derive(Default)]
-pub struct Streams(Vec<Stream>);
+pub struct StreamMasks(Vec<MaskedStream>);
 
-struct Stream {
+struct MaskedStream {
     id: StreamId,
     chunks: ChunkMask,
     /// An empty chunk of this stream, to carry the text that is released.
     blank: Update,
 }
 
-impl Stream {
+impl MaskedStream {
     fn release(&mut self, mask: &Mask) -> Option<Report> {
         let text = Some(self.chunks.release(mask)).filter(|text| !text.is_empty())?;
         let mut update = self.blank.clone();
@@ -42,7 +42,7 @@ impl Stream {
             (StreamId::Output(_), _) => false,
             (StreamId::Speech(voice, message), Report::Update(update)) => match update.text() {
                 Some((next, _)) => next != *voice || update.message_id() != message.as_deref(),
-                // With a title, it may be the first that is heard of its call.
+                // An update with a title may be the first message about its call, and so add a new card.
                 None if update.kind() == "tool_call_update" => update.field("title").is_string(),
                 None => !BOOKKEEPING.contains(&update.kind()),
             },
@@ -54,14 +54,14 @@ impl Stream {
     }
 }
 
-impl Streams {
-    /// Gives what is to be reported in place of `report`, in order.
+impl StreamMasks {
+    /// Returns the reports to send in place of `report`, in order.
     pub fn pass(&mut self, mask: &Mask, mut report: Report) -> impl Iterator<Item = Report> + use<> {
         let own = match &mut report {
             Report::Update(update) => update.chunk_mut().map(|(id, _)| id),
             _ => None,
         };
-        // The last chunk of a command's output may come in the update that finishes its call. It releases itself.
+        // The update that finishes a call may carry the last chunk of its output. `masked` releases that stream.
         let is_own_output = |id: &StreamId| matches!(id, StreamId::Output(_)) && own.as_ref() == Some(id);
         let holding = self.0.iter_mut().filter(|it| it.chunks.holds_text());
         let interrupted = holding.filter(|it| !is_own_output(&it.id) && it.is_interrupted_by(&report));
@@ -70,7 +70,7 @@ impl Streams {
             Report::Update(update) => self.masked(mask, update).map(Report::Update),
             other => Some(other),
         };
-        if self.0.len() > MOST_STREAMS {
+        if self.0.len() > MAX_STREAMS {
             released.extend(self.0.remove(0).release(mask));
         }
         released.into_iter().chain(report)
@@ -84,14 +84,14 @@ impl Streams {
         self.0.iter_mut().filter_map(|stream| stream.release(mask)).collect()
     }
 
-    /// A new message may go on with a secret that the last one began. What that one held back has been released by now.
+    /// The state for a new stream. It copies that of the last message of the same kind, which may have begun a secret.
+    /// The text which that message held back has already been released.
     fn start(&self, id: &StreamId) -> ChunkMask {
-        let has_same_voice =
-            |it: &&Stream| matches!((&it.id, id), (StreamId::Speech(last, _), StreamId::Speech(new, _)) if last == new);
+        let has_same_voice = |it: &&MaskedStream| matches!((&it.id, id), (StreamId::Speech(last, _), StreamId::Speech(new, _)) if last == new);
         self.0.iter().rfind(has_same_voice).map(|last| last.chunks.clone()).unwrap_or_default()
     }
 
-    /// None if all of the update's text is held back, and it says nothing else.
+    /// Masks the update's chunk. Returns `None` if all of its text is held back and it carries nothing else.
     fn masked(&mut self, mask: &Mask, mut update: Update) -> Option<Update> {
         let is_last = matches!(update.field("status").as_str(), Some("completed" | "failed"));
         let Some((id, text)) = update.chunk_mut() else { return Some(update) };
@@ -104,7 +104,7 @@ impl Streams {
         }
         let is_emptied = text.is_empty() && !was_empty && matches!(id, StreamId::Speech(..));
         if !chunks.is_idle() {
-            self.0.push(Stream { id, chunks, blank: update.blank_chunk() });
+            self.0.push(MaskedStream { id, chunks, blank: update.blank_chunk() });
         }
         (!is_emptied).then_some(update)
     }
@@ -196,7 +196,7 @@ mod tests {
                 lanes.retain(|lane| !lane.is_empty());
             }
 
-            let mut streams = Streams::default();
+            let mut streams = StreamMasks::default();
             let end = Report::TurnEnded { stop_reason: String::new(), stderr: String::new() };
             let reports = sent.iter().cloned().map(Report::Update).chain([end]);
             let reported = reports.flat_map(|report| streams.pass(&mask, report)).map_while(|report| match report {

@@ -26,7 +26,8 @@ pub enum AbilityId {
     Modes,
 }
 
-/// Its modes are known only if a session opened, and gave `options`.
+/// Lists the abilities in `hello`, the result of `initialize`. `options` is `None` if no session opened, and modes are
+/// then left out.
 pub fn of(hello: &Value, options: Option<&[SessionOption]>, settings: &AgentSettings) -> Vec<Ability> {
     let can = InitializeResponse::deserialize(hello).map(|it| it.agent_capabilities).unwrap_or_default();
     let ability =

@@ -1,4 +1,4 @@
-//! An agent's own allow lists. What they cover never reaches our policy, as the agent doesn't ask.
+//! Checks an agent's own allow lists. The agent doesn't ask about what they cover, so our policy never sees it.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -12,7 +12,7 @@ use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::process::Launch;
 
-const QUOTED: usize = 5;
+const MAX_QUOTED: usize = 5;
 
 pub fn check(launch: &Launch) -> Check {
     let Some(lists) = &launch.settings.allow_lists else {
@@ -25,9 +25,12 @@ pub fn check(launch: &Launch) -> Check {
             let is_readable = file.metadata().is_ok_and(|file| file.is_file() && file.len() <= 4 * MIB as u64);
             let text = is_readable.then(|| fs::read_to_string(&file).ok()).flatten().unwrap_or_default();
             let entries = allowed(text.trim_start_matches('\u{feff}'), keys);
-            let quoted: Vec<_> = entries.iter().take(QUOTED).map(|entry| clip(entry, 100)).collect();
-            let more =
-                if entries.len() > QUOTED { format!(", and {} more", entries.len() - QUOTED) } else { String::new() };
+            let quoted: Vec<_> = entries.iter().take(MAX_QUOTED).map(|entry| clip(entry, 100)).collect();
+            let more = if entries.len() > MAX_QUOTED {
+                format!(", and {} more", entries.len() - MAX_QUOTED)
+            } else {
+                String::new()
+            };
             let line = format!("{} allows: {}{more}", file.display(), quoted.join(", "));
             found.extend((!entries.is_empty() && !found.contains(&line)).then_some(line));
         }
@@ -42,7 +45,7 @@ pub fn check(launch: &Launch) -> Check {
     ))
 }
 
-/// `pattern` may begin with `~` or `${NAME:-FOLDER}`, and end with `*.EXTENSION`.
+/// The files that `pattern` names. It may begin with `~` or `${NAME:-FOLDER}`, and end with `*.EXTENSION`.
 fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
     let variable = |name: &str| launch.env.get(OsStr::new(name)).and_then(|it| it.to_str()).filter(|it| !it.is_empty());
     let parts = pattern
@@ -62,7 +65,8 @@ fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
     beside.filter(|file| file.extension() == path.extension()).collect()
 }
 
-/// With `keys`, the file is JSON. Without, it holds rules that each allow unless they name another decision.
+/// The entries that a file allows. With `keys` it is JSON. Without, it holds rules, which allow unless they name
+/// another decision.
 fn allowed(text: &str, keys: &str) -> Vec<String> {
     if keys.is_empty() {
         let text: String = text

@@ -21,11 +21,11 @@ const CANT_START: &str = "the agent can't be started";
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
     pub agent: String,
-    /// No check failed.
+    /// True if no check failed.
     pub ok: bool,
     pub auth: Auth,
     pub checks: Vec<Check>,
-    /// None if the agent never answered.
+    /// What the agent supports. Empty if it never answered.
     pub abilities: Vec<Ability>,
 }
 
@@ -41,7 +41,7 @@ pub enum Auth {
 pub struct Check {
     pub id: CheckId,
     pub status: CheckStatus,
-    /// What was seen, or missed.
+    /// What the check found, or why it was skipped.
     pub detail: String,
     #[schema(required)]
     pub fix: Option<String>,
@@ -93,14 +93,14 @@ impl CheckId {
 #[derive(Clone)]
 pub enum Patient {
     Agent(String),
-    /// A program and its arguments, which no settings name.
+    /// A program and its arguments, for an agent that is not in the settings.
     Command(Vec<String>),
 }
 
 pub async fn examine(means: &Means, patient: Patient, cwd: Option<String>) -> Result<Diagnosis, Refusal> {
     let (agents, cwd) = (&means.agents, cwd.unwrap_or_else(default_folder));
     let spec = match patient {
-        // A bad folder is a finding, not a bad request.
+        // An unusable folder is reported by the `cwd` check, so it must not fail the request.
         Patient::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd, None).await.unwrap_or(cwd)).await?,
         Patient::Command(words) => {
             let first = words.split_first().filter(|(program, _)| !program.is_empty());
@@ -121,7 +121,7 @@ async fn diagnose(means: &Means, spec: Spec) -> Diagnosis {
     let agent = spec.agent.clone();
     let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
     let can_start = checks.iter().all(|check| check.status != CheckStatus::Fail);
-    // Without the program or a secret, these would fail for that reason and blame another.
+    // Without the program or a secret these checks would fail too, and name the wrong cause.
     let (detect, (auth, auth_check)) = match can_start {
         true => (setup::detect(&launch, spec.patience).await, setup::auth(&agent, &launch, spec.patience).await),
         false => (CheckId::Detect.skip(CANT_START), (Auth::Unknown, CheckId::Auth.skip(CANT_START))),

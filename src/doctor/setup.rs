@@ -28,7 +28,8 @@ pub async fn command(agent: &str, launch: &Launch) -> Check {
         Err(fault) => fault.clone(),
     };
     let is_missing = !name.contains('/') && on_path(name, &launch.env[OsStr::new("PATH")]).is_none();
-    // Asked anew: the daemon knows the shell's PATH as it was at its start.
+    // The login shell is asked again, because the daemon only knows the PATH that the shell had when the daemon
+    // started.
     let in_shell = platform::login_path().await.and_then(|path| on_path(name, &path)).filter(|_| is_missing);
     CheckId::Command.fail(match (in_shell, &launch.settings.registry) {
         (Some(program), _) => Fault::new(
@@ -78,7 +79,7 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
             as_secret("API_KEY"),
         ));
     }
-    // One that the settings name was meant.
+    // A key that the agent's settings name is intended, so only inherited keys get a warning.
     for key in settings.billing_keys.iter().flatten().filter(|key| !settings.env.contains_key(*key)) {
         if launch.env.get(OsStr::new(key)).is_some_and(|value| !value.is_empty()) {
             warnings.push(Fault::new(
@@ -93,12 +94,12 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
     )
 }
 
-pub async fn detect(launch: &Launch, patience: Duration) -> Check {
+pub async fn detect(launch: &Launch, time_limit: Duration) -> Check {
     let Some(words) = &launch.settings.detect else { return CheckId::Detect.skip("no `detect` is set") };
     let line = shell_line(words.iter().map(String::as_str));
-    let cause = match run(launch, words, patience).await {
-        Ok((true, said)) => return CheckId::Detect.pass(format!("`{line}` says: {said}")),
-        Ok((false, said)) => format!("failed: {said}"),
+    let cause = match run(launch, words, time_limit).await {
+        Ok((true, printed)) => return CheckId::Detect.pass(format!("`{line}` says: {said}")),
+        Ok((false, printed)) => format!("failed: {said}"),
         Err(cause) => cause,
     };
     CheckId::Detect.fail(Fault::new(
@@ -107,15 +108,15 @@ pub async fn detect(launch: &Launch, patience: Duration) -> Check {
     ))
 }
 
-pub async fn auth(agent: &str, launch: &Launch, patience: Duration) -> (Auth, Check) {
+pub async fn auth(agent: &str, launch: &Launch, time_limit: Duration) -> (Auth, Check) {
     let Some(words) = &launch.settings.auth_check else {
         return (Auth::Unknown, CheckId::Auth.skip("unknown, as no `auth_check` is set"));
     };
     let line = shell_line(words.iter().map(String::as_str));
-    match run(launch, words, patience).await {
-        // What it prints then names the account, which is not ours to keep.
+    match run(launch, words, time_limit).await {
+        // The output is left out, because it names the user's account.
         Ok((true, _)) => (Auth::SignedIn, CheckId::Auth.pass(format!("signed in, says `{line}`"))),
-        Ok((false, said)) => {
+        Ok((false, printed)) => {
             let fault = Fault::new(
                 format!("signed out: `{line}` failed. {said}"),
                 format!("Run `longleash agent login {agent}`."),
@@ -130,11 +131,11 @@ pub async fn auth(agent: &str, launch: &Launch, patience: Duration) -> (Auth, Ch
     }
 }
 
-/// Whether it succeeded, and what it said; or why it gave no verdict.
-async fn run(launch: &Launch, words: &[String], patience: Duration) -> Result<(bool, String), String> {
+/// Runs a command, and returns whether it succeeded and what it printed. The error says why it couldn't run.
+async fn run(launch: &Launch, words: &[String], time_limit: Duration) -> Result<(bool, String), String> {
     let (program, args) = words.split_first().ok_or("is empty")?;
     let ran = async {
-        // A file, which nothing that it leaves running can keep us waiting on.
+        // The output goes to a file. A pipe would stay open if the command left a process running.
         let mut output = tempfile::tempfile()?;
         let mut command = launch.command(program);
         platform::detach(command.args(args))
@@ -142,19 +143,19 @@ async fn run(launch: &Launch, words: &[String], patience: Duration) -> Result<(b
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?);
         let mut child = tokio::process::Command::from(command).spawn()?;
-        let status = tokio::time::timeout(patience, child.wait()).await;
+        let status = tokio::time::timeout(time_limit, child.wait()).await;
         child.id().inspect(|&leader| platform::kill_group(leader));
-        let mut said = Vec::new();
+        let mut printed = Vec::new();
         output.rewind()?;
-        output.take(4000).read_to_end(&mut said)?;
-        anyhow::Ok((status??, clip(uncoloured(&String::from_utf8_lossy(&said)).trim(), 500)))
+        output.take(4000).read_to_end(&mut printed)?;
+        anyhow::Ok((status??, clip(uncoloured(&String::from_utf8_lossy(&printed)).trim(), 500)))
     };
     match ran.await.map_err(|error| format!("can't run: {error}"))? {
-        // The first two are a shell's way of saying that it found no such program.
-        (status, said) if matches!(status.code(), Some(126 | 127) | None) => {
+        // A shell exits with 126 or 127 if it can't run the program. No code means that a signal ended it.
+        (status, printed) if matches!(status.code(), Some(126 | 127) | None) => {
             Err(format!("can't run ({status}): {said}"))
         }
-        (status, said) => Ok((status.success(), said)),
+        (status, printed) => Ok((status.success(), printed)),
     }
 }
 

@@ -15,7 +15,7 @@ const ACP_FLAG: &str =
 const ONE_LINE: &str = "The agent must write each message as one line of JSON, with no header.";
 
 #[derive(Default)]
-struct Seen {
+struct Observations {
     hello: Option<Value>,
     options: Vec<SessionOption>,
     is_ready: bool,
@@ -32,7 +32,7 @@ pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
     let seen = watch(spec).await;
     let by_hand = settings.command_line();
     let failure = seen.failure.as_ref().map_or("it gave no answer that can be read", |notice| &notice.message);
-    // The notice is made for a transcript.
+    // The notice is worded for a transcript, so its opening "Can't start agent" is removed.
     let evidence =
         failure.split_once("\": ").filter(|_| failure.starts_with("Can't start")).map_or(failure, |(_, cause)| cause);
     let framing = bad_framing(&trace).or_else(|| wants_headers(&trace)).filter(|_| seen.hello.is_none());
@@ -75,12 +75,12 @@ pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
     ([stdout, initialize, session], hello.map(|hello| abilities::of(&hello, options, &settings)).unwrap_or_default())
 }
 
-async fn watch(spec: Spec) -> Seen {
+async fn watch(spec: Spec) -> Observations {
     let trace = spec.trace.clone();
-    let (mut run, mut seen) = (Run::start(spec, async {}), Seen::default());
+    let (mut run, mut seen) = (Run::start(spec, async {}), Observations::default());
     loop {
         let Ok(reports) = tokio::time::timeout(Duration::from_millis(500), run.reports.recv()).await else {
-            // No answer will ever be read, so there is no need to wait out `start_seconds`.
+            // With bad framing no response can ever be parsed, so there is no need to wait for `start_seconds` to pass.
             if seen.hello.is_none() && bad_framing(&trace).is_some() {
                 run.send(Command::Stop);
             }
@@ -127,7 +127,7 @@ fn wants_headers(trace: &Trace) -> Option<Fault> {
 }
 
 fn wants_terminal(trace: &Trace) -> bool {
-    // The last is how a full-screen program takes over the screen.
+    // The last sign is the escape sequence with which a full-screen program takes over the screen.
     let signs =
         ["a terminal", "a tty", "/dev/tty", "raw mode", "interactive terminal", "inappropriate ioctl", "\x1b[?1049h"];
     trace.lines().iter().any(|line| signs.iter().any(|sign| line.text.to_lowercase().contains(sign)))

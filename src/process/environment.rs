@@ -8,15 +8,16 @@ use super::Launch;
 
 type Environment = BTreeMap<OsString, OsString>;
 
-/// Programs differ in which of the two they read, and in which they prefer.
+/// Programs differ in which spelling they read, and in which they prefer.
 const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 const PASSWORD_CHARS: usize = 32;
 
+/// Bypasses any proxy for local addresses, and gives random passwords to the servers that the agent itself opens.
 /// `gateway` is the host at which the agent reaches the daemon, if it is given any MCP servers there.
 pub fn protect_local_traffic(launch: &mut Launch, gateway: Option<&str>) {
     bypass_proxy(&mut launch.env, &[LOOPBACK.as_slice(), gateway.as_slice()].concat());
-    // A password under the agent's own `env` is the user's choice. One that the daemon merely inherited is not.
+    // A password in the agent's `env` setting is the user's choice and stays. An inherited one is replaced.
     for name in launch.settings.password_variables().filter(|name| !launch.settings.env.contains_key(*name)) {
         let password = crate::base::random::chars(PASSWORD_CHARS);
         Arc::make_mut(&mut launch.mask).add(&password);
@@ -24,7 +25,7 @@ pub fn protect_local_traffic(launch: &mut Launch, gateway: Option<&str>) {
     }
 }
 
-/// Makes any other program that we start reach this computer directly, whatever proxy it has.
+/// Makes a program other than an agent reach this computer directly, whatever proxy it is set to use.
 pub fn bypass_proxy_for_loopback(env: &mut Environment) {
     bypass_proxy(env, &LOOPBACK);
 }

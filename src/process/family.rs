@@ -1,8 +1,8 @@
-//! An agent's process and all that it started.
+//! A family: the process of an agent, an MCP server or a tunnel, and every process that it started.
 //!
-//! Agents run commands in process sessions of their own, and those outlive their parents. So a member is found by
-//! its parent, by its group, or by a mark in the environment that it inherited. One whose environment can't be read
-//! is found by the process session that it shares with a member.
+//! Agents run commands in process sessions of their own, and those commands can outlive their parents. So a member is
+//! recognised by its parent, its process group, or a variable that it inherited. A process whose environment can't be
+//! read is recognised by the process session that it shares with a member.
 
 use std::collections::HashSet;
 use std::process::Command;
@@ -15,18 +15,19 @@ use tokio::time::{Instant, sleep};
 
 use crate::platform::{self, Identity, Process, Signal};
 
+/// The environment variable that every member inherits. Its value is the id of the run.
 pub const MARK: &str = "LONGLEASH_RUN";
-/// For a signal to take effect.
+/// How long to wait for a signal to take effect.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// A lasting record of the families that may be running. If the daemon is killed, the next one ends those on it.
+/// A persistent list of the families that may be running. If the daemon is killed, the next daemon ends them.
 #[async_trait]
 pub trait Ledger: Send + Sync {
     async fn remember(&self, run: &str, leader: Option<Identity>) -> anyhow::Result<()>;
     async fn forget(&self, run: &str) -> anyhow::Result<()>;
 }
 
-/// The ledger of a command that runs with no daemon, and so has no successor to tell.
+/// A ledger that records nothing, for a CLI command that runs without a daemon.
 pub struct NoLedger;
 
 #[async_trait]
@@ -43,18 +44,18 @@ impl Ledger for NoLedger {
 pub struct Family {
     ledger: Arc<dyn Ledger>,
     run: String,
-    /// The agent's process group, where we can be sure that the number is still its.
+    /// The first process's group. `None` if the id may have been reused since, as after a restart of the daemon.
     group: Option<u32>,
     known: HashSet<Identity>,
     /// The process sessions in which members were last seen.
     sessions: HashSet<u32>,
     /// When its first process started. Nothing older can belong to it.
     began: Option<u64>,
-    /// What ran before the first prompt: the agent itself, and its tool servers.
-    founders: Vec<Process>,
+    /// The members that ran before the first prompt: the agent itself, and its tool servers.
+    baseline: Vec<Process>,
 }
 
-/// The names of what an agent has started since it was ready.
+/// The names of the processes that an agent has started since it became ready.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
     /// These look like commands: they left the agent's process groups, or outlived their parent.
@@ -64,9 +65,10 @@ pub struct Survey {
 }
 
 impl Family {
-    /// Starts its first process. `run` is the mark in the command's environment.
+    /// Spawns the first process of a new family. `run` is the value of [`MARK`] in the command's environment.
     pub async fn found(command: Command, ledger: &Arc<dyn Ledger>, run: &str) -> anyhow::Result<(Child, Self)> {
-        // Before it starts: at no moment may a killed daemon leave a process that the next can't find.
+        // The run is recorded before the spawn, so that a killed daemon never leaves a process that the next can't
+        // find.
         ledger.remember(run, None).await?;
         let child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
             Ok(child) => child,
@@ -75,7 +77,7 @@ impl Family {
                 return Err(error.into());
             }
         };
-        // Its number finds one that clears its environment.
+        // With the pid on record, the process is found even if it clears its environment.
         let (group, leader) = (child.id(), child.id().and_then(platform::identify));
         let _ = ledger.remember(run, leader).await;
         Ok((child, Self::new(ledger.clone(), run.into(), leader, group)))
@@ -89,23 +91,23 @@ impl Family {
             known: leader.into_iter().collect(),
             sessions: HashSet::new(),
             began: leader.map(|it| it.started),
-            founders: Vec::new(),
+            baseline: Vec::new(),
         }
     }
 
-    pub async fn note_founders(&mut self) {
-        self.founders = self.members().await;
+    pub async fn record_baseline(&mut self) {
+        self.baseline = self.members().await;
     }
 
     pub async fn survey(&mut self) -> Survey {
         let members = self.members().await;
         let is_command = |process: &&Process| {
-            self.founders.iter().all(|founder| founder.group != process.group)
+            self.baseline.iter().all(|early| early.group != process.group)
                 || members.iter().all(|member| Some(member.identity.pid) != process.parent)
         };
         let (commands, others): (Vec<_>, Vec<_>) = members
             .iter()
-            .filter(|member| self.founders.iter().all(|founder| !founder.identity.is(member.identity)))
+            .filter(|member| self.baseline.iter().all(|early| !early.identity.is(member.identity)))
             .partition(is_command);
         let names = |processes: Vec<&Process>| {
             processes.iter().map(|process| format!("{} (pid {})", process.name, process.identity.pid)).collect()
@@ -113,7 +115,7 @@ impl Family {
         Survey { commands: names(commands), others: names(others) }
     }
 
-    /// The live members. They are remembered, since losing a parent may cut a member's only tie.
+    /// Lists the live members. It also remembers them, since a member whose parent exits may have no other link to us.
     pub async fn members(&mut self) -> Vec<Process> {
         let mark = format!("{MARK}={}", self.run);
         let mut others = tokio::task::spawn_blocking(move || platform::processes(&mark))
@@ -130,7 +132,7 @@ impl Family {
                 || self.known.iter().any(|known| known.is(process.identity))
         };
         let mut members: Vec<_> = others.extract_if(.., is_member).collect();
-        // A remembered number that a stranger now has was given out again.
+        // If a process outside the family has a remembered session's id as its pid, the id has been reused.
         self.sessions.retain(|&session| others.iter().all(|process| process.identity.pid != session));
         let is_young = |process: &Process| self.began.is_some_and(|began| process.identity.started + 1 >= began);
         let may_be_ours = |process: &Process| process.is_opaque && is_young(process);
@@ -141,7 +143,7 @@ impl Family {
                 may_be_ours(process) && process.session.is_some_and(|session| self.sessions.contains(&session))
             }));
             let Some(member) = members.get(next).cloned() else { break };
-            // A program that an agent had the desktop open carries the mark into a session that is not the agent's.
+            // A program that the desktop opened for the agent inherits the mark, but its session is not the agent's.
             let is_foreign = |session: u32| {
                 session <= 1 || others.iter().any(|leader| leader.identity.pid == session && !may_be_ours(leader))
             };
@@ -155,7 +157,7 @@ impl Family {
         members
     }
 
-    /// Asks every member to end, then kills what is left.
+    /// Sends SIGTERM to every member, and then SIGKILL to those that are left.
     pub async fn end(&mut self) {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             let (deadline, mut signalled) = (Instant::now() + GRACE, HashSet::new());

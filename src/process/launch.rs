@@ -14,9 +14,10 @@ use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
 
-/// Names an agent's session to what it starts, so that the bridge knows who delegates.
+/// The variable that holds the id of an agent's session, so that the MCP bridge knows which session is delegating.
 pub const SESSION_MARK: &str = "LONGLEASH_SESSION";
-/// What agents set for the commands that they run. One that finds its own refuses to start, or acts as if confined.
+/// Variables that agents set for their child processes. We remove them, because an agent that inherits one refuses to
+/// start, or acts as if it were sandboxed.
 const NESTING_MARKS: [&str; 15] = [
     SESSION_MARK,
     "CLAUDECODE",
@@ -43,13 +44,13 @@ pub struct Launcher {
 }
 
 pub struct Launch {
-    /// Those of its fallback, if that is what runs.
+    /// The agent's settings, or its fallback's if `has_fallen_back` is set.
     pub settings: AgentSettings,
     pub has_fallen_back: bool,
     pub program: Result<PathBuf, Fault>,
     pub cwd: Result<PathBuf, Fault>,
     pub env: BTreeMap<OsString, OsString>,
-    /// The secrets and variables that `env` lacks.
+    /// An error for each secret or variable that the settings refer to and that could not be read.
     pub missing: Vec<Fault>,
     pub mask: Arc<Mask>,
 }
@@ -68,7 +69,7 @@ impl Launcher {
         platform::on_path(name, self.path().await).is_some()
     }
 
-    /// The settings that serve while the agent's own program is missing, if their program is there.
+    /// The agent's fallback settings, if its own program is missing and the fallback's program is installed.
     pub async fn fallback(&self, settings: &AgentSettings) -> Option<AgentSettings> {
         let other = settings.fallen_back()?;
         (!self.has_program(&settings.command).await && self.has_program(&other.command).await).then_some(other)
@@ -104,7 +105,7 @@ impl Launcher {
 }
 
 impl Launch {
-    /// The agent itself, speaking ACP; or the first reason why it can't start.
+    /// The command that starts the agent as an ACP program, or the first reason why it can't start.
     pub fn agent(&self, own_program: &Path) -> Result<Command, Fault> {
         let program = self.cwd.clone().and(self.program.clone())?;
         if let Some(fault) = self.missing.first() {
@@ -119,7 +120,7 @@ impl Launch {
         Ok(command)
     }
 
-    /// Any program, in the agent's folder and environment.
+    /// A command that runs `program` in the agent's folder and environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(self.cwd.as_deref().unwrap_or(Path::new("/")));

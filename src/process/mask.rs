@@ -1,4 +1,5 @@
-//! Keeping an agent's secrets out of what we quote of it.
+//! Replaces secrets in a program's output with a placeholder. Quotes in error messages and the trace are masked
+//! strictly. An agent's work, such as its answers and diffs, loses only long secrets.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -11,68 +12,69 @@ use serde_json::Value;
 use crate::base::text::json_spelling;
 
 const MASKED: &str = "[secret]";
-/// Quotes are cut short, so any piece of a secret of this length is masked too.
-const PIECE: usize = 12;
-/// A shorter value would be found all over.
-const SHORTEST: usize = 4;
+/// A quote may be truncated in the middle of a secret, so any piece of a secret of this length is masked too.
+const PIECE_BYTES: usize = 12;
+/// A shorter value would match ordinary text too often.
+const MIN_SECRET_BYTES: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Mask {
-    /// The secrets, as they are and as JSON spells them. The longest comes first, as it may contain another.
+    /// The secrets, both plain and JSON-escaped. The longest comes first, as it may contain another.
     values: Vec<String>,
     pieces: HashSet<Vec<u8>>,
     /// The secrets that are masked in an agent's work. A shorter one could be an ordinary word of a command or a diff.
     long: Vec<LongSecret>,
-    /// The starts and ends that give those away, as they are and as JSON spells them. JSON with none needs no masking.
-    telling_parts: Vec<String>,
-    /// These may as well be a path or a name, so only a quote loses them, and the agent's work does not.
+    /// The revealing starts and ends of `long`, both plain and JSON-escaped. JSON that contains none needs no masking.
+    revealing_parts: Vec<String>,
+    /// Values that may be only a path or a name. They are masked in quotes, but not in the agent's work.
     doubtful: Vec<String>,
 }
 
 #[derive(Clone)]
 struct LongSecret {
     value: String,
-    /// How many of its first bytes give it away. So do as many of its last.
-    telling: usize,
+    /// The length from which a prefix or a suffix of the secret counts as revealing it.
+    revealing: usize,
 }
 
 impl LongSecret {
     fn new(value: &str) -> Self {
         // A variable such as `SSH_KEY` may name a file, and the paths that begin as that one does must stay readable.
         let is_path = value.starts_with('/') && Path::new(value).exists();
-        let telling = if is_path { value.len() } else { value.ceil_char_boundary(PIECE.max(value.len() / 2 + 1)) };
-        Self { value: value.to_owned(), telling }
+        let revealing =
+            if is_path { value.len() } else { value.ceil_char_boundary(PIECE_BYTES.max(value.len() / 2 + 1)) };
+        Self { value: value.to_owned(), revealing }
     }
 
-    fn telling_start(&self) -> &str {
-        &self.value[..self.telling]
+    fn revealing_start(&self) -> &str {
+        &self.value[..self.revealing]
     }
 
-    fn telling_end(&self) -> &str {
-        &self.value[self.value.floor_char_boundary(self.value.len() - self.telling)..]
+    fn revealing_end(&self) -> &str {
+        &self.value[self.value.floor_char_boundary(self.value.len() - self.revealing)..]
     }
 
-    /// Masks each place where `text` has enough of this secret's end to give it away.
+    /// Masks each suffix of this secret in `text` that is long enough to reveal it.
     fn without_ends(&self, mut text: String) -> String {
         let mut from = 0;
-        while let Some(found) = text[from..].find(self.telling_end()) {
-            let end = from + found + self.telling_end().len();
-            let start = end - bytes_alike(text[from..end].chars().rev(), self.value.chars().rev());
+        while let Some(found) = text[from..].find(self.revealing_end()) {
+            let end = from + found + self.revealing_end().len();
+            let start = end - common_bytes(text[from..end].chars().rev(), self.value.chars().rev());
             text.replace_range(start..end, MASKED);
             from = start + MASKED.len();
         }
         text
     }
 
-    /// Each place where `text` has this secret, or enough of its start to give it away.
+    /// The ranges of `text` that hold this secret, or a prefix that is long enough to reveal it.
     fn runs_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        occurrences(text, self.telling_start())
-            .map(move |Range { start, .. }| start..start + bytes_alike(text[start..].chars(), self.value.chars()))
+        occurrences(text, self.revealing_start())
+            .map(move |Range { start, .. }| start..start + common_bytes(text[start..].chars(), self.value.chars()))
     }
 }
 
-/// The length of what two texts have in common before they first differ.
-fn bytes_alike(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+/// The length in bytes of the common prefix of two texts.
+fn common_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
     one.zip(other).take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
 }
 
@@ -82,23 +84,24 @@ impl Mask {
         // A terminal changes line ends and a read tool numbers the lines, so each line of a private key is a secret too.
         // A variable or a JSON file spells the breaks as `\n`. The BEGIN and END lines are the same in every key.
         let unescaped = secret.replace("\\n", "\n");
-        let lines = unescaped.lines().map(str::trim).filter(|line| line.len() >= PIECE && !line.contains("-----"));
+        let lines =
+            unescaped.lines().map(str::trim).filter(|line| line.len() >= PIECE_BYTES && !line.contains("-----"));
         lines.for_each(|line| self.add_whole(line));
     }
 
     fn add_whole(&mut self, secret: &str) {
         for value in [secret, json_spelling(secret).as_str()] {
-            if value.len() < SHORTEST || self.values.iter().any(|known| known == value) {
+            if value.len() < MIN_SECRET_BYTES || self.values.iter().any(|known| known == value) {
                 continue;
             }
             self.values.push(value.to_owned());
-            self.pieces.extend(value.as_bytes().windows(PIECE).map(Vec::from));
-            if value.len() >= PIECE {
+            self.pieces.extend(value.as_bytes().windows(PIECE_BYTES).map(Vec::from));
+            if value.len() >= PIECE_BYTES {
                 let long = LongSecret::new(value);
-                for part in [long.telling_start(), long.telling_end()] {
-                    self.telling_parts.extend([part.to_owned(), json_spelling(part)]);
+                for part in [long.revealing_start(), long.revealing_end()] {
+                    self.revealing_parts.extend([part.to_owned(), json_spelling(part)]);
                 }
-                self.telling_parts.dedup();
+                self.revealing_parts.dedup();
                 self.long.push(long);
             }
         }
@@ -106,7 +109,7 @@ impl Mask {
     }
 
     pub fn add_doubtful(&mut self, value: &str) {
-        self.doubtful.extend((value.len() >= 2 * SHORTEST).then(|| value.to_owned()));
+        self.doubtful.extend((value.len() >= 2 * MIN_SECRET_BYTES).then(|| value.to_owned()));
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -120,8 +123,10 @@ impl Mask {
         for value in self.values.iter().chain(&self.doubtful) {
             occurrences(&whole, value).for_each(|range| is_hidden[range].fill(true));
         }
-        for (at, _) in whole.as_bytes().windows(PIECE).enumerate().filter(|(_, piece)| self.pieces.contains(*piece)) {
-            is_hidden[at..at + PIECE].fill(true);
+        for (at, _) in
+            whole.as_bytes().windows(PIECE_BYTES).enumerate().filter(|(_, piece)| self.pieces.contains(*piece))
+        {
+            is_hidden[at..at + PIECE_BYTES].fill(true);
         }
         let mut rest = is_hidden.as_slice();
         let masked = |part: &str| {
@@ -139,9 +144,9 @@ impl Mask {
         parts.iter().map(AsRef::as_ref).map(masked).collect()
     }
 
-    /// None if it holds no secret.
+    /// Masks the long secrets in `value`. Returns `None` if it holds none.
     pub fn value(&self, value: &Value) -> Option<Value> {
-        (!self.long.is_empty() && self.is_given_away_by(&value.to_string())).then(|| self.masked(value))
+        (!self.long.is_empty() && self.is_revealed_by(&value.to_string())).then(|| self.masked(value))
     }
 
     /// Masks the long secrets, whole or cut short. JSON stays valid, and anything else is masked as plain text.
@@ -149,9 +154,10 @@ impl Mask {
         if self.long.is_empty() {
             return json.into();
         }
-        // Python escapes all that is not ASCII, Go escapes `&`, and PHP escapes `/`. We look for our own spelling.
+        // Python escapes non-ASCII, Go escapes `&`, and PHP escapes `/`. Such JSON is parsed and re-encoded for the
+        // search.
         let has_optional_escapes = json.contains("\\u") || json.contains("\\/");
-        if !has_optional_escapes && !self.is_given_away_by(json) {
+        if !has_optional_escapes && !self.is_revealed_by(json) {
             return json.into();
         }
         match serde_json::from_str(json) {
@@ -160,14 +166,14 @@ impl Mask {
         }
     }
 
-    fn is_given_away_by(&self, json: &str) -> bool {
-        self.telling_parts.iter().any(|part| json.contains(part.as_str()))
+    fn is_revealed_by(&self, json: &str) -> bool {
+        self.revealing_parts.iter().any(|part| json.contains(part.as_str()))
     }
 
     fn masked(&self, value: &Value) -> Value {
         match value {
             Value::String(text) => self.without_long_secrets(text).into(),
-            Value::Number(number) if self.is_given_away_by(&number.to_string()) => MASKED.into(),
+            Value::Number(number) if self.is_revealed_by(&number.to_string()) => MASKED.into(),
             Value::Array(items) => items.iter().map(|item| self.masked(item)).collect(),
             Value::Object(fields) => {
                 fields.iter().map(|(name, field)| (self.without_long_secrets(name), self.masked(field))).collect()
@@ -205,32 +211,32 @@ fn occurrences<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<
 /// Masks one text that arrives in chunks. It holds back only an end that could be the start of a secret.
 #[derive(Clone, Default)]
 pub struct ChunkMask {
-    /// The end of the text so far, from the first place at which a secret may have begun.
+    /// The end of the text so far, from the first position at which a secret may have begun.
     tail: String,
-    /// How many bytes of `tail` have been given out already, as themselves or as a mask.
-    given: usize,
+    /// How many bytes of `tail` have been returned already, as text or as a placeholder.
+    emitted: usize,
     ends_with_mask: bool,
 }
 
 impl ChunkMask {
-    /// Takes the next chunk, and gives the text that is now safe to show.
+    /// Takes the next chunk, and returns the text that has become safe to show.
     pub fn push(&mut self, mask: &Mask, chunk: &str) -> String {
         self.tail += chunk;
         let undecided = mask.unfinished_from(&self.tail).unwrap_or(self.tail.len());
-        let shown = self.give(mask, undecided);
+        let shown = self.emit(mask, undecided);
         self.tail.drain(..undecided);
-        self.given -= undecided;
+        self.emitted -= undecided;
         shown
     }
 
-    /// Gives what is held back, because the text has ended or something else must be shown after it. More than half
-    /// of a secret is masked as the whole would be. If the text goes on after all, the rest of a secret is still found.
+    /// Returns the text that is held back, because the stream has ended or something else must be shown after it. More
+    /// than half of a secret is masked like a whole one. If the stream continues, the rest of a secret is still found.
     pub fn release(&mut self, mask: &Mask) -> String {
-        self.give(mask, self.tail.len())
+        self.emit(mask, self.tail.len())
     }
 
     pub fn holds_text(&self) -> bool {
-        self.given < self.tail.len()
+        self.emitted < self.tail.len()
     }
 
     /// Whether the next chunk can be masked without knowing the earlier ones.
@@ -238,32 +244,33 @@ impl ChunkMask {
         self.tail.is_empty()
     }
 
-    /// Gives out `tail` up to `end`, and on to the end of any secret that begins by then.
-    fn give(&mut self, mask: &Mask, end: usize) -> String {
+    /// Returns the masked `tail` up to `end`, and on to the end of any secret that has begun by then.
+    fn emit(&mut self, mask: &Mask, end: usize) -> String {
         let mut hidden = Vec::from_iter(mask.long.iter().flat_map(|secret| secret.runs_in(&self.tail)));
         hidden.sort_by_key(|range| range.start);
         let mut shown = String::new();
         for range in hidden {
-            if range.start > end || range.end <= self.given {
+            if range.start > end || range.end <= self.emitted {
                 continue;
             }
-            if range.start >= self.given || !self.ends_with_mask {
-                shown += &self.tail[self.given.min(range.start)..range.start];
+            if range.start >= self.emitted || !self.ends_with_mask {
+                shown += &self.tail[self.emitted.min(range.start)..range.start];
                 shown += MASKED;
             }
-            (self.given, self.ends_with_mask) = (range.end, true);
+            (self.emitted, self.ends_with_mask) = (range.end, true);
         }
-        if end > self.given {
-            shown += &self.tail[self.given..end];
-            (self.given, self.ends_with_mask) = (end, false);
+        if end > self.emitted {
+            shown += &self.tail[self.emitted..end];
+            (self.emitted, self.ends_with_mask) = (end, false);
         }
         shown
     }
 }
 
-/// By how the keys of well-known providers begin.
+/// Whether `text` begins like an API key of a well-known provider.
 pub fn looks_like_a_key(text: &str) -> bool {
-    text.len() >= PIECE && ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"].iter().any(|it| text.starts_with(it))
+    text.len() >= PIECE_BYTES
+        && ["sk-", "AIza", "ghp_", "github_pat_", "xai-", "gsk_"].iter().any(|it| text.starts_with(it))
 }
 
 /// Whether a variable's name says that it holds a key.
@@ -306,12 +313,12 @@ mod tests {
         assert_eq!(shown, "sk-0123456789ab[secret]!");
     }
 
-    /// The rule, stated for a whole text: secrets that overlap become one mask, whether whole or over half said.
+    /// The expected result for a whole text: overlapping secrets, whole or more than half present, become one mask.
     fn masked_at_once(text: &str, secrets: &[&str]) -> String {
         let (mut shown, mut hidden_until) = (String::new(), 0);
         for (at, c) in text.char_indices() {
             let said = |secret: &&str| {
-                let mut lengths = (PIECE..=secret.len()).filter(|length| 2 * length > secret.len());
+                let mut lengths = (PIECE_BYTES..=secret.len()).filter(|length| 2 * length > secret.len());
                 lengths.rfind(|&length| secret.get(..length).is_some_and(|start| text[at..].starts_with(start)))
             };
             let longest = secrets.iter().filter_map(said).max();
@@ -345,7 +352,7 @@ mod tests {
                 let end = text.ceil_char_boundary(read + random.usize(..9));
                 shown += &chunks.push(&mask, &text[read..end]);
                 read = end;
-                let held = &chunks.tail[chunks.given..];
+                let held = &chunks.tail[chunks.emitted..];
                 assert!(secrets.iter().any(|secret| secret.contains(held)), "seed {seed} holds back {held:?}");
             }
             assert_eq!(shown, masked_at_once(&text, &secrets), "seed {seed}: {text}");

@@ -9,7 +9,7 @@ use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 use crate::platform::{candidates, is_executable, on_path};
 
-/// `table` is where the settings name it.
+/// Resolves `command` to an executable file. `table` is the table of config.toml that names it, for error messages.
 pub fn find_program(table: &str, command: &str, path: &OsStr, cwd: &Path) -> Result<PathBuf, Fault> {
     let setting = format!("`command` under [{table}] in config.toml");
     let file = match command.contains('/') {

@@ -17,7 +17,7 @@ use crate::platform;
 
 const STDERR_BYTES: usize = 2000;
 
-/// A program that speaks on stdio.
+/// A running program whose stdin, stdout and stderr are pipes.
 pub struct Started {
     pub child: Child,
     pub stdin: ChildStdin,
@@ -26,7 +26,7 @@ pub struct Started {
     pub family: Family,
 }
 
-/// `run` is the mark in the command's environment.
+/// Starts `command` detached from our terminal. `run` is the value of [`super::MARK`] in its environment.
 pub async fn start(mut command: Command, ledger: &Arc<dyn Ledger>, run: &str, trace: Trace) -> anyhow::Result<Started> {
     platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut child, family) = Family::found(command, ledger, run).await?;
@@ -59,12 +59,12 @@ impl Stderr {
         Self { tail, reading }
     }
 
-    /// So that what is quoted next is about this turn.
-    pub fn forget(&self) {
+    /// Discards the stderr so far, so that the next quote is about the current turn only.
+    pub fn clear(&self) {
         self.tail.lock().clear();
     }
 
-    /// To end a notice with. Empty if the agent wrote nothing.
+    /// The end of stderr, worded for appending to a notice. Empty if the program wrote nothing.
     pub fn quote(&self) -> String {
         match uncoloured(&String::from_utf8_lossy(self.tail.lock().make_contiguous())).trim() {
             "" => String::new(),
@@ -72,7 +72,7 @@ impl Stderr {
         }
     }
 
-    /// The quote, once the last words of an agent that has ended are in.
+    /// Like [`Self::quote`], for a program that has exited. It first waits briefly for the rest of stderr.
     pub async fn last_quote(&mut self) -> String {
         let _ = tokio::time::timeout(Duration::from_secs(1), &mut self.reading).await;
         self.reading.abort();

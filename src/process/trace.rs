@@ -1,4 +1,4 @@
-//! The recent wire and stderr of a session's agents. It is kept in memory only.
+//! The most recent lines on the stdin, stdout and stderr of a session's agents. They are kept in memory only.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -13,8 +13,8 @@ use utoipa::ToSchema;
 use super::mask::Mask;
 use crate::base::text::{json_spelling, mend_surrogates};
 
-const LINES: usize = 200;
-const LINE_BYTES: usize = 1000;
+const MAX_LINES: usize = 200;
+const KEPT_LINE_BYTES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -33,23 +33,23 @@ pub struct TraceLine {
 }
 
 #[derive(Clone)]
-struct Recorded {
+struct RawLine {
     at: Timestamp,
     from: Source,
     start: Vec<u8>,
     length: usize,
-    /// Applied on reading, which is rare.
+    /// The mask is applied when the trace is read, which is far rarer than recording a line.
     mask: Arc<Mask>,
 }
 
 #[derive(Clone, Default)]
 pub struct Trace {
-    lines: Arc<Mutex<VecDeque<Recorded>>>,
+    lines: Arc<Mutex<VecDeque<RawLine>>>,
     mask: Arc<Mask>,
 }
 
 impl Trace {
-    /// The same trace, for a run with these secrets.
+    /// A handle on the same trace, whose lines are masked with the secrets of one run.
     pub fn masked(&self, mask: Arc<Mask>) -> Self {
         Self { lines: self.lines.clone(), mask }
     }
@@ -59,11 +59,11 @@ impl Trace {
             return;
         }
         let mut lines = self.lines.lock();
-        // In a flood, the oldest line's buffer serves again.
+        // Reuses the oldest line's buffer, so that a flood of output causes no allocations here.
         let mut start =
-            (lines.len() == LINES).then(|| lines.pop_front()).flatten().map(|old| old.start).unwrap_or_default();
-        line[..line.len().min(LINE_BYTES)].clone_into(&mut start);
-        lines.push_back(Recorded { at: Timestamp::now(), from, start, length: line.len(), mask: self.mask.clone() });
+            (lines.len() == MAX_LINES).then(|| lines.pop_front()).flatten().map(|old| old.start).unwrap_or_default();
+        line[..line.len().min(KEPT_LINE_BYTES)].clone_into(&mut start);
+        lines.push_back(RawLine { at: Timestamp::now(), from, start, length: line.len(), mask: self.mask.clone() });
     }
 
     pub fn lines(&self) -> Vec<TraceLine> {
@@ -72,21 +72,21 @@ impl Trace {
     }
 }
 
-fn lines_of_run(run: &[Recorded]) -> Vec<TraceLine> {
+fn lines_of_run(run: &[RawLine]) -> Vec<TraceLine> {
     let mut texts: Vec<_> = run.iter().map(|line| String::from_utf8_lossy(&line.start).into_owned()).collect();
-    // Two messages may be streamed in turns, and one secret may also run on from one message into the next.
+    // Chunks of two messages may alternate, and a secret may also span two messages, so both groupings are masked.
     for is_by_message in [true, false] {
         mask_streams(run, &mut texts, is_by_message);
     }
-    let shown = |(line, text): (&Recorded, String)| {
-        let rest = if line.length > LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
+    let shown = |(line, text): (&RawLine, String)| {
+        let rest = if line.length > KEPT_LINE_BYTES { format!("… ({} bytes)", line.length) } else { String::new() };
         TraceLine { at: line.at, from: line.from, text: line.mask.text(text.trim_end()) + &rest }
     };
     run.iter().zip(texts).map(shown).collect()
 }
 
 /// A secret may be spread over several lines, so the chunks of each stream are masked together.
-fn mask_streams(run: &[Recorded], texts: &mut [String], is_by_message: bool) {
+fn mask_streams(run: &[RawLine], texts: &mut [String], is_by_message: bool) {
     let mut streams = HashMap::<String, Vec<(usize, Chunk)>>::new();
     for (index, (line, text)) in run.iter().zip(&*texts).enumerate() {
         if let Some((stream, chunk)) = chunk_in(line.from, text, is_by_message) {
@@ -97,24 +97,24 @@ fn mask_streams(run: &[Recorded], texts: &mut [String], is_by_message: bool) {
         let masked = run[0].mask.parts(&Vec::from_iter(chunks.iter().map(|(_, chunk)| &chunk.text)));
         for ((index, chunk), masked) in chunks.into_iter().zip(masked).filter(|((_, chunk), it)| chunk.text != *it) {
             let spelled = if run[index].from == Source::Stderr { masked } else { json_spelling(&masked) };
-            texts[index].replace_range(chunk.place, &spelled);
+            texts[index].replace_range(chunk.range, &spelled);
         }
     }
 }
 
-/// A piece of a streamed text, and where in its line it is spelled.
+/// A piece of a streamed text, and the range of its line that holds it.
 struct Chunk {
     text: String,
-    place: Range<usize>,
+    range: Range<usize>,
 }
 
-/// The chunk that a line holds, with a name for its stream. A long line is cut, so it can't be parsed as JSON.
+/// Finds the chunk in a line, and a key for its stream. It uses a regex because a truncated line isn't valid JSON.
 fn chunk_in(from: Source, line: &str, is_by_message: bool) -> Option<(String, Chunk)> {
     static STRING_FIELD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(\w+)"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*)"#).expect("a test reads a trace")
     });
     if from == Source::Stderr {
-        return Some(("stderr".into(), Chunk { text: line.into(), place: 0..line.len() }));
+        return Some(("stderr".into(), Chunk { text: line.into(), range: 0..line.len() }));
     }
     let fields: Vec<_> = STRING_FIELD.captures_iter(line).collect();
     let field = |name: &str| fields.iter().find(|field| &field[1] == name)?.get(2);
@@ -124,5 +124,5 @@ fn chunk_in(from: Source, line: &str, is_by_message: bool) -> Option<(String, Ch
     };
     let text = serde_json::from_str(&mend_surrogates(&format!("\"{}\"", spelled.as_str()))).ok()?;
     let message = field("messageId").filter(|_| is_by_message).map_or("", |id| id.as_str());
-    Some((format!("{} {message}", stream.as_str()), Chunk { text, place: spelled.range() }))
+    Some((format!("{} {message}", stream.as_str()), Chunk { text, range: spelled.range() }))
 }

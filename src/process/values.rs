@@ -1,4 +1,4 @@
-//! The text that a value in the settings stands for.
+//! Resolves a setting's value, which may refer to an environment variable or a secret, to its text.
 
 use std::env;
 use std::time::Duration;
@@ -8,16 +8,16 @@ use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 use crate::config::{EnvValue, Secrets};
 
-/// A locked keychain asks on a screen that nobody may be looking at.
-const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
+/// A locked keychain shows a dialog and waits, although nobody may be at the computer.
+const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Secrets {
-    /// `name` is the setting's, for a fault.
+    /// Resolves `value`. `name` is the setting's name, for the error message.
     pub async fn value(&self, name: &str, value: &EnvValue) -> Result<String, Fault> {
         self.reveal(name, value, &mut Mask::default()).await
     }
 
-    /// The same, with the secrets in it added to `mask`.
+    /// Like [`Self::value`], and adds each secret that it reads to `mask`.
     pub async fn reveal(&self, name: &str, value: &EnvValue, mask: &mut Mask) -> Result<String, Fault> {
         match value {
             EnvValue::Text(text) => Ok(text.clone()),
@@ -34,7 +34,7 @@ impl Secrets {
             }),
             EnvValue::Secret { secret } => {
                 let (secrets, wanted) = (self.clone(), secret.clone());
-                let lookup = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
+                let lookup = tokio::time::timeout(KEYCHAIN_TIMEOUT, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
                 let cause = match lookup.await {
                     Ok(Ok(Ok(Some(text)))) => {
                         mask.add(&text);

@@ -38,12 +38,12 @@ impl Peer {
         Self { trace: Some(trace), ..self }
     }
 
-    /// The next of what [`Self::read`] found.
+    /// Takes the next message that [`Self::read`] has decoded.
     pub fn take(&mut self) -> Option<Incoming> {
         self.received.pop_front()
     }
 
-    /// Waits for more input; false at its end. Nothing is lost if the wait is given up.
+    /// Reads once, and decodes every line that the read completes. Returns false at the end of the input. Cancel-safe.
     pub async fn read(&mut self) -> bool {
         let reading = self.input.read_batch(|line| match line {
             Ok(line) => {

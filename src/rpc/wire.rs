@@ -1,4 +1,4 @@
-//! JSON-RPC in one line of bytes, among whatever else a program prints there.
+//! Building JSON-RPC messages, and finding them in a line among whatever else a program prints.
 
 use std::borrow::Cow;
 
@@ -73,8 +73,8 @@ pub fn response(id: &Value, outcome: Result<Value, RequestError>) -> Value {
     outcome.map_or_else(|error| refusal(id, error.code, &error.message), |result| reply(id, &result))
 }
 
-/// Leaves out the fields that are absent, at any depth. ACP allows null for them, but some programs take it for a value.
-/// It is only for what we compose ourselves: in a tool's input or output, a null is data.
+/// Removes null fields at any depth. ACP allows null for an absent field, but some programs take it for a value. Use
+/// this only on JSON that we build ourselves: in a tool's input or output, a null is data.
 pub fn without_nulls(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
@@ -102,9 +102,9 @@ pub enum Incoming {
         params: Box<RawValue>,
     },
     Response(Response),
-    /// The start of something that is no message.
+    /// The first characters of some text that is not a JSON-RPC message.
     Noise(String),
-    /// A line that is being skipped.
+    /// A line that exceeds the size limit, and is skipped.
     TooLong,
 }
 
@@ -114,7 +114,7 @@ pub struct Response {
     pub outcome: Result<Value, RpcError>,
 }
 
-/// The error object, as it came.
+/// The error object of a response that we received, unchanged.
 #[derive(Debug)]
 pub struct RpcError(Value);
 
@@ -169,11 +169,11 @@ impl Envelope<'_> {
 
 /// Finds every message in a line, and the noise around them.
 pub fn decode(line: &[u8], found: &mut impl Extend<Incoming>) {
-    // The strict check is several times as fast.
+    // `from_utf8` is several times as fast as `from_utf8_lossy`, so it is tried first.
     let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
     let line = mend_surrogates(&line);
     let (mut noise_from, mut search_from) = (0, 0);
-    // A line of unclosed braces would otherwise be parsed again from each of them.
+    // Bounds the bytes that failed parses may read. A line of unclosed braces would otherwise take quadratic time.
     let mut allowance = 4 * line.len() + (1 << 20);
     while let Some(start) = line[search_from..].find('{').map(|offset| search_from + offset) {
         if let Ok((envelope, length)) = leading::<Envelope>(&line[start..])
@@ -193,7 +193,7 @@ pub fn decode(line: &[u8], found: &mut impl Extend<Incoming>) {
     found.extend(noise(&line[noise_from..]));
 }
 
-/// The value that `text` begins with, and its length; or how far the parser got.
+/// Parses the value at the start of `text`, and returns it with its length. The error is how far the parser got.
 fn leading<'a, T: Deserialize<'a>>(text: &'a str) -> Result<(T, usize), usize> {
     let mut values = Deserializer::from_str(text).into_iter();
     let value = values.next().ok_or(0_usize)?.map_err(|error| error.column())?;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::tasks;
 use crate::base::limits::MIB;
 
-/// Of a larger file, a diff shows only the replacements.
+/// The largest file that a diff shows whole. For a larger file, it shows only the replacements.
 const FILE_BYTES: usize = 16 * MIB;
 
 pub fn announce(tool_use: &Value) -> Value {
@@ -32,7 +32,7 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         "ExitPlanMode" => ("switch_mode", "Leave plan mode".to_owned()),
         _ => ("other", tool.to_owned()),
     };
-    let diff = |edits: &[Value]| match path.and_then(present_text).and_then(|old| Some((edited(&old, edits)?, old))) {
+    let diff = |edits: &[Value]| match path.and_then(current_text).and_then(|old| Some((edited(&old, edits)?, old))) {
         Some((new, old)) => vec![json!({"type": "diff", "path": path, "oldText": old, "newText": new})],
         None => edits
             .iter()
@@ -41,7 +41,7 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
     };
     let content = match tool {
         "Write" => vec![
-            json!({"type": "diff", "path": path, "oldText": path.and_then(present_text), "newText": input["content"]}),
+            json!({"type": "diff", "path": path, "oldText": path.and_then(current_text), "newText": input["content"]}),
         ],
         "Edit" => diff(std::slice::from_ref(input)),
         "MultiEdit" => diff(input["edits"].as_array().map_or(&[], Vec::as_slice)),
@@ -60,7 +60,7 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
     })
 }
 
-/// `shows_diff` keeps the diff of an edit that worked, in place of Claude Code's words about it.
+/// The update that ends a call. With `shows_diff`, a successful edit keeps its diff instead of the result's text.
 pub fn finish(result: &Value, shows_diff: bool) -> Value {
     let failed = result["is_error"] == true;
     let blocks = result["content"].as_array().into_iter().flatten().map(|block| &block["text"]);
@@ -87,8 +87,8 @@ fn edited(file: &str, edits: &[Value]) -> Option<String> {
     })
 }
 
-/// What a write would replace.
-fn present_text(path: &str) -> Option<String> {
+/// The file's current text, which a write would replace.
+fn current_text(path: &str) -> Option<String> {
     let is_readable = std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= FILE_BYTES as u64);
     std::fs::read(is_readable.then_some(path)?).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -29,15 +29,16 @@ const FLAGS: [&str; 7] = [
     "--permission-mode=default",
 ];
 
-pub struct Claude {
+pub struct ClaudeProcess {
     child: Child,
     input: mpsc::UnboundedSender<String>,
     output: LineReader<ChildStdout>,
-    /// A private file, since the list may hold tokens and any user can read a command line.
+    /// The list of MCP servers. It is in a private file because it may hold tokens, and any user can read a command
+    /// line.
     _servers: Option<NamedTempFile>,
 }
 
-impl Claude {
+impl ClaudeProcess {
     pub fn start(words: &[OsString], cwd: &str, session: &str, resumes: bool, servers: &Value) -> Result<Self> {
         let (program, args) = words.split_first().context("no program is named")?;
         let mut command = Command::new(program);
@@ -71,7 +72,7 @@ impl Claude {
             let line = line.map_err(|_| format!("wrote a line of more than {} MiB", LINE_BYTES / MIB))?;
             match frame(&line) {
                 Some(frame) => return Ok(frame),
-                // Where the daemon keeps and quotes it.
+                // This goes to our stderr, which the daemon keeps and quotes in its notices.
                 None => log(clip(&String::from_utf8_lossy(&line), 500)),
             }
         }
@@ -82,7 +83,7 @@ impl Claude {
             .map_or_else(|error| format!("was lost: {error}"), |status| format!("ended ({status})")))
     }
 
-    /// Closes its stdin, and gives it the time to save its session.
+    /// Closes Claude Code's stdin and waits for it to exit, so that it can save its session.
     pub async fn end(self) {
         let Self { mut child, input, mut output, .. } = self;
         drop(input);

@@ -1,25 +1,25 @@
-//! What Claude Code says, in its stream-json.
+//! Handles the frames of Claude Code's stream-json output.
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{Bridge, Then, Turn, questions, stream};
+use super::{ClaudeBridge, ClaudeTurn, PendingControl, questions, stream};
 use crate::agent::AUTH_REQUIRED;
 use crate::rpc::wire::{INTERNAL_ERROR, RequestError};
 
-impl Bridge {
-    pub(super) fn hear(&mut self, frame: &Value) {
-        let is_ours = |turn: &&mut Turn| stream::stamps(frame).any(|stamp| stamp == turn.uuid);
+impl ClaudeBridge {
+    pub(super) fn on_frame(&mut self, frame: &Value) {
+        let is_ours = |turn: &&mut ClaudeTurn| stream::prompt_ids(frame).any(|id| id == turn.uuid);
         if let Some(turn) = self.turn.as_mut().filter(is_ours)
             && !std::mem::replace(&mut turn.has_begun, true)
             && turn.is_cancelled
             && frame["type"] != "result"
         {
             // The first interrupt came while the prompt was still in Claude Code's queue, and missed it.
-            self.control(json!({"subtype": "interrupt"}), Then::Nothing);
+            self.control(json!({"subtype": "interrupt"}), PendingControl::Nothing);
         }
         match frame["type"].as_str().unwrap_or_default() {
-            "control_response" => self.controlled(&frame["response"]),
+            "control_response" => self.on_control_response(&frame["response"]),
             "control_request"
                 if frame["request"]["tool_name"] == questions::TOOL || frame["request"]["subtype"] == "elicitation" =>
             {
@@ -28,9 +28,9 @@ impl Bridge {
             "control_request" if frame["request"]["subtype"] == "can_use_tool" => {
                 self.ask(&frame["request_id"], &frame["request"])
             }
-            "control_request" => {
-                self.respond(json!({"subtype": "error", "request_id": frame["request_id"], "error": "Not supported"}))
-            }
+            "control_request" => self.respond_to_control(
+                json!({"subtype": "error", "request_id": frame["request_id"], "error": "Not supported"}),
+            ),
             "control_cancel_request" => {
                 for (id, _) in self.asking.extract_if(|_, (theirs, _)| *theirs == frame["request_id"]) {
                     self.peer.notify("$/cancel_request", &json!({"requestId": id}));
@@ -42,11 +42,11 @@ impl Bridge {
                 self.show(frame);
             }
             "result" if frame["is_error"] == true && self.is_opening() => {
-                self.lost(&format!("said {}", frame["errors"])).unwrap_or(())
+                self.on_claude_gone(&format!("said {}", frame["errors"])).unwrap_or(())
             }
             "result" => {
                 self.show(frame);
-                self.stream.usage(frame).iter().for_each(|update| self.update(update));
+                self.translator.usage(frame).iter().for_each(|update| self.update(update));
                 self.end_turn(frame);
             }
             _ => self.show(frame),
@@ -54,7 +54,7 @@ impl Bridge {
     }
 
     fn show(&mut self, frame: &Value) {
-        self.stream.updates(frame).iter().for_each(|update| self.update(update));
+        self.translator.updates(frame).iter().for_each(|update| self.update(update));
     }
 
     fn system(&mut self, frame: &Value) {
@@ -66,7 +66,7 @@ impl Bridge {
             _ => self.pass_on(frame),
         }
         for failure in load_failures(frame) {
-            if self.told_failures.insert(failure.clone()) {
+            if self.reported_failures.insert(failure.clone()) {
                 self.pass_on(&json!({"type": "system", "subtype": "informational", "content": failure}));
             }
         }
@@ -82,34 +82,37 @@ impl Bridge {
         self.update(&json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}));
     }
 
-    fn controlled(&mut self, response: &Value) {
-        let Some(then) = response["request_id"].as_str().and_then(|id| self.controls.remove(id)) else { return };
+    fn on_control_response(&mut self, response: &Value) {
+        let Some(pending) = response["request_id"].as_str().and_then(|id| self.controls.remove(id)) else { return };
         let answer = &response["response"];
-        match then {
-            Then::Open { request } | Then::Choose { request, .. } if response["subtype"] != "success" => {
+        match pending {
+            PendingControl::Open { request } | PendingControl::Choose { request, .. }
+                if response["subtype"] != "success" =>
+            {
                 let cause = response["error"].as_str().unwrap_or("Claude Code refused");
                 self.peer.respond(&request, Err(RequestError::internal(cause)));
             }
-            Then::Open { request } => {
+            PendingControl::Open { request } => {
                 let model = |it: &Value| json!({"value": it["value"], "name": it["displayName"], "description": it["description"]});
                 self.models = answer["models"].as_array().into_iter().flatten().map(model).collect();
                 self.peer.respond(&request, Ok(json!({"sessionId": self.session, "configOptions": self.options()})));
                 self.offer_commands(&answer["commands"]);
             }
-            Then::Choose { request, id, value } => {
+            PendingControl::Choose { request, id, value } => {
                 *(if id == "mode" { &mut self.mode } else { &mut self.model }) = value;
                 self.peer.respond(&request, Ok(json!({"configOptions": self.options()})));
             }
-            Then::Nothing => {}
+            PendingControl::Nothing => {}
         }
     }
 
     fn end_turn(&mut self, result: &Value) {
-        let is_signed_out = self.stream.take_signed_out();
+        let is_signed_out = self.translator.take_signed_out();
         // Claude Code also takes turns of its own, as when a background command ends.
-        let is_unasked = stream::stamps(result).next().is_some()
+        let is_unasked = stream::prompt_ids(result).next().is_some()
             || result["origin"]["kind"].as_str().is_some_and(|kind| kind != "human");
-        let Some(Turn { request, is_cancelled, .. }) = self.turn.take_if(|turn| turn.has_begun || !is_unasked) else {
+        let Some(ClaudeTurn { request, is_cancelled, .. }) = self.turn.take_if(|turn| turn.has_begun || !is_unasked)
+        else {
             return;
         };
         let stop_reason = match (result["subtype"].as_str(), result["stop_reason"].as_str()) {
@@ -130,20 +133,20 @@ impl Bridge {
         self.peer.respond(&request, Ok(json!({"stopReason": stop_reason})));
     }
 
-    /// Claude Code is gone. While opening, that is its way to refuse, as when it has no such session to resume.
-    pub(super) fn lost(&mut self, cause: &str) -> Result<()> {
+    /// Handles Claude Code's exit. While a session is opening, that is how it refuses, for example an unknown session.
+    pub(super) fn on_claude_gone(&mut self, cause: &str) -> Result<()> {
         self.claude = None;
         let opening = self
             .controls
             .drain()
-            .find_map(|(_, then)| if let Then::Open { request } = then { Some(request) } else { None });
+            .find_map(|(_, pending)| if let PendingControl::Open { request } = pending { Some(request) } else { None });
         let Some(request) = opening else { bail!("Claude Code {cause}.") };
         self.peer.respond(&request, Err(RequestError::internal(format!("Claude Code {cause}"))));
         Ok(())
     }
 
     fn is_opening(&self) -> bool {
-        self.controls.values().any(|then| matches!(then, Then::Open { .. }))
+        self.controls.values().any(|pending| matches!(pending, PendingControl::Open { .. }))
     }
 }
 

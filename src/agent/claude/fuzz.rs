@@ -1,26 +1,30 @@
-//! Any frames from Claude Code, in mid-turn, among any answers of the daemon's.
+//! The fuzz target for arbitrary frames from Claude Code during a turn, mixed with arbitrary messages from the daemon.
 
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use super::{Bridge, Then, Turn, child};
+use super::{ClaudeBridge, ClaudeTurn, PendingControl, child};
 use crate::agent::fuzz::{block_on, received};
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::{self, Incoming};
 
 pub fn claude_driver(data: &[u8]) {
-    // So that an edit names no file outside the current folder, which would be read for its diff.
+    // Slashes are replaced so that an edit can't name a file outside the current folder, which would be read for its
+    // diff.
     let data = Vec::from_iter(data.iter().map(|&byte| if byte == b'/' { b'_' } else { byte }));
     let said = block_on(async {
         let ((ours, mut theirs), mut bytes) = (tokio::io::duplex(usize::MAX), Vec::new());
-        let mut bridge = Bridge::new(Peer::new(tokio::io::empty(), ours), Vec::new());
-        bridge.turn = Some(Turn { request: json!("turn"), uuid: "u".into(), is_cancelled: false, has_begun: false });
-        bridge.controls.extend((data.len() % 2 == 0).then(|| ("open".into(), Then::Open { request: json!("open") })));
+        let mut bridge = ClaudeBridge::new(Peer::new(tokio::io::empty(), ours), Vec::new());
+        bridge.turn =
+            Some(ClaudeTurn { request: json!("turn"), uuid: "u".into(), is_cancelled: false, has_begun: false });
+        bridge
+            .controls
+            .extend((data.len() % 2 == 0).then(|| ("open".into(), PendingControl::Open { request: json!("open") })));
         for line in data.split(|&byte| byte == b'\n') {
-            child::frame(line).iter().for_each(|frame| bridge.hear(frame));
+            child::frame(line).iter().for_each(|frame| bridge.on_frame(frame));
             let mut messages = Vec::new();
             wire::decode(line, &mut messages);
-            messages.into_iter().for_each(|message| bridge.obey(message));
+            messages.into_iter().for_each(|message| bridge.on_acp_message(message));
         }
         bridge.peer.finish().await;
         theirs.read_to_end(&mut bytes).await.expect("it is in memory");

@@ -16,9 +16,9 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 
 use anyhow::Result;
-use child::Claude;
+use child::ClaudeProcess;
 use serde_json::{Value, json};
-use stream::Stream;
+use stream::Translator;
 
 use super::claude_messages::SDK_MESSAGE;
 use crate::rpc::peer::Peer;
@@ -26,46 +26,46 @@ use crate::rpc::peer::Peer;
 const MODES: [(&str, &str); 4] =
     [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
 
-/// What to do when Claude Code answers a control request of ours.
-enum Then {
+/// A control request that we sent to Claude Code, as what to do with its response.
+enum PendingControl {
     Open { request: Value },
     Choose { request: Value, id: String, value: String },
     Nothing,
 }
 
-struct Turn {
+struct ClaudeTurn {
     request: Value,
-    /// Claude Code stamps this on its answers to the prompt.
+    /// The prompt's id, which Claude Code repeats in the frames that answer it.
     uuid: String,
     is_cancelled: bool,
     has_begun: bool,
 }
 
-struct Bridge {
+struct ClaudeBridge {
     peer: Peer,
     command: Vec<OsString>,
-    claude: Option<Claude>,
+    claude: Option<ClaudeProcess>,
     session: String,
-    controls: HashMap<String, Then>,
-    /// By the id of our request: the id of Claude Code's, and what that asked.
+    controls: HashMap<String, PendingControl>,
+    /// Claude Code's control requests that wait for the daemon, as their id and body, by the id of our ACP request.
     asking: HashMap<Value, (Value, Value)>,
-    turn: Option<Turn>,
-    stream: Stream,
+    turn: Option<ClaudeTurn>,
+    translator: Translator,
     mode: String,
     model: String,
     models: Vec<Value>,
     /// The servers and plugins whose failure the user has been told of. Claude Code lists them again at every turn.
-    told_failures: HashSet<String>,
+    reported_failures: HashSet<String>,
 }
 
 pub async fn run(command: Vec<OsString>) -> Result<()> {
-    let mut bridge = Bridge::new(Peer::new(tokio::io::stdin(), tokio::io::stdout()), command);
+    let mut bridge = ClaudeBridge::new(Peer::new(tokio::io::stdin(), tokio::io::stdout()), command);
     let outcome = bridge.serve().await;
     bridge.peer.finish().await;
     outcome
 }
 
-impl Bridge {
+impl ClaudeBridge {
     fn new(peer: Peer, command: Vec<OsString>) -> Self {
         Self {
             peer,
@@ -75,18 +75,18 @@ impl Bridge {
             controls: HashMap::new(),
             asking: HashMap::new(),
             turn: None,
-            stream: Stream::default(),
+            translator: Translator::default(),
             mode: "default".into(),
             model: "default".into(),
             models: Vec::new(),
-            told_failures: HashSet::new(),
+            reported_failures: HashSet::new(),
         }
     }
 
     async fn serve(&mut self) -> Result<()> {
         loop {
             while let Some(incoming) = self.peer.take() {
-                self.obey(incoming);
+                self.on_acp_message(incoming);
             }
             // Claude Code can write faster than the daemon reads, and a full queue would make the peer hang up.
             if let Some(sender) = self.peer.sender() {
@@ -100,8 +100,8 @@ impl Bridge {
                     return Ok(());
                 },
                 Some(frame) = async { Some(self.claude.as_mut()?.next().await) } => match frame {
-                    Ok(frame) => self.hear(&frame),
-                    Err(cause) => self.lost(&cause)?,
+                    Ok(frame) => self.on_frame(&frame),
+                    Err(cause) => self.on_claude_gone(&cause)?,
                 },
             }
         }
@@ -119,18 +119,18 @@ impl Bridge {
         self.peer.notify("session/update", &json!({"sessionId": self.session, "update": update}));
     }
 
-    /// Hands the daemon a frame that ACP has no message for, as Claude's own adapter does.
+    /// Forwards a frame that ACP has no message for, as Claude's own adapter does.
     fn pass_on(&mut self, frame: &Value) {
         self.peer.notify(SDK_MESSAGE, &json!({"sessionId": self.session, "message": frame}));
     }
 
-    fn control(&mut self, request: Value, then: Then) {
+    fn control(&mut self, request: Value, pending: PendingControl) {
         let id = crate::base::random::id();
         self.send(&json!({"type": "control_request", "request_id": id, "request": request}));
-        self.controls.insert(id, then);
+        self.controls.insert(id, pending);
     }
 
-    fn respond(&self, response: Value) {
+    fn respond_to_control(&self, response: Value) {
         self.send(&json!({"type": "control_response", "response": response}));
     }
 

@@ -10,12 +10,12 @@ fn questions(input: &Value) -> &[Value] {
     input["questions"].as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The `message` and the `requestedSchema`.
+/// Returns the form's `message` and `requestedSchema`.
 pub fn form(input: &Value) -> (Value, Value) {
     questionnaire::form(questions(input), "Claude")
 }
 
-/// The tool's input again, with what was picked and typed under each question's text.
+/// Adds `answers` to the tool's input: what was picked and typed, keyed by each question's text.
 pub fn answered(mut input: Value, content: &Value) -> Value {
     let answer = |(index, asked): (usize, &Value)| {
         Some((asked["question"].as_str()?.to_owned(), Value::from(questionnaire::answer(content, index)?)))

@@ -1,14 +1,14 @@
-//! What the daemon asks, in ACP.
+//! Handles the daemon's ACP messages.
 
 use serde_json::{Value, json};
 
-use super::child::Claude;
+use super::child::ClaudeProcess;
 use super::tasks::Tasks;
-use super::{Bridge, Then, Turn, stream};
+use super::{ClaudeBridge, ClaudeTurn, PendingControl, stream};
 use crate::rpc::wire::{Incoming, RequestError};
 
-impl Bridge {
-    pub(super) fn obey(&mut self, incoming: Incoming) {
+impl ClaudeBridge {
+    pub(super) fn on_acp_message(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Request { id, method, params } => {
                 let params = serde_json::from_str(params.get()).unwrap_or_default();
@@ -18,7 +18,7 @@ impl Bridge {
             }
             Incoming::Notification { method, .. } if method == "session/cancel" => {
                 self.turn.iter_mut().for_each(|turn| turn.is_cancelled = true);
-                self.control(json!({"subtype": "interrupt"}), Then::Nothing);
+                self.control(json!({"subtype": "interrupt"}), PendingControl::Nothing);
             }
             Incoming::Response(response) => self.answered(response),
             _ => {}
@@ -39,14 +39,14 @@ impl Bridge {
                 let resumes = method == "session/resume";
                 self.session = if resumes { text("sessionId")? } else { uuid::Uuid::new_v4().to_string() };
                 if resumes {
-                    self.stream.tasks = Tasks::saved(&self.session);
+                    self.translator.tasks = Tasks::saved(&self.session);
                 }
                 let started =
-                    Claude::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
+                    ClaudeProcess::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
                 self.claude = Some(
                     started.map_err(|error| RequestError::internal(format!("Claude Code didn't start: {error:#}")))?,
                 );
-                self.control(json!({"subtype": "initialize"}), Then::Open { request });
+                self.control(json!({"subtype": "initialize"}), PendingControl::Open { request });
             }
             ("session/set_config_option", true) => {
                 let (id, value) = (text("configId")?, text("value")?);
@@ -55,9 +55,9 @@ impl Bridge {
                     "model" => json!({"subtype": "set_model", "model": value}),
                     _ => return Err(RequestError::invalid_params(format!("There is no option {id:?}"))),
                 };
-                self.control(control, Then::Choose { request, id, value });
+                self.control(control, PendingControl::Choose { request, id, value });
             }
-            // We wouldn't learn of the change, and the next wake would undo it.
+            // Claude Code wouldn't report the new model to us, so the next run would go back to the old one.
             ("session/prompt", true)
                 if params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model ")) =>
             {
@@ -69,7 +69,7 @@ impl Bridge {
                 let content: Vec<_> =
                     params["prompt"].as_array().into_iter().flatten().map(stream::prompt_block).collect();
                 self.send(&json!({"type": "user", "uuid": uuid, "origin": {"kind": "human"}, "message": {"role": "user", "content": content}}));
-                self.turn = Some(Turn { request, uuid, is_cancelled: false, has_begun: false });
+                self.turn = Some(ClaudeTurn { request, uuid, is_cancelled: false, has_begun: false });
             }
             ("session/new" | "session/resume" | "session/set_config_option" | "session/prompt", _) => {
                 return Err(RequestError::invalid_params("This agent holds one session, and one turn at a time"));

@@ -1,4 +1,4 @@
-//! Claude Code's messages as ACP updates, and ACP's prompt blocks as its.
+//! Translates Claude Code's messages into ACP updates, and ACP's prompt blocks into Claude Code's.
 
 use std::collections::HashSet;
 
@@ -8,22 +8,22 @@ use super::calls;
 use super::tasks::{Tasks, todo_plan};
 
 #[derive(Default)]
-pub struct Stream {
-    /// The id of the message whose text came in pieces, and so must not be said again whole.
+pub struct Translator {
+    /// The id of the message whose text was streamed in chunks. Its complete copy must not be shown again.
     streamed: Value,
     /// The unfinished calls that show a diff.
     edits: HashSet<Value>,
     is_signed_out: bool,
-    /// The tokens of its last request to the model, which are what its context holds.
+    /// The token count of the last request to the model, which is how much of the context is in use.
     context_used: Option<u64>,
-    /// The turn has shown some text, so its result has nothing new to say.
+    /// Whether the turn has shown any text. If so, the text in its `result` frame is a repeat.
     has_answered: bool,
     /// The ids of the frames that held a slash command's output. A compaction sends the last of them again.
     command_outputs: HashSet<Value>,
     pub tasks: Tasks,
 }
 
-impl Stream {
+impl Translator {
     pub fn updates(&mut self, frame: &Value) -> Vec<Value> {
         let updates = self.translate(frame);
         self.has_answered |= updates.iter().any(|update| update["sessionUpdate"] == "agent_message_chunk");
@@ -32,7 +32,8 @@ impl Stream {
     }
 
     fn translate(&mut self, frame: &Value) -> Vec<Value> {
-        // A subagent's words are its tool call's result. Its own calls are shown, since they may need approval.
+        // A subagent's text is shown only as its tool call's result. Its own calls are shown, as they may need
+        // approval.
         let is_main = frame["parent_tool_use_id"].is_null();
         let (event, message) = (&frame["event"], &frame["message"]);
         let blocks = message["content"].as_array().into_iter().flatten();
@@ -41,7 +42,7 @@ impl Stream {
                 if event["type"] == "message_start" {
                     self.streamed = event["message"]["id"].clone();
                 }
-                words(&event["delta"], &self.streamed).into_iter().collect()
+                text_chunk(&event["delta"], &self.streamed).into_iter().collect()
             }
             "assistant"
                 if frame["local_command_source"].is_string() && !self.command_outputs.insert(frame["uuid"].clone()) =>
@@ -57,7 +58,7 @@ impl Stream {
                     .fold(0, u64::saturating_add);
                 self.context_used = Some(used).filter(|used| *used > 0).or(self.context_used);
                 // An error's text comes again with the result.
-                let speaks = is_main && message["id"] != self.streamed && frame["error"].is_null();
+                let shows_text = is_main && message["id"] != self.streamed && frame["error"].is_null();
                 let mut updates = Vec::new();
                 for block in blocks {
                     if block["type"] == "tool_use" {
@@ -66,7 +67,7 @@ impl Stream {
                         self.tasks.call_began(block);
                         updates.extend([call].into_iter().chain(todo_plan(block)));
                     }
-                    updates.extend(words(block, &message["id"]).filter(|_| speaks));
+                    updates.extend(text_chunk(block, &message["id"]).filter(|_| shows_text));
                 }
                 updates
             }
@@ -74,12 +75,13 @@ impl Stream {
                 (self.tasks, self.has_answered) = (Tasks::default(), true);
                 vec![self.tasks.plan()]
             }
-            "system" => {
-                answer_in(frame).and_then(|text| words(&json!({"text": text}), &frame["uuid"])).into_iter().collect()
-            }
+            "system" => answer_in(frame)
+                .and_then(|text| text_chunk(&json!({"text": text}), &frame["uuid"]))
+                .into_iter()
+                .collect(),
             // Some slash commands give their output nowhere else.
             "result" if !self.has_answered && frame["is_error"] != true => {
-                words(&json!({"text": frame["result"]}), &frame["uuid"]).into_iter().collect()
+                text_chunk(&json!({"text": frame["result"]}), &frame["uuid"]).into_iter().collect()
             }
             "user" => {
                 let mut updates = Vec::new();
@@ -100,7 +102,7 @@ impl Stream {
         Some(json!({"sessionUpdate": "usage_update", "used": self.context_used?, "size": size, "cost": cost}))
     }
 
-    /// Whether the turn that is ending failed for want of a login.
+    /// Whether the turn that is ending failed because the user is not signed in.
     pub fn take_signed_out(&mut self) -> bool {
         std::mem::take(&mut self.is_signed_out)
     }
@@ -118,7 +120,7 @@ pub fn answer_in(frame: &Value) -> Option<&str> {
 }
 
 /// The chunk for a block of text or thinking, or for a piece of one.
-fn words(block: &Value, message_id: &Value) -> Option<Value> {
+fn text_chunk(block: &Value, message_id: &Value) -> Option<Value> {
     let (kind, text) = match (block["text"].as_str(), block["thinking"].as_str()) {
         (Some(text), _) => ("agent_message_chunk", text),
         (_, thought) => ("agent_thought_chunk", thought?),
@@ -128,7 +130,7 @@ fn words(block: &Value, message_id: &Value) -> Option<Value> {
 }
 
 /// The ids of the prompts that a frame answers. Older releases give none.
-pub fn stamps(frame: &Value) -> impl Iterator<Item = &str> {
+pub fn prompt_ids(frame: &Value) -> impl Iterator<Item = &str> {
     frame["user_message_uuids"]
         .as_array()
         .into_iter()

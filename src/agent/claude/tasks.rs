@@ -18,7 +18,7 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    /// A resumed conversation goes on with its tasks, and only Claude Code's files say what they are.
+    /// Loads a resumed conversation's tasks from Claude Code's files, as no frame reports them.
     pub fn saved(session: &str) -> Self {
         let folder = folder_from("CLAUDE_CONFIG_DIR", at_home("~/.claude")).join("tasks").join(session);
         let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -34,7 +34,7 @@ impl Tasks {
         }
     }
 
-    /// Gives the new plan, if the call changed it. `output` is the structured form of `result`.
+    /// Returns the new plan, if the call changed it. `output` is the structured form of `result`.
     pub fn call_ended(&mut self, result: &Value, output: &Value) -> Option<Value> {
         let call = self.open_calls.remove(&result["tool_use_id"])?;
         if result["is_error"] == true || output["success"] == false {

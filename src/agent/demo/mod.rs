@@ -15,25 +15,25 @@ const ASK: &str = "ask";
 const PLAN: &str = "plan";
 
 /// Why the script stopped early.
-enum Cut {
+enum Interruption {
     Cancelled,
     HungUp,
 }
 
 /// What came of a tool call.
 #[derive(Clone, Copy, PartialEq)]
-enum Outcome {
+enum CallOutcome {
     Denied,
     Failed,
     Done,
 }
 
-enum Heard {
+enum ScriptInput {
     Prompt { id: Value, text: String },
     Response(Response),
 }
 
-/// It holds one session at a time, which is all that the daemon opens in one process.
+/// The agent's state. It holds one session, as the daemon opens no more in one process.
 struct Demo {
     peer: Peer,
     session: String,
@@ -54,36 +54,36 @@ pub async fn run() {
         in_korean: false,
     };
     loop {
-        let (id, text) = match demo.hear().await {
-            Ok(Heard::Prompt { id, text }) => (id, text),
-            Ok(Heard::Response(_)) | Err(Cut::Cancelled) => continue,
-            Err(Cut::HungUp) => return,
+        let (id, text) = match demo.next_input().await {
+            Ok(ScriptInput::Prompt { id, text }) => (id, text),
+            Ok(ScriptInput::Response(_)) | Err(Interruption::Cancelled) => continue,
+            Err(Interruption::HungUp) => return,
         };
         let stop_reason = match demo.answer(&text).await {
             Ok(()) => "end_turn",
-            Err(Cut::Cancelled) => "cancelled",
-            Err(Cut::HungUp) => return,
+            Err(Interruption::Cancelled) => "cancelled",
+            Err(Interruption::HungUp) => return,
         };
         demo.peer.respond(&id, Ok(json!({"stopReason": stop_reason})));
     }
 }
 
 impl Demo {
-    /// Answers what needs no script, and gives the next thing that does.
-    async fn hear(&mut self) -> Result<Heard, Cut> {
+    /// Answers the requests that don't involve the script, and returns the next prompt or response.
+    async fn next_input(&mut self) -> Result<ScriptInput, Interruption> {
         loop {
             match self.peer.take() {
                 None if self.peer.read().await => {}
-                None => return Err(Cut::HungUp),
+                None => return Err(Interruption::HungUp),
                 Some(Incoming::Notification { method, .. }) if method == "session/cancel" => {
-                    return Err(Cut::Cancelled);
+                    return Err(Interruption::Cancelled);
                 }
-                Some(Incoming::Response(response)) => return Ok(Heard::Response(response)),
+                Some(Incoming::Response(response)) => return Ok(ScriptInput::Response(response)),
                 Some(Incoming::Request { id, method, params }) => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
                     if method == "session/prompt" {
                         let blocks = params["prompt"].as_array().into_iter().flatten();
-                        return Ok(Heard::Prompt {
+                        return Ok(ScriptInput::Prompt {
                             id,
                             text: blocks.filter_map(|block| block["text"].as_str()).collect(),
                         });
@@ -121,15 +121,16 @@ impl Demo {
         }
     }
 
-    /// Listens in mid-turn, until the response to `request` if there is one.
-    async fn listen(&mut self, request: Option<&Value>) -> Result<Value, Cut> {
+    /// Reads input during a turn until the response to `request` arrives. With no request, only an interruption ends
+    /// it.
+    async fn wait_for_response(&mut self, request: Option<&Value>) -> Result<Value, Interruption> {
         loop {
-            match self.hear().await? {
-                Heard::Response(response) if Some(&response.id) == request => {
+            match self.next_input().await? {
+                ScriptInput::Response(response) if Some(&response.id) == request => {
                     return Ok(response.outcome.unwrap_or_default());
                 }
-                Heard::Response(_) => {}
-                Heard::Prompt { id, .. } => {
+                ScriptInput::Response(_) => {}
+                ScriptInput::Prompt { id, .. } => {
                     self.peer.respond(&id, Err(RequestError::invalid_params("A turn is running")))
                 }
             }
@@ -141,11 +142,13 @@ impl Demo {
     }
 
     /// Streams text at about a model's pace.
-    async fn stream(&mut self, kind: &str, text: &str) -> Result<(), Cut> {
+    async fn stream(&mut self, kind: &str, text: &str) -> Result<(), Interruption> {
         for word in text.split_inclusive(' ') {
             self.update(&json!({"sessionUpdate": kind, "content": {"type": "text", "text": word}}));
-            if let Ok(Err(cut)) = tokio::time::timeout(Duration::from_millis(15), self.listen(None)).await {
-                return Err(cut);
+            if let Ok(Err(interruption)) =
+                tokio::time::timeout(Duration::from_millis(15), self.wait_for_response(None)).await
+            {
+                return Err(interruption);
             }
         }
         Ok(())
@@ -156,7 +159,7 @@ impl Demo {
         &mut self,
         mut call: Value,
         work: impl FnOnce() -> std::io::Result<Option<String>>,
-    ) -> Result<Outcome, Cut> {
+    ) -> Result<CallOutcome, Interruption> {
         let id = random::id();
         call["toolCallId"] = id.as_str().into();
         let options = json!([
@@ -167,16 +170,16 @@ impl Demo {
         call["sessionUpdate"] = "tool_call".into();
         self.update(&call);
         let request = self.peer.request("session/request_permission", &question);
-        let allowed = self.listen(Some(&request)).await?["outcome"]["optionId"] == "allow";
+        let allowed = self.wait_for_response(Some(&request)).await?["outcome"]["optionId"] == "allow";
         let (outcome, output) = match allowed.then(work) {
-            Some(Ok(output)) => (Outcome::Done, output),
-            Some(Err(error)) => (Outcome::Failed, Some(error.to_string())),
-            None => (Outcome::Denied, None),
+            Some(Ok(output)) => (CallOutcome::Done, output),
+            Some(Err(error)) => (CallOutcome::Failed, Some(error.to_string())),
+            None => (CallOutcome::Denied, None),
         };
         self.update(&json!({
             "sessionUpdate": "tool_call_update",
             "toolCallId": id,
-            "status": if outcome == Outcome::Done { "completed" } else { "failed" },
+            "status": if outcome == CallOutcome::Done { "completed" } else { "failed" },
             "content": output.map(|text| json!([{"type": "content", "content": {"type": "text", "text": text}}])),
         }));
         Ok(outcome)

@@ -9,14 +9,14 @@ use crate::rpc::wire::{NOT_FOUND, RequestError};
 
 const READ_BYTES: u64 = 16 * MIB as u64;
 
-/// Where `path` really leads, once `..` and links are resolved, if that is inside `root`. It need not exist yet.
+/// Resolves `..` and symbolic links in `path`, and fails unless the result is inside `root`. The file need not exist.
 pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, RequestError> {
     real_path(path).filter(|real| real.starts_with(root)).ok_or_else(|| {
         RequestError::invalid_params(format!("{} is not an absolute path inside {}.", path.display(), root.display()))
     })
 }
 
-/// `limit` lines from line `first`, which counts from 1.
+/// Reads `limit` lines, starting at line `first`, which counts from 1.
 pub fn read(path: &Path, first: Option<u32>, limit: Option<u32>) -> Result<String, RequestError> {
     let file = path.metadata().map_err(|error| RequestError::new(NOT_FOUND, format!("{}: {error}", path.display())))?;
     if !file.is_file() || file.len() > READ_BYTES {

@@ -1,5 +1,5 @@
-//! ACP's `fs` and `terminal`, for an agent that has no tools of its own. Both stay inside the session's folder, and a
-//! write or a command that the agent didn't ask about is put to a person first.
+//! ACP's `fs` and `terminal` methods, for an agent that has no tools of its own. Both stay inside the session's folder.
+//! A write or a command for which the agent didn't ask permission becomes a permission request first.
 
 mod files;
 mod terminal;
@@ -22,36 +22,36 @@ use crate::model::update::{ToolCall, Update};
 use crate::process::Launch;
 use crate::rpc::wire::RequestError;
 
-/// Those that the agent has not released.
-const TERMINALS: usize = 64;
+/// The most terminals that an agent may have without releasing any.
+const MAX_TERMINALS: usize = 64;
 
-pub enum Outcome {
+pub enum ToolEffect {
     Reply(Value, Result<Value, RequestError>),
     Report(Report),
 }
 
-enum Action {
+enum ToolAction {
     Write { path: PathBuf, content: String },
     Run { request: CreateTerminalRequest, cwd: PathBuf },
 }
 
-pub struct Tools {
+pub struct ClientTools {
     root: PathBuf,
     launch: Arc<Launch>,
-    /// What a person allowed in this turn. Each covers one write or command.
+    /// The tool calls that were allowed in this turn. Each covers one write or command.
     allowed: Vec<ToolCall>,
-    /// By the id of the agent's request: what it wants, and the id of the tool call that shows it.
-    asking: HashMap<Value, (Action, String)>,
+    /// The actions that wait for approval, each with the id of the tool call that shows it, by the agent's request id.
+    asking: HashMap<Value, (ToolAction, String)>,
     terminals: HashMap<String, Terminal>,
-    of_this_turn: Vec<String>,
-    later: mpsc::Sender<Outcome>,
-    /// What commands have to say as they run.
-    pub outcomes: mpsc::Receiver<Outcome>,
+    turn_terminals: Vec<String>,
+    effect_sender: mpsc::Sender<ToolEffect>,
+    /// The updates and responses that running commands produce.
+    pub effects: mpsc::Receiver<ToolEffect>,
 }
 
-impl Tools {
+impl ClientTools {
     pub fn new(root: &str, launch: Arc<Launch>) -> Self {
-        let (later, outcomes) = mpsc::channel(8);
+        let (effect_sender, effects) = mpsc::channel(8);
         let root = std::fs::canonicalize(root).unwrap_or_else(|_| root.into());
         Self {
             root,
@@ -59,50 +59,53 @@ impl Tools {
             allowed: Vec::new(),
             asking: HashMap::new(),
             terminals: HashMap::new(),
-            of_this_turn: Vec::new(),
-            later,
-            outcomes,
+            turn_terminals: Vec::new(),
+            effect_sender,
+            effects,
         }
     }
 
     pub fn between_turns(&mut self) {
         self.allowed.clear();
-        self.of_this_turn.clear();
+        self.turn_terminals.clear();
     }
 
-    /// Not every agent ends its own commands. One from an earlier turn, such as a server, is left.
+    /// Kills this turn's commands, as not every agent does. Those of earlier turns, such as a server, keep running.
     pub fn cancel(&mut self) {
-        self.of_this_turn.iter().filter_map(|name| self.terminals.get(name)).for_each(Terminal::kill);
+        self.turn_terminals.iter().filter_map(|name| self.terminals.get(name)).for_each(Terminal::kill);
         self.between_turns();
     }
 
-    pub fn serve(&mut self, id: Value, method: &str, params: &str) -> Vec<Outcome> {
+    pub fn serve(&mut self, id: Value, method: &str, params: &str) -> Vec<ToolEffect> {
         let action = match method {
             "fs/write_text_file" => parse(params).and_then(|WriteTextFileRequest { path, content, .. }| {
-                Ok(Action::Write { path: files::inside(&self.root, &path)?, content })
+                Ok(ToolAction::Write { path: files::inside(&self.root, &path)?, content })
             }),
             "terminal/create" => parse::<CreateTerminalRequest>(params).and_then(|request| {
-                Ok(Action::Run { cwd: files::inside(&self.root, request.cwd.as_ref().unwrap_or(&self.root))?, request })
+                Ok(ToolAction::Run {
+                    cwd: files::inside(&self.root, request.cwd.as_ref().unwrap_or(&self.root))?,
+                    request,
+                })
             }),
             _ => {
                 return self
-                    .serve_harmless(&id, method, params)
+                    .serve_without_approval(&id, method, params)
                     .transpose()
-                    .map(|it| Outcome::Reply(id, it))
+                    .map(|it| ToolEffect::Reply(id, it))
                     .into_iter()
                     .collect();
             }
         };
         let action = match action {
             Ok(action) => action,
-            Err(failure) => return vec![Outcome::Reply(id, Err(failure))],
+            Err(failure) => return vec![ToolEffect::Reply(id, Err(failure))],
         };
         let mut call: Value =
             serde_json::from_str(&self.launch.mask.json(&action.describe().to_string())).unwrap_or_default();
         let call_id = random::id();
         call["toolCallId"] = call_id.as_str().into();
         if let Some(grant) = self.allowed.iter().position(|allowed| self.covers(allowed, &action)) {
-            // The agent's own tool call goes on to show it.
+            // The result is shown under the tool call that the agent asked about.
             let shown_as = self.allowed.remove(grant).id().map_or(call_id, str::to_owned);
             return self.perform(id, action, &shown_as);
         }
@@ -113,11 +116,11 @@ impl Tools {
             call: serde_json::from_value(call.clone()).unwrap_or_default(),
             options: vec![option("allow_once"), option("reject_once")],
         };
-        vec![update("tool_call", call), Outcome::Report(asked)]
+        vec![update("tool_call", call), ToolEffect::Report(asked)]
     }
 
-    /// Takes in a person's answer. `None` if the question was the agent's own, and so the answer is the agent's to hear.
-    pub fn answered(&mut self, request: &Value, allowed: Option<ToolCall>) -> Option<Vec<Outcome>> {
+    /// Takes in the answer to a permission request. Returns `None` if the agent itself asked, and so must be answered.
+    pub fn answered(&mut self, request: &Value, allowed: Option<ToolCall>) -> Option<Vec<ToolEffect>> {
         let Some((action, call_id)) = self.asking.remove(request) else {
             self.allowed.extend(allowed);
             return None;
@@ -126,13 +129,18 @@ impl Tools {
             Some(_) => self.perform(request.clone(), action, &call_id),
             None => vec![
                 finished(&call_id, false),
-                Outcome::Reply(request.clone(), Err(RequestError::internal("The user did not allow this."))),
+                ToolEffect::Reply(request.clone(), Err(RequestError::internal("The user did not allow this."))),
             ],
         })
     }
 
-    /// No result yet means that it comes later.
-    fn serve_harmless(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, RequestError> {
+    /// Serves the methods that need no approval. `Ok(None)` means that the response is sent later.
+    fn serve_without_approval(
+        &mut self,
+        id: &Value,
+        method: &str,
+        params: &str,
+    ) -> Result<Option<Value>, RequestError> {
         if method == "fs/read_text_file" {
             let ReadTextFileRequest { path, line, limit, .. } = parse(params)?;
             return Ok(Some(json!({"content": files::read(&files::inside(&self.root, &path)?, line, limit)?})));
@@ -146,8 +154,8 @@ impl Tools {
         match verb {
             "output" => return Ok(Some(terminal.output())),
             "wait_for_exit" => {
-                let (exit, later, id) = (terminal.exit(), self.later.clone(), id.clone());
-                tokio::spawn(async move { later.send(Outcome::Reply(id, Ok(exit.await))).await });
+                let (exit, effect_sender, id) = (terminal.exit(), self.effect_sender.clone(), id.clone());
+                tokio::spawn(async move { effect_sender.send(ToolEffect::Reply(id, Ok(exit.await))).await });
                 return Ok(None);
             }
             "kill" => terminal.kill(),
@@ -156,9 +164,9 @@ impl Tools {
         Ok(Some(json!({})))
     }
 
-    fn covers(&self, allowed: &ToolCall, action: &Action) -> bool {
+    fn covers(&self, allowed: &ToolCall, action: &ToolAction) -> bool {
         match action {
-            Action::Write { path, content } => {
+            ToolAction::Write { path, content } => {
                 let is_it = |item: &&Value| {
                     item["path"]
                         .as_str()
@@ -175,7 +183,7 @@ impl Tools {
                 allowed.field("kind") == "edit"
                     && shown.map_or(items("locations").next().is_some(), |it| it == *content)
             }
-            Action::Run { request, cwd } => {
+            ToolAction::Run { request, cwd } => {
                 let folder = allowed.field("rawInput")["cwd"].as_str().map_or(self.root.as_path(), AsRef::as_ref);
                 if !request.env.is_empty() || !files::inside(&self.root, folder).is_ok_and(|shown| shown == *cwd) {
                     return false;
@@ -192,13 +200,13 @@ impl Tools {
         }
     }
 
-    fn perform(&mut self, id: Value, action: Action, call_id: &str) -> Vec<Outcome> {
+    fn perform(&mut self, id: Value, action: ToolAction, call_id: &str) -> Vec<ToolEffect> {
         let result = match action {
-            Action::Write { path, content } => files::write(&path, &content).map(|()| json!({})),
-            Action::Run { .. } if self.terminals.len() >= TERMINALS => {
+            ToolAction::Write { path, content } => files::write(&path, &content).map(|()| json!({})),
+            ToolAction::Run { .. } if self.terminals.len() >= MAX_TERMINALS => {
                 Err(RequestError::internal("Too many terminals. Release one first."))
             }
-            Action::Run { request, cwd } => {
+            ToolAction::Run { request, cwd } => {
                 // Some agents send a whole line as the command.
                 let mut command = self.launch.command(if request.args.is_empty() {
                     crate::platform::SHELL
@@ -210,24 +218,27 @@ impl Tools {
                     false => command.args(&request.args),
                 };
                 command.current_dir(&cwd).env("PWD", &cwd).envs(request.env.iter().map(|it| (&it.name, &it.value)));
-                let shown =
-                    terminal::Shown { call_id: call_id.into(), mask: self.launch.mask.clone(), to: self.later.clone() };
+                let shown = terminal::OutputDisplay {
+                    call_id: call_id.into(),
+                    mask: self.launch.mask.clone(),
+                    to: self.effect_sender.clone(),
+                };
                 match Terminal::start(command, request.output_byte_limit, shown) {
                     Ok(terminal) => {
                         let name = random::id();
-                        self.of_this_turn.push(name.clone());
+                        self.turn_terminals.push(name.clone());
                         self.terminals.insert(name.clone(), terminal);
-                        return vec![Outcome::Reply(id, Ok(json!({"terminalId": name})))];
+                        return vec![ToolEffect::Reply(id, Ok(json!({"terminalId": name})))];
                     }
                     Err(error) => Err(RequestError::internal(format!("`{}` didn't start: {error}", request.command))),
                 }
             }
         };
-        vec![finished(call_id, result.is_ok()), Outcome::Reply(id, result)]
+        vec![finished(call_id, result.is_ok()), ToolEffect::Reply(id, result)]
     }
 }
 
-impl Action {
+impl ToolAction {
     fn describe(&self) -> Value {
         match self {
             Self::Write { path, content } => {
@@ -256,11 +267,11 @@ fn parse<T: DeserializeOwned>(params: &str) -> Result<T, RequestError> {
     serde_json::from_str(params).map_err(|error| RequestError::invalid_params(format!("Invalid params: {error}")))
 }
 
-fn update(kind: &str, mut fields: Value) -> Outcome {
+fn update(kind: &str, mut fields: Value) -> ToolEffect {
     fields["sessionUpdate"] = kind.into();
-    Outcome::Report(Report::Update(Update::Other(serde_json::from_value(fields).unwrap_or_default())))
+    ToolEffect::Report(Report::Update(Update::Other(serde_json::from_value(fields).unwrap_or_default())))
 }
 
-fn finished(call_id: &str, succeeded: bool) -> Outcome {
+fn finished(call_id: &str, succeeded: bool) -> ToolEffect {
     update("tool_call_update", json!({"toolCallId": call_id, "status": if succeeded { "completed" } else { "failed" }}))
 }

@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::{Outcome, update};
+use super::{ToolEffect, update};
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
 use crate::platform;
@@ -21,39 +21,39 @@ use crate::process::Mask;
 use crate::rpc::wire::without_nulls;
 
 const KEPT_BYTES: usize = MIB;
-/// Each showing is an event.
+/// How much of the output an update shows. It is small because every update is stored as an event.
 const SHOWN_BYTES: usize = 4000;
 const SHOW_EVERY: Duration = Duration::from_millis(500);
-/// After the command's end, for what it left in the pipe. A process that it started may keep the pipe open.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+/// How long to go on reading after the command exits. A process that it started may keep the pipe open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// Dropping it kills the command.
+/// The handle on a command. Dropping it kills the command.
 pub struct Terminal {
-    state: watch::Receiver<State>,
+    state: watch::Receiver<TerminalState>,
     killed: CancellationToken,
-    /// Of the output, for the agent.
+    /// The most bytes of output that the agent is given.
     limit: usize,
 }
 
 #[derive(Default)]
-struct State {
+struct TerminalState {
     output: VecDeque<u8>,
     written: usize,
     exit: Option<Value>,
 }
 
 /// The tool call that shows the output.
-pub struct Shown {
+pub struct OutputDisplay {
     pub call_id: String,
     pub mask: Arc<Mask>,
-    pub to: mpsc::Sender<Outcome>,
+    pub to: mpsc::Sender<ToolEffect>,
 }
 
 impl Terminal {
-    pub fn start(mut command: Command, limit: Option<u64>, shown: Shown) -> io::Result<Self> {
+    pub fn start(mut command: Command, limit: Option<u64>, shown: OutputDisplay) -> io::Result<Self> {
         let output = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
         let child = tokio::process::Command::from(command).spawn()?;
-        let ((writer, state), killed) = (watch::channel(State::default()), CancellationToken::new());
+        let ((writer, state), killed) = (watch::channel(TerminalState::default()), CancellationToken::new());
         tokio::spawn(follow(child, output, writer, killed.clone(), shown));
         Ok(Self {
             state,
@@ -86,8 +86,8 @@ impl Drop for Terminal {
     }
 }
 
-impl State {
-    /// At most `bytes`, from the start of a character.
+impl TerminalState {
+    /// The last `bytes` of the output, less any partial character at the start.
     fn tail(&self, bytes: usize) -> String {
         let tail = self.output.range(self.output.len().saturating_sub(bytes)..).copied();
         String::from_utf8_lossy(&tail.skip_while(|byte| byte & 0xc0 == 0x80).collect::<Vec<_>>()).into_owned()
@@ -97,9 +97,9 @@ impl State {
 async fn follow(
     mut child: Child,
     mut output: impl AsyncReadExt + Unpin,
-    state: watch::Sender<State>,
+    state: watch::Sender<TerminalState>,
     killed: CancellationToken,
-    shown: Shown,
+    shown: OutputDisplay,
 ) {
     let show = async |status: &str| {
         let text = shown.mask.text(&uncoloured(&state.borrow().tail(SHOWN_BYTES)));
@@ -127,7 +127,7 @@ async fn follow(
                 });
                 next_show.get_or_insert_with(|| Instant::now() + SHOW_EVERY);
             }
-            ended = child.wait(), if status.is_none() => (status, deadline) = (Some(ended), Some(Instant::now() + LAST_WORDS)),
+            ended = child.wait(), if status.is_none() => (status, deadline) = (Some(ended), Some(Instant::now() + DRAIN_TIMEOUT)),
             () = killed.cancelled(), if !is_killed => {
                 is_killed = true;
                 leader.inspect(|&leader| platform::kill_group(leader));
@@ -143,7 +143,7 @@ async fn follow(
     show(if status.is_some_and(|status| status.success()) { "completed" } else { "failed" }).await;
     let exit = json!({"exitCode": status.and_then(|it| it.code()), "signal": status.and_then(platform::ending_signal)});
     state.send_modify(|state| state.exit = Some(without_nulls(exit)));
-    // A server that it left running must not die of a closed pipe.
+    // Keeps draining the pipe, so that a server which the command left running doesn't die of SIGPIPE.
     if is_open && killed.run_until_cancelled(tokio::io::copy(&mut output, &mut tokio::io::sink())).await.is_none() {
         leader.inspect(|&leader| platform::kill_group(leader));
     }

@@ -1,8 +1,8 @@
-//! What waits in the inbox, put to the editor as well. Its silence holds up nothing.
+//! Offers the inbox's pending approvals to the editor too. If the editor never responds, any other client can answer.
 
 use serde_json::{Map, Value, json};
 
-use super::session::Thread;
+use super::session::OpenSession;
 use super::updates;
 use crate::base::refusal::{Code, Refusal};
 use crate::faces::http::approvals::ApprovalList;
@@ -12,23 +12,23 @@ use crate::rpc::wire::without_nulls;
 use crate::session::inbox::{Remember, Reply, Ruling};
 use crate::store::approvals::Approval;
 
-/// What begins the id of an option that is the agent's own.
-const AGENTS: &str = "agent:";
+/// The prefix of the ids of options that come from the agent, which tells them from ours.
+const AGENT_OPTION_PREFIX: &str = "agent:";
 
-pub struct Offered {
+pub struct OfferedApproval {
     approval: String,
     revision: u32,
-    /// None once the editor has responded, or if it can't be asked.
+    /// The id of our request. `None` once the editor has responded, or if it can't be asked.
     request: Option<Value>,
 }
 
-impl Offered {
+impl OfferedApproval {
     pub fn is(&self, approval: &str) -> bool {
         self.approval == approval
     }
 }
 
-impl Thread {
+impl OpenSession {
     /// Asks about each pending approval that is new, or has changed since the editor was asked.
     pub(super) async fn offer_approvals(&mut self) {
         let Ok(ApprovalList { mut approvals }) = self.editor.daemon.get("/v1/approvals").await else { return };
@@ -39,7 +39,7 @@ impl Thread {
             let connection = &self.editor.connection;
             let request = match &approval.question {
                 None => Some(connection.request("session/request_permission", permission(&approval)).await),
-                Some(question) if self.editor.takes_forms => {
+                Some(question) if self.editor.supports_forms => {
                     Some(connection.request("elicitation/create", form(&self.id, question)).await)
                 }
                 Some(Question { message, .. }) => {
@@ -50,11 +50,11 @@ impl Thread {
                     None
                 }
             };
-            self.offered.push(Offered { approval: approval.id, revision: approval.revision, request });
+            self.offered.push(OfferedApproval { approval: approval.id, revision: approval.revision, request });
         }
     }
 
-    pub(super) async fn withdraw(&mut self, which: impl Fn(&Offered) -> bool) {
+    pub(super) async fn withdraw(&mut self, which: impl Fn(&OfferedApproval) -> bool) {
         let open: Vec<_> = self.offered.extract_if(.., |offered| which(offered)).filter_map(|it| it.request).collect();
         for request in open {
             self.editor.connection.notify("$/cancel_request", json!({"requestId": request})).await;
@@ -65,7 +65,8 @@ impl Thread {
         let Some(offered) = self.offered.iter_mut().find(|it| it.request.as_ref() == Some(request)) else { return };
         offered.request = None;
         let Some(reply) = reply_in(result) else { return };
-        // What was allowed is what was shown. A no holds whatever has changed.
+        // An allow applies only to the revision that the editor showed. A deny applies even if the call has changed
+        // since.
         let reply = Reply { revision: (reply.decision == Ruling::Allow).then_some(offered.revision), ..reply };
         let path = format!("/v1/approvals/{}", offered.approval);
         if let Err(error) = self.editor.daemon.post::<Reply>(&path, &reply).await
@@ -78,22 +79,22 @@ impl Thread {
     }
 
     pub(super) async fn tell(&self, message: &str) {
-        self.show(updates::remark(&crate::base::random::id(), message, self.editor.takes_notices)).await;
+        self.show(updates::remark(&crate::base::random::id(), message, self.editor.supports_notices)).await;
     }
 }
 
-/// None for `cancelled`, which an editor also says as it closes a tab. The request then stays for the phone.
+/// Returns `None` for `cancelled`, which an editor also sends when a tab closes. The approval then stays in the inbox.
 fn reply_in(result: &Value) -> Option<Reply> {
     Some(match result["outcome"]["optionId"].as_str().or(result["action"].as_str())? {
         "allow" => Ruling::Allow.into(),
         "always" => Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() },
         "accept" => Reply { content: result["content"].as_object().cloned(), ..Ruling::Allow.into() },
         "deny" | "decline" => Ruling::Deny.into(),
-        other => Reply { option_id: Some(other.strip_prefix(AGENTS)?.into()), ..Ruling::Allow.into() },
+        other => Reply { option_id: Some(other.strip_prefix(AGENT_OPTION_PREFIX)?.into()), ..Ruling::Allow.into() },
     })
 }
 
-/// With the app's answers, not the agent's: "always" saves a rule of ours.
+/// The parameters of a permission request. It offers the same answers as the app: "always" saves a Longleash rule.
 fn permission(approval: &Approval) -> Value {
     let option = |id: &str, name: &str, kind: &str| json!({"optionId": id, "name": name, "kind": kind});
     let is_offered = |kind: &str| approval.options.iter().any(|option| option.kind == kind);

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use session::{Order, Thread};
+use session::{EditorMessage, OpenSession};
 use tokio::sync::mpsc;
 
 use crate::agent::AUTH_REQUIRED;
@@ -27,36 +27,43 @@ use crate::rpc::sender::RpcSender;
 use crate::rpc::wire::{Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR, RequestError, without_nulls};
 use crate::store::sessions::SessionList;
 
-/// For a prompt or a cancel that came just before the end, which may first have to start the daemon.
-const LAST_ORDERS: Duration = Duration::from_secs(10);
+/// How long to wait after stdin closes, so that a last prompt or cancel is delivered. It may have to start the daemon.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The open sessions. Each has a task of its own, so a long replay holds up no other.
-type Threads = Arc<Mutex<HashMap<String, mpsc::UnboundedSender<Order>>>>;
+/// The open sessions, by id. Each has its own task, so a long replay doesn't delay the others.
+type OpenSessions = Arc<Mutex<HashMap<String, mpsc::UnboundedSender<EditorMessage>>>>;
 
 #[derive(Clone)]
 struct Editor {
+    /// Sending waits for a slow editor. That delays only this process, as the log keeps what the editor has yet to see.
     connection: RpcSender,
     daemon: Client,
     agent: String,
-    takes_forms: bool,
-    takes_notices: bool,
-    threads: Threads,
+    supports_forms: bool,
+    supports_notices: bool,
+    sessions: OpenSessions,
 }
 
 /// Returns when the editor closes our stdin.
 pub async fn serve(daemon: Client, agent: String) {
     let mut peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
     let Some(connection) = peer.sender().cloned() else { return };
-    let mut editor =
-        Editor { connection, daemon, agent, takes_forms: false, takes_notices: false, threads: Threads::default() };
+    let mut editor = Editor {
+        connection,
+        daemon,
+        agent,
+        supports_forms: false,
+        supports_notices: false,
+        sessions: OpenSessions::default(),
+    };
     while peer.read().await {
         while let Some(incoming) = peer.take() {
             editor.receive(incoming).await;
         }
     }
-    editor.threads.lock().clear();
+    editor.sessions.lock().clear();
     drop(editor);
-    let _ = tokio::time::timeout(LAST_ORDERS, peer.finish()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, peer.finish()).await;
 }
 
 impl Editor {
@@ -70,16 +77,18 @@ impl Editor {
                 }
             }
             Incoming::Notification { method, params } => match method.as_str() {
-                "session/cancel" => drop(self.order(&parsed(&params), Order::Cancel { request: None })),
+                "session/cancel" => {
+                    drop(self.send_to_session(&parsed(&params), EditorMessage::Cancel { request: None }))
+                }
                 "$/cancel_request" => {
-                    self.order_all(|| Order::Cancel { request: Some(parsed(&params)["requestId"].take()) })
+                    self.send_to_all(|| EditorMessage::Cancel { request: Some(parsed(&params)["requestId"].take()) })
                 }
                 _ => {}
             },
-            // An editor that can't show a request leaves it to the inbox.
+            // An error counts as no answer, so a request that the editor can't show stays in the inbox.
             Incoming::Response(response) => {
                 let result = response.outcome.unwrap_or_default();
-                self.order_all(|| Order::Answered { request: response.id.clone(), result: result.clone() });
+                self.send_to_all(|| EditorMessage::Answered { request: response.id.clone(), result: result.clone() });
             }
             Incoming::Noise(_) => {
                 self.connection
@@ -90,14 +99,16 @@ impl Editor {
         }
     }
 
-    /// Unless it fails at once, something else answers.
+    /// Starts handling a request. If this returns `Ok`, another task sends the response.
     fn request(&mut self, id: &Value, method: &str, params: Value) -> Result<(), RequestError> {
         let (request, editor) = (id.clone(), self.clone());
         match method {
             "initialize" => {
-                self.meet(&params);
+                self.note_client_capabilities(&params);
                 let editor = self.clone();
-                tokio::spawn(async move { editor.connection.respond(&request, Ok(editor.greeting().await)).await });
+                tokio::spawn(
+                    async move { editor.connection.respond(&request, Ok(editor.initialize_result().await)).await },
+                );
             }
             "session/new" => drop(tokio::spawn(opening::begin(editor, request, params))),
             "session/list" => drop(tokio::spawn(async move {
@@ -105,35 +116,43 @@ impl Editor {
             })),
             "session/load" | "session/resume" => {
                 let session = text(&params, "sessionId")?.to_owned();
-                let open =
-                    Order::Open { request, servers: opening::servers(&params)?, replays: method == "session/load" };
-                if self.threads.lock().get(&session).is_none_or(|orders| orders.is_closed()) {
-                    tokio::spawn(Thread::new(editor, session).run());
+                let open = EditorMessage::Open {
+                    request,
+                    servers: opening::servers(&params)?,
+                    replays: method == "session/load",
+                };
+                if self.sessions.lock().get(&session).is_none_or(|messages| messages.is_closed()) {
+                    tokio::spawn(OpenSession::new(editor, session).run());
                 }
-                self.order(&params, open)?;
+                self.send_to_session(&params, open)?;
             }
-            "session/prompt" => self.order(&params, Order::Prompt { request, blocks: params["prompt"].clone() })?,
+            "session/prompt" => {
+                self.send_to_session(&params, EditorMessage::Prompt { request, blocks: params["prompt"].clone() })?
+            }
             "session/set_mode" => {
-                self.order(&params, Order::Choose { request, option: None, value: text(&params, "modeId")?.into() })?;
+                self.send_to_session(
+                    &params,
+                    EditorMessage::Choose { request, option: None, value: text(&params, "modeId")?.into() },
+                )?;
             }
             "session/set_config_option" => {
                 let (option, value) = (Some(text(&params, "configId")?.into()), text(&params, "value")?.into());
-                self.order(&params, Order::Choose { request, option, value })?;
+                self.send_to_session(&params, EditorMessage::Choose { request, option, value })?;
             }
             _ => return Err(RequestError::new(METHOD_NOT_FOUND, format!("Longleash has no method {method:?}."))),
         }
         Ok(())
     }
 
-    fn meet(&mut self, params: &Value) {
+    fn note_client_capabilities(&mut self, params: &Value) {
         let (can, who) = (&params["clientCapabilities"], &params["clientInfo"]);
-        self.takes_forms = can["elicitation"]["form"].is_object();
-        self.takes_notices = can["session"]["notices"].is_object();
+        self.supports_forms = can["elicitation"]["form"].is_object();
+        self.supports_notices = can["session"]["notices"].is_object();
         self.daemon = self.daemon.acting_for(who["title"].as_str().or(who["name"].as_str()).unwrap_or("editor"));
     }
 
-    async fn greeting(&self) -> Value {
-        // Old conversations open whatever is wrong with the agent, and `session/new` says what that is.
+    async fn initialize_result(&self) -> Value {
+        // An error is only logged: old sessions can be opened without the agent, and `session/new` reports the problem.
         let asked = self.daemon.patient().get::<Abilities>(&format!("/v1/stdio/agents/{}", segment(&self.agent))).await;
         let agent = asked.inspect_err(|error| log(format_args!("{error:#}"))).unwrap_or_default();
         json!({
@@ -149,7 +168,7 @@ impl Editor {
         })
     }
 
-    /// Every agent's, as a session begun anywhere can go on here.
+    /// Lists the sessions of every agent, since a session begun anywhere can be continued in the editor.
     async fn list(&self, params: &Value) -> Result<Value, RequestError> {
         let cwd = params["cwd"].as_str().map(|cwd| format!("&cwd={}", segment(cwd))).unwrap_or_default();
         let before = params["cursor"].as_str().map(|cursor| format!("&before={}", segment(cursor))).unwrap_or_default();
@@ -162,14 +181,14 @@ impl Editor {
         Ok(without_nulls(json!({"sessions": sessions.collect::<Vec<_>>(), "nextCursor": next})))
     }
 
-    fn order(&self, params: &Value, order: Order) -> Result<(), RequestError> {
+    fn send_to_session(&self, params: &Value, message: EditorMessage) -> Result<(), RequestError> {
         let session = text(params, "sessionId")?;
-        let sent = self.threads.lock().get(session).and_then(|orders| orders.send(order).ok());
+        let sent = self.sessions.lock().get(session).and_then(|messages| messages.send(message).ok());
         sent.ok_or_else(|| RequestError::new(NOT_FOUND, format!("No session {session:?} is open here. Load it first.")))
     }
 
-    fn order_all(&self, order: impl Fn() -> Order) {
-        self.threads.lock().retain(|_, orders| orders.send(order()).is_ok());
+    fn send_to_all(&self, message: impl Fn() -> EditorMessage) {
+        self.sessions.lock().retain(|_, messages| messages.send(message()).is_ok());
     }
 }
 

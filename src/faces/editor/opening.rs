@@ -1,12 +1,12 @@
-//! New, load and resume.
+//! `session/new`, `session/load` and `session/resume`.
 
 use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::output::Outputs;
-use super::session::Thread;
+use super::output::CallOutputs;
+use super::session::OpenSession;
 use super::{Editor, named_error, text, updates};
 use crate::base::text::word;
 use crate::faces::http::composing::CommandList;
@@ -22,21 +22,21 @@ pub fn servers(params: &Value) -> Result<ServerList, RequestError> {
 
 pub async fn begin(editor: Editor, request: Value, params: Value) {
     match start(&editor, &params).await {
-        Ok((session, servers)) => {
-            let mut thread = Thread::new(editor, session.id.clone());
-            let mut opened = updates::choices(&session.options);
-            opened["sessionId"] = session.id.into();
-            (thread.options, thread.servers) = (session.options, servers);
-            // Editors drop an update that comes before this, so all that the agent has said so far follows it.
-            thread.editor.connection.respond(&request, Ok(opened)).await;
-            thread.follow(0);
-            thread.run().await;
+        Ok((Session { id, options, .. }, servers)) => {
+            let mut session = OpenSession::new(editor, id.clone());
+            let mut opened = updates::choices(&options);
+            opened["sessionId"] = id.into();
+            (session.options, session.servers) = (options, servers);
+            // Editors drop updates that precede this response, so the log is followed from its start only afterwards.
+            session.editor.connection.respond(&request, Ok(opened)).await;
+            session.follow(0);
+            session.run().await;
         }
         Err(failure) => editor.connection.respond(&request, Err(failure)).await,
     }
 }
 
-/// Waits for the agent, since the response carries its modes.
+/// Creates the session and waits until its agent is ready, since the response must list the agent's modes.
 async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList), RequestError> {
     let new =
         EditorSession { agent: editor.agent.clone(), cwd: text(params, "cwd")?.into(), servers: servers(params)? };
@@ -51,12 +51,12 @@ async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList),
             _ => {}
         }
     }
-    // The editor never learnt its id, and it holds nothing.
+    // The session is deleted, because it is empty and the editor never learnt its id.
     let _ = editor.daemon.delete(&path).await;
     Err(failure)
 }
 
-impl Thread {
+impl OpenSession {
     pub(super) async fn open(
         &mut self,
         request: &Value,
@@ -64,7 +64,7 @@ impl Thread {
         replays: bool,
     ) -> Result<(), RequestError> {
         self.servers = servers;
-        // An empty list too, which takes back those that an earlier editor gave.
+        // An empty list is sent too, so that it removes the servers that an earlier editor gave.
         self.post_servers().await?;
         let seq = if replays { self.replay().await? } else { self.transcript("limit=1").await?.seq };
         let Session { options, usage, .. } = self.editor.daemon.get(&self.path("")).await?;
@@ -79,24 +79,24 @@ impl Thread {
             let usage = json!({"sessionUpdate": "usage_update", "used": used, "size": size, "cost": cost});
             self.show(without_nulls(usage)).await;
         }
-        // An editor that loads a session again has made a new view of it.
+        // An editor that loads a session again shows it in a new view, so pending approvals are offered again.
         self.withdraw(|_| true).await;
         self.offer_approvals().await;
         Ok(())
     }
 
-    /// Gives the seq up to which the editor has now seen the log.
+    /// Sends the session's history, and returns the `seq` up to which the editor has seen the log.
     async fn replay(&mut self) -> Result<Seq, RequestError> {
         let mut pages = vec![self.transcript("limit=1000").await?];
         while let Some(before) = pages.last().and_then(|page| page.before) {
             pages.push(self.transcript(&format!("limit=1000&before={before}")).await?);
         }
-        self.outputs = Outputs::default();
+        self.outputs = CallOutputs::default();
         let (seq, mut calls) = (pages[0].seq, HashSet::new());
         let entries = pages.into_iter().rev().flat_map(|page| page.events);
         for event in entries.filter_map(|entry| serde_json::from_str::<Event>(entry.get()).ok()) {
             self.close_calls(&event.fact).await;
-            // A notice is no history, so here it takes the form that stays.
+            // An editor doesn't keep ACP notices in its history, so a replay shows ours as tool calls.
             for mut update in updates::of(&event, false, &mut self.outputs) {
                 if update["toolCallId"].is_string() && calls.insert(update["toolCallId"].to_string()) {
                     update["sessionUpdate"] = json!("tool_call");
@@ -112,8 +112,8 @@ impl Thread {
         self.editor.daemon.get(&self.path(&format!("/transcript?{query}"))).await
     }
 
-    /// Again and again, as the daemon keeps them in memory only.
-    pub(super) async fn hand_servers(&self) -> anyhow::Result<()> {
+    /// Sends the editor's MCP servers again. The daemon keeps them only in memory, and may have restarted.
+    pub(super) async fn resend_servers(&self) -> anyhow::Result<()> {
         if self.servers.mcp_servers.is_empty() {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::named_error;
-use super::session::Thread;
+use super::session::OpenSession;
 use crate::base::random;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::model::event::{Attachment, Fact, stop, text_block};
@@ -14,22 +14,22 @@ use crate::store::attachments::image_type;
 
 const ACP_STOP_REASONS: [&str; 5] = [stop::END_TURN, stop::CANCELLED, "max_tokens", "max_turn_requests", "refusal"];
 
-pub struct Sent {
+pub struct SentPrompt {
     pub request: Value,
     pub progress: Progress,
-    /// Elsewhere, while it waited.
+    /// Whether another client edited the prompt while it was queued.
     pub is_edited: bool,
     is_cancelled: bool,
 }
 
-impl Sent {
+impl SentPrompt {
     /// ACP wants `cancelled` after a cancel, and never an error.
     pub fn unless_cancelled(&self, outcome: Result<Value, RequestError>) -> Result<Value, RequestError> {
         if self.is_cancelled { Ok(json!({"stopReason": stop::CANCELLED})) } else { outcome }
     }
 }
 
-impl Thread {
+impl OpenSession {
     pub(super) async fn prompt(&mut self, request: Value, blocks: Value) -> Result<(), RequestError> {
         let Value::Array(blocks) = blocks else {
             return Err(RequestError::invalid_params("`prompt` must be a list."));
@@ -42,7 +42,7 @@ impl Thread {
                     attachments.push(self.editor.daemon.upload::<Attachment>(&path, bytes).await?.id);
                 }
                 None => {
-                    // Attachments follow the rest, so one that stood before some of it leaves a label there.
+                    // Attachments are sent after the other blocks, so a label marks where each earlier one stood.
                     content
                         .extend((placed..attachments.len()).map(|at| text_block(&format!("[attachment {}]", at + 1))));
                     placed = attachments.len();
@@ -50,30 +50,30 @@ impl Thread {
                 }
             }
         }
-        self.hand_servers().await?;
+        self.resend_servers().await?;
         let (id, content) = (Some(random::id()), (!content.is_empty()).then_some(content));
         let prompt = NewPrompt { id, content, attachments: Some(attachments), ..NewPrompt::default() };
         let Accepted { id } = self.editor.daemon.post(&self.path("/prompts"), &prompt).await?;
-        self.sent.push(Sent { request, progress: Progress::of(id), is_edited: false, is_cancelled: false });
+        self.sent.push(SentPrompt { request, progress: Progress::of(id), is_edited: false, is_cancelled: false });
         Ok(())
     }
 
-    /// A prompt that still waits behind somebody else's turn is taken back, and that turn goes on.
+    /// Cancels prompts. One that is still queued behind another client's turn is removed, and that turn continues.
     pub(super) async fn cancel(&mut self, request: Option<Value>) {
-        let mut cuts_turn = request.is_none() && self.sent.is_empty();
+        let mut cancels_turn = request.is_none() && self.sent.is_empty();
         let (daemon, prompts) = (&self.editor.daemon, self.path("/prompts"));
         for sent in self.sent.iter_mut().filter(|sent| request.as_ref().is_none_or(|request| *request == sent.request))
         {
             sent.is_cancelled = true;
-            cuts_turn |= sent.progress.is_running()
+            cancels_turn |= sent.progress.is_running()
                 || daemon.delete(&format!("{prompts}/{}", sent.progress.prompt)).await.is_err();
         }
-        if cuts_turn && let Err(error) = daemon.post::<()>(&self.path("/cancel"), &()).await {
+        if cancels_turn && let Err(error) = daemon.post::<()>(&self.path("/cancel"), &()).await {
             self.tell(&format!("Can't cancel: {error:#}")).await;
         }
     }
 
-    /// Answers each prompt that `fact` settles.
+    /// Responds to each prompt whose outcome `fact` decides.
     pub(super) async fn settle(&mut self, fact: &Fact) {
         for mut sent in std::mem::take(&mut self.sent) {
             sent.is_edited |=
@@ -94,7 +94,7 @@ impl Thread {
     }
 }
 
-/// Pictures and sound lie beside the log, where the phone can show them too.
+/// The file name and bytes of an image or audio block. These are uploaded as attachments, so the app can show them too.
 fn as_file(block: &Value) -> Option<(String, Vec<u8>)> {
     let bytes = BASE64_STANDARD.decode(block["data"].as_str()?).ok()?;
     let name = match block["type"].as_str()? {

@@ -1,4 +1,4 @@
-//! One session that is open in the editor: the editor's orders go to the daemon, and the log comes back as updates.
+//! One session that is open in the editor. Its requests go to the daemon, and the log's events come back as updates.
 
 use std::future::pending;
 
@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::sleep_until;
 
-use super::approvals::Offered;
-use super::output::Outputs;
-use super::prompts::Sent;
+use super::approvals::OfferedApproval;
+use super::output::CallOutputs;
+use super::prompts::SentPrompt;
 use super::{Editor, updates};
 use crate::config::Action;
 use crate::faces::client::{Follower, Heard, segment};
@@ -17,7 +17,7 @@ use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{Event, Fact, NoticeCode, Seq, SessionOption, Status, stop};
 use crate::rpc::wire::RequestError;
 
-pub enum Order {
+pub enum EditorMessage {
     Open {
         request: Value,
         servers: ServerList,
@@ -27,53 +27,53 @@ pub enum Order {
         request: Value,
         blocks: Value,
     },
-    /// One prompt's request, or else whatever is going on.
+    /// Cancels the prompt with this request id. With none, cancels the editor's prompts, or else the running turn.
     Cancel {
         request: Option<Value>,
     },
-    /// With no `option`, the mode.
+    /// Sets an option. With no `option`, sets the mode.
     Choose {
         request: Value,
         option: Option<String>,
         value: String,
     },
-    /// The editor's response to a request of ours, which may be another thread's.
+    /// The editor's response to one of our requests. Every open session gets it, and ignores an id that it didn't send.
     Answered {
         request: Value,
         result: Value,
     },
 }
 
-/// A request to choose an option, until the agent has taken the value.
-struct Choosing {
+/// The editor's request to set an option, which waits until the agent has accepted or refused the value.
+struct PendingChoice {
     request: Value,
     option: String,
     wants_list: bool,
 }
 
-pub struct Thread {
+pub struct OpenSession {
     pub(super) editor: Editor,
     pub(super) id: String,
     pub(super) servers: ServerList,
-    /// As the editor knows them.
+    /// The options as they were last sent to the editor.
     pub(super) options: Vec<SessionOption>,
-    pub(super) sent: Vec<Sent>,
-    pub(super) offered: Vec<Offered>,
-    pub(super) outputs: Outputs,
-    choosing: Vec<Choosing>,
+    pub(super) sent: Vec<SentPrompt>,
+    pub(super) offered: Vec<OfferedApproval>,
+    pub(super) outputs: CallOutputs,
+    choosing: Vec<PendingChoice>,
     /// The tool calls of this turn that the editor shows as unfinished.
     open_calls: Vec<String>,
-    orders: mpsc::UnboundedReceiver<Order>,
-    /// None until the session is known to exist.
+    messages: mpsc::UnboundedReceiver<EditorMessage>,
+    /// `None` until the session is known to exist.
     events: Option<Follower>,
-    /// A replay has shown the log up to here.
+    /// Events up to this `seq` are not shown, because they predate the load or were part of its replay.
     shown: Seq,
 }
 
-impl Thread {
+impl OpenSession {
     pub(super) fn new(editor: Editor, id: String) -> Self {
-        let (mailbox, orders) = mpsc::unbounded_channel();
-        editor.threads.lock().insert(id.clone(), mailbox);
+        let (mailbox, messages) = mpsc::unbounded_channel();
+        editor.sessions.lock().insert(id.clone(), mailbox);
         let (servers, options, sent, offered, outputs, choosing, open_calls) = Default::default();
         Self {
             editor,
@@ -85,7 +85,7 @@ impl Thread {
             outputs,
             choosing,
             open_calls,
-            orders,
+            messages,
             events: None,
             shown: 0,
         }
@@ -103,8 +103,8 @@ impl Thread {
             let due = self.outputs.due();
             let output_is_due = async { if let Some(due) = due { sleep_until(due).await } else { pending().await } };
             let heard = tokio::select! {
-                order = self.orders.recv() => match order {
-                    Some(order) => Err(order),
+                message = self.messages.recv() => match message {
+                    Some(message) => Err(message),
                     None => return,
                 },
                 heard = events => Ok(heard),
@@ -114,10 +114,11 @@ impl Thread {
                 }
             };
             match heard {
-                Err(order) => self.obey(order).await,
-                Ok(Ok(Heard::Event(event))) => self.learn(*event).await,
-                Ok(Ok(Heard::Reconnected)) => drop(self.hand_servers().await),
-                // A daemon that was shut down stays so. One that died in our turn has yet to say what became of it.
+                Err(message) => self.on_editor_message(message).await,
+                Ok(Ok(Heard::Event(event))) => self.on_event(*event).await,
+                Ok(Ok(Heard::Reconnected)) => drop(self.resend_servers().await),
+                // The daemon can't be reached. If the editor awaits a response, a request starts the daemon again so
+                // that it reports the outcome. Otherwise a daemon that was shut down is left alone.
                 Ok(Ok(Heard::Nothing)) if self.sent.is_empty() && self.choosing.is_empty() => {}
                 Ok(Ok(Heard::Nothing)) => match self.editor.daemon.get::<Value>(&self.path("")).await {
                     Ok(_) => {}
@@ -128,25 +129,30 @@ impl Thread {
         };
         self.withdraw(|_| true).await;
         self.fail_all(&failure).await;
-        self.orders.close();
-        while let Some(order) = self.orders.recv().await {
-            if let Order::Open { request, .. } | Order::Prompt { request, .. } | Order::Choose { request, .. } = order {
+        self.messages.close();
+        while let Some(message) = self.messages.recv().await {
+            if let EditorMessage::Open { request, .. }
+            | EditorMessage::Prompt { request, .. }
+            | EditorMessage::Choose { request, .. } = message
+            {
                 self.editor.connection.respond(&request, Err(failure.clone())).await;
             }
         }
     }
 
-    async fn obey(&mut self, order: Order) {
-        let (outcome, request) = match order {
-            Order::Cancel { request } => return self.cancel(request).await,
-            Order::Answered { request, result } => return self.answered(&request, &result).await,
-            Order::Open { request, servers, replays } => (self.open(&request, servers, replays).await, request),
-            // After a load that failed, nothing would ever answer it.
-            Order::Prompt { request, .. } | Order::Choose { request, .. } if self.events.is_none() => {
+    async fn on_editor_message(&mut self, message: EditorMessage) {
+        let (outcome, request) = match message {
+            EditorMessage::Cancel { request } => return self.cancel(request).await,
+            EditorMessage::Answered { request, result } => return self.answered(&request, &result).await,
+            EditorMessage::Open { request, servers, replays } => (self.open(&request, servers, replays).await, request),
+            // After a failed load no events are followed, so the request would never get a response.
+            EditorMessage::Prompt { request, .. } | EditorMessage::Choose { request, .. } if self.events.is_none() => {
                 (Err(anyhow::Error::from(crate::session::no_such_session(&self.id)).into()), request)
             }
-            Order::Prompt { request, blocks } => (self.prompt(request.clone(), blocks).await, request),
-            Order::Choose { request, option, value } => (self.choose(request.clone(), option, value).await, request),
+            EditorMessage::Prompt { request, blocks } => (self.prompt(request.clone(), blocks).await, request),
+            EditorMessage::Choose { request, option, value } => {
+                (self.choose(request.clone(), option, value).await, request)
+            }
         };
         if let Err(failure) = outcome {
             self.editor.connection.respond(&request, Err(failure)).await;
@@ -158,13 +164,13 @@ impl Thread {
             (option.is_some(), self.options.iter().find(|it| it.is_mode()).map(|it| it.id.clone()));
         let id = option.or(mode).ok_or(RequestError::invalid_params("This agent has no modes."))?;
         self.editor.daemon.post::<()>(&self.path("/options"), &OptionChoice { id: id.clone(), value }).await?;
-        self.choosing.push(Choosing { request, option: id, wants_list });
+        self.choosing.push(PendingChoice { request, option: id, wants_list });
         Ok(())
     }
 
-    async fn learn(&mut self, event: Event) {
-        if event.seq > self.shown && !self.is_told_otherwise(&event.fact) {
-            for update in updates::of(&event, self.editor.takes_notices, &mut self.outputs) {
+    async fn on_event(&mut self, event: Event) {
+        if event.seq > self.shown && !self.editor_already_shows(&event.fact) {
+            for update in updates::of(&event, self.editor.supports_notices, &mut self.outputs) {
                 self.show(update).await;
             }
         }
@@ -193,7 +199,7 @@ impl Thread {
             _ => return,
         };
         if let Some(at) = chosen.filter(|at| *at < self.choosing.len()) {
-            let Choosing { request, wants_list, .. } = self.choosing.remove(at);
+            let PendingChoice { request, wants_list, .. } = self.choosing.remove(at);
             let result =
                 if wants_list { json!({"configOptions": updates::config_options(&self.options)}) } else { json!({}) };
             self.editor
@@ -203,7 +209,8 @@ impl Thread {
         }
     }
 
-    /// An agent that is cut off never finishes its calls, and an editor would show them as running for ever.
+    /// Tracks unfinished tool calls, and fails them if their turn is cut short. An editor would show them running for
+    /// ever.
     pub(super) async fn close_calls(&mut self, fact: &Fact) {
         match fact {
             Fact::Update { update } => {
@@ -216,7 +223,7 @@ impl Thread {
             }
             Fact::TurnEnded { stop_reason, .. } => {
                 self.show_waiting_output().await;
-                // After a turn that ended well, one may be at work in the background.
+                // After a turn that ended normally, an unfinished call may still be running in the background.
                 for id in std::mem::take(&mut self.open_calls).into_iter().filter(|_| stop_reason != stop::END_TURN) {
                     self.show(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "failed"})).await;
                 }
@@ -232,7 +239,7 @@ impl Thread {
     }
 
     /// The editor shows its own prompts, and the errors that its own requests get.
-    fn is_told_otherwise(&self, fact: &Fact) -> bool {
+    fn editor_already_shows(&self, fact: &Fact) -> bool {
         use NoticeCode::{AgentExited, AuthRequired, OptionFailed, StartFailed, TurnFailed};
         let is_own_turn = self.sent.iter().any(|sent| sent.progress.is_running());
         match fact {

@@ -5,14 +5,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::output::Outputs;
+use super::output::CallOutputs;
 use crate::base::text::headline;
 use crate::model::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
 use crate::model::update::{Update, schema_view};
 use crate::rpc::wire::without_nulls;
 use crate::store::sessions::SlashCommand;
 
-/// Modes and options come from our own events, and the rest of ACP's updates need a capability that no agent was offered.
+/// The agent's updates that are forwarded. Modes and options come from our own events instead, and ACP's other updates
+/// need a capability that we don't advertise to agents.
 const PASSED_ON: [&str; 8] = [
     "agent_message_chunk",
     "agent_thought_chunk",
@@ -24,13 +25,13 @@ const PASSED_ON: [&str; 8] = [
     "usage_update",
 ];
 
-pub fn of(event: &Event, takes_notices: bool, outputs: &mut Outputs) -> Vec<Value> {
+pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> Vec<Value> {
     let id = format!("longleash-{}", event.seq);
     let said =
         |text: &str| json!({"sessionUpdate": "user_message_chunk", "content": text_block(text), "messageId": id});
-    let remarked = |message: &str| vec![remark(&id, message, takes_notices)];
+    let remarked = |message: &str| vec![remark(&id, message, supports_notices)];
     match &event.fact {
-        Fact::Update { update } => Vec::from_iter(agents_own(update, outputs)),
+        Fact::Update { update } => Vec::from_iter(agent_update(update, outputs)),
         Fact::EarlierPrompt { text } => vec![said(text)],
         Fact::TurnStarted { text, attachments, .. } => {
             let attached = attachments.iter().map(|file| said(&format!("\n[{}]", file.name)));
@@ -54,7 +55,7 @@ pub fn of(event: &Event, takes_notices: bool, outputs: &mut Outputs) -> Vec<Valu
     }
 }
 
-fn agents_own(update: &Update, outputs: &mut Outputs) -> Option<Value> {
+fn agent_update(update: &Update, outputs: &mut CallOutputs) -> Option<Value> {
     let mut json = serde_json::to_value(update).ok().filter(|_| PASSED_ON.contains(&update.kind()))?;
     if update.kind() == "tool_call" {
         give_title(&mut json);
@@ -63,8 +64,8 @@ fn agents_own(update: &Update, outputs: &mut Outputs) -> Option<Value> {
     valid::<SessionUpdate>(json)
 }
 
-/// The output of commands that has waited to be sent.
-pub fn waiting_output(outputs: &mut Outputs) -> Vec<Value> {
+/// The updates for command output that has been held back.
+pub fn waiting_output(outputs: &mut CallOutputs) -> Vec<Value> {
     outputs.flush().into_iter().filter_map(valid::<SessionUpdate>).collect()
 }
 
@@ -73,12 +74,13 @@ pub fn tool_call(call: Value) -> Value {
     valid::<ToolCallUpdate>(call).unwrap_or(bare)
 }
 
-/// Through the schema's own type, which drops what is malformed. A terminal is the daemon's, and unknown to the editor.
+/// Passes `json` through the schema's type, which drops what is malformed. Terminals are removed, because the editor
+/// doesn't know the daemon's terminal ids.
 fn valid<T: Serialize + DeserializeOwned>(mut json: Value) -> Option<Value> {
     if let Some(Value::Array(content)) = json.get_mut("content") {
         content.retain(|item| item["type"] != "terminal");
     }
-    // These may hold anything, so they go around the type, and their numbers keep all their digits.
+    // These fields may hold any JSON. They bypass the type, so that their numbers keep all their digits.
     let carried = ["rawInput", "rawOutput"].map(|name| (name, json.get_mut(name).map(Value::take)));
     let mut valid = serde_json::to_value(schema_view::<T>(json).ok()?).ok()?;
     for (name, value) in carried {
@@ -93,11 +95,12 @@ pub fn give_title(call: &mut Value) {
     }
 }
 
-/// Words of our own. Where there are no notices they take a tool call's card, so as not to pass for the agent's.
-pub fn remark(id: &str, message: &str, takes_notices: bool) -> Value {
+/// A message from Longleash itself. An editor without notices gets it as a tool call, so it isn't taken for the
+/// agent's.
+pub fn remark(id: &str, message: &str, supports_notices: bool) -> Value {
     let title = headline(message).unwrap_or_default();
     let rest = (title != message).then_some(message);
-    if takes_notices {
+    if supports_notices {
         let notice = json!({"sessionUpdate": "notice", "severity": "warning", "title": title, "description": rest});
         return without_nulls(notice);
     }
@@ -112,7 +115,7 @@ pub fn commands(commands: Vec<SlashCommand>) -> Value {
     json!({"sessionUpdate": "available_commands_update", "availableCommands": commands})
 }
 
-/// For the response that opens a session. An editor uses the options if it knows of them, and else the modes.
+/// The modes and options for the response that opens a session. An editor that doesn't support options uses the modes.
 pub fn choices(options: &[SessionOption]) -> Value {
     let modes = options.iter().find(|option| option.is_mode()).map(|mode| {
         let all = mode.choices.iter().map(|it| json!({"id": it.value, "name": it.name, "description": it.description}));
