@@ -62,10 +62,9 @@ impl RunChannels {
     /// Sends the queued reports as one batch. Cancel-safe.
     pub async fn flush(&mut self) {
         if !self.unsent.is_empty() {
-            let room = self.reports.reserve().await;
-            let reports = std::mem::take(&mut self.unsent);
-            if let Ok(room) = room {
-                room.send(reports);
+            match self.reports.reserve().await {
+                Ok(room) => room.send(std::mem::take(&mut self.unsent)),
+                Err(_) => self.unsent.clear(),
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Turns a session's commands into ACP messages to the agent.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::driver::{Driver, StopCause};
 use super::tools::{ClientTools, ToolEffect};
@@ -19,12 +19,10 @@ impl Driver<'_> {
                 peer.notify("session/cancel", &json!({"sessionId": self.session}));
             }
             Command::Answer { request, option, allowed } => {
-                match (self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)), option) {
-                    (Some(effects), _) => self.apply_effects(effects),
-                    (None, Some(option)) => {
-                        peer.respond(&request, Ok(json!({"outcome": {"outcome": "selected", "optionId": option}})))
-                    }
-                    (None, None) => peer.respond(&request, Ok(json!({"outcome": {"outcome": "cancelled"}}))),
+                if let Some(effects) = self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)) {
+                    self.apply_effects(effects);
+                } else {
+                    peer.respond(&request, Ok(permission_result(option.as_deref())));
                 }
             }
             Command::Respond { request, mut result } => {
@@ -59,13 +57,9 @@ impl Driver<'_> {
     }
 
     fn prompt(&mut self, prompt: &Prompt) {
+        let context = prompt.context.as_ref().map(|it| text_block(&it.for_agent()));
         let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities) {
-            Ok(attached) => [
-                prompt.blocks(),
-                attached,
-                Vec::from_iter(prompt.context.as_ref().map(|it| text_block(&it.for_agent()))),
-            ]
-            .concat(),
+            Ok(attached) => [prompt.blocks(), attached, Vec::from_iter(context)].concat(),
             Err(cause) => return self.channels.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
         };
         let is_refused = |kind: &&str| match *kind {
@@ -84,4 +78,9 @@ impl Driver<'_> {
         self.turn =
             Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
     }
+}
+
+/// The result of `session/request_permission`. With no option, the request was cancelled.
+pub fn permission_result(option: Option<&str>) -> Value {
+    without_nulls(json!({"outcome": {"outcome": option.map_or("cancelled", |_| "selected"), "optionId": option}}))
 }

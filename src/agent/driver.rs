@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
@@ -94,9 +94,8 @@ impl<'a> Driver<'a> {
 
     pub async fn run(&mut self, wake_failures: &mut WakeFailures) -> StopCause {
         let running = async {
-            let info = tokio::time::timeout(self.spec.patience, self.open(wake_failures))
-                .await
-                .or(Err(StopCause::StartTimedOut))??;
+            let opened = timeout(self.spec.patience, self.open(wake_failures)).await;
+            let info = opened.or(Err(StopCause::StartTimedOut))??;
             self.process.family.record_baseline().await;
             self.pending_start_method = None;
             for command in std::mem::take(&mut self.channels.deferred) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{InitializeResponse, ListSessionsResponse};
+use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse, ListSessionsResponse};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -44,7 +44,7 @@ impl WakeFailures {
 
 impl Driver<'_> {
     pub(super) async fn open(&mut self, wake_failures: &mut WakeFailures) -> Result<RunInfo, StopCause> {
-        self.initialize().await?;
+        self.capabilities = self.initialize().await?;
         if self.spec.errand != Errand::Converse {
             self.run_errand().await?;
             return Err(StopCause::Stopped);
@@ -107,7 +107,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn initialize(&mut self) -> Result<(), StopCause> {
+    async fn initialize(&mut self) -> Result<AgentCapabilities, StopCause> {
         let mut offered = match self.spec.errand {
             Errand::Greet => json!({"auth": {"terminal": true}}),
             _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
@@ -121,20 +121,12 @@ impl Driver<'_> {
         });
         let answer = self.call("initialize", &hello).await?.map_err(StopCause::Refused)?;
         self.channels.report(Report::Greeted(answer.clone()));
-        match &answer["protocolVersion"] {
-            version if *version == PROTOCOL_VERSION => {}
-            Value::String(_) => {
-                return Err(StopCause::Refused("it answers as an MCP server, not as an ACP agent".into()));
-            }
-            version => {
-                return Err(StopCause::Refused(format!(
-                    "it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}"
-                )));
-            }
-        }
-        self.capabilities =
-            InitializeResponse::deserialize(&answer).map(|it| it.agent_capabilities).unwrap_or_default();
-        Ok(())
+        let cause = match &answer["protocolVersion"] {
+            version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
+            Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),
+            version => format!("it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}"),
+        };
+        Err(StopCause::Refused(cause))
     }
 
     /// Reopens the last run's conversation with the first advertised method that works.
@@ -245,4 +237,9 @@ impl Driver<'_> {
             }
         }
     }
+}
+
+/// The capabilities in a result of `initialize`, or none if it is malformed.
+pub fn capabilities_in(hello: &Value) -> AgentCapabilities {
+    InitializeResponse::deserialize(hello).map(|it| it.agent_capabilities).unwrap_or_default()
 }

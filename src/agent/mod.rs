@@ -25,12 +25,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
+pub use handshake::capabilities_in;
 pub use run::Run;
-use serde_json::Value;
+use serde_json::{Value, json};
 pub use servers::{Route, Servers};
 
 use crate::config::AgentSettings;
-use crate::model::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption};
+use crate::model::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption, text_block};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
 use crate::process::{Launcher, Survey, Trace};
@@ -145,4 +146,17 @@ pub enum Report {
     Exited {
         failure: Option<Notice>,
     },
+}
+
+/// Text as an item of a tool call's `content`.
+pub fn text_content(text: &str) -> Value {
+    json!({"type": "content", "content": text_block(text)})
+}
+
+/// The options of a permission request from one of our own agents.
+fn allow_or_deny() -> Value {
+    json!([
+        {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
+        {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
+    ])
 }

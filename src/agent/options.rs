@@ -102,51 +102,30 @@ fn select(option: &Value) -> Option<SessionOption> {
         SessionConfigSelectOptions::Grouped(groups) => groups.into_iter().flat_map(|group| group.options).collect(),
         _ => return None,
     };
-    let id = option.id.to_string();
-    Some(SessionOption {
-        category: option.category.map(word).or_else(|| (id == MODE).then(|| MODE.into())),
-        id,
-        name: option.name,
-        value: select.current_value.to_string(),
-        choices: choices
-            .into_iter()
-            .map(|choice| Choice {
-                value: choice.value.to_string(),
-                name: choice.name,
-                description: choice.description,
-            })
-            .collect(),
-        legacy: false,
-    })
+    let choices = choices.into_iter().map(|it| choice(it.value, it.name, it.description)).collect();
+    let (id, value) = (option.id.to_string(), select.current_value.to_string());
+    let category = option.category.map(word).or_else(|| (id == MODE).then(|| MODE.into()));
+    Some(SessionOption { id, name: option.name, category, value, choices, legacy: false })
 }
 
 fn mode_option(modes: SessionModeState) -> SessionOption {
-    SessionOption {
-        id: MODE.into(),
-        name: "Mode".into(),
-        category: Some(MODE.into()),
-        value: modes.current_mode_id.to_string(),
-        choices: (modes.available_modes.into_iter())
-            .map(|mode| Choice { value: mode.id.to_string(), name: mode.name, description: mode.description })
-            .collect(),
-        legacy: false,
-    }
+    let choices = modes.available_modes.into_iter().map(|it| choice(it.id, it.name, it.description)).collect();
+    let (category, value) = (Some(MODE.into()), modes.current_mode_id.to_string());
+    SessionOption { id: MODE.into(), name: "Mode".into(), category, value, choices, legacy: false }
 }
 
 /// ACP has dropped `models`, so its schema has no type for them. Kiro and Gemini CLI offer their models in no other way.
 fn model_option(models: &Value) -> Option<SessionOption> {
-    let choice = |model: &Value| {
+    let parse = |model: &Value| {
         let [id, name, description] = ["modelId", "name", "description"].map(|key| model[key].as_str());
-        Some(Choice { value: id?.into(), name: name.or(id)?.into(), description: description.map(Into::into) })
+        Some(choice(id?, name.or(id)?.into(), description.map(Into::into)))
     };
-    let choices: Vec<_> = models["availableModels"].as_array()?.iter().filter_map(choice).collect();
+    let choices: Vec<_> = models["availableModels"].as_array()?.iter().filter_map(parse).collect();
     let value = models["currentModelId"].as_str().filter(|_| !choices.is_empty())?.into();
-    Some(SessionOption {
-        id: MODEL.into(),
-        name: "Model".into(),
-        category: Some(MODEL.into()),
-        value,
-        choices,
-        legacy: true,
-    })
+    let category = Some(MODEL.into());
+    Some(SessionOption { id: MODEL.into(), name: "Model".into(), category, value, choices, legacy: true })
+}
+
+fn choice(value: impl ToString, name: String, description: Option<String>) -> Choice {
+    Choice { value: value.to_string(), name, description }
 }

@@ -3,6 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::commands::permission_result;
 use super::questionnaire;
 use crate::model::event::PermissionOption;
 use crate::model::question::Question;
@@ -34,8 +35,8 @@ impl QwenRequest {
                 let answers: Map<_, _> = (0..self.questions).filter_map(answered).collect();
                 json!({"outcome": {"outcome": "selected", "optionId": submit}, "answers": answers})
             }
-            (Some("decline"), _, Some(reject)) => json!({"outcome": {"outcome": "selected", "optionId": reject}}),
-            _ => json!({"outcome": {"outcome": "cancelled"}}),
+            (Some("decline"), _, Some(reject)) => permission_result(Some(reject)),
+            _ => permission_result(None),
         }
     }
 }

@@ -91,10 +91,8 @@ impl Entry {
 
         let (steps, program, start) = if let Some(binary) = self.distribution.binary.get(&platform::target()) {
             let url = &binary.archive;
-            ensure!(
-                url.starts_with("https://") || is_local && url.starts_with("file://"),
-                "its archive is not at an https address"
-            );
+            let is_trusted = url.starts_with("https://") || is_local && url.starts_with("file://");
+            ensure!(is_trusted, "its archive is not at an https address");
             let is_inside =
                 binary.cmd.components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)));
             ensure!(is_inside, "its program is outside its archive");
@@ -103,19 +101,8 @@ impl Entry {
             let is_tar =
                 [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz"].iter().any(|end| name.ends_with(end));
             let file = if is_tar || name.ends_with(".zip") { folder.join("archive") } else { program.clone() };
-            let mut steps = vec![run(&[
-                "curl",
-                "--fail",
-                "--location",
-                "--proto-redir",
-                "=https",
-                "--globoff",
-                "--progress-bar",
-                "--create-dirs",
-                "--output",
-                &text(&file),
-                url,
-            ])];
+            let curl = "curl --fail --location --proto-redir =https --globoff --progress-bar --create-dirs --output";
+            let mut steps = vec![Step::Run(curl.split(' ').chain([&*text(&file), url]).map(Into::into).collect())];
             steps.extend(binary.sha256.clone().map(|sha256| Step::Verify { file: file.clone(), sha256 }));
             if is_tar {
                 steps.push(run(&["tar", "-xf", &text(&file), "-C", &text(&folder)]));
@@ -150,10 +137,8 @@ impl Entry {
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
-        ensure!(
-            scoped.map_or(is_word(name), |(scope, name)| is_word(scope) && is_word(name)),
-            "{package:?} is not a package's name"
-        );
+        let is_name = scoped.map_or(is_word(name), |(scope, name)| is_word(scope) && is_word(name));
+        ensure!(is_name, "{package:?} is not a package's name");
         Ok((name, if is_version(version) { version } else { &self.version }))
     }
 }
@@ -168,16 +153,13 @@ impl Plan {
                 let manifest: Value = serde_json::from_slice(&fs::read(modules.join(name).join("package.json"))?)?;
                 // As npx chooses: the one named like the package, else the first.
                 let own = name.rsplit('/').next().unwrap_or(name);
-                let other = manifest["bin"]
-                    .as_object()
-                    .filter(|bins| !bins.contains_key(own))
-                    .and_then(|bins| bins.keys().next());
+                let bins = manifest["bin"].as_object().filter(|bins| !bins.contains_key(own));
+                let other = bins.and_then(|bins| bins.keys().next());
                 modules.join(".bin").join(other.map_or(own, String::as_str))
             }
         };
-        let is_inside = program
-            .canonicalize()
-            .is_ok_and(|real| self.folder.canonicalize().is_ok_and(|folder| real.starts_with(folder)));
+        let real = program.canonicalize().ok().zip(self.folder.canonicalize().ok());
+        let is_inside = real.is_some_and(|(program, folder)| program.starts_with(folder));
         ensure!(is_inside, "it brought no program {}", program.display());
         platform::make_executable(&program)?;
         Ok(program)

@@ -49,12 +49,9 @@ impl Run {
     /// Runs an agent for a purpose that ends by itself, and returns its `Greeted` and `Listed` reports.
     pub async fn to_end(spec: Spec) -> Result<Vec<Report>, Notice> {
         let (mut run, mut all) = (Self::start(spec, async {}), Vec::new());
+        let is_result = |it: &Report| matches!(it, Report::Greeted(_) | Report::Listed(_) | Report::Exited { .. });
         while let Some(reports) = run.reports.recv().await {
-            all.extend(
-                reports
-                    .into_iter()
-                    .filter(|it| matches!(it, Report::Greeted(_) | Report::Listed(_) | Report::Exited { .. })),
-            );
+            all.extend(reports.into_iter().filter(is_result));
         }
         match all.pop() {
             Some(Report::Exited { failure: Some(failure) }) => Err(failure),
@@ -87,8 +84,8 @@ async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
     let mut wake_failures = WakeFailures::default();
     loop {
-        let (mut launch, run) =
-            (spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await, crate::base::random::id());
+        let mut launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
+        let run = crate::base::random::id();
         // The mark goes into `launch`, so that the commands that we run for the agent inherit it too.
         launch.env.insert(MARK.into(), run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
@@ -133,11 +130,8 @@ async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
         let cause = format!("it {what_happened}, and left `{method}` unanswered.");
         // After a failed resume or load, start again without it. The session would otherwise stay unusable for good.
         if !wake_failures.record(method, &cause) {
-            let fix = if end == StopCause::StartTimedOut {
-                format!(" `longleash doctor {}` tells more.", spec.agent)
-            } else {
-                String::new()
-            };
+            let advice = format!(" `longleash doctor {}` tells more.", spec.agent);
+            let fix = if end == StopCause::StartTimedOut { advice.as_str() } else { "" };
             return Some(cant_start(format!("{cause}{fix}{stderr}")));
         }
     }

@@ -58,8 +58,7 @@ impl Servers {
         self.given.is_empty()
     }
 
-    /// Sets the gateway's servers. Each replaces a client's server of the same name, which would bypass the gateway's
-    /// rules.
+    /// Sets the gateway's servers. Each replaces a client's server of the same name, which would bypass the rules.
     pub fn with(self, routes: Vec<Route>) -> Self {
         let given = self.given.iter().filter(|server| routes.iter().all(|route| server["name"] != route.name));
         Self { given: given.cloned().collect(), routes }
@@ -103,8 +102,7 @@ impl Servers {
     }
 }
 
-/// A request's `params` for the trace, with only the name of each MCP server, as any other part may be a secret. `None`
-/// if they list no server.
+/// `params` for the trace, if they list MCP servers: only the names stay, as any other part may be a secret.
 pub(super) fn redacted(params: &Value) -> Option<Value> {
     let servers = params["mcpServers"].as_array().filter(|servers| !servers.is_empty())?;
     let mut redacted = params.clone();

@@ -48,10 +48,8 @@ pub fn check(launch: &Launch) -> Check {
 /// The files that `pattern` names. It may begin with `~` or `${NAME:-FOLDER}`, and end with `*.EXTENSION`.
 fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
     let variable = |name: &str| launch.env.get(OsStr::new(name)).and_then(|it| it.to_str()).filter(|it| !it.is_empty());
-    let parts = pattern
-        .strip_prefix("${")
-        .and_then(|rest| rest.split_once('}'))
-        .and_then(|(it, rest)| Some((it.split_once(":-")?, rest)));
+    let braced = pattern.strip_prefix("${").and_then(|rest| rest.split_once('}'));
+    let parts = braced.and_then(|(inner, rest)| Some((inner.split_once(":-")?, rest)));
     let pattern =
         parts.map_or(pattern.into(), |((name, folder), rest)| format!("{}{rest}", variable(name).unwrap_or(folder)));
     let path = match pattern.strip_prefix("~/").zip(variable("HOME")) {
@@ -69,11 +67,8 @@ fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
 /// another decision.
 fn allowed(text: &str, keys: &str) -> Vec<String> {
     if keys.is_empty() {
-        let text: String = text
-            .lines()
-            .filter(|line| !line.trim_start().starts_with('#'))
-            .flat_map(|line| [line.trim(), " "])
-            .collect();
+        let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+        let text = lines.collect::<Vec<_>>().join(" ");
         let rules = text.split("[[rule]]").flat_map(|part| part.split("prefix_rule")).skip(1);
         let allows = |rule: &&str| !rule.contains("decision") || rule.contains("\"allow\"") || rule.contains("'allow'");
         return rules.filter(allows).map(|rule| rule.trim().to_owned()).collect();

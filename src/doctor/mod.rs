@@ -106,11 +106,8 @@ pub async fn examine(means: &Means, patient: Patient, cwd: Option<String>) -> Re
             let first = words.split_first().filter(|(program, _)| !program.is_empty());
             let (program, args) =
                 first.ok_or_else(|| Code::Invalid.because("`command` is empty. Name the program."))?;
-            agents.spec_of(
-                "ID",
-                AgentSettings { command: program.clone(), args: args.to_vec(), ..AgentSettings::default() },
-                &cwd,
-            )
+            let settings = AgentSettings { command: program.clone(), args: args.to_vec(), ..AgentSettings::default() };
+            agents.spec_of("ID", settings, &cwd)
         }
     };
     Ok(diagnose(means, spec).await)

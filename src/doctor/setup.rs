@@ -9,8 +9,7 @@ use super::{Auth, Check, CheckId};
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line, uncoloured};
 use crate::config::EnvValue;
-use crate::platform;
-use crate::platform::on_path;
+use crate::platform::{self, on_path};
 use crate::process::{Launch, looks_like_a_key, names_a_key};
 
 pub async fn command(agent: &str, launch: &Launch) -> Check {
@@ -28,8 +27,7 @@ pub async fn command(agent: &str, launch: &Launch) -> Check {
         Err(fault) => fault.clone(),
     };
     let is_missing = !name.contains('/') && on_path(name, &launch.env[OsStr::new("PATH")]).is_none();
-    // The login shell is asked again, because the daemon only knows the PATH that the shell had when the daemon
-    // started.
+    // The login shell is asked again, because the daemon's copy of its PATH dates from the daemon's start.
     let in_shell = platform::login_path().await.and_then(|path| on_path(name, &path)).filter(|_| is_missing);
     CheckId::Command.fail(match (in_shell, &launch.settings.registry) {
         (Some(program), _) => Fault::new(
@@ -74,10 +72,8 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
         }
     }
     if settings.args.iter().flat_map(|arg| arg.split('=')).any(looks_like_a_key) {
-        warnings.push(Fault::new(
-            "`args` seems to hold a key, which any user of this computer can read there",
-            as_secret("API_KEY"),
-        ));
+        let detail = "`args` seems to hold a key, which any user of this computer can read there";
+        warnings.push(Fault::new(detail, as_secret("API_KEY")));
     }
     // A key that the agent's settings name is intended, so only inherited keys get a warning.
     for key in settings.billing_keys.iter().flatten().filter(|key| !settings.env.contains_key(*key)) {
@@ -88,24 +84,22 @@ pub fn env(agent: &str, launch: &Launch) -> Check {
             ));
         }
     }
-    joined(warnings).map_or_else(
-        || CheckId::Env.pass(format!("{} set by its settings", settings.env.len())),
-        |it| CheckId::Env.warn(it),
-    )
+    match joined(warnings) {
+        Some(warning) => CheckId::Env.warn(warning),
+        None => CheckId::Env.pass(format!("{} set by its settings", settings.env.len())),
+    }
 }
 
 pub async fn detect(launch: &Launch, time_limit: Duration) -> Check {
     let Some(words) = &launch.settings.detect else { return CheckId::Detect.skip("no `detect` is set") };
     let line = shell_line(words.iter().map(String::as_str));
     let cause = match run(launch, words, time_limit).await {
-        Ok((true, printed)) => return CheckId::Detect.pass(format!("`{line}` says: {said}")),
-        Ok((false, printed)) => format!("failed: {said}"),
+        Ok((true, printed)) => return CheckId::Detect.pass(format!("`{line}` says: {printed}")),
+        Ok((false, printed)) => format!("failed: {printed}"),
         Err(cause) => cause,
     };
-    CheckId::Detect.fail(Fault::new(
-        format!("`{line}` {cause}"),
-        format!("Run `{line}` yourself. Reinstall the agent, or correct `detect`."),
-    ))
+    let fix = format!("Run `{line}` yourself. Reinstall the agent, or correct `detect`.");
+    CheckId::Detect.fail(Fault::new(format!("`{line}` {cause}"), fix))
 }
 
 pub async fn auth(agent: &str, launch: &Launch, time_limit: Duration) -> (Auth, Check) {
@@ -117,17 +111,13 @@ pub async fn auth(agent: &str, launch: &Launch, time_limit: Duration) -> (Auth, 
         // The output is left out, because it names the user's account.
         Ok((true, _)) => (Auth::SignedIn, CheckId::Auth.pass(format!("signed in, says `{line}`"))),
         Ok((false, printed)) => {
-            let fault = Fault::new(
-                format!("signed out: `{line}` failed. {said}"),
-                format!("Run `longleash agent login {agent}`."),
-            );
-            (Auth::SignedOut, CheckId::Auth.fail(fault))
+            let fix = format!("Run `longleash agent login {agent}`.");
+            (Auth::SignedOut, CheckId::Auth.fail(Fault::new(format!("signed out: `{line}` failed. {printed}"), fix)))
         }
-        Err(cause) => (
-            Auth::Unknown,
-            CheckId::Auth
-                .warn(Fault::new(format!("unknown, as `{line}` {cause}"), "Correct `auth_check` in config.toml.")),
-        ),
+        Err(cause) => {
+            let fault = Fault::new(format!("unknown, as `{line}` {cause}"), "Correct `auth_check` in config.toml.");
+            (Auth::Unknown, CheckId::Auth.warn(fault))
+        }
     }
 }
 
@@ -138,10 +128,8 @@ async fn run(launch: &Launch, words: &[String], time_limit: Duration) -> Result<
         // The output goes to a file. A pipe would stay open if the command left a process running.
         let mut output = tempfile::tempfile()?;
         let mut command = launch.command(program);
-        platform::detach(command.args(args))
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?);
+        platform::detach(command.args(args));
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let mut child = tokio::process::Command::from(command).spawn()?;
         let status = tokio::time::timeout(time_limit, child.wait()).await;
         child.id().inspect(|&leader| platform::kill_group(leader));
@@ -153,7 +141,7 @@ async fn run(launch: &Launch, words: &[String], time_limit: Duration) -> Result<
     match ran.await.map_err(|error| format!("can't run: {error}"))? {
         // A shell exits with 126 or 127 if it can't run the program. No code means that a signal ended it.
         (status, printed) if matches!(status.code(), Some(126 | 127) | None) => {
-            Err(format!("can't run ({status}): {said}"))
+            Err(format!("can't run ({status}): {printed}"))
         }
         (status, printed) => Ok((status.success(), printed)),
     }

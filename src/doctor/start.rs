@@ -136,10 +136,6 @@ fn wants_terminal(trace: &Trace) -> bool {
 fn introduction(hello: Option<&Value>) -> String {
     let info = hello.map_or(&Value::Null, |hello| &hello["agentInfo"]);
     let words = [info["title"].as_str().or(info["name"].as_str()), info["version"].as_str()];
-    format!(
-        "{} speaks ACP version 1",
-        Some(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
-            .filter(|it| !it.is_empty())
-            .unwrap_or("it".into())
-    )
+    let name = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    format!("{} speaks ACP version 1", if name.is_empty() { "it" } else { &name })
 }

@@ -67,8 +67,7 @@ pub struct Survey {
 impl Family {
     /// Spawns the first process of a new family. `run` is the value of [`MARK`] in the command's environment.
     pub async fn found(command: Command, ledger: &Arc<dyn Ledger>, run: &str) -> anyhow::Result<(Child, Self)> {
-        // The run is recorded before the spawn, so that a killed daemon never leaves a process that the next can't
-        // find.
+        // Recording first ensures that a killed daemon never leaves a process that the next daemon can't find.
         ledger.remember(run, None).await?;
         let child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
             Ok(child) => child,
@@ -84,15 +83,8 @@ impl Family {
     }
 
     pub fn new(ledger: Arc<dyn Ledger>, run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
-        Self {
-            ledger,
-            run,
-            group,
-            known: leader.into_iter().collect(),
-            sessions: HashSet::new(),
-            began: leader.map(|it| it.started),
-            baseline: Vec::new(),
-        }
+        let (known, began) = (leader.into_iter().collect(), leader.map(|it| it.started));
+        Self { ledger, run, group, known, sessions: HashSet::new(), began, baseline: Vec::new() }
     }
 
     pub async fn record_baseline(&mut self) {
@@ -102,12 +94,12 @@ impl Family {
     pub async fn survey(&mut self) -> Survey {
         let members = self.members().await;
         let is_command = |process: &&Process| {
-            self.baseline.iter().all(|early| early.group != process.group)
+            self.baseline.iter().all(|old| old.group != process.group)
                 || members.iter().all(|member| Some(member.identity.pid) != process.parent)
         };
         let (commands, others): (Vec<_>, Vec<_>) = members
             .iter()
-            .filter(|member| self.baseline.iter().all(|early| !early.identity.is(member.identity)))
+            .filter(|member| self.baseline.iter().all(|old| !old.identity.is(member.identity)))
             .partition(is_command);
         let names = |processes: Vec<&Process>| {
             processes.iter().map(|process| format!("{} (pid {})", process.name, process.identity.pid)).collect()

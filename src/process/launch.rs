@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::mask::{Mask, looks_like_a_key, names_a_key};
-use super::{Ledger, program};
+use super::{Ledger, find_program};
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
@@ -94,12 +94,8 @@ impl Launcher {
             settings.args.iter().flat_map(|arg| arg.split('=')).chain(env.values().filter_map(|it| it.to_str()));
         words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
 
-        let program = program::find_program(
-            &format!("agents.{agent}"),
-            &settings.command,
-            &env[OsStr::new("PATH")],
-            Path::new(cwd),
-        );
+        let path = &env[OsStr::new("PATH")];
+        let program = find_program(&format!("agents.{agent}"), &settings.command, path, Path::new(cwd));
         Launch { settings, has_fallen_back, program, cwd: usable_folder(cwd), env, missing, mask: Arc::new(mask) }
     }
 }
@@ -135,8 +131,6 @@ pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
         Err(error) => format!("can't be opened: {error}"),
     };
-    Err(Fault::new(
-        format!("the folder {cwd} {cause}"),
-        "Pick another. If a session's folder has moved, `longleash move` points the session at its new place.",
-    ))
+    let fix = "Pick another. If a session's folder has moved, `longleash move` points the session at its new place.";
+    Err(Fault::new(format!("the folder {cwd} {cause}"), fix))
 }

@@ -154,8 +154,7 @@ impl Mask {
         if self.long.is_empty() {
             return json.into();
         }
-        // Python escapes non-ASCII, Go escapes `&`, and PHP escapes `/`. Such JSON is parsed and re-encoded for the
-        // search.
+        // Python escapes non-ASCII, Go escapes `&`, and PHP escapes `/`. Such JSON is re-encoded for the search.
         let has_optional_escapes = json.contains("\\u") || json.contains("\\/");
         if !has_optional_escapes && !self.is_revealed_by(json) {
             return json.into();

@@ -17,17 +17,16 @@ pub fn find_program(table: &str, command: &str, path: &OsStr, cwd: &Path) -> Res
         false => on_path(command, path).or_else(|| candidates(command, path).find(|file| file.is_file())),
     };
     let Some(file) = file.filter(|file| file.exists()) else {
-        return Err(if command.contains(" -") || command.contains(' ') && !command.contains('/') {
-            Fault::new(
-                format!("there is no program `{command}`"),
-                format!("Leave only the program in {setting}, and put its arguments in `args`."),
-            )
+        let (detail, fix) = if command.contains(" -") || command.contains(' ') && !command.contains('/') {
+            let fix = format!("Leave only the program in {setting}, and put its arguments in `args`.");
+            (format!("there is no program `{command}`"), fix)
         } else if command.contains('/') {
-            Fault::new(format!("`{command}` does not exist"), format!("Correct {setting}."))
+            (format!("`{command}` does not exist"), format!("Correct {setting}."))
         } else {
-            let detail = format!("`{command}` is not on the daemon's PATH ({})", path.display());
-            Fault::new(detail, format!("Install it, or set {setting} to its full path."))
-        });
+            let fix = format!("Install it, or set {setting} to its full path.");
+            (format!("`{command}` is not on the daemon's PATH ({})", path.display()), fix)
+        };
+        return Err(Fault::new(detail, fix));
     };
     let name = file.to_string_lossy();
     if !is_executable(&file) {

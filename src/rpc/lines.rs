@@ -11,8 +11,7 @@ use std::task::{Context, Poll, ready};
 use futures_util::Stream;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-/// Takes the place of a line that exceeds the limit. It comes as soon as the limit is passed, and the rest of that line
-/// is skipped.
+/// Takes the place of a line as soon as that line exceeds the limit. The rest of the line is skipped.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("a line is too long")]
 pub struct LineTooLong;

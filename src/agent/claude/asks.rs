@@ -1,56 +1,34 @@
 //! Forwards Claude Code's permission requests and questions to the daemon, and returns the answers.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{ClaudeBridge, calls, questions};
+use super::{ClaudeBridge, calls};
 use crate::agent::claude_messages::ALWAYS_ASK_TOOLS;
+use crate::agent::{allow_or_deny, questionnaire};
 use crate::rpc::wire::Response;
 
-impl ClaudeBridge {
-    pub(super) fn ask(&mut self, control_id: &Value, request: &Value) {
-        let mut call = calls::describe(
-            &request["tool_use_id"],
-            request["tool_name"].as_str().unwrap_or_default(),
-            &request["input"],
-        );
-        if needs_a_person(request) {
-            call["_meta"]["longleash"] = json!({"needsPerson": true});
-        }
-        let options = json!([
-            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
-            {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
-        ]);
-        let ours = self.peer.request(
-            "session/request_permission",
-            &json!({"sessionId": self.session, "toolCall": call, "options": options}),
-        );
-        self.asking.insert(ours, (control_id.clone(), request.clone()));
-    }
+const QUESTION_TOOL: &str = "AskUserQuestion";
 
-    /// Forwards a question from Claude Code or from one of its MCP servers, as a form.
-    pub(super) fn question(&mut self, control_id: &Value, request: &Value) {
-        let (message, schema) = match request["subtype"] == "elicitation" {
-            true => (request["message"].clone(), request["requested_schema"].clone()),
-            false => questions::form(&request["input"]),
+impl ClaudeBridge {
+    pub(super) fn on_control_request(&mut self, id: &Value, request: &Value) {
+        let (method, params) = if request["tool_name"] == QUESTION_TOOL || request["subtype"] == "elicitation" {
+            ("elicitation/create", form_params(&self.session, request))
+        } else if request["subtype"] == "can_use_tool" {
+            ("session/request_permission", permission_params(&self.session, request))
+        } else {
+            return self.respond_to_control(json!({"subtype": "error", "request_id": id, "error": "Not supported"}));
         };
-        let mode = request["mode"].as_str().unwrap_or("form");
-        let params = json!({"sessionId": self.session, "toolCallId": request["tool_use_id"], "mode": mode, "message": message, "requestedSchema": schema});
-        self.asking.insert(self.peer.request("elicitation/create", &params), (control_id.clone(), request.clone()));
+        self.asking.insert(self.peer.request(method, &params), (id.clone(), request.clone()));
     }
 
     pub(super) fn answered(&mut self, Response { id, outcome }: Response) {
         let Some((request_id, asked)) = self.asking.remove(&id) else { return };
         let (answer, input) = (outcome.unwrap_or_default(), asked["input"].clone());
-        let verdict = match (asked["tool_name"] == questions::TOOL, &answer["action"]) {
-            _ if asked["subtype"] == "elicitation" => {
-                if answer.is_null() {
-                    json!({"action": "cancel"})
-                } else {
-                    answer
-                }
-            }
+        let verdict = match (asked["tool_name"] == QUESTION_TOOL, &answer["action"]) {
+            _ if asked["subtype"] == "elicitation" && answer.is_null() => json!({"action": "cancel"}),
+            _ if asked["subtype"] == "elicitation" => answer,
             (true, action) if action == "accept" => {
-                json!({"behavior": "allow", "updatedInput": questions::answered(input, &answer["content"])})
+                json!({"behavior": "allow", "updatedInput": with_answers(input, &answer["content"])})
             }
             (true, _) => json!({"behavior": "deny", "message": "The user did not answer."}),
             (false, _) if answer["outcome"]["optionId"] == "allow" => {
@@ -62,6 +40,25 @@ impl ClaudeBridge {
     }
 }
 
+fn permission_params(session: &str, request: &Value) -> Value {
+    let tool = request["tool_name"].as_str().unwrap_or_default();
+    let mut call = calls::describe(&request["tool_use_id"], tool, &request["input"]);
+    if needs_a_person(request) {
+        call["_meta"]["longleash"] = json!({"needsPerson": true});
+    }
+    json!({"sessionId": session, "toolCall": call, "options": allow_or_deny()})
+}
+
+/// The form for a question from Claude Code or from one of its MCP servers.
+fn form_params(session: &str, request: &Value) -> Value {
+    let (message, schema) = match request["subtype"] == "elicitation" {
+        true => (request["message"].clone(), request["requested_schema"].clone()),
+        false => questionnaire::form(questions(&request["input"]), "Claude"),
+    };
+    let (call, mode) = (&request["tool_use_id"], request["mode"].as_str().unwrap_or("form"));
+    json!({"sessionId": session, "toolCallId": call, "mode": mode, "message": message, "requestedSchema": schema})
+}
+
 /// Whether the user's settings or Claude Code itself want a person to answer, so that the policy must not allow it.
 fn needs_a_person(request: &Value) -> bool {
     let is_by_rule = request["decision_reason_type"] == "rule" || request["matched_ask_rule"].is_object();
@@ -70,4 +67,18 @@ fn needs_a_person(request: &Value) -> bool {
         || request["requires_user_interaction"] == true
         || request["default_to_no"] == true
         || request["classifier_approvable"] == false
+}
+
+fn questions(input: &Value) -> &[Value] {
+    input["questions"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Adds `answers` to the tool's input: what was picked and typed, keyed by each question's text.
+fn with_answers(mut input: Value, content: &Value) -> Value {
+    let answer = |(index, asked): (usize, &Value)| {
+        Some((asked["question"].as_str()?.to_owned(), Value::from(questionnaire::answer(content, index)?)))
+    };
+    let answers: Map<_, _> = questions(&input).iter().enumerate().filter_map(answer).collect();
+    input.as_object_mut().map(|fields| fields.insert("answers".into(), answers.into()));
+    input
 }

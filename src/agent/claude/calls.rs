@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::tasks;
+use crate::agent::text_content;
 use crate::base::limits::MIB;
 
 /// The largest file that a diff shows whole. For a larger file, it shows only the replacements.
@@ -32,17 +33,13 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         "ExitPlanMode" => ("switch_mode", "Leave plan mode".to_owned()),
         _ => ("other", tool.to_owned()),
     };
+    let diff_of = |old: &Value, new: &Value| json!({"type": "diff", "path": path, "oldText": old, "newText": new});
     let diff = |edits: &[Value]| match path.and_then(current_text).and_then(|old| Some((edited(&old, edits)?, old))) {
-        Some((new, old)) => vec![json!({"type": "diff", "path": path, "oldText": old, "newText": new})],
-        None => edits
-            .iter()
-            .map(|it| json!({"type": "diff", "path": path, "oldText": it["old_string"], "newText": it["new_string"]}))
-            .collect(),
+        Some((new, old)) => vec![diff_of(&old.into(), &new.into())],
+        None => edits.iter().map(|it| diff_of(&it["old_string"], &it["new_string"])).collect(),
     };
     let content = match tool {
-        "Write" => vec![
-            json!({"type": "diff", "path": path, "oldText": path.and_then(current_text), "newText": input["content"]}),
-        ],
+        "Write" => vec![diff_of(&path.and_then(current_text).into(), &input["content"])],
         "Edit" => diff(std::slice::from_ref(input)),
         "MultiEdit" => diff(input["edits"].as_array().map_or(&[], Vec::as_slice)),
         "ExitPlanMode" => vec![text_content(text("plan"))],
@@ -71,10 +68,6 @@ pub fn finish(result: &Value, shows_diff: bool) -> Value {
         "status": if failed { "failed" } else { "completed" },
         "content": (failed || !shows_diff).then_some(texts),
     })
-}
-
-fn text_content(text: &str) -> Value {
-    json!({"type": "content", "content": {"type": "text", "text": text}})
 }
 
 /// The whole file after these replacements, if each finds its text.

@@ -33,8 +33,7 @@ pub struct ClaudeProcess {
     child: Child,
     input: mpsc::UnboundedSender<String>,
     output: LineReader<ChildStdout>,
-    /// The list of MCP servers. It is in a private file because it may hold tokens, and any user can read a command
-    /// line.
+    /// The list of MCP servers. It may hold tokens, so it is in a private file: any user can read a command line.
     _servers: Option<NamedTempFile>,
 }
 
@@ -76,11 +75,8 @@ impl ClaudeProcess {
                 None => log(clip(&String::from_utf8_lossy(&line), 500)),
             }
         }
-        Err(self
-            .child
-            .wait()
-            .await
-            .map_or_else(|error| format!("was lost: {error}"), |status| format!("ended ({status})")))
+        let exit = self.child.wait().await;
+        Err(exit.map_or_else(|error| format!("was lost: {error}"), |status| format!("ended ({status})")))
     }
 
     /// Closes Claude Code's stdin and waits for it to exit, so that it can save its session.

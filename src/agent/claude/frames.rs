@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{ClaudeBridge, ClaudeTurn, PendingControl, questions, stream};
+use super::{ClaudeBridge, ClaudeTurn, PendingControl, stream};
 use crate::agent::AUTH_REQUIRED;
 use crate::rpc::wire::{INTERNAL_ERROR, RequestError};
 
@@ -20,17 +20,7 @@ impl ClaudeBridge {
         }
         match frame["type"].as_str().unwrap_or_default() {
             "control_response" => self.on_control_response(&frame["response"]),
-            "control_request"
-                if frame["request"]["tool_name"] == questions::TOOL || frame["request"]["subtype"] == "elicitation" =>
-            {
-                self.question(&frame["request_id"], &frame["request"])
-            }
-            "control_request" if frame["request"]["subtype"] == "can_use_tool" => {
-                self.ask(&frame["request_id"], &frame["request"])
-            }
-            "control_request" => self.respond_to_control(
-                json!({"subtype": "error", "request_id": frame["request_id"], "error": "Not supported"}),
-            ),
+            "control_request" => self.on_control_request(&frame["request_id"], &frame["request"]),
             "control_cancel_request" => {
                 for (id, _) in self.asking.extract_if(|_, (theirs, _)| *theirs == frame["request_id"]) {
                     self.peer.notify("$/cancel_request", &json!({"requestId": id}));
@@ -41,7 +31,7 @@ impl ClaudeBridge {
                 self.pass_on(frame);
                 self.show(frame);
             }
-            "result" if frame["is_error"] == true && self.is_opening() => {
+            "result" if frame["is_error"] == true && self.controls.values().any(PendingControl::is_open) => {
                 self.on_claude_gone(&format!("said {}", frame["errors"])).unwrap_or(())
             }
             "result" => {
@@ -133,20 +123,13 @@ impl ClaudeBridge {
         self.peer.respond(&request, Ok(json!({"stopReason": stop_reason})));
     }
 
-    /// Handles Claude Code's exit. While a session is opening, that is how it refuses, for example an unknown session.
+    /// Handles Claude Code's exit. While a session opens, exiting is how it refuses, as for an unknown session id.
     pub(super) fn on_claude_gone(&mut self, cause: &str) -> Result<()> {
         self.claude = None;
-        let opening = self
-            .controls
-            .drain()
-            .find_map(|(_, pending)| if let PendingControl::Open { request } = pending { Some(request) } else { None });
-        let Some(request) = opening else { bail!("Claude Code {cause}.") };
+        let opening = self.controls.drain().map(|(_, pending)| pending).find(PendingControl::is_open);
+        let Some(PendingControl::Open { request }) = opening else { bail!("Claude Code {cause}.") };
         self.peer.respond(&request, Err(RequestError::internal(format!("Claude Code {cause}"))));
         Ok(())
-    }
-
-    fn is_opening(&self) -> bool {
-        self.controls.values().any(|pending| matches!(pending, PendingControl::Open { .. }))
     }
 }
 

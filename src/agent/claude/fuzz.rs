@@ -9,17 +9,15 @@ use crate::rpc::peer::Peer;
 use crate::rpc::wire::{self, Incoming};
 
 pub fn claude_driver(data: &[u8]) {
-    // Slashes are replaced so that an edit can't name a file outside the current folder, which would be read for its
-    // diff.
+    // Without slashes, an edit can't name a file outside the current folder, which would be read for its diff.
     let data = Vec::from_iter(data.iter().map(|&byte| if byte == b'/' { b'_' } else { byte }));
     let said = block_on(async {
         let ((ours, mut theirs), mut bytes) = (tokio::io::duplex(usize::MAX), Vec::new());
         let mut bridge = ClaudeBridge::new(Peer::new(tokio::io::empty(), ours), Vec::new());
         bridge.turn =
             Some(ClaudeTurn { request: json!("turn"), uuid: "u".into(), is_cancelled: false, has_begun: false });
-        bridge
-            .controls
-            .extend((data.len() % 2 == 0).then(|| ("open".into(), PendingControl::Open { request: json!("open") })));
+        let opening = PendingControl::Open { request: json!("open") };
+        bridge.controls.extend((data.len() % 2 == 0).then(|| ("open".into(), opening)));
         for line in data.split(|&byte| byte == b'\n') {
             child::frame(line).iter().for_each(|frame| bridge.on_frame(frame));
             let mut messages = Vec::new();

@@ -7,7 +7,6 @@ mod child;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod questions;
 mod requests;
 mod stream;
 mod tasks;
@@ -26,11 +25,17 @@ use crate::rpc::peer::Peer;
 const MODES: [(&str, &str); 4] =
     [("default", "Ask first"), ("acceptEdits", "Accept edits"), ("plan", "Plan"), ("auto", "Auto")];
 
-/// A control request that we sent to Claude Code, as what to do with its response.
+/// What to do with the response to a control request that we sent to Claude Code.
 enum PendingControl {
     Open { request: Value },
     Choose { request: Value, id: String, value: String },
     Nothing,
+}
+
+impl PendingControl {
+    fn is_open(&self) -> bool {
+        matches!(self, Self::Open { .. })
+    }
 }
 
 struct ClaudeTurn {

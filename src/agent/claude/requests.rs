@@ -26,12 +26,8 @@ impl ClaudeBridge {
     }
 
     fn request(&mut self, request: Value, method: &str, params: &Value) -> Result<(), RequestError> {
-        let text = |name: &str| {
-            params[name]
-                .as_str()
-                .map(str::to_owned)
-                .ok_or_else(|| RequestError::invalid_params(format!("`{name}` is missing")))
-        };
+        let missing = |name: &str| RequestError::invalid_params(format!("`{name}` is missing"));
+        let text = |name: &str| params[name].as_str().map(str::to_owned).ok_or_else(|| missing(name));
         match (method, self.claude.is_some()) {
             ("initialize", _) => self.peer.respond(&request, Ok(hello(params))),
             // One process of Claude Code holds one conversation, and the daemon asks for no more.
@@ -43,9 +39,8 @@ impl ClaudeBridge {
                 }
                 let started =
                     ClaudeProcess::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
-                self.claude = Some(
-                    started.map_err(|error| RequestError::internal(format!("Claude Code didn't start: {error:#}")))?,
-                );
+                let failed = |error| RequestError::internal(format!("Claude Code didn't start: {error:#}"));
+                self.claude = Some(started.map_err(failed)?);
                 self.control(json!({"subtype": "initialize"}), PendingControl::Open { request });
             }
             ("session/set_config_option", true) => {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::calls;
 use super::tasks::{Tasks, todo_plan};
+use crate::model::event::text_block;
 
 #[derive(Default)]
 pub struct Translator {
@@ -32,8 +33,7 @@ impl Translator {
     }
 
     fn translate(&mut self, frame: &Value) -> Vec<Value> {
-        // A subagent's text is shown only as its tool call's result. Its own calls are shown, as they may need
-        // approval.
+        // A subagent's text is shown only as its tool call's result. Its calls are shown, as they may need approval.
         let is_main = frame["parent_tool_use_id"].is_null();
         let (event, message) = (&frame["event"], &frame["message"]);
         let blocks = message["content"].as_array().into_iter().flatten();
@@ -75,10 +75,7 @@ impl Translator {
                 (self.tasks, self.has_answered) = (Tasks::default(), true);
                 vec![self.tasks.plan()]
             }
-            "system" => answer_in(frame)
-                .and_then(|text| text_chunk(&json!({"text": text}), &frame["uuid"]))
-                .into_iter()
-                .collect(),
+            "system" => Vec::from_iter(text_chunk(&json!({"text": answer_in(frame)}), &frame["uuid"])),
             // Some slash commands give their output nowhere else.
             "result" if !self.has_answered && frame["is_error"] != true => {
                 text_chunk(&json!({"text": frame["result"]}), &frame["uuid"]).into_iter().collect()
@@ -125,18 +122,13 @@ fn text_chunk(block: &Value, message_id: &Value) -> Option<Value> {
         (Some(text), _) => ("agent_message_chunk", text),
         (_, thought) => ("agent_thought_chunk", thought?),
     };
-    (!text.is_empty())
-        .then(|| json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}, "messageId": message_id}))
+    (!text.is_empty()).then(|| json!({"sessionUpdate": kind, "content": text_block(text), "messageId": message_id}))
 }
 
 /// The ids of the prompts that a frame answers. Older releases give none.
 pub fn prompt_ids(frame: &Value) -> impl Iterator<Item = &str> {
-    frame["user_message_uuids"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain([&frame["user_message_uuid"]])
-        .filter_map(Value::as_str)
+    let listed = frame["user_message_uuids"].as_array().into_iter().flatten();
+    listed.chain([&frame["user_message_uuid"]]).filter_map(Value::as_str)
 }
 
 pub fn prompt_block(block: &Value) -> Value {
@@ -149,5 +141,5 @@ pub fn prompt_block(block: &Value) -> Value {
         "resource" => format!("{}:\n{}", text(&block["resource"]["uri"]), text(&block["resource"]["text"])),
         _ => text(&block["text"]),
     };
-    json!({"type": "text", "text": text})
+    text_block(&text)
 }

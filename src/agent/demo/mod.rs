@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::{allow_or_deny, text_content};
 use crate::base::random;
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::{Incoming, RequestError, Response};
@@ -45,14 +46,8 @@ struct Demo {
 
 pub async fn run() {
     let peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
-    let mut demo = Demo {
-        peer,
-        session: String::new(),
-        cwd: PathBuf::new(),
-        plans_only: false,
-        has_toured: false,
-        in_korean: false,
-    };
+    let (session, cwd) = Default::default();
+    let mut demo = Demo { peer, session, cwd, plans_only: false, has_toured: false, in_korean: false };
     loop {
         let (id, text) = match demo.next_input().await {
             Ok(ScriptInput::Prompt { id, text }) => (id, text),
@@ -83,10 +78,8 @@ impl Demo {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
                     if method == "session/prompt" {
                         let blocks = params["prompt"].as_array().into_iter().flatten();
-                        return Ok(ScriptInput::Prompt {
-                            id,
-                            text: blocks.filter_map(|block| block["text"].as_str()).collect(),
-                        });
+                        let text = blocks.filter_map(|block| block["text"].as_str()).collect();
+                        return Ok(ScriptInput::Prompt { id, text });
                     }
                     let outcome = self.serve(&method, &params);
                     self.peer.respond(&id, outcome);
@@ -121,8 +114,7 @@ impl Demo {
         }
     }
 
-    /// Reads input during a turn until the response to `request` arrives. With no request, only an interruption ends
-    /// it.
+    /// Reads input during a turn until the response to `request`, if one is given, or an interruption.
     async fn wait_for_response(&mut self, request: Option<&Value>) -> Result<Value, Interruption> {
         loop {
             match self.next_input().await? {
@@ -162,11 +154,7 @@ impl Demo {
     ) -> Result<CallOutcome, Interruption> {
         let id = random::id();
         call["toolCallId"] = id.as_str().into();
-        let options = json!([
-            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
-            {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
-        ]);
-        let question = json!({"sessionId": self.session, "toolCall": call, "options": options});
+        let question = json!({"sessionId": self.session, "toolCall": call, "options": allow_or_deny()});
         call["sessionUpdate"] = "tool_call".into();
         self.update(&call);
         let request = self.peer.request("session/request_permission", &question);
@@ -180,7 +168,7 @@ impl Demo {
             "sessionUpdate": "tool_call_update",
             "toolCallId": id,
             "status": if outcome == CallOutcome::Done { "completed" } else { "failed" },
-            "content": output.map(|text| json!([{"type": "content", "content": {"type": "text", "text": text}}])),
+            "content": output.map(|text| [text_content(&text)]),
         }));
         Ok(outcome)
     }

@@ -20,11 +20,8 @@ pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, RequestError> {
 pub fn read(path: &Path, first: Option<u32>, limit: Option<u32>) -> Result<String, RequestError> {
     let file = path.metadata().map_err(|error| RequestError::new(NOT_FOUND, format!("{}: {error}", path.display())))?;
     if !file.is_file() || file.len() > READ_BYTES {
-        return Err(RequestError::internal(format!(
-            "{} is not a regular file of at most {} MiB.",
-            path.display(),
-            READ_BYTES >> 20
-        )));
+        let message = format!("{} is not a regular file of at most {} MiB.", path.display(), READ_BYTES >> 20);
+        return Err(RequestError::internal(message));
     }
     let text =
         fs::read_to_string(path).map_err(|error| RequestError::internal(format!("{}: {error}", path.display())))?;

@@ -5,7 +5,7 @@ mod files;
 mod terminal;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{CreateTerminalRequest, ReadTextFileRequest, WriteTextFileRequest};
@@ -53,16 +53,8 @@ impl ClientTools {
     pub fn new(root: &str, launch: Arc<Launch>) -> Self {
         let (effect_sender, effects) = mpsc::channel(8);
         let root = std::fs::canonicalize(root).unwrap_or_else(|_| root.into());
-        Self {
-            root,
-            launch,
-            allowed: Vec::new(),
-            asking: HashMap::new(),
-            terminals: HashMap::new(),
-            turn_terminals: Vec::new(),
-            effect_sender,
-            effects,
-        }
+        let (allowed, asking, terminals, turn_terminals) = Default::default();
+        Self { root, launch, allowed, asking, terminals, turn_terminals, effect_sender, effects }
     }
 
     pub fn between_turns(&mut self) {
@@ -82,18 +74,12 @@ impl ClientTools {
                 Ok(ToolAction::Write { path: files::inside(&self.root, &path)?, content })
             }),
             "terminal/create" => parse::<CreateTerminalRequest>(params).and_then(|request| {
-                Ok(ToolAction::Run {
-                    cwd: files::inside(&self.root, request.cwd.as_ref().unwrap_or(&self.root))?,
-                    request,
-                })
+                let cwd = files::inside(&self.root, request.cwd.as_ref().unwrap_or(&self.root))?;
+                Ok(ToolAction::Run { request, cwd })
             }),
             _ => {
-                return self
-                    .serve_without_approval(&id, method, params)
-                    .transpose()
-                    .map(|it| ToolEffect::Reply(id, it))
-                    .into_iter()
-                    .collect();
+                let outcome = self.serve_directly(&id, method, params).transpose();
+                return Vec::from_iter(outcome.map(|outcome| ToolEffect::Reply(id, outcome)));
             }
         };
         let action = match action {
@@ -135,12 +121,7 @@ impl ClientTools {
     }
 
     /// Serves the methods that need no approval. `Ok(None)` means that the response is sent later.
-    fn serve_without_approval(
-        &mut self,
-        id: &Value,
-        method: &str,
-        params: &str,
-    ) -> Result<Option<Value>, RequestError> {
+    fn serve_directly(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, RequestError> {
         if method == "fs/read_text_file" {
             let ReadTextFileRequest { path, line, limit, .. } = parse(params)?;
             return Ok(Some(json!({"content": files::read(&files::inside(&self.root, &path)?, line, limit)?})));
@@ -165,13 +146,10 @@ impl ClientTools {
     }
 
     fn covers(&self, allowed: &ToolCall, action: &ToolAction) -> bool {
+        let leads_to = |named: &Path, real: &Path| files::inside(&self.root, named).is_ok_and(|it| it == real);
         match action {
             ToolAction::Write { path, content } => {
-                let is_it = |item: &&Value| {
-                    item["path"]
-                        .as_str()
-                        .is_some_and(|named| files::inside(&self.root, named.as_ref()).is_ok_and(|it| it == *path))
-                };
+                let is_it = |item: &&Value| item["path"].as_str().is_some_and(|named| leads_to(named.as_ref(), path));
                 let items = |name| allowed.field(name).as_array().into_iter().flatten().filter(is_it);
                 // A diff may show the whole file, or only the pieces that change.
                 let shown = items("content").fold(None, |file: Option<String>, diff| {
@@ -185,7 +163,7 @@ impl ClientTools {
             }
             ToolAction::Run { request, cwd } => {
                 let folder = allowed.field("rawInput")["cwd"].as_str().map_or(self.root.as_path(), AsRef::as_ref);
-                if !request.env.is_empty() || !files::inside(&self.root, folder).is_ok_and(|shown| shown == *cwd) {
+                if !request.env.is_empty() || !leads_to(folder, cwd) {
                     return false;
                 }
                 let shown = allowed.command().or_else(|| allowed.title().map(str::to_owned));
@@ -208,21 +186,15 @@ impl ClientTools {
             }
             ToolAction::Run { request, cwd } => {
                 // Some agents send a whole line as the command.
-                let mut command = self.launch.command(if request.args.is_empty() {
-                    crate::platform::SHELL
-                } else {
-                    &request.command
-                });
-                match request.args.is_empty() {
-                    true => command.args(["-c", &request.command]),
-                    false => command.args(&request.args),
+                let (program, args) = match request.args.is_empty() {
+                    true => (crate::platform::SHELL, vec!["-c".into(), request.command.clone()]),
+                    false => (request.command.as_str(), request.args),
                 };
+                let mut command = self.launch.command(program);
+                command.args(args);
                 command.current_dir(&cwd).env("PWD", &cwd).envs(request.env.iter().map(|it| (&it.name, &it.value)));
-                let shown = terminal::OutputDisplay {
-                    call_id: call_id.into(),
-                    mask: self.launch.mask.clone(),
-                    to: self.effect_sender.clone(),
-                };
+                let (mask, to) = (self.launch.mask.clone(), self.effect_sender.clone());
+                let shown = terminal::OutputDisplay { call_id: call_id.into(), mask, to };
                 match Terminal::start(command, request.output_byte_limit, shown) {
                     Ok(terminal) => {
                         let name = random::id();

@@ -11,9 +11,10 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Child;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{ToolEffect, update};
+use crate::agent::text_content;
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
 use crate::platform;
@@ -30,7 +31,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 /// The handle on a command. Dropping it kills the command.
 pub struct Terminal {
     state: watch::Receiver<TerminalState>,
-    killed: CancellationToken,
+    killer: DropGuard,
     /// The most bytes of output that the agent is given.
     limit: usize,
 }
@@ -55,11 +56,8 @@ impl Terminal {
         let child = tokio::process::Command::from(command).spawn()?;
         let ((writer, state), killed) = (watch::channel(TerminalState::default()), CancellationToken::new());
         tokio::spawn(follow(child, output, writer, killed.clone(), shown));
-        Ok(Self {
-            state,
-            killed,
-            limit: limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX).min(KEPT_BYTES),
-        })
+        let limit = limit.unwrap_or(u64::MAX).min(KEPT_BYTES as u64) as usize;
+        Ok(Self { state, killer: killed.drop_guard(), limit })
     }
 
     pub fn output(&self) -> Value {
@@ -76,13 +74,7 @@ impl Terminal {
     }
 
     pub fn kill(&self) {
-        self.killed.cancel();
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.kill();
+        self.killer.token().cancel();
     }
 }
 
@@ -103,14 +95,8 @@ async fn follow(
 ) {
     let show = async |status: &str| {
         let text = shown.mask.text(&uncoloured(&state.borrow().tail(SHOWN_BYTES)));
-        let content = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
-        let _ = shown
-            .to
-            .send(update(
-                "tool_call_update",
-                json!({"toolCallId": shown.call_id, "status": status, "content": content}),
-            ))
-            .await;
+        let fields = json!({"toolCallId": shown.call_id, "status": status, "content": [text_content(&text)]});
+        let _ = shown.to.send(update("tool_call_update", fields)).await;
     };
     let leader = child.id();
     let (mut buffer, mut is_open, mut is_killed) = (vec![0; 16 << 10], true, false);

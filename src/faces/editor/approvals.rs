@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 
 use super::session::OpenSession;
 use super::updates;
+use crate::agent::text_content;
 use crate::base::refusal::{Code, Refusal};
 use crate::faces::http::approvals::ApprovalList;
-use crate::model::event::text_block;
-use crate::model::question::{Field, FieldType, Question};
+use crate::model::question::{Choice, Field, FieldType, Question};
 use crate::rpc::wire::without_nulls;
 use crate::session::inbox::{Remember, Reply, Ruling};
 use crate::store::approvals::Approval;
@@ -16,16 +16,10 @@ use crate::store::approvals::Approval;
 const AGENT_OPTION_PREFIX: &str = "agent:";
 
 pub struct OfferedApproval {
-    approval: String,
+    pub approval: String,
     revision: u32,
     /// The id of our request. `None` once the editor has responded, or if it can't be asked.
     request: Option<Value>,
-}
-
-impl OfferedApproval {
-    pub fn is(&self, approval: &str) -> bool {
-        self.approval == approval
-    }
 }
 
 impl OpenSession {
@@ -33,8 +27,11 @@ impl OpenSession {
     pub(super) async fn offer_approvals(&mut self) {
         let Ok(ApprovalList { mut approvals }) = self.editor.daemon.get("/v1/approvals").await else { return };
         approvals.retain(|approval| approval.session.as_ref() == Some(&self.id));
-        self.withdraw(|offered| approvals.iter().any(|it| offered.is(&it.id) && it.revision != offered.revision)).await;
-        approvals.retain(|approval| !self.offered.iter().any(|offered| offered.is(&approval.id)));
+        self.withdraw(|offered| {
+            approvals.iter().any(|it| offered.approval == it.id && it.revision != offered.revision)
+        })
+        .await;
+        approvals.retain(|approval| !self.offered.iter().any(|offered| offered.approval == approval.id));
         for approval in approvals {
             let connection = &self.editor.connection;
             let request = match &approval.question {
@@ -43,10 +40,8 @@ impl OpenSession {
                     Some(connection.request("elicitation/create", form(&self.id, question)).await)
                 }
                 Some(Question { message, .. }) => {
-                    self.tell(&format!(
-                        "The agent has a question. Answer it in the app, or with `longleash answer`.\n\n{message}"
-                    ))
-                    .await;
+                    let advice = "The agent has a question. Answer it in the app, or with `longleash answer`.";
+                    self.tell(&format!("{advice}\n\n{message}")).await;
                     None
                 }
             };
@@ -65,15 +60,11 @@ impl OpenSession {
         let Some(offered) = self.offered.iter_mut().find(|it| it.request.as_ref() == Some(request)) else { return };
         offered.request = None;
         let Some(reply) = reply_in(result) else { return };
-        // An allow applies only to the revision that the editor showed. A deny applies even if the call has changed
-        // since.
+        // An allow applies only to the revision that the editor showed. A deny applies to any revision.
         let reply = Reply { revision: (reply.decision == Ruling::Allow).then_some(offered.revision), ..reply };
         let path = format!("/v1/approvals/{}", offered.approval);
-        if let Err(error) = self.editor.daemon.post::<Reply>(&path, &reply).await
-            && error
-                .downcast_ref::<Refusal>()
-                .is_none_or(|it| !matches!(it.code, Code::AlreadyResolved | Code::Conflict))
-        {
+        let Err(error) = self.editor.daemon.post::<Reply>(&path, &reply).await else { return };
+        if !matches!(error.downcast_ref(), Some(Refusal { code: Code::AlreadyResolved | Code::Conflict, .. })) {
             self.tell(&format!("That answer was not taken, and the request still waits in the app. {error:#}")).await;
         }
     }
@@ -101,7 +92,7 @@ fn permission(approval: &Approval) -> Value {
     let mut options: Vec<_> = (approval.choices.iter())
         .map(|it| {
             let kind = if it.kind == "allow_once" { "allow_once" } else { "allow_always" };
-            option(&format!("{AGENTS}{}", it.option_id), it.name.as_ref().unwrap_or(&it.option_id), kind)
+            option(&format!("{AGENT_OPTION_PREFIX}{}", it.option_id), it.name.as_ref().unwrap_or(&it.option_id), kind)
         })
         .collect();
     if options.is_empty() && is_offered("allow_once") {
@@ -110,9 +101,9 @@ fn permission(approval: &Approval) -> Value {
         options.push(option("allow", "Allow from now on", "allow_always"));
     }
     let rules: Vec<_> = approval.verdict.offer.iter().map(ToString::to_string).collect();
-    options.extend(
-        (!rules.is_empty()).then(|| option("always", &format!("Always: {}", rules.join("; ")), "allow_always")),
-    );
+    if !rules.is_empty() {
+        options.push(option("always", &format!("Always: {}", rules.join("; ")), "allow_always"));
+    }
     options.push(option("deny", "Deny", "reject_once"));
 
     let mut call = Value::Object(approval.tool_call.0.clone());
@@ -120,7 +111,7 @@ fn permission(approval: &Approval) -> Value {
         call["toolCallId"] = approval.id.as_str().into();
     }
     if approval.verdict.code.is_warning() {
-        let warning = json!({"type": "content", "content": text_block(&approval.verdict.message)});
+        let warning = text_content(&approval.verdict.message);
         call["content"] =
             [warning].into_iter().chain(call["content"].as_array().cloned().unwrap_or_default()).collect();
     }
@@ -135,9 +126,8 @@ fn form(session: &str, question: &Question) -> Value {
 }
 
 fn property(field: &Field) -> Value {
-    let choices =
-        field.choices.iter().map(|it| json!({"const": it.value, "title": it.name, "description": it.description}));
-    let choices: Vec<_> = choices.collect();
+    let choice = |it: &Choice| json!({"const": it.value, "title": it.name, "description": it.description});
+    let choices: Vec<_> = field.choices.iter().map(choice).collect();
     let (min, max) = (field.min.map(|min| min.ceil() as i64), field.max.map(|max| max.floor() as i64));
     let format = field.format.as_deref().filter(|format| ["email", "uri", "date", "date-time"].contains(format));
     let mut property = match field.r#type {

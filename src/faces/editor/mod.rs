@@ -13,8 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use session::{EditorMessage, OpenSession};
+use session::{EditorMessage, OpenSession, SessionRequest};
 use tokio::sync::mpsc;
 
 use crate::agent::AUTH_REQUIRED;
@@ -25,7 +26,7 @@ use crate::model::event::Abilities;
 use crate::rpc::peer::Peer;
 use crate::rpc::sender::RpcSender;
 use crate::rpc::wire::{Incoming, METHOD_NOT_FOUND, NOT_FOUND, PARSE_ERROR, RequestError, without_nulls};
-use crate::store::sessions::SessionList;
+use crate::store::sessions::{Session, SessionList};
 
 /// How long to wait after stdin closes, so that a last prompt or cancel is delivered. It may have to start the daemon.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -48,14 +49,8 @@ struct Editor {
 pub async fn serve(daemon: Client, agent: String) {
     let mut peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
     let Some(connection) = peer.sender().cloned() else { return };
-    let mut editor = Editor {
-        connection,
-        daemon,
-        agent,
-        supports_forms: false,
-        supports_notices: false,
-        sessions: OpenSessions::default(),
-    };
+    let sessions = OpenSessions::default();
+    let mut editor = Editor { connection, daemon, agent, supports_forms: false, supports_notices: false, sessions };
     while peer.read().await {
         while let Some(incoming) = peer.take() {
             editor.receive(incoming).await;
@@ -68,8 +63,7 @@ pub async fn serve(daemon: Client, agent: String) {
 
 impl Editor {
     async fn receive(&mut self, incoming: Incoming) {
-        let parsed =
-            |params: &serde_json::value::RawValue| serde_json::from_str::<Value>(params.get()).unwrap_or_default();
+        let parsed = |params: &RawValue| serde_json::from_str::<Value>(params.get()).unwrap_or_default();
         match incoming {
             Incoming::Request { id, method, params } => {
                 if let Err(failure) = self.request(&id, &method, parsed(&params)) {
@@ -77,23 +71,20 @@ impl Editor {
                 }
             }
             Incoming::Notification { method, params } => match method.as_str() {
-                "session/cancel" => {
-                    drop(self.send_to_session(&parsed(&params), EditorMessage::Cancel { request: None }))
-                }
+                "session/cancel" => drop(self.send_to_session(&parsed(&params), EditorMessage::Cancel(None))),
                 "$/cancel_request" => {
-                    self.send_to_all(|| EditorMessage::Cancel { request: Some(parsed(&params)["requestId"].take()) })
+                    self.send_to_all(|| EditorMessage::Cancel(Some(parsed(&params)["requestId"].take())))
                 }
                 _ => {}
             },
             // An error counts as no answer, so a request that the editor can't show stays in the inbox.
             Incoming::Response(response) => {
                 let result = response.outcome.unwrap_or_default();
-                self.send_to_all(|| EditorMessage::Answered { request: response.id.clone(), result: result.clone() });
+                self.send_to_all(|| EditorMessage::Response { id: response.id.clone(), result: result.clone() });
             }
             Incoming::Noise(_) => {
-                self.connection
-                    .respond(&Value::Null, Err(RequestError::new(PARSE_ERROR, "That line is no JSON-RPC.")))
-                    .await
+                let error = RequestError::new(PARSE_ERROR, "That line is no JSON-RPC.");
+                self.connection.respond(&Value::Null, Err(error)).await;
             }
             Incoming::TooLong => log(format_args!("A message of more than {} MiB was skipped.", LINE_BYTES / MIB)),
         }
@@ -101,47 +92,40 @@ impl Editor {
 
     /// Starts handling a request. If this returns `Ok`, another task sends the response.
     fn request(&mut self, id: &Value, method: &str, params: Value) -> Result<(), RequestError> {
-        let (request, editor) = (id.clone(), self.clone());
-        match method {
-            "initialize" => {
-                self.note_client_capabilities(&params);
-                let editor = self.clone();
-                tokio::spawn(
-                    async move { editor.connection.respond(&request, Ok(editor.initialize_result().await)).await },
-                );
-            }
-            "session/new" => drop(tokio::spawn(opening::begin(editor, request, params))),
-            "session/list" => drop(tokio::spawn(async move {
-                editor.connection.respond(&request, editor.list(&params).await).await;
-            })),
-            "session/load" | "session/resume" => {
-                let session = text(&params, "sessionId")?.to_owned();
-                let open = EditorMessage::Open {
-                    request,
-                    servers: opening::servers(&params)?,
-                    replays: method == "session/load",
-                };
-                if self.sessions.lock().get(&session).is_none_or(|messages| messages.is_closed()) {
-                    tokio::spawn(OpenSession::new(editor, session).run());
-                }
-                self.send_to_session(&params, open)?;
-            }
-            "session/prompt" => {
-                self.send_to_session(&params, EditorMessage::Prompt { request, blocks: params["prompt"].clone() })?
-            }
-            "session/set_mode" => {
-                self.send_to_session(
-                    &params,
-                    EditorMessage::Choose { request, option: None, value: text(&params, "modeId")?.into() },
-                )?;
-            }
-            "session/set_config_option" => {
-                let (option, value) = (Some(text(&params, "configId")?.into()), text(&params, "value")?.into());
-                self.send_to_session(&params, EditorMessage::Choose { request, option, value })?;
-            }
-            _ => return Err(RequestError::new(METHOD_NOT_FOUND, format!("Longleash has no method {method:?}."))),
+        if method == "initialize" {
+            self.note_client_capabilities(&params);
         }
+        let (id, editor) = (id.clone(), self.clone());
+        match method {
+            "initialize" => tokio::spawn(async move { editor.connection.respond(&id, Ok(editor.hello().await)).await }),
+            "session/new" => tokio::spawn(opening::begin(editor, id, params)),
+            "session/list" => {
+                tokio::spawn(async move { editor.connection.respond(&id, editor.list(&params).await).await })
+            }
+            _ => {
+                let request = self.session_request(method, &params)?;
+                return self.send_to_session(&params, EditorMessage::Request(id, request));
+            }
+        };
         Ok(())
+    }
+
+    /// Parses a request about one session. For a load or a resume, it also starts that session's task.
+    fn session_request(&self, method: &str, params: &Value) -> Result<SessionRequest, RequestError> {
+        let field = |name| text(params, name).map(str::to_owned);
+        Ok(match method {
+            "session/load" | "session/resume" => {
+                let (session, servers) = (field("sessionId")?, opening::servers(params)?);
+                if self.sessions.lock().get(&session).is_none_or(|messages| messages.is_closed()) {
+                    tokio::spawn(OpenSession::new(self.clone(), session).run());
+                }
+                SessionRequest::Open { servers, replays: method == "session/load" }
+            }
+            "session/prompt" => SessionRequest::Prompt(params["prompt"].clone()),
+            "session/set_mode" => SessionRequest::SetMode(field("modeId")?),
+            "session/set_config_option" => SessionRequest::SetOption { id: field("configId")?, value: field("value")? },
+            _ => return Err(RequestError::new(METHOD_NOT_FOUND, format!("Longleash has no method {method:?}."))),
+        })
     }
 
     fn note_client_capabilities(&mut self, params: &Value) {
@@ -151,7 +135,8 @@ impl Editor {
         self.daemon = self.daemon.acting_for(who["title"].as_str().or(who["name"].as_str()).unwrap_or("editor"));
     }
 
-    async fn initialize_result(&self) -> Value {
+    /// The result of `initialize`.
+    async fn hello(&self) -> Value {
         // An error is only logged: old sessions can be opened without the agent, and `session/new` reports the problem.
         let asked = self.daemon.patient().get::<Abilities>(&format!("/v1/stdio/agents/{}", segment(&self.agent))).await;
         let agent = asked.inspect_err(|error| log(format_args!("{error:#}"))).unwrap_or_default();
@@ -173,12 +158,10 @@ impl Editor {
         let cwd = params["cwd"].as_str().map(|cwd| format!("&cwd={}", segment(cwd))).unwrap_or_default();
         let before = params["cursor"].as_str().map(|cursor| format!("&before={}", segment(cursor))).unwrap_or_default();
         let page: SessionList = self.daemon.get(&format!("/v1/sessions?limit=100{cwd}{before}")).await?;
-        let sessions = page
-            .sessions
-            .iter()
-            .map(|it| json!({"sessionId": it.id, "cwd": it.cwd, "title": it.title, "updatedAt": it.active_at}));
+        let entry =
+            |it: &Session| json!({"sessionId": it.id, "cwd": it.cwd, "title": it.title, "updatedAt": it.active_at});
         let next = page.next.map(|next| next.to_string());
-        Ok(without_nulls(json!({"sessions": sessions.collect::<Vec<_>>(), "nextCursor": next})))
+        Ok(without_nulls(json!({"sessions": Vec::from_iter(page.sessions.iter().map(entry)), "nextCursor": next})))
     }
 
     fn send_to_session(&self, params: &Value, message: EditorMessage) -> Result<(), RequestError> {

@@ -9,6 +9,7 @@ use super::output::CallOutputs;
 use super::session::OpenSession;
 use super::{Editor, named_error, text, updates};
 use crate::base::text::word;
+use crate::faces::client::segment;
 use crate::faces::http::composing::CommandList;
 use crate::faces::http::editor::{EditorSession, ServerList};
 use crate::faces::http::events::Transcript;
@@ -57,12 +58,7 @@ async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList),
 }
 
 impl OpenSession {
-    pub(super) async fn open(
-        &mut self,
-        request: &Value,
-        servers: ServerList,
-        replays: bool,
-    ) -> Result<(), RequestError> {
+    pub(super) async fn open(&mut self, id: &Value, servers: ServerList, replays: bool) -> Result<(), RequestError> {
         self.servers = servers;
         // An empty list is sent too, so that it removes the servers that an earlier editor gave.
         self.post_servers().await?;
@@ -70,7 +66,7 @@ impl OpenSession {
         let Session { options, usage, .. } = self.editor.daemon.get(&self.path("")).await?;
         self.options = options;
         let commands: CommandList = self.editor.daemon.get(&self.path("/commands")).await?;
-        self.editor.connection.respond(request, Ok(updates::choices(&self.options))).await;
+        self.editor.connection.respond(id, Ok(updates::choices(&self.options))).await;
         self.follow(seq);
         if !commands.commands.is_empty() {
             self.show(updates::commands(commands.commands)).await;
@@ -121,9 +117,6 @@ impl OpenSession {
     }
 
     async fn post_servers(&self) -> anyhow::Result<()> {
-        self.editor
-            .daemon
-            .post(&format!("/v1/stdio/sessions/{}/servers", crate::faces::client::segment(&self.id)), &self.servers)
-            .await
+        self.editor.daemon.post(&format!("/v1/stdio/sessions/{}/servers", segment(&self.id)), &self.servers).await
     }
 }

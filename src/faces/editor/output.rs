@@ -5,12 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use crate::agent::text_content;
 use crate::base::text::uncoloured;
-use crate::model::event::text_block;
 use crate::model::update::{OUTPUT_KEYS, ToolCall};
 
-/// The most calls whose output is remembered. Finished calls count, as a command may go on printing after its call
-/// ends.
+/// The most calls whose output is remembered. Finished calls count too, as their commands may go on printing.
 const MAX_CALLS: usize = 100;
 /// An output of up to this many bytes is sent again with every chunk.
 const SMALL: usize = 1 << 10;
@@ -38,7 +37,7 @@ impl CallOutput {
         self.unsent = 0;
         let output = self.call.output_beyond_content()?;
         let stated = self.call.field("content").as_array().into_iter().flatten().cloned();
-        let printed = json!({"type": "content", "content": text_block(&code_block(&uncoloured(output)))});
+        let printed = text_content(&code_block(&uncoloured(output)));
         Some(stated.chain([printed]).collect())
     }
 }

@@ -1,7 +1,6 @@
 //! One session that is open in the editor. Its requests go to the daemon, and the log's events come back as updates.
 
-use std::future::pending;
-
+use futures_util::future::OptionFuture;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::sleep_until;
@@ -18,30 +17,19 @@ use crate::model::event::{Event, Fact, NoticeCode, Seq, SessionOption, Status, s
 use crate::rpc::wire::RequestError;
 
 pub enum EditorMessage {
-    Open {
-        request: Value,
-        servers: ServerList,
-        replays: bool,
-    },
-    Prompt {
-        request: Value,
-        blocks: Value,
-    },
+    /// A request, with its id.
+    Request(Value, SessionRequest),
     /// Cancels the prompt with this request id. With none, cancels the editor's prompts, or else the running turn.
-    Cancel {
-        request: Option<Value>,
-    },
-    /// Sets an option. With no `option`, sets the mode.
-    Choose {
-        request: Value,
-        option: Option<String>,
-        value: String,
-    },
+    Cancel(Option<Value>),
     /// The editor's response to one of our requests. Every open session gets it, and ignores an id that it didn't send.
-    Answered {
-        request: Value,
-        result: Value,
-    },
+    Response { id: Value, result: Value },
+}
+
+pub enum SessionRequest {
+    Open { servers: ServerList, replays: bool },
+    Prompt(Value),
+    SetMode(String),
+    SetOption { id: String, value: String },
 }
 
 /// The editor's request to set an option, which waits until the agent has accepted or refused the value.
@@ -74,21 +62,8 @@ impl OpenSession {
     pub(super) fn new(editor: Editor, id: String) -> Self {
         let (mailbox, messages) = mpsc::unbounded_channel();
         editor.sessions.lock().insert(id.clone(), mailbox);
-        let (servers, options, sent, offered, outputs, choosing, open_calls) = Default::default();
-        Self {
-            editor,
-            id,
-            servers,
-            options,
-            sent,
-            offered,
-            outputs,
-            choosing,
-            open_calls,
-            messages,
-            events: None,
-            shown: 0,
-        }
+        let (servers, options, sent, offered, outputs, choosing, open_calls, events, shown) = Default::default();
+        Self { editor, id, servers, options, sent, offered, outputs, choosing, open_calls, messages, events, shown }
     }
 
     pub(super) fn follow(&mut self, after: Seq) {
@@ -98,70 +73,65 @@ impl OpenSession {
 
     pub(super) async fn run(mut self) {
         let failure = loop {
-            let events =
-                async { if let Some(events) = &mut self.events { events.hear().await } else { pending().await } };
             let due = self.outputs.due();
-            let output_is_due = async { if let Some(due) = due { sleep_until(due).await } else { pending().await } };
-            let heard = tokio::select! {
-                message = self.messages.recv() => match message {
-                    Some(message) => Err(message),
-                    None => return,
-                },
-                heard = events => Ok(heard),
-                () = output_is_due => {
+            let received = tokio::select! {
+                message = self.messages.recv() => {
+                    let Some(message) = message else { return };
+                    self.on_editor_message(message).await;
+                    continue;
+                }
+                Some(()) = OptionFuture::from(due.map(sleep_until)) => {
                     self.show_waiting_output().await;
                     continue;
                 }
+                Some(received) = OptionFuture::from(self.events.as_mut().map(Follower::hear)) => received,
             };
-            match heard {
-                Err(message) => self.on_editor_message(message).await,
-                Ok(Ok(Heard::Event(event))) => self.on_event(*event).await,
-                Ok(Ok(Heard::Reconnected)) => drop(self.resend_servers().await),
+            match received {
+                Ok(Heard::Event(event)) => self.on_event(*event).await,
+                Ok(Heard::Reconnected) => drop(self.resend_servers().await),
                 // The daemon can't be reached. If the editor awaits a response, a request starts the daemon again so
                 // that it reports the outcome. Otherwise a daemon that was shut down is left alone.
-                Ok(Ok(Heard::Nothing)) if self.sent.is_empty() && self.choosing.is_empty() => {}
-                Ok(Ok(Heard::Nothing)) => match self.editor.daemon.get::<Value>(&self.path("")).await {
+                Ok(Heard::Nothing) if self.sent.is_empty() && self.choosing.is_empty() => {}
+                Ok(Heard::Nothing) => match self.editor.daemon.get::<Value>(&self.path("")).await {
                     Ok(_) => {}
                     Err(error) => self.fail_all(&error.into()).await,
                 },
-                Ok(Err(error)) => break RequestError::from(error),
+                Err(error) => break RequestError::from(error),
             }
         };
         self.withdraw(|_| true).await;
         self.fail_all(&failure).await;
         self.messages.close();
         while let Some(message) = self.messages.recv().await {
-            if let EditorMessage::Open { request, .. }
-            | EditorMessage::Prompt { request, .. }
-            | EditorMessage::Choose { request, .. } = message
-            {
-                self.editor.connection.respond(&request, Err(failure.clone())).await;
+            if let EditorMessage::Request(id, _) = message {
+                self.editor.connection.respond(&id, Err(failure.clone())).await;
             }
         }
     }
 
     async fn on_editor_message(&mut self, message: EditorMessage) {
-        let (outcome, request) = match message {
-            EditorMessage::Cancel { request } => return self.cancel(request).await,
-            EditorMessage::Answered { request, result } => return self.answered(&request, &result).await,
-            EditorMessage::Open { request, servers, replays } => (self.open(&request, servers, replays).await, request),
+        let (request, asked) = match message {
+            EditorMessage::Cancel(request) => return self.cancel(request).await,
+            EditorMessage::Response { id, result } => return self.answered(&id, &result).await,
+            EditorMessage::Request(id, asked) => (id, asked),
+        };
+        let outcome = match asked {
+            SessionRequest::Open { servers, replays } => self.open(&request, servers, replays).await,
             // After a failed load no events are followed, so the request would never get a response.
-            EditorMessage::Prompt { request, .. } | EditorMessage::Choose { request, .. } if self.events.is_none() => {
-                (Err(anyhow::Error::from(crate::session::no_such_session(&self.id)).into()), request)
-            }
-            EditorMessage::Prompt { request, blocks } => (self.prompt(request.clone(), blocks).await, request),
-            EditorMessage::Choose { request, option, value } => {
-                (self.choose(request.clone(), option, value).await, request)
-            }
+            _ if self.events.is_none() => Err(anyhow::Error::from(crate::session::no_such_session(&self.id)).into()),
+            SessionRequest::Prompt(blocks) => self.prompt(request.clone(), blocks).await,
+            SessionRequest::SetMode(value) => self.choose(request.clone(), None, value).await,
+            SessionRequest::SetOption { id, value } => self.choose(request.clone(), Some(id), value).await,
         };
         if let Err(failure) = outcome {
             self.editor.connection.respond(&request, Err(failure)).await;
         }
     }
 
+    /// Sets an option, or the mode if no option is named.
     async fn choose(&mut self, request: Value, option: Option<String>, value: String) -> Result<(), RequestError> {
-        let (wants_list, mode) =
-            (option.is_some(), self.options.iter().find(|it| it.is_mode()).map(|it| it.id.clone()));
+        let wants_list = option.is_some();
+        let mode = self.options.iter().find(|it| it.is_mode()).map(|it| it.id.clone());
         let id = option.or(mode).ok_or(RequestError::invalid_params("This agent has no modes."))?;
         self.editor.daemon.post::<()>(&self.path("/options"), &OptionChoice { id: id.clone(), value }).await?;
         self.choosing.push(PendingChoice { request, option: id, wants_list });
@@ -189,7 +159,7 @@ impl OpenSession {
                 return self.offer_approvals().await;
             }
             Fact::ApprovalResolved { approval_id, .. } => {
-                return self.withdraw(|offered| offered.is(&approval_id)).await;
+                return self.withdraw(|offered| offered.approval == approval_id).await;
             }
             Fact::OptionChosen { option_id, .. } => (self.choosing.iter().position(|it| it.option == option_id), None),
             Fact::Notice(notice) if notice.code == NoticeCode::OptionFailed => (Some(0), Some(notice.message)),
@@ -202,15 +172,12 @@ impl OpenSession {
             let PendingChoice { request, wants_list, .. } = self.choosing.remove(at);
             let result =
                 if wants_list { json!({"configOptions": updates::config_options(&self.options)}) } else { json!({}) };
-            self.editor
-                .connection
-                .respond(&request, refusal.map_or(Ok(result), |it| Err(RequestError::internal(it))))
-                .await;
+            let outcome = refusal.map(RequestError::internal).map_or(Ok(result), Err);
+            self.editor.connection.respond(&request, outcome).await;
         }
     }
 
-    /// Tracks unfinished tool calls, and fails them if their turn is cut short. An editor would show them running for
-    /// ever.
+    /// Fails the unfinished tool calls of a turn that is cut short, which an editor would show as running for ever.
     pub(super) async fn close_calls(&mut self, fact: &Fact) {
         match fact {
             Fact::Update { update } => {

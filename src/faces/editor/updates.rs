@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::output::CallOutputs;
+use crate::agent::text_content;
 use crate::base::text::headline;
 use crate::model::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
 use crate::model::update::{Update, schema_view};
@@ -95,8 +96,7 @@ pub fn give_title(call: &mut Value) {
     }
 }
 
-/// A message from Longleash itself. An editor without notices gets it as a tool call, so it isn't taken for the
-/// agent's.
+/// A message from Longleash. An editor without notices gets it as a tool call, so it isn't taken for the agent's.
 pub fn remark(id: &str, message: &str, supports_notices: bool) -> Value {
     let title = headline(message).unwrap_or_default();
     let rest = (title != message).then_some(message);
@@ -104,8 +104,7 @@ pub fn remark(id: &str, message: &str, supports_notices: bool) -> Value {
         let notice = json!({"sessionUpdate": "notice", "severity": "warning", "title": title, "description": rest});
         return without_nulls(notice);
     }
-    let content: Vec<_> =
-        rest.map(|text| json!({"type": "content", "content": text_block(text)})).into_iter().collect();
+    let content = Vec::from_iter(rest.map(text_content));
     json!({"sessionUpdate": "tool_call", "toolCallId": id, "title": format!("Longleash: {title}"), "status": "completed", "content": content})
 }
 
