@@ -1,8 +1,8 @@
 //! The addresses at which the daemon can be reached.
 
-mod arrival;
 mod certificate;
 pub mod check;
+mod incoming;
 mod lan;
 pub mod relay;
 mod tunnel;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-pub use arrival::{Arrival, Stream, Way, accept};
+pub use incoming::{Arrival, Stream, Way, accept};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;

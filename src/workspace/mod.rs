@@ -1,9 +1,10 @@
 //! Git: checkpoints of a project, what changed between two of them, undoing that, and worktrees.
 
 mod authorship;
+mod baseline;
 mod changes;
 mod checkpoint;
-mod files;
+mod completion;
 mod git;
 mod manifest;
 mod merge;
@@ -12,7 +13,6 @@ mod restore;
 mod undo;
 mod unmerged;
 mod versions;
-mod whole_session;
 pub mod worktree;
 
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ use std::sync::{Arc, Weak};
 
 pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
 pub use checkpoint::{Held, Vault};
-pub use files::complete;
+pub use completion::complete;
 use parking_lot::Mutex;
 pub use restore::Reversal;
 pub use undo::{Blocked, Caution, Later, LaterTurn, Plan, UndoFile, Undoing};

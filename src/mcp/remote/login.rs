@@ -16,7 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::account::Grant;
 use super::authority::{self, Authority, Unfit};
-use super::link::Link;
+use super::client::Link;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{OAuth, Settings};

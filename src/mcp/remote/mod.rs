@@ -2,18 +2,19 @@
 
 mod account;
 mod authority;
+mod client;
+mod error;
 mod guard;
-mod link;
 mod login;
 mod post;
-mod trouble;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use account::Account;
-use link::{Headers, Link};
+use client::{Headers, Link};
+pub use error::{Trouble, explain};
 use login::Logins;
 pub use login::{Callback, Login};
 use parking_lot::Mutex;
@@ -23,7 +24,6 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use rmcp::RoleClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
-pub use trouble::{Trouble, explain};
 use url::Url;
 
 use crate::base::refusal::{Code, Fault, Refusal};

@@ -21,7 +21,7 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
 
-use super::trouble::Failure;
+use super::error::Failure;
 use crate::base::limits::LINE_BYTES;
 use crate::base::text::clip;
 use crate::mcp::wire::incoming::{from_server, typed};

@@ -6,8 +6,8 @@ use axum::http::{HeaderName, HeaderValue};
 use url::Url;
 
 use super::candidate::{Concern, Warning};
-use super::keys::Keys;
-use super::{packages, spotting, values};
+use super::key_extraction::Keys;
+use super::{key_detection, packages, values};
 use crate::base::limits::SERVER_BYTES;
 use crate::base::paths::at_home;
 use crate::config::{EnvValue, Place, Reach, ServerSettings};
@@ -40,7 +40,7 @@ pub fn flaw(server: &ServerSettings) -> Option<String> {
         Reach::Command(command) if command.contains('/') && at_home(command).is_relative() => {
             "Its program would be another file in each session's folder. Give the program's full path."
         }
-        Reach::Command(command) if spotting::holds_a_key(command) => {
+        Reach::Command(command) if key_detection::holds_a_key(command) => {
             "Its program's name seems to hold a key. Give the program, its arguments and its variables apart."
         }
         Reach::Url(url) if !values::outline(url, values::GAP).starts_with(values::GAP) && address(url).is_none() => {
@@ -102,7 +102,7 @@ pub fn warnings(server: &ServerSettings, keys: &Keys, stored: &BTreeMap<String, 
 
 fn takes_a_key(value: &EnvValue) -> bool {
     values::parts(value).into_iter().any(|part| match part {
-        EnvValue::Variable { env } => spotting::is_key_name(env),
+        EnvValue::Variable { env } => key_detection::is_key_name(env),
         other => matches!(other, EnvValue::Secret { .. }),
     })
 }

@@ -3,10 +3,10 @@
 mod candidate;
 mod checks;
 mod import;
-mod keys;
+mod key_detection;
+mod key_extraction;
 mod packages;
-mod revealing;
-mod spotting;
+mod resolve;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,10 +16,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use candidate::Problem;
 pub use candidate::{Candidate, Imported, Obstacle, Program, Transport, Warning};
-use keys::Keys;
+pub use key_detection::holds_a_key;
+use key_extraction::Keys;
 use regex::Regex;
-pub use revealing::{hide_keys_in, reveal};
-pub use spotting::holds_a_key;
+pub use resolve::{hide_keys_in, reveal};
 pub use values::is_url;
 
 use crate::base::refusal::Code;
@@ -130,7 +130,7 @@ impl Catalog {
 
     fn review(&self, Draft { name, origin, mut server, mut warnings, problem }: Draft) -> Result<Offer> {
         let is_foreign = origin.as_ref().is_some_and(|origin| origin.is_foreign);
-        let mut keys = keys::take_out(&name, &mut server, is_foreign, &self.secrets)?;
+        let mut keys = key_extraction::take_out(&name, &mut server, is_foreign, &self.secrets)?;
         match problem {
             None => warnings.splice(..0, checks::warnings(&server, &keys, &self.secrets.list()?)).for_each(drop),
             Some(_) => (keys, warnings) = Default::default(),

@@ -19,8 +19,8 @@ use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 use tokio_util::sync::CancellationToken;
 
 use super::hello::Hello;
+use super::ip_limit::Tally;
 use super::protocol::{self, HEARTBEAT, PROOF_BYTES, STREAMS, answer};
-use super::tally::Tally;
 
 /// Well under the daemon's own limit on connections with no token, so that one stranger can't push out the phone's.
 const STREAMS_FROM_ONE: usize = 32;

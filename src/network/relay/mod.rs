@@ -4,8 +4,8 @@ mod daemons;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod hello;
+mod ip_limit;
 pub mod protocol;
-mod tally;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::{NonZeroU16, NonZeroU32};
@@ -17,8 +17,8 @@ use anyhow::{Context, Result, ensure};
 use axum::serve::Listener;
 use daemons::Daemons;
 use hello::Hello;
+use ip_limit::Tally;
 use parking_lot::Mutex;
-use tally::Tally;
 use tokio::io::{AsyncWriteExt, copy};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;

@@ -2,7 +2,7 @@
 
 mod cloudflare;
 mod program;
-mod relay;
+mod relay_client;
 mod tailscale;
 
 use std::net::SocketAddr;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use program::Program;
-use relay::{CertificateState, Relayed};
+use relay_client::{CertificateState, Relayed};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinHandle;

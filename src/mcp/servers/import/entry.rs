@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use super::variables::{self, Variables};
-use super::{files, wrapper};
+use super::{files, mcp_remote};
 use crate::base::paths::at_home;
 use crate::config::{Action, EnvValue, OAuth, Pattern, ServerSettings};
 use crate::mcp::servers::candidate::{Concern, Problem};
@@ -53,7 +53,7 @@ impl<'a> Entry<'a> {
                 .extend(inner.into_iter().map(|(name, it)| (if name == "path" { "command".into() } else { name }, it)));
         }
         let (words, url) = (self.words()?, self.fields.text(&["url", "serverUrl", "httpUrl"])?);
-        let is_sse = kind.as_deref().map_or(url.as_deref().is_some_and(wrapper::is_sse), |kind| kind == "sse");
+        let is_sse = kind.as_deref().map_or(url.as_deref().is_some_and(mcp_remote::is_sse), |kind| kind == "sse");
         match (words.is_empty(), url) {
             _ if kind.as_deref().is_some_and(|it| !["stdio", "local", "sse", "remote"].contains(&it) && !it.contains("http")) => {
                 Err("Its `type` is neither `stdio` nor `http`, the two that Longleash speaks.".to_owned())?
@@ -100,7 +100,7 @@ impl<'a> Entry<'a> {
     fn local(&mut self, mut words: Vec<String>) -> Result<(), String> {
         let mut env = self.fields.map(&["env"])?;
         env.extend(values::take_assignments(&mut words));
-        if let Some(remote) = wrapper::unwrap(&words, &env) {
+        if let Some(remote) = mcp_remote::unwrap(&words, &env) {
             self.variables.are_read = true;
             self.ignore(&remote.unused);
             return self.remote(&remote.url, remote.headers);

@@ -7,7 +7,7 @@ use super::folders;
 use crate::base::text::word;
 use crate::config::{EnvValue, ServerSettings};
 use crate::mcp::servers::candidate::Concern;
-use crate::mcp::servers::{Catalog, Draft, Obstacle, keys, values};
+use crate::mcp::servers::{Catalog, Draft, Obstacle, key_extraction, values};
 
 pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
     for at in 0..drafts.len() {
@@ -27,7 +27,8 @@ pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
         folders::place(&mut draft.server);
         rename(draft, &mut used, catalog);
         // So far, its only secrets are the editor's inputs.
-        let secret = |id: &str| EnvValue::Secret { secret: keys::secret_name(&draft.name, &format!("input-{id}")) };
+        let secret =
+            |id: &str| EnvValue::Secret { secret: key_extraction::secret_name(&draft.name, &format!("input-{id}")) };
         values::replace_secrets(&mut draft.server, secret);
         draft.problem = listed_as(draft, catalog).map(|name| {
             Obstacle::Exists

@@ -4,9 +4,9 @@ mod entry;
 mod fields;
 mod files;
 mod folders;
+mod mcp_remote;
 mod merging;
 mod variables;
-mod wrapper;
 
 use std::collections::HashSet;
 use std::path::Path;

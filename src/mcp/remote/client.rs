@@ -12,8 +12,8 @@ use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpC
 use super::Server;
 use super::account::Account;
 use super::authority::{self, Authority, Unfit};
+use super::error::{Failure, status_of};
 use super::post::{Events, Posted, SharedMask, masked_and_sealed, post};
-use super::trouble::{Failure, status_of};
 use crate::base::limits::LINE_BYTES;
 
 pub type Headers = HashMap<HeaderName, HeaderValue>;

@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{spotting, values};
+use super::{key_detection, values};
 use crate::base::refusal::Fault;
 use crate::base::text::json_spelling;
 use crate::config::{EnvValue, Secrets};
@@ -28,7 +28,7 @@ pub async fn reveal(secrets: &Secrets, name: &str, value: &EnvValue, mask: &mut 
 
 /// Adds to `mask` the keys in the value of the variable, header or option `name`.
 pub fn hide_keys_in(name: &str, text: &str, mask: &mut Mask) {
-    spotting::evident(name, text).for_each(|spot| hide(&text[spot.range], mask));
+    key_detection::evident(name, text).for_each(|spot| hide(&text[spot.range], mask));
 }
 
 /// A result often quotes a URL, or holds JSON as text, and a key is spelled differently in those.

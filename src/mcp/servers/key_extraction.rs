@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::key_detection::{self, Spot};
 use super::packages;
-use super::spotting::{self, Spot};
 use super::values::{self, GAP};
 use crate::base::text::fingerprint;
 use crate::config::{EnvValue, Secrets, ServerSettings};
@@ -32,8 +32,8 @@ pub fn take_out(server: &str, settings: &mut ServerSettings, is_foreign: bool, s
         let text = values::outline(arg, GAP);
         let is_value = previous.starts_with('-') && !previous.contains('=') && !text.starts_with('-');
         let flag = if is_value { previous.as_str() } else { "" };
-        let mut spots = spotting::within(flag, &text);
-        spots.extend(spotting::by_name(flag, &text));
+        let mut spots = key_detection::within(flag, &text);
+        spots.extend(key_detection::by_name(flag, &text));
         let is_package =
             |spot: &Spot| spot.label.is_none() && packages.iter().any(|it| it.spec.contains(&text[spot.range.clone()]));
         spots.retain(|spot| mover.may_hide(&text, spot) && !(is_foreign && is_package(spot)));
@@ -66,16 +66,16 @@ struct Mover<'a> {
 impl Mover<'_> {
     fn setting(&mut self, name: &str, value: &mut EnvValue) -> Result<()> {
         let text = values::outline(value, GAP);
-        let mut spots = spotting::within(name, &text);
+        let mut spots = key_detection::within(name, &text);
         spots.retain(|spot| self.may_hide(&text, spot));
-        spots.extend(spotting::by_name(name, &text));
+        spots.extend(key_detection::by_name(name, &text));
         *value = self.moved(name, value, &text, spots)?;
         Ok(())
     }
 
     /// What is moved is not shown, so neither a host nor a stranger's code may pass for a key.
     fn may_hide(&self, text: &str, Spot { range, .. }: &Spot) -> bool {
-        let is_host = spotting::host(text).is_some_and(|host| host.start < range.end && range.start < host.end);
+        let is_host = key_detection::host(text).is_some_and(|host| host.start < range.end && range.start < host.end);
         let could_run = text[range.clone()].contains(|c: char| c.is_whitespace() || "`;|&<>()".contains(c));
         !(is_host || self.is_foreign && could_run)
     }
