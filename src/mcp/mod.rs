@@ -1,7 +1,8 @@
-//! Everything that speaks MCP (Model Context Protocol).
+//! MCP (Model Context Protocol). Each module uses only those before it: wire, servers, oauth, remote, gateway, bridge.
 
 pub mod bridge;
 pub mod gateway;
+pub mod oauth;
 pub mod remote;
 pub mod servers;
 pub mod wire;

@@ -1,36 +1,32 @@
 //! The HTTP client under a connection. It adds the token, and renews one that is refused.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
 use rmcp::transport::auth::AuthError;
 use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpClient, StreamableHttpPostResponse};
 
-use super::Server;
-use super::account::Account;
-use super::authority::{self, Authority, Unfit};
 use super::error::{Failure, status_of};
 use super::post::{Events, Posted, SharedMask, masked_and_sealed, post};
 use crate::base::limits::LINE_BYTES;
-
-pub type Headers = HashMap<HeaderName, HeaderValue>;
+use crate::mcp::oauth::account::Account;
+use crate::mcp::oauth::authority::{self, Authority, Unfit};
+use crate::mcp::servers::endpoint::{Headers, RemoteServer};
 
 /// rmcp's `AuthClient` refreshes once for each call that was refused, and drops a refresh whose caller hangs up.
 #[derive(Clone)]
 pub struct Link {
-    pub http: reqwest::Client,
-    pub server: Arc<Server>,
-    pub account: Arc<Account>,
+    http: reqwest::Client,
+    server: Arc<RemoteServer>,
+    account: Arc<Account>,
     /// It holds the server's keys, and every token that this link has sent.
     mask: SharedMask,
     last_token: Arc<Mutex<Option<String>>>,
 }
 
 impl Link {
-    pub fn new(http: reqwest::Client, server: Server, account: Arc<Account>) -> Self {
+    pub fn new(http: reqwest::Client, server: RemoteServer, account: Arc<Account>) -> Self {
         let mask = Arc::new(server.mask.clone().into());
         Self { http, server: server.into(), account, mask, last_token: Arc::default() }
     }

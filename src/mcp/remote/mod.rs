@@ -1,25 +1,16 @@
 //! Reaching a remote MCP server, with its headers or a sign-in.
 
-mod account;
-mod authority;
 mod client;
 mod error;
-mod guard;
-mod login;
 mod post;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use account::Account;
-use client::{Headers, Link};
+use client::Link;
 pub use error::{Trouble, explain};
-use login::Logins;
-pub use login::{Callback, Login};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
-use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use rmcp::RoleClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -27,14 +18,13 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
 use crate::base::refusal::{Code, Fault, Refusal};
-use crate::base::text::fingerprint;
 use crate::config::{EnvValue, Reach, Secrets, ServerSettings};
-use crate::mcp::servers::reveal;
-use crate::network::is_loopback;
+use crate::mcp::oauth::Logins;
+use crate::mcp::oauth::account::Account;
+pub use crate::mcp::oauth::{Callback, Login};
+use crate::mcp::servers::endpoint::{RemoteServer, client_builder, is_local};
 use crate::process::Mask;
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(15);
-const OWN_HEADERS: [&str; 3] = ["accept", "last-event-id", "mcp-session-id"];
 const REDIRECTS: usize = 5;
 /// A server that answers in plain JSON holds a place until its tool ends.
 const CALLS_AT_ONCE: usize = 1024;
@@ -45,24 +35,6 @@ pub struct Dialer {
     clients: Mutex<HashMap<(bool, bool), reqwest::Client>>,
     accounts: Mutex<HashMap<String, Arc<Account>>>,
     pub logins: Logins,
-}
-
-/// A server's settings, with their secrets read.
-pub struct Server {
-    name: String,
-    settings: ServerSettings,
-    url: Url,
-    /// Of `url`.
-    fingerprint: String,
-    headers: Headers,
-    mask: Mask,
-}
-
-impl Server {
-    /// The settings' own key then goes in place of a sign-in's.
-    fn has_own_key(&self) -> bool {
-        self.headers.contains_key(&AUTHORIZATION)
-    }
 }
 
 impl Dialer {
@@ -78,13 +50,14 @@ impl Dialer {
         url: &EnvValue,
         mask: &mut Mask,
     ) -> Result<impl Transport<RoleClient> + use<>, Fault> {
-        let link = self.link(name, settings, url, mask).await?;
+        let server = RemoteServer::resolve(&self.secrets, name, settings, url, mask).await?;
+        let (http, account) = (self.client(&server.url)?, self.account(name));
         let unread = |error| Fault::new(format!("its sign-in can't be read: {error:#}"), "Mend that, and try again.");
-        link.account.load().await.map_err(unread)?.inspect(|grant| grant.hide(mask));
-        let config = StreamableHttpClientTransportConfig::with_uri(link.server.url.as_str())
-            .custom_headers(link.server.headers.clone())
+        account.load().await.map_err(unread)?.inspect(|grant| grant.hide(mask));
+        let config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str())
+            .custom_headers(server.headers.clone())
             .max_concurrent_requests(CALLS_AT_ONCE);
-        Ok(StreamableHttpClientTransport::with_client(link, config))
+        Ok(StreamableHttpClientTransport::with_client(Link::new(http, server, account), config))
     }
 
     /// It doesn't wait for a keychain.
@@ -103,8 +76,10 @@ impl Dialer {
         let Reach::Url(url) = settings.reach().map_err(refusal)? else {
             return Err(refusal(Fault::new("it is a local program", "Give it its keys in `env`.")));
         };
-        let link = self.link(name, settings, url, &mut Mask::default()).await.map_err(refusal)?;
-        self.logins.begin(link, redirect).await
+        let mut mask = Mask::default();
+        let server = RemoteServer::resolve(&self.secrets, name, settings, url, &mut mask).await.map_err(refusal)?;
+        let http = self.client(&server.url).map_err(refusal)?;
+        self.logins.begin(&http, server.into(), self.account(name), redirect).await
     }
 
     pub async fn log_out(&self, name: &str) -> Result<(), Refusal> {
@@ -118,34 +93,6 @@ impl Dialer {
         self.accounts.lock().entry(name.into()).or_insert_with(new).clone()
     }
 
-    async fn link(
-        &self,
-        name: &str,
-        settings: &ServerSettings,
-        url: &EnvValue,
-        mask: &mut Mask,
-    ) -> Result<Link, Fault> {
-        let wrong = |detail: String| Fault::new(detail, format!("Correct it under [mcp.{name}]."));
-        let url = Url::parse(reveal(&self.secrets, "url", url, mask).await?.trim()).ok();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| wrong("its `url` is no http or https URL".into()))?;
-        let mut headers = Headers::new();
-        for (header, value) in &settings.headers {
-            let mut value = HeaderValue::try_from(reveal(&self.secrets, header, value, mask).await?.trim())
-                .map_err(|_| wrong(format!("its header {header:?} holds a control character")))?;
-            value.set_sensitive(true);
-            let header = HeaderName::try_from(header).map_err(|_| wrong(format!("{header:?} is no header's name")))?;
-            if OWN_HEADERS.contains(&header.as_str()) {
-                return Err(wrong(format!("its header {header} is one that MCP itself sets")));
-            }
-            headers.insert(header, value);
-        }
-        let (http, fingerprint) = (self.client(&url)?, fingerprint(url.as_str()));
-        let server =
-            Server { name: name.into(), settings: settings.clone(), url, fingerprint, headers, mask: mask.clone() };
-        Ok(Link::new(http, server, self.account(name)))
-    }
-
     fn client(&self, url: &Url) -> Result<reqwest::Client, Fault> {
         let kind = (is_local(url), url.scheme() == "http");
         if let Some(client) = self.clients.lock().get(&kind) {
@@ -156,20 +103,6 @@ impl Dialer {
             Fault::new(format!("HTTPS can't be set up: {}", cause.root_cause()), "Install the system's certificates.")
         })?;
         Ok(self.clients.lock().entry(kind).or_insert(client).clone())
-    }
-}
-
-fn is_local(url: &Url) -> bool {
-    url.host_str().is_some_and(is_loopback)
-}
-
-fn client_builder(url: &Url) -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder().user_agent(format!("longleash/{}", crate::base::VERSION));
-    let builder = builder.connect_timeout(CONNECT_WITHIN).referer(false);
-    match (is_local(url), url.scheme()) {
-        (true, "http") => builder.no_proxy().tls_certs_only([]),
-        (true, _) => builder.no_proxy(),
-        (false, _) => builder,
     }
 }
 

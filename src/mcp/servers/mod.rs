@@ -2,6 +2,7 @@
 
 mod candidate;
 mod checks;
+pub mod endpoint;
 mod import;
 mod key_detection;
 mod key_extraction;

@@ -10,8 +10,8 @@ use reqwest::redirect::Policy;
 use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
 use url::{Host, Url};
 
-use super::{client_builder, is_local};
 use crate::base::limits::MIB;
+use crate::mcp::servers::endpoint::{client_builder, is_local};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(20);
 const ANSWER_BYTES: usize = MIB;

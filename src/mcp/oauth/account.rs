@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use rmcp::transport::auth::{AuthError, CredentialStore, OAuthClientConfig, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
-use super::Server;
 use super::authority::Authority;
 use crate::base::daemon_log::log;
 use crate::base::text::fingerprint;
 use crate::config::{EnvValue, Place, Secrets};
+use crate::mcp::servers::endpoint::RemoteServer;
 use crate::process::Mask;
 
 /// A locked keychain asks on a screen that nobody may be looking at.
@@ -50,17 +50,17 @@ pub struct Account {
 
 impl Grant {
     pub fn new(
-        server: &Server,
+        server: &RemoteServer,
         challenge: Option<String>,
         client_secret: Option<String>,
         credentials: StoredCredentials,
     ) -> Self {
         let setting = setting(server.settings.url.as_ref());
-        Self { url: server.fingerprint.clone(), setting, challenge, client_secret, credentials }
+        Self { url: server.url_fingerprint.clone(), setting, challenge, client_secret, credentials }
     }
 
-    pub fn is_for(&self, server: &Server) -> bool {
-        self.url == server.fingerprint
+    pub fn is_for(&self, server: &RemoteServer) -> bool {
+        self.url == server.url_fingerprint
     }
 
     pub fn hide(&self, mask: &mut Mask) {
@@ -118,7 +118,7 @@ impl Account {
         self.read().await
     }
 
-    pub async fn token(self: &Arc<Self>, server: &Arc<Server>) -> Result<Option<String>> {
+    pub async fn token(self: &Arc<Self>, server: &Arc<RemoteServer>) -> Result<Option<String>> {
         let Some(grant) = self.known().filter(|grant| grant.is_for(server)) else { return Ok(None) };
         match grant.access_token() {
             Some(token) if grant.is_due() => self.renew(server, token.into()).await,
@@ -127,7 +127,7 @@ impl Account {
     }
 
     /// A token in place of `stale`, or none if that takes a new sign-in.
-    pub async fn renew(self: &Arc<Self>, server: &Arc<Server>, stale: String) -> Result<Option<String>> {
+    pub async fn renew(self: &Arc<Self>, server: &Arc<RemoteServer>, stale: String) -> Result<Option<String>> {
         let (this, server) = (self.clone(), server.clone());
         // In a task of its own: a caller that hangs up must not lose the new refresh token.
         let renewal = tokio::spawn(async move {
@@ -162,8 +162,8 @@ impl Account {
         Ok(())
     }
 
-    pub fn note_challenge(&self, server: &Server, challenge: &str) {
-        let (mut all, new) = (self.challenges.lock(), (server.fingerprint.clone(), challenge.to_owned()));
+    pub fn note_challenge(&self, server: &RemoteServer, challenge: &str) {
+        let (mut all, new) = (self.challenges.lock(), (server.url_fingerprint.clone(), challenge.to_owned()));
         all.retain(|old| *old != new);
         all.push(new);
         if all.len() > CHALLENGES {
@@ -171,20 +171,20 @@ impl Account {
         }
     }
 
-    pub fn challenges(&self, server: &Server) -> Vec<String> {
+    pub fn challenges(&self, server: &RemoteServer) -> Vec<String> {
         let all = self.challenges.lock();
-        all.iter().filter(|(url, _)| *url == server.fingerprint).map(|(_, challenge)| challenge.clone()).collect()
+        all.iter().filter(|(url, _)| *url == server.url_fingerprint).map(|(_, challenge)| challenge.clone()).collect()
     }
 
     /// That of the client in the settings, if this is it.
-    pub async fn configured_secret(&self, server: &Server, client_id: &str) -> Result<Option<String>> {
+    pub async fn configured_secret(&self, server: &RemoteServer, client_id: &str) -> Result<Option<String>> {
         let oauth = server.settings.oauth.as_ref().filter(|oauth| oauth.client_id.as_deref() == Some(client_id));
         let Some(secret) = oauth.and_then(|oauth| oauth.client_secret.as_ref()) else { return Ok(None) };
         self.secrets.value("client_secret", secret).await.map(Some).map_err(|fault| anyhow::anyhow!("{fault}"))
     }
 
     /// Gives credentials without tokens if only a new sign-in will do.
-    async fn refresh(&self, server: &Server, grant: &Grant) -> Result<StoredCredentials> {
+    async fn refresh(&self, server: &RemoteServer, grant: &Grant) -> Result<StoredCredentials> {
         let mut spent = grant.credentials.clone();
         spent.token_response = None;
         if grant.refresh_token().is_none() {

@@ -7,9 +7,9 @@ use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetada
 use url::Url;
 
 use super::guard::{Barred, Guard};
-use super::{Server, is_local};
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
+use crate::mcp::servers::endpoint::{RemoteServer, is_local};
 
 /// For one sign-in, or one refresh.
 pub struct Authority {
@@ -39,7 +39,7 @@ pub enum Unfit {
 
 impl Authority {
     /// `challenge` is a `WWW-Authenticate` of the server's.
-    pub async fn of(server: &Server, challenge: Option<&str>) -> Result<Self> {
+    pub async fn of(server: &RemoteServer, challenge: Option<&str>) -> Result<Self> {
         ensure!(server.url.scheme() == "https" || is_local(&server.url), Unfit::PlainServer);
         let guard = Guard::new(&server.url, server.settings.allow_private);
         let mut manager =
@@ -83,7 +83,7 @@ fn resource(url: &Url) -> Url {
 }
 
 /// Of any step of a sign-in.
-pub fn fault(server: &Server, error: &anyhow::Error) -> Fault {
+pub fn fault(server: &RemoteServer, error: &anyhow::Error) -> Fault {
     let name = &server.name;
     let tell_its_owner = || "Its owner must mend that.".into();
     if let Some(barred) = error.chain().find_map(|cause| cause.downcast_ref::<Barred>()) {

@@ -1,6 +1,7 @@
 //! A sign-in, from the address that the user opens to the answer that their browser brings back.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,12 +15,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 use utoipa::{IntoParams, ToSchema};
 
-use super::account::Grant;
+use super::account::{Account, Grant};
 use super::authority::{self, Authority, Unfit};
-use super::client::Link;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{OAuth, Settings};
+use crate::mcp::servers::endpoint::RemoteServer;
 
 const LIFE: Duration = Duration::from_secs(600);
 const AT_ONCE: usize = 32;
@@ -60,7 +61,8 @@ struct Attempt {
 
 struct Open {
     state: String,
-    link: Link,
+    server: Arc<RemoteServer>,
+    account: Arc<Account>,
     authority: Authority,
     challenge: Option<String>,
     registered_secret: Option<String>,
@@ -68,21 +70,28 @@ struct Open {
 }
 
 impl Logins {
-    pub async fn begin(&self, link: Link, redirect: &str) -> Result<Login, Refusal> {
-        let (url, open) = prepare(link.clone(), redirect).await.map_err(|error| refusal(&link, &error))?;
+    pub async fn begin(
+        &self,
+        http: &reqwest::Client,
+        server: Arc<RemoteServer>,
+        account: Arc<Account>,
+        redirect: &str,
+    ) -> Result<Login, Refusal> {
+        let (url, open) =
+            prepare(http, server.clone(), account, redirect).await.map_err(|error| refusal(&server, &error))?;
         Ok(Login { url: url.into(), id: self.keep(open) })
     }
 
     /// Gives the server's name.
     pub async fn finish(&self, callback: Callback, settings: &Settings) -> Result<String, Refusal> {
         let open = self.take(callback.state.as_deref().unwrap_or_default(), Instant::now()).ok_or_else(lapsed)?;
-        let server = open.link.server.clone();
+        let server = open.server.clone();
         if settings.mcp.get(server.name.as_str()).is_none_or(|now| now.url != server.settings.url) {
             return Err(lapsed());
         }
         // A code works once, so a browser that leaves must not cut its exchange short.
         let exchange = tokio::spawn(async move {
-            let outcome = open.redeem(callback).await.map_err(|error| refusal(&open.link, &error));
+            let outcome = open.redeem(callback).await.map_err(|error| refusal(&open.server, &error));
             open.outcome.send_replace(Some(outcome.clone()));
             outcome
         });
@@ -97,7 +106,7 @@ impl Logins {
     }
 
     pub fn withdraw(&self, name: &str) {
-        self.0.lock().retain(|attempt| attempt.open.as_ref().is_none_or(|open| open.link.server.name != name));
+        self.0.lock().retain(|attempt| attempt.open.as_ref().is_none_or(|open| open.server.name != name));
     }
 
     /// Gives its id.
@@ -118,12 +127,16 @@ impl Logins {
     }
 }
 
-async fn prepare(link: Link, redirect: &str) -> Result<(Url, Open)> {
-    let (server, account) = (&link.server, &link.account);
+async fn prepare(
+    http: &reqwest::Client,
+    server: Arc<RemoteServer>,
+    account: Arc<Account>,
+    redirect: &str,
+) -> Result<(Url, Open)> {
     ensure!(!server.has_own_key(), Unfit::OwnKey);
-    let challenges = account.challenges(server);
-    let challenge = probe(&link).await.or(challenges.last().cloned());
-    let mut authority = Authority::of(server, challenge.as_deref()).await?;
+    let challenges = account.challenges(&server);
+    let challenge = probe(http, &server).await.or(challenges.last().cloned());
+    let mut authority = Authority::of(&server, challenge.as_deref()).await?;
     let (oauth, earlier) = (server.settings.oauth.clone().unwrap_or_default(), account.load().await?);
 
     let issuer = authority.metadata.issuer.clone();
@@ -142,21 +155,22 @@ async fn prepare(link: Link, redirect: &str) -> Result<(Url, Open)> {
         scopes = authority.manager.select_initial_scopes(&[]).await;
     }
     let lacking = lacking_scopes(&challenges, &server.url);
-    let held = earlier.filter(|it| !lacking.is_empty() && it.is_for(server) && it.credentials.issuer == issuer);
+    let held = earlier.filter(|it| !lacking.is_empty() && it.is_for(&server) && it.credentials.issuer == issuer);
     for scope in held.iter().flat_map(|grant| &grant.credentials.granted_scopes).chain(&lacking) {
         scopes.extend((!scopes.contains(scope)).then(|| scope.clone()));
     }
     let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
 
-    let registered_secret = introduce(&link, &mut authority, &oauth, redirect, &scopes).await?;
+    let registered_secret = introduce(&server, &account, &mut authority, &oauth, redirect, &scopes).await?;
     let url = Url::parse(&authority.manager.get_authorization_url(&scopes).await?)?;
     // The last one is ours, whatever the endpoint's own query holds.
     let state = url.query_pairs().filter(|(key, _)| key == "state").last().context("no state was made")?.1.into();
-    Ok((url, Open { state, link, authority, challenge, registered_secret, outcome: watch::Sender::new(None) }))
+    let outcome = watch::Sender::new(None);
+    Ok((url, Open { state, server, account, authority, challenge, registered_secret, outcome }))
 }
 
 /// Asks without a token, by POST: many servers challenge no GET, which is all that rmcp tries.
-async fn probe(Link { http, server, .. }: &Link) -> Option<String> {
+async fn probe(http: &reqwest::Client, server: &RemoteServer) -> Option<String> {
     let request = ClientRequest::ListToolsRequest(ListToolsRequest::default());
     let message = ClientJsonRpcMessage::request(request, RequestId::Number(0));
     let answer = http.post_message(server.url.as_str().into(), message, None, None, server.headers.clone());
@@ -171,7 +185,8 @@ fn lacking_scopes(challenges: &[String], server: &Url) -> Vec<String> {
 
 /// Says which client this is. Gives the secret of a new registration, which rmcp's own session would not hand out.
 async fn introduce(
-    link: &Link,
+    server: &RemoteServer,
+    account: &Account,
     Authority { manager, metadata, .. }: &mut Authority,
     oauth: &OAuth,
     redirect: &str,
@@ -189,7 +204,7 @@ async fn introduce(
         return Ok(manager.register_client("Longleash", redirect, scopes).await?.client_secret);
     };
     let mut client = OAuthClientConfig::new(id, redirect);
-    client.client_secret = link.account.configured_secret(&link.server, id).await?;
+    client.client_secret = account.configured_secret(server, id).await?;
     manager.configure_client(client)?;
     Ok(None)
 }
@@ -211,12 +226,12 @@ impl Open {
         let code = code.context("the answer holds no code")?;
         manager.exchange_code_for_token_with_issuer(&code, &self.state, iss.as_deref()).await?;
         let credentials = store.load().await?.ok_or(AuthError::AuthorizationRequired)?;
-        let grant = Grant::new(&self.link.server, self.challenge.clone(), self.registered_secret.clone(), credentials);
-        self.link.account.sign_in(grant).await
+        let grant = Grant::new(&self.server, self.challenge.clone(), self.registered_secret.clone(), credentials);
+        self.account.sign_in(grant).await
     }
 }
 
-fn refusal(Link { server, .. }: &Link, error: &anyhow::Error) -> Refusal {
+fn refusal(server: &RemoteServer, error: &anyhow::Error) -> Refusal {
     Code::Invalid.because(format!("Can't sign in to \"{}\": {}", server.name, authority::fault(server, error)))
 }
 
@@ -227,24 +242,23 @@ fn lapsed() -> Refusal {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use rmcp::transport::auth::AuthorizationManager;
 
     use super::*;
-    use crate::config::{EnvValue, Home};
-    use crate::mcp::remote::Dialer;
-    use crate::mcp::remote::guard::Guard;
+    use crate::config::{EnvValue, Home, Secrets};
+    use crate::mcp::oauth::guard::Guard;
 
     async fn open(state: &str) -> Open {
         let (home, url) = (tempfile::tempdir().unwrap(), "http://127.0.0.1/mcp");
-        let dialer = Dialer::new(crate::config::Secrets::of(&Home::at(home.path().into())));
-        let link = dialer.link("docs", &Default::default(), &EnvValue::Text(url.into()), &mut Default::default()).await;
+        let (secrets, setting) = (Secrets::of(&Home::at(home.path().into())), EnvValue::Text(url.into()));
+        let server =
+            RemoteServer::resolve(&secrets, "docs", &Default::default(), &setting, &mut Default::default()).await;
+        let (server, account) = (server.unwrap().into(), Account::new(secrets, "docs").into());
         let guard = Arc::new(Guard::new(&url.parse().unwrap(), false));
         let manager = AuthorizationManager::new_with_oauth_http_client(url, guard).await.unwrap();
         let authority = Authority { manager, metadata: Default::default(), store: Default::default() };
-        let (link, outcome) = (link.unwrap(), watch::Sender::new(None));
-        Open { state: state.into(), link, authority, challenge: None, registered_secret: None, outcome }
+        let outcome = watch::Sender::new(None);
+        Open { state: state.into(), server, account, authority, challenge: None, registered_secret: None, outcome }
     }
 
     #[tokio::test]
