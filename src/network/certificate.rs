@@ -1,4 +1,4 @@
-//! Reading a certificate, and the self-signed one of the LAN. That is kept, or every restart would bring the phone's warning back.
+//! Inspecting certificates, and creating the LAN's self-signed one.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,18 +19,19 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const VALID_DAYS: u32 = 820;
 const RENEW_DAYS: u32 = 730;
 
-/// As browsers show it.
+/// The SHA-256 fingerprint, formatted as browsers show it.
 pub fn fingerprint(der: &[u8]) -> String {
     Vec::from_iter(Sha256::digest(der).iter().map(|byte| format!("{byte:02X}"))).join(":")
 }
 
-/// From when, and until when.
+/// The start and the end of a certificate's validity.
 pub fn validity(der: &[u8]) -> Result<(Timestamp, Timestamp)> {
     let valid = x509_parser::parse_x509_certificate(der)?.1.tbs_certificate.validity;
     Ok((Timestamp::from_second(valid.not_before.timestamp())?, Timestamp::from_second(valid.not_after.timestamp())?))
 }
 
-/// Also gives the fingerprint. `hosts` go into a certificate that has to be made.
+/// Loads the LAN's certificate and its fingerprint, first creating one for `hosts` if it is missing or old. It is saved
+/// because a phone warns about each new certificate.
 pub fn load(path: &Path, hosts: Vec<String>) -> Result<(TlsAcceptor, String)> {
     let made = path.metadata().and_then(|file| file.modified());
     if !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < DAY * RENEW_DAYS) {

@@ -9,30 +9,30 @@ use serde::Serialize;
 
 use super::certificate::{fingerprint, validity};
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checked {
     pub url: String,
-    /// What was dialled in place of its name.
+    /// The address that was connected to instead of the URL's host.
     pub dialled: Option<String>,
     pub answers: bool,
     pub problem: Option<String>,
-    /// Of the certificate that it showed.
+    /// When the server's certificate expires.
     pub expires_at: Option<Timestamp>,
 }
 
-/// An address at a relay, where the certificate must be the daemon's own, and not merely a valid one.
+/// The certificate expected behind a relay. It must be the daemon's own, not merely a valid one.
 pub struct Own<'a> {
     pub fingerprint: &'a str,
-    /// To dial in place of the name.
+    /// An address to connect to instead of the URL's host.
     pub address: Option<&'a str>,
 }
 
 pub async fn check(url: &str, own: Option<Own<'_>>) -> Checked {
     let (mut expires_at, dialled) = (None, own.as_ref().and_then(|own| Some(own.address?.to_owned())));
-    let asked = tokio::time::timeout(ANSWER_WITHIN, ask(url, own, &mut expires_at)).await.context("no answer came");
+    let asked = tokio::time::timeout(RESPONSE_TIMEOUT, ask(url, own, &mut expires_at)).await.context("no answer came");
     let problem = asked.flatten().err().map(|error| error.root_cause().to_string());
     Checked { url: url.into(), dialled, answers: problem.is_none(), problem, expires_at }
 }
@@ -47,7 +47,7 @@ async fn ask(url: &str, own: Option<Own<'_>>, expires_at: &mut Option<Timestamp>
     if let Some(address) = own.as_ref().and_then(|own| own.address) {
         let found = Vec::from_iter(tokio::net::lookup_host(address).await?);
         client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &found);
-        // A port in the URL would outrank the address's.
+        // reqwest would prefer the URL's port to that of `address`.
         let _ = url.set_port(None);
     }
     let response = client.build()?.get(url).header("host", host).send().await?;
@@ -61,9 +61,7 @@ async fn ask(url: &str, own: Option<Own<'_>>, expires_at: &mut Option<Timestamp>
     ensure!(response.status().is_success(), "it answered {}", response.status());
     let health = http_body_util::Limited::new(reqwest::Body::from(response), 1024);
     let health = http_body_util::BodyExt::collect(health).await.map(|body| body.to_bytes()).unwrap_or_default();
-    ensure!(
-        serde_json::from_slice::<serde_json::Value>(&health).is_ok_and(|it| it["ok"] == true),
-        "something else answers there"
-    );
+    let health: serde_json::Value = serde_json::from_slice(&health).unwrap_or_default();
+    ensure!(health["ok"] == true, "something else answers there");
     Ok(())
 }

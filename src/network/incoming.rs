@@ -1,4 +1,4 @@
-//! A new connection, by whichever way it came.
+//! New connections from loopback, the LAN and the relay, in one form for the HTTP server.
 
 use axum::serve::Listener;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -22,16 +22,16 @@ pub enum Way {
 pub struct Arrival {
     pub stream: Box<dyn Stream>,
     pub way: Way,
-    /// For a handshake that is yet to be made.
+    /// Set if the TLS handshake is still to be done.
     pub tls: Option<TlsAcceptor>,
 }
 
-/// Until nobody takes arrivals any more.
+/// Sends each connection of `socket` to `arrivals`, until the receiver is dropped.
 pub async fn accept(mut socket: TcpListener, way: Way, tls: Option<TlsAcceptor>, arrivals: mpsc::Sender<Arrival>) {
     while let Ok(room) = arrivals.reserve().await {
         tokio::select! {
             (stream, peer) = Listener::accept(&mut socket) => {
-                // A router or a cloud's network may forward the internet to a private address.
+                // A router or a cloud network may forward traffic from the internet to a private address.
                 if way == Way::Lan && !lan::is_private(peer.ip()) {
                     continue;
                 }

@@ -17,8 +17,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Address, Arrival, Reach, Way, accept, certificate};
 
-/// How often the computer's addresses are looked at, as a laptop's change with the network.
-const LOOK_EVERY: Duration = Duration::from_secs(5);
+/// How often the interfaces are listed again, since a laptop's addresses change with its network.
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 /// The interfaces of containers, virtual machines and VPNs, which a phone on the same Wi-Fi can't reach.
 const VIRTUAL: [&str; 16] = [
     "docker",
@@ -42,7 +42,7 @@ const VIRTUAL: [&str; 16] = [
 pub struct Lan {
     pub port: u16,
     certificate: PathBuf,
-    /// Set once it is served.
+    /// `None` until `serve` succeeds.
     listeners: Option<Arc<Mutex<Listeners>>>,
     arrivals: mpsc::Sender<Arrival>,
 }
@@ -80,12 +80,12 @@ impl Lan {
         })?;
         self.port = listeners.port;
         let listeners = Arc::new(Mutex::new(listeners));
-        tokio::spawn(follow_the_network(listeners.clone()));
+        tokio::spawn(watch_interfaces(listeners.clone()));
         self.listeners = Some(listeners);
         Ok(())
     }
 
-    /// With no private network there is only the loopback one.
+    /// The URLs for a phone, or only the loopback URL if the computer is on no private network.
     pub fn addresses(&self) -> Vec<Address> {
         let Some(mut listeners) = self.listeners.as_ref().map(|it| it.lock()) else { return Vec::new() };
         let interfaces = interfaces();
@@ -101,7 +101,7 @@ impl Lan {
 }
 
 impl Listeners {
-    /// Closes the listeners of addresses that are gone, and opens the missing ones. One that fails stops no other.
+    /// Closes the listeners of addresses that are gone, and opens the missing ones, going on after a failure.
     fn follow(&mut self, interfaces: &[Interface]) -> io::Result<()> {
         let wanted = to_listen_on(interfaces);
         self.open.retain(|ip, _| wanted.contains(ip));
@@ -117,7 +117,7 @@ impl Listeners {
     fn listen(&mut self, ip: Ipv4Addr) -> io::Result<()> {
         let socket = std::net::TcpListener::bind((ip, self.port))?;
         socket.set_nonblocking(true)?;
-        // Where any free port will do, the first listener picks it for all.
+        // With port 0, the first listener picks the port for all the others.
         self.port = socket.local_addr()?.port();
         let accepting = accept(TcpListener::from_std(socket)?, Way::Lan, Some(self.tls.clone()), self.arrivals.clone());
         self.open.insert(ip, AbortOnDropHandle::new(tokio::spawn(accepting)));
@@ -125,16 +125,15 @@ impl Listeners {
     }
 }
 
-async fn follow_the_network(listeners: Arc<Mutex<Listeners>>) {
+async fn watch_interfaces(listeners: Arc<Mutex<Listeners>>) {
     let arrivals = listeners.lock().arrivals.clone();
-    while tokio::time::timeout(LOOK_EVERY, arrivals.closed()).await.is_err() {
-        // An address that can't be listened on now is tried again the next time.
+    while tokio::time::timeout(POLL_INTERVAL, arrivals.closed()).await.is_err() {
+        // An address that fails to bind is retried at the next poll.
         let _ = listeners.lock().follow(&interfaces());
     }
 }
 
-/// Whether it is an address of this computer or of a local network. 100.64.0.0/10 is not: carriers share it among
-/// their customers.
+/// Whether `ip` is loopback or on a local network. 100.64.0.0/10 is not: a carrier's customers share it.
 pub fn is_private(ip: IpAddr) -> bool {
     matches!(ip, IpAddr::V4(ip) if ip.is_private() || ip.is_link_local() || ip.is_loopback())
 }
@@ -153,7 +152,7 @@ fn to_listen_on(interfaces: &[Interface]) -> Vec<Ipv4Addr> {
     [Ipv4Addr::LOCALHOST].into_iter().chain(others).collect()
 }
 
-/// The likeliest first.
+/// The addresses that a phone on the same network may reach, the likeliest first.
 fn for_a_phone(interfaces: &[Interface]) -> Vec<Ipv4Addr> {
     let is_virtual = |it: &Interface| it.is_point_to_point || VIRTUAL.iter().any(|prefix| it.name.starts_with(prefix));
     let mut found =

@@ -1,7 +1,7 @@
 //! Telling the agent's changes to a file from those that others made during the same turn.
 //!
-//! The edits that the agent reported are replayed on the file as it was before the turn. Whatever else the file holds after
-//! the turn came from a command, the user or another session.
+//! The edits that the agent reported are replayed on the file as it was before the turn. Whatever else the file holds
+//! after the turn came from a command, the user or another session.
 
 use anyhow::Result;
 use memchr::memmem;
@@ -12,19 +12,19 @@ use super::{ChangedFile, Vault, merge};
 
 /// One edit as a tool call reported it. The texts are either the whole file or a piece of it.
 #[derive(Clone, Debug)]
-pub struct Edit {
+pub struct ReportedEdit {
     /// Empty if the agent wrote the whole file, and didn't say what it replaced.
     pub old: String,
     pub new: String,
-    /// The agent replaced `old` wherever it stood.
+    /// The agent replaced every occurrence of `old`.
     pub is_everywhere: bool,
 }
 
-pub enum Share {
+pub enum Authorship {
     /// The agent made the whole change.
-    All,
-    /// The agent made a part. This is the file with only the other changes.
-    Part(Version),
+    Agent,
+    /// The agent made part of the change. This holds the file with only the other changes.
+    Partial(Version),
     /// The agent's edits and the other changes are on the same lines.
     Mixed,
     /// The agent named the file, but didn't say what it changed there.
@@ -32,44 +32,44 @@ pub enum Share {
 }
 
 impl Vault {
-    pub(super) async fn agents_share(&self, file: &ChangedFile) -> Result<Share> {
+    pub(super) async fn authorship(&self, file: &ChangedFile) -> Result<Authorship> {
         let [before, after] = &file.versions;
         let Some(last) = file.edits.last() else {
-            // Taking back a deletion or a move removes nobody's lines.
+            // Undoing a deletion or a move can't remove anyone's lines.
             let is_harmless = after.is_absent() || after.has_content_of(before);
-            return Ok(if is_harmless { Share::All } else { Share::Undescribed });
+            return Ok(if is_harmless { Authorship::Agent } else { Authorship::Undescribed });
         };
         if after.is_absent() {
-            return Ok(if last.new.is_empty() { Share::All } else { Share::Mixed });
+            return Ok(if last.new.is_empty() { Authorship::Agent } else { Authorship::Mixed });
         }
         let (old, new) = tokio::try_join!(self.content(before), self.content(after))?;
-        // Whatever the agent writes over, it may have copied from someone else. That holds for a file of its own too.
-        let rewrites = |pair: &[Edit]| pair[1].old.is_empty() && pair[1].new != pair[0].new;
+        // When the agent overwrites a file, even its own, the new text may include lines that someone else wrote.
+        let rewrites = |pair: &[ReportedEdit]| pair[1].old.is_empty() && pair[1].new != pair[0].new;
         if !old.is_empty() && file.edits[0].old.is_empty() || file.edits.windows(2).any(rewrites) {
-            return Ok(Share::Undescribed);
+            return Ok(Authorship::Undescribed);
         }
         let Some(replayed) = block_in_place(|| file.edits.iter().try_fold(old.clone(), replay)) else {
-            return Ok(Share::Mixed);
+            return Ok(Authorship::Mixed);
         };
         let can_part = before.is_regular() && after.is_regular();
         let rest = match replayed == new {
             true => Some(old.clone()),
-            // A new file can't be deleted in part.
+            // A file's creation can't be undone in part.
             false if !can_part || !merge::is_text(&new) => None,
             false => block_in_place(|| merge::three_way(&replayed, &new, &old)).filter(|rest| *rest != new),
         };
         // An edit doesn't make a file executable, so someone else did.
         let has_same_mode = !can_part || before.is_executable() == after.is_executable();
         Ok(match rest {
-            Some(rest) if rest == old && has_same_mode => Share::All,
-            Some(rest) => Share::Part(self.store(rest, after).await?),
-            None => Share::Mixed,
+            Some(rest) if rest == old && has_same_mode => Authorship::Agent,
+            Some(rest) => Authorship::Partial(self.store(rest, after).await?),
+            None => Authorship::Mixed,
         })
     }
 }
 
-/// An edit that lands in the wrong place does no harm: the file after the turn doesn't have it there, so it isn't undone.
-fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
+/// Applies `edit` to `text`. A misplaced edit is harmless: the real file doesn't have it there, so it isn't undone.
+fn replay(text: Vec<u8>, edit: &ReportedEdit) -> Option<Vec<u8>> {
     if edit.old.is_empty() {
         return Some(edit.new.clone().into());
     }
@@ -83,7 +83,7 @@ fn replay(text: Vec<u8>, edit: &Edit) -> Option<Vec<u8>> {
     let [old, new] = texts;
     let (mut edited, mut done) = (Vec::new(), 0);
     for at in memmem::find_iter(&text, &old) {
-        // Someone else may have changed the other place in the same way.
+        // The match is ambiguous, and someone else may have made the same change at the other place.
         if done > 0 && !edit.is_everywhere {
             return None;
         }

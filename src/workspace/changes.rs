@@ -10,17 +10,17 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Vault;
-use super::authorship::Edit;
+use super::authorship::ReportedEdit;
 use super::git::{self, records};
 use super::undo::Caution;
 use super::versions::Version;
 use crate::base::limits::PATCH_BYTES;
 use crate::model::event::Counts;
 
-/// The changes that were last asked for, and of what. Their diffs are fetched one by one.
+/// The last list of changes with its two checkpoints, cached because clients fetch the diffs one by one.
 pub type LastListed = Arc<Mutex<Option<([String; 2], Arc<[ChangedFile]>)>>>;
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChangedFile {
     pub path: String,
@@ -29,33 +29,34 @@ pub struct ChangedFile {
     pub status: FileStatus,
     pub added: u64,
     pub removed: u64,
-    /// Why it has no diff.
+    /// Why the file has no diff.
     #[schema(required)]
     pub omitted: Option<Omitted>,
     #[schema(required)]
     pub mode: Option<Mode>,
-    /// A tool call of the agent named it.
+    /// Whether one of the agent's tool calls named the file.
     pub reported: bool,
-    /// Its path, after its old one if it was renamed. Unlike `path`, these need not be UTF-8.
+    /// The old path if the file was renamed, then its path. Unlike `path`, these need not be UTF-8.
     #[serde(skip)]
     pub names: Vec<PathBuf>,
-    /// It existed at one of the checkpoints, which holds no copy of it.
+    /// The file existed at one of the two checkpoints, but that checkpoint has no copy of it.
     #[serde(skip)]
     pub is_unsaved: bool,
     #[serde(skip)]
     pub caution: Option<Caution>,
-    /// What it was before, and what it became.
+    /// The file before and after the change.
     #[serde(skip)]
     pub versions: [Version; 2],
-    /// The edits that the agent reported for it, in order.
+    /// The edits that the agent reported for the file, in order.
     #[serde(skip)]
-    pub edits: Vec<Edit>,
+    pub edits: Vec<ReportedEdit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FileStatus {
     Added,
+    #[default]
     Modified,
     Deleted,
     Renamed,
@@ -66,9 +67,9 @@ pub enum FileStatus {
 pub enum Omitted {
     Binary,
     TooLarge,
-    /// Git ignores it, so no checkpoint holds it.
+    /// Git ignores the file, so no checkpoint holds it.
     Ignored,
-    /// It is a submodule or another repository, whose files no checkpoint holds.
+    /// The path is a submodule or another repository, whose files no checkpoint holds.
     Repository,
 }
 
@@ -101,29 +102,15 @@ impl ChangedFile {
     pub fn at(names: Vec<PathBuf>, status: FileStatus) -> Self {
         let mut shown = names.iter().rev().map(|name| name.to_string_lossy().into_owned());
         let (path, old_path) = (shown.next().unwrap_or_default(), shown.next());
-        Self {
-            path,
-            old_path,
-            status,
-            added: 0,
-            removed: 0,
-            omitted: None,
-            mode: None,
-            reported: false,
-            names,
-            is_unsaved: false,
-            caution: None,
-            versions: Default::default(),
-            edits: Vec::new(),
-        }
+        Self { path, old_path, status, names, ..Self::default() }
     }
 
-    /// One that no checkpoint holds.
+    /// A change to a file that no checkpoint holds.
     pub fn unsaved(name: PathBuf, status: FileStatus, why: Omitted) -> Self {
         Self { is_unsaved: true, omitted: Some(why), ..Self::at(vec![name], status) }
     }
 
-    /// The name under which the turn left it on disk.
+    /// The file's path after the change, or `None` if it was deleted.
     pub fn made(&self) -> Option<&Path> {
         self.names.last().filter(|_| self.status != FileStatus::Deleted).map(PathBuf::as_path)
     }
@@ -153,7 +140,7 @@ impl Vault {
         let listing = self.git().args(["diff-tree", "-r", "-z", "--find-renames", "--raw", "--numstat", before, after]);
         let (listing, then, now) = tokio::try_join!(listing.output(), self.manifest(before), self.manifest(after))?;
         let mut files = parse(&listing).context("git listed the changes in an unknown form")?;
-        // A path that only began or ceased to be ignored was neither made nor deleted.
+        // A path that only became ignored, or stopped being ignored, was neither created nor deleted.
         let names: BTreeSet<_> = files.iter().flat_map(|file| file.names.clone()).collect();
         let is_listed = |path: &PathBuf| names.range(path.clone()..).next().is_some_and(|name| name.starts_with(path));
         let unsaved: Vec<_> = then.changes(&now).filter(|(path, ..)| !is_listed(path)).collect();
@@ -185,7 +172,7 @@ impl Vault {
         if file.omitted.is_some() {
             return Ok(FileDiff { patch: String::new(), omitted: file.omitted });
         }
-        // To git, a name also stands for the files in a folder of that name, which a file may have replaced.
+        // A pathspec also matches the files in a folder of that name, which this file may have replaced.
         let only = match file.status {
             FileStatus::Added => ["--no-renames", "--diff-filter=A"],
             FileStatus::Deleted => ["--no-renames", "--diff-filter=D"],
@@ -195,7 +182,7 @@ impl Vault {
         let diff =
             self.git().args(["diff-tree", "-r", "--patch"]).args(only).args([before, after, "--"]).args(&file.names);
         let (diff, mut is_hunk) = (diff.line().await?, false);
-        // A file that became a link is two diffs, each with its heading.
+        // A file that became a symlink has two diffs, each with its own header.
         let hunks = diff.split('\n').filter(|line| {
             is_hunk = line.starts_with("@@") || is_hunk && !line.starts_with("diff --git");
             is_hunk
@@ -204,7 +191,7 @@ impl Vault {
     }
 }
 
-/// First `:MODE MODE ID ID STATUS` and the names of each file, then `ADDED\tREMOVED\tNAME` for each.
+/// Parses `:MODE MODE ID ID STATUS` and the names for each file, followed by `ADDED\tREMOVED\tNAME` for each.
 fn parse(listing: &[u8]) -> Option<Vec<ChangedFile>> {
     let (mut records, mut files) = (records(listing).peekable(), Vec::new());
     while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {

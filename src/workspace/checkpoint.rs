@@ -1,5 +1,5 @@
-//! A project's checkpoints. They are commits in a repository of ours that shares only the project's files, so the user's
-//! index, refs, objects, hooks and filters have no part in them, and a file is kept byte for byte.
+//! A project's checkpoints. They are commits in a private git repository that shares only the project's working tree.
+//! The user's index, refs, objects, hooks and filters play no part, and files are stored byte for byte.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,13 +13,13 @@ use tokio::task::block_in_place;
 use super::Omitted;
 use super::changes::LastListed;
 use super::git::{self, Git, records};
-use super::manifest::{self, Found, Manifest};
+use super::manifest::{self, Manifest, PermissionsByPath};
 use crate::base::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
 use crate::config::OwnFiles;
 use crate::platform;
 
 /// Streaming many files into one pack is far quicker than a file for each.
-const PACK_FROM: usize = 100;
+const MIN_FILES_TO_PACK: usize = 100;
 const SETTINGS: &str = "\
 [core]
     bare = false
@@ -36,18 +36,19 @@ const SETTINGS: &str = "\
 const IGNORED: [&str; 5] = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
+/// The private git repository, in `folder`, that holds the checkpoints of the project in `root`.
 pub struct Vault {
     pub folder: PathBuf,
     pub root: PathBuf,
     own: OwnFiles,
     pub(super) last_listed: LastListed,
-    /// One index serves every session of the project.
+    /// All sessions of the project share one git index.
     lock: Mutex<()>,
 }
 
-/// A vault in which nobody else takes a checkpoint.
+/// A locked checkpoint repository, in which nobody else can take a checkpoint.
 pub struct Held<'a> {
-    pub vault: &'a Vault,
+    pub repo: &'a Vault,
     _guard: MutexGuard<'a, ()>,
 }
 
@@ -57,15 +58,15 @@ impl Vault {
     }
 
     pub async fn hold(&self) -> Held<'_> {
-        Held { vault: self, _guard: self.lock.lock().await }
+        Held { repo: self, _guard: self.lock.lock().await }
     }
 
     pub(super) fn git(&self) -> Git {
         Git::private(&self.folder)
     }
 
-    pub(super) fn git_on_files(&self) -> Git {
-        self.git().on_files_in(&self.root)
+    pub(super) fn git_in_project(&self) -> Git {
+        self.git().with_work_tree(&self.root)
     }
 
     pub async fn manifest(&self, checkpoint: &str) -> Result<Manifest> {
@@ -75,7 +76,7 @@ impl Vault {
 }
 
 impl Held<'_> {
-    /// Gives the checkpoint's id. It is kept until `session` is forgotten.
+    /// Takes a checkpoint and returns its id. It is kept until `forget` is called for `session`.
     pub async fn take(&self, session: &str) -> Result<String> {
         let taking = tokio::time::timeout(Duration::from_secs(CHECKPOINT_SECONDS), self.commit(session)).await;
         taking.ok().with_context(|| format!("it took more than {CHECKPOINT_SECONDS} s"))?
@@ -83,20 +84,20 @@ impl Held<'_> {
 
     /// Deletes the checkpoints of `session`, and the copies of files that only they hold.
     pub async fn forget(&self, session: &str) -> Result<()> {
-        let vault = self.vault;
-        if !vault.folder.exists() {
+        let repo = self.repo;
+        if !repo.folder.exists() {
             return Ok(());
         }
-        let refs = vault.git().args(["for-each-ref", "--format=%(refname)", "refs/sessions"]).line().await?;
+        let refs = repo.git().args(["for-each-ref", "--format=%(refname)", "refs/sessions"]).line().await?;
         let (its, others): (Vec<_>, Vec<_>) = refs.lines().partition(|name| name.split('/').nth(2) == Some(session));
-        let Some(kept) = others.first() else { return super::remove_folder(vault.folder.clone()).await };
+        let Some(kept) = others.first() else { return super::remove_folder(repo.folder.clone()).await };
         let deletions: String = its.iter().map(|name| format!("delete {name}\n")).collect();
-        vault.git().args(["update-ref", "--stdin"]).input(format!("{deletions}update HEAD {kept}\n")).output().await?;
-        vault.git().on_files_in(&vault.folder).args(["read-tree", "--reset", "HEAD"]).output().await?;
-        vault.git().args(["gc", "--quiet", "--prune=now"]).output().await.map(drop)
+        repo.git().args(["update-ref", "--stdin"]).input(format!("{deletions}update HEAD {kept}\n")).output().await?;
+        repo.git().with_work_tree(&repo.folder).args(["read-tree", "--reset", "HEAD"]).output().await?;
+        repo.git().args(["gc", "--quiet", "--prune=now"]).output().await.map(drop)
     }
 
-    /// Copies the checkpoints of `session` from the vault of the place where it worked before.
+    /// Copies the checkpoints of `session` from the repository of its previous project folder.
     pub async fn copy_from(&self, old: &Vault, session: &str) -> Result<()> {
         if !old.folder.exists() {
             return Ok(());
@@ -104,11 +105,11 @@ impl Held<'_> {
         self.prepare().await?;
         let fetch = ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc"];
         let names = format!("refs/sessions/{session}/*:refs/sessions/{session}/*");
-        self.vault.git().args(fetch).args([&old.folder]).args([names]).output().await.map(drop)
+        self.repo.git().args(fetch).args([&old.folder]).args([names]).output().await.map(drop)
     }
 
     async fn commit(&self, session: &str) -> Result<String> {
-        let vault = self.vault;
+        let repo = self.repo;
         self.prepare().await?;
         let ((status, mut has_new_ignores), mut forced, mut permissions) =
             tokio::try_join!(self.status(), self.tracked_though_ignored(false), self.known_permissions())?;
@@ -133,11 +134,11 @@ impl Held<'_> {
         has_new_ignores |= changed.iter().any(|path| path.ends_with(".gitignore"));
         if has_new_ignores && head.is_some() {
             forced = self.tracked_though_ignored(true).await?;
-            ignored.extend(records(&vault.git_on_files().args(IGNORED).output().await?).map(git::path));
+            ignored.extend(records(&repo.git_in_project().args(IGNORED).output().await?).map(git::path));
             ignored.retain(|path| !forced.contains(path));
             changed.extend(ignored.iter().cloned());
         }
-        let is_missed = |path: &PathBuf| manifest.leaves_out(path) && vault.root.join(path).is_file();
+        let is_missed = |path: &PathBuf| manifest.leaves_out(path) && repo.root.join(path).is_file();
         let missed: Vec<_> = forced.into_iter().filter(is_missed).collect();
         missed.iter().for_each(|path| _ = manifest.left_out.remove(path));
         changed.extend(missed);
@@ -145,38 +146,38 @@ impl Held<'_> {
         let kept = self.stage(changed, &ignored, &mut manifest).await?;
         self.stamp(&mut manifest).await;
         block_in_place(|| {
-            manifest::permissions_of(&vault.root, kept, &mut permissions);
+            manifest::permissions_of(&repo.root, kept, &mut permissions);
             manifest.record_permissions(permissions);
         });
 
         let checkpoint = match head.map(String::from) {
-            Some(head) if !was_changed && vault.manifest(&head).await? == manifest => head,
+            Some(head) if !was_changed && repo.manifest(&head).await? == manifest => head,
             _ => {
-                let tree = vault.git().args(["write-tree"]).line().await?;
-                vault.git().args(["commit-tree", &tree]).input(manifest.message()?).line().await?
+                let tree = repo.git().args(["write-tree"]).line().await?;
+                repo.git().args(["commit-tree", &tree]).input(manifest.message()?).line().await?
             }
         };
         let updates = format!("update HEAD {checkpoint}\nupdate refs/sessions/{session}/{checkpoint} {checkpoint}\n");
-        vault.git().args(["update-ref", "--stdin"]).input(updates).output().await?;
+        repo.git().args(["update-ref", "--stdin"]).input(updates).output().await?;
         Ok(checkpoint)
     }
 
-    /// Those of the files in the last checkpoint. Git doesn't notice a change to them, so each file is looked at.
-    async fn known_permissions(&self) -> Result<Found> {
-        let (listed, root) =
-            (self.vault.git_on_files().args(["ls-files", "-z"]).output().await?, self.vault.root.clone());
+    /// The current permissions of the last checkpoint's files. Git doesn't track them, so each file is checked.
+    async fn known_permissions(&self) -> Result<PermissionsByPath> {
+        let listed = self.repo.git_in_project().args(["ls-files", "-z"]).output().await?;
+        let root = self.repo.root.clone();
         let looking = tokio::task::spawn_blocking(move || {
-            let mut found = Found::new();
+            let mut found = PermissionsByPath::new();
             manifest::permissions_of(&root, records(&listed).map(git::path), &mut found);
             found
         });
         Ok(looking.await?)
     }
 
-    /// Notes the state of what is left out, so that a change to it can be listed.
+    /// Stamps each path that is left out of the checkpoint, so that changes to it can still be listed.
     async fn stamp(&self, manifest: &mut Manifest) {
-        let Vault { root, own, .. } = self.vault;
-        // Our own files change all the time, and never by the agent's doing.
+        let Vault { root, own, .. } = self.repo;
+        // Longleash's own files change all the time, and never because of the agent.
         let mut theirs: Vec<_> = manifest.left_out.iter_mut().map(|(path, it)| (root.join(path), it)).collect();
         block_in_place(|| {
             theirs.retain(|(path, _)| !own.holds(path));
@@ -190,30 +191,27 @@ impl Held<'_> {
     }
 
     async fn prepare(&self) -> Result<()> {
-        let Vault { folder, .. } = self.vault;
+        let Vault { folder, .. } = self.repo;
         if !folder.join("info/attributes").exists() {
             platform::create_private_folder(&folder.join("info"))?;
-            self.vault
-                .git()
-                .args(["init", "--quiet", "--bare", "--template=", "--initial-branch=latest"])
-                .output()
-                .await?;
+            let init = ["init", "--quiet", "--bare", "--template=", "--initial-branch=latest"];
+            self.repo.git().args(init).output().await?;
             fs::write(folder.join("config"), fs::read_to_string(folder.join("config"))? + SETTINGS)?;
             fs::write(folder.join("info/attributes"), ATTRIBUTES)?;
         }
-        // Only a git that was killed can have left these.
+        // Only a killed git process can have left these locks.
         for lock in ["index.lock", "HEAD.lock", "refs/heads/latest.lock", "packed-refs.lock"] {
             let _ = fs::remove_file(folder.join(lock));
         }
         Ok(())
     }
 
-    /// Against the latest checkpoint, ignoring what the user's git does. Also says whether its list of that is new.
+    /// `git status` against the latest checkpoint, with the user's exclude patterns, and whether those have changed.
     async fn status(&self) -> Result<(Vec<u8>, bool)> {
-        let Vault { folder, root, .. } = self.vault;
+        let Vault { folder, root, .. } = self.repo;
         let (exclude, global) = tokio::try_join!(
             Git::at(root).args(["rev-parse", "--git-path", "info/exclude"]).line(),
-            Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).answer()
+            Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).try_output()
         )?;
         let global = global.iter().flat_map(|it| records(it)).map(git::path);
         let lists = global.chain([exclude.into()]).map(|list| fs::read(root.join(list)).unwrap_or_default());
@@ -223,12 +221,12 @@ impl Held<'_> {
             fs::write(ours, patterns)?;
         }
         let status = "status --porcelain=2 -z --branch --no-renames --untracked-files=all --ignored=matching";
-        Ok((self.vault.git_on_files().args(status.split(' ')).output().await?, is_new))
+        Ok((self.repo.git_in_project().args(status.split(' ')).output().await?, is_new))
     }
 
-    /// Those that the user added by force. The list is kept until their index changes.
+    /// The ignored files that the user added by force. The list is cached until the user's index changes.
     async fn tracked_though_ignored(&self, anew: bool) -> Result<BTreeSet<PathBuf>> {
-        let (root, kept) = (&self.vault.root, self.vault.folder.join("forced"));
+        let (root, kept) = (&self.repo.root, self.repo.folder.join("forced"));
         let index = root.join(Git::at(root).args(["rev-parse", "--git-path", "index"]).line().await?);
         let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
         if anew || modified(&kept) <= modified(&index) {
@@ -237,21 +235,21 @@ impl Held<'_> {
         Ok(records(&fs::read(kept)?).map(git::path).collect())
     }
 
-    /// Brings the index up to date with these paths. Gives those that it now holds.
+    /// Updates the index for the `changed` paths, and returns those that it holds afterwards.
     async fn stage(
         &self,
         changed: Vec<PathBuf>,
         ignored: &BTreeSet<PathBuf>,
         manifest: &mut Manifest,
     ) -> Result<Vec<PathBuf>> {
-        let Vault { root, own, .. } = self.vault;
+        let Vault { root, own, .. } = self.repo;
         let too_much = "Add what is generated to .gitignore";
         ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
         let (mut kept, mut gone, mut bytes) = (Vec::new(), Vec::new(), 0);
         block_in_place(|| {
             for path in changed {
                 let full = root.join(&path);
-                // Comparing a folder with its canonical name wouldn't do: macOS may spell that in other code points.
+                // Comparing with the canonical path wouldn't work, as macOS may normalise its Unicode differently.
                 let is_beyond_link = || path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink());
                 match full.symlink_metadata() {
                     Ok(file) if file.is_dir() || is_beyond_link() => gone.push(path),
@@ -268,23 +266,17 @@ impl Held<'_> {
                 }
             }
         });
-        ensure!(
-            bytes <= CHECKPOINT_BYTES,
-            "more than {} MiB are new or changed. {too_much}",
-            CHECKPOINT_BYTES / MIB as u64
-        );
+        let most_mib = CHECKPOINT_BYTES / MIB as u64;
+        ensure!(bytes <= CHECKPOINT_BYTES, "more than {most_mib} MiB are new or changed. {too_much}");
         if !gone.is_empty() {
-            self.vault
-                .git_on_files()
-                .args(["update-index", "--force-remove", "-z", "--stdin"])
-                .paths(&gone)
-                .output()
-                .await?;
+            let removing = ["update-index", "--force-remove", "-z", "--stdin"];
+            self.repo.git_in_project().args(removing).paths(&gone).output().await?;
         }
         if !kept.is_empty() {
-            let packing = (kept.len() >= PACK_FROM).then_some(["-c", "core.bigFileThreshold=0"]).into_iter().flatten();
+            let packing =
+                (kept.len() >= MIN_FILES_TO_PACK).then_some(["-c", "core.bigFileThreshold=0"]).into_iter().flatten();
             let adding = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-            self.vault.git_on_files().args(packing).args(adding).paths(&kept).output().await?;
+            self.repo.git_in_project().args(packing).args(adding).paths(&kept).output().await?;
         }
         Ok(kept)
     }

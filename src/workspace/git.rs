@@ -17,10 +17,10 @@ pub struct Git {
 }
 
 impl Git {
-    /// In the user's own repository.
+    /// A command in the user's own repository.
     pub fn at(folder: &Path) -> Self {
         let mut command = Command::new("git");
-        // A daemon that was started from a hook has that repository's variables.
+        // A daemon started from a git hook inherits variables that point to that hook's repository.
         let steers = |name: &OsStr| {
             name.as_encoded_bytes().starts_with(b"GIT_") && !name.as_encoded_bytes().starts_with(b"GIT_CONFIG_")
         };
@@ -30,7 +30,7 @@ impl Git {
         Self { command, input: Vec::new() }
     }
 
-    /// In a repository of ours, where none of the user's settings hold.
+    /// A command in a checkpoint repository, which ignores the user's git configuration.
     pub fn private(repository: &Path) -> Self {
         let mut git = Self::at(repository);
         git.command.env("GIT_DIR", repository).env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_OPTIONAL_LOCKS");
@@ -38,7 +38,7 @@ impl Git {
         git
     }
 
-    pub fn on_files_in(mut self, root: &Path) -> Self {
+    pub fn with_work_tree(mut self, root: &Path) -> Self {
         self.command.current_dir(root).env("GIT_WORK_TREE", root);
         self
     }
@@ -57,9 +57,10 @@ impl Git {
         Self { input: text.into(), ..self }
     }
 
-    /// For `-z --stdin`.
-    pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Self {
-        self.input(join(paths))
+    /// Passes `paths` as input, for `-z --stdin`.
+    pub fn paths(self, paths: &[PathBuf]) -> Self {
+        let records = paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]);
+        self.input(Vec::from_iter(records).concat())
     }
 
     pub async fn output(self) -> Result<Vec<u8>> {
@@ -70,12 +71,12 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.output().await?).trim_end_matches('\n').to_owned())
     }
 
-    /// For a command that says no by exiting with 1.
-    pub async fn answer(self) -> Result<Option<Vec<u8>>> {
+    /// Like `output`, but returns `None` if git exits with 1, which some commands use for "not found".
+    pub async fn try_output(self) -> Result<Option<Vec<u8>>> {
         self.run(true).await
     }
 
-    async fn run(mut self, may_say_no: bool) -> Result<Option<Vec<u8>>> {
+    async fn run(mut self, allow_exit_1: bool) -> Result<Option<Vec<u8>>> {
         crate::platform::as_in_terminal(self.command.as_std_mut()).await;
         let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
@@ -87,17 +88,13 @@ impl Git {
         let ran = ran?;
         match ran.status.code() {
             Some(0) => Ok(Some(ran.stdout)),
-            Some(1) if may_say_no => Ok(None),
+            Some(1) if allow_exit_1 => Ok(None),
             _ => bail!("git said: {}", clip(String::from_utf8_lossy(&ran.stderr).trim(), 1000)),
         }
     }
 }
 
-/// The records of `-z` output.
+/// Splits `-z` output into its NUL-terminated records.
 pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split(|byte| *byte == 0))
-}
-
-pub fn join<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).flatten().copied().collect()
 }

@@ -13,17 +13,16 @@ use super::{FileStatus, Omitted};
 use crate::base::text::fingerprint;
 use crate::platform::{self, Permissions};
 
-/// A name need not be UTF-8, and a message must.
+/// Paths are percent-encoded, because they need not be UTF-8 and JSON must be.
 const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS.add(b'%');
 
-/// Each file and folder of a checkpoint, with its permissions.
-pub type Found = HashMap<PathBuf, Permissions>;
+pub type PermissionsByPath = HashMap<PathBuf, Permissions>;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Manifest {
-    /// What is in the project and not in the checkpoint, so that it is never taken for something made or deleted.
+    /// The paths that exist in the project but not in the checkpoint, so they aren't mistaken for added or deleted.
     pub left_out: BTreeMap<PathBuf, LeftOut>,
-    /// What most files and folders have, less the execute bits. Checkpoints of format 1 have none.
+    /// The most common permissions, without the execute bits. Checkpoints of format 1 have none.
     usual: Option<Permissions>,
     unusual: BTreeMap<PathBuf, Permissions>,
 }
@@ -31,13 +30,13 @@ pub struct Manifest {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub reason: Omitted,
-    /// It changes when the content does. An ignored folder is not searched, and has none.
+    /// Changes whenever the content does. An ignored folder is not searched, and has no stamp.
     pub stamp: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Message {
+enum CommitMessage {
     /// Format 1 has only the paths that were left out.
     Paths(Vec<String>),
     Whole {
@@ -51,10 +50,10 @@ impl Manifest {
     pub fn read(message: &str) -> Result<Self> {
         let unknown = LeftOut { reason: Omitted::Ignored, stamp: None };
         Ok(match serde_json::from_str(message)? {
-            Message::Paths(paths) => {
+            CommitMessage::Paths(paths) => {
                 Self { left_out: decoded(paths.into_iter().map(|path| (path, unknown.clone()))), ..Self::default() }
             }
-            Message::Whole { left_out, usual, unusual } => {
+            CommitMessage::Whole { left_out, usual, unusual } => {
                 Self { left_out: decoded(left_out), usual, unusual: decoded(unusual) }
             }
         })
@@ -62,11 +61,11 @@ impl Manifest {
 
     pub fn message(&self) -> Result<Vec<u8>> {
         let (left_out, unusual) = (encoded(&self.left_out), encoded(&self.unusual));
-        Ok(serde_json::to_vec(&Message::Whole { left_out, usual: self.usual, unusual })?)
+        Ok(serde_json::to_vec(&CommitMessage::Whole { left_out, usual: self.usual, unusual })?)
     }
 
     /// Git keeps only whether a file is executable, so a private file would otherwise come back readable by all.
-    pub fn record_permissions(&mut self, found: Found) {
+    pub fn record_permissions(&mut self, found: PermissionsByPath) {
         let mut counts = BTreeMap::<_, usize>::new();
         found.values().for_each(|permissions| *counts.entry(permissions.executable(false)).or_default() += 1);
         self.usual = counts.into_iter().max_by_key(|(_, count)| *count).map(|(usual, _)| usual);
@@ -74,7 +73,7 @@ impl Manifest {
         self.unusual = found.into_iter().filter(|(_, permissions)| !usual.contains(&Some(*permissions))).collect();
     }
 
-    /// For a file that the checkpoint holds, or a folder above one. A folder counts as executable.
+    /// The recorded permissions of a file in the checkpoint, or of a folder above one. A folder counts as executable.
     pub fn permissions(&self, path: &Path, is_executable: bool) -> Option<Permissions> {
         Some(self.unusual.get(path).or(self.usual.as_ref())?.executable(is_executable))
     }
@@ -88,7 +87,7 @@ impl Manifest {
         path.ancestors().any(|path| self.left_out.contains_key(path))
     }
 
-    /// How what neither checkpoint holds differs in the `later` one.
+    /// The changes, between this checkpoint and `later`, to the paths that are left out.
     pub fn changes<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a PathBuf, FileStatus, Omitted)> {
         let modified = later.left_out.iter().filter(|(path, now)| {
             self.left_out.get(*path).is_some_and(|then| then.stamp.is_some() && then.stamp != now.stamp)
@@ -99,7 +98,7 @@ impl Manifest {
             .chain(later.unknown_to(self).map(marked(FileStatus::Added)))
     }
 
-    /// Takes on what someone else changed between two checkpoints, except where this one differed from the first.
+    /// Applies the changes that someone else made between `from` and `to`, except where `self` differs from `from`.
     pub fn follow(&mut self, from: &Self, to: &Self) {
         for path in BTreeSet::from_iter(from.left_out.keys().chain(to.left_out.keys())) {
             if self.left_out.get(path) == from.left_out.get(path) {
@@ -117,8 +116,8 @@ impl Manifest {
     }
 }
 
-/// The permissions of these files and of the folders above them. A link has none of its own.
-pub fn permissions_of(root: &Path, files: impl IntoIterator<Item = PathBuf>, found: &mut Found) {
+/// Adds the permissions of `files` and their parent folders to `found`. Symlinks have none.
+pub fn permissions_of(root: &Path, files: impl IntoIterator<Item = PathBuf>, found: &mut PermissionsByPath) {
     for file in files {
         for path in file.ancestors().filter(|path| path.parent().is_some()) {
             if found.contains_key(path) {
@@ -130,7 +129,7 @@ pub fn permissions_of(root: &Path, files: impl IntoIterator<Item = PathBuf>, fou
     }
 }
 
-/// A stamp for all the files of another repository, and of those inside it.
+/// A stamp that covers all files of a nested repository, and of the repositories inside it.
 pub async fn repository_stamp(top: PathBuf) -> Option<String> {
     let (mut open, mut stamps) = (vec![top], Vec::new());
     while let Some(folder) = open.pop() {
@@ -140,7 +139,7 @@ pub async fn repository_stamp(top: PathBuf) -> Option<String> {
         block_in_place(|| {
             for path in BTreeSet::from_iter(records(&listed).map(|name| folder.join(git::path(name)))) {
                 match path.symlink_metadata() {
-                    // Where `.git` is broken, the repository above answers, and lists this folder itself.
+                    // If `.git` is broken, git uses the enclosing repository, which lists this folder itself.
                     Ok(_) if path == folder => {}
                     Ok(file) if file.is_dir() => open.extend(path.join(".git").exists().then_some(path)),
                     Ok(file) => {

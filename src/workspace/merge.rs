@@ -1,7 +1,7 @@
 //! Merging texts by lines.
 //!
-//! Git's merge calls two changes a conflict when they are merely next to each other. That is the usual case here, as when
-//! the user writes a line below the agent's, so only changes to the same lines conflict.
+//! Git's merge calls two changes a conflict when they are merely next to each other. That is the usual case here, as
+//! when the user writes a line below the agent's, so only changes to the same lines conflict.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,18 +9,18 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-/// A diff that takes longer is still right, but has larger hunks.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// After this time a diff is still correct, but has larger hunks.
+pub const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One line, with its line end.
-type Line<'a> = &'a [u8];
+type TextLine<'a> = &'a [u8];
 
 /// One side's change to the base.
 struct Hunk<'a> {
     /// The lines of the base that it replaces.
     old: Range<usize>,
-    new: Vec<Line<'a>>,
-    /// Among equal lines, such as blank ones, a diff can't know which were added or removed. These are the candidates.
+    new: Vec<TextLine<'a>>,
+    /// All lines that the hunk could apply to. Among equal lines, such as blank ones, its position is ambiguous.
     reach: Range<usize>,
 }
 
@@ -58,17 +58,18 @@ pub fn three_way(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
         (done, previous) = (hunk.old.end, Some(current));
     }
     merged.extend(&base[done..]);
-    // A last line has no line end, so it would run into whatever the other side put after it.
+    // A last line without a line end would run into whatever the other side appended.
     merged.iter().rev().skip(1).all(|line: &&[u8]| line.ends_with(b"\n")).then(|| merged.concat())
 }
 
-/// Follows a text through a series of versions, each made by the session or by someone else. Gives the last version
-/// less the session's changes: a diff from it shows just the session's lines, at their present places.
+/// Follows a text through its versions, each made by the session or by someone else, and returns the last without the
+/// session's changes. A diff against that shows just the session's lines, at their current positions.
 pub fn without_session(first: &[u8], later: &[(&[u8], bool)]) -> Vec<u8> {
     // For each line of the current version: the lines that the session removed just before it, and the line itself
     // unless the session wrote it. One more entry stands for the end of the text.
     let mut current = lines(first);
-    let mut kept: Vec<(Vec<Line>, Option<Line>)> = current.iter().map(|line| (Vec::new(), Some(*line))).collect();
+    let mut kept: Vec<(Vec<TextLine>, Option<TextLine>)> =
+        current.iter().map(|line| (Vec::new(), Some(*line))).collect();
     kept.push(Default::default());
     for (text, by_session) in later {
         let next = lines(text);
@@ -103,7 +104,7 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
 }
 
 fn hunks<'a>(base: &[&[u8]], side: &[&'a [u8]]) -> Vec<Hunk<'a>> {
-    let operations = capture_diff_slices_deadline(Algorithm::Myers, base, side, Some(Instant::now() + PATIENCE));
+    let operations = capture_diff_slices_deadline(Algorithm::Myers, base, side, Some(Instant::now() + DIFF_TIMEOUT));
     // Positions are counted here, because `similar` gives only one side's for an insertion or a deletion reliably.
     let (mut changes, mut at): (Vec<[Range<usize>; 2]>, _) = (Vec::new(), (0, 0));
     for operation in operations {

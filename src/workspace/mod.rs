@@ -31,7 +31,7 @@ use crate::base::text::fingerprint;
 use crate::config::{Home, OwnFiles};
 use crate::platform;
 
-/// The checkpoints of every project.
+/// The checkpoint repositories, one for each project.
 pub struct Vaults {
     folder: PathBuf,
     own: OwnFiles,
@@ -44,25 +44,20 @@ impl Vaults {
         Self { folder: home.checkpoints_folder(), own, last_listed: Arc::default(), in_use: Mutex::default() }
     }
 
-    /// That of the repository whose files are in `root`.
+    /// The checkpoint repository of the project whose top folder is `root`.
     pub fn of(&self, root: &Path) -> Arc<Vault> {
         let mut in_use = self.in_use.lock();
-        in_use.retain(|_, vault| vault.strong_count() > 0);
+        in_use.retain(|_, repo| repo.strong_count() > 0);
         in_use.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let name = fingerprint(root.as_os_str().as_encoded_bytes());
-            let vault = Arc::new(Vault::new(
-                self.folder.join(name),
-                root.to_owned(),
-                self.own.current(),
-                self.last_listed.clone(),
-            ));
-            in_use.insert(root.to_owned(), Arc::downgrade(&vault));
-            vault
+            let folder = self.folder.join(fingerprint(root.as_os_str().as_encoded_bytes()));
+            let repo = Arc::new(Vault::new(folder, root.to_owned(), self.own.current(), self.last_listed.clone()));
+            in_use.insert(root.to_owned(), Arc::downgrade(&repo));
+            repo
         })
     }
 }
 
-/// The top of the repository that holds `folder`. One that holds the user's home, as for dotfiles, is no project.
+/// The top of the git repository that contains `folder`. One that contains the home folder (dotfiles) is ignored.
 pub fn root_of(folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
     let is_repository = |git: PathBuf| git.is_file() || git.join("HEAD").exists();
@@ -75,7 +70,7 @@ pub async fn init(folder: &Path) -> anyhow::Result<()> {
     git::Git::at(folder).args(["init", "--quiet", "--template="]).output().await.map(drop)
 }
 
-/// Deletes nothing if it finds a folder that it can't empty. It has its own thread, as a `node_modules` takes seconds.
+/// Deletes nothing if a subfolder can't be emptied. Runs on a blocking thread, as `node_modules` takes seconds.
 async fn remove_folder(folder: PathBuf) -> anyhow::Result<()> {
     let removing = move || platform::unlock_folders(&folder).and_then(|()| std::fs::remove_dir_all(&folder));
     Ok(tokio::task::spawn_blocking(removing).await??)

@@ -2,22 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::authorship::Edit;
+use super::authorship::ReportedEdit;
 use super::manifest::Manifest;
+use super::merge::DIFF_TIMEOUT;
 use super::{Caution, ChangedFile, FileDiff, FileStatus};
 use crate::base::paths::{composed, real_path};
 use crate::model::update::ToolCall;
 use crate::policy::Call;
 
-/// Past this, a diff is only less minimal.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// The names that agents give to the two texts of an edit in a tool's input.
+/// The keys that different agents use for an edit's old and new text in a tool's input.
 const EDIT_KEYS: [[&str; 2]; 5] = [
     ["old_string", "new_string"],
     ["oldString", "newString"],
@@ -26,39 +24,36 @@ const EDIT_KEYS: [[&str; 2]; 5] = [
     ["before", "after"],
 ];
 
-/// Where the paths in a session's tool calls lead.
+/// Resolves the paths in a session's tool calls to paths in its repository.
 pub struct Places<'a> {
     pub cwd: &'a Path,
-    /// The top of the repository, and each place where that was before the session moved.
+    /// The top of the repository, and its earlier locations if the session has moved.
     pub roots: Vec<&'a Path>,
 }
 
 impl Places<'_> {
-    /// The names in the repository that a path stands for. A link is a file of its own, and so is what it leads to.
+    /// The paths in the repository that `path` refers to. A symlink gives both itself and its target.
     fn names(&self, path: &str) -> Vec<PathBuf> {
         let path = self.cwd.join(path);
         let itself = path.parent().and_then(real_path).zip(path.file_name()).map(|(folder, name)| folder.join(name));
         let inside = |path: PathBuf| {
-            let name = self
-                .roots
-                .iter()
-                .filter_map(|root| path.strip_prefix(root).ok())
-                .min_by_key(|it| it.as_os_str().len())?;
+            let names = self.roots.iter().filter_map(|root| path.strip_prefix(root).ok());
+            let name = names.min_by_key(|it| it.as_os_str().len())?;
             name.parent().is_some().then(|| name.to_owned())
         };
         [itself, real_path(&path)].into_iter().flatten().filter_map(inside).collect()
     }
 }
 
-/// Sets `reported` on the files that these calls named, or named a folder of, and gives each its edits. Adds the files
-/// that they named and that the checkpoint `after` leaves out.
+/// Sets `reported` and `edits` on the files that `calls` named, directly or by a parent folder. Also adds the named
+/// files that the checkpoint `after` leaves out.
 pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, after: &Manifest) {
     let calls = calls.iter().map(Call).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
     let (mut named, mut edits) = (BTreeSet::new(), HashMap::<_, Vec<_>>::new());
     for (order, call) in calls.enumerate() {
         named.extend(call.paths().into_iter().flatten().flat_map(|path| places.names(path)));
         for (path, edit) in edits_of(&call) {
-            // The text that was edited is that of the file which a link leads to.
+            // An edit through a symlink changes the link's target, which is the last name.
             if let Some(name) = places.names(path).pop() {
                 edits.entry(composed(&name)).or_default().push((order, edit));
             }
@@ -74,7 +69,7 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
         let names: Vec<_> = file.names.iter().map(|name| composed(name)).collect();
         let is_named = |name: &PathBuf| name.ancestors().any(|path| named.contains(path));
         file.reported = names.iter().any(is_named);
-        // The agent edited it under one name, and someone else may have given it the other.
+        // The agent named only one side of a rename, so someone else may have renamed the file.
         if file.reported && !names.iter().all(is_named) {
             file.caution.get_or_insert(Caution::Mixed);
         }
@@ -84,15 +79,12 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
     }
 }
 
-/// A tool's input comes first, because a diff is made to be shown and may have been tidied.
-fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Edit)> {
+/// The edits in a call. Its raw input is preferred, because its diff is meant for display and may be reformatted.
+fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, ReportedEdit)> {
     let edit = |fields: &Value, [old, new]: [&str; 2]| {
         let is_everywhere = fields["replace_all"] == true || fields["replaceAll"] == true;
-        Some(Edit {
-            old: fields[old].as_str().unwrap_or_default().into(),
-            new: fields[new].as_str()?.into(),
-            is_everywhere,
-        })
+        let (old, new) = (fields[old].as_str().unwrap_or_default().into(), fields[new].as_str()?.into());
+        Some(ReportedEdit { old, new, is_everywhere })
     };
     let (input, path) = (call.0.field("rawInput"), call.paths().into_iter().flatten().next());
     let pieces = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
@@ -103,9 +95,9 @@ fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Edit)> {
     sources.into_iter().find(|edits| !edits.is_empty()).unwrap_or_default()
 }
 
-/// All that there is to show outside git: each file's diffs, one after another.
+/// Each file's reported diffs, concatenated. Outside git, these are the only changes that can be shown.
 pub fn diffs(calls: &[ToolCall], cwd: &Path) -> Vec<(ChangedFile, FileDiff)> {
-    let (mut files, deadline) = (BTreeMap::new(), Instant::now() + PATIENCE);
+    let (mut files, deadline) = (BTreeMap::new(), Instant::now() + DIFF_TIMEOUT);
     for diff in calls.iter().flat_map(|call| Call(call).diffs()) {
         let Some(path) = diff["path"].as_str().map(Path::new) else { continue };
         let (file, patch) = files.entry(path).or_insert_with(|| {

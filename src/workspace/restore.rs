@@ -13,47 +13,47 @@ use super::versions::Version;
 use super::{ChangedFile, FileStatus};
 use crate::platform::{self, Permissions};
 
-/// A file of the turn, and what it is to become under its old name.
+/// A file that the turn changed, and the version to restore at its old path.
 pub type Reversal = (ChangedFile, Version);
 
-/// The files that an undo will write, ready in a folder of ours.
-pub struct Staged<'a> {
+/// The files that an undo will write, prepared in a temporary folder.
+pub struct StagedUndo<'a> {
     root: &'a Path,
     folder: tempfile::TempDir,
     files: &'a [Reversal],
-    /// Of the checkpoint before the turn, and of the one after it.
+    /// The manifests of the checkpoints before and after the turn.
     manifests: [Manifest; 2],
 }
 
 impl<'a> Held<'a> {
-    /// Fails, with nothing changed, if a file that is not among these stands where one of them belongs.
+    /// Fails if a file that is not part of the undo occupies a path that one of `files` needs. Changes nothing.
     pub fn check_room(&self, files: &[Reversal]) -> Result<(), String> {
         let going = files.iter().filter_map(|(file, _)| file.made()).collect();
         let crowded =
             block_in_place(|| files.iter().find_map(|(file, _)| Some((self.obstacle(file, &going)?, &file.path))));
-        crowded
-            .map_or(Ok(()), |(other, path)| Err(format!("{} stands where {path} belongs. Undo both.", other.display())))
+        let Some((other, path)) = crowded else { return Ok(()) };
+        Err(format!("{} stands where {path} belongs. Undo both.", other.display()))
     }
 
     /// `before` and `after` are the checkpoints around the turn. Nothing in the project changes yet.
-    pub async fn stage_undo(&self, [before, after]: [&str; 2], files: &'a [Reversal]) -> Result<Staged<'a>> {
-        let vault = self.vault;
-        let folder = tempfile::tempdir_in(&vault.folder)?;
+    pub async fn stage_undo(&self, [before, after]: [&str; 2], files: &'a [Reversal]) -> Result<StagedUndo<'a>> {
+        let repo = self.repo;
+        let folder = tempfile::tempdir_in(&repo.folder)?;
         let (index, copies) = (folder.path().join("index"), folder.path().join("files"));
         fs::create_dir(&copies)?;
         let coming = files.iter().filter(|(_, version)| !version.is_absent());
-        vault.fill_index(&index, coming.map(|(file, version)| (file.names[0].as_path(), version))).await?;
-        vault.git().on_files_in(&copies).with_index(&index).args(["checkout-index", "--all"]).output().await?;
-        let manifests = tokio::try_join!(vault.manifest(before), vault.manifest(after))?.into();
-        Ok(Staged { root: &vault.root, folder, files, manifests })
+        repo.fill_index(&index, coming.map(|(file, version)| (file.names[0].as_path(), version))).await?;
+        repo.git().with_work_tree(&copies).with_index(&index).args(["checkout-index", "--all"]).output().await?;
+        let manifests = tokio::try_join!(repo.manifest(before), repo.manifest(after))?.into();
+        Ok(StagedUndo { root: &repo.root, folder, files, manifests })
     }
 
-    /// What is on disk where a deleted file would come back, other than the files that are `going`.
+    /// Whatever occupies the path at which a deleted file would be restored, ignoring the files in `going`.
     pub(super) fn obstacle(&self, file: &ChangedFile, going: &HashSet<&Path>) -> Option<PathBuf> {
-        let root = &self.vault.root;
+        let root = &self.repo.root;
         let path = file.names.first().filter(|_| matches!(file.status, FileStatus::Deleted | FileStatus::Renamed))?;
         let is_folder = |path: &Path| root.join(path).symlink_metadata().ok().map(|it| it.is_dir());
-        // From the top, so that no link is followed.
+        // Check from the top down, so that no symlink is followed.
         let above: Vec<_> = path.ancestors().collect();
         if let Some(other) = above.into_iter().rev().find(|path| is_folder(path) == Some(false)) {
             return (!going.contains(other)).then(|| other.to_owned());
@@ -76,8 +76,8 @@ impl<'a> Held<'a> {
     }
 }
 
-impl Staged<'_> {
-    /// Goes on after a failure, and gives the first. `workplace` stays, even if that leaves it empty.
+impl StagedUndo<'_> {
+    /// Continues after an error, and returns the first one. The folder `workplace` is kept even if it becomes empty.
     pub fn write(self, workplace: &Path) -> Result<()> {
         let permissions: Vec<_> = self.files.iter().map(|file| self.permissions_for(file)).collect();
         let mut outcome = Ok(());
@@ -95,7 +95,7 @@ impl Staged<'_> {
                 self.make_folders(name, &mut made_folders).and_then(|()| self.put(name, version, permissions));
             outcome = outcome.and(written.with_context(|| format!("can't write {}", name.display())));
         }
-        // Last, and from the deepest, because a folder may have been read-only.
+        // Done last, deepest first, because the restored permissions may make a folder read-only.
         for folder in made_folders.iter().rev() {
             let then = self.manifests[0].permissions(folder, true).unwrap_or(Permissions::PRIVATE.executable(true));
             outcome = outcome.and(then.apply(&self.root.join(folder)).map_err(Into::into));
@@ -103,7 +103,7 @@ impl Staged<'_> {
         outcome
     }
 
-    /// Nobody may read it who couldn't before the turn, or who can't now.
+    /// Permissions that give no more access than the file gave before the turn, or gives at present.
     fn permissions_for(&self, (file, version): &Reversal) -> Permissions {
         let is_executable = version.is_executable();
         let there = file.made().and_then(|made| self.root.join(made).symlink_metadata().ok()).filter(|it| it.is_file());
@@ -117,13 +117,13 @@ impl Staged<'_> {
     fn remove(&self, name: &Path, staying: &HashSet<PathBuf>) -> std::io::Result<()> {
         let path = self.root.join(name);
         fs::remove_file(&path)?;
-        // Git keeps no empty folders, so one that the turn made goes with its last file.
+        // Git doesn't track empty folders, so a folder is removed with its last file.
         let mut folders = path.ancestors().skip(1).take_while(|it| !staying.contains(*it));
         folders.find(|folder| fs::remove_dir(folder).is_err());
         Ok(())
     }
 
-    /// Makes the missing folders above `name`, private for now, and adds them to `made`.
+    /// Creates the missing folders above `name`, private at first, and adds them to `made`.
     fn make_folders(&self, name: &Path, made: &mut BTreeSet<PathBuf>) -> std::io::Result<()> {
         let above: Vec<_> = name.ancestors().skip(1).filter(|folder| folder.parent().is_some()).collect();
         for folder in above.into_iter().rev() {
@@ -131,7 +131,7 @@ impl Staged<'_> {
             let recorded = self.manifests.each_ref().map(|manifest| manifest.permissions(folder, true));
             match (path.symlink_metadata(), recorded) {
                 (Ok(there), _) if !there.is_dir() => return Err(std::io::ErrorKind::NotADirectory.into()),
-                // The turn may have put an open folder in the place of a private one.
+                // The turn may have replaced a private folder with one that others can read.
                 (Ok(there), [Some(then), after]) if Some(then) != after && !made.contains(folder) => {
                     let now = Permissions::of(&there);
                     if now.within(then) != now {
@@ -148,7 +148,7 @@ impl Staged<'_> {
         Ok(())
     }
 
-    /// The file is replaced in one step, so a failure or a full disk leaves what was there.
+    /// Replaces the file atomically, so that an error or a full disk leaves the old content.
     fn put(&self, name: &Path, version: &Version, permissions: Permissions) -> std::io::Result<()> {
         let (copy, path) = (self.folder.path().join("files").join(name), self.root.join(name));
         let folder = path.parent().unwrap_or(self.root);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use super::authorship::Share;
+use super::authorship::Authorship;
 use super::checkpoint::Held;
 use super::versions::{Differences, Version};
 use super::{ChangedFile, FileStatus};
@@ -19,7 +19,7 @@ pub struct UndoFile {
     pub path: String,
     #[schema(required)]
     pub old_path: Option<String>,
-    /// What the turn did to it.
+    /// What the turn did to the file.
     pub status: FileStatus,
     pub reported: bool,
     #[schema(required)]
@@ -27,10 +27,10 @@ pub struct UndoFile {
     /// The later turn that changed the same lines.
     #[schema(required)]
     pub undo_first: Option<LaterTurn>,
-    /// Why it starts unselected, even if it was reported.
+    /// Why the file is not selected by default, even if the agent reported it.
     #[schema(required)]
     pub caution: Option<Caution>,
-    /// The turn also saw changes to it that the agent didn't report. They stay, unless it is undone whole.
+    /// The file also has changes from the turn that the agent didn't report. They stay, unless it is undone whole.
     pub partial: bool,
     pub selected: bool,
 }
@@ -45,13 +45,13 @@ pub struct LaterTurn {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Caution {
-    /// The daemon was killed in the turn, and the file changed after the turn's last event.
+    /// The daemon was killed during the turn, and the file changed after the turn's last event.
     Late,
-    /// A file that no checkpoint holds vanished in the turn, and this new one may be its only copy.
+    /// A file that no checkpoint holds disappeared during the turn, and this new file may be its only copy.
     Moved,
-    /// The agent's edits can't be told from other changes that were made to it during the turn.
+    /// The agent's edits can't be separated from other changes made to the file during the turn.
     Mixed,
-    /// The agent named it, but didn't say what it changed there.
+    /// The agent named the file, but didn't say what it changed there.
     Undescribed,
 }
 
@@ -60,9 +60,9 @@ pub enum Caution {
 pub enum Blocked {
     /// The same lines have changed since the turn.
     Changed,
-    /// It is already as it was.
+    /// The file is already as it was before the turn.
     Undone,
-    /// No checkpoint holds what it was, or what it is.
+    /// No checkpoint holds the file's earlier or current content.
     Unsaved,
 }
 
@@ -84,7 +84,7 @@ impl UndoFile {
         self.blocked == Some(Blocked::Undone)
     }
 
-    /// Why it can't be undone, as the end of a sentence about it.
+    /// Why the file can't be undone, worded to follow its path in a sentence.
     pub fn obstacle(&self) -> Option<String> {
         Some(match (self.blocked?, &self.undo_first) {
             (Blocked::Changed, Some(LaterTurn { session, turn, title })) => format!(
@@ -102,11 +102,11 @@ impl UndoFile {
 pub struct Plan {
     pub shown: UndoFile,
     pub file: ChangedFile,
-    /// The file after the turn, less what is to be undone.
+    /// The file as it was after the turn, without the changes to undo.
     goal: Version,
-    /// The file as it is now, less what is to be undone. `None` if it is blocked.
+    /// The current file without the changes to undo, or `None` if the undo is blocked.
     pub target: Option<Version>,
-    /// For a partial one: the same, less every change that the turn saw.
+    /// For a partial undo, the current file without any of the changes made during the turn.
     pub whole: Option<Version>,
 }
 
@@ -114,35 +114,31 @@ pub struct Plan {
 pub struct Later {
     pub name: LaterTurn,
     pub checkpoints: [String; 2],
-    /// The paths that have been undone in it.
+    /// The paths that have already been undone in that turn.
     pub undone: HashSet<String>,
 }
 
-/// The turn to undo, and the state of the project.
+/// The turn to undo. `after` is the checkpoint at its end, and `now` one of the project's current state.
 pub struct Undoing<'a> {
     pub after: &'a str,
     pub now: &'a str,
-    /// It is itself an undo, so each change that it reported is wholly its own.
+    /// The turn is itself an undo, so nobody else has a share in the changes that it reported.
     pub is_undo: bool,
-    /// The paths that have been undone in it already.
+    /// The paths that have already been undone in the turn.
     pub undone: &'a HashSet<String>,
 }
 
 impl Held<'_> {
     pub async fn plan(&self, undoing: &Undoing<'_>, files: Vec<ChangedFile>) -> Result<Vec<Plan>> {
-        let since = self.vault.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
-        let (mut plans, manifest) = (Vec::new(), self.vault.manifest(undoing.now).await?);
+        let since = self.repo.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
+        let (mut plans, manifest) = (Vec::new(), self.repo.manifest(undoing.now).await?);
         for mut file in files {
-            // One that has been ignored since is missing from the checkpoint, though not from the disk.
+            // A file that has become ignored since is missing from the checkpoint, but still on disk.
             file.is_unsaved |= file.made().is_some_and(|name| manifest.leaves_out(name));
             plans.push(self.plan_file(undoing, &since, file).await?);
         }
-        let going: HashSet<PathBuf> = plans
-            .iter()
-            .filter(|plan| plan.target.is_some())
-            .filter_map(|plan| plan.file.made())
-            .map(Into::into)
-            .collect();
+        let undoable = plans.iter().filter(|plan| plan.target.is_some());
+        let going: Vec<PathBuf> = undoable.filter_map(|plan| plan.file.made()).map(Into::into).collect();
         let going: HashSet<&Path> = going.iter().map(PathBuf::as_path).collect();
         block_in_place(|| {
             for plan in plans.iter_mut().filter(|plan| plan.target.is_some()) {
@@ -155,17 +151,17 @@ impl Held<'_> {
         Ok(plans)
     }
 
-    /// Names, for each file in conflict, the turn that stands in its way. Of a chain of them, that is the last.
+    /// Sets `undo_first` on each conflicting file to the later turn that blocks it, or to the last of a chain.
     pub async fn name_later_turns(&self, plans: &mut [Plan], later: &[Later]) -> Result<()> {
-        let vault = self.vault;
+        let repo = self.repo;
         let pairs: Vec<_> = later.iter().map(|turn| turn.checkpoints.each_ref().map(String::as_str)).collect();
-        let differences = vault.differences(&pairs).await?;
+        let differences = repo.differences(&pairs).await?;
         for plan in plans.iter_mut().filter(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
             let (mut done, mut goal) = (&plan.file.versions[1], &plan.goal);
             for (turn, changed) in later.iter().zip(&differences).filter(|it| !it.0.undone.contains(&plan.file.path)) {
                 if let Some([before, after]) = plan.file.names.last().and_then(|name| changed.get(name))
-                    && vault.merge(done, before, goal).await?.is_some()
-                    && vault.merge(done, after, goal).await?.is_none()
+                    && repo.merge(done, before, goal).await?.is_some()
+                    && repo.merge(done, after, goal).await?.is_none()
                 {
                     (done, goal, plan.shown.undo_first) = (after, before, Some(turn.name.clone()));
                 }
@@ -177,12 +173,12 @@ impl Held<'_> {
     async fn plan_file(&self, undoing: &Undoing<'_>, since: &Differences, file: ChangedFile) -> Result<Plan> {
         let [before, after] = &file.versions;
         let is_own = file.is_unsaved || !file.reported || undoing.is_undo;
-        let share = if is_own { Share::All } else { self.vault.agents_share(&file).await? };
-        let (goal, doubt) = match share {
-            Share::All => (before.clone(), None),
-            Share::Part(rest) => (rest, None),
-            Share::Mixed => (before.clone(), Some(Caution::Mixed)),
-            Share::Undescribed => (before.clone(), Some(Caution::Undescribed)),
+        let authorship = if is_own { Authorship::Agent } else { self.repo.authorship(&file).await? };
+        let (goal, doubt) = match authorship {
+            Authorship::Agent => (before.clone(), None),
+            Authorship::Partial(rest) => (rest, None),
+            Authorship::Mixed => (before.clone(), Some(Caution::Mixed)),
+            Authorship::Undescribed => (before.clone(), Some(Caution::Undescribed)),
         };
         let version_now = |name: &PathBuf, then: &Version| since.get(name).map_or(then, |[_, now]| now).clone();
         let now = version_now(&file.names[file.names.len() - 1], after);
@@ -196,7 +192,7 @@ impl Held<'_> {
         } else if is_renamed && (is_name_taken || now.is_absent()) {
             Err(if is_name_taken && now.is_absent() { Blocked::Undone } else { Blocked::Changed })
         } else {
-            match self.vault.merge(after, &now, &goal).await? {
+            match self.repo.merge(after, &now, &goal).await? {
                 Some(target) if target == now && !is_renamed => Err(Blocked::Undone),
                 target => target.ok_or(Blocked::Changed),
             }
@@ -208,7 +204,7 @@ impl Held<'_> {
         };
         let partial = goal != *before;
         let whole = match rest.filter(|_| partial) {
-            Some(rest) => self.vault.merge(&goal, rest, before).await?.filter(|whole| whole != rest),
+            Some(rest) => self.repo.merge(&goal, rest, before).await?.filter(|whole| whole != rest),
             None => None,
         };
         let ChangedFile { path, old_path, status, reported, caution, .. } = file.clone();

@@ -9,12 +9,12 @@ use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::git::{self, Git, records};
-use super::worktree::{linked_records, records_of, registered, repository_of};
+use super::worktree::{git_dir_of, linked_git_dir, registered, repository_of};
 use crate::base::paths::real_path;
 use crate::model::event::Worktree;
 
-/// How many ignored files, and how many repositories, are named.
-const NAMED: usize = 10;
+/// How many ignored files, and how many nested repositories, are listed.
+const MAX_LISTED: usize = 10;
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct WorktreeState {
@@ -22,9 +22,9 @@ pub struct WorktreeState {
     pub uncommitted: usize,
     /// Commits that no other branch has.
     pub unmerged: usize,
-    /// The first few repositories and worktrees inside it, other than its submodules. Each counts as work.
+    /// The first few repositories and worktrees inside the worktree, other than submodules. Each counts as work.
     pub repositories: Vec<String>,
-    /// The first few ignored files. They go with it, and count as no work.
+    /// The first few ignored files. They are deleted with the worktree, and don't count as work.
     pub ignored: Vec<String>,
 }
 
@@ -35,17 +35,17 @@ impl WorktreeState {
             None if !top.exists() => return Ok(state),
             root => root.with_context(|| format!("its project {} has moved or is gone", worktree.project))?,
         };
-        // A submodule's repository goes with the worktree, also when the submodule is no longer checked out.
-        let records = records_of(&root, worktree).await?;
+        // A submodule's repository is deleted with the worktree, even if the submodule is not checked out.
+        let records = git_dir_of(&root, worktree).await?;
         let counted = block_in_place(|| records.map(|records| submodule_repositories(&records)).unwrap_or_default());
         for repository in &counted {
             state.unmerged += unpushed(repository).await?;
         }
         if top.join(".git").is_dir() {
-            // Someone began a new repository in its place, and the project has none of that one's commits.
+            // Someone created a new repository here, and the project has none of its commits.
             state.repositories.push(".git".into());
         } else if top.exists() {
-            // Git would otherwise answer for any repository above it.
+            // Without `.git`, git would report on an enclosing repository instead.
             ensure!(top.join(".git").exists(), "its .git file is gone");
             state.count_files(top).await?;
             let (top, submodules) = (top.to_owned(), state.count_in_submodules(top, &counted).await?);
@@ -60,7 +60,7 @@ impl WorktreeState {
         Ok(state)
     }
 
-    /// What would be lost, in words, if anything would.
+    /// Describes the work that would be lost, if there is any.
     pub fn work(&self, branch: &str) -> Option<String> {
         let parts = [
             (self.uncommitted > 0).then(|| format!("uncommitted files: {}", self.uncommitted)),
@@ -75,16 +75,16 @@ impl WorktreeState {
             "status --porcelain -z --no-renames --untracked-files=all --ignored=matching --ignore-submodules=none";
         let status = Git::at(top).args(status.split(' ')).output().await?;
         let (ignored, changed): (Vec<_>, Vec<_>) = records(&status).partition(|record| record.starts_with(b"!!"));
-        // Git was told not to look at these, so they may hold anything.
+        // `git status` skips files marked skip-worktree or assume-unchanged, so they may hold any change.
         let listed = Git::at(top).args(["ls-files", "-z", "-v"]).output().await?;
         let unwatched = records(&listed)
             .filter(|it| (it[0] == b'S' || it[0].is_ascii_lowercase()) && top.join(git::path(&it[2..])).exists());
         self.uncommitted = changed.len() + unwatched.count();
-        self.ignored = ignored.iter().take(NAMED).map(|it| git::path(&it[3..]).display().to_string()).collect();
+        self.ignored = ignored.iter().take(MAX_LISTED).map(|it| git::path(&it[3..]).display().to_string()).collect();
         Ok(())
     }
 
-    /// Gives the folders of the submodules that are checked out. `counted` are the repositories that `of` has counted.
+    /// Counts the work in submodules, and returns the checked-out ones. `counted` lists repositories counted already.
     async fn count_in_submodules(&mut self, top: &Path, counted: &[PathBuf]) -> Result<HashSet<PathBuf>> {
         let (mut open, mut found) = (vec![top.to_owned()], HashSet::new());
         while let Some(folder) = open.pop() {
@@ -100,9 +100,9 @@ impl WorktreeState {
                 }
                 if module.join(".git").is_dir() {
                     self.unmerged += unpushed(&module.join(".git")).await?;
-                } else if !linked_records(&module).and_then(|it| real_path(&it)).is_some_and(|it| counted.contains(&it))
+                } else if !linked_git_dir(&module).and_then(|it| real_path(&it)).is_some_and(|it| counted.contains(&it))
                 {
-                    // Git records a worktree that was added to a commit as it does a submodule.
+                    // A nested worktree that was committed looks like a submodule, but is not one.
                     continue;
                 }
                 found.insert(module.clone());
@@ -128,10 +128,10 @@ fn is_bare_repository(folder: &Path) -> bool {
     ["HEAD", "objects", "refs"].iter().all(|name| folder.join(name).exists())
 }
 
-/// Git doesn't look into an ignored folder, so a clone there shows in no status.
+/// Finds nested repositories by walking the tree, since `git status` misses a clone in an ignored folder.
 fn repositories_in(top: &Path, submodules: &HashSet<PathBuf>) -> Result<Vec<String>> {
     let (mut walk, mut found) = (walkdir::WalkDir::new(top).min_depth(1).into_iter(), Vec::new());
-    while found.len() < NAMED
+    while found.len() < MAX_LISTED
         && let Some(entry) = walk.next().transpose()?
     {
         if !entry.file_type().is_dir() {

@@ -13,7 +13,7 @@ const FILE: u32 = 0o100_644;
 const EXECUTABLE: u32 = 0o100_755;
 const LINK: u32 = 0o120_000;
 
-/// A file as git names it in a tree. The default stands for no file.
+/// A file's mode and blob id in a git tree. The default value means that the file is absent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Version {
     mode: u32,
@@ -24,7 +24,7 @@ pub struct Version {
 pub type Differences = BTreeMap<PathBuf, [Version; 2]>;
 
 impl Version {
-    /// Reads `:MODE MODE ID ID STATUS`, and gives both versions and the status's letter.
+    /// Parses `:MODE MODE ID ID STATUS` into both versions and the status letter.
     pub fn pair_in(raw: &[u8]) -> Option<([Self; 2], char)> {
         let fields: Vec<_> = str::from_utf8(raw.strip_prefix(b":")?).ok()?.split(' ').collect();
         let [old_mode, new_mode, old_id, new_id, status] = fields[..] else { return None };
@@ -57,18 +57,18 @@ impl Version {
 }
 
 impl Vault {
-    /// Of these checkpoints, those that are here. A restored backup names some that are not.
+    /// Returns those of `checkpoints` that exist. A database restored from a backup may name missing ones.
     pub async fn present(&self, checkpoints: impl Iterator<Item = &String>) -> Result<HashSet<String>> {
         if !self.folder.join("objects").exists() {
             return Ok(HashSet::new());
         }
         let ids: String = checkpoints.map(|id| format!("{id}\n")).collect();
         let found = self.git().args(["cat-file", "--batch-check=%(objectname)"]).input(ids).line().await?;
-        // The line for an absent one ends in "missing", and so matches no id.
+        // The line for a missing checkpoint ends in "missing", so it equals no id.
         Ok(found.lines().map(String::from).collect())
     }
 
-    /// What differs within each of these pairs of checkpoints, in their order.
+    /// The differences within each pair of checkpoints, in the order of `pairs`.
     pub(super) async fn differences(&self, pairs: &[[&str; 2]]) -> Result<Vec<Differences>> {
         let input: String = pairs.iter().map(|[before, after]| format!("{after} {before}\n")).collect();
         let listing = self.git().args(["diff-tree", "-r", "-z", "--always", "--stdin"]).input(input).output().await?;
@@ -86,7 +86,7 @@ impl Vault {
         Ok(all)
     }
 
-    /// No file reads as an empty one.
+    /// An absent file reads as empty.
     pub(super) async fn content(&self, version: &Version) -> Result<Vec<u8>> {
         if version.is_absent() {
             return Ok(Vec::new());
@@ -94,7 +94,7 @@ impl Vault {
         self.git().args(["cat-file", "blob", &version.id]).output().await
     }
 
-    /// Keeps `content` as a file that is executable if `like` is.
+    /// Stores `content` as a blob, and returns a version that is executable if `like` is.
     pub(super) async fn store(&self, content: Vec<u8>, like: &Version) -> Result<Version> {
         let id = self.git().args(["hash-object", "-w", "--stdin"]).input(content).line().await?;
         Ok(Version { mode: if like.is_executable() { EXECUTABLE } else { FILE }, id })
@@ -123,14 +123,15 @@ impl Vault {
         }
     }
 
-    /// Puts these versions in an index of the caller's own. An absent one takes its path out.
+    /// Writes `files` to the caller's temporary `index`. An absent version removes its path.
     pub(super) async fn fill_index(&self, index: &Path, files: impl Iterator<Item = (&Path, &Version)>) -> Result<()> {
         let nothing = "0".repeat(40);
         let entry = |(path, version): (&Path, &Version)| {
             let id = if version.is_absent() { &nothing } else { &version.id };
             [format!("{:o} {id}\t", version.mode).as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()
         };
-        let git = self.git().on_files_in(&self.folder).with_index(index).args(["update-index", "-z", "--index-info"]);
+        let git =
+            self.git().with_work_tree(&self.folder).with_index(index).args(["update-index", "-z", "--index-info"]);
         git.input(Vec::from_iter(files.flat_map(entry))).output().await.map(drop).context("can't list the files")
     }
 }

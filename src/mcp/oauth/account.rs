@@ -1,4 +1,4 @@
-//! One server's sign-in, which every connection to it shares. It is kept in a secret.
+//! One server's OAuth tokens, which all connections to it share. They are stored as a secret.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,45 +10,45 @@ use parking_lot::Mutex;
 use rmcp::transport::auth::{AuthError, CredentialStore, OAuthClientConfig, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
-use super::authority::Authority;
+use super::authority::AuthServer;
 use crate::base::daemon_log::log;
 use crate::base::text::fingerprint;
 use crate::config::{EnvValue, Place, Secrets};
 use crate::mcp::servers::endpoint::RemoteServer;
 use crate::process::Mask;
 
-/// A locked keychain asks on a screen that nobody may be looking at.
-const KEYCHAIN_PATIENCE: Duration = Duration::from_secs(30);
+/// A locked keychain prompts on a screen that nobody may be watching.
+const KEYCHAIN_TIMEOUT: Duration = Duration::from_secs(30);
 const RENEW_SECONDS_EARLY: u64 = 30;
-const CHALLENGES: usize = 16;
+const MAX_CHALLENGES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Grant {
-    /// A fingerprint of the server's URL. No other is sent these tokens.
+pub struct OAuthGrant {
+    /// A fingerprint of the server's URL. The tokens are never sent to another URL.
     url: String,
-    /// The same of its setting, which can be compared without reading a secret.
+    /// A fingerprint of the `url` setting as written, which can be compared without reading a secret.
     setting: String,
-    /// It leads to the authorization server again.
+    /// The server's `WWW-Authenticate` header, used to find the authorization server again.
     challenge: Option<String>,
-    /// From a dynamic registration. That of a configured client stays where the settings say.
+    /// The secret from dynamic client registration. A configured client's secret is not copied here.
     client_secret: Option<String>,
-    /// With their issuer. Once the tokens are refused, the rest stays.
+    /// The client id, the issuer and the tokens. If the tokens are rejected, only they are cleared.
     pub credentials: StoredCredentials,
 }
 
 pub struct Account {
     secrets: Secrets,
     secret: String,
-    /// None until the secret is read.
-    known: Mutex<Option<Arc<Grant>>>,
-    /// Held to read, renew or replace the grant, since a refresh token may work only once.
-    turn: tokio::sync::Mutex<()>,
-    /// What the server at each URL has asked for since the last sign-in, the latest last.
+    /// `None` until the secret is read.
+    cached: Mutex<Option<Arc<OAuthGrant>>>,
+    /// Held to read, refresh or replace the grant, because a refresh token may work only once.
+    lock: tokio::sync::Mutex<()>,
+    /// Each (URL fingerprint, `WWW-Authenticate` header) received since the last sign-in, oldest first.
     challenges: Mutex<Vec<(String, String)>>,
     generation: AtomicU64,
 }
 
-impl Grant {
+impl OAuthGrant {
     pub fn new(
         server: &RemoteServer,
         challenge: Option<String>,
@@ -90,8 +90,8 @@ impl Account {
         Self {
             secrets,
             secret: Secrets::sign_in_to(name),
-            known: Mutex::default(),
-            turn: Default::default(),
+            cached: Mutex::default(),
+            lock: Default::default(),
             challenges: Mutex::default(),
             generation: AtomicU64::new(0),
         }
@@ -101,10 +101,10 @@ impl Account {
         self.generation.load(Ordering::Relaxed)
     }
 
-    /// A grant that is in the keychain, and not yet read, is taken to be good.
+    /// A grant in the keychain is assumed to be valid until it has been read.
     pub fn is_signed_in(&self, url: Option<&EnvValue>) -> bool {
-        let is_good = |grant: Arc<Grant>| grant.setting == setting(url) && grant.access_token().is_some();
-        match (self.place().ok().flatten(), self.known()) {
+        let is_good = |grant: Arc<OAuthGrant>| grant.setting == setting(url) && grant.access_token().is_some();
+        match (self.place().ok().flatten(), self.cached()) {
             (None, _) => false,
             (Some(_), Some(grant)) => is_good(grant),
             (Some(Place::File), None) => self.secrets.get(&self.secret).ok().and_then(parse).is_some_and(is_good),
@@ -112,32 +112,33 @@ impl Account {
         }
     }
 
-    /// The grant, for whichever URL. A command may have removed its secret.
-    pub async fn load(&self) -> Result<Option<Arc<Grant>>> {
-        let _turn = self.turn.lock().await;
+    /// Loads the grant, whatever URL it is for. This also notices if a command has removed its secret.
+    pub async fn load(&self) -> Result<Option<Arc<OAuthGrant>>> {
+        let _guard = self.lock.lock().await;
         self.read().await
     }
 
     pub async fn token(self: &Arc<Self>, server: &Arc<RemoteServer>) -> Result<Option<String>> {
-        let Some(grant) = self.known().filter(|grant| grant.is_for(server)) else { return Ok(None) };
+        let Some(grant) = self.cached().filter(|grant| grant.is_for(server)) else { return Ok(None) };
         match grant.access_token() {
             Some(token) if grant.is_due() => self.renew(server, token.into()).await,
             token => Ok(token.map(Into::into)),
         }
     }
 
-    /// A token in place of `stale`, or none if that takes a new sign-in.
+    /// Returns a token to replace `stale`, or `None` if the user must sign in again.
     pub async fn renew(self: &Arc<Self>, server: &Arc<RemoteServer>, stale: String) -> Result<Option<String>> {
         let (this, server) = (self.clone(), server.clone());
-        // In a task of its own: a caller that hangs up must not lose the new refresh token.
+        // Spawned, so that the new refresh token is saved even if the caller is cancelled.
         let renewal = tokio::spawn(async move {
-            let _turn = this.turn.lock().await;
+            let _guard = this.lock.lock().await;
             let Some(grant) = this.read().await?.filter(|grant| grant.is_for(&server)) else { return Ok(None) };
             if grant.access_token() != Some(&stale) {
                 return Ok(grant.access_token().map(Into::into));
             }
-            let grant = Arc::new(Grant { credentials: this.refresh(&server, &grant).await?, ..Grant::clone(&grant) });
-            *this.known.lock() = Some(grant.clone());
+            let grant =
+                Arc::new(OAuthGrant { credentials: this.refresh(&server, &grant).await?, ..OAuthGrant::clone(&grant) });
+            *this.cached.lock() = Some(grant.clone());
             if let Err(error) = this.write(&grant).await {
                 log(format_args!("The sign-in to \"{}\" will not outlast a restart: {error:#}", server.name));
             }
@@ -146,19 +147,19 @@ impl Account {
         renewal.await?
     }
 
-    pub async fn sign_in(&self, grant: Grant) -> Result<()> {
-        let _turn = self.turn.lock().await;
+    pub async fn sign_in(&self, grant: OAuthGrant) -> Result<()> {
+        let _guard = self.lock.lock().await;
         self.write(&grant).await?;
-        self.begin_anew(Some(grant));
+        self.replace_grant(Some(grant));
         Ok(())
     }
 
     pub async fn sign_out(&self) -> Result<()> {
-        let _turn = self.turn.lock().await;
+        let _guard = self.lock.lock().await;
         if self.place()?.is_some() {
             self.with_secret(Secrets::remove).await?;
         }
-        self.begin_anew(None);
+        self.replace_grant(None);
         Ok(())
     }
 
@@ -166,7 +167,7 @@ impl Account {
         let (mut all, new) = (self.challenges.lock(), (server.url_fingerprint.clone(), challenge.to_owned()));
         all.retain(|old| *old != new);
         all.push(new);
-        if all.len() > CHALLENGES {
+        if all.len() > MAX_CHALLENGES {
             all.remove(0);
         }
     }
@@ -176,26 +177,26 @@ impl Account {
         all.iter().filter(|(url, _)| *url == server.url_fingerprint).map(|(_, challenge)| challenge.clone()).collect()
     }
 
-    /// That of the client in the settings, if this is it.
+    /// The `client_secret` in the settings, if `client_id` is the client configured there.
     pub async fn configured_secret(&self, server: &RemoteServer, client_id: &str) -> Result<Option<String>> {
         let oauth = server.settings.oauth.as_ref().filter(|oauth| oauth.client_id.as_deref() == Some(client_id));
         let Some(secret) = oauth.and_then(|oauth| oauth.client_secret.as_ref()) else { return Ok(None) };
         self.secrets.value("client_secret", secret).await.map(Some).map_err(|fault| anyhow::anyhow!("{fault}"))
     }
 
-    /// Gives credentials without tokens if only a new sign-in will do.
-    async fn refresh(&self, server: &RemoteServer, grant: &Grant) -> Result<StoredCredentials> {
+    /// Returns credentials without tokens if the user must sign in again.
+    async fn refresh(&self, server: &RemoteServer, grant: &OAuthGrant) -> Result<StoredCredentials> {
         let mut spent = grant.credentials.clone();
         spent.token_response = None;
         if grant.refresh_token().is_none() {
             return Ok(spent);
         }
-        let Authority { mut manager, store, .. } = Authority::of(server, grant.challenge.as_deref()).await?;
+        let AuthServer { mut manager, store, .. } = AuthServer::of(server, grant.challenge.as_deref()).await?;
         let mut client = OAuthClientConfig::new(&spent.client_id, server.url.as_str());
         client.client_secret = self.configured_secret(server, &spent.client_id).await?.or(grant.client_secret.clone());
         manager.configure_client(client)?;
         store.save(grant.credentials.clone()).await?;
-        // The manager sends nothing to an issuer that is not the grant's.
+        // The manager refuses to send the refresh token to an issuer other than the grant's.
         match manager.refresh_token().await {
             Ok(_) => Ok(store.load().await?.unwrap_or(spent)),
             Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => Ok(spent),
@@ -207,32 +208,31 @@ impl Account {
         }
     }
 
-    fn begin_anew(&self, grant: Option<Grant>) {
-        *self.known.lock() = grant.map(Arc::new);
+    fn replace_grant(&self, grant: Option<OAuthGrant>) {
+        *self.cached.lock() = grant.map(Arc::new);
         self.challenges.lock().clear();
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// The grant as it was last read or renewed.
-    pub fn known(&self) -> Option<Arc<Grant>> {
-        self.known.lock().clone()
+    pub fn cached(&self) -> Option<Arc<OAuthGrant>> {
+        self.cached.lock().clone()
     }
 
     fn place(&self) -> Result<Option<Place>> {
         Ok(self.secrets.list()?.remove(&self.secret))
     }
 
-    async fn read(&self) -> Result<Option<Arc<Grant>>> {
-        let grant = match (self.place()?, self.known()) {
+    async fn read(&self) -> Result<Option<Arc<OAuthGrant>>> {
+        let grant = match (self.place()?, self.cached()) {
             (None, _) => None,
             (Some(_), None) => parse(self.with_secret(Secrets::get).await?),
-            (Some(_), known) => known,
+            (Some(_), cached) => cached,
         };
-        self.known.lock().clone_from(&grant);
+        self.cached.lock().clone_from(&grant);
         Ok(grant)
     }
 
-    async fn write(&self, grant: &Grant) -> Result<()> {
+    async fn write(&self, grant: &OAuthGrant) -> Result<()> {
         let text = serde_json::to_string(grant)?;
         self.with_secret(|secrets, name| secrets.set(name, text)).await.map(drop)
     }
@@ -242,13 +242,13 @@ impl Account {
         work: impl FnOnce(&Secrets, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (secrets, name) = (self.secrets.clone(), self.secret.clone());
-        let done = tokio::time::timeout(KEYCHAIN_PATIENCE, tokio::task::spawn_blocking(move || work(&secrets, &name)));
+        let done = tokio::time::timeout(KEYCHAIN_TIMEOUT, tokio::task::spawn_blocking(move || work(&secrets, &name)));
         done.await.ok().context("the keychain waits to be unlocked")??
     }
 }
 
-/// A secret that holds something else is no sign-in.
-fn parse(text: Option<String>) -> Option<Arc<Grant>> {
+/// A secret that is not a valid grant counts as signed out.
+fn parse(text: Option<String>) -> Option<Arc<OAuthGrant>> {
     serde_json::from_str(&text?).ok()
 }
 

@@ -1,4 +1,4 @@
-//! The addresses that a server names for its sign-in are not trusted. Each request to one is judged here.
+//! Protection against server-side request forgery: every URL that a server names for its sign-in is checked here.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -13,15 +13,15 @@ use url::{Host, Url};
 use crate::base::limits::MIB;
 use crate::mcp::servers::endpoint::{client_builder, is_local};
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(20);
-const ANSWER_BYTES: usize = MIB;
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(20);
+const RESPONSE_BYTES: usize = MIB;
 
-/// rmcp's own client takes plain HTTP, and behind a proxy it judges no name. Its classes of addresses are kept.
+/// Uses rmcp's address policy, but not its client, which allows plain HTTP and checks no host behind a proxy.
 #[derive(Clone, Copy)]
-pub struct Guard(OAuthAddressPolicy);
+pub struct AddressGuard(OAuthAddressPolicy);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Barred {
+pub enum BlockedAddress {
     #[error("{0} is not HTTPS")]
     Plain(String),
     #[error("{0} is a private address")]
@@ -30,15 +30,15 @@ pub enum Barred {
     Internal(String),
 }
 
-impl Guard {
+impl AddressGuard {
     pub fn new(server: &Url, allow_private: bool) -> Self {
-        // Given a server at a private address, the policy would open every other one, unasked.
+        // Given a server at a private address, rmcp's policy would allow every private address, unasked.
         let anywhere = Url::parse("https://server.invalid").expect("it is a URL");
         let policy = OAuthAddressPolicy::new(if is_local(server) { server } else { &anywhere });
         Self(if allow_private { policy.allowing_private_addresses() } else { policy })
     }
 
-    /// Gives the addresses at which `url` may be reached.
+    /// Resolves `url` and returns its allowed addresses, or fails if it has none.
     pub async fn admit(self, url: &Url) -> Result<Vec<IpAddr>> {
         self.judge_scheme(url)?;
         let found = match url.host().context("a URL has no host")? {
@@ -52,12 +52,12 @@ impl Guard {
         Ok(self.judge_addresses(url, found)?)
     }
 
-    fn judge_scheme(self, url: &Url) -> Result<(), Barred> {
+    fn judge_scheme(self, url: &Url) -> Result<(), BlockedAddress> {
         let fits = url.scheme() == "https" || url.scheme() == "http" && is_local(url);
-        fits.then_some(()).ok_or_else(|| Barred::Plain(place(url)))
+        fits.then_some(()).ok_or_else(|| BlockedAddress::Plain(scheme_and_host(url)))
     }
 
-    fn judge_addresses(self, url: &Url, found: Vec<IpAddr>) -> Result<Vec<IpAddr>, Barred> {
+    fn judge_addresses(self, url: &Url, found: Vec<IpAddr>) -> Result<Vec<IpAddr>, BlockedAddress> {
         let fits = |address: &IpAddr| {
             self.0.allows_resolved_ip(*address) && (url.scheme() == "https" || address.is_loopback())
         };
@@ -66,38 +66,38 @@ impl Guard {
         };
         match found.iter().copied().filter(fits).collect::<Vec<_>>() {
             allowed if !allowed.is_empty() => Ok(allowed),
-            _ if found.iter().any(is_private) => Err(Barred::Private(place(url))),
-            _ => Err(Barred::Internal(place(url))),
+            _ if found.iter().any(is_private) => Err(BlockedAddress::Private(scheme_and_host(url))),
+            _ => Err(BlockedAddress::Internal(scheme_and_host(url))),
         }
     }
 
-    /// Follows no redirect. rmcp follows those of discovery within an origin, and each comes through here again.
+    /// Follows no redirect. During discovery rmcp follows those within an origin, and each is checked here again.
     async fn exchange(self, request: reqwest::Request) -> Result<Response<Vec<u8>>> {
         let url = request.url();
-        // The name is not looked up a second time, when it could lead elsewhere.
+        // Connect to the addresses that were checked, since a second DNS lookup could return others.
         let pinned: Vec<_> = self.admit(url).await?.into_iter().map(|address| SocketAddr::new(address, 0)).collect();
         let client = client_builder(url).resolve_to_addrs(url.host_str().unwrap_or_default(), &pinned);
         let answer = client.redirect(Policy::none()).build()?.execute(request).await;
         let (head, body) = Response::from(answer.map_err(reqwest::Error::without_url)?).into_parts();
-        let body = Limited::new(body, ANSWER_BYTES).collect().await.map_err(anyhow::Error::from_boxed)?;
+        let body = Limited::new(body, RESPONSE_BYTES).collect().await.map_err(anyhow::Error::from_boxed)?;
         Ok(Response::from_parts(head, body.to_bytes().into()))
     }
 }
 
-impl OAuthHttpClient for Guard {
+impl OAuthHttpClient for AddressGuard {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
-            let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request.request.try_into()?)).await;
-            answer.context("no answer came").flatten().map_err(|error| match error.downcast::<Barred>() {
-                Ok(barred) => barred.into(),
+            let answer = tokio::time::timeout(RESPONSE_TIMEOUT, self.exchange(request.request.try_into()?)).await;
+            answer.context("no answer came").flatten().map_err(|error| match error.downcast::<BlockedAddress>() {
+                Ok(blocked) => blocked.into(),
                 Err(other) => other.into(),
             })
         })
     }
 }
 
-/// Without the rest, which may hold a key.
-fn place(url: &Url) -> String {
+/// Leaves out the rest of the URL, which may hold a key.
+fn scheme_and_host(url: &Url) -> String {
     format!("{}://{}", url.scheme(), url.host_str().unwrap_or("…"))
 }
 
@@ -108,14 +108,14 @@ mod tests {
     const PUBLIC: &str = "https://mcp.example/mcp";
     const LOCAL: &str = "http://127.0.0.1:3000/mcp";
 
-    /// What is decided of `url`, were it to lead to `address`. Nothing is looked up or connected to.
+    /// The decision on `url` if it resolved to `address`. Nothing is looked up or connected to.
     fn decide(server: &str, allow_private: bool, url: &str, address: &str) -> &'static str {
-        let (guard, url) = (Guard::new(&server.parse().unwrap(), allow_private), url.parse().unwrap());
+        let (guard, url) = (AddressGuard::new(&server.parse().unwrap(), allow_private), url.parse().unwrap());
         match guard.judge_scheme(&url).and_then(|()| guard.judge_addresses(&url, vec![address.parse().unwrap()])) {
             Ok(_) => "allowed",
-            Err(Barred::Plain(_)) => "plain",
-            Err(Barred::Private(_)) => "private",
-            Err(Barred::Internal(_)) => "internal",
+            Err(BlockedAddress::Plain(_)) => "plain",
+            Err(BlockedAddress::Private(_)) => "private",
+            Err(BlockedAddress::Internal(_)) => "internal",
         }
     }
 
@@ -157,6 +157,6 @@ mod tests {
     fn of_several_addresses_only_the_allowed_are_kept() {
         let found: Vec<IpAddr> = ["10.0.0.1", "93.184.216.34", "127.0.0.1"].map(|it| it.parse().unwrap()).into();
         let url = PUBLIC.parse().unwrap();
-        assert_eq!(Guard::new(&url, false).judge_addresses(&url, found.clone()), Ok(vec![found[1]]));
+        assert_eq!(AddressGuard::new(&url, false).judge_addresses(&url, found.clone()), Ok(vec![found[1]]));
     }
 }

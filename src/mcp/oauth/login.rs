@@ -1,4 +1,4 @@
-//! A sign-in, from the address that the user opens to the answer that their browser brings back.
+//! The authorization code flow, from the URL that the user opens to the callback that their browser makes.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,22 +15,22 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 use utoipa::{IntoParams, ToSchema};
 
-use super::account::{Account, Grant};
-use super::authority::{self, Authority, Unfit};
+use super::account::{Account, OAuthGrant};
+use super::authority::{self, AuthServer, SignInError};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{OAuth, Settings};
 use crate::mcp::servers::endpoint::RemoteServer;
 
-const LIFE: Duration = Duration::from_secs(600);
-const AT_ONCE: usize = 32;
-const PROBE_WITHIN: Duration = Duration::from_secs(15);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_ATTEMPTS: usize = 32;
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Login {
-    /// For the user to open. It is always http or https.
+    /// The page for the user to open. It is always http or https.
     pub url: String,
-    /// To wait for the outcome by.
+    /// The id with which to wait for the sign-in's outcome.
     pub id: String,
 }
 
@@ -45,28 +45,28 @@ pub struct Callback {
     error_description: Option<String>,
 }
 
-type Outcome = Result<(), Refusal>;
+type LoginOutcome = Result<(), Refusal>;
 
-/// The oldest first.
+/// The recent sign-ins, oldest first.
 #[derive(Default)]
-pub struct Logins(Mutex<VecDeque<Attempt>>);
+pub struct Logins(Mutex<VecDeque<LoginAttempt>>);
 
-struct Attempt {
+struct LoginAttempt {
     id: String,
     ends: Instant,
-    /// Taken by the first answer, good or bad.
-    open: Option<Open>,
-    outcome: watch::Receiver<Option<Outcome>>,
+    /// Taken by the first callback, whether or not it succeeds.
+    pending: Option<PendingLogin>,
+    outcome: watch::Receiver<Option<LoginOutcome>>,
 }
 
-struct Open {
+struct PendingLogin {
     state: String,
     server: Arc<RemoteServer>,
     account: Arc<Account>,
-    authority: Authority,
+    authority: AuthServer,
     challenge: Option<String>,
     registered_secret: Option<String>,
-    outcome: watch::Sender<Option<Outcome>>,
+    outcome: watch::Sender<Option<LoginOutcome>>,
 }
 
 impl Logins {
@@ -77,53 +77,53 @@ impl Logins {
         account: Arc<Account>,
         redirect: &str,
     ) -> Result<Login, Refusal> {
-        let (url, open) =
+        let (url, pending) =
             prepare(http, server.clone(), account, redirect).await.map_err(|error| refusal(&server, &error))?;
-        Ok(Login { url: url.into(), id: self.keep(open) })
+        Ok(Login { url: url.into(), id: self.keep(pending) })
     }
 
-    /// Gives the server's name.
+    /// Completes the sign-in that `callback` belongs to, and returns the server's name.
     pub async fn finish(&self, callback: Callback, settings: &Settings) -> Result<String, Refusal> {
-        let open = self.take(callback.state.as_deref().unwrap_or_default(), Instant::now()).ok_or_else(lapsed)?;
-        let server = open.server.clone();
+        let pending = self.take(callback.state.as_deref().unwrap_or_default(), Instant::now()).ok_or_else(expired)?;
+        let server = pending.server.clone();
         if settings.mcp.get(server.name.as_str()).is_none_or(|now| now.url != server.settings.url) {
-            return Err(lapsed());
+            return Err(expired());
         }
-        // A code works once, so a browser that leaves must not cut its exchange short.
+        // Spawned, because a code works only once and the browser may disconnect during the exchange.
         let exchange = tokio::spawn(async move {
-            let outcome = open.redeem(callback).await.map_err(|error| refusal(&open.server, &error));
-            open.outcome.send_replace(Some(outcome.clone()));
+            let outcome = pending.redeem(callback).await.map_err(|error| refusal(&pending.server, &error));
+            pending.outcome.send_replace(Some(outcome.clone()));
             outcome
         });
-        exchange.await.map_err(|_| lapsed())?.map(|()| server.name.clone())
+        exchange.await.map_err(|_| expired())?.map(|()| server.name.clone())
     }
 
-    pub async fn outcome(&self, id: &str) -> Outcome {
+    pub async fn outcome(&self, id: &str) -> LoginOutcome {
         let found = self.0.lock().iter().find(|it| it.id == id).map(|it| (it.ends, it.outcome.clone()));
-        let (ends, mut outcome) = found.ok_or_else(lapsed)?;
+        let (ends, mut outcome) = found.ok_or_else(expired)?;
         let told = timeout_at(ends, outcome.wait_for(Option::is_some)).await;
-        told.ok().and_then(|told| told.ok()?.clone()).unwrap_or_else(|| Err(lapsed()))
+        told.ok().and_then(|told| told.ok()?.clone()).unwrap_or_else(|| Err(expired()))
     }
 
     pub fn withdraw(&self, name: &str) {
-        self.0.lock().retain(|attempt| attempt.open.as_ref().is_none_or(|open| open.server.name != name));
+        self.0.lock().retain(|attempt| attempt.pending.as_ref().is_none_or(|pending| pending.server.name != name));
     }
 
-    /// Gives its id.
-    fn keep(&self, open: Open) -> String {
+    /// Stores a sign-in, and returns its id.
+    fn keep(&self, pending: PendingLogin) -> String {
         let (id, mut attempts) = (random::id(), self.0.lock());
-        if attempts.len() == AT_ONCE {
+        if attempts.len() == MAX_ATTEMPTS {
             attempts.pop_front();
         }
-        let outcome = open.outcome.subscribe();
-        attempts.push_back(Attempt { id: id.clone(), ends: Instant::now() + LIFE, open: Some(open), outcome });
+        let (ends, outcome) = (Instant::now() + LOGIN_TIMEOUT, pending.outcome.subscribe());
+        attempts.push_back(LoginAttempt { id: id.clone(), ends, pending: Some(pending), outcome });
         id
     }
 
-    fn take(&self, state: &str, now: Instant) -> Option<Open> {
+    fn take(&self, state: &str, now: Instant) -> Option<PendingLogin> {
         let mut attempts = self.0.lock();
         attempts.retain(|attempt| now < attempt.ends);
-        attempts.iter_mut().find_map(|attempt| attempt.open.take_if(|open| open.state == state))
+        attempts.iter_mut().find_map(|attempt| attempt.pending.take_if(|pending| pending.state == state))
     }
 }
 
@@ -132,11 +132,11 @@ async fn prepare(
     server: Arc<RemoteServer>,
     account: Arc<Account>,
     redirect: &str,
-) -> Result<(Url, Open)> {
-    ensure!(!server.has_own_key(), Unfit::OwnKey);
+) -> Result<(Url, PendingLogin)> {
+    ensure!(!server.has_own_key(), SignInError::OwnKey);
     let challenges = account.challenges(&server);
     let challenge = probe(http, &server).await.or(challenges.last().cloned());
-    let mut authority = Authority::of(&server, challenge.as_deref()).await?;
+    let mut authority = AuthServer::of(&server, challenge.as_deref()).await?;
     let (oauth, earlier) = (server.settings.oauth.clone().unwrap_or_default(), account.load().await?);
 
     let issuer = authority.metadata.issuer.clone();
@@ -144,10 +144,8 @@ async fn prepare(
         && oauth.client_id.as_ref() == Some(&earlier.client_id)
         && earlier.issuer != issuer
     {
-        bail!(Unfit::OtherIssuer {
-            before: earlier.issuer.clone().unwrap_or_default(),
-            now: issuer.unwrap_or_default()
-        });
+        let (before, now) = (earlier.issuer.clone().unwrap_or_default(), issuer.unwrap_or_default());
+        bail!(SignInError::OtherIssuer { before, now });
     }
 
     let mut scopes = oauth.scopes.clone();
@@ -161,20 +159,20 @@ async fn prepare(
     }
     let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
 
-    let registered_secret = introduce(&server, &account, &mut authority, &oauth, redirect, &scopes).await?;
+    let registered_secret = identify_client(&server, &account, &mut authority, &oauth, redirect, &scopes).await?;
     let url = Url::parse(&authority.manager.get_authorization_url(&scopes).await?)?;
-    // The last one is ours, whatever the endpoint's own query holds.
+    // The endpoint's own query may also have a `state`. The one that rmcp added comes last.
     let state = url.query_pairs().filter(|(key, _)| key == "state").last().context("no state was made")?.1.into();
     let outcome = watch::Sender::new(None);
-    Ok((url, Open { state, server, account, authority, challenge, registered_secret, outcome }))
+    Ok((url, PendingLogin { state, server, account, authority, challenge, registered_secret, outcome }))
 }
 
-/// Asks without a token, by POST: many servers challenge no GET, which is all that rmcp tries.
+/// Gets the server's challenge with a POST that has no token. rmcp tries only GET, which many don't challenge.
 async fn probe(http: &reqwest::Client, server: &RemoteServer) -> Option<String> {
     let request = ClientRequest::ListToolsRequest(ListToolsRequest::default());
     let message = ClientJsonRpcMessage::request(request, RequestId::Number(0));
     let answer = http.post_message(server.url.as_str().into(), message, None, None, server.headers.clone());
-    timeout(PROBE_WITHIN, answer).await.ok()?.err()?.auth_challenge().map(Into::into)
+    timeout(PROBE_TIMEOUT, answer).await.ok()?.err()?.auth_challenge().map(Into::into)
 }
 
 fn lacking_scopes(challenges: &[String], server: &Url) -> Vec<String> {
@@ -183,11 +181,11 @@ fn lacking_scopes(challenges: &[String], server: &Url) -> Vec<String> {
     scopes.iter().flat_map(|scope| scope.split_whitespace()).map(Into::into).collect()
 }
 
-/// Says which client this is. Gives the secret of a new registration, which rmcp's own session would not hand out.
-async fn introduce(
+/// Configures or registers the OAuth client. Returns a new registration's secret, which rmcp's session would hide.
+async fn identify_client(
     server: &RemoteServer,
     account: &Account,
-    Authority { manager, metadata, .. }: &mut Authority,
+    AuthServer { manager, metadata, .. }: &mut AuthServer,
     oauth: &OAuth,
     redirect: &str,
     scopes: &[&str],
@@ -200,7 +198,7 @@ async fn introduce(
     );
     let reads_documents = metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
     let Some(id) = oauth.client_id.as_ref().or(oauth.client_metadata_url.as_ref().filter(|_| reads_documents)) else {
-        ensure!(metadata.registration_endpoint.is_some(), Unfit::NoRegistration);
+        ensure!(metadata.registration_endpoint.is_some(), SignInError::NoRegistration);
         return Ok(manager.register_client("Longleash", redirect, scopes).await?.client_secret);
     };
     let mut client = OAuthClientConfig::new(id, redirect);
@@ -209,24 +207,22 @@ async fn introduce(
     Ok(None)
 }
 
-impl Open {
+impl PendingLogin {
     async fn redeem(&self, callback: Callback) -> Result<()> {
-        let Authority { manager, metadata, store } = &self.authority;
+        let AuthServer { manager, metadata, store } = &self.authority;
         let Callback { code, iss, error, error_description, .. } = callback;
         if let Some(error) = error {
-            // rmcp checks the issuer of a code alone, and another's words are not to be shown as this one's.
+            // rmcp checks the issuer only for a code. Another party's error must not be shown as this server's.
             let promised = metadata.additional_fields.get("authorization_response_iss_parameter_supported");
             let is_its_own = if iss.is_some() { iss == metadata.issuer } else { promised != Some(&true.into()) };
             ensure!(is_its_own, "an error came back that is not from its issuer");
-            bail!(
-                "its authorization server said: {}",
-                error_description.map_or(error.clone(), |it| format!("{error}: {it}"))
-            );
+            let description = error_description.map(|it| format!(": {it}")).unwrap_or_default();
+            bail!("its authorization server said: {error}{description}");
         }
         let code = code.context("the answer holds no code")?;
         manager.exchange_code_for_token_with_issuer(&code, &self.state, iss.as_deref()).await?;
         let credentials = store.load().await?.ok_or(AuthError::AuthorizationRequired)?;
-        let grant = Grant::new(&self.server, self.challenge.clone(), self.registered_secret.clone(), credentials);
+        let grant = OAuthGrant::new(&self.server, self.challenge.clone(), self.registered_secret.clone(), credentials);
         self.account.sign_in(grant).await
     }
 }
@@ -235,8 +231,8 @@ fn refusal(server: &RemoteServer, error: &anyhow::Error) -> Refusal {
     Code::Invalid.because(format!("Can't sign in to \"{}\": {}", server.name, authority::fault(server, error)))
 }
 
-fn lapsed() -> Refusal {
-    let minutes = LIFE.as_secs() / 60;
+fn expired() -> Refusal {
+    let minutes = LOGIN_TIMEOUT.as_secs() / 60;
     Code::NotFound.because(format!("This sign-in is used, withdrawn or over {minutes} minutes old. Start it again."))
 }
 
@@ -246,30 +242,30 @@ mod tests {
 
     use super::*;
     use crate::config::{EnvValue, Home, Secrets};
-    use crate::mcp::oauth::guard::Guard;
+    use crate::mcp::oauth::guard::AddressGuard;
 
-    async fn open(state: &str) -> Open {
+    async fn pending(state: &str) -> PendingLogin {
         let (home, url) = (tempfile::tempdir().unwrap(), "http://127.0.0.1/mcp");
         let (secrets, setting) = (Secrets::of(&Home::at(home.path().into())), EnvValue::Text(url.into()));
         let server =
             RemoteServer::resolve(&secrets, "docs", &Default::default(), &setting, &mut Default::default()).await;
         let (server, account) = (server.unwrap().into(), Account::new(secrets, "docs").into());
-        let guard = Arc::new(Guard::new(&url.parse().unwrap(), false));
+        let guard = Arc::new(AddressGuard::new(&url.parse().unwrap(), false));
         let manager = AuthorizationManager::new_with_oauth_http_client(url, guard).await.unwrap();
-        let authority = Authority { manager, metadata: Default::default(), store: Default::default() };
-        let outcome = watch::Sender::new(None);
-        Open { state: state.into(), server, account, authority, challenge: None, registered_secret: None, outcome }
+        let authority = AuthServer { manager, metadata: Default::default(), store: Default::default() };
+        let (state, outcome) = (state.into(), watch::Sender::new(None));
+        PendingLogin { state, server, account, authority, challenge: None, registered_secret: None, outcome }
     }
 
     #[tokio::test]
     async fn a_state_is_taken_once_in_its_time_and_only_so_many_wait() {
         let logins = Logins::default();
-        for state in 0..=AT_ONCE {
-            logins.keep(open(&state.to_string()).await);
+        for state in 0..=MAX_ATTEMPTS {
+            logins.keep(pending(&state.to_string()).await);
         }
         assert!(logins.take("0", Instant::now()).is_none());
         assert!(logins.take("1", Instant::now()).is_some());
         assert!(logins.take("1", Instant::now()).is_none());
-        assert!(logins.take("2", Instant::now() + LIFE).is_none());
+        assert!(logins.take("2", Instant::now() + LOGIN_TIMEOUT).is_none());
     }
 }

@@ -1,4 +1,4 @@
-//! Why a remote server can't be reached, and what to do about it. Nothing here quotes a URL or a body, which may hold a key.
+//! Explaining why a remote server can't be reached. No message quotes a URL or a body, which may hold a key.
 
 use std::error::Error;
 use std::io;
@@ -18,43 +18,44 @@ pub struct Trouble {
     pub needs_sign_in: bool,
 }
 
-pub type Failure = StreamableHttpError<reqwest::Error>;
+pub type HttpError = StreamableHttpError<reqwest::Error>;
 
-/// None for what is no failure of HTTP, such as an error that the server answered with.
+/// Returns `None` if `error` is not an HTTP failure, such as a JSON-RPC error from the server.
 pub fn explain(name: &str, settings: &ServerSettings, error: &(dyn Error + 'static)) -> Option<Trouble> {
     let failure = failure(error)?;
     let log_in = format!("Run `longleash mcp login {name}`.");
     let check_url = format!("Check `url` under [mcp.{name}].");
     let fault = match (failure, status_of(failure)) {
-        (Failure::AuthRequired(_), _) => Fault::new("it needs a sign-in", log_in),
-        (Failure::InsufficientScope(lack), _) => {
+        (HttpError::AuthRequired(_), _) => Fault::new("it needs a sign-in", log_in),
+        (HttpError::InsufficientScope(lack), _) => {
             let scope = clip(lack.get_required_scope().unwrap_or_default(), 200);
             Fault::new(format!("it needs a sign-in with the scope {scope:?}"), log_in)
         }
-        (Failure::Auth(AuthError::TokenRefreshFailed(cause)), _) => {
+        (HttpError::Auth(AuthError::TokenRefreshFailed(cause)), _) => {
             Fault::new("its sign-in can't be renewed", format!("The cause: {cause}"))
         }
         (_, Some(status)) => of_status(name, settings, status),
-        (Failure::Client(error), _) => of_connection(name, error),
-        (Failure::ResponseBodyTooLarge { .. }, _) => {
+        (HttpError::Client(error), _) => of_connection(name, error),
+        (HttpError::ResponseBodyTooLarge { .. }, _) => {
             Fault::new(format!("its answer is over {} MiB", LINE_BYTES / MIB), "Ask it for less.")
         }
-        (Failure::UnexpectedContentType(_) | Failure::UnexpectedServerResponse(_) | Failure::Deserialize(_), _) => {
-            Fault::new("its answer is not MCP", format!("{check_url} It often ends in /mcp."))
-        }
+        (
+            HttpError::UnexpectedContentType(_) | HttpError::UnexpectedServerResponse(_) | HttpError::Deserialize(_),
+            _,
+        ) => Fault::new("its answer is not MCP", format!("{check_url} It often ends in /mcp.")),
         (other, _) => Fault::new(format!("the connection to it failed: {other}"), "Try again."),
     };
     Some(Trouble { fault, needs_sign_in: failure.auth_challenge().is_some() })
 }
 
-pub fn status_of(failure: &Failure) -> Option<u16> {
+pub fn status_of(failure: &HttpError) -> Option<u16> {
     match failure {
-        Failure::AuthRequired(_) => Some(401),
-        Failure::InsufficientScope(_) => Some(403),
-        Failure::HttpStatus(error) => Some(error.status),
-        Failure::Client(error) => error.status().map(Into::into),
-        // rmcp gives the other statuses only in words.
-        Failure::UnexpectedServerResponse(text) => text.strip_prefix("HTTP ")?.get(..3)?.parse().ok(),
+        HttpError::AuthRequired(_) => Some(401),
+        HttpError::InsufficientScope(_) => Some(403),
+        HttpError::HttpStatus(error) => Some(error.status),
+        HttpError::Client(error) => error.status().map(Into::into),
+        // rmcp reports the other statuses only in the error's text.
+        HttpError::UnexpectedServerResponse(text) => text.strip_prefix("HTTP ")?.get(..3)?.parse().ok(),
         _ => None,
     }
 }
@@ -110,8 +111,8 @@ fn of_connection(name: &str, error: &reqwest::Error) -> Fault {
     }
 }
 
-/// An error of the handshake doesn't give its cause as a source.
-fn failure<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Failure> {
+/// Finds the HTTP error in a chain. rmcp's handshake errors don't expose their cause through `source`.
+fn failure<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a HttpError> {
     match error.downcast_ref() {
         Some(ClientInitializeError::TransportError { error, .. }) => failure(error),
         Some(ClientInitializeError::LegacyFallbackFailed { fallback, .. }) => failure(&**fallback),

@@ -1,4 +1,4 @@
-//! Reaching a remote MCP server, with its headers or a sign-in.
+//! Connecting to a remote MCP server over HTTP, authenticated by its configured headers or by OAuth.
 
 mod client;
 mod error;
@@ -7,7 +7,7 @@ mod post;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use client::Link;
+use client::AuthenticatedClient;
 pub use error::{Trouble, explain};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
@@ -25,13 +25,14 @@ pub use crate::mcp::oauth::{Callback, Login};
 use crate::mcp::servers::endpoint::{RemoteServer, client_builder, is_local};
 use crate::process::Mask;
 
-const REDIRECTS: usize = 5;
-/// A server that answers in plain JSON holds a place until its tool ends.
-const CALLS_AT_ONCE: usize = 1024;
+const MAX_REDIRECTS: usize = 5;
+/// High, because a server that responds in plain JSON occupies one request until its tool finishes.
+const MAX_CONCURRENT_REQUESTS: usize = 1024;
 
+/// Opens connections to remote servers, and holds the HTTP clients and the sign-ins that they share.
 pub struct Dialer {
     secrets: Secrets,
-    /// By whether it is local, and plain. Made at first use, as the system's certificates cost time and memory.
+    /// Keyed by (is loopback, is plain HTTP). Built on first use, as loading the system's certificates is costly.
     clients: Mutex<HashMap<(bool, bool), reqwest::Client>>,
     accounts: Mutex<HashMap<String, Arc<Account>>>,
     pub logins: Logins,
@@ -42,7 +43,7 @@ impl Dialer {
         Self { secrets, clients: Mutex::default(), accounts: Mutex::default(), logins: Logins::default() }
     }
 
-    /// Adds the secrets and tokens that it starts with to `mask`.
+    /// Creates a transport to the server, and adds the secrets and tokens that it starts with to `mask`.
     pub async fn transport(
         &self,
         name: &str,
@@ -56,21 +57,21 @@ impl Dialer {
         account.load().await.map_err(unread)?.inspect(|grant| grant.hide(mask));
         let config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str())
             .custom_headers(server.headers.clone())
-            .max_concurrent_requests(CALLS_AT_ONCE);
-        Ok(StreamableHttpClientTransport::with_client(Link::new(http, server, account), config))
+            .max_concurrent_requests(MAX_CONCURRENT_REQUESTS);
+        Ok(StreamableHttpClientTransport::with_client(AuthenticatedClient::new(http, server, account), config))
     }
 
-    /// It doesn't wait for a keychain.
+    /// Never waits for the keychain.
     pub fn is_signed_in(&self, name: &str, settings: &ServerSettings) -> bool {
         self.account(name).is_signed_in(settings.url.as_ref())
     }
 
-    /// Rises at each sign-in and sign-out.
+    /// A counter that increases at each sign-in and sign-out.
     pub fn generation(&self, name: &str) -> u64 {
         self.accounts.lock().get(name).map_or(0, |account| account.generation())
     }
 
-    /// The browser will be sent back to `redirect`.
+    /// Starts a sign-in, after which the browser is sent back to `redirect`.
     pub async fn log_in(&self, name: &str, settings: &ServerSettings, redirect: &str) -> Result<Login, Refusal> {
         let refusal = |fault| Code::Invalid.because(format!("Can't sign in to \"{name}\": {fault}"));
         let Reach::Url(url) = settings.reach().map_err(refusal)? else {
@@ -106,9 +107,9 @@ impl Dialer {
     }
 }
 
-/// Headers and tokens are for one origin, and any other redirect would turn a POST into a GET.
+/// Follows only a 307 or 308 within the origin. Credentials must not leave it, and other redirects drop the body.
 fn within_origin(attempt: Attempt) -> Action {
     let keeps_body = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
     let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    if keeps_body && stays && attempt.previous().len() <= REDIRECTS { attempt.follow() } else { attempt.stop() }
+    if keeps_body && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
 }

@@ -1,6 +1,6 @@
-//! Posting one message to a remote server, and reading its answer.
+//! Posting one message to a remote server, and reading the response.
 //!
-//! `rmcp` has a client for this, but it reads a JSON answer into its own types, which lose what they don't know.
+//! rmcp's own client parses a JSON response into its types, which drop the fields that they don't know.
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,7 +21,7 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
 
-use super::error::Failure;
+use super::error::HttpError;
 use crate::base::limits::LINE_BYTES;
 use crate::base::text::clip;
 use crate::mcp::wire::incoming::{from_server, typed};
@@ -32,17 +32,17 @@ const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 
 pub type Events = BoxStream<'static, Result<Sse, SseError>>;
-pub type Posted = Result<StreamableHttpPostResponse, Failure>;
-/// It grows whenever a token is renewed.
+pub type PostResult = Result<StreamableHttpPostResponse, HttpError>;
+/// Shared, because each refreshed token is added to it while streams are open.
 pub type SharedMask = Arc<Mutex<Mask>>;
 
-/// `request` has the server's URL, its headers and its token.
+/// `request` must already have the server's URL, headers and token.
 pub async fn post(
     request: RequestBuilder,
     message: &ClientJsonRpcMessage,
     session: Option<&str>,
     mask: &SharedMask,
-) -> Posted {
+) -> PostResult {
     let request = session.into_iter().fold(request, |request, id| request.header(SESSION, id));
     let response = request.header(ACCEPT, format!("{EVENTS}, {JSON}")).json(message).send().await?;
     let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
@@ -50,15 +50,15 @@ pub async fn post(
     let content_type = header(CONTENT_TYPE.as_str()).unwrap_or_default().to_lowercase();
     let is_request = matches!(message, JsonRpcMessage::Request(_));
     match (status, header(WWW_AUTHENTICATE.as_str())) {
-        (StatusCode::UNAUTHORIZED, Some(challenge)) => Err(Failure::AuthRequired(AuthRequiredError::new(challenge))),
+        (StatusCode::UNAUTHORIZED, Some(challenge)) => Err(HttpError::AuthRequired(AuthRequiredError::new(challenge))),
         (StatusCode::FORBIDDEN, Some(challenge)) => {
             let scope = scope_in(&challenge);
-            Err(Failure::InsufficientScope(InsufficientScopeError::new(challenge, scope)))
+            Err(HttpError::InsufficientScope(InsufficientScopeError::new(challenge, scope)))
         }
         (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS, _) => {
             Err(refused(status, ""))
         }
-        (StatusCode::NOT_FOUND, _) if session.is_some() => Err(Failure::SessionExpired),
+        (StatusCode::NOT_FOUND, _) if session.is_some() => Err(HttpError::SessionExpired),
         (StatusCode::ACCEPTED | StatusCode::NO_CONTENT, _) => Ok(StreamableHttpPostResponse::Accepted),
         _ if !status.is_success() => {
             let body = body_of(response).await?;
@@ -80,14 +80,14 @@ pub async fn post(
             }
             let answer =
                 messages.into_iter().filter(is_answer).find_map(typed).or_else(|| json_rpc_error(&body, &mask));
-            let answer = answer.ok_or_else(|| Failure::UnexpectedServerResponse("no JSON-RPC".into()))?;
+            let answer = answer.ok_or_else(|| HttpError::UnexpectedServerResponse("no JSON-RPC".into()))?;
             Ok(StreamableHttpPostResponse::Json(answer, new_session))
         }
-        _ => Err(Failure::UnexpectedContentType(Some(content_type))),
+        _ => Err(HttpError::UnexpectedContentType(Some(content_type))),
     }
 }
 
-/// An event that holds a batch becomes one event for each of its messages.
+/// Masks and seals the messages in each event. An event with a batch becomes one event per message.
 pub fn masked_and_sealed(events: Events, mask: SharedMask) -> Events {
     let read = move |mut event: Sse| {
         let mut earlier = Vec::new();
@@ -96,7 +96,7 @@ pub fn masked_and_sealed(events: Events, mask: SharedMask) -> Events {
             earlier.extend(from_server(data.as_bytes(), &mask).map(|message| message.to_string()));
             event.data = Some(earlier.pop().unwrap_or_else(|| mask.json(&data).into_owned()));
         }
-        // Only the last has the event's id, since a stream that resumes from that id skips the whole batch.
+        // Only the last event keeps the id, because a stream that resumes from that id skips the whole batch.
         let name = event.event.clone();
         let earlier =
             earlier.into_iter().map(move |data| Sse { event: name.clone(), data: Some(data), ..Sse::default() });
@@ -111,10 +111,10 @@ fn error_in(
     body: &[u8],
     sent: &ClientJsonRpcMessage,
     mask: &Mask,
-) -> Result<ServerJsonRpcMessage, Failure> {
+) -> Result<ServerJsonRpcMessage, HttpError> {
     match (json_rpc_error(body, mask), sent) {
         (Some(error), _) => Ok(error),
-        // A server from before `server/discover` may refuse it in any way. `rmcp` then tries `initialize`.
+        // A server that predates `server/discover` may refuse it in any way. On this error, rmcp tries `initialize`.
         (None, JsonRpcMessage::Request(sent))
             if status.is_client_error() && matches!(sent.request, ClientRequest::DiscoverRequest(_)) =>
         {
@@ -125,14 +125,14 @@ fn error_in(
     }
 }
 
-/// Unlike an answer, it may lack an id.
+/// Parses `body` as a JSON-RPC error, which, unlike a result, may lack an id.
 fn json_rpc_error(body: &[u8], mask: &Mask) -> Option<ServerJsonRpcMessage> {
     let message = serde_json::from_str(&mask.json(&String::from_utf8_lossy(body))).ok();
     message.filter(|message| matches!(message, JsonRpcMessage::Error(_)))
 }
 
-fn refused(status: StatusCode, words: &str) -> Failure {
-    Failure::UnexpectedServerResponse(format!("HTTP {status}: {words}").into())
+fn refused(status: StatusCode, words: &str) -> HttpError {
+    HttpError::UnexpectedServerResponse(format!("HTTP {status}: {words}").into())
 }
 
 fn scope_in(challenge: &str) -> Option<String> {
@@ -141,15 +141,15 @@ fn scope_in(challenge: &str) -> Option<String> {
     Some(SCOPE.captures(challenge)?.iter().skip(1).flatten().next()?.as_str().into())
 }
 
-async fn body_of(response: Response) -> Result<Vec<u8>, Failure> {
+async fn body_of(response: Response) -> Result<Vec<u8>, HttpError> {
     match Limited::new(Body::from(response), LINE_BYTES).collect().await {
         Ok(body) => Ok(body.to_bytes().into()),
-        Err(error) if error.is::<LengthLimitError>() => Err(Failure::ResponseBodyTooLarge { max_size: LINE_BYTES }),
-        Err(error) => Err(Failure::Io(io::Error::other(error))),
+        Err(error) if error.is::<LengthLimitError>() => Err(HttpError::ResponseBodyTooLarge { max_size: LINE_BYTES }),
+        Err(error) => Err(HttpError::Io(io::Error::other(error))),
     }
 }
 
-/// The stream fails once more than the limit has come since its last event.
+/// Parses server-sent events, and fails if more than `LINE_BYTES` arrive without completing one.
 fn events_of(response: Response) -> Events {
     let pending = Arc::new(AtomicUsize::new(0));
     let counter = pending.clone();

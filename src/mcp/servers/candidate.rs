@@ -1,4 +1,4 @@
-//! A server as it is shown before it is added. It holds no key.
+//! The preview of a server that is about to be added. It contains no key.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,10 @@ use crate::config::Action;
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Candidate {
-    /// Follows from all that would be added, so a yes holds for nothing else.
+    /// A hash of everything that would be added, so that a confirmation applies to exactly this server.
     pub id: String,
     pub name: String,
-    /// The file that it was read from.
+    /// The file that the server was read from.
     #[schema(required)]
     pub source: Option<String>,
     #[schema(required)]
@@ -21,29 +21,29 @@ pub struct Candidate {
     pub transport: Option<Transport>,
     /// The whole command line or URL. Here and below, a key is `<secret NAME>`.
     pub target: String,
-    /// Where it runs, if not in its session's folder.
+    /// The server's working directory, if it is not the session's folder.
     #[schema(required)]
     pub cwd: Option<String>,
     pub env: Vec<(String, String)>,
     pub headers: Vec<(String, String)>,
     pub projects: Vec<String>,
     pub tools: BTreeMap<String, Action>,
-    /// The secrets that pasted keys become.
+    /// The names of the secrets in which the keys found in its settings will be stored.
     pub secrets: Vec<String>,
-    pub warnings: Vec<Warning>,
-    /// Why it can't be taken.
+    pub warnings: Vec<CandidateWarning>,
+    /// Why the server can't be added.
     #[schema(required)]
-    pub problem: Option<Problem>,
+    pub problem: Option<CandidateProblem>,
 }
 
 #[derive(Default, Serialize, ToSchema)]
 pub struct Imported {
-    /// All that were found, as they were before any was added.
+    /// Every server that was found, as it was before any was added.
     pub candidates: Vec<Candidate>,
     pub added: Vec<String>,
 }
 
-/// One whose servers can be imported.
+/// A program whose servers can be imported.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 #[schema(as = ImportSource)]
@@ -65,8 +65,7 @@ pub enum Transport {
 }
 
 #[derive(Clone, PartialEq, Serialize, ToSchema)]
-#[schema(as = CandidateWarning)]
-pub struct Warning {
+pub struct CandidateWarning {
     pub code: Concern,
     pub message: String,
 }
@@ -85,8 +84,7 @@ pub enum Concern {
 }
 
 #[derive(Clone, Serialize, ToSchema)]
-#[schema(as = CandidateProblem)]
-pub struct Problem {
+pub struct CandidateProblem {
     pub code: Obstacle,
     pub message: String,
 }
@@ -104,13 +102,13 @@ pub enum Obstacle {
 }
 
 impl Concern {
-    pub fn because(self, message: impl Into<String>) -> Warning {
-        Warning { code: self, message: message.into() }
+    pub fn because(self, message: impl Into<String>) -> CandidateWarning {
+        CandidateWarning { code: self, message: message.into() }
     }
 }
 
 impl Obstacle {
-    pub fn because(self, message: impl Into<String>) -> Problem {
-        Problem { code: self, message: message.into() }
+    pub fn because(self, message: impl Into<String>) -> CandidateProblem {
+        CandidateProblem { code: self, message: message.into() }
     }
 }

@@ -1,18 +1,18 @@
-//! What is wrong with a server, and what its user should know. No message quotes a value that could be a key.
+//! Errors and warnings about a server's settings. No message quotes a value that could be a key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::http::{HeaderName, HeaderValue};
 use url::Url;
 
-use super::candidate::{Concern, Warning};
+use super::candidate::{CandidateWarning, Concern};
 use super::key_extraction::Keys;
 use super::{key_detection, packages, values};
 use crate::base::limits::SERVER_BYTES;
 use crate::base::paths::at_home;
 use crate::config::{EnvValue, Place, Reach, ServerSettings};
 
-/// Why it could never start.
+/// The reason why the server could never start, if there is one.
 pub fn flaw(server: &ServerSettings) -> Option<String> {
     let reach = match server.reach() {
         Ok(reach) => reach,
@@ -51,7 +51,7 @@ pub fn flaw(server: &ServerSettings) -> Option<String> {
     Some(flaw.into())
 }
 
-/// With a stand-in for each secret and variable: a port takes only a digit, and the end of a host's name only a letter.
+/// Parses `url` with a placeholder for each secret and variable: a digit suits a port, and a letter a host name.
 pub fn address(url: &EnvValue) -> Option<Url> {
     let texts = ['1', 'x'].map(|gap| values::outline(url, gap)).into_iter();
     texts.filter(|text| values::is_url(text) && !text.contains(char::is_whitespace)).find_map(|text| text.parse().ok())
@@ -61,14 +61,13 @@ pub fn is_loopback(url: &Url) -> bool {
     url.host_str().is_some_and(crate::network::is_local_name)
 }
 
-/// Of a server whose `keys` have been taken out.
-pub fn warnings(server: &ServerSettings, keys: &Keys, stored: &BTreeMap<String, Place>) -> Vec<Warning> {
+/// The warnings about a server whose `keys` have already been extracted.
+pub fn warnings(server: &ServerSettings, keys: &Keys, stored: &BTreeMap<String, Place>) -> Vec<CandidateWarning> {
     let mut all = Vec::new();
     for package in packages::fetched_by(server).iter().filter(|package| !package.is_pinned()) {
         all.push(Concern::Unpinned.because(format!(
             "`{}` is not pinned, so any start may download and run new code. Name one version, as in {}.",
-            package.spec,
-            package.pinned_example()
+            package.spec, package.registry.example
         )));
     }
     if server.args.iter().any(takes_a_key) {

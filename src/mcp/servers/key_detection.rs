@@ -1,4 +1,4 @@
-//! Finding the keys in a piece of text. A wrong guess costs little: the server gets the same value from a secret.
+//! Finding keys in text. A false positive costs little, as the server still gets the same value from a secret.
 
 use std::ops::Range;
 use std::path::Path;
@@ -10,51 +10,52 @@ use super::pattern;
 use super::values::GAP;
 use crate::process::{looks_like_a_key, names_a_key};
 
-pub struct Spot<'a> {
+pub struct KeySpan<'a> {
     pub range: Range<usize>,
-    /// What the text calls it.
+    /// The key's name, if the text gives one.
     pub label: Option<&'a str>,
 }
 
-/// All of a value whose name says that it is a key, less a scheme such as `Bearer`.
-pub fn by_name<'a>(name: &str, text: &'a str) -> Option<Spot<'a>> {
+/// The whole value, without a scheme such as `Bearer`, if its name says that it is a key.
+pub fn by_name<'a>(name: &str, text: &'a str) -> Option<KeySpan<'a>> {
     let range = without_scheme(text, 0..text.len());
     let value = &text[range.clone()];
-    (is_key_name(name) && could_be_a_key(value) && !is_plain_setting(name, text)).then_some(Spot { range, label: None })
+    (is_key_name(name) && could_be_a_key(value) && !is_plain_setting(name, text))
+        .then_some(KeySpan { range, label: None })
 }
 
-/// `name` is that of the setting whose value `text` is. The spots may overlap.
-pub fn within<'a>(name: &str, text: &'a str) -> Vec<Spot<'a>> {
+/// Everything that may be a key in `text`, the value of the setting `name`. The spans may overlap.
+pub fn within<'a>(name: &str, text: &'a str) -> Vec<KeySpan<'a>> {
     let is_an_id = words(name).last().is_some_and(|last| IDENTIFIERS.contains(&last.as_str()));
-    let whole = (is_random(text) && !is_an_id).then_some(Spot { range: 0..text.len(), label: None });
-    let spots = named(text).chain(by_syntax(text)).chain(in_urls(text)).chain(by_prefix(text)).chain(whole);
-    spots.filter(|spot| could_be_a_key(&text[spot.range.clone()])).collect()
+    let whole = (is_random(text) && !is_an_id).then_some(KeySpan { range: 0..text.len(), label: None });
+    let spans = named(text).chain(by_syntax(text)).chain(in_urls(text)).chain(by_prefix(text)).chain(whole);
+    spans.filter(|span| could_be_a_key(&text[span.range.clone()])).collect()
 }
 
-/// The keys that a name, a place or a prefix gives away. A word that only looks random may be an id that a model needs.
-pub fn evident<'a>(name: &str, text: &'a str) -> impl Iterator<Item = Spot<'a>> + use<'a> {
-    let spots = named(text).chain(by_syntax(text)).chain(by_prefix(text));
-    spots.filter(|spot| could_be_a_key(&text[spot.range.clone()])).chain(by_name(name, text))
+/// Only the keys recognised by name, syntax or prefix. A random-looking word may be an id that a model needs.
+pub fn certain_keys<'a>(name: &str, text: &'a str) -> impl Iterator<Item = KeySpan<'a>> + use<'a> {
+    let spans = named(text).chain(by_syntax(text)).chain(by_prefix(text));
+    spans.filter(|span| could_be_a_key(&text[span.range.clone()])).chain(by_name(name, text))
 }
 
 pub fn holds_a_key(text: &str) -> bool {
     !within("", text).is_empty()
 }
 
-/// Of a text that is a web address.
+/// The position of the host, if `text` is an HTTP URL.
 pub fn host(text: &str) -> Option<Range<usize>> {
     static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^https?://(?:[^/?#\\]*@)?([^/?#\\\s]*)"));
     Some(HOST.captures(text)?.get(1)?.range())
 }
 
-/// The last words of names whose values look random, and are no keys.
+/// A name that ends in one of these has a value that looks random, but is not a key.
 const IDENTIFIERS: [&str; 9] = ["id", "ids", "tenant", "sha", "commit", "rev", "ref", "hash", "address"];
 
 pub fn is_key_name(name: &str) -> bool {
     const ANYWHERE: [&str; 7] = ["key", "apikey", "token", "secret", "password", "passwd", "passphrase"];
     const LAST: [&str; 10] =
         ["auth", "authorization", "bearer", "cookie", "credential", "credentials", "pass", "pat", "pwd", "sig"];
-    /// As in `TOKEN_URL`, which only tells of a key.
+    /// Endings of names that only describe a key, as in `TOKEN_URL`.
     const ABOUT: [&str; 12] =
         ["dir", "endpoint", "env", "file", "id", "limit", "name", "path", "type", "uri", "url", "var"];
     let words = words(name);
@@ -91,14 +92,14 @@ fn is_plain_setting(name: &str, value: &str) -> bool {
         && WORDS.is_match(value)
 }
 
-/// Of `API_KEY`, `--api-key` or `apiKey`.
+/// Splits a name such as `API_KEY`, `--api-key` or `apiKey` into lower-case words.
 fn words(name: &str) -> Vec<String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z]+|[A-Z]+"));
     WORD.find_iter(name).map(|word| word.as_str().to_lowercase()).collect()
 }
 
-/// `NAME=VALUE` as in a query or a connection string, `--name VALUE`, a header, and a member of a JSON object.
-fn named(text: &str) -> impl Iterator<Item = Spot<'_>> {
+/// Keys that follow their name: `NAME=VALUE`, `--name VALUE`, a header, or a member of a JSON object.
+fn named(text: &str) -> impl Iterator<Item = KeySpan<'_>> {
     static LEAD: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?:^([\w-]+):\s*|(--[\w-]+)\s+|([\w-]+)(?:=|:\s+|\\?["']\s*:\s*))(?<quote>\\?["'])?"#)
     });
@@ -114,13 +115,14 @@ fn named(text: &str) -> impl Iterator<Item = Spot<'_>> {
         };
         let start = text.len() - value.len();
         let range = start..start + length.unwrap_or(value.len());
-        (!is_plain_setting(name.as_str(), &text[range.clone()])).then_some(Spot { range, label: Some(name.as_str()) })
+        (!is_plain_setting(name.as_str(), &text[range.clone()]))
+            .then_some(KeySpan { range, label: Some(name.as_str()) })
     })
 }
 
-/// After a scheme, and in `user:password@`.
-fn by_syntax(text: &str) -> impl Iterator<Item = Spot<'_>> {
-    // A web address's host ends where a browser ends it, so that no host is hidden as a password.
+/// Keys after `Bearer` or `Basic`, and the password in `user:password@`.
+fn by_syntax(text: &str) -> impl Iterator<Item = KeySpan<'_>> {
+    // An HTTP URL's host ends where a browser would end it, so that no host is hidden as a password.
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?x) \bBearer\ +([\w.~+/=|:-]+) | \bBasic\ +([A-Za-z0-9+/]{12,}=*)
@@ -130,12 +132,13 @@ fn by_syntax(text: &str) -> impl Iterator<Item = Spot<'_>> {
     });
     KEY.captures_iter(text).filter_map(|found| {
         let is_password = ["web", "other", "go"].iter().any(|group| found.name(group).is_some());
-        Some(Spot { range: found.iter().skip(1).flatten().next()?.range(), label: is_password.then_some("password") })
+        let range = found.iter().skip(1).flatten().next()?.range();
+        Some(KeySpan { range, label: is_password.then_some("password") })
     })
 }
 
-/// A random user, path segment or parameter.
-fn in_urls(text: &str) -> impl Iterator<Item = Spot<'_>> {
+/// Any random-looking user name, path segment or query parameter of a URL.
+fn in_urls(text: &str) -> impl Iterator<Item = KeySpan<'_>> {
     static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://(?:([^\s/:@]+)[^\s/@]*@)?[^\s/?]*([^\s"']*)"#));
     static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[/?&#](?:[\w.-]+=\b)?([^/?&#]+)"));
     let ranges = URL.captures_iter(text).flat_map(|url| {
@@ -145,17 +148,18 @@ fn in_urls(text: &str) -> impl Iterator<Item = Spot<'_>> {
         });
         url.get(1).map(|user| user.range()).into_iter().chain(pieces)
     });
-    ranges.filter(|range| is_random(&text[range.clone()])).map(|range| Spot { range, label: None })
+    ranges.filter(|range| is_random(&text[range.clone()])).map(|range| KeySpan { range, label: None })
 }
 
-fn by_prefix(text: &str) -> impl Iterator<Item = Spot<'_>> {
+fn by_prefix(text: &str) -> impl Iterator<Item = KeySpan<'_>> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+"));
-    // `sk-learn-server` is a name.
+    // Requiring a digit or a capital rules out names such as `sk-learn-server`.
     let is_key = |word: &str| looks_like_a_key(word) && word.contains(|c: char| c.is_numeric() || c.is_uppercase());
-    WORD.find_iter(text).filter(move |word| is_key(word.as_str())).map(|word| Spot { range: word.range(), label: None })
+    let keys = WORD.find_iter(text).filter(move |word| is_key(word.as_str()));
+    keys.map(|word| KeySpan { range: word.range(), label: None })
 }
 
-/// A UUID, or a word with a long run in which digits and letters of either case keep changing places.
+/// Whether `text` is a UUID, or has a long run that keeps switching between digits, lower case and upper case.
 fn is_random(text: &str) -> bool {
     let is_mixed = |run: &str| {
         let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
@@ -172,7 +176,7 @@ fn without_scheme(text: &str, range: Range<usize>) -> Range<usize> {
     range.start + SCHEME.find(&text[range.clone()]).map_or(0, |scheme| scheme.end())..range.end
 }
 
-/// Not a switch, a file that holds the key, a variable, or the blank in a README's example.
+/// Rules out a boolean, the path of a key file, a variable, and a placeholder from a README.
 fn could_be_a_key(value: &str) -> bool {
     static OTHER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

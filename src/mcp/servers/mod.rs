@@ -1,4 +1,6 @@
-//! Changing the list of MCP servers. A server is first offered, which changes nothing, and then added as it was shown.
+//! The list of MCP servers: adding, importing and removing them, and resolving their settings.
+//!
+//! A server is first previewed as an offer, which changes nothing, and then added exactly as it was shown.
 
 mod candidate;
 mod checks;
@@ -15,8 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use candidate::Problem;
-pub use candidate::{Candidate, Imported, Obstacle, Program, Transport, Warning};
+pub use candidate::{Candidate, Imported, Obstacle, Program, Transport};
+use candidate::{CandidateProblem, CandidateWarning};
 pub use key_detection::holds_a_key;
 use key_extraction::Keys;
 use regex::Regex;
@@ -27,7 +29,7 @@ use crate::base::refusal::Code;
 use crate::base::text::fingerprint;
 use crate::config::{self, Config, EnvValue, Secrets, ServerName, ServerSettings, Settings};
 
-/// The list as it is now. Each method may wait for a disk or for the keychain.
+/// A snapshot of the list of servers. Each method may block on the disk or the keychain.
 pub struct Catalog {
     file: PathBuf,
     settings: Arc<Settings>,
@@ -38,21 +40,21 @@ pub struct Catalog {
 #[derive(Default)]
 struct Draft {
     name: String,
-    origin: Option<Origin>,
+    origin: Option<SourceFile>,
     server: ServerSettings,
-    warnings: Vec<Warning>,
-    problem: Option<Problem>,
+    warnings: Vec<CandidateWarning>,
+    problem: Option<CandidateProblem>,
 }
 
 #[derive(Clone)]
-struct Origin {
+struct SourceFile {
     program: Program,
     file: PathBuf,
-    /// The file is a project's, so anybody may have written it.
-    is_foreign: bool,
+    /// The file belongs to a project, so anybody may have written it.
+    is_untrusted: bool,
 }
 
-pub struct Offer {
+pub struct ServerOffer {
     pub shown: Candidate,
     server: ServerSettings,
     keys: Keys,
@@ -63,27 +65,30 @@ impl Catalog {
         Self { file: config.path().into(), settings: config.current(), secrets }
     }
 
-    /// A server that the user typed. What is wrong with it is a [`crate::base::refusal::Refusal`].
-    pub fn offer(&self, name: &ServerName, server: ServerSettings) -> Result<Offer> {
+    /// Previews a server that the user typed. An invalid one fails with a [`crate::base::refusal::Refusal`].
+    pub fn offer(&self, name: &ServerName, server: ServerSettings) -> Result<ServerOffer> {
         if let Some(flaw) = checks::flaw(&server) {
             bail!(Code::Invalid.because(flaw));
         }
         if self.settings.mcp.contains_key(name) {
-            bail!(Code::Conflict.because(format!(
-                "There is already an MCP server {:?}. Pick another name, or remove that one first.",
-                name.0
-            )));
+            let fix = "Pick another name, or remove that one first.";
+            bail!(Code::Conflict.because(format!("There is already an MCP server {:?}. {fix}", name.0)));
         }
         self.review(Draft { name: name.0.clone(), server, ..Draft::default() })
     }
 
-    /// What other programs list for this user, and for `project`. `own_url` is the running daemon's.
-    pub fn import(&self, from: Option<Program>, project: Option<&Path>, own_url: Option<&str>) -> Result<Vec<Offer>> {
+    /// Previews the servers that other programs list for the user and `project`. `own_url` is the daemon's URL.
+    pub fn import(
+        &self,
+        from: Option<Program>,
+        project: Option<&Path>,
+        own_url: Option<&str>,
+    ) -> Result<Vec<ServerOffer>> {
         import::drafts(self, from, project, own_url)?.into_iter().map(|draft| self.review(draft)).collect()
     }
 
-    /// Adds those that are wanted and can be taken. One that fails gets its problem, and stops no other.
-    pub fn take(&self, offers: Vec<Offer>, is_wanted: impl Fn(&Candidate) -> bool) -> Imported {
+    /// Adds the wanted offers that have no problem. A failure is recorded in its candidate, and the rest go on.
+    pub fn take(&self, offers: Vec<ServerOffer>, is_wanted: impl Fn(&Candidate) -> bool) -> Imported {
         let mut imported = Imported::default();
         for mut offer in offers {
             if offer.shown.problem.is_none() && is_wanted(&offer.shown) {
@@ -97,8 +102,8 @@ impl Catalog {
         imported
     }
 
-    /// A failure leaves neither the server nor its secrets.
-    pub fn add(&self, offer: &Offer) -> Result<()> {
+    /// Stores the server and its secrets. After a failure, neither is left behind.
+    pub fn add(&self, offer: &ServerOffer) -> Result<()> {
         let name: ServerName = offer.shown.name.parse().map_err(anyhow::Error::msg)?;
         let mut made = Vec::new();
         let stored = offer.keys.iter().try_for_each(|(secret, key)| {
@@ -112,13 +117,11 @@ impl Catalog {
         added.inspect_err(|_| made.iter().for_each(|secret| _ = self.secrets.remove(secret)))
     }
 
-    /// With its sign-in. Its other secrets may be the only copies of their keys, so they stay, and this gives their names.
+    /// Removes a server and its sign-in. Returns its other secrets, which stay as they may be a key's only copy.
     pub fn remove(&self, name: &ServerName) -> Result<BTreeSet<String>> {
         let Some(server) = self.settings.mcp.get(name) else {
-            bail!(
-                Code::NotFound
-                    .because(format!("There is no MCP server {:?}. `longleash mcp list` lists them.", name.0))
-            );
+            let message = format!("There is no MCP server {:?}. `longleash mcp list` lists them.", name.0);
+            bail!(Code::NotFound.because(message));
         };
         let (stored, sign_in) = (self.secrets.list()?, Secrets::sign_in_to(&name.0));
         config::remove_mcp_server(&self.file, name)?;
@@ -129,9 +132,9 @@ impl Catalog {
         Ok(values::secrets_of(server).filter(|secret| stored.contains_key(*secret)).cloned().collect())
     }
 
-    fn review(&self, Draft { name, origin, mut server, mut warnings, problem }: Draft) -> Result<Offer> {
-        let is_foreign = origin.as_ref().is_some_and(|origin| origin.is_foreign);
-        let mut keys = key_extraction::take_out(&name, &mut server, is_foreign, &self.secrets)?;
+    fn review(&self, Draft { name, origin, mut server, mut warnings, problem }: Draft) -> Result<ServerOffer> {
+        let is_untrusted = origin.as_ref().is_some_and(|origin| origin.is_untrusted);
+        let mut keys = key_extraction::extract(&name, &mut server, is_untrusted, &self.secrets)?;
         match problem {
             None => warnings.splice(..0, checks::warnings(&server, &keys, &self.secrets.list()?)).for_each(drop),
             Some(_) => (keys, warnings) = Default::default(),
@@ -155,11 +158,11 @@ impl Catalog {
             warnings,
             problem,
         };
-        Ok(Offer { shown, server, keys })
+        Ok(ServerOffer { shown, server, keys })
     }
 }
 
-/// `server` with the URL or the command that `words` are. Any `NAME=VALUE` before a command is one of its variables.
+/// Sets the URL or the command of `server` from `words`. A leading `NAME=VALUE` becomes a variable.
 pub fn reached_by(mut words: Vec<String>, mut server: ServerSettings) -> ServerSettings {
     let assignments = values::take_assignments(&mut words).into_iter();
     server.env.extend(assignments.map(|(name, value)| (name, EnvValue::Text(value))));

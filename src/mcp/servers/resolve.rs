@@ -1,4 +1,4 @@
-//! The text of a server's setting, and the keys in it that nobody else may be shown.
+//! Resolving a server's setting to its text, and masking the keys in it.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -10,7 +10,7 @@ use crate::process::Mask;
 
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// Gives the text that `value` stands for, and adds its keys to `mask`. `name` is that of the setting.
+/// Returns the text that `value` stands for, and adds its keys to `mask`. `name` is the setting's name.
 pub async fn reveal(secrets: &Secrets, name: &str, value: &EnvValue, mask: &mut Mask) -> Result<String, Fault> {
     let mut whole = String::new();
     for part in values::parts(value) {
@@ -28,10 +28,10 @@ pub async fn reveal(secrets: &Secrets, name: &str, value: &EnvValue, mask: &mut 
 
 /// Adds to `mask` the keys in the value of the variable, header or option `name`.
 pub fn hide_keys_in(name: &str, text: &str, mask: &mut Mask) {
-    key_detection::evident(name, text).for_each(|spot| hide(&text[spot.range], mask));
+    key_detection::certain_keys(name, text).for_each(|span| hide(&text[span.range], mask));
 }
 
-/// A result often quotes a URL, or holds JSON as text, and a key is spelled differently in those.
+/// Also masks the key's JSON and URL encodings, because results often quote JSON or a URL.
 fn hide(key: &str, mask: &mut Mask) {
     let in_json = json_spelling(key);
     let in_url = utf8_percent_encode(key, RESERVED_IN_URLS).to_string();

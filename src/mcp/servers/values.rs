@@ -1,8 +1,8 @@
-//! Taking a setting's value apart, and putting it together.
+//! Splitting and joining settings' values, which mix text, secrets and variables.
 
 use crate::config::{EnvValue, ServerSettings};
 
-/// Stands for a secret or a variable in the text around it. No value may hold one itself.
+/// The placeholder for a secret or a variable within text. A valid value never contains it.
 pub const GAP: char = '\0';
 
 pub fn parts(value: &EnvValue) -> Vec<&EnvValue> {
@@ -12,7 +12,7 @@ pub fn parts(value: &EnvValue) -> Vec<&EnvValue> {
     }
 }
 
-/// In the plainest form that says the same.
+/// Joins `parts` into the simplest equivalent value.
 pub fn joined(parts: impl IntoIterator<Item = EnvValue>) -> EnvValue {
     let mut all = Vec::new();
     for part in parts {
@@ -25,7 +25,7 @@ pub fn joined(parts: impl IntoIterator<Item = EnvValue>) -> EnvValue {
     if all.len() > 1 { EnvValue::Joined(all) } else { all.pop().unwrap_or(EnvValue::Text(String::new())) }
 }
 
-/// Its text, with `gap` for each secret and variable.
+/// The text of `value`, with `gap` in place of each secret and variable.
 pub fn outline(value: &EnvValue, gap: char) -> String {
     let text = |part: &EnvValue| if let EnvValue::Text(text) = part { text.clone() } else { gap.into() };
     parts(value).into_iter().map(text).collect()

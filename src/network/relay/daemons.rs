@@ -1,4 +1,4 @@
-//! The daemons that have dialled in, each under the name that its key gives it.
+//! The daemons connected to the relay, each under the name derived from its public key.
 
 use std::collections::HashMap;
 use std::future::poll_fn;
@@ -19,55 +19,55 @@ use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 use tokio_util::sync::CancellationToken;
 
 use super::hello::Hello;
-use super::ip_limit::Tally;
+use super::ip_limit::IpLimit;
 use super::protocol::{self, HEARTBEAT, PROOF_BYTES, STREAMS, answer};
 
-/// Well under the daemon's own limit on connections with no token, so that one stranger can't push out the phone's.
-const STREAMS_FROM_ONE: usize = 32;
+/// Far below the daemon's limit on unauthenticated connections, so that one attacker can't evict the phone's.
+const STREAMS_PER_IP: usize = 32;
 
-pub struct Daemons {
+pub struct DaemonRegistry {
     domain: String,
     invitation: Option<String>,
     tls: TlsAcceptor,
-    registered: Mutex<HashMap<String, Arc<Daemon>>>,
+    registered: Mutex<HashMap<String, Arc<Registration>>>,
 }
 
-struct Daemon {
+struct Registration {
     opens: mpsc::Sender<oneshot::Sender<yamux::Stream>>,
     streams: Arc<Semaphore>,
-    phones: Arc<Tally>,
+    phones: Arc<IpLimit>,
     replaced: CancellationToken,
 }
 
-impl Daemons {
+impl DaemonRegistry {
     pub fn new(domain: String, invitation: Option<String>) -> Result<Self> {
         Ok(Self { domain, invitation, tls: protocol::relay_tls()?.into(), registered: Mutex::default() })
     }
 
-    /// A stream to the daemon of that name, and what counts it against the limits.
+    /// Opens a stream to the named daemon. The permits returned with it count against the limits until dropped.
     pub async fn open(&self, name: &str, from: IpAddr) -> Option<(Compat<yamux::Stream>, impl Sized + use<>)> {
         let daemon = self.registered.lock().get(name)?.clone();
-        let counted = (daemon.phones.count(from)?, daemon.streams.clone().try_acquire_owned().ok()?);
+        let counted = (daemon.phones.acquire(from)?, daemon.streams.clone().try_acquire_owned().ok()?);
         let (reply, opened) = oneshot::channel();
         daemon.opens.send(reply).await.ok()?;
         Some((opened.await.ok()?.compat(), counted))
     }
 
-    /// Ends when the daemon is gone, or has dialled in again.
+    /// Registers a daemon, and serves it until it disconnects or registers again.
     pub async fn serve(&self, socket: TcpStream, hello: Hello, deadline: Instant) -> Result<()> {
         let (read, write) = socket.into_split();
         let socket = tokio::io::join(Cursor::new(hello.bytes).chain(read), write);
         let mut tls = timeout_at(deadline, Box::pin(self.admit(socket, &hello.name))).await??;
         let (opens, wanted) = mpsc::channel(STREAMS);
-        let (streams, phones) = (Semaphore::new(STREAMS).into(), Tally::new(STREAMS_FROM_ONE));
-        let daemon = Arc::new(Daemon { opens, streams, phones, replaced: CancellationToken::new() });
-        // After a sleep, the older one is half open.
+        let (streams, phones) = (Semaphore::new(STREAMS).into(), IpLimit::new(STREAMS_PER_IP));
+        let daemon = Arc::new(Registration { opens, streams, phones, replaced: CancellationToken::new() });
+        // After the daemon's computer has slept, its older connection is still half open.
         if let Some(older) = self.registered.lock().insert(hello.name.clone(), daemon.clone()) {
             older.replaced.cancel();
         }
         let carrying = async {
-            say(&mut tls, answer::REGISTERED).await?;
-            carry(tls, wanted).await
+            send_byte(&mut tls, answer::REGISTERED).await?;
+            serve_streams(tls, wanted).await
         };
         let ended = daemon.replaced.run_until_cancelled(carrying).await;
         let mut registered = self.registered.lock();
@@ -95,17 +95,17 @@ impl Daemons {
         } else {
             return Ok(tls);
         };
-        say(&mut tls, refusal).await?;
+        send_byte(&mut tls, refusal).await?;
         anyhow::bail!("refused")
     }
 }
 
-async fn say(stream: &mut (impl AsyncWrite + Unpin), byte: u8) -> std::io::Result<()> {
+async fn send_byte(stream: &mut (impl AsyncWrite + Unpin), byte: u8) -> std::io::Result<()> {
     stream.write_u8(byte).await?;
     stream.flush().await
 }
 
-async fn carry(
+async fn serve_streams(
     tls: impl AsyncRead + AsyncWrite + Unpin,
     mut wanted: mpsc::Receiver<oneshot::Sender<yamux::Stream>>,
 ) -> Result<()> {
@@ -129,7 +129,7 @@ async fn carry(
         loop {
             let echo = async {
                 let beat = stream.read_u8().await?;
-                say(&mut stream, beat).await
+                send_byte(&mut stream, beat).await
             };
             timeout(HEARTBEAT * 3, echo).await??;
         }

@@ -1,4 +1,4 @@
-//! Any bytes at the start of a connection.
+//! The fuzz target for the first bytes of a connection.
 
 use std::io;
 
@@ -18,7 +18,7 @@ pub fn relay_handshake(data: &[u8]) {
             reading.now_or_never().expect("all bytes are there")
         };
         let (whole, in_pieces) = (read(usize::MAX), read(data.len() % 61 + 1));
-        // Read whole, what follows a hello may spoil it. It can't change where it goes.
+        // Trailing bytes may make a single large read fail, but must never change where the connection is routed.
         if let Some(((from, hello), (same_from, same))) = whole.zip(in_pieces) {
             assert_eq!((from, &hello.name, hello.is_daemon), (same_from, &same.name, same.is_daemon));
             assert!(hello.bytes.starts_with(&same.bytes) || same.bytes.starts_with(&hello.bytes));

@@ -1,4 +1,4 @@
-//! The start of a connection: who it is from, and for which name.
+//! Reading the start of a connection: the optional PROXY header, and the TLS ClientHello.
 
 use std::io;
 use std::net::IpAddr;
@@ -10,16 +10,16 @@ use tokio_rustls::rustls::server::Acceptor;
 use super::protocol::ALPN;
 
 const HELLO_BYTES: u64 = 16 << 10;
-/// Of a PROXY header: its fixed start, which ends with the length of the rest; and the most that the rest may be.
+/// The size of a PROXY header's fixed part, which ends with the length of the rest.
 const PROXY_START: usize = 16;
 const PROXY_REST: usize = 1024;
 
 #[derive(Debug, PartialEq)]
 pub struct Hello {
-    /// In lower case.
+    /// The server name (SNI), in lower case.
     pub name: String,
     pub is_daemon: bool,
-    /// All that was read, to be passed on.
+    /// Every byte that was read, to be forwarded.
     pub bytes: Vec<u8>,
 }
 
@@ -44,7 +44,7 @@ pub async fn read(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<Hello> {
     }
 }
 
-/// None for the balancer's own health check.
+/// The client's address from a PROXY header, or `None` for the load balancer's own health check.
 pub async fn proxied_from(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<IpAddr>> {
     let mut header = vec![0; PROXY_START];
     socket.read_exact(&mut header).await?;

@@ -1,4 +1,5 @@
-//! `longleash relay`: forwards TLS by its SNI to the daemons that dialled in. It stores nothing, and can read nothing.
+//! The relay server, `longleash relay`. It routes TLS connections by SNI to the daemons that have registered with it.
+//! It stores nothing, and can't decrypt what it forwards. Its client is in `tunnel/relay_client`.
 
 mod daemons;
 #[cfg(any(test, fuzzing))]
@@ -15,9 +16,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::serve::Listener;
-use daemons::Daemons;
+use daemons::DaemonRegistry;
 use hello::Hello;
-use ip_limit::Tally;
+use ip_limit::IpLimit;
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, copy};
 use tokio::net::{TcpListener, TcpStream};
@@ -29,43 +30,43 @@ use crate::base::daemon_log::log;
 use crate::config::RelayDomain;
 use crate::platform;
 
-/// For a hello, and for a daemon's whole handshake.
-const HANDSHAKE: Duration = Duration::from_secs(5);
-/// Whoever poses as the relay can guess at the invitation at leisure.
+/// The time allowed for a ClientHello, or for a daemon's whole handshake.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The minimum length. An impostor relay that receives a proof can guess the invitation offline.
 const INVITATION_CHARS: usize = 16;
-/// Before a phone's place at a daemon is used again. Yamux ends the tunnel if streams are opened faster than it forgets them.
-const PLACE_RESTS: Duration = Duration::from_millis(250);
-/// For all that is no connection.
+/// Delays the reuse of a stream's slot. Yamux closes the tunnel if streams open faster than it cleans them up.
+const STREAM_REUSE_DELAY: Duration = Duration::from_millis(250);
+/// File descriptors reserved for everything other than connections.
 const SPARE_FILES: u64 = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Each daemon is NAME.DOMAIN, so *.DOMAIN must lead here
+    /// The relay's domain. Each daemon is served at NAME.DOMAIN, so *.DOMAIN must resolve to this server
     #[arg(long)]
     domain: RelayDomain,
     /// The address to listen on [default: port 443 of every address]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
-    /// Take only daemons that know the secret in this file
+    /// Accept only daemons that know the secret in this file
     #[arg(long, value_name = "FILE")]
     invitation_file: Option<PathBuf>,
-    /// Each connection begins with a PROXY v2 header, from a balancer that alone can reach this address
+    /// Expect a PROXY v2 header on each connection. Only your load balancer must be able to reach the relay
     #[arg(long)]
     proxy_protocol: bool,
-    /// Connections at once, daemons' and phones'
+    /// The most connections at once, counting both daemons and phones
     #[arg(long, value_name = "N", default_value = "10000")]
     max_connections: NonZeroU32,
-    /// Connections at once from one address
+    /// The most connections at once from one IP address
     #[arg(long, value_name = "N", default_value = "256")]
     max_per_address: NonZeroU32,
-    /// Before a phone's connection that carries nothing is closed
+    /// Close a phone's connection after this many seconds without traffic
     #[arg(long, value_name = "N", default_value = "300")]
     idle_seconds: NonZeroU16,
 }
 
 struct Relay {
-    daemons: Daemons,
-    addresses: Arc<Tally>,
+    daemons: DaemonRegistry,
+    addresses: Arc<IpLimit>,
     is_proxied: bool,
     idle: Duration,
 }
@@ -83,16 +84,14 @@ pub async fn run(args: Args) -> Result<()> {
     let everywhere = [(Ipv6Addr::UNSPECIFIED, 443).into(), (Ipv4Addr::UNSPECIFIED, 443).into()];
     let addresses = args.listen.as_ref().map_or(&everywhere[..], std::slice::from_ref);
     let mut socket = TcpListener::bind(addresses).await.with_context(|| {
-        format!(
-            "Can't listen on {}. Pick another with --listen; a port below 1024 needs the right to bind it",
-            addresses[0]
-        )
+        let address = addresses[0];
+        format!("Can't listen on {address}. Pick another with --listen; a port below 1024 needs the right to bind it")
     })?;
     log(format_args!("The relay for *.{domain} listens on {}.", socket.local_addr()?));
 
     let relay = Arc::new(Relay {
-        daemons: Daemons::new(domain, invitation)?,
-        addresses: Tally::new(args.max_per_address.get() as usize),
+        daemons: DaemonRegistry::new(domain, invitation)?,
+        addresses: IpLimit::new(args.max_per_address.get() as usize),
         is_proxied: args.proxy_protocol,
         idle: Duration::from_secs(args.idle_seconds.get().into()),
     });
@@ -102,7 +101,7 @@ pub async fn run(args: Args) -> Result<()> {
             let (socket, from) = Listener::accept(&mut socket).await;
             if let Ok(place) = room.clone().try_acquire_owned() {
                 let relay = relay.clone();
-                // A failure is the peer's to report: anyone could fill a log here.
+                // Errors are not logged, or anyone on the internet could fill the log.
                 tokio::spawn(async move { drop((relay.serve(socket, from.ip()).await, place)) });
             }
         }
@@ -127,12 +126,12 @@ fn read_invitation(file: &Path) -> Result<String> {
 
 impl Relay {
     async fn serve(&self, mut socket: TcpStream, mut from: IpAddr) -> Result<()> {
-        let deadline = Instant::now() + HANDSHAKE;
+        let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
         socket.set_nodelay(true)?;
         if self.is_proxied {
             from = timeout_at(deadline, hello::proxied_from(&mut socket)).await??.unwrap_or(from);
         }
-        let _counted = self.addresses.count(from).context("too many from one address")?;
+        let _counted = self.addresses.acquire(from).context("too many from one address")?;
         let hello = timeout_at(deadline, Box::pin(hello::read(&mut socket))).await??;
         match hello.is_daemon {
             true => Box::pin(self.daemons.serve(socket, hello, deadline)).await,
@@ -141,7 +140,7 @@ impl Relay {
     }
 
     async fn forward(&self, mut phone: TcpStream, hello: Hello, from: IpAddr) -> Result<()> {
-        let opened = tokio::time::timeout(HANDSHAKE, self.daemons.open(&hello.name, from)).await?;
+        let opened = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.daemons.open(&hello.name, from)).await?;
         let (daemon, _place) = opened.context("no such daemon, or no room")?;
         let last = Mutex::new(Instant::now());
         let stamp = |_: &[u8]| *last.lock() = Instant::now();
@@ -152,7 +151,7 @@ impl Relay {
             to_daemon.shutdown().await?;
             std::future::pending::<std::io::Result<()>>().await
         };
-        // The daemon's end is the end, or a stranger whom it has put out would keep the place.
+        // When the daemon closes its side, both are closed. Otherwise a rejected client could keep its slot.
         let down = async move { copy(&mut from_daemon, &mut InspectWriter::new(to_phone, stamp)).await };
         let idle = async {
             let deadline = || *last.lock() + self.idle;
@@ -167,7 +166,7 @@ impl Relay {
             () = idle => {}
         }
         drop(phone);
-        sleep(PLACE_RESTS).await;
+        sleep(STREAM_REUSE_DELAY).await;
         Ok(())
     }
 }

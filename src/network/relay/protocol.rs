@@ -1,4 +1,4 @@
-//! What a daemon and a relay say to each other. `docs/relay.md` states it.
+//! The protocol between a daemon and a relay, as specified in `docs/relay.md`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,10 +19,10 @@ use tokio_rustls::rustls::{
 };
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 
-/// Marks a daemon's connection, whose SNI is its own name so that a balancer sends it where its phones go.
+/// Marks a daemon's connection. Its SNI is its own name, so a load balancer routes it like its phones.
 pub const ALPN: &[u8] = b"longleash-relay/1";
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
-/// Phones' connections to one daemon.
+/// The most connections from phones to one daemon.
 pub const STREAMS: usize = 128;
 pub const PROOF_BYTES: usize = 32;
 const NAME_CHARS: usize = 26;
@@ -34,12 +34,12 @@ pub mod answer {
     pub const WRONG_INVITATION: u8 = 2;
 }
 
-/// 130 bits of its key's hash, so that nobody else can have it.
+/// A daemon's name: 130 bits of its public key's hash, so nobody else can claim it.
 pub fn name_of(subject_public_key_info: &[u8]) -> String {
     data_encoding::BASE32.encode(&Sha256::digest(subject_public_key_info))[..NAME_CHARS].to_ascii_lowercase()
 }
 
-/// Holds for this connection alone, so a false relay that is shown it can't use it.
+/// Proves knowledge of the invitation. It is bound to this TLS session, so an impostor relay can't replay it.
 pub fn proof<Side>(tls: &ConnectionCommon<Side>, invitation: &str) -> Result<hmac::Tag, Error> {
     let binding = tls.export_keying_material([0; PROOF_BYTES], b"EXPORTER-longleash-relay", None)?;
     Ok(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, invitation.trim().as_bytes()), &binding))
@@ -49,18 +49,18 @@ pub fn multiplexed<T: AsyncRead + AsyncWrite + Unpin>(
     tls: T,
     mode: yamux::Mode,
 ) -> yamux::Connection<Compat<BufWriter<T>>> {
-    // Going past yamux's own limit ends the connection, so it has room to spare. A daemon that was held up meets all that
-    // came meanwhile at once. The relay stays below the 256 unanswered streams at which opening one would block.
+    // Exceeding yamux's limit closes the connection, so both sides have headroom. A daemon that stalled receives its
+    // whole backlog at once. The relay stays below 256 unacknowledged streams, where opening one would block.
     let streams = if mode == yamux::Mode::Client { STREAMS * 32 } else { STREAMS * 2 - 1 };
     let mut config = yamux::Config::default();
     config
         .set_max_num_streams(streams)
         .set_max_connection_receive_window(Some(streams * yamux::DEFAULT_CREDIT as usize));
-    // A frame's header and a small body then share a packet.
+    // Buffering puts a frame's header and a small body in one packet.
     yamux::Connection::new(BufWriter::with_capacity(2048, tls).compat(), config, mode)
 }
 
-/// With a key that lasts as long as the process, by which a daemon tells one relay from another.
+/// The relay's TLS settings. Each process has a new key, by which a daemon tells one relay from another.
 pub fn relay_tls() -> Result<Arc<ServerConfig>> {
     let (chain, key) = self_signed(&KeyPair::generate()?)?;
     let mut config = ServerConfig::builder_with_provider(crypto::aws_lc_rs::default_provider().into())
@@ -86,7 +86,7 @@ fn self_signed(key: &KeyPair) -> Result<(Vec<CertificateDer<'static>>, PrivateKe
     Ok((vec![CertificateParams::default().self_signed(key)?.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into())))
 }
 
-/// Takes any certificate whose key the peer proves. A daemon's key is its name, and a relay is trusted with nothing.
+/// Accepts any certificate whose key the peer holds. A daemon's key is its identity, and a relay needs no trust.
 #[derive(Debug)]
 struct AnyKey(WebPkiSupportedAlgorithms);
 
@@ -96,7 +96,7 @@ impl AnyKey {
     }
 }
 
-/// The two traits ask the same of a signature.
+/// The methods that the client's and the server's verifier traits have in common.
 macro_rules! check_signatures {
     () => {
         fn verify_tls12_signature(

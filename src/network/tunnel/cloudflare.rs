@@ -1,15 +1,15 @@
 //! `cloudflared`: a quick tunnel, or one that the user has made and named.
 
-use super::program::{Program, urls};
-use super::{Opened, Plan};
+use super::TunnelConfig;
+use super::program::{TunnelProgram, urls};
 use crate::base::refusal::Fault;
 use crate::config::PublicUrl;
 
 const INSTALL: &str = "Run `brew install cloudflared`, or get it from https://pkg.cloudflare.com.";
 
-pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Opened, Fault> {
+pub async fn open(program: &mut TunnelProgram, plan: &TunnelConfig, target: &str) -> Result<PublicUrl, Fault> {
     program.find("cloudflared", INSTALL).await?;
-    // A config.yml of the user's would put its own routes in place of ours.
+    // The user's own config.yml would override the route given here.
     let common = ["tunnel", "--config", "/dev/null", "--no-autoupdate", "--grace-period", "1s"];
     // Many networks block the UDP that QUIC needs. A quick tunnel then never falls back on HTTP/2, and a named one
     // does so only after several failed tries.
@@ -21,12 +21,12 @@ pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Op
     program.start(&[&common[..], &rest].concat()).await?;
     let mut url = plan.named.as_ref().map(|(_, url)| url.clone());
     while let Some(line) = program.next_line().await {
-        // Its errors name the service that hands the addresses out.
+        // Error messages mention the API's host, which is not the tunnel's address.
         let is_quick =
             |url: &PublicUrl| url.host.ends_with(".trycloudflare.com") && url.host != "api.trycloudflare.com";
         url = url.or_else(|| urls(&line).filter_map(|url| url.parse().ok()).find(is_quick));
         if let Some(url) = url.take_if(|_| line.contains("Registered tunnel connection")) {
-            return Ok(Opened { url, has_program: true });
+            return Ok(url);
         }
         let Some((name, url)) = &plan.named else { continue };
         if line.contains("origin cert") {
@@ -43,7 +43,7 @@ pub async fn open(program: &mut Program, plan: &Plan, target: &str) -> Result<Op
     Err(program.fault("ended with no address"))
 }
 
-/// Cloudflare drops a quick tunnel that was away for long, and the program then retries for ever.
+/// Whether Cloudflare has dropped a quick tunnel that was long offline. `cloudflared` would retry it for ever.
 pub fn is_lost(line: &str) -> bool {
     line.contains("Tunnel not found")
 }

@@ -1,4 +1,4 @@
-//! Keeping up a tunnel by the user's own `tailscale` or `cloudflared`, or to a relay.
+//! Keeping a tunnel running, through the user's `tailscale` or `cloudflared`, or to a relay.
 
 mod cloudflare;
 mod program;
@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use program::Program;
-use relay_client::{CertificateState, Relayed};
+use program::TunnelProgram;
+use relay_client::{CertificateState, RelayClient};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinHandle;
@@ -26,18 +26,18 @@ use crate::base::refusal::Fault;
 use crate::config::{PublicUrl, RelaySettings, TunnelKind};
 use crate::process::Launcher;
 
-const UP_WITHIN: Duration = Duration::from_secs(45);
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// Dialling costs far less than starting a program.
-const LONGEST_RELAY_PAUSE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(45);
+const MIN_BACKOFF: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// Shorter, because reconnecting costs far less than restarting a program.
+const MAX_RELAY_BACKOFF: Duration = Duration::from_secs(10);
 
 #[derive(Clone, PartialEq)]
-pub struct Plan {
+pub struct TunnelConfig {
     pub kind: TunnelKind,
-    /// Tailscale's.
+    /// The HTTPS port, for Tailscale only.
     pub port: u16,
-    /// A Cloudflare tunnel of the user's own, and the address that they gave it.
+    /// The name and the URL of a Cloudflare tunnel that the user created.
     pub named: Option<(String, PublicUrl)>,
     pub relay: Option<RelaySettings>,
 }
@@ -45,20 +45,20 @@ pub struct Plan {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct TunnelState {
     pub kind: TunnelKind,
-    /// Null while it is down.
+    /// Null while the tunnel is down.
     #[schema(required)]
     pub url: Option<String>,
-    /// Why it is down, and what to do. Null while it first starts.
+    /// Why the tunnel is down, and what to do. Null while it is up, or first starting.
     #[schema(required)]
     pub problem: Option<String>,
-    /// A relay's tunnel has one of its own.
+    /// The daemon's certificate, if the tunnel goes through a relay.
     #[schema(required)]
     pub certificate: Option<CertificateState>,
 }
 
 #[derive(Clone)]
-pub struct Surroundings {
-    /// Where a program sends its requests.
+pub struct TunnelContext {
+    /// The daemon's loopback address, to which a tunnel's program forwards requests.
     pub target: SocketAddr,
     pub launcher: Arc<Launcher>,
     pub relay_folder: PathBuf,
@@ -66,68 +66,56 @@ pub struct Surroundings {
 }
 
 pub struct Tunnel {
-    around: Surroundings,
+    context: TunnelContext,
     state: watch::Sender<Option<TunnelState>>,
-    running: Mutex<Option<(Plan, CancellationToken, JoinHandle<()>)>>,
-}
-
-/// A tunnel that is up. With no program, it is one that the user had set up to stay.
-struct Opened {
-    url: PublicUrl,
-    has_program: bool,
+    running: Mutex<Option<(TunnelConfig, CancellationToken, JoinHandle<()>)>>,
 }
 
 impl Tunnel {
-    pub fn new(around: Surroundings) -> Self {
-        Self { around, state: watch::Sender::new(None), running: Mutex::default() }
+    pub fn new(context: TunnelContext) -> Self {
+        Self { context, state: watch::Sender::new(None), running: Mutex::default() }
     }
 
     pub fn state(&self) -> Option<TunnelState> {
         self.state.borrow().clone()
     }
 
-    /// Ends the running one, and gives its plan. One that is up as planned is left, since a restart may cost its address.
-    pub async fn switch_to(&self, plan: Option<Plan>) -> Option<Plan> {
+    /// Replaces the running tunnel and returns its plan. A healthy tunnel with the same plan keeps running, because a
+    /// restart could change its address.
+    pub async fn switch_to(&self, plan: Option<TunnelConfig>) -> Option<TunnelConfig> {
         let mut running = self.running.lock().await;
         let old = running.as_ref().map(|(plan, ..)| plan.clone());
-        let is_well =
+        let is_healthy =
             |state: TunnelState| state.url.is_some() && state.certificate.is_none_or(|it| it.problem.is_none());
-        if old == plan && self.state().is_none_or(is_well) {
+        if old == plan && self.state().is_none_or(is_healthy) {
             return old;
         }
         if let Some((_, stop, task)) = running.take() {
             stop.cancel();
             let _ = task.await;
         }
-        self.state.send_replace(plan.as_ref().map(|plan| TunnelState {
-            kind: plan.kind,
-            url: None,
-            problem: None,
-            certificate: None,
-        }));
+        let starting =
+            |plan: &TunnelConfig| TunnelState { kind: plan.kind, url: None, problem: None, certificate: None };
+        self.state.send_replace(plan.as_ref().map(starting));
         *running = plan.map(|plan| {
             let stop = CancellationToken::new();
-            let keeper = Keeper {
-                plan: plan.clone(),
-                around: self.around.clone(),
-                state: self.state.clone(),
-                stop: stop.clone(),
-            };
-            (plan, stop, tokio::spawn(keeper.keep_up()))
+            let (context, state) = (self.context.clone(), self.state.clone());
+            let supervisor = TunnelSupervisor { plan: plan.clone(), context, state, stop: stop.clone() };
+            (plan, stop, tokio::spawn(supervisor.run()))
         });
         old
     }
 
-    /// Sees whether `plan` comes up, and ends it again.
-    pub async fn try_beside(&self, plan: Option<Plan>) -> Result<(), String> {
-        let trial = Self::new(self.around.clone());
+    /// Tests whether `plan` comes up, without touching the running tunnel.
+    pub async fn try_alongside(&self, plan: Option<TunnelConfig>) -> Result<(), String> {
+        let trial = Self::new(self.context.clone());
         trial.switch_to(plan).await;
         let outcome = trial.settled().await;
         trial.switch_to(None).await;
         outcome
     }
 
-    /// Waits until it is up, or has failed once.
+    /// Waits until the tunnel is up, or has failed once.
     pub async fn settled(&self) -> Result<(), String> {
         let is_settled =
             |state: &Option<TunnelState>| state.as_ref().is_none_or(|it| it.url.is_some() || it.problem.is_some());
@@ -136,35 +124,36 @@ impl Tunnel {
     }
 }
 
-struct Keeper {
-    plan: Plan,
-    around: Surroundings,
+/// The task that starts a tunnel, and restarts it with backoff until it is told to stop.
+struct TunnelSupervisor {
+    plan: TunnelConfig,
+    context: TunnelContext,
     state: watch::Sender<Option<TunnelState>>,
     stop: CancellationToken,
 }
 
-impl Keeper {
-    async fn keep_up(self) {
-        let relayed = match self.plan.relay.as_ref().map(|relay| Relayed::new(relay, &self.around)).transpose() {
-            Ok(relayed) => relayed,
+impl TunnelSupervisor {
+    async fn run(self) {
+        let relay = match self.plan.relay.as_ref().map(|relay| RelayClient::new(relay, &self.context)).transpose() {
+            Ok(relay) => relay,
             Err(error) => return self.report(None, Some(format!("{error:#}.")), None),
         };
-        let (mut pause, longest) = (FIRST_PAUSE, if relayed.is_some() { LONGEST_RELAY_PAUSE } else { LONGEST_PAUSE });
+        let (mut pause, longest) = (MIN_BACKOFF, if relay.is_some() { MAX_RELAY_BACKOFF } else { MAX_BACKOFF });
         loop {
-            let (began, mut program) = (Instant::now(), Program::new(self.around.launcher.clone()));
-            let certificate = || relayed.as_ref()?.certificates.state();
+            let (began, mut program) = (Instant::now(), TunnelProgram::new(self.context.launcher.clone()));
+            let certificate = || relay.as_ref()?.certificates.state();
             let running = async {
-                match &relayed {
-                    Some(relayed) => Some(relayed.run(|url, problem| self.report(url, problem, certificate())).await),
+                match &relay {
+                    Some(relay) => Some(relay.run(|url, problem| self.report(url, problem, certificate())).await),
                     None => self.run_once(&mut program).await,
                 }
             };
             let ended = self.stop.run_until_cancelled(running).await;
             ended.iter().flatten().for_each(|fault| self.report(None, Some(fault.to_string()), certificate()));
-            // All that either program set up goes with its process.
+            // Both programs undo their setup when they exit, so nothing else needs cleaning up.
             program.end().await;
-            pause = if began.elapsed() > longest { FIRST_PAUSE } else { pause };
-            // The daemons that one relay lost don't all come back at once.
+            pause = if began.elapsed() > longest { MIN_BACKOFF } else { pause };
+            // Jitter keeps all the daemons of a failed relay from reconnecting at once.
             if self.stop.run_until_cancelled(sleep(pause.mul_f64(1.0 - random::fraction() / 2.0))).await.is_none() {
                 return;
             }
@@ -172,23 +161,24 @@ impl Keeper {
         }
     }
 
-    /// Gives why it ended, unless it is only to be looked at again.
-    async fn run_once(&self, program: &mut Program) -> Option<Fault> {
-        let target = format!("http://{}", self.around.target);
+    /// Runs the tunnel and returns why it ended, or `None` when a background tunnel is due to be checked again.
+    async fn run_once(&self, program: &mut TunnelProgram) -> Option<Fault> {
+        let target = format!("http://{}", self.context.target);
         let opening = async {
             match self.plan.kind {
                 TunnelKind::Cloudflare => cloudflare::open(program, &self.plan, &target).await,
                 _ => tailscale::open(program, &self.plan, &target).await,
             }
         };
-        let opened = match timeout(UP_WITHIN, opening).await {
-            Ok(Ok(opened)) => opened,
+        let url = match timeout(START_TIMEOUT, opening).await {
+            Ok(Ok(url)) => url,
             Ok(Err(fault)) => return Some(fault),
-            Err(_) => return Some(program.fault(&format!("gave no address in {} s", UP_WITHIN.as_secs()))),
+            Err(_) => return Some(program.fault(&format!("gave no address in {} s", START_TIMEOUT.as_secs()))),
         };
-        self.report(Some(opened.url.origin), None, None);
-        if !opened.has_program {
-            sleep(LONGEST_PAUSE).await;
+        self.report(Some(url.origin), None, None);
+        // The user has set this tunnel up to run in the background.
+        if !program.was_started() {
+            sleep(MAX_BACKOFF).await;
             return None;
         }
         while program.next_line().await.is_some_and(|line| !cloudflare::is_lost(&line)) {}

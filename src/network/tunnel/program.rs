@@ -7,37 +7,34 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use tokio::process::Child;
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, uncoloured};
-use crate::platform;
-use crate::platform::on_path;
+use crate::platform::{self, on_path};
 use crate::process::{Family, Launcher, MARK};
+use crate::rpc::lines::LineReader;
 
 const LINE_BYTES: usize = 64 << 10;
 const QUOTED_LINES: usize = 4;
 
-pub struct Program {
+pub struct TunnelProgram {
     launcher: Arc<Launcher>,
     name: &'static str,
     path: PathBuf,
-    running: Option<(Child, Family, FramedRead<platform::Pipe, AnyDelimiterCodec>)>,
+    running: Option<(Child, Family, LineReader<platform::Pipe>)>,
     last_lines: VecDeque<String>,
 }
 
-impl Program {
+impl TunnelProgram {
     pub fn new(launcher: Arc<Launcher>) -> Self {
         Self { launcher, name: "", path: PathBuf::new(), running: None, last_lines: VecDeque::new() }
     }
 
     pub async fn find(&mut self, name: &'static str, how_to_install: &str) -> Result<(), Fault> {
         let path = on_path(name, self.launcher.path().await).or_else(|| platform::in_applications(name));
-        (self.name, self.path) = (
-            name,
-            path.ok_or_else(|| Fault::new(format!("`{name}` is not installed, or not on your PATH"), how_to_install))?,
-        );
+        let missing = || Fault::new(format!("`{name}` is not installed, or not on your PATH"), how_to_install);
+        (self.name, self.path) = (name, path.ok_or_else(missing)?);
         Ok(())
     }
 
@@ -48,23 +45,18 @@ impl Program {
         command
     }
 
-    /// Runs it to its end, and gives what it printed. An error is what it complained of.
-    pub async fn ask(&self, args: &[&str]) -> Result<Vec<u8>, String> {
+    /// Runs the program to completion, and returns its stdout, or its stderr as the error.
+    pub async fn output(&self, args: &[&str]) -> Result<Vec<u8>, String> {
         let mut command = tokio::process::Command::from(self.command().await);
-        let ran = command
-            .args(args)
-            .stdin(Stdio::null())
-            .kill_on_drop(true)
-            .output()
-            .await
-            .map_err(|error| error.to_string())?;
+        command.args(args).stdin(Stdio::null()).kill_on_drop(true);
+        let ran = command.output().await.map_err(|error| error.to_string())?;
         match ran.status.success() || !ran.stdout.is_empty() && ran.stderr.is_empty() {
             true => Ok(ran.stdout),
             false => Err(clip(String::from_utf8_lossy(&ran.stderr).trim(), 500)),
         }
     }
 
-    /// Like an agent, it is on record from before it starts, so that the daemon after a killed one ends it.
+    /// Starts the program. It is recorded first, like an agent, so that the next daemon stops it if this one is killed.
     pub async fn start(&mut self, args: &[&str]) -> Result<(), Fault> {
         let run = random::id();
         let starting = async {
@@ -72,15 +64,18 @@ impl Program {
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
             let (child, family) = Family::found(command, &self.launcher.ledger, &run).await?;
-            let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES);
-            anyhow::Ok((child, family, FramedRead::new(output, lines)))
+            anyhow::Ok((child, family, LineReader::new(output, LINE_BYTES)))
         };
         let fault = |error| Fault::new(format!("`{}` didn't start: {error}", self.name), "Install it again.");
         self.running = Some(starting.await.map_err(fault)?);
         Ok(())
     }
 
-    /// None once it has ended.
+    pub fn was_started(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// The next line of output, or `None` if the output has ended or the line is too long.
     pub async fn next_line(&mut self) -> Option<String> {
         let line = uncoloured(&String::from_utf8_lossy(&self.running.as_mut()?.2.next().await?.ok()?));
         self.last_lines.extend((!line.trim().is_empty()).then(|| clip(line.trim(), 300)));

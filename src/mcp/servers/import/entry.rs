@@ -1,4 +1,4 @@
-//! From one entry of another program's file to our settings. The programs' spellings don't clash, so all are read.
+//! Converting one entry of another program's file. The programs' field names don't clash, so one parser reads all.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,47 +10,46 @@ use super::variables::{self, Variables};
 use super::{files, mcp_remote};
 use crate::base::paths::at_home;
 use crate::config::{Action, EnvValue, OAuth, Pattern, ServerSettings};
-use crate::mcp::servers::candidate::{Concern, Problem};
-use crate::mcp::servers::{Obstacle, Warning, checks, values};
+use crate::mcp::servers::candidate::{CandidateProblem, CandidateWarning, Concern, Obstacle};
+use crate::mcp::servers::{checks, values};
 
-/// They say nothing of how a server runs.
+/// Descriptive fields, which are dropped without a warning.
 const LABELS: [&str; 6] = ["name", "description", "version", "gallery", "source", "icon"];
 
-pub struct Entry<'a> {
+pub struct EntryParser<'a> {
     fields: Fields,
     variables: Variables<'a>,
     pub server: ServerSettings,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<CandidateWarning>,
 }
 
-impl From<String> for Problem {
+impl From<String> for CandidateProblem {
     fn from(message: String) -> Self {
         Obstacle::Invalid.because(message)
     }
 }
 
-impl<'a> Entry<'a> {
-    pub fn read(entry: &Value, variables: Variables<'a>) -> (Self, Option<Problem>) {
+impl<'a> EntryParser<'a> {
+    pub fn read(entry: &Value, variables: Variables<'a>) -> (Self, Option<CandidateProblem>) {
         let fields = Fields(entry.as_object().cloned().unwrap_or_default());
         let mut it = Self { fields, variables, server: ServerSettings::default(), warnings: Vec::new() };
         let is_off =
             it.fields.take(&["disabled"]) == Some(true.into()) || it.fields.take(&["enabled"]) == Some(false.into());
         let problem = it.convert().err();
         if problem.as_ref().is_some_and(|problem| problem.code == Obstacle::Invalid) {
-            // What is not understood may hold a key anywhere.
+            // An entry that wasn't understood may have a key anywhere, so none of it is shown.
             it.server = ServerSettings::default();
         }
         (it, is_off.then(disabled).or(problem))
     }
 
-    fn convert(&mut self) -> Result<(), Problem> {
+    fn convert(&mut self) -> Result<(), CandidateProblem> {
         let kind = self.fields.text(&["type", "transport", "transportType"])?.map(|kind| kind.trim().to_lowercase());
-        // Zed once kept the rest inside `command`.
+        // Older versions of Zed nest the other fields inside `command`.
         if let Some(Value::Object(inner)) = self.fields.0.get("command").cloned() {
             self.fields.0.shift_remove("command");
-            self.fields
-                .0
-                .extend(inner.into_iter().map(|(name, it)| (if name == "path" { "command".into() } else { name }, it)));
+            let renamed = |(name, value): (String, _)| (if name == "path" { "command".into() } else { name }, value);
+            self.fields.0.extend(inner.into_iter().map(renamed));
         }
         let (words, url) = (self.words()?, self.fields.text(&["url", "serverUrl", "httpUrl"])?);
         let is_sse = kind.as_deref().map_or(url.as_deref().is_some_and(mcp_remote::is_sse), |kind| kind == "sse");
@@ -89,7 +88,7 @@ impl<'a> Entry<'a> {
         if !words.is_empty() {
             words.extend(self.fields.list(&["args"])?);
         }
-        // A project's file is often written on Windows.
+        // A project's file is often written on Windows, where commands are wrapped in `cmd /c`.
         if matches!(&words[..], [shell, flag, _, ..] if values::program_name(shell) == "cmd" && flag.eq_ignore_ascii_case("/c"))
         {
             words.drain(..2);
@@ -101,7 +100,7 @@ impl<'a> Entry<'a> {
         let mut env = self.fields.map(&["env"])?;
         env.extend(values::take_assignments(&mut words));
         if let Some(remote) = mcp_remote::unwrap(&words, &env) {
-            self.variables.are_read = true;
+            self.variables.are_expanded = true;
             self.ignore(&remote.unused);
             return self.remote(&remote.url, remote.headers);
         }
@@ -113,7 +112,7 @@ impl<'a> Entry<'a> {
             self.server.env.insert(name.clone(), self.variables.expand(text, |_| false)?);
         }
         let cwd = self.fields.text(&["cwd"])?.map(|cwd| self.path("cwd", &cwd)).transpose()?;
-        // A variable that the entry sets itself is for the server, or its shell, to expand.
+        // A variable that the entry itself sets is left for the server, or its shell, to expand.
         let is_own = |form: &str| env.get(form).is_some_and(|text| !text.contains(&format!("${{{form}")));
         let (command, args) = words.split_first().ok_or("Its `command` sets variables, and names no program.")?;
         self.server.args = args.iter().map(|arg| self.variables.expand(arg, is_own)).collect::<Result<_, _>>()?;
@@ -158,9 +157,8 @@ impl<'a> Entry<'a> {
         self.server.headers.extend(from_variables.map(|(name, env)| (name, EnvValue::Variable { env })));
         let variable = self.fields.text(&["bearer_token_env_var"])?.map(|env| EnvValue::Variable { env });
         if let Some(token) = variable.or(self.fields.text(&["bearer_token"])?.map(EnvValue::Text)) {
-            self.server
-                .headers
-                .insert("Authorization".into(), values::joined([EnvValue::Text("Bearer ".into()), token]));
+            let value = values::joined([EnvValue::Text("Bearer ".into()), token]);
+            self.server.headers.insert("Authorization".into(), value);
         }
 
         let client = self.fields.take(&["oauth", "auth"]).and_then(|it| it.as_object().cloned());
@@ -182,7 +180,7 @@ impl<'a> Entry<'a> {
         Ok(())
     }
 
-    /// No import allows a tool: that would let a project's file open the gate.
+    /// Imported rules only deny or ask. Otherwise a project's file could bypass the user's approval.
     fn tools(&mut self) -> Result<(), String> {
         let is_empty_list = self.fields.0.get("enabled_tools").is_some_and(|list| *list == Value::Array(Vec::new()));
         // In Codex, `tools` is a table of something else.
@@ -221,11 +219,11 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub fn disabled() -> Problem {
+pub fn disabled() -> CandidateProblem {
     Obstacle::Disabled.because("It is switched off there. To take it, switch it on and import again.")
 }
 
-/// Some programs take a whole line as `command`, and a path may have spaces too.
+/// Splits `command` into words if it is a whole command line, as some programs allow, and not a path with spaces.
 fn split(command: &str) -> Result<Vec<String>, String> {
     let first = command.split_whitespace().next().unwrap_or_default();
     let is_path =
@@ -236,7 +234,7 @@ fn split(command: &str) -> Result<Vec<String>, String> {
     shlex::split(command).ok_or_else(|| "Its `command` has an unclosed quote. Correct that in the file.".into())
 }
 
-/// Without `.` and doubled slashes.
+/// The path without `.` components and doubled slashes.
 fn tidy(path: &Path) -> String {
     path.components().collect::<PathBuf>().to_string_lossy().into_owned()
 }

@@ -1,4 +1,4 @@
-//! Reading an entry's fields, each once, so that what is left over is known. An error never quotes a value.
+//! Taking fields out of an entry, so that the unused ones can be reported. An error never quotes a value.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 pub struct Fields(pub Map<String, Value>);
 
 impl Fields {
-    /// The first of `names`, the spellings of one setting, that says anything.
+    /// Takes the first of `names`, the alternative names of one setting, that is not blank.
     pub fn take(&mut self, names: &[&str]) -> Option<Value> {
         names.iter().find_map(|name| self.0.shift_remove(*name).filter(|value| !is_blank(value)))
     }
@@ -29,13 +29,13 @@ impl Fields {
         pairs.ok_or_else(|| wrong(names, "a table of names and texts"))
     }
 
-    /// The names of those that nobody took, and that say anything.
+    /// The names of the remaining fields that are not blank.
     pub fn left(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, value)| !is_blank(value)).map(|(name, _)| name.as_str())
     }
 }
 
-/// A port is often written without quotes.
+/// Also accepts numbers and booleans, since a value such as a port is often written without quotes.
 fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),

@@ -9,11 +9,11 @@ use serde_json::Value;
 use crate::base::limits::{IMPORTED_FILE_BYTES, MIB};
 use crate::base::paths::folder_from;
 use crate::base::text::{mend_surrogates, read_at_most};
-use crate::mcp::servers::{Origin, Program};
+use crate::mcp::servers::{Program, SourceFile};
 use crate::platform;
 
-/// The user's own come first, and so keep their names.
-pub fn all(user: &Path, project: Option<&Path>) -> Vec<Origin> {
+/// Every file to read. The user's come before the project's, so their servers win a clash of names.
+pub fn all(user: &Path, project: Option<&Path>) -> Vec<SourceFile> {
     let desktop = platform::desktop_config_folder(user);
     let own = [
         (Program::ClaudeCode, folder_from("CLAUDE_CONFIG_DIR", user.into()).join(".claude.json")),
@@ -35,12 +35,12 @@ pub fn all(user: &Path, project: Option<&Path>) -> Vec<Origin> {
         (Program::Zed, ".zed/settings.json"),
     ];
     let foreign = project.into_iter().flat_map(|project| {
-        in_project.map(|(program, file)| Origin { program, file: project.join(file), is_foreign: true })
+        in_project.map(|(program, file)| SourceFile { program, file: project.join(file), is_untrusted: true })
     });
-    own.into_iter().map(|(program, file)| Origin { program, file, is_foreign: false }).chain(foreign).collect()
+    own.into_iter().map(|(program, file)| SourceFile { program, file, is_untrusted: false }).chain(foreign).collect()
 }
 
-/// Null if it is missing or empty. An error doesn't quote the file, which may hold keys.
+/// Returns null if the file is missing or empty. An error doesn't quote the file, which may hold keys.
 pub fn parse(file: &Path) -> Result<Value, String> {
     let text = match read(file) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => String::new(),
@@ -57,7 +57,7 @@ pub fn parse(file: &Path) -> Result<Value, String> {
 }
 
 pub fn read(file: &Path) -> io::Result<String> {
-    // A project can link the name to a pipe or a device, which would never end.
+    // In a project, the file could be a link to a pipe or a device, and reading it would never end.
     if !fs::metadata(file)?.is_file() {
         return Err(io::Error::other("it is not a plain file"));
     }

@@ -1,4 +1,4 @@
-//! What the relative paths of a project's server mean, and where such a server runs.
+//! Resolving the relative paths of a project's server, and choosing its working directory.
 
 use std::path::{Component, Path};
 use std::sync::LazyLock;
@@ -11,9 +11,8 @@ use crate::mcp::servers::{packages, pattern};
 /// Words of a command line that are not meant as a path, even if the project has a folder of that name.
 const SUBCOMMANDS: [&str; 10] = ["dlx", "exec", "mcp", "run", "serve", "server", "start", "stdio", "tool", "x"];
 
-/// The same server, with each path into `project` written in full. `tool.mjs`, `./tool.mjs` and
-/// `${workspaceFolder}/tool.mjs` then read alike.
-pub fn spelled_out(server: &ServerSettings, project: &str) -> ServerSettings {
+/// Makes each path into `project` absolute, so `tool.mjs`, `./tool.mjs` and `${workspaceFolder}/tool.mjs` are equal.
+pub fn with_full_paths(server: &ServerSettings, project: &str) -> ServerSettings {
     let mut server = server.clone();
     let folder = server.cwd.take().unwrap_or_else(|| project.into());
     let packages = packages::fetched_by(&server);
@@ -55,9 +54,9 @@ fn is_bare_path(name: &str, text: &str, folder: &Path) -> bool {
     }
 }
 
-/// A project's server runs in that project, as it did for the program that listed it. But a package or an installed
-/// module is looked for in the current folder first, so a server that is one runs apart, and is given full paths instead.
-pub fn place(server: &mut ServerSettings) {
+/// A project's server runs in that project, as it did before the import. The exception is a package or an installed
+/// module, which a file in the working directory could shadow: it runs elsewhere, and is given absolute paths.
+pub fn choose_cwd(server: &mut ServerSettings) {
     if server.command.is_none() || server.cwd.is_some() {
         return;
     }
@@ -66,7 +65,7 @@ pub fn place(server: &mut ServerSettings) {
     let could_be_replaced = module.is_some_and(is_installed) || !packages::fetched_by(server).is_empty();
     match (&server.projects[..], could_be_replaced) {
         ([], _) | ([_, _, ..], true) => {}
-        ([project], true) => *server = spelled_out(server, project),
+        ([project], true) => *server = with_full_paths(server, project),
         ([project], false) => server.cwd = Some(project.clone()),
         (_, false) => server.cwd = Some(".".into()),
     }

@@ -1,4 +1,4 @@
-//! Making one list of many: each server once, under a name that is free and that the next import arrives at again.
+//! Merging imported servers into one list: each server once, under a free name that a later import also picks.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -9,7 +9,7 @@ use crate::config::{EnvValue, ServerSettings};
 use crate::mcp::servers::candidate::Concern;
 use crate::mcp::servers::{Catalog, Draft, Obstacle, key_extraction, values};
 
-pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
+pub fn merge(drafts: &mut [Draft], catalog: &Catalog) {
     for at in 0..drafts.len() {
         if let (earlier, [draft, ..]) = drafts.split_at_mut(at)
             && draft.problem.is_none()
@@ -19,14 +19,14 @@ pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
             absorb(first, draft);
         }
     }
-    // A name that fits as it is goes to no server that had to be renamed.
+    // Servers with valid names go first, so that a renamed server never takes one of their names.
     let mut open: Vec<_> = drafts.iter_mut().filter(|draft| draft.problem.is_none()).collect();
-    open.sort_by_key(|draft| fitting(&draft.name) != draft.name);
+    open.sort_by_key(|draft| valid_name(&draft.name) != draft.name);
     let mut used = HashSet::new();
     for draft in open {
-        folders::place(&mut draft.server);
+        folders::choose_cwd(&mut draft.server);
         rename(draft, &mut used, catalog);
-        // So far, its only secrets are the editor's inputs.
+        // At this point, the server's only secrets are VS Code's inputs.
         let secret =
             |id: &str| EnvValue::Secret { secret: key_extraction::secret_name(&draft.name, &format!("input-{id}")) };
         values::replace_secrets(&mut draft.server, secret);
@@ -37,10 +37,11 @@ pub fn settle(drafts: &mut [Draft], catalog: &Catalog) {
     }
 }
 
-/// Within one project, two ways to write a path are the same.
+/// Whether two servers are the same. Within one project, different spellings of a path count as equal.
 fn are_alike(one: &ServerSettings, other: &ServerSettings) -> bool {
-    let in_project =
-        |project: &String| are_equal(&folders::spelled_out(one, project), &folders::spelled_out(other, project));
+    let in_project = |project: &String| {
+        are_equal(&folders::with_full_paths(one, project), &folders::with_full_paths(other, project))
+    };
     are_equal(one, other)
         || matches!(&other.projects[..], [project] if one.projects.contains(project) && in_project(project))
 }
@@ -50,7 +51,7 @@ fn are_equal(one: &ServerSettings, other: &ServerSettings) -> bool {
         && (&one.url, &one.headers, &one.oauth) == (&other.url, &other.headers, &other.oauth)
 }
 
-/// `first` then serves the projects of both, by the stricter of their rules.
+/// Merges `copy` into `first`, which gets the projects of both and the stricter of their rules.
 fn absorb(first: &mut Draft, copy: &mut Draft) {
     if first.server.cwd.is_none() && first.server.projects == copy.server.projects {
         first.server.cwd.clone_from(&copy.server.cwd);
@@ -73,11 +74,11 @@ fn absorb(first: &mut Draft, copy: &mut Draft) {
 }
 
 fn rename(draft: &mut Draft, used: &mut HashSet<String>, catalog: &Catalog) {
-    let plain = fitting(&draft.name);
+    let plain = valid_name(&draft.name);
     let folder = draft.server.projects.first().and_then(|project| Path::new(project).file_name());
     let program = || word(draft.origin.as_ref().map(|origin| origin.program));
     let longer =
-        format!("{plain:.40}-{:.16}", folder.map_or_else(program, |folder| fitting(&folder.to_string_lossy())));
+        format!("{plain:.40}-{:.16}", folder.map_or_else(program, |folder| valid_name(&folder.to_string_lossy())));
     let is_free = |name: &String| {
         !used.contains(name)
             && catalog.settings.mcp.get(name.as_str()).is_none_or(|listed| overlap(listed, &draft.server))
@@ -93,7 +94,7 @@ fn rename(draft: &mut Draft, used: &mut HashSet<String>, catalog: &Catalog) {
     draft.name = name;
 }
 
-fn fitting(name: &str) -> String {
+fn valid_name(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     match joined.trim_start_matches(['-', '_']) {
@@ -102,12 +103,12 @@ fn fitting(name: &str) -> String {
     }
 }
 
-/// Whether some session would be handed both.
+/// Whether some session would get both servers.
 fn overlap(one: &ServerSettings, other: &ServerSettings) -> bool {
     one.projects.is_empty() || other.projects.is_empty() || one.projects.iter().any(|it| other.projects.contains(it))
 }
 
-/// The listed server that has its name, and may have been edited since; or one that is the same by another name.
+/// The existing server that has the draft's name, even if it was edited since, or else the same settings.
 fn listed_as<'a>(draft: &Draft, catalog: &'a Catalog) -> Option<&'a str> {
     let is_same = |listed: &ServerSettings| {
         let mut listed = listed.clone();

@@ -1,4 +1,4 @@
-//! The servers that other programs list. Their files are only read, and a bad file or entry costs only itself.
+//! Importing the servers that other programs list. Their files are only read, and a bad entry stops no other.
 
 mod entry;
 mod fields;
@@ -12,12 +12,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use entry::Entry;
+use entry::EntryParser;
 use serde_json::Value;
 use url::Url;
 use variables::Variables;
 
-use super::{Catalog, Draft, Obstacle, Origin, Program, checks, values};
+use super::{Catalog, Draft, Obstacle, Program, SourceFile, checks, values};
 use crate::base::limits::IMPORTED_SERVERS;
 use crate::config::{ServerSettings, Settings};
 
@@ -27,7 +27,7 @@ pub fn drafts(
     project: Option<&Path>,
     own_url: Option<&str>,
 ) -> Result<Vec<Draft>> {
-    let mut reader = Reader { user: &std::env::home_dir().context("Set HOME.")?, project, rejected: Value::Null };
+    let mut reader = FileImporter { user: &std::env::home_dir().context("Set HOME.")?, project, rejected: Value::Null };
     let (mut drafts, mut seen) = (Vec::new(), HashSet::new());
     for origin in files::all(reader.user, project) {
         let real = origin.file.canonicalize().unwrap_or_else(|_| origin.file.clone());
@@ -39,30 +39,30 @@ pub fn drafts(
         draft.problem =
             Some(Obstacle::OwnBridge.because("It leads to Longleash itself, so it should stay where it is."));
     }
-    merging::settle(&mut drafts, catalog);
+    merging::merge(&mut drafts, catalog);
     Ok(drafts)
 }
 
-struct Reader<'a> {
+struct FileImporter<'a> {
     user: &'a Path,
     project: Option<&'a Path>,
     /// The servers of the project's `.mcp.json` that the user has refused in Claude Code.
     rejected: Value,
 }
 
-impl Reader<'_> {
-    fn file(&mut self, origin: &Origin) -> Result<Vec<Draft>, String> {
+impl FileImporter<'_> {
+    fn file(&mut self, origin: &SourceFile) -> Result<Vec<Draft>, String> {
         let root = files::parse(&origin.file)?;
         if !root.is_object() && !root.is_null() {
             return Err("it holds no object".into());
         }
-        let project = self.project.filter(|_| origin.is_foreign);
+        let project = self.project.filter(|_| origin.is_untrusted);
         let is_vscode_settings = origin.program == Program::Vscode && origin.file.ends_with("settings.json");
         let section = if is_vscode_settings { &root["mcp"] } else { &root };
         let off = if origin.file.ends_with(".mcp.json") { &self.rejected } else { &Value::Null };
         let mut drafts = self.section(origin, section, project, off)?;
 
-        let has_projects = origin.program == Program::ClaudeCode && !origin.is_foreign;
+        let has_projects = origin.program == Program::ClaudeCode && !origin.is_untrusted;
         for (folder, section) in root["projects"].as_object().into_iter().flatten().filter(|_| has_projects) {
             let folder = Path::new(folder);
             let found = self.section(origin, section, Some(folder), &section["disabledMcpServers"]);
@@ -75,21 +75,21 @@ impl Reader<'_> {
         Ok(drafts)
     }
 
-    /// `off` lists the names of those that are switched off.
+    /// Reads one table of servers. `off` lists the names of the disabled ones.
     fn section(
         &self,
-        origin: &Origin,
+        origin: &SourceFile,
         section: &Value,
         project: Option<&Path>,
         off: &Value,
     ) -> Result<Vec<Draft>, String> {
-        let (keys, are_read): (&[_], _) = match origin.program {
+        let (keys, are_expanded): (&[_], _) = match origin.program {
             Program::ClaudeCode | Program::Cursor | Program::Vscode => (&["mcpServers", "servers"], true),
             Program::ClaudeDesktop => (&["mcpServers"], false),
             Program::Codex => (&["mcp_servers"], false),
             Program::Zed => (&["context_servers"], false),
         };
-        let variables = Variables { are_read, user: self.user, project, inputs: &section["inputs"] };
+        let variables = Variables { are_expanded, user: self.user, project, inputs: &section["inputs"] };
         let mut drafts = Vec::new();
         for key in keys.iter().filter(|key| !section[key].is_null()) {
             let entries =
@@ -98,7 +98,7 @@ impl Reader<'_> {
                 return Err(format!("it lists over {IMPORTED_SERVERS} servers"));
             }
             for (name, entry) in entries {
-                let (Entry { mut server, warnings, .. }, problem) = Entry::read(entry, variables);
+                let (EntryParser { mut server, warnings, .. }, problem) = EntryParser::read(entry, variables);
                 server.projects.extend(project.map(|project| project.to_string_lossy().into()));
                 let is_off = off.as_array().is_some_and(|names| names.iter().any(|it| it == name));
                 let is_gone = project.is_some_and(|project| !project.is_absolute() || !project.is_dir());
@@ -111,18 +111,13 @@ impl Reader<'_> {
     }
 }
 
-fn unreadable(origin: Origin, cause: &str) -> Draft {
-    Draft {
-        name: origin.file.file_name().unwrap_or_default().to_string_lossy().into(),
-        problem: Some(
-            Obstacle::Unreadable.because(format!("It can't be read: {cause}. Correct it, and import again.")),
-        ),
-        origin: Some(origin),
-        ..Draft::default()
-    }
+fn unreadable(origin: SourceFile, cause: &str) -> Draft {
+    let name = origin.file.file_name().unwrap_or_default().to_string_lossy().into();
+    let problem = Obstacle::Unreadable.because(format!("It can't be read: {cause}. Correct it, and import again."));
+    Draft { name, problem: Some(problem), origin: Some(origin), ..Draft::default() }
 }
 
-/// The bridge or a route of the gateway, by command or by URL.
+/// Whether the server is Longleash's own bridge or gateway, by its command or its URL.
 fn is_own(server: &ServerSettings, settings: &Settings, own_url: Option<&str>) -> bool {
     let words: Vec<_> = server.command.iter().cloned().chain(server.args.iter().map(ToString::to_string)).collect();
     let ports = [Some(settings.server.listen.0.port()), own_url.and_then(|url| Url::parse(url).ok()?.port())];

@@ -11,21 +11,21 @@ use crate::mcp::servers::{pattern, values};
 
 #[derive(Clone, Copy)]
 pub struct Variables<'a> {
-    /// Some programs take every value as it is written.
-    pub are_read: bool,
+    /// False for the programs that take every value literally.
+    pub are_expanded: bool,
     pub user: &'a Path,
     pub project: Option<&'a Path>,
-    /// What VS Code would ask its user.
+    /// VS Code's `inputs`: the values for which it would prompt the user.
     pub inputs: &'a Value,
 }
 
 impl Variables<'_> {
-    /// An input becomes a secret named by its id. A form for which `is_left` holds stays as it is.
+    /// Expands each `${...}`, except those for which `is_left` holds. An input becomes a secret named by its id.
     pub fn expand(&self, text: &str, is_left: impl Fn(&str) -> bool) -> Result<EnvValue, String> {
         self.replace(text, |form| if is_left(form) { Ok(None) } else { self.meaning(form, true) })
     }
 
-    /// For a setting that takes only text.
+    /// Expands a setting that must be plain text, with no secret or variable.
     pub fn fixed(&self, setting: &str, text: &str) -> Result<String, String> {
         match self.replace(text, |form| self.meaning(form, false))? {
             EnvValue::Text(text) => Ok(text),
@@ -36,7 +36,7 @@ impl Variables<'_> {
     fn replace(&self, text: &str, with: impl Fn(&str) -> Result<Option<EnvValue>, String>) -> Result<EnvValue, String> {
         static FORM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^{}]+)\}"));
         let (mut parts, mut done) = (Vec::new(), 0);
-        for form in FORM.captures_iter(text).filter(|_| self.are_read) {
+        for form in FORM.captures_iter(text).filter(|_| self.are_expanded) {
             if let Some(value) = with(&form[1])? {
                 parts.extend([EnvValue::Text(text[done..form.get_match().start()].into()), value]);
                 done = form.get_match().end();
@@ -53,7 +53,7 @@ impl Variables<'_> {
         Ok(Some(match (name, name.split_once(':')) {
             ("userHome" | "HOME", _) => text(&self.user.to_string_lossy()),
             ("pathSeparator" | "/", _) => text("/"),
-            // With no project of its own, a server takes `.` for its session's folder.
+            // A server with no project resolves `.` to its session's folder.
             ("workspaceFolder" | "workspaceRoot" | "cwd" | "PWD" | "CLAUDE_PROJECT_DIR", _) => {
                 text(&self.project.map_or(".".into(), Path::to_string_lossy))
             }
@@ -77,7 +77,7 @@ impl Variables<'_> {
     }
 }
 
-/// As editors read one, with no `$` expanded: `dotenvy` would put our own environment into the values.
+/// Parses a `.env` file as editors do, leaving `$` alone. `dotenvy` would expand it from this process's variables.
 pub fn in_env_file(text: &str) -> Vec<(String, String)> {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?mR)^[ \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"])*)"|'([^']*)'|(.*?)(?:[ \t]#.*)?$)"#)

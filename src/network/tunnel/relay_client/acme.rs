@@ -1,4 +1,4 @@
-//! Our account at a certificate authority, and one order of a certificate by `tls-alpn-01`.
+//! ACME: the daemon's account at a certificate authority, and ordering a certificate by `tls-alpn-01`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,31 +22,31 @@ use crate::config::{RelaySettings, write_private};
 
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
 
-pub struct Authority {
+pub struct CertificateAuthority {
     pub directory: String,
     root: Option<PathBuf>,
-    /// It has an account for each directory ever used, since a CAA record may name one.
+    /// Keeps the account of every directory ever used, because a CAA record may still name it.
     file: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Saved {
+struct SavedAccount {
     url: String,
     /// What the authority is called in a CAA record.
     caa_identity: Option<String>,
     credentials: Value,
 }
 
-impl Authority {
+impl CertificateAuthority {
     pub fn new(settings: &RelaySettings, folder: &Path) -> Self {
         let root = settings.acme_root.as_deref().map(at_home);
         Self { directory: settings.acme_directory.clone(), root, file: folder.join("account.json") }
     }
 
-    /// The record by which only our account can get a certificate for `host`.
+    /// The DNS record that lets only this account get a certificate for `host`.
     pub fn caa(&self, host: &str) -> Option<String> {
-        let Saved { url, caa_identity, .. } = self.saved().ok()?.remove(&self.directory)?;
+        let SavedAccount { url, caa_identity, .. } = self.saved().ok()?.remove(&self.directory)?;
         Some(format!("{host}. CAA 0 issue \"{}; accounturi={url}\"", caa_identity?))
     }
 
@@ -58,7 +58,8 @@ impl Authority {
         let (builder, caa_identity) = (self.builder()?, self.caa_identity().await?);
         let anonymous = NewAccount { contact: &[], terms_of_service_agreed: true, only_return_existing: false };
         let (account, credentials) = builder.create(&anonymous, self.directory.clone(), None).await?;
-        let saved = Saved { url: account.id().into(), caa_identity, credentials: serde_json::to_value(credentials)? };
+        let saved =
+            SavedAccount { url: account.id().into(), caa_identity, credentials: serde_json::to_value(credentials)? };
         all.insert(self.directory.clone(), saved);
         write_private(&self.file, &serde_json::to_vec_pretty(&all)?)?;
         Ok(account)
@@ -69,7 +70,7 @@ impl Authority {
         Account::builder_with_root(root).with_context(|| format!("`acme_root`, {}, can't be used", root.display()))
     }
 
-    /// `instant-acme` drops this part of the directory.
+    /// Fetches the directory again, because `instant-acme` doesn't expose its CAA identities.
     async fn caa_identity(&self) -> Result<Option<String>> {
         let mut client =
             reqwest::Client::builder().no_proxy().user_agent(format!("longleash/{}", crate::base::VERSION));
@@ -80,18 +81,18 @@ impl Authority {
         Ok(directory["meta"]["caaIdentities"][0].as_str().map(Into::into))
     }
 
-    fn saved(&self) -> Result<BTreeMap<String, Saved>> {
+    fn saved(&self) -> Result<BTreeMap<String, SavedAccount>> {
         if !self.file.try_exists()? {
             return Ok(BTreeMap::new());
         }
-        // The parser's own words could quote the key.
+        // The parser's error message could quote the private key.
         let damaged =
             |_| anyhow!("{} is damaged. Restore it; or delete it, and renew any CAA record", self.file.display());
         serde_json::from_slice(&std::fs::read(&self.file)?).map_err(damaged)
     }
 }
 
-/// Gives the chain and its key, as PEM. `show` is to serve the challenge's certificate.
+/// Orders a certificate, and returns its chain and key as PEM. `show` must serve the challenge's certificate.
 pub async fn order(
     account: &Account,
     host: &str,
@@ -104,7 +105,7 @@ pub async fn order(
         None => None,
     };
     let mut order = match renewal {
-        // As after an order whose certificate we never got to save.
+        // `replaces` is refused if the certificate was already replaced, as by an order that was never saved.
         None | Some(Err(Error::Api(Problem { status: Some(400 | 403 | 404 | 409), .. }))) => {
             account.new_order(&NewOrder::new(&names)).await?
         }
@@ -115,7 +116,7 @@ pub async fn order(
         if authorization.status == AuthorizationStatus::Pending {
             let mut challenge =
                 authorization.challenge(ChallengeType::TlsAlpn01).context("it offers no tls-alpn-01 challenge")?;
-            show(answer(host, challenge.key_authorization().digest().as_ref())?);
+            show(challenge_certificate(host, challenge.key_authorization().digest().as_ref())?);
             challenge.set_ready().await?;
         }
     }
@@ -126,14 +127,14 @@ pub async fn order(
     Ok(format!("{}\n{key}", order.poll_certificate(&POLLING).await?.trim_end()))
 }
 
-fn answer(host: &str, digest: &[u8]) -> Result<Arc<CertifiedKey>> {
+fn challenge_certificate(host: &str, digest: &[u8]) -> Result<Arc<CertifiedKey>> {
     let (key, mut params) = (KeyPair::generate()?, CertificateParams::new([host.to_owned()])?);
     params.custom_extensions = vec![CustomExtension::new_acme_identifier(digest)];
     let signer = any_supported_type(&PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
     Ok(CertifiedKey::new(vec![params.self_signed(&key)?.into()], signer).into())
 }
 
-/// The order doesn't say. Its challenge does, once it is read anew.
+/// Finds why an order is invalid. Only its challenge has the reason, and must be fetched again.
 async fn why_invalid(account: &Account, order: &Order) -> Result<anyhow::Error> {
     let mut order = account.order(order.url().into()).await?;
     let mut authorizations = order.authorizations();

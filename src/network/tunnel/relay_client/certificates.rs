@@ -1,6 +1,6 @@
-//! The certificate for our name at the relay: serving it, and renewing it in time.
+//! The certificate for the daemon's name at the relay: serving it, and renewing it in time.
 //!
-//! Every time here is by the wall clock, since a timer stands still while the computer sleeps.
+//! All deadlines use the wall clock, because timers stop while the computer sleeps.
 
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ use tokio_rustls::rustls::server::{ClientHello, ResolvesServerCert};
 use tokio_rustls::rustls::sign::CertifiedKey;
 use utoipa::ToSchema;
 
-use super::acme::{self, Authority};
+use super::acme::{self, CertificateAuthority};
 use crate::base::daemon_log::log;
 use crate::base::random;
 use crate::base::text::clip;
@@ -30,25 +30,25 @@ use crate::config::{RelaySettings, write_private};
 use crate::network::certificate::{fingerprint, validity};
 
 const ACME_ALPN: &[u8] = b"acme-tls/1";
-const LOOK_EVERY: Duration = Duration::from_secs(15);
-const ORDER_WITHIN: Duration = Duration::from_secs(240);
-const ADVICE_WITHIN: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_secs(15);
+const ORDER_TIMEOUT: Duration = Duration::from_secs(240);
+const ARI_TIMEOUT: Duration = Duration::from_secs(30);
 /// Let's Encrypt allows five failures an hour.
-const AFTER_REFUSAL: SignedDuration = SignedDuration::from_mins(15);
-const AFTER_NO_ANSWER: SignedDuration = SignedDuration::from_mins(1);
-const ASK_AT_LEAST_EVERY: SignedDuration = SignedDuration::from_hours(6);
+const RETRY_AFTER_REFUSAL: SignedDuration = SignedDuration::from_mins(15);
+const RETRY_AFTER_ERROR: SignedDuration = SignedDuration::from_mins(1);
+const MAX_ARI_INTERVAL: SignedDuration = SignedDuration::from_hours(6);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CertificateState {
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
-    /// Its SHA-256.
+    /// The certificate's SHA-256.
     pub fingerprint: String,
-    /// The DNS record that keeps anyone else from getting one.
+    /// The DNS record that keeps anyone else from getting a certificate for this name.
     #[schema(required)]
     pub caa: Option<String>,
-    /// Why it could not be renewed.
+    /// Why the certificate could not be renewed.
     #[schema(required)]
     pub problem: Option<String>,
 }
@@ -56,30 +56,30 @@ pub struct CertificateState {
 pub struct Certificates {
     pub tls: TlsAcceptor,
     host: String,
-    authority: Authority,
+    authority: CertificateAuthority,
     file: PathBuf,
-    shown: Arc<Shown>,
-    schedule: Mutex<Schedule>,
+    resolver: Arc<CertResolver>,
+    schedule: Mutex<RenewalSchedule>,
 }
 
 #[derive(Debug, Default)]
-struct Shown {
-    current: Mutex<Option<Issued>>,
+struct CertResolver {
+    current: Mutex<Option<IssuedCertificate>>,
     challenge: Mutex<Option<Arc<CertifiedKey>>>,
 }
 
 #[derive(Clone, Debug)]
-struct Issued {
+struct IssuedCertificate {
     key: Arc<CertifiedKey>,
     from: Timestamp,
     until: Timestamp,
     caa: Option<String>,
 }
 
-/// It outlasts a lost connection, or a bad network would use up the authority's limits.
+/// Kept across reconnections, or a flaky network would exhaust the authority's rate limits.
 #[derive(Clone, Default)]
-struct Schedule {
-    /// When the authority would have it renewed, and when to ask that again.
+struct RenewalSchedule {
+    /// The renewal time that the authority suggested. It is asked again at `ask_at`.
     advised: Option<Timestamp>,
     ask_at: Timestamp,
     no_order_before: Timestamp,
@@ -87,7 +87,7 @@ struct Schedule {
     problem: Option<String>,
 }
 
-impl ResolvesServerCert for Shown {
+impl ResolvesServerCert for CertResolver {
     fn resolve(&self, hello: ClientHello) -> Option<Arc<CertifiedKey>> {
         match hello.alpn().is_some_and(|mut protocols| protocols.any(|it| it == ACME_ALPN)) {
             true => self.challenge.lock().clone(),
@@ -98,18 +98,18 @@ impl ResolvesServerCert for Shown {
 
 impl Certificates {
     pub fn load(host: &str, settings: &RelaySettings, folder: &Path) -> Result<Self> {
-        let shown = Arc::new(Shown::default());
+        let resolver = Arc::new(CertResolver::default());
         let mut tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_cert_resolver(shown.clone());
+            .with_cert_resolver(resolver.clone());
         tls.alpn_protocols = vec![b"http/1.1".into(), ACME_ALPN.into()];
-        let (authority, file) = (Authority::new(settings, folder), folder.join("certificate.pem"));
-        let it =
-            Self { tls: Arc::new(tls).into(), host: host.into(), authority, file, shown, schedule: Mutex::default() };
-        // One that is damaged, or for another name or authority, is as good as none.
+        let (authority, file) = (CertificateAuthority::new(settings, folder), folder.join("certificate.pem"));
+        let (tls, host) = (Arc::new(tls).into(), host.into());
+        let it = Self { tls, host, authority, file, resolver, schedule: Mutex::default() };
+        // A saved certificate is ignored if it is damaged, or is for another name or authority.
         let saved = std::fs::read_to_string(&it.file).ok().filter(|pem| pem.starts_with(&it.heading()));
-        *it.shown.current.lock() = saved.and_then(|pem| it.read(&pem).ok());
+        *it.resolver.current.lock() = saved.and_then(|pem| it.read(&pem).ok());
         Ok(it)
     }
 
@@ -117,29 +117,27 @@ impl Certificates {
         format!("For {} from {}\n", self.host, self.authority.directory)
     }
 
-    fn read(&self, pem: &str) -> Result<Issued> {
+    fn read(&self, pem: &str) -> Result<IssuedCertificate> {
         let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>()?;
         let (from, until) = validity(chain.first().context("there is no certificate")?)?;
-        let key = CertifiedKey::from_der(
-            chain,
-            PrivateKeyDer::from_pem_slice(pem.as_bytes())?,
-            &aws_lc_rs::default_provider(),
-        )?;
-        Ok(Issued { key: key.into(), from, until, caa: self.authority.caa(&self.host) })
+        let private_key = PrivateKeyDer::from_pem_slice(pem.as_bytes())?;
+        let key = CertifiedKey::from_der(chain, private_key, &aws_lc_rs::default_provider())?;
+        Ok(IssuedCertificate { key: key.into(), from, until, caa: self.authority.caa(&self.host) })
     }
 
-    fn current(&self) -> Option<Issued> {
-        self.shown.current.lock().clone().filter(|issued| Timestamp::now() < issued.until)
+    fn current(&self) -> Option<IssuedCertificate> {
+        self.resolver.current.lock().clone().filter(|issued| Timestamp::now() < issued.until)
     }
 
-    /// None while there is no valid one.
+    /// `None` while there is no valid certificate.
     pub fn state(&self) -> Option<CertificateState> {
-        let (Issued { key, until, caa, .. }, problem) = (self.current()?, self.schedule.lock().problem.clone());
+        let (IssuedCertificate { key, until, caa, .. }, problem) =
+            (self.current()?, self.schedule.lock().problem.clone());
         Some(CertificateState { expires_at: until, fingerprint: fingerprint(&key.cert[0]), caa, problem })
     }
 
-    /// To be run only while we are registered, since the authority checks through the relay.
-    pub async fn keep(&self, report: impl Fn(Option<String>)) -> Infallible {
+    /// Must run only while the daemon is registered, because the authority validates through the relay.
+    pub async fn keep_renewed(&self, report: impl Fn(Option<String>)) -> Infallible {
         loop {
             let problem = self.schedule.lock().problem.clone();
             report(problem);
@@ -147,39 +145,38 @@ impl Certificates {
             let two_thirds = current.as_ref().map(|it| it.from + it.until.duration_since(it.from) * 2 / 3);
             let due = two_thirds.map_or(now, |at| schedule.advised.unwrap_or(at)).max(schedule.no_order_before);
             match current {
-                Some(current) if schedule.ask_at <= now => self.ask_when(&current).await,
+                Some(current) if schedule.ask_at <= now => self.fetch_renewal_time(&current).await,
                 current if due <= now => self.renew(current.filter(|_| schedule.advised.is_some())).await,
-                _ => sleep(LOOK_EVERY.min(due.duration_since(now).unsigned_abs())).await,
+                _ => sleep(POLL_INTERVAL.min(due.duration_since(now).unsigned_abs())).await,
             }
         }
     }
 
-    /// By ARI, which also tells of a certificate that is about to be revoked.
-    async fn ask_when(&self, current: &Issued) {
+    /// Asks by ARI (ACME Renewal Information), which also warns of a certificate that is about to be revoked.
+    async fn fetch_renewal_time(&self, current: &IssuedCertificate) {
         let asking = async {
             let id = CertificateIdentifier::try_from(&current.key.cert[0]).map_err(anyhow::Error::msg)?;
             let (advice, again) = self.authority.account().await?.renewal_info(&id).await?;
             let [start, end] =
                 [advice.suggested_window.start, advice.suggested_window.end].map(|it| it.unix_timestamp());
-            // Anywhere in the window, so that the authority's load is spread.
+            // A random time in the window spreads the authority's load.
             let at = Timestamp::from_second(start + ((end - start) as f64 * random::fraction()) as i64)?;
-            anyhow::Ok((at, SignedDuration::try_from(again.max(LOOK_EVERY))?))
+            anyhow::Ok((at, SignedDuration::try_from(again.max(POLL_INTERVAL))?))
         };
-        let advice = timeout(ADVICE_WITHIN, asking).await.ok().and_then(Result::ok);
+        let advice = timeout(ARI_TIMEOUT, asking).await.ok().and_then(Result::ok);
         let mut schedule = self.schedule.lock();
         schedule.advised = advice.map(|(at, _)| at).or(schedule.advised);
-        schedule.ask_at =
-            Timestamp::now() + advice.map_or(ASK_AT_LEAST_EVERY, |(_, again)| again.min(ASK_AT_LEAST_EVERY));
+        schedule.ask_at = Timestamp::now() + advice.map_or(MAX_ARI_INTERVAL, |(_, again)| again.min(MAX_ARI_INTERVAL));
     }
 
-    /// Naming the one that it `replaces` exempts an order from the authority's limits.
-    async fn renew(&self, replaces: Option<Issued>) {
-        // Holds if the relay is lost halfway.
-        self.schedule.lock().no_order_before = Timestamp::now() + AFTER_NO_ANSWER;
+    /// Orders a new certificate. Naming the one that it `replaces` exempts the order from rate limits.
+    async fn renew(&self, replaces: Option<IssuedCertificate>) {
+        // Set first, so that it applies even if losing the relay cancels this future.
+        self.schedule.lock().no_order_before = Timestamp::now() + RETRY_AFTER_ERROR;
         let mut was_issued = false;
         let ordering = async {
             let replaces = replaces.as_ref().and_then(|old| CertificateIdentifier::try_from(&old.key.cert[0]).ok());
-            let show = |challenge| *self.shown.challenge.lock() = Some(challenge);
+            let show = |challenge| *self.resolver.challenge.lock() = Some(challenge);
             let pem = acme::order(&self.authority.account().await?, &self.host, replaces, show).await?;
             was_issued = true;
             let issued = self.read(&pem)?;
@@ -189,15 +186,15 @@ impl Certificates {
             }
             Ok(issued)
         };
-        let outcome = timeout(ORDER_WITHIN, ordering).await.context("no answer came").flatten();
-        *self.shown.challenge.lock() = None;
+        let outcome = timeout(ORDER_TIMEOUT, ordering).await.context("no answer came").flatten();
+        *self.resolver.challenge.lock() = None;
         let (now, mut schedule) = (Timestamp::now(), self.schedule.lock());
         let error = match outcome {
             Ok(issued) => {
-                // Whatever the authority advises, there is no ordering in a loop.
+                // A minimum wait, so that bad advice from the authority can't cause a loop of orders.
                 let rest = (issued.until.duration_since(now) / 3).min(SignedDuration::from_hours(1));
-                *schedule = Schedule { no_order_before: now + rest, ..Schedule::default() };
-                return *self.shown.current.lock() = Some(issued);
+                *schedule = RenewalSchedule { no_order_before: now + rest, ..RenewalSchedule::default() };
+                return *self.resolver.current.lock() = Some(issued);
             }
             Err(error) => error,
         };
@@ -205,12 +202,12 @@ impl Certificates {
             Some(Error::Api(refusal)) => Some(refusal),
             _ => None,
         };
-        // One that was issued counts against the authority's limits, usable or not.
+        // An issued certificate counts against the rate limits even if it is unusable.
         let wait = if refusal.is_some() || was_issued {
             schedule.refusals += 1;
-            AFTER_REFUSAL * (1 << (schedule.refusals - 1).min(5))
+            RETRY_AFTER_REFUSAL * (1 << (schedule.refusals - 1).min(5))
         } else {
-            AFTER_NO_ANSWER
+            RETRY_AFTER_ERROR
         };
         let hint = match refusal.and_then(|it| it.r#type.as_deref()?.rsplit(':').next()) {
             Some("caa") => " The CAA record must name this computer's account.",

@@ -1,4 +1,4 @@
-//! Staying registered at a relay, and taking the phones that it passes on.
+//! The relay's client: staying registered at a relay, and accepting the connections that it forwards.
 
 mod acme;
 mod certificates;
@@ -18,51 +18,48 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_util::compat::FuturesAsyncReadCompatExt;
 
-use super::Surroundings;
+use super::TunnelContext;
 use crate::base::refusal::Fault;
 use crate::config::{RelayDomain, RelaySettings, write_private};
 use crate::network::relay::protocol::{self, HEARTBEAT, answer};
 use crate::network::{Arrival, Way};
 use crate::platform;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(10);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Connection = TlsStream<TcpStream>;
+type RelayConnection = TlsStream<TcpStream>;
 
-pub struct Relayed {
+pub struct RelayClient {
     settings: RelaySettings,
-    around: Surroundings,
-    /// Our own name, at the relay's port.
+    context: TunnelContext,
+    /// This daemon's host name, with the relay's port.
     own: RelayDomain,
     tls: TlsConnector,
     pub certificates: Certificates,
 }
 
-impl Relayed {
-    pub fn new(settings: &RelaySettings, around: &Surroundings) -> Result<Self> {
+impl RelayClient {
+    pub fn new(settings: &RelaySettings, context: &TunnelContext) -> Result<Self> {
         let domain = settings
             .domain
             .as_ref()
             .context("No relay is named. Run `longleash remote relay DOMAIN`, or set `domain` under [relay]")?;
-        platform::create_private_folder(&around.relay_folder)?;
-        let key = own_key(&around.relay_folder.join("key.pem"))?;
+        platform::create_private_folder(&context.relay_folder)?;
+        let key = own_key(&context.relay_folder.join("key.pem"))?;
         let host = format!("{}.{}", protocol::name_of(&key.subject_public_key_info()), domain.host);
         Ok(Self {
-            certificates: Certificates::load(&host, settings, &around.relay_folder)?,
+            certificates: Certificates::load(&host, settings, &context.relay_folder)?,
             own: RelayDomain { host, port: domain.port },
             tls: protocol::daemon_tls(&key)?.into(),
             settings: settings.clone(),
-            around: around.clone(),
+            context: context.clone(),
         })
     }
 
-    /// Until the relay is lost. `report` is given the address while there is a certificate, or else why there is none.
+    /// Runs until the relay is lost. `report` gets the URL while there is a valid certificate, or else the problem.
     pub async fn run(&self, report: impl Fn(Option<String>, Option<String>)) -> Fault {
-        let connection = match self.dial().await {
-            Ok(connection) => self.register(connection).await,
-            Err(fault) => Err(fault),
-        };
-        let mut connection = match connection {
+        let connecting = async { self.register(self.dial().await?).await };
+        let mut connection = match connecting.await {
             Ok(connection) => connection,
             Err(fault) => return fault,
         };
@@ -70,14 +67,14 @@ impl Relayed {
             loop {
                 let relay = identity(&connection);
                 connection = tokio::select! {
-                    Err(cause) = self.carry(connection) => {
+                    Err(cause) = self.serve_streams(connection) => {
                         return Fault::new(format!("The relay was lost: {cause:#}"), "It is being dialled again.");
                     }
-                    other = self.find_other_than(relay) => other,
+                    other = self.find_other_relay(relay) => other,
                 };
             }
         };
-        let renewing = self.certificates.keep(|problem| match self.certificates.state() {
+        let renewing = self.certificates.keep_renewed(|problem| match self.certificates.state() {
             Some(_) => report(Some(format!("https://{}", self.own)), None),
             None => report(None, problem),
         });
@@ -87,27 +84,25 @@ impl Relayed {
         }
     }
 
-    async fn dial(&self) -> Result<Connection, Fault> {
+    async fn dial(&self) -> Result<RelayConnection, Fault> {
         let address = self.settings.address.clone().unwrap_or_else(|| format!("{}:{}", self.own.host, self.own.port));
         let dialling = async {
             let socket = TcpStream::connect(&address).await?;
             socket.set_nodelay(true)?;
             let connection = self.tls.connect(self.own.host.clone().try_into()?, socket).await?;
-            anyhow::ensure!(
-                connection.get_ref().1.alpn_protocol() == Some(protocol::ALPN),
-                "something else answers there"
-            );
+            let is_relay = connection.get_ref().1.alpn_protocol() == Some(protocol::ALPN);
+            anyhow::ensure!(is_relay, "something else answers there");
             Ok(connection)
         };
-        timeout(ANSWER_WITHIN, dialling).await.context("no answer came").flatten().map_err(|cause| {
+        timeout(RESPONSE_TIMEOUT, dialling).await.context("no answer came").flatten().map_err(|cause| {
             let fix = "Check this computer's network, that `longleash relay` runs, and that a wildcard DNS record leads to it.";
             Fault::new(format!("No relay answers at {address}: {cause:#}"), fix)
         })
     }
 
-    async fn register(&self, mut connection: Connection) -> Result<Connection, Fault> {
+    async fn register(&self, mut connection: RelayConnection) -> Result<RelayConnection, Fault> {
         let invitation = match &self.settings.invitation {
-            Some(invitation) => self.around.launcher.secrets.value("invitation", invitation).await?,
+            Some(invitation) => self.context.launcher.secrets.value("invitation", invitation).await?,
             None => String::new(),
         };
         let asking = async {
@@ -116,52 +111,44 @@ impl Relayed {
             connection.flush().await?;
             Ok(connection.read_u8().await?)
         };
-        let answered = timeout(ANSWER_WITHIN, asking).await.context("no answer came").flatten();
-        let (detail, fix) = match answered {
+        let get_invitation =
+            "Get it from the operator, run `longleash secret set invitation`, and add `--invitation invitation`.";
+        Err(match timeout(RESPONSE_TIMEOUT, asking).await.context("no answer came").flatten() {
             Ok(answer::REGISTERED) => return Ok(connection),
             Ok(answer::WRONG_NAME) => {
-                ("The relay serves another domain".into(), "Give the domain that it was started with.")
+                Fault::new("The relay serves another domain", "Give the domain that it was started with.")
             }
-            Ok(answer::WRONG_INVITATION) => (
-                if invitation.is_empty() {
-                    "The relay needs an invitation"
-                } else {
-                    "The relay refused the invitation"
-                }
-                .into(),
-                "Get it from the operator, run `longleash secret set invitation`, and add `--invitation invitation`.",
-            ),
-            Ok(other) => (format!("The relay gave the unknown answer {other}"), "Upgrade Longleash on this computer."),
-            Err(cause) => (format!("The relay hung up: {cause:#}"), "It is being dialled again."),
-        };
-        Err(Fault::new(detail, fix))
+            Ok(answer::WRONG_INVITATION) if invitation.is_empty() => {
+                Fault::new("The relay needs an invitation", get_invitation)
+            }
+            Ok(answer::WRONG_INVITATION) => Fault::new("The relay refused the invitation", get_invitation),
+            Ok(other) => {
+                Fault::new(format!("The relay gave the unknown answer {other}"), "Upgrade Longleash on this computer.")
+            }
+            Err(cause) => Fault::new(format!("The relay hung up: {cause:#}"), "It is being dialled again."),
+        })
     }
 
-    async fn carry(&self, connection: Connection) -> Result<()> {
+    async fn serve_streams(&self, connection: RelayConnection) -> Result<()> {
         let mut streams = protocol::multiplexed(connection, yamux::Mode::Client);
         let mut heartbeats = poll_fn(|cx| streams.poll_new_outbound(cx)).await?.compat();
         let taking = async {
             while let Some(Ok(stream)) = poll_fn(|cx| streams.poll_next_inbound(cx)).await {
-                let arrival = Arrival {
-                    stream: Box::new(stream.compat()),
-                    way: Way::Relay,
-                    tls: Some(self.certificates.tls.clone()),
-                };
-                self.around.arrivals.send(arrival).await.ok().context("the daemon is stopping")?;
+                let tls = Some(self.certificates.tls.clone());
+                let arrival = Arrival { stream: Box::new(stream.compat()), way: Way::Relay, tls };
+                self.context.arrivals.send(arrival).await.ok().context("the daemon is stopping")?;
             }
             bail!("it closed the connection")
         };
-        // After a sleep or a change of network, nothing else would show that the connection is dead.
+        // After a sleep or a change of network, only a missed heartbeat shows that the connection is dead.
         let beating = async {
             loop {
                 let beat = async {
                     heartbeats.write_u8(0).await?;
                     heartbeats.read_u8().await
                 };
-                timeout(ANSWER_WITHIN, beat)
-                    .await
-                    .context("it stopped answering")?
-                    .context("it closed the connection")?;
+                let echoed = timeout(RESPONSE_TIMEOUT, beat).await.context("it stopped answering")?;
+                echoed.context("it closed the connection")?;
                 sleep(HEARTBEAT).await;
             }
         };
@@ -171,8 +158,9 @@ impl Relayed {
         }
     }
 
-    /// When a relay comes back behind a balancer, phones are sent to it again, and so we must follow.
-    async fn find_other_than(&self, relay: Vec<u8>) -> Connection {
+    /// Waits until a different relay answers, and registers there. When a relay behind a load balancer recovers, phones
+    /// are routed to it again, so the daemon must follow.
+    async fn find_other_relay(&self, relay: Vec<u8>) -> RelayConnection {
         loop {
             sleep(HEARTBEAT).await;
             if let Ok(connection) = self.dial().await
@@ -185,7 +173,7 @@ impl Relayed {
     }
 }
 
-fn identity(relay: &Connection) -> Vec<u8> {
+fn identity(relay: &RelayConnection) -> Vec<u8> {
     relay.get_ref().1.peer_certificates().and_then(<[_]>::first).map(|it| it.to_vec()).unwrap_or_default()
 }
 
