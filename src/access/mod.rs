@@ -2,8 +2,8 @@
 
 mod knocks;
 mod pairing;
-mod pass;
 mod revoking;
+mod session_token;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,9 +13,9 @@ pub use knocks::{Knock, Knocks};
 pub use pairing::Codes;
 use pairing::Offers;
 use parking_lot::Mutex;
-pub use pass::{Borrower, Pass};
 pub use revoking::Keep;
 use serde::{Deserialize, Serialize};
+pub use session_token::{Borrower, Pass};
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;

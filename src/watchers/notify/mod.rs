@@ -1,7 +1,7 @@
 //! Telling a person who is away from the app. It follows the log like any viewer.
 
-mod courier;
-mod news;
+mod client;
+mod notification;
 mod push;
 mod webhook;
 
@@ -10,9 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use courier::Courier;
-pub use courier::Receipt;
-use news::{News, Reader};
+use client::Courier;
+pub use client::Receipt;
+use notification::{News, Reader};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};

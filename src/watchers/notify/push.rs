@@ -15,7 +15,7 @@ use web_push_native::p256::ecdsa::{Signature, SigningKey};
 use web_push_native::p256::elliptic_curve::rand_core::OsRng;
 use web_push_native::{Auth, WebPushBuilder};
 
-use super::news::{News, NewsKind};
+use super::notification::{News, NewsKind};
 use crate::base::text::fingerprint;
 use crate::config::{PublicUrl, write_private};
 use crate::network::is_loopback;

@@ -5,7 +5,7 @@ use axum::http::{Request, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::news::{News, NewsKind};
+use super::notification::{News, NewsKind};
 use crate::config::{Secrets, Webhook, WebhookFormat, webhook_url};
 
 /// `app` is the best address of the app.
