@@ -1,6 +1,7 @@
 //! Telling a person who is away from the app. It follows the log like any viewer.
 
 mod client;
+mod encryption;
 mod notification;
 mod push;
 mod webhook;
@@ -40,7 +41,7 @@ pub struct Notifier {
     store: Store,
     remote: Arc<Remote>,
     secrets: Secrets,
-    key: push::Key,
+    key: push::VapidKey,
     courier: Courier,
     /// By device: the session that it shows, and until when that is believed.
     looking: Mutex<HashMap<String, (String, Instant)>>,
@@ -63,7 +64,7 @@ impl Notifier {
         secrets: Secrets,
         seq: Seq,
     ) -> Arc<Self> {
-        let (key, under_way) = (push::Key::new(home.push_key()), Arc::new(Semaphore::new(UNDER_WAY)));
+        let (key, under_way) = (push::VapidKey::new(home.push_key()), Arc::new(Semaphore::new(UNDER_WAY)));
         let it = Arc::new(Self {
             config,
             store,
@@ -83,7 +84,7 @@ impl Notifier {
     }
 
     pub async fn subscribe(&self, device: String, subscription: Subscription) -> Result<(), Refusal> {
-        let checked = push::addressee(&subscription, &self.config.current().push.services);
+        let checked = push::validate(&subscription, &self.config.current().push.services);
         checked.map_err(|error| Code::Invalid.because(format!("Can't push to that: {error}.")))?;
         Ok(self.store.write(Outlast::Kill, move |batch| subscriptions::set(batch, &device, &subscription)).await?)
     }

@@ -1,20 +1,21 @@
 //! Web Push: an encrypted message for one browser, signed with this computer's key.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use aws_lc_rs::agreement::{ECDH_P256, PrivateKey};
+use aws_lc_rs::encoding::AsBigEndian;
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair, Signature};
 use axum::http::{Request, Uri, header};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
-use web_push_native::p256::PublicKey;
-use web_push_native::p256::ecdsa::signature::Signer;
-use web_push_native::p256::ecdsa::{Signature, SigningKey};
-use web_push_native::p256::elliptic_curve::rand_core::OsRng;
-use web_push_native::{Auth, WebPushBuilder};
 
+use super::encryption::BrowserKeys;
 use super::notification::{News, NewsKind};
 use crate::base::text::fingerprint;
 use crate::config::{PublicUrl, write_private};
@@ -24,36 +25,45 @@ use crate::store::subscriptions::Subscription;
 /// Google has two: Chromium, and Chrome outside its stable channel, subscribe at the second.
 const SERVICES: [&str; 5] =
     ["fcm.googleapis.com", "jmt17.google.com", "push.apple.com", "push.services.mozilla.com", "notify.windows.com"];
-const KEPT_FOR: Duration = Duration::from_hours(24);
-/// Apple wants a token of at most a day that is renewed at most hourly. Signing is deterministic, so within one such
-/// period the token stays the same with no cache.
+/// How long a push service keeps a message for a browser that is offline.
+const TTL_SECONDS: u32 = 24 * 3600;
+/// How often the signed token changes. Apple wants one that lasts at most a day and is renewed at most hourly.
 const TOKEN_PERIOD_SECONDS: i64 = 6 * 3600;
 
-/// The VAPID key, made at its first use.
-pub struct Key {
+/// The key that identifies this computer to push services (RFC 8292). It is created at its first use.
+pub struct VapidKey {
+    /// Holds the private P-256 scalar, as 32 big-endian bytes.
     file: PathBuf,
-    loaded: Mutex<Option<SigningKey>>,
+    loaded: Mutex<Option<Arc<EcdsaKeyPair>>>,
+    /// This period's signatures, by expiry and signed text. Signing is randomized, so only a cache keeps a token stable.
+    signatures: Mutex<HashMap<(i64, String), Signature>>,
 }
 
-impl Key {
+impl VapidKey {
     pub fn new(file: PathBuf) -> Self {
-        Self { file, loaded: Mutex::default() }
+        Self { file, loaded: Mutex::default(), signatures: Mutex::default() }
     }
 
     pub fn public(&self) -> Result<String> {
-        Ok(BASE64.encode(self.get()?.verifying_key().to_encoded_point(false)))
+        Ok(BASE64.encode(self.pair()?.public_key()))
     }
 
-    fn get(&self) -> Result<SigningKey> {
+    fn pair(&self) -> Result<Arc<EcdsaKeyPair>> {
         let mut loaded = self.loaded.lock();
-        if let Some(key) = &*loaded {
-            return Ok(key.clone());
+        if let Some(pair) = &*loaded {
+            return Ok(pair.clone());
         }
         if !self.file.exists() {
-            write_private(&self.file, &SigningKey::random(&mut OsRng).to_bytes())?;
+            let new = EcdsaKeyPair::generate(&ES256)?;
+            write_private(&self.file, new.private_key().as_be_bytes()?.as_ref())?;
         }
-        let key = SigningKey::from_slice(&std::fs::read(&self.file)?);
-        Ok(loaded.insert(key.with_context(|| format!("{} is damaged. Delete it", self.file.display()))?).clone())
+        let private = std::fs::read(&self.file)?;
+        // Only the type for key agreement can compute the public key from a bare scalar.
+        let public = PrivateKey::from_private_key(&ECDH_P256, &private)
+            .with_context(|| format!("{} is damaged. Delete it", self.file.display()))?
+            .compute_public_key()?;
+        let pair = EcdsaKeyPair::from_private_key_and_public_key(&ES256, &private, public.as_ref())?;
+        Ok(loaded.insert(Arc::new(pair)).clone())
     }
 
     fn authorization(&self, service: &str, app: &str) -> Result<String> {
@@ -64,8 +74,11 @@ impl Key {
         let claims = json!({"aud": service, "exp": expires, "sub": if is_public { app } else { "mailto:longleash@example.com" }});
         let signed =
             format!("{}.{}", BASE64.encode(r#"{"typ":"JWT","alg":"ES256"}"#), BASE64.encode(claims.to_string()));
-        let signature: Signature = self.get()?.sign(signed.as_bytes());
-        Ok(format!("vapid t={signed}.{}, k={}", BASE64.encode(signature.to_bytes()), self.public()?))
+        let fresh = self.pair()?.sign(&SystemRandom::new(), signed.as_bytes())?;
+        let mut signatures = self.signatures.lock();
+        signatures.retain(|(expiry, _), _| *expiry == expires);
+        let signature = signatures.entry((expires, signed.clone())).or_insert(fresh);
+        Ok(format!("vapid t={signed}.{}, k={}", BASE64.encode(signature), self.public()?))
     }
 }
 
@@ -83,31 +96,24 @@ fn service_of(endpoint: &Uri, more: &[PublicUrl]) -> Result<String> {
     Ok(origin)
 }
 
-/// Fails if nothing could be sent to it. Also gives its service's origin.
-pub fn addressee(subscription: &Subscription, services: &[PublicUrl]) -> Result<(WebPushBuilder, String)> {
+/// Checks that a subscription can be pushed to. Returns its keys and the origin of its push service.
+pub fn validate(subscription: &Subscription, services: &[PublicUrl]) -> Result<(BrowserKeys, String)> {
     let endpoint: Uri = subscription.endpoint.parse().context("`endpoint` is no URL")?;
     let service = service_of(&endpoint, services)?;
-    subscription
-        .app
-        .parse::<PublicUrl>()
-        .ok()
-        .filter(|app| app.origin == subscription.app)
-        .context("`app` is no origin")?;
-    let decode = |text: &str| BASE64.decode(text.trim_end_matches('=')).ok();
-    let key = decode(&subscription.keys.p256dh).and_then(|key| PublicKey::from_sec1_bytes(&key).ok());
-    let auth = decode(&subscription.keys.auth).and_then(Auth::from_exact_iter);
-    let (key, auth) = key.zip(auth).context("`keys` are not a P-256 key and 16 bytes, in base64url")?;
-    Ok((WebPushBuilder::new(endpoint, key, auth).with_valid_duration(KEPT_FOR), service))
+    let is_origin = subscription.app.parse().is_ok_and(|app: PublicUrl| app.origin == subscription.app);
+    anyhow::ensure!(is_origin, "`app` is no origin");
+    let keys = BrowserKeys::parse(&subscription.keys.p256dh, &subscription.keys.auth);
+    Ok((keys.context("`keys` are not a P-256 key and 16 bytes, in base64url")?, service))
 }
 
 pub fn request(
-    key: &Key,
+    key: &VapidKey,
     services: &[PublicUrl],
     (device, to): (&str, &Subscription),
     news: &News,
     waiting: usize,
 ) -> Result<Request<Vec<u8>>> {
-    let (builder, service) = addressee(to, services)?;
+    let (browser, service) = validate(to, services)?;
     let (title, body) = news.words(to.language, to.private);
     let place = format!("{device}{}", news.place());
     // A session's later news replaces its earlier, and each approval stands alone.
@@ -124,17 +130,31 @@ pub fn request(
             "actions": Vec::from_iter(actions.into_iter().flatten()), "command": command,
         },
     });
-    let mut request = builder.build(message.to_string()).map_err(|error| anyhow!("it can't be encrypted: {error}"))?;
-    let headers = request.headers_mut();
-    headers.insert(header::AUTHORIZATION, key.authorization(&service, &to.app)?.parse()?);
-    headers.insert("urgency", if news.kind == NewsKind::Finished { "normal" } else { "high" }.parse()?);
-    headers.insert("topic", BASE64.encode(&tag).parse()?);
-    Ok(request)
+    let request = Request::post(&to.endpoint)
+        .header(header::AUTHORIZATION, key.authorization(&service, &to.app)?)
+        .header(header::CONTENT_ENCODING, "aes128gcm")
+        .header(header::CONTENT_TYPE, "application/octet-stream")
+        .header("ttl", TTL_SECONDS)
+        .header("urgency", if news.kind == NewsKind::Finished { "normal" } else { "high" })
+        .header("topic", BASE64.encode(&tag));
+    Ok(request.body(browser.encrypt(message.to_string().as_bytes()).context("it can't be encrypted")?)?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stored_key_is_loaded_and_its_token_is_reused() {
+        // The sender's key pair in the example of RFC 8291.
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, BASE64.decode("yfWPiYE-n46HLnH0KqZOF1fJJU3MYrct3AELtAQ-oRw").unwrap()).unwrap();
+        let key = VapidKey::new(file.path().into());
+        assert!(key.public().unwrap().starts_with("BP4z9KsN6nGRTbVYI_c7VJSPQTBtkgcy27mlmlMoZIIg"));
+        // A new period may begin between two of the three.
+        let [a, b, c] = [(); 3].map(|()| key.authorization("https://push.example", "https://app.example").unwrap());
+        assert!(a == b || b == c);
+    }
 
     #[test]
     fn only_push_services_are_posted_to() {
