@@ -11,7 +11,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 pub use knocks::{Knock, Knocks};
 pub use pairing::Codes;
-use pairing::Offers;
+use pairing::PairingOffers;
 use parking_lot::Mutex;
 pub use revoking::Keep;
 use serde::{Deserialize, Serialize};
@@ -27,23 +27,23 @@ use crate::model::event::by;
 use crate::store::devices::{self, Confines, Device, Scope, TokenHash};
 use crate::store::{Outlast, Store, revocations};
 
-/// How exact a device's `lastSeenAt` is. Each change costs a write.
-const SEEN_WITHIN: SignedDuration = SignedDuration::from_mins(1);
+/// A device's `lastSeenAt` is updated at most this often, because each update is a database write.
+const LAST_SEEN_PRECISION: SignedDuration = SignedDuration::from_mins(1);
 
-/// Whoever holds a valid token.
+/// An authenticated client: the device, script or agent behind a valid token.
 #[derive(Clone)]
 pub struct Caller {
     pub id: String,
-    /// Goes into the log as `by`.
+    /// The name that the log records as `by`.
     pub name: String,
     pub scope: Scope,
     pub confines: Confines,
     pub revoked: CancellationToken,
-    /// Set for a token that was lent to a session.
+    /// Set if this is a session's temporary token for an MCP server.
     pub borrower: Option<Arc<Borrower>>,
-    /// The origin of the other computer's app that it paired from.
+    /// If the device paired from another computer's web app, that app's origin.
     app: Option<String>,
-    /// As in [`Device::makers`].
+    /// See [`Device::makers`].
     makers: Arc<[String]>,
 }
 
@@ -53,7 +53,7 @@ impl Caller {
         Self { id, name, scope, confines, revoked, borrower: None, app, makers }
     }
 
-    /// For a request that began before its token was revoked.
+    /// Fails if the token was revoked after the request began.
     pub fn check_not_revoked(&self) -> Result<(), Refusal> {
         match self.revoked.is_cancelled() {
             true => Err(Code::Unauthorized.because("This token was revoked. `longleash pair` adds a device.")),
@@ -65,7 +65,7 @@ impl Caller {
         self.scope != Scope::Owner && self.borrower.is_none()
     }
 
-    /// Set if it reaches only the sessions that it started.
+    /// The caller's id, if it may access only the sessions that it started.
     pub fn holder(&self) -> Option<&str> {
         matches!(self.scope, Scope::Widget | Scope::Mcp).then_some(&self.id)
     }
@@ -80,17 +80,17 @@ pub struct Grant {
 
 pub struct Access {
     store: Store,
-    /// Looking up a hash leaks nothing about a token through its timing.
+    /// Each caller and when it was last seen. The key is a hash, so a lookup's timing reveals nothing about a token.
     callers: Mutex<HashMap<TokenHash, (Caller, Timestamp)>>,
-    offers: Mutex<Offers>,
-    /// The list of revocations as it was at the start, and the widgets that were revoked since.
+    offers: Mutex<PairingOffers>,
+    /// The revocations file as it was at startup, plus the widgets that were revoked since.
     revocations: Mutex<revocations::Entries>,
-    /// Told of each new token.
+    /// Notified each time a token is granted.
     granted: Notify,
 }
 
 impl Access {
-    /// Also gives this start's owner token.
+    /// Loads the stored devices. Also returns the owner token, which is new at each start of the daemon.
     pub async fn open(store: Store) -> anyhow::Result<(Self, String)> {
         let known = store.read(|db| devices::list(db, "")).await?;
         let revocations = Mutex::new(revocations::open(store.path())?);
@@ -110,7 +110,7 @@ impl Access {
         let mut callers = self.callers.lock();
         let (caller, seen) = callers.get_mut(&hash(token))?;
         let now = Timestamp::now();
-        if caller.is_stored() && now.duration_since(*seen) > SEEN_WITHIN {
+        if caller.is_stored() && now.duration_since(*seen) > LAST_SEEN_PRECISION {
             *seen = now;
             let (store, id) = (self.store.clone(), caller.id.clone());
             tokio::spawn(async move { store.write(Outlast::Kill, move |batch| devices::mark_seen(batch, &id)).await });
@@ -118,19 +118,19 @@ impl Access {
         Some(caller.clone())
     }
 
-    /// `app` is the origin of another computer's app, which may call us from now on.
+    /// Creates pairing codes. `app` is the origin of another computer's web app, which may then call this daemon.
     pub fn offer_pairing(&self, maker: Caller, app: Option<String>) -> Codes {
         self.offers.lock().make(Timestamp::now(), maker, app)
     }
 
-    /// The consent lasts as long as its code, and then as the devices that paired from there.
+    /// Whether a web app at `origin` may call this daemon: it has an open pairing code, or a device paired from it.
     pub fn consents_to(&self, origin: &str) -> bool {
         self.callers.lock().values().any(|(caller, _)| caller.app.as_deref() == Some(origin))
             || self.offers.lock().is_open_to(origin, Timestamp::now())
     }
 
     pub async fn pair(&self, code: &str, name: &str, app: Option<String>) -> Result<Grant, Refusal> {
-        // First, so that a bad name doesn't cost the code.
+        // The name is checked first, so that an invalid name doesn't use up the code.
         let name = device_name(name)?;
         let Some(maker) = self.offers.lock().spend(code, Timestamp::now()) else {
             return Err(Code::BadPairing.because(
@@ -152,10 +152,10 @@ impl Access {
         let (token, device_id) = (new_token(), device.id.clone());
         let hash = hash(&token);
         {
-            // Under the lock that revoking takes, so that the new device is either refused or revoked with its maker.
+            // Revoking takes the same lock, so the new device is either refused here or revoked with its maker.
             let mut callers = self.callers.lock();
             maker.check_not_revoked()?;
-            // Before the write, as a client that hangs up during it must not leave a listed device that can't be revoked.
+            // Insert before writing, or a disconnect during the write could store a device that can't be revoked.
             callers.insert(hash, (Caller::new(device.clone()), Timestamp::now()));
         }
         self.granted.notify_one();
@@ -180,7 +180,7 @@ fn hash(secret: &str) -> TokenHash {
 pub fn device_name(name: &str) -> Result<String, Refusal> {
     let name = name.trim();
     check_name("A device's name", name)?;
-    // In the audit, a device must not pass for the policy.
+    // The audit uses these names for actors that are not devices, and a device must not impersonate them.
     let is_taken = [by::POLICY, by::AGENT, by::DAEMON, "terminal", "config.toml"].contains(&name);
     Ok(if is_taken { format!("{name} (device)") } else { name.to_owned() })
 }

@@ -1,4 +1,4 @@
-//! Ending a device's access, and that of all that depended on it.
+//! Revoking a device, together with the devices and tokens that it created.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,20 +13,20 @@ use crate::config::Config;
 use crate::store::devices::{self, Confines, Scope};
 use crate::store::{self, Outlast, revocations};
 
-/// How often the settings are looked at while there is an `mcp:NAME` token. Otherwise they are read only when they are
-/// used, and a server could be removed by hand and another take its name unseen.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// How often the settings are checked while an `mcp:NAME` token exists. Without polling, a server could be removed by
+/// hand and another added under its name before the daemon next reads the file.
+const SETTINGS_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Time for an editor that has emptied or moved the settings file to write it again.
-const SAVE_TAKES: Duration = Duration::from_millis(500);
+const EDITOR_SAVE_DELAY: Duration = Duration::from_millis(500);
 
-/// Which of the devices and tokens that a revoked device made go on working.
+/// Which of the devices and tokens that a revoked device created stay valid.
 pub enum Keep {
     All,
     Only(Vec<String>),
 }
 
 impl Access {
-    /// Revokes a device with its unused codes, and all that was made through it and is not to be kept.
+    /// Revokes a device, its unused codes, and whatever it created directly or indirectly, except what `keep` names.
     pub async fn revoke(&self, id: &str, keep: Keep) -> Result<(), Refusal> {
         let is_made_by_it = |caller: &Caller| caller.makers.iter().any(|maker| maker == id);
         if !self.has(|caller| caller.id == id) {
@@ -43,12 +43,12 @@ impl Access {
         Ok(self.revoke_all(|caller| caller.id == id || goes_too(caller)).await?)
     }
 
-    /// Such a widget gets a token only by a code. A browser that is signed in would otherwise give it one at once.
+    /// A revoked widget needs a typed code for a new token. Otherwise a signed-in browser would grant one at once.
     pub fn was_widget_revoked(&self, name: &str, confines: &Confines) -> bool {
         self.revocations.lock().contains(&revocations::of_widget(name, confines))
     }
 
-    /// An `mcp:NAME` token ends with its server, or it would open the next server of that name.
+    /// Revokes each `mcp:NAME` token whose server is gone, so that it can't access a later server of the same name.
     pub async fn revoke_for_removed_servers(&self, config: &Config) -> store::Result<()> {
         let orphans = || {
             let settings = config.current();
@@ -58,7 +58,7 @@ impl Access {
             return Ok(());
         }
         if !config.path().metadata().is_ok_and(|file| file.len() > 0) {
-            sleep(SAVE_TAKES).await;
+            sleep(EDITOR_SAVE_DELAY).await;
         }
         self.revoke_all(orphans()).await
     }
@@ -73,7 +73,7 @@ impl Access {
                 tokio::select! {
                     _ = changes.changed() => {}
                     () = access.granted.notified() => {}
-                    () = sleep(LOOK_EVERY), if access.has(|caller| caller.scope == Scope::Gateway) => {}
+                    () = sleep(SETTINGS_POLL_INTERVAL), if access.has(|caller| caller.scope == Scope::Gateway) => {}
                 }
                 let failure = access.revoke_for_removed_servers(&config).await.err();
                 if let Some(error) = failure.as_ref().filter(|_| !is_failing) {
@@ -85,7 +85,7 @@ impl Access {
         Ok(())
     }
 
-    /// Revokes what is on the list of revocations and yet in the database, as after an older one was put in its place.
+    /// Revokes devices that the revocations file lists but the database still has, as after restoring an old database.
     pub(super) async fn revoke_listed(&self) -> store::Result<()> {
         let listed = self.revocations.lock().clone();
         self.revoke_all(|caller| revocations::is_revoked(&listed, &caller.id, &caller.makers)).await
@@ -96,7 +96,7 @@ impl Access {
     }
 
     async fn revoke_all(&self, is_revoked: impl Fn(&Caller) -> bool) -> store::Result<()> {
-        // The tokens die first: a client that hangs up during the write must not leave them alive.
+        // Invalidate the tokens before writing, so that a disconnect during the write can't leave them valid.
         let ended = {
             let mut callers = self.callers.lock();
             let ended = Vec::from_iter(callers.extract_if(|_, (caller, _)| caller.is_stored() && is_revoked(caller)));
@@ -113,7 +113,7 @@ impl Access {
         }
         let ids = Vec::from_iter(ended.iter().map(|(_, (caller, _))| caller.id.clone()));
         let written = self.store.write(Outlast::PowerCut, move |batch| devices::revoke(batch, &ids)).await;
-        // They could be back at the next start, so they must stay listed and revocable.
+        // After a failed write the devices could return at the next start, so restore them to be revoked again.
         written.inspect_err(|_| {
             for (hash, (caller, seen)) in ended {
                 self.admit(hash, Caller { revoked: CancellationToken::new(), ..caller }, seen);

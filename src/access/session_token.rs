@@ -1,4 +1,4 @@
-//! The token that a session's agent is lent for one MCP server.
+//! The temporary token with which a session's agent reaches one MCP server through the gateway.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::model::event::PermissionMode;
 use crate::policy::tools::Traits;
 use crate::store::devices::{Confines, Device, Scope};
 
-/// It is never stored, and dies with this value.
+/// The token is never stored, and is revoked when this value is dropped.
 pub struct Pass {
     pub token: String,
     pub server: String,
@@ -20,14 +20,15 @@ pub struct Pass {
     access: Arc<Access>,
 }
 
+/// What the gateway knows about the session that holds a token.
 pub struct Borrower {
     pub session: String,
     pub agent: String,
     pub cwd: String,
     pub project: PathBuf,
-    /// The tools that it was last shown. An agent that was shown none may be using a copy of its own.
+    /// The tools last listed to the agent. If there are none, the agent may be using its own copy of the server.
     pub listed: Mutex<HashMap<String, Traits>>,
-    /// That of its session's turn.
+    /// The permission mode of the session's current turn.
     pub mode: Mutex<Option<PermissionMode>>,
 }
 

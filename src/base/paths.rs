@@ -1,10 +1,10 @@
-//! Where a path that someone wrote leads.
+//! Expanding, resolving and normalizing paths.
 
 use std::path::{Component, Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-/// A path with its `~` filled in.
+/// Replaces a leading `~` with the user's home folder.
 pub fn at_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
@@ -12,20 +12,20 @@ pub fn at_home(path: &str) -> PathBuf {
     }
 }
 
-/// Where an absolute path leads once `..` and links are resolved. It need not exist yet.
+/// Resolves `..` and symbolic links in an absolute path. The end of the path need not exist, if it has no `..`.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
-    // Longer than any system takes, and each ancestor costs a system call.
+    // No system accepts a longer path, and checking each of its ancestors would cost a system call.
     if path.as_os_str().len() > 4096 {
         return None;
     }
-    // A dangling link exists, and fails to resolve.
+    // A dangling link counts as existing here, so that `canonicalize` rejects it below.
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
     let rest = path.strip_prefix(existing).ok()?.components();
     let is_plain = path.is_absolute() && rest.clone().all(|part| matches!(part, Component::Normal(_)));
     is_plain.then_some(existing.canonicalize().ok()?.components().chain(rest).collect())
 }
 
-/// A path in the form to compare it in. macOS may store a Korean or accented name in other code points than were typed.
+/// Normalizes a path to Unicode NFC for comparison, because macOS may store a Korean or accented name decomposed.
 pub fn composed(path: &Path) -> PathBuf {
     path.to_str().map_or_else(|| path.to_owned(), |text| String::from_iter(text.nfc()).into())
 }

@@ -1,9 +1,9 @@
 //! Ids, tokens and codes, from the system's random source.
 
-/// Crockford's alphabet: nothing in it is mistaken for something else when typed.
+/// Crockford's Base32 alphabet, which leaves out the letters that look like digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
-/// Five random bits a character.
+/// A random string with five bits of entropy per character.
 pub fn chars(length: usize) -> String {
     let mut bytes = vec![0; length];
     getrandom::fill(&mut bytes).expect("the system has a random source");
@@ -14,7 +14,7 @@ pub fn id() -> String {
     chars(20)
 }
 
-/// From 0 to 1.
+/// A random number from 0 to 1, inclusive.
 pub fn fraction() -> f64 {
     f64::from(getrandom::u32().expect("the system has a random source")) / f64::from(u32::MAX)
 }

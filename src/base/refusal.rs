@@ -1,4 +1,4 @@
-//! Why a request was not carried out, in the form that every face shows.
+//! The errors that users see, through the API, the command line or any other client.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,7 +9,7 @@ use crate::base::limits::NAME_CHARS;
 #[error("{message}")]
 pub struct Refusal {
     pub code: Code,
-    /// Names the cause and the fix.
+    /// What went wrong and how to fix it, in words for the user.
     pub message: String,
 }
 
@@ -40,8 +40,9 @@ impl Code {
     }
 }
 
-/// Something that keeps an agent, a server or a tunnel from working, and what to do about it.
-#[derive(Clone, Debug)]
+/// A problem that keeps an agent, a server or a tunnel from working, and how to fix it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}. {fix}")]
 pub struct Fault {
     pub detail: String,
     pub fix: String,
@@ -53,13 +54,7 @@ impl Fault {
     }
 }
 
-impl std::fmt::Display for Fault {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}. {}", self.detail, self.fix)
-    }
-}
-
-/// `what` begins the sentence that refuses it.
+/// Checks that `name` is one short line. `what` is the subject of the error message, such as "A device's name".
 pub fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
     match (1..=NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control) {
         true => Ok(()),

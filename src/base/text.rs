@@ -1,7 +1,6 @@
-//! Handling text that came from somebody else.
+//! Shortening, comparing and escaping text, most of it untrusted.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::io::{self, Read};
 
 use serde::Serialize;
@@ -16,7 +15,7 @@ pub fn clip(text: &str, most: usize) -> String {
     }
 }
 
-/// Text as people save it, less a byte order mark. None if it has more than `limit` bytes.
+/// Reads UTF-8 text and strips its byte order mark. Returns `None` if there are more than `limit` bytes.
 pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
@@ -26,12 +25,12 @@ pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Option<String
     Ok(Some(text.trim_start_matches('\u{feff}').into()))
 }
 
-/// The first line that says anything, short enough for a list.
+/// The first line that is not blank, clipped to fit in a list.
 pub fn headline(text: &str) -> Option<String> {
     text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| clip(line, 120))
 }
 
-/// How the API spells a variant of one of our enums.
+/// The serialized name of an enum's unit variant, as the API spells it.
 pub fn word(variant: impl Serialize) -> String {
     match serde_json::to_value(variant) {
         Ok(serde_json::Value::String(word)) => word,
@@ -39,28 +38,28 @@ pub fn word(variant: impl Serialize) -> String {
     }
 }
 
-/// For comparing: in lower case, and with Korean syllables whole, which macOS spells letter by letter.
+/// Lowercases text for comparison. It is also normalized to NFC, because macOS decomposes Korean syllables.
 pub fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfc().flat_map(char::to_lowercase).collect() }
 }
 
-/// The text as it stands between the quotes of a JSON string.
+/// Escapes text as a JSON string, without the surrounding quotes.
 pub fn json_spelling(text: &str) -> String {
     let json = serde_json::Value::from(text).to_string();
     json[1..json.len() - 1].to_owned()
 }
 
-/// A short name that follows from `content`.
+/// A short hash of `content`, in hexadecimal.
 pub fn fingerprint(content: impl AsRef<[u8]>) -> String {
     data_encoding::HEXLOWER.encode(&Sha256::digest(content)[..12])
 }
 
-/// Words as a shell would take them back. A NUL, which no command can hold, gives nothing.
+/// Quotes and joins words into a shell command line. The result is empty if a word contains a NUL.
 pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     shlex::try_join(words).unwrap_or_default()
 }
 
-/// Percent-encoded text, as it was before.
+/// Decodes percent-encoded text.
 pub fn unescaped(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
@@ -70,23 +69,23 @@ pub fn uncoloured(output: &str) -> String {
     anstream::adapter::strip_str(output).to_string()
 }
 
-/// Prose that can neither drive a terminal nor reverse the text around it.
+/// Escapes the characters in prose that could control a terminal or reverse the text around them.
 pub fn printable(text: &str) -> String {
     spell_out(&text.replace("\r\n", "\n"), |c| c.is_control() || changes_direction(c))
 }
 
-/// A piece of streamed prose, which may end in the middle of a CRLF.
+/// [`printable`] for a chunk of streamed prose, which may end in the middle of a CRLF.
 pub fn printable_chunk(text: &str) -> String {
     printable(text.strip_suffix('\r').unwrap_or(text))
 }
 
-/// A command or diff in which every character can be seen.
+/// Escapes every invisible character but newline and tab, so that nothing can hide in a command or a diff.
 pub fn visible(text: &str) -> String {
     let hangul_filler = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');
     spell_out(text, |c| c.is_control() || hangul_filler(c) || !c.is_ascii() && c.escape_debug().len() > 1)
 }
 
-/// The same, on one line.
+/// Like [`visible`], but also escapes newlines.
 pub fn one_line(text: &str) -> String {
     visible(text).replace('\n', "<U+000A>")
 }
@@ -96,35 +95,24 @@ fn changes_direction(c: char) -> bool {
 }
 
 fn spell_out(text: &str, hides: impl Fn(char) -> bool) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if hides(c) && !matches!(c, '\n' | '\t') {
-            let _ = write!(shown, "<U+{:04X}>", u32::from(c));
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    escape(text, |c| hides(c) && !matches!(c, '\n' | '\t'), |code| format!("<U+{code:04X}>"))
 }
 
-/// The same JSON, with the characters escaped that some readers take for a line end, and terminals for a command.
+fn escape(text: &str, needs_escape: impl Fn(char) -> bool, spelling: fn(u32) -> String) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if needs_escape(c) { escaped.push_str(&spelling(c.into())) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+/// Escapes the characters in JSON that some parsers treat as a line end, or that could control a terminal.
 pub fn inert_json(json: String) -> String {
     let is_active = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}') || changes_direction(c);
-    if !json.contains(is_active) {
-        return json;
-    }
-    let mut inert = String::with_capacity(json.len());
-    for c in json.chars() {
-        if is_active(c) {
-            let _ = write!(inert, "\\u{:04x}", u32::from(c));
-        } else {
-            inert.push(c);
-        }
-    }
-    inert
+    if json.contains(is_active) { escape(&json, is_active, |code| format!("\\u{code:04x}")) } else { json }
 }
 
-/// Rewrites each escaped half of a surrogate pair as U+FFFD. JavaScript writes them, and no Rust string can hold one.
+/// Replaces each lone surrogate escape in JSON with U+FFFD. JavaScript writes them, but a Rust string can't hold one.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);

@@ -1,4 +1,4 @@
-//! An agent's settings, and the presets, which are such settings too.
+//! An agent's settings. A preset is a built-in set of the same settings.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
-    /// Gives each key that is left out.
+    /// The preset that supplies the keys that are left out.
     pub preset: Option<String>,
     pub name: Option<String>,
     #[serde(deserialize_with = "program")]
@@ -27,23 +27,23 @@ pub struct AgentSettings {
     pub mode: Option<String>,
     pub cwd: Option<Cwd>,
     pub client_tools: Option<bool>,
-    /// False for one that refuses a session with MCP servers.
+    /// False for an agent that refuses to open a session with MCP servers.
     pub mcp: Option<bool>,
     pub detect: Option<Vec<String>>,
     pub auth_check: Option<Vec<String>>,
     pub asking_modes: Option<Vec<String>>,
     pub caveat: Option<String>,
-    /// Variables that override the user's login.
+    /// Environment variables that make the agent bill an API key instead of using the user's login.
     pub billing_keys: Option<Vec<String>>,
-    /// Variables that lock a server which it opens. Each gets a new random password at every start.
+    /// Variables that hold the password of a server that the agent opens. Each gets a random value at every start.
     pub passwords: Option<Vec<String>>,
-    /// Where it keeps what it may do unasked: files, each with `#` and its keys if it is JSON.
+    /// The files that list what the agent may do without asking. For a JSON file, `#` and the keys follow the path.
     pub allow_lists: Option<Vec<String>>,
-    /// Its own command for going on with `{session}` in a terminal.
+    /// The agent's own command that resumes `{session}` in a terminal.
     pub resume: Option<Vec<String>>,
-    /// Its id in the ACP registry.
+    /// The agent's id in the ACP registry.
     pub registry: Option<String>,
-    /// The preset whose program serves while this one's is not installed.
+    /// The preset whose program is run if `command` is not installed.
     pub fallback: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub enum EnvValue {
     Secret {
         secret: String,
     },
-    /// A variable of the daemon's, which must be set.
+    /// A variable in the daemon's environment, which must be set.
     Variable {
         env: String,
     },
@@ -67,7 +67,7 @@ pub enum EnvValue {
 }
 
 impl EnvValue {
-    /// Its text, unless that takes a secret or a variable that is not set.
+    /// The value's text, or `None` if it needs a secret or a variable that is not set.
     pub fn without_secrets(&self) -> Option<String> {
         match self {
             Self::Text(text) => Some(text.clone()),
@@ -78,7 +78,7 @@ impl EnvValue {
     }
 }
 
-/// It names a secret, and never holds one.
+/// Shows secrets and variables by name, so the output is safe to print.
 impl std::fmt::Display for EnvValue {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
@@ -107,7 +107,7 @@ pub enum Cwd {
 }
 
 impl AgentSettings {
-    /// Fills in what its preset gives.
+    /// Fills in the missing keys from the agent's preset.
     pub fn completed(self) -> Result<Self, String> {
         let base = match &self.preset {
             None if self.command.is_empty() => {
@@ -141,7 +141,7 @@ impl AgentSettings {
         })
     }
 
-    /// A preset's checks hold for its own program wherever that is installed, and for no other.
+    /// Adapts a preset to the user's `command`. Its arguments and checks are kept only if that is the same program.
     fn program_at(&self, command: String) -> Self {
         let is_same = Path::new(&command).ends_with(&self.command);
         let moved = |check: &Option<Vec<String>>| {
@@ -156,8 +156,8 @@ impl AgentSettings {
         shell_line([&self.command].into_iter().chain(&self.args).map(String::as_str))
     }
 
-    /// Its `passwords`. By default they are those of a preset whose program it names, as in `npx opencode-ai acp`: the
-    /// program opens its server whether or not the user has chosen the preset.
+    /// The agent's `passwords`, or else those of a preset whose program is on its command line, as in
+    /// `npx opencode-ai acp`. That program opens its server whether or not the user chose the preset.
     pub fn password_variables(&self) -> impl Iterator<Item = &str> {
         let names = |preset: &&Self| {
             let mut files = [&self.command].into_iter().chain(&self.args).filter_map(|word| word.rsplit('/').next());
@@ -167,13 +167,13 @@ impl AgentSettings {
         self.passwords.as_ref().or(of_preset).into_iter().flatten().map(String::as_str)
     }
 
-    /// The same agent on its fallback's program.
+    /// These settings with the program of the `fallback` preset.
     pub fn fallen_back(&self) -> Option<Self> {
         let Self { command, args, protocol, detect, auth_check, .. } = PRESETS.get(self.fallback.as_ref()?)?.clone();
         Some(Self { command, args, protocol, detect, auth_check, fallback: None, ..self.clone() })
     }
 
-    /// The preset that knows this program, so that an agent added by hand asks too.
+    /// The id of the preset for this program. With it, an agent that is added by its command also asks for approval.
     pub fn preset_of(program: &str) -> Option<String> {
         let name = Path::new(program).file_name()?;
         PRESETS.iter().find(|(_, preset)| name == preset.command.as_str()).map(|(id, _)| id.clone())

@@ -11,14 +11,14 @@ use super::home::lock_folder_of;
 use super::{AgentId, AgentSettings, Rule, ServerName, ServerSettings, Settings, write_private};
 
 /// A section that holds a table for each name.
-struct Named {
+struct NamedSection {
     section: &'static str,
     noun: &'static str,
     command: &'static str,
 }
 
-const AGENTS: Named = Named { section: "agents", noun: "agent", command: "agent" };
-const MCP_SERVERS: Named = Named { section: "mcp", noun: "MCP server", command: "mcp" };
+const AGENTS: NamedSection = NamedSection { section: "agents", noun: "agent", command: "agent" };
+const MCP_SERVERS: NamedSection = NamedSection { section: "mcp", noun: "MCP server", command: "mcp" };
 
 pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
     AGENTS.add(path, &id.0, agent)
@@ -36,10 +36,10 @@ pub fn remove_mcp_server(path: &Path, name: &ServerName) -> Result<()> {
     MCP_SERVERS.remove(path, &name.0)
 }
 
-impl Named {
+impl NamedSection {
     fn add(&self, path: &Path, name: &str, settings: &impl Serialize) -> Result<()> {
         let Self { section, noun, command } = self;
-        let _turn = lock_folder_of(path)?;
+        let _lock = lock_folder_of(path)?;
         let entry = toml_edit::ser::to_document(settings)?.into_table();
         edit(path, section, |all| {
             ensure!(
@@ -53,8 +53,8 @@ impl Named {
     }
 
     fn remove(&self, path: &Path, name: &str) -> Result<()> {
-        let _turn = lock_folder_of(path)?;
-        let (text, _) = valid(path)?;
+        let _lock = lock_folder_of(path)?;
+        let (text, _) = read_valid(path)?;
         let document = Document::parse(text.as_str())?;
         let all = document.get(self.section);
         let entry = all
@@ -70,10 +70,10 @@ impl Named {
     }
 }
 
-/// Those that are there already are not added again.
+/// Skips the rules that the file already has.
 pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
-    let _turn = lock_folder_of(path)?;
-    let known = valid(path)?.1.policy.rules;
+    let _lock = lock_folder_of(path)?;
+    let known = read_valid(path)?.1.policy.rules;
     edit(path, "policy", |policy| {
         for rule in rules.iter().filter(|rule| !known.contains(rule)) {
             let table: Table = toml_edit::ser::to_document(rule)?.into_table().into_iter().collect();
@@ -90,8 +90,8 @@ pub fn add_rules(path: &Path, rules: &[Rule]) -> Result<()> {
 }
 
 pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
-    let _turn = lock_folder_of(path)?;
-    let (mut text, settings) = valid(path)?;
+    let _lock = lock_folder_of(path)?;
+    let (mut text, settings) = read_valid(path)?;
     for (at, _) in settings.policy.rules.iter().enumerate().rev().filter(|(_, other)| *other == rule) {
         let document = Document::parse(text.clone())?;
         let rules = &document["policy"]["rules"];
@@ -108,14 +108,14 @@ pub fn remove_rule(path: &Path, rule: &Rule) -> Result<()> {
 }
 
 pub fn remove_section(path: &Path, section: &str) -> Result<()> {
-    let (text, _) = valid(path)?;
+    let (text, _) = read_valid(path)?;
     let document = Document::parse(text.as_str())?;
     document.get(section).map_or(Ok(()), |item| save(path, &without_lines_of(&text, item)))
 }
 
 /// A key with no value is removed.
 pub fn set_keys(path: &Path, section: &str, values: &[(&str, Option<Value>)]) -> Result<()> {
-    let _turn = lock_folder_of(path)?;
+    let _lock = lock_folder_of(path)?;
     edit(path, section, |table| {
         for (key, value) in values {
             let Some(mut value) = value.clone() else {
@@ -131,7 +131,7 @@ pub fn set_keys(path: &Path, section: &str, values: &[(&str, Option<Value>)]) ->
 }
 
 fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<()> {
-    let (before, _) = valid(path)?;
+    let (before, _) = read_valid(path)?;
     let mut document: DocumentMut = before.parse()?;
     let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
     document.set_trailing("");
@@ -155,7 +155,7 @@ fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> R
     save(path, &after)
 }
 
-/// The editor would take with a table all the comments above it, so its own lines are cut from the text instead.
+/// Cuts an item's lines out of the text. Removing a table with `toml_edit` would also remove the comments above it.
 fn without_lines_of(text: &str, item: &Item) -> String {
     fn spans(item: &Item) -> Vec<Range<usize>> {
         let Some(table) = item.as_table() else { return Vec::from_iter(item.span()) };
@@ -177,14 +177,14 @@ fn without_lines_of(text: &str, item: &Item) -> String {
     kept.concat()
 }
 
-fn valid(path: &Path) -> Result<(String, Settings)> {
+fn read_valid(path: &Path) -> Result<(String, Settings)> {
     let text = super::read(path)?;
     Settings::parse(&text, path).map(|settings| (text, settings))
 }
 
 fn save(path: &Path, text: &str) -> Result<()> {
     Settings::parse(text, path)?;
-    // A link into a dotfiles repository stays a link.
+    // The file may be a symbolic link into a dotfiles repository, so write to its target and keep the link.
     write_private(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), text.as_bytes())
 }
 

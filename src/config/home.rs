@@ -1,4 +1,4 @@
-//! The files that Longleash keeps.
+//! Where Longleash keeps its settings and its state.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::base::text::fingerprint;
 use crate::platform;
 use crate::platform::service::{self, Service};
 
-const BROWSER_STARTS_WITHIN: Duration = Duration::from_mins(1);
+const BROWSER_START_TIME: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub struct Home {
@@ -35,15 +35,15 @@ pub struct Contact {
 #[derive(Clone)]
 pub struct OwnFiles {
     paths: Vec<PathBuf>,
-    /// It may be a link into a repository of dotfiles.
+    /// `config.toml`, which may be a symbolic link into a dotfiles repository.
     settings: PathBuf,
-    /// Folders among ours in which agents and MCP servers are meant to work.
+    /// Exceptions to `paths`: the folders in which agents and MCP servers are meant to work.
     workplaces: Vec<PathBuf>,
     program: PathBuf,
 }
 
 impl OwnFiles {
-    /// As they are now, with the link to the settings followed.
+    /// Adds the file that `config.toml` links to at this moment.
     pub fn current(&self) -> Self {
         let mut now = self.clone();
         now.paths.extend(self.settings.canonicalize());
@@ -51,7 +51,7 @@ impl OwnFiles {
     }
 
     pub fn holds(&self, path: &Path) -> bool {
-        // On macOS, another case names the same file.
+        // Case is ignored because macOS's file system ignores it.
         let is_below = |folder: &PathBuf| {
             let mut names = path.iter();
             folder.iter().all(|name| names.next().is_some_and(|other| other.eq_ignore_ascii_case(name)))
@@ -94,20 +94,18 @@ impl Home {
             paths.iter().flat_map(|path| [Some(path.to_path_buf()), path.canonicalize().ok()]).flatten().collect()
         };
         let real = Self::at(self.state.canonicalize().unwrap_or_else(|_| self.state.clone()));
+        let workplaces = |home: &Self| {
+            [home.demo_folder(), home.worktrees_folder(), home.attachments_folder(), home.servers_folder()]
+        };
         OwnFiles {
             paths: with_links(&[&self.config, &self.state, &self.sign_in_page(), program]),
             settings: self.config_file(),
-            workplaces: [self, &real]
-                .into_iter()
-                .flat_map(|home| {
-                    [home.demo_folder(), home.worktrees_folder(), home.attachments_folder(), home.servers_folder()]
-                })
-                .collect(),
+            workplaces: [workplaces(self), workplaces(&real)].concat(),
             program: program.to_owned(),
         }
     }
 
-    /// Set where one folder holds everything.
+    /// The folder, if settings and state share one, as they do with `LONGLEASH_HOME`.
     pub fn single_folder(&self) -> Option<&Path> {
         (self.config == self.state).then_some(&self.state)
     }
@@ -123,7 +121,7 @@ impl Home {
         }
     }
 
-    /// Each home has a service of its own, so that one for trying things out can't replace or start the usual one.
+    /// Each home has its own service name, so that a trial home can't replace or start the user's usual service.
     pub fn service(&self) -> Option<Box<dyn Service>> {
         let real = |folder: &Path| folder.canonicalize().ok();
         let state = real(&self.state)?;
@@ -171,10 +169,10 @@ impl Home {
 
     /// Removes the sign-in page once a browser has had time to open it, unless a newer page has taken its place.
     pub async fn expire_sign_in_page(self) {
-        tokio::time::sleep(2 * BROWSER_STARTS_WITHIN).await;
+        tokio::time::sleep(2 * BROWSER_START_TIME).await;
         let page = self.sign_in_page();
         let age = page.metadata().and_then(|page| page.modified()).ok().and_then(|written| written.elapsed().ok());
-        if age.is_some_and(|age| age > BROWSER_STARTS_WITHIN) {
+        if age.is_some_and(|age| age > BROWSER_START_TIME) {
             let _ = fs::remove_file(page);
         }
     }
@@ -188,7 +186,7 @@ impl Home {
         self.state.join("agents")
     }
 
-    /// It has a folder for each local MCP server to run in.
+    /// Holds a working folder for each local MCP server.
     pub fn servers_folder(&self) -> PathBuf {
         self.state.join("servers")
     }
@@ -213,13 +211,13 @@ impl Home {
         self.state.join("worktrees")
     }
 
-    /// What the last daemon wrote. It may have been killed since.
+    /// Reads `daemon.json`. The daemon that wrote it may have been killed since.
     pub fn contact(&self) -> Option<Contact> {
         serde_json::from_slice(&fs::read(self.contact_file()).ok()?).ok()
     }
 }
 
-/// Replaces a file in one step, with one that only this user can read.
+/// Atomically replaces a file with one that only this user can read.
 pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
@@ -231,10 +229,10 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
     block_in_place(write).with_context(|| format!("Can't write {}", path.display()))
 }
 
-/// Held from reading a file to replacing it, against the daemon and the command line alike.
+/// Locks a file's folder against other threads and processes. Hold the lock from reading the file until replacing it.
 pub(super) fn lock_folder_of(path: &Path) -> io::Result<fs::File> {
     let folder = fs::File::open(path.parent().unwrap_or(path))?;
-    // Some network file systems lock no folder, and a change is still worth saving there.
+    // Some network file systems can't lock a folder. Saving without the lock is better than not saving.
     let _ = block_in_place(|| folder.lock());
     Ok(folder)
 }

@@ -23,13 +23,13 @@ pub struct ServerSettings {
     pub args: Vec<EnvValue>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, EnvValue>,
-    /// A relative one starts in the session's folder.
+    /// The server's working folder. A relative path starts from the session's folder.
     pub cwd: Option<String>,
     pub url: Option<EnvValue>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, EnvValue>,
     pub oauth: Option<OAuth>,
-    /// The addresses that the server names may be private ones.
+    /// Whether the URLs that the server refers to may have private network addresses.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_private: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -40,9 +40,10 @@ pub struct ServerSettings {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
     pub idle_seconds: Option<NonZeroU32>,
-    /// This and the next narrow who is handed it. Empty is everyone.
+    /// The agents that get this server. Empty means all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub agents: Vec<String>,
+    /// The folders whose sessions get this server. Empty means all.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "folders")]
     pub projects: Vec<String>,
 }
@@ -52,7 +53,7 @@ pub struct ServerSettings {
 pub struct OAuth {
     pub client_id: Option<String>,
     pub client_secret: Option<EnvValue>,
-    /// Of a client ID metadata document.
+    /// The URL of an OAuth client ID metadata document.
     pub client_metadata_url: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scopes: Vec<String>,
@@ -64,7 +65,7 @@ pub enum Reach<'a> {
 }
 
 impl ServerSettings {
-    /// A mix-up is this server's fault alone, so it is not an error of the file.
+    /// How to connect to the server. Parsing doesn't check this, so that one bad entry can't invalidate the file.
     pub fn reach(&self) -> Result<Reach<'_>, Fault> {
         let set = |keys: [(&str, bool); 3]| {
             keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("`{key}`")).collect::<Vec<_>>().join(", ")
@@ -100,7 +101,7 @@ impl ServerSettings {
         Err(Fault::new(detail, fix))
     }
 
-    /// Its whole command line or URL, with each secret by its name.
+    /// The server's command line or URL for display, with secrets shown by name.
     pub fn target(&self) -> String {
         let args: Vec<_> = self.args.iter().map(ToString::to_string).collect();
         match &self.command {
@@ -109,7 +110,7 @@ impl ServerSettings {
         }
     }
 
-    /// Whether a process or connection made for one also serves the other.
+    /// Whether a process or connection that was started with these settings can be reused for `other`.
     pub fn is_reached_like(&self, other: &Self) -> bool {
         let Self { command, args, env, cwd, url, headers, oauth, allow_private, shared, .. } = other;
         (&self.command, &self.args, &self.env, &self.cwd, &self.shared) == (command, args, env, cwd, shared)
@@ -134,7 +135,7 @@ impl EnvValue {
                 let names = [name].into_iter().chain(text.split('='));
                 Self::Text(names.zip(pieces).map(|(name, value)| anchored(name, value, folder)).collect())
             }
-            // In a later part, a dot is as likely to continue a name, as in `[{ env = "NAME" }, "."]`.
+            // Only the first part changes. In a later part, a dot may continue a name: `[{ env = "NAME" }, "."]`.
             Self::Joined(parts) => {
                 let first = parts.first().map(|first| first.anchored_in(name, folder));
                 Self::Joined(first.into_iter().chain(parts.iter().skip(1).cloned()).collect())
@@ -144,7 +145,7 @@ impl EnvValue {
     }
 }
 
-/// A path is a whole value, an entry of a list or a mount such as `./a:./b`, or the file of a URL such as `sqlite:///./a.db`.
+/// Finds paths as a whole value, in a list or mount such as `./a:./b`, and in a URL such as `sqlite:///./a.db`.
 fn anchored(name: &str, value: &str, folder: &Path) -> String {
     static RELATIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\.\.?)($|[/:,])").expect("it is valid"));
     static FILE_URL: LazyLock<Regex> = LazyLock::new(|| {
@@ -160,7 +161,7 @@ fn anchored(name: &str, value: &str, folder: &Path) -> String {
         };
         RELATIVE.replace(path, anchor).into_owned()
     };
-    // After any other start, as in `host:./data`, what follows a `:` may not be on this computer.
+    // In a value that doesn't begin with a path, such as `host:./data`, a later path may be on another computer.
     let begins_with_a_path = RELATIVE.is_match(value) || value.starts_with(['/', '~']) || name.ends_with("PATH");
     match FILE_URL.find(value) {
         Some(scheme) => format!("{}{}", scheme.as_str(), in_full(&value[scheme.end()..])),
@@ -178,7 +179,7 @@ fn folders<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> 
     }
 }
 
-/// Agents build their tools' names from it, and it is a part of a route.
+/// A server's name. Its characters are restricted because it appears in agents' tool names and in a URL path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ServerName(pub String);
 
@@ -201,7 +202,7 @@ impl std::borrow::Borrow<str> for ServerName {
     }
 }
 
-/// Of tool names. Case is ignored, as a server may ignore it.
+/// A glob pattern for tool names. It ignores case, because a server may do so too.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern(GlobMatcher);

@@ -21,7 +21,7 @@ pub use edit::{
 };
 pub use home::{Contact, Home, OwnFiles, write_private};
 pub use mcp::{OAuth, Pattern, Reach, ServerName, ServerSettings};
-pub use notify::{Language, Push, Webhook, WebhookFormat, webhook_url};
+pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule};
 pub use relay::{RelayDomain, RelaySettings};
@@ -29,39 +29,39 @@ pub use secrets::{Place, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
 use tokio::sync::watch;
 
-use crate::platform::Stamp;
+use crate::platform::FileStamp;
 
 /// `config.toml` as a running daemon sees it. It is checked at each use, so an edit needs no watcher and no restart.
 pub struct Config {
     path: PathBuf,
-    last: Mutex<Reading>,
-    /// Told when a use finds other settings than the last did.
+    last: Mutex<LastRead>,
+    /// Notified when a check finds that the settings have changed.
     pub changed: watch::Sender<()>,
 }
 
-struct Reading {
-    /// What `good` was parsed from.
+struct LastRead {
+    /// The text that `good` was parsed from.
     text: String,
     good: Arc<Settings>,
     error: Option<String>,
-    /// Of the file, from before `text` was last read from it.
-    stamp: Option<Stamp>,
+    /// The file's stamp, taken before `text` was last read so that no edit is missed.
+    stamp: Option<FileStamp>,
 }
 
 impl Config {
     pub fn load(path: PathBuf) -> Result<Self> {
         let text = read(&path)?;
         let good = Arc::new(Settings::parse(&text, &path)?);
-        let last = Mutex::new(Reading { text, good, error: None, stamp: None });
+        let last = Mutex::new(LastRead { text, good, error: None, stamp: None });
         Ok(Self { path, last, changed: watch::Sender::default() })
     }
 
-    /// The settings in force: the file's, or the last good ones while it is broken.
+    /// The settings in the file, or the last valid settings while the file has an error.
     pub fn current(&self) -> Arc<Settings> {
         self.refresh().0
     }
 
-    /// Why the file is not in force.
+    /// Why the file can't be read or parsed, if it can't.
     pub fn error(&self) -> Option<String> {
         self.refresh().1
     }
@@ -72,7 +72,7 @@ impl Config {
 
     fn refresh(&self) -> (Arc<Settings>, Option<String>) {
         let mut last = self.last.lock();
-        let stamp = Stamp::of(&self.path);
+        let stamp = FileStamp::of(&self.path);
         if stamp.is_some() && stamp == last.stamp {
             return (last.good.clone(), None);
         }
@@ -94,6 +94,7 @@ impl Config {
     }
 }
 
+/// A missing file reads as empty.
 fn read(path: &Path) -> Result<String> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),

@@ -8,14 +8,14 @@ use super::{EnvValue, PublicUrl};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Push {
-    /// Beside those of the big browsers.
+pub struct PushSettings {
+    /// Push services to allow in addition to those of the major browsers.
     pub services: Vec<PublicUrl>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Webhook {
+pub struct WebhookSettings {
     /// An ntfy topic's name is its password, so this too may be a secret.
     #[serde(deserialize_with = "url")]
     pub url: EnvValue,
@@ -44,7 +44,7 @@ pub enum Language {
     Ko,
 }
 
-/// The error doesn't quote it.
+/// Parses the webhook's URL. The error doesn't quote the URL, which may be a secret.
 pub fn webhook_url(text: &str) -> Result<Uri, &'static str> {
     let url = text.trim().parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
     match url {

@@ -1,4 +1,4 @@
-//! `[policy]`: a default for each kind of tool call, and the rules that beat it.
+//! `[policy]`: a default for each kind of tool call, and the rules that override it.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::base::text::word;
 /// The longest text of a rule's field.
 const FIELD_CHARS: usize = 1000;
 
-/// From loosest to strictest.
+/// What to do with a tool call, from loosest to strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -83,7 +83,7 @@ impl Policy {
     }
 }
 
-/// It matches a call that fits every field that it has.
+/// A policy rule. It applies to a tool call that matches every field that the rule sets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 #[group(skip)]
@@ -128,51 +128,41 @@ impl Rule {
         }
     }
 
-    /// Refuses a rule that could never match, or would match other than it reads.
+    /// Rejects a rule that could never match, or that would match something other than its author expects.
     pub fn check(&self) -> Result<(), String> {
         let targets = [&self.command, &self.path, &self.host];
         let texts: Vec<_> = targets.into_iter().chain([&self.agent, &self.project]).flatten().collect();
+        let (command, path, allows) = (self.command.as_deref(), self.path.as_deref(), self.action == Action::Allow);
         let problem = if texts.is_empty() && self.kind.is_none() {
             "a rule needs one of `kind`, `command`, `path`, `host`, `agent` and `project`"
         } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
             "each text of a rule has 1 to 1,000 characters"
-        } else if self
-            .command
-            .as_deref()
-            .is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii()))
-        {
+        } else if command.is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii())) {
             "`command` holds a no-break space or the like, which parts no words in a shell. Type a plain one"
-        } else if self.path.as_deref().is_some_and(|path| path.trim_end_matches('/') == ".") {
+        } else if path.is_some_and(|path| path.trim_end_matches('/') == ".") {
             "for the whole folder, `path` is \"**\""
         } else if targets.into_iter().flatten().count() > 1 {
             "a rule has only one of `command`, `path` and `host`. Write a rule for each"
-        } else if self.command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {
+        } else if command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {
             "a rule with a `command` is of kind \"execute\""
-        } else if self.command.as_deref().is_some_and(|command| !is_leading_words(command)) {
+        } else if command.is_some_and(|command| !is_leading_words(command)) {
             "`command` is the leading words of one command, such as \"cargo test\". It already covers any that follow, \
              so it takes no `*`, and no shell syntax but quotes"
         } else if self.host.as_deref().is_some_and(|host| !is_host(host)) {
             "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path"
         } else if self.project_folder().is_some_and(|folder| !folder.is_absolute()) {
             "`project` is a folder's full path. It may begin with ~/"
-        } else if self.path.as_deref().is_some_and(|path| path.split('/').any(|part| part == "..")) {
+        } else if path.is_some_and(|path| path.split('/').any(|part| part == "..")) {
             "`path` can't hold `..`"
-        } else if self.action == Action::Allow && self.path.as_deref().is_some_and(|path| path.starts_with(['/', '~']))
-        {
+        } else if allows && path.is_some_and(|path| path.starts_with(['/', '~'])) {
             "an allowed `path` is relative to the session's folder, such as \"docs/**\": nothing outside it is allowed"
-        } else if self.action == Action::Allow
-            && self.path.is_some()
-            && self.kind.is_some_and(|it| !it.is_about_files())
-        {
+        } else if allows && path.is_some() && self.kind.is_some_and(|it| !it.is_about_files()) {
             "a `path` allows only the kinds read, search, edit, move and delete"
-        } else if self.action == Action::Allow && self.host.is_some() && self.kind.is_some_and(|it| it != Kind::Fetch) {
+        } else if allows && self.host.is_some() && self.kind.is_some_and(|it| it != Kind::Fetch) {
             "a `host` allows only the kind fetch"
         } else {
-            return self
-                .glob()
-                .transpose()
-                .map(drop)
-                .map_err(|error| format!("`path` is no pattern: {}", error.kind()));
+            let glob = self.glob().transpose();
+            return glob.map(drop).map_err(|error| format!("`path` is no pattern: {}", error.kind()));
         };
         Err(problem.into())
     }
@@ -181,10 +171,10 @@ impl Rule {
         shlex::split(self.command.as_deref()?)
     }
 
-    /// A folder's pattern also matches all that is below it.
+    /// Compiles `path`. The policy also applies a pattern that matches a folder to everything below that folder.
     pub fn glob(&self) -> Option<Result<GlobMatcher, globset::Error>> {
         let pattern = at_home(self.path.as_deref()?.trim_start_matches("./").trim_end_matches('/'));
-        // On macOS, another case names the same file.
+        // macOS's file system ignores case, so a different case must not get around an `ask` or `deny` rule.
         let glob = GlobBuilder::new(&pattern.to_string_lossy())
             .literal_separator(true)
             .case_insensitive(self.action != Action::Allow)
@@ -211,7 +201,7 @@ impl fmt::Display for Rule {
 }
 
 fn is_leading_words(command: &str) -> bool {
-    // As a space, a bare sign of syntax parts two words, and a quoted one doesn't.
+    // Replacing a shell metacharacter with a space adds a word only if the character was not quoted.
     let parted = command.replace(['*', ';', '&', '|', '<', '>', '$', '`', '(', ')', '\n'], "_ _");
     let count = |line| shlex::split(line).map(|words| words.len());
     count(command).is_some_and(|words| words > 0 && Some(words) == count(&parted))
@@ -223,7 +213,7 @@ fn is_host(host: &str) -> bool {
         .all(|label| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
 }
 
-/// Checked one at a time, so that an error has its rule's line.
+/// Checks each rule while it is deserialized, so that an error points at that rule's line.
 fn checked_rules<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Rule>, D::Error> {
     #[derive(Deserialize)]
     struct Checked(#[serde(deserialize_with = "checked")] Rule);

@@ -1,4 +1,4 @@
-//! The relay that a daemon dials.
+//! `[relay]`: the relay that this daemon connects to.
 
 use std::str::FromStr;
 
@@ -11,10 +11,10 @@ use super::EnvValue;
 pub struct RelaySettings {
     pub domain: Option<RelayDomain>,
     pub invitation: Option<EnvValue>,
-    /// `HOST:PORT`, to dial in place of the daemon's own name.
+    /// The `HOST:PORT` to connect to, instead of the daemon's own name under `domain`.
     pub address: Option<String>,
     pub acme_directory: String,
-    /// A PEM file, trusted for the directory's own HTTPS.
+    /// A PEM file with a root certificate to trust when connecting to `acme_directory`.
     pub acme_root: Option<String>,
 }
 
@@ -47,7 +47,7 @@ impl FromStr for RelayDomain {
     }
 }
 
-/// As a browser spells an authority.
+/// Omits the default port, as a browser does.
 impl std::fmt::Display for RelayDomain {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         if self.port == 443 { out.write_str(&self.host) } else { write!(out, "{}:{}", self.host, self.port) }

@@ -18,10 +18,10 @@ pub struct Secrets {
     may_use_keychain: bool,
 }
 
-/// The file names every secret, since a keychain can't be listed.
+/// An entry of `secrets.json`. The file also names the secrets in the keychain, because a keychain can't be listed.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kept {
+enum StoredSecret {
     Keychain,
     File(String),
 }
@@ -35,21 +35,21 @@ pub enum Place {
 
 impl Secrets {
     pub fn of(home: &Home) -> Self {
-        // A home that is one folder can be moved or thrown away whole.
+        // A single-folder home doesn't use the keychain, so that moving or deleting the folder includes its secrets.
         Self { file: home.secrets_file(), may_use_keychain: home.single_folder().is_none() }
     }
 
-    /// The name of the secret that holds the sign-in to an MCP server.
+    /// The name of the secret that holds an MCP server's OAuth tokens.
     pub fn sign_in_to(server: &str) -> String {
         format!("mcp-{server}-oauth")
     }
 
-    /// This and the rest may wait for the keychain to be unlocked.
+    /// Like `set`, `remove` and `withheld`, this may block until the user unlocks the keychain.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
         match self.read()?.remove(name) {
             None => Ok(None),
-            Some(Kept::File(value)) => Ok(Some(value)),
-            Some(Kept::Keychain) => match Entry::new(SERVICE, name).and_then(|entry| entry.get_password()) {
+            Some(StoredSecret::File(value)) => Ok(Some(value)),
+            Some(StoredSecret::Keychain) => match Entry::new(SERVICE, name).and_then(|entry| entry.get_password()) {
                 Err(keyring::Error::NoEntry) => Ok(None),
                 found => found.map(Some).context("the keychain doesn't answer, or is locked"),
             },
@@ -57,54 +57,54 @@ impl Secrets {
     }
 
     pub fn set(&self, name: &str, value: String) -> Result<Place> {
-        // A damaged file is found before the keychain is touched.
+        // If the file is damaged, fail before changing the keychain.
         self.read()?;
         let in_keychain =
             self.may_use_keychain && Entry::new(SERVICE, name).and_then(|it| it.set_password(&value)).is_ok();
-        self.note(name, Some(if in_keychain { Kept::Keychain } else { Kept::File(value) }))?;
+        self.record(name, Some(if in_keychain { StoredSecret::Keychain } else { StoredSecret::File(value) }))?;
         Ok(if in_keychain { Place::Keychain } else { Place::File })
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        let kept = self
+        let stored = self
             .read()?
             .remove(name)
             .with_context(|| format!("There is no secret {name:?}. `longleash secret list` lists them."))?;
-        if let Kept::Keychain = kept {
+        if let StoredSecret::Keychain = stored {
             let deleted = Entry::new(SERVICE, name).and_then(|entry| entry.delete_credential());
             ensure!(
                 matches!(deleted, Ok(()) | Err(keyring::Error::NoEntry)),
                 "The keychain doesn't answer, or is locked."
             );
         }
-        self.note(name, None)
+        self.record(name, None)
     }
 
     pub fn list(&self) -> Result<BTreeMap<String, Place>> {
-        let place = |kept| if let Kept::Keychain = kept { Place::Keychain } else { Place::File };
-        Ok(self.read()?.into_iter().map(|(name, kept)| (name, place(kept))).collect())
+        let place = |stored| if let StoredSecret::Keychain = stored { Place::Keychain } else { Place::File };
+        Ok(self.read()?.into_iter().map(|(name, stored)| (name, place(stored))).collect())
     }
 
-    /// Reads every secret that the keychain holds, and gives the names of those that it would not hand over.
+    /// Tries to read every secret in the keychain, and returns the names of those that can't be read.
     pub fn withheld(&self) -> Result<Vec<String>> {
-        let in_keychain = self.read()?.into_iter().filter(|(_, kept)| matches!(kept, Kept::Keychain));
+        let in_keychain = self.read()?.into_iter().filter(|(_, stored)| matches!(stored, StoredSecret::Keychain));
         Ok(in_keychain.map(|(name, _)| name).filter(|name| self.get(name).is_err()).collect())
     }
 
-    /// One writer at a time: the daemon saves renewed tokens while a command may set a secret.
-    fn note(&self, name: &str, kept: Option<Kept>) -> Result<()> {
-        let _turn = lock_folder_of(&self.file)?;
+    /// Updates the file under a lock, because the daemon may save a renewed token while a command sets a secret.
+    fn record(&self, name: &str, stored: Option<StoredSecret>) -> Result<()> {
+        let _lock = lock_folder_of(&self.file)?;
         let mut all = self.read()?;
-        match kept {
-            Some(kept) => all.insert(name.to_owned(), kept),
+        match stored {
+            Some(stored) => all.insert(name.to_owned(), stored),
             None => all.remove(name),
         };
         write_private(&self.file, &serde_json::to_vec_pretty(&all)?)
     }
 
-    fn read(&self) -> Result<BTreeMap<String, Kept>> {
+    fn read(&self) -> Result<BTreeMap<String, StoredSecret>> {
         let text = super::read(&self.file)?;
-        // The parser's own words could quote a value.
+        // The parser's message is left out because it could quote a secret.
         let damaged =
             |error: serde_json::Error| anyhow::anyhow!("{} is damaged at line {}", self.file.display(), error.line());
         if text.is_empty() { Ok(BTreeMap::new()) } else { serde_json::from_str(&text).map_err(damaged) }

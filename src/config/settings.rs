@@ -1,4 +1,4 @@
-//! What `config.toml` can say.
+//! The structure of `config.toml`, and its error messages.
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -12,27 +12,29 @@ use anyhow::{Result, anyhow};
 use axum::http::Uri;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Configured, Policy, Push, RelayDomain, RelaySettings, ServerName, ServerSettings, Webhook};
+use super::{
+    Configured, Policy, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings, WebhookSettings,
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     #[serde(deserialize_with = "checked_server")]
-    pub server: Server,
+    pub server: DaemonSettings,
     pub relay: RelaySettings,
     pub agents: BTreeMap<AgentId, Configured>,
     pub mcp: BTreeMap<ServerName, Arc<ServerSettings>>,
     pub policy: Policy,
-    pub push: Push,
-    pub webhook: Option<Webhook>,
-    pub awake: Awake,
+    pub push: PushSettings,
+    pub webhook: Option<WebhookSettings>,
+    pub awake: AwakeSettings,
     pub retention: Option<Retention>,
     pub limits: Limits,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Server {
+pub struct DaemonSettings {
     pub listen: Listen,
     pub lan: bool,
     pub lan_port: Option<u16>,
@@ -75,13 +77,13 @@ impl Default for Limits {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Awake {
+pub struct AwakeSettings {
     pub enabled: bool,
-    #[serde(rename = "after_seconds", deserialize_with = "seconds_or_none")]
+    #[serde(rename = "after_seconds", deserialize_with = "seconds_or_zero")]
     pub after: Duration,
 }
 
-impl Default for Awake {
+impl Default for AwakeSettings {
     fn default() -> Self {
         Self { enabled: true, after: Duration::from_mins(30) }
     }
@@ -105,7 +107,7 @@ impl Settings {
     }
 }
 
-/// Serde says `invalid type: string "a", expected a map`.
+/// Removes the value, which may be a secret, from serde's `invalid type: string "a", expected a map`.
 fn without_value(message: &str) -> String {
     match (message.starts_with("invalid type: string"), message.rsplit_once(", expected ")) {
         (true, Some((_, expected))) => format!("found text, expected {expected}"),
@@ -113,7 +115,7 @@ fn without_value(message: &str) -> String {
     }
 }
 
-/// Serde says "unknown field `a`, expected one of `b`, `c`".
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`" to suggest the most similar key.
 fn with_nearest_key(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (true, Some(unknown)) = (message.starts_with("unknown field"), quoted.next()) else {
@@ -137,8 +139,8 @@ pub fn check_tunnel_name(name: Option<&str>, has_url: bool) -> Result<(), &'stat
     }
 }
 
-fn checked_server<'de, D: Deserializer<'de>>(from: D) -> Result<Server, D::Error> {
-    let server = Server::deserialize(from)?;
+fn checked_server<'de, D: Deserializer<'de>>(from: D) -> Result<DaemonSettings, D::Error> {
+    let server = DaemonSettings::deserialize(from)?;
     check_tunnel_name(server.tunnel_name.as_deref(), server.public_url.is_some())
         .map(|()| server)
         .map_err(de::Error::custom)
@@ -153,12 +155,12 @@ fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     positive(from).map(|seconds| Duration::from_secs(seconds.into()))
 }
 
-fn seconds_or_none<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+fn seconds_or_zero<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     let seconds = u32::deserialize(from).map(|seconds| Duration::from_secs(seconds.into()));
     seconds.map_err(|_| de::Error::custom("expected a whole number from 0 to 4294967295, unquoted"))
 }
 
-/// The checks below serve the file and the command line alike.
+/// Implements `Deserialize` through `FromStr`, so that the file and the command line share one check.
 macro_rules! deserialize_by_parsing {
     ($($name:ty),*) => {$(
         impl<'de> Deserialize<'de> for $name {
@@ -185,7 +187,7 @@ impl FromStr for AgentId {
     }
 }
 
-/// A loopback address. Plain HTTP never leaves the computer.
+/// The address to listen on. It must be loopback, so that plain HTTP never leaves the computer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Listen(pub SocketAddr);
 
@@ -216,7 +218,7 @@ impl FromStr for Listen {
     }
 }
 
-/// An origin, spelled as a browser spells it.
+/// An origin, normalized as a browser does it: in lower case, and without the default port.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PublicUrl {
     pub origin: String,

@@ -11,9 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::sync::OnceCell;
 
-/// What a login hands to its shell, and no profile sets again.
+/// Variables that a login passes to its shell, and that shell profiles don't set.
 const FROM_LOGIN: [&str; 7] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR"];
-/// What the desktop session adds: the ways to its screen, SSH agent, keychain and service manager, and its folders.
+/// Variables of the desktop session, which locate its display, SSH agent, keychain, service manager and folders.
 pub const FROM_DESKTOP: [&str; 10] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
@@ -27,17 +27,17 @@ pub const FROM_DESKTOP: [&str; 10] = [
     "XDG_CACHE_HOME",
 ];
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
-/// Profiles print greetings, so the environment follows this.
-const START: &str = "longleash-environment:";
-const PATIENCE: Duration = Duration::from_secs(10);
+/// Printed just before the environment, to separate it from anything that the shell's profile prints.
+const MARKER: &str = "longleash-environment:";
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 type Environment = HashMap<OsString, OsString>;
 
-/// Asks the user's login shell. If it doesn't answer, says so and gives the basics and the caller's `PATH`.
+/// The login shell's environment. If the shell fails, logs why and returns the basic variables and the current `PATH`.
 pub async fn login_environment() -> Environment {
     let mut basics = basics();
     let shell = env::var_os("SHELL").unwrap_or_else(|| super::SHELL.into());
-    ask(&shell, &basics).await.unwrap_or_else(|error| {
+    read_environment(&shell, &basics).await.unwrap_or_else(|error| {
         crate::base::daemon_log::log(format_args!(
             "Can't read the environment of your login shell, {}: {error}. Agents get this PATH and little else.",
             shell.display()
@@ -47,12 +47,12 @@ pub async fn login_environment() -> Environment {
     })
 }
 
-/// Nothing if there is no `SHELL`, or it doesn't answer.
+/// The login shell's `PATH`, or `None` if `SHELL` is unset or the shell fails.
 pub async fn login_path() -> Option<OsString> {
-    ask(&env::var_os("SHELL")?, &basics()).await.ok()?.remove(OsStr::new("PATH"))
+    read_environment(&env::var_os("SHELL")?, &basics()).await.ok()?.remove(OsStr::new("PATH"))
 }
 
-/// Where the user's programs are: the login shell's `PATH`, then the rest of our own. The shell is asked once.
+/// Where the user's programs are: the login shell's `PATH`, then the rest of this process's. The result is cached.
 pub async fn user_path() -> &'static OsStr {
     static PATH: OnceCell<OsString> = OnceCell::const_new();
     let joined = async || {
@@ -66,8 +66,8 @@ pub async fn user_path() -> &'static OsStr {
     PATH.get_or_init(joined).await
 }
 
-/// [`user_path`] without its relative entries. Nobody approves a helper that we run in a project's folder, so a file
-/// of the project must not run in its place.
+/// [`user_path`] without its relative entries. Helpers such as git run in a project's folder without approval, so a
+/// file in the project must never be run in their place.
 pub(super) async fn helper_path() -> OsString {
     let absolute = env::join_paths(env::split_paths(user_path().await).filter(|folder| folder.is_absolute()));
     // An empty `PATH` means the current folder.
@@ -78,25 +78,22 @@ fn basics() -> Environment {
     env::vars_os().filter(|(name, _)| FROM_LOGIN.iter().chain(&FROM_DESKTOP).any(|kept| name == kept)).collect()
 }
 
-async fn ask(shell: &OsStr, basics: &Environment) -> Result<Environment> {
-    // A file, because what a profile starts in the background would hold a pipe open.
+async fn read_environment(shell: &OsStr, basics: &Environment) -> Result<Environment> {
+    // The output goes to a file, because a background process started by the profile would hold a pipe open.
     let mut output = tempfile::tempfile()?;
     let mut command = Command::new(shell);
-    // Interactive too: version managers such as nvm set themselves up only there.
-    command.args(["-l", "-i", "-c", &format!("printf {START}; exec /usr/bin/env -0")]);
-    command
-        .env_clear()
-        .envs(basics)
-        .env("PATH", SYSTEM_PATH)
-        .current_dir(env::home_dir().unwrap_or_else(|| "/".into()));
+    // Version managers such as nvm set themselves up only in an interactive shell, hence `-i`.
+    command.args(["-l", "-i", "-c", &format!("printf {MARKER}; exec /usr/bin/env -0")]);
+    let home = env::home_dir().unwrap_or_else(|| "/".into());
+    command.env_clear().envs(basics).env("PATH", SYSTEM_PATH).current_dir(home);
     super::detach(&mut command).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null());
     let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
-    tokio::time::timeout(PATIENCE, child.wait()).await.context("it took too long")??;
+    tokio::time::timeout(TIMEOUT, child.wait()).await.context("it took too long")??;
 
     let mut printed = Vec::new();
     output.rewind()?;
     output.read_to_end(&mut printed)?;
-    let start = memchr::memmem::find(&printed, START.as_bytes()).context("it ended early")? + START.len();
+    let start = memchr::memmem::find(&printed, MARKER.as_bytes()).context("it ended early")? + MARKER.len();
     let entry = |entry: &[u8]| {
         let equals = memchr::memchr(b'=', entry)?;
         Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))

@@ -23,10 +23,10 @@ use std::process::{Command, ExitStatus};
 pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
 pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
-pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
+pub use permissions::{Permissions, keep_access, make_link, unlock_folders, write_stamp};
 pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
 pub use programs::*;
-pub use stamp::Stamp;
+pub use stamp::FileStamp;
 pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};
 
@@ -40,21 +40,19 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// Has a helper such as git run as it would in the user's terminal: with that `PATH`, where it also finds its own
-/// helpers, and with that limit on open files.
+/// Gives a helper such as git the `PATH` and the limit on open files that it would have in the user's terminal.
 pub async fn as_in_terminal(command: &mut Command) -> &mut Command {
     restore_file_limit(command).env("PATH", login_shell::helper_path().await)
 }
 
-/// Gives the child a process session of its own, where no terminal's signals reach it, and the original limit on open
-/// files.
+/// Starts the child in a new process session, out of reach of terminal signals, with the original limit on open files.
 #[allow(unsafe_code)]
 pub fn detach(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
     unsafe { restore_file_limit(command).pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
 }
 
-/// Sends the command's stdout and stderr down one pipe, and gives its other end.
+/// Sends the command's stdout and stderr to one pipe, and returns the end to read from.
 pub fn merge_output(command: &mut Command) -> io::Result<Pipe> {
     let (reader, writer) = io::pipe()?;
     command.stdout(writer.try_clone()?).stderr(writer);
@@ -66,7 +64,7 @@ pub fn ending_signal(status: ExitStatus) -> Option<&'static str> {
     Signal::try_from(status.signal()?).ok().map(Signal::as_str)
 }
 
-/// A path as a program printed it, which need not be text.
+/// Converts a path that a program printed, which need not be UTF-8.
 pub fn path_of(bytes: &[u8]) -> std::path::PathBuf {
     std::ffi::OsStr::from_bytes(bytes).into()
 }
@@ -75,22 +73,13 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }
 
-/// Gives a file that replaced another the same readers and writers. Whether it is executable stays its own.
-pub fn keep_access(path: &Path, old: &std::fs::Permissions) -> io::Result<()> {
-    let new = path.symlink_metadata()?;
-    let executable = if new.permissions().mode() & 0o100 == 0 { 0 } else { (old.mode() & 0o444) >> 2 };
-    let is_same = (executable == 0) == (old.mode() & 0o100 == 0);
-    let mode = if is_same { old.mode() } else { old.mode() & 0o666 | executable };
-    if new.is_file() { std::fs::set_permissions(path, PermissionsExt::from_mode(mode)) } else { Ok(()) }
-}
-
-/// For a folder whose links are resolved.
+/// Whether `folder`, which must be a canonical path, is the user's home folder or one of its ancestors.
 pub fn is_home_or_above(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
 }
 
-/// As the ACP registry spells it.
+/// This system and architecture as the ACP registry spells them, such as `linux-x86_64`.
 pub fn target() -> String {
     format!("{}-{}", if cfg!(target_os = "macos") { "darwin" } else { "linux" }, std::env::consts::ARCH)
 }
@@ -103,8 +92,8 @@ pub fn replace_process(command: &mut Command) -> io::Error {
 /// Resolves on Ctrl-C or SIGTERM. From this call on, a closed terminal no longer ends the process.
 pub fn asked_to_end() -> io::Result<impl Future<Output = ()>> {
     drop(unix::signal(SignalKind::hangup())?);
-    let (mut interrupt, mut terminate) =
-        (unix::signal(SignalKind::interrupt())?, unix::signal(SignalKind::terminate())?);
+    let mut interrupt = unix::signal(SignalKind::interrupt())?;
+    let mut terminate = unix::signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -131,13 +120,13 @@ pub fn terminal_width() -> usize {
     terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into())
 }
 
-/// Whether a browser opened here would be seen. Without a desktop, Linux would start a text browser in our terminal.
+/// Whether a graphical browser can be opened. Without a desktop, Linux would start a text browser in the terminal.
 pub fn has_desktop() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].into_iter().any(is_set)
 }
 
-/// Whether this is a job of a shell that has given its terminal to another.
+/// Whether this process is a background job of its shell.
 pub fn is_in_background() -> bool {
     nix::unistd::tcgetpgrp(io::stdin()).is_ok_and(|foreground| foreground != nix::unistd::getpgrp())
 }

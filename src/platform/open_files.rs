@@ -11,7 +11,7 @@ use nix::sys::resource::{getrlimit, setrlimit};
 /// The soft and the hard limit that this process started with. It is set only once the soft limit has been raised.
 static ORIGINAL: OnceLock<(u64, u64)> = OnceLock::new();
 
-/// Raises the limit towards `wanted`, as far as the system lets it, and gives the limit.
+/// Raises the limit towards `wanted`, as far as the system allows, and returns the resulting limit.
 pub fn allow_open_files(wanted: u64) -> io::Result<u64> {
     let (soft, hard) = getrlimit(RLIMIT_NOFILE)?;
     let raised = wanted.min(hard);
@@ -23,7 +23,7 @@ pub fn allow_open_files(wanted: u64) -> io::Result<u64> {
 }
 
 /// Gives the program the limit that it would have in the user's terminal. A program that uses `select` breaks on a
-/// descriptor past 1024, and relies on that limit never to get one.
+/// descriptor above 1023, and relies on the usual limit to prevent that.
 #[allow(unsafe_code)]
 pub fn restore_file_limit(command: &mut Command) -> &mut Command {
     let Some(&(soft, hard)) = ORIGINAL.get() else { return command };

@@ -6,8 +6,8 @@ use std::{env, io};
 
 static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
-/// The first call settles the answer, so `main` makes one at once: after an upgrade has replaced the file, Linux
-/// gives a path that leads nowhere.
+/// The first call's result is cached, and `main` makes that call at startup. After an upgrade has replaced the file,
+/// Linux would report a path that doesn't exist.
 pub fn own_program() -> io::Result<&'static Path> {
     if let Some(known) = OWN_PROGRAM.get() {
         return Ok(known);

@@ -20,15 +20,15 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    /// For a file whose permissions nobody recorded.
+    /// The default for a file whose permissions were not recorded.
     pub const PRIVATE: Self = Self { mode: 0o600, group: None };
 
     pub fn of(file: &Metadata) -> Self {
-        // A folder keeps its setgid and sticky bits. A file never gets a setuid bit back.
+        // A folder's setgid and sticky bits are recorded. A file's are not, so a restored file is never setuid.
         Self { mode: file.mode() & if file.is_dir() { 0o3777 } else { 0o777 }, group: Some(file.gid()) }
     }
 
-    /// The same permissions with the execute bits on for every reader, or off for all. Bits that fit already stay.
+    /// Sets the execute bit for every reader, or clears it for all. Does nothing if the owner's bit is already right.
     pub fn executable(self, is_executable: bool) -> Self {
         let mode = match (is_executable, self.mode & OWNER & EXECUTE != 0) {
             (true, false) => self.mode | (self.mode & READ) >> 2,
@@ -38,20 +38,26 @@ impl Permissions {
         Self { mode, ..self }
     }
 
-    /// Takes from everyone but the owner what `other` doesn't give them.
+    /// Removes the permissions of the group and of other users that `other` doesn't also grant.
     pub fn within(self, other: Self) -> Self {
         let shared = if self.group == other.group { other.mode } else { other.mode & !GROUP };
         Self { mode: self.mode & (shared | !0o077), ..self }
     }
 
     pub fn apply(self, path: &Path) -> io::Result<()> {
-        // Bits that were meant for one group must not go to another.
+        // If the group can't be restored, its permissions are dropped so that they don't go to another group.
         let has_group = chown(path, None, self.group).is_ok();
         fs::set_permissions(path, PermissionsExt::from_mode(if has_group { self.mode } else { self.mode & !GROUP }))
     }
 }
 
-/// Makes every folder in `top` one that this user can empty. Links are not followed.
+/// Gives a rewritten settings file the permissions of the file that it replaced, without making it executable.
+pub fn keep_access(path: &Path, old: &fs::Permissions) -> io::Result<()> {
+    let kept = Permissions { mode: old.mode(), group: None }.executable(false);
+    fs::set_permissions(path, PermissionsExt::from_mode(kept.mode))
+}
+
+/// Makes `top` and every folder below it writable, so that they can be deleted. Links are not followed.
 pub fn unlock_folders(top: &Path) -> io::Result<()> {
     let mut open = vec![top.to_owned()];
     while let Some(folder) = open.pop() {
@@ -69,7 +75,7 @@ pub fn unlock_folders(top: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A text that changes when the file is written or replaced, or gets other permissions.
+/// A string that changes when the file is written or replaced, or gets other permissions.
 pub fn write_stamp(file: &Metadata) -> String {
     format!("{}:{}:{}:{}.{}", file.ino(), file.mode(), file.len(), file.mtime(), file.mtime_nsec())
 }

@@ -1,4 +1,4 @@
-//! Holding off sleep, and telling a battery from mains power.
+//! Preventing sleep, and detecting whether the computer runs on battery.
 
 use std::fs;
 use std::path::Path;
@@ -10,14 +10,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
 use tokio::time::timeout;
 
-use super::tool::Tool;
-use crate::base::text::headline;
+use super::tool::{SystemTool, failure_reason};
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(10);
-const END_WITHIN: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The system's own program, which holds off sleep while it runs `cat` on a pipe of ours. The pipe closes however
-/// this process ends, and at an `exec` too.
+/// A `caffeinate` or `systemd-inhibit` process, which prevents sleep while its `cat` reads a pipe from the daemon.
+/// The pipe closes on any exit or `exec` of the daemon, so an inhibitor is never left behind.
 pub struct Inhibitor {
     name: &'static str,
     child: Child,
@@ -25,13 +24,13 @@ pub struct Inhibitor {
 }
 
 impl Inhibitor {
-    /// Also says what falls short, if the system grants only a part.
+    /// Also returns a warning for the user if the system prevents only some kinds of sleep.
     pub async fn take() -> Result<(Self, Option<String>)> {
-        if let Some(caffeinate) = Tool::find_for_user("caffeinate").await {
+        if let Some(caffeinate) = SystemTool::find_for_user("caffeinate").await {
             return Ok((Self::start(&caffeinate, &["-i"]).await?, None));
         }
         let wanted = if cfg!(target_os = "macos") { "caffeinate" } else { "systemd-inhibit" };
-        let tool = Tool::find_for_user("systemd-inhibit")
+        let tool = SystemTool::find_for_user("systemd-inhibit")
             .await
             .with_context(|| format!("`{wanted}` is not on the daemon's PATH"))?;
         let flags = |what| [what, "--who=Longleash", "--why=An agent is at work, or may get a follow-up"];
@@ -45,7 +44,7 @@ impl Inhibitor {
         }
     }
 
-    async fn start(tool: &Tool, flags: &[&str]) -> Result<Self> {
+    async fn start(tool: &SystemTool, flags: &[&str]) -> Result<Self> {
         let (name, mut command) = (tool.name, Command::new(&tool.path));
         super::detach(command.args(flags).arg("cat")).env("PATH", super::user_path().await);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -53,18 +52,16 @@ impl Inhibitor {
         let mut child = spawned.with_context(|| format!("`{name}` can't run"))?;
         let (mut pipe, mut echo) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
         let answer = async {
-            // `cat` runs, and so echoes, only once sleep is held off.
+            // The tool starts `cat` only once sleep is inhibited, so an echo proves that it succeeded.
             if pipe.write_u8(b'\n').await.is_ok() && echo.read_u8().await.is_ok() {
                 return Ok(Self { name, child, pipe });
             }
-            let output = child.wait_with_output().await?;
-            let said = headline(&String::from_utf8_lossy(&output.stderr));
-            bail!("`{name}` failed: {}", said.unwrap_or_else(|| output.status.to_string()))
+            bail!("`{name}` failed: {}", failure_reason(&child.wait_with_output().await?))
         };
-        timeout(ANSWER_WITHIN, answer).await.map_err(|_| anyhow!("`{name}` doesn't answer"))?
+        timeout(START_TIMEOUT, answer).await.map_err(|_| anyhow!("`{name}` doesn't answer"))?
     }
 
-    /// Resolves if something else ends it.
+    /// Resolves with a message for the user if the process exits before it is released.
     pub async fn lost(&mut self) -> String {
         let _ = self.child.wait().await;
         format!("`{}` was ended", self.name)
@@ -72,13 +69,13 @@ impl Inhibitor {
 
     pub async fn release(mut self) {
         drop(self.pipe);
-        let _ = timeout(END_WITHIN, self.child.wait()).await;
+        let _ = timeout(EXIT_TIMEOUT, self.child.wait()).await;
     }
 }
 
-/// A computer that says nothing of a battery is on mains power.
+/// A computer that reports no battery counts as being on mains power.
 pub async fn is_on_battery() -> bool {
-    match Tool::find_for_user("pmset").await {
+    match SystemTool::find_for_user("pmset").await {
         Some(pmset) => pmset.run(&["-g", "ps"]).await.is_ok_and(|said| said.contains("'Battery Power'")),
         None => is_discharging(Path::new("/sys/class/power_supply")),
     }
@@ -87,7 +84,7 @@ pub async fn is_on_battery() -> bool {
 fn is_discharging(supplies: &Path) -> bool {
     fs::read_dir(supplies).into_iter().flatten().flatten().any(|supply| {
         let says = |key, value| fs::read_to_string(supply.path().join(key)).is_ok_and(|text| text.trim() == value);
-        // The scope `Device` is that of a mouse's battery.
+        // A battery with the scope `Device` belongs to a peripheral, such as a mouse.
         says("status", "Discharging") && !says("scope", "Device")
     })
 }

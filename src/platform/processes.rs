@@ -6,7 +6,7 @@ pub use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpgid, getsid};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-/// One process. Its number alone may be another's tomorrow.
+/// Identifies one process. The pid alone is not enough, because the system reuses pids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     pub pid: u32,
@@ -15,7 +15,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// Linux counts from a boot time that moves as the clock is corrected, so a start may read a second off.
+    /// Start times may differ by a second: Linux derives them from the boot time, which moves as the clock is adjusted.
     pub fn is(self, other: Self) -> bool {
         self.pid == other.pid && self.started.abs_diff(other.started) <= 1
     }
@@ -26,10 +26,10 @@ pub struct Process {
     pub identity: Identity,
     pub parent: Option<u32>,
     pub group: Option<u32>,
-    /// The number of its process session, which is the pid of the process that began the session.
+    /// The id of its process session, which is the pid of the session's leader.
     pub session: Option<u32>,
     pub name: String,
-    /// Whether its environment holds the entry that was asked about.
+    /// Whether its environment contains the `mark` that was passed to [`processes`].
     pub marked: bool,
     /// Its environment is empty or can't be read. macOS hides that of Apple's own programs, such as `zsh` and `tail`.
     pub is_opaque: bool,
@@ -53,7 +53,7 @@ pub fn identify(pid: u32) -> Option<Identity> {
     read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), UpdateKind::Never, identity).pop()
 }
 
-/// A variable of this process, or else of its nearest ancestor that has it: some programs clear their children's.
+/// Reads a variable from this process or its nearest ancestor that has it. Some programs clear a child's environment.
 pub fn inherited(name: &str) -> Option<String> {
     let (prefix, mut next) = (format!("{name}="), sysinfo::Pid::from_u32(std::process::id()));
     loop {
@@ -68,23 +68,20 @@ pub fn inherited(name: &str) -> Option<String> {
     }
 }
 
-/// A process that has ended meanwhile needs no signal, so there is no failure to report.
+/// Sends a signal. Errors are ignored, because a process that has already exited needs none.
 pub fn signal(process: Identity, signal: Signal) {
     let _ = nix::sys::signal::kill(pid(process), signal);
 }
 
-/// For a child that was [detached](super::detach), while its group is known to have members.
+/// Kills the group of a [detached](super::detach) child. The group must still have members, or its id may be reused.
 pub fn kill_group(leader: u32) {
     let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
 }
 
 fn read<T>(which: ProcessesToUpdate, environ: UpdateKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
     let Ok(mut system) = System::new() else { return Vec::new() };
-    let _ = system.refresh_processes_specifics(
-        which,
-        true,
-        ProcessRefreshKind::nothing().without_tasks().with_environ(environ),
-    );
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environ);
+    let _ = system.refresh_processes_specifics(which, true, details);
     system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).map(view).collect()
 }
 

@@ -12,7 +12,7 @@ pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-/// The first executable of that name. A relative entry of `path` would find a project's file, so it counts for nothing.
+/// The first executable of that name. Relative entries of `path` are skipped, as they could find a project's file.
 pub fn on_path(name: &str, path: &OsStr) -> Option<PathBuf> {
     candidates(name, path).find(|file| is_executable(file))
 }
@@ -21,7 +21,7 @@ pub fn candidates<'a>(name: &'a str, path: &'a OsStr) -> impl Iterator<Item = Pa
     std::env::split_paths(path).filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name))
 }
 
-/// On macOS, the command line that is inside an app of that name.
+/// On macOS, the executable inside the application bundle of that name.
 pub fn in_applications(name: &str) -> Option<PathBuf> {
     let app = name[..1].to_uppercase() + &name[1..];
     Some(PathBuf::from(format!("/Applications/{app}.app/Contents/MacOS/{app}"))).filter(|path| is_executable(path))

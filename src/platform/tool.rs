@@ -2,44 +2,45 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
 use crate::base::text::{headline, shell_line};
 
-/// Longer than a service is given to stop.
-pub const PATIENCE: Duration = Duration::from_secs(45);
+/// Longer than the 30 seconds that the service manager gives the daemon to stop.
+pub const TIMEOUT: Duration = Duration::from_secs(45);
 
-pub struct Tool {
+pub struct SystemTool {
     pub name: &'static str,
     pub path: PathBuf,
 }
 
-impl Tool {
-    /// On this process's `PATH`, and nowhere else.
+impl SystemTool {
+    /// Searches only this process's `PATH`.
     pub fn find(name: &'static str) -> Option<Self> {
         super::on_path(name, &env::var_os("PATH")?).map(|path| Self { name, path })
     }
 
-    /// For the daemon, whose own `PATH` may be that of an editor or a service manager.
+    /// Also searches the login shell's `PATH`, because the daemon's may come from an editor or a service manager.
     pub async fn find_for_user(name: &'static str) -> Option<Self> {
         super::on_path(name, super::user_path().await).map(|path| Self { name, path })
     }
 
-    /// Gives what it printed. An error has the command and its complaint.
+    /// Runs the tool and returns its stdout. An error quotes the command line and the reason for the failure.
     pub async fn run(&self, args: &[&str]) -> Result<String> {
         let line = shell_line([self.name].iter().chain(args).copied());
         let mut command = tokio::process::Command::new(&self.path);
         super::restore_file_limit(command.as_std_mut());
         let running = command.args(args).stdin(Stdio::null()).kill_on_drop(true).output();
-        let ran = tokio::time::timeout(PATIENCE, running).await.with_context(|| format!("`{line}` doesn't answer"))?;
+        let ran = tokio::time::timeout(TIMEOUT, running).await.with_context(|| format!("`{line}` doesn't answer"))?;
         let output = ran.with_context(|| format!("`{line}` can't run"))?;
-        if !output.status.success() {
-            let said = headline(&String::from_utf8_lossy(&output.stderr));
-            bail!("`{line}` failed: {}", said.unwrap_or_else(|| output.status.to_string()));
-        }
+        ensure!(output.status.success(), "`{line}` failed: {}", failure_reason(&output));
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
+}
+
+pub fn failure_reason(output: &Output) -> String {
+    headline(&String::from_utf8_lossy(&output.stderr)).unwrap_or_else(|| output.status.to_string())
 }

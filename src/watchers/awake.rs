@@ -1,4 +1,4 @@
-//! Keeping the computer awake while there is work, and for a while after it. It follows the log like any viewer.
+//! Keeps the computer awake while a session works or an approval waits, and on mains power for a while afterwards.
 
 use std::future::pending;
 use std::sync::Arc;
@@ -16,17 +16,17 @@ use crate::config::Config;
 use crate::platform::power::{self, Inhibitor};
 use crate::store::{Store, approvals, sessions};
 
-/// Leaves the first moment after an event to those who are watching live.
-const PAUSE: Duration = Duration::from_millis(50);
-/// How soon a change of power is noticed, in the time after a turn.
-const CHECK_POWER: Duration = Duration::from_secs(60);
+/// A wait after each event, so that the clients that stream it are served first.
+const EVENT_DELAY: Duration = Duration::from_millis(50);
+/// How often to check for battery power while the computer is kept awake after a turn.
+const POWER_CHECK_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct AwakeState {
     pub enabled: bool,
     /// Whether the computer is being kept awake now.
     pub held: bool,
-    /// Why the latest attempt failed, or did only part of the job.
+    /// Why the latest attempt to keep the computer awake failed, or only partly succeeded.
     #[schema(required)]
     pub problem: Option<String>,
 }
@@ -37,10 +37,10 @@ impl Awake {
     pub fn start(config: Arc<Config>, store: Store, ended: CancellationToken) -> Self {
         let enabled = config.current().awake.enabled;
         let (state, shown) = watch::channel(AwakeState { enabled, ..AwakeState::default() });
-        let mut keeper = Keeper { config, store, state, inhibitor: None, tried_for: None };
+        let mut task = AwakeTask { config, store, state, inhibitor: None, tried_for: None };
         tokio::spawn(async move {
-            ended.run_until_cancelled(keeper.follow()).await;
-            keeper.release().await;
+            ended.run_until_cancelled(task.follow()).await;
+            task.release().await;
         });
         Self(shown)
     }
@@ -49,26 +49,26 @@ impl Awake {
         self.0.borrow().clone()
     }
 
-    /// Resolves once the daemon has ended and let go.
+    /// Resolves once the task has stopped at shutdown and has released its inhibitor.
     pub async fn released(&self) {
         let _ = self.0.clone().wait_for(|_| false).await;
     }
 }
 
-struct Keeper {
+struct AwakeTask {
     config: Arc<Config>,
     store: Store,
     state: watch::Sender<AwakeState>,
     inhibitor: Option<Inhibitor>,
-    /// While a hold is wanted, the latest activity. A system that refuses is asked again when that changes.
+    /// The time of the latest activity, while an inhibitor is wanted. A failed attempt is retried when this changes.
     tried_for: Option<Option<Timestamp>>,
 }
 
-impl Keeper {
+impl AwakeTask {
     async fn follow(&mut self) {
         let (mut events, mut settings) = (self.store.watch(None), self.config.changed.subscribe());
         loop {
-            let look_again = self.adjust().await;
+            let recheck_after = self.adjust().await;
             let lost = async {
                 match &mut self.inhibitor {
                     Some(inhibitor) => inhibitor.lost().await,
@@ -76,9 +76,9 @@ impl Keeper {
                 }
             };
             tokio::select! {
-                Ok(()) = events.changed() => sleep(PAUSE).await,
+                Ok(()) = events.changed() => sleep(EVENT_DELAY).await,
                 Ok(()) = settings.changed() => {}
-                () = sleep(look_again.unwrap_or_default()), if look_again.is_some() => {}
+                () = sleep(recheck_after.unwrap_or_default()), if recheck_after.is_some() => {}
                 problem = lost => {
                     self.inhibitor = None;
                     self.report(Some(problem));
@@ -87,7 +87,7 @@ impl Keeper {
         }
     }
 
-    /// Takes hold or lets go. Gives the time after which that may change with no event.
+    /// Takes or releases the inhibitor. Returns how soon to check again if no event arrives.
     async fn adjust(&mut self) -> Option<Duration> {
         let settings = self.config.current().awake;
         self.state.send_modify(|state| state.enabled = settings.enabled);
@@ -95,7 +95,7 @@ impl Keeper {
             .store
             .glance(|db| Ok((sessions::any_at_work(db)? || approvals::count(db)? > 0, sessions::last_active(db)?)));
         let (is_busy, last_active) = work.inspect_err(|error| log(error)).ok()?;
-        // By the wall clock and the log, so that a restart keeps the time and a closed lid spends it.
+        // This uses the wall clock and the log, so that a restart doesn't reset the timer and time asleep counts.
         let quiet = last_active.map_or(Duration::MAX, |at| Timestamp::now().duration_since(at).unsigned_abs());
         let left = settings.after.saturating_sub(quiet);
         let is_wanted = settings.enabled && (is_busy || !left.is_zero() && !power::is_on_battery().await);
@@ -106,7 +106,7 @@ impl Keeper {
         } else if self.inhibitor.is_none() && tried_for != self.tried_for {
             self.hold().await;
         }
-        (settings.enabled && !is_busy && !left.is_zero()).then(|| left.min(CHECK_POWER))
+        (settings.enabled && !is_busy && !left.is_zero()).then(|| left.min(POWER_CHECK_INTERVAL))
     }
 
     async fn hold(&mut self) {

@@ -8,34 +8,34 @@ use async_trait::async_trait;
 use tokio::time::{Instant, sleep};
 
 use super::{Definition, Service};
-use crate::platform::tool::{PATIENCE, Tool};
+use crate::platform::tool::{SystemTool, TIMEOUT};
 
 const BEFORE_PROGRAM: &str = "<key>ProgramArguments</key><array><string>";
 
-pub struct Agent {
-    launchctl: Tool,
+pub struct LaunchAgent {
+    launchctl: SystemTool,
     label: String,
-    /// The user's desktop session.
+    /// launchd's name for the user's desktop session.
     domain: String,
     target: String,
     file: PathBuf,
 }
 
-impl Agent {
+impl LaunchAgent {
     pub fn find(name: &str, user: &Path) -> Option<Self> {
         let (label, domain) = (format!("local.{name}"), format!("gui/{}", nix::unistd::getuid()));
         let (target, file) = (format!("{domain}/{label}"), user.join(format!("Library/LaunchAgents/{label}.plist")));
-        Some(Self { launchctl: Tool::find("launchctl")?, label, domain, target, file })
+        Some(Self { launchctl: SystemTool::find("launchctl")?, label, domain, target, file })
     }
 
-    /// Nothing if it is not loaded.
+    /// The output of `launchctl print`, or `None` if the agent is not loaded.
     async fn description(&self) -> Option<String> {
         self.launchctl.run(&["print", &self.target]).await.ok()
     }
 }
 
 #[async_trait]
-impl Service for Agent {
+impl Service for LaunchAgent {
     fn manager(&self) -> &'static str {
         "launchd"
     }
@@ -78,12 +78,8 @@ impl Service for Agent {
         Some(program.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
     }
 
-    fn log_command(&self) -> Option<String> {
-        None
-    }
-
     async fn enable(&self) -> Result<()> {
-        // launchd reads the file only as it loads it, and unloading would end a running daemon.
+        // launchd rereads the file only after an unload. That would stop a running daemon, so it is skipped then.
         if self.pid().await?.is_none() {
             self.disable().await?;
         }
@@ -104,8 +100,8 @@ impl Service for Agent {
         // `bootout` returns while the daemon is still ending, sometimes with the error "Operation now in progress".
         // Until the label is free, it can be neither started nor loaded again.
         let complaint = self.launchctl.run(&["bootout", &self.target]).await.err();
-        let (complaint, deadline) =
-            (complaint.map(|it| format!(" {it:#}")).unwrap_or_default(), Instant::now() + PATIENCE);
+        let complaint = complaint.map(|it| format!(" {it:#}")).unwrap_or_default();
+        let deadline = Instant::now() + TIMEOUT;
         while self.description().await.is_some() {
             ensure!(Instant::now() < deadline, "launchd has not unloaded {}. Try again.{complaint}", self.label);
             sleep(Duration::from_millis(100)).await;
@@ -118,10 +114,6 @@ impl Service for Agent {
             return self.launchctl.run(&["print", &self.domain]).await.map(|_| None);
         };
         Ok(description.lines().find_map(|line| line.trim().strip_prefix("pid = ")?.parse().ok()))
-    }
-
-    async fn lingers(&self) -> Option<bool> {
-        None
     }
 }
 

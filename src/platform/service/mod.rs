@@ -12,7 +12,7 @@ use async_trait::async_trait;
 pub struct Definition {
     pub program: String,
     pub env: Vec<(&'static str, String)>,
-    /// For a manager that keeps no log itself.
+    /// Where the daemon's output goes under launchd, which keeps no log itself.
     pub log_file: String,
 }
 
@@ -26,28 +26,32 @@ pub trait Service: Send + Sync {
     /// What [`Self::file`] should hold.
     fn text(&self, definition: &Definition) -> String;
 
-    /// The program that such a text names.
+    /// Extracts the program's path from the text of a service file.
     fn program_in(&self, text: &str) -> Option<String>;
 
     /// A command that shows the daemon's output, unless that goes to the log file.
-    fn log_command(&self) -> Option<String>;
+    fn log_command(&self) -> Option<String> {
+        None
+    }
 
-    /// Has the manager read the file, and start the service at each login. A running one goes on.
+    /// Makes the manager read the file and start the service at each login. A running service is not interrupted.
     async fn enable(&self) -> Result<()>;
 
-    /// Does nothing to a running one.
+    /// Starts the service, unless it is already running.
     async fn start(&self) -> Result<()>;
 
-    /// Ends it, and has the manager forget it.
+    /// Stops the service and unregisters it from the manager.
     async fn disable(&self) -> Result<()>;
 
-    /// Its process, if it runs. An error means that the manager can't be reached.
+    /// The service's pid, if it is running. An error means that the manager can't be reached.
     async fn pid(&self) -> Result<Option<u32>>;
 
-    /// Whether it runs while the user is logged out, where that can be chosen and is known.
-    async fn lingers(&self) -> Option<bool>;
+    /// Whether the service runs while the user is logged out. `None` if that is unknown, or is not a setting here.
+    async fn lingers(&self) -> Option<bool> {
+        None
+    }
 
-    /// Nothing if it is not installed.
+    /// The program that the installed service runs, or `None` if it is not installed.
     fn program(&self) -> Option<PathBuf> {
         self.program_in(&std::fs::read_to_string(self.file()).ok()?).map(Into::into)
     }
@@ -56,7 +60,7 @@ pub trait Service: Send + Sync {
 /// The service of that name, under whichever manager has its program on the `PATH`.
 pub fn find(name: &str) -> Option<Box<dyn Service>> {
     let user = std::env::home_dir()?;
-    match launchd::Agent::find(name, &user) {
+    match launchd::LaunchAgent::find(name, &user) {
         Some(agent) => Some(Box::new(agent)),
         None => Some(Box::new(systemd::Unit::find(name, &user)?)),
     }

@@ -7,13 +7,13 @@ use async_trait::async_trait;
 
 use super::{Definition, Service};
 use crate::platform::desktop_config_folder;
-use crate::platform::tool::Tool;
+use crate::platform::tool::SystemTool;
 
-/// With it, a program that has moved is skipped and not tried again and again.
+/// This condition makes systemd skip the service if the program has moved, rather than retry it.
 const PROGRAM_KEY: &str = "ConditionFileIsExecutable=";
 
 pub struct Unit {
-    systemctl: Tool,
+    systemctl: SystemTool,
     name: String,
     file: PathBuf,
 }
@@ -22,10 +22,10 @@ impl Unit {
     pub fn find(name: &str, user: &Path) -> Option<Self> {
         let name = format!("{name}.service");
         let file = desktop_config_folder(user).join("systemd/user").join(&name);
-        Some(Self { systemctl: Tool::find("systemctl")?, name, file })
+        Some(Self { systemctl: SystemTool::find("systemctl")?, name, file })
     }
 
-    async fn ask(&self, args: &[&str]) -> Result<String> {
+    async fn systemctl(&self, args: &[&str]) -> Result<String> {
         self.systemctl.run(&[&["--user"], args].concat()).await
     }
 }
@@ -41,7 +41,7 @@ impl Service for Unit {
     }
 
     fn text(&self, Definition { program, env, .. }: &Definition) -> String {
-        // systemd takes these characters in an argument, but not in a program's path.
+        // systemd accepts these characters in an argument but not in a program's path, so a shell runs such a path.
         let shell = if program.contains(['"', '\'', '\\', '$']) { r#"/bin/sh -c 'exec "$$0" "$$@"' "# } else { "" };
         let (path, command) = (program.replace('%', "%%"), quoted(&program.replace('$', "$$")));
         let env: String =
@@ -80,28 +80,29 @@ WantedBy=default.target
     }
 
     async fn enable(&self) -> Result<()> {
-        // By its path, as the manager may not share our XDG_CONFIG_HOME. This reloads the manager too.
-        self.ask(&["enable", &self.file.to_string_lossy()]).await.map(drop)
+        // The unit is named by its path, as systemd may have another XDG_CONFIG_HOME. Enabling also reloads systemd.
+        self.systemctl(&["enable", &self.file.to_string_lossy()]).await.map(drop)
     }
 
     async fn start(&self) -> Result<()> {
-        // Lifts the start limit. It fails for a unit that isn't loaded, which has none to lift.
-        let _ = self.ask(&["reset-failed", &self.name]).await;
-        self.ask(&["start", &self.name]).await.map(drop)
+        // This resets the start limit. It fails harmlessly for a unit that isn't loaded.
+        let _ = self.systemctl(&["reset-failed", &self.name]).await;
+        self.systemctl(&["start", &self.name]).await.map(drop)
     }
 
     async fn disable(&self) -> Result<()> {
-        self.ask(&["disable", "--now", &self.name]).await.map(drop)
+        self.systemctl(&["disable", "--now", &self.name]).await.map(drop)
     }
 
     async fn pid(&self) -> Result<Option<u32>> {
-        let pid = self.ask(&["show", "--property=MainPID", "--value", &self.name]).await?;
+        let pid = self.systemctl(&["show", "--property=MainPID", "--value", &self.name]).await?;
         Ok(pid.trim().parse().ok().filter(|pid| *pid != 0))
     }
 
     async fn lingers(&self) -> Option<bool> {
         let user = nix::unistd::getuid().to_string();
-        let said = Tool::find("loginctl")?.run(&["show-user", "--property=Linger", "--value", &user]).await.ok()?;
+        let said =
+            SystemTool::find("loginctl")?.run(&["show-user", "--property=Linger", "--value", &user]).await.ok()?;
         Some(said.trim() == "yes")
     }
 }

@@ -1,4 +1,4 @@
-//! Posting to a push service or a webhook. No redirect is followed.
+//! The HTTP client that posts to push services and the webhook. It follows no redirects.
 
 use std::time::Duration;
 
@@ -14,14 +14,14 @@ use utoipa::ToSchema;
 use crate::base::text::clip;
 use crate::network::is_local_name;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(15);
-const ANSWER_BYTES: usize = 16 << 10;
+const TIMEOUT: Duration = Duration::from_secs(15);
+const RESPONSE_BYTES: usize = 16 << 10;
 
 /// Each client is made at its first use, since reading the system's certificates costs time and memory.
 #[derive(Default)]
-pub struct Courier {
+pub struct DeliveryClient {
     direct: OnceCell<Client>,
-    /// Follows `HTTPS_PROXY` and `NO_PROXY`, as some networks have no other way out.
+    /// Honours `HTTPS_PROXY` and `NO_PROXY`, because some networks reach the internet only through a proxy.
     proxied: OnceCell<Client>,
 }
 
@@ -31,7 +31,7 @@ pub struct Receipt {
     pub detail: String,
     #[serde(skip)]
     pub status: Option<StatusCode>,
-    /// Set if it is worth trying again: how long the service asks us to wait, if at all.
+    /// Set if the request is worth retrying. Holds the service's `Retry-After`, or zero.
     #[serde(skip)]
     pub retry: Option<Duration>,
 }
@@ -42,8 +42,8 @@ impl Receipt {
     }
 }
 
-impl Courier {
-    /// A receipt names the host alone: the rest of a URL may be a secret.
+impl DeliveryClient {
+    /// The receipt names only the host, because the rest of the URL and the token may be secret.
     pub async fn post(&self, request: Request<Vec<u8>>) -> Receipt {
         let host = request.uri().host().unwrap_or_default().to_owned();
         let token =
@@ -51,7 +51,7 @@ impl Courier {
         let secrets = [Some(request.uri().path().trim_start_matches('/')), request.uri().query(), token];
         let secrets: Vec<_> =
             secrets.into_iter().flatten().filter(|secret| secret.len() >= 4).map(str::to_owned).collect();
-        let answer = tokio::time::timeout(ANSWER_WITHIN, self.exchange(request)).await.context("no answer came");
+        let answer = tokio::time::timeout(TIMEOUT, self.exchange(request)).await.context("no answer came");
         match answer.flatten() {
             Ok((status, wait, body)) => {
                 let quoted = secrets.iter().fold(body, |body, secret| body.replace(secret, "…"));
@@ -71,19 +71,19 @@ impl Courier {
     }
 
     async fn exchange(&self, request: Request<Vec<u8>>) -> Result<(StatusCode, Duration, String)> {
-        // A proxy can't read what goes through it by HTTPS. By plain HTTP it would see the message and its token.
+        // Only HTTPS may use the proxy. Over plain HTTP, the proxy would see the message and its token.
         let url = request.uri();
         let may_use_proxy = url.scheme_str() == Some("https") && !url.host().is_some_and(is_local_name);
         let (client, builder) = match may_use_proxy {
             true => (&self.proxied, Client::builder()),
             false => (&self.direct, Client::builder().no_proxy()),
         };
-        // Pushes are minutes apart, and a laptop changes networks between them.
+        // Connections are not reused: pushes are minutes apart, and a laptop may change networks between them.
         let connect = async || builder.redirect(Policy::none()).pool_max_idle_per_host(0).build();
         let posting = async { client.get_or_try_init(connect).await?.execute(request.try_into()?).await };
         let (head, body) = Response::from(posting.await.map_err(reqwest::Error::without_url)?).into_parts();
         let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
-        let body = Limited::new(body, ANSWER_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let body = Limited::new(body, RESPONSE_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         Ok((head.status, Duration::from_secs(wait), String::from_utf8_lossy(&body).into()))
     }
 }

@@ -1,4 +1,4 @@
-//! Telling a person who is away from the app. It follows the log like any viewer.
+//! Notifies a user who is away from the app, by Web Push or a webhook, of events that it reads from the log.
 
 mod client;
 mod encryption;
@@ -10,10 +10,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use axum::http::StatusCode;
-use client::Courier;
+use client::DeliveryClient;
 pub use client::Receipt;
-use notification::{News, Reader};
+use notification::{EventReader, Notification};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
@@ -27,14 +28,14 @@ use crate::network::Remote;
 use crate::store::subscriptions::{self, Subscription};
 use crate::store::{self, Outlast, Store, approvals, devices, log};
 
-/// An app that is in view says so more often than this.
-const LOOKING_FOR: Duration = Duration::from_secs(15);
-/// Leaves the first moment after an event to those who are watching live.
-const PAUSE: Duration = Duration::from_millis(50);
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
-const RETRY_AFTER: [u64; 5] = [1, 5, 30, 120, 600];
-/// Messages that are being sent, or wait to be.
-const UNDER_WAY: usize = 1000;
+/// How long a device counts as viewing a session. A visible app reports its presence more often than this.
+const PRESENCE_TTL: Duration = Duration::from_secs(15);
+/// A wait after each event, so that the clients that stream it are served first.
+const EVENT_DELAY: Duration = Duration::from_millis(50);
+const PRESENCE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+const RETRY_SECONDS: [u64; 5] = [1, 5, 30, 120, 600];
+/// The most deliveries that may be in progress or waiting. Further notifications are dropped.
+const MAX_DELIVERIES: usize = 1000;
 
 pub struct Notifier {
     config: Arc<Config>,
@@ -42,10 +43,10 @@ pub struct Notifier {
     remote: Arc<Remote>,
     secrets: Secrets,
     key: push::VapidKey,
-    courier: Courier,
-    /// By device: the session that it shows, and until when that is believed.
-    looking: Mutex<HashMap<String, (String, Instant)>>,
-    under_way: Arc<Semaphore>,
+    client: DeliveryClient,
+    /// For each device, the session that it is viewing and when that report expires.
+    presence: Mutex<HashMap<String, (String, Instant)>>,
+    delivery_slots: Arc<Semaphore>,
 }
 
 #[derive(Clone)]
@@ -55,7 +56,7 @@ pub enum Recipient {
 }
 
 impl Notifier {
-    /// Tells of what is logged after `seq`.
+    /// Starts the task that notifies of the events after `seq`.
     pub fn start(
         home: &Home,
         config: Arc<Config>,
@@ -64,19 +65,18 @@ impl Notifier {
         secrets: Secrets,
         seq: Seq,
     ) -> Arc<Self> {
-        let (key, under_way) = (push::VapidKey::new(home.push_key()), Arc::new(Semaphore::new(UNDER_WAY)));
-        let it = Arc::new(Self {
+        let notifier = Arc::new(Self {
             config,
             store,
             remote,
             secrets,
-            key,
-            courier: Courier::default(),
-            looking: Mutex::default(),
-            under_way,
+            key: push::VapidKey::new(home.push_key()),
+            client: DeliveryClient::default(),
+            presence: Mutex::default(),
+            delivery_slots: Arc::new(Semaphore::new(MAX_DELIVERIES)),
         });
-        tokio::spawn(it.clone().follow(seq));
-        it
+        tokio::spawn(notifier.clone().follow(seq));
+        notifier
     }
 
     pub fn public_key(&self) -> Result<String, Refusal> {
@@ -90,36 +90,32 @@ impl Notifier {
     }
 
     pub fn note_presence(&self, device: String, session: Option<String>) {
-        let mut looking = self.looking.lock();
-        looking.retain(|other, (_, until)| *other != device && *until > Instant::now());
-        looking.extend(session.map(|session| (device, (session, Instant::now() + LOOKING_FOR))));
+        let mut presence = self.presence.lock();
+        presence.retain(|other, (_, until)| *other != device && *until > Instant::now());
+        presence.extend(session.map(|session| (device, (session, Instant::now() + PRESENCE_TTL))));
     }
 
     pub async fn test(&self, to: &Recipient) -> Receipt {
-        self.send(to, &News::test()).await
+        self.send(to, &Notification::test()).await
     }
 
     async fn follow(self: Arc<Self>, mut seq: Seq) {
-        let (mut changes, mut reader) = (self.store.watch(None), Reader::default());
+        let (mut changes, mut reader) = (self.store.watch(None), EventReader::default());
         loop {
-            match self.pass_on(&mut reader, &mut seq) {
-                Ok(true) => {}
-                outcome => {
-                    outcome.err().into_iter().for_each(log);
-                    if changes.changed().await.is_err() {
-                        return;
-                    }
-                }
+            let has_more = self.dispatch(&mut reader, &mut seq).inspect_err(|error| log(error)).unwrap_or(false);
+            if !has_more && changes.changed().await.is_err() {
+                return;
             }
-            sleep(PAUSE).await;
+            sleep(EVENT_DELAY).await;
         }
     }
 
-    /// True if there is more to read.
-    fn pass_on(self: &Arc<Self>, reader: &mut Reader, seq: &mut Seq) -> store::Result<bool> {
+    /// Starts the deliveries for the next page of events. Returns whether there are more events to read.
+    fn dispatch(self: &Arc<Self>, reader: &mut EventReader, seq: &mut Seq) -> store::Result<bool> {
         self.store.glance(|db| {
             let devices = subscriptions::list(db)?.into_iter().map(|(device, _)| Recipient::Device(device));
-            let recipients: Vec<_> = devices.chain(self.config.current().webhook.as_ref().map(|_| Recipient::Webhook)).collect();
+            let webhook = self.config.current().webhook.as_ref().map(|_| Recipient::Webhook);
+            let recipients: Vec<_> = devices.chain(webhook).collect();
             if recipients.is_empty() {
                 *seq = log::newest(db)?;
                 return Ok(false);
@@ -128,38 +124,44 @@ impl Notifier {
             for stored in &page {
                 *seq = stored.seq;
                 let Ok(event) = serde_json::from_str::<Event>(&stored.json) else { continue };
-                let Some(news) = reader.read(db, event)? else { continue };
-                let causes: Vec<_> = devices::list(db, "")?.into_iter().filter(|(_, it)| Some(&it.name) == news.by.as_ref()).collect();
-                // Two devices may share a name, and then both are told.
-                let is_cause = |to: &&Recipient| matches!((to, &causes[..]), (Recipient::Device(id), [(_, only)]) if *id == only.id);
+                let Some(notification) = reader.read(db, event)? else { continue };
+                // The device that caused the event is skipped, unless another device has the same name.
+                let mut causes = devices::list(db, "")?;
+                causes.retain(|(_, device)| Some(&device.name) == notification.by.as_ref());
+                let is_cause =
+                    |to: &Recipient| matches!((to, &causes[..]), (Recipient::Device(id), [(_, it)]) if *id == it.id);
                 for to in recipients.iter().filter(|to| !is_cause(to)) {
-                    let Ok(place) = self.under_way.clone().try_acquire_owned() else { break };
-                    let delivering = self.clone().deliver(to.clone(), news.clone());
-                    tokio::spawn(async move { (delivering.await, place) });
+                    let Ok(slot) = self.delivery_slots.clone().try_acquire_owned() else {
+                        log(format_args!("A notification was dropped: {MAX_DELIVERIES} are waiting to be sent."));
+                        break;
+                    };
+                    let delivering = self.clone().deliver(to.clone(), notification.clone());
+                    tokio::spawn(async move { (delivering.await, slot) });
                 }
             }
             Ok(log::is_full(&page, limits::PAGE))
         })
     }
 
-    async fn deliver(self: Arc<Self>, to: Recipient, news: News) {
+    async fn deliver(self: Arc<Self>, to: Recipient, notification: Notification) {
         let is_current = || {
-            news.approval
+            notification
+                .approval
                 .as_ref()
                 .is_none_or(|id| self.store.glance(|db| approvals::is_pending(db, id)).unwrap_or(true))
         };
-        // A phone that was locked a moment ago still counts as looking, so news is only put off. A word from that
-        // phone meanwhile shows that it was seen, which is enough unless it waits for an answer.
-        while let Some(until) = self.looking_until(&to, &news) {
-            sleep(LOOK_AGAIN).await;
-            let was_seen = Instant::now() < until && self.looking_until(&to, &news) != Some(until);
-            if was_seen && news.approval.is_none() || !is_current() {
+        // A phone that was just locked still counts as viewing, so the delivery is delayed rather than dropped. A new
+        // presence report proves that the user saw the event. Only a pending approval is then still delivered.
+        while let Some(until) = self.viewing_until(&to, &notification) {
+            sleep(PRESENCE_CHECK_INTERVAL).await;
+            let was_seen = Instant::now() < until && self.viewing_until(&to, &notification) != Some(until);
+            if was_seen && notification.approval.is_none() || !is_current() {
                 return;
             }
         }
-        let mut pauses = RETRY_AFTER.into_iter().map(Duration::from_secs);
+        let mut pauses = RETRY_SECONDS.into_iter().map(Duration::from_secs);
         while is_current() {
-            let receipt = self.send(&to, &news).await;
+            let receipt = self.send(&to, &notification).await;
             match receipt.retry.zip(pauses.next()) {
                 Some((asked, pause)) => sleep(asked.clamp(pause, Duration::from_hours(1))).await,
                 None if receipt.ok => return,
@@ -168,36 +170,34 @@ impl Notifier {
         }
     }
 
-    /// The webhook is for a person, who may be looking on any device.
-    fn looking_until(&self, to: &Recipient, news: &News) -> Option<Instant> {
-        let looking = self.looking.lock();
-        let theirs = looking.iter().filter(|(device, _)| !matches!(to, Recipient::Device(id) if id != *device));
-        let untils =
-            theirs.filter(|(_, (session, _))| Some(session) == news.session.as_ref()).map(|(_, (_, until))| *until);
+    /// Until when the recipient counts as viewing the notification's session. For the webhook, any device counts.
+    fn viewing_until(&self, to: &Recipient, notification: &Notification) -> Option<Instant> {
+        let presence = self.presence.lock();
+        let theirs = presence.iter().filter(|(device, _)| !matches!(to, Recipient::Device(id) if id != *device));
+        let untils = theirs
+            .filter(|(_, (session, _))| Some(session) == notification.session.as_ref())
+            .map(|(_, (_, until))| *until);
         untils.max().filter(|until| *until > Instant::now())
     }
 
-    async fn send(&self, to: &Recipient, news: &News) -> Receipt {
+    async fn send(&self, to: &Recipient, notification: &Notification) -> Receipt {
         let settings = self.config.current();
         let sending = async {
             let Recipient::Device(device) = to else {
-                let webhook =
-                    settings.webhook.as_ref().ok_or_else(|| anyhow::anyhow!("config.toml has no [webhook]"))?;
+                let webhook = settings.webhook.as_ref().context("config.toml has no [webhook]")?;
                 let app = self.remote.addresses().swap_remove(0).url;
-                return Ok(self.courier.post(webhook::request(webhook, &self.secrets, &app, news).await?).await);
+                return Ok(self.client.post(webhook::request(webhook, &self.secrets, &app, notification).await?).await);
             };
             let (subscription, waiting) =
                 self.store.glance(|db| Ok((subscriptions::of(db, device)?, approvals::count(db)?)))?;
-            let subscription = subscription
-                .ok_or_else(|| anyhow::anyhow!("this device has no subscription. Turn notifications on"))?;
-            let request = push::request(&self.key, &settings.push.services, (device, &subscription), news, waiting)?;
-            let receipt = self.courier.post(request).await;
+            let subscription = subscription.context("this device has no subscription. Turn notifications on")?;
+            let request =
+                push::request(&self.key, &settings.push.services, (device, &subscription), notification, waiting)?;
+            let receipt = self.client.post(request).await;
             if let Some(StatusCode::NOT_FOUND | StatusCode::GONE) = receipt.status {
-                let device = device.clone();
+                let (device, endpoint) = (device.clone(), Some(subscription.endpoint));
                 self.store
-                    .write(Outlast::Kill, move |batch| {
-                        subscriptions::remove(batch, &device, Some(&subscription.endpoint))
-                    })
+                    .write(Outlast::Kill, move |batch| subscriptions::remove(batch, &device, endpoint.as_deref()))
                     .await?;
             }
             anyhow::Ok(receipt)

@@ -1,4 +1,4 @@
-//! What is worth a buzz, and its words in each language.
+//! Which events cause a notification, and its text in each language.
 
 use std::collections::HashMap;
 
@@ -14,15 +14,15 @@ use crate::store::approvals::{self, Approval};
 use crate::store::{self, sessions, transcript};
 
 const BODY_CHARS: usize = 300;
-/// What a lock screen shows whole.
+/// The longest command that a lock screen shows in full.
 const SHORT_COMMAND_CHARS: usize = 40;
 
-/// In English and in Korean.
-type Words = [&'static str; 2];
+/// One text in English and in Korean, indexed by [`Language`].
+type Translations = [&'static str; 2];
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum NewsKind {
+pub enum NotificationKind {
     Approval,
     Question,
     Finished,
@@ -32,40 +32,36 @@ pub enum NewsKind {
 }
 
 #[derive(Clone)]
-pub struct News {
-    pub kind: NewsKind,
-    heading: Words,
-    /// The session's title.
+pub struct Notification {
+    pub kind: NotificationKind,
+    heading: Translations,
+    /// The session's title, or else its agent.
     about: Option<String>,
     body: String,
     pub session: Option<String>,
     pub approval: Option<String>,
-    /// Set if it is short and plain enough to be allowed from a notification.
+    /// The command to approve, if it is short and plain enough to be allowed from the notification itself.
     pub command: Option<String>,
-    /// The name of the device that caused it, and so needs no telling.
+    /// The name of the device that caused the event. That device is not notified.
     pub by: Option<String>,
 }
 
-impl News {
-    fn new(kind: NewsKind, heading: Words, body: &str) -> Self {
-        Self {
-            kind,
-            heading,
-            about: None,
-            body: clip(body, BODY_CHARS),
-            session: None,
-            approval: None,
-            command: None,
-            by: None,
-        }
+impl Notification {
+    fn new(kind: NotificationKind, heading: Translations, body: &str) -> Self {
+        let body = clip(body, BODY_CHARS);
+        Self { kind, heading, about: None, body, session: None, approval: None, command: None, by: None }
     }
 
     pub fn test() -> Self {
-        Self::new(NewsKind::Test, ["Notifications work", "알림이 작동합니다"], &crate::platform::computer_name())
+        Self::new(
+            NotificationKind::Test,
+            ["Notifications work", "알림이 작동합니다"],
+            &crate::platform::computer_name(),
+        )
     }
 
-    /// What a link to it has after the device's id.
-    pub fn place(&self) -> String {
+    /// The end of the link that opens the session or approval in the app. It follows the device's id.
+    pub fn link_path(&self) -> String {
         match (self.session.as_deref(), &self.approval) {
             (session, Some(approval)) => format!("/{}/{approval}", session.unwrap_or_default()),
             (Some(session), None) => format!("/{session}"),
@@ -73,11 +69,11 @@ impl News {
         }
     }
 
-    /// The title and the body. In private they say only what kind of thing happened.
-    pub fn words(&self, language: Language, private: bool) -> (String, String) {
-        let pick = |words: Words| words[language as usize].to_owned();
+    /// With `private`, the text says only what kind of thing happened.
+    pub fn title_and_body(&self, language: Language, private: bool) -> (String, String) {
+        let pick = |words: Translations| words[language as usize].to_owned();
         match (&self.about, self.kind) {
-            (_, NewsKind::Approval) if private => {
+            (_, NotificationKind::Approval) if private => {
                 (pick(["An agent needs your approval", "승인이 필요합니다"]), pick(OPEN))
             }
             _ if private => (pick(self.heading), pick(OPEN)),
@@ -102,14 +98,15 @@ impl News {
                 && !command.contains(['\n', '\t'])
                 && visible(command) == *command
         };
-        // Any other reason to ask is one that the person should read first.
+        // If the policy asks for any other reason, the user should read that reason before allowing the command.
         let is_routine = call.kind() == Kind::Execute
             && matches!(approval.verdict.code, Why::Default | Why::Rule)
             && ways_to_allow_once(&approval.options) == 1;
-        let (kind, body) = match (&approval.question, call.kind().is_about_files(), &approval.cwd) {
-            (Some(question), ..) => (NewsKind::Question, printable(&question.message)),
-            (None, true, Some(cwd)) => (NewsKind::Approval, visible(&call.summary().replace(&format!("{cwd}/"), ""))),
-            (None, ..) => (NewsKind::Approval, visible(&call.summary())),
+        let kind = if approval.question.is_some() { NotificationKind::Question } else { NotificationKind::Approval };
+        let body = match (&approval.question, call.kind().is_about_files(), &approval.cwd) {
+            (Some(question), ..) => printable(&question.message),
+            (None, true, Some(cwd)) => visible(&call.summary().replace(&format!("{cwd}/"), "")),
+            (None, ..) => visible(&call.summary()),
         };
         Self {
             command: approval.tool_call.command().filter(|command| is_routine && is_plain(command)),
@@ -121,25 +118,29 @@ impl News {
     }
 }
 
-const OPEN: Words = ["Open Longleash to see it.", "Longleash를 열어 확인하세요."];
-const FAILED: Words = ["The agent failed", "에이전트가 실패했습니다"];
+const OPEN: Translations = ["Open Longleash to see it.", "Longleash를 열어 확인하세요."];
+const FAILED: Translations = ["The agent failed", "에이전트가 실패했습니다"];
 
-/// Reads the log in order, and picks out the news.
+/// Turns the log's events into notifications. It must be given the events in order.
 #[derive(Default)]
-pub struct Reader {
-    /// By session: why its turn is about to end badly.
-    trouble: HashMap<String, String>,
+pub struct EventReader {
+    /// For each session whose turn is about to fail or be abandoned, the message that says why.
+    failure_causes: HashMap<String, String>,
 }
 
-impl Reader {
-    pub fn read(&mut self, db: &Connection, Event { session, fact, seq, .. }: Event) -> store::Result<Option<News>> {
+impl EventReader {
+    pub fn read(
+        &mut self,
+        db: &Connection,
+        Event { session, fact, seq, .. }: Event,
+    ) -> store::Result<Option<Notification>> {
         let announce = |heading, body: &str, by| {
-            Ok(Some(News { by, ..News::new(NewsKind::Announcement, heading, &visible(body)) }))
+            Ok(Some(Notification { by, ..Notification::new(NotificationKind::Announcement, heading, &visible(body)) }))
         };
         let id = session.clone().unwrap_or_default();
         let (kind, heading, body) = match fact {
             Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
-                return Ok(approvals::get_pending(db, &approval_id)?.map(News::of_approval));
+                return Ok(approvals::get_pending(db, &approval_id)?.map(Notification::of_approval));
             }
             Fact::DevicePaired { name, .. } => {
                 return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, Some(name.clone()));
@@ -148,18 +149,12 @@ impl Reader {
                 return announce(["An agent was added or changed", "에이전트가 추가되거나 바뀌었습니다"], &agent, None);
             }
             Fact::ServerChanged { server, removed: false } => {
-                return announce(
-                    ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"],
-                    &server,
-                    None,
-                );
+                let heading = ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"];
+                return announce(heading, &server, None);
             }
             Fact::ToolChanged { server, tool } => {
-                return announce(
-                    ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"],
-                    &format!("{server}: {tool}"),
-                    None,
-                );
+                let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];
+                return announce(heading, &format!("{server}: {tool}"), None);
             }
             Fact::PolicyChanged(change) if change.looser => {
                 let added = change.added.iter().map(|rule| format!("+ {rule}"));
@@ -171,26 +166,26 @@ impl Reader {
             Fact::Notice(notice) => {
                 use NoticeCode::{AgentExited, AuthRequired, LimitReached, StartFailed, TurnFailed};
                 if matches!(notice.code, AgentExited | AuthRequired | LimitReached | StartFailed | TurnFailed) {
-                    self.trouble.insert(id, notice.message);
+                    self.failure_causes.insert(id, notice.message);
                 }
                 return Ok(None);
             }
-            // Some agents give up their turn at a deny, and nobody saw this one.
+            // Some agents cancel their turn after a denial. The user didn't see this denial, so must be notified.
             Fact::ApprovalResolved { decision: Decision::Deny, by, .. } if by == by::POLICY => {
-                self.trouble.insert(id, String::new());
+                self.failure_causes.insert(id, String::new());
                 return Ok(None);
             }
-            Fact::TurnEnded { stop_reason, .. } => match (stop_reason.as_str(), self.trouble.remove(&id)) {
+            Fact::TurnEnded { stop_reason, .. } => match (stop_reason.as_str(), self.failure_causes.remove(&id)) {
                 (stop::CANCELLED, None) => return Ok(None),
-                (stop::ERROR, cause) => (NewsKind::Failed, FAILED, cause),
+                (stop::ERROR, cause) => (NotificationKind::Failed, FAILED, cause),
                 (stop::INTERRUPTED, _) => {
-                    (NewsKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
+                    (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
                 }
-                (stop::END_TURN, _) => (NewsKind::Finished, ["Finished", "완료"], None),
-                _ => (NewsKind::Finished, ["Stopped early", "도중에 멈춤"], None),
+                (stop::END_TURN, _) => (NotificationKind::Finished, ["Finished", "완료"], None),
+                _ => (NotificationKind::Finished, ["Stopped early", "도중에 멈춤"], None),
             },
-            Fact::Status { status: Status::Failed } if self.trouble.contains_key(&id) => {
-                (NewsKind::Failed, FAILED, self.trouble.remove(&id))
+            Fact::Status { status: Status::Failed } if self.failure_causes.contains_key(&id) => {
+                (NotificationKind::Failed, FAILED, self.failure_causes.remove(&id))
             }
             _ => return Ok(None),
         };
@@ -200,6 +195,10 @@ impl Reader {
             None => transcript::last_answer(db, &id, seq)?,
         };
         let about = state.title.or(Some(state.agent));
-        Ok(Some(News { about, session, ..News::new(kind, heading, &printable(&body.unwrap_or_default())) }))
+        Ok(Some(Notification {
+            about,
+            session,
+            ..Notification::new(kind, heading, &printable(&body.unwrap_or_default()))
+        }))
     }
 }

@@ -16,13 +16,13 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::encryption::BrowserKeys;
-use super::notification::{News, NewsKind};
+use super::notification::{Notification, NotificationKind};
 use crate::base::text::fingerprint;
 use crate::config::{PublicUrl, write_private};
 use crate::network::is_loopback;
 use crate::store::subscriptions::Subscription;
 
-/// Google has two: Chromium, and Chrome outside its stable channel, subscribe at the second.
+/// The browsers' push services. `jmt17.google.com` serves Chromium, and Chrome outside its stable channel.
 const SERVICES: [&str; 5] =
     ["fcm.googleapis.com", "jmt17.google.com", "push.apple.com", "push.services.mozilla.com", "notify.windows.com"];
 /// How long a push service keeps a message for a browser that is offline.
@@ -35,7 +35,7 @@ pub struct VapidKey {
     /// Holds the private P-256 scalar, as 32 big-endian bytes.
     file: PathBuf,
     loaded: Mutex<Option<Arc<EcdsaKeyPair>>>,
-    /// This period's signatures, by expiry and signed text. Signing is randomized, so only a cache keeps a token stable.
+    /// This period's signatures, by expiry and signed text. Signing is randomized, so a stable token needs a cache.
     signatures: Mutex<HashMap<(i64, String), Signature>>,
 }
 
@@ -82,7 +82,7 @@ impl VapidKey {
     }
 }
 
-/// The origin of an endpoint that we may post to. It comes from a client, so only push services are taken.
+/// Returns the endpoint's origin. A client chooses the endpoint, so only a known or configured push service is allowed.
 fn service_of(endpoint: &Uri, more: &[PublicUrl]) -> Result<String> {
     let origin =
         endpoint.scheme_str().zip(endpoint.authority()).map(|(scheme, authority)| format!("{scheme}://{authority}"));
@@ -110,23 +110,23 @@ pub fn request(
     key: &VapidKey,
     services: &[PublicUrl],
     (device, to): (&str, &Subscription),
-    news: &News,
+    notification: &Notification,
     waiting: usize,
 ) -> Result<Request<Vec<u8>>> {
     let (browser, service) = validate(to, services)?;
-    let (title, body) = news.words(to.language, to.private);
-    let place = format!("{device}{}", news.place());
-    // A session's later news replaces its earlier, and each approval stands alone.
-    let tag = fingerprint(format!("{place}{}", if news.session.is_none() { &title } else { "" }));
-    let command = news.command.as_ref().filter(|_| to.allow_button && !to.private);
-    let actions = [(news.kind == NewsKind::Approval).then_some("deny"), command.map(|_| "allow")];
-    let navigate = format!("{}/#open={place}", to.app);
+    let (title, body) = notification.title_and_body(to.language, to.private);
+    let link = format!("{device}{}", notification.link_path());
+    // A notification replaces an earlier one with the same tag. Each session and each approval has its own tag.
+    let tag = fingerprint(format!("{link}{}", if notification.session.is_none() { &title } else { "" }));
+    let command = notification.command.as_ref().filter(|_| to.allow_button && !to.private);
+    let actions = [(notification.kind == NotificationKind::Approval).then_some("deny"), command.map(|_| "allow")];
+    let navigate = format!("{}/#open={link}", to.app);
     let message = json!({
         "web_push": 8030,
         "app_badge": waiting,
         "notification": {"title": title, "body": body, "navigate": navigate, "tag": tag, "lang": to.language, "app_badge": waiting},
         "longleash": {
-            "kind": news.kind, "device": device, "session": news.session, "approval": news.approval,
+            "kind": notification.kind, "device": device, "session": notification.session, "approval": notification.approval,
             "actions": Vec::from_iter(actions.into_iter().flatten()), "command": command,
         },
     });
@@ -135,7 +135,7 @@ pub fn request(
         .header(header::CONTENT_ENCODING, "aes128gcm")
         .header(header::CONTENT_TYPE, "application/octet-stream")
         .header("ttl", TTL_SECONDS)
-        .header("urgency", if news.kind == NewsKind::Finished { "normal" } else { "high" })
+        .header("urgency", if notification.kind == NotificationKind::Finished { "normal" } else { "high" })
         .header("topic", BASE64.encode(&tag));
     Ok(request.body(browser.encrypt(message.to_string().as_bytes()).context("it can't be encrypted")?)?)
 }

@@ -1,32 +1,38 @@
-//! A plain POST, for those without push.
+//! The webhook's request: a plain POST, for users who don't use Web Push.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use axum::http::{Request, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::notification::{News, NewsKind};
-use crate::config::{Secrets, Webhook, WebhookFormat, webhook_url};
+use super::notification::{Notification, NotificationKind};
+use crate::config::{Secrets, WebhookFormat, WebhookSettings, webhook_url};
 
-/// `app` is the best address of the app.
-pub async fn request(webhook: &Webhook, secrets: &Secrets, app: &str, news: &News) -> Result<Request<Vec<u8>>> {
-    let value = async |name, value| secrets.value(name, value).await.map_err(|fault| anyhow!("{fault}"));
-    let mut request = Request::post(webhook_url(&value("url", &webhook.url).await?).map_err(anyhow::Error::msg)?);
+/// `app` is the web app's URL, which the notification links to.
+pub async fn request(
+    webhook: &WebhookSettings,
+    secrets: &Secrets,
+    app: &str,
+    notification: &Notification,
+) -> Result<Request<Vec<u8>>> {
+    let url = webhook_url(&secrets.value("url", &webhook.url).await?).map_err(anyhow::Error::msg)?;
+    let mut request = Request::post(url);
     if let Some(token) = &webhook.token {
-        request = request.header(header::AUTHORIZATION, format!("Bearer {}", value("token", token).await?.trim()));
+        request =
+            request.header(header::AUTHORIZATION, format!("Bearer {}", secrets.value("token", token).await?.trim()));
     }
-    let (title, body) = news.words(webhook.language, webhook.private);
-    let url = format!("{app}/#open={}", news.place());
+    let (title, body) = notification.title_and_body(webhook.language, webhook.private);
+    let url = format!("{app}/#open={}", notification.link_path());
     let request = match webhook.format {
         WebhookFormat::Ntfy => request
             .header(header::CONTENT_TYPE, "text/plain; charset=utf-8")
-            // RFC 2047, which ntfy reads: any text is then safe in a header.
+            // ntfy decodes RFC 2047, which makes any text safe in a header.
             .header("title", format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(&title)))
-            .header("priority", if news.kind == NewsKind::Finished { "default" } else { "high" })
+            .header("priority", if notification.kind == NotificationKind::Finished { "default" } else { "high" })
             .header("click", url)
             .body(if body.is_empty() { title } else { body }),
         WebhookFormat::Json => {
-            let message = json!({"kind": news.kind, "title": title, "body": body, "url": url, "session": news.session, "approval": news.approval});
+            let message = json!({"kind": notification.kind, "title": title, "body": body, "url": url, "session": notification.session, "approval": notification.approval});
             request.header(header::CONTENT_TYPE, "application/json").body(message.to_string())
         }
     };
