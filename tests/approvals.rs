@@ -70,6 +70,26 @@ fn an_approval_ends_when_the_agent_finishes_the_call_or_withdraws_it() {
 }
 
 #[test]
+fn what_an_agent_sends_while_a_call_is_being_judged_keeps_its_order() {
+    let computer = Computer::with_agent("", "");
+    computer.api().expect(201, "POST", "/v1/policy/rules", &json!({"action": "deny", "command": "rm"}));
+    let session = computer.session();
+    // The agent waits for no answer, so each message arrives before the verdict on the one before it.
+    session.turn(json!([
+        ["post", 1, {"toolCallId": "a", "kind": "execute"}],
+        ["update", {"sessionUpdate": "tool_call_update", "toolCallId": "a", "rawInput": {"command": "rm x"}}],
+        ["post", 2, shell("make")],
+        ["notify", "$/cancel_request", {"requestId": 2}],
+        ["say", "done"],
+    ]));
+    let events = session.events().into_iter().skip_while(|event| event["type"] != "approval_requested");
+    let order = Vec::from_iter(events.map(|event| text(&event["type"]).to_owned()).filter(|kind| kind != "status"));
+    let first = ["approval_requested", "update", "approval_updated", "approval_resolved"];
+    assert_eq!(order, [first, ["approval_requested", "approval_resolved", "update", "turn_ended"]].concat());
+    assert_eq!([told(&computer, 1), told(&computer, 2)], ["o2", "cancelled"]);
+}
+
+#[test]
 fn an_answer_is_never_more_than_what_was_decided() {
     let computer = Computer::with_agent("", "");
     let session = computer.session();
