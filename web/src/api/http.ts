@@ -54,6 +54,11 @@ type Json<Response> = Response extends { content: { "application/json": infer Va
 const client = createClient<paths>({
   cache: "no-store",
   bodySerializer: (body: unknown) => (body instanceof Blob ? body : writeJson(body)),
+  // The default throws on half an emoji, which a search field can hold.
+  querySerializer: (query) => {
+    const given = Object.entries(query ?? {}).filter(([, value]) => value != null);
+    return new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  },
 });
 /** TypeScript can't check a call whose path is generic, so the types are checked where `Http` is called. */
 const request = client.request as (method: string, path: string, init: object) => Promise<Result>;
