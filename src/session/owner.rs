@@ -140,6 +140,10 @@ impl Owner {
         if self.machine.must_postpone(&envelope.request) {
             return self.postponed.push_back(envelope);
         }
+        // With no approval pending there is nothing to judge again, and the idle time must not start again for it.
+        if matches!(envelope.request, Request::Reconsider) && !self.machine.has_approvals() {
+            return drop(envelope.reply.send(Ok(())));
+        }
         let was_judging = self.machine.is_judging();
         match self.try_request(envelope.request, envelope.may_repeat).await {
             Ok(()) if self.machine.is_judging() && !was_judging => self.reply_after_verdicts = Some(envelope.reply),
@@ -147,7 +151,7 @@ impl Owner {
         }
     }
 
-    /// The request runs on a copy of the machine, so that one that can't be stored is refused and changes nothing.
+    /// The request runs on a copy of the machine, so that one that can't be stored leaves the machine unchanged.
     async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
         let Services { store, rules, .. } = &*self.services;
         if let (Request::Prompt(prompt), true) = (&request, may_repeat)
@@ -156,7 +160,9 @@ impl Owner {
             return Ok(());
         }
         let mut machine = self.machine.clone();
-        machine.is_in_git = self.is_in_git();
+        if matches!(request, Request::Prompt(_) | Request::Continue | Request::Answer { .. } | Request::EditQueue(_)) {
+            machine.is_in_git = self.is_in_git();
+        }
         let (facts, actions) = split(machine.request(request)?);
         for action in &actions {
             // The rules must be in force before the agent gets the answer and asks the next thing.
@@ -174,14 +180,11 @@ impl Owner {
 
     /// Feeds the machine `input`, and then as many of the waiting reports as it takes. One commit stores the results.
     async fn handle(&mut self, input: Option<Input>) {
-        if self.machine.has_prompt_to_send() {
-            self.machine.is_in_git = self.is_in_git();
-        }
         let ends_judging = matches!(input, Some(Input::Judged(_)));
-        let mut effects = input.map(|input| self.machine.handle(input)).unwrap_or_default();
+        let mut effects = input.map(|input| self.step(input)).unwrap_or_default();
         while let Some(report) = self.reports.pop_front_if(|_| !self.machine.is_judging()) {
             self.live.take_if(|_| matches!(report, Report::Exited { .. }));
-            effects.extend(self.machine.handle(Input::Agent(report)));
+            effects.extend(self.step(Input::Agent(report)));
         }
         let (facts, actions) = split(effects);
         // What has happened can't be refused, so the session waits until it can be stored.
@@ -201,6 +204,14 @@ impl Owner {
         if let Some(reply) = self.reply_after_verdicts.take_if(|_| ends_judging) {
             let _ = reply.send(Ok(()));
         }
+    }
+
+    fn step(&mut self, input: Input) -> Vec<Effect> {
+        // An update never starts a turn, so a flood of them costs no look at the folder.
+        if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(Report::Update(_))) {
+            self.machine.is_in_git = self.is_in_git();
+        }
+        self.machine.handle(input)
     }
 
     /// A folder that is gone counts too. Its checkpoint then fails, and that tells the user.

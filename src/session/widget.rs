@@ -7,10 +7,10 @@ use super::review::Review;
 use super::{Opening, Request, Sessions, UndoScope, UndoSelection, no_such_approval};
 use crate::access::Caller;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Face, Holder, StartedBy, Status};
+use crate::model::event::{Face, Holder, Seq, StartedBy, Status};
 use crate::policy::widget::{self, WidgetAnswer};
 use crate::store::approvals::{self, Approval};
-use crate::store::sessions;
+use crate::store::{log, sessions};
 
 /// The pending approvals that `caller` may see, each marked with whether a widget may allow it.
 pub async fn visible_approvals(all: &Sessions, caller: &Caller) -> Result<Vec<Approval>, Refusal> {
@@ -77,8 +77,8 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    /// Returns the id of the session called `name`, with `agent` awake or starting in it. With no name, or a new one,
-    /// the session is made. `provider` is the client's word for the agent.
+    /// Returns the id of the session called `name`, with `agent` awake or starting in it, and the log's newest `seq`
+    /// from before that. With no name, or a new one, the session is made. `provider` is the client's word for the agent.
     pub async fn open(
         &self,
         all: &Sessions,
@@ -86,14 +86,15 @@ impl Conversations {
         name: Option<String>,
         agent: String,
         provider: &str,
-    ) -> Result<String, Refusal> {
-        let _opening = self.opening.lock().await;
+    ) -> Result<(String, Seq), Refusal> {
+        let (_opening, since) = (self.opening.lock().await, all.store.glance(log::newest)?);
         let known = name.as_ref().map(|name| all.store.glance(|db| sessions::of_conversation(db, &caller.id, name)));
         let Some(session) = known.transpose()?.flatten() else {
             let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
             let holder = Some(Holder { id: caller.id.clone(), conversation: name });
             let (cwd, within) = (caller.confines.cwd.clone().unwrap_or_default(), caller.confines.cwd.clone());
-            return all.create(Opening { agent, cwd, within, started_by, holder, ..Opening::default() }).await;
+            let opening = Opening { agent, cwd, within, started_by, holder, ..Opening::default() };
+            return Ok((all.create(opening).await?, since));
         };
         match session.status {
             _ if session.agent == agent => all.request(&session.id, Request::Start).await?,
@@ -104,6 +105,6 @@ impl Conversations {
             }
             _ => all.hand_over(session.id.clone(), agent, caller.name.clone()).await?,
         }
-        Ok(session.id)
+        Ok((session.id, since))
     }
 }

@@ -28,6 +28,7 @@ pub enum Judging {
 impl Step<'_> {
     pub(super) fn ask(&mut self, request: Value, stated: ToolCall, options: Vec<PermissionOption>) {
         let shown = self.session.calls.learn_request(&stated);
+        self.session.is_judged_request_cancelled = false;
         self.effects.push(Effect::Judge(vec![shown.clone()]));
         self.session.judging = Some(Judging::Request { request, stated, options, shown: shown.into() });
     }
@@ -38,7 +39,8 @@ impl Step<'_> {
         let mut next = || verdicts.next().unwrap_or_else(|| Why::Unparsed.alone().into());
         match self.session.judging.take() {
             Some(Judging::Request { request, stated, options, shown }) => {
-                self.put(Permission::new(request, stated, options, next(), *shown));
+                let is_cancelled = self.session.is_judged_request_cancelled;
+                self.put(Permission::new(request, stated, options, next(), *shown), is_cancelled);
             }
             Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
             None => {}
@@ -49,10 +51,11 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn put(&mut self, permission: Permission) {
+    pub(super) fn put(&mut self, permission: Permission, is_cancelled: bool) {
         let permission = permission.under(self.session.permission_mode());
         self.log(permission.requested());
-        let crossed_a_cancel = matches!(self.session.process, Process::Stopping | Process::Absent { .. })
+        let crossed_a_cancel = is_cancelled
+            || matches!(self.session.process, Process::Stopping | Process::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel {
             self.resolve(permission, Decision::Cancelled, by::DAEMON, None);

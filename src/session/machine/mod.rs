@@ -88,7 +88,7 @@ pub enum Timer {
     Cancel(String),
 }
 
-/// What the owner must do. It stores every `Log` of a step before it carries out any other effect of that step.
+/// What the owner must do. It saves a step's rules, then stores its facts, and only then does the rest.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Log(Fact),
@@ -121,6 +121,8 @@ pub struct Machine {
     pub is_in_git: bool,
     /// What the verdicts that are under way are for.
     judging: Option<Judging>,
+    /// A cancel came while a new request was being judged, so that request is cancelled too.
+    is_judged_request_cancelled: bool,
     process: Process,
     turn: Option<Turn>,
     /// What the checkpoint under way is for.
@@ -167,6 +169,7 @@ impl Machine {
             has_made_way: false,
             inbox: Inbox::default(),
             judging: None,
+            is_judged_request_cancelled: false,
             is_in_git: false,
             calls: OpenCalls::default(),
             memory: Memory {
@@ -210,7 +213,7 @@ impl Machine {
             }
             Request::Choose { id, value } => step.choose(id, value)?,
             Request::Renew => step.session.is_stale = true,
-            Request::AskAtGate(permission) => step.put(*permission),
+            Request::AskAtGate(permission) => step.put(*permission, false),
             Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::model::event::by::AGENT),
         }
         Ok(step.finish())
@@ -247,6 +250,10 @@ impl Machine {
         self.is_judging() && matches!(request, Request::Answer { .. } | Request::Reconsider)
     }
 
+    pub fn has_approvals(&self) -> bool {
+        !self.inbox.pending().is_empty()
+    }
+
     pub fn has_prompt_to_send(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| !turn.sent) || self.queue.free().next().is_some()
     }
@@ -256,7 +263,7 @@ impl Machine {
         match &self.turn {
             _ if self.process != Process::Ready => None,
             Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
-            None if !self.inbox.pending().is_empty() || self.awaited.is_some() => None,
+            None if self.has_approvals() || self.awaited.is_some() => None,
             None => Some(if self.kept_awake { Timer::KeptAwake } else { Timer::Idle }),
         }
     }
@@ -272,7 +279,7 @@ impl Machine {
 
     fn current_status(&self) -> Status {
         match (self.process, &self.turn) {
-            _ if !self.inbox.pending().is_empty() => Status::Waiting,
+            _ if self.has_approvals() => Status::Waiting,
             _ if matches!(self.awaited, Some(Awaited::End { .. })) => Status::Running,
             (process, Some(turn)) if turn.sent || process == Process::Ready && !self.is_stale => Status::Running,
             (Process::Starting, _) | (_, Some(_)) => Status::Starting,

@@ -225,6 +225,10 @@ impl Game {
                 let request = if matches!(next, Move::Stop) { Request::Stop { by } } else { Request::Cancel { by } };
                 let effects = self.machine.request(request).unwrap();
                 self.observe(effects);
+                // That includes a request that was being judged, so in half of the cases its verdict comes next.
+                if self.requests.is_multiple_of(2) {
+                    self.play(Move::VerdictsArrive);
+                }
                 return assert_eq!(self.resolved.len(), self.approvals.len(), "a cancel leaves nothing pending");
             }
             Move::Continue => {

@@ -47,7 +47,9 @@ impl Step<'_> {
                 self.log(Fact::OptionChosen { option_id: id, value });
             }
             Report::Asked { request, call, options } => self.ask(request, call, options),
-            Report::Questioned { request, call, question } => self.put(Permission::asking(request, call, question)),
+            Report::Questioned { request, call, question } => {
+                self.put(Permission::asking(request, call, question), false)
+            }
             Report::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
             Report::TurnEnded { stop_reason, stderr } => {
                 self.explain_silence(&stop_reason, &stderr);

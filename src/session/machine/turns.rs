@@ -97,6 +97,7 @@ impl Step<'_> {
                 false => self.end_turn(stop::CANCELLED),
             }
         }
+        self.session.is_judged_request_cancelled = true;
         self.withdraw(|_| true, by);
     }
 

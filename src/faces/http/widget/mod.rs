@@ -106,9 +106,10 @@ pub async fn session(
 async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<String> {
     let Conversation { client_session_id: conversation, provider, model } = wanted;
     conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
-    let (provider, since) = (provider.unwrap_or_default(), app.store.glance(log::newest)?);
+    let provider = provider.unwrap_or_default();
     let agent = provider.agent(&caller.confines);
-    let id = app.widgets.conversations.open(&app.sessions, caller, conversation, agent, &word(provider)).await?;
+    let (id, since) =
+        app.widgets.conversations.open(&app.sessions, caller, conversation, agent, &word(provider)).await?;
     if let Some(model) = model.filter(|model| !model.is_empty()) {
         choose_model(app, Cursor::new(app.0.clone(), caller.clone(), Some(id.clone()), since), &id, model).await?;
     }
