@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::link::Link;
+use super::connection::Link;
+use super::error::Setback;
 use super::questions::Pending;
-use super::setback::Setback;
-use super::switchboard::{Ears, Heard};
+use super::router::{Ears, Heard};
 use crate::base::refusal::Fault;
 use crate::mcp::wire::verbatim::unseal;
 

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
+use super::exchange::Exchange;
 use super::folder::Folders;
-use super::relay::Exchange;
 use crate::base::limits::{ASKED_BYTES, MIB, NAME_CHARS};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};

@@ -6,12 +6,12 @@ use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use tokio::time::timeout;
 
+use super::connection::{Link, Profile};
 use super::folder::Folders;
-use super::link::{Link, Profile};
 use super::pipes::Pipes;
 use super::process::{self, Local};
+use super::router::{StandIn, Tap};
 use super::server::Epoch;
-use super::switchboard::{StandIn, Tap};
 use super::upstream::Upstream;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;

@@ -6,21 +6,21 @@
 #![expect(deprecated, reason = "sampling, roots and logging are relayed for those who still use them")]
 
 mod cache;
-mod carrying;
+mod connection;
+mod error;
+mod exchange;
 mod flight;
 mod folder;
-mod front;
 mod gate;
+mod handler;
 mod handshake;
-mod link;
 mod pipes;
 mod process;
 mod questions;
-mod relay;
+mod results;
+mod router;
 mod server;
-mod setback;
 mod subscriptions;
-mod switchboard;
 mod tools;
 mod upstream;
 
@@ -28,15 +28,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use front::{Front, HungUp};
-pub use link::Profile;
+pub use connection::Profile;
+pub use error::Setback;
+pub use handler::{Front, HungUp};
 use parking_lot::Mutex;
 pub use process::start as start_process;
 use questions::Parking;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 pub use server::Means;
 use server::Server;
-pub use setback::Setback;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;

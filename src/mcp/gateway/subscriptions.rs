@@ -14,9 +14,9 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Line;
-use super::link::{Link, Profile};
+use super::connection::{Link, Profile};
+use super::error::Setback;
 use super::server::Notice;
-use super::setback::Setback;
 use super::upstream::Upstream;
 
 const ACKNOWLEDGED_WITHIN: Duration = Duration::from_secs(5);

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::cache::DEFAULT_TTL;
-use super::link::Profile;
-use super::setback::Setback;
+use super::connection::Profile;
+use super::error::Setback;
 use super::upstream::Upstream;
 use crate::base::refusal::Fault;
 use crate::model::verdict::ToolChange;

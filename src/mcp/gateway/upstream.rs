@@ -14,10 +14,10 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::cache::{Key, Page};
-use super::link::{Link, Profile};
+use super::connection::{Link, Profile};
+use super::error::Setback;
+use super::router::Switchboard;
 use super::server::{Means, Server};
-use super::setback::Setback;
-use super::switchboard::Switchboard;
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::ServerSettings;

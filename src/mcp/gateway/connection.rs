@@ -12,9 +12,9 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::process::{LAST_WORDS, Local};
+use super::router::{StandIn, Switchboard};
 use super::server::Epoch;
 use super::subscriptions::Following;
-use super::switchboard::{StandIn, Switchboard};
 use super::tools::Tools;
 use super::upstream::Upstream;
 use crate::process::Mask;

@@ -3,7 +3,7 @@
 use rmcp::{ErrorData, ServiceError};
 use tokio::time::timeout;
 
-use super::link::Link;
+use super::connection::Link;
 use super::process::LAST_WORDS;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;

@@ -15,12 +15,12 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Line;
-use super::carrying::wants_input;
+use super::connection::Profile;
+use super::error::Setback;
 use super::flight::{Flight, as_sent};
-use super::link::Profile;
 use super::questions::{Parked, Question, as_input, as_request, ask_client, cant_ask, is_within, round_of};
-use super::setback::Setback;
-use super::switchboard::Heard;
+use super::results::wants_input;
+use super::router::Heard;
 use super::upstream::Upstream;
 use crate::base::refusal::Fault;
 use crate::config::{Action, ServerSettings};

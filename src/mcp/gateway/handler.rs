@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::ttl_ms;
-use super::carrying::{ResultKind, carry};
-use super::link::{Link, Profile};
-use super::relay::{Exchange, is_at_least};
-use super::setback::Setback;
+use super::connection::{Link, Profile};
+use super::error::Setback;
+use super::exchange::{Exchange, is_at_least};
+use super::results::{ResultKind, carry};
 use super::subscriptions::{Notices, Watch};
 use super::tools::Listed;
 use super::{Gateway, Line};

@@ -5,7 +5,7 @@ use rmcp::model::JsonObject;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::link::Profile;
+use super::connection::Profile;
 use crate::mcp::wire::verbatim::seal;
 
 #[derive(Clone, Copy, PartialEq)]
