@@ -1,13 +1,15 @@
-//! Whether an MCP server works, and what its tools cost. It is started as the gateway would start it, and no tool is called.
+//! Checks whether an MCP server works, and how many tokens its tools cost. The server is started as the gateway would
+//! start it, and no tool is called.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
@@ -17,14 +19,15 @@ use crate::base::limits::MIB;
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line};
 use crate::config::{Action, Reach, ServerName, ServerSettings};
-use crate::mcp::gateway::{Means, Profile, Setback, Upstream, start_process};
+use crate::mcp::gateway::{ClientProfile, Means, Upstream, UpstreamError, start_process};
 use crate::policy::tools::judge;
 use crate::process::{Mask, Started};
+use crate::rpc::lines::LineReader;
 use crate::rpc::wire;
 
-/// Every prompt carries the descriptions. This is about 10,000 tokens.
+/// Tool descriptions are sent with every prompt, so more than this, about 10,000 tokens, gets a warning.
 const COSTLY_BYTES: usize = 40_000;
-const ACP_ANSWERS_WITHIN: Duration = Duration::from_secs(10);
+const ACP_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,7 +38,7 @@ pub struct ServerCheck {
     #[schema(required)]
     pub fix: Option<String>,
     pub needs_sign_in: bool,
-    /// Of the tools that agents are shown, as JSON.
+    /// The size of the JSON that describes the tools that agents are shown.
     pub bytes: usize,
     pub tools: Vec<ToolCheck>,
 }
@@ -49,15 +52,15 @@ pub struct ToolCheck {
     pub bytes: usize,
 }
 
-/// All that a session of this agent is handed, as one check.
-pub(super) async fn handed(means: &Means, spec: &Spec) -> Check {
-    let all = means.agents.config.current();
+/// Checks every server that a session of this agent would get, and combines the results.
+pub(super) async fn handed(connector: &Means, spec: &Spec) -> Check {
+    let all = connector.agents.config.current();
     let handed = all.mcp.iter().filter(|(_, server)| server.is_for(&spec.agent, Path::new(&spec.cwd)));
     if spec.settings.mcp == Some(false) {
         return CheckId::Mcp.skip("this agent takes no MCP servers");
     }
     let examined =
-        handed.map(|(ServerName(name), server)| examine(means, name, server.clone(), Some(spec.cwd.clone())));
+        handed.map(|(ServerName(name), server)| examine(connector, name, server.clone(), Some(spec.cwd.clone())));
     let checks = join_all(examined).await;
     let Some(status) = checks.iter().map(|check| check.status).max() else {
         return CheckId::Mcp.skip("no MCP server is listed for it");
@@ -68,14 +71,19 @@ pub(super) async fn handed(means: &Means, spec: &Spec) -> Check {
     Check { id: CheckId::Mcp, status, detail: details.join("\n"), fix: (!fixes.is_empty()).then(|| fixes.join("\n")) }
 }
 
-pub async fn examine(means: &Means, name: &str, settings: Arc<ServerSettings>, folder: Option<String>) -> ServerCheck {
+pub async fn examine(
+    connector: &Means,
+    name: &str,
+    settings: Arc<ServerSettings>,
+    folder: Option<String>,
+) -> ServerCheck {
     let ended = CancellationToken::new();
     let (upstream, _ends) =
-        (Upstream::apart(means, name, settings.clone(), folder.clone(), ended.clone()), ended.drop_guard());
+        (Upstream::standalone(connector, name, settings.clone(), folder.clone(), ended.clone()), ended.drop_guard());
     let (mut tools, mut needs_sign_in) = (Vec::new(), false);
-    let check = match look(means, &upstream, name, &settings, &mut tools).await {
+    let check = match check_tools(connector, &upstream, name, &settings, &mut tools).await {
         Ok(check) => check,
-        Err(_) if is_acp_agent(means, name, &settings, folder.as_deref()).await => CheckId::Mcp.fail(Fault::new(
+        Err(_) if is_acp_agent(connector, name, &settings, folder.as_deref()).await => CheckId::Mcp.fail(Fault::new(
             "it is an ACP agent, not an MCP server",
             format!(
                 "Run `longleash mcp remove {name}`, and add it with `longleash agent add {name} -- {}`. To let agents call it, list the bridge: `{}`.",
@@ -83,11 +91,11 @@ pub async fn examine(means: &Means, name: &str, settings: Arc<ServerSettings>, f
                 shell_line(["longleash", "mcp", "add", "agents", "--", "longleash", "mcp"])
             ),
         )),
-        Err(Setback::Failed(trouble)) => {
+        Err(UpstreamError::Failed(trouble)) => {
             needs_sign_in = trouble.needs_sign_in;
             CheckId::Mcp.fail(trouble.fault)
         }
-        Err(Setback::Answered(error)) => {
+        Err(UpstreamError::Protocol(error)) => {
             let detail = format!("it refused to list its tools: {}", clip(&error.message, 500));
             CheckId::Mcp.fail(Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")))
         }
@@ -96,20 +104,21 @@ pub async fn examine(means: &Means, name: &str, settings: Arc<ServerSettings>, f
     ServerCheck { name: name.into(), status, detail, fix, needs_sign_in, bytes: cost(&tools), tools }
 }
 
-async fn look(
-    means: &Means,
+/// Connects, fills `tools` from the server's list, and warns of the first problem with that list.
+async fn check_tools(
+    connector: &Means,
     upstream: &Arc<Upstream>,
     name: &str,
     settings: &ServerSettings,
     tools: &mut Vec<ToolCheck>,
-) -> Result<Check, Setback> {
-    let link = upstream.any(&Profile::default()).await?;
+) -> Result<Check, UpstreamError> {
+    let connection = upstream.last_or_connect(&ClientProfile::default()).await?;
     let (mut changed, mut malformed) = (Vec::new(), Vec::new());
-    if link.info.capabilities.tools.is_some() {
-        let list = upstream.tools(&Profile::default()).await?;
+    if connection.info.capabilities.tools.is_some() {
+        let list = upstream.tools(&ClientProfile::default()).await?;
         malformed.clone_from(&list.malformed);
         for listed in &list.all {
-            let (tool, (traits, _)) = (&listed.tool, listed.judged_by(means.store.as_ref(), name).unwrap_or_default());
+            let (tool, (traits, _)) = (&listed.tool, listed.status(connector.store.as_ref(), name).unwrap_or_default());
             changed.extend(traits.has_changed.then(|| tool.name.to_string()));
             tools.push(ToolCheck {
                 name: tool.name.to_string(),
@@ -123,12 +132,12 @@ async fn look(
     let (bytes, asks) = (cost(tools), count(Action::Ask));
     let detail = format!(
         "revision {}; {} tools ({asks} ask, {} more hidden), whose descriptions take {bytes} bytes, about {} tokens",
-        link.info.protocol_version,
+        connection.info.protocol_version,
         count(Action::Allow) + asks,
         count(Action::Deny),
         bytes / 4
     );
-    let idle_rule = settings.tools.keys().find(|pattern| !tools.iter().any(|tool| pattern.matches(&tool.name)));
+    let unused_rule = settings.tools.keys().find(|pattern| !tools.iter().any(|tool| pattern.matches(&tool.name)));
     let warn = |more: String, fix: String| CheckId::Mcp.warn(Fault::new(format!("{detail}; {more}"), fix));
     Ok(if !changed.is_empty() {
         warn(
@@ -142,7 +151,7 @@ async fn look(
         )
     } else if bytes > COSTLY_BYTES {
         warn("every prompt carries them".into(), "Deny the tools that you don't use, which hides them.".into())
-    } else if let Some(pattern) = idle_rule.filter(|pattern| !pattern.as_str().contains('*')) {
+    } else if let Some(pattern) = unused_rule.filter(|pattern| !pattern.as_str().contains('*')) {
         warn(
             format!("a rule names `{}`, and no tool is called that", pattern.as_str()),
             format!("Correct `tools` under [mcp.{name}]."),
@@ -156,19 +165,19 @@ fn cost(tools: &[ToolCheck]) -> usize {
     tools.iter().filter(|tool| tool.action != Action::Deny).map(|tool| tool.bytes).sum()
 }
 
-/// Both protocols begin with `initialize`, and only ACP's version is a number.
-async fn is_acp_agent(means: &Means, name: &str, settings: &ServerSettings, folder: Option<&str>) -> bool {
+/// Whether the command is really an ACP agent. Both protocols begin with `initialize`, but ACP's version is a number.
+async fn is_acp_agent(connector: &Means, name: &str, settings: &ServerSettings, folder: Option<&str>) -> bool {
     if !matches!(settings.reach(), Ok(Reach::Command(_))) {
         return false;
     }
-    let started = start_process(means, name, settings, folder, &mut Mask::default()).await;
+    let started = start_process(connector, name, settings, folder, &mut Mask::default()).await;
     let Ok(Started { mut stdin, stdout, mut family, child: _child, .. }) = started else { return false };
     let asking = async {
         let request = wire::request(0, "initialize", &json!({"protocolVersion": 1, "clientCapabilities": {}}));
         stdin.write_all(format!("{request}\n").as_bytes()).await.ok()?;
-        let mut lines = BufReader::new(stdout.take(MIB as u64)).lines();
+        let mut lines = LineReader::new(stdout.take(MIB as u64), MIB);
         loop {
-            let message: Value = serde_json::from_str(&lines.next_line().await.ok()??).unwrap_or_default();
+            let message: Value = serde_json::from_slice(&lines.next().await?.ok()?).unwrap_or_default();
             if message["id"] == 0 {
                 return Some(
                     message["result"]["protocolVersion"].is_number() && message["result"]["serverInfo"].is_null(),
@@ -176,7 +185,7 @@ async fn is_acp_agent(means: &Means, name: &str, settings: &ServerSettings, fold
             }
         }
     };
-    let answer = tokio::time::timeout(ACP_ANSWERS_WITHIN.min(means.agents.limits().start), asking).await;
+    let answer = tokio::time::timeout(ACP_TIMEOUT.min(connector.agents.limits().start), asking).await;
     family.end().await;
     answer == Ok(Some(true))
 }

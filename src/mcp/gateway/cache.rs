@@ -1,4 +1,4 @@
-//! A server's lists, each kept for as long as the server allows.
+//! A cache for the pages of a server's lists. Each page is kept for as long as the server allows.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,24 +8,24 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-/// Where a server gives no `ttlMs`.
+/// The lifetime of a page for which the server gives no `ttlMs`.
 pub const DEFAULT_TTL: Duration = Duration::from_mins(5);
-const LONGEST_TTL: Duration = Duration::from_hours(24);
-const PAGES: usize = 256;
+const MAX_TTL: Duration = Duration::from_hours(24);
+const MAX_PAGES: usize = 256;
 
-/// A list's method, and a page's cursor.
-pub type Key = (&'static str, Option<String>);
+/// The list's method and the page's cursor.
+pub type PageKey = (&'static str, Option<String>);
 
-#[derive(Clone)]
-pub struct Page {
+#[derive(Clone, PartialEq)]
+pub struct ListPage {
     pub result: Arc<Value>,
     pub expires: Instant,
 }
 
-impl Page {
+impl ListPage {
     pub fn new(result: Value) -> Self {
         let ttl = result["ttlMs"].as_u64().map_or(DEFAULT_TTL, Duration::from_millis);
-        Self { result: result.into(), expires: Instant::now() + ttl.min(LONGEST_TTL) }
+        Self { result: result.into(), expires: Instant::now() + ttl.min(MAX_TTL) }
     }
 
     pub fn is_public(&self) -> bool {
@@ -33,47 +33,43 @@ impl Page {
     }
 }
 
-/// What a client is told of a list's time. It is never 0, which some take for an error.
+/// The `ttlMs` to send to a client. It is never 0, which some clients treat as an error.
 pub fn ttl_ms(expires: Instant) -> u64 {
     (expires - Instant::now()).as_millis().max(1) as u64
 }
 
 #[derive(Default)]
-pub struct Cache(Mutex<Shelf>);
+pub struct ListCache(Mutex<CachedPages>);
 
 #[derive(Default)]
-struct Shelf {
-    pages: HashMap<Key, Page>,
-    drops: u64,
+struct CachedPages {
+    pages: HashMap<PageKey, ListPage>,
+    version: u64,
 }
 
-impl Cache {
-    pub fn get(&self, key: &Key) -> Option<Page> {
+impl ListCache {
+    pub fn get(&self, key: &PageKey) -> Option<ListPage> {
         self.0.lock().pages.get(key).filter(|page| page.expires > Instant::now()).cloned()
     }
 
-    /// Rises whenever lists are dropped.
+    /// A number that rises with each invalidation.
     pub fn version(&self) -> u64 {
-        self.0.lock().drops
+        self.0.lock().version
     }
 
-    /// A page that was asked for before a change notice may be from before the change, so it is not kept.
-    pub fn put(&self, key: Key, page: Page, asked_at: u64) {
-        let mut shelf = self.0.lock();
-        shelf.pages.retain(|_, page| page.expires > Instant::now());
-        if shelf.drops == asked_at && shelf.pages.len() < PAGES {
-            shelf.pages.insert(key, page);
+    /// `version` is from before the page was requested. If it has risen since, the page may be stale and is not kept.
+    pub fn put(&self, key: PageKey, page: ListPage, version: u64) {
+        let mut cached = self.0.lock();
+        cached.pages.retain(|_, page| page.expires > Instant::now());
+        if cached.version == version && cached.pages.len() < MAX_PAGES {
+            cached.pages.insert(key, page);
         }
     }
 
-    /// Drops the lists whose method begins so.
-    pub fn drop_lists(&self, of: &str) {
-        let mut shelf = self.0.lock();
-        shelf.pages.retain(|(method, _), _| !method.starts_with(of));
-        shelf.drops += 1;
-    }
-
-    pub fn clear(&self) {
-        self.drop_lists("");
+    /// Drops the lists whose method starts with `prefix`. An empty prefix drops them all.
+    pub fn invalidate(&self, prefix: &str) {
+        let mut cached = self.0.lock();
+        cached.pages.retain(|(method, _), _| !method.starts_with(prefix));
+        cached.version += 1;
     }
 }

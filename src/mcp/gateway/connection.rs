@@ -1,154 +1,117 @@
-//! One connection to a server, from its start to its sleep or crash.
+//! One connection to a server, and sending requests over it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rmcp::model::{ClientCapabilities, LoggingLevel, ProtocolVersion, ServerPeerInfo};
-use rmcp::service::RunningService;
-use rmcp::{Peer, RoleClient};
+use rmcp::model::{
+    ClientCapabilities, ClientRequest, GetExtensions, GetMeta, JsonObject, LoggingLevel, ServerPeerInfo, ServerResult,
+    SetLevelRequest, SetLevelRequestParams,
+};
+use rmcp::service::{PeerRequestOptions, RunningService};
+use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
-use tokio::sync::SetOnce;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::sync::{SetOnce, mpsc};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::process::{LAST_WORDS, Local};
-use super::router::{StandIn, Switchboard};
+use super::error::UpstreamError;
+use super::pending::PendingResponse;
+use super::process::EXIT_GRACE;
+use super::profile::ClientProfile;
+use super::router::{GatewayClient, MessageRouter, SideChannel, SideMessage};
 use super::server::Epoch;
-use super::subscriptions::Following;
-use super::tools::Tools;
-use super::upstream::Upstream;
+use super::tools::ToolList;
+use crate::base::refusal::Fault;
+use crate::base::text::clip;
+use crate::mcp::remote::{self, Trouble};
+use crate::mcp::wire::verbatim::unseal;
 use crate::process::Mask;
 
-/// What a caller can do, which is all that we claim to a server.
-#[derive(Clone)]
-pub struct Profile {
-    pub version: ProtocolVersion,
-    pub capabilities: ClientCapabilities,
-}
+/// How many progress reports and logs are buffered for a client that reads slowly. Any more are dropped.
+const SIDE_MESSAGE_BUFFER: usize = 256;
 
-impl Profile {
-    pub fn is_new(&self) -> bool {
-        !self.version.has_initialize()
-    }
-}
-
-impl Default for Profile {
-    fn default() -> Self {
-        Self { version: ProtocolVersion::V_2025_11_25, capabilities: ClientCapabilities::default() }
-    }
-}
-
-/// Once it has ended, it is still good for what it knew: listing a sleeping server's tools doesn't wake it.
-pub struct Link {
+/// A connection that has ended keeps the server's capabilities and lists, so listing doesn't restart an idle server.
+pub struct ServerConnection {
     pub(super) peer: Peer<RoleClient>,
     pub info: Arc<ServerPeerInfo>,
-    pub(super) profile: Profile,
-    pub(super) board: Arc<Switchboard>,
+    /// What the gateway claimed about its client in the handshake.
+    pub(super) profile: ClientProfile,
+    pub(super) router: Arc<MessageRouter>,
     pub(super) epoch: Epoch,
-    pub mask: Mask,
+    /// Hides the server's keys.
+    pub(super) mask: Mask,
+    /// Cancelling this closes the connection.
     pub(super) ended: CancellationToken,
-    /// How its process ended.
-    pub(super) ending: SetOnce<String>,
-    last_used: Mutex<Instant>,
-    /// What an old server was last told.
-    pub(super) log_level: Mutex<Option<LoggingLevel>>,
-    pub(super) following: tokio::sync::Mutex<Following>,
-    /// As last listed, however long ago.
-    pub(super) tools: Mutex<Option<Arc<Tools>>>,
+    /// Set when the connection has ended. After a crash it has the process's exit status and last output.
+    pub(super) exit_report: SetOnce<String>,
+    pub(super) last_used: Mutex<Instant>,
+    /// The level that was last sent to an old server.
+    log_level: Mutex<Option<LoggingLevel>>,
+    pub(super) subscribed: tokio::sync::Mutex<ActiveSubscriptions>,
+    /// The tools as they were last listed, however long ago.
+    pub(super) tools: Mutex<Option<Arc<ToolList>>>,
 }
 
-impl Link {
-    /// After the handshake.
-    pub(super) fn start(
-        upstream: &Arc<Upstream>,
-        service: RunningService<RoleClient, StandIn>,
-        local: Option<Local>,
-        profile: Profile,
+/// What the gateway has subscribed to at the server.
+#[derive(Default)]
+pub struct ActiveSubscriptions {
+    pub resources: BTreeSet<String>,
+    /// For a new server, the task that keeps a `subscriptions/listen` stream open.
+    pub listener: Option<AbortOnDropHandle<()>>,
+}
+
+/// A request that the server has yet to answer. Dropping it cancels the request.
+pub struct SentRequest {
+    pub connection: Arc<ServerConnection>,
+    pub response: PendingResponse<RoleClient>,
+    pub side_messages: mpsc::Receiver<SideMessage>,
+}
+
+impl Drop for SentRequest {
+    fn drop(&mut self) {
+        self.connection.mark_used();
+    }
+}
+
+impl ServerConnection {
+    pub(super) fn new(
+        service: &RunningService<RoleClient, GatewayClient>,
+        profile: ClientProfile,
         epoch: Epoch,
         mask: Mask,
-    ) -> Arc<Self> {
-        let link = Arc::new(Self {
+        ended: CancellationToken,
+    ) -> Self {
+        Self {
             peer: service.peer().clone(),
-            info: service.peer_info().expect("a handshake has ended"),
+            info: service.peer_info().expect("the handshake is complete"),
             profile,
-            board: service.service().1.clone(),
+            router: service.service().router.clone(),
             epoch,
             mask,
-            ended: upstream.ended.child_token(),
-            ending: SetOnce::new(),
+            ended,
+            exit_report: SetOnce::new(),
             last_used: Instant::now().into(),
             log_level: None.into(),
-            following: Default::default(),
+            subscribed: Default::default(),
             tools: None.into(),
-        });
-        upstream.server.means.tasks.spawn(link.clone().keep(upstream.clone(), service, local));
-        link
-    }
-
-    async fn keep(
-        self: Arc<Self>,
-        upstream: Arc<Upstream>,
-        service: RunningService<RoleClient, StandIn>,
-        mut local: Option<Local>,
-    ) {
-        let (running, started, stop) = (upstream.server.running.token(), Instant::now(), service.cancellation_token());
-        let mut closed = std::pin::pin!(futures_util::future::maybe_done(service.waiting()));
-        let exited = async {
-            let Some(local) = &mut local else { return std::future::pending().await };
-            let _ = local.child.wait().await;
-            // Its last answer may be unread, and what it started may hold its stdout open.
-            sleep(LAST_WORDS).await;
-        };
-        let has_crashed = tokio::select! {
-            () = &mut closed => true,
-            () = exited => true,
-            () = self.until_idle(&upstream) => false,
-            () = self.ended.cancelled() => false,
-            () = self.epoch.over.cancelled() => false,
-        };
-        self.ended.cancel();
-        stop.cancel();
-        let ending = match &mut local {
-            Some(local) if has_crashed => local.ending().await,
-            _ => String::new(),
-        };
-        let _ = self.ending.set(ending);
-        let _ = timeout(LAST_WORDS, closed).await;
-        if let Some(local) = &mut local {
-            // One that ends by itself when its stdin closes gets to tidy up.
-            let _ = timeout(LAST_WORDS, local.child.wait()).await;
-            local.family.end().await;
-        }
-        drop(running);
-        if has_crashed || self.epoch.over.is_cancelled() {
-            upstream.revive(self.profile.clone(), started);
         }
     }
 
-    async fn until_idle(&self, upstream: &Upstream) {
-        loop {
-            let idle = upstream.server.idle();
-            let left = idle.saturating_sub(self.last_used.lock().elapsed());
-            if left.is_zero() && !self.board.is_busy() && upstream.watched().is_empty() {
-                return;
-            }
-            sleep(if left.is_zero() { idle } else { left }).await;
-        }
-    }
-
-    pub(super) fn touch(&self) {
+    pub(super) fn mark_used(&self) {
         *self.last_used.lock() = Instant::now();
     }
 
-    pub fn is_new(&self) -> bool {
+    pub(super) fn is_new(&self) -> bool {
         !self.info.protocol_version.has_initialize()
     }
 
     pub(super) fn is_up(&self) -> bool {
-        !self.ended.is_cancelled() && !self.epoch.over.is_cancelled() && !self.peer.is_transport_closed()
+        !self.ended.is_cancelled() && !self.epoch.ended.is_cancelled() && !self.peer.is_transport_closed()
     }
 
-    /// An old server hears only once what its client can do.
+    /// Whether the server knows that a client has these capabilities. An old server learns them only in the handshake.
     pub(super) fn was_told_of(&self, capabilities: &ClientCapabilities) -> bool {
         fn covers(told: &Value, wanted: &Value) -> bool {
             let mut wanted = wanted.as_object().into_iter().flatten();
@@ -156,5 +119,94 @@ impl Link {
         }
         let told = &self.profile.capabilities;
         self.is_new() || told == capabilities || covers(&json!(told), &json!(capabilities))
+    }
+
+    /// `token_id` is that of the calling token, if the server may ask questions during this request.
+    pub(super) async fn send(
+        self: &Arc<Self>,
+        mut request: ClientRequest,
+        token_id: Option<String>,
+    ) -> Result<SentRequest, UpstreamError> {
+        let (sender, side_messages) = mpsc::channel(SIDE_MESSAGE_BUFFER);
+        let meta = std::mem::take(request.get_meta_mut());
+        let wants_progress = meta.contains_key("progressToken");
+        request.extensions_mut().insert(SideChannel { token_id, wants_progress, sender });
+        match self.peer.send_request_with_option(request, PeerRequestOptions::no_options().with_meta(meta)).await {
+            Ok(sent) => {
+                Ok(SentRequest { connection: self.clone(), response: PendingResponse::new(sent), side_messages })
+            }
+            Err(error) => Err(self.explain(error).await),
+        }
+    }
+
+    /// Makes a request of the gateway's own, such as for a list. A working server answers at once, so it has a timeout.
+    pub(super) async fn fetch(self: &Arc<Self>, request: ClientRequest) -> Result<JsonObject, UpstreamError> {
+        let (limit, method) = (self.router.server.connector.agents.limits().start, request.method().to_owned());
+        let mut sent = self.send(request, None).await?;
+        let response = timeout(limit, sent.response.wait()).await;
+        // Otherwise this request itself would make the connection count as busy.
+        drop(sent);
+        let Ok(response) = response else {
+            // A server that is working on another call may only be slow, so it is left running.
+            if !self.router.is_busy() {
+                self.ended.cancel();
+            }
+            let detail = format!("it didn't answer {method} within {} seconds", limit.as_secs());
+            return Err(Fault::new(detail, "Try again.").into());
+        };
+        self.result_of(response).await
+    }
+
+    /// Sets an old server's log level. A new server gets the level with each request instead.
+    pub(super) async fn set_log_level(self: &Arc<Self>, level: LoggingLevel) {
+        if !self.is_new()
+            && self.info.capabilities.logging.is_some()
+            && self.log_level.lock().replace(level) != Some(level)
+        {
+            let _ = self.fetch(SetLevelRequest::new(SetLevelRequestParams::new(level)).into()).await;
+        }
+    }
+
+    /// The result in a response, as the server sent it but with its keys masked.
+    pub(super) async fn result_of(
+        &self,
+        response: Result<ServerResult, ServiceError>,
+    ) -> Result<JsonObject, UpstreamError> {
+        let sealed = match response {
+            Ok(ServerResult::CustomResult(custom)) => custom.0,
+            Ok(typed) => json!(typed),
+            Err(error) => return Err(self.explain(error).await),
+        };
+        match unseal(sealed) {
+            Value::Object(result) => Ok(result),
+            _ => Err(Fault::new("its result is not a JSON object", "Tell its maker.").into()),
+        }
+    }
+
+    /// Passes the server's own JSON-RPC error through, and words any other error for the user.
+    async fn explain(&self, error: ServiceError) -> UpstreamError {
+        let (name, settings) = (&self.router.server.name, &self.epoch.settings);
+        let of_remote = remote::explain(name, settings, &error).filter(|_| settings.url.is_some());
+        let (mut fault, needs_sign_in) = match (error, of_remote) {
+            (ServiceError::McpError(ErrorData { code, message, data }), _) => {
+                let data = data.map(|data| self.mask.value(&data).unwrap_or(data));
+                return UpstreamError::Protocol(ErrorData::new(code, self.mask.text(&message), data));
+            }
+            (_, Some(trouble)) => (trouble.fault, trouble.needs_sign_in),
+            (ServiceError::TransportClosed | ServiceError::TransportSend(_), _) => {
+                let report = timeout(EXIT_GRACE * 4, self.exit_report.wait()).await.cloned().unwrap_or_default();
+                (Fault::new(format!("it ended before it answered{report}"), "It starts again at the next call."), false)
+            }
+            (error, _) => {
+                let detail = clip(&self.mask.text(&error.to_string()), 500);
+                (Fault::new(detail, format!("Run `longleash mcp check {name}`.")), false)
+            }
+        };
+        // Closing makes the next call open a new connection, which reads the server's secrets again.
+        if needs_sign_in || !self.router.is_busy() {
+            self.ended.cancel();
+        }
+        fault.detail = self.mask.text(&fault.detail);
+        UpstreamError::Failed(Trouble { fault, needs_sign_in })
     }
 }

@@ -1,25 +1,22 @@
-//! Why a request got no result.
+//! Why a request to a server got no result.
 
-use rmcp::{ErrorData, ServiceError};
-use tokio::time::timeout;
+use rmcp::ErrorData;
 
-use super::connection::Link;
-use super::process::LAST_WORDS;
 use crate::base::refusal::Fault;
-use crate::base::text::clip;
-use crate::mcp::remote::{self, Trouble};
+use crate::mcp::remote::Trouble;
 
 #[derive(Clone)]
-pub enum Setback {
-    /// An error of the protocol, as the client is to get it.
-    Answered(ErrorData),
+pub enum UpstreamError {
+    /// A JSON-RPC error, which goes to the client as it is.
+    Protocol(ErrorData),
+    /// The server didn't start, couldn't be reached, crashed or misbehaved.
     Failed(Trouble),
 }
 
-impl Setback {
-    pub fn into_error(self, server: &str) -> ErrorData {
+impl UpstreamError {
+    pub fn for_client(self, server: &str) -> ErrorData {
         match self {
-            Self::Answered(error) => error,
+            Self::Protocol(error) => error,
             Self::Failed(trouble) => {
                 ErrorData::internal_error(format!("The MCP server {server:?} failed: {}", trouble.fault), None)
             }
@@ -27,47 +24,14 @@ impl Setback {
     }
 }
 
-impl From<ErrorData> for Setback {
+impl From<ErrorData> for UpstreamError {
     fn from(error: ErrorData) -> Self {
-        Self::Answered(error)
+        Self::Protocol(error)
     }
 }
 
-impl From<Fault> for Setback {
+impl From<Fault> for UpstreamError {
     fn from(fault: Fault) -> Self {
         Self::Failed(Trouble { fault, needs_sign_in: false })
-    }
-}
-
-impl Link {
-    /// The server's own error passes through. Any other is ours to explain.
-    pub(super) async fn explain(&self, error: ServiceError) -> Setback {
-        let name = &self.board.server.name;
-        let explained =
-            remote::explain(name, &self.epoch.settings, &error).filter(|_| self.epoch.settings.url.is_some());
-        let (mut fault, needs_sign_in) = match (error, explained) {
-            (ServiceError::McpError(ErrorData { code, message, data }), _) => {
-                let data = data.map(|data| self.mask.value(&data).unwrap_or(data));
-                return Setback::Answered(ErrorData::new(code, self.mask.text(&message), data));
-            }
-            (_, Some(trouble)) => (trouble.fault, trouble.needs_sign_in),
-            (ServiceError::TransportClosed | ServiceError::TransportSend(_), _) => {
-                let ending = timeout(LAST_WORDS * 4, self.ending.wait()).await.cloned().unwrap_or_default();
-                (Fault::new(format!("it ended before it answered{ending}"), "It starts again at the next call."), false)
-            }
-            (error, _) => (
-                Fault::new(
-                    clip(&self.mask.text(&error.to_string()), 500),
-                    format!("Run `longleash mcp check {name}`."),
-                ),
-                false,
-            ),
-        };
-        // The next call then reads its secrets anew.
-        if needs_sign_in || !self.board.is_busy() {
-            self.ended.cancel();
-        }
-        fault.detail = self.mask.text(&fault.detail);
-        Setback::Failed(Trouble { fault, needs_sign_in })
     }
 }

@@ -1,64 +1,75 @@
-//! Starting or dialling a server, and finding out its era.
+//! Opening a connection: starting or dialling a server, and finding out which era it speaks.
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
-use super::connection::{Link, Profile};
-use super::folder::Folders;
-use super::pipes::Pipes;
-use super::process::{self, Local};
-use super::router::{StandIn, Tap};
-use super::server::Epoch;
-use super::upstream::Upstream;
+use super::connection::ServerConnection;
+use super::folder::ServerFolders;
+use super::pipes::StdioTransport;
+use super::process::{self, ServerProcess};
+use super::profile::ClientProfile;
+use super::router::{GatewayClient, MessageRouter, OldClient, RoutingTransport};
+use super::server::{Epoch, ServerState};
+use super::supervisor::Supervisor;
+use crate::base::VERSION;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::config::Reach;
 use crate::mcp::remote::{self, Trouble};
 use crate::process::{Mask, Started};
 
-enum Failure {
-    /// It may well speak the other one.
-    Era(Trouble),
+pub struct Handshake<'a> {
+    pub server: &'a Arc<ServerState>,
+    pub profile: &'a ClientProfile,
+    /// The session's folder, if the server is started for one session.
+    pub folder: Option<&'a str>,
+    pub upstream_id: &'a Arc<str>,
+    pub old_client: Option<OldClient>,
+    /// Cancelling this aborts the handshake, or later closes the connection.
+    pub ended: &'a CancellationToken,
+}
+
+enum HandshakeError {
+    /// The server refused or broke off the handshake, which may mean that it speaks the other era.
+    Rejected(Trouble),
     Other(Trouble),
 }
 
-impl From<Fault> for Failure {
+impl From<Fault> for HandshakeError {
     fn from(fault: Fault) -> Self {
         Self::Other(Trouble { fault, needs_sign_in: false })
     }
 }
 
-impl Link {
-    /// The caller's own era is tried first: a server of both may serve each differently.
-    pub(super) async fn open(upstream: &Arc<Upstream>, profile: &Profile) -> Result<Arc<Self>, Trouble> {
-        let (server, epoch) = (&upstream.server, upstream.server.epoch());
-        let is_new = epoch.only_new.unwrap_or(profile.is_new());
-        let link = match Self::attempt(upstream, &epoch, profile, is_new).await {
-            Ok(link) => link,
-            Err(Failure::Other(trouble)) => return Err(trouble),
-            Err(Failure::Era(first)) => Self::attempt(upstream, &epoch, profile, !is_new).await.map_err(|_| first)?,
+impl Handshake<'_> {
+    /// Tries the client's own era first, because a server that speaks both may behave differently in each.
+    pub async fn run(&self) -> Result<Supervisor, Trouble> {
+        let epoch = self.server.epoch();
+        let is_new = epoch.only_new.unwrap_or(self.profile.is_new());
+        let opened = match self.attempt(&epoch, is_new).await {
+            Ok(opened) => opened,
+            Err(HandshakeError::Other(trouble)) => return Err(trouble),
+            Err(HandshakeError::Rejected(first)) => self.attempt(&epoch, !is_new).await.map_err(|_| first)?,
         };
-        if link.is_new() != is_new {
-            server.speaks_only(Some(link.is_new()));
+        if opened.connection.is_new() != is_new {
+            self.server.remember_era(opened.connection.is_new());
         }
-        Ok(link)
+        Ok(opened)
     }
 
-    async fn attempt(
-        upstream: &Arc<Upstream>,
-        epoch: &Epoch,
-        profile: &Profile,
-        is_new: bool,
-    ) -> Result<Arc<Self>, Failure> {
-        let (name, means, settings) = (&upstream.server.name, &upstream.server.means, &epoch.settings);
-        let (board, mut mask, mut local) = (Arc::new(upstream.switchboard()), Mask::default(), None);
-        let old_version = if profile.is_new() { Profile::default().version } else { profile.version.clone() };
-        let config =
-            ClientConfig::new(profile.capabilities.clone(), Implementation::new("longleash", crate::base::VERSION));
-        let us = StandIn(config.with_protocol_version(old_version), board.clone());
+    async fn attempt(&self, epoch: &Epoch, is_new: bool) -> Result<Supervisor, HandshakeError> {
+        let (name, connector, settings) = (&self.server.name, &self.server.connector, &epoch.settings);
+        let (profile, mut mask, mut process) = (self.profile, Mask::default(), None);
+        let old_version = if profile.is_new() { ClientProfile::default().version } else { profile.version.clone() };
+        let config = ClientConfig::new(profile.capabilities.clone(), Implementation::new("longleash", VERSION));
+        let router =
+            Arc::new(MessageRouter::new(self.server.clone(), self.upstream_id.clone(), self.old_client.clone()));
+        let client = GatewayClient { config: config.with_protocol_version(old_version), router: router.clone() };
         let mode = match is_new {
             true => ClientLifecycleMode::Auto {
                 preferred_versions: vec![ProtocolVersion::V_2026_07_28],
@@ -66,32 +77,35 @@ impl Link {
             },
             false => ClientLifecycleMode::Initialize,
         };
-        let patience = means.agents.limits().start;
-        let opening: futures_util::future::BoxFuture<_> = match settings.reach()? {
+        let limit = connector.agents.limits().start;
+        let opening: BoxFuture<_> = match settings.reach()? {
             Reach::Command(_) => {
-                let started = process::start(means, name, settings, upstream.folder.as_deref(), &mut mask);
-                let Started { child, stdin, stdout, stderr, family } = started.await?;
-                local = Some(Local { child, stderr, family });
-                Box::pin(us.serve_with_lifecycle(Tap(Pipes::new(stdin, stdout, mask.clone()), board.clone()), mode))
+                let Started { child, stdin, stdout, stderr, family } =
+                    process::start(connector, name, settings, self.folder, &mut mask).await?;
+                process = Some(ServerProcess { child, stderr, family });
+                let inner = StdioTransport::new(stdin, stdout, mask.clone());
+                Box::pin(client.serve_with_lifecycle(RoutingTransport { inner, router }, mode))
             }
             Reach::Url(url) => {
-                let transport = means.dialer.transport(name, settings, url, &mut mask).await?;
-                Box::pin(us.serve_with_lifecycle(Tap(transport, board.clone()), mode))
+                let inner = connector.dialer.transport(name, settings, url, &mut mask).await?;
+                Box::pin(client.serve_with_lifecycle(RoutingTransport { inner, router }, mode))
             }
         };
-        let error = match upstream.ended.run_until_cancelled(timeout(patience, opening)).await {
+        let error = match self.ended.run_until_cancelled(timeout(limit, opening)).await {
             Some(Ok(Ok(service))) => {
-                return Ok(Self::start(upstream, service, local, profile.clone(), epoch.clone(), mask));
+                let ended = self.ended.child_token();
+                let connection = ServerConnection::new(&service, profile.clone(), epoch.clone(), mask, ended).into();
+                return Ok(Supervisor { connection, service, process });
             }
             Some(Ok(Err(error))) => Some(error),
             Some(Err(_)) | None => None,
         };
 
-        let explained =
-            error.as_ref().and_then(|error| remote::explain(name, settings, error)).filter(|_| local.is_none());
-        let mut trouble = explained.unwrap_or_else(|| {
+        let of_remote =
+            error.as_ref().and_then(|error| remote::explain(name, settings, error)).filter(|_| process.is_none());
+        let mut trouble = of_remote.unwrap_or_else(|| {
             let detail = match &error {
-                None => format!("it didn't answer within {} seconds", patience.as_secs()),
+                None => format!("it didn't answer within {} seconds", limit.as_secs()),
                 Some(ClientInitializeError::JsonRpcError(error)) => {
                     format!("it refused to start: {}", clip(&mask.text(&error.message), 500))
                 }
@@ -104,15 +118,15 @@ impl Link {
             };
             Trouble { fault: Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")), needs_sign_in: false }
         });
-        if let Some(mut local) = local {
-            let ending = local.ending().await;
-            local.family.end().await;
-            trouble.fault.detail += &ending;
-            if Folders::of(means, name, settings, upstream.folder.as_deref()).is_apart {
+        if let Some(mut process) = process {
+            trouble.fault.detail += &process.exit_report().await;
+            process.family.end().await;
+            if ServerFolders::of(connector, name, settings, self.folder).is_own {
                 trouble.fault.fix += " It runs in an empty folder; `cwd = \".\"` runs it in the session's.";
             }
         }
         trouble.fault.detail = mask.text(&trouble.fault.detail);
-        Err(if error.is_some() && !trouble.needs_sign_in { Failure::Era(trouble) } else { Failure::Other(trouble) })
+        let is_rejected = error.is_some() && !trouble.needs_sign_in;
+        Err(if is_rejected { HandshakeError::Rejected(trouble) } else { HandshakeError::Other(trouble) })
     }
 }

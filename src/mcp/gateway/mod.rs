@@ -1,7 +1,15 @@
-//! The gateway: each listed MCP server behind one gate, for clients and servers of either era.
+//! The gateway: a proxy in front of each MCP server in the settings. It decides and audits every tool call.
 //!
-//! A token has a [`Line`], whose [`Upstream`] holds the [`Link`] to a process or a URL. "New" is revision 2026-07-28, and
-//! "old" any with `initialize`.
+//! MCP has two eras, and the gateway translates between them. "New" means revision 2026-07-28, in which every request
+//! stands alone. "Old" means the earlier revisions, in which a client opens a session with `initialize`.
+//!
+//! A request passes through these files in order, and imports point the same way:
+//!
+//! 1. `handler` receives it from `rmcp`, with the state that `token` keeps for the caller's token.
+//! 2. `gate` decides it, asks the user if need be, and stores it in the audit.
+//! 3. `exchange` forwards it, and relays the server's progress and questions until there is a result.
+//! 4. `upstream` picks a connection, or opens one with `handshake` and leaves it to a `supervisor`.
+//! 5. `connection` sends it, and `router` matches the server's other messages to it.
 
 #![expect(deprecated, reason = "sampling, roots and logging are relayed for those who still use them")]
 
@@ -9,118 +17,82 @@ mod cache;
 mod connection;
 mod error;
 mod exchange;
-mod flight;
 mod folder;
 mod gate;
 mod handler;
 mod handshake;
+mod http;
+mod lists;
+mod notifications;
+mod parking;
+mod pending;
 mod pipes;
 mod process;
+mod profile;
 mod questions;
 mod results;
 mod router;
 mod server;
 mod subscriptions;
+mod supervisor;
+mod token;
 mod tools;
 mod upstream;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-pub use connection::Profile;
-pub use error::Setback;
-pub use handler::{Front, HungUp};
+pub use error::UpstreamError;
+use gate::Gate;
+pub use handler::GatewayHandler;
+pub use http::Disconnected;
 use parking_lot::Mutex;
 pub use process::start as start_process;
-use questions::Parking;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+pub use profile::ClientProfile;
 pub use server::Means;
-use server::Server;
+use server::ServerState;
+pub use token::TokenState;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;
 
 use crate::access::Caller;
 use crate::base::refusal::{Code, Refusal};
-use crate::config::{Config, ServerSettings};
+use crate::config::ServerSettings;
 use crate::session::Sessions;
 use crate::store::Store;
 
-/// How long a client that is no session's agent may leave its MCP session unused.
-const UNUSED_SESSION: std::time::Duration = std::time::Duration::from_secs(3600);
-
 pub struct Gateway {
     pub means: Means,
-    config: Arc<Config>,
-    store: Store,
-    sessions: Sessions,
-    /// By name. Each is the upstream of all callers while its server is `shared`.
+    gate: Arc<Gate>,
+    /// By server name, the upstream that all tokens use while that server is `shared`.
     servers: Mutex<HashMap<String, Arc<Upstream>>>,
-    /// By the token's id.
-    lines: Mutex<HashMap<String, Arc<Line>>>,
+    /// By token id.
+    tokens: Mutex<HashMap<String, Arc<TokenState>>>,
     closing: CancellationToken,
-}
-
-/// All that the gateway holds for one token, so that no other token can reach it.
-pub struct Line {
-    caller: Caller,
-    own: Arc<Upstream>,
-    shared: Arc<Upstream>,
-    parking: Parking,
-    /// Those of the old revisions, over HTTP.
-    pub sessions: Arc<LocalSessionManager>,
-    pub ended: CancellationToken,
-    /// Its session hears once that the server doesn't start.
-    failure_told: AtomicBool,
-}
-
-impl Line {
-    /// Something of a tool as it was last listed.
-    fn listed<T>(&self, name: &str, view: impl Fn(&tools::Listed) -> T) -> Option<T> {
-        let mut links = [&self.own, &self.shared].into_iter().flat_map(|upstream| upstream.links());
-        links.find_map(|link| link.tools.lock().as_ref()?.get(name).map(&view))
-    }
 }
 
 impl Gateway {
     pub fn start(means: Means, store: Store, sessions: Sessions) -> Arc<Self> {
-        let (config, closing) = (sessions.agents.config.clone(), CancellationToken::new());
-        let changes = config.changed.subscribe();
-        let (servers, lines) = Default::default();
-        let gateway = Arc::new(Self { means, config, store, sessions, servers, lines, closing });
-        tokio::spawn(gateway.clone().follow(changes));
+        let changes = means.agents.config.changed.subscribe();
+        let (servers, tokens, closing) = Default::default();
+        let gateway = Arc::new(Self { means, gate: Gate { store, sessions }.into(), servers, tokens, closing });
+        tokio::spawn(gateway.clone().follow_settings(changes));
         gateway
     }
 
-    /// Ends the processes of a server that was removed or is started differently now.
-    async fn follow(self: Arc<Self>, mut changes: watch::Receiver<()>) {
+    /// Applies each change of the settings, so that a server that was removed or reconfigured is stopped at once.
+    async fn follow_settings(self: Arc<Self>, mut changes: watch::Receiver<()>) {
         while self.closing.run_until_cancelled(changes.changed()).await.is_some() {
-            let settings = self.config.current();
+            let settings = self.means.agents.config.current();
             for (name, shared) in self.servers.lock().iter() {
-                shared.server.adopt(settings.mcp.get(name.as_str()).cloned().unwrap_or_default());
+                shared.server.apply_settings(settings.mcp.get(name.as_str()).cloned().unwrap_or_default());
             }
         }
     }
 
     pub fn settings(&self, name: &str) -> Result<Arc<ServerSettings>, Refusal> {
-        self.config.current().mcp.get(name).cloned().ok_or_else(|| {
-            let broken = self.config.error().map(|error| format!("The latest settings are not in force: {error}"));
-            let fix = broken.unwrap_or_else(|| "`longleash mcp list` lists them.".into());
-            Code::NotFound.because(format!("There is no MCP server {name:?}. {fix}"))
-        })
-    }
-
-    /// Puts them in force too.
-    fn settings_for(&self, line: &Line) -> Result<Arc<ServerSettings>, Refusal> {
-        let (server, borrower) = (&line.own.server, line.caller.borrower.as_ref());
-        let settings = self.settings(&server.name)?;
-        if borrower.is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
-            let message = format!("The MCP server {:?} is no longer for this agent or project.", server.name);
-            return Err(Code::Forbidden.because(message));
-        }
-        server.adopt(settings.clone());
-        Ok(settings)
+        self.means.settings(name)
     }
 
     /// Tells a server's clients to list its tools again.
@@ -128,47 +100,40 @@ impl Gateway {
         self.servers.lock().get(name).inspect(|shared| shared.server.announce_tools());
     }
 
-    /// How many of its processes or connections are up.
+    /// How many processes or connections of this server are running.
     pub fn running(&self, name: &str) -> usize {
         self.servers.lock().get(name).map_or(0, |shared| shared.server.running.len())
     }
 
-    pub fn line(self: &Arc<Self>, caller: &Caller, name: &str) -> Result<Arc<Line>, Refusal> {
+    /// The state of the caller's token for the server `name`. It is created at first use, and dropped at revocation.
+    pub fn token_state(self: &Arc<Self>, caller: &Caller, name: &str) -> Result<Arc<TokenState>, Refusal> {
         if caller.confines.server.as_deref() != Some(name) {
             return Err(Code::Forbidden.because("This token is for another MCP server."));
         }
-        let mut lines = self.lines.lock();
-        if let Some(line) = lines.get(&caller.id) {
-            return Ok(line.clone());
+        let mut tokens = self.tokens.lock();
+        if let Some(token) = tokens.get(&caller.id) {
+            return Ok(token.clone());
         }
         let settings = self.settings(name)?;
-        let first = || Upstream::new(Server::new(name, settings, &self.means), None, true, self.closing.clone());
+        let first = || Upstream::new(ServerState::new(name, settings, &self.means), None, true, self.closing.clone());
         let shared = self.servers.lock().entry(name.into()).or_insert_with(first).clone();
-        let (ended, mut sessions) = (self.closing.child_token(), LocalSessionManager::default());
-        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(UNUSED_SESSION);
-        // Clients from before 2025-11-25 fail on the empty event that would carry it.
-        sessions.session_config.sse_retry = None;
-        let folder = caller.borrower.as_ref().map(|borrower| borrower.cwd.clone());
-        let line = Arc::new(Line {
-            caller: caller.clone(),
-            own: Upstream::new(shared.server.clone(), folder, false, ended.clone()),
-            shared,
-            parking: Parking::default(),
-            sessions: sessions.into(),
-            ended: ended.clone(),
-            failure_told: false.into(),
-        });
-        lines.insert(caller.id.clone(), line.clone());
-        let (gateway, caller) = (self.clone(), caller.clone());
+        let token = Arc::new(TokenState::new(caller.clone(), shared, self.closing.child_token()));
+        tokens.insert(caller.id.clone(), token.clone());
+        let (gateway, caller, ended) = (self.clone(), caller.clone(), token.ended.clone());
         tokio::spawn(async move {
             ended.run_until_cancelled(caller.revoked.cancelled()).await;
             ended.cancel();
-            gateway.lines.lock().remove(&caller.id);
+            gateway.tokens.lock().remove(&caller.id);
         });
-        Ok(line)
+        Ok(token)
     }
 
-    /// Returns once every server's processes are gone.
+    /// A handler for one client of `token`. Cancelling `disconnected` withdraws that client's pending approvals.
+    pub fn handler(&self, token: Arc<TokenState>, disconnected: CancellationToken) -> GatewayHandler {
+        GatewayHandler::new(self.gate.clone(), token, disconnected)
+    }
+
+    /// Stops every server, and returns once their processes are gone.
     pub async fn close(&self) {
         self.closing.cancel();
         self.means.close().await;

@@ -1,4 +1,4 @@
-//! A local server's stdio.
+//! The transport to a local server: one JSON-RPC message on each line of its stdin and stdout.
 
 use std::collections::VecDeque;
 use std::io;
@@ -10,32 +10,31 @@ use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{Empty, empty};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use crate::base::limits::LINE_BYTES;
 use crate::mcp::wire::incoming::{from_server, typed};
 use crate::process::Mask;
+use crate::rpc::lines::LineReader;
 
-pub struct Pipes {
+pub struct StdioTransport {
     stdin: AsyncRwTransport<RoleClient, Empty, ChildStdin>,
-    stdout: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    stdout: LineReader<ChildStdout>,
     unread: VecDeque<ServerJsonRpcMessage>,
     mask: Mask,
 }
 
-impl Pipes {
+impl StdioTransport {
     pub fn new(stdin: ChildStdin, stdout: ChildStdout, mask: Mask) -> Self {
-        let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES);
         Self {
             stdin: AsyncRwTransport::new(empty(), stdin),
-            stdout: FramedRead::new(stdout, lines),
+            stdout: LineReader::new(stdout, LINE_BYTES),
             unread: VecDeque::new(),
             mask,
         }
     }
 }
 
-impl Transport<RoleClient> for Pipes {
+impl Transport<RoleClient> for StdioTransport {
     type Error = io::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
@@ -44,6 +43,7 @@ impl Transport<RoleClient> for Pipes {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.unread.is_empty() {
+            // A line that is too long ends the connection. If it were skipped, its caller would wait for ever.
             let line = self.stdout.next().await?.ok()?;
             self.unread.extend(from_server(&line, &self.mask).filter_map(typed));
         }

@@ -1,4 +1,4 @@
-//! Starting a local server, with nothing of ours but the basics.
+//! Starting a local server. It inherits only a few of the daemon's environment variables, which may hold keys.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::process::Child;
 use tokio::time::timeout;
 
-use super::Means;
-use super::folder::Folders;
+use super::folder::ServerFolders;
+use super::server::Means;
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::{EnvValue, ServerSettings};
@@ -19,39 +19,39 @@ use crate::process::{Family, MARK, Mask, Started, Stderr, Trace, find_program};
 use crate::{platform, process};
 
 const BASICS: [&str; 9] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"];
-/// How programs find a proxy, and the certificates of a company whose proxy opens TLS. Any case of each is passed on.
+/// The variables for a proxy, and for the certificates of a proxy that intercepts TLS. They match in any letter case.
 const NETWORK: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE \
     NODE_EXTRA_CA_CERTS NODE_USE_ENV_PROXY NODE_USE_SYSTEM_CA NPM_CONFIG_CAFILE NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY \
     NPM_CONFIG_NOPROXY DENO_CERT DENO_TLS_CA_STORE REQUESTS_CA_BUNDLE PIP_CERT PIP_PROXY UV_NATIVE_TLS UV_SYSTEM_CERTS \
     CURL_CA_BUNDLE GIT_SSL_CAINFO GIT_SSL_CAPATH AWS_CA_BUNDLE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH";
-/// For the last words of a process that is ending.
-pub const LAST_WORDS: Duration = Duration::from_millis(300);
+/// How long to wait for the last output and the exit status of a process that is ending.
+pub const EXIT_GRACE: Duration = Duration::from_millis(300);
 
-pub struct Local {
+pub struct ServerProcess {
     pub child: Child,
     pub stderr: Stderr,
     pub family: Family,
 }
 
-impl Local {
-    /// To end a fault's detail with.
-    pub async fn ending(&mut self) -> String {
-        let status = timeout(LAST_WORDS, self.child.wait()).await.ok().and_then(Result::ok);
+impl ServerProcess {
+    /// The exit status and the last lines of stderr, worded to be appended to an error message.
+    pub async fn exit_report(&mut self) -> String {
+        let status = timeout(EXIT_GRACE, self.child.wait()).await.ok().and_then(Result::ok);
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
         status + self.stderr.last_quote().await.trim_end_matches('.')
     }
 }
 
-/// `session` is its session's folder. The server's keys are added to `mask`.
+/// Starts the server, and adds its keys to `mask`. `session` is the folder of the session that it is for, if any.
 pub async fn start(
-    means: &Means,
+    connector: &Means,
     name: &str,
     settings: &ServerSettings,
     session: Option<&str>,
     mask: &mut Mask,
 ) -> Result<Started, Fault> {
-    let (launcher, folders) = (means.launcher(), Folders::of(means, name, settings, session));
-    if folders.is_apart {
+    let (launcher, folders) = (&connector.agents.launcher, ServerFolders::of(connector, name, settings, session));
+    if folders.is_own {
         platform::create_private_folder(&folders.working).map_err(|cause| {
             Fault::new(format!("its folder {} can't be made: {cause}", folders.working.display()), "Mend that.")
         })?;
@@ -59,7 +59,7 @@ pub async fn start(
     let folder = process::usable_folder(&folders.working.to_string_lossy())?;
     // The server can't resolve a path such as `./data` itself, as it runs outside the session's folder.
     let anchored = |name: &str, value: &EnvValue| {
-        if folders.is_apart { value.anchored_in(name, &folders.session) } else { value.clone() }
+        if folders.is_own { value.anchored_in(name, &folders.session) } else { value.clone() }
     };
 
     let mut variables = inherited(mask);
@@ -70,6 +70,7 @@ pub async fn start(
 
     let (table, named) = (format!("mcp.{name}"), settings.command.as_deref().unwrap_or_default());
     let mut command = Command::new(find_program(&table, named, &variables[OsStr::new("PATH")], folders.base())?);
+    // The previous argument, if it was an option such as `--token` whose value comes next.
     let mut option = String::new();
     for argument in &settings.args {
         let argument = reveal(&launcher.secrets, "args", &anchored(&option, argument), mask).await?;
@@ -86,7 +87,7 @@ pub async fn start(
     })
 }
 
-/// What a server gets of the daemon's variables. A proxy's address may hold a password, which is added to `mask`.
+/// The daemon's variables that a server inherits. A proxy's address may hold a password, which is added to `mask`.
 fn inherited(mask: &mut Mask) -> BTreeMap<OsString, OsString> {
     let is_passed_on =
         |name: &str| BASICS.contains(&name) || NETWORK.split(' ').any(|it| it.eq_ignore_ascii_case(name));

@@ -1,11 +1,11 @@
-//! Handing a server's result to a client as it was sent, but for what the client's revision of MCP demands.
+//! Preparing a server's result for a client. It is changed only where the client's revision of MCP requires that.
 
 use rmcp::ErrorData;
 use rmcp::model::JsonObject;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::connection::Profile;
+use super::profile::ClientProfile;
 use crate::mcp::wire::verbatim::seal;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,12 +14,12 @@ pub enum ResultKind {
     Prompt,
     Resource,
     Completion,
-    /// It has the name of the field that holds the list's items.
+    /// A list, with the name of the field that holds its items.
     List(&'static str),
 }
 
 impl ResultKind {
-    /// The least that `rmcp` takes for a result of this kind.
+    /// The smallest value that `rmcp` accepts as a result of this kind.
     fn empty(self) -> Value {
         match self {
             Self::ToolCall => json!({"content": []}),
@@ -31,13 +31,17 @@ impl ResultKind {
     }
 }
 
-pub fn wants_input(result: &JsonObject) -> bool {
+pub fn requires_input(result: &JsonObject) -> bool {
     result.get("resultType").is_some_and(|kind| kind == "input_required")
 }
 
-/// Gives `rmcp` an empty result of its own type, in which the real one is sealed.
-pub fn carry<T: DeserializeOwned>(mut result: JsonObject, kind: ResultKind, client: &Profile) -> Result<T, ErrorData> {
-    if !wants_input(&result) {
+/// Returns an empty result of `rmcp`'s type `T`, in which the real result is sealed.
+pub fn for_client<T: DeserializeOwned>(
+    mut result: JsonObject,
+    kind: ResultKind,
+    client: &ClientProfile,
+) -> Result<T, ErrorData> {
+    if !requires_input(&result) {
         if kind == ResultKind::ToolCall && result.get("content").is_none_or(Value::is_null) {
             result.insert("content".into(), json!([]));
         }
@@ -55,7 +59,7 @@ fn fit_to_new(result: &mut JsonObject, kind: ResultKind) {
     }
 }
 
-/// The old revisions have no hints for caches, and a tool's structured output must be an object there.
+/// The old revisions have no cache hints, and allow only an object as structured output. Any other output becomes text.
 fn fit_to_old(result: &mut JsonObject, kind: ResultKind) {
     result.retain(|name, value| name != "resultType" || value != "complete");
     if matches!(kind, ResultKind::Resource | ResultKind::List(_)) {

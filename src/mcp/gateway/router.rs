@@ -1,4 +1,4 @@
-//! Who hears what a server sends besides its answers.
+//! Routes a server's notifications and questions: to the call that they belong to, or else to the server's clients.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,101 +15,104 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
-use super::cache::Cache;
-use super::questions::{Question, ask_client};
-use super::server::{Notice, Server};
+use super::cache::ListCache;
+use super::questions::{ServerQuestion, ask_client};
+use super::server::{Broadcast, ServerState};
 
-/// A server may ask for roots while its client still waits for `initialize`.
-const CLIENT_WITHIN: Duration = Duration::from_secs(5);
+/// How long a question waits for a client. A server may ask for roots before the client has finished `initialize`.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A server may still ask or log for a call that was cancelled, and another caller must not hear that.
-const WINDS_DOWN: Duration = Duration::from_secs(30);
+/// How long a cancelled call still counts as running. Its late questions and logs must not reach another token.
+const CANCELLED_CALL_GRACE: Duration = Duration::from_secs(30);
 
-pub enum Heard {
+/// The latest old client of an upstream, once one has connected.
+pub type OldClient = watch::Receiver<Option<Peer<RoleServer>>>;
+
+/// What a server sends during a call, other than the response.
+pub enum SideMessage {
     Notification(ServerNotification),
-    Question(Question),
+    Question(ServerQuestion),
 }
 
-/// Goes with a request, in its extensions, to be put through to whoever waits for it.
+/// Where a request's side messages go. It is put in the request's extensions, as `rmcp` assigns the id only later.
 #[derive(Clone)]
-pub struct Ears {
-    /// The id of the token that calls, if its call can take a question.
-    pub caller: Option<String>,
+pub struct SideChannel {
+    /// The id of the calling token, if the server may ask questions during this request.
+    pub token_id: Option<String>,
     pub wants_progress: bool,
-    pub heard: mpsc::Sender<Heard>,
+    pub sender: mpsc::Sender<SideMessage>,
 }
 
-struct Call {
+struct OpenCall {
     id: RequestId,
     progress: Option<ProgressToken>,
-    ears: Ears,
-    /// When its caller was seen to have left with no answer.
+    channel: SideChannel,
+    /// When the router first noticed that nobody waits for the response any more.
     abandoned: Option<Instant>,
 }
 
-pub struct Switchboard {
-    pub server: Arc<Server>,
-    /// Its upstream's id.
-    upstream: Arc<str>,
-    /// An old client that has this link to itself. A shared link has no such thing.
-    client: Option<watch::Receiver<Option<Peer<RoleServer>>>>,
+pub struct MessageRouter {
+    pub server: Arc<ServerState>,
+    upstream_id: Arc<str>,
+    /// Gets the questions that belong to no call. `None` if the connection is shared between tokens.
+    client: Option<OldClient>,
     /// The lists that are not public.
-    pub private: Cache,
-    calls: Mutex<Vec<Call>>,
+    pub private_lists: ListCache,
+    calls: Mutex<Vec<OpenCall>>,
 }
 
-impl Switchboard {
-    pub fn new(
-        server: Arc<Server>,
-        upstream: Arc<str>,
-        client: Option<watch::Receiver<Option<Peer<RoleServer>>>>,
-    ) -> Self {
-        Self { server, upstream, client, private: Cache::default(), calls: Mutex::default() }
+impl MessageRouter {
+    pub fn new(server: Arc<ServerState>, upstream_id: Arc<str>, client: Option<OldClient>) -> Self {
+        Self { server, upstream_id, client, private_lists: ListCache::default(), calls: Mutex::default() }
     }
 
+    /// Whether anyone is waiting for a response from the server.
     pub fn is_busy(&self) -> bool {
-        self.calls.lock().iter().any(|call| !call.ears.heard.is_closed())
+        self.calls.lock().iter().any(|call| !call.channel.sender.is_closed())
     }
 
-    pub fn drop_lists(&self, of: &str) {
-        self.private.drop_lists(of);
-        self.server.public.drop_lists(of);
+    /// Drops the cached lists whose method starts with `prefix`.
+    pub fn invalidate_lists(&self, prefix: &str) {
+        self.private_lists.invalidate(prefix);
+        self.server.public_lists.invalidate(prefix);
     }
 
-    fn in_flight(&self) -> MutexGuard<'_, Vec<Call>> {
+    fn open_calls(&self) -> MutexGuard<'_, Vec<OpenCall>> {
         let mut calls = self.calls.lock();
-        let is_over = |call: &mut Call| call.abandoned.get_or_insert_with(Instant::now).elapsed() > WINDS_DOWN;
-        calls.retain_mut(|call| !call.ears.heard.is_closed() || !is_over(call));
+        let is_over =
+            |call: &mut OpenCall| call.abandoned.get_or_insert_with(Instant::now).elapsed() > CANCELLED_CALL_GRACE;
+        calls.retain_mut(|call| !call.channel.sender.is_closed() || !is_over(call));
         calls
     }
 
-    /// On stdio, a question or a log names no call. With two callers in flight, it is nobody's.
-    fn call_for(&self, origin: Option<&InboundStreamOrigin>) -> Option<mpsc::Sender<Heard>> {
-        let calls = self.in_flight();
-        let mut all = calls.iter().filter(|call| call.ears.caller.is_some());
+    /// Finds the call that a question or a log belongs to. Over HTTP, a question arrives on its call's stream.
+    /// Otherwise the newest call is chosen, or none if calls of several tokens are running.
+    fn call_for(&self, origin: Option<&InboundStreamOrigin>) -> Option<mpsc::Sender<SideMessage>> {
+        let calls = self.open_calls();
+        let mut all = calls.iter().filter(|call| call.channel.token_id.is_some());
         let mut open = all.clone().rev().filter(|call| call.abandoned.is_none());
         let call = match origin {
             Some(InboundStreamOrigin::OutboundRequest(id)) => open.find(|call| call.id == *id),
-            _ => open.next().filter(|newest| all.all(|call| call.ears.caller == newest.ears.caller)),
+            _ => open.next().filter(|newest| all.all(|call| call.channel.token_id == newest.channel.token_id)),
         };
-        call.map(|call| call.ears.heard.clone())
+        call.map(|call| call.channel.sender.clone())
     }
 
-    /// Gives back what is for `rmcp` itself.
-    fn put_through(&self, notification: ServerNotification) -> Option<ServerNotification> {
+    /// Delivers a notification, or returns it if `rmcp` itself has to handle it.
+    fn route(&self, notification: ServerNotification) -> Option<ServerNotification> {
         use ServerNotification::*;
         let call = match &notification {
             ProgressNotification(progress) => {
                 let calls = self.calls.lock();
                 let call = calls.iter().find(|call| call.progress.as_ref() == Some(&progress.params.progress_token));
-                Some(call?.ears.heard.clone())
+                Some(call?.channel.sender.clone())
             }
             LoggingMessageNotification(_) => match self.call_for(None) {
                 None if self.client.is_none() => return None,
                 call => call,
             },
             ToolListChangedNotification(_) | PromptListChangedNotification(_) | ResourceListChangedNotification(_) => {
-                self.drop_lists(notification.method().split('/').nth(1).unwrap_or_default());
+                self.invalidate_lists(notification.method().split('/').nth(1).unwrap_or_default());
                 None
             }
             ResourceUpdatedNotification(_) => None,
@@ -117,9 +120,11 @@ impl Switchboard {
             _ => return Some(notification),
         };
         match call {
-            // A client that doesn't read holds up no server.
-            Some(call) => _ = call.try_send(Heard::Notification(notification)),
-            None => _ = self.server.notices.send(Notice { from: Some(self.upstream.clone()), notification }),
+            // If the buffer is full the message is dropped, so that a client that doesn't read can't block the server.
+            Some(call) => _ = call.try_send(SideMessage::Notification(notification)),
+            None => {
+                _ = self.server.notifications.send(Broadcast { upstream: Some(self.upstream_id.clone()), notification })
+            }
         }
         None
     }
@@ -129,74 +134,82 @@ impl Switchboard {
         request: ServerRequest,
         origin: Option<&InboundStreamOrigin>,
     ) -> Option<Result<Value, ErrorData>> {
-        // The call is a guess where its caller has several. If that one ends first, the question goes to the next.
+        // With several calls of one token running, the choice is a guess. If that call ends first, the next is tried.
         while let Some(call) = self.call_for(origin) {
             let (reply, replied) = oneshot::channel();
-            let _ = call.send(Heard::Question(Question { request: request.clone(), reply })).await;
+            let _ = call.send(SideMessage::Question(ServerQuestion { request: request.clone(), reply })).await;
             match replied.await {
                 Ok(answer) => return Some(answer),
                 Err(_) => call.closed().await,
             }
         }
         let mut client = self.client.clone()?;
-        let client = tokio::time::timeout(CLIENT_WITHIN, client.wait_for(Option::is_some)).await.ok()?.ok()?.clone()?;
+        let client =
+            tokio::time::timeout(CLIENT_TIMEOUT, client.wait_for(Option::is_some)).await.ok()?.ok()?.clone()?;
         Some(ask_client(&client, request).await)
     }
 }
 
-/// `rmcp` hands each notification to a task of its own, so progress could overtake its result. Here the order holds.
-pub struct Tap<T>(pub T, pub Arc<Switchboard>);
+/// Routes notifications as they are read. `rmcp` would handle each in its own task, so that a result could overtake the
+/// progress that was sent before it.
+pub struct RoutingTransport<T> {
+    pub inner: T,
+    pub router: Arc<MessageRouter>,
+}
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for RoutingTransport<T> {
     type Error = T::Error;
 
     fn send(
         &mut self,
         mut message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        let mut calls = self.1.in_flight();
+        let mut calls = self.router.open_calls();
         if let JsonRpcMessage::Request(sent) = &mut message
-            && let Some(ears) = sent.request.extensions_mut().remove::<Ears>()
+            && let Some(channel) = sent.request.extensions_mut().remove::<SideChannel>()
         {
-            if !ears.wants_progress {
+            if !channel.wants_progress {
                 sent.request.get_meta_mut().shift_remove("progressToken");
             }
-            calls.push(Call {
+            calls.push(OpenCall {
                 id: sent.id.clone(),
                 progress: sent.request.get_meta().get_progress_token(),
-                ears,
+                channel,
                 abandoned: None,
             });
         }
         drop(calls);
-        self.0.send(message)
+        self.inner.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let message = self.0.receive().await?;
+            let message = self.inner.receive().await?;
             let answered = match &message {
                 JsonRpcMessage::Response(answer) => Some(&answer.id),
                 JsonRpcMessage::Error(answer) => answer.id.as_ref(),
                 _ => None,
             };
-            answered.inspect(|id| self.1.calls.lock().retain(|call| call.id != **id));
-            let JsonRpcMessage::Notification(heard) = message else { return Some(message) };
-            if let Some(notification) = self.1.put_through(heard.notification) {
+            answered.inspect(|id| self.router.calls.lock().retain(|call| call.id != **id));
+            let JsonRpcMessage::Notification(received) = message else { return Some(message) };
+            if let Some(notification) = self.router.route(received.notification) {
                 return Some(JsonRpcMessage::notification(notification));
             }
         }
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
-        self.0.close().await
+        self.inner.close().await
     }
 }
 
-/// Us, as a server's client.
-pub struct StandIn(pub ClientConfig, pub Arc<Switchboard>);
+/// The gateway in its role as a server's client.
+pub struct GatewayClient {
+    pub config: ClientConfig,
+    pub router: Arc<MessageRouter>,
+}
 
-impl Service<RoleClient> for StandIn {
+impl Service<RoleClient> for GatewayClient {
     async fn handle_request(
         &self,
         mut request: ServerRequest,
@@ -206,7 +219,7 @@ impl Service<RoleClient> for StandIn {
             return Ok(ClientResult::empty(()));
         }
         *request.get_meta_mut() = context.meta;
-        let answer = context.ct.run_until_cancelled(self.1.answer(request, context.extensions.get())).await;
+        let answer = context.ct.run_until_cancelled(self.router.answer(request, context.extensions.get())).await;
         let nobody = "There is no client to ask, or the server is shared and has several.";
         let answer = answer.flatten().unwrap_or_else(|| Err(ErrorData::internal_error(nobody, None)))?;
         Ok(CustomResult(answer).into())
@@ -221,6 +234,6 @@ impl Service<RoleClient> for StandIn {
     }
 
     fn get_info(&self) -> ClientConfig {
-        self.0.clone()
+        self.config.clone()
     }
 }

@@ -1,4 +1,4 @@
-//! What all callers of one server have in common.
+//! The state that all callers of one server share: its settings, rate limits, notifications and public lists.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
@@ -12,23 +12,24 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::cache::Cache;
+use super::cache::ListCache;
+use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
 use crate::mcp::remote::Dialer;
-use crate::process::Launcher;
 use crate::session::agents::Agents;
 use crate::store::Store;
 
-/// A listener that falls further behind misses some.
-const NOTICES: usize = 64;
+/// A client that falls further behind than this misses some notifications.
+const NOTIFICATION_BUFFER: usize = 64;
 
-/// What it takes to start or dial a server.
+/// What is needed to start a local server or to connect to a remote one.
 #[derive(Clone)]
 pub struct Means {
     pub agents: Agents,
     pub dialer: Arc<Dialer>,
     /// Where accepted tools are recorded. A command that runs with no daemon has no store.
     pub store: Option<Store>,
+    /// The tasks that open and supervise connections.
     pub(super) tasks: TaskTracker,
 }
 
@@ -37,60 +38,67 @@ impl Means {
         Self { agents, dialer, store, tasks: TaskTracker::new() }
     }
 
-    pub fn launcher(&self) -> &Launcher {
-        &self.agents.launcher
+    /// The current settings of the server `name`.
+    pub(super) fn settings(&self, name: &str) -> Result<Arc<ServerSettings>, Refusal> {
+        let config = &self.agents.config;
+        config.current().mcp.get(name).cloned().ok_or_else(|| {
+            let broken = config.error().map(|error| format!("The latest settings are not in force: {error}"));
+            let fix = broken.unwrap_or_else(|| "`longleash mcp list` lists them.".into());
+            Code::NotFound.because(format!("There is no MCP server {name:?}. {fix}"))
+        })
     }
 
-    /// Waits for the links that were told to end.
+    /// Waits until all connections have closed. The caller must have told them to end.
     pub async fn close(&self) {
         self.tasks.close();
         self.tasks.wait().await;
     }
 }
 
-/// What a server says outside any call.
+/// A notification that belongs to no call.
 #[derive(Clone)]
-pub struct Notice {
-    /// The id of the upstream whose callers it is for. None is everyone.
-    pub from: Option<Arc<str>>,
+pub struct Broadcast {
+    /// The id of the upstream whose clients get the notification, or `None` for all clients of the server.
+    pub upstream: Option<Arc<str>>,
     pub notification: ServerNotification,
 }
 
-pub struct Server {
+pub struct ServerState {
     pub name: String,
-    pub means: Means,
+    pub connector: Means,
     epoch: Mutex<Epoch>,
-    pub notices: broadcast::Sender<Notice>,
+    pub notifications: broadcast::Sender<Broadcast>,
     /// The lists whose `cacheScope` is public.
-    pub public: Cache,
-    /// Holds a token for each live link.
+    pub public_lists: ListCache,
+    /// Counts the live connections.
     pub running: TaskTracker,
-    /// By the pattern of tools that each is for, and its size.
-    budgets: Mutex<HashMap<(String, NonZeroU32), DefaultDirectRateLimiter>>,
+    /// By tool pattern and calls per minute. The limit for the whole server has an empty pattern.
+    rate_limiters: Mutex<HashMap<(String, NonZeroU32), DefaultDirectRateLimiter>>,
 }
 
-/// The time in which a server is reached in one way.
+/// A period during which a server is reached in the same way. It ends when a setting such as the command or the URL
+/// changes, or when the user signs in or out. Its connections, approvals and parked calls end with it.
 #[derive(Clone)]
 pub struct Epoch {
     pub settings: Arc<ServerSettings>,
     sign_ins: u64,
-    /// Set once it has turned down the other era.
+    /// Set once the server has rejected one era: true if it speaks only the new one, false if only the old one.
     pub only_new: Option<bool>,
-    pub over: CancellationToken,
+    pub ended: CancellationToken,
 }
 
-impl Server {
-    pub fn new(name: &str, settings: Arc<ServerSettings>, means: &Means) -> Arc<Self> {
+impl ServerState {
+    pub fn new(name: &str, settings: Arc<ServerSettings>, connector: &Means) -> Arc<Self> {
         let epoch =
-            Epoch { settings, sign_ins: means.dialer.generation(name), only_new: None, over: Default::default() };
+            Epoch { settings, sign_ins: connector.dialer.generation(name), only_new: None, ended: Default::default() };
         Arc::new(Self {
             name: name.into(),
-            means: means.clone(),
+            connector: connector.clone(),
             epoch: epoch.into(),
-            notices: broadcast::Sender::new(NOTICES),
-            public: Cache::default(),
+            notifications: broadcast::Sender::new(NOTIFICATION_BUFFER),
+            public_lists: ListCache::default(),
             running: TaskTracker::new(),
-            budgets: Mutex::default(),
+            rate_limiters: Mutex::default(),
         })
     }
 
@@ -98,22 +106,22 @@ impl Server {
         self.epoch.lock().clone()
     }
 
-    pub fn speaks_only(&self, is_new: Option<bool>) {
-        self.epoch.lock().only_new = is_new;
+    pub fn remember_era(&self, is_new: bool) {
+        self.epoch.lock().only_new = Some(is_new);
     }
 
-    /// A change of the rules alone restarts nothing.
-    pub fn adopt(&self, settings: Arc<ServerSettings>) {
-        let (mut epoch, sign_ins) = (self.epoch.lock(), self.means.dialer.generation(&self.name));
+    /// Starts a new epoch if the server is reached differently. A change of the rules alone restarts nothing.
+    pub fn apply_settings(&self, settings: Arc<ServerSettings>) {
+        let (mut epoch, sign_ins) = (self.epoch.lock(), self.connector.dialer.generation(&self.name));
         if Arc::ptr_eq(&epoch.settings, &settings) && epoch.sign_ins == sign_ins {
             return;
         }
         let old = std::mem::replace(&mut epoch.settings, settings.clone());
         let is_over = epoch.sign_ins != sign_ins || !old.is_reached_like(&settings);
         if is_over {
-            epoch.over.cancel();
-            *epoch = Epoch { settings: settings.clone(), sign_ins, only_new: None, over: Default::default() };
-            self.public.clear();
+            epoch.ended.cancel();
+            *epoch = Epoch { settings: settings.clone(), sign_ins, only_new: None, ended: Default::default() };
+            self.public_lists.invalidate("");
         }
         if is_over || old.tools != settings.tools {
             self.announce_tools();
@@ -121,23 +129,24 @@ impl Server {
     }
 
     pub fn announce_tools(&self) {
-        let _ = self.notices.send(Notice { from: None, notification: ToolListChangedNotification::default().into() });
+        let notification = ToolListChangedNotification::default().into();
+        let _ = self.notifications.send(Broadcast { upstream: None, notification });
     }
 
-    pub fn idle(&self) -> Duration {
+    pub fn idle_timeout(&self) -> Duration {
         let own = self.epoch.lock().settings.idle_seconds;
-        own.map_or_else(|| self.means.agents.limits().idle, |seconds| Duration::from_secs(seconds.get().into()))
+        own.map_or_else(|| self.connector.agents.limits().idle, |seconds| Duration::from_secs(seconds.get().into()))
     }
 
-    /// Counts a call. The error is the limit that it would pass.
-    pub fn count(&self, settings: &ServerSettings, tool: &str) -> Result<(), NonZeroU32> {
+    /// Counts a call against the rate limits. The error is the limit that the call would exceed.
+    pub fn count_call(&self, settings: &ServerSettings, tool: &str) -> Result<(), NonZeroU32> {
         let of_tool = settings.tool_calls_per_minute.iter().filter(|(pattern, _)| pattern.matches(tool));
         let of_tool = of_tool.map(|(pattern, limit)| (pattern.as_str(), *limit));
-        // The server's comes last, so that one tool past its limit doesn't use up the others' calls.
+        // The server's limit is checked last, so that a tool that is over its own limit doesn't use up the server's.
         of_tool.chain(settings.calls_per_minute.map(|limit| ("", limit))).try_for_each(|(pattern, limit)| {
-            let mut budgets = self.budgets.lock();
-            let budget = budgets.entry((pattern.into(), limit));
-            budget.or_insert_with(|| RateLimiter::direct(Quota::per_minute(limit))).check().map_err(|_| limit)
+            let mut rate_limiters = self.rate_limiters.lock();
+            let limiter = rate_limiters.entry((pattern.into(), limit));
+            limiter.or_insert_with(|| RateLimiter::direct(Quota::per_minute(limit))).check().map_err(|_| limit)
         })
     }
 }

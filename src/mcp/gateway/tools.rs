@@ -1,45 +1,45 @@
 //! A server's tools, and whether each is still as the user accepted it.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::cache::DEFAULT_TTL;
-use super::connection::Profile;
-use super::error::Setback;
-use super::upstream::Upstream;
+use super::cache::{DEFAULT_TTL, ListPage};
+use super::error::UpstreamError;
+use super::server::ServerState;
 use crate::base::refusal::Fault;
 use crate::model::verdict::ToolChange;
 use crate::policy::tools::Traits;
 use crate::store::{self, Outlast, Store, tools};
 
-const MOST_PAGES: usize = 100;
+/// What the gate knows of a tool: its traits, and any change since the user accepted it.
+pub type ToolStatus = (Traits, Option<ToolChange>);
 
-pub struct Tools {
-    pub all: Vec<Listed>,
-    /// The names of those that can't be read, which are neither shown nor called.
+pub struct ToolList {
+    pub all: Vec<ListedTool>,
+    /// The names of the tools that can't be parsed. They are neither shown nor called.
     pub malformed: Vec<String>,
     pub expires: Instant,
-    made: Instant,
-    /// What it was made from, and the version of its link's cache then.
-    pages: Vec<Arc<Value>>,
-    version: u64,
+    built: Instant,
+    pages: Vec<ListPage>,
+    /// The version of the connection's list cache before the pages were fetched.
+    cache_version: u64,
 }
 
-pub struct Listed {
+pub struct ListedTool {
     /// The fields that the gate reads, and that the user accepts.
     pub tool: Tool,
     /// The whole tool, as the server sent it.
     pub as_sent: Value,
-    /// It had changed when it was listed. The user may have accepted it since.
-    is_flagged: bool,
+    /// Whether the tool differed from its accepted version when it was listed. The user may have accepted it since.
+    was_changed: bool,
 }
 
-impl Listed {
-    pub fn judged_by(&self, store: Option<&Store>, server: &str) -> store::Result<(Traits, Option<ToolChange>)> {
-        let change = match store.filter(|_| self.is_flagged) {
+impl ListedTool {
+    pub fn status(&self, store: Option<&Store>, server: &str) -> store::Result<ToolStatus> {
+        let change = match store.filter(|_| self.was_changed) {
             Some(store) => store.glance(|db| tools::change(db, server, &self.tool.name, &definition(&self.tool)))?,
             None => None,
         };
@@ -47,110 +47,89 @@ impl Listed {
         Ok((Traits { is_destructive, has_changed: change.is_some() }, change))
     }
 
-    /// What a client is shown. Until the user accepts a change, that is the version that they last accepted.
-    pub(super) fn shown(&self, change: Option<&ToolChange>) -> Option<Value> {
-        change.map_or_else(|| Some(self.as_sent.clone()), |change| defined_by(&self.tool.name, &change.before))
+    /// The tool as clients are shown it. Until the user accepts a change, that is the version that they last accepted.
+    pub(super) fn as_accepted(&self, change: Option<&ToolChange>) -> Option<Value> {
+        change.map_or_else(|| Some(self.as_sent.clone()), |change| parse_definition(&self.tool.name, &change.before))
     }
 }
 
-impl Tools {
-    pub fn get(&self, name: &str) -> Option<&Listed> {
-        self.all.iter().find(|listed| listed.tool.name == name)
-    }
-}
-
-impl Upstream {
-    /// All pages as one, no older than the server allows.
-    pub async fn tools(self: &Arc<Self>, profile: &Profile) -> Result<Arc<Tools>, Setback> {
-        let version = self.any(profile).await?.board.private.version();
-        let mut pages = vec![self.page(profile, ("tools/list", None)).await?];
-        while let Some(cursor) =
-            pages.last().and_then(|page| page.result["nextCursor"].as_str()).filter(|it| !it.is_empty())
-        {
-            if pages.len() == MOST_PAGES {
-                return Err(wrong_list(format!("it has more than {MOST_PAGES} pages")));
-            }
-            pages.push(self.page(profile, ("tools/list", Some(cursor.into()))).await?);
-        }
-        let expires = pages.iter().map(|page| page.expires).min().unwrap_or_else(Instant::now);
-        let (link, pages) = (self.any(profile).await?, Vec::from_iter(pages.into_iter().map(|page| page.result)));
-        if let Some(last) =
-            link.tools.lock().clone().filter(|it| (it.expires, it.version) == (expires, version) && it.pages == pages)
-        {
-            return Ok(last);
-        }
-        let (mut found, mut malformed) = (Vec::new(), Vec::new());
+impl ToolList {
+    /// Parses the pages of `tools/list`, and records each tool's definition in the store.
+    pub(super) async fn build(
+        server: &ServerState,
+        pages: Vec<ListPage>,
+        cache_version: u64,
+    ) -> Result<Self, UpstreamError> {
+        let (mut all, mut malformed, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         for page in &pages {
-            for listed in page["tools"].as_array().ok_or_else(|| wrong_list("it has no `tools`"))? {
-                match judged_fields(listed) {
-                    Ok(tool) => found.push((tool, listed.clone())),
-                    Err(_) => malformed.push(listed["name"].as_str().unwrap_or_default().to_owned()),
+            for sent in page.result["tools"].as_array().ok_or_else(|| unreadable_list("it has no `tools`"))? {
+                match judged_fields(sent) {
+                    // Of two tools with one name, a client might show its model the one that was not judged.
+                    Ok(tool) if !names.insert(tool.name.clone()) => {}
+                    Ok(tool) => all.push(ListedTool { tool, as_sent: sent.clone(), was_changed: false }),
+                    Err(_) => malformed.push(sent["name"].as_str().unwrap_or_default().to_owned()),
                 }
             }
         }
-        let all = review(self.server.means.store.as_ref(), &self.server.name, found).await;
-        let all = all.map_err(|error| Fault::new(error.to_string(), "Try again."))?;
-        let tools = Arc::new(Tools { all, malformed, expires, made: Instant::now(), pages, version });
-        *link.tools.lock() = Some(tools.clone());
-        Ok(tools)
+        if let Some(store) = &server.connector.store {
+            let recorded = record_and_flag_changes(store, &server.name, &mut all).await;
+            recorded.map_err(|error| Fault::new(error.to_string(), "Try again."))?;
+        }
+        let expires = pages.iter().map(|page| page.expires).min().unwrap_or_else(Instant::now);
+        Ok(Self { all, malformed, expires, built: Instant::now(), pages, cache_version })
     }
 
-    /// To judge a call by. Many servers allow no caching at all, and a call shouldn't cost a list.
-    pub(super) async fn tools_with(self: &Arc<Self>, profile: &Profile, name: &str) -> Result<Arc<Tools>, Setback> {
-        let link = self.awake(profile).await?;
-        let last = link.tools.lock().clone();
-        let is_recent = |last: &Arc<Tools>| {
-            last.version == link.board.private.version() && Instant::now() < last.expires.max(last.made + DEFAULT_TTL)
-        };
-        match last.filter(|last| is_recent(last) && last.get(name).is_some()) {
-            Some(last) => Ok(last),
-            None => self.tools(profile).await,
-        }
+    pub fn get(&self, name: &str) -> Option<&ListedTool> {
+        self.all.iter().find(|listed| listed.tool.name == name)
+    }
+
+    pub(super) fn is_built_from(&self, pages: &[ListPage], cache_version: u64) -> bool {
+        self.cache_version == cache_version && self.pages == pages
+    }
+
+    /// Whether no change was announced since, and the list is within its own lifetime or the default one.
+    pub(super) fn is_recent(&self, cache_version: u64) -> bool {
+        self.cache_version == cache_version && Instant::now() < self.expires.max(self.built + DEFAULT_TTL)
     }
 }
 
-/// A tool is malformed only if one of these fields is. The gateway merely carries the others, such as `icons`.
-fn judged_fields(listed: &Value) -> serde_json::Result<Tool> {
+/// A tool is malformed only if one of these fields is. The others, such as `icons`, are passed on unread.
+fn judged_fields(sent: &Value) -> serde_json::Result<Tool> {
     let names = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
-    let fields = Value::from_iter(names.into_iter().filter_map(|name| Some((name, listed.get(name)?.clone()))));
+    let fields = Value::from_iter(names.into_iter().filter_map(|name| Some((name, sent.get(name)?.clone()))));
     serde_json::from_str(&fields.to_string())
 }
 
-fn wrong_list(cause: impl std::fmt::Display) -> Setback {
+pub fn unreadable_list(cause: impl std::fmt::Display) -> UpstreamError {
     Fault::new(format!("its list of tools can't be read: {cause}"), "Tell its maker.").into()
 }
 
-async fn review(store: Option<&Store>, server: &str, mut found: Vec<(Tool, Value)>) -> store::Result<Vec<Listed>> {
-    // Of two with one name, a client might show its model the one that was not judged.
-    let mut names = std::collections::HashSet::new();
-    found.retain(|(tool, _)| names.insert(tool.name.clone()));
-    if let Some(store) = store {
-        let seen = Vec::from_iter(found.iter().map(|(tool, _)| (tool.name.clone(), definition(tool))));
-        let server = server.to_owned();
-        let see = move |batch: &mut _| {
-            seen.iter().try_for_each(|(name, definition)| tools::see(batch, &server, name, definition))
-        };
-        store.write(Outlast::Kill, see).await?;
+async fn record_and_flag_changes(store: &Store, server: &str, all: &mut [ListedTool]) -> store::Result<()> {
+    let seen = Vec::from_iter(all.iter().map(|listed| (listed.tool.name.clone(), definition(&listed.tool))));
+    let owner = server.to_owned();
+    let record = move |batch: &mut _| seen.iter().try_for_each(|(name, text)| tools::see(batch, &owner, name, text));
+    store.write(Outlast::Kill, record).await?;
+    for ListedTool { tool, was_changed, .. } in all {
+        *was_changed = store.glance(|db| tools::change(db, server, &tool.name, &definition(tool)))?.is_some();
     }
-    let flag = |(tool, as_sent): (Tool, Value)| {
-        let listed = Listed { tool, as_sent, is_flagged: true };
-        Ok(Listed { is_flagged: listed.judged_by(store, server)?.0.has_changed, ..listed })
-    };
-    found.into_iter().map(flag).collect()
+    Ok(())
 }
 
-/// All of a tool that steers a model or the gate, as text that makes a readable difference.
+/// Everything about a tool that influences a model or the gate, as text that gives a readable diff.
 fn definition(tool: &Tool) -> String {
     let mut rest = json!({
-        "title": tool.title, "inputSchema": tool.input_schema, "outputSchema": tool.output_schema, "annotations": tool.annotations,
+        "title": tool.title,
+        "inputSchema": tool.input_schema,
+        "outputSchema": tool.output_schema,
+        "annotations": tool.annotations,
     });
     rest.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     rest.sort_all_objects();
     format!("{}\n\n{rest:#}\n", tool.description.as_deref().unwrap_or_default())
 }
 
-/// The tool that a stored definition stands for. The JSON at its end has no blank line, though a description may.
-fn defined_by(name: &str, definition: &str) -> Option<Value> {
+/// The reverse of [`definition`]. It splits at the last blank line, as a description may hold one and the JSON can't.
+fn parse_definition(name: &str, definition: &str) -> Option<Value> {
     let (description, rest) = definition.rsplit_once("\n\n")?;
     let mut tool: Value = serde_json::from_str(rest).ok()?;
     tool["name"] = name.into();

@@ -1,178 +1,190 @@
-//! A server as one token has it, or as all do where it is `shared`: started at first use, and again after it has ended.
+//! The connections to a server that one token uses, or that all tokens use if the server is `shared`. A connection is
+//! opened at first use, and again after it has ended.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use rmcp::model::{ClientRequest, CustomRequest};
 use rmcp::{Peer, RoleServer};
-use serde_json::json;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::cache::{Key, Page};
-use super::connection::{Link, Profile};
-use super::error::Setback;
-use super::router::Switchboard;
-use super::server::{Means, Server};
+use super::connection::ServerConnection;
+use super::error::UpstreamError;
+use super::handshake::Handshake;
+use super::profile::ClientProfile;
+use super::server::{Means, ServerState};
+use super::subscriptions::WatchedResources;
+use super::supervisor::Supervisor;
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::ServerSettings;
 
-/// A server that crashes is started for its subscribers no more often.
-const REVIVE_EVERY: Duration = Duration::from_secs(5);
+/// The least time between two starts of a server that is restarted for its subscribers.
+const RESTART_INTERVAL: Duration = Duration::from_secs(5);
+
+type ConnectResult = Result<Arc<ServerConnection>, UpstreamError>;
 
 pub struct Upstream {
     pub(super) id: Arc<str>,
-    pub(super) server: Arc<Server>,
-    /// Its session's.
+    pub(super) server: Arc<ServerState>,
+    /// The session's folder, if this upstream serves one session.
     pub(super) folder: Option<String>,
     is_shared: bool,
-    /// Oldest first. There are more than one only for a token whose clients differ.
-    links: Mutex<Vec<Arc<Link>>>,
-    /// Held through a start. It has the last failure, and its time, for those who waited meanwhile.
-    opening: tokio::sync::Mutex<Option<(Instant, Setback)>>,
-    /// How many listen for each resource.
-    pub(super) subscribers: Mutex<BTreeMap<String, usize>>,
-    /// The latest old client, for what a server asks outside any call.
-    pub(super) client: watch::Sender<Option<Peer<RoleServer>>>,
-    pub(super) ended: CancellationToken,
+    /// Oldest first. There are several only if the clients differ in era or capabilities.
+    connections: Mutex<Vec<Arc<ServerConnection>>>,
+    /// Locked while a connection is opened. It keeps the last failure, which is shared with callers that were waiting.
+    opening: tokio::sync::Mutex<Option<(Instant, UpstreamError)>>,
+    watched: WatchedResources,
+    /// The old client that connected last. It gets the questions that the server asks outside any call.
+    pub(super) old_client: watch::Sender<Option<Peer<RoleServer>>>,
+    ended: CancellationToken,
+}
+
+/// While this exists, the gateway stays subscribed to these resources and keeps their server running.
+pub struct ResourceWatch {
+    upstream: Arc<Upstream>,
+    uris: Vec<String>,
+}
+
+impl Drop for ResourceWatch {
+    fn drop(&mut self) {
+        let upstream = self.upstream.clone();
+        upstream.watched.remove(&self.uris);
+        tokio::spawn(async move {
+            for connection in upstream.connections() {
+                let _ = upstream.watched.apply_to(&connection).await;
+            }
+        });
+    }
 }
 
 impl Upstream {
     pub(super) fn new(
-        server: Arc<Server>,
+        server: Arc<ServerState>,
         folder: Option<String>,
         is_shared: bool,
         ended: CancellationToken,
     ) -> Arc<Self> {
-        let (links, opening, subscribers, client) = Default::default();
-        Arc::new(Self {
-            id: random::id().into(),
-            server,
-            folder,
-            is_shared,
-            links,
-            opening,
-            subscribers,
-            client,
-            ended,
-        })
+        let (id, (connections, opening, watched, old_client)) = (random::id().into(), Default::default());
+        Arc::new(Self { id, server, folder, is_shared, connections, opening, watched, old_client, ended })
     }
 
-    /// One that no client knows of, for the doctor.
-    pub fn apart(
-        means: &Means,
+    /// An upstream that shares nothing with the gateway's clients, for the doctor.
+    pub fn standalone(
+        connector: &Means,
         name: &str,
         settings: Arc<ServerSettings>,
         folder: Option<String>,
         ended: CancellationToken,
     ) -> Arc<Self> {
         let folder = folder.filter(|_| !settings.shared);
-        Self::new(Server::new(name, settings, means), folder, true, ended)
+        Self::new(ServerState::new(name, settings, connector), folder, true, ended)
     }
 
-    pub(super) fn switchboard(&self) -> Switchboard {
-        Switchboard::new(self.server.clone(), self.id.clone(), (!self.is_shared).then(|| self.client.subscribe()))
+    pub(super) fn connections(&self) -> Vec<Arc<ServerConnection>> {
+        self.connections.lock().clone()
     }
 
-    pub(super) fn links(&self) -> Vec<Arc<Link>> {
-        self.links.lock().clone()
-    }
-
-    pub(super) fn watched(&self) -> BTreeSet<String> {
-        self.subscribers.lock().keys().cloned().collect()
-    }
-
-    /// The link that serves such a caller, or last did.
-    pub(super) fn known(&self, profile: &Profile) -> Option<Arc<Link>> {
+    /// The connection that serves a client with this profile, or that last did. It may have ended.
+    pub(super) fn last_connection(&self, profile: &ClientProfile) -> Option<Arc<ServerConnection>> {
         let epoch = self.server.epoch();
-        // A second connection costs nothing, and a second process would split the server's state.
+        // A remote server gets a connection for each era. A local one doesn't: a second process would split its state.
         let is_any_era = epoch.settings.url.is_none() || epoch.only_new.is_some();
-        let serves = |link: &&Arc<Link>| {
-            !link.epoch.over.is_cancelled()
-                && (is_any_era || link.is_new() == profile.is_new())
-                && (self.is_shared || link.was_told_of(&profile.capabilities))
+        let serves = |connection: &&Arc<ServerConnection>| {
+            !connection.epoch.ended.is_cancelled()
+                && (is_any_era || connection.is_new() == profile.is_new())
+                && (self.is_shared || connection.was_told_of(&profile.capabilities))
         };
-        self.links.lock().iter().filter(serves).max_by_key(|link| link.is_up()).cloned()
+        self.connections.lock().iter().filter(serves).max_by_key(|connection| connection.is_up()).cloned()
     }
 
-    /// The same, or a new one.
-    pub async fn any(self: &Arc<Self>, profile: &Profile) -> Result<Arc<Link>, Setback> {
-        match self.known(profile) {
-            Some(link) => Ok(link),
-            None => self.awake(profile).await,
+    /// Like [`Self::connect`], but an ended connection will do. For callers that only read what the server reported.
+    pub async fn last_or_connect(self: &Arc<Self>, profile: &ClientProfile) -> ConnectResult {
+        match self.last_connection(profile) {
+            Some(connection) => Ok(connection),
+            None => self.connect(profile).await,
         }
     }
 
-    pub(super) async fn awake(self: &Arc<Self>, profile: &Profile) -> Result<Arc<Link>, Setback> {
-        if let Some(link) = self.known(profile).filter(|link| link.is_up()) {
-            link.touch();
-            return Ok(link);
+    /// Returns a live connection for a client with this profile, and opens one if there is none.
+    pub(super) async fn connect(self: &Arc<Self>, profile: &ClientProfile) -> ConnectResult {
+        if let Some(connection) = self.last_connection(profile).filter(|connection| connection.is_up()) {
+            connection.mark_used();
+            return Ok(connection);
         }
-        // A task of its own: a slow start goes on after its caller gave up, and serves the retry.
-        let opening = self.server.means.tasks.spawn(self.clone().open(profile.clone()));
+        // In its own task, a slow start continues after the client has timed out, and then serves the client's retry.
+        let opening = self.server.connector.tasks.spawn(self.clone().open(profile.clone()));
         opening.await.unwrap_or_else(|error| Err(Fault::new(error.to_string(), "This is a bug in Longleash.").into()))
     }
 
-    fn open(self: Arc<Self>, mut profile: Profile) -> BoxFuture<'static, Result<Arc<Link>, Setback>> {
+    /// The future is boxed because it is recursive: `supervise` calls `connect` again.
+    fn open(self: Arc<Self>, mut profile: ClientProfile) -> BoxFuture<'static, ConnectResult> {
         Box::pin(async move {
-            let (came, mut failure) = (Instant::now(), self.opening.lock().await);
-            if let Some((_, setback)) = failure.as_ref().filter(|(at, _)| *at > came) {
-                return Err(setback.clone());
+            let (waiting_since, mut last_failure) = (Instant::now(), self.opening.lock().await);
+            if let Some((_, error)) = last_failure.as_ref().filter(|(at, _)| *at > waiting_since) {
+                return Err(error.clone());
             }
             if self.ended.is_cancelled() {
                 return Err(Fault::new("its token has ended, or the daemon is stopping", "Connect again.").into());
             }
-            let before = self.known(&profile);
-            if let Some(link) = before.as_ref().filter(|link| link.is_up()) {
-                return Ok(link.clone());
+            let previous = self.last_connection(&profile);
+            if let Some(connection) = previous.as_ref().filter(|connection| connection.is_up()) {
+                return Ok(connection.clone());
             }
-            // One caller's roots must not decide what a server does for the others.
+            // One client's roots must not decide what a shared server does for the others.
             profile.capabilities.roots.take_if(|_| self.is_shared);
-            let link = Link::open(&self, &profile).await.map_err(Setback::Failed);
-            let link = link.inspect_err(|setback| *failure = Some((Instant::now(), setback.clone())))?;
-            if before.is_some() {
-                link.board.drop_lists("");
+            let handshake = Handshake {
+                server: &self.server,
+                profile: &profile,
+                folder: self.folder.as_deref(),
+                upstream_id: &self.id,
+                old_client: (!self.is_shared).then(|| self.old_client.subscribe()),
+                ended: &self.ended,
+            };
+            let supervisor = handshake.run().await.map_err(UpstreamError::Failed);
+            let supervisor = supervisor.inspect_err(|error| *last_failure = Some((Instant::now(), error.clone())))?;
+            let connection = supervisor.connection.clone();
+            self.server.connector.tasks.spawn(self.clone().supervise(supervisor));
+            if previous.is_some() {
+                connection.router.invalidate_lists("");
             }
-            self.links.lock().retain(|link| link.is_up());
-            self.links.lock().push(link.clone());
-            let _ = link.follow(&self).await;
-            Ok(link)
+            self.connections.lock().retain(|connection| connection.is_up());
+            self.connections.lock().push(connection.clone());
+            let _ = self.watched.apply_to(&connection).await;
+            Ok(connection)
         })
     }
 
-    /// Those who listen for a resource make no call that would start its server again.
-    pub(super) fn revive(self: Arc<Self>, profile: Profile, last_start: Instant) {
+    /// Runs a connection to its end, and restarts the server for any subscribers: they make no call that would.
+    async fn supervise(self: Arc<Self>, supervisor: Supervisor) {
+        let (started, profile) = (Instant::now(), supervisor.connection.profile.clone());
+        if !supervisor.run(&self.watched).await {
+            return;
+        }
+        // This task is not tracked, so that the daemon's shutdown doesn't wait for its delays.
         tokio::spawn(async move {
-            let mut wait = REVIVE_EVERY;
-            sleep_until(last_start + wait).await;
-            while !self.ended.is_cancelled() && !self.watched().is_empty() && self.awake(&profile).await.is_err() {
-                wait = (wait * 2).min(Duration::from_mins(10));
-                tokio::time::sleep(wait).await;
+            let mut delay = RESTART_INTERVAL;
+            sleep_until(started + delay).await;
+            while !self.ended.is_cancelled() && !self.watched.is_empty() && self.connect(&profile).await.is_err() {
+                delay = (delay * 2).min(Duration::from_mins(10));
+                sleep(delay).await;
             }
         });
     }
 
-    /// A page of a list, from a cache if it can be.
-    pub(super) async fn page(self: &Arc<Self>, profile: &Profile, key: Key) -> Result<Page, Setback> {
-        let private = self.known(profile).and_then(|link| link.board.private.get(&key));
-        if let Some(page) = private.or_else(|| self.server.public.get(&key)) {
-            return Ok(page);
-        }
-        let link = self.awake(profile).await?;
-        let (private, public) = (&link.board.private, &self.server.public);
-        let versions = (private.version(), public.version());
-        let params = key.1.as_ref().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
-        let page =
-            Page::new(link.fetch(ClientRequest::CustomRequest(CustomRequest::new(key.0, Some(params)))).await?.into());
-        match page.is_public() {
-            true => public.put(key, page.clone(), versions.1),
-            false => private.put(key, page.clone(), versions.0),
-        }
-        Ok(page)
+    pub(super) async fn watch(
+        self: &Arc<Self>,
+        profile: &ClientProfile,
+        uris: Vec<String>,
+    ) -> Result<ResourceWatch, UpstreamError> {
+        self.watched.add(&uris);
+        let watch = ResourceWatch { upstream: self.clone(), uris };
+        let connection =
+            if watch.uris.is_empty() { self.last_or_connect(profile).await? } else { self.connect(profile).await? };
+        self.watched.apply_to(&connection).await?;
+        Ok(watch)
     }
 }

@@ -1,9 +1,8 @@
 //! Getting a message through `rmcp` unchanged.
 //!
-//! `rmcp` reads each message into its own types, which drop the fields that they don't know and refuse the values that
-//! they don't know. Only `_meta` is kept whole. So where a message enters the gateway, its payload (`result` or `params`)
-//! is sealed: written as one string in `_meta`, beside the little that `rmcp` needs to route it. Where it leaves, the
-//! payload is unsealed again.
+//! `rmcp` reads each message into its own types, which drop unknown fields and refuse unknown values. Only `_meta` is
+//! kept whole. So where a message enters the gateway, its payload (`result` or `params`) is sealed: written as one
+//! string in `_meta`, beside the little that `rmcp` needs to route it. Where it leaves, the payload is unsealed again.
 //!
 //! A client's requests are never sealed or unsealed, so a server gets only the arguments that the gate has judged.
 
@@ -17,10 +16,10 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const SEALED: &str = "longleash/verbatim";
-/// The only field of a sealed result that `rmcp` need not read. It keeps `rmcp` from taking the result for an empty one.
+/// A placeholder field in a sealed result of which `rmcp` needs nothing. Without it, `rmcp` would see an empty result.
 pub(super) const OPAQUE: &str = "longleash/opaque";
 
-/// `view` is what `rmcp` will read in place of `payload`.
+/// Hides `payload` in the `_meta` of `view`, which is what `rmcp` will read in its place.
 pub fn seal(mut payload: JsonObject, mut view: Value) -> Value {
     let meta = payload.shift_remove("_meta").filter(Value::is_object);
     view["_meta"] = meta.unwrap_or_else(|| json!({}));
@@ -28,7 +27,7 @@ pub fn seal(mut payload: JsonObject, mut view: Value) -> Value {
     view
 }
 
-/// The payload that `view` stands for, with the `_meta` that the view has by now. Any other value is given back.
+/// The payload that is sealed in `view`, with the view's current `_meta`. A value that is not sealed is returned as is.
 pub fn unseal(mut view: Value) -> Value {
     let Some(meta) = view.get_mut("_meta").and_then(Value::as_object_mut) else { return view };
     let Some(mut payload) = meta.shift_remove(SEALED).as_ref().and_then(payload_in) else { return view };
@@ -66,7 +65,7 @@ pub fn seal_message(mut message: Value) -> Value {
     message
 }
 
-/// `rmcp` reads a handshake, and over HTTP the tools' schemas, from which it makes the `Mcp-Param-*` headers.
+/// What `rmcp` needs of a result: all of a handshake, and the tools' schemas for its `Mcp-Param-*` headers.
 fn view_of_result(result: &JsonObject) -> Value {
     if result.contains_key("protocolVersion") || result.contains_key("supportedVersions") {
         return result.clone().into();
