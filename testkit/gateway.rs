@@ -1,4 +1,4 @@
-//! The scripted MCP server, and a client of revision 2026-07-28.
+//! Helpers for tests of the gateway: setting up `script_mcp.py`, and a client of revision 2026-07-28.
 
 use std::fs;
 use std::thread::{self, JoinHandle};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// A token on its route.
+/// A client of one server's route at the gateway, with a token for it.
 #[derive(Clone)]
 pub struct Route {
     api: Api,
@@ -15,7 +15,7 @@ pub struct Route {
 }
 
 impl Computer {
-    /// A running daemon with the agent `script` and the server `files`, whose table `more` follows.
+    /// A running daemon with the agent `script` and the server `files`. `more` is appended to that server's settings.
     pub fn with_server(flags: &str, more: &str) -> Self {
         let mut it = Self::new();
         it.list_server(flags, more);
@@ -34,7 +34,7 @@ impl Computer {
         format!("[mcp.{name}]\ncommand = {}\nargs = {}\n", json!(*PYTHON), json!(args))
     }
 
-    /// Of the server's journal: the messages with this method, or the entries with this key.
+    /// The entries of the server's journal that have `what` as their method or as a key.
     pub fn served(&self, name: &str, what: &str) -> Vec<Value> {
         let journal = fs::read_to_string(self.root.join(format!("{name}.journal"))).unwrap_or_default();
         let entries = journal.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -64,7 +64,7 @@ impl Computer {
 }
 
 impl Route {
-    /// The status, and the JSON-RPC response.
+    /// Returns the HTTP status and the JSON-RPC response.
     pub fn request(&self, method: &str, mut params: Value) -> (u16, Value) {
         let mut api = self.api.clone().with("mcp-protocol-version", "2026-07-28").with("mcp-method", method);
         if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
@@ -87,7 +87,7 @@ impl Route {
         list["result"]["tools"].as_array().unwrap().iter().map(|tool| text(&tool["name"]).into()).collect()
     }
 
-    /// The tool's text, or that of its error.
+    /// Returns the text of the tool's result, as `Err` if the result is an error.
     pub fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
         let answer = self.request("tools/call", json!({"name": tool, "arguments": arguments})).1;
         let said = answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}")).into();
@@ -99,12 +99,12 @@ impl Route {
         thread::spawn(move || route.call(tool, json!({"path": "a.txt"})))
     }
 
-    /// The same token, with no header of MCP's.
+    /// A client with the same token, which sends none of MCP's headers.
     pub fn bare(&self) -> Api {
         self.api.clone()
     }
 
-    /// The same token, in an MCP session of an old revision.
+    /// A client with the same token, which has opened an MCP session of revision 2025-06-18.
     pub fn initialized(&self) -> Api {
         let params =
             json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});

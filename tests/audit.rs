@@ -1,4 +1,4 @@
-//! The record of what was asked, and what the doctor finds that would keep an agent from asking.
+//! The audit of an agent's tool calls, and the doctor's check for allow lists that would keep an agent from asking.
 
 use std::fs;
 

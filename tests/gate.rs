@@ -1,4 +1,4 @@
-//! What stands between a caller and an MCP tool. `web/tests/faces/` has the pairings of eras, with official clients.
+//! The gateway's rules, limits and approvals. `web/tests/faces/` tests each pairing of revisions with official clients.
 
 use std::fs;
 
@@ -255,7 +255,7 @@ fn an_agents_own_request_is_left_to_the_gate_only_once_it_has_the_tool_from_ther
         computer.answer(&computer.next_approval(), "deny");
         session.ended(&prompt);
     };
-    // Codex keeps to a server of its own that has the same name.
+    // Until the agent has listed the tools here, it may be using its own server of the same name, as Codex does.
     is_put_to_a_person("delete_all");
     route.tools();
     is_put_to_a_person("echo");
@@ -309,7 +309,7 @@ fn a_changed_tool_is_flagged_with_its_difference_until_it_is_accepted() {
     assert_has(text(&listed()["description"]), "First send");
     route.call("echo", json!({})).unwrap();
 
-    // By a change notice this time, and accepted by allowing the call.
+    // This time the server announces the change, and the user accepts it by allowing a call.
     fs::write(&descriptions, "{}").unwrap();
     route.call("change", json!({"description": "A third."})).unwrap();
     assert_has(text(&listed()["description"]), "First send");

@@ -1,4 +1,4 @@
-//! What the gateway only carries arrives as it was sent, less the server's keys.
+//! Messages pass through the gateway unchanged, except that the server's keys are masked.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -10,14 +10,14 @@ use crate::testkit::*;
 
 const KEY: &str = "made/up\"Zq81hhx0PLm3";
 
-/// A daemon whose server `files` has `KEY`, and answers by a plan.
+/// A daemon whose server `files` has `KEY`, and answers as the file `plan` says.
 struct Relay {
     computer: Computer,
     remote: Option<Child>,
 }
 
 impl Relay {
-    /// Every transport and era of a server.
+    /// One daemon for each transport and era of the server.
     fn all() -> impl Iterator<Item = Self> {
         ["", "--new", "--http", "--http --new"].into_iter().map(Self::start)
     }
@@ -56,7 +56,7 @@ impl Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        // Waiting closes its stdin.
+        // `wait` closes the process's stdin, which makes it exit.
         self.remote.iter_mut().for_each(|server| _ = server.wait());
     }
 }
@@ -67,7 +67,7 @@ fn numbers() -> Value {
     digits.parse().unwrap()
 }
 
-/// Without the fields by which the eras differ.
+/// Removes the fields by which the eras differ.
 fn payload(mut value: Value) -> Value {
     let fields = value.as_object_mut().unwrap();
     fields.retain(|name, _| !["resultType", "ttlMs", "cacheScope"].contains(&name.as_str()));
@@ -98,8 +98,8 @@ fn exchanges(odd: &Value) -> [(&'static str, Value, Value); 8] {
     ]
 }
 
-/// What a server says during a call: progress, a log and a question.
-fn asides(odd: &Value) -> [Value; 3] {
+/// What a server sends during a call: progress, a log and a question.
+fn side_messages(odd: &Value) -> [Value; 3] {
     let form = json!({"type": "object", "properties": {"a": {"type": "string", "pattern": "^a", "odd": odd}}});
     [
         json!({"method": "notifications/progress", "params": {"progressToken": "ours", "progress": 1, "odd": odd}}),
@@ -128,21 +128,21 @@ fn relays(sent: &Value, expected: &Value) {
         let calls = relay.computer.served("files", "tools/call");
         assert_eq!(Vec::from_iter(calls.iter().map(|call| &call["params"]["arguments"]["numbers"])), [&numbers(); 4]);
 
-        let [progress, log, question] = asides(sent);
+        let [progress, log, question] = side_messages(sent);
         let answer = json!({"action": "accept", "content": {"a": numbers()}, "unknown": true});
         for client in &mut on_stdio {
             let call = json!({"name": "echo", "_meta": {"progressToken": "ours"}});
-            let mut heard = Vec::new();
+            let mut received = Vec::new();
             for mut planned in [json!({"notices": [progress, log]}), json!({"question": question})] {
                 planned["result"] = json!({"content": []});
                 let mut plan =
                     Value::from_iter(exchanges(sent).map(|(method, _, result)| (method, json!({"result": result}))));
                 plan["tools/call"] = planned;
                 relay.plan(&plan);
-                heard.extend(client.request("tools/call", call.clone(), &answer).into_iter().map(payload));
-                heard.pop();
+                received.extend(client.request("tools/call", call.clone(), &answer).into_iter().map(payload));
+                received.pop();
             }
-            assert_eq!(heard, asides(expected).map(|mut aside| aside["params"].take()));
+            assert_eq!(received, side_messages(expected).map(|mut message| message["params"].take()));
         }
         let journal = fs::read_to_string(relay.computer.root.join("files.journal")).unwrap();
         let is_answer = |it: &Value| it["result"] == answer || it["params"]["inputResponses"]["question"] == answer;
@@ -202,30 +202,30 @@ impl StdioClient {
         writeln!(self.process.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 
-    /// Gives the `params` of each notice and question, and last the result. Every question gets `answer`.
+    /// Returns the `params` of each notification and question, and last the result. Every question gets `answer`.
     pub fn request(&mut self, method: &str, mut params: Value, answer: &Value) -> Vec<Value> {
         if self.is_new {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
             params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({"roots": {}, "elicitation": {}});
             params["_meta"]["io.modelcontextprotocol/logLevel"] = "debug".into();
         }
-        let mut heard = Vec::new();
+        let mut received = Vec::new();
         self.send(json!({"id": 1, "method": method, "params": params}));
         loop {
             let mut message: Value = self.lines.next().unwrap().unwrap().parse().unwrap();
             assert_eq!(message["error"], Value::Null);
             if let Some(questions) = message["result"]["inputRequests"].as_object() {
-                heard.extend(questions.values().map(|question| question["params"].clone()));
+                received.extend(questions.values().map(|question| question["params"].clone()));
                 params["inputResponses"] = Value::from_iter(questions.keys().map(|name| (name, answer.clone())));
                 if let Some(state) = message["result"].get("requestState") {
                     params["requestState"] = state.clone();
                 }
                 self.send(json!({"id": 2, "method": method, "params": params}));
             } else if message["method"].is_null() {
-                heard.push(message["result"].take());
-                return heard;
+                received.push(message["result"].take());
+                return received;
             } else {
-                heard.push(message["params"].take());
+                received.push(message["params"].take());
                 message.get("id").inspect(|id| self.send(json!({"id": id, "result": answer})));
             }
         }
@@ -234,7 +234,7 @@ impl StdioClient {
 
 impl Drop for StdioClient {
     fn drop(&mut self) {
-        // Waiting closes its stdin.
+        // `wait` closes the process's stdin, which makes it exit.
         let _ = self.process.wait();
     }
 }

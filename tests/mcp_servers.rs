@@ -1,4 +1,4 @@
-//! Who is handed an MCP server, how its processes live and end, and what the doctor says of it.
+//! Which sessions get an MCP server, how its processes start and end, and what the doctor reports about it.
 
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ fn a_server_gets_the_proxy_and_its_certificates_and_does_not_give_away_the_proxy
 #[test]
 fn a_projects_files_run_in_a_servers_place_only_if_its_cwd_says_so() {
     let mut computer = Computer::new();
-    // It stands in for the installed module, and leaves a mark if it is run.
+    // This file has the name of the installed module, and creates a marker file if it is run instead.
     std::fs::write(computer.work.join("script_mcp.py"), "open(__file__ + '.ran', 'w')").unwrap();
     let (journal, installed) = (computer.root.join("files.journal"), concat!(env!("CARGO_MANIFEST_DIR"), "/testkit"));
     let args = json!(["-B", "-m", "script_mcp", journal, "--tools=./tools.json"]);

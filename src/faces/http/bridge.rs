@@ -1,4 +1,4 @@
-//! The bridge over HTTP, and the route behind `longleash mcp`.
+//! The bridge's routes: `/mcp` for MCP clients on HTTP, and the route that `longleash mcp` calls for those on stdio.
 
 use std::sync::Arc;
 
@@ -23,34 +23,34 @@ use crate::mcp::bridge::{Ask, Backend, Bridge, Delegation, Delegator};
 use crate::session::agents::real_folder;
 use crate::store::devices::Confines;
 
-/// The id of the session whose agent calls.
-const PARENT: &str = "longleash-parent";
+/// The header in which a calling agent gives the id of its own session.
+const PARENT_HEADER: &str = "longleash-parent";
 
-struct InDaemon(Arc<App>);
+struct DaemonBackend(Arc<App>);
 
-impl Backend for InDaemon {
+impl Backend for DaemonBackend {
     async fn ask(&self, ask: Ask, context: &RequestContext<RoleServer>) -> Result<Value, String> {
         let request = context.extensions.get::<Parts>();
         let caller =
             request.and_then(|it| it.extensions.get::<Caller>()).filter(|caller| !caller.revoked.is_cancelled());
         let Caller { id, name, confines, .. } = caller.ok_or("This token was revoked.")?.clone();
-        let parent = request.and_then(|it| it.headers.get(PARENT)?.to_str().ok()).map(Into::into);
+        let parent = request.and_then(|it| it.headers.get(PARENT_HEADER)?.to_str().ok()).map(Into::into);
         answer(&self.0, &Delegator { id, name, confines, parent }, ask).await.map_err(|refusal| refusal.message)
     }
 }
 
-/// With no MCP session, for old revisions too: there is then no id to bind to a token, and none to lose in a restart.
+/// No revision of MCP gets a session here, so there is no session id to bind to a token or to lose in a restart.
 pub async fn serve(app: State, request: Request) -> Answer<Response> {
     let request = mended(request, PROMPT_BODY_BYTES).await?;
     let config = http_config(PROMPT_BODY_BYTES, &app.ended).with_legacy_session_mode(false);
-    let bridge = move || Ok(Bridge(InDaemon(app.0.clone())));
+    let bridge = move || Ok(Bridge(DaemonBackend(app.0.clone())));
     let service = StreamableHttpService::new(bridge, Arc::new(NeverSessionManager::default()), config);
     Ok(service.handle(request).await.into_response())
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Relayed {
-    /// All that call for one folder are one caller.
+    /// The folder that sessions are confined to. All requests with the same folder count as one caller.
     pub folder: String,
     pub parent: Option<String>,
     #[schema(value_type = Value)]
@@ -69,5 +69,5 @@ pub async fn relayed(
 }
 
 async fn answer(app: &App, caller: &Delegator, ask: Ask) -> Answer<Value> {
-    Delegation { sessions: &app.sessions, store: &app.store, caller, counting: &app.delegating }.answer(ask).await
+    Delegation { sessions: &app.sessions, store: &app.store, caller, start_lock: &app.delegating }.answer(ask).await
 }

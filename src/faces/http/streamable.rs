@@ -1,4 +1,4 @@
-//! What the bridge and the gateway share of MCP over HTTP.
+//! The parts of MCP's Streamable HTTP transport that the bridge and the gateway share.
 
 use axum::extract::Request;
 use rmcp::transport::StreamableHttpServerConfig;
@@ -10,7 +10,7 @@ use crate::base::limits::MIB;
 use crate::base::refusal::Code;
 use crate::base::text::mend_surrogates;
 
-/// `rmcp` would refuse a bad byte, or half a surrogate pair.
+/// Reads the body, and replaces invalid UTF-8 and unpaired surrogates, for which `rmcp` would refuse the request.
 pub async fn mended(request: Request, limit: usize) -> Answer<Request<String>> {
     let (head, body) = request.into_parts();
     let too_large = || Code::TooLarge.because(format!("A request is at most {} MiB. Send less.", limit / MIB));
@@ -20,7 +20,7 @@ pub async fn mended(request: Request, limit: usize) -> Answer<Request<String>> {
 
 pub fn http_config(limit: usize, ended: &CancellationToken) -> StreamableHttpServerConfig {
     StreamableHttpServerConfig::default()
-        // The guard has seen to `Host` and `Origin`, and knows of our public addresses.
+        // The daemon's guard has already checked `Host` and `Origin`. Unlike `rmcp`, it knows the public addresses.
         .disable_allowed_hosts()
         .with_max_request_body_bytes(limit)
         .with_cancellation_token(ended.child_token())

@@ -1,5 +1,5 @@
-//! What a caller of the bridge may do with sessions. The daemon keeps nothing for it but the log, so any call can be
-//! made again, by another process or after a restart.
+//! What a caller of the bridge may do with sessions. The daemon keeps no state for a caller except the log, so any
+//! call can be repeated, by another process or after a restart.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::turn::Turn;
+use super::turn::DelegatedTurn;
 use crate::base::limits::{DELEGATED_AT_ONCE, DELEGATION_DEPTH, MIB, PROMPT_BYTES};
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Face, Holder, Prompt, StartedBy, stop};
@@ -20,27 +20,29 @@ use crate::store::answers::{self, Bookmark};
 use crate::store::devices::Confines;
 use crate::store::sessions::{self, Session};
 
-/// Tells a caller's prompts from those that a person sends to the same session.
-pub const PROMPT_MARK: &str = "mcp-";
+/// The start of the id of a caller's prompt. It tells these prompts from those that a person sends to the same session.
+pub const PROMPT_ID_PREFIX: &str = "mcp-";
 const ANSWER_BYTES: usize = 8000;
 const PAGE_BYTES: usize = 32_000;
-/// One look waits no longer, so that its caller can report progress, and notice that it was revoked.
-const LOOK: Duration = Duration::from_secs(5);
+/// The longest that one [`Ask::Look`] waits. In between, the bridge reports progress and notices a revoked token.
+const MAX_POLL: Duration = Duration::from_secs(5);
 
+/// A caller of the bridge.
 pub struct Delegator {
-    /// Its sessions are those of this holder.
+    /// Recorded as the holder of the sessions that the caller starts. The caller can reach no other session.
     pub id: String,
     pub name: String,
     pub confines: Confines,
-    /// The session whose agent it is, by its own word.
+    /// If the caller is an agent, the id of its own session. The caller states this itself, and it is not verified.
     pub parent: Option<String>,
 }
 
+/// A request from the bridge's tools to the daemon.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
     ListAgents,
-    /// Gives the session. The same `id` again adds nothing.
+    /// Sends a prompt, and returns the session's id. Repeating it with the same `id` has no further effect.
     Prompt {
         id: String,
         text: String,
@@ -48,7 +50,8 @@ pub enum Ask {
         agent: Option<String>,
         cwd: Option<String>,
     },
-    /// Gives a [`Standing`]: of the caller's latest prompt, unless one is named.
+    /// Waits up to `patience` for a turn to end, and returns a [`TurnReport`]. The default `prompt` is the caller's
+    /// latest. It also returns when the turn needs approval, unless `outwaits_approvals` is set.
     Look {
         session: String,
         prompt: Option<String>,
@@ -65,9 +68,9 @@ pub enum Ask {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Standing {
+pub struct TurnReport {
     pub session: String,
-    pub status: Stage,
+    pub status: TurnStatus,
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
@@ -75,7 +78,7 @@ pub struct Standing {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum TurnStatus {
     Done,
     Running,
     NeedsApproval,
@@ -86,8 +89,8 @@ pub struct Delegation<'a> {
     pub sessions: &'a Sessions,
     pub store: &'a Store,
     pub caller: &'a Delegator,
-    /// Held from counting a caller's sessions until the new one is at work, as models call tools in parallel.
-    pub counting: &'a tokio::sync::Mutex<()>,
+    /// Held from counting a caller's sessions until the new one runs, so that parallel calls can't exceed the limit.
+    pub start_lock: &'a tokio::sync::Mutex<()>,
 }
 
 impl Delegation<'_> {
@@ -104,9 +107,9 @@ impl Delegation<'_> {
                     let most = PROMPT_BYTES / MIB;
                     return Err(Code::Invalid.because(format!("`text` must say something, in at most {most} MiB.")));
                 }
-                let (_counting, session) = match session {
-                    Some(session) => (None, self.go_on(&session, agent)?),
-                    None => (Some(self.counting.lock().await), self.begin(&id, agent, cwd).await?),
+                let (_starting, session) = match session {
+                    Some(session) => (None, self.check_can_prompt(&session, agent)?),
+                    None => (Some(self.start_lock.lock().await), self.start_session(&id, agent, cwd).await?),
                 };
                 self.sessions
                     .prompt_once(&session, Prompt::plain(id, &text, Delivery::Queue, &self.caller.name))
@@ -114,25 +117,25 @@ impl Delegation<'_> {
                 session.into()
             }
             Ask::Look { session, prompt, patience, outwaits_approvals } => {
-                json!(self.look(session, prompt, patience.min(LOOK), outwaits_approvals).await?)
+                json!(self.look(session, prompt, patience.min(MAX_POLL), outwaits_approvals).await?)
             }
             Ask::Read { session, cursor } => {
-                self.own(&session)?;
+                self.held_session(&session)?;
                 let wrong = |_| {
                     Code::Invalid.because("That is no `nextCursor` of `read`. Leave it out to read from the start.")
                 };
                 let from = match cursor.filter(|cursor| !cursor.is_empty()) {
                     Some(cursor) => Some(cursor.parse().map_err(wrong)?),
-                    None => self.watch(&session, None)?.catch_up(self.store).await?.start,
+                    None => self.find_turn(&session, None)?.catch_up(self.store).await?.start,
                 };
-                let (text, next) = self.text(&session, from, PAGE_BYTES).await?;
+                let (text, next) = self.answer_text(&session, from, PAGE_BYTES).await?;
                 json!({"text": text, "nextCursor": next.map(|next| next.to_string())})
             }
             Ask::Cancel { session } => json!(self.cancel(&session).await?),
         })
     }
 
-    async fn begin(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
+    async fn start_session(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
         let Delegator { id, name, confines, .. } = self.caller;
         if let Some(earlier_try) = self.store.glance(|db| sessions::of_conversation(db, id, prompt))? {
             return Ok(earlier_try.id);
@@ -149,7 +152,7 @@ impl Delegation<'_> {
         if let Some(only) = confines.cwd.as_ref().filter(|only| !Path::new(&cwd).starts_with(only)) {
             return Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")));
         }
-        let (parent, depth) = self.below()?;
+        let (parent, depth) = self.parent_and_depth()?;
         if depth > DELEGATION_DEPTH {
             return Err(Code::Forbidden.because(format!(
                 "Agents may call agents {DELEGATION_DEPTH} deep, and this call would go deeper. Do the work yourself."
@@ -169,15 +172,15 @@ impl Delegation<'_> {
             .await
     }
 
-    fn go_on(&self, id: &str, agent: Option<String>) -> Result<String, Refusal> {
-        let session = self.own(id)?;
+    fn check_can_prompt(&self, id: &str, agent: Option<String>) -> Result<String, Refusal> {
+        let session = self.held_session(id)?;
         if let Some(other) = agent.filter(|agent| *agent != session.agent) {
             let message =
                 format!("That session is with {:?}. Leave out `session` to begin one with {other:?}.", session.agent);
             return Err(Code::Invalid.because(message));
         }
-        // Work goes only downwards, so no two sessions wait for each other, or prompt each other for ever.
-        if session.started_by.map_or(0, |by| by.depth) < self.below()?.1 {
+        // A caller may prompt only deeper sessions, so that no two sessions wait for or prompt each other for ever.
+        if session.started_by.map_or(0, |by| by.depth) < self.parent_and_depth()?.1 {
             return Err(
                 Code::Conflict.because("That session is your own, beside it or above it. Prompt only those below you.")
             );
@@ -185,29 +188,30 @@ impl Delegation<'_> {
         Ok(session.id)
     }
 
-    /// Ends what the caller asked for. A person's turn in the same session goes on.
+    /// Cancels the caller's queued and running prompts. A person's turn in the same session continues.
     async fn cancel(&self, id: &str) -> Result<(), Refusal> {
-        for queued in self.own(id)?.queue.into_iter().filter(|prompt| prompt.id.starts_with(PROMPT_MARK)) {
-            // One that has started meanwhile is the running turn below.
+        for queued in self.held_session(id)?.queue.into_iter().filter(|prompt| prompt.id.starts_with(PROMPT_ID_PREFIX))
+        {
+            // This fails if the prompt has started meanwhile, in which case it is cancelled below.
             let _ = self.sessions.request(id, Request::EditQueue(QueueEdit::Remove { id: queued.id })).await;
         }
-        let latest = self.watch(id, None)?.catch_up(self.store).await?;
+        let latest = self.find_turn(id, None)?.catch_up(self.store).await?;
         let running = self.store.glance(|db| answers::running_prompt(db, id))?;
-        if running.is_some_and(|prompt| prompt.starts_with(PROMPT_MARK) || latest.is_about(&prompt)) {
+        if running.is_some_and(|prompt| prompt.starts_with(PROMPT_ID_PREFIX) || latest.is_about(&prompt)) {
             self.sessions.request(id, Request::Cancel { by: self.caller.name.clone() }).await?;
         }
         Ok(())
     }
 
-    /// The caller's own session, and the depth of one that it delegates.
-    fn below(&self) -> Result<(Option<String>, u32), Refusal> {
+    /// The caller's own session, if any, and the depth that a session started by the caller would have.
+    fn parent_and_depth(&self) -> Result<(Option<String>, u32), Refusal> {
         let own =
             self.caller.parent.as_ref().map(|id| self.store.glance(|db| sessions::get(db, id))).transpose()?.flatten();
         Ok(own.map_or((None, 1), |own| (Some(own.id), own.started_by.map_or(0, |by| by.depth) + 1)))
     }
 
-    /// Another caller's session reads as none.
-    fn own(&self, id: &str) -> Result<Session, Refusal> {
+    /// Finds a session that this caller started. Any other session is reported as not found.
+    fn held_session(&self, id: &str) -> Result<Session, Refusal> {
         let is_own = self.store.glance(|db| sessions::is_held_by(db, id, &self.caller.id))?;
         let session = self.store.glance(|db| sessions::get(db, id))?.filter(|_| is_own);
         session.ok_or_else(|| {
@@ -221,10 +225,10 @@ impl Delegation<'_> {
         prompt: Option<String>,
         patience: Duration,
         outwaits_approvals: bool,
-    ) -> Result<Standing, Refusal> {
-        self.own(&id)?;
+    ) -> Result<TurnReport, Refusal> {
+        self.held_session(&id)?;
         let (deadline, mut changes) = (Instant::now() + patience, self.store.watch(Some(id.clone())));
-        let mut turn = self.watch(&id, prompt)?.catch_up(self.store).await?;
+        let mut turn = self.find_turn(&id, prompt)?.catch_up(self.store).await?;
         while turn.outcome.is_none()
             && (outwaits_approvals || !turn.is_waiting)
             && timeout_at(deadline, changes.changed()).await.is_ok()
@@ -233,32 +237,33 @@ impl Delegation<'_> {
         }
         let (status, detail) = match turn.outcome {
             None if turn.is_waiting => (
-                Stage::NeedsApproval,
+                TurnStatus::NeedsApproval,
                 Some("It waits for the user, who answers in Longleash. You can't. Call `wait`.".into()),
             ),
-            None => (Stage::Running, self.own(&id)?.activity),
-            Some(Outcome::Failed { message, .. }) => (Stage::Failed, Some(message)),
+            None => (TurnStatus::Running, self.held_session(&id)?.activity),
+            Some(Outcome::Failed { message, .. }) => (TurnStatus::Failed, Some(message)),
             Some(Outcome::Ended { stop_reason }) => match stop_reason.as_str() {
-                stop::END_TURN => (Stage::Done, None),
-                stop::CANCELLED => (Stage::Failed, Some("The turn was cancelled.".into())),
-                other => (Stage::Done, Some(format!("The agent stopped early: {other}."))),
+                stop::END_TURN => (TurnStatus::Done, None),
+                stop::CANCELLED => (TurnStatus::Failed, Some("The turn was cancelled.".into())),
+                other => (TurnStatus::Done, Some(format!("The agent stopped early: {other}."))),
             },
         };
-        let (text, rest) = self.text(&id, turn.start, ANSWER_BYTES).await?;
+        let (text, rest) = self.answer_text(&id, turn.start, ANSWER_BYTES).await?;
         let cut = rest.map(|rest| format!("`text` is cut. For the rest, call `read` with the cursor \"{rest}\"."));
         let detail =
             detail.into_iter().chain(turn.caveats).chain(cut).reduce(|first, second| format!("{first} {second}"));
-        Ok(Standing { session: id, status, text, detail })
+        Ok(TurnReport { session: id, status, text, detail })
     }
 
-    fn watch(&self, session: &str, prompt: Option<String>) -> Result<Turn, Refusal> {
-        let found =
-            self.store.glance(|db| answers::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_MARK)))?;
+    fn find_turn(&self, session: &str, prompt: Option<String>) -> Result<DelegatedTurn, Refusal> {
+        let found = self
+            .store
+            .glance(|db| answers::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX)))?;
         let (prompt, seq) = found.ok_or_else(|| Code::NotFound.because("You have sent this session no prompt."))?;
-        Ok(Turn::of(&self.own(session)?, prompt, seq))
+        Ok(DelegatedTurn::of(&self.held_session(session)?, prompt, seq))
     }
 
-    async fn text(
+    async fn answer_text(
         &self,
         session: &str,
         from: Option<Bookmark>,

@@ -13,19 +13,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::delegation::{Ask, PROMPT_MARK, Stage, Standing};
+use super::delegation::{Ask, PROMPT_ID_PREFIX, TurnReport, TurnStatus};
 use super::workspace;
 use crate::base::random;
 
 const DEFAULT_WAIT: f64 = 45.0;
 const LONGEST_WAIT: f64 = 3600.0;
-/// Most agents end a turn at once when told to.
+/// How long `cancel` waits for the turn to end. Most agents end it at once.
 const CANCEL_WAIT: Duration = Duration::from_secs(15);
-/// The list changes only with the binary.
-const LIST_KEEPS_MS: u64 = 3_600_000;
+/// How long a client may cache the list of tools, which changes only with a new version of Longleash.
+const LIST_TTL_MS: u64 = 3_600_000;
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    let standing = Arc::new(object(json!({
+    let report = Arc::new(object(json!({
         "type": "object",
         "properties": {
             "session": {"type": "string"},
@@ -36,18 +36,18 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         "required": ["session", "status", "text"],
     })));
     let mut tools: Vec<Tool> = serde_json::from_str(include_str!("tools.json")).expect("tools.json lists tools");
-    tools.iter_mut().for_each(|tool| _ = tool.output_schema.get_or_insert_with(|| standing.clone()));
+    tools.iter_mut().for_each(|tool| _ = tool.output_schema.get_or_insert_with(|| report.clone()));
     tools
 });
 
 pub type Context = RequestContext<RoleServer>;
 
-/// The way to the sessions, which also knows who calls.
+/// Identifies the caller and takes its requests to the daemon: directly, or over HTTP from `longleash mcp`.
 pub trait Backend: Send + Sync + 'static {
-    /// An error is for the calling model to read.
+    /// An error is a message for the calling model.
     fn ask(&self, ask: Ask, context: &Context) -> impl Future<Output = Result<Value, String>> + Send;
 
-    /// Whether it needs the folder that the client has open, which it then finds in each call's context.
+    /// Whether to ask the client for its open folder before each call, and put that in the context's extensions.
     fn needs_workspace(&self) -> bool {
         false
     }
@@ -55,9 +55,9 @@ pub trait Backend: Send + Sync + 'static {
 
 pub struct Bridge<B>(pub B);
 
-/// Those of all the tools. Models send null or an empty string for what they mean to leave out.
+/// The arguments of all the tools together. Null and an empty string count as absent, since models send both for that.
 #[derive(Deserialize)]
-struct Arguments {
+struct ToolArguments {
     text: Option<String>,
     agent: Option<String>,
     cwd: Option<String>,
@@ -73,9 +73,7 @@ impl<B: Backend> ServerHandler for Bridge<B> {
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.clone())
-            .with_ttl_ms(LIST_KEEPS_MS)
-            .with_cache_scope(CacheScope::Public))
+        Ok(ListToolsResult::with_all_items(TOOLS.clone()).with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Public))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -98,7 +96,7 @@ impl<B: Backend> ServerHandler for Bridge<B> {
         }
         let mut arguments = call.arguments.unwrap_or_default();
         arguments.retain(|_, value| value != "");
-        // Giving up here ends only the wait. The turn goes on.
+        // Cancelling the call ends only the wait. The delegated turn continues.
         let outcome = context.ct.run_until_cancelled(self.run(&call.name, arguments.into(), &context)).await;
         Ok(match outcome.unwrap_or_else(|| Err("The call was cancelled.".into())) {
             Ok(value) if value["status"] == "failed" && call.name != "cancel" => {
@@ -113,19 +111,19 @@ impl<B: Backend> ServerHandler for Bridge<B> {
 
 impl<B: Backend> Bridge<B> {
     async fn run(&self, tool: &str, arguments: Value, context: &Context) -> Result<Value, String> {
-        let Arguments { text, agent, cwd, session, cursor, wait_seconds } =
+        let ToolArguments { text, agent, cwd, session, cursor, wait_seconds } =
             serde_path_to_error::deserialize(arguments).map_err(|error| format!("An argument is wrong: {error}."))?;
         let seconds = Some(wait_seconds.unwrap_or(DEFAULT_WAIT)).filter(|it| (0.0..=LONGEST_WAIT).contains(it));
-        let patience = Duration::from_secs_f64(seconds.ok_or(format!("`wait_seconds` is from 0 to {LONGEST_WAIT}."))?);
+        let timeout = Duration::from_secs_f64(seconds.ok_or(format!("`wait_seconds` is from 0 to {LONGEST_WAIT}."))?);
         match (tool, session) {
             ("list_agents", _) => self.0.ask(Ask::ListAgents, context).await,
             ("prompt", session) => {
-                let (id, text) = (format!("{PROMPT_MARK}{}", random::id()), text.unwrap_or_default());
+                let (id, text) = (format!("{PROMPT_ID_PREFIX}{}", random::id()), text.unwrap_or_default());
                 let session = self.0.ask(Ask::Prompt { id: id.clone(), text, session, agent, cwd }, context).await?;
-                self.wait(session.as_str().unwrap_or_default(), Some(id), patience, context).await
+                self.wait(session.as_str().unwrap_or_default(), Some(id), timeout, context).await
             }
             (_, None) => Err("Give `session`, as `prompt` returned it.".into()),
-            ("wait", Some(session)) => self.wait(&session, None, patience, context).await,
+            ("wait", Some(session)) => self.wait(&session, None, timeout, context).await,
             ("read", Some(session)) => self.0.ask(Ask::Read { session, cursor }, context).await,
             (_, Some(session)) => {
                 self.0.ask(Ask::Cancel { session: session.clone() }, context).await?;
@@ -134,21 +132,22 @@ impl<B: Backend> Bridge<B> {
         }
     }
 
-    /// A new prompt tells its caller at once that it needs approval. A later wait is for that approval too.
+    /// Polls until the turn ends or `timeout` passes. For a new prompt it also returns as soon as the turn needs
+    /// approval, so that the caller learns of that. A later `wait` waits through the approval.
     async fn wait(
         &self,
         session: &str,
         new_prompt: Option<String>,
-        patience: Duration,
+        timeout: Duration,
         context: &Context,
     ) -> Result<Value, String> {
-        let (deadline, outwaits_approvals) = (Instant::now() + patience, new_prompt.is_none());
-        let (mut reports, mut news) = (0.0, None::<String>);
+        let (deadline, outwaits_approvals) = (Instant::now() + timeout, new_prompt.is_none());
+        let (mut reports, mut activity) = (0.0, None::<String>);
         loop {
-            // The first goes at once: until then, an HTTP client has not even had the response's headers.
+            // The first report is sent at once, because an HTTP client gets the response's headers only with it.
             if let Some(token) = context.meta.get_progress_token() {
                 reports += 1.0;
-                let message = format!("Session {session}: {}", news.as_deref().unwrap_or("working"));
+                let message = format!("Session {session}: {}", activity.as_deref().unwrap_or("working"));
                 let _ = context
                     .peer
                     .notify_progress(ProgressNotificationParam::new(token, reports).with_message(message))
@@ -156,15 +155,15 @@ impl<B: Backend> Bridge<B> {
             }
             let (prompt, patience) = (new_prompt.clone(), deadline.saturating_duration_since(Instant::now()));
             let look = Ask::Look { session: session.into(), prompt, patience, outwaits_approvals };
-            // Without its handle, the caller could never come back to a turn that goes on.
+            // The error names the session, as the caller could otherwise never return to a turn that is still running.
             let value = self.0.ask(look, context).await.map_err(|cause| format!("{cause} (session {session})"))?;
-            let standing = Standing::deserialize(&value).map_err(|error| error.to_string())?;
-            let goes_on =
-                standing.status == Stage::Running || standing.status == Stage::NeedsApproval && outwaits_approvals;
+            let report = TurnReport::deserialize(&value).map_err(|error| error.to_string())?;
+            let goes_on = report.status == TurnStatus::Running
+                || report.status == TurnStatus::NeedsApproval && outwaits_approvals;
             if !goes_on || Instant::now() >= deadline {
                 return Ok(value);
             }
-            news = standing.detail;
+            activity = report.detail;
         }
     }
 }

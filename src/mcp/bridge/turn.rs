@@ -1,4 +1,4 @@
-//! A caller's prompt, as far as the log has been read.
+//! Following a caller's prompt through a session's log, to learn whether its turn has ended and how.
 
 use crate::base::refusal::Refusal;
 use crate::model::event::{Delivery, Fact, NoticeCode, Status, stop};
@@ -7,23 +7,26 @@ use crate::store::answers::Bookmark;
 use crate::store::sessions::Session;
 use crate::store::{Store, log};
 
-pub struct Turn {
+pub struct DelegatedTurn {
     session: String,
+    /// The `seq` up to which the log has been read.
     after: u64,
     progress: Progress,
-    /// A person's prompts that cut in, such as the reason for a denial. The work goes on in their turns.
+    /// The ids of a person's prompts that interrupt the turn, such as the reason for a denial. The caller's work
+    /// continues in their turns, so those are followed next.
     steers: Vec<String>,
+    /// Whether the turn was cancelled for one of `steers`, which has yet to start.
     awaits_steer: bool,
-    /// What the caller should know even of a turn that ends well.
+    /// Notices to pass on to the caller even if the turn succeeds.
     pub caveats: Vec<String>,
-    /// Where its answer begins.
+    /// Where in the log the agent's answer begins.
     pub start: Option<Bookmark>,
     pub is_waiting: bool,
     pub outcome: Option<Outcome>,
 }
 
-impl Turn {
-    /// `seq` is the prompt's own.
+impl DelegatedTurn {
+    /// `seq` is that of the prompt's event in the log.
     pub fn of(session: &Session, prompt: String, seq: u64) -> Self {
         let (is_waiting, progress) = (session.status == Status::Waiting, Progress::of(prompt));
         Self {
@@ -50,7 +53,7 @@ impl Turn {
                 let Some(last) = page.last() else { return Ok(self) };
                 self.after = last.seq;
                 for (seq, fact) in page.iter().filter_map(|event| Some((event.seq, event.fact()?))) {
-                    if self.learn(seq, fact) {
+                    if self.apply(seq, fact) {
                         return Ok(self);
                     }
                 }
@@ -59,8 +62,8 @@ impl Turn {
         Ok(reading.await?)
     }
 
-    /// True once nothing later can change the outcome.
-    fn learn(&mut self, seq: u64, fact: Fact) -> bool {
+    /// Applies one event. Returns true once no later event can change the outcome.
+    fn apply(&mut self, seq: u64, fact: Fact) -> bool {
         if let Fact::TurnStarted { prompt_id, .. } | Fact::PromptRemoved { prompt_id } = &fact
             && let Some(steer) = self.steers.extract_if(.., |steer| steer == prompt_id).last()
             && self.awaits_steer
@@ -84,7 +87,7 @@ impl Turn {
                 if stop_reason != stop::CANCELLED || self.steers.is_empty() {
                     return true;
                 }
-                // Which of them runs first is known only once it does.
+                // Which of the interrupting prompts runs first is known only when it starts.
                 (self.progress, self.awaits_steer, self.outcome) = (Progress::queued(String::new()), true, None);
             }
             Fact::PromptRemoved { prompt_id } => return self.is_about(&prompt_id),

@@ -14,14 +14,14 @@ use url::Url;
 use super::tools::Context;
 
 const ROOTS: &str = "roots";
-const ANSWERS_WITHIN: Duration = Duration::from_secs(10);
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The editor's folder, in the extensions of a call's context.
 #[derive(Clone)]
 pub struct Workspace(pub PathBuf);
 
-/// None if the client has no roots, as in a window with no folder.
-/// A client of revision 2026-07-28 can be asked only by the result in `Err`, after which it calls again.
+/// Asks the client for its first open folder. Returns `None` if it has none. A client of revision 2026-07-28 can be
+/// asked only through a result, which is returned as `Err`. That client then calls again with the answer.
 pub async fn of_client(
     call: &CallToolRequestParams,
     context: &Context,
@@ -30,7 +30,7 @@ pub async fn of_client(
         return Ok(None);
     }
     if context.protocol_version().is_none_or(|version| version.has_initialize()) {
-        let answer = tokio::time::timeout(ANSWERS_WITHIN, context.peer.list_roots()).await;
+        let answer = tokio::time::timeout(ROOTS_TIMEOUT, context.peer.list_roots()).await;
         return Ok(answer.ok().and_then(Result::ok).and_then(|answer| first_folder(&json!(answer))));
     }
     match &call.input_responses {
