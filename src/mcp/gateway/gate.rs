@@ -1,6 +1,6 @@
 //! Decides whether a call may be made, by the rules, the rate limits and the user's approval, and audits it.
 //!
-//! A call is in the audit before the gate lets it through: as an approval if the user was asked, else by `record`.
+//! A tool call is in the audit before the gate lets it through: as an approval if the user was asked, else by `record`.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
