@@ -50,7 +50,7 @@ fn a_merge_keeps_all_else_with_a_backup_and_a_second_changes_nothing() {
     let link = computer.root.join(".config/zed/settings.json");
     fs::create_dir_all(link.parent().unwrap()).unwrap();
     std::os::unix::fs::symlink(&real, &link).unwrap();
-    fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
+    fs::set_permissions(&real, PermissionsExt::from_mode(0o740)).unwrap();
 
     assert_has(&computer.output(&["setup", "zed", "--write"]), "settings.json.backup-1");
     let after = fs::read_to_string(&real).unwrap();
@@ -60,7 +60,7 @@ fn a_merge_keeps_all_else_with_a_backup_and_a_second_changes_nothing() {
     );
     let entry = parsed(&after)["agent_servers"]["Longleash (mine)"].take();
     assert_eq!([&entry["command"], &entry["type"], &entry["env"]["MINE"]], [BINARY, "custom", "1"]);
-    assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
+    assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o740);
     assert_has(&computer.output(&["setup", "zed", "--write"]), "has it already");
     assert_has(&computer.output(&["setup", "zed", "--write", "--agent", "demo"]), "backup-2");
     assert_eq!(fs::read_to_string(link.with_extension("json.backup-1")).unwrap(), before);

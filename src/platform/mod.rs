@@ -23,7 +23,7 @@ use std::process::{Command, ExitStatus};
 pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
 pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
-pub use permissions::{Permissions, keep_access, make_link, unlock_folders, write_stamp};
+pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
 pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
 pub use programs::*;
 pub use stamp::FileStamp;

@@ -51,12 +51,6 @@ impl Permissions {
     }
 }
 
-/// Gives a rewritten settings file the permissions of the file that it replaced, without making it executable.
-pub fn keep_access(path: &Path, old: &fs::Permissions) -> io::Result<()> {
-    let kept = Permissions { mode: old.mode(), group: None }.executable(false);
-    fs::set_permissions(path, PermissionsExt::from_mode(kept.mode))
-}
-
 /// Makes `top` and every folder below it writable, so that they can be deleted. Links are not followed.
 pub fn unlock_folders(top: &Path) -> io::Result<()> {
     let mut open = vec![top.to_owned()];

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::config::write_private;
-use crate::platform;
+use crate::platform::Permissions;
 
 const AS_EDITORS_READ: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -48,9 +48,9 @@ pub fn into_file(file: &Path, settings: &Value) -> Result<String> {
     write_private(&backup, before.as_bytes())?;
     // Write to the target of a symbolic link, so that a link into a dotfiles repository stays a link.
     let real = file.canonicalize()?;
-    let access = real.metadata()?.permissions();
+    let permissions = Permissions::of(&real.metadata()?);
     write_private(&real, after.as_bytes())?;
-    platform::keep_access(&real, &access)?;
+    permissions.apply(&real)?;
     Ok(format!("Added it to {}. What was there before is in {}.", file.display(), backup.display()))
 }
 
