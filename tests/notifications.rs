@@ -1,26 +1,42 @@
 //! Push and the webhook, and another computer's app. The app's own tests check the signature and the service worker.
 
+use aws_lc_rs::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
+use aws_lc_rs::agreement::{self, ECDH_P256, PrivateKey, UnparsedPublicKey};
+use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
-use web_push_native::p256::SecretKey;
-use web_push_native::p256::elliptic_curve::sec1::ToEncodedPoint;
 
 use crate::testkit::*;
 
 const SECRET: [u8; 32] = [7; 32];
 const AUTH: [u8; 16] = [9; 16];
 
+fn browser_key() -> PrivateKey {
+    PrivateKey::from_private_key(&ECDH_P256, &SECRET).unwrap()
+}
+
 fn subscribe(phone: &Api, endpoint: &str, settings: Value) -> u16 {
-    let key = SecretKey::from_slice(&SECRET).unwrap().public_key().to_encoded_point(false);
+    let key = browser_key().compute_public_key().unwrap();
     let keys = json!({"p256dh": BASE64_URL_SAFE_NO_PAD.encode(key), "auth": BASE64_URL_SAFE_NO_PAD.encode(AUTH)});
     let mut body = json!({"endpoint": endpoint, "keys": keys, "app": "https://app.example", "language": "en", "private": false, "allowButton": false});
     body.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
     phone.call("PUT", "/v1/push", &body).0
 }
 
+/// Decrypts the next push as a browser does, by the steps in section 3.4 of RFC 8291.
 fn pushed(service: &Receiver) -> Value {
-    let plain = web_push_native::decrypt(service.next().body, &SecretKey::from_slice(&SECRET).unwrap(), &AUTH.into());
-    serde_json::from_slice(&plain.unwrap()).unwrap()
+    let mac = |key: &[u8], parts: &[&[u8]]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), &parts.concat());
+    let body = service.next().body;
+    let (salt, sender, mut record) = (&body[..16], &body[21..86], body[86..].to_vec());
+    let (browser, peer) = (browser_key(), UnparsedPublicKey::new(&ECDH_P256, sender));
+    let shared = agreement::agree(&browser, peer, (), |secret| Ok(mac(&AUTH, &[secret]))).unwrap();
+    let public = browser.compute_public_key().unwrap();
+    let material = mac(shared.as_ref(), &[b"WebPush: info\0", public.as_ref(), sender, &[1]]);
+    let derive = |info: &[u8]| mac(mac(salt, &[material.as_ref()]).as_ref(), &[info, &[0, 1]]);
+    let key = UnboundKey::new(&AES_128_GCM, &derive(b"Content-Encoding: aes128gcm").as_ref()[..16]).unwrap();
+    let nonce = Nonce::try_assume_unique_for_key(&derive(b"Content-Encoding: nonce").as_ref()[..12]).unwrap();
+    let plain = LessSafeKey::new(key).open_in_place(nonce, Aad::empty(), &mut record).unwrap();
+    serde_json::from_slice(plain.strip_suffix(&[2]).unwrap()).unwrap()
 }
 
 fn subscribed(statuses: &[u16], settings: Value) -> (Computer, Receiver, Api) {
