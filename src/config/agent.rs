@@ -12,7 +12,7 @@ pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
     LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads the presets"));
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct AgentSettings {
     /// The preset that supplies the keys that are left out.
     pub preset: Option<String>,

@@ -16,7 +16,7 @@ use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct ServerSettings {
     pub command: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,7 +49,7 @@ pub struct ServerSettings {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct OAuth {
     pub client_id: Option<String>,
     pub client_secret: Option<EnvValue>,

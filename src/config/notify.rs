@@ -7,14 +7,14 @@ use utoipa::ToSchema;
 use super::{EnvValue, PublicUrl};
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct PushSettings {
     /// Push services to allow in addition to those of the major browsers.
     pub services: Vec<PublicUrl>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 pub struct WebhookSettings {
     /// An ntfy topic's name is its password, so this too may be a secret.
     #[serde(deserialize_with = "url")]

@@ -50,7 +50,7 @@ impl Kind {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Policy {
     read: Option<Action>,
     search: Option<Action>,

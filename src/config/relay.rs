@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::EnvValue;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct RelaySettings {
     pub domain: Option<RelayDomain>,
     pub invitation: Option<EnvValue>,

@@ -17,7 +17,7 @@ use super::{
 };
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Settings {
     #[serde(deserialize_with = "checked_server")]
     pub server: DaemonSettings,
@@ -33,7 +33,7 @@ pub struct Settings {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct DaemonSettings {
     pub listen: Listen,
     pub lan: bool,
@@ -54,7 +54,7 @@ pub enum TunnelKind {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Limits {
     #[serde(rename = "start_seconds", deserialize_with = "seconds")]
     pub start: Duration,
@@ -76,7 +76,7 @@ impl Default for Limits {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct AwakeSettings {
     pub enabled: bool,
     #[serde(rename = "after_seconds", deserialize_with = "seconds_or_zero")]
@@ -90,7 +90,7 @@ impl Default for AwakeSettings {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Retention {
     #[serde(deserialize_with = "positive")]
     pub days: u32,
@@ -263,6 +263,7 @@ mod tests {
             ("[agents.a]\ncommand = ['a', 'b']", "line 2: `command` is one program"),
             ("[agents.'a b']\ncommand = 'a'", "line 1: \"a b\" can't be an agent's id"),
             ("[agents.a]\nenv = 'KEY=sk-1'", "line 2: found text, expected a map"),
+            ("webhook = 'https://a.example'", "line 1: found text, expected a table"),
             ("[agents.a]\npreset = 'clod'", "line 1: there is no preset \"clod\", only: claude,"),
             ("[agents.a]\ncommand = 'a'\nenv = { A = 1 }", "line 3: expected text in quotes, { secret"),
             ("[policy]\nexec = 'ask'", "line 2: unknown key `exec`. Did you mean `execute`?"),
