@@ -6,7 +6,7 @@ use crate::mcp::servers::{Candidate, Transport};
 
 pub const RUNS_CODE: &str = "A local server runs with your rights, whenever an agent uses it.";
 
-/// Every setting of the server, untruncated, because the user agrees to what is shown.
+/// The whole preview, with no value truncated, because the user agrees to what is shown.
 pub fn full(server: &Candidate) -> String {
     let mut rows =
         vec![(if server.transport == Some(Transport::Stdio) { "runs" } else { "url" }, server.target.clone())];

@@ -11,7 +11,7 @@ pub struct WrappedServer {
     pub unused: Vec<String>,
 }
 
-/// Returns `None` unless the command is `mcp-remote` with options that Longleash supports. It then stays local.
+/// Returns `None` unless the command is `mcp-remote` with options that Longleash supports. Any other stays local.
 pub fn unwrap(words: &[String], env: &BTreeMap<String, String>) -> Option<WrappedServer> {
     let is_wrapper = |word: &str| values::program_name(word).split('@').next() == Some("mcp-remote");
     let is_run = is_wrapper(words.first()?) || packages::in_words(words).iter().any(|it| is_wrapper(&it.spec));
