@@ -12,10 +12,10 @@ mod matching;
 mod mentions;
 mod offer;
 mod parts;
+mod permission_mode;
 mod places;
 #[cfg(test)]
 mod properties;
-mod restraint;
 mod shell;
 #[cfg(test)]
 mod tests;

@@ -38,7 +38,7 @@ fn api() -> OpenApiRouter<Arc<App>> {
                 routes!(sites::claim),
             ],
         ),
-        group(&[Owner, Device, View], [routes!(places::agents)]),
+        group(&[Owner, Device, View], [routes!(choices::agents)]),
         group(
             &[Owner, Device, View, Widget],
             [routes!(sessions::get), routes!(events::page), routes!(events::transcript)].map(for_holders),
@@ -71,7 +71,7 @@ fn api() -> OpenApiRouter<Arc<App>> {
         group(
             &[Owner, Device],
             [
-                routes!(places::folders),
+                routes!(choices::folders),
                 routes!(agents::examine_agent),
                 routes!(agents::own_sessions),
                 routes!(sessions::trace),
@@ -81,9 +81,9 @@ fn api() -> OpenApiRouter<Arc<App>> {
                 routes!(composing::attach),
                 routes!(composing::attachment),
                 routes!(composing::files),
-                routes!(library::edit),
-                routes!(library::search),
-                routes!(library::export),
+                routes!(history::edit),
+                routes!(history::search),
+                routes!(history::export),
                 routes!(notifications::push_info),
                 routes!(notifications::subscribe),
                 routes!(notifications::unsubscribe),

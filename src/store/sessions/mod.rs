@@ -10,8 +10,8 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::markdown::retell;
 use super::queue::{self, QueuedPrompt};
-use super::retelling::retell;
 use super::{Batch, Result, all, json, log, maybe_json, one, spelled};
 use crate::base::limits::{BRIEFING_BYTES, PAGE_BYTES};
 use crate::model::event::{Abilities, Chosen, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree};

@@ -14,7 +14,7 @@ use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protoc
 use crate::faces::cli::name_value::{pairs, secret};
 use crate::faces::cli::output::{self, Format};
 use crate::faces::client::Client;
-use crate::faces::http::places::AgentList;
+use crate::faces::http::choices::AgentList;
 use crate::mcp::servers::holds_a_key;
 
 #[derive(clap::Subcommand)]

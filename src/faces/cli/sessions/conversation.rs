@@ -15,8 +15,8 @@ use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::{card, chosen};
 use crate::faces::cli::output::{self, DIM, RED, short};
 use crate::faces::client::Client;
+use crate::faces::http::choices::AgentList;
 use crate::faces::http::events::Transcript;
-use crate::faces::http::places::AgentList;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{Event, Fact, PermissionOption, Status, choices};
@@ -48,7 +48,7 @@ const TOO_SOON: Duration = Duration::from_millis(500);
 /// How long streamed text without a line end is buffered before it is printed anyway.
 const PAUSE: Duration = Duration::from_secs(2);
 
-struct PendingApproval {
+struct ShownApproval {
     id: String,
     call: ToolCall,
     options: Vec<PermissionOption>,
@@ -62,7 +62,7 @@ struct Conversation<'a> {
     session: Session,
     renderer: Renderer,
     /// The approvals and questions that wait. Only the first is shown, and `y` answers that one.
-    pending: Vec<PendingApproval>,
+    pending: Vec<ShownApproval>,
     /// Prints above the line being typed. `None` if there is no terminal.
     printer: Option<Box<dyn ExternalPrinter>>,
 }
@@ -145,7 +145,7 @@ impl Conversation<'_> {
             Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict, question: form }
                 if verdict.action == Action::Ask && self.pending.iter().all(|it| it.id != id) =>
             {
-                self.pending.push(PendingApproval { id, call, options, verdict, form, shown_at: None });
+                self.pending.push(ShownApproval { id, call, options, verdict, form, shown_at: None });
             }
             Fact::ApprovalUpdated { approval_id, tool_call, verdict } if verdict.action == Action::Ask => {
                 if let Some(question) = self.pending.iter_mut().find(|question| question.id == approval_id) {

@@ -11,7 +11,7 @@ use super::{Answer, State, sessions};
 use crate::base::refusal::check_name;
 use crate::model::event::Fact;
 use crate::session::Request;
-use crate::store::retelling::{code, retell};
+use crate::store::markdown::{code, retell};
 use crate::store::search::{self, SearchPage};
 use crate::store::sessions::Session;
 
