@@ -26,7 +26,7 @@ pub struct Knock {
 }
 
 #[derive(Default)]
-pub struct Knocks(Mutex<Vec<PendingKnock>>);
+pub struct PendingKnocks(Mutex<Vec<PendingKnock>>);
 
 struct PendingKnock {
     site: String,
@@ -38,7 +38,7 @@ struct PendingKnock {
     consenter: Option<Caller>,
 }
 
-impl Knocks {
+impl PendingKnocks {
     pub fn knock(&self, site: String) -> Knock {
         let (code, secret, expires_at) = (random::chars(8), random::chars(26), Timestamp::now() + LIFETIME);
         let mut all = self.unexpired();

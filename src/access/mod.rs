@@ -9,13 +9,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-pub use knocks::{Knock, Knocks};
-pub use pairing::Codes;
+pub use knocks::{Knock, PendingKnocks};
+pub use pairing::PairingCodes;
 use pairing::PairingOffers;
 use parking_lot::Mutex;
-pub use revoking::Keep;
+pub use revoking::DevicesToKeep;
 use serde::{Deserialize, Serialize};
-pub use session_token::{Borrower, Pass};
+pub use session_token::{SessionToken, TokenSession};
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -24,8 +24,8 @@ use utoipa::ToSchema;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::by;
-use crate::store::devices::{self, Confines, Device, Scope, TokenHash};
-use crate::store::{Outlast, Store, revocations};
+use crate::store::devices::{self, Device, Scope, TokenHash, TokenRestrictions};
+use crate::store::{MustSurvive, Store, revocations};
 
 /// A device's `lastSeenAt` is updated at most this often, because each update is a database write.
 const LAST_SEEN_PRECISION: SignedDuration = SignedDuration::from_mins(1);
@@ -37,10 +37,10 @@ pub struct Caller {
     /// The name that the log records as `by`.
     pub name: String,
     pub scope: Scope,
-    pub confines: Confines,
+    pub restrictions: TokenRestrictions,
     pub revoked: CancellationToken,
     /// Set if this is a session's temporary token for an MCP server.
-    pub borrower: Option<Arc<Borrower>>,
+    pub token_session: Option<Arc<TokenSession>>,
     /// If the device paired from another computer's web app, that app's origin.
     app: Option<String>,
     /// See [`Device::makers`].
@@ -48,9 +48,9 @@ pub struct Caller {
 }
 
 impl Caller {
-    fn new(Device { id, name, scope, app, makers, confines, .. }: Device) -> Self {
+    fn new(Device { id, name, scope, app, makers, restrictions, .. }: Device) -> Self {
         let (revoked, makers) = (CancellationToken::new(), makers.into());
-        Self { id, name, scope, confines, revoked, borrower: None, app, makers }
+        Self { id, name, scope, restrictions, revoked, token_session: None, app, makers }
     }
 
     /// Fails if the token was revoked after the request began.
@@ -62,7 +62,7 @@ impl Caller {
     }
 
     fn is_stored(&self) -> bool {
-        self.scope != Scope::Owner && self.borrower.is_none()
+        self.scope != Scope::Owner && self.token_session.is_none()
     }
 
     /// The caller's id, if it may access only the sessions that it started.
@@ -101,7 +101,8 @@ impl Access {
             access.admit(hash, Caller::new(device), seen);
         }
         access.revoke_listed().await?;
-        let (owner, terminal) = (new_token(), Device::new("terminal".into(), Scope::Owner, Confines::default()));
+        let (owner, terminal) =
+            (new_token(), Device::new("terminal".into(), Scope::Owner, TokenRestrictions::default()));
         access.admit(hash(&owner), Caller::new(Device { id: String::new(), ..terminal }), Timestamp::now());
         Ok((access, owner))
     }
@@ -113,13 +114,15 @@ impl Access {
         if caller.is_stored() && now.duration_since(*seen) > LAST_SEEN_PRECISION {
             *seen = now;
             let (store, id) = (self.store.clone(), caller.id.clone());
-            tokio::spawn(async move { store.write(Outlast::Kill, move |batch| devices::mark_seen(batch, &id)).await });
+            tokio::spawn(
+                async move { store.write(MustSurvive::Kill, move |batch| devices::mark_seen(batch, &id)).await },
+            );
         }
         Some(caller.clone())
     }
 
     /// Creates pairing codes. `app` is the origin of another computer's web app, which may then call this daemon.
-    pub fn offer_pairing(&self, maker: Caller, app: Option<String>) -> Codes {
+    pub fn offer_pairing(&self, maker: Caller, app: Option<String>) -> PairingCodes {
         self.offers.lock().make(Timestamp::now(), maker, app)
     }
 
@@ -138,11 +141,17 @@ impl Access {
                  Run `longleash pair` for a new one.",
             ));
         };
-        self.add(&maker, Device { app, ..Device::new(name, Scope::Device, Confines::default()) }).await
+        self.add(&maker, Device { app, ..Device::new(name, Scope::Device, TokenRestrictions::default()) }).await
     }
 
-    pub async fn grant(&self, maker: &Caller, name: &str, scope: Scope, confines: Confines) -> Result<Grant, Refusal> {
-        self.add(maker, Device::new(device_name(name)?, scope, confines)).await
+    pub async fn grant(
+        &self,
+        maker: &Caller,
+        name: &str,
+        scope: Scope,
+        restrictions: TokenRestrictions,
+    ) -> Result<Grant, Refusal> {
+        self.add(maker, Device::new(device_name(name)?, scope, restrictions)).await
     }
 
     async fn add(&self, maker: &Caller, mut device: Device) -> Result<Grant, Refusal> {
@@ -159,7 +168,7 @@ impl Access {
             callers.insert(hash, (Caller::new(device.clone()), Timestamp::now()));
         }
         self.granted.notify_one();
-        let added = self.store.write(Outlast::PowerCut, move |batch| devices::add(batch, hash, device));
+        let added = self.store.write(MustSurvive::PowerCut, move |batch| devices::add(batch, hash, device));
         added.await.inspect_err(|_| _ = self.callers.lock().remove(&hash))?;
         Ok(Grant { token, device_id })
     }

@@ -16,7 +16,7 @@ const SHORT_CHARS: usize = 8;
 const LONG_CHARS: usize = 26;
 
 /// The two codes of one offer: a long one for links and a short one to type. Using either invalidates both.
-pub struct Codes {
+pub struct PairingCodes {
     pub long: String,
     pub short: String,
     pub expires_at: Timestamp,
@@ -42,7 +42,7 @@ impl PairingOffer {
 }
 
 impl PairingOffers {
-    pub fn make(&mut self, now: Timestamp, maker: Caller, app: Option<String>) -> Codes {
+    pub fn make(&mut self, now: Timestamp, maker: Caller, app: Option<String>) -> PairingCodes {
         let (long, short, expires_at) = (random::chars(LONG_CHARS), random::chars(SHORT_CHARS), now + LIFETIME);
         self.0.drain(..self.0.len().saturating_sub(MAX_OFFERS - 1));
         self.0.push(PairingOffer {
@@ -53,7 +53,7 @@ impl PairingOffers {
             app,
             expires_at,
         });
-        Codes { long, short: format_code(&short), expires_at }
+        PairingCodes { long, short: format_code(&short), expires_at }
     }
 
     pub fn is_open_to(&self, origin: &str, now: Timestamp) -> bool {
@@ -91,14 +91,14 @@ pub(super) fn normalize_code(typed: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::devices::{Confines, Device, Scope};
+    use crate::store::devices::{Device, Scope, TokenRestrictions};
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
     #[test]
     fn a_code_expires() {
         let mut offers = PairingOffers::default();
-        let maker = Caller::new(Device::new("Phone".into(), Scope::Device, Confines::default()));
+        let maker = Caller::new(Device::new("Phone".into(), Scope::Device, TokenRestrictions::default()));
         let [early, late] = [(); 2].map(|()| offers.make(NOW, maker.clone(), None));
         assert!(offers.spend(&early.long, NOW + SignedDuration::from_secs(599)).is_some());
         assert!(offers.spend(&late.long, NOW + SignedDuration::from_secs(600)).is_none());

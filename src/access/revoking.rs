@@ -10,8 +10,8 @@ use super::{Access, Caller};
 use crate::base::daemon_log::log;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Config;
-use crate::store::devices::{self, Confines, Scope};
-use crate::store::{self, Outlast, revocations};
+use crate::store::devices::{self, Scope, TokenRestrictions};
+use crate::store::{self, MustSurvive, revocations};
 
 /// How often the settings are checked while an `mcp:NAME` token exists. Without polling, a server could be removed by
 /// hand and another added under its name before the daemon next reads the file.
@@ -20,39 +20,40 @@ const SETTINGS_POLL_INTERVAL: Duration = Duration::from_secs(1);
 const EDITOR_SAVE_DELAY: Duration = Duration::from_millis(500);
 
 /// Which of the devices and tokens that a revoked device created stay valid.
-pub enum Keep {
+pub enum DevicesToKeep {
     All,
     Only(Vec<String>),
 }
 
 impl Access {
     /// Revokes a device, its unused codes, and whatever it created directly or indirectly, except what `keep` names.
-    pub async fn revoke(&self, id: &str, keep: Keep) -> Result<(), Refusal> {
+    pub async fn revoke(&self, id: &str, keep: DevicesToKeep) -> Result<(), Refusal> {
         let is_made_by_it = |caller: &Caller| caller.makers.iter().any(|maker| maker == id);
         if !self.has(|caller| caller.id == id) {
             return Err(Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them.")));
         }
-        if let Keep::Only(kept) = &keep
+        if let DevicesToKeep::Only(kept) = &keep
             && let Some(other) = kept.iter().find(|kept| !self.has(|it| it.id == **kept && is_made_by_it(it)))
         {
             let message = format!("Nothing was revoked: {other:?} is not among the devices that this one made.");
             return Err(Code::Invalid.because(message));
         }
-        let goes_too =
-            |caller: &Caller| matches!(&keep, Keep::Only(kept) if is_made_by_it(caller) && !kept.contains(&caller.id));
+        let goes_too = |caller: &Caller| matches!(&keep, DevicesToKeep::Only(kept) if is_made_by_it(caller) && !kept.contains(&caller.id));
         Ok(self.revoke_all(|caller| caller.id == id || goes_too(caller)).await?)
     }
 
     /// A revoked widget needs a typed code for a new token. Otherwise a signed-in browser would grant one at once.
-    pub fn was_widget_revoked(&self, name: &str, confines: &Confines) -> bool {
-        self.revocations.lock().contains(&revocations::of_widget(name, confines))
+    pub fn was_widget_revoked(&self, name: &str, restrictions: &TokenRestrictions) -> bool {
+        self.revocations.lock().contains(&revocations::of_widget(name, restrictions))
     }
 
     /// Revokes each `mcp:NAME` token whose server is gone, so that it can't access a later server of the same name.
     pub async fn revoke_for_removed_servers(&self, config: &Config) -> store::Result<()> {
         let orphans = || {
             let settings = config.current();
-            move |caller: &Caller| caller.confines.server.as_deref().is_some_and(|it| !settings.mcp.contains_key(it))
+            move |caller: &Caller| {
+                caller.restrictions.server.as_deref().is_some_and(|it| !settings.mcp.contains_key(it))
+            }
         };
         if !self.has(orphans()) {
             return Ok(());
@@ -102,7 +103,7 @@ impl Access {
             let ended = Vec::from_iter(callers.extract_if(|_, (caller, _)| caller.is_stored() && is_revoked(caller)));
             for (_, (caller, _)) in &ended {
                 if caller.scope == Scope::Widget {
-                    self.revocations.lock().insert(revocations::of_widget(&caller.name, &caller.confines));
+                    self.revocations.lock().insert(revocations::of_widget(&caller.name, &caller.restrictions));
                 }
                 caller.revoked.cancel();
             }
@@ -112,7 +113,7 @@ impl Access {
             return Ok(());
         }
         let ids = Vec::from_iter(ended.iter().map(|(_, (caller, _))| caller.id.clone()));
-        let written = self.store.write(Outlast::PowerCut, move |batch| devices::revoke(batch, &ids)).await;
+        let written = self.store.write(MustSurvive::PowerCut, move |batch| devices::revoke(batch, &ids)).await;
         // After a failed write the devices could return at the next start, so restore them to be revoked again.
         written.inspect_err(|_| {
             for (hash, (caller, seen)) in ended {

@@ -9,40 +9,40 @@ use parking_lot::Mutex;
 
 use super::{Access, Caller, hash, new_token};
 use crate::model::event::PermissionMode;
-use crate::policy::tools::Traits;
-use crate::store::devices::{Confines, Device, Scope};
+use crate::policy::tools::ToolTraits;
+use crate::store::devices::{Device, Scope, TokenRestrictions};
 
 /// The token is never stored, and is revoked when this value is dropped.
-pub struct Pass {
+pub struct SessionToken {
     pub token: String,
     pub server: String,
-    pub borrower: Arc<Borrower>,
+    pub token_session: Arc<TokenSession>,
     access: Arc<Access>,
 }
 
 /// What the gateway knows about the session that holds a token.
-pub struct Borrower {
+pub struct TokenSession {
     pub session: String,
     pub agent: String,
     pub cwd: String,
     pub project: PathBuf,
     /// The tools last listed to the agent. If there are none, the agent may be using its own copy of the server.
-    pub listed: Mutex<HashMap<String, Traits>>,
+    pub listed: Mutex<HashMap<String, ToolTraits>>,
     /// The permission mode of the session's current turn.
     pub mode: Mutex<Option<PermissionMode>>,
 }
 
 impl Access {
-    pub fn lend(self: &Arc<Self>, server: &str, borrower: Borrower) -> Pass {
-        let (token, borrower) = (new_token(), Arc::new(borrower));
-        let confines = Confines { server: Some(server.into()), ..Confines::default() };
-        let caller = Caller::new(Device::new(borrower.agent.clone(), Scope::Gateway, confines));
-        self.admit(hash(&token), Caller { borrower: Some(borrower.clone()), ..caller }, Timestamp::now());
-        Pass { token, server: server.into(), borrower, access: self.clone() }
+    pub fn issue_session_token(self: &Arc<Self>, server: &str, token_session: TokenSession) -> SessionToken {
+        let (token, token_session) = (new_token(), Arc::new(token_session));
+        let restrictions = TokenRestrictions { server: Some(server.into()), ..TokenRestrictions::default() };
+        let caller = Caller::new(Device::new(token_session.agent.clone(), Scope::Gateway, restrictions));
+        self.admit(hash(&token), Caller { token_session: Some(token_session.clone()), ..caller }, Timestamp::now());
+        SessionToken { token, server: server.into(), token_session, access: self.clone() }
     }
 }
 
-impl Drop for Pass {
+impl Drop for SessionToken {
     fn drop(&mut self) {
         if let Some((caller, _)) = self.access.callers.lock().remove(&hash(&self.token)) {
             caller.revoked.cancel();

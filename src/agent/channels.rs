@@ -6,33 +6,33 @@ use tokio::sync::mpsc;
 
 use super::offsets::OutputOffsets;
 use super::streams::StreamMasks;
-use super::{Command, Report};
+use super::{RunCommand, RunReport};
 use crate::model::event::Notice;
 use crate::process::Mask;
 
 pub struct RunChannels {
-    pub commands: mpsc::UnboundedReceiver<Command>,
+    pub commands: mpsc::UnboundedReceiver<RunCommand>,
     /// Options chosen before the agent was ready.
-    pub deferred: Vec<Command>,
+    pub deferred: Vec<RunCommand>,
     pub mask: Arc<Mask>,
     streams: StreamMasks,
     offsets: OutputOffsets,
-    reports: mpsc::Sender<Vec<Report>>,
-    unsent: Vec<Report>,
+    reports: mpsc::Sender<Vec<RunReport>>,
+    unsent: Vec<RunReport>,
 }
 
 impl RunChannels {
-    pub fn new(commands: mpsc::UnboundedReceiver<Command>, reports: mpsc::Sender<Vec<Report>>) -> Self {
+    pub fn new(commands: mpsc::UnboundedReceiver<RunCommand>, reports: mpsc::Sender<Vec<RunReport>>) -> Self {
         let (deferred, mask, streams, offsets, unsent) = Default::default();
         Self { commands, deferred, mask, streams, offsets, reports, unsent }
     }
 
-    pub fn report(&mut self, mut report: Report) {
+    pub fn report(&mut self, mut report: RunReport) {
         match &mut report {
-            Report::TurnFailed(Notice { message: quote, .. })
-            | Report::Notice(Notice { message: quote, .. })
-            | Report::Exited { failure: Some(Notice { message: quote, .. }) }
-            | Report::TurnEnded { stderr: quote, .. } => *quote = self.mask.text(quote),
+            RunReport::TurnFailed(Notice { message: quote, .. })
+            | RunReport::Notice(Notice { message: quote, .. })
+            | RunReport::Exited { failure: Some(Notice { message: quote, .. }) }
+            | RunReport::TurnEnded { stderr: quote, .. } => *quote = self.mask.text(quote),
             _ => {}
         }
         self.streams.pass(&self.mask, report).for_each(|report| self.queue(report));
@@ -47,11 +47,11 @@ impl RunChannels {
         self.streams.release(&self.mask).into_iter().for_each(|report| self.queue(report));
     }
 
-    fn queue(&mut self, mut report: Report) {
-        if let Report::Update(update) = &mut report {
+    fn queue(&mut self, mut report: RunReport) {
+        if let RunReport::Update(update) = &mut report {
             self.offsets.mark(update);
         }
-        if let (Some(Report::Update(last)), Report::Update(next)) = (self.unsent.last_mut(), &report)
+        if let (Some(RunReport::Update(last)), RunReport::Update(next)) = (self.unsent.last_mut(), &report)
             && last.absorb(next)
         {
             return;
@@ -71,7 +71,7 @@ impl RunChannels {
 
     /// Waits for `Stop` while the agent has not been started. Other commands are deferred.
     pub async fn stopped(&mut self) {
-        while let Some(command) = self.commands.recv().await.filter(|command| *command != Command::Stop) {
+        while let Some(command) = self.commands.recv().await.filter(|command| *command != RunCommand::Stop) {
             self.deferred.push(command);
         }
     }

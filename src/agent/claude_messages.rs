@@ -8,12 +8,12 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Report;
+use super::RunReport;
 use super::driver::Driver;
 use crate::base::text::clip;
 use crate::model::event::{NoticeCode, Opened, text_block};
 use crate::model::update::ToolCall;
-use crate::policy::Call;
+use crate::policy::CallView;
 
 /// The notification that carries one of Claude Code's own messages.
 pub const SDK_MESSAGE: &str = "_claude/sdkMessage";
@@ -46,7 +46,7 @@ impl ClaudeState {
         let Some(id) = call.id() else { return };
         if call.is_finished() {
             self.open_calls.remove(id);
-        } else if let Some(tool) = Call(call).claude_tool().filter(|_| call.field("status") == "pending") {
+        } else if let Some(tool) = CallView(call).claude_tool().filter(|_| call.field("status") == "pending") {
             if self.open_calls.len() == MAX_REMEMBERED {
                 self.open_calls.clear();
             }
@@ -102,7 +102,9 @@ impl Driver<'_> {
             let content = text_block("The conversation was cleared.");
             let answer =
                 json!({"sessionUpdate": "agent_message_chunk", "content": content, "messageId": message["uuid"]});
-            serde_json::from_value(answer).into_iter().for_each(|update| self.channels.report(Report::Update(update)));
+            serde_json::from_value(answer)
+                .into_iter()
+                .for_each(|update| self.channels.report(RunReport::Update(update)));
         } else if let Some(text) = notice_text(message).map(|text| clip(text.trim(), NOTICE_CHARS)) {
             // Claude Code repeats these messages for as long as their condition lasts, so each text is shown once.
             let repeats = message["type"] == "rate_limit_event"
@@ -112,7 +114,7 @@ impl Driver<'_> {
                 self.claude.shown.clear();
             }
             if !text.is_empty() && (!repeats || self.claude.shown.insert(text.clone())) {
-                self.channels.report(Report::Notice(NoticeCode::AgentNotice.saying(text)));
+                self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(text)));
             }
         }
     }
@@ -123,7 +125,7 @@ impl Driver<'_> {
         let current = self.claude.conversation.as_ref().unwrap_or(&self.session);
         if let Some(id) = id.filter(|id| id != current && self.pending_start_method.is_none()) {
             self.claude.conversation = Some(id.to_owned());
-            self.channels.report(Report::Ready(self.run_info(Opened::New)));
+            self.channels.report(RunReport::Ready(self.run_info(Opened::New)));
         }
     }
 }

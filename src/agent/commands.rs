@@ -4,28 +4,28 @@ use serde_json::{Value, json};
 
 use super::driver::{Driver, StopCause};
 use super::tools::{ClientTools, ToolEffect};
-use super::{Command, Report};
+use super::{RunCommand, RunReport};
 use crate::model::event::{NoticeCode, Prompt, text_block};
 use crate::rpc::wire::without_nulls;
 
 impl Driver<'_> {
-    pub(super) async fn handle_command(&mut self, command: Command) -> Result<(), StopCause> {
+    pub(super) async fn handle_command(&mut self, command: RunCommand) -> Result<(), StopCause> {
         let peer = &mut self.process.peer;
         match command {
-            Command::Stop => return Err(StopCause::Stopped),
-            Command::Prompt(prompt) => self.prompt(&prompt),
-            Command::Cancel => {
+            RunCommand::Stop => return Err(StopCause::Stopped),
+            RunCommand::Prompt(prompt) => self.prompt(&prompt),
+            RunCommand::Cancel => {
                 self.tools.iter_mut().for_each(ClientTools::cancel);
                 peer.notify("session/cancel", &json!({"sessionId": self.session}));
             }
-            Command::Answer { request, option, allowed } => {
+            RunCommand::Answer { request, option, allowed } => {
                 if let Some(effects) = self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)) {
                     self.apply_effects(effects);
                 } else {
                     peer.respond(&request, Ok(permission_result(option.as_deref())));
                 }
             }
-            Command::Respond { request, mut result } => {
+            RunCommand::Respond { request, mut result } => {
                 if let Some(asked) = self.qwen_requests.remove(&request) {
                     result = asked.response(&result);
                 }
@@ -33,15 +33,15 @@ impl Driver<'_> {
                 let redacted = without_nulls(json!({"action": result["action"], "outcome": result["outcome"]}));
                 peer.respond_redacted(&request, &result, &redacted);
             }
-            Command::Choose { .. } if self.pending_start_method.is_some() => self.channels.deferred.push(command),
-            Command::Choose { id, value } => {
+            RunCommand::Choose { .. } if self.pending_start_method.is_some() => self.channels.deferred.push(command),
+            RunCommand::Choose { id, value } => {
                 let (method, params) = self.options.request(&self.session, &id, &value);
                 self.choosing.insert(peer.request(method, &params), (id, value));
             }
-            Command::Survey if self.pending_start_method.is_some() => {}
-            Command::Survey => {
+            RunCommand::Survey if self.pending_start_method.is_some() => {}
+            RunCommand::Survey => {
                 let survey = self.process.family.survey().await;
-                self.channels.report(Report::Surveyed(survey));
+                self.channels.report(RunReport::Surveyed(survey));
             }
         }
         Ok(())
@@ -60,7 +60,7 @@ impl Driver<'_> {
         let context = prompt.context.as_ref().map(|it| text_block(&it.for_agent()));
         let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities) {
             Ok(attached) => [prompt.blocks(), attached, Vec::from_iter(context)].concat(),
-            Err(cause) => return self.channels.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
+            Err(cause) => return self.channels.report(RunReport::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
         };
         let is_refused = |kind: &&str| match *kind {
             "image" => !self.capabilities.prompt_capabilities.image,
@@ -70,7 +70,7 @@ impl Driver<'_> {
         };
         if let Some(kind) = blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
             let message = format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent);
-            return self.channels.report(Report::TurnFailed(NoticeCode::TurnFailed.saying(message)));
+            return self.channels.report(RunReport::TurnFailed(NoticeCode::TurnFailed.saying(message)));
         }
         self.process.stderr.clear();
         self.process.peer.bytes_read = 0;

@@ -14,8 +14,8 @@ use super::handshake::WakeFailures;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::ClientTools;
-use super::{Command, Report, Spec};
-use crate::process::{Family, Stderr};
+use super::{RunCommand, RunReport, RunSpec};
+use crate::process::{Family, StderrTail};
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::Response;
 
@@ -39,12 +39,12 @@ pub enum StopCause {
 /// The pipes and the processes of a running agent.
 pub struct AgentProcess {
     pub peer: Peer,
-    pub stderr: Stderr,
+    pub stderr: StderrTail,
     pub family: Family,
 }
 
 pub struct Driver<'a> {
-    pub(super) spec: &'a Spec,
+    pub(super) spec: &'a RunSpec,
     pub process: AgentProcess,
     pub(super) channels: &'a mut RunChannels,
     /// The method of the startup request that is waiting for its response. `None` once the agent is ready.
@@ -68,7 +68,7 @@ pub struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub fn new(
-        spec: &'a Spec,
+        spec: &'a RunSpec,
         process: AgentProcess,
         tools: Option<ClientTools>,
         channels: &'a mut RunChannels,
@@ -94,14 +94,14 @@ impl<'a> Driver<'a> {
 
     pub async fn run(&mut self, wake_failures: &mut WakeFailures) -> StopCause {
         let running = async {
-            let opened = timeout(self.spec.patience, self.open(wake_failures)).await;
+            let opened = timeout(self.spec.start_timeout, self.open(wake_failures)).await;
             let info = opened.or(Err(StopCause::StartTimedOut))??;
             self.process.family.record_baseline().await;
             self.pending_start_method = None;
             for command in std::mem::take(&mut self.channels.deferred) {
                 self.handle_command(command).await?;
             }
-            self.channels.report(Report::Ready(info));
+            self.channels.report(RunReport::Ready(info));
             loop {
                 self.next_response().await?;
             }
@@ -132,7 +132,7 @@ impl<'a> Driver<'a> {
             let awaits_quiet = self.turn.is_none() && self.channels.holds_text();
             tokio::select! {
                 biased;
-                command = self.channels.commands.recv() => self.handle_command(command.unwrap_or(Command::Stop)).await?,
+                command = self.channels.commands.recv() => self.handle_command(command.unwrap_or(RunCommand::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(StopCause::Gone) },
                 Some(()) = self.early.expired() => self.release_early(),
                 Some(effect) = async { self.tools.as_mut()?.effects.recv().await } => self.apply_effects([effect]),

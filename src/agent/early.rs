@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::Report;
+use super::RunReport;
 use crate::model::update::ToolCall;
 
 const MAX_WAIT: Duration = Duration::from_millis(500);
@@ -16,13 +16,13 @@ const MAX_TRACKED: usize = 100;
 pub struct EarlyRequests {
     /// The calls that have named a folder, and no command yet.
     incomplete: HashSet<String>,
-    held: Vec<Report>,
+    held: Vec<RunReport>,
     until: Option<Instant>,
 }
 
 impl EarlyRequests {
     /// Holds the report if its call is incomplete, and otherwise returns it.
-    pub fn hold(&mut self, report: Report) -> Option<Report> {
+    pub fn hold(&mut self, report: RunReport) -> Option<RunReport> {
         if !self.waits(&report) || self.held.len() >= MAX_TRACKED {
             return Some(report);
         }
@@ -32,7 +32,7 @@ impl EarlyRequests {
     }
 
     /// Takes in an update of a call, and returns the held requests whose calls are complete.
-    pub fn learn(&mut self, update: &ToolCall) -> Vec<Report> {
+    pub fn learn(&mut self, update: &ToolCall) -> Vec<RunReport> {
         let (Some(id), input) = (update.id(), update.field("rawInput")) else { return Vec::new() };
         if input["cwd"].is_string()
             && input["command"].is_null()
@@ -49,7 +49,7 @@ impl EarlyRequests {
         ready
     }
 
-    pub fn release(&mut self) -> Vec<Report> {
+    pub fn release(&mut self) -> Vec<RunReport> {
         self.until = None;
         std::mem::take(&mut self.held)
     }
@@ -59,7 +59,7 @@ impl EarlyRequests {
         Some(())
     }
 
-    fn waits(&self, report: &Report) -> bool {
-        matches!(report, Report::Asked { call, .. } if call.id().is_some_and(|id| self.incomplete.contains(id)))
+    fn waits(&self, report: &RunReport) -> bool {
+        matches!(report, RunReport::Asked { call, .. } if call.id().is_some_and(|id| self.incomplete.contains(id)))
     }
 }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::driver::{Driver, StopCause};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
-use super::{AUTH_REQUIRED, Errand, Report, claude_messages, servers};
+use super::{AUTH_REQUIRED, RunPurpose, RunReport, claude_messages, servers};
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
@@ -45,13 +45,13 @@ impl WakeFailures {
 impl Driver<'_> {
     pub(super) async fn open(&mut self, wake_failures: &mut WakeFailures) -> Result<RunInfo, StopCause> {
         self.capabilities = self.initialize().await?;
-        if self.spec.errand != Errand::Converse {
-            self.run_errand().await?;
+        if self.spec.purpose != RunPurpose::Converse {
+            self.run_briefly().await?;
             return Err(StopCause::Stopped);
         }
         let (servers, skipped) =
             self.spec.servers.supported_by(Abilities::of(&self.capabilities), &self.spec.launcher.own_program);
-        skipped.into_iter().for_each(|notice| self.channels.report(Report::Notice(notice)));
+        skipped.into_iter().for_each(|notice| self.channels.report(RunReport::Notice(notice)));
         let mut params = json!({"cwd": self.spec.cwd, "mcpServers": servers});
         if let Some(meta) = claude_messages::adapter_meta(&self.capabilities) {
             params["_meta"] = meta;
@@ -65,7 +65,7 @@ impl Driver<'_> {
         };
         let chosen = self.restore_options().await;
         // The options are reported after a failure too, so that the user can pick a mode that exists.
-        self.channels.report(Report::Options(self.options.list.clone()));
+        self.channels.report(RunReport::Options(self.options.list.clone()));
         chosen?;
         Ok(self.run_info(opened))
     }
@@ -80,14 +80,14 @@ impl Driver<'_> {
         }
     }
 
-    async fn run_errand(&mut self) -> Result<(), StopCause> {
-        match &self.spec.errand {
-            Errand::Converse | Errand::Greet => {}
-            Errand::Authenticate(id) => {
+    async fn run_briefly(&mut self) -> Result<(), StopCause> {
+        match &self.spec.purpose {
+            RunPurpose::Converse | RunPurpose::Greet => {}
+            RunPurpose::Authenticate(id) => {
                 drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(StopCause::Refused)?)
             }
-            Errand::ListSessions if self.capabilities.session_capabilities.list.is_none() => {}
-            Errand::ListSessions => {
+            RunPurpose::ListSessions if self.capabilities.session_capabilities.list.is_none() => {}
+            RunPurpose::ListSessions => {
                 let (mut sessions, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
                 while sessions.len() < MAX_LISTED_SESSIONS {
                     let answer = self.call("session/list", &params).await?.map_err(StopCause::Refused)?;
@@ -101,15 +101,15 @@ impl Driver<'_> {
                     }
                     params = json!({"cursor": page.next_cursor});
                 }
-                self.channels.report(Report::Listed(sessions));
+                self.channels.report(RunReport::Listed(sessions));
             }
         }
         Ok(())
     }
 
     async fn initialize(&mut self) -> Result<AgentCapabilities, StopCause> {
-        let mut offered = match self.spec.errand {
-            Errand::Greet => json!({"auth": {"terminal": true}}),
+        let mut offered = match self.spec.purpose {
+            RunPurpose::Greet => json!({"auth": {"terminal": true}}),
             _ if self.tools.is_some() => json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}),
             _ => json!({}),
         };
@@ -120,7 +120,7 @@ impl Driver<'_> {
             "clientInfo": {"name": "longleash", "title": "Longleash", "version": crate::base::VERSION},
         });
         let answer = self.call("initialize", &hello).await?.map_err(StopCause::Refused)?;
-        self.channels.report(Report::Greeted(answer.clone()));
+        self.channels.report(RunReport::Greeted(answer.clone()));
         let cause = match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
             Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),
@@ -187,7 +187,7 @@ impl Driver<'_> {
         self.options.learn(&answer);
         if self.spec.memory.agent_session.is_some() {
             let message = format!("The agent starts with no memory of this conversation: {}.", wake_failures.causes());
-            self.channels.report(Report::Notice(NoticeCode::ContextLost.saying(message)));
+            self.channels.report(RunReport::Notice(NoticeCode::ContextLost.saying(message)));
         }
         Ok(Opened::New)
     }
@@ -201,7 +201,7 @@ impl Driver<'_> {
             self.options.list.iter().filter(|it| !it.is_mode()).find_map(|it| left.remove_entry(&it.id))
         {
             if let Err(cause) = self.choose(&id, &value).await? {
-                self.channels.report(Report::Notice(option_failed(&id, &value, &cause)));
+                self.channels.report(RunReport::Notice(option_failed(&id, &value, &cause)));
             }
         }
         let id = self.options.mode().map_or(MODE, |mode| &mode.id).to_owned();

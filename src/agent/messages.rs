@@ -9,7 +9,7 @@ use super::driver::Driver;
 use super::options::Options;
 use super::qwen::QwenRequest;
 use super::tools::ClientTools;
-use super::{AUTH_REQUIRED, Report, Spec};
+use super::{AUTH_REQUIRED, RunReport, RunSpec};
 use crate::base::limits::{LINE_BYTES, MIB};
 use crate::base::text::clip;
 use crate::model::event::{Notice, NoticeCode, PermissionOption, stop};
@@ -35,7 +35,7 @@ impl Driver<'_> {
                 SDK_MESSAGE => self.on_claude_message(&params),
                 "$/cancel_request" => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
-                    self.channels.report(Report::Withdrawn { request: params["requestId"].clone() });
+                    self.channels.report(RunReport::Withdrawn { request: params["requestId"].clone() });
                 }
                 _ => {}
             },
@@ -56,7 +56,7 @@ impl Driver<'_> {
             Incoming::TooLong => {
                 let message =
                     format!("The agent wrote a line of more than {} MiB, which was skipped.", LINE_BYTES / MIB);
-                self.channels.report(Report::Lost(NoticeCode::LimitReached.saying(message)));
+                self.channels.report(RunReport::Lost(NoticeCode::LimitReached.saying(message)));
             }
         }
         None
@@ -69,22 +69,22 @@ impl Driver<'_> {
             self.channels.report(match response.outcome {
                 Ok(result) => {
                     let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
-                    Report::TurnEnded { stop_reason, stderr }
+                    RunReport::TurnEnded { stop_reason, stderr }
                 }
                 Err(error) if error.code() == Some(AUTH_REQUIRED) => {
-                    Report::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
+                    RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
                 }
                 Err(error) => {
-                    Report::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
+                    RunReport::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
                 }
             });
         } else if let Some((id, value)) = self.choosing.remove(&response.id) {
             let answer = response.outcome.map_err(|error| error.to_string());
             let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
-            self.channels.report(Report::Options(self.options.list.clone()));
+            self.channels.report(RunReport::Options(self.options.list.clone()));
             self.channels.report(match confirmed {
-                Ok(()) => Report::Chosen { id, value },
-                Err(cause) => Report::Notice(option_failed(&id, &value, &cause)),
+                Ok(()) => RunReport::Chosen { id, value },
+                Err(cause) => RunReport::Notice(option_failed(&id, &value, &cause)),
             });
         } else {
             return Some(response);
@@ -116,7 +116,7 @@ impl Driver<'_> {
         {
             std::mem::swap(text, sent);
         }
-        [Report::Update(update)].into_iter().chain(released).for_each(|report| self.channels.report(report));
+        [RunReport::Update(update)].into_iter().chain(released).for_each(|report| self.channels.report(report));
     }
 
     pub(super) fn release_early(&mut self) {
@@ -134,12 +134,12 @@ impl Driver<'_> {
             self.options.set(id, value);
         }
         if self.pending_start_method.is_none() {
-            self.channels.report(Report::Options(self.options.list.clone()));
+            self.channels.report(RunReport::Options(self.options.list.clone()));
         }
         // A mode change during a turn counts as the user's choice: they leave plan mode by answering an approval.
         if let Some((id, value)) = mode(&self.options).filter(|now| self.turn.is_some() && before.as_ref() != Some(now))
         {
-            self.channels.report(Report::Chosen { id, value });
+            self.channels.report(RunReport::Chosen { id, value });
         }
     }
 
@@ -156,9 +156,9 @@ impl Driver<'_> {
                 if let Some((asked, question)) = QwenRequest::parse(&call, &options) {
                     self.qwen_requests.insert(request.clone(), asked);
                     let call = call.field("toolCallId").clone();
-                    return self.channels.report(Report::Questioned { request, call, question });
+                    return self.channels.report(RunReport::Questioned { request, call, question });
                 }
-                let asked = self.early.hold(Report::Asked { request, call, options });
+                let asked = self.early.hold(RunReport::Asked { request, call, options });
                 asked.into_iter().for_each(|report| self.channels.report(report));
             }
             Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
@@ -169,7 +169,7 @@ impl Driver<'_> {
         let params: Value = serde_json::from_str(&self.channels.mask.json(params.get())).unwrap_or_default();
         match Question::parse(&params) {
             Ok(question) => {
-                self.channels.report(Report::Questioned { request, call: params["toolCallId"].clone(), question })
+                self.channels.report(RunReport::Questioned { request, call: params["toolCallId"].clone(), question })
             }
             Err(cause) => self.refuse_malformed(&request, "a question", &cause),
         }
@@ -179,19 +179,19 @@ impl Driver<'_> {
         let cause = clip(cause, 500);
         self.process.peer.respond(request, Err(RequestError::invalid_params(format!("Invalid params: {cause}"))));
         let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
-        self.channels.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+        self.channels.report(RunReport::Notice(NoticeCode::StdoutNoise.saying(message)));
     }
 
     fn report_noise(&mut self, noise: &str) {
         if !std::mem::replace(&mut self.noise_reported, true) {
             let message =
                 format!("The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}");
-            self.channels.report(Report::Notice(NoticeCode::StdoutNoise.saying(message)));
+            self.channels.report(RunReport::Notice(NoticeCode::StdoutNoise.saying(message)));
         }
     }
 }
 
-pub fn signed_out(spec: &Spec, error: &str, stderr: &str) -> Notice {
+pub fn signed_out(spec: &RunSpec, error: &str, stderr: &str) -> Notice {
     NoticeCode::AuthRequired.saying(format!(
         "Agent \"{0}\" needs a sign-in. On {1}, run `longleash agent login {0}`, then send the prompt again. It said: {error}{stderr}",
         spec.agent,

@@ -28,40 +28,40 @@ use agent_client_protocol_schema::v1::SessionInfo;
 pub use handshake::capabilities_in;
 pub use run::Run;
 use serde_json::{Value, json};
-pub use servers::{Route, Servers};
+pub use servers::{GatewayRoute, SessionServers};
 
 use crate::config::AgentSettings;
-use crate::model::event::{Chosen, Notice, PermissionOption, Prompt, RunInfo, SessionOption, text_block};
+use crate::model::event::{ChosenOptions, Notice, PermissionOption, Prompt, RunInfo, SessionOption, text_block};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
-use crate::process::{Launcher, Survey, Trace};
+use crate::process::{Launcher, ProcessSurvey, Trace};
 use crate::store::attachments::Attachments;
 
 /// ACP's error code for an agent that is not signed in.
 pub const AUTH_REQUIRED: i64 = -32000;
 
 /// Everything that is needed to start one run of an agent.
-pub struct Spec {
+pub struct RunSpec {
     pub agent: String,
     pub settings: AgentSettings,
     pub cwd: String,
     /// How long the agent may take to answer `initialize` and open its session.
-    pub patience: Duration,
+    pub start_timeout: Duration,
     /// How many bytes the agent may write from one prompt to the next.
     pub output_bytes: u64,
     pub launcher: Arc<Launcher>,
-    pub errand: Errand,
-    pub memory: Memory,
+    pub purpose: RunPurpose,
+    pub memory: ResumeState,
     pub trace: Trace,
     pub attachments: Attachments,
-    pub servers: Servers,
+    pub servers: SessionServers,
     /// The id of the Longleash session that the run belongs to.
     pub session: Option<String>,
 }
 
 /// What a run is for. Every kind but `Converse` ends by itself.
 #[derive(Clone, PartialEq)]
-pub enum Errand {
+pub enum RunPurpose {
     Converse,
     /// Sends only `initialize`, and advertises a terminal so that the agent lists its terminal sign-in methods.
     Greet,
@@ -72,17 +72,17 @@ pub enum Errand {
 
 /// What a session carries from one run to the next.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Memory {
+pub struct ResumeState {
     pub agent_session: Option<String>,
     /// `agent_session` began outside Longleash. Its replayed history is stored, and no new session may replace it.
     pub adopting: bool,
     pub options: Vec<SessionOption>,
-    pub chosen: Chosen,
+    pub chosen: ChosenOptions,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Command {
-    /// May be sent only after [`Report::Ready`], and only while no turn is running.
+pub enum RunCommand {
+    /// May be sent only after [`RunReport::Ready`], and only while no turn is running.
     Prompt(Prompt),
     Cancel,
     /// The answer to a permission request. No option means `cancelled`.
@@ -101,13 +101,13 @@ pub enum Command {
         id: String,
         value: String,
     },
-    /// Asks which processes the agent has started. The answer is [`Report::Surveyed`].
+    /// Asks which processes the agent has started. The answer is [`RunReport::Surveyed`].
     Survey,
     Stop,
 }
 
 #[derive(Clone, Debug)]
-pub enum Report {
+pub enum RunReport {
     /// The agent's result for `initialize`, not yet validated.
     Greeted(Value),
     Listed(Vec<SessionInfo>),
@@ -141,8 +141,8 @@ pub enum Report {
     /// A message was skipped, so the turn can't be trusted to be whole.
     Lost(Notice),
     Notice(Notice),
-    Surveyed(Survey),
-    /// The agent and every process that it started have ended. After [`Command::Stop`] there is no failure.
+    Surveyed(ProcessSurvey),
+    /// The agent and every process that it started have ended. After [`RunCommand::Stop`] there is no failure.
     Exited {
         failure: Option<Notice>,
     },

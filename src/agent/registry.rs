@@ -14,7 +14,7 @@ use crate::platform;
 pub const URL: &str = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
 
 #[derive(Deserialize, Serialize)]
-pub struct Entry {
+pub struct RegistryEntry {
     pub id: String,
     pub name: String,
     pub version: String,
@@ -54,14 +54,14 @@ pub struct StartSettings {
     pub env: BTreeMap<String, String>,
 }
 
-pub struct Plan {
+pub struct InstallPlan {
     pub folder: PathBuf,
-    pub steps: Vec<Step>,
+    pub steps: Vec<InstallStep>,
     pub start: StartSettings,
     program: ProgramLocation,
 }
 
-pub enum Step {
+pub enum InstallStep {
     Run(Vec<String>),
     Verify { file: PathBuf, sha256: String },
 }
@@ -73,21 +73,21 @@ enum ProgramLocation {
 }
 
 /// Parses a registry. An entry that can't be read is skipped, so that it doesn't hide the others.
-pub fn parse(json: &str) -> Result<Vec<Entry>> {
+pub fn parse(json: &str) -> Result<Vec<RegistryEntry>> {
     let registry: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
     let entries = registry["agents"].as_array().context("it has no list `agents`")?;
-    Ok(entries.iter().filter_map(|entry| Entry::deserialize(entry).ok()).collect())
+    Ok(entries.iter().filter_map(|entry| RegistryEntry::deserialize(entry).ok()).collect())
 }
 
-impl Entry {
+impl RegistryEntry {
     /// Plans the installation. A registry is untrusted, so nothing in it may become a flag, or a path outside the
     /// entry's own folder.
-    pub fn plan(&self, agents_folder: &Path, is_local: bool) -> Result<Plan> {
+    pub fn plan(&self, agents_folder: &Path, is_local: bool) -> Result<InstallPlan> {
         let AgentId(id) = self.id.parse().map_err(anyhow::Error::msg)?;
         ensure!(is_version(&self.version), "its version, {:?}, is not an exact one", self.version);
         let folder = agents_folder.join(format!("{id}-{}", self.version));
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let run = |words: &[&str]| Step::Run(words.iter().map(|&word| word.into()).collect());
+        let run = |words: &[&str]| InstallStep::Run(words.iter().map(|&word| word.into()).collect());
 
         let (steps, program, start) = if let Some(binary) = self.distribution.binary.get(&platform::target()) {
             let url = &binary.archive;
@@ -102,8 +102,9 @@ impl Entry {
                 [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz"].iter().any(|end| name.ends_with(end));
             let file = if is_tar || name.ends_with(".zip") { folder.join("archive") } else { program.clone() };
             let curl = "curl --fail --location --proto-redir =https --globoff --progress-bar --create-dirs --output";
-            let mut steps = vec![Step::Run(curl.split(' ').chain([&*text(&file), url]).map(Into::into).collect())];
-            steps.extend(binary.sha256.clone().map(|sha256| Step::Verify { file: file.clone(), sha256 }));
+            let mut steps =
+                vec![InstallStep::Run(curl.split(' ').chain([&*text(&file), url]).map(Into::into).collect())];
+            steps.extend(binary.sha256.clone().map(|sha256| InstallStep::Verify { file: file.clone(), sha256 }));
             if is_tar {
                 steps.push(run(&["tar", "-xf", &text(&file), "-C", &text(&folder)]));
             } else if file != program {
@@ -125,7 +126,7 @@ impl Entry {
         } else {
             bail!("it has no build for {}", platform::target());
         };
-        Ok(Plan { folder, steps, program, start: start.clone() })
+        Ok(InstallPlan { folder, steps, program, start: start.clone() })
     }
 
     /// The package's name, and its own version if that is exact, else the entry's.
@@ -143,7 +144,7 @@ impl Entry {
     }
 }
 
-impl Plan {
+impl InstallPlan {
     /// Finds the installed program and makes it executable. Call this after the steps have run.
     pub fn program(&self) -> Result<PathBuf> {
         let program = match &self.program {

@@ -13,10 +13,10 @@ use super::driver::{AgentProcess, Driver, StopCause};
 use super::handshake::WakeFailures;
 use super::messages::signed_out;
 use super::tools::ClientTools;
-use super::{Command, Report, Spec};
+use super::{RunCommand, RunReport, RunSpec};
 use crate::base::limits::MIB;
 use crate::model::event::{Notice, NoticeCode};
-use crate::process::{Launch, MARK, SESSION_MARK, Started, protect_local_traffic, start};
+use crate::process::{Launch, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
 /// How long an agent may take to exit once its stdin is closed, and how long a run may queue without a notice.
@@ -26,41 +26,42 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The handle on a run. Dropping it stops the agent.
 pub struct Run {
-    commands: mpsc::UnboundedSender<Command>,
+    commands: mpsc::UnboundedSender<RunCommand>,
     /// The channel is bounded, so an agent that writes faster than we store is made to wait.
-    pub reports: mpsc::Receiver<Vec<Report>>,
+    pub reports: mpsc::Receiver<Vec<RunReport>>,
 }
 
 impl Run {
     /// The program starts once `admitted` resolves.
-    pub fn start(spec: Spec, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
+    pub fn start(spec: RunSpec, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
         let (commands, commands_out) = mpsc::unbounded_channel();
         let (reports_in, reports) = mpsc::channel(4);
         tokio::spawn(async move {
             let mut channels = RunChannels::new(commands_out, reports_in);
             let failure =
                 if wait_for(admitted, &mut channels).await { run_agent(&spec, &mut channels).await } else { None };
-            channels.report(Report::Exited { failure });
+            channels.report(RunReport::Exited { failure });
             channels.flush().await;
         });
         Self { commands, reports }
     }
 
     /// Runs an agent for a purpose that ends by itself, and returns its `Greeted` and `Listed` reports.
-    pub async fn to_end(spec: Spec) -> Result<Vec<Report>, Notice> {
+    pub async fn to_end(spec: RunSpec) -> Result<Vec<RunReport>, Notice> {
         let (mut run, mut all) = (Self::start(spec, async {}), Vec::new());
-        let is_result = |it: &Report| matches!(it, Report::Greeted(_) | Report::Listed(_) | Report::Exited { .. });
+        let is_result =
+            |it: &RunReport| matches!(it, RunReport::Greeted(_) | RunReport::Listed(_) | RunReport::Exited { .. });
         while let Some(reports) = run.reports.recv().await {
             all.extend(reports.into_iter().filter(is_result));
         }
         match all.pop() {
-            Some(Report::Exited { failure: Some(failure) }) => Err(failure),
+            Some(RunReport::Exited { failure: Some(failure) }) => Err(failure),
             _ => Ok(all),
         }
     }
 
     /// Sends a command. A run that has ended ignores it, and the caller learns of that from the reports.
-    pub fn send(&self, command: Command) {
+    pub fn send(&self, command: RunCommand) {
         let _ = self.commands.send(command);
     }
 }
@@ -75,12 +76,12 @@ async fn wait_for(admitted: impl Future<Output = ()>, channels: &mut RunChannels
             () = sleep(GRACE), if !has_notified => has_notified = true,
         }
         let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
-        channels.report(Report::Notice(NoticeCode::WaitingForSlot.saying(message)));
+        channels.report(RunReport::Notice(NoticeCode::WaitingForSlot.saying(message)));
         channels.flush().await;
     }
 }
 
-async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
+async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
     let mut wake_failures = WakeFailures::default();
     loop {
@@ -117,7 +118,7 @@ async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
                     spec.output_bytes / MIB as u64
                 )));
             }
-            (StopCause::StartTimedOut, _) => format!("was silent for {} s", spec.patience.as_secs()),
+            (StopCause::StartTimedOut, _) => format!("was silent for {} s", spec.start_timeout.as_secs()),
             (StopCause::Gone | StopCause::NotReading, Some(status)) if end == StopCause::Gone || !status.success() => {
                 format!("ended ({status})")
             }
@@ -138,11 +139,11 @@ async fn run_agent(spec: &Spec, channels: &mut RunChannels) -> Option<Notice> {
 }
 
 /// An error says why the program didn't start, and what to do.
-async fn spawn(spec: &Spec, launch: &Launch, run: &str) -> Result<(Child, AgentProcess), String> {
+async fn spawn(spec: &RunSpec, launch: &Launch, run: &str) -> Result<(Child, AgentProcess), String> {
     let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
     let trace = spec.trace.masked(launch.mask.clone());
     let started = start(command, &spec.launcher.ledger, run, trace.clone()).await;
-    let Started { child, stdin, stdout, stderr, family } =
+    let StdioProcess { child, stdin, stdout, stderr, family } =
         started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
     Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
 }

@@ -13,21 +13,21 @@ use crate::process::{Mask, looks_like_a_key, names_a_key};
 /// The servers that a client gave, in the form of ACP's `mcpServers`, and the gateway's. They may hold secrets, so this
 /// type has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
-pub struct Servers {
+pub struct SessionServers {
     given: Arc<[Value]>,
-    routes: Vec<Route>,
+    routes: Vec<GatewayRoute>,
 }
 
 /// How the agent reaches one of the gateway's servers.
 #[derive(Clone, PartialEq)]
-pub struct Route {
+pub struct GatewayRoute {
     pub name: String,
     /// The daemon's URL, with no path.
     pub daemon: String,
     pub token: String,
 }
 
-impl Route {
+impl GatewayRoute {
     pub const DAEMON_VARIABLE: &str = "LONGLEASH_URL";
     pub const TOKEN_VARIABLE: &str = "LONGLEASH_TOKEN";
 
@@ -42,7 +42,7 @@ impl Route {
     }
 }
 
-impl Servers {
+impl SessionServers {
     /// Validates a client's list. The error gives only the index of a bad entry, which may hold secrets.
     pub fn new(list: Vec<Value>) -> Result<Self, String> {
         match list.iter().position(|server| McpServer::deserialize(server).is_err()) {
@@ -59,7 +59,7 @@ impl Servers {
     }
 
     /// Sets the gateway's servers. Each replaces a client's server of the same name, which would bypass the rules.
-    pub fn with(self, routes: Vec<Route>) -> Self {
+    pub fn with(self, routes: Vec<GatewayRoute>) -> Self {
         let given = self.given.iter().filter(|server| routes.iter().all(|route| server["name"] != route.name));
         Self { given: given.cloned().collect(), routes }
     }

@@ -3,7 +3,7 @@
 //! A secret may be split between chunks, so the end of a chunk is held back while it could be the start of a secret. It
 //! is reported with the stream's next chunk, or else just before the first report that a reader would see after it.
 
-use super::Report;
+use super::RunReport;
 use crate::model::update::{StreamId, Update};
 use crate::process::{ChunkMask, Mask};
 
@@ -25,22 +25,22 @@ struct MaskedStream {
 }
 
 impl MaskedStream {
-    fn release(&mut self, mask: &Mask) -> Option<Report> {
+    fn release(&mut self, mask: &Mask) -> Option<RunReport> {
         let text = Some(self.chunks.release(mask)).filter(|text| !text.is_empty())?;
         let mut update = self.blank.clone();
         *update.chunk_mut()?.1 = text;
-        Some(Report::Update(update))
+        Some(RunReport::Update(update))
     }
 
     /// Whether `report` must not overtake the text that this stream holds back.
-    fn is_interrupted_by(&self, report: &Report) -> bool {
+    fn is_interrupted_by(&self, report: &RunReport) -> bool {
         match (&self.id, report) {
-            (_, Report::TurnEnded { .. } | Report::TurnFailed(_) | Report::Exited { .. }) => true,
-            (StreamId::Output(call), Report::Update(update)) => {
+            (_, RunReport::TurnEnded { .. } | RunReport::TurnFailed(_) | RunReport::Exited { .. }) => true,
+            (StreamId::Output(call), RunReport::Update(update)) => {
                 update.field("toolCallId") == call && update.tool_call().is_some_and(|it| it.is_finished())
             }
             (StreamId::Output(_), _) => false,
-            (StreamId::Speech(voice, message), Report::Update(update)) => match update.text() {
+            (StreamId::Speech(voice, message), RunReport::Update(update)) => match update.text() {
                 Some((next, _)) => next != *voice || update.message_id() != message.as_deref(),
                 // An update with a title may be the first message about its call, and so add a new card.
                 None if update.kind() == "tool_call_update" => update.field("title").is_string(),
@@ -48,7 +48,7 @@ impl MaskedStream {
             },
             (StreamId::Speech(..), report) => !matches!(
                 report,
-                Report::Options(_) | Report::Chosen { .. } | Report::Surveyed(_) | Report::Withdrawn { .. }
+                RunReport::Options(_) | RunReport::Chosen { .. } | RunReport::Surveyed(_) | RunReport::Withdrawn { .. }
             ),
         }
     }
@@ -56,9 +56,9 @@ impl MaskedStream {
 
 impl StreamMasks {
     /// Returns the reports to send in place of `report`, in order.
-    pub fn pass(&mut self, mask: &Mask, mut report: Report) -> impl Iterator<Item = Report> + use<> {
+    pub fn pass(&mut self, mask: &Mask, mut report: RunReport) -> impl Iterator<Item = RunReport> + use<> {
         let own = match &mut report {
-            Report::Update(update) => update.chunk_mut().map(|(id, _)| id),
+            RunReport::Update(update) => update.chunk_mut().map(|(id, _)| id),
             _ => None,
         };
         // The update that finishes a call may carry the last chunk of its output. `masked` releases that stream.
@@ -67,7 +67,7 @@ impl StreamMasks {
         let interrupted = holding.filter(|it| !is_own_output(&it.id) && it.is_interrupted_by(&report));
         let mut released: Vec<_> = interrupted.filter_map(|stream| stream.release(mask)).collect();
         let report = match report {
-            Report::Update(update) => self.masked(mask, update).map(Report::Update),
+            RunReport::Update(update) => self.masked(mask, update).map(RunReport::Update),
             other => Some(other),
         };
         if self.0.len() > MAX_STREAMS {
@@ -80,7 +80,7 @@ impl StreamMasks {
         self.0.iter().any(|stream| stream.chunks.holds_text())
     }
 
-    pub fn release(&mut self, mask: &Mask) -> Vec<Report> {
+    pub fn release(&mut self, mask: &Mask) -> Vec<RunReport> {
         self.0.iter_mut().filter_map(|stream| stream.release(mask)).collect()
     }
 
@@ -197,10 +197,10 @@ mod tests {
             }
 
             let mut streams = StreamMasks::default();
-            let end = Report::TurnEnded { stop_reason: String::new(), stderr: String::new() };
-            let reports = sent.iter().cloned().map(Report::Update).chain([end]);
+            let end = RunReport::TurnEnded { stop_reason: String::new(), stderr: String::new() };
+            let reports = sent.iter().cloned().map(RunReport::Update).chain([end]);
             let reported = reports.flat_map(|report| streams.pass(&mask, report)).map_while(|report| match report {
-                Report::Update(update) => Some(update),
+                RunReport::Update(update) => Some(update),
                 _ => None,
             });
             assert_eq!(seen(reported), seen(sent.iter().cloned()).map(|it| it.replace(KEY, "[secret]")), "seed {seed}");

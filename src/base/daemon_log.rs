@@ -17,7 +17,7 @@ struct LogFile {
 }
 
 /// Sends this process's later messages and panics to the file at `path`.
-pub fn take_over(path: &Path) -> io::Result<()> {
+pub fn redirect_to_file(path: &Path) -> io::Result<()> {
     let file = File::options().read(true).append(true).open(path)?;
     *LOG_FILE.lock() = Some(LogFile { file, older: path.with_added_extension("1") });
     std::panic::set_hook(Box::new(|panic| log(panic)));

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 /// Replaces a leading `~` with the user's home folder.
-pub fn at_home(path: &str) -> PathBuf {
+pub fn expand_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),

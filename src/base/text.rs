@@ -60,7 +60,7 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// Decodes percent-encoded text.
-pub fn unescaped(text: &str) -> String {
+pub fn percent_decoded(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 

@@ -182,9 +182,9 @@ impl AgentSettings {
 
 /// An agent's table in `config.toml`, with its preset applied.
 #[derive(Debug)]
-pub struct Configured(pub AgentSettings);
+pub struct ConfiguredAgent(pub AgentSettings);
 
-impl<'de> Deserialize<'de> for Configured {
+impl<'de> Deserialize<'de> for ConfiguredAgent {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         AgentSettings::deserialize(from)?.completed().map(Self).map_err(de::Error::custom)
     }

@@ -24,7 +24,7 @@ pub struct Home {
 
 /// `daemon.json`: how a program on this computer reaches the running daemon.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Contact {
+pub struct DaemonContact {
     pub url: String,
     pub token: String,
     pub pid: u32,
@@ -212,7 +212,7 @@ impl Home {
     }
 
     /// Reads `daemon.json`. The daemon that wrote it may have been killed since.
-    pub fn contact(&self) -> Option<Contact> {
+    pub fn contact(&self) -> Option<DaemonContact> {
         serde_json::from_slice(&fs::read(self.contact_file()).ok()?).ok()
     }
 }

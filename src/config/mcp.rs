@@ -11,7 +11,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Action, EnvValue};
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 
@@ -28,15 +28,15 @@ pub struct ServerSettings {
     pub url: Option<EnvValue>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, EnvValue>,
-    pub oauth: Option<OAuth>,
+    pub oauth: Option<OAuthSettings>,
     /// Whether the URLs that the server refers to may have private network addresses.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_private: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub tools: BTreeMap<Pattern, Action>,
+    pub tools: BTreeMap<ToolPattern, Action>,
     pub calls_per_minute: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub tool_calls_per_minute: BTreeMap<Pattern, NonZeroU32>,
+    pub tool_calls_per_minute: BTreeMap<ToolPattern, NonZeroU32>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
     pub idle_seconds: Option<NonZeroU32>,
@@ -50,7 +50,7 @@ pub struct ServerSettings {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-pub struct OAuth {
+pub struct OAuthSettings {
     pub client_id: Option<String>,
     pub client_secret: Option<EnvValue>,
     /// The URL of an OAuth client ID metadata document.
@@ -59,14 +59,14 @@ pub struct OAuth {
     pub scopes: Vec<String>,
 }
 
-pub enum Reach<'a> {
+pub enum ServerTransport<'a> {
     Command(&'a str),
     Url(&'a EnvValue),
 }
 
 impl ServerSettings {
     /// How to connect to the server. Parsing doesn't check this, so that one bad entry can't invalidate the file.
-    pub fn reach(&self) -> Result<Reach<'_>, Fault> {
+    pub fn reach(&self) -> Result<ServerTransport<'_>, Fault> {
         let set = |keys: [(&str, bool); 3]| {
             keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("`{key}`")).collect::<Vec<_>>().join(", ")
         };
@@ -88,7 +88,7 @@ impl ServerSettings {
                 format!("it is started by a `command`, and has {of_http}, for a server with a `url`"),
                 "A server on stdio takes its keys in `env`.",
             ),
-            (Some(command), _) => return Ok(Reach::Command(command)),
+            (Some(command), _) => return Ok(ServerTransport::Command(command)),
             (_, Some(EnvValue::Text(url))) if !is_url(url) => {
                 ("its `url` is no http or https URL".into(), "A program goes in `command`, with its `args`.")
             }
@@ -96,7 +96,7 @@ impl ServerSettings {
                 format!("it has a `url`, and {of_stdio}, for a server that is started by a `command`"),
                 "A server on HTTP takes its keys in `headers`.",
             ),
-            (_, Some(url)) => return Ok(Reach::Url(url)),
+            (_, Some(url)) => return Ok(ServerTransport::Url(url)),
         };
         Err(Fault::new(detail, fix))
     }
@@ -121,7 +121,7 @@ impl ServerSettings {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         (self.agents.is_empty() || self.agents.iter().any(|it| it == agent))
             && (self.projects.is_empty()
-                || self.projects.iter().any(|it| real(project).starts_with(real(&at_home(it)))))
+                || self.projects.iter().any(|it| real(project).starts_with(real(&expand_home(it)))))
     }
 }
 
@@ -173,7 +173,7 @@ fn anchored(name: &str, value: &str, folder: &Path) -> String {
 
 fn folders<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     let folders = Vec::<String>::deserialize(from)?;
-    match folders.iter().all(|folder| at_home(folder).is_absolute()) {
+    match folders.iter().all(|folder| expand_home(folder).is_absolute()) {
         true => Ok(folders),
         false => Err(de::Error::custom("each of `projects` is a folder's path that starts with / or ~/")),
     }
@@ -205,9 +205,9 @@ impl std::borrow::Borrow<str> for ServerName {
 /// A glob pattern for tool names. It ignores case, because a server may do so too.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Pattern(GlobMatcher);
+pub struct ToolPattern(GlobMatcher);
 
-impl Pattern {
+impl ToolPattern {
     pub fn matches(&self, tool: &str) -> bool {
         self.0.is_match(tool)
     }
@@ -217,7 +217,7 @@ impl Pattern {
     }
 }
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for ToolPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -227,27 +227,27 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-impl From<Pattern> for String {
-    fn from(pattern: Pattern) -> Self {
+impl From<ToolPattern> for String {
+    fn from(pattern: ToolPattern) -> Self {
         pattern.as_str().into()
     }
 }
 
-impl PartialEq for Pattern {
+impl PartialEq for ToolPattern {
     fn eq(&self, other: &Self) -> bool {
         self.as_str() == other.as_str()
     }
 }
 
-impl Eq for Pattern {}
+impl Eq for ToolPattern {}
 
-impl PartialOrd for Pattern {
+impl PartialOrd for ToolPattern {
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Ord for Pattern {
+impl Ord for ToolPattern {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         self.as_str().cmp(other.as_str())
     }

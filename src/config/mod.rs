@@ -14,18 +14,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-pub use agent::{AgentSettings, Configured, Cwd, EnvValue, PRESETS, Protocol};
+pub use agent::{AgentSettings, ConfiguredAgent, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
 pub use edit::{
     add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_rule, remove_section, set_keys,
 };
-pub use home::{Contact, Home, OwnFiles, write_private};
-pub use mcp::{OAuth, Pattern, Reach, ServerName, ServerSettings};
+pub use home::{DaemonContact, Home, OwnFiles, write_private};
+pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPattern};
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule};
 pub use relay::{RelayDomain, RelaySettings};
-pub use secrets::{Place, Secrets};
+pub use secrets::{SecretLocation, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
 use tokio::sync::watch;
 

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::base::text::word;
 
 /// The longest text of a rule's field.
@@ -173,7 +173,7 @@ impl Rule {
 
     /// Compiles `path`. The policy also applies a pattern that matches a folder to everything below that folder.
     pub fn glob(&self) -> Option<Result<GlobMatcher, globset::Error>> {
-        let pattern = at_home(self.path.as_deref()?.trim_start_matches("./").trim_end_matches('/'));
+        let pattern = expand_home(self.path.as_deref()?.trim_start_matches("./").trim_end_matches('/'));
         // macOS's file system ignores case, so a different case must not get around an `ask` or `deny` rule.
         let glob = GlobBuilder::new(&pattern.to_string_lossy())
             .literal_separator(true)
@@ -183,7 +183,7 @@ impl Rule {
     }
 
     pub fn project_folder(&self) -> Option<PathBuf> {
-        self.project.as_deref().map(at_home)
+        self.project.as_deref().map(expand_home)
     }
 }
 

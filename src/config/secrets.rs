@@ -28,7 +28,7 @@ enum StoredSecret {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Place {
+pub enum SecretLocation {
     Keychain,
     File,
 }
@@ -56,13 +56,13 @@ impl Secrets {
         }
     }
 
-    pub fn set(&self, name: &str, value: String) -> Result<Place> {
+    pub fn set(&self, name: &str, value: String) -> Result<SecretLocation> {
         // If the file is damaged, fail before changing the keychain.
         self.read()?;
         let in_keychain =
             self.may_use_keychain && Entry::new(SERVICE, name).and_then(|it| it.set_password(&value)).is_ok();
         self.record(name, Some(if in_keychain { StoredSecret::Keychain } else { StoredSecret::File(value) }))?;
-        Ok(if in_keychain { Place::Keychain } else { Place::File })
+        Ok(if in_keychain { SecretLocation::Keychain } else { SecretLocation::File })
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
@@ -80,8 +80,9 @@ impl Secrets {
         self.record(name, None)
     }
 
-    pub fn list(&self) -> Result<BTreeMap<String, Place>> {
-        let place = |stored| if let StoredSecret::Keychain = stored { Place::Keychain } else { Place::File };
+    pub fn list(&self) -> Result<BTreeMap<String, SecretLocation>> {
+        let place =
+            |stored| if let StoredSecret::Keychain = stored { SecretLocation::Keychain } else { SecretLocation::File };
         Ok(self.read()?.into_iter().map(|(name, stored)| (name, place(stored))).collect())
     }
 

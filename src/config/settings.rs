@@ -13,7 +13,7 @@ use axum::http::Uri;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
-    Configured, Policy, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings, WebhookSettings,
+    ConfiguredAgent, Policy, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings, WebhookSettings,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Settings {
     #[serde(deserialize_with = "checked_server")]
     pub server: DaemonSettings,
     pub relay: RelaySettings,
-    pub agents: BTreeMap<AgentId, Configured>,
+    pub agents: BTreeMap<AgentId, ConfiguredAgent>,
     pub mcp: BTreeMap<ServerName, Arc<ServerSettings>>,
     pub policy: Policy,
     pub push: PushSettings,

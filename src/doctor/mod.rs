@@ -10,10 +10,10 @@ pub use abilities::Ability;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::agent::Spec;
+use crate::agent::RunSpec;
 use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::AgentSettings;
-use crate::mcp::gateway::Means;
+use crate::mcp::gateway::ServerConnector;
 use crate::session::agents::default_folder;
 
 const CANT_START: &str = "the agent can't be started";
@@ -91,18 +91,22 @@ impl CheckId {
 
 /// What to examine.
 #[derive(Clone)]
-pub enum Patient {
+pub enum DoctorTarget {
     Agent(String),
     /// A program and its arguments, for an agent that is not in the settings.
     Command(Vec<String>),
 }
 
-pub async fn examine(means: &Means, patient: Patient, cwd: Option<String>) -> Result<Diagnosis, Refusal> {
-    let (agents, cwd) = (&means.agents, cwd.unwrap_or_else(default_folder));
-    let spec = match patient {
+pub async fn examine(
+    connector: &ServerConnector,
+    target: DoctorTarget,
+    cwd: Option<String>,
+) -> Result<Diagnosis, Refusal> {
+    let (agents, cwd) = (&connector.agents, cwd.unwrap_or_else(default_folder));
+    let spec = match target {
         // An unusable folder is reported by the `cwd` check, so it must not fail the request.
-        Patient::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd, None).await.unwrap_or(cwd)).await?,
-        Patient::Command(words) => {
+        DoctorTarget::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd, None).await.unwrap_or(cwd)).await?,
+        DoctorTarget::Command(words) => {
             let first = words.split_first().filter(|(program, _)| !program.is_empty());
             let (program, args) =
                 first.ok_or_else(|| Code::Invalid.because("`command` is empty. Name the program."))?;
@@ -110,21 +114,23 @@ pub async fn examine(means: &Means, patient: Patient, cwd: Option<String>) -> Re
             agents.spec_of("ID", settings, &cwd)
         }
     };
-    Ok(diagnose(means, spec).await)
+    Ok(diagnose(connector, spec).await)
 }
 
-async fn diagnose(means: &Means, spec: Spec) -> Diagnosis {
+async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
     let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
     let agent = spec.agent.clone();
     let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
     let can_start = checks.iter().all(|check| check.status != CheckStatus::Fail);
     // Without the program or a secret these checks would fail too, and name the wrong cause.
     let (detect, (auth, auth_check)) = match can_start {
-        true => (setup::detect(&launch, spec.patience).await, setup::auth(&agent, &launch, spec.patience).await),
+        true => {
+            (setup::detect(&launch, spec.start_timeout).await, setup::auth(&agent, &launch, spec.start_timeout).await)
+        }
         false => (CheckId::Detect.skip(CANT_START), (Auth::Unknown, CheckId::Auth.skip(CANT_START))),
     };
     checks.extend([detect, auth_check]);
-    let servers = servers::handed(means, &spec).await;
+    let servers = servers::handed(connector, &spec).await;
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
     checks.extend([servers, allow_lists::check(&launch)]);

@@ -14,14 +14,14 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::{Check, CheckId, CheckStatus};
-use crate::agent::Spec;
+use crate::agent::RunSpec;
 use crate::base::limits::MIB;
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line};
-use crate::config::{Action, Reach, ServerName, ServerSettings};
-use crate::mcp::gateway::{ClientProfile, Means, Upstream, UpstreamError, start_process};
+use crate::config::{Action, ServerName, ServerSettings, ServerTransport};
+use crate::mcp::gateway::{ClientProfile, ServerConnector, Upstream, UpstreamError, start_process};
 use crate::policy::tools::judge;
-use crate::process::{Mask, Started};
+use crate::process::{Mask, StdioProcess};
 use crate::rpc::lines::LineReader;
 use crate::rpc::wire;
 
@@ -53,7 +53,7 @@ pub struct ToolCheck {
 }
 
 /// Checks every server that a session of this agent would get, and combines the results.
-pub(super) async fn handed(connector: &Means, spec: &Spec) -> Check {
+pub(super) async fn handed(connector: &ServerConnector, spec: &RunSpec) -> Check {
     let all = connector.agents.config.current();
     let handed = all.mcp.iter().filter(|(_, server)| server.is_for(&spec.agent, Path::new(&spec.cwd)));
     if spec.settings.mcp == Some(false) {
@@ -72,7 +72,7 @@ pub(super) async fn handed(connector: &Means, spec: &Spec) -> Check {
 }
 
 pub async fn examine(
-    connector: &Means,
+    connector: &ServerConnector,
     name: &str,
     settings: Arc<ServerSettings>,
     folder: Option<String>,
@@ -106,7 +106,7 @@ pub async fn examine(
 
 /// Connects, fills `tools` from the server's list, and warns of the first problem with that list.
 async fn check_tools(
-    connector: &Means,
+    connector: &ServerConnector,
     upstream: &Arc<Upstream>,
     name: &str,
     settings: &ServerSettings,
@@ -166,12 +166,17 @@ fn cost(tools: &[ToolCheck]) -> usize {
 }
 
 /// Whether the command is really an ACP agent. Both protocols begin with `initialize`, but ACP's version is a number.
-async fn is_acp_agent(connector: &Means, name: &str, settings: &ServerSettings, folder: Option<&str>) -> bool {
-    if !matches!(settings.reach(), Ok(Reach::Command(_))) {
+async fn is_acp_agent(
+    connector: &ServerConnector,
+    name: &str,
+    settings: &ServerSettings,
+    folder: Option<&str>,
+) -> bool {
+    if !matches!(settings.reach(), Ok(ServerTransport::Command(_))) {
         return false;
     }
     let started = start_process(connector, name, settings, folder, &mut Mask::default()).await;
-    let Ok(Started { mut stdin, stdout, mut family, child: _child, .. }) = started else { return false };
+    let Ok(StdioProcess { mut stdin, stdout, mut family, child: _child, .. }) = started else { return false };
     let asking = async {
         let request = wire::request(0, "initialize", &json!({"protocolVersion": 1, "clientCapabilities": {}}));
         stdin.write_all(format!("{request}\n").as_bytes()).await.ok()?;

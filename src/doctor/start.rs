@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Ability, CANT_START, Check, CheckId, abilities};
-use crate::agent::{Command, Report, Run, Spec};
+use crate::agent::{Run, RunCommand, RunReport, RunSpec};
 use crate::base::refusal::Fault;
 use crate::model::event::{Notice, NoticeCode, SessionOption};
 use crate::process::{Source, Trace};
@@ -27,7 +27,7 @@ pub fn not_tried() -> [Check; 3] {
     [CheckId::Stdout, CheckId::Initialize, CheckId::Session].map(|id| id.skip(CANT_START))
 }
 
-pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
+pub async fn examine(spec: RunSpec) -> ([Check; 3], Vec<Ability>) {
     let (agent, trace, settings) = (spec.agent.clone(), spec.trace.clone(), spec.settings.clone());
     let seen = watch(spec).await;
     let by_hand = settings.command_line();
@@ -75,28 +75,30 @@ pub async fn examine(spec: Spec) -> ([Check; 3], Vec<Ability>) {
     ([stdout, initialize, session], hello.map(|hello| abilities::of(&hello, options, &settings)).unwrap_or_default())
 }
 
-async fn watch(spec: Spec) -> Observations {
+async fn watch(spec: RunSpec) -> Observations {
     let trace = spec.trace.clone();
     let (mut run, mut seen) = (Run::start(spec, async {}), Observations::default());
     loop {
         let Ok(reports) = tokio::time::timeout(Duration::from_millis(500), run.reports.recv()).await else {
             // With bad framing no response can ever be parsed, so there is no need to wait for `start_seconds` to pass.
             if seen.hello.is_none() && bad_framing(&trace).is_some() {
-                run.send(Command::Stop);
+                run.send(RunCommand::Stop);
             }
             continue;
         };
         let Some(reports) = reports else { return seen };
         for report in reports {
             match report {
-                Report::Greeted(hello) => seen.hello = Some(hello),
-                Report::Options(options) => seen.options = options,
-                Report::Notice(notice) if notice.code == NoticeCode::StdoutNoise => seen.noise = Some(notice.message),
-                Report::Ready(_) => {
-                    seen.is_ready = true;
-                    run.send(Command::Stop);
+                RunReport::Greeted(hello) => seen.hello = Some(hello),
+                RunReport::Options(options) => seen.options = options,
+                RunReport::Notice(notice) if notice.code == NoticeCode::StdoutNoise => {
+                    seen.noise = Some(notice.message)
                 }
-                Report::Exited { failure } => seen.failure = failure,
+                RunReport::Ready(_) => {
+                    seen.is_ready = true;
+                    run.send(RunCommand::Stop);
+                }
+                RunReport::Exited { failure } => seen.failure = failure,
                 _ => {}
             }
         }

@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::base::text::word;
-use crate::config::{Config, Contact, Home, Listen, PublicUrl, TunnelKind, write_private};
+use crate::config::{Config, DaemonContact, Home, Listen, PublicUrl, TunnelKind, write_private};
 use crate::faces::http::{self, App, Ending};
-use crate::mcp::gateway::{Gateway, Means};
+use crate::mcp::gateway::{Gateway, ServerConnector};
 use crate::mcp::remote::Dialer;
-use crate::network::{self, Remote, Way};
+use crate::network::{self, Ingress, RemoteAccess};
 use crate::platform;
 use crate::session::Sessions;
 use crate::session::agents::Agents;
@@ -68,7 +68,7 @@ impl Daemon {
     pub async fn start(home: Home, mut flags: Flags) -> Result<Self> {
         platform::allow_open_files(OPEN_FILES)?;
         let (end, endings) = mpsc::channel(1);
-        let (signalled, on_signal) = (platform::asked_to_end()?, end.clone());
+        let (signalled, on_signal) = (platform::shutdown_signal()?, end.clone());
         tokio::spawn(async move {
             signalled.await;
             on_signal.send(Ending::Shutdown).await
@@ -92,7 +92,7 @@ impl Daemon {
         let launcher = agents.launcher.clone();
         let (arrivals, arrived) = mpsc::channel(ARRIVALS);
         let (public_url, others) = (flags.public_url.clone(), arrivals.clone());
-        let remote = Remote::new(address, config.clone(), public_url, lan_port, &home, launcher.clone(), others);
+        let remote = RemoteAccess::new(address, config.clone(), public_url, lan_port, &home, launcher.clone(), others);
         let (tunnel, remote) = (remote.planned_tunnel(flags.tunnel)?, Arc::new(remote));
         if flags.lan || server.lan {
             remote.serve_lan()?;
@@ -111,10 +111,10 @@ impl Daemon {
         let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
         // A login shell can take seconds, which neither the start nor the first session should wait for.
         tokio::spawn(platform::user_path());
-        let (url, means) =
-            (format!("http://{address}"), Means::new(agents.clone(), dialer.clone(), Some(store.clone())));
+        let (url, connector) =
+            (format!("http://{address}"), ServerConnector::new(agents.clone(), dialer.clone(), Some(store.clone())));
         let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
-        let gateway = Gateway::start(means, store.clone(), sessions.clone());
+        let gateway = Gateway::start(connector, store.clone(), sessions.clone());
         remote.tunnel.switch_to(tunnel).await;
         let ended = CancellationToken::new();
         let app = Arc::new(App {
@@ -128,16 +128,16 @@ impl Daemon {
             remote,
             notifier,
             dialer,
-            errands: Semaphore::new(ERRANDS),
+            brief_runs: Semaphore::new(ERRANDS),
             delegating: Default::default(),
             widgets: Default::default(),
             end,
             ended: ended.clone(),
         });
 
-        tokio::spawn(network::accept(socket, Way::Loopback, None, arrivals));
+        tokio::spawn(network::accept(socket, Ingress::Loopback, None, arrivals));
         let serving = tokio::spawn(http::serve(http::router(app.clone()), arrived, ended));
-        let contact = Contact { url, token, pid: std::process::id(), version: crate::base::VERSION.into() };
+        let contact = DaemonContact { url, token, pid: std::process::id(), version: crate::base::VERSION.into() };
         write_private(&home.contact_file(), &serde_json::to_vec(&contact)?)?;
         Ok(Self { app, flags, keeps_lan_port: lan_port == 0, endings, serving, _lock: lock })
     }

@@ -4,7 +4,7 @@ use crate::base::text::word;
 use crate::model::event::{Fact, Notice, stop};
 
 #[derive(Clone)]
-pub struct Progress {
+pub struct PromptProgress {
     pub prompt: String,
     stage: PromptStage,
     /// The latest notice, which explains the failure if the turn fails.
@@ -19,14 +19,14 @@ enum PromptStage {
 }
 
 #[derive(Clone)]
-pub enum Outcome {
+pub enum PromptOutcome {
     /// The turn ended with one of ACP's stop reasons.
     Ended { stop_reason: String },
     /// `name` is a notice's code, `error`, `interrupted`, `held` or `removed`.
     Failed { name: String, message: String },
 }
 
-impl Progress {
+impl PromptProgress {
     pub fn of(prompt: String) -> Self {
         Self { prompt, stage: PromptStage::Unseen, notice: None }
     }
@@ -41,8 +41,9 @@ impl Progress {
     }
 
     /// Takes the session's next event, and returns the outcome if that event decides it.
-    pub fn follow(&mut self, fact: &Fact) -> Option<Outcome> {
-        let failed = |name: &str, message: &str| Some(Outcome::Failed { name: name.into(), message: message.into() });
+    pub fn follow(&mut self, fact: &Fact) -> Option<PromptOutcome> {
+        let failed =
+            |name: &str, message: &str| Some(PromptOutcome::Failed { name: name.into(), message: message.into() });
         match fact {
             Fact::Prompt(prompt) if prompt.prompt_id == self.prompt => self.stage = PromptStage::Queued,
             Fact::TurnStarted { prompt_id, .. } if *prompt_id == self.prompt => self.stage = PromptStage::Running,
@@ -64,7 +65,7 @@ impl Progress {
                     }
                     (stop::ERROR, Some(notice)) => failed(&word(notice.code), &notice.message),
                     (stop::ERROR, None) => failed(stop::ERROR, "The agent failed."),
-                    _ => Some(Outcome::Ended { stop_reason: stop_reason.clone() }),
+                    _ => Some(PromptOutcome::Ended { stop_reason: stop_reason.clone() }),
                 };
             }
             Fact::TurnEnded { .. } => self.notice = None,

@@ -14,7 +14,7 @@ const OUTPUT_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamId {
     /// An answer or a thought, with its `messageId` if it has one.
-    Speech(Voice, Option<String>),
+    Speech(ChunkKind, Option<String>),
     /// The output of the tool call with this id.
     Output(String),
 }
@@ -30,7 +30,7 @@ pub enum Update {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TextChunk {
-    session_update: Voice,
+    session_update: ChunkKind,
     content: TextBlock,
     #[serde(skip_serializing_if = "Option::is_none")]
     message_id: Option<String>,
@@ -39,7 +39,7 @@ pub struct TextChunk {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Voice {
+pub enum ChunkKind {
     #[serde(rename = "agent_message_chunk")]
     Answer,
     #[serde(rename = "agent_thought_chunk")]
@@ -88,8 +88,8 @@ impl Update {
     /// The update's `sessionUpdate` field.
     pub fn kind(&self) -> &str {
         match self {
-            Self::Text(TextChunk { session_update: Voice::Answer, .. }) => "agent_message_chunk",
-            Self::Text(TextChunk { session_update: Voice::Thought, .. }) => "agent_thought_chunk",
+            Self::Text(TextChunk { session_update: ChunkKind::Answer, .. }) => "agent_message_chunk",
+            Self::Text(TextChunk { session_update: ChunkKind::Thought, .. }) => "agent_thought_chunk",
             Self::Other(_) => self.field("sessionUpdate").as_str().unwrap_or_default(),
         }
     }
@@ -103,12 +103,13 @@ impl Update {
     }
 
     /// The kind and the text, if the update is a chunk of an answer or a thought.
-    pub fn text(&self) -> Option<(Voice, &str)> {
+    pub fn text(&self) -> Option<(ChunkKind, &str)> {
         match self {
             Self::Text(chunk) => Some((chunk.session_update, &chunk.content.text)),
-            Self::Other(_) => {
-                Some((Voice::deserialize(self.field("sessionUpdate")).ok()?, self.field("content")["text"].as_str()?))
-            }
+            Self::Other(_) => Some((
+                ChunkKind::deserialize(self.field("sessionUpdate")).ok()?,
+                self.field("content")["text"].as_str()?,
+            )),
         }
     }
 

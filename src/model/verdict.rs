@@ -79,18 +79,18 @@ pub enum Why {
 
 /// A reason code and its subject. It converts to a verdict that asks, whatever the rules allow.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Doubt {
+pub struct VerdictReason {
     pub why: Why,
     subject: Option<String>,
 }
 
 impl Why {
-    pub fn about(self, subject: &str) -> Doubt {
-        Doubt { why: self, subject: Some(clip(subject, 200)) }
+    pub fn about(self, subject: &str) -> VerdictReason {
+        VerdictReason { why: self, subject: Some(clip(subject, 200)) }
     }
 
-    pub fn alone(self) -> Doubt {
-        Doubt { why: self, subject: None }
+    pub fn alone(self) -> VerdictReason {
+        VerdictReason { why: self, subject: None }
     }
 
     pub fn is_warning(self) -> bool {
@@ -98,8 +98,8 @@ impl Why {
     }
 }
 
-impl From<Doubt> for Verdict {
-    fn from(Doubt { why, subject }: Doubt) -> Self {
+impl From<VerdictReason> for Verdict {
+    fn from(VerdictReason { why, subject }: VerdictReason) -> Self {
         let it = subject.as_deref().unwrap_or_default();
         let message = match why {
             Why::Default | Why::Rule => String::new(),

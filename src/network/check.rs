@@ -13,7 +13,7 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Checked {
+pub struct AddressCheck {
     pub url: String,
     /// The address that was connected to instead of the URL's host.
     pub dialled: Option<String>,
@@ -24,20 +24,20 @@ pub struct Checked {
 }
 
 /// The certificate expected behind a relay. It must be the daemon's own, not merely a valid one.
-pub struct Own<'a> {
+pub struct OwnCertificate<'a> {
     pub fingerprint: &'a str,
     /// An address to connect to instead of the URL's host.
     pub address: Option<&'a str>,
 }
 
-pub async fn check(url: &str, own: Option<Own<'_>>) -> Checked {
+pub async fn check(url: &str, own: Option<OwnCertificate<'_>>) -> AddressCheck {
     let (mut expires_at, dialled) = (None, own.as_ref().and_then(|own| Some(own.address?.to_owned())));
     let asked = tokio::time::timeout(RESPONSE_TIMEOUT, ask(url, own, &mut expires_at)).await.context("no answer came");
     let problem = asked.flatten().err().map(|error| error.root_cause().to_string());
-    Checked { url: url.into(), dialled, answers: problem.is_none(), problem, expires_at }
+    AddressCheck { url: url.into(), dialled, answers: problem.is_none(), problem, expires_at }
 }
 
-async fn ask(url: &str, own: Option<Own<'_>>, expires_at: &mut Option<Timestamp>) -> Result<()> {
+async fn ask(url: &str, own: Option<OwnCertificate<'_>>, expires_at: &mut Option<Timestamp>) -> Result<()> {
     let mut url = url::Url::parse(url)?.join("/health")?;
     let host = url.authority().to_owned();
     let mut client = reqwest::Client::builder().tls_info(true).redirect(reqwest::redirect::Policy::none());

@@ -8,35 +8,40 @@ use tokio_rustls::TlsAcceptor;
 
 use super::lan;
 
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Way {
+pub enum Ingress {
     Loopback,
     Lan,
     Relay,
 }
 
-pub struct Arrival {
-    pub stream: Box<dyn Stream>,
-    pub way: Way,
+pub struct NewConnection {
+    pub stream: Box<dyn ByteStream>,
+    pub way: Ingress,
     /// Set if the TLS handshake is still to be done.
     pub tls: Option<TlsAcceptor>,
 }
 
 /// Sends each connection of `socket` to `arrivals`, until the receiver is dropped.
-pub async fn accept(mut socket: TcpListener, way: Way, tls: Option<TlsAcceptor>, arrivals: mpsc::Sender<Arrival>) {
+pub async fn accept(
+    mut socket: TcpListener,
+    way: Ingress,
+    tls: Option<TlsAcceptor>,
+    arrivals: mpsc::Sender<NewConnection>,
+) {
     while let Ok(room) = arrivals.reserve().await {
         tokio::select! {
             (stream, peer) = Listener::accept(&mut socket) => {
                 // A router or a cloud network may forward traffic from the internet to a private address.
-                if way == Way::Lan && !lan::is_private(peer.ip()) {
+                if way == Ingress::Lan && !lan::is_private(peer.ip()) {
                     continue;
                 }
                 let _ = stream.set_nodelay(true);
-                room.send(Arrival { stream: Box::new(stream), way, tls: tls.clone() });
+                room.send(NewConnection { stream: Box::new(stream), way, tls: tls.clone() });
             }
             () = arrivals.closed() => {}
         }

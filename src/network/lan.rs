@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Address, Arrival, Reach, Way, accept, certificate};
+use super::{Address, Ingress, NewConnection, Reach, accept, certificate};
 
 /// How often the interfaces are listed again, since a laptop's addresses change with its network.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -44,14 +44,14 @@ pub struct Lan {
     certificate: PathBuf,
     /// `None` until `serve` succeeds.
     listeners: Option<Arc<Mutex<Listeners>>>,
-    arrivals: mpsc::Sender<Arrival>,
+    arrivals: mpsc::Sender<NewConnection>,
 }
 
 struct Listeners {
     port: u16,
     tls: TlsAcceptor,
     fingerprint: String,
-    arrivals: mpsc::Sender<Arrival>,
+    arrivals: mpsc::Sender<NewConnection>,
     open: HashMap<Ipv4Addr, AbortOnDropHandle<()>>,
 }
 
@@ -62,7 +62,7 @@ struct Interface {
 }
 
 impl Lan {
-    pub fn new(port: u16, certificate: PathBuf, arrivals: mpsc::Sender<Arrival>) -> Self {
+    pub fn new(port: u16, certificate: PathBuf, arrivals: mpsc::Sender<NewConnection>) -> Self {
         Self { port, certificate, listeners: None, arrivals }
     }
 
@@ -119,7 +119,8 @@ impl Listeners {
         socket.set_nonblocking(true)?;
         // With port 0, the first listener picks the port for all the others.
         self.port = socket.local_addr()?.port();
-        let accepting = accept(TcpListener::from_std(socket)?, Way::Lan, Some(self.tls.clone()), self.arrivals.clone());
+        let accepting =
+            accept(TcpListener::from_std(socket)?, Ingress::Lan, Some(self.tls.clone()), self.arrivals.clone());
         self.open.insert(ip, AbortOnDropHandle::new(tokio::spawn(accepting)));
         Ok(())
     }

@@ -13,6 +13,6 @@ mod remote_access;
 mod tunnel;
 
 pub use address::{Address, Reach, is_local_name, is_loopback, is_own_address};
-pub use incoming::{Arrival, Stream, Way, accept};
-pub use remote_access::{Remote, Wish};
+pub use incoming::{ByteStream, Ingress, NewConnection, accept};
+pub use remote_access::{RemoteAccess, RemoteSetup};
 pub use tunnel::TunnelState;

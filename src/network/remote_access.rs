@@ -10,13 +10,13 @@ use tokio::sync::mpsc;
 
 use super::address::{Address, Reach, reach_of};
 use super::tunnel::{Tunnel, TunnelConfig, TunnelContext};
-use super::{Arrival, lan};
+use super::{NewConnection, lan};
 use crate::base::text::word;
 use crate::config::{self, Config, EnvValue, Home, PublicUrl, RelayDomain, RelaySettings, TunnelKind};
 use crate::process::Launcher;
 
 /// The user's request to change how the daemon is reached.
-pub struct Wish {
+pub struct RemoteSetup {
     pub kind: Option<TunnelKind>,
     /// The name of a Cloudflare tunnel.
     pub name: Option<String>,
@@ -27,7 +27,7 @@ pub struct Wish {
     pub invitation: Option<String>,
 }
 
-pub struct Remote {
+pub struct RemoteAccess {
     pub loopback: SocketAddr,
     config: Arc<Config>,
     /// From a flag, which overrides the settings.
@@ -38,7 +38,7 @@ pub struct Remote {
     pub tunnel: Tunnel,
 }
 
-impl Remote {
+impl RemoteAccess {
     /// Connections over the LAN and the relay go to `arrivals`.
     pub fn new(
         loopback: SocketAddr,
@@ -47,7 +47,7 @@ impl Remote {
         lan_port: u16,
         home: &Home,
         launcher: Arc<Launcher>,
-        arrivals: mpsc::Sender<Arrival>,
+        arrivals: mpsc::Sender<NewConnection>,
     ) -> Self {
         let lan = Mutex::new(lan::Lan::new(lan_port, home.certificate(), arrivals.clone()));
         let tunnel =
@@ -102,8 +102,8 @@ impl Remote {
     }
 
     /// Switches to the requested tunnel and saves it. If that fails, the previous tunnel is restored.
-    pub async fn set_up(&self, wish: Wish) -> Result<()> {
-        let Wish { kind, name, url, relay: domain, invitation } = wish;
+    pub async fn set_up(&self, wish: RemoteSetup) -> Result<()> {
+        let RemoteSetup { kind, name, url, relay: domain, invitation } = wish;
         let mut relay = self.config.current().relay.clone();
         let mut relay_keys = Vec::new();
         if let Some(domain) = domain {

@@ -24,7 +24,7 @@ pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
 pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
 pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
-pub use processes::{Identity, Process, Signal, identify, inherited, kill_group, processes, signal};
+pub use processes::{ProcessIdentity, ProcessInfo, Signal, identify, inherited, kill_group, processes, signal};
 pub use programs::*;
 pub use stamp::FileStamp;
 pub use tokio::net::unix::pipe::Receiver as Pipe;
@@ -41,7 +41,7 @@ pub fn open_private(path: &Path) -> io::Result<File> {
 }
 
 /// Gives a helper such as git the `PATH` and the limit on open files that it would have in the user's terminal.
-pub async fn as_in_terminal(command: &mut Command) -> &mut Command {
+pub async fn use_terminal_environment(command: &mut Command) -> &mut Command {
     restore_file_limit(command).env("PATH", login_shell::helper_path().await)
 }
 
@@ -90,7 +90,7 @@ pub fn replace_process(command: &mut Command) -> io::Error {
 }
 
 /// Resolves on Ctrl-C or SIGTERM. From this call on, a closed terminal no longer ends the process.
-pub fn asked_to_end() -> io::Result<impl Future<Output = ()>> {
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     drop(unix::signal(SignalKind::hangup())?);
     let mut interrupt = unix::signal(SignalKind::interrupt())?;
     let mut terminate = unix::signal(SignalKind::terminate())?;

@@ -8,13 +8,13 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, Upda
 
 /// Identifies one process. The pid alone is not enough, because the system reuses pids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Identity {
+pub struct ProcessIdentity {
     pub pid: u32,
     /// In seconds since 1970.
     pub started: u64,
 }
 
-impl Identity {
+impl ProcessIdentity {
     /// Start times may differ by a second: Linux derives them from the boot time, which moves as the clock is adjusted.
     pub fn is(self, other: Self) -> bool {
         self.pid == other.pid && self.started.abs_diff(other.started) <= 1
@@ -22,8 +22,8 @@ impl Identity {
 }
 
 #[derive(Clone, Debug)]
-pub struct Process {
-    pub identity: Identity,
+pub struct ProcessInfo {
+    pub identity: ProcessIdentity,
     pub parent: Option<u32>,
     pub group: Option<u32>,
     /// The id of its process session, which is the pid of the session's leader.
@@ -36,9 +36,9 @@ pub struct Process {
 }
 
 /// Every live process. `mark` is an environment entry, `NAME=value`.
-pub fn processes(mark: &str) -> Vec<Process> {
+pub fn processes(mark: &str) -> Vec<ProcessInfo> {
     let mark = OsString::from(mark);
-    read(ProcessesToUpdate::All, UpdateKind::Always, |process| Process {
+    read(ProcessesToUpdate::All, UpdateKind::Always, |process| ProcessInfo {
         identity: identity(process),
         parent: process.parent().map(sysinfo::Pid::as_u32),
         group: getpgid(Some(pid(identity(process)))).ok().map(|group| group.as_raw().cast_unsigned()),
@@ -49,7 +49,7 @@ pub fn processes(mark: &str) -> Vec<Process> {
     })
 }
 
-pub fn identify(pid: u32) -> Option<Identity> {
+pub fn identify(pid: u32) -> Option<ProcessIdentity> {
     read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), UpdateKind::Never, identity).pop()
 }
 
@@ -69,7 +69,7 @@ pub fn inherited(name: &str) -> Option<String> {
 }
 
 /// Sends a signal. Errors are ignored, because a process that has already exited needs none.
-pub fn signal(process: Identity, signal: Signal) {
+pub fn signal(process: ProcessIdentity, signal: Signal) {
     let _ = nix::sys::signal::kill(pid(process), signal);
 }
 
@@ -85,10 +85,10 @@ fn read<T>(which: ProcessesToUpdate, environ: UpdateKind, view: impl Fn(&sysinfo
     system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).map(view).collect()
 }
 
-fn identity(process: &sysinfo::Process) -> Identity {
-    Identity { pid: process.pid().as_u32(), started: process.start_time() }
+fn identity(process: &sysinfo::Process) -> ProcessIdentity {
+    ProcessIdentity { pid: process.pid().as_u32(), started: process.start_time() }
 }
 
-fn pid(process: Identity) -> Pid {
+fn pid(process: ProcessIdentity) -> Pid {
     Pid::from_raw(process.pid.cast_signed())
 }

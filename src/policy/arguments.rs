@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::places::ScanBudget;
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 
 const RECURSIVE_PROGRAMS: [&str; 7] = ["ag", "fd", "find", "rg", "rsync", "tar", "zip"];
 
@@ -43,7 +43,7 @@ pub fn descends(run: &[String]) -> bool {
 /// Expands a glob pattern as a shell would. None if that takes more folder entries than `budget` has left.
 pub fn expand(pattern: &str, folder: &Path, budget: &mut ScanBudget) -> Option<Vec<PathBuf>> {
     let mut found = vec![folder.to_owned()];
-    for part in &at_home(pattern) {
+    for part in &expand_home(pattern) {
         let text = part.to_string_lossy();
         let glob = globset::Glob::new(&text.replace("**", "*")).ok().filter(|_| text.contains(['*', '?', '[']));
         let Some(glob) = glob.map(|glob| glob.compile_matcher()) else {

@@ -13,9 +13,9 @@ pub const PATH_KEYS: &str = "path paths file filepath filepaths notebookpath abs
     oldpath newpath movepath target grantroot parentdir";
 const FOLDER_KEYS: &str = "cwd workdir directory dirpath";
 
-pub struct Call<'a>(pub &'a ToolCall);
+pub struct CallView<'a>(pub &'a ToolCall);
 
-impl<'a> Call<'a> {
+impl<'a> CallView<'a> {
     /// The kind that the agent states. If that is `other` or missing, the kind is inferred from the tool's name.
     pub fn kind(&self) -> Kind {
         let stated = Kind::deserialize(self.0.field("kind")).ok().filter(|kind| *kind != Kind::Other);

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 use serde_json::Value;
 
-use super::Call;
-use super::parts::{Part, Target};
-use super::places::Place;
+use super::CallView;
+use super::parts::{CallPart, Target};
+use super::places::NamedPath;
 use crate::base::limits::MIB;
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::config::Kind;
 
 /// Where an administrator puts settings for every user, on Linux and on macOS.
@@ -54,7 +54,7 @@ fn rules_in(file: PathBuf) -> Option<Vec<AskRule>> {
 }
 
 impl AskRule {
-    pub(super) fn matches(&self, call: &Call, parts: &[Part], root: &Path) -> bool {
+    pub(super) fn matches(&self, call: &CallView, parts: &[CallPart], root: &Path) -> bool {
         let (tool, specifier) = self.0.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((&self.0, ""));
         if !is_rule_for(tool, call) {
             return false;
@@ -80,7 +80,7 @@ impl AskRule {
 }
 
 /// The rules for `Bash`, `Edit` and `Read` also hold for the other tools that run commands, edit files and read them.
-fn is_rule_for(tool: &str, call: &Call) -> bool {
+fn is_rule_for(tool: &str, call: &CallView) -> bool {
     let Some(name) = call.claude_tool() else { return false };
     match (tool, call.kind()) {
         ("Bash", Kind::Execute) | ("Edit", Kind::Edit) | ("Read", Kind::Read | Kind::Search) => true,
@@ -92,7 +92,7 @@ fn is_rule_for(tool: &str, call: &Call) -> bool {
 }
 
 /// A specifier such as `run_in_background:true` names a field of the tool's input.
-fn matches_parameter(specifier: &str, call: &Call) -> bool {
+fn matches_parameter(specifier: &str, call: &CallView) -> bool {
     specifier.split_once(':').is_some_and(|(name, wanted)| match &call.0.field("rawInput")[name.trim()] {
         Value::Null => false,
         Value::String(text) => matches_wildcard(wanted.trim(), text),
@@ -111,11 +111,11 @@ fn matches_command(specifier: &str, command: &str) -> bool {
 
 /// The specifier is a `.gitignore` pattern, and is absolute if it begins with `//` or `~/`. Any other pattern is
 /// relative to its settings file, which we don't track, so it may match at any depth.
-fn matches_path(specifier: &str, place: &Place, root: &Path) -> bool {
+fn matches_path(specifier: &str, place: &NamedPath, root: &Path) -> bool {
     let specifier = specifier.trim_end_matches('/');
     let is_full = specifier.starts_with("//") || specifier.starts_with('~');
     let pattern = match is_full {
-        true => at_home(specifier.strip_prefix('/').unwrap_or(specifier)).to_string_lossy().into_owned(),
+        true => expand_home(specifier.strip_prefix('/').unwrap_or(specifier)).to_string_lossy().into_owned(),
         false => format!("**/{}", specifier.trim_start_matches("./").trim_start_matches('/')),
     };
     let stem = pattern.strip_suffix("/**").filter(|stem| !stem.is_empty()).unwrap_or(&pattern);

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::Context;
-use super::parts::{Part, Target};
+use super::parts::{CallPart, Target};
 use super::wrappers::program;
 use crate::config::{Action, Kind, Rule};
 
@@ -34,7 +34,7 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    pub fn matches(&self, part: &Part, root: &Path) -> bool {
+    pub fn matches(&self, part: &CallPart, root: &Path) -> bool {
         let (rule, allows) = (self.rule, self.rule.action == Action::Allow);
         let holds_for_any_kind = !allows && !part.has_known_use() && (rule.path.is_some() || rule.host.is_some());
         if rule.kind.is_some_and(|kind| kind != part.kind) && !holds_for_any_kind {

@@ -25,11 +25,11 @@ mod wrappers;
 
 use std::path::{Path, PathBuf};
 
-use crate::model::verdict::{Doubt, Verdict, Why};
-pub use call::Call;
+use crate::model::verdict::{Verdict, VerdictReason, Why};
+pub use call::CallView;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
-use parts::{Part, Parts};
+use parts::{CallPart, CallParts};
 
 use crate::base::text::{clip, word};
 use crate::config::{Action, OwnFiles, Policy, Rule};
@@ -67,14 +67,14 @@ impl<'a> Context<'a> {
 
 /// The action for one part of a call, and the rule that gave it. With no rule, it is the default for the part's kind.
 struct Finding<'a> {
-    part: &'a Part,
+    part: &'a CallPart,
     action: Action,
     rule: Option<&'a Rule>,
 }
 
 /// The strictest action among the call's parts wins. `more` are the rules that last only for this session.
 pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context) -> Verdict {
-    let Parts { all: parts, doubts, unclear_line, .. } = Parts::of(&Call(call), context);
+    let CallParts { all: parts, doubts, unclear_line, .. } = CallParts::of(&CallView(call), context);
     let matchers: Vec<_> = policy.rules.iter().chain(more).filter_map(|rule| Matcher::new(rule, context)).collect();
     let finding = |part| {
         let rules = matchers.iter().filter(|it| it.matches(part, &context.root)).map(|it| it.rule);
@@ -90,7 +90,7 @@ pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context)
     let mut deciding: Vec<_> = findings.iter().filter(|it| it.action == action).collect();
     deciding.sort_by_key(|it| it.rule.is_none());
 
-    let doubts = agent_wants_a_person(&Call(call), &parts, context).into_iter().chain(doubts);
+    let doubts = agent_wants_a_person(&CallView(call), &parts, context).into_iter().chain(doubts);
     let holds_back_a_command = matchers.iter().any(|it| it.rule.command.is_some() && it.rule.action != Action::Allow);
     let doubts = doubts.chain(unclear_line.filter(|_| holds_back_a_command));
     let doubt = doubts.min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
@@ -100,7 +100,7 @@ pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context)
     }
 }
 
-fn agent_wants_a_person(call: &Call, parts: &[Part], context: &Context) -> Option<Doubt> {
+fn agent_wants_a_person(call: &CallView, parts: &[CallPart], context: &Context) -> Option<VerdictReason> {
     let rule = context.ask_rules.iter().find(|rule| rule.matches(call, parts, &context.root));
     rule.map(|rule| Why::AgentRule.about(&rule.0)).or_else(|| call.needs_a_person().then(|| Why::AgentRule.alone()))
 }
@@ -111,7 +111,7 @@ fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
         rules.extend((!rules.contains(rule)).then(|| rule.clone()));
     }
     let part = deciding.first().map(|it| it.part);
-    let subject = part.and_then(Part::subject).map(|subject| clip(&subject, 200));
+    let subject = part.and_then(CallPart::subject).map(|subject| clip(&subject, 200));
     let message = match &rules[..] {
         [] => format!(
             "No rule covers {}, and the default for {} is {}.",

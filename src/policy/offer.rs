@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::is_among;
-use super::parts::{Part, Target, command_line};
+use super::parts::{CallPart, Target, command_line};
 use super::wrappers::{is_assignment, program, runs_others};
 use crate::config::Rule;
 
@@ -27,7 +27,7 @@ const OFFERED_WHOLE: &str = "branch checkout config switch tag";
 const DESTRUCTIVE: &str = "api clean clear delete destroy drop gc prune publish push rebase reset restore rm";
 const MAX_WORDS: usize = 8;
 
-pub fn rule_for(part: &Part, root: &Path) -> Option<Rule> {
+pub fn rule_for(part: &CallPart, root: &Path) -> Option<Rule> {
     let rule = Rule::allowing(part.kind);
     let rule = match &part.target {
         Target::Command(words) => Rule { command: Some(command_line(leading_words(words)?)), ..rule },

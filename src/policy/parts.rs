@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::call::{Call, host_of};
+use super::call::{CallView, host_of};
 use super::mentions::Mentions;
-use super::places::{Place, ScanBudget};
+use super::places::{NamedPath, ScanBudget};
 use super::shell::ShellLine;
 use super::wrappers::{is_assignment, program};
 use super::{Context, arguments};
 use crate::base::text::shell_line;
 use crate::config::Kind;
-use crate::model::verdict::{Doubt, Why};
+use crate::model::verdict::{VerdictReason, Why};
 
 /// The limit on paths that are resolved for one call, because each costs system calls.
 const MAX_PATHS: usize = 2000;
@@ -21,20 +21,20 @@ const MAX_MENTIONED_LINES: usize = 8;
 
 pub enum Target {
     Command(Vec<String>),
-    Path(Place),
+    Path(NamedPath),
     Host(String),
     /// The call names no target, so only its kind can be matched.
     Unnamed,
 }
 
-pub struct Part {
+pub struct CallPart {
     pub kind: Kind,
     pub target: Target,
     /// False if the part is only inferred. A rule can deny an inferred part or ask about it, but none has to allow it.
     pub is_stated: bool,
 }
 
-impl Part {
+impl CallPart {
     /// Whether the kind says what the call does with the target. A call of kind `other` may read a path, or delete it.
     pub fn has_known_use(&self) -> bool {
         match self.target {
@@ -62,19 +62,19 @@ pub fn command_line(words: &[String]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
-pub struct Parts<'a> {
+pub struct CallParts<'a> {
     context: &'a Context<'a>,
-    pub all: Vec<Part>,
+    pub all: Vec<CallPart>,
     /// Reasons to ask a person, whatever the rules allow.
-    pub doubts: Vec<Doubt>,
+    pub doubts: Vec<VerdictReason>,
     /// Why a command line found in the input may run more than it shows. It counts only if a rule restricts commands.
-    pub unclear_line: Option<Doubt>,
+    pub unclear_line: Option<VerdictReason>,
     places: usize,
     budget: ScanBudget,
 }
 
-impl<'a> Parts<'a> {
-    pub fn of(call: &Call, context: &'a Context<'a>) -> Self {
+impl<'a> CallParts<'a> {
+    pub fn of(call: &CallView, context: &'a Context<'a>) -> Self {
         let budget = ScanBudget::FULL;
         let mut parts = Self { context, all: Vec::new(), doubts: Vec::new(), unclear_line: None, places: 0, budget };
         let mentions = Mentions::within(call.0.field("rawInput"));
@@ -88,7 +88,7 @@ impl<'a> Parts<'a> {
         parts
     }
 
-    fn add_paths(&mut self, call: &Call) {
+    fn add_paths(&mut self, call: &CallView) {
         let Context { root, own, .. } = self.context;
         let (kind, paths) = (call.kind(), call.paths());
         let other_kinds = call.other_kinds();
@@ -116,13 +116,13 @@ impl<'a> Parts<'a> {
                     self.add(kind, Target::Path(inside), false);
                 }
             }
-            other_kinds.iter().for_each(|&kind| self.add(kind, Target::Path(Place::new(named, root)), true));
+            other_kinds.iter().for_each(|&kind| self.add(kind, Target::Path(NamedPath::new(named, root)), true));
             self.add(kind, Target::Path(place), is_stated && kind.is_about_files());
         }
     }
 
     /// Adds the paths and hosts that were guessed from the input. They are checked like the arguments of a command.
-    fn add_mentions(&mut self, call: &Call, Mentions { paths, possible_paths, hosts, .. }: Mentions) {
+    fn add_mentions(&mut self, call: &CallView, Mentions { paths, possible_paths, hosts, .. }: Mentions) {
         let Context { root, own, .. } = self.context;
         // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
         let kind = if call.mcp_tool().is_some() { Kind::Other } else { call.kind() };
@@ -144,7 +144,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn add_commands(&mut self, call: &Call, mentioned: &[String]) {
+    fn add_commands(&mut self, call: &CallView, mentioned: &[String]) {
         let root = &self.context.root;
         let stated = call.0.command();
         let mut line = match (&stated, call.0.title()) {
@@ -236,7 +236,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn add_hosts(&mut self, call: &Call) {
+    fn add_hosts(&mut self, call: &CallView) {
         let kind = call.kind();
         // In a call that runs a command, a URL is an address that the command asks to reach.
         let fetches = matches!(kind, Kind::Fetch | Kind::Execute);
@@ -256,17 +256,17 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn place(&mut self, named: &str, base: &Path) -> Option<Place> {
+    fn place(&mut self, named: &str, base: &Path) -> Option<NamedPath> {
         self.places += 1;
         if self.places > MAX_PATHS {
             self.doubts.extend((self.places == MAX_PATHS + 1).then(|| Why::NoPaths.alone()));
             return None;
         }
-        Some(Place::new(named, base))
+        Some(NamedPath::new(named, base))
     }
 
     fn add(&mut self, kind: Kind, target: Target, is_stated: bool) {
-        self.all.push(Part { kind, target, is_stated });
+        self.all.push(CallPart { kind, target, is_stated });
     }
 }
 

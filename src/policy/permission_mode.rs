@@ -1,6 +1,6 @@
 //! Applies a prompt's permission mode to its turn. A mode can only deny more than the policy does.
 
-use super::Call;
+use super::CallView;
 use crate::config::{Action, Kind};
 use crate::model::event::PermissionMode;
 use crate::model::update::ToolCall;
@@ -8,8 +8,8 @@ use crate::model::verdict::{Verdict, Why};
 
 impl PermissionMode {
     pub fn denial(self, call: &ToolCall, verdict: &Verdict) -> Option<Verdict> {
-        let only_reads = matches!(Call(call).kind(), Kind::Read | Kind::Search | Kind::Think)
-            && Call(call).other_kinds().is_empty()
+        let only_reads = matches!(CallView(call).kind(), Kind::Read | Kind::Search | Kind::Think)
+            && CallView(call).other_kinds().is_empty()
             && call.field("rawInput")["command"].is_null();
         let why = match (self, verdict.action) {
             (Self::Plan, Action::Allow | Action::Ask) if !only_reads && verdict.code != Why::Question => Why::PlanMode,

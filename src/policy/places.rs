@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use url::Url;
 
 use super::is_among;
-use crate::base::paths::{at_home, real_path};
+use crate::base::paths::{expand_home, real_path};
 use crate::config::OwnFiles;
-use crate::model::verdict::{Doubt, Why};
+use crate::model::verdict::{VerdictReason, Why};
 
 /// The names in these lists are compared in lower case, because file names on macOS ignore case.
 const AGENT_SETTINGS: &str = ".claude .claude.json .codex .copilot .cursor .gemini .goose .kiro .mcp.json \
@@ -35,7 +35,7 @@ impl ScanBudget {
 }
 
 /// A path as a call named it, with its absolute and resolved forms.
-pub struct Place {
+pub struct NamedPath {
     pub named: String,
     /// The absolute path, with `..` removed but no symbolic link followed.
     written: PathBuf,
@@ -43,12 +43,12 @@ pub struct Place {
     real: Option<PathBuf>,
 }
 
-impl Place {
+impl NamedPath {
     /// A relative path is resolved against `base`.
     pub fn new(named: &str, base: &Path) -> Self {
         // A URL can spell `.env` as `%2Eenv`, or put a query after it.
         let of_url = named.starts_with("file://").then(|| Url::parse(named).ok()?.to_file_path().ok()).flatten();
-        let path = of_url.unwrap_or_else(|| base.join(at_home(named.strip_prefix("file://").unwrap_or(named))));
+        let path = of_url.unwrap_or_else(|| base.join(expand_home(named.strip_prefix("file://").unwrap_or(named))));
         // Agents' tools differ in how they read these forms, so none of them is trusted to be inside `base`.
         let is_ambiguous = named.starts_with(['~', '$', '@'])
             || named.contains("://")
@@ -82,7 +82,7 @@ impl Place {
     }
 
     /// The reason to ask, if the path is protected. `changes` is false for a call that only reads.
-    pub fn guard(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<Doubt> {
+    pub fn guard(&self, root: &Path, own: &OwnFiles, changes: bool) -> Option<VerdictReason> {
         let why = self.readings().find_map(|path| match own.holds(path) {
             true => Some(Why::Longleash),
             false => guard_by_name(path, root, changes),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
 use super::wrappers;
-use crate::model::verdict::{Doubt, Why};
+use crate::model::verdict::{VerdictReason, Why};
 
 const MAX_LINE_BYTES: usize = 128 << 10;
 const PARSE_TIMEOUT: Duration = Duration::from_millis(250);
@@ -24,7 +24,7 @@ pub struct ShellLine {
     /// The words that the shell expands as glob patterns.
     pub patterns: Vec<String>,
     /// The first reason found why the line may do more than its commands show.
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<VerdictReason>,
 }
 
 impl ShellLine {

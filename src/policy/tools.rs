@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use super::{Call, Context, is_among};
+use super::{CallView, Context, is_among};
 use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
@@ -14,13 +14,13 @@ const READING_WORDS: &str = "get list read search find fetch retrieve describe s
 
 /// What the gateway knows about a tool besides its name.
 #[derive(Clone, Copy, Default)]
-pub struct Traits {
+pub struct ToolTraits {
     pub is_destructive: bool,
     /// Whether the tool's definition has changed since the user accepted it.
     pub has_changed: bool,
 }
 
-impl Traits {
+impl ToolTraits {
     fn danger(self, tool: &str) -> Option<Why> {
         match self {
             Self { has_changed: true, .. } => Some(Why::ToolChanged),
@@ -35,7 +35,7 @@ impl Traits {
 }
 
 /// Judges a tool by the server's `tools` rules. The strictest match wins, but `*` applies only if nothing else matches.
-pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
+pub fn judge(server: &ServerSettings, tool: &str, traits: ToolTraits) -> Verdict {
     let matching = server.tools.iter().filter(|(pattern, _)| pattern.matches(tool));
     match (matching.max_by_key(|(pattern, action)| (pattern.as_str() != "*", **action)), traits.danger(tool)) {
         (Some((pattern, &action)), _) if action == Action::Deny || !traits.has_changed => {
@@ -48,7 +48,7 @@ pub fn judge(server: &ServerSettings, tool: &str, traits: Traits) -> Verdict {
 
 /// Checks a call's arguments against the protected files and the policy's deny and ask rules. No tool rule overrides
 /// this. Defaults and rules for a whole kind are ignored, because the server's `tools` says which tools may run.
-pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<Verdict> {
+pub fn judge_arguments(call: &ToolCall, policy: &Policy, context: &Context) -> Option<Verdict> {
     let restricts_arguments = |rule: &&Rule| {
         rule.action != Action::Allow && (rule.path.is_some() || rule.host.is_some() || rule.command.is_some())
     };
@@ -60,7 +60,7 @@ pub fn objection(call: &ToolCall, policy: &Policy, context: &Context) -> Option<
 
 /// Allows an agent's own permission request if the gateway will ask about the same call, deny it, or has a rule for it.
 /// Otherwise the user would have to decide twice.
-pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
+pub fn defer_to_gateway(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
     let has_rule =
         gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning() && own.code != Why::AgentRule;
     (own.action == Action::Ask && (gate.action != Action::Allow || has_rule))
@@ -71,10 +71,10 @@ pub fn left_to_gate(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
 pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
     let spelled = || tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let gemini = &call.field("_meta")["gemini-cli"]["mcp"];
-    match (Call(call).kind(), call.title()) {
-        (Kind::Execute, _) => Call(call).mcp_tool() == Some((server, tool)),
+    match (CallView(call).kind(), call.title()) {
+        (Kind::Execute, _) => CallView(call).mcp_tool() == Some((server, tool)),
         (Kind::Other, _) if !gemini.is_null() => gemini["server_name"] == server && gemini["tool_name"] == tool,
-        (Kind::Other, _) if Call(call).goose_tool() == Some(&format!("{server}__{tool}")) => true,
+        (Kind::Other, _) if CallView(call).goose_tool() == Some(&format!("{server}__{tool}")) => true,
         // Claude's spelling of the title, and then OpenCode's.
         (Kind::Other, Some(title)) => {
             title == format!("mcp__{server}__{}", spelled()) || title == format!("{server}_{}", spelled())
@@ -111,7 +111,7 @@ mod tests {
     fn the_strictest_rule_wins_and_a_star_takes_the_rest() {
         let tools = "tools = { '*' = 'deny', 'read_*' = 'allow', '*_secret' = 'ask', delete_tmp = 'allow' }";
         let server = toml::from_str(tools).unwrap();
-        let (plain, changed) = (Traits::default(), Traits { has_changed: true, ..Traits::default() });
+        let (plain, changed) = (ToolTraits::default(), ToolTraits { has_changed: true, ..ToolTraits::default() });
         for (tool, traits, expected) in [
             ("read_file", plain, Action::Allow),
             ("READ_SECRET", plain, Action::Ask),
@@ -127,8 +127,8 @@ mod tests {
     #[test]
     fn a_rule_of_the_gate_does_not_answer_for_the_agents_own_ask_rule() {
         let gate = Verdict { action: Action::Allow, ..Why::ToolRule.about("read_*").into() };
-        assert!(left_to_gate(&Why::Default.alone().into(), &gate).is_some());
-        assert_eq!(left_to_gate(&Why::AgentRule.about("mcp__files").into(), &gate), None);
+        assert!(defer_to_gateway(&Why::Default.alone().into(), &gate).is_some());
+        assert_eq!(defer_to_gateway(&Why::AgentRule.about("mcp__files").into(), &gate), None);
     }
 
     #[test]

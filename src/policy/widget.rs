@@ -6,8 +6,8 @@
 
 use std::path::Path;
 
-use super::places::Place;
-use super::{Call, is_among};
+use super::places::NamedPath;
+use super::{CallView, is_among};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Kind;
 use crate::model::event::{PermissionOption, ways_to_allow_once};
@@ -61,9 +61,9 @@ pub fn check_undo<'a>(mut paths: impl Iterator<Item = &'a String>) -> Result<(),
 
 /// Whether `call` only edits ordinary source in `folder`. `verdict` is the policy's, which knows of other dangers.
 pub fn may_allow(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, folder: &Path) -> bool {
-    let (Ok(root), stated) = (folder.canonicalize(), Call(call)) else { return false };
+    let (Ok(root), stated) = (folder.canonicalize(), CallView(call)) else { return false };
     let is_source = |named: &str| {
-        let place = Place::new(named, &root);
+        let place = NamedPath::new(named, &root);
         // A link is judged by its own name too.
         let names = || place.readings().filter_map(|path| path.strip_prefix(&root).or(path.strip_prefix(folder)).ok());
         place.within(&root).is_some()

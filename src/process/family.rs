@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep};
 
-use crate::platform::{self, Identity, Process, Signal};
+use crate::platform::{self, ProcessIdentity, ProcessInfo, Signal};
 
 /// The environment variable that every member inherits. Its value is the id of the run.
 pub const MARK: &str = "LONGLEASH_RUN";
@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// A persistent list of the families that may be running. If the daemon is killed, the next daemon ends them.
 #[async_trait]
 pub trait Ledger: Send + Sync {
-    async fn remember(&self, run: &str, leader: Option<Identity>) -> anyhow::Result<()>;
+    async fn remember(&self, run: &str, leader: Option<ProcessIdentity>) -> anyhow::Result<()>;
     async fn forget(&self, run: &str) -> anyhow::Result<()>;
 }
 
@@ -32,7 +32,7 @@ pub struct NoLedger;
 
 #[async_trait]
 impl Ledger for NoLedger {
-    async fn remember(&self, _: &str, _: Option<Identity>) -> anyhow::Result<()> {
+    async fn remember(&self, _: &str, _: Option<ProcessIdentity>) -> anyhow::Result<()> {
         Ok(())
     }
 
@@ -46,18 +46,18 @@ pub struct Family {
     run: String,
     /// The first process's group. `None` if the id may have been reused since, as after a restart of the daemon.
     group: Option<u32>,
-    known: HashSet<Identity>,
+    known: HashSet<ProcessIdentity>,
     /// The process sessions in which members were last seen.
     sessions: HashSet<u32>,
     /// When its first process started. Nothing older can belong to it.
     began: Option<u64>,
     /// The members that ran before the first prompt: the agent itself, and its tool servers.
-    baseline: Vec<Process>,
+    baseline: Vec<ProcessInfo>,
 }
 
 /// The names of the processes that an agent has started since it became ready.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Survey {
+pub struct ProcessSurvey {
     /// These look like commands: they left the agent's process groups, or outlived their parent.
     pub commands: Vec<String>,
     /// These look like parts of the agent, such as a tool server that was slow to start.
@@ -66,7 +66,7 @@ pub struct Survey {
 
 impl Family {
     /// Spawns the first process of a new family. `run` is the value of [`MARK`] in the command's environment.
-    pub async fn found(command: Command, ledger: &Arc<dyn Ledger>, run: &str) -> anyhow::Result<(Child, Self)> {
+    pub async fn spawn(command: Command, ledger: &Arc<dyn Ledger>, run: &str) -> anyhow::Result<(Child, Self)> {
         // Recording first ensures that a killed daemon never leaves a process that the next daemon can't find.
         ledger.remember(run, None).await?;
         let child = match tokio::process::Command::from(command).kill_on_drop(true).spawn() {
@@ -82,7 +82,7 @@ impl Family {
         Ok((child, Self::new(ledger.clone(), run.into(), leader, group)))
     }
 
-    pub fn new(ledger: Arc<dyn Ledger>, run: String, leader: Option<Identity>, group: Option<u32>) -> Self {
+    pub fn new(ledger: Arc<dyn Ledger>, run: String, leader: Option<ProcessIdentity>, group: Option<u32>) -> Self {
         let (known, began) = (leader.into_iter().collect(), leader.map(|it| it.started));
         Self { ledger, run, group, known, sessions: HashSet::new(), began, baseline: Vec::new() }
     }
@@ -91,9 +91,9 @@ impl Family {
         self.baseline = self.members().await;
     }
 
-    pub async fn survey(&mut self) -> Survey {
+    pub async fn survey(&mut self) -> ProcessSurvey {
         let members = self.members().await;
-        let is_command = |process: &&Process| {
+        let is_command = |process: &&ProcessInfo| {
             self.baseline.iter().all(|old| old.group != process.group)
                 || members.iter().all(|member| Some(member.identity.pid) != process.parent)
         };
@@ -101,14 +101,14 @@ impl Family {
             .iter()
             .filter(|member| self.baseline.iter().all(|old| !old.identity.is(member.identity)))
             .partition(is_command);
-        let names = |processes: Vec<&Process>| {
+        let names = |processes: Vec<&ProcessInfo>| {
             processes.iter().map(|process| format!("{} (pid {})", process.name, process.identity.pid)).collect()
         };
-        Survey { commands: names(commands), others: names(others) }
+        ProcessSurvey { commands: names(commands), others: names(others) }
     }
 
     /// Lists the live members. It also remembers them, since a member whose parent exits may have no other link to us.
-    pub async fn members(&mut self) -> Vec<Process> {
+    pub async fn members(&mut self) -> Vec<ProcessInfo> {
         let mark = format!("{MARK}={}", self.run);
         let mut others = tokio::task::spawn_blocking(move || platform::processes(&mark))
             .await
@@ -117,8 +117,8 @@ impl Family {
         self.pick_from(others)
     }
 
-    fn pick_from(&mut self, mut others: Vec<Process>) -> Vec<Process> {
-        let is_member = |process: &mut Process| {
+    fn pick_from(&mut self, mut others: Vec<ProcessInfo>) -> Vec<ProcessInfo> {
+        let is_member = |process: &mut ProcessInfo| {
             process.marked
                 || self.group.is_some() && process.group == self.group
                 || self.known.iter().any(|known| known.is(process.identity))
@@ -126,8 +126,8 @@ impl Family {
         let mut members: Vec<_> = others.extract_if(.., is_member).collect();
         // If a process outside the family has a remembered session's id as its pid, the id has been reused.
         self.sessions.retain(|&session| others.iter().all(|process| process.identity.pid != session));
-        let is_young = |process: &Process| self.began.is_some_and(|began| process.identity.started + 1 >= began);
-        let may_be_ours = |process: &Process| process.is_opaque && is_young(process);
+        let is_young = |process: &ProcessInfo| self.began.is_some_and(|began| process.identity.started + 1 >= began);
+        let may_be_ours = |process: &ProcessInfo| process.is_opaque && is_young(process);
         let mut sessions = HashSet::new();
         let mut next = 0;
         loop {
@@ -171,9 +171,9 @@ mod tests {
     use super::*;
 
     /// An orphan in a group of its own, whose environment is `"marked"`, `"hidden"` or `"other"`.
-    fn orphan(pid: u32, session: u32, started: u64, environment: &str) -> Process {
-        Process {
-            identity: Identity { pid, started },
+    fn orphan(pid: u32, session: u32, started: u64, environment: &str) -> ProcessInfo {
+        ProcessInfo {
+            identity: ProcessIdentity { pid, started },
             parent: Some(1),
             group: Some(pid),
             session: Some(session),
@@ -183,7 +183,7 @@ mod tests {
         }
     }
 
-    fn picked(family: &mut Family, all: &[Process]) -> Vec<u32> {
+    fn picked(family: &mut Family, all: &[ProcessInfo]) -> Vec<u32> {
         let mut pids: Vec<_> = family.pick_from(all.into()).iter().map(|it| it.identity.pid).collect();
         pids.sort_unstable();
         pids
@@ -191,7 +191,8 @@ mod tests {
 
     #[test]
     fn a_hidden_environment_counts_only_in_a_session_of_the_agents() {
-        let mut family = Family::new(Arc::new(NoLedger), "run".into(), Some(Identity { pid: 10, started: 100 }), None);
+        let mut family =
+            Family::new(Arc::new(NoLedger), "run".into(), Some(ProcessIdentity { pid: 10, started: 100 }), None);
         let all = [
             // `zsh -c "npm run dev | tee log"`, after the agent has crashed.
             [orphan(20, 20, 110, "hidden"), orphan(21, 20, 110, "marked"), orphan(22, 20, 110, "hidden")],

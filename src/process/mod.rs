@@ -10,9 +10,9 @@ mod trace;
 mod values;
 
 pub use environment::{bypass_proxy_for_loopback, protect_local_traffic};
-pub use family::{Family, Ledger, MARK, NoLedger, Survey};
+pub use family::{Family, Ledger, MARK, NoLedger, ProcessSurvey};
 pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
 pub use mask::{ChunkMask, Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;
-pub use spawn::{Started, Stderr, start};
+pub use spawn::{StderrTail, StdioProcess, start};
 pub use trace::{Source, Trace, TraceLine};

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 use crate::platform::{candidates, is_executable, on_path};
@@ -13,7 +13,7 @@ use crate::platform::{candidates, is_executable, on_path};
 pub fn find_program(table: &str, command: &str, path: &OsStr, cwd: &Path) -> Result<PathBuf, Fault> {
     let setting = format!("`command` under [{table}] in config.toml");
     let file = match command.contains('/') {
-        true => Some(cwd.join(at_home(command))),
+        true => Some(cwd.join(expand_home(command))),
         false => on_path(command, path).or_else(|| candidates(command, path).find(|file| file.is_file())),
     };
     let Some(file) = file.filter(|file| file.exists()) else {

@@ -18,31 +18,36 @@ use crate::platform;
 const STDERR_BYTES: usize = 2000;
 
 /// A running program whose stdin, stdout and stderr are pipes.
-pub struct Started {
+pub struct StdioProcess {
     pub child: Child,
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
-    pub stderr: Stderr,
+    pub stderr: StderrTail,
     pub family: Family,
 }
 
 /// Starts `command` detached from our terminal. `run` is the value of [`super::MARK`] in its environment.
-pub async fn start(mut command: Command, ledger: &Arc<dyn Ledger>, run: &str, trace: Trace) -> anyhow::Result<Started> {
+pub async fn start(
+    mut command: Command,
+    ledger: &Arc<dyn Ledger>,
+    run: &str,
+    trace: Trace,
+) -> anyhow::Result<StdioProcess> {
     platform::detach(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut child, family) = Family::found(command, ledger, run).await?;
+    let (mut child, family) = Family::spawn(command, ledger, run).await?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three were piped");
     };
-    Ok(Started { child, stdin, stdout, stderr: Stderr::follow(stderr, trace), family })
+    Ok(StdioProcess { child, stdin, stdout, stderr: StderrTail::follow(stderr, trace), family })
 }
 
-pub struct Stderr {
+pub struct StderrTail {
     tail: Arc<Mutex<VecDeque<u8>>>,
     reading: JoinHandle<()>,
 }
 
-impl Stderr {
+impl StderrTail {
     fn follow(mut pipe: ChildStderr, trace: Trace) -> Self {
         let tail = Arc::<Mutex<VecDeque<u8>>>::default();
         let kept = tail.clone();

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::agent::{Errand, Memory, Spec};
+use crate::agent::{ResumeState, RunPurpose, RunSpec};
 use crate::base::refusal::{Code, Refusal};
-use crate::config::{AgentId, AgentSettings, Config, Configured, Cwd, Home, Limits, PRESETS};
+use crate::config::{AgentId, AgentSettings, Config, ConfiguredAgent, Cwd, Home, Limits, PRESETS};
 use crate::process::{Launcher, Ledger, Trace};
 use crate::{platform, workspace};
 
@@ -56,7 +56,7 @@ impl Agents {
     /// The agents that can be started. Installed ones are found by looking at files, without running any program.
     pub async fn list(&self) -> Vec<Agent> {
         let config = self.config.current();
-        let configured = config.agents.iter().map(|(AgentId(id), Configured(it))| (id.clone(), it.clone(), true));
+        let configured = config.agents.iter().map(|(AgentId(id), ConfiguredAgent(it))| (id.clone(), it.clone(), true));
         let built_in = PRESETS.clone().into_iter().chain([(DEMO.into(), self.demo())]);
         let built_in = built_in.filter(|(id, _)| !config.agents.contains_key(&AgentId(id.clone())));
         let all: Vec<_> = configured.chain(built_in.map(|(id, it)| (id, it, false))).collect();
@@ -85,7 +85,7 @@ impl Agents {
     /// A preset has settings whether or not it is installed.
     pub fn settings(&self, id: &str) -> Option<AgentSettings> {
         match self.config.current().agents.get(&AgentId(id.into())) {
-            Some(Configured(settings)) => Some(settings.clone()),
+            Some(ConfiguredAgent(settings)) => Some(settings.clone()),
             None if id == DEMO => Some(self.demo()),
             None => PRESETS.get(id).cloned(),
         }
@@ -118,22 +118,22 @@ impl Agents {
     }
 
     /// Describes a fresh run of the agent `id` in `cwd`, for the caller to adjust.
-    pub async fn spec(&self, id: &str, cwd: &str) -> Result<Spec, Refusal> {
+    pub async fn spec(&self, id: &str, cwd: &str) -> Result<RunSpec, Refusal> {
         let Some(settings) = self.settings(id) else { return Err(self.unknown(id).await) };
         Ok(self.spec_of(id, settings, cwd))
     }
 
-    pub fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> Spec {
+    pub fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> RunSpec {
         let (launcher, limits) = (self.launcher.clone(), self.limits());
-        let (memory, trace) = (Memory::default(), Trace::default());
-        Spec {
+        let (memory, trace) = (ResumeState::default(), Trace::default());
+        RunSpec {
             agent: id.into(),
             settings,
             cwd: cwd.into(),
             launcher,
-            patience: limits.start,
+            start_timeout: limits.start,
             output_bytes: u64::from(limits.output_mib) << 20,
-            errand: Errand::Converse,
+            purpose: RunPurpose::Converse,
             memory,
             trace,
             attachments: Default::default(),

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::fingerprint;
-use crate::config::{Action, AgentId, Configured, Kind, Policy, Rule, Settings};
+use crate::config::{Action, AgentId, ConfiguredAgent, Kind, Policy, Rule, Settings};
 use crate::model::event::{DefaultChange, Fact, PolicyChange};
 
 #[derive(Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Announced {
 
 impl Announced {
     pub fn of(settings: &Settings) -> Self {
-        let agents = settings.agents.iter().map(|(AgentId(id), Configured(it))| {
+        let agents = settings.agents.iter().map(|(AgentId(id), ConfiguredAgent(it))| {
             (id.clone(), fingerprint(serde_json::json!([it.command, it.args, it.env, it.mode]).to_string()))
         });
         let servers =
@@ -47,8 +47,10 @@ impl Announced {
         let mut change = PolicyChange::new(added, removed, defaults, by);
         change.looser |= change.added.iter().any(softens_a_deny);
         let agents = settings.agents.iter().filter(|(AgentId(id), _)| self.agents.get(id) != old.agents.get(id));
-        let agents = agents
-            .map(|(AgentId(id), Configured(it))| Fact::AgentAdded { agent: id.clone(), program: it.command.clone() });
+        let agents = agents.map(|(AgentId(id), ConfiguredAgent(it))| Fact::AgentAdded {
+            agent: id.clone(),
+            program: it.command.clone(),
+        });
         let servers = BTreeSet::from_iter(self.servers.keys().chain(old.servers.keys())).into_iter();
         let servers = servers
             .filter(|name| self.servers.get(*name) != old.servers.get(*name))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::model::event::{Counts, Fact, NoticeCode};
-use crate::store::{Outlast, Store, sessions};
-use crate::workspace::{self, ChangedFile, Vault, Vaults};
+use crate::store::{MustSurvive, Store, sessions};
+use crate::workspace::{self, ChangedFile, CheckpointRepo, CheckpointRepos};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -17,12 +17,17 @@ pub struct Checkpoint {
 }
 
 /// Takes a checkpoint. An error is the cause in words, to be shown in a notice.
-pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&str>) -> Result<Checkpoint, String> {
+pub async fn take(
+    store: &Store,
+    repos: &CheckpointRepos,
+    session: &str,
+    since: Option<&str>,
+) -> Result<Checkpoint, String> {
     let taking = async {
-        let vault = vault_of(store, vaults, session, false).await?;
-        let id = vault.hold().await.take(session).await?;
+        let repo = repo_of(store, repos, session, false).await?;
+        let id = repo.hold().await.take(session).await?;
         let changes = match since {
-            Some(before) => Some(ChangedFile::count(&vault.changes(before, &id).await?)),
+            Some(before) => Some(ChangedFile::count(&repo.changes(before, &id).await?)),
             None => None,
         };
         anyhow::Ok(Checkpoint { id, changes })
@@ -30,10 +35,15 @@ pub async fn take(store: &Store, vaults: &Vaults, session: &str, since: Option<&
     taking.await.map_err(|error| format!("{error:#}"))
 }
 
-/// The vault of the session's repository. If the session has moved to another, its checkpoints are brought along.
-pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str, has_moved: bool) -> Result<Arc<Vault>> {
+/// Where the session's checkpoints are kept. If it has moved to another project, they are brought along.
+pub async fn repo_of(
+    store: &Store,
+    repos: &CheckpointRepos,
+    session: &str,
+    has_moved: bool,
+) -> Result<Arc<CheckpointRepo>> {
     let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
-    let known = place.repository.map(|root| vaults.of(Path::new(&root)));
+    let known = place.repository.map(|root| repos.of(Path::new(&root)));
     let root = match (Path::new(&place.cwd).canonicalize(), &known) {
         // A later `git init` in a subfolder is ignored, so that any two of a session's checkpoints can be compared.
         (Ok(cwd), Some(known)) if !has_moved && cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
@@ -46,16 +56,16 @@ pub async fn vault_of(store: &Store, vaults: &Vaults, session: &str, has_moved: 
     if let Some(known) = known.as_ref().filter(|known| known.root == root) {
         return Ok(known.clone());
     }
-    let (vault, id) = (vaults.of(&root), session.to_owned());
+    let (repo, id) = (repos.of(&root), session.to_owned());
     let root = root.to_str().context("the repository's path is not UTF-8")?.to_owned();
     if let Some(known) = &known {
-        vault.hold().await.copy_from(known, session).await?;
+        repo.hold().await.copy_from(known, session).await?;
     }
-    store.write(Outlast::PowerCut, move |batch| sessions::set_repository(batch, &id, &root)).await?;
+    store.write(MustSurvive::PowerCut, move |batch| sessions::set_repository(batch, &id, &root)).await?;
     if let Some(known) = &known {
         known.hold().await.forget(session).await?;
     }
-    Ok(vault)
+    Ok(repo)
 }
 
 pub fn failure(cause: &str) -> Fact {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
-use crate::agent::Servers;
+use crate::agent::SessionServers;
 
 #[derive(Default)]
 pub struct EditorServers(Mutex<HashMap<String, Lists>>);
@@ -12,14 +12,14 @@ pub struct EditorServers(Mutex<HashMap<String, Lists>>);
 #[derive(Default)]
 struct Lists {
     /// The servers for the agent's next start.
-    wanted: Servers,
+    wanted: SessionServers,
     /// The servers that the agent last started with, or for which its restart was last asked.
-    known: Servers,
+    known: SessionServers,
 }
 
 impl EditorServers {
     /// Returns true if a running agent would have to restart to get these servers.
-    pub fn set(&self, session: &str, servers: Servers) -> bool {
+    pub fn set(&self, session: &str, servers: SessionServers) -> bool {
         let mut all = self.0.lock();
         if servers.is_empty() && !all.contains_key(session) {
             return false;
@@ -29,9 +29,9 @@ impl EditorServers {
         !servers.is_empty() && std::mem::replace(known, servers) != *known
     }
 
-    pub fn for_run(&self, session: &str) -> Servers {
+    pub fn for_run(&self, session: &str) -> SessionServers {
         let mut all = self.0.lock();
-        let Some(Lists { wanted, known }) = all.get_mut(session) else { return Servers::default() };
+        let Some(Lists { wanted, known }) = all.get_mut(session) else { return SessionServers::default() };
         known.clone_from(wanted);
         wanted.clone()
     }

@@ -13,9 +13,9 @@ use super::no_such_session;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Worktree, by};
 use crate::store::Store;
-use crate::store::sessions::{self, Place};
-use crate::workspace::worktree::{self, Remade};
-use crate::workspace::{self, Vaults};
+use crate::store::sessions::{self, SessionLocation};
+use crate::workspace::worktree::{self, Recreated};
+use crate::workspace::{self, CheckpointRepos};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct FolderState {
@@ -29,14 +29,14 @@ pub struct FolderState {
 #[derive(Clone)]
 pub struct Folders {
     pub(super) store: Store,
-    pub(super) vaults: Arc<Vaults>,
+    pub(super) repos: Arc<CheckpointRepos>,
     pub(super) mailboxes: Mailboxes,
     /// The folder that holds the worktrees of this Longleash home.
     pub(super) worktrees: PathBuf,
 }
 
 impl Folders {
-    pub fn place(&self, session: &str) -> Result<Place, Refusal> {
+    pub fn place(&self, session: &str) -> Result<SessionLocation, Refusal> {
         self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
     }
 
@@ -75,9 +75,9 @@ impl Folders {
                 ))
             })?;
             let fact = match remade {
-                Remade::On(head) => Fact::WorktreeRestored { head: Some(head) },
-                Remade::Anew => Fact::WorktreeRestored { head: None },
-                Remade::InProject => moved(&worktree.project, None),
+                Recreated::On(head) => Fact::WorktreeRestored { head: Some(head) },
+                Recreated::Anew => Fact::WorktreeRestored { head: None },
+                Recreated::InProject => moved(&worktree.project, None),
             };
             all.record_move(&id, [fact].into()).await
         };
@@ -121,18 +121,18 @@ impl Folders {
     pub(super) async fn record_move(&self, session: &str, facts: Arc<[Fact]>) -> Result<(), Refusal> {
         self.store.append(session, facts).await?;
         // If its checkpoints can't follow now, they stay where they are, and the next turn tries again.
-        let _ = super::checkpoints::vault_of(&self.store, &self.vaults, session, true).await;
+        let _ = super::checkpoints::repo_of(&self.store, &self.repos, session, true).await;
         Ok(())
     }
 }
 
 /// A folder in the worktree's place that has no `.git` is just an empty folder to the agent.
-fn is_usable(place: &Place) -> bool {
+fn is_usable(place: &SessionLocation) -> bool {
     Path::new(&place.cwd).is_dir() && place.worktree.as_ref().is_none_or(|it| Path::new(&it.path).join(".git").exists())
 }
 
 /// The session's project folder, if it is gone. A missing worktree doesn't count, because it can be made again.
-fn missing(place: &Place) -> Option<&str> {
+fn missing(place: &SessionLocation) -> Option<&str> {
     let is_there = match &place.worktree {
         Some(worktree) => worktree::repository_of(worktree).is_some(),
         None => Path::new(&place.cwd).is_dir(),

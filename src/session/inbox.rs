@@ -12,11 +12,11 @@ use crate::model::event::{Decision, Fact, PermissionMode, PermissionOption, ways
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
-use crate::policy::Call;
+use crate::policy::CallView;
 
 /// An approval while it is pending: an agent's request for permission, its question, or a question of the gateway's.
 #[derive(Clone, Debug)]
-pub struct Permission {
+pub struct PendingApproval {
     pub id: String,
     /// The agent's own id for the request. Agents reuse these.
     pub request: Value,
@@ -106,7 +106,7 @@ impl Reply {
     }
 }
 
-impl Permission {
+impl PendingApproval {
     pub fn new(
         request: Value,
         stated: ToolCall,
@@ -227,7 +227,7 @@ impl Permission {
 
 /// A call is shown as the kind that the policy takes it for, so that Goose's `other` can read "Run a command".
 fn with_kind(mut call: ToolCall) -> ToolCall {
-    let kind = Call(&call).kind();
+    let kind = CallView(&call).kind();
     if kind != Kind::Other {
         call.0.insert("kind".into(), word(kind).into());
     }
@@ -245,19 +245,19 @@ fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Inbox(Vec<Permission>);
+pub struct Inbox(Vec<PendingApproval>);
 
 impl Inbox {
-    pub fn add(&mut self, permission: Permission) {
+    pub fn add(&mut self, permission: PendingApproval) {
         self.0.push(permission);
     }
 
-    pub fn pending(&self) -> &[Permission] {
+    pub fn pending(&self) -> &[PendingApproval] {
         &self.0
     }
 
     /// The approval that `reply` would resolve. It may be gone, as a phone, a terminal and a cancel can race for it.
-    pub fn answered_by(&self, id: &str, reply: &Reply) -> Result<&Permission, Refusal> {
+    pub fn answered_by(&self, id: &str, reply: &Reply) -> Result<&PendingApproval, Refusal> {
         let permission = self.0.iter().find(|permission| permission.id == id).ok_or_else(already_resolved)?;
         if !permission.is_as_shown(reply) {
             return Err(changed_since_shown());
@@ -265,11 +265,11 @@ impl Inbox {
         permission.check(reply).map(|()| permission).map_err(|problem| Code::Invalid.because(problem))
     }
 
-    pub fn pending_mut(&mut self) -> &mut [Permission] {
+    pub fn pending_mut(&mut self) -> &mut [PendingApproval] {
         &mut self.0
     }
 
-    pub fn take(&mut self, which: impl Fn(&Permission) -> bool) -> Vec<Permission> {
+    pub fn take(&mut self, which: impl Fn(&PendingApproval) -> bool) -> Vec<PendingApproval> {
         self.0.extract_if(.., |permission| which(permission)).collect()
     }
 }

@@ -30,7 +30,7 @@ use std::sync::Arc;
 use agents::Agents;
 pub use folders::FolderState;
 use folders::Folders;
-use inbox::{Permission, Reply};
+use inbox::{PendingApproval, Reply};
 pub use machine::{QueueEdit, Request};
 use mailboxes::Mailboxes;
 use owner::Services;
@@ -43,7 +43,7 @@ use tokio::sync::watch;
 pub use undoing::{UndoScope, UndoSelection};
 
 use crate::access::{Access, Caller};
-use crate::agent::Servers;
+use crate::agent::SessionServers;
 use crate::base::daemon_log::log;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
@@ -51,11 +51,11 @@ use crate::base::text::shell_line;
 use crate::config::Home;
 use crate::model::event::{Fact, Holder, Prompt, StartedBy};
 use crate::store::{self, Store, approvals, sessions};
-use crate::workspace::{Vaults, worktree};
+use crate::workspace::{CheckpointRepos, worktree};
 
 /// What a new session is made from.
 #[derive(Default)]
-pub struct Opening {
+pub struct SessionSetup {
     pub agent: String,
     pub cwd: String,
     /// Some agents start at the top of their repository. They move up no further than this folder.
@@ -66,7 +66,7 @@ pub struct Opening {
     pub apart: bool,
     pub started_by: Option<StartedBy>,
     pub holder: Option<Holder>,
-    pub servers: Servers,
+    pub servers: SessionServers,
 }
 
 #[derive(Clone)]
@@ -92,16 +92,16 @@ impl Sessions {
     ) -> store::Result<Self> {
         let changes = agents.config.changed.subscribe();
         let own_files = home.own_files(&agents.launcher.own_program);
-        let vaults = Arc::new(Vaults::new(home, own_files.clone()));
-        recovery::recover(&store, &vaults).await?;
+        let repos = Arc::new(CheckpointRepos::new(home, own_files.clone()));
+        recovery::recover(&store, &repos).await?;
         let rules = Rules::new(agents.config.clone(), store.clone(), own_files);
         rules.announce_edits().await?;
         let runs = Arc::new(Runs::new(agents.clone(), access, url, home.attachments_folder()));
         let services =
-            Services { store: store.clone(), vaults: vaults.clone(), rules: rules.clone(), runs: runs.clone() };
+            Services { store: store.clone(), repos: repos.clone(), rules: rules.clone(), runs: runs.clone() };
         let mailboxes = Mailboxes::new(services);
         let worktrees = home.worktrees_folder();
-        let folders = Folders { store: store.clone(), vaults, mailboxes: mailboxes.clone(), worktrees };
+        let folders = Folders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());
@@ -123,14 +123,14 @@ impl Sessions {
     }
 
     /// Returns the new session's id, without waiting for its agent to start.
-    pub async fn create(&self, opening: Opening) -> Result<String, Refusal> {
-        let Opening { agent, cwd, within, adopt, apart, started_by, holder, servers } = opening;
+    pub async fn create(&self, setup: SessionSetup) -> Result<String, Refusal> {
+        let SessionSetup { agent, cwd, within, adopt, apart, started_by, holder, servers } = setup;
         let (id, mut cwd) = (random::id(), self.agents.folder(&agent, &cwd, within.as_deref()).await?);
         if apart && adopt.is_some() {
             return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
         }
         if let Some(own) = &adopt
-            && let Some(ours) = self.store.glance(|db| sessions::continuing(db, own))?
+            && let Some(ours) = self.store.glance(|db| sessions::by_agent_session(db, own))?
         {
             return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
         }
@@ -183,7 +183,7 @@ impl Sessions {
     }
 
     /// Puts a question of the gateway's into the inbox. The call may have come from outside any session.
-    pub async fn ask_at_gate(&self, session: Option<&str>, permission: Permission) -> Result<(), Refusal> {
+    pub async fn ask_at_gate(&self, session: Option<&str>, permission: PendingApproval) -> Result<(), Refusal> {
         match session {
             Some(session) => self.request(session, Request::AskAtGate(permission.into())).await,
             None => self.sessionless.add(permission).await,
@@ -199,7 +199,7 @@ impl Sessions {
     }
 
     /// Sets the MCP servers that an editor wants the session's agent to have.
-    pub async fn set_editor_servers(&self, session: &str, servers: Servers) -> Result<(), Refusal> {
+    pub async fn set_editor_servers(&self, session: &str, servers: SessionServers) -> Result<(), Refusal> {
         self.folders.place(session)?;
         let needs_restart = self.runs.editor_servers.set(session, servers);
         if needs_restart { self.request(session, Request::Renew).await } else { Ok(()) }

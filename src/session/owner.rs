@@ -18,12 +18,12 @@ use super::machine::{Effect, Input, Machine, Request, Timer};
 use super::rules::Rules;
 use super::runs::{LiveRun, Runs};
 use super::slots::SlotState;
-use crate::agent::Report;
+use crate::agent::RunReport;
 use crate::base::refusal::Refusal;
 use crate::model::event::{Fact, NoticeCode};
 use crate::store::Store;
-use crate::store::sessions::{self, Place, Saved};
-use crate::workspace::{self, Vaults};
+use crate::store::sessions::{self, SavedSession, SessionLocation};
+use crate::workspace::{self, CheckpointRepos};
 
 /// How often to check whether the command that keeps an agent awake has ended.
 const CHECK_COMMANDS_EVERY: Duration = Duration::from_secs(30);
@@ -41,7 +41,7 @@ pub struct Envelope {
 /// What every owner needs in order to carry out effects.
 pub struct Services {
     pub store: Store,
-    pub vaults: Arc<Vaults>,
+    pub repos: Arc<CheckpointRepos>,
     pub rules: Rules,
     pub runs: Arc<Runs>,
 }
@@ -50,7 +50,7 @@ pub struct Owner {
     services: Arc<Services>,
     closing: CancellationToken,
     id: String,
-    place: Place,
+    place: SessionLocation,
     machine: Machine,
     mailbox: UnboundedReceiver<Envelope>,
     live: Option<LiveRun>,
@@ -58,7 +58,7 @@ pub struct Owner {
     work: JoinSet<Input>,
     timer: Option<(Timer, Instant)>,
     /// The agent's reports that the machine has not had yet. They wait here while it is judging.
-    reports: VecDeque<Report>,
+    reports: VecDeque<RunReport>,
     /// The requests that came while the machine was judging, and that depend on the verdicts.
     postponed: VecDeque<Envelope>,
     /// The reply to the request that asked for the verdicts. It is sent once they have taken effect.
@@ -70,7 +70,7 @@ impl Owner {
         services: Arc<Services>,
         closing: CancellationToken,
         id: String,
-        saved: Saved,
+        saved: SavedSession,
         mailbox: UnboundedReceiver<Envelope>,
     ) -> Self {
         let (place, machine) = (saved.place.clone(), Machine::restore(saved));
@@ -183,7 +183,7 @@ impl Owner {
         let ends_judging = matches!(input, Some(Input::Judged(_)));
         let mut effects = input.map(|input| self.step(input)).unwrap_or_default();
         while let Some(report) = self.reports.pop_front_if(|_| !self.machine.is_judging()) {
-            self.live.take_if(|_| matches!(report, Report::Exited { .. }));
+            self.live.take_if(|_| matches!(report, RunReport::Exited { .. }));
             effects.extend(self.step(Input::Agent(report)));
         }
         let (facts, actions) = split(effects);
@@ -208,7 +208,7 @@ impl Owner {
 
     fn step(&mut self, input: Input) -> Vec<Effect> {
         // An update never starts a turn, so a flood of them costs no look at the folder.
-        if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(Report::Update(_))) {
+        if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(RunReport::Update(_))) {
             self.machine.is_in_git = self.is_in_git();
         }
         self.machine.handle(input)
@@ -221,14 +221,14 @@ impl Owner {
     }
 
     fn perform(&mut self, actions: Vec<Effect>) {
-        let passes = self.live.iter().flat_map(|live| &live.passes);
-        passes.for_each(|pass| *pass.borrower.mode.lock() = self.machine.permission_mode());
+        let tokens = self.live.iter().flat_map(|live| &live.tokens);
+        tokens.for_each(|token| *token.token_session.mode.lock() = self.machine.permission_mode());
         for action in actions {
             let (services, id) = (self.services.clone(), self.id.clone());
             match action {
                 Effect::Start(memory) => match services.runs.start(&id, &self.place, memory) {
                     Ok(live) => self.live = Some(live),
-                    Err(failure) => self.reports.push_back(Report::Exited { failure: Some(failure) }),
+                    Err(failure) => self.reports.push_back(RunReport::Exited { failure: Some(failure) }),
                 },
                 Effect::Agent(command) => {
                     if let Some(live) = &self.live {
@@ -237,14 +237,15 @@ impl Owner {
                 }
                 Effect::Checkpoint { since } => {
                     let taking = tokio::spawn(async move {
-                        checkpoints::take(&services.store, &services.vaults, &id, since.as_deref()).await
+                        checkpoints::take(&services.store, &services.repos, &id, since.as_deref()).await
                     });
                     self.work
                         .spawn(async { Input::Checkpointed(taking.await.unwrap_or_else(|it| Err(it.to_string()))) });
                 }
                 Effect::Judge(calls) => {
-                    let passes = self.live.iter().flat_map(|live| &live.passes);
-                    let servers = Vec::from_iter(passes.map(|pass| (pass.server.clone(), pass.borrower.clone())));
+                    let tokens = self.live.iter().flat_map(|live| &live.tokens);
+                    let servers =
+                        Vec::from_iter(tokens.map(|token| (token.server.clone(), token.token_session.clone())));
                     let place = self.place.clone();
                     // Judging runs SQL, walks folders and parses shell lines, which would hold up every session.
                     let judging = spawn_blocking(move || {
@@ -279,13 +280,13 @@ impl Owner {
 
 /// Waits for the agent, and takes all that it has reported, so that a flood costs few commits. Returns an input
 /// instead if the agent should go to sleep to free its slot.
-async fn read(live: &mut Option<LiveRun>, reports: &mut VecDeque<Report>) -> Option<Input> {
+async fn read(live: &mut Option<LiveRun>, reports: &mut VecDeque<RunReport>) -> Option<Input> {
     let Some(LiveRun { run, slot, .. }) = live else { return pending().await };
     let mut batches = Vec::new();
     tokio::select! {
         count = run.reports.recv_many(&mut batches, usize::MAX) => if count == 0 {
             let message = "Longleash lost track of the agent. This is a bug in Longleash.";
-            batches.push(vec![Report::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]);
+            batches.push(vec![RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]);
         },
         () = slot.evicted() => return Some(Input::Expired(Timer::Idle)),
     }

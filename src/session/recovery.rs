@@ -7,9 +7,9 @@ use crate::model::event::{Decision, Fact, Status, by, stop};
 use crate::process::Family;
 use crate::session::inbox::resolved;
 use crate::store::{self, Store, approvals, sessions, turns};
-use crate::workspace::Vaults;
+use crate::workspace::CheckpointRepos;
 
-pub async fn recover(store: &Store, vaults: &Vaults) -> store::Result<()> {
+pub async fn recover(store: &Store, repos: &CheckpointRepos) -> store::Result<()> {
     let orphans = store.read(store::processes::list).await?.into_iter();
     let end = async |(run, leader)| Family::new(Arc::new(store.clone()), run, leader, None).end().await;
     futures_util::future::join_all(orphans.map(end)).await;
@@ -25,7 +25,7 @@ pub async fn recover(store: &Store, vaults: &Vaults) -> store::Result<()> {
         let mut facts = withdrawn(Some(&session.id));
         if let Some(cut) = store.glance(|db| turns::list(db, &session.id))?.into_iter().find(|turn| turn.running) {
             let after = match &cut.before {
-                Some(before) => checkpoints::take(store, vaults, &session.id, Some(before)).await.map(Some),
+                Some(before) => checkpoints::take(store, repos, &session.id, Some(before)).await.map(Some),
                 None => Ok(None),
             };
             facts.extend(after.as_ref().err().map(|cause| checkpoints::failure(cause)));

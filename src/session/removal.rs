@@ -11,8 +11,8 @@ use super::review::failed;
 use super::runs::Runs;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Worktree};
-use crate::store::Outlast;
-use crate::store::sessions::{self, Place};
+use crate::store::MustSurvive;
+use crate::store::sessions::{self, SessionLocation};
 use crate::workspace::{WorktreeState, worktree};
 
 /// What to do with a deleted session's worktree. With no choice, it is removed only if that loses no work.
@@ -70,13 +70,13 @@ impl Removal {
     /// Deletes everything that is kept of a stopped session.
     pub(super) async fn erase(&self, session: String, by: String) -> Result<(), Refusal> {
         if let Some(root) = self.folders.place(&session)?.repository {
-            self.folders.vaults.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
+            self.folders.repos.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
         }
         let deleted = self.runs.attachments(&session).delete_all();
         deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
         self.runs.traces.forget(&session);
         self.runs.editor_servers.forget(&session);
-        Ok(self.folders.store.write(Outlast::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
+        Ok(self.folders.store.write(MustSurvive::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
     }
 
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
@@ -106,6 +106,6 @@ fn not_removed(error: anyhow::Error) -> Refusal {
     Code::Conflict.because(format!("The worktree was not removed: {error:#}. Delete that by hand, and try again."))
 }
 
-fn worktree_of(place: &Place) -> Result<Worktree, Refusal> {
+fn worktree_of(place: &SessionLocation) -> Result<Worktree, Refusal> {
     place.worktree.clone().ok_or_else(|| Code::NotFound.because("This session has no worktree of its own."))
 }

@@ -11,7 +11,7 @@ use crate::base::daemon_log::log;
 use crate::base::refusal::Refusal;
 use crate::config::Config;
 use crate::model::event::by;
-use crate::store::{Outlast, Store, retention};
+use crate::store::{MustSurvive, Store, retention};
 
 /// A change of the settings starts no sweep, because an editor may save `days = 1` on the way to `days = 180`.
 pub async fn sweep_hourly(removal: Removal, config: Arc<Config>) {
@@ -38,7 +38,7 @@ async fn sweep(removal: &Removal, cutoff: Timestamp) -> Result<(), Refusal> {
         }
     }
     // This scans the audit. A synced write runs on a thread of its own, so the scan holds up no request.
-    Ok(store.write(Outlast::PowerCut, move |batch| retention::forget_calls(batch, cutoff)).await?)
+    Ok(store.write(MustSurvive::PowerCut, move |batch| retention::forget_calls(batch, cutoff)).await?)
 }
 
 async fn expire(removal: &Removal, session: &str, cutoff: Timestamp) -> Result<(), Refusal> {

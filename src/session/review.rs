@@ -15,8 +15,8 @@ use crate::model::event::{Seq, Undo};
 use crate::model::update::ToolCall;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind, TurnSummary};
-use crate::workspace::reported::{self, Places};
-use crate::workspace::{self, ChangedFile, FileDiff, Vault};
+use crate::workspace::reported::{self, PathResolver};
+use crate::workspace::{self, ChangedFile, CheckpointRepo, FileDiff};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Changes {
@@ -37,7 +37,7 @@ pub struct Review {
     pub(super) all: Sessions,
     pub(super) session: String,
     pub(super) cwd: PathBuf,
-    vault: Option<Arc<Vault>>,
+    repo: Option<Arc<CheckpointRepo>>,
     turns: Vec<TurnSummary>,
     /// Every undo in the session, oldest first.
     pub(super) undos: Vec<Undo>,
@@ -51,7 +51,7 @@ pub struct Review {
 
 /// The checkpoints around what is under review.
 pub(super) struct Span<'a> {
-    pub vault: &'a Vault,
+    pub repo: &'a CheckpointRepo,
     pub before: String,
     pub after: String,
 }
@@ -71,21 +71,21 @@ impl Review {
             Some(at) => (vec![turns[at].clone()], turns[at].seq..turns.get(at + 1).map_or(Seq::MAX, |next| next.seq)),
             None => (turns.clone(), 0..Seq::MAX),
         };
-        let vault = place.repository.as_deref().map(|root| all.folders.vaults.of(Path::new(root)));
+        let repo = place.repository.as_deref().map(|root| all.folders.repos.of(Path::new(root)));
         let mut lost = 0;
-        if let Some(vault) = &vault {
-            let present = vault.present(chosen.iter().flat_map(TurnSummary::checkpoints)).await.map_err(failed)?;
+        if let Some(repo) = &repo {
+            let present = repo.present(chosen.iter().flat_map(TurnSummary::checkpoints)).await.map_err(failed)?;
             for turn in chosen.iter_mut().filter(|turn| turn.checkpoints().any(|id| !present.contains(id))) {
                 (turn.before, turn.after, lost) = (None, None, lost + 1);
             }
         }
         let (all, session, cwd) = (all.clone(), session.into(), place.cwd.into());
-        Ok(Self { all, session, cwd, vault, turns, undos, chosen, lost, stretch })
+        Ok(Self { all, session, cwd, repo, turns, undos, chosen, lost, stretch })
     }
 
     pub async fn changes(self) -> Result<Changes, Refusal> {
         let (git, root, mut files) = match self.span().await? {
-            Some(span) => (true, span.vault.root.clone(), self.files(&span).await?),
+            Some(span) => (true, span.repo.root.clone(), self.files(&span).await?),
             None => {
                 let files = self.reported_diffs().await?.into_iter().map(|(file, _)| file).collect();
                 (self.turns.is_empty() && workspace::root_of(&self.cwd).is_some(), self.cwd.clone(), files)
@@ -102,12 +102,12 @@ impl Review {
             let found = self.reported_diffs().await?.into_iter().find(|(file, _)| file.path == path);
             return found.map(|(_, diff)| diff).ok_or_else(|| unchanged(Code::NotFound, path));
         };
-        let file = span.vault.changed_file(&span.before, &span.after, path).await.map_err(failed)?;
+        let file = span.repo.changed_file(&span.before, &span.after, path).await.map_err(failed)?;
         let file = match file {
             Some(file) => Some(file),
             None => self.files(&span).await?.into_iter().find(|file| file.path == path),
         };
-        span.vault
+        span.repo
             .diff(&span.before, &span.after, &file.ok_or_else(|| unchanged(Code::NotFound, path))?)
             .await
             .map_err(failed)
@@ -117,30 +117,30 @@ impl Review {
     pub(super) async fn span(&self) -> Result<Option<Span<'_>>, Refusal> {
         let known: Vec<_> =
             self.chosen.iter().filter(|turn| turn.before.is_some() && (turn.running || turn.after.is_some())).collect();
-        let (Some(vault), Some((last, earlier))) = (self.vault.as_deref(), known.split_last()) else { return Ok(None) };
+        let (Some(repo), Some((last, earlier))) = (self.repo.as_deref(), known.split_last()) else { return Ok(None) };
         let checkpoints = earlier.iter().flat_map(|turn| turn.checkpoints()).chain(&last.before);
         let before = match &Vec::from_iter(checkpoints.map(String::as_str))[..] {
             [only] => only.to_string(),
-            several => vault.hold().await.baseline(&self.session, several).await.map_err(failed)?,
+            several => repo.hold().await.baseline(&self.session, several).await.map_err(failed)?,
         };
         let after = match &last.after {
             Some(after) => after.clone(),
-            None => vault.hold().await.take(&self.session).await.map_err(failed)?,
+            None => repo.hold().await.take(&self.session).await.map_err(failed)?,
         };
-        Ok(Some(Span { vault, before, after }))
+        Ok(Some(Span { repo, before, after }))
     }
 
     pub(super) async fn files(&self, span: &Span<'_>) -> Result<Vec<ChangedFile>, Refusal> {
-        let mut files = span.vault.changes(&span.before, &span.after).await.map_err(failed)?;
+        let mut files = span.repo.changes(&span.before, &span.after).await.map_err(failed)?;
         if let [TurnSummary { kind: TurnKind::Undo, id, .. }] = &self.chosen[..] {
             let paths: HashSet<_> =
                 self.undos.iter().filter(|undo| undo.undo_id == *id).flat_map(|it| &it.paths).collect();
             files.iter_mut().for_each(|file| file.reported = paths.contains(&file.path));
         } else {
-            let (after, calls) = (span.vault.manifest(&span.after).await.map_err(failed)?, self.edits().await?);
+            let (after, calls) = (span.repo.manifest(&span.after).await.map_err(failed)?, self.edits().await?);
             let earlier: HashSet<_> = self.chosen.iter().filter_map(|turn| turn.repository.as_deref()).collect();
-            let roots = earlier.into_iter().map(Path::new).chain([span.vault.root.as_path()]).collect();
-            block_in_place(|| reported::mark(&mut files, &calls, &Places { cwd: &self.cwd, roots }, &after));
+            let roots = earlier.into_iter().map(Path::new).chain([span.repo.root.as_path()]).collect();
+            block_in_place(|| reported::mark(&mut files, &calls, &PathResolver { cwd: &self.cwd, roots }, &after));
         }
         Ok(files)
     }

@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
-use crate::access::Borrower;
+use crate::access::TokenSession;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
-use crate::config::{self, Action, AgentId, Config, Configured, Kind, OwnFiles, Rule};
+use crate::config::{self, Action, AgentId, Config, ConfiguredAgent, Kind, OwnFiles, Rule};
 use crate::model::event::{Fact, PolicyChange};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::policy::tools::{self, Traits};
-use crate::policy::{self, AskRule, Call, Context};
-use crate::store::sessions::Place;
-use crate::store::{self, Outlast, Store, rules};
+use crate::policy::tools::{self, ToolTraits};
+use crate::policy::{self, AskRule, CallView, Context};
+use crate::store::sessions::SessionLocation;
+use crate::store::{self, MustSurvive, Store, rules};
 
 /// The author that is logged for a change of the settings that Longleash didn't make.
 const BY_HAND: &str = "config.toml";
@@ -68,21 +68,27 @@ impl Rules {
     }
 
     /// Judges a request of a session's agent, which was given the gateway's `servers`. This can block for a while.
-    pub fn judge(&self, session: &str, place: &Place, servers: &[(String, Arc<Borrower>)], call: &ToolCall) -> Verdict {
+    pub fn judge(
+        &self,
+        session: &str,
+        place: &SessionLocation,
+        servers: &[(String, Arc<TokenSession>)],
+        call: &ToolCall,
+    ) -> Verdict {
         // A session's rules can only allow, so it is safe to go on without them if they can't be read.
         let more = self.store.glance(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
         let context = context.with_ask_rules(self.ask_rules(place, call));
         let verdict = policy::judge(call, &self.config.current().policy, &more, &context);
-        self.gate_verdict(servers, call).and_then(|gate| tools::left_to_gate(&verdict, &gate)).unwrap_or(verdict)
+        self.gate_verdict(servers, call).and_then(|gate| tools::defer_to_gateway(&verdict, &gate)).unwrap_or(verdict)
     }
 
     /// What the gateway will say to the call, if the call matches exactly one tool that it has listed to the agent.
-    fn gate_verdict(&self, servers: &[(String, Arc<Borrower>)], call: &ToolCall) -> Option<Verdict> {
+    fn gate_verdict(&self, servers: &[(String, Arc<TokenSession>)], call: &ToolCall) -> Option<Verdict> {
         let (settings, mut verdicts) = (self.config.current(), Vec::new());
-        for (server, borrower) in servers {
-            let listed = borrower.listed.lock().clone();
+        for (server, token_session) in servers {
+            let listed = token_session.listed.lock().clone();
             for (tool, traits) in listed.iter().filter(|(tool, _)| tools::is_call_of(call, server, tool)) {
                 // The user may have accepted a change of the tool since it was listed.
                 let flagged = self.store.glance(|db| store::tools::changed(db, server)).ok()?;
@@ -90,7 +96,7 @@ impl Rules {
                 verdicts.push(tools::judge(
                     settings.mcp.get(server.as_str())?,
                     tool,
-                    Traits { has_changed, ..*traits },
+                    ToolTraits { has_changed, ..*traits },
                 ));
             }
         }
@@ -98,13 +104,13 @@ impl Rules {
     }
 
     /// Claude Code takes up a change to its settings at once, so we read them for each of its requests.
-    fn ask_rules(&self, place: &Place, call: &ToolCall) -> Vec<AskRule> {
-        if Call(call).claude_tool().is_none() {
+    fn ask_rules(&self, place: &SessionLocation, call: &ToolCall) -> Vec<AskRule> {
+        if CallView(call).claude_tool().is_none() {
             return Vec::new();
         }
         let settings = self.config.current();
         let agent = settings.agents.get(&AgentId(place.agent.clone()));
-        let variable = |name: &str| match agent.and_then(|Configured(agent)| agent.env.get(name)) {
+        let variable = |name: &str| match agent.and_then(|ConfiguredAgent(agent)| agent.env.get(name)) {
             Some(value) => value.without_secrets(),
             None => std::env::var(name).ok(),
         };
@@ -114,9 +120,9 @@ impl Rules {
     }
 
     /// The verdict against a gateway call's arguments, if there is one. Relative paths start in `folder`.
-    pub fn objection(&self, agent: &str, folder: &Path, project: &Path, call: &ToolCall) -> Option<Verdict> {
+    pub fn judge_arguments(&self, agent: &str, folder: &Path, project: &Path, call: &ToolCall) -> Option<Verdict> {
         let own = self.own.current();
-        tools::objection(call, &self.config.current().policy, &Context::new(agent, folder, project, &own))
+        tools::judge_arguments(call, &self.config.current().policy, &Context::new(agent, folder, project, &own))
     }
 
     pub async fn view(&self) -> store::Result<PolicyView> {
@@ -176,6 +182,6 @@ impl Rules {
         // At the first start there is no device to tell.
         let old = old.and_then(|old| serde_json::from_str(&old).ok());
         let news = old.map(|old| now.news(&old, &settings, by)).unwrap_or_default();
-        self.store.write(Outlast::Kill, move |batch| rules::announce_settings(batch, &new, news)).await
+        self.store.write(MustSurvive::Kill, move |batch| rules::announce_settings(batch, &new, news)).await
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::inbox::{Inbox, Permission, Reply, resolved};
+use super::inbox::{Inbox, PendingApproval, Reply, resolved};
 use crate::base::limits::PENDING_APPROVALS;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Decision, by};
@@ -22,7 +22,7 @@ impl SessionlessInbox {
         Self { store, inbox: Arc::default() }
     }
 
-    pub async fn add(&self, permission: Permission) -> Result<(), Refusal> {
+    pub async fn add(&self, permission: PendingApproval) -> Result<(), Refusal> {
         let mut inbox = self.inbox.lock().await;
         if inbox.pending().len() >= PENDING_APPROVALS {
             let message = format!("{PENDING_APPROVALS} approvals already wait. Try again later.");

@@ -14,7 +14,9 @@ use crate::model::event::{Status, Undo};
 use crate::platform;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind};
-use crate::workspace::{Blocked, Caution, ChangedFile, Held, Later, LaterTurn, Plan, Reversal, UndoFile, Undoing};
+use crate::workspace::{
+    Blocked, Caution, ChangedFile, LaterChanges, LaterTurn, LockedRepo, Reversal, UndoContext, UndoFile, UndoPlan,
+};
 
 /// Which files to undo.
 #[derive(Default)]
@@ -38,7 +40,7 @@ impl Review {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        let held = span.vault.hold().await;
+        let held = span.repo.hold().await;
         let now = held.take(&self.session).await.map_err(failed)?;
         Ok(self.plan(&held, &span, &now, files, scope).await?.into_iter().map(|plan| plan.shown).collect())
     }
@@ -47,13 +49,13 @@ impl Review {
     pub async fn undo(&self, selection: UndoSelection, scope: UndoScope, by: String) -> Result<Undo, Refusal> {
         let (span, files) = self.undoable().await?;
         // A turn that starts from here on needs this lock for its checkpoint, so it waits for the undo.
-        let held = span.vault.hold().await;
+        let held = span.repo.hold().await;
         let status = self.all.store.glance(|db| sessions::get(db, &self.session))?.map(|session| session.status);
         if matches!(status, Some(Status::Running | Status::Waiting)) {
             return Err(still_running());
         }
         let stamp = |file: &ChangedFile| {
-            Some(platform::write_stamp(&span.vault.root.join(file.made()?).symlink_metadata().ok()?))
+            Some(platform::write_stamp(&span.repo.root.join(file.made()?).symlink_metadata().ok()?))
         };
         let stamps: HashSet<_> = block_in_place(|| files.iter().map(|file| (file.path.clone(), stamp(file))).collect());
         let before = held.take(&self.session).await.map_err(failed)?;
@@ -70,7 +72,7 @@ impl Review {
         let restored = block_in_place(|| staged.write(&self.cwd.canonicalize().unwrap_or_default()));
 
         let after = held.take(&self.session).await.map_err(failed)?;
-        let mut changed = span.vault.changes(&before, &after).await.map_err(failed)?;
+        let mut changed = span.repo.changes(&before, &after).await.map_err(failed)?;
         let undone: HashSet<_> = files.iter().flat_map(|(file, _)| &file.names).collect();
         changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
         let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
@@ -89,27 +91,27 @@ impl Review {
 
     async fn plan(
         &self,
-        held: &Held<'_>,
+        held: &LockedRepo<'_>,
         span: &Span<'_>,
         now: &str,
         files: Vec<ChangedFile>,
         scope: UndoScope,
-    ) -> Result<Vec<Plan>, Refusal> {
+    ) -> Result<Vec<UndoPlan>, Refusal> {
         let turn = &self.chosen[0];
         let undone = undone_paths(&self.undos, &turn.id);
-        let undoing = Undoing { after: &span.after, now, is_undo: turn.kind == TurnKind::Undo, undone: &undone };
+        let undoing = UndoContext { after: &span.after, now, is_undo: turn.kind == TurnKind::Undo, undone: &undone };
         let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
         if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
             let mut later = self.later_turns().await?;
             later.retain(|turn| scope == UndoScope::Project || turn.name.session == self.session);
-            let present = span.vault.present(later.iter().flat_map(|turn| &turn.checkpoints)).await.map_err(failed)?;
+            let present = span.repo.present(later.iter().flat_map(|turn| &turn.checkpoints)).await.map_err(failed)?;
             later.retain(|turn| turn.checkpoints.iter().all(|id| present.contains(id)));
             held.name_later_turns(&mut plans, &later).await.map_err(failed)?;
         }
         Ok(plans)
     }
 
-    async fn later_turns(&self) -> Result<Vec<Later>, Refusal> {
+    async fn later_turns(&self) -> Result<Vec<LaterChanges>, Refusal> {
         let (session, seq) = (self.session.clone(), self.chosen[0].seq);
         let reading = self.all.store.read(move |db| {
             let mut later = Vec::new();
@@ -117,7 +119,7 @@ impl Review {
                 let Some(checkpoints) = turn.before.zip(turn.after) else { continue };
                 let undone = undone_paths(&turns::undos(db, &session)?, &turn.id);
                 let name = LaterTurn { session, turn: turn.id, title: turn.title };
-                later.push(Later { name, checkpoints: checkpoints.into(), undone });
+                later.push(LaterChanges { name, checkpoints: checkpoints.into(), undone });
             }
             Ok(later)
         });
@@ -134,8 +136,8 @@ impl Review {
                 _ => "This turn can't be undone: its checkpoints are not here, as after a backup is restored.",
             })
         })?;
-        if !span.vault.root.is_dir() {
-            return Err(super::folders::gone(&self.session, &span.vault.root.to_string_lossy()));
+        if !span.repo.root.is_dir() {
+            return Err(super::folders::gone(&self.session, &span.repo.root.to_string_lossy()));
         }
         let mut files = self.files(&span).await?;
         // A turn that a crash ended got its last checkpoint at the daemon's next start, which may have been days later.
@@ -143,7 +145,7 @@ impl Review {
             self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
         {
             let modified =
-                |name: &PathBuf| span.vault.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
+                |name: &PathBuf| span.repo.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
             let late = files.iter_mut().filter(|file| file.names.iter().any(|name| modified(name) > Some(cut_at)));
             late.for_each(|file| file.caution = Some(Caution::Late));
         }
@@ -161,7 +163,7 @@ fn undone_paths(undos: &[Undo], turn: &str) -> HashSet<String> {
     paths
 }
 
-fn select(plans: Vec<Plan>, UndoSelection { paths, whole }: UndoSelection) -> Result<Vec<Reversal>, Refusal> {
+fn select(plans: Vec<UndoPlan>, UndoSelection { paths, whole }: UndoSelection) -> Result<Vec<Reversal>, Refusal> {
     let by_default = || plans.iter().filter(|plan| plan.shown.selected).map(|plan| plan.shown.path.clone()).collect();
     let whole = BTreeSet::from_iter(whole);
     let mut wanted = BTreeSet::from_iter(paths.unwrap_or_else(by_default).into_iter().chain(whole.iter().cloned()));

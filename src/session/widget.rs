@@ -4,7 +4,7 @@ use tokio::task::spawn_blocking;
 
 use super::inbox::{Reply, Ruling, already_resolved, changed_since_shown};
 use super::review::Review;
-use super::{Opening, Request, Sessions, UndoScope, UndoSelection, no_such_approval};
+use super::{Request, SessionSetup, Sessions, UndoScope, UndoSelection, no_such_approval};
 use crate::access::Caller;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Face, Holder, Seq, StartedBy, Status};
@@ -92,9 +92,9 @@ impl Conversations {
         let Some(session) = known.transpose()?.flatten() else {
             let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
             let holder = Some(Holder { id: caller.id.clone(), conversation: name });
-            let (cwd, within) = (caller.confines.cwd.clone().unwrap_or_default(), caller.confines.cwd.clone());
-            let opening = Opening { agent, cwd, within, started_by, holder, ..Opening::default() };
-            return Ok((all.create(opening).await?, since));
+            let (cwd, within) = (caller.restrictions.cwd.clone().unwrap_or_default(), caller.restrictions.cwd.clone());
+            let setup = SessionSetup { agent, cwd, within, started_by, holder, ..SessionSetup::default() };
+            return Ok((all.create(setup).await?, since));
         };
         match session.status {
             _ if session.agent == agent => all.request(&session.id, Request::Start).await?,

@@ -6,7 +6,7 @@ use rusqlite::{Connection, params};
 
 use super::{Result, log, one};
 use crate::model::event::{Fact, Seq};
-use crate::model::update::Voice;
+use crate::model::update::ChunkKind;
 
 /// A position in the transcript: an entry's `seq`, and a byte offset into its text.
 #[derive(Clone, Copy)]
@@ -52,13 +52,13 @@ pub fn page(db: &Connection, session: &str, from: Bookmark, most: usize) -> Resu
     let mut rows = query.query(params![session, log::in_range(from.0)])?;
     let (mut text, mut was_interrupted, mut message) = (String::new(), false, None);
     while let Some(row) = rows.next()? {
-        let entry = log::Stored { seq: row.get(0)?, json: row.get(1)? };
+        let entry = log::StoredEvent { seq: row.get(0)?, json: row.get(1)? };
         let update = match entry.fact() {
             Some(Fact::TurnEnded { .. } | Fact::TurnStarted { .. }) => break,
             Some(Fact::Update { update }) => update,
             _ => continue,
         };
-        let Some((Voice::Answer, said)) = update.text() else {
+        let Some((ChunkKind::Answer, said)) = update.text() else {
             was_interrupted |= update.tool_call().is_some() || update.text().is_some();
             continue;
         };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, one, spelled};
+use super::{Batch, Result, all, json, one, parsed_text};
 use crate::model::event::{Event, Fact, PermissionOption, choices};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
@@ -101,7 +101,7 @@ fn view(row: &rusqlite::Row) -> Result<Approval> {
         agent: row.get("agent")?,
         cwd: row.get("cwd")?,
         title: row.get("title")?,
-        at: spelled(row, "at")?,
+        at: parsed_text(row, "at")?,
         choices: choices(&tool_call, &options),
         tool_call,
         options,

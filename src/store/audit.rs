@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, one, spelled};
+use super::{Batch, Result, all, json, log, one, parsed_text};
 use crate::base::text::word;
 use crate::config::Kind;
 use crate::model::event::{Event, Fact, Seq, by};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::policy::Call;
+use crate::policy::CallView;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +29,7 @@ pub struct AuditEntry {
     pub kind: Kind,
     /// The call's command, paths, URL or title.
     pub summary: String,
-    pub outcome: Outcome,
+    pub outcome: AuditOutcome,
     #[schema(required)]
     pub by: Option<String>,
     #[schema(required, format = DateTime)]
@@ -44,7 +44,7 @@ pub struct AuditEntry {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = Outcome)]
-pub enum Outcome {
+pub enum AuditOutcome {
     Pending,
     Allow,
     Deny,
@@ -70,7 +70,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             let sql = "DELETE FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NULL
                        AND seq > (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)";
             batch.execute(sql, params![session, tool_call.id()])?;
-            let (kind, summary) = (word(Call(tool_call).kind()), Call(tool_call).summary());
+            let (kind, summary) = (word(CallView(tool_call).kind()), CallView(tool_call).summary());
             batch.execute(
                 "INSERT INTO audit (seq, session, call, approval, at, kind, summary, outcome, verdict, agent)
                  VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?, (SELECT agent FROM sessions WHERE id = ?2))",
@@ -79,7 +79,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
         }
         Fact::ApprovalUpdated { approval_id, tool_call, verdict } => batch.execute(
             "UPDATE audit SET kind = ?2, summary = ?3, verdict = ?4 WHERE approval = ?1",
-            params![approval_id, word(Call(tool_call).kind()), Call(tool_call).summary(), to_string(verdict)?],
+            params![approval_id, word(CallView(tool_call).kind()), CallView(tool_call).summary(), to_string(verdict)?],
         ),
         Fact::ApprovalResolved { approval_id, decision, by, reason, .. } => batch.execute(
             "UPDATE audit SET outcome = ?2, answered_by = ?3, answered_at = ?4, reason = ?5 WHERE approval = ?1",
@@ -95,15 +95,15 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
 }
 
 /// An approval's outcome, and the user's reason if it was denied. An unknown approval counts as cancelled.
-pub fn answer(db: &Connection, approval: &str) -> Result<(Outcome, Option<String>)> {
+pub fn answer(db: &Connection, approval: &str) -> Result<(AuditOutcome, Option<String>)> {
     let sql = "SELECT outcome, reason FROM audit WHERE approval = ?";
-    let answer = one(db, sql, [approval], |row| Ok((spelled(row, "outcome")?, row.get("reason")?)))?;
-    Ok(answer.unwrap_or((Outcome::Cancelled, None)))
+    let answer = one(db, sql, [approval], |row| Ok((parsed_text(row, "outcome")?, row.get("reason")?)))?;
+    Ok(answer.unwrap_or((AuditOutcome::Cancelled, None)))
 }
 
 /// Records a call that has started without an approval. `entry` is its transcript entry, and `call` its merged state.
 pub(super) fn record_if_unasked(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
-    let (kind, summary) = (Call(call).kind(), Call(call).summary());
+    let (kind, summary) = (CallView(call).kind(), CallView(call).summary());
     if call.status() == "pending" || kind == Kind::Think || summary.is_empty() {
         return Ok(());
     }
@@ -127,13 +127,13 @@ pub fn page(db: &Connection, session: Option<&str>, only_risky: bool, before: Se
     let mut entries = all(db, &sql, params![session, log::in_range(before), limit + 1], |row| {
         Ok(AuditEntry {
             seq: row.get("seq")?,
-            at: spelled(row, "at")?,
+            at: parsed_text(row, "at")?,
             session: row.get("session")?,
             agent: row.get("agent")?,
             cwd: row.get("cwd")?,
-            kind: spelled(row, "kind")?,
+            kind: parsed_text(row, "kind")?,
             summary: row.get("summary")?,
-            outcome: spelled(row, "outcome")?,
+            outcome: parsed_text(row, "outcome")?,
             by: row.get("answered_by")?,
             answered_at: row.get("answered_at")?,
             reason: row.get("reason")?,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::writer::now;
-use super::{Batch, Result, StoreError, all, json, revocations, spelled};
+use super::{Batch, Result, StoreError, all, json, parsed_text, revocations};
 use crate::base::random;
 use crate::base::text::word;
 use crate::model::event::Fact;
@@ -29,7 +29,7 @@ pub enum Scope {
 /// The agent, folder or MCP server that a token is restricted to.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = Confines)]
-pub struct Confines {
+pub struct TokenRestrictions {
     pub agent: Option<String>,
     /// The folder, with symbolic links resolved.
     pub cwd: Option<String>,
@@ -56,13 +56,13 @@ pub struct Device {
     #[schema(required)]
     pub makers: Vec<String>,
     #[serde(flatten)]
-    pub confines: Confines,
+    pub restrictions: TokenRestrictions,
 }
 
 impl Device {
-    pub fn new(name: String, scope: Scope, confines: Confines) -> Self {
+    pub fn new(name: String, scope: Scope, restrictions: TokenRestrictions) -> Self {
         let (id, at, makers) = (random::id(), now(), Vec::new());
-        Self { id, name, scope, created_at: at, last_seen_at: at, current: false, app: None, makers, confines }
+        Self { id, name, scope, created_at: at, last_seen_at: at, current: false, app: None, makers, restrictions }
     }
 }
 
@@ -71,7 +71,9 @@ pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
     let present = list(&batch.db, "")?;
     let revoked_makers = device.makers.iter().filter(|maker| present.iter().all(|(_, it)| it.id != **maker));
     add_to_list(batch, &revoked_makers.map(|maker| revocations::of_kept(&device.id, maker)).collect())?;
-    let Device { id, name, scope, created_at, app, makers, confines: Confines { agent, cwd, server }, .. } = device;
+    let Device {
+        id, name, scope, created_at, app, makers, restrictions: TokenRestrictions { agent, cwd, server }, ..
+    } = device;
     let sql =
         "INSERT INTO devices (id, token_hash, name, scope, created_at, last_seen_at, app, agent, cwd, server, makers)
                VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10)";
@@ -85,14 +87,14 @@ pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
 /// Devices that they created, and that are not in `ids`, are listed as kept.
 pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
     let mut entries = revocations::Entries::new();
-    for (_, Device { id, name, scope, confines, makers, .. }) in list(&batch.db, "")? {
+    for (_, Device { id, name, scope, restrictions, makers, .. }) in list(&batch.db, "")? {
         if !ids.contains(&id) {
             let revoked_makers = makers.iter().filter(|maker| ids.contains(maker));
             entries.extend(revoked_makers.map(|maker| revocations::of_kept(&id, maker)));
             continue;
         }
         entries.insert(revocations::of_device(&id));
-        entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &confines)));
+        entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &restrictions)));
         batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
         super::subscriptions::remove(batch, &id, None)?;
         batch.log(None, Fact::DeviceRevoked { device_id: id, name })?;
@@ -121,11 +123,15 @@ pub fn list(db: &Connection, asker: &str) -> Result<Vec<(TokenHash, Device)>> {
         let device = Device {
             id: row.get("id")?,
             name: row.get("name")?,
-            scope: spelled(row, "scope")?,
-            created_at: spelled(row, "created_at")?,
-            last_seen_at: spelled(row, "last_seen_at")?,
+            scope: parsed_text(row, "scope")?,
+            created_at: parsed_text(row, "created_at")?,
+            last_seen_at: parsed_text(row, "last_seen_at")?,
             app: row.get("app")?,
-            confines: Confines { agent: row.get("agent")?, cwd: row.get("cwd")?, server: row.get("server")? },
+            restrictions: TokenRestrictions {
+                agent: row.get("agent")?,
+                cwd: row.get("cwd")?,
+                server: row.get("server")?,
+            },
             makers: json(row, "makers")?,
             current: row.get("current")?,
         };

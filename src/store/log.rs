@@ -7,12 +7,12 @@ use crate::base::limits::{PAGE, PAGE_BYTES};
 use crate::model::event::{Fact, Seq};
 
 /// An event's stored JSON, which is sent to clients unchanged.
-pub struct Stored {
+pub struct StoredEvent {
     pub seq: Seq,
     pub json: String,
 }
 
-impl Stored {
+impl StoredEvent {
     /// Parses the event. None for an update that is nested too deeply for the JSON parser.
     pub fn fact(&self) -> Option<Fact> {
         serde_json::from_str(&self.json).ok()
@@ -20,7 +20,7 @@ impl Stored {
 }
 
 /// A page of a session's events after `seq`. With no session, all events except `update` and `tool_called`.
-pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> Result<Vec<Stored>> {
+pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> Result<Vec<StoredEvent>> {
     let mut query = db.prepare_cached(match session {
         Some(_) => "SELECT seq, body FROM events WHERE session = ?1 AND seq > ?2 ORDER BY seq",
         None => {
@@ -30,7 +30,7 @@ pub fn after(db: &Connection, session: Option<&str>, seq: Seq, limit: usize) -> 
     page(query.query(params![session, in_range(seq)])?, limit)
 }
 
-pub fn less_updates(db: &Connection, session: &str, after: Seq) -> Result<Vec<Stored>> {
+pub fn without_updates(db: &Connection, session: &str, after: Seq) -> Result<Vec<StoredEvent>> {
     let sql = "SELECT seq, body FROM events WHERE session = ? AND seq > ? AND NOT is_update ORDER BY seq";
     page(db.prepare_cached(sql)?.query(params![session, in_range(after)])?, PAGE)
 }
@@ -40,7 +40,7 @@ pub fn newest(db: &Connection) -> Result<Seq> {
 }
 
 /// Collects `(seq, body)` rows until the page reaches `limit` events or its size limit.
-pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<Stored>> {
+pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<StoredEvent>> {
     let (mut page, mut bytes) = (Vec::new(), 0);
     while page.len() < limit
         && bytes < PAGE_BYTES
@@ -48,13 +48,13 @@ pub(super) fn page(mut rows: Rows, limit: usize) -> Result<Vec<Stored>> {
     {
         let json: String = row.get(1)?;
         bytes += json.len();
-        page.push(Stored { seq: row.get(0)?, json });
+        page.push(StoredEvent { seq: row.get(0)?, json });
     }
     Ok(page)
 }
 
 /// Whether a page that was requested with `limit` is full, so that more events may follow.
-pub fn is_full(page: &[Stored], limit: usize) -> bool {
+pub fn is_full(page: &[StoredEvent], limit: usize) -> bool {
     page.len() >= limit || page.iter().map(|event| event.json.len()).sum::<usize>() >= PAGE_BYTES
 }
 

@@ -7,11 +7,11 @@ use rusqlite::Connection;
 use super::Result;
 use crate::base::text::{clip, headline};
 use crate::model::event::{Decision, Event, Fact, stop};
-use crate::model::update::{ToolCall, Voice};
-use crate::policy::Call;
+use crate::model::update::{ChunkKind, ToolCall};
+use crate::policy::CallView;
 
 /// Renders the last `most` bytes or so of a session's conversation. Thoughts and tool output are left out.
-pub fn retell(db: &Connection, session: &str, most: usize) -> Result<String> {
+pub fn to_markdown(db: &Connection, session: &str, most: usize) -> Result<String> {
     let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq) WHERE t.session = ? ORDER BY t.seq DESC";
     let mut query = db.prepare_cached(sql)?;
     let (mut rows, mut entries, mut bytes) = (query.query([session])?, Vec::new(), 0);
@@ -111,7 +111,7 @@ impl CallLine {
     fn text(&self) -> Option<String> {
         let what = self.what.as_deref().or(self.approval.as_ref().map(|_| "A call that the agent did not describe"))?;
         let answer = match &self.answer {
-            Some((Decision::Deny, by)) => format!("\n  - Denied by {}", code(by)),
+            Some((Decision::Deny, by)) => format!("\n  - Denied by {}", code_span(by)),
             Some((Decision::Allow, _)) => String::new(),
             _ if self.approval.is_none() => String::new(),
             _ if self.status == "completed" => "\n  - Finished without waiting for an answer".into(),
@@ -177,7 +177,11 @@ fn pieces(entries: impl Iterator<Item = ConversationItem>) -> impl Iterator<Item
 }
 
 fn describe(call: &ToolCall) -> Option<String> {
-    Some(format!("{}: {}", crate::base::text::word(Call(call).kind()), code(&headline(&Call(call).summary())?)))
+    Some(format!(
+        "{}: {}",
+        crate::base::text::word(CallView(call).kind()),
+        code_span(&headline(&CallView(call).summary())?)
+    ))
 }
 
 fn entry(fact: Fact) -> Option<ConversationItem> {
@@ -191,22 +195,23 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
     Some(match fact {
         Fact::EarlierPrompt { text } => prompt(&text),
         Fact::TurnStarted { text, attachments, context, .. } => {
-            let attached = attachments.iter().map(|it| format!("Attached: {}", code(&it.name)));
-            let seen = context
-                .map(|it| format!("Data from the page: {}", code(&clip(&serde_json::json!(it).to_string(), 1000))));
+            let attached = attachments.iter().map(|it| format!("Attached: {}", code_span(&it.name)));
+            let seen = context.map(|it| {
+                format!("Data from the page: {}", code_span(&clip(&serde_json::json!(it).to_string(), 1000)))
+            });
             prompt(&attached.chain(seen).fold(text.to_string(), |text, more| format!("{text}\n\n{more}")))
         }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
-            (Some((Voice::Answer, text)), _) => {
+            (Some((ChunkKind::Answer, text)), _) => {
                 ConversationItem::Answer { message: update.message_id().map(Into::into), text: text.into() }
             }
-            (Some((Voice::Thought, _)), _) => ConversationItem::Text(BlockKind::Pause, String::new()),
+            (Some((ChunkKind::Thought, _)), _) => ConversationItem::Text(BlockKind::Pause, String::new()),
             (_, Some(call)) => ConversationItem::Call(CallLine { status: call.status().into(), ..CallLine::of(&call) }),
             _ => return None,
         },
         // A question may refer to a tool call, but answering it doesn't approve that call, so it gets its own line.
         Fact::ApprovalRequested { approval_id, question: Some(question), .. } => ConversationItem::Call(CallLine {
-            what: Some(format!("question: {}", code(&headline(&question.message).unwrap_or_default()))),
+            what: Some(format!("question: {}", code_span(&headline(&question.message).unwrap_or_default()))),
             approval: Some(approval_id),
             ..CallLine::default()
         }),
@@ -220,22 +225,22 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
             ConversationItem::Answered { approval: approval_id, decision, by }
         }
         Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
-            step(format!("The turn ended: {}", code(&stop_reason)))
+            step(format!("The turn ended: {}", code_span(&stop_reason)))
         }
         Fact::Undone(undo) => {
             let did = if undo.redo { "brought back the undone" } else { "undid" };
-            step(format!("The user {did} changes to {}", code(&headline(&undo.paths.join(", "))?)))
+            step(format!("The user {did} changes to {}", code_span(&headline(&undo.paths.join(", "))?)))
         }
         Fact::Moved { cwd, .. } => {
-            step(format!("The work goes on in {}. Earlier paths may be of another folder.", code(&cwd)))
+            step(format!("The work goes on in {}. Earlier paths may be of another folder.", code_span(&cwd)))
         }
-        Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code(&agent))),
+        Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code_span(&agent))),
         _ => return None,
     })
 }
 
 /// Wraps `text` in a one-line Markdown code span, so that nothing in it is read as markup.
-pub fn code(text: &str) -> String {
+pub fn code_span(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))

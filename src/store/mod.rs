@@ -51,7 +51,7 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// What a write must survive. To survive a power cut it is synced to disk, which is much slower.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outlast {
+pub enum MustSurvive {
     Kill,
     PowerCut,
 }
@@ -106,7 +106,7 @@ impl Store {
 
     /// Like [`Self::append`], for events that may belong to no session.
     pub async fn append_to(&self, session: Option<&str>, facts: Arc<[Fact]>) -> Result<()> {
-        let durability = if facts.iter().any(Fact::needs_sync) { Outlast::PowerCut } else { Outlast::Kill };
+        let durability = if facts.iter().any(Fact::needs_sync) { MustSurvive::PowerCut } else { MustSurvive::Kill };
         let session = session.map(str::to_owned);
         self.write(durability, move |batch| {
             facts.iter().try_for_each(|fact| batch.log(session.as_deref(), fact.clone()))
@@ -117,7 +117,7 @@ impl Store {
     /// Runs `work` and returns once it is committed. Jobs may share a transaction, but each fails independently.
     pub async fn write(
         &self,
-        durability: Outlast,
+        durability: MustSurvive,
         work: impl FnOnce(&mut Batch) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         self.0.writer.write(durability, Box::new(work)).await
@@ -156,7 +156,7 @@ impl Store {
     /// Stops accepting writes and records a clean shutdown, so that the next start continues from the last `seq`.
     pub async fn close(&self) -> Result<()> {
         self.0.readers.lock().clear();
-        self.write(Outlast::PowerCut, |batch| batch.close()).await?;
+        self.write(MustSurvive::PowerCut, |batch| batch.close()).await?;
         integrity::mark_closed(&self.0.path);
         Ok(())
     }
@@ -197,6 +197,6 @@ fn maybe_json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>>
 }
 
 /// Parses a text column into a type that serde writes as a string, such as a timestamp or an enum variant.
-fn spelled<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+fn parsed_text<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(serde_json::from_value(serde_json::Value::String(row.get(column)?))?)
 }

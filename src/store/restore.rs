@@ -9,7 +9,7 @@ use rusqlite::{Connection, params_from_iter};
 use super::devices::{self, Device};
 use super::revocations::{self, Entries};
 use super::rules::{self, SessionRule};
-use super::{Batch, Outlast, Store, all, back_up, format, integrity, reader};
+use super::{Batch, MustSurvive, Store, all, back_up, format, integrity, reader};
 use crate::model::event::{Fact, PolicyChange};
 
 /// Which of the backup's devices and tokens still work after the restore.
@@ -42,7 +42,7 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
         drop_rules_except(batch, carried.as_ref().map_or(&[], |carried| &carried.session_rules))?;
         carried.map_or(Ok(()), |carried| carried.write(batch))
     };
-    store.write(Outlast::PowerCut, finish).await?;
+    store.write(MustSurvive::PowerCut, finish).await?;
     store.close().await?;
     Ok(RestoredDevices { working, revoked, all_in_doubt })
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rusqlite::Connection;
 
-use super::devices::Confines;
+use super::devices::TokenRestrictions;
 use super::{all, reader};
 use crate::base::text::fingerprint;
 use crate::config::write_private;
@@ -34,8 +34,8 @@ pub fn is_revoked(entries: &Entries, id: &str, makers: &[String]) -> bool {
 }
 
 /// The entry for all the widget tokens of one page in one folder. The token's `name` contains the page's address.
-pub fn of_widget(name: &str, confines: &Confines) -> String {
-    format!("widget {}", fingerprint(serde_json::json!([name, confines.cwd]).to_string()))
+pub fn of_widget(name: &str, restrictions: &TokenRestrictions) -> String {
+    format!("widget {}", fingerprint(serde_json::json!([name, restrictions.cwd]).to_string()))
 }
 
 pub fn file_beside(database: &Path) -> PathBuf {

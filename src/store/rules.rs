@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use serde_json::to_string;
 
-use super::log::{self, Stored};
+use super::log::{self, StoredEvent};
 use super::{Batch, Result, all, json, one};
 use crate::config::Rule;
 use crate::model::event::{Event, Fact, PolicyChange, Seq};
@@ -47,7 +47,7 @@ pub fn of_all_sessions(db: &Connection) -> Result<Vec<SessionRule>> {
 }
 
 /// The most recent announcements after `after`, oldest first.
-pub fn announcements(db: &Connection, after: Seq) -> Result<Vec<Stored>> {
+pub fn announcements(db: &Connection, after: Seq) -> Result<Vec<StoredEvent>> {
     let mut query = db.prepare_cached(
         "SELECT seq, body FROM announcements JOIN events USING (seq) WHERE seq > ? ORDER BY seq DESC",
     )?;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
-use super::{Result, all, log, one, spelled};
+use super::{Result, all, log, one, parsed_text};
 use crate::base::text::folded;
 use crate::model::event::Seq;
 
@@ -113,7 +113,7 @@ fn hit(db: &Connection, session: &str, seq: Seq, snippet: String) -> Result<Opti
     let sql = "SELECT title, agent, is_archived, body ->> 'at' AS at FROM sessions, events WHERE id = ? AND seq = ?";
     one(db, sql, params![session, seq], |row| {
         let (title, agent, archived) = (row.get("title")?, row.get("agent")?, row.get("is_archived")?);
-        let at = spelled(row, "at")?;
+        let at = parsed_text(row, "at")?;
         Ok(SearchHit { session: session.into(), title, agent, archived, seq, at, snippet: snippet.clone() })
     })
 }

@@ -26,7 +26,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
 }
 
 /// Records a tool's definition. The first version seen is accepted. Any other is flagged, and logged once as changed.
-pub fn see(batch: &mut Batch, server: &str, tool: &str, definition: &str) -> Result<()> {
+pub fn record_definition(batch: &mut Batch, server: &str, tool: &str, definition: &str) -> Result<()> {
     let key = params![server, tool, fingerprint(definition)];
     batch.execute("DELETE FROM tools WHERE server = ? AND name = ? AND fingerprint != ? AND NOT is_accepted", key)?;
     let sql = "INSERT OR IGNORE INTO tools

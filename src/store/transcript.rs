@@ -3,18 +3,18 @@
 
 use rusqlite::{Connection, params};
 
-use super::log::{self, Stored};
+use super::log::{self, StoredEvent};
 use super::{Batch, Result, all, audit, one};
 use crate::base::text::headline;
 use crate::model::event::{Event, Fact, Seq};
-use crate::model::update::{ToolCall, Update, Voice};
+use crate::model::update::{ChunkKind, ToolCall, Update};
 
 /// Each joined chunk rewrites the whole entry, so a message continues in a new entry once it reaches this size.
 const JOIN_BYTES: usize = 3500;
 
 pub struct TranscriptPage {
     /// Oldest first.
-    pub entries: Vec<Stored>,
+    pub entries: Vec<StoredEvent>,
     pub before: Option<Seq>,
     /// The newest event in the log when the page was read. A client streams from here.
     pub seq: Seq,
@@ -118,7 +118,7 @@ fn headline_of(fact: &Fact) -> Option<String> {
         Fact::Notice(notice) => &notice.message,
         Fact::ApprovalRequested { tool_call, .. } => tool_call.title()?,
         Fact::Update { update } => match update.text() {
-            Some((Voice::Answer, text)) => text,
+            Some((ChunkKind::Answer, text)) => text,
             _ => update.field("title").as_str()?,
         },
         _ => return None,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, maybe_json, spelled};
+use super::{Batch, Result, all, json, log, maybe_json, parsed_text};
 use crate::base::text::headline;
 use crate::model::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
 use crate::model::update::ToolCall;
@@ -97,9 +97,9 @@ fn summary(row: &Row) -> Result<TurnSummary> {
     let changes = maybe_json::<Option<Counts>>(row, "changes")?;
     Ok(TurnSummary {
         id: row.get("id")?,
-        kind: spelled(row, "kind")?,
+        kind: parsed_text(row, "kind")?,
         title: row.get("title")?,
-        at: spelled(row, "at")?,
+        at: parsed_text(row, "at")?,
         running: changes.is_none(),
         changes: changes.flatten(),
         seq: row.get("seq")?,
@@ -158,7 +158,7 @@ pub fn edits(db: &Connection, session: &str, range: std::ops::Range<Seq>) -> Res
         };
         // Drop the output: it can be huge, and merging it would often replace the diff from the approval request.
         newer.0.remove("rawOutput");
-        if crate::policy::Call(&newer).diffs().next().is_none() {
+        if crate::policy::CallView(&newer).diffs().next().is_none() {
             newer.0.remove("content");
         }
         match calls[turn_start..].iter_mut().rev().find(|(call, ..)| newer.id().is_some() && call.id() == newer.id()) {

@@ -15,8 +15,8 @@ use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
 use super::{
-    ChangeNotifier, Outlast, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions, tools,
-    transcript, turns,
+    ChangeNotifier, MustSurvive, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions,
+    tools, transcript, turns,
 };
 use crate::model::event::{Event, Fact, Seq};
 
@@ -31,7 +31,7 @@ const EMPTY_WAL_AFTER: Duration = Duration::from_millis(250);
 type Work = Box<dyn FnOnce(&mut Batch) -> Result<()> + Send>;
 
 struct Job {
-    durability: Outlast,
+    durability: MustSurvive,
     work: Work,
     done: oneshot::Sender<Result<()>>,
 }
@@ -106,7 +106,7 @@ impl Writer {
         }
     }
 
-    pub async fn write(self: &Arc<Self>, durability: Outlast, work: Work) -> Result<()> {
+    pub async fn write(self: &Arc<Self>, durability: MustSurvive, work: Work) -> Result<()> {
         let closed = || StoreError::Failed("it is closed".into());
         let (done, committed) = oneshot::channel();
         let idle = {
@@ -119,7 +119,7 @@ impl Writer {
         };
         // A sync can take arbitrarily long, so it must not run on the daemon's only async worker.
         let to_offload = idle.and_then(|batch| {
-            let will_sync = durability == Outlast::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
+            let will_sync = durability == MustSurvive::PowerCut || batch.is_wal_full.load(Ordering::Relaxed);
             if will_sync { Some(batch) } else { self.commit_waiting(batch) }
         });
         if let Some(batch) = to_offload {
@@ -137,7 +137,7 @@ impl Writer {
     /// Commits the waiting jobs. Returns the connection if more have arrived, and otherwise puts it back in the queue.
     fn commit_waiting(self: &Arc<Self>, mut batch: Batch) -> Option<Batch> {
         let jobs = std::mem::take(&mut self.queue.lock().waiting);
-        let sync = jobs.iter().any(|job| job.durability == Outlast::PowerCut);
+        let sync = jobs.iter().any(|job| job.durability == MustSurvive::PowerCut);
         let (work, waiters): (Vec<_>, Vec<_>) = jobs.into_iter().map(|job| (job.work, job.done)).unzip();
         let committed = self.damage.get().map_or_else(|| batch.commit(sync, work), |damage| Err(damage.clone()));
         let results = committed.unwrap_or_else(|error| {
@@ -183,7 +183,7 @@ impl Writer {
                 batch.must_empty_wal = true;
                 Ok(())
             };
-            writer.write(Outlast::PowerCut, Box::new(ask_again)).await
+            writer.write(MustSurvive::PowerCut, Box::new(ask_again)).await
         });
     }
 }

@@ -8,7 +8,7 @@ use memchr::memmem;
 use tokio::task::block_in_place;
 
 use super::versions::Version;
-use super::{ChangedFile, Vault, merge};
+use super::{ChangedFile, CheckpointRepo, merge};
 
 /// One edit as a tool call reported it. The texts are either the whole file or a piece of it.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ pub enum Authorship {
     Undescribed,
 }
 
-impl Vault {
+impl CheckpointRepo {
     pub(super) async fn authorship(&self, file: &ChangedFile) -> Result<Authorship> {
         let [before, after] = &file.versions;
         let Some(last) = file.edits.last() else {

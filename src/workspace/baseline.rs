@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 use tokio::task::block_in_place;
 
-use super::checkpoint::Held;
+use super::checkpoint::LockedRepo;
 use super::merge;
 use super::versions::Version;
 use crate::base::text::fingerprint;
 
-impl Held<'_> {
+impl LockedRepo<'_> {
     /// Builds a checkpoint from the session's first, plus everything that changed between its turns. `checkpoints`
     /// lists those before and after each turn in order, and ends with the one before the last turn.
     pub async fn baseline(&self, session: &str, checkpoints: &[&str]) -> Result<String> {

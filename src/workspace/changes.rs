@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Vault;
+use super::CheckpointRepo;
 use super::authorship::ReportedEdit;
 use super::git::{self, records};
 use super::undo::Caution;
@@ -121,7 +121,7 @@ impl ChangedFile {
     }
 }
 
-impl Vault {
+impl CheckpointRepo {
     pub async fn changed_file(&self, before: &str, after: &str, path: &str) -> Result<Option<ChangedFile>> {
         let pair = [before, after].map(String::from);
         let known = self.last_listed.lock().clone().filter(|(last, _)| *last == pair);

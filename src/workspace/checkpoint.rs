@@ -37,7 +37,7 @@ const IGNORED: [&str; 5] = ["ls-files", "-z", "--cached", "--ignored", "--exclud
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
 /// The private git repository, in `folder`, that holds the checkpoints of the project in `root`.
-pub struct Vault {
+pub struct CheckpointRepo {
     pub folder: PathBuf,
     pub root: PathBuf,
     own: OwnFiles,
@@ -47,18 +47,18 @@ pub struct Vault {
 }
 
 /// A locked checkpoint repository, in which nobody else can take a checkpoint.
-pub struct Held<'a> {
-    pub repo: &'a Vault,
+pub struct LockedRepo<'a> {
+    pub repo: &'a CheckpointRepo,
     _guard: MutexGuard<'a, ()>,
 }
 
-impl Vault {
+impl CheckpointRepo {
     pub(super) fn new(folder: PathBuf, root: PathBuf, own: OwnFiles, last_listed: LastListed) -> Self {
         Self { folder, root, own, last_listed, lock: Mutex::new(()) }
     }
 
-    pub async fn hold(&self) -> Held<'_> {
-        Held { repo: self, _guard: self.lock.lock().await }
+    pub async fn hold(&self) -> LockedRepo<'_> {
+        LockedRepo { repo: self, _guard: self.lock.lock().await }
     }
 
     pub(super) fn git(&self) -> Git {
@@ -75,7 +75,7 @@ impl Vault {
     }
 }
 
-impl Held<'_> {
+impl LockedRepo<'_> {
     /// Takes a checkpoint and returns its id. It is kept until `forget` is called for `session`.
     pub async fn take(&self, session: &str) -> Result<String> {
         let taking = tokio::time::timeout(Duration::from_secs(CHECKPOINT_SECONDS), self.commit(session)).await;
@@ -98,7 +98,7 @@ impl Held<'_> {
     }
 
     /// Copies the checkpoints of `session` from the repository of its previous project folder.
-    pub async fn copy_from(&self, old: &Vault, session: &str) -> Result<()> {
+    pub async fn copy_from(&self, old: &CheckpointRepo, session: &str) -> Result<()> {
         if !old.folder.exists() {
             return Ok(());
         }
@@ -176,7 +176,7 @@ impl Held<'_> {
 
     /// Stamps each path that is left out of the checkpoint, so that changes to it can still be listed.
     async fn stamp(&self, manifest: &mut Manifest) {
-        let Vault { root, own, .. } = self.repo;
+        let CheckpointRepo { root, own, .. } = self.repo;
         // Longleash's own files change all the time, and never because of the agent.
         let mut theirs: Vec<_> = manifest.left_out.iter_mut().map(|(path, it)| (root.join(path), it)).collect();
         block_in_place(|| {
@@ -191,7 +191,7 @@ impl Held<'_> {
     }
 
     async fn prepare(&self) -> Result<()> {
-        let Vault { folder, .. } = self.repo;
+        let CheckpointRepo { folder, .. } = self.repo;
         if !folder.join("info/attributes").exists() {
             platform::create_private_folder(&folder.join("info"))?;
             let init = ["init", "--quiet", "--bare", "--template=", "--initial-branch=latest"];
@@ -208,7 +208,7 @@ impl Held<'_> {
 
     /// `git status` against the latest checkpoint, with the user's exclude patterns, and whether those have changed.
     async fn status(&self) -> Result<(Vec<u8>, bool)> {
-        let Vault { folder, root, .. } = self.repo;
+        let CheckpointRepo { folder, root, .. } = self.repo;
         let (exclude, global) = tokio::try_join!(
             Git::at(root).args(["rev-parse", "--git-path", "info/exclude"]).line(),
             Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).try_output()
@@ -242,7 +242,7 @@ impl Held<'_> {
         ignored: &BTreeSet<PathBuf>,
         manifest: &mut Manifest,
     ) -> Result<Vec<PathBuf>> {
-        let Vault { root, own, .. } = self.repo;
+        let CheckpointRepo { root, own, .. } = self.repo;
         let too_much = "Add what is generated to .gitignore";
         ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
         let (mut kept, mut gone, mut bytes) = (Vec::new(), Vec::new(), 0);

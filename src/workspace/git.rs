@@ -77,7 +77,7 @@ impl Git {
     }
 
     async fn run(mut self, allow_exit_1: bool) -> Result<Option<Vec<u8>>> {
-        crate::platform::as_in_terminal(self.command.as_std_mut()).await;
+        crate::platform::use_terminal_environment(self.command.as_std_mut()).await;
         let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
             bail!("the folder {} is gone", folder.display());

@@ -20,11 +20,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
-pub use checkpoint::{Held, Vault};
+pub use checkpoint::{CheckpointRepo, LockedRepo};
 pub use completion::complete;
 use parking_lot::Mutex;
 pub use restore::Reversal;
-pub use undo::{Blocked, Caution, Later, LaterTurn, Plan, UndoFile, Undoing};
+pub use undo::{Blocked, Caution, LaterChanges, LaterTurn, UndoContext, UndoFile, UndoPlan};
 pub use unmerged::WorktreeState;
 
 use crate::base::text::fingerprint;
@@ -32,25 +32,26 @@ use crate::config::{Home, OwnFiles};
 use crate::platform;
 
 /// The checkpoint repositories, one for each project.
-pub struct Vaults {
+pub struct CheckpointRepos {
     folder: PathBuf,
     own: OwnFiles,
     last_listed: changes::LastListed,
-    in_use: Mutex<HashMap<PathBuf, Weak<Vault>>>,
+    in_use: Mutex<HashMap<PathBuf, Weak<CheckpointRepo>>>,
 }
 
-impl Vaults {
+impl CheckpointRepos {
     pub fn new(home: &Home, own: OwnFiles) -> Self {
         Self { folder: home.checkpoints_folder(), own, last_listed: Arc::default(), in_use: Mutex::default() }
     }
 
     /// The checkpoint repository of the project whose top folder is `root`.
-    pub fn of(&self, root: &Path) -> Arc<Vault> {
+    pub fn of(&self, root: &Path) -> Arc<CheckpointRepo> {
         let mut in_use = self.in_use.lock();
         in_use.retain(|_, repo| repo.strong_count() > 0);
         in_use.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
             let folder = self.folder.join(fingerprint(root.as_os_str().as_encoded_bytes()));
-            let repo = Arc::new(Vault::new(folder, root.to_owned(), self.own.current(), self.last_listed.clone()));
+            let repo =
+                Arc::new(CheckpointRepo::new(folder, root.to_owned(), self.own.current(), self.last_listed.clone()));
             in_use.insert(root.to_owned(), Arc::downgrade(&repo));
             repo
         })

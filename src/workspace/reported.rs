@@ -13,7 +13,7 @@ use super::merge::DIFF_TIMEOUT;
 use super::{Caution, ChangedFile, FileDiff, FileStatus};
 use crate::base::paths::{composed, real_path};
 use crate::model::update::ToolCall;
-use crate::policy::Call;
+use crate::policy::CallView;
 
 /// The keys that different agents use for an edit's old and new text in a tool's input.
 const EDIT_KEYS: [[&str; 2]; 5] = [
@@ -25,13 +25,13 @@ const EDIT_KEYS: [[&str; 2]; 5] = [
 ];
 
 /// Resolves the paths in a session's tool calls to paths in its repository.
-pub struct Places<'a> {
+pub struct PathResolver<'a> {
     pub cwd: &'a Path,
     /// The top of the repository, and its earlier locations if the session has moved.
     pub roots: Vec<&'a Path>,
 }
 
-impl Places<'_> {
+impl PathResolver<'_> {
     /// The paths in the repository that `path` refers to. A symlink gives both itself and its target.
     fn names(&self, path: &str) -> Vec<PathBuf> {
         let path = self.cwd.join(path);
@@ -47,8 +47,8 @@ impl Places<'_> {
 
 /// Sets `reported` and `edits` on the files that `calls` named, directly or by a parent folder. Also adds the named
 /// files that the checkpoint `after` leaves out.
-pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, after: &Manifest) {
-    let calls = calls.iter().map(Call).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
+pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &PathResolver, after: &Manifest) {
+    let calls = calls.iter().map(CallView).filter(|call| call.kind().changes_files() || call.diffs().next().is_some());
     let (mut named, mut edits) = (BTreeSet::new(), HashMap::<_, Vec<_>>::new());
     for (order, call) in calls.enumerate() {
         named.extend(call.paths().into_iter().flatten().flat_map(|path| places.names(path)));
@@ -80,7 +80,7 @@ pub fn mark(files: &mut Vec<ChangedFile>, calls: &[ToolCall], places: &Places, a
 }
 
 /// The edits in a call. Its raw input is preferred, because its diff is meant for display and may be reformatted.
-fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, ReportedEdit)> {
+fn edits_of<'a>(call: &CallView<'a>) -> Vec<(&'a str, ReportedEdit)> {
     let edit = |fields: &Value, [old, new]: [&str; 2]| {
         let is_everywhere = fields["replace_all"] == true || fields["replaceAll"] == true;
         let (old, new) = (fields[old].as_str().unwrap_or_default().into(), fields[new].as_str()?.into());
@@ -98,7 +98,7 @@ fn edits_of<'a>(call: &Call<'a>) -> Vec<(&'a str, ReportedEdit)> {
 /// Each file's reported diffs, concatenated. Outside git, these are the only changes that can be shown.
 pub fn diffs(calls: &[ToolCall], cwd: &Path) -> Vec<(ChangedFile, FileDiff)> {
     let (mut files, deadline) = (BTreeMap::new(), Instant::now() + DIFF_TIMEOUT);
-    for diff in calls.iter().flat_map(|call| Call(call).diffs()) {
+    for diff in calls.iter().flat_map(|call| CallView(call).diffs()) {
         let Some(path) = diff["path"].as_str().map(Path::new) else { continue };
         let (file, patch) = files.entry(path).or_insert_with(|| {
             let status = if diff["oldText"].is_null() { FileStatus::Added } else { FileStatus::Modified };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
-use super::checkpoint::Held;
+use super::checkpoint::LockedRepo;
 use super::manifest::Manifest;
 use super::versions::Version;
 use super::{ChangedFile, FileStatus};
@@ -25,7 +25,7 @@ pub struct StagedUndo<'a> {
     manifests: [Manifest; 2],
 }
 
-impl<'a> Held<'a> {
+impl<'a> LockedRepo<'a> {
     /// Fails if a file that is not part of the undo occupies a path that one of `files` needs. Changes nothing.
     pub fn check_room(&self, files: &[Reversal]) -> Result<(), String> {
         let going = files.iter().filter_map(|(file, _)| file.made()).collect();

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::authorship::Authorship;
-use super::checkpoint::Held;
+use super::checkpoint::LockedRepo;
 use super::versions::{Differences, Version};
 use super::{ChangedFile, FileStatus};
 
@@ -99,7 +99,7 @@ impl UndoFile {
 }
 
 /// One file's undo: what a preview shows of it, and what the file would become.
-pub struct Plan {
+pub struct UndoPlan {
     pub shown: UndoFile,
     pub file: ChangedFile,
     /// The file as it was after the turn, without the changes to undo.
@@ -111,7 +111,7 @@ pub struct Plan {
 }
 
 /// A turn after the one that is to be undone, in any session of the project.
-pub struct Later {
+pub struct LaterChanges {
     pub name: LaterTurn,
     pub checkpoints: [String; 2],
     /// The paths that have already been undone in that turn.
@@ -119,7 +119,7 @@ pub struct Later {
 }
 
 /// The turn to undo. `after` is the checkpoint at its end, and `now` one of the project's current state.
-pub struct Undoing<'a> {
+pub struct UndoContext<'a> {
     pub after: &'a str,
     pub now: &'a str,
     /// The turn is itself an undo, so nobody else has a share in the changes that it reported.
@@ -128,8 +128,8 @@ pub struct Undoing<'a> {
     pub undone: &'a HashSet<String>,
 }
 
-impl Held<'_> {
-    pub async fn plan(&self, undoing: &Undoing<'_>, files: Vec<ChangedFile>) -> Result<Vec<Plan>> {
+impl LockedRepo<'_> {
+    pub async fn plan(&self, undoing: &UndoContext<'_>, files: Vec<ChangedFile>) -> Result<Vec<UndoPlan>> {
         let since = self.repo.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
         let (mut plans, manifest) = (Vec::new(), self.repo.manifest(undoing.now).await?);
         for mut file in files {
@@ -152,7 +152,7 @@ impl Held<'_> {
     }
 
     /// Sets `undo_first` on each conflicting file to the later turn that blocks it, or to the last of a chain.
-    pub async fn name_later_turns(&self, plans: &mut [Plan], later: &[Later]) -> Result<()> {
+    pub async fn name_later_turns(&self, plans: &mut [UndoPlan], later: &[LaterChanges]) -> Result<()> {
         let repo = self.repo;
         let pairs: Vec<_> = later.iter().map(|turn| turn.checkpoints.each_ref().map(String::as_str)).collect();
         let differences = repo.differences(&pairs).await?;
@@ -170,7 +170,7 @@ impl Held<'_> {
         Ok(())
     }
 
-    async fn plan_file(&self, undoing: &Undoing<'_>, since: &Differences, file: ChangedFile) -> Result<Plan> {
+    async fn plan_file(&self, undoing: &UndoContext<'_>, since: &Differences, file: ChangedFile) -> Result<UndoPlan> {
         let [before, after] = &file.versions;
         let is_own = file.is_unsaved || !file.reported || undoing.is_undo;
         let authorship = if is_own { Authorship::Agent } else { self.repo.authorship(&file).await? };
@@ -213,6 +213,6 @@ impl Held<'_> {
         let partial = partial && (blocked.is_none() || whole.is_some());
         let shown =
             UndoFile { path, old_path, status, reported, blocked, undo_first: None, caution, partial, selected };
-        Ok(Plan { shown, file, goal, target: outcome.ok(), whole })
+        Ok(UndoPlan { shown, file, goal, target: outcome.ok(), whole })
     }
 }

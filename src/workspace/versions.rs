@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
 use super::git::{self, records};
-use super::{Vault, merge};
+use super::{CheckpointRepo, merge};
 
 const FILE: u32 = 0o100_644;
 const EXECUTABLE: u32 = 0o100_755;
@@ -56,7 +56,7 @@ impl Version {
     }
 }
 
-impl Vault {
+impl CheckpointRepo {
     /// Returns those of `checkpoints` that exist. A database restored from a backup may name missing ones.
     pub async fn present(&self, checkpoints: impl Iterator<Item = &String>) -> Result<HashSet<String>> {
         if !self.folder.join("objects").exists() {

@@ -37,7 +37,7 @@ pub async fn add(project: &Path, home: &Path, name: &str) -> Result<(Worktree, P
 }
 
 /// How a worktree that was deleted by hand has been recreated.
-pub enum Remade {
+pub enum Recreated {
     /// The worktree is back, on this branch or commit.
     On(String),
     /// The branch was gone too, so both start again from the project's current commit.
@@ -46,7 +46,7 @@ pub enum Remade {
     InProject,
 }
 
-pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Remade> {
+pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
     let root = repository_of(worktree).context("its project is gone")?;
     let (top, all) = (Path::new(&worktree.path), all_registered(&root).await?);
     // The worktree's git directory still has its index and its submodules' commits, so it is reused.
@@ -57,17 +57,17 @@ pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Remade> {
             let _ = std::fs::remove_file(top.join(".git"));
             return Err(error);
         }
-        return Ok(Remade::On(known.head.clone()));
+        return Ok(Recreated::On(known.head.clone()));
     }
     if all.iter().any(|it| it.path == root && it.head == worktree.branch) {
-        return Ok(Remade::InProject);
+        return Ok(Recreated::InProject);
     }
     if has_branch(&root, worktree).await? {
-        return check_out(&root, worktree, cwd).await.map(|()| Remade::On(worktree.branch.clone()));
+        return check_out(&root, worktree, cwd).await.map(|()| Recreated::On(worktree.branch.clone()));
     }
     ensure!(Path::new(&worktree.project).is_dir(), "its project is gone");
     Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
-    check_out(&root, worktree, cwd).await.map(|()| Remade::Anew)
+    check_out(&root, worktree, cwd).await.map(|()| Recreated::Anew)
 }
 
 /// Links a worktree to its project again, after the project has moved to `worktree.project`.

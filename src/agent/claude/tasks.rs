@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::base::paths::{at_home, folder_from};
+use crate::base::paths::{expand_home, folder_from};
 
 pub const TOOLS: [&str; 4] = ["TaskCreate", "TaskUpdate", "TaskList", "TaskGet"];
 
@@ -20,7 +20,7 @@ pub struct Tasks {
 impl Tasks {
     /// Loads a resumed conversation's tasks from Claude Code's files, as no frame reports them.
     pub fn saved(session: &str) -> Self {
-        let folder = folder_from("CLAUDE_CONFIG_DIR", at_home("~/.claude")).join("tasks").join(session);
+        let folder = folder_from("CLAUDE_CONFIG_DIR", expand_home("~/.claude")).join("tasks").join(session);
         let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let tasks = files.filter_map(|file| serde_json::from_slice::<Value>(&fs::read(file).ok()?).ok());
         let mut list: Vec<_> = tasks.filter(|task| task["subject"].is_string()).collect();

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use terminal::Terminal;
 use tokio::sync::mpsc;
 
-use super::Report;
+use super::RunReport;
 use crate::base::random;
 use crate::base::text::shell_line;
 use crate::model::event::PermissionOption;
@@ -27,7 +27,7 @@ const MAX_TERMINALS: usize = 64;
 
 pub enum ToolEffect {
     Reply(Value, Result<Value, RequestError>),
-    Report(Report),
+    Report(RunReport),
 }
 
 enum ToolAction {
@@ -97,7 +97,7 @@ impl ClientTools {
         }
         self.asking.insert(id.clone(), (action, call_id));
         let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
-        let asked = Report::Asked {
+        let asked = RunReport::Asked {
             request: id,
             call: serde_json::from_value(call.clone()).unwrap_or_default(),
             options: vec![option("allow_once"), option("reject_once")],
@@ -241,7 +241,7 @@ fn parse<T: DeserializeOwned>(params: &str) -> Result<T, RequestError> {
 
 fn update(kind: &str, mut fields: Value) -> ToolEffect {
     fields["sessionUpdate"] = kind.into();
-    ToolEffect::Report(Report::Update(Update::Other(serde_json::from_value(fields).unwrap_or_default())))
+    ToolEffect::Report(RunReport::Update(Update::Other(serde_json::from_value(fields).unwrap_or_default())))
 }
 
 fn finished(call_id: &str, succeeded: bool) -> ToolEffect {

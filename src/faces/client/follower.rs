@@ -21,11 +21,11 @@ pub struct Follower {
     lost_at: Option<Instant>,
 }
 
-pub enum Heard {
+pub enum FollowerUpdate {
     Event(Box<Event>),
     Reconnected,
     /// An attempt to connect failed, and a later one may succeed.
-    Nothing,
+    Unreachable,
 }
 
 impl Follower {
@@ -37,24 +37,24 @@ impl Follower {
     /// Cancel safe, and may be called again after an error.
     pub async fn next(&mut self) -> Result<Event> {
         loop {
-            match self.hear().await? {
-                Heard::Event(event) => return Ok(*event),
-                Heard::Nothing if self.is_long_lost() => self.connect().await?,
-                Heard::Nothing | Heard::Reconnected => {}
+            match self.next_update().await? {
+                FollowerUpdate::Event(event) => return Ok(*event),
+                FollowerUpdate::Unreachable if self.is_long_lost() => self.connect().await?,
+                FollowerUpdate::Unreachable | FollowerUpdate::Reconnected => {}
             }
         }
     }
 
     /// Like [`Self::next`], but reports each attempt to reconnect, and fails only if retrying cannot help.
-    pub async fn hear(&mut self) -> Result<Heard> {
+    pub async fn next_update(&mut self) -> Result<FollowerUpdate> {
         loop {
             let Some(stream) = &mut self.stream else {
                 let is_first = self.store.is_none();
                 match self.connect().await {
                     Ok(()) if is_first => continue,
-                    Ok(()) => return Ok(Heard::Reconnected),
+                    Ok(()) => return Ok(FollowerUpdate::Reconnected),
                     Err(error) if is_final(&error) => return Err(error),
-                    Err(_) => return Ok(Heard::Nothing),
+                    Err(_) => return Ok(FollowerUpdate::Unreachable),
                 }
             };
             let Some(Ok(message)) = stream.next().await else {
@@ -64,7 +64,7 @@ impl Follower {
             // Skips an event that does not parse, which is of a kind that only a newer daemon knows.
             if let Some(event) = message.data.and_then(|json| serde_json::from_str::<Event>(&json).ok()) {
                 self.after = event.seq;
-                return Ok(Heard::Event(event.into()));
+                return Ok(FollowerUpdate::Event(event.into()));
             }
         }
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, Response, header};
-pub use follower::{Follower, Heard};
+pub use follower::{Follower, FollowerUpdate};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::upgrade::Upgraded;
@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::base::daemon_log::log;
 use crate::base::refusal::{Code, Refusal};
-use crate::config::{Contact, Home};
+use crate::config::{DaemonContact, Home};
 use crate::faces::http::approvals::ApprovalList;
 use crate::faces::http::{ACTING_FOR, Failure};
 use crate::model::event::Seq;
@@ -55,7 +55,7 @@ impl Client {
     }
 
     /// A client with no timeout, for slow requests such as starting an agent. The daemon applies the user's limits.
-    pub fn patient(&self) -> Self {
+    pub fn without_timeout(&self) -> Self {
         Self { timeout: Duration::MAX, ..self.clone() }
     }
 
@@ -73,12 +73,12 @@ impl Client {
 
     /// The daemon's address and token, read each time because a restart changes the token. `None` if its process is
     /// gone, because another program may have taken the port.
-    pub fn contact(&self) -> Option<Contact> {
+    pub fn contact(&self) -> Option<DaemonContact> {
         self.home.contact().filter(|contact| platform::identify(contact.pid).is_some())
     }
 
     /// Like [`Self::contact`], but also checks that the daemon answers and accepts the token.
-    pub async fn running(&self) -> Option<Contact> {
+    pub async fn running(&self) -> Option<DaemonContact> {
         let contact = self.contact()?;
         self.send_once(Method::GET, "/v1/sessions?limit=1", Bytes::new()).await.ok().map(|_| contact)
     }

@@ -138,7 +138,8 @@ impl Editor {
     /// The result of `initialize`.
     async fn hello(&self) -> Value {
         // An error is only logged: old sessions can be opened without the agent, and `session/new` reports the problem.
-        let asked = self.daemon.patient().get::<Abilities>(&format!("/v1/stdio/agents/{}", segment(&self.agent))).await;
+        let asked =
+            self.daemon.without_timeout().get::<Abilities>(&format!("/v1/stdio/agents/{}", segment(&self.agent))).await;
         let agent = asked.inspect_err(|error| log(format_args!("{error:#}"))).unwrap_or_default();
         json!({
             "protocolVersion": 1,

@@ -8,7 +8,7 @@ use super::session::OpenSession;
 use crate::base::random;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::model::event::{Attachment, Fact, stop, text_block};
-use crate::model::progress::{Outcome, Progress};
+use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::rpc::wire::RequestError;
 use crate::store::attachments::image_type;
 
@@ -16,7 +16,7 @@ const ACP_STOP_REASONS: [&str; 5] = [stop::END_TURN, stop::CANCELLED, "max_token
 
 pub struct SentPrompt {
     pub request: Value,
-    pub progress: Progress,
+    pub progress: PromptProgress,
     /// Whether another client edited the prompt while it was queued.
     pub is_edited: bool,
     is_cancelled: bool,
@@ -54,7 +54,7 @@ impl OpenSession {
         let (id, content) = (Some(random::id()), (!content.is_empty()).then_some(content));
         let prompt = NewPrompt { id, content, attachments: Some(attachments), ..NewPrompt::default() };
         let Accepted { id } = self.editor.daemon.post(&self.path("/prompts"), &prompt).await?;
-        self.sent.push(SentPrompt { request, progress: Progress::of(id), is_edited: false, is_cancelled: false });
+        self.sent.push(SentPrompt { request, progress: PromptProgress::of(id), is_edited: false, is_cancelled: false });
         Ok(())
     }
 
@@ -83,9 +83,11 @@ impl OpenSession {
                     self.sent.push(sent);
                     continue;
                 }
-                Some(Outcome::Failed { name, .. }) if name == "removed" => Ok(json!({"stopReason": stop::CANCELLED})),
-                Some(Outcome::Failed { name, message }) => Err(named_error(&name, message)),
-                Some(Outcome::Ended { stop_reason }) => Ok(
+                Some(PromptOutcome::Failed { name, .. }) if name == "removed" => {
+                    Ok(json!({"stopReason": stop::CANCELLED}))
+                }
+                Some(PromptOutcome::Failed { name, message }) => Err(named_error(&name, message)),
+                Some(PromptOutcome::Ended { stop_reason }) => Ok(
                     json!({"stopReason": ACP_STOP_REASONS.into_iter().find(|it| *it == stop_reason).unwrap_or(stop::END_TURN)}),
                 ),
             };

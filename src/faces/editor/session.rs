@@ -10,7 +10,7 @@ use super::output::CallOutputs;
 use super::prompts::SentPrompt;
 use super::{Editor, updates};
 use crate::config::Action;
-use crate::faces::client::{Follower, Heard, segment};
+use crate::faces::client::{Follower, FollowerUpdate, segment};
 use crate::faces::http::editor::ServerList;
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{Event, Fact, NoticeCode, Seq, SessionOption, Status, stop};
@@ -84,15 +84,15 @@ impl OpenSession {
                     self.show_waiting_output().await;
                     continue;
                 }
-                Some(received) = OptionFuture::from(self.events.as_mut().map(Follower::hear)) => received,
+                Some(received) = OptionFuture::from(self.events.as_mut().map(Follower::next_update)) => received,
             };
             match received {
-                Ok(Heard::Event(event)) => self.on_event(*event).await,
-                Ok(Heard::Reconnected) => drop(self.resend_servers().await),
+                Ok(FollowerUpdate::Event(event)) => self.on_event(*event).await,
+                Ok(FollowerUpdate::Reconnected) => drop(self.resend_servers().await),
                 // The daemon can't be reached. If the editor awaits a response, a request starts the daemon again so
                 // that it reports the outcome. Otherwise a daemon that was shut down is left alone.
-                Ok(Heard::Nothing) if self.sent.is_empty() && self.choosing.is_empty() => {}
-                Ok(Heard::Nothing) => match self.editor.daemon.get::<Value>(&self.path("")).await {
+                Ok(FollowerUpdate::Unreachable) if self.sent.is_empty() && self.choosing.is_empty() => {}
+                Ok(FollowerUpdate::Unreachable) => match self.editor.daemon.get::<Value>(&self.path("")).await {
                     Ok(_) => {}
                     Err(error) => self.fail_all(&error.into()).await,
                 },

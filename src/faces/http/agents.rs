@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
 use super::{Answer, App, State};
-use crate::agent::{Errand, Report, Run, Spec};
-use crate::base::paths::at_home;
+use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
+use crate::base::paths::expand_home;
 use crate::base::refusal::Code;
 use crate::base::text::headline;
 use crate::config::{self, AgentId, AgentSettings};
-use crate::doctor::{self, Diagnosis, Patient};
+use crate::doctor::{self, Diagnosis, DoctorTarget};
 use crate::platform::on_path;
 use crate::session::agents::default_folder;
 use crate::store::sessions;
@@ -53,7 +53,8 @@ pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, J
     let (command, args) =
         words.split_first().ok_or_else(|| invalid("The command is empty. Name the agent's program.".into()))?;
     // A relative path would name a different file in each session's folder.
-    if command.contains('=') || command.trim().is_empty() || command.contains('/') && at_home(command).is_relative() {
+    if command.contains('=') || command.trim().is_empty() || command.contains('/') && expand_home(command).is_relative()
+    {
         return Err(invalid(
             "Begin with the program's name or its full path. Variables go in its `env` in config.toml.".into(),
         ));
@@ -67,7 +68,7 @@ pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, J
         AgentSettings { preset, name, mode, command: command.clone(), args: args.into(), ..AgentSettings::default() };
     let AgentSettings { command, args, preset, mode, .. } = settings.clone().completed().map_err(invalid)?;
     let program = match command.contains('/') {
-        true => Some(at_home(&command)).filter(|path| crate::platform::is_executable(path)),
+        true => Some(expand_home(&command)).filter(|path| crate::platform::is_executable(path)),
         false => on_path(&command, app.sessions.agents.launcher.path().await),
     };
     let saves = new.dry_run != Some(true);
@@ -97,14 +98,14 @@ pub struct Examination {
     request_body = Examination, responses((status = 200, body = Diagnosis))
 )]
 pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
-    let _permit = app.errands.acquire().await;
-    doctor::examine(&app.gateway.means, Patient::Agent(id), asked.cwd).await.map(Json)
+    let _permit = app.brief_runs.acquire().await;
+    doctor::examine(&app.gateway.connector, DoctorTarget::Agent(id), asked.cwd).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
 pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
-    let _permit = app.errands.acquire().await;
-    doctor::examine(&app.gateway.means, Patient::Command(asked.command), asked.cwd).await.map(Json)
+    let _permit = app.brief_runs.acquire().await;
+    doctor::examine(&app.gateway.connector, DoctorTarget::Command(asked.command), asked.cwd).await.map(Json)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -132,8 +133,9 @@ pub struct OwnSessionList {
     responses((status = 200, body = OwnSessionList))
 )]
 pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionList>> {
-    let reports = run_errand(&app, &agent, Errand::ListSessions).await?;
-    let listed = reports.into_iter().find_map(|report| if let Report::Listed(all) = report { Some(all) } else { None });
+    let reports = run_briefly(&app, &agent, RunPurpose::ListSessions).await?;
+    let listed =
+        reports.into_iter().find_map(|report| if let RunReport::Listed(all) = report { Some(all) } else { None });
     let Some(listed) = listed else {
         let hint = app.sessions.agents.list().await.into_iter().find(|it| it.id == agent).and_then(|it| it.hint);
         let message = format!("Agent \"{agent}\" can't list its own sessions. {}", hint.unwrap_or_default());
@@ -143,7 +145,7 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
         let own = |listed: agent_client_protocol_schema::v1::SessionInfo| {
             let id = listed.session_id.to_string();
             Ok(OwnSession {
-                session: sessions::continuing(db, &id)?,
+                session: sessions::by_agent_session(db, &id)?,
                 id,
                 cwd: listed.cwd.to_string_lossy().into_owned(),
                 title: listed.title.as_deref().and_then(headline),
@@ -155,8 +157,8 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
     Ok(Json(OwnSessionList { sessions: known.await? }))
 }
 
-pub(super) async fn run_errand(app: &App, agent: &str, errand: Errand) -> Answer<Vec<Report>> {
-    let _permit = app.errands.acquire().await;
-    let spec = Spec { errand, ..app.sessions.agents.spec(agent, &default_folder()).await? };
+pub(super) async fn run_briefly(app: &App, agent: &str, purpose: RunPurpose) -> Answer<Vec<RunReport>> {
+    let _permit = app.brief_runs.acquire().await;
+    let spec = RunSpec { purpose, ..app.sessions.agents.spec(agent, &default_folder()).await? };
     Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))
 }

@@ -19,23 +19,23 @@ use super::prompts::PROMPT_BODY_BYTES;
 use super::streamable::{http_config, mended};
 use super::{Answer, App, State};
 use crate::access::Caller;
-use crate::mcp::bridge::{Ask, Backend, Bridge, Delegation, Delegator};
+use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, Delegation, Delegator};
 use crate::session::agents::real_folder;
-use crate::store::devices::Confines;
+use crate::store::devices::TokenRestrictions;
 
 /// The header in which a calling agent gives the id of its own session.
 const PARENT_HEADER: &str = "longleash-parent";
 
 struct DaemonBackend(Arc<App>);
 
-impl Backend for DaemonBackend {
-    async fn ask(&self, ask: Ask, context: &RequestContext<RoleServer>) -> Result<Value, String> {
+impl BridgeBackend for DaemonBackend {
+    async fn ask(&self, ask: BridgeRequest, context: &RequestContext<RoleServer>) -> Result<Value, String> {
         let request = context.extensions.get::<Parts>();
         let caller =
             request.and_then(|it| it.extensions.get::<Caller>()).filter(|caller| !caller.revoked.is_cancelled());
-        let Caller { id, name, confines, .. } = caller.ok_or("This token was revoked.")?.clone();
+        let Caller { id, name, restrictions, .. } = caller.ok_or("This token was revoked.")?.clone();
         let parent = request.and_then(|it| it.headers.get(PARENT_HEADER)?.to_str().ok()).map(Into::into);
-        answer(&self.0, &Delegator { id, name, confines, parent }, ask).await.map_err(|refusal| refusal.message)
+        answer(&self.0, &Delegator { id, name, restrictions, parent }, ask).await.map_err(|refusal| refusal.message)
     }
 }
 
@@ -43,7 +43,7 @@ impl Backend for DaemonBackend {
 pub async fn serve(app: State, request: Request) -> Answer<Response> {
     let request = mended(request, PROMPT_BODY_BYTES).await?;
     let config = http_config(PROMPT_BODY_BYTES, &app.ended).with_legacy_session_mode(false);
-    let bridge = move || Ok(Bridge(DaemonBackend(app.0.clone())));
+    let bridge = move || Ok(BridgeServer(DaemonBackend(app.0.clone())));
     let service = StreamableHttpService::new(bridge, Arc::new(NeverSessionManager::default()), config);
     Ok(service.handle(request).await.into_response())
 }
@@ -54,7 +54,7 @@ pub struct Relayed {
     pub folder: String,
     pub parent: Option<String>,
     #[schema(value_type = Value)]
-    pub ask: Ask,
+    pub ask: BridgeRequest,
 }
 
 #[utoipa::path(post, path = "/v1/stdio/bridge", request_body = Relayed, responses((status = 200, body = Value)))]
@@ -64,10 +64,10 @@ pub async fn relayed(
     Body(Relayed { folder, parent, ask }): Body<Relayed, PROMPT_BODY_BYTES>,
 ) -> Answer<Json<Value>> {
     let folder = real_folder(&folder)?;
-    let confines = Confines { cwd: Some(folder.clone()), ..Confines::default() };
-    answer(&app, &Delegator { id: folder, name: caller.name, confines, parent }, ask).await.map(Json)
+    let restrictions = TokenRestrictions { cwd: Some(folder.clone()), ..TokenRestrictions::default() };
+    answer(&app, &Delegator { id: folder, name: caller.name, restrictions, parent }, ask).await.map(Json)
 }
 
-async fn answer(app: &App, caller: &Delegator, ask: Ask) -> Answer<Value> {
+async fn answer(app: &App, caller: &Delegator, ask: BridgeRequest) -> Answer<Value> {
     Delegation { sessions: &app.sessions, store: &app.store, caller, start_lock: &app.delegating }.answer(ask).await
 }

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::network::{Arrival, Stream, Way};
+use crate::network::{ByteStream, Ingress, NewConnection};
 
 /// After this time a stranger may only finish its current request. After twice this time it is disconnected.
 const STRANGER_STAYS: Duration = Duration::from_secs(30);
@@ -24,7 +24,7 @@ const HEAD_BYTES: usize = 64 << 10;
 /// What is known of a connection. Each of its requests carries this in its extensions.
 #[derive(Clone)]
 pub struct Visit {
-    pub way: Way,
+    pub way: Ingress,
     /// Cancelled once the connection has shown a token, or has closed.
     settled: CancellationToken,
     pushed_out: CancellationToken,
@@ -44,13 +44,13 @@ impl Visit {
 }
 
 /// Returns once `ended` is cancelled and the last answer has gone out.
-pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<Arrival>, ended: CancellationToken) {
-    let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Way, VecDeque<Visit>>::new());
+pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<NewConnection>, ended: CancellationToken) {
+    let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Ingress, VecDeque<Visit>>::new());
     while let Some(arrival) = ended.run_until_cancelled(arrivals.recv()).await.flatten() {
         let visit = Visit { way: arrival.way, settled: CancellationToken::new(), pushed_out: CancellationToken::new() };
         // Tunnels and proxies arrive on loopback too. Together these limits stay under macOS's 256 open files.
         let (waiting, most) =
-            (strangers.entry(visit.way).or_default(), if visit.way == Way::Loopback { 128 } else { 64 });
+            (strangers.entry(visit.way).or_default(), if visit.way == Ingress::Loopback { 128 } else { 64 });
         waiting.retain(|other| !other.settled.is_cancelled());
         if waiting.len() == most {
             waiting.pop_front().inspect(|oldest| oldest.pushed_out.cancel());
@@ -63,11 +63,16 @@ pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<Arrival>, ended:
     connections.wait().await;
 }
 
-async fn attend(router: Router, Arrival { mut stream, tls, .. }: Arrival, visit: Visit, ended: CancellationToken) {
+async fn attend(
+    router: Router,
+    NewConnection { mut stream, tls, .. }: NewConnection,
+    visit: Visit,
+    ended: CancellationToken,
+) {
     let _left = visit.settled.clone().drop_guard();
     let serving = async {
         if let Some(tls) = tls {
-            stream = Box::new(Box::pin(tls.accept(stream)).await.ok()?) as Box<dyn Stream>;
+            stream = Box::new(Box::pin(tls.accept(stream)).await.ok()?) as Box<dyn ByteStream>;
         }
         let routes = TowerToHyperService::new(router);
         let service = service_fn(|mut request| {

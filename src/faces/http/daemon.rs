@@ -13,7 +13,7 @@ use super::{Answer, App, Ending, State, assets};
 use crate::base::refusal::Code;
 use crate::config::TunnelKind;
 use crate::model::event::Status;
-use crate::network::{Address, TunnelState, Wish};
+use crate::network::{Address, RemoteSetup, TunnelState};
 use crate::store::sessions::{self, Session};
 use crate::store::{self, log};
 use crate::watchers::awake::AwakeState;
@@ -99,7 +99,7 @@ pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> Answer<Json<Da
     let invalid = |problem: String| Code::Invalid.because(problem);
     let url = way.public_url.map(|url| url.parse()).transpose().map_err(invalid)?;
     let relay = way.relay.map(|domain| domain.parse()).transpose().map_err(invalid)?;
-    let wish = Wish { kind: way.tunnel, name: way.tunnel_name, url, relay, invitation: way.invitation };
+    let wish = RemoteSetup { kind: way.tunnel, name: way.tunnel_name, url, relay, invitation: way.invitation };
     let remote = app.remote.clone();
     // This runs in a task of its own, because the caller may be connected through the tunnel that it closes.
     let set_up = tokio::spawn(async move { remote.set_up(wish).await }).await;

@@ -10,12 +10,12 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Query};
 use super::guard::OtherApp;
 use super::{Answer, State};
-use crate::access::{Caller, Codes, Grant, Keep};
+use crate::access::{Caller, DevicesToKeep, Grant, PairingCodes};
 use crate::base::refusal::Code;
 use crate::config::PublicUrl;
 use crate::network::{Address, Reach};
 use crate::session::agents::real_folder;
-use crate::store::devices::{Confines, Device, Scope};
+use crate::store::devices::{Device, Scope, TokenRestrictions};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +54,7 @@ pub async fn offer_pairing(
 ) -> Answer<(StatusCode, Json<Pairing>)> {
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
-    let Codes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
+    let PairingCodes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
     // `longleash` puts this code in the sign-in page, and may exit before the browser has read that.
     tokio::spawn(app.home.clone().expire_sign_in_page());
     let Address { url: address, reach, trusted, temporary, fingerprint } = app.remote.addresses().swap_remove(0);
@@ -99,7 +99,7 @@ pub struct NewToken {
     pub scope: String,
     pub name: String,
     #[serde(flatten)]
-    pub confines: Confines,
+    pub restrictions: TokenRestrictions,
 }
 
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
@@ -110,12 +110,12 @@ pub async fn create_token(
 ) -> Answer<(StatusCode, Json<Grant>)> {
     let (scope, server) = match new.scope.strip_prefix("mcp:") {
         Some(server) => (Ok(Scope::Gateway), Some(server.to_owned())),
-        None => (serde_json::from_value(new.scope.into()), new.confines.server),
+        None => (serde_json::from_value(new.scope.into()), new.restrictions.server),
     };
     let scope = scope.ok().filter(|scope| *scope != Scope::Owner && (*scope == Scope::Gateway) == server.is_some());
     let scope = scope
         .ok_or_else(|| Code::Invalid.because("A token's scope is `view`, `device`, `widget`, `mcp` or `mcp:NAME`."))?;
-    let problem = match (scope, &new.confines.agent, &new.confines.cwd) {
+    let problem = match (scope, &new.restrictions.agent, &new.restrictions.cwd) {
         (Scope::Widget, None, _) | (Scope::Widget, _, None) => Some("A widget token needs an agent and a folder."),
         (Scope::Widget | Scope::Mcp, ..) | (_, None, None) => None,
         _ => Some("Only a `widget` or `mcp` token is kept to an agent or a folder."),
@@ -123,15 +123,15 @@ pub async fn create_token(
     if let Some(problem) = problem {
         return Err(Code::Invalid.because(problem));
     }
-    if let Some(agent) = &new.confines.agent {
+    if let Some(agent) = &new.restrictions.agent {
         app.sessions.agents.offered(agent).await?;
     }
     if let Some(server) = &server {
         app.gateway.settings(server).map_err(|unknown| Code::Invalid.because(unknown.message))?;
     }
-    let cwd = new.confines.cwd.as_deref().map(real_folder).transpose()?;
-    let confines = Confines { agent: new.confines.agent, cwd, server };
-    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &new.name, scope, confines).await?)))
+    let cwd = new.restrictions.cwd.as_deref().map(real_folder).transpose()?;
+    let restrictions = TokenRestrictions { agent: new.restrictions.agent, cwd, server };
+    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &new.name, scope, restrictions).await?)))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -157,8 +157,8 @@ pub struct RevokeQuery {
 #[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path), RevokeQuery), responses((status = 204)))]
 pub async fn revoke(app: State, Id(id): Id, Query(RevokeQuery { keep }): Query<RevokeQuery>) -> Answer<StatusCode> {
     let keep = match keep.as_deref().unwrap_or_default() {
-        "all" => Keep::All,
-        ids => Keep::Only(ids.split_terminator(',').map(str::to_owned).collect()),
+        "all" => DevicesToKeep::All,
+        ids => DevicesToKeep::Only(ids.split_terminator(',').map(str::to_owned).collect()),
     };
     app.access.revoke(&id, keep).await.map(|()| StatusCode::NO_CONTENT)
 }

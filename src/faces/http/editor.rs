@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::agents::run_errand;
+use super::agents::run_briefly;
 use super::extract::{Body, Id};
 use super::{Answer, State};
 use crate::access::Caller;
-use crate::agent::{Errand, Report, Servers};
+use crate::agent::{RunPurpose, RunReport, SessionServers};
 use crate::base::limits::MIB;
 use crate::base::refusal::Code;
 use crate::model::event::{Abilities, Face, StartedBy};
-use crate::session::Opening;
+use crate::session::SessionSetup;
 use crate::store::sessions::{self, Session};
 
 #[utoipa::path(
@@ -25,9 +25,9 @@ pub async fn abilities(app: State, Id(agent): Id) -> Answer<Json<Abilities>> {
     if let Some(known) = app.store.read(move |db| sessions::abilities(db, &wanted)).await? {
         return Ok(Json(known));
     }
-    let reports = run_errand(&app, &agent, Errand::Greet).await?;
+    let reports = run_briefly(&app, &agent, RunPurpose::Greet).await?;
     let advertised = reports.into_iter().find_map(|report| match report {
-        Report::Greeted(answer) => Deserialize::deserialize(&answer["agentCapabilities"]).ok(),
+        RunReport::Greeted(answer) => Deserialize::deserialize(&answer["agentCapabilities"]).ok(),
         _ => None,
     });
     Ok(Json(advertised.as_ref().map(Abilities::of).unwrap_or_default()))
@@ -48,8 +48,8 @@ pub struct ServerList {
 }
 
 impl ServerList {
-    fn check(self) -> Answer<Servers> {
-        Servers::new(self.mcp_servers).map_err(|problem| Code::Invalid.because(problem))
+    fn check(self) -> Answer<SessionServers> {
+        SessionServers::new(self.mcp_servers).map_err(|problem| Code::Invalid.because(problem))
     }
 }
 
@@ -64,8 +64,14 @@ pub async fn create(
 ) -> Answer<Json<Session>> {
     let started_by = Some(StartedBy { face: Face::Editor, name: caller.name, parent: None, depth: 0 });
     // ACP requires the agent to work in the editor's folder, so it may not move up to the repository's root.
-    let opening =
-        Opening { agent, within: Some(cwd.clone()), cwd, started_by, servers: servers.check()?, ..Opening::default() };
+    let opening = SessionSetup {
+        agent,
+        within: Some(cwd.clone()),
+        cwd,
+        started_by,
+        servers: servers.check()?,
+        ..SessionSetup::default()
+    };
     let id = app.sessions.create(opening).await?;
     super::sessions::get(app, Id(id)).await
 }

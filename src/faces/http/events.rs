@@ -11,7 +11,7 @@ use super::{Answer, App, State};
 use crate::base::limits;
 use crate::model::event::{Event, Seq};
 use crate::session::no_such_session;
-use crate::store::log::{self, Stored};
+use crate::store::log::{self, StoredEvent};
 use crate::store::{self, sessions};
 
 #[derive(Deserialize, IntoParams)]
@@ -69,6 +69,6 @@ pub(super) async fn check_session(app: &App, id: &str) -> Answer<()> {
     exists.then_some(()).ok_or_else(|| no_such_session(id))
 }
 
-pub(super) fn as_stored(events: Vec<Stored>) -> store::Result<Vec<Box<RawValue>>> {
+pub(super) fn as_stored(events: Vec<StoredEvent>) -> store::Result<Vec<Box<RawValue>>> {
     events.into_iter().map(|event| Ok(RawValue::from_string(event.json)?)).collect()
 }

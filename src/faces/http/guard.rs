@@ -13,8 +13,8 @@ use super::connections::Visit;
 use super::{Answer, App, State, assets};
 use crate::access::{Caller, device_name};
 use crate::base::refusal::Code;
-use crate::base::text::unescaped;
-use crate::network::{Way, is_loopback, is_own_address};
+use crate::base::text::percent_decoded;
+use crate::network::{Ingress, is_loopback, is_own_address};
 use crate::store::devices::{self, Scope};
 
 /// The page narrows `connect-src` to the computers that it has paired with, which only it knows.
@@ -48,7 +48,7 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
     if assets::is_for_any_page(request.uri().path()) {
         request.headers_mut().remove(header::ORIGIN);
     }
-    let way = request.extensions().get::<Visit>().map_or(Way::Relay, |visit| visit.way);
+    let way = request.extensions().get::<Visit>().map_or(Ingress::Relay, |visit| visit.way);
     let mut response = match check_host_and_origin(&app, request.headers(), way) {
         Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
         Err(refusal) => refusal.into_response(),
@@ -104,7 +104,7 @@ async fn admit(
             if let Some(mut caller) = caller {
                 request.extensions().get().inspect(|visit: &&Visit| visit.welcome());
                 let acting_for = request.headers().get(ACTING_FOR).filter(|_| caller.scope == Scope::Owner);
-                let name = acting_for.and_then(|name| device_name(&unescaped(name.to_str().ok()?)).ok());
+                let name = acting_for.and_then(|name| device_name(&percent_decoded(name.to_str().ok()?)).ok());
                 caller.name = name.unwrap_or(caller.name);
                 request.extensions_mut().insert(caller);
                 request.extensions_mut().insert(app.clone());
@@ -122,8 +122,8 @@ async fn admit(
 }
 
 /// Refuses a foreign `Host` or `Origin`. The flag is true for a request from this computer to a loopback name.
-fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bool, OtherApp)> {
-    let over_lan = way == Way::Lan;
+fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> Answer<(bool, OtherApp)> {
+    let over_lan = way == Ingress::Lan;
     let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     let named = text(header::HOST).unwrap_or_default();
     let foreign_host = || {
@@ -132,7 +132,7 @@ fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bo
         ))
     };
     let host: Authority = named.parse().map_err(|_| foreign_host())?;
-    let is_direct = way != Way::Relay && is_loopback(host.host()) || over_lan && is_own_address(host.host());
+    let is_direct = way != Ingress::Relay && is_loopback(host.host()) || over_lan && is_own_address(host.host());
     if !is_direct && app.remote.public_urls().iter().all(|public| public.host != host.host()) {
         return Err(foreign_host());
     }
@@ -149,7 +149,7 @@ fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Way) -> Answer<(bo
     if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin) && !has_paired(origin)) {
         return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));
     }
-    Ok((way == Way::Loopback && is_loopback(host.host()), OtherApp(other)))
+    Ok((way == Ingress::Loopback && is_loopback(host.host()), OtherApp(other)))
 }
 
 fn token(headers: &HeaderMap) -> Option<&str> {

@@ -11,7 +11,7 @@ use super::{Answer, State, sessions};
 use crate::base::refusal::check_name;
 use crate::model::event::Fact;
 use crate::session::Request;
-use crate::store::markdown::{code, retell};
+use crate::store::markdown::{code_span, to_markdown};
 use crate::store::search::{self, SearchPage};
 use crate::store::sessions::Session;
 
@@ -53,10 +53,14 @@ pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQu
 )]
 pub async fn export(app: State, Id(id): Id) -> Answer<impl IntoResponse> {
     let Json(Session { title, agent, cwd, created_at, .. }) = sessions::get(app.clone(), Id(id.clone())).await?;
-    let told = app.store.read(move |db| retell(db, &id, usize::MAX)).await?;
+    let told = app.store.read(move |db| to_markdown(db, &id, usize::MAX)).await?;
     let escape = |c: char| "\\`*_[]<>#!&".contains(c).then_some('\\').into_iter().chain([c]);
     let title: String = title.as_deref().unwrap_or(&agent).chars().flat_map(escape).collect();
-    let text =
-        format!("# {title}\n\n{} in {}, {}\n\n{told}", code(&agent), code(&cwd), created_at.strftime("%F %R UTC"));
+    let text = format!(
+        "# {title}\n\n{} in {}, {}\n\n{told}",
+        code_span(&agent),
+        code_span(&cwd),
+        created_at.strftime("%F %R UTC")
+    );
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8"), (header::CONTENT_DISPOSITION, "attachment")], text))
 }

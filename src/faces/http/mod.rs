@@ -50,7 +50,7 @@ use crate::base::refusal::{Code, Refusal};
 use crate::config::{Config, Home};
 use crate::mcp::gateway::Gateway;
 use crate::mcp::remote::Dialer;
-use crate::network::Remote;
+use crate::network::RemoteAccess;
 use crate::session::Sessions;
 use crate::store::Store;
 use crate::watchers::awake::Awake;
@@ -64,11 +64,11 @@ pub struct App {
     pub access: Arc<Access>,
     pub gateway: Arc<Gateway>,
     pub sessions: Sessions,
-    pub remote: Arc<Remote>,
+    pub remote: Arc<RemoteAccess>,
     pub notifier: Arc<Notifier>,
     pub dialer: Arc<Dialer>,
     /// Limits how many agents run at once outside any session, as for the doctor.
-    pub errands: Semaphore,
+    pub brief_runs: Semaphore,
     pub delegating: tokio::sync::Mutex<()>,
     pub widgets: widget::Widgets,
     pub end: mpsc::Sender<Ending>,

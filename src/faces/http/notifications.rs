@@ -9,7 +9,7 @@ use super::extract::Body;
 use super::{Answer, State};
 use crate::access::Caller;
 use crate::base::refusal::Code;
-use crate::store::Outlast;
+use crate::store::MustSurvive;
 use crate::store::devices::Scope;
 use crate::store::subscriptions::{self, Subscription};
 use crate::watchers::notify::{Receipt, Recipient};
@@ -43,7 +43,7 @@ pub async fn subscribe(
 
 #[utoipa::path(delete, path = "/v1/push", responses((status = 204)))]
 pub async fn unsubscribe(app: State, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
-    app.store.write(Outlast::PowerCut, move |batch| subscriptions::remove(batch, &caller.id, None)).await?;
+    app.store.write(MustSurvive::PowerCut, move |batch| subscriptions::remove(batch, &caller.id, None)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -13,7 +13,7 @@ use crate::access::Caller;
 use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
 use crate::base::random;
 use crate::base::refusal::{Code, check_name};
-use crate::base::text::{clip, unescaped};
+use crate::base::text::{clip, percent_decoded};
 use crate::model::event::{Delivery, PermissionMode, Prompt};
 use crate::model::page::PageContext;
 use crate::model::update::schema_view;
@@ -111,7 +111,7 @@ fn text_of(blocks: &[Value]) -> Answer<String> {
         Ok(ContentBlock::ResourceLink(link)) => Ok(format!("[{}]", link.name)),
         Ok(ContentBlock::Resource(_)) => {
             let uri = block["resource"]["uri"].as_str().unwrap_or_default();
-            Ok(format!("[{}]", clip(&unescaped(uri.rsplit('/').next().unwrap_or(uri)), 120)))
+            Ok(format!("[{}]", clip(&percent_decoded(uri.rsplit('/').next().unwrap_or(uri)), 120)))
         }
         Ok(_) => Ok(format!("[{}]", block["type"].as_str().unwrap_or_default())),
         Err(error) => Err(Code::Invalid.because(format!("`content[{index}]` is no ACP content block: {error}."))),

@@ -13,7 +13,7 @@ use crate::base::refusal::Code;
 use crate::config::{Action, ServerName};
 use crate::doctor::servers::{self, ServerCheck};
 use crate::mcp::servers::Transport;
-use crate::store::Outlast;
+use crate::store::MustSurvive;
 use crate::store::tools::{self, ChangedTool};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -67,7 +67,7 @@ pub async fn list_servers(app: State) -> Answer<Json<McpServerList>> {
 )]
 pub async fn check_server(app: State, Id(name): Id) -> Answer<Json<ServerCheck>> {
     let settings = app.gateway.settings(&name)?;
-    Ok(Json(servers::examine(&app.gateway.means, &name, settings, None).await))
+    Ok(Json(servers::examine(&app.gateway.connector, &name, settings, None).await))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -89,7 +89,7 @@ pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>
         same.ok_or_else(|| Code::Conflict.because("That is not a change that waits. Look at the server again."))?;
     let server = name.clone();
     app.store
-        .write(Outlast::PowerCut, move |batch| tools::accept(batch, &server, &same.tool, &same.change.after))
+        .write(MustSurvive::PowerCut, move |batch| tools::accept(batch, &server, &same.tool, &same.change.after))
         .await?;
     app.gateway.announce_tools(&name);
     Ok(StatusCode::NO_CONTENT)

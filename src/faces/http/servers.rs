@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
 use super::{Answer, App, State, blocking};
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{EnvValue, ServerName, ServerSettings};
 use crate::mcp::servers::{self, Candidate, Catalog, Imported, Transport};
@@ -121,7 +121,7 @@ impl NewServer {
 }
 
 fn folder(path: &str) -> Answer<String> {
-    real_folder(&at_home(path).to_string_lossy())
+    real_folder(&expand_home(path).to_string_lossy())
 }
 
 /// Runs `work` on the list of servers. Afterwards devices are told of every change, even if `work` failed halfway.

@@ -10,8 +10,8 @@ use super::{Answer, App, State};
 use crate::access::Caller;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
-use crate::session::{Opening, Request, WorktreeChoice, no_such_session};
-use crate::store::sessions::{self, Session, SessionList, Which};
+use crate::session::{Request, SessionSetup, WorktreeChoice, no_such_session};
+use crate::store::sessions::{self, Session, SessionFilter, SessionList};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewSession {
@@ -26,8 +26,10 @@ pub struct NewSession {
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
     let NewSession { agent, cwd, adopt, worktree } = new;
-    let id =
-        app.sessions.create(Opening { agent, cwd, adopt, apart: worktree == Some(true), ..Opening::default() }).await?;
+    let id = app
+        .sessions
+        .create(SessionSetup { agent, cwd, adopt, apart: worktree == Some(true), ..SessionSetup::default() })
+        .await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
 
@@ -38,15 +40,15 @@ pub struct PageBefore {
     pub(super) limit: Option<usize>,
 }
 
-#[utoipa::path(get, path = "/v1/sessions", params(PageBefore, Which), responses((status = 200, body = SessionList)))]
+#[utoipa::path(get, path = "/v1/sessions", params(PageBefore, SessionFilter), responses((status = 200, body = SessionList)))]
 pub async fn list(
     app: State,
     Extension(caller): Extension<Caller>,
     Query(page): Query<PageBefore>,
-    Query(which): Query<Which>,
+    Query(which): Query<SessionFilter>,
 ) -> Answer<Json<SessionList>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 50)?);
-    let which = Which { holder: caller.holder().map(Into::into), ..which };
+    let which = SessionFilter { holder: caller.holder().map(Into::into), ..which };
     Ok(Json(app.store.read(move |db| sessions::list(db, before, limit, &which)).await?))
 }
 

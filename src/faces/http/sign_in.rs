@@ -10,8 +10,8 @@ use super::extract::{Id, Query};
 use super::{Answer, App, State};
 use crate::base::refusal::Code;
 use crate::base::text::printable;
-use crate::mcp::remote::{Callback, Login};
-use crate::network::Way;
+use crate::mcp::oauth::{Callback, Login};
+use crate::network::Ingress;
 
 #[utoipa::path(post, path = "/v1/mcp/servers/{name}/login", params(("name" = String, Path)),
     responses((status = 200, body = Login)))]
@@ -22,7 +22,7 @@ pub async fn log_in(
     headers: HeaderMap,
 ) -> Answer<Json<Login>> {
     let settings = app.gateway.settings(&name)?;
-    let redirect = format!("{}/oauth/callback", callback_origin(&app, &headers, visit.way == Way::Lan));
+    let redirect = format!("{}/oauth/callback", callback_origin(&app, &headers, visit.way == Ingress::Lan));
     app.dialer.log_in(&name, &settings, &redirect).await.map(Json)
 }
 

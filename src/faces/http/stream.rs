@@ -23,7 +23,7 @@ use crate::access::Caller;
 use crate::base::limits;
 use crate::base::refusal::Code;
 use crate::model::event::{Event, Fact, Seq};
-use crate::store::log::{self, Stored};
+use crate::store::log::{self, StoredEvent};
 use crate::store::sessions;
 
 /// Proxies close a connection that is quiet for long.
@@ -92,11 +92,11 @@ impl Cursor {
 
     /// The same as [`Self::next`], parsed.
     pub async fn facts(&mut self) -> Option<Vec<Fact>> {
-        Some(self.next().await?.iter().filter_map(Stored::fact).collect())
+        Some(self.next().await?.iter().filter_map(StoredEvent::fact).collect())
     }
 
     /// Waits for the next events. The list is empty after a long silence, and `None` ends the stream. Cancel-safe.
-    pub async fn next(&mut self) -> Option<Vec<Stored>> {
+    pub async fn next(&mut self) -> Option<Vec<StoredEvent>> {
         let is_live = !self.is_behind;
         if is_live {
             tokio::select! {
@@ -127,7 +127,7 @@ impl Cursor {
 fn server_sent(cursor: Cursor) -> Response {
     let pages = stream::unfold(cursor, async |mut cursor| Some((cursor.next().await?, cursor))).map(|page| {
         let mut text = String::from(if page.is_empty() { ":\n\n" } else { "" });
-        for Stored { seq, json } in page {
+        for StoredEvent { seq, json } in page {
             let _ = write!(text, "id: {seq}\ndata: {json}\n\n");
         }
         Ok::<_, Infallible>(text)

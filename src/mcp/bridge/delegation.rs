@@ -12,19 +12,19 @@ use super::turn::DelegatedTurn;
 use crate::base::limits::{DELEGATED_AT_ONCE, DELEGATION_DEPTH, MIB, PROMPT_BYTES};
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Face, Holder, Prompt, StartedBy, stop};
-use crate::model::progress::Outcome;
+use crate::model::progress::PromptOutcome;
 use crate::session::agents::real_folder;
-use crate::session::{Opening, QueueEdit, Request, Sessions};
+use crate::session::{QueueEdit, Request, SessionSetup, Sessions};
 use crate::store::Store;
 use crate::store::answers::{self, Bookmark};
-use crate::store::devices::Confines;
+use crate::store::devices::TokenRestrictions;
 use crate::store::sessions::{self, Session};
 
 /// The start of the id of a caller's prompt. It tells these prompts from those that a person sends to the same session.
 pub const PROMPT_ID_PREFIX: &str = "mcp-";
 const ANSWER_BYTES: usize = 8000;
 const PAGE_BYTES: usize = 32_000;
-/// The longest that one [`Ask::Look`] waits. In between, the bridge reports progress and notices a revoked token.
+/// The longest that one [`BridgeRequest::Look`] waits. In between, the bridge reports progress and notices a revoked token.
 const MAX_POLL: Duration = Duration::from_secs(5);
 
 /// A caller of the bridge.
@@ -32,7 +32,7 @@ pub struct Delegator {
     /// Recorded as the holder of the sessions that the caller starts. The caller can reach no other session.
     pub id: String,
     pub name: String,
-    pub confines: Confines,
+    pub restrictions: TokenRestrictions,
     /// If the caller is an agent, the id of its own session. The caller states this itself, and it is not verified.
     pub parent: Option<String>,
 }
@@ -40,7 +40,7 @@ pub struct Delegator {
 /// A request from the bridge's tools to the daemon.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum BridgeRequest {
     ListAgents,
     /// Sends a prompt, and returns the session's id. Repeating it with the same `id` has no further effect.
     Prompt {
@@ -94,15 +94,15 @@ pub struct Delegation<'a> {
 }
 
 impl Delegation<'_> {
-    pub async fn answer(&self, ask: Ask) -> Result<Value, Refusal> {
+    pub async fn answer(&self, ask: BridgeRequest) -> Result<Value, Refusal> {
         Ok(match ask {
-            Ask::ListAgents => {
+            BridgeRequest::ListAgents => {
                 let agents = self.sessions.agents.list().await.into_iter();
                 let usable =
-                    agents.filter(|agent| self.caller.confines.agent.as_ref().is_none_or(|only| *only == agent.id));
+                    agents.filter(|agent| self.caller.restrictions.agent.as_ref().is_none_or(|only| *only == agent.id));
                 json!({"agents": usable.map(|agent| json!({"id": agent.id, "name": agent.name})).collect::<Vec<_>>()})
             }
-            Ask::Prompt { id, text, session, agent, cwd } => {
+            BridgeRequest::Prompt { id, text, session, agent, cwd } => {
                 if text.trim().is_empty() || text.len() > PROMPT_BYTES {
                     let most = PROMPT_BYTES / MIB;
                     return Err(Code::Invalid.because(format!("`text` must say something, in at most {most} MiB.")));
@@ -116,10 +116,10 @@ impl Delegation<'_> {
                     .await?;
                 session.into()
             }
-            Ask::Look { session, prompt, patience, outwaits_approvals } => {
+            BridgeRequest::Look { session, prompt, patience, outwaits_approvals } => {
                 json!(self.look(session, prompt, patience.min(MAX_POLL), outwaits_approvals).await?)
             }
-            Ask::Read { session, cursor } => {
+            BridgeRequest::Read { session, cursor } => {
                 self.held_session(&session)?;
                 let wrong = |_| {
                     Code::Invalid.because("That is no `nextCursor` of `read`. Leave it out to read from the start.")
@@ -131,25 +131,25 @@ impl Delegation<'_> {
                 let (text, next) = self.answer_text(&session, from, PAGE_BYTES).await?;
                 json!({"text": text, "nextCursor": next.map(|next| next.to_string())})
             }
-            Ask::Cancel { session } => json!(self.cancel(&session).await?),
+            BridgeRequest::Cancel { session } => json!(self.cancel(&session).await?),
         })
     }
 
     async fn start_session(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
-        let Delegator { id, name, confines, .. } = self.caller;
+        let Delegator { id, name, restrictions, .. } = self.caller;
         if let Some(earlier_try) = self.store.glance(|db| sessions::of_conversation(db, id, prompt))? {
             return Ok(earlier_try.id);
         }
         let missing =
             || Code::Invalid.because("Give `agent` and `cwd` for a new conversation, or `session` to go on with one.");
-        let agent = agent.or(confines.agent.clone()).ok_or_else(missing)?;
-        if let Some(only) = confines.agent.as_ref().filter(|only| **only != agent) {
+        let agent = agent.or(restrictions.agent.clone()).ok_or_else(missing)?;
+        if let Some(only) = restrictions.agent.as_ref().filter(|only| **only != agent) {
             return Err(Code::Forbidden.because(format!("This caller may use only the agent {only:?}.")));
         }
-        let asked = Path::new(confines.cwd.as_deref().unwrap_or_default())
-            .join(cwd.or(confines.cwd.clone()).ok_or_else(missing)?);
+        let asked = Path::new(restrictions.cwd.as_deref().unwrap_or_default())
+            .join(cwd.or(restrictions.cwd.clone()).ok_or_else(missing)?);
         let cwd = real_folder(&asked.to_string_lossy())?;
-        if let Some(only) = confines.cwd.as_ref().filter(|only| !Path::new(&cwd).starts_with(only)) {
+        if let Some(only) = restrictions.cwd.as_ref().filter(|only| !Path::new(&cwd).starts_with(only)) {
             return Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")));
         }
         let (parent, depth) = self.parent_and_depth()?;
@@ -168,7 +168,14 @@ impl Delegation<'_> {
         let started_by = Some(StartedBy { face: Face::Mcp, name: name.clone(), parent, depth });
         let holder = Some(Holder { id: id.clone(), conversation: Some(prompt.into()) });
         self.sessions
-            .create(Opening { agent, cwd, within: confines.cwd.clone(), started_by, holder, ..Opening::default() })
+            .create(SessionSetup {
+                agent,
+                cwd,
+                within: restrictions.cwd.clone(),
+                started_by,
+                holder,
+                ..SessionSetup::default()
+            })
             .await
     }
 
@@ -241,8 +248,8 @@ impl Delegation<'_> {
                 Some("It waits for the user, who answers in Longleash. You can't. Call `wait`.".into()),
             ),
             None => (TurnStatus::Running, self.held_session(&id)?.activity),
-            Some(Outcome::Failed { message, .. }) => (TurnStatus::Failed, Some(message)),
-            Some(Outcome::Ended { stop_reason }) => match stop_reason.as_str() {
+            Some(PromptOutcome::Failed { message, .. }) => (TurnStatus::Failed, Some(message)),
+            Some(PromptOutcome::Ended { stop_reason }) => match stop_reason.as_str() {
                 stop::END_TURN => (TurnStatus::Done, None),
                 stop::CANCELLED => (TurnStatus::Failed, Some("The turn was cancelled.".into())),
                 other => (TurnStatus::Done, Some(format!("The agent stopped early: {other}."))),

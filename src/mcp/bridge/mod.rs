@@ -5,6 +5,6 @@ mod tools;
 mod turn;
 mod workspace;
 
-pub use delegation::{Ask, Delegation, Delegator};
-pub use tools::{Backend, Bridge};
-pub use workspace::Workspace;
+pub use delegation::{BridgeRequest, Delegation, Delegator};
+pub use tools::{BridgeBackend, BridgeServer};
+pub use workspace::EditorFolder;

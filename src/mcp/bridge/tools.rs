@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::delegation::{Ask, PROMPT_ID_PREFIX, TurnReport, TurnStatus};
+use super::delegation::{BridgeRequest, PROMPT_ID_PREFIX, TurnReport, TurnStatus};
 use super::workspace;
 use crate::base::random;
 
@@ -43,9 +43,9 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
 pub type Context = RequestContext<RoleServer>;
 
 /// Identifies the caller and takes its requests to the daemon: directly, or over HTTP from `longleash mcp`.
-pub trait Backend: Send + Sync + 'static {
+pub trait BridgeBackend: Send + Sync + 'static {
     /// An error is a message for the calling model.
-    fn ask(&self, ask: Ask, context: &Context) -> impl Future<Output = Result<Value, String>> + Send;
+    fn ask(&self, ask: BridgeRequest, context: &Context) -> impl Future<Output = Result<Value, String>> + Send;
 
     /// Whether to ask the client for its open folder before each call, and put that in the context's extensions.
     fn needs_workspace(&self) -> bool {
@@ -53,7 +53,7 @@ pub trait Backend: Send + Sync + 'static {
     }
 }
 
-pub struct Bridge<B>(pub B);
+pub struct BridgeServer<B>(pub B);
 
 /// The arguments of all the tools together. Null and an empty string count as absent, since models send both for that.
 #[derive(Deserialize)]
@@ -66,7 +66,7 @@ struct ToolArguments {
     wait_seconds: Option<f64>,
 }
 
-impl<B: Backend> ServerHandler for Bridge<B> {
+impl<B: BridgeBackend> ServerHandler for BridgeServer<B> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("longleash", crate::base::VERSION))
@@ -109,24 +109,25 @@ impl<B: Backend> ServerHandler for Bridge<B> {
     }
 }
 
-impl<B: Backend> Bridge<B> {
+impl<B: BridgeBackend> BridgeServer<B> {
     async fn run(&self, tool: &str, arguments: Value, context: &Context) -> Result<Value, String> {
         let ToolArguments { text, agent, cwd, session, cursor, wait_seconds } =
             serde_path_to_error::deserialize(arguments).map_err(|error| format!("An argument is wrong: {error}."))?;
         let seconds = Some(wait_seconds.unwrap_or(DEFAULT_WAIT)).filter(|it| (0.0..=LONGEST_WAIT).contains(it));
         let timeout = Duration::from_secs_f64(seconds.ok_or(format!("`wait_seconds` is from 0 to {LONGEST_WAIT}."))?);
         match (tool, session) {
-            ("list_agents", _) => self.0.ask(Ask::ListAgents, context).await,
+            ("list_agents", _) => self.0.ask(BridgeRequest::ListAgents, context).await,
             ("prompt", session) => {
                 let (id, text) = (format!("{PROMPT_ID_PREFIX}{}", random::id()), text.unwrap_or_default());
-                let session = self.0.ask(Ask::Prompt { id: id.clone(), text, session, agent, cwd }, context).await?;
+                let session =
+                    self.0.ask(BridgeRequest::Prompt { id: id.clone(), text, session, agent, cwd }, context).await?;
                 self.wait(session.as_str().unwrap_or_default(), Some(id), timeout, context).await
             }
             (_, None) => Err("Give `session`, as `prompt` returned it.".into()),
             ("wait", Some(session)) => self.wait(&session, None, timeout, context).await,
-            ("read", Some(session)) => self.0.ask(Ask::Read { session, cursor }, context).await,
+            ("read", Some(session)) => self.0.ask(BridgeRequest::Read { session, cursor }, context).await,
             (_, Some(session)) => {
-                self.0.ask(Ask::Cancel { session: session.clone() }, context).await?;
+                self.0.ask(BridgeRequest::Cancel { session: session.clone() }, context).await?;
                 self.wait(&session, None, CANCEL_WAIT, context).await
             }
         }
@@ -154,7 +155,7 @@ impl<B: Backend> Bridge<B> {
                     .await;
             }
             let (prompt, patience) = (new_prompt.clone(), deadline.saturating_duration_since(Instant::now()));
-            let look = Ask::Look { session: session.into(), prompt, patience, outwaits_approvals };
+            let look = BridgeRequest::Look { session: session.into(), prompt, patience, outwaits_approvals };
             // The error names the session, as the caller could otherwise never return to a turn that is still running.
             let value = self.0.ask(look, context).await.map_err(|cause| format!("{cause} (session {session})"))?;
             let report = TurnReport::deserialize(&value).map_err(|error| error.to_string())?;

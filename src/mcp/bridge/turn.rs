@@ -2,7 +2,7 @@
 
 use crate::base::refusal::Refusal;
 use crate::model::event::{Delivery, Fact, NoticeCode, Status, stop};
-use crate::model::progress::{Outcome, Progress};
+use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::store::answers::Bookmark;
 use crate::store::sessions::Session;
 use crate::store::{Store, log};
@@ -11,7 +11,7 @@ pub struct DelegatedTurn {
     session: String,
     /// The `seq` up to which the log has been read.
     after: u64,
-    progress: Progress,
+    progress: PromptProgress,
     /// The ids of a person's prompts that interrupt the turn, such as the reason for a denial. The caller's work
     /// continues in their turns, so those are followed next.
     steers: Vec<String>,
@@ -22,13 +22,13 @@ pub struct DelegatedTurn {
     /// Where in the log the agent's answer begins.
     pub start: Option<Bookmark>,
     pub is_waiting: bool,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<PromptOutcome>,
 }
 
 impl DelegatedTurn {
     /// `seq` is that of the prompt's event in the log.
     pub fn of(session: &Session, prompt: String, seq: u64) -> Self {
-        let (is_waiting, progress) = (session.status == Status::Waiting, Progress::of(prompt));
+        let (is_waiting, progress) = (session.status == Status::Waiting, PromptProgress::of(prompt));
         Self {
             session: session.id.clone(),
             after: seq - 1,
@@ -49,7 +49,7 @@ impl DelegatedTurn {
     pub async fn catch_up(mut self, store: &Store) -> Result<Self, Refusal> {
         let reading = store.read(move |db| {
             loop {
-                let page = log::less_updates(db, &self.session, self.after)?;
+                let page = log::without_updates(db, &self.session, self.after)?;
                 let Some(last) = page.last() else { return Ok(self) };
                 self.after = last.seq;
                 for (seq, fact) in page.iter().filter_map(|event| Some((event.seq, event.fact()?))) {
@@ -69,7 +69,7 @@ impl DelegatedTurn {
             && self.awaits_steer
             && (matches!(fact, Fact::TurnStarted { .. }) || self.steers.is_empty())
         {
-            (self.progress, self.awaits_steer) = (Progress::queued(steer), false);
+            (self.progress, self.awaits_steer) = (PromptProgress::queued(steer), false);
         }
         self.outcome = self.progress.follow(&fact).or(self.outcome.take());
         match fact {
@@ -88,7 +88,7 @@ impl DelegatedTurn {
                     return true;
                 }
                 // Which of the interrupting prompts runs first is known only when it starts.
-                (self.progress, self.awaits_steer, self.outcome) = (Progress::queued(String::new()), true, None);
+                (self.progress, self.awaits_steer, self.outcome) = (PromptProgress::queued(String::new()), true, None);
             }
             Fact::PromptRemoved { prompt_id } => return self.is_about(&prompt_id),
             _ => {}

@@ -18,14 +18,14 @@ const ROOTS_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The editor's folder, in the extensions of a call's context.
 #[derive(Clone)]
-pub struct Workspace(pub PathBuf);
+pub struct EditorFolder(pub PathBuf);
 
 /// Asks the client for its first open folder. Returns `None` if it has none. A client of revision 2026-07-28 can be
 /// asked only through a result, which is returned as `Err`. That client then calls again with the answer.
 pub async fn of_client(
     call: &CallToolRequestParams,
     context: &Context,
-) -> Result<Option<Workspace>, InputRequiredResult> {
+) -> Result<Option<EditorFolder>, InputRequiredResult> {
     if context.client_capabilities().is_none_or(|can| can.roots.is_none()) {
         return Ok(None);
     }
@@ -42,11 +42,11 @@ pub async fn of_client(
     }
 }
 
-fn first_folder(answer: &Value) -> Option<Workspace> {
+fn first_folder(answer: &Value) -> Option<EditorFolder> {
     let folder = |root: &Value| {
         let uri = root["uri"].as_str()?;
         let path = Url::parse(uri).ok()?.to_file_path().ok()?;
         Some(path).filter(|path: &PathBuf| path.is_dir())
     };
-    answer[ROOTS].as_array()?.iter().find_map(folder).map(Workspace)
+    answer[ROOTS].as_array()?.iter().find_map(folder).map(EditorFolder)
 }

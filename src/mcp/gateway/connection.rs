@@ -25,7 +25,7 @@ use super::server::Epoch;
 use super::tools::ToolList;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
-use crate::mcp::remote::{self, Trouble};
+use crate::mcp::remote::{self, RemoteError};
 use crate::mcp::wire::verbatim::unseal;
 use crate::process::Mask;
 
@@ -207,6 +207,6 @@ impl ServerConnection {
             self.ended.cancel();
         }
         fault.detail = self.mask.text(&fault.detail);
-        UpstreamError::Failed(Trouble { fault, needs_sign_in })
+        UpstreamError::Failed(RemoteError { fault, needs_sign_in })
     }
 }

@@ -3,14 +3,14 @@
 use rmcp::ErrorData;
 
 use crate::base::refusal::Fault;
-use crate::mcp::remote::Trouble;
+use crate::mcp::remote::RemoteError;
 
 #[derive(Clone)]
 pub enum UpstreamError {
     /// A JSON-RPC error, which goes to the client as it is.
     Protocol(ErrorData),
     /// The server didn't start, couldn't be reached, crashed or misbehaved.
-    Failed(Trouble),
+    Failed(RemoteError),
 }
 
 impl UpstreamError {
@@ -32,6 +32,6 @@ impl From<ErrorData> for UpstreamError {
 
 impl From<Fault> for UpstreamError {
     fn from(fault: Fault) -> Self {
-        Self::Failed(Trouble { fault, needs_sign_in: false })
+        Self::Failed(RemoteError { fault, needs_sign_in: false })
     }
 }

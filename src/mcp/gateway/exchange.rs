@@ -29,7 +29,7 @@ use super::upstream::Upstream;
 use crate::base::refusal::Fault;
 use crate::config::{Action, ServerSettings};
 use crate::mcp::wire::verbatim::amend;
-use crate::policy::tools::{Traits, judge};
+use crate::policy::tools::{ToolTraits, judge};
 
 /// The key of an old server's question in the `inputRequests` for a new client.
 const QUESTION: &str = "question";
@@ -59,11 +59,11 @@ enum RoundOutcome {
 impl Exchange<'_> {
     /// The id of the caller's session, if the caller is a session's agent.
     pub fn session(&self) -> Option<&str> {
-        self.token.caller.borrower.as_deref().map(|borrower| borrower.session.as_str())
+        self.token.caller.token_session.as_deref().map(|token_session| token_session.session.as_str())
     }
 
     pub fn is_denied_by_name(&self, tool: &str) -> bool {
-        judge(&self.settings, tool, Traits::default()).action == Action::Deny
+        judge(&self.settings, tool, ToolTraits::default()).action == Action::Deny
     }
 
     /// Sends the request, or continues the `parked` call, and returns the result for the client.

@@ -6,8 +6,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::server::Means;
-use crate::base::paths::at_home;
+use super::server::ServerConnector;
+use crate::base::paths::expand_home;
 use crate::config::ServerSettings;
 use crate::session::agents::default_folder;
 
@@ -21,11 +21,11 @@ pub struct ServerFolders {
 }
 
 impl ServerFolders {
-    pub fn of(connector: &Means, name: &str, settings: &ServerSettings, session: Option<&str>) -> Self {
+    pub fn of(connector: &ServerConnector, name: &str, settings: &ServerSettings, session: Option<&str>) -> Self {
         let is_own = settings.cwd.is_none() && session.is_some();
         let session = PathBuf::from(session.map_or_else(default_folder, Into::into));
         let working = match &settings.cwd {
-            Some(cwd) => session.join(at_home(cwd)).components().collect(),
+            Some(cwd) => session.join(expand_home(cwd)).components().collect(),
             None if is_own => connector.agents.servers_folder.join(name),
             None => session.clone(),
         };

@@ -21,12 +21,12 @@ use crate::config::Action;
 use crate::model::event::Fact;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Gated, ToolChange, Verdict, Why};
-use crate::policy::Call;
-use crate::policy::tools::{Traits, judge};
+use crate::policy::CallView;
+use crate::policy::tools::{ToolTraits, judge};
 use crate::session::Sessions;
-use crate::session::inbox::Permission;
-use crate::store::audit::{self, Outcome};
-use crate::store::{self, Outlast, Store, tools};
+use crate::session::inbox::PendingApproval;
+use crate::store::audit::{self, AuditOutcome};
+use crate::store::{self, MustSurvive, Store, tools};
 
 /// How often a call that waits for approval reports progress. Most clients time out after a minute with no report.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -48,8 +48,8 @@ impl Gate {
             }
         }
         // The session uses this list to recognise its agent's own permission requests for these tools.
-        if let Some(borrower) = &exchange.token.caller.borrower {
-            *borrower.listed.lock() = traits_by_name;
+        if let Some(token_session) = &exchange.token.caller.token_session {
+            *token_session.listed.lock() = traits_by_name;
         }
         Ok(shown)
     }
@@ -67,14 +67,14 @@ impl Gate {
         self.ask_user(exchange, &call, verdict, &replaced).await?;
         // The settings may have changed while the user was deciding.
         let settings = exchange.token.refresh_settings()?;
-        if replaced.is_cancelled() || judge(&settings, &params.name, Traits::default()).action == Action::Deny {
+        if replaced.is_cancelled() || judge(&settings, &params.name, ToolTraits::default()).action == Action::Deny {
             return Err(Code::Forbidden
                 .because("Longleash denied this call. The server's settings have changed since it was made."));
         }
         // By allowing a call of a changed tool, the user accepts the change.
         if let Ok((_, Some(ToolChange { after, .. }))) = status {
             let (name, tool) = (server.name.clone(), params.name.clone());
-            self.store.write(Outlast::Kill, move |batch| tools::accept(batch, &name, &tool, &after)).await?;
+            self.store.write(MustSurvive::Kill, move |batch| tools::accept(batch, &name, &tool, &after)).await?;
             server.announce_tools();
         }
         Ok(())
@@ -101,7 +101,7 @@ impl Gate {
     fn objection(&self, exchange: &Exchange, call: &ToolCall) -> Option<Verdict> {
         let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder.as_deref());
         let working = ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder).working;
-        let (agent, folder, project) = match exchange.token.caller.borrower.as_deref() {
+        let (agent, folder, project) = match exchange.token.caller.token_session.as_deref() {
             Some(it) => (it.agent.as_str(), it.cwd.as_ref(), it.project.as_path()),
             None => ("", working.as_path(), working.as_path()),
         };
@@ -109,7 +109,7 @@ impl Gate {
         let mut folders = vec![folder, &working];
         folders.dedup();
         let objections =
-            folders.into_iter().filter_map(|folder| self.sessions.rules.objection(agent, folder, project, call));
+            folders.into_iter().filter_map(|folder| self.sessions.rules.judge_arguments(agent, folder, project, call));
         objections.min_by_key(|verdict| Reverse(verdict.action))
     }
 
@@ -121,7 +121,7 @@ impl Gate {
         verdict: Verdict,
         server_replaced: &CancellationToken,
     ) -> Result<(), Refusal> {
-        let permission = Permission::at_gate(call.clone(), verdict.clone());
+        let permission = PendingApproval::at_gate(call.clone(), verdict.clone());
         let approval = permission.id.clone();
         if let Err(refusal) = self.sessions.ask_at_gate(exchange.session(), permission).await {
             return self.record(exchange, call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
@@ -158,7 +158,7 @@ impl Gate {
             (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
             _ => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
         };
-        let fact = Fact::ToolCalled { summary: Call(call).summary(), verdict };
+        let fact = Fact::ToolCalled { summary: CallView(call).summary(), verdict };
         self.store.append_to(exchange.session(), [fact].into()).await.map_err(|cause| {
             Code::Unavailable.because(format!("This call was not made, as it can't be stored in the audit. {cause}"))
         })?;
@@ -177,9 +177,9 @@ impl Gate {
         let mut reports = tokio::time::interval(PROGRESS_INTERVAL);
         while ![&context.ct, disconnected, server_replaced].iter().any(|end| end.is_cancelled()) {
             match self.store.glance(|db| audit::answer(db, &approval))? {
-                (Outcome::Pending, _) => {}
-                (Outcome::Allow, _) => return Ok(()),
-                (Outcome::Deny, reason) => {
+                (AuditOutcome::Pending, _) => {}
+                (AuditOutcome::Allow, _) => return Ok(()),
+                (AuditOutcome::Deny, reason) => {
                     let reason = reason.map(|reason| format!(" They said: {reason}")).unwrap_or_default();
                     return Err(Code::Forbidden.because(format!("The user denied this call.{reason}")));
                 }
@@ -235,7 +235,7 @@ fn verdict(
 
 /// A turn in `plan` mode denies every call, and a turn in `dontAsk` mode denies a call that would ask the user.
 fn denial_by_mode(exchange: &Exchange, call: &ToolCall, verdict: &Verdict) -> Option<Verdict> {
-    let mode = *exchange.token.caller.borrower.as_ref()?.mode.lock();
+    let mode = *exchange.token.caller.token_session.as_ref()?.mode.lock();
     mode?.denial(call, verdict)
 }
 

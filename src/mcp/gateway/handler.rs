@@ -71,12 +71,12 @@ impl GatewayHandler {
         let Exchange { upstream, profile, .. } = self.exchange(context)?;
         let connection = upstream.last_or_connect(&profile).await.map_err(|error| self.error(error));
         // Most agents silently go on without a server that fails, so the user is told in the session.
-        if let (Err(error), Some(borrower)) = (&connection, &self.token.caller.borrower)
+        if let (Err(error), Some(token_session)) = (&connection, &self.token.caller.token_session)
             && !self.token.ended.is_cancelled()
             && !self.token.start_failure_reported.swap(true, Ordering::Relaxed)
         {
             let notice = Fact::Notice(NoticeCode::ServersSkipped.saying(error.message.clone()));
-            let _ = self.gate.store.append(&borrower.session, [notice].into()).await;
+            let _ = self.gate.store.append(&token_session.session, [notice].into()).await;
         }
         Ok(self.describe(&*connection?))
     }

@@ -19,9 +19,9 @@ use super::supervisor::Supervisor;
 use crate::base::VERSION;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
-use crate::config::Reach;
-use crate::mcp::remote::{self, Trouble};
-use crate::process::{Mask, Started};
+use crate::config::ServerTransport;
+use crate::mcp::remote::{self, RemoteError};
+use crate::process::{Mask, StdioProcess};
 
 pub struct Handshake<'a> {
     pub server: &'a Arc<ServerState>,
@@ -36,19 +36,19 @@ pub struct Handshake<'a> {
 
 enum HandshakeError {
     /// The server refused or broke off the handshake, which may mean that it speaks the other era.
-    Rejected(Trouble),
-    Other(Trouble),
+    Rejected(RemoteError),
+    Other(RemoteError),
 }
 
 impl From<Fault> for HandshakeError {
     fn from(fault: Fault) -> Self {
-        Self::Other(Trouble { fault, needs_sign_in: false })
+        Self::Other(RemoteError { fault, needs_sign_in: false })
     }
 }
 
 impl Handshake<'_> {
     /// Tries the client's own era first, because a server that speaks both may behave differently in each.
-    pub async fn run(&self) -> Result<Supervisor, Trouble> {
+    pub async fn run(&self) -> Result<Supervisor, RemoteError> {
         let epoch = self.server.epoch();
         let is_new = epoch.only_new.unwrap_or(self.profile.is_new());
         let opened = match self.attempt(&epoch, is_new).await {
@@ -79,14 +79,14 @@ impl Handshake<'_> {
         };
         let limit = connector.agents.limits().start;
         let opening: BoxFuture<_> = match settings.reach()? {
-            Reach::Command(_) => {
-                let Started { child, stdin, stdout, stderr, family } =
+            ServerTransport::Command(_) => {
+                let StdioProcess { child, stdin, stdout, stderr, family } =
                     process::start(connector, name, settings, self.folder, &mut mask).await?;
                 process = Some(ServerProcess { child, stderr, family });
                 let inner = StdioTransport::new(stdin, stdout, mask.clone());
                 Box::pin(client.serve_with_lifecycle(RoutingTransport { inner, router }, mode))
             }
-            Reach::Url(url) => {
+            ServerTransport::Url(url) => {
                 let inner = connector.dialer.transport(name, settings, url, &mut mask).await?;
                 Box::pin(client.serve_with_lifecycle(RoutingTransport { inner, router }, mode))
             }
@@ -116,7 +116,10 @@ impl Handshake<'_> {
                     format!("it doesn't answer as an MCP server does: {}", clip(&mask.text(&error.to_string()), 500))
                 }
             };
-            Trouble { fault: Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")), needs_sign_in: false }
+            RemoteError {
+                fault: Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")),
+                needs_sign_in: false,
+            }
         });
         if let Some(mut process) = process {
             trouble.fault.detail += &process.exit_report().await;

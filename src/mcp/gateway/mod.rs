@@ -49,7 +49,7 @@ pub use http::Disconnected;
 use parking_lot::Mutex;
 pub use process::start as start_process;
 pub use profile::ClientProfile;
-pub use server::Means;
+pub use server::ServerConnector;
 use server::ServerState;
 pub use token::TokenState;
 use tokio::sync::watch;
@@ -63,7 +63,7 @@ use crate::session::Sessions;
 use crate::store::Store;
 
 pub struct Gateway {
-    pub means: Means,
+    pub connector: ServerConnector,
     gate: Arc<Gate>,
     /// By server name, the upstream that all tokens use while that server is `shared`.
     servers: Mutex<HashMap<String, Arc<Upstream>>>,
@@ -73,10 +73,10 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn start(means: Means, store: Store, sessions: Sessions) -> Arc<Self> {
-        let changes = means.agents.config.changed.subscribe();
+    pub fn start(connector: ServerConnector, store: Store, sessions: Sessions) -> Arc<Self> {
+        let changes = connector.agents.config.changed.subscribe();
         let (servers, tokens, closing) = Default::default();
-        let gateway = Arc::new(Self { means, gate: Gate { store, sessions }.into(), servers, tokens, closing });
+        let gateway = Arc::new(Self { connector, gate: Gate { store, sessions }.into(), servers, tokens, closing });
         tokio::spawn(gateway.clone().follow_settings(changes));
         gateway
     }
@@ -84,7 +84,7 @@ impl Gateway {
     /// Applies each change of the settings, so that a server that was removed or reconfigured is stopped at once.
     async fn follow_settings(self: Arc<Self>, mut changes: watch::Receiver<()>) {
         while self.closing.run_until_cancelled(changes.changed()).await.is_some() {
-            let settings = self.means.agents.config.current();
+            let settings = self.connector.agents.config.current();
             for (name, shared) in self.servers.lock().iter() {
                 shared.server.apply_settings(settings.mcp.get(name.as_str()).cloned().unwrap_or_default());
             }
@@ -92,7 +92,7 @@ impl Gateway {
     }
 
     pub fn settings(&self, name: &str) -> Result<Arc<ServerSettings>, Refusal> {
-        self.means.settings(name)
+        self.connector.settings(name)
     }
 
     /// Tells a server's clients to list its tools again.
@@ -107,7 +107,7 @@ impl Gateway {
 
     /// The state of the caller's token for the server `name`. It is created at first use, and dropped at revocation.
     pub fn token_state(self: &Arc<Self>, caller: &Caller, name: &str) -> Result<Arc<TokenState>, Refusal> {
-        if caller.confines.server.as_deref() != Some(name) {
+        if caller.restrictions.server.as_deref() != Some(name) {
             return Err(Code::Forbidden.because("This token is for another MCP server."));
         }
         let mut tokens = self.tokens.lock();
@@ -115,7 +115,8 @@ impl Gateway {
             return Ok(token.clone());
         }
         let settings = self.settings(name)?;
-        let first = || Upstream::new(ServerState::new(name, settings, &self.means), None, true, self.closing.clone());
+        let first =
+            || Upstream::new(ServerState::new(name, settings, &self.connector), None, true, self.closing.clone());
         let shared = self.servers.lock().entry(name.into()).or_insert_with(first).clone();
         let token = Arc::new(TokenState::new(caller.clone(), shared, self.closing.child_token()));
         tokens.insert(caller.id.clone(), token.clone());
@@ -136,6 +137,6 @@ impl Gateway {
     /// Stops every server, and returns once their processes are gone.
     pub async fn close(&self) {
         self.closing.cancel();
-        self.means.close().await;
+        self.connector.close().await;
     }
 }

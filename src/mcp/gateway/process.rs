@@ -10,12 +10,12 @@ use tokio::process::Child;
 use tokio::time::timeout;
 
 use super::folder::ServerFolders;
-use super::server::Means;
+use super::server::ServerConnector;
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::{EnvValue, ServerSettings};
 use crate::mcp::servers::{hide_keys_in, reveal};
-use crate::process::{Family, MARK, Mask, Started, Stderr, Trace, find_program};
+use crate::process::{Family, MARK, Mask, StderrTail, StdioProcess, Trace, find_program};
 use crate::{platform, process};
 
 const BASICS: [&str; 9] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"];
@@ -29,7 +29,7 @@ pub const EXIT_GRACE: Duration = Duration::from_millis(300);
 
 pub struct ServerProcess {
     pub child: Child,
-    pub stderr: Stderr,
+    pub stderr: StderrTail,
     pub family: Family,
 }
 
@@ -44,12 +44,12 @@ impl ServerProcess {
 
 /// Starts the server, and adds its keys to `mask`. `session` is the folder of the session that it is for, if any.
 pub async fn start(
-    connector: &Means,
+    connector: &ServerConnector,
     name: &str,
     settings: &ServerSettings,
     session: Option<&str>,
     mask: &mut Mask,
-) -> Result<Started, Fault> {
+) -> Result<StdioProcess, Fault> {
     let (launcher, folders) = (&connector.agents.launcher, ServerFolders::of(connector, name, settings, session));
     if folders.is_own {
         platform::create_private_folder(&folders.working).map_err(|cause| {

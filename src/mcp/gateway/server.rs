@@ -24,7 +24,7 @@ const NOTIFICATION_BUFFER: usize = 64;
 
 /// What is needed to start a local server or to connect to a remote one.
 #[derive(Clone)]
-pub struct Means {
+pub struct ServerConnector {
     pub agents: Agents,
     pub dialer: Arc<Dialer>,
     /// Where accepted tools are recorded. A command that runs with no daemon has no store.
@@ -33,7 +33,7 @@ pub struct Means {
     pub(super) tasks: TaskTracker,
 }
 
-impl Means {
+impl ServerConnector {
     pub fn new(agents: Agents, dialer: Arc<Dialer>, store: Option<Store>) -> Self {
         Self { agents, dialer, store, tasks: TaskTracker::new() }
     }
@@ -65,7 +65,7 @@ pub struct Broadcast {
 
 pub struct ServerState {
     pub name: String,
-    pub connector: Means,
+    pub connector: ServerConnector,
     epoch: Mutex<Epoch>,
     pub notifications: broadcast::Sender<Broadcast>,
     /// The lists whose `cacheScope` is public.
@@ -88,7 +88,7 @@ pub struct Epoch {
 }
 
 impl ServerState {
-    pub fn new(name: &str, settings: Arc<ServerSettings>, connector: &Means) -> Arc<Self> {
+    pub fn new(name: &str, settings: Arc<ServerSettings>, connector: &ServerConnector) -> Arc<Self> {
         let epoch =
             Epoch { settings, sign_ins: connector.dialer.generation(name), only_new: None, ended: Default::default() };
         Arc::new(Self {

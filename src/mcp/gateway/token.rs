@@ -35,10 +35,10 @@ pub struct TokenState {
 impl TokenState {
     pub(super) fn new(caller: Caller, shared: Arc<Upstream>, ended: CancellationToken) -> Self {
         let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = caller.borrower.is_none().then_some(IDLE_SESSION_TIMEOUT);
+        sessions.session_config.keep_alive = caller.token_session.is_none().then_some(IDLE_SESSION_TIMEOUT);
         // The retry interval is sent in an event with no data, on which clients from before 2025-11-25 fail.
         sessions.session_config.sse_retry = None;
-        let folder = caller.borrower.as_ref().map(|borrower| borrower.cwd.clone());
+        let folder = caller.token_session.as_ref().map(|token_session| token_session.cwd.clone());
         let own = Upstream::new(shared.server.clone(), folder, false, ended.clone());
         let (parked, start_failure_reported) = Default::default();
         Self { caller, own, shared, parked, mcp_sessions: sessions.into(), ended, start_failure_reported }
@@ -48,7 +48,7 @@ impl TokenState {
     pub(super) fn refresh_settings(&self) -> Result<Arc<ServerSettings>, Refusal> {
         let server = &self.own.server;
         let settings = server.connector.settings(&server.name)?;
-        if self.caller.borrower.as_ref().is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
+        if self.caller.token_session.as_ref().is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
             let message = format!("The MCP server {:?} is no longer for this agent or project.", server.name);
             return Err(Code::Forbidden.because(message));
         }

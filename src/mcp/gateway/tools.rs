@@ -11,11 +11,11 @@ use super::error::UpstreamError;
 use super::server::ServerState;
 use crate::base::refusal::Fault;
 use crate::model::verdict::ToolChange;
-use crate::policy::tools::Traits;
-use crate::store::{self, Outlast, Store, tools};
+use crate::policy::tools::ToolTraits;
+use crate::store::{self, MustSurvive, Store, tools};
 
 /// What the gate knows of a tool: its traits, and any change since the user accepted it.
-pub type ToolStatus = (Traits, Option<ToolChange>);
+pub type ToolStatus = (ToolTraits, Option<ToolChange>);
 
 pub struct ToolList {
     pub all: Vec<ListedTool>,
@@ -44,7 +44,7 @@ impl ListedTool {
             None => None,
         };
         let is_destructive = self.tool.annotations.as_ref().is_some_and(|hints| hints.destructive_hint == Some(true));
-        Ok((Traits { is_destructive, has_changed: change.is_some() }, change))
+        Ok((ToolTraits { is_destructive, has_changed: change.is_some() }, change))
     }
 
     /// The tool as clients are shown it. Until the user accepts a change, that is the version that they last accepted.
@@ -107,8 +107,10 @@ pub fn unreadable_list(cause: impl std::fmt::Display) -> UpstreamError {
 async fn record_and_flag_changes(store: &Store, server: &str, all: &mut [ListedTool]) -> store::Result<()> {
     let seen = Vec::from_iter(all.iter().map(|listed| (listed.tool.name.clone(), definition(&listed.tool))));
     let owner = server.to_owned();
-    let record = move |batch: &mut _| seen.iter().try_for_each(|(name, text)| tools::see(batch, &owner, name, text));
-    store.write(Outlast::Kill, record).await?;
+    let record = move |batch: &mut _| {
+        seen.iter().try_for_each(|(name, text)| tools::record_definition(batch, &owner, name, text))
+    };
+    store.write(MustSurvive::Kill, record).await?;
     for ListedTool { tool, was_changed, .. } in all {
         *was_changed = store.glance(|db| tools::change(db, server, &tool.name, &definition(tool)))?.is_some();
     }

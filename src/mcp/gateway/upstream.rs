@@ -15,7 +15,7 @@ use super::connection::ServerConnection;
 use super::error::UpstreamError;
 use super::handshake::Handshake;
 use super::profile::ClientProfile;
-use super::server::{Means, ServerState};
+use super::server::{ServerConnector, ServerState};
 use super::subscriptions::WatchedResources;
 use super::supervisor::Supervisor;
 use crate::base::random;
@@ -74,7 +74,7 @@ impl Upstream {
 
     /// An upstream that shares nothing with the gateway's clients, for the doctor.
     pub fn standalone(
-        connector: &Means,
+        connector: &ServerConnector,
         name: &str,
         settings: Arc<ServerSettings>,
         folder: Option<String>,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::authority::AuthServer;
 use crate::base::daemon_log::log;
 use crate::base::text::fingerprint;
-use crate::config::{EnvValue, Place, Secrets};
+use crate::config::{EnvValue, SecretLocation, Secrets};
 use crate::mcp::servers::endpoint::RemoteServer;
 use crate::process::Mask;
 
@@ -107,8 +107,10 @@ impl Account {
         match (self.place().ok().flatten(), self.cached()) {
             (None, _) => false,
             (Some(_), Some(grant)) => is_good(grant),
-            (Some(Place::File), None) => self.secrets.get(&self.secret).ok().and_then(parse).is_some_and(is_good),
-            (Some(Place::Keychain), None) => true,
+            (Some(SecretLocation::File), None) => {
+                self.secrets.get(&self.secret).ok().and_then(parse).is_some_and(is_good)
+            }
+            (Some(SecretLocation::Keychain), None) => true,
         }
     }
 
@@ -218,7 +220,7 @@ impl Account {
         self.cached.lock().clone()
     }
 
-    fn place(&self) -> Result<Option<Place>> {
+    fn place(&self) -> Result<Option<SecretLocation>> {
         Ok(self.secrets.list()?.remove(&self.secret))
     }
 

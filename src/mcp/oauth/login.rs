@@ -19,7 +19,7 @@ use super::account::{Account, OAuthGrant};
 use super::authority::{self, AuthServer, SignInError};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::config::{OAuth, Settings};
+use crate::config::{OAuthSettings, Settings};
 use crate::mcp::servers::endpoint::RemoteServer;
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
@@ -186,7 +186,7 @@ async fn identify_client(
     server: &RemoteServer,
     account: &Account,
     AuthServer { manager, metadata, .. }: &mut AuthServer,
-    oauth: &OAuth,
+    oauth: &OAuthSettings,
     redirect: &str,
     scopes: &[&str],
 ) -> Result<Option<String>> {

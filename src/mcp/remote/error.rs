@@ -13,7 +13,7 @@ use crate::base::text::clip;
 use crate::config::ServerSettings;
 
 #[derive(Clone)]
-pub struct Trouble {
+pub struct RemoteError {
     pub fault: Fault,
     pub needs_sign_in: bool,
 }
@@ -21,7 +21,7 @@ pub struct Trouble {
 pub type HttpError = StreamableHttpError<reqwest::Error>;
 
 /// Returns `None` if `error` is not an HTTP failure, such as a JSON-RPC error from the server.
-pub fn explain(name: &str, settings: &ServerSettings, error: &(dyn Error + 'static)) -> Option<Trouble> {
+pub fn explain(name: &str, settings: &ServerSettings, error: &(dyn Error + 'static)) -> Option<RemoteError> {
     let failure = failure(error)?;
     let log_in = format!("Run `longleash mcp login {name}`.");
     let check_url = format!("Check `url` under [mcp.{name}].");
@@ -45,7 +45,7 @@ pub fn explain(name: &str, settings: &ServerSettings, error: &(dyn Error + 'stat
         ) => Fault::new("its answer is not MCP", format!("{check_url} It often ends in /mcp.")),
         (other, _) => Fault::new(format!("the connection to it failed: {other}"), "Try again."),
     };
-    Some(Trouble { fault, needs_sign_in: failure.auth_challenge().is_some() })
+    Some(RemoteError { fault, needs_sign_in: failure.auth_challenge().is_some() })
 }
 
 pub fn status_of(failure: &HttpError) -> Option<u16> {

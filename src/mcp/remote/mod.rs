@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use client::AuthenticatedClient;
-pub use error::{Trouble, explain};
+pub use error::{RemoteError, explain};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 use reqwest::redirect::{Action, Attempt, Policy};
@@ -18,10 +18,9 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
 use crate::base::refusal::{Code, Fault, Refusal};
-use crate::config::{EnvValue, Reach, Secrets, ServerSettings};
-use crate::mcp::oauth::Logins;
+use crate::config::{EnvValue, Secrets, ServerSettings, ServerTransport};
 use crate::mcp::oauth::account::Account;
-pub use crate::mcp::oauth::{Callback, Login};
+use crate::mcp::oauth::{Login, Logins};
 use crate::mcp::servers::endpoint::{RemoteServer, client_builder, is_local};
 use crate::process::Mask;
 
@@ -74,7 +73,7 @@ impl Dialer {
     /// Starts a sign-in, after which the browser is sent back to `redirect`.
     pub async fn log_in(&self, name: &str, settings: &ServerSettings, redirect: &str) -> Result<Login, Refusal> {
         let refusal = |fault| Code::Invalid.because(format!("Can't sign in to \"{name}\": {fault}"));
-        let Reach::Url(url) = settings.reach().map_err(refusal)? else {
+        let ServerTransport::Url(url) = settings.reach().map_err(refusal)? else {
             return Err(refusal(Fault::new("it is a local program", "Give it its keys in `env`.")));
         };
         let mut mask = Mask::default();

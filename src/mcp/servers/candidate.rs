@@ -16,7 +16,7 @@ pub struct Candidate {
     #[schema(required)]
     pub source: Option<String>,
     #[schema(required)]
-    pub from: Option<Program>,
+    pub from: Option<ImportSource>,
     #[schema(required)]
     pub transport: Option<Transport>,
     /// The whole command line or URL. Here and below, a key is `<secret NAME>`.
@@ -46,8 +46,7 @@ pub struct Imported {
 /// A program whose servers can be imported.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-#[schema(as = ImportSource)]
-pub enum Program {
+pub enum ImportSource {
     ClaudeCode,
     ClaudeDesktop,
     Cursor,

@@ -9,8 +9,8 @@ use super::candidate::{CandidateWarning, Concern};
 use super::key_extraction::Keys;
 use super::{key_detection, packages, values};
 use crate::base::limits::SERVER_BYTES;
-use crate::base::paths::at_home;
-use crate::config::{EnvValue, Place, Reach, ServerSettings};
+use crate::base::paths::expand_home;
+use crate::config::{EnvValue, SecretLocation, ServerSettings, ServerTransport};
 
 /// The reason why the server could never start, if there is one.
 pub fn flaw(server: &ServerSettings) -> Option<String> {
@@ -34,16 +34,18 @@ pub fn flaw(server: &ServerSettings) -> Option<String> {
         _ if !server.headers.iter().all(is_header) => {
             "A header can't be sent. Its name is one word, such as Authorization, and its value one line of ASCII."
         }
-        Reach::Command(command) if values::is_of_windows(command) && !at_home(command).is_file() => {
+        ServerTransport::Command(command) if values::is_of_windows(command) && !expand_home(command).is_file() => {
             "Its program has a path on Windows. Give its name, or the path that it has on this computer."
         }
-        Reach::Command(command) if command.contains('/') && at_home(command).is_relative() => {
+        ServerTransport::Command(command) if command.contains('/') && expand_home(command).is_relative() => {
             "Its program would be another file in each session's folder. Give the program's full path."
         }
-        Reach::Command(command) if key_detection::holds_a_key(command) => {
+        ServerTransport::Command(command) if key_detection::holds_a_key(command) => {
             "Its program's name seems to hold a key. Give the program, its arguments and its variables apart."
         }
-        Reach::Url(url) if !values::outline(url, values::GAP).starts_with(values::GAP) && address(url).is_none() => {
+        ServerTransport::Url(url)
+            if !values::outline(url, values::GAP).starts_with(values::GAP) && address(url).is_none() =>
+        {
             "Its URL is not one such as https://mcp.example.com/mcp."
         }
         _ => return None,
@@ -62,7 +64,11 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// The warnings about a server whose `keys` have already been extracted.
-pub fn warnings(server: &ServerSettings, keys: &Keys, stored: &BTreeMap<String, Place>) -> Vec<CandidateWarning> {
+pub fn warnings(
+    server: &ServerSettings,
+    keys: &Keys,
+    stored: &BTreeMap<String, SecretLocation>,
+) -> Vec<CandidateWarning> {
     let mut all = Vec::new();
     for package in packages::fetched_by(server).iter().filter(|package| !package.is_pinned()) {
         all.push(Concern::Unpinned.because(format!(

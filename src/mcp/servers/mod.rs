@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use candidate::{Candidate, Imported, Obstacle, Program, Transport};
+pub use candidate::{Candidate, ImportSource, Imported, Obstacle, Transport};
 use candidate::{CandidateProblem, CandidateWarning};
 pub use key_detection::holds_a_key;
 use key_extraction::Keys;
@@ -48,7 +48,7 @@ struct Draft {
 
 #[derive(Clone)]
 struct SourceFile {
-    program: Program,
+    program: ImportSource,
     file: PathBuf,
     /// The file belongs to a project, so anybody may have written it.
     is_untrusted: bool,
@@ -80,7 +80,7 @@ impl Catalog {
     /// Previews the servers that other programs list for the user and `project`. `own_url` is the daemon's URL.
     pub fn import(
         &self,
-        from: Option<Program>,
+        from: Option<ImportSource>,
         project: Option<&Path>,
         own_url: Option<&str>,
     ) -> Result<Vec<ServerOffer>> {

@@ -84,7 +84,7 @@ impl SessionOption {
 }
 
 /// The value last chosen for each option, by the option's id.
-pub type Chosen = HashMap<String, String>;
+pub type ChosenOptions = HashMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Notice {

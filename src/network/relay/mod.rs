@@ -72,7 +72,7 @@ struct Relay {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let (ending, domain) = (platform::asked_to_end()?, args.domain.host);
+    let (ending, domain) = (platform::shutdown_signal()?, args.domain.host);
     let invitation = args.invitation_file.as_deref().map(read_invitation).transpose()?;
     let wanted = u64::from(args.max_connections.get());
     let most = platform::allow_open_files(wanted + SPARE_FILES)?.saturating_sub(SPARE_FILES);

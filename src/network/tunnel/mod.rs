@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::Arrival;
+use super::NewConnection;
 use crate::base::daemon_log::log;
 use crate::base::random;
 use crate::base::refusal::Fault;
@@ -62,7 +62,7 @@ pub struct TunnelContext {
     pub target: SocketAddr,
     pub launcher: Arc<Launcher>,
     pub relay_folder: PathBuf,
-    pub arrivals: mpsc::Sender<Arrival>,
+    pub arrivals: mpsc::Sender<NewConnection>,
 }
 
 pub struct Tunnel {

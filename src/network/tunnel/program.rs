@@ -41,7 +41,7 @@ impl TunnelProgram {
     async fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         // Without a terminal, the program in Tailscale's macOS app would open its window.
-        platform::as_in_terminal(&mut command).await.env("TAILSCALE_BE_CLI", "1");
+        platform::use_terminal_environment(&mut command).await.env("TAILSCALE_BE_CLI", "1");
         command
     }
 
@@ -63,7 +63,7 @@ impl TunnelProgram {
             let mut command = self.command().await;
             let output =
                 platform::merge_output(platform::detach(command.args(args).env(MARK, &run).stdin(Stdio::null())))?;
-            let (child, family) = Family::found(command, &self.launcher.ledger, &run).await?;
+            let (child, family) = Family::spawn(command, &self.launcher.ledger, &run).await?;
             anyhow::Ok((child, family, LineReader::new(output, LINE_BYTES)))
         };
         let fault = |error| Fault::new(format!("`{}` didn't start: {error}", self.name), "Install it again.");

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use tokio::time::{Instant, sleep};
 
-use super::{Definition, Service};
+use super::{Service, ServiceDefinition};
 use crate::platform::tool::{SystemTool, TIMEOUT};
 
 const BEFORE_PROGRAM: &str = "<key>ProgramArguments</key><array><string>";
@@ -44,7 +44,7 @@ impl Service for LaunchAgent {
         &self.file
     }
 
-    fn text(&self, Definition { program, env, log_file }: &Definition) -> String {
+    fn text(&self, ServiceDefinition { program, env, log_file }: &ServiceDefinition) -> String {
         let (label, program, log_file) = (&self.label, escaped(program), escaped(log_file));
         let env: String = env
             .iter()

@@ -9,7 +9,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 /// What a service runs: `program service run`.
-pub struct Definition {
+pub struct ServiceDefinition {
     pub program: String,
     pub env: Vec<(&'static str, String)>,
     /// Where the daemon's output goes under launchd, which keeps no log itself.
@@ -24,7 +24,7 @@ pub trait Service: Send + Sync {
     fn file(&self) -> &Path;
 
     /// What [`Self::file`] should hold.
-    fn text(&self, definition: &Definition) -> String;
+    fn text(&self, definition: &ServiceDefinition) -> String;
 
     /// Extracts the program's path from the text of a service file.
     fn program_in(&self, text: &str) -> Option<String>;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::{Definition, Service};
+use super::{Service, ServiceDefinition};
 use crate::platform::desktop_config_folder;
 use crate::platform::tool::SystemTool;
 
@@ -40,7 +40,7 @@ impl Service for Unit {
         &self.file
     }
 
-    fn text(&self, Definition { program, env, .. }: &Definition) -> String {
+    fn text(&self, ServiceDefinition { program, env, .. }: &ServiceDefinition) -> String {
         // systemd accepts these characters in an argument but not in a program's path, so a shell runs such a path.
         let shell = if program.contains(['"', '\'', '\\', '$']) { r#"/bin/sh -c 'exec "$$0" "$$@"' "# } else { "" };
         let (path, command) = (program.replace('%', "%%"), quoted(&program.replace('$', "$$")));

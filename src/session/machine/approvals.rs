@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Effect, Process, Step};
-use crate::agent::Command;
+use super::{AgentState, Effect, Step};
+use crate::agent::RunCommand;
 use crate::base::limits::PENDING_APPROVALS;
 use crate::base::random;
 use crate::base::refusal::Refusal;
@@ -13,8 +13,8 @@ use crate::model::event::{
 };
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
-use crate::policy::Call;
-use crate::session::inbox::{Permission, Remember, Reply, resolved};
+use crate::policy::CallView;
+use crate::session::inbox::{PendingApproval, Remember, Reply, resolved};
 
 /// What the machine will do with the verdicts that it has asked for.
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl Step<'_> {
         match self.session.judging.take() {
             Some(Judging::Request { request, stated, options, shown }) => {
                 let is_cancelled = self.session.is_judged_request_cancelled;
-                self.put(Permission::new(request, stated, options, next(), *shown), is_cancelled);
+                self.put(PendingApproval::new(request, stated, options, next(), *shown), is_cancelled);
             }
             Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
             None => {}
@@ -51,11 +51,11 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn put(&mut self, permission: Permission, is_cancelled: bool) {
+    pub(super) fn put(&mut self, permission: PendingApproval, is_cancelled: bool) {
         let permission = permission.under(self.session.permission_mode());
         self.log(permission.requested());
         let crossed_a_cancel = is_cancelled
-            || matches!(self.session.process, Process::Stopping | Process::Absent { .. })
+            || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel {
             self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
@@ -95,7 +95,7 @@ impl Step<'_> {
         steer.map_or(Ok(()), |prompt| self.accept(prompt))
     }
 
-    pub(super) fn withdraw(&mut self, which: impl Fn(&Permission) -> bool, by: &str) {
+    pub(super) fn withdraw(&mut self, which: impl Fn(&PendingApproval) -> bool, by: &str) {
         for permission in self.session.inbox.take(which) {
             self.resolve(permission, Decision::Cancelled, by, None);
         }
@@ -109,7 +109,7 @@ impl Step<'_> {
     }
 
     /// Asks for new verdicts on pending approvals. `has_changed` says if a call changed, or is `None` to skip it.
-    pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut Permission) -> Option<bool>) {
+    pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut PendingApproval) -> Option<bool>) {
         let pending = self.session.inbox.pending_mut().iter_mut();
         let (judged, calls): (Vec<_>, Vec<_>) = pending
             .filter(|it| it.question.is_none() && !it.is_at_gate())
@@ -131,7 +131,7 @@ impl Step<'_> {
         }
     }
 
-    fn resolve(&mut self, permission: Permission, decision: Decision, by: &str, reply: Option<&Reply>) {
+    fn resolve(&mut self, permission: PendingApproval, decision: Decision, by: &str, reply: Option<&Reply>) {
         self.log(resolved(permission.id.clone(), decision, by, reply));
         if permission.is_at_gate() {
             return;
@@ -149,15 +149,15 @@ impl Step<'_> {
                 Decision::Deny => json!({"action": "decline"}),
                 Decision::Cancelled => json!({"action": "cancel"}),
             };
-            return self.send(Command::Respond { request: permission.request, result });
+            return self.send(RunCommand::Respond { request: permission.request, result });
         }
         let allowed = (decision == Decision::Allow).then_some(permission.shown);
-        self.send(Command::Answer { request: permission.request, option, allowed });
+        self.send(RunCommand::Answer { request: permission.request, option, allowed });
     }
 }
 
 /// ACP's answer has no field for a reason, so the reason for a denial is sent as a prompt that steers the turn.
 fn reason_as_prompt(call: &ToolCall, reason: &str, by: &str) -> Prompt {
-    let text = format!("I denied this: {}\n\n{reason}", Call(call).summary());
+    let text = format!("I denied this: {}\n\n{reason}", CallView(call).summary());
     Prompt { content: Some([text_block(&text)].into()), ..Prompt::plain(random::id(), reason, Delivery::Steer, by) }
 }

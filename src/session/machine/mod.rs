@@ -13,19 +13,19 @@ mod reports;
 mod turns;
 
 use super::checkpoints::Checkpoint;
-use crate::agent::{Command, Memory, Report};
+use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Rule;
 use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Undo};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::session::inbox::{Inbox, Permission, Reply};
-use crate::store::sessions::Saved;
+use crate::session::inbox::{Inbox, PendingApproval, Reply};
+use crate::store::sessions::SavedSession;
 use approvals::Judging;
 use calls::OpenCalls;
 pub use editing::QueueEdit;
 use queue::Queue;
-use turns::{Awaited, Cut, Turn};
+use turns::{CheckpointFor, CutReason, Turn};
 
 /// What a client asks of a session. The machine may refuse it.
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ pub enum Request {
     /// The session has new MCP servers. An agent is given servers only as it starts, so it may have to restart.
     Renew,
     /// The agent has called a tool for which the gateway needs an approval.
-    AskAtGate(Box<Permission>),
+    AskAtGate(Box<PendingApproval>),
     /// The agent has given up such a call, so its approval is no longer needed.
     Withdraw {
         approval: String,
@@ -69,7 +69,7 @@ pub enum Request {
 /// Something that has happened to a session, and so can't be refused.
 #[derive(Clone, Debug)]
 pub enum Input {
-    Agent(Report),
+    Agent(RunReport),
     Expired(Timer),
     /// The result of `Effect::Checkpoint`.
     Checkpointed(Result<Checkpoint, String>),
@@ -103,12 +103,12 @@ pub enum Effect {
     },
     /// Has the policy judge these calls. See [`Machine::is_judging`] for what must wait until it has.
     Judge(Vec<ToolCall>),
-    Start(Memory),
-    Agent(Command),
+    Start(ResumeState),
+    Agent(RunCommand),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Process {
+enum AgentState {
     Absent { failed: bool },
     Starting,
     Ready,
@@ -123,10 +123,10 @@ pub struct Machine {
     judging: Option<Judging>,
     /// A cancel came while a new request was being judged, so that request is cancelled too.
     is_judged_request_cancelled: bool,
-    process: Process,
+    process: AgentState,
     turn: Option<Turn>,
     /// What the checkpoint under way is for.
-    awaited: Option<Awaited>,
+    awaited: Option<CheckpointFor>,
     /// The undos that the agent has not been told of. They are sent with the next prompt.
     untold: Vec<Undo>,
     /// After a handover, the conversation so far. It is sent with the next prompt.
@@ -136,7 +136,7 @@ pub struct Machine {
     has_made_way: bool,
     inbox: Inbox,
     calls: OpenCalls,
-    memory: Memory,
+    memory: ResumeState,
     /// Whether there is a conversation for an agent to forget.
     has_turns: bool,
     /// The agent's processes are being listed. Unless one is a running command, the agent will be stopped.
@@ -158,9 +158,9 @@ struct Step<'a> {
 }
 
 impl Machine {
-    pub fn restore(saved: Saved) -> Self {
+    pub fn restore(saved: SavedSession) -> Self {
         Self {
-            process: Process::Absent { failed: saved.status == Status::Failed },
+            process: AgentState::Absent { failed: saved.status == Status::Failed },
             turn: None,
             awaited: None,
             untold: saved.untold,
@@ -172,7 +172,7 @@ impl Machine {
             is_judged_request_cancelled: false,
             is_in_git: false,
             calls: OpenCalls::default(),
-            memory: Memory {
+            memory: ResumeState {
                 agent_session: saved.agent_session,
                 adopting: saved.adopting,
                 options: saved.options,
@@ -226,7 +226,7 @@ impl Machine {
             Input::Expired(timer) if step.session.timer().as_ref() != Some(&timer) => {}
             Input::Expired(Timer::Idle | Timer::KeptAwake) => {
                 step.session.surveying = true;
-                step.send(Command::Survey);
+                step.send(RunCommand::Survey);
             }
             Input::Expired(Timer::Cancel(_)) => {
                 let message = "The agent did not stop in time when asked to, so its process was ended.";
@@ -261,7 +261,7 @@ impl Machine {
     /// The timer that should be running now.
     pub fn timer(&self) -> Option<Timer> {
         match &self.turn {
-            _ if self.process != Process::Ready => None,
+            _ if self.process != AgentState::Ready => None,
             Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
             None if self.has_approvals() || self.awaited.is_some() => None,
             None => Some(if self.kept_awake { Timer::KeptAwake } else { Timer::Idle }),
@@ -274,18 +274,18 @@ impl Machine {
 
     /// Whether the agent is being stopped, or probably will be in a moment.
     pub fn is_leaving(&self) -> bool {
-        self.process == Process::Stopping || self.surveying
+        self.process == AgentState::Stopping || self.surveying
     }
 
     fn current_status(&self) -> Status {
         match (self.process, &self.turn) {
             _ if self.has_approvals() => Status::Waiting,
-            _ if matches!(self.awaited, Some(Awaited::End { .. })) => Status::Running,
-            (process, Some(turn)) if turn.sent || process == Process::Ready && !self.is_stale => Status::Running,
-            (Process::Starting, _) | (_, Some(_)) => Status::Starting,
-            (Process::Ready | Process::Stopping, None) => Status::Idle,
-            (Process::Absent { failed: true }, None) => Status::Failed,
-            (Process::Absent { failed: false }, None) => Status::Asleep,
+            _ if matches!(self.awaited, Some(CheckpointFor::End { .. })) => Status::Running,
+            (process, Some(turn)) if turn.sent || process == AgentState::Ready && !self.is_stale => Status::Running,
+            (AgentState::Starting, _) | (_, Some(_)) => Status::Starting,
+            (AgentState::Ready | AgentState::Stopping, None) => Status::Idle,
+            (AgentState::Absent { failed: true }, None) => Status::Failed,
+            (AgentState::Absent { failed: false }, None) => Status::Asleep,
         }
     }
 }
@@ -301,16 +301,16 @@ impl Step<'_> {
     }
 
     fn start(&mut self) {
-        if let Process::Absent { .. } = self.session.process {
-            (self.session.process, self.session.is_stale) = (Process::Starting, false);
+        if let AgentState::Absent { .. } = self.session.process {
+            (self.session.process, self.session.is_stale) = (AgentState::Starting, false);
             self.effects.push(Effect::Start(self.session.memory.clone()));
         }
     }
 
     fn stop(&mut self) {
-        if let Process::Starting | Process::Ready = self.session.process {
-            self.send(Command::Stop);
-            self.session.process = Process::Stopping;
+        if let AgentState::Starting | AgentState::Ready = self.session.process {
+            self.send(RunCommand::Stop);
+            self.session.process = AgentState::Stopping;
         }
     }
 
@@ -320,9 +320,9 @@ impl Step<'_> {
         if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
             self.session.queue.push(turn.prompt);
         }
-        self.cut(Cut::Shutdown, crate::model::event::by::DAEMON);
+        self.cut(CutReason::Shutdown, crate::model::event::by::DAEMON);
         self.hold_queue(true);
-        self.send(Command::Survey);
+        self.send(RunCommand::Survey);
         self.stop();
     }
 
@@ -332,12 +332,12 @@ impl Step<'_> {
             return Err(Code::Invalid.because(format!("This session has no option {id:?}. Its `options` lists them.")));
         };
         option.check(&value).map_err(|cause| Code::Invalid.because(format!("Can't choose that: {cause}.")))?;
-        self.send(Command::Choose { id: id.clone(), value: value.clone() });
+        self.send(RunCommand::Choose { id: id.clone(), value: value.clone() });
         // A ready agent reports whether it took the value. Otherwise we log it now, in case the agent never gets ready.
-        if self.session.process != Process::Ready {
+        if self.session.process != AgentState::Ready {
             option.value.clone_from(&value);
-            self.report(Report::Options(options));
-            self.report(Report::Chosen { id, value });
+            self.report(RunReport::Options(options));
+            self.report(RunReport::Chosen { id, value });
         }
         Ok(())
     }
@@ -347,8 +347,8 @@ impl Step<'_> {
     }
 
     /// Nothing more is sent to an agent that is being stopped.
-    fn send(&mut self, command: Command) {
-        if let Process::Starting | Process::Ready = self.session.process {
+    fn send(&mut self, command: RunCommand) {
+        if let AgentState::Starting | AgentState::Ready = self.session.process {
             self.effects.push(Effect::Agent(command));
         }
     }

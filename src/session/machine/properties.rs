@@ -11,7 +11,7 @@ use crate::config::Action;
 use crate::model::event::{Decision, Delivery, Opened, PermissionOption, RunInfo};
 use crate::model::update::{ToolCall, Update};
 use crate::model::verdict::Why;
-use crate::process::Survey;
+use crate::process::ProcessSurvey;
 use crate::session::inbox::Ruling;
 
 #[derive(Clone, Debug)]
@@ -164,7 +164,7 @@ struct Game {
 
 impl Game {
     fn new() -> Self {
-        let saved = Saved {
+        let saved = SavedSession {
             place: Default::default(),
             untold: Vec::new(),
             briefing: None,
@@ -265,47 +265,51 @@ impl Game {
         self.observe(effects);
     }
 
-    fn agent_report(&mut self, next: Move) -> Option<Report> {
+    fn agent_report(&mut self, next: Move) -> Option<RunReport> {
         let agent = self.agent.as_mut().filter(|_| !self.machine.is_judging())?;
         self.has_failed = !matches!(next, Move::AgentEndsTurn("end_turn"));
         let notice = NoticeCode::AgentExited.saying("");
         let call = |id| ToolCall(json!({"toolCallId": format!("call {id}")}).as_object().unwrap().clone());
         Some(match next {
-            Move::AgentCrashes => self.agent.take().map(|_| Report::Exited { failure: Some(notice) })?,
-            Move::AgentComplies if agent.told_to_stop => self.agent.take().map(|_| Report::Exited { failure: None })?,
-            Move::AgentComplies if !std::mem::replace(&mut agent.is_ready, true) => Report::Ready(RunInfo {
+            Move::AgentCrashes => self.agent.take().map(|_| RunReport::Exited { failure: Some(notice) })?,
+            Move::AgentComplies if agent.told_to_stop => {
+                self.agent.take().map(|_| RunReport::Exited { failure: None })?
+            }
+            Move::AgentComplies if !std::mem::replace(&mut agent.is_ready, true) => RunReport::Ready(RunInfo {
                 agent: "a".into(),
                 agent_session: "s".into(),
                 protocol_version: 1,
                 opened: Opened::New,
                 abilities: crate::model::event::Abilities { resumable: true, ..Default::default() },
             }),
-            Move::AgentComplies if std::mem::take(&mut agent.owes_survey) => Report::Surveyed(Survey::default()),
+            Move::AgentComplies if std::mem::take(&mut agent.owes_survey) => {
+                RunReport::Surveyed(ProcessSurvey::default())
+            }
             Move::AgentEndsTurn(reason) if std::mem::take(&mut agent.has_turn) => match reason {
-                "error" => Report::TurnFailed(notice),
-                _ => Report::TurnEnded { stop_reason: reason.into(), stderr: String::new() },
+                "error" => RunReport::TurnFailed(notice),
+                _ => RunReport::TurnEnded { stop_reason: reason.into(), stderr: String::new() },
             },
             Move::AgentAsks(id) => {
                 agent.asking.push(self.requests);
                 self.requests += 1;
                 let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
                 let options = ["allow_always", "reject_once", "allow_once"].map(option).into();
-                Report::Asked { request: (self.requests - 1).into(), call: call(id), options }
+                RunReport::Asked { request: (self.requests - 1).into(), call: call(id), options }
             }
             Move::AgentWithdraws(which) if !agent.asking.is_empty() => {
-                Report::Withdrawn { request: (*which.get(&agent.asking)).into() }
+                RunReport::Withdrawn { request: (*which.get(&agent.asking)).into() }
             }
             Move::AgentUpdatesCall(id, status) => {
                 let mut update = call(id).0;
                 update.extend([("sessionUpdate".into(), "tool_call_update".into()), ("status".into(), status.into())]);
-                Report::Update(Update::Other(update))
+                RunReport::Update(Update::Other(update))
             }
             Move::AgentOverflows => {
                 if self.oracle.has_started && self.oracle.must_end.is_none() && !self.oracle.is_ending {
                     self.oracle.cut("error");
                     self.oracle.hold(true);
                 }
-                Report::Lost(notice)
+                RunReport::Lost(notice)
             }
             _ => return None,
         })
@@ -375,10 +379,10 @@ impl Game {
         }
     }
 
-    fn commanded(&mut self, command: Command) {
+    fn commanded(&mut self, command: RunCommand) {
         let agent = self.agent.as_mut().expect("a command goes to a live agent");
         match command {
-            Command::Prompt(prompt) => {
+            RunCommand::Prompt(prompt) => {
                 assert!(agent.is_ready && !std::mem::replace(&mut agent.has_turn, true), "one turn at a time");
                 assert!(!self.sent.contains(&prompt.prompt_id), "a prompt runs at most once");
                 assert!(self.oracle.has_started, "a turn is logged before the agent hears of it");
@@ -386,14 +390,14 @@ impl Game {
                 self.oracle.is_half_done = false;
                 self.sent.push(prompt.prompt_id);
             }
-            Command::Cancel if agent.has_turn && self.oracle.must_end.is_none() => {
+            RunCommand::Cancel if agent.has_turn && self.oracle.must_end.is_none() => {
                 assert!(
                     self.oracle.waiting.iter().any(|(_, it, _)| *it != Delivery::Queue),
                     "a turn is cut only to make way"
                 );
                 self.oracle.make_way();
             }
-            Command::Answer { request, option, .. } => {
+            RunCommand::Answer { request, option, .. } => {
                 let asked = agent.asking.iter().position(|id| request == *id).expect("a request is answered once");
                 let expected =
                     match self.resolved[&self.approvals[usize::try_from(agent.asking.remove(asked)).unwrap()]] {
@@ -403,14 +407,14 @@ impl Game {
                     };
                 assert_eq!(option.as_deref(), expected, "the agent is told what was logged");
             }
-            Command::Survey => agent.owes_survey = true,
-            Command::Stop => {
+            RunCommand::Survey => agent.owes_survey = true,
+            RunCommand::Stop => {
                 // A request that is still being judged has crossed the stop, and is cancelled when its verdict comes.
                 let logged = self.approvals.len() as u64;
                 assert!(agent.asking.iter().all(|id| *id >= logged), "every request is answered before a stop");
                 agent.told_to_stop = true;
             }
-            Command::Cancel | Command::Choose { .. } | Command::Respond { .. } => {}
+            RunCommand::Cancel | RunCommand::Choose { .. } | RunCommand::Respond { .. } => {}
         }
     }
 

@@ -1,26 +1,26 @@
 //! What each report of the agent does to its session.
 
-use super::turns::Cut;
-use super::{Effect, Process, Step, Timer};
-use crate::agent::Report;
+use super::turns::CutReason;
+use super::{AgentState, Effect, Step, Timer};
+use crate::agent::RunReport;
 use crate::model::event::{Fact, Notice, NoticeCode, by, stop};
-use crate::process::Survey;
-use crate::session::inbox::Permission;
+use crate::process::ProcessSurvey;
+use crate::session::inbox::PendingApproval;
 
 impl Step<'_> {
-    pub(super) fn report(&mut self, report: Report) {
+    pub(super) fn report(&mut self, report: RunReport) {
         let session = &mut *self.session;
         match report {
-            Report::Ready(run) => {
-                if session.process == Process::Starting {
-                    session.process = Process::Ready;
+            RunReport::Ready(run) => {
+                if session.process == AgentState::Starting {
+                    session.process = AgentState::Ready;
                 }
                 (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
                 session.memory.agent_session = Some(run.agent_session.clone());
                 self.log(Fact::RunStarted(run));
             }
-            Report::Greeted(_) | Report::Listed(_) => {}
-            Report::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
+            RunReport::Greeted(_) | RunReport::Listed(_) => {}
+            RunReport::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
                 let content = update.field("content");
                 let text = content["text"]
                     .as_str()
@@ -28,7 +28,7 @@ impl Step<'_> {
                 session.has_turns = true;
                 self.log(Fact::EarlierPrompt { text });
             }
-            Report::Update(update) => {
+            RunReport::Update(update) => {
                 if let Some(turn) = session.turn.as_mut().filter(|turn| turn.sent) {
                     turn.answered |= update.kind() == "agent_message_chunk"
                         && update.text().is_none_or(|(_, text)| !text.trim().is_empty());
@@ -37,47 +37,47 @@ impl Step<'_> {
                 self.log(Fact::Update { update });
                 call.inspect(|call| self.call_updated(call));
             }
-            Report::Options(options) if options == session.memory.options => {}
-            Report::Options(options) => {
+            RunReport::Options(options) if options == session.memory.options => {}
+            RunReport::Options(options) => {
                 session.memory.options.clone_from(&options);
                 self.log(Fact::Options { options });
             }
-            Report::Chosen { id, value } => {
+            RunReport::Chosen { id, value } => {
                 session.memory.chosen.insert(id.clone(), value.clone());
                 self.log(Fact::OptionChosen { option_id: id, value });
             }
-            Report::Asked { request, call, options } => self.ask(request, call, options),
-            Report::Questioned { request, call, question } => {
-                self.put(Permission::asking(request, call, question), false)
+            RunReport::Asked { request, call, options } => self.ask(request, call, options),
+            RunReport::Questioned { request, call, question } => {
+                self.put(PendingApproval::asking(request, call, question), false)
             }
-            Report::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
-            Report::TurnEnded { stop_reason, stderr } => {
+            RunReport::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
+            RunReport::TurnEnded { stop_reason, stderr } => {
                 self.explain_silence(&stop_reason, &stderr);
                 self.end_turn(&stop_reason);
             }
-            Report::TurnFailed(notice) => {
+            RunReport::TurnFailed(notice) => {
                 // Some agents answer a cancel with an error.
                 if session.turn.as_ref().is_some_and(|turn| turn.cut.is_none()) {
                     self.log(Fact::Notice(notice));
                 }
                 self.end_turn(stop::ERROR);
             }
-            Report::Lost(notice) => {
+            RunReport::Lost(notice) => {
                 let spoils_turn = session.turn.as_ref().is_some_and(|turn| turn.sent && turn.cut.is_none());
                 self.log(Fact::Notice(notice));
                 if spoils_turn {
-                    self.cut(Cut::Fault, by::DAEMON);
+                    self.cut(CutReason::Fault, by::DAEMON);
                     self.hold_queue(true);
                 }
             }
-            Report::Notice(notice) if notice.code == NoticeCode::ContextLost && !session.has_turns => {}
-            Report::Notice(notice) => self.log(Fact::Notice(notice)),
-            Report::Surveyed(survey) => self.surveyed(&survey),
-            Report::Exited { failure } => self.exited(failure),
+            RunReport::Notice(notice) if notice.code == NoticeCode::ContextLost && !session.has_turns => {}
+            RunReport::Notice(notice) => self.log(Fact::Notice(notice)),
+            RunReport::Surveyed(survey) => self.surveyed(&survey),
+            RunReport::Exited { failure } => self.exited(failure),
         }
     }
 
-    fn surveyed(&mut self, Survey { commands, others }: &Survey) {
+    fn surveyed(&mut self, ProcessSurvey { commands, others }: &ProcessSurvey) {
         self.session.surveying = false;
         let notice = |code: NoticeCode, names: &[String], words: &str| {
             (!names.is_empty()).then(|| Fact::Notice(code.saying(format!("{words}: {}.", names.join(", ")))))
@@ -131,8 +131,8 @@ impl Step<'_> {
     }
 
     fn exited(&mut self, failure: Option<Notice>) {
-        let was_asked_to = self.session.process == Process::Stopping;
-        self.session.process = Process::Absent { failed: !was_asked_to };
+        let was_asked_to = self.session.process == AgentState::Stopping;
+        self.session.process = AgentState::Absent { failed: !was_asked_to };
         (self.session.surveying, self.session.kept_awake) = (false, false);
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             self.log(Fact::Notice(failure));

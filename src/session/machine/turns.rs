@@ -1,7 +1,7 @@
 //! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
 
-use super::{Effect, Machine, Process, Step, notes};
-use crate::agent::Command;
+use super::{AgentState, Effect, Machine, Step, notes};
+use crate::agent::RunCommand;
 use crate::base::limits;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Fact, NoticeCode, Prompt, stop};
@@ -18,14 +18,14 @@ pub struct Turn {
     pub overtaken_by: Vec<String>,
     /// The earlier conversation, if it was sent with this prompt. If the turn fails, the next turn sends it again.
     briefing: Option<String>,
-    pub cut: Option<Cut>,
+    pub cut: Option<CutReason>,
     pub answered: bool,
     pub denied: bool,
 }
 
 /// What a checkpoint is being taken for.
 #[derive(Clone)]
-pub enum Awaited {
+pub enum CheckpointFor {
     /// The start of the turn of the prompt with this id. That turn may be cancelled meanwhile.
     Start(String),
     /// A turn has ended only once its changes are known, so that what the user does next is not taken for the agent's.
@@ -34,7 +34,7 @@ pub enum Awaited {
 
 /// Why the agent was told to end its turn.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cut {
+pub enum CutReason {
     Person,
     Fault,
     Shutdown,
@@ -67,14 +67,14 @@ impl Step<'_> {
 
     /// The queue is held now, not when the agent gets round to stopping, so what is sent after a cancel always runs.
     pub(super) fn cancel(&mut self, by: &str) {
-        self.cut(Cut::Person, by);
+        self.cut(CutReason::Person, by);
         self.hold_queue(true);
     }
 
     /// Cuts the turn short for a steer or an interrupt, which runs next.
     fn make_way(&mut self, by: &str) {
         self.session.has_made_way |= self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_none());
-        self.cut(Cut::Person, by);
+        self.cut(CutReason::Person, by);
     }
 
     pub(super) fn hold_queue(&mut self, hold: bool) {
@@ -85,15 +85,15 @@ impl Step<'_> {
     }
 
     /// Tells the agent to end its turn, and withdraws what it asked.
-    pub(super) fn cut(&mut self, why: Cut, by: &str) {
+    pub(super) fn cut(&mut self, why: CutReason, by: &str) {
         // Some agents go on by themselves between turns, as with a subagent in the background.
-        if self.session.turn.is_none() && self.session.process == Process::Ready {
-            self.send(Command::Cancel);
+        if self.session.turn.is_none() && self.session.process == AgentState::Ready {
+            self.send(RunCommand::Cancel);
         }
         if let Some(turn) = self.session.turn.as_mut().filter(|turn| turn.cut.is_none()) {
             turn.cut = Some(why);
             match turn.sent {
-                true => self.send(Command::Cancel),
+                true => self.send(RunCommand::Cancel),
                 false => self.end_turn(stop::CANCELLED),
             }
         }
@@ -105,7 +105,7 @@ impl Step<'_> {
     pub(super) fn advance(&mut self) {
         let session = &mut *self.session;
         if session.turn.is_none()
-            && !matches!(session.awaited, Some(Awaited::End { .. }))
+            && !matches!(session.awaited, Some(CheckpointFor::End { .. }))
             && let Some(prompt) = session.queue.pop()
         {
             // A second steer cuts the first one's turn short too, instead of waiting for all of its work.
@@ -123,20 +123,20 @@ impl Step<'_> {
         }
         let Some(turn) = &mut session.turn else { return };
         match session.process {
-            Process::Absent { .. } => return self.start(),
-            Process::Starting | Process::Stopping => return,
-            Process::Ready if turn.sent => {}
-            Process::Ready if session.is_stale && session.surveying => return,
-            Process::Ready if session.is_stale => {
+            AgentState::Absent { .. } => return self.start(),
+            AgentState::Starting | AgentState::Stopping => return,
+            AgentState::Ready if turn.sent => {}
+            AgentState::Ready if session.is_stale && session.surveying => return,
+            AgentState::Ready if session.is_stale => {
                 session.surveying = true;
-                return self.send(Command::Survey);
+                return self.send(RunCommand::Survey);
             }
-            Process::Ready if turn.before.is_none() && session.awaited.is_some() => return,
-            Process::Ready if turn.before.is_none() && session.is_in_git => {
-                session.awaited = Some(Awaited::Start(turn.prompt.prompt_id.clone()));
+            AgentState::Ready if turn.before.is_none() && session.awaited.is_some() => return,
+            AgentState::Ready if turn.before.is_none() && session.is_in_git => {
+                session.awaited = Some(CheckpointFor::Start(turn.prompt.prompt_id.clone()));
                 return self.effects.push(Effect::Checkpoint { since: None });
             }
-            Process::Ready => {
+            AgentState::Ready => {
                 (turn.sent, session.has_turns) = (true, true);
                 (session.kept_awake, session.has_made_way) = (false, false);
                 session.calls.clear();
@@ -149,7 +149,7 @@ impl Step<'_> {
                     .then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)))
                     .flatten();
                 self.log(started(&prompt, checkpoint, note.clone()));
-                self.send(Command::Prompt(notes::attach(note, prompt)));
+                self.send(RunCommand::Prompt(notes::attach(note, prompt)));
             }
         }
         let Machine { turn: Some(turn), queue, calls, inbox, .. } = &mut *self.session else { return };
@@ -168,9 +168,9 @@ impl Step<'_> {
             self.log(started(&turn.prompt, None, None));
         }
         let stop_reason = match turn.cut {
-            Some(Cut::Person) => stop::CANCELLED,
-            Some(Cut::Fault) => stop::ERROR,
-            Some(Cut::Shutdown) => stop::INTERRUPTED,
+            Some(CutReason::Person) => stop::CANCELLED,
+            Some(CutReason::Fault) => stop::ERROR,
+            Some(CutReason::Shutdown) => stop::INTERRUPTED,
             None => reason,
         };
         if stop_reason == stop::ERROR && turn.briefing.is_some() {
@@ -183,7 +183,7 @@ impl Step<'_> {
         let (prompt_id, stop_reason) = (turn.prompt.prompt_id, stop_reason.to_owned());
         match turn.before.flatten().filter(|_| turn.sent) {
             since @ Some(_) => {
-                self.session.awaited = Some(Awaited::End { prompt_id, stop_reason });
+                self.session.awaited = Some(CheckpointFor::End { prompt_id, stop_reason });
                 self.effects.push(Effect::Checkpoint { since });
             }
             None => self.log(checkpoints::turn_ended(prompt_id, stop_reason, None)),
@@ -197,11 +197,11 @@ impl Step<'_> {
     pub(super) fn checkpointed(&mut self, outcome: Result<Checkpoint, String>) {
         let failure = outcome.as_ref().err().map(|cause| checkpoints::failure(cause));
         match (self.session.awaited.take(), &mut self.session.turn) {
-            (Some(Awaited::Start(prompt_id)), Some(turn)) if turn.prompt.prompt_id == prompt_id => {
+            (Some(CheckpointFor::Start(prompt_id)), Some(turn)) if turn.prompt.prompt_id == prompt_id => {
                 turn.before = Some(outcome.ok().map(|checkpoint| checkpoint.id));
                 self.effects.extend(failure.map(Effect::Log));
             }
-            (Some(Awaited::End { prompt_id, stop_reason }), _) => {
+            (Some(CheckpointFor::End { prompt_id, stop_reason }), _) => {
                 self.effects.extend(failure.map(Effect::Log));
                 self.log(checkpoints::turn_ended(prompt_id, stop_reason, outcome.ok()));
             }

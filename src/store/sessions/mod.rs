@@ -10,11 +10,13 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::markdown::retell;
+use super::markdown::to_markdown;
 use super::queue::{self, QueuedPrompt};
-use super::{Batch, Result, all, json, log, maybe_json, one, spelled};
+use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
 use crate::base::limits::{BRIEFING_BYTES, PAGE_BYTES};
-use crate::model::event::{Abilities, Chosen, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree};
+use crate::model::event::{
+    Abilities, ChosenOptions, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree,
+};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -77,7 +79,7 @@ pub enum Archive {
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Which {
+pub struct SessionFilter {
     pub archived: Option<Archive>,
     /// Lists only the sessions that work in this folder, or in a worktree created from it.
     pub cwd: Option<String>,
@@ -95,7 +97,7 @@ pub struct SessionList {
 
 /// A session's agent, and the folders that it works in.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct SessionLocation {
     pub agent: String,
     pub cwd: String,
     pub worktree: Option<Worktree>,
@@ -103,7 +105,7 @@ pub struct Place {
     pub repository: Option<String>,
 }
 
-impl Place {
+impl SessionLocation {
     pub fn project(&self) -> &str {
         self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.project)
     }
@@ -111,14 +113,14 @@ impl Place {
 
 /// The stored state that is needed to resume a session that has no agent process.
 #[derive(Clone)]
-pub struct Saved {
-    pub place: Place,
+pub struct SavedSession {
+    pub place: SessionLocation,
     pub status: Status,
     pub agent_session: Option<String>,
     pub adopting: bool,
     pub has_turns: bool,
     pub options: Vec<SessionOption>,
-    pub chosen: Chosen,
+    pub chosen: ChosenOptions,
     /// The waiting prompts in their stored order, each with whether it is held.
     pub queue: Vec<(Prompt, bool)>,
     /// The undos that the agent has not been told about yet.
@@ -136,13 +138,13 @@ pub fn exists(db: &Connection, id: &str) -> Result<bool> {
 }
 
 /// A page of sessions, most recently active first.
-pub fn list(db: &Connection, before: Seq, limit: usize, which: &Which) -> Result<SessionList> {
+pub fn list(db: &Connection, before: Seq, limit: usize, which: &SessionFilter) -> Result<SessionList> {
     let mut query = db.prepare_cached(
         "SELECT * FROM sessions WHERE active_seq < ?1 AND (is_archived = ?2 OR ?3) AND (?4 IS NULL OR holder = ?4)
              AND (?5 IS NULL OR cwd IN (?5, ?6) OR worktree ->> 'project' IN (?5, ?6))
          ORDER BY active_seq DESC",
     )?;
-    let Which { archived, holder, cwd } = which;
+    let SessionFilter { archived, holder, cwd } = which;
     // A session stores its folder as given, while the command line resolves links, so both forms are matched.
     let plain = cwd.as_ref().map(|cwd| Path::new(cwd).components().collect::<PathBuf>());
     let real = plain.as_ref().and_then(|plain| plain.canonicalize().ok());
@@ -167,25 +169,25 @@ pub fn awake(db: &Connection) -> Result<Vec<Session>> {
     all(db, "SELECT * FROM sessions WHERE status NOT IN ('asleep', 'failed')", [], |row| session(db, row))
 }
 
-pub fn saved(db: &Connection, id: &str) -> Result<Option<Saved>> {
+pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
     one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| {
-        Ok(Saved {
+        Ok(SavedSession {
             place: place_in(row)?,
-            status: spelled(row, "status")?,
+            status: parsed_text(row, "status")?,
             agent_session: row.get("agent_session")?,
             adopting: row.get("adopting")?,
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
             queue: queue::waiting(db, id)?,
-            briefing: row.get::<_, bool>("needs_briefing")?.then(|| retell(db, id, BRIEFING_BYTES)).transpose()?,
+            briefing: row.get::<_, bool>("needs_briefing")?.then(|| to_markdown(db, id, BRIEFING_BYTES)).transpose()?,
             untold: super::turns::untold(db, id)?,
         })
     })
 }
 
 /// The id of the session that continues the agent's conversation `agent_session`.
-pub fn continuing(db: &Connection, agent_session: &str) -> Result<Option<String>> {
+pub fn by_agent_session(db: &Connection, agent_session: &str) -> Result<Option<String>> {
     one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
 }
 
@@ -211,7 +213,7 @@ pub fn any_at_work(db: &Connection) -> Result<bool> {
 
 /// The last time that any session was created, got a prompt, requested an approval or ended a turn.
 pub fn last_active(db: &Connection) -> Result<Option<Timestamp>> {
-    one(db, "SELECT active_at FROM sessions ORDER BY active_seq DESC LIMIT 1", [], |row| spelled(row, "active_at"))
+    one(db, "SELECT active_at FROM sessions ORDER BY active_seq DESC LIMIT 1", [], |row| parsed_text(row, "active_at"))
 }
 
 /// The capabilities that `agent` advertised in its most recently active session.
@@ -225,7 +227,7 @@ pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
 }
 
-pub fn place(db: &Connection, id: &str) -> Result<Option<Place>> {
+pub fn place(db: &Connection, id: &str) -> Result<Option<SessionLocation>> {
     one(db, "SELECT * FROM sessions WHERE id = ?", [id], place_in)
 }
 
@@ -264,10 +266,10 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
         agent: row.get("agent")?,
         cwd: row.get("cwd")?,
         title: row.get("title")?,
-        status: spelled(row, "status")?,
+        status: parsed_text(row, "status")?,
         activity: super::transcript::latest_headline(db, &id)?,
-        created_at: spelled(row, "created_at")?,
-        active_at: spelled(row, "active_at")?,
+        created_at: parsed_text(row, "created_at")?,
+        active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
@@ -278,9 +280,9 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
     })
 }
 
-fn place_in(row: &Row) -> Result<Place> {
+fn place_in(row: &Row) -> Result<SessionLocation> {
     let worktree = maybe_json(row, "worktree")?;
-    Ok(Place { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
+    Ok(SessionLocation { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
 }
 
 pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {

@@ -24,9 +24,9 @@ use crate::base::limits;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{Config, Home, Secrets};
 use crate::model::event::{Event, Seq};
-use crate::network::Remote;
+use crate::network::RemoteAccess;
 use crate::store::subscriptions::{self, Subscription};
-use crate::store::{self, Outlast, Store, approvals, devices, log};
+use crate::store::{self, MustSurvive, Store, approvals, devices, log};
 
 /// How long a device counts as viewing a session. A visible app reports its presence more often than this.
 const PRESENCE_TTL: Duration = Duration::from_secs(15);
@@ -40,7 +40,7 @@ const MAX_DELIVERIES: usize = 1000;
 pub struct Notifier {
     config: Arc<Config>,
     store: Store,
-    remote: Arc<Remote>,
+    remote: Arc<RemoteAccess>,
     secrets: Secrets,
     key: push::VapidKey,
     client: DeliveryClient,
@@ -61,7 +61,7 @@ impl Notifier {
         home: &Home,
         config: Arc<Config>,
         store: Store,
-        remote: Arc<Remote>,
+        remote: Arc<RemoteAccess>,
         secrets: Secrets,
         seq: Seq,
     ) -> Arc<Self> {
@@ -86,7 +86,7 @@ impl Notifier {
     pub async fn subscribe(&self, device: String, subscription: Subscription) -> Result<(), Refusal> {
         let checked = push::validate(&subscription, &self.config.current().push.services);
         checked.map_err(|error| Code::Invalid.because(format!("Can't push to that: {error}.")))?;
-        Ok(self.store.write(Outlast::Kill, move |batch| subscriptions::set(batch, &device, &subscription)).await?)
+        Ok(self.store.write(MustSurvive::Kill, move |batch| subscriptions::set(batch, &device, &subscription)).await?)
     }
 
     pub fn note_presence(&self, device: String, session: Option<String>) {
@@ -197,7 +197,7 @@ impl Notifier {
             if let Some(StatusCode::NOT_FOUND | StatusCode::GONE) = receipt.status {
                 let (device, endpoint) = (device.clone(), Some(subscription.endpoint));
                 self.store
-                    .write(Outlast::Kill, move |batch| subscriptions::remove(batch, &device, endpoint.as_deref()))
+                    .write(MustSurvive::Kill, move |batch| subscriptions::remove(batch, &device, endpoint.as_deref()))
                     .await?;
             }
             anyhow::Ok(receipt)

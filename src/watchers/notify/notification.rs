@@ -9,7 +9,7 @@ use crate::base::text::{clip, headline, printable, visible, word};
 use crate::config::{Action, Kind, Language};
 use crate::model::event::{Decision, Event, Fact, NoticeCode, Status, by, stop, ways_to_allow_once};
 use crate::model::verdict::Why;
-use crate::policy::Call;
+use crate::policy::CallView;
 use crate::store::approvals::{self, Approval};
 use crate::store::{self, sessions, transcript};
 
@@ -83,7 +83,7 @@ impl Notification {
     }
 
     fn of_approval(approval: Approval) -> Self {
-        let call = Call(&approval.tool_call);
+        let call = CallView(&approval.tool_call);
         let heading = match call.kind() {
             _ if approval.question.is_some() => ["A question for you", "질문이 있습니다"],
             _ if approval.verdict.gate.is_some() => ["Use a tool?", "도구를 사용할까요?"],

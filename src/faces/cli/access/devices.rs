@@ -10,7 +10,7 @@ use crate::faces::cli::output::{self, Format, ago, short};
 use crate::faces::cli::{folder, pick};
 use crate::faces::client::Client;
 use crate::faces::http::devices::{DeviceList, NewToken};
-use crate::store::devices::{Confines, Device};
+use crate::store::devices::{Device, TokenRestrictions};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -101,9 +101,11 @@ pub fn show_if_any<'a>(heading: &str, devices: impl IntoIterator<Item = &'a Devi
 
 fn table<'a>(devices: impl IntoIterator<Item = &'a Device>) -> String {
     let row = |it: &Device| {
-        let name =
-            [Some(&it.name), it.confines.agent.as_ref(), it.confines.cwd.as_ref()].into_iter().flatten().cloned();
-        let scope = it.confines.server.as_ref().map_or_else(|| word(it.scope), |server| format!("mcp:{server}"));
+        let name = [Some(&it.name), it.restrictions.agent.as_ref(), it.restrictions.cwd.as_ref()]
+            .into_iter()
+            .flatten()
+            .cloned();
+        let scope = it.restrictions.server.as_ref().map_or_else(|| word(it.scope), |server| format!("mcp:{server}"));
         let maker = it.makers.first().map(|id| short(id)).unwrap_or_default();
         [short(&it.id), scope, ago(it.created_at), maker, ago(it.last_seen_at), name.collect::<Vec<_>>().join(", ")]
     };
@@ -112,7 +114,7 @@ fn table<'a>(devices: impl IntoIterator<Item = &'a Device>) -> String {
 
 pub async fn token(client: &Client, TokenCommand::Create { scope, name, agent, cwd }: TokenCommand) -> Result<()> {
     let cwd = cwd.or((scope == "widget").then(|| ".".into()));
-    let confines = Confines { agent, cwd: cwd.as_deref().map(folder).transpose()?, server: None };
+    let restrictions = TokenRestrictions { agent, cwd: cwd.as_deref().map(folder).transpose()?, server: None };
     client.ensure_daemon().await?;
-    output::line(&client.post::<Grant>("/v1/tokens", &NewToken { scope, name, confines }).await?.token)
+    output::line(&client.post::<Grant>("/v1/tokens", &NewToken { scope, name, restrictions }).await?.token)
 }

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::doctor::CheckStatus;
 use crate::faces::client::Client;
 use crate::faces::http::daemon::DaemonInfo;
-use crate::network::check::{Checked, Own, check};
+use crate::network::check::{AddressCheck, OwnCertificate, check};
 use crate::network::{Address, Reach};
 
 /// A certificate this close to expiry should already have been renewed, so it gets a warning.
@@ -19,18 +19,18 @@ pub struct StatusLine {
     pub detail: String,
 }
 
-pub async fn check_all(client: &Client, info: &DaemonInfo) -> Result<Vec<Checked>> {
+pub async fn check_all(client: &Client, info: &DaemonInfo) -> Result<Vec<AddressCheck>> {
     let dialled =
         Config::load(client.home.config_file()).ok().and_then(|config| config.current().relay.address.clone());
     let own = |address: &Address| {
         let tunnel = info.tunnel.as_ref().filter(|tunnel| tunnel.url.as_ref() == Some(&address.url))?;
-        Some(Own { fingerprint: &tunnel.certificate.as_ref()?.fingerprint, address: dialled.as_deref() })
+        Some(OwnCertificate { fingerprint: &tunnel.certificate.as_ref()?.fingerprint, address: dialled.as_deref() })
     };
     let public = info.addresses.iter().filter(|it| it.reach == Reach::Anywhere || own(it).is_some());
     Ok(join_all(public.map(|address| check(&address.url, own(address)))).await)
 }
 
-pub fn findings(info: &DaemonInfo, checked: &[Checked]) -> Vec<StatusLine> {
+pub fn findings(info: &DaemonInfo, checked: &[AddressCheck]) -> Vec<StatusLine> {
     let mut findings = Vec::from_iter(checked.iter().map(finding));
     let Some(tunnel) = &info.tunnel else { return findings };
     if tunnel.url.is_none() {
@@ -44,7 +44,7 @@ pub fn findings(info: &DaemonInfo, checked: &[Checked]) -> Vec<StatusLine> {
     findings
 }
 
-fn finding(Checked { url, dialled, problem, expires_at, .. }: &Checked) -> StatusLine {
+fn finding(AddressCheck { url, dialled, problem, expires_at, .. }: &AddressCheck) -> StatusLine {
     let expires_soon = expires_at.is_some_and(|at| at.duration_since(Timestamp::now()) < EXPIRES_SOON);
     let (status, mut detail) = match problem {
         Some(problem) => (CheckStatus::Fail, format!("{url} doesn't answer from here: {problem}.")),

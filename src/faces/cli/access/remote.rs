@@ -122,7 +122,7 @@ async fn open(client: &Client, way: WayIn) -> Result<DaemonInfo> {
         Some(_) => log("Starting the tunnel…"),
         None => {}
     }
-    client.patient().post("/v1/daemon/remote", &way).await
+    client.without_timeout().post("/v1/daemon/remote", &way).await
 }
 
 async fn caa(client: &Client, format: Format) -> Result<()> {
@@ -144,7 +144,7 @@ async fn caa(client: &Client, format: Format) -> Result<()> {
 pub async fn test_webhook(client: &Client) -> Result<()> {
     Config::load(client.home.config_file())?;
     client.ensure_daemon().await?;
-    let Receipt { ok, detail, .. } = client.patient().post("/v1/webhook/test", &()).await?;
+    let Receipt { ok, detail, .. } = client.without_timeout().post("/v1/webhook/test", &()).await?;
     ensure!(ok, "{detail}");
     output::line(&printable(&detail))
 }

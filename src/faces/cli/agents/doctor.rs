@@ -8,12 +8,12 @@ use serde_json::json;
 use super::{list_agents, with_absolute_paths};
 use crate::base::text::{printable, word};
 use crate::config::AgentId;
-use crate::doctor::{self, CheckStatus, Diagnosis, Patient};
+use crate::doctor::{self, CheckStatus, Diagnosis, DoctorTarget};
 use crate::faces::cli::access::public_addresses::{self, StatusLine};
 use crate::faces::cli::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
 use crate::faces::client::{Client, segment};
 use crate::faces::http::agents::Examination;
-use crate::mcp::gateway::Means;
+use crate::mcp::gateway::ServerConnector;
 use crate::mcp::remote::Dialer;
 
 #[derive(clap::Args)]
@@ -34,24 +34,24 @@ pub struct Args {
 pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = Some(std::path::absolute(&args.cwd)?.to_string_lossy().into_owned());
     let is_one = args.id.is_some() || !args.command.is_empty();
-    let patients = match args.id {
-        Some(AgentId(id)) => vec![Patient::Agent(id)],
-        None if is_one => vec![Patient::Command(with_absolute_paths(args.command))],
-        None => list_agents(client).await?.agents.into_iter().map(|agent| Patient::Agent(agent.id)).collect(),
+    let targets = match args.id {
+        Some(AgentId(id)) => vec![DoctorTarget::Agent(id)],
+        None if is_one => vec![DoctorTarget::Command(with_absolute_paths(args.command))],
+        None => list_agents(client).await?.agents.into_iter().map(|agent| DoctorTarget::Agent(agent.id)).collect(),
     };
     // This also reports broken settings, which a running daemon would hide by using its last valid ones.
     let agents = crate::faces::cli::local_agents(&client.home)?;
-    let local = Means::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
+    let local = ServerConnector::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
     let has_daemon = client.running().await.is_some();
     let mut reports = Vec::new();
-    for patient in patients {
-        let (title, path, command) = match patient.clone() {
-            Patient::Agent(id) => (id.clone(), format!("/v1/agents/{}/doctor", segment(&id)), Vec::new()),
-            Patient::Command(words) => (words[0].clone(), "/v1/doctor".into(), words),
+    for target in targets {
+        let (title, path, command) = match target.clone() {
+            DoctorTarget::Agent(id) => (id.clone(), format!("/v1/agents/{}/doctor", segment(&id)), Vec::new()),
+            DoctorTarget::Command(words) => (words[0].clone(), "/v1/doctor".into(), words),
         };
         let report = match has_daemon {
-            true => client.patient().post(&path, &Examination { command, cwd: cwd.clone() }).await?,
-            false => doctor::examine(&local, patient, cwd.clone()).await?,
+            true => client.without_timeout().post(&path, &Examination { command, cwd: cwd.clone() }).await?,
+            false => doctor::examine(&local, target, cwd.clone()).await?,
         };
         if !args.format.json {
             output::line(&describe(&title, &report, has_daemon))?;

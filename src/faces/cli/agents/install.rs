@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::agent::registry::{self, Entry, Step};
+use crate::agent::registry::{self, InstallStep, RegistryEntry};
 use crate::base::text::{clip, shell_line, visible};
 use crate::config::{AgentId, AgentSettings, Config, EnvValue, Home, PRESETS};
 use crate::faces::cli::output::{self, Format};
@@ -46,7 +46,7 @@ impl RegistryArgs {
         !self.registry.starts_with("https://")
     }
 
-    fn read(&self) -> Result<Vec<Entry>> {
+    fn read(&self) -> Result<Vec<RegistryEntry>> {
         let read = || {
             if self.is_local() {
                 return registry::parse(&fs::read_to_string(&self.registry)?);
@@ -69,7 +69,7 @@ pub fn search(args: SearchArgs) -> Result<()> {
             format!("{} {} {}", entry.id, entry.name, entry.description.as_deref().unwrap_or_default()).to_lowercase();
         args.words.iter().all(|word| text.contains(&word.to_lowercase()))
     });
-    let row = |it: &Entry| {
+    let row = |it: &RegistryEntry| {
         [it.id.clone(), it.version.clone(), it.name.clone(), clip(it.description.as_deref().unwrap_or_default(), 60)]
     };
     args.format.show(&found, |found| match found.is_empty() {
@@ -104,8 +104,8 @@ pub async fn install(home: &Home, args: Args) -> Result<()> {
     );
 
     let steps = plan.steps.iter().map(|step| match step {
-        Step::Run(words) => format!("  {}\n", shell_line(words.iter().map(String::as_str))),
-        Step::Verify { sha256, .. } => format!("  # checks that the download's SHA-256 is {sha256}\n"),
+        InstallStep::Run(words) => format!("  {}\n", shell_line(words.iter().map(String::as_str))),
+        InstallStep::Verify { sha256, .. } => format!("  # checks that the download's SHA-256 is {sha256}\n"),
     });
     let variables = plan.start.env.iter().map(|(name, value)| format!("{name}={} ", shell_line([value.as_str()])));
     let what = format!(
@@ -134,16 +134,16 @@ pub async fn install(home: &Home, args: Args) -> Result<()> {
     super::save(&home.config_file(), &id, &settings)
 }
 
-fn perform(step: &Step, path: &OsStr) -> Result<()> {
+fn perform(step: &InstallStep, path: &OsStr) -> Result<()> {
     match step {
-        Step::Run(words) => {
+        InstallStep::Run(words) => {
             let program = &words[0];
             output::line(&format!("Running {program}…"))?;
             let status = Command::new(program).args(&words[1..]).env("PATH", path).stdin(Stdio::null()).status();
             let status = status.with_context(|| format!("`{program}` didn't start. Install it first"))?;
             ensure!(status.success(), "`{program}` failed ({status})");
         }
-        Step::Verify { file, sha256 } => {
+        InstallStep::Verify { file, sha256 } => {
             let found = data_encoding::HEXLOWER.encode(&Sha256::digest(fs::read(file)?));
             ensure!(
                 found.eq_ignore_ascii_case(sha256),

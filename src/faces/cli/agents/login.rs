@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::agent::{Errand, Report, Run, Spec};
+use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
 use crate::base::daemon_log::log;
 use crate::base::text::{printable, uncoloured};
 use crate::config::Home;
@@ -28,10 +28,10 @@ pub struct Args {
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
     let (agents, cwd) = (crate::faces::cli::local_agents(home)?, default_folder());
-    let greeting = Spec { errand: Errand::Greet, ..agents.spec(&args.id, &cwd).await? };
+    let greeting = RunSpec { purpose: RunPurpose::Greet, ..agents.spec(&args.id, &cwd).await? };
     let reports = Run::to_end(greeting).await.map_err(|failure| anyhow!(failure.message))?;
     let methods = reports.iter().find_map(|report| match report {
-        Report::Greeted(hello) => InitializeResponse::deserialize(hello).ok().map(|hello| hello.auth_methods),
+        RunReport::Greeted(hello) => InitializeResponse::deserialize(hello).ok().map(|hello| hello.auth_methods),
         _ => None,
     });
     let spec = agents.spec(&args.id, &cwd).await?;
@@ -45,9 +45,9 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             ensure!(status.success(), "The sign-in did not succeed ({status}).");
         }
         method => {
-            authenticate(Spec {
-                errand: Errand::Authenticate(method.id().to_string()),
-                patience: SIGN_IN_TIMEOUT,
+            authenticate(RunSpec {
+                purpose: RunPurpose::Authenticate(method.id().to_string()),
+                start_timeout: SIGN_IN_TIMEOUT,
                 ..spec
             })
             .await?
@@ -75,7 +75,7 @@ fn choose(mut methods: Vec<AuthMethod>, args: &Args) -> Result<AuthMethod> {
     Ok(found.with_context(|| format!("It offers only:\n{}", uncoloured(&offer)))?.1)
 }
 
-async fn authenticate(spec: Spec) -> Result<()> {
+async fn authenticate(spec: RunSpec) -> Result<()> {
     output::line("Waiting for the agent to sign in. It may open a browser on this computer.")?;
     let (trace, mut shown_until) = (spec.trace.clone(), Timestamp::MIN);
     let mut signing_in = std::pin::pin!(Run::to_end(spec));

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, ensure};
 
 use crate::base::text::{read_at_most, word};
-use crate::config::{Home, Place, Secrets};
+use crate::config::{Home, SecretLocation, Secrets};
 use crate::faces::cli::output::{self, Format};
 
 /// Well below the size that operating systems allow for one environment variable.
@@ -30,8 +30,8 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
                 "A secret's name has up to 64 letters, digits, `-`, `_` and `.`. Its value comes on standard input."
             );
             let place = match secrets.set(&name, read_value()?)? {
-                Place::Keychain => "the keychain".into(),
-                Place::File => home.secrets_file().display().to_string(),
+                SecretLocation::Keychain => "the keychain".into(),
+                SecretLocation::File => home.secrets_file().display().to_string(),
             };
             output::line(&format!(
                 "Stored \"{name}\" in {place}.\nAn agent gets it by: env = {{ API_KEY = {{ secret = \"{name}\" }} }}"

@@ -23,7 +23,7 @@ pub async fn run(home: Home, flags: Flags) -> Result<()> {
 pub fn bound_log(home: &Home) -> Result<()> {
     let file = home.log_file();
     if platform::is_stderr(&file) {
-        daemon_log::take_over(&file)?;
+        daemon_log::redirect_to_file(&file)?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::faces::cli::sessions;
 use crate::faces::client::{Client, launch};
 use crate::faces::daemon;
 use crate::platform;
-use crate::platform::service::{Definition, Service};
+use crate::platform::service::{Service, ServiceDefinition};
 
 /// The variables that the login shell needs to set up the rest. No other is saved, because any could hold a key.
 const SAVED_VARIABLES: [&str; 6] = ["SHELL", "PATH", "LANG", "LC_ALL", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
@@ -108,14 +108,14 @@ async fn install(client: &Client, service: &dyn Service, consent: &InterruptArgs
     if service.lingers().await == Some(false) { output::line(LINGER) } else { Ok(()) }
 }
 
-fn definition(home: &Home) -> Result<Definition> {
+fn definition(home: &Home) -> Result<ServiceDefinition> {
     let text = |what: &str, value: &std::ffi::OsStr| {
         let text = value.to_str().filter(|text| !text.contains(char::is_control)).map(str::to_owned);
         text.with_context(|| format!("{what} is not UTF-8 or has a control character, so no service can hold it."))
     };
     let kept = SAVED_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
     let env = kept.chain(home.environment());
-    Ok(Definition {
+    Ok(ServiceDefinition {
         program: text("This program's path", platform::own_program()?.as_os_str())?,
         env: env.map(|(name, value)| Ok((name, text(name, &value)?))).collect::<Result<_>>()?,
         log_file: text("The log's path", home.log_file().as_os_str())?,

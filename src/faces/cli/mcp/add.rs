@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::describe;
 use crate::base::text::printable;
-use crate::config::{Action, Config, EnvValue, Home, OAuth, Pattern, Secrets, ServerName, ServerSettings};
+use crate::config::{Action, Config, EnvValue, Home, OAuthSettings, Secrets, ServerName, ServerSettings, ToolPattern};
 use crate::faces::cli::name_value::{pairs, secret};
 use crate::faces::cli::{agents, folder, local_agents, output};
 use crate::mcp::servers::{self, Catalog, Transport};
@@ -128,8 +128,9 @@ impl Args {
         }
         // The order matters: if a pattern is given twice, the last action wins, and that is the strictest.
         let rules = [(self.allow, Action::Allow), (self.ask, Action::Ask), (self.deny, Action::Deny)].into_iter();
-        let rules = rules.flat_map(|(all, action)| all.into_iter().map(move |it| Ok((Pattern::try_from(it)?, action))));
-        let oauth = OAuth {
+        let rules =
+            rules.flat_map(|(all, action)| all.into_iter().map(move |it| Ok((ToolPattern::try_from(it)?, action))));
+        let oauth = OAuthSettings {
             client_id: self.client_id,
             client_secret: self.client_secret.as_deref().map(secret).transpose()?,
             client_metadata_url: self.client_metadata_url,
@@ -138,7 +139,7 @@ impl Args {
         let server = ServerSettings {
             env,
             headers,
-            oauth: (oauth != OAuth::default()).then_some(oauth),
+            oauth: (oauth != OAuthSettings::default()).then_some(oauth),
             allow_private: self.allow_private,
             tools: rules.collect::<Result<_, String>>().map_err(anyhow::Error::msg)?,
             calls_per_minute: self.calls_per_minute,

@@ -7,10 +7,10 @@ use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceExt};
 use serde_json::Value;
 
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::faces::client::Client;
 use crate::faces::http::bridge::Relayed;
-use crate::mcp::bridge::{Ask, Backend, Bridge, Workspace};
+use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, EditorFolder};
 use crate::mcp::wire::lines;
 use crate::platform;
 use crate::process::SESSION_MARK;
@@ -24,11 +24,11 @@ pub struct BridgeArgs {
 
 pub async fn run(client: &Client, args: BridgeArgs) -> Result<()> {
     // An editor with no open folder passes `${workspaceFolder}` unexpanded, or an empty string.
-    let given = args.cwd.filter(|cwd| !cwd.is_empty() && cwd != "${workspaceFolder}").map(|cwd| at_home(&cwd));
+    let given = args.cwd.filter(|cwd| !cwd.is_empty() && cwd != "${workspaceFolder}").map(|cwd| expand_home(&cwd));
     let folder = crate::faces::cli::folder(given.as_ref().unwrap_or(&PathBuf::from(".")))?;
     let needs_workspace = given.is_none() && platform::is_home_or_above(Path::new(&folder));
     let (client, parent) = (client.persistent().await, platform::inherited(SESSION_MARK));
-    let bridge = Bridge(DaemonBackend { client, folder, needs_workspace, parent });
+    let bridge = BridgeServer(DaemonBackend { client, folder, needs_workspace, parent });
     bridge.serve(lines(tokio::io::stdin(), tokio::io::stdout(), std::convert::identity)).await?.waiting().await?;
     Ok(())
 }
@@ -41,10 +41,10 @@ struct DaemonBackend {
     parent: Option<String>,
 }
 
-impl Backend for DaemonBackend {
-    async fn ask(&self, ask: Ask, context: &RequestContext<RoleServer>) -> Result<Value, String> {
+impl BridgeBackend for DaemonBackend {
+    async fn ask(&self, ask: BridgeRequest, context: &RequestContext<RoleServer>) -> Result<Value, String> {
         let client = self.client.acting_for(context.client_info().as_ref().map_or("MCP client", |it| &it.name));
-        let open = context.extensions.get().map(|Workspace(folder)| folder.to_string_lossy().into_owned());
+        let open = context.extensions.get().map(|EditorFolder(folder)| folder.to_string_lossy().into_owned());
         let relayed = Relayed { folder: open.unwrap_or_else(|| self.folder.clone()), parent: self.parent.clone(), ask };
         client.post("/v1/stdio/bridge", &relayed).await.map_err(|error| format!("{error:#}"))
     }

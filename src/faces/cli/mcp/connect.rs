@@ -3,16 +3,16 @@
 use anyhow::{Context, Result};
 use tokio::io::{AsyncWriteExt, copy, split, stdin, stdout};
 
-use crate::agent::Route;
+use crate::agent::GatewayRoute;
 use crate::config::ServerName;
 use crate::faces::client::Client;
 
 pub async fn run(client: &Client, ServerName(name): ServerName) -> Result<()> {
-    let variable = Route::TOKEN_VARIABLE;
+    let variable = GatewayRoute::TOKEN_VARIABLE;
     let token = std::env::var(variable)
         .ok()
         .with_context(|| format!("Set {variable} to what `longleash token create --scope mcp:{name}` prints."))?;
-    let daemon = match std::env::var(Route::DAEMON_VARIABLE) {
+    let daemon = match std::env::var(GatewayRoute::DAEMON_VARIABLE) {
         Ok(url) => url,
         Err(_) => {
             client.ensure_daemon().await?;

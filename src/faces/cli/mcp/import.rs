@@ -10,7 +10,7 @@ use super::describe::{self, in_one_line};
 use crate::config::Home;
 use crate::faces::cli::folder;
 use crate::faces::cli::output::{self, Format};
-use crate::mcp::servers::{Candidate, Imported, Obstacle, Program, Transport};
+use crate::mcp::servers::{Candidate, ImportSource, Imported, Obstacle, Transport};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     names: Vec<String>,
     /// Read only this program's files
     #[arg(long, value_name = "SOURCE")]
-    from: Option<Program>,
+    from: Option<ImportSource>,
     /// The project whose own files are read too
     #[arg(long, value_name = "DIR", default_value = ".")]
     cwd: PathBuf,

@@ -53,9 +53,9 @@ fn entry(server: &McpServer) -> String {
 }
 
 pub async fn check(client: &Client, only: Option<ServerName>, format: Format) -> Result<()> {
-    let (servers, patient) = (servers(client, only.as_ref()).await?, client.patient());
+    let (servers, waiting) = (servers(client, only.as_ref()).await?, client.without_timeout());
     let examine =
-        async |server: &McpServer| patient.post(&format!("/v1/mcp/servers/{}/check", server.name), &json!({})).await;
+        async |server: &McpServer| waiting.post(&format!("/v1/mcp/servers/{}/check", server.name), &json!({})).await;
     let checks: Vec<ServerCheck> = try_join_all(servers.iter().map(examine)).await?;
     let ok = checks.iter().all(|check| check.status != CheckStatus::Fail);
     let describe = |check: &ServerCheck| {

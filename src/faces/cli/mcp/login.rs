@@ -8,12 +8,12 @@ use crate::base::daemon_log::log;
 use crate::config::ServerName;
 use crate::faces::cli::output;
 use crate::faces::client::Client;
-use crate::mcp::remote::Login;
+use crate::mcp::oauth::Login;
 use crate::platform;
 
 pub async fn log_in(client: &Client, ServerName(name): &ServerName) -> Result<()> {
     client.ensure_daemon().await?;
-    let client = client.patient();
+    let client = client.without_timeout();
     let login: Login = client.post(&format!("/v1/mcp/servers/{name}/login"), &()).await?;
     let url = Url::parse(&login.url)?;
     ensure!(matches!(url.scheme(), "http" | "https"), "The sign-in is at no http or https address.");
@@ -36,7 +36,7 @@ pub async fn log_in(client: &Client, ServerName(name): &ServerName) -> Result<()
 
 pub async fn log_out(client: &Client, ServerName(name): &ServerName) -> Result<()> {
     client.ensure_daemon().await?;
-    client.patient().delete(&format!("/v1/mcp/servers/{name}/login")).await?;
+    client.without_timeout().delete(&format!("/v1/mcp/servers/{name}/login")).await?;
     output::line(&format!("Signed out of \"{name}\"."))
 }
 

@@ -28,7 +28,8 @@ pub struct Args {
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
     client.ensure_daemon().await?;
-    let list: OwnSessionList = client.patient().get(&format!("/v1/agents/{}/sessions", segment(&args.agent))).await?;
+    let list: OwnSessionList =
+        client.without_timeout().get(&format!("/v1/agents/{}/sessions", segment(&args.agent))).await?;
     let Some(start) = args.session else {
         let row = |it: &OwnSession| {
             let age = it.updated_at.as_ref().and_then(|time| time.parse().ok()).map(ago).unwrap_or_default();

@@ -61,6 +61,6 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         Args { discard: true, .. } => "?worktree=discard".into(),
         _ => String::new(),
     };
-    client.patient().delete(&format!("{path}{rest}")).await?;
+    client.without_timeout().delete(&format!("{path}{rest}")).await?;
     output::line("Done.")
 }

@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, Args { which, stat, turns }: Args) -> Result<()> {
-    let client = &client.patient();
+    let client = &client.without_timeout();
     let (session, whole) = which.session(client).await?;
     if turns {
         let row = |(number, turn): (usize, &TurnSummary)| {

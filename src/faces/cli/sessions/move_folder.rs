@@ -25,7 +25,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let id = super::find(client, &args.session).await?.id;
     let folder = args.folder.canonicalize().with_context(|| format!("Can't open {}", args.folder.display()))?;
     let place = NewPlace { path: folder.to_string_lossy().into() };
-    let moved: Session = client.patient().post(&format!("/v1/sessions/{id}/folder"), &place).await?;
+    let moved: Session = client.without_timeout().post(&format!("/v1/sessions/{id}/folder"), &place).await?;
     args.format.show(&moved, |moved| match &moved.worktree {
         Some(worktree) => {
             format!("The worktree of session {} belongs to {} now.", short(&id), one_line(&worktree.project))

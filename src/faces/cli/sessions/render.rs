@@ -9,7 +9,7 @@ use super::diff::counted;
 use crate::base::text::{headline, printable, printable_chunk, uncoloured};
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::model::event::{Decision, Fact, by, stop};
-use crate::model::update::{ToolCall, Update, Voice};
+use crate::model::update::{ChunkKind, ToolCall, Update};
 
 /// How many lines of a finished tool call's output are shown.
 const OUTPUT_LINES: usize = 6;
@@ -17,7 +17,7 @@ const OUTPUT_LINES: usize = 6;
 #[derive(Default)]
 pub struct Renderer {
     /// Text whose line is not yet complete.
-    partial: Option<(Voice, String)>,
+    partial: Option<(ChunkKind, String)>,
     /// Each unfinished call, and the title last shown for it.
     calls: HashMap<String, (ToolCall, Option<String>)>,
     /// The title of each pending approval.
@@ -85,7 +85,7 @@ impl Renderer {
         partial.map(|(voice, text)| line(voice, &text)).unwrap_or_default()
     }
 
-    fn stream(&mut self, voice: Voice, text: &str, width: usize) -> String {
+    fn stream(&mut self, voice: ChunkKind, text: &str, width: usize) -> String {
         let mut shown =
             if self.partial.as_ref().is_some_and(|(last, _)| *last != voice) { self.flush() } else { String::new() };
         let (_, partial) = self.partial.get_or_insert((voice, String::new()));
@@ -126,10 +126,10 @@ fn prompt(text: &str) -> String {
     format!("\n{BOLD}› {}{BOLD:#}\n", printable(text.trim_end()))
 }
 
-fn line(voice: Voice, text: &str) -> String {
+fn line(voice: ChunkKind, text: &str) -> String {
     match voice {
-        Voice::Answer => format!("{text}\n"),
-        Voice::Thought => format!("{DIM}{text}{DIM:#}\n"),
+        ChunkKind::Answer => format!("{text}\n"),
+        ChunkKind::Thought => format!("{DIM}{text}{DIM:#}\n"),
     }
 }
 
@@ -166,8 +166,9 @@ mod tests {
     #[test]
     fn text_is_wrapped_by_columns_at_spaces() {
         let mut renderer = Renderer::default();
-        let shown: String =
-            ["one tw", "o three\n", "가나다라마바", "사"].map(|text| renderer.stream(Voice::Answer, text, 10)).concat();
+        let shown: String = ["one tw", "o three\n", "가나다라마바", "사"]
+            .map(|text| renderer.stream(ChunkKind::Answer, text, 10))
+            .concat();
         assert_eq!(shown + &renderer.flush(), "one two\nthree\n가나다라마\n바사\n");
     }
 }

@@ -15,7 +15,7 @@ use crate::faces::client::Client;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::NewSession;
 use crate::model::event::{Fact, stop};
-use crate::model::update::Voice;
+use crate::model::update::ChunkKind;
 use crate::platform;
 use crate::store::sessions::Session;
 
@@ -102,7 +102,9 @@ async fn print_answer(client: &Client, session: &str, prompt: &str, format: Form
             output::json(&event)?;
         }
         let answer = match &event.fact {
-            Fact::Update { update } => update.text().filter(|(voice, _)| *voice == Voice::Answer).map(|(_, text)| text),
+            Fact::Update { update } => {
+                update.text().filter(|(voice, _)| *voice == ChunkKind::Answer).map(|(_, text)| text)
+            }
             _ => None,
         };
         let ends_line = match &event.fact {

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, Args { which, all, dry_run, yes }: Args) -> Result<()> {
-    let client = &client.patient();
+    let client = &client.without_timeout();
     let (session, whole) = which.session(client).await?;
     // Without `--turn`, take the latest turn that has something left to undo, so each run goes one turn further back.
     let latest = whole.turns.iter().rev().filter(|turn| turn.kind == TurnKind::Turn);

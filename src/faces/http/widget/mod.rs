@@ -11,14 +11,14 @@ use utoipa::ToSchema;
 use super::extract::Body;
 use super::stream::Cursor;
 use super::{Answer, App, State};
-use crate::access::{Caller, Knocks};
+use crate::access::{Caller, PendingKnocks};
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::word;
 use crate::model::event::{Fact, NoticeCode, Status};
 use crate::network::Reach;
 use crate::session::widget::Conversations;
 use crate::session::{Request, no_such_session};
-use crate::store::devices::Confines;
+use crate::store::devices::TokenRestrictions;
 use crate::store::log;
 use crate::store::sessions::{self, Session};
 
@@ -26,7 +26,7 @@ const SDK_AGENT: &str = "claude-sdk";
 
 #[derive(Default)]
 pub struct Widgets {
-    knocks: Knocks,
+    knocks: PendingKnocks,
     conversations: Conversations,
 }
 
@@ -39,9 +39,9 @@ pub enum Provider {
 }
 
 impl Provider {
-    fn agent(self, confines: &Confines) -> String {
+    fn agent(self, restrictions: &TokenRestrictions) -> String {
         match self {
-            Self::Acp => confines.agent.clone().unwrap_or_default(),
+            Self::Acp => restrictions.agent.clone().unwrap_or_default(),
             Self::Sdk => SDK_AGENT.into(),
         }
     }
@@ -73,14 +73,14 @@ pub struct ProviderInfo {
 pub async fn info(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<WidgetInfo>> {
     let (agents, mut providers) = (&app.sessions.agents, Vec::new());
     for id in [Provider::Acp, Provider::Sdk] {
-        let agent = id.agent(&caller.confines);
+        let agent = id.agent(&caller.restrictions);
         let name = agents.settings(&agent).and_then(|settings| settings.name).unwrap_or_else(|| agent.clone());
         let problem = agents.offered(&agent).await.err().map(|refusal| refusal.message);
         providers.push(ProviderInfo { id, agent, name, problem });
     }
     let phone_address = app.remote.addresses().into_iter().find(|it| it.reach != Reach::Computer).map(|it| it.url);
     let (store, seq) = (app.store.id().into(), app.store.glance(log::newest)?);
-    Ok(Json(WidgetInfo { cwd: caller.confines.cwd.unwrap_or_default(), providers, phone_address, store, seq }))
+    Ok(Json(WidgetInfo { cwd: caller.restrictions.cwd.unwrap_or_default(), providers, phone_address, store, seq }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -107,7 +107,7 @@ async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<Stri
     let Conversation { client_session_id: conversation, provider, model } = wanted;
     conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
     let provider = provider.unwrap_or_default();
-    let agent = provider.agent(&caller.confines);
+    let agent = provider.agent(&caller.restrictions);
     let (id, since) =
         app.widgets.conversations.open(&app.sessions, caller, conversation, agent, &word(provider)).await?;
     if let Some(model) = model.filter(|model| !model.is_empty()) {

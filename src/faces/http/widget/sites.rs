@@ -16,8 +16,8 @@ use crate::faces::http::extract::{Body, Id, Query};
 use crate::faces::http::guard::CONTENT_POLICY;
 use crate::faces::http::{Answer, App, State, assets};
 use crate::session::agents::real_folder;
-use crate::store::Outlast;
-use crate::store::devices::{Confines, Scope};
+use crate::store::MustSurvive;
+use crate::store::devices::{Scope, TokenRestrictions};
 use crate::store::sites::{self, Site};
 
 /// How long a request to `claim` waits for the user's consent, before the panel has to ask again.
@@ -55,7 +55,7 @@ pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite
     let id = || app.store.glance(|db| sites::id_of(db, &site));
     if id()?.is_none() {
         let new = site.clone();
-        app.store.write(Outlast::PowerCut, move |batch| sites::add(batch, &new)).await?;
+        app.store.write(MustSurvive::PowerCut, move |batch| sites::add(batch, &new)).await?;
     }
     known(&app, id()?.unwrap_or_default()).map(Json)
 }
@@ -88,18 +88,18 @@ pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, head
     post, path = "/v1/widget/sites/{id}/token", params(("id" = String, Path)), responses((status = 201, body = Grant))
 )]
 pub async fn token(app: State, Extension(caller): Extension<Caller>, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
-    let (name, confines) = token_terms(&app, id)?;
-    if app.access.was_widget_revoked(&name, &confines) {
+    let (name, restrictions) = token_terms(&app, id)?;
+    if app.access.was_widget_revoked(&name, &restrictions) {
         return Err(Code::Forbidden.because("This site's widget was revoked. Let it in by the code that it shows."));
     }
-    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &name, Scope::Widget, confines).await?)))
+    Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &name, Scope::Widget, restrictions).await?)))
 }
 
 /// The name of a site's tokens, and the agent and folder that they are limited to.
-fn token_terms(app: &App, site: String) -> Answer<(String, Confines)> {
+fn token_terms(app: &App, site: String) -> Answer<(String, TokenRestrictions)> {
     let Site { origin, agent, cwd } = known(app, site)?.site;
     let name = format!("Widget on {}", origin.split_once("://").map_or(&*origin, |(_, host)| host));
-    Ok((name, Confines { agent: Some(agent), cwd: Some(cwd), server: None }))
+    Ok((name, TokenRestrictions { agent: Some(agent), cwd: Some(cwd), server: None }))
 }
 
 #[utoipa::path(
@@ -140,8 +140,8 @@ pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> Answer<Re
     let Some((site, consenter)) = app.widgets.knocks.spend(&secret) else {
         return Ok(StatusCode::ACCEPTED.into_response());
     };
-    let (name, confines) = token_terms(&app, site)?;
-    let grant = app.access.grant(&consenter, &name, Scope::Widget, confines).await?;
+    let (name, restrictions) = token_terms(&app, site)?;
+    let grant = app.access.grant(&consenter, &name, Scope::Widget, restrictions).await?;
     Ok((StatusCode::CREATED, Json(grant)).into_response())
 }
 

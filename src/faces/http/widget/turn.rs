@@ -17,7 +17,7 @@ use crate::faces::http::prompts::{NewPrompt, PROMPT_BODY_BYTES};
 use crate::faces::http::stream::{Cursor, SERVER_SENT};
 use crate::faces::http::{Answer, State};
 use crate::model::event::{Fact, PermissionMode};
-use crate::model::progress::{Outcome, Progress};
+use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::session::Request;
 use crate::store::attachments::Attachments;
 use crate::store::log;
@@ -50,18 +50,21 @@ pub async fn stream(
     }
     // The prompt is checked first, so that a refused one starts no session.
     let prompt = NewPrompt { text: Some(prompt), context, permission_mode, ..NewPrompt::default() };
-    let folder = caller.confines.cwd.as_deref().unwrap_or_default();
+    let folder = caller.restrictions.cwd.as_deref().unwrap_or_default();
     let prompt = prompt.check(caller.name.clone(), &Attachments::default(), folder)?;
     let session = super::open(&app, &caller, Conversation { client_session_id, provider, model }).await?;
     let cursor = Cursor::new(app.0.clone(), caller, Some(session.clone()), app.store.glance(log::newest)?);
-    let progress = Progress::of(prompt.prompt_id.clone());
+    let progress = PromptProgress::of(prompt.prompt_id.clone());
     app.sessions.request(&session, Request::Prompt(prompt)).await?;
 
     let pages = stream::unfold(Some((cursor, progress)), async |state| {
         let (mut cursor, mut progress) = state?;
         let Some(facts) = cursor.facts().await else {
             let message = "The daemon stopped, the session was deleted, or this token was revoked.".into();
-            return Some((Ok::<_, Infallible>(last(Outcome::Failed { name: "interrupted".into(), message })), None));
+            return Some((
+                Ok::<_, Infallible>(last(PromptOutcome::Failed { name: "interrupted".into(), message })),
+                None,
+            ));
         };
         let mut text = String::from(if facts.is_empty() { ":\n\n" } else { "" });
         for fact in facts {
@@ -77,10 +80,12 @@ pub async fn stream(
     Ok((SERVER_SENT, [("longleash-session", session)], axum::body::Body::from_stream(pages)).into_response())
 }
 
-fn last(outcome: Outcome) -> String {
+fn last(outcome: PromptOutcome) -> String {
     message(&match outcome {
-        Outcome::Ended { stop_reason } => json!({"type": "acp.result", "stopReason": stop_reason}),
-        Outcome::Failed { name, message } => json!({"type": "acp.error", "error": {"name": name, "message": message}}),
+        PromptOutcome::Ended { stop_reason } => json!({"type": "acp.result", "stopReason": stop_reason}),
+        PromptOutcome::Failed { name, message } => {
+            json!({"type": "acp.error", "error": {"name": name, "message": message}})
+        }
     })
 }
 

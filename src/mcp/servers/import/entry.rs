@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::variables::{self, Variables};
 use super::{files, mcp_remote};
-use crate::base::paths::at_home;
-use crate::config::{Action, EnvValue, OAuth, Pattern, ServerSettings};
+use crate::base::paths::expand_home;
+use crate::config::{Action, EnvValue, OAuthSettings, ServerSettings, ToolPattern};
 use crate::mcp::servers::candidate::{CandidateProblem, CandidateWarning, Concern, Obstacle};
 use crate::mcp::servers::{checks, values};
 
@@ -119,7 +119,7 @@ impl<'a> EntryParser<'a> {
         let command = self.variables.fixed("command", command)?;
         self.server.command = Some(match cwd.as_deref().or(self.variables.project) {
             Some(folder) if command.contains('/') && !values::is_url(&command) && !values::is_of_windows(&command) => {
-                tidy(&folder.join(at_home(&command)))
+                tidy(&folder.join(expand_home(&command)))
             }
             _ => command,
         });
@@ -168,14 +168,14 @@ impl<'a> EntryParser<'a> {
             Some(Value::String(_)) => client.text(&["scopes"])?.into_iter().collect(),
             _ => [client.list(&["scopes"])?, self.fields.list(&["scopes"])?].concat(),
         };
-        let oauth = OAuth {
+        let oauth = OAuthSettings {
             client_id: client_id.map(|id| variables.fixed("clientId", &id)).transpose()?,
             client_secret: (client.text(&["clientSecret", "client_secret", "CLIENT_SECRET"])?.as_deref().map(expand))
                 .transpose()?,
             client_metadata_url: None,
             scopes: scopes.iter().flat_map(|scopes| scopes.split_whitespace()).map(Into::into).collect(),
         };
-        self.server.oauth = (oauth != OAuth::default()).then_some(oauth);
+        self.server.oauth = (oauth != OAuthSettings::default()).then_some(oauth);
         self.ignore(&client.left().map(str::to_owned).collect::<Vec<_>>());
         Ok(())
     }
@@ -197,7 +197,7 @@ impl<'a> EntryParser<'a> {
         let disabled = self.fields.list(&["disabled_tools", "disabledTools"])?;
         rules.extend(disabled.iter().map(|tool| (globset::escape(tool), Action::Deny)));
         for (pattern, action) in rules {
-            self.server.tools.insert(Pattern::try_from(pattern)?, action);
+            self.server.tools.insert(ToolPattern::try_from(pattern)?, action);
         }
         Ok(())
     }
@@ -207,7 +207,7 @@ impl<'a> EntryParser<'a> {
         if values::is_of_windows(&written) {
             return Err(format!("Its `{setting}` is a path on Windows. Give the path that it has on this computer."));
         }
-        let path = at_home(&written);
+        let path = expand_home(&written);
         Ok(self.variables.project.map_or(path.clone(), |project| project.join(&path)))
     }
 
@@ -227,8 +227,8 @@ pub fn disabled() -> CandidateProblem {
 fn split(command: &str) -> Result<Vec<String>, String> {
     let first = command.split_whitespace().next().unwrap_or_default();
     let is_path =
-        first.contains(['/', '\\']) && !first.contains('=') && !at_home(first).is_file() && !command.contains(" -");
-    if first == command || is_path || at_home(command).is_file() {
+        first.contains(['/', '\\']) && !first.contains('=') && !expand_home(first).is_file() && !command.contains(" -");
+    if first == command || is_path || expand_home(command).is_file() {
         return Ok(vec![command.into()]);
     }
     shlex::split(command).ok_or_else(|| "Its `command` has an unclosed quote. Correct that in the file.".into())

@@ -9,30 +9,30 @@ use serde_json::Value;
 use crate::base::limits::{IMPORTED_FILE_BYTES, MIB};
 use crate::base::paths::folder_from;
 use crate::base::text::{mend_surrogates, read_at_most};
-use crate::mcp::servers::{Program, SourceFile};
+use crate::mcp::servers::{ImportSource, SourceFile};
 use crate::platform;
 
 /// Every file to read. The user's come before the project's, so their servers win a clash of names.
 pub fn all(user: &Path, project: Option<&Path>) -> Vec<SourceFile> {
     let desktop = platform::desktop_config_folder(user);
     let own = [
-        (Program::ClaudeCode, folder_from("CLAUDE_CONFIG_DIR", user.into()).join(".claude.json")),
-        (Program::ClaudeDesktop, desktop.join("Claude/claude_desktop_config.json")),
-        (Program::Cursor, platform::cursor_servers(user)),
-        (Program::Vscode, platform::vscode_servers(user)),
-        (Program::Vscode, desktop.join("Code/User/settings.json")),
-        (Program::Vscode, folder_from("COPILOT_HOME", user.join(".copilot")).join("mcp-config.json")),
-        (Program::Codex, platform::codex_settings(user)),
-        (Program::Zed, platform::zed_settings(user)),
+        (ImportSource::ClaudeCode, folder_from("CLAUDE_CONFIG_DIR", user.into()).join(".claude.json")),
+        (ImportSource::ClaudeDesktop, desktop.join("Claude/claude_desktop_config.json")),
+        (ImportSource::Cursor, platform::cursor_servers(user)),
+        (ImportSource::Vscode, platform::vscode_servers(user)),
+        (ImportSource::Vscode, desktop.join("Code/User/settings.json")),
+        (ImportSource::Vscode, folder_from("COPILOT_HOME", user.join(".copilot")).join("mcp-config.json")),
+        (ImportSource::Codex, platform::codex_settings(user)),
+        (ImportSource::Zed, platform::zed_settings(user)),
     ];
     let in_project = [
-        (Program::ClaudeCode, ".mcp.json"),
-        (Program::Cursor, ".cursor/mcp.json"),
-        (Program::Vscode, ".mcp.json"),
-        (Program::Vscode, ".vscode/mcp.json"),
-        (Program::Vscode, ".vscode/settings.json"),
-        (Program::Codex, ".codex/config.toml"),
-        (Program::Zed, ".zed/settings.json"),
+        (ImportSource::ClaudeCode, ".mcp.json"),
+        (ImportSource::Cursor, ".cursor/mcp.json"),
+        (ImportSource::Vscode, ".mcp.json"),
+        (ImportSource::Vscode, ".vscode/mcp.json"),
+        (ImportSource::Vscode, ".vscode/settings.json"),
+        (ImportSource::Codex, ".codex/config.toml"),
+        (ImportSource::Zed, ".zed/settings.json"),
     ];
     let foreign = project.into_iter().flat_map(|project| {
         in_project.map(|(program, file)| SourceFile { program, file: project.join(file), is_untrusted: true })

@@ -17,13 +17,13 @@ use serde_json::Value;
 use url::Url;
 use variables::Variables;
 
-use super::{Catalog, Draft, Obstacle, Program, SourceFile, checks, values};
+use super::{Catalog, Draft, ImportSource, Obstacle, SourceFile, checks, values};
 use crate::base::limits::IMPORTED_SERVERS;
 use crate::config::{ServerSettings, Settings};
 
 pub fn drafts(
     catalog: &Catalog,
-    from: Option<Program>,
+    from: Option<ImportSource>,
     project: Option<&Path>,
     own_url: Option<&str>,
 ) -> Result<Vec<Draft>> {
@@ -57,12 +57,12 @@ impl FileImporter<'_> {
             return Err("it holds no object".into());
         }
         let project = self.project.filter(|_| origin.is_untrusted);
-        let is_vscode_settings = origin.program == Program::Vscode && origin.file.ends_with("settings.json");
+        let is_vscode_settings = origin.program == ImportSource::Vscode && origin.file.ends_with("settings.json");
         let section = if is_vscode_settings { &root["mcp"] } else { &root };
         let off = if origin.file.ends_with(".mcp.json") { &self.rejected } else { &Value::Null };
         let mut drafts = self.section(origin, section, project, off)?;
 
-        let has_projects = origin.program == Program::ClaudeCode && !origin.is_untrusted;
+        let has_projects = origin.program == ImportSource::ClaudeCode && !origin.is_untrusted;
         for (folder, section) in root["projects"].as_object().into_iter().flatten().filter(|_| has_projects) {
             let folder = Path::new(folder);
             let found = self.section(origin, section, Some(folder), &section["disabledMcpServers"]);
@@ -84,10 +84,12 @@ impl FileImporter<'_> {
         off: &Value,
     ) -> Result<Vec<Draft>, String> {
         let (keys, are_expanded): (&[_], _) = match origin.program {
-            Program::ClaudeCode | Program::Cursor | Program::Vscode => (&["mcpServers", "servers"], true),
-            Program::ClaudeDesktop => (&["mcpServers"], false),
-            Program::Codex => (&["mcp_servers"], false),
-            Program::Zed => (&["context_servers"], false),
+            ImportSource::ClaudeCode | ImportSource::Cursor | ImportSource::Vscode => {
+                (&["mcpServers", "servers"], true)
+            }
+            ImportSource::ClaudeDesktop => (&["mcpServers"], false),
+            ImportSource::Codex => (&["mcp_servers"], false),
+            ImportSource::Zed => (&["context_servers"], false),
         };
         let variables = Variables { are_expanded, user: self.user, project, inputs: &section["inputs"] };
         let mut drafts = Vec::new();

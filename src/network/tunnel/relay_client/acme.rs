@@ -17,7 +17,7 @@ use tokio_rustls::rustls::crypto::aws_lc_rs::sign::any_supported_type;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::sign::CertifiedKey;
 
-use crate::base::paths::at_home;
+use crate::base::paths::expand_home;
 use crate::config::{RelaySettings, write_private};
 
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
@@ -40,7 +40,7 @@ struct SavedAccount {
 
 impl CertificateAuthority {
     pub fn new(settings: &RelaySettings, folder: &Path) -> Self {
-        let root = settings.acme_root.as_deref().map(at_home);
+        let root = settings.acme_root.as_deref().map(expand_home);
         Self { directory: settings.acme_directory.clone(), root, file: folder.join("account.json") }
     }
 

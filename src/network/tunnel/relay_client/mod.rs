@@ -22,7 +22,7 @@ use super::TunnelContext;
 use crate::base::refusal::Fault;
 use crate::config::{RelayDomain, RelaySettings, write_private};
 use crate::network::relay::protocol::{self, HEARTBEAT, answer};
-use crate::network::{Arrival, Way};
+use crate::network::{Ingress, NewConnection};
 use crate::platform;
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -135,7 +135,7 @@ impl RelayClient {
         let taking = async {
             while let Some(Ok(stream)) = poll_fn(|cx| streams.poll_next_inbound(cx)).await {
                 let tls = Some(self.certificates.tls.clone());
-                let arrival = Arrival { stream: Box::new(stream.compat()), way: Way::Relay, tls };
+                let arrival = NewConnection { stream: Box::new(stream.compat()), way: Ingress::Relay, tls };
                 self.context.arrivals.send(arrival).await.ok().context("the daemon is stopping")?;
             }
             bail!("it closed the connection")
