@@ -110,7 +110,8 @@ impl Gate {
         folders.dedup();
         let objections =
             folders.into_iter().filter_map(|folder| self.sessions.rules.judge_arguments(agent, folder, project, call));
-        objections.min_by_key(|verdict| Reverse(verdict.action))
+        // Judging walks folders and parses shell lines, which must not hold up the daemon's one worker.
+        tokio::task::block_in_place(|| objections.min_by_key(|verdict| Reverse(verdict.action)))
     }
 
     /// Returns `Ok` once the user has allowed the call, unless a rule denies its arguments by then.
