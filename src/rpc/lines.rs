@@ -32,7 +32,7 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         Self { input, max_bytes, partial: Some(Vec::new()), ready: VecDeque::new() }
     }
 
-    /// Reads once, and passes each line that the read completes to `on_line`. Unlike the stream, this doesn't copy short
+    /// Reads once, and passes each line that this completes to `on_line`. Unlike the stream, this doesn't copy short
     /// lines. Returns the number of bytes read, or `None` once there are no more lines. Cancel-safe.
     pub(super) async fn read_batch(
         &mut self,

@@ -27,7 +27,7 @@ pub struct FolderState {
 }
 
 #[derive(Clone)]
-pub struct Folders {
+pub struct SessionFolders {
     pub(super) store: Store,
     pub(super) repos: Arc<CheckpointRepos>,
     pub(super) mailboxes: Mailboxes,
@@ -35,7 +35,7 @@ pub struct Folders {
     pub(super) worktrees: PathBuf,
 }
 
-impl Folders {
+impl SessionFolders {
     pub fn place(&self, session: &str) -> Result<SessionLocation, Refusal> {
         self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
     }

@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::machine::{Request, shutting_down};
 use super::no_such_session;
-use super::owner::{Envelope, Owner, Services};
+use super::owner::{Owner, PostedRequest, Services};
 use crate::base::refusal::{Code, Refusal};
 use crate::store::sessions;
 
@@ -26,7 +26,7 @@ pub struct Mailboxes {
 #[derive(Default)]
 struct Table {
     /// The mailbox of each session that has an owner now.
-    open: HashMap<String, mpsc::UnboundedSender<Envelope>>,
+    open: HashMap<String, mpsc::UnboundedSender<PostedRequest>>,
     /// The sessions that refuse requests while they are moved, handed over or removed.
     locked: HashSet<String>,
 }
@@ -62,13 +62,13 @@ impl Mailboxes {
                 self.tasks.spawn(self.clone().own(session.to_owned(), mail));
                 mailbox
             });
-            let _ = mailbox.send(Envelope { request, may_repeat, reply });
+            let _ = mailbox.send(PostedRequest { request, may_repeat, reply });
         }
         replied.await.unwrap_or_else(|_| Err(shutting_down()))
     }
 
-    async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<Envelope>) {
-        let release = |mail: &mpsc::UnboundedReceiver<Envelope>| {
+    async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<PostedRequest>) {
+        let release = |mail: &mpsc::UnboundedReceiver<PostedRequest>| {
             let mut table = self.table.lock();
             mail.is_empty().then(|| table.open.remove(&id)).is_some()
         };
@@ -82,9 +82,9 @@ impl Mailboxes {
             Err(error) => error.into(),
         };
         while !release(&mail)
-            && let Some(envelope) = mail.recv().await
+            && let Some(posted) = mail.recv().await
         {
-            let _ = envelope.reply.send(Err(refusal.clone()));
+            let _ = posted.reply.send(Err(refusal.clone()));
         }
     }
 

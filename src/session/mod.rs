@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use agents::Agents;
 pub use folders::FolderState;
-use folders::Folders;
+use folders::SessionFolders;
 use inbox::{PendingApproval, Reply};
 pub use machine::{QueueEdit, Request};
 use mailboxes::Mailboxes;
@@ -74,7 +74,7 @@ pub struct Sessions {
     pub agents: Agents,
     pub rules: Rules,
     pub runs: Arc<Runs>,
-    pub folders: Folders,
+    pub folders: SessionFolders,
     pub removal: Removal,
     store: Store,
     mailboxes: Mailboxes,
@@ -101,7 +101,7 @@ impl Sessions {
             Services { store: store.clone(), repos: repos.clone(), rules: rules.clone(), runs: runs.clone() };
         let mailboxes = Mailboxes::new(services);
         let worktrees = home.worktrees_folder();
-        let folders = Folders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
+        let folders = SessionFolders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());

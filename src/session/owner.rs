@@ -31,7 +31,7 @@ const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
 
 type Responder = oneshot::Sender<Result<(), Refusal>>;
 
-pub struct Envelope {
+pub struct PostedRequest {
     pub request: Request,
     /// Set for a prompt whose id the client chose, as that may be a retry.
     pub may_repeat: bool,
@@ -52,7 +52,7 @@ pub struct Owner {
     id: String,
     place: SessionLocation,
     machine: Machine,
-    mailbox: UnboundedReceiver<Envelope>,
+    mailbox: UnboundedReceiver<PostedRequest>,
     live: Option<LiveRun>,
     /// The checkpoint and the verdicts that are under way. Each ends as an input for the machine.
     work: JoinSet<Input>,
@@ -60,7 +60,7 @@ pub struct Owner {
     /// The agent's reports that the machine has not had yet. They wait here while it is judging.
     reports: VecDeque<RunReport>,
     /// The requests that came while the machine was judging, and that depend on the verdicts.
-    postponed: VecDeque<Envelope>,
+    postponed: VecDeque<PostedRequest>,
     /// The reply to the request that asked for the verdicts. It is sent once they have taken effect.
     reply_after_verdicts: Option<Responder>,
 }
@@ -71,7 +71,7 @@ impl Owner {
         closing: CancellationToken,
         id: String,
         saved: SavedSession,
-        mailbox: UnboundedReceiver<Envelope>,
+        mailbox: UnboundedReceiver<PostedRequest>,
     ) -> Self {
         let (place, machine) = (saved.place.clone(), Machine::restore(saved));
         let (live, work, timer, reports, postponed, reply_after_verdicts) = Default::default();
@@ -92,7 +92,7 @@ impl Owner {
     }
 
     /// Ends once nothing is running and `release` has removed the empty mailbox, so a sleeping session costs nothing.
-    pub async fn run(mut self, release: impl Fn(&UnboundedReceiver<Envelope>) -> bool) {
+    pub async fn run(mut self, release: impl Fn(&UnboundedReceiver<PostedRequest>) -> bool) {
         let mut has_shut_down = false;
         loop {
             self.catch_up().await;
@@ -106,8 +106,8 @@ impl Owner {
                     has_shut_down = true;
                     Some(Input::Shutdown)
                 }
-                Some(envelope) = self.mailbox.recv() => {
-                    self.serve(envelope).await;
+                Some(posted) = self.mailbox.recv() => {
+                    self.serve(posted).await;
                     None
                 }
                 Some(done) = self.work.join_next() => done.ok(),
@@ -128,26 +128,26 @@ impl Owner {
         while !self.machine.is_judging() {
             if !self.reports.is_empty() {
                 self.handle(None).await;
-            } else if let Some(envelope) = self.postponed.pop_front() {
-                self.serve(envelope).await;
+            } else if let Some(posted) = self.postponed.pop_front() {
+                self.serve(posted).await;
             } else {
                 return;
             }
         }
     }
 
-    async fn serve(&mut self, envelope: Envelope) {
-        if self.machine.must_postpone(&envelope.request) {
-            return self.postponed.push_back(envelope);
+    async fn serve(&mut self, posted: PostedRequest) {
+        if self.machine.must_postpone(&posted.request) {
+            return self.postponed.push_back(posted);
         }
         // With no approval pending there is nothing to judge again, and the idle time must not start again for it.
-        if matches!(envelope.request, Request::Reconsider) && !self.machine.has_approvals() {
-            return drop(envelope.reply.send(Ok(())));
+        if matches!(posted.request, Request::Reconsider) && !self.machine.has_approvals() {
+            return drop(posted.reply.send(Ok(())));
         }
         let was_judging = self.machine.is_judging();
-        match self.try_request(envelope.request, envelope.may_repeat).await {
-            Ok(()) if self.machine.is_judging() && !was_judging => self.reply_after_verdicts = Some(envelope.reply),
-            outcome => drop(envelope.reply.send(outcome)),
+        match self.try_request(posted.request, posted.may_repeat).await {
+            Ok(()) if self.machine.is_judging() && !was_judging => self.reply_after_verdicts = Some(posted.reply),
+            outcome => drop(posted.reply.send(outcome)),
         }
     }
 
@@ -197,7 +197,7 @@ impl Owner {
             waiting.for_each(|reply| drop(reply.send(Err(refusal.clone()))));
             tokio::select! {
                 () = sleep(RETRY_STORE_AFTER) => {}
-                Some(envelope) = self.mailbox.recv() => drop(envelope.reply.send(Err(refusal))),
+                Some(posted) = self.mailbox.recv() => drop(posted.reply.send(Err(refusal))),
             }
         }
         self.perform(actions);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::folders::Folders;
+use super::folders::SessionFolders;
 use super::review::failed;
 use super::runs::Runs;
 use crate::base::refusal::{Code, Refusal};
@@ -26,7 +26,7 @@ pub enum WorktreeChoice {
 
 #[derive(Clone)]
 pub struct Removal {
-    pub(super) folders: Folders,
+    pub(super) folders: SessionFolders,
     pub(super) runs: Arc<Runs>,
 }
 

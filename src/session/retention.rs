@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::folders::Folders;
+use super::folders::SessionFolders;
 use super::removal::Removal;
 use crate::base::daemon_log::log;
 use crate::base::refusal::Refusal;
@@ -27,7 +27,7 @@ pub async fn sweep_hourly(removal: Removal, config: Arc<Config>) {
 }
 
 async fn sweep(removal: &Removal, cutoff: Timestamp) -> Result<(), Refusal> {
-    let Folders { store, mailboxes, .. } = &removal.folders;
+    let SessionFolders { store, mailboxes, .. } = &removal.folders;
     for session in store.read(move |db| retention::expired(db, cutoff, None)).await? {
         if mailboxes.closing.is_cancelled() {
             return Ok(());

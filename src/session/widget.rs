@@ -78,7 +78,7 @@ pub struct Conversations {
 
 impl Conversations {
     /// Returns the id of the session called `name`, with `agent` awake or starting in it, and the log's newest `seq`
-    /// from before that. With no name, or a new one, the session is made. `provider` is the client's word for the agent.
+    /// from before that. A new or missing name makes a new session. `provider` is the client's word for the agent.
     pub async fn open(
         &self,
         all: &Sessions,

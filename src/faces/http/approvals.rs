@@ -1,6 +1,6 @@
 //! Listing and answering the approvals in the inbox.
 
-use axum::{Extension, Json};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,7 +17,7 @@ pub struct ApprovalList {
 }
 
 #[utoipa::path(get, path = "/v1/approvals", responses((status = 200, body = ApprovalList)))]
-pub async fn pending(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<ApprovalList>> {
+pub async fn pending(app: State, caller: Caller) -> Answer<Json<ApprovalList>> {
     Ok(Json(ApprovalList { approvals: widget::visible_approvals(&app.sessions, &caller).await? }))
 }
 
@@ -28,7 +28,7 @@ pub async fn pending(app: State, Extension(caller): Extension<Caller>) -> Answer
 pub async fn answer(
     app: State,
     Id(id): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(reply): Body<Reply, { crate::base::limits::PROMPT_BYTES }>,
 ) -> Answer<Json<Reply>> {
     let counted = widget::check_answer(&app.sessions, &caller, &id, reply.clone()).await?;

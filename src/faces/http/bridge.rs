@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use rmcp::transport::StreamableHttpService;
@@ -60,7 +60,7 @@ pub struct Relayed {
 #[utoipa::path(post, path = "/v1/stdio/bridge", request_body = Relayed, responses((status = 200, body = Value)))]
 pub async fn relayed(
     app: State,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(Relayed { folder, parent, ask }): Body<Relayed, PROMPT_BODY_BYTES>,
 ) -> Answer<Json<Value>> {
     let folder = real_folder(&folder)?;

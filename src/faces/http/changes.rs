@@ -1,7 +1,7 @@
 //! Reviewing and undoing what a session changed, and its worktree.
 
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -59,7 +59,7 @@ pub struct UndoPreview {
 pub async fn preview(
     app: State,
     Id(id): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Query(OneTurn { turn }): Query<OneTurn>,
 ) -> Answer<Json<UndoPreview>> {
     let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
@@ -91,7 +91,7 @@ pub struct Undone {
 pub async fn undo(
     app: State,
     Id(id): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(new): Body<NewUndo, { 7 * MIB }>,
 ) -> Answer<Json<Undone>> {
     let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
@@ -121,7 +121,7 @@ pub struct RemovalQuery {
 pub async fn remove_worktree(
     app: State,
     Id(id): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Query(consent): Query<RemovalQuery>,
 ) -> Answer<StatusCode> {
     app.sessions

@@ -49,7 +49,7 @@ pub struct PairingQuery {
 #[utoipa::path(post, path = "/v1/pairings", params(PairingQuery), responses((status = 201, body = Pairing)))]
 pub async fn offer_pairing(
     app: State,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Query(other): Query<PairingQuery>,
 ) -> Answer<(StatusCode, Json<Pairing>)> {
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
@@ -103,11 +103,7 @@ pub struct NewToken {
 }
 
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
-pub async fn create_token(
-    app: State,
-    Extension(caller): Extension<Caller>,
-    Body(new): Body<NewToken>,
-) -> Answer<(StatusCode, Json<Grant>)> {
+pub async fn create_token(app: State, caller: Caller, Body(new): Body<NewToken>) -> Answer<(StatusCode, Json<Grant>)> {
     let (scope, server) = match new.scope.strip_prefix("mcp:") {
         Some(server) => (Ok(Scope::Gateway), Some(server.to_owned())),
         None => (serde_json::from_value(new.scope.into()), new.restrictions.server),
@@ -140,7 +136,7 @@ pub struct DeviceList {
 }
 
 #[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = DeviceList)))]
-pub async fn devices(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<DeviceList>> {
+pub async fn devices(app: State, caller: Caller) -> Answer<Json<DeviceList>> {
     // If this fails, the list is still true: the tokens that were not revoked still work, and are listed.
     let _ = app.access.revoke_for_removed_servers(&app.config).await;
     let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;

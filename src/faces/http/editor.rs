@@ -1,7 +1,7 @@
 //! The routes behind `longleash acp`. They need the owner's token, because an MCP server is a command to run.
 
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -59,7 +59,7 @@ impl ServerList {
 )]
 pub async fn create(
     app: State,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(EditorSession { agent, cwd, servers }): Body<EditorSession, MIB>,
 ) -> Answer<Json<Session>> {
     let started_by = Some(StartedBy { face: Face::Editor, name: caller.name, parent: None, depth: 0 });

@@ -61,6 +61,15 @@ pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>>
     Ok((length <= limit).then_some(bytes))
 }
 
+/// A handler takes a `Caller` to learn whose token the request has. The guard has already checked the token.
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+        parts.extensions.get().cloned().ok_or_else(|| Code::Unauthorized.because("This route needs a token."))
+    }
+}
+
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {

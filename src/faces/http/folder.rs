@@ -1,6 +1,6 @@
 //! The folder that a session works in.
 
-use axum::{Extension, Json};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -29,7 +29,7 @@ pub struct NewPlace {
 pub async fn move_session(
     app: State,
     Id(id): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(place): Body<NewPlace>,
 ) -> Answer<Json<Session>> {
     app.sessions.folders.relocate(&app.sessions.agents, id.clone(), place.path, caller.name).await?;

@@ -4,7 +4,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use axum::Extension;
 use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
@@ -32,12 +31,7 @@ use crate::rpc::lines::LineReader;
 pub const LINES: &str = "mcp-lines";
 const PIPE_BYTES: usize = 64 * 1024;
 
-pub async fn serve(
-    app: State,
-    Id(name): Id,
-    Extension(caller): Extension<Caller>,
-    request: Request,
-) -> Answer<Response> {
+pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -> Answer<Response> {
     let (gateway, token) = (app.gateway.clone(), app.gateway.token_state(&caller, &name)?);
     if request.headers().get(header::UPGRADE).is_some_and(|protocol| protocol == LINES) {
         tokio::spawn(serve_lines(gateway, token, request));

@@ -1,7 +1,7 @@
 //! Subscribing a device to push notifications, and testing push and the webhook.
 
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -24,17 +24,13 @@ pub struct PushInfo {
 }
 
 #[utoipa::path(get, path = "/v1/push", responses((status = 200, body = PushInfo)))]
-pub async fn push_info(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<PushInfo>> {
+pub async fn push_info(app: State, caller: Caller) -> Answer<Json<PushInfo>> {
     let subscribed = app.store.glance(|db| subscriptions::of(db, &caller.id))?.is_some();
     Ok(Json(PushInfo { key: app.notifier.public_key()?, subscribed, webhook: app.config.current().webhook.is_some() }))
 }
 
 #[utoipa::path(put, path = "/v1/push", request_body = Subscription, responses((status = 204)))]
-pub async fn subscribe(
-    app: State,
-    Extension(caller): Extension<Caller>,
-    Body(new): Body<Subscription>,
-) -> Answer<StatusCode> {
+pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>) -> Answer<StatusCode> {
     if caller.scope == Scope::Owner {
         return Err(Code::Invalid.because("Only a paired device can subscribe. Use its token."));
     }
@@ -42,13 +38,13 @@ pub async fn subscribe(
 }
 
 #[utoipa::path(delete, path = "/v1/push", responses((status = 204)))]
-pub async fn unsubscribe(app: State, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+pub async fn unsubscribe(app: State, caller: Caller) -> Answer<StatusCode> {
     app.store.write(MustSurvive::PowerCut, move |batch| subscriptions::remove(batch, &caller.id, None)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(post, path = "/v1/push/test", responses((status = 200, body = Receipt)))]
-pub async fn test_push(app: State, Extension(caller): Extension<Caller>) -> Json<Receipt> {
+pub async fn test_push(app: State, caller: Caller) -> Json<Receipt> {
     Json(app.notifier.test(&Recipient::Device(caller.id)).await)
 }
 
@@ -64,7 +60,7 @@ pub struct Presence {
 }
 
 #[utoipa::path(post, path = "/v1/presence", request_body = Presence, responses((status = 204)))]
-pub async fn presence(app: State, Extension(caller): Extension<Caller>, Body(presence): Body<Presence>) -> StatusCode {
+pub async fn presence(app: State, caller: Caller, Body(presence): Body<Presence>) -> StatusCode {
     app.notifier.note_presence(caller.id, presence.session);
     StatusCode::NO_CONTENT
 }

@@ -1,7 +1,7 @@
 //! Reading and changing the rules, and reading the audit of what they decided.
 
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -21,11 +21,7 @@ pub async fn view(app: State) -> Answer<Json<PolicyView>> {
 }
 
 #[utoipa::path(post, path = "/v1/policy/rules", request_body = Rule, responses((status = 201, body = ListedRule)))]
-pub async fn add_rule(
-    app: State,
-    Extension(caller): Extension<Caller>,
-    Body(rule): Body<Rule>,
-) -> Answer<(StatusCode, Json<ListedRule>)> {
+pub async fn add_rule(app: State, caller: Caller, Body(rule): Body<Rule>) -> Answer<(StatusCode, Json<ListedRule>)> {
     if let Some(agent) = rule.agent.as_deref().filter(|agent| app.sessions.agents.settings(agent).is_none()) {
         return Err(app.sessions.agents.unknown(agent).await);
     }
@@ -33,7 +29,7 @@ pub async fn add_rule(
 }
 
 #[utoipa::path(delete, path = "/v1/policy/rules/{id}", params(("id" = String, Path)), responses((status = 204)))]
-pub async fn remove_rule(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+pub async fn remove_rule(app: State, Id(id): Id, caller: Caller) -> Answer<StatusCode> {
     app.sessions.rules.remove(&id, &caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 

@@ -1,8 +1,8 @@
 //! Sending prompts, and changing those that wait.
 
 use agent_client_protocol_schema::v1::ContentBlock;
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -54,7 +54,7 @@ pub struct Accepted {
 pub async fn prompt(
     app: State,
     Id(session): Id,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(new): Body<NewPrompt, PROMPT_BODY_BYTES>,
 ) -> Answer<(StatusCode, Json<Accepted>)> {
     let may_repeat = new.id.is_some();

@@ -1,7 +1,7 @@
 //! Starting sessions, listing them, and telling them what to do.
 
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -43,7 +43,7 @@ pub struct PageBefore {
 #[utoipa::path(get, path = "/v1/sessions", params(PageBefore, SessionFilter), responses((status = 200, body = SessionList)))]
 pub async fn list(
     app: State,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Query(page): Query<PageBefore>,
     Query(which): Query<SessionFilter>,
 ) -> Answer<Json<SessionList>> {
@@ -65,17 +65,12 @@ pub struct Deletion {
 }
 
 #[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path), Deletion), responses((status = 204)))]
-pub async fn delete(
-    app: State,
-    Id(id): Id,
-    Extension(caller): Extension<Caller>,
-    Query(how): Query<Deletion>,
-) -> Answer<StatusCode> {
+pub async fn delete(app: State, Id(id): Id, caller: Caller, Query(how): Query<Deletion>) -> Answer<StatusCode> {
     app.sessions.removal.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn cancel(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+pub async fn cancel(app: State, Id(id): Id, caller: Caller) -> Answer<StatusCode> {
     pass_on(&app, &id, Request::Cancel { by: caller.name }).await
 }
 
@@ -85,7 +80,7 @@ pub async fn release(app: State, Id(id): Id) -> Answer<StatusCode> {
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/stop", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn stop(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<StatusCode> {
+pub async fn stop(app: State, Id(id): Id, caller: Caller) -> Answer<StatusCode> {
     pass_on(&app, &id, Request::Stop { by: caller.name }).await
 }
 
@@ -112,12 +107,7 @@ pub struct Successor {
     post, path = "/v1/sessions/{id}/handover", params(("id" = String, Path)),
     request_body = Successor, responses((status = 200, body = Session))
 )]
-pub async fn hand_over(
-    app: State,
-    Id(id): Id,
-    Extension(caller): Extension<Caller>,
-    Body(next): Body<Successor>,
-) -> Answer<Json<Session>> {
+pub async fn hand_over(app: State, Id(id): Id, caller: Caller, Body(next): Body<Successor>) -> Answer<Json<Session>> {
     app.sessions.hand_over(id.clone(), next.agent, caller.name).await?;
     get(app, Id(id)).await
 }
@@ -132,7 +122,7 @@ pub struct Released {
 #[utoipa::path(
     post, path = "/v1/sessions/{id}/release", params(("id" = String, Path)), responses((status = 200, body = Released))
 )]
-pub async fn hand_back(app: State, Id(id): Id, Extension(caller): Extension<Caller>) -> Answer<Json<Released>> {
+pub async fn hand_back(app: State, Id(id): Id, caller: Caller) -> Answer<Json<Released>> {
     Ok(Json(Released { command: app.sessions.hand_back(id, caller.name).await? }))
 }
 

@@ -24,7 +24,7 @@ use crate::store::sessions::{self, Session};
 pub const PROMPT_ID_PREFIX: &str = "mcp-";
 const ANSWER_BYTES: usize = 8000;
 const PAGE_BYTES: usize = 32_000;
-/// The longest that one [`BridgeRequest::Look`] waits. In between, the bridge reports progress and notices a revoked token.
+/// The longest that one [`BridgeRequest::Look`] waits. In between, the bridge reports progress and checks the token.
 const MAX_POLL: Duration = Duration::from_secs(5);
 
 /// A caller of the bridge.

@@ -3,7 +3,7 @@
 pub mod sites;
 pub mod turn;
 
-use axum::{Extension, Json};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
@@ -70,7 +70,7 @@ pub struct ProviderInfo {
 }
 
 #[utoipa::path(get, path = "/v1/widget", operation_id = "widget_info", responses((status = 200, body = WidgetInfo)))]
-pub async fn info(app: State, Extension(caller): Extension<Caller>) -> Answer<Json<WidgetInfo>> {
+pub async fn info(app: State, caller: Caller) -> Answer<Json<WidgetInfo>> {
     let (agents, mut providers) = (&app.sessions.agents, Vec::new());
     for id in [Provider::Acp, Provider::Sdk] {
         let agent = id.agent(&caller.restrictions);
@@ -93,11 +93,7 @@ pub struct Conversation {
 }
 
 #[utoipa::path(post, path = "/v1/widget/session", request_body = Conversation, responses((status = 200, body = Session)))]
-pub async fn session(
-    app: State,
-    Extension(caller): Extension<Caller>,
-    Body(wanted): Body<Conversation>,
-) -> Answer<Json<Session>> {
+pub async fn session(app: State, caller: Caller, Body(wanted): Body<Conversation>) -> Answer<Json<Session>> {
     let id = open(&app, &caller, wanted).await?;
     Ok(Json(current(&app, &id)?))
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -87,7 +87,7 @@ pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, head
 #[utoipa::path(
     post, path = "/v1/widget/sites/{id}/token", params(("id" = String, Path)), responses((status = 201, body = Grant))
 )]
-pub async fn token(app: State, Extension(caller): Extension<Caller>, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
+pub async fn token(app: State, caller: Caller, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
     let (name, restrictions) = token_terms(&app, id)?;
     if app.access.was_widget_revoked(&name, &restrictions) {
         return Err(Code::Forbidden.because("This site's widget was revoked. Let it in by the code that it shows."));
@@ -115,11 +115,7 @@ pub struct Consent {
 }
 
 #[utoipa::path(post, path = "/v1/widget/consent", request_body = Consent, responses((status = 200, body = KnownSite)))]
-pub async fn consent(
-    app: State,
-    Extension(caller): Extension<Caller>,
-    Body(Consent { code }): Body<Consent>,
-) -> Answer<Json<KnownSite>> {
+pub async fn consent(app: State, caller: Caller, Body(Consent { code }): Body<Consent>) -> Answer<Json<KnownSite>> {
     let wrong = || Code::Invalid.because("No widget shows that code. Look again: it changes every 10 minutes.");
     known(&app, app.widgets.knocks.consent(&code, caller).ok_or_else(wrong)?).map(Json)
 }

@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use axum::Extension;
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use serde::Deserialize;
@@ -41,7 +40,7 @@ pub struct StreamedPrompt {
 )]
 pub async fn stream(
     app: State,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Body(new): Body<StreamedPrompt, PROMPT_BODY_BYTES>,
 ) -> Answer<Response> {
     let StreamedPrompt { prompt, client_session_id, provider, model, context, permission_mode } = new;
