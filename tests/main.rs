@@ -20,6 +20,7 @@ mod erasure;
 mod failures;
 mod gate;
 mod kills;
+mod layout;
 mod library;
 mod limits;
 mod mcp_calls;
