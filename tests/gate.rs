@@ -139,6 +139,8 @@ fn a_rule_that_comes_while_a_person_decides_still_denies() {
     computer.answer(&approval, "allow");
     assert_has(&call.join().unwrap().unwrap_err(), "denied");
     assert_eq!((computer.served("files", "started").len(), computer.served("files", "tools/call").len()), (1, 0));
+    let audit = computer.api().get("/v1/audit");
+    assert_eq!([&audit["entries"][0]["outcome"], &audit["entries"][1]["outcome"]], ["deny", "allow"], "{audit}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ use crate::watchers::awake::Awake;
 use crate::watchers::notify::Notifier;
 
 /// How many agents may run at once outside any session.
-const ERRANDS: usize = 2;
+const BRIEF_RUNS: usize = 2;
 /// How many accepted connections may wait to be served. Each listener reserves one of these places.
 const ARRIVALS: usize = 16;
 /// Each agent, server and viewer needs several open files. macOS allows 256 at first, and refuses more than this.
@@ -128,7 +128,7 @@ impl Daemon {
             remote,
             notifier,
             dialer,
-            brief_runs: Semaphore::new(ERRANDS),
+            brief_runs: Semaphore::new(BRIEF_RUNS),
             delegating: Default::default(),
             widgets: Default::default(),
             end,

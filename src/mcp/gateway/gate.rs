@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, ClientRequest, ProgressNotificationParam};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
@@ -30,6 +31,9 @@ use crate::store::{self, MustSurvive, Store, tools};
 
 /// How often a call that waits for approval reports progress. Most clients time out after a minute with no report.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Each call that is being judged takes a thread, so a burst of calls waits here.
+static JUDGING: Semaphore = Semaphore::const_new(4);
 
 pub struct Gate {
     pub store: Store,
@@ -60,16 +64,22 @@ impl Gate {
         let replaced = server.epoch().ended;
         let status = self.look_up(exchange, &params.name).await;
         let call = for_display(exchange, &params.name, params.arguments.clone().unwrap_or_default().into());
-        let verdict = verdict(exchange, &params.name, &call, &status, self.objection(exchange, &call));
+        let verdict = verdict(exchange, &params.name, &call, &status, self.objection(exchange, &call).await);
         if verdict.action != Action::Ask {
             return self.record(exchange, &call, verdict).await;
         }
+        let gate = verdict.gate.clone();
         self.ask_user(exchange, &call, verdict, &replaced).await?;
         // The settings may have changed while the user was deciding.
-        let settings = exchange.token.refresh_settings()?;
-        if replaced.is_cancelled() || judge(&settings, &params.name, ToolTraits::default()).action == Action::Deny {
-            return Err(Code::Forbidden
-                .because("Longleash denied this call. The server's settings have changed since it was made."));
+        let still_allowed = exchange.token.refresh_settings().and_then(|settings| {
+            let is_denied = judge(&settings, &params.name, ToolTraits::default()).action == Action::Deny;
+            let changed = "Longleash denied this call. The server's settings have changed since it was made.";
+            if replaced.is_cancelled() || is_denied { Err(Code::Forbidden.because(changed)) } else { Ok(()) }
+        });
+        if let Err(refusal) = still_allowed {
+            // The audit has the user's approval, so it must also say that the call was not made.
+            let _ = self.record(exchange, &call, Verdict { gate, ..unavailable(&refusal.message) }).await;
+            return Err(refusal);
         }
         // By allowing a call of a changed tool, the user accepts the change.
         if let Ok((_, Some(ToolChange { after, .. }))) = status {
@@ -88,7 +98,7 @@ impl Gate {
             _ => return Ok(()),
         };
         let call = for_display(exchange, request.method(), arguments);
-        let Some(objection) = self.objection(exchange, &call) else { return Ok(()) };
+        let Some(objection) = self.objection(exchange, &call).await else { return Ok(()) };
         let verdict = denial_by_mode(exchange, &call, &objection).unwrap_or(objection);
         let verdict = Verdict { gate: Some(gated(exchange, request.method(), true, None)), ..verdict };
         match verdict.action {
@@ -98,7 +108,8 @@ impl Gate {
     }
 
     /// The policy's strictest verdict against the paths, hosts and commands in a call's arguments, if it has one.
-    fn objection(&self, exchange: &Exchange, call: &ToolCall) -> Option<Verdict> {
+    async fn objection(&self, exchange: &Exchange<'_>, call: &ToolCall) -> Option<Verdict> {
+        let _permit = JUDGING.acquire().await;
         let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder.as_deref());
         let working = ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder).working;
         let (agent, folder, project) = match exchange.token.caller.token_session.as_deref() {
@@ -128,7 +139,7 @@ impl Gate {
             return self.record(exchange, call, Verdict { gate: verdict.gate, ..unavailable(&refusal.message) }).await;
         }
         self.wait_for_approval(exchange, approval, server_replaced).await?;
-        match self.objection(exchange, call).filter(|objection| objection.action == Action::Deny) {
+        match self.objection(exchange, call).await.filter(|objection| objection.action == Action::Deny) {
             Some(denial) => self.record(exchange, call, Verdict { gate: verdict.gate, ..denial }).await,
             None => Ok(()),
         }
