@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::offsets::OutputOffsets;
-use super::streams::StreamMasks;
+use super::stream_masking::StreamMasks;
 use super::{RunCommand, RunReport};
 use crate::model::event::Notice;
 use crate::process::Mask;

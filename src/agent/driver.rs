@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
-use super::early::EarlyRequests;
+use super::early_requests::EarlyRequests;
 use super::handshake::WakeFailures;
 use super::options::Options;
 use super::qwen::QwenRequest;

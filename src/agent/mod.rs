@@ -6,7 +6,7 @@ pub mod claude_messages;
 mod commands;
 pub mod demo;
 mod driver;
-mod early;
+mod early_requests;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod handshake;
@@ -18,7 +18,7 @@ mod qwen;
 pub mod registry;
 mod run;
 mod servers;
-mod streams;
+mod stream_masking;
 mod tools;
 
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! The SQLite database: the event log, its projections (tables derived from the events), and a few other tables.
 
-pub mod answers;
+pub mod agent_replies;
 pub mod approvals;
 pub mod attachments;
 pub mod audit;

@@ -16,7 +16,7 @@ use crate::model::progress::PromptOutcome;
 use crate::session::agents::real_folder;
 use crate::session::{QueueEdit, Request, SessionSetup, Sessions};
 use crate::store::Store;
-use crate::store::answers::{self, Bookmark};
+use crate::store::agent_replies::{self, Bookmark};
 use crate::store::devices::TokenRestrictions;
 use crate::store::sessions::{self, Session};
 
@@ -203,7 +203,7 @@ impl Delegation<'_> {
             let _ = self.sessions.request(id, Request::EditQueue(QueueEdit::Remove { id: queued.id })).await;
         }
         let latest = self.find_turn(id, None)?.catch_up(self.store).await?;
-        let running = self.store.glance(|db| answers::running_prompt(db, id))?;
+        let running = self.store.glance(|db| agent_replies::running_prompt(db, id))?;
         if running.is_some_and(|prompt| prompt.starts_with(PROMPT_ID_PREFIX) || latest.is_about(&prompt)) {
             self.sessions.request(id, Request::Cancel { by: self.caller.name.clone() }).await?;
         }
@@ -265,7 +265,7 @@ impl Delegation<'_> {
     fn find_turn(&self, session: &str, prompt: Option<String>) -> Result<DelegatedTurn, Refusal> {
         let found = self
             .store
-            .glance(|db| answers::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX)))?;
+            .glance(|db| agent_replies::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX)))?;
         let (prompt, seq) = found.ok_or_else(|| Code::NotFound.because("You have sent this session no prompt."))?;
         Ok(DelegatedTurn::of(&self.held_session(session)?, prompt, seq))
     }
@@ -277,6 +277,6 @@ impl Delegation<'_> {
         most: usize,
     ) -> Result<(String, Option<Bookmark>), Refusal> {
         let (Some(from), session) = (from, session.to_owned()) else { return Ok(Default::default()) };
-        Ok(self.store.read(move |db| answers::page(db, &session, from, most)).await?)
+        Ok(self.store.read(move |db| agent_replies::page(db, &session, from, most)).await?)
     }
 }

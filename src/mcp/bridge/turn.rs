@@ -3,7 +3,7 @@
 use crate::base::refusal::Refusal;
 use crate::model::event::{Delivery, Fact, NoticeCode, Status, stop};
 use crate::model::progress::{PromptOutcome, PromptProgress};
-use crate::store::answers::Bookmark;
+use crate::store::agent_replies::Bookmark;
 use crate::store::sessions::Session;
 use crate::store::{Store, log};
 

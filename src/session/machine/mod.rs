@@ -4,11 +4,11 @@
 
 mod approvals;
 mod calls;
-mod editing;
 mod notes;
 #[cfg(test)]
 mod properties;
 mod queue;
+mod queue_edits;
 mod reports;
 mod turns;
 
@@ -23,8 +23,8 @@ use crate::session::inbox::{Inbox, PendingApproval, Reply};
 use crate::store::sessions::SavedSession;
 use approvals::Judging;
 use calls::OpenCalls;
-pub use editing::QueueEdit;
 use queue::Queue;
+pub use queue_edits::QueueEdit;
 use turns::{CheckpointFor, CutReason, Turn};
 
 /// What a client asks of a session. The machine may refuse it.
