@@ -1,5 +1,5 @@
 //! What Claude Code reports about itself, for which ACP has no message: that it has begun another conversation, that it
-//! is retrying a request, that a limit is near. Its adapter and our own bridge both pass these on as Claude Code wrote
+//! is retrying a request, that a limit is near. Its adapter and our own translator both pass these on as Claude Code wrote
 //! them, in the notification `SDK_MESSAGE`.
 
 use std::collections::{HashMap, HashSet};

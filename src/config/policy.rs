@@ -138,7 +138,7 @@ impl Rule {
         } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
             "each text of a rule has 1 to 1,000 characters"
         } else if command.is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii())) {
-            "`command` holds a no-break space or the like, which parts no words in a shell. Type a plain one"
+            "`command` holds a no-break space or the like, which a shell doesn't take for a space. Type a plain one"
         } else if path.is_some_and(|path| path.trim_end_matches('/') == ".") {
             "for the whole folder, `path` is \"**\""
         } else if targets.into_iter().flatten().count() > 1 {

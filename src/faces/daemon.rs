@@ -106,7 +106,7 @@ impl Daemon {
             store.clone(),
             remote.clone(),
             launcher.secrets.clone(),
-            store.glance(log::newest)?,
+            store.read_inline(log::newest)?,
         );
         let dialer = Arc::new(Dialer::new(launcher.secrets.clone()));
         // A login shell can take seconds, which neither the start nor the first session should wait for.

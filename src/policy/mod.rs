@@ -1,6 +1,6 @@
 //! Judges a tool call by the rules: allow, ask or deny, with the reason. Whatever is unclear is put to a person.
 //!
-//! `parts` splits a call into the commands, paths and hosts that it touches, and `matching` holds each against the
+//! `parts` splits a call into the commands, paths and hosts that it touches, and `matching` compares each with the
 //! rules. `tools` judges calls through the gateway, and `widget` limits what a click in a dev page may do.
 
 mod arguments;
@@ -60,7 +60,7 @@ impl<'a> Context<'a> {
         Self { ask_rules, ..self }
     }
 
-    fn is_wide(&self) -> bool {
+    fn is_home_or_above(&self) -> bool {
         crate::platform::is_home_or_above(&self.root)
     }
 }

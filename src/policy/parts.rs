@@ -30,7 +30,7 @@ pub enum Target {
 pub struct CallPart {
     pub kind: Kind,
     pub target: Target,
-    /// False if the part is only inferred. A rule can deny an inferred part or ask about it, but none has to allow it.
+    /// False if the part is only inferred. Deny and ask rules apply to an inferred part, but it needs no allow rule.
     pub is_stated: bool,
 }
 
@@ -97,7 +97,7 @@ impl<'a> CallParts<'a> {
         if kind.is_about_files() && paths.is_empty() || paths.contains(&None) {
             self.doubts.push(Why::NoPaths.alone());
         }
-        if (kind.is_about_files() || also_edits) && self.context.is_wide() {
+        if (kind.is_about_files() || also_edits) && self.context.is_home_or_above() {
             self.doubts.push(Why::WideFolder.alone());
         }
         let stated = paths.into_iter().flatten().map(|path| (path, true));

@@ -52,7 +52,7 @@ impl WidgetAnswer<'_> {
     }
 }
 
-/// To put a manifest back is to edit it, so an undo has the same limit as an edit.
+/// An undo writes files, so a widget may undo only the files that it may edit.
 pub fn check_undo<'a>(mut paths: impl Iterator<Item = &'a String>) -> Result<(), Refusal> {
     let Some(path) = paths.find(|path| !is_ordinary(path.as_ref())) else { return Ok(()) };
     Err(Code::Forbidden
@@ -84,7 +84,7 @@ fn is_ordinary(inside: &Path) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
     let (stem, endings) = name.split_once('.').unwrap_or((name, ""));
     let is_below = |list| folders.split('/').any(|folder| is_among(folder, list));
-    // Below a source folder, `config.ts` or `build.tsx` is as likely the app's own; a manifest is one anywhere.
+    // Below a source folder, `config.ts` or `build.tsx` is probably app code. `package.json` never is.
     let is_code = is_among(endings, "js jsx ts tsx vue svelte css scss html") && is_below("src");
     !(path.split('/').any(|part| part.starts_with('.') || is_among(part, FOLDERS))
         || folders.split('/').take_while(|folder| *folder != "src").any(|folder| is_among(folder, TOOL_FOLDERS))

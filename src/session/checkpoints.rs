@@ -42,7 +42,7 @@ pub async fn repo_of(
     session: &str,
     has_moved: bool,
 ) -> Result<Arc<CheckpointRepo>> {
-    let place = store.glance(|db| sessions::place(db, session))?.context("the session is gone")?;
+    let place = store.read_inline(|db| sessions::place(db, session))?.context("the session is gone")?;
     let known = place.repository.map(|root| repos.of(Path::new(&root)));
     let root = match (Path::new(&place.cwd).canonicalize(), &known) {
         // A later `git init` in a subfolder is ignored, so that any two of a session's checkpoints can be compared.

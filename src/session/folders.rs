@@ -37,7 +37,7 @@ pub struct SessionFolders {
 
 impl SessionFolders {
     pub fn place(&self, session: &str) -> Result<SessionLocation, Refusal> {
-        self.store.glance(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
+        self.store.read_inline(|db| sessions::place(db, session))?.ok_or_else(|| no_such_session(session))
     }
 
     pub fn state(&self, session: &str) -> Result<FolderState, Refusal> {

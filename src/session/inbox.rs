@@ -118,7 +118,7 @@ impl PendingApproval {
         Self { id: random::id(), request, stated, shown, options, verdict, question: None, revision: 0, mode: None }
     }
 
-    pub fn asking(request: Value, call: Value, question: Question) -> Self {
+    pub fn for_question(request: Value, call: Value, question: Question) -> Self {
         let shown =
             ToolCall(Map::from_iter([("toolCallId".into(), call), ("title".into(), question.message.as_str().into())]));
         Self {
@@ -152,7 +152,7 @@ impl PendingApproval {
             && reply.revision.is_none_or(|revision| revision == self.revision)
     }
 
-    pub fn under(mut self, mode: Option<PermissionMode>) -> Self {
+    pub fn with_mode(mut self, mode: Option<PermissionMode>) -> Self {
         self.mode = mode;
         self.judged(self.verdict.clone());
         self

@@ -51,7 +51,7 @@ impl Mailboxes {
         }
         let (reply, replied) = oneshot::channel();
         {
-            // The request is sent under the lock, so that no owner can leave with mail in its box.
+            // The request is sent under the lock, so that the session's task can't exit without seeing it.
             let mut table = self.table.lock();
             if table.locked.contains(session) && !matches!(request, Request::Stop { .. }) {
                 return Err(locked());

@@ -63,7 +63,7 @@ pub struct SessionSetup {
     /// The agent's own id of a conversation that began elsewhere, which this session continues.
     pub adopt: Option<String>,
     /// Whether the session gets a git worktree of its own.
-    pub apart: bool,
+    pub in_worktree: bool,
     pub started_by: Option<StartedBy>,
     pub holder: Option<Holder>,
     pub servers: SessionServers,
@@ -124,13 +124,13 @@ impl Sessions {
 
     /// Returns the new session's id, without waiting for its agent to start.
     pub async fn create(&self, setup: SessionSetup) -> Result<String, Refusal> {
-        let SessionSetup { agent, cwd, within, adopt, apart, started_by, holder, servers } = setup;
+        let SessionSetup { agent, cwd, within, adopt, in_worktree, started_by, holder, servers } = setup;
         let (id, mut cwd) = (random::id(), self.agents.folder(&agent, &cwd, within.as_deref()).await?);
-        if apart && adopt.is_some() {
+        if in_worktree && adopt.is_some() {
             return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
         }
         if let Some(own) = &adopt
-            && let Some(ours) = self.store.glance(|db| sessions::by_agent_session(db, own))?
+            && let Some(ours) = self.store.read_inline(|db| sessions::by_agent_session(db, own))?
         {
             return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
         }
@@ -140,7 +140,7 @@ impl Sessions {
                 return Err(machine::shutting_down());
             }
             let mut worktree = None;
-            if apart {
+            if in_worktree {
                 let added = worktree::add(Path::new(&cwd), &all.folders.worktrees, &id[..8]).await;
                 let (added, folder) = added
                     .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
@@ -170,7 +170,7 @@ impl Sessions {
     }
 
     pub async fn answer(&self, approval: String, reply: Reply, by: String) -> Result<(), Refusal> {
-        let session = self.store.glance(|db| approvals::session_of(db, &approval))?;
+        let session = self.store.read_inline(|db| approvals::session_of(db, &approval))?;
         let Some(session) = session.ok_or_else(|| no_such_approval(&approval))? else {
             return self.mailboxes.run_to_end(self.sessionless.clone().answer(approval, reply, by)).await;
         };
@@ -202,7 +202,7 @@ impl Sessions {
     pub async fn set_editor_servers(&self, session: &str, servers: SessionServers) -> Result<(), Refusal> {
         self.folders.place(session)?;
         let needs_restart = self.runs.editor_servers.set(session, servers);
-        if needs_restart { self.request(session, Request::Renew).await } else { Ok(()) }
+        if needs_restart { self.request(session, Request::ServersChanged).await } else { Ok(()) }
     }
 
     /// Stops the session's agent and starts another, which is told the conversation so far with the next prompt.
@@ -236,7 +236,7 @@ impl Sessions {
     /// A widget's token reaches only the sessions that it started. To it, the others look as if they didn't exist.
     pub fn check_holder(&self, caller: &Caller, session: &str) -> Result<(), Refusal> {
         match caller.holder() {
-            Some(holder) if !self.store.glance(|db| sessions::is_held_by(db, session, holder))? => {
+            Some(holder) if !self.store.read_inline(|db| sessions::is_held_by(db, session, holder))? => {
                 Err(no_such_session(session))
             }
             _ => Ok(()),

@@ -140,7 +140,7 @@ impl Owner {
         if self.machine.must_postpone(&posted.request) {
             return self.postponed.push_back(posted);
         }
-        // With no approval pending there is nothing to judge again, and the idle time must not start again for it.
+        // With no pending approval the request is skipped, so that it doesn't restart the idle timer.
         if matches!(posted.request, Request::Reconsider) && !self.machine.has_approvals() {
             return drop(posted.reply.send(Ok(())));
         }
@@ -155,7 +155,7 @@ impl Owner {
     async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
         let Services { store, rules, .. } = &*self.services;
         if let (Request::Prompt(prompt), true) = (&request, may_repeat)
-            && store.glance(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
+            && store.read_inline(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
         {
             return Ok(());
         }
@@ -187,7 +187,7 @@ impl Owner {
             effects.extend(self.step(Input::Agent(report)));
         }
         let (facts, actions) = split(effects);
-        // What has happened can't be refused, so the session waits until it can be stored.
+        // Unlike a request, an input can't be refused, so we retry until its facts are stored.
         while !facts.is_empty()
             && let Err(error) = self.services.store.append(&self.id, facts.clone()).await
             && !self.closing.is_cancelled()
@@ -207,7 +207,7 @@ impl Owner {
     }
 
     fn step(&mut self, input: Input) -> Vec<Effect> {
-        // An update never starts a turn, so a flood of them costs no look at the folder.
+        // An update never starts a turn, so it skips the check for git, which reads the disk.
         if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(RunReport::Update(_))) {
             self.machine.is_in_git = self.is_in_git();
         }

@@ -23,7 +23,7 @@ pub async fn recover(store: &Store, repos: &CheckpointRepos) -> store::Result<()
     }
     for session in awake {
         let mut facts = withdrawn(Some(&session.id));
-        if let Some(cut) = store.glance(|db| turns::list(db, &session.id))?.into_iter().find(|turn| turn.running) {
+        if let Some(cut) = store.read_inline(|db| turns::list(db, &session.id))?.into_iter().find(|turn| turn.running) {
             let after = match &cut.before {
                 Some(before) => checkpoints::take(store, repos, &session.id, Some(before)).await.map(Some),
                 None => Ok(None),

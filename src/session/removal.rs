@@ -80,7 +80,7 @@ impl Removal {
     }
 
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
-        if let Some(other) = self.folders.store.glance(|db| sessions::another_in(db, session, &worktree.path))? {
+        if let Some(other) = self.folders.store.read_inline(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
         }
         self.folders.check_ours(worktree)?;

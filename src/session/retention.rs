@@ -43,7 +43,7 @@ async fn sweep(removal: &Removal, cutoff: Timestamp) -> Result<(), Refusal> {
 
 async fn expire(removal: &Removal, session: &str, cutoff: Timestamp) -> Result<(), Refusal> {
     let is_expired = move |store: &Store, id: &str| {
-        store.glance(|db| retention::expired(db, cutoff, Some(id))).map(|it| !it.is_empty())
+        store.read_inline(|db| retention::expired(db, cutoff, Some(id))).map(|it| !it.is_empty())
     };
     // The first check spares a turn that began since the listing. The second is made when no turn can begin.
     if !is_expired(&removal.folders.store, session)? {

@@ -76,7 +76,7 @@ impl Rules {
         call: &ToolCall,
     ) -> Verdict {
         // A session's rules can only allow, so it is safe to go on without them if they can't be read.
-        let more = self.store.glance(|db| rules::of_session(db, session)).unwrap_or_default();
+        let more = self.store.read_inline(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
         let context = context.with_ask_rules(self.ask_rules(place, call));
@@ -91,7 +91,7 @@ impl Rules {
             let listed = token_session.listed.lock().clone();
             for (tool, traits) in listed.iter().filter(|(tool, _)| tools::is_call_of(call, server, tool)) {
                 // The user may have accepted a change of the tool since it was listed.
-                let flagged = self.store.glance(|db| store::tools::changed(db, server)).ok()?;
+                let flagged = self.store.read_inline(|db| store::tools::changed(db, server)).ok()?;
                 let has_changed = traits.has_changed && flagged.iter().any(|it| it.tool == *tool);
                 verdicts.push(tools::judge(
                     settings.mcp.get(server.as_str())?,
@@ -175,7 +175,7 @@ impl Rules {
     async fn announce(&self, by: &str) -> store::Result<()> {
         let settings = self.config.current();
         let now = Announced::of(&settings);
-        let (old, new) = (self.store.glance(rules::announced_settings)?, serde_json::to_string(&now)?);
+        let (old, new) = (self.store.read_inline(rules::announced_settings)?, serde_json::to_string(&now)?);
         if old.as_ref() == Some(&new) {
             return Ok(());
         }

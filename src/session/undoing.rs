@@ -50,7 +50,7 @@ impl Review {
         let (span, files) = self.undoable().await?;
         // A turn that starts from here on needs this lock for its checkpoint, so it waits for the undo.
         let held = span.repo.hold().await;
-        let status = self.all.store.glance(|db| sessions::get(db, &self.session))?.map(|session| session.status);
+        let status = self.all.store.read_inline(|db| sessions::get(db, &self.session))?.map(|session| session.status);
         if matches!(status, Some(Status::Running | Status::Waiting)) {
             return Err(still_running());
         }

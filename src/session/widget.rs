@@ -35,9 +35,9 @@ pub async fn check_answer(all: &Sessions, caller: &Caller, id: &str, mut reply: 
     if caller.holder().is_none() {
         return Ok(reply);
     }
-    let session = all.store.glance(|db| approvals::session_of(db, id))?.flatten().unwrap_or_default();
+    let session = all.store.read_inline(|db| approvals::session_of(db, id))?.flatten().unwrap_or_default();
     all.check_holder(caller, &session).map_err(|_| no_such_approval(id))?;
-    let approval = all.store.glance(|db| approvals::get_pending(db, id))?.ok_or_else(already_resolved)?;
+    let approval = all.store.read_inline(|db| approvals::get_pending(db, id))?.ok_or_else(already_resolved)?;
     let approval = off_worker(|| marked(approval)).await?;
     let allows = reply.decision == Ruling::Allow;
     let options = approval.options.iter().filter(|option| reply.option_id.as_ref() == Some(&option.option_id));
@@ -69,7 +69,7 @@ pub async fn check_undo(review: &Review, caller: &Caller, selection: UndoSelecti
     Ok(UndoSelection { paths: Some(paths), whole })
 }
 
-/// Finds the sessions that widgets know by names of their own.
+/// Maps the names that widgets give their conversations to sessions.
 #[derive(Default)]
 pub struct Conversations {
     /// Held while a session is made or handed over, so that a second call finds that done.
@@ -87,8 +87,9 @@ impl Conversations {
         agent: String,
         provider: &str,
     ) -> Result<(String, Seq), Refusal> {
-        let (_opening, since) = (self.opening.lock().await, all.store.glance(log::newest)?);
-        let known = name.as_ref().map(|name| all.store.glance(|db| sessions::of_conversation(db, &caller.id, name)));
+        let (_opening, since) = (self.opening.lock().await, all.store.read_inline(log::newest)?);
+        let known =
+            name.as_ref().map(|name| all.store.read_inline(|db| sessions::of_conversation(db, &caller.id, name)));
         let Some(session) = known.transpose()?.flatten() else {
             let started_by = Some(StartedBy { face: Face::Widget, name: caller.name.clone(), parent: None, depth: 0 });
             let holder = Some(Holder { id: caller.id.clone(), conversation: name });

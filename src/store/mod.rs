@@ -132,13 +132,13 @@ impl Store {
         let store = self.clone();
         let reading = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            store.glance(|db| query(&*db.unchecked_transaction()?))
+            store.read_inline(|db| query(&*db.unchecked_transaction()?))
         });
         reading.await.unwrap_or_else(|error| Err(StoreError::Failed(error.to_string())))
     }
 
     /// Runs `query` on the caller's thread. Use it only for one quick statement, such as a lookup by key.
-    pub fn glance<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    pub fn read_inline<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let idle = self.0.readers.lock().pop();
         let db = idle.map_or_else(|| reader(&self.0.path), Ok)?;
         let found = query(&db);

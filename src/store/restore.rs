@@ -33,7 +33,7 @@ pub async fn draft_restored(backup: &Path, present: &Path, draft: &Path) -> Resu
     entries.extend(revocations::listed(backup)?.unwrap_or_default());
     revocations::save(draft, &entries)?;
 
-    let devices = store.glance(|db| devices::list(db, ""))?.into_iter().map(|(_, device)| device);
+    let devices = store.read_inline(|db| devices::list(db, ""))?.into_iter().map(|(_, device)| device);
     let (revoked, working): (Vec<_>, Vec<_>) =
         devices.partition(|device| all_in_doubt || revocations::is_revoked(&entries, &device.id, &device.makers));
     let (ids, carried) = (Vec::from_iter(revoked.iter().map(|device| device.id.clone())), CarriedOver::read(present));

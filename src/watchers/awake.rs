@@ -91,9 +91,9 @@ impl AwakeTask {
     async fn adjust(&mut self) -> Option<Duration> {
         let settings = self.config.current().awake;
         self.state.send_modify(|state| state.enabled = settings.enabled);
-        let work = self
-            .store
-            .glance(|db| Ok((sessions::any_at_work(db)? || approvals::count(db)? > 0, sessions::last_active(db)?)));
+        let work = self.store.read_inline(|db| {
+            Ok((sessions::any_at_work(db)? || approvals::count(db)? > 0, sessions::last_active(db)?))
+        });
         let (is_busy, last_active) = work.inspect_err(|error| log(error)).ok()?;
         // This uses the wall clock and the log, so that a restart doesn't reset the timer and time asleep counts.
         let quiet = last_active.map_or(Duration::MAX, |at| Timestamp::now().duration_since(at).unsigned_abs());

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
 use crate::base::paths::expand_home;
 use crate::base::refusal::Code;
@@ -46,7 +46,7 @@ pub struct AddedAgent {
     post, path = "/v1/agents", request_body = NewAgent,
     responses((status = 201, body = AddedAgent), (status = 200, body = AddedAgent))
 )]
-pub async fn add(app: State, Body(new): Body<NewAgent>) -> Answer<(StatusCode, Json<AddedAgent>)> {
+pub async fn add(app: State, Body(new): Body<NewAgent>) -> ApiResult<(StatusCode, Json<AddedAgent>)> {
     let invalid = |problem: String| Code::Invalid.because(problem);
     let id: AgentId = new.id.parse().map_err(invalid)?;
     let words = shlex::split(&new.line).ok_or_else(|| invalid("The command has an unclosed quote.".into()))?;
@@ -97,13 +97,13 @@ pub struct Examination {
     post, path = "/v1/agents/{id}/doctor", params(("id" = String, Path)),
     request_body = Examination, responses((status = 200, body = Diagnosis))
 )]
-pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
+pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> ApiResult<Json<Diagnosis>> {
     let _permit = app.brief_runs.acquire().await;
     doctor::examine(&app.gateway.connector, DoctorTarget::Agent(id), asked.cwd).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
-pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> Answer<Json<Diagnosis>> {
+pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> ApiResult<Json<Diagnosis>> {
     let _permit = app.brief_runs.acquire().await;
     doctor::examine(&app.gateway.connector, DoctorTarget::Command(asked.command), asked.cwd).await.map(Json)
 }
@@ -132,7 +132,7 @@ pub struct OwnSessionList {
     get, path = "/v1/agents/{id}/sessions", params(("id" = String, Path)),
     responses((status = 200, body = OwnSessionList))
 )]
-pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionList>> {
+pub async fn own_sessions(app: State, Id(agent): Id) -> ApiResult<Json<OwnSessionList>> {
     let reports = run_briefly(&app, &agent, RunPurpose::ListSessions).await?;
     let listed =
         reports.into_iter().find_map(|report| if let RunReport::Listed(all) = report { Some(all) } else { None });
@@ -157,7 +157,7 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> Answer<Json<OwnSessionLi
     Ok(Json(OwnSessionList { sessions: known.await? }))
 }
 
-pub(super) async fn run_briefly(app: &App, agent: &str, purpose: RunPurpose) -> Answer<Vec<RunReport>> {
+pub(super) async fn run_briefly(app: &App, agent: &str, purpose: RunPurpose) -> ApiResult<Vec<RunReport>> {
     let _permit = app.brief_runs.acquire().await;
     let spec = RunSpec { purpose, ..app.sessions.agents.spec(agent, &default_folder()).await? };
     Run::to_end(spec).await.map_err(|failure| Code::Invalid.because(failure.message))

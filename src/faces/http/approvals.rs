@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::session::inbox::Reply;
 use crate::session::widget;
@@ -17,7 +17,7 @@ pub struct ApprovalList {
 }
 
 #[utoipa::path(get, path = "/v1/approvals", responses((status = 200, body = ApprovalList)))]
-pub async fn pending(app: State, caller: Caller) -> Answer<Json<ApprovalList>> {
+pub async fn pending(app: State, caller: Caller) -> ApiResult<Json<ApprovalList>> {
     Ok(Json(ApprovalList { approvals: widget::visible_approvals(&app.sessions, &caller).await? }))
 }
 
@@ -30,7 +30,7 @@ pub async fn answer(
     Id(id): Id,
     caller: Caller,
     Body(reply): Body<Reply, { crate::base::limits::PROMPT_BYTES }>,
-) -> Answer<Json<Reply>> {
+) -> ApiResult<Json<Reply>> {
     let counted = widget::check_answer(&app.sessions, &caller, &id, reply.clone()).await?;
     app.sessions.answer(id, counted, caller.name).await?;
     Ok(Json(reply))

@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, Uri, header};
 use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
 
-use super::Answer;
+use super::ApiResult;
 use crate::base::refusal::Code;
 
 #[derive(Embed)]
@@ -24,14 +24,14 @@ pub fn is_for_any_page(path: &str) -> bool {
     path.starts_with("/widget/") && path.trim_end_matches(".map").ends_with(".js") && !path.contains("..")
 }
 
-pub async fn serve(uri: Uri, headers: HeaderMap) -> Answer<Response> {
+pub async fn serve(uri: Uri, headers: HeaderMap) -> ApiResult<Response> {
     let shared = is_for_any_page(uri.path())
         .then_some([("access-control-allow-origin", "*"), ("cross-origin-resource-policy", "cross-origin")]);
     let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty());
     Ok((shared, file(path.unwrap_or("index.html"), &headers)?).into_response())
 }
 
-pub fn file(path: &str, headers: &HeaderMap) -> Answer<Response> {
+pub fn file(path: &str, headers: &HeaderMap) -> ApiResult<Response> {
     let file =
         Files::get(path).ok_or_else(|| Code::NotFound.because("There is no such route. docs/api.md lists them."))?;
     let takes_gzip =

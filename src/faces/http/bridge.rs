@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use super::extract::Body;
 use super::prompts::PROMPT_BODY_BYTES;
 use super::streamable::{http_config, mended};
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, Delegation, Delegator};
 use crate::session::agents::real_folder;
@@ -40,7 +40,7 @@ impl BridgeBackend for DaemonBackend {
 }
 
 /// No revision of MCP gets a session here, so there is no session id to bind to a token or to lose in a restart.
-pub async fn serve(app: State, request: Request) -> Answer<Response> {
+pub async fn serve(app: State, request: Request) -> ApiResult<Response> {
     let request = mended(request, PROMPT_BODY_BYTES).await?;
     let config = http_config(PROMPT_BODY_BYTES, &app.ended).with_legacy_session_mode(false);
     let bridge = move || Ok(BridgeServer(DaemonBackend(app.0.clone())));
@@ -62,12 +62,12 @@ pub async fn relayed(
     app: State,
     caller: Caller,
     Body(Relayed { folder, parent, ask }): Body<Relayed, PROMPT_BODY_BYTES>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let folder = real_folder(&folder)?;
     let restrictions = TokenRestrictions { cwd: Some(folder.clone()), ..TokenRestrictions::default() };
     answer(&app, &Delegator { id: folder, name: caller.name, restrictions, parent }, ask).await.map(Json)
 }
 
-async fn answer(app: &App, caller: &Delegator, ask: BridgeRequest) -> Answer<Value> {
+async fn answer(app: &App, caller: &Delegator, ask: BridgeRequest) -> ApiResult<Value> {
     Delegation { sessions: &app.sessions, store: &app.store, caller, start_lock: &app.delegating }.answer(ask).await
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id, Query};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::MIB;
 use crate::base::refusal::Code;
@@ -24,7 +24,7 @@ pub struct WhichTurn {
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/changes", params(("id" = String, Path), WhichTurn), responses((status = 200, body = Changes))
 )]
-pub async fn changes(app: State, Id(id): Id, Query(which): Query<WhichTurn>) -> Answer<Json<Changes>> {
+pub async fn changes(app: State, Id(id): Id, Query(which): Query<WhichTurn>) -> ApiResult<Json<Changes>> {
     Review::of(&app.sessions, &id, which.turn.as_deref()).await?.changes().await.map(Json)
 }
 
@@ -38,7 +38,7 @@ pub struct WhichFile {
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/diff", params(("id" = String, Path), WhichFile), responses((status = 200, body = FileDiff))
 )]
-pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> Answer<Json<FileDiff>> {
+pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> ApiResult<Json<FileDiff>> {
     Review::of(&app.sessions, &id, which.turn.as_deref()).await?.diff(&which.path).await.map(Json)
 }
 
@@ -61,7 +61,7 @@ pub async fn preview(
     Id(id): Id,
     caller: Caller,
     Query(OneTurn { turn }): Query<OneTurn>,
-) -> Answer<Json<UndoPreview>> {
+) -> ApiResult<Json<UndoPreview>> {
     let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
     Ok(Json(UndoPreview { files: review.preview(widget::undo_scope(&caller)).await? }))
 }
@@ -93,7 +93,7 @@ pub async fn undo(
     Id(id): Id,
     caller: Caller,
     Body(new): Body<NewUndo, { 7 * MIB }>,
-) -> Answer<Json<Undone>> {
+) -> ApiResult<Json<Undone>> {
     let review = Review::of(&app.sessions, &id, Some(&new.turn)).await?;
     let selection = UndoSelection { paths: new.paths, whole: new.whole.unwrap_or_default() };
     let selection = widget::check_undo(&review, &caller, selection).await?;
@@ -106,7 +106,7 @@ pub async fn undo(
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path)), responses((status = 200, body = WorktreeState))
 )]
-pub async fn worktree(app: State, Id(id): Id) -> Answer<Json<WorktreeState>> {
+pub async fn worktree(app: State, Id(id): Id) -> ApiResult<Json<WorktreeState>> {
     app.sessions.removal.worktree_state(&id).await.map(Json)
 }
 
@@ -123,7 +123,7 @@ pub async fn remove_worktree(
     Id(id): Id,
     caller: Caller,
     Query(consent): Query<RemovalQuery>,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     app.sessions
         .removal
         .remove_worktree(id, consent.discard == Some(true), caller.name)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::Query;
-use super::{Answer, State, blocking};
+use super::{ApiResult, State, blocking};
 use crate::base::limits;
 use crate::base::refusal::Code;
 use crate::session::agents::{Agent, default_folder, existing_folder};
@@ -48,7 +48,7 @@ pub struct Folders {
 }
 
 #[utoipa::path(get, path = "/v1/folders", params(FolderQuery), responses((status = 200, body = Folders)))]
-pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> Answer<Json<Folders>> {
+pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> ApiResult<Json<Folders>> {
     let mut recent = app.store.read(sessions::recent_folders).await?;
     let scratch = app.sessions.agents.demo_folder.clone();
     // Listing a folder on a network drive can be slow.

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::events::check_session;
 use super::extract::{Id, Ids, Query, bytes_of};
-use super::{Answer, State, blocking};
+use super::{ApiResult, State, blocking};
 use crate::base::limits::{ATTACHMENT_BYTES, MIB};
 use crate::base::refusal::Code;
 use crate::model::event::Attachment;
@@ -31,7 +31,7 @@ pub async fn attach(
     Id(id): Id,
     Query(AttachmentQuery { name }): Query<AttachmentQuery>,
     request: Request,
-) -> Answer<(StatusCode, Json<Attachment>)> {
+) -> ApiResult<(StatusCode, Json<Attachment>)> {
     let too_large = || {
         Code::TooLarge.because(format!(
             "An attachment is at most {} MiB. Put a larger file on the computer, and name it.",
@@ -48,7 +48,7 @@ pub async fn attach(
     get, path = "/v1/sessions/{id}/attachments/{attachmentId}", params(("id" = String, Path), ("attachmentId" = String, Path)),
     responses((status = 200, body = [u8], content_type = "application/octet-stream"))
 )]
-pub async fn attachment(app: State, Ids(session, id): Ids) -> Answer<impl IntoResponse> {
+pub async fn attachment(app: State, Ids(session, id): Ids) -> ApiResult<impl IntoResponse> {
     check_session(&app, &session).await?;
     let (_, path) = app.sessions.runs.attachments(&session).find(&id)?;
     let bytes =
@@ -63,7 +63,7 @@ pub struct CommandList {
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}/commands", params(("id" = String, Path)), responses((status = 200, body = CommandList)))]
-pub async fn commands(app: State, Id(id): Id) -> Answer<Json<CommandList>> {
+pub async fn commands(app: State, Id(id): Id) -> ApiResult<Json<CommandList>> {
     check_session(&app, &id).await?;
     Ok(Json(CommandList { commands: app.store.read(move |db| sessions::commands(db, &id)).await? }))
 }
@@ -80,7 +80,7 @@ pub struct FileList {
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), CompletionQuery), responses((status = 200, body = FileList)))]
-pub async fn files(app: State, Id(id): Id, Query(typed): Query<CompletionQuery>) -> Answer<Json<FileList>> {
+pub async fn files(app: State, Id(id): Id, Query(typed): Query<CompletionQuery>) -> ApiResult<Json<FileList>> {
     let folder = app.sessions.folders.place(&id)?.cwd.into();
     Ok(Json(FileList { files: workspace::complete(folder, typed.q.unwrap_or_default()).await }))
 }

@@ -23,15 +23,15 @@ const HEAD_BYTES: usize = 64 << 10;
 
 /// What is known of a connection. Each of its requests carries this in its extensions.
 #[derive(Clone)]
-pub struct Visit {
+pub struct ConnectionState {
     pub way: Ingress,
     /// Cancelled once the connection has shown a token, or has closed.
     settled: CancellationToken,
     pushed_out: CancellationToken,
 }
 
-impl Visit {
-    pub fn welcome(&self) {
+impl ConnectionState {
+    pub fn mark_authenticated(&self) {
         self.settled.cancel();
     }
 
@@ -45,18 +45,22 @@ impl Visit {
 
 /// Returns once `ended` is cancelled and the last answer has gone out.
 pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<NewConnection>, ended: CancellationToken) {
-    let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Ingress, VecDeque<Visit>>::new());
+    let (connections, mut strangers) = (TaskTracker::new(), HashMap::<Ingress, VecDeque<ConnectionState>>::new());
     while let Some(arrival) = ended.run_until_cancelled(arrivals.recv()).await.flatten() {
-        let visit = Visit { way: arrival.way, settled: CancellationToken::new(), pushed_out: CancellationToken::new() };
+        let peer = ConnectionState {
+            way: arrival.way,
+            settled: CancellationToken::new(),
+            pushed_out: CancellationToken::new(),
+        };
         // Tunnels and proxies arrive on loopback too. Together these limits stay under macOS's 256 open files.
         let (waiting, most) =
-            (strangers.entry(visit.way).or_default(), if visit.way == Ingress::Loopback { 128 } else { 64 });
+            (strangers.entry(peer.way).or_default(), if peer.way == Ingress::Loopback { 128 } else { 64 });
         waiting.retain(|other| !other.settled.is_cancelled());
         if waiting.len() == most {
             waiting.pop_front().inspect(|oldest| oldest.pushed_out.cancel());
         }
-        waiting.push_back(visit.clone());
-        connections.spawn(attend(router.clone(), arrival, visit, ended.clone()));
+        waiting.push_back(peer.clone());
+        connections.spawn(attend(router.clone(), arrival, peer, ended.clone()));
     }
     drop(arrivals);
     connections.close();
@@ -66,17 +70,17 @@ pub async fn serve(router: Router, mut arrivals: mpsc::Receiver<NewConnection>, 
 async fn attend(
     router: Router,
     NewConnection { mut stream, tls, .. }: NewConnection,
-    visit: Visit,
+    peer: ConnectionState,
     ended: CancellationToken,
 ) {
-    let _left = visit.settled.clone().drop_guard();
+    let _left = peer.settled.clone().drop_guard();
     let serving = async {
         if let Some(tls) = tls {
             stream = Box::new(Box::pin(tls.accept(stream)).await.ok()?) as Box<dyn ByteStream>;
         }
         let routes = TowerToHyperService::new(router);
         let service = service_fn(|mut request| {
-            request.extensions_mut().insert(visit.clone());
+            request.extensions_mut().insert(peer.clone());
             routes.call(request)
         });
         let connection = http1::Builder::new().max_buf_size(HEAD_BYTES).serve_connection(TokioIo::new(stream), service);
@@ -84,7 +88,7 @@ async fn attend(
         tokio::select! {
             _ = &mut connection => return None,
             () = ended.cancelled() => {}
-            () = visit.as_stranger(sleep(STRANGER_STAYS)) => {}
+            () = peer.as_stranger(sleep(STRANGER_STAYS)) => {}
         }
         connection.as_mut().graceful_shutdown();
         connection.await.ok()
@@ -92,7 +96,7 @@ async fn attend(
     tokio::select! {
         biased;
         _ = serving => {}
-        () = visit.as_stranger(visit.pushed_out.cancelled()) => {}
-        () = visit.as_stranger(sleep(STRANGER_STAYS * 2)) => {}
+        () = peer.as_stranger(peer.pushed_out.cancelled()) => {}
+        () = peer.as_stranger(sleep(STRANGER_STAYS * 2)) => {}
     }
 }

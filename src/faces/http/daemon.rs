@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::extract::Body;
-use super::{Answer, App, Ending, State, assets};
+use super::{ApiResult, App, Ending, State, assets};
 use crate::base::refusal::Code;
 use crate::config::TunnelKind;
 use crate::model::event::Status;
@@ -50,7 +50,7 @@ pub struct DaemonInfo {
 }
 
 #[utoipa::path(get, path = "/v1/daemon", responses((status = 200, body = DaemonInfo)))]
-pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
+pub async fn info(app: State) -> ApiResult<Json<DaemonInfo>> {
     Ok(Json(DaemonInfo {
         version: crate::base::VERSION.into(),
         build: assets::BUILD.clone(),
@@ -68,7 +68,7 @@ pub async fn info(app: State) -> Answer<Json<DaemonInfo>> {
 }
 
 #[utoipa::path(post, path = "/v1/daemon/lan", responses((status = 200, body = DaemonInfo)))]
-pub async fn turn_on_lan(app: State) -> Answer<Json<DaemonInfo>> {
+pub async fn turn_on_lan(app: State) -> ApiResult<Json<DaemonInfo>> {
     // The choice is saved only after the port is bound, as a saved choice with a taken port would stop the next start.
     if let Some(error) = app.config.error() {
         return Err(Code::Conflict.because(format!("Fix the settings first. {error}")));
@@ -95,7 +95,7 @@ pub struct WayIn {
 }
 
 #[utoipa::path(post, path = "/v1/daemon/remote", request_body = WayIn, responses((status = 200, body = DaemonInfo)))]
-pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> Answer<Json<DaemonInfo>> {
+pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> ApiResult<Json<DaemonInfo>> {
     let invalid = |problem: String| Code::Invalid.because(problem);
     let url = way.public_url.map(|url| url.parse()).transpose().map_err(invalid)?;
     let relay = way.relay.map(|domain| domain.parse()).transpose().map_err(invalid)?;
@@ -117,7 +117,7 @@ pub struct Restart {
 }
 
 #[utoipa::path(post, path = "/v1/daemon/restart", request_body = Restart, responses((status = 202)))]
-pub async fn restart(app: State, Body(Restart { program, when_idle }): Body<Restart>) -> Answer<StatusCode> {
+pub async fn restart(app: State, Body(Restart { program, when_idle }): Body<Restart>) -> ApiResult<StatusCode> {
     if !program.is_absolute() || !platform::is_executable(&program) {
         return Err(Code::Invalid.because(format!("{program:?} is not the absolute path of a program.")));
     }

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id, Query};
 use super::guard::OtherApp;
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::{Caller, DevicesToKeep, Grant, PairingCodes};
 use crate::base::refusal::Code;
 use crate::config::PublicUrl;
@@ -51,7 +51,7 @@ pub async fn offer_pairing(
     app: State,
     caller: Caller,
     Query(other): Query<PairingQuery>,
-) -> Answer<(StatusCode, Json<Pairing>)> {
+) -> ApiResult<(StatusCode, Json<Pairing>)> {
     let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
     let PairingCodes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
@@ -89,7 +89,7 @@ pub async fn pair(
     app: State,
     Extension(OtherApp(other)): Extension<OtherApp>,
     Body(new): Body<NewDevice>,
-) -> Answer<(StatusCode, Json<Grant>)> {
+) -> ApiResult<(StatusCode, Json<Grant>)> {
     Ok((StatusCode::CREATED, Json(app.access.pair(&new.code, &new.name, other).await?)))
 }
 
@@ -103,7 +103,11 @@ pub struct NewToken {
 }
 
 #[utoipa::path(post, path = "/v1/tokens", request_body = NewToken, responses((status = 201, body = Grant)))]
-pub async fn create_token(app: State, caller: Caller, Body(new): Body<NewToken>) -> Answer<(StatusCode, Json<Grant>)> {
+pub async fn create_token(
+    app: State,
+    caller: Caller,
+    Body(new): Body<NewToken>,
+) -> ApiResult<(StatusCode, Json<Grant>)> {
     let (scope, server) = match new.scope.strip_prefix("mcp:") {
         Some(server) => (Ok(Scope::Gateway), Some(server.to_owned())),
         None => (serde_json::from_value(new.scope.into()), new.restrictions.server),
@@ -136,7 +140,7 @@ pub struct DeviceList {
 }
 
 #[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = DeviceList)))]
-pub async fn devices(app: State, caller: Caller) -> Answer<Json<DeviceList>> {
+pub async fn devices(app: State, caller: Caller) -> ApiResult<Json<DeviceList>> {
     // If this fails, the list is still true: the tokens that were not revoked still work, and are listed.
     let _ = app.access.revoke_for_removed_servers(&app.config).await;
     let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;
@@ -151,7 +155,7 @@ pub struct RevokeQuery {
 }
 
 #[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path), RevokeQuery), responses((status = 204)))]
-pub async fn revoke(app: State, Id(id): Id, Query(RevokeQuery { keep }): Query<RevokeQuery>) -> Answer<StatusCode> {
+pub async fn revoke(app: State, Id(id): Id, Query(RevokeQuery { keep }): Query<RevokeQuery>) -> ApiResult<StatusCode> {
     let keep = match keep.as_deref().unwrap_or_default() {
         "all" => DevicesToKeep::All,
         ids => DevicesToKeep::Only(ids.split_terminator(',').map(str::to_owned).collect()),

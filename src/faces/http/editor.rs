@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::agents::run_briefly;
 use super::extract::{Body, Id};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::agent::{RunPurpose, RunReport, SessionServers};
 use crate::base::limits::MIB;
@@ -20,7 +20,7 @@ use crate::store::sessions::{self, Session};
 #[utoipa::path(
     get, path = "/v1/stdio/agents/{id}", params(("id" = String, Path)), responses((status = 200, body = Abilities))
 )]
-pub async fn abilities(app: State, Id(agent): Id) -> Answer<Json<Abilities>> {
+pub async fn abilities(app: State, Id(agent): Id) -> ApiResult<Json<Abilities>> {
     let wanted = agent.clone();
     if let Some(known) = app.store.read(move |db| sessions::abilities(db, &wanted)).await? {
         return Ok(Json(known));
@@ -48,7 +48,7 @@ pub struct ServerList {
 }
 
 impl ServerList {
-    fn check(self) -> Answer<SessionServers> {
+    fn check(self) -> ApiResult<SessionServers> {
         SessionServers::new(self.mcp_servers).map_err(|problem| Code::Invalid.because(problem))
     }
 }
@@ -61,7 +61,7 @@ pub async fn create(
     app: State,
     caller: Caller,
     Body(EditorSession { agent, cwd, servers }): Body<EditorSession, MIB>,
-) -> Answer<Json<Session>> {
+) -> ApiResult<Json<Session>> {
     let started_by = Some(StartedBy { face: Face::Editor, name: caller.name, parent: None, depth: 0 });
     // ACP requires the agent to work in the editor's folder, so it may not move up to the repository's root.
     let opening = SessionSetup {
@@ -80,6 +80,6 @@ pub async fn create(
     post, path = "/v1/stdio/sessions/{id}/servers", params(("id" = String, Path)), request_body = ServerList,
     responses((status = 204))
 )]
-pub async fn hand_servers(app: State, Id(id): Id, Body(servers): Body<ServerList, MIB>) -> Answer<StatusCode> {
+pub async fn hand_servers(app: State, Id(id): Id, Body(servers): Body<ServerList, MIB>) -> ApiResult<StatusCode> {
     app.sessions.set_editor_servers(&id, servers.check()?).await.map(|()| StatusCode::NO_CONTENT)
 }

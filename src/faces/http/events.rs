@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Id, Query, page_size};
 use super::sessions::PageBefore;
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::base::limits;
 use crate::model::event::{Event, Seq};
 use crate::session::no_such_session;
@@ -31,7 +31,7 @@ pub struct EventList {
     get, path = "/v1/sessions/{id}/events", params(("id" = String, Path), PageAfter),
     responses((status = 200, body = EventList))
 )]
-pub async fn page(app: State, Id(id): Id, Query(page): Query<PageAfter>) -> Answer<Json<EventList>> {
+pub async fn page(app: State, Id(id): Id, Query(page): Query<PageAfter>) -> ApiResult<Json<EventList>> {
     let (after, limit) = (page.after.unwrap_or(0), page_size(page.limit, limits::PAGE)?);
     check_session(&app, &id).await?;
     let events = app.store.read(move |db| as_stored(log::after(db, Some(&id), after, limit)?)).await?;
@@ -53,7 +53,7 @@ pub struct Transcript {
     get, path = "/v1/sessions/{id}/transcript", params(("id" = String, Path), PageBefore),
     responses((status = 200, body = Transcript))
 )]
-pub async fn transcript(app: State, Id(id): Id, Query(page): Query<PageBefore>) -> Answer<Json<Transcript>> {
+pub async fn transcript(app: State, Id(id): Id, Query(page): Query<PageBefore>) -> ApiResult<Json<Transcript>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 100)?);
     check_session(&app, &id).await?;
     let reading = app.store.read(move |db| {
@@ -63,7 +63,7 @@ pub async fn transcript(app: State, Id(id): Id, Query(page): Query<PageBefore>) 
     Ok(Json(reading.await?))
 }
 
-pub(super) async fn check_session(app: &App, id: &str) -> Answer<()> {
+pub(super) async fn check_session(app: &App, id: &str) -> ApiResult<()> {
     let wanted = id.to_owned();
     let exists = app.store.read(move |db| sessions::exists(db, &wanted)).await?;
     exists.then_some(()).ok_or_else(|| no_such_session(id))

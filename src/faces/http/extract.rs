@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 
-use super::Answer;
+use super::ApiResult;
 use crate::access::Caller;
 use crate::base::limits::{self, MIB};
 use crate::base::refusal::{Code, Refusal};
@@ -20,7 +20,7 @@ pub struct Body<T, const LIMIT: usize = { 64 << 10 }>(pub T);
 impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T, LIMIT> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, _: &S) -> Answer<Self> {
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
         let Some(bytes) = bytes_of(request, LIMIT).await? else {
             let prompt = limits::PROMPT_BYTES / MIB;
             let message =
@@ -43,7 +43,7 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
 }
 
 /// Reads the request's body. Returns `None` if it has more than `limit` bytes.
-pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>> {
+pub async fn bytes_of(request: Request, limit: usize) -> ApiResult<Option<Vec<u8>>> {
     let caller = request.extensions().get::<Caller>().cloned();
     let (mut body, mut bytes, mut length) = (request.into_body(), Vec::new(), 0);
     while length <= DRAIN_BYTES
@@ -65,7 +65,7 @@ pub async fn bytes_of(request: Request, limit: usize) -> Answer<Option<Vec<u8>>>
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         parts.extensions.get().cloned().ok_or_else(|| Code::Unauthorized.because("This route needs a token."))
     }
 }
@@ -75,7 +75,7 @@ pub struct Query<T>(pub T);
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
         query.map(|query| Self(query.0)).map_err(|error| Code::Invalid.because(error.body_text()))
     }
@@ -87,7 +87,7 @@ pub struct Id(pub String);
 impl<S: Send + Sync> FromRequestParts<S> for Id {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let id = Path::from_request_parts(parts, state).await;
         id.map(|Path(id)| Self(id)).map_err(|error| Code::NotFound.because(error.body_text()))
     }
@@ -99,14 +99,14 @@ pub struct Ids(pub String, pub String);
 impl<S: Send + Sync> FromRequestParts<S> for Ids {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let ids = Path::from_request_parts(parts, state).await;
         ids.map(|Path((outer, inner))| Self(outer, inner)).map_err(|error| Code::NotFound.because(error.body_text()))
     }
 }
 
 /// The number of items for a page. A `limit` that is too high is lowered to the maximum.
-pub fn page_size(limit: Option<usize>, default: usize) -> Answer<usize> {
+pub fn page_size(limit: Option<usize>, default: usize) -> ApiResult<usize> {
     match limit.unwrap_or(default) {
         0 => Err(Code::Invalid.because(format!("`limit` is from 1 to {}.", limits::PAGE))),
         limit => Ok(limit.min(limits::PAGE)),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::session::FolderState;
 use crate::store::sessions::Session;
@@ -13,7 +13,7 @@ use crate::store::sessions::Session;
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/folder", params(("id" = String, Path)), responses((status = 200, body = FolderState))
 )]
-pub async fn folder_state(app: State, Id(id): Id) -> Answer<Json<FolderState>> {
+pub async fn folder_state(app: State, Id(id): Id) -> ApiResult<Json<FolderState>> {
     app.sessions.folders.state(&id).map(Json)
 }
 
@@ -31,7 +31,7 @@ pub async fn move_session(
     Id(id): Id,
     caller: Caller,
     Body(place): Body<NewPlace>,
-) -> Answer<Json<Session>> {
+) -> ApiResult<Json<Session>> {
     app.sessions.folders.relocate(&app.sessions.agents, id.clone(), place.path, caller.name).await?;
     super::sessions::get(app, Id(id)).await
 }

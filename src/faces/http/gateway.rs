@@ -18,7 +18,7 @@ use tokio_util::io::StreamReader;
 
 use super::extract::Id;
 use super::streamable::{http_config, mended};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::base::refusal::Code;
@@ -31,7 +31,7 @@ use crate::rpc::lines::LineReader;
 pub const LINES: &str = "mcp-lines";
 const PIPE_BYTES: usize = 64 * 1024;
 
-pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -> Answer<Response> {
+pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -> ApiResult<Response> {
     let (gateway, token) = (app.gateway.clone(), app.gateway.token_state(&caller, &name)?);
     if request.headers().get(header::UPGRADE).is_some_and(|protocol| protocol == LINES) {
         tokio::spawn(serve_lines(gateway, token, request));

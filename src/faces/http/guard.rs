@@ -9,8 +9,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header}
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::connections::Visit;
-use super::{Answer, App, State, assets};
+use super::connections::ConnectionState;
+use super::{ApiResult, App, State, assets};
 use crate::access::{Caller, device_name};
 use crate::base::refusal::Code;
 use crate::base::text::percent_decoded;
@@ -48,7 +48,7 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
     if assets::is_for_any_page(request.uri().path()) {
         request.headers_mut().remove(header::ORIGIN);
     }
-    let way = request.extensions().get::<Visit>().map_or(Ingress::Relay, |visit| visit.way);
+    let way = request.extensions().get::<ConnectionState>().map_or(Ingress::Relay, |peer| peer.way);
     let mut response = match check_host_and_origin(&app, request.headers(), way) {
         Ok((is_local, other)) => admit(&app, request, next, is_local, other).await,
         Err(refusal) => refusal.into_response(),
@@ -63,7 +63,7 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<Response> {
+pub async fn require(scopes: &[Scope], request: Request, next: Next) -> ApiResult<Response> {
     match request.extensions().get::<Caller>() {
         Some(caller) if scopes.contains(&caller.scope) => Ok(next.run(request).await),
         _ => Err(Code::Forbidden.because("This token's scope does not reach this route.")),
@@ -71,7 +71,7 @@ pub async fn require(scopes: &[Scope], request: Request, next: Next) -> Answer<R
 }
 
 /// Refuses a widget's token on a route whose `{id}` is a session that the widget didn't start.
-pub async fn require_holder(parameters: RawPathParams, request: Request, next: Next) -> Answer<Response> {
+pub async fn require_holder(parameters: RawPathParams, request: Request, next: Next) -> ApiResult<Response> {
     let (extensions, id) = (request.extensions(), parameters.iter().find(|(name, _)| *name == "id"));
     if let Some(((app, caller), (_, id))) = extensions.get::<Arc<App>>().zip(extensions.get()).zip(id) {
         app.sessions.check_holder(caller, id)?;
@@ -102,7 +102,7 @@ async fn admit(
             .into_response(),
         caller => {
             if let Some(mut caller) = caller {
-                request.extensions().get().inspect(|visit: &&Visit| visit.welcome());
+                request.extensions().get().inspect(|peer: &&ConnectionState| peer.mark_authenticated());
                 let acting_for = request.headers().get(ACTING_FOR).filter(|_| caller.scope == Scope::Owner);
                 let name = acting_for.and_then(|name| device_name(&percent_decoded(name.to_str().ok()?)).ok());
                 caller.name = name.unwrap_or(caller.name);
@@ -122,7 +122,7 @@ async fn admit(
 }
 
 /// Refuses a foreign `Host` or `Origin`. The flag is true for a request from this computer to a loopback name.
-fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> Answer<(bool, OtherApp)> {
+fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> ApiResult<(bool, OtherApp)> {
     let over_lan = way == Ingress::Lan;
     let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     let named = text(header::HOST).unwrap_or_default();
@@ -144,7 +144,7 @@ fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> Answer
         is_direct && from.is_some_and(|from: Authority| from == host || is_alias(&from))
             || app.remote.public_urls().iter().any(|public| public.origin == *origin)
     };
-    let has_paired = |origin: &str| app.store.glance(|db| devices::has_paired_from(db, origin)).unwrap_or(false);
+    let has_paired = |origin: &str| app.store.read_inline(|db| devices::has_paired_from(db, origin)).unwrap_or(false);
     let other = text(header::ORIGIN).filter(|origin| !is_ours(origin));
     if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin) && !has_paired(origin)) {
         return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));

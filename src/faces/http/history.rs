@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id, Query};
-use super::{Answer, State, sessions};
+use super::{ApiResult, State, sessions};
 use crate::base::refusal::check_name;
 use crate::model::event::Fact;
 use crate::session::Request;
@@ -26,7 +26,7 @@ pub struct SessionEdit {
     patch, path = "/v1/sessions/{id}", params(("id" = String, Path)),
     request_body = SessionEdit, responses((status = 200, body = Session))
 )]
-pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> Answer<Json<Session>> {
+pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> ApiResult<Json<Session>> {
     let title = edit.title.map(|title| title.trim().to_owned());
     title.iter().try_for_each(|title| check_name("A title", title))?;
     let facts = [title.map(|title| Fact::Renamed { title }), edit.archived.map(|archived| Fact::Archived { archived })];
@@ -42,7 +42,7 @@ pub struct SearchQuery {
 }
 
 #[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses((status = 200, body = SearchPage)))]
-pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQuery>) -> Answer<Json<SearchPage>> {
+pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQuery>) -> ApiResult<Json<SearchPage>> {
     check_name("A search", &q.trim().replace(char::is_whitespace, " "))?;
     Ok(Json(app.store.read(move |db| search::page(db, &q, before)).await?))
 }
@@ -51,7 +51,7 @@ pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQu
     get, path = "/v1/sessions/{id}/export", params(("id" = String, Path)),
     responses((status = 200, body = String, content_type = "text/markdown"))
 )]
-pub async fn export(app: State, Id(id): Id) -> Answer<impl IntoResponse> {
+pub async fn export(app: State, Id(id): Id) -> ApiResult<impl IntoResponse> {
     let Json(Session { title, agent, cwd, created_at, .. }) = sessions::get(app.clone(), Id(id.clone())).await?;
     let told = app.store.read(move |db| to_markdown(db, &id, usize::MAX)).await?;
     let escape = |c: char| "\\`*_[]<>#!&".contains(c).then_some('\\').into_iter().chain([c]);

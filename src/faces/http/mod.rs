@@ -82,7 +82,7 @@ pub enum Ending {
 }
 
 type State = axum::extract::State<Arc<App>>;
-type Answer<T> = Result<T, Refusal>;
+type ApiResult<T> = Result<T, Refusal>;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Failure {
@@ -90,7 +90,7 @@ pub struct Failure {
 }
 
 /// Runs work on files off the async worker, as it can be slow.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> ApiResult<T> + Send + 'static) -> ApiResult<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
 }
 

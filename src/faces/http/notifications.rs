@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::Body;
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::refusal::Code;
 use crate::store::MustSurvive;
@@ -24,13 +24,13 @@ pub struct PushInfo {
 }
 
 #[utoipa::path(get, path = "/v1/push", responses((status = 200, body = PushInfo)))]
-pub async fn push_info(app: State, caller: Caller) -> Answer<Json<PushInfo>> {
-    let subscribed = app.store.glance(|db| subscriptions::of(db, &caller.id))?.is_some();
+pub async fn push_info(app: State, caller: Caller) -> ApiResult<Json<PushInfo>> {
+    let subscribed = app.store.read_inline(|db| subscriptions::of(db, &caller.id))?.is_some();
     Ok(Json(PushInfo { key: app.notifier.public_key()?, subscribed, webhook: app.config.current().webhook.is_some() }))
 }
 
 #[utoipa::path(put, path = "/v1/push", request_body = Subscription, responses((status = 204)))]
-pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>) -> Answer<StatusCode> {
+pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>) -> ApiResult<StatusCode> {
     if caller.scope == Scope::Owner {
         return Err(Code::Invalid.because("Only a paired device can subscribe. Use its token."));
     }
@@ -38,7 +38,7 @@ pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>
 }
 
 #[utoipa::path(delete, path = "/v1/push", responses((status = 204)))]
-pub async fn unsubscribe(app: State, caller: Caller) -> Answer<StatusCode> {
+pub async fn unsubscribe(app: State, caller: Caller) -> ApiResult<StatusCode> {
     app.store.write(MustSurvive::PowerCut, move |batch| subscriptions::remove(batch, &caller.id, None)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

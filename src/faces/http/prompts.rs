@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id, Ids};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
 use crate::base::random;
@@ -56,7 +56,7 @@ pub async fn prompt(
     Id(session): Id,
     caller: Caller,
     Body(new): Body<NewPrompt, PROMPT_BODY_BYTES>,
-) -> Answer<(StatusCode, Json<Accepted>)> {
+) -> ApiResult<(StatusCode, Json<Accepted>)> {
     let may_repeat = new.id.is_some();
     let has_more = new.attachments.is_some() || new.context.is_some();
     let folder = if has_more { app.sessions.folders.place(&session)?.cwd } else { String::new() };
@@ -70,7 +70,7 @@ pub async fn prompt(
 }
 
 impl NewPrompt {
-    pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> Answer<Prompt> {
+    pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> ApiResult<Prompt> {
         let invalid = |message: &str| Code::Invalid.because(message);
         let attached = self.attachments.unwrap_or_default();
         if attached.len() > PROMPT_ATTACHMENTS {
@@ -79,7 +79,7 @@ impl NewPrompt {
         let find = |id: &String| {
             uploaded.find(id).map(|(attachment, _)| attachment).map_err(|missing| invalid(&missing.message))
         };
-        let attachments: Vec<_> = attached.iter().map(find).collect::<Answer<_>>()?;
+        let attachments: Vec<_> = attached.iter().map(find).collect::<ApiResult<_>>()?;
         let (bytes, text) = match (self.text, &self.content) {
             (Some(text), None) if !text.trim().is_empty() => (text.len(), text),
             (_, None) if !attachments.is_empty() => (0, String::new()),
@@ -105,7 +105,7 @@ impl NewPrompt {
 }
 
 /// The text that stands for these content blocks in a transcript.
-fn text_of(blocks: &[Value]) -> Answer<String> {
+fn text_of(blocks: &[Value]) -> ApiResult<String> {
     let shown = blocks.iter().enumerate().map(|(index, block)| match schema_view(block.clone()) {
         Ok(ContentBlock::Text(block)) => Ok(block.text),
         Ok(ContentBlock::ResourceLink(link)) => Ok(format!("[{}]", link.name)),
@@ -116,7 +116,7 @@ fn text_of(blocks: &[Value]) -> Answer<String> {
         Ok(_) => Ok(format!("[{}]", block["type"].as_str().unwrap_or_default())),
         Err(error) => Err(Code::Invalid.because(format!("`content[{index}]` is no ACP content block: {error}."))),
     });
-    Ok(shown.collect::<Answer<Vec<_>>>()?.join("\n"))
+    Ok(shown.collect::<ApiResult<Vec<_>>>()?.join("\n"))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -133,7 +133,7 @@ pub async fn edit_prompt(
     app: State,
     Ids(session, id): Ids,
     Body(NewText { text }): Body<NewText, PROMPT_BODY_BYTES>,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     check_size(text.len())?;
     edit_queue(app, &session, QueueEdit::Rewrite { id, text: text.into() }).await
 }
@@ -142,7 +142,7 @@ pub async fn edit_prompt(
     delete, path = "/v1/sessions/{id}/prompts/{promptId}", params(("id" = String, Path), ("promptId" = String, Path)),
     responses((status = 204))
 )]
-pub async fn remove_prompt(app: State, Ids(session, id): Ids) -> Answer<StatusCode> {
+pub async fn remove_prompt(app: State, Ids(session, id): Ids) -> ApiResult<StatusCode> {
     edit_queue(app, &session, QueueEdit::Remove { id }).await
 }
 
@@ -154,15 +154,15 @@ pub struct NewOrder {
 #[utoipa::path(
     post, path = "/v1/sessions/{id}/queue", params(("id" = String, Path)), request_body = NewOrder, responses((status = 204))
 )]
-pub async fn reorder(app: State, Id(session): Id, Body(NewOrder { order }): Body<NewOrder>) -> Answer<StatusCode> {
+pub async fn reorder(app: State, Id(session): Id, Body(NewOrder { order }): Body<NewOrder>) -> ApiResult<StatusCode> {
     edit_queue(app, &session, QueueEdit::Reorder(order)).await
 }
 
-async fn edit_queue(app: State, session: &str, edit: QueueEdit) -> Answer<StatusCode> {
+async fn edit_queue(app: State, session: &str, edit: QueueEdit) -> ApiResult<StatusCode> {
     app.sessions.request(session, Request::EditQueue(edit)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-fn check_size(bytes: usize) -> Answer<()> {
+fn check_size(bytes: usize) -> ApiResult<()> {
     if bytes > PROMPT_BYTES {
         return Err(Code::TooLarge.because(format!(
             "This prompt has {bytes} bytes, and the limit is {} MiB. Put the text in a file, and attach or name the file.",

@@ -41,7 +41,7 @@ fn api() -> OpenApiRouter<Arc<App>> {
         group(&[Owner, Device, View], [routes!(choices::agents)]),
         group(
             &[Owner, Device, View, Widget],
-            [routes!(sessions::get), routes!(events::page), routes!(events::transcript)].map(for_holders),
+            [routes!(sessions::get), routes!(events::page), routes!(events::transcript)].map(own_sessions_only),
         ),
         // These handlers themselves leave out or refuse what belongs to another widget's sessions.
         group(
@@ -65,7 +65,7 @@ fn api() -> OpenApiRouter<Arc<App>> {
                 routes!(changes::undo),
                 routes!(folder::folder_state),
             ]
-            .map(for_holders),
+            .map(own_sessions_only),
         ),
         group(&[Widget], [routes!(widget::info), routes!(widget::session), routes!(turn::stream)]),
         group(
@@ -159,7 +159,7 @@ fn group(scopes: &'static [Scope], routes: impl Into<Vec<Route>>) -> Vec<Route> 
 }
 
 /// For a route under a session's `{id}`: a widget's token reaches it only for the sessions that the widget started.
-fn for_holders(route: Route) -> Route {
+fn own_sessions_only(route: Route) -> Route {
     route.map(|handler| handler.route_layer(from_fn(guard::require_holder)))
 }
 

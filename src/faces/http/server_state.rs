@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, State};
+use super::{ApiResult, State};
 use crate::base::refusal::Code;
 use crate::config::{Action, ServerName};
 use crate::doctor::servers::{self, ServerCheck};
@@ -42,7 +42,7 @@ pub struct McpServer {
 }
 
 #[utoipa::path(get, path = "/v1/mcp/servers", responses((status = 200, body = McpServerList)))]
-pub async fn list_servers(app: State) -> Answer<Json<McpServerList>> {
+pub async fn list_servers(app: State) -> ApiResult<Json<McpServerList>> {
     let mut servers = Vec::new();
     for (ServerName(name), settings) in &app.config.current().mcp {
         servers.push(McpServer {
@@ -56,7 +56,7 @@ pub async fn list_servers(app: State) -> Answer<Json<McpServerList>> {
             running: app.gateway.running(name),
             signed_in: app.dialer.is_signed_in(name, settings),
             problem: settings.reach().err().map(|fault| fault.to_string()),
-            changed: app.store.glance(|db| tools::changed(db, name))?,
+            changed: app.store.read_inline(|db| tools::changed(db, name))?,
         });
     }
     Ok(Json(McpServerList { servers }))
@@ -65,7 +65,7 @@ pub async fn list_servers(app: State) -> Answer<Json<McpServerList>> {
 #[utoipa::path(
     post, path = "/v1/mcp/servers/{name}/check", params(("name" = String, Path)), responses((status = 200, body = ServerCheck))
 )]
-pub async fn check_server(app: State, Id(name): Id) -> Answer<Json<ServerCheck>> {
+pub async fn check_server(app: State, Id(name): Id) -> ApiResult<Json<ServerCheck>> {
     let settings = app.gateway.settings(&name)?;
     Ok(Json(servers::examine(&app.gateway.connector, &name, settings, None).await))
 }
@@ -81,9 +81,9 @@ pub struct Acceptance {
     post, path = "/v1/mcp/servers/{name}/accept", params(("name" = String, Path)), request_body = Acceptance,
     responses((status = 204))
 )]
-pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>) -> Answer<StatusCode> {
+pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>) -> ApiResult<StatusCode> {
     app.gateway.settings(&name)?;
-    let changed = app.store.glance(|db| tools::changed(db, &name))?;
+    let changed = app.store.read_inline(|db| tools::changed(db, &name))?;
     let same = changed.into_iter().find(|it| it.tool == shown.tool && it.fingerprint == shown.fingerprint);
     let same =
         same.ok_or_else(|| Code::Conflict.because("That is not a change that waits. Look at the server again."))?;

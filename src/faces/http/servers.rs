@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{Answer, App, State, blocking};
+use super::{ApiResult, App, State, blocking};
 use crate::base::paths::expand_home;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{EnvValue, ServerName, ServerSettings};
@@ -41,13 +41,13 @@ pub struct NewServer {
 }
 
 #[utoipa::path(post, path = "/v1/mcp/preview", request_body = NewServer, responses((status = 200, body = Candidate)))]
-pub async fn preview_server(app: State, Body(new): Body<NewServer>) -> Answer<Json<Candidate>> {
+pub async fn preview_server(app: State, Body(new): Body<NewServer>) -> ApiResult<Json<Candidate>> {
     let (name, server) = new.settings(&app).await?;
     with_catalog(&app, move |catalog| Ok(Json(catalog.offer(&name, server)?.shown))).await
 }
 
 #[utoipa::path(post, path = "/v1/mcp/servers", request_body = NewServer, responses((status = 201, body = Candidate)))]
-pub async fn add_server(app: State, Body(new): Body<NewServer>) -> Answer<(StatusCode, Json<Candidate>)> {
+pub async fn add_server(app: State, Body(new): Body<NewServer>) -> ApiResult<(StatusCode, Json<Candidate>)> {
     let (name, server) = new.settings(&app).await?;
     let added = with_catalog(&app, move |catalog| {
         let offer = catalog.offer(&name, server)?;
@@ -72,7 +72,7 @@ pub struct Import {
 }
 
 #[utoipa::path(post, path = "/v1/mcp/import", request_body = Import, responses((status = 200, body = Imported)))]
-pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>) -> Answer<Json<Imported>> {
+pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>) -> ApiResult<Json<Imported>> {
     let project = cwd.as_deref().map(folder).transpose()?;
     let own_url = app.remote.local_address().url;
     with_catalog(&app, move |catalog| {
@@ -87,7 +87,7 @@ pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>
 }
 
 #[utoipa::path(delete, path = "/v1/mcp/servers/{name}", params(("name" = String, Path)), responses((status = 204)))]
-pub async fn remove_server(app: State, Id(name): Id) -> Answer<StatusCode> {
+pub async fn remove_server(app: State, Id(name): Id) -> ApiResult<StatusCode> {
     let server = ServerName(name.clone());
     with_catalog(&app, move |catalog| catalog.remove(&server)).await?;
     // This also ends a sign-in that is still under way.
@@ -95,7 +95,7 @@ pub async fn remove_server(app: State, Id(name): Id) -> Answer<StatusCode> {
 }
 
 impl NewServer {
-    async fn settings(&self, app: &App) -> Answer<(ServerName, ServerSettings)> {
+    async fn settings(&self, app: &App) -> ApiResult<(ServerName, ServerSettings)> {
         let name = self.name.trim().parse().map_err(|problem: String| Code::Invalid.because(problem))?;
         if let Some(agent) = self.agents.iter().find(|agent| app.sessions.agents.settings(agent).is_none()) {
             return Err(Code::Invalid.because(app.sessions.agents.unknown(agent).await.message));
@@ -107,7 +107,7 @@ impl NewServer {
             env: pasted(&self.env),
             headers: pasted(&self.headers),
             agents: self.agents.clone(),
-            projects: self.projects.iter().map(|project| folder(project)).collect::<Answer<_>>()?,
+            projects: self.projects.iter().map(|project| folder(project)).collect::<ApiResult<_>>()?,
             cwd: self.in_session_folder.then(|| ".".into()),
             shared: self.shared,
             ..ServerSettings::default()
@@ -120,7 +120,7 @@ impl NewServer {
     }
 }
 
-fn folder(path: &str) -> Answer<String> {
+fn folder(path: &str) -> ApiResult<String> {
     real_folder(&expand_home(path).to_string_lossy())
 }
 
@@ -128,7 +128,7 @@ fn folder(path: &str) -> Answer<String> {
 async fn with_catalog<T: Send + 'static>(
     app: &App,
     work: impl FnOnce(Catalog) -> anyhow::Result<T> + Send + 'static,
-) -> Answer<T> {
+) -> ApiResult<T> {
     let catalog = Catalog::new(&app.config, app.sessions.agents.launcher.secrets.clone());
     let refusal = |error: anyhow::Error| {
         error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id, Query, page_size};
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
@@ -24,11 +24,11 @@ pub struct NewSession {
 }
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
-pub async fn create(app: State, Body(new): Body<NewSession>) -> Answer<(StatusCode, Json<Session>)> {
+pub async fn create(app: State, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
     let NewSession { agent, cwd, adopt, worktree } = new;
     let id = app
         .sessions
-        .create(SessionSetup { agent, cwd, adopt, apart: worktree == Some(true), ..SessionSetup::default() })
+        .create(SessionSetup { agent, cwd, adopt, in_worktree: worktree == Some(true), ..SessionSetup::default() })
         .await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
@@ -46,14 +46,14 @@ pub async fn list(
     caller: Caller,
     Query(page): Query<PageBefore>,
     Query(which): Query<SessionFilter>,
-) -> Answer<Json<SessionList>> {
+) -> ApiResult<Json<SessionList>> {
     let (before, limit) = (page.before.unwrap_or(Seq::MAX), page_size(page.limit, 50)?);
     let which = SessionFilter { holder: caller.holder().map(Into::into), ..which };
     Ok(Json(app.store.read(move |db| sessions::list(db, before, limit, &which)).await?))
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}", params(("id" = String, Path)), responses((status = 200, body = Session)))]
-pub async fn get(app: State, Id(id): Id) -> Answer<Json<Session>> {
+pub async fn get(app: State, Id(id): Id) -> ApiResult<Json<Session>> {
     let missing = no_such_session(&id);
     app.store.read(move |db| sessions::get(db, &id)).await?.map(Json).ok_or(missing)
 }
@@ -65,22 +65,22 @@ pub struct Deletion {
 }
 
 #[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path), Deletion), responses((status = 204)))]
-pub async fn delete(app: State, Id(id): Id, caller: Caller, Query(how): Query<Deletion>) -> Answer<StatusCode> {
+pub async fn delete(app: State, Id(id): Id, caller: Caller, Query(how): Query<Deletion>) -> ApiResult<StatusCode> {
     app.sessions.removal.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn cancel(app: State, Id(id): Id, caller: Caller) -> Answer<StatusCode> {
+pub async fn cancel(app: State, Id(id): Id, caller: Caller) -> ApiResult<StatusCode> {
     pass_on(&app, &id, Request::Cancel { by: caller.name }).await
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/continue", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn release(app: State, Id(id): Id) -> Answer<StatusCode> {
+pub async fn release(app: State, Id(id): Id) -> ApiResult<StatusCode> {
     pass_on(&app, &id, Request::Continue).await
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/stop", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn stop(app: State, Id(id): Id, caller: Caller) -> Answer<StatusCode> {
+pub async fn stop(app: State, Id(id): Id, caller: Caller) -> ApiResult<StatusCode> {
     pass_on(&app, &id, Request::Stop { by: caller.name }).await
 }
 
@@ -94,7 +94,7 @@ pub struct OptionChoice {
     post, path = "/v1/sessions/{id}/options", params(("id" = String, Path)),
     request_body = OptionChoice, responses((status = 202))
 )]
-pub async fn choose(app: State, Id(session): Id, Body(choice): Body<OptionChoice>) -> Answer<StatusCode> {
+pub async fn choose(app: State, Id(session): Id, Body(choice): Body<OptionChoice>) -> ApiResult<StatusCode> {
     pass_on(&app, &session, Request::Choose { id: choice.id, value: choice.value }).await
 }
 
@@ -107,7 +107,12 @@ pub struct Successor {
     post, path = "/v1/sessions/{id}/handover", params(("id" = String, Path)),
     request_body = Successor, responses((status = 200, body = Session))
 )]
-pub async fn hand_over(app: State, Id(id): Id, caller: Caller, Body(next): Body<Successor>) -> Answer<Json<Session>> {
+pub async fn hand_over(
+    app: State,
+    Id(id): Id,
+    caller: Caller,
+    Body(next): Body<Successor>,
+) -> ApiResult<Json<Session>> {
     app.sessions.hand_over(id.clone(), next.agent, caller.name).await?;
     get(app, Id(id)).await
 }
@@ -122,7 +127,7 @@ pub struct Released {
 #[utoipa::path(
     post, path = "/v1/sessions/{id}/release", params(("id" = String, Path)), responses((status = 200, body = Released))
 )]
-pub async fn hand_back(app: State, Id(id): Id, caller: Caller) -> Answer<Json<Released>> {
+pub async fn hand_back(app: State, Id(id): Id, caller: Caller) -> ApiResult<Json<Released>> {
     Ok(Json(Released { command: app.sessions.hand_back(id, caller.name).await? }))
 }
 
@@ -134,11 +139,11 @@ pub struct TraceList {
 #[utoipa::path(
     get, path = "/v1/sessions/{id}/trace", params(("id" = String, Path)), responses((status = 200, body = TraceList))
 )]
-pub async fn trace(app: State, Id(id): Id) -> Answer<Json<TraceList>> {
+pub async fn trace(app: State, Id(id): Id) -> ApiResult<Json<TraceList>> {
     super::events::check_session(&app, &id).await?;
     Ok(Json(TraceList { lines: app.sessions.runs.traces.lines(&id) }))
 }
 
-async fn pass_on(app: &App, session: &str, request: Request) -> Answer<StatusCode> {
+async fn pass_on(app: &App, session: &str, request: Request) -> ApiResult<StatusCode> {
     app.sessions.request(session, request).await.map(|()| StatusCode::ACCEPTED)
 }

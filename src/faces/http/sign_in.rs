@@ -5,9 +5,9 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Html;
 use axum::{Extension, Json};
 
-use super::connections::Visit;
+use super::connections::ConnectionState;
 use super::extract::{Id, Query};
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::base::refusal::Code;
 use crate::base::text::printable;
 use crate::mcp::oauth::{Callback, Login};
@@ -18,24 +18,24 @@ use crate::network::Ingress;
 pub async fn log_in(
     app: State,
     Id(name): Id,
-    Extension(visit): Extension<Visit>,
+    Extension(peer): Extension<ConnectionState>,
     headers: HeaderMap,
-) -> Answer<Json<Login>> {
+) -> ApiResult<Json<Login>> {
     let settings = app.gateway.settings(&name)?;
-    let redirect = format!("{}/oauth/callback", callback_origin(&app, &headers, visit.way == Ingress::Lan));
+    let redirect = format!("{}/oauth/callback", callback_origin(&app, &headers, peer.way == Ingress::Lan));
     app.dialer.log_in(&name, &settings, &redirect).await.map(Json)
 }
 
 #[utoipa::path(delete, path = "/v1/mcp/servers/{name}/login", params(("name" = String, Path)),
     responses((status = 204)))]
-pub async fn log_out(app: State, Id(name): Id) -> Answer<StatusCode> {
+pub async fn log_out(app: State, Id(name): Id) -> ApiResult<StatusCode> {
     app.gateway.settings(&name)?;
     app.dialer.log_out(&name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Answers once the sign-in has ended.
 #[utoipa::path(get, path = "/v1/mcp/logins/{id}", params(("id" = String, Path)), responses((status = 204)))]
-pub async fn login_outcome(app: State, Id(id): Id) -> Answer<StatusCode> {
+pub async fn login_outcome(app: State, Id(id): Id) -> ApiResult<StatusCode> {
     app.dialer.logins.outcome(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 

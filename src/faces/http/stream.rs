@@ -17,7 +17,7 @@ use utoipa::IntoParams;
 
 use super::events::check_session;
 use super::extract::Query;
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::base::limits;
 use crate::base::refusal::Code;
@@ -51,7 +51,7 @@ pub async fn stream(
     Query(start): Query<StreamQuery>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     if start.store.is_some_and(|store| store != app.store.id()) {
         return Err(Code::OtherStore.because("The daemon has another database now. Drop your cursor, and read again."));
     }
@@ -112,9 +112,9 @@ impl Cursor {
         }
         let (session, after) = (self.session.clone(), self.after);
         let query = move |db: &_| log::after(db, session.as_deref(), after, limits::PAGE);
-        let page = if is_live { self.app.store.glance(query) } else { self.app.store.read(query).await }.ok()?;
+        let page = if is_live { self.app.store.read_inline(query) } else { self.app.store.read(query).await }.ok()?;
         if let (Some(session), []) = (&self.session, &page[..]) {
-            self.app.store.glance(|db| sessions::exists(db, session)).ok().filter(|exists| *exists)?;
+            self.app.store.read_inline(|db| sessions::exists(db, session)).ok().filter(|exists| *exists)?;
         }
         self.is_behind = log::is_full(&page, limits::PAGE);
         self.after = page.last().map_or(after, |event| event.seq);

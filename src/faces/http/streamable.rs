@@ -4,14 +4,14 @@ use axum::extract::Request;
 use rmcp::transport::StreamableHttpServerConfig;
 use tokio_util::sync::CancellationToken;
 
-use super::Answer;
+use super::ApiResult;
 use super::extract::bytes_of;
 use crate::base::limits::MIB;
 use crate::base::refusal::Code;
 use crate::base::text::mend_surrogates;
 
 /// Reads the body, and replaces invalid UTF-8 and unpaired surrogates, for which `rmcp` would refuse the request.
-pub async fn mended(request: Request, limit: usize) -> Answer<Request<String>> {
+pub async fn mended(request: Request, limit: usize) -> ApiResult<Request<String>> {
     let (head, body) = request.into_parts();
     let too_large = || Code::TooLarge.because(format!("A request is at most {} MiB. Send less.", limit / MIB));
     let bytes = bytes_of(Request::new(body), limit).await?.ok_or_else(too_large)?;

@@ -137,7 +137,7 @@ impl Delegation<'_> {
 
     async fn start_session(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
         let Delegator { id, name, restrictions, .. } = self.caller;
-        if let Some(earlier_try) = self.store.glance(|db| sessions::of_conversation(db, id, prompt))? {
+        if let Some(earlier_try) = self.store.read_inline(|db| sessions::of_conversation(db, id, prompt))? {
             return Ok(earlier_try.id);
         }
         let missing =
@@ -158,7 +158,7 @@ impl Delegation<'_> {
                 "Agents may call agents {DELEGATION_DEPTH} deep, and this call would go deeper. Do the work yourself."
             )));
         }
-        let at_work = self.store.glance(|db| sessions::at_work(db, id))?;
+        let at_work = self.store.read_inline(|db| sessions::at_work(db, id))?;
         if at_work.len() >= DELEGATED_AT_ONCE {
             let all = at_work.join(", ");
             let message =
@@ -203,7 +203,7 @@ impl Delegation<'_> {
             let _ = self.sessions.request(id, Request::EditQueue(QueueEdit::Remove { id: queued.id })).await;
         }
         let latest = self.find_turn(id, None)?.catch_up(self.store).await?;
-        let running = self.store.glance(|db| agent_replies::running_prompt(db, id))?;
+        let running = self.store.read_inline(|db| agent_replies::running_prompt(db, id))?;
         if running.is_some_and(|prompt| prompt.starts_with(PROMPT_ID_PREFIX) || latest.is_about(&prompt)) {
             self.sessions.request(id, Request::Cancel { by: self.caller.name.clone() }).await?;
         }
@@ -212,15 +212,20 @@ impl Delegation<'_> {
 
     /// The caller's own session, if any, and the depth that a session started by the caller would have.
     fn parent_and_depth(&self) -> Result<(Option<String>, u32), Refusal> {
-        let own =
-            self.caller.parent.as_ref().map(|id| self.store.glance(|db| sessions::get(db, id))).transpose()?.flatten();
+        let own = self
+            .caller
+            .parent
+            .as_ref()
+            .map(|id| self.store.read_inline(|db| sessions::get(db, id)))
+            .transpose()?
+            .flatten();
         Ok(own.map_or((None, 1), |own| (Some(own.id), own.started_by.map_or(0, |by| by.depth) + 1)))
     }
 
     /// Finds a session that this caller started. Any other session is reported as not found.
     fn held_session(&self, id: &str) -> Result<Session, Refusal> {
-        let is_own = self.store.glance(|db| sessions::is_held_by(db, id, &self.caller.id))?;
-        let session = self.store.glance(|db| sessions::get(db, id))?.filter(|_| is_own);
+        let is_own = self.store.read_inline(|db| sessions::is_held_by(db, id, &self.caller.id))?;
+        let session = self.store.read_inline(|db| sessions::get(db, id))?.filter(|_| is_own);
         session.ok_or_else(|| {
             Code::NotFound.because("You have no such session. `prompt` with `agent` and `cwd` begins one.")
         })
@@ -263,9 +268,9 @@ impl Delegation<'_> {
     }
 
     fn find_turn(&self, session: &str, prompt: Option<String>) -> Result<DelegatedTurn, Refusal> {
-        let found = self
-            .store
-            .glance(|db| agent_replies::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX)))?;
+        let found = self.store.read_inline(|db| {
+            agent_replies::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX))
+        })?;
         let (prompt, seq) = found.ok_or_else(|| Code::NotFound.because("You have sent this session no prompt."))?;
         Ok(DelegatedTurn::of(&self.held_session(session)?, prompt, seq))
     }

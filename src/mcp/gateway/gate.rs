@@ -188,7 +188,7 @@ impl Gate {
         let (token, mut log_changes) = (context.meta.get_progress_token(), self.store.watch(None));
         let mut reports = tokio::time::interval(PROGRESS_INTERVAL);
         while ![&context.ct, disconnected, server_replaced].iter().any(|end| end.is_cancelled()) {
-            match self.store.glance(|db| audit::answer(db, &approval))? {
+            match self.store.read_inline(|db| audit::answer(db, &approval))? {
                 (AuditOutcome::Pending, _) => {}
                 (AuditOutcome::Allow, _) => return Ok(()),
                 (AuditOutcome::Deny, reason) => {

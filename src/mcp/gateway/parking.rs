@@ -1,4 +1,5 @@
-//! Calls that have passed the gate, and wait for a new client to call again with the answers to a server's questions.
+//! Calls that have passed the gate, and wait for their client to call again with the answers to a server's questions.
+//! Only a client of the new, stateless revision of MCP answers in this way.
 //!
 //! The `requestState` that the client gets is only a random key into this table, so it can't be forged and works once.
 

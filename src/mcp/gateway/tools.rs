@@ -40,7 +40,9 @@ pub struct ListedTool {
 impl ListedTool {
     pub fn status(&self, store: Option<&Store>, server: &str) -> store::Result<ToolStatus> {
         let change = match store.filter(|_| self.was_changed) {
-            Some(store) => store.glance(|db| tools::change(db, server, &self.tool.name, &definition(&self.tool)))?,
+            Some(store) => {
+                store.read_inline(|db| tools::change(db, server, &self.tool.name, &definition(&self.tool)))?
+            }
             None => None,
         };
         let is_destructive = self.tool.annotations.as_ref().is_some_and(|hints| hints.destructive_hint == Some(true));
@@ -112,7 +114,7 @@ async fn record_and_flag_changes(store: &Store, server: &str, all: &mut [ListedT
     };
     store.write(MustSurvive::Kill, record).await?;
     for ListedTool { tool, was_changed, .. } in all {
-        *was_changed = store.glance(|db| tools::change(db, server, &tool.name, &definition(tool)))?.is_some();
+        *was_changed = store.read_inline(|db| tools::change(db, server, &tool.name, &definition(tool)))?.is_some();
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const SEALED: &str = "longleash/verbatim";
-/// A placeholder field in a sealed result of which `rmcp` needs nothing. Without it, `rmcp` would see an empty result.
+/// A placeholder field for a result whose content `rmcp` doesn't read. Without it, `rmcp` would see an empty result.
 pub(super) const OPAQUE: &str = "longleash/opaque";
 
 /// Hides `payload` in the `_meta` of `view`, which is what `rmcp` will read in its place.

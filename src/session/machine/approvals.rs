@@ -40,7 +40,7 @@ impl Step<'_> {
         match self.session.judging.take() {
             Some(Judging::Request { request, stated, options, shown }) => {
                 let is_cancelled = self.session.is_judged_request_cancelled;
-                self.put(PendingApproval::new(request, stated, options, next(), *shown), is_cancelled);
+                self.add_approval(PendingApproval::new(request, stated, options, next(), *shown), is_cancelled);
             }
             Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
             None => {}
@@ -51,8 +51,8 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn put(&mut self, permission: PendingApproval, is_cancelled: bool) {
-        let permission = permission.under(self.session.permission_mode());
+    pub(super) fn add_approval(&mut self, permission: PendingApproval, is_cancelled: bool) {
+        let permission = permission.with_mode(self.session.permission_mode());
         self.log(permission.requested());
         let crossed_a_cancel = is_cancelled
             || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
@@ -108,7 +108,8 @@ impl Step<'_> {
         self.reconsider(|permission| (permission.is_about(news) && permission.learn(news)).then_some(true));
     }
 
-    /// Asks for new verdicts on pending approvals. `has_changed` says if a call changed, or is `None` to skip it.
+    /// Asks for new verdicts on pending approvals.
+    /// `has_changed` returns `None` to skip an approval, and otherwise whether its call has changed.
     pub(super) fn reconsider(&mut self, has_changed: impl Fn(&mut PendingApproval) -> Option<bool>) {
         let pending = self.session.inbox.pending_mut().iter_mut();
         let (judged, calls): (Vec<_>, Vec<_>) = pending

@@ -57,7 +57,7 @@ pub enum Request {
     /// The user undid changes to files. The agent is told with the next prompt.
     Undone(Undo),
     /// The session has new MCP servers. An agent is given servers only as it starts, so it may have to restart.
-    Renew,
+    ServersChanged,
     /// The agent has called a tool for which the gateway needs an approval.
     AskAtGate(Box<PendingApproval>),
     /// The agent has given up such a call, so its approval is no longer needed.
@@ -133,7 +133,7 @@ pub struct Machine {
     briefing: Option<String>,
     queue: Queue,
     /// A turn was cut short for a steer or an interrupt, and no prompt has been sent to the agent since.
-    has_made_way: bool,
+    was_preempted: bool,
     inbox: Inbox,
     calls: OpenCalls,
     memory: ResumeState,
@@ -166,7 +166,7 @@ impl Machine {
             untold: saved.untold,
             briefing: saved.briefing,
             queue: Queue::restore(saved.queue),
-            has_made_way: false,
+            was_preempted: false,
             inbox: Inbox::default(),
             judging: None,
             is_judged_request_cancelled: false,
@@ -212,8 +212,8 @@ impl Machine {
                 step.log(Fact::Undone(undo));
             }
             Request::Choose { id, value } => step.choose(id, value)?,
-            Request::Renew => step.session.is_stale = true,
-            Request::AskAtGate(permission) => step.put(*permission, false),
+            Request::ServersChanged => step.session.is_stale = true,
+            Request::AskAtGate(permission) => step.add_approval(*permission, false),
             Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::model::event::by::AGENT),
         }
         Ok(step.finish())

@@ -22,7 +22,7 @@ enum Move {
     Cancel,
     Continue,
     Stop,
-    Renew,
+    ServersChanged,
     /// Answers any approval that was ever asked, pending or not.
     Answer(prop::sample::Index, Ruling),
     TimerFires,
@@ -55,7 +55,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         4 => (any::<prop::sample::Index>(), select(&[Ruling::Allow, Ruling::Deny][..]))
             .prop_map(|(which, decision)| Move::Answer(which, decision)),
         1 => select(&[Action::Allow, Action::Ask, Action::Deny][..]).prop_map(Move::RulesChange),
-        2 => select(vec![Move::GitToggles, Move::Renew]),
+        2 => select(vec![Move::GitToggles, Move::ServersChanged]),
         6 => prop::bool::weighted(0.9).prop_map(|succeeds| Move::CheckpointEnds { succeeds }),
         8 => Just(Move::AgentComplies),
         16 => Just(Move::VerdictsArrive),
@@ -117,7 +117,7 @@ impl Oracle {
         }
     }
 
-    fn make_way(&mut self) {
+    fn preempt(&mut self) {
         self.is_half_done |= self.must_end.is_none() && !self.is_ending;
         self.cut("cancelled");
     }
@@ -208,7 +208,7 @@ impl Game {
                 let prompt_id = self.prompts.to_string();
                 self.oracle.accept(prompt_id.clone(), delivery);
                 if delivery == Delivery::Interrupt && self.oracle.has_started {
-                    self.oracle.make_way();
+                    self.oracle.preempt();
                 }
                 self.machine.request(Request::Prompt(Prompt::plain(prompt_id, "", delivery, &by))).unwrap()
             }
@@ -218,7 +218,7 @@ impl Game {
                 self.oracle.remove(&id);
                 self.machine.request(Request::EditQueue(QueueEdit::Remove { id })).unwrap()
             }
-            Move::Renew => self.machine.request(Request::Renew).unwrap(),
+            Move::ServersChanged => self.machine.request(Request::ServersChanged).unwrap(),
             Move::Cancel | Move::Stop => {
                 self.oracle.cut("cancelled");
                 self.oracle.hold(true);
@@ -395,7 +395,7 @@ impl Game {
                     self.oracle.waiting.iter().any(|(_, it, _)| *it != Delivery::Queue),
                     "a turn is cut only to make way"
                 );
-                self.oracle.make_way();
+                self.oracle.preempt();
             }
             RunCommand::Answer { request, option, .. } => {
                 let asked = agent.asking.iter().position(|id| request == *id).expect("a request is answered once");

@@ -47,7 +47,7 @@ impl Step<'_> {
         self.log(fact);
         // If the steer that cut a turn short is removed, the turn was in effect cancelled. The queue is then held, so
         // that it doesn't run on top of half-done work.
-        if self.session.has_made_way && !self.has_overtaking_prompt() {
+        if self.session.was_preempted && !self.has_overtaking_prompt() {
             self.hold_queue(true);
         }
         Ok(())

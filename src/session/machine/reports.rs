@@ -48,7 +48,7 @@ impl Step<'_> {
             }
             RunReport::Asked { request, call, options } => self.ask(request, call, options),
             RunReport::Questioned { request, call, question } => {
-                self.put(PendingApproval::asking(request, call, question), false)
+                self.add_approval(PendingApproval::for_question(request, call, question), false)
             }
             RunReport::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
             RunReport::TurnEnded { stop_reason, stderr } => {

@@ -59,7 +59,7 @@ impl Step<'_> {
                 turn.overtaken_by.push(prompt.prompt_id.clone())
             }
             (Delivery::Steer, _) => {}
-            (Delivery::Interrupt, _) => self.make_way(&prompt.by),
+            (Delivery::Interrupt, _) => self.preempt(&prompt.by),
         }
         self.session.queue.push(prompt);
         Ok(())
@@ -72,13 +72,13 @@ impl Step<'_> {
     }
 
     /// Cuts the turn short for a steer or an interrupt, which runs next.
-    fn make_way(&mut self, by: &str) {
-        self.session.has_made_way |= self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_none());
+    fn preempt(&mut self, by: &str) {
+        self.session.was_preempted |= self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_none());
         self.cut(CutReason::Person, by);
     }
 
     pub(super) fn hold_queue(&mut self, hold: bool) {
-        self.session.has_made_way &= !hold;
+        self.session.was_preempted &= !hold;
         if self.session.queue.set_held(hold) {
             self.log(if hold { Fact::QueueHeld } else { Fact::QueueReleased });
         }
@@ -101,7 +101,7 @@ impl Step<'_> {
         self.withdraw(|_| true, by);
     }
 
-    /// Moves the next prompt on, as far as the agent's state allows.
+    /// Takes the next step towards sending a prompt: starts the agent, asks for a checkpoint, or sends the prompt.
     pub(super) fn advance(&mut self) {
         let session = &mut *self.session;
         if session.turn.is_none()
@@ -138,7 +138,7 @@ impl Step<'_> {
             }
             AgentState::Ready => {
                 (turn.sent, session.has_turns) = (true, true);
-                (session.kept_awake, session.has_made_way) = (false, false);
+                (session.kept_awake, session.was_preempted) = (false, false);
                 session.calls.clear();
                 let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
                 // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
@@ -157,7 +157,7 @@ impl Step<'_> {
         if !calls.any_running(inbox) {
             let by = steer.by.clone();
             turn.overtaken_by.clear();
-            self.make_way(&by);
+            self.preempt(&by);
         }
     }
 

@@ -112,7 +112,7 @@ impl Notifier {
 
     /// Starts the deliveries for the next page of events. Returns whether there are more events to read.
     fn dispatch(self: &Arc<Self>, reader: &mut EventReader, seq: &mut Seq) -> store::Result<bool> {
-        self.store.glance(|db| {
+        self.store.read_inline(|db| {
             let devices = subscriptions::list(db)?.into_iter().map(|(device, _)| Recipient::Device(device));
             let webhook = self.config.current().webhook.as_ref().map(|_| Recipient::Webhook);
             let recipients: Vec<_> = devices.chain(webhook).collect();
@@ -148,7 +148,7 @@ impl Notifier {
             notification
                 .approval
                 .as_ref()
-                .is_none_or(|id| self.store.glance(|db| approvals::is_pending(db, id)).unwrap_or(true))
+                .is_none_or(|id| self.store.read_inline(|db| approvals::is_pending(db, id)).unwrap_or(true))
         };
         // A phone that was just locked still counts as viewing, so the delivery is delayed rather than dropped. A new
         // presence report proves that the user saw the event. Only a pending approval is then still delivered.
@@ -189,7 +189,7 @@ impl Notifier {
                 return Ok(self.client.post(webhook::request(webhook, &self.secrets, &app, notification).await?).await);
             };
             let (subscription, waiting) =
-                self.store.glance(|db| Ok((subscriptions::of(db, device)?, approvals::count(db)?)))?;
+                self.store.read_inline(|db| Ok((subscriptions::of(db, device)?, approvals::count(db)?)))?;
             let subscription = subscription.context("this device has no subscription. Turn notifications on")?;
             let request =
                 push::request(&self.key, &settings.push.services, (device, &subscription), notification, waiting)?;

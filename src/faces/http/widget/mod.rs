@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::extract::Body;
 use super::stream::Cursor;
-use super::{Answer, App, State};
+use super::{ApiResult, App, State};
 use crate::access::{Caller, PendingKnocks};
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::word;
@@ -70,7 +70,7 @@ pub struct ProviderInfo {
 }
 
 #[utoipa::path(get, path = "/v1/widget", operation_id = "widget_info", responses((status = 200, body = WidgetInfo)))]
-pub async fn info(app: State, caller: Caller) -> Answer<Json<WidgetInfo>> {
+pub async fn info(app: State, caller: Caller) -> ApiResult<Json<WidgetInfo>> {
     let (agents, mut providers) = (&app.sessions.agents, Vec::new());
     for id in [Provider::Acp, Provider::Sdk] {
         let agent = id.agent(&caller.restrictions);
@@ -79,7 +79,7 @@ pub async fn info(app: State, caller: Caller) -> Answer<Json<WidgetInfo>> {
         providers.push(ProviderInfo { id, agent, name, problem });
     }
     let phone_address = app.remote.addresses().into_iter().find(|it| it.reach != Reach::Computer).map(|it| it.url);
-    let (store, seq) = (app.store.id().into(), app.store.glance(log::newest)?);
+    let (store, seq) = (app.store.id().into(), app.store.read_inline(log::newest)?);
     Ok(Json(WidgetInfo { cwd: caller.restrictions.cwd.unwrap_or_default(), providers, phone_address, store, seq }))
 }
 
@@ -93,13 +93,13 @@ pub struct Conversation {
 }
 
 #[utoipa::path(post, path = "/v1/widget/session", request_body = Conversation, responses((status = 200, body = Session)))]
-pub async fn session(app: State, caller: Caller, Body(wanted): Body<Conversation>) -> Answer<Json<Session>> {
+pub async fn session(app: State, caller: Caller, Body(wanted): Body<Conversation>) -> ApiResult<Json<Session>> {
     let id = open(&app, &caller, wanted).await?;
     Ok(Json(current(&app, &id)?))
 }
 
 /// Gives the id of the conversation's session, whose agent is the wanted one, awake or starting.
-async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<String> {
+async fn open(app: &State, caller: &Caller, wanted: Conversation) -> ApiResult<String> {
     let Conversation { client_session_id: conversation, provider, model } = wanted;
     conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
     let provider = provider.unwrap_or_default();
@@ -113,7 +113,7 @@ async fn open(app: &State, caller: &Caller, wanted: Conversation) -> Answer<Stri
 }
 
 /// Returns once the agent has switched to `model`, so that the next prompt goes to that model.
-async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> Answer<()> {
+async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> ApiResult<()> {
     let (mut has_asked, deadline) = (false, Instant::now() + app.sessions.agents.limits().start);
     loop {
         let session = current(app, id)?;
@@ -143,6 +143,6 @@ async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> A
     }
 }
 
-fn current(app: &App, id: &str) -> Answer<Session> {
-    app.store.glance(|db| sessions::get(db, id))?.ok_or_else(|| no_such_session(id))
+fn current(app: &App, id: &str) -> ApiResult<Session> {
+    app.store.read_inline(|db| sessions::get(db, id))?.ok_or_else(|| no_such_session(id))
 }

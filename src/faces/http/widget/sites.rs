@@ -14,7 +14,7 @@ use crate::base::refusal::Code;
 use crate::config::PublicUrl;
 use crate::faces::http::extract::{Body, Id, Query};
 use crate::faces::http::guard::CONTENT_POLICY;
-use crate::faces::http::{Answer, App, State, assets};
+use crate::faces::http::{ApiResult, App, State, assets};
 use crate::session::agents::real_folder;
 use crate::store::MustSurvive;
 use crate::store::devices::{Scope, TokenRestrictions};
@@ -40,7 +40,7 @@ pub struct KnownSite {
 }
 
 #[utoipa::path(post, path = "/v1/widget/sites", operation_id = "add_site", request_body = NewSite, responses((status = 200, body = KnownSite)))]
-pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite>> {
+pub async fn add(app: State, Body(site): Body<NewSite>) -> ApiResult<Json<KnownSite>> {
     // The origin goes into a content security policy, where `*`, `;` and the like mean something.
     let is_plain = |url: &PublicUrl| url.origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-_[]".contains(c));
     let origin = site.origin.parse().ok().filter(is_plain).ok_or_else(|| {
@@ -52,7 +52,7 @@ pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite
         None => usual_agent(&app, &origin.origin, &cwd).await?,
     };
     let site = Site { origin: origin.origin, agent, cwd };
-    let id = || app.store.glance(|db| sites::id_of(db, &site));
+    let id = || app.store.read_inline(|db| sites::id_of(db, &site));
     if id()?.is_none() {
         let new = site.clone();
         app.store.write(MustSurvive::PowerCut, move |batch| sites::add(batch, &new)).await?;
@@ -61,7 +61,7 @@ pub async fn add(app: State, Body(site): Body<NewSite>) -> Answer<Json<KnownSite
 }
 
 /// Prefers an agent that the site has used, as a different agent would make a new site with no conversation.
-async fn usual_agent(app: &App, origin: &str, cwd: &str) -> Answer<String> {
+async fn usual_agent(app: &App, origin: &str, cwd: &str) -> ApiResult<String> {
     let (origin, cwd) = (origin.to_owned(), cwd.to_owned());
     let used = app.store.read(move |db| sites::agents_used(db, &origin, &cwd)).await?;
     let found = app.sessions.agents.list().await.into_iter().filter(|agent| !agent.demo).map(|agent| agent.id);
@@ -75,7 +75,7 @@ pub struct WhichSite {
     site: String,
 }
 
-pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, headers: HeaderMap) -> Answer<Response> {
+pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, headers: HeaderMap) -> ApiResult<Response> {
     let framed_by = format!("frame-ancestors {}", known(&app, site)?.site.origin);
     let policy = [("content-security-policy", CONTENT_POLICY.replace("frame-ancestors 'none'", &framed_by))];
     // These headers let a cross-origin isolated page frame the panel too.
@@ -87,7 +87,7 @@ pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, head
 #[utoipa::path(
     post, path = "/v1/widget/sites/{id}/token", params(("id" = String, Path)), responses((status = 201, body = Grant))
 )]
-pub async fn token(app: State, caller: Caller, Id(id): Id) -> Answer<(StatusCode, Json<Grant>)> {
+pub async fn token(app: State, caller: Caller, Id(id): Id) -> ApiResult<(StatusCode, Json<Grant>)> {
     let (name, restrictions) = token_terms(&app, id)?;
     if app.access.was_widget_revoked(&name, &restrictions) {
         return Err(Code::Forbidden.because("This site's widget was revoked. Let it in by the code that it shows."));
@@ -96,7 +96,7 @@ pub async fn token(app: State, caller: Caller, Id(id): Id) -> Answer<(StatusCode
 }
 
 /// The name of a site's tokens, and the agent and folder that they are limited to.
-fn token_terms(app: &App, site: String) -> Answer<(String, TokenRestrictions)> {
+fn token_terms(app: &App, site: String) -> ApiResult<(String, TokenRestrictions)> {
     let Site { origin, agent, cwd } = known(app, site)?.site;
     let name = format!("Widget on {}", origin.split_once("://").map_or(&*origin, |(_, host)| host));
     Ok((name, TokenRestrictions { agent: Some(agent), cwd: Some(cwd), server: None }))
@@ -105,7 +105,7 @@ fn token_terms(app: &App, site: String) -> Answer<(String, TokenRestrictions)> {
 #[utoipa::path(
     post, path = "/v1/widget/knock", security(()), request_body = WhichSite, responses((status = 201, body = Knock))
 )]
-pub async fn knock(app: State, Body(WhichSite { site }): Body<WhichSite>) -> Answer<(StatusCode, Json<Knock>)> {
+pub async fn knock(app: State, Body(WhichSite { site }): Body<WhichSite>) -> ApiResult<(StatusCode, Json<Knock>)> {
     Ok((StatusCode::CREATED, Json(app.widgets.knocks.knock(known(&app, site)?.id))))
 }
 
@@ -115,7 +115,7 @@ pub struct Consent {
 }
 
 #[utoipa::path(post, path = "/v1/widget/consent", request_body = Consent, responses((status = 200, body = KnownSite)))]
-pub async fn consent(app: State, caller: Caller, Body(Consent { code }): Body<Consent>) -> Answer<Json<KnownSite>> {
+pub async fn consent(app: State, caller: Caller, Body(Consent { code }): Body<Consent>) -> ApiResult<Json<KnownSite>> {
     let wrong = || Code::Invalid.because("No widget shows that code. Look again: it changes every 10 minutes.");
     known(&app, app.widgets.knocks.consent(&code, caller).ok_or_else(wrong)?).map(Json)
 }
@@ -129,7 +129,7 @@ pub struct Claim {
     post, path = "/v1/widget/claim", security(()), request_body = Claim,
     responses((status = 201, body = Grant), (status = 202))
 )]
-pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> Answer<Response> {
+pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> ApiResult<Response> {
     let expired = || Code::BadPairing.because("That knock was used, or has expired. Knock again.");
     let consent = app.widgets.knocks.consented(&secret).ok_or_else(expired)?;
     app.ended.run_until_cancelled(tokio::time::timeout(CLAIM_WAITS, consent)).await;
@@ -141,9 +141,9 @@ pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> Answer<Re
     Ok((StatusCode::CREATED, Json(grant)).into_response())
 }
 
-fn known(app: &App, id: String) -> Answer<KnownSite> {
+fn known(app: &App, id: String) -> ApiResult<KnownSite> {
     let unknown = || Code::NotFound.because("This daemon has no such site. `longleash widget add ORIGIN` makes one.");
-    let site = app.store.glance(|db| sites::get(db, &id))?.ok_or_else(unknown)?;
+    let site = app.store.read_inline(|db| sites::get(db, &id))?.ok_or_else(unknown)?;
     // The last address is `localhost`, which is the origin where the app on this computer keeps its token.
     let daemon = app.remote.addresses().pop().map(|address| address.url).unwrap_or_default();
     Ok(KnownSite { script: format!("{daemon}/widget/loader.js?site={id}"), id, site })

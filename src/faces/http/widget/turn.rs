@@ -14,7 +14,7 @@ use crate::base::refusal::Code;
 use crate::faces::http::extract::Body;
 use crate::faces::http::prompts::{NewPrompt, PROMPT_BODY_BYTES};
 use crate::faces::http::stream::{Cursor, SERVER_SENT};
-use crate::faces::http::{Answer, State};
+use crate::faces::http::{ApiResult, State};
 use crate::model::event::{Fact, PermissionMode};
 use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::session::Request;
@@ -42,7 +42,7 @@ pub async fn stream(
     app: State,
     caller: Caller,
     Body(new): Body<StreamedPrompt, PROMPT_BODY_BYTES>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let StreamedPrompt { prompt, client_session_id, provider, model, context, permission_mode } = new;
     if prompt.trim().is_empty() {
         return Err(Code::Invalid.because("The prompt is empty. Send some text as `prompt`."));
@@ -52,7 +52,7 @@ pub async fn stream(
     let folder = caller.restrictions.cwd.as_deref().unwrap_or_default();
     let prompt = prompt.check(caller.name.clone(), &Attachments::default(), folder)?;
     let session = super::open(&app, &caller, Conversation { client_session_id, provider, model }).await?;
-    let cursor = Cursor::new(app.0.clone(), caller, Some(session.clone()), app.store.glance(log::newest)?);
+    let cursor = Cursor::new(app.0.clone(), caller, Some(session.clone()), app.store.read_inline(log::newest)?);
     let progress = PromptProgress::of(prompt.prompt_id.clone());
     app.sessions.request(&session, Request::Prompt(prompt)).await?;
 
