@@ -100,7 +100,7 @@ package:
 screenshots: binary browser
 	$(TOOL) screenshots
 
-# Building also installs the app's packages. The test profile's binary serves, so nothing is compiled twice.
+# Building also installs the app's packages. The test profile's binary is used throughout, so nothing is compiled twice.
 binary:
 	cargo test --locked --no-run
 
@@ -111,7 +111,7 @@ kits: mcp-client
 release:
 	cargo build --locked --release
 
-# Outside web/src, where a new file would have the binary built again.
+# Generates the app's API types. They are kept outside web/src, where a change would rebuild the binary.
 types: binary
 	"$(LONGLEASH)" openapi > web/openapi.json
 	$(NPM) run types

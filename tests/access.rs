@@ -95,7 +95,7 @@ fn every_route_states_its_scopes_and_takes_those_alone() {
         let scopes = security.as_array().unwrap_or_else(|| panic!("{method} {path} states no scope"));
         let ask = |token: &str| computer.api_with(token).send(method, &path.replace("{id}", "x"), b"");
         assert_eq!(ask("wrong").status() != 401, scopes.is_empty(), "{method} {path} with no token");
-        // The owner comes last, since the last route obeys.
+        // The owner's token comes last, because the last route really shuts the daemon down.
         for (scope, token) in tokens.iter().rev() {
             let answer = ask(token);
             let is_refused = answer.status() == 403

@@ -1,4 +1,4 @@
-//! Every test here goes through the real binary, and real SQLite.
+//! Every test here goes through the real binary and real SQLite, except `layout`, which reads the source.
 #![allow(clippy::unwrap_used)]
 
 mod access;
