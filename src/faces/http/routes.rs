@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::{MethodRouter, any, get};
+use axum::routing::{any, get};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter, UtoipaMethodRouterExt};
+use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::widget::{sites, turn};
@@ -22,155 +22,146 @@ use crate::store::sessions::Archive;
 #[openapi(info(title = "Longleash"), components(schemas(Failure, WorktreeChoice, Archive)))]
 struct Document;
 
-type Route = UtoipaMethodRouter<Arc<App>>;
+type ApiRouter = OpenApiRouter<Arc<App>>;
 
 /// To add a route, give its handler a `#[utoipa::path]`, and list it here under the scopes that may call it. This one
 /// list is both enforced and published, so the two can't differ. A route with no scope is open to anyone.
-fn api() -> OpenApiRouter<Arc<App>> {
-    let groups = [
-        group(
-            &[],
-            [
-                routes!(daemon::health),
-                routes!(devices::pair),
-                routes!(sign_in::oauth_callback),
-                routes!(sites::knock),
-                routes!(sites::claim),
-            ],
-        ),
-        group(&[Owner, Device, View], [routes!(choices::agents)]),
-        group(
-            &[Owner, Device, View, Widget],
-            [routes!(sessions::get), routes!(events::page), routes!(events::transcript)].map(own_sessions_only),
-        ),
-        // These handlers themselves leave out or refuse what belongs to another widget's sessions.
-        group(
-            &[Owner, Device, View, Widget],
-            [routes!(sessions::list), routes!(stream::stream), routes!(approvals::pending)],
-        ),
-        group(&[Owner, Device, Widget], [routes!(approvals::answer)]),
-        group(
-            &[Owner, Device, Widget],
-            [
-                routes!(prompts::prompt),
-                routes!(prompts::edit_prompt),
-                routes!(prompts::remove_prompt),
-                routes!(prompts::reorder),
-                routes!(composing::commands),
-                routes!(sessions::cancel),
-                routes!(sessions::release),
-                routes!(changes::changes),
-                routes!(changes::diff),
-                routes!(changes::preview),
-                routes!(changes::undo),
-                routes!(folder::folder_state),
-            ]
-            .map(own_sessions_only),
-        ),
-        group(&[Widget], [routes!(widget::info), routes!(widget::session), routes!(turn::stream)]),
-        group(
-            &[Owner, Device],
-            [
-                routes!(choices::folders),
-                routes!(agents::examine_agent),
-                routes!(agents::own_sessions),
-                routes!(sessions::trace),
-                routes!(sessions::hand_back),
-                routes!(sessions::create),
-                routes!(sessions::hand_over),
-                routes!(composing::attach),
-                routes!(composing::attachment),
-                routes!(composing::files),
-                routes!(history::edit),
-                routes!(history::search),
-                routes!(history::export),
-                routes!(notifications::push_info),
-                routes!(notifications::subscribe),
-                routes!(notifications::unsubscribe),
-                routes!(notifications::test_push),
-                routes!(notifications::test_webhook),
-                routes!(notifications::presence),
-                routes!(agents::add),
-                routes!(servers::preview_server),
-                routes!(servers::add_server),
-                routes!(servers::import_servers),
-                routes!(servers::remove_server),
-                routes!(sign_in::log_in),
-                routes!(sign_in::log_out),
-                routes!(sign_in::login_outcome),
-                routes!(daemon::set_up_remote),
-                routes!(sessions::stop),
-                routes!(sessions::choose),
-                routes!(sessions::delete),
-                routes!(folder::move_session),
-                routes!(changes::worktree),
-                routes!(changes::remove_worktree),
-                routes!(policy::view),
-                routes!(policy::add_rule),
-                routes!(policy::remove_rule),
-                routes!(policy::audit_page),
-                routes!(policy::announcements),
-                routes!(sites::add),
-                routes!(sites::token),
-                routes!(sites::consent),
-                routes!(devices::offer_pairing),
-                routes!(devices::devices),
-                routes!(devices::revoke),
-                routes!(devices::create_token),
-                routes!(server_state::list_servers),
-                routes!(server_state::check_server),
-                routes!(server_state::accept_tool),
-                routes!(daemon::info),
-                routes!(daemon::turn_on_lan),
-            ],
-        ),
-        group(
-            &[Owner],
-            [
-                routes!(agents::examine_command),
-                routes!(bridge::relayed),
-                routes!(editor::abilities),
-                routes!(editor::create),
-                routes!(editor::hand_servers),
-                routes!(daemon::restart),
-                routes!(daemon::shutdown),
-            ],
-        ),
-    ];
-    groups.into_iter().flatten().fold(OpenApiRouter::with_openapi(Document::openapi()), OpenApiRouter::routes)
+///
+/// The groups are handed over one at a time, so that the daemon never holds all of their schemas, which take megabytes.
+fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
+    // For the routes under a session's `{id}`: a widget's token reaches only the sessions that the widget started.
+    let own_sessions_only = from_fn(guard::require_holder);
+    add(
+        &[],
+        ApiRouter::new()
+            .routes(routes!(daemon::health))
+            .routes(routes!(devices::pair))
+            .routes(routes!(sign_in::oauth_callback))
+            .routes(routes!(sites::knock))
+            .routes(routes!(sites::claim)),
+    );
+    add(&[Owner, Device, View], ApiRouter::new().routes(routes!(choices::agents)));
+    add(
+        &[Owner, Device, View, Widget],
+        ApiRouter::new()
+            .routes(routes!(sessions::get))
+            .routes(routes!(events::page))
+            .routes(routes!(events::transcript))
+            .route_layer(own_sessions_only.clone()),
+    );
+    // These handlers themselves leave out or refuse what belongs to another widget's sessions.
+    add(
+        &[Owner, Device, View, Widget],
+        ApiRouter::new()
+            .routes(routes!(sessions::list))
+            .routes(routes!(stream::stream))
+            .routes(routes!(approvals::pending)),
+    );
+    add(&[Owner, Device, Widget], ApiRouter::new().routes(routes!(approvals::answer)));
+    add(
+        &[Owner, Device, Widget],
+        ApiRouter::new()
+            .routes(routes!(prompts::prompt))
+            .routes(routes!(prompts::edit_prompt))
+            .routes(routes!(prompts::remove_prompt))
+            .routes(routes!(prompts::reorder))
+            .routes(routes!(composing::commands))
+            .routes(routes!(sessions::cancel))
+            .routes(routes!(sessions::release))
+            .routes(routes!(changes::changes))
+            .routes(routes!(changes::diff))
+            .routes(routes!(changes::preview))
+            .routes(routes!(changes::undo))
+            .routes(routes!(folder::folder_state))
+            .route_layer(own_sessions_only.clone()),
+    );
+    add(
+        &[Widget],
+        ApiRouter::new().routes(routes!(widget::info)).routes(routes!(widget::session)).routes(routes!(turn::stream)),
+    );
+    add(
+        &[Owner, Device],
+        ApiRouter::new()
+            .routes(routes!(choices::folders))
+            .routes(routes!(agents::examine_agent))
+            .routes(routes!(agents::own_sessions))
+            .routes(routes!(sessions::trace))
+            .routes(routes!(sessions::hand_back))
+            .routes(routes!(sessions::create))
+            .routes(routes!(sessions::hand_over))
+            .routes(routes!(composing::attach))
+            .routes(routes!(composing::attachment))
+            .routes(routes!(composing::files))
+            .routes(routes!(history::edit))
+            .routes(routes!(history::search))
+            .routes(routes!(history::export))
+            .routes(routes!(notifications::push_info))
+            .routes(routes!(notifications::subscribe))
+            .routes(routes!(notifications::unsubscribe))
+            .routes(routes!(notifications::test_push))
+            .routes(routes!(notifications::test_webhook))
+            .routes(routes!(notifications::presence))
+            .routes(routes!(agents::add))
+            .routes(routes!(servers::preview_server))
+            .routes(routes!(servers::add_server))
+            .routes(routes!(servers::import_servers))
+            .routes(routes!(servers::remove_server))
+            .routes(routes!(sign_in::log_in))
+            .routes(routes!(sign_in::log_out))
+            .routes(routes!(sign_in::login_outcome))
+            .routes(routes!(daemon::set_up_remote))
+            .routes(routes!(sessions::stop))
+            .routes(routes!(sessions::choose))
+            .routes(routes!(sessions::delete))
+            .routes(routes!(folder::move_session))
+            .routes(routes!(changes::worktree))
+            .routes(routes!(changes::remove_worktree))
+            .routes(routes!(policy::view))
+            .routes(routes!(policy::add_rule))
+            .routes(routes!(policy::remove_rule))
+            .routes(routes!(policy::audit_page))
+            .routes(routes!(policy::announcements))
+            .routes(routes!(sites::add))
+            .routes(routes!(sites::token))
+            .routes(routes!(sites::consent))
+            .routes(routes!(devices::offer_pairing))
+            .routes(routes!(devices::devices))
+            .routes(routes!(devices::revoke))
+            .routes(routes!(devices::create_token))
+            .routes(routes!(server_state::list_servers))
+            .routes(routes!(server_state::check_server))
+            .routes(routes!(server_state::accept_tool))
+            .routes(routes!(daemon::info))
+            .routes(routes!(daemon::turn_on_lan)),
+    );
+    add(
+        &[Owner],
+        ApiRouter::new()
+            .routes(routes!(agents::examine_command))
+            .routes(routes!(bridge::relayed))
+            .routes(routes!(editor::abilities))
+            .routes(routes!(editor::create))
+            .routes(routes!(editor::hand_servers))
+            .routes(routes!(daemon::restart))
+            .routes(routes!(daemon::shutdown)),
+    );
 }
 
-/// Limits `routes` to tokens with one of `scopes`, and adds those scopes and the error response to their description.
-fn group(scopes: &'static [Scope], routes: impl Into<Vec<Route>>) -> Vec<Route> {
-    let failure = Content::new(Some(Ref::from_schema_name("Failure")));
-    let refusal = ResponseBuilder::new().description("A refusal").content("application/json", failure).build();
-    let limit = |(schemas, mut paths, handler): Route| {
-        for item in paths.paths.values_mut() {
-            let operations = [&mut item.get, &mut item.put, &mut item.post, &mut item.delete, &mut item.patch];
-            for operation in operations.into_iter().flatten() {
-                let needed = scopes.iter().map(|scope| SecurityRequirement::new("token", [word(scope)]));
-                operation.security = Some(needed.collect());
-                operation.responses.responses.insert("default".into(), refusal.clone().into());
-            }
-        }
-        (schemas, paths, if scopes.is_empty() { handler } else { only(scopes, handler) })
-    };
-    routes.into().into_iter().map(limit).collect()
-}
-
-/// For a route under a session's `{id}`: a widget's token reaches it only for the sessions that the widget started.
-fn own_sessions_only(route: Route) -> Route {
-    route.map(|handler| handler.route_layer(from_fn(guard::require_holder)))
-}
-
-fn only(scopes: &'static [Scope], handler: MethodRouter<Arc<App>>) -> MethodRouter<Arc<App>> {
-    handler.layer(from_fn(move |request, next| guard::require(scopes, request, next)))
+fn only(scopes: &'static [Scope], routes: Router<Arc<App>>) -> Router<Arc<App>> {
+    routes.route_layer(from_fn(move |request, next| guard::require(scopes, request, next)))
 }
 
 pub fn router(app: Arc<App>) -> Router {
-    Router::from(api())
-        .route("/mcp", only(&[Mcp], any(bridge::serve)))
-        .route("/mcp/{name}", only(&[Gateway], any(gateway::serve)))
+    let mut groups = vec![
+        only(&[Mcp], Router::new().route("/mcp", any(bridge::serve))),
+        only(&[Gateway], Router::new().route("/mcp/{name}", any(gateway::serve))),
+    ];
+    each_group(|scopes, routes| {
+        groups.push(if scopes.is_empty() { routes.into() } else { only(scopes, routes.into()) })
+    });
+    groups
+        .into_iter()
+        .fold(Router::new(), Router::merge)
         .route("/widget/panel", get(sites::panel))
         .fallback(assets::serve)
         .method_not_allowed_fallback(async || Code::MethodNotAllowed.because("This route takes another method."))
@@ -179,7 +170,21 @@ pub fn router(app: Arc<App>) -> Router {
 }
 
 pub fn openapi() -> utoipa::openapi::OpenApi {
-    let mut document = api().into_openapi();
+    let failure = Content::new(Some(Ref::from_schema_name("Failure")));
+    let refusal = ResponseBuilder::new().description("A refusal").content("application/json", failure).build();
+    let mut document = Document::openapi();
+    each_group(|scopes, routes| {
+        let mut group = routes.into_openapi();
+        for item in group.paths.paths.values_mut() {
+            let operations = [&mut item.get, &mut item.put, &mut item.post, &mut item.delete, &mut item.patch];
+            for operation in operations.into_iter().flatten() {
+                let needed = scopes.iter().map(|scope| SecurityRequirement::new("token", [word(scope)]));
+                operation.security = Some(needed.collect());
+                operation.responses.responses.insert("default".into(), refusal.clone().into());
+            }
+        }
+        document.merge(group);
+    });
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     document
