@@ -2,6 +2,7 @@
 
 use heck::ToSnakeCase;
 
+use super::mentions::Mentions;
 use super::{CallView, Context, is_among};
 use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
 use crate::model::update::ToolCall;
@@ -56,6 +57,12 @@ pub fn judge_arguments(call: &ToolCall, policy: &Policy, context: &Context) -> O
     by_argument.rules.extend(policy.rules.iter().filter(restricts_arguments).cloned());
     let verdict = super::judge(call, &by_argument, &[], context);
     (verdict.code != Why::Default).then(|| Verdict { offer: Vec::new(), ..verdict })
+}
+
+/// Whether the arguments name a path or a command. Judging those may walk a folder, or parse a shell line.
+pub fn may_be_slow_to_judge(call: &ToolCall) -> bool {
+    let Mentions { paths, command_lines, .. } = Mentions::within(call.field("rawInput"));
+    !paths.is_empty() || !command_lines.is_empty()
 }
 
 /// Allows an agent's own permission request if the gateway will ask about the same call, deny it, or has a rule for it.

@@ -23,7 +23,7 @@ use crate::model::event::Fact;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Gated, ToolChange, Verdict, Why};
 use crate::policy::CallView;
-use crate::policy::tools::{ToolTraits, judge};
+use crate::policy::tools::{ToolTraits, judge, may_be_slow_to_judge};
 use crate::session::Sessions;
 use crate::session::inbox::PendingApproval;
 use crate::store::audit::{self, AuditOutcome};
@@ -32,7 +32,7 @@ use crate::store::{self, MustSurvive, Store, tools};
 /// How often a call that waits for approval reports progress. Most clients time out after a minute with no report.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Each call that is being judged takes a thread, so a burst of calls waits here.
+/// Each call that is slow to judge takes a thread, so a burst of such calls waits here.
 static JUDGING: Semaphore = Semaphore::const_new(4);
 
 pub struct Gate {
@@ -109,7 +109,6 @@ impl Gate {
 
     /// The policy's strictest verdict against the paths, hosts and commands in a call's arguments, if it has one.
     async fn objection(&self, exchange: &Exchange<'_>, call: &ToolCall) -> Option<Verdict> {
-        let _permit = JUDGING.acquire().await;
         let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder.as_deref());
         let working = ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder).working;
         let (agent, folder, project) = match exchange.token.caller.token_session.as_deref() {
@@ -121,8 +120,13 @@ impl Gate {
         folders.dedup();
         let objections =
             folders.into_iter().filter_map(|folder| self.sessions.rules.judge_arguments(agent, folder, project, call));
-        // Judging walks folders and parses shell lines, which must not hold up the daemon's one worker.
-        tokio::task::block_in_place(|| objections.min_by_key(|verdict| Reverse(verdict.action)))
+        let strictest = || objections.min_by_key(|verdict| Reverse(verdict.action));
+        // Only short work may stay on the daemon's one worker.
+        if !may_be_slow_to_judge(call) {
+            return strictest();
+        }
+        let _permit = JUDGING.acquire().await;
+        tokio::task::block_in_place(strictest)
     }
 
     /// Returns `Ok` once the user has allowed the call, unless a rule denies its arguments by then.
