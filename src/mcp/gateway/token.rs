@@ -38,6 +38,9 @@ impl TokenState {
         sessions.session_config.keep_alive = caller.token_session.is_none().then_some(IDLE_SESSION_TIMEOUT);
         // The retry interval is sent in an event with no data, on which clients from before 2025-11-25 fail.
         sessions.session_config.sse_retry = None;
+        // `rmcp` keeps every result for this long, in case the client's connection dropped, and scans them all at each
+        // message. Its default of a minute bounds neither their size nor their number. Clients retry after a second.
+        sessions.session_config.completed_cache_ttl = Duration::from_secs(1);
         let folder = caller.token_session.as_ref().map(|token_session| token_session.cwd.clone());
         let own = Upstream::new(shared.server.clone(), folder, false, ended.clone());
         let (parked, start_failure_reported) = Default::default();
