@@ -61,3 +61,10 @@ pub fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
         false => Err(Code::Invalid.because(format!("{what} is one line of 1 to {NAME_CHARS} characters."))),
     }
 }
+
+/// Runs work on files off the async worker, as it can be slow. A panic in it becomes a refusal.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
+}

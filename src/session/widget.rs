@@ -1,12 +1,10 @@
 //! What a widget's token may do with sessions. `policy::widget` gives the verdicts, and this applies them.
 
-use tokio::task::spawn_blocking;
-
 use super::inbox::{Reply, Ruling, already_resolved, changed_since_shown};
 use super::review::Review;
 use super::{Request, SessionSetup, Sessions, UndoScope, UndoSelection, no_such_approval};
 use crate::access::Caller;
-use crate::base::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal, blocking};
 use crate::model::event::{Face, Holder, Seq, StartedBy, Status};
 use crate::policy::widget::{self, WidgetAnswer};
 use crate::store::approvals::{self, Approval};
@@ -16,18 +14,14 @@ use crate::store::{log, sessions};
 pub async fn visible_approvals(all: &Sessions, caller: &Caller) -> Result<Vec<Approval>, Refusal> {
     let mut pending = all.store.read(approvals::pending).await?;
     pending.retain(|it| all.check_holder(caller, it.session.as_deref().unwrap_or_default()).is_ok());
-    off_worker(|| pending.into_iter().map(marked).collect()).await
+    blocking(|| Ok(pending.into_iter().map(marked).collect())).await
 }
 
+/// Sets `in_page`. This looks at the files that the call would edit, so it may block.
 fn marked(approval: Approval) -> Approval {
     let Approval { tool_call, options, verdict, cwd, .. } = &approval;
     let in_page = cwd.as_ref().is_some_and(|cwd| widget::may_allow(tool_call, options, verdict, cwd.as_ref()));
     Approval { in_page, ..approval }
-}
-
-/// The verdict on an edit looks at the edited files, which can take its time.
-async fn off_worker<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
-    spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))
 }
 
 /// Refuses an answer that a widget may not give. Returns the answer as it is to be counted.
@@ -38,7 +32,7 @@ pub async fn check_answer(all: &Sessions, caller: &Caller, id: &str, mut reply: 
     let session = all.store.read_inline(|db| approvals::session_of(db, id))?.flatten().unwrap_or_default();
     all.check_holder(caller, &session).map_err(|_| no_such_approval(id))?;
     let approval = all.store.read_inline(|db| approvals::get_pending(db, id))?.ok_or_else(already_resolved)?;
-    let approval = off_worker(|| marked(approval)).await?;
+    let approval = blocking(|| Ok(marked(approval))).await?;
     let allows = reply.decision == Ruling::Allow;
     let options = approval.options.iter().filter(|option| reply.option_id.as_ref() == Some(&option.option_id));
     let answer = WidgetAnswer { allows, saves_rules: reply.remember.is_some(), options: options.collect() };

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::Query;
-use super::{ApiResult, State, blocking};
+use super::{ApiResult, State};
 use crate::base::limits;
-use crate::base::refusal::Code;
+use crate::base::refusal::{Code, blocking};
 use crate::session::agents::{Agent, default_folder, existing_folder};
 use crate::store::sessions;
 use crate::workspace::root_of;

@@ -9,9 +9,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::events::check_session;
 use super::extract::{Id, Ids, Query, bytes_of};
-use super::{ApiResult, State, blocking};
+use super::{ApiResult, State};
 use crate::base::limits::{ATTACHMENT_BYTES, MIB};
-use crate::base::refusal::Code;
+use crate::base::refusal::{Code, blocking};
 use crate::model::event::Attachment;
 use crate::store::sessions::{self, SlashCommand};
 use crate::workspace;

@@ -89,11 +89,6 @@ pub struct Failure {
     pub error: Refusal,
 }
 
-/// Runs work on files off the async worker, as it can be slow.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> ApiResult<T> + Send + 'static) -> ApiResult<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Code::Unavailable.because(error.to_string()))?
-}
-
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.code {

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
-use super::{ApiResult, App, State, blocking};
+use super::{ApiResult, App, State};
 use crate::base::paths::expand_home;
-use crate::base::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Refusal, blocking};
 use crate::config::{EnvValue, ServerName, ServerSettings};
 use crate::mcp::servers::{self, Candidate, Catalog, Imported, Transport};
 use crate::session::agents::real_folder;
