@@ -14,6 +14,10 @@ impl Driver<'_> {
         match command {
             RunCommand::Stop => return Err(StopCause::Stopped),
             RunCommand::Prompt(prompt) => self.prompt(&prompt),
+            RunCommand::Steer(Prompt { prompt_id, .. }) => {
+                self.channels.report(RunReport::Steered { prompt_id, has_joined: false })
+            }
+            RunCommand::StopTask { .. } => {}
             RunCommand::Cancel => {
                 self.tools.iter_mut().for_each(ClientTools::cancel);
                 peer.notify("session/cancel", &json!({"sessionId": self.session}));

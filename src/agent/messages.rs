@@ -69,7 +69,7 @@ impl Driver<'_> {
             self.channels.report(match response.outcome {
                 Ok(result) => {
                     let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
-                    RunReport::TurnEnded { stop_reason, stderr }
+                    RunReport::TurnEnded { stop_reason, stderr, fork_point: None }
                 }
                 Err(error) if error.code() == Some(AUTH_REQUIRED) => {
                     RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))

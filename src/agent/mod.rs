@@ -27,11 +27,15 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::SessionInfo;
 pub use handshake::capabilities_in;
 pub use run::Run;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 pub use servers::{GatewayRoute, SessionServers};
 
 use crate::config::AgentSettings;
-use crate::model::event::{ChosenOptions, Notice, PermissionOption, Prompt, RunInfo, SessionOption, text_block};
+use crate::model::event::{
+    ChosenOptions, ForkPoint, Notice, PermissionOption, Prompt, QuotaWindow, RunInfo, SessionOption, Task, UsageLimit,
+    text_block,
+};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
 use crate::process::{Launcher, ProcessSurvey, Trace};
@@ -71,20 +75,33 @@ pub enum RunPurpose {
 }
 
 /// What a session carries from one run to the next.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ResumeState {
     pub agent_session: Option<String>,
+    /// While there is no `agent_session`, the conversation to begin as a copy of.
+    pub fork: Option<ForkPoint>,
     /// `agent_session` began outside Longleash. Its replayed history is stored, and no new session may replace it.
     pub adopting: bool,
     pub options: Vec<SessionOption>,
     pub chosen: ChosenOptions,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Commands and reports travel as JSON between a daemon and a host, which may be of different releases. So no variant
+/// or field may be renamed or removed, and a new field needs a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RunCommand {
     /// May be sent only after [`RunReport::Ready`], and only while no turn is running.
     Prompt(Prompt),
+    /// Gives the running turn another message. It may be sent only to an agent that is `steerable`, and its answer is
+    /// one [`RunReport::Steered`].
+    Steer(Prompt),
+    /// Ends the running turn, also one that the agent began.
     Cancel,
+    /// Stops one of the tasks in [`RunReport::Tasks`].
+    StopTask {
+        id: String,
+    },
     /// The answer to a permission request. No option means `cancelled`.
     Answer {
         request: Value,
@@ -106,7 +123,7 @@ pub enum RunCommand {
     Stop,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum RunReport {
     /// The agent's result for `initialize`, not yet validated.
     Greeted(Value),
@@ -136,13 +153,28 @@ pub enum RunReport {
     TurnEnded {
         stop_reason: String,
         stderr: String,
+        fork_point: Option<ForkPoint>,
     },
+    /// Whether the agent took a [`RunCommand::Steer`] into its turn. If it did, this comes before that turn's end.
+    Steered {
+        prompt_id: String,
+        has_joined: bool,
+    },
+    /// The agent is at work although no prompt is open. This comes before the work's first update or request.
+    WorkBegan,
+    /// That work is over. A [`RunCommand::Prompt`] also ends it, and then this is not reported.
+    WorkEnded,
+    Tasks(Vec<Task>),
+    Quota(Vec<QuotaWindow>),
+    /// The running turn is about to end because a usage limit of the agent's plan has been reached.
+    OutOfQuota(UsageLimit),
     TurnFailed(Notice),
     /// A message was skipped, so the turn can't be trusted to be whole.
     Lost(Notice),
     Notice(Notice),
     Surveyed(ProcessSurvey),
-    /// The agent and every process that it started have ended. After [`RunCommand::Stop`] there is no failure.
+    /// The agent and every process that it started have ended. There is no failure after [`RunCommand::Stop`], or if
+    /// its host ended it while no daemon was attached.
     Exited {
         failure: Option<Notice>,
     },

@@ -197,7 +197,7 @@ mod tests {
             }
 
             let mut streams = StreamMasks::default();
-            let end = RunReport::TurnEnded { stop_reason: String::new(), stderr: String::new() };
+            let end = RunReport::TurnEnded { stop_reason: String::new(), stderr: String::new(), fork_point: None };
             let reports = sent.iter().cloned().map(RunReport::Update).chain([end]);
             let reported = reports.flat_map(|report| streams.pass(&mask, report)).map_while(|report| match report {
                 RunReport::Update(update) => Some(update),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use tokio::process::Child;
 use tokio::time::{Instant, sleep};
 
@@ -56,7 +57,7 @@ pub struct Family {
 }
 
 /// The names of the processes that an agent has started since it became ready.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProcessSurvey {
     /// These look like commands: they left the agent's process groups, or outlived their parent.
     pub commands: Vec<String>,

@@ -76,5 +76,13 @@ pub fn failure(cause: &str) -> Fact {
 
 pub fn turn_ended(prompt_id: String, stop_reason: String, after: Option<Checkpoint>) -> Fact {
     let (checkpoint, changes) = after.map_or((None, None), |after| (Some(after.id), after.changes));
-    Fact::TurnEnded { prompt_id, stop_reason, checkpoint, changes }
+    Fact::TurnEnded {
+        prompt_id,
+        stop_reason,
+        checkpoint,
+        changes,
+        joined: Vec::new(),
+        usage_limit: None,
+        fork_point: None,
+    }
 }

@@ -15,7 +15,7 @@ use crate::model::verdict::{Verdict, Why};
 use crate::policy::CallView;
 
 /// An approval while it is pending: an agent's request for permission, its question, or a question of the gateway's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PendingApproval {
     pub id: String,
     /// The agent's own id for the request. Agents reuse these.
@@ -244,7 +244,7 @@ fn within_options(verdict: Verdict, options: &[PermissionOption]) -> Verdict {
     if verdict.action == Action::Allow { why.alone().into() } else { Verdict { offer: Vec::new(), ..verdict } }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inbox(Vec<PendingApproval>);
 
 impl Inbox {

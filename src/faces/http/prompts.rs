@@ -100,7 +100,14 @@ impl NewPrompt {
         check_name("A prompt's `id`", &prompt_id)?;
         let context = self.context.map(|context| PageContext::new(context, folder.as_ref())).transpose()?.flatten();
         let (text, content, permission_mode) = (text.into(), self.content.map(Into::into), self.permission_mode);
-        Ok(Prompt { prompt_id, text, content, attachments, delivery, by, context, permission_mode })
+        Ok(Prompt {
+            text,
+            content,
+            attachments,
+            context,
+            permission_mode,
+            ..Prompt::plain(prompt_id, "", delivery, &by)
+        })
     }
 }
 

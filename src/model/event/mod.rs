@@ -1,17 +1,21 @@
 //! The events that the log stores. The OpenAPI document and the web app's types are generated from these types.
 
 mod decisions;
+mod fork;
 mod prompt;
 mod run;
+mod work;
 
 use std::sync::Arc;
 
 pub use decisions::*;
+pub use fork::*;
 use jiff::Timestamp;
 pub use prompt::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+pub use work::*;
 
 use crate::model::page::PageContext;
 use crate::model::question::Question;
@@ -73,6 +77,25 @@ pub enum Fact {
         #[schema(value_type = String)]
         text: Arc<str>,
     },
+    /// The time before which a queued prompt may not run was changed. Null means that the prompt may run now, which is
+    /// also logged when its time has come.
+    #[serde(rename_all = "camelCase")]
+    PromptRescheduled {
+        prompt_id: String,
+        #[schema(required, value_type = Option<String>, format = DateTime)]
+        not_before: Option<Timestamp>,
+    },
+    /// A steer left the queue and joined the running turn. It has no turn of its own, and ends when `turn` does.
+    #[serde(rename_all = "camelCase")]
+    PromptJoined {
+        prompt_id: String,
+        /// The `promptId` of the turn that it joined.
+        turn: String,
+        #[schema(value_type = String)]
+        text: Arc<str>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
+    },
     /// A prompt was removed from the queue before it ran.
     #[serde(rename_all = "camelCase")]
     PromptRemoved { prompt_id: String },
@@ -88,7 +111,7 @@ pub enum Fact {
     QueueHeld,
     /// The held prompts may run again.
     QueueReleased,
-    /// A prompt left the queue, and its turn began.
+    /// A prompt left the queue and its turn began, or the agent began a turn by itself.
     #[serde(rename_all = "camelCase")]
     TurnStarted {
         prompt_id: String,
@@ -105,6 +128,9 @@ pub enum Fact {
         /// Text that was sent along with the prompt, to tell the agent about an undo, a handover or a move.
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<String>,
+        /// Set if no prompt began the turn. `promptId` is then an id for the turn alone, and `text` is empty.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        origin: Option<TurnOrigin>,
     },
     /// An ACP session update from the agent, such as a chunk of text or a tool call. Adjacent chunks may be merged.
     Update {
@@ -150,7 +176,20 @@ pub enum Fact {
         checkpoint: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         changes: Option<Counts>,
+        /// The ids of the prompts that joined this turn.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        joined: Vec<String>,
+        /// Set if the turn stopped at a usage limit of the agent's plan.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage_limit: Option<UsageLimit>,
+        /// Set if the agent can make an exact copy of its conversation as it is now.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        fork_point: Option<ForkPoint>,
     },
+    /// The full list of the agent's subagents and of the commands that it has left running. It replaces the previous list.
+    Tasks { tasks: Vec<Task> },
+    /// The usage limits of the agent's plan, as far as the agent reports them. The list replaces the previous one.
+    Quota { windows: Vec<QuotaWindow> },
     /// The file changes of a turn, or of an earlier undo, were reversed.
     Undone(Undo),
     /// The session's git worktree was removed.
@@ -209,6 +248,8 @@ impl Fact {
                 | Self::ApprovalResolved { .. }
                 | Self::OptionChosen { .. }
                 | Self::PromptEdited { .. }
+                | Self::PromptRescheduled { .. }
+                | Self::PromptJoined { .. }
                 | Self::PromptRemoved { .. }
                 | Self::QueueReordered { .. }
                 | Self::HandedOver { .. }
@@ -218,6 +259,13 @@ impl Fact {
                 | Self::PolicyChanged(_)
         )
     }
+}
+
+/// What began a turn, if no prompt did. `agent` is work that went on in the background, such as a subagent's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnOrigin {
+    Agent,
 }
 
 /// The values of `stop_reason` that the daemon writes or checks for.
@@ -239,9 +287,10 @@ pub mod by {
 
 /// What a session is doing. `waiting` means that an approval needs a person. A session that is `asleep` or `failed` has
 /// no agent process, and the next prompt starts one.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    #[default]
     Starting,
     Idle,
     Running,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -27,12 +28,20 @@ pub struct Prompt {
     pub context: Option<PageContext>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission_mode: Option<PermissionMode>,
+    /// The prompt waits in the queue until this time, and other prompts pass it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub not_before: Option<Timestamp>,
+    /// True if the prompt takes up a turn that stopped early. The held prompts are released when it starts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumes: bool,
 }
 
 impl Prompt {
     pub fn plain(prompt_id: String, text: &str, delivery: Delivery, by: &str) -> Self {
         let (text, by, attachments) = (text.into(), by.into(), Vec::new());
-        Self { prompt_id, text, content: None, attachments, delivery, by, context: None, permission_mode: None }
+        let (content, context, permission_mode, not_before, resumes) = Default::default();
+        Self { prompt_id, text, content, attachments, delivery, by, context, permission_mode, not_before, resumes }
     }
 
     pub fn blocks(&self) -> Vec<Value> {
@@ -52,8 +61,9 @@ pub fn text_block(text: &str) -> Value {
     serde_json::json!({"type": "text", "text": text})
 }
 
-/// When a prompt runs if the agent is busy. `queue` waits for the current turn to end, `steer` cancels that turn as
-/// soon as no tool call is running, and `interrupt` cancels it at once.
+/// When a prompt runs if the agent is busy. `queue` waits for the current turn to end, and `interrupt` cancels that
+/// turn at once. `steer` joins the turn if the agent can take a message in mid-turn, and otherwise cancels it as soon
+/// as no tool call is running.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {

@@ -30,6 +30,9 @@ pub struct Abilities {
     pub mcp_sse: bool,
     /// True if a new agent process can resume or load the conversation.
     pub resumable: bool,
+    /// True if the agent takes a message in mid-turn, so that a steer joins the turn and doesn't cancel it.
+    #[serde(default)]
+    pub steerable: bool,
 }
 
 impl Abilities {
@@ -41,17 +44,19 @@ impl Abilities {
             mcp_http: can.mcp_capabilities.http,
             mcp_sse: can.mcp_capabilities.sse,
             resumable: can.load_session || can.session_capabilities.resume.is_some(),
+            steerable: false,
         }
     }
 }
 
-/// The ACP method that opened the conversation: `session/new`, `session/resume` or `session/load`.
+/// The ACP method that opened the conversation: `session/new`, `session/resume`, `session/load` or `session/fork`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Opened {
     New,
     Resume,
     Load,
+    Fork,
 }
 
 /// A mode, a model or any other setting that an agent lets the user pick.

@@ -1,5 +1,6 @@
 //! Each permission request is one approval, and gets one answer: the policy's, or a person's.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{AgentState, Effect, Step};
@@ -17,7 +18,7 @@ use crate::policy::CallView;
 use crate::session::inbox::{PendingApproval, Remember, Reply, resolved};
 
 /// What the machine will do with the verdicts that it has asked for.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Judging {
     /// A new request of the agent's. `stated` is what the request says of the call, and `shown` is all that we know.
     Request { request: Value, stated: ToolCall, options: Vec<PermissionOption>, shown: Box<ToolCall> },
@@ -55,6 +56,7 @@ impl Step<'_> {
         let permission = permission.with_mode(self.session.permission_mode());
         self.log(permission.requested());
         let crossed_a_cancel = is_cancelled
+            || self.session.has_agent_ended
             || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel {

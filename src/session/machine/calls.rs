@@ -1,15 +1,34 @@
 //! The tool calls that have not finished. An approval shows what is known of its call, and a steer waits for them all.
 
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
+
 use crate::model::update::ToolCall;
 use crate::session::inbox::Inbox;
 
 /// With more open calls than this, the oldest is forgotten, as the agent has surely stopped reporting on it.
 const MOST: usize = 1000;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize)]
 pub struct OpenCalls(Vec<ToolCall>);
 
+/// Only each call's id and status are stored. The rest can be large, and the log has it.
+impl Serialize for OpenCalls {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(|call| json!({"toolCallId": call.id(), "status": call.status()})))
+    }
+}
+
 impl OpenCalls {
+    /// Fills in the calls that were stored as an id and a status.
+    pub fn complete(&mut self, call_in_log: impl Fn(&str) -> Option<ToolCall>) {
+        for call in &mut self.0 {
+            let mut whole = call.id().and_then(&call_in_log).unwrap_or_default();
+            whole.merge(call);
+            *call = whole;
+        }
+    }
+
     /// Merges in what the agent said, and gives all that is known of that call.
     pub fn learn(&mut self, news: &ToolCall) -> ToolCall {
         self.merged(news, ToolCall::merge)

@@ -10,7 +10,10 @@ mod properties;
 mod queue;
 mod queue_edits;
 mod reports;
+mod snapshot;
 mod turns;
+
+use serde::{Deserialize, Serialize};
 
 use super::checkpoints::Checkpoint;
 use crate::agent::{ResumeState, RunCommand, RunReport};
@@ -75,7 +78,12 @@ pub enum Input {
     Checkpointed(Result<Checkpoint, String>),
     /// The result of `Effect::Judge`: a verdict for each call, in the same order.
     Judged(Vec<Verdict>),
-    /// The daemon is stopping.
+    /// The machine was stored by an earlier daemon, and this is its first input. If the agent has ended meanwhile, its
+    /// remaining reports follow, and it gets no more commands.
+    Reattached {
+        has_agent_ended: bool,
+    },
+    /// The daemon is stopping, and ends its agents.
     Shutdown,
 }
 
@@ -107,17 +115,23 @@ pub enum Effect {
     Agent(RunCommand),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum AgentState {
-    Absent { failed: bool },
+    Absent {
+        failed: bool,
+    },
+    #[default]
     Starting,
     Ready,
     Stopping,
 }
 
-#[derive(Clone)]
+/// `snapshot` says how this is stored. A field that is skipped there comes from the log, or doesn't outlive the daemon.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Machine {
     /// Whether the folder is in git, so that a turn needs checkpoints. The owner sets it before a turn can begin.
+    #[serde(skip)]
     pub is_in_git: bool,
     /// What the verdicts that are under way are for.
     judging: Option<Judging>,
@@ -128,16 +142,21 @@ pub struct Machine {
     /// What the checkpoint under way is for.
     awaited: Option<CheckpointFor>,
     /// The undos that the agent has not been told of. They are sent with the next prompt.
+    #[serde(skip)]
     untold: Vec<Undo>,
-    /// After a handover, the conversation so far. It is sent with the next prompt.
+    /// After a handover, the conversation so far. It is sent with each prompt until a turn doesn't fail.
+    #[serde(skip)]
     briefing: Option<String>,
+    #[serde(skip)]
     queue: Queue,
     /// A turn was cut short for a steer or an interrupt, and no prompt has been sent to the agent since.
     was_preempted: bool,
     inbox: Inbox,
     calls: OpenCalls,
+    #[serde(skip)]
     memory: ResumeState,
     /// Whether there is a conversation for an agent to forget.
+    #[serde(skip)]
     has_turns: bool,
     /// The agent's processes are being listed. Unless one is a running command, the agent will be stopped.
     surveying: bool,
@@ -146,8 +165,13 @@ pub struct Machine {
     /// The agent started with other MCP servers. It is restarted before the next prompt, if that loses nothing.
     is_stale: bool,
     is_resumable: bool,
+    /// The agent ended while no daemon ran, and the reports that it left are still being read.
+    #[serde(skip)]
+    has_agent_ended: bool,
+    #[serde(skip)]
     shutting_down: bool,
     /// The status that was last logged.
+    #[serde(skip)]
     status: Status,
 }
 
@@ -158,34 +182,19 @@ struct Step<'a> {
 }
 
 impl Machine {
+    /// The machine of a session that has no agent.
     pub fn restore(saved: SavedSession) -> Self {
-        Self {
-            process: AgentState::Absent { failed: saved.status == Status::Failed },
-            turn: None,
-            awaited: None,
-            untold: saved.untold,
-            briefing: saved.briefing,
-            queue: Queue::restore(saved.queue),
-            was_preempted: false,
-            inbox: Inbox::default(),
-            judging: None,
-            is_judged_request_cancelled: false,
-            is_in_git: false,
-            calls: OpenCalls::default(),
-            memory: ResumeState {
-                agent_session: saved.agent_session,
-                adopting: saved.adopting,
-                options: saved.options,
-                chosen: saved.chosen,
-            },
-            has_turns: saved.has_turns,
-            surveying: false,
-            kept_awake: false,
-            is_stale: false,
-            is_resumable: false,
-            shutting_down: false,
-            status: saved.status,
-        }
+        let process = AgentState::Absent { failed: saved.status == Status::Failed };
+        let mut machine = Self { process, ..Self::default() };
+        machine.take_from_log(saved);
+        machine
+    }
+
+    fn take_from_log(&mut self, saved: SavedSession) {
+        let SavedSession { agent_session, fork, adopting, options, chosen, .. } = saved;
+        self.memory = ResumeState { agent_session, fork, adopting, options, chosen };
+        (self.untold, self.briefing, self.queue) = (saved.untold, saved.briefing, Queue::restore(saved.queue));
+        (self.has_turns, self.status) = (saved.has_turns, saved.status);
     }
 
     /// A request that is refused leaves the machine as it was.
@@ -235,6 +244,7 @@ impl Machine {
             }
             Input::Checkpointed(outcome) => step.checkpointed(outcome),
             Input::Judged(verdicts) => step.judged(verdicts),
+            Input::Reattached { has_agent_ended } => step.reattached(has_agent_ended),
             Input::Shutdown => step.shut_down(),
         }
         step.finish()
@@ -316,14 +326,19 @@ impl Step<'_> {
 
     fn shut_down(&mut self) {
         self.session.shutting_down = true;
+        self.interrupt();
+        self.send(RunCommand::Survey);
+        self.stop();
+    }
+
+    /// Makes the running turn end as `interrupted`, and holds the queue.
+    fn interrupt(&mut self) {
         // A prompt that was never sent to the agent goes back into the queue, and is held with the others.
         if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
             self.session.queue.push(turn.prompt);
         }
         self.cut(CutReason::Shutdown, crate::model::event::by::DAEMON);
         self.hold_queue(true);
-        self.send(RunCommand::Survey);
-        self.stop();
     }
 
     fn choose(&mut self, id: String, value: String) -> Result<(), Refusal> {

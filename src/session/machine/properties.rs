@@ -170,6 +170,7 @@ impl Game {
             briefing: None,
             status: Status::Asleep,
             agent_session: None,
+            fork: None,
             adopting: false,
             has_turns: false,
             options: Vec::new(),
@@ -287,7 +288,7 @@ impl Game {
             }
             Move::AgentEndsTurn(reason) if std::mem::take(&mut agent.has_turn) => match reason {
                 "error" => RunReport::TurnFailed(notice),
-                _ => RunReport::TurnEnded { stop_reason: reason.into(), stderr: String::new() },
+                _ => RunReport::TurnEnded { stop_reason: reason.into(), stderr: String::new(), fork_point: None },
             },
             Move::AgentAsks(id) => {
                 agent.asking.push(self.requests);
@@ -414,6 +415,7 @@ impl Game {
                 assert!(agent.asking.iter().all(|id| *id >= logged), "every request is answered before a stop");
                 agent.told_to_stop = true;
             }
+            RunCommand::Steer(_) | RunCommand::StopTask { .. } => {}
             RunCommand::Cancel | RunCommand::Choose { .. } | RunCommand::Respond { .. } => {}
         }
     }

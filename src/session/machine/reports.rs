@@ -3,7 +3,7 @@
 use super::turns::CutReason;
 use super::{AgentState, Effect, Step, Timer};
 use crate::agent::RunReport;
-use crate::model::event::{Fact, Notice, NoticeCode, by, stop};
+use crate::model::event::{Fact, Notice, NoticeCode, Opened, by, stop};
 use crate::process::ProcessSurvey;
 use crate::session::inbox::PendingApproval;
 
@@ -17,9 +17,15 @@ impl Step<'_> {
                 }
                 (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
                 session.memory.agent_session = Some(run.agent_session.clone());
+                session.memory.fork = None;
+                // An agent that has copied the conversation needs no account of it.
+                session.briefing.take_if(|_| run.opened == Opened::Fork);
                 self.log(Fact::RunStarted(run));
             }
             RunReport::Greeted(_) | RunReport::Listed(_) => {}
+            RunReport::Steered { .. } | RunReport::WorkBegan | RunReport::WorkEnded | RunReport::OutOfQuota(_) => {}
+            RunReport::Tasks(tasks) => self.log(Fact::Tasks { tasks }),
+            RunReport::Quota(windows) => self.log(Fact::Quota { windows }),
             RunReport::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
                 let content = update.field("content");
                 let text = content["text"]
@@ -51,7 +57,7 @@ impl Step<'_> {
                 self.add_approval(PendingApproval::for_question(request, call, question), false)
             }
             RunReport::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
-            RunReport::TurnEnded { stop_reason, stderr } => {
+            RunReport::TurnEnded { stop_reason, stderr, .. } => {
                 self.explain_silence(&stop_reason, &stderr);
                 self.end_turn(&stop_reason);
             }
@@ -132,14 +138,19 @@ impl Step<'_> {
 
     fn exited(&mut self, failure: Option<Notice>) {
         let was_asked_to = self.session.process == AgentState::Stopping;
-        self.session.process = AgentState::Absent { failed: !was_asked_to };
+        let was_abandoned = !was_asked_to && failure.is_none();
+        let ended_unseen = std::mem::take(&mut self.session.has_agent_ended);
+        self.session.process = AgentState::Absent { failed: !was_asked_to && !was_abandoned };
+        if was_abandoned {
+            self.interrupt();
+        }
         (self.session.surveying, self.session.kept_awake) = (false, false);
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             self.log(Fact::Notice(failure));
         }
         self.withdraw(|_| true, by::DAEMON);
-        // A prompt that came while the agent was being stopped is kept, and starts a new agent.
-        if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to) {
+        // A prompt that came while the agent was being stopped, or had already ended, is kept and starts a new agent.
+        if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to && !ended_unseen) {
             self.end_turn(stop::ERROR);
         }
     }

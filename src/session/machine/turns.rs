@@ -1,5 +1,7 @@
 //! Prompts run one at a time: accepting them, starting them, cutting them short and ending them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{AgentState, Effect, Machine, Step, notes};
 use crate::agent::RunCommand;
 use crate::base::limits;
@@ -7,33 +9,34 @@ use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Fact, NoticeCode, Prompt, stop};
 use crate::session::checkpoints::{self, Checkpoint};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Turn {
+    /// Its content is dropped once it is sent, so that it isn't stored again with each change of the machine.
     pub prompt: Prompt,
     /// Whether the agent has been sent the prompt. Until then, the log shows the prompt in the queue.
     pub sent: bool,
-    /// The checkpoint from before the turn. It is `None` until it is taken, and `Some(None)` if that failed.
-    before: Option<Option<String>>,
+    /// The checkpoint from before the turn. It is `None` until it is taken, and an error if that failed.
+    before: Option<Result<String, ()>>,
     /// The ids of the waiting steers and interrupts, which cut this turn short as soon as no tool call is running.
     pub overtaken_by: Vec<String>,
-    /// The earlier conversation, if it was sent with this prompt. If the turn fails, the next turn sends it again.
-    briefing: Option<String>,
+    /// Whether the earlier conversation was sent with this prompt. If the turn fails, the next turn sends it again.
+    is_briefed: bool,
     pub cut: Option<CutReason>,
     pub answered: bool,
     pub denied: bool,
 }
 
 /// What a checkpoint is being taken for.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum CheckpointFor {
     /// The start of the turn of the prompt with this id. That turn may be cancelled meanwhile.
     Start(String),
     /// A turn has ended only once its changes are known, so that what the user does next is not taken for the agent's.
-    End { prompt_id: String, stop_reason: String },
+    End { since: String, prompt_id: String, stop_reason: String },
 }
 
 /// Why the agent was told to end its turn.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum CutReason {
     Person,
     Fault,
@@ -104,6 +107,9 @@ impl Step<'_> {
     /// Takes the next step towards sending a prompt: starts the agent, asks for a checkpoint, or sends the prompt.
     pub(super) fn advance(&mut self) {
         let session = &mut *self.session;
+        if session.has_agent_ended {
+            return;
+        }
         if session.turn.is_none()
             && !matches!(session.awaited, Some(CheckpointFor::End { .. }))
             && let Some(prompt) = session.queue.pop()
@@ -114,7 +120,7 @@ impl Step<'_> {
                 prompt,
                 sent: false,
                 before: None,
-                briefing: None,
+                is_briefed: false,
                 overtaken_by,
                 cut: None,
                 answered: false,
@@ -140,13 +146,14 @@ impl Step<'_> {
                 (turn.sent, session.has_turns) = (true, true);
                 (session.kept_awake, session.was_preempted) = (false, false);
                 session.calls.clear();
-                let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().flatten());
+                let (prompt, checkpoint) = (turn.prompt.clone(), turn.before.clone().and_then(Result::ok));
+                (turn.prompt.text, turn.prompt.content, turn.prompt.context) = Default::default();
                 // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
                 let has_notes = (!session.untold.is_empty() || session.briefing.is_some())
                     && !notes::is_slash_command(&prompt.text);
-                turn.briefing = session.briefing.take_if(|_| has_notes);
+                turn.is_briefed = has_notes;
                 let note = has_notes
-                    .then(|| notes::compose(turn.briefing.clone(), &std::mem::take(&mut session.untold)))
+                    .then(|| notes::compose(session.briefing.clone(), &std::mem::take(&mut session.untold)))
                     .flatten();
                 self.log(started(&prompt, checkpoint, note.clone()));
                 self.send(RunCommand::Prompt(notes::attach(note, prompt)));
@@ -173,18 +180,16 @@ impl Step<'_> {
             Some(CutReason::Shutdown) => stop::INTERRUPTED,
             None => reason,
         };
-        if stop_reason == stop::ERROR && turn.briefing.is_some() {
-            self.session.briefing = turn.briefing;
-        }
+        self.session.briefing.take_if(|_| turn.is_briefed && stop_reason != stop::ERROR);
         let went_wrong = [stop::CANCELLED, stop::ERROR].contains(&stop_reason);
         if went_wrong {
             self.withdraw(|_| true, crate::model::event::by::AGENT);
         }
         let (prompt_id, stop_reason) = (turn.prompt.prompt_id, stop_reason.to_owned());
-        match turn.before.flatten().filter(|_| turn.sent) {
-            since @ Some(_) => {
-                self.session.awaited = Some(CheckpointFor::End { prompt_id, stop_reason });
-                self.effects.push(Effect::Checkpoint { since });
+        match turn.before.and_then(Result::ok).filter(|_| turn.sent) {
+            Some(since) => {
+                self.effects.push(Effect::Checkpoint { since: Some(since.clone()) });
+                self.session.awaited = Some(CheckpointFor::End { since, prompt_id, stop_reason });
             }
             None => self.log(checkpoints::turn_ended(prompt_id, stop_reason, None)),
         }
@@ -198,10 +203,10 @@ impl Step<'_> {
         let failure = outcome.as_ref().err().map(|cause| checkpoints::failure(cause));
         match (self.session.awaited.take(), &mut self.session.turn) {
             (Some(CheckpointFor::Start(prompt_id)), Some(turn)) if turn.prompt.prompt_id == prompt_id => {
-                turn.before = Some(outcome.ok().map(|checkpoint| checkpoint.id));
+                turn.before = Some(outcome.map(|checkpoint| checkpoint.id).map_err(drop));
                 self.effects.extend(failure.map(Effect::Log));
             }
-            (Some(CheckpointFor::End { prompt_id, stop_reason }), _) => {
+            (Some(CheckpointFor::End { prompt_id, stop_reason, .. }), _) => {
                 self.effects.extend(failure.map(Effect::Log));
                 self.log(checkpoints::turn_ended(prompt_id, stop_reason, outcome.ok()));
             }
@@ -232,5 +237,6 @@ fn started(prompt: &Prompt, checkpoint: Option<String>, note: Option<String>) ->
         context: prompt.context.clone(),
         checkpoint,
         note,
+        origin: None,
     }
 }

@@ -15,7 +15,7 @@ use super::queue::{self, QueuedPrompt};
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
 use crate::base::limits::{BRIEFING_BYTES, PAGE_BYTES};
 use crate::model::event::{
-    Abilities, ChosenOptions, Fact, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree,
+    Abilities, ChosenOptions, Fact, ForkPoint, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -117,6 +117,7 @@ pub struct SavedSession {
     pub place: SessionLocation,
     pub status: Status,
     pub agent_session: Option<String>,
+    pub fork: Option<ForkPoint>,
     pub adopting: bool,
     pub has_turns: bool,
     pub options: Vec<SessionOption>,
@@ -175,6 +176,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
             place: place_in(row)?,
             status: parsed_text(row, "status")?,
             agent_session: row.get("agent_session")?,
+            fork: None,
             adopting: row.get("adopting")?,
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,

@@ -1,0 +1,45 @@
+//! Outliving the daemon. While a session has an agent, the part of its machine that the log doesn't hold is stored in
+//! each commit, as JSON. A later release must read that JSON, so a field may be added only with a default.
+
+use super::approvals::Judging;
+use super::turns::CheckpointFor;
+use super::{Effect, Machine, Step};
+use crate::model::event::by;
+use crate::model::update::ToolCall;
+use crate::session::inbox::PendingApproval;
+use crate::store::sessions::SavedSession;
+
+impl Machine {
+    /// Completes a machine that was read from its JSON. `call_in_log` finds what the log knows of a tool call.
+    pub fn completed(mut self, saved: SavedSession, call_in_log: impl Fn(&str) -> Option<ToolCall>) -> Self {
+        self.calls.complete(call_in_log);
+        self.take_from_log(saved);
+        // The log shows a prompt in the queue until it is sent.
+        if let Some(turn) = &self.turn {
+            self.queue.remove(&turn.prompt.prompt_id);
+        }
+        self
+    }
+}
+
+impl Step<'_> {
+    /// Asks again for the checkpoint and the verdicts that were under way when the last daemon ended.
+    pub(super) fn reattached(&mut self, has_agent_ended: bool) {
+        self.session.has_agent_ended = has_agent_ended;
+        // The gateway's calls failed with the daemon, and an agent that has ended waits for no answer.
+        self.withdraw(|approval| has_agent_ended || PendingApproval::is_at_gate(approval), by::DAEMON);
+        let Machine { awaited, judging, inbox, .. } = &mut *self.session;
+        self.effects.extend(awaited.as_ref().map(|purpose| match purpose {
+            CheckpointFor::Start(_) => Effect::Checkpoint { since: None },
+            CheckpointFor::End { since, .. } => Effect::Checkpoint { since: Some(since.clone()) },
+        }));
+        self.effects.extend(judging.as_mut().map(|judging| match judging {
+            Judging::Request { shown, .. } => Effect::Judge(vec![(**shown).clone()]),
+            Judging::Pending(judged) => {
+                let shown = |id: &str| inbox.pending().iter().find(|it| it.id == id).map(|it| it.shown.clone());
+                judged.retain(|(id, _)| shown(id).is_some());
+                Effect::Judge(judged.iter().filter_map(|(id, _)| shown(id)).collect())
+            }
+        }));
+    }
+}
