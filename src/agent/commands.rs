@@ -1,6 +1,7 @@
 //! Turns a session's commands into ACP messages to the agent.
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::driver::{Driver, StopCause};
 use super::tools::{ClientTools, ToolEffect};
@@ -14,15 +15,15 @@ impl Driver<'_> {
         match command {
             RunCommand::Stop => return Err(StopCause::Stopped),
             RunCommand::Prompt(prompt) => self.prompt(&prompt),
-            RunCommand::Steer(Prompt { prompt_id, .. }) => {
-                self.channels.report(RunReport::Steered { prompt_id, has_joined: false })
-            }
+            RunCommand::Steer(prompt) => self.steer(prompt),
             RunCommand::StopTask { .. } => {}
             RunCommand::Cancel => {
+                self.activity.cancelled(Instant::now());
                 self.tools.iter_mut().for_each(ClientTools::cancel);
                 peer.notify("session/cancel", &json!({"sessionId": self.session}));
             }
             RunCommand::Answer { request, option, allowed } => {
+                self.activity.answered(&request, allowed.is_none(), Instant::now());
                 if let Some(effects) = self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)) {
                     self.apply_effects(effects);
                 } else {
@@ -30,6 +31,7 @@ impl Driver<'_> {
                 }
             }
             RunCommand::Respond { request, mut result } => {
+                self.activity.answered(&request, false, Instant::now());
                 if let Some(asked) = self.qwen_requests.remove(&request) {
                     result = asked.response(&result);
                 }
@@ -55,32 +57,47 @@ impl Driver<'_> {
         for effect in effects {
             match effect {
                 ToolEffect::Reply(id, outcome) => self.process.peer.respond(&id, outcome),
-                ToolEffect::Report(report) => self.channels.report(report),
+                ToolEffect::Report(report) => self.report_activity(report),
             }
         }
     }
 
     fn prompt(&mut self, prompt: &Prompt) {
+        self.activity.prompted().into_iter().for_each(|report| self.channels.report(report));
+        match self.blocks_of(prompt) {
+            Ok(blocks) => {
+                self.reset_for_turn();
+                let params = json!({"sessionId": self.session, "prompt": blocks});
+                self.turn = Some(self.process.peer.request("session/prompt", &params));
+            }
+            Err(cause) => self.channels.report(RunReport::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
+        }
+    }
+
+    /// The prompt's content with its attachments and its page's context, or why the agent can't be sent it.
+    pub(super) fn blocks_of(&self, prompt: &Prompt) -> Result<Vec<Value>, String> {
         let context = prompt.context.as_ref().map(|it| text_block(&it.for_agent()));
-        let blocks = match self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities) {
-            Ok(attached) => [prompt.blocks(), attached, Vec::from_iter(context)].concat(),
-            Err(cause) => return self.channels.report(RunReport::TurnFailed(NoticeCode::TurnFailed.saying(cause))),
-        };
+        let attached = self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities)?;
+        let blocks = [prompt.blocks(), attached, Vec::from_iter(context)].concat();
         let is_refused = |kind: &&str| match *kind {
             "image" => !self.capabilities.prompt_capabilities.image,
             "audio" => !self.capabilities.prompt_capabilities.audio,
             "resource" => !self.capabilities.prompt_capabilities.embedded_context,
             _ => false,
         };
-        if let Some(kind) = blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
-            let message = format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent);
-            return self.channels.report(RunReport::TurnFailed(NoticeCode::TurnFailed.saying(message)));
+        match blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
+            Some(kind) => {
+                Err(format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent))
+            }
+            None => Ok(blocks),
         }
+    }
+
+    /// Resets what is counted or allowed for one turn.
+    pub(super) fn reset_for_turn(&mut self) {
         self.process.stderr.clear();
         self.process.peer.bytes_read = 0;
         self.tools.iter_mut().for_each(ClientTools::between_turns);
-        self.turn =
-            Some(self.process.peer.request("session/prompt", &json!({"sessionId": self.session, "prompt": blocks})));
     }
 }
 

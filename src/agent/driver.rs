@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::activity::Activity;
 use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
 use super::early_requests::EarlyRequests;
 use super::handshake::WakeFailures;
 use super::options::Options;
 use super::qwen::QwenRequest;
+use super::steering::Steering;
 use super::tools::ClientTools;
 use super::{RunCommand, RunReport, RunSpec};
 use crate::process::{Family, StderrTail};
@@ -62,6 +64,8 @@ pub struct Driver<'a> {
     pub(super) qwen_requests: HashMap<Value, QwenRequest>,
     pub(super) tools: Option<ClientTools>,
     pub(super) early: EarlyRequests,
+    pub(super) steering: Steering,
+    pub(super) activity: Activity,
     pub(super) claude: ClaudeState,
     pub(super) noise_reported: bool,
 }
@@ -87,6 +91,8 @@ impl<'a> Driver<'a> {
             qwen_requests: HashMap::new(),
             tools,
             early: EarlyRequests::default(),
+            steering: Steering::default(),
+            activity: Activity::default(),
             claude: ClaudeState::default(),
             noise_reported: false,
         }
@@ -135,6 +141,8 @@ impl<'a> Driver<'a> {
                 command = self.channels.commands.recv() => self.handle_command(command.unwrap_or(RunCommand::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(StopCause::Gone) },
                 Some(()) = self.early.expired() => self.release_early(),
+                Some(()) = reached(self.steering.deadline()) => self.give_up_steers(),
+                Some(()) = reached(self.activity.deadline()) => self.expire_activity(),
                 Some(effect) = async { self.tools.as_mut()?.effects.recv().await } => self.apply_effects([effect]),
                 () = async { sleep(TEXT_IDLE_TIMEOUT).await }, if awaits_quiet => self.channels.release_text(),
             }
@@ -143,14 +151,22 @@ impl<'a> Driver<'a> {
 
     /// Reports the agent's remaining messages, up to the end of its stdout.
     pub async fn drain(&mut self) {
+        self.give_up_steers();
         loop {
             while let Some(incoming) = self.process.peer.take() {
                 self.receive(incoming);
             }
+            self.activity.release().into_iter().for_each(|report| self.channels.report(report));
             self.channels.flush().await;
             if !self.process.peer.read().await {
                 return;
             }
         }
     }
+}
+
+/// Waits for the deadline. If there is none, it gives `None` at once.
+async fn reached(deadline: Option<Instant>) -> Option<()> {
+    sleep_until(deadline?).await;
+    Some(())
 }

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::driver::{Driver, StopCause};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
+use super::steering::Steering;
 use super::{AUTH_REQUIRED, RunPurpose, RunReport, claude_messages, servers};
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 
@@ -76,7 +77,7 @@ impl Driver<'_> {
             agent_session: self.claude.conversation.as_ref().unwrap_or(&self.session).clone(),
             protocol_version: PROTOCOL_VERSION,
             opened,
-            abilities: Abilities::of(&self.capabilities),
+            abilities: Abilities { steerable: self.steering.is_offered(), ..Abilities::of(&self.capabilities) },
         }
     }
 
@@ -121,6 +122,7 @@ impl Driver<'_> {
         });
         let answer = self.call("initialize", &hello).await?.map_err(StopCause::Refused)?;
         self.channels.report(RunReport::Greeted(answer.clone()));
+        self.steering = Steering::offered_in(&answer);
         let cause = match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
             Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),

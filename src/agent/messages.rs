@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 
 use super::claude_messages::SDK_MESSAGE;
 use super::driver::Driver;
@@ -15,7 +16,7 @@ use crate::base::text::clip;
 use crate::model::event::{Notice, NoticeCode, PermissionOption, stop};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
-use crate::rpc::wire::{Incoming, RequestError, Response};
+use crate::rpc::wire::{Incoming, RequestError, Response, RpcError};
 
 /// Updates that describe the current state. They count even when they arrive during a replay of the history.
 const NOT_HISTORY: [&str; 3] = ["current_mode_update", "config_option_update", "available_commands_update"];
@@ -35,7 +36,7 @@ impl Driver<'_> {
                 SDK_MESSAGE => self.on_claude_message(&params),
                 "$/cancel_request" => {
                     let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
-                    self.channels.report(RunReport::Withdrawn { request: params["requestId"].clone() });
+                    self.report_activity(RunReport::Withdrawn { request: params["requestId"].clone() });
                 }
                 _ => {}
             },
@@ -63,22 +64,8 @@ impl Driver<'_> {
     }
 
     fn on_response(&mut self, response: Response) -> Option<Response> {
-        if self.turn.take_if(|turn| *turn == response.id).is_some() {
-            self.tools.iter_mut().for_each(ClientTools::between_turns);
-            let stderr = self.process.stderr.quote();
-            self.channels.report(match response.outcome {
-                Ok(result) => {
-                    let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
-                    RunReport::TurnEnded { stop_reason, stderr, fork_point: None }
-                }
-                Err(error) if error.code() == Some(AUTH_REQUIRED) => {
-                    RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
-                }
-                Err(error) => {
-                    RunReport::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
-                }
-            });
-        } else if let Some((id, value)) = self.choosing.remove(&response.id) {
+        let response = self.on_turn_response(response)?;
+        if let Some((id, value)) = self.choosing.remove(&response.id) {
             let answer = response.outcome.map_err(|error| error.to_string());
             let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
             self.channels.report(RunReport::Options(self.options.list.clone()));
@@ -90,6 +77,52 @@ impl Driver<'_> {
             return Some(response);
         }
         None
+    }
+
+    pub(super) fn end_turn(&mut self, outcome: Result<Value, RpcError>) {
+        self.turn = None;
+        self.tools.iter_mut().for_each(ClientTools::between_turns);
+        let stderr = self.process.stderr.quote();
+        self.channels.report(match outcome {
+            Ok(result) => {
+                let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
+                RunReport::TurnEnded { stop_reason, stderr, fork_point: None }
+            }
+            Err(error) if error.code() == Some(AUTH_REQUIRED) => {
+                RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
+            }
+            Err(error) => {
+                RunReport::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
+            }
+        });
+    }
+
+    /// Reports an update or a request. While no prompt is open, it may be the beginning of work.
+    pub(super) fn report_activity(&mut self, report: RunReport) {
+        if self.turn.is_some() || self.pending_start_method.is_some() {
+            if let RunReport::Update(update) = &report {
+                self.activity.note_call(update);
+            }
+            return self.channels.report(report);
+        }
+        let reports = self.activity.pass(report, Instant::now());
+        self.report_work(reports);
+    }
+
+    pub(super) fn expire_activity(&mut self) {
+        let reports = self.activity.expire();
+        self.report_work(reports);
+    }
+
+    fn report_work(&mut self, reports: Vec<RunReport>) {
+        for report in reports {
+            match report {
+                RunReport::WorkBegan => self.reset_for_turn(),
+                RunReport::WorkEnded => self.tools.iter_mut().for_each(ClientTools::between_turns),
+                _ => {}
+            }
+            self.channels.report(report);
+        }
     }
 
     fn on_update(&mut self, params: &RawValue) {
@@ -116,11 +149,11 @@ impl Driver<'_> {
         {
             std::mem::swap(text, sent);
         }
-        [RunReport::Update(update)].into_iter().chain(released).for_each(|report| self.channels.report(report));
+        [RunReport::Update(update)].into_iter().chain(released).for_each(|report| self.report_activity(report));
     }
 
     pub(super) fn release_early(&mut self) {
-        self.early.release().into_iter().for_each(|report| self.channels.report(report));
+        self.early.release().into_iter().for_each(|report| self.report_activity(report));
     }
 
     fn options_changed(&mut self, update: &Update) {
@@ -156,10 +189,10 @@ impl Driver<'_> {
                 if let Some((asked, question)) = QwenRequest::parse(&call, &options) {
                     self.qwen_requests.insert(request.clone(), asked);
                     let call = call.field("toolCallId").clone();
-                    return self.channels.report(RunReport::Questioned { request, call, question });
+                    return self.report_activity(RunReport::Questioned { request, call, question });
                 }
                 let asked = self.early.hold(RunReport::Asked { request, call, options });
-                asked.into_iter().for_each(|report| self.channels.report(report));
+                asked.into_iter().for_each(|report| self.report_activity(report));
             }
             Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
         }
@@ -169,7 +202,7 @@ impl Driver<'_> {
         let params: Value = serde_json::from_str(&self.channels.mask.json(params.get())).unwrap_or_default();
         match Question::parse(&params) {
             Ok(question) => {
-                self.channels.report(RunReport::Questioned { request, call: params["toolCallId"].clone(), question })
+                self.report_activity(RunReport::Questioned { request, call: params["toolCallId"].clone(), question })
             }
             Err(cause) => self.refuse_malformed(&request, "a question", &cause),
         }

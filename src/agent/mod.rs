@@ -1,5 +1,6 @@
 //! One run of an agent: commands go in, reports come out, and the last report is `Exited`.
 
+mod activity;
 mod channels;
 pub mod claude;
 pub mod claude_messages;
@@ -18,6 +19,7 @@ mod qwen;
 pub mod registry;
 mod run;
 mod servers;
+mod steering;
 mod stream_masking;
 mod tools;
 

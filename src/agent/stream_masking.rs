@@ -35,7 +35,13 @@ impl MaskedStream {
     /// Whether `report` must not overtake the text that this stream holds back.
     fn is_interrupted_by(&self, report: &RunReport) -> bool {
         match (&self.id, report) {
-            (_, RunReport::TurnEnded { .. } | RunReport::TurnFailed(_) | RunReport::Exited { .. }) => true,
+            (
+                _,
+                RunReport::TurnEnded { .. }
+                | RunReport::TurnFailed(_)
+                | RunReport::WorkEnded
+                | RunReport::Exited { .. },
+            ) => true,
             (StreamId::Output(call), RunReport::Update(update)) => {
                 update.field("toolCallId") == call && update.tool_call().is_some_and(|it| it.is_finished())
             }
@@ -48,7 +54,12 @@ impl MaskedStream {
             },
             (StreamId::Speech(..), report) => !matches!(
                 report,
-                RunReport::Options(_) | RunReport::Chosen { .. } | RunReport::Surveyed(_) | RunReport::Withdrawn { .. }
+                RunReport::Options(_)
+                    | RunReport::Tasks(_)
+                    | RunReport::Quota(_)
+                    | RunReport::Chosen { .. }
+                    | RunReport::Surveyed(_)
+                    | RunReport::Withdrawn { .. }
             ),
         }
     }

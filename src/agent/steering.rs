@@ -1,0 +1,122 @@
+//! Gives a running turn another message, where the agent can take one.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::RunReport;
+use super::driver::Driver;
+use crate::model::event::{NoticeCode, Prompt};
+use crate::rpc::wire::{Response, RpcError};
+
+/// ACP has no method for steering. Claude's and Codex's adapters agree on this one.
+pub const STEER: &str = "_session/steering";
+/// How long a turn's end waits for the answer to a steer that it has overtaken.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy)]
+enum Way {
+    Method,
+    /// The agent adds a second `session/prompt` to the running turn, and answers both at its end.
+    SecondPrompt,
+}
+
+#[derive(Default)]
+pub struct Steering {
+    way: Option<Way>,
+    /// The prompt's id for each unanswered `STEER`, by the id of the request.
+    unanswered: HashMap<Value, String>,
+    /// The ids of the unanswered second prompts.
+    second_prompts: HashSet<Value>,
+    /// The answer to the turn's prompt, and when it came, while one of the requests above is still open.
+    held_end: Option<(Result<Value, RpcError>, Instant)>,
+}
+
+impl Steering {
+    /// `hello` is the agent's result for `initialize`. Most agents cancel or refuse at a second prompt, and none says
+    /// what it does, so that way is only for an agent that is known by name.
+    pub fn offered_in(hello: &Value) -> Self {
+        let way = match hello["agentInfo"]["name"].as_str() {
+            _ if hello["_meta"]["steering"]["supported"] == true => Some(Way::Method),
+            Some("OpenCode") => Some(Way::SecondPrompt),
+            _ => None,
+        };
+        Self { way, ..Self::default() }
+    }
+
+    pub fn is_offered(&self) -> bool {
+        self.way.is_some()
+    }
+
+    /// When to stop holding the turn's end. A second prompt has no deadline, as it may be running as a turn of its own.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.held_end.as_ref().filter(|_| !self.unanswered.is_empty()).map(|(_, since)| *since + ANSWER_TIMEOUT)
+    }
+}
+
+impl Driver<'_> {
+    pub(super) fn steer(&mut self, prompt: Prompt) {
+        let way = self.steering.way.filter(|_| self.turn.is_some() && self.steering.held_end.is_none());
+        // A message that the agent can't take is sent again as a prompt, whose failure says why.
+        let Some((way, blocks)) = way.and_then(|way| Some((way, self.blocks_of(&prompt).ok()?))) else {
+            return self.channels.report(RunReport::Steered { prompt_id: prompt.prompt_id, has_joined: false });
+        };
+        let mut params = json!({"sessionId": self.session, "prompt": blocks});
+        match way {
+            Way::Method => {
+                // Without this, an agent whose turn has just ended would begin one whose end nobody hears.
+                params["_meta"] = json!({"steering": {"idleBehavior": "promptRequired"}});
+                self.steering.unanswered.insert(self.process.peer.request(STEER, &params), prompt.prompt_id);
+            }
+            Way::SecondPrompt => {
+                self.steering.second_prompts.insert(self.process.peer.request("session/prompt", &params));
+                self.channels.report(RunReport::Steered { prompt_id: prompt.prompt_id, has_joined: true });
+            }
+        }
+    }
+
+    /// Takes in the answer to the turn's prompt or to a steer. Any other response is returned.
+    pub(super) fn on_turn_response(&mut self, response: Response) -> Option<Response> {
+        let steering = &mut self.steering;
+        if let Some(prompt_id) = steering.unanswered.remove(&response.id) {
+            // An agent that ignores `idleBehavior` has the message too, and must not be sent it again.
+            let is_taken = |result: Value| matches!(result["outcome"].as_str(), Some("injected" | "startedNewTurn"));
+            self.channels.report(RunReport::Steered { prompt_id, has_joined: response.outcome.is_ok_and(is_taken) });
+        } else if self.turn.as_ref() == Some(&response.id) {
+            steering.held_end = Some((response.outcome, Instant::now()));
+        } else if steering.second_prompts.remove(&response.id) {
+            match (&mut steering.held_end, response.outcome) {
+                (Some((end, _)), outcome) => *end = outcome,
+                (None, Err(error)) => self.report_refused_message(&error),
+                (None, Ok(_)) => {}
+            }
+        } else {
+            return Some(response);
+        }
+        self.release_end();
+        None
+    }
+
+    /// Counts the unanswered steers as not taken, so that they are sent again as prompts.
+    pub(super) fn give_up_steers(&mut self) {
+        for (_, prompt_id) in self.steering.unanswered.drain() {
+            self.channels.report(RunReport::Steered { prompt_id, has_joined: false });
+        }
+        self.release_end();
+    }
+
+    fn release_end(&mut self) {
+        let Steering { unanswered, second_prompts, held_end, .. } = &mut self.steering;
+        if let Some((outcome, _)) = held_end.take_if(|_| unanswered.is_empty() && second_prompts.is_empty()) {
+            self.end_turn(outcome);
+        }
+    }
+
+    fn report_refused_message(&mut self, error: &RpcError) {
+        let message =
+            format!("The agent refused the message that was added to its turn. Send it again. It said: {error}");
+        self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(message)));
+    }
+}
