@@ -7,6 +7,8 @@ pub const LINE_BYTES: usize = 64 * MIB;
 pub const PROMPT_BYTES: usize = MIB;
 /// Queued prompts in one session.
 pub const QUEUE: usize = 100;
+/// How far ahead a prompt's `notBefore` may be.
+pub const DELAY_DAYS: i64 = 366;
 /// Unanswered approvals in one session.
 pub const PENDING_APPROVALS: usize = 100;
 /// A prompt's id, a device's name, a title or a search.

@@ -18,6 +18,7 @@ mod retention;
 pub mod review;
 pub mod rules;
 mod runs;
+mod schedule;
 mod sessionless;
 mod slots;
 mod traces;
@@ -38,6 +39,7 @@ use removal::Removal;
 pub use removal::WorktreeChoice;
 use rules::Rules;
 use runs::Runs;
+pub use schedule::delayed_until;
 use sessionless::SessionlessInbox;
 use tokio::sync::watch;
 pub use undoing::{UndoScope, UndoSelection};
@@ -106,6 +108,7 @@ impl Sessions {
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());
         let sessions = Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless };
+        tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         tokio::spawn(sessions.clone().follow_settings(changes));
         Ok(sessions)
     }
@@ -157,7 +160,8 @@ impl Sessions {
 
     /// Returns once everything that the request changed is stored.
     pub async fn request(&self, session: &str, request: Request) -> Result<(), Refusal> {
-        if matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
+        let sends_now = matches!(request, Request::EditQueue(QueueEdit::Change { not_before: Some(None), .. }));
+        if sends_now || matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
             self.folders.ensure(session).await?;
         }
         self.mailboxes.post(session, request, false).await

@@ -13,7 +13,7 @@ mod integrity;
 pub mod log;
 pub mod markdown;
 pub mod processes;
-mod queue;
+pub mod queue;
 mod restore;
 pub mod retention;
 pub mod revocations;
@@ -199,4 +199,9 @@ fn maybe_json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>>
 /// Parses a text column into a type that serde writes as a string, such as a timestamp or an enum variant.
 fn parsed_text<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
     Ok(serde_json::from_value(serde_json::Value::String(row.get(column)?))?)
+}
+
+/// Parses such a text column that may be SQL null.
+fn maybe_parsed_text<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>> {
+    Ok(serde_json::from_value(row.get::<_, Option<String>>(column)?.into())?)
 }

@@ -1,31 +1,53 @@
 //! The projection of each session's prompts.
 
+use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json};
+use super::{Batch, Result, Store, all, json, maybe_parsed_text, parsed_text};
 use crate::base::limits;
 use crate::model::event::{Attachment, Delivery, Event, Fact, Prompt};
 
+/// The key under which the readers of the delayed prompts are woken. No session has it as its id.
+const SCHEDULE: &str = "the schedule";
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct QueuedPrompt {
     pub id: String,
     pub text: String,
     pub held: bool,
     pub delivery: Delivery,
     pub attachments: Vec<Attachment>,
+    /// The time until which the prompt is delayed. Null once it may run.
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    pub not_before: Option<Timestamp>,
 }
 
-pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
+pub struct DelayedPrompt {
+    pub session: String,
+    pub id: String,
+    pub not_before: Timestamp,
+}
+
+pub(super) fn project(batch: &mut Batch, session: &str, event: &Event) -> Result<()> {
+    if let Fact::Prompt(Prompt { not_before: Some(_), .. }) | Fact::PromptRescheduled { .. } = event.fact {
+        batch.changed.insert(Some(SCHEDULE.into()));
+    }
     let set_state = |id: &str, state: &str| {
-        let sql = "UPDATE prompts SET state = ?3, edited_text = NULL WHERE session = ?1 AND id = ?2";
+        let sql = "UPDATE prompts SET state = ?3, edited_text = NULL, not_before = NULL WHERE session = ?1 AND id = ?2";
         batch.execute(sql, [session, id, state])
     };
     match &event.fact {
         Fact::Prompt(prompt) => batch.execute(
-            "INSERT INTO prompts VALUES (?1, ?2, ?3, 'queued', ?3, NULL)",
-            params![session, prompt.prompt_id, event.seq],
+            "INSERT INTO prompts VALUES (?1, ?2, ?3, 'queued', ?3, NULL, ?4)",
+            params![session, prompt.prompt_id, event.seq, prompt.not_before.map(|time| time.to_string())],
+        ),
+        Fact::PromptRescheduled { prompt_id, not_before } => batch.execute(
+            "UPDATE prompts SET state = 'queued', not_before = ?3 WHERE session = ?1 AND id = ?2",
+            params![session, prompt_id, not_before.map(|time| time.to_string())],
         ),
         Fact::PromptEdited { prompt_id, text } => batch
             .execute("UPDATE prompts SET edited_text = ?3 WHERE session = ?1 AND id = ?2", [session, prompt_id, text]),
@@ -37,37 +59,62 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         }
         Fact::QueueHeld | Fact::QueueReleased => batch.execute(
             "UPDATE prompts INDEXED BY prompts_open SET state = ?2
-             WHERE session = ?1 AND state != 'ended' AND state != 'running'",
+             WHERE session = ?1 AND state != 'ended' AND state != 'running' AND not_before IS NULL",
             [session, if event.fact == Fact::QueueHeld { "held" } else { "queued" }],
         ),
-        Fact::TurnStarted { prompt_id, .. } => set_state(prompt_id, "running"),
-        Fact::TurnEnded { prompt_id, .. } | Fact::PromptRemoved { prompt_id } => set_state(prompt_id, "ended"),
+        Fact::TurnStarted { prompt_id, .. } | Fact::PromptJoined { prompt_id, .. } => set_state(prompt_id, "running"),
+        // The prompts that joined the turn end with it, also where `joined` is missing because the turn was lost.
+        Fact::TurnEnded { .. } => batch.execute(
+            "UPDATE prompts INDEXED BY prompts_open SET state = 'ended'
+             WHERE session = ? AND state != 'ended' AND state = 'running'",
+            [session],
+        ),
+        Fact::PromptRemoved { prompt_id } => set_state(prompt_id, "ended"),
         _ => Ok(()),
     }
 }
 
 /// The prompts that have not started, in their stored order, each with whether it is held.
 pub(super) fn waiting(db: &Connection, session: &str) -> Result<Vec<(Prompt, bool)>> {
-    let sql =
-        "SELECT body, edited_text, state = 'held' AS held FROM prompts INDEXED BY prompts_open JOIN events USING (seq)
+    let sql = "SELECT body, edited_text, not_before, state = 'held' AS held
+               FROM prompts INDEXED BY prompts_open JOIN events USING (seq)
                WHERE prompts.session = ? AND state != 'ended' AND state != 'running' ORDER BY place";
     all(db, sql, [session], |row| {
         let mut prompt: Prompt = json(row, "body")?;
         row.get::<_, Option<String>>("edited_text")?.into_iter().for_each(|text| prompt.rewrite(text.into()));
+        prompt.not_before = maybe_parsed_text(row, "not_before")?;
         Ok((prompt, row.get("held")?))
     })
 }
 
-/// The prompts that have not started, with interrupts and steers first.
+/// The prompts that have not started, with interrupts and steers first, and delayed prompts last.
 pub(super) fn in_run_order(db: &Connection, session: &str) -> Result<Vec<QueuedPrompt>> {
     let mut queue: Vec<_> = waiting(db, session)?.into_iter().enumerate().collect();
-    queue.sort_by_key(|(place, (prompt, _))| prompt.delivery.rank(*place));
-    let view = |(_, (Prompt { prompt_id: id, text, delivery, attachments, .. }, held))| QueuedPrompt {
+    queue.sort_by_key(|(place, (prompt, _))| (prompt.not_before, prompt.rank(*place)));
+    let view = |(_, (Prompt { prompt_id: id, text, delivery, attachments, not_before, .. }, held))| QueuedPrompt {
         id,
         text: text.to_string(),
         held,
         delivery,
         attachments,
+        not_before,
     };
     Ok(queue.into_iter().map(view).collect())
+}
+
+/// The delayed prompts of all sessions, soonest first.
+pub fn delayed(db: &Connection) -> Result<Vec<DelayedPrompt>> {
+    let sql = "SELECT session, id, not_before FROM prompts INDEXED BY prompts_delayed
+               WHERE not_before IS NOT NULL ORDER BY seq";
+    let mut delayed = all(db, sql, [], |row| {
+        let not_before = parsed_text(row, "not_before")?;
+        Ok(DelayedPrompt { session: row.get("session")?, id: row.get("id")?, not_before })
+    })?;
+    delayed.sort_by_key(|prompt| prompt.not_before);
+    Ok(delayed)
+}
+
+/// Returns a receiver that is notified whenever a prompt is given a time. Other events don't wake it.
+pub fn watch_delayed(store: &Store) -> watch::Receiver<()> {
+    store.watch(Some(SCHEDULE.into()))
 }

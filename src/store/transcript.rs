@@ -44,6 +44,7 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         }
         Fact::EarlierPrompt { .. }
         | Fact::TurnStarted { .. }
+        | Fact::PromptJoined { .. }
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
         | Fact::Undone(_)
@@ -114,7 +115,7 @@ fn merged_entry(db: &Connection, session: &str, key: Option<&str>, update: &Upda
 
 fn headline_of(fact: &Fact) -> Option<String> {
     headline(match fact {
-        Fact::TurnStarted { text, .. } => text,
+        Fact::TurnStarted { text, .. } | Fact::PromptJoined { text, .. } => text,
         Fact::Notice(notice) => &notice.message,
         Fact::ApprovalRequested { tool_call, .. } => tool_call.title()?,
         Fact::Update { update } => match update.text() {

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, maybe_json, parsed_text};
-use crate::base::text::headline;
-use crate::model::event::{Counts, Decision, Event, Fact, Seq, Undo, stop};
+use super::{Batch, Result, all, json, log, maybe_json, maybe_parsed_text, parsed_text};
+use crate::base::text::{headline, word};
+use crate::model::event::{Counts, Decision, Event, Fact, Seq, TurnOrigin, Undo, stop};
 use crate::model::update::ToolCall;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -18,6 +18,9 @@ pub struct TurnSummary {
     pub kind: TurnKind,
     /// The first line of the prompt. An undo has the title of the turn that it reversed.
     pub title: String,
+    /// What began the turn, if no prompt did. Its title is then empty. An undo has the origin of the turn that it reversed.
+    #[schema(required)]
+    pub origin: Option<TurnOrigin>,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub running: bool,
@@ -52,13 +55,13 @@ pub enum TurnKind {
 
 pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()> {
     match &event.fact {
-        Fact::TurnStarted { prompt_id, text, checkpoint, note, .. } => {
+        Fact::TurnStarted { prompt_id, text, checkpoint, note, origin, .. } => {
             if note.is_some() {
                 batch.execute("UPDATE turns SET is_untold = 0 WHERE session = ? AND is_untold", [session])?;
             }
             batch.execute(
-                "INSERT INTO turns (session, seq, id, kind, title, at, before) VALUES (?, ?, ?, 'turn', ?, ?, ?)",
-                params![session, event.seq, prompt_id, headline(text).unwrap_or_default(), event.at.to_string(), checkpoint],
+                "INSERT INTO turns (session, seq, id, kind, title, at, before, origin) VALUES (?, ?, ?, 'turn', ?, ?, ?, ?)",
+                params![session, event.seq, prompt_id, headline(text).unwrap_or_default(), event.at.to_string(), checkpoint, origin.as_ref().map(word)],
             )
         }
         Fact::TurnEnded { checkpoint, changes, stop_reason, .. } => batch.execute(
@@ -68,7 +71,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
             params![session, checkpoint, to_string(changes)?, stop_reason == stop::INTERRUPTED],
         ),
         Fact::Undone(undo) => batch.execute(
-            "INSERT INTO turns SELECT ?1, ?2, ?3, 'undo', title, ?4, ?5, ?6, ?7, 1, NULL, NULL FROM turns WHERE session = ?1 AND id = ?8",
+            "INSERT INTO turns (session, seq, id, kind, title, origin, at, before, after, changes, is_untold)
+             SELECT ?1, ?2, ?3, 'undo', title, origin, ?4, ?5, ?6, ?7, 1 FROM turns WHERE session = ?1 AND id = ?8",
             params![session, event.seq, undo.undo_id, event.at.to_string(), undo.before, undo.after, to_string(&undo.changes)?, undo.turn],
         ),
         Fact::Moved { .. } => batch.execute(
@@ -99,6 +103,7 @@ fn summary(row: &Row) -> Result<TurnSummary> {
         id: row.get("id")?,
         kind: parsed_text(row, "kind")?,
         title: row.get("title")?,
+        origin: maybe_parsed_text(row, "origin")?,
         at: parsed_text(row, "at")?,
         running: changes.is_none(),
         changes: changes.flatten(),

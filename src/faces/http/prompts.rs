@@ -3,7 +3,8 @@
 use agent_client_protocol_schema::v1::ContentBlock;
 use axum::Json;
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -17,7 +18,7 @@ use crate::base::text::{clip, percent_decoded};
 use crate::model::event::{Delivery, PermissionMode, Prompt};
 use crate::model::page::PageContext;
 use crate::model::update::schema_view;
-use crate::session::{QueueEdit, Request};
+use crate::session::{QueueEdit, Request, delayed_until};
 use crate::store::attachments::Attachments;
 
 /// JSON may need six bytes to escape one, so the body may be larger than the prompt.
@@ -40,6 +41,10 @@ pub struct NewPrompt {
     #[schema(value_type = Option<std::collections::HashMap<String, Value>>)]
     pub context: Option<Map<String, Value>>,
     pub permission_mode: Option<PermissionMode>,
+    /// The prompt waits until this time, and holds up no other. A time that has passed means now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub not_before: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -96,6 +101,11 @@ impl NewPrompt {
             (false, true) => Delivery::Steer,
             (false, false) => Delivery::Queue,
         };
+        if self.not_before.is_some() && delivery != Delivery::Queue {
+            return Err(invalid(
+                "A steer or an interrupt is for the running turn, so it can't wait. Leave out `notBefore`.",
+            ));
+        }
         let prompt_id = self.id.unwrap_or_else(random::id);
         check_name("A prompt's `id`", &prompt_id)?;
         let context = self.context.map(|context| PageContext::new(context, folder.as_ref())).transpose()?.flatten();
@@ -106,6 +116,7 @@ impl NewPrompt {
             attachments,
             context,
             permission_mode,
+            not_before: delayed_until(self.not_before)?,
             ..Prompt::plain(prompt_id, "", delivery, &by)
         })
     }
@@ -126,23 +137,37 @@ fn text_of(blocks: &[Value]) -> ApiResult<String> {
     Ok(shown.collect::<ApiResult<Vec<_>>>()?.join("\n"))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewText {
-    text: String,
+/// What to change of a prompt that waits. A field that is left out stays as it is.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PromptChange {
+    pub text: Option<String>,
+    /// The time until which the prompt waits. Null sends it now, even if it is held.
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub not_before: Option<Option<Timestamp>>,
+}
+
+/// Tells a field that is null from one that is left out.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }
 
 #[utoipa::path(
     patch, path = "/v1/sessions/{id}/prompts/{promptId}", params(("id" = String, Path), ("promptId" = String, Path)),
-    request_body = NewText, responses((status = 204))
+    request_body = PromptChange, responses((status = 204))
 )]
 pub async fn edit_prompt(
     app: State,
     Ids(session, id): Ids,
-    Body(NewText { text }): Body<NewText, PROMPT_BODY_BYTES>,
+    Body(PromptChange { text, not_before }): Body<PromptChange, PROMPT_BODY_BYTES>,
 ) -> ApiResult<StatusCode> {
-    check_size(text.len())?;
-    edit_queue(app, &session, QueueEdit::Rewrite { id, text: text.into() }).await
+    if text.is_none() && not_before.is_none() {
+        return Err(Code::Invalid.because("There is nothing to change. Send `text`, `notBefore` or both."));
+    }
+    check_size(text.as_ref().map_or(0, String::len))?;
+    let (text, not_before) = (text.map(Into::into), not_before.map(delayed_until).transpose()?);
+    edit_queue(app, &session, QueueEdit::Change { id, text, not_before }).await
 }
 
 #[utoipa::path(

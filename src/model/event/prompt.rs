@@ -44,6 +44,17 @@ impl Prompt {
         Self { prompt_id, text, content, attachments, delivery, by, context, permission_mode, not_before, resumes }
     }
 
+    /// The queue's sort key. Interrupts run first, newest first. Then come steers, prompts that resume and other
+    /// prompts, each oldest first.
+    pub fn rank(&self, arrival: usize) -> (u8, usize) {
+        match self.delivery {
+            Delivery::Interrupt => (0, usize::MAX - arrival),
+            Delivery::Steer => (1, arrival),
+            Delivery::Queue if self.resumes => (2, arrival),
+            Delivery::Queue => (3, arrival),
+        }
+    }
+
     pub fn blocks(&self) -> Vec<Value> {
         let plain = (!self.text.trim().is_empty()).then(|| text_block(&self.text));
         self.content.as_deref().map_or_else(|| Vec::from_iter(plain), <[_]>::to_vec)
@@ -70,17 +81,6 @@ pub enum Delivery {
     Queue,
     Steer,
     Interrupt,
-}
-
-impl Delivery {
-    /// The queue's sort key: interrupts run first, newest first, then steers and then other prompts, oldest first.
-    pub fn rank(self, arrival: usize) -> (u8, usize) {
-        match self {
-            Self::Interrupt => (0, usize::MAX - arrival),
-            Self::Steer => (1, arrival),
-            Self::Queue => (2, arrival),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

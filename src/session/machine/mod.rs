@@ -11,6 +11,7 @@ mod queue;
 mod queue_edits;
 mod reports;
 mod snapshot;
+mod tasks;
 mod turns;
 
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ use super::checkpoints::Checkpoint;
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Rule;
-use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Undo};
+use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Task, Undo};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::inbox::{Inbox, PendingApproval, Reply};
@@ -42,6 +43,10 @@ pub enum Request {
     Continue,
     Stop {
         by: String,
+    },
+    /// Stops one of the agent's subagents, or a command that it has left running.
+    StopTask {
+        id: String,
     },
     Answer {
         approval: String,
@@ -153,6 +158,8 @@ pub struct Machine {
     was_preempted: bool,
     inbox: Inbox,
     calls: OpenCalls,
+    /// What the agent has running in the background, without the titles.
+    tasks: Vec<Task>,
     #[serde(skip)]
     memory: ResumeState,
     /// Whether there is a conversation for an agent to forget.
@@ -212,6 +219,7 @@ impl Machine {
                 step.cancel(&by);
                 step.stop();
             }
+            Request::StopTask { id } => step.stop_task(id)?,
             Request::Answer { approval, reply, by } => step.answer(&approval, reply, by)?,
             Request::EditQueue(edit) => step.edit_queue(edit)?,
             Request::Label(facts) => facts.into_iter().for_each(|fact| step.log(fact)),

@@ -1,10 +1,12 @@
 //! The prompts that wait their turn.
 
+use jiff::Timestamp;
+
 use crate::model::event::{Delivery, Prompt};
 
 #[derive(Clone, Default)]
 pub struct Queue {
-    /// The prompts in the queue's order, each with whether it is held.
+    /// The prompts in the queue's order, each with whether it is held. A delayed prompt never is.
     waiting: Vec<(Prompt, bool)>,
 }
 
@@ -47,8 +49,8 @@ impl Queue {
 
     /// The prompt that runs next.
     pub fn pop(&mut self) -> Option<Prompt> {
-        let free = self.waiting.iter().enumerate().filter(|(_, (_, held))| !held);
-        let (first, _) = free.min_by_key(|(arrival, (prompt, _))| prompt.delivery.rank(*arrival))?;
+        let free = self.waiting.iter().enumerate().filter(|(_, it)| is_free(it));
+        let (first, _) = free.min_by_key(|(arrival, (prompt, _))| prompt.rank(*arrival))?;
         Some(self.waiting.remove(first).0)
     }
 
@@ -58,15 +60,25 @@ impl Queue {
         steers.map(|prompt| prompt.prompt_id.clone()).collect()
     }
 
-    /// The prompts that are not held.
+    /// The prompts that are neither held nor delayed.
     pub fn free(&self) -> impl Iterator<Item = &Prompt> {
-        self.waiting.iter().filter(|(_, held)| !held).map(|(prompt, _)| prompt)
+        self.waiting.iter().filter(|it| is_free(it)).map(|(prompt, _)| prompt)
     }
 
-    /// Holds or releases every prompt. Returns true if that changes anything.
-    pub fn set_held(&mut self, hold: bool) -> bool {
-        let changed = self.waiting.iter().any(|(_, held)| *held != hold);
-        self.waiting.iter_mut().for_each(|(_, held)| *held = hold);
-        changed
+    /// Delays a prompt, or with no time lets it run. Either way it is no longer held.
+    pub fn reschedule(&mut self, id: &str, not_before: Option<Timestamp>) {
+        if let Some((prompt, held)) = self.waiting.iter_mut().find(|(prompt, _)| prompt.prompt_id == id) {
+            (prompt.not_before, *held) = (not_before, false);
+        }
     }
+
+    /// Holds or releases every prompt that is not delayed. Returns true if that changes anything.
+    pub fn set_held(&mut self, hold: bool) -> bool {
+        let undelayed = self.waiting.iter_mut().filter(|(prompt, _)| prompt.not_before.is_none());
+        undelayed.fold(false, |changed, (_, held)| changed | (std::mem::replace(held, hold) != hold))
+    }
+}
+
+fn is_free((prompt, held): &(Prompt, bool)) -> bool {
+    !held && prompt.not_before.is_none()
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::Step;
 use super::turns::Turn;
 use crate::base::refusal::{Code, Refusal};
@@ -9,8 +11,20 @@ use crate::model::event::{Delivery, Fact};
 
 #[derive(Clone, Debug)]
 pub enum QueueEdit {
-    Rewrite { id: String, text: Arc<str> },
-    Remove { id: String },
+    /// Changes what is given. A time of `Some(None)` lets the prompt run now.
+    Change {
+        id: String,
+        text: Option<Arc<str>>,
+        not_before: Option<Option<Timestamp>>,
+    },
+    /// Lets a delayed prompt run, unless it has been given a later time meanwhile.
+    Due {
+        id: String,
+        now: Timestamp,
+    },
+    Remove {
+        id: String,
+    },
     Reorder(Vec<String>),
 }
 
@@ -20,14 +34,31 @@ impl Step<'_> {
         let gone = || Code::Conflict.because("That prompt no longer waits: it has started, or was removed.");
         // A prompt whose agent is still starting is shown in the queue, and so can be changed there.
         let fact = match edit {
-            QueueEdit::Rewrite { id, text } => {
+            QueueEdit::Change { id, text, not_before } => {
                 let unsent = turn.as_mut().filter(|turn| !turn.sent && turn.prompt.prompt_id == id);
                 let prompt = unsent.map(|turn| &mut turn.prompt).or(queue.get_mut(&id)).ok_or_else(gone)?;
-                if text.trim().is_empty() && prompt.attachments.is_empty() {
-                    return Err(Code::Invalid.because("The prompt would be empty. Remove it instead."));
+                if not_before.flatten().is_some() && prompt.delivery != Delivery::Queue {
+                    return Err(Code::Invalid.because("A steer or an interrupt can't wait. Send it as a new prompt."));
                 }
-                prompt.rewrite(text.clone());
-                Fact::PromptEdited { prompt_id: id, text }
+                if let Some(text) = text {
+                    if text.trim().is_empty() && prompt.attachments.is_empty() {
+                        return Err(Code::Invalid.because("The prompt would be empty. Remove it instead."));
+                    }
+                    prompt.rewrite(text.clone());
+                    self.effects.push(super::Effect::Log(Fact::PromptEdited { prompt_id: id.clone(), text }));
+                }
+                let Some(not_before) = not_before else { return Ok(()) };
+                let unsent = turn.take_if(|turn| !turn.sent && turn.prompt.prompt_id == id && not_before.is_some());
+                unsent.into_iter().for_each(|turn| queue.put_back(turn.prompt));
+                queue.reschedule(&id, not_before);
+                Fact::PromptRescheduled { prompt_id: id, not_before }
+            }
+            QueueEdit::Due { id, now } => {
+                if queue.get_mut(&id).and_then(|prompt| prompt.not_before).is_none_or(|time| time > now) {
+                    return Ok(());
+                }
+                queue.reschedule(&id, None);
+                Fact::PromptRescheduled { prompt_id: id, not_before: None }
             }
             QueueEdit::Remove { id } => {
                 let unsent = turn.take_if(|turn| !turn.sent && turn.prompt.prompt_id == id);

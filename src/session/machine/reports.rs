@@ -24,7 +24,7 @@ impl Step<'_> {
             }
             RunReport::Greeted(_) | RunReport::Listed(_) => {}
             RunReport::Steered { .. } | RunReport::WorkBegan | RunReport::WorkEnded | RunReport::OutOfQuota(_) => {}
-            RunReport::Tasks(tasks) => self.log(Fact::Tasks { tasks }),
+            RunReport::Tasks(tasks) => self.list_tasks(tasks),
             RunReport::Quota(windows) => self.log(Fact::Quota { windows }),
             RunReport::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
                 let content = update.field("content");
@@ -149,6 +149,7 @@ impl Step<'_> {
             self.log(Fact::Notice(failure));
         }
         self.withdraw(|_| true, by::DAEMON);
+        self.list_tasks(Vec::new());
         // A prompt that came while the agent was being stopped, or had already ended, is kept and starts a new agent.
         if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to && !ended_unseen) {
             self.end_turn(stop::ERROR);

@@ -156,6 +156,9 @@ impl Step<'_> {
                     .then(|| notes::compose(session.briefing.clone(), &std::mem::take(&mut session.untold)))
                     .flatten();
                 self.log(started(&prompt, checkpoint, note.clone()));
+                if prompt.resumes {
+                    self.hold_queue(false);
+                }
                 self.send(RunCommand::Prompt(notes::attach(note, prompt)));
             }
         }

@@ -4,3 +4,11 @@ ALTER TABLE devices ADD COLUMN makers TEXT NOT NULL DEFAULT '[]';
 
 -- The top of the repository that the turn ran in, once its session has moved. The paths in its tool calls start there.
 ALTER TABLE turns ADD COLUMN repository TEXT;
+
+-- Set exactly while the prompt is delayed.
+ALTER TABLE prompts ADD COLUMN not_before TEXT;
+CREATE INDEX prompts_delayed ON prompts (not_before) WHERE not_before IS NOT NULL;
+
+-- What began the turn, if no prompt did. `before` is then older than the turn, and `first` was taken just after it began.
+ALTER TABLE turns ADD COLUMN origin TEXT;
+ALTER TABLE turns ADD COLUMN first TEXT;
