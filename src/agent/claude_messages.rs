@@ -8,8 +8,8 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::RunReport;
 use super::driver::Driver;
+use super::{RunReport, claude_tasks};
 use crate::base::text::clip;
 use crate::model::event::{NoticeCode, Opened, text_block};
 use crate::model::update::ToolCall;
@@ -83,9 +83,11 @@ pub fn added_settings() -> Value {
 pub fn adapter_meta(agent: &AgentCapabilities) -> Option<Value> {
     agent.meta.as_ref()?.get("claudeCode")?;
     let of_system = ["init", "api_retry", "notification", "hook_response", "session_writes_lost"];
-    let mut wanted = Vec::from(of_system.map(|subtype| json!({"type": "system", "subtype": subtype})));
-    wanted.extend(["conversation_reset", "rate_limit_event"].map(|kind| json!({"type": kind})));
-    let options = json!({"includeHookEvents": true, "settings": added_settings()});
+    let subtypes = of_system.into_iter().chain(claude_tasks::SUBTYPES);
+    let mut wanted = Vec::from_iter(subtypes.map(|subtype| json!({"type": "system", "subtype": subtype})));
+    wanted.extend(["conversation_reset", "rate_limit_event", "result"].map(|kind| json!({"type": kind})));
+    // With `perTaskStopAffordance`, a cancel would spare the subagents, and Claude would reply to the stop of each.
+    let options = json!({"includeHookEvents": true, "perTaskStopAffordance": false, "settings": added_settings()});
     Some(json!({"claudeCode": {"emitRawSDKMessages": wanted, "options": options}}))
 }
 
@@ -93,6 +95,8 @@ impl Driver<'_> {
     pub(super) fn on_claude_message(&mut self, params: &RawValue) {
         let params: Value = serde_json::from_str(&self.channels.mask.json(params.get())).unwrap_or_default();
         let message = &params["message"];
+        self.on_claude_work(message);
+        self.quota.learn(message).into_iter().for_each(|report| self.channels.report(report));
         if message["subtype"] == "hook_response" {
             self.claude.hook_responded(message);
         }

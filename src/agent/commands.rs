@@ -16,12 +16,8 @@ impl Driver<'_> {
             RunCommand::Stop => return Err(StopCause::Stopped),
             RunCommand::Prompt(prompt) => self.prompt(&prompt),
             RunCommand::Steer(prompt) => self.steer(prompt),
-            RunCommand::StopTask { .. } => {}
-            RunCommand::Cancel => {
-                self.activity.cancelled(Instant::now());
-                self.tools.iter_mut().for_each(ClientTools::cancel);
-                peer.notify("session/cancel", &json!({"sessionId": self.session}));
-            }
+            RunCommand::StopTask { id } => self.stop_task(&id).await,
+            RunCommand::Cancel => self.cancel(),
             RunCommand::Answer { request, option, allowed } => {
                 self.activity.answered(&request, allowed.is_none(), Instant::now());
                 if let Some(effects) = self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)) {

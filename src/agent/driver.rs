@@ -10,13 +10,18 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::activity::Activity;
 use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
+use super::claude_tasks::ClaudeTasks;
 use super::early_requests::EarlyRequests;
 use super::handshake::WakeFailures;
+use super::leftovers::Leftovers;
 use super::options::Options;
+use super::quota::ClaudeQuota;
 use super::qwen::QwenRequest;
 use super::steering::Steering;
+use super::subagents::Subagents;
 use super::tools::ClientTools;
 use super::{RunCommand, RunReport, RunSpec};
+use crate::model::event::Task;
 use crate::process::{Family, StderrTail};
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::Response;
@@ -66,6 +71,12 @@ pub struct Driver<'a> {
     pub(super) early: EarlyRequests,
     pub(super) steering: Steering,
     pub(super) activity: Activity,
+    /// The tasks as they were last reported. They are made of the three lists below.
+    pub(super) tasks: Vec<Task>,
+    pub(super) subagents: Subagents,
+    pub(super) claude_tasks: ClaudeTasks,
+    pub(super) leftovers: Leftovers,
+    pub(super) quota: ClaudeQuota,
     pub(super) claude: ClaudeState,
     pub(super) noise_reported: bool,
 }
@@ -93,6 +104,11 @@ impl<'a> Driver<'a> {
             early: EarlyRequests::default(),
             steering: Steering::default(),
             activity: Activity::default(),
+            tasks: Vec::new(),
+            subagents: Subagents::default(),
+            claude_tasks: ClaudeTasks::default(),
+            leftovers: Leftovers::default(),
+            quota: ClaudeQuota::default(),
             claude: ClaudeState::default(),
             noise_reported: false,
         }
@@ -143,6 +159,7 @@ impl<'a> Driver<'a> {
                 Some(()) = self.early.expired() => self.release_early(),
                 Some(()) = reached(self.steering.deadline()) => self.give_up_steers(),
                 Some(()) = reached(self.activity.deadline()) => self.expire_activity(),
+                Some(event) = self.leftovers.next() => self.on_leftover_event(event),
                 Some(effect) = async { self.tools.as_mut()?.effects.recv().await } => self.apply_effects([effect]),
                 () = async { sleep(TEXT_IDLE_TIMEOUT).await }, if awaits_quiet => self.channels.release_text(),
             }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::claude_tasks::ClaudeTasks;
 use super::driver::{Driver, StopCause};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
@@ -115,6 +116,7 @@ impl Driver<'_> {
             _ => json!({}),
         };
         offered["elicitation"] = json!({"form": {}});
+        offered["subagents"] = json!({});
         let hello = json!({
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": offered,
@@ -123,6 +125,7 @@ impl Driver<'_> {
         let answer = self.call("initialize", &hello).await?.map_err(StopCause::Refused)?;
         self.channels.report(RunReport::Greeted(answer.clone()));
         self.steering = Steering::offered_in(&answer);
+        self.claude_tasks = ClaudeTasks::offered_in(&answer);
         let cause = match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
             Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::time::Instant;
 
 use super::claude_messages::SDK_MESSAGE;
 use super::driver::Driver;
 use super::options::Options;
+use super::quota::codex_limit;
 use super::qwen::QwenRequest;
 use super::tools::ClientTools;
 use super::{AUTH_REQUIRED, RunReport, RunSpec};
@@ -81,6 +81,9 @@ impl Driver<'_> {
 
     pub(super) fn end_turn(&mut self, outcome: Result<Value, RpcError>) {
         self.turn = None;
+        if let Some(limit) = outcome.as_ref().err().and_then(codex_limit) {
+            self.channels.report(RunReport::OutOfQuota(limit));
+        }
         self.tools.iter_mut().for_each(ClientTools::between_turns);
         let stderr = self.process.stderr.quote();
         self.channels.report(match outcome {
@@ -95,34 +98,7 @@ impl Driver<'_> {
                 RunReport::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
             }
         });
-    }
-
-    /// Reports an update or a request. While no prompt is open, it may be the beginning of work.
-    pub(super) fn report_activity(&mut self, report: RunReport) {
-        if self.turn.is_some() || self.pending_start_method.is_some() {
-            if let RunReport::Update(update) = &report {
-                self.activity.note_call(update);
-            }
-            return self.channels.report(report);
-        }
-        let reports = self.activity.pass(report, Instant::now());
-        self.report_work(reports);
-    }
-
-    pub(super) fn expire_activity(&mut self) {
-        let reports = self.activity.expire();
-        self.report_work(reports);
-    }
-
-    fn report_work(&mut self, reports: Vec<RunReport>) {
-        for report in reports {
-            match report {
-                RunReport::WorkBegan => self.reset_for_turn(),
-                RunReport::WorkEnded => self.tools.iter_mut().for_each(ClientTools::between_turns),
-                _ => {}
-            }
-            self.channels.report(report);
-        }
+        self.after_turn();
     }
 
     fn on_update(&mut self, params: &RawValue) {
@@ -135,6 +111,9 @@ impl Driver<'_> {
             if !self.spec.memory.adopting {
                 return;
             }
+        }
+        if self.take_subagent_update(&update, params) {
+            return;
         }
         if matches!(update.kind(), "current_mode_update" | "config_option_update") {
             self.options_changed(&update);

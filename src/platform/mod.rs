@@ -1,5 +1,6 @@
 //! Everything that depends on the operating system: Linux and macOS.
 
+mod local_time;
 mod login_shell;
 mod open_files;
 mod own_program;
@@ -20,11 +21,14 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
+pub use local_time::from_local_time;
 pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
 pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
 pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
-pub use processes::{ProcessIdentity, ProcessInfo, Signal, identify, inherited, kill_group, processes, signal};
+pub use processes::{
+    ProcessIdentity, ProcessInfo, Signal, command_line, identify, inherited, kill_group, processes, signal,
+};
 pub use programs::*;
 pub use stamp::FileStamp;
 pub use tokio::net::unix::pipe::Receiver as Pipe;

@@ -38,7 +38,7 @@ pub struct ProcessInfo {
 /// Every live process. `mark` is an environment entry, `NAME=value`.
 pub fn processes(mark: &str) -> Vec<ProcessInfo> {
     let mark = OsString::from(mark);
-    read(ProcessesToUpdate::All, UpdateKind::Always, |process| ProcessInfo {
+    read(ProcessesToUpdate::All, environment(), |process| ProcessInfo {
         identity: identity(process),
         parent: process.parent().map(sysinfo::Pid::as_u32),
         group: getpgid(Some(pid(identity(process)))).ok().map(|group| group.as_raw().cast_unsigned()),
@@ -50,7 +50,14 @@ pub fn processes(mark: &str) -> Vec<ProcessInfo> {
 }
 
 pub fn identify(pid: u32) -> Option<ProcessIdentity> {
-    read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), UpdateKind::Never, identity).pop()
+    read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), ProcessRefreshKind::nothing(), identity).pop()
+}
+
+/// A process's program and arguments. It is empty if the process has ended.
+pub fn command_line(pid: u32) -> Vec<String> {
+    let words = |process: &sysinfo::Process| process.cmd().iter().map(|it| it.to_string_lossy().into_owned()).collect();
+    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    read(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid)]), details, words).pop().unwrap_or_default()
 }
 
 /// Reads a variable from this process or its nearest ancestor that has it. Some programs clear a child's environment.
@@ -61,7 +68,7 @@ pub fn inherited(name: &str) -> Option<String> {
             let value = process.environ().iter().find_map(|entry| entry.to_str()?.strip_prefix(&prefix));
             (value.map(str::to_owned), process.parent())
         };
-        match read(ProcessesToUpdate::Some(&[next]), UpdateKind::Always, look).pop()? {
+        match read(ProcessesToUpdate::Some(&[next]), environment(), look).pop()? {
             (Some(value), _) => return Some(value),
             (None, parent) => next = parent.filter(|parent| *parent != next)?,
         }
@@ -78,10 +85,13 @@ pub fn kill_group(leader: u32) {
     let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
 }
 
-fn read<T>(which: ProcessesToUpdate, environ: UpdateKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
+fn environment() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().with_environ(UpdateKind::Always)
+}
+
+fn read<T>(which: ProcessesToUpdate, details: ProcessRefreshKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
     let Ok(mut system) = System::new() else { return Vec::new() };
-    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environ);
-    let _ = system.refresh_processes_specifics(which, true, details);
+    let _ = system.refresh_processes_specifics(which, true, details.without_tasks());
     system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).map(view).collect()
 }
 

@@ -12,8 +12,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::process::Child;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+use super::LeftCommand;
 use crate::platform::{self, ProcessIdentity, ProcessInfo, Signal};
 
 /// The environment variable that every member inherits. Its value is the id of the run.
@@ -110,15 +112,23 @@ impl Family {
 
     /// Lists the live members. It also remembers them, since a member whose parent exits may have no other link to us.
     pub async fn members(&mut self) -> Vec<ProcessInfo> {
-        let mark = format!("{MARK}={}", self.run);
-        let mut others = tokio::task::spawn_blocking(move || platform::processes(&mark))
-            .await
-            .expect("listing processes does not panic");
-        others.retain(|process| process.identity.pid != std::process::id());
-        self.pick_from(others)
+        let processes = self.scan().await.expect("listing processes does not panic");
+        self.pick_from(processes)
     }
 
-    fn pick_from(&mut self, mut others: Vec<ProcessInfo>) -> Vec<ProcessInfo> {
+    /// Reads the process table on another thread.
+    pub fn scan(&self) -> JoinHandle<Vec<ProcessInfo>> {
+        let mark = format!("{MARK}={}", self.run);
+        tokio::task::spawn_blocking(move || platform::processes(&mark))
+    }
+
+    pub fn left_commands(&self, members: &[ProcessInfo]) -> Vec<LeftCommand> {
+        LeftCommand::among(members, &self.baseline)
+    }
+
+    /// The members in the result of a [`Self::scan`].
+    pub fn pick_from(&mut self, mut others: Vec<ProcessInfo>) -> Vec<ProcessInfo> {
+        others.retain(|process| process.identity.pid != std::process::id());
         let is_member = |process: &mut ProcessInfo| {
             process.marked
                 || self.group.is_some() && process.group == self.group

@@ -123,6 +123,10 @@ impl RpcError {
         self.0["code"].as_i64()
     }
 
+    pub fn data(&self) -> &Value {
+        &self.0["data"]
+    }
+
     pub fn well_formed(&self) -> Option<&Value> {
         (i32::try_from(self.code()?).is_ok() && self.0["message"].is_string()).then_some(&self.0)
     }

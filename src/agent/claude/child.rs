@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdout, Command};
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::TrySendError};
 
 use crate::agent::claude_messages::added_settings;
 use crate::base::daemon_log::log;
@@ -29,9 +29,13 @@ const FLAGS: [&str; 7] = [
     "--permission-mode=default",
 ];
 
+/// How many frames may wait for Claude Code to read them.
+const QUEUE_LENGTH: usize = 1024;
+
 pub struct ClaudeProcess {
     child: Child,
-    input: mpsc::UnboundedSender<String>,
+    input: mpsc::Sender<String>,
+    has_overflowed: bool,
     output: LineReader<ChildStdout>,
     /// The list of MCP servers. It may hold tokens, so it is in a private file: any user can read a command line.
     _servers: Option<NamedTempFile>,
@@ -43,6 +47,8 @@ impl ClaudeProcess {
         let mut command = Command::new(program);
         command.args(args).args(FLAGS).arg(format!("{}={session}", if resumes { "--resume" } else { "--session-id" }));
         command.arg(format!("--settings={}", added_settings()));
+        // Only then does Claude Code say when it is busy by itself, as with a subagent in the background.
+        command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
         let servers =
             servers.as_array().filter(|servers| !servers.is_empty()).map(|servers| mcp_config(servers)).transpose()?;
         if let Some(file) = &servers {
@@ -51,22 +57,25 @@ impl ClaudeProcess {
         let mut child =
             command.current_dir(cwd).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("both were piped")?;
-        let (input, mut lines) = mpsc::unbounded_channel::<String>();
+        let (input, mut lines) = mpsc::channel::<String>(QUEUE_LENGTH);
         tokio::spawn(async move {
             while let Some(line) = lines.recv().await {
                 stdin.write_all(line.as_bytes()).await?;
             }
             std::io::Result::Ok(())
         });
-        Ok(Self { child, input, output: LineReader::new(stdout, LINE_BYTES), _servers: servers })
+        Ok(Self { child, input, has_overflowed: false, output: LineReader::new(stdout, LINE_BYTES), _servers: servers })
     }
 
-    pub fn send(&self, frame: &Value) {
-        let _ = self.input.send(wire::encode(frame));
+    pub fn send(&mut self, frame: &Value) {
+        self.has_overflowed |= matches!(self.input.try_send(wire::encode(frame)), Err(TrySendError::Full(_)));
     }
 
     /// The next frame, or why there will be none.
     pub async fn next(&mut self) -> Result<Value, String> {
+        if self.has_overflowed {
+            return Err("stopped reading its stdin".into());
+        }
         while let Some(line) = self.output.next().await {
             let line = line.map_err(|_| format!("wrote a line of more than {} MiB", LINE_BYTES / MIB))?;
             match frame(&line) {

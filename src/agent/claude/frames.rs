@@ -9,15 +9,7 @@ use crate::rpc::wire::{INTERNAL_ERROR, RequestError};
 
 impl ClaudeBridge {
     pub(super) fn on_frame(&mut self, frame: &Value) {
-        let is_ours = |turn: &&mut ClaudeTurn| stream::prompt_ids(frame).any(|id| id == turn.uuid);
-        if let Some(turn) = self.turn.as_mut().filter(is_ours)
-            && !std::mem::replace(&mut turn.has_begun, true)
-            && turn.is_cancelled
-            && frame["type"] != "result"
-        {
-            // The first interrupt came while the prompt was still in Claude Code's queue, and missed it.
-            self.control(json!({"subtype": "interrupt"}), PendingControl::Nothing);
-        }
+        self.follow_turn(frame);
         match frame["type"].as_str().unwrap_or_default() {
             "control_response" => self.on_control_response(&frame["response"]),
             "control_request" => self.on_control_request(&frame["request_id"], &frame["request"]),
@@ -26,6 +18,7 @@ impl ClaudeBridge {
                     self.peer.notify("$/cancel_request", &json!({"requestId": id}));
                 }
             }
+            "command_lifecycle" => self.on_lifecycle(frame),
             "system" => self.system(frame),
             "conversation_reset" | "rate_limit_event" | "auth_status" => {
                 self.pass_on(frame);
@@ -37,7 +30,11 @@ impl ClaudeBridge {
             "result" => {
                 self.show(frame);
                 self.translator.usage(frame).iter().for_each(|update| self.update(update));
-                self.end_turn(frame);
+                // The daemon learns from a failure whether a usage limit has been reached.
+                if frame["is_error"] == true {
+                    self.pass_on(frame);
+                }
+                self.on_result(frame);
             }
             _ => self.show(frame),
         }
@@ -76,7 +73,9 @@ impl ClaudeBridge {
         let Some(pending) = response["request_id"].as_str().and_then(|id| self.controls.remove(id)) else { return };
         let answer = &response["response"];
         match pending {
-            PendingControl::Open { request } | PendingControl::Choose { request, .. }
+            PendingControl::Open { request }
+            | PendingControl::Choose { request, .. }
+            | PendingControl::StopTask { request }
                 if response["subtype"] != "success" =>
             {
                 let cause = response["error"].as_str().unwrap_or("Claude Code refused");
@@ -92,19 +91,14 @@ impl ClaudeBridge {
                 *(if id == "mode" { &mut self.mode } else { &mut self.model }) = value;
                 self.peer.respond(&request, Ok(json!({"configOptions": self.options()})));
             }
+            PendingControl::StopTask { request } => self.peer.respond(&request, Ok(json!({"stopped": true}))),
             PendingControl::Nothing => {}
         }
     }
 
-    fn end_turn(&mut self, result: &Value) {
+    pub(super) fn end_turn(&mut self, result: &Value) {
         let is_signed_out = self.translator.take_signed_out();
-        // Claude Code also takes turns of its own, as when a background command ends.
-        let is_unasked = stream::prompt_ids(result).next().is_some()
-            || result["origin"]["kind"].as_str().is_some_and(|kind| kind != "human");
-        let Some(ClaudeTurn { request, is_cancelled, .. }) = self.turn.take_if(|turn| turn.has_begun || !is_unasked)
-        else {
-            return;
-        };
+        let Some(ClaudeTurn { request, is_cancelled, .. }) = self.turn.take() else { return };
         let stop_reason = match (result["subtype"].as_str(), result["stop_reason"].as_str()) {
             _ if is_cancelled
                 || result["terminal_reason"].as_str().is_some_and(|reason| reason.starts_with("aborted")) =>

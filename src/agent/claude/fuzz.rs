@@ -14,8 +14,7 @@ pub fn claude_driver(data: &[u8]) {
     let said = block_on(async {
         let ((ours, mut theirs), mut bytes) = (tokio::io::duplex(usize::MAX), Vec::new());
         let mut bridge = ClaudeBridge::new(Peer::new(tokio::io::empty(), ours), Vec::new());
-        bridge.turn =
-            Some(ClaudeTurn { request: json!("turn"), uuid: "u".into(), is_cancelled: false, has_begun: false });
+        bridge.turn = Some(ClaudeTurn::new(json!("turn"), "u".into()));
         let opening = PendingControl::Open { request: json!("open") };
         bridge.controls.extend((data.len() % 2 == 0).then(|| ("open".into(), opening)));
         for line in data.split(|&byte| byte == b'\n') {

@@ -10,6 +10,7 @@ pub mod fuzz;
 mod requests;
 mod stream;
 mod tasks;
+mod turn;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use child::ClaudeProcess;
 use serde_json::{Value, json};
 use stream::Translator;
+use turn::ClaudeTurn;
 
 use super::claude_messages::SDK_MESSAGE;
 use crate::rpc::peer::Peer;
@@ -29,6 +31,7 @@ const MODES: [(&str, &str); 4] =
 enum PendingControl {
     Open { request: Value },
     Choose { request: Value, id: String, value: String },
+    StopTask { request: Value },
     Nothing,
 }
 
@@ -36,14 +39,6 @@ impl PendingControl {
     fn is_open(&self) -> bool {
         matches!(self, Self::Open { .. })
     }
-}
-
-struct ClaudeTurn {
-    request: Value,
-    /// The prompt's id, which Claude Code repeats in the frames that answer it.
-    uuid: String,
-    is_cancelled: bool,
-    has_begun: bool,
 }
 
 struct ClaudeBridge {
@@ -135,11 +130,11 @@ impl ClaudeBridge {
         self.controls.insert(id, pending);
     }
 
-    fn respond_to_control(&self, response: Value) {
+    fn respond_to_control(&mut self, response: Value) {
         self.send(&json!({"type": "control_response", "response": response}));
     }
 
-    fn send(&self, frame: &Value) {
-        self.claude.iter().for_each(|claude| claude.send(frame));
+    fn send(&mut self, frame: &Value) {
+        self.claude.iter_mut().for_each(|claude| claude.send(frame));
     }
 }

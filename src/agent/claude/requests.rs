@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::child::ClaudeProcess;
 use super::tasks::Tasks;
-use super::{ClaudeBridge, ClaudeTurn, PendingControl, stream};
+use super::{ClaudeBridge, PendingControl};
+use crate::agent::claude_tasks::STOP_TASK;
+use crate::agent::steering::STEER;
 use crate::rpc::wire::{Incoming, RequestError};
 
 impl ClaudeBridge {
@@ -16,10 +18,7 @@ impl ClaudeBridge {
                     self.peer.respond(&id, Err(error));
                 }
             }
-            Incoming::Notification { method, .. } if method == "session/cancel" => {
-                self.turn.iter_mut().for_each(|turn| turn.is_cancelled = true);
-                self.control(json!({"subtype": "interrupt"}), PendingControl::Nothing);
-            }
+            Incoming::Notification { method, .. } if method == "session/cancel" => self.cancel_turn(),
             Incoming::Response(response) => self.answered(response),
             _ => {}
         }
@@ -28,6 +27,7 @@ impl ClaudeBridge {
     fn request(&mut self, request: Value, method: &str, params: &Value) -> Result<(), RequestError> {
         let missing = |name: &str| RequestError::invalid_params(format!("`{name}` is missing"));
         let text = |name: &str| params[name].as_str().map(str::to_owned).ok_or_else(|| missing(name));
+        let sets_model = params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model "));
         match (method, self.claude.is_some()) {
             ("initialize", _) => self.peer.respond(&request, Ok(hello(params))),
             // One process of Claude Code holds one conversation, and the daemon asks for no more.
@@ -53,18 +53,19 @@ impl ClaudeBridge {
                 self.control(control, PendingControl::Choose { request, id, value });
             }
             // Claude Code wouldn't report the new model to us, so the next run would go back to the old one.
-            ("session/prompt", true)
-                if params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model ")) =>
-            {
+            ("session/prompt", true) if sets_model => {
                 let advice = "Choose the model in the session's options, or by `/set model NAME`.";
                 return Err(RequestError::invalid_params(advice));
             }
-            ("session/prompt", true) if self.turn.is_none() => {
-                let uuid = uuid::Uuid::new_v4().to_string();
-                let content: Vec<_> =
-                    params["prompt"].as_array().into_iter().flatten().map(stream::prompt_block).collect();
-                self.send(&json!({"type": "user", "uuid": uuid, "origin": {"kind": "human"}, "message": {"role": "user", "content": content}}));
-                self.turn = Some(ClaudeTurn { request, uuid, is_cancelled: false, has_begun: false });
+            ("session/prompt", true) if self.turn.is_none() => self.begin_turn(request, &params["prompt"]),
+            (STEER, true) => {
+                let outcome =
+                    if !sets_model && self.join_turn(&params["prompt"]) { "injected" } else { "promptRequired" };
+                self.peer.respond(&request, Ok(json!({"outcome": outcome})));
+            }
+            (STOP_TASK, true) => {
+                let stop = json!({"subtype": "stop_task", "task_id": text("asyncTaskId")?});
+                self.control(stop, PendingControl::StopTask { request });
             }
             ("session/new" | "session/resume" | "session/set_config_option" | "session/prompt", _) => {
                 return Err(RequestError::invalid_params("This agent holds one session, and one turn at a time"));
@@ -87,6 +88,7 @@ fn hello(client: &Value) -> Value {
             "promptCapabilities": {"image": true, "embeddedContext": true},
             "mcpCapabilities": {"http": true},
         },
+        "_meta": {"steering": {"supported": true}, "longleash": {"stopsTasks": true}},
         "authMethods": Vec::from_iter(has_terminal.then_some(login)),
     })
 }

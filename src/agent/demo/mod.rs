@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::steering::STEER;
 use super::{allow_or_deny, text_content};
 use crate::base::random;
 use crate::rpc::peer::Peer;
@@ -42,19 +43,22 @@ struct Demo {
     plans_only: bool,
     has_toured: bool,
     in_korean: bool,
+    /// While a turn runs, whether a message has joined it that is still to be answered.
+    was_steered: Option<bool>,
 }
 
 pub async fn run() {
     let peer = Peer::new(tokio::io::stdin(), tokio::io::stdout());
     let (session, cwd) = Default::default();
-    let mut demo = Demo { peer, session, cwd, plans_only: false, has_toured: false, in_korean: false };
+    let mut demo =
+        Demo { peer, session, cwd, plans_only: false, has_toured: false, in_korean: false, was_steered: None };
     loop {
         let (id, text) = match demo.next_input().await {
             Ok(ScriptInput::Prompt { id, text }) => (id, text),
             Ok(ScriptInput::Response(_)) | Err(Interruption::Cancelled) => continue,
             Err(Interruption::HungUp) => return,
         };
-        let stop_reason = match demo.answer(&text).await {
+        let stop_reason = match demo.take_turn(&text).await {
             Ok(()) => "end_turn",
             Err(Interruption::Cancelled) => "cancelled",
             Err(Interruption::HungUp) => return,
@@ -64,6 +68,16 @@ pub async fn run() {
 }
 
 impl Demo {
+    async fn take_turn(&mut self, prompt: &str) -> Result<(), Interruption> {
+        self.was_steered = Some(false);
+        let mut outcome = self.answer(prompt).await;
+        while outcome.is_ok() && self.was_steered.replace(false) == Some(true) {
+            outcome = self.answer_steer().await;
+        }
+        self.was_steered = None;
+        outcome
+    }
+
     /// Answers the requests that don't involve the script, and returns the next prompt or response.
     async fn next_input(&mut self) -> Result<ScriptInput, Interruption> {
         loop {
@@ -94,6 +108,7 @@ impl Demo {
             "initialize" => Ok(json!({
                 "protocolVersion": 1,
                 "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
+                "_meta": {"steering": {"supported": true}},
                 "agentInfo": {"name": "longleash-demo", "title": "Demo (no model)", "version": crate::base::VERSION},
             })),
             "session/new" | "session/resume" => {
@@ -104,6 +119,10 @@ impl Demo {
                     {"id": ASK, "name": "Ask first", "description": "Asks before each edit and command"},
                     {"id": PLAN, "name": "Plan only", "description": "Changes nothing"},
                 ]}}))
+            }
+            STEER => {
+                self.was_steered = self.was_steered.map(|_| true);
+                Ok(json!({"outcome": if self.was_steered.is_some() { "injected" } else { "promptRequired" }}))
             }
             "session/set_mode" if params["modeId"] == ASK || params["modeId"] == PLAN => {
                 self.plans_only = params["modeId"] == PLAN;

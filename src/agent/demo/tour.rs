@@ -45,8 +45,16 @@ const FOLLOW_UP: Phrase = [
     "Your follow-up arrived, but with no model I can't act on it. Say **again** to repeat the tour.",
     "메시지는 잘 받았지만 모델이 없어 그대로 할 수는 없습니다. **다시**라고 보내면 처음부터 보여 드립니다.",
 ];
+const STEERED: Phrase = [
+    "\n\nYour message joined this turn without stopping it. With no model, I can't act on it.",
+    "\n\n보내신 메시지는 작업을 멈추지 않고 전달되었습니다. 다만 모델이 없어 그대로 할 수는 없습니다.",
+];
 
 impl Demo {
+    pub(super) async fn answer_steer(&mut self) -> Result<(), Interruption> {
+        self.say(&[STEERED]).await
+    }
+
     pub(super) async fn answer(&mut self, prompt: &str) -> Result<(), Interruption> {
         self.in_korean = prompt.contains(|c| matches!(c, '가'..='힣'));
         if self.has_toured && !prompt.to_lowercase().contains("again") && !prompt.contains("다시") {

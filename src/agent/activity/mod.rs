@@ -1,5 +1,6 @@
 //! Tells whether an agent is at work while no prompt is open. ACP doesn't say, so it is inferred from what the agent
-//! sends: a new tool call, a request or a sustained stream of text begins work, and silence ends it.
+//! sends: a new tool call, a request or a sustained stream of text begins work, and silence ends it. Where an agent says
+//! that it is busy, its word takes the place of the silence.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -26,6 +27,9 @@ pub struct Activity {
     work: Option<Work>,
     /// Until the first prompt, updates may still be the replay of a loaded session.
     was_prompted: bool,
+    is_busy: bool,
+    /// The agent has been busy ever since a cancel, so it is only winding down.
+    is_stopping: bool,
     /// The calls that have been announced, of which a late update begins no work.
     seen: HashSet<String>,
     stream: Option<Stream>,
@@ -48,9 +52,31 @@ struct Stream {
 }
 
 impl Activity {
+    pub fn is_working(&self) -> bool {
+        self.work.is_some()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
+    /// Takes in the agent's word on whether it is busy, and returns the report that ends its work if it no longer is.
+    pub fn set_busy(&mut self, is_busy: bool) -> Vec<RunReport> {
+        let was_busy = std::mem::replace(&mut self.is_busy, is_busy);
+        self.is_stopping &= is_busy;
+        let Some(work) = self.work.as_mut().filter(|_| was_busy && !is_busy) else { return Vec::new() };
+        work.open_calls.clear();
+        if work.requests.is_empty() { self.expire() } else { Vec::new() }
+    }
+
+    /// Begins work that the agent has announced.
+    pub fn announced(&mut self, now: Instant) -> Vec<RunReport> {
+        if self.work.is_some() || self.is_stopping { Vec::new() } else { self.begin(now) }
+    }
+
     /// A prompt takes over from any work. Returns the reports that were held back.
     pub fn prompted(&mut self) -> Vec<RunReport> {
-        (self.work, self.stream, self.was_prompted) = (None, None, true);
+        (self.work, self.stream, self.was_prompted, self.is_stopping) = (None, None, true, false);
         self.release()
     }
 
@@ -91,7 +117,7 @@ impl Activity {
     }
 
     /// Begins work, and returns the reports that say so.
-    pub fn begin(&mut self, now: Instant) -> Vec<RunReport> {
+    fn begin(&mut self, now: Instant) -> Vec<RunReport> {
         let (open_calls, requests) = Default::default();
         (self.work, self.stream) = (Some(Work { open_calls, requests, last_heard: now, is_cancelled: false }), None);
         [RunReport::WorkBegan].into_iter().chain(self.release()).collect()
@@ -107,6 +133,7 @@ impl Activity {
     }
 
     pub fn cancelled(&mut self, now: Instant) {
+        self.is_stopping = self.is_busy;
         if let Some(work) = &mut self.work {
             (work.is_cancelled, work.last_heard) = (true, now);
         }
@@ -118,6 +145,7 @@ impl Activity {
             return self.stream.as_ref().filter(|_| !self.held.is_empty()).map(|stream| stream.last_heard + SUSTAINED);
         };
         let silence = match work {
+            _ if self.is_busy => return None,
             Work { is_cancelled: true, .. } => QUIET_AFTER_CANCEL,
             Work { requests, .. } if !requests.is_empty() => return None,
             Work { open_calls, .. } if !open_calls.is_empty() => ABANDONED,
@@ -167,3 +195,6 @@ impl Work {
 fn is_finished(update: &Update) -> bool {
     matches!(update.field("status").as_str(), Some("completed" | "failed"))
 }
+
+#[cfg(test)]
+mod tests;

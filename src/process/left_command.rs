@@ -1,0 +1,118 @@
+//! A command that an agent has left running, as a tree of processes.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::platform::{self, ProcessIdentity, ProcessInfo, Signal};
+
+/// How long a command has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// Programs with which agents wrap a command. Their arguments are mostly the agent's own setup.
+const WRAPPERS: [&str; 8] = ["sh", "bash", "zsh", "dash", "fish", "bwrap", "codex-linux-sandbox", "sandbox-exec"];
+
+pub struct LeftCommand {
+    /// Never empty. A parent comes before its children.
+    processes: Vec<ProcessIdentity>,
+    /// Its parent is not one of the agent's processes.
+    pub is_orphan: bool,
+}
+
+impl LeftCommand {
+    /// The commands among a family's `members`, oldest first. `baseline` is the agent as it was before its first prompt.
+    ///
+    /// Agents give a command a process session of its own. A tool server or a language server stays in the agent's, even
+    /// if it gets its own process group.
+    pub(super) fn among(members: &[ProcessInfo], baseline: &[ProcessInfo]) -> Vec<Self> {
+        let is_orphan = |process: &ProcessInfo| members.iter().all(|it| Some(it.identity.pid) != process.parent);
+        let is_apart = |process: &ProcessInfo| baseline.iter().all(|old| old.session != process.session);
+        let is_new = |process: &&ProcessInfo| baseline.iter().all(|old| !old.identity.is(process.identity));
+        let mut rest: Vec<_> = members.iter().filter(is_new).collect();
+        rest.sort_by_key(|process| (process.identity.started, process.identity.pid));
+        let mut commands = Vec::new();
+        loop {
+            let is_top = |process: &&ProcessInfo| {
+                let has_parent =
+                    |it: &&ProcessInfo| Some(it.identity.pid) == process.parent && (is_apart(it) || is_orphan(it));
+                (is_apart(process) || is_orphan(process)) && !rest.iter().any(has_parent)
+            };
+            let Some(top) = rest.iter().position(is_top).map(|index| rest.remove(index)) else { return commands };
+            // The parts of a pipeline whose shell has ended have only their process group in common.
+            let mut tree = vec![top];
+            let mut next = 0;
+            while let Some(&parent) = tree.get(next) {
+                let is_part = |it: &mut &ProcessInfo| {
+                    it.parent == Some(parent.identity.pid) || is_apart(it) && it.group == parent.group
+                };
+                tree.extend(rest.extract_if(.., is_part));
+                next += 1;
+            }
+            commands.push(Self { processes: tree.iter().map(|it| it.identity).collect(), is_orphan: is_orphan(top) });
+        }
+    }
+
+    pub fn first(&self) -> ProcessIdentity {
+        self.processes[0]
+    }
+
+    pub fn includes(&self, process: ProcessIdentity) -> bool {
+        self.processes.iter().any(|it| it.is(process))
+    }
+
+    /// The command line of its first program that is no wrapper. It may hold secrets.
+    pub fn title(&self) -> String {
+        let mut lines = self.processes.iter().filter_map(|process| {
+            let mut words = platform::command_line(process.pid);
+            let program = words.first_mut()?;
+            // Some programs, such as npm, replace their first word with a whole line.
+            if !program.contains(' ') {
+                *program = Path::new(program).file_name()?.to_string_lossy().into_owned();
+            }
+            Some((WRAPPERS.contains(&program.as_str()), words.join(" ").trim_end().to_owned()))
+        });
+        let shown = lines.clone().find(|(is_wrapper, _)| !is_wrapper).or_else(|| lines.next());
+        shown.map_or_else(|| format!("pid {}", self.first().pid), |(_, line)| line)
+    }
+
+    /// Sends SIGTERM to its processes, and later SIGKILL to those that are left.
+    pub fn end(self) {
+        self.processes.iter().for_each(|&process| platform::signal(process, Signal::SIGTERM));
+        tokio::spawn(async move {
+            tokio::time::sleep(GRACE).await;
+            let is_left = |process: &ProcessIdentity| platform::identify(process.pid).is_some_and(|it| it.is(*process));
+            self.processes.into_iter().filter(is_left).for_each(|process| platform::signal(process, Signal::SIGKILL));
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn process([pid, parent, group, session]: [u32; 4]) -> ProcessInfo {
+        let (identity, name) = (ProcessIdentity { pid, started: 0 }, String::new());
+        let [parent, group, session] = [parent, group, session].map(Some);
+        ProcessInfo { identity, parent, group, session, name, marked: true, is_opaque: false }
+    }
+
+    #[test]
+    fn each_command_is_found_once_and_a_tool_server_is_none() {
+        let agent = [[10, 5, 10, 10], [11, 10, 10, 10]].map(process);
+        let started = [
+            // A tool server in a group of its own, with a child.
+            [[20, 11, 20, 10], [21, 20, 20, 10]],
+            // A shell, whose child has begun another session.
+            [[30, 11, 30, 30], [31, 30, 31, 31]],
+            // A pipeline whose shell has ended.
+            [[41, 1, 40, 40], [42, 1, 40, 40]],
+            // An orphan in the agent's own group, with a child.
+            [[50, 1, 10, 10], [51, 50, 10, 10]],
+        ];
+        let members: Vec<_> = agent.iter().cloned().chain(started.into_iter().flatten().map(process)).collect();
+        let commands = LeftCommand::among(&members, &agent);
+        let pids = |it: &LeftCommand| (it.processes.iter().map(|it| it.pid).collect::<Vec<_>>(), it.is_orphan);
+        assert_eq!(
+            commands.iter().map(pids).collect::<Vec<_>>(),
+            [(vec![30, 31], false), (vec![41, 42], true), (vec![50, 51], true)]
+        );
+    }
+}
