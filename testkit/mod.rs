@@ -2,6 +2,7 @@
 
 mod gateway;
 mod old_home;
+mod outage;
 mod receiver;
 pub mod registry;
 mod repository;
@@ -20,6 +21,7 @@ pub use gateway::Route;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 pub use old_home::{assert_within, recorded_releases};
+pub use outage::all_end;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
 pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD};
@@ -175,7 +177,12 @@ impl Computer {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        self.command_of(BINARY.as_ref(), args)
+    }
+
+    /// Like [`Self::command`], for another copy of Longleash.
+    pub fn command_of(&self, program: &Path, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command
             .args(args)
             .current_dir(&self.work)

@@ -1,5 +1,7 @@
 //! Nothing that was shown or acknowledged is lost.
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
 use crate::testkit::*;
@@ -23,11 +25,11 @@ fn assert_cut_and_goes_on(computer: &Computer, [id, running, queued]: [String; 3
 }
 
 #[test]
-fn after_a_kill_the_log_is_whole_the_orphans_are_ended_and_the_session_goes_on() {
+fn after_a_kill_of_daemon_and_host_the_log_is_whole_the_orphans_are_ended_and_the_session_goes_on() {
     let mut computer = Computer::with_agent("--caps resume --linger", "");
     let ids = busy_session(&computer);
     let shown = computer.open(&ids[0]).events();
-    computer.kill();
+    computer.kill_with_hosts();
     assert!(is_alive(&computer.pids("child")[0]));
 
     computer.start(&[]);
@@ -42,14 +44,23 @@ fn after_a_kill_the_log_is_whole_the_orphans_are_ended_and_the_session_goes_on()
 }
 
 #[test]
-fn restart_swaps_the_daemon_in_place_and_says_what_it_cuts() {
-    let computer = Computer::with_agent("--caps resume", "");
-    let (ids, before) = (busy_session(&computer), computer.contact());
-    assert_has(&computer.output(&["restart"]), &ids[0][..8]);
+fn shutdown_says_what_it_cuts() {
+    let mut computer = Computer::with_agent("--caps resume", "");
+    let ids = busy_session(&computer);
+    assert_has(&computer.output(&["shutdown"]), &ids[0][..8]);
+    computer.start(&[]);
+    assert_cut_and_goes_on(&computer, ids);
+}
+
+#[test]
+fn restart_swaps_the_daemon_in_place() {
+    let computer = Computer::with_agent("", "");
+    let before = computer.contact();
+    // Scripts pass this flag, from when a restart asked first.
+    computer.output(&["restart", "--yes"]);
 
     let after = computer.contact();
     assert_eq!((&after["url"], after["token"] != before["token"]), (&before["url"], true));
-    assert_cut_and_goes_on(&computer, ids);
 }
 
 #[test]
@@ -126,14 +137,14 @@ fn what_cannot_be_stored_is_refused_and_has_no_effect() {
 }
 
 #[test]
-fn a_signal_during_a_restart_ends_the_daemon() {
+fn a_signal_during_a_restart_ends_the_daemon_and_its_agents() {
     let computer = Computer::with_agent("--linger", "");
     let (session, daemon) = (computer.session(), computer.contact()["pid"].take());
     session.reaches("idle");
+    // A request whose body never comes keeps the daemon ending for half a second.
+    let mut slow = std::net::TcpStream::connect(text(&computer.contact()["url"]).replace("http://", "")).unwrap();
+    slow.write_all(b"POST /v1/pair HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n").unwrap();
     computer.api().expect(202, "POST", "/v1/daemon/restart", &json!({"program": BINARY, "whenIdle": false}));
-    until("it to begin ending", || {
-        (computer.api().call("POST", &session.path("/continue"), &Value::Null).0 == 503).then_some(())
-    });
     signal(&daemon, nix::sys::signal::Signal::SIGTERM);
-    until("it to end", || (!is_alive(&daemon)).then_some(()));
+    all_end(&[vec![daemon], computer.pids("started")].concat());
 }

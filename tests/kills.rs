@@ -41,12 +41,10 @@ impl User {
         let path = format!("/v1/sessions/{}", self.session);
         let state = call(api, "GET", &path, Value::Null)?;
         let queue = state["queue"].as_array().unwrap();
-        if queue.iter().any(|prompt| prompt["held"] == true) {
-            call(api, "POST", &format!("{path}/continue"), Value::Null)?;
-        }
+        assert!(queue.iter().all(|prompt| prompt["held"] == false), "the queue runs on by itself");
         if has_more_to_say && queue.len() < 2 {
             let id = self.prompt_id(self.next_prompt);
-            let first = if self.next_prompt.is_multiple_of(3) { json!(["child"]) } else { json!(["say", "a"]) };
+            let first = if self.next_prompt.is_multiple_of(50) { json!(["child"]) } else { json!(["say", ""]) };
             let steps = json!([first, ["count", 5, 0.001], ["ask", shell("make"), id]]);
             call(api, "POST", &format!("{path}/prompts"), json!({"id": id, "text": script(steps)}))?;
             self.next_prompt += 1;
@@ -94,25 +92,35 @@ impl User {
         assert_eq!(resolved.len(), by_id("approval_requested", "approvalId").len());
         self.decisions.iter().for_each(|(id, decision)| assert_eq!(resolved[text(id)]["decision"], *decision));
 
+        let turns = events.split_inclusive(|event| event["type"] == "turn_ended");
+        let mut ends = Vec::new();
+        for turn in turns.filter(|turn| turn[turn.len() - 1]["type"] == "turn_ended") {
+            let (end, is_allowed) = (&turn[turn.len() - 1], turn.iter().any(|event| event["decision"] == "allow"));
+            let whole = format!("0 1 2 3 4 [{}]", if is_allowed { "allow_once" } else { "reject_once" });
+            assert_eq!((text(&end["stopReason"]), said(turn)), ("end_turn", whole));
+            ends.push(end);
+        }
+
         let (mut turn, mut allowed) = (&Value::Null, Vec::new());
         for event in &events {
             turn = if event["type"] == "turn_started" { &event["promptId"] } else { turn };
             allowed.extend((event["decision"] == "allow").then_some(turn));
         }
-        for heard in computer.journal().iter().filter(|it| it["result"]["outcome"]["optionId"] == "o3") {
-            assert!(
-                !text(&heard["id"]).starts_with(&self.session) || allowed.contains(&&heard["id"]),
-                "unrecorded: {heard}"
-            );
-        }
+        let mut heard = computer.journal();
+        heard.retain(|it| it["result"]["outcome"].is_object() && text(&it["id"]).starts_with(&self.session));
+        let asked = Vec::from_iter(ends.iter().map(|end| &end["promptId"]));
+        assert_eq!(Vec::from_iter(heard.iter().map(|answer| &answer["id"])), asked, "each answer is heard once");
+        heard.retain(|it| it["result"]["outcome"]["optionId"] == "o3");
+        assert_eq!(Vec::from_iter(heard.iter().map(|answer| &answer["id"])), allowed);
     }
 }
 
 #[test]
-fn two_hundred_kills_lose_nothing_double_nothing_and_leave_no_process() {
+fn two_hundred_kills_cut_no_turn_and_lose_or_double_nothing() {
     let mut computer = Computer::with_agent("--caps resume", "");
     let mut users = [(); 2].map(|()| User { session: computer.session().id, ..User::default() });
-    let (mut moments, mut checked) = (fastrand::Rng::with_seed(1), 0);
+    users.iter().for_each(|user| computer.open(&user.session).reaches("idle"));
+    let mut moments = fastrand::Rng::with_seed(1);
     let mut pause = |most: u64| thread::sleep(Duration::from_micros(moments.u64(..most * 1000)));
     for _ in 0..KILLS / 5 {
         for round in 0..4 {
@@ -122,7 +130,7 @@ fn two_hundred_kills_lose_nothing_double_nothing_and_leave_no_process() {
                 pause(500);
                 computer.kill();
             });
-            // Every fifth kill hits the start, which is when the last one is cleaned up after.
+            // Every fifth kill hits the start, which is when the hosts are attached to.
             if round == 0 {
                 let mut starting = computer.spawn(&["serve"], "");
                 pause(120);
@@ -130,10 +138,6 @@ fn two_hundred_kills_lose_nothing_double_nothing_and_leave_no_process() {
                 starting.wait().unwrap();
             }
             computer.start(&[]);
-            let journal = computer.journal();
-            let mut pids = journal[checked..].iter().filter_map(|entry| entry.get("started").or(entry.get("child")));
-            assert_eq!(pids.find(|pid| is_alive(pid)), None, "an orphan");
-            checked = journal.len();
         }
     }
 
@@ -149,6 +153,11 @@ fn two_hundred_kills_lose_nothing_double_nothing_and_leave_no_process() {
 
     let total = |count: fn(&User) -> usize| users.iter().map(count).sum::<usize>();
     let counts = [total(|it| it.next_prompt), total(|it| it.decisions.len()), total(|it| it.shown.len())];
-    println!("Prompts, decisions and shown events: {counts:?}. Agents: {}.", computer.pids("started").len());
+    println!("Prompts, decisions and shown events: {counts:?}.");
     assert!(counts.iter().all(|count| *count > 0));
+
+    let processes = [computer.pids("started"), computer.hosts(), computer.pids("child")];
+    assert!(processes[..2].iter().all(|pids| pids.len() == users.len() && pids.iter().all(is_alive)));
+    computer.output(&["shutdown"]);
+    assert_eq!(processes.concat().into_iter().find(is_alive), None, "an orphan");
 }

@@ -12,6 +12,7 @@ mod claude;
 mod client_tools;
 mod command_line;
 mod composing;
+mod continuity;
 mod data;
 mod dev_proxy;
 mod doctor;

@@ -119,10 +119,11 @@ fn at_the_limit_with_none_idle_the_new_one_waits() {
 }
 
 #[test]
-fn a_restart_names_the_commands_that_it_ends() {
-    let computer = Computer::with_agent("", "");
-    let session = computer.session();
-    session.turn(json!([["child"]]));
-    computer.output(&["restart"]);
-    assert_has(&session.notice("processes_ended"), &format!("sleep (pid {})", computer.pids("child")[0]));
+fn a_shutdown_names_the_commands_that_it_ends() {
+    let mut computer = Computer::with_agent("", "");
+    let id = computer.session().id;
+    computer.open(&id).turn(json!([["child"]]));
+    computer.output(&["shutdown"]);
+    computer.start(&[]);
+    assert_has(&computer.open(&id).notice("processes_ended"), &format!("sleep (pid {})", computer.pids("child")[0]));
 }

@@ -15,7 +15,7 @@ use pairing::PairingOffers;
 use parking_lot::Mutex;
 pub use revoking::DevicesToKeep;
 use serde::{Deserialize, Serialize};
-pub use session_token::{SessionToken, TokenSession};
+pub use session_token::{SavedToken, SessionToken, TokenSession};
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;

@@ -68,11 +68,4 @@ impl RunChannels {
             }
         }
     }
-
-    /// Waits for `Stop` while the agent has not been started. Other commands are deferred.
-    pub async fn stopped(&mut self) {
-        while let Some(command) = self.commands.recv().await.filter(|command| *command != RunCommand::Stop) {
-            self.deferred.push(command);
-        }
-    }
 }

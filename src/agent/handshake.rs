@@ -52,7 +52,7 @@ impl Driver<'_> {
             return Err(StopCause::Stopped);
         }
         let (servers, skipped) =
-            self.spec.servers.supported_by(Abilities::of(&self.capabilities), &self.spec.launcher.own_program);
+            self.spec.servers.supported_by(Abilities::of(&self.capabilities), &self.spec.own_program);
         skipped.into_iter().for_each(|notice| self.channels.report(RunReport::Notice(notice)));
         let mut params = json!({"cwd": self.spec.cwd, "mcpServers": servers});
         if let Some(meta) = claude_messages::adapter_meta(&self.capabilities) {

@@ -12,6 +12,7 @@ mod early_requests;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod handshake;
+pub mod host;
 mod leftovers;
 mod messages;
 mod offsets;
@@ -28,6 +29,7 @@ mod subagents;
 mod tools;
 mod work;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,14 +47,17 @@ use crate::model::event::{
 };
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
-use crate::process::{Launcher, ProcessSurvey, Trace};
+use crate::process::{Launch, Ledger, NoLedger, ProcessSurvey, Trace};
 use crate::store::attachments::Attachments;
 
 /// ACP's error code for an agent that is not signed in.
 pub const AUTH_REQUIRED: i64 = -32000;
 
-/// Everything that is needed to start one run of an agent.
+/// Everything that is needed to start one run of an agent. A host is handed it as JSON.
+#[derive(Serialize, Deserialize)]
 pub struct RunSpec {
+    /// The run's id, which marks each of its processes.
+    pub run: String,
     pub agent: String,
     pub settings: AgentSettings,
     pub cwd: String,
@@ -60,9 +65,14 @@ pub struct RunSpec {
     pub start_timeout: Duration,
     /// How many bytes the agent may write from one prompt to the next.
     pub output_bytes: u64,
-    pub launcher: Arc<Launcher>,
+    pub launch: Launch,
+    /// This binary, which is also the bridge to Claude Code and the stdio route to the gateway.
+    pub own_program: PathBuf,
+    #[serde(skip, default = "no_ledger")]
+    pub ledger: Arc<dyn Ledger>,
     pub purpose: RunPurpose,
     pub memory: ResumeState,
+    #[serde(skip)]
     pub trace: Trace,
     pub attachments: Attachments,
     pub servers: SessionServers,
@@ -70,8 +80,12 @@ pub struct RunSpec {
     pub session: Option<String>,
 }
 
+fn no_ledger() -> Arc<dyn Ledger> {
+    Arc::new(NoLedger)
+}
+
 /// What a run is for. Every kind but `Converse` ends by itself.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum RunPurpose {
     Converse,
     /// Sends only `initialize`, and advertises a terminal so that the agent lists its terminal sign-in methods.
@@ -116,7 +130,7 @@ pub enum RunCommand {
         /// The call as it was shown, if it was allowed.
         allowed: Option<ToolCall>,
     },
-    /// The answer to a question.
+    /// The answer to a question. If `result` is null, the answer was lost, and the host reports the question again.
     Respond {
         request: Value,
         result: Value,

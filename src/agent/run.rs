@@ -19,7 +19,7 @@ use crate::model::event::{Notice, NoticeCode};
 use crate::process::{Launch, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
-/// How long an agent may take to exit once its stdin is closed, and how long a run may queue without a notice.
+/// How long an agent may take to exit once its stdin is closed.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long to go on reading stdout after the agent has exited.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
@@ -32,14 +32,12 @@ pub struct Run {
 }
 
 impl Run {
-    /// The program starts once `admitted` resolves.
-    pub fn start(spec: RunSpec, admitted: impl Future<Output = ()> + Send + 'static) -> Self {
+    pub fn start(spec: RunSpec) -> Self {
         let (commands, commands_out) = mpsc::unbounded_channel();
         let (reports_in, reports) = mpsc::channel(4);
         tokio::spawn(async move {
             let mut channels = RunChannels::new(commands_out, reports_in);
-            let failure =
-                if wait_for(admitted, &mut channels).await { run_agent(&spec, &mut channels).await } else { None };
+            let failure = run_agent(&spec, &mut channels).await;
             channels.report(RunReport::Exited { failure });
             channels.flush().await;
         });
@@ -48,7 +46,7 @@ impl Run {
 
     /// Runs an agent for a purpose that ends by itself, and returns its `Greeted` and `Listed` reports.
     pub async fn to_end(spec: RunSpec) -> Result<Vec<RunReport>, Notice> {
-        let (mut run, mut all) = (Self::start(spec, async {}), Vec::new());
+        let (mut run, mut all) = (Self::start(spec), Vec::new());
         let is_result =
             |it: &RunReport| matches!(it, RunReport::Greeted(_) | RunReport::Listed(_) | RunReport::Exited { .. });
         while let Some(reports) = run.reports.recv().await {
@@ -66,34 +64,18 @@ impl Run {
     }
 }
 
-/// Waits until the run may start. Returns false if it is stopped first.
-async fn wait_for(admitted: impl Future<Output = ()>, channels: &mut RunChannels) -> bool {
-    let (mut admitted, mut has_notified) = (std::pin::pin!(admitted), false);
-    loop {
-        tokio::select! {
-            () = &mut admitted => return true,
-            () = channels.stopped() => return false,
-            () = sleep(GRACE), if !has_notified => has_notified = true,
-        }
-        let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
-        channels.report(RunReport::Notice(NoticeCode::WaitingForSlot.saying(message)));
-        channels.flush().await;
-    }
-}
-
 async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
     let mut wake_failures = WakeFailures::default();
     loop {
-        let mut launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
-        let run = crate::base::random::id();
+        let mut launch = spec.launch.clone();
         // The mark goes into `launch`, so that the commands that we run for the agent inherit it too.
-        launch.env.insert(MARK.into(), run.clone().into());
+        launch.env.insert(MARK.into(), spec.run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
         protect_local_traffic(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.add_secrets_to(Arc::make_mut(&mut launch.mask));
         channels.mask = launch.mask.clone();
-        let (mut child, process) = match spawn(spec, &launch, &run).await {
+        let (mut child, process) = match spawn(spec, &launch).await {
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };
@@ -139,10 +121,10 @@ async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice>
 }
 
 /// An error says why the program didn't start, and what to do.
-async fn spawn(spec: &RunSpec, launch: &Launch, run: &str) -> Result<(Child, AgentProcess), String> {
-    let command = launch.agent(&spec.launcher.own_program).map_err(|fault| fault.to_string())?;
+async fn spawn(spec: &RunSpec, launch: &Launch) -> Result<(Child, AgentProcess), String> {
+    let command = launch.agent(&spec.own_program).map_err(|fault| fault.to_string())?;
     let trace = spec.trace.masked(launch.mask.clone());
-    let started = start(command, &spec.launcher.ledger, run, trace.clone()).await;
+    let started = start(command, &spec.ledger, &spec.run, trace.clone()).await;
     let StdioProcess { child, stdin, stdout, stderr, family } =
         started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
     Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::McpServer;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::event::{Abilities, Notice, NoticeCode};
@@ -12,14 +12,14 @@ use crate::process::{Mask, looks_like_a_key, names_a_key};
 
 /// The servers that a client gave, in the form of ACP's `mcpServers`, and the gateway's. They may hold secrets, so this
 /// type has no `Debug`.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionServers {
     given: Arc<[Value]>,
     routes: Vec<GatewayRoute>,
 }
 
 /// How the agent reaches one of the gateway's servers.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct GatewayRoute {
     pub name: String,
     /// The daemon's URL, with no path.

@@ -4,6 +4,8 @@ pub const MIB: usize = 1 << 20;
 
 /// One line of an agent's stdout.
 pub const LINE_BYTES: usize = 64 * MIB;
+/// The output that an agent's host keeps while no daemon runs. With more than this, the agent is made to wait.
+pub const HOST_BACKLOG_BYTES: usize = 8 * MIB;
 pub const PROMPT_BYTES: usize = MIB;
 /// Queued prompts in one session.
 pub const QUEUE: usize = 100;

@@ -41,7 +41,7 @@ impl Code {
 }
 
 /// A problem that keeps an agent, a server or a tunnel from working, and how to fix it.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{detail}. {fix}")]
 pub struct Fault {
     pub detail: String,

@@ -199,6 +199,10 @@ impl Home {
         self.state.join("push.key")
     }
 
+    pub fn hosts_folder(&self) -> PathBuf {
+        self.state.join("hosts")
+    }
+
     pub fn attachments_folder(&self) -> PathBuf {
         self.state.join("attachments")
     }

@@ -62,6 +62,8 @@ pub struct Limits {
     pub cancel: Duration,
     #[serde(rename = "idle_seconds", deserialize_with = "seconds")]
     pub idle: Duration,
+    #[serde(rename = "without_daemon_seconds", deserialize_with = "seconds")]
+    pub without_daemon: Duration,
     #[serde(deserialize_with = "positive")]
     pub live_agents: u32,
     #[serde(deserialize_with = "positive")]
@@ -71,7 +73,14 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let seconds = Duration::from_secs;
-        Self { start: seconds(60), cancel: seconds(10), idle: seconds(900), live_agents: 16, output_mib: 1024 }
+        Self {
+            start: seconds(60),
+            cancel: seconds(10),
+            idle: seconds(900),
+            without_daemon: seconds(3600),
+            live_agents: 16,
+            output_mib: 1024,
+        }
     }
 }
 

@@ -111,14 +111,14 @@ pub async fn examine(
             let (program, args) =
                 first.ok_or_else(|| Code::Invalid.because("`command` is empty. Name the program."))?;
             let settings = AgentSettings { command: program.clone(), args: args.to_vec(), ..AgentSettings::default() };
-            agents.spec_of("ID", settings, &cwd)
+            agents.spec_of("ID", settings, &cwd).await
         }
     };
     Ok(diagnose(connector, spec).await)
 }
 
 async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
-    let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &spec.cwd).await;
+    let launch = spec.launch.clone();
     let agent = spec.agent.clone();
     let mut checks = vec![setup::command(&agent, &launch).await, setup::cwd(&launch), setup::env(&agent, &launch)];
     let can_start = checks.iter().all(|check| check.status != CheckStatus::Fail);

@@ -77,7 +77,7 @@ pub async fn examine(spec: RunSpec) -> ([Check; 3], Vec<Ability>) {
 
 async fn watch(spec: RunSpec) -> Observations {
     let trace = spec.trace.clone();
-    let (mut run, mut seen) = (Run::start(spec, async {}), Observations::default());
+    let (mut run, mut seen) = (Run::start(spec), Observations::default());
     loop {
         let Ok(reports) = tokio::time::timeout(Duration::from_millis(500), run.reports.recv()).await else {
             // With bad framing no response can ever be parsed, so there is no need to wait for `start_seconds` to pass.

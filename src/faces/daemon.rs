@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
+use crate::agent::host::Hosts;
 use crate::base::text::word;
 use crate::config::{Config, DaemonContact, Home, Listen, PublicUrl, TunnelKind, write_private};
 use crate::faces::http::{self, App, Ending};
@@ -143,10 +144,16 @@ impl Daemon {
     }
 
     /// Serves until it is told to end. A restart does not return: this process becomes the new daemon, and so keeps
-    /// its terminal, its environment and its place under a service manager.
+    /// its terminal, its environment and its place under a service manager. The agents go on working meanwhile.
     pub async fn run(mut self) -> Result<()> {
         let ending = self.endings.recv().await;
-        tokio::join!(self.app.sessions.close(), self.app.gateway.close());
+        let sessions = async {
+            match ending {
+                Some(Ending::Restart(_)) => self.app.sessions.detach().await,
+                _ => self.app.sessions.close().await,
+            }
+        };
+        tokio::join!(sessions, self.app.gateway.close());
         self.app.ended.cancel();
         let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
         self.app.remote.tunnel.switch_to(None).await;
@@ -155,9 +162,12 @@ impl Daemon {
         for spent in [self.app.home.contact_file(), self.app.home.sign_in_page()] {
             let _ = fs::remove_file(spent);
         }
-        // A signal that came while the agents were ending outranks the restart.
+        // A signal that came meanwhile outranks the restart, and must end the agents that were kept for it.
         let ending = self.endings.try_recv().ok().or(ending);
-        let Some(Ending::Restart(program)) = ending else { return Ok(closed?) };
+        let Some(Ending::Restart(program)) = ending else {
+            Hosts(self.app.home.hosts_folder()).end_all().await;
+            return Ok(closed?);
+        };
 
         let Flags { listen, lan, lan_port, public_url, tunnel } = self.flags;
         let (public_url, tunnel) = if self.app.remote.flags_hold() { (public_url, tunnel) } else { (None, None) };

@@ -9,6 +9,7 @@ pub mod power;
 mod processes;
 mod programs;
 pub mod service;
+mod sockets;
 mod stamp;
 mod tool;
 
@@ -27,9 +28,10 @@ pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
 pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
 pub use processes::{
-    ProcessIdentity, ProcessInfo, Signal, command_line, identify, inherited, kill_group, processes, signal,
+    ProcessIdentity, ProcessInfo, Signal, command_line, identify, inherited, kill_group, processes, reap, signal,
 };
 pub use programs::*;
+pub use sockets::*;
 pub use stamp::FileStamp;
 pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};

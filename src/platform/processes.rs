@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 
 pub use nix::sys::signal::Signal;
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, getpgid, getsid};
+use serde::{Deserialize, Serialize};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// Identifies one process. The pid alone is not enough, because the system reuses pids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessIdentity {
     pub pid: u32,
     /// In seconds since 1970.
@@ -83,6 +85,14 @@ pub fn signal(process: ProcessIdentity, signal: Signal) {
 /// Kills the group of a [detached](super::detach) child. The group must still have members, or its id may be reused.
 pub fn kill_group(leader: u32) {
     let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
+}
+
+/// Waits for a child to exit, so that it leaves no zombie. It may be a child from before this process was replaced by
+/// `exec`. Returns at once if the process is no child of ours.
+pub async fn reap(pid: u32) {
+    while waitpid(Pid::from_raw(pid.cast_signed()), Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive) {
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    }
 }
 
 fn environment() -> ProcessRefreshKind {

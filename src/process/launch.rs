@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::mask::{Mask, looks_like_a_key, names_a_key};
 use super::{Ledger, find_program};
 use crate::base::refusal::Fault;
@@ -43,16 +45,27 @@ pub struct Launcher {
     pub secrets: Secrets,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
     /// The agent's settings, or its fallback's if `has_fallen_back` is set.
     pub settings: AgentSettings,
     pub has_fallen_back: bool,
     pub program: Result<PathBuf, Fault>,
     pub cwd: Result<PathBuf, Fault>,
+    #[serde(serialize_with = "as_pairs", deserialize_with = "from_pairs")]
     pub env: BTreeMap<OsString, OsString>,
     /// An error for each secret or variable that the settings refer to and that could not be read.
     pub missing: Vec<Fault>,
     pub mask: Arc<Mask>,
+}
+
+/// A variable's name need not be UTF-8, so it can't be the key of a JSON object.
+fn as_pairs<S: Serializer>(env: &BTreeMap<OsString, OsString>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(env)
+}
+
+fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<OsString, OsString>, D::Error> {
+    Vec::<(OsString, OsString)>::deserialize(deserializer).map(BTreeMap::from_iter)
 }
 
 impl Launcher {

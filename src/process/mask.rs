@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::text::json_spelling;
@@ -17,7 +18,8 @@ const PIECE_BYTES: usize = 12;
 /// A shorter value would match ordinary text too often.
 const MIN_SECRET_BYTES: usize = 4;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "MaskedValues", into = "MaskedValues")]
 pub struct Mask {
     /// The secrets, both plain and JSON-escaped. The longest comes first, as it may contain another.
     values: Vec<String>,
@@ -28,6 +30,27 @@ pub struct Mask {
     revealing_parts: Vec<String>,
     /// Values that may be only a path or a name. They are masked in quotes, but not in the agent's work.
     doubtful: Vec<String>,
+}
+
+/// The form in which a mask is handed to a host.
+#[derive(Serialize, Deserialize)]
+struct MaskedValues {
+    secrets: Vec<String>,
+    doubtful: Vec<String>,
+}
+
+impl From<Mask> for MaskedValues {
+    fn from(mask: Mask) -> Self {
+        Self { secrets: mask.values, doubtful: mask.doubtful }
+    }
+}
+
+impl From<MaskedValues> for Mask {
+    fn from(MaskedValues { secrets, doubtful }: MaskedValues) -> Self {
+        let mut mask = Self { doubtful, ..Self::default() };
+        secrets.iter().for_each(|secret| mask.add_whole(secret));
+        mask
+    }
 }
 
 #[derive(Clone)]

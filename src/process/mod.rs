@@ -17,4 +17,4 @@ pub use left_command::LeftCommand;
 pub use mask::{ChunkMask, Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;
 pub use spawn::{StderrTail, StdioProcess, start};
-pub use trace::{Source, Trace, TraceLine};
+pub use trace::{Source, TRACE_LINES, Trace, TraceLine};

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::mask::Mask;
 use crate::base::text::{json_spelling, mend_surrogates};
 
-const MAX_LINES: usize = 200;
+pub const TRACE_LINES: usize = 200;
 const KEPT_LINE_BYTES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -61,7 +61,7 @@ impl Trace {
         let mut lines = self.lines.lock();
         // Reuses the oldest line's buffer, so that a flood of output causes no allocations here.
         let mut start =
-            (lines.len() == MAX_LINES).then(|| lines.pop_front()).flatten().map(|old| old.start).unwrap_or_default();
+            (lines.len() == TRACE_LINES).then(|| lines.pop_front()).flatten().map(|old| old.start).unwrap_or_default();
         line[..line.len().min(KEPT_LINE_BYTES)].clone_into(&mut start);
         lines.push_back(RawLine { at: Timestamp::now(), from, start, length: line.len(), mask: self.mask.clone() });
     }

@@ -34,10 +34,7 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
 
     /// Reads once, and passes each line that this completes to `on_line`. Unlike the stream, this doesn't copy short
     /// lines. Returns the number of bytes read, or `None` once there are no more lines. Cancel-safe.
-    pub(super) async fn read_batch(
-        &mut self,
-        mut on_line: impl FnMut(Result<Cow<[u8]>, LineTooLong>),
-    ) -> Option<usize> {
+    pub async fn read_batch(&mut self, mut on_line: impl FnMut(Result<Cow<[u8]>, LineTooLong>)) -> Option<usize> {
         let bytes = self.input.fill_buf().await.unwrap_or_default();
         if bytes.is_empty() {
             let last = self.partial.take().filter(|line| !line.is_empty())?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::agent::{ResumeState, RunPurpose, RunSpec};
+use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{AgentId, AgentSettings, Config, ConfiguredAgent, Cwd, Home, Limits, PRESETS};
 use crate::process::{Launcher, Ledger, Trace};
@@ -120,17 +121,20 @@ impl Agents {
     /// Describes a fresh run of the agent `id` in `cwd`, for the caller to adjust.
     pub async fn spec(&self, id: &str, cwd: &str) -> Result<RunSpec, Refusal> {
         let Some(settings) = self.settings(id) else { return Err(self.unknown(id).await) };
-        Ok(self.spec_of(id, settings, cwd))
+        Ok(self.spec_of(id, settings, cwd).await)
     }
 
-    pub fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> RunSpec {
-        let (launcher, limits) = (self.launcher.clone(), self.limits());
+    pub async fn spec_of(&self, id: &str, settings: AgentSettings, cwd: &str) -> RunSpec {
+        let (launcher, limits) = (&self.launcher, self.limits());
         let (memory, trace) = (ResumeState::default(), Trace::default());
         RunSpec {
+            run: random::id(),
+            launch: launcher.prepare(id, &settings, cwd).await,
+            own_program: launcher.own_program.clone(),
+            ledger: launcher.ledger.clone(),
             agent: id.into(),
             settings,
             cwd: cwd.into(),
-            launcher,
             start_timeout: limits.start,
             output_bytes: u64::from(limits.output_mib) << 20,
             purpose: RunPurpose::Converse,

@@ -11,8 +11,9 @@ use tokio_util::task::TaskTracker;
 use super::machine::{Request, shutting_down};
 use super::no_such_session;
 use super::owner::{Owner, PostedRequest, Services};
+use super::recovery::Recovered;
 use crate::base::refusal::{Code, Refusal};
-use crate::store::sessions;
+use crate::store::sessions::{self, SessionLocation};
 
 #[derive(Clone)]
 pub struct Mailboxes {
@@ -21,6 +22,8 @@ pub struct Mailboxes {
     tasks: TaskTracker,
     /// Cancelled when the daemon begins to stop.
     pub closing: CancellationToken,
+    /// Cancelled before `closing` if the agents are to outlive this daemon.
+    pub detaching: CancellationToken,
 }
 
 #[derive(Default)]
@@ -38,6 +41,7 @@ impl Mailboxes {
             table: Arc::default(),
             tasks: TaskTracker::new(),
             closing: Default::default(),
+            detaching: Default::default(),
         }
     }
 
@@ -67,25 +71,39 @@ impl Mailboxes {
         replied.await.unwrap_or_else(|_| Err(shutting_down()))
     }
 
+    /// Gives an owner to a session that was awake when the last daemon ended.
+    pub fn reopen(&self, recovered: Recovered) {
+        let ((mailbox, mail), all, id) = (mpsc::unbounded_channel(), self.clone(), recovered.session.clone());
+        self.table.lock().open.insert(id.clone(), mailbox);
+        let owner = self.owner(id.clone(), recovered.place.clone(), mail);
+        self.tasks.spawn(async move { owner.take_over(recovered).await.run(|mail| all.release(&id, mail)).await });
+    }
+
     async fn own(self, id: String, mut mail: mpsc::UnboundedReceiver<PostedRequest>) {
-        let release = |mail: &mpsc::UnboundedReceiver<PostedRequest>| {
-            let mut table = self.table.lock();
-            mail.is_empty().then(|| table.open.remove(&id)).is_some()
-        };
         let wanted = id.clone();
         let refusal = match self.services.store.read(move |db| sessions::saved(db, &wanted)).await {
             Ok(Some(saved)) => {
-                let owner = Owner::new(self.services.clone(), self.closing.clone(), id.clone(), saved, mail);
-                return owner.run(release).await;
+                let owner = self.owner(id.clone(), saved.place.clone(), mail).wake(saved);
+                return owner.run(|mail| self.release(&id, mail)).await;
             }
             Ok(None) => no_such_session(&id),
             Err(error) => error.into(),
         };
-        while !release(&mail)
+        while !self.release(&id, &mail)
             && let Some(posted) = mail.recv().await
         {
             let _ = posted.reply.send(Err(refusal.clone()));
         }
+    }
+
+    fn owner(&self, id: String, place: SessionLocation, mail: mpsc::UnboundedReceiver<PostedRequest>) -> Owner {
+        Owner::new(self.services.clone(), self.closing.clone(), self.detaching.clone(), id, place, mail)
+    }
+
+    /// Removes the session's mailbox, unless a request waits in it.
+    fn release(&self, id: &str, mail: &mpsc::UnboundedReceiver<PostedRequest>) -> bool {
+        let mut table = self.table.lock();
+        mail.is_empty().then(|| table.open.remove(id)).is_some()
     }
 
     /// Runs `work` in a task of its own, so that neither a client that hangs up nor a shutdown leaves it half done.

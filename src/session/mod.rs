@@ -7,6 +7,7 @@ pub mod agents;
 mod announced;
 mod checkpoints;
 mod editor_servers;
+mod exchange;
 mod folders;
 pub mod inbox;
 mod machine;
@@ -95,13 +96,14 @@ impl Sessions {
         let changes = agents.config.changed.subscribe();
         let own_files = home.own_files(&agents.launcher.own_program);
         let repos = Arc::new(CheckpointRepos::new(home, own_files.clone()));
-        recovery::recover(&store, &repos).await?;
         let rules = Rules::new(agents.config.clone(), store.clone(), own_files);
         rules.announce_edits().await?;
-        let runs = Arc::new(Runs::new(agents.clone(), access, url, home.attachments_folder()));
+        let runs = Arc::new(Runs::new(store.clone(), agents.clone(), access, url, home));
         let services =
             Services { store: store.clone(), repos: repos.clone(), rules: rules.clone(), runs: runs.clone() };
+        let recovered = recovery::recover(&services).await?;
         let mailboxes = Mailboxes::new(services);
+        recovered.into_iter().for_each(|session| mailboxes.reopen(session));
         let worktrees = home.worktrees_folder();
         let folders = SessionFolders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
@@ -109,6 +111,8 @@ impl Sessions {
         let sessionless = SessionlessInbox::new(store.clone());
         let sessions = Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless };
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
+        // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
+        sessions.reconsider().await;
         tokio::spawn(sessions.clone().follow_settings(changes));
         Ok(sessions)
     }
@@ -119,10 +123,14 @@ impl Sessions {
             if let Err(error) = self.rules.announce_edits().await {
                 log(error);
             }
-            // A request that is being judged is not in the store yet, so every awake session is told.
-            let awake = self.mailboxes.awake();
-            futures_util::future::join_all(awake.iter().map(|id| self.request(id, Request::Reconsider))).await;
+            self.reconsider().await;
         }
+    }
+
+    /// A request that is being judged is not in the store yet, so every awake session is told.
+    async fn reconsider(&self) {
+        let awake = self.mailboxes.awake();
+        futures_util::future::join_all(awake.iter().map(|id| self.request(id, Request::Reconsider))).await;
     }
 
     /// Returns the new session's id, without waiting for its agent to start.
@@ -249,6 +257,12 @@ impl Sessions {
 
     /// Cuts the running turns short, holds the queues, and waits until every agent has ended.
     pub async fn close(&self) {
+        self.mailboxes.close().await;
+    }
+
+    /// Lets go of the agents, which go on working until the next daemon attaches to them.
+    pub async fn detach(&self) {
+        self.mailboxes.detaching.cancel();
         self.mailboxes.close().await;
     }
 }

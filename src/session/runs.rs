@@ -1,22 +1,36 @@
-//! Starting a session's agent, with everything that it is given: a slot, a trace, attachments and MCP servers.
+//! Starting a session's agent in a host, with everything that it is given: a slot, attachments and MCP servers. Also
+//! taking over the host that an earlier daemon started.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use super::agents::Agents;
 use super::editor_servers::EditorServers;
 use super::slots::{Slot, Slots};
 use super::traces::Traces;
-use crate::access::{Access, SessionToken, TokenSession};
-use crate::agent::{GatewayRoute, ResumeState, Run, RunSpec};
-use crate::config::{Limits, ServerName};
+use crate::access::{Access, SavedToken, SessionToken, TokenSession};
+use crate::agent::host::{HostLink, Hosts, LinkTask};
+use crate::agent::{GatewayRoute, ResumeState, RunSpec};
+use crate::config::{Home, Limits, ServerName};
 use crate::model::event::{Notice, NoticeCode};
+use crate::platform::{ProcessIdentity, Socket};
+use crate::process::{Ledger, TraceLine};
 use crate::store::attachments::Attachments;
+use crate::store::runs::{self, StoredRun};
 use crate::store::sessions::SessionLocation;
+use crate::store::{self, MustSurvive, Store};
+
+/// How long a run may wait for a slot before the user is told why.
+const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Runs {
-    pub traces: Traces,
+    pub(super) hosts: Hosts,
+    pub(super) traces: Traces,
     pub(super) editor_servers: EditorServers,
+    store: Store,
     agents: Agents,
     access: Arc<Access>,
     daemon_url: String,
@@ -26,18 +40,19 @@ pub struct Runs {
 
 /// A running agent, and what it holds until it has ended.
 pub struct LiveRun {
-    pub run: Run,
+    pub link: HostLink,
     pub slot: Slot,
     /// Its tokens for the gateway, which are revoked when they are dropped.
     pub tokens: Vec<SessionToken>,
-    /// The limits as they were when the agent started.
+    /// The limits as they were when this daemon started the agent or took it over.
     pub limits: Limits,
 }
 
 impl Runs {
-    pub(super) fn new(agents: Agents, access: Arc<Access>, daemon_url: &str, attachments: PathBuf) -> Self {
+    pub(super) fn new(store: Store, agents: Agents, access: Arc<Access>, daemon_url: &str, home: &Home) -> Self {
         let (traces, editor_servers, slots) = Default::default();
-        Self { traces, editor_servers, agents, access, daemon_url: daemon_url.into(), attachments, slots }
+        let (hosts, attachments) = (Hosts(home.hosts_folder()), home.attachments_folder());
+        Self { hosts, traces, editor_servers, store, agents, access, daemon_url: daemon_url.into(), attachments, slots }
     }
 
     /// The caller must have checked that the session exists, because its id becomes part of a path.
@@ -45,7 +60,21 @@ impl Runs {
         Attachments(self.attachments.join(session))
     }
 
-    pub(super) fn start(&self, session: &str, place: &SessionLocation, memory: ResumeState) -> Result<LiveRun, Notice> {
+    /// The most recent lines on the pipes of the session's agents.
+    pub async fn trace(&self, session: &str) -> store::Result<Vec<TraceLine>> {
+        let run = self.store.read_inline(|db| runs::current(db, session))?.unwrap_or_default();
+        let live = self.hosts.trace(&run).await;
+        Ok(self.traces.with(session, &run, live))
+    }
+
+    /// The run must be on record already, so that no host ever runs that the next daemon doesn't know of.
+    pub(super) fn start(
+        &self,
+        run: &str,
+        session: &str,
+        place: &SessionLocation,
+        memory: ResumeState,
+    ) -> Result<LiveRun, Notice> {
         let settings = self.agents.settings(&place.agent).ok_or_else(|| {
             NoticeCode::StartFailed.saying(format!(
                 "There is no agent \"{0}\" any more. Add it again with `longleash agent add {0} -- COMMAND`.",
@@ -58,15 +87,57 @@ impl Runs {
             Some(false) => Default::default(),
             _ => self.gateway_routes(session, place),
         };
-        let spec = RunSpec {
-            memory,
-            trace: self.traces.of(session),
-            attachments: self.attachments(session),
-            servers: self.editor_servers.for_run(session).with(routes),
-            session: Some(session.into()),
-            ..self.agents.spec_of(&place.agent, settings, &place.cwd)
-        };
-        Ok(LiveRun { run: Run::start(spec, slot.admitted()), slot, tokens, limits })
+        let saved_tokens = Vec::from_iter(tokens.iter().map(SessionToken::saved));
+        let (attachments, servers) = (self.attachments(session), self.editor_servers.for_run(session).with(routes));
+        let (agents, store, hosts) = (self.agents.clone(), self.store.clone(), self.hosts.clone());
+        let (admitted, keep_trace) = (slot.admitted(), self.traces.keeper(session, run));
+        let (session, place) = (Some(session.to_owned()), place.clone());
+        let link = self.link(run, async move |mut task| {
+            let preparing = async {
+                wait_for_slot(admitted, &task).await;
+                agents.spec_of(&place.agent, settings, &place.cwd).await
+            };
+            let Some(spec) = task.stopping.run_until_cancelled(preparing).await else { return task.exit(None).await };
+            let spec = RunSpec { run: task.run.clone(), memory, attachments, servers, session, ..spec };
+            match start_host(&store, &hosts, spec, &saved_tokens, limits.without_daemon).await {
+                Ok((socket, pid)) => {
+                    task.host = Some(pid);
+                    task.follow(Some(socket), keep_trace).await
+                }
+                Err(error) => {
+                    let message = format!("Can't start a host process for agent \"{}\": {error:#}.", place.agent);
+                    task.exit(Some(NoticeCode::StartFailed.saying(message))).await
+                }
+            }
+        });
+        Ok(LiveRun { link, slot, tokens, limits })
+    }
+
+    /// Takes over the run of an earlier daemon. With no `socket`, its host is gone.
+    pub(super) fn take_over(
+        &self,
+        run: &str,
+        stored: &StoredRun,
+        place: &SessionLocation,
+        socket: Option<Socket>,
+        agent: Option<ProcessIdentity>,
+    ) -> LiveRun {
+        let saved = stored.tokens.as_deref().filter(|_| socket.is_some());
+        let saved: Vec<SavedToken> = saved.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let readmit = |saved| self.access.admit_session_token(saved, token_session(&stored.session, place));
+        let (handled, host, keep_trace) = (stored.handled, stored.host, self.traces.keeper(&stored.session, run));
+        let link = self.link(run, async move |mut task| {
+            // A host that is gone may have been so for long, and its process id may be another's by now.
+            (task.received, task.host, task.agent) = (handled, host.filter(|_| socket.is_some()), agent);
+            task.follow(socket, keep_trace).await
+        });
+        let limits = self.agents.limits();
+        let slot = self.slots.occupy(limits.live_agents as usize);
+        LiveRun { link, slot, tokens: saved.into_iter().map(readmit).collect(), limits }
+    }
+
+    fn link<F: Future<Output = ()> + Send + 'static>(&self, run: &str, work: impl FnOnce(LinkTask) -> F) -> HostLink {
+        HostLink::spawn(self.hosts.clone(), Arc::new(self.store.clone()), run.into(), work)
     }
 
     /// A route through the gateway, with a token of its own, for each listed server that this agent may use.
@@ -74,15 +145,41 @@ impl Runs {
         let (settings, project) = (self.agents.config.current(), Path::new(place.project()));
         let servers = settings.mcp.iter().filter(|(_, server)| server.is_for(&place.agent, project));
         let routes = servers.map(|(ServerName(name), _)| {
-            let (session, agent, cwd) = (session.into(), place.agent.clone(), place.cwd.clone());
-            let (listed, mode) = Default::default();
-            let token = self
-                .access
-                .issue_session_token(name, TokenSession { session, agent, cwd, project: project.into(), listed, mode });
-            let route =
-                GatewayRoute { name: name.clone(), daemon: self.daemon_url.clone(), token: token.token.clone() };
-            (token, route)
+            let (secret, token) = self.access.issue_session_token(name, token_session(session, place));
+            (token, GatewayRoute { name: name.clone(), daemon: self.daemon_url.clone(), token: secret })
         });
         routes.unzip()
     }
+}
+
+fn token_session(session: &str, place: &SessionLocation) -> TokenSession {
+    let (session, agent, cwd) = (session.into(), place.agent.clone(), place.cwd.clone());
+    let (listed, mode) = Default::default();
+    TokenSession { session, agent, cwd, project: place.project().into(), listed, mode }
+}
+
+async fn wait_for_slot(admitted: impl Future<Output = ()>, task: &LinkTask) {
+    let mut admitted = std::pin::pin!(admitted);
+    if timeout(QUIET_WAIT, &mut admitted).await.is_err() {
+        let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
+        task.notify(NoticeCode::WaitingForSlot.saying(message)).await;
+        admitted.await;
+    }
+}
+
+async fn start_host(
+    store: &Store,
+    hosts: &Hosts,
+    spec: RunSpec,
+    tokens: &[SavedToken],
+    patience: Duration,
+) -> anyhow::Result<(Socket, u32)> {
+    let (run, tokens) = (spec.run.clone(), serde_json::to_string(tokens)?);
+    store.remember(&run, None).await?;
+    let id = run.clone();
+    store.write(MustSurvive::Kill, move |batch| runs::set_tokens(batch, &id, &tokens)).await?;
+    let (socket, pid) = hosts.start(spec, patience).await?;
+    // The host runs now, so it must be followed even if this write fails.
+    let _ = store.write(MustSurvive::Kill, move |batch| runs::set_host(batch, &run, pid)).await;
+    Ok((socket, pid))
 }

@@ -38,10 +38,19 @@ pub struct Slot {
 
 impl Slots {
     pub fn claim(&self, limit: usize) -> Slot {
+        self.add(limit, SlotState::Waiting)
+    }
+
+    /// The slot of an agent that is already running, whatever the limit is.
+    pub fn occupy(&self, limit: usize) -> Slot {
+        self.add(limit, SlotState::Busy)
+    }
+
+    fn add(&self, limit: usize, state: SlotState) -> Slot {
         let signals = Arc::<Signals>::default();
         self.change(|table| {
             table.limit = limit;
-            table.holders.push((signals.clone(), SlotState::Waiting));
+            table.holders.push((signals.clone(), state));
         });
         Slot { slots: self.clone(), signals }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use agent_client_protocol_schema::v1::PromptCapabilities;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
@@ -30,7 +31,7 @@ const EMBEDDED_BYTES: u64 = 32 * MIB as u64;
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// The folder that holds one session's attachments.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Attachments(pub PathBuf);
 
 impl Attachments {

@@ -18,6 +18,7 @@ mod restore;
 pub mod retention;
 pub mod revocations;
 pub mod rules;
+pub mod runs;
 pub mod search;
 pub mod sessions;
 pub mod sites;
@@ -54,6 +55,12 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 pub enum MustSurvive {
     Kill,
     PowerCut,
+}
+
+impl MustSurvive {
+    fn for_facts(facts: &[Fact]) -> Self {
+        if facts.iter().any(Fact::needs_sync) { Self::PowerCut } else { Self::Kill }
+    }
 }
 
 #[derive(Clone)]
@@ -106,7 +113,7 @@ impl Store {
 
     /// Like [`Self::append`], for events that may belong to no session.
     pub async fn append_to(&self, session: Option<&str>, facts: Arc<[Fact]>) -> Result<()> {
-        let durability = if facts.iter().any(Fact::needs_sync) { MustSurvive::PowerCut } else { MustSurvive::Kill };
+        let durability = MustSurvive::for_facts(&facts);
         let session = session.map(str::to_owned);
         self.write(durability, move |batch| {
             facts.iter().try_for_each(|fact| batch.log(session.as_deref(), fact.clone()))

@@ -113,6 +113,14 @@ fn merged_entry(db: &Connection, session: &str, key: Option<&str>, update: &Upda
     Ok(applied.then_some(entry))
 }
 
+/// All that the agent's updates have said of its latest tool call with this id.
+pub fn call(db: &Connection, session: &str, id: &str) -> Result<Option<ToolCall>> {
+    let sql = "SELECT coalesce(t.body, e.body) -> 'update' AS call FROM transcript t JOIN events e USING (seq)
+               WHERE t.session = ? AND key = ? ORDER BY t.seq DESC LIMIT 1";
+    let key = format!("call {}", serde_json::Value::from(id));
+    Ok(one(db, sql, [session, &key], |row| super::json::<Update>(row, "call"))?.and_then(|update| update.tool_call()))
+}
+
 fn headline_of(fact: &Fact) -> Option<String> {
     headline(match fact {
         Fact::TurnStarted { text, .. } | Fact::PromptJoined { text, .. } => text,

@@ -136,6 +136,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the HTTP API as an OpenAPI document
     Openapi,
+    /// Hold one run of an agent for the daemon
+    #[command(hide = true)]
+    Host { socket: std::path::PathBuf },
     /// Run the demo agent on stdio
     #[command(hide = true)]
     DemoAgent,
@@ -210,6 +213,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Adopt(args) => sessions::adopt::run(&client()?, args).await,
         Command::Release(args) => sessions::adopt::release(&client()?, args).await,
         Command::Secret(command) => agents::secret::run(&Home::open()?, command),
+        Command::Host { socket } => crate::agent::host::serve(socket).await,
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,
         Command::Token(command) => access::devices::token(&client()?, command).await,

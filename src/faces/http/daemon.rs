@@ -45,7 +45,7 @@ pub struct DaemonInfo {
     #[schema(required)]
     pub store_error: Option<String>,
     pub awake: AwakeState,
-    /// The sessions that a restart would interrupt.
+    /// The sessions that a shutdown would interrupt.
     pub busy: Vec<Session>,
 }
 

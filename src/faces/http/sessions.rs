@@ -141,7 +141,7 @@ pub struct TraceList {
 )]
 pub async fn trace(app: State, Id(id): Id) -> ApiResult<Json<TraceList>> {
     super::events::check_session(&app, &id).await?;
-    Ok(Json(TraceList { lines: app.sessions.runs.traces.lines(&id) }))
+    Ok(Json(TraceList { lines: app.sessions.runs.trace(&id).await? }))
 }
 
 async fn pass_on(app: &App, session: &str, request: Request) -> ApiResult<StatusCode> {

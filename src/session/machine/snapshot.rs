@@ -3,7 +3,8 @@
 
 use super::approvals::Judging;
 use super::turns::CheckpointFor;
-use super::{Effect, Machine, Step};
+use super::{AgentState, Effect, Machine, Step};
+use crate::agent::ResumeState;
 use crate::model::event::by;
 use crate::model::update::ToolCall;
 use crate::session::inbox::PendingApproval;
@@ -19,6 +20,21 @@ impl Machine {
             self.queue.remove(&turn.prompt.prompt_id);
         }
         self
+    }
+
+    /// Whether the log holds all that there is to know, so that nothing else need be stored.
+    pub fn is_asleep(&self) -> bool {
+        matches!(self.process, AgentState::Absent { .. }) && self.awaited.is_none() && !self.is_judging()
+    }
+
+    /// Whether the reports of an agent that ended while no daemon ran are still to come.
+    pub fn has_agent_ended(&self) -> bool {
+        self.has_agent_ended
+    }
+
+    /// What to start the agent with, if the last daemon ended before it could.
+    pub fn resume_state(&self) -> ResumeState {
+        self.memory.clone()
     }
 }
 

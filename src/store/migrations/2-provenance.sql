@@ -12,3 +12,13 @@ CREATE INDEX prompts_delayed ON prompts (not_before) WHERE not_before IS NOT NUL
 -- What began the turn, if no prompt did. `before` is then older than the turn, and `first` was taken just after it began.
 ALTER TABLE turns ADD COLUMN origin TEXT;
 ALTER TABLE turns ADD COLUMN first TEXT;
+
+-- Each session that is awake, with what the next daemon needs in order to go on with it. See `store/runs.rs`.
+CREATE TABLE runs (
+    session TEXT PRIMARY KEY,
+    run TEXT,
+    handled INTEGER NOT NULL,
+    host INTEGER,
+    tokens TEXT,
+    state TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -246,7 +246,7 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 /// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
-    for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules"] {
+    for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules", "runs"] {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
     batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;

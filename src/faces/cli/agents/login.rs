@@ -37,7 +37,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let spec = agents.spec(&args.id, &cwd).await?;
     match choose(methods.unwrap_or_default(), &args)? {
         AuthMethod::Terminal(method) => {
-            let launch = spec.launcher.prepare(&spec.agent, &spec.settings, &cwd).await;
+            let launch = spec.launch;
             // The program was resolved before the method's variables are set, so a PATH among them can't replace it.
             let program = launch.program.clone().map_err(|fault| anyhow!(fault.to_string()))?;
             let status =

@@ -6,11 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::agent::host::Hosts;
 use crate::base::daemon_log::log;
 use crate::config::{Config, Home, Secrets};
 use crate::faces::cli::{output, sessions};
 use crate::faces::client::Client;
 use crate::faces::client::launch::{POLL, START_WITHIN};
+use crate::faces::daemon;
 use crate::faces::http::daemon::Restart;
 use crate::platform;
 use crate::store::sessions::Session;
@@ -30,8 +32,9 @@ pub struct Args {
     /// Wait until no turn is running or waiting
     #[arg(long)]
     when_idle: bool,
-    #[command(flatten)]
-    consent: InterruptArgs,
+    /// Has no effect, since a restart interrupts nothing
+    #[arg(long = "yes", short, hide = true)]
+    yes: bool,
 }
 
 /// The one field of `DaemonInfo` that is needed here. The others may not parse if the daemon is another version.
@@ -45,9 +48,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     ask_keychain(&client.home).await;
     let Some(old) = client.running().await else { return client.ensure_daemon().await };
     let busy = busy(client).await?;
-    if !args.when_idle {
-        confirm_interrupting(&busy, &args.consent)?;
-    } else if !busy.is_empty() {
+    if args.when_idle && !busy.is_empty() {
         let table = sessions::table(&busy);
         output::line(&format!("The daemon restarts once these are done, even if you stop waiting:\n{table}"))?;
     }
@@ -96,11 +97,22 @@ pub async fn ask_keychain(home: &Home) {
 
 pub async fn shutdown(client: &Client, consent: InterruptArgs) -> Result<()> {
     if client.running().await.is_none() {
-        return output::line("No daemon is running.");
+        return output::line(&match end_agents_left(&client.home).await {
+            0 => "No daemon is running.".into(),
+            count => format!(
+                "No daemon is running. Agents that the last one left running, and that have now ended: {count}."
+            ),
+        });
     }
     confirm_interrupting(&busy(client).await?, &consent)?;
     end_daemon(client).await?;
     output::line("The daemon has ended.")
+}
+
+/// Ends the agents that outlived a killed daemon. While a daemon holds the lock, they are its own.
+pub async fn end_agents_left(home: &Home) -> usize {
+    let Ok(_lock) = daemon::claim(home) else { return 0 };
+    Hosts(home.hosts_folder()).end_all().await
 }
 
 pub async fn busy(client: &Client) -> Result<Vec<Session>> {

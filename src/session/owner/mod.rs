@@ -1,32 +1,34 @@
 //! The one task that owns a session. It feeds the machine, stores what the machine logs, and only then carries out
 //! the other effects.
 
+mod effects;
+
 use std::collections::VecDeque;
 use std::future::pending;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use effects::Outcome;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::oneshot;
-use tokio::task::{JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::checkpoints;
+use super::exchange::Exchange;
 use super::machine::{Effect, Input, Machine, Request, Timer};
+use super::recovery::Recovered;
 use super::rules::Rules;
 use super::runs::{LiveRun, Runs};
-use super::slots::SlotState;
 use crate::agent::RunReport;
+use crate::agent::host::NumberedReport;
 use crate::base::refusal::Refusal;
-use crate::model::event::{Fact, NoticeCode};
 use crate::store::Store;
+use crate::store::runs::RunChange;
 use crate::store::sessions::{self, SavedSession, SessionLocation};
 use crate::workspace::{self, CheckpointRepos};
 
-/// How often to check whether the command that keeps an agent awake has ended.
-const CHECK_COMMANDS_EVERY: Duration = Duration::from_secs(30);
 const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
 
 type Responder = oneshot::Sender<Result<(), Refusal>>;
@@ -49,16 +51,22 @@ pub struct Services {
 pub struct Owner {
     services: Arc<Services>,
     closing: CancellationToken,
+    detaching: CancellationToken,
     id: String,
     place: SessionLocation,
     machine: Machine,
+    exchange: Exchange,
+    /// The session's row in `runs`, as this owner last stored it. `None` if an earlier daemon stored it.
+    row: Option<RunChange>,
     mailbox: UnboundedReceiver<PostedRequest>,
     live: Option<LiveRun>,
+    /// The agent ended while no daemon ran. Requests wait until that is on record, so nobody sees it as running.
+    is_settling: bool,
     /// The checkpoint and the verdicts that are under way. Each ends as an input for the machine.
     work: JoinSet<Input>,
     timer: Option<(Timer, Instant)>,
     /// The agent's reports that the machine has not had yet. They wait here while it is judging.
-    reports: VecDeque<RunReport>,
+    reports: VecDeque<NumberedReport>,
     /// The requests that came while the machine was judging, and that depend on the verdicts.
     postponed: VecDeque<PostedRequest>,
     /// The reply to the request that asked for the verdicts. It is sent once they have taken effect.
@@ -66,23 +74,29 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Call [`Self::wake`] or [`Self::take_over`] next.
     pub fn new(
         services: Arc<Services>,
         closing: CancellationToken,
+        detaching: CancellationToken,
         id: String,
-        saved: SavedSession,
+        place: SessionLocation,
         mailbox: UnboundedReceiver<PostedRequest>,
     ) -> Self {
-        let (place, machine) = (saved.place.clone(), Machine::restore(saved));
-        let (live, work, timer, reports, postponed, reply_after_verdicts) = Default::default();
+        let (machine, exchange, row, live, is_settling, work, timer, reports, postponed, reply_after_verdicts) =
+            Default::default();
         Self {
             services,
             closing,
+            detaching,
             id,
             place,
             machine,
+            exchange,
+            row,
             mailbox,
             live,
+            is_settling,
             work,
             timer,
             reports,
@@ -91,22 +105,43 @@ impl Owner {
         }
     }
 
+    pub fn wake(self, saved: SavedSession) -> Self {
+        Self { machine: Machine::restore(saved), row: Some(RunChange::Asleep), ..self }
+    }
+
+    /// Goes on where the last daemon left off.
+    pub async fn take_over(mut self, Recovered { machine, exchange, live, has_agent_ended, .. }: Recovered) -> Self {
+        self.is_settling = has_agent_ended || exchange.run.is_none();
+        (self.machine, self.exchange, self.live) = (machine, exchange, live);
+        if self.live.is_none() {
+            self.start_run(self.machine.resume_state());
+        }
+        if let Some(live) = &self.live {
+            self.exchange.unheard().for_each(|(number, command)| live.link.send(number, command));
+        }
+        self.handle(Some(Input::Reattached { has_agent_ended })).await;
+        self
+    }
+
     /// Ends once nothing is running and `release` has removed the empty mailbox, so a sleeping session costs nothing.
     pub async fn run(mut self, release: impl Fn(&UnboundedReceiver<PostedRequest>) -> bool) {
-        let mut has_shut_down = false;
+        let mut is_closing = false;
         loop {
             self.catch_up().await;
-            if self.live.is_none() && self.work.is_empty() && release(&self.mailbox) {
+            // A checkpoint is finished first, so that the next daemon's git doesn't run into this one's.
+            let is_detaching = is_closing && self.detaching.is_cancelled();
+            if self.work.is_empty() && (is_detaching || self.live.is_none() && release(&self.mailbox)) {
                 return;
             }
+            self.is_settling &= self.machine.has_agent_ended() || !self.work.is_empty();
             let deadline = self.timer.as_ref().map(|(_, deadline)| *deadline);
             let input = tokio::select! {
                 biased;
-                () = self.closing.cancelled(), if !has_shut_down => {
-                    has_shut_down = true;
-                    Some(Input::Shutdown)
+                () = self.closing.cancelled(), if !is_closing => {
+                    is_closing = true;
+                    (!self.detaching.is_cancelled()).then_some(Input::Shutdown)
                 }
-                Some(posted) = self.mailbox.recv() => {
+                Some(posted) = self.mailbox.recv(), if !self.is_settling => {
                     self.serve(posted).await;
                     None
                 }
@@ -115,7 +150,7 @@ impl Owner {
                     self.timer.take().map(|(timer, _)| Input::Expired(timer))
                 }
                 // While we don't read, the agent's pipe fills up and makes it wait.
-                eviction = read(&mut self.live, &mut self.reports), if !self.machine.is_judging() => eviction,
+                eviction = read(&mut self.live, &mut self.reports), if !self.machine.is_judging() && !is_detaching => eviction,
             };
             if input.is_some() {
                 self.handle(input).await;
@@ -159,40 +194,65 @@ impl Owner {
         {
             return Ok(());
         }
-        let mut machine = self.machine.clone();
+        let (mut machine, mut exchange, mut outcome) =
+            (self.machine.clone(), self.exchange.clone(), Outcome::default());
         if matches!(request, Request::Prompt(_) | Request::Continue | Request::Answer { .. } | Request::EditQueue(_)) {
             machine.is_in_git = self.is_in_git();
         }
-        let (facts, actions) = split(machine.request(request)?);
-        for action in &actions {
+        let effects = machine.request(request)?;
+        for effect in &effects {
             // The rules must be in force before the agent gets the answer and asks the next thing.
-            if let Effect::SaveRules { rules: new, by } = action {
+            if let Effect::SaveRules { rules: new, by } = effect {
                 rules.save(new, by).await?;
             }
         }
-        if !facts.is_empty() {
-            store.append(&self.id, facts).await?;
-        }
-        self.machine = machine;
-        self.perform(actions);
+        outcome.add(effects, &mut exchange);
+        self.row = Some(self.commit(&outcome, &machine, &exchange).await?);
+        (self.machine, self.exchange) = (machine, exchange);
+        self.perform(outcome);
         Ok(())
     }
 
     /// Feeds the machine `input`, and then as many of the waiting reports as it takes. One commit stores the results.
     async fn handle(&mut self, input: Option<Input>) {
-        let ends_judging = matches!(input, Some(Input::Judged(_)));
-        let mut effects = input.map(|input| self.step(input)).unwrap_or_default();
-        while let Some(report) = self.reports.pop_front_if(|_| !self.machine.is_judging()) {
-            self.live.take_if(|_| matches!(report, RunReport::Exited { .. }));
-            effects.extend(self.step(Input::Agent(report)));
-        }
-        let (facts, actions) = split(effects);
-        // Unlike a request, an input can't be refused, so we retry until its facts are stored.
-        while !facts.is_empty()
-            && let Err(error) = self.services.store.append(&self.id, facts.clone()).await
-            && !self.closing.is_cancelled()
+        let (ends_judging, mut outcome, mut ended) =
+            (matches!(input, Some(Input::Judged(_))), Outcome::default(), None);
+        input.into_iter().for_each(|input| self.step(input, &mut outcome));
+        while let Some(NumberedReport { number, heard, report, .. }) =
+            self.reports.pop_front_if(|_| !self.machine.is_judging())
         {
-            let refusal = Refusal::from(error);
+            self.exchange.note_report(number, heard);
+            if matches!(report, RunReport::Exited { .. }) {
+                (ended, self.exchange) = (self.live.take(), Exchange::default());
+            }
+            self.step(Input::Agent(report), &mut outcome);
+        }
+        if self.commit_until_stored(&outcome).await {
+            self.live.iter_mut().for_each(|live| live.link.acknowledge(self.exchange.handled));
+            if let Some(LiveRun { link, .. }) = ended {
+                link.finish().await;
+            }
+        } else if self.detaching.is_cancelled() {
+            // The next daemon starts from what is stored, so the host must hear of nothing later.
+            return (self.live, self.reports, self.work) = Default::default();
+        }
+        self.perform(outcome);
+        if let Some(reply) = self.reply_after_verdicts.take_if(|_| ends_judging) {
+            let _ = reply.send(Ok(()));
+        }
+    }
+
+    /// Unlike a request, an input can't be refused, so we retry. Returns false if the daemon stops first.
+    async fn commit_until_stored(&mut self, outcome: &Outcome) -> bool {
+        loop {
+            let refusal = match self.commit(outcome, &self.machine, &self.exchange).await {
+                Ok(row) => {
+                    self.row = Some(row);
+                    return true;
+                }
+                Err(_) if self.closing.is_cancelled() => return false,
+                Err(error) => Refusal::from(error),
+            };
             let waiting = self.postponed.drain(..).map(|it| it.reply).chain(self.reply_after_verdicts.take());
             waiting.for_each(|reply| drop(reply.send(Err(refusal.clone()))));
             tokio::select! {
@@ -200,18 +260,29 @@ impl Owner {
                 Some(posted) = self.mailbox.recv() => drop(posted.reply.send(Err(refusal))),
             }
         }
-        self.perform(actions);
-        if let Some(reply) = self.reply_after_verdicts.take_if(|_| ends_judging) {
-            let _ = reply.send(Ok(()));
-        }
     }
 
-    fn step(&mut self, input: Input) -> Vec<Effect> {
+    /// Stores the facts together with all that the next daemon would need. Returns the session's row as it is now.
+    async fn commit(
+        &self,
+        outcome: &Outcome,
+        machine: &Machine,
+        exchange: &Exchange,
+    ) -> crate::store::Result<RunChange> {
+        let row = exchange.row(machine)?;
+        let change = self.row.as_ref().map_or_else(|| Some(row.clone()), |stored| row.after(stored));
+        if change.is_some() || !outcome.facts.is_empty() {
+            self.services.store.append_in_run(&self.id, outcome.facts.clone(), change).await?;
+        }
+        Ok(row)
+    }
+
+    fn step(&mut self, input: Input, outcome: &mut Outcome) {
         // An update never starts a turn, so it skips the check for git, which reads the disk.
         if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(RunReport::Update(_))) {
             self.machine.is_in_git = self.is_in_git();
         }
-        self.machine.handle(input)
+        outcome.add(self.machine.handle(input), &mut self.exchange);
     }
 
     /// A folder that is gone counts too. Its checkpoint then fails, and that tells the user.
@@ -219,89 +290,14 @@ impl Owner {
         let cwd = Path::new(&self.place.cwd);
         workspace::root_of(cwd).is_some() || !cwd.is_dir()
     }
-
-    fn perform(&mut self, actions: Vec<Effect>) {
-        let tokens = self.live.iter().flat_map(|live| &live.tokens);
-        tokens.for_each(|token| *token.token_session.mode.lock() = self.machine.permission_mode());
-        for action in actions {
-            let (services, id) = (self.services.clone(), self.id.clone());
-            match action {
-                Effect::Start(memory) => match services.runs.start(&id, &self.place, memory) {
-                    Ok(live) => self.live = Some(live),
-                    Err(failure) => self.reports.push_back(RunReport::Exited { failure: Some(failure) }),
-                },
-                Effect::Agent(command) => {
-                    if let Some(live) = &self.live {
-                        live.run.send(command);
-                    }
-                }
-                Effect::Checkpoint { since } => {
-                    let taking = tokio::spawn(async move {
-                        checkpoints::take(&services.store, &services.repos, &id, since.as_deref()).await
-                    });
-                    self.work
-                        .spawn(async { Input::Checkpointed(taking.await.unwrap_or_else(|it| Err(it.to_string()))) });
-                }
-                Effect::Judge(calls) => {
-                    let tokens = self.live.iter().flat_map(|live| &live.tokens);
-                    let servers =
-                        Vec::from_iter(tokens.map(|token| (token.server.clone(), token.token_session.clone())));
-                    let place = self.place.clone();
-                    // Judging runs SQL, walks folders and parses shell lines, which would hold up every session.
-                    let judging = spawn_blocking(move || {
-                        calls.iter().map(|call| services.rules.judge(&id, &place, &servers, call)).collect()
-                    });
-                    self.work.spawn(async { Input::Judged(judging.await.unwrap_or_default()) });
-                }
-                Effect::Log(_) | Effect::SaveRules { .. } => {}
-            }
-        }
-        self.set_timer();
-    }
-
-    fn set_timer(&mut self) {
-        let running = self.timer.take();
-        let Some(LiveRun { limits, slot, .. }) = &self.live else { return };
-        let (wanted, now) = (self.machine.timer(), Instant::now());
-        slot.set(match wanted {
-            _ if self.machine.is_leaving() => SlotState::Leaving,
-            Some(Timer::Idle) => SlotState::IdleSince(now.into_std()),
-            _ => SlotState::Busy,
-        });
-        self.timer = wanted.map(|timer| match (&timer, running) {
-            (Timer::Cancel(_), Some((running, deadline))) if running == timer => (timer, deadline),
-            (Timer::Cancel(_), _) => (timer, now + limits.cancel),
-            // Any input at all, such as an update between turns, starts the idle time again.
-            (Timer::Idle, _) => (timer, now + limits.idle),
-            (Timer::KeptAwake, _) => (timer, now + limits.idle.min(CHECK_COMMANDS_EVERY)),
-        });
-    }
 }
 
-/// Waits for the agent, and takes all that it has reported, so that a flood costs few commits. Returns an input
-/// instead if the agent should go to sleep to free its slot.
-async fn read(live: &mut Option<LiveRun>, reports: &mut VecDeque<RunReport>) -> Option<Input> {
-    let Some(LiveRun { run, slot, .. }) = live else { return pending().await };
-    let mut batches = Vec::new();
+/// Waits for the agent's reports. Returns an input instead if the agent should go to sleep to free its slot.
+async fn read(live: &mut Option<LiveRun>, reports: &mut VecDeque<NumberedReport>) -> Option<Input> {
+    let Some(LiveRun { link, slot, .. }) = live else { return pending().await };
     tokio::select! {
-        count = run.reports.recv_many(&mut batches, usize::MAX) => if count == 0 {
-            let message = "Longleash lost track of the agent. This is a bug in Longleash.";
-            batches.push(vec![RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]);
-        },
+        read = link.read() => reports.extend(read),
         () = slot.evicted() => return Some(Input::Expired(Timer::Idle)),
     }
-    reports.extend(batches.into_iter().flatten());
     None
-}
-
-/// Separates the facts to store from the effects to carry out afterwards.
-fn split(effects: Vec<Effect>) -> (Arc<[Fact]>, Vec<Effect>) {
-    let (mut facts, mut actions) = (Vec::new(), Vec::new());
-    for effect in effects {
-        match effect {
-            Effect::Log(fact) => facts.push(fact),
-            action => actions.push(action),
-        }
-    }
-    (facts.into(), actions)
 }

@@ -1,0 +1,246 @@
+//! `longleash host`: the process that holds one run, and serves whichever daemon attached last.
+
+use std::collections::HashMap;
+use std::future::pending;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+
+use super::backlog::Backlog;
+use super::wire::{self, Frame, Greeting, Order};
+use crate::agent::{Run, RunCommand, RunReport};
+use crate::base::limits::HOST_BACKLOG_BYTES;
+use crate::model::event::NoticeCode;
+use crate::platform::{self, ProcessIdentity, Socket, SocketListener, SocketReader, SocketWriter};
+use crate::process::{Ledger, Trace};
+use crate::rpc::lines::LineReader;
+
+/// How often a host looks whether its socket has been deleted, with a daemon attached and without one.
+const CHECK_ATTACHED_EVERY: Duration = Duration::from_mins(1);
+const CHECK_DETACHED_EVERY: Duration = Duration::from_secs(2);
+
+struct Connection {
+    lines: LineReader<SocketReader>,
+    writer: SocketWriter,
+}
+
+struct Host {
+    socket: PathBuf,
+    run: Run,
+    trace: Trace,
+    backlog: Backlog,
+    /// The number of the last command that was carried out.
+    heard: u64,
+    /// The agent's unanswered questions, by the id of their request.
+    questions: HashMap<Value, RunReport>,
+    daemon: Option<Connection>,
+    patience: Duration,
+    /// When the last daemon left.
+    detached_at: Instant,
+    next_check: Instant,
+    is_ending: bool,
+    has_exited: bool,
+    /// Those who asked for the end, and wait for their connection to close.
+    mourners: Vec<Connection>,
+}
+
+/// `socket` is the path of the listening socket that this process has as its stdin.
+pub async fn serve(socket: PathBuf) -> Result<()> {
+    let listener = platform::inherited_listener().context("Only the daemon starts a host")?;
+    let signalled = platform::shutdown_signal()?;
+    // The daemon connects before it starts the host, so this connection is waiting even if that daemon is gone.
+    let Some((Greeting::Start { mut spec, patience }, daemon)) = greet(listener.accept().await?.0).await else {
+        bail!("The daemon didn't say what to run.");
+    };
+    let (ledger, spawned) = mpsc::unbounded_channel();
+    spec.ledger = Arc::new(Announcer(ledger));
+    let host = Host {
+        socket,
+        trace: spec.trace.clone(),
+        run: Run::start(*spec),
+        backlog: Backlog::default(),
+        heard: 0,
+        questions: HashMap::new(),
+        daemon: Some(daemon),
+        patience,
+        detached_at: Instant::now(),
+        next_check: Instant::now() + CHECK_ATTACHED_EVERY,
+        is_ending: false,
+        has_exited: false,
+        mourners: Vec::new(),
+    };
+    // As a task it shares the driver's thread, so no message has to wake a second thread.
+    tokio::spawn(host.serve(listener, spawned, signalled)).await?
+}
+
+impl Host {
+    async fn serve(
+        mut self,
+        listener: SocketListener,
+        mut spawned: mpsc::UnboundedReceiver<ProcessIdentity>,
+        signalled: impl Future<Output = ()>,
+    ) -> Result<()> {
+        let (greeter, mut greeted) = mpsc::unbounded_channel();
+        let mut signalled = pin!(signalled);
+        while !self.has_exited || self.daemon.is_some() && !self.backlog.kept().is_empty() {
+            // While no report is taken, the agent's pipe fills up and makes it wait.
+            let has_room = match self.daemon {
+                Some(_) => self.backlog.unsent().is_empty(),
+                None => self.is_ending || self.backlog.kept().len() < HOST_BACKLOG_BYTES,
+            };
+            let (lines, writer) = self.daemon.as_mut().map(|it| (&mut it.lines, &mut it.writer)).unzip();
+            let unsent = self.backlog.unsent();
+            tokio::select! {
+                biased;
+                line = async { or_wait(lines).await.next().await } => match line {
+                    Some(Ok(line)) => self.obey(&line)?,
+                    _ => self.detach(),
+                },
+                written = async { or_wait(writer).await.write(unsent).await }, if !unsent.is_empty() => match written {
+                    Ok(length) => self.backlog.mark_sent(length),
+                    Err(_) => self.detach(),
+                },
+                Some((greeting, connection)) = greeted.recv() => self.welcome(greeting, connection)?,
+                Ok((socket, _)) = listener.accept() => {
+                    let greeter = greeter.clone();
+                    tokio::spawn(async move { greeter.send(greet(socket).await?).ok() });
+                }
+                () = &mut signalled, if !self.is_ending => self.end(),
+                () = sleep_until(self.next_check) => self.check(),
+                Some(agent) = spawned.recv() => self.keep(None, Some(agent))?,
+                reports = self.run.reports.recv(), if has_room && !self.has_exited => {
+                    reports.unwrap_or_else(lost_track).into_iter().try_for_each(|report| self.report(report))?;
+                }
+            }
+        }
+        if !self.backlog.kept().is_empty() && self.socket.exists() {
+            crate::config::write_private(&super::remains_beside(&self.socket), self.backlog.kept())?;
+        }
+        Ok(std::fs::remove_file(&self.socket)?)
+    }
+
+    fn welcome(&mut self, greeting: Greeting, mut connection: Connection) -> Result<()> {
+        match greeting {
+            Greeting::Attach { handled, commanded }
+                if commanded >= self.heard && self.backlog.resume_after(handled) =>
+            {
+                self.daemon = Some(connection);
+            }
+            // This daemon's database is older than the run, so it could neither follow the agent nor command it.
+            Greeting::Attach { .. } => self.end(),
+            Greeting::End => {
+                self.mourners.push(connection);
+                self.end();
+            }
+            Greeting::Trace => {
+                let line = wire::line(&self.trace.lines())?;
+                tokio::spawn(async move { connection.writer.write_all(&line).await });
+            }
+            Greeting::Start { .. } => {}
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, line: &[u8]) -> Result<()> {
+        match serde_json::from_slice::<Order<&RawValue>>(line) {
+            Ok(Order::Handled(number)) => self.backlog.drop_through(number),
+            Ok(Order::Command { number, command }) if number > self.heard => {
+                self.heard = number;
+                serde_json::from_str(command.get()).map_or(Ok(()), |command| self.command(command))?;
+            }
+            Ok(Order::Command { .. }) | Err(_) => {}
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: RunCommand) -> Result<()> {
+        if let RunCommand::Respond { request, result } = &command {
+            let question = self.questions.remove(request);
+            // What the user typed was lost with the last daemon, which may not store it.
+            if result.is_null() {
+                return question.map_or(Ok(()), |question| self.report(question));
+            }
+        }
+        self.run.send(command);
+        Ok(())
+    }
+
+    fn report(&mut self, report: RunReport) -> Result<()> {
+        match &report {
+            RunReport::Questioned { request, .. } => drop(self.questions.insert(request.clone(), report.clone())),
+            RunReport::Exited { .. } => self.has_exited = true,
+            _ => {}
+        }
+        self.keep(Some(report), None)
+    }
+
+    fn keep(&mut self, report: Option<RunReport>, spawned: Option<ProcessIdentity>) -> Result<()> {
+        let trace = matches!(report, Some(RunReport::Exited { .. })).then(|| self.trace.lines());
+        let frame = Frame { number: self.backlog.last_number() + 1, heard: self.heard, report, spawned, trace };
+        self.backlog.push(&wire::line(&frame)?);
+        Ok(())
+    }
+
+    fn detach(&mut self) {
+        (self.daemon, self.detached_at) = (None, Instant::now());
+        self.check();
+    }
+
+    fn check(&mut self) {
+        let is_deleted = !self.socket.exists();
+        if is_deleted || self.daemon.is_none() && self.detached_at.elapsed() >= self.patience {
+            self.end();
+        }
+        // A daemon whose home is gone may never store the last report.
+        self.daemon.take_if(|_| is_deleted && self.has_exited);
+        self.next_check =
+            Instant::now() + if self.daemon.is_some() { CHECK_ATTACHED_EVERY } else { CHECK_DETACHED_EVERY };
+    }
+
+    fn end(&mut self) {
+        self.is_ending = true;
+        self.run.send(RunCommand::Stop);
+    }
+}
+
+async fn greet(socket: Socket) -> Option<(Greeting, Connection)> {
+    let (reader, writer) = socket.into_split();
+    let mut lines = LineReader::new(reader, usize::MAX);
+    let greeting = serde_json::from_slice(&lines.next().await?.ok()?).ok()?;
+    Some((greeting, Connection { lines, writer }))
+}
+
+async fn or_wait<T>(value: Option<T>) -> T {
+    let Some(value) = value else { return pending().await };
+    value
+}
+
+/// The last report of a run whose task has panicked.
+fn lost_track() -> Vec<RunReport> {
+    let message = "Longleash lost track of the agent. This is a bug in Longleash.";
+    vec![RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]
+}
+
+/// A host has no database, so it tells its daemon which process to put on record.
+struct Announcer(mpsc::UnboundedSender<ProcessIdentity>);
+
+#[async_trait]
+impl Ledger for Announcer {
+    async fn remember(&self, _: &str, leader: Option<ProcessIdentity>) -> Result<()> {
+        Ok(leader.map_or(Ok(()), |leader| self.0.send(leader))?)
+    }
+
+    async fn forget(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+}

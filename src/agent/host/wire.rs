@@ -1,0 +1,57 @@
+//! What a daemon and a host say to each other, as one JSON value on each line.
+//!
+//! After an upgrade the two are of different releases, and either may be the newer one. So nothing here may be renamed
+//! or removed, a new field needs a default, and each side skips what it doesn't know.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::RunSpec;
+use crate::platform::ProcessIdentity;
+use crate::process::TraceLine;
+
+/// The first line of a connection to a host.
+#[derive(Serialize, Deserialize)]
+pub enum Greeting {
+    /// Starts the run. The agent is ended if no daemon is attached for the time `patience`.
+    Start { spec: Box<RunSpec>, patience: Duration },
+    /// Takes over from any earlier daemon. The numbers are those of the last report and the last command on record.
+    Attach { handled: u64, commanded: u64 },
+    /// Asks for the trace, which is the one line of the answer.
+    Trace,
+    /// Ends the agent. The connection closes when the host has exited.
+    End,
+}
+
+/// Each later line from the attached daemon. `C` is a `RunCommand`, or its JSON.
+#[derive(Serialize, Deserialize)]
+pub enum Order<C> {
+    /// Commands are numbered from 1, and the host drops one that it has had.
+    Command { number: u64, command: C },
+    /// The frames up to this number are on record, so the host needn't keep them.
+    Handled(u64),
+}
+
+/// Each line from a host. `R` is a `RunReport`, or its JSON.
+#[derive(Serialize, Deserialize)]
+pub struct Frame<R> {
+    /// Frames are numbered from 1.
+    pub number: u64,
+    /// The number of the last command that the host has had.
+    pub heard: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<R>,
+    /// The agent's process, by which it can be found if its host is killed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spawned: Option<ProcessIdentity>,
+    /// The run's trace, which comes with its last report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Vec<TraceLine>>,
+}
+
+pub fn line(message: &impl Serialize) -> std::io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}

@@ -1,0 +1,77 @@
+//! How far a session and its run's host have got with each other. It is stored with each commit, so that the next
+//! daemon sends the host what it may have missed, and is sent what this one had not stored.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::machine::Machine;
+use crate::agent::RunCommand;
+use crate::base::random;
+use crate::store::runs::{RunChange, StoredRun};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exchange {
+    /// The run's id, or `None` while the session has no agent.
+    #[serde(skip)]
+    pub run: Option<String>,
+    /// The number of the last report that the machine has had.
+    #[serde(skip)]
+    pub handled: u64,
+    /// The number of the last command.
+    pub commanded: u64,
+    /// The last commands, which the host is not yet known to have had.
+    unheard: VecDeque<RunCommand>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State<M, E> {
+    machine: M,
+    exchange: E,
+}
+
+impl Exchange {
+    pub fn for_new_run() -> Self {
+        Self { run: Some(random::id()), ..Self::default() }
+    }
+
+    /// Reads what [`Self::row`] stored. The machine has yet to be completed from the log.
+    pub fn read(stored: &StoredRun) -> serde_json::Result<(Machine, Self)> {
+        let State { machine, exchange } = serde_json::from_str(&stored.state)?;
+        Ok((machine, Self { run: stored.run.clone(), handled: stored.handled, ..exchange }))
+    }
+
+    /// Gives the command its number.
+    pub fn number(&mut self, command: &RunCommand) -> u64 {
+        self.unheard.push_back(match command {
+            // What the user typed into a form is never stored. If it doesn't arrive, the host asks again.
+            RunCommand::Respond { request, result } if !result["content"].is_null() => {
+                RunCommand::Respond { request: request.clone(), result: Value::Null }
+            }
+            other => other.clone(),
+        });
+        self.commanded += 1;
+        self.commanded
+    }
+
+    pub fn unheard(&self) -> impl Iterator<Item = (u64, RunCommand)> {
+        (self.commanded + 1 - self.unheard.len() as u64..).zip(self.unheard.clone())
+    }
+
+    pub fn note_report(&mut self, number: u64, heard: u64) {
+        self.handled = self.handled.max(number);
+        let left = usize::try_from(self.commanded.saturating_sub(heard)).unwrap_or(usize::MAX);
+        self.unheard.drain(..self.unheard.len().saturating_sub(left));
+    }
+
+    /// The session's row as it should be now.
+    pub fn row(&self, machine: &Machine) -> serde_json::Result<RunChange> {
+        if machine.is_asleep() {
+            return Ok(RunChange::Asleep);
+        }
+        let state = serde_json::to_string(&State { machine, exchange: self })?.into();
+        Ok(RunChange::State { run: self.run.clone(), handled: self.handled, state })
+    }
+}
