@@ -19,6 +19,7 @@ mod doctor;
 mod durability;
 mod erasure;
 mod failures;
+mod forks;
 mod gate;
 mod kills;
 mod layout;
@@ -38,6 +39,7 @@ mod questions;
 mod registry;
 mod restore;
 mod revoking;
+mod rewinds;
 // Only Linux reports the most memory that another process has used.
 #[cfg(target_os = "linux")]
 mod runaways;

@@ -91,6 +91,7 @@ impl Driver<'_> {
 
     /// Resets what is counted or allowed for one turn.
     pub(super) fn reset_for_turn(&mut self) {
+        self.forks.turn_began();
         self.process.stderr.clear();
         self.process.peer.bytes_read = 0;
         self.tools.iter_mut().for_each(ClientTools::between_turns);

@@ -12,6 +12,7 @@ use super::channels::RunChannels;
 use super::claude_messages::ClaudeState;
 use super::claude_tasks::ClaudeTasks;
 use super::early_requests::EarlyRequests;
+use super::fork::Forks;
 use super::handshake::WakeFailures;
 use super::leftovers::Leftovers;
 use super::options::Options;
@@ -77,6 +78,7 @@ pub struct Driver<'a> {
     pub(super) claude_tasks: ClaudeTasks,
     pub(super) leftovers: Leftovers,
     pub(super) quota: ClaudeQuota,
+    pub(super) forks: Forks,
     pub(super) claude: ClaudeState,
     pub(super) noise_reported: bool,
 }
@@ -109,6 +111,7 @@ impl<'a> Driver<'a> {
             claude_tasks: ClaudeTasks::default(),
             leftovers: Leftovers::default(),
             quota: ClaudeQuota::default(),
+            forks: Forks::default(),
             claude: ClaudeState::default(),
             noise_reported: false,
         }

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::claude_tasks::ClaudeTasks;
 use super::driver::{Driver, StopCause};
+use super::fork::{FORK, Forks};
 use super::messages::option_failed;
 use super::options::{MODE, Options};
 use super::steering::Steering;
@@ -28,18 +29,18 @@ const REPLAY_QUIET: Duration = Duration::from_millis(200);
 pub struct WakeFailures(Vec<(&'static str, String)>);
 
 impl WakeFailures {
-    /// Records a failure. Returns true if `method` was a resume or a load, so that another method is left to try.
+    /// Records a failure. Returns true if `method` was a resume, a load or a fork, so that another method is left to try.
     pub fn record(&mut self, method: &'static str, cause: &str) -> bool {
         self.0.push((method, cause.to_owned()));
-        [RESUME, LOAD].contains(&method)
+        [RESUME, LOAD, FORK].contains(&method)
     }
 
-    fn causes(&self) -> String {
+    pub(super) fn causes(&self) -> String {
         let causes: Vec<_> = self.0.iter().map(|(_, cause)| cause.trim_end_matches('.')).collect();
         if causes.is_empty() { "it can neither resume nor load one".into() } else { causes.join("; ") }
     }
 
-    fn has_failed(&self, method: &str) -> bool {
+    pub(super) fn has_failed(&self, method: &str) -> bool {
         self.0.iter().any(|(failed, _)| *failed == method)
     }
 }
@@ -63,7 +64,10 @@ impl Driver<'_> {
             None if self.spec.memory.adopting => {
                 return Err(StopCause::Refused(format!("it can't continue that session: {}", wake_failures.causes())));
             }
-            None => self.open_new(&params, wake_failures).await?,
+            None => match self.open_fork(params.clone(), wake_failures).await? {
+                Some(opened) => opened,
+                None => self.open_new(&params, wake_failures).await?,
+            },
         };
         let chosen = self.restore_options().await;
         // The options are reported after a failure too, so that the user can pick a mode that exists.
@@ -126,6 +130,7 @@ impl Driver<'_> {
         self.channels.report(RunReport::Greeted(answer.clone()));
         self.steering = Steering::offered_in(&answer);
         self.claude_tasks = ClaudeTasks::offered_in(&answer);
+        self.forks = Forks::of(&answer);
         let cause = match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
             Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),
@@ -190,7 +195,7 @@ impl Driver<'_> {
         self.session =
             session.ok_or_else(|| StopCause::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
         self.options.learn(&answer);
-        if self.spec.memory.agent_session.is_some() {
+        if self.spec.memory.agent_session.is_some() && self.spec.memory.fork.is_none() {
             let message = format!("The agent starts with no memory of this conversation: {}.", wake_failures.causes());
             self.channels.report(RunReport::Notice(NoticeCode::ContextLost.saying(message)));
         }
@@ -228,7 +233,11 @@ impl Driver<'_> {
     }
 
     /// Sends a request and waits for its response. The inner error is the agent's, which the caller may recover from.
-    async fn call(&mut self, method: &'static str, params: &Value) -> Result<Result<Value, String>, StopCause> {
+    pub(super) async fn call(
+        &mut self,
+        method: &'static str,
+        params: &Value,
+    ) -> Result<Result<Value, String>, StopCause> {
         self.pending_start_method = Some(method);
         let id = self.process.peer.request_redacted(method, params, servers::redacted(params));
         loop {

@@ -86,10 +86,11 @@ impl Driver<'_> {
         }
         self.tools.iter_mut().for_each(ClientTools::between_turns);
         let stderr = self.process.stderr.quote();
+        let fork_point = outcome.as_ref().ok().and_then(|result| self.fork_point(result));
         self.channels.report(match outcome {
             Ok(result) => {
                 let stop_reason = clip(result["stopReason"].as_str().unwrap_or(stop::END_TURN), 100);
-                RunReport::TurnEnded { stop_reason, stderr, fork_point: None }
+                RunReport::TurnEnded { stop_reason, stderr, fork_point }
             }
             Err(error) if error.code() == Some(AUTH_REQUIRED) => {
                 RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
@@ -118,6 +119,7 @@ impl Driver<'_> {
         if matches!(update.kind(), "current_mode_update" | "config_option_update") {
             self.options_changed(&update);
         }
+        self.forks.learn(&update);
         let call = update.tool_call().inspect(|call| self.claude.learn(call));
         let released = call.map(|call| self.early.learn(&call)).unwrap_or_default();
         // Restores a chunk's unmasked text. It is masked later as part of its stream, which must see a secret's start

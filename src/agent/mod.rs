@@ -9,6 +9,7 @@ mod commands;
 pub mod demo;
 mod driver;
 mod early_requests;
+mod fork;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod handshake;
@@ -100,7 +101,7 @@ pub enum RunPurpose {
 #[serde(default)]
 pub struct ResumeState {
     pub agent_session: Option<String>,
-    /// While there is no `agent_session`, the conversation to begin as a copy of.
+    /// The conversation to begin as a copy of, if there is no `agent_session` that can be opened.
     pub fork: Option<ForkPoint>,
     /// `agent_session` began outside Longleash. Its replayed history is stored, and no new session may replace it.
     pub adopting: bool,

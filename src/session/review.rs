@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
+use super::undoing::undone_paths;
 use super::{Sessions, no_such_session};
 use crate::base::limits::{CHANGED_FILES, PAGE};
 use crate::base::refusal::{Code, Refusal};
@@ -32,7 +33,7 @@ pub struct Changes {
     pub lost: usize,
 }
 
-/// One turn of a session, or all of them.
+/// One turn of a session, all of them, or those that a rewind abandons.
 pub struct Review {
     pub(super) all: Sessions,
     pub(super) session: String,
@@ -47,6 +48,7 @@ pub struct Review {
     pub(super) lost: usize,
     /// The part of the log that the chosen turns cover.
     stretch: std::ops::Range<Seq>,
+    pub(super) is_rewind: bool,
 }
 
 /// The checkpoints around what is under review.
@@ -58,16 +60,29 @@ pub(super) struct Span<'a> {
 
 impl Review {
     pub async fn of(all: &Sessions, session: &str, turn: Option<&str>) -> Result<Self, Refusal> {
+        Self::load(all, session, turn, false).await
+    }
+
+    /// The turn `first` and all that followed it, for a rewind.
+    pub(super) async fn since(all: &Sessions, session: &str, first: &str) -> Result<Self, Refusal> {
+        Self::load(all, session, Some(first), true).await
+    }
+
+    async fn load(all: &Sessions, session: &str, turn: Option<&str>, is_rewind: bool) -> Result<Self, Refusal> {
         let id = session.to_owned();
         let reading =
             all.store.read(move |db| Ok((sessions::place(db, &id)?, turns::list(db, &id)?, turns::undos(db, &id)?)));
         let (place, turns, undos) = reading.await?;
         let place = place.ok_or_else(|| no_such_session(session))?;
-        let missing = |id| {
-            Code::NotFound.because(format!("This session has no turn {id:?}. `longleash diff --turns` lists them."))
-        };
-        let at = turn.map(|id| turns.iter().position(|it| it.id == id).ok_or_else(|| missing(id))).transpose()?;
+        let at = turn.map(|id| turns.iter().position(|it| it.id == id).ok_or_else(|| no_such_turn(id))).transpose()?;
         let (mut chosen, stretch) = match at {
+            Some(at) if is_rewind => {
+                // To undo a turn that stays was the user's own change, which a rewind keeps.
+                let stays = |id: &str| turns[..at].iter().any(|turn| turn.id == id);
+                let is_kept =
+                    |it: &TurnSummary| undos.iter().any(|undo| undo.undo_id == it.id && stays(undo.original_turn()));
+                (turns[at..].iter().filter(|it| !is_kept(it)).cloned().collect(), turns[at].seq..Seq::MAX)
+            }
             Some(at) => (vec![turns[at].clone()], turns[at].seq..turns.get(at + 1).map_or(Seq::MAX, |next| next.seq)),
             None => (turns.clone(), 0..Seq::MAX),
         };
@@ -80,7 +95,7 @@ impl Review {
             }
         }
         let (all, session, cwd) = (all.clone(), session.into(), place.cwd.into());
-        Ok(Self { all, session, cwd, repo, turns, undos, chosen, lost, stretch })
+        Ok(Self { all, session, cwd, repo, turns, undos, chosen, lost, stretch, is_rewind })
     }
 
     pub async fn changes(self) -> Result<Changes, Refusal> {
@@ -115,8 +130,7 @@ impl Review {
 
     /// For a turn that is still running, a checkpoint is taken now to serve as its end.
     pub(super) async fn span(&self) -> Result<Option<Span<'_>>, Refusal> {
-        let known: Vec<_> =
-            self.chosen.iter().filter(|turn| turn.before.is_some() && (turn.running || turn.after.is_some())).collect();
+        let known: Vec<_> = self.chosen.iter().filter(|turn| turn.has_checkpoints()).collect();
         let (Some(repo), Some((last, earlier))) = (self.repo.as_deref(), known.split_last()) else { return Ok(None) };
         let checkpoints = earlier.iter().flat_map(|turn| turn.checkpoints()).chain(&last.before);
         let before = match &Vec::from_iter(checkpoints.map(String::as_str))[..] {
@@ -137,10 +151,12 @@ impl Review {
                 self.undos.iter().filter(|undo| undo.undo_id == *id).flat_map(|it| &it.paths).collect();
             files.iter_mut().for_each(|file| file.reported = paths.contains(&file.path));
         } else {
-            let (after, calls) = (span.repo.manifest(&span.after).await.map_err(failed)?, self.edits().await?);
+            let after = span.repo.manifest(&span.after).await.map_err(failed)?;
             let earlier: HashSet<_> = self.chosen.iter().filter_map(|turn| turn.repository.as_deref()).collect();
             let roots = earlier.into_iter().map(Path::new).chain([span.repo.root.as_path()]).collect();
-            block_in_place(|| reported::mark(&mut files, &calls, &PathResolver { cwd: &self.cwd, roots }, &after));
+            let places = PathResolver { cwd: &self.cwd, roots };
+            let calls = if self.is_rewind { self.standing_edits(&places).await? } else { self.edits().await? };
+            block_in_place(|| reported::mark(&mut files, &calls, &places, &after));
         }
         Ok(files)
     }
@@ -150,10 +166,39 @@ impl Review {
         Ok(self.all.store.read(move |db| turns::edits(db, &session, stretch)).await?)
     }
 
+    /// The edits that the files still hold. One that was undone can't be replayed under the edits that followed it.
+    async fn standing_edits(&self, places: &PathResolver<'_>) -> Result<Vec<ToolCall>, Refusal> {
+        let mut standing = Vec::new();
+        for turn in self.chosen.iter().filter(|turn| turn.kind == TurnKind::Turn && turn.has_checkpoints()) {
+            let (calls, undone) = (self.edits_in(turn).await?, undone_paths(&self.undos, &turn.id));
+            block_in_place(|| standing.extend(calls.into_iter().filter(|call| !places.names_only(call, &undone))));
+        }
+        Ok(standing)
+    }
+
+    /// How many of the turns may have changed files that no checkpoint shows.
+    pub(super) async fn unsaved_turns(&self) -> Result<usize, Refusal> {
+        let mut count = 0;
+        for turn in self.chosen.iter().filter(|turn| !turn.has_checkpoints() && !turn.abandoned) {
+            count += usize::from(!self.edits_in(turn).await?.is_empty());
+        }
+        Ok(count)
+    }
+
+    async fn edits_in(&self, turn: &TurnSummary) -> Result<Vec<ToolCall>, Refusal> {
+        let end = self.turns.iter().find(|next| next.seq > turn.seq).map_or(Seq::MAX, |next| next.seq);
+        let (session, stretch) = (self.session.clone(), turn.seq..end);
+        Ok(self.all.store.read(move |db| turns::edits(db, &session, stretch)).await?)
+    }
+
     async fn reported_diffs(&self) -> Result<Vec<(ChangedFile, FileDiff)>, Refusal> {
         let (calls, cwd) = (self.edits().await?, self.cwd.clone());
         tokio::task::spawn_blocking(move || reported::diffs(&calls, &cwd)).await.map_err(|error| failed(error.into()))
     }
+}
+
+pub(super) fn no_such_turn(id: &str) -> Refusal {
+    Code::NotFound.because(format!("This session has no turn {id:?}. `longleash diff --turns` lists them."))
 }
 
 pub(super) fn unchanged(code: Code, path: &str) -> Refusal {

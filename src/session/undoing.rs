@@ -10,7 +10,7 @@ use super::Request;
 use super::review::{Review, Span, failed, unchanged};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Status, Undo};
+use crate::model::event::{Fact, Status, Undo};
 use crate::platform;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind};
@@ -19,7 +19,7 @@ use crate::workspace::{
 };
 
 /// Which files to undo.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UndoSelection {
     /// The files to undo. By default, they are the ones that a preview selects.
     pub paths: Option<Vec<String>>,
@@ -36,13 +36,22 @@ pub enum UndoScope {
 
 impl Review {
     pub async fn preview(&self, scope: UndoScope) -> Result<Vec<UndoFile>, Refusal> {
+        Ok(self.plan_now(scope).await?.into_iter().map(|plan| plan.shown).collect())
+    }
+
+    /// Refuses a selection as `undo` would, and changes nothing.
+    pub(super) async fn check_selection(&self, selection: UndoSelection) -> Result<(), Refusal> {
+        select(self.plan_now(UndoScope::Project).await?, selection).map(drop)
+    }
+
+    async fn plan_now(&self, scope: UndoScope) -> Result<Vec<UndoPlan>, Refusal> {
         let (span, files) = self.undoable().await?;
         if files.is_empty() {
             return Ok(Vec::new());
         }
         let held = span.repo.hold().await;
         let now = held.take(&self.session).await.map_err(failed)?;
-        Ok(self.plan(&held, &span, &now, files, scope).await?.into_iter().map(|plan| plan.shown).collect())
+        self.plan(&held, &span, &now, files, scope).await
     }
 
     /// Undoes all of the selection, or none of it.
@@ -77,11 +86,18 @@ impl Review {
         changed.retain(|file| file.names.iter().any(|name| undone.contains(name)));
         let paths = changed.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned().collect();
         let (turn, changes) = (self.chosen[0].id.clone(), ChangedFile::count(&changed));
-        let undo = Undo { undo_id: random::id(), turn, origin: None, redo: false, paths, changes, before, after, by };
+        let later = self.chosen[1..].iter().filter(|it| it.kind == TurnKind::Turn).map(|it| it.id.clone()).collect();
+        let undo =
+            Undo { undo_id: random::id(), turn, later, origin: None, redo: false, paths, changes, before, after, by };
         let undo = undo.following(&self.undos);
         // This is logged after a failure too, so that the files that were changed can be brought back.
-        if !changed.is_empty() {
-            self.all.request(&self.session, Request::Undone(undo.clone())).await?;
+        match changed.is_empty() {
+            true => {}
+            // A rewind has stopped the session, which takes no request meanwhile.
+            false if self.is_rewind => {
+                self.all.store.append(&self.session, [Fact::Undone(undo.clone())].into()).await?
+            }
+            false => self.all.request(&self.session, Request::Undone(undo.clone())).await?,
         }
         restored.map_err(|error| {
             Code::Conflict.because(format!("{} of {} files were undone: {error:#}", changed.len(), files.len()))
@@ -98,7 +114,8 @@ impl Review {
         scope: UndoScope,
     ) -> Result<Vec<UndoPlan>, Refusal> {
         let turn = &self.chosen[0];
-        let undone = undone_paths(&self.undos, &turn.id);
+        // The span of a rewind ends after its turns' undos, so their changes are no longer in it.
+        let undone = if self.is_rewind { HashSet::new() } else { undone_paths(&self.undos, &turn.id) };
         let undoing = UndoContext { after: &span.after, now, is_undo: turn.kind == TurnKind::Undo, undone: &undone };
         let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
         if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
@@ -112,7 +129,7 @@ impl Review {
     }
 
     async fn later_turns(&self) -> Result<Vec<LaterChanges>, Refusal> {
-        let (session, seq) = (self.session.clone(), self.chosen[0].seq);
+        let (session, seq) = (self.session.clone(), self.chosen[self.chosen.len() - 1].seq);
         let reading = self.all.store.read(move |db| {
             let mut later = Vec::new();
             for (session, turn) in turns::later_in_project(db, &session, seq)? {
@@ -141,12 +158,15 @@ impl Review {
         }
         let mut files = self.files(&span).await?;
         // A turn that a crash ended got its last checkpoint at the daemon's next start, which may have been days later.
-        if let Some(cut_at) =
-            self.chosen[0].cut_at.map(|time| UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2))
-        {
+        for turn in &self.chosen {
+            let (Some(time), Some(before), Some(after)) = (turn.cut_at, &turn.before, &turn.after) else { continue };
+            let cut_at = UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2);
+            let its = span.repo.changes(before, after).await.map_err(failed)?;
+            let its: HashSet<_> = its.iter().flat_map(|file| &file.names).collect();
             let modified =
                 |name: &PathBuf| span.repo.root.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
-            let late = files.iter_mut().filter(|file| file.names.iter().any(|name| modified(name) > Some(cut_at)));
+            let is_late = |name: &PathBuf| its.contains(name) && modified(name) > Some(cut_at);
+            let late = files.iter_mut().filter(|file| file.names.iter().any(is_late));
             late.for_each(|file| file.caution = Some(Caution::Late));
         }
         Ok((span, files))
@@ -154,9 +174,9 @@ impl Review {
 }
 
 /// The paths of a turn, or of an undo, that stand undone once every reversal is counted.
-fn undone_paths(undos: &[Undo], turn: &str) -> HashSet<String> {
+pub(super) fn undone_paths(undos: &[Undo], turn: &str) -> HashSet<String> {
     let mut paths = HashSet::new();
-    for undo in undos.iter().filter(|undo| undo.turn == turn) {
+    for undo in undos.iter().filter(|undo| undo.turn == turn || undo.later.iter().any(|later| later == turn)) {
         let reversed = undone_paths(undos, &undo.undo_id);
         paths.extend(undo.paths.iter().filter(|path| !reversed.contains(*path)).cloned());
     }

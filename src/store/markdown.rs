@@ -2,23 +2,44 @@
 
 use std::collections::HashMap;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, params};
 
-use super::Result;
+use super::{Result, log};
+use crate::base::limits::BRIEFING_BYTES;
 use crate::base::text::{clip, headline};
-use crate::model::event::{Decision, Event, Fact, stop};
+use crate::model::event::{Decision, Event, Fact, Seq, stop};
 use crate::model::update::{ChunkKind, ToolCall};
 use crate::policy::CallView;
 
-/// Renders the last `most` bytes or so of a session's conversation. Thoughts and tool output are left out.
-pub fn to_markdown(db: &Connection, session: &str, most: usize) -> Result<String> {
-    let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq) WHERE t.session = ? ORDER BY t.seq DESC";
+/// Renders all of a session's conversation, abandoned turns included. Thoughts and tool output are left out.
+pub fn to_markdown(db: &Connection, session: &str) -> Result<String> {
+    render(db, session, Seq::MAX, usize::MAX, true)
+}
+
+/// The end of the conversation before the event `before`, for an agent. The turns abandoned by then are left out.
+pub fn briefing(db: &Connection, session: &str, before: Seq) -> Result<String> {
+    render(db, session, before, BRIEFING_BYTES, false)
+}
+
+/// Renders the last `most` bytes or so.
+fn render(db: &Connection, session: &str, mut before: Seq, most: usize, shows_abandoned: bool) -> Result<String> {
+    let sql = "SELECT coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)
+               WHERE t.session = ? AND t.seq < ? ORDER BY t.seq DESC";
     let mut query = db.prepare_cached(sql)?;
-    let (mut rows, mut entries, mut bytes) = (query.query([session])?, Vec::new(), 0);
+    let (mut rows, mut entries, mut bytes) = (query.query(params![session, log::in_range(before)])?, Vec::new(), 0);
     while bytes <= most
         && let Some(row) = rows.next()?
     {
-        let entry = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().and_then(|event| entry(event.fact));
+        // A rewind doesn't take back a move.
+        let stands = |event: &Event| event.seq < before || matches!(event.fact, Fact::Moved { .. });
+        let event = serde_json::from_str::<Event>(&row.get::<_, String>(0)?).ok().filter(stands);
+        let entry = match event.map(|event| event.fact) {
+            Some(Fact::Rewound(rewind)) if !shows_abandoned => {
+                before = rewind.from;
+                continue;
+            }
+            fact => fact.and_then(entry),
+        };
         bytes += entry.as_ref().map_or(0, ConversationItem::min_bytes);
         entries.extend(entry);
     }
@@ -233,6 +254,15 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
         }
         Fact::Moved { cwd, .. } => {
             step(format!("The work goes on in {}. Earlier paths may be of another folder.", code_span(&cwd)))
+        }
+        Fact::Forked(fork) => {
+            let place =
+                format!("The work goes on in {}. Earlier paths may be of another folder.", code_span(&fork.cwd));
+            let earlier = fork.conversation.trim_end();
+            ConversationItem::Text(BlockKind::Step, format!("{earlier}{}\n\n- Forked. {place}", closing_fence(earlier)))
+        }
+        Fact::Rewound(_) => {
+            step("Rewound: an earlier prompt is sent again, and the turns since it are abandoned".into())
         }
         Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code_span(&agent))),
         _ => return None,

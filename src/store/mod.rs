@@ -8,6 +8,7 @@ mod backup;
 pub mod devices;
 mod erasure;
 mod error;
+pub mod forks;
 mod format;
 mod integrity;
 pub mod log;

@@ -48,6 +48,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
         | Fact::Undone(_)
+        | Fact::Forked(_)
+        | Fact::Rewound(_)
         | Fact::HandedOver { .. }
         | Fact::WorktreeRemoved { .. }
         | Fact::WorktreeRestored { .. }

@@ -24,6 +24,8 @@ pub struct TurnSummary {
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub running: bool,
+    /// True if a rewind has taken the turn out of the conversation.
+    pub abandoned: bool,
     #[schema(required)]
     pub changes: Option<Counts>,
     #[serde(skip)]
@@ -41,6 +43,10 @@ pub struct TurnSummary {
 }
 
 impl TurnSummary {
+    pub fn has_checkpoints(&self) -> bool {
+        self.before.is_some() && (self.running || self.after.is_some())
+    }
+
     pub fn checkpoints(&self) -> impl Iterator<Item = &String> {
         self.before.iter().chain(&self.after)
     }
@@ -106,6 +112,7 @@ fn summary(row: &Row) -> Result<TurnSummary> {
         origin: maybe_parsed_text(row, "origin")?,
         at: parsed_text(row, "at")?,
         running: changes.is_none(),
+        abandoned: row.get("is_abandoned")?,
         changes: changes.flatten(),
         seq: row.get("seq")?,
         before: row.get("before")?,

@@ -15,8 +15,8 @@ use rusqlite::{Connection, Params, params};
 use tokio::sync::oneshot;
 
 use super::{
-    ChangeNotifier, MustSurvive, Result, StoreError, approvals, audit, erasure, integrity, queue, rules, sessions,
-    tools, transcript, turns,
+    ChangeNotifier, MustSurvive, Result, StoreError, approvals, audit, erasure, forks, integrity, queue, rules,
+    sessions, tools, transcript, turns,
 };
 use crate::model::event::{Event, Fact, Seq};
 
@@ -233,6 +233,7 @@ impl Batch {
         rules::project(self, &event)?;
         tools::project(self, &event)?;
         if let Some(session) = session {
+            forks::project(self, session, &event)?;
             queue::project(self, session, &event)?;
             sessions::project(self, session, &event)?;
             transcript::project(self, session, &event)?;

@@ -111,9 +111,10 @@ impl LockedRepo<'_> {
     async fn commit(&self, session: &str) -> Result<String> {
         let repo = self.repo;
         self.prepare().await?;
-        let ((status, mut has_new_ignores), mut forced, mut permissions) =
+        let ((status, mut has_new_ignores, project_head), mut forced, mut permissions) =
             tokio::try_join!(self.status(), self.tracked_though_ignored(false), self.known_permissions())?;
         let (mut changed, mut manifest, mut head, mut is_staged) = (Vec::new(), Manifest::default(), None, false);
+        manifest.head = Some(project_head);
         for record in records(&status) {
             let rest_from = |nth: usize| record.splitn(nth + 1, |byte| *byte == b' ').nth(nth).unwrap_or_default();
             match record {
@@ -207,12 +208,15 @@ impl LockedRepo<'_> {
     }
 
     /// `git status` against the latest checkpoint, with the user's exclude patterns, and whether those have changed.
-    async fn status(&self) -> Result<(Vec<u8>, bool)> {
+    /// The project's current commit comes last. It is asked for here, so that it costs no process of its own.
+    async fn status(&self) -> Result<(Vec<u8>, bool, String)> {
         let CheckpointRepo { folder, root, .. } = self.repo;
-        let (exclude, global) = tokio::try_join!(
-            Git::at(root).args(["rev-parse", "--git-path", "info/exclude"]).line(),
+        let (found, global) = tokio::try_join!(
+            Git::at(root).args(["rev-parse", "--git-path", "info/exclude", "--revs-only", "HEAD"]).line(),
             Git::at(root).args(["config", "--null", "--path", "core.excludesFile"]).try_output()
         )?;
+        let is_commit = |(_, last): &(&str, &str)| last.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let (exclude, head) = found.rsplit_once('\n').filter(is_commit).unwrap_or((&found, ""));
         let global = global.iter().flat_map(|it| records(it)).map(git::path);
         let lists = global.chain([exclude.into()]).map(|list| fs::read(root.join(list)).unwrap_or_default());
         let (patterns, ours) = (lists.collect::<Vec<_>>().join(&b'\n'), folder.join("info/exclude"));
@@ -221,7 +225,7 @@ impl LockedRepo<'_> {
             fs::write(ours, patterns)?;
         }
         let status = "status --porcelain=2 -z --branch --no-renames --untracked-files=all --ignored=matching";
-        Ok((self.repo.git_in_project().args(status.split(' ')).output().await?, is_new))
+        Ok((self.repo.git_in_project().args(status.split(' ')).output().await?, is_new, head.into()))
     }
 
     /// The ignored files that the user added by force. The list is cached until the user's index changes.

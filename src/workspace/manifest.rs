@@ -25,6 +25,8 @@ pub struct Manifest {
     /// The most common permissions, without the execute bits. Checkpoints of format 1 have none.
     usual: Option<Permissions>,
     unusual: BTreeMap<PathBuf, Permissions>,
+    /// The project's own current commit, or an empty string if it had none. Earlier releases didn't record it.
+    pub head: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -43,6 +45,7 @@ enum CommitMessage {
         left_out: BTreeMap<String, LeftOut>,
         usual: Option<Permissions>,
         unusual: BTreeMap<String, Permissions>,
+        head: Option<String>,
     },
 }
 
@@ -53,15 +56,15 @@ impl Manifest {
             CommitMessage::Paths(paths) => {
                 Self { left_out: decoded(paths.into_iter().map(|path| (path, unknown.clone()))), ..Self::default() }
             }
-            CommitMessage::Whole { left_out, usual, unusual } => {
-                Self { left_out: decoded(left_out), usual, unusual: decoded(unusual) }
+            CommitMessage::Whole { left_out, usual, unusual, head } => {
+                Self { left_out: decoded(left_out), usual, unusual: decoded(unusual), head }
             }
         })
     }
 
     pub fn message(&self) -> Result<Vec<u8>> {
         let (left_out, unusual) = (encoded(&self.left_out), encoded(&self.unusual));
-        Ok(serde_json::to_vec(&CommitMessage::Whole { left_out, usual: self.usual, unusual })?)
+        Ok(serde_json::to_vec(&CommitMessage::Whole { left_out, usual: self.usual, unusual, head: self.head.clone() })?)
     }
 
     /// Git keeps only whether a file is executable, so a private file would otherwise come back readable by all.

@@ -5,6 +5,7 @@ mod baseline;
 mod changes;
 mod checkpoint;
 mod completion;
+mod fork;
 mod git;
 mod manifest;
 mod merge;

@@ -32,6 +32,13 @@ pub struct PathResolver<'a> {
 }
 
 impl PathResolver<'_> {
+    /// Whether `call` names files, and all of them are among `paths`.
+    pub fn names_only(&self, call: &ToolCall, paths: &HashSet<String>) -> bool {
+        let named = CallView(call).paths().into_iter().flatten().filter_map(|path| self.names(path).pop());
+        let named: Vec<_> = named.collect();
+        !named.is_empty() && named.iter().all(|name| paths.contains(&*name.to_string_lossy()))
+    }
+
     /// The paths in the repository that `path` refers to. A symlink gives both itself and its target.
     fn names(&self, path: &str) -> Vec<PathBuf> {
         let path = self.cwd.join(path);

@@ -21,15 +21,27 @@ pub async fn add(project: &Path, home: &Path, name: &str) -> Result<(Worktree, P
     let root = super::root_of(project).context("it is not in a git repository")?;
     let has_commit = Git::at(&root).args(["rev-parse", "--quiet", "--verify", "HEAD"]).try_output().await?.is_some();
     ensure!(has_commit, "its repository has no commit yet. Make one first");
+    add_at(&root, "HEAD", project, project.canonicalize()?.strip_prefix(&root)?, home, name).await
+}
+
+/// Creates a worktree of the repository in `root`, at the commit `start`. Also returns its subfolder `below`.
+pub(super) async fn add_at(
+    root: &Path,
+    start: &str,
+    project: &Path,
+    below: &Path,
+    home: &Path,
+    name: &str,
+) -> Result<(Worktree, PathBuf)> {
     platform::create_private_folder(home)?;
     let path = home.canonicalize()?.join(format!("{}-{name}", root.file_name().unwrap_or_default().display()));
     ensure!(!path.exists(), "{} exists already. Try again", path.display());
-    let folder: PathBuf = path.components().chain(project.canonicalize()?.strip_prefix(&root)?.components()).collect();
+    let folder: PathBuf = path.components().chain(below.components()).collect();
     let (branch, project) = (format!("longleash/{name}"), project.to_string_lossy().into());
     let worktree = Worktree { path: path.to_string_lossy().into(), branch, project };
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
-    Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
-    if let Err(error) = check_out(&root, &worktree, &folder).await {
+    Git::at(root).args(["branch", "--no-track", &worktree.branch, start]).output().await?;
+    if let Err(error) = check_out(root, &worktree, &folder).await {
         let _ = remove(&worktree).await;
         return Err(error);
     }

@@ -42,10 +42,11 @@ pub struct ClaudeProcess {
 }
 
 impl ClaudeProcess {
-    pub fn start(words: &[OsString], cwd: &str, session: &str, resumes: bool, servers: &Value) -> Result<Self> {
+    /// `conversation` is the flags that say which conversation to open.
+    pub fn start(words: &[OsString], cwd: &str, conversation: &[String], servers: &Value) -> Result<Self> {
         let (program, args) = words.split_first().context("no program is named")?;
         let mut command = Command::new(program);
-        command.args(args).args(FLAGS).arg(format!("{}={session}", if resumes { "--resume" } else { "--session-id" }));
+        command.args(args).args(FLAGS).args(conversation);
         command.arg(format!("--settings={}", added_settings()));
         // Only then does Claude Code say when it is busy by itself, as with a subagent in the background.
         command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");

@@ -98,6 +98,7 @@ impl ClaudeBridge {
 
     pub(super) fn end_turn(&mut self, result: &Value) {
         let is_signed_out = self.translator.take_signed_out();
+        let meta = json!({"longleash": {"lastFrame": self.translator.last_frame.take()}});
         let Some(ClaudeTurn { request, is_cancelled, .. }) = self.turn.take() else { return };
         let stop_reason = match (result["subtype"].as_str(), result["stop_reason"].as_str()) {
             _ if is_cancelled
@@ -114,7 +115,7 @@ impl ClaudeBridge {
             }
             _ => "end_turn",
         };
-        self.peer.respond(&request, Ok(json!({"stopReason": stop_reason})));
+        self.peer.respond(&request, Ok(json!({"stopReason": stop_reason, "_meta": meta})));
     }
 
     /// Handles Claude Code's exit. While a session opens, exiting is how it refuses, as for an unknown session id.

@@ -6,6 +6,7 @@ use super::child::ClaudeProcess;
 use super::tasks::Tasks;
 use super::{ClaudeBridge, PendingControl};
 use crate::agent::claude_tasks::STOP_TASK;
+use crate::agent::fork::{FORK, LAST_KEPT};
 use crate::agent::steering::STEER;
 use crate::rpc::wire::{Incoming, RequestError};
 
@@ -31,14 +32,19 @@ impl ClaudeBridge {
         match (method, self.claude.is_some()) {
             ("initialize", _) => self.peer.respond(&request, Ok(hello(params))),
             // One process of Claude Code holds one conversation, and the daemon asks for no more.
-            ("session/new" | "session/resume", false) => {
+            ("session/new" | "session/resume" | FORK, false) => {
                 let resumes = method == "session/resume";
                 self.session = if resumes { text("sessionId")? } else { uuid::Uuid::new_v4().to_string() };
                 if resumes {
                     self.translator.tasks = Tasks::saved(&self.session);
                 }
-                let started =
-                    ClaudeProcess::start(&self.command, &text("cwd")?, &self.session, resumes, &params["mcpServers"]);
+                let mut flags = vec![format!("{}={}", if resumes { "--resume" } else { "--session-id" }, self.session)];
+                if method == FORK {
+                    flags.extend([format!("--resume={}", text("sessionId")?), "--fork-session".into()]);
+                    let last = params.pointer(LAST_KEPT).and_then(Value::as_str);
+                    flags.extend(last.map(|frame| format!("--resume-session-at={frame}")));
+                }
+                let started = ClaudeProcess::start(&self.command, &text("cwd")?, &flags, &params["mcpServers"]);
                 let failed = |error| RequestError::internal(format!("Claude Code didn't start: {error:#}"));
                 self.claude = Some(started.map_err(failed)?);
                 self.control(json!({"subtype": "initialize"}), PendingControl::Open { request });
@@ -67,7 +73,7 @@ impl ClaudeBridge {
                 let stop = json!({"subtype": "stop_task", "task_id": text("asyncTaskId")?});
                 self.control(stop, PendingControl::StopTask { request });
             }
-            ("session/new" | "session/resume" | "session/set_config_option" | "session/prompt", _) => {
+            ("session/new" | "session/resume" | FORK | "session/set_config_option" | "session/prompt", _) => {
                 return Err(RequestError::invalid_params("This agent holds one session, and one turn at a time"));
             }
             _ => return Err(RequestError::method_not_found()),
@@ -84,7 +90,7 @@ fn hello(client: &Value) -> Value {
         "protocolVersion": 1,
         "agentInfo": {"name": "longleash-claude", "title": "Longleash's bridge to Claude Code", "version": crate::base::VERSION},
         "agentCapabilities": {
-            "sessionCapabilities": {"resume": {}},
+            "sessionCapabilities": {"resume": {}, "fork": {}},
             "promptCapabilities": {"image": true, "embeddedContext": true},
             "mcpCapabilities": {"http": true},
         },

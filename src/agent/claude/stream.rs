@@ -21,11 +21,18 @@ pub struct Translator {
     has_answered: bool,
     /// The ids of the frames that held a slash command's output. A compaction sends the last of them again.
     command_outputs: HashSet<Value>,
+    /// The id of the conversation's latest frame, if that is an answer of the model's. Claude Code can fork there.
+    pub last_frame: Value,
     pub tasks: Tasks,
 }
 
 impl Translator {
     pub fn updates(&mut self, frame: &Value) -> Vec<Value> {
+        let is_message = frame["type"] == "assistant" || frame["type"] == "user";
+        if is_message && frame["parent_tool_use_id"].is_null() || answer_in(frame).is_some() {
+            let is_answer = frame["type"] == "assistant" && frame["local_command_source"].is_null();
+            self.last_frame = if is_answer { frame["uuid"].clone() } else { Value::Null };
+        }
         let updates = self.translate(frame);
         self.has_answered |= updates.iter().any(|update| update["sessionUpdate"] == "agent_message_chunk");
         self.has_answered &= frame["type"] != "result";

@@ -96,6 +96,10 @@ enum Command {
     Diff(sessions::diff::Args),
     /// Put back the files that a turn changed
     Undo(sessions::undo::Args),
+    /// Start a new session from an earlier turn, with that turn's conversation and files
+    Fork(sessions::fork::Args),
+    /// Go back to an earlier prompt: undo the changes since, and send it again
+    Rewind(sessions::rewind::Args),
     /// Delete a session with its checkpoints and worktree, or only the worktree
     Delete(sessions::delete::Args),
     /// Tell a session where its folder has moved
@@ -206,6 +210,8 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Diff(args) => sessions::diff::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
+        Command::Fork(args) => sessions::fork::run(&client()?, args).await,
+        Command::Rewind(args) => sessions::rewind::run(&client()?, args).await,
         Command::Delete(args) => sessions::delete::run(&client()?, args).await,
         Command::Agent(command) => agents::run(&client()?, command).await,
         Command::Doctor(args) => agents::doctor::run(&client()?, args).await,

@@ -43,6 +43,10 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
         Fact::TurnEnded { stop_reason, .. } if stop_reason == stop::INTERRUPTED => {
             remarked("The daemon stopped in mid-turn.")
         }
+        Fact::Forked(fork) => remarked(&format!("This session is a fork of {}.", fork.parent.session)),
+        Fact::Rewound(rewind) => {
+            remarked(&format!("{} went back to an earlier prompt, and abandoned the turns since.", rewind.by))
+        }
         Fact::HandedOver { agent, by } => remarked(&format!("{by} handed this session over to {agent}.")),
         Fact::Moved { cwd, .. } => remarked(&format!("This session now works in {cwd}.")),
         Fact::WorktreeRestored { .. } => {

@@ -45,7 +45,7 @@ pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> Api
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct OneTurn {
-    turn: String,
+    pub(super) turn: String,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -53,7 +53,7 @@ pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQu
 )]
 pub async fn export(app: State, Id(id): Id) -> ApiResult<impl IntoResponse> {
     let Json(Session { title, agent, cwd, created_at, .. }) = sessions::get(app.clone(), Id(id.clone())).await?;
-    let told = app.store.read(move |db| to_markdown(db, &id, usize::MAX)).await?;
+    let told = app.store.read(move |db| to_markdown(db, &id)).await?;
     let escape = |c: char| "\\`*_[]<>#!&".contains(c).then_some('\\').into_iter().chain([c]);
     let title: String = title.as_deref().unwrap_or(&agent).chars().flat_map(escape).collect();
     let text = format!(

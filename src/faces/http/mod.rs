@@ -16,6 +16,7 @@ pub mod editor;
 pub mod events;
 mod extract;
 pub mod folder;
+pub mod forks;
 pub mod gateway;
 mod guard;
 mod history;

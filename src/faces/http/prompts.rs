@@ -15,7 +15,7 @@ use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
 use crate::base::random;
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::{clip, percent_decoded};
-use crate::model::event::{Delivery, PermissionMode, Prompt};
+use crate::model::event::{Attachment, Delivery, PermissionMode, Prompt};
 use crate::model::page::PageContext;
 use crate::model::update::schema_view;
 use crate::session::{QueueEdit, Request, delayed_until};
@@ -77,14 +77,7 @@ pub async fn prompt(
 impl NewPrompt {
     pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> ApiResult<Prompt> {
         let invalid = |message: &str| Code::Invalid.because(message);
-        let attached = self.attachments.unwrap_or_default();
-        if attached.len() > PROMPT_ATTACHMENTS {
-            return Err(Code::TooLarge.because(format!("A prompt takes at most {PROMPT_ATTACHMENTS} attachments.")));
-        }
-        let find = |id: &String| {
-            uploaded.find(id).map(|(attachment, _)| attachment).map_err(|missing| invalid(&missing.message))
-        };
-        let attachments: Vec<_> = attached.iter().map(find).collect::<ApiResult<_>>()?;
+        let attachments = find_attachments(&self.attachments.unwrap_or_default(), uploaded)?;
         let (bytes, text) = match (self.text, &self.content) {
             (Some(text), None) if !text.trim().is_empty() => (text.len(), text),
             (_, None) if !attachments.is_empty() => (0, String::new()),
@@ -120,6 +113,14 @@ impl NewPrompt {
             ..Prompt::plain(prompt_id, "", delivery, &by)
         })
     }
+}
+
+pub(super) fn find_attachments(ids: &[String], uploaded: &Attachments) -> ApiResult<Vec<Attachment>> {
+    if ids.len() > PROMPT_ATTACHMENTS {
+        return Err(Code::TooLarge.because(format!("A prompt takes at most {PROMPT_ATTACHMENTS} attachments.")));
+    }
+    let found = ids.iter().map(|id| uploaded.find(id).map_err(|missing| Code::Invalid.because(missing.message)));
+    found.map(|found| Ok(found?.0)).collect()
 }
 
 /// The text that stands for these content blocks in a transcript.
@@ -194,7 +195,7 @@ async fn edit_queue(app: State, session: &str, edit: QueueEdit) -> ApiResult<Sta
     app.sessions.request(session, Request::EditQueue(edit)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-fn check_size(bytes: usize) -> ApiResult<()> {
+pub(super) fn check_size(bytes: usize) -> ApiResult<()> {
     if bytes > PROMPT_BYTES {
         return Err(Code::TooLarge.because(format!(
             "This prompt has {bytes} bytes, and the limit is {} MiB. Put the text in a file, and attach or name the file.",

@@ -107,6 +107,10 @@ pub enum Fact {
     Archived { archived: bool },
     /// The session switched to another agent, which receives the recent conversation with the next prompt.
     HandedOver { agent: String, by: String },
+    /// The session is a fork of another. This follows its `session_created`.
+    Forked(Fork),
+    /// The conversation went back to before an earlier prompt. The abandoned turns stay in the log.
+    Rewound(Rewind),
     /// The prompts that are in the queue are held: they don't run until the user continues the session.
     QueueHeld,
     /// The held prompts may run again.
@@ -253,6 +257,7 @@ impl Fact {
                 | Self::PromptRemoved { .. }
                 | Self::QueueReordered { .. }
                 | Self::HandedOver { .. }
+                | Self::Rewound(_)
                 | Self::Undone(_)
                 | Self::WorktreeRemoved { .. }
                 | Self::Moved { .. }
@@ -313,6 +318,9 @@ pub struct Undo {
     pub undo_id: String,
     /// The id of the turn or earlier undo that was reversed.
     pub turn: String,
+    /// After a rewind, the ids of the later turns whose changes were reversed together with those of `turn`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<String>,
     /// If `turn` is an undo, the id of the turn that first made these changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,

@@ -104,6 +104,7 @@ pub enum NoticeCode {
     AuthRequired,
     AgentExited,
     ContextLost,
+    ForkFailed,
     TurnFailed,
     NoAnswer,
     CancelIgnored,

@@ -24,6 +24,7 @@ use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Task
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::inbox::{Inbox, PendingApproval, Reply};
+use crate::store::forks::Briefing;
 use crate::store::sessions::SavedSession;
 use approvals::Judging;
 use calls::OpenCalls;
@@ -149,9 +150,9 @@ pub struct Machine {
     /// The undos that the agent has not been told of. They are sent with the next prompt.
     #[serde(skip)]
     untold: Vec<Undo>,
-    /// After a handover, the conversation so far. It is sent with each prompt until a turn doesn't fail.
+    /// After a handover, a fork or a rewind, what came before. It is sent with each prompt until a turn doesn't fail.
     #[serde(skip)]
-    briefing: Option<String>,
+    briefing: Option<Briefing>,
     #[serde(skip)]
     queue: Queue,
     /// A turn was cut short for a steer or an interrupt, and no prompt has been sent to the agent since.
@@ -321,6 +322,8 @@ impl Step<'_> {
     fn start(&mut self) {
         if let AgentState::Absent { .. } = self.session.process {
             (self.session.process, self.session.is_stale) = (AgentState::Starting, false);
+            // Claude Code saves its copy only with the first prompt, so until then it may have to copy again.
+            self.session.memory.fork.take_if(|_| self.session.briefing.is_none());
             self.effects.push(Effect::Start(self.session.memory.clone()));
         }
     }

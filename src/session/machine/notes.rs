@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::event::{Prompt, Undo, text_block};
+use crate::store::forks::Briefing;
 
 /// A note names at most this many files.
 const NOTED_PATHS: usize = 50;
 
 /// Gives `None` if there is nothing to tell, as when an undo was reversed.
-pub fn compose(briefing: Option<String>, undos: &[Undo]) -> Option<String> {
-    let briefing = briefing.map(|transcript| {
+pub fn compose(briefing: Option<Briefing>, undos: &[Undo]) -> Option<String> {
+    let folders = briefing.as_ref().and_then(|briefing| briefing.folders.as_ref()).map(about_going_back);
+    let briefing = briefing.filter(|briefing| !briefing.is_copied).map(|Briefing { transcript, .. }| {
         format!(
             "[You are taking over this conversation from an agent that has stopped. Its recent transcript follows, \
              for context only: act on the message after it.]\n\n<transcript>\n{transcript}</transcript>\n\n"
         )
     });
-    briefing.into_iter().chain(about_undos(undos)).reduce(|note, more| note + &more)
+    briefing.into_iter().chain(folders).chain(about_undos(undos)).reduce(|note, more| note + &more)
 }
 
 pub fn is_slash_command(text: &str) -> bool {
@@ -27,6 +29,20 @@ pub fn is_slash_command(text: &str) -> bool {
 pub fn attach(note: Option<String>, prompt: Prompt) -> Prompt {
     let Some(note) = note else { return prompt };
     Prompt { content: Some([text_block(&note)].into_iter().chain(prompt.blocks()).collect()), ..prompt }
+}
+
+/// An agent that isn't told of its new folder goes on editing the old one, by the absolute paths that it remembers.
+fn about_going_back([former, now]: &[String; 2]) -> String {
+    let [former, now] = [former, now].map(|folder| serde_json::json!(folder));
+    let moved = format!(
+        " Your working folder is now {now}, and no longer {former}. Where you used a path in the old folder, use the \
+         same path in the new one, and leave the old folder alone."
+    );
+    format!(
+        "[The user goes on from this point of the conversation.{} Files may have changed since your last turn, so read \
+         them again before you rely on them.]\n\n",
+        if former == now { "" } else { &moved }
+    )
 }
 
 /// Describes the net result of the undos, in which an undo and its reversal cancel out.

@@ -17,9 +17,10 @@ impl Step<'_> {
                 }
                 (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
                 session.memory.agent_session = Some(run.agent_session.clone());
-                session.memory.fork = None;
                 // An agent that has copied the conversation needs no account of it.
-                session.briefing.take_if(|_| run.opened == Opened::Fork);
+                if let (Some(briefing), Opened::New | Opened::Fork) = (&mut session.briefing, run.opened) {
+                    briefing.is_copied = run.opened == Opened::Fork;
+                }
                 self.log(Fact::RunStarted(run));
             }
             RunReport::Greeted(_) | RunReport::Listed(_) => {}

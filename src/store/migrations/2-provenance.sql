@@ -22,3 +22,8 @@ CREATE TABLE runs (
     tokens TEXT,
     state TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+-- JSON: the session and the turn that a fork began from.
+ALTER TABLE sessions ADD COLUMN forked_from TEXT;
+-- JSON: after a fork or a rewind, where the agent may copy the conversation from, and whether it has.
+ALTER TABLE sessions ADD COLUMN going_back TEXT;
+ALTER TABLE turns ADD COLUMN is_abandoned INTEGER NOT NULL DEFAULT 0;

@@ -10,12 +10,13 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::markdown::to_markdown;
+use super::forks::{self, Briefing};
 use super::queue::{self, QueuedPrompt};
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
-use crate::base::limits::{BRIEFING_BYTES, PAGE_BYTES};
+use crate::base::limits::PAGE_BYTES;
 use crate::model::event::{
-    Abilities, ChosenOptions, Fact, ForkPoint, Prompt, Seq, SessionOption, StartedBy, Status, Undo, Worktree,
+    Abilities, ChosenOptions, Fact, ForkPoint, ForkedFrom, Prompt, Seq, SessionOption, StartedBy, Status, Undo,
+    Worktree,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -39,6 +40,8 @@ pub struct Session {
     pub archived: bool,
     #[schema(required)]
     pub started_by: Option<StartedBy>,
+    #[schema(required)]
+    pub forked_from: Option<ForkedFrom>,
     #[schema(required)]
     pub usage: Option<Usage>,
     pub queue: Vec<QueuedPrompt>,
@@ -126,8 +129,8 @@ pub struct SavedSession {
     pub queue: Vec<(Prompt, bool)>,
     /// The undos that the agent has not been told about yet.
     pub untold: Vec<Undo>,
-    /// The conversation so far as Markdown, if the agent needs it after a handover or a move.
-    pub briefing: Option<String>,
+    /// What the agent must be told after a handover, a move, a fork or a rewind.
+    pub briefing: Option<Briefing>,
 }
 
 pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
@@ -172,17 +175,18 @@ pub fn awake(db: &Connection) -> Result<Vec<Session>> {
 
 pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
     one(db, "SELECT * FROM sessions WHERE id = ?", [id], |row| {
+        let (briefing, fork) = forks::pending(db, row)?;
         Ok(SavedSession {
             place: place_in(row)?,
             status: parsed_text(row, "status")?,
             agent_session: row.get("agent_session")?,
-            fork: None,
+            fork,
             adopting: row.get("adopting")?,
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
             queue: queue::waiting(db, id)?,
-            briefing: row.get::<_, bool>("needs_briefing")?.then(|| to_markdown(db, id, BRIEFING_BYTES)).transpose()?,
+            briefing,
             untold: super::turns::untold(db, id)?,
         })
     })
@@ -275,6 +279,7 @@ fn session(db: &Connection, row: &Row) -> Result<Session> {
         worktree: maybe_json(row, "worktree")?,
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
+        forked_from: maybe_json(row, "forked_from")?,
         usage: maybe_json(row, "usage")?,
         queue: queue::in_run_order(db, &id)?,
         options: options(db, row)?,

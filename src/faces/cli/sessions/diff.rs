@@ -85,22 +85,11 @@ pub async fn run(client: &Client, Args { which, stat, turns }: Args) -> Result<(
 impl ChangesArgs {
     /// The chosen session's id, and all its changes.
     pub async fn session(&self, client: &Client) -> Result<(String, Changes)> {
-        client.ensure_daemon().await?;
-        let found = match &self.session {
-            Some(start) => Some(super::find(client, start).await?),
-            None => super::latest_here(client).await?,
-        };
-        let id =
-            found.context("No recent session works in this folder. Name one: `longleash sessions` lists them.")?.id;
-        Ok((id.clone(), client.get(&format!("/v1/sessions/{id}/changes")).await?))
+        changes_of(client, self.session.as_deref()).await
     }
 
     pub fn turn<'a>(&self, whole: &'a Changes) -> Result<Option<&'a TurnSummary>> {
-        let Some(name) = self.turn.as_deref() else { return Ok(None) };
-        let by_number = name.parse::<usize>().ok().and_then(|number| whole.turns.get(number.checked_sub(1)?));
-        let is_named = |id: &str| name == "last" || id == name || name.len() >= 8 && id.starts_with(name);
-        let turn = by_number.or(whole.turns.iter().rev().find(|turn| is_named(&turn.id)));
-        turn.map(Some).with_context(|| format!("There is no turn {name:?}. `longleash diff --turns` lists them."))
+        self.turn.as_deref().map(|name| turn_named(whole, name)).transpose()
     }
 
     /// The changed paths that `--file` selects, or `None` without that flag. Each is tried as relative to the current
@@ -125,12 +114,31 @@ impl ChangesArgs {
     }
 }
 
+/// The id of the named session, or of the latest in this folder, and all its changes.
+pub async fn changes_of(client: &Client, session: Option<&str>) -> Result<(String, Changes)> {
+    client.ensure_daemon().await?;
+    let found = match session {
+        Some(start) => Some(super::find(client, start).await?),
+        None => super::latest_here(client).await?,
+    };
+    let id = found.context("No recent session works in this folder. Name one: `longleash sessions` lists them.")?.id;
+    Ok((id.clone(), client.get(&format!("/v1/sessions/{id}/changes")).await?))
+}
+
+pub fn turn_named<'a>(whole: &'a Changes, name: &str) -> Result<&'a TurnSummary> {
+    let by_number = name.parse::<usize>().ok().and_then(|number| whole.turns.get(number.checked_sub(1)?));
+    let is_named = |id: &str| name == "last" || id == name || name.len() >= 8 && id.starts_with(name);
+    let turn = by_number.or(whole.turns.iter().rev().find(|turn| is_named(&turn.id)));
+    turn.with_context(|| format!("There is no turn {name:?}. `longleash diff --turns` lists them."))
+}
+
 pub fn counted(Counts { files, added, removed }: Counts) -> String {
     format!("{files} {} +{added} -{removed}", if files == 1 { "file" } else { "files" })
 }
 
 pub fn title(turn: &TurnSummary) -> String {
-    format!("{}{}", if turn.kind == TurnKind::Undo { "(undo) " } else { "" }, clip(&turn.title, 60))
+    let mark = if turn.abandoned { "(abandoned) " } else { "" };
+    format!("{}{}", if turn.kind == TurnKind::Undo { "(undo) " } else { mark }, clip(&turn.title, 60))
 }
 
 pub fn names(old: Option<&str>, path: &str) -> String {

@@ -64,6 +64,8 @@ impl Renderer {
                 "The worktree was gone, so it was made again from {}. What was not committed is not in it.\n",
                 printable(head.as_deref().unwrap_or("the project's current commit"))
             ),
+            Fact::Forked(fork) => format!("{DIM}Forked from session {}.{DIM:#}\n", printable(&fork.parent.session)),
+            Fact::Rewound(_) => format!("{DIM}Rewound to an earlier prompt. The turns since are abandoned.{DIM:#}\n"),
             Fact::HandedOver { agent, .. } => format!("{DIM}Handed over to {}.{DIM:#}\n", printable(agent)),
             Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
             Fact::QueueHeld => format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n"),

@@ -43,11 +43,7 @@ pub async fn run(client: &Client, Args { which, all, dry_run, yes }: Args) -> Re
         }
     }
     let (turn, mut preview) = found.context("No turn of that session has changes left to undo.")?;
-    let named = which.named(&whole.root, preview.files.iter().map(|file| &file.path))?;
-    for file in &mut preview.files {
-        let is_taken = file.selected || all && can_undo(file, all) && !needs_naming(file);
-        file.selected = named.as_ref().map_or(is_taken, |named| named.contains(&file.path));
-    }
+    choose(&mut preview.files, &which, &whole.root, all)?;
     let lines: String = preview.files.iter().map(|file| preview_line(file, all)).collect();
     let plan =
         format!("In {}, session {}, undo: {}\n{lines}", one_line(&whole.root), short(&session), one_line(&title(turn)));
@@ -67,6 +63,16 @@ pub async fn run(client: &Client, Args { which, all, dry_run, yes }: Args) -> Re
     })
 }
 
+/// Selects the files that `--file` and `--all` ask for.
+pub(super) fn choose(files: &mut [UndoFile], which: &ChangesArgs, root: &str, all: bool) -> Result<()> {
+    let named = which.named(root, files.iter().map(|file| &file.path))?;
+    for file in files {
+        let is_taken = file.selected || all && can_undo(file, all) && !needs_naming(file);
+        file.selected = named.as_ref().map_or(is_taken, |named| named.contains(&file.path));
+    }
+    Ok(())
+}
+
 /// Whether the file can be undone. With `--all`, that includes unreported changes left after the reported ones.
 fn can_undo(file: &UndoFile, all: bool) -> bool {
     file.blocked.is_none() || all && file.partial
@@ -77,7 +83,7 @@ fn needs_naming(file: &UndoFile) -> bool {
     matches!(file.caution, Some(Caution::Late | Caution::Moved))
 }
 
-fn preview_line(file: &UndoFile, all: bool) -> String {
+pub(super) fn preview_line(file: &UndoFile, all: bool) -> String {
     let note = match (file.obstacle(), file.caution) {
         _ if file.partial && all => "; the changes that the agent didn't report go too".into(),
         (Some(obstacle), _) => format!("; it {}", one_line(&obstacle)),
