@@ -127,7 +127,7 @@ fn outside_git_a_fork_shares_the_folder_and_says_so() {
     let printed = computer.output(&["fork", &parent.id]);
     assert_has(&printed, "It shares the folder");
     assert_has(&printed, "The agent is briefed");
-    let made = computer.json(&["fork", &parent.id, "--turn", "1", "--json"]);
+    let made = computer.json(&["fork", &parent.id, "--turn", "1"]);
     assert_eq!((&made["cwd"], &made["forkedFrom"]["sharesFolder"]), (&json!(computer.work), &json!(true)));
 
     // In git, a turn with no checkpoint is not given the files of some other moment.

@@ -159,7 +159,7 @@ fn the_command_previews_and_rewinds_the_latest_prompt() {
     ["Turns to abandon: 1.", "[x] a", "[ ] out"].iter().for_each(|part| assert_has(&plan, part));
     assert_eq!(computer.read("a"), "2\n");
 
-    let rewound = computer.json(&["rewind", &session.id, "--all", "--prompt", "Again", "--yes", "--json"]);
+    let rewound = computer.json(&["rewind", &session.id, "--all", "--prompt", "Again", "--yes"]);
     session.ended(text(&rewound["id"]));
     assert_eq!(computer.sh("cat a; ls"), "1\na\n");
     assert_has(

@@ -3,7 +3,9 @@ import type {
   ApprovalReply,
   Delivery,
   NewAgent,
+  NewFork,
   NewPrompt,
+  NewRewind,
   NewServer,
   Rule,
   Subscription,
@@ -93,6 +95,12 @@ export const routes = (http: Http) => ({
     http.json("get", "/v1/sessions/{id}/undo", { path: { id }, query: { turn }, slow: true }),
   undo: (id: string, turn: string, paths: string[], whole: string[]) =>
     http.json("post", "/v1/sessions/{id}/undo", { path: { id }, body: { turn, paths, whole }, slow: true }),
+  fork: (id: string, body: NewFork) =>
+    http.json("post", "/v1/sessions/{id}/fork", { path: { id }, body, slow: true }),
+  previewRewind: (id: string, turn: string) =>
+    http.json("get", "/v1/sessions/{id}/rewind", { path: { id }, query: { turn }, slow: true }),
+  rewind: (id: string, body: NewRewind) =>
+    http.json("post", "/v1/sessions/{id}/rewind", { path: { id }, body, slow: true }),
   folderState: (id: string) => http.json("get", "/v1/sessions/{id}/folder", { path: { id } }),
   move: (id: string, path: string) =>
     http.json("post", "/v1/sessions/{id}/folder", { path: { id }, body: { path }, slow: true }),

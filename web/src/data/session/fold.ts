@@ -1,5 +1,5 @@
 import { mergeToolCall } from "../../api/toolCall";
-import type { Attachment, ChangeCounts, Decision, Event, Verdict } from "../../api/types";
+import type { Attachment, ChangeCounts, Decision, Event, Fork, Memory, Verdict } from "../../api/types";
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
 
 export type PlanStep = { text: string; status: string };
@@ -7,7 +7,7 @@ export type ApprovalOutcome = { decision: Decision; by: string };
 
 /** One entry of the transcript. Items are immutable, so a view can skip rendering those that are unchanged. */
 export type Item = { seq: number } & (
-  | { kind: "prompt"; text: string; attachments?: Attachment[]; context?: unknown }
+  | { kind: "prompt"; turn?: string; text: string; attachments?: Attachment[]; context?: unknown }
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
   | { kind: "plan"; steps: PlanStep[] }
@@ -23,6 +23,8 @@ export type Item = { seq: number } & (
   | { kind: "end"; turn: string; stopReason: string; changes?: ChangeCounts | null }
   | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null }
   | { kind: "handover"; agent: string; by: string }
+  | { kind: "forked"; fork: Fork; memory: Memory }
+  | { kind: "rewound"; from: number; by: string; memory: Memory }
   | { kind: "worktreeRemoved"; by: string }
   | { kind: "worktreeRestored"; head: string | null }
   | { kind: "moved"; folder: string; project?: string }
@@ -63,12 +65,17 @@ function toItem(event: Event): Item | undefined {
       return {
         seq,
         kind: "prompt",
+        turn: event.promptId,
         text: event.text,
         attachments: event.attachments,
         context: event.context,
       };
     case "handed_over":
       return { seq, kind: "handover", agent: event.agent, by: event.by };
+    case "forked":
+      return { seq, kind: "forked", fork: event, memory: event.parent.memory };
+    case "rewound":
+      return { seq, kind: "rewound", from: event.from, by: event.by, memory: event.memory };
     case "worktree_removed":
       return { seq, kind: "worktreeRemoved", by: event.by };
     case "worktree_restored":
@@ -127,6 +134,11 @@ function updateToItem(seq: number, { sessionUpdate, ...update }: Fields): Item |
 }
 
 function add(items: Item[], item: Item) {
+  if (item.kind === "notice" && item.code === "fork_failed") {
+    const at = items.findLastIndex((other) => "memory" in other);
+    const planned = items[at];
+    if (planned && "memory" in planned) items[at] = { ...planned, memory: "briefing" };
+  }
   const index = indexToJoin(items, item);
   const earlier = items[index];
   if (earlier) items[index] = join(earlier, item);

@@ -1,22 +1,14 @@
-import { Fragment } from "preact";
 import { useState } from "preact/hooks";
-import type { UndoFile } from "../../api/types";
 import { api } from "../../data/client";
-import { host } from "../../data/host";
-import { href } from "../../data/route";
-import { Button, TextButton } from "../../ui/Button";
+import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
-import { Phrase } from "../../ui/text/Phrase";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
-import { useShowMore } from "../../ui/useShowMore";
-import { FilePath } from "./FilePath";
-
-const FILES_AT_A_TIME = 100;
+import { useUndoChoice } from "./useUndoChoice";
 
 type Props = {
   session: string;
@@ -30,8 +22,6 @@ type Props = {
 /** Previews the undo of a turn, or of its one file named by `only`, and then undoes the ticked files. */
 export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Props) {
   const preview = useResource(() => api.previewUndo(session, turn), []);
-  const [ticks, setTicks] = useState(new Map<string, boolean>());
-  const [wholes, setWholes] = useState(new Map<string, boolean>());
   const [error, setError] = useState("");
   const { busy, run } = useAction((message) => {
     setError(message);
@@ -40,15 +30,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
   });
 
   const files = preview.data?.files.filter(({ path }) => !only || path === only) ?? [];
-  const { shown, more } = useShowMore(files, FILES_AT_A_TIME, t.changes.moreFiles);
-  const free = files.filter(({ blocked }) => !blocked);
-  const isTicked = ({ path, blocked, selected }: UndoFile) => !blocked && (ticks.get(path) ?? selected);
-  const paths = free.filter(isTicked).map(({ path }) => path);
-  const allTicked = paths.length === free.length;
-  // The user can undo the whole file, others' edits included, even after the agent's part has been undone.
-  const offersWhole = (file: UndoFile) => file.partial && (isTicked(file) || file.blocked === "undone");
-  const whole = files.filter((file) => offersWhole(file) && wholes.get(file.path)).map(({ path }) => path);
-  const count = new Set([...paths, ...whole]).size;
+  const { paths, whole, count, list } = useUndoChoice(files, t.undo.lead, t.undo.nothing);
 
   async function undo() {
     await api.undo(session, turn, paths, whole);
@@ -64,42 +46,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
       )}
       {files.length > 0 && (
         <>
-          <div class="row-line">
-            <p class="detail">{free.length || files.some(offersWhole) ? t.undo.lead : t.undo.nothing}</p>
-            {free.length > 1 && (
-              <TextButton
-                label={allTicked ? t.undo.selectNone : t.undo.selectAll}
-                onClick={() => setTicks(new Map(free.map(({ path }) => [path, !allTicked])))}
-              />
-            )}
-          </div>
-          <div class="rows">
-            {shown.map((file) => (
-              <Fragment key={file.path}>
-                <Row
-                  file={file}
-                  ticked={isTicked(file)}
-                  onTick={(ticked) => setTicks(new Map(ticks).set(file.path, ticked))}
-                />
-                {offersWhole(file) && (
-                  <label class="row undo-whole">
-                    <input
-                      type="checkbox"
-                      checked={whole.includes(file.path)}
-                      onChange={({ currentTarget }) =>
-                        setWholes(new Map(wholes).set(file.path, currentTarget.checked))
-                      }
-                    />
-                    <span class="row-text">
-                      {t.undo.whole}
-                      <span class="detail caution">{t.undo.wholeDetail}</span>
-                    </span>
-                  </label>
-                )}
-              </Fragment>
-            ))}
-            {more}
-          </div>
+          {list}
           <div class="stack sheet-foot">
             {error && <Callout tone="danger" title={error} alert />}
             <Button
@@ -112,36 +59,5 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
         </>
       )}
     </Sheet>
-  );
-}
-
-function Row({ file, ticked, onTick }: { file: UndoFile; ticked: boolean; onTick(ticked: boolean): void }) {
-  const { path, oldPath, status, reported, blocked, undoFirst, caution, partial } = file;
-  const effect = t.undo.effect[partial && status === "modified" ? "partial" : status];
-  return (
-    <label class="row">
-      <input type="checkbox" checked={ticked} disabled={Boolean(blocked)} onChange={() => onTick(!ticked)} />
-      <span class="row-text">
-        <FilePath path={path} />
-        <span class="detail">
-          {blocked ? t.undo.blocked[blocked] : <Phrase text={effect} values={{ oldPath }} />}
-        </span>
-        {undoFirst && <UndoFirst turn={undoFirst} />}
-        {!blocked && (caution || !reported) && (
-          <span class="detail caution">{caution ? t.undo.caution[caution] : t.undo.unreported}</span>
-        )}
-      </span>
-    </label>
-  );
-}
-
-function UndoFirst({ turn: { session, turn, title } }: { turn: NonNullable<UndoFile["undoFirst"]> }) {
-  const advice = t.undo.first(title);
-  // The widget's panel has no Changes screen to link to.
-  if (host().panel) return <span class="detail">{advice}</span>;
-  return (
-    <a class="text-button undo-first" href={href.changes(session, turn)}>
-      {advice}
-    </a>
   );
 }

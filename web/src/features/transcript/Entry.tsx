@@ -12,6 +12,7 @@ import { Markdown } from "../../ui/text/Markdown";
 import { Phrase } from "../../ui/text/Phrase";
 import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
+import { EditButton, ForkButton, GoingBackEntry } from "../fork/goingBack";
 import { ApprovalEntry, ApprovalFootnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import { PageContext } from "./PageContext";
@@ -47,11 +48,14 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "prompt":
       return (
         <>
-          {item.text && (
-            <p class="prompt plain">
-              <LongText text={item.text} />
-            </p>
-          )}
+          <div class="prompt-line">
+            {item.kind === "prompt" && <EditButton prompt={item} />}
+            {item.text && (
+              <p class="prompt plain">
+                <LongText text={item.text} />
+              </p>
+            )}
+          </div>
           <SentAttachments session={session} attachments={item.attachments} />
           {item.context != null && <PageContext context={item.context} />}
         </>
@@ -97,12 +101,16 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
             </p>
           )}
           <ChangesLink session={session} turn={item.turn} counts={item.changes} />
+          <ForkButton turn={item.turn} />
         </>
       );
     case "undone":
       return <UndoneEntry session={session} undo={item} />;
     case "handover":
       return <p class="turn-end">{t.handover.done(host().agentName(item.agent), actorName(item.by))}</p>;
+    case "forked":
+    case "rewound":
+      return <GoingBackEntry item={item} />;
     case "worktreeRemoved":
       return <p class="turn-end">{t.worktree.removed(actorName(item.by))}</p>;
     case "worktreeRestored":

@@ -9,6 +9,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { useAction } from "../../ui/useAction";
+import { GoingBackSheet, withAbandoned } from "../fork/goingBack";
 import { isRedundant, repeatsCall } from "./ApprovalEntry";
 import { Entry } from "./Entry";
 import { useLinkedItem } from "./useLinkedItem";
@@ -79,7 +80,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
               {invitation ?? <p class="path muted">{session.cwd}</p>}
             </div>
           )}
-          {finding ? <LoadingOrError error={error} onRetry={retry} /> : items?.map(draw)}
+          {finding ? <LoadingOrError error={error} onRetry={retry} /> : withAbandoned(items ?? [], draw)}
           {working && (
             <p class="working">
               {session.status === "starting" ? t.transcript.starting : t.transcript.working}
@@ -92,6 +93,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
           <Icon name="down" />
         </button>
       )}
+      <GoingBackSheet session={session} />
     </main>
   );
 }

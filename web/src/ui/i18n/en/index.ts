@@ -225,10 +225,12 @@ export const en = {
     max_tokens: "The agent reached its token limit",
     max_turn_requests: "The agent reached its limit of steps",
   },
+  goingBack: { edit: "Edit and resend", fork: "Fork from here", abandoned: "Abandoned" },
   notices: {
     start_failed: "The agent couldn't start",
     auth_required: "The agent needs you to sign in on the computer",
     agent_exited: "The agent exited",
+    fork_failed: "The agent couldn't copy its conversation, so it gets the transcript",
     context_lost: "The agent woke with no memory of this conversation",
     turn_failed: "The agent reported an error",
     no_answer: "The agent gave no answer",

@@ -229,10 +229,12 @@ export const ko: Dictionary = {
     max_tokens: "에이전트가 토큰 한도에 도달했습니다",
     max_turn_requests: "에이전트가 단계 수 한도에 도달했습니다",
   },
+  goingBack: { edit: "고쳐서 다시 보내기", fork: "여기서 분기", abandoned: "대화에서 빠진 부분" },
   notices: {
     start_failed: "에이전트를 시작하지 못했습니다",
     auth_required: "컴퓨터에서 에이전트에 로그인해야 합니다",
     agent_exited: "에이전트가 종료되었습니다",
+    fork_failed: "에이전트가 대화를 복사하지 못해서 대화 기록을 대신 받습니다",
     context_lost: "에이전트가 이전 대화를 기억하지 못합니다",
     turn_failed: "에이전트가 오류를 알렸습니다",
     no_answer: "에이전트가 답하지 않았습니다",
