@@ -25,7 +25,7 @@ pub use outage::all_end;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
 pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD};
-pub use session::{Session, printed, said, script, shell};
+pub use session::{Session, background, printed, said, script, shell};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");
 /// Only a failing test ever waits this long.
@@ -274,6 +274,11 @@ impl Computer {
     pub fn session_of(&self, agent: &str) -> Session<'_> {
         let made = self.api().expect(201, "POST", "/v1/sessions", &json!({"agent": agent, "cwd": self.work}));
         self.open(text(&made["id"]))
+    }
+
+    /// Waits for a session that some other client starts, and gives its id.
+    pub fn first_session(&self) -> String {
+        until("a session", || self.api().get("/v1/sessions")["sessions"][0]["id"].as_str().map(Into::into))
     }
 
     pub fn open(&self, id: &str) -> Session<'_> {

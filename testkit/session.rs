@@ -19,6 +19,12 @@ pub fn printed(call: &str, data: &str) -> Value {
     json!({"sessionUpdate": "tool_call_update", "toolCallId": call, "_meta": meta})
 }
 
+/// A step that leaves a subagent at work after the turn. Once `gate` is open, that takes `step` and finishes.
+pub fn background(gate: &std::path::Path, step: Value) -> Value {
+    let call = |kind, status| json!(["update", {"sessionUpdate": kind, "toolCallId": "bg", "title": "Subagent", "status": status}]);
+    json!(["after", call("tool_call", "in_progress"), ["until", gate], step, call("tool_call_update", "completed")])
+}
+
 /// The agent's answers in these events, joined.
 pub fn said(events: &[Value]) -> String {
     let chunks = events.iter().map(|event| &event["update"]).filter(|it| it["sessionUpdate"] == "agent_message_chunk");

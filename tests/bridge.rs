@@ -176,7 +176,7 @@ fn a_cancel_takes_back_the_callers_prompt_and_leaves_a_persons_turn() {
 }
 
 #[test]
-fn a_prompt_that_a_restart_held_is_answered_once_it_is_released() {
+fn a_prompt_that_a_shutdown_held_is_answered_once_it_is_released() {
     let computer = Computer::with_agent("", "");
     let token = caller(&computer, &[]);
     let session =
@@ -184,7 +184,8 @@ fn a_prompt_that_a_restart_held_is_answered_once_it_is_released() {
     let queued =
         json!({"session": session, "text": script(json!([["say", "한글".repeat(20_000)]])), "wait_seconds": 0});
     answer(computer.api_with(&token), "prompt", queued);
-    computer.output(&["restart", "--yes"]);
+    computer.output(&["shutdown", "--yes"]);
+    computer.output(&["sessions"]);
     assert_has(&error(computer.api_with(&token), "wait", json!({"session": session})), "did not run");
 
     computer.open(text(&session)).act("continue");
@@ -271,4 +272,61 @@ fn an_answer_keeps_its_messages_apart_and_says_what_the_agent_lost() {
     );
     ["no memory", "no answer"].into_iter().for_each(|part| assert_has(text(&second["detail"]), part));
     assert!(text(&computer.received("session/prompt")[1]["prompt"][0]["text"]).ends_with('\u{fffd}'));
+}
+
+#[test]
+fn a_caller_gets_one_answer_from_a_turn_that_a_steer_joined() {
+    let computer = Computer::with_agent("--caps steer", "");
+    let token = caller(&computer, &[]);
+    for (cancels, expected) in [(false, ["done", "Before\n\nAfter"]), (true, ["failed", "Before"])] {
+        let gate = computer.gate(&cancels.to_string());
+        let mut work = task(&computer, json!([["say", "Before"], ["until", gate], ["say", "After"]]));
+        work["wait_seconds"] = json!(0);
+        let id = answer(computer.api_with(&token), "prompt", work)["session"].take();
+        let session = computer.open(text(&id));
+        session.says("Before");
+        session.post(json!({"text": "Also the docs", "steer": true}));
+        until("the steer to join", || session.events_of("prompt_joined").pop());
+        assert_eq!(session.state()["steerable"], true);
+        if !cancels {
+            open_gate(&gate);
+        }
+        let result = answer(computer.api_with(&token), if cancels { "cancel" } else { "wait" }, json!({"session": id}));
+        assert_eq!([&result["status"], &result["text"]], expected);
+    }
+}
+
+#[test]
+fn a_turn_that_the_agent_began_is_not_the_callers() {
+    let computer = Computer::with_agent("", "");
+    let (token, gate) = (caller(&computer, &[]), computer.gate("late"));
+    let work = task(&computer, json!([["say", "Mine"], background(&gate, json!(["say", "Late"]))]));
+    let first = answer(computer.api_with(&token), "prompt", work);
+    assert_eq!([&first["status"], &first["text"]], ["done", "Mine"]);
+    let session = computer.open(text(&first["session"]));
+    let own = until("the agent's turn", || session.events_of("turn_started").get(1).cloned());
+    assert_eq!(answer(computer.api_with(&token), "cancel", json!({"session": session.id})), first);
+    open_gate(&gate);
+    assert_eq!(session.ended(text(&own["promptId"])), "end_turn");
+    assert_eq!(answer(computer.api_with(&token), "wait", json!({"session": session.id})), first);
+}
+
+#[test]
+fn a_call_on_stdio_waits_through_a_restart_and_a_crash() {
+    let mut computer = Computer::with_agent("", "");
+    let [first, second] = ["first", "second"].map(|name| computer.gate(name));
+    let steps = json!([["say", "a"], ["until", first], ["say", "b"], ["until", second], ["say", "c"]]);
+    let mut bridge = StdioClient::start(&mut computer.command(&["mcp"]), false);
+    let params =
+        json!({"name": "prompt", "arguments": {"agent": "script", "text": script(steps), "wait_seconds": 120}});
+    let call = std::thread::spawn(move || bridge.request("tools/call", params, &json!({})).pop().unwrap());
+    let id = computer.first_session();
+    computer.open(&id).says("a");
+    computer.output(&["restart"]);
+    open_gate(&first);
+    computer.open(&id).says("ab");
+    // The bridge starts the next daemon itself.
+    computer.kill();
+    open_gate(&second);
+    assert_eq!(call.join().unwrap()["structuredContent"], json!({"session": id, "status": "done", "text": "abc"}));
 }

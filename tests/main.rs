@@ -38,6 +38,7 @@ mod policy;
 mod questions;
 mod registry;
 mod restore;
+mod resuming;
 mod revoking;
 mod rewinds;
 // Only Linux reports the most memory that another process has used.

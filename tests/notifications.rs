@@ -6,6 +6,7 @@ use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
+use crate::resuming::{next_week, out_of_quota};
 use crate::testkit::*;
 
 const SECRET: [u8; 32] = [7; 32];
@@ -130,6 +131,59 @@ fn a_busy_service_is_tried_again_a_refusal_is_shown_and_a_dead_subscription_drop
 
     assert_eq!(subscribe(&phone, &format!("{}/a", service.origin), json!({"keys": {"p256dh": "a", "auth": "b"}})), 422);
     assert!(!computer.log().contains("secret-path"));
+}
+
+#[test]
+fn a_usage_limit_says_when_it_resets_and_offers_to_go_on_then() {
+    let ((computer, service, phone), reset) = (subscribed(&[], json!({"private": true})), next_week());
+    let session = computer.session();
+    session.turn(out_of_quota(reset));
+    let message = pushed(&service);
+    let ours = &message["longleash"];
+    assert_eq!(
+        [&ours["kind"], &ours["resetsAt"], &ours["actions"]],
+        [&json!("usage_limit"), &json!(reset), &json!(["resume"])]
+    );
+    assert_eq!([&message["app_badge"], &ours["approvals"]], [1, 0]);
+    assert_has(text(&message["notification"]["body"]), "Resets in 16");
+    phone.expect(202, "POST", &session.path("/resume"), &json!({"notBefore": ours["resetsAt"]}));
+    assert_eq!(session.state()["queue"][0]["notBefore"], json!(reset));
+
+    computer.configure(&format!("[webhook]\nurl = '{}'\nformat = 'json'", service.origin));
+    phone.expect(204, "DELETE", "/v1/push", &Value::Null);
+    session.turn(out_of_quota(reset));
+    let posted: Value = serde_json::from_slice(&service.next().body).unwrap();
+    assert_eq!([&posted["kind"], &posted["resetsAt"]], [&json!("usage_limit"), &json!(reset)]);
+}
+
+#[test]
+fn a_turn_that_the_agent_began_is_pushed_at_its_end() {
+    let (computer, service, _phone) = subscribed(&[], json!({}));
+    let gate = computer.gate("late");
+    computer.session().turn(json!([["say", "Begun"], background(&gate, json!(["say", "All done"]))]));
+    assert_eq!(pushed(&service)["notification"]["body"], "Begun");
+    open_gate(&gate);
+    let end = pushed(&service)["notification"].take();
+    assert_has(text(&end["title"]), "Background work finished");
+    assert_eq!(end["body"], "All done");
+}
+
+#[test]
+fn a_restart_neither_loses_a_notification_nor_repeats_or_causes_one() {
+    let (computer, service, phone) = subscribed(&[], json!({}));
+    let (asking, watched, gate) = (computer.session(), computer.session(), computer.gate("end"));
+    let next = || pushed(&service)["notification"]["body"].take();
+    asking.prompt(json!([["post", 1, shell("make")], ["until", gate], ["say", "Last"]]));
+    assert_eq!(next(), "make");
+    // This one is held back, since the phone may still be showing the session.
+    phone.expect(204, "POST", "/v1/presence", &json!({"session": watched.id}));
+    watched.turn(json!([["say", "Held back"]]));
+    computer.output(&["restart"]);
+    assert_eq!(next(), "Held back");
+    computer.output(&["restart"]);
+    computer.answer(&computer.next_approval(), "allow");
+    open_gate(&gate);
+    assert_eq!(next(), "Last");
 }
 
 #[test]

@@ -220,3 +220,25 @@ fn a_widget_undoes_only_ordinary_source() {
     assert_eq!([undo(json!(["a.ts", "package.json"])), undo(json!(["a.ts"]))], [403, 200]);
     assert_eq!(["a.ts", "package.json"].map(|name| computer.work.join(name).exists()), [false, true]);
 }
+
+#[test]
+fn a_stream_has_its_own_turn_alone_and_one_result() {
+    let computer = Computer::with_agent("--caps steer", "");
+    let (widget, [late, end]) = (widget(&computer), ["late", "end"].map(|name| computer.gate(name)));
+    let session = open(&computer, &widget, json!({"clientSessionId": "tab"}));
+    let turn = |steps: Value| stream(&widget, json!({"prompt": script(steps), "clientSessionId": "tab"}));
+    assert_eq!(said(&turn(json!([["say", "1"], background(&late, json!(["say", "2"]))]))), "1");
+    until("the agent's turn", || session.events_of("turn_started").get(1).cloned());
+    let events = std::thread::scope(|threads| {
+        let streaming = threads.spawn(|| turn(json!([["say", "3"], ["until", end], ["say", "4"]])));
+        until("the prompt", || session.queue().pop());
+        open_gate(&late);
+        session.says("123");
+        session.post(json!({"text": "Also the docs", "steer": true}));
+        until("the steer to join", || session.events_of("prompt_joined").pop());
+        open_gate(&end);
+        streaming.join().unwrap()
+    });
+    assert_eq!((said(&events).as_str(), events.len()), ("34", 3));
+    assert_eq!(events[2], json!({"type": "acp.result", "stopReason": "end_turn"}));
+}

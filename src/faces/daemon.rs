@@ -158,6 +158,7 @@ impl Daemon {
         let _ = tokio::time::timeout(LAST_EVENTS, &mut self.serving).await;
         self.app.remote.tunnel.switch_to(None).await;
         self.app.awake.released().await;
+        self.app.notifier.close().await;
         let closed = self.app.store.close().await;
         for spent in [self.app.home.contact_file(), self.app.home.sign_in_page()] {
             let _ = fs::remove_file(spent);

@@ -1,19 +1,30 @@
-//! The local clock, as the C library knows it.
+//! This computer's time zone.
+
+use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use nix::libc;
+use jiff::tz::TimeZone;
 
-/// The moment at which this computer's clock shows `time`, to the minute.
-#[allow(unsafe_code)]
+/// The zone that `TZ` names, or else the system's. It is read each time, because a laptop travels.
+pub fn local_zone() -> TimeZone {
+    let from_file = |path: &Path| TimeZone::tzif("local", &std::fs::read(path).ok()?).ok();
+    let found = match std::env::var("TZ") {
+        Ok(name) => from_file(&Path::new("/usr/share/zoneinfo").join(name.trim_start_matches(':')))
+            .or_else(|| TimeZone::posix(&name).ok()),
+        Err(_) => from_file(Path::new("/etc/localtime")),
+    };
+    found.unwrap_or(TimeZone::UTC)
+}
+
+/// The moment at which this computer's clock shows `time`.
 pub fn from_local_time(time: DateTime) -> Option<Timestamp> {
-    // SAFETY: `tm` holds integers and one pointer, for all of which zero is valid.
-    let mut fields: libc::tm = unsafe { std::mem::zeroed() };
-    (fields.tm_year, fields.tm_mon) = (i32::from(time.year()) - 1900, i32::from(time.month()) - 1);
-    (fields.tm_mday, fields.tm_hour, fields.tm_min) = (time.day().into(), time.hour().into(), time.minute().into());
-    // The library is to work out whether daylight saving time applies.
-    fields.tm_isdst = -1;
-    // SAFETY: `mktime` is thread-safe, and keeps no pointer to its argument.
-    let seconds = unsafe { libc::mktime(&raw mut fields) };
-    Timestamp::from_second(seconds).ok().filter(|_| seconds != -1)
+    local_zone().to_timestamp(time).ok()
+}
+
+/// A time for people, such as `15:00 KST`. It has the date too, unless that is today's.
+pub fn local_time(time: Timestamp) -> String {
+    let zone = local_zone();
+    let (then, now) = (time.to_zoned_datetime(zone.clone()), Timestamp::now().to_zoned_datetime(zone));
+    then.strftime(if then.date() == now.date() { "%H:%M %Z" } else { "%F %H:%M %Z" }).to_string()
 }

@@ -22,7 +22,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-pub use local_time::from_local_time;
+pub use local_time::{from_local_time, local_time, local_zone};
 pub use login_shell::{FROM_DESKTOP, login_environment, login_path, user_path};
 pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;

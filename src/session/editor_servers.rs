@@ -29,9 +29,14 @@ impl EditorServers {
         !servers.is_empty() && std::mem::replace(known, servers) != *known
     }
 
+    /// Notes the servers that an editor gave an earlier daemon. Unless this one has started the agent, the agent has them.
+    pub fn recall(&self, session: &str, servers: &SessionServers) {
+        self.0.lock().entry(session.into()).or_insert_with(|| Lists { known: servers.clone(), ..Lists::default() });
+    }
+
     pub fn for_run(&self, session: &str) -> SessionServers {
         let mut all = self.0.lock();
-        let Some(Lists { wanted, known }) = all.get_mut(session) else { return SessionServers::default() };
+        let Lists { wanted, known } = all.entry(session.into()).or_default();
         known.clone_from(wanted);
         wanted.clone()
     }

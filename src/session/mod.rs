@@ -16,6 +16,7 @@ mod mailboxes;
 mod owner;
 mod recovery;
 mod removal;
+mod resuming;
 mod retention;
 pub mod review;
 mod rewinding;
@@ -41,6 +42,7 @@ use mailboxes::Mailboxes;
 use owner::Services;
 use removal::Removal;
 pub use removal::WorktreeChoice;
+pub use resuming::RESUME_TEXT;
 pub use rewinding::{PromptEdit, RewindPreview, Rewound};
 use rules::Rules;
 use runs::Runs;
@@ -86,6 +88,8 @@ pub struct Sessions {
     store: Store,
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
+    /// Held while a resume is being decided and sent.
+    resuming: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Sessions {
@@ -113,7 +117,8 @@ impl Sessions {
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());
-        let sessions = Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless };
+        let sessions =
+            Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless, resuming: Arc::default() };
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
         sessions.reconsider().await;
@@ -215,8 +220,16 @@ impl Sessions {
     }
 
     /// Sets the MCP servers that an editor wants the session's agent to have.
-    pub async fn set_editor_servers(&self, session: &str, servers: SessionServers) -> Result<(), Refusal> {
+    pub async fn set_editor_servers(
+        &self,
+        session: &str,
+        servers: SessionServers,
+        is_repeated: bool,
+    ) -> Result<(), Refusal> {
         self.folders.place(session)?;
+        if is_repeated {
+            self.runs.editor_servers.recall(session, &servers);
+        }
         let needs_restart = self.runs.editor_servers.set(session, servers);
         if needs_restart { self.request(session, Request::ServersChanged).await } else { Ok(()) }
     }

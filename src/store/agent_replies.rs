@@ -39,8 +39,9 @@ pub fn latest_prompt(db: &Connection, session: &str, start: &str) -> Result<Opti
     one(db, sql, [session, start], |row| Ok(row.try_into()?))
 }
 
-pub fn running_prompt(db: &Connection, session: &str) -> Result<Option<String>> {
-    one(db, "SELECT id FROM prompts WHERE session = ? AND state = 'running'", [session], |row| Ok(row.get(0)?))
+/// The id of the turn that has not ended, if there is one.
+pub fn running_turn(db: &Connection, session: &str) -> Result<Option<String>> {
+    one(db, "SELECT id FROM turns WHERE session = ? AND changes IS NULL", [session], |row| Ok(row.get(0)?))
 }
 
 /// Returns about `most` bytes of the answer starting at `from`, and the next page's start if there is more.
@@ -56,7 +57,10 @@ pub fn page(db: &Connection, session: &str, from: Bookmark, most: usize) -> Resu
         let update = match entry.fact() {
             Some(Fact::TurnEnded { .. } | Fact::TurnStarted { .. }) => break,
             Some(Fact::Update { update }) => update,
-            _ => continue,
+            other => {
+                was_interrupted |= matches!(other, Some(Fact::PromptJoined { .. }));
+                continue;
+            }
         };
         let Some((ChunkKind::Answer, said)) = update.text() else {
             was_interrupted |= update.tool_call().is_some() || update.text().is_some();

@@ -35,6 +35,15 @@ pub fn without_updates(db: &Connection, session: &str, after: Seq) -> Result<Vec
     page(db.prepare_cached(sql)?.query(params![session, in_range(after)])?, PAGE)
 }
 
+/// A session's events before `seq`, newest first and without updates. It looks back one page of the whole log.
+pub fn shortly_before(db: &Connection, session: &str, seq: Seq) -> Result<Vec<StoredEvent>> {
+    let sql = "SELECT seq, body FROM (
+                   SELECT * FROM events INDEXED BY events_less_updates WHERE NOT is_update AND seq < ?2
+                   ORDER BY seq DESC LIMIT ?3
+               ) WHERE session = ?1 ORDER BY seq DESC";
+    page(db.prepare_cached(sql)?.query(params![session, seq, PAGE])?, PAGE)
+}
+
 pub fn newest(db: &Connection) -> Result<Seq> {
     Ok(one(db, "SELECT seq FROM events ORDER BY seq DESC LIMIT 1", [], |row| Ok(row.get(0)?))?.unwrap_or(0))
 }

@@ -72,6 +72,14 @@ enum Command {
     Sessions(sessions::ListArgs),
     /// End a session's agent and all that it started; a later prompt wakes it
     Stop(sessions::SessionArgs),
+    /// Go on with a session that failed, was interrupted or stopped at a usage limit
+    Resume(sessions::resume::Args),
+    /// Leave such a session as it is, so that it no longer asks for you
+    Dismiss(sessions::resume::DismissArgs),
+    /// List the prompts that wait, or add, change or remove one
+    Queue(sessions::queue::Args),
+    /// List the subagents and commands that run in the background, or stop one
+    Tasks(sessions::tasks::Args),
     /// Show the approvals and questions that wait for an answer
     Approvals(Format),
     /// Allow what an agent asked
@@ -196,6 +204,10 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Widget(command) => widget::run(&client()?, command).await,
         Command::Sessions(args) => sessions::list(&client()?, args).await,
         Command::Stop(args) => sessions::stop(&client()?, args).await,
+        Command::Resume(args) => sessions::resume::run(&client()?, args).await,
+        Command::Dismiss(args) => sessions::resume::dismiss(&client()?, args).await,
+        Command::Queue(args) => sessions::queue::run(&client()?, args).await,
+        Command::Tasks(args) => sessions::tasks::run(&client()?, args).await,
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::allow(&client()?, args).await,
         Command::Deny(args) => approvals::deny(&client()?, args).await,
@@ -270,8 +282,15 @@ fn folder(given: &Path) -> Result<String> {
 
 /// Finds the one item whose id begins with `start`. Listings show only the start of each id.
 fn pick<T>(what: &str, start: &str, all: Vec<T>, id: impl Fn(&T) -> &str) -> Result<T> {
-    let listing = if what == "rule" { "policy list".into() } else { format!("{what}s") };
-    let mut fitting = all.into_iter().filter(|item| !start.is_empty() && id(item).starts_with(start));
+    let listing = match what {
+        "rule" => "policy list".into(),
+        "waiting prompt" => "queue".into(),
+        _ => format!("{what}s"),
+    };
+    // An id that we didn't make may be the start of another.
+    let is_whole = all.iter().any(|item| id(item) == start);
+    let all = all.into_iter().filter(|item| !is_whole || id(item) == start);
+    let mut fitting = all.filter(|item| !start.is_empty() && id(item).starts_with(start));
     match (fitting.next(), fitting.next()) {
         (Some(item), None) => Ok(item),
         (Some(_), Some(_)) => bail!("More than one {what} has an id that starts with {start:?}. Give more of it."),

@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use sse_stream::SseStream;
 use tokio::time::{Instant, sleep};
 
-use super::{Client, RECONNECT_WITHIN, RETRY_AFTER, is_final, segment};
+use super::{Client, RECONNECT_WITHIN, RESTART_TAKES, RETRY_AFTER, is_final, segment};
 use crate::model::event::{Event, Seq};
 
 pub struct Follower {
@@ -19,6 +19,7 @@ pub struct Follower {
     store: Option<String>,
     stream: Option<SseStream<Incoming>>,
     lost_at: Option<Instant>,
+    revives: bool,
 }
 
 pub enum FollowerUpdate {
@@ -30,7 +31,12 @@ pub enum FollowerUpdate {
 
 impl Follower {
     pub(super) fn new(client: Client, session: &str, after: Seq) -> Self {
-        Self { client, session: session.to_owned(), after, store: None, stream: None, lost_at: None }
+        Self { client, session: session.to_owned(), after, store: None, stream: None, lost_at: None, revives: false }
+    }
+
+    /// Makes [`Self::next`] start a daemon after a crash, for a caller whose turn has outlived the old one.
+    pub fn reviving(self) -> Self {
+        Self { revives: true, ..self }
     }
 
     /// Waits for the next event, and fails if the daemon is unreachable for longer than `RECONNECT_WITHIN`.
@@ -39,6 +45,9 @@ impl Follower {
         loop {
             match self.next_update().await? {
                 FollowerUpdate::Event(event) => return Ok(*event),
+                FollowerUpdate::Unreachable if self.revives && self.has_crashed() => {
+                    self.client.ensure_daemon().await?
+                }
                 FollowerUpdate::Unreachable if self.is_long_lost() => self.connect().await?,
                 FollowerUpdate::Unreachable | FollowerUpdate::Reconnected => {}
             }
@@ -67,6 +76,13 @@ impl Follower {
                 return Ok(FollowerUpdate::Event(event.into()));
             }
         }
+    }
+
+    /// A daemon that was shut down has removed its contact file, and a service comes back by itself within moments.
+    fn has_crashed(&self) -> bool {
+        self.lost_at.is_some_and(|since| since.elapsed() > RESTART_TAKES)
+            && self.client.home.contact().is_some()
+            && self.client.contact().is_none()
     }
 
     fn is_long_lost(&self) -> bool {

@@ -110,6 +110,10 @@ impl Client {
         Ok(String::from_utf8(bytes.into())?)
     }
 
+    pub async fn patch(&self, path: &str, body: &impl Serialize) -> Result<()> {
+        self.send(Method::PATCH, path, serde_json::to_vec(body)?.into()).await.map(drop)
+    }
+
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.send(Method::DELETE, path, Bytes::new()).await.map(drop)
     }

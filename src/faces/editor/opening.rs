@@ -61,7 +61,7 @@ impl OpenSession {
     pub(super) async fn open(&mut self, id: &Value, servers: ServerList, replays: bool) -> Result<(), RequestError> {
         self.servers = servers;
         // An empty list is sent too, so that it removes the servers that an earlier editor gave.
-        self.post_servers().await?;
+        self.post_servers("").await?;
         let seq = if replays { self.replay().await? } else { self.transcript("limit=1").await?.seq };
         let Session { options, usage, .. } = self.editor.daemon.get(&self.path("")).await?;
         self.options = options;
@@ -113,10 +113,13 @@ impl OpenSession {
         if self.servers.mcp_servers.is_empty() {
             return Ok(());
         }
-        self.post_servers().await
+        self.post_servers("?again=true").await
     }
 
-    async fn post_servers(&self) -> anyhow::Result<()> {
-        self.editor.daemon.post(&format!("/v1/stdio/sessions/{}/servers", segment(&self.id)), &self.servers).await
+    async fn post_servers(&self, query: &str) -> anyhow::Result<()> {
+        self.editor
+            .daemon
+            .post(&format!("/v1/stdio/sessions/{}/servers{query}", segment(&self.id)), &self.servers)
+            .await
     }
 }

@@ -188,10 +188,12 @@ impl OpenSession {
                 self.open_calls.retain(|open| call.id() != Some(open));
                 self.open_calls.extend(call.id().filter(|_| !call.is_finished()).map(Into::into));
             }
-            Fact::TurnEnded { stop_reason, .. } => {
+            // An unfinished call may go on in the background, and then belongs to a turn that the agent begins.
+            Fact::TurnEnded { stop_reason, .. } if stop_reason == stop::END_TURN => self.show_waiting_output().await,
+            Fact::TurnStarted { origin: None, .. } => self.open_calls.clear(),
+            Fact::TurnEnded { .. } => {
                 self.show_waiting_output().await;
-                // After a turn that ended normally, an unfinished call may still be running in the background.
-                for id in std::mem::take(&mut self.open_calls).into_iter().filter(|_| stop_reason != stop::END_TURN) {
+                for id in std::mem::take(&mut self.open_calls) {
                     self.show(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "failed"})).await;
                 }
             }
@@ -210,7 +212,7 @@ impl OpenSession {
         use NoticeCode::{AgentExited, AuthRequired, OptionFailed, StartFailed, TurnFailed};
         let is_own_turn = self.sent.iter().any(|sent| sent.progress.is_running());
         match fact {
-            Fact::TurnStarted { prompt_id, .. } => {
+            Fact::TurnStarted { prompt_id, .. } | Fact::PromptJoined { prompt_id, .. } => {
                 self.sent.iter().any(|sent| sent.progress.prompt == *prompt_id && !sent.is_edited)
             }
             Fact::TurnEnded { .. } => is_own_turn,

@@ -34,7 +34,13 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
     match &event.fact {
         Fact::Update { update } => Vec::from_iter(agent_update(update, outputs)),
         Fact::EarlierPrompt { text } => vec![said(text)],
-        Fact::TurnStarted { text, attachments, .. } => {
+        // Without this, an editor would show the turn as more of the last answer.
+        Fact::TurnStarted { origin: Some(_), .. } => {
+            let mut remark = remark(&id, "The agent went on by itself.", supports_notices);
+            remark.get_mut("severity").into_iter().for_each(|severity| *severity = "info".into());
+            vec![remark]
+        }
+        Fact::TurnStarted { text, attachments, .. } | Fact::PromptJoined { text, attachments, .. } => {
             let attached = attachments.iter().map(|file| said(&format!("\n[{}]", file.name)));
             (!text.is_empty()).then(|| said(text)).into_iter().chain(attached).collect()
         }

@@ -4,10 +4,10 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::agents::run_briefly;
-use super::extract::{Body, Id};
+use super::extract::{Body, Id, Query};
 use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::agent::{RunPurpose, RunReport, SessionServers};
@@ -76,10 +76,25 @@ pub async fn create(
     super::sessions::get(app, Id(id)).await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Repetition {
+    /// True if the editor has given these servers before, so that an agent that outlived the last daemon has them.
+    again: Option<bool>,
+}
+
 #[utoipa::path(
-    post, path = "/v1/stdio/sessions/{id}/servers", params(("id" = String, Path)), request_body = ServerList,
+    post, path = "/v1/stdio/sessions/{id}/servers", params(("id" = String, Path), Repetition), request_body = ServerList,
     responses((status = 204))
 )]
-pub async fn hand_servers(app: State, Id(id): Id, Body(servers): Body<ServerList, MIB>) -> ApiResult<StatusCode> {
-    app.sessions.set_editor_servers(&id, servers.check()?).await.map(|()| StatusCode::NO_CONTENT)
+pub async fn hand_servers(
+    app: State,
+    Id(id): Id,
+    Query(how): Query<Repetition>,
+    Body(servers): Body<ServerList, MIB>,
+) -> ApiResult<StatusCode> {
+    app.sessions
+        .set_editor_servers(&id, servers.check()?, how.again == Some(true))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

@@ -23,6 +23,7 @@ mod history;
 mod notifications;
 mod policy;
 pub mod prompts;
+pub mod resuming;
 mod routes;
 pub mod server_state;
 mod servers;

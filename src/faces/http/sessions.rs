@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::extract::{Body, Id, Query, page_size};
+use super::extract::{Body, Id, Ids, Query, page_size};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::model::event::Seq;
@@ -82,6 +82,14 @@ pub async fn release(app: State, Id(id): Id) -> ApiResult<StatusCode> {
 #[utoipa::path(post, path = "/v1/sessions/{id}/stop", params(("id" = String, Path)), responses((status = 202)))]
 pub async fn stop(app: State, Id(id): Id, caller: Caller) -> ApiResult<StatusCode> {
     pass_on(&app, &id, Request::Stop { by: caller.name }).await
+}
+
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/tasks/{taskId}/stop", params(("id" = String, Path), ("taskId" = String, Path)),
+    responses((status = 202))
+)]
+pub async fn stop_task(app: State, Ids(session, id): Ids) -> ApiResult<StatusCode> {
+    pass_on(&app, &session, Request::StopTask { id }).await
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

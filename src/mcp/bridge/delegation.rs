@@ -203,7 +203,7 @@ impl Delegation<'_> {
             let _ = self.sessions.request(id, Request::EditQueue(QueueEdit::Remove { id: queued.id })).await;
         }
         let latest = self.find_turn(id, None)?.catch_up(self.store).await?;
-        let running = self.store.read_inline(|db| agent_replies::running_prompt(db, id))?;
+        let running = self.store.read_inline(|db| agent_replies::running_turn(db, id))?;
         if running.is_some_and(|prompt| prompt.starts_with(PROMPT_ID_PREFIX) || latest.is_about(&prompt)) {
             self.sessions.request(id, Request::Cancel { by: self.caller.name.clone() }).await?;
         }

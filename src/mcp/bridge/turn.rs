@@ -13,7 +13,7 @@ pub struct DelegatedTurn {
     after: u64,
     progress: PromptProgress,
     /// The ids of a person's prompts that interrupt the turn, such as the reason for a denial. The caller's work
-    /// continues in their turns, so those are followed next.
+    /// continues in their turns, so those are followed next. One that joins the turn needs no following.
     steers: Vec<String>,
     /// Whether the turn was cancelled for one of `steers`, which has yet to start.
     awaits_steer: bool,
@@ -43,7 +43,7 @@ impl DelegatedTurn {
     }
 
     pub fn is_about(&self, prompt: &str) -> bool {
-        self.progress.prompt == prompt
+        self.progress.turn() == prompt
     }
 
     pub async fn catch_up(mut self, store: &Store) -> Result<Self, Refusal> {
@@ -64,10 +64,12 @@ impl DelegatedTurn {
 
     /// Applies one event. Returns true once no later event can change the outcome.
     fn apply(&mut self, seq: u64, fact: Fact) -> bool {
-        if let Fact::TurnStarted { prompt_id, .. } | Fact::PromptRemoved { prompt_id } = &fact
+        if let Fact::TurnStarted { prompt_id, .. }
+        | Fact::PromptJoined { prompt_id, .. }
+        | Fact::PromptRemoved { prompt_id } = &fact
             && let Some(steer) = self.steers.extract_if(.., |steer| steer == prompt_id).last()
             && self.awaits_steer
-            && (matches!(fact, Fact::TurnStarted { .. }) || self.steers.is_empty())
+            && (!matches!(fact, Fact::PromptRemoved { .. }) || self.steers.is_empty())
         {
             (self.progress, self.awaits_steer) = (PromptProgress::queued(steer), false);
         }
@@ -77,12 +79,17 @@ impl DelegatedTurn {
             Fact::QueueHeld if self.progress.is_running() => self.steers.clear(),
             // A person may release a prompt that was held.
             Fact::QueueReleased => self.outcome = None,
-            Fact::Prompt(prompt) if prompt.delivery != Delivery::Queue => self.steers.push(prompt.prompt_id),
+            Fact::Prompt(prompt) if prompt.delivery != Delivery::Queue && prompt.not_before.is_none() => {
+                self.steers.push(prompt.prompt_id)
+            }
             Fact::Notice(notice) if notice.code == NoticeCode::ContextLost => self.caveats.push(notice.message),
             Fact::Notice(notice) if notice.code == NoticeCode::NoAnswer && self.progress.is_running() => {
                 self.caveats.push(notice.message);
             }
             Fact::TurnStarted { prompt_id, .. } if self.is_about(&prompt_id) => self.start = Some(Bookmark::after(seq)),
+            Fact::PromptJoined { prompt_id, .. } if prompt_id == self.progress.prompt => {
+                self.start = Some(Bookmark::after(seq))
+            }
             Fact::TurnEnded { prompt_id, stop_reason, .. } if self.is_about(&prompt_id) => {
                 if stop_reason != stop::CANCELLED || self.steers.is_empty() {
                     return true;

@@ -105,6 +105,8 @@ pub enum Fact {
     Renamed { title: String },
     /// The session was archived, or taken out of the archive.
     Archived { archived: bool },
+    /// The user chose not to take up the work that stopped early, so the session no longer has `attention`.
+    AttentionDismissed { by: String },
     /// The session switched to another agent, which receives the recent conversation with the next prompt.
     HandedOver { agent: String, by: String },
     /// The session is a fork of another. This follows its `session_created`.

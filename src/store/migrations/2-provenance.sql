@@ -27,3 +27,15 @@ ALTER TABLE sessions ADD COLUMN forked_from TEXT;
 -- JSON: after a fork or a rewind, where the agent may copy the conversation from, and whether it has.
 ALTER TABLE sessions ADD COLUMN going_back TEXT;
 ALTER TABLE turns ADD COLUMN is_abandoned INTEGER NOT NULL DEFAULT 0;
+-- The latest `tasks` and `quota` events, and the event at which the session's work stopped early.
+ALTER TABLE sessions ADD COLUMN tasks_seq INTEGER;
+ALTER TABLE sessions ADD COLUMN quota_seq INTEGER;
+ALTER TABLE sessions ADD COLUMN attention_seq INTEGER;
+CREATE INDEX sessions_with_attention ON sessions (attention_seq) WHERE attention_seq IS NOT NULL;
+-- The upgrade itself may have cut a turn short. Failures that are more than a day old are left in peace.
+UPDATE sessions SET attention_seq = active_seq WHERE NOT is_archived AND unixepoch(active_at) > unixepoch() - 86400
+    AND (SELECT body ->> 'stopReason' FROM events WHERE seq = active_seq) IN ('error', 'interrupted');
+
+-- The notifications that are yet to be delivered. `device` is null for the webhook.
+CREATE TABLE deliveries (seq INTEGER NOT NULL, device TEXT) STRICT;
+ALTER TABLE store ADD COLUMN notified_seq INTEGER;

@@ -1,67 +1,30 @@
 //! The current state of each session, and the queries that look sessions up.
 
+mod attention;
 mod projection;
+mod view;
 
 use std::path::{Path, PathBuf};
 
+use attention::HAS_ATTENTION;
+pub use attention::{
+    Attention, AttentionReason, LastRequest, OpenResume, count_with_attention, last_request, open_resume,
+};
 use jiff::Timestamp;
 pub(super) use projection::project;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+pub use view::{Cost, Session, Usage};
+use view::{options, session};
 
 use super::forks::{self, Briefing};
-use super::queue::{self, QueuedPrompt};
+use super::queue;
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
 use crate::base::limits::PAGE_BYTES;
 use crate::model::event::{
-    Abilities, ChosenOptions, Fact, ForkPoint, ForkedFrom, Prompt, Seq, SessionOption, StartedBy, Status, Undo,
-    Worktree,
+    Abilities, ChosenOptions, Fact, ForkPoint, Prompt, Seq, SessionOption, Status, Undo, Worktree,
 };
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Session {
-    pub id: String,
-    pub agent: String,
-    pub cwd: String,
-    #[schema(required)]
-    pub title: Option<String>,
-    pub status: Status,
-    /// One line from the latest prompt, answer, tool call or notice.
-    #[schema(required)]
-    pub activity: Option<String>,
-    #[schema(value_type = String, format = DateTime)]
-    pub created_at: Timestamp,
-    #[schema(value_type = String, format = DateTime)]
-    pub active_at: Timestamp,
-    #[schema(required)]
-    pub worktree: Option<Worktree>,
-    pub archived: bool,
-    #[schema(required)]
-    pub started_by: Option<StartedBy>,
-    #[schema(required)]
-    pub forked_from: Option<ForkedFrom>,
-    #[schema(required)]
-    pub usage: Option<Usage>,
-    pub queue: Vec<QueuedPrompt>,
-    pub options: Vec<SessionOption>,
-}
-
-/// How many tokens of the agent's context window are used, and the window's size.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Usage {
-    pub used: u64,
-    pub size: u64,
-    #[schema(required)]
-    pub cost: Option<Cost>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Cost {
-    pub amount: f64,
-    pub currency: String,
-}
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SlashCommand {
@@ -80,10 +43,19 @@ pub enum Archive {
     All,
 }
 
+/// Lists `only` the sessions that have `attention`.
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AttentionFilter {
+    Only,
+}
+
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct SessionFilter {
     pub archived: Option<Archive>,
+    #[param(inline)]
+    pub attention: Option<AttentionFilter>,
     /// Lists only the sessions that work in this folder, or in a worktree created from it.
     pub cwd: Option<String>,
     #[serde(skip)]
@@ -143,12 +115,13 @@ pub fn exists(db: &Connection, id: &str) -> Result<bool> {
 
 /// A page of sessions, most recently active first.
 pub fn list(db: &Connection, before: Seq, limit: usize, which: &SessionFilter) -> Result<SessionList> {
-    let mut query = db.prepare_cached(
-        "SELECT * FROM sessions WHERE active_seq < ?1 AND (is_archived = ?2 OR ?3) AND (?4 IS NULL OR holder = ?4)
+    let SessionFilter { archived, attention, holder, cwd } = which;
+    let condition = if attention.is_some() { HAS_ATTENTION } else { "1" };
+    let mut query = db.prepare_cached(&format!(
+        "SELECT * FROM sessions WHERE {condition} AND active_seq < ?1 AND (is_archived = ?2 OR ?3) AND (?4 IS NULL OR holder = ?4)
              AND (?5 IS NULL OR cwd IN (?5, ?6) OR worktree ->> 'project' IN (?5, ?6))
-         ORDER BY active_seq DESC",
-    )?;
-    let SessionFilter { archived, holder, cwd } = which;
+         ORDER BY active_seq DESC"
+    ))?;
     // A session stores its folder as given, while the command line resolves links, so both forms are matched.
     let plain = cwd.as_ref().map(|cwd| Path::new(cwd).components().collect::<PathBuf>());
     let real = plain.as_ref().and_then(|plain| plain.canonicalize().ok());
@@ -266,27 +239,6 @@ pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
     all(db, sql, [], |row| Ok(row.get(0)?))
 }
 
-fn session(db: &Connection, row: &Row) -> Result<Session> {
-    let id: String = row.get("id")?;
-    Ok(Session {
-        agent: row.get("agent")?,
-        cwd: row.get("cwd")?,
-        title: row.get("title")?,
-        status: parsed_text(row, "status")?,
-        activity: super::transcript::latest_headline(db, &id)?,
-        created_at: parsed_text(row, "created_at")?,
-        active_at: parsed_text(row, "active_at")?,
-        worktree: maybe_json(row, "worktree")?,
-        archived: row.get("is_archived")?,
-        started_by: maybe_json(row, "started_by")?,
-        forked_from: maybe_json(row, "forked_from")?,
-        usage: maybe_json(row, "usage")?,
-        queue: queue::in_run_order(db, &id)?,
-        options: options(db, row)?,
-        id,
-    })
-}
-
 fn place_in(row: &Row) -> Result<SessionLocation> {
     let worktree = maybe_json(row, "worktree")?;
     Ok(SessionLocation { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
@@ -301,10 +253,4 @@ pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {
         Some(SlashCommand { name, description, hint })
     };
     Ok(event["update"]["availableCommands"].as_array().into_iter().flatten().filter_map(command).collect())
-}
-
-fn options(db: &Connection, session: &Row) -> Result<Vec<SessionOption>> {
-    let seq: Option<Seq> = session.get("options_seq")?;
-    let sql = "SELECT body -> 'options' AS options FROM events WHERE seq = ?";
-    Ok(one(db, sql, [seq], |row| json(row, "options"))?.unwrap_or_default())
 }

@@ -4,7 +4,7 @@ use rusqlite::params;
 use serde::Deserialize;
 use serde_json::to_string;
 
-use super::{Cost, Usage};
+use super::{Attention, Cost, Usage};
 use crate::base::text::{headline, word};
 use crate::model::event::{Event, Fact, stop};
 use crate::store::{Batch, Result, queue};
@@ -33,33 +33,48 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                 &headline(text),
             )?;
         }
-        Fact::Status { status } => set("UPDATE sessions SET status = ?2 WHERE id = ?1", &word(status))?,
+        Fact::Status { status } => batch.execute(
+            "UPDATE sessions SET status = ?2, tasks_seq = iif(?2 IN ('asleep', 'failed'), NULL, tasks_seq),
+                 attention_seq = coalesce(attention_seq, iif(?2 = 'failed', ?3, NULL)) WHERE id = ?1",
+            params![id, word(status), event.seq],
+        )?,
+        // With no turn to take up, an agent that has started after all leaves nothing for the user to do.
         Fact::RunStarted(run) => batch.execute(
-            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3 WHERE id = ?1",
+            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3,
+                 attention_seq = iif(turn_seq > 0, attention_seq, NULL) WHERE id = ?1",
             [id, &run.agent_session, &to_string(&run.abilities)?],
         )?,
         Fact::Prompt(prompt) => {
             let title = headline(&prompt.text).or_else(|| Some(prompt.attachments.first()?.name.clone()));
             set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND title IS NULL", &title)?;
         }
-        Fact::TurnStarted { note, .. } => batch.execute(
-            "UPDATE sessions SET turn_seq = ?2, needs_briefing = iif(needs_briefing AND ?3 IS NOT NULL, 2, needs_briefing)
-             WHERE id = ?1",
-            params![id, event.seq, note],
+        Fact::TurnStarted { note, origin, .. } => batch.execute(
+            "UPDATE sessions SET turn_seq = ?2, needs_briefing = iif(needs_briefing AND ?3 IS NOT NULL, 2, needs_briefing),
+                 attention_seq = iif(?4, attention_seq, NULL) WHERE id = ?1",
+            params![id, event.seq, note, origin.is_some()],
         )?,
         Fact::TurnEnded { stop_reason, .. } => {
             set("UPDATE sessions SET needs_briefing = ?2 WHERE id = ?1 AND needs_briefing = 2", &(stop_reason == stop::ERROR))?;
+            if Attention::after(&event.fact).is_some() {
+                set("UPDATE sessions SET attention_seq = ?2 WHERE id = ?1", &event.seq)?;
+            }
         }
+        Fact::AttentionDismissed { .. } | Fact::PromptJoined { .. } | Fact::Rewound(_) => batch.execute("UPDATE sessions SET attention_seq = NULL WHERE id = ?", [id])?,
+        Fact::Tasks { .. } => set("UPDATE sessions SET tasks_seq = ?2 WHERE id = ?1", &event.seq)?,
+        Fact::Quota { .. } => set("UPDATE sessions SET quota_seq = ?2 WHERE id = ?1", &event.seq)?,
         // The title came from the first prompt, and must not keep text that the user has edited or removed.
         Fact::PromptEdited { .. } | Fact::PromptRemoved { .. } => {
             let title = queue::waiting(&batch.db, id)?.first().and_then(|(prompt, _)| headline(&prompt.text));
             set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND turn_seq IS NULL AND NOT is_renamed", &title)?;
         }
         Fact::Renamed { title } => set("UPDATE sessions SET title = ?2, is_renamed = 1 WHERE id = ?1", title)?,
-        Fact::Archived { archived } => set("UPDATE sessions SET is_archived = ?2 WHERE id = ?1", archived)?,
+        Fact::Archived { archived } => set(
+            "UPDATE sessions SET is_archived = ?2, attention_seq = iif(?2, NULL, attention_seq) WHERE id = ?1",
+            archived,
+        )?,
         Fact::HandedOver { agent, .. } => set(
             "UPDATE sessions SET agent = ?2, agent_session = NULL, adopting = 0, chosen = '{}', options_seq = NULL,
-                 commands_seq = NULL, usage = NULL, abilities = NULL,
+                 commands_seq = NULL, usage = NULL, abilities = NULL, quota_seq = NULL, attention_seq = NULL,
                  needs_briefing = turn_seq IS NOT NULL WHERE id = ?1",
             agent,
         )?,

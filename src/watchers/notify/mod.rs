@@ -3,7 +3,9 @@
 mod client;
 mod encryption;
 mod notification;
+mod outbox;
 mod push;
+mod triggers;
 mod webhook;
 
 use std::collections::HashMap;
@@ -14,19 +16,19 @@ use anyhow::Context;
 use axum::http::StatusCode;
 use client::DeliveryClient;
 pub use client::Receipt;
-use notification::{EventReader, Notification};
+use notification::Notification;
+use outbox::{Delivery, Outbox};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep};
+use tokio::sync::{RwLock, RwLockReadGuard, Semaphore};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::base::daemon_log::log;
-use crate::base::limits;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{Config, Home, Secrets};
-use crate::model::event::{Event, Seq};
+use crate::model::event::Seq;
 use crate::network::RemoteAccess;
 use crate::store::subscriptions::{self, Subscription};
-use crate::store::{self, MustSurvive, Store, approvals, devices, log};
+use crate::store::{self, MustSurvive, Store, approvals, sessions};
 
 /// How long a device counts as viewing a session. A visible app reports its presence more often than this.
 const PRESENCE_TTL: Duration = Duration::from_secs(15);
@@ -36,6 +38,8 @@ const PRESENCE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY_SECONDS: [u64; 5] = [1, 5, 30, 120, 600];
 /// The most deliveries that may be in progress or waiting. Further notifications are dropped.
 const MAX_DELIVERIES: usize = 1000;
+/// How long a stopping daemon waits for the messages that it is sending.
+const LAST_SENDS: Duration = Duration::from_secs(2);
 
 pub struct Notifier {
     config: Arc<Config>,
@@ -47,6 +51,8 @@ pub struct Notifier {
     /// For each device, the session that it is viewing and when that report expires.
     presence: Mutex<HashMap<String, (String, Instant)>>,
     delivery_slots: Arc<Semaphore>,
+    /// Read while a message is sent and until that is stored. A stopping daemon locks it for good.
+    sending: RwLock<()>,
 }
 
 #[derive(Clone)]
@@ -55,8 +61,17 @@ pub enum Recipient {
     Webhook,
 }
 
+impl Recipient {
+    fn device(&self) -> Option<&str> {
+        match self {
+            Self::Device(id) => Some(id),
+            Self::Webhook => None,
+        }
+    }
+}
+
 impl Notifier {
-    /// Starts the task that notifies of the events after `seq`.
+    /// Starts the task that notifies of the events after `seq`, and of earlier ones that the last daemon didn't get to.
     pub fn start(
         home: &Home,
         config: Arc<Config>,
@@ -74,6 +89,7 @@ impl Notifier {
             client: DeliveryClient::default(),
             presence: Mutex::default(),
             delivery_slots: Arc::new(Semaphore::new(MAX_DELIVERIES)),
+            sending: RwLock::default(),
         });
         tokio::spawn(notifier.clone().follow(seq));
         notifier
@@ -99,10 +115,22 @@ impl Notifier {
         self.send(to, &Notification::test()).await
     }
 
-    async fn follow(self: Arc<Self>, mut seq: Seq) {
-        let (mut changes, mut reader) = (self.store.watch(None), EventReader::default());
+    /// Stops sending. The next daemon sends what is left, and repeats only a message whose receiver was slow to answer.
+    pub async fn close(&self) {
+        if let Ok(for_good) = timeout(LAST_SENDS, self.sending.write()).await {
+            std::mem::forget(for_good);
+        }
+    }
+
+    async fn follow(self: Arc<Self>, seq: Seq) {
+        let mut changes = self.store.watch(None);
+        let (mut outbox, undone) = match Outbox::open(self.store.clone(), seq).await {
+            Ok(opened) => opened,
+            Err(error) => return log(format_args!("No notifications will be sent. {error}")),
+        };
+        self.begin(undone).await;
         loop {
-            let has_more = self.dispatch(&mut reader, &mut seq).inspect_err(|error| log(error)).unwrap_or(false);
+            let has_more = self.dispatch(&mut outbox).await.inspect_err(|error| log(error)).unwrap_or(false);
             if !has_more && changes.changed().await.is_err() {
                 return;
             }
@@ -111,39 +139,31 @@ impl Notifier {
     }
 
     /// Starts the deliveries for the next page of events. Returns whether there are more events to read.
-    fn dispatch(self: &Arc<Self>, reader: &mut EventReader, seq: &mut Seq) -> store::Result<bool> {
-        self.store.read_inline(|db| {
-            let devices = subscriptions::list(db)?.into_iter().map(|(device, _)| Recipient::Device(device));
-            let webhook = self.config.current().webhook.as_ref().map(|_| Recipient::Webhook);
-            let recipients: Vec<_> = devices.chain(webhook).collect();
-            if recipients.is_empty() {
-                *seq = log::newest(db)?;
-                return Ok(false);
-            }
-            let page = log::after(db, None, *seq, limits::PAGE)?;
-            for stored in &page {
-                *seq = stored.seq;
-                let Ok(event) = serde_json::from_str::<Event>(&stored.json) else { continue };
-                let Some(notification) = reader.read(db, event)? else { continue };
-                // The device that caused the event is skipped, unless another device has the same name.
-                let mut causes = devices::list(db, "")?;
-                causes.retain(|(_, device)| Some(&device.name) == notification.by.as_ref());
-                let is_cause =
-                    |to: &Recipient| matches!((to, &causes[..]), (Recipient::Device(id), [(_, it)]) if *id == it.id);
-                for to in recipients.iter().filter(|to| !is_cause(to)) {
-                    let Ok(slot) = self.delivery_slots.clone().try_acquire_owned() else {
-                        log(format_args!("A notification was dropped: {MAX_DELIVERIES} are waiting to be sent."));
-                        break;
-                    };
-                    let delivering = self.clone().deliver(to.clone(), notification.clone());
-                    tokio::spawn(async move { (delivering.await, slot) });
-                }
-            }
-            Ok(log::is_full(&page, limits::PAGE))
-        })
+    async fn dispatch(self: &Arc<Self>, outbox: &mut Outbox) -> store::Result<bool> {
+        let devices = self.store.read_inline(subscriptions::list)?.into_iter().map(|(id, _)| Recipient::Device(id));
+        let webhook = self.config.current().webhook.as_ref().map(|_| Recipient::Webhook);
+        let (due, has_more) = outbox.take(&Vec::from_iter(devices.chain(webhook))).await?;
+        self.begin(due).await;
+        Ok(has_more)
     }
 
-    async fn deliver(self: Arc<Self>, to: Recipient, notification: Notification) {
+    async fn begin(self: &Arc<Self>, deliveries: Vec<Delivery>) {
+        for Delivery { seq, to, notification } in deliveries {
+            let Ok(slot) = self.delivery_slots.clone().try_acquire_owned() else {
+                log(format_args!("A notification was dropped: {MAX_DELIVERIES} are waiting to be sent."));
+                outbox::finish(&self.store, seq, to).await;
+                continue;
+            };
+            let notifier = self.clone();
+            tokio::spawn(async move {
+                let _held = (slot, notifier.deliver(&to, &notification).await);
+                outbox::finish(&notifier.store, seq, to).await;
+            });
+        }
+    }
+
+    /// Returns once the notification is delivered or given up. After a delivery, it still holds `sending`.
+    async fn deliver(&self, to: &Recipient, notification: &Notification) -> Option<RwLockReadGuard<'_, ()>> {
         let is_current = || {
             notification
                 .approval
@@ -152,22 +172,27 @@ impl Notifier {
         };
         // A phone that was just locked still counts as viewing, so the delivery is delayed rather than dropped. A new
         // presence report proves that the user saw the event. Only a pending approval is then still delivered.
-        while let Some(until) = self.viewing_until(&to, &notification) {
+        while let Some(until) = self.viewing_until(to, notification) {
             sleep(PRESENCE_CHECK_INTERVAL).await;
-            let was_seen = Instant::now() < until && self.viewing_until(&to, &notification) != Some(until);
+            let was_seen = Instant::now() < until && self.viewing_until(to, notification) != Some(until);
             if was_seen && notification.approval.is_none() || !is_current() {
-                return;
+                return None;
             }
         }
         let mut pauses = RETRY_SECONDS.into_iter().map(Duration::from_secs);
         while is_current() {
-            let receipt = self.send(&to, &notification).await;
-            match receipt.retry.zip(pauses.next()) {
-                Some((asked, pause)) => sleep(asked.clamp(pause, Duration::from_hours(1))).await,
-                None if receipt.ok => return,
-                None => return log(format_args!("A notification was not delivered. {}", receipt.detail)),
-            }
+            let sending = self.sending.read().await;
+            let receipt = self.send(to, notification).await;
+            let Some((asked, pause)) = receipt.retry.zip(pauses.next()) else {
+                if !receipt.ok {
+                    log(format_args!("A notification was not delivered. {}", receipt.detail));
+                }
+                return Some(sending);
+            };
+            drop(sending);
+            sleep(asked.clamp(pause, Duration::from_hours(1))).await;
         }
+        None
     }
 
     /// Until when the recipient counts as viewing the notification's session. For the webhook, any device counts.
@@ -188,8 +213,10 @@ impl Notifier {
                 let app = self.remote.addresses().swap_remove(0).url;
                 return Ok(self.client.post(webhook::request(webhook, &self.secrets, &app, notification).await?).await);
             };
-            let (subscription, waiting) =
-                self.store.read_inline(|db| Ok((subscriptions::of(db, device)?, approvals::count(db)?)))?;
+            let (subscription, waiting) = self.store.read_inline(|db| {
+                let (approvals, sessions) = (approvals::count(db)?, sessions::count_with_attention(db)?);
+                Ok((subscriptions::of(db, device)?, push::Waiting { approvals, sessions }))
+            })?;
             let subscription = subscription.context("this device has no subscription. Turn notifications on")?;
             let request =
                 push::request(&self.key, &settings.push.services, (device, &subscription), notification, waiting)?;

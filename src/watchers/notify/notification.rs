@@ -1,24 +1,22 @@
-//! Which events cause a notification, and its text in each language.
+//! A notification, and its text in each language.
 
-use std::collections::HashMap;
-
-use rusqlite::Connection;
+use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::base::text::{clip, headline, printable, visible, word};
-use crate::config::{Action, Kind, Language};
-use crate::model::event::{Decision, Event, Fact, NoticeCode, Status, by, stop, ways_to_allow_once};
+use crate::base::text::{clip, printable, visible};
+use crate::config::{Kind, Language};
+use crate::model::event::ways_to_allow_once;
 use crate::model::verdict::Why;
+use crate::platform;
 use crate::policy::CallView;
-use crate::store::approvals::{self, Approval};
-use crate::store::{self, sessions, transcript};
+use crate::store::approvals::Approval;
 
 const BODY_CHARS: usize = 300;
 /// The longest command that a lock screen shows in full.
 const SHORT_COMMAND_CHARS: usize = 40;
 
 /// One text in English and in Korean, indexed by [`Language`].
-type Translations = [&'static str; 2];
+pub type Translations = [&'static str; 2];
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +25,7 @@ pub enum NotificationKind {
     Question,
     Finished,
     Failed,
+    UsageLimit,
     Announcement,
     Test,
 }
@@ -34,30 +33,38 @@ pub enum NotificationKind {
 #[derive(Clone)]
 pub struct Notification {
     pub kind: NotificationKind,
-    heading: Translations,
+    pub heading: Translations,
     /// The session's title, or else its agent.
-    about: Option<String>,
-    body: String,
+    pub about: Option<String>,
+    pub body: String,
     pub session: Option<String>,
     pub approval: Option<String>,
     /// The command to approve, if it is short and plain enough to be allowed from the notification itself.
     pub command: Option<String>,
     /// The name of the device that caused the event. That device is not notified.
     pub by: Option<String>,
+    /// When the usage limit at which the turn stopped resets.
+    pub resets_at: Option<Timestamp>,
 }
 
 impl Notification {
-    fn new(kind: NotificationKind, heading: Translations, body: &str) -> Self {
+    pub fn new(kind: NotificationKind, heading: Translations, body: &str) -> Self {
         let body = clip(body, BODY_CHARS);
-        Self { kind, heading, about: None, body, session: None, approval: None, command: None, by: None }
+        Self {
+            kind,
+            heading,
+            about: None,
+            body,
+            session: None,
+            approval: None,
+            command: None,
+            by: None,
+            resets_at: None,
+        }
     }
 
     pub fn test() -> Self {
-        Self::new(
-            NotificationKind::Test,
-            ["Notifications work", "알림이 작동합니다"],
-            &crate::platform::computer_name(),
-        )
+        Self::new(NotificationKind::Test, ["Notifications work", "알림이 작동합니다"], &platform::computer_name())
     }
 
     /// The end of the link that opens the session or approval in the app. It follows the device's id.
@@ -72,17 +79,17 @@ impl Notification {
     /// With `private`, the text says only what kind of thing happened.
     pub fn title_and_body(&self, language: Language, private: bool) -> (String, String) {
         let pick = |words: Translations| words[language as usize].to_owned();
-        match (&self.about, self.kind) {
-            (_, NotificationKind::Approval) if private => {
-                (pick(["An agent needs your approval", "승인이 필요합니다"]), pick(OPEN))
-            }
-            _ if private => (pick(self.heading), pick(OPEN)),
-            (Some(about), _) => (format!("{} · {}", pick(self.heading), clip(about, 60)), self.body.clone()),
-            (None, _) => (pick(self.heading), self.body.clone()),
-        }
+        let reset = self.resets_at.map(|time| reset_in_words(time, language));
+        let body = reset.unwrap_or_else(|| if private { pick(OPEN) } else { self.body.clone() });
+        let title = match (&self.about, self.kind) {
+            (_, NotificationKind::Approval) if private => pick(["An agent needs your approval", "승인이 필요합니다"]),
+            (Some(about), _) if !private => format!("{} · {}", pick(self.heading), clip(about, 60)),
+            _ => pick(self.heading),
+        };
+        (title, body)
     }
 
-    fn of_approval(approval: Approval) -> Self {
+    pub fn of_approval(approval: Approval) -> Self {
         let call = CallView(&approval.tool_call);
         let heading = match call.kind() {
             _ if approval.question.is_some() => ["A question for you", "질문이 있습니다"],
@@ -119,86 +126,15 @@ impl Notification {
 }
 
 const OPEN: Translations = ["Open Longleash to see it.", "Longleash를 열어 확인하세요."];
-const FAILED: Translations = ["The agent failed", "에이전트가 실패했습니다"];
 
-/// Turns the log's events into notifications. It must be given the events in order.
-#[derive(Default)]
-pub struct EventReader {
-    /// For each session whose turn is about to fail or be abandoned, the message that says why.
-    failure_causes: HashMap<String, String>,
-}
-
-impl EventReader {
-    pub fn read(
-        &mut self,
-        db: &Connection,
-        Event { session, fact, seq, .. }: Event,
-    ) -> store::Result<Option<Notification>> {
-        let announce = |heading, body: &str, by| {
-            Ok(Some(Notification { by, ..Notification::new(NotificationKind::Announcement, heading, &visible(body)) }))
-        };
-        let id = session.clone().unwrap_or_default();
-        let (kind, heading, body) = match fact {
-            Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
-                return Ok(approvals::get_pending(db, &approval_id)?.map(Notification::of_approval));
-            }
-            Fact::DevicePaired { name, .. } => {
-                return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, Some(name.clone()));
-            }
-            Fact::AgentAdded { agent, .. } => {
-                return announce(["An agent was added or changed", "에이전트가 추가되거나 바뀌었습니다"], &agent, None);
-            }
-            Fact::ServerChanged { server, removed: false } => {
-                let heading = ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"];
-                return announce(heading, &server, None);
-            }
-            Fact::ToolChanged { server, tool } => {
-                let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];
-                return announce(heading, &format!("{server}: {tool}"), None);
-            }
-            Fact::PolicyChanged(change) if change.looser => {
-                let added = change.added.iter().map(|rule| format!("+ {rule}"));
-                let removed = change.removed.iter().map(|rule| format!("− {rule}"));
-                let defaults = change.defaults.iter().map(|it| format!("{}: {}", word(it.kind), word(it.to)));
-                let body = added.chain(removed).chain(defaults).collect::<Vec<_>>().join("\n");
-                return announce(["The rules were loosened", "규칙이 완화되었습니다"], &body, Some(change.by));
-            }
-            Fact::Notice(notice) => {
-                use NoticeCode::{AgentExited, AuthRequired, LimitReached, StartFailed, TurnFailed};
-                if matches!(notice.code, AgentExited | AuthRequired | LimitReached | StartFailed | TurnFailed) {
-                    self.failure_causes.insert(id, notice.message);
-                }
-                return Ok(None);
-            }
-            // Some agents cancel their turn after a denial. The user didn't see this denial, so must be notified.
-            Fact::ApprovalResolved { decision: Decision::Deny, by, .. } if by == by::POLICY => {
-                self.failure_causes.insert(id, String::new());
-                return Ok(None);
-            }
-            Fact::TurnEnded { stop_reason, .. } => match (stop_reason.as_str(), self.failure_causes.remove(&id)) {
-                (stop::CANCELLED, None) => return Ok(None),
-                (stop::ERROR, cause) => (NotificationKind::Failed, FAILED, cause),
-                (stop::INTERRUPTED, _) => {
-                    (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
-                }
-                (stop::END_TURN, _) => (NotificationKind::Finished, ["Finished", "완료"], None),
-                _ => (NotificationKind::Finished, ["Stopped early", "도중에 멈춤"], None),
-            },
-            Fact::Status { status: Status::Failed } if self.failure_causes.contains_key(&id) => {
-                (NotificationKind::Failed, FAILED, self.failure_causes.remove(&id))
-            }
-            _ => return Ok(None),
-        };
-        let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
-        let body = match body.filter(|cause| !cause.is_empty()) {
-            Some(cause) => headline(&cause),
-            None => transcript::last_answer(db, &id, seq)?,
-        };
-        let about = state.title.or(Some(state.agent));
-        Ok(Some(Notification {
-            about,
-            session,
-            ..Notification::new(kind, heading, &printable(&body.unwrap_or_default()))
-        }))
+/// The reader may be in another zone than this computer, so this names the zone, and also says how long the wait is.
+fn reset_in_words(time: Timestamp, language: Language) -> String {
+    let minutes = (time.duration_since(Timestamp::now()).as_secs().max(0) + 59) / 60;
+    let (hours, minutes, time) = (minutes / 60, minutes % 60, platform::local_time(time));
+    match (language, hours) {
+        (Language::En, 0) => format!("Resets in {minutes} min, at {time}."),
+        (Language::En, _) => format!("Resets in {hours} h {minutes} min, at {time}."),
+        (Language::Ko, 0) => format!("{minutes}분 뒤인 {time}에 초기화됩니다."),
+        (Language::Ko, _) => format!("{hours}시간 {minutes}분 뒤인 {time}에 초기화됩니다."),
     }
 }

@@ -106,12 +106,18 @@ pub fn validate(subscription: &Subscription, services: &[PublicUrl]) -> Result<(
     Ok((keys.context("`keys` are not a P-256 key and 16 bytes, in base64url")?, service))
 }
 
+/// What waits for the user: pending approvals, and sessions that have attention.
+pub struct Waiting {
+    pub approvals: usize,
+    pub sessions: usize,
+}
+
 pub fn request(
     key: &VapidKey,
     services: &[PublicUrl],
     (device, to): (&str, &Subscription),
     notification: &Notification,
-    waiting: usize,
+    Waiting { approvals, sessions }: Waiting,
 ) -> Result<Request<Vec<u8>>> {
     let (browser, service) = validate(to, services)?;
     let (title, body) = notification.title_and_body(to.language, to.private);
@@ -119,7 +125,9 @@ pub fn request(
     // A notification replaces an earlier one with the same tag. Each session and each approval has its own tag.
     let tag = fingerprint(format!("{link}{}", if notification.session.is_none() { &title } else { "" }));
     let command = notification.command.as_ref().filter(|_| to.allow_button && !to.private);
-    let actions = [(notification.kind == NotificationKind::Approval).then_some("deny"), command.map(|_| "allow")];
+    let deny = (notification.kind == NotificationKind::Approval).then_some("deny");
+    let actions = [deny, command.map(|_| "allow"), notification.resets_at.map(|_| "resume")];
+    let waiting = approvals + sessions;
     let navigate = format!("{}/#open={link}", to.app);
     let message = json!({
         "web_push": 8030,
@@ -128,6 +136,7 @@ pub fn request(
         "longleash": {
             "kind": notification.kind, "device": device, "session": notification.session, "approval": notification.approval,
             "actions": Vec::from_iter(actions.into_iter().flatten()), "command": command,
+            "approvals": approvals, "resetsAt": notification.resets_at,
         },
     });
     let request = Request::post(&to.endpoint)

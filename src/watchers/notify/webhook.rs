@@ -32,7 +32,7 @@ pub async fn request(
             .header("click", url)
             .body(if body.is_empty() { title } else { body }),
         WebhookFormat::Json => {
-            let message = json!({"kind": notification.kind, "title": title, "body": body, "url": url, "session": notification.session, "approval": notification.approval});
+            let message = json!({"kind": notification.kind, "title": title, "body": body, "url": url, "session": notification.session, "approval": notification.approval, "resetsAt": notification.resets_at});
             request.header(header::CONTENT_TYPE, "application/json").body(message.to_string())
         }
     };

@@ -13,6 +13,7 @@ const AGENTS = {
   // It can neither load nor resume, and takes only text.
   plain: ["--quirk", "early-update"],
   models: ["--models", "small", "large", "retired"],
+  steerable: ["--caps", "steer"],
   crashing: ["--start", "crash"],
   stranger: ["--start", "auth"],
 };

@@ -9,8 +9,10 @@ use crate::config::Config;
 use crate::doctor::CheckStatus;
 use crate::faces::cli::access::public_addresses::{self, StatusLine};
 use crate::faces::cli::output::{self, Format, RED};
+use crate::faces::cli::sessions::resume;
 use crate::faces::client::Client;
 use crate::faces::http::daemon::DaemonInfo;
+use crate::store::sessions::SessionList;
 use crate::watchers::awake::AwakeState;
 
 pub async fn run(client: &Client, format: Format) -> Result<()> {
@@ -24,6 +26,9 @@ pub async fn run(client: &Client, format: Format) -> Result<()> {
     let waiting = client.approvals().await?.len();
     let mut report = serde_json::to_value(&info)?;
     (report["running"], report["approvals"]) = (true.into(), waiting.into());
+    let (needy, latest) = (resume::needy(client).await?, client.get::<SessionList>("/v1/sessions").await?.sessions);
+    report["attention"] = needy.iter().map(|it| it.id.as_str()).collect();
+    report["quota"] = json!(resume::quotas(&latest));
     let checked = public_addresses::check_all(client, &info).await?;
     report["public"] = json!(checked);
     format.show(&report, |_| {
@@ -36,13 +41,14 @@ pub async fn run(client: &Client, format: Format) -> Result<()> {
         let broken = info.config_error.as_deref().map(printable);
         let broken = broken.map(|error| format!("{RED}The last good settings are in force.{RED:#} {error}\n"));
         format!(
-            "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}\n{}",
+            "Longleash {} is running (pid {}).\n{}Settings: {}\n{}Busy sessions: {}\nApprovals waiting: {waiting}\n{}{}",
             info.version,
             info.pid,
             serve::describe(&info.addresses) + &public,
             client.home.config_file().display(),
             broken.unwrap_or_default(),
             info.busy.len(),
+            resume::attention_lines(&needy) + &resume::quota_lines(&latest),
             describe_awake(&info.awake),
         )
     })

@@ -6,21 +6,26 @@ pub mod delete;
 pub mod diff;
 pub mod fork;
 pub mod move_folder;
+pub mod queue;
 mod render;
+pub mod resume;
 pub mod rewind;
 pub mod run;
 pub mod search;
+pub mod tasks;
 pub mod undo;
+mod when;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::base::limits;
 use crate::base::text::{clip, printable, word};
+use crate::base::{limits, random};
 use crate::faces::cli::output::{self, DIM, Format, ago, short};
 use crate::faces::client::Client;
 use crate::faces::http::daemon::DaemonInfo;
+use crate::faces::http::prompts::NewPrompt;
 use crate::faces::http::sessions::TraceList;
 use crate::model::event::{Fact, Status};
 use crate::platform::is_home_or_above;
@@ -50,10 +55,11 @@ pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
         true => SessionList { sessions: all(client).await?, next: None },
         false => client.get("/v1/sessions").await?,
     };
+    let notes = resume::attention_lines(&list.sessions) + &resume::quota_lines(&list.sessions);
     args.format.show(&list, |list| match (list.sessions.is_empty(), list.next) {
         (true, _) => "No sessions. `longleash run demo` starts one.".into(),
-        (false, None) => table(&list.sessions),
-        (false, Some(_)) => table(&list.sessions) + "\n--all lists the older ones too.",
+        (false, None) => format!("{}\n\n{notes}", table(&list.sessions)),
+        (false, Some(_)) => format!("{}\n--all lists the older ones too.\n\n{notes}", table(&list.sessions)),
     })
 }
 
@@ -125,14 +131,27 @@ async fn latest_here(client: &Client) -> Result<Option<Session>> {
 }
 
 async fn all(client: &Client) -> Result<Vec<Session>> {
+    matching(client, "archived=all").await
+}
+
+async fn matching(client: &Client, filter: &str) -> Result<Vec<Session>> {
     let (mut sessions, mut before) = (Vec::new(), Some(u64::MAX));
     while let Some(cursor) = before {
         let page: SessionList =
-            client.get(&format!("/v1/sessions?archived=all&limit={}&before={cursor}", limits::PAGE)).await?;
+            client.get(&format!("/v1/sessions?{filter}&limit={}&before={cursor}", limits::PAGE)).await?;
         sessions.extend(page.sessions);
         before = page.next;
     }
     Ok(sessions)
+}
+
+/// The prompt has an id of our own, so that sending it again after a restart of the daemon is safe.
+fn new_prompt(text: &str) -> NewPrompt {
+    NewPrompt { text: Some(text.into()), id: Some(random::id()), ..NewPrompt::default() }
+}
+
+fn first_word(line: &str) -> (&str, &str) {
+    line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 pub fn table(sessions: &[Session]) -> String {

@@ -10,6 +10,7 @@ use crate::base::text::{headline, printable, printable_chunk, uncoloured};
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::model::event::{Decision, Fact, by, stop};
 use crate::model::update::{ChunkKind, ToolCall, Update};
+use crate::platform::local_time;
 
 /// How many lines of a finished tool call's output are shown.
 const OUTPUT_LINES: usize = 6;
@@ -33,10 +34,22 @@ impl Renderer {
                 None => self.update(update),
             },
             Fact::EarlierPrompt { text } => prompt(text),
-            Fact::TurnStarted { text, .. } => prompt(text),
-            Fact::TurnEnded { stop_reason, changes, .. } => {
+            Fact::TurnStarted { origin: Some(_), .. } => format!("\n{DIM}The agent went on by itself.{DIM:#}\n"),
+            // Until now, an unfinished call may have gone on in the background.
+            Fact::TurnStarted { text, .. } => {
                 self.calls.clear();
-                let how = if stop_reason == stop::END_TURN { "done".into() } else { printable(stop_reason) };
+                prompt(text)
+            }
+            Fact::PromptJoined { text, .. } => {
+                format!("{BOLD}› {}{BOLD:#} {DIM}(joined the turn){DIM:#}\n", printable(text.trim_end()))
+            }
+            Fact::TurnEnded { stop_reason, changes, usage_limit, .. } => {
+                let how = match usage_limit.map(|limit| limit.resets_at) {
+                    Some(Some(time)) => format!("usage limit, until {}", local_time(time)),
+                    Some(None) => "usage limit".into(),
+                    None if stop_reason == stop::END_TURN => "done".into(),
+                    None => printable(stop_reason),
+                };
                 let changes = changes.filter(|counts| counts.files > 0).map(|counts| format!(", {}", counted(counts)));
                 format!("{DIM}── {how}{}{DIM:#}\n", changes.unwrap_or_default())
             }

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::conversation;
+use super::when::When;
+use super::{conversation, queue};
 use crate::base::daemon_log::log;
 use crate::base::limits::{MIB, PROMPT_BYTES};
 use crate::base::text::{printable_chunk, read_at_most};
 use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
-use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::NewSession;
 use crate::model::event::{Fact, stop};
+use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::model::update::ChunkKind;
 use crate::platform;
 use crate::store::sessions::Session;
@@ -31,6 +32,9 @@ pub struct Args {
     /// Work in a new git worktree, on a new branch
     #[arg(long)]
     worktree: bool,
+    /// Send the prompt later: at 15:00, in 2h30m, or at a date and time
+    #[arg(long, value_name = "TIME")]
+    not_before: Option<When>,
     #[command(flatten)]
     format: Format,
 }
@@ -54,6 +58,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         given => given,
     };
     ensure!(text.as_ref().is_none_or(|text| !text.trim().is_empty()), "The prompt is empty.");
+    ensure!(text.is_some() || args.not_before.is_none(), "Give the prompt that --not-before is for.");
     let cwd = crate::faces::cli::folder(&args.cwd)?;
 
     client.ensure_daemon().await?;
@@ -62,11 +67,13 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     if let Some(worktree) = &session.worktree {
         log(format_args!("Working in {}, on the branch {}.", worktree.path, worktree.branch));
     }
-    if text.is_some() {
-        let prompt = NewPrompt { text, ..NewPrompt::default() };
-        let Accepted { id } = client.post(&format!("/v1/sessions/{}/prompts", session.id), &prompt).await?;
+    if let Some(text) = text {
+        let (accepted, words) = queue::add(client, &session.id, &text, args.not_before.unwrap_or(When(None))).await?;
+        if args.not_before.is_some() {
+            log(format_args!("{words} It stays in the queue if you leave."));
+        }
         if !is_conversation {
-            return print_answer(client, &session.id, &id, args.format).await;
+            return print_answer(client, &session.id, accepted.id, args.format).await;
         }
     }
     conversation::join(client, session).await
@@ -93,16 +100,17 @@ fn read_prompt() -> Result<String> {
 }
 
 /// Prints the agent's answer to stdout and everything else to stderr. Approvals must be answered elsewhere.
-async fn print_answer(client: &Client, session: &str, prompt: &str, format: Format) -> Result<()> {
-    let (mut events, mut has_started, mut is_mid_line) = (client.follow(session, 0), false, false);
-    let mut last_notice = None;
+async fn print_answer(client: &Client, session: &str, prompt: String, format: Format) -> Result<()> {
+    let (mut events, mut progress) = (client.follow(session, 0).reviving(), PromptProgress::of(prompt));
+    let (mut last_notice, mut is_mid_line) = (None, false);
     loop {
         let event = events.next().await?;
         if format.json {
             output::json(&event)?;
         }
+        let outcome = progress.follow(&event.fact);
         let answer = match &event.fact {
-            Fact::Update { update } => {
+            Fact::Update { update } if progress.is_running() => {
                 update.text().filter(|(voice, _)| *voice == ChunkKind::Answer).map(|(_, text)| text)
             }
             _ => None,
@@ -127,15 +135,20 @@ async fn print_answer(client: &Client, session: &str, prompt: &str, format: Form
             Fact::ApprovalRequested { verdict, .. } if verdict.action == Action::Deny => {
                 log(format_args!("Denied. {}", verdict.message))
             }
-            Fact::TurnStarted { prompt_id, .. } => has_started |= prompt_id == prompt,
-            Fact::QueueHeld if !has_started => {
-                bail!("The prompt is held. `longleash attach {}` can release it.", short(session))
+            Fact::TurnEnded { usage_limit: Some(_), .. } if outcome.is_some() => {
+                bail!("The turn stopped at a usage limit. `longleash resume {}` goes on with it.", short(session))
             }
-            Fact::TurnEnded { prompt_id, stop_reason, .. } if prompt_id == prompt => {
+            Fact::TurnEnded { stop_reason, .. } if outcome.is_some() => {
                 ensure!(stop_reason == stop::END_TURN, "The turn ended: {stop_reason}.");
                 return Ok(());
             }
+            Fact::QueueHeld if outcome.is_some() => {
+                bail!("The prompt is held. `longleash attach {}` can release it.", short(session))
+            }
             _ => {}
+        }
+        if let Some(PromptOutcome::Failed { message, .. }) = outcome {
+            bail!(message);
         }
     }
 }

@@ -59,7 +59,10 @@ pub async fn stream(
     let pages = stream::unfold(Some((cursor, progress)), async |state| {
         let (mut cursor, mut progress) = state?;
         let Some(facts) = cursor.facts().await else {
-            let message = "The daemon stopped, the session was deleted, or this token was revoked.".into();
+            let message =
+                "The daemon stopped, the session was deleted, or this token was revoked. After a restart the turn \
+                           goes on, and the session's events have the rest of it."
+                    .into();
             return Some((
                 Ok::<_, Infallible>(last(PromptOutcome::Failed { name: "interrupted".into(), message })),
                 None,

@@ -1,5 +1,5 @@
 import { pick } from "../../support/editor";
-import { ask, hang, say, script, shell, waitFor } from "../../support/script";
+import { ask, say, script, shell, waitFor } from "../../support/script";
 import { expect, test } from "../fixtures";
 
 const CUT = { code: -32603, message: expect.stringContaining("daemon stopped") };
@@ -36,27 +36,36 @@ test("it rides out a restart, between turns and in one", async ({ daemon, editor
   await daemon.prompt(session, script("Two", say("After")));
   await editor.shows(session, "agent: Before", "user: Two", "agent: After");
 
-  const cut = editor.prompt(session, script("Three", ask(shell("make"))));
+  const turn = editor.prompt(session, script("Three", ask(shell("make"))));
   const request = await editor.permission();
-  await daemon.restart("--yes");
-  expect(await cut).toEqual(CUT);
-  await expect.poll(request.withdrawn).toBe(true);
-
-  const next = editor.prompt(session, script("Four", ask(shell("make"))));
-  (await editor.permission(1)).answer(pick("allow"));
-  expect(await next).toBe("end_turn");
-  expect(editor.conversation(session).at(-1)).toMatch(/\[allow_once\]$/);
+  await daemon.restart();
+  request.answer(pick("allow"));
+  expect(await turn).toBe("end_turn");
+  expect(editor.conversation(session).at(-1)).toBe("agent: After[allow_once]");
+  expect(editor.permissions).toHaveLength(1);
 });
 
-test("a daemon that is killed in mid-turn is started again", async ({ daemon, editor }) => {
+test("a daemon that is killed in mid-turn is started again, and the turn goes on", async ({
+  daemon,
+  editor,
+}) => {
   const session = await editor.session();
-  const cut = editor.prompt(session, script("Work", say("Begun"), hang));
-  await editor.shows(session, "agent: Begun");
+  const turn = editor.prompt(session, script("Work", say("Begun"), ask(shell("make")), say("Ended")));
+  const request = await editor.permission();
   await daemon.kill("SIGKILL");
-  expect(await cut).toEqual(CUT);
-
-  expect(await editor.prompt(session, script("Go on", say(", ended")))).toBe("end_turn");
-  await editor.shows(session, "agent: Begun, ended");
+  request.answer(pick("allow"));
+  expect(await turn).toBe("end_turn");
+  await editor.shows(session, "agent: Begun[allow_once]Ended");
   await daemon.find();
-  expect(await daemon.stopReasons(session)).toEqual(["interrupted", "end_turn"]);
+  expect(await daemon.stopReasons(session)).toEqual(["end_turn"]);
+});
+
+test("a turn that a shutdown cuts is an error", async ({ daemon, editor }) => {
+  const session = await editor.session();
+  const cut = editor.prompt(session, script("Work", ask(shell("make"))));
+  const request = await editor.permission();
+  await daemon.kill("SIGTERM");
+  expect(await cut).toEqual(CUT);
+  await expect.poll(request.withdrawn).toBe(true);
+  expect(await editor.prompt(session, "Go on")).toBe("end_turn");
 });

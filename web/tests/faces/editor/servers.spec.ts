@@ -48,6 +48,9 @@ test("servers reach the agent at each start, and new ones restart it", async ({
 
   await daemon.restart();
   expect(await later.prompt(session, "After a restart")).toBe("end_turn");
+  expect(handed(daemon)).toEqual([first, first, second]);
+  await daemon.post(`/sessions/${session}/stop`);
+  expect(await later.prompt(session, "Woken by the new daemon")).toBe("end_turn");
   expect(handed(daemon)).toEqual([first, first, second, second]);
 
   await later.load(session, []);

@@ -1,0 +1,134 @@
+//! What each line that the user types does.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Conversation;
+use crate::faces::cli::approvals::answer;
+use crate::faces::cli::approvals::card::chosen;
+use crate::faces::cli::sessions::{first_word, new_prompt, queue, resume, tasks};
+use crate::faces::http::prompts::{Accepted, NewPrompt};
+use crate::faces::http::sessions::OptionChoice;
+use crate::model::event::{Status, choices};
+use crate::session::inbox::{Remember, Reply, Ruling};
+use crate::store::sessions::Session;
+
+const HELP: &str = "\
+y or n           allow or deny what is asked
+/session         allow it, and keep the rule on offer for this session
+/always          allow it, and save that rule
+/deny REASON     deny it, and tell the agent why
+/choose N        take one of the agent's own choices
+/answer VALUES   answer a question
+/steer TEXT      join the turn, or else cut it short once no tool call is running
+/interrupt TEXT  cancel the turn and send now
+/later TIME TEXT send at a time such as 15:00, or after one such as 2h30m
+/queue           list the prompts that wait; add edit ID TEXT, at ID TIME or remove ID
+/tasks           list the background subagents and commands; add stop ID
+/resume [TIME]   go on with work that stopped early
+/dismiss         leave that work as it is
+/cancel          cancel the turn (also Ctrl-C)
+/continue        run the prompts that are held
+/set [ID VALUE]  list or choose the agent's mode, model and other options
+/stop            end the agent and all that it started
+/quit            leave, with the session still running (also Ctrl-D)
+Anything else is a prompt, and waits for the running turn.";
+
+/// An answer typed this soon after a request appeared was probably meant for the previous request.
+const TOO_SOON: Duration = Duration::from_millis(500);
+
+impl Conversation<'_> {
+    pub(super) async fn handle_line(&mut self, line: &str) -> Result<()> {
+        let (word, rest) = first_word(line);
+        let is_busy = matches!(self.session.status, Status::Starting | Status::Running | Status::Waiting);
+        match (word.to_lowercase().as_str(), rest) {
+            ("", _) => Ok(()),
+            ("y" | "yes", "") if !self.pending.is_empty() => self.answer(Ruling::Allow.into()).await,
+            ("n" | "no", "") if !self.pending.is_empty() => self.answer(Ruling::Deny.into()).await,
+            ("/session", "") => self.answer(Reply { remember: Some(Remember::Session), ..Ruling::Allow.into() }).await,
+            ("/always", "") => self.answer(Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() }).await,
+            ("/deny", reason) => self.answer(Reply { reason: Some(reason.into()), ..Ruling::Deny.into() }).await,
+            ("/answer", values) => {
+                let form = self.pending.first().and_then(|it| it.form.as_ref());
+                let form = form.context("No question waits for an answer.")?;
+                let is_named = form.fields.iter().any(|field| values.contains(&format!("{}=", field.name)));
+                let words = if is_named { shlex::split(values) } else { Some(vec![values.into()]) };
+                let words = words.context("A quote is not closed.")?;
+                self.answer(answer::reply(form, &words)?).await
+            }
+            ("/choose", number) => {
+                let offered = self.pending.first().map(|it| choices(&it.call, &it.options)).unwrap_or_default();
+                self.answer(Reply { option_id: Some(chosen(&offered, number)?), ..Ruling::Allow.into() }).await
+            }
+            ("y" | "n", "") => self.hint("Nothing waits for an answer. To tell the agent, write yes or no."),
+            ("/help", _) => self.hint(HELP),
+            (action @ ("/cancel" | "/continue" | "/stop"), _) => {
+                // Send it even if no turn is running, because an agent may be working in the background.
+                self.client.post::<()>(&self.path(action), &()).await?;
+                if action == "/cancel" && !is_busy { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
+            }
+            ("/steer", text) => self.send(NewPrompt { steer: Some(true), ..new_prompt(text) }).await,
+            ("/interrupt", text) => self.send(NewPrompt { interrupt: Some(true), ..new_prompt(text) }).await,
+            ("/later", rest) => {
+                let (time, text) = first_word(rest);
+                self.hint(&queue::add(self.client, &self.session.id, text, time.parse()?).await?.1)
+            }
+            ("/queue", words) => self.print(&(queue::typed(self.client, self.state().await?, words).await? + "\n")),
+            ("/tasks", words) => self.print(&(tasks::typed(self.client, self.state().await?, words).await? + "\n")),
+            ("/resume", time) => {
+                let at = (!time.is_empty()).then(|| time.parse()).transpose()?;
+                self.hint(&resume::resume(self.client, &self.state().await?, at).await?.1)
+            }
+            ("/dismiss", "") => self.client.delete(&self.path("/attention")).await,
+            ("/set", choice) => self.set(choice).await,
+            _ => {
+                self.send(new_prompt(line)).await?;
+                if is_busy { self.hint("Queued.") } else { Ok(()) }
+            }
+        }
+    }
+
+    async fn answer(&mut self, reply: Reply) -> Result<()> {
+        let question = self.pending.first().context("Nothing waits for an answer.")?;
+        let could_be_read = question.shown_at.is_some_and(|at| at.elapsed() > TOO_SOON);
+        ensure!(could_be_read, "This question has only just appeared. Read it, and answer again.");
+        ensure!(
+            question.form.is_none() || reply.decision != Ruling::Allow || reply.content.is_some(),
+            "This is a question. Use /answer."
+        );
+        let pending = self.client.approvals().await?.into_iter().find(|it| it.id == question.id);
+        let is_as_shown =
+            pending.as_ref().is_none_or(|it| it.tool_call == question.call && it.verdict == question.verdict);
+        ensure!(is_as_shown, "The request has changed since it was shown. Look at it again.");
+        let reply = Reply { revision: pending.map(|it| it.revision), ..reply };
+        self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
+    }
+
+    async fn send(&self, prompt: NewPrompt) -> Result<()> {
+        self.client.post::<Accepted>(&self.path("/prompts"), &prompt).await.map(drop)
+    }
+
+    async fn set(&mut self, choice: &str) -> Result<()> {
+        if let Some((id, value)) = choice.split_once(' ') {
+            let choice = OptionChoice { id: id.into(), value: value.trim().into() };
+            return self.client.post(&self.path("/options"), &choice).await;
+        }
+        let options = self.state().await?.options;
+        if options.is_empty() {
+            return self.hint("This agent offers no options.");
+        }
+        options.iter().try_for_each(|option| {
+            let values: Vec<_> = option.choices.iter().map(|choice| choice.value.as_str()).collect();
+            self.hint(&format!("{}: {} (of {})", option.id, option.value, values.join(", ")))
+        })
+    }
+
+    async fn state(&self) -> Result<Session> {
+        self.client.get(&self.path("")).await
+    }
+
+    fn path(&self, action: &str) -> String {
+        format!("/v1/sessions/{}{action}", self.session.id)
+    }
+}

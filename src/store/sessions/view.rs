@@ -1,0 +1,108 @@
+//! A session as clients see it.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::attention::{self, Attention};
+use crate::model::event::{Abilities, ForkedFrom, QuotaWindow, Seq, SessionOption, StartedBy, Status, Task, Worktree};
+use crate::store::queue::{self, QueuedPrompt};
+use crate::store::{Result, json, maybe_json, one, parsed_text, transcript};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub id: String,
+    pub agent: String,
+    pub cwd: String,
+    #[schema(required)]
+    pub title: Option<String>,
+    pub status: Status,
+    /// One line from the latest prompt, answer, tool call or notice.
+    #[schema(required)]
+    pub activity: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub active_at: Timestamp,
+    #[schema(required)]
+    pub worktree: Option<Worktree>,
+    pub archived: bool,
+    #[schema(required)]
+    pub started_by: Option<StartedBy>,
+    #[schema(required)]
+    pub forked_from: Option<ForkedFrom>,
+    #[schema(required)]
+    pub usage: Option<Usage>,
+    pub queue: Vec<QueuedPrompt>,
+    pub options: Vec<SessionOption>,
+    /// True if the agent's latest run takes a message in mid-turn, so that a steer joins the turn.
+    #[serde(default)]
+    #[schema(required)]
+    pub steerable: bool,
+    /// The agent's subagents, and the commands that it has left running.
+    #[serde(default)]
+    #[schema(required)]
+    pub tasks: Vec<Task>,
+    /// The usage limits that the agent last reported, except those that have reset since.
+    #[serde(default)]
+    #[schema(required)]
+    pub quota: Vec<QuotaWindow>,
+    #[schema(required)]
+    pub attention: Option<Attention>,
+}
+
+/// How many tokens of the agent's context window are used, and the window's size.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub used: u64,
+    pub size: u64,
+    #[schema(required)]
+    pub cost: Option<Cost>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
+}
+
+pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
+    let id: String = row.get("id")?;
+    let mut quota: Vec<QuotaWindow> = latest_list(db, row, "quota_seq", "windows")?;
+    quota.retain(|window| window.resets_at.is_none_or(|time| time > Timestamp::now()));
+    Ok(Session {
+        agent: row.get("agent")?,
+        cwd: row.get("cwd")?,
+        title: row.get("title")?,
+        status: parsed_text(row, "status")?,
+        activity: transcript::latest_headline(db, &id)?,
+        created_at: parsed_text(row, "created_at")?,
+        active_at: parsed_text(row, "active_at")?,
+        worktree: maybe_json(row, "worktree")?,
+        archived: row.get("is_archived")?,
+        started_by: maybe_json(row, "started_by")?,
+        forked_from: maybe_json(row, "forked_from")?,
+        usage: maybe_json(row, "usage")?,
+        queue: queue::in_run_order(db, &id)?,
+        options: options(db, row)?,
+        steerable: maybe_json::<Abilities>(row, "abilities")?.is_some_and(|can| can.steerable),
+        tasks: latest_list(db, row, "tasks_seq", "tasks")?,
+        quota,
+        attention: attention::of(db, row)?,
+        id,
+    })
+}
+
+pub(super) fn options(db: &Connection, session: &Row) -> Result<Vec<SessionOption>> {
+    latest_list(db, session, "options_seq", "options")
+}
+
+/// The list in `field` of the event whose `seq` is in the session's `column`.
+fn latest_list<T: DeserializeOwned>(db: &Connection, session: &Row, column: &str, field: &str) -> Result<Vec<T>> {
+    let Some(seq) = session.get::<_, Option<Seq>>(column)? else { return Ok(Vec::new()) };
+    let sql = "SELECT body -> ? AS list FROM events WHERE seq = ?";
+    Ok(one(db, sql, params![field, seq], |row| json(row, "list"))?.unwrap_or_default())
+}

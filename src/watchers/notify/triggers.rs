@@ -1,0 +1,110 @@
+//! Which events cause a notification. That depends on the log alone, so any daemon finds the same.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+
+use super::notification::{Notification, NotificationKind, Translations};
+use crate::base::text::{headline, printable, visible, word};
+use crate::config::Action;
+use crate::model::event::{Decision, Event, Fact, NoticeCode, Seq, Status, by, stop};
+use crate::store::{self, approvals, log, sessions, transcript, turns};
+
+/// An event that is older than this when a daemon gets to it is no longer news.
+const STALE_AFTER: Duration = Duration::from_hours(24);
+const FAILED: Translations = ["The agent failed", "에이전트가 실패했습니다"];
+
+/// `event` is the JSON that the log stores.
+pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<Notification>> {
+    let Ok(Event { session, fact, seq, at }) = serde_json::from_str(event) else { return Ok(None) };
+    if at + STALE_AFTER < Timestamp::now() {
+        return Ok(None);
+    }
+    let mut resets_at = None;
+    let announce = |heading, body: &str, by| {
+        Ok(Some(Notification { by, ..Notification::new(NotificationKind::Announcement, heading, &visible(body)) }))
+    };
+    let id = session.clone().unwrap_or_default();
+    let (kind, heading, body) = match fact {
+        Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
+            return Ok(approvals::get_pending(db, &approval_id)?.map(Notification::of_approval));
+        }
+        Fact::DevicePaired { name, .. } => {
+            return announce(["A new device was added", "새 기기가 추가되었습니다"], &name, Some(name.clone()));
+        }
+        Fact::AgentAdded { agent, .. } => {
+            return announce(["An agent was added or changed", "에이전트가 추가되거나 바뀌었습니다"], &agent, None);
+        }
+        Fact::ServerChanged { server, removed: false } => {
+            let heading = ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"];
+            return announce(heading, &server, None);
+        }
+        Fact::ToolChanged { server, tool } => {
+            let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];
+            return announce(heading, &format!("{server}: {tool}"), None);
+        }
+        Fact::PolicyChanged(change) if change.looser => {
+            let added = change.added.iter().map(|rule| format!("+ {rule}"));
+            let removed = change.removed.iter().map(|rule| format!("− {rule}"));
+            let defaults = change.defaults.iter().map(|it| format!("{}: {}", word(it.kind), word(it.to)));
+            let body = added.chain(removed).chain(defaults).collect::<Vec<_>>().join("\n");
+            return announce(["The rules were loosened", "규칙이 완화되었습니다"], &body, Some(change.by));
+        }
+
+        Fact::TurnEnded { usage_limit: Some(limit), .. } => {
+            resets_at = limit.resets_at;
+            (NotificationKind::UsageLimit, ["Usage limit reached", "사용 한도 도달"], failure_cause(db, &id, seq)?)
+        }
+        Fact::TurnEnded { stop_reason, prompt_id, .. } => match stop_reason.as_str() {
+            stop::CANCELLED if failure_cause(db, &id, seq)?.is_none() => return Ok(None),
+            stop::ERROR => (NotificationKind::Failed, FAILED, failure_cause(db, &id, seq)?),
+            stop::INTERRUPTED => {
+                (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
+            }
+            stop::END_TURN if turns::list(db, &id)?.iter().any(|it| it.id == prompt_id && it.origin.is_some()) => {
+                (NotificationKind::Finished, ["Background work finished", "백그라운드 작업 완료"], None)
+            }
+            stop::END_TURN => (NotificationKind::Finished, ["Finished", "완료"], None),
+            _ => (NotificationKind::Finished, ["Stopped early", "도중에 멈춤"], None),
+        },
+        Fact::Status { status: Status::Failed } => match failure_cause(db, &id, seq)? {
+            None => return Ok(None),
+            cause => (NotificationKind::Failed, FAILED, cause),
+        },
+        _ => return Ok(None),
+    };
+    let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
+    let body = match body.filter(|cause| !cause.is_empty()) {
+        Some(cause) => headline(&cause),
+        None => transcript::last_answer(db, &id, seq)?,
+    };
+    let about = state.title.or(Some(state.agent));
+    Ok(Some(Notification {
+        about,
+        session,
+        resets_at,
+        ..Notification::new(kind, heading, &printable(&body.unwrap_or_default()))
+    }))
+}
+
+/// The message that says why a session failed or gave up its turn at `seq`, unless the user has been told already.
+fn failure_cause(db: &Connection, session: &str, seq: Seq) -> store::Result<Option<String>> {
+    use NoticeCode::{AgentExited, AuthRequired, LimitReached, StartFailed, TurnFailed};
+    for fact in log::shortly_before(db, session, seq)?.iter().filter_map(log::StoredEvent::fact) {
+        match fact {
+            Fact::Notice(notice)
+                if matches!(notice.code, AgentExited | AuthRequired | LimitReached | StartFailed | TurnFailed) =>
+            {
+                return Ok(Some(notice.message));
+            }
+            // Some agents cancel their turn after a denial. The user didn't see this denial, so must be notified.
+            Fact::ApprovalResolved { decision: Decision::Deny, by, .. } if by == by::POLICY => {
+                return Ok(Some(String::new()));
+            }
+            Fact::TurnEnded { .. } | Fact::Status { status: Status::Failed } => break,
+            _ => {}
+        }
+    }
+    Ok(None)
+}
