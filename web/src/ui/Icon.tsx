@@ -34,6 +34,7 @@ const PATHS = {
   shield: "M10 2.8l6 2.2v4.5c0 3.8-2.4 6.4-6 7.7-3.6-1.3-6-3.9-6-7.7V5z",
   changes: "M5 3h6.5L15 6.5V17H5zM10 7v4M8 9h4M8 13.8h4",
   undo: "M7.5 4L4 7.5 7.5 11M4 7.5h8a4.25 4.25 0 0 1 0 8.5H8",
+  fork: "M6 3.5v13M6 12.5c0-4 8-2 8-7.5M11.5 7L14 4.5 16.5 7",
   comment: "M3.5 4.5h13v9h-7L6 16.5v-3H3.5z",
   history: `${CIRCLE}M10 6v4l2.8 1.8`,
   read: "M5 3h6.5L15 6.5V17H5zM8 10h4M8 13h4",

@@ -47,10 +47,11 @@ test("an earlier prompt is edited and resent, after its running successor is can
   await expect(field).toHaveValue(/^Pear/);
   await field.fill(script("Fig", say("Figs it is")));
   await phone.button("Cancel the turn").tap();
-  await expect(phone.sheet).toContainText("This turn and the 1 later one are abandoned");
+  await expect(phone.sheet).toContainText("The 2 turns from here on will be abandoned");
   await expect(phone.sheet.getByRole("checkbox", { name: /^a.txt/ })).toBeChecked();
   await phone.button("Undo 1 file and resend").tap();
   await expect(phone.messages.last()).toHaveText("Figs it is");
+  await expect(phone.messages.last()).toBeInViewport();
   expect(read(project.folder)).toBe("apple\n");
 
   await page.reload();

@@ -1,5 +1,6 @@
 import { href } from "../../data/route";
 import type { Item } from "../../data/session/fold";
+import { LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
@@ -26,13 +27,9 @@ export function GoingBackEntry({ item }: { item: Extract<Item, { kind: "forked" 
     <>
       <Disclosure summary={summary}>{() => <Markdown text={conversation} />}</Disclosure>
       <Callout tone="quiet" title={words.fork.done(title)}>
-        <p>
-          {words.memory[item.memory]} {parent.sharesFolder ? words.fork.shares : words.fork.hasWorktree}
-        </p>
-        <a class="text-button" href={href.entry(parent.session, turnSeq)}>
-          {words.fork.parent}
-        </a>
+        {words.memory[item.memory]} {parent.sharesFolder ? words.fork.shares : words.fork.hasWorktree}
       </Callout>
+      <LinkButton look="small" label={words.fork.parent} href={href.entry(parent.session, turnSeq)} />
     </>
   );
 }

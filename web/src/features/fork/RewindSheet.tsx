@@ -20,10 +20,11 @@ type Props = {
   turn: string;
   sent: { text: string; attachments?: Attachment[] };
   onClose(): void;
+  onResent(): void;
 };
 
 /** Edits an earlier prompt, previews what going back to it undoes, and sends it again. */
-export function RewindSheet({ session, turn, sent, onClose }: Props) {
+export function RewindSheet({ session, turn, sent, onClose, onResent }: Props) {
   const [text, setText] = useState(sent.text);
   const [attached, setAttached] = useState(sent.attachments ?? []);
   const [error, setError] = useState("");
@@ -44,6 +45,7 @@ export function RewindSheet({ session, turn, sent, onClose }: Props) {
   async function resend() {
     await api.rewind(session.id, { turn, text, attachments: attached.map(({ id }) => id), paths, whole });
     onClose();
+    onResent();
   }
 
   return (

@@ -21,12 +21,12 @@ const close = () => {
   chosen.value = undefined;
 };
 
-export function GoingBackSheet({ session }: { session: Session }) {
+export function GoingBackSheet({ session, onResent }: { session: Session; onResent(): void }) {
   useEffect(() => close, [session.id]);
   if (!chosen.value) return null;
   const { turn, prompt } = chosen.value;
   const props = { session, turn, onClose: close };
-  return prompt ? <RewindSheet {...props} sent={prompt} /> : <ForkSheet {...props} />;
+  return prompt ? <RewindSheet {...props} sent={prompt} onResent={onResent} /> : <ForkSheet {...props} />;
 }
 
 /** A widget's token can neither fork nor rewind. */
@@ -40,7 +40,14 @@ export function EditButton({ prompt }: { prompt: Prompt }) {
 
 export function ForkButton({ turn }: { turn: string }) {
   if (host().panel) return null;
-  return <TextButton look="quiet fork" label={t.goingBack.fork} onClick={() => (chosen.value = { turn })} />;
+  return (
+    <TextButton
+      look="quiet fork"
+      icon="fork"
+      label={t.goingBack.fork}
+      onClick={() => (chosen.value = { turn })}
+    />
+  );
 }
 
 /** Draws the items, and puts each stretch that a rewind has abandoned in a section of its own. */

@@ -93,7 +93,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
           <Icon name="down" />
         </button>
       )}
-      <GoingBackSheet session={session} />
+      <GoingBackSheet session={session} onResent={toEnd} />
     </main>
   );
 }

@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { devices } from "@playwright/test";
+import { en as forkEn } from "../../../src/features/fork/i18n/en";
+import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
 import { type Dictionary, en } from "../../../src/ui/i18n/en";
 import { ko } from "../../../src/ui/i18n/ko";
 import { REPOSITORY, scriptAgent } from "../../support/daemon";
@@ -178,6 +180,19 @@ for (const look of LOOKS) {
       await page.getByPlaceholder(t.search.placeholder).fill("marmalade");
       await app.check("no results", t.search.none);
       await app.visit("/sessions/gone", t.session.missing);
+    });
+
+    test("a rewind and a fork", async ({ phone, app, t, daemon, project }) => {
+      const words = look.locale === "ko-KR" ? forkKo : forkEn;
+      const session = await daemon.session(undefined, "script", project.folder);
+      await project.turn(session, TITLE, { [FILE]: "new\n" });
+      await phone.open(`/sessions/${session}`);
+      await app.open(t.goingBack.edit, words.rewind.files);
+      await phone.sheet.getByRole("textbox").fill(TITLE);
+      await app.open(words.rewind.confirm(1), phone.messages);
+      await app.open(t.goingBack.fork, words.fork.worktreeDetail);
+      await app.open(words.fork.confirm, phone.link(words.fork.parent));
+      await app.open(words.fork.earlier, phone.messages);
     });
 
     test("a transcript and its composer", async ({ page, phone, app, t, daemon, project }) => {

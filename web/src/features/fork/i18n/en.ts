@@ -28,11 +28,11 @@ export const en = {
     cancel: "Cancel the turn",
     abandons: (turns: number) =>
       turns === 1
-        ? "This turn is abandoned, and stays readable."
-        : `This turn and the ${counted(turns - 1, "later one")} are abandoned, and stay readable.`,
+        ? "This turn will be abandoned, but stays readable."
+        : `The ${turns} turns from here on will be abandoned, but stay readable.`,
     restarts: "It restarts, which ends the commands that it left running.",
-    holdsQueue: "Your queued messages are held until you continue them.",
-    files: "These changes are undone. You can reverse that.",
+    holdsQueue: "Your queued messages will be held until you continue them.",
+    files: "These changes will be undone. You can reverse that.",
     noFiles: "None of these changes can be undone.",
     stay: (turns: number) => `The changes of ${counted(turns, "turn")} can't be undone`,
     stayDetail: "Undo needs git, and a checkpoint from before and after the turn.",
