@@ -239,4 +239,9 @@ class Longleash(Contestant):
         return chunk_text(message)
 
 
-KINDS: dict[str, type[Contestant]] = {kind.name: kind for kind in (Pipe, Longleash, SandboxAgent, Hapi)}
+class Released(Longleash):
+    """The last release, which later work must not fall far behind."""
+    name, program = "released", "bin/longleash"
+
+
+KINDS: dict[str, type[Contestant]] = {kind.name: kind for kind in (Pipe, Longleash, Released, SandboxAgent, Hapi)}

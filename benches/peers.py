@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Longleash beside a bare pipe and two peers, all driving testkit/script_agent.py. Linux only.
+"""Longleash beside a bare pipe, its last release and two peers, all driving testkit/script_agent.py. Linux only.
 
-usage: benches/peers.py --install DIR        once: the pinned peers, with npm
+usage: benches/peers.py --install DIR        once: the pinned peers, with npm, and the last release, with cargo
        LONGLEASH=target/release/longleash benches/peers.py --peers DIR [--only pipe,longleash,sandbox-agent]
 
 The run moves to a network namespace with only loopback. Each contestant gets a throwaway home below TMPDIR (keep that on a
@@ -26,13 +26,16 @@ from time import perf_counter as now
 
 import scores as figures
 import usage
-from contestants import KINDS, Contestant, Longleash, Pipe, Seat
+from contestants import KINDS, Contestant, Longleash, Pipe, Released, Seat
 from daemon import TESTKIT, chosen_binary, throwaway_folder
 from scores import SESSIONS, Scores
 from scripted import ASK, PAUSE, counted, script
 from targets import conclude
 
+RELEASE_COMMIT = "48b4481"
 IDLE_SECONDS = 3
+# A host looks for commands that the agent left running shortly after each turn.
+SETTLE_SECONDS = 3
 SECONDS_A_FIGURE = 5
 
 # The ms that it took, and what it lacked.
@@ -98,7 +101,7 @@ def speed(contestants: list[Contestant], scores: Scores) -> None:
 
 
 def cost(contestant: Contestant) -> Counter[str]:
-    """That of its processes, less the agents."""
+    """That of its processes, which include the hosts, less the agents."""
     total: Counter[str] = Counter()
     for pid in contestant.family():
         with contextlib.suppress(OSError, ValueError):
@@ -116,10 +119,11 @@ def footprint(contestants: list[Contestant], scores: Scores) -> None:
 
     settled, rested = costs_after(1), costs_after(IDLE_SECONDS)
     seats = [warm_seat(daemon) for daemon in daemons for _ in range(SESSIONS)]
-    for daemon, before, idle, live in zip(daemons, settled, rested, costs_after(1)):
+    joined, later = costs_after(SETTLE_SECONDS), costs_after(IDLE_SECONDS)
+    for daemon, before, idle, live, after in zip(daemons, settled, rested, joined, later):
         scores.add(figures.IDLE_CPU, daemon.name, (idle["cpu"] - before["cpu"]) / IDLE_SECONDS)
+        scores.add(figures.LIVE_CPU, daemon.name, (after["cpu"] - live["cpu"]) / IDLE_SECONDS)
         scores.add(figures.IDLE_RSS, daemon.name, idle["rss"])
-        scores.add(figures.SESSION_RSS, daemon.name, (live["rss"] - idle["rss"]) / SESSIONS)
         scores.add(figures.SESSION_PSS, daemon.name, (live["pss"] - idle["pss"]) / SESSIONS)
         scores.add(figures.SIZE, daemon.name, daemon.binary.stat().st_size / 2**20)
     # Their viewers stayed until here.
@@ -155,9 +159,9 @@ def time_fsync() -> float:
 
 
 def program_of(kind: type[Contestant], peers: Path | None) -> Path:
-    if not kind.package:
+    if not kind.program:
         return chosen_binary() if kind is Longleash else Path(sys.executable)
-    found = next(peers.resolve().glob(f"node_modules/{kind.program}"), None) if peers else None
+    found = next(peers.resolve().glob(f"node_modules/{kind.program}" if kind.package else kind.program), None) if peers else None
     return found or sys.exit(f"{kind.name} is not installed. Run with `--install DIR`, then with `--peers DIR`.")
 
 
@@ -167,6 +171,12 @@ def install(folder: Path) -> None:
                     *(kind.package for kind in peers)], check=True)
     for kind in peers:
         program_of(kind, folder).chmod(0o755)
+    if not (folder / Released.program).exists():
+        with tempfile.TemporaryDirectory() as source:
+            archive = subprocess.run(["git", "archive", RELEASE_COMMIT], cwd=TESTKIT.parent, check=True, stdout=subprocess.PIPE)
+            subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+            subprocess.run(["cargo", "install", "--locked", "--path", source, "--root", folder, "--target-dir", f"{source}/target"],
+                           check=True)
 
 
 def main() -> None:

@@ -10,7 +10,9 @@ START = "Start to first HTTP answer, ms"
 PROMPT, APPROVAL = "Prompt to first chunk, ms", "Approval to next chunk, ms"
 FLOODS = {chunks: f"Flood of {chunks:,} chunks, ms" for chunks in (10_000, 100_000)}
 IDLE_CPU, IDLE_RSS = "Idle CPU, ms per s", "Idle RSS, MiB"
-SESSION_RSS, SESSION_PSS = f"RSS per live session (of {SESSIONS}), MiB", "The same as PSS (shared pages once), MiB"
+LIVE_CPU = f"Idle CPU with {SESSIONS} live sessions, ms per s"
+# RSS would count the pages of the program again for each host.
+SESSION_PSS = f"PSS per live session (of {SESSIONS}), MiB"
 SIZE = "Installed program, MiB"
 OURS = "longleash"
 
@@ -60,9 +62,12 @@ class Scores:
 
     def targets(self, fsync_ms: float) -> list[Target]:
         targets = []
-        for figure in START, IDLE_RSS, SESSION_RSS, SIZE:
+        for figure in START, IDLE_RSS, SIZE:
             targets += self.judge(figure, "sandbox-agent's", "sandbox-agent")
-        targets += self.judge(IDLE_CPU, "no polling", plus=0.1)
+        for figure in IDLE_CPU, LIVE_CPU:
+            targets += self.judge(figure, "no polling", plus=0.1)
+        targets += self.judge(SESSION_PSS, "with its host", plus=3)
+        targets += self.judge(PROMPT, "1.25× the last release's", "released", times=1.25)
         for figure in PROMPT, APPROVAL:
             targets += self.judge(figure, "sandbox-agent's plus one fsync", "sandbox-agent", plus=fsync_ms)
             targets += self.judge(figure, "1/50 of HAPI's", "hapi", times=1 / 50)
