@@ -226,8 +226,7 @@ fn the_agent_is_told_once_with_its_next_prompt_even_after_a_restart() {
         session.undo_all(&session.change("echo 1 > 새파일", &[]));
         session.id
     };
-    computer.kill();
-    computer.start(&[]);
+    computer.crash();
     let session = computer.open(&id);
     for prompt in ["/compact", "next", "last"] {
         session.ended(&session.post(json!({"text": prompt})));
@@ -238,7 +237,7 @@ fn the_agent_is_told_once_with_its_next_prompt_even_after_a_restart() {
 }
 
 #[test]
-fn a_turn_cut_by_a_killed_daemon_can_be_undone_but_not_while_it_runs() {
+fn a_turn_cut_by_a_power_cut_can_be_undone_but_not_while_it_runs() {
     let mut computer = Computer::with_repository("echo old > a");
     let (id, turn) = {
         let session = computer.session();
@@ -248,7 +247,7 @@ fn a_turn_cut_by_a_killed_daemon_can_be_undone_but_not_while_it_runs() {
         assert_eq!(session.undo(json!({"turn": turn, "paths": ["a"]})).0, 409);
         (session.id, turn)
     };
-    computer.kill();
+    computer.kill_with_hosts();
     computer.sh("echo mine >> a; touch -t 209901010000 a");
     computer.start(&[]);
     assert_eq!(computer.open(&id).listed(&format!("/undo?turn={turn}"), &["caution"]), json!([["late"]]));

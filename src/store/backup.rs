@@ -16,9 +16,13 @@ pub fn back_up(database: &Path, to: &Path) -> Result<()> {
     original.pragma_update(None, "secure_delete", true).map_err(StoreError::from)?;
     original.execute("VACUUM INTO ?", [name]).map_err(StoreError::from)?;
     // A restored copy reuses sequence numbers for other events, so it gets a new id that makes clients drop their
-    // cursors. Its process list is cleared, so that a daemon on the copy can't kill the original daemon's processes.
-    Connection::open(copy.path())?
-        .execute_batch("UPDATE store SET id = lower(hex(randomblob(16))); DELETE FROM processes")?;
+    // cursors. Its processes and runs are cleared, so that a daemon on the copy can't end the original daemon's agents.
+    let db = Connection::open(copy.path())?;
+    db.execute_batch("UPDATE store SET id = lower(hex(randomblob(16))); DELETE FROM processes")?;
+    if db.table_exists(None, "runs")? {
+        db.execute_batch("DELETE FROM runs")?;
+    }
+    drop(db);
     copy.as_file().sync_all()?;
     copy.persist(to)?;
     Ok(())
