@@ -56,6 +56,13 @@ impl RunChannels {
         {
             return;
         }
+        if let RunReport::TurnEnded { .. }
+        | RunReport::TurnFailed(_)
+        | RunReport::WorkEnded
+        | RunReport::Exited { .. } = report
+        {
+            self.unsent.push(RunReport::EndingAt(jiff::Timestamp::now()));
+        }
         self.unsent.push(report);
     }
 

@@ -190,6 +190,8 @@ pub enum RunReport {
     Quota(Vec<QuotaWindow>),
     /// The running turn is about to end because a usage limit of the agent's plan has been reached.
     OutOfQuota(UsageLimit),
+    /// The time of the next report, which ends a turn, the agent's work or the run. A daemon may read it much later.
+    EndingAt(jiff::Timestamp),
     TurnFailed(Notice),
     /// A message was skipped, so the turn can't be trusted to be whole.
     Lost(Notice),

@@ -95,7 +95,9 @@ async fn close_the_rest(Services { store, repos, .. }: &Services, recovered: &[R
             facts.extend(after.as_ref().err().map(|cause| checkpoints::failure(cause)));
             facts.push(checkpoints::turn_ended(cut.id, stop::INTERRUPTED.into(), after.unwrap_or_default()));
         }
-        facts.extend(session.queue.iter().any(|prompt| !prompt.held).then_some(Fact::QueueHeld));
+        facts.extend(
+            session.queue.iter().any(|prompt| !prompt.held && prompt.not_before.is_none()).then_some(Fact::QueueHeld),
+        );
         facts.push(Fact::Status { status: Status::Asleep });
         store.append_in_run(&session.id, facts, Some(RunChange::Asleep)).await?;
     }

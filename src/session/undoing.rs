@@ -13,9 +13,9 @@ use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Status, Undo};
 use crate::platform;
 use crate::store::sessions;
-use crate::store::turns::{self, TurnKind};
+use crate::store::turns::{self, TurnKind, TurnSummary};
 use crate::workspace::{
-    Blocked, Caution, ChangedFile, LaterChanges, LaterTurn, LockedRepo, Reversal, UndoContext, UndoFile, UndoPlan,
+    Blocked, Caution, ChangedFile, Gap, LaterChanges, LaterTurn, LockedRepo, Reversal, UndoContext, UndoFile, UndoPlan,
 };
 
 /// Which files to undo.
@@ -116,7 +116,8 @@ impl Review {
         let turn = &self.chosen[0];
         // The span of a rewind ends after its turns' undos, so their changes are no longer in it.
         let undone = if self.is_rewind { HashSet::new() } else { undone_paths(&self.undos, &turn.id) };
-        let undoing = UndoContext { after: &span.after, now, is_undo: turn.kind == TurnKind::Undo, undone: &undone };
+        let (is_undo, gaps) = (turn.kind == TurnKind::Undo, self.chosen.iter().filter_map(gap_before).collect());
+        let undoing = UndoContext { after: &span.after, now, gaps, is_undo, undone: &undone };
         let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
         if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
             let mut later = self.later_turns().await?;
@@ -157,7 +158,7 @@ impl Review {
             return Err(super::folders::gone(&self.session, &span.repo.root.to_string_lossy()));
         }
         let mut files = self.files(&span).await?;
-        // A turn that a crash ended got its last checkpoint at the daemon's next start, which may have been days later.
+        // A turn that ended with no daemon running got its last checkpoint at the next start, perhaps days later.
         for turn in &self.chosen {
             let (Some(time), Some(before), Some(after)) = (turn.cut_at, &turn.before, &turn.after) else { continue };
             let cut_at = UNIX_EPOCH + Duration::from_secs(time.as_second().unsigned_abs() + 2);
@@ -171,6 +172,12 @@ impl Review {
         }
         Ok((span, files))
     }
+}
+
+fn gap_before(turn: &TurnSummary) -> Option<Gap<'_>> {
+    let has_gap = turn.kind == TurnKind::Turn && (turn.origin.is_some() || turn.first.is_some());
+    let checkpoints = [turn.before.as_deref()?, turn.first.as_deref().or(turn.after.as_deref())?];
+    has_gap.then_some(Gap { checkpoints, includes_turn: turn.first.is_none() })
 }
 
 /// The paths of a turn, or of an undo, that stand undone once every reversal is counted.

@@ -7,9 +7,12 @@ use rusqlite::{Connection, params};
 use super::{Result, log};
 use crate::base::limits::BRIEFING_BYTES;
 use crate::base::text::{clip, headline};
-use crate::model::event::{Decision, Event, Fact, Seq, stop};
+use crate::model::event::{Attachment, Decision, Event, Fact, Seq, stop};
 use crate::model::update::{ChunkKind, ToolCall};
 use crate::policy::CallView;
+
+/// The heading of a message that joined a turn.
+const JOINED: &str = "User, during the turn";
 
 /// Renders all of a session's conversation, abandoned turns included. Thoughts and tool output are left out.
 pub fn to_markdown(db: &Connection, session: &str) -> Result<String> {
@@ -163,7 +166,7 @@ fn pieces(entries: impl Iterator<Item = ConversationItem>) -> impl Iterator<Item
             }
             ConversationItem::Text(part, text) => {
                 // Agents reuse tool call ids from turn to turn.
-                if part == BlockKind::Prompt {
+                if part == BlockKind::Prompt && !text.trim_start_matches("## ").starts_with(JOINED) {
                     by_call.clear();
                 }
                 pieces.push(Piece::Text(part, text));
@@ -206,21 +209,23 @@ fn describe(call: &ToolCall) -> Option<String> {
 }
 
 fn entry(fact: Fact) -> Option<ConversationItem> {
-    let prompt = |text: &str| {
-        ConversationItem::Text(
-            BlockKind::Prompt,
-            format!("## User\n\n> {}", text.trim_end().lines().collect::<Vec<_>>().join("\n> ")),
-        )
+    let prompt = |heading: &str, text: &str| {
+        let quoted = text.trim_end().lines().collect::<Vec<_>>().join("\n> ");
+        ConversationItem::Text(BlockKind::Prompt, format!("## {heading}\n\n> {quoted}"))
+    };
+    let with_attached = |text: &str, attachments: &[Attachment]| {
+        attachments.iter().fold(text.to_owned(), |text, it| format!("{text}\n\nAttached: {}", code_span(&it.name)))
     };
     let step = |text: String| ConversationItem::Text(BlockKind::Step, format!("- {text}"));
     Some(match fact {
-        Fact::EarlierPrompt { text } => prompt(&text),
+        Fact::EarlierPrompt { text } => prompt("User", &text),
+        Fact::TurnStarted { origin: Some(_), .. } => step("The agent went on by itself.".into()),
+        Fact::PromptJoined { text, attachments, .. } => prompt(JOINED, &with_attached(&text, &attachments)),
         Fact::TurnStarted { text, attachments, context, .. } => {
-            let attached = attachments.iter().map(|it| format!("Attached: {}", code_span(&it.name)));
             let seen = context.map(|it| {
-                format!("Data from the page: {}", code_span(&clip(&serde_json::json!(it).to_string(), 1000)))
+                format!("\n\nData from the page: {}", code_span(&clip(&serde_json::json!(it).to_string(), 1000)))
             });
-            prompt(&attached.chain(seen).fold(text.to_string(), |text, more| format!("{text}\n\n{more}")))
+            prompt("User", &(with_attached(&text, &attachments) + &seen.unwrap_or_default()))
         }
         Fact::Update { update } => match (update.text(), update.tool_call()) {
             (Some((ChunkKind::Answer, text)), _) => {
@@ -245,6 +250,7 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
         Fact::ApprovalResolved { approval_id, decision, by, .. } => {
             ConversationItem::Answered { approval: approval_id, decision, by }
         }
+        Fact::TurnEnded { usage_limit: Some(_), .. } => step("The turn stopped at a usage limit.".into()),
         Fact::TurnEnded { stop_reason, .. } if stop_reason != stop::END_TURN => {
             step(format!("The turn ended: {}", code_span(&stop_reason)))
         }

@@ -1,6 +1,6 @@
 //! The projection of turns and undos, each with the checkpoints taken before and after it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
@@ -34,7 +34,10 @@ pub struct TurnSummary {
     pub before: Option<String>,
     #[serde(skip)]
     pub after: Option<String>,
-    /// If the daemon stopped during the turn, the time of the turn's last update.
+    /// If `before` is older than the turn, the checkpoint from just after its start.
+    #[serde(skip)]
+    pub first: Option<String>,
+    /// If `after` may have been taken long after the turn's end, because no daemon ran, when the agent last worked.
     #[serde(skip)]
     pub cut_at: Option<Timestamp>,
     /// The root of the repository that the turn ran in, if the session has moved since.
@@ -70,16 +73,28 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
                 params![session, event.seq, prompt_id, headline(text).unwrap_or_default(), event.at.to_string(), checkpoint, origin.as_ref().map(word)],
             )
         }
-        Fact::TurnEnded { checkpoint, changes, stop_reason, .. } => batch.execute(
-            "UPDATE turns SET after = ?2, changes = ?3, cut_at = iif(?4, (
-                 SELECT body ->> 'at' FROM events WHERE session = ?1 AND (is_update OR seq = turns.seq) ORDER BY seq DESC LIMIT 1
-             ), NULL) WHERE session = ?1 AND seq = (SELECT turn_seq FROM sessions WHERE id = ?1)",
-            params![session, checkpoint, to_string(changes)?, stop_reason == stop::INTERRUPTED],
-        ),
+        Fact::TurnEnded { checkpoint, first_checkpoint, changes, ended_at, stop_reason, .. } => {
+            let missed_end = ended_at.filter(|time| event.at.duration_since(*time) > SignedDuration::from_secs(1));
+            batch.execute(
+                "UPDATE turns SET after = ?2, first = ?3, changes = ?4, cut_at = coalesce(?5, iif(?6, (
+                     SELECT body ->> 'at' FROM events WHERE session = ?1 AND (is_update OR seq = turns.seq) ORDER BY seq DESC LIMIT 1
+                 ), NULL)) WHERE session = ?1 AND seq = (SELECT turn_seq FROM sessions WHERE id = ?1)",
+                params![session, checkpoint, first_checkpoint, to_string(changes)?, missed_end.map(|time| time.to_string()), stop_reason == stop::INTERRUPTED],
+            )
+        }
         Fact::Undone(undo) => batch.execute(
             "INSERT INTO turns (session, seq, id, kind, title, origin, at, before, after, changes, is_untold)
              SELECT ?1, ?2, ?3, 'undo', title, origin, ?4, ?5, ?6, ?7, 1 FROM turns WHERE session = ?1 AND id = ?8",
-            params![session, event.seq, undo.undo_id, event.at.to_string(), undo.before, undo.after, to_string(&undo.changes)?, undo.turn],
+            params![
+                session,
+                event.seq,
+                undo.undo_id,
+                event.at.to_string(),
+                undo.before,
+                undo.after,
+                to_string(&undo.changes)?,
+                undo.turn
+            ],
         ),
         Fact::Moved { .. } => batch.execute(
             "UPDATE turns SET repository = (SELECT repository FROM sessions WHERE id = ?1)
@@ -117,6 +132,7 @@ fn summary(row: &Row) -> Result<TurnSummary> {
         seq: row.get("seq")?,
         before: row.get("before")?,
         after: row.get("after")?,
+        first: row.get("first")?,
         cut_at: row.get::<_, Option<String>>("cut_at")?.and_then(|time| time.parse().ok()),
         repository: row.get("repository")?,
     })

@@ -1,4 +1,5 @@
-//! Keeps the computer awake while a session works or an approval waits, and on mains power for a while afterwards.
+//! Keeps the computer awake while a session works or an approval waits. On mains power it also does so for a while
+//! afterwards, and before a delayed prompt is due.
 
 use std::future::pending;
 use std::sync::Arc;
@@ -14,12 +15,14 @@ use utoipa::ToSchema;
 use crate::base::daemon_log::log;
 use crate::config::Config;
 use crate::platform::power::{self, Inhibitor};
-use crate::store::{Store, approvals, sessions};
+use crate::store::{Store, approvals, queue, sessions};
 
 /// A wait after each event, so that the clients that stream it are served first.
 const EVENT_DELAY: Duration = Duration::from_millis(50);
-/// How often to check for battery power while the computer is kept awake after a turn.
+/// How often to check for battery power while the computer is kept awake after a turn, or for a delayed prompt.
 const POWER_CHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// How long before a delayed prompt is due the computer is kept awake. It covers a night, and a plan's five-hour limit.
+const BEFORE_DUE: Duration = Duration::from_hours(12);
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct AwakeState {
@@ -92,13 +95,16 @@ impl AwakeTask {
         let settings = self.config.current().awake;
         self.state.send_modify(|state| state.enabled = settings.enabled);
         let work = self.store.read_inline(|db| {
-            Ok((sessions::any_at_work(db)? || approvals::count(db)? > 0, sessions::last_active(db)?))
+            let is_busy = sessions::any_at_work(db)? || approvals::count(db)? > 0;
+            Ok((is_busy, sessions::last_active(db)?, queue::delayed(db)?.first().map(|prompt| prompt.not_before)))
         });
-        let (is_busy, last_active) = work.inspect_err(|error| log(error)).ok()?;
+        let (is_busy, last_active, next_due) = work.inspect_err(|error| log(error)).ok()?;
         // This uses the wall clock and the log, so that a restart doesn't reset the timer and time asleep counts.
         let quiet = last_active.map_or(Duration::MAX, |at| Timestamp::now().duration_since(at).unsigned_abs());
         let left = settings.after.saturating_sub(quiet);
-        let is_wanted = settings.enabled && (is_busy || !left.is_zero() && !power::is_on_battery().await);
+        let until_due = next_due.map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
+        let is_expecting = !left.is_zero() || until_due.is_some_and(|time| time <= BEFORE_DUE);
+        let is_wanted = settings.enabled && (is_busy || is_expecting && !power::is_on_battery().await);
 
         let tried_for = std::mem::replace(&mut self.tried_for, is_wanted.then_some(last_active));
         if !is_wanted {
@@ -106,7 +112,9 @@ impl AwakeTask {
         } else if self.inhibitor.is_none() && tried_for != self.tried_for {
             self.hold().await;
         }
-        (settings.enabled && !is_busy && !left.is_zero()).then(|| left.min(POWER_CHECK_INTERVAL))
+        let wait =
+            if left.is_zero() { until_due.map(|_| POWER_CHECK_INTERVAL) } else { Some(left.min(POWER_CHECK_INTERVAL)) };
+        wait.filter(|_| settings.enabled && !is_busy)
     }
 
     async fn hold(&mut self) {

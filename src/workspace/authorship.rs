@@ -66,6 +66,21 @@ impl CheckpointRepo {
             None => Authorship::Mixed,
         })
     }
+
+    /// Whether the agent's first few edits alone made the file what it is in `version`.
+    pub(super) async fn is_made_by_edits(&self, file: &ChangedFile, version: &Version) -> Result<bool> {
+        if file.edits.is_empty() || !version.is_regular() {
+            return Ok(false);
+        }
+        let (old, wanted) = tokio::try_join!(self.content(&file.versions[0]), self.content(version))?;
+        let mut text = Some(old);
+        Ok(block_in_place(|| {
+            file.edits.iter().any(|edit| {
+                text = text.take().and_then(|text| replay(text, edit));
+                text.as_ref() == Some(&wanted)
+            })
+        }))
+    }
 }
 
 /// Applies `edit` to `text`. A misplaced edit is harmless: the real file doesn't have it there, so it isn't undone.

@@ -25,7 +25,7 @@ pub use checkpoint::{CheckpointRepo, LockedRepo};
 pub use completion::complete;
 use parking_lot::Mutex;
 pub use restore::Reversal;
-pub use undo::{Blocked, Caution, LaterChanges, LaterTurn, UndoContext, UndoFile, UndoPlan};
+pub use undo::{Blocked, Caution, Gap, LaterChanges, LaterTurn, UndoContext, UndoFile, UndoPlan};
 pub use unmerged::WorktreeState;
 
 use crate::base::text::fingerprint;

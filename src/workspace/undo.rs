@@ -45,8 +45,10 @@ pub struct LaterTurn {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Caution {
-    /// The daemon was killed during the turn, and the file changed after the turn's last event.
+    /// The daemon was not running when the turn ended, and the file changed after the agent last worked.
     Late,
+    /// The agent began the turn by itself, and the file had changed since the previous turn.
+    Earlier,
     /// A file that no checkpoint holds disappeared during the turn, and this new file may be its only copy.
     Moved,
     /// The agent's edits can't be separated from other changes made to the file during the turn.
@@ -70,6 +72,7 @@ impl Caution {
     pub fn explain(self) -> &'static str {
         match self {
             Self::Late => "changed after the daemon was killed, so it may hold your own work",
+            Self::Earlier => "had changed before the agent began this turn, so it may hold your own work",
             Self::Moved => "may be the only copy of an ignored file that the turn moved",
             Self::Mixed => {
                 "has other changes from this turn that can't be told from the agent's, and they would go too"
@@ -122,20 +125,37 @@ pub struct LaterChanges {
 pub struct UndoContext<'a> {
     pub after: &'a str,
     pub now: &'a str,
+    pub gaps: Vec<Gap<'a>>,
     /// The turn is itself an undo, so nobody else has a share in the changes that it reported.
     pub is_undo: bool,
     /// The paths that have already been undone in the turn.
     pub undone: &'a HashSet<String>,
 }
 
+/// The time from a turn's checkpoint `before` to its start, if the agent began it. The user may have worked then.
+pub struct Gap<'a> {
+    pub checkpoints: [&'a str; 2],
+    /// No checkpoint was taken as the turn started, so the second one is from its end.
+    pub includes_turn: bool,
+}
+
 impl LockedRepo<'_> {
     pub async fn plan(&self, undoing: &UndoContext<'_>, files: Vec<ChangedFile>) -> Result<Vec<UndoPlan>> {
-        let since = self.repo.differences(&[[undoing.after, undoing.now]]).await?.remove(0);
+        let gaps = undoing.gaps.iter().map(|gap| gap.checkpoints);
+        let mut in_gaps =
+            self.repo.differences(&Vec::from_iter([[undoing.after, undoing.now]].into_iter().chain(gaps))).await?;
+        let since = in_gaps.remove(0);
         let (mut plans, manifest) = (Vec::new(), self.repo.manifest(undoing.now).await?);
         for mut file in files {
             // A file that has become ignored since is missing from the checkpoint, but still on disk.
             file.is_unsaved |= file.made().is_some_and(|name| manifest.leaves_out(name));
-            plans.push(self.plan_file(undoing, &since, file).await?);
+            let mut is_shared = false;
+            for (gap, changed) in undoing.gaps.iter().zip(&in_gaps) {
+                if let Some([_, version]) = file.names.iter().find_map(|name| changed.get(name)) {
+                    is_shared |= gap.includes_turn || !self.repo.is_made_by_edits(&file, version).await?;
+                }
+            }
+            plans.push(self.plan_file(undoing, &since, file, is_shared).await?);
         }
         let undoable = plans.iter().filter(|plan| plan.target.is_some());
         let going: Vec<PathBuf> = undoable.filter_map(|plan| plan.file.made()).map(Into::into).collect();
@@ -170,7 +190,14 @@ impl LockedRepo<'_> {
         Ok(())
     }
 
-    async fn plan_file(&self, undoing: &UndoContext<'_>, since: &Differences, file: ChangedFile) -> Result<UndoPlan> {
+    /// `is_shared` says that the file may have changes of the user's from before the turn.
+    async fn plan_file(
+        &self,
+        undoing: &UndoContext<'_>,
+        since: &Differences,
+        file: ChangedFile,
+        is_shared: bool,
+    ) -> Result<UndoPlan> {
         let [before, after] = &file.versions;
         let is_own = file.is_unsaved || !file.reported || undoing.is_undo;
         let authorship = if is_own { Authorship::Agent } else { self.repo.authorship(&file).await? };
@@ -180,6 +207,14 @@ impl LockedRepo<'_> {
             Authorship::Mixed => (before.clone(), Some(Caution::Mixed)),
             Authorship::Undescribed => (before.clone(), Some(Caution::Undescribed)),
         };
+        // Only an edit that says what it replaced can be taken out of a file that may hold the user's earlier work.
+        let is_separable = doubt.is_none()
+            && file.caution.is_none()
+            && before.is_regular()
+            && after.is_regular()
+            && !file.edits.is_empty()
+            && file.edits.iter().all(|edit| !edit.old.is_empty());
+        let earlier = (is_shared && !is_separable).then_some(Caution::Earlier);
         let version_now = |name: &PathBuf, then: &Version| since.get(name).map_or(then, |[_, now]| now).clone();
         let now = version_now(&file.names[file.names.len() - 1], after);
         let is_renamed = file.status == FileStatus::Renamed;
@@ -202,13 +237,13 @@ impl LockedRepo<'_> {
             Err(Blocked::Undone) if !is_renamed => Some(&now),
             Err(_) => None,
         };
-        let partial = goal != *before;
+        let partial = goal != *before && !is_shared;
         let whole = match rest.filter(|_| partial) {
             Some(rest) => self.repo.merge(&goal, rest, before).await?.filter(|whole| whole != rest),
             None => None,
         };
         let ChangedFile { path, old_path, status, reported, caution, .. } = file.clone();
-        let (blocked, caution) = (outcome.as_ref().err().copied(), caution.or(doubt));
+        let (blocked, caution) = (outcome.as_ref().err().copied(), earlier.or(caution).or(doubt));
         let selected = reported && blocked.is_none() && caution.is_none();
         let partial = partial && (blocked.is_none() || whole.is_some());
         let shown =

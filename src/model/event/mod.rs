@@ -180,8 +180,16 @@ pub enum Fact {
         /// The snapshot of the project's files after the turn, if one was taken.
         #[serde(skip_serializing_if = "Option::is_none")]
         checkpoint: Option<String>,
+        /// If the agent was at work before the turn started, `turn_started` has an earlier snapshot, and this one was
+        /// taken just after. What differs between the two may be the user's work.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        first_checkpoint: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         changes: Option<Counts>,
+        /// When the agent ended the turn. Set only after a restart of the daemon, as this event may then be much later.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<String>, format = DateTime)]
+        ended_at: Option<Timestamp>,
         /// The ids of the prompts that joined this turn.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         joined: Vec<String>,

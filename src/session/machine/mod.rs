@@ -4,6 +4,8 @@
 
 mod approvals;
 mod calls;
+mod checkpointing;
+mod ending;
 mod notes;
 #[cfg(test)]
 mod properties;
@@ -11,6 +13,8 @@ mod queue;
 mod queue_edits;
 mod reports;
 mod snapshot;
+mod starting;
+mod steering;
 mod tasks;
 mod turns;
 
@@ -20,7 +24,7 @@ use super::checkpoints::Checkpoint;
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Rule;
-use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Task, Undo};
+use crate::model::event::{Fact, NoticeCode, PermissionMode, Prompt, Status, Task, TaskKind, Undo};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::inbox::{Inbox, PendingApproval, Reply};
@@ -28,9 +32,11 @@ use crate::store::forks::Briefing;
 use crate::store::sessions::SavedSession;
 use approvals::Judging;
 use calls::OpenCalls;
+use checkpointing::CheckpointFor;
+use ending::Ending;
 use queue::Queue;
 pub use queue_edits::QueueEdit;
-use turns::{CheckpointFor, CutReason, Turn};
+use turns::{CutReason, Turn};
 
 /// What a client asks of a session. The machine may refuse it.
 #[derive(Clone, Debug)]
@@ -115,7 +121,7 @@ pub enum Effect {
     Checkpoint {
         since: Option<String>,
     },
-    /// Has the policy judge these calls. See [`Machine::is_judging`] for what must wait until it has.
+    /// Has the policy judge these calls. See [`Machine::holds_reports`] for what must wait until it has.
     Judge(Vec<ToolCall>),
     Start(ResumeState),
     Agent(RunCommand),
@@ -145,8 +151,18 @@ pub struct Machine {
     is_judged_request_cancelled: bool,
     process: AgentState,
     turn: Option<Turn>,
+    /// The previous turn, until its last checkpoint is in. No other turn starts before that.
+    ending: Option<Ending>,
     /// What the checkpoint under way is for.
     awaited: Option<CheckpointFor>,
+    /// The checkpoint from the end of the previous turn, or of an undo since then.
+    latest: Option<String>,
+    /// The agent is at work with no prompt open, as far as its reports have said.
+    is_working: bool,
+    /// The id of the steer that the agent has been sent, until it says whether it took it. No prompt is sent meanwhile.
+    steering: Option<String>,
+    /// The mode that tightened the policy for the latest prompt. It also binds the work that goes on after its turn.
+    mode: Option<PermissionMode>,
     /// The undos that the agent has not been told of. They are sent with the next prompt.
     #[serde(skip)]
     untold: Vec<Undo>,
@@ -173,6 +189,10 @@ pub struct Machine {
     /// The agent started with other MCP servers. It is restarted before the next prompt, if that loses nothing.
     is_stale: bool,
     is_resumable: bool,
+    is_steerable: bool,
+    /// No prompt has been sent since this daemon took over, so a report may tell of what happened while none ran.
+    #[serde(skip)]
+    may_lag: bool,
     /// The agent ended while no daemon ran, and the reports that it left are still being read.
     #[serde(skip)]
     has_agent_ended: bool,
@@ -227,6 +247,7 @@ impl Machine {
             Request::Reconsider => step.reconsider(|_| Some(false)),
             Request::Undone(undo) => {
                 step.session.untold.push(undo.clone());
+                step.session.latest = Some(undo.after.clone());
                 step.log(Fact::Undone(undo));
             }
             Request::Choose { id, value } => step.choose(id, value)?,
@@ -259,9 +280,14 @@ impl Machine {
         step.finish()
     }
 
-    /// While verdicts are under way, the agent's next reports must wait, so that they keep their order.
     pub fn is_judging(&self) -> bool {
         self.judging.is_some()
+    }
+
+    /// Whether the agent's next reports must wait. They keep their order while verdicts are under way, and those of a
+    /// turn that the agent has begun must not be logged before that turn has started.
+    pub fn holds_reports(&self) -> bool {
+        self.is_judging() || self.turn.as_ref().is_some_and(|turn| turn.origin.is_some() && !turn.has_started)
     }
 
     /// An answer waits for the verdicts too, or it could allow a changed call that the policy is about to deny.
@@ -273,22 +299,38 @@ impl Machine {
         !self.inbox.pending().is_empty()
     }
 
-    pub fn has_prompt_to_send(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| !turn.sent) || self.queue.free().next().is_some()
+    /// Whether a turn may start at this input, so that `is_in_git` must be up to date.
+    pub fn may_start_turn(&self, input: &Input) -> bool {
+        match input {
+            Input::Agent(RunReport::Update(_)) => false,
+            Input::Agent(RunReport::WorkBegan) => true,
+            _ => self.is_working || self.queue.next().is_some(),
+        }
+    }
+
+    fn has_unsent_turn(&self) -> bool {
+        self.turn.as_ref().is_some_and(Turn::is_unsent)
+    }
+
+    /// The turn that is in the log and has not ended.
+    fn running_turn(&mut self) -> Option<&mut Turn> {
+        self.turn.as_mut().filter(|turn| turn.has_started)
     }
 
     /// The timer that should be running now.
     pub fn timer(&self) -> Option<Timer> {
         match &self.turn {
             _ if self.process != AgentState::Ready => None,
-            Some(turn) => turn.cut.map(|_| Timer::Cancel(turn.prompt.prompt_id.clone())),
+            Some(turn) => turn.cut.filter(|_| turn.has_started).map(|_| Timer::Cancel(turn.id.clone())),
             None if self.has_approvals() || self.awaited.is_some() => None,
+            // A subagent can work for a long time without a word, and no survey of processes would find it.
+            None if self.tasks.iter().any(|task| task.kind == TaskKind::Subagent) => None,
             None => Some(if self.kept_awake { Timer::KeptAwake } else { Timer::Idle }),
         }
     }
 
     pub fn permission_mode(&self) -> Option<PermissionMode> {
-        self.turn.as_ref()?.prompt.permission_mode
+        self.mode
     }
 
     /// Whether the agent is being stopped, or probably will be in a moment.
@@ -299,8 +341,10 @@ impl Machine {
     fn current_status(&self) -> Status {
         match (self.process, &self.turn) {
             _ if self.has_approvals() => Status::Waiting,
-            _ if matches!(self.awaited, Some(CheckpointFor::End { .. })) => Status::Running,
-            (process, Some(turn)) if turn.sent || process == AgentState::Ready && !self.is_stale => Status::Running,
+            _ if self.ending.is_some() => Status::Running,
+            (process, Some(turn)) if !turn.is_unsent() || process == AgentState::Ready && !self.is_stale => {
+                Status::Running
+            }
             (AgentState::Starting, _) | (_, Some(_)) => Status::Starting,
             (AgentState::Ready | AgentState::Stopping, None) => Status::Idle,
             (AgentState::Absent { failed: true }, None) => Status::Failed,
@@ -344,10 +388,8 @@ impl Step<'_> {
 
     /// Makes the running turn end as `interrupted`, and holds the queue.
     fn interrupt(&mut self) {
-        // A prompt that was never sent to the agent goes back into the queue, and is held with the others.
-        if let Some(turn) = self.session.turn.take_if(|turn| !turn.sent) {
-            self.session.queue.push(turn.prompt);
-        }
+        // A prompt that was never sent to the agent gets no turn, and is held with the others.
+        self.session.turn.take_if(|turn| turn.is_unsent());
         self.cut(CutReason::Shutdown, crate::model::event::by::DAEMON);
         self.hold_queue(true);
     }
@@ -372,9 +414,9 @@ impl Step<'_> {
         self.effects.push(Effect::Log(fact));
     }
 
-    /// Nothing more is sent to an agent that is being stopped.
+    /// Nothing more is sent to an agent that is being stopped, or has ended.
     fn send(&mut self, command: RunCommand) {
-        if let AgentState::Starting | AgentState::Ready = self.session.process {
+        if matches!(self.session.process, AgentState::Starting | AgentState::Ready) && !self.session.has_agent_ended {
             self.effects.push(Effect::Agent(command));
         }
     }

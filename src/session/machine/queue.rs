@@ -1,10 +1,10 @@
-//! The prompts that wait their turn.
+//! The prompts that have not started, exactly as the log has them.
 
 use jiff::Timestamp;
 
 use crate::model::event::{Delivery, Prompt};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Queue {
     /// The prompts in the queue's order, each with whether it is held. A delayed prompt never is.
     waiting: Vec<(Prompt, bool)>,
@@ -23,8 +23,8 @@ impl Queue {
         self.waiting.push((prompt, false));
     }
 
-    pub fn put_back(&mut self, prompt: Prompt) {
-        self.waiting.insert(0, (prompt, false));
+    pub fn get(&self, id: &str) -> Option<&Prompt> {
+        self.waiting.iter().map(|(prompt, _)| prompt).find(|prompt| prompt.prompt_id == id)
     }
 
     pub fn get_mut(&mut self, id: &str) -> Option<&mut Prompt> {
@@ -48,21 +48,23 @@ impl Queue {
     }
 
     /// The prompt that runs next.
-    pub fn pop(&mut self) -> Option<Prompt> {
-        let free = self.waiting.iter().enumerate().filter(|(_, it)| is_free(it));
-        let (first, _) = free.min_by_key(|(arrival, (prompt, _))| prompt.rank(*arrival))?;
-        Some(self.waiting.remove(first).0)
+    pub fn next(&self) -> Option<&Prompt> {
+        self.free().enumerate().min_by_key(|(arrival, prompt)| prompt.rank(*arrival)).map(|(_, prompt)| prompt)
     }
 
     /// The ids of the steers that are free to run.
-    pub fn steers(&self) -> Vec<String> {
-        let steers = self.free().filter(|prompt| prompt.delivery == Delivery::Steer);
-        steers.map(|prompt| prompt.prompt_id.clone()).collect()
+    pub fn steers(&self) -> impl Iterator<Item = String> {
+        self.free().filter(|prompt| prompt.delivery == Delivery::Steer).map(|prompt| prompt.prompt_id.clone())
+    }
+
+    /// Whether a steer or an interrupt has yet to reach the agent.
+    pub fn has_overtaking_prompt(&self) -> bool {
+        self.free().any(|prompt| prompt.delivery != Delivery::Queue)
     }
 
     /// The prompts that are neither held nor delayed.
-    pub fn free(&self) -> impl Iterator<Item = &Prompt> {
-        self.waiting.iter().filter(|it| is_free(it)).map(|(prompt, _)| prompt)
+    fn free(&self) -> impl Iterator<Item = &Prompt> {
+        self.waiting.iter().filter(|(prompt, held)| !held && prompt.not_before.is_none()).map(|(prompt, _)| prompt)
     }
 
     /// Delays a prompt, or with no time lets it run. Either way it is no longer held.
@@ -77,8 +79,4 @@ impl Queue {
         let undelayed = self.waiting.iter_mut().filter(|(prompt, _)| prompt.not_before.is_none());
         undelayed.fold(false, |changed, (_, held)| changed | (std::mem::replace(held, hold) != hold))
     }
-}
-
-fn is_free((prompt, held): &(Prompt, bool)) -> bool {
-    !held && prompt.not_before.is_none()
 }

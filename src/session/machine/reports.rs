@@ -16,6 +16,7 @@ impl Step<'_> {
                     session.process = AgentState::Ready;
                 }
                 (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
+                session.is_steerable = run.abilities.steerable;
                 session.memory.agent_session = Some(run.agent_session.clone());
                 // An agent that has copied the conversation needs no account of it.
                 if let (Some(briefing), Opened::New | Opened::Fork) = (&mut session.briefing, run.opened) {
@@ -24,7 +25,20 @@ impl Step<'_> {
                 self.log(Fact::RunStarted(run));
             }
             RunReport::Greeted(_) | RunReport::Listed(_) => {}
-            RunReport::Steered { .. } | RunReport::WorkBegan | RunReport::WorkEnded | RunReport::OutOfQuota(_) => {}
+            RunReport::Steered { prompt_id, has_joined } => self.steered(&prompt_id, has_joined),
+            // Work that crossed a prompt of ours is part of that prompt's turn, and its end is not reported.
+            RunReport::WorkBegan if session.running_turn().is_some() || session.process != AgentState::Ready => {}
+            RunReport::WorkBegan => session.is_working = true,
+            RunReport::WorkEnded => {
+                session.is_working = false;
+                if session.turn.as_ref().is_some_and(|turn| turn.origin.is_some()) {
+                    self.end_turn(stop::END_TURN);
+                }
+            }
+            RunReport::OutOfQuota(limit) => {
+                session.running_turn().into_iter().for_each(|it| it.usage_limit = Some(limit))
+            }
+            RunReport::EndingAt(time) => session.running_turn().into_iter().for_each(|it| it.ended_at = Some(time)),
             RunReport::Tasks(tasks) => self.list_tasks(tasks),
             RunReport::Quota(windows) => self.log(Fact::Quota { windows }),
             RunReport::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
@@ -36,7 +50,7 @@ impl Step<'_> {
                 self.log(Fact::EarlierPrompt { text });
             }
             RunReport::Update(update) => {
-                if let Some(turn) = session.turn.as_mut().filter(|turn| turn.sent) {
+                if let Some(turn) = session.running_turn() {
                     turn.answered |= update.kind() == "agent_message_chunk"
                         && update.text().is_none_or(|(_, text)| !text.trim().is_empty());
                 }
@@ -58,19 +72,22 @@ impl Step<'_> {
                 self.add_approval(PendingApproval::for_question(request, call, question), false)
             }
             RunReport::Withdrawn { request } => self.withdraw(|permission| permission.request == request, by::AGENT),
-            RunReport::TurnEnded { stop_reason, stderr, .. } => {
+            RunReport::TurnEnded { stop_reason, stderr, fork_point } => {
+                let Some(turn) = session.running_turn().filter(|turn| turn.origin.is_none()) else { return };
+                turn.fork_point = fork_point;
                 self.explain_silence(&stop_reason, &stderr);
                 self.end_turn(&stop_reason);
             }
             RunReport::TurnFailed(notice) => {
+                let Some(turn) = session.running_turn().filter(|turn| turn.origin.is_none()) else { return };
                 // Some agents answer a cancel with an error.
-                if session.turn.as_ref().is_some_and(|turn| turn.cut.is_none()) {
+                if turn.cut.is_none() {
                     self.log(Fact::Notice(notice));
                 }
                 self.end_turn(stop::ERROR);
             }
             RunReport::Lost(notice) => {
-                let spoils_turn = session.turn.as_ref().is_some_and(|turn| turn.sent && turn.cut.is_none());
+                let spoils_turn = session.running_turn().is_some_and(|turn| turn.cut.is_none());
                 self.log(Fact::Notice(notice));
                 if spoils_turn {
                     self.cut(CutReason::Fault, by::DAEMON);
@@ -112,7 +129,7 @@ impl Step<'_> {
                 self.session.kept_awake = !commands.is_empty();
                 None
             }
-            None if self.session.is_stale && self.session.turn.as_ref().is_some_and(|turn| !turn.sent) => {
+            None if self.session.is_stale && self.session.has_unsent_turn() && !self.session.is_working => {
                 self.renew(commands)
             }
             Some(Timer::Cancel(_)) | None => None,
@@ -126,6 +143,7 @@ impl Step<'_> {
         let loss = match commands {
             [_, ..] => format!("end {}", commands.join(", ")),
             [] if !self.session.inbox.pending().is_empty() => "cut off the work that it is asking about".into(),
+            [] if !self.session.tasks.is_empty() => "end the work that it has in the background".into(),
             [] if self.session.has_turns && !self.session.is_resumable => "make it forget this conversation".into(),
             [] => {
                 self.stop();
@@ -145,14 +163,18 @@ impl Step<'_> {
         if was_abandoned {
             self.interrupt();
         }
-        (self.session.surveying, self.session.kept_awake) = (false, false);
+        (self.session.surveying, self.session.kept_awake, self.session.is_working) = (false, false, false);
+        // Nobody knows whether the agent acted on this steer, so only the user may send it again.
+        if self.session.steering.take().is_some() {
+            self.hold_queue(true);
+        }
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             self.log(Fact::Notice(failure));
         }
         self.withdraw(|_| true, by::DAEMON);
         self.list_tasks(Vec::new());
         // A prompt that came while the agent was being stopped, or had already ended, is kept and starts a new agent.
-        if self.session.turn.as_ref().is_some_and(|turn| turn.sent || !was_asked_to && !ended_unseen) {
+        if self.session.turn.as_ref().is_some_and(|turn| !turn.is_unsent() || !was_asked_to && !ended_unseen) {
             self.end_turn(stop::ERROR);
         }
     }

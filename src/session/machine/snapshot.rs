@@ -2,7 +2,6 @@
 //! each commit, as JSON. A later release must read that JSON, so a field may be added only with a default.
 
 use super::approvals::Judging;
-use super::turns::CheckpointFor;
 use super::{AgentState, Effect, Machine, Step};
 use crate::agent::ResumeState;
 use crate::model::event::by;
@@ -15,10 +14,6 @@ impl Machine {
     pub fn completed(mut self, saved: SavedSession, call_in_log: impl Fn(&str) -> Option<ToolCall>) -> Self {
         self.calls.complete(call_in_log);
         self.take_from_log(saved);
-        // The log shows a prompt in the queue until it is sent.
-        if let Some(turn) = &self.turn {
-            self.queue.remove(&turn.prompt.prompt_id);
-        }
         self
     }
 
@@ -41,14 +36,13 @@ impl Machine {
 impl Step<'_> {
     /// Asks again for the checkpoint and the verdicts that were under way when the last daemon ended.
     pub(super) fn reattached(&mut self, has_agent_ended: bool) {
-        self.session.has_agent_ended = has_agent_ended;
+        (self.session.has_agent_ended, self.session.may_lag) = (has_agent_ended, true);
         // The gateway's calls failed with the daemon, and an agent that has ended waits for no answer.
         self.withdraw(|approval| has_agent_ended || PendingApproval::is_at_gate(approval), by::DAEMON);
-        let Machine { awaited, judging, inbox, .. } = &mut *self.session;
-        self.effects.extend(awaited.as_ref().map(|purpose| match purpose {
-            CheckpointFor::Start(_) => Effect::Checkpoint { since: None },
-            CheckpointFor::End { since, .. } => Effect::Checkpoint { since: Some(since.clone()) },
-        }));
+        if let Some(purpose) = self.session.awaited.take() {
+            self.take_checkpoint(purpose);
+        }
+        let Machine { judging, inbox, .. } = &mut *self.session;
         self.effects.extend(judging.as_mut().map(|judging| match judging {
             Judging::Request { shown, .. } => Effect::Judge(vec![(**shown).clone()]),
             Judging::Pending(judged) => {

@@ -65,7 +65,7 @@ pub struct Owner {
     /// The checkpoint and the verdicts that are under way. Each ends as an input for the machine.
     work: JoinSet<Input>,
     timer: Option<(Timer, Instant)>,
-    /// The agent's reports that the machine has not had yet. They wait here while it is judging.
+    /// The agent's reports that the machine has not had yet. They wait here while it holds them back.
     reports: VecDeque<NumberedReport>,
     /// The requests that came while the machine was judging, and that depend on the verdicts.
     postponed: VecDeque<PostedRequest>,
@@ -150,7 +150,7 @@ impl Owner {
                     self.timer.take().map(|(timer, _)| Input::Expired(timer))
                 }
                 // While we don't read, the agent's pipe fills up and makes it wait.
-                eviction = read(&mut self.live, &mut self.reports), if !self.machine.is_judging() && !is_detaching => eviction,
+                eviction = read(&mut self.live, &mut self.reports), if !self.machine.holds_reports() && !is_detaching => eviction,
             };
             if input.is_some() {
                 self.handle(input).await;
@@ -158,9 +158,9 @@ impl Owner {
         }
     }
 
-    /// Feeds the machine what has been waiting, until all is done or it needs more verdicts.
+    /// Feeds the machine what has been waiting, until all is done or it needs more verdicts or a checkpoint.
     async fn catch_up(&mut self) {
-        while !self.machine.is_judging() {
+        while !self.machine.holds_reports() {
             if !self.reports.is_empty() {
                 self.handle(None).await;
             } else if let Some(posted) = self.postponed.pop_front() {
@@ -219,7 +219,7 @@ impl Owner {
             (matches!(input, Some(Input::Judged(_))), Outcome::default(), None);
         input.into_iter().for_each(|input| self.step(input, &mut outcome));
         while let Some(NumberedReport { number, heard, report, .. }) =
-            self.reports.pop_front_if(|_| !self.machine.is_judging())
+            self.reports.pop_front_if(|_| !self.machine.holds_reports())
         {
             self.exchange.note_report(number, heard);
             if matches!(report, RunReport::Exited { .. }) {
@@ -278,8 +278,8 @@ impl Owner {
     }
 
     fn step(&mut self, input: Input, outcome: &mut Outcome) {
-        // An update never starts a turn, so it skips the check for git, which reads the disk.
-        if self.machine.has_prompt_to_send() && !matches!(input, Input::Agent(RunReport::Update(_))) {
+        // The check for git reads the disk, so most inputs skip it.
+        if self.machine.may_start_turn(&input) {
             self.machine.is_in_git = self.is_in_git();
         }
         outcome.add(self.machine.handle(input), &mut self.exchange);

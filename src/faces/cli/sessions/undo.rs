@@ -80,7 +80,7 @@ fn can_undo(file: &UndoFile, all: bool) -> bool {
 
 /// Whether the change is more likely the user's than the agent's, so that only `--file` selects it, not `--all`.
 fn needs_naming(file: &UndoFile) -> bool {
-    matches!(file.caution, Some(Caution::Late | Caution::Moved))
+    matches!(file.caution, Some(Caution::Late | Caution::Earlier | Caution::Moved))
 }
 
 pub(super) fn preview_line(file: &UndoFile, all: bool) -> String {

@@ -86,6 +86,7 @@ export const review = {
     unreported: "The agent didn't report this change. A command, you or another session may have made it.",
     caution: {
       late: "Longleash was cut off in this turn, and the file changed after that. It may be your own work.",
+      earlier: "It had changed before the agent began this turn. It may be your own work.",
       moved: "An ignored file vanished in this turn. This new file may be its only copy.",
       mixed:
         "A command, you or another session also changed it in this turn. That can't be told from the agent's edits, so it would be undone too.",
