@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agent_steering;
+mod agent_tasks;
 mod agents;
 mod approvals;
 mod audit;
