@@ -234,3 +234,25 @@ fn a_command_left_running_is_listed_and_stopped() {
     computer.output(&["stop", &session.id]);
     assert_eq!(computer.json(&["tasks"]), json!({"sessions": []}));
 }
+
+#[test]
+fn an_upgraded_database_has_attention_only_for_what_stopped_lately() {
+    let mut computer = Computer::new();
+    let old = rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap();
+    old.execute_batch(concat!(include_str!("../src/store/migrations/1-log.sql"), "PRAGMA user_version = 1;")).unwrap();
+    let (now, long_ago) = (jiff::Timestamp::now().to_string(), "2026-01-01T00:00:00Z");
+    for (seq, id, at, stop) in
+        [(1, "old", long_ago, "error"), (2, "fine", &now, "end_turn"), (3, "cut", &now, "interrupted")]
+    {
+        let end =
+            json!({"seq": seq, "session": id, "at": at, "type": "turn_ended", "promptId": "p", "stopReason": stop});
+        old.execute("INSERT INTO events VALUES (?, ?, 0, ?)", (seq, id, end.to_string())).unwrap();
+        let sql = "INSERT INTO sessions (id, agent, cwd, status, created_at, active_at, active_seq, adopting)
+                   VALUES (?1, 'demo', '/', 'asleep', ?2, ?2, ?3, 0)";
+        old.execute(sql, (id, at, seq)).unwrap();
+    }
+    drop(old);
+    computer.start(&[]);
+    assert_eq!(needy(&computer), ["cut"]);
+    assert_eq!(computer.open("cut").state()["attention"]["reason"], "interrupted");
+}

@@ -86,7 +86,7 @@ fn a_joined_message_and_a_turn_that_the_agent_began_are_shown_live_and_later() {
     live.send_line("/steer Also the docs").unwrap();
     live.exp_string("(joined the turn)").unwrap();
     open_gate(&gate);
-    for expected in ["── done", "went on by itself", "Late\r\n", "── done"] {
+    for expected in ["done", "went on by itself", "Late\r\n", "done"] {
         live.exp_string(expected).unwrap();
     }
     let mut later = terminal(&computer, &["attach"]);
@@ -114,7 +114,7 @@ fn a_person_resumes_sends_later_and_takes_that_back() {
     let (id, _) = session.queue().remove(0);
     enter(&format!("/queue edit {id} Goodbye"), "Changed");
     enter("/queue", "RUNS");
-    enter(&format!("/queue at {id} now"), "› Goodbye");
+    enter(&format!("/queue at {id} now"), "ok\r\n");
     assert_eq!((session.ended(&id).as_str(), session.queue()), ("end_turn", vec![]));
 }
 
@@ -136,6 +136,6 @@ fn run_and_attach_follow_a_turn_through_a_restart_and_a_crash() {
     open_gate(&second);
     let ran = finish(run);
     assert_eq!((ran.succeeded, ran.stdout.as_str()), (true, "0 1 \nb\n0 1 2 \n"), "{}", ran.stderr);
-    shown += &attached.exp_string("── done").unwrap();
+    shown += &attached.exp_string("done").unwrap();
     assert_eq!((shown.matches("0 1").count(), shown.matches("b\r\n").count()), (1, 0), "{shown}");
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::event::{Fact, Prompt, Seq, stop};
-use crate::store::{Result, all, json, one, queue};
+use crate::store::{Result, all, forks, json, one, queue};
 
 /// The condition on a row of `sessions`. A prompt that waits only hides the attention, which removing it brings back.
 pub(super) const HAS_ATTENTION: &str = "attention_seq IS NOT NULL AND NOT is_archived AND NOT EXISTS (
@@ -90,15 +90,11 @@ pub struct LastRequest {
 }
 
 pub fn last_request(db: &Connection, session: &str) -> Result<Option<LastRequest>> {
-    let sql = "SELECT turns.seq, sent.body, (SELECT body ->> 'text' FROM events WHERE seq = turns.seq) AS text
-               FROM turns JOIN prompts USING (session, id) JOIN events sent ON sent.seq = prompts.seq
-               WHERE turns.session = ? AND NOT is_abandoned AND sent.body ->> 'resumes' IS NULL
+    let sql = "SELECT turns.seq FROM turns JOIN prompts USING (session, id) JOIN events ON events.seq = prompts.seq
+               WHERE turns.session = ? AND NOT is_abandoned AND body ->> 'resumes' IS NULL
                ORDER BY turns.seq DESC LIMIT 1";
-    let view = |row: &Row| Ok((row.get::<_, Seq>(0)?, json::<Prompt>(row, "body")?, row.get::<_, String>("text")?));
-    let Some((since, mut prompt, text)) = one(db, sql, [session], view)? else { return Ok(None) };
-    if *prompt.text != text {
-        prompt.rewrite(text.into());
-    }
+    let Some(since) = one(db, sql, [session], |row| Ok(row.get::<_, Seq>(0)?))? else { return Ok(None) };
+    let Some(prompt) = forks::prompt_of(db, session, since)? else { return Ok(None) };
     let sql = "SELECT body ->> 'text' FROM events
                WHERE session = ? AND seq > ? AND NOT is_update AND body ->> 'type' = 'prompt_joined' ORDER BY seq";
     let joined = all(db, sql, params![session, since], |row| Ok(row.get(0)?))?;

@@ -53,6 +53,8 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
     // What the user types while the daemon restarts is sent once it is back.
     let client = &client.persistent().await;
     let transcript: Transcript = client.get(&format!("/v1/sessions/{}/transcript", session.id)).await?;
+    // The session is read again, as its turn may have ended before the transcript was read.
+    let session: Session = client.get(&format!("/v1/sessions/{}", session.id)).await?;
     let pending = client.approvals().await?;
     let mut events = client.follow(&session.id, transcript.seq);
     let (id, agent) = (session.id.clone(), session.agent.clone());
