@@ -83,6 +83,7 @@ fn a_fork_of_a_worktree_s_subfolder_belongs_to_the_project_and_outlives_its_pare
     answer(&parent, "PEAR");
     let id = fork(&computer, &parent, json!({"turn": turn})).id;
     computer.api().expect(204, "DELETE", &parent.path("?worktree=discard"), &Value::Null);
+    computer.open(&id).reaches("idle");
     computer.open(&id).act("stop");
     computer.open(&id).reaches("asleep");
     computer.kill();
@@ -95,6 +96,7 @@ fn a_fork_of_a_worktree_s_subfolder_belongs_to_the_project_and_outlives_its_pare
     assert_eq!(sh_in(&computer, &child, "cat a; git log -1 --format=%s"), "3\ntwo\n");
     let turn = answer(&child, "PLUM");
     assert_told(&computer, &["APPLE", &format!("working folder is now {}", state["cwd"])], &["PEAR"]);
+    assert_eq!(child.events_of("notice"), [Value::Null; 0]);
     answer(&child, "QUINCE");
     assert_told(&computer, &[], &["APPLE", "working folder"]);
 

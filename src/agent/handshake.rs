@@ -195,7 +195,7 @@ impl Driver<'_> {
         self.session =
             session.ok_or_else(|| StopCause::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
         self.options.learn(&answer);
-        if self.spec.memory.agent_session.is_some() && self.spec.memory.fork.is_none() {
+        if self.spec.memory.agent_session.is_some() {
             let message = format!("The agent starts with no memory of this conversation: {}.", wake_failures.causes());
             self.channels.report(RunReport::Notice(NoticeCode::ContextLost.saying(message)));
         }

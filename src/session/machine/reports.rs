@@ -94,7 +94,9 @@ impl Step<'_> {
                     self.hold_queue(true);
                 }
             }
-            RunReport::Notice(notice) if notice.code == NoticeCode::ContextLost && !session.has_turns => {}
+            // Nothing is lost if there was no conversation, or if the agent is about to be told it.
+            RunReport::Notice(notice)
+                if notice.code == NoticeCode::ContextLost && (!session.has_turns || session.briefing.is_some()) => {}
             RunReport::Notice(notice) => self.log(Fact::Notice(notice)),
             RunReport::Surveyed(survey) => self.surveyed(&survey),
             RunReport::Exited { failure } => self.exited(failure),

@@ -57,7 +57,15 @@ for (const { preset, installed, memory } of AGENTS) {
       await fork.ending();
       expect([made.cwd, project.folder].map((cwd) => existsSync(join(cwd, "quince")))).toEqual([true, false]);
       expectConversation(daemon, "quince", ["marmalade", "tamarind"], ["gooseberry"]);
+
+      // The fork is itself forked, after a turn with a tool call.
+      const third = await fork.latestTurn();
+      await fork.turn("The word is rhubarb.");
       await fork.post("stop");
+      const again = new Conversation(daemon, (await fork.post("fork", { turn: third.promptId })).id);
+      await again.turn("The word is papaya.");
+      expectConversation(daemon, "papaya", ["marmalade", "tamarind", "quince"], ["gooseberry", "rhubarb"]);
+      await again.post("stop");
 
       const rewound = await parent.post("rewind", { turn: second.promptId, text: "The word is persimmon." });
       expect(rewound.memory).toBe(memory);
