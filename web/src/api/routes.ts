@@ -30,7 +30,7 @@ export const routes = (http: Http) => ({
   agentSessions: (id: string) => http.json("get", "/v1/agents/{id}/sessions", { path: { id }, slow: true }),
 
   // Sessions
-  sessions: (query: { limit: number; before?: number; archived?: "only" }) =>
+  sessions: (query: { limit: number; before?: number; archived?: "only"; attention?: "only" }) =>
     http.json("get", "/v1/sessions", { query }),
   createSession: (agent: string, cwd: string, how: { adopt?: string; worktree?: boolean } = {}) =>
     http.json("post", "/v1/sessions", { body: { agent, cwd, ...how }, slow: how.worktree }),
@@ -44,6 +44,11 @@ export const routes = (http: Http) => ({
   exportSession: (id: string) => http.blob("/v1/sessions/{id}/export", { path: { id } }),
   cancel: (id: string) => http.json("post", "/v1/sessions/{id}/cancel", { path: { id } }),
   stop: (id: string) => http.json("post", "/v1/sessions/{id}/stop", { path: { id } }),
+  resume: (id: string, body: { text: string; notBefore?: string }) =>
+    http.json("post", "/v1/sessions/{id}/resume", { path: { id }, body }),
+  dismissAttention: (id: string) => http.json("delete", "/v1/sessions/{id}/attention", { path: { id } }),
+  stopTask: (id: string, taskId: string) =>
+    http.json("post", "/v1/sessions/{id}/tasks/{taskId}/stop", { path: { id, taskId } }),
   release: (id: string) => http.json("post", "/v1/sessions/{id}/release", { path: { id }, slow: true }),
   handOver: (id: string, agent: string) =>
     http.json("post", "/v1/sessions/{id}/handover", { path: { id }, body: { agent }, slow: true }),
@@ -56,8 +61,8 @@ export const routes = (http: Http) => ({
       path: { id },
       body: { ...prompt, steer: delivery === "steer", interrupt: delivery === "interrupt" },
     }),
-  editPrompt: (id: string, promptId: string, text: string) =>
-    http.json("patch", "/v1/sessions/{id}/prompts/{promptId}", { path: { id, promptId }, body: { text } }),
+  editPrompt: (id: string, promptId: string, body: { text?: string; notBefore?: string | null }) =>
+    http.json("patch", "/v1/sessions/{id}/prompts/{promptId}", { path: { id, promptId }, body }),
   removePrompt: (id: string, promptId: string) =>
     http.json("delete", "/v1/sessions/{id}/prompts/{promptId}", { path: { id, promptId } }),
   reorderQueue: (id: string, order: string[]) =>

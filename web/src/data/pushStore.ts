@@ -10,11 +10,13 @@ export type NotificationData = {
   link: string;
   approval: string | null;
   command: string | null;
+  /** Set if the notification offers to continue a session when its usage limit resets. */
+  resume?: { session: string; notBefore: string };
   shownAt: number;
 };
 
-/** The page's message to a computer's service worker: the approvals that were pending at the time `asOf`. */
-export type PendingApprovals = { approvals: string[]; asOf: number };
+/** The page's message to a computer's service worker: the approvals and stopped sessions that waited at `asOf`. */
+export type Waiting = { approvals: string[]; stopped?: string[]; asOf: number };
 
 const senders = createStore("longleash-senders", "entries");
 const counts = createStore("longleash-waiting", "entries");
@@ -29,7 +31,7 @@ export const forgetSender = (device: string) => del(device, senders);
 
 export const waitingOn = async (device: string) => (await get<number>(device, counts)) ?? 0;
 
-/** Stores one computer's number of pending approvals, and shows the total for all computers on the app's badge. */
+/** Stores how many things on one computer need the user, and shows the total for all computers on the app's badge. */
 export async function setWaiting(device: string, count: number) {
   if (!("setAppBadge" in navigator)) return;
   await (count > 0 ? set(device, count, counts) : del(device, counts));

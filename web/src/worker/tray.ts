@@ -1,4 +1,4 @@
-import type { NotificationData, PendingApprovals } from "../data/pushStore";
+import type { NotificationData, Waiting } from "../data/pushStore";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -16,13 +16,15 @@ const shown = () => withLock("exclusive", () => self.registration.getNotificatio
 export const notify = (title: string, options: NotificationOptions) =>
   withLock("shared", () => self.registration.showNotification(title, { ...LOOK, ...options }));
 
-export async function closeAnswered({ approvals, asOf }: PendingApprovals) {
+export async function closeAnswered({ approvals, stopped, asOf }: Waiting) {
   for (const notification of await shown()) {
-    const { approval, shownAt }: Pick<NotificationData, "approval" | "shownAt"> = notification.data ?? {
+    const { approval, resume, shownAt }: Omit<NotificationData, "link" | "command"> = notification.data ?? {
       // iOS shows a push without the worker, so the notification has no data. Read the approval's id from its link.
       approval: Reflect.get(notification, "navigate")?.split("#open=")[1]?.split("/")[2],
       shownAt: 0,
     };
-    if (approval && shownAt <= asOf && !approvals.includes(approval)) notification.close();
+    const answered = approval && !approvals.includes(approval);
+    const resumed = resume && stopped && !stopped.includes(resume.session);
+    if (shownAt <= asOf && (answered || resumed)) notification.close();
   }
 }

@@ -1,10 +1,10 @@
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "@playwright/test";
 import type { Address } from "../../src/api/types";
 import { until } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
-import { ask, counted, hang, say, script, shell } from "../support/script";
+import { ask, counted, say, script, shell, waitFor } from "../support/script";
 
 /** As iOS does with a self-signed certificate. */
 const refuseSockets = (page: Page) => page.routeWebSocket(/\/v1\/stream/, (socket) => socket.close());
@@ -35,17 +35,20 @@ for (const transport of ["a WebSocket", "server-sent events"]) {
     if (transport !== "a WebSocket") await refuseSockets(page);
     const session = await phone.openSession();
     await expect(phone.status).toHaveText("Idle");
-    await daemon.prompt(session, script("Count", ["count", 2_000], hang));
+    const gate = `${daemon.root}/gate`;
+    await daemon.prompt(session, script("Count", ["count", 2_000], waitFor(gate), say("end")));
     await expect(phone.messages).toHaveText(counted(2_000));
 
     await daemon.kill("SIGKILL");
     await expect(phone.cutOff).toBeVisible();
+    writeFileSync(gate, "");
     await daemon.start();
     await expect(phone.cutOff).toHaveCount(0);
-    await expect(phone.transcript).toContainText("Interrupted");
+    await expect(phone.status).toHaveText("Idle");
+    await expect(phone.transcript).not.toContainText("Interrupted");
 
     await phone.send("Go on");
-    await expect(phone.messages).toHaveText([counted(2_000), "ok"]);
+    await expect(phone.messages).toHaveText([`${counted(2_000)} end`, "ok"]);
     expect(eventStreams.length > 0).toBe(transport !== "a WebSocket");
   });
 }

@@ -47,7 +47,7 @@ test("older sessions come a page at a time", async ({ page, phone, daemon }) => 
   for (let count = 0; count < 33; count++)
     await daemon.reaches(await daemon.session(undefined, "absent"), "failed");
   await phone.open();
-  const rows = page.getByRole("link", { name: /Untitled session/ });
+  const rows = page.getByRole("region", { name: "Recent" }).getByRole("link");
   await expect(rows).toHaveCount(30);
 
   await phone.button("Show older sessions").tap();

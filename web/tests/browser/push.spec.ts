@@ -3,7 +3,8 @@ import type { Daemon } from "../support/daemon";
 import { test as base, expect } from "../support/fixtures";
 import type { Phone } from "../support/phone";
 import { PushService } from "../support/pushService";
-import { ask, script, shell } from "../support/script";
+import { ask, reachLimit, script, shell } from "../support/script";
+import { RESET, RESET_IN_SEOUL } from "../support/times";
 import { Tray } from "../support/tray";
 
 const test = base.extend<{ service: PushService }>({
@@ -193,6 +194,59 @@ test("each of two computers pushes, the badge adds them up, and an answer closes
   expect(await far.tray.shown()).toHaveLength(1);
   await phone.button("Allow").tap();
   await expect.poll(() => far.tray.shown()).toEqual([]);
+});
+
+test.describe("at a usage limit", () => {
+  async function limited(phone: Phone, daemon: Daemon, service: PushService) {
+    await turnOn(phone);
+    await phone.page.goto("about:blank");
+    const session = await daemon.session(script("Migrate", ...reachLimit(RESET)));
+    const push = await service.next("usage_limit");
+    const tray = new Tray(phone.page, push.longleash.device);
+    await tray.deliver(push);
+    return { session, push, tray };
+  }
+
+  test.use({ timezoneId: "Asia/Seoul" });
+
+  test("the notification gives the reset in the reader's zone and language, and its button continues then", async ({
+    phone,
+    daemon,
+    service,
+  }) => {
+    const { session, push, tray } = await limited(phone, daemon, service);
+    expect(await tray.shown()).toMatchObject([
+      { body: `The limit resets at ${RESET_IN_SEOUL.en}.`, actions: [`Continue at ${RESET_IN_SEOUL.en}`] },
+    ]);
+    await tray.deliver(JSON.stringify(push).replace('"lang":"en"', '"lang":"ko"'));
+    expect(await tray.shown()).toMatchObject([{ actions: [`${RESET_IN_SEOUL.ko}에 계속`] }]);
+
+    await tray.tap("resume");
+    const [queued] = await daemon.queue(session);
+    expect(new Date(`${queued?.notBefore}`)).toEqual(RESET);
+    expect(await tray.shown()).toEqual([]);
+  });
+
+  test("a tap opens the offer, and a notification that is out of date starts nothing", async ({
+    page,
+    phone,
+    daemon,
+    service,
+  }) => {
+    const { session, push, tray } = await limited(phone, daemon, service);
+    expect(await tray.tap()).toBe(push.notification.navigate);
+    await tray.deliver(push);
+    await page.goto(push.notification.navigate);
+    await expect(phone.button(`Continue at ${RESET_IN_SEOUL.en}`)).toBeVisible();
+    await phone.button("Dismiss").tap();
+    await expect.poll(() => tray.shown()).toEqual([]);
+
+    await page.goto("about:blank");
+    await tray.deliver(push);
+    await tray.tap("resume");
+    expect(await tray.shown()).toMatchObject([{ title: "The session wasn't set to continue" }]);
+    expect(await daemon.prompts(session)).toHaveLength(1);
+  });
 });
 
 test("Settings tests the service, hides content, subscribes at each start and turns off", async ({

@@ -15,6 +15,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Approval, Event, Pairing, Session } from "../../src/api/types";
+import { allCommandLines } from "./processes";
 import { which } from "./which";
 
 export const REPOSITORY = resolve(import.meta.dirname, "../../..");
@@ -104,6 +105,9 @@ export class Daemon {
 
   async close() {
     await this.kill("SIGTERM");
+    // Hosts outlive a daemon that was killed, and `shutdown` ends them even when none is running.
+    if (this.hasHosts()) await this.cli("shutdown", "--yes");
+    await until("the hosts to end", () => !this.hasHosts());
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 
@@ -155,6 +159,10 @@ export class Daemon {
     return until(status, async () => (await this.get(`/sessions/${session}`)).status === status);
   }
 
+  async queue(session: string): Promise<Session["queue"]> {
+    return (await this.get(`/sessions/${session}`)).queue;
+  }
+
   async approvals(): Promise<Approval[]> {
     return (await this.get("/approvals")).approvals;
   }
@@ -195,6 +203,10 @@ export class Daemon {
     });
     this.url = info.url;
     this.token = info.token;
+  }
+
+  private hasHosts() {
+    return allCommandLines().includes(` host ${this.home}/`);
   }
 
   private command(...args: string[]) {

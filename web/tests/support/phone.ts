@@ -32,6 +32,10 @@ export class Phone {
     return this.page.locator(".composer textarea");
   }
 
+  get queue() {
+    return this.page.getByRole("region", { name: "Queue" });
+  }
+
   get status() {
     return this.page.getByRole("banner").locator(".status");
   }
@@ -55,6 +59,11 @@ export class Phone {
       .evaluateAll((boxes) =>
         boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className),
       );
+  }
+
+  /** The offer to resume a session that stopped for this reason. */
+  offer(reason: string) {
+    return this.page.getByRole("group", { name: reason, exact: true });
   }
 
   heading(name: string) {

@@ -9,7 +9,14 @@ import { until } from "./daemon";
 export type Push = {
   app_badge: number;
   notification: { title: string; body: string; navigate: string };
-  longleash: { kind: string; device: string; session: string; approval: string; actions: string[] };
+  longleash: {
+    kind: string;
+    device: string;
+    session: string;
+    approval: string;
+    actions: string[];
+    resetsAt: string | null;
+  };
 };
 
 const decode = (text: string) => Buffer.from(text, "base64url");

@@ -6,14 +6,17 @@ import { readCache, writeCache } from "./cache";
 import { needsAPerson } from "./needsAPerson";
 
 const PAGE = 30;
+const MOST_STOPPED = 100;
 
-type Snapshot = { sessions: Session[]; approvals: Approval[]; agents: Agent[] };
+type Snapshot = { sessions: Session[]; stopped: Session[]; approvals: Approval[]; agents: Agent[] };
 
 /** The lists that the app shows for one computer: its sessions, pending approvals and agents. */
 export class Overview {
   /** Null until the sessions are first loaded, from the daemon or from the cache. */
   readonly sessions = signal<Session[] | null>(null);
   readonly hasMore = signal(false);
+  /** The sessions that stopped early and need the user, even those that are older than the pages shown. */
+  readonly stopped = signal<Session[]>([]);
   readonly approvals = signal<Approval[]>([]);
   readonly agents = signal<Agent[]>([]);
   readonly configError = signal<string | null>(null);
@@ -34,8 +37,11 @@ export class Overview {
     const { api } = this;
     const began = Date.now();
     const [listed, inbox, offered] = await Promise.all([this.readSessions(), api.approvals(), api.agents()]);
+    const { sessions: candidates } =
+      listed.next == null ? listed : await api.sessions({ limit: MOST_STOPPED, attention: "only" });
     const snapshot = {
       sessions: listed.sessions,
+      stopped: candidates.filter(({ attention }) => attention),
       approvals: inbox.approvals.filter(needsAPerson),
       agents: offered.agents,
     };
@@ -59,8 +65,9 @@ export class Overview {
     return this.refresh();
   }
 
-  private show({ sessions, approvals, agents }: Snapshot) {
+  private show({ sessions, stopped, approvals, agents }: Snapshot) {
     this.sessions.value = sessions;
+    this.stopped.value = stopped;
     this.approvals.value = approvals;
     this.agents.value = agents;
   }

@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import type { Attention, Session } from "../../api/types";
 import { pairings } from "../pairings";
 import { route } from "../route";
 import { Computer } from "./Computer";
@@ -35,4 +36,17 @@ export const inbox = computed(() =>
   computers.value
     .flatMap((computer) => computer.overview.approvals.value.map((approval) => ({ computer, approval })))
     .sort((a, b) => Date.parse(a.approval.at) - Date.parse(b.approval.at)),
+);
+
+export type StoppedSession = { computer: Computer; session: Session; attention: Attention };
+
+/** The sessions of all computers that were interrupted, failed or stopped at a usage limit, newest first. */
+export const stoppedSessions = computed(() =>
+  computers.value
+    .flatMap((computer) =>
+      computer.overview.stopped.value.flatMap((session): StoppedSession[] =>
+        session.attention ? [{ computer, session, attention: session.attention }] : [],
+      ),
+    )
+    .sort((a, b) => Date.parse(b.session.activeAt) - Date.parse(a.session.activeAt)),
 );

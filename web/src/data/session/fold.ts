@@ -1,5 +1,14 @@
 import { mergeToolCall } from "../../api/toolCall";
-import type { Attachment, ChangeCounts, Decision, Event, Fork, Memory, Verdict } from "../../api/types";
+import type {
+  Attachment,
+  ChangeCounts,
+  Decision,
+  Event,
+  Fork,
+  Memory,
+  UsageLimit,
+  Verdict,
+} from "../../api/types";
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
 
 export type PlanStep = { text: string; status: string };
@@ -8,6 +17,8 @@ export type ApprovalOutcome = { decision: Decision; by: string };
 /** One entry of the transcript. Items are immutable, so a view can skip rendering those that are unchanged. */
 export type Item = { seq: number } & (
   | { kind: "prompt"; turn?: string; text: string; attachments?: Attachment[]; context?: unknown }
+  | { kind: "joined"; text: string; attachments?: Attachment[] }
+  | { kind: "agentTurn" }
   | { kind: "message" | "thought"; messageId: string; text: string }
   | { kind: "tool"; id: string; call: Fields; announced: boolean }
   | { kind: "plan"; steps: PlanStep[] }
@@ -20,7 +31,13 @@ export type Item = { seq: number } & (
       outcome?: ApprovalOutcome;
     }
   | { kind: "notice"; code: string; message: string }
-  | { kind: "end"; turn: string; stopReason: string; changes?: ChangeCounts | null }
+  | {
+      kind: "end";
+      turn: string;
+      stopReason: string;
+      changes?: ChangeCounts | null;
+      usageLimit?: UsageLimit | null;
+    }
   | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null }
   | { kind: "handover"; agent: string; by: string }
   | { kind: "forked"; fork: Fork; memory: Memory }
@@ -47,10 +64,14 @@ export function prepend(earlier: Event[], items: Item[]): Item[] {
   return folded;
 }
 
+const beginsTurn = (item?: Item) => item?.kind === "prompt" || item?.kind === "agentTurn";
+
 /** Whether the agent has produced output outside a turn. The history of an adopted session doesn't count. */
 export function actedSinceTurn(items: Item[]) {
-  const edge = items.findLastIndex(({ kind }) => kind === "end" || kind === "prompt" || kind === "handover");
-  if (items[edge]?.kind === "prompt") return false;
+  const edge = items.findLastIndex(
+    (item) => item.kind === "end" || item.kind === "handover" || beginsTurn(item),
+  );
+  if (beginsTurn(items[edge])) return false;
   return items
     .slice(edge + 1)
     .some(({ kind }) => kind === "message" || kind === "thought" || kind === "tool");
@@ -61,7 +82,10 @@ function toItem(event: Event): Item | undefined {
   switch (event.type) {
     case "earlier_prompt":
       return { seq, kind: "prompt", text: event.text };
+    case "prompt_joined":
+      return { seq, kind: "joined", text: event.text, attachments: event.attachments };
     case "turn_started":
+      if (event.origin) return { seq, kind: "agentTurn" };
       return {
         seq,
         kind: "prompt",
@@ -83,7 +107,14 @@ function toItem(event: Event): Item | undefined {
     case "moved":
       return { seq, kind: "moved", folder: event.cwd, project: event.worktree?.project };
     case "turn_ended":
-      return { seq, kind: "end", turn: event.promptId, stopReason: event.stopReason, changes: event.changes };
+      return {
+        seq,
+        kind: "end",
+        turn: event.promptId,
+        stopReason: event.stopReason,
+        changes: event.changes,
+        usageLimit: event.usageLimit,
+      };
     case "undone":
       return {
         seq,
@@ -148,8 +179,8 @@ function add(items: Item[], item: Item) {
 /** Returns the index of the earlier item that `item` continues, or -1 if it starts a new one. */
 function indexToJoin(items: Item[], item: Item): number {
   const withinTurn = (matches: (other: Item) => boolean) => {
-    const index = items.findLastIndex((other) => other.kind === "prompt" || matches(other));
-    return items[index]?.kind === "prompt" ? -1 : index;
+    const index = items.findLastIndex((other) => beginsTurn(other) || matches(other));
+    return beginsTurn(items[index]) ? -1 : index;
   };
   switch (item.kind) {
     case "message":

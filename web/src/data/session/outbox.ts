@@ -7,7 +7,13 @@ import { keysUnder, loadJson, save } from "../storage";
 
 const RETRY_MS = 2_000;
 
-type Prompt = { id: string; text: string; delivery: Delivery; attachments?: Attachment[] };
+type Prompt = {
+  id: string;
+  text: string;
+  delivery: Delivery;
+  attachments?: Attachment[];
+  notBefore?: string;
+};
 
 export type UnsentPrompt = Prompt & {
   device: string;
@@ -107,11 +113,14 @@ function nextFor({ device }: Computer) {
   );
 }
 
-async function send(computer: Computer, { id, session, text, attachments, delivery }: UnsentPrompt) {
+async function send(
+  computer: Computer,
+  { id, session, text, attachments, delivery, notBefore }: UnsentPrompt,
+) {
   try {
     await computer.connection.api.prompt(
       session,
-      { id, text, attachments: attachments?.map((file) => file.id) },
+      { id, text, notBefore, attachments: attachments?.map((file) => file.id) },
       delivery,
     );
     store(id);

@@ -1,5 +1,11 @@
 import { useEffect } from "preact/hooks";
-import { computers, currentComputer, findComputer, inbox } from "../../data/computer/computers";
+import {
+  computers,
+  currentComputer,
+  findComputer,
+  inbox,
+  stoppedSessions,
+} from "../../data/computer/computers";
 import { pairingOffer } from "../../data/pairingOffer";
 import { servesApp } from "../../data/pairings";
 import { route } from "../../data/route";
@@ -50,7 +56,7 @@ export function App() {
 }
 
 function PairedApp() {
-  const waiting = inbox.value.length;
+  const waiting = inbox.value.length + stoppedSessions.value.length;
   useEffect(() => {
     document.title = waiting ? `(${waiting}) Longleash` : "Longleash";
   }, [waiting]);

@@ -18,6 +18,8 @@ export type AnswerStep = "decide" | "remember" | "explain";
 
 type Props = {
   approval: Approval;
+  /** Whether a deny's reason joins the turn. If not, it stops the turn first. */
+  steerable?: boolean;
   step: AnswerStep;
   busy: boolean;
   guarded: TapGuard;
@@ -180,6 +182,10 @@ function Explain(props: Props) {
         placeholder={t.approval.reasonHint}
         onInput={(event) => setReason(event.currentTarget.value.trim())}
       />
+      {/* The gate puts the reason in the tool's error, and doesn't steer. */}
+      {!props.approval.verdict.gate && (
+        <p class="detail">{props.steerable ? t.approval.reasonJoins : t.approval.reasonStops}</p>
+      )}
       <AnswerButton
         {...props}
         label={t.approval.denyAndSend}

@@ -22,9 +22,15 @@ import { askerOf, verbOf } from "./wording";
 
 const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
 
-type Props = { approval: Approval; others: number; delegated?: string; onPutAside(): void };
+type Props = {
+  approval: Approval;
+  others: number;
+  delegated?: string;
+  steerable?: boolean;
+  onPutAside(): void;
+};
 
-export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props) {
+export function ApprovalPanel({ approval, others, delegated, steerable, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
   const [step, setStep] = useState<AnswerStep>("decide");
   const computer = host();
@@ -94,6 +100,7 @@ export function ApprovalPanel({ approval, others, delegated, onPutAside }: Props
           {notice}
           <AnswerButtons
             approval={approval}
+            steerable={steerable}
             step={step}
             busy={busy || offline}
             guarded={guarded}

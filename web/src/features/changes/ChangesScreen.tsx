@@ -127,8 +127,8 @@ function TurnPicker({ session, turn, turns }: { session: string; turn?: string; 
   );
 }
 
-function describe({ kind, title, changes }: TurnSummary) {
-  const name = title.slice(0, TITLE_CHARS);
+function describe({ kind, title, origin, changes }: TurnSummary) {
+  const name = origin ? t.changes.agentTurn : title.slice(0, TITLE_CHARS);
   return [kind === "undo" ? t.changes.undoOf(name) : name, changes && t.changes.files(changes.files)]
     .filter(Boolean)
     .join(" · ");

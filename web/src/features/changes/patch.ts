@@ -1,4 +1,4 @@
-import { parsePatch } from "diff";
+import { parsePatch } from "diff/lib/patch/parse.js";
 
 /** A line of a diff. `number` is the old line number for a removed line, and the new one for any other. */
 export type PatchLine = {

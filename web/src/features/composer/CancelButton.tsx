@@ -1,5 +1,6 @@
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
+import { isDue } from "../../data/session/isDue";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
@@ -10,7 +11,7 @@ export const isInTurn = ({ status }: Session) => status === "running" || status 
 /** Cancels the agent's work. It is shown only while there is something to cancel. */
 export function CancelButton({ session, mayBeWorking }: { session: Session; mayBeWorking: boolean }) {
   const { busy, run } = useAction();
-  const aboutToRun = session.status === "starting" && session.queue.some(({ held }) => !held);
+  const aboutToRun = session.status === "starting" && session.queue.some(isDue);
   if (!(isInTurn(session) || aboutToRun || mayBeWorking)) return null;
 
   async function cancel() {

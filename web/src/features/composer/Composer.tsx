@@ -4,23 +4,27 @@ import type { Delivery, Session } from "../../api/types";
 import { commentsOf, removeComments } from "../../data/session/comments";
 import { draftKey, randomId } from "../../data/session/drafts";
 import { discardPrompt, enqueue, type UnsentPrompt } from "../../data/session/outbox";
-import { t } from "../../ui/i18n";
+import { IconButton } from "../../ui/IconButton";
+import { formatTime, t } from "../../ui/i18n";
 import { AttachButton } from "../attachments/AttachButton";
 import { UploadList } from "../attachments/UploadList";
 import { uploadsOf } from "../attachments/uploads";
 import { useDroppedFiles } from "../attachments/useDroppedFiles";
 import { CancelButton, isInTurn } from "./CancelButton";
+import { DeliveryPicker } from "./DeliveryPicker";
 import { FollowUps } from "./FollowUps";
 import { MessageField } from "./MessageField";
 import { Outbox } from "./Outbox";
 import { PendingComments } from "./PendingComments";
 import { Queue } from "./Queue";
+import { SendLater } from "./SendLater";
 import { comboboxProps, Suggestions } from "./Suggestions";
+import { followUps } from "./savedFollowUps";
 import { useCompletion } from "./useCompletion";
 import { useDraft } from "./useDraft";
 import { withComments } from "./withComments";
 
-const DELIVERIES: Delivery[] = ["queue", "steer", "interrupt"];
+const SLASH_COMMAND = /^\/[^\s/.]+(\s|$)/;
 
 type Props = { session: Session; mayBeWorking: boolean; field: RefObject<HTMLTextAreaElement | null> };
 
@@ -31,28 +35,35 @@ export function Composer({ session, mayBeWorking, field }: Props) {
   const attach = (files: File[]) => uploads.add(files);
   const dropping = useDroppedFiles(attach);
   const [chosen, setChosen] = useState<Delivery>("queue");
+  // A delayed prompt that is taken back from the outbox keeps its time.
+  const [keptTime, setKeptTime] = useState<string>();
 
   const inTurn = isInTurn(session);
+  // A slash command works only at the start of a turn, so it never joins one.
+  const steerJoins = session.steerable && !SLASH_COMMAND.test(draft.text);
   const comments = commentsOf(session.id).value;
   const attached = uploads.all.value;
   const hasContent = draft.text.trim() !== "" || comments.length > 0 || attached.length > 0;
   const canSend = hasContent && attached.every(({ attachment }) => attachment);
 
-  function send() {
+  function send(notBefore?: string) {
     const { id, text } = withComments({ id: draft.id, text: rewrite(() => "") }, comments);
-    enqueue(session.id, { id, text, attachments: uploads.attachments, delivery: inTurn ? chosen : "queue" });
+    const delivery = inTurn && !notBefore ? chosen : "queue";
+    enqueue(session.id, { id, text, attachments: uploads.attachments, delivery, notBefore });
     uploads.remove(attached);
     removeComments(session.id, comments);
     completion.update();
     setChosen("queue");
+    setKeptTime(undefined);
   }
 
   /** Moves an unsent prompt back into the field. It leaves the outbox, so that it isn't sent while being edited. */
-  function takeBack({ id, text, attachments = [], delivery }: UnsentPrompt) {
+  function takeBack({ id, text, attachments = [], delivery, notBefore }: UnsentPrompt) {
     rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
     uploads.restore(attachments);
     discardPrompt(id);
     setChosen(delivery);
+    setKeptTime(notBefore);
     field.current?.focus();
   }
 
@@ -75,10 +86,28 @@ export function Composer({ session, mayBeWorking, field }: Props) {
       <UploadList session={session.id} />
       {attached.some(({ error }) => error) && <p class="detail centered">{t.attachments.unfinished}</p>}
       {dropping && <p class="drop-hint">{t.attachments.drop}</p>}
-      {inTurn && hasContent && !completion.suggestions.length && (
-        <DeliveryPicker chosen={chosen} onChoose={setChosen} />
+      {hasContent && !completion.suggestions.length && (
+        <div class="send-options">
+          {keptTime ? (
+            <p class="row-line detail">
+              {t.later.at(formatTime(keptTime))}
+              <IconButton icon="close" label={t.later.unschedule} onClick={() => setKeptTime(undefined)} />
+            </p>
+          ) : (
+            inTurn && <DeliveryPicker chosen={chosen} steerJoins={steerJoins} onChoose={setChosen} />
+          )}
+          <SendLater
+            session={session}
+            iconOnly={inTurn || Boolean(keptTime)}
+            disabled={!canSend}
+            onSend={send}
+          />
+        </div>
       )}
       {!hasContent && session.title != null && <FollowUps session={session.id} />}
+      {!hasContent && inTurn && followUps.value.length > 0 && (
+        <p class="detail centered">{session.steerable ? t.oneTap.joins : t.oneTap.stops}</p>
+      )}
       <Suggestions completion={completion} />
       <div class="composer">
         <CancelButton session={session} mayBeWorking={mayBeWorking} />
@@ -86,7 +115,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
           field={field}
           text={draft.text}
           canSend={canSend}
-          onSend={send}
+          onSend={() => send(keptTime)}
           interceptKey={completion.handleKey}
           placeholder={session.title == null ? t.composer.first : t.composer.followUp}
           onInput={(event) => {
@@ -102,27 +131,5 @@ export function Composer({ session, mayBeWorking, field }: Props) {
         </MessageField>
       </div>
     </>
-  );
-}
-
-function DeliveryPicker({ chosen, onChoose }: { chosen: Delivery; onChoose(delivery: Delivery): void }) {
-  return (
-    <fieldset class="delivery" aria-label={t.composer.delivery}>
-      <div class="segments">
-        {DELIVERIES.map((delivery) => (
-          <button
-            key={delivery}
-            type="button"
-            aria-pressed={delivery === chosen}
-            // Keep the focus in the text field, so that the keyboard stays open.
-            onMouseDown={(event) => event.preventDefault()}
-            onClick={() => onChoose(delivery)}
-          >
-            {t.delivery[delivery].name}
-          </button>
-        ))}
-      </div>
-      <p class="detail centered">{t.delivery[chosen].effect}</p>
-    </fieldset>
   );
 }

@@ -1,6 +1,6 @@
 import { discardPrompt, outboxOf, retryPrompt, type UnsentPrompt } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
-import { lookUp, t } from "../../ui/i18n";
+import { formatTime, lookUp, t } from "../../ui/i18n";
 import { MessageLine } from "./MessageLine";
 
 /** Lists a session's prompts that the daemon hasn't confirmed yet. */
@@ -18,6 +18,7 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
         <li key={unsent.id} class="file">
           <span class="row-text">
             <MessageLine text={unsent.text} attachments={unsent.attachments} />
+            {unsent.notBefore && <span class="detail">{t.later.at(formatTime(unsent.notBefore))}</span>}
             <SendStatus unsent={unsent} blocked={blocked} />
           </span>
           {unsent.refusal && (

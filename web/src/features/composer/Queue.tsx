@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { TextButton } from "../../ui/Button";
-import { t } from "../../ui/i18n";
+import { formatTime, t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { ScrollBox } from "../../ui/ScrollBox";
 import { useAction } from "../../ui/useAction";
@@ -17,13 +17,18 @@ export function Queue({ session, onSendAsNew }: QueueProps) {
   const { busy, run } = useAction();
   const [editing, setEditing] = useState(false);
   const { queue } = session;
-  const held = queue.filter((prompt) => prompt.held).length;
+  const undelayed = queue.filter(({ notBefore }) => !notBefore);
+  const held = undelayed.filter((prompt) => prompt.held).length;
+  const counts = [
+    held ? t.queue.held(held) : undelayed.length && t.queue.next(undelayed.length),
+    undelayed.length < queue.length && t.later.scheduled(queue.length - undelayed.length),
+  ];
   return (
     <>
       {queue.length > 0 && (
         <section class="queue" aria-label={t.queue.label}>
           <div class="row-line">
-            <strong class="detail">{held ? t.queue.held(held) : t.queue.next(queue.length)}</strong>
+            <strong class="detail">{counts.filter(Boolean).join(" · ")}</strong>
             <TextButton label={t.editing.edit} aria-label={t.queued.open} onClick={() => setEditing(true)} />
             {held > 0 && (
               <TextButton
@@ -38,7 +43,11 @@ export function Queue({ session, onSendAsNew }: QueueProps) {
               {queue.map((prompt) => (
                 <li key={prompt.id} class="row-line">
                   <MessageLine {...prompt} />
-                  {prompt.held && <span class="held">{t.queue.heldMark}</span>}
+                  {prompt.notBefore ? (
+                    <time class="detail">{formatTime(prompt.notBefore)}</time>
+                  ) : (
+                    prompt.held && <span class="held">{t.queue.heldMark}</span>
+                  )}
                 </li>
               ))}
             </ol>

@@ -1,24 +1,24 @@
 import { useRef, useState } from "preact/hooks";
 import type { QueuedPrompt } from "../../api/types";
 import { api } from "../../data/client";
+import { TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
 import { IconButton } from "../../ui/IconButton";
-import { t } from "../../ui/i18n";
+import { formatTime, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { TextEditor } from "../../ui/TextEditor";
 import { useFormAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
 import { SentAttachments } from "../attachments/SentAttachments";
 import type { QueueProps } from "./Queue";
+import { TimeChoices } from "./TimeChoices";
 
 const PREVIEW_CHARS = 400;
 
-export function QueueSheet({
-  session: { id, queue },
-  onSendAsNew,
-  onClose,
-}: QueueProps & { onClose(): void }) {
+export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onClose(): void }) {
+  const { id, queue } = session;
+  const [rescheduling, setRescheduling] = useState<QueuedPrompt>();
   const [editing, setEditing] = useState<QueuedPrompt>();
   const { busy, run, failure, clearFailure } = useFormAction();
   const attempt = (action: () => Promise<unknown>) => {
@@ -28,21 +28,40 @@ export function QueueSheet({
 
   // Removing a prompt moves the next one under the finger, so guard against a double tap removing both.
   const list = useRef<HTMLOListElement>(null);
-  const guarded = useTapGuard(list, queue.map((prompt) => prompt.id).join());
+  const guarded = useTapGuard(list, queue.map((prompt) => prompt.id + prompt.notBefore).join());
 
-  // Prompts that steer or interrupt always run first, so only ordinary ones can be reordered.
-  const movable = queue.filter(({ delivery }) => delivery === "queue").map((prompt) => prompt.id);
+  // Prompts that steer or interrupt always run first, and delayed ones at their time, so only ordinary ones can be reordered.
+  const movable = queue
+    .filter(({ delivery, notBefore }) => delivery === "queue" && !notBefore)
+    .map((prompt) => prompt.id);
   const move = (from: number, to: number) =>
     attempt(() =>
       api.reorderQueue(id, movable.toSpliced(from, 1).toSpliced(to, 0, ...movable.slice(from, from + 1))),
     );
+
+  if (rescheduling) {
+    const reschedule = async (notBefore: string) => {
+      await api.editPrompt(id, rescheduling.id, { notBefore });
+      setRescheduling(undefined);
+    };
+    return (
+      <Sheet title={t.later.reschedule} onClose={onClose}>
+        {failure}
+        <TimeChoices
+          session={session}
+          initial={rescheduling.notBefore}
+          onChoose={(time) => attempt(() => reschedule(time))}
+        />
+      </Sheet>
+    );
+  }
 
   if (editing) {
     // The prompt may start running while it is being edited. The edited text is then sent as a new prompt.
     const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
       if (gone) await onSendAsNew(text);
-      else await api.editPrompt(id, editing.id, text);
+      else await api.editPrompt(id, editing.id, { text });
       setEditing(undefined);
     };
     return (
@@ -73,20 +92,39 @@ export function QueueSheet({
             <li key={prompt.id} class="row queued">
               {prompt.text && <p class="plain preview">{prompt.text.slice(0, PREVIEW_CHARS)}</p>}
               <SentAttachments session={id} attachments={prompt.attachments} />
+              {prompt.notBefore && <p class="detail">{t.later.at(formatTime(prompt.notBefore))}</p>}
               <div class="queued-actions">
-                <span class="detail">{place < 0 ? t.queued.first : prompt.held && t.queue.heldMark}</span>
-                <IconButton
-                  icon="up"
-                  label={t.editing.up}
-                  disabled={place < 1}
-                  onClick={() => move(place, place - 1)}
-                />
-                <IconButton
-                  icon="lower"
-                  label={t.editing.down}
-                  disabled={place < 0 || place === movable.length - 1}
-                  onClick={() => move(place, place + 1)}
-                />
+                {prompt.notBefore ? (
+                  <>
+                    <span>
+                      <TextButton
+                        label={t.later.sendNow}
+                        {...guarded(() => attempt(() => api.editPrompt(id, prompt.id, { notBefore: null })))}
+                      />
+                    </span>
+                    <IconButton
+                      icon="history"
+                      label={t.later.reschedule}
+                      onClick={() => attempt(async () => setRescheduling(prompt))}
+                    />
+                  </>
+                ) : (
+                  <>
+                    <span class="detail">{place < 0 ? t.queued.first : prompt.held && t.queue.heldMark}</span>
+                    <IconButton
+                      icon="up"
+                      label={t.editing.up}
+                      disabled={place < 1}
+                      onClick={() => move(place, place - 1)}
+                    />
+                    <IconButton
+                      icon="lower"
+                      label={t.editing.down}
+                      disabled={place < 0 || place === movable.length - 1}
+                      onClick={() => move(place, place + 1)}
+                    />
+                  </>
+                )}
                 <IconButton
                   icon="edit"
                   label={t.editing.edit}

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import { inbox } from "../../data/computer/computers";
+import { inbox, stoppedSessions } from "../../data/computer/computers";
 import { href, route } from "../../data/route";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -35,7 +35,9 @@ function step(by: number) {
 
 function openOldestWaiting() {
   const [oldest] = inbox.peek();
+  const stopped = stoppedSessions.peek().at(-1);
   if (oldest) location.assign(oldest.computer.href.approval(oldest.approval.session, oldest.approval.id));
+  else if (stopped) location.assign(stopped.computer.href.session(stopped.session.id));
 }
 
 function onKeyDown(event: KeyboardEvent) {

@@ -1,4 +1,4 @@
-import { inbox } from "../../data/computer/computers";
+import { inbox, stoppedSessions } from "../../data/computer/computers";
 import { href, route } from "../../data/route";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -8,6 +8,7 @@ import { listingShortcuts } from "./Shortcuts";
 
 export function Sidebar() {
   const waiting = inbox.value.length;
+  const stopped = stoppedSessions.value.length;
   const listShortcuts = () => {
     listingShortcuts.value = true;
   };
@@ -28,7 +29,7 @@ export function Sidebar() {
             >
               <Icon name="inbox" />
               <span class="row-text">{t.desktop.inbox}</span>
-              {waiting > 0 && <span class="review">{t.home.waiting(waiting)}</span>}
+              {waiting + stopped > 0 && <span class="review">{t.home.waiting(waiting, stopped)}</span>}
             </a>
           </div>
           <SessionList />

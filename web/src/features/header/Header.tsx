@@ -8,12 +8,15 @@ type Props = {
   back?: string;
   /** The number of pending approvals to show as a badge on the back button. */
   waiting?: number;
+  /** The number of sessions that stopped early, which the badge also counts. */
+  stopped?: number;
   /** Shows the offline bar because this screen's own event stream is down. */
   disconnected?: boolean;
   children: ComponentChildren;
 };
 
-export function Header({ back, waiting = 0, disconnected, children }: Props) {
+export function Header({ back, waiting = 0, stopped = 0, disconnected, children }: Props) {
+  const count = waiting + stopped;
   return (
     <header class="header">
       <OfflineBar forced={disconnected} />
@@ -22,10 +25,10 @@ export function Header({ back, waiting = 0, disconnected, children }: Props) {
           <a
             class="icon-button"
             href={back}
-            aria-label={waiting ? `${t.back}, ${t.home.waiting(waiting)}` : t.back}
+            aria-label={count ? `${t.back}, ${t.home.waiting(waiting, stopped)}` : t.back}
           >
             <Icon name="back" />
-            {waiting > 0 && <span class="badge" data-count={waiting} />}
+            {count > 0 && <span class="badge" data-count={count} />}
           </a>
         )}
         {children}

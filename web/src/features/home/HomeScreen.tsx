@@ -1,8 +1,9 @@
 import { useEffect } from "preact/hooks";
-import { ComputerContext, computers, inbox } from "../../data/computer/computers";
+import { ComputerContext, computers, inbox, stoppedSessions } from "../../data/computer/computers";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
+import { lazyPart } from "../../ui/lazy";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useNow } from "../../ui/useNow";
 import { ConfigError } from "../header/ConfigError";
@@ -12,6 +13,8 @@ import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
 import { listedSessions, SessionList } from "./SessionList";
 import { Welcome } from "./Welcome";
+
+const StoppedCard = lazyPart(async () => (await import("./StoppedCard")).StoppedCard);
 
 /** With `besideSidebar`, this shows only the inbox, because the sidebar has the sessions and the buttons. */
 export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
@@ -48,6 +51,8 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
   const now = useNow(30_000);
   const all = computers.value;
   const waiting = inbox.value;
+  const stopped = stoppedSessions.value;
+  const needsUser = waiting.length + stopped.length > 0;
   const offline = all.filter(({ connection }) => connection.disconnected.value);
 
   if (all.every(({ overview }) => !overview.sessions.value)) {
@@ -61,7 +66,7 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
 
   return (
     <section class="stack">
-      <h1>{waiting.length ? t.home.waiting(waiting.length) : t.home.nothingWaiting}</h1>
+      <h1>{needsUser ? t.home.waiting(waiting.length, stopped.length) : t.home.nothingWaiting}</h1>
       {offline.length < all.length &&
         offline.map(({ device, name }) => (
           <Callout key={device} tone="quiet" title={t.computers.isOffline(name.value)}>
@@ -73,7 +78,15 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
           <ApprovalCard approval={approval} now={now} />
         </ComputerContext.Provider>
       ))}
-      {!waiting.length && (besideSidebar || !listedSessions.value.length) && (
+      {stopped.map((entry, index) => (
+        <StoppedCard
+          key={`${entry.computer.device}/${entry.session.id}`}
+          {...entry}
+          place={`${waiting.length}/${index}`}
+          now={now}
+        />
+      ))}
+      {!needsUser && (besideSidebar || !listedSessions.value.length) && (
         <EmptyState icon="done" title={t.computers.inboxEmpty} detail={t.computers.inboxEmptyDetail} />
       )}
     </section>

@@ -5,7 +5,7 @@ import { computers } from "../../data/computer/computers";
 import { route } from "../../data/route";
 import { outboxOf } from "../../data/session/outbox";
 import { Button } from "../../ui/Button";
-import { formatAge, t } from "../../ui/i18n";
+import { formatAge, formatTime, t } from "../../ui/i18n";
 import { isBusy, StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
 import { useAction } from "../../ui/useAction";
@@ -60,6 +60,9 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
   const current = route.value;
   const unsent = outboxOf(session.id).filter(({ delayed }) => delayed).length;
   const label = computer.label.value;
+  const [scheduled] = session.queue
+    .flatMap(({ notBefore }) => notBefore ?? [])
+    .sort((a, b) => Date.parse(a) - Date.parse(b));
   return (
     <a
       class="row"
@@ -83,6 +86,8 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
         {session.startedBy && (
           <span class="detail one-line">{t.startedBy.line(starterName(session.startedBy))}</span>
         )}
+        {session.tasks.length > 0 && <span class="detail">{t.tasks.running(session.tasks.length)}</span>}
+        {scheduled && <span class="detail">{t.later.at(formatTime(scheduled))}</span>}
         {unsent > 0 && <span class="detail unsent-mark">{t.computers.unsent(unsent)}</span>}
       </span>
     </a>

@@ -1,7 +1,7 @@
 import { effect, untracked } from "@preact/signals";
 import { coalesce } from "../../data/coalesce";
 import type { Computer } from "../../data/computer/Computer";
-import { type PendingApprovals, setWaiting } from "../../data/pushStore";
+import { setWaiting, type Waiting } from "../../data/pushStore";
 import { preferences, pushOn } from "./preferences";
 import { dropSubscription, registrationOf, syncSubscription } from "./subscription";
 
@@ -23,10 +23,11 @@ export function syncPush(computer: Computer) {
     effect(() => {
       if (!overview.isLive.value) return;
       const approvals = overview.approvals.value.map(({ id }) => id);
+      const stopped = overview.stopped.value.map(({ id }) => id);
       untracked(() =>
         ignoreFailures(
-          setWaiting(device, approvals.length),
-          tellWorker(device, { approvals, asOf: overview.readAt }),
+          setWaiting(device, approvals.length + stopped.length),
+          tellWorker(device, { approvals, stopped, asOf: overview.readAt }),
         ),
       );
     }),
@@ -40,9 +41,9 @@ export function syncPush(computer: Computer) {
 /** A browser may refuse badges or notifications, and the app works without them. */
 const ignoreFailures = (...tasks: Promise<unknown>[]) => void Promise.allSettled(tasks);
 
-/** Asks the worker to close answered approvals' notifications. Only it can list them safely: see worker/tray.ts. */
-async function tellWorker(device: string, pending: PendingApprovals) {
-  (await registrationOf(device))?.active?.postMessage(pending);
+/** Asks the worker to close the notifications that are settled. Only it can list them safely: see worker/tray.ts. */
+async function tellWorker(device: string, waiting: Waiting) {
+  (await registrationOf(device))?.active?.postMessage(waiting);
 }
 
 /** Navigates to a notification's link when the worker reports a tap while the app is open. */

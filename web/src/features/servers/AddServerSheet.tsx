@@ -3,11 +3,11 @@ import type { ServerCandidate } from "../../api/types";
 import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { ConfirmButtons } from "../../ui/ConfirmButtons";
-import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useFormAction } from "../../ui/useAction";
 import { CandidateView } from "./CandidateView";
 import { audienceFacts } from "./facts";
+import { words } from "./i18n";
 import { BLANK, ServerForm, toRequest } from "./ServerForm";
 
 /** Asks for an MCP server's command or URL, previews what would run, and saves it once confirmed. */
@@ -24,7 +24,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
 
   if (!shown) {
     return (
-      <Sheet key="form" title={t.addServer.title} onClose={onClose}>
+      <Sheet key="form" title={words.addServer.title} onClose={onClose}>
         <ServerForm draft={draft} busy={busy} onChange={setDraft} onSubmit={() => run(review)}>
           {failure}
         </ServerForm>
@@ -36,15 +36,15 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
   const local = candidate.transport !== "http";
   // The different `key` mounts a new sheet, so that the review starts at the top however far the form scrolled.
   return (
-    <Sheet key="review" title={t.addServer.review(candidate.name)} onClose={onClose}>
-      <strong>{local ? t.addServer.runs : t.addServer.connects}</strong>
+    <Sheet key="review" title={words.addServer.review(candidate.name)} onClose={onClose}>
+      <strong>{local ? words.addServer.runs : words.addServer.connects}</strong>
       <CandidateView candidate={candidate} more={audienceFacts(request)} />
       {!candidate.problem && (
-        <Callout tone="waiting" title={local ? t.addServer.trustLocal : t.addServer.trustRemote} />
+        <Callout tone="waiting" title={local ? words.addServer.trustLocal : words.addServer.trustRemote} />
       )}
       {failure}
       <ConfirmButtons
-        label={t.addServer.confirm}
+        label={words.addServer.confirm}
         disabled={busy || Boolean(candidate.problem)}
         onBack={() => {
           clearFailure();

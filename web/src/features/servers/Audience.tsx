@@ -2,6 +2,7 @@ import { sortedAgents } from "../../data/computer/current";
 import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
+import { words } from "./i18n";
 import { useProjects } from "./useProjects";
 
 /** The agents and projects that get a server. An empty list means all of them. */
@@ -35,13 +36,13 @@ export function AudiencePicker({
   );
   return (
     <>
-      <p class="detail">{t.addServer.chosenDetail}</p>
+      <p class="detail">{words.addServer.chosenDetail}</p>
       <fieldset>
-        <legend class="group-title">{t.servers.agents}</legend>
+        <legend class="group-title">{words.servers.agents}</legend>
         <div class="rows">{sortedAgents.value.map(({ id, name }) => row("agents", id, name))}</div>
       </fieldset>
       <fieldset>
-        <legend class="group-title">{t.servers.projects}</legend>
+        <legend class="group-title">{words.servers.projects}</legend>
         <div class="stack">
           <div class="rows">{recent.map((path) => row("projects", path, baseName(path), path))}</div>
           <TextField

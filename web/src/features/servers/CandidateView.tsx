@@ -5,6 +5,7 @@ import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
 import { rulesFact } from "./facts";
+import { words } from "./i18n";
 
 const lines = (pairs: string[][], between: string) => pairs.map((pair) => pair.join(between)).join("\n");
 
@@ -21,16 +22,16 @@ export function CandidateView({ candidate, more }: { candidate: ServerCandidate;
       <Facts
         facts={[
           [t.approval.runsIn, cwd],
-          [t.addServer.env.title, lines(env, "=")],
-          [t.addServer.headers.title, lines(headers, ": ")],
-          [t.addServer.secrets, secrets.join("\n")],
+          [words.addServer.env.title, lines(env, "=")],
+          [words.addServer.headers.title, lines(headers, ": ")],
+          [words.addServer.secrets, secrets.join("\n")],
           ...more,
           rulesFact(tools),
         ]}
       />
-      {problem && <Remark tone="danger" titles={t.addServer.problems} {...problem} />}
+      {problem && <Remark tone="danger" titles={words.addServer.problems} {...problem} />}
       {warnings.map((warning) => (
-        <Remark tone="waiting" titles={t.addServer.warnings} {...warning} />
+        <Remark tone="waiting" titles={words.addServer.warnings} {...warning} />
       ))}
     </div>
   );

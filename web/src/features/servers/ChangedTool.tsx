@@ -3,10 +3,10 @@ import type { Server } from "../../api/types";
 import { api } from "../../data/client";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
 import { useAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
+import { words } from "./i18n";
 
 type Props = { server: string; change: Server["changed"][number]; onAnswered(): void };
 
@@ -18,11 +18,11 @@ export function ChangedTool({ server, change: { tool, fingerprint, before, after
   const accept = () => run(() => api.acceptTool(server, tool, fingerprint).finally(onAnswered));
   return (
     <div ref={box} class="stack">
-      <Callout tone="waiting" title={t.servers.changed}>
-        {t.servers.changedDetail}
+      <Callout tone="waiting" title={words.servers.changed}>
+        {words.servers.changedDetail}
       </Callout>
       <Diff diff={{ path: tool, before, after }} />
-      <Button label={t.servers.accept} disabled={busy} {...guarded(accept)} />
+      <Button label={words.servers.accept} disabled={busy} {...guarded(accept)} />
     </div>
   );
 }

@@ -10,6 +10,7 @@ import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
 import { useRequest } from "../../ui/useRequest";
+import { words } from "./i18n";
 
 const kilobytes = new Intl.NumberFormat(language, {
   style: "unit",
@@ -25,8 +26,8 @@ export function CheckSheet({ name, onSignIn, onClose }: Props) {
   return (
     <Sheet title={t.doctor.title(name)} onClose={onClose}>
       {data && <Result {...data} />}
-      {data?.needsSignIn && <Button look="primary large" label={t.servers.signIn} onClick={onSignIn} />}
-      <CheckFooter answered={!!data} error={error} working={t.servers.checking} onRetry={retry} />
+      {data?.needsSignIn && <Button look="primary large" label={words.servers.signIn} onClick={onSignIn} />}
+      <CheckFooter answered={!!data} error={error} working={words.servers.checking} onRetry={retry} />
     </Sheet>
   );
 }
@@ -43,9 +44,9 @@ function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck)
         )}
       </Callout>
       {tools.length > 0 && (
-        <section aria-label={t.servers.tools(tools.length)}>
-          <h3>{t.servers.tools(tools.length)}</h3>
-          <p class="detail">{t.servers.cost(size(bytes))}</p>
+        <section aria-label={words.servers.tools(tools.length)}>
+          <h3>{words.servers.tools(tools.length)}</h3>
+          <p class="detail">{words.servers.cost(size(bytes))}</p>
           <ul class="server-tools">{tools.map(toolRow)}</ul>
         </section>
       )}
@@ -54,7 +55,7 @@ function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck)
 }
 
 function summaryOf(status: ServerCheck["status"], needsSignIn: boolean) {
-  if (needsSignIn) return { tone: "waiting", title: t.servers.needsSignIn } as const;
+  if (needsSignIn) return { tone: "waiting", title: words.servers.needsSignIn } as const;
   if (status === "fail") return { tone: "danger", title: t.doctor.notOk } as const;
   if (status === "warn") return { tone: "waiting", title: t.doctor.warned } as const;
   return { tone: "quiet", title: t.doctor.ok } as const;
@@ -67,7 +68,7 @@ function toolRow({ name, description, action, bytes }: ServerCheck["tools"][numb
         <ExactText text={name} />
       </span>
       <span class="line-state">{size(bytes)}</span>
-      <span class={`line-state ${action}`}>{t.servers.atGate[action]}</span>
+      <span class={`line-state ${action}`}>{words.servers.atGate[action]}</span>
     </>
   );
   return (
@@ -75,7 +76,7 @@ function toolRow({ name, description, action, bytes }: ServerCheck["tools"][numb
       <Disclosure summary={summary}>
         {() => (
           <p class="plain">
-            <LongText text={description || t.servers.noDescription} exact />
+            <LongText text={description || words.servers.noDescription} exact />
           </p>
         )}
       </Disclosure>

@@ -4,7 +4,7 @@ import { api } from "../../data/client";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
-import { lookUp, t } from "../../ui/i18n";
+import { lookUp } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { ExactText } from "../../ui/text/ExactText";
@@ -12,6 +12,7 @@ import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { toggled } from "./Audience";
 import { CandidateView } from "./CandidateView";
+import { words } from "./i18n";
 import { useProjects } from "./useProjects";
 
 const PROGRAMS = {
@@ -48,13 +49,13 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
 
   if (taken) return <AdviceSheet taken={taken} onClose={onClose} />;
   return (
-    <Sheet title={t.importServers.title} onClose={onClose}>
-      <p class="muted">{t.importServers.lead}</p>
+    <Sheet title={words.importServers.title} onClose={onClose}>
+      <p class="muted">{words.importServers.lead}</p>
       {projects.length > 0 && (
         <label class="field">
-          {t.importServers.project}
+          {words.importServers.project}
           <select value={cwd ?? ""} onChange={(event) => setCwd(event.currentTarget.value || undefined)}>
-            <option value="">{t.importServers.noProject}</option>
+            <option value="">{words.importServers.noProject}</option>
             {projects.map((path) => (
               <option key={path}>{path}</option>
             ))}
@@ -63,7 +64,11 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
       )}
       {(!candidates || found.error) && <LoadingOrError error={found.error} onRetry={found.reload} />}
       {candidates?.length === 0 && (
-        <EmptyState icon="search" title={t.importServers.none} detail={Object.values(PROGRAMS).join(", ")} />
+        <EmptyState
+          icon="search"
+          title={words.importServers.none}
+          detail={Object.values(PROGRAMS).join(", ")}
+        />
       )}
       {bySource(candidates ?? []).map(({ program, source, members }) => (
         <section key={source} class="stack" aria-label={program}>
@@ -81,10 +86,10 @@ export function ImportSheet({ onClose }: { onClose(): void }) {
       {(failure || candidates?.some(({ problem }) => !problem)) && (
         <div class="sheet-foot stack">
           {failure}
-          <p class="detail">{t.importServers.trust}</p>
+          <p class="detail">{words.importServers.trust}</p>
           <Button
             look="primary large"
-            label={chosen.length ? t.importServers.confirm(chosen.length) : t.importServers.choose}
+            label={chosen.length ? words.importServers.confirm(chosen.length) : words.importServers.choose}
             disabled={busy || !chosen.length}
             onClick={() => run(take)}
           />
@@ -130,16 +135,16 @@ function Choice({
         </strong>
         <input type="checkbox" checked={checked} disabled={Boolean(problem)} onChange={onToggle} />
       </label>
-      <CandidateView candidate={candidate} more={[[t.servers.projects, projects.join("\n")]]} />
+      <CandidateView candidate={candidate} more={[[words.servers.projects, projects.join("\n")]]} />
     </div>
   );
 }
 
 function AdviceSheet({ taken, onClose }: { taken: ServerCandidate[]; onClose(): void }) {
   return (
-    <Sheet title={t.importServers.added(taken.length)} onClose={onClose}>
-      <Callout tone="waiting" title={t.importServers.removeOriginals} alert>
-        {t.importServers.removeOriginalsDetail}
+    <Sheet title={words.importServers.added(taken.length)} onClose={onClose}>
+      <Callout tone="waiting" title={words.importServers.removeOriginals} alert>
+        {words.importServers.removeOriginalsDetail}
       </Callout>
       {bySource(taken).map(({ program, source, members }) => (
         <div key={source} class="card stack">
@@ -147,7 +152,7 @@ function AdviceSheet({ taken, onClose }: { taken: ServerCandidate[]; onClose(): 
           <p>{members.map(({ name }) => name).join(", ")}</p>
         </div>
       ))}
-      <Button look="large" label={t.importServers.done} onClick={onClose} />
+      <Button look="large" label={words.importServers.done} onClick={onClose} />
     </Sheet>
   );
 }

@@ -1,7 +1,7 @@
 import { Button } from "../../ui/Button";
 import { IconButton } from "../../ui/IconButton";
-import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
+import { words } from "./i18n";
 
 export type KeyValue = { id: number; name: string; value: string };
 
@@ -20,7 +20,7 @@ type Props = { kind: "env" | "headers"; pairs: KeyValue[]; onChange(pairs: KeyVa
 
 /** Edits a server's environment variables or HTTP headers. */
 export function KeyValueFields({ kind, pairs, onChange }: Props) {
-  const words = t.addServer[kind];
+  const labels = words.addServer[kind];
   const [nameExample, valueExample] = EXAMPLES[kind];
   const edit = (id: number, change: Partial<KeyValue>) =>
     onChange(pairs.map((pair) => (pair.id === id ? { ...pair, ...change } : pair)));
@@ -30,7 +30,7 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
       {pairs.map(({ id, name, value }) => (
         <div key={id} class="server-pair">
           <TextField
-            label={words.name}
+            label={labels.name}
             initial={name}
             placeholder={nameExample}
             code
@@ -38,7 +38,7 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
             onText={(name) => edit(id, { name })}
           />
           <TextField
-            label={t.addServer.value}
+            label={words.addServer.value}
             initial={value}
             placeholder={valueExample}
             code
@@ -46,13 +46,13 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
           />
           <IconButton
             icon="close"
-            label={words.remove}
+            label={labels.remove}
             onClick={() => onChange(pairs.filter((pair) => pair.id !== id))}
           />
         </div>
       ))}
-      {pairs.length > 0 && <p class="detail">{t.addServer.keys}</p>}
-      <Button look="small" icon="plus" label={words.add} onClick={add} />
+      {pairs.length > 0 && <p class="detail">{words.addServer.keys}</p>}
+      <Button look="small" icon="plus" label={labels.add} onClick={add} />
     </>
   );
 }

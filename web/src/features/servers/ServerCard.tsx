@@ -5,7 +5,6 @@ import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { IconButton } from "../../ui/IconButton";
-import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Facts } from "../../ui/text/Facts";
@@ -14,6 +13,7 @@ import { CodeBlock } from "../approval/ToolCallDetails";
 import { ChangedTool } from "./ChangedTool";
 import { CheckSheet } from "./CheckSheet";
 import { audienceFacts, rulesFact } from "./facts";
+import { words } from "./i18n";
 import { SignInSheet } from "./SignInSheet";
 
 export function ServerCard({ server, onChange }: { server: Server; onChange(): void }) {
@@ -33,14 +33,14 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
       <div>
         <h2>{name}</h2>
         <p class="detail">
-          {t.servers.transport[transport]}
-          {signedIn && ` · ${t.servers.signedIn}`}
+          {words.servers.transport[transport]}
+          {signedIn && ` · ${words.servers.signedIn}`}
           {!problem && (
             <>
               {" "}
               ·{" "}
               <span class={running ? "status status-running" : "status status-asleep"}>
-                {running ? t.servers.running(running) : t.servers.asleep}
+                {running ? words.servers.running(running) : words.servers.asleep}
               </span>
             </>
           )}
@@ -49,7 +49,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
       <CodeBlock text={target} />
       <Facts facts={[...audienceFacts(server), rulesFact(tools)]} />
       {problem && (
-        <Callout tone="danger" title={t.servers.problem}>
+        <Callout tone="danger" title={words.servers.problem}>
           <DaemonMessage text={problem} />
         </Callout>
       )}
@@ -57,16 +57,16 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
         <ChangedTool key={change.tool} server={name} change={change} onAnswered={onChange} />
       ))}
       <div class="server-actions">
-        <Button look="small" icon="pulse" label={t.servers.check} onClick={() => setSheet("check")} />
+        <Button look="small" icon="pulse" label={words.servers.check} onClick={() => setSheet("check")} />
         {transport === "http" && (
           <Button
             look="small"
-            label={signedIn ? t.servers.signOut : t.servers.signIn}
+            label={signedIn ? words.servers.signOut : words.servers.signIn}
             disabled={busy}
             onClick={signedIn ? signOut : signIn}
           />
         )}
-        <IconButton icon="delete" label={t.servers.remove} onClick={() => setSheet("remove")} />
+        <IconButton icon="delete" label={words.servers.remove} onClick={() => setSheet("remove")} />
       </div>
       {sheet === "check" && <CheckSheet name={name} onSignIn={signIn} onClose={closeSheet} />}
       {sheet === "signIn" && <SignInSheet server={server} onClose={closeSheet} />}
@@ -77,12 +77,12 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
 
 function RemoveSheet({ server: { name, target }, onClose }: { server: Server; onClose(): void }) {
   return (
-    <Sheet title={t.servers.confirmRemove(name)} onClose={onClose}>
+    <Sheet title={words.servers.confirmRemove(name)} onClose={onClose}>
       <CodeBlock text={target} />
-      <p class="muted">{t.servers.removeDetail}</p>
+      <p class="muted">{words.servers.removeDetail}</p>
       <ActionButton
         look="danger large"
-        label={t.servers.remove}
+        label={words.servers.remove}
         action={() => api.removeServer(name).then(onClose)}
       />
     </Sheet>

@@ -7,6 +7,7 @@ import { Segments } from "../../ui/Segments";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { type Audience, AudiencePicker, EVERYONE } from "./Audience";
+import { words } from "./i18n";
 import { hasUniqueNames, type KeyValue, KeyValueFields, toRecord } from "./KeyValueFields";
 
 /** The form's contents. They may include API keys, so they are never written to storage. */
@@ -55,14 +56,14 @@ export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props)
   return (
     <Form onSubmit={onSubmit}>
       <TextField
-        label={t.addServer.name}
+        label={words.addServer.name}
         initial={name}
         placeholder="files"
         code
         onText={(name) => edit({ name })}
       />
       <TextField
-        label={t.addServer.target}
+        label={words.addServer.target}
         initial={target}
         placeholder={"npx -y some-server@1.2.3\nhttps://example.com/mcp"}
         rows={3}
@@ -70,25 +71,25 @@ export function ServerForm({ draft, busy, onChange, onSubmit, children }: Props)
         onText={(target) => edit({ target })}
       />
       <KeyValueFields kind={pairKind(target)} pairs={pairs} onChange={(pairs) => edit({ pairs })} />
-      {!hasUniqueNames(pairs) && <p class="detail failure">{t.addServer.nameEach}</p>}
+      {!hasUniqueNames(pairs) && <p class="detail failure">{words.addServer.nameEach}</p>}
       <Segments
-        label={t.servers.for}
-        names={[t.servers.everyone, t.addServer.chosen]}
+        label={words.servers.for}
+        names={[words.servers.everyone, words.addServer.chosen]}
         second={chosen !== undefined}
         onChoose={(some) => edit({ chosen: some ? (chosen ?? EVERYONE) : undefined })}
       />
       {chosen && <AudiencePicker audience={chosen} onChange={(chosen) => edit({ chosen })} />}
       <div class="rows">
         <Switch
-          title={t.servers.shared}
-          detail={t.addServer.sharedDetail}
+          title={words.servers.shared}
+          detail={words.addServer.sharedDetail}
           checked={shared}
           onChange={(shared) => edit({ shared })}
         />
         {hasSessionFolder(target, shared) && (
           <Switch
-            title={t.addServer.inSessionFolder}
-            detail={t.addServer.inSessionFolderDetail}
+            title={words.addServer.inSessionFolder}
+            detail={words.addServer.inSessionFolderDetail}
             checked={draft.inSessionFolder}
             onChange={(inSessionFolder) => edit({ inSessionFolder })}
           />

@@ -17,6 +17,7 @@ import { AddServerSheet } from "./AddServerSheet";
 import { ImportSheet } from "./ImportSheet";
 import { ServerCard } from "./ServerCard";
 import "./servers.css";
+import { words } from "./i18n";
 
 const RELOAD_EVENTS = ["server_changed", "tool_changed", "approval_resolved"];
 
@@ -51,10 +52,10 @@ export function ServersScreen() {
       </Header>
       <ScrollingPage focusable>
         <ConfigError />
-        <p class="muted">{t.servers.lead}</p>
+        <p class="muted">{words.servers.lead}</p>
         {(!data || error) && <LoadingOrError error={error} onRetry={reload} />}
         {data?.servers.length === 0 && (
-          <EmptyState icon="plug" title={t.servers.none} detail={t.servers.noneDetail} />
+          <EmptyState icon="plug" title={words.servers.none} detail={words.servers.noneDetail} />
         )}
         <div class="stack">
           {data?.servers.map((server) => (
@@ -63,8 +64,13 @@ export function ServersScreen() {
         </div>
       </ScrollingPage>
       <footer class="column footer server-footer">
-        <Button look="large" label={t.importServers.open} onClick={() => setSheet("import")} />
-        <Button look="primary large" icon="plus" label={t.addServer.title} onClick={() => setSheet("add")} />
+        <Button look="large" label={words.importServers.open} onClick={() => setSheet("import")} />
+        <Button
+          look="primary large"
+          icon="plus"
+          label={words.addServer.title}
+          onClick={() => setSheet("add")}
+        />
       </footer>
       {sheet === "add" && <AddServerSheet onClose={closeSheet} />}
       {sheet === "import" && <ImportSheet onClose={closeSheet} />}

@@ -10,6 +10,7 @@ import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Phrase } from "../../ui/text/Phrase";
 import { useRequest } from "../../ui/useRequest";
+import { words } from "./i18n";
 
 /** The user opens the sign-in page by a link, because browsers block a window that is opened after a request. */
 export function SignInSheet({ server: { name, signedIn }, onClose }: { server: Server; onClose(): void }) {
@@ -31,24 +32,24 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
   }, [data]);
 
   const page = data && webPage(data.url);
-  const failure = error ?? (data && (page ? refusal : t.servers.notAPage));
+  const failure = error ?? (data && (page ? refusal : words.servers.notAPage));
   return (
-    <Sheet title={t.servers.signInTo(name)} onClose={onClose}>
-      {!data && !error && <p class="working">{t.servers.findingPage}</p>}
+    <Sheet title={words.servers.signInTo(name)} onClose={onClose}>
+      {!data && !error && <p class="working">{words.servers.findingPage}</p>}
       {page && !failure && (
         <>
           <p class="muted">
-            <Phrase text={t.servers.signInDetail} values={{ host: page.host }} />
+            <Phrase text={words.servers.signInDetail} values={{ host: page.host }} />
           </p>
           <a class="button primary large" href={page.href} target="_blank" rel="noopener noreferrer">
-            {t.servers.openPage}
+            {words.servers.openPage}
             <Icon name="external" />
           </a>
         </>
       )}
       {failure && (
         <>
-          <Callout tone="danger" title={t.servers.signInFailed} alert>
+          <Callout tone="danger" title={words.servers.signInFailed} alert>
             <DaemonMessage text={failure} />
           </Callout>
           <Button look="large" label={t.retry} onClick={retry} />

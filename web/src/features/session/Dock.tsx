@@ -1,12 +1,20 @@
 import type { ComponentChildren, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Approval } from "../../api/types";
+import type { Approval, Session } from "../../api/types";
+import { api } from "../../data/client";
+import { isNearlyUsed } from "../../data/session/quota";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
+import { lazyPart } from "../../ui/lazy";
 import { ApprovalPanel } from "../approval/ApprovalPanel";
 
+const QuotaLine = lazyPart(async () => (await import("./Quota")).QuotaLine);
+const ResumeOffer = lazyPart(async () => (await import("../resume/ResumeOffer")).ResumeOffer);
+const Tasks = lazyPart(async () => (await import("./Tasks")).Tasks);
+
 type Props = {
+  session: Session | null;
   waiting: Approval[];
   /** The approval that the URL names. `wasPending` says whether it was still pending when the URL was opened. */
   firstApproval?: string;
@@ -18,7 +26,7 @@ type Props = {
 };
 
 /** The bottom of a session's screen. It shows a pending approval if there is one, and otherwise the composer. */
-export function Dock({ waiting, firstApproval, wasPending, delegated, children }: Props) {
+export function Dock({ session, waiting, firstApproval, wasPending, delegated, children }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const named = waiting.find(({ id }) => id === firstApproval);
   const approval = named ?? waiting[0];
@@ -48,6 +56,7 @@ export function Dock({ waiting, firstApproval, wasPending, delegated, children }
           key={approval.id}
           approval={approval}
           delegated={delegated}
+          steerable={session?.steerable}
           others={waiting.length - 1}
           onPutAside={() => choose(approval.id, false)}
         />
@@ -61,6 +70,12 @@ export function Dock({ waiting, firstApproval, wasPending, delegated, children }
             <strong>{t.approval.review}</strong>
           </button>
         )}
+        {session?.attention ? (
+          <ResumeOffer api={api} session={session.id} attention={session.attention} />
+        ) : (
+          session?.quota.some(isNearlyUsed) && <QuotaLine windows={session.quota} />
+        )}
+        {session?.tasks[0] && <Tasks session={session} />}
         {children(field)}
       </div>
     </footer>

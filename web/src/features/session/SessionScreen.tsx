@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../../api/types";
-import { useComputer } from "../../data/computer/computers";
+import { stoppedSessions, useComputer } from "../../data/computer/computers";
 import { agentName, approvals } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { Conversation } from "../../data/session/Conversation";
@@ -42,6 +42,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
       <Header
         back={href.home}
         waiting={elsewhere.length}
+        stopped={stoppedSessions.value.filter((other) => other.session.id !== id).length}
         disconnected={conversation.connection.disconnected.value}
       >
         {session && (
@@ -81,6 +82,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
             justSent={outboxOf(id).at(-1)?.id}
           />
           <Dock
+            session={session}
             waiting={approvals.value.filter((approval) => approval.session === id)}
             firstApproval={firstApproval}
             wasPending={wasPending}

@@ -12,6 +12,7 @@ import { skipsApprovals } from "../agents/modes";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
+import { QuotaFacts } from "./Quota";
 import { ReleaseToTerminal } from "./ReleaseToTerminal";
 import { RemovalSheet } from "./RemovalSheet";
 import { RenameSheet } from "./RenameSheet";
@@ -43,6 +44,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           </>
         )}
         {session.usage && <UsageFacts usage={session.usage} />}
+        <QuotaFacts windows={session.quota} />
       </dl>
       <div class="button-pair">
         <LinkButton look="small" icon="history" label={t.audit.title} href={href.audit(session.id)} />

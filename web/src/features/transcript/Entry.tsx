@@ -4,7 +4,7 @@ import type { Item, PlanStep } from "../../data/session/fold";
 import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
-import { lookUp, t } from "../../ui/i18n";
+import { formatTime, lookUp, t } from "../../ui/i18n";
 import { actorName } from "../../ui/text/actorName";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { LongText } from "../../ui/text/LongText";
@@ -46,6 +46,7 @@ export function Entry({ item, ended, followsItsCall, session, agent, folder }: P
 function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
   switch (item.kind) {
     case "prompt":
+    case "joined":
       return (
         <>
           <div class="prompt-line">
@@ -57,9 +58,12 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
             )}
           </div>
           <SentAttachments session={session} attachments={item.attachments} />
-          {item.context != null && <PageContext context={item.context} />}
+          {item.kind === "prompt" && item.context != null && <PageContext context={item.context} />}
+          {item.kind === "joined" && <p class="detail joined">{t.transcript.joined}</p>}
         </>
       );
+    case "agentTurn":
+      return <p class="turn-end">{t.transcript.agentTurn}</p>;
     case "message":
       return <Markdown text={item.text} />;
     case "thought":
@@ -95,11 +99,7 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "end":
       return (
         <>
-          {item.stopReason !== "end_turn" && (
-            <p class="turn-end">
-              {lookUp(t.stopReasons, item.stopReason) ?? t.transcript.endedWith(item.stopReason)}
-            </p>
-          )}
+          {(item.stopReason !== "end_turn" || item.usageLimit) && <p class="turn-end">{whyEnded(item)}</p>}
           <ChangesLink session={session} turn={item.turn} counts={item.changes} />
           <ForkButton turn={item.turn} />
         </>
@@ -132,6 +132,12 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
         </p>
       );
   }
+}
+
+function whyEnded({ stopReason, usageLimit }: Extract<Item, { kind: "end" }>) {
+  if (!usageLimit) return lookUp(t.stopReasons, stopReason) ?? t.transcript.endedWith(stopReason);
+  const { resetsAt } = usageLimit;
+  return resetsAt ? t.transcript.limitedUntil(formatTime(resetsAt)) : t.resume.reasons.usage_limit.title;
 }
 
 const noticeTitle = (code: string) => lookUp(t.notices, code) ?? t.transcript.notice;

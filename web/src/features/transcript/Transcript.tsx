@@ -43,7 +43,10 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
     if (mark.current) reveal(mark.current);
   }, [seq, Boolean(found)]);
 
-  const lastEnd = items?.findLastIndex((item) => item.kind === "end") ?? -1;
+  // A subagent's calls go on after a turn that ends normally, so they must not read as cancelled.
+  const goesOn = session.tasks.some(({ kind }) => kind === "subagent");
+  const lastEnd =
+    items?.findLastIndex((item) => item.kind === "end" && !(goesOn && item.stopReason === "end_turn")) ?? -1;
   const working = session.status === "starting" || session.status === "running";
 
   function draw(item: Item, index: number, all: Item[]) {

@@ -1,4 +1,5 @@
 import type { Dictionary } from "./en";
+import { timeFormat } from "./timeFormat";
 
 const preferred = navigator.languages
   .map((tag) => tag.split("-")[0])
@@ -20,21 +21,10 @@ export function lookUp(table: Record<string, string>, code: string) {
 
 const relative = new Intl.RelativeTimeFormat(language, { style: "narrow" });
 const date = new Intl.DateTimeFormat(language, { month: "short", day: "numeric" });
-const time = new Intl.DateTimeFormat(language, { timeStyle: "short" });
-const dateAndTime = new Intl.DateTimeFormat(language, {
-  month: "short",
-  day: "numeric",
-  hour: "numeric",
-  minute: "2-digit",
-});
 
 export const formatNumber = new Intl.NumberFormat(language).format;
 
-/** Formats a time, and includes the date unless it is today. */
-export function formatTime(at: string) {
-  const then = new Date(at);
-  return (then.toDateString() === new Date().toDateString() ? time : dateAndTime).format(then);
-}
+export const formatTime = timeFormat(language);
 
 export function formatAge(at: string, now: number) {
   const minutes = Math.floor((now - Date.parse(at)) / 60_000);

@@ -1,4 +1,5 @@
-import { structuredPatch } from "diff";
+// The package's main entry would add its word and JSON diffs to the first load.
+import { structuredPatch } from "diff/lib/patch/create.js";
 
 const TIMEOUT_MS = 150;
 

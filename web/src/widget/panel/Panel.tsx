@@ -67,7 +67,7 @@ export function Panel() {
         <main class="empty">{!setupError.value && <p class="working">{t.loading}</p>}</main>
       )}
       {token.value && (
-        <Dock waiting={waiting.value}>
+        <Dock session={current} waiting={waiting.value}>
           {(field) => (
             <PanelComposer field={field} onSent={setJustSent} onSettings={() => setSheet("settings")} />
           )}

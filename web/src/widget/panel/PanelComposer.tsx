@@ -6,6 +6,7 @@ import { CancelButton } from "../../features/composer/CancelButton";
 import { MessageField } from "../../features/composer/MessageField";
 import { PendingComments } from "../../features/composer/PendingComments";
 import { Queue } from "../../features/composer/Queue";
+import { SendLater } from "../../features/composer/SendLater";
 import { useDraft } from "../../features/composer/useDraft";
 import { withComments } from "../../features/composer/withComments";
 import { Icon } from "../../ui/Icon";
@@ -33,12 +34,17 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
   const comments = current ? commentsOf(current.id).value : [];
   const parts = context.value;
   const mode = permissionMode.value;
+  const hasContent = draft.text.trim() !== "" || comments.length > 0;
 
   /** The draft is cleared only once the daemon has accepted it. Its id makes sending it again harmless. */
-  async function send() {
+  async function send(notBefore?: string) {
     setRefusal("");
     const prompt = withComments(draft, comments);
-    await sendPrompt({ ...prompt, context: Object.values(parts).some(Boolean) ? parts : undefined });
+    await sendPrompt({
+      ...prompt,
+      notBefore,
+      context: Object.values(parts).some(Boolean) ? parts : undefined,
+    });
     rewrite((typed) => (typed.startsWith(draft.text) ? typed.slice(draft.text.length) : typed));
     markSent(parts);
     if (current) removeComments(current.id, comments);
@@ -79,11 +85,15 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
           field={field}
           aria-busy={busy}
           text={draft.text}
-          canSend={!busy && (draft.text.trim() !== "" || comments.length > 0)}
+          canSend={!busy && hasContent}
           onSend={() => run(send)}
           placeholder={current?.title == null ? t.widget.first : t.composer.followUp}
           onInput={(event) => edited(event.currentTarget.value)}
-        />
+        >
+          {current && hasContent && (
+            <SendLater session={current} iconOnly disabled={busy} onSend={(time) => run(() => send(time))} />
+          )}
+        </MessageField>
       </div>
     </>
   );

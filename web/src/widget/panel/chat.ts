@@ -6,6 +6,7 @@ import { needsAPerson } from "../../data/computer/needsAPerson";
 import type { Host } from "../../data/host";
 import { Conversation } from "../../data/session/Conversation";
 import { randomId } from "../../data/session/drafts";
+import { isDue } from "../../data/session/isDue";
 import { loadJson } from "../../data/storage";
 import { http, token } from "./access";
 import { shown } from "./page";
@@ -43,7 +44,7 @@ export const waiting = computed(() => approvals.value.filter(({ session }) => se
 
 export const activity = computed(() => {
   if (waiting.value.length) return "waiting";
-  const working = session.value?.status === "running" || session.value?.queue.some(({ held }) => !held);
+  const working = session.value?.status === "running" || session.value?.queue.some(isDue);
   return working ? "working" : "none";
 });
 
@@ -110,7 +111,7 @@ async function wasHandedOver(providers: WidgetProvider[]) {
 }
 
 /** Applies the chosen provider and model to the session, and then sends the prompt. */
-export async function sendPrompt(prompt: { id: string; text: string; context?: NewPrompt["context"] }) {
+export async function sendPrompt(prompt: Pick<NewPrompt, "id" | "text" | "context" | "notBefore">) {
   const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
   setupError.value = null;
   await api.prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");

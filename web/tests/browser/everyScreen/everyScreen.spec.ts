@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { devices } from "@playwright/test";
 import { en as forkEn } from "../../../src/features/fork/i18n/en";
 import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
+import { en as serversEn } from "../../../src/features/servers/i18n/en";
+import { ko as serversKo } from "../../../src/features/servers/i18n/ko";
 import { type Dictionary, en } from "../../../src/ui/i18n/en";
 import { ko } from "../../../src/ui/i18n/ko";
 import { REPOSITORY, scriptAgent } from "../../support/daemon";
 import { test as base } from "../../support/fixtures";
 import { Project } from "../../support/project";
-import { hang, say, script } from "../../support/script";
+import { hang, quota, reachLimit, say, script } from "../../support/script";
+import { RESET } from "../../support/times";
 import { ASK_TO_EDIT, ASK_TO_RUN, CODE, COMMAND, EVERY_UPDATE, FILE, long, QUESTION } from "./awkward";
 import { Inspector } from "./inspector";
 
@@ -116,36 +119,37 @@ for (const look of LOOKS) {
     });
 
     test("MCP servers and their gate", async ({ page, phone, app, t, daemon, gateway }) => {
+      const words = look.t === en ? serversEn : serversKo;
       const name = long("mcp");
       const far = `[mcp.far]\nurl = "${await gateway.protectedServer()}/${long("path")}"\nprojects = ["/${long("project")}"]`;
       gateway.list(name, `tools = { ${long("tool")} = "deny" }\n[mcp.mixed]\n${far}`);
       await gateway.changeEcho(name, long("Description"));
       await phone.open();
-      await app.visit("/servers", t.servers.accept);
-      await app.peek(t.servers.signIn, t.servers.openPage);
-      await app.peek(t.servers.remove, t.servers.removeDetail);
-      await page.getByRole("region", { name }).getByRole("button", { name: t.servers.check }).click();
+      await app.visit("/servers", words.servers.accept);
+      await app.peek(words.servers.signIn, words.servers.openPage);
+      await app.peek(words.servers.remove, words.servers.removeDetail);
+      await page.getByRole("region", { name }).getByRole("button", { name: words.servers.check }).click();
       await app.open(/^echo/, long("Description"));
       await app.close();
 
-      await app.press(t.addServer.title);
-      await page.getByLabel(t.addServer.name).fill(long("new"));
-      await page.getByLabel(t.addServer.target).fill(`npx ${COMMAND}`);
-      await app.press(t.addServer.env.add);
-      await page.getByLabel(t.addServer.env.name, { exact: true }).fill(long("KEY"));
-      await app.open(t.addServer.chosen, t.addServer.chosenDetail);
+      await app.press(words.addServer.title);
+      await page.getByLabel(words.addServer.name).fill(long("new"));
+      await page.getByLabel(words.addServer.target).fill(`npx ${COMMAND}`);
+      await app.press(words.addServer.env.add);
+      await page.getByLabel(words.addServer.env.name, { exact: true }).fill(long("KEY"));
+      await app.open(words.addServer.chosen, words.addServer.chosenDetail);
       await page.getByLabel(t.newSession.path).fill(daemon.work);
-      await app.peek(t.approval.review, t.addServer.warnings.unpinned);
+      await app.peek(t.approval.review, words.addServer.warnings.unpinned);
 
       const mcpServers = {
         [long("own")]: { command: COMMAND },
         old: { type: "sse", url: "https://old.test" },
       };
       writeFileSync(join(daemon.root, ".claude.json"), JSON.stringify({ mcpServers }));
-      await app.press(t.importServers.open);
+      await app.press(words.importServers.open);
       await page.getByRole("checkbox", { name: long("own") }).click();
-      await app.check("candidates", t.importServers.trust);
-      await app.peek(t.importServers.confirm(1), t.importServers.removeOriginals);
+      await app.check("candidates", words.importServers.trust);
+      await app.peek(words.importServers.confirm(1), words.importServers.removeOriginals);
 
       (await gateway.caller(name, long("Caller")))("echo", { [long("name")]: CODE });
       await app.visit("/", t.gate.verb);
@@ -231,6 +235,28 @@ for (const look of LOOKS) {
 
       await daemon.kill("SIGKILL");
       await app.open(t.composer.send, page.getByText(t.unsent.waiting));
+    });
+
+    test("a stopped session, its limits and a delayed message", async ({
+      phone,
+      app,
+      t,
+      daemon,
+      project,
+    }) => {
+      const steps = [quota(long("plan"), 0.9, RESET), ...reachLimit(RESET)];
+      const session = await daemon.session(script(TITLE, ...steps), "script", project.folder);
+      await phone.open();
+      await app.check("the inbox", t.resume.now);
+      await app.visit(`/sessions/${session}`, phone.field);
+      await app.check("the offer", t.resume.now);
+      await app.peek(t.session.settings, t.quota.names.five_hour);
+
+      await phone.field.fill(long("Later"));
+      await app.open(t.later.title, t.later.atReset);
+      await app.open(new RegExp(t.later.atReset), phone.page.getByText(t.later.scheduled(1)));
+      await app.open(t.queued.open, t.later.sendNow);
+      await app.peek(t.later.reschedule, t.later.other);
     });
 
     test("changes, undo and a session's settings", async ({ page, phone, app, t, daemon, project }) => {

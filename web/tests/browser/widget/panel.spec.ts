@@ -5,7 +5,7 @@ import decodeQR from "qr/decode.js";
 import type { Session } from "../../../src/api/types";
 import { type Daemon, scriptAgent, until } from "../../support/daemon";
 import { Phone } from "../../support/phone";
-import { ask, edit, hang, say, script, shell } from "../../support/script";
+import { ask, edit, fail, hang, say, script, shell } from "../../support/script";
 import { expect, Widget } from "../../support/widget";
 import { test } from "./panelSite";
 
@@ -406,4 +406,26 @@ test("the permission mode, the provider and its model hold from the next prompt"
   await widget.send(script("Back", say("Here again")));
   await expect(transcript.locator(".markdown").last()).toHaveText("Here again");
   expect(await sessions(daemon)).toMatchObject([{ agent: "script" }]);
+});
+
+test("the panel offers to resume, and a delayed prompt doesn't make it look busy", async ({
+  page,
+  widget,
+  site,
+}) => {
+  await page.goto(site);
+  await widget.open();
+  await widget.send(script("Work", say("Begun"), fail("Overloaded")));
+  await widget.button("Resume").click();
+  // A resume repeats the prompt, and so the script.
+  await expect(widget.panel.getByRole("log").locator(".markdown")).toHaveText(["Begun", "Begun"]);
+  await widget.button("Dismiss").click();
+  await expect(widget.button("Resume")).toHaveCount(0);
+
+  await widget.field.fill("Tidy up");
+  await widget.button("Send later").click();
+  await widget.button(/^In an hour/).click();
+  await expect(widget.panel.getByRole("region", { name: "Queue" })).toContainText(/1 scheduled.*Tidy up/);
+  await expect(widget.field).toHaveValue("");
+  await expect(widget.button("New conversation")).toBeEnabled();
 });

@@ -12,7 +12,7 @@ export const app = {
     nothingKept: "Nothing to show yet",
     nothingKeptDetail: "Your sessions will appear as soon as your computer can be reached.",
     inboxEmpty: "All clear",
-    inboxEmptyDetail: "When an agent wants an approval or has a question, it appears here.",
+    inboxEmptyDetail: "When an agent wants an approval, has a question or stops early, it appears here.",
     unsent: (count: number) => (count === 1 ? "1 message not sent yet" : `${count} messages not sent yet`),
     forget: "Forget",
     confirmForget: (name: string) => `Forget ${name}?`,

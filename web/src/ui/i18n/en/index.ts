@@ -4,6 +4,7 @@ import { review } from "./review";
 import { servers } from "./servers";
 import { session } from "./session";
 import { widget } from "./widget";
+import { work } from "./work";
 
 export const en = {
   ...app,
@@ -12,6 +13,7 @@ export const en = {
   ...servers,
   ...session,
   ...widget,
+  ...work,
   agent: "Agent",
   folder: "Folder",
   back: "Back",
@@ -43,7 +45,10 @@ export const en = {
     someBrowser: "Browser",
   },
   home: {
-    waiting: (count: number) => `${count} waiting`,
+    waiting(approvals: number, stopped = 0) {
+      const count = approvals + stopped;
+      return stopped ? `${count} ${count === 1 ? "needs" : "need"} you` : `${count} waiting`;
+    },
     nothingWaiting: "Nothing needs you",
     running: "Running",
     recent: "Recent",
@@ -179,6 +184,8 @@ export const en = {
     denyWithReason: "Deny with a reason…",
     reason: "Why not?",
     reasonHint: "Tell the agent what to do instead",
+    reasonJoins: "Your reason joins this turn, and the agent goes on.",
+    reasonStops: "This turn stops, and your reason starts the next.",
     denyAndSend: "Deny and send",
     putAside: "Answer later",
     runsIn: "Runs in",
@@ -207,6 +214,9 @@ export const en = {
     plan: "Plan",
     progress: (done: number, all: number) => `${done} of ${all} done`,
     notice: "Notice",
+    joined: "Joined the running turn",
+    agentTurn: "The agent went on by itself",
+    limitedUntil: (time: string) => `Stopped at a usage limit (reset: ${time})`,
     endedWith: (reason: string) => `Turn ended: ${reason}`,
   },
   step: { pending: "To do", in_progress: "In progress", completed: "Done" },
@@ -219,7 +229,7 @@ export const en = {
   },
   stopReasons: {
     cancelled: "Turn cancelled",
-    interrupted: "Interrupted: Longleash stopped during this turn",
+    interrupted: "Interrupted: the agent was shut down during this turn",
     error: "The turn ended with an error",
     refusal: "The agent declined to go on",
     max_tokens: "The agent reached its token limit",
@@ -258,21 +268,25 @@ export const en = {
   },
   delivery: {
     queue: { name: "Queue", effect: "Runs after this turn" },
-    steer: { name: "Steer", effect: "Cuts in once the current step is done" },
+    steer: {
+      name: "Steer",
+      effect: "Stops this turn after its current step, then runs",
+      joins: "Joins this turn without stopping it",
+    },
     interrupt: { name: "Interrupt", effect: "Cancels this turn and runs now" },
   },
   followUps: {
     checkpoint: {
       name: "Checkpoint",
-      text: "After the next step, stop and tell me what changed, what didn't and what is next.",
+      text: "Go on for one more step, then stop and tell me what changed, what didn't and what is next.",
     },
     constraint: {
       name: "Constraint",
-      text: "Leave migrations and auth alone. If they seem needed, stop and ask me.",
+      text: "Go on with the task, but leave migrations and auth alone. If they seem needed, stop and ask me.",
     },
     evidence: {
       name: "Evidence",
-      text: "Before you go on, paste the exact command and say why.",
+      text: "Before you go on, paste the exact command and say why. Then go on with the task.",
     },
   },
   queue: {

@@ -7,6 +7,7 @@ export const review = {
     title: "Changes",
     scope: "Show the changes of",
     wholeSession: "Whole session",
+    agentTurn: "Work that the agent began",
     undoOf: (title: string) => `Undo: ${title}`,
     files: (count: number) => counted(count, "file"),
     moreFiles: (count: number) => `Show more (${counted(count, "file")} hidden)`,

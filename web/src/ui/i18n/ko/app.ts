@@ -14,7 +14,7 @@ export const app: typeof english = {
     nothingKept: "아직 보여 드릴 내용이 없습니다",
     nothingKeptDetail: "컴퓨터에 연결되면 세션이 바로 나타납니다.",
     inboxEmpty: "모두 처리했습니다",
-    inboxEmptyDetail: "에이전트가 승인을 요청하거나 질문하면 여기에 나타납니다.",
+    inboxEmptyDetail: "에이전트가 승인을 요청하거나 질문하거나 도중에 멈추면 여기에 나타납니다.",
     unsent: (count) => `아직 보내지 못한 메시지 ${count}개`,
     forget: "지우기",
     confirmForget: (name) => `${name} 컴퓨터를 지울까요?`,

@@ -5,6 +5,7 @@ import { review } from "./review";
 import { servers } from "./servers";
 import { session } from "./session";
 import { widget } from "./widget";
+import { work } from "./work";
 
 export const ko: Dictionary = {
   ...app,
@@ -13,6 +14,7 @@ export const ko: Dictionary = {
   ...servers,
   ...session,
   ...widget,
+  ...work,
   agent: "에이전트",
   folder: "폴더",
   back: "뒤로",
@@ -44,7 +46,8 @@ export const ko: Dictionary = {
     someBrowser: "브라우저",
   },
   home: {
-    waiting: (count) => `${count}건 승인 대기`,
+    waiting: (approvals, stopped = 0) =>
+      stopped ? `확인할 일 ${approvals + stopped}건` : `${approvals}건 승인 대기`,
     nothingWaiting: "확인할 일이 없습니다",
     running: "실행 중",
     recent: "최근",
@@ -183,6 +186,8 @@ export const ko: Dictionary = {
     denyWithReason: "이유와 함께 거부…",
     reason: "거부하는 이유",
     reasonHint: "대신 어떻게 할지 에이전트에 알려 주세요",
+    reasonJoins: "작업을 멈추지 않고 이유를 전달합니다.",
+    reasonStops: "지금 작업을 멈추고 이유를 새 메시지로 보냅니다.",
     denyAndSend: "거부하고 보내기",
     putAside: "나중에 답하기",
     runsIn: "실행 위치",
@@ -211,6 +216,9 @@ export const ko: Dictionary = {
     plan: "계획",
     progress: (done, all) => `${all}개 중 ${done}개 완료`,
     notice: "알림",
+    joined: "진행 중인 작업에 전달됨",
+    agentTurn: "에이전트가 스스로 작업을 이어 갔습니다",
+    limitedUntil: (time) => `사용 한도에 도달해 멈춤 (${time} 초기화)`,
     endedWith: (reason) => `작업 종료: ${reason}`,
   },
   step: { pending: "예정", in_progress: "진행 중", completed: "완료" },
@@ -223,7 +231,7 @@ export const ko: Dictionary = {
   },
   stopReasons: {
     cancelled: "작업이 취소되었습니다",
-    interrupted: "작업 도중 Longleash가 종료되어 중단되었습니다",
+    interrupted: "작업 도중 에이전트가 종료되어 중단되었습니다",
     error: "오류로 작업이 끝났습니다",
     refusal: "에이전트가 진행을 거절했습니다",
     max_tokens: "에이전트가 토큰 한도에 도달했습니다",
@@ -262,21 +270,25 @@ export const ko: Dictionary = {
   },
   delivery: {
     queue: { name: "대기열", effect: "지금 작업이 끝나면 실행합니다" },
-    steer: { name: "끼어들기", effect: "지금 단계가 끝나는 대로 전달합니다" },
+    steer: {
+      name: "끼어들기",
+      effect: "지금 단계가 끝나면 작업을 멈추고 실행합니다",
+      joins: "작업을 멈추지 않고 전달합니다",
+    },
     interrupt: { name: "즉시 전환", effect: "지금 작업을 취소하고 바로 실행합니다" },
   },
   followUps: {
     checkpoint: {
       name: "중간 점검",
-      text: "다음 단계까지만 하고 멈춘 뒤, 바뀐 것과 바뀌지 않은 것, 다음에 할 일을 알려 줘.",
+      text: "하던 작업을 한 단계만 더 하고 멈춘 뒤, 바뀐 것과 바뀌지 않은 것, 다음에 할 일을 알려 줘.",
     },
     constraint: {
       name: "범위 제한",
-      text: "마이그레이션과 인증은 건드리지 마. 필요해 보이면 멈추고 먼저 물어봐 줘.",
+      text: "하던 작업은 계속하되 마이그레이션과 인증은 건드리지 마. 필요해 보이면 멈추고 먼저 물어봐 줘.",
     },
     evidence: {
       name: "근거 요청",
-      text: "계속하기 전에 실행할 명령을 그대로 붙여 넣고 이유를 설명해 줘.",
+      text: "계속하기 전에 실행할 명령을 그대로 붙여 넣고 이유를 설명해 줘. 그런 다음 하던 작업을 이어서 해 줘.",
     },
   },
   queue: {

@@ -7,6 +7,7 @@ export const review: typeof english = {
     title: "변경 사항",
     scope: "변경 사항 범위",
     wholeSession: "세션 전체",
+    agentTurn: "에이전트가 스스로 한 작업",
     undoOf: (title) => `되돌림: ${title}`,
     files: (count) => counted(count, "파일"),
     moreFiles: (count) => `더 보기 (${counted(count, "파일")} 숨김)`,
