@@ -290,3 +290,22 @@ fn a_home_may_be_deeper_than_a_sockets_address_is_long() {
     open_gate(&computer.gate("go"));
     assert_eq!(computer.open(&id).ended(&turn), "end_turn");
 }
+
+#[test]
+fn a_daemon_that_an_agents_command_started_is_not_ended_with_that_agent() {
+    let mut computer = Computer::with_agent("", "");
+    let [other, turn, _] = waiting_session(&computer, json!([]));
+    let starter = computer.session();
+    let id = starter.id.clone();
+    starter.prompt(json!([["say", "a"], ["until", computer.gate("start")], ["sh", format!("'{BINARY}' serve")]]));
+    starter.says("a");
+    let first = computer.contact()["pid"].take();
+    computer.kill();
+    open_gate(&computer.gate("start"));
+    until("the new daemon", || (computer.contact()["pid"] != first).then_some(()));
+
+    computer.open(&id).act("stop");
+    computer.open(&id).reaches("asleep");
+    open_gate(&computer.gate("go"));
+    assert_eq!(computer.open(&other).ended(&turn), "end_turn");
+}

@@ -28,6 +28,11 @@ const GRACE: Duration = Duration::from_secs(2);
 pub trait Ledger: Send + Sync {
     async fn remember(&self, run: &str, leader: Option<ProcessIdentity>) -> anyhow::Result<()>;
     async fn forget(&self, run: &str) -> anyhow::Result<()>;
+
+    /// The process id of the daemon that keeps this list. It is in no family, even if an agent's command started it.
+    fn keeper(&self) -> u32 {
+        std::process::id()
+    }
 }
 
 /// A ledger that records nothing, for a CLI command that runs without a daemon.
@@ -128,7 +133,7 @@ impl Family {
 
     /// The members in the result of a [`Self::scan`].
     pub fn pick_from(&mut self, mut others: Vec<ProcessInfo>) -> Vec<ProcessInfo> {
-        others.retain(|process| process.identity.pid != std::process::id());
+        others.retain(|process| ![std::process::id(), self.ledger.keeper()].contains(&process.identity.pid));
         let is_member = |process: &mut ProcessInfo| {
             process.marked
                 || self.group.is_some() && process.group == self.group

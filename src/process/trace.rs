@@ -1,4 +1,4 @@
-//! The most recent lines on the stdin, stdout and stderr of a session's agents. They are kept in memory only.
+//! The most recent lines on the stdin, stdout and stderr of an agent or an MCP server.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::timeout;
 
 use super::agents::Agents;
@@ -16,7 +17,7 @@ use crate::agent::host::{HostLink, Hosts, LinkTask};
 use crate::agent::{GatewayRoute, ResumeState, RunSpec};
 use crate::config::{Home, Limits, ServerName};
 use crate::model::event::{Notice, NoticeCode};
-use crate::platform::{ProcessIdentity, Socket};
+use crate::platform::{self, ProcessIdentity, Socket};
 use crate::process::{Ledger, TraceLine};
 use crate::store::attachments::Attachments;
 use crate::store::runs::{self, StoredRun};
@@ -105,7 +106,7 @@ impl Runs {
                     task.follow(Some(socket), keep_trace).await
                 }
                 Err(error) => {
-                    let message = format!("Can't start a host process for agent \"{}\": {error:#}.", place.agent);
+                    let message = format!("Can't start a host process for agent \"{}\": {error:#}. If Longleash has moved, run `longleash restart`.", place.agent);
                     task.exit(Some(NoticeCode::StartFailed.saying(message))).await
                 }
             }
@@ -126,8 +127,10 @@ impl Runs {
         let saved: Vec<SavedToken> = saved.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let readmit = |saved| self.access.admit_session_token(saved, token_session(&stored.session, place));
         let (handled, host, keep_trace) = (stored.handled, stored.host, self.traces.keeper(&stored.session, run));
+        // A host that is gone may be our zombie, from during a restart. But its process id may also be another's by
+        // now, so it is not waited for.
+        host.filter(|_| socket.is_none()).and_then(|host| platform::reap(host).now_or_never());
         let link = self.link(run, async move |mut task| {
-            // A host that is gone may have been so for long, and its process id may be another's by now.
             (task.received, task.host, task.agent) = (handled, host.filter(|_| socket.is_some()), agent);
             task.follow(socket, keep_trace).await
         });

@@ -20,6 +20,7 @@ use crate::rpc::lines::LineReader;
 
 /// Each acknowledgement wakes the host, so one is sent only when it frees this much of the host's memory.
 const ACKNOWLEDGE_BYTES: usize = 32 << 10;
+const UPGRADED: &str = "If you have installed another version of Longleash, run `longleash restart`.";
 const EXIT_WITHIN: Duration = Duration::from_secs(1);
 
 pub struct NumberedReport {
@@ -160,7 +161,10 @@ impl LinkTask {
         let Some(LastReport { failure, trace }) = last else {
             // The agent must have ended before its turn's last checkpoint is taken.
             self.family().end().await;
-            let message = "The process that held the agent (`longleash host`) was ended, and the agent with it.";
+            let message = match self.received {
+                0 => format!("The process that should hold the agent (`longleash host`) didn't start. {UPGRADED}"),
+                _ => "The process that held the agent (`longleash host`) was ended, and the agent with it.".into(),
+            };
             return self.exit(was_attached.then(|| NoticeCode::AgentExited.saying(message))).await;
         };
         keep_trace(trace);
@@ -218,15 +222,21 @@ impl LinkTask {
     }
 }
 
-/// Returns the frame and its size. A report that only a newer release knows is left out.
+/// Returns the frame and its size.
 fn decode(line: &[u8]) -> Option<(Frame<RunReport>, usize)> {
     let Frame { number, heard, report, spawned, trace } = serde_json::from_slice::<Frame<&RawValue>>(line).ok()?;
-    let report = report.and_then(|json| match serde_json::from_str(json.get()) {
-        Ok(report) => Some(report),
-        Err(error) if error.is_data() => None,
-        Err(error) => Some(RunReport::Lost(
-            NoticeCode::LimitReached.saying(format!("A message of the agent's was skipped: {error}.")),
-        )),
+    let report = report.map(|json| {
+        serde_json::from_str(json.get()).unwrap_or_else(|error| {
+            // The error is not quoted, as it may hold any amount of the agent's text.
+            let newer = NoticeCode::StdoutNoise.saying(format!("A report of the agent's host was skipped. {UPGRADED}"));
+            match error.is_data() {
+                _ if trace.is_some() => RunReport::Exited { failure: Some(newer) },
+                true => RunReport::Notice(newer),
+                false => RunReport::Lost(
+                    NoticeCode::LimitReached.saying("A message of the agent's was nested too deeply, and was skipped."),
+                ),
+            }
+        })
     });
     Some((Frame { number, heard, report, spawned, trace }, line.len()))
 }

@@ -5,6 +5,7 @@ use std::future::pending;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -32,6 +33,8 @@ const CHECK_DETACHED_EVERY: Duration = Duration::from_secs(2);
 struct Connection {
     lines: LineReader<SocketReader>,
     writer: SocketWriter,
+    /// The process at its other end.
+    pid: u32,
 }
 
 struct Host {
@@ -44,6 +47,7 @@ struct Host {
     /// The agent's unanswered questions, by the id of their request.
     questions: HashMap<Value, RunReport>,
     daemon: Option<Connection>,
+    announcer: Arc<Announcer>,
     patience: Duration,
     /// When the last daemon left.
     detached_at: Instant,
@@ -62,8 +66,9 @@ pub async fn serve(socket: PathBuf) -> Result<()> {
     let Some((Greeting::Start { mut spec, patience }, daemon)) = greet(listener.accept().await?.0).await else {
         bail!("The daemon didn't say what to run.");
     };
-    let (ledger, spawned) = mpsc::unbounded_channel();
-    spec.ledger = Arc::new(Announcer(ledger));
+    let (leaders, spawned) = mpsc::unbounded_channel();
+    let announcer = Arc::new(Announcer { leaders, daemon: daemon.pid.into() });
+    spec.ledger = announcer.clone();
     let host = Host {
         socket,
         trace: spec.trace.clone(),
@@ -72,6 +77,7 @@ pub async fn serve(socket: PathBuf) -> Result<()> {
         heard: 0,
         questions: HashMap::new(),
         daemon: Some(daemon),
+        announcer,
         patience,
         detached_at: Instant::now(),
         next_check: Instant::now() + CHECK_ATTACHED_EVERY,
@@ -134,6 +140,7 @@ impl Host {
             Greeting::Attach { handled, commanded }
                 if commanded >= self.heard && self.backlog.resume_after(handled) =>
             {
+                self.announcer.daemon.store(connection.pid, Ordering::Relaxed);
                 self.daemon = Some(connection);
             }
             // This daemon's database is older than the run, so it could neither follow the agent nor command it.
@@ -214,10 +221,11 @@ impl Host {
 }
 
 async fn greet(socket: Socket) -> Option<(Greeting, Connection)> {
+    let pid = socket.peer_cred().ok().and_then(|peer| peer.pid()).unwrap_or_default().cast_unsigned();
     let (reader, writer) = socket.into_split();
     let mut lines = LineReader::new(reader, usize::MAX);
     let greeting = serde_json::from_slice(&lines.next().await?.ok()?).ok()?;
-    Some((greeting, Connection { lines, writer }))
+    Some((greeting, Connection { lines, writer, pid }))
 }
 
 async fn or_wait<T>(value: Option<T>) -> T {
@@ -232,15 +240,23 @@ fn lost_track() -> Vec<RunReport> {
 }
 
 /// A host has no database, so it tells its daemon which process to put on record.
-struct Announcer(mpsc::UnboundedSender<ProcessIdentity>);
+struct Announcer {
+    leaders: mpsc::UnboundedSender<ProcessIdentity>,
+    /// The process id of the daemon that attached last.
+    daemon: AtomicU32,
+}
 
 #[async_trait]
 impl Ledger for Announcer {
     async fn remember(&self, _: &str, leader: Option<ProcessIdentity>) -> Result<()> {
-        Ok(leader.map_or(Ok(()), |leader| self.0.send(leader))?)
+        Ok(leader.map_or(Ok(()), |leader| self.leaders.send(leader))?)
     }
 
     async fn forget(&self, _: &str) -> Result<()> {
         Ok(())
+    }
+
+    fn keeper(&self) -> u32 {
+        self.daemon.load(Ordering::Relaxed)
     }
 }

@@ -1,7 +1,7 @@
 //! What a daemon and a host say to each other, as one JSON value on each line.
 //!
-//! After an upgrade the two are of different releases, and either may be the newer one. So nothing here may be renamed
-//! or removed, a new field needs a default, and each side skips what it doesn't know.
+//! Around an upgrade the two are of different releases. An old daemon starts new hosts until it is restarted, and a
+//! new daemon attaches to old hosts. So nothing here may be renamed or removed, and a new field needs a default.
 
 use std::time::Duration;
 

@@ -116,6 +116,8 @@ pub enum NoticeCode {
     ProcessesEnded,
     CheckpointFailed,
     ServersSkipped,
+    /// A code that only a later release knows is read as this one too.
+    #[serde(other)]
     AgentNotice,
 }
 
