@@ -51,7 +51,10 @@ impl Sessions {
             None if state.attention.is_some() => {}
             None => return Err(Code::Conflict.because("This session has no work to resume. Send it a prompt instead.")),
         }
-        let Some(last) = last else { return self.request(session, Request::Start).await.map(|()| None) };
+        let Some(last) = last else {
+            self.dismiss(session, wording.by).await?;
+            return self.request(session, Request::Start).await.map(|()| None);
+        };
         let prompt = self.resuming_prompt(session, wording, last).await?;
         let id = prompt.prompt_id.clone();
         self.prompt_once(session, prompt).await.map(|()| Some(id))

@@ -38,10 +38,8 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                  attention_seq = coalesce(attention_seq, iif(?2 = 'failed', ?3, NULL)) WHERE id = ?1",
             params![id, word(status), event.seq],
         )?,
-        // With no turn to take up, an agent that has started after all leaves nothing for the user to do.
         Fact::RunStarted(run) => batch.execute(
-            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3,
-                 attention_seq = iif(turn_seq > 0, attention_seq, NULL) WHERE id = ?1",
+            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3 WHERE id = ?1",
             [id, &run.agent_session, &to_string(&run.abilities)?],
         )?,
         Fact::Prompt(prompt) => {

@@ -75,6 +75,8 @@ export const test = base.extend<Fixtures>({
       if (info.status !== info.expectedStatus) await info.attach("daemon", { body: daemon.log });
       // The agent's own requests are not in its journal, but it makes only these two.
       const faults = daemon.toAgents().flatMap((message) => {
+        // ACP leaves methods that begin with an underscore to extensions.
+        if (message.method?.startsWith("_")) return [];
         const asked = message.result?.action ? "elicitation/create" : "session/request_permission";
         const fault = faultIn(JSON.stringify(message), "client", () => asked);
         return fault ? [{ fault, message }] : [];
