@@ -40,7 +40,7 @@ pub struct ProcessInfo {
 /// Every live process. `mark` is an environment entry, `NAME=value`.
 pub fn processes(mark: &str) -> Vec<ProcessInfo> {
     let mark = OsString::from(mark);
-    read(ProcessesToUpdate::All, environment(), |process| ProcessInfo {
+    let all = read(ProcessesToUpdate::All, environment(), |process| ProcessInfo {
         identity: identity(process),
         parent: process.parent().map(sysinfo::Pid::as_u32),
         group: getpgid(Some(pid(identity(process)))).ok().map(|group| group.as_raw().cast_unsigned()),
@@ -48,7 +48,19 @@ pub fn processes(mark: &str) -> Vec<ProcessInfo> {
         name: process.name().to_string_lossy().into_owned(),
         marked: process.environ().contains(&mark),
         is_opaque: process.environ().is_empty(),
-    })
+    });
+    release_free_memory();
+    all
+}
+
+/// Reading every process's environment takes megabytes on a busy computer, and glibc would keep them in each host.
+#[allow(unsafe_code)]
+fn release_free_memory() {
+    // SAFETY: `malloc_trim` takes no pointer, and any thread may call it at any time.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
 }
 
 pub fn identify(pid: u32) -> Option<ProcessIdentity> {
