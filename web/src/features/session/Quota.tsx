@@ -24,7 +24,7 @@ function useCurrent(windows: QuotaWindow[]) {
 export function QuotaFacts({ windows }: { windows: QuotaWindow[] }) {
   return useCurrent(windows).map((window) => (
     <Fragment key={window.name}>
-      <dt>{nameOf(window)}</dt>
+      <dt class="limit-name">{nameOf(window)}</dt>
       <dd>
         {describe(window)}
         {(window.reached || window.usedPercent !== null) && (
