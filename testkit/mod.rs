@@ -24,7 +24,7 @@ pub use old_home::{assert_within, recorded_releases};
 pub use outage::all_end;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
-pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD};
+pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD, as_released};
 pub use session::{Session, background, printed, said, script, shell};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");

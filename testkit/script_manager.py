@@ -1,7 +1,7 @@
 """Stands in for `systemctl --user`, `loginctl` and `launchctl`: the first argument says which.
 
 It starts what the unit or the plist says, with that file's environment and nothing of its caller's. What it knows is in
-$HOME/manager/: `enabled`, `loaded`, `leaving`, `pid`, and two that a test makes, `lingers` and `unreachable`.
+$HOME/manager/: `enabled`, `kill-mode`, `loaded`, `leaving`, `pid`, and two that a test makes, `lingers` and `unreachable`.
 """
 
 import os
@@ -73,6 +73,10 @@ def recall(name):
     return Path((STATE / name).read_text("utf-8"))
 
 
+def reload():
+    (STATE / "kill-mode").write_text(re.findall(r"^KillMode=(.*)", recall("enabled").read_text("utf-8"), re.M)[-1])
+
+
 def go_on_unloading():
     """After `bootout`, launchd keeps the label for a while: here, for two more commands and until the service has ended."""
     leaving = STATE / "leaving"
@@ -94,6 +98,11 @@ def main():
             print("yes" if (STATE / "lingers").exists() else "no")
         case ["systemctl", "--user", "enable", file]:
             (STATE / "enabled").write_text(file, "utf-8")
+            reload()
+        case ["systemctl", "--user", "daemon-reload"]:
+            reload()
+        case ["systemctl", "--user", "show", "--property=KillMode", "--value", _]:
+            print(recall("kill-mode"))
         case ["systemctl", "--user", "start", name] if name == recall("enabled").name:
             start(*read_unit(recall("enabled")))
         case ["systemctl", "--user", "show", "--property=MainPID", "--value", _]:

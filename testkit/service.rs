@@ -12,6 +12,13 @@ pub const ODD_NAME: &str = "내 것 100%h & co";
 /// A folder's name with the characters that a unit file, a plist or a shell treats specially.
 pub const ODDEST_NAME: &str = r#"내 것 100%h $HOME ${X} "a" 'b' \n &amp; <c>"#;
 
+/// The unit as the releases before agents had hosts wrote it.
+pub fn as_released(unit: &str) -> String {
+    let (before, rest) = unit.split_once("# Agents outlive").unwrap();
+    let (_, after) = rest.split_once("esac'").unwrap();
+    format!("{before}# The daemon ends its agents itself, and only what is left is killed.\nKillMode=mixed{after}")
+}
+
 impl Computer {
     /// Puts `script_manager.py` on the PATH under each of these names.
     pub fn managed_by(tools: &[&str]) -> Self {

@@ -66,6 +66,44 @@ fn it_outlasts_a_second_install_a_restart_and_a_shutdown_until_it_is_uninstalled
 }
 
 #[test]
+fn uninstalling_ends_the_agents_of_a_daemon_that_has_crashed() {
+    let computer = Computer::managed_by(LAUNCHD);
+    computer.output(&["service", "install"]);
+    computer.session().reaches("idle");
+    let (daemon, agent) = (computer.contact()["pid"].take(), computer.pids("started").remove(0));
+    signal(&daemon, nix::sys::signal::SIGKILL);
+    until("the crash", || (!is_alive(&daemon)).then_some(()));
+    assert!(is_alive(&agent));
+    computer.output(&["service", "uninstall"]);
+    assert!(!is_alive(&agent));
+}
+
+#[test]
+fn a_unit_that_would_end_the_agents_is_upgraded_if_it_is_ours_and_otherwise_reported() {
+    let computer = Computer::managed_by(SYSTEMD);
+    computer.output(&["service", "install"]);
+    let file = text(&status(&computer)["file"]).to_owned();
+    let current = fs::read_to_string(&file).unwrap() + "# The user's own line.\n";
+    fs::write(&file, as_released(&current)).unwrap();
+    fs::write(computer.root.join("manager/kill-mode"), "mixed").unwrap();
+    assert_has(text(&status(&computer)["problem"]), "KillMode=mixed");
+    computer.output(&["restart"]);
+    until("the reload", || status(&computer)["problem"].is_null().then_some(()));
+    assert_eq!(fs::read_to_string(&file).unwrap(), current);
+
+    let edited = current.replace("KillMode=process", "KillMode=control-group");
+    fs::write(&file, &edited).unwrap();
+    fs::write(computer.root.join("manager/kill-mode"), "control-group").unwrap();
+    computer.output(&["restart"]);
+    let journal = || fs::read_to_string(computer.root.join("manager/journal")).unwrap();
+    until("the warning", || journal().contains("KillMode=control-group").then_some(()));
+    assert_eq!(fs::read_to_string(&file).unwrap(), edited);
+    assert_has(text(&status(&computer)["problem"]), "longleash service install");
+    computer.output(&["service", "install"]);
+    assert_eq!(status(&computer)["problem"], Value::Null);
+}
+
+#[test]
 fn a_daemon_at_work_is_left_alone_and_an_idle_one_makes_way() {
     let mut computer = Computer::managed_by(SYSTEMD);
     computer.start(&[]);

@@ -4,6 +4,7 @@
 mod download;
 mod full_disk;
 mod relay;
+mod systemd_session;
 mod systemd_unit;
 #[allow(dead_code, unused_imports, reason = "these tests use only a part of the kit")]
 #[path = "../../testkit/mod.rs"]

@@ -50,7 +50,8 @@ impl Service for LaunchAgent {
             .iter()
             .map(|(name, value)| format!("    <key>{name}</key><string>{}</string>\n", escaped(value)))
             .collect();
-        // Any other `ProcessType` would throttle the agents' builds.
+        // When the daemon dies, launchd kills its process group. The agents' hosts each have their own, so they need no
+        // `AbandonProcessGroup`. Any other `ProcessType` would throttle the agents' builds.
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">

@@ -29,6 +29,21 @@ pub trait Service: Send + Sync {
     /// Extracts the program's path from the text of a service file.
     fn program_in(&self, text: &str) -> Option<String>;
 
+    /// The text of an earlier release's service file, changed as this release needs it. `None` if it needs no change.
+    fn upgraded(&self, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// Makes the manager read the file again, for a service that is running too.
+    async fn reload(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Why a crash of the daemon would end its agents too, and how to mend that. `None` if it wouldn't.
+    async fn threat_to_agents(&self) -> Option<String> {
+        None
+    }
+
     /// A command that shows the daemon's output, unless that goes to the log file.
     fn log_command(&self) -> Option<String> {
         None

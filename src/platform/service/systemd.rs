@@ -12,6 +12,9 @@ use crate::platform::tool::SystemTool;
 /// This condition makes systemd skip the service if the program has moved, rather than retry it.
 const PROGRAM_KEY: &str = "ConditionFileIsExecutable=";
 
+/// What releases wrote in place of [`Unit::kill_settings`] before agents had hosts.
+const OLD_KILL_MODE: &str = "# The daemon ends its agents itself, and only what is left is killed.\nKillMode=mixed\n";
+
 pub struct Unit {
     systemctl: SystemTool,
     name: String,
@@ -27,6 +30,18 @@ impl Unit {
 
     async fn systemctl(&self, args: &[&str]) -> Result<String> {
         self.systemctl.run(&[&["--user"], args].concat()).await
+    }
+
+    /// No `KillMode` spares the agents after a crash and kills them at a stop, so a command does the latter. A daemon
+    /// that a stop has killed was stuck ("timeout"), or had not started yet ("success killed").
+    fn kill_settings(&self) -> String {
+        format!(
+            r#"# Agents outlive a crash of the daemon. At a stop it ends them, and if it can't, they are killed.
+KillMode=process
+ExecStopPost=-/bin/sh -c 'case "$$SERVICE_RESULT $$EXIT_CODE" in timeout*|"success killed") systemctl --user kill -s KILL {};; esac'
+"#,
+            self.name
+        )
     }
 }
 
@@ -46,6 +61,7 @@ impl Service for Unit {
         let (path, command) = (program.replace('%', "%%"), quoted(&program.replace('$', "$$")));
         let env: String =
             env.iter().map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}")))).collect();
+        let kill_settings = self.kill_settings();
         format!(
             "# `longleash service install` writes this anew. Make your own changes with `systemctl --user edit`.
 [Unit]
@@ -59,9 +75,7 @@ ExecStart={shell}{command} service run
 {env}SyslogIdentifier=longleash
 Restart=on-failure
 RestartSec=2
-# The daemon ends its agents itself, and only what is left is killed.
-KillMode=mixed
-TimeoutStopSec=30
+{kill_settings}TimeoutStopSec=30
 # A build that is killed for its memory doesn't take the daemon with it.
 OOMPolicy=continue
 
@@ -73,6 +87,24 @@ WantedBy=default.target
 
     fn program_in(&self, text: &str) -> Option<String> {
         text.lines().find_map(|line| Some(line.strip_prefix(PROGRAM_KEY)?.replace("%%", "%")))
+    }
+
+    fn upgraded(&self, text: &str) -> Option<String> {
+        text.contains(OLD_KILL_MODE).then(|| text.replace(OLD_KILL_MODE, &self.kill_settings()))
+    }
+
+    async fn reload(&self) -> Result<()> {
+        self.systemctl(&["daemon-reload"]).await.map(drop)
+    }
+
+    async fn threat_to_agents(&self) -> Option<String> {
+        let (name, said) = (&self.name, self.systemctl(&["show", "--property=KillMode", "--value", &self.name]).await);
+        let mode = said.ok().filter(|mode| matches!(mode.trim(), "mixed" | "control-group"))?;
+        Some(format!(
+            "With KillMode={}, systemd ends the agents if the daemon crashes. Run `longleash service install`, and \
+             remove any KillMode that you set with `systemctl --user edit {name}`.",
+            mode.trim()
+        ))
     }
 
     fn log_command(&self) -> Option<String> {

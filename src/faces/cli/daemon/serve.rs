@@ -48,7 +48,8 @@ pub async fn open_app(client: &Client, flags: Flags) -> Result<()> {
 }
 
 async fn start(home: Home, flags: Flags) -> Result<Daemon> {
-    let daemon = Daemon::start(home, flags).await?;
+    let daemon = Daemon::start(home.clone(), flags).await?;
+    tokio::spawn(super::service::upgrade(home));
     log(format_args!("Longleash {} is running.\n{}", crate::base::VERSION, describe(&daemon.app.remote.addresses())));
     Ok(daemon)
 }

@@ -108,6 +108,22 @@ async fn install(client: &Client, service: &dyn Service, consent: &InterruptArgs
     if service.lingers().await == Some(false) { output::line(LINGER) } else { Ok(()) }
 }
 
+/// Brings the file that an earlier release installed up to date, so that an upgrade needs no new `install`.
+pub async fn upgrade(home: Home) {
+    let Some(service) = home.service() else { return };
+    let Ok(text) = fs::read_to_string(service.file()) else { return };
+    let upgrading = async {
+        let Some(text) = service.upgraded(&text) else { return Ok(()) };
+        // A file that is a link, as into a repository of dotfiles, stays one.
+        write_private(&service.file().canonicalize()?, text.as_bytes())?;
+        service.reload().await
+    };
+    if let Err(error) = upgrading.await {
+        log(format_args!("Can't update the service's file. {error:#}"));
+    }
+    service.threat_to_agents().await.into_iter().for_each(log);
+}
+
 fn definition(home: &Home) -> Result<ServiceDefinition> {
     let text = |what: &str, value: &std::ffi::OsStr| {
         let text = value.to_str().filter(|text| !text.contains(char::is_control)).map(str::to_owned);
@@ -146,6 +162,7 @@ async fn uninstall(client: &Client, service: &dyn Service, consent: &InterruptAr
         }
         Err(error) => log(format_args!("{error:#}\nIf the service is running, `longleash shutdown` ends it.")),
     }
+    restart::end_agents_left(&client.home).await;
     fs::remove_file(file).with_context(|| format!("Can't remove {}", file.display()))?;
     output::line("Removed the service. Your sessions and settings stay.")
 }
@@ -162,7 +179,7 @@ async fn examine(client: &Client, service: &dyn Service) -> ServiceReport {
     } else if let Err(error) = asked {
         Some(format!("{error:#}"))
     } else if pid.is_some() {
-        None
+        service.threat_to_agents().await
     } else if let Some(other) = client.contact() {
         Some(format!("Another daemon runs (pid {}). `longleash service install` takes over from it.", other.pid))
     } else {
