@@ -106,8 +106,12 @@ impl Route {
 
     /// A client with the same token, which has opened an MCP session of revision 2025-06-18.
     pub fn initialized(&self) -> Api {
-        let params =
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+        self.initialized_as("2025-06-18", &json!({}))
+    }
+
+    pub fn initialized_as(&self, version: &str, capabilities: &Value) -> Api {
+        let client = json!({"name": "a", "version": "1"});
+        let params = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": client});
         let request = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}).to_string();
         let api = self.api.clone().speaking_mcp();
         let response = api.send("POST", &self.path, request.as_bytes());

@@ -31,6 +31,7 @@ mod mcp_calls;
 mod mcp_import;
 mod mcp_list;
 mod mcp_relay;
+mod mcp_restarts;
 mod mcp_servers;
 mod mcp_sign_in;
 mod moving;

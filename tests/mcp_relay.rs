@@ -176,7 +176,7 @@ fn a_wide_number_is_shown_and_audited_as_it_will_be_sent() {
 
 /// An MCP client on a program's stdio, of either era. It offers roots and elicitation.
 pub struct StdioClient {
-    process: Child,
+    pub process: Child,
     lines: std::io::Lines<BufReader<ChildStdout>>,
     is_new: bool,
 }
@@ -197,7 +197,11 @@ impl StdioClient {
         client
     }
 
-    fn send(&mut self, mut message: Value) {
+    pub fn receive(&mut self) -> Value {
+        self.lines.next().unwrap().unwrap().parse().unwrap()
+    }
+
+    pub fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         writeln!(self.process.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
@@ -212,7 +216,7 @@ impl StdioClient {
         let mut received = Vec::new();
         self.send(json!({"id": 1, "method": method, "params": params}));
         loop {
-            let mut message: Value = self.lines.next().unwrap().unwrap().parse().unwrap();
+            let mut message = self.receive();
             assert_eq!(message["error"], Value::Null);
             if let Some(questions) = message["result"]["inputRequests"].as_object() {
                 received.extend(questions.values().map(|question| question["params"].clone()));

@@ -7,6 +7,7 @@ mod session_token;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use jiff::{SignedDuration, Timestamp};
 pub use knocks::{Knock, PendingKnocks};
@@ -87,6 +88,7 @@ pub struct Access {
     revocations: Mutex<revocations::Entries>,
     /// Notified each time a token is granted.
     granted: Notify,
+    keeps_session_tokens: AtomicBool,
 }
 
 impl Access {
@@ -94,8 +96,8 @@ impl Access {
     pub async fn open(store: Store) -> anyhow::Result<(Self, String)> {
         let known = store.read(|db| devices::list(db, "")).await?;
         let revocations = Mutex::new(revocations::open(store.path())?);
-        let access =
-            Self { store, callers: Mutex::default(), offers: Mutex::default(), revocations, granted: Notify::new() };
+        let (callers, offers, granted, keeps_session_tokens) = Default::default();
+        let access = Self { store, callers, offers, revocations, granted, keeps_session_tokens };
         for (hash, device) in known {
             let seen = device.last_seen_at;
             access.admit(hash, Caller::new(device), seen);

@@ -1,29 +1,31 @@
 //! The temporary token with which a session's agent reaches one MCP server through the gateway.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Caller, hash, new_token};
+use crate::base::text::fingerprint;
 use crate::model::event::PermissionMode;
-use crate::policy::tools::ToolTraits;
 use crate::store::devices::{Device, Scope, TokenHash, TokenRestrictions};
+use crate::store::{self, MustSurvive, mcp_clients};
 
 /// What is stored of a token, so that the next daemon admits an agent that is still running.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SavedToken {
-    server: String,
+    pub server: String,
     hash: TokenHash,
+    /// The daemon's URL as the agent was given it.
+    pub daemon: String,
 }
 
 /// The token is revoked when this value is dropped.
 pub struct SessionToken {
-    hash: TokenHash,
-    pub server: String,
+    pub saved: SavedToken,
     pub token_session: Arc<TokenSession>,
     access: Arc<Access>,
 }
@@ -34,39 +36,66 @@ pub struct TokenSession {
     pub agent: String,
     pub cwd: String,
     pub project: PathBuf,
-    /// The tools last listed to the agent. If there are none, the agent may be using its own copy of the server.
-    pub listed: Mutex<HashMap<String, ToolTraits>>,
     /// The permission mode of the session's current turn.
     pub mode: Mutex<Option<PermissionMode>>,
 }
 
+impl SavedToken {
+    /// The id of the token's [`Caller`], which is the same at every daemon.
+    pub fn id(&self) -> String {
+        fingerprint(self.hash)
+    }
+}
+
 impl Access {
     /// Also returns the token itself, which only the agent is given.
-    pub fn issue_session_token(self: &Arc<Self>, server: &str, token_session: TokenSession) -> (String, SessionToken) {
+    pub fn issue_session_token(
+        self: &Arc<Self>,
+        server: &str,
+        daemon: &str,
+        token_session: TokenSession,
+    ) -> (String, SessionToken) {
         let token = new_token();
-        let saved = SavedToken { server: server.into(), hash: hash(&token) };
+        let saved = SavedToken { server: server.into(), hash: hash(&token), daemon: daemon.into() };
         (token, self.admit_session_token(saved, token_session))
     }
 
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
-        let (SavedToken { server, hash }, token_session) = (saved, Arc::new(token_session));
-        let restrictions = TokenRestrictions { server: Some(server.clone()), ..TokenRestrictions::default() };
+        let token_session = Arc::new(token_session);
+        let restrictions = TokenRestrictions { server: Some(saved.server.clone()), ..TokenRestrictions::default() };
         let caller = Caller::new(Device::new(token_session.agent.clone(), Scope::Gateway, restrictions));
-        self.admit(hash, Caller { token_session: Some(token_session.clone()), ..caller }, Timestamp::now());
-        SessionToken { hash, server, token_session, access: self.clone() }
+        let caller = Caller { id: saved.id(), token_session: Some(token_session.clone()), ..caller };
+        self.admit(saved.hash, caller, Timestamp::now());
+        SessionToken { saved, token_session, access: self.clone() }
     }
-}
 
-impl SessionToken {
-    pub fn saved(&self) -> SavedToken {
-        SavedToken { server: self.server.clone(), hash: self.hash }
+    /// For a restart: from now on no session's token ends. An agent that was refused once might never try again.
+    pub fn keep_session_tokens(&self) {
+        self.keeps_session_tokens.store(true, Ordering::Relaxed);
+    }
+
+    /// Deletes what the gateway stored for tokens that ended with an earlier daemon. Call it once the rest are admitted.
+    pub async fn forget_ended_tokens(&self) -> store::Result<()> {
+        let mut ended = self.store.read_inline(mcp_clients::tokens)?;
+        self.callers.lock().values().for_each(|(caller, _)| _ = ended.remove(&caller.id));
+        if ended.is_empty() {
+            return Ok(());
+        }
+        let forget = move |batch: &mut _| ended.iter().try_for_each(|token| mcp_clients::forget(batch, token));
+        self.store.write(MustSurvive::Kill, forget).await
     }
 }
 
 impl Drop for SessionToken {
     fn drop(&mut self) {
-        if let Some((caller, _)) = self.access.callers.lock().remove(&self.hash) {
-            caller.revoked.cancel();
+        if self.access.keeps_session_tokens.load(Ordering::Relaxed) {
+            return;
         }
+        let Some((caller, _)) = self.access.callers.lock().remove(&self.saved.hash) else { return };
+        caller.revoked.cancel();
+        let store = self.access.store.clone();
+        tokio::spawn(async move {
+            store.write(MustSurvive::Kill, move |batch| mcp_clients::forget(batch, &caller.id)).await
+        });
     }
 }

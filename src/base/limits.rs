@@ -53,3 +53,5 @@ pub const GATEWAY_REQUEST_BYTES: usize = 16 * MIB;
 pub const ASKED_BYTES: usize = MIB;
 /// Per token, and counted separately: stateful MCP sessions, and calls that wait for the answer to a server's question.
 pub const GATEWAY_STATES: usize = 1000;
+/// What is kept of an MCP client's handshake and subscriptions, to set them up again after a restart.
+pub const MCP_SETUP_BYTES: usize = 64 * 1024;

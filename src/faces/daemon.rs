@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -79,7 +80,7 @@ impl Daemon {
         let lock = claim(&home)?;
         let server = &config.current().server;
         let listen @ Listen(wanted) = flags.listen.unwrap_or(server.listen);
-        let socket = listen.bind().await?;
+        let socket = bind(listen, &home).await?;
         let address = socket.local_addr()?;
         let next_port = if wanted.port() == 0 { 0 } else { wanted.port().wrapping_add(1) };
         let lan_port = flags.lan_port.or(server.lan_port).unwrap_or(next_port);
@@ -115,6 +116,8 @@ impl Daemon {
         let (url, connector) =
             (format!("http://{address}"), ServerConnector::new(agents.clone(), dialer.clone(), Some(store.clone())));
         let sessions = Sessions::open(store.clone(), agents, access.clone(), &url, &home).await?;
+        // What can't be deleted now, as on a full disk, is deleted at a later start.
+        let _ = access.forget_ended_tokens().await;
         let gateway = Gateway::start(connector, store.clone(), sessions.clone());
         remote.tunnel.switch_to(tunnel).await;
         let ended = CancellationToken::new();
@@ -149,7 +152,10 @@ impl Daemon {
         let ending = self.endings.recv().await;
         let sessions = async {
             match ending {
-                Some(Ending::Restart(_)) => self.app.sessions.detach().await,
+                Some(Ending::Restart(_)) => {
+                    self.app.access.keep_session_tokens();
+                    self.app.sessions.detach().await
+                }
                 _ => self.app.sessions.close().await,
             }
         };
@@ -181,6 +187,17 @@ impl Daemon {
         command.args(tunnel.map(|kind| format!("--tunnel={}", word(kind))));
         Err(platform::replace_process(&mut command)).with_context(|| format!("Can't restart as {}", program.display()))
     }
+}
+
+/// Port 0 prefers the port of a daemon that crashed, because its agents still call their MCP tools there.
+async fn bind(listen @ Listen(wanted): Listen, home: &Home) -> Result<TcpListener> {
+    let previous = home.contact().and_then(|crashed| crashed.url.strip_prefix("http://")?.parse::<Listen>().ok());
+    if let Some(previous) = previous.filter(|Listen(previous)| wanted.port() == 0 && previous.ip() == wanted.ip())
+        && let Ok(socket) = previous.bind().await
+    {
+        return Ok(socket);
+    }
+    listen.bind().await
 }
 
 /// Takes the home's lock, which the system releases however the process ends.

@@ -1,6 +1,7 @@
 //! Decides whether the gateway allows a call of an MCP tool, from the tool's name and the call's arguments.
 
 use heck::ToSnakeCase;
+use serde::{Deserialize, Serialize};
 
 use super::mentions::Mentions;
 use super::{CallView, Context, is_among};
@@ -14,7 +15,7 @@ const RISKY_WORDS: &str = "del rm rmdir unlink drop wipe pay payout buy charge t
 const READING_WORDS: &str = "get list read search find fetch retrieve describe show view count";
 
 /// What the gateway knows about a tool besides its name.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ToolTraits {
     pub is_destructive: bool,
     /// Whether the tool's definition has changed since the user accepted it.

@@ -1,5 +1,6 @@
 //! The rules in force: judging calls by them, changing them, and telling every device of each change.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
-use crate::access::TokenSession;
+use crate::access::SavedToken;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::{self, Action, AgentId, Config, ConfiguredAgent, Kind, OwnFiles, Rule};
@@ -68,13 +69,7 @@ impl Rules {
     }
 
     /// Judges a request of a session's agent, which was given the gateway's `servers`. This can block for a while.
-    pub fn judge(
-        &self,
-        session: &str,
-        place: &SessionLocation,
-        servers: &[(String, Arc<TokenSession>)],
-        call: &ToolCall,
-    ) -> Verdict {
+    pub fn judge(&self, session: &str, place: &SessionLocation, servers: &[SavedToken], call: &ToolCall) -> Verdict {
         // A session's rules can only allow, so it is safe to go on without them if they can't be read.
         let more = self.store.read_inline(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
@@ -85,10 +80,12 @@ impl Rules {
     }
 
     /// What the gateway will say to the call, if the call matches exactly one tool that it has listed to the agent.
-    fn gate_verdict(&self, servers: &[(String, Arc<TokenSession>)], call: &ToolCall) -> Option<Verdict> {
+    fn gate_verdict(&self, servers: &[SavedToken], call: &ToolCall) -> Option<Verdict> {
         let (settings, mut verdicts) = (self.config.current(), Vec::new());
-        for (server, token_session) in servers {
-            let listed = token_session.listed.lock().clone();
+        for token @ SavedToken { server, .. } in servers {
+            // If no tools were listed, the agent may be using its own copy of the server.
+            let listed = self.store.read_inline(|db| store::mcp_clients::listed_tools(db, &token.id())).ok()?;
+            let listed: HashMap<String, ToolTraits> = serde_json::from_str(listed.as_deref().unwrap_or("{}")).ok()?;
             for (tool, traits) in listed.iter().filter(|(tool, _)| tools::is_call_of(call, server, tool)) {
                 // The user may have accepted a change of the tool since it was listed.
                 let flagged = self.store.read_inline(|db| store::tools::changed(db, server)).ok()?;

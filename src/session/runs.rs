@@ -88,7 +88,7 @@ impl Runs {
             Some(false) => Default::default(),
             _ => self.gateway_routes(session, place),
         };
-        let saved_tokens = Vec::from_iter(tokens.iter().map(SessionToken::saved));
+        let saved_tokens = Vec::from_iter(tokens.iter().map(|token| token.saved.clone()));
         let (attachments, servers) = (self.attachments(session), self.editor_servers.for_run(session).with(routes));
         let (agents, store, hosts) = (self.agents.clone(), self.store.clone(), self.hosts.clone());
         let (admitted, keep_trace) = (slot.admitted(), self.traces.keeper(session, run));
@@ -130,7 +130,17 @@ impl Runs {
         // A host that is gone may be our zombie, from during a restart. But its process id may also be another's by
         // now, so it is not waited for.
         host.filter(|_| socket.is_none()).and_then(|host| platform::reap(host).now_or_never());
+        let moved = saved.iter().find(|token| token.daemon != self.daemon_url).map(|token| {
+            NoticeCode::ServersSkipped.saying(format!(
+                "The daemon has moved to {}, and this agent still looks for its MCP servers at {}. Stop the session, \
+                 and your next prompt starts the agent with them.",
+                self.daemon_url, token.daemon
+            ))
+        });
         let link = self.link(run, async move |mut task| {
+            if let Some(notice) = moved {
+                task.notify(notice).await;
+            }
             (task.received, task.host, task.agent) = (handled, host.filter(|_| socket.is_some()), agent);
             task.follow(socket, keep_trace).await
         });
@@ -148,7 +158,8 @@ impl Runs {
         let (settings, project) = (self.agents.config.current(), Path::new(place.project()));
         let servers = settings.mcp.iter().filter(|(_, server)| server.is_for(&place.agent, project));
         let routes = servers.map(|(ServerName(name), _)| {
-            let (secret, token) = self.access.issue_session_token(name, token_session(session, place));
+            let (secret, token) =
+                self.access.issue_session_token(name, &self.daemon_url, token_session(session, place));
             (token, GatewayRoute { name: name.clone(), daemon: self.daemon_url.clone(), token: secret })
         });
         routes.unzip()
@@ -157,8 +168,7 @@ impl Runs {
 
 fn token_session(session: &str, place: &SessionLocation) -> TokenSession {
     let (session, agent, cwd) = (session.into(), place.agent.clone(), place.cwd.clone());
-    let (listed, mode) = Default::default();
-    TokenSession { session, agent, cwd, project: place.project().into(), listed, mode }
+    TokenSession { session, agent, cwd, project: place.project().into(), mode: Default::default() }
 }
 
 async fn wait_for_slot(admitted: impl Future<Output = ()>, task: &LinkTask) {

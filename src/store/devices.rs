@@ -97,6 +97,7 @@ pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
         entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &restrictions)));
         batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
         super::subscriptions::remove(batch, &id, None)?;
+        super::mcp_clients::forget(batch, &id)?;
         batch.log(None, Fact::DeviceRevoked { device_id: id, name })?;
     }
     add_to_list(batch, &entries)

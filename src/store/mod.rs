@@ -14,6 +14,7 @@ mod format;
 mod integrity;
 pub mod log;
 pub mod markdown;
+pub mod mcp_clients;
 pub mod processes;
 pub mod queue;
 mod restore;

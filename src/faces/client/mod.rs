@@ -39,6 +39,7 @@ pub struct Client {
     pub home: Home,
     timeout: Duration,
     retries: bool,
+    starts_daemon: bool,
     acting_for: Option<String>,
     http: hyper_util::client::legacy::Client<HttpConnector, Body>,
 }
@@ -49,6 +50,7 @@ impl Client {
             home,
             timeout: REQUEST_TIMEOUT,
             retries: false,
+            starts_daemon: false,
             acting_for: None,
             http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http(),
         }
@@ -63,6 +65,11 @@ impl Client {
     pub async fn persistent(&self) -> Self {
         // A failure is only logged: each request fails for the same reason, and its caller can show that.
         self.ensure_daemon().await.unwrap_or_else(|error| log(format_args!("{error:#}")));
+        Self { starts_daemon: true, ..self.retrying() }
+    }
+
+    /// A client that retries while the daemon restarts, and never starts one.
+    pub fn retrying(&self) -> Self {
         Self { retries: true, ..self.clone() }
     }
 
@@ -143,7 +150,7 @@ impl Client {
                 Err(error) if self.retries && !is_final(&error) && began.elapsed() < RECONNECT_WITHIN => {}
                 outcome => return outcome,
             }
-            if began.elapsed() > RESTART_TAKES && self.contact().is_none() {
+            if began.elapsed() > RESTART_TAKES && self.contact().is_none() && self.starts_daemon {
                 self.ensure_daemon().await?;
             }
             sleep(RETRY_AFTER).await;

@@ -2,19 +2,25 @@
 //! MCP's stdio transport.
 
 use std::borrow::Cow;
+use std::future::ready;
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use rmcp::ServiceExt;
 use rmcp::transport::StreamableHttpService;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio_util::io::StreamReader;
+use tokio_util::sync::CancellationToken;
 
 use super::extract::Id;
 use super::streamable::{http_config, mended};
@@ -24,11 +30,14 @@ use crate::base::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
 use crate::base::refusal::Code;
 use crate::mcp::gateway::{Disconnected, Gateway, TokenState};
 use crate::mcp::wire::lines;
+use crate::mcp::wire::setup::cut_off;
 use crate::mcp::wire::verbatim::{seal_answer, unseal_written};
 use crate::rpc::lines::LineReader;
 
 /// The value of the `Upgrade` header that asks for the stdio transport.
 pub const LINES: &str = "mcp-lines";
+/// The query with which a client of the stdio transport says that it replays an earlier connection's handshake.
+pub const RESUMED: &str = "resumed";
 const PIPE_BYTES: usize = 64 * 1024;
 
 pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -> ApiResult<Response> {
@@ -38,9 +47,11 @@ pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -
         return Ok((StatusCode::SWITCHING_PROTOCOLS, [(header::CONNECTION, "upgrade"), (header::UPGRADE, LINES)])
             .into_response());
     }
-    if !request.headers().contains_key("mcp-session-id")
-        && token.mcp_sessions.sessions.read().await.len() >= GATEWAY_STATES
-    {
+    let sessions = token.mcp_sessions.clone();
+    if let Some(id) = request.headers().get("mcp-session-id") {
+        let handler = || gateway.handler(token.clone(), token.ended.clone()).resumed(true);
+        sessions.restore(id.to_str().unwrap_or_default(), handler).await?;
+    } else if sessions.count().await >= GATEWAY_STATES {
         return Err(
             Code::QueueFull.because(format!("This token has {GATEWAY_STATES} MCP sessions. End some with DELETE."))
         );
@@ -51,12 +62,39 @@ pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -
     let connection = disconnected.clone().drop_guard();
     request.extensions_mut().insert(Disconnected(disconnected));
     let config = http_config(GATEWAY_REQUEST_BYTES, &token.ended).with_json_response(true).with_sse_retry(None);
-    let sessions = token.mcp_sessions.clone();
+    let (id, ended) = (request_id(request.body()), token.ended.clone());
     let handler = move || Ok(gateway.handler(token.clone(), token.ended.clone()));
-    let response = StreamableHttpService::new(handler, sessions, config).handle(request).await;
-    Ok(response.map(|body| {
+    let service = StreamableHttpService::new(handler, sessions, config);
+    let response = ended.run_until_cancelled(service.handle(request)).await;
+    let Some(response) = response.filter(|_| !ended.is_cancelled()) else {
+        return Ok(Json(cut_off(&id.unwrap_or_default())).into_response());
+    };
+    let response = response.map(|body| {
         Body::new(body.inspect_frame(move |_| _ = &connection).map_frame(|frame| frame.map_data(unsealed)))
-    }))
+    });
+    Ok(match id {
+        Some(id) => failing_at_end(response, id, ended),
+        None => response,
+    })
+}
+
+fn request_id(message: &str) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Call {
+        id: Value,
+        #[serde(rename = "method")]
+        _method: IgnoredAny,
+    }
+    serde_json::from_str::<Call>(message).ok().map(|call| call.id)
+}
+
+/// When the daemon stops or the token ends, `rmcp` only closes a request's stream, and many clients would wait on.
+fn failing_at_end(response: Response, id: Value, ended: CancellationToken) -> Response {
+    if response.headers().get(header::CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
+        return response;
+    }
+    let failure = async move { ended.is_cancelled().then(|| Ok(format!("data: {}\n\n", cut_off(&id)).into())) };
+    response.map(|body| Body::from_stream(body.into_data_stream().chain(stream::once(failure).filter_map(ready))))
 }
 
 /// Each frame of `rmcp`'s response is one whole message or event, so it can be unsealed by itself.
@@ -68,17 +106,19 @@ fn unsealed(frame: Bytes) -> Bytes {
 }
 
 async fn serve_lines(gateway: Arc<Gateway>, token: Arc<TokenState>, request: Request) {
+    let is_resumed = request.uri().query() == Some(RESUMED);
     let Ok(socket) = hyper::upgrade::on(request).await else { return };
     let ((read, write), ended) = (tokio::io::split(TokioIo::new(socket)), token.ended.child_token());
     // When its input ends, `rmcp` gives calls some seconds to finish. A pending approval must be withdrawn at once.
     let disconnected = ended.child_token();
     let mut connection = Some(disconnected.clone().drop_guard());
-    let end = futures_util::stream::poll_fn(move |_| {
+    let end = stream::poll_fn(move |_| {
         connection.take();
         None::<std::io::Result<&[u8]>>.into()
     });
     let transport = lines(read.chain(StreamReader::new(end)), unsealing(write), seal_answer);
-    if let Ok(service) = gateway.handler(token, disconnected).serve_with_ct(transport, ended).await {
+    if let Ok(service) = gateway.handler(token, disconnected).resumed(is_resumed).serve_with_ct(transport, ended).await
+    {
         let _ = service.waiting().await;
     }
 }

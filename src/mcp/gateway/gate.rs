@@ -3,7 +3,7 @@
 //! A tool call is in the audit before the gate lets it through: as an approval if the user was asked, else by `record`.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, ClientRequest, ProgressNotificationParam};
@@ -27,7 +27,7 @@ use crate::policy::tools::{ToolTraits, judge, may_be_slow_to_judge};
 use crate::session::Sessions;
 use crate::session::inbox::PendingApproval;
 use crate::store::audit::{self, AuditOutcome};
-use crate::store::{self, MustSurvive, Store, tools};
+use crate::store::{self, MustSurvive, Store, mcp_clients, tools};
 
 /// How often a call that waits for approval reports progress. Most clients time out after a minute with no report.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -42,8 +42,8 @@ pub struct Gate {
 
 impl Gate {
     /// The tools as the caller is to see them: without the denied ones, and each as the user last accepted it.
-    pub fn tools_to_show(&self, exchange: &Exchange, tools: &ToolList) -> store::Result<Vec<Value>> {
-        let (mut shown, mut traits_by_name) = (Vec::new(), HashMap::new());
+    pub async fn tools_to_show(&self, exchange: &Exchange<'_>, tools: &ToolList) -> store::Result<Vec<Value>> {
+        let (mut shown, mut traits_by_name) = (Vec::new(), BTreeMap::new());
         for listed in &tools.all {
             let (traits, change) = listed.status(Some(&self.store), &exchange.upstream.server.name)?;
             if judge(&exchange.settings, &listed.tool.name, traits).action != Action::Deny {
@@ -52,8 +52,12 @@ impl Gate {
             }
         }
         // The session uses this list to recognise its agent's own permission requests for these tools.
-        if let Some(token_session) = &exchange.token.caller.token_session {
-            *token_session.listed.lock() = traits_by_name;
+        if exchange.session().is_some() {
+            let (token, listed) = (exchange.token.caller.id.clone(), json!(traits_by_name).to_string());
+            if self.store.read_inline(|db| mcp_clients::listed_tools(db, &token))?.as_ref() != Some(&listed) {
+                let write = move |batch: &mut _| mcp_clients::set_listed_tools(batch, &token, &listed);
+                self.store.write(MustSurvive::Kill, write).await?;
+            }
         }
         Ok(shown)
     }

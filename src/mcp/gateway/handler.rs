@@ -37,11 +37,17 @@ pub struct GatewayHandler {
     filter: Arc<Mutex<NotificationFilter>>,
     /// The task that sends notifications to an old client.
     forwarder: Mutex<Option<AbortOnDropHandle<()>>>,
+    is_resumed: bool,
 }
 
 impl GatewayHandler {
     pub(super) fn new(gate: Arc<Gate>, token: Arc<TokenState>, disconnected: CancellationToken) -> Self {
-        Self { gate, token, disconnected, filter: Arc::default(), forwarder: Mutex::default() }
+        Self { gate, token, disconnected, filter: Arc::default(), forwarder: Mutex::default(), is_resumed: false }
+    }
+
+    /// For a client whose handshake is replayed after a restart. That neither starts the server nor fails with it.
+    pub fn resumed(self, is_resumed: bool) -> Self {
+        Self { is_resumed, ..self }
     }
 
     fn server_name(&self) -> &str {
@@ -141,7 +147,7 @@ impl ServerHandler for GatewayHandler {
     async fn initialize(&self, mut request: InitializeRequestParams, context: Context) -> Result<InitializeResult> {
         request.protocol_version = self.negotiate_initialize(&request)?.protocol_version;
         context.peer.set_peer_info(request.clone());
-        let config = self.connect_and_describe(&context).await?;
+        let config = if self.is_resumed { self.get_info() } else { self.connect_and_describe(&context).await? };
         let forwarding = NotificationReceiver::new(&self.token).forward_to(context.peer, self.filter.clone());
         *self.forwarder.lock() = Some(AbortOnDropHandle::new(tokio::spawn(forwarding)));
         Ok(config.with_protocol_version(request.protocol_version))
@@ -165,7 +171,7 @@ impl ServerHandler for GatewayHandler {
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Result<ListToolsResult> {
         let exchange = self.exchange(&context)?;
         let tools = exchange.upstream.tools(&exchange.profile).await.map_err(|error| self.error(error))?;
-        let shown = self.gate.tools_to_show(&exchange, &tools);
+        let shown = self.gate.tools_to_show(&exchange, &tools).await;
         let shown = shown.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         let list = json!({"tools": shown, "ttlMs": ttl_ms(tools.expires), "cacheScope": "private"});
         for_client(object(list), ResultKind::List("tools"), &exchange.profile)

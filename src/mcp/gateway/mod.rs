@@ -22,6 +22,7 @@ mod gate;
 mod handler;
 mod handshake;
 mod http;
+mod http_sessions;
 mod lists;
 mod notifications;
 mod parking;
@@ -33,6 +34,7 @@ mod questions;
 mod results;
 mod router;
 mod server;
+mod streams;
 mod subscriptions;
 mod supervisor;
 mod token;
@@ -110,6 +112,9 @@ impl Gateway {
         if caller.restrictions.server.as_deref() != Some(name) {
             return Err(Code::Forbidden.because("This token is for another MCP server."));
         }
+        if self.closing.is_cancelled() {
+            return Err(Code::Unavailable.because("The daemon is stopping, so this call was not made. Try again."));
+        }
         let mut tokens = self.tokens.lock();
         if let Some(token) = tokens.get(&caller.id) {
             return Ok(token.clone());
@@ -118,7 +123,8 @@ impl Gateway {
         let first =
             || Upstream::new(ServerState::new(name, settings, &self.connector), None, true, self.closing.clone());
         let shared = self.servers.lock().entry(name.into()).or_insert_with(first).clone();
-        let token = Arc::new(TokenState::new(caller.clone(), shared, self.closing.child_token()));
+        let token =
+            Arc::new(TokenState::new(caller.clone(), shared, self.gate.store.clone(), self.closing.child_token()));
         tokens.insert(caller.id.clone(), token.clone());
         let (gateway, caller, ended) = (self.clone(), caller.clone(), token.ended.clone());
         tokio::spawn(async move {

@@ -2,20 +2,17 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use tokio_util::sync::CancellationToken;
 
 use super::connection::ServerConnection;
+use super::http_sessions::HttpSessions;
 use super::parking::ParkedCalls;
 use super::upstream::Upstream;
 use crate::access::Caller;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
-
-/// How long an MCP session may stay unused, unless its client is the agent of a Longleash session.
-const IDLE_SESSION_TIMEOUT: Duration = Duration::from_hours(1);
+use crate::store::Store;
 
 /// Each token has its own state, so that no token can reach another's MCP sessions, calls or processes.
 pub struct TokenState {
@@ -25,7 +22,7 @@ pub struct TokenState {
     pub(super) shared: Arc<Upstream>,
     pub(super) parked: ParkedCalls,
     /// The MCP sessions of old clients over HTTP.
-    pub mcp_sessions: Arc<LocalSessionManager>,
+    pub mcp_sessions: Arc<HttpSessions>,
     /// Cancelled when the token is revoked or the daemon stops.
     pub ended: CancellationToken,
     /// Whether the agent's session has had its one notice that the server doesn't start.
@@ -33,18 +30,12 @@ pub struct TokenState {
 }
 
 impl TokenState {
-    pub(super) fn new(caller: Caller, shared: Arc<Upstream>, ended: CancellationToken) -> Self {
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = caller.token_session.is_none().then_some(IDLE_SESSION_TIMEOUT);
-        // The retry interval is sent in an event with no data, on which clients from before 2025-11-25 fail.
-        sessions.session_config.sse_retry = None;
-        // `rmcp` keeps every result for this long, in case the client's connection dropped, and scans them all at each
-        // message. Its default of a minute bounds neither their size nor their number. Clients retry after a second.
-        sessions.session_config.completed_cache_ttl = Duration::from_secs(1);
+    pub(super) fn new(caller: Caller, shared: Arc<Upstream>, store: Store, ended: CancellationToken) -> Self {
+        let mcp_sessions = HttpSessions::new(&caller, store, ended.clone()).into();
         let folder = caller.token_session.as_ref().map(|token_session| token_session.cwd.clone());
         let own = Upstream::new(shared.server.clone(), folder, false, ended.clone());
         let (parked, start_failure_reported) = Default::default();
-        Self { caller, own, shared, parked, mcp_sessions: sessions.into(), ended, start_failure_reported }
+        Self { caller, own, shared, parked, mcp_sessions, ended, start_failure_reported }
     }
 
     /// Reads the server's current settings, checks that this token may still use the server, and applies them.

@@ -2,6 +2,7 @@
 
 pub mod incoming;
 mod lines;
+pub mod setup;
 pub mod verbatim;
 
 pub use lines::lines;

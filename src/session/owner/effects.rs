@@ -69,8 +69,7 @@ impl Owner {
                 }
                 Effect::Judge(calls) => {
                     let tokens = self.live.iter().flat_map(|live| &live.tokens);
-                    let servers =
-                        Vec::from_iter(tokens.map(|token| (token.server.clone(), token.token_session.clone())));
+                    let servers = Vec::from_iter(tokens.map(|token| token.saved.clone()));
                     let place = self.place.clone();
                     // Judging runs SQL, walks folders and parses shell lines, which would hold up every session.
                     let judging = spawn_blocking(move || {

@@ -39,3 +39,8 @@ UPDATE sessions SET attention_seq = active_seq WHERE NOT is_archived AND unixepo
 -- The notifications that are yet to be delivered. `device` is null for the webhook.
 CREATE TABLE deliveries (seq INTEGER NOT NULL, device TEXT) STRICT;
 ALTER TABLE store ADD COLUMN notified_seq INTEGER;
+-- The MCP sessions of the gateway's clients, by the id of the token that opened each. `setup` is JSON.
+CREATE TABLE mcp_sessions (token TEXT NOT NULL, id TEXT NOT NULL, setup TEXT NOT NULL, PRIMARY KEY (token, id)) STRICT;
+
+-- The tools that the gateway last listed to a session's agent, by the id of the agent's token. `tools` is JSON.
+CREATE TABLE listed_tools (token TEXT PRIMARY KEY, tools TEXT NOT NULL) STRICT;

@@ -27,7 +27,9 @@ pub async fn run(client: &Client, args: BridgeArgs) -> Result<()> {
     let given = args.cwd.filter(|cwd| !cwd.is_empty() && cwd != "${workspaceFolder}").map(|cwd| expand_home(&cwd));
     let folder = crate::faces::cli::folder(given.as_ref().unwrap_or(&PathBuf::from(".")))?;
     let needs_workspace = given.is_none() && platform::is_home_or_above(Path::new(&folder));
-    let (client, parent) = (client.persistent().await, platform::inherited(SESSION_MARK));
+    let parent = platform::inherited(SESSION_MARK);
+    // A daemon that a session's agent started would count among that agent's processes, and end with it.
+    let client = if parent.is_some() { client.retrying() } else { client.persistent().await };
     let bridge = BridgeServer(DaemonBackend { client, folder, needs_workspace, parent });
     bridge.serve(lines(tokio::io::stdin(), tokio::io::stdout(), std::convert::identity)).await?.waiting().await?;
     Ok(())

@@ -5,6 +5,7 @@ mod bridge;
 mod connect;
 mod describe;
 mod import;
+mod in_flight;
 mod list;
 mod login;
 
