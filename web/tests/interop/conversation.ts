@@ -105,7 +105,7 @@ export class Conversation {
     return (await this.daemon.get(`/audit?session=${this.id}&limit=100`)).entries.reverse();
   }
 
-  private async send(text: string, attachments?: string[]) {
+  async send(text: string, attachments?: string[]) {
     this.seen = (await this.daemon.events(this.id)).at(-1)?.seq ?? 0;
     await this.post("prompts", { text, attachments });
   }

@@ -18,6 +18,15 @@ export function processesUnder(root: string) {
   return found;
 }
 
+export function parentOf(pid: string) {
+  try {
+    return readFileSync(`/proc/${pid}/status`, "utf8").match(/^PPid:\s*(\d+)/m)?.[1];
+  } catch {
+    // It has ended.
+    return undefined;
+  }
+}
+
 /** The rows of a table in /proc/net, each split into its columns. */
 function socketTable(name: string) {
   const rows = readFileSync(`/proc/net/${name}`, "utf8").trim().split("\n").slice(1);

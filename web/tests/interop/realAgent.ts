@@ -3,10 +3,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { Daemon } from "../support/daemon";
+import { BINARY, Daemon } from "../support/daemon";
 import { test as base } from "../support/fixtures";
 import { type Installed, type Kit, startKit } from "./kit";
-import { listenersOf, processesUnder } from "./processes";
+import { listenersOf, parentOf, processesUnder } from "./processes";
 
 export const PATIENT = "[limits]\nstart_seconds = 120\ncancel_seconds = 30\n";
 
@@ -36,6 +36,15 @@ export class RealDaemon extends Daemon {
 
   /** Where the agent, and all that it started, accept connections. */
   listeners = () => listenersOf(this.agentProcesses().map(([pid]) => pid));
+
+  /** The process that the one session's host started. */
+  agentPid() {
+    const all = this.agentProcesses();
+    const [host] = all.find(([, command]) => command.startsWith(`${BINARY} host `)) ?? [];
+    const [agent] = all.find(([pid]) => parentOf(pid) === host) ?? [];
+    if (!host || !agent) throw new Error(`No host with an agent among ${JSON.stringify(all)}`);
+    return agent;
+  }
 
   private agentProcesses() {
     return [...processesUnder(this.kit.home)].filter(([pid]) => !this.before.has(pid));
