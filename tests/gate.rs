@@ -169,7 +169,10 @@ fn a_turn_in_plan_mode_runs_no_tool() {
     assert_has(&route.call("echo", json!({})).unwrap_err(), "plan mode");
     open_gate(&computer.gate("end"));
     session.ended(&prompt);
-    until("the mode's end", || route.call("echo", json!({})).ok());
+    // The mode also binds what the agent does after its turn, until the next prompt.
+    assert_has(&route.call("echo", json!({})).unwrap_err(), "plan mode");
+    session.turn(json!([]));
+    route.call("echo", json!({})).unwrap();
 }
 
 #[test]
