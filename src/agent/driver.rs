@@ -171,7 +171,7 @@ impl<'a> Driver<'a> {
 
     /// Reports the agent's remaining messages, up to the end of its stdout.
     pub async fn drain(&mut self) {
-        self.give_up_steers();
+        self.forget_steers();
         loop {
             while let Some(incoming) = self.process.peer.take() {
                 self.receive(incoming);

@@ -116,7 +116,7 @@ pub enum RunCommand {
     /// May be sent only after [`RunReport::Ready`], and only while no turn is running.
     Prompt(Prompt),
     /// Gives the running turn another message. It may be sent only to an agent that is `steerable`, and its answer is
-    /// one [`RunReport::Steered`].
+    /// one [`RunReport::Steered`], unless the run ends first.
     Steer(Prompt),
     /// Ends the running turn, also one that the agent began.
     Cancel,

@@ -107,6 +107,12 @@ impl Driver<'_> {
         self.release_end();
     }
 
+    /// An agent that has exited may have acted on a steer that it didn't answer, so nothing is reported of that steer.
+    pub(super) fn forget_steers(&mut self) {
+        self.steering.unanswered.clear();
+        self.release_end();
+    }
+
     fn release_end(&mut self) {
         let Steering { unanswered, second_prompts, held_end, .. } = &mut self.steering;
         if let Some((outcome, _)) = held_end.take_if(|_| unanswered.is_empty() && second_prompts.is_empty()) {

@@ -341,7 +341,7 @@ impl Machine {
     fn current_status(&self) -> Status {
         match (self.process, &self.turn) {
             _ if self.has_approvals() => Status::Waiting,
-            _ if self.ending.is_some() => Status::Running,
+            _ if self.ending.is_some() || self.is_working => Status::Running,
             (process, Some(turn)) if !turn.is_unsent() || process == AgentState::Ready && !self.is_stale => {
                 Status::Running
             }

@@ -98,6 +98,8 @@ impl Step<'_> {
             RunReport::Notice(notice)
                 if notice.code == NoticeCode::ContextLost && (!session.has_turns || session.briefing.is_some()) => {}
             RunReport::Notice(notice) => self.log(Fact::Notice(notice)),
+            // Stopping an agent that has already ended would hide why it ended.
+            RunReport::Surveyed(_) if session.has_agent_ended => {}
             RunReport::Surveyed(survey) => self.surveyed(&survey),
             RunReport::Exited { failure } => self.exited(failure),
         }
