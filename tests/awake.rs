@@ -83,6 +83,21 @@ fn on_mains_it_stays_awake_through_a_restart_until_the_set_time_is_up() {
 }
 
 #[test]
+fn on_mains_it_stays_awake_for_a_prompt_that_is_due_within_twelve_hours() {
+    let computer = computer_on("AC");
+    computer.list_server("", "[awake]\nafter_seconds = 0");
+    let session = computer.session();
+    session.reaches("idle");
+    let in_hours = |hours| jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours);
+    status_says(&computer, "may sleep");
+    let later = session.post(json!({"text": "later", "notBefore": in_hours(11)}));
+    comes_to_be_held(&computer, true);
+    let path = session.path(&format!("/prompts/{later}"));
+    computer.api().expect(204, "PATCH", &path, &json!({"notBefore": in_hours(13)}));
+    comes_to_be_held(&computer, false);
+}
+
+#[test]
 fn it_lets_go_when_turned_off_and_when_the_daemon_is_killed() {
     let mut computer = computer_on("AC");
     computer.session().prompt(json!([["ask", shell("make")]]));
