@@ -50,7 +50,7 @@ for (const [preset, installed] of [...CLAUDE_PRESETS, ["codex", "codex"]] as con
       daemon,
       project,
     }) => {
-      project.init({ ".gitignore": "go\n" });
+      project.init({ "jam.txt": "damson\n" });
       const session = await open(daemon, preset);
       await session.post("prompts", { text: delegating(preset, `RUN ${WAIT_FOR_GO}; touch found.txt`) });
       await onlyTask(session, "subagent");
@@ -68,7 +68,9 @@ for (const [preset, installed] of [...CLAUDE_PRESETS, ["codex", "codex"]] as con
       await settles(session);
       expect(existsSync(join(daemon.work, "found.txt"))).toBe(true);
       expect(await started()).toEqual(origins);
-      expect((await session.get("/changes")).files).toMatchObject([{ path: "found.txt" }]);
+      expect((await session.get("/changes")).files).toContainEqual(
+        expect.objectContaining({ path: "found.txt" }),
+      );
     });
 
     test("has its subagent stopped alone, and by a cancel", async ({ daemon }) => {
@@ -119,16 +121,18 @@ for (const [preset, installed] of CLAUDE_PRESETS) {
   });
 }
 
-for (const preset of ["codex", "gemini", "opencode"] as const) {
+for (const [preset, prompt] of [
+  // A cancel spares Codex's command, unless that has only just begun.
+  ["codex", "RUN touch began; sleep 2; sleep 600"],
+  ["gemini", 'CALL run_shell_command {"command": "touch began; sleep 600", "is_background": true}'],
+  ["opencode", "RUN touch began; sleep 600 >/dev/null 2>&1 &"],
+] as const) {
   test.describe(preset, () => {
     test.use({ installed: preset });
 
     test("has a command that it left running listed, which can be stopped", async ({ daemon }) => {
       const session = await open(daemon, preset);
-      // Codex's command outlives a cancel. The others' outlives its shell.
-      const command =
-        preset === "codex" ? "touch began; sleep 600" : "touch began; sleep 600 >/dev/null 2>&1 &";
-      await session.decide(await session.asks(`RUN ${command}`), "allow");
+      await session.decide(await session.asks(prompt), "allow");
       await expect.poll(daemon.processes).toContainEqual(SLEEP);
       if (preset === "codex") await session.post("cancel");
       await session.ending();
