@@ -46,6 +46,21 @@ fn a_steer_that_the_agent_does_not_take_is_sent_as_a_prompt() {
 }
 
 #[test]
+fn a_message_that_the_agent_drops_by_cancelling_its_own_turn_is_sent_again() {
+    let gives_up = json!(["end", {"result": {"stopReason": "cancelled"}}]);
+    for (last_step, end, prompts) in [(json!(["sleep", 0]), "end_turn", 2), (json!(["say", "Noted"]), "cancelled", 1)] {
+        let computer = Computer::with_agent("--caps steer", "");
+        let (session, gate) = (computer.session(), computer.gate("end"));
+        let turn = session.prompt(json!([["say", "a"], ["until", gate], gives_up, last_step]));
+        session.says("a");
+        steer(&session, "also the docs");
+        until("the join", || joined(&session).pop());
+        open_gate(&gate);
+        assert_eq!((session.ended(&turn).as_str(), computer.received("session/prompt").len()), (end, prompts));
+    }
+}
+
+#[test]
 fn with_opencode_the_turn_lasts_until_the_second_prompt_is_answered_too() {
     let computer = Computer::with_agent("--name OpenCode", "");
     let (session, first, second) = (computer.session(), computer.gate("first"), computer.gate("second"));

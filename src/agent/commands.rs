@@ -63,6 +63,7 @@ impl Driver<'_> {
         match self.blocks_of(prompt) {
             Ok(blocks) => {
                 self.reset_for_turn();
+                self.steering.set_cancelled(false);
                 let params = json!({"sessionId": self.session, "prompt": blocks});
                 self.turn = Some(self.process.peer.request("session/prompt", &params));
             }

@@ -8,7 +8,8 @@ use tokio::time::Instant;
 
 use super::RunReport;
 use super::driver::Driver;
-use crate::model::event::{NoticeCode, Prompt};
+use crate::model::event::{NoticeCode, Prompt, stop};
+use crate::model::update::Update;
 use crate::rpc::wire::{Response, RpcError};
 
 /// ACP has no method for steering. Claude's and Codex's adapters agree on this one.
@@ -30,6 +31,9 @@ pub struct Steering {
     unanswered: HashMap<Value, String>,
     /// The ids of the unanswered second prompts.
     second_prompts: HashSet<Value>,
+    /// The content of the messages after which the agent has neither spoken nor called a tool, by their prompts' ids.
+    unheeded: Vec<(String, Vec<Value>)>,
+    is_cancelled: bool,
     /// The answer to the turn's prompt, and when it came, while one of the requests above is still open.
     held_end: Option<(Result<Value, RpcError>, Instant)>,
 }
@@ -50,6 +54,16 @@ impl Steering {
         self.way.is_some()
     }
 
+    pub fn hear(&mut self, update: &Update) {
+        if !self.unheeded.is_empty() && (update.text().is_some() || update.kind() == "tool_call") {
+            self.unheeded.clear();
+        }
+    }
+
+    pub fn set_cancelled(&mut self, is_cancelled: bool) {
+        self.is_cancelled = is_cancelled;
+    }
+
     /// When to stop holding the turn's end. A second prompt has no deadline, as it may be running as a turn of its own.
     pub fn deadline(&self) -> Option<Instant> {
         self.held_end.as_ref().filter(|_| !self.unanswered.is_empty()).map(|(_, since)| *since + ANSWER_TIMEOUT)
@@ -64,6 +78,7 @@ impl Driver<'_> {
             return self.channels.report(RunReport::Steered { prompt_id: prompt.prompt_id, has_joined: false });
         };
         let mut params = json!({"sessionId": self.session, "prompt": blocks});
+        self.steering.unheeded.push((prompt.prompt_id.clone(), blocks));
         match way {
             Way::Method => {
                 // Without this, an agent whose turn has just ended would begin one whose end nobody hears.
@@ -83,7 +98,9 @@ impl Driver<'_> {
         if let Some(prompt_id) = steering.unanswered.remove(&response.id) {
             // An agent that ignores `idleBehavior` has the message too, and must not be sent it again.
             let is_taken = |result: Value| matches!(result["outcome"].as_str(), Some("injected" | "startedNewTurn"));
-            self.channels.report(RunReport::Steered { prompt_id, has_joined: response.outcome.is_ok_and(is_taken) });
+            let has_joined = response.outcome.is_ok_and(is_taken);
+            steering.unheeded.retain(|(id, _)| has_joined || *id != prompt_id);
+            self.channels.report(RunReport::Steered { prompt_id, has_joined });
         } else if self.turn.as_ref() == Some(&response.id) {
             steering.held_end = Some((response.outcome, Instant::now()));
         } else if steering.second_prompts.remove(&response.id) {
@@ -102,6 +119,7 @@ impl Driver<'_> {
     /// Counts the unanswered steers as not taken, so that they are sent again as prompts.
     pub(super) fn give_up_steers(&mut self) {
         for (_, prompt_id) in self.steering.unanswered.drain() {
+            self.steering.unheeded.retain(|(id, _)| *id != prompt_id);
             self.channels.report(RunReport::Steered { prompt_id, has_joined: false });
         }
         self.release_end();
@@ -115,7 +133,18 @@ impl Driver<'_> {
 
     fn release_end(&mut self) {
         let Steering { unanswered, second_prompts, held_end, .. } = &mut self.steering;
-        if let Some((outcome, _)) = held_end.take_if(|_| unanswered.is_empty() && second_prompts.is_empty()) {
+        let Some((outcome, _)) = held_end.take_if(|_| unanswered.is_empty() && second_prompts.is_empty()) else {
+            return;
+        };
+        let dropped: Vec<_> = self.steering.unheeded.drain(..).flat_map(|(_, blocks)| blocks).collect();
+        // Codex cancels its own turn when a call is denied, and drops the messages that it hasn't read, such as the
+        // reason for that denial. So the turn goes on with them as a prompt.
+        let has_given_up =
+            !self.steering.is_cancelled && outcome.as_ref().is_ok_and(|it| it["stopReason"] == stop::CANCELLED);
+        if has_given_up && !dropped.is_empty() {
+            let params = json!({"sessionId": self.session, "prompt": dropped});
+            self.turn = Some(self.process.peer.request("session/prompt", &params));
+        } else {
             self.end_turn(outcome);
         }
     }

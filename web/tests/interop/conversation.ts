@@ -75,12 +75,11 @@ export class Conversation {
     return this.daemon.post(`/approvals/${approval.approvalId}`, { decision, optionId });
   }
 
-  /** Denies with a reason, and sums up the turn that the reason starts. */
-  async steer(approval: { approvalId: string; seq: number }, reason: string) {
+  /** Denies with a reason, and gives the end of the turn that the reason joins or starts. */
+  async steer(approval: { approvalId: string }, reason: string) {
     await this.daemon.post(`/approvals/${approval.approvalId}`, { decision: "deny", reason });
-    this.seen = approval.seq;
-    this.seen = only("turn_started", await this.until("turn_started"))[0]?.seq ?? this.seen;
-    return this.ending();
+    await expect.poll(() => this.get(), WAIT).toMatchObject({ status: "idle", queue: [] });
+    return only("turn_ended", await this.daemon.events(this.id)).at(-1);
   }
 
   /** Waits for the turn to end, and sums it up. */

@@ -149,10 +149,11 @@ for (const agent of AGENTS) {
         await test.step(name, () => checkVerdict(session, trial, differs[name as Case] ?? trial.usually));
       }
 
-      await test.step("a deny's reason is the model's next prompt", async () => {
-        const turn = await session.steer(await session.asks(`RUN mkdir ${file("pantry")}`), "RECALL");
-        expect(turn).toMatchObject({ stopReason: "end_turn", said: expect.stringMatching(/^recall: /) });
-        expect((await session.audit()).at(-1)).toMatchObject({ outcome: "deny", reason: "RECALL" });
+      await test.step("a deny's reason reaches the model", async () => {
+        const turn = await session.steer(await session.asks(`RUN mkdir ${file("pantry")}`), "Use the larder");
+        expect(turn).toMatchObject({ stopReason: "end_turn" });
+        expect(daemon.kit.modelRequests().join()).toContain("Use the larder");
+        expect((await session.audit()).at(-1)).toMatchObject({ outcome: "deny", reason: "Use the larder" });
         expect(existsSync(file("pantry"))).toBe(false);
       });
 

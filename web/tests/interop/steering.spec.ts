@@ -62,6 +62,15 @@ for (const [preset, installed] of STEERABLE) {
       await expectOneJoinedTurn(daemon, session, id);
     });
 
+    test("takes a message while it waits for an approval, which is then denied", async ({ daemon }) => {
+      const session = await Conversation.open(daemon, preset);
+      const approval = await session.asks("RUN touch denied");
+      const { id } = await session.post("prompts", { text: MESSAGE, steer: true });
+      await expect.poll(async () => only("prompt_joined", await daemon.events(session.id))).toHaveLength(1);
+      await session.decide(approval, "deny");
+      await expectOneJoinedTurn(daemon, session, id);
+    });
+
     test("stops at a cancel that follows a message", async ({ daemon }) => {
       const session = await startStreaming(daemon, preset, 600);
       await session.post("prompts", { text: "SLOW 600", steer: true });
