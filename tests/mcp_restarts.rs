@@ -258,6 +258,8 @@ fn call_on_stdio(client: &mut StdioClient, tool: &str, arguments: Value) -> Vec<
 fn connect_fails_what_an_outage_cuts_and_then_goes_on_at_any_port() {
     let mut computer = Computer::with_server("", "");
     let (mut old, mut new) = (connect(&computer, false), connect(&computer, true));
+    // This one makes no handshake. If it were still starting at the crash, it would start a daemon.
+    new.request("tools/list", json!({}), &Value::Null);
     old.request("logging/setLevel", json!({"level": "error"}), &Value::Null);
     old.send(call("ask", json!({"kind": "elicitation"})));
     let question = old.receive();
