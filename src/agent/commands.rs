@@ -20,6 +20,7 @@ impl Driver<'_> {
             RunCommand::Cancel => self.cancel(),
             RunCommand::Answer { request, option, allowed } => {
                 self.activity.answered(&request, allowed.is_none(), Instant::now());
+                self.steering.answered(allowed.is_none());
                 if let Some(effects) = self.tools.as_mut().and_then(|tools| tools.answered(&request, allowed)) {
                     self.apply_effects(effects);
                 } else {
@@ -63,7 +64,7 @@ impl Driver<'_> {
         match self.blocks_of(prompt) {
             Ok(blocks) => {
                 self.reset_for_turn();
-                self.steering.set_cancelled(false);
+                self.steering.prompted();
                 let params = json!({"sessionId": self.session, "prompt": blocks});
                 self.turn = Some(self.process.peer.request("session/prompt", &params));
             }

@@ -33,6 +33,8 @@ pub struct Steering {
     second_prompts: HashSet<Value>,
     /// The content of the messages after which the agent has neither spoken nor called a tool, by their prompts' ids.
     unheeded: Vec<(String, Vec<Value>)>,
+    /// A call has been denied, and the agent has neither spoken nor called a tool since.
+    is_denied: bool,
     is_cancelled: bool,
     /// The answer to the turn's prompt, and when it came, while one of the requests above is still open.
     held_end: Option<(Result<Value, RpcError>, Instant)>,
@@ -55,13 +57,22 @@ impl Steering {
     }
 
     pub fn hear(&mut self, update: &Update) {
-        if !self.unheeded.is_empty() && (update.text().is_some() || update.kind() == "tool_call") {
+        if update.text().is_some() || update.kind() == "tool_call" {
             self.unheeded.clear();
+            self.is_denied = false;
         }
     }
 
-    pub fn set_cancelled(&mut self, is_cancelled: bool) {
-        self.is_cancelled = is_cancelled;
+    pub fn prompted(&mut self) {
+        (self.is_denied, self.is_cancelled) = (false, false);
+    }
+
+    pub fn answered(&mut self, is_denied: bool) {
+        self.is_denied |= is_denied;
+    }
+
+    pub fn cancelled(&mut self) {
+        self.is_cancelled = true;
     }
 
     /// When to stop holding the turn's end. A second prompt has no deadline, as it may be running as a turn of its own.
@@ -137,11 +148,10 @@ impl Driver<'_> {
             return;
         };
         let dropped: Vec<_> = self.steering.unheeded.drain(..).flat_map(|(_, blocks)| blocks).collect();
-        // Codex cancels its own turn when a call is denied, and drops the messages that it hasn't read, such as the
-        // reason for that denial. So the turn goes on with them as a prompt.
-        let has_given_up =
-            !self.steering.is_cancelled && outcome.as_ref().is_ok_and(|it| it["stopReason"] == stop::CANCELLED);
-        if has_given_up && !dropped.is_empty() {
+        // Codex and OpenCode give up their turn when a call is denied, and leave the messages unread that have joined it,
+        // such as the reason for that denial. So the turn goes on with them as a prompt.
+        let has_given_up = |result: &Value| self.steering.is_denied || result["stopReason"] == stop::CANCELLED;
+        if !dropped.is_empty() && !self.steering.is_cancelled && outcome.as_ref().is_ok_and(has_given_up) {
             let params = json!({"sessionId": self.session, "prompt": dropped});
             self.turn = Some(self.process.peer.request("session/prompt", &params));
         } else {

@@ -62,7 +62,7 @@ impl Driver<'_> {
     /// Stops the turn or the work. A subagent may be meant to survive its parent's cancel, so each gets its own.
     pub(super) fn cancel(&mut self) {
         self.activity.cancelled(Instant::now());
-        self.steering.set_cancelled(true);
+        self.steering.cancelled();
         self.tools.iter_mut().for_each(ClientTools::cancel);
         let children = self.subagents.running().filter(|task| task.stoppable).map(|task| task.id);
         for session in [self.session.clone()].into_iter().chain(children) {
