@@ -126,8 +126,10 @@ for (const { preset, installed, wakesBy, afterDeny, command } of ROWS) {
       });
 
       await test.step("restart", async () => {
-        await daemon.restart();
+        // A live agent would outlast the restart, and this step is about waking.
+        await session.post("stop");
         await expect.poll(daemon.processes).toEqual([]);
+        await daemon.restart();
         expect(await session.turn("RECALL")).toEqual({
           stopReason: "end_turn",
           said: expect.stringMatching(/^recall: .*marmalade/),
