@@ -113,12 +113,12 @@ fn a_command_left_running_is_listed_until_it_is_stopped_or_ends() {
 }
 
 #[test]
-fn a_commands_title_hides_secrets_and_one_that_ignores_sigterm_is_killed() {
+fn a_commands_title_has_no_secret_and_one_that_ignores_sigterm_is_killed() {
     let computer = Computer::with_agent("", "env = { API_KEY = 'sk-0123456789abcdefghij' }\n");
     let session = computer.session();
     session.turn(json!([["sh", "trap '' TERM; touch $API_KEY; tail -f $API_KEY &"]]));
     let task = &lists(&session, 1)[0];
-    assert_eq!(task["title"], "tail -f [secret]");
+    assert_eq!(task["title"], "tail …");
     stop(&computer, &session, task);
     lists(&session, 0);
 }

@@ -139,3 +139,44 @@ fn what_the_user_changed_after_a_turn_had_ended_with_no_daemon_is_not_undone() {
     let listed = session.listed(&format!("/undo?turn={turn}"), &["path", "selected", "caution"]);
     assert_eq!(listed, json!([["a", true, null], ["b", false, "late"]]));
 }
+
+#[test]
+fn an_edit_that_is_reported_only_once_it_is_done_is_a_turn_too() {
+    let computer = Computer::with_repository("echo old > a");
+    let (session, begin) = (computer.session(), computer.gate("begin"));
+    leave_work(&session, &begin, &[json!(["sh", "echo new > a"]), reported(&computer, "a", Some("old\n"), "new\n")]);
+    open_gate(&begin);
+    let turn = agents_turn(&session);
+    session.ended(&turn);
+    session.undo_all(&turn);
+    assert_eq!(computer.read("a"), "old\n");
+}
+
+#[test]
+fn a_subagent_that_outlives_its_turn_goes_ahead_of_the_queue_and_stays_in_plan_mode() {
+    let computer = Computer::with_agent("", "");
+    let (session, end) = (computer.session(), computer.gate("end"));
+    let kid =
+        |state| json!(["update", {"sessionUpdate": "subagent_update", "sessionId": "kid", "state": {"state": state}}]);
+    let steps = json!([kid("running"), ["until", end], ["after", ["ask", shell("make")], kid("idle")]]);
+    session.post(json!({"text": script(steps), "permissionMode": "plan"}));
+    let queued = session.prompt(json!([["say", "next"]]));
+    open_gate(&end);
+    session.ended(&queued);
+    assert_eq!(session.said(), "[reject_once]next");
+}
+
+#[test]
+fn claudes_failure_ends_it_as_an_error() {
+    let computer = Computer::with_agent("", "");
+    let (session, begin) = (computer.session(), computer.gate("begin"));
+    let result = json!({"message": {"type": "result", "is_error": true, "result": "API Error: 500"}});
+    leave_work(
+        &session,
+        &begin,
+        &[subagent("in_progress"), json!(["notify", "_claude/sdkMessage", result]), subagent("completed")],
+    );
+    open_gate(&begin);
+    assert_eq!(session.ended(&agents_turn(&session)), "error");
+    assert_has(&session.notice("turn_failed"), "API Error: 500");
+}

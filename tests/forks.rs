@@ -232,3 +232,12 @@ fn a_turn_has_a_fork_point_only_where_a_copy_would_be_exact() {
         assert_eq!(point(&computer.session_of(agent), json!([said])), Value::Null);
     }
 }
+
+#[test]
+fn a_worktree_is_not_shared_as_the_fork_would_escape_its_projects_rules() {
+    let computer = Computer::with_repository("echo 1 > a; git add .; git commit -qm one");
+    let parent = computer.session();
+    let in_worktree = fork(&computer, &parent, json!({"turn": answer(&parent, "one")}));
+    let body = json!({"turn": answer(&in_worktree, "two"), "worktree": false});
+    assert_has(&computer.api().refusal(422, "POST", &in_worktree.path("/fork"), &body), "can't be shared");
+}

@@ -205,6 +205,10 @@ fn a_delayed_prompt_is_listed_changed_and_answered_in_a_script() {
     assert_has(&computer.output(&["queue"]), "Later");
     let other = computer.json(&["queue", "add", &session.id, &script(json!([["say", "For another"]]))]);
     session.ended(text(&other["id"]));
+    // The hold that a cancel puts on the queue is not the delayed prompt's.
+    let (_, held) = (session.prompt(json!([["sleep", 600]])), session.prompt(json!([])));
+    session.act("cancel");
+    computer.output(&["queue", "remove", &held]);
     computer.output(&["queue", "edit", &id[..8], "--text", &script(json!([["say", "Mine"]]))]);
     assert_eq!(session.queue().len(), 1);
     computer.output(&["queue", "edit", &id[..8], "--not-before", "now"]);

@@ -168,3 +168,28 @@ fn the_command_previews_and_rewinds_the_latest_prompt() {
     );
     assert_eq!(computer.read("a"), "1\n");
 }
+
+#[test]
+fn a_line_of_the_agents_that_the_user_changed_between_the_turns_blocks_its_file() {
+    let computer = Computer::with_repository("printf '1\\n2\\n3\\n' > a");
+    let session = computer.session();
+    let first = session.edit(&[("a", "agent\n2\n3\n")], "");
+    computer.sh("printf 'agent, mine\\n2\\n3\\n' > a");
+    session.edit(&[("a", "agent, mine\n2\nlater\n")], "");
+    assert_eq!(session.listed(&format!("/rewind?turn={first}"), &["path", "blocked"]), json!([["a", "changed"]]));
+}
+
+#[test]
+fn a_waiting_resume_is_removed_and_a_command_is_told_the_conversation() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    answer(&session, "KEPT");
+    let failed = session.prompt(json!([["exit", 1]]));
+    session.ended(&failed);
+    let later = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
+    computer.api().expect(202, "POST", &session.path("/resume"), &json!({"notBefore": later}));
+    rewind(&computer, &session, json!({"turn": failed, "text": "/fix it"}));
+    assert_eq!(session.queue(), []);
+    assert!(last_told(&computer).starts_with("/fix it"));
+    assert_told(&computer, &["KEPT"], &["exit"]);
+}

@@ -30,6 +30,7 @@ impl RunChannels {
     pub fn report(&mut self, mut report: RunReport) {
         match &mut report {
             RunReport::TurnFailed(Notice { message: quote, .. })
+            | RunReport::WorkFailed(Notice { message: quote, .. })
             | RunReport::Notice(Notice { message: quote, .. })
             | RunReport::Exited { failure: Some(Notice { message: quote, .. }) }
             | RunReport::TurnEnded { stderr: quote, .. } => *quote = self.mask.text(quote),

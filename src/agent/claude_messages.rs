@@ -97,6 +97,11 @@ impl Driver<'_> {
         let message = &params["message"];
         self.on_claude_work(message);
         self.quota.learn(message).into_iter().for_each(|report| self.channels.report(report));
+        if message["type"] == "result" && message["is_error"] == true && self.activity.is_working() {
+            let cause = message["result"].as_str().map_or_else(|| message["errors"].to_string(), str::to_owned);
+            let notice = NoticeCode::TurnFailed.saying(format!("The agent failed: {}", clip(&cause, NOTICE_CHARS)));
+            self.channels.report(RunReport::WorkFailed(notice));
+        }
         if message["subtype"] == "hook_response" {
             self.claude.hook_responded(message);
         }

@@ -85,6 +85,9 @@ impl Driver<'_> {
             self.channels.report(RunReport::OutOfQuota(limit));
         }
         self.tools.iter_mut().for_each(ClientTools::between_turns);
+        if self.has_busy_subagents() {
+            self.channels.report(RunReport::WorkGoesOn);
+        }
         let stderr = self.process.stderr.quote();
         let fork_point = outcome.as_ref().ok().and_then(|result| self.fork_point(result));
         self.channels.report(match outcome {

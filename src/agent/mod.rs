@@ -184,6 +184,10 @@ pub enum RunReport {
     },
     /// The agent is at work although no prompt is open. This comes before the work's first update or request.
     WorkBegan,
+    /// The turn that is about to end leaves such work behind, so no queued prompt may be sent at its end.
+    WorkGoesOn,
+    /// That work has failed. Its end is still reported.
+    WorkFailed(Notice),
     /// That work is over. A [`RunCommand::Prompt`] also ends it, and then this is not reported.
     WorkEnded,
     Tasks(Vec<Task>),

@@ -45,9 +45,13 @@ impl Driver<'_> {
     /// Subagents that outlive a prompt's turn are work from its end on.
     pub(super) fn after_turn(&mut self) {
         self.leftovers.look_soon();
-        if self.activity.is_busy() && self.tasks.iter().any(|task| task.kind == TaskKind::Subagent) {
+        if self.has_busy_subagents() {
             self.begin_work();
         }
+    }
+
+    pub(super) fn has_busy_subagents(&self) -> bool {
+        self.activity.is_busy() && self.tasks.iter().any(|task| task.kind == TaskKind::Subagent)
     }
 
     pub(super) fn expire_activity(&mut self) {

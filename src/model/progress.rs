@@ -1,7 +1,7 @@
 //! Follows one prompt through its session's events, for any client that waits for the answer.
 
 use crate::base::text::word;
-use crate::model::event::{Fact, Notice, stop};
+use crate::model::event::{Fact, Notice, Prompt, stop};
 
 #[derive(Clone)]
 pub struct PromptProgress {
@@ -16,6 +16,8 @@ pub struct PromptProgress {
 #[derive(Clone, Copy, PartialEq)]
 enum PromptStage {
     Unseen,
+    /// It waits for its time, and is not held with the rest of the queue.
+    Delayed,
     Queued,
     Running,
 }
@@ -52,7 +54,11 @@ impl PromptProgress {
         let failed =
             |name: &str, message: &str| Some(PromptOutcome::Failed { name: name.into(), message: message.into() });
         match fact {
-            Fact::Prompt(prompt) if prompt.prompt_id == self.prompt => self.stage = PromptStage::Queued,
+            Fact::Prompt(Prompt { prompt_id, not_before, .. }) | Fact::PromptRescheduled { prompt_id, not_before }
+                if *prompt_id == self.prompt =>
+            {
+                self.stage = if not_before.is_some() { PromptStage::Delayed } else { PromptStage::Queued }
+            }
             Fact::TurnStarted { prompt_id, .. } if *prompt_id == self.prompt => self.stage = PromptStage::Running,
             Fact::PromptJoined { prompt_id, turn, .. } if *prompt_id == self.prompt => {
                 (self.stage, self.joined) = (PromptStage::Running, Some(turn.clone()));

@@ -9,6 +9,8 @@ use crate::platform::{self, ProcessIdentity, ProcessInfo, Signal};
 const GRACE: Duration = Duration::from_secs(2);
 /// Programs with which agents wrap a command. Their arguments are mostly the agent's own setup.
 const WRAPPERS: [&str; 8] = ["sh", "bash", "zsh", "dash", "fish", "bwrap", "codex-linux-sandbox", "sandbox-exec"];
+/// A longer argument could be a key.
+const PLAIN_WORD_BYTES: usize = 15;
 
 pub struct LeftCommand {
     /// Never empty. A parent comes before its children.
@@ -58,19 +60,12 @@ impl LeftCommand {
         self.processes.iter().any(|it| it.is(process))
     }
 
-    /// The command line of its first program that is no wrapper. It may hold secrets.
+    /// The start of the command line of its first program that is no wrapper.
     pub fn title(&self) -> String {
-        let mut lines = self.processes.iter().filter_map(|process| {
-            let mut words = platform::command_line(process.pid);
-            let program = words.first_mut()?;
-            // Some programs, such as npm, replace their first word with a whole line.
-            if !program.contains(' ') {
-                *program = Path::new(program).file_name()?.to_string_lossy().into_owned();
-            }
-            Some((WRAPPERS.contains(&program.as_str()), words.join(" ").trim_end().to_owned()))
-        });
-        let shown = lines.clone().find(|(is_wrapper, _)| !is_wrapper).or_else(|| lines.next());
-        shown.map_or_else(|| format!("pid {}", self.first().pid), |(_, line)| line)
+        let mut titles = self.processes.iter().filter_map(|process| title_of(&platform::command_line(process.pid)));
+        let is_wrapper = |title: &String| title.split(' ').next().is_some_and(|program| WRAPPERS.contains(&program));
+        let shown = titles.clone().find(|title| !is_wrapper(title)).or_else(|| titles.next());
+        shown.unwrap_or_else(|| format!("pid {}", self.first().pid))
     }
 
     /// Sends SIGTERM to its processes, and later SIGKILL to those that are left.
@@ -84,9 +79,40 @@ impl LeftCommand {
     }
 }
 
+/// A shell has expanded the arguments, so they may hold secrets that the agent never showed and that no mask knows. Only
+/// the short, plain words before the first option are kept, and of a path only its last name.
+fn title_of(command_line: &[String]) -> Option<String> {
+    // Some programs, such as npm, replace their first word with a whole line.
+    let mut words = command_line.iter().flat_map(|word| word.split_whitespace());
+    let mut title = Path::new(words.next()?).file_name()?.to_string_lossy().into_owned();
+    for word in words {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        let is_option = word.starts_with('-') && word != "-m";
+        if is_option || word.contains(['=', '@']) || word.contains("://") || name.len() > PLAIN_WORD_BYTES {
+            return Some(title + " …");
+        }
+        title = format!("{title} {name}");
+    }
+    Some(title)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_title_ends_before_anything_that_could_be_a_secret() {
+        for (line, title) in [
+            ("/usr/bin/node /app/node_modules/.bin/vite --token abc", "node vite …"),
+            ("python3 -m http.server 8000", "python3 -m http.server 8000"),
+            ("npm run dev", "npm run dev"),
+            ("serve postgres://me:pw@db/app", "serve …"),
+            ("env KEY=pw serve", "env …"),
+            ("serve 0123456789abcdef", "serve …"),
+        ] {
+            assert_eq!(title_of(&Vec::from_iter(line.split(' ').map(String::from))).unwrap(), title);
+        }
+    }
 
     fn process([pid, parent, group, session]: [u32; 4]) -> ProcessInfo {
         let (identity, name) = (ProcessIdentity { pid, started: 0 }, String::new());

@@ -43,6 +43,12 @@ impl Sessions {
         self.agents.check_successor(&agent, &nearest.unwrap_or(Path::new("/")).to_string_lossy()).await?;
         let files = match setup.in_worktree.unwrap_or(folder.git || place.worktree.is_some()) {
             true => Some(self.files_after(&turn, &place).await?),
+            // The fork would not know which project it belongs to, and so escape that project's rules.
+            false if place.worktree.is_some() => {
+                return Err(Code::Invalid.because(
+                    "A session's worktree can't be shared with a fork. Let the fork have a worktree of its own.",
+                ));
+            }
             false => self.folders.ensure(&parent).await.map(|()| None)?,
         };
         // Another agent has other options, and a mode of the same name may mean something else there.
@@ -116,9 +122,9 @@ impl Sessions {
                 return Ok((repo, checkpoint.clone()));
             }
         }
-        Err(Code::Conflict.because(
-            "That turn has no checkpoint, so its files can't be brought back. Pick another turn, or let the fork share \
-             this session's folder.",
-        ))
+        Err(Code::Conflict.because(format!(
+            "That turn has no checkpoint, so its files can't be brought back. Pick another turn{}.",
+            if place.worktree.is_none() { ", or let the fork share this session's folder" } else { "" }
+        )))
     }
 }

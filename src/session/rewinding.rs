@@ -8,6 +8,7 @@ use super::{Request, Sessions, UndoScope, UndoSelection};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Attachment, Delivery, Fact, Memory, Prompt, Rewind, Status};
+use crate::store::sessions::OpenResume;
 use crate::store::turns::{TurnKind, TurnSummary};
 use crate::store::{forks, sessions};
 use crate::workspace::UndoFile;
@@ -86,7 +87,14 @@ impl Sessions {
             }
             let rewind = all.rewind_to(&id, &turn, &by).await?;
             let rewound = Rewound { id: prompt.prompt_id.clone(), undo, memory: rewind.memory };
-            all.store.append(&id, [Fact::Rewound(rewind), Fact::Prompt(prompt)].into()).await?;
+            // A resume that waits would take up the abandoned work, and repeat its request to the agent.
+            let removed = match all.store.read_inline(|db| sessions::open_resume(db, &id))? {
+                Some(OpenResume::Waiting { prompt, .. }) => Some(Fact::PromptRemoved { prompt_id: prompt.prompt_id }),
+                _ => None,
+            };
+            all.store
+                .append(&id, removed.into_iter().chain([Fact::Rewound(rewind), Fact::Prompt(prompt)]).collect())
+                .await?;
             let _ = tell.send(rewound);
             Ok(())
         };

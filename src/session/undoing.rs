@@ -119,6 +119,10 @@ impl Review {
         let (is_undo, gaps) = (turn.kind == TurnKind::Undo, self.chosen.iter().filter_map(gap_before).collect());
         let undoing = UndoContext { after: &span.after, now, gaps, is_undo, undone: &undone };
         let mut plans = held.plan(&undoing, files).await.map_err(failed)?;
+        if self.is_rewind {
+            let turns = self.chosen.iter().filter_map(|turn| Some([turn.before.as_deref()?, turn.after.as_deref()?]));
+            held.block_entangled(&mut plans, &Vec::from_iter(turns)).await.map_err(failed)?;
+        }
         if plans.iter().any(|plan| plan.shown.blocked == Some(Blocked::Changed)) {
             let mut later = self.later_turns().await?;
             later.retain(|turn| scope == UndoScope::Project || turn.name.session == self.session);

@@ -7,8 +7,8 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::checkpoint::LockedRepo;
-use super::merge;
 use super::versions::Version;
+use super::{Blocked, UndoPlan, merge};
 use crate::base::text::fingerprint;
 
 impl LockedRepo<'_> {
@@ -49,6 +49,25 @@ impl LockedRepo<'_> {
         let baseline = git().args(["commit-tree", &tree]).input(manifest.message()?).line().await?;
         git().args(["update-ref", &name, &baseline]).output().await?;
         Ok(baseline)
+    }
+
+    /// Blocks each file in which someone else changed the session's lines between two of these `turns`. The baseline has
+    /// both versions of such a line, which is right for a diff, but is no text to go back to.
+    pub async fn block_entangled(&self, plans: &mut [UndoPlan], turns: &[[&str; 2]]) -> Result<()> {
+        let differences = self.repo.differences(turns).await?;
+        for plan in plans.iter_mut().filter(|plan| plan.target.is_some()) {
+            let mut undone = Some(plan.file.versions[1].clone());
+            let changes = differences.iter().rev().filter_map(|turn| turn.get(plan.file.names.last()?));
+            for [before, after] in Vec::from_iter(changes) {
+                let Some(version) = &undone else { break };
+                undone = self.repo.merge(after, version, before).await?;
+            }
+            if undone.is_none() {
+                (plan.target, plan.whole) = (None, None);
+                (plan.shown.blocked, plan.shown.selected, plan.shown.partial) = (Some(Blocked::Changed), false, false);
+            }
+        }
+        Ok(())
     }
 
     /// A file without the session's changes. Each change says whether the session made it, and at least one is false.

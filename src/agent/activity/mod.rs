@@ -56,8 +56,9 @@ impl Activity {
         self.work.is_some()
     }
 
+    /// Whether the agent says that it is busy, and has not been told to stop.
     pub fn is_busy(&self) -> bool {
-        self.is_busy
+        self.is_busy && !self.is_stopping
     }
 
     /// Takes in the agent's word on whether it is busy, and returns the report that ends its work if it no longer is.
@@ -92,14 +93,17 @@ impl Activity {
 
     /// Takes in a report while no prompt is open, and returns the reports to send in its place.
     pub fn pass(&mut self, report: RunReport, now: Instant) -> Vec<RunReport> {
-        let (mut opened, mut is_text) = (None, false);
+        let (mut opened, mut has_edited, mut is_text) = (None, false, false);
         if let RunReport::Update(update) = &report {
             let is_new = self.note_call(update) && self.was_prompted;
             opened = update.field("toolCallId").as_str().filter(|_| is_new && !is_finished(update));
+            // A call that is reported only once it is over is a stray, unless there are changes to put in a turn.
+            has_edited = is_new && matches!(update.field("kind").as_str(), Some("edit" | "delete" | "move"));
             is_text = update.text().is_some() && self.was_prompted;
         }
         let is_request = matches!(report, RunReport::Asked { .. } | RunReport::Questioned { .. });
-        let begins = self.work.is_none() && (opened.is_some() || is_request || is_text && self.is_sustained(now));
+        let begins =
+            self.work.is_none() && (opened.is_some() || has_edited || is_request || is_text && self.is_sustained(now));
         let mut reports = if begins { self.begin(now) } else { Vec::new() };
         match &mut self.work {
             Some(work) => {

@@ -31,6 +31,10 @@ pub fn attach(note: Option<String>, prompt: Prompt) -> Prompt {
     Prompt { content: Some([text_block(&note)].into_iter().chain(prompt.blocks()).collect()), ..prompt }
 }
 
+pub fn append(note: Option<String>, prompt: Prompt) -> Prompt {
+    Prompt { content: Some(prompt.blocks().into_iter().chain(note.as_deref().map(text_block)).collect()), ..prompt }
+}
+
 /// An agent that isn't told of its new folder goes on editing the old one, by the absolute paths that it remembers.
 fn about_going_back([former, now]: &[String; 2]) -> String {
     let [former, now] = [former, now].map(|folder| serde_json::json!(folder));

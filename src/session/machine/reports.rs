@@ -29,10 +29,17 @@ impl Step<'_> {
             // Work that crossed a prompt of ours is part of that prompt's turn, and its end is not reported.
             RunReport::WorkBegan if session.running_turn().is_some() || session.process != AgentState::Ready => {}
             RunReport::WorkBegan => session.is_working = true,
+            RunReport::WorkGoesOn => session.is_working = session.process == AgentState::Ready,
+            RunReport::WorkFailed(notice) => {
+                if let Some(turn) = session.turn.as_mut().filter(|turn| turn.origin.is_some() && turn.cut.is_none()) {
+                    turn.has_failed = true;
+                    self.log(Fact::Notice(notice));
+                }
+            }
             RunReport::WorkEnded => {
                 session.is_working = false;
-                if session.turn.as_ref().is_some_and(|turn| turn.origin.is_some()) {
-                    self.end_turn(stop::END_TURN);
+                if let Some(has_failed) = session.turn.as_ref().and_then(|turn| turn.origin.map(|_| turn.has_failed)) {
+                    self.end_turn(if has_failed { stop::ERROR } else { stop::END_TURN });
                 }
             }
             RunReport::OutOfQuota(limit) => {

@@ -108,7 +108,13 @@ impl Step<'_> {
         if prompt.resumes {
             self.hold_queue(false);
         }
-        self.send(RunCommand::Prompt(notes::attach(note, prompt)));
+        // After going back, even a command must be told the conversation and the folder. It may ignore what follows it,
+        // so the next prompt is told again.
+        let prompt = match self.session.briefing.as_ref().filter(|it| !has_notes && it.folders.is_some()) {
+            Some(briefing) => notes::append(notes::compose(Some(briefing.clone()), &[]), prompt),
+            None => notes::attach(note, prompt),
+        };
+        self.send(RunCommand::Prompt(prompt));
     }
 }
 

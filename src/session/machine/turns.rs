@@ -31,6 +31,8 @@ pub struct Turn {
     pub cut: Option<CutReason>,
     pub answered: bool,
     pub denied: bool,
+    /// The work that the agent began has failed.
+    pub has_failed: bool,
     pub usage_limit: Option<UsageLimit>,
     pub fork_point: Option<ForkPoint>,
     pub ended_at: Option<Timestamp>,

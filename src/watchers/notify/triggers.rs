@@ -63,6 +63,10 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
                 (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
             }
             stop::END_TURN if turns::list(db, &id)?.iter().any(|it| it.id == prompt_id && it.origin.is_some()) => {
+                // A steer ends such a turn by taking its work over, and the steer's turn will notify in its place.
+                if sessions::get(db, &id)?.is_some_and(|it| matches!(it.status, Status::Running | Status::Waiting)) {
+                    return Ok(None);
+                }
                 (NotificationKind::Finished, ["Background work finished", "백그라운드 작업 완료"], None)
             }
             stop::END_TURN => (NotificationKind::Finished, ["Finished", "완료"], None),

@@ -22,7 +22,7 @@ export function ForkSheet({ session, turn, onClose }: Props) {
   const [wantsWorktree, setWantsWorktree] = useState(true);
   const agents = sortedAgents.value.filter(({ id, demo }) => !demo || id === session.agent);
   const other = agents.find(({ id }) => id === agent && id !== session.agent);
-  const worktree = wantsWorktree && Boolean(folder.data?.git);
+  const worktree = Boolean(session.worktree) || (wantsWorktree && Boolean(folder.data?.git));
 
   async function fork() {
     const { id } = await api.fork(session.id, { turn, agent, worktree });
@@ -53,7 +53,7 @@ export function ForkSheet({ session, turn, onClose }: Props) {
           {words.fork.willShare}
         </Callout>
       )}
-      {folder.data?.git && (
+      {folder.data?.git && !session.worktree && (
         <div class="rows">
           <Switch
             title={words.fork.worktree}

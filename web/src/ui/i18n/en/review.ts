@@ -124,7 +124,7 @@ export const review = {
       action: "Delete session",
       confirm: "Delete this session?",
       detail:
-        "The agent stops. Its transcript, audit, rules and checkpoints go for good, on every device. Your project's files stay as they are.",
+        "The agent stops. Its transcript, audit, rules and checkpoints go for good, on every device. Your project's files and any forks stay as they are.",
       keep: "Delete, but keep the worktree",
     },
     worktree: {
