@@ -75,3 +75,14 @@ impl Exchange {
         Ok(RunChange::State { run: self.run.clone(), handled: self.handled, state })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_that_the_first_daemon_with_hosts_stored_is_still_read() {
+        let stored = include_str!("../../testkit/releases/hosts/state.jsonl");
+        crate::agent::host::assert_still_read::<State<Machine, Exchange>>(stored);
+    }
+}

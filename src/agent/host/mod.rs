@@ -20,6 +20,8 @@ pub use process::serve;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 use wire::Greeting;
+#[cfg(test)]
+pub use wire::tests::assert_still_read;
 
 use super::RunSpec;
 use crate::platform::{self, Socket};

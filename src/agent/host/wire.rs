@@ -55,3 +55,37 @@ pub fn line(message: &impl Serialize) -> std::io::Result<Vec<u8>> {
     line.push(b'\n');
     Ok(line)
 }
+
+#[cfg(test)]
+pub mod tests {
+    use serde::de::DeserializeOwned;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::agent::{RunCommand, RunReport};
+
+    /// Each line must be read, and lose nothing when it is written again. A renamed field would take its default.
+    pub fn assert_still_read<T: Serialize + DeserializeOwned>(lines: &str) {
+        fn is_within(old: &Value, new: &Value) -> bool {
+            match old {
+                Value::Object(fields) => {
+                    fields.iter().all(|(name, it)| new.get(name).is_some_and(|new| is_within(it, new)))
+                }
+                Value::Array(items) => items.iter().enumerate().all(|(index, it)| is_within(it, &new[index])),
+                _ => old == new,
+            }
+        }
+        for line in lines.lines() {
+            let read: T = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+            let (old, new) = (serde_json::from_str(line).unwrap(), serde_json::to_value(read).unwrap());
+            assert!(is_within(&old, &new), "{old} became {new}");
+        }
+    }
+
+    #[test]
+    fn what_the_first_hosts_and_their_daemons_said_is_still_understood() {
+        assert_still_read::<Greeting>(include_str!("../../../testkit/releases/hosts/greetings.jsonl"));
+        assert_still_read::<Order<RunCommand>>(include_str!("../../../testkit/releases/hosts/orders.jsonl"));
+        assert_still_read::<Frame<RunReport>>(include_str!("../../../testkit/releases/hosts/frames.jsonl"));
+    }
+}
