@@ -35,7 +35,7 @@ fn a_steer_that_is_answered_after_the_turns_end_has_still_joined_it() {
 
 #[test]
 fn a_steer_that_the_agent_does_not_take_is_sent_as_a_prompt() {
-    for answer in ["promptRequired", "failed", "error", "never"] {
+    for answer in ["promptRequired", "failed", "error"] {
         let computer = Computer::with_agent(&format!("--caps steer --steer {answer}"), "");
         let session = computer.session();
         let (_, message) = steered_turn(&computer, &session);
@@ -43,6 +43,16 @@ fn a_steer_that_the_agent_does_not_take_is_sent_as_a_prompt() {
         assert_eq!(computer.received("session/prompt")[1]["prompt"][0]["text"], "also the docs");
         assert!(joined(&session).is_empty(), "{answer}");
     }
+}
+
+#[test]
+fn a_steer_that_the_agent_never_answers_is_not_sent_twice() {
+    let computer = Computer::with_agent("--caps steer --steer never", "");
+    let session = computer.session();
+    let (turn, _) = steered_turn(&computer, &session);
+    assert_eq!(session.ended(&turn), "end_turn");
+    assert_has(&session.notice("agent_notice"), "didn't say whether it read the message");
+    assert_eq!((computer.received("session/prompt").len(), session.queue()), (1, vec![]));
 }
 
 #[test]

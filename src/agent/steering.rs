@@ -127,11 +127,14 @@ impl Driver<'_> {
         None
     }
 
-    /// Counts the unanswered steers as not taken, so that they are sent again as prompts.
+    /// The agent may have acted on a steer that it hasn't answered, so only the user may send that a second time.
     pub(super) fn give_up_steers(&mut self) {
         for (_, prompt_id) in self.steering.unanswered.drain() {
             self.steering.unheeded.retain(|(id, _)| *id != prompt_id);
-            self.channels.report(RunReport::Steered { prompt_id, has_joined: false });
+            self.channels.report(RunReport::Steered { prompt_id, has_joined: true });
+            let message = "The agent didn't say whether it read the message that was added to its turn. If it didn't, send \
+                           that again.";
+            self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(message)));
         }
         self.release_end();
     }
