@@ -34,8 +34,8 @@ from targets import conclude
 
 RELEASE_COMMIT = "48b4481"
 IDLE_SECONDS = 3
-# A host looks for commands that the agent left running shortly after each turn.
-SETTLE_SECONDS = 3
+# After a turn, spare threads take ten seconds to exit.
+SETTLE_SECONDS = 15
 SECONDS_A_FIGURE = 5
 
 # The ms that it took, and what it lacked.
@@ -119,15 +119,16 @@ def footprint(contestants: list[Contestant], scores: Scores) -> None:
 
     settled, rested = costs_after(1), costs_after(IDLE_SECONDS)
     seats = [warm_seat(daemon) for daemon in daemons for _ in range(SESSIONS)]
-    joined, later = costs_after(SETTLE_SECONDS), costs_after(IDLE_SECONDS)
-    for daemon, before, idle, live, after in zip(daemons, settled, rested, joined, later):
+    joined = costs_after(IDLE_SECONDS)
+    # The viewers leave, because a stream's heartbeats are not what a session costs.
+    del seats
+    unwatched, later = costs_after(SETTLE_SECONDS), costs_after(IDLE_SECONDS)
+    for daemon, before, idle, live, alone, after in zip(daemons, settled, rested, joined, unwatched, later):
         scores.add(figures.IDLE_CPU, daemon.name, (idle["cpu"] - before["cpu"]) / IDLE_SECONDS)
-        scores.add(figures.LIVE_CPU, daemon.name, (after["cpu"] - live["cpu"]) / IDLE_SECONDS)
+        scores.add(figures.LIVE_CPU, daemon.name, (after["cpu"] - alone["cpu"]) / IDLE_SECONDS)
         scores.add(figures.IDLE_RSS, daemon.name, idle["rss"])
         scores.add(figures.SESSION_PSS, daemon.name, (live["pss"] - idle["pss"]) / SESSIONS)
         scores.add(figures.SIZE, daemon.name, daemon.binary.stat().st_size / 2**20)
-    # Their viewers stayed until here.
-    del seats
 
 
 def compete(programs: dict[str, Path]) -> Scores:
