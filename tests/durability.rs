@@ -1,7 +1,5 @@
 //! Nothing that was shown or acknowledged is lost.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
 use crate::testkit::*;
@@ -141,10 +139,13 @@ fn a_signal_during_a_restart_ends_the_daemon_and_its_agents() {
     let computer = Computer::with_agent("--linger", "");
     let (session, daemon) = (computer.session(), computer.contact()["pid"].take());
     session.reaches("idle");
-    // A request whose body never comes keeps the daemon ending for half a second.
-    let mut slow = std::net::TcpStream::connect(text(&computer.contact()["url"]).replace("http://", "")).unwrap();
-    slow.write_all(b"POST /v1/pair HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n").unwrap();
-    computer.api().expect(202, "POST", "/v1/daemon/restart", &json!({"program": BINARY, "whenIdle": false}));
+    // The daemon can't close its database while we hold the write lock, so the signal comes before the new daemon.
+    let db = rusqlite::Connection::open(computer.home.join("longleash.db")).unwrap();
+    db.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let api = computer.api();
+    api.expect(202, "POST", "/v1/daemon/restart", &json!({"program": BINARY, "whenIdle": false}));
+    until("it to stop serving", || api.try_send("GET", "/health", b"").err());
     signal(&daemon, nix::sys::signal::Signal::SIGTERM);
+    drop(db);
     all_end(&[vec![daemon], computer.pids("started")].concat());
 }
