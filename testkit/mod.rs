@@ -25,7 +25,7 @@ pub use outage::all_end;
 pub use receiver::{Received, Receiver};
 use serde_json::{Value, json};
 pub use service::{LAUNCHD, ODD_NAME, ODDEST_NAME, SYSTEMD, as_released};
-pub use session::{Session, background, printed, said, script, shell};
+pub use session::{Session, background, counted, printed, said, script, shell};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_longleash");
 /// Only a failing test ever waits this long.

@@ -9,6 +9,11 @@ pub fn script(steps: Value) -> String {
     format!("SCRIPT{steps}")
 }
 
+/// What the step `count` says.
+pub fn counted(numbers: usize) -> String {
+    (0..numbers).map(|number| format!("{number} ")).collect()
+}
+
 pub fn shell(command: &str) -> Value {
     json!({"kind": "execute", "title": command, "rawInput": {"command": command}})
 }

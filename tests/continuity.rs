@@ -7,10 +7,6 @@ use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-fn counted(numbers: usize) -> String {
-    (0..numbers).map(|number| format!("{number} ")).collect()
-}
-
 /// A session whose agent has left a command running, and now waits for the gate "go".
 fn waiting_session(computer: &Computer, afterwards: Value) -> [String; 3] {
     let session = computer.session();

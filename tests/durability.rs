@@ -92,7 +92,7 @@ fn a_dropped_stream_resumes_with_no_gap_and_no_repeat() {
         }
     }
     assert_eq!(seen, session.events()[..seen.len()]);
-    assert_eq!(said(&seen), (0..200).map(|n| format!("{n} ")).collect::<String>());
+    assert_eq!(said(&seen), counted(200));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::forks::last_told;
 use crate::testkit::*;
 
 /// A time that no test lives to see, and that a prompt may still wait for.
@@ -35,11 +36,6 @@ fn resume(computer: &Computer, session: &Session, body: Value) -> String {
 fn needy(computer: &Computer) -> Vec<Value> {
     let list = computer.api().get("/v1/sessions?attention=only");
     list["sessions"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect()
-}
-
-fn last_told(computer: &Computer) -> String {
-    let prompt = computer.received("session/prompt").pop().unwrap();
-    prompt["prompt"].as_array().unwrap().iter().filter_map(|block| block["text"].as_str()).collect()
 }
 
 #[test]

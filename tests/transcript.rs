@@ -64,7 +64,7 @@ fn a_page_and_the_stream_after_it_miss_and_repeat_nothing() {
         let later = computer.api().stream(&format!("session={}&after={}", session.id, page["seq"]));
         events.extend(later.take_while(|event| event["type"] != "turn_ended"));
     }
-    let all: String = (0..1500).map(|n| format!("{n} ")).collect();
+    let all = counted(1500);
     assert_eq!([said(&events), said(&whole_transcript(&computer, &session))], [all.as_str(); 2]);
 }
 

@@ -98,7 +98,7 @@ impl Driver<'_> {
         self.on_claude_work(message);
         self.quota.learn(message).into_iter().for_each(|report| self.channels.report(report));
         if message["type"] == "result" && message["is_error"] == true && self.activity.is_working() {
-            let cause = message["result"].as_str().map_or_else(|| message["errors"].to_string(), str::to_owned);
+            let cause = cause_of_failure(message);
             let notice = NoticeCode::TurnFailed.saying(format!("The agent failed: {}", clip(&cause, NOTICE_CHARS)));
             self.channels.report(RunReport::WorkFailed(notice));
         }
@@ -137,6 +137,11 @@ impl Driver<'_> {
             self.channels.report(RunReport::Ready(self.run_info(Opened::New)));
         }
     }
+}
+
+/// Why a `result` message is an error.
+pub fn cause_of_failure(result: &Value) -> String {
+    result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned)
 }
 
 fn notice_text(message: &Value) -> Option<String> {

@@ -159,7 +159,7 @@ impl<'a> Driver<'a> {
                 biased;
                 command = self.channels.commands.recv() => self.handle_command(command.unwrap_or(RunCommand::Stop)).await?,
                 more = self.process.peer.read() => if !more { return Err(StopCause::Gone) },
-                Some(()) = self.early.expired() => self.release_early(),
+                Some(()) = reached(self.early.deadline()) => self.release_early(),
                 Some(()) = reached(self.steering.deadline()) => self.give_up_steers(),
                 Some(()) = reached(self.activity.deadline()) => self.expire_activity(),
                 Some(event) = self.leftovers.next() => self.on_leftover_event(event),

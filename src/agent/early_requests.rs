@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use super::RunReport;
 use crate::model::update::ToolCall;
@@ -54,9 +54,9 @@ impl EarlyRequests {
         std::mem::take(&mut self.held)
     }
 
-    pub async fn expired(&self) -> Option<()> {
-        sleep_until(self.until?).await;
-        Some(())
+    /// When to call [`Self::release`], if any request is held.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.until
     }
 
     fn waits(&self, report: &RunReport) -> bool {

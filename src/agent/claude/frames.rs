@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{ClaudeBridge, ClaudeTurn, PendingControl, stream};
 use crate::agent::AUTH_REQUIRED;
+use crate::agent::claude_messages::cause_of_failure;
 use crate::rpc::wire::{INTERNAL_ERROR, RequestError};
 
 impl ClaudeBridge {
@@ -109,9 +110,8 @@ impl ClaudeBridge {
             (Some("error_max_turns"), _) => "max_turn_requests",
             (_, Some(reason @ ("max_tokens" | "refusal"))) => reason,
             _ if result["is_error"] == true => {
-                let cause = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
                 let code = if is_signed_out { AUTH_REQUIRED } else { INTERNAL_ERROR };
-                return self.peer.respond(&request, Err(RequestError::new(code, cause)));
+                return self.peer.respond(&request, Err(RequestError::new(code, cause_of_failure(result))));
             }
             _ => "end_turn",
         };

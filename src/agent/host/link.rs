@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::wire::{self, Frame, Order};
-use super::{END_WITHIN, Hosts, remains_beside};
+use super::{END_WITHIN, Hosts, lost_track, remains_beside};
 use crate::agent::{RunCommand, RunReport};
 use crate::model::event::{Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
@@ -100,9 +100,7 @@ impl HostLink {
     pub async fn read(&mut self) -> Vec<NumberedReport> {
         let mut batches = Vec::new();
         if self.reports.recv_many(&mut batches, usize::MAX).await == 0 {
-            let failure =
-                NoticeCode::AgentExited.saying("Longleash lost track of the agent. This is a bug in Longleash.");
-            return vec![NumberedReport::local(RunReport::Exited { failure: Some(failure) })];
+            return vec![NumberedReport::local(lost_track())];
         }
         let reports = Vec::from_iter(batches.into_iter().flatten());
         self.unacknowledged_bytes += reports.iter().map(|report| report.bytes).sum::<usize>();

@@ -23,7 +23,8 @@ use wire::Greeting;
 #[cfg(test)]
 pub use wire::tests::assert_still_read;
 
-use super::RunSpec;
+use super::{RunReport, RunSpec};
+use crate::model::event::NoticeCode;
 use crate::platform::{self, Socket};
 use crate::process::{MARK, TraceLine};
 
@@ -112,4 +113,10 @@ impl Hosts {
 /// The file in which a host leaves its backlog, if its agent ends while no daemon is attached.
 fn remains_beside(socket: &Path) -> PathBuf {
     socket.with_extension("jsonl")
+}
+
+/// Stands in for the last report of a run whose task has panicked.
+fn lost_track() -> RunReport {
+    let message = "Longleash lost track of the agent. This is a bug in Longleash.";
+    RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }
 }

@@ -1,7 +1,6 @@
 //! `longleash host`: the process that holds one run, and serves whichever daemon attached last.
 
 use std::collections::HashMap;
-use std::future::pending;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
@@ -21,7 +20,6 @@ use super::backlog::Backlog;
 use super::wire::{self, Frame, Greeting, Order};
 use crate::agent::{Run, RunCommand, RunReport};
 use crate::base::limits::HOST_BACKLOG_BYTES;
-use crate::model::event::NoticeCode;
 use crate::platform::{self, ProcessIdentity, Socket, SocketListener, SocketReader, SocketWriter};
 use crate::process::{Ledger, Trace};
 use crate::rpc::lines::LineReader;
@@ -108,11 +106,11 @@ impl Host {
             let unsent = self.backlog.unsent();
             tokio::select! {
                 biased;
-                line = async { or_wait(lines).await.next().await } => match line {
+                Some(line) = async { Some(lines?.next().await) } => match line {
                     Some(Ok(line)) => self.obey(&line)?,
                     _ => self.detach(),
                 },
-                written = async { or_wait(writer).await.write(unsent).await }, if !unsent.is_empty() => match written {
+                Some(written) = async { Some(writer?.write(unsent).await) }, if !unsent.is_empty() => match written {
                     Ok(length) => self.backlog.mark_sent(length),
                     Err(_) => self.detach(),
                 },
@@ -125,7 +123,8 @@ impl Host {
                 () = sleep_until(self.next_check) => self.check(),
                 Some(agent) = spawned.recv() => self.keep(None, Some(agent))?,
                 reports = self.run.reports.recv(), if has_room && !self.has_exited => {
-                    reports.unwrap_or_else(lost_track).into_iter().try_for_each(|report| self.report(report))?;
+                    let reports = reports.unwrap_or_else(|| vec![super::lost_track()]);
+                    reports.into_iter().try_for_each(|report| self.report(report))?;
                 }
             }
         }
@@ -226,17 +225,6 @@ async fn greet(socket: Socket) -> Option<(Greeting, Connection)> {
     let mut lines = LineReader::new(reader, usize::MAX);
     let greeting = serde_json::from_slice(&lines.next().await?.ok()?).ok()?;
     Some((greeting, Connection { lines, writer, pid }))
-}
-
-async fn or_wait<T>(value: Option<T>) -> T {
-    let Some(value) = value else { return pending().await };
-    value
-}
-
-/// The last report of a run whose task has panicked.
-fn lost_track() -> Vec<RunReport> {
-    let message = "Longleash lost track of the agent. This is a bug in Longleash.";
-    vec![RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }]
 }
 
 /// A host has no database, so it tells its daemon which process to put on record.
