@@ -6,6 +6,7 @@ mod home;
 mod mcp;
 mod notify;
 mod policy;
+mod project;
 mod relay;
 mod secrets;
 mod settings;
@@ -24,6 +25,7 @@ pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPa
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule};
+pub use project::{Project, ProjectSettings};
 pub use relay::{RelayDomain, RelaySettings};
 pub use secrets::{SecretLocation, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};

@@ -13,7 +13,8 @@ use axum::http::Uri;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
-    ConfiguredAgent, Policy, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings, WebhookSettings,
+    ConfiguredAgent, Policy, ProjectSettings, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings,
+    WebhookSettings,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,6 +26,7 @@ pub struct Settings {
     pub agents: BTreeMap<AgentId, ConfiguredAgent>,
     pub mcp: BTreeMap<ServerName, Arc<ServerSettings>>,
     pub policy: Policy,
+    pub projects: BTreeMap<String, ProjectSettings>,
     pub push: PushSettings,
     pub webhook: Option<WebhookSettings>,
     pub awake: AwakeSettings,

@@ -38,7 +38,7 @@ pub(super) async fn add_at(
     ensure!(!path.exists(), "{} exists already. Try again", path.display());
     let folder: PathBuf = path.components().chain(below.components()).collect();
     let (branch, project) = (format!("longleash/{name}"), project.to_string_lossy().into());
-    let worktree = Worktree { path: path.to_string_lossy().into(), branch, project };
+    let worktree = Worktree { path: path.to_string_lossy().into(), branch, project, base: None };
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
     Git::at(root).args(["branch", "--no-track", &worktree.branch, start]).output().await?;
     if let Err(error) = check_out(root, &worktree, &folder).await {

@@ -2,6 +2,7 @@
 
 mod decisions;
 mod fork;
+mod job;
 mod prompt;
 mod run;
 mod work;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use decisions::*;
 pub use fork::*;
 use jiff::Timestamp;
+pub use job::*;
 pub use prompt::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
@@ -204,6 +206,15 @@ pub enum Fact {
     Tasks { tasks: Vec<Task> },
     /// The usage limits of the agent's plan, as far as the agent reports them. The list replaces the previous one.
     Quota { windows: Vec<QuotaWindow> },
+    /// The project's setup, its check or a person's command began to run. Its output is not in the log.
+    JobStarted(JobStart),
+    /// A job ended.
+    JobEnded(JobEnd),
+    /// The files no longer are those that this check ran on, or they are so again.
+    #[serde(rename_all = "camelCase")]
+    CheckCompared { job_id: String, stale: bool },
+    /// The user chose to go on although the worktree's setup had not passed.
+    SetupSkipped { by: String },
     /// The file changes of a turn, or of an earlier undo, were reversed.
     Undone(Undo),
     /// The session's git worktree was removed.
@@ -366,6 +377,10 @@ pub struct Worktree {
     pub branch: String,
     /// The project folder that the worktree was created from.
     pub project: String,
+    /// The branch that the worktree started from, and that its work is merged into. Absent if it started from a
+    /// detached `HEAD`, or was made by a release that didn't record this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
 }
 
 /// The client that started a session, if that was neither the app nor the terminal.
