@@ -5,6 +5,7 @@ import { pairings, servesApp } from "./pairings";
 const PLAIN_SCREENS = {
   home: "/",
   new: "/new",
+  compare: "/compare",
   search: "/search",
   settings: "/settings",
   addComputer: "/computers/add",
@@ -18,6 +19,7 @@ const PLAIN_SCREENS = {
 type Screen =
   | { screen: keyof typeof PLAIN_SCREENS }
   | { screen: "approval"; approval: string }
+  | { screen: "comparison"; comparison: string }
   | { screen: "audit"; id?: string }
   | { screen: "changes"; id: string; turn?: string }
   | { screen: "session"; id: string; approval?: string; seq?: number };
@@ -37,6 +39,10 @@ export function hrefsOn(computer: () => string | undefined) {
     get new() {
       return on(PLAIN_SCREENS.new);
     },
+    get compare() {
+      return on(PLAIN_SCREENS.compare);
+    },
+    comparison: (id: string) => on(`/compare/${id}`),
     get agents() {
       return on(PLAIN_SCREENS.agents);
     },
@@ -104,6 +110,8 @@ function readScreen(path: string): Screen {
   if (id) return { screen: "session", id, approval, seq: seq ? Number(seq) : undefined };
   const [, alone] = path.match(/^\/approvals\/([\w-]+)$/) ?? [];
   if (alone) return { screen: "approval", approval: alone };
+  const [, comparison] = path.match(/^\/compare\/([\w-]+)$/) ?? [];
+  if (comparison) return { screen: "comparison", comparison };
   const [, changed, query] = path.match(/^\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
   if (changed)
     return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };
