@@ -41,6 +41,7 @@ mod moving;
 mod notifications;
 mod old_homes;
 mod policy;
+mod projects;
 mod questions;
 mod registry;
 mod restore;

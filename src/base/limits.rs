@@ -43,6 +43,9 @@ pub const CONTEXT_BYTES: usize = 64 << 10;
 pub const DELEGATION_DEPTH: u32 = 3;
 /// Sessions that one client of the bridge may have running at once.
 pub const DELEGATED_AT_ONCE: usize = 8;
+/// A project's `setup`, its `check`, and all of its `copy` patterns together.
+pub const PROJECT_TEXT_BYTES: usize = 16 << 10;
+pub const COPY_PATTERNS: usize = 100;
 /// The settings of one MCP server, when it is added.
 pub const SERVER_BYTES: usize = 64 << 10;
 /// Another program's settings file that MCP servers are imported from.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Value};
 
 use super::home::lock_folder_of;
-use super::{AgentId, AgentSettings, Rule, ServerName, ServerSettings, Settings, write_private};
+use super::{AgentId, AgentSettings, ProjectPath, Rule, ServerName, ServerSettings, Settings, write_private};
 
 /// A section that holds a table for each name.
 struct NamedSection {
@@ -19,6 +19,7 @@ struct NamedSection {
 
 const AGENTS: NamedSection = NamedSection { section: "agents", noun: "agent", command: "agent" };
 const MCP_SERVERS: NamedSection = NamedSection { section: "mcp", noun: "MCP server", command: "mcp" };
+const PROJECTS: NamedSection = NamedSection { section: "projects", noun: "project", command: "project" };
 
 pub fn add_agent(path: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
     AGENTS.add(path, &id.0, agent)
@@ -34,6 +35,30 @@ pub fn add_mcp_server(path: &Path, name: &ServerName, server: &ServerSettings) -
 
 pub fn remove_mcp_server(path: &Path, name: &ServerName) -> Result<()> {
     MCP_SERVERS.remove(path, &name.0)
+}
+
+/// Makes the project's table if there is none. A key with no value is removed.
+pub fn set_project_keys(path: &Path, ProjectPath(name): &ProjectPath, values: &[(&str, Option<Value>)]) -> Result<()> {
+    let _lock = lock_folder_of(path)?;
+    let (mut text, _) = read_valid(path)?;
+    for (key, _) in values.iter().filter(|(_, value)| value.is_none()) {
+        let document = Document::parse(text.clone())?;
+        if let Some(item) = document.get(PROJECTS.section).and_then(|all| all.get(name)?.as_table()?.get(key)) {
+            text = without_lines_of(&text, item);
+        }
+    }
+    let changed = with_change(&text, PROJECTS.section, |all| {
+        if !all.contains_key(name) {
+            all.insert(name, Item::Table(Table::new()));
+        }
+        assign(all.get_mut(name).and_then(Item::as_table_like_mut).context("a valid project is a table")?, values);
+        Ok(())
+    });
+    save(path, &changed?)
+}
+
+pub fn remove_project(path: &Path, name: &ProjectPath) -> Result<()> {
+    PROJECTS.remove(path, &name.0)
 }
 
 impl NamedSection {
@@ -117,21 +142,28 @@ pub fn remove_section(path: &Path, section: &str) -> Result<()> {
 pub fn set_keys(path: &Path, section: &str, values: &[(&str, Option<Value>)]) -> Result<()> {
     let _lock = lock_folder_of(path)?;
     edit(path, section, |table| {
-        for (key, value) in values {
-            let Some(mut value) = value.clone() else {
-                table.remove(key);
-                continue;
-            };
-            let old = table.entry(key).or_insert(Item::None);
-            old.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
-            *old = Item::Value(value);
-        }
+        assign(table, values);
         Ok(())
     })
 }
 
+fn assign(table: &mut dyn TableLike, values: &[(&str, Option<Value>)]) {
+    for (key, value) in values {
+        let Some(mut value) = value.clone() else {
+            table.remove(key);
+            continue;
+        };
+        let old = table.entry(key).or_insert(Item::None);
+        old.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
+        *old = Item::Value(value);
+    }
+}
+
 fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<()> {
-    let (before, _) = read_valid(path)?;
+    save(path, &with_change(&read_valid(path)?.0, section, change)?)
+}
+
+fn with_change(before: &str, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<String> {
     let mut document: DocumentMut = before.parse()?;
     let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
     document.set_trailing("");
@@ -152,7 +184,7 @@ fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> R
     if before.contains("\r\n") {
         after = after.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    save(path, &after)
+    Ok(after)
 }
 
 /// Cuts an item's lines out of the text. Removing a table with `toml_edit` would also remove the comments above it.
@@ -219,6 +251,26 @@ mod tests {
                 "{after}"
             );
             assert!(!text.contains('#') || after.starts_with(text), "{after}");
+        }
+    }
+
+    #[test]
+    fn a_project_is_changed_and_removed_in_any_layout() {
+        let (key, values) = (ProjectPath("/a".into()), [("setup", None), ("check", Some("one\n'two'".into()))]);
+        for text in [
+            "# mine\n",
+            "[projects.'/a']\n# mine\nsetup = 'x'\n",
+            "[projects.'/a']\r\nsetup = '''\r\nx\r\n'''\r\ncheck = 'y' # mine\r\n",
+            "# mine\nprojects.'/a'.setup = 'x'\n",
+            "[projects]\n# mine\n'/a' = { setup = 'x' }\n",
+            "projects = { '/a' = { setup = 'x' } } # mine\n",
+            "projects = { '/b' = {} } # mine\n",
+        ] {
+            let after = edited(text, |path| set_project_keys(path, &key, &values));
+            let project = &Settings::parse(&after, Path::new("")).unwrap().projects[&key];
+            assert_eq!((project.setup.as_deref(), project.check.as_deref()), (None, Some("one\n'two'")), "{after}");
+            assert!(after.contains("# mine"), "{after}");
+            assert!(!edited(&after, |path| remove_project(path, &key)).contains("/a"), "{after}");
         }
     }
 

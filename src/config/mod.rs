@@ -18,14 +18,15 @@ use std::{fs, io};
 pub use agent::{AgentSettings, ConfiguredAgent, Cwd, EnvValue, PRESETS, Protocol};
 use anyhow::{Context, Result};
 pub use edit::{
-    add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_rule, remove_section, set_keys,
+    add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_project, remove_rule, remove_section,
+    set_keys, set_project_keys,
 };
 pub use home::{DaemonContact, Home, OwnFiles, write_private};
 pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPattern};
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule};
-pub use project::{Project, ProjectSettings};
+pub use project::{Project, ProjectPath, ProjectSettings};
 pub use relay::{RelayDomain, RelaySettings};
 pub use secrets::{SecretLocation, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};

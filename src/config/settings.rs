@@ -13,8 +13,8 @@ use axum::http::Uri;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
-    ConfiguredAgent, Policy, ProjectSettings, PushSettings, RelayDomain, RelaySettings, ServerName, ServerSettings,
-    WebhookSettings,
+    ConfiguredAgent, Policy, ProjectPath, ProjectSettings, PushSettings, RelayDomain, RelaySettings, ServerName,
+    ServerSettings, WebhookSettings,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -26,7 +26,8 @@ pub struct Settings {
     pub agents: BTreeMap<AgentId, ConfiguredAgent>,
     pub mcp: BTreeMap<ServerName, Arc<ServerSettings>>,
     pub policy: Policy,
-    pub projects: BTreeMap<String, ProjectSettings>,
+    #[serde(deserialize_with = "super::project::one_for_each_folder")]
+    pub projects: BTreeMap<ProjectPath, ProjectSettings>,
     pub push: PushSettings,
     pub webhook: Option<WebhookSettings>,
     pub awake: AwakeSettings,
@@ -181,7 +182,7 @@ macro_rules! deserialize_by_parsing {
         }
     )*};
 }
-deserialize_by_parsing!(AgentId, Listen, PublicUrl, RelayDomain, ServerName);
+deserialize_by_parsing!(AgentId, Listen, ProjectPath, PublicUrl, RelayDomain, ServerName);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AgentId(pub String);
@@ -288,6 +289,14 @@ mod tests {
             ("[[policy.rules]]\naction = 'deny'\nhost = 'https://a.example'", "line 1: `host` is a name"),
             ("[[policy.rules]]\naction = 'deny'\npath = 'a/[b'", "line 1: `path` is no pattern"),
             ("[[policy.rules]]\naction = 'allow'\npath = '/etc/**'", "line 1: an allowed `path` is relative"),
+            ("[projects]\nsetup = 'npm ci'", "line 2: \"setup\" is no project's path"),
+            ("[projects.'code/app']", "line 1: \"code/app\" is no project's path"),
+            ("[projects.'/a']\n[projects.'/a/']", "line 1: \"/a\" and \"/a/\" are one folder"),
+            ("[projects.'/a']\nchecks = 'make'", "line 2: unknown key `checks`. Did you mean `check`?"),
+            ("[projects.'/a']\nsetup = ['a', 'b']", "line 2: expected a shell line in quotes"),
+            ("[projects.'/a']\ncopy = '.env'", "line 2: `copy` is a list"),
+            ("[projects.'/a']\ncopy = ['../.env']", "line 2: \"../.env\" in `copy` can match no file"),
+            ("[projects.'/a']\ncopy = ['./.env']", "line 2: \"./.env\" in `copy` can match no file"),
             ("[webhook]\nurl = 'ntfy.sh/topic'", "line 2: the webhook's `url` is one such as"),
             ("[server]\ntunnel_name = 'mine'", "line 1: `tunnel_name` needs `public_url`"),
             ("[server]\npublic_url = 'https://a.example:99999'", "line 2: the public URL"),

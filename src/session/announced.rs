@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::fingerprint;
-use crate::config::{Action, AgentId, ConfiguredAgent, Kind, Policy, Rule, Settings};
+use crate::config::{Action, AgentId, ConfiguredAgent, Kind, Policy, ProjectSettings, Rule, Settings};
 use crate::model::event::{DefaultChange, Fact, PolicyChange};
 
 #[derive(Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Announced {
     /// A hash of each agent's command and environment, which are not stored because they may hold a key.
     agents: BTreeMap<String, String>,
     servers: BTreeMap<String, String>,
+    /// For each project, a hash of each thing that its table has the daemon do.
+    #[serde(default)]
+    projects: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Announced {
@@ -24,7 +27,8 @@ impl Announced {
         });
         let servers =
             settings.mcp.iter().map(|(name, it)| (name.0.clone(), fingerprint(serde_json::json!(it).to_string())));
-        Self { policy: settings.policy.clone(), agents: agents.collect(), servers: servers.collect() }
+        let projects = settings.projects.iter().map(|(path, it)| (path.0.clone(), actions(it))).collect();
+        Self { policy: settings.policy.clone(), agents: agents.collect(), servers: servers.collect(), projects }
     }
 
     pub fn news(&self, old: &Self, settings: &Settings, by: &str) -> Vec<Fact> {
@@ -55,6 +59,25 @@ impl Announced {
         let servers = servers
             .filter(|name| self.servers.get(*name) != old.servers.get(*name))
             .map(|name| Fact::ServerChanged { server: name.clone(), removed: !self.servers.contains_key(name) });
-        has_changed.then_some(Fact::PolicyChanged(change)).into_iter().chain(agents).chain(servers).collect()
+        let policy = has_changed.then_some(Fact::PolicyChanged(change));
+        policy.into_iter().chain(agents).chain(servers).chain(self.project_news(old, by)).collect()
     }
+
+    fn project_news(&self, old: &Self, by: &str) -> Vec<Fact> {
+        let paths = BTreeSet::from_iter(self.projects.keys().chain(old.projects.keys()));
+        let news = paths.into_iter().filter_map(|path| {
+            let (now, before) = (self.projects.get(path), old.projects.get(path));
+            let looser = now.into_iter().flatten().any(|action| before.is_none_or(|all| !all.contains(action)));
+            (now != before).then(|| Fact::ProjectChanged { project: path.clone(), looser, by: by.into() })
+        });
+        news.collect()
+    }
+}
+
+fn actions(project: &ProjectSettings) -> BTreeSet<String> {
+    // The patterns count as one, because without a pattern that begins with `!` the others match more.
+    let copy = Some(project.copy.join("\n")).filter(|patterns| !patterns.is_empty());
+    let after_turns = project.check.as_ref().filter(|_| project.checks_after_turns());
+    let all = [project.setup.as_ref(), project.check.as_ref(), after_turns, copy.as_ref()].into_iter().enumerate();
+    all.filter_map(|(place, text)| Some(fingerprint(format!("{place} {}", text?)))).collect()
 }

@@ -14,6 +14,7 @@ pub mod inbox;
 mod machine;
 mod mailboxes;
 mod owner;
+pub mod projects;
 mod recovery;
 mod removal;
 mod resuming;

@@ -161,11 +161,12 @@ impl Rules {
         self.announce(BY_HAND).await
     }
 
-    async fn edit(&self, by: &str, edit: impl FnOnce(&Path) -> anyhow::Result<()>) -> Result<(), Refusal> {
+    /// Changes `config.toml`, and announces that as the work of `by`.
+    pub(super) async fn edit(&self, by: &str, edit: impl FnOnce(&Path) -> anyhow::Result<()>) -> Result<(), Refusal> {
         let _editing = self.editing.lock().await;
         self.announce(BY_HAND).await?;
         edit(self.config.path())
-            .map_err(|error| Code::Conflict.because(format!("The rules were not changed. {error:#}")))?;
+            .map_err(|error| Code::Conflict.because(format!("The settings were not changed. {error:#}")))?;
         Ok(self.announce(by).await?)
     }
 

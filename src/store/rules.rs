@@ -29,6 +29,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
         Fact::DevicePaired { .. }
         | Fact::AgentAdded { .. }
         | Fact::ServerChanged { removed: false, .. }
+        | Fact::ProjectChanged { looser: true, .. }
         | Fact::ToolChanged { .. }
         | Fact::PolicyChanged(PolicyChange { looser: true, .. }) => {
             batch.execute("INSERT INTO announcements VALUES (?)", [event.seq])

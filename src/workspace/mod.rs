@@ -11,6 +11,7 @@ mod manifest;
 mod merge;
 pub mod reported;
 mod restore;
+pub mod suggestions;
 mod undo;
 mod unmerged;
 mod versions;

@@ -7,6 +7,7 @@ mod daemon;
 mod mcp;
 mod name_value;
 mod output;
+mod project;
 mod sessions;
 mod setup;
 mod widget;
@@ -98,6 +99,9 @@ enum Command {
     /// List, add and remove rules, and see how they judge a command
     #[command(subcommand)]
     Policy(approvals::policy::Command),
+    /// Set what prepares a project's new worktrees, and what checks its work
+    #[command(subcommand)]
+    Project(project::Command),
     /// Show what agents asked, who answered, and what ran without asking
     Audit(approvals::audit::Args),
     /// Show what a session or one of its turns changed
@@ -218,6 +222,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Relay(args) => crate::network::relay::run(args).await,
         Command::WebhookTest => access::remote::test_webhook(&client()?).await,
         Command::Policy(command) => approvals::policy::run(&client()?, command).await,
+        Command::Project(command) => project::run(&client()?, command).await,
         Command::Audit(args) => approvals::audit::run(&client()?, args).await,
         Command::Diff(args) => sessions::diff::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,

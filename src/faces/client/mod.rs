@@ -121,6 +121,11 @@ impl Client {
         self.send(Method::PATCH, path, serde_json::to_vec(body)?.into()).await.map(drop)
     }
 
+    /// Like [`Self::patch`], for a route that answers with what it has changed.
+    pub async fn patched<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        parse(self.send(Method::PATCH, path, serde_json::to_vec(body)?.into()).await?).await
+    }
+
     pub async fn delete(&self, path: &str) -> Result<()> {
         self.send(Method::DELETE, path, Bytes::new()).await.map(drop)
     }

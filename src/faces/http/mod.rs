@@ -22,6 +22,7 @@ mod guard;
 mod history;
 mod notifications;
 mod policy;
+pub mod projects;
 pub mod prompts;
 pub mod resuming;
 mod routes;

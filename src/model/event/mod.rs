@@ -239,6 +239,9 @@ pub enum Fact {
     AgentAdded { agent: String, program: String },
     /// An MCP server was added to the settings, changed or removed.
     ServerChanged { server: String, removed: bool },
+    /// A `[projects]` table was added, changed or removed. `looser` means that something new now runs or is copied
+    /// without asking. The commands are left out, as they may hold a key.
+    ProjectChanged { project: String, looser: bool, by: String },
     /// The description or schema of an MCP server's tool differs from the version that the user accepted.
     ToolChanged { server: String, tool: String },
     /// The gateway allowed or denied a tool call without asking a person.

@@ -40,6 +40,9 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             let heading = ["An MCP server was added or changed", "MCP 서버가 추가되거나 바뀌었습니다"];
             return announce(heading, &server, None);
         }
+        Fact::ProjectChanged { project, looser: true, by } => {
+            return announce(["A project's settings were changed", "프로젝트 설정이 바뀌었습니다"], &project, Some(by));
+        }
         Fact::ToolChanged { server, tool } => {
             let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];
             return announce(heading, &format!("{server}: {tool}"), None);

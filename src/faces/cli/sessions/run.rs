@@ -62,6 +62,9 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = crate::faces::cli::folder(&args.cwd)?;
 
     client.ensure_daemon().await?;
+    if args.worktree {
+        crate::faces::cli::project::offer(client, &cwd, is_conversation).await?;
+    }
     let new = NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) };
     let session: Session = client.post("/v1/sessions", &new).await?;
     if let Some(worktree) = &session.worktree {

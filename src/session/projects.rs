@@ -1,0 +1,149 @@
+//! Reading and changing the `[projects]` tables, and suggesting one for a project that has none.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use toml_edit::Value;
+use utoipa::ToSchema;
+
+use super::Sessions;
+use super::agents::real_folder;
+use super::rules::Rules;
+use crate::base::paths::expand_home;
+use crate::base::refusal::{Code, Refusal};
+use crate::config::{self, Config, ProjectPath, ProjectSettings};
+use crate::workspace::root_of;
+use crate::workspace::suggestions::{self, Suggestion};
+
+pub struct Projects {
+    config: Arc<Config>,
+    rules: Rules,
+}
+
+/// A `[projects]` table of `config.toml`.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Project)]
+pub struct ListedProject {
+    /// The absolute path of the project's folder.
+    pub path: String,
+    /// The shell line that runs in each new worktree, before the first prompt.
+    #[schema(required)]
+    pub setup: Option<String>,
+    /// The shell line that tells whether the project works.
+    #[schema(required)]
+    pub check: Option<String>,
+    /// Whether the check runs after each turn that changed files.
+    pub check_after_turns: bool,
+    /// Patterns, as in `.worktreeinclude`, of the ignored files that each new worktree gets.
+    pub copy: Vec<String>,
+    /// Whether the folder is gone.
+    pub missing: bool,
+}
+
+impl ListedProject {
+    fn new(folder: &Path, settings: ProjectSettings) -> Self {
+        Self {
+            path: folder.to_string_lossy().into(),
+            check_after_turns: settings.checks_after_turns(),
+            setup: settings.setup,
+            check: settings.check,
+            copy: settings.copy,
+            missing: !folder.is_dir(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct FolderProject {
+    /// The folder whose table applies. If none does, this is the folder that the suggestion is for.
+    pub path: String,
+    #[schema(required)]
+    pub project: Option<ListedProject>,
+    pub suggested: Suggestion,
+}
+
+/// A field that is left out stays as it is. An empty `setup` or `check` removes that command.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ProjectChange {
+    /// The project's folder, from `/` or from `~`.
+    pub path: String,
+    pub setup: Option<String>,
+    pub check: Option<String>,
+    pub check_after_turns: Option<bool>,
+    pub copy: Option<Vec<String>>,
+}
+
+impl ProjectChange {
+    /// The keys to write. One with no value is removed, which leaves it at its default.
+    fn values(self) -> Result<Vec<(&'static str, Option<Value>)>, String> {
+        let mut values = Vec::new();
+        for (key, line) in [("setup", self.setup), ("check", self.check)] {
+            let command = line.as_deref().map(ProjectSettings::parse_command).transpose()?;
+            values.extend(command.map(|command| (key, command.map(Value::from))));
+        }
+        values.extend(self.check_after_turns.map(|does| ("check_after_turns", (!does).then(|| false.into()))));
+        if let Some(patterns) = self.copy {
+            ProjectSettings::check_patterns(&patterns)?;
+            values.push(("copy", (!patterns.is_empty()).then(|| Value::from_iter(patterns))));
+        }
+        Ok(values)
+    }
+}
+
+impl Sessions {
+    pub fn projects(&self) -> Projects {
+        Projects { config: self.agents.config.clone(), rules: self.rules.clone() }
+    }
+}
+
+impl Projects {
+    pub fn list(&self) -> Vec<ListedProject> {
+        self.config.current().projects.iter().map(|(key, it)| ListedProject::new(&key.folder(), it.clone())).collect()
+    }
+
+    /// The table that applies to a session in this folder, and what the project's files suggest.
+    pub async fn of_folder(&self, path: &str) -> Result<FolderProject, Refusal> {
+        let folder = existing(path)?;
+        let top = root_of(&folder);
+        let project = self.config.current().project(&folder, top.as_ref().unwrap_or(&folder));
+        let (folder, suggested) = match &project {
+            Some(it) => (it.folder.clone(), suggestions::at(&it.folder, top.as_deref()).await),
+            None => suggestions::nearest(&folder, top.as_deref()).await,
+        };
+        let project = project.map(|it| ListedProject::new(&it.folder, it.settings));
+        Ok(FolderProject { path: folder.to_string_lossy().into(), project, suggested })
+    }
+
+    /// Makes the table if there is none. An empty table is how a refused suggestion is remembered.
+    pub async fn change(&self, change: ProjectChange, by: &str) -> Result<ListedProject, Refusal> {
+        let key = match self.key_of(&change.path)? {
+            Some(key) => key,
+            None => ProjectPath::of(&existing(&change.path)?),
+        };
+        let values =
+            change.values().map_err(|problem| Code::Invalid.because(format!("Nothing was saved: {problem}.")))?;
+        self.rules.edit(by, |file| config::set_project_keys(file, &key, &values)).await?;
+        let saved = self.config.current().projects.get(&key).cloned();
+        Ok(ListedProject::new(&key.folder(), saved.unwrap_or_default()))
+    }
+
+    pub async fn remove(&self, path: &str, by: &str) -> Result<(), Refusal> {
+        let key = self.key_of(path)?.ok_or_else(|| {
+            Code::NotFound.because(format!("{path:?} has no settings. `longleash project list` lists the projects."))
+        })?;
+        self.rules.edit(by, |file| config::remove_project(file, &key)).await
+    }
+
+    /// How the table for exactly this folder is keyed, if there is one.
+    fn key_of(&self, path: &str) -> Result<Option<ProjectPath>, Refusal> {
+        let path = path.parse().map_err(|problem| Code::Invalid.because(format!("{problem}.")))?;
+        Ok(self.config.current().project_at(&path).map(|(key, _)| key.clone()))
+    }
+}
+
+fn existing(path: &str) -> Result<PathBuf, Refusal> {
+    real_folder(&expand_home(path).to_string_lossy()).map(PathBuf::from)
+}
