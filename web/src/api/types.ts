@@ -26,6 +26,7 @@ export type ErrorBody = Schemas["Failure"];
 export type Event = Schemas["Event"];
 export type FormField = Schemas["Field"];
 export type FileDiff = Schemas["FileDiff"];
+export type FolderProject = Schemas["FolderProject"];
 export type Folders = Schemas["Folders"];
 export type Fork = Schemas["Fork"];
 export type GatewayCall = Schemas["Gated"];
@@ -41,6 +42,9 @@ export type NewServer = Schemas["NewServer"];
 export type AgentSession = Schemas["OwnSession"];
 export type Pairing = Schemas["Pairing"];
 export type PolicyView = Schemas["PolicyView"];
+export type Project = Schemas["Project"];
+export type ProjectChange = Schemas["ProjectChange"];
+export type ProjectSuggestion = Schemas["Suggestion"];
 export type Question = Schemas["Question"];
 export type QueuedPrompt = Schemas["QueuedPrompt"];
 export type QuotaWindow = Schemas["QuotaWindow"];
@@ -73,5 +77,13 @@ export type WidgetProvider = WidgetInfo["providers"][number];
 export type Delivery = Extract<Event, { type: "prompt" }>["delivery"];
 export type Announcement = Extract<
   Event,
-  { type: "device_paired" | "agent_added" | "policy_changed" | "server_changed" | "tool_changed" }
+  {
+    type:
+      | "device_paired"
+      | "agent_added"
+      | "policy_changed"
+      | "project_changed"
+      | "server_changed"
+      | "tool_changed";
+  }
 >;

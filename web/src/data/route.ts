@@ -12,6 +12,7 @@ const PLAIN_SCREENS = {
   agents: "/agents",
   devices: "/devices",
   addPhone: "/devices/add",
+  projects: "/projects",
   rules: "/rules",
   servers: "/servers",
 } as const;
@@ -51,6 +52,9 @@ export function hrefsOn(computer: () => string | undefined) {
     },
     get addPhone() {
       return on(PLAIN_SCREENS.addPhone);
+    },
+    get projects() {
+      return on(PLAIN_SCREENS.projects);
     },
     get rules() {
       return on(PLAIN_SCREENS.rules);

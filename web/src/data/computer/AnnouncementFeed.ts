@@ -7,7 +7,7 @@ import { load, save } from "../storage";
 export const isAnnouncement = (event: Event) =>
   ["device_paired", "agent_added", "tool_changed"].includes(event.type) ||
   (event.type === "server_changed" && !event.removed) ||
-  (event.type === "policy_changed" && event.looser);
+  ("looser" in event && event.looser);
 
 /** A computer's security announcements: events that widened access, such as a new device or a looser rule. */
 export class AnnouncementFeed {

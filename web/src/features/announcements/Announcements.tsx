@@ -1,102 +1,10 @@
-import { useState } from "preact/hooks";
-import type { Announcement } from "../../api/types";
-import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
-import { Button } from "../../ui/Button";
-import { Icon } from "../../ui/Icon";
-import { formatAge, t } from "../../ui/i18n";
-import { Sheet } from "../../ui/Sheet";
-import { AnnouncementDetails, countOf, headline } from "./wording";
+import { lazyPart } from "../../ui/lazy";
 
-const SCREENS = {
-  device_paired: { link: "devices", icon: "phone" },
-  agent_added: { link: "agents", icon: "agent" },
-  policy_changed: { link: "rules", icon: "shield" },
-  server_changed: { link: "servers", icon: "plug" },
-  tool_changed: { link: "servers", icon: "plug" },
-} as const;
+const Banner = lazyPart(async () => (await import("./Banner")).Banner);
 
-type Announced = { computer: Computer; event: Announcement };
-
-/** Each computer's announcements stay in order, because dismissing one also dismisses all earlier ones. */
-const announced = (): Announced[] =>
-  computers.value.flatMap((computer) =>
-    computer.announcements.events.value.map((event) => ({ computer, event })),
-  );
-
-const dismiss = ({ computer, event }: Announced) => computer.announcements.dismissThrough(event.seq);
-
-/** Shows the oldest announcement inline, so that it covers nothing, with a button that lists the rest. */
+/** There is seldom anything to announce, so the banner's code is fetched only then. */
 export function Announcements() {
-  const [listing, setListing] = useState(false);
-  const all = announced();
-  const [oldest] = all;
-  const count = all.reduce((sum, { event }) => sum + countOf(event), 0);
-  return (
-    <div aria-live="polite">
-      {oldest && (
-        <aside class="announcement" aria-label={t.announcements.label}>
-          <div class="column">
-            <AnnouncementLink {...oldest} />
-            {count > 1 && (
-              <button
-                type="button"
-                class="text-button"
-                aria-label={`+${count - 1} · ${t.announcements.seeAll(count)}`}
-                onClick={() => setListing(true)}
-              >
-                +{count - 1}
-              </button>
-            )}
-            <button
-              type="button"
-              class="icon-button"
-              aria-label={t.announcements.dismiss}
-              onClick={() => dismiss(oldest)}
-            >
-              <Icon name="close" />
-            </button>
-          </div>
-        </aside>
-      )}
-      {listing && <AllSheet onClose={() => setListing(false)} />}
-    </div>
-  );
-}
-
-function AllSheet({ onClose }: { onClose(): void }) {
-  // The list is fixed when the sheet opens, so that "Dismiss all" can't dismiss one that has only just arrived.
-  const [listed] = useState(announced);
-  function dismissAll() {
-    listed.forEach(dismiss);
-    onClose();
-  }
-  return (
-    <Sheet title={t.announcements.label} onClose={onClose}>
-      <ul class="rows">
-        {listed.map(({ computer, event }) => (
-          <li key={`${computer.device}/${event.seq}`} class="row">
-            <AnnouncementLink computer={computer} event={event} onOpen={onClose} />
-            <time class="detail">{formatAge(event.at, Date.now())}</time>
-          </li>
-        ))}
-      </ul>
-      <Button look="large" label={t.announcements.dismissAll} onClick={dismissAll} />
-    </Sheet>
-  );
-}
-
-function AnnouncementLink({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
-  const { link, icon } = SCREENS[event.type];
-  return (
-    <a class="notice" href={computer.href[link]} onClick={onOpen}>
-      <Icon name={icon} />
-      <span>
-        <strong>{[computer.label.value, headline(event)].filter(Boolean).join(" · ")}</strong>
-        <span class="notice-details">
-          <AnnouncementDetails event={event} />
-        </span>
-      </span>
-    </a>
-  );
+  const hasNews = computers.value.some(({ announcements }) => announcements.events.value.length);
+  return <div aria-live="polite">{hasNews && <Banner />}</div>;
 }

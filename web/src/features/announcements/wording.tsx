@@ -3,19 +3,22 @@ import { t } from "../../ui/i18n";
 import { actorName } from "../../ui/text/actorName";
 import { Phrase } from "../../ui/text/Phrase";
 import { RuleScope, RuleText } from "../policy/RuleText";
+import { words } from "./i18n";
 
 export function headline(event: Announcement) {
   switch (event.type) {
     case "device_paired":
-      return t.announcements.paired(event.name);
+      return words.paired(event.name);
     case "agent_added":
-      return t.announcements.agent(event.agent);
+      return words.agent(event.agent);
     case "server_changed":
-      return t.announcements.server(event.server);
+      return words.server(event.server);
+    case "project_changed":
+      return words.project(event.project);
     case "tool_changed":
-      return t.announcements.tool(event.server);
+      return words.tool(event.server);
     case "policy_changed":
-      return t.announcements.looser(actorName(event.by));
+      return words.looser(actorName(event.by));
   }
 }
 
@@ -31,12 +34,11 @@ const loosenings = ({ added, removed, defaults }: Extract<Announcement, { type: 
 });
 
 export function AnnouncementDetails({ event }: { event: Announcement }) {
-  if (event.type === "device_paired") return t.announcements.pairedDetail;
-  if (event.type === "agent_added")
-    return <Phrase text={t.announcements.starts} values={{ program: event.program }} />;
-  if (event.type === "server_changed") return t.announcements.serverDetail;
-  if (event.type === "tool_changed")
-    return <Phrase text={t.announcements.toolDetail} values={{ tool: event.tool }} />;
+  if (event.type === "device_paired") return words.pairedDetail;
+  if (event.type === "agent_added") return <Phrase text={words.starts} values={{ program: event.program }} />;
+  if (event.type === "server_changed") return words.serverDetail;
+  if (event.type === "project_changed") return words.projectDetail(actorName(event.by));
+  if (event.type === "tool_changed") return <Phrase text={words.toolDetail} values={{ tool: event.tool }} />;
 
   const { added, removed, defaults } = loosenings(event);
   return (
@@ -48,12 +50,12 @@ export function AnnouncementDetails({ event }: { event: Announcement }) {
       ))}
       {removed.map((rule) => (
         <span>
-          {t.announcements.removed} <RuleText rule={rule} />
+          {words.removed} <RuleText rule={rule} />
         </span>
       ))}
       {added.map((rule) => (
         <span>
-          <RuleText rule={rule} /> · {event.session ? t.announcements.oneSession : <RuleScope rule={rule} />}
+          <RuleText rule={rule} /> · {event.session ? words.oneSession : <RuleScope rule={rule} />}
         </span>
       ))}
     </>

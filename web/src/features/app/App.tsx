@@ -32,6 +32,7 @@ const DevicesScreen = lazyScreen(async () => (await import("../devices/DevicesSc
 const NewSessionScreen = lazyScreen(
   async () => (await import("../newSession/NewSessionScreen")).NewSessionScreen,
 );
+const ProjectsScreen = lazyScreen(async () => (await import("../projects/ProjectsScreen")).ProjectsScreen);
 const RulesScreen = lazyScreen(async () => (await import("../rules/RulesScreen")).RulesScreen);
 const SearchScreen = lazyScreen(async () => (await import("../search/SearchScreen")).SearchScreen);
 const ServersScreen = lazyScreen(async () => (await import("../servers/ServersScreen")).ServersScreen);
@@ -92,6 +93,8 @@ function Screen() {
       return <AuditScreen key={current.id} session={current.id} />;
     case "search":
       return <SearchScreen />;
+    case "projects":
+      return <ProjectsScreen />;
     case "rules":
       return <RulesScreen />;
     case "agents":

@@ -9,6 +9,7 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { toast } from "../../ui/Toast";
 import { useAction } from "../../ui/useAction";
+import { words as projects } from "../projects/i18n";
 import { ComputerState } from "./ComputerState";
 
 export function ComputerCard({ computer }: { computer: Computer }) {
@@ -32,6 +33,7 @@ export function ComputerCard({ computer }: { computer: Computer }) {
         </div>
         <LinkRow href={href.rules} icon="shield" title={t.rules.title} />
         <LinkRow href={href.agents} icon="agent" title={t.agents.title} />
+        <LinkRow href={href.projects} icon="folder" title={projects.title} />
         <LinkRow href={href.servers} icon="plug" title={t.servers.title} />
         <LinkRow href={href.devices} icon="phone" title={t.devices.title} />
       </div>

@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { devices } from "@playwright/test";
+import { en as newsEn } from "../../../src/features/announcements/i18n/en";
+import { ko as newsKo } from "../../../src/features/announcements/i18n/ko";
 import { en as forkEn } from "../../../src/features/fork/i18n/en";
 import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
 import { en as serversEn } from "../../../src/features/servers/i18n/en";
@@ -109,7 +111,8 @@ for (const look of LOOKS) {
       await daemon.post("/policy/rules", { action: "allow", kind: "execute", command: COMMAND });
       await app.check("saved rules", phone.button(t.rules.remove).nth(1));
       await app.peek(t.rules.remove, t.rules.confirmRemove);
-      await app.peek(new RegExp(t.announcements.seeAll(2)), t.announcements.dismissAll);
+      const news = look.locale === "en-US" ? newsEn : newsKo;
+      await app.peek(new RegExp(news.seeAll(2)), news.dismissAll);
       await app.visit("/audit", t.audit.none);
 
       await app.visit("/new", long("project"));

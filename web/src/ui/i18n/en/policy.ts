@@ -1,6 +1,6 @@
 import type { Rule, VerdictCode } from "../../../api/types";
 
-/** Strings for rules, verdicts, the audit and announcements. `Phrase` fills in each `{name}`. */
+/** Strings for rules, verdicts and the audit. `Phrase` fills in each `{name}`. */
 export const policy = {
   rule: {
     action: { allow: "Allow", ask: "Ask", deny: "Deny" },
@@ -122,22 +122,5 @@ export const policy = {
     noneRiskyDetail:
       "Calls of MCP tools that are destructive, changed or held back by a rule will be listed here.",
     calledBy: (caller: string) => `MCP tool, called by ${caller}`,
-  },
-  announcements: {
-    label: "Announcements",
-    dismiss: "Dismiss",
-    dismissAll: "Dismiss all",
-    seeAll: (count: number) => `See all ${count} announcements`,
-    paired: (name: string) => `${name} is paired.`,
-    pairedDetail: "If you don't know this device, revoke it.",
-    agent: (id: string) => `New or changed agent: ${id}`,
-    starts: "Starts {program}",
-    server: (name: string) => `New or changed MCP server: ${name}`,
-    serverDetail: "If that wasn't you, look at the list.",
-    tool: (server: string) => `A tool of ${server} has changed`,
-    toolDetail: "{tool} asks at each call until you accept it.",
-    looser: (by: string) => `Rules loosened by ${by}`,
-    removed: "Removed:",
-    oneSession: "For one session",
   },
 };

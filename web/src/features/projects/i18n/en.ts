@@ -1,0 +1,36 @@
+export const en = {
+  title: "Projects",
+  lead: "A project's settings make each new worktree ready to work in, and check the agent's work.",
+  none: "No project has settings yet",
+  noneDetail: "They are suggested when you make a project's first worktree.",
+  nothingSet: "Nothing is set",
+  missing: "This folder is gone",
+  add: "Add a project",
+  next: "Next",
+  settings: "Project settings",
+  copy: {
+    label: "Files to copy",
+    detail: "Ignored files that each new worktree gets, one pattern a line. Its agent can read them.",
+    outside: (pattern: string) =>
+      `${pattern} can match no file. Write a path inside the project as in .gitignore, such as config/.env.`,
+  },
+  setup: { label: "Setup", detail: "Runs in each new worktree, before the first prompt." },
+  check: { label: "Check", detail: "Tells whether the project works. It must pass before you ship." },
+  afterTurns: {
+    label: "Check after each turn",
+    detail: "When a turn changes files, this runs the agent's code without asking you.",
+  },
+  example: (text: string) => `e.g. ${text}`,
+  useSuggested: "Fill in the suggestions",
+  suggested: "These are suggested from the project's files. Nothing runs or is copied until you save them.",
+  save: "Save",
+  remove: "Remove these settings",
+  confirmRemove: "Remove these settings?",
+  removeDetail: "The project's files stay as they are. Its next worktree suggests settings again.",
+  offer: {
+    title: (name: string) => `Set up worktrees of ${name}?`,
+    accept: "Save and go on",
+    decline: "Go on without",
+    later: "You won't be asked again. Change this under Settings, Projects.",
+  },
+};
