@@ -28,7 +28,8 @@ pub use open_files::{allow_open_files, restore_file_limit};
 pub use own_program::own_program;
 pub use permissions::{Permissions, make_link, unlock_folders, write_stamp};
 pub use processes::{
-    ProcessIdentity, ProcessInfo, Signal, command_line, identify, inherited, kill_group, processes, reap, signal,
+    ProcessIdentity, ProcessInfo, Signal, command_line, end_group, identify, inherited, kill_group, processes, reap,
+    signal,
 };
 pub use programs::*;
 pub use sockets::*;

@@ -99,6 +99,14 @@ pub fn kill_group(leader: u32) {
     let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
 }
 
+/// Asks the group of a [detached](super::detach) child to end, and kills what is left of it after `grace`. The child
+/// must not be waited for meanwhile, so that the group's id stays in use.
+pub async fn end_group(leader: u32, grace: std::time::Duration) {
+    let _ = nix::sys::signal::killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGTERM);
+    tokio::time::sleep(grace).await;
+    kill_group(leader);
+}
+
 /// Waits for a child to exit, so that it leaves no zombie. It may be a child from before this process was replaced by
 /// `exec`. Returns at once if the process is no child of ours.
 pub async fn reap(pid: u32) {

@@ -48,6 +48,11 @@ impl Git {
         self
     }
 
+    pub fn with_objects(mut self, folder: &Path) -> Self {
+        self.command.env("GIT_OBJECT_DIRECTORY", folder);
+        self
+    }
+
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
@@ -64,7 +69,7 @@ impl Git {
     }
 
     pub async fn output(self) -> Result<Vec<u8>> {
-        self.run(false).await.map(Option::unwrap_or_default)
+        self.run(false).await.map(|(_, output)| output)
     }
 
     pub async fn line(self) -> Result<String> {
@@ -73,10 +78,19 @@ impl Git {
 
     /// Like `output`, but returns `None` if git exits with 1, which some commands use for "not found".
     pub async fn try_output(self) -> Result<Option<Vec<u8>>> {
+        self.answer().await.map(|(is_yes, output)| is_yes.then_some(output))
+    }
+
+    pub async fn try_line(self) -> Result<Option<String>> {
+        Ok(self.try_output().await?.map(|output| String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned()))
+    }
+
+    /// For a command that exits with 0 for yes and 1 for no, and prints something either way.
+    pub async fn answer(self) -> Result<(bool, Vec<u8>)> {
         self.run(true).await
     }
 
-    async fn run(mut self, allow_exit_1: bool) -> Result<Option<Vec<u8>>> {
+    async fn run(mut self, allow_exit_1: bool) -> Result<(bool, Vec<u8>)> {
         crate::platform::use_terminal_environment(self.command.as_std_mut()).await;
         let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
@@ -87,8 +101,8 @@ impl Git {
         let (_, ran) = tokio::join!(async move { stdin.write_all(&self.input).await }, child.wait_with_output());
         let ran = ran?;
         match ran.status.code() {
-            Some(0) => Ok(Some(ran.stdout)),
-            Some(1) if allow_exit_1 => Ok(None),
+            Some(0) => Ok((true, ran.stdout)),
+            Some(1) if allow_exit_1 => Ok((false, ran.stdout)),
             _ => bail!("git said: {}", clip(String::from_utf8_lossy(&ran.stderr).trim(), 1000)),
         }
     }

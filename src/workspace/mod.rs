@@ -1,19 +1,23 @@
 //! Git: checkpoints of a project, what changed between two of them, undoing that, and worktrees.
 
 mod authorship;
+pub mod base;
 mod baseline;
 mod changes;
+mod checkout;
 mod checkpoint;
 mod completion;
 mod fork;
 mod git;
 mod manifest;
 mod merge;
+pub mod merged;
 pub mod reported;
 mod restore;
 pub mod suggestions;
 mod undo;
 mod unmerged;
+pub mod user_command;
 mod versions;
 pub mod worktree;
 

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
+use super::checkout::Checkout;
 use super::git::{self, Git, records};
+use super::merged;
 use super::worktree::{git_dir_of, linked_git_dir, registered, repository_of};
 use crate::base::paths::real_path;
 use crate::model::event::Worktree;
@@ -20,7 +22,7 @@ const MAX_LISTED: usize = 10;
 pub struct WorktreeState {
     /// Files that differ from the last commit.
     pub uncommitted: usize,
-    /// Commits that no other branch has.
+    /// Commits that no other branch has, and whose work was not merged by a squash or a pull request either.
     pub unmerged: usize,
     /// The first few repositories and worktrees inside the worktree, other than submodules. Each counts as work.
     pub repositories: Vec<String>,
@@ -51,12 +53,7 @@ impl WorktreeState {
             let (top, submodules) = (top.to_owned(), state.count_in_submodules(top, &counted).await?);
             state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
         }
-        // The agent may have left its branch for a detached HEAD.
-        let head = registered(&root, worktree).await?.map(|it| it.head);
-        let (branch, exclude) = (format!("refs/heads/{}", worktree.branch), format!("--exclude={}", worktree.branch));
-        let only_here = Git::at(&root).args(["rev-list", "--count", "--ignore-missing", &branch]).args(head);
-        let only_here = only_here.args(["--not", &exclude, "--branches", "--remotes", "--tags", "--"]);
-        state.unmerged += only_here.line().await?.parse::<usize>()?;
+        state.unmerged += unmerged_commits(&root, worktree).await?;
         Ok(state)
     }
 
@@ -111,6 +108,28 @@ impl WorktreeState {
         }
         Ok(found)
     }
+}
+
+async fn unmerged_commits(root: &Path, worktree: &Worktree) -> Result<usize> {
+    let (checkout, mut heads) = (Checkout::at(root), Vec::new());
+    // The agent may have left its branch for a detached HEAD.
+    let current = registered(root, worktree).await?.map(|it| it.head);
+    for name in [format!("refs/heads/{}", worktree.branch)].into_iter().chain(current) {
+        heads.extend(checkout.commit(&name).await?.filter(|head| !heads.contains(head)));
+    }
+    let count = async |merged: &[String]| {
+        let counting = checkout.git().args(["rev-list", "--count", "--ignore-missing"]).args(&heads).args(["--not"]);
+        let elsewhere = [&format!("--exclude={}", worktree.branch), "--branches", "--remotes", "--tags", "--"];
+        anyhow::Ok(counting.args(merged).args(elsewhere).line().await?.parse::<usize>()?)
+    };
+    if count(&[]).await? == 0 {
+        return Ok(0);
+    }
+    let mut merged = Vec::new();
+    for head in &heads {
+        merged.extend(merged::anywhere(root, worktree, head).await?);
+    }
+    count(&merged).await
 }
 
 async fn unpushed(repository: &Path) -> Result<usize> {
