@@ -1,6 +1,7 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
 mod gateway;
+mod jobs;
 mod old_home;
 mod outage;
 mod receiver;

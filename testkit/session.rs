@@ -37,7 +37,7 @@ pub fn said(events: &[Value]) -> String {
 }
 
 pub struct Session<'a> {
-    pub(super) computer: &'a Computer,
+    pub computer: &'a Computer,
     pub id: String,
 }
 

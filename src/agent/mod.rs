@@ -14,6 +14,7 @@ mod fork;
 pub mod fuzz;
 mod handshake;
 pub mod host;
+mod job;
 mod leftovers;
 mod messages;
 mod offsets;
@@ -36,6 +37,7 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionInfo;
 pub use handshake::capabilities_in;
+pub use job::{JobSpec, JobStep};
 pub use run::Run;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -43,8 +45,8 @@ pub use servers::{GatewayRoute, SessionServers};
 
 use crate::config::AgentSettings;
 use crate::model::event::{
-    ChosenOptions, ForkPoint, Notice, PermissionOption, Prompt, QuotaWindow, RunInfo, SessionOption, Task, UsageLimit,
-    text_block,
+    ChosenOptions, ForkPoint, JobState, Notice, PermissionOption, Prompt, QuotaWindow, RunInfo, SessionOption, Task,
+    UsageLimit, text_block,
 };
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
@@ -201,6 +203,16 @@ pub enum RunReport {
     Lost(Notice),
     Notice(Notice),
     Surveyed(ProcessSurvey),
+    /// More of a job's output. The `dropped` bytes before it came too fast to be kept.
+    JobOutput {
+        dropped: u64,
+        text: String,
+    },
+    /// How a job ended. Only `Exited` follows.
+    JobEnded {
+        state: JobState,
+        exit_code: Option<i32>,
+    },
     /// The agent and every process that it started have ended. There is no failure after [`RunCommand::Stop`], or if
     /// its host ended it while no daemon was attached.
     Exited {

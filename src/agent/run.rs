@@ -13,10 +13,10 @@ use super::driver::{AgentProcess, Driver, StopCause};
 use super::handshake::WakeFailures;
 use super::messages::signed_out;
 use super::tools::ClientTools;
-use super::{RunCommand, RunReport, RunSpec};
+use super::{JobSpec, RunCommand, RunReport, RunSpec};
 use crate::base::limits::MIB;
 use crate::model::event::{Notice, NoticeCode};
-use crate::process::{Launch, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
+use crate::process::{Launch, Ledger, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
 /// How long an agent may take to exit once its stdin is closed.
@@ -41,6 +41,12 @@ impl Run {
             channels.report(RunReport::Exited { failure });
             channels.flush().await;
         });
+        Self { commands, reports }
+    }
+
+    pub fn start_job(spec: JobSpec, ledger: Arc<dyn Ledger>) -> Self {
+        let ((commands, commands_out), (reports_in, reports)) = (mpsc::unbounded_channel(), mpsc::channel(1));
+        tokio::spawn(super::job::run(spec, ledger, commands_out, reports_in));
         Self { commands, reports }
     }
 

@@ -58,3 +58,9 @@ pub const ASKED_BYTES: usize = MIB;
 pub const GATEWAY_STATES: usize = 1000;
 /// What is kept of an MCP client's handshake and subscriptions, to set them up again after a restart.
 pub const MCP_SETUP_BYTES: usize = 64 * 1024;
+/// How much of the end of a job's output is kept.
+pub const JOB_OUTPUT_BYTES: usize = 256 << 10;
+/// Ended jobs in one session whose output is kept, besides its latest check and setup.
+pub const JOBS_WITH_OUTPUT: usize = 20;
+/// Jobs that one session may have running at once.
+pub const JOBS_AT_ONCE: usize = 8;

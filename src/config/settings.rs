@@ -67,6 +67,8 @@ pub struct Limits {
     pub idle: Duration,
     #[serde(rename = "without_daemon_seconds", deserialize_with = "seconds")]
     pub without_daemon: Duration,
+    #[serde(rename = "job_seconds", deserialize_with = "seconds")]
+    pub job: Duration,
     #[serde(deserialize_with = "positive")]
     pub live_agents: u32,
     #[serde(deserialize_with = "positive")]
@@ -81,6 +83,7 @@ impl Default for Limits {
             cancel: seconds(10),
             idle: seconds(900),
             without_daemon: seconds(3600),
+            job: seconds(1800),
             live_agents: 16,
             output_mib: 1024,
         }

@@ -67,8 +67,8 @@ impl PromptProgress {
             Fact::QueueHeld if self.stage == PromptStage::Queued => {
                 return failed(
                     "held",
-                    "The prompt did not run, as the turn before it was cut short or the daemon stopped. It waits in \
-                     the session's queue, where the app can release or remove it.",
+                    "The prompt did not run, as the turn before it was cut short, the worktree's setup failed or the \
+                     daemon stopped. It waits in the session's queue, where the app can release or remove it.",
                 );
             }
             Fact::PromptRemoved { prompt_id } if *prompt_id == self.prompt => {

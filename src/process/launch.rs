@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::mask::{Mask, looks_like_a_key, names_a_key};
+use super::mask::{Mask, looks_like_a_key};
 use super::{Ledger, find_program};
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
@@ -91,9 +91,8 @@ impl Launcher {
     pub async fn prepare(&self, agent: &str, settings: &AgentSettings, cwd: &str) -> Launch {
         let fallback = self.fallback(settings).await;
         let (has_fallen_back, settings) = (fallback.is_some(), fallback.unwrap_or_else(|| settings.clone()));
-        let mut env: BTreeMap<_, _> =
-            env::vars_os().filter(|(name, _)| NESTING_MARKS.iter().all(|mark| name != mark)).collect();
-        env.extend([("PATH".into(), self.path().await.into()), ("PWD".into(), cwd.into())]);
+        let mut env = inherited_environment().await;
+        env.insert("PWD".into(), cwd.into());
         let (mut mask, mut missing) = (Mask::default(), Vec::new());
         for (name, value) in &settings.env {
             match self.secrets.reveal(name, value, &mut mask).await {
@@ -101,10 +100,8 @@ impl Launcher {
                 Err(fault) => missing.push(fault),
             }
         }
-        let keys = env.iter().filter(|(name, value)| value.len() >= 16 && names_a_key(&name.to_string_lossy()));
-        keys.for_each(|(_, value)| mask.add(&value.to_string_lossy()));
-        let words =
-            settings.args.iter().flat_map(|arg| arg.split('=')).chain(env.values().filter_map(|it| it.to_str()));
+        mask.add_keys_in(&env);
+        let words = settings.args.iter().flat_map(|arg| arg.split('='));
         words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
 
         let path = &env[OsStr::new("PATH")];
@@ -135,6 +132,14 @@ impl Launch {
         command.env_clear().envs(&self.env).current_dir(self.cwd.as_deref().unwrap_or(Path::new("/")));
         command
     }
+}
+
+/// The daemon's environment with the user's own `PATH`, for an agent or a job.
+pub async fn inherited_environment() -> BTreeMap<OsString, OsString> {
+    let inherited = env::vars_os().filter(|(name, _)| NESTING_MARKS.iter().all(|mark| name != mark));
+    let mut env = BTreeMap::from_iter(inherited);
+    env.insert("PATH".into(), platform::user_path().await.into());
+    env
 }
 
 pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {

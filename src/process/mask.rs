@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::Path;
 
@@ -110,6 +111,33 @@ impl Mask {
         let lines =
             unescaped.lines().map(str::trim).filter(|line| line.len() >= PIECE_BYTES && !line.contains("-----"));
         lines.for_each(|line| self.add_whole(line));
+    }
+
+    /// Adds the values of the variables that hold a key, going by their name or their look.
+    pub fn add_keys_in(&mut self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) {
+        for (name, value) in variables {
+            let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref().to_string_lossy());
+            if value.len() >= 16 && names_a_key(&name) || looks_like_a_key(&value) {
+                self.add(&value);
+            }
+        }
+    }
+
+    /// Adds the keys that are written in a shell line: `API_KEY=…`, `--token …`, `Bearer …` and a URL's password.
+    pub fn add_keys_in_line(&mut self, line: &str) {
+        let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(Into::into).collect());
+        let mut previous = "";
+        for word in &words {
+            let (name, value) = word.split_once('=').unwrap_or((previous, word));
+            let is_named = names_a_key(name) && (word.contains('=') || name.starts_with('-'));
+            let bearer = word.split_once("Bearer ").map(|(_, token)| token);
+            let login = word.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
+            let password = login.and_then(|(login, _)| Some(login.split_once(':')?.1));
+            let known = word.split(|c: char| c.is_whitespace() || "=:@;".contains(c)).filter(|it| looks_like_a_key(it));
+            let keys = is_named.then_some(value).into_iter().chain(bearer).chain(password).chain(known);
+            keys.filter(|key| !key.starts_with('$')).for_each(|key| self.add(key));
+            previous = word;
+        }
     }
 
     fn add_whole(&mut self, secret: &str) {

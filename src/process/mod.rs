@@ -12,7 +12,7 @@ mod values;
 
 pub use environment::{bypass_proxy_for_loopback, protect_local_traffic};
 pub use family::{Family, Ledger, MARK, NoLedger, ProcessSurvey};
-pub use launch::{Launch, Launcher, SESSION_MARK, usable_folder};
+pub use launch::{Launch, Launcher, SESSION_MARK, inherited_environment, usable_folder};
 pub use left_command::LeftCommand;
 pub use mask::{ChunkMask, Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;

@@ -77,9 +77,9 @@ impl SessionFolders {
             let fact = match remade {
                 Recreated::On(head) => Fact::WorktreeRestored { head: Some(head) },
                 Recreated::Anew => Fact::WorktreeRestored { head: None },
-                Recreated::InProject => moved(&worktree.project, None),
+                Recreated::InProject => return all.record_move(&id, [moved(&worktree.project, None)].into()).await,
             };
-            all.record_move(&id, [fact].into()).await
+            all.record_with_setup(&id, vec![fact], Some(&worktree)).await
         };
         // A running agent still has the deleted folder as its working directory, so it must start again.
         self.mailboxes.while_stopped(session, by::DAEMON.into(), mending).await

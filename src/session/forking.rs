@@ -81,11 +81,12 @@ impl Sessions {
             });
             let (adopt, started_by, holder) = Default::default();
             let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
-            if let Err(error) = all.store.append(&id, [created, forked].into_iter().chain(chosen).collect()).await {
+            let facts = [created, forked].into_iter().chain(chosen).collect();
+            if let Err(error) = all.folders.record_with_setup(&id, facts, worktree.as_ref()).await {
                 if let Some(worktree) = &worktree {
                     let _ = worktree::remove(worktree).await;
                 }
-                return Err(error.into());
+                return Err(error);
             }
             all.mailboxes.post(&id, Request::Start, false).await?;
             Ok(id)

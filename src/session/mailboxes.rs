@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::jobs::JobRunner;
 use super::machine::{Request, shutting_down};
 use super::no_such_session;
 use super::owner::{Owner, PostedRequest, Services};
@@ -45,6 +46,10 @@ impl Mailboxes {
         }
     }
 
+    pub fn jobs(&self) -> &Arc<JobRunner> {
+        &self.services.jobs
+    }
+
     pub fn awake(&self) -> Vec<String> {
         self.table.lock().open.keys().cloned().collect()
     }
@@ -57,7 +62,7 @@ impl Mailboxes {
         {
             // The request is sent under the lock, so that the session's task can't exit without seeing it.
             let mut table = self.table.lock();
-            if table.locked.contains(session) && !matches!(request, Request::Stop { .. }) {
+            if table.locked.contains(session) && !matches!(request, Request::Stop { .. } | Request::EndSetup(_)) {
                 return Err(locked());
             }
             table.open.retain(|_, mailbox| !mailbox.is_closed());
@@ -114,7 +119,7 @@ impl Mailboxes {
         self.tasks.spawn(work).await.unwrap_or_else(|_| Err(shutting_down()))
     }
 
-    /// Stops the session's agent, and runs `work` while no request can wake the session.
+    /// Stops the session's agent and its jobs, and runs `work` while no request can wake the session.
     pub async fn while_stopped(
         &self,
         session: &str,
@@ -127,11 +132,14 @@ impl Mailboxes {
         }
         let working = self.run_to_end(async move {
             let outcome = async {
+                // A setup that passes starts the agent, and a turn that ends may start a check. So jobs stop twice.
+                all.jobs().stop_all(&session).await;
                 all.post(&session, Request::Stop { by }, false).await?;
                 let mailbox = all.table.lock().open.get(&session).cloned();
                 if let Some(mailbox) = mailbox {
                     mailbox.closed().await;
                 }
+                all.jobs().stop_all(&session).await;
                 work.await
             };
             let outcome = outcome.await;
@@ -143,6 +151,7 @@ impl Mailboxes {
 
     pub async fn close(&self) {
         self.closing.cancel();
+        self.jobs().closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
     }

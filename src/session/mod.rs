@@ -11,6 +11,7 @@ mod exchange;
 mod folders;
 mod forking;
 pub mod inbox;
+pub mod jobs;
 mod machine;
 mod mailboxes;
 mod owner;
@@ -38,6 +39,7 @@ pub use folders::FolderState;
 use folders::SessionFolders;
 pub use forking::ForkSetup;
 use inbox::{PendingApproval, Reply};
+use jobs::{JobRunner, Jobs};
 pub use machine::{QueueEdit, Request};
 use mailboxes::Mailboxes;
 use owner::Services;
@@ -86,6 +88,7 @@ pub struct Sessions {
     pub runs: Arc<Runs>,
     pub folders: SessionFolders,
     pub removal: Removal,
+    pub jobs: Jobs,
     store: Store,
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
@@ -108,18 +111,32 @@ impl Sessions {
         let rules = Rules::new(agents.config.clone(), store.clone(), own_files);
         rules.announce_edits().await?;
         let runs = Arc::new(Runs::new(store.clone(), agents.clone(), access, url, home));
+        let (config, launcher) = (agents.config.clone(), agents.launcher.clone());
+        let jobs = JobRunner::new(store.clone(), config, repos.clone(), launcher, runs.hosts.clone());
         let services =
-            Services { store: store.clone(), repos: repos.clone(), rules: rules.clone(), runs: runs.clone() };
-        let recovered = recovery::recover(&services).await?;
+            Services { store: store.clone(), repos: repos.clone(), rules: rules.clone(), runs: runs.clone(), jobs };
+        let unfinished = store.read_inline(store::jobs::unfinished)?;
+        let recovered = recovery::recover(&services, &unfinished).await?;
         let mailboxes = Mailboxes::new(services);
         recovered.into_iter().for_each(|session| mailboxes.reopen(session));
         let worktrees = home.worktrees_folder();
         let folders = SessionFolders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
+        let jobs = Jobs::open(folders.clone(), unfinished).await;
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());
-        let sessions =
-            Self { agents, rules, runs, folders, removal, store, mailboxes, sessionless, resuming: Arc::default() };
+        let sessions = Self {
+            agents,
+            rules,
+            runs,
+            folders,
+            removal,
+            jobs,
+            store,
+            mailboxes,
+            sessionless,
+            resuming: Arc::default(),
+        };
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
         sessions.reconsider().await;
@@ -167,8 +184,8 @@ impl Sessions {
                     .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
             }
-            let created = Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder };
-            all.store.append(&id, [created].into()).await?;
+            let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
+            all.folders.record_with_setup(&id, vec![created], worktree.as_ref()).await?;
             all.runs.editor_servers.set(&id, servers);
             all.mailboxes.post(&id, Request::Start, false).await?;
             Ok(id)
@@ -181,6 +198,9 @@ impl Sessions {
         let sends_now = matches!(request, Request::EditQueue(QueueEdit::Change { not_before: Some(None), .. }));
         if sends_now || matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
             self.folders.ensure(session).await?;
+        }
+        if matches!(request, Request::Stop { .. }) {
+            self.mailboxes.jobs().stop_all(session).await;
         }
         self.mailboxes.post(session, request, false).await
     }

@@ -6,14 +6,16 @@ use futures_util::future::join_all;
 
 use super::checkpoints;
 use super::exchange::Exchange;
+use super::jobs::run_of;
 use super::machine::Machine;
 use super::owner::Services;
 use super::runs::LiveRun;
 use crate::base::daemon_log::log;
-use crate::model::event::{Decision, Fact, Status, by, stop};
+use crate::model::event::{Decision, Fact, JobState, Status, by, stop};
 use crate::platform::ProcessIdentity;
 use crate::process::Family;
 use crate::session::inbox::resolved;
+use crate::store::jobs::UnfinishedJob;
 use crate::store::runs::{self, RunChange, StoredRun};
 use crate::store::sessions::{self, SessionLocation};
 use crate::store::{self, approvals, processes, transcript, turns};
@@ -29,7 +31,8 @@ pub struct Recovered {
     pub has_agent_ended: bool,
 }
 
-pub async fn recover(services: &Services) -> store::Result<Vec<Recovered>> {
+/// The hosts of the `jobs` are left running, for [`super::jobs::Jobs`] to attach to.
+pub async fn recover(services: &Services, jobs: &[UnfinishedJob]) -> store::Result<Vec<Recovered>> {
     let Services { store, runs: live_runs, .. } = services;
     let (stored, mut families) = store.read(|db| Ok((runs::list(db)?, processes::list(db)?))).await?;
     let mut recovered = Vec::new();
@@ -39,8 +42,10 @@ pub async fn recover(services: &Services) -> store::Result<Vec<Recovered>> {
             Err(error) => log(format_args!("Can't go on with session {}, so its turn is ended: {error}", run.session)),
         }
     }
-    let is_taken_over =
-        |run: &String| recovered.iter().any(|it| it.live.is_some() && it.exchange.run.as_ref() == Some(run));
+    let is_taken_over = |run: &String| {
+        recovered.iter().any(|it| it.live.is_some() && it.exchange.run.as_ref() == Some(run))
+            || jobs.iter().any(|it| run_of(&it.session, &it.job.id) == *run)
+    };
     families.retain(|(run, _)| !is_taken_over(run));
     let end = async |(run, leader)| Family::new(Arc::new(store.clone()), run, leader, None).end().await;
     join_all(families.into_iter().map(end)).await;
@@ -85,6 +90,8 @@ async fn close_the_rest(Services { store, repos, .. }: &Services, recovered: &[R
         store.append_to(None, withdrawn(None).into()).await?;
     }
     awake.retain(|session| recovered.iter().all(|it| it.session != session.id));
+    // A session that only waits for its setup has lost nothing.
+    awake.retain(|session| session.setup.as_ref().is_none_or(|setup| setup.state != JobState::Running));
     for session in awake {
         let mut facts = withdrawn(Some(&session.id));
         if let Some(cut) = store.read_inline(|db| turns::list(db, &session.id))?.into_iter().find(|turn| turn.running) {

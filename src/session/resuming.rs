@@ -1,9 +1,10 @@
 //! Taking up work that stopped early: at a failure, a lost turn or a usage limit.
 
+use super::machine::setup_failed;
 use super::{QueueEdit, Request, Sessions, no_such_session};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
-use crate::model::event::{Fact, Prompt, Seq, text_block};
+use crate::model::event::{Fact, JobState, Prompt, Seq, text_block};
 use crate::store::markdown::briefing;
 use crate::store::sessions::{self, LastRequest, OpenResume};
 
@@ -35,6 +36,9 @@ impl Sessions {
         });
         let (state, open, last) = reading.await?;
         let state = state.ok_or_else(|| no_such_session(session))?;
+        if state.setup.is_some_and(|setup| setup.state != JobState::Running) {
+            return Err(setup_failed());
+        }
         match open {
             Some(OpenResume::Running { id }) => return Ok(Some(id)),
             Some(OpenResume::Waiting { prompt, is_held: false }) if prompt.not_before == wording.not_before => {

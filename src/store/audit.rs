@@ -90,6 +90,11 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
              VALUES (?, ?, ?, 'other', ?, ?, ?, ?, ?3, (SELECT agent FROM sessions WHERE id = ?2))",
             params![event.seq, session, at(), summary, word(verdict.action), to_string(verdict)?, by::POLICY],
         ),
+        Fact::JobStarted(job) if !job.command.is_empty() => batch.execute(
+            "INSERT INTO audit (seq, session, at, kind, summary, outcome, answered_by, answered_at)
+             VALUES (?, ?, ?, 'execute', ?, 'allow', ?, ?3)",
+            params![event.seq, session, at(), job.command, job.by],
+        ),
         _ => Ok(()),
     }
 }

@@ -270,6 +270,8 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
         Fact::Rewound(_) => {
             step("Rewound: an earlier prompt is sent again, and the turns since it are abandoned".into())
         }
+        Fact::JobStarted(job) if !job.command.is_empty() => step(format!("Longleash ran {}", code_span(&job.command))),
+        Fact::JobEnded(end) => step(end.state.sentence(end.kind, end.exit_code)),
         Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code_span(&agent))),
         _ => return None,
     })

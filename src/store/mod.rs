@@ -12,6 +12,7 @@ mod error;
 pub mod forks;
 mod format;
 mod integrity;
+pub mod jobs;
 pub mod log;
 pub mod markdown;
 pub mod mcp_clients;

@@ -9,7 +9,8 @@ use super::{Batch, Result, all, erasure};
 pub fn expired(db: &Connection, cutoff: Timestamp, only: Option<&str>) -> Result<Vec<String>> {
     let sql = "SELECT id FROM sessions s WHERE id >= coalesce(?2, '') AND id <= coalesce(?2, char(0x10FFFF))
                    AND active_at < ?1 AND status IN ('asleep', 'failed') AND worktree IS NULL
-                   AND NOT EXISTS (SELECT 1 FROM prompts WHERE session = s.id AND state != 'ended')";
+                   AND NOT EXISTS (SELECT 1 FROM prompts WHERE session = s.id AND state != 'ended')
+                   AND NOT EXISTS (SELECT 1 FROM jobs WHERE session = s.id AND state = 'running')";
     all(db, sql, params![cutoff.to_string(), only], |row| Ok(row.get(0)?))
 }
 

@@ -47,6 +47,9 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::PromptJoined { .. }
         | Fact::TurnEnded { .. }
         | Fact::Notice(_)
+        | Fact::JobStarted(_)
+        | Fact::JobEnded(_)
+        | Fact::SetupSkipped { .. }
         | Fact::Undone(_)
         | Fact::Forked(_)
         | Fact::Rewound(_)

@@ -234,6 +234,7 @@ impl Batch {
         tools::project(self, &event)?;
         if let Some(session) = session {
             forks::project(self, session, &event)?;
+            super::jobs::project(self, session, &event)?;
             queue::project(self, session, &event)?;
             sessions::project(self, session, &event)?;
             transcript::project(self, session, &event)?;

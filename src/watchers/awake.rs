@@ -95,7 +95,8 @@ impl AwakeTask {
         let settings = self.config.current().awake;
         self.state.send_modify(|state| state.enabled = settings.enabled);
         let work = self.store.read_inline(|db| {
-            let is_busy = sessions::any_at_work(db)? || approvals::count(db)? > 0;
+            let is_busy =
+                sessions::any_at_work(db)? || crate::store::jobs::any_running(db)? || approvals::count(db)? > 0;
             Ok((is_busy, sessions::last_active(db)?, queue::delayed(db)?.first().map(|prompt| prompt.not_before)))
         });
         let (is_busy, last_active, next_due) = work.inspect_err(|error| log(error)).ok()?;

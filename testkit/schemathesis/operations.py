@@ -4,7 +4,7 @@
 EXCLUDED = {
     "runs a command of the caller's": ["examine_agent", "examine_command", "create_for_editor", "hand_servers"],
     "adds an agent or an MCP server, which then runs or is dialled": ["add", "add_server", "import_servers"],
-    "sets a command that then runs": ["change_project"],
+    "sets or sends a shell line that then runs": ["change_project", "start_job"],
     "starts an agent in a folder of the caller's, from deep in its body": ["relayed"],
     "names a host that is then sent pushes": ["subscribe"],
     "turns on the LAN or a tunnel": ["turn_on_lan", "set_up_remote"],
@@ -34,6 +34,7 @@ FREE = """
     log_in log_out offer_pairing pair presence preview_server prompt release remove_prompt remove_rule remove_server
     remove_worktree reorder revoke rewind stop test_push test_webhook token undo unsubscribe dismiss resume stop_task
     remove_project
+    stop_job send_job skip_setup
 """.split()
 
 # The daemon's own token doesn't reach these.

@@ -23,7 +23,7 @@ use wire::Greeting;
 #[cfg(test)]
 pub use wire::tests::assert_still_read;
 
-use super::{RunReport, RunSpec};
+use super::{JobSpec, RunReport, RunSpec};
 use crate::model::event::NoticeCode;
 use crate::platform::{self, Socket};
 use crate::process::{MARK, TraceLine};
@@ -40,15 +40,24 @@ pub struct Hosts(pub PathBuf);
 impl Hosts {
     /// Starts a host for the run. Returns the connection to it, and its process id.
     pub async fn start(&self, spec: RunSpec, patience: Duration) -> io::Result<(Socket, u32)> {
+        let (run, program) = (spec.run.clone(), spec.own_program.clone());
+        self.spawn(&run, &program, Greeting::Start { spec: spec.into(), patience }).await
+    }
+
+    pub async fn start_job(&self, spec: JobSpec, own_program: &Path, patience: Duration) -> io::Result<(Socket, u32)> {
+        self.spawn(&spec.run.clone(), own_program, Greeting::StartJob { spec: spec.into(), patience }).await
+    }
+
+    async fn spawn(&self, run: &str, own_program: &Path, greeting: Greeting) -> io::Result<(Socket, u32)> {
         platform::create_private_folder(&self.0)?;
-        self.remove(&spec.run);
-        let path = self.socket(&spec.run);
-        let mut command = Command::new(&spec.own_program);
-        command.arg("host").arg(&path).env(MARK, &spec.run).current_dir("/");
+        self.remove(run);
+        let path = self.socket(run);
+        let mut command = Command::new(own_program);
+        command.arg("host").arg(&path).env(MARK, run).current_dir("/");
         command.stdin(platform::listen_for_child(&path)?).stdout(Stdio::null()).stderr(Stdio::null());
         let mut socket = platform::connect(&path).await?;
         // The spec holds secrets, so it goes through the socket and not on the command line.
-        let greeting = wire::line(&Greeting::Start { spec: spec.into(), patience })?;
+        let greeting = wire::line(&greeting)?;
         let pid = platform::detach(&mut command).spawn()?.id();
         // Our copy of the listener must be closed, or writing to a host that has failed would never end.
         drop(command);

@@ -61,16 +61,21 @@ pub async fn serve(socket: PathBuf) -> Result<()> {
     let listener = platform::inherited_listener().context("Only the daemon starts a host")?;
     let signalled = platform::shutdown_signal()?;
     // The daemon connects before it starts the host, so this connection is waiting even if that daemon is gone.
-    let Some((Greeting::Start { mut spec, patience }, daemon)) = greet(listener.accept().await?.0).await else {
-        bail!("The daemon didn't say what to run.");
-    };
+    let (greeting, daemon) = greet(listener.accept().await?.0).await.context("The daemon didn't say what to run")?;
     let (leaders, spawned) = mpsc::unbounded_channel();
     let announcer = Arc::new(Announcer { leaders, daemon: daemon.pid.into() });
-    spec.ledger = announcer.clone();
+    let (trace, run, patience) = match greeting {
+        Greeting::Start { mut spec, patience } => {
+            spec.ledger = announcer.clone();
+            (spec.trace.clone(), Run::start(*spec), patience)
+        }
+        Greeting::StartJob { spec, patience } => (Trace::default(), Run::start_job(*spec, announcer.clone()), patience),
+        _ => bail!("The daemon didn't say what to run."),
+    };
     let host = Host {
         socket,
-        trace: spec.trace.clone(),
-        run: Run::start(*spec),
+        trace,
+        run,
         backlog: Backlog::default(),
         heard: 0,
         questions: HashMap::new(),
@@ -152,7 +157,7 @@ impl Host {
                 let line = wire::line(&self.trace.lines())?;
                 tokio::spawn(async move { connection.writer.write_all(&line).await });
             }
-            Greeting::Start { .. } => {}
+            Greeting::Start { .. } | Greeting::StartJob { .. } => {}
         }
         Ok(())
     }

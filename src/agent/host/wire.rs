@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::RunSpec;
+use crate::agent::{JobSpec, RunSpec};
 use crate::platform::ProcessIdentity;
 use crate::process::TraceLine;
 
@@ -16,6 +16,8 @@ use crate::process::TraceLine;
 pub enum Greeting {
     /// Starts the run. The agent is ended if no daemon is attached for the time `patience`.
     Start { spec: Box<RunSpec>, patience: Duration },
+    /// Starts a job in place of an agent.
+    StartJob { spec: Box<JobSpec>, patience: Duration },
     /// Takes over from any earlier daemon. The numbers are those of the last report and the last command on record.
     Attach { handled: u64, commanded: u64 },
     /// Asks for the trace, which is the one line of the answer.

@@ -81,6 +81,12 @@ enum Command {
     Queue(sessions::queue::Args),
     /// List the subagents and commands that run in the background, or stop one
     Tasks(sessions::tasks::Args),
+    /// Run the project's check in a session's folder
+    Check(sessions::jobs::WhichSession),
+    /// Run one command in a session's folder
+    Exec(sessions::jobs::ExecArgs),
+    /// List a session's setups, checks and commands, or act on one
+    Jobs(sessions::jobs::Args),
     /// Show the approvals and questions that wait for an answer
     Approvals(Format),
     /// Allow what an agent asked
@@ -212,6 +218,9 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Dismiss(args) => sessions::resume::dismiss(&client()?, args).await,
         Command::Queue(args) => sessions::queue::run(&client()?, args).await,
         Command::Tasks(args) => sessions::tasks::run(&client()?, args).await,
+        Command::Check(which) => sessions::jobs::check(&client()?, which).await,
+        Command::Exec(args) => sessions::jobs::exec(&client()?, args).await,
+        Command::Jobs(args) => sessions::jobs::run(&client()?, args).await,
         Command::Approvals(format) => approvals::list(&client()?, format).await,
         Command::Approve(args) => approvals::allow(&client()?, args).await,
         Command::Deny(args) => approvals::deny(&client()?, args).await,

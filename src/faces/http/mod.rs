@@ -20,6 +20,7 @@ pub mod forks;
 pub mod gateway;
 mod guard;
 mod history;
+pub mod jobs;
 mod notifications;
 mod policy;
 pub mod projects;

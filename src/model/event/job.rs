@@ -49,3 +49,20 @@ pub struct JobEnd {
     #[schema(required)]
     pub exit_code: Option<i32>,
 }
+
+impl JobState {
+    /// Says how a job stands, as in "The check failed with exit code 1".
+    pub fn sentence(self, kind: JobKind, exit_code: Option<i32>) -> String {
+        let how = match (self, exit_code) {
+            (Self::Running, _) => "is running".into(),
+            (Self::Passed, _) if kind == JobKind::Check => "passed".into(),
+            (Self::Passed, _) => "finished".into(),
+            (Self::Failed, Some(code)) => format!("failed with exit code {code}"),
+            (Self::Failed, None) => "failed".into(),
+            (Self::TimedOut, _) => "ran for longer than `job_seconds` under [limits] allows".into(),
+            (Self::Stopped, _) => "was stopped".into(),
+            (Self::Interrupted, _) => "was interrupted".into(),
+        };
+        format!("The {} {how}", crate::base::text::word(kind))
+    }
+}

@@ -283,6 +283,7 @@ impl Fact {
                 | Self::HandedOver { .. }
                 | Self::Rewound(_)
                 | Self::Undone(_)
+                | Self::JobStarted(_)
                 | Self::WorktreeRemoved { .. }
                 | Self::Moved { .. }
                 | Self::PolicyChanged(_)

@@ -3,7 +3,7 @@
 use super::QueueEdit;
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::config::Rule;
-use crate::model::event::{Fact, Prompt, Undo};
+use crate::model::event::{Fact, JobEnd, JobStart, Prompt, Undo};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::checkpoints::Checkpoint;
@@ -38,6 +38,12 @@ pub enum Request {
     EditQueue(QueueEdit),
     /// Changes the session's title, or whether it is archived.
     Label(Vec<Fact>),
+    /// Logs the start of a job. Prompts then wait for a setup until `EndSetup` says that it passed, or `SkipSetup`.
+    StartJob(JobStart),
+    EndSetup(JobEnd),
+    SkipSetup {
+        by: String,
+    },
     /// The rules have changed, so the pending approvals must be judged again.
     Reconsider,
     /// The user undid changes to files. The agent is told with the next prompt.

@@ -13,6 +13,7 @@ mod properties;
 mod queue;
 mod queue_edits;
 mod reports;
+mod setup;
 mod snapshot;
 mod starting;
 mod steering;
@@ -23,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Fact, NoticeCode, PermissionMode, Status, Task, TaskKind, Undo};
+use crate::model::event::{Fact, JobState, NoticeCode, PermissionMode, Status, Task, TaskKind, Undo};
 use crate::session::inbox::Inbox;
 use crate::store::forks::Briefing;
 use crate::store::sessions::SavedSession;
@@ -34,6 +35,7 @@ use ending::Ending;
 pub use messages::{Effect, Input, Request, Timer};
 use queue::Queue;
 pub use queue_edits::QueueEdit;
+pub use setup::setup_failed;
 use turns::{CutReason, Turn};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +82,9 @@ pub struct Machine {
     briefing: Option<Briefing>,
     #[serde(skip)]
     queue: Queue,
+    /// The state of the setup that prompts wait for.
+    #[serde(skip)]
+    setup: Option<JobState>,
     /// A turn was cut short for a steer or an interrupt, and no prompt has been sent to the agent since.
     was_preempted: bool,
     inbox: Inbox,
@@ -131,7 +136,7 @@ impl Machine {
         let SavedSession { agent_session, fork, adopting, options, chosen, .. } = saved;
         self.memory = ResumeState { agent_session, fork, adopting, options, chosen };
         (self.untold, self.briefing, self.queue) = (saved.untold, saved.briefing, Queue::restore(saved.queue));
-        (self.has_turns, self.status) = (saved.has_turns, saved.status);
+        (self.has_turns, self.status, self.setup) = (saved.has_turns, saved.status, saved.setup);
     }
 
     /// A request that is refused leaves the machine as it was.
@@ -144,6 +149,7 @@ impl Machine {
             Request::Start => step.start(),
             Request::Prompt(prompt) => step.accept(prompt)?,
             Request::Cancel { by } => step.cancel(&by),
+            Request::Continue if step.has_setup_failed() => return Err(setup_failed()),
             Request::Continue => step.hold_queue(false),
             Request::Stop { by } => {
                 step.cancel(&by);
@@ -153,6 +159,9 @@ impl Machine {
             Request::Answer { approval, reply, by } => step.answer(&approval, reply, by)?,
             Request::EditQueue(edit) => step.edit_queue(edit)?,
             Request::Label(facts) => facts.into_iter().for_each(|fact| step.log(fact)),
+            Request::StartJob(job) => step.start_job(job)?,
+            Request::EndSetup(end) => step.end_setup(end),
+            Request::SkipSetup { by } => step.skip_setup(by),
             Request::Reconsider => step.reconsider(|_| Some(false)),
             Request::Undone(undo) => {
                 step.session.untold.push(undo.clone());
@@ -255,6 +264,8 @@ impl Machine {
                 Status::Running
             }
             (AgentState::Starting, _) | (_, Some(_)) => Status::Starting,
+            _ if self.setup == Some(JobState::Running) => Status::Starting,
+            (AgentState::Absent { .. }, None) if self.setup.is_some() => Status::Failed,
             (AgentState::Ready | AgentState::Stopping, None) => Status::Idle,
             (AgentState::Absent { failed: true }, None) => Status::Failed,
             (AgentState::Absent { failed: false }, None) => Status::Asleep,
@@ -273,7 +284,7 @@ impl Step<'_> {
     }
 
     fn start(&mut self) {
-        if let AgentState::Absent { .. } = self.session.process {
+        if let (AgentState::Absent { .. }, None) = (self.session.process, self.session.setup) {
             (self.session.process, self.session.is_stale) = (AgentState::Starting, false);
             // Claude Code saves its copy only with the first prompt, so until then it may have to copy again.
             self.session.memory.fork.take_if(|_| self.session.briefing.is_none());

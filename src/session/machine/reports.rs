@@ -24,7 +24,8 @@ impl Step<'_> {
                 }
                 self.log(Fact::RunStarted(run));
             }
-            RunReport::Greeted(_) | RunReport::Listed(_) => {}
+            RunReport::Greeted(_) | RunReport::Listed(_) | RunReport::JobOutput { .. } | RunReport::JobEnded { .. } => {
+            }
             RunReport::Steered { prompt_id, has_joined } => self.steered(&prompt_id, has_joined),
             // Work that crossed a prompt of ours is part of that prompt's turn, and its end is not reported.
             RunReport::WorkBegan if session.running_turn().is_some() || session.process != AgentState::Ready => {}

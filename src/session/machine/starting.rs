@@ -10,6 +10,9 @@ use crate::model::event::{Delivery, Fact, PermissionMode, Prompt, TurnOrigin};
 impl Step<'_> {
     /// Does whatever can be done now. It runs after every request and input.
     pub(super) fn advance(&mut self) {
+        if self.has_setup_failed() {
+            self.hold_queue(true);
+        }
         self.choose_turn();
         self.start_turn();
         if self.can_take_over() {
@@ -28,6 +31,7 @@ impl Step<'_> {
         let session = &mut *self.session;
         if session.turn.is_none()
             && session.ending.is_none()
+            && session.setup.is_none()
             && !session.has_agent_ended
             && let Some(id) = session.queue.next().map(|prompt| prompt.prompt_id.clone())
         {

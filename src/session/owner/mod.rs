@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
+use super::jobs::JobRunner;
 use super::machine::{Effect, Input, Machine, Request, Timer};
 use super::recovery::Recovered;
 use super::rules::Rules;
@@ -46,6 +47,7 @@ pub struct Services {
     pub repos: Arc<CheckpointRepos>,
     pub rules: Rules,
     pub runs: Arc<Runs>,
+    pub jobs: Arc<JobRunner>,
 }
 
 pub struct Owner {
@@ -196,7 +198,8 @@ impl Owner {
         }
         let (mut machine, mut exchange, mut outcome) =
             (self.machine.clone(), self.exchange.clone(), Outcome::default());
-        if matches!(request, Request::Prompt(_) | Request::Continue | Request::Answer { .. } | Request::EditQueue(_)) {
+        use Request::{Answer, Continue, EditQueue, EndSetup, Prompt, SkipSetup};
+        if matches!(request, Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. }) {
             machine.is_in_git = self.is_in_git();
         }
         let effects = machine.request(request)?;
@@ -227,7 +230,9 @@ impl Owner {
             }
             self.step(Input::Agent(report), &mut outcome);
         }
+        let check = self.services.jobs.check_after_turn(&self.id, &self.place, &mut outcome.facts);
         if self.commit_until_stored(&outcome).await {
+            check.into_iter().for_each(|(ticket, plan)| ticket.start(plan, None));
             self.live.iter_mut().for_each(|live| live.link.acknowledge(self.exchange.handled));
             if let Some(LiveRun { link, .. }) = ended {
                 link.finish().await;

@@ -44,3 +44,39 @@ CREATE TABLE mcp_sessions (token TEXT NOT NULL, id TEXT NOT NULL, setup TEXT NOT
 
 -- The tools that the gateway last listed to a session's agent, by the id of the agent's token. `tools` is JSON.
 CREATE TABLE listed_tools (token TEXT PRIMARY KEY, tools TEXT NOT NULL) STRICT;
+
+-- The setups, checks and commands that Longleash ran itself. See `store/jobs.rs`.
+CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    command TEXT NOT NULL,
+    turn TEXT,
+    started_by TEXT NOT NULL,
+    started_at TEXT NOT NULL,
+    ended_at TEXT,
+    state TEXT NOT NULL DEFAULT 'running',
+    exit_code INTEGER,
+    is_stale INTEGER NOT NULL DEFAULT 0,
+    -- For a check, the checkpoint of the files that it began with.
+    checkpoint TEXT,
+    -- The process id of its host, and the number of that host's last report that is stored.
+    host INTEGER,
+    handled INTEGER NOT NULL DEFAULT 0,
+    -- How many bytes of output it has had, including those that are no longer kept.
+    written INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (session, id)
+) STRICT;
+CREATE INDEX jobs_running ON jobs (seq) WHERE state = 'running';
+-- The end of each recent job's output, in pieces. `job` is the job's `seq`, and `start` the piece's offset in bytes.
+CREATE TABLE job_output (
+    session TEXT NOT NULL,
+    job INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (session, job, start)
+) STRICT;
+-- The `seq` of the latest check, and of the setup that the session's prompts are waiting for.
+ALTER TABLE sessions ADD COLUMN check_seq INTEGER;
+ALTER TABLE sessions ADD COLUMN setup_seq INTEGER;

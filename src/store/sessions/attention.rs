@@ -5,7 +5,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::event::{Fact, Prompt, Seq, stop};
+use crate::model::event::{Fact, JobEnd, JobKind, JobState, Prompt, Seq, stop};
 use crate::store::{Result, all, forks, json, one, queue};
 
 /// The condition on a row of `sessions`. A prompt that waits only hides the attention, which removing it brings back.
@@ -29,11 +29,16 @@ pub enum AttentionReason {
     Interrupted,
     Failed,
     UsageLimit,
+    /// The worktree's setup did not pass. It is retried or skipped, not resumed.
+    Setup,
 }
 
 impl Attention {
-    /// The attention that the end of a turn calls for.
+    /// The attention that the end of a turn or of a setup calls for.
     pub fn after(fact: &Fact) -> Option<Self> {
+        if let Fact::JobEnded(JobEnd { kind: JobKind::Setup, state, .. }) = fact {
+            return (*state != JobState::Passed).then_some(Self { reason: AttentionReason::Setup, resets_at: None });
+        }
         let Fact::TurnEnded { stop_reason, usage_limit, .. } = fact else { return None };
         let reason = match stop_reason.as_str() {
             _ if usage_limit.is_some() => AttentionReason::UsageLimit,

@@ -23,7 +23,7 @@ use super::queue;
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
 use crate::base::limits::PAGE_BYTES;
 use crate::model::event::{
-    Abilities, ChosenOptions, Fact, ForkPoint, Prompt, Seq, SessionOption, Status, Undo, Worktree,
+    Abilities, ChosenOptions, Fact, ForkPoint, JobState, Prompt, Seq, SessionOption, Status, Undo, Worktree,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -103,6 +103,8 @@ pub struct SavedSession {
     pub untold: Vec<Undo>,
     /// What the agent must be told after a handover, a move, a fork or a rewind.
     pub briefing: Option<Briefing>,
+    /// The state of the setup that its prompts wait for.
+    pub setup: Option<JobState>,
 }
 
 pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
@@ -111,6 +113,11 @@ pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
 
 pub fn exists(db: &Connection, id: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?.exists([id])?)
+}
+
+/// Logs an event from outside the session's own task, unless the session has been deleted meanwhile.
+pub fn log_if_exists(batch: &mut Batch, id: &str, fact: Fact) -> Result<()> {
+    if exists(&batch.db, id)? { batch.log(Some(id), fact) } else { Ok(()) }
 }
 
 /// A page of sessions, most recently active first.
@@ -160,6 +167,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
             chosen: json(row, "chosen")?,
             queue: queue::waiting(db, id)?,
             briefing,
+            setup: super::jobs::named_in(db, row, "setup_seq")?.map(|job| job.state),
             untold: super::turns::untold(db, id)?,
         })
     })
@@ -223,7 +231,9 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 /// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
-    for table in ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules", "runs"] {
+    for table in
+        ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules", "runs", "jobs", "job_output"]
+    {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
     batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;

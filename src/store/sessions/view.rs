@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
 use crate::model::event::{Abilities, ForkedFrom, QuotaWindow, Seq, SessionOption, StartedBy, Status, Task, Worktree};
+use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
 use crate::store::{Result, json, maybe_json, one, parsed_text, transcript};
 
@@ -52,6 +53,12 @@ pub struct Session {
     pub quota: Vec<QuotaWindow>,
     #[schema(required)]
     pub attention: Option<Attention>,
+    /// The worktree's setup, for as long as prompts wait for it: while it runs, and after it has failed.
+    #[schema(required)]
+    pub setup: Option<Job>,
+    /// The latest run of the project's check.
+    #[schema(required)]
+    pub check: Option<Job>,
 }
 
 /// How many tokens of the agent's context window are used, and the window's size.
@@ -92,6 +99,8 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         tasks: latest_list(db, row, "tasks_seq", "tasks")?,
         quota,
         attention: attention::of(db, row)?,
+        setup: jobs::named_in(db, row, "setup_seq")?,
+        check: jobs::named_in(db, row, "check_seq")?,
         id,
     })
 }

@@ -8,7 +8,8 @@ use rusqlite::Connection;
 use super::notification::{Notification, NotificationKind, Translations};
 use crate::base::text::{headline, printable, visible, word};
 use crate::config::Action;
-use crate::model::event::{Decision, Event, Fact, NoticeCode, Seq, Status, by, stop};
+use crate::model::event::{Decision, Event, Fact, JobEnd, JobKind, JobState, NoticeCode, Seq, Status, by, stop};
+use crate::store::jobs::{self, Job};
 use crate::store::{self, approvals, log, sessions, transcript, turns};
 
 /// An event that is older than this when a daemon gets to it is no longer news.
@@ -21,7 +22,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
     if at + STALE_AFTER < Timestamp::now() {
         return Ok(None);
     }
-    let mut resets_at = None;
+    let (mut resets_at, mut answered_by) = (None, seq);
     let announce = |heading, body: &str, by| {
         Ok(Some(Notification { by, ..Notification::new(NotificationKind::Announcement, heading, &visible(body)) }))
     };
@@ -65,6 +66,8 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             stop::INTERRUPTED => {
                 (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
             }
+            // The end of the check notifies in its place.
+            stop::END_TURN if jobs::follows_turn(db, &id, &prompt_id)? => return Ok(None),
             stop::END_TURN if turns::list(db, &id)?.iter().any(|it| it.id == prompt_id && it.origin.is_some()) => {
                 // A steer ends such a turn by taking its work over, and the steer's turn will notify in its place.
                 if sessions::get(db, &id)?.is_some_and(|it| matches!(it.status, Status::Running | Status::Waiting)) {
@@ -75,6 +78,18 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             stop::END_TURN => (NotificationKind::Finished, ["Finished", "완료"], None),
             _ => (NotificationKind::Finished, ["Stopped early", "도중에 멈춤"], None),
         },
+        // Whoever stopped a job knows of it, and a check that a newer one replaced is no news.
+        Fact::JobEnded(JobEnd { state: JobState::Stopped, .. }) => return Ok(None),
+        Fact::JobEnded(JobEnd { kind: JobKind::Setup, state, .. }) if state != JobState::Passed => {
+            (NotificationKind::Failed, ["The worktree's setup failed", "워크트리 준비 실패"], None)
+        }
+        Fact::JobEnded(JobEnd { kind: JobKind::Check, job_id, .. }) => {
+            let Some(check) = jobs::get(db, &id, &job_id)? else { return Ok(None) };
+            let after_turn = jobs::start_after_turn(db, &id, &job_id)?;
+            answered_by = after_turn.unwrap_or(seq);
+            let heading = check_heading(&check, after_turn.is_some());
+            (NotificationKind::Finished, heading, after_turn.is_none().then_some(check.command))
+        }
         Fact::Status { status: Status::Failed } => match failure_cause(db, &id, seq)? {
             None => return Ok(None),
             cause => (NotificationKind::Failed, FAILED, cause),
@@ -84,7 +99,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
     let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
     let body = match body.filter(|cause| !cause.is_empty()) {
         Some(cause) => headline(&cause),
-        None => transcript::last_answer(db, &id, seq)?,
+        None => transcript::last_answer(db, &id, answered_by)?,
     };
     let about = state.title.or(Some(state.agent));
     Ok(Some(Notification {
@@ -93,6 +108,19 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         resets_at,
         ..Notification::new(kind, heading, &printable(&body.unwrap_or_default()))
     }))
+}
+
+fn check_heading(check: &Job, follows_turn: bool) -> Translations {
+    match (check.state, follows_turn) {
+        (JobState::Passed, true) if check.stale => ["Finished, check out of date", "완료, 검사 다시 필요"],
+        (JobState::Passed, false) if check.stale => ["Check out of date", "검사 다시 필요"],
+        (JobState::Passed, true) => ["Finished, check passed", "완료, 검사 통과"],
+        (JobState::Passed, false) => ["Check passed", "검사 통과"],
+        (JobState::Interrupted, true) => ["Finished, check interrupted", "완료, 검사 중단됨"],
+        (JobState::Interrupted, false) => ["Check interrupted", "검사 중단됨"],
+        (_, true) => ["Finished, check failed", "완료, 검사 실패"],
+        (_, false) => ["Check failed", "검사 실패"],
+    }
 }
 
 /// The message that says why a session failed or gave up its turn at `seq`, unless the user has been told already.

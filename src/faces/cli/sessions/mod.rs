@@ -5,6 +5,7 @@ mod conversation;
 pub mod delete;
 pub mod diff;
 pub mod fork;
+pub mod jobs;
 pub mod move_folder;
 pub mod queue;
 mod render;
@@ -158,6 +159,8 @@ pub fn table(sessions: &[Session]) -> String {
     let row = |it: &Session| {
         let folder = it.cwd.rsplit('/').next().unwrap_or_default().to_owned();
         let title = clip(it.title.as_deref().unwrap_or_default(), 50);
+        let check = it.check.as_ref().map(|check| format!(" (check {})", jobs::state_of(check)));
+        let title = title + &check.unwrap_or_default();
         [short(&it.id), word(it.status), it.agent.clone(), folder, ago(it.active_at), title]
     };
     output::table(["ID", "STATUS", "AGENT", "FOLDER", "ACTIVE", "TITLE"], sessions.iter().map(row))

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthChar;
 use super::diff::counted;
 use crate::base::text::{headline, printable, printable_chunk, uncoloured};
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
-use crate::model::event::{Decision, Fact, by, stop};
+use crate::model::event::{Decision, Fact, JobState, by, stop};
 use crate::model::update::{ChunkKind, ToolCall, Update};
 use crate::platform::local_time;
 
@@ -71,6 +71,12 @@ impl Renderer {
                 // Name the request, because it may not be the one that was shown last.
                 let what = self.asked.remove(approval_id).unwrap_or_default();
                 format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
+            }
+            Fact::JobStarted(job) if job.command.is_empty() => format!("{DIM}Filling the worktree.{DIM:#}\n"),
+            Fact::JobStarted(job) => format!("{DIM}$ {}{DIM:#}\n", printable(&job.command)),
+            Fact::JobEnded(end) => {
+                let style = if end.state == JobState::Passed { GREEN } else { RED };
+                format!("{style}{}.{style:#}\n", end.state.sentence(end.kind, end.exit_code))
             }
             Fact::Moved { cwd, .. } => format!("{DIM}Now working in {}.{DIM:#}\n", printable(cwd)),
             Fact::WorktreeRestored { head } => format!(

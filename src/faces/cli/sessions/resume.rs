@@ -77,6 +77,7 @@ pub async fn needy(client: &Client) -> Result<Vec<Session>> {
 pub fn describe(attention: Attention) -> String {
     match (attention.reason, attention.resets_at) {
         (AttentionReason::Interrupted, _) => "was interrupted".into(),
+        (AttentionReason::Setup, _) => "is waiting, as its worktree's setup did not pass".into(),
         (AttentionReason::Failed, _) => "failed".into(),
         (AttentionReason::UsageLimit, None) => "stopped at a usage limit".into(),
         (AttentionReason::UsageLimit, Some(time)) => {
@@ -89,7 +90,10 @@ pub fn describe(attention: Attention) -> String {
 pub fn attention_lines(sessions: &[Session]) -> String {
     let line = |it: &Session| {
         let (id, what) = (short(&it.id), describe(it.attention?));
-        Some(format!("Session {id} {what}. `longleash resume {id}` goes on with it.\n"))
+        Some(match it.setup {
+            Some(_) => format!("Session {id} {what}. {}\n", super::jobs::setup_advice(&it.id)),
+            None => format!("Session {id} {what}. `longleash resume {id}` goes on with it.\n"),
+        })
     };
     sessions.iter().filter_map(line).collect()
 }

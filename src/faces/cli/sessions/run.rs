@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::when::When;
-use super::{conversation, queue};
+use super::{conversation, jobs, queue};
 use crate::base::daemon_log::log;
 use crate::base::limits::{MIB, PROMPT_BYTES};
 use crate::base::text::{printable_chunk, read_at_most};
@@ -76,6 +76,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             log(format_args!("{words} It stays in the queue if you leave."));
         }
         if !is_conversation {
+            jobs::await_setup(client, &session).await?;
             return print_answer(client, &session.id, accepted.id, args.format).await;
         }
     }

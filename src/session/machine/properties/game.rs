@@ -248,6 +248,7 @@ impl Game {
             place: Default::default(),
             untold,
             briefing: None,
+            setup: None,
             status: self.status,
             agent_session: None,
             fork: None,

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use super::Conversation;
 use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::chosen;
-use crate::faces::cli::sessions::{first_word, new_prompt, queue, resume, tasks};
+use crate::faces::cli::sessions::{first_word, jobs, new_prompt, queue, resume, tasks};
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::OptionChoice;
-use crate::model::event::{Status, choices};
+use crate::model::event::{JobKind, Status, choices};
 use crate::session::inbox::{Remember, Reply, Ruling};
 use crate::store::sessions::Session;
 
@@ -28,6 +28,8 @@ y or n           allow or deny what is asked
 /tasks           list the background subagents and commands; add stop ID
 /resume [TIME]   go on with work that stopped early
 /dismiss         leave that work as it is
+/check           run the project's check; /send hands its output to the agent
+/retry           run the worktree's setup again; /skip goes on without it
 /cancel          cancel the turn (also Ctrl-C)
 /continue        run the prompts that are held
 /set [ID VALUE]  list or choose the agent's mode, model and other options
@@ -81,6 +83,13 @@ impl Conversation<'_> {
                 self.hint(&resume::resume(self.client, &self.state().await?, at).await?.1)
             }
             ("/dismiss", "") => self.client.delete(&self.path("/attention")).await,
+            ("/check", "") => jobs::start(self.client, &self.session.id, JobKind::Check, None).await.map(drop),
+            ("/send", "") => {
+                let check = self.state().await?.check.context("The check has not run yet. /check runs it.")?;
+                jobs::send(self.client, &self.session.id, &check).await
+            }
+            ("/retry", "") => jobs::start(self.client, &self.session.id, JobKind::Setup, None).await.map(drop),
+            ("/skip", "") => self.client.delete(&self.path("/setup")).await,
             ("/set", choice) => self.set(choice).await,
             _ => {
                 self.send(new_prompt(line)).await?;

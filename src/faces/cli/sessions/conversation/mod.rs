@@ -25,7 +25,7 @@ use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::platform;
-use crate::store::sessions::{Attention, Session};
+use crate::store::sessions::{Attention, AttentionReason, Session};
 
 /// How long streamed text without a line end is buffered before it is printed anyway.
 const PAUSE: Duration = Duration::from_secs(2);
@@ -52,6 +52,8 @@ struct Conversation<'a> {
 pub async fn join(client: &Client, session: Session) -> Result<()> {
     // What the user types while the daemon restarts is sent once it is back.
     let client = &client.persistent().await;
+    // A failure is shown with the transcript, along with what to do about it.
+    let _ = super::jobs::await_setup(client, &session).await;
     let transcript: Transcript = client.get(&format!("/v1/sessions/{}/transcript", session.id)).await?;
     // The session is read again, as its turn may have ended before the transcript was read.
     let session: Session = client.get(&format!("/v1/sessions/{}", session.id)).await?;
@@ -70,7 +72,7 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
         it.print(&lines)?;
     }
     it.offer_resume(it.session.attention)?;
-    if it.session.queue.iter().any(|prompt| prompt.held) {
+    if it.session.setup.is_none() && it.session.queue.iter().any(|prompt| prompt.held) {
         it.show(Fact::QueueHeld)?;
     }
     for approval in pending.into_iter().filter(|approval| approval.session.as_ref() == Some(&id)) {
@@ -161,6 +163,9 @@ impl Conversation<'_> {
 
     fn offer_resume(&mut self, attention: Option<Attention>) -> Result<()> {
         let Some(attention) = attention else { return Ok(()) };
+        if attention.reason == AttentionReason::Setup {
+            return self.hint("/retry runs the setup again, and /skip goes on without it.");
+        }
         let when = if attention.resets_at.is_some() { " then" } else { "" };
         self.hint(&format!("The work {}. /resume goes on with it{when}.", resume::describe(attention)))
     }

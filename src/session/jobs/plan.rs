@@ -1,0 +1,89 @@
+//! What a job runs, and where: from the project's settings, or from the line that a person typed.
+
+use std::path::{Path, PathBuf};
+
+use crate::agent::{JobSpec, JobStep};
+use crate::base::random;
+use crate::config::{Project, ProjectSettings, Settings};
+use crate::model::event::{JobKind, JobStart};
+use crate::process::{Mask, inherited_environment};
+use crate::store::sessions::SessionLocation;
+use crate::workspace;
+
+/// A job that has not been logged yet.
+pub struct JobPlan {
+    pub start: JobStart,
+    steps: Vec<JobStep>,
+    project: PathBuf,
+}
+
+/// A session's `[projects]` table, which is empty if it has none.
+pub struct SessionProject {
+    pub settings: ProjectSettings,
+    /// The folder that the table is for.
+    folder: PathBuf,
+    /// The same folder as the session sees it, which is in its worktree if it has one.
+    cwd: PathBuf,
+}
+
+impl SessionProject {
+    pub fn of(settings: &Settings, place: &SessionLocation) -> Self {
+        let folder = Path::new(place.project());
+        let top = match &place.worktree {
+            Some(worktree) => workspace::worktree::repository_of(worktree),
+            None => workspace::root_of(folder),
+        };
+        let top = top.unwrap_or_else(|| folder.into());
+        let Project { folder, settings } = settings
+            .project(folder, &top)
+            .unwrap_or_else(|| Project { folder: top.clone(), settings: ProjectSettings::default() });
+        let below = folder.strip_prefix(&top).unwrap_or(Path::new(""));
+        let cwd = place.worktree.as_ref().map_or_else(|| folder.clone(), |it| Path::new(&it.path).join(below));
+        Self { settings, cwd: cwd.components().collect(), folder }
+    }
+
+    pub fn check(&self, by: &str) -> Option<JobPlan> {
+        let line = self.settings.check.as_deref().filter(|line| !line.trim().is_empty())?;
+        Some(self.plan(JobKind::Check, line, self.cwd.clone(), by))
+    }
+
+    pub fn command(&self, line: &str, place: &SessionLocation, by: &str) -> JobPlan {
+        self.plan(JobKind::Command, line, place.cwd.clone().into(), by)
+    }
+
+    /// The plan has no steps if the worktree is ready as it is.
+    pub async fn setup(&self, by: &str) -> JobPlan {
+        let line = self.settings.setup.as_deref().unwrap_or_default().trim();
+        let mut plan = self.plan(JobKind::Setup, line, self.cwd.clone(), by);
+        plan.steps.retain(|_| !line.is_empty());
+        plan
+    }
+
+    fn plan(&self, kind: JobKind, line: &str, cwd: PathBuf, by: &str) -> JobPlan {
+        let command = mask_for(line).text(line);
+        let start = JobStart { job_id: random::id(), kind, command, turn: None, by: by.into() };
+        JobPlan { start, steps: vec![JobStep::shell(line, cwd)], project: self.folder.clone() }
+    }
+}
+
+impl JobPlan {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub(super) async fn into_spec(self, run: String, settings: &Settings) -> JobSpec {
+        let mut env = inherited_environment().await;
+        env.insert("LONGLEASH_PROJECT".into(), self.project.into());
+        let lines = Vec::from_iter(self.steps.iter().flat_map(|step| &step.env).map(|(_, line)| line.as_str()));
+        let (mask, time_limit) = (mask_for(&lines.join("\n")), settings.limits.job);
+        JobSpec { run, steps: self.steps, env: Vec::from_iter(env), mask, time_limit }
+    }
+}
+
+/// Masks the keys in the daemon's environment, and those that are written in `line`.
+fn mask_for(line: &str) -> Mask {
+    let mut mask = Mask::default();
+    mask.add_keys_in(std::env::vars_os());
+    mask.add_keys_in_line(line);
+    mask
+}
