@@ -5,6 +5,7 @@ import type {
   Decision,
   Event,
   Fork,
+  Job,
   Memory,
   UsageLimit,
   Verdict,
@@ -42,6 +43,8 @@ export type Item = { seq: number } & (
   | { kind: "handover"; agent: string; by: string }
   | { kind: "forked"; fork: Fork; memory: Memory }
   | { kind: "rewound"; from: number; by: string; memory: Memory }
+  | { kind: "job"; id: string; job: Job["kind"]; command?: string; state?: Job["state"] }
+  | { kind: "setupSkipped"; by: string }
   | { kind: "worktreeRemoved"; by: string }
   | { kind: "worktreeRestored"; head: string | null }
   | { kind: "moved"; folder: string; project?: string }
@@ -100,6 +103,12 @@ function toItem(event: Event): Item | undefined {
       return { seq, kind: "forked", fork: event, memory: event.parent.memory };
     case "rewound":
       return { seq, kind: "rewound", from: event.from, by: event.by, memory: event.memory };
+    case "job_started":
+      return { seq, kind: "job", id: event.jobId, job: event.kind, command: event.command };
+    case "job_ended":
+      return { seq, kind: "job", id: event.jobId, job: event.kind, state: event.state };
+    case "setup_skipped":
+      return { seq, kind: "setupSkipped", by: event.by };
     case "worktree_removed":
       return { seq, kind: "worktreeRemoved", by: event.by };
     case "worktree_restored":
@@ -196,7 +205,8 @@ function indexToJoin(items: Item[], item: Item): number {
     case "plan":
       return withinTurn((other) => other.kind === "plan");
     case "approval":
-      return items.findLastIndex((other) => other.kind === "approval" && other.id === item.id);
+    case "job":
+      return items.findLastIndex((other) => other.kind === item.kind && other.id === item.id);
     default:
       return -1;
   }

@@ -18,6 +18,7 @@ import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
+import { words as jobs } from "../jobs/i18n";
 import { VerdictReason } from "../policy/VerdictText";
 
 const PAGE = 50;
@@ -25,6 +26,7 @@ const SUMMARY_CHARS = 400;
 const RELOAD_EVENTS = [
   "approval_requested",
   "approval_resolved",
+  "job_started",
   "tool_called",
   "turn_ended",
   "session_deleted",
@@ -125,11 +127,12 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
         {gate?.risky && <strong class="caution">{t.audit.risky} · </strong>}
         {gate ? t.audit.calledBy(gate.caller) : t.verb[kind]}
         {answeredAt && formatTime(answeredAt) !== formatTime(at) && ` · ${t.audit.askedAt(formatTime(at))}`}
-        {linked && session && agent && cwd && (
+        {linked && session && cwd && (
           <>
             {" · "}
             <a href={href.session(session)}>
-              {agentName(agent)} · {baseName(cwd)}
+              {agent && `${agentName(agent)} · `}
+              {baseName(cwd)}
             </a>
           </>
         )}
@@ -143,5 +146,7 @@ function describe({ outcome, by, verdict }: AuditEntry) {
   if (outcome === "unasked") return t.audit.unasked;
   if (outcome === "pending") return t.outcome.waiting;
   if (outcome === "cancelled") return t.outcome.cancelled;
+  // Only a job is allowed with no verdict: nobody asked for it but the person or the setting that started it.
+  if (!verdict && by) return by === "daemon" ? jobs.audit.bySettings : jobs.audit.byPerson(actorName(by));
   return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](actorName(by ?? ""));
 }

@@ -30,7 +30,7 @@ export function Queue({ session, onSendAsNew }: QueueProps) {
           <div class="row-line">
             <strong class="detail">{counts.filter(Boolean).join(" · ")}</strong>
             <TextButton label={t.editing.edit} aria-label={t.queued.open} onClick={() => setEditing(true)} />
-            {held > 0 && (
+            {held > 0 && !session.setup && (
               <TextButton
                 label={t.queue.continue}
                 disabled={busy}

@@ -10,6 +10,7 @@ import { isBusy, StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
 import { useAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
+import { CheckLabel } from "../jobs/lazy";
 import { starterName } from "../session/StartedBy";
 
 type ListedSession = { computer: Computer; session: Session };
@@ -83,6 +84,7 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
           {label && ` · ${label}`} · {baseName(session.worktree?.project ?? session.cwd)} ·{" "}
           {latest(session) ?? computer.agentName(session.agent)}
         </span>
+        {session.check && <CheckLabel job={session.check} />}
         {session.startedBy && (
           <span class="detail one-line">{t.startedBy.line(starterName(session.startedBy))}</span>
         )}

@@ -2,6 +2,7 @@ import type { StoppedSession } from "../../data/computer/computers";
 import { Icon } from "../../ui/Icon";
 import { formatAge, t } from "../../ui/i18n";
 import { baseName } from "../../ui/text/path";
+import { SetupCard } from "../jobs/SetupCard";
 import { ResumeOffer } from "../resume/ResumeOffer";
 
 type Props = StoppedSession & { place: string; now: number };
@@ -15,15 +16,22 @@ export function StoppedCard({ computer, session, attention, place, now }: Props)
     baseName(session.worktree?.project ?? session.cwd),
     formatAge(session.activeAt, now),
   ];
-  return (
+  const link = (
+    <a class="row-line" href={computer.href.session(session.id)}>
+      <span class="row-text">
+        <span class="one-line">{session.title ?? t.session.untitled}</span>
+        <span class="detail one-line">{origin.filter(Boolean).join(" · ")}</span>
+      </span>
+      <Icon name="forward" />
+    </a>
+  );
+  return session.setup ? (
+    <SetupCard http={computer.http} session={session.id} job={session.setup} place={place}>
+      {link}
+    </SetupCard>
+  ) : (
     <ResumeOffer api={computer.api} session={session.id} attention={attention} place={place}>
-      <a class="row-line" href={computer.href.session(session.id)}>
-        <span class="row-text">
-          <span class="one-line">{session.title ?? t.session.untitled}</span>
-          <span class="detail one-line">{origin.filter(Boolean).join(" · ")}</span>
-        </span>
-        <Icon name="forward" />
-      </a>
+      {link}
     </ResumeOffer>
   );
 }

@@ -29,6 +29,8 @@ export function ResumeOffer({ api, session, attention: { reason, resetsAt }, pla
   const { busy, run } = useAction();
   const resume = (notBefore?: string) =>
     guarded(() => run(() => api.resume(session, { text: t.resume.prompt, notBefore })));
+  // A failed setup is retried or skipped, on a card of its own.
+  if (reason === "setup") return null;
   const { title, detail } = t.resume.reasons[reason];
 
   return (

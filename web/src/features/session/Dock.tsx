@@ -8,6 +8,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazyPart } from "../../ui/lazy";
 import { ApprovalPanel } from "../approval/ApprovalPanel";
+import { SetupCard } from "../jobs/lazy";
 
 const QuotaLine = lazyPart(async () => (await import("./Quota")).QuotaLine);
 const ResumeOffer = lazyPart(async () => (await import("../resume/ResumeOffer")).ResumeOffer);
@@ -70,6 +71,7 @@ export function Dock({ session, waiting, firstApproval, wasPending, delegated, c
             <strong>{t.approval.review}</strong>
           </button>
         )}
+        {session?.setup && <SetupCard session={session.id} job={session.setup} />}
         {session?.attention ? (
           <ResumeOffer api={api} session={session.id} attention={session.attention} />
         ) : (

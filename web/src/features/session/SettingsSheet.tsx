@@ -9,6 +9,7 @@ import { Sheet } from "../../ui/Sheet";
 import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
 import { skipsApprovals } from "../agents/modes";
+import { JobRows, type JobSheet } from "../jobs/JobRows";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
@@ -23,7 +24,9 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
   const [next, setNext] = useState<"rename" | "handover" | "move" | "session" | "worktree">();
+  const [job, setJob] = useState<{ Sheet: JobSheet }>();
 
+  if (job) return <job.Sheet session={session} onClose={onClose} />;
   if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
   if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
   if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
@@ -75,6 +78,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
         </div>
       ))}
       {agent && <Caveat agent={agent} />}
+      <JobRows session={session} onOpen={(Sheet) => setJob({ Sheet })} onDone={onClose} />
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
       {!agent?.demo && <ReleaseToTerminal session={session.id} />}
       {failure}

@@ -13,6 +13,7 @@ import { Phrase } from "../../ui/text/Phrase";
 import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
 import { EditButton, ForkButton, GoingBackEntry } from "../fork/goingBack";
+import { JobEntry } from "../jobs/lazy";
 import { ApprovalEntry, ApprovalFootnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import { PageContext } from "./PageContext";
@@ -111,6 +112,9 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "forked":
     case "rewound":
       return <GoingBackEntry item={item} />;
+    case "job":
+    case "setupSkipped":
+      return <JobEntry session={session} item={item} />;
     case "worktreeRemoved":
       return <p class="turn-end">{t.worktree.removed(actorName(item.by))}</p>;
     case "worktreeRestored":

@@ -47,7 +47,7 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
   const goesOn = session.tasks.some(({ kind }) => kind === "subagent");
   const lastEnd =
     items?.findLastIndex((item) => item.kind === "end" && !(goesOn && item.stopReason === "end_turn")) ?? -1;
-  const working = session.status === "starting" || session.status === "running";
+  const working = (session.status === "starting" && !session.setup) || session.status === "running";
 
   function draw(item: Item, index: number, all: Item[]) {
     if (isRedundant(all, index)) return null;

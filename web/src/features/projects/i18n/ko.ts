@@ -17,9 +17,9 @@ export const ko: typeof en = {
     outside: (pattern) =>
       `${pattern} 패턴에 맞는 파일은 있을 수 없습니다. config/.env처럼 프로젝트 안의 경로를 .gitignore 형식으로 적으세요.`,
   },
-  setup: { label: "셋업", detail: "새 워크트리에서 첫 메시지를 보내기 전에 실행합니다." },
+  setup: { label: "준비 명령", detail: "새 워크트리에서 첫 메시지를 보내기 전에 실행합니다." },
   check: {
-    label: "검사",
+    label: "검사 명령",
     detail: "프로젝트가 제대로 동작하는지 확인합니다. 통과해야 작업을 반영할 수 있습니다.",
   },
   afterTurns: {
