@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::{self, BOLD, Format};
 use crate::base::daemon_log::log;
-use crate::base::text::{one_line, shell_line};
+use crate::base::paths::real_path;
+use crate::base::text::{one_line, shell_line, visible};
 use crate::config::Config;
 use crate::faces::client::{Client, segment};
 use crate::faces::http::projects::ProjectList;
@@ -140,7 +141,8 @@ impl Which {
     /// A folder that is named is taken as it is, and may be gone.
     async fn path(&self, client: &Client) -> Result<String> {
         let Some(named) = &self.folder else { return Ok(self.look_up(client).await?.path) };
-        Ok(std::path::absolute(named)?.to_str().context("The folder's path is not UTF-8.")?.into())
+        let path = std::path::absolute(named)?;
+        Ok(real_path(&path).unwrap_or(path).to_str().context("The folder's path is not UTF-8.")?.into())
     }
 }
 
@@ -189,5 +191,5 @@ fn describe(project: &ListedProject) -> String {
 fn lines(setup: Option<&String>, check: Option<&String>, copy: &[String]) -> String {
     let copied = copy.iter().map(|pattern| ("copy", pattern));
     let all = copied.chain(setup.map(|it| ("setup", it))).chain(check.map(|it| ("check", it)));
-    all.map(|(key, value)| format!("  {key:<5}  {}\n", one_line(value))).collect()
+    all.map(|(key, value)| format!("  {key:<5}  {}\n", visible(value).replace('\n', "\n         "))).collect()
 }
