@@ -29,6 +29,12 @@ impl Session<'_> {
         (text(&ended["job"]["state"]).into(), text(&ended["output"]).into())
     }
 
+    /// Waits for the end of the latest job, such as a new worktree's setup, and gives its state and its output.
+    #[track_caller]
+    pub fn last_job_end(&self) -> (String, String) {
+        self.job_end(&self.computer.api().get(&self.path("/jobs"))["jobs"][0])
+    }
+
     #[track_caller]
     pub fn job_prints(&self, job: &Value, part: &str) {
         until(part, || text(&self.job(job)["output"]).contains(part).then_some(()));

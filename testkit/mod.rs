@@ -110,7 +110,7 @@ impl Computer {
             fs::create_dir(folder).unwrap();
         }
         // PATH holds a few tools, and the login shell reads only our profile, so no agent of this machine is found.
-        for tool in ["cat", "date", "git", "sleep", "tee", "touch", "yes"] {
+        for tool in ["basename", "cat", "date", "git", "sed", "sleep", "tee", "touch", "uname", "yes"] {
             it.link_program(tool);
         }
         it.program("shell", "#!/bin/sh\nPATH=$HOME/bin\n. \"$HOME/.profile\"\neval \"$4\"\n");

@@ -120,6 +120,12 @@ impl Session<'_> {
         self.run_and_report(&(writing + script), json!({"content": diffs}))
     }
 
+    /// As the user, in the session's folder.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.computer.sh(&format!("cd '{}'\n{script}", self.cwd().display()))
+    }
+
     fn cwd(&self) -> PathBuf {
         text(&self.state()["cwd"]).into()
     }

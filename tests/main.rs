@@ -23,6 +23,7 @@ mod doctor;
 mod durability;
 mod erasure;
 mod failures;
+mod filling;
 mod forks;
 mod gate;
 mod jobs;
@@ -58,6 +59,7 @@ mod service;
 mod setup;
 mod sleep;
 mod stalls;
+mod starting;
 mod surroundings;
 mod terminal;
 #[path = "../testkit/mod.rs"]

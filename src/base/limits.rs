@@ -15,6 +15,8 @@ pub const DELAY_DAYS: i64 = 366;
 pub const PENDING_APPROVALS: usize = 100;
 /// A prompt's id, a device's name, a title or a search.
 pub const NAME_CHARS: usize = 255;
+/// The name of a worktree's branch, which is also the name of a file.
+pub const BRANCH_BYTES: usize = 200;
 /// Events or sessions in one page.
 pub const PAGE: usize = 1000;
 /// A page ends with the item that takes it past this size.

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::creation::no_worktree;
 use super::review::{failed, no_such_turn};
 use super::{Request, Sessions, machine, no_such_session};
 use crate::base::random;
@@ -11,7 +12,9 @@ use crate::model::event::{Fact, Fork, ForkedFrom};
 use crate::store::forks;
 use crate::store::sessions::{self, SessionLocation};
 use crate::store::turns::{self, TurnKind, TurnSummary};
-use crate::workspace::{CheckpointRepo, worktree};
+use crate::workspace::refs::{BranchName, Branches};
+use crate::workspace::worktree::{self, NewWorktree};
+use crate::workspace::{CheckpointRepo, topic};
 
 pub struct ForkSetup {
     pub turn: String,
@@ -64,10 +67,14 @@ impl Sessions {
             let (id, mut cwd, mut worktree) = (random::id(), all.folders.place(&parent)?.cwd, None);
             if let Some((repo, checkpoint)) = &files {
                 let folders = [place.project(), &place.cwd].map(Path::new);
-                let (added, folder) =
-                    repo.fork(checkpoint, folders, &all.folders.worktrees, &id[..8]).await.map_err(|error| {
-                        Code::Conflict.because(format!("Can't make a worktree of {}: {error:#}.", place.project()))
-                    })?;
+                let base = match &place.worktree {
+                    Some(parents) => parents.base.clone(),
+                    None => Branches::of(&repo.root).await.ok().and_then(|branches| branches.current),
+                };
+                let branch = BranchName::Topic(topic::of(shown.title.as_deref(), &agent));
+                let new = NewWorktree { home: &all.folders.worktrees, session: &id, branch };
+                let added = repo.fork(checkpoint, folders, base, new).await;
+                let (added, folder) = added.map_err(|error| no_worktree(Code::Conflict, place.project(), error))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
             }
             let forked = Fact::Forked(Fork {

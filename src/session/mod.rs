@@ -6,6 +6,7 @@
 pub mod agents;
 mod announced;
 mod checkpoints;
+mod creation;
 mod editor_servers;
 mod exchange;
 mod folders;
@@ -14,6 +15,7 @@ pub mod inbox;
 pub mod jobs;
 mod machine;
 mod mailboxes;
+mod options;
 mod owner;
 pub mod projects;
 mod recovery;
@@ -31,10 +33,10 @@ mod traces;
 mod undoing;
 pub mod widget;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use agents::Agents;
+pub use creation::SessionSetup;
 pub use folders::FolderState;
 use folders::SessionFolders;
 pub use forking::ForkSetup;
@@ -42,6 +44,7 @@ use inbox::{PendingApproval, Reply};
 use jobs::{JobRunner, Jobs};
 pub use machine::{QueueEdit, Request};
 use mailboxes::Mailboxes;
+use options::AgentOptions;
 use owner::Services;
 use removal::Removal;
 pub use removal::WorktreeChoice;
@@ -57,33 +60,17 @@ pub use undoing::{UndoScope, UndoSelection};
 use crate::access::{Access, Caller};
 use crate::agent::SessionServers;
 use crate::base::daemon_log::log;
-use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::shell_line;
 use crate::config::Home;
-use crate::model::event::{Fact, Holder, Prompt, StartedBy};
+use crate::model::event::{Fact, Prompt};
 use crate::store::{self, Store, approvals, sessions};
-use crate::workspace::{CheckpointRepos, worktree};
-
-/// What a new session is made from.
-#[derive(Default)]
-pub struct SessionSetup {
-    pub agent: String,
-    pub cwd: String,
-    /// Some agents start at the top of their repository. They move up no further than this folder.
-    pub within: Option<String>,
-    /// The agent's own id of a conversation that began elsewhere, which this session continues.
-    pub adopt: Option<String>,
-    /// Whether the session gets a git worktree of its own.
-    pub in_worktree: bool,
-    pub started_by: Option<StartedBy>,
-    pub holder: Option<Holder>,
-    pub servers: SessionServers,
-}
+use crate::workspace::CheckpointRepos;
 
 #[derive(Clone)]
 pub struct Sessions {
     pub agents: Agents,
+    pub options: AgentOptions,
     pub rules: Rules,
     pub runs: Arc<Runs>,
     pub folders: SessionFolders,
@@ -126,6 +113,7 @@ impl Sessions {
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let sessionless = SessionlessInbox::new(store.clone());
         let sessions = Self {
+            options: AgentOptions::new(agents.clone(), store.clone()),
             agents,
             rules,
             runs,
@@ -158,39 +146,6 @@ impl Sessions {
     async fn reconsider(&self) {
         let awake = self.mailboxes.awake();
         futures_util::future::join_all(awake.iter().map(|id| self.request(id, Request::Reconsider))).await;
-    }
-
-    /// Returns the new session's id, without waiting for its agent to start.
-    pub async fn create(&self, setup: SessionSetup) -> Result<String, Refusal> {
-        let SessionSetup { agent, cwd, within, adopt, in_worktree, started_by, holder, servers } = setup;
-        let (id, mut cwd) = (random::id(), self.agents.folder(&agent, &cwd, within.as_deref()).await?);
-        if in_worktree && adopt.is_some() {
-            return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
-        }
-        if let Some(own) = &adopt
-            && let Some(ours) = self.store.read_inline(|db| sessions::by_agent_session(db, own))?
-        {
-            return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
-        }
-        let all = self.clone();
-        let creating = self.mailboxes.run_to_end(async move {
-            if all.mailboxes.closing.is_cancelled() {
-                return Err(machine::shutting_down());
-            }
-            let mut worktree = None;
-            if in_worktree {
-                let added = worktree::add(Path::new(&cwd), &all.folders.worktrees, &id[..8]).await;
-                let (added, folder) = added
-                    .map_err(|error| Code::Invalid.because(format!("Can't make a worktree of {cwd}: {error:#}.")))?;
-                (worktree, cwd) = (Some(added), folder.to_string_lossy().into());
-            }
-            let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
-            all.folders.record_with_setup(&id, vec![created], worktree.as_ref()).await?;
-            all.runs.editor_servers.set(&id, servers);
-            all.mailboxes.post(&id, Request::Start, false).await?;
-            Ok(id)
-        });
-        creating.await
     }
 
     /// Returns once everything that the request changed is stored.

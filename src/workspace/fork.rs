@@ -7,21 +7,23 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
+use super::CheckpointRepo;
 use super::git::{self, Git, records};
 use super::manifest::Manifest;
-use super::{CheckpointRepo, worktree};
+use super::refs::StartPoint;
+use super::worktree::{self, NewWorktree};
 use crate::model::event::Worktree;
 use crate::platform::Permissions;
 
 impl CheckpointRepo {
-    /// Creates a worktree of `project` in `home`. Also returns the folder in it that matches `cwd`, which is in this
+    /// Creates a worktree of `project`. Also returns the folder in it that matches `cwd`, which is in this
     /// repository's own checkout. A failure leaves nothing behind.
     pub async fn fork(
         &self,
         checkpoint: &str,
         [project, cwd]: [&Path; 2],
-        home: &Path,
-        name: &str,
+        base: Option<String>,
+        new: NewWorktree<'_>,
     ) -> Result<(Worktree, PathBuf)> {
         // The project may be a subfolder that the main checkout lacks at present.
         let nearest = project.ancestors().find(|folder| folder.is_dir());
@@ -35,11 +37,11 @@ impl CheckpointRepo {
         };
         let real = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
         let below = real.strip_prefix(&self.root).unwrap_or(Path::new(""));
-        let first = match &start {
+        let commit = match &start {
             Some(start) => start.clone(),
             None => empty_commit(&root).await?,
         };
-        let (worktree, folder) = worktree::add_at(&root, &first, project, below, home, name).await?;
+        let (worktree, folder) = worktree::add_at(&root, StartPoint { commit, base }, project, below, new).await?;
         let top = Path::new(&worktree.path);
         let filling = async {
             if start.is_none() {

@@ -53,6 +53,12 @@ impl Git {
         self
     }
 
+    /// Checks out Git LFS files as pointers, because downloading them may take minutes.
+    pub fn without_lfs(mut self) -> Self {
+        self.command.env("GIT_LFS_SKIP_SMUDGE", "1");
+        self
+    }
+
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self

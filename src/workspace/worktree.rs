@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::git::{self, Git};
+use super::refs::{BranchName, StartPoint};
 use crate::base::paths::real_path;
 use crate::model::event::Worktree;
 use crate::platform;
@@ -16,31 +17,36 @@ pub(super) struct RegisteredWorktree {
     pub head: String,
 }
 
-/// Creates a worktree at the project's current commit. Also returns the folder in it that matches `project`.
-pub async fn add(project: &Path, home: &Path, name: &str) -> Result<(Worktree, PathBuf)> {
-    let root = super::root_of(project).context("it is not in a git repository")?;
-    let has_commit = Git::at(&root).args(["rev-parse", "--quiet", "--verify", "HEAD"]).try_output().await?.is_some();
-    ensure!(has_commit, "its repository has no commit yet. Make one first");
-    add_at(&root, "HEAD", project, project.canonicalize()?.strip_prefix(&root)?, home, name).await
+/// What a new worktree is made from, besides its project.
+pub struct NewWorktree<'a> {
+    /// The folder that holds the worktrees.
+    pub home: &'a Path,
+    /// The id of its session, whose start makes the name of its folder unique.
+    pub session: &'a str,
+    pub branch: BranchName,
 }
 
-/// Creates a worktree of the repository in `root`, at the commit `start`. Also returns its subfolder `below`.
+/// Creates a worktree of `project`. Also returns the folder in it that matches `project`.
+pub async fn add(project: &Path, start: StartPoint, new: NewWorktree<'_>) -> Result<(Worktree, PathBuf)> {
+    let root = super::root_of(project).context("it is not in a git repository")?;
+    add_at(&root, start, project, project.canonicalize()?.strip_prefix(&root)?, new).await
+}
+
+/// Creates a worktree of the repository in `root`. Also returns its subfolder `below`.
 pub(super) async fn add_at(
     root: &Path,
-    start: &str,
+    StartPoint { commit, base }: StartPoint,
     project: &Path,
     below: &Path,
-    home: &Path,
-    name: &str,
+    NewWorktree { home, session, branch }: NewWorktree<'_>,
 ) -> Result<(Worktree, PathBuf)> {
     platform::create_private_folder(home)?;
-    let path = home.canonicalize()?.join(format!("{}-{name}", root.file_name().unwrap_or_default().display()));
+    let path = home.canonicalize()?.join(format!("{}-{session:.8}", root.file_name().unwrap_or_default().display()));
     ensure!(!path.exists(), "{} exists already. Try again", path.display());
     let folder: PathBuf = path.components().chain(below.components()).collect();
-    let (branch, project) = (format!("longleash/{name}"), project.to_string_lossy().into());
-    let worktree = Worktree { path: path.to_string_lossy().into(), branch, project, base: None };
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
-    Git::at(root).args(["branch", "--no-track", &worktree.branch, start]).output().await?;
+    let (branch, project) = (branch.create(root, &commit).await?, project.to_string_lossy().into());
+    let worktree = Worktree { path: path.to_string_lossy().into(), branch, project, base };
     if let Err(error) = check_out(root, &worktree, &folder).await {
         let _ = remove(&worktree).await;
         return Err(error);
@@ -65,7 +71,8 @@ pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
     if let Some((known, records)) = all.iter().find(|it| it.path == top).zip(git_dir_of(&root, worktree).await?) {
         std::fs::create_dir_all(cwd)?;
         std::fs::write(top.join(".git"), [b"gitdir: ", records.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
-        if let Err(error) = Git::at(top).args(["checkout-index", "--all", "--index", "--quiet"]).try_output().await {
+        let writing = Git::at(top).without_lfs().args(["checkout-index", "--all", "--index", "--quiet"]);
+        if let Err(error) = writing.try_output().await {
             let _ = std::fs::remove_file(top.join(".git"));
             return Err(error);
         }
@@ -158,8 +165,29 @@ async fn has_branch(root: &Path, worktree: &Worktree) -> Result<bool> {
     Ok(Git::at(root).args(["rev-parse", "--quiet", "--verify", &branch]).try_output().await?.is_some())
 }
 
+/// Submodules and Git LFS files are left to [`super::fill`], so that this is quick.
 async fn check_out(root: &Path, worktree: &Worktree, cwd: &Path) -> Result<()> {
-    Git::at(root).args(["worktree", "add", "--quiet", &worktree.path, &worktree.branch]).output().await?;
+    let (top, adding) = (Path::new(&worktree.path), ["worktree", "add", "--quiet", "--no-checkout"]);
+    Git::at(root).args(adding).args([&worktree.path, &worktree.branch]).output().await?;
+    let writing = async {
+        share_git_crypt_keys(top)?;
+        Git::at(top).without_lfs().args(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).output().await
+    };
+    if let Err(error) = writing.await {
+        // Half of a checkout would later pass for a worktree in which files were deleted.
+        let _ = Git::at(root).args(["worktree", "remove", "--force", &worktree.path]).output().await;
+        return Err(error);
+    }
     // `cwd` is missing from the checkout if it has no committed files.
     Ok(std::fs::create_dir_all(cwd)?)
+}
+
+/// git-crypt looks for its keys in the worktree's own git directory, and fails the checkout without them. They are
+/// linked, so that no copy outlasts `git-crypt lock` in the project.
+fn share_git_crypt_keys(top: &Path) -> Result<()> {
+    let (records, keys) = (linked_git_dir(top).context("git made no worktree")?, Path::new("../../git-crypt"));
+    if records.join(keys).is_dir() {
+        platform::make_link(keys, &records.join("git-crypt"))?;
+    }
+    Ok(())
 }

@@ -21,6 +21,8 @@ PINNED = {
     "own_sessions": ["id"],
     "abilities": ["id"],
     "folders": ["path"],
+    "branches": ["path"],
+    "agent_options": ["id"],
     "move_session": ["path"],
     "create_token": ["agent", "cwd"],
     "add_site": ["agent", "cwd"],

@@ -3,6 +3,7 @@
 
 mod download;
 mod full_disk;
+mod git_filters;
 mod relay;
 mod systemd_session;
 mod systemd_unit;

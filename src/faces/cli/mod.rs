@@ -161,6 +161,9 @@ enum Command {
     /// Hold one run of an agent for the daemon
     #[command(hide = true)]
     Host { socket: std::path::PathBuf },
+    /// Give the worktree in this folder its ignored files, submodules and Git LFS files
+    #[command(hide = true)]
+    FillWorktree(sessions::fill_worktree::Args),
     /// Run the demo agent on stdio
     #[command(hide = true)]
     DemoAgent,
@@ -246,6 +249,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Release(args) => sessions::adopt::release(&client()?, args).await,
         Command::Secret(command) => agents::secret::run(&Home::open()?, command),
         Command::Host { socket } => crate::agent::host::serve(socket).await,
+        Command::FillWorktree(args) => sessions::fill_worktree::run(args).await,
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,
         Command::Token(command) => access::devices::token(&client()?, command).await,

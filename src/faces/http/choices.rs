@@ -1,4 +1,4 @@
-//! The agents and folders that a new session can choose from.
+//! The agents, options, folders and branches that a new session can choose from.
 
 use std::path::Path;
 
@@ -6,12 +6,15 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::extract::Query;
+use super::extract::{Id, Query};
 use super::{ApiResult, State};
 use crate::base::limits;
 use crate::base::refusal::{Code, blocking};
+use crate::model::event::SessionOption;
+use crate::model::question::Choice;
 use crate::session::agents::{Agent, default_folder, existing_folder};
 use crate::store::sessions;
+use crate::workspace::refs::Branches;
 use crate::workspace::root_of;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -26,6 +29,39 @@ pub struct AgentList {
 #[utoipa::path(get, path = "/v1/agents", responses((status = 200, body = AgentList)))]
 pub async fn agents(app: State) -> Json<AgentList> {
     Json(AgentList { agents: app.sessions.agents.list().await, config_error: app.config.error() })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OptionQuery {
+    /// Starts the agent briefly to ask it, even if an earlier session has told its options.
+    refresh: Option<bool>,
+}
+
+/// A mode, a model or another setting that a new session can be given.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AgentOption {
+    pub id: String,
+    pub name: String,
+    #[schema(required)]
+    pub category: Option<String>,
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct OptionList {
+    pub options: Vec<AgentOption>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/agents/{id}/options", params(("id" = String, Path), OptionQuery),
+    responses((status = 200, body = OptionList))
+)]
+pub async fn agent_options(app: State, Id(id): Id, Query(how): Query<OptionQuery>) -> ApiResult<Json<OptionList>> {
+    // The values are left out, as they are another session's.
+    let offer = |SessionOption { id, name, category, choices, .. }| AgentOption { id, name, category, choices };
+    let options = app.sessions.options.list(&id, how.refresh == Some(true)).await?;
+    Ok(Json(OptionList { options: options.into_iter().map(offer).collect() }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -72,4 +108,23 @@ pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> ApiResult<
         }))
     });
     listing.await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BranchQuery {
+    /// A folder in the repository.
+    path: String,
+}
+
+/// Lists at most 1,000 local and 1,000 remote-tracking branches.
+#[utoipa::path(get, path = "/v1/branches", params(BranchQuery), responses((status = 200, body = Branches)))]
+pub async fn branches(Query(BranchQuery { path }): Query<BranchQuery>) -> ApiResult<Json<Branches>> {
+    let root = root_of(&existing_folder(&path)?);
+    let root = root.ok_or_else(|| Code::Invalid.because(format!("{path} is not in a git repository.")))?;
+    let listed = Branches::of(&root).await;
+    let mut all = listed.map_err(|error| Code::Conflict.because(format!("Can't list the branches: {error:#}.")))?;
+    all.local.truncate(limits::PAGE);
+    all.remote.truncate(limits::PAGE);
+    Ok(Json(all))
 }

@@ -101,11 +101,14 @@ impl IntoResponse for Refusal {
             Code::Forbidden => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::AlreadyResolved | Code::OtherStore | Code::Unmerged | Code::FolderMissing | Code::Conflict => {
-                StatusCode::CONFLICT
-            }
+            Code::AlreadyResolved
+            | Code::OtherStore
+            | Code::Unmerged
+            | Code::FolderMissing
+            | Code::BranchExists
+            | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
-            Code::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);

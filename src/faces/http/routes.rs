@@ -86,6 +86,8 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
         &[Owner, Device],
         ApiRouter::new()
             .routes(routes!(choices::folders))
+            .routes(routes!(choices::branches))
+            .routes(routes!(choices::agent_options))
             .routes(routes!(agents::examine_agent))
             .routes(routes!(agents::own_sessions))
             .routes(routes!(sessions::trace))

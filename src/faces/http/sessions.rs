@@ -1,5 +1,7 @@
 //! Starting sessions, listing them, and telling them what to do.
 
+use std::collections::HashMap;
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,7 @@ use crate::process::TraceLine;
 use crate::session::{Request, SessionSetup, WorktreeChoice, no_such_session};
 use crate::store::sessions::{self, Session, SessionFilter, SessionList};
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct NewSession {
     pub agent: String,
     pub cwd: String,
@@ -21,15 +23,22 @@ pub struct NewSession {
     pub adopt: Option<String>,
     /// Gives the session a git worktree and a branch of its own.
     pub worktree: Option<bool>,
+    /// The name of the worktree's branch, which must be new. By default, it is made from `task`.
+    pub branch: Option<String>,
+    /// The branch, tag or commit that the worktree starts from. By default, it is what the project has checked out.
+    pub base: Option<String>,
+    /// What the session is for, such as its first prompt. It only names the branch, and is neither stored nor sent.
+    pub task: Option<String>,
+    /// The values to select before the first prompt, by the id or the category of each option, such as `model`.
+    pub options: Option<HashMap<String, String>>,
 }
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
-    let NewSession { agent, cwd, adopt, worktree } = new;
-    let id = app
-        .sessions
-        .create(SessionSetup { agent, cwd, adopt, in_worktree: worktree == Some(true), ..SessionSetup::default() })
-        .await?;
+    let NewSession { agent, cwd, adopt, worktree, branch, base, task, options } = new;
+    let (in_worktree, options) = (worktree == Some(true), options.unwrap_or_default());
+    let setup = SessionSetup { agent, cwd, adopt, in_worktree, branch, base, task, options, ..SessionSetup::default() };
+    let id = app.sessions.create(setup).await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::agent::{JobSpec, JobStep};
 use crate::base::random;
 use crate::config::{Project, ProjectSettings, Settings};
-use crate::model::event::{JobKind, JobStart};
+use crate::model::event::{JobKind, JobStart, Worktree};
 use crate::process::{Mask, inherited_environment};
 use crate::store::sessions::SessionLocation;
-use crate::workspace;
+use crate::{platform, workspace};
 
 /// A job that has not been logged yet.
 pub struct JobPlan {
@@ -24,6 +24,9 @@ pub struct SessionProject {
     folder: PathBuf,
     /// The same folder as the session sees it, which is in its worktree if it has one.
     cwd: PathBuf,
+    /// The top of the project's own checkout.
+    top: PathBuf,
+    worktree: Option<Worktree>,
 }
 
 impl SessionProject {
@@ -39,7 +42,7 @@ impl SessionProject {
             .unwrap_or_else(|| Project { folder: top.clone(), settings: ProjectSettings::default() });
         let below = folder.strip_prefix(&top).unwrap_or(Path::new(""));
         let cwd = place.worktree.as_ref().map_or_else(|| folder.clone(), |it| Path::new(&it.path).join(below));
-        Self { settings, cwd: cwd.components().collect(), folder }
+        Self { settings, cwd: cwd.components().collect(), folder, top, worktree: place.worktree.clone() }
     }
 
     pub fn check(&self, by: &str) -> Option<JobPlan> {
@@ -56,7 +59,24 @@ impl SessionProject {
         let line = self.settings.setup.as_deref().unwrap_or_default().trim();
         let mut plan = self.plan(JobKind::Setup, line, self.cwd.clone(), by);
         plan.steps.retain(|_| !line.is_empty());
+        if let Some(worktree) = &self.worktree
+            && workspace::fill::is_needed(worktree, &self.settings.copy).await
+        {
+            plan.steps.insert(0, self.filling(worktree));
+        }
         plan
+    }
+
+    fn filling(&self, worktree: &Worktree) -> JobStep {
+        let within = self.folder.strip_prefix(&self.top).unwrap_or(Path::new(""));
+        let folders = [format!("--from={}", self.top.display()), format!("--within={}", within.display())];
+        let patterns = self.settings.copy.iter().map(|pattern| format!("--copy={pattern}"));
+        JobStep {
+            program: platform::own_program().unwrap_or(Path::new("longleash")).into(),
+            args: ["fill-worktree".into()].into_iter().chain(folders).chain(patterns).collect(),
+            cwd: worktree.path.clone().into(),
+            env: Vec::new(),
+        }
     }
 
     fn plan(&self, kind: JobKind, line: &str, cwd: PathBuf, by: &str) -> JobPlan {

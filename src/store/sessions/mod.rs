@@ -210,6 +210,12 @@ pub fn abilities(db: &Connection, agent: &str) -> Result<Option<Abilities>> {
     one(db, sql, [agent], |row| json(row, "abilities"))
 }
 
+/// The options that `agent` offered last, in any session that it still has.
+pub fn latest_options(db: &Connection, agent: &str) -> Result<Option<Vec<SessionOption>>> {
+    let sql = "SELECT options_seq FROM sessions WHERE agent = ? AND options_seq IS NOT NULL ORDER BY options_seq DESC LIMIT 1";
+    one(db, sql, [agent], |row| options(db, row))
+}
+
 pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
 }

@@ -3,6 +3,7 @@
 pub mod doctor;
 mod install;
 mod login;
+mod options;
 pub mod secret;
 
 use std::path::Path;
@@ -23,6 +24,8 @@ pub enum Command {
     Add(Box<AddArgs>),
     /// List the agents: those added, and the known ones that are installed
     List(Format),
+    /// List an agent's models, modes and other options
+    Options(options::Args),
     /// Remove an agent from the settings; its sessions are kept
     Remove { id: AgentId },
     /// Search the ACP registry
@@ -89,6 +92,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let rows = list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]);
             output::table(["ID", "NAME"], rows) + &printable(&notes.chain(errors).collect::<String>())
         }),
+        Command::Options(args) => options::run(client, args).await,
         Command::Search(args) => install::search(args),
         Command::Install(args) => install::install(&client.home, args).await,
         Command::Login(args) => login::run(&client.home, args).await,

@@ -53,7 +53,8 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     if !(args.yes && args.format.json) {
         output::agree(CLOSE_FIRST, args.yes)?;
     }
-    let new = NewSession { agent: args.agent, cwd: own.cwd.clone(), adopt: Some(own.id.clone()), worktree: None };
+    let new =
+        NewSession { agent: args.agent, cwd: own.cwd.clone(), adopt: Some(own.id.clone()), ..NewSession::default() };
     let id = client.post::<Session>("/v1/sessions", &new).await?.id;
     let (mut events, mut last_notice) = (client.follow(&id, 0), String::new());
     loop {

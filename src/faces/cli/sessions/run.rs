@@ -9,7 +9,7 @@ use super::when::When;
 use super::{conversation, jobs, queue};
 use crate::base::daemon_log::log;
 use crate::base::limits::{MIB, PROMPT_BYTES};
-use crate::base::text::{printable_chunk, read_at_most};
+use crate::base::text::{headline, printable_chunk, read_at_most};
 use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
@@ -32,6 +32,21 @@ pub struct Args {
     /// Work in a new git worktree, on a new branch
     #[arg(long)]
     worktree: bool,
+    /// The name of the new branch; implies --worktree [default: longleash/ and the prompt's first words]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The branch, tag or commit to start from; implies --worktree [default: what is checked out]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The agent's model; `longleash agent options` lists them
+    #[arg(long)]
+    model: Option<String>,
+    /// The agent's mode
+    #[arg(long)]
+    mode: Option<String>,
+    /// Another of the agent's options; may be repeated
+    #[arg(long, value_name = "ID=VALUE", value_parser = parse_option)]
+    option: Vec<(String, String)>,
     /// Send the prompt later: at 15:00, in 2h30m, or at a date and time
     #[arg(long, value_name = "TIME")]
     not_before: Option<When>,
@@ -62,11 +77,23 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = crate::faces::cli::folder(&args.cwd)?;
 
     client.ensure_daemon().await?;
-    if args.worktree {
+    let in_worktree = args.worktree || args.branch.is_some() || args.base.is_some();
+    if in_worktree {
         crate::faces::cli::project::offer(client, &cwd, is_conversation).await?;
     }
-    let new = NewSession { agent: args.agent, cwd, adopt: None, worktree: Some(args.worktree) };
-    let session: Session = client.post("/v1/sessions", &new).await?;
+    let named = [("model", args.model), ("mode", args.mode)].into_iter().filter_map(|(id, it)| Some((id.into(), it?)));
+    let new = NewSession {
+        agent: args.agent,
+        cwd,
+        adopt: None,
+        worktree: Some(in_worktree),
+        branch: args.branch,
+        base: args.base,
+        task: text.as_deref().and_then(headline),
+        options: Some(args.option.into_iter().chain(named).collect()),
+    };
+    // A large checkout, or asking the agent for its options, may take a while.
+    let session: Session = client.without_timeout().post("/v1/sessions", &new).await?;
     if let Some(worktree) = &session.worktree {
         log(format_args!("Working in {}, on the branch {}.", worktree.path, worktree.branch));
     }
@@ -93,6 +120,10 @@ pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
     loop {
         output::json(&events.next().await?)?;
     }
+}
+
+fn parse_option(text: &str) -> Result<(String, String)> {
+    text.split_once('=').map(|(id, value)| (id.into(), value.into())).context("write it as ID=VALUE")
 }
 
 fn read_prompt() -> Result<String> {

@@ -1,0 +1,104 @@
+//! Making a new session, and its worktree if it is to have one.
+
+use std::path::{Path, PathBuf};
+
+use super::{Request, Sessions, machine};
+use crate::agent::SessionServers;
+use crate::base::random;
+use crate::base::refusal::{Code, Refusal};
+use crate::model::event::{ChosenOptions, Fact, Holder, StartedBy, Worktree};
+use crate::store::sessions;
+use crate::workspace::refs::{BranchName, StartPoint};
+use crate::workspace::topic;
+use crate::workspace::worktree::{self, NewWorktree};
+
+/// What a new session is made from.
+#[derive(Default)]
+pub struct SessionSetup {
+    pub agent: String,
+    pub cwd: String,
+    /// Some agents start at the top of their repository. They move up no further than this folder.
+    pub within: Option<String>,
+    /// The agent's own id of a conversation that began elsewhere, which this session continues.
+    pub adopt: Option<String>,
+    /// Whether the session gets a git worktree of its own.
+    pub in_worktree: bool,
+    /// The name of the worktree's branch. By default, it is made from `task`.
+    pub branch: Option<String>,
+    /// The branch, tag or commit that the worktree starts from. By default, it is what the project has checked out.
+    pub base: Option<String>,
+    /// The exact commit to start from, for several worktrees that must be alike even if `base` moves meanwhile.
+    pub commit: Option<String>,
+    /// What the session is for. It only names the branch.
+    pub task: Option<String>,
+    /// The values to select in the agent, by the id or the category of each option.
+    pub options: ChosenOptions,
+    pub started_by: Option<StartedBy>,
+    pub holder: Option<Holder>,
+    pub servers: SessionServers,
+}
+
+impl Sessions {
+    /// Returns the new session's id, without waiting for its agent to start.
+    pub async fn create(&self, mut setup: SessionSetup) -> Result<String, Refusal> {
+        setup.cwd = self.agents.folder(&setup.agent, &setup.cwd, setup.within.as_deref()).await?;
+        self.check_setup(&setup)?;
+        setup.options = self.options.check(&setup.agent, &setup.cwd, setup.options).await?;
+        let all = self.clone();
+        self.mailboxes.run_to_end(async move { all.record_and_start(setup).await }).await
+    }
+
+    fn check_setup(&self, setup: &SessionSetup) -> Result<(), Refusal> {
+        if setup.in_worktree && setup.adopt.is_some() {
+            return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
+        }
+        if !setup.in_worktree && (setup.branch.is_some() || setup.base.is_some()) {
+            return Err(Code::Invalid.because("`branch` and `base` are for a worktree. Set `worktree` to true."));
+        }
+        if let Some(own) = &setup.adopt
+            && let Some(ours) = self.store.read_inline(|db| sessions::by_agent_session(db, own))?
+        {
+            return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
+        }
+        Ok(())
+    }
+
+    async fn record_and_start(&self, mut setup: SessionSetup) -> Result<String, Refusal> {
+        if self.mailboxes.closing.is_cancelled() {
+            return Err(machine::shutting_down());
+        }
+        let (id, mut worktree) = (random::id(), None);
+        if setup.in_worktree {
+            let added = self.add_worktree(&id, &setup).await;
+            let (added, folder) = added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error))?;
+            (worktree, setup.cwd) = (Some(added), folder.to_string_lossy().into());
+        }
+        let SessionSetup { agent, cwd, adopt, options, started_by, holder, servers, .. } = setup;
+        let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
+        let chosen = options.into_iter().map(|(option_id, value)| Fact::OptionChosen { option_id, value });
+        let facts = [created].into_iter().chain(chosen).collect();
+        if let Err(error) = self.folders.record_with_setup(&id, facts, worktree.as_ref()).await {
+            if let Some(worktree) = &worktree {
+                let _ = worktree::remove(worktree).await;
+            }
+            return Err(error);
+        }
+        self.runs.editor_servers.set(&id, servers);
+        self.mailboxes.post(&id, Request::Start, false).await?;
+        Ok(id)
+    }
+
+    async fn add_worktree(&self, session: &str, setup: &SessionSetup) -> anyhow::Result<(Worktree, PathBuf)> {
+        let project = Path::new(&setup.cwd);
+        let mut start = StartPoint::of(project, setup.base.as_deref()).await?;
+        start.commit = setup.commit.clone().unwrap_or(start.commit);
+        let by_task = || BranchName::Topic(topic::of(setup.task.as_deref(), &setup.agent));
+        let branch = setup.branch.clone().map_or_else(by_task, BranchName::Given);
+        worktree::add(project, start, NewWorktree { home: &self.folders.worktrees, session, branch }).await
+    }
+}
+
+/// A refusal of the branch or the base stays as it is. Any other failure gets `code`.
+pub(super) fn no_worktree(code: Code, project: &str, error: anyhow::Error) -> Refusal {
+    error.downcast().unwrap_or_else(|error| code.because(format!("Can't make a worktree of {project}: {error:#}.")))
+}

@@ -1,0 +1,49 @@
+//! Replacing Git LFS pointers with their files. A worktree is checked out with pointers, which needs no download.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Progress, explain, online_git, run};
+use crate::workspace::git::{self, Git, records};
+
+const LFS_FILES: &str = ":(attr:filter=lfs)";
+
+pub(super) async fn is_used(top: &Path) -> Result<bool> {
+    Ok(!Git::at(top).args(["ls-files", "-z", "--", LFS_FILES]).output().await?.is_empty())
+}
+
+/// A worktree shares the files that its project has downloaded. A submodule doesn't, so `storage` says where they are.
+pub(super) async fn fill(top: &Path, storage: Option<&Path>, say: Progress<'_>) -> Result<()> {
+    let filling = async {
+        if !is_used(top).await? {
+            return Ok(());
+        }
+        let filters = Git::at(top).args(["config", "--get-regexp", r"^filter\.lfs\.(smudge|process)$"]);
+        let Some(filters) = filters.try_output().await? else {
+            say("Git LFS is not set up here, so its files are only pointers. `git lfs install` sets it up.");
+            return Ok(());
+        };
+        say("Checking out Git LFS files");
+        // Git LFS also brings back missing files, which a fork or a move may have deleted on purpose.
+        let deleted = Git::at(top).args(["ls-files", "-z", "--deleted", "--", LFS_FILES]).output().await?;
+        // With `git lfs install --skip-smudge`, the user has chosen to download files only by hand.
+        let outcome = check_out(top, storage, !String::from_utf8_lossy(&filters).contains("--skip"), say).await;
+        records(&deleted).for_each(|name| _ = std::fs::remove_file(top.join(git::path(name))));
+        outcome
+    };
+    filling.await.map_err(|error| explain(error, "get the Git LFS files", "git lfs fetch"))
+}
+
+async fn check_out(top: &Path, storage: Option<&Path>, may_download: bool, say: Progress<'_>) -> Result<()> {
+    let storage = storage.into_iter().flat_map(|it| ["-c".into(), format!("lfs.storage={}", it.display())]);
+    let storage = Vec::from_iter(storage);
+    Git::at(top).args(&storage).args(["lfs", "checkout"]).output().await?;
+    // Each line is an id, `*` for a file or `-` for a pointer, and a path.
+    let listed = Git::at(top).args(["lfs", "ls-files"]).line().await?;
+    if may_download && listed.lines().any(|line| line.split(' ').nth(1) == Some("-")) {
+        say("Downloading those that the project lacks");
+        run(online_git(top).args(["lfs", "pull"])).await?;
+    }
+    Ok(())
+}
