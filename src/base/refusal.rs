@@ -35,6 +35,9 @@ pub enum Code {
     QueueFull,
     Invalid,
     Unavailable,
+    GhMissing,
+    GhSignedOut,
+    GhFailed,
 }
 
 impl Code {

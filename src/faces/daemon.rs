@@ -25,6 +25,7 @@ use crate::session::agents::Agents;
 use crate::store::{Store, log};
 use crate::watchers::awake::Awake;
 use crate::watchers::notify::Notifier;
+use crate::watchers::pull_requests::poll_while_open;
 
 /// How many agents may run at once outside any session.
 const BRIEF_RUNS: usize = 2;
@@ -121,6 +122,8 @@ impl Daemon {
         let gateway = Gateway::start(connector, store.clone(), sessions.clone());
         remote.tunnel.switch_to(tunnel).await;
         let ended = CancellationToken::new();
+        let polling = poll_while_open(sessions.pull_requests.clone(), store.clone());
+        tokio::spawn(ended.clone().run_until_cancelled_owned(polling));
         let app = Arc::new(App {
             awake: Awake::start(config.clone(), store.clone(), ended.clone()),
             home: home.clone(),

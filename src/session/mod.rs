@@ -18,6 +18,7 @@ mod mailboxes;
 mod options;
 mod owner;
 pub mod projects;
+mod pull_requests;
 mod recovery;
 mod removal;
 mod resuming;
@@ -46,6 +47,7 @@ pub use machine::{QueueEdit, Request};
 use mailboxes::Mailboxes;
 use options::AgentOptions;
 use owner::Services;
+pub use pull_requests::{Feedback, PullRequestDetails, PullRequests};
 use removal::Removal;
 pub use removal::WorktreeChoice;
 pub use resuming::RESUME_TEXT;
@@ -76,6 +78,7 @@ pub struct Sessions {
     pub folders: SessionFolders,
     pub removal: Removal,
     pub jobs: Jobs,
+    pub pull_requests: PullRequests,
     store: Store,
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
@@ -111,6 +114,7 @@ impl Sessions {
         let jobs = Jobs::open(folders.clone(), unfinished).await;
         let removal = Removal { folders: folders.clone(), runs: runs.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
+        let pull_requests = PullRequests::new(folders.clone());
         let sessionless = SessionlessInbox::new(store.clone());
         let sessions = Self {
             options: AgentOptions::new(agents.clone(), store.clone()),
@@ -120,6 +124,7 @@ impl Sessions {
             folders,
             removal,
             jobs,
+            pull_requests,
             store,
             mailboxes,
             sessionless,

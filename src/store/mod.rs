@@ -17,6 +17,7 @@ pub mod log;
 pub mod markdown;
 pub mod mcp_clients;
 pub mod processes;
+pub mod pull_requests;
 pub mod queue;
 mod restore;
 pub mod retention;

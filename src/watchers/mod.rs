@@ -2,3 +2,4 @@
 
 pub mod awake;
 pub mod notify;
+pub mod pull_requests;

@@ -14,6 +14,7 @@ mod git;
 mod manifest;
 mod merge;
 pub mod merged;
+pub mod pull_request;
 pub mod refs;
 pub mod reported;
 mod restore;

@@ -37,6 +37,7 @@ FREE = """
     remove_worktree reorder revoke rewind stop test_push test_webhook token undo unsubscribe dismiss resume stop_task
     remove_project
     stop_job send_job skip_setup
+    send_feedback merge_pull_request close_pull_request
 """.split()
 
 # The daemon's own token doesn't reach these.

@@ -36,8 +36,7 @@ fn lfs_files_come_from_the_project_and_a_fork_keeps_one_deleted() {
 #[test]
 fn lfs_files_that_the_project_lacks_are_downloaded_by_the_setup() {
     let remote = "git init -q --bare ../remote; git remote add origin \"file://$HOME/remote\"; git push -q origin main";
-    let computer =
-        with_program("git-lfs", &format!("{LFS}; {remote}; rm -r .git/lfs/objects; mv ../remote ../away"));
+    let computer = with_program("git-lfs", &format!("{LFS}; {remote}; rm -r .git/lfs/objects; mv ../remote ../away"));
     let session = computer.session_apart("");
     let (state, output) = session.last_job_end();
     assert_eq!(state, "failed");
@@ -63,7 +62,8 @@ fn a_submodules_lfs_files_come_from_the_projects_copy() {
 
 #[test]
 fn git_crypt_files_are_readable_and_the_key_outlasts_the_worktree() {
-    let computer = with_program("git-crypt",
+    let computer = with_program(
+        "git-crypt",
         "git-crypt init; echo 'secret filter=git-crypt' > .gitattributes; echo plain > secret; git add .; git commit -qm one",
     );
     let session = computer.session_apart("");

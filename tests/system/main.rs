@@ -4,6 +4,7 @@
 mod download;
 mod full_disk;
 mod git_filters;
+mod pull_requests;
 mod relay;
 mod systemd_session;
 mod systemd_unit;

@@ -118,6 +118,8 @@ enum Command {
     Fork(sessions::fork::Args),
     /// Go back to an earlier prompt: undo the changes since, and send it again
     Rewind(sessions::rewind::Args),
+    /// Show a session's pull request, send its feedback to the agent, or merge it
+    Pr(sessions::pull_request::Args),
     /// Delete a session with its checkpoints and worktree, or only the worktree
     Delete(sessions::delete::Args),
     /// Tell a session where its folder has moved
@@ -241,6 +243,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Fork(args) => sessions::fork::run(&client()?, args).await,
         Command::Rewind(args) => sessions::rewind::run(&client()?, args).await,
+        Command::Pr(args) => sessions::pull_request::run(&client()?, args).await,
         Command::Delete(args) => sessions::delete::run(&client()?, args).await,
         Command::Agent(command) => agents::run(&client()?, command).await,
         Command::Doctor(args) => agents::doctor::run(&client()?, args).await,
@@ -302,6 +305,7 @@ fn folder(given: &Path) -> Result<String> {
 fn pick<T>(what: &str, start: &str, all: Vec<T>, id: impl Fn(&T) -> &str) -> Result<T> {
     let listing = match what {
         "rule" => "policy list".into(),
+        "check or comment" => "pr SESSION".into(),
         "waiting prompt" => "queue".into(),
         _ => format!("{what}s"),
     };

@@ -25,6 +25,7 @@ mod notifications;
 mod policy;
 pub mod projects;
 pub mod prompts;
+pub mod pull_requests;
 pub mod resuming;
 mod routes;
 pub mod server_state;
@@ -109,6 +110,7 @@ impl IntoResponse for Refusal {
             | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::GhMissing | Code::GhSignedOut | Code::GhFailed => StatusCode::FAILED_DEPENDENCY,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);

@@ -4,6 +4,7 @@ mod decisions;
 mod fork;
 mod job;
 mod prompt;
+mod pull_request;
 mod run;
 mod work;
 
@@ -14,6 +15,7 @@ pub use fork::*;
 use jiff::Timestamp;
 pub use job::*;
 pub use prompt::*;
+pub use pull_request::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -217,6 +219,9 @@ pub enum Fact {
     SetupSkipped { by: String },
     /// The file changes of a turn, or of an earlier undo, were reversed.
     Undone(Undo),
+    /// The session has a new pull request, or GitHub says something new of it. It replaces the previous one.
+    #[serde(rename_all = "camelCase")]
+    PullRequestChanged { pull_request: PullRequest, news: Vec<PullRequestNews>, by: String },
     /// The session's git worktree was removed.
     WorktreeRemoved { by: String },
     /// The worktree's folder had been deleted outside Longleash, and was created again.

@@ -80,3 +80,7 @@ CREATE TABLE job_output (
 -- The `seq` of the latest check, and of the setup that the session's prompts are waiting for.
 ALTER TABLE sessions ADD COLUMN check_seq INTEGER;
 ALTER TABLE sessions ADD COLUMN setup_seq INTEGER;
+-- JSON: the session's latest pull request. And when that last changed.
+ALTER TABLE sessions ADD COLUMN pull_request TEXT;
+ALTER TABLE sessions ADD COLUMN pull_request_at TEXT;
+CREATE INDEX sessions_with_pull_request ON sessions (pull_request_at) WHERE pull_request IS NOT NULL;

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
-use crate::model::event::{Abilities, ForkedFrom, QuotaWindow, Seq, SessionOption, StartedBy, Status, Task, Worktree};
+use crate::model::event::{
+    Abilities, ForkedFrom, PullRequest, QuotaWindow, Seq, SessionOption, StartedBy, Status, Task, Worktree,
+};
 use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
 use crate::store::{Result, json, maybe_json, one, parsed_text, transcript};
@@ -30,6 +32,8 @@ pub struct Session {
     pub active_at: Timestamp,
     #[schema(required)]
     pub worktree: Option<Worktree>,
+    #[schema(required)]
+    pub pull_request: Option<PullRequest>,
     pub archived: bool,
     #[schema(required)]
     pub started_by: Option<StartedBy>,
@@ -89,6 +93,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         created_at: parsed_text(row, "created_at")?,
         active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,
+        pull_request: maybe_json(row, "pull_request")?,
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
         forked_from: maybe_json(row, "forked_from")?,

@@ -4,6 +4,7 @@ mod client;
 mod encryption;
 mod notification;
 mod outbox;
+mod pull_request;
 mod push;
 mod triggers;
 mod webhook;

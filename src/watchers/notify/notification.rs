@@ -26,8 +26,15 @@ pub enum NotificationKind {
     Finished,
     Failed,
     UsageLimit,
+    PullRequest,
     Announcement,
     Test,
+}
+
+impl NotificationKind {
+    pub fn is_urgent(self) -> bool {
+        !matches!(self, Self::Finished | Self::PullRequest)
+    }
 }
 
 #[derive(Clone)]

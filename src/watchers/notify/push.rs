@@ -144,7 +144,7 @@ pub fn request(
         .header(header::CONTENT_ENCODING, "aes128gcm")
         .header(header::CONTENT_TYPE, "application/octet-stream")
         .header("ttl", TTL_SECONDS)
-        .header("urgency", if notification.kind == NotificationKind::Finished { "normal" } else { "high" })
+        .header("urgency", if notification.kind.is_urgent() { "high" } else { "normal" })
         .header("topic", BASE64.encode(&tag));
     Ok(request.body(browser.encrypt(message.to_string().as_bytes()).context("it can't be encrypted")?)?)
 }

@@ -90,6 +90,10 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             let heading = check_heading(&check, after_turn.is_some());
             (NotificationKind::Finished, heading, after_turn.is_none().then_some(check.command))
         }
+        Fact::PullRequestChanged { pull_request: pull, news, by } => match super::pull_request::heading(&news, &by) {
+            Some(heading) => (NotificationKind::PullRequest, heading, Some(format!("#{} {}", pull.number, pull.title))),
+            None => return Ok(None),
+        },
         Fact::Status { status: Status::Failed } => match failure_cause(db, &id, seq)? {
             None => return Ok(None),
             cause => (NotificationKind::Failed, FAILED, cause),

@@ -5,7 +5,7 @@ use axum::http::{Request, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::notification::{Notification, NotificationKind};
+use super::notification::Notification;
 use crate::config::{Secrets, WebhookFormat, WebhookSettings, webhook_url};
 
 /// `app` is the web app's URL, which the notification links to.
@@ -28,7 +28,7 @@ pub async fn request(
             .header(header::CONTENT_TYPE, "text/plain; charset=utf-8")
             // ntfy decodes RFC 2047, which makes any text safe in a header.
             .header("title", format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(&title)))
-            .header("priority", if notification.kind == NotificationKind::Finished { "default" } else { "high" })
+            .header("priority", if notification.kind.is_urgent() { "high" } else { "default" })
             .header("click", url)
             .body(if body.is_empty() { title } else { body }),
         WebhookFormat::Json => {

@@ -63,7 +63,8 @@ pub(super) async fn copy(project: &Path, top: &Path, copy: &CopyPatterns, say: P
     let checking = Git::at(top).args(["check-ignore", "-z", "--stdin", "--no-index"]).paths(&as_paths);
     let ignored = checking.try_output().await.context("Can't tell which files the worktree ignores")?;
     let ignored: HashSet<_> = records(ignored.as_deref().unwrap_or_default()).map(git::path).collect();
-    let (files, exposed): (Vec<_>, Vec<_>) = files.into_iter().partition(|it| ignored.contains(&Path::new(".").join(it)));
+    let (files, exposed): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|it| ignored.contains(&Path::new(".").join(it)));
     report("Not copied, as this branch's .gitignore doesn't list them:", &exposed);
     report("Copying", &files);
     block_in_place(|| {

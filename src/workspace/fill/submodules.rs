@@ -67,7 +67,12 @@ async fn wanted_in(parent: &Path) -> Result<Vec<Submodule>> {
         let is_safe = !name.split(['/', '\\']).any(|part| part == "..");
         let is_wanted = setting(name, "update") != Some("none") && setting(name, "active") != Some("false");
         let commit = entry.split(' ').next()?.into();
-        (is_safe && is_wanted).then(|| Submodule { parent: parent.into(), name: name.into(), path: path.into(), commit })
+        (is_safe && is_wanted).then(|| Submodule {
+            parent: parent.into(),
+            name: name.into(),
+            path: path.into(),
+            commit,
+        })
     };
     Ok(records(&staged).filter_map(module).collect())
 }
@@ -79,7 +84,8 @@ impl Submodule {
         let own = match repository_at(&folder).await {
             Some(own) => own,
             None => {
-                let finding = Git::at(&self.parent).args(["rev-parse", "--git-path", &format!("modules/{}", self.name)]);
+                let finding =
+                    Git::at(&self.parent).args(["rev-parse", "--git-path", &format!("modules/{}", self.name)]);
                 self.parent.join(finding.line().await?)
             }
         };
@@ -126,7 +132,8 @@ impl Submodule {
         git().args(["checkout", "--quiet", "--detach"]).output().await?;
         let branches = git().args(["for-each-ref", "--format=delete %(refname)", "refs/heads"]).output().await?;
         git().args(["update-ref", "--stdin"]).input(branches).output().await?;
-        let fetch = "-c protocol.file.allow=always fetch --quiet --prune --no-recurse-submodules --update-shallow origin";
+        let fetch =
+            "-c protocol.file.allow=always fetch --quiet --prune --no-recurse-submodules --update-shallow origin";
         git().args(fetch.split(' ')).args(["+refs/remotes/origin/*:refs/remotes/origin/*"]).output().await?;
         git().args(["update-ref", "refs/remotes/project/start", &self.commit]).output().await?;
         // This comes last, because it marks the work as done.

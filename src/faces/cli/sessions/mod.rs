@@ -8,6 +8,7 @@ pub mod fill_worktree;
 pub mod fork;
 pub mod jobs;
 pub mod move_folder;
+pub mod pull_request;
 pub mod queue;
 mod render;
 pub mod resume;

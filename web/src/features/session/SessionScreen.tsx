@@ -8,7 +8,7 @@ import { outboxOf } from "../../data/session/outbox";
 import { cachedSource } from "../../data/session/transcriptCache";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { lazySheet } from "../../ui/lazy";
+import { lazyPart, lazySheet } from "../../ui/lazy";
 import { StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
 import { useWasPending } from "../approval/useWasPending";
@@ -22,6 +22,9 @@ import { delegationNote, StartedBy } from "./StartedBy";
 import { Warnings } from "./Warnings";
 
 const SettingsSheet = lazySheet(async () => (await import("./SettingsSheet")).SettingsSheet);
+const PullRequestLine = lazyPart(
+  async () => (await import("../pullRequest/PullRequestLine")).PullRequestLine,
+);
 
 type Props = { id: string; firstApproval?: string; seq?: number };
 
@@ -75,6 +78,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
           <StartedBy session={session} />
           <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
           <MissingFolder session={session} />
+          {session.pullRequest && <PullRequestLine session={session} />}
           <Transcript
             conversation={conversation}
             session={session}
