@@ -34,6 +34,11 @@ pub const CHECKPOINT_SECONDS: u64 = 60;
 pub const CHANGED_FILES: usize = 5000;
 /// One file's diff.
 pub const PATCH_BYTES: usize = MIB;
+/// One page of a text in the file viewer.
+pub const VIEWED_TEXT_BYTES: usize = 256 << 10;
+pub const VIEWED_PICTURE_BYTES: u64 = 10 * MIB as u64;
+/// Entries of one folder in the file viewer.
+pub const FOLDER_ENTRIES: usize = 5000;
 pub const ATTACHMENT_BYTES: usize = 20 * MIB;
 pub const PROMPT_ATTACHMENTS: usize = 10;
 pub const SESSION_ATTACHMENTS: usize = 500;

@@ -21,6 +21,8 @@ pub enum Code {
     #[serde(rename = "bad_code")]
     BadPairing,
     Forbidden,
+    SecretFile,
+    OutsideProject,
     NotFound,
     MethodNotAllowed,
     AlreadyResolved,
@@ -30,6 +32,7 @@ pub enum Code {
     BranchExists,
     BadBranch,
     UnknownBase,
+    NoBase,
     Conflict,
     TooLarge,
     QueueFull,

@@ -11,6 +11,7 @@ mod programs;
 pub mod service;
 mod sockets;
 mod stamp;
+mod stored_files;
 mod tool;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -34,6 +35,7 @@ pub use processes::{
 pub use programs::*;
 pub use sockets::*;
 pub use stamp::FileStamp;
+pub use stored_files::open_stored_file;
 pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};
 

@@ -30,6 +30,7 @@ pub use call::CallView;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{CallPart, CallParts};
+pub use places::may_hold_secrets;
 
 use crate::base::text::{clip, word};
 use crate::config::{Action, OwnFiles, Policy, Rule};

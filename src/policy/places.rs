@@ -115,6 +115,11 @@ impl NamedPath {
     }
 }
 
+/// Whether `path` is named as a secret file is. An agent's settings and git's own files count, as they can hold tokens.
+pub fn may_hold_secrets(path: &Path, root: &Path) -> bool {
+    guard_by_name(path, root, true).is_some()
+}
+
 fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
     let names: Vec<_> = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
     // A project may itself be under `.claude/worktrees`, which doesn't make its files an agent's settings.

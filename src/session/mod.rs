@@ -5,10 +5,12 @@
 
 pub mod agents;
 mod announced;
+mod branch;
 mod checkpoints;
 mod creation;
 mod editor_servers;
 mod exchange;
+mod files;
 mod folders;
 mod forking;
 pub mod inbox;
@@ -38,6 +40,7 @@ use std::sync::Arc;
 
 use agents::Agents;
 pub use creation::SessionSetup;
+pub use files::{ViewConsent, ViewedFile};
 pub use folders::FolderState;
 use folders::SessionFolders;
 pub use forking::ForkSetup;

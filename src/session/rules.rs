@@ -68,6 +68,10 @@ impl Rules {
         Self { config, store, own, editing: Arc::default() }
     }
 
+    pub(super) fn own_files(&self) -> OwnFiles {
+        self.own.current()
+    }
+
     /// Judges a request of a session's agent, which was given the gateway's `servers`. This can block for a while.
     pub fn judge(&self, session: &str, place: &SessionLocation, servers: &[SavedToken], call: &ToolCall) -> Verdict {
         // A session's rules can only allow, so it is safe to go on without them if they can't be read.

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::CheckpointRepo;
 use super::authorship::ReportedEdit;
-use super::git::{self, records};
+use super::git::{self, Git, records};
 use super::undo::Caution;
 use super::versions::Version;
 use crate::base::limits::PATCH_BYTES;
@@ -119,6 +119,28 @@ impl ChangedFile {
         let sum = |lines: fn(&Self) -> u64| files.iter().map(lines).sum();
         Counts { files: files.len(), added: sum(|file| file.added), removed: sum(|file| file.removed) }
     }
+
+    /// Runs `comparing`, the git command that listed this file, for the file's own diff.
+    pub(super) async fn patch(&self, comparing: Git) -> Result<FileDiff> {
+        if self.omitted.is_some() {
+            return Ok(FileDiff { patch: String::new(), omitted: self.omitted });
+        }
+        // A pathspec also matches the files in a folder of that name, which this file may have replaced.
+        let only = match self.status {
+            FileStatus::Added => ["--no-renames", "--diff-filter=A"],
+            FileStatus::Deleted => ["--no-renames", "--diff-filter=D"],
+            FileStatus::Modified => ["--no-renames", "--diff-filter=MT"],
+            FileStatus::Renamed => ["--find-renames", "--diff-filter=R"],
+        };
+        let diff = comparing.args(only).args(["--unified=3", "--"]).args(&self.names);
+        let (diff, mut is_hunk) = (diff.line().await?, false);
+        // A file that became a symlink has two diffs, each with its own header.
+        let hunks = diff.split('\n').filter(|line| {
+            is_hunk = line.starts_with("@@") || is_hunk && !line.starts_with("diff --git");
+            is_hunk
+        });
+        Ok(FileDiff::of(hunks.flat_map(|line| [line, "\n"]).collect()))
+    }
 }
 
 impl CheckpointRepo {
@@ -169,30 +191,12 @@ impl CheckpointRepo {
     }
 
     pub async fn diff(&self, before: &str, after: &str, file: &ChangedFile) -> Result<FileDiff> {
-        if file.omitted.is_some() {
-            return Ok(FileDiff { patch: String::new(), omitted: file.omitted });
-        }
-        // A pathspec also matches the files in a folder of that name, which this file may have replaced.
-        let only = match file.status {
-            FileStatus::Added => ["--no-renames", "--diff-filter=A"],
-            FileStatus::Deleted => ["--no-renames", "--diff-filter=D"],
-            FileStatus::Modified => ["--no-renames", "--diff-filter=MT"],
-            FileStatus::Renamed => ["--find-renames", "--diff-filter=R"],
-        };
-        let diff =
-            self.git().args(["diff-tree", "-r", "--patch"]).args(only).args([before, after, "--"]).args(&file.names);
-        let (diff, mut is_hunk) = (diff.line().await?, false);
-        // A file that became a symlink has two diffs, each with its own header.
-        let hunks = diff.split('\n').filter(|line| {
-            is_hunk = line.starts_with("@@") || is_hunk && !line.starts_with("diff --git");
-            is_hunk
-        });
-        Ok(FileDiff::of(hunks.flat_map(|line| [line, "\n"]).collect()))
+        file.patch(self.git().args(["diff-tree", "-r", before, after])).await
     }
 }
 
 /// Parses `:MODE MODE ID ID STATUS` and the names for each file, followed by `ADDED\tREMOVED\tNAME` for each.
-fn parse(listing: &[u8]) -> Option<Vec<ChangedFile>> {
+pub(super) fn parse(listing: &[u8]) -> Option<Vec<ChangedFile>> {
     let (mut records, mut files) = (records(listing).peekable(), Vec::new());
     while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
         let (versions, letter) = Version::pair_in(raw)?;
@@ -211,16 +215,21 @@ fn parse(listing: &[u8]) -> Option<Vec<ChangedFile>> {
             Some(if new.is_executable() { Mode::Executable } else { Mode::NotExecutable })
         };
         let names = records.by_ref().take(if status == FileStatus::Renamed { 2 } else { 1 }).map(git::path).collect();
-        files.push(ChangedFile { mode, versions, ..ChangedFile::at(names, status) });
+        let omitted = versions.iter().any(Version::is_submodule).then_some(Omitted::Repository);
+        files.push(ChangedFile { mode, omitted, versions, ..ChangedFile::at(names, status) });
     }
-    for file in &mut files {
-        let counts = String::from_utf8_lossy(records.next()?);
-        match counts.split('\t').take(2).map(str::parse).collect::<Result<Vec<_>, _>>().as_deref() {
-            Ok([added, removed]) => (file.added, file.removed) = (*added, *removed),
+    let mut uncounted = files.iter_mut();
+    while let Some(record) = records.next() {
+        let fields: Vec<_> = record.splitn(3, |byte| *byte == b'\t').collect();
+        let [added, removed, name] = fields[..] else { return None };
+        // A renamed file's two names follow in records of their own.
+        let name = git::path(if name.is_empty() { records.nth(1)? } else { name });
+        // Git gives no counts for some files of a working tree, such as a submodule that only has new files.
+        let file = uncounted.find(|file| file.names.last() == Some(&name))?;
+        match [added, removed].map(|count| str::from_utf8(count).ok()?.parse().ok()) {
+            _ if file.omitted.is_some() => {}
+            [Some(added), Some(removed)] => (file.added, file.removed) = (added, removed),
             _ => file.omitted = Some(Omitted::Binary),
-        }
-        if file.status == FileStatus::Renamed {
-            records.nth(1);
         }
     }
     Some(files)

@@ -286,6 +286,6 @@ impl LockedRepo<'_> {
     }
 }
 
-fn can_be_kept(path: &Path, file: &fs::Metadata) -> bool {
+pub(super) fn can_be_kept(path: &Path, file: &fs::Metadata) -> bool {
     file.is_symlink() || file.is_file() && file.len() <= CHECKPOINT_FILE_BYTES && fs::File::open(path).is_ok()
 }

@@ -3,11 +3,14 @@
 mod authorship;
 pub mod base;
 mod baseline;
+mod branch;
+mod branch_files;
 mod changes;
 mod checkout;
 mod checkpoint;
 mod completion;
 mod copying;
+pub mod files;
 pub mod fill;
 mod fork;
 mod git;
@@ -30,6 +33,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+pub use branch::{BranchChanges, BranchPosition};
+pub use branch_files::BranchFiles;
 pub use changes::{ChangedFile, FileDiff, FileStatus, Omitted};
 pub use checkpoint::{CheckpointRepo, LockedRepo};
 pub use completion::complete;

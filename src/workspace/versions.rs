@@ -12,6 +12,7 @@ use super::{CheckpointRepo, merge};
 const FILE: u32 = 0o100_644;
 const EXECUTABLE: u32 = 0o100_755;
 const LINK: u32 = 0o120_000;
+const SUBMODULE: u32 = 0o160_000;
 
 /// A file's mode and blob id in a git tree. The default value means that the file is absent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +42,10 @@ impl Version {
 
     pub fn is_link(&self) -> bool {
         self.mode == LINK
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == SUBMODULE
     }
 
     pub fn is_executable(&self) -> bool {

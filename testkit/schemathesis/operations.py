@@ -23,6 +23,7 @@ PINNED = {
     "folders": ["path"],
     "branches": ["path"],
     "agent_options": ["id"],
+    "view_file": ["path"],
     "move_session": ["path"],
     "create_token": ["agent", "cwd"],
     "add_site": ["agent", "cwd"],

@@ -53,6 +53,7 @@ def seed(api: Daemon, project: Path, steps_file: Path) -> Json:
         # What is destroyed is a spare.
         "byOperation": {
             "delete": {"id": spare}, "remove_server": {"name": "spare"}, "diff": {"path": FILE},
+            "branch_diff": {"path": FILE},
             "worktree": {"id": branched}, "remove_worktree": {"id": branched}, "reorder": {"id": busy},
             "edit_prompt": {"id": busy, "promptId": queued[0]}, "remove_prompt": {"id": busy, "promptId": queued[1]}},
     }

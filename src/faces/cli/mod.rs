@@ -110,8 +110,10 @@ enum Command {
     Project(project::Command),
     /// Show what agents asked, who answered, and what ran without asking
     Audit(approvals::audit::Args),
-    /// Show what a session or one of its turns changed
+    /// Show what a session or one of its turns changed, or its branch against the base
     Diff(sessions::diff::Args),
+    /// List a session's folder, or print one of its files
+    Files(sessions::files::Args),
     /// Put back the files that a turn changed
     Undo(sessions::undo::Args),
     /// Start a new session from an earlier turn, with that turn's conversation and files
@@ -239,6 +241,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Project(command) => project::run(&client()?, command).await,
         Command::Audit(args) => approvals::audit::run(&client()?, args).await,
         Command::Diff(args) => sessions::diff::run(&client()?, args).await,
+        Command::Files(args) => sessions::files::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Fork(args) => sessions::fork::run(&client()?, args).await,

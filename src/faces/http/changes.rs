@@ -12,7 +12,7 @@ use crate::base::limits::MIB;
 use crate::base::refusal::Code;
 use crate::session::review::{Changes, Review};
 use crate::session::{UndoSelection, widget};
-use crate::workspace::{FileDiff, UndoFile, WorktreeState};
+use crate::workspace::{BranchChanges, FileDiff, UndoFile, WorktreeState};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,6 +40,31 @@ pub struct WhichFile {
 )]
 pub async fn diff(app: State, Id(id): Id, Query(which): Query<WhichFile>) -> ApiResult<Json<FileDiff>> {
     Review::of(&app.sessions, &id, which.turn.as_deref()).await?.diff(&which.path).await.map(Json)
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/branch", params(("id" = String, Path)), responses((status = 200, body = BranchChanges))
+)]
+pub async fn branch_changes(app: State, Id(id): Id) -> ApiResult<Json<BranchChanges>> {
+    app.sessions.branch_changes(&id).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct BranchFile {
+    path: String,
+    /// The file's `oldPath`, if it was renamed. Without this, it is shown as a new file.
+    old_path: Option<String>,
+    /// The `mergeBase` of the list that has the file. Without it, the merge base is found again.
+    merge_base: Option<String>,
+}
+
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/branch/diff", params(("id" = String, Path), BranchFile), responses((status = 200, body = FileDiff))
+)]
+pub async fn branch_diff(app: State, Id(id): Id, Query(file): Query<BranchFile>) -> ApiResult<Json<FileDiff>> {
+    app.sessions.branch_diff(&id, file.merge_base, &file.path, file.old_path.as_deref()).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

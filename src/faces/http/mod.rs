@@ -15,6 +15,7 @@ pub mod devices;
 pub mod editor;
 pub mod events;
 mod extract;
+mod files;
 pub mod folder;
 pub mod forks;
 pub mod gateway;
@@ -99,7 +100,7 @@ impl IntoResponse for Refusal {
         let status = match self.code {
             Code::BadRequest => StatusCode::BAD_REQUEST,
             Code::Unauthorized | Code::BadPairing => StatusCode::UNAUTHORIZED,
-            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::Forbidden | Code::SecretFile | Code::OutsideProject => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Code::AlreadyResolved
@@ -107,6 +108,7 @@ impl IntoResponse for Refusal {
             | Code::Unmerged
             | Code::FolderMissing
             | Code::BranchExists
+            | Code::NoBase
             | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,

@@ -22,7 +22,7 @@ type Screen =
   | { screen: "approval"; approval: string }
   | { screen: "comparison"; comparison: string }
   | { screen: "audit"; id?: string }
-  | { screen: "changes"; id: string; turn?: string }
+  | { screen: "changes"; id: string; turn?: string; branch: boolean }
   | { screen: "session"; id: string; approval?: string; seq?: number };
 
 /** `computer` is this device's id on an added computer. It is unset for the computer that serves the app. */
@@ -65,6 +65,7 @@ export function hrefsOn(computer: () => string | undefined) {
     audit: (session?: string) => on(session ? `/sessions/${session}/audit` : "/audit"),
     changes: (session: string, turn?: string) =>
       on(`/sessions/${session}/changes${turn ? `?${new URLSearchParams({ turn })}` : ""}`),
+    branch: (session: string) => on(`/sessions/${session}/branch`),
     session: (id: string) => on(`/sessions/${id}`),
     approval: (session: string | null, id: string) =>
       on(`${session ? `/sessions/${session}` : ""}/approvals/${id}`),
@@ -116,9 +117,9 @@ function readScreen(path: string): Screen {
   if (alone) return { screen: "approval", approval: alone };
   const [, comparison] = path.match(/^\/compare\/([\w-]+)$/) ?? [];
   if (comparison) return { screen: "comparison", comparison };
-  const [, changed, query] = path.match(/^\/sessions\/([\w-]+)\/changes(\?.*)?$/) ?? [];
-  if (changed)
-    return { screen: "changes", id: changed, turn: new URLSearchParams(query).get("turn") ?? undefined };
+  const [, changed, query, branch] = path.match(/^\/sessions\/([\w-]+)\/(?:changes(\?.*)?|(branch))$/) ?? [];
+  const turn = new URLSearchParams(query).get("turn") ?? undefined;
+  if (changed) return { screen: "changes", id: changed, turn, branch: Boolean(branch) };
   const audit = path.match(/^(?:\/sessions\/([\w-]+))?\/audit$/);
   if (audit) return { screen: "audit", id: audit[1] };
   const screens = Object.keys(PLAIN_SCREENS) as (keyof typeof PLAIN_SCREENS)[];

@@ -1,6 +1,6 @@
 import { expect, test } from "@playwright/test";
 import { diffRows } from "../../src/ui/text/diffRows";
-import { relativeTo } from "../../src/ui/text/path";
+import { looksLikePath, relativeTo } from "../../src/ui/text/path";
 import { sections } from "../../src/ui/text/sections";
 
 const filler = "word ".repeat(250);
@@ -31,4 +31,19 @@ test("a path is shortened only where it is plainly inside the folder", () => {
   expect(relativeTo("/app", "/app/src/a.rs")).toBe("src/a.rs");
   expect(relativeTo("/app", "/apple/a.rs")).toBe("/apple/a.rs");
   expect(relativeTo("/app", "/app/src/../../etc")).toBe("/app/src/../../etc");
+});
+
+test("code in a message counts as a path only if it reads as one", () => {
+  const paths =
+    "src/a.rs:12:5 a.tsx:3-9 a.py#L2 .env.local Makefile docs/ ~/메모.txt app/[id]/(x)/page.foo".split(" ");
+  const others = [
+    "console.log",
+    "origin/main",
+    "user.profile",
+    "https://a.io/b.js",
+    "cat a.rs",
+    "1/2.5",
+    "/",
+  ];
+  expect([...paths, ...others].filter(looksLikePath)).toEqual(paths);
 });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::paths::{composed, real_path};
 use crate::base::text::{clip, one_line, word};
@@ -12,7 +12,7 @@ use crate::faces::client::{Client, segment};
 use crate::model::event::Counts;
 use crate::session::review::Changes;
 use crate::store::turns::{TurnKind, TurnSummary};
-use crate::workspace::{ChangedFile, FileDiff, Omitted};
+use crate::workspace::{BranchChanges, BranchPosition, ChangedFile, FileDiff, Omitted};
 
 const NO_GIT: &str = "There are no checkpoints, so only the edits that the agent reported are known. Its commands may \
     have changed other files. Undo needs git.";
@@ -41,10 +41,16 @@ pub struct Args {
     /// List the turns
     #[arg(long)]
     turns: bool,
+    /// Show the branch, with its uncommitted work, against its base
+    #[arg(long, conflicts_with_all = ["turn", "turns"])]
+    branch: bool,
 }
 
-pub async fn run(client: &Client, Args { which, stat, turns }: Args) -> Result<()> {
+pub async fn run(client: &Client, Args { which, stat, turns, branch }: Args) -> Result<()> {
     let client = &client.without_timeout();
+    if branch {
+        return show_branch(client, which, stat).await;
+    }
     let (session, whole) = which.session(client).await?;
     if turns {
         let row = |(number, turn): (usize, &TurnSummary)| {
@@ -56,30 +62,41 @@ pub async fn run(client: &Client, Args { which, stat, turns }: Args) -> Result<(
         });
     }
     let turn = which.turn(&whole)?.map(|turn| format!("turn={}", segment(&turn.id))).unwrap_or_default();
-    let mut changes: Changes = client.get(&format!("/v1/sessions/{session}/changes?{turn}")).await?;
-    let named = which.named(&changes.root, changes.files.iter().map(|file| &file.path))?;
-    changes.files.retain(|file| named.as_ref().is_none_or(|named| named.contains(&file.path)));
-    let mut listing = serde_json::to_value(&changes)?;
-    for (at, file) in changes.files.iter().enumerate() {
-        let path = format!("/v1/sessions/{session}/diff?path={}&{turn}", segment(&file.path));
-        let diff: Option<FileDiff> = if stat { None } else { Some(client.get(&path).await?) };
-        match diff {
-            Some(diff) if which.format.json => listing["files"][at]["patch"] = diff.patch.into(),
-            _ if which.format.json => {}
-            Some(diff) => output::line(&format!("{}\n{}", heading(file, diff.omitted), hunks(&diff.patch)))?,
-            None => output::line(&heading(file, file.omitted))?,
-        }
-    }
-    which.format.show(&listing, |_| {
-        let more = if changes.more > 0 { format!(", and {} more files", changes.more) } else { String::new() };
-        let total = counted(ChangedFile::count(&changes.files));
-        let note = match (changes.git, changes.lost) {
-            (true, 0) => String::new(),
-            (true, lost) => format!("Turns that are left out, as their checkpoints are no longer here: {lost}."),
-            (false, _) => NO_GIT.into(),
-        };
-        format!("Session {}: {total}{more}\n{note}", short(&session))
+    let changes: Changes = client.get(&format!("/v1/sessions/{session}/changes?{turn}")).await?;
+    let listing = serde_json::to_value(&changes)?;
+    let route = |file: &ChangedFile| format!("/v1/sessions/{session}/diff?path={}&{turn}", segment(&file.path));
+    let (listing, total) = which.show_files(client, listing, &changes.root, changes.files, stat, route).await?;
+    let note = match (changes.git, changes.lost) {
+        (true, 0) => String::new(),
+        (true, lost) => format!("Turns that are left out, as their checkpoints are no longer here: {lost}."),
+        (false, _) => NO_GIT.into(),
+    };
+    which
+        .format
+        .show(&listing, |_| format!("Session {}: {}\n{note}", short(&session), counted_with(total, changes.more)))
+}
+
+async fn show_branch(client: &Client, which: ChangesArgs, stat: bool) -> Result<()> {
+    let session = session_named(client, which.session.as_deref()).await?;
+    let changes: BranchChanges = client.get(&format!("/v1/sessions/{session}/branch")).await?;
+    let listing = serde_json::to_value(&changes)?;
+    let BranchChanges { root, position, files, more } = changes;
+    let BranchPosition { branch, base, merge_base, ahead, behind } = position;
+    let route = |file: &ChangedFile| {
+        let old = file.old_path.as_deref().map(|old| format!("&oldPath={}", segment(old))).unwrap_or_default();
+        format!("/v1/sessions/{session}/branch/diff?mergeBase={merge_base}&path={}{old}", segment(&file.path))
+    };
+    let (listing, total) = which.show_files(client, listing, &root, files, stat, route).await?;
+    let (branch, base) = (one_line(branch.as_deref().unwrap_or("HEAD")), one_line(&base));
+    let total = counted_with(total, more);
+    which.format.show(&listing, |_| match branch == base {
+        true => format!("Uncommitted on {branch}: {total}"),
+        false => format!("{branch} against {base}: {total}\nCommits: {ahead} ahead of {base}, {behind} behind."),
     })
+}
+
+fn counted_with(total: Counts, more: usize) -> String {
+    if more > 0 { format!("{}, and {more} more files", counted(total)) } else { counted(total) }
 }
 
 impl ChangesArgs {
@@ -90,6 +107,32 @@ impl ChangesArgs {
 
     pub fn turn<'a>(&self, whole: &'a Changes) -> Result<Option<&'a TurnSummary>> {
         self.turn.as_deref().map(|name| turn_named(whole, name)).transpose()
+    }
+
+    /// Prints the files that `--file` selects, with their diffs from `route` unless `stat` is set, and counts them.
+    /// With `--json`, they go into `listing` instead.
+    async fn show_files(
+        &self,
+        client: &Client,
+        mut listing: Value,
+        root: &str,
+        mut files: Vec<ChangedFile>,
+        stat: bool,
+        route: impl Fn(&ChangedFile) -> String,
+    ) -> Result<(Value, Counts)> {
+        let named = self.named(root, files.iter().map(|file| &file.path))?;
+        files.retain(|file| named.as_ref().is_none_or(|named| named.contains(&file.path)));
+        listing["files"] = serde_json::to_value(&files)?;
+        for (at, file) in files.iter().enumerate() {
+            let diff: Option<FileDiff> = if stat { None } else { Some(client.get(&route(file)).await?) };
+            match diff {
+                Some(diff) if self.format.json => listing["files"][at]["patch"] = diff.patch.into(),
+                _ if self.format.json => {}
+                Some(diff) => output::line(&format!("{}\n{}", heading(file, diff.omitted), hunks(&diff.patch)))?,
+                None => output::line(&heading(file, file.omitted))?,
+            }
+        }
+        Ok((listing, ChangedFile::count(&files)))
     }
 
     /// The changed paths that `--file` selects, or `None` without that flag. Each is tried as relative to the current
@@ -116,13 +159,17 @@ impl ChangesArgs {
 
 /// The id of the named session, or of the latest in this folder, and all its changes.
 pub async fn changes_of(client: &Client, session: Option<&str>) -> Result<(String, Changes)> {
+    let id = session_named(client, session).await?;
+    Ok((id.clone(), client.get(&format!("/v1/sessions/{id}/changes")).await?))
+}
+
+async fn session_named(client: &Client, session: Option<&str>) -> Result<String> {
     client.ensure_daemon().await?;
     let found = match session {
         Some(start) => Some(super::find(client, start).await?),
         None => super::latest_here(client).await?,
     };
-    let id = found.context("No recent session works in this folder. Name one: `longleash sessions` lists them.")?.id;
-    Ok((id.clone(), client.get(&format!("/v1/sessions/{id}/changes")).await?))
+    Ok(found.context("No recent session works in this folder. Name one: `longleash sessions` lists them.")?.id)
 }
 
 pub fn turn_named<'a>(whole: &'a Changes, name: &str) -> Result<&'a TurnSummary> {

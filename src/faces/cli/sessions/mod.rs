@@ -4,6 +4,7 @@ pub mod adopt;
 mod conversation;
 pub mod delete;
 pub mod diff;
+pub mod files;
 pub mod fill_worktree;
 pub mod fork;
 pub mod jobs;

@@ -14,6 +14,7 @@ import { Toast } from "../../ui/Toast";
 import { Shortcuts } from "../desktop/Shortcuts";
 import { Sidebar } from "../desktop/Sidebar";
 import { isWideScreen } from "../desktop/wideScreen";
+import { WithFileViewer } from "../files/WithFileViewer";
 import { HomeScreen } from "../home/HomeScreen";
 import { PairScreen } from "../pairing/PairScreen";
 import { MissingScreen } from "../session/MissingScreen";
@@ -83,12 +84,18 @@ function Screen() {
       return <NewSessionScreen />;
     case "session":
       return (
-        <SessionScreen key={current.id} id={current.id} firstApproval={current.approval} seq={current.seq} />
+        <WithFileViewer key={current.id} id={current.id}>
+          <SessionScreen id={current.id} firstApproval={current.approval} seq={current.seq} />
+        </WithFileViewer>
       );
     case "approval":
       return <ApprovalScreen key={current.approval} id={current.approval} />;
     case "changes":
-      return <ChangesScreen key={current.id} id={current.id} turn={current.turn} />;
+      return (
+        <WithFileViewer key={`changes ${current.id}`} id={current.id}>
+          <ChangesScreen id={current.id} turn={current.turn} branch={current.branch} />
+        </WithFileViewer>
+      );
     case "audit":
       return <AuditScreen key={current.id} session={current.id} />;
     case "search":

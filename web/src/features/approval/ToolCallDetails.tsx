@@ -6,6 +6,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Diff } from "../../ui/text/Diff";
 import { ExactText } from "../../ui/text/ExactText";
+import { FileLink } from "../../ui/text/FileLink";
 import { LongText } from "../../ui/text/LongText";
 import { relativeTo } from "../../ui/text/path";
 
@@ -39,7 +40,9 @@ export function ToolCallDetails({ call, folder, children }: Props) {
         <p class="path location">
           <Icon name="read" />
           <span>
-            <ExactText text={relativeTo(folder, path)} />
+            <FileLink path={path}>
+              <ExactText text={relativeTo(folder, path)} />
+            </FileLink>
           </span>
         </p>
       ))}

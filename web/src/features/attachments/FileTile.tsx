@@ -20,7 +20,7 @@ export function FileTile({ name, size, picture, state }: Props) {
   );
 }
 
-function readableSize(bytes: number) {
+export function readableSize(bytes: number) {
   const [unit, amount] = bytes < 1e6 ? ["kilobyte", Math.ceil(bytes / 1e3)] : ["megabyte", bytes / 1e6];
   return amount.toLocaleString(language, { style: "unit", unit, maximumFractionDigits: 1 });
 }

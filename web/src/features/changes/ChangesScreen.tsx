@@ -1,36 +1,47 @@
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import type { TurnSummary } from "../../api/types";
 import { api } from "../../data/client";
 import { approvals, sessions } from "../../data/computer/current";
-import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { commentsOf } from "../../data/session/comments";
 import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
+import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
+import { Segments } from "../../ui/Segments";
+import { OpenFile } from "../../ui/text/FileLink";
 import { useResource } from "../../ui/useResource";
 import { Header } from "../header/Header";
+import { BranchView } from "./BranchView";
 import { FileList } from "./FileList";
+import { words } from "./i18n";
 import { UndoSheet } from "./UndoSheet";
+import { useFilesRevision } from "./useFilesRevision";
 import "./changes.css";
 
 const TITLE_CHARS = 60;
-const RELOAD_EVENTS = ["turn_started", "turn_ended", "undone", "moved"];
 
-export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
-  const revision = useRevision((event) => event.session === id && RELOAD_EVENTS.includes(event.type));
+type Props = { id: string; turn?: string; branch?: boolean };
+
+/** Shows what one turn or the whole session changed, or with `branch`, the branch against its base. */
+export function ChangesScreen({ id, turn, branch = false }: Props) {
+  const revision = useFilesRevision(id);
+  const openFile = useContext(OpenFile);
   const { data, error, reload } = useResource(async () => {
-    const [session, changes] = await Promise.all([api.session(id), api.changes(id, turn)]);
+    const [session, changes] = await Promise.all([
+      api.session(id),
+      branch ? undefined : api.changes(id, turn),
+    ]);
     return { session, changes, turn };
-  }, [turn, revision]);
+  }, [turn, branch, revision]);
   const [undoing, setUndoing] = useState<{ turn?: string; only?: string }>();
 
-  const turns = data?.changes.turns ?? [];
+  const turns = branch ? [] : (data?.changes?.turns ?? []);
   // While another turn loads, keep the picker but hide the previous turn's files, which would be misleading.
-  const changes = data?.turn === turn ? data?.changes : undefined;
+  const changes = !branch && data?.turn === turn ? data?.changes : undefined;
   const chosen = turns.find((summary) => summary.id === turn);
   const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
   const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
@@ -47,32 +58,40 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
           <h1>{t.changes.title}</h1>
           <p class="detail one-line">{title}</p>
         </div>
+        <IconButton icon="folder" label={t.changes.browse} onClick={() => openFile?.("")} />
       </Header>
       <ScrollingPage class="changes">
+        {data && (branch || !data.changes || data.changes.git || data.changes.lost > 0) && (
+          <Segments
+            label={words.view.label}
+            names={[words.view.session, words.view.branch]}
+            second={branch}
+            onChoose={(branch) => location.replace(branch ? href.branch(id) : href.changes(id))}
+          />
+        )}
+        {branch && data && <BranchView session={data.session} />}
         {turns.length > 0 && <TurnPicker session={id} turn={turn} turns={turns} />}
-        {(!changes || error) && <LoadingOrError error={error} onRetry={reload} />}
+        {(!(branch ? data : changes) || error) && <LoadingOrError error={error} onRetry={reload} />}
         {changes && !changes.git && (
-          <Callout tone="quiet" title={changes.lost ? t.changes.lost : t.changes.noGit}>
-            {t.changes.noGitDetail}
+          <Callout tone="quiet" title={changes.lost ? words.lost : words.noGit}>
+            {words.noGitDetail}
           </Callout>
         )}
-        {changes?.git && changes.lost > 0 && (
-          <Callout tone="quiet" title={t.changes.lostTurns(changes.lost)} />
-        )}
-        {chosen?.running && <Callout tone="quiet" title={t.changes.running} />}
+        {changes?.git && changes.lost > 0 && <Callout tone="quiet" title={words.lostTurns(changes.lost)} />}
+        {chosen?.running && <Callout tone="quiet" title={words.running} />}
         {changes?.files.length === 0 && (
           <EmptyState
             icon="changes"
-            title={changes.git ? t.changes.none : t.changes.noneReported}
-            detail={changes.git && turn ? t.changes.noneInTurn : t.changes.noneInSession}
+            title={changes.git ? t.changes.none : words.noneReported}
+            detail={changes.git && turn ? words.noneInTurn : words.noneInSession}
           />
         )}
         {data && changes?.files[0] && (
           <FileList
             key={turn}
             session={data.session}
-            turn={turn}
             changes={changes}
+            readDiff={({ path }) => api.diff(id, turn, path)}
             revision={revision}
             onUndo={undoable ? (only) => setUndoing({ turn, only }) : undefined}
           />
@@ -113,11 +132,11 @@ export function ChangesScreen({ id, turn }: { id: string; turn?: string }) {
 function TurnPicker({ session, turn, turns }: { session: string; turn?: string; turns: TurnSummary[] }) {
   return (
     <select
-      aria-label={t.changes.scope}
+      aria-label={words.scope}
       value={turn ?? ""}
       onChange={(event) => location.replace(href.changes(session, event.currentTarget.value))}
     >
-      <option value="">{t.changes.wholeSession}</option>
+      <option value="">{words.wholeSession}</option>
       {turns.toReversed().map((summary) => (
         <option key={summary.id} value={summary.id}>
           {describe(summary)}
@@ -128,8 +147,8 @@ function TurnPicker({ session, turn, turns }: { session: string; turn?: string; 
 }
 
 function describe({ kind, title, origin, changes }: TurnSummary) {
-  const name = origin ? t.changes.agentTurn : title.slice(0, TITLE_CHARS);
-  return [kind === "undo" ? t.changes.undoOf(name) : name, changes && t.changes.files(changes.files)]
+  const name = origin ? words.agentTurn : title.slice(0, TITLE_CHARS);
+  return [kind === "undo" ? words.undoOf(name) : name, changes && t.changes.files(changes.files)]
     .filter(Boolean)
     .join(" · ");
 }

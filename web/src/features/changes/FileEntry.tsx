@@ -1,34 +1,36 @@
-import { useState } from "preact/hooks";
-import type { ChangedFile } from "../../api/types";
-import { api } from "../../data/client";
+import { useContext, useState } from "preact/hooks";
+import type { ChangedFile, FileDiff } from "../../api/types";
 import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
+import { OpenFile } from "../../ui/text/FileLink";
 import { Phrase } from "../../ui/text/Phrase";
 import { useResource } from "../../ui/useResource";
 import { FilePath } from "./FilePath";
+import { words } from "./i18n";
 import { LineCounts } from "./LineCounts";
 import { PatchView } from "./PatchView";
 
 type Props = {
   session: string;
-  turn?: string;
   file: ChangedFile;
+  readDiff(file: ChangedFile): Promise<FileDiff>;
   /** The file's path relative to the agent's working directory. */
   agentPath: string;
   /** The diff is fetched again whenever this changes. */
-  revision: number;
+  revision: unknown;
   startsOpen: boolean;
   onUndo?(): void;
 };
 
 export function FileEntry(props: Props) {
-  const { file, startsOpen, onUndo } = props;
+  const { file, agentPath, startsOpen, onUndo } = props;
+  const openFile = useContext(OpenFile);
   const [open, setOpen] = useState(startsOpen);
   const { path, oldPath, status, added, removed, omitted, mode, reported } = file;
   const notes = [
-    mode && t.changes.mode[mode],
+    mode && words.mode[mode],
     omitted && t.changes.omitted[omitted],
     !reported && t.changes.unreported,
   ];
@@ -49,17 +51,23 @@ export function FileEntry(props: Props) {
         </span>
         {added + removed > 0 && <LineCounts added={added} removed={removed} />}
       </button>
-      {open &&
-        (omitted ? <p class="file-note">{t.changes.omittedDetail[omitted]}</p> : <Contents {...props} />)}
-      {open && onUndo && <TextButton look="file-undo" icon="undo" label={t.undo.file} onClick={onUndo} />}
+      {open && (omitted ? <p class="file-note">{words.omittedDetail[omitted]}</p> : <Contents {...props} />)}
+      {open && (
+        <div class="file-actions">
+          {openFile && status !== "deleted" && (
+            <TextButton icon="read" label={words.openFile} onClick={() => openFile(agentPath)} />
+          )}
+          {onUndo && <TextButton icon="undo" label={t.undo.file} onClick={onUndo} />}
+        </div>
+      )}
     </li>
   );
 }
 
-function Contents({ session, turn, file, agentPath, revision }: Props) {
-  const { data, error, reload } = useResource(() => api.diff(session, turn, file.path), [revision]);
+function Contents({ session, file, readDiff, agentPath, revision }: Props) {
+  const { data, error, reload } = useResource(() => readDiff(file), [revision]);
   if (!data) return <LoadingOrError error={error} onRetry={reload} />;
-  if (data.omitted) return <p class="file-note">{t.changes.omittedDetail[data.omitted]}</p>;
-  if (!data.patch) return <p class="file-note">{t.changes.sameLines}</p>;
+  if (data.omitted) return <p class="file-note">{words.omittedDetail[data.omitted]}</p>;
+  if (!data.patch) return <p class="file-note">{words.sameLines}</p>;
   return <PatchView session={session} path={agentPath} patch={data.patch} />;
 }

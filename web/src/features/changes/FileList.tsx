@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
-import type { Changes, Session } from "../../api/types";
+import type { ChangedFile, Changes, FileDiff, Session } from "../../api/types";
 import { t } from "../../ui/i18n";
 import { childPath, relativeTo } from "../../ui/text/path";
 import { useShowMore } from "../../ui/useShowMore";
 import { FileEntry } from "./FileEntry";
+import { words } from "./i18n";
 import { LineCounts } from "./LineCounts";
 
 const FILES_AT_A_TIME = 100;
@@ -14,16 +15,16 @@ const MANY_FILES = 20;
 
 type Props = {
   session: Session;
-  turn?: string;
-  changes: Changes;
-  revision: number;
+  changes: Pick<Changes, "root" | "files" | "more">;
+  readDiff(file: ChangedFile): Promise<FileDiff>;
+  revision: unknown;
   onUndo?(path: string): void;
 };
 
 export function FileList({
   session,
-  turn,
   changes: { root, files, more: unlisted },
+  readDiff,
   revision,
   onUndo,
 }: Props) {
@@ -41,13 +42,13 @@ export function FileList({
           <strong>{t.changes.files(files.length + unlisted)}</strong>
           <LineCounts added={total("added")} removed={total("removed")} />
         </p>
-        <p class="detail">{unlisted ? t.changes.unlisted(files.length) : t.comments.hint}</p>
+        <p class="detail">{unlisted ? words.unlisted(files.length) : t.comments.hint}</p>
       </div>
       {(files.length > MANY_FILES || filter) && (
         <input
           type="search"
-          aria-label={t.changes.filter}
-          placeholder={t.changes.filter}
+          aria-label={words.filter}
+          placeholder={words.filter}
           onInput={(event) => setFilter(searchable(event.currentTarget.value.trim()))}
           autocapitalize="off"
           autocorrect="off"
@@ -60,7 +61,7 @@ export function FileList({
           <FileEntry
             key={file.path}
             session={session.id}
-            turn={turn}
+            readDiff={readDiff}
             file={file}
             agentPath={agentPath(file.path)}
             revision={revision}

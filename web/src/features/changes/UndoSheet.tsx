@@ -8,6 +8,7 @@ import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
+import { words } from "./i18n";
 import { useUndoChoice } from "./useUndoChoice";
 
 type Props = {
@@ -42,7 +43,7 @@ export function UndoSheet({ session, turn, only, title, onClose, onUndone }: Pro
     <Sheet title={title} onClose={onClose}>
       {!preview.data && <LoadingOrError error={preview.error} onRetry={preview.reload} />}
       {preview.data && !files.length && (
-        <EmptyState icon="undo" title={t.undo.nothing} detail={t.changes.noneInTurn} />
+        <EmptyState icon="undo" title={t.undo.nothing} detail={words.noneInTurn} />
       )}
       {files.length > 0 && (
         <>

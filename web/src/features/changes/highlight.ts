@@ -20,7 +20,8 @@ export async function highlight(path: string, lines: PatchLine[]) {
 
   // A comment or string may span lines, so the old and the new side of a hunk are each highlighted as one text.
   for (const hunk of hunksWithinLimit(lines)) {
-    for (const otherSide of ["added", "removed"]) {
+    const hasOldSide = hunk.some(({ change }) => change === "removed");
+    for (const otherSide of hasOldSide ? ["added", "removed"] : ["removed"]) {
       const side = hunk.filter(({ change }) => change !== otherSide);
       const tree = lowlight.highlight("file", side.map(({ text }) => text).join("\n"));
       const split = splitLines(tree.children.flatMap((node) => flatten(node)));

@@ -1,3 +1,4 @@
+import { useContext } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { findAgent } from "../../data/computer/current";
@@ -5,13 +6,20 @@ import { download } from "../../ui/download";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
+import { OpenFile } from "../../ui/text/FileLink";
 import { useFormAction } from "../../ui/useAction";
 
 type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
 
-/** The rows that rename, archive, export, hand over or move a session. */
+/** The rows that browse the files of a session, and rename, archive, export, hand over or move it. */
 export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
   const { busy, run, failure } = useFormAction();
+  const openFile = useContext(OpenFile);
+
+  function browse() {
+    onDone();
+    openFile?.("");
+  }
 
   async function toggleArchived() {
     await api.editSession(id, { archived: !archived });
@@ -31,6 +39,7 @@ export function ManageRows({ session: { id, title, archived, agent }, onOpen, on
   return (
     <>
       <div class="rows">
+        {row("read", t.changes.browse, browse)}
         {row("edit", t.manage.rename, () => onOpen("rename"))}
         {row("archive", archived ? t.manage.unarchive : t.manage.archive, () => run(toggleArchived))}
         {row("save", t.manage.export, () => run(save))}

@@ -9,6 +9,7 @@ import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { actorName } from "../../ui/text/actorName";
 import { ExactText } from "../../ui/text/ExactText";
+import { FileLink } from "../../ui/text/FileLink";
 import { LineCounts } from "../changes/LineCounts";
 
 const NAMED_PATHS = 3;
@@ -47,7 +48,9 @@ export function UndoneEntry({ session, undo }: { session: string; undo: Extract<
       <ul class="path muted">
         {paths.slice(0, NAMED_PATHS).map((path) => (
           <li key={path}>
-            <ExactText text={path} />
+            <FileLink path={path}>
+              <ExactText text={path} />
+            </FileLink>
           </li>
         ))}
       </ul>

@@ -4,6 +4,7 @@ import { t } from "../i18n";
 import { useShowMore } from "../useShowMore";
 import { type DiffRow, diffRows } from "./diffRows";
 import { ExactText } from "./ExactText";
+import { FileLink } from "./FileLink";
 import { LongText } from "./LongText";
 import { relativeTo } from "./path";
 
@@ -18,7 +19,9 @@ export function Diff({ diff, folder }: { diff: ToolDiff; folder?: string }) {
     <figure class="diff">
       <figcaption>
         <span class="diff-path">
-          <ExactText text={folder ? relativeTo(folder, diff.path) : diff.path} />
+          <FileLink path={diff.path}>
+            <ExactText text={folder ? relativeTo(folder, diff.path) : diff.path} />
+          </FileLink>
         </span>
         <span class="diff-added">+{count("added")}</span>
         <span class="diff-removed">−{count("removed")}</span>

@@ -3,6 +3,8 @@ import type { ComponentChildren } from "preact";
 import { Icon } from "../Icon";
 import { t } from "../i18n";
 import { ScrollBox } from "../ScrollBox";
+import { FileLink, OpenFile } from "./FileLink";
+import { looksLikePath } from "./path";
 
 const MAX_DEPTH = 24;
 
@@ -46,8 +48,10 @@ function toNode(token: MarkedToken, depth: number): ComponentChildren {
     case "del":
       // Only two tildes mean strikethrough, because Korean writes ranges with one: 1~2개, 3~4개.
       return token.raw.startsWith("~~") ? <del>{inner(token)}</del> : ["~", inner(token), "~"];
-    case "codespan":
-      return <code>{token.text}</code>;
+    case "codespan": {
+      const code = <code>{token.text}</code>;
+      return looksLikePath(token.text) ? <FileLink path={token.text}>{code}</FileLink> : code;
+    }
     case "br":
       return <br />;
     case "link":
@@ -65,8 +69,12 @@ function toNode(token: MarkedToken, depth: number): ComponentChildren {
   }
 }
 
-function link(href: string, label: ComponentChildren) {
-  if (!/^(https?:\/\/|mailto:)/i.test(href)) return label;
+function link(href: string, text: ComponentChildren) {
+  // A path in the text must not become a link inside this one.
+  const label = <OpenFile.Provider value={null}>{text}</OpenFile.Provider>;
+  // A link with no scheme names a file. The colon in `main.rs:12` ends no scheme.
+  if (/^(file:|(?![a-z][\w+.-]*:\D|#|\/\/).)/i.test(href)) return <FileLink path={href}>{label}</FileLink>;
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return text;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
       {label}

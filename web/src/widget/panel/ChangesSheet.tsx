@@ -29,7 +29,12 @@ export function ChangesSheet({
   return (
     <Sheet title={t.changes.title} onClose={onClose}>
       {changes ? (
-        <FileList session={session} turn={turn} changes={changes} revision={0} />
+        <FileList
+          session={session}
+          changes={changes}
+          readDiff={({ path }) => api.diff(session.id, turn, path)}
+          revision={0}
+        />
       ) : (
         <LoadingOrError error={error} onRetry={reload} />
       )}
