@@ -10,6 +10,8 @@ const LFS: &str = "git lfs install > /dev/null; git lfs track '*.bin' > /dev/nul
 fn with_program(program: &str, setup: &str) -> Computer {
     let computer = Computer::with_repository(setup);
     computer.link_program(program);
+    // Git LFS starts its helper for a local remote through a shell.
+    computer.link_program("sh");
     computer
 }
 

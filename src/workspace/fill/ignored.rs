@@ -1,10 +1,11 @@
-//! Copying the ignored files that `.worktreeinclude` and the project's `copy` list. Git does all of the matching.
+//! Copying the ignored files that `.worktreeinclude` and the project's `copy` list.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobSet};
 use tokio::task::block_in_place;
 
 use super::Progress;
@@ -22,18 +23,15 @@ pub struct CopyPatterns {
     pub within: String,
 }
 
-impl CopyPatterns {
-    /// The patterns as they would be written at the top of the repository.
-    fn at_top(&self) -> impl Iterator<Item = String> {
-        let within = self.within.split('/').filter(|part| !["", "."].contains(part));
-        let escaped = |c| "\\*?[".contains(c).then_some('\\').into_iter().chain([c]);
-        let folder: String = within.flat_map(|part| ['/'].into_iter().chain(part.chars().flat_map(escaped))).collect();
-        self.patterns.iter().filter(|pattern| !pattern.trim().is_empty()).map(move |pattern| {
-            let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern.as_str()), |rest| ("!", rest));
-            let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-            format!("{negation}{folder}/{depth}{}", pattern.trim_start_matches("./").trim_start_matches('/'))
-        })
-    }
+/// A pattern that is relative to `within`, as it would be written at the top of the repository.
+fn at_top(pattern: &str, within: &str) -> Option<String> {
+    let within = within.split('/').filter(|part| !["", "."].contains(part));
+    let escaped = |c| "\\*?[".contains(c).then_some('\\').into_iter().chain([c]);
+    let folder: String = within.flat_map(|part| ['/'].into_iter().chain(part.chars().flat_map(escaped))).collect();
+    let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
+    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+    (!pattern.trim().is_empty()).then(|| format!("{negation}{folder}/{depth}{pattern}"))
 }
 
 /// The project's own list comes first, because it may not be committed, or not on the worktree's base.
@@ -85,39 +83,42 @@ struct Listed {
 }
 
 async fn listed(project: &Path, list: Option<PathBuf>, copy: &CopyPatterns) -> Result<Listed> {
-    let mut flags = Vec::from_iter(copy.at_top().map(|pattern| OsString::from(format!("--exclude={pattern}"))));
-    let mut patterns = copy.patterns.join("\n");
+    let mut patterns = Vec::from_iter(copy.patterns.iter().filter_map(|pattern| at_top(pattern, &copy.within)));
+    let mut flags = Vec::from_iter(patterns.iter().map(|pattern| OsString::from(format!("--exclude={pattern}"))));
     if let Some(list) = list {
-        patterns = format!("{patterns}\n{}", String::from_utf8_lossy(&std::fs::read(&list)?));
+        let text = String::from_utf8_lossy(&std::fs::read(&list)?).into_owned();
+        patterns.extend(text.lines().filter(|line| !line.starts_with('#')).filter_map(|it| at_top(it.trim_end(), "")));
         flags.extend(["--exclude-from".into(), list.into()]);
     }
-    if flags.is_empty() {
+    if patterns.is_empty() {
         return Ok(Listed::default());
     }
-    let matching = || Git::at(project).args(["ls-files", "-z", "--others", "--ignored"]).args(&flags);
     let status = "status --porcelain -z --no-renames --untracked-files=all --ignored=matching --ignore-submodules=all";
-    let (matches, whole, status) = tokio::try_join!(
-        matching().output(),
-        matching().args(["--directory"]).output(),
+    let (matches, status) = tokio::try_join!(
+        Git::at(project).args(["ls-files", "-z", "--others", "--ignored"]).args(flags).output(),
         Git::at(project).args(status.split(' ')).output()
     )?;
     let ignored: HashSet<_> = records(&status).filter_map(|it| it.strip_prefix(b"!! ")).map(git::path).collect();
-    let whole: HashSet<_> = records(&whole).map(git::path).collect();
-    let wanted = patterns.lines().filter(|line| !line.starts_with(['#', '!']));
-    let named: HashSet<_> = wanted.flat_map(|line| line.trim().split('/')).collect();
-
-    let mut listed = Listed::default();
+    let (named, mut listed) = (named_folders(&patterns)?, Listed::default());
     for name in records(&matches).map(git::path) {
-        let Some(entry) = name.ancestors().find(|it| ignored.contains(*it)) else { continue };
-        // `.env` must not match in a package under `node_modules`, as half of that folder would break the setup.
-        let is_meant = entry == name
-            || entry.ancestors().any(|it| whole.contains(it))
-            || entry.file_name().is_some_and(|it| named.contains(&*it.to_string_lossy()));
-        if is_meant {
-            listed.files.push(name);
-        } else {
-            listed.passed_over.insert(entry.into());
+        match name.ancestors().find(|it| ignored.contains(*it)) {
+            // `.env` must not match in a package under `node_modules`, as half of that folder would break the setup.
+            Some(folder) if folder != name && !named.is_match(folder) => _ = listed.passed_over.insert(folder.into()),
+            Some(_) => listed.files.push(name),
+            None => {}
         }
     }
     Ok(listed)
+}
+
+/// Matches the folders that a pattern leads through, the one that it ends at, and those inside that one.
+fn named_folders(patterns: &[String]) -> Result<GlobSet> {
+    let mut all = GlobSet::builder();
+    for pattern in patterns.iter().filter_map(|it| Some(it.strip_prefix('/')?.trim_end_matches('/'))) {
+        let on_the_way = pattern.match_indices('/').map(|(end, _)| &pattern[..end]).filter(|it| !it.ends_with("**"));
+        for glob in on_the_way.chain([pattern, &format!("{pattern}/**")]) {
+            GlobBuilder::new(glob).literal_separator(true).build().into_iter().for_each(|glob| _ = all.add(glob));
+        }
+    }
+    Ok(all.build()?)
 }

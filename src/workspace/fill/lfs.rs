@@ -1,5 +1,6 @@
 //! Replacing Git LFS pointers with their files. A worktree is checked out with pointers, which needs no download.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -30,7 +31,7 @@ pub(super) async fn fill(top: &Path, storage: Option<&Path>, say: Progress<'_>) 
         // With `git lfs install --skip-smudge`, the user has chosen to download files only by hand.
         let outcome = check_out(top, storage, !String::from_utf8_lossy(&filters).contains("--skip"), say).await;
         records(&deleted).for_each(|name| _ = std::fs::remove_file(top.join(git::path(name))));
-        outcome
+        outcome.and(refresh_index(top).await)
     };
     filling.await.map_err(|error| explain(error, "get the Git LFS files", "git lfs fetch"))
 }
@@ -46,4 +47,16 @@ async fn check_out(top: &Path, storage: Option<&Path>, may_download: bool, say: 
         run(online_git(top).args(["lfs", "pull"])).await?;
     }
     Ok(())
+}
+
+/// A fork has whole files where its index still notes the size of a pointer, so `git status` would call them changed.
+async fn refresh_index(top: &Path) -> Result<()> {
+    let differing = async |by_content: bool| {
+        let git = Git::at(top).args(["-c", &format!("diff.autoRefreshIndex={by_content}")]);
+        git.args(["diff", "--name-only", "-z", "--", LFS_FILES]).output().await
+    };
+    let (suspected, changed) = (differing(false).await?, differing(true).await?);
+    let changed: HashSet<_> = records(&changed).collect();
+    let same = Vec::from_iter(records(&suspected).filter(|name| !changed.contains(name)).map(git::path));
+    Git::at(top).args(["update-index", "-z", "--stdin"]).paths(&same).output().await.map(drop)
 }

@@ -20,13 +20,15 @@ struct Submodule {
     name: String,
     path: PathBuf,
     commit: String,
+    /// Where it is, if its URL is relative to a repository with no remote. Git would look beside the worktree.
+    beside_project: Option<PathBuf>,
 }
 
 /// Returns what went wrong, for each submodule that could not be filled.
 pub(super) async fn fill(project: &Path, top: &Path, say: Progress<'_>) -> Vec<anyhow::Error> {
     let (mut open, mut failures) = (vec![(PathBuf::new(), 0)], Vec::new());
     while let Some((below, depth)) = open.pop() {
-        let listed = wanted_in(&top.join(&below)).await.context("Can't list the submodules");
+        let listed = wanted_in(&top.join(&below), &project.join(&below)).await.context("Can't list the submodules");
         for module in listed.map_err(|error| failures.push(error)).unwrap_or_default() {
             let path = below.join(&module.path);
             say(&format!("Checking out the submodule {}", path.display()));
@@ -42,8 +44,9 @@ pub(super) async fn fill(project: &Path, top: &Path, say: Progress<'_>) -> Vec<a
     failures
 }
 
-/// The submodules of the checkout at `parent`, except those that are set not to be checked out.
-async fn wanted_in(parent: &Path) -> Result<Vec<Submodule>> {
+/// The submodules of the checkout at `parent`, except those that are set not to be checked out. `theirs` is
+/// that checkout's folder in the project.
+async fn wanted_in(parent: &Path, theirs: &Path) -> Result<Vec<Submodule>> {
     if !parent.join(LIST).is_file() {
         return Ok(Vec::new());
     }
@@ -59,6 +62,7 @@ async fn wanted_in(parent: &Path) -> Result<Vec<Submodule>> {
         settings.iter().rfind(|(other, _)| *other == key).map(|(_, value)| *value)
     };
     let staged = Git::at(parent).args(["ls-files", "-z", "--stage"]).output().await?;
+    let has_remote = !Git::at(parent).args(["remote"]).output().await?.is_empty();
     let module = |record: &[u8]| {
         let (entry, path) = str::from_utf8(record.strip_prefix(b"160000 ")?).ok()?.split_once('\t')?;
         let mut at_path = settings.iter().filter(|(_, value)| *value == path);
@@ -66,12 +70,15 @@ async fn wanted_in(parent: &Path) -> Result<Vec<Submodule>> {
         // Git refuses such a name too, as it would lead out of the folder that holds the submodules' repositories.
         let is_safe = !name.split(['/', '\\']).any(|part| part == "..");
         let is_wanted = setting(name, "update") != Some("none") && setting(name, "active") != Some("false");
+        let beside_project =
+            setting(name, "url").filter(|url| !has_remote && url.starts_with("../")).map(|it| theirs.join(it));
         let commit = entry.split(' ').next()?.into();
         (is_safe && is_wanted).then(|| Submodule {
             parent: parent.into(),
             name: name.into(),
             path: path.into(),
             commit,
+            beside_project,
         })
     };
     Ok(records(&staged).filter_map(module).collect())
@@ -116,6 +123,8 @@ impl Submodule {
             git = git.env("SUBMODULE_URL", source).args([setting("url", "SUBMODULE_URL")]);
             // Git distrusts a path that a repository names. This one is our own choice.
             git = git.args(["-c", "protocol.file.allow=always"]);
+        } else if let Some(url) = &self.beside_project {
+            git = git.env("SUBMODULE_URL", url).args([setting("url", "SUBMODULE_URL")]);
         }
         run(git.args(["submodule", "--quiet", "update", "--checkout", "--force", "--"]).args([&self.path])).await
     }
