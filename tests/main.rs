@@ -73,4 +73,5 @@ mod undo;
 mod undo_properties;
 mod undo_shared;
 mod widget;
+mod worktree_moves;
 mod worktrees;

@@ -120,9 +120,13 @@ impl SessionFolders {
     /// The session must be [stopped](Mailboxes::while_stopped).
     pub(super) async fn record_move(&self, session: &str, facts: Arc<[Fact]>) -> Result<(), Refusal> {
         self.store.append(session, facts).await?;
-        // If its checkpoints can't follow now, they stay where they are, and the next turn tries again.
-        let _ = super::checkpoints::repo_of(&self.store, &self.repos, session, true).await;
+        self.bring_checkpoints(session).await;
         Ok(())
+    }
+
+    /// If a session's checkpoints can't follow it now, they stay where they are, and the next turn tries again.
+    pub(super) async fn bring_checkpoints(&self, session: &str) {
+        let _ = super::checkpoints::repo_of(&self.store, &self.repos, session, true).await;
     }
 }
 

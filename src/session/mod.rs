@@ -35,6 +35,7 @@ mod slots;
 mod traces;
 mod undoing;
 pub mod widget;
+mod worktree_move;
 
 use std::sync::Arc;
 
@@ -61,6 +62,7 @@ pub use schedule::delayed_until;
 use sessionless::SessionlessInbox;
 use tokio::sync::watch;
 pub use undoing::{UndoScope, UndoSelection};
+pub use worktree_move::{MovePreview, WorktreeMove};
 
 use crate::access::{Access, Caller};
 use crate::agent::SessionServers;

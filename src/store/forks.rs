@@ -4,7 +4,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 
-use super::{Batch, Result, all, json, log, markdown, maybe_json, one};
+use super::{Batch, Result, all, json, log, markdown, maybe_json, one, sessions};
 use crate::base::text::word;
 use crate::model::event::{Event, Fact, Fork, ForkPoint, Memory, Opened, Prompt, Rewind, Seq};
 
@@ -15,7 +15,7 @@ pub struct Briefing {
     pub transcript: String,
     /// The agent has made its own copy of the conversation, and so needs no transcript.
     pub is_copied: bool,
-    /// After a fork or a rewind, the folder that the conversation was in, and the one in which it goes on.
+    /// After a fork, a rewind or a move into a worktree, the folder that the conversation was in, and the one in which it goes on.
     pub folders: Option<[String; 2]>,
 }
 
@@ -81,6 +81,15 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
             )
         }
         Fact::HandedOver { .. } => batch.execute("UPDATE sessions SET going_back = NULL WHERE id = ?", [session]),
+        // The folder that the session has left is still there, so its agent must be told to keep out, as after a fork.
+        Fact::Moved { worktree: Some(_), .. }
+            if let Some(place) = sessions::place(&batch.db, session)?.filter(|it| it.worktree.is_none()) =>
+        {
+            match before(&batch.db, session, event.seq)?.recalled_by(&place.agent) {
+                (Memory::None, _) => Ok(()),
+                (memory, fork_point) => go_back(memory, &fork_point, &place.cwd),
+            }
+        }
         Fact::Moved { cwd, .. } => {
             batch.execute("UPDATE sessions SET going_back = NULL WHERE id = ? AND cwd != ?", [session, cwd])
         }

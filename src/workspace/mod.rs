@@ -23,6 +23,7 @@ pub mod reported;
 mod restore;
 pub mod suggestions;
 pub mod topic;
+pub mod uncommitted;
 mod undo;
 mod unmerged;
 pub mod user_command;

@@ -41,8 +41,12 @@ pub(super) async fn add_at(
     NewWorktree { home, session, branch }: NewWorktree<'_>,
 ) -> Result<(Worktree, PathBuf)> {
     platform::create_private_folder(home)?;
-    let path = home.canonicalize()?.join(format!("{}-{session:.8}", root.file_name().unwrap_or_default().display()));
-    ensure!(!path.exists(), "{} exists already. Try again", path.display());
+    let (home, name) =
+        (home.canonicalize()?, format!("{}-{session:.8}", root.file_name().unwrap_or_default().display()));
+    // A crash during an earlier move of this session may have left a worktree behind.
+    let paths = [name.clone()].into_iter().chain((2..10).map(|number| format!("{name}-{number}")));
+    let path = paths.map(|name| home.join(name)).find(|path| !path.exists());
+    let path = path.with_context(|| format!("{} exists already", home.join(&name).display()))?;
     let folder: PathBuf = path.components().chain(below.components()).collect();
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
     let (branch, project) = (branch.create(root, &commit).await?, project.to_string_lossy().into());

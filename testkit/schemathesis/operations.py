@@ -39,6 +39,7 @@ FREE = """
     remove_project
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
+    move_to_worktree
 """.split()
 
 # The daemon's own token doesn't reach these.

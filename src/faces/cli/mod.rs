@@ -124,7 +124,7 @@ enum Command {
     Pr(sessions::pull_request::Args),
     /// Delete a session with its checkpoints and worktree, or only the worktree
     Delete(sessions::delete::Args),
-    /// Tell a session where its folder has moved
+    /// Move a session into a new worktree, or tell it where its folder has moved
     Move(sessions::move_folder::Args),
     /// Check that an agent works, and say exactly why if it doesn't
     Doctor(agents::doctor::Args),

@@ -137,6 +137,8 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
             .routes(routes!(sessions::choose))
             .routes(routes!(sessions::delete))
             .routes(routes!(folder::move_session))
+            .routes(routes!(folder::preview_move))
+            .routes(routes!(folder::move_to_worktree))
             .routes(routes!(changes::worktree))
             .routes(routes!(changes::remove_worktree))
             .routes(routes!(policy::view))
