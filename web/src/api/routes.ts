@@ -32,8 +32,8 @@ export const routes = (http: Http) => ({
   // Sessions
   sessions: (query: { limit: number; before?: number; archived?: "only"; attention?: "only" }) =>
     http.json("get", "/v1/sessions", { query }),
-  createSession: (agent: string, cwd: string, how: { adopt?: string; worktree?: boolean } = {}) =>
-    http.json("post", "/v1/sessions", { body: { agent, cwd, ...how }, slow: how.worktree }),
+  createSession: (agent: string, cwd: string, adopt?: string) =>
+    http.json("post", "/v1/sessions", { body: { agent, cwd, adopt } }),
   session: (id: string) => http.json("get", "/v1/sessions/{id}", { path: { id } }),
   editSession: (id: string, body: { title?: string; archived?: boolean }) =>
     http.json("patch", "/v1/sessions/{id}", { path: { id }, body }),

@@ -72,7 +72,7 @@ function AgentSessionRow({ own, onChoose }: { own: AgentSession; onChoose(): voi
 
 function ConfirmSheet({ agent, own, onClose }: { agent: Agent; own: AgentSession; onClose(): void }) {
   async function adopt() {
-    const session = await api.createSession(agent.id, own.cwd, { adopt: own.id });
+    const session = await api.createSession(agent.id, own.cwd, own.id);
     location.replace(href.session(session.id));
   }
 

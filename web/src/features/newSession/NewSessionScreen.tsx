@@ -1,14 +1,18 @@
 import { useEffect, useState } from "preact/hooks";
-import { api } from "../../data/client";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { Button } from "../../ui/Button";
+import { newDraft } from "../../data/session/drafts";
+import { enqueue } from "../../data/session/outbox";
+import { load, save } from "../../data/storage";
+import { Button, LinkButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Switch } from "../../ui/Switch";
-import { useAction } from "../../ui/useAction";
+import { TextField } from "../../ui/TextField";
+import { baseName } from "../../ui/text/path";
+import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { AdoptButton } from "../agents/AdoptButton";
 import { AgentNotes } from "../agents/AgentNotes";
@@ -16,33 +20,72 @@ import { DoctorButton } from "../agents/DoctorButton";
 import { FolderPicker } from "../folders/FolderPicker";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { confirmProject } from "../projects/confirmProject";
+import { startApi } from "./api";
+import { type BranchChoice, BranchRow } from "./BranchRow";
 import { ComputerPicker } from "./ComputerPicker";
+import { words } from "./i18n";
+import "./newSession.css";
+import { type ChosenOptions, OptionFields } from "./OptionFields";
+import { reword } from "./refusals";
+
+const DRAFT = "newSessionDraft";
+/** Only the start of a task names its branch, and all of a long one would not fit in the request. */
+const NAMING_CHARS = 1000;
 
 /** A half-typed path makes the request fail. That isn't shown as an error, and counts as not being in git. */
-const isInGit = async (path: string) =>
-  path !== "" &&
-  api.folders(path).then(
-    ({ git }) => git,
-    () => false,
-  );
+const branchesOf = async (path: string) =>
+  path === ""
+    ? undefined
+    : startApi()
+        .branches(path)
+        .catch(() => undefined);
 
 export function NewSessionScreen() {
   useEffect(refreshOverview, []);
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
-  const { busy, run } = useAction();
+  const [task, setTask] = useState(() => load(DRAFT, "sessionStorage") ?? "");
+  const [optionsByAgent, setOptionsByAgent] = useState(new Map<string, ChosenOptions>());
+  const [branchChoice, setBranchChoice] = useState<BranchChoice>({ branch: "", base: "" });
+  const { busy, run, failure, clearFailure } = useFormAction();
 
   const offered = sortedAgents.value;
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
-  const inGit = useResource(async () => !agent?.folder && (await isInGit(cwd)), [cwd]).data === true;
+  const branches = useResource(() => branchesOf(agent?.folder ? "" : cwd), [cwd]).data;
+  const worktree = branches !== undefined && ownWorktree;
+  const options = (agent && optionsByAgent.get(agent.id)) ?? {};
+  useEffect(clearFailure, [agent?.id, cwd, worktree, branchChoice, optionsByAgent]);
+
+  function chooseFolder(path: string) {
+    // The base was one of the last folder's branches.
+    if (path !== folder) setBranchChoice((choice) => ({ ...choice, base: "" }));
+    setFolder(path);
+  }
+
+  function typeTask(text: string) {
+    setTask(text);
+    save(DRAFT, text || null, "sessionStorage");
+  }
 
   async function start() {
-    if (!agent) return;
-    const session = await api.createSession(agent.id, cwd, { worktree: inGit && ownWorktree });
-    location.replace(href.session(session.id));
+    if (!agent || (worktree && !(await confirmProject(cwd)))) return;
+    const { branch, base } = branchChoice;
+    const apart = worktree && {
+      worktree,
+      task: task.trimStart().slice(0, NAMING_CHARS),
+      branch: branch || undefined,
+      base: base || undefined,
+    };
+    const { id } = await startApi()
+      .create({ agent: agent.id, cwd, options, ...apart })
+      .catch(reword);
+    if (task.trim()) enqueue(id, { ...newDraft(task), delivery: "queue" });
+    typeTask("");
+    location.replace(href.session(id));
   }
 
   return (
@@ -56,6 +99,13 @@ export function NewSessionScreen() {
       <ScrollingPage>
         <ComputerPicker />
         <ConfigError />
+        <TextField
+          rows={3}
+          label={words.task}
+          initial={task}
+          placeholder={words.taskHint}
+          onText={typeTask}
+        />
         <fieldset>
           <legend class="group-title">{t.agent}</legend>
           <div class="rows">
@@ -72,6 +122,12 @@ export function NewSessionScreen() {
           </div>
           {agent && !agent.demo && (
             <div class="stack chosen-agent">
+              <OptionFields
+                key={agent.id}
+                agent={agent}
+                chosen={options}
+                onChange={(chosen) => setOptionsByAgent(new Map(optionsByAgent).set(agent.id, chosen))}
+              />
               <AgentNotes agent={agent} />
               <div class="button-pair">
                 <DoctorButton agent={agent.id} cwd={cwd || undefined} />
@@ -80,30 +136,37 @@ export function NewSessionScreen() {
             </div>
           )}
         </fieldset>
-        {agent && !agent.folder && <FolderPicker folder={folder} onChoose={setFolder} />}
+        {agent && !agent.folder && <FolderPicker folder={folder} onChoose={chooseFolder} />}
         {agent?.folder && (
           <section>
             <h2 class="group-title">{t.newSession.ownFolder}</h2>
             <p class="code">{agent.folder}</p>
           </section>
         )}
+        {agent && !agent.demo && (
+          <LinkButton look="small" icon="fork" label={words.compare} href={href.compare} />
+        )}
       </ScrollingPage>
-      <footer class="column footer">
-        {inGit && (
+      <footer class="column footer new-session-footer">
+        {failure}
+        {branches && (
           <Switch
             class="switch-row"
-            title={t.worktree.own}
-            detail={t.worktree.ownDetail}
+            title={words.worktree}
+            detail={words.worktreeDetail}
             checked={ownWorktree}
             onChange={setOwnWorktree}
           />
         )}
+        {worktree && <BranchRow branches={branches} choice={branchChoice} onChange={setBranchChoice} />}
         <Button
           look="primary large"
-          label={t.newSession.start}
+          label={busy ? words.starting : t.newSession.start}
           disabled={busy || !cwd}
           onClick={() => run(start)}
         />
+        {/* The folder's own row is often scrolled out of sight. */}
+        {cwd && <p class="detail centered one-line">{words.startsIn(baseName(cwd))}</p>}
       </footer>
     </>
   );

@@ -8,11 +8,16 @@ import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { OpenFile } from "../../ui/text/FileLink";
 import { useFormAction } from "../../ui/useAction";
+import { words } from "../newSession/i18n";
 
-type Props = { session: Session; onOpen(sheet: "rename" | "handover" | "move"): void; onDone(): void };
+type Props = {
+  session: Session;
+  onOpen(sheet: "rename" | "handover" | "move" | "apart"): void;
+  onDone(): void;
+};
 
 /** The rows that browse the files of a session, and rename, archive, export, hand over or move it. */
-export function ManageRows({ session: { id, title, archived, agent }, onOpen, onDone }: Props) {
+export function ManageRows({ session: { id, title, archived, agent, worktree }, onOpen, onDone }: Props) {
   const { busy, run, failure } = useFormAction();
   const openFile = useContext(OpenFile);
 
@@ -45,6 +50,7 @@ export function ManageRows({ session: { id, title, archived, agent }, onOpen, on
         {row("save", t.manage.export, () => run(save))}
         {!findAgent(agent)?.demo && row("switch_mode", t.handover.open, () => onOpen("handover"))}
         {!findAgent(agent)?.demo && row("folder", t.move.open, () => onOpen("move"))}
+        {!findAgent(agent)?.demo && !worktree && row("fork", words.move.open, () => onOpen("apart"))}
       </div>
       {failure}
     </>

@@ -10,6 +10,8 @@ import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
 import { skipsApprovals } from "../agents/modes";
 import { JobRows, type JobSheet } from "../jobs/JobRows";
+import { words } from "../newSession/i18n";
+import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
@@ -23,13 +25,14 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const { busy, run, failure } = useFormAction();
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
-  const [next, setNext] = useState<"rename" | "handover" | "move" | "session" | "worktree">();
   const [job, setJob] = useState<{ Sheet: JobSheet }>();
+  const [next, setNext] = useState<"rename" | "handover" | "move" | "apart" | "session" | "worktree">();
 
   if (job) return <job.Sheet session={session} onClose={onClose} />;
   if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
   if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
   if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
+  if (next === "apart") return <WorktreeMoveSheet session={session} onClose={onClose} />;
   if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>
@@ -42,6 +45,12 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <>
             <dt>{t.worktree.branch}</dt>
             <dd class="path">{session.worktree.branch}</dd>
+            {session.worktree.base && (
+              <>
+                <dt>{words.branch.base}</dt>
+                <dd class="path">{session.worktree.base}</dd>
+              </>
+            )}
             <dt>{t.worktree.project}</dt>
             <dd class="path">{session.worktree.project}</dd>
           </>

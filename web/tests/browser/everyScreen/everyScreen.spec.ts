@@ -5,6 +5,8 @@ import { en as newsEn } from "../../../src/features/announcements/i18n/en";
 import { ko as newsKo } from "../../../src/features/announcements/i18n/ko";
 import { en as forkEn } from "../../../src/features/fork/i18n/en";
 import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
+import { en as startEn } from "../../../src/features/newSession/i18n/en";
+import { ko as startKo } from "../../../src/features/newSession/i18n/ko";
 import { en as serversEn } from "../../../src/features/servers/i18n/en";
 import { ko as serversKo } from "../../../src/features/servers/i18n/ko";
 import { type Dictionary, en } from "../../../src/ui/i18n/en";
@@ -116,7 +118,7 @@ for (const look of LOOKS) {
       await app.visit("/audit", t.audit.none);
 
       await app.visit("/new", long("project"));
-      await app.open(long("project"), page.getByText(t.worktree.own));
+      await app.open(long("project"), page.getByText((t === ko ? startKo : startEn).worktree));
       await app.open(t.adopt.open, t.adopt.lead);
       await app.open(/^Begun in a terminal/, t.adopt.warning);
     });

@@ -76,8 +76,6 @@ export const review = {
     see: "See changes",
   },
   worktree: {
-    own: "Own worktree and branch",
-    ownDetail: "A separate copy, from the last commit",
     branch: "Branch",
     project: "Project",
     restored: "The worktree was gone, so it was made again",

@@ -70,8 +70,6 @@ export const review: typeof english = {
     see: "변경 사항 보기",
   },
   worktree: {
-    own: "전용 워크트리와 브랜치",
-    ownDetail: "마지막 커밋에서 만든 별도 사본",
     branch: "브랜치",
     project: "프로젝트",
     restored: "워크트리가 없어져서 다시 만들었습니다",
