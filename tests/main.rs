@@ -59,6 +59,7 @@ mod runaways;
 mod secrets;
 mod service;
 mod setup;
+mod shipping;
 mod sleep;
 mod stalls;
 mod starting;

@@ -39,6 +39,7 @@ pub const VIEWED_TEXT_BYTES: usize = 256 << 10;
 pub const VIEWED_PICTURE_BYTES: u64 = 10 * MIB as u64;
 /// Entries of one folder in the file viewer.
 pub const FOLDER_ENTRIES: usize = 5000;
+pub const COMMIT_MESSAGE_BYTES: usize = 64 << 10;
 pub const ATTACHMENT_BYTES: usize = 20 * MIB;
 pub const PROMPT_ATTACHMENTS: usize = 10;
 pub const SESSION_ATTACHMENTS: usize = 500;

@@ -30,6 +30,7 @@ pub use call::CallView;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
 use parts::{CallPart, CallParts};
+pub use places::has_secret_name;
 pub use places::may_hold_secrets;
 
 use crate::base::text::{clip, word};

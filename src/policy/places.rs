@@ -142,6 +142,13 @@ fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
     })
 }
 
+/// Whether a file's name, or that of a folder such as `.ssh` in `path`, is one that secrets usually have.
+pub fn has_secret_name(path: &Path) -> bool {
+    let mut names = path.iter().rev().map(|name| name.to_string_lossy().to_lowercase());
+    names.next().is_some_and(|file| is_secret(&file))
+        || names.any(|it| it.starts_with('.') && it != ".env" && is_secret(&it))
+}
+
 fn is_secret(name: &str) -> bool {
     let looks_secret = is_among(name, SECRETS)
         || SECRET_STARTS.iter().any(|start| name.starts_with(start))

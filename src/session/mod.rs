@@ -31,6 +31,7 @@ pub mod rules;
 mod runs;
 mod schedule;
 mod sessionless;
+pub mod shipping;
 mod slots;
 mod traces;
 mod undoing;
@@ -53,7 +54,7 @@ use options::AgentOptions;
 use owner::Services;
 pub use pull_requests::{Feedback, PullRequestDetails, PullRequests};
 use removal::Removal;
-pub use removal::WorktreeChoice;
+pub use removal::{WorktreeChoice, WorktreeRemoval};
 pub use resuming::RESUME_TEXT;
 pub use rewinding::{PromptEdit, RewindPreview, Rewound};
 use rules::Rules;
@@ -87,6 +88,7 @@ pub struct Sessions {
     store: Store,
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
+    attempts: shipping::Attempts,
     /// Held while a resume is being decided and sent.
     resuming: Arc<tokio::sync::Mutex<()>>,
 }
@@ -117,7 +119,8 @@ impl Sessions {
         let worktrees = home.worktrees_folder();
         let folders = SessionFolders { store: store.clone(), repos, mailboxes: mailboxes.clone(), worktrees };
         let jobs = Jobs::open(folders.clone(), unfinished).await;
-        let removal = Removal { folders: folders.clone(), runs: runs.clone() };
+        let attempts = shipping::Attempts::default();
+        let removal = Removal { folders: folders.clone(), runs: runs.clone(), attempts: attempts.clone() };
         tokio::spawn(retention::sweep_hourly(removal.clone(), agents.config.clone()));
         let pull_requests = PullRequests::new(folders.clone());
         let sessionless = SessionlessInbox::new(store.clone());
@@ -133,8 +136,10 @@ impl Sessions {
             store,
             mailboxes,
             sessionless,
+            attempts,
             resuming: Arc::default(),
         };
+        sessions.settle_shipments()?;
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
         sessions.reconsider().await;

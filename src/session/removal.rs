@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::folders::SessionFolders;
 use super::review::failed;
 use super::runs::Runs;
+use super::shipping::Attempts;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Worktree};
 use crate::store::MustSurvive;
@@ -24,10 +25,19 @@ pub enum WorktreeChoice {
     Discard,
 }
 
+#[derive(Clone, Copy)]
+pub struct WorktreeRemoval {
+    /// Removes the worktree even if it holds unmerged work.
+    pub discard: bool,
+    /// Also archives the session.
+    pub archive: bool,
+}
+
 #[derive(Clone)]
 pub struct Removal {
     pub(super) folders: SessionFolders,
     pub(super) runs: Arc<Runs>,
+    pub(super) attempts: Attempts,
 }
 
 impl Removal {
@@ -37,7 +47,8 @@ impl Removal {
     }
 
     /// Removes a session's worktree. The session then works in the project that the worktree was from.
-    pub async fn remove_worktree(&self, session: String, discard: bool, by: String) -> Result<(), Refusal> {
+    pub async fn remove_worktree(&self, session: String, how: WorktreeRemoval, by: String) -> Result<(), Refusal> {
+        let WorktreeRemoval { discard, archive } = how;
         let worktree = worktree_of(&self.folders.place(&session)?)?;
         self.check_removal(&session, &worktree, discard).await?;
         let (all, id, remover) = (self.clone(), session.clone(), by.clone());
@@ -45,12 +56,15 @@ impl Removal {
             all.check_removal(&session, &worktree, discard).await?;
             worktree::remove(&worktree).await.map_err(not_removed)?;
             let moved = Fact::Moved { cwd: worktree.project, worktree: None, by: by.clone() };
-            all.folders.record_move(&session, [Fact::WorktreeRemoved { by }, moved].into()).await
+            let archived = archive.then_some(Fact::Archived { archived: true });
+            let facts = [Fact::WorktreeRemoved { by }, moved].into_iter().chain(archived);
+            all.folders.record_move(&session, facts.collect()).await
         };
         self.folders.mailboxes.while_stopped(&id, remover, removing).await
     }
 
     pub async fn delete(&self, session: String, choice: Option<WorktreeChoice>, by: String) -> Result<(), Refusal> {
+        self.check_not_shipping(&session)?;
         let worktree = self.folders.place(&session)?.worktree.filter(|_| choice != Some(WorktreeChoice::Keep));
         // The first check keeps a refusal from stopping the agent. The second is made when the agent can't write more.
         if let Some(worktree) = &worktree {
@@ -74,12 +88,21 @@ impl Removal {
         }
         let deleted = self.runs.attachments(&session).delete_all();
         deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
+        self.attempts.forget(&session);
         self.runs.traces.forget(&session);
         self.runs.editor_servers.forget(&session);
         Ok(self.folders.store.write(MustSurvive::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
     }
 
+    fn check_not_shipping(&self, session: &str) -> Result<(), Refusal> {
+        match self.attempts.is_running(session) {
+            true => Err(Code::Conflict.because("This session is being shipped. Wait for that to end.")),
+            false => Ok(()),
+        }
+    }
+
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
+        self.check_not_shipping(session)?;
         if let Some(other) = self.folders.store.read_inline(|db| sessions::another_in(db, session, &worktree.path))? {
             return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
         }

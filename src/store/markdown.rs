@@ -7,7 +7,7 @@ use rusqlite::{Connection, params};
 use super::{Result, log};
 use crate::base::limits::BRIEFING_BYTES;
 use crate::base::text::{clip, headline};
-use crate::model::event::{Attachment, Decision, Event, Fact, Seq, stop};
+use crate::model::event::{Attachment, Decision, Event, Fact, Seq, ShipAction, stop};
 use crate::model::update::{ChunkKind, ToolCall};
 use crate::policy::CallView;
 
@@ -258,6 +258,11 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
             let did = if undo.redo { "brought back the undone" } else { "undid" };
             step(format!("The user {did} changes to {}", code_span(&headline(&undo.paths.join(", "))?)))
         }
+        Fact::ShipEnded(shipment) if shipment.failure.is_none() => step(match shipment.action {
+            ShipAction::Commit => "The user committed the work.".into(),
+            ShipAction::Merge => format!("The user merged the work into {}", code_span(&shipment.base?)),
+            ShipAction::Push | ShipAction::PullRequest => "The user pushed the work.".into(),
+        }),
         Fact::Moved { cwd, .. } => {
             step(format!("The work goes on in {}. Earlier paths may be of another folder.", code_span(&cwd)))
         }

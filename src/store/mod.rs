@@ -26,6 +26,7 @@ pub mod rules;
 pub mod runs;
 pub mod search;
 pub mod sessions;
+pub mod shipments;
 pub mod sites;
 pub mod subscriptions;
 pub mod tools;

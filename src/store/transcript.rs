@@ -51,6 +51,7 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::JobEnded(_)
         | Fact::SetupSkipped { .. }
         | Fact::Undone(_)
+        | Fact::ShipEnded(_)
         | Fact::Forked(_)
         | Fact::Rewound(_)
         | Fact::HandedOver { .. }

@@ -238,6 +238,7 @@ impl Batch {
             super::pull_requests::project(self, session, &event)?;
             queue::project(self, session, &event)?;
             sessions::project(self, session, &event)?;
+            super::shipments::project(self, session, &event.fact)?;
             transcript::project(self, session, &event)?;
             turns::project(self, session, &event)?;
         }

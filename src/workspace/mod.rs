@@ -21,6 +21,7 @@ pub mod pull_request;
 pub mod refs;
 pub mod reported;
 mod restore;
+pub mod ship;
 pub mod suggestions;
 pub mod topic;
 pub mod uncommitted;

@@ -116,6 +116,8 @@ enum Command {
     Files(sessions::files::Args),
     /// Put back the files that a turn changed
     Undo(sessions::undo::Args),
+    /// Commit a session's work, and merge it, push it or open a pull request
+    Ship(sessions::ship::Args),
     /// Start a new session from an earlier turn, with that turn's conversation and files
     Fork(sessions::fork::Args),
     /// Go back to an earlier prompt: undo the changes since, and send it again
@@ -243,6 +245,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Diff(args) => sessions::diff::run(&client()?, args).await,
         Command::Files(args) => sessions::files::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
+        Command::Ship(args) => sessions::ship::run(&client()?, args).await,
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Fork(args) => sessions::fork::run(&client()?, args).await,
         Command::Rewind(args) => sessions::rewind::run(&client()?, args).await,

@@ -11,7 +11,7 @@ use crate::access::Caller;
 use crate::base::limits::MIB;
 use crate::base::refusal::Code;
 use crate::session::review::{Changes, Review};
-use crate::session::{UndoSelection, widget};
+use crate::session::{UndoSelection, WorktreeRemoval, widget};
 use crate::workspace::{BranchChanges, FileDiff, UndoFile, WorktreeState};
 
 #[derive(Deserialize, IntoParams)]
@@ -140,6 +140,8 @@ pub async fn worktree(app: State, Id(id): Id) -> ApiResult<Json<WorktreeState>> 
 pub struct RemovalQuery {
     /// Removes the worktree even if it holds unmerged work.
     discard: Option<bool>,
+    /// Also archives the session.
+    archive: Option<bool>,
 }
 
 #[utoipa::path(delete, path = "/v1/sessions/{id}/worktree", params(("id" = String, Path), RemovalQuery), responses((status = 204)))]
@@ -147,11 +149,8 @@ pub async fn remove_worktree(
     app: State,
     Id(id): Id,
     caller: Caller,
-    Query(consent): Query<RemovalQuery>,
+    Query(query): Query<RemovalQuery>,
 ) -> ApiResult<StatusCode> {
-    app.sessions
-        .removal
-        .remove_worktree(id, consent.discard == Some(true), caller.name)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    let how = WorktreeRemoval { discard: query.discard == Some(true), archive: query.archive == Some(true) };
+    app.sessions.removal.remove_worktree(id, how, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -32,6 +32,7 @@ mod routes;
 pub mod server_state;
 mod servers;
 pub mod sessions;
+pub mod shipping;
 mod sign_in;
 mod stream;
 mod streamable;

@@ -6,6 +6,7 @@ mod job;
 mod prompt;
 mod pull_request;
 mod run;
+mod ship;
 mod work;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use prompt::*;
 pub use pull_request::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
+pub use ship::*;
 use utoipa::ToSchema;
 pub use work::*;
 
@@ -217,6 +219,10 @@ pub enum Fact {
     CheckCompared { job_id: String, stale: bool },
     /// The user chose to go on although the worktree's setup had not passed.
     SetupSkipped { by: String },
+    /// The session's work began to be committed, merged or pushed.
+    ShipStarted(ShipStart),
+    /// An attempt to ship ended.
+    ShipEnded(Shipment),
     /// The file changes of a turn, or of an earlier undo, were reversed.
     Undone(Undo),
     /// The session has a new pull request, or GitHub says something new of it. It replaces the previous one.
@@ -288,6 +294,7 @@ impl Fact {
                 | Self::HandedOver { .. }
                 | Self::Rewound(_)
                 | Self::Undone(_)
+                | Self::ShipStarted(_)
                 | Self::JobStarted(_)
                 | Self::WorktreeRemoved { .. }
                 | Self::Moved { .. }

@@ -84,3 +84,7 @@ ALTER TABLE sessions ADD COLUMN setup_seq INTEGER;
 ALTER TABLE sessions ADD COLUMN pull_request TEXT;
 ALTER TABLE sessions ADD COLUMN pull_request_at TEXT;
 CREATE INDEX sessions_with_pull_request ON sessions (pull_request_at) WHERE pull_request IS NOT NULL;
+
+-- JSON: the attempt to ship that is under way, and the latest success until the session's files change again.
+ALTER TABLE sessions ADD COLUMN shipping TEXT;
+ALTER TABLE sessions ADD COLUMN shipped TEXT;

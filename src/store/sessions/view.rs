@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
 use crate::model::event::{
-    Abilities, ForkedFrom, PullRequest, QuotaWindow, Seq, SessionOption, StartedBy, Status, Task, Worktree,
+    Abilities, ForkedFrom, PullRequest, QuotaWindow, Seq, SessionOption, ShipStart, Shipment, StartedBy, Status, Task,
+    Worktree,
 };
 use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
@@ -34,6 +35,12 @@ pub struct Session {
     pub worktree: Option<Worktree>,
     #[schema(required)]
     pub pull_request: Option<PullRequest>,
+    /// Set while the session's work is being shipped.
+    #[schema(required)]
+    pub shipping: Option<ShipStart>,
+    /// The latest shipment that succeeded. Null again once a later turn or undo has changed files.
+    #[schema(required)]
+    pub shipped: Option<Shipment>,
     pub archived: bool,
     #[schema(required)]
     pub started_by: Option<StartedBy>,
@@ -94,6 +101,8 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,
         pull_request: maybe_json(row, "pull_request")?,
+        shipping: maybe_json(row, "shipping")?,
+        shipped: maybe_json(row, "shipped")?,
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
         forked_from: maybe_json(row, "forked_from")?,

@@ -135,26 +135,35 @@ impl ChangesArgs {
         Ok((listing, ChangedFile::count(&files)))
     }
 
-    /// The changed paths that `--file` selects, or `None` without that flag. Each is tried as relative to the current
-    /// directory, and then to `root`.
+    /// The changed paths that `--file` selects, or `None` without that flag.
     pub fn named<'a>(
         &self,
         root: &str,
         changed: impl Iterator<Item = &'a String> + Clone,
     ) -> Result<Option<Vec<String>>> {
-        let mut named = Vec::new();
-        for file in &self.files {
-            let here = std::path::absolute(file)?;
-            let here = here.parent().and_then(real_path).zip(here.file_name()).map(|(folder, name)| folder.join(name));
-            let below = |start: PathBuf| {
-                let is_below = |path: &&String| composed(&Path::new(root).join(path)).starts_with(composed(&start));
-                Vec::from_iter(changed.clone().filter(is_below).cloned())
-            };
-            let found = here.into_iter().chain([Path::new(root).join(file)]).map(below).find(|it| !it.is_empty());
-            named.extend(found.with_context(|| format!("{} is not among the changed files.", file.display()))?);
-        }
-        Ok((!self.files.is_empty()).then_some(named))
+        named_files(&self.files, root, changed)
     }
+}
+
+/// The `changed` paths that are among `files` or below them, or `None` if there are no `files`. Each is tried as
+/// relative to the current directory, and then to `root`.
+pub fn named_files<'a>(
+    files: &[PathBuf],
+    root: &str,
+    changed: impl Iterator<Item = &'a String> + Clone,
+) -> Result<Option<Vec<String>>> {
+    let mut named = Vec::new();
+    for file in files {
+        let here = std::path::absolute(file)?;
+        let here = here.parent().and_then(real_path).zip(here.file_name()).map(|(folder, name)| folder.join(name));
+        let below = |start: PathBuf| {
+            let is_below = |path: &&String| composed(&Path::new(root).join(path)).starts_with(composed(&start));
+            Vec::from_iter(changed.clone().filter(is_below).cloned())
+        };
+        let found = here.into_iter().chain([Path::new(root).join(file)]).map(below).find(|it| !it.is_empty());
+        named.extend(found.with_context(|| format!("{} is not among the changed files.", file.display()))?);
+    }
+    Ok((!files.is_empty()).then_some(named))
 }
 
 /// The id of the named session, or of the latest in this folder, and all its changes.

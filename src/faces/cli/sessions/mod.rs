@@ -16,6 +16,7 @@ pub mod resume;
 pub mod rewind;
 pub mod run;
 pub mod search;
+pub mod ship;
 pub mod tasks;
 pub mod undo;
 mod when;

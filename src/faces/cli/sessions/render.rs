@@ -78,6 +78,9 @@ impl Renderer {
                 let style = if end.state == JobState::Passed { GREEN } else { RED };
                 format!("{style}{}.{style:#}\n", end.state.sentence(end.kind, end.exit_code))
             }
+            Fact::ShipEnded(shipment) if shipment.failure.is_none() => {
+                format!("{DIM}{}{DIM:#}\n", super::ship::outcome(shipment))
+            }
             Fact::Moved { cwd, .. } => format!("{DIM}Now working in {}.{DIM:#}\n", printable(cwd)),
             Fact::WorktreeRestored { head } => format!(
                 "The worktree was gone, so it was made again from {}. What was not committed is not in it.\n",
