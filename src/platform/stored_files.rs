@@ -7,8 +7,8 @@ use std::path::Path;
 
 use nix::libc::{O_NOCTTY, O_NOFOLLOW, O_NONBLOCK};
 
-/// Their files look regular, but reading one can wait forever, or give away a process's memory and environment.
-const KERNEL_FOLDERS: [&str; 2] = ["/proc", "/sys"];
+/// Their files look regular, but reading one can wait forever, or give away the memory and open files of a process.
+const KERNEL_FOLDERS: [&str; 3] = ["/dev/fd", "/proc", "/sys"];
 
 /// Opens the canonical `path` for reading, and never waits. Returns `None` unless it is a regular file on a disk.
 pub fn open_stored_file(path: &Path) -> io::Result<Option<File>> {

@@ -7,7 +7,7 @@ type Props = { cwd: string; path: string; onOpen(folder: string): void };
 /** The folders above a path, each of which can be opened. A path inside the session's folder starts there. */
 export function Breadcrumbs({ cwd, path, onOpen }: Props) {
   const rest = path === cwd ? "" : relativeTo(cwd, path);
-  const top = /^[/~]/.exec(rest)?.[0];
+  const top = /^(\/|~(?=\/))/.exec(rest)?.[0];
   const names = rest.slice(top?.length).split("/").filter(Boolean);
   const crumbs = [top ?? baseName(cwd), ...names];
   return (
