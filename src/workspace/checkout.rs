@@ -26,12 +26,12 @@ impl Checkout {
         Self { top: top.into(), scratch: None }
     }
 
-    /// For trying things out: the objects that git makes are thrown away afterwards.
-    pub async fn trial(top: &Path) -> Result<Self> {
-        let (scratch, objects) = (tempfile::tempdir()?, Self::at(top).git_path("objects").await?);
+    /// For trying things out: the objects that git makes are thrown away afterwards. It can read all of this one's.
+    pub async fn trial(&self) -> Result<Self> {
+        let (scratch, objects) = (tempfile::tempdir()?, self.git_path("objects").await?);
         platform::create_private_folder(&scratch.path().join("objects/info"))?;
         std::fs::write(scratch.path().join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        Ok(Self { top: top.into(), scratch: Some(scratch) })
+        Ok(Self { top: self.top.clone(), scratch: Some(scratch) })
     }
 
     pub fn git(&self) -> Git {

@@ -89,13 +89,6 @@ pub async fn record_pull_request(worktree: &Worktree, head: &str) -> Result<()> 
     MergeNote { head: head.into(), local: None }.save(worktree).await
 }
 
-/// The commit that the worktree's unmerged work starts from: the last one squashed into the base, or the merge base.
-pub async fn fork_point(worktree: &Worktree, base: &Base) -> Result<Option<String>> {
-    let checkout = Checkout::at(Path::new(&worktree.path));
-    let Some(head) = checkout.commit("HEAD").await? else { return Ok(None) };
-    checkout.merge_base(&head, &held_by(&checkout, worktree, &base.tip, &head).await?).await
-}
-
 /// The commits whose work `tip` has, with that of their ancestors: `tip` itself, and those that were squashed into it.
 pub async fn held_by(checkout: &Checkout, worktree: &Worktree, tip: &str, head: &str) -> Result<Vec<String>> {
     let mut held = vec![tip.to_owned()];
@@ -140,7 +133,7 @@ async fn find_squashed(checkout: &Checkout, tip: &str, head: &str, known: &[Stri
     if landed.is_empty() {
         return Ok(None);
     }
-    let (trial, mut trials) = (Checkout::trial(&checkout.top).await?, 0..TRIALS);
+    let (trial, mut trials) = (checkout.trial().await?, 0..TRIALS);
     for commit in own.lines() {
         let Some(start) = checkout.merge_base(commit, &[tip.into()]).await? else { break };
         let changed = HashSet::from_iter(checkout.differing(&start, commit).await?);

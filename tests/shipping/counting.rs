@@ -21,7 +21,7 @@ fn anyones_squash_counts_as_merged_and_later_work_does_not() {
         assert_eq!((unmerged(&session), &plan(&session)["merged"]), (json!([0, 0]), &json!(true)), "{merging}");
         session.change("echo later > b; git commit -qam later", &[]);
         assert_eq!(unmerged(&session), json!([0, 1]), "{merging}");
-        computer.api().refusal(409, "DELETE", &session.path("/worktree?archive=true"), &Value::Null);
+        assert_has(&computer.complaint(&["ship", &session.id, "--clean-up", "--yes"]), "would be lost");
         assert_eq!(session.state()["archived"], false);
     }
 }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::base::limits::CHANGED_FILES;
 use crate::base::refusal::{Code, Refusal, check_name};
-use crate::model::event::{ShipAction, ShipFailure, Shipment};
+use crate::model::event::{ShipAction, ShipFailure, Shipment, Worktree};
 use crate::session::review::{Review, failed};
 use crate::session::{Sessions, folders, no_such_session};
 use crate::store::sessions::{self, Session};
@@ -65,11 +65,10 @@ impl Sessions {
         // The obstacles are those that remain once the user has agreed to a guessed base.
         let base_guessed = work.base.as_mut().is_some_and(|base| std::mem::take(&mut base.is_guess));
         let (message, mut actions) = (self.suggest_message(session, &work).await?, Vec::new());
-        let draft = async {
-            self.require_idle(session)?;
-            work.draft().await
-        }
-        .await;
+        let draft = match self.require_idle(session) {
+            Ok(()) => work.draft().await,
+            Err(failure) => Err(failure),
+        };
         for action in work.actions() {
             let order = ShipOrder { action, message: String::new(), squash: true, allow_secrets: false };
             let obstacle = match &draft {
@@ -146,7 +145,7 @@ impl Sessions {
     }
 }
 
-async fn named_base(top: &Path, name: &str, own: Option<&crate::model::event::Worktree>) -> Result<Base, Refusal> {
+async fn named_base(top: &Path, name: &str, own: Option<&Worktree>) -> Result<Base, Refusal> {
     check_name("A branch's name", name)?;
     // The plan shows a base such as `origin/main` as `main`, and that is the name which comes back.
     let recorded = match own {

@@ -146,8 +146,7 @@ impl Landing {
             resetting.input(pathspecs(&staged)).output().await?;
         }
         let is_file = |path: &&PathBuf| checkout.top.join(path).symlink_metadata().is_ok_and(|it| !it.is_dir());
-        let (present, trial) =
-            (Vec::from_iter(changed.iter().filter(is_file).cloned()), Checkout::trial(&checkout.top).await?);
+        let (present, trial) = (Vec::from_iter(changed.iter().filter(is_file).cloned()), checkout.trial().await?);
         let on_disk = ScratchIndex::of(&trial, Some(&self.from)).await?.tree_with(&present).await?;
         let unlike_commit = HashSet::<PathBuf>::from_iter(trial.differing(&on_disk, commit).await?);
         for written in present.iter().filter(|path| !unlike_commit.contains(*path)) {

@@ -63,7 +63,7 @@ pub struct Work {
 impl Work {
     /// Surveys the checkout whose top folder is `top`. `base` takes the place of the worktree's own.
     pub async fn survey(top: &Path, worktree: Option<Worktree>, base: Option<Base>) -> Result<Self> {
-        let trial = Checkout::trial(top).await?;
+        let trial = Checkout::at(top).trial().await?;
         let (head, branch) = (trial.commit("HEAD").await?, trial.branch().await?);
         let base = match (base, &worktree) {
             (Some(base), _) => Some(base),

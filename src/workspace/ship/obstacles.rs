@@ -1,6 +1,7 @@
 //! Finding out what would stop a shipment, before anything is changed.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -139,13 +140,13 @@ impl Work {
         Err(Code::SecretFiles.because("The branch's commits add files that may hold secrets.").about(secrets))
     }
 
-    async fn committed_secrets(&self, is_squashed: bool) -> Result<BTreeSet<std::path::PathBuf>> {
+    async fn committed_secrets(&self, is_squashed: bool) -> Result<BTreeSet<PathBuf>> {
         let Some(head) = &self.head else { return Ok(BTreeSet::new()) };
         let log = "log --format= --name-only --no-renames --no-show-signature --diff-filter=A -z --ignore-missing";
         let added = self.trial.git().args(log.split(' ')).args([head, "--not"]).args(&self.shipped).args(["--"]);
         let added = added.output().await?;
         // A file that a later commit deleted is still in the history, unless that is squashed.
-        let is_sent = |path: &std::path::PathBuf| !is_squashed || self.top().join(path).symlink_metadata().is_ok();
+        let is_sent = |path: &PathBuf| !is_squashed || self.top().join(path).symlink_metadata().is_ok();
         Ok(records(&added).map(git::path).filter(|path| has_secret_name(path) && is_sent(path)).collect())
     }
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::diff::named_files;
-use crate::base::text::{one_line, printable, word};
+use crate::base::text::{one_line, printable, shell_line, word};
 use crate::faces::cli::output::{self, BOLD, DIM, Format, short};
 use crate::faces::client::{Client, segment};
 use crate::faces::http::shipping::Resolve;
@@ -43,8 +43,8 @@ pub struct Args {
     /// Keep the branch's commits, and make a merge commit
     #[arg(long, requires = "merge")]
     no_squash: bool,
-    /// Afterwards remove the worktree, and archive the session
-    #[arg(long, conflicts_with = "resolve", requires = "action")]
+    /// Remove the worktree and archive the session, after shipping or by itself; refused if work would be lost
+    #[arg(long, conflicts_with = "resolve")]
     clean_up: bool,
     /// Go on without the project's check
     #[arg(long)]
@@ -65,46 +65,57 @@ pub struct Args {
 pub async fn run(client: &Client, args: Args) -> Result<()> {
     client.ensure_daemon().await?;
     let (client, session) = (&client.without_timeout(), super::find(client, &args.session).await?);
-    let (id, path) = (short(&session.id), format!("/v1/sessions/{}", session.id));
+    let path = format!("/v1/sessions/{}", session.id);
     if args.resolve {
         return resolve(client, &session.id, args.base).await;
     }
-    let query = args.base.as_ref().map(|base| format!("?base={}", segment(base))).unwrap_or_default();
-    let mut plan: ShipPlan = client.get(&format!("{path}/ship{query}")).await?;
-    let mut new = request(&args, &mut plan)?;
-    let described = describe(&plan, &new);
-    if args.dry_run {
-        let obstacle = plan.actions.iter().find(|it| it.action == new.action).and_then(|it| it.obstacle.as_deref());
-        let obstacle = obstacle.filter(|_| args.files.is_empty()).map(explain).unwrap_or_default();
-        return args.format.show(&plan, |_| format!("{described}\n\n{obstacle}"));
+    ensure!(!args.clean_up || session.worktree.is_some(), "That session has no worktree to clean up.");
+    let say = |text: &str| if args.format.json { Ok(()) } else { output::line(text) };
+    let agree = |what: &str| if args.yes && args.format.json { Ok(()) } else { output::agree(what, args.yes) };
+    let cleaning = "This removes the worktree, with its branch and its ignored files, and archives the session.";
+    if args.clean_up && !(args.merge || args.push || args.pr) {
+        if args.dry_run {
+            return say(cleaning);
+        }
+        agree(cleaning)?;
+    } else {
+        let query = args.base.as_ref().map(|base| format!("?base={}", segment(base))).unwrap_or_default();
+        let mut plan: ShipPlan = client.get(&format!("{path}/ship{query}")).await?;
+        let new = request(&args, &mut plan)?;
+        let described = describe(&plan, &new) + &if args.clean_up { format!("\n{cleaning}") } else { String::new() };
+        if args.dry_run {
+            let obstacle = plan.actions.iter().find(|it| it.action == new.action).and_then(|it| it.obstacle.as_deref());
+            let obstacle = obstacle.filter(|_| args.files.is_empty()).map(explain).unwrap_or_default();
+            return args.format.show(&plan, |_| format!("{described}\n\n{obstacle}"));
+        }
+        agree(&described)?;
+        say(&outcome(&ship(client, &session.id, new, &args).await?))?;
     }
-    if !(args.yes && args.format.json) {
-        output::agree(&described, args.yes)?;
+    if args.pr
+        && let Some(pull) = client.get::<Session>(&path).await?.pull_request
+    {
+        say(&format!("The pull request: {}", one_line(&pull.url)))?;
     }
-    let may_ask = !args.yes && output::is_interactive();
+    if args.clean_up {
+        client.delete(&format!("{path}/worktree?archive=true")).await?;
+        say("The worktree is removed, and the session is archived.")?;
+    } else if args.merge {
+        say(&format!(
+            "To remove the worktree and archive the session: longleash ship {} --clean-up",
+            short(&session.id)
+        ))?;
+    }
+    Ok(())
+}
+
+/// Returns a shipment that succeeded. At a terminal, a failure that has a way on becomes a question.
+async fn ship(client: &Client, session: &str, mut new: NewShipment, args: &Args) -> Result<Shipment> {
     loop {
-        let shipment: Shipment = client.post(&format!("{path}/ship"), &new).await?;
+        let shipment: Shipment = client.post(&format!("/v1/sessions/{session}/ship"), &new).await?;
         if args.format.json {
             output::json(&shipment)?;
         }
-        let Some(failure) = &shipment.failure else {
-            let mut done = outcome(&shipment);
-            if args.pr
-                && let Some(pull) = client.get::<Session>(&path).await?.pull_request
-            {
-                done += &format!("\nThe pull request: {}", one_line(&pull.url));
-            }
-            if args.clean_up {
-                let cleaned = client.delete(&format!("{path}/worktree?archive=true")).await;
-                cleaned.or_else(|error| bail!("{done} The worktree stays. {error:#}"))?;
-                done += "\nThe worktree is removed, and the session is archived.";
-            } else if args.merge {
-                done += &format!(
-                    "\nTo remove the worktree and archive the session: longleash ship {id} --merge --clean-up"
-                );
-            }
-            return if args.format.json { Ok(()) } else { output::line(&done) };
-        };
+        let Some(failure) = &shipment.failure else { return Ok(shipment) };
         let committed =
             shipment.commit.as_ref().map(|commit| format!("The files are committed as {}. ", short(commit)));
         let explained = committed.unwrap_or_default() + &explain(failure);
@@ -112,27 +123,23 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             ShipFailureCode::CheckFailed => ("Go on anyway?", "To go on anyway, add --no-check.".into()),
             ShipFailureCode::SecretFiles => ("Go on anyway?", "To go on anyway, add --allow-secrets.".into()),
             ShipFailureCode::Conflict | ShipFailureCode::Unfinished | ShipFailureCode::HookRefused => {
-                let base = new.base.iter().map(|base| format!(" --base {}", one_line(base))).collect::<String>();
-                (
-                    "Have the agent resolve this?",
-                    format!("To have the agent resolve this: longleash ship {id} --resolve{base}"),
-                )
+                let (id, base) = (short(session), args.base.iter().flat_map(|base| ["--base", base]));
+                let command = shell_line(["longleash", "ship", &id, "--resolve"].into_iter().chain(base));
+                ("Have the agent resolve this?", format!("To have the agent resolve this: {command}"))
             }
-            ShipFailureCode::NoBase if plan.base_guessed => bail!("{explained}\nAdd --base BRANCH."),
+            ShipFailureCode::NoBase if new.base.is_none() => bail!("{explained}\nTo name one, add --base BRANCH."),
             _ => bail!("{explained}"),
         };
-        if !may_ask {
-            bail!("{explained}\n{hint}");
-        }
+        ensure!(!args.yes && output::is_interactive(), "{explained}\n{hint}");
         output::line(&explained)?;
-        match (output::confirm(question)?, failure.code) {
-            (true, ShipFailureCode::CheckFailed) => new.skip_check = Some(true),
-            (true, ShipFailureCode::SecretFiles) => new.allow_secrets = Some(true),
-            (true, _) => {
-                resolve(client, &session.id, new.base).await?;
+        ensure!(output::confirm(question)?, "It was not shipped.");
+        match failure.code {
+            ShipFailureCode::CheckFailed => new.skip_check = Some(true),
+            ShipFailureCode::SecretFiles => new.allow_secrets = Some(true),
+            _ => {
+                resolve(client, session, new.base).await?;
                 bail!("Ship again when the agent has finished.");
             }
-            (false, _) => bail!("It was not shipped."),
         }
     }
 }
