@@ -15,6 +15,7 @@ mod changes;
 mod claude;
 mod client_tools;
 mod command_line;
+mod comparing;
 mod composing;
 mod continuity;
 mod data;

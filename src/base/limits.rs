@@ -49,6 +49,8 @@ pub const BRIEFING_BYTES: usize = 48 << 10;
 pub const CONTEXT_BYTES: usize = 64 << 10;
 /// The longest chain of agents that start other agents through the bridge.
 pub const DELEGATION_DEPTH: u32 = 3;
+/// How many agents one comparison has.
+pub const COMPARED: std::ops::RangeInclusive<usize> = 2..=4;
 /// Sessions that one client of the bridge may have running at once.
 pub const DELEGATED_AT_ONCE: usize = 8;
 /// A project's `setup`, its `check`, and all of its `copy` patterns together.

@@ -15,6 +15,8 @@ use crate::workspace::worktree::{self, NewWorktree};
 /// What a new session is made from.
 #[derive(Default)]
 pub struct SessionSetup {
+    /// Set by a caller that must know the new id beforehand.
+    pub id: Option<String>,
     pub agent: String,
     pub cwd: String,
     /// Some agents start at the top of their repository. They move up no further than this folder.
@@ -33,6 +35,8 @@ pub struct SessionSetup {
     pub task: Option<String>,
     /// The values to select in the agent, by the id or the category of each option.
     pub options: ChosenOptions,
+    /// The id of the comparison that the session is in.
+    pub comparison: Option<String>,
     pub started_by: Option<StartedBy>,
     pub holder: Option<Holder>,
     pub servers: SessionServers,
@@ -67,16 +71,17 @@ impl Sessions {
         if self.mailboxes.closing.is_cancelled() {
             return Err(machine::shutting_down());
         }
-        let (id, mut worktree) = (random::id(), None);
+        let (id, mut worktree) = (setup.id.take().unwrap_or_else(random::id), None);
         if setup.in_worktree {
             let added = self.add_worktree(&id, &setup).await;
             let (added, folder) = added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error))?;
             (worktree, setup.cwd) = (Some(added), folder.to_string_lossy().into());
         }
-        let SessionSetup { agent, cwd, adopt, options, started_by, holder, servers, .. } = setup;
+        let SessionSetup { agent, cwd, adopt, options, comparison, started_by, holder, servers, .. } = setup;
         let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
         let chosen = options.into_iter().map(|(option_id, value)| Fact::OptionChosen { option_id, value });
-        let facts = [created].into_iter().chain(chosen).collect();
+        let joined = comparison.map(|comparison_id| Fact::ComparisonJoined { comparison_id });
+        let facts = [created].into_iter().chain(joined).chain(chosen).collect();
         if let Err(error) = self.folders.record_with_setup(&id, facts, worktree.as_ref()).await {
             if let Some(worktree) = &worktree {
                 let _ = worktree::remove(worktree).await;

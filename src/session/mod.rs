@@ -7,6 +7,7 @@ pub mod agents;
 mod announced;
 mod branch;
 mod checkpoints;
+mod comparing;
 mod creation;
 mod editor_servers;
 mod exchange;
@@ -41,6 +42,7 @@ mod worktree_move;
 use std::sync::Arc;
 
 use agents::Agents;
+pub use comparing::{ComparisonSetup, Keep, NewAttempt};
 pub use creation::SessionSetup;
 pub use files::{ViewConsent, ViewedFile};
 pub use folders::FolderState;
@@ -91,6 +93,8 @@ pub struct Sessions {
     attempts: shipping::Attempts,
     /// Held while a resume is being decided and sent.
     resuming: Arc<tokio::sync::Mutex<()>>,
+    /// Held while a comparison is being started or ended.
+    comparing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Sessions {
@@ -138,11 +142,13 @@ impl Sessions {
             sessionless,
             attempts,
             resuming: Arc::default(),
+            comparing: Arc::default(),
         };
         sessions.settle_shipments()?;
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
         sessions.reconsider().await;
+        tokio::spawn(sessions.clone().recover_comparisons());
         tokio::spawn(sessions.clone().follow_settings(changes));
         Ok(sessions)
     }

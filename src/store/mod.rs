@@ -5,6 +5,7 @@ pub mod approvals;
 pub mod attachments;
 pub mod audit;
 mod backup;
+pub mod comparisons;
 pub mod deliveries;
 pub mod devices;
 mod erasure;

@@ -41,8 +41,7 @@ pub(super) async fn add_at(
     NewWorktree { home, session, branch }: NewWorktree<'_>,
 ) -> Result<(Worktree, PathBuf)> {
     platform::create_private_folder(home)?;
-    let (home, name) =
-        (home.canonicalize()?, format!("{}-{session:.8}", root.file_name().unwrap_or_default().display()));
+    let (home, name) = (home.canonicalize()?, folder_name(root, session));
     // A crash during an earlier move of this session may have left a worktree behind.
     let paths = [name.clone()].into_iter().chain((2..10).map(|number| format!("{name}-{number}")));
     let path = paths.map(|name| home.join(name)).find(|path| !path.exists());
@@ -56,6 +55,20 @@ pub(super) async fn add_at(
         return Err(error);
     }
     Ok((worktree, folder))
+}
+
+fn folder_name(root: &Path, session: &str) -> String {
+    format!("{}-{session:.8}", root.file_name().unwrap_or_default().display())
+}
+
+/// Removes the worktree that was being made for `session` when a crash kept that session from being stored.
+pub async fn remove_unrecorded(project: &Path, home: &Path, session: &str) -> Result<()> {
+    let Some(root) = super::root_of(project).filter(|_| home.exists()) else { return Ok(()) };
+    let path = home.canonicalize()?.join(folder_name(&root, session));
+    let Some(made) = all_registered(&root).await?.into_iter().find(|it| it.path == path) else { return Ok(()) };
+    ensure!(made.head.starts_with("longleash"), "{} is on another branch by now", path.display());
+    let (path, project) = (path.to_string_lossy().into(), root.to_string_lossy().into());
+    remove(&Worktree { path, branch: made.head, project, base: None }).await
 }
 
 /// How a worktree that was deleted by hand has been recreated.

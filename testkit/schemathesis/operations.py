@@ -5,7 +5,7 @@ EXCLUDED = {
     "runs a command of the caller's": ["examine_agent", "examine_command", "create_for_editor", "hand_servers"],
     "adds an agent or an MCP server, which then runs or is dialled": ["add", "add_server", "import_servers"],
     "sets or sends a shell line that then runs": ["change_project", "start_job"],
-    "starts an agent in a folder of the caller's, from deep in its body": ["relayed"],
+    "starts an agent in a folder of the caller's, from deep in its body": ["relayed", "start_comparison"],
     "names a host that is then sent pushes": ["subscribe"],
     "turns on the LAN or a tunnel": ["turn_on_lan", "set_up_remote"],
     "ends the daemon": ["restart", "shutdown"],
@@ -40,6 +40,7 @@ FREE = """
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
     move_to_worktree
+    keep_attempt end_comparison
 """.split()
 
 # The daemon's own token doesn't reach these.

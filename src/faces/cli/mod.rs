@@ -120,6 +120,9 @@ enum Command {
     Ship(sessions::ship::Args),
     /// Start a new session from an earlier turn, with that turn's conversation and files
     Fork(sessions::fork::Args),
+    /// Give one prompt to several agents, compare their work, and keep one
+    #[command(subcommand)]
+    Compare(sessions::compare::Command),
     /// Go back to an earlier prompt: undo the changes since, and send it again
     Rewind(sessions::rewind::Args),
     /// Show a session's pull request, send its feedback to the agent, or merge it
@@ -248,6 +251,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Ship(args) => sessions::ship::run(&client()?, args).await,
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Fork(args) => sessions::fork::run(&client()?, args).await,
+        Command::Compare(command) => sessions::compare::run(&client()?, command).await,
         Command::Rewind(args) => sessions::rewind::run(&client()?, args).await,
         Command::Pr(args) => sessions::pull_request::run(&client()?, args).await,
         Command::Delete(args) => sessions::delete::run(&client()?, args).await,
@@ -312,6 +316,7 @@ fn pick<T>(what: &str, start: &str, all: Vec<T>, id: impl Fn(&T) -> &str) -> Res
     let listing = match what {
         "rule" => "policy list".into(),
         "check or comment" => "pr SESSION".into(),
+        "comparison" => "compare list".into(),
         "waiting prompt" => "queue".into(),
         _ => format!("{what}s"),
     };

@@ -8,6 +8,7 @@ mod assets;
 pub mod bridge;
 pub mod changes;
 pub mod choices;
+pub mod comparisons;
 pub mod composing;
 mod connections;
 pub mod daemon;

@@ -117,6 +117,11 @@ pub enum Fact {
     HandedOver { agent: String, by: String },
     /// The session is a fork of another. This follows its `session_created`.
     Forked(Fork),
+    /// The session is one of several that were given the same prompt. This follows its `session_created`.
+    #[serde(rename_all = "camelCase")]
+    ComparisonJoined { comparison_id: String },
+    /// The session's comparison has ended, and the session was kept.
+    ComparisonLeft { by: String },
     /// The conversation went back to before an earlier prompt. The abandoned turns stay in the log.
     Rewound(Rewind),
     /// The prompts that are in the queue are held: they don't run until the user continues the session.

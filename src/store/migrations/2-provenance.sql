@@ -88,3 +88,8 @@ CREATE INDEX sessions_with_pull_request ON sessions (pull_request_at) WHERE pull
 -- JSON: the attempt to ship that is under way, and the latest success until the session's files change again.
 ALTER TABLE sessions ADD COLUMN shipping TEXT;
 ALTER TABLE sessions ADD COLUMN shipped TEXT;
+-- The id of the comparison that the session is in.
+ALTER TABLE sessions ADD COLUMN comparison TEXT;
+CREATE INDEX sessions_in_comparisons ON sessions (comparison) WHERE comparison IS NOT NULL;
+-- The sessions of a comparison that is still starting, which need not exist yet. The next daemon discards them.
+CREATE TABLE starting_attempts (session TEXT PRIMARY KEY, comparison TEXT NOT NULL, project TEXT NOT NULL) STRICT;

@@ -65,6 +65,8 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             let title = queue::waiting(&batch.db, id)?.first().and_then(|(prompt, _)| headline(&prompt.text));
             set("UPDATE sessions SET title = ?2 WHERE id = ?1 AND turn_seq IS NULL AND NOT is_renamed", &title)?;
         }
+        Fact::ComparisonJoined { comparison_id } => set("UPDATE sessions SET comparison = ?2 WHERE id = ?1", comparison_id)?,
+        Fact::ComparisonLeft { .. } => batch.execute("UPDATE sessions SET comparison = NULL WHERE id = ?", [id])?,
         Fact::Renamed { title } => set("UPDATE sessions SET title = ?2, is_renamed = 1 WHERE id = ?1", title)?,
         Fact::Archived { archived } => set(
             "UPDATE sessions SET is_archived = ?2, attention_seq = iif(?2, NULL, attention_seq) WHERE id = ?1",

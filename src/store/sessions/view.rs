@@ -46,6 +46,9 @@ pub struct Session {
     pub started_by: Option<StartedBy>,
     #[schema(required)]
     pub forked_from: Option<ForkedFrom>,
+    /// The id of the comparison that the session is in, until that ends.
+    #[schema(required)]
+    pub comparison: Option<String>,
     #[schema(required)]
     pub usage: Option<Usage>,
     pub queue: Vec<QueuedPrompt>,
@@ -106,6 +109,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         archived: row.get("is_archived")?,
         started_by: maybe_json(row, "started_by")?,
         forked_from: maybe_json(row, "forked_from")?,
+        comparison: row.get("comparison")?,
         usage: maybe_json(row, "usage")?,
         queue: queue::in_run_order(db, &id)?,
         options: options(db, row)?,

@@ -1,6 +1,7 @@
 //! The commands that work on sessions. The small ones are here: `sessions`, `stop`, `trace` and `export`.
 
 pub mod adopt;
+pub mod compare;
 mod conversation;
 pub mod delete;
 pub mod diff;

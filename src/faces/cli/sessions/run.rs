@@ -126,7 +126,7 @@ fn parse_option(text: &str) -> Result<(String, String)> {
     text.split_once('=').map(|(id, value)| (id.into(), value.into())).context("write it as ID=VALUE")
 }
 
-fn read_prompt() -> Result<String> {
+pub(super) fn read_prompt() -> Result<String> {
     ensure!(!io::stdin().is_terminal(), "Give a prompt, as an argument or on standard input.");
     let text = read_at_most(io::stdin(), PROMPT_BYTES).context("Can't read the prompt")?;
     text.with_context(|| {
