@@ -7,6 +7,7 @@ import type {
   Fork,
   Job,
   Memory,
+  Shipment,
   UsageLimit,
   Verdict,
 } from "../../api/types";
@@ -40,6 +41,7 @@ export type Item = { seq: number } & (
       usageLimit?: UsageLimit | null;
     }
   | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null }
+  | { kind: "shipment"; shipment: Shipment }
   | { kind: "handover"; agent: string; by: string }
   | { kind: "forked"; fork: Fork; memory: Memory }
   | { kind: "rewound"; from: number; by: string; memory: Memory }
@@ -97,6 +99,8 @@ function toItem(event: Event): Item | undefined {
         attachments: event.attachments,
         context: event.context,
       };
+    case "ship_ended":
+      return { seq, kind: "shipment", shipment: event };
     case "handed_over":
       return { seq, kind: "handover", agent: event.agent, by: event.by };
     case "forked":

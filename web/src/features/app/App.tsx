@@ -29,6 +29,8 @@ const AgentsScreen = lazyScreen(async () => (await import("../agents/AgentsScree
 const ApprovalScreen = lazyScreen(async () => (await import("../approval/ApprovalScreen")).ApprovalScreen);
 const AuditScreen = lazyScreen(async () => (await import("../audit/AuditScreen")).AuditScreen);
 const ChangesScreen = lazyScreen(async () => (await import("../changes/ChangesScreen")).ChangesScreen);
+const ComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).ComparisonScreen);
+const NewComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).NewComparisonScreen);
 const DevicesScreen = lazyScreen(async () => (await import("../devices/DevicesScreen")).DevicesScreen);
 const NewSessionScreen = lazyScreen(
   async () => (await import("../newSession/NewSessionScreen")).NewSessionScreen,
@@ -96,6 +98,10 @@ function Screen() {
           <ChangesScreen id={current.id} turn={current.turn} branch={current.branch} />
         </WithFileViewer>
       );
+    case "compare":
+      return <NewComparisonScreen />;
+    case "comparison":
+      return <ComparisonScreen key={current.comparison} id={current.comparison} />;
     case "audit":
       return <AuditScreen key={current.id} session={current.id} />;
     case "search":

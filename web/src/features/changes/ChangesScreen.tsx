@@ -15,6 +15,7 @@ import { Segments } from "../../ui/Segments";
 import { OpenFile } from "../../ui/text/FileLink";
 import { useResource } from "../../ui/useResource";
 import { Header } from "../header/Header";
+import { ShipButton } from "../ship/ShipButton";
 import { BranchView } from "./BranchView";
 import { FileList } from "./FileList";
 import { words } from "./i18n";
@@ -44,6 +45,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
   const changes = !branch && data?.turn === turn ? data?.changes : undefined;
   const chosen = turns.find((summary) => summary.id === turn);
   const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
+  const shippable = branch || data?.changes?.git;
   const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
   const comments = commentsOf(id).value.length;
   const title = (data?.session ?? sessions.value?.find((session) => session.id === id))?.title;
@@ -100,7 +102,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
           <p class="detail centered">{t.undo.chooseTurn}</p>
         )}
       </ScrollingPage>
-      {(undoable || comments > 0) && (
+      {(shippable || comments > 0) && (
         <footer class="column footer button-pair changes-footer">
           {undoable && (
             <Button look="small" icon="undo" label={undoLabel} onClick={() => setUndoing({ turn })} />
@@ -113,6 +115,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
               href={href.session(id)}
             />
           )}
+          {shippable && <ShipButton session={id} look={comments ? "small" : undefined} />}
         </footer>
       )}
       {turn && undoing?.turn === turn && (

@@ -12,6 +12,7 @@ import { useAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
 import { CheckLabel } from "../jobs/lazy";
 import { starterName } from "../session/StartedBy";
+import { ShipNote } from "../ship/lazy";
 
 type ListedSession = { computer: Computer; session: Session };
 
@@ -87,6 +88,9 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
         {session.check && <CheckLabel job={session.check} />}
         {session.startedBy && (
           <span class="detail one-line">{t.startedBy.line(starterName(session.startedBy))}</span>
+        )}
+        {(session.shipping || session.shipped || session.pullRequest || session.comparison) && (
+          <ShipNote session={session} />
         )}
         {session.tasks.length > 0 && <span class="detail">{t.tasks.running(session.tasks.length)}</span>}
         {scheduled && <span class="detail">{t.later.at(formatTime(scheduled))}</span>}

@@ -3,7 +3,6 @@ import { refreshOverview, sessions, sortedAgents } from "../../data/computer/cur
 import { href } from "../../data/route";
 import { newDraft } from "../../data/session/drafts";
 import { enqueue } from "../../data/session/outbox";
-import { load, save } from "../../data/storage";
 import { Button, LinkButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -28,8 +27,8 @@ import { words } from "./i18n";
 import "./newSession.css";
 import { type ChosenOptions, OptionFields } from "./OptionFields";
 import { reword } from "./refusals";
+import { useTaskDraft } from "./useTaskDraft";
 
-const DRAFT = "newSessionDraft";
 /** Only the start of a task names its branch, and all of a long one would not fit in the request. */
 const NAMING_CHARS = 1000;
 
@@ -46,7 +45,7 @@ export function NewSessionScreen() {
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
-  const [task, setTask] = useState(() => load(DRAFT, "sessionStorage") ?? "");
+  const [task, typeTask] = useTaskDraft();
   const [optionsByAgent, setOptionsByAgent] = useState(new Map<string, ChosenOptions>());
   const [branchChoice, setBranchChoice] = useState<BranchChoice>({ branch: "", base: "" });
   const { busy, run, failure, clearFailure } = useFormAction();
@@ -64,11 +63,6 @@ export function NewSessionScreen() {
     // The base was one of the last folder's branches.
     if (path !== folder) setBranchChoice((choice) => ({ ...choice, base: "" }));
     setFolder(path);
-  }
-
-  function typeTask(text: string) {
-    setTask(text);
-    save(DRAFT, text || null, "sessionStorage");
   }
 
   async function start() {

@@ -5,7 +5,6 @@ import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
-import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
@@ -13,6 +12,7 @@ import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { useTapGuard } from "../../ui/useTapGuard";
+import { LostWork } from "../ship/LostWork";
 
 type Props = { session: Session; target: "session" | "worktree"; onClose(): void };
 
@@ -52,13 +52,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
           <Phrase text={t.removal.goes} values={{ branch: worktree.branch }} />
         </p>
       )}
-      {loss === "unknown" ? (
-        <Callout tone="danger" title={t.removal.unknown} alert>
-          {t.removal.unknownDetail}
-        </Callout>
-      ) : (
-        loss && <LostWork state={loss} />
-      )}
+      {loss && <LostWork state={loss} />}
       {ignored.length > 0 && (
         <div class="field">
           {t.removal.ignored}
@@ -79,18 +73,5 @@ export function RemovalSheet({ session, target, onClose }: Props) {
         )}
       </div>
     </Sheet>
-  );
-}
-
-function LostWork({ state: { uncommitted, unmerged, repositories } }: { state: WorktreeState }) {
-  const lost = [
-    uncommitted > 0 && t.removal.uncommitted(uncommitted),
-    unmerged > 0 && t.removal.unmerged(unmerged),
-    ...repositories.map(t.removal.repository),
-  ];
-  return (
-    <Callout tone="danger" title={t.removal.lost} alert>
-      {lost.filter(Boolean).join("\n")}
-    </Callout>
   );
 }

@@ -14,6 +14,7 @@ import { baseName } from "../../ui/text/path";
 import { useWasPending } from "../approval/useWasPending";
 import { Composer } from "../composer/Composer";
 import { Header } from "../header/Header";
+import { ShipBar } from "../ship/lazy";
 import { Transcript } from "../transcript/Transcript";
 import { Dock } from "./Dock";
 import { MissingFolder } from "./MissingFolder";
@@ -85,6 +86,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
             seq={seq}
             justSent={outboxOf(id).at(-1)?.id}
           />
+          <ShipBar session={session} conversation={conversation} />
           <Dock
             session={session}
             waiting={approvals.value.filter((approval) => approval.session === id)}

@@ -1,5 +1,6 @@
 import type { Usage } from "../../api/types";
 import { language, t } from "../../ui/i18n";
+import { money } from "../../ui/text/money";
 
 const NEARLY_FULL = 0.85;
 
@@ -27,10 +28,4 @@ export function UsageFacts({ usage: { used, size, cost } }: { usage: Usage }) {
       )}
     </>
   );
-}
-
-function money(amount: number, currency: string) {
-  // `Intl` throws unless the currency is a three-letter code, and an agent may report a unit such as credits.
-  if (!/^[a-z]{3}$/i.test(currency)) return `${amount.toLocaleString(language)} ${currency}`;
-  return amount.toLocaleString(language, { style: "currency", currency });
 }

@@ -14,6 +14,7 @@ import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
 import { EditButton, ForkButton, GoingBackEntry } from "../fork/goingBack";
 import { JobEntry } from "../jobs/lazy";
+import { ShipEntry } from "../ship/lazy";
 import { ApprovalEntry, ApprovalFootnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
 import { PageContext } from "./PageContext";
@@ -107,6 +108,8 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
       );
     case "undone":
       return <UndoneEntry session={session} undo={item} />;
+    case "shipment":
+      return <ShipEntry session={session} shipment={item.shipment} />;
     case "handover":
       return <p class="turn-end">{t.handover.done(host().agentName(item.agent), actorName(item.by))}</p>;
     case "forked":

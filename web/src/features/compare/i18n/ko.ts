@@ -1,0 +1,38 @@
+import type { en } from "./en";
+
+export const ko: typeof en = {
+  form: {
+    title: "에이전트 비교",
+    lead: "같은 프롬프트를 여러 에이전트에 보냅니다. 각자 전용 워크트리에서 작업하고, 가장 나은 결과를 고르면 됩니다.",
+    prompt: "프롬프트",
+    agent: (number) => `에이전트 ${number}`,
+    add: "에이전트 추가",
+    remove: (number) => `에이전트 ${number} 빼기`,
+    start: (count) => `에이전트 ${count}개 시작`,
+    starting: "워크트리 만드는 중…",
+    noGit: "에이전트마다 워크트리가 필요하니 git 저장소 안의 폴더를 고르세요.",
+    noAgents: "비교할 에이전트가 없습니다",
+    noAgentsDetail: "에이전트를 먼저 추가하세요. 데모는 전용 폴더에서만 동작합니다.",
+  },
+  title: "비교",
+  check: "검사",
+  noCheck: "설정 안 됨",
+  time: "작업 시간",
+  duration: (hours, minutes, seconds) =>
+    hours ? `${hours}시간 ${minutes}분` : minutes ? `${minutes}분 ${seconds}초` : `${seconds}초`,
+  noCost: "알 수 없음",
+  whose: "변경 사항을 볼 에이전트",
+  open: "열기",
+  keep: "이 결과 채택",
+  keepAll: "모두 남기고 끝내기",
+  discardAll: "모두 버리기",
+  confirmKeep: (name) => `${name}의 결과를 채택할까요?`,
+  confirmDiscard: "모두 버릴까요?",
+  lost: "다음 세션이 영구히 삭제됩니다",
+  lostDetail: "대화 기록, 워크트리, 브랜치와 그 안의 작업이 모두 사라집니다.",
+  stillWorking: "아직 끝나지 않았으며, 중단됩니다.",
+  keepAndDiscard: (others) => `채택하고 나머지 ${others}개 버리기`,
+  ended: "끝난 비교입니다",
+  endedDetail: "남긴 세션은 세션 목록에 있습니다.",
+  toSessions: "세션 목록 보기",
+};
