@@ -164,9 +164,16 @@ fn only_ignored_local_settings_are_suggested_for_copying() {
     let computer = Computer::with_repository(
         "printf '.env*\\n*.log\\nnode_modules\\n' > .gitignore; mkdir -p 'a [b]' node_modules/c .env.d
          touch .env .env.local .env.production .env.bak debug.log 'a [b]/.env' 'a [b]/code' node_modules/c/.env .env.d/e
-         touch .env.example; ln -s .env .env.link; git add .; git add -f .env.example",
+         touch .env.example; ln -s .env .env.link; git add .; git add -f .env.example; git commit -qm one",
     );
     assert_eq!(of_folder(&computer, "")["suggested"]["copy"], json!(["/.env", "/.env.local", r"/a\ \[b]/.env"]));
+
+    computer.output(&["project", "suggest", "--yes"]);
+    let session = computer.session_apart("");
+    session.turn(json!([["say", "Ready"]]));
+    let list = format!("cd '{}'; git ls-files --others --ignored --exclude-standard", text(&session.state()["cwd"]));
+    assert_eq!(computer.sh(&list), ".env\n.env.local\na [b]/.env\n");
+
     computer.sh("echo .env > .worktreeinclude");
     assert_eq!(of_folder(&computer, "")["suggested"]["copy"], json!([]));
 }

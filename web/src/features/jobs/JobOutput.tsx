@@ -48,17 +48,10 @@ function Output({ session, job: id, children }: Props) {
         ) : (
           isCut && <p class="detail">{words.output.cut}</p>
         )}
-        {text ? asOnTerminal(text.slice(-limit)) : !isCut && !error && <p class="detail">{empty}</p>}
+        {text.slice(-limit) || (!isCut && !error && <p class="detail">{empty}</p>)}
       </section>
       {error && <p class="detail failure">{error}</p>}
       {job && children?.(job)}
     </>
   );
 }
-
-/** A progress bar redraws its line after a carriage return, so only the last drawing is kept. */
-const asOnTerminal = (text: string) =>
-  text
-    .split("\n")
-    .map((line) => line.split("\r").findLast(Boolean) ?? "")
-    .join("\n");

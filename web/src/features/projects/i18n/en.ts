@@ -15,7 +15,7 @@ export const en = {
       `${pattern} can match no file. Write a path inside the project as in .gitignore, such as config/.env.`,
   },
   setup: { label: "Setup", detail: "Runs in each new worktree, before the first prompt." },
-  check: { label: "Check", detail: "Tells whether the project works. It must pass before you ship." },
+  check: { label: "Check", detail: "Tells whether the project works. Shipping stops while it fails." },
   afterTurns: {
     label: "Check after each turn",
     detail: "When a turn changes files, this runs the agent's code without asking you.",

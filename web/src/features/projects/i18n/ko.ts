@@ -20,7 +20,7 @@ export const ko: typeof en = {
   setup: { label: "준비 명령", detail: "새 워크트리에서 첫 메시지를 보내기 전에 실행합니다." },
   check: {
     label: "검사 명령",
-    detail: "프로젝트가 제대로 동작하는지 확인합니다. 통과해야 작업을 반영할 수 있습니다.",
+    detail: "프로젝트가 제대로 동작하는지 확인합니다. 실패하면 반영을 멈춥니다.",
   },
   afterTurns: {
     label: "작업이 끝날 때마다 검사",
