@@ -57,7 +57,8 @@ impl AgentOptions {
         if resolve(&offered, &wanted).is_err() && by_own_id.keys().any(|id| !wanted.contains_key(id)) {
             offered = self.ask(agent, cwd, by_own_id).await?;
         }
-        resolve(&offered, &wanted).map_err(|cause| Code::Invalid.because(format!("Can't start {agent:?} so: {cause}.")))
+        resolve(&offered, &wanted)
+            .map_err(|cause| Code::Invalid.because(format!("Can't use those options with agent {agent:?}: {cause}.")))
     }
 
     fn known(&self, agent: &str) -> Result<Vec<Vec<SessionOption>>, Refusal> {

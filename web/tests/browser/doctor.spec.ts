@@ -89,7 +89,7 @@ test("a hint is shown, and its command is copied even with no clipboard API", as
   await phone.open("/new");
   await expect(page.locator(".callout")).toHaveText("TipRun npm i -g adapter for more.");
 
-  await page.getByRole("link", { name: "Agents" }).tap();
+  await page.getByRole("link", { name: "Agents", exact: true }).tap();
   await page.getByRole("listitem").getByRole("button", { name: "Copy npm i -g adapter" }).tap();
   await expect.poll(() => phone.clipboard()).toBe("npm i -g adapter");
 });

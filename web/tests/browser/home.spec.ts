@@ -84,7 +84,7 @@ test("a typed folder is used, or refused with the cause", async ({ page, phone, 
   await phone.open("/new");
   await page.getByLabel("Folder path").fill(join(daemon.root, "nowhere"));
   await phone.button("Start session").tap();
-  await expect(page.locator(".toast")).toContainText("nowhere");
+  await expect(page.getByRole("alert")).toContainText("nowhere");
 
   await page.getByLabel("Folder path").fill(daemon.work);
   await phone.button("Start session").tap();

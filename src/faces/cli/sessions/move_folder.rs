@@ -14,12 +14,11 @@ use crate::store::sessions::Session;
 use crate::workspace::uncommitted::{ChangedBy, Transfer};
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("place").required(true).args(["folder", "worktree"])))]
 pub struct Args {
     /// The session's id, or the start of it
     session: String,
     /// Where its folder is now; for a session with a worktree, where the project is now
-    #[arg(conflicts_with_all = ["branch", "take", "copy", "leave", "yes"])]
+    #[arg(required_unless_present = "worktree", conflicts_with_all = ["worktree", "branch", "take", "copy", "leave", "yes"])]
     folder: Option<PathBuf>,
     /// Move it into a new worktree, with its uncommitted work
     #[arg(long)]
