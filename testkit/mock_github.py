@@ -70,8 +70,8 @@ def rollup(checks: list[Node]) -> Node | None:
 def pull_request(pull: Node) -> Node:
     now = state()
     if pull["state"] == "OPEN":
-        pull["headRefOid"] = git(pull["from"], "rev-parse", pull["headRefName"])
-    commit = {"oid": pull["headRefOid"], "statusCheckRollup": rollup(now.get("checks", []))}
+        pull["ids"] = git(pull["from"], "rev-list", "--reverse", pull["headRefName"]).split()
+    commits = [{"commit": {"oid": oid, "statusCheckRollup": rollup(now.get("checks", []))}} for oid in pull["ids"]]
     threads = [{**thread, "comments": connection(thread["comments"])} for thread in now.get("threads", [])]
     return {
         "isDraft": pull.get("draft", False),
@@ -81,7 +81,8 @@ def pull_request(pull: Node) -> Node:
         "isCrossRepository": pull["from"] != pull["repositoryId"],
         "headRepository": repository(*pull["from"].split("/")),
         "headRepositoryOwner": {"login": pull["from"].split("/")[0]},
-        "commits": connection([{"commit": commit}]),
+        "headRefOid": pull["ids"][-1],
+        "commits": connection(commits),
         "reviews": connection(now.get("reviews", [])),
         "latestOpinionatedReviews": connection([it for it in now.get("reviews", []) if it["state"] != "COMMENTED"]),
         "reviewThreads": connection(threads),
@@ -223,8 +224,17 @@ class Query:
 
 
 class Handler(BaseHTTPRequestHandler):
+    def read_body(self) -> bytes:
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        while self.headers.get("transfer-encoding") == "chunked":
+            size = int(self.rfile.readline(), 16)
+            body += self.rfile.read(size + 2)[:size]
+            if not size:
+                break
+        return body
+
     def respond(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
+        body = json.loads(self.read_body() or "{}")
         with (ROOT / "journal").open("a") as journal:
             print(json.dumps({"path": self.path, **body}), file=journal)
         job = re.fullmatch(r"/api/v3/repos/.+/actions/jobs/(\d+)/logs", self.path)
