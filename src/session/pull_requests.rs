@@ -34,6 +34,8 @@ pub struct PullRequestDetails {
     pub methods: Vec<PullRequestMethod>,
     /// The ids of the checks and comments that have been sent to the agent.
     pub sent: Vec<String>,
+    /// False if the session has left the branch, as after its worktree was removed. Nothing can be sent to it then.
+    pub sendable: bool,
     /// True if the session's worktree has commits or changes that the pull request lacks.
     pub unshipped: bool,
 }
@@ -95,6 +97,7 @@ impl PullRequests {
             Some(worktree) => report.lacks_work_in(Path::new(&worktree.path)).await.unwrap_or(false),
             None => false,
         };
+        let sendable = self.is_on_branch(session, &report).await?;
         let Report { pull_request, checks, comments, methods, .. } = report;
         let ids = Vec::from_iter(checks.iter().map(|it| &it.id).chain(comments.iter().map(|it| &it.id)).cloned());
         let session = session.to_owned();
@@ -102,7 +105,7 @@ impl PullRequests {
             let if_sent = |id: String| Ok(sessions::has_prompt(db, &session, &prompt_id(&id))?.then_some(id));
             ids.into_iter().map(if_sent).filter_map(Result::transpose).collect()
         });
-        Ok(PullRequestDetails { pull_request, checks, comments, methods, sent: sent.await?, unshipped })
+        Ok(PullRequestDetails { pull_request, checks, comments, methods, sent: sent.await?, sendable, unshipped })
     }
 
     pub async fn log(&self, session: &str, check: &str) -> Result<String, Refusal> {
@@ -114,6 +117,13 @@ impl PullRequests {
 
     pub async fn prompt_for(&self, session: &str, feedback: Feedback, by: &str) -> Result<Prompt, Refusal> {
         let (pull, report) = self.look(session).await?;
+        if !self.is_on_branch(session, &report).await? {
+            return Err(Code::Conflict.because(format!(
+                "This session is no longer on the branch {}, so its agent would change other files. Start a session \
+                 from that branch.",
+                report.pull_request.branch
+            )));
+        }
         let (Feedback { id, text, again }, about) = (feedback, &report.pull_request);
         let request = text.as_deref().filter(|text| !text.trim().is_empty());
         let text = if let Some(check) = report.checks.iter().find(|check| check.id == id) {
@@ -174,6 +184,13 @@ impl PullRequests {
             }
         };
         self.folders.mailboxes.run_to_end(closing).await
+    }
+
+    /// A session whose worktree was removed works in the user's own checkout.
+    async fn is_on_branch(&self, session: &str, report: &Report) -> Result<bool, Refusal> {
+        let place = self.folders.place(session)?;
+        let has_own = place.worktree.is_some_and(|worktree| worktree.branch == report.pull_request.branch);
+        Ok(has_own || report.is_checked_out_in(Path::new(&place.cwd)).await)
     }
 
     /// Taken before asking GitHub, so that an older answer is never logged after a newer one.

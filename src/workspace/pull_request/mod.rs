@@ -133,6 +133,11 @@ impl Report {
         Ok(found.lines().find(|line| !line.ends_with(" missing")).map(Into::into))
     }
 
+    pub async fn is_checked_out_in(&self, folder: &Path) -> bool {
+        let branch = Git::at(folder).args(["branch", "--show-current"]).line().await;
+        branch.is_ok_and(|branch| branch == self.pull_request.branch)
+    }
+
     /// Whether the worktree at `top` has commits or changes that the pull request lacks.
     pub async fn lacks_work_in(&self, top: &Path) -> anyhow::Result<bool> {
         let head = Git::at(top).args(["rev-parse", "HEAD"]).line().await?;
@@ -160,12 +165,14 @@ async fn run(command: UserCommand) -> Result<Vec<u8>, Refusal> {
         ),
         error => Code::GhFailed.because(format!("`gh` failed: {error}.")),
     })?;
+    // `gh api` prints the failed answer's JSON before its own words.
+    let complaint = ran.shown.rsplit_once("}gh: ").map_or(&*ran.shown, |(_, own)| own);
     match ran.code {
         Some(0) => Ok(ran.stdout),
-        code if code == Some(NO_TOKEN) || ran.shown.contains("HTTP 401") => {
+        code if code == Some(NO_TOKEN) || complaint.contains("HTTP 401") => {
             Err(Code::GhSignedOut.because("`gh` is not signed in. Run `gh auth login` on the computer."))
         }
-        _ => Err(Code::GhFailed.because(ran.shown)),
+        _ => Err(Code::GhFailed.because(complaint)),
     }
 }
 

@@ -84,3 +84,18 @@ fn a_comment_is_sent_as_anothers_text_and_only_as_it_was_shown() {
     github.set(state("Edited since."));
     assert_eq!(github.post(&session, "send", json!({"id": comments[2]["id"], "again": true})).0, 409);
 }
+
+#[test]
+fn nothing_is_sent_to_an_agent_that_has_left_the_branch() {
+    let github = GitHub::new();
+    let session = github.opened();
+    github.set(json!({"checks": [job(1, "test", Some("FAILURE"))]}));
+    github.computer.api().expect(204, "DELETE", &session.path("/worktree?archive=true"), &Value::Null);
+    let details = github.details(&session);
+    let check = text(&details["checks"][0]["id"]);
+    assert_eq!(details["sendable"], false);
+    assert_has(&github.computer.complaint(&["pr", "send", &session.id, check]), "no longer on the branch");
+
+    github.computer.sh(&format!("git switch -q {}", details["pullRequest"]["branch"]));
+    github.computer.output(&["pr", "send", &session.id, check]);
+}

@@ -65,7 +65,8 @@ fn a_commit_that_was_not_shown_is_never_merged_and_merged_work_can_be_cleaned_up
     github.computer.sh(&format!("cd {cwd}; echo later > b.txt; git add .; git commit -qm Later"));
     assert_eq!(unmerged(), 1);
     github.computer.sh(&format!("cd {cwd}; git reset -q --hard HEAD^"));
-    github.computer.api().expect(204, "DELETE", &session.path("/worktree?archive=true"), &Value::Null);
+    github.computer.output(&["pr", "merge", &session.id, "--clean-up"]);
+    assert_eq!((&session.state()["worktree"], &session.state()["archived"]), (&Value::Null, &json!(true)));
     assert_eq!(github.details(&session)["pullRequest"]["state"], "merged");
 }
 

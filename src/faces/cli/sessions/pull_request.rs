@@ -54,6 +54,9 @@ enum Command {
         /// How to merge [default: the first of these that the repository allows]
         #[arg(long)]
         method: Option<PullRequestMethod>,
+        /// Afterwards remove the worktree, and archive the session
+        #[arg(long)]
+        clean_up: bool,
         /// Don't ask
         #[arg(long, short)]
         yes: bool,
@@ -75,10 +78,10 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         Some(Command::Merge { session, .. } | Command::Close { session, .. }) => session,
         None => args.session.as_ref().context("Name a session.")?,
     };
-    let session = super::find(client, session).await?.id;
-    let (client, path) = (client.without_timeout(), format!("/v1/sessions/{session}/pull-request"));
+    let found = super::find(client, session).await?;
+    let (client, path) = (client.without_timeout(), format!("/v1/sessions/{}/pull-request", found.id));
     let details: PullRequestDetails = client.get(&path).await?;
-    let (pull, session) = (&details.pull_request, short(&session));
+    let (pull, session) = (&details.pull_request, short(&found.id));
     match args.command {
         None => args.format.show(&details, |details| describe(details, &session)),
         Some(Command::Log { id, .. }) => {
@@ -94,20 +97,21 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             client.post::<SentFeedback>(&format!("{path}/send"), &Feedback { id, text: message, again }).await?;
             output::line(&format!("Sent. `longleash attach {session}` follows the agent."))
         }
-        Some(Command::Merge { method, yes, .. }) => {
-            if let Some(blocker) = pull.blocker {
-                bail!("Pull request #{} was not merged. {}", pull.number, blocker.reason());
+        Some(Command::Merge { method, clean_up, yes, .. }) => {
+            if merge(&client, &path, &details, method, yes).await?.state != PullRequestState::Merged {
+                return output::line("GitHub has accepted it, and will merge it from its merge queue.");
             }
-            if pull.state == PullRequestState::Open {
-                let how = method.or(details.methods.first().copied()).map(word).unwrap_or_default();
-                let plan = format!("This merges {} into {} on GitHub ({how}).", short(&pull.head), pull.base);
-                let warning = if details.unshipped { format!("\n{UNSHIPPED}") } else { String::new() };
-                output::agree(&format!("{}\n{plan}{warning}", heading(pull)), yes)?;
-            }
-            let merge = PullRequestMerge { head: pull.head.clone(), method };
-            match client.post::<PullRequest>(&format!("{path}/merge"), &merge).await?.state {
-                PullRequestState::Merged => output::line(&format!("Merged into {} on GitHub.", pull.base)),
-                _ => output::line("GitHub has accepted it, and will merge it from its merge queue."),
+            output::line(&format!("Merged into {} on GitHub.", pull.base))?;
+            match (found.worktree, clean_up) {
+                (None, _) => Ok(()),
+                (Some(_), false) => output::line(&format!(
+                    "To remove the worktree and archive the session: longleash pr merge {session} --clean-up"
+                )),
+                (Some(_), true) => {
+                    let cleaning = client.delete(&format!("/v1/sessions/{}/worktree?archive=true", found.id)).await;
+                    cleaning.context("The worktree stays")?;
+                    output::line("The worktree is removed, and the session is archived.")
+                }
             }
         }
         Some(Command::Close { yes, .. }) => {
@@ -116,6 +120,27 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             output::line("Closed.")
         }
     }
+}
+
+async fn merge(
+    client: &Client,
+    path: &str,
+    details: &PullRequestDetails,
+    method: Option<PullRequestMethod>,
+    yes: bool,
+) -> Result<PullRequest> {
+    let pull = &details.pull_request;
+    match (pull.state, pull.blocker) {
+        (PullRequestState::Merged, _) => return Ok(pull.clone()),
+        (PullRequestState::Closed, _) => bail!("Can't merge pull request #{}. It is closed.", pull.number),
+        (_, Some(blocker)) => bail!("Can't merge pull request #{}. {}", pull.number, blocker.reason()),
+        (_, None) => {}
+    }
+    let how = method.or(details.methods.first().copied()).map(word).unwrap_or_default();
+    let plan = format!("This merges {} into {} on GitHub ({how}).", short(&pull.head), pull.base);
+    let warning = if details.unshipped { format!("\n{UNSHIPPED}") } else { String::new() };
+    output::agree(&format!("{}\n{plan}{warning}", heading(pull)), yes)?;
+    client.post(&format!("{path}/merge"), &PullRequestMerge { head: pull.head.clone(), method }).await
 }
 
 fn heading(pull: &PullRequest) -> String {
@@ -147,7 +172,7 @@ fn describe(details: &PullRequestDetails, session: &str) -> String {
         parts.push(format!("{DIM}{}{DIM:#}  {}", short(&comment.id), printable(&comment.in_words())));
     }
     if pull.state == PullRequestState::Open {
-        let can_send = pull.checks.failed > 0 || !details.comments.is_empty();
+        let can_send = details.sendable && (pull.checks.failed > 0 || !details.comments.is_empty());
         let next = [
             details.unshipped.then(|| format!("{UNSHIPPED} `longleash ship {session} --pr` adds it.")),
             Some(pull.blocker.map_or(format!("`longleash pr merge {session}` merges it."), |it| it.reason().into())),

@@ -13,7 +13,8 @@ import { ICONS } from "./standing";
 type Props = { session: string; details: Details };
 
 /** The checks that have failed or still run. The others are folded away, as a project may have dozens. */
-export function Checks({ session, details: { checks, sent, pullRequest } }: Props) {
+export function Checks({ session, details }: Props) {
+  const { checks, pullRequest } = details;
   const isSettled = ({ state }: Check) => state === "passed" || state === "skipped";
   const [settled, others] = [checks.filter(isSettled), checks.filter((check) => !isSettled(check))];
   const row = (check: Check) => (
@@ -32,7 +33,7 @@ export function Checks({ session, details: { checks, sent, pullRequest } }: Prop
             </Disclosure>
           )}
           <Send
-            {...{ session, sent, id: check.id, url: check.url }}
+            {...{ session, details, id: check.id, url: check.url }}
             request={words.fixCheck(pullRequest.number)}
           />
         </>
@@ -63,7 +64,8 @@ function Log({ session, check }: { session: string; check: string }) {
 }
 
 /** A comment is shown as its source, since rendered Markdown could hide words that the agent would read. */
-export function Comments({ session, details: { comments, sent, pullRequest } }: Props) {
+export function Comments({ session, details }: Props) {
+  const { comments, pullRequest } = details;
   if (!comments.length) return null;
   return (
     <section aria-label={words.comments}>
@@ -85,7 +87,7 @@ export function Comments({ session, details: { comments, sent, pullRequest } }: 
                 <p class="pull-text">{text}</p>
               </div>
             ))}
-            <Send {...{ session, sent, id, url }} request={words.addressComment(pullRequest.number)} />
+            <Send {...{ session, details, id, url }} request={words.addressComment(pullRequest.number)} />
           </li>
         ))}
       </ul>
@@ -93,9 +95,9 @@ export function Comments({ session, details: { comments, sent, pullRequest } }: 
   );
 }
 
-type SendProps = { session: string; sent: string[]; id: string; url: string | null; request: string };
+type SendProps = Props & { id: string; url: string | null; request: string };
 
-function Send({ session, sent, id, url, request }: SendProps) {
+function Send({ session, details: { sent, sendable }, id, url, request }: SendProps) {
   const [justSent, setJustSent] = useState(false);
   const { busy, run, failure } = useGitHubAction();
   async function send() {
@@ -110,7 +112,7 @@ function Send({ session, sent, id, url, request }: SendProps) {
           look="small"
           icon={justSent ? "check" : undefined}
           label={justSent ? words.sent : sent.includes(id) ? words.sendAgain : words.send}
-          disabled={busy || justSent}
+          disabled={busy || justSent || !sendable}
           onClick={() => run(send)}
         />
         {url && <ExternalLink url={url} label={words.details} />}
@@ -121,7 +123,7 @@ function Send({ session, sent, id, url, request }: SendProps) {
 
 export function ExternalLink({ url, label }: { url: string; label: string }) {
   return (
-    <a class="text-button" href={url} title={url} target="_blank" rel="noopener noreferrer">
+    <a class="text-button pull-link" href={url} title={url} target="_blank" rel="noopener noreferrer">
       {label}
       <Icon name="external" />
     </a>

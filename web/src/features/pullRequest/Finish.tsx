@@ -8,6 +8,8 @@ import { words } from "./i18n";
 
 type Props = { session: string; details: Details; onDone(): void };
 
+const reveal = (box: HTMLElement | null) => box?.scrollIntoView({ block: "nearest" });
+
 /** Merge and Close, each with a confirmation. */
 export function Finish({ session, details: { pullRequest: pull, methods }, onDone }: Props) {
   // The commit is fixed when Merge is tapped, so that a push during the confirmation is never merged unseen.
@@ -37,7 +39,7 @@ export function Finish({ session, details: { pullRequest: pull, methods }, onDon
       onDone();
     });
   return (
-    <div class="stack" ref={(box) => box?.scrollIntoView({ block: "nearest" })}>
+    <div class="stack pull-confirmation" ref={reveal}>
       <p>{asked === "close" ? words.willClose : words.willMerge(asked.head.slice(0, 7), pull.base)}</p>
       {asked !== "close" && methods.length > 1 && (
         <fieldset class="rows" aria-label={words.how}>

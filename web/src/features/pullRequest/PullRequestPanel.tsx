@@ -38,6 +38,11 @@ export function PullRequestPanel({ session }: { session: Session }) {
       {!data && error === undefined && <p class="working">{words.asking}</p>}
       {data && pull.state === "open" && (
         <>
+          {!data.sendable && (
+            <Callout tone="quiet" title={words.leftBranch}>
+              {words.leftBranchDetail}
+            </Callout>
+          )}
           <Checks session={id} details={data} />
           <Comments session={id} details={data} />
           {data.unshipped && (

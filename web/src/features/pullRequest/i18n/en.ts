@@ -37,10 +37,10 @@ export const en = {
     changes_requested: "Changes requested",
   },
   counts: ({ passed, failed, pending }: Counts): string =>
-    passed + failed + pending ? `${passed} of ${passed + failed + pending} checks passed` : "No checks",
+    passed + failed + pending ? `Checks passed: ${passed} of ${passed + failed + pending}` : "No checks",
   checks: "Checks",
   result: { failed: "Failed", pending: "Running", passed: "Passed", skipped: "Skipped" },
-  settled: (count: number) => `${count} passed or skipped`,
+  settled: (count: number) => `${count} ${count === 1 ? "check" : "checks"} passed or skipped`,
   log: "End of the log",
   noLog: "GitHub didn't give this log. It may have expired.",
   comments: "Comments",
@@ -52,6 +52,8 @@ export const en = {
   fixCheck: (number: number) => `A check has failed on pull request #${number}. Find the cause, and fix it.`,
   addressComment: (number: number) =>
     `Address this comment on pull request #${number}, or tell me why you disagree with it.`,
+  leftBranch: "This session is no longer on the branch",
+  leftBranchDetail: "To have an agent work on this pull request, start a session from its branch.",
   unshipped: "The worktree has work that is not in this pull request",
   unshippedDetail: "Ship again to add it.",
   merge: "Merge on GitHub",

@@ -52,6 +52,8 @@ export const ko: typeof en = {
   fixCheck: (number) => `PR #${number}의 검사가 실패했습니다. 원인을 찾아 고쳐 주세요.`,
   addressComment: (number) =>
     `PR #${number}에 달린 코멘트를 반영해 주세요. 동의하지 않으면 이유를 알려 주세요.`,
+  leftBranch: "이 세션은 더 이상 PR의 브랜치에서 작업하지 않습니다",
+  leftBranchDetail: "에이전트에게 맡기려면 그 브랜치에서 새 세션을 시작하세요.",
   unshipped: "이 PR에 없는 작업이 워크트리에 있습니다",
   unshippedDetail: "포함하려면 PR을 업데이트하세요.",
   merge: "GitHub에서 병합",
