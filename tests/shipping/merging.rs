@@ -110,6 +110,8 @@ fn a_base_that_the_user_is_rebasing_or_merging_is_left_alone() {
 fn a_worktree_ships_again_after_a_squash_and_never_twice() {
     let computer = project("");
     let session = worked(&computer, "echo 2 > b");
+    // Otherwise the squash could be the very commit that the branch has, if both are made in the same second.
+    computer.sh("git commit -qm moved --allow-empty");
     let first = shipped(&session, merge());
     assert_eq!(shipped(&session, merge())["commit"], first["commit"]);
     assert_eq!(plan(&session)["merged"], true);
@@ -120,7 +122,7 @@ fn a_worktree_ships_again_after_a_squash_and_never_twice() {
     let second = shipped(&session, again.clone());
     session.undo_all(&turn);
     assert_eq!(ship(&session, again), second);
-    assert_eq!(computer.sh("git log --format=%s; cat b"), "Again\nMend it\nfirst\n3\n");
+    assert_eq!(computer.sh("git log --format=%s; cat b"), "Again\nMend it\nmoved\nfirst\n3\n");
     assert_eq!(session.listed("/ship", &["path", "status"]), json!([["b", "modified"]]));
 }
 
