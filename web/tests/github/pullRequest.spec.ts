@@ -116,3 +116,24 @@ for (const { t, words, ...look } of [
     });
   });
 }
+
+test("the Ship sheet updates a pull request, and cleans up once that is merged", async ({
+  page,
+  phone,
+  daemon,
+  github,
+}) => {
+  const { cwd } = await daemon.get(`/sessions/${github.session}`);
+  writeFileSync(join(cwd, "a.txt"), "three\n");
+  await github.set({ checks: [job(1, "test", "SUCCESS")] });
+  await phone.open(`/sessions/${github.session}`);
+  await phone.button("Ship").tap();
+  await phone.button("Update the pull request").tap();
+  await expect(phone.sheet).toContainText("Pushed to its pull request");
+  await phone.button(wordsEn.merge).tap();
+  await phone.button(wordsEn.confirmMerge).tap();
+
+  await phone.button("Clean up").tap();
+  await expect(page).toHaveURL(/#\/$/);
+  expect(await daemon.get(`/sessions/${github.session}`)).toMatchObject({ archived: true, worktree: null });
+});

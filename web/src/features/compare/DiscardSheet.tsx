@@ -48,7 +48,7 @@ export function DiscardSheet({ comparison, attempts, kept, onClose }: Props) {
         </>
       )}
       {failure}
-      <div ref={buttons} class="stack">
+      <div ref={buttons} class="stack sheet-foot">
         <Button
           look={others.length ? "danger large" : "primary large"}
           label={!kept ? words.discardAll : others.length ? words.keepAndDiscard(others.length) : words.keep}

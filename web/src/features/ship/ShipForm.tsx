@@ -118,7 +118,7 @@ export function ShipForm({ session, plan, choices, choose, onShip, onClose }: Pr
           </Disclosure>
         )}
       </div>
-      <div ref={buttons} class="stack sheet-foot">
+      <div ref={buttons} class="stack sheet-foot ship-actions">
         {obstacle && <p class="detail caution centered">{wordsFor(obstacle).title}</p>}
         <div class="button-pair">
           {plan.actions.map(({ action }) => action !== main && button(action, "small"))}

@@ -62,7 +62,11 @@ export function Stopped({
     <>
       <FailureView session={session} failure={failure} base={base} remote={remote} />
       {FOR_THE_AGENT.includes(code) && (
-        <ActionButton label={code === "conflict" ? words.resolve : words.fix} action={askAgent} />
+        <ActionButton
+          look="primary"
+          label={code === "conflict" ? words.resolve : words.fix}
+          action={askAgent}
+        />
       )}
       {jobId && <SendButton session={session} job={jobId} onSent={watchAgent} />}
       <div ref={buttons} class="button-pair sheet-foot">
