@@ -29,8 +29,8 @@ const AgentsScreen = lazyScreen(async () => (await import("../agents/AgentsScree
 const ApprovalScreen = lazyScreen(async () => (await import("../approval/ApprovalScreen")).ApprovalScreen);
 const AuditScreen = lazyScreen(async () => (await import("../audit/AuditScreen")).AuditScreen);
 const ChangesScreen = lazyScreen(async () => (await import("../changes/ChangesScreen")).ChangesScreen);
-const ComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).ComparisonScreen);
-const NewComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).NewComparisonScreen);
+const ComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).loadComparison());
+const NewComparisonScreen = lazyScreen(async () => (await import("../compare/screens")).loadNewComparison());
 const DevicesScreen = lazyScreen(async () => (await import("../devices/DevicesScreen")).DevicesScreen);
 const NewSessionScreen = lazyScreen(
   async () => (await import("../newSession/NewSessionScreen")).NewSessionScreen,

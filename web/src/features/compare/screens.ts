@@ -1,3 +1,3 @@
-// One screen leads to the other, so they load together. The first load then lists only one set of their files.
-export { ComparisonScreen } from "./ComparisonScreen";
-export { NewComparisonScreen } from "./NewComparisonScreen";
+// A bundle lists every file that its dynamic imports need. This step between keeps that list out of the first load.
+export const loadComparison = async () => (await import("./ComparisonScreen")).ComparisonScreen;
+export const loadNewComparison = async () => (await import("./NewComparisonScreen")).NewComparisonScreen;

@@ -12,12 +12,13 @@ import { skipsApprovals } from "../agents/modes";
 import { JobRows, type JobSheet } from "../jobs/JobRows";
 import { words } from "../newSession/i18n";
 import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
+import { words as removal } from "../removal/i18n";
+import { RemovalSheet } from "../removal/RemovalSheet";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
 import { QuotaFacts } from "./Quota";
 import { ReleaseToTerminal } from "./ReleaseToTerminal";
-import { RemovalSheet } from "./RemovalSheet";
 import { RenameSheet } from "./RenameSheet";
 import { UsageFacts } from "./Usage";
 
@@ -104,9 +105,9 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       )}
       <div class="removals">
         {session.worktree && (
-          <TextButton look="danger" label={t.removal.worktree.action} onClick={() => setNext("worktree")} />
+          <TextButton look="danger" label={removal.worktree.action} onClick={() => setNext("worktree")} />
         )}
-        <TextButton look="danger" label={t.removal.session.action} onClick={() => setNext("session")} />
+        <TextButton look="danger" label={removal.session.action} onClick={() => setNext("session")} />
       </div>
     </Sheet>
   );

@@ -4,15 +4,15 @@ import type { WorktreeState } from "../../api/types";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
-import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { useTapGuard } from "../../ui/useTapGuard";
+import { words as removal } from "../removal/i18n";
+import { LostWork } from "../removal/LostWork";
 import { shipApi } from "./api";
 import { words } from "./i18n";
-import { LostWork } from "./LostWork";
 
 /** Removes the worktree and archives the session. It takes a second tap only if that would lose work. */
 export function CleanUp({ session, branch }: { session: string; branch: string }) {
@@ -43,7 +43,7 @@ export function CleanUp({ session, branch }: { session: string; branch: string }
       </p>
       {state.data?.ignored[0] && (
         <div class="field">
-          {t.removal.ignored}
+          {removal.ignored}
           <p class="code">{state.data.ignored.join("\n")}</p>
         </div>
       )}
@@ -52,7 +52,7 @@ export function CleanUp({ session, branch }: { session: string; branch: string }
       <div ref={buttons} class="stack sheet-foot">
         <Button
           look={loss ? "danger large" : "primary large"}
-          label={loss ? t.removal.discard : words.cleanUp}
+          label={loss ? removal.discard : words.cleanUp}
           disabled={busy || isReading}
           {...guarded(() => run(cleanUp))}
         />

@@ -7,6 +7,8 @@ import { en as forkEn } from "../../../src/features/fork/i18n/en";
 import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
 import { en as startEn } from "../../../src/features/newSession/i18n/en";
 import { ko as startKo } from "../../../src/features/newSession/i18n/ko";
+import { en as removalEn } from "../../../src/features/removal/i18n/en";
+import { ko as removalKo } from "../../../src/features/removal/i18n/ko";
 import { en as serversEn } from "../../../src/features/servers/i18n/en";
 import { ko as serversKo } from "../../../src/features/servers/i18n/ko";
 import { type Dictionary, en } from "../../../src/ui/i18n/en";
@@ -42,6 +44,7 @@ const test = base.extend<{ t: Dictionary; app: Inspector }>({
 test.slow();
 
 for (const look of LOOKS) {
+  const removal = look.t === en ? removalEn : removalKo;
   test.describe(`in ${look.locale}, ${look.colorScheme}, nothing overflows and axe finds no serious fault:`, () => {
     test.use({ ...look, viewport: { width: 320, height: 640 }, reducedMotion: "reduce" });
 
@@ -289,7 +292,7 @@ for (const look of LOOKS) {
       const sheets = [
         [t.manage.rename, t.manage.title],
         [t.handover.open, long("agent")],
-        [t.removal.session.action, t.removal.session.keep],
+        [removal.session.action, removal.session.keep],
         [t.release.action, t.release.noCommand],
       ] as const;
       for (const [button, sign] of sheets) {
@@ -297,8 +300,8 @@ for (const look of LOOKS) {
         await app.peek(button, sign);
       }
       await app.press(t.session.settings);
-      await app.open(t.removal.worktree.action, t.removal.worktree.confirm);
-      await app.open(t.removal.worktree.action, t.removal.lost);
+      await app.open(removal.worktree.action, removal.worktree.confirm);
+      await app.open(removal.worktree.action, removal.lost);
     });
 
     test("the desktop's panes, as narrow as they get", async ({ page, phone, app, t, daemon, project }) => {

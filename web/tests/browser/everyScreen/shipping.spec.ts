@@ -1,5 +1,7 @@
 import { en as compareEn } from "../../../src/features/compare/i18n/en";
 import { ko as compareKo } from "../../../src/features/compare/i18n/ko";
+import { en as removalEn } from "../../../src/features/removal/i18n/en";
+import { ko as removalKo } from "../../../src/features/removal/i18n/ko";
 import { en as shipEn } from "../../../src/features/ship/i18n/en";
 import { ko as shipKo } from "../../../src/features/ship/i18n/ko";
 import { en } from "../../../src/ui/i18n/en";
@@ -12,8 +14,8 @@ import { long } from "./awkward";
 import { Inspector } from "./inspector";
 
 const LOOKS = [
-  { t: en, ship: shipEn, compare: compareEn, locale: "en-US", colorScheme: "light" },
-  { t: ko, ship: shipKo, compare: compareKo, locale: "ko-KR", colorScheme: "dark" },
+  { t: en, ship: shipEn, compare: compareEn, removal: removalEn, locale: "en-US", colorScheme: "light" },
+  { t: ko, ship: shipKo, compare: compareKo, removal: removalKo, locale: "ko-KR", colorScheme: "dark" },
 ] as const;
 
 const FILE = `${long("file")}.txt`;
@@ -26,7 +28,7 @@ test.beforeEach(({ project, daemon }) => {
   setCheck(daemon, project, `echo ${long("Output")}; false`);
 });
 
-for (const { t, ship, compare, ...look } of LOOKS) {
+for (const { t, ship, compare, removal, ...look } of LOOKS) {
   test.describe(`in ${look.locale}, ${look.colorScheme}, nothing overflows and axe finds no serious fault:`, () => {
     test.use({ ...look, viewport: { width: 320, height: 640 }, reducedMotion: "reduce" });
 
@@ -49,7 +51,7 @@ for (const { t, ship, compare, ...look } of LOOKS) {
       await app.open(ship.squashed, ship.squashDetail);
       await app.open(ship.actions.merge, long("Output"));
       await app.open(ship.anyway.merge, app.button(ship.cleanUp));
-      await app.open(ship.cleanUp, t.removal.lost);
+      await app.open(ship.cleanUp, removal.lost);
       await app.close();
       await app.check("the transcript", app.button(ship.finish));
       await app.visit("/", page.locator(".row .term"));

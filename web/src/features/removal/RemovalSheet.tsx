@@ -5,21 +5,21 @@ import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
-import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { useTapGuard } from "../../ui/useTapGuard";
-import { LostWork } from "../ship/LostWork";
+import { words as removal } from "./i18n";
+import { LostWork } from "./LostWork";
 
 type Props = { session: Session; target: "session" | "worktree"; onClose(): void };
 
 /** Confirms deleting a session or removing its worktree, and asks again if the daemon says that work would be lost. */
 export function RemovalSheet({ session, target, onClose }: Props) {
   const { id, worktree } = session;
-  const words = t.removal[target];
+  const words = removal[target];
   const state = useResource(async () => (worktree ? api.worktree(id) : null), []);
   const [loss, setLoss] = useState<WorktreeState | "unknown">();
   const { busy, run, failure, clearFailure } = useFormAction();
@@ -45,17 +45,17 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   const ignored = (typeof loss === "object" ? loss : state.data)?.ignored ?? [];
   const keep = target === "session" ? () => run(() => remove("keep")) : onClose;
   return (
-    <Sheet title={loss ? t.removal.loseWork : words.confirm} onClose={onClose}>
+    <Sheet title={loss ? removal.loseWork : words.confirm} onClose={onClose}>
       {!loss && <p class="muted">{words.detail}</p>}
       {worktree && (
         <p class="muted">
-          <Phrase text={t.removal.goes} values={{ branch: worktree.branch }} />
+          <Phrase text={removal.goes} values={{ branch: worktree.branch }} />
         </p>
       )}
       {loss && <LostWork state={loss} />}
       {ignored.length > 0 && (
         <div class="field">
-          {t.removal.ignored}
+          {removal.ignored}
           <p class="code">{ignored.join("\n")}</p>
         </div>
       )}
@@ -64,7 +64,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
       <div ref={buttons} class="stack">
         <Button
           look="danger large"
-          label={loss ? t.removal.discard : words.action}
+          label={loss ? removal.discard : words.action}
           disabled={busy || reading}
           {...guarded(() => run(() => remove(loss && "discard")))}
         />
