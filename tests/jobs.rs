@@ -42,7 +42,7 @@ fn exec_passes_its_words_and_its_exit_code_through() {
     let running = computer.spawn(&["exec", &id, "echo on; sleep 600"], "");
     let session = computer.open(&id);
     let job = until("the job", || {
-        Some(computer.json(&["jobs", "--json"])["jobs"][0].take()).filter(|it| it["state"] == "running")
+        Some(computer.json(&["jobs"])["jobs"][0].take()).filter(|it| it["state"] == "running")
     });
     session.job_prints(&job, "on");
     signal(&json!(running.id()), Signal::SIGINT);
@@ -102,7 +102,7 @@ fn a_job_goes_on_through_a_restart_and_a_crash_and_a_shutdown_interrupts_it() {
     computer.output(&["restart"]);
     let brief = computer.open(&id).exec(&format!("echo before; {WAIT}; echo after; touch ~/ended; exit 4"));
     computer.open(&id).job_prints(&brief, "before");
-    computer.crash();
+    computer.kill();
     computer.sh("touch ~/go; until [ -e ~/printed ] && [ -e ~/ended ]; do sleep 0.05; done");
     computer.start(&[]);
     assert_eq!(computer.open(&id).job_end(&brief), ("failed".into(), "before\nafter\n".into()));

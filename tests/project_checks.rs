@@ -13,7 +13,8 @@ fn webhook(receiver: &Receiver) -> String {
 }
 
 fn notified(receiver: &Receiver) -> String {
-    let posted: Value = serde_json::from_slice(&receiver.next().body).unwrap();
+    let mut all = std::iter::repeat_with(|| serde_json::from_slice::<Value>(&receiver.next().body).unwrap());
+    let posted = all.find(|posted| posted["kind"] != "announcement").unwrap();
     text(&posted["title"]).split(" · ").next().unwrap().into()
 }
 
@@ -35,7 +36,6 @@ fn the_agent_and_the_first_prompt_wait_for_the_setup_also_through_a_crash() {
         (session.id, setup, prompt)
     };
     computer.crash();
-    computer.start(&[]);
     let session = computer.open(&id);
     assert_eq!((session.queue(), computer.pids("started").len()), (vec![(prompt.clone(), false)], 0));
     assert_eq!(session.state()["status"], "starting");
