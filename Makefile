@@ -97,7 +97,7 @@ package:
 	$(NPM) run build
 	cargo package --locked --allow-dirty --no-verify
 
-# The README's pictures, in docs/screenshots.
+# The pictures of the README and the guide, in docs/screenshots.
 screenshots: binary browser
 	$(TOOL) screenshots
 

@@ -10,6 +10,6 @@ export default defineConfig({
   projects: ["bench", "screenshots"].map((name) => ({
     name,
     testDir: name,
-    testMatch: ["main.ts", "widget.ts"],
+    testMatch: ["main.ts", "guide.ts", "widget.ts"],
   })),
 });

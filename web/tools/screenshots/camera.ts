@@ -17,7 +17,7 @@ export function dress(names: [string, string][]) {
 /** One paired browser, which takes a picture of any address in any look. */
 export class Camera {
   private constructor(
-    private readonly page: Page,
+    readonly page: Page,
     private readonly daemon: Daemon,
   ) {}
 
@@ -29,9 +29,14 @@ export class Camera {
 
   /** `ready` brings the screen to the state to show, and waits for it. */
   async shoot(hash: string, colorScheme: "light" | "dark", ready: (page: Page) => Promise<unknown>) {
+    await this.page.emulateMedia({ colorScheme });
+    await this.page.goto(`${this.daemon.url}/#${hash}`);
+    return this.snap(ready);
+  }
+
+  /** Takes a picture of the screen that is open. */
+  async snap(ready: (page: Page) => Promise<unknown>) {
     const { page, daemon } = this;
-    await page.emulateMedia({ colorScheme });
-    await page.goto(`${daemon.url}/#${hash}`);
     await ready(page);
     const names: [string, string][] = [
       [daemon.root, "~"],

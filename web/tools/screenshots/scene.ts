@@ -36,7 +36,7 @@ const did = (call: { title: string } & Record<string, unknown>) =>
 const read = (project: Project, name: string) =>
   did({ kind: "read", title: `Read ${name}`, locations: [{ path: project.path(name) }] });
 
-function change(project: Project, name: string, before: string, after: string): Step[] {
+export function change(project: Project, name: string, before: string, after: string): Step[] {
   const path = project.path(name);
   return [
     ["sh", `cat > '${path}' <<'END'\n${after}END`],
