@@ -90,12 +90,15 @@ fn submodules_come_from_the_projects_copies_and_count_as_no_work() {
 }
 
 #[test]
-fn a_submodule_that_the_project_lacks_is_cloned_and_a_failure_can_be_retried() {
+fn a_submodule_that_the_project_lacks_is_cloned_and_after_a_failure_the_setup_still_runs() {
     let computer = with_submodules("git submodule -q deinit --all; rm -rf .git/modules; mv ../lib ../away");
+    computer.set_project("setup = 'echo ready > installed'", "");
     let (config, session) = (computer.read(".git/config"), computer.session_apart(""));
     let (state, output) = session.last_job_end();
     assert_eq!(state, "failed");
     assert_has(&output, "Can't check out the submodule vendor/lib");
+    assert_has(&output, "an earlier one failed");
+    assert_eq!(session.sh("cat installed"), "ready\n");
 
     computer.sh("mv ../away ../lib");
     let (state, output) = fill_again(&session);

@@ -41,9 +41,8 @@ fn exec_passes_its_words_and_its_exit_code_through() {
 
     let running = computer.spawn(&["exec", &id, "echo on; sleep 600"], "");
     let session = computer.open(&id);
-    let job = until("the job", || {
-        Some(computer.json(&["jobs"])["jobs"][0].take()).filter(|it| it["state"] == "running")
-    });
+    let job =
+        until("the job", || Some(computer.json(&["jobs"])["jobs"][0].take()).filter(|it| it["state"] == "running"));
     session.job_prints(&job, "on");
     signal(&json!(running.id()), Signal::SIGINT);
     assert!(!finish(running).succeeded);

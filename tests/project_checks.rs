@@ -149,6 +149,23 @@ fn a_result_belongs_to_one_state_of_the_files_and_to_one_command() {
 }
 
 #[test]
+fn a_command_or_a_setup_that_changes_files_makes_the_result_stale_as_it_ends() {
+    let computer = Computer::with_repository(PROJECT);
+    computer.set_project("setup = 'echo good > a'\ncheck = 'true'", "");
+    let session = computer.session_apart("");
+    session.last_job_end();
+    computer.output(&["check", &session.id]);
+    let stale_after = |words: &[&str]| {
+        computer.output(words);
+        session.state()["check"]["stale"].take()
+    };
+    assert_eq!(stale_after(&["exec", &session.id, "cat a"]), false);
+    assert_eq!(stale_after(&["exec", &session.id, "echo bad > a"]), true);
+    assert_eq!(stale_after(&["check", &session.id]), false);
+    assert_eq!(stale_after(&["jobs", "retry", &session.id]), true);
+}
+
+#[test]
 fn a_newer_check_replaces_one_that_runs_and_a_second_request_joins_it() {
     let computer = Computer::with_repository(PROJECT);
     computer.set_project(&format!("check = 'cat a; {WAIT}'"), "");

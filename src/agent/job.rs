@@ -31,7 +31,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 pub struct JobSpec {
     /// The id that marks each of its processes.
     pub run: String,
-    /// The job ends at the first step that fails.
+    /// A step that fails makes the job fail, but the later ones still run.
     pub steps: Vec<JobStep>,
     pub env: Vec<(OsString, OsString)>,
     pub mask: Mask,
@@ -66,11 +66,17 @@ pub(super) async fn run(
     let mut job = RunningJob { ledger, commands, reports, deadline, output };
     let mut ending = (JobState::Passed, Some(0));
     for step in &spec.steps {
-        ending = job.run_step(&spec, step).await.unwrap_or_else(|error| {
+        let outcome = job.run_step(&spec, step).await.unwrap_or_else(|error| {
             job.output.push(format!("{error:#}\n").as_bytes());
             (JobState::Failed, None)
         });
-        if ending.0 != JobState::Passed {
+        match (ending.0, outcome.0) {
+            (JobState::Failed, JobState::Passed) => {
+                job.output.push(b"\nThe last step passed, but an earlier one failed. Its error is further up.\n");
+            }
+            _ => ending = outcome,
+        }
+        if !matches!(ending.0, JobState::Passed | JobState::Failed) {
             break;
         }
     }

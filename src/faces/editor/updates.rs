@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::output::CallOutputs;
 use crate::agent::text_content;
 use crate::base::text::headline;
-use crate::model::event::{Event, Fact, NoticeCode, SessionOption, stop, text_block};
+use crate::model::event::{Event, Fact, JobKind, JobState, NoticeCode, SessionOption, stop, text_block};
 use crate::model::update::{Update, schema_view};
 use crate::rpc::wire::without_nulls;
 use crate::store::sessions::SlashCommand;
@@ -31,15 +31,16 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
     let said =
         |text: &str| json!({"sessionUpdate": "user_message_chunk", "content": text_block(text), "messageId": id});
     let remarked = |message: &str| vec![remark(&id, message, supports_notices)];
+    let informed = |message: &str| {
+        let mut remark = remark(&id, message, supports_notices);
+        remark.get_mut("severity").into_iter().for_each(|severity| *severity = "info".into());
+        vec![remark]
+    };
     match &event.fact {
         Fact::Update { update } => Vec::from_iter(agent_update(update, outputs)),
         Fact::EarlierPrompt { text } => vec![said(text)],
         // Without this, an editor would show the turn as more of the last answer.
-        Fact::TurnStarted { origin: Some(_), .. } => {
-            let mut remark = remark(&id, "The agent went on by itself.", supports_notices);
-            remark.get_mut("severity").into_iter().for_each(|severity| *severity = "info".into());
-            vec![remark]
-        }
+        Fact::TurnStarted { origin: Some(_), .. } => informed("The agent went on by itself."),
         Fact::TurnStarted { text, attachments, .. } | Fact::PromptJoined { text, attachments, .. } => {
             let attached = attachments.iter().map(|file| said(&format!("\n[{}]", file.name)));
             (!text.is_empty()).then(|| said(text)).into_iter().chain(attached).collect()
@@ -58,6 +59,12 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
         Fact::WorktreeRestored { .. } => {
             remarked("The worktree was gone, so it was made again. What was not committed is not in it.")
         }
+        // Without this, a prompt would wait for minutes with no reason given.
+        Fact::JobStarted(job) if job.kind == JobKind::Setup => informed("Prompts wait while the worktree is set up."),
+        Fact::JobEnded(end) if end.kind == JobKind::Setup && end.state != JobState::Passed => remarked(&format!(
+            "{}. Retry it or go on without it: in the app, or with `longleash jobs retry` or `longleash jobs skip`.",
+            end.state.sentence(end.kind, end.exit_code)
+        )),
         Fact::Undone(undo) if undo.redo => {
             remarked(&format!("{} brought back the changes to {}.", undo.by, undo.paths.join(", ")))
         }

@@ -190,11 +190,18 @@ impl JobTicket {
 
     async fn log_end(&self, end: JobEnd, mailboxes: Option<&Mailboxes>) -> Result<(), Refusal> {
         let (runner, RunningJob { session, id, kind, .. }) = (&self.runner, &self.job);
+        let check = match kind {
+            JobKind::Check => (end.state != JobState::Stopped).then(|| id.clone()),
+            // A command or a setup may have changed the files that the latest check ran on.
+            _ => runner.store.read_inline(|db| jobs::latest_check(db, session))?.map(|check| check.id),
+        };
+        let compared = if let Some(check) = check { runner.compare(session, &check).await? } else { None };
         if let (JobKind::Setup, Some(mailboxes)) = (kind, mailboxes) {
+            if let Some(compared) = compared {
+                runner.store.append(session, [compared].into()).await?;
+            }
             return mailboxes.post(session, Request::EndSetup(end), false).await;
         }
-        let is_judged = *kind == JobKind::Check && end.state != JobState::Stopped;
-        let compared = if is_judged { runner.compare(session, id).await? } else { None };
         Ok(runner.store.append(session, compared.into_iter().chain([Fact::JobEnded(end)]).collect()).await?)
     }
 }

@@ -1,3 +1,5 @@
+import { setProject, worktreeSession } from "../../support/jobs";
+import { Project } from "../../support/project";
 import { type Step, say, script, update, waitFor } from "../../support/script";
 import { expect, test } from "../fixtures";
 
@@ -42,4 +44,19 @@ test("a turn that the agent began is announced, and answers no prompt", async ({
   expect(await next).toBe("end_turn");
   expect(await daemon.stopReasons(session)).toHaveLength(3);
   await editor.shows(session, "agent: 123");
+});
+
+test("an editor is told that prompts wait for a setup, and that it failed", async ({ daemon, editor }) => {
+  new Project(daemon).init({ "a.txt": "one\n" });
+  await setProject(daemon, { setup: "exit 3" });
+  const session = await worktreeSession(daemon);
+  const { cwd } = await daemon.get(`/sessions/${session}`);
+  await editor.agent.request("session/load", { sessionId: session, cwd, mcpServers: [] });
+  await expect
+    .poll(() => editor.updates(session, "tool_call"))
+    .toMatchObject([
+      { title: "Longleash: Prompts wait while the worktree is set up." },
+      { title: expect.stringContaining("The setup failed with exit code 3") },
+    ]);
+  expect(JSON.stringify(await editor.prompt(session, "Work"))).toContain("setup failed");
 });
