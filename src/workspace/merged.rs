@@ -125,7 +125,8 @@ pub async fn anywhere(root: &Path, worktree: &Worktree, head: &str) -> Result<Ve
     Ok(merged)
 }
 
-/// The newest commit of `head`, beyond those `known`, whose changes one of the commits of `tip` has in full.
+/// The newest commit of `head`, beyond those `known`, whose changes one of the commits of `tip` has in full. `known`
+/// begins with `tip`.
 async fn find_squashed(checkout: &Checkout, tip: &str, head: &str, known: &[String]) -> Result<Option<String>> {
     let own = checkout.git().args(["rev-list", "--first-parent", &format!("-{OWN_COMMITS}"), head, "--not"]);
     let own = own.args(known).args(["--"]).line().await?;
@@ -134,11 +135,14 @@ async fn find_squashed(checkout: &Checkout, tip: &str, head: &str, known: &[Stri
         return Ok(None);
     }
     let (trial, mut trials) = (checkout.trial().await?, 0..TRIALS);
-    for commit in own.lines() {
+    let own = Vec::from_iter(own.lines());
+    for (place, &commit) in own.iter().enumerate() {
         let Some(start) = checkout.merge_base(commit, &[tip.into()]).await? else { break };
         let changed = HashSet::from_iter(checkout.differing(&start, commit).await?);
         for (candidate, _) in candidates(&landed, &changed).into_iter().zip(&mut trials) {
-            if has_changes(&trial, candidate, commit, &changed).await? {
+            if has_changes(&trial, candidate, commit, &changed).await?
+                && !takes_back(&trial, candidate, commit, &own[place + 1..], &known[1..]).await?
+            {
                 return Ok(Some(commit.into()));
             }
         }
@@ -186,6 +190,39 @@ async fn has_changes(trial: &Checkout, candidate: &str, commit: &str, changed: &
         return Ok(true);
     }
     // A git that is too old to merge in memory recognizes only the case above.
-    let merged = trial.merge(candidate, commit).await;
-    Ok(matches!(merged, Ok(Merged::Tree(tree)) if tree == trial.tree(candidate).await?))
+    adds_nothing(trial, candidate, commit).await
+}
+
+/// Whether `commit` takes back work that `candidate` got from one of the `earlier` commits, or from one that is known
+/// to be `squashed`. Compared with where the branch began, such a commit only has less than the squash has.
+async fn takes_back(
+    trial: &Checkout,
+    candidate: &str,
+    commit: &str,
+    earlier: &[&str],
+    squashed: &[String],
+) -> Result<bool> {
+    let unlike = HashSet::<PathBuf>::from_iter(trial.differing(candidate, commit).await?);
+    for before in earlier.iter().copied().chain(squashed.iter().map(String::as_str)) {
+        if !trial.differing(before, commit).await?.iter().any(|file| unlike.contains(file)) {
+            continue;
+        }
+        if earlier.contains(&before) {
+            let Some(start) = trial.merge_base(before, &[candidate.into()]).await? else { continue };
+            let changed = HashSet::from_iter(trial.differing(&start, before).await?);
+            if !has_changes(trial, candidate, before, &changed).await? {
+                continue;
+            }
+        }
+        let joined = trial.stand_in(&trial.tree(candidate).await?, &[candidate.into(), before.into()]).await?;
+        if !adds_nothing(trial, &joined, commit).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+async fn adds_nothing(trial: &Checkout, ours: &str, theirs: &str) -> Result<bool> {
+    let merged = trial.merge(ours, theirs).await;
+    Ok(matches!(merged, Ok(Merged::Tree(tree)) if tree == trial.tree(ours).await?))
 }

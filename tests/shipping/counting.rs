@@ -50,3 +50,24 @@ fn work_that_the_base_has_already_is_merged_without_a_commit() {
     shipped(&session, merge());
     assert_eq!((computer.sh("git log --format=%s"), unmerged(&session)), ("by hand\nfirst\n".into(), json!([0, 0])));
 }
+
+#[test]
+fn taking_back_a_part_of_what_was_squashed_is_new_work() {
+    let work = "sed -i.bak 's/^1$/one/; s/^10$/ten/' a; rm a.bak; echo c > c; git add .; git commit -qm work";
+    for taking_back in ["rm c", "sed -i.bak s/^ten$/10/ a; rm a.bak"] {
+        for is_by_hand in [false, true] {
+            let computer = project("");
+            let session = worked(&computer, work);
+            if is_by_hand {
+                computer.sh(&format!("git merge -q --squash {}; git commit -qm squash", branch(&session)));
+            } else {
+                shipped(&session, merge());
+            }
+            session.change(&format!("{taking_back}; git commit -qam back"), &[]);
+            assert_eq!(unmerged(&session), json!([0, 1]), "{taking_back}, {is_by_hand}");
+            shipped(&session, merge());
+            assert_eq!(computer.sh(&format!("git diff main {}", branch(&session))), "");
+            assert_eq!(unmerged(&session), json!([0, 0]));
+        }
+    }
+}
