@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, OwnedMutexGuard};
@@ -14,13 +15,17 @@ use crate::base::daemon_log::log;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
-use crate::model::event::{Delivery, Fact, MergeBlocker, Prompt, PullRequest, PullRequestState, by};
+use crate::model::event::{CheckCounts, Delivery, Fact, MergeBlocker, Prompt, PullRequest, PullRequestState, by};
+use crate::store::pull_requests::OpenPullRequest;
 use crate::store::{MustSurvive, pull_requests, sessions};
 use crate::workspace::merged;
 use crate::workspace::pull_request::{
     CheckState, NewPullRequest, OnGitHub, PullRequestCheck, PullRequestComment, PullRequestMethod, Report,
     check_prompt, comment_prompt,
 };
+
+/// After this long, a commit that still has no checks is taken to get none.
+const CHECKS_APPEAR_WITHIN: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -68,7 +73,8 @@ impl PullRequests {
     /// Opens or finds a pushed branch's pull request. It is logged even if unchanged, so that it is polled soon.
     pub async fn open(&self, session: &str, new: &NewPullRequest<'_>, by: &str) -> Result<(), Refusal> {
         let _held = self.hold(session).await;
-        let report = OnGitHub::find_or_open(new).await?.report().await?;
+        let mut report = OnGitHub::find_or_open(new).await?.report().await?;
+        self.await_checks(session, &mut report.pull_request, new.folder.join(".github/workflows").is_dir())?;
         let earlier = self.folders.store.read_inline(|db| pull_requests::of(db, session))?;
         if earlier.is_some_and(|it| it.state == PullRequestState::Open && it.url != report.pull_request.url) {
             // It may have been merged since the last poll, and nobody will ask about it again.
@@ -216,11 +222,32 @@ impl PullRequests {
         let none = || Code::NotFound.because("This session has no pull request. `longleash ship --pr` opens one.");
         let logged = self.folders.store.read_inline(|db| pull_requests::of(db, session))?.ok_or_else(none)?;
         let pull = OnGitHub::at(&logged.url)?;
-        let report = pull.report().await?;
+        let mut report = pull.report().await?;
+        self.await_checks(session, &mut report.pull_request, false)?;
         if report.pull_request != logged {
             self.record(session, &report, by).await?;
         }
         Ok((pull, report))
+    }
+
+    /// GitHub lists a commit's checks only some time after its push. If checks are to be expected, because the
+    /// project has workflows or the commit before had some, they count as pending for a while.
+    fn await_checks(&self, session: &str, pull: &mut PullRequest, has_workflows: bool) -> Result<(), Refusal> {
+        let none = CheckCounts::default();
+        if pull.state != PullRequestState::Open || pull.checks != none || pull.blocker.is_some() {
+            return Ok(());
+        }
+        let open = self.folders.store.read_inline(pull_requests::open)?;
+        let logged = open.into_iter().find(|it| it.session == session && it.pull_request.url == pull.url);
+        let is_awaited = logged.map_or(has_workflows, |OpenPullRequest { pull_request: old, changed_at, .. }| {
+            let was_awaited = old.checks == none && old.blocker == Some(MergeBlocker::ChecksPending);
+            match old.head == pull.head {
+                true => was_awaited && Timestamp::now().duration_since(changed_at) < CHECKS_APPEAR_WITHIN,
+                false => has_workflows || was_awaited || old.checks != none,
+            }
+        });
+        pull.blocker = is_awaited.then_some(MergeBlocker::ChecksPending);
+        Ok(())
     }
 
     async fn record(&self, session: &str, report: &Report, by: &str) -> Result<(), Refusal> {

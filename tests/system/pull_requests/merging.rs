@@ -71,6 +71,31 @@ fn a_commit_that_was_not_shown_is_never_merged_and_merged_work_can_be_cleaned_up
 }
 
 #[test]
+fn a_commit_whose_checks_are_not_listed_yet_is_not_green() {
+    for has_workflows in [true, false] {
+        let github = GitHub::new();
+        let session = github.session();
+        if has_workflows {
+            github.computer.sh(&format!("mkdir -p {}/.github/workflows", session.state()["cwd"]));
+        } else {
+            github.set(json!({"checks": [job(1, "test", Some("FAILURE"))]}));
+            github.ship(&session);
+            // Just after a push, GitHub may still answer with the commit before.
+            let pull = json!({"headRefOid": session.state()["pullRequest"]["head"]});
+            github.set(json!({"checks": [job(1, "test", Some("FAILURE"))], "pull": pull}));
+            session.change("echo fix >> a.txt", &["a.txt"]);
+        }
+        assert_eq!(github.ship(&session)["failure"], Value::Null);
+        github.set(json!({}));
+        for _ in 0..2 {
+            assert_eq!(github.details(&session)["pullRequest"]["blocker"], "checks_pending");
+        }
+        github.set(json!({"checks": [job(2, "test", Some("SUCCESS"))]}));
+        assert_eq!(github.details(&session)["pullRequest"]["blocker"], Value::Null);
+    }
+}
+
+#[test]
 fn a_closed_pull_request_is_not_merged_and_shipping_opens_another() {
     let github = GitHub::new();
     let session = github.opened();
