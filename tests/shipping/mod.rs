@@ -5,6 +5,8 @@ mod counting;
 mod crashes;
 mod merging;
 mod pushing;
+mod questions;
+mod waiting;
 
 use serde_json::{Value, json};
 

@@ -17,6 +17,7 @@ use crate::base::limits::COMMIT_MESSAGE_BYTES;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::{JobState, ShipAction, ShipFailure, ShipFailureCode, ShipStart, Shipment, Status};
+use crate::store::turns;
 use crate::workspace::pull_request::NewPullRequest;
 use crate::workspace::ship::{ShipCaution, ShipLock, ShipOrder, ShipResult, Work};
 
@@ -88,8 +89,10 @@ impl Sessions {
         }
         // Nobody should wait for the check only to hear of a conflict.
         self.require_idle(session)?;
+        let turn = self.latest_turn(session).await?;
         work.rehearse(&work.draft().await?, order).await?;
-        if new.skip_check != Some(true) {
+        let is_checked = new.skip_check != Some(true);
+        if is_checked {
             self.require_passing_check(session, &shipment.by).await?;
         }
         let lock = ShipLock::take(work.top()).await?;
@@ -98,6 +101,13 @@ impl Sessions {
         let mut work = self.survey(session, new.base.as_deref()).await?;
         select(&mut work, &paths);
         self.require_idle(session)?;
+        if self.latest_turn(session).await? != turn {
+            return Err(ShipFailureCode::TurnRunning
+                .because("The agent did more work while shipping waited. Look at that, and ship again."));
+        }
+        if is_checked {
+            self.require_current_check(session).await?;
+        }
         let draft = work.draft().await?;
         work.rehearse(&draft, order).await?;
         work.ship(&draft, order, &lock, shipment).await?;
@@ -136,6 +146,21 @@ impl Sessions {
             return Err(
                 ShipFailureCode::TurnRunning.because("The agent is at work. Wait for it to finish, or stop it.")
             );
+        }
+        Ok(())
+    }
+
+    async fn latest_turn(&self, session: &str) -> Result<Option<String>, Refusal> {
+        let session = session.to_owned();
+        Ok(self.store.read(move |db| turns::list(db, &session)).await?.pop().map(|turn| turn.id))
+    }
+
+    /// Fails if the result that let the shipment go on no longer holds for the files.
+    async fn require_current_check(&self, session: &str) -> ShipResult<()> {
+        let check = self.jobs.check_state(session).await?;
+        if check.command.is_some() && check.job.is_none_or(|job| job.stale || job.state != JobState::Passed) {
+            return Err(ShipFailureCode::CheckFailed
+                .because("The files changed after the project's check passed. Ship again, which checks them anew."));
         }
         Ok(())
     }

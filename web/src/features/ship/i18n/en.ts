@@ -6,7 +6,7 @@ const counted = (count: number, noun: string) =>
 const failures: Record<ShipFailure["code"], { title: string; detail: string }> = {
   turn_running: {
     title: "The agent is still working",
-    detail: "Wait for its turn to end, or cancel the turn.",
+    detail: "Wait for its turn to end, or cancel the turn. If it has just ended, review the new work first.",
   },
   nothing_to_ship: {
     title: "There is nothing to ship",

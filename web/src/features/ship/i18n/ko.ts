@@ -3,7 +3,7 @@ import type { en } from "./en";
 const failures: typeof en.failures = {
   turn_running: {
     title: "에이전트가 아직 작업 중입니다",
-    detail: "작업이 끝나기를 기다리거나 취소하세요.",
+    detail: "작업이 끝나기를 기다리거나 취소하세요. 방금 끝났다면 새 변경을 먼저 확인하세요.",
   },
   nothing_to_ship: {
     title: "반영할 내용이 없습니다",
