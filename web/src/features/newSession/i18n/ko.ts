@@ -2,7 +2,7 @@ import type { en } from "./en";
 
 export const ko: typeof en = {
   task: "할 일 (선택)",
-  taskHint: "에이전트에게 무엇을 맡길까요?",
+  taskHint: "에이전트에 무엇을 맡길까요?",
   starting: "시작하는 중…",
   startsIn: (folder) => `${folder}에서 시작합니다`,
   compare: "같은 작업으로 여러 에이전트 비교",
@@ -21,7 +21,7 @@ export const ko: typeof en = {
     name: "브랜치 이름",
     automatic: "할 일에서 자동으로 지정",
     base: "베이스",
-    baseDetail: "워크트리는 여기서 시작합니다. 브랜치를 고르면 작업도 그 브랜치에 머지합니다.",
+    baseDetail: "워크트리는 여기서 시작합니다. 브랜치를 고르면 작업도 그 브랜치에 병합합니다.",
     detached: "현재 커밋",
     local: "브랜치",
     remote: "원격 브랜치 (마지막 fetch 기준)",
@@ -32,15 +32,15 @@ export const ko: typeof en = {
   move: {
     open: "워크트리로 옮기기",
     lead: "새 브랜치에 이 세션만의 프로젝트 사본을 만듭니다. 에이전트를 그곳에서 다시 시작하고, 지금까지의 대화를 전달합니다.",
-    running: "턴이 끝나기를 기다리거나 취소한 뒤에 옮기세요.",
-    noGit: "Git 저장소가 아닌 폴더라서 워크트리를 만들 수 없습니다.",
+    running: "작업이 끝나기를 기다리거나 취소한 뒤에 옮기세요.",
+    noGit: "git 저장소가 아닌 폴더라서 워크트리를 만들 수 없습니다.",
     files: "커밋하지 않은 변경",
     legend: "이동한 변경은 프로젝트에서 빠지고, 복사한 변경은 프로젝트에도 남습니다.",
     transfer: { move: "이동", copy: "복사", leave: "그대로" },
     status: { added: "추가", modified: "수정", deleted: "삭제", renamed: "이름 변경" },
     changedBy: {
       session: "이 세션의 작업",
-      unreported: "턴 중에 바뀜, 에이전트가 아닐 수 있음",
+      unreported: "작업 중에 바뀜, 에이전트가 바꾼 것이 아닐 수 있음",
       both: "이 세션과 다른 작업이 섞임",
       others: "이 세션 밖의 작업",
     },
@@ -50,7 +50,7 @@ export const ko: typeof en = {
   },
   refusals: {
     branch_exists: "이미 있거나 다른 브랜치와 겹치는 이름입니다. 다른 이름을 입력하세요.",
-    bad_branch: "Git에서 쓸 수 없는 브랜치 이름입니다. 공백 없이 문자, 숫자, -, /를 사용하세요.",
+    bad_branch: "git에서 쓸 수 없는 브랜치 이름입니다. 공백 없이 문자, 숫자, -, /를 사용하세요.",
     unknown_base: "프로젝트에 그런 브랜치, 태그, 커밋이 없습니다. 다른 베이스를 고르세요.",
   },
 };
