@@ -54,6 +54,29 @@ test("a new session starts on the computer that is picked", async ({ page, phone
   expect((await daemon.get("/sessions")).sessions).toEqual([]);
 });
 
+test("a task goes to the computer that it was started on, although another is picked meanwhile", async ({
+  page,
+  phone,
+  second,
+}) => {
+  await phone.open();
+  await phone.addComputer(second);
+  await phone.link("New session").tap();
+  await page.getByRole("radio", { name: SECOND }).tap();
+  await expect(page.getByLabel("Folder path")).toHaveValue(second.root);
+  await page.getByLabel("Task (optional)").fill("Hello");
+  await page.route(`${second.url}/v1/sessions`, async (route) => {
+    if (route.request().method() === "POST") {
+      await page.locator("[name=computer]").first().tap();
+      await expect(page.getByLabel("Folder path")).not.toHaveValue(second.root);
+    }
+    await route.continue();
+  });
+  await phone.button("Start session").tap();
+  await expect(phone.messages).toHaveText("ok");
+  expect((await second.get("/sessions")).sessions).toMatchObject([{ title: "Hello" }]);
+});
+
 test("a computer is added only with its consent and a tap, and the page can reach no other", async ({
   page,
   phone,

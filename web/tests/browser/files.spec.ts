@@ -85,7 +85,10 @@ test("each secret file is asked for before it is shown, and so is leaving the pr
 }) => {
   project.init({ ".env": "KEY=hunter2\n", ".env.local": "KEY=other\n", "../note.txt": "outside\n" });
   await phone.openSession(script("Go", say("`.env` and `../note.txt`")));
+  const stray = await phone.tapAsSoonAs(".file-viewer .button");
   await phone.button(".env").tap();
+  await stray();
+  await expect(phone.button("Show it")).toBeEnabled();
   await expect(phone.sheet).toContainText("This file may hold secrets");
   await phone.button("Show it").tap();
   await expect(page.locator(".patch-line")).toHaveText("1KEY=hunter2");

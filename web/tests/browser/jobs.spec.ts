@@ -141,5 +141,6 @@ test("a command whose answer was lost doesn't run twice", async ({ page, phone, 
   await page.unrouteAll({ behavior: "wait" });
   await phone.button("Run").tap();
   await expect(phone.sheet.getByRole("status")).toContainText("Done");
+  await expect(phone.button("Run")).toBeDisabled();
   expect(readFileSync(join(daemon.root, "count"), "utf8")).toBe("ran\n");
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { until } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
 import type { Phone } from "../support/phone";
+import { ask, script, shell } from "../support/script";
 import { finishedTask, initForShipping, read, setCheck } from "../support/shipping";
 
 const MEND = "echo new > a.txt";
@@ -151,6 +152,7 @@ test("a hook's refusal is shown as text, also after the sheet was closed", async
   await expect(phone.transcript).toContainText("A git hook refused");
   await phone.button("Details").tap();
   await expect(phone.sheet).toContainText("<b>No tabs</b>");
+  await expect(phone.sheet).toContainText("mend into main · 1 file to commit");
   rmSync(hook);
   await inSheet(phone, "Try again").tap();
   await expect(phone.sheet.getByRole("status")).toHaveText("Merged into main");
@@ -174,6 +176,20 @@ test("a secret file stays out, and cleaning up asks before it loses that", async
   await inSheet(phone, "Yes, discard this work").tap();
   await expect(page).toHaveURL(/#\/$/);
   expect(existsSync(worktree.folder)).toBe(false);
+});
+
+test("merged work is not cleaned up under an agent that is at work again", async ({
+  phone,
+  daemon,
+  project,
+}) => {
+  const { id } = await finishedTask(daemon, project, MEND);
+  await openShip(phone, id);
+  await inSheet(phone, "Merge").tap();
+  await expect(inSheet(phone, "Clean up")).toBeVisible();
+  await daemon.prompt(id, script("One more thing", ask(shell("make more"))));
+  await expect(phone.sheet).toContainText("The agent is still working");
+  await expect(inSheet(phone, "Clean up")).toHaveCount(0);
 });
 
 test("a request that got no answer is sent again under its id", async ({ page, phone, daemon, project }) => {

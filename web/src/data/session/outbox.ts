@@ -56,9 +56,8 @@ function amend(id: string, change: Partial<UnsentPrompt>) {
 
 export const outboxOf = (session: string) => outbox.value.filter((unsent) => unsent.session === session);
 
-/** Adds a prompt for the current computer to the outbox, where it stays until the daemon has confirmed it. */
-export function enqueue(session: string, prompt: Prompt) {
-  const computer = currentComputer.peek();
+/** Adds a prompt to the outbox, where it stays until its computer's daemon has confirmed it. */
+export function enqueue(session: string, prompt: Prompt, computer = currentComputer.peek()) {
   const order = Math.max(Date.now(), (outbox.peek().at(-1)?.order ?? 0) + 1);
   const delayed = !computer.online.peek() || outboxOf(session).some((earlier) => earlier.delayed);
   store(prompt.id, { ...prompt, device: computer.device, session, order, delayed });

@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { useComputer } from "../../data/computer/computers";
 import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
@@ -15,6 +16,7 @@ type Props = { comparison: string; attempts: NamedAttempt[]; kept?: NamedAttempt
 
 /** Confirms discarding every attempt but the one that is `kept`. */
 export function DiscardSheet({ comparison, attempts, kept, onClose }: Props) {
+  const computer = useComputer();
   const { busy, run, failure } = useFormAction();
   const buttons = useRef<HTMLDivElement>(null);
   const guarded = useTapGuard(buttons, "");
@@ -23,7 +25,7 @@ export function DiscardSheet({ comparison, attempts, kept, onClose }: Props) {
   async function discard() {
     if (kept) await compareApi().keep(comparison, kept.session.id);
     else await compareApi().end(comparison, true);
-    location.replace(kept ? href.session(kept.session.id) : href.home);
+    location.replace(kept ? computer.href.session(kept.session.id) : href.home);
     for (const { session } of others) markDeleted(session.id);
   }
 

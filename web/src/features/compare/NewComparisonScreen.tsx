@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { randomId } from "../../data/session/drafts";
@@ -9,13 +10,13 @@ import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { TextField } from "../../ui/TextField";
 import { useFormAction } from "../../ui/useAction";
-import { useResource } from "../../ui/useResource";
 import { FolderPicker } from "../folders/FolderPicker";
+import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
-import { startApi } from "../newSession/api";
 import { BaseField } from "../newSession/BaseField";
 import { reword } from "../newSession/refusals";
+import { useBranches } from "../newSession/useBranches";
 import { useTaskDraft } from "../newSession/useTaskDraft";
 import { confirmProject } from "../projects/confirmProject";
 import { AttemptFields, firstAttempts, type PlannedAttempt } from "./AttemptFields";
@@ -23,14 +24,10 @@ import { compareApi } from "./api";
 import { words } from "./i18n";
 import "./compare.css";
 
-/** Null if the folder is not in git. A half-typed path makes the request fail, and counts as that too. */
-const branchesOf = (path: string) =>
-  startApi()
-    .branches(path)
-    .catch(() => null);
-
 export function NewComparisonScreen() {
   useEffect(refreshOverview, []);
+  // Starting takes a while, in which the user may go to another computer.
+  const computer = useComputer();
   const [prompt, setPrompt] = useTaskDraft();
   const [folder, setFolder] = useState("");
   const [base, setBase] = useState("");
@@ -42,7 +39,7 @@ export function NewComparisonScreen() {
   const planned = edited ?? firstAttempts(agents);
   const attempts = planned.map(({ agent, options }) => ({ agent, options }));
   const cwd = folder.trim();
-  const branches = useResource(async () => (cwd ? branchesOf(cwd) : undefined), [cwd]).data;
+  const branches = useBranches(cwd);
   const request = { cwd, prompt, base: base || undefined, attempts };
   // If the answer is lost, the same form is sent under the same id, which starts no second set of agents.
   const id = useMemo(randomId, [JSON.stringify(request)]);
@@ -55,16 +52,16 @@ export function NewComparisonScreen() {
 
   async function start() {
     if (!(await confirmProject(cwd))) return;
-    await compareApi()
+    await compareApi(computer)
       .start({ id, ...request })
       .catch(reword);
     setPrompt("");
-    location.replace(href.comparison(id));
+    location.replace(computer.href.comparison(id));
   }
 
   const header = (
     <Header back={href.new}>
-      <h1 class="bar-title">{words.form.title}</h1>
+      <ComputerTitle title={words.form.title} />
     </Header>
   );
   if (!agents.length) {

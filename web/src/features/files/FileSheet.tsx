@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
@@ -10,6 +10,7 @@ import { LoadingOrError } from "../../ui/LoadingOrError";
 import { Sheet } from "../../ui/Sheet";
 import { baseName, childPath, relativeTo } from "../../ui/text/path";
 import { useResource } from "../../ui/useResource";
+import { useTapGuard } from "../../ui/useTapGuard";
 import { readableSize } from "../attachments/FileTile";
 import { Breadcrumbs } from "./Breadcrumbs";
 import { FileSearch } from "./FileSearch";
@@ -86,10 +87,17 @@ type RefusedProps = Omit<Shown, "cwd"> & { refusal: Refusal; onAgree(consent: Co
 function Refused({ id, target, refusal, onOpen, onAgree }: RefusedProps) {
   const consent = REFUSALS[refusal];
   const isMissing = refusal === "not_found";
+  // The button appears where the file's row or an earlier question was, so a double tap must not count as a yes.
+  const buttons = useRef<HTMLDivElement>(null);
+  const guarded = useTapGuard(buttons, refusal);
   return (
     <>
       <EmptyState icon={isMissing ? "search" : "shield"} {...words.refused[refusal]} />
-      {consent && <Button label={words.showAnyway} onClick={() => onAgree(consent)} />}
+      {consent && (
+        <div ref={buttons} class="stack">
+          <Button label={words.showAnyway} {...guarded(() => onAgree(consent))} />
+        </div>
+      )}
       {isMissing && <FileSearch id={id} first={baseName(target.path)} onOpen={onOpen} />}
     </>
   );

@@ -1,5 +1,5 @@
 import type { components } from "../../../openapi";
-import { Http, isApiError } from "../../api/http";
+import { isApiError } from "../../api/http";
 import { api } from "../../data/client";
 import { host } from "../../data/host";
 
@@ -13,10 +13,12 @@ export type Target = { path: string; line?: number; confirm?: Consent };
 /** A link to a later line of a huge file fetches at most this many pages to reach it. */
 const PAGES_TO_A_LINE = 32;
 
-const http = new Http(() => host().http.target());
-
 const readPage = (id: string, { path, confirm }: Target, from?: number) =>
-  http.json("get", "/v1/sessions/{id}/file", { path: { id }, query: { path, confirm, from }, slow: true });
+  host().http.json("get", "/v1/sessions/{id}/file", {
+    path: { id },
+    query: { path, confirm, from },
+    slow: true,
+  });
 
 /** Reads a path as agents write one: `a.ts:12:5`, `a.ts:12-20`, `a.ts#L12` or `file:///a.ts`. */
 export function readLink(link: string): Target {

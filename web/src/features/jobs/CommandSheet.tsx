@@ -34,6 +34,8 @@ export function CommandSheet({ session: { id, cwd }, onClose }: { session: Sessi
   async function start() {
     clearFailure();
     setStarted(await jobsApi().start(id, { kind: "command", command, id: jobId }));
+    // With the command left in its field, the second half of a double tap would run it again.
+    fillIn("");
   }
 
   function fillIn(line: string) {

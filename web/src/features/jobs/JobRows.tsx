@@ -1,6 +1,6 @@
 import type { FunctionComponent } from "preact";
 import type { Session } from "../../api/types";
-import { Icon, type IconName } from "../../ui/Icon";
+import { actionRows } from "../../ui/actionRows";
 import { isBusy } from "../../ui/StatusLabel";
 import { useFormAction } from "../../ui/useAction";
 import { words as projects } from "../projects/i18n";
@@ -22,12 +22,7 @@ type Props = { session: Session; onOpen(sheet: JobSheet): void; onDone(): void }
 export function JobRows({ session: { id, worktree, setup, status }, onOpen, onDone }: Props) {
   const { busy, run, failure } = useFormAction();
   const setUpAgain = () => run(() => jobsApi().start(id, { kind: "setup" }).then(onDone));
-  const row = (icon: IconName, label: string, onClick: () => void) => (
-    <button type="button" class="row compact" disabled={busy} onClick={onClick}>
-      <Icon name={icon} />
-      {label}
-    </button>
-  );
+  const row = actionRows(busy);
   return (
     <>
       <div class="rows">

@@ -40,7 +40,9 @@ export function SetupCard({ session, job, http, place = "", children }: Props) {
     <fieldset class="setup-job" aria-label={title} disabled={busy}>
       <div role="status">
         <strong class={`status ${toneOf(job)}`}>{title}</strong>
-        <p class="detail">{isRunning ? words.setup.waits : words.setup.held}</p>
+        <p class="detail">
+          {isRunning ? words.setup.waits : host().panel ? words.setup.heldInPanel : words.setup.held}
+        </p>
       </div>
       {job.command && (
         <p class="path one-line">

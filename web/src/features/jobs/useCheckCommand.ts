@@ -1,7 +1,6 @@
-import { useEffect } from "preact/hooks";
 import type { Session } from "../../api/types";
+import { useOnReturn } from "../../data/computer/useOnReturn";
 import { useRevision } from "../../data/computer/useRevision";
-import { onWake } from "../../data/computer/wake";
 import { useResource } from "../../ui/useResource";
 import { jobsApi } from "./api";
 
@@ -12,13 +11,6 @@ import { jobsApi } from "./api";
 export function useCheckCommand({ id, cwd }: Session) {
   const revision = useRevision(({ type }) => type === "project_changed");
   const { data, error, reload } = useResource(() => jobsApi().check(id), [id, cwd, revision]);
-  useEffect(() => {
-    const stopWaking = onWake(reload);
-    addEventListener("focus", reload);
-    return () => {
-      stopWaking();
-      removeEventListener("focus", reload);
-    };
-  }, []);
+  useOnReturn(reload);
   return { command: data?.command, error, reload };
 }

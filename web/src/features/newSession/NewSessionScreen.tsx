@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { newDraft } from "../../data/session/drafts";
@@ -12,7 +13,6 @@ import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
 import { useFormAction } from "../../ui/useAction";
-import { useResource } from "../../ui/useResource";
 import { AdoptButton } from "../agents/AdoptButton";
 import { AgentNotes } from "../agents/AgentNotes";
 import { DoctorButton } from "../agents/DoctorButton";
@@ -27,21 +27,16 @@ import { words } from "./i18n";
 import "./newSession.css";
 import { type ChosenOptions, OptionFields } from "./OptionFields";
 import { reword } from "./refusals";
+import { useBranches } from "./useBranches";
 import { useTaskDraft } from "./useTaskDraft";
 
 /** Only the start of a task names its branch, and all of a long one would not fit in the request. */
 const NAMING_CHARS = 1000;
 
-/** A half-typed path makes the request fail. That isn't shown as an error, and counts as not being in git. */
-const branchesOf = async (path: string) =>
-  path === ""
-    ? undefined
-    : startApi()
-        .branches(path)
-        .catch(() => undefined);
-
 export function NewSessionScreen() {
   useEffect(refreshOverview, []);
+  // Starting takes a while, in which the user may go to another computer.
+  const computer = useComputer();
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
@@ -54,8 +49,8 @@ export function NewSessionScreen() {
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
-  const branches = useResource(() => branchesOf(agent?.folder ? "" : cwd), [cwd]).data;
-  const worktree = branches !== undefined && ownWorktree;
+  const branches = useBranches(agent?.folder ? "" : cwd);
+  const worktree = ownWorktree && !!branches;
   const options = (agent && optionsByAgent.get(agent.id)) ?? {};
   useEffect(clearFailure, [agent?.id, cwd, worktree, branchChoice, optionsByAgent]);
 
@@ -74,12 +69,12 @@ export function NewSessionScreen() {
       branch: branch || undefined,
       base: base || undefined,
     };
-    const { id } = await startApi()
+    const { id } = await startApi(computer.http)
       .create({ agent: agent.id, cwd, options, ...apart })
       .catch(reword);
-    if (task.trim()) enqueue(id, { ...newDraft(task), delivery: "queue" });
+    if (task.trim()) enqueue(id, { ...newDraft(task), delivery: "queue" }, computer);
     typeTask("");
-    location.replace(href.session(id));
+    location.replace(computer.href.session(id));
   }
 
   return (

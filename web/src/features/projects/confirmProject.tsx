@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { FolderProject, ProjectChange } from "../../api/types";
+import { route } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Sheet } from "../../ui/Sheet";
 import { baseName } from "../../ui/text/path";
@@ -17,7 +18,10 @@ import { ProjectFields } from "./ProjectFields";
  */
 export async function confirmProject(folder: string) {
   const api = projectsApi();
+  const askedOn = route.peek();
   const found = await api.ofFolder(folder);
+  // The screen that the user has gone to may be about another computer.
+  if (route.peek() !== askedOn) return false;
   if (found.project || !suggestedFor(draftOf(null), found.suggested)) return true;
 
   const holder = document.body.appendChild(document.createElement("div"));

@@ -4,6 +4,7 @@ import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { ScrollBox } from "../../ui/ScrollBox";
+import { ExactText } from "../../ui/text/ExactText";
 import { useResource } from "../../ui/useResource";
 import { type Check, type Details, pullRequestOf } from "./api";
 import { useGitHubAction } from "./failure";
@@ -84,7 +85,9 @@ export function Comments({ session, details }: Props) {
                 <p>
                   <strong>{author}</strong> <span class={`detail pull-${role}`}>{words.role[role]}</span>
                 </p>
-                <p class="pull-text">{text}</p>
+                <p class="pull-text">
+                  <ExactText text={text.replaceAll("\r\n", "\n")} />
+                </p>
               </div>
             ))}
             <Send {...{ session, details, id, url }} request={words.addressComment(pullRequest.number)} />

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import { api } from "../../data/client";
 import { refreshOverview } from "../../data/computer/current";
+import { useOnReturn } from "../../data/computer/useOnReturn";
 import { useRevision } from "../../data/computer/useRevision";
-import { onWake } from "../../data/computer/wake";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { EmptyState } from "../../ui/EmptyState";
@@ -28,14 +28,7 @@ export function ServersScreen() {
   const [sheet, setSheet] = useState<"add" | "import">();
 
   // Signing in finishes in another tab or window and sends no event, so reload when the user comes back.
-  useEffect(() => {
-    const stopWaking = onWake(reload);
-    addEventListener("focus", reload);
-    return () => {
-      stopWaking();
-      removeEventListener("focus", reload);
-    };
-  }, []);
+  useOnReturn(reload);
 
   function closeSheet() {
     setSheet(undefined);

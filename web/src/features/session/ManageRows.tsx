@@ -2,8 +2,8 @@ import { useContext } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
 import { findAgent } from "../../data/computer/current";
+import { actionRows } from "../../ui/actionRows";
 import { download } from "../../ui/download";
-import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { OpenFile } from "../../ui/text/FileLink";
@@ -35,12 +35,7 @@ export function ManageRows({ session: { id, title, archived, agent, worktree }, 
   const save = async () =>
     download(await api.exportSession(id), `${fileName(title ?? t.session.untitled)}.md`);
 
-  const row = (icon: IconName, label: string, onClick: () => void) => (
-    <button type="button" class="row compact" disabled={busy} onClick={onClick}>
-      <Icon name={icon} />
-      {label}
-    </button>
-  );
+  const row = actionRows(busy);
   return (
     <>
       <div class="rows">

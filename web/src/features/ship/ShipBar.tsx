@@ -22,7 +22,7 @@ export function ShipBar({ session, conversation }: Props) {
   const isMerged = shipped?.action === "merge" || (shipped && pullRequest?.state === "merged");
   const cleansUp = worktree && isMerged;
   const isCheckRed = check && hasFailed(check) && !check.stale;
-  const isNext = cleansUp || (hasChanges && !shipped && !isCheckRed && !isBusy(status));
+  const isNext = !isBusy(status) && (cleansUp || (hasChanges && !shipped && !isCheckRed));
   return (
     <div class="column ship-bar">
       <CheckStatus session={session} />

@@ -7,13 +7,13 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
-import { Phrase } from "../../ui/text/Phrase";
 import { useTapGuard } from "../../ui/useTapGuard";
 import { CheckLine } from "./CheckLine";
 import { FileChoice } from "./FileChoice";
 import { wordsFor } from "./failureWords";
 import { words } from "./i18n";
-import { type Choices, selectedPaths } from "./useChoices";
+import { Route } from "./Route";
+import { type Choices, describeSelection, selectedPaths } from "./useChoices";
 
 type Props = {
   session: Session;
@@ -26,7 +26,7 @@ type Props = {
 
 /** What would be shipped, the choices about it, and a button for each action. */
 export function ShipForm({ session, plan, choices, choose, onShip, onClose }: Props) {
-  const { branch, base, files, commits } = plan;
+  const { base, files } = plan;
   const selected = new Set(selectedPaths(plan, choices));
   const squash = choices.squash ?? true;
   const main = mainAction(session, plan);
@@ -58,7 +58,7 @@ export function ShipForm({ session, plan, choices, choose, onShip, onClose }: Pr
   }
 
   const fileList = <FileChoice files={files} selected={selected} onTick={plan.more ? undefined : tick} />;
-  const fileCount = plan.more ? words.manyFiles(files.length) : words.selected(selected.size, files.length);
+  const fileCount = describeSelection(plan, choices);
   const basePicker = <BasePicker plan={plan} onChoose={(base) => choose({ base })} />;
   // A base that the daemon had to guess stays in view, also after the user has picked one.
   const asksForBase = session.worktree && (plan.baseGuessed || !base || choices.base);
@@ -66,11 +66,7 @@ export function ShipForm({ session, plan, choices, choose, onShip, onClose }: Pr
     <>
       <div class="row-line ship-route">
         <p class="detail">
-          <Phrase
-            text={session.worktree ? words.route : words.onBranch}
-            values={{ branch: branch ?? "HEAD", base }}
-          />
-          {commits > 0 && ` · ${words.commits(commits)}`}
+          <Route session={session} plan={plan} />
         </p>
         <a
           class="text-button"

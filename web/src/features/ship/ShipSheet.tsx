@@ -11,29 +11,22 @@ import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { lazyPart } from "../../ui/lazy";
 import { Sheet } from "../../ui/Sheet";
+import { isBusy } from "../../ui/StatusLabel";
 import { Phrase } from "../../ui/text/Phrase";
 import { useResource } from "../../ui/useResource";
+import { useFilesRevision } from "../changes/useFilesRevision";
 import { jobsApi } from "../jobs/api";
 import { JobOutput } from "../jobs/JobOutput";
 import { shipApi } from "./api";
 import { CleanUp } from "./CleanUp";
 import { words } from "./i18n";
 import { Outcome } from "./Outcome";
+import { Route } from "./Route";
 import { knownObstacle, ShipForm } from "./ShipForm";
 import { Stopped, type Waiver } from "./Stopped";
-import { selectedPaths, useChoices } from "./useChoices";
+import { describeSelection, selectedPaths, useChoices } from "./useChoices";
 import { useShipment } from "./useShipment";
 import "./ship.css";
-
-/** The events after which the files or the branches may differ. */
-const PLAN_EVENTS = [
-  "turn_started",
-  "turn_ended",
-  "undone",
-  "job_ended",
-  "ship_ended",
-  "pull_request_changed",
-];
 
 const PullRequestPanel = lazyPart(
   async () => (await import("../pullRequest/PullRequestPanel")).PullRequestPanel,
@@ -53,7 +46,7 @@ export function ShipSheet(props: Props) {
 function Steps({ id, shipment, onClose }: Props) {
   const { choices, choose } = useChoices(id);
   const anyChange = useRevision((event) => event.session === id);
-  const planChange = useRevision((event) => event.session === id && PLAN_EVENTS.includes(event.type));
+  const planChange = useFilesRevision(id, "pull_request_changed");
   const state = useResource(() => api.session(id), [anyChange]);
   const planned = useResource(() => shipApi().plan(id, choices.base), [planChange, choices.base]);
   const [session, plan] = [state.data, planned.data];
@@ -127,7 +120,11 @@ function Steps({ id, shipment, onClose }: Props) {
           setBlocked(undefined);
           planned.reload();
         }}
-      />
+      >
+        {/* The attempt may have been made elsewhere, with another base or other files. */}
+        <Route session={session} plan={plan} />
+        {plan.files.length > 0 && ` · ${describeSelection(plan, choices)}`}
+      </Stopped>
     );
   }
 
@@ -151,7 +148,13 @@ function Steps({ id, shipment, onClose }: Props) {
             </span>
           </p>
         )}
-        <CleanUp session={id} branch={session.worktree.branch} />
+        {isBusy(session.status) ? (
+          <Callout tone="waiting" title={words.failures.turn_running.title}>
+            {words.failures.turn_running.detail}
+          </Callout>
+        ) : (
+          <CleanUp session={id} branch={session.worktree.branch} />
+        )}
       </>
     );
   }

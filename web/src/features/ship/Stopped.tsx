@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { NewShipment, ShipAction, ShipFailure, ShipPlan } from "../../api/types";
 import { href } from "../../data/route";
@@ -29,6 +30,8 @@ type Props = {
   onBack(): void;
   onRetry(waiver?: Waiver): void;
   onClose(): void;
+  /** Says what a retry would ship. */
+  children: ComponentChildren;
 };
 
 /** Shows why an action stopped, and what can be done about it. */
@@ -40,6 +43,7 @@ export function Stopped({
   onBack,
   onRetry,
   onClose,
+  children,
 }: Props) {
   const { code, jobId } = failure;
   const waiver = WAIVERS[code];
@@ -69,6 +73,7 @@ export function Stopped({
         />
       )}
       {jobId && <SendButton session={session} job={jobId} onSent={watchAgent} />}
+      <p class="detail">{children}</p>
       <div ref={buttons} class="button-pair sheet-foot">
         <Button label={t.back} {...guarded(onBack)} />
         <Button

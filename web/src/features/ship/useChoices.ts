@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { ShipPlan } from "../../api/types";
 import { loadJson, save } from "../../data/storage";
+import { words } from "./i18n";
 
 /** What the user has changed of the daemon's suggestions. `ticks` says by its path whether a file is committed. */
 export type Choices = { message?: string; base?: string; squash?: boolean; ticks?: [string, boolean][] };
@@ -23,4 +24,9 @@ export function selectedPaths({ files, more }: ShipPlan, choices: Choices) {
   // If the list is cut short, the daemon can only commit its own selection.
   const ticks = new Map(more ? [] : choices.ticks);
   return files.filter(({ path, selected }) => ticks.get(path) ?? selected).map(({ path }) => path);
+}
+
+export function describeSelection(plan: ShipPlan, choices: Choices) {
+  const listed = plan.files.length;
+  return plan.more ? words.manyFiles(listed) : words.selected(selectedPaths(plan, choices).length, listed);
 }

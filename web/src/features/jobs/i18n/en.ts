@@ -38,6 +38,7 @@ export const en = {
     filling: "Copying files and submodules",
     waits: "The agent starts when this is done.",
     held: "Your prompts wait until you retry or go on.",
+    heldInPanel: "Your prompts wait. Open this session in the Longleash app to retry or go on.",
     retry: "Retry",
     skip: "Go on",
     skipped: (by: string) => `Setup skipped by ${by}`,
