@@ -9,6 +9,10 @@ export function dress(names: [string, string][]) {
   for (let node = texts.nextNode(); node; node = texts.nextNode()) {
     for (const [real, plain] of names) node.nodeValue = node.nodeValue?.replaceAll(real, plain) ?? null;
   }
+  for (const field of document.querySelectorAll("input")) {
+    for (const [real, plain] of names)
+      if (field.value.includes(real)) field.value = field.value.replace(real, plain);
+  }
   const font = new CSSStyleSheet();
   font.replaceSync('html, body { font-family: Inter, "Noto Sans CJK KR", system-ui }');
   document.adoptedStyleSheets = [font];

@@ -38,7 +38,7 @@ test("the guide's pictures", async ({ browser, daemon, project }) => {
   await page.getByRole("textbox").first().scrollIntoViewIfNeeded();
   const form = await phone.snap(shows("Starts in"));
   await button("Start session").tap();
-  const offer = await phone.snap(shows("Save and go on"));
+  const offer = await phone.snap(() => button("Save and go on").tap({ trial: true }));
   await save("start", [form, offer]);
 
   await daemon.request("PATCH", "/project", {
