@@ -96,7 +96,7 @@ fn of_a_flood_the_end_is_kept_and_none_of_it_is_in_the_log() {
 fn a_job_goes_on_through_a_restart_and_a_crash_and_a_shutdown_interrupts_it() {
     let mut computer = Computer::with_agent("", "");
     let id = computer.session().id;
-    let job = computer.open(&id).exec(&format!("echo one; {WAIT}; echo two; touch ~/printed; sleep 600"));
+    let job = computer.open(&id).exec(&format!("echo one; {WAIT}; echo two; touch ~/printed; exec sleep 600"));
     computer.open(&id).job_prints(&job, "one");
     computer.output(&["restart"]);
     let brief = computer.open(&id).exec(&format!("echo before; {WAIT}; echo after; touch ~/ended; exit 4"));
