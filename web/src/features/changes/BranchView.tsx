@@ -1,5 +1,6 @@
 import { isApiError } from "../../api/http";
 import type { Session } from "../../api/types";
+import { useFilesRevision } from "../../data/session/useFilesRevision";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
@@ -8,7 +9,6 @@ import { useResource } from "../../ui/useResource";
 import { branchChanges, branchDiff } from "./branchChanges";
 import { FileList } from "./FileList";
 import { words } from "./i18n";
-import { useFilesRevision } from "./useFilesRevision";
 import "./changes.css";
 
 /** Shows a session's branch, with its uncommitted work, against its base. */

@@ -4,6 +4,7 @@ import { api } from "../../data/client";
 import { approvals, sessions } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { commentsOf } from "../../data/session/comments";
+import { useFilesRevision } from "../../data/session/useFilesRevision";
 import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
@@ -20,7 +21,6 @@ import { BranchView } from "./BranchView";
 import { FileList } from "./FileList";
 import { words } from "./i18n";
 import { UndoSheet } from "./UndoSheet";
-import { useFilesRevision } from "./useFilesRevision";
 import "./changes.css";
 
 const TITLE_CHARS = 60;

@@ -1,5 +1,6 @@
 import type { Session } from "../../api/types";
 import { href } from "../../data/route";
+import { useFilesRevision } from "../../data/session/useFilesRevision";
 import { Button, LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { StatusLabel } from "../../ui/StatusLabel";
@@ -8,7 +9,6 @@ import { useNow } from "../../ui/useNow";
 import { useResource } from "../../ui/useResource";
 import { branchChanges } from "../changes/branchChanges";
 import { LineCounts } from "../changes/LineCounts";
-import { useFilesRevision } from "../changes/useFilesRevision";
 import { CheckLabel } from "../jobs/CheckLabel";
 import { useCheckCommand } from "../jobs/useCheckCommand";
 import type { NamedAttempt } from "./attemptName";

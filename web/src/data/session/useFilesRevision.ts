@@ -1,4 +1,4 @@
-import { useRevision } from "../../data/computer/useRevision";
+import { useRevision } from "../computer/useRevision";
 
 const EVENTS = ["turn_started", "turn_ended", "undone", "moved", "job_ended", "ship_ended"];
 
