@@ -3,7 +3,7 @@
 //! Our own merges and merged pull requests are noted in a file in the worktree's git directory, which goes when the
 //! worktree does. Anyone else's squash is recognized by its content.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -101,6 +101,29 @@ pub async fn held_by(checkout: &Checkout, worktree: &Worktree, tip: &str, head: 
     }
     held.extend(find_squashed(checkout, tip, head, &held).await?);
     Ok(held)
+}
+
+/// The files in which `head` has rewritten a commit that was squashed into `tip`, as by amending it, and in which
+/// `tree`, the result of merging `head`, is not as `head` has them. Git would keep what the rewrite removed.
+pub async fn lost_rewrites(
+    checkout: &Checkout,
+    worktree: &Worktree,
+    [tip, head]: [&str; 2],
+    tree: &str,
+) -> Result<Vec<PathBuf>> {
+    let mut lost = BTreeSet::new();
+    for note in MergeNote::all(worktree).await? {
+        if let Some(merge) = note.local
+            && merge.is_in(checkout, tip).await?
+            && !merge.is_in(checkout, head).await?
+            && checkout.commit(&note.head).await?.is_some()
+            && !checkout.is_in(&note.head, head).await?
+        {
+            let rewritten = BTreeSet::from_iter(checkout.differing(&note.head, head).await?);
+            lost.extend(checkout.differing(tree, head).await?.into_iter().filter(|file| rewritten.contains(file)));
+        }
+    }
+    Ok(Vec::from_iter(lost))
 }
 
 /// The commits whose work is safe because it was merged, here or on the forge. Some may not be in the repository.
@@ -215,7 +238,12 @@ async fn takes_back(
             }
         }
         let joined = trial.stand_in(&trial.tree(candidate).await?, &[candidate.into(), before.into()]).await?;
-        if !adds_nothing(trial, &joined, commit).await? {
+        // An amended commit doesn't descend from the one that it replaced, so git would not see what it removed.
+        let after = match trial.is_in(before, commit).await? {
+            true => commit.into(),
+            false => trial.stand_in(&trial.tree(commit).await?, &[before.into()]).await?,
+        };
+        if !adds_nothing(trial, &joined, &after).await? {
             return Ok(true);
         }
     }

@@ -71,3 +71,20 @@ fn taking_back_a_part_of_what_was_squashed_is_new_work() {
         }
     }
 }
+
+#[test]
+fn amending_a_part_of_a_squashed_commit_away_is_neither_merged_nor_dropped() {
+    for amendment in ["git rm -q c", "git rm -q c; echo d > d; git add d"] {
+        let computer = project("");
+        let session = worked(&computer, "echo new > b; echo c > c; git add .; git commit -qm work");
+        shipped(&session, merge());
+        session.change(&format!("{amendment}; git commit -q --amend -m amended"), &[]);
+        assert_eq!(unmerged(&session), json!([0, 1]), "{amendment}");
+        let failure = computer.api().expect(200, "POST", &session.path("/ship"), &merge())["failure"].take();
+        assert_eq!([&failure["code"], &failure["files"]], [&json!("conflict"), &json!(["c"])], "{amendment}");
+
+        session.change("git merge -q --no-edit main; git rm -q c; git commit -qm again", &[]);
+        shipped(&session, merge());
+        assert_eq!(computer.sh(&format!("git diff main {}; git ls-files c", branch(&session))), "");
+    }
+}

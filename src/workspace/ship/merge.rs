@@ -53,7 +53,15 @@ impl Work {
             held => checkout.stand_in(&checkout.tree(&onto).await?, held).await?,
         };
         match checkout.merge(&ours, head).await? {
-            Merged::Tree(tree) => Ok(CleanMerge { landing, onto, tree }),
+            Merged::Tree(tree) => match merged::lost_rewrites(checkout, worktree, [&onto, head], &tree).await? {
+                lost if lost.is_empty() => Ok(CleanMerge { landing, onto, tree }),
+                lost => Err(Code::Conflict
+                    .because(format!(
+                        "The branch has rewritten work that {name} already has, and a merge would miss that. Merge \
+                         {name} into the branch, and make the change again in a new commit."
+                    ))
+                    .about(lost)),
+            },
             Merged::Conflict(files) => {
                 Err(Code::Conflict.because(format!("The work conflicts with {name}, which is unchanged.")).about(files))
             }
