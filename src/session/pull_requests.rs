@@ -266,7 +266,7 @@ impl PullRequests {
         let (store, changed) = (self.folders.store.clone(), self.changed.clone());
         // A client that hangs up must not come between the commit and waking the task that polls.
         let storing = async move {
-            store.write(MustSurvive::PowerCut, move |batch| pull_requests::log(batch, &session, fact)).await?;
+            store.write(MustSurvive::PowerCut, move |batch| sessions::log_if_exists(batch, &session, fact)).await?;
             changed.notify_one();
             Ok(())
         };

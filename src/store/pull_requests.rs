@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use super::{Batch, Result, all, json, one, parsed_text, sessions};
+use super::{Batch, Result, all, json, one, parsed_text};
 use crate::model::event::{Event, Fact, PullRequest};
 
 pub struct OpenPullRequest {
@@ -16,11 +16,6 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
     let Fact::PullRequestChanged { pull_request, .. } = &event.fact else { return Ok(()) };
     let sql = "UPDATE sessions SET pull_request = ?2, pull_request_at = ?3 WHERE id = ?1";
     batch.execute(sql, params![session, serde_json::to_string(pull_request)?, event.at.to_string()])
-}
-
-/// Logs `fact`, unless its session was deleted while GitHub was being asked.
-pub fn log(batch: &mut Batch, session: &str, fact: Fact) -> Result<()> {
-    if sessions::exists(&batch.db, session)? { batch.log(Some(session), fact) } else { Ok(()) }
 }
 
 pub fn of(db: &Connection, session: &str) -> Result<Option<PullRequest>> {

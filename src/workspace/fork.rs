@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
 use super::CheckpointRepo;
+use super::checkout::Checkout;
 use super::git::{self, Git, records};
 use super::manifest::Manifest;
 use super::refs::StartPoint;
@@ -31,9 +32,9 @@ impl CheckpointRepo {
         let manifest = self.manifest(checkpoint).await?;
         let start = match manifest.head.as_deref() {
             Some("") => None,
-            Some(head) if commit(&root, head).await?.is_some() => Some(head.to_owned()),
+            Some(head) if Checkout::at(&root).commit(head).await?.is_some() => Some(head.to_owned()),
             // The checkpoint is of an earlier release, or git has since pruned its commit.
-            _ => commit(if self.root.join(".git").exists() { &self.root } else { &root }, "HEAD").await?,
+            _ => Checkout::at(if self.root.join(".git").exists() { &self.root } else { &root }).commit("HEAD").await?,
         };
         let real = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
         let below = real.strip_prefix(&self.root).unwrap_or(Path::new(""));
@@ -99,11 +100,6 @@ fn restore_permissions(top: &Path, files: impl Iterator<Item = PathBuf>, manifes
 
 fn folders_above(name: &Path) -> impl Iterator<Item = &Path> {
     name.ancestors().skip(1).filter(|folder| folder.parent().is_some())
-}
-
-async fn commit(root: &Path, name: &str) -> Result<Option<String>> {
-    let found = Git::at(root).args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).try_output();
-    Ok(found.await?.map(|id| String::from_utf8_lossy(&id).trim().into()))
 }
 
 async fn empty_commit(root: &Path) -> Result<String> {

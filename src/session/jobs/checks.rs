@@ -45,7 +45,7 @@ impl JobRunner {
         })?;
         let settings = Some(self.config.current()).filter(|settings| !settings.projects.is_empty())?;
         let project = SessionProject::of(&settings, place);
-        let mut plan = project.check(by::DAEMON).filter(|_| project.settings.check_after_turns != Some(false))?;
+        let mut plan = project.check(by::DAEMON).filter(|_| project.settings.checks_after_turns())?;
         // A widget may allow edits but not commands, and the check would run whatever was edited.
         let started_by = self.store.read_inline(|db| sessions::get(db, session)).ok()??.started_by;
         if started_by.is_some_and(|it| it.face == Face::Widget) {

@@ -46,7 +46,7 @@ impl SessionProject {
     }
 
     pub fn check(&self, by: &str) -> Option<JobPlan> {
-        let line = self.settings.check.as_deref().filter(|line| !line.trim().is_empty())?;
+        let line = self.settings.check.as_deref()?;
         Some(self.plan(JobKind::Check, line, self.cwd.clone(), by))
     }
 
@@ -56,7 +56,7 @@ impl SessionProject {
 
     /// The plan has no steps if the worktree is ready as it is.
     pub async fn setup(&self, by: &str) -> JobPlan {
-        let line = self.settings.setup.as_deref().unwrap_or_default().trim();
+        let line = self.settings.setup.as_deref().unwrap_or_default();
         let mut plan = self.plan(JobKind::Setup, line, self.cwd.clone(), by);
         plan.steps.retain(|_| !line.is_empty());
         if let Some(worktree) = &self.worktree
