@@ -9,6 +9,7 @@ mod base;
 mod config;
 mod doctor;
 mod faces;
+mod fence;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod mcp;

@@ -1,5 +1,6 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
+mod fence;
 mod gateway;
 mod jobs;
 mod old_home;

@@ -9,7 +9,7 @@ use regex::Regex;
 const LAYERS: [(&str, &str); 3] = [
     (
         "",
-        "base platform config process rpc model policy store agent workspace access session network mcp watchers \
+        "base platform config process rpc model fence policy store agent workspace access session network mcp watchers \
          doctor faces fuzz",
     ),
     ("mcp", "wire servers oauth remote gateway bridge"),

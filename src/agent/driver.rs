@@ -22,6 +22,7 @@ use super::steering::Steering;
 use super::subagents::Subagents;
 use super::tools::ClientTools;
 use super::{RunCommand, RunReport, RunSpec};
+use crate::fence::Enclosure;
 use crate::model::event::Task;
 use crate::process::{Family, StderrTail};
 use crate::rpc::peer::Peer;
@@ -49,6 +50,8 @@ pub struct AgentProcess {
     pub peer: Peer,
     pub stderr: StderrTail,
     pub family: Family,
+    /// Keeps the ways out of the agent's fence open.
+    pub _enclosure: Option<Enclosure>,
 }
 
 pub struct Driver<'a> {

@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{RunCommand, RunReport};
 use crate::base::limits::JOB_OUTPUT_BYTES;
+use crate::fence::{Fence, enclose_if};
 use crate::model::event::JobState;
 use crate::platform::{self, Pipe};
 use crate::process::{ChunkMask, Family, Ledger, MARK, Mask};
@@ -36,6 +37,9 @@ pub struct JobSpec {
     pub env: Vec<(OsString, OsString)>,
     pub mask: Mask,
     pub time_limit: Duration,
+    /// Set on a long leash.
+    #[serde(default)]
+    pub fence: Option<Fence>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,13 +48,22 @@ pub struct JobStep {
     pub args: Vec<String>,
     pub cwd: PathBuf,
     pub env: Vec<(String, String)>,
+    /// Whether this is Longleash's own work, which a fence would keep from the user's checkout.
+    #[serde(default)]
+    pub is_unfenced: bool,
 }
 
 impl JobStep {
     /// The line reaches the shell in a variable, because any user of the computer can read a command line.
     pub fn shell(line: &str, cwd: PathBuf) -> Self {
         let args = ["-c", r#"eval "unset LONGLEASH_LINE; $LONGLEASH_LINE""#].map(String::from).into();
-        Self { program: "/bin/sh".into(), args, cwd, env: vec![("LONGLEASH_LINE".into(), line.into())] }
+        Self {
+            program: "/bin/sh".into(),
+            args,
+            cwd,
+            env: vec![("LONGLEASH_LINE".into(), line.into())],
+            is_unfenced: false,
+        }
     }
 }
 
@@ -97,8 +110,9 @@ impl RunningJob {
     async fn run_step(&mut self, spec: &JobSpec, step: &JobStep) -> Result<(JobState, Option<i32>)> {
         let mut command = Command::new(&step.program);
         command.args(&step.args).current_dir(&step.cwd).env_clear().envs(spec.env.clone()).envs(step.env.clone());
-        command.env("PWD", &step.cwd).env(MARK, &spec.run).stdin(Stdio::null());
-        let mut pipe = platform::merge_output(platform::detach(&mut command))?;
+        command.env("PWD", &step.cwd).env(MARK, &spec.run);
+        let (mut command, _enclosure) = enclose_if(spec.fence.as_ref().filter(|_| !step.is_unfenced), command)?;
+        let mut pipe = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
         let spawning = Family::spawn(command, &self.ledger, &spec.run).await;
         let (mut child, mut family) = spawning.with_context(|| format!("Can't run it in {}", step.cwd.display()))?;
         let streaming = stream(&mut pipe, &mut self.output, &self.reports);

@@ -44,6 +44,7 @@ use serde_json::{Value, json};
 pub use servers::{GatewayRoute, SessionServers};
 
 use crate::config::AgentSettings;
+use crate::fence::Fence;
 use crate::model::event::{
     ChosenOptions, ForkPoint, JobState, Notice, PermissionOption, Prompt, QuotaWindow, RunInfo, SessionOption, Task,
     UsageLimit, text_block,
@@ -81,6 +82,9 @@ pub struct RunSpec {
     pub servers: SessionServers,
     /// The id of the Longleash session that the run belongs to.
     pub session: Option<String>,
+    /// Set on a long leash. The agent runs inside it, and so does whatever is run for the agent.
+    #[serde(default)]
+    pub fence: Option<Fence>,
 }
 
 fn no_ledger() -> Arc<dyn Ledger> {

@@ -15,6 +15,7 @@ use super::messages::signed_out;
 use super::tools::ClientTools;
 use super::{JobSpec, RunCommand, RunReport, RunSpec};
 use crate::base::limits::MIB;
+use crate::fence::enclose_if;
 use crate::model::event::{Notice, NoticeCode};
 use crate::process::{Launch, Ledger, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
@@ -85,7 +86,7 @@ async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice>
             Ok(spawned) => spawned,
             Err(cause) => return Some(cant_start(cause)),
         };
-        let tools = (launch.settings.client_tools == Some(true)).then(|| ClientTools::new(&spec.cwd, Arc::new(launch)));
+        let tools = (launch.settings.client_tools == Some(true)).then(|| ClientTools::new(spec, launch));
         let mut driver = Driver::new(spec, process, tools, channels);
         let end = tokio::select! {
             end = driver.run(&mut wake_failures) => end,
@@ -128,12 +129,19 @@ async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice>
 
 /// An error says why the program didn't start, and what to do.
 async fn spawn(spec: &RunSpec, launch: &Launch) -> Result<(Child, AgentProcess), String> {
-    let command = launch.agent(&spec.own_program).map_err(|fault| fault.to_string())?;
+    let command = launch.agent(&spec.own_program).and_then(|command| enclose_if(spec.fence.as_ref(), command));
+    let (command, mut enclosure) = command.map_err(|fault| fault.to_string())?;
     let trace = spec.trace.masked(launch.mask.clone());
     let started = start(command, &spec.ledger, &spec.run, trace.clone()).await;
-    let StdioProcess { child, stdin, stdout, stderr, family } =
+    let StdioProcess { child, stdin, stdout, stderr, mut family } =
         started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
-    Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family }))
+    if let Some((fence, enclosure)) = spec.fence.as_ref().zip(enclosure.as_mut())
+        && let Err(fault) = fence.wait_until_proved(enclosure).await
+    {
+        family.end().await;
+        return Err(fault.to_string());
+    }
+    Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family, _enclosure: enclosure }))
 }
 
 /// Closes the agent's stdin, then ends its family. Returns its exit status, if it exited by itself, and its stderr.

@@ -33,6 +33,7 @@ pub enum Code {
     BadBranch,
     UnknownBase,
     NoBase,
+    NoFence,
     Conflict,
     TooLarge,
     QueueFull,

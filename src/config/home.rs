@@ -105,6 +105,11 @@ impl Home {
         }
     }
 
+    /// What no fence shows, except for the parts that a session needs.
+    pub fn private_paths(&self) -> [PathBuf; 4] {
+        [self.config.clone(), self.state.clone(), self.config_file(), self.sign_in_page()]
+    }
+
     /// The folder, if settings and state share one, as they do with `LONGLEASH_HOME`.
     pub fn single_folder(&self) -> Option<&Path> {
         (self.config == self.state).then_some(&self.state)
@@ -213,6 +218,11 @@ impl Home {
 
     pub fn worktrees_folder(&self) -> PathBuf {
         self.state.join("worktrees")
+    }
+
+    /// Holds what is kept for each fenced worktree, such as its caches.
+    pub fn fences_folder(&self) -> PathBuf {
+        self.state.join("fences")
     }
 
     /// Reads `daemon.json`. The daemon that wrote it may have been killed since.

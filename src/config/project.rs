@@ -25,6 +25,12 @@ pub struct ProjectSettings {
     /// Patterns, as in `.worktreeinclude`, of more ignored files to copy into each new worktree.
     #[serde(deserialize_with = "patterns")]
     pub copy: Vec<String>,
+    /// More folders that a long leash can read.
+    pub read: Vec<String>,
+    /// More folders that a long leash can write.
+    pub write: Vec<String>,
+    /// The ports of this computer's loopback that a long leash can reach.
+    pub ports: Vec<u16>,
 }
 
 impl ProjectSettings {

@@ -1,5 +1,6 @@
 //! Everything that depends on the operating system: Linux and macOS.
 
+pub mod fence;
 mod local_time;
 mod login_shell;
 mod open_files;

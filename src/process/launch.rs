@@ -43,6 +43,7 @@ pub struct Launcher {
     pub own_program: PathBuf,
     pub ledger: Arc<dyn Ledger>,
     pub secrets: Secrets,
+    pub home: Home,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,7 +71,12 @@ fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<OsS
 
 impl Launcher {
     pub fn new(home: &Home, ledger: Arc<dyn Ledger>) -> std::io::Result<Self> {
-        Ok(Self { own_program: platform::own_program()?.into(), ledger, secrets: Secrets::of(home) })
+        Ok(Self {
+            own_program: platform::own_program()?.into(),
+            ledger,
+            secrets: Secrets::of(home),
+            home: home.clone(),
+        })
     }
 
     /// The `PATH` of agents and servers.

@@ -143,6 +143,7 @@ impl Agents {
             attachments: Default::default(),
             servers: Default::default(),
             session: None,
+            fence: None,
         }
     }
 

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Request, Sessions, machine};
+use super::{Request, Sessions, fencing, machine};
 use crate::agent::SessionServers;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{ChosenOptions, Fact, Holder, StartedBy, Worktree};
+use crate::model::event::{ChosenOptions, Fact, Holder, Leash, StartedBy, Worktree};
 use crate::store::sessions;
 use crate::workspace::refs::{BranchName, StartPoint};
 use crate::workspace::topic;
@@ -25,6 +25,8 @@ pub struct SessionSetup {
     pub adopt: Option<String>,
     /// Whether the session gets a git worktree of its own.
     pub in_worktree: bool,
+    /// A long one needs `in_worktree`.
+    pub leash: Leash,
     /// The name of the worktree's branch. By default, it is made from `task`.
     pub branch: Option<String>,
     /// The branch, tag or commit that the worktree starts from. By default, it is what the project has checked out.
@@ -48,6 +50,10 @@ impl Sessions {
         setup.cwd = self.agents.folder(&setup.agent, &setup.cwd, setup.within.as_deref()).await?;
         self.check_setup(&setup)?;
         setup.options = self.options.check(&setup.agent, &setup.cwd, setup.options).await?;
+        if setup.leash == Leash::Long {
+            let proving = fencing::prove(&self.agents.launcher).await;
+            proving.map_err(|fault| Code::NoFence.because(format!("Can't start on a long leash: {fault}")))?;
+        }
         let all = self.clone();
         self.mailboxes.run_to_end(async move { all.record_and_start(setup).await }).await
     }
@@ -55,6 +61,11 @@ impl Sessions {
     fn check_setup(&self, setup: &SessionSetup) -> Result<(), Refusal> {
         if setup.in_worktree && setup.adopt.is_some() {
             return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
+        }
+        if setup.leash == Leash::Long && !setup.in_worktree {
+            return Err(
+                Code::Invalid.because("A long leash always has a worktree. Leave out `worktree`, or set it to true.")
+            );
         }
         if !setup.in_worktree && (setup.branch.is_some() || setup.base.is_some()) {
             return Err(Code::Invalid.because("`branch` and `base` are for a worktree. Set `worktree` to true."));
@@ -77,8 +88,8 @@ impl Sessions {
             let (added, folder) = added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error))?;
             (worktree, setup.cwd) = (Some(added), folder.to_string_lossy().into());
         }
-        let SessionSetup { agent, cwd, adopt, options, comparison, started_by, holder, servers, .. } = setup;
-        let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
+        let SessionSetup { agent, cwd, adopt, options, comparison, started_by, holder, servers, leash, .. } = setup;
+        let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder, leash };
         let chosen = options.into_iter().map(|(option_id, value)| Fact::OptionChosen { option_id, value });
         let joined = comparison.map(|comparison_id| Fact::ComparisonJoined { comparison_id });
         let facts = [created].into_iter().chain(joined).chain(chosen).collect();

@@ -87,7 +87,15 @@ impl Sessions {
                 cwd: cwd.clone(),
             });
             let (adopt, started_by, holder) = Default::default();
-            let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder };
+            let created = Fact::SessionCreated {
+                agent,
+                cwd,
+                adopt,
+                worktree: worktree.clone(),
+                started_by,
+                holder,
+                leash: place.leash,
+            };
             let facts = [created, forked].into_iter().chain(chosen).collect();
             if let Err(error) = all.folders.record_with_setup(&id, facts, worktree.as_ref()).await {
                 if let Some(worktree) = &worktree {

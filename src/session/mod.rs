@@ -11,6 +11,7 @@ mod comparing;
 mod creation;
 mod editor_servers;
 mod exchange;
+mod fencing;
 mod files;
 mod folders;
 mod forking;

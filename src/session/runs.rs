@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::agents::Agents;
 use super::editor_servers::EditorServers;
+use super::fencing;
 use super::slots::{Slot, Slots};
 use super::traces::Traces;
 use crate::access::{Access, SavedToken, SessionToken, TokenSession};
@@ -92,14 +93,24 @@ impl Runs {
         let (attachments, servers) = (self.attachments(session), self.editor_servers.for_run(session).with(routes));
         let (agents, store, hosts) = (self.agents.clone(), self.store.clone(), self.hosts.clone());
         let (admitted, keep_trace) = (slot.admitted(), self.traces.keeper(session, run));
-        let (session, place) = (Some(session.to_owned()), place.clone());
+        let (session, place) = (session.to_owned(), place.clone());
         let link = self.link(run, async move |mut task| {
             let preparing = async {
                 wait_for_slot(admitted, &task).await;
-                agents.spec_of(&place.agent, settings, &place.cwd).await
+                let spec = agents.spec_of(&place.agent, settings, &place.cwd).await;
+                let run = task.run.clone();
+                let mut spec = RunSpec { run, memory, attachments, servers, session: Some(session.clone()), ..spec };
+                let fence = fencing::of_session(&agents.launcher, &agents.config.current(), &session, &place).await?;
+                fence.map_or(Ok(()), |fence| fencing::enclose_agent(&mut spec, fence, &agents.launcher)).map(|()| spec)
             };
-            let Some(spec) = task.stopping.run_until_cancelled(preparing).await else { return task.exit(None).await };
-            let spec = RunSpec { run: task.run.clone(), memory, attachments, servers, session, ..spec };
+            let spec = match task.stopping.run_until_cancelled(preparing).await {
+                Some(Ok(spec)) => spec,
+                Some(Err(fault)) => {
+                    let message = format!("Can't start agent \"{}\": {fault}", place.agent);
+                    return task.exit(Some(NoticeCode::StartFailed.saying(message))).await;
+                }
+                None => return task.exit(None).await,
+            };
             match start_host(&store, &hosts, spec, &saved_tokens, limits.without_daemon).await {
                 Ok((socket, pid)) => {
                     task.host = Some(pid);

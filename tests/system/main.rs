@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod download;
+mod fence;
 mod full_disk;
 mod git_filters;
 mod pull_requests;

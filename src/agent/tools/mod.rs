@@ -6,7 +6,6 @@ mod terminal;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{CreateTerminalRequest, ReadTextFileRequest, WriteTextFileRequest};
 use serde::de::DeserializeOwned;
@@ -14,9 +13,10 @@ use serde_json::{Value, json};
 use terminal::Terminal;
 use tokio::sync::mpsc;
 
-use super::RunReport;
+use super::{RunReport, RunSpec};
 use crate::base::random;
 use crate::base::text::shell_line;
+use crate::fence::Fence;
 use crate::model::event::PermissionOption;
 use crate::model::update::{ToolCall, Update};
 use crate::process::Launch;
@@ -37,7 +37,9 @@ enum ToolAction {
 
 pub struct ClientTools {
     root: PathBuf,
-    launch: Arc<Launch>,
+    launch: Launch,
+    /// Each read, write and command gets a fence of its own, like the agent's.
+    fence: Option<Fence>,
     /// The tool calls that were allowed in this turn. Each covers one write or command.
     allowed: Vec<ToolCall>,
     /// The actions that wait for approval, each with the id of the tool call that shows it, by the agent's request id.
@@ -50,11 +52,21 @@ pub struct ClientTools {
 }
 
 impl ClientTools {
-    pub fn new(root: &str, launch: Arc<Launch>) -> Self {
+    pub fn new(spec: &RunSpec, launch: Launch) -> Self {
         let (effect_sender, effects) = mpsc::channel(8);
-        let root = std::fs::canonicalize(root).unwrap_or_else(|_| root.into());
+        let root = std::fs::canonicalize(&spec.cwd).unwrap_or_else(|_| spec.cwd.clone().into());
         let (allowed, asking, terminals, turn_terminals) = Default::default();
-        Self { root, launch, allowed, asking, terminals, turn_terminals, effect_sender, effects }
+        Self {
+            root,
+            launch,
+            fence: spec.fence.clone(),
+            allowed,
+            asking,
+            terminals,
+            turn_terminals,
+            effect_sender,
+            effects,
+        }
     }
 
     pub fn between_turns(&mut self) {
@@ -87,7 +99,8 @@ impl ClientTools {
             Err(failure) => return vec![ToolEffect::Reply(id, Err(failure))],
         };
         let mut call: Value =
-            serde_json::from_str(&self.launch.mask.json(&action.describe().to_string())).unwrap_or_default();
+            serde_json::from_str(&self.launch.mask.json(&action.describe(self.fence.as_ref()).to_string()))
+                .unwrap_or_default();
         let call_id = random::id();
         call["toolCallId"] = call_id.as_str().into();
         if let Some(grant) = self.allowed.iter().position(|allowed| self.covers(allowed, &action)) {
@@ -124,7 +137,9 @@ impl ClientTools {
     fn serve_directly(&mut self, id: &Value, method: &str, params: &str) -> Result<Option<Value>, RequestError> {
         if method == "fs/read_text_file" {
             let ReadTextFileRequest { path, line, limit, .. } = parse(params)?;
-            return Ok(Some(json!({"content": files::read(&files::inside(&self.root, &path)?, line, limit)?})));
+            return Ok(Some(
+                json!({"content": files::read(self.fence.as_ref(), &files::inside(&self.root, &path)?, line, limit)?}),
+            ));
         }
         let Some(verb @ ("output" | "wait_for_exit" | "kill" | "release")) = method.strip_prefix("terminal/") else {
             return Err(RequestError::method_not_found());
@@ -155,7 +170,9 @@ impl ClientTools {
                 let shown = items("content").fold(None, |file: Option<String>, diff| {
                     let (old, new) =
                         (diff["oldText"].as_str().unwrap_or_default(), diff["newText"].as_str().unwrap_or_default());
-                    let file = file.or_else(|| files::read(path, None, None).ok()).filter(|_| !old.is_empty());
+                    let file = file
+                        .or_else(|| files::read(self.fence.as_ref(), path, None, None).ok())
+                        .filter(|_| !old.is_empty());
                     Some(file.map_or_else(|| new.to_owned(), |file| file.replacen(old, new, 1)))
                 });
                 allowed.field("kind") == "edit"
@@ -180,7 +197,9 @@ impl ClientTools {
 
     fn perform(&mut self, id: Value, action: ToolAction, call_id: &str) -> Vec<ToolEffect> {
         let result = match action {
-            ToolAction::Write { path, content } => files::write(&path, &content).map(|()| json!({})),
+            ToolAction::Write { path, content } => {
+                files::write(self.fence.as_ref(), &path, &content).map(|()| json!({}))
+            }
             ToolAction::Run { .. } if self.terminals.len() >= MAX_TERMINALS => {
                 Err(RequestError::internal("Too many terminals. Release one first."))
             }
@@ -195,7 +214,7 @@ impl ClientTools {
                 command.current_dir(&cwd).env("PWD", &cwd).envs(request.env.iter().map(|it| (&it.name, &it.value)));
                 let (mask, to) = (self.launch.mask.clone(), self.effect_sender.clone());
                 let shown = terminal::OutputDisplay { call_id: call_id.into(), mask, to };
-                match Terminal::start(command, request.output_byte_limit, shown) {
+                match Terminal::start(command, self.fence.as_ref(), request.output_byte_limit, shown) {
                     Ok(terminal) => {
                         let name = random::id();
                         self.turn_terminals.push(name.clone());
@@ -211,10 +230,10 @@ impl ClientTools {
 }
 
 impl ToolAction {
-    fn describe(&self) -> Value {
+    fn describe(&self, fence: Option<&Fence>) -> Value {
         match self {
             Self::Write { path, content } => {
-                let (old, path) = (files::read(path, None, None).ok(), path.to_string_lossy());
+                let (old, path) = (files::read(fence, path, None, None).ok(), path.to_string_lossy());
                 let diff = json!({"type": "diff", "path": path, "oldText": old, "newText": content});
                 json!({"kind": "edit", "title": format!("Write {path}"), "locations": [{"path": path}], "content": [diff]})
             }

@@ -17,6 +17,7 @@ use super::{ToolEffect, update};
 use crate::agent::text_content;
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
+use crate::fence::{Fence, enclose_if};
 use crate::platform;
 use crate::process::Mask;
 use crate::rpc::wire::without_nulls;
@@ -51,11 +52,18 @@ pub struct OutputDisplay {
 }
 
 impl Terminal {
-    pub fn start(mut command: Command, limit: Option<u64>, shown: OutputDisplay) -> io::Result<Self> {
+    pub fn start(
+        command: Command,
+        fence: Option<&Fence>,
+        limit: Option<u64>,
+        shown: OutputDisplay,
+    ) -> io::Result<Self> {
+        let (mut command, enclosure) = enclose_if(fence, command).map_err(io::Error::other)?;
         let output = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
         let child = tokio::process::Command::from(command).spawn()?;
         let ((writer, state), killed) = (watch::channel(TerminalState::default()), CancellationToken::new());
-        tokio::spawn(follow(child, output, writer, killed.clone(), shown));
+        let following = follow(child, output, writer, killed.clone(), shown);
+        tokio::spawn(async move { (following.await, drop(enclosure)) });
         let limit = limit.unwrap_or(u64::MAX).min(KEPT_BYTES as u64) as usize;
         Ok(Self { state, killer: killed.drop_guard(), limit })
     }

@@ -170,6 +170,9 @@ enum Command {
     /// Hold one run of an agent for the daemon
     #[command(hide = true)]
     Host { socket: std::path::PathBuf },
+    /// Prove that a fence holds, from inside it, and then become its program
+    #[command(hide = true)]
+    Fence { channel: i32 },
     /// Give the worktree in this folder its ignored files, submodules and Git LFS files
     #[command(hide = true)]
     FillWorktree(sessions::fill_worktree::Args),
@@ -262,6 +265,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Release(args) => sessions::adopt::release(&client()?, args).await,
         Command::Secret(command) => agents::secret::run(&Home::open()?, command),
         Command::Host { socket } => crate::agent::host::serve(socket).await,
+        Command::Fence { channel } => crate::fence::run_inside(channel),
         Command::FillWorktree(args) => sessions::fill_worktree::run(args).await,
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,

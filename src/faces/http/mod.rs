@@ -111,6 +111,7 @@ impl IntoResponse for Refusal {
             | Code::FolderMissing
             | Code::BranchExists
             | Code::NoBase
+            | Code::NoFence
             | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,

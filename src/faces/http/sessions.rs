@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Ids, Query, page_size};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
+use crate::model::event::Leash;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
 use crate::session::{Request, SessionSetup, WorktreeChoice, no_such_session};
@@ -31,13 +32,17 @@ pub struct NewSession {
     pub task: Option<String>,
     /// The values to select before the first prompt, by the id or the category of each option, such as `model`.
     pub options: Option<HashMap<String, String>>,
+    /// By default, `short`. A `long` leash always has a worktree.
+    pub leash: Option<Leash>,
 }
 
 #[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
 pub async fn create(app: State, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
-    let NewSession { agent, cwd, adopt, worktree, branch, base, task, options } = new;
-    let (in_worktree, options) = (worktree == Some(true), options.unwrap_or_default());
-    let setup = SessionSetup { agent, cwd, adopt, in_worktree, branch, base, task, options, ..SessionSetup::default() };
+    let NewSession { agent, cwd, adopt, worktree, branch, base, task, options, leash } = new;
+    let leash = leash.unwrap_or_default();
+    let (in_worktree, options) = (worktree.unwrap_or(leash == Leash::Long), options.unwrap_or_default());
+    let setup =
+        SessionSetup { agent, cwd, adopt, in_worktree, branch, base, task, options, leash, ..SessionSetup::default() };
     let id = app.sessions.create(setup).await?;
     Ok((StatusCode::CREATED, get(app, Id(id)).await?))
 }

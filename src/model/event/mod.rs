@@ -3,6 +3,7 @@
 mod decisions;
 mod fork;
 mod job;
+mod leash;
 mod prompt;
 mod pull_request;
 mod run;
@@ -15,6 +16,7 @@ pub use decisions::*;
 pub use fork::*;
 use jiff::Timestamp;
 pub use job::*;
+pub use leash::*;
 pub use prompt::*;
 pub use pull_request::*;
 pub use run::*;
@@ -67,6 +69,9 @@ pub enum Fact {
         started_by: Option<StartedBy>,
         #[serde(skip_serializing_if = "Option::is_none")]
         holder: Option<Holder>,
+        /// Absent for a short leash.
+        #[serde(default, skip_serializing_if = "Leash::is_short")]
+        leash: Leash,
     },
     /// A prompt from the history of an adopted conversation. The agent's answers follow as `update` events.
     EarlierPrompt { text: String },

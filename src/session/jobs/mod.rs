@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use checks::CheckState;
-use plan::{JobPlan, SessionProject};
+use plan::JobPlan;
+pub(super) use plan::SessionProject;
 pub(super) use runner::{JobRunner, run_of};
 use tokio::time::{Instant, timeout_at};
 

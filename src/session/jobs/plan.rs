@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::agent::{JobSpec, JobStep};
 use crate::base::random;
 use crate::config::{Project, ProjectSettings, Settings};
+use crate::fence::Fence;
 use crate::model::event::{JobKind, JobStart, Worktree};
 use crate::process::{Mask, inherited_environment};
 use crate::store::sessions::SessionLocation;
@@ -76,6 +77,7 @@ impl SessionProject {
             args: ["fill-worktree".into()].into_iter().chain(folders).chain(patterns).collect(),
             cwd: worktree.path.clone().into(),
             env: Vec::new(),
+            is_unfenced: true,
         }
     }
 
@@ -91,12 +93,13 @@ impl JobPlan {
         self.steps.is_empty()
     }
 
-    pub(super) async fn into_spec(self, run: String, settings: &Settings) -> JobSpec {
+    pub(super) async fn into_spec(self, run: String, settings: &Settings, fence: Option<Fence>) -> JobSpec {
         let mut env = inherited_environment().await;
         env.insert("LONGLEASH_PROJECT".into(), self.project.into());
+        fence.iter().for_each(|fence| fence.adapt(&mut env, |_| false));
         let lines = Vec::from_iter(self.steps.iter().flat_map(|step| &step.env).map(|(_, line)| line.as_str()));
         let (mask, time_limit) = (mask_for(&lines.join("\n")), settings.limits.job);
-        JobSpec { run, steps: self.steps, env: Vec::from_iter(env), mask, time_limit }
+        JobSpec { run, steps: self.steps, env: Vec::from_iter(env), mask, time_limit, fence }
     }
 }
 

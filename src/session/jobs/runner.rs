@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -18,10 +19,11 @@ use crate::config::Config;
 use crate::model::event::{Fact, JobEnd, JobKind, JobState, NoticeCode};
 use crate::platform::Socket;
 use crate::process::{Launcher, Ledger};
+use crate::session::fencing;
 use crate::session::machine::Request;
 use crate::session::mailboxes::Mailboxes;
 use crate::store::jobs::{self, OutputPiece, UnfinishedJob};
-use crate::store::{MustSurvive, Store};
+use crate::store::{MustSurvive, Store, sessions};
 use crate::workspace::CheckpointRepos;
 
 const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
@@ -220,7 +222,10 @@ async fn start_host(
         runner.note_files(&job.session, &job.id).await?;
     }
     let settings = runner.config.current();
-    let spec = plan.into_spec(task.run.clone(), &settings).await;
+    let place = runner.store.read_inline(|db| sessions::place(db, &job.session))?.context("The session is gone")?;
+    let mut fence = fencing::of_session(&runner.launcher, &settings, &job.session, &place).await?;
+    fence.iter_mut().flat_map(|fence| &mut fence.network).for_each(|network| network.job = Some(job.id.clone()));
+    let spec = plan.into_spec(task.run.clone(), &settings, fence).await;
     if job.stopping.is_cancelled() {
         return Ok(None);
     }

@@ -93,3 +93,4 @@ ALTER TABLE sessions ADD COLUMN comparison TEXT;
 CREATE INDEX sessions_in_comparisons ON sessions (comparison) WHERE comparison IS NOT NULL;
 -- The sessions of a comparison that is still starting, which need not exist yet. The next daemon discards them.
 CREATE TABLE starting_attempts (session TEXT PRIMARY KEY, comparison TEXT NOT NULL, project TEXT NOT NULL) STRICT;
+ALTER TABLE sessions ADD COLUMN leash TEXT NOT NULL DEFAULT 'short';

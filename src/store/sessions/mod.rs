@@ -23,7 +23,7 @@ use super::queue;
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
 use crate::base::limits::PAGE_BYTES;
 use crate::model::event::{
-    Abilities, ChosenOptions, Fact, ForkPoint, JobState, Prompt, Seq, SessionOption, Status, Undo, Worktree,
+    Abilities, ChosenOptions, Fact, ForkPoint, JobState, Leash, Prompt, Seq, SessionOption, Status, Undo, Worktree,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -78,6 +78,7 @@ pub struct SessionLocation {
     pub worktree: Option<Worktree>,
     /// The root of the git repository in which the session's checkpoints are taken.
     pub repository: Option<String>,
+    pub leash: Leash,
 }
 
 impl SessionLocation {
@@ -256,8 +257,14 @@ pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
 }
 
 fn place_in(row: &Row) -> Result<SessionLocation> {
-    let worktree = maybe_json(row, "worktree")?;
-    Ok(SessionLocation { agent: row.get("agent")?, cwd: row.get("cwd")?, worktree, repository: row.get("repository")? })
+    let (worktree, leash) = (maybe_json(row, "worktree")?, parsed_text(row, "leash")?);
+    Ok(SessionLocation {
+        agent: row.get("agent")?,
+        cwd: row.get("cwd")?,
+        worktree,
+        repository: row.get("repository")?,
+        leash,
+    })
 }
 
 pub fn commands(db: &Connection, id: &str) -> Result<Vec<SlashCommand>> {

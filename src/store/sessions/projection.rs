@@ -12,12 +12,12 @@ use crate::store::{Batch, Result, queue};
 pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
     let set = |sql: &str, value: &dyn rusqlite::ToSql| batch.execute(sql, params![id, value]);
     match &event.fact {
-        Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder } => batch.execute(
+        Fact::SessionCreated { agent, cwd, adopt, worktree, started_by, holder, leash } => batch.execute(
             "INSERT INTO sessions (id, agent, cwd, created_at, active_at, active_seq, agent_session, adopting, worktree,
-                 started_by, holder, conversation)
+                 started_by, holder, conversation, leash)
              VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6 IS NOT NULL, nullif(?7, 'null'), nullif(?8, 'null'),
-                 ?9 ->> 'id', ?9 ->> 'conversation')",
-            params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?],
+                 ?9 ->> 'id', ?9 ->> 'conversation', ?10)",
+            params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?, word(leash)],
         )?,
         Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
         // An agent's conversation is tied to its folder, so after a move it starts a new one from the transcript.

@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
 use crate::model::event::{
-    Abilities, ForkedFrom, PullRequest, QuotaWindow, Seq, SessionOption, ShipStart, Shipment, StartedBy, Status, Task,
-    Worktree,
+    Abilities, ForkedFrom, Leash, PullRequest, QuotaWindow, Seq, SessionOption, ShipStart, Shipment, StartedBy, Status,
+    Task, Worktree,
 };
 use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
@@ -33,6 +33,9 @@ pub struct Session {
     pub active_at: Timestamp,
     #[schema(required)]
     pub worktree: Option<Worktree>,
+    #[serde(default)]
+    #[schema(required)]
+    pub leash: Leash,
     #[schema(required)]
     pub pull_request: Option<PullRequest>,
     /// Set while the session's work is being shipped.
@@ -103,6 +106,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         created_at: parsed_text(row, "created_at")?,
         active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,
+        leash: parsed_text(row, "leash")?,
         pull_request: maybe_json(row, "pull_request")?,
         shipping: maybe_json(row, "shipping")?,
         shipped: maybe_json(row, "shipped")?,

@@ -86,6 +86,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         agent: args.agent,
         cwd,
         adopt: None,
+        leash: None,
         worktree: Some(in_worktree),
         branch: args.branch,
         base: args.base,

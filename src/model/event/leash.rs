@@ -1,0 +1,20 @@
+//! How much a session's agent may do without asking.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// On a `short` leash, the agent has the user's rights, and the policy decides what it may do unasked. On a `long`
+/// one, it runs inside a fence that the operating system enforces, and is asked only about what would cross it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Leash {
+    #[default]
+    Short,
+    Long,
+}
+
+impl Leash {
+    pub fn is_short(&self) -> bool {
+        *self == Self::Short
+    }
+}

@@ -1,0 +1,59 @@
+//! The fence of a session that is on a long leash.
+
+use std::path::Path;
+
+use super::jobs::SessionProject;
+use crate::agent::RunSpec;
+use crate::base::paths::expand_home;
+use crate::base::refusal::Fault;
+use crate::config::Settings;
+use crate::fence::{Access, Fence, FenceFolder, Network};
+use crate::model::event::Leash;
+use crate::process::Launcher;
+use crate::store::sessions::SessionLocation;
+use crate::{platform, workspace};
+
+/// The fence in which the session's jobs run, and to which its agent's needs are added. `None` on a short leash.
+pub async fn of_session(
+    launcher: &Launcher,
+    settings: &Settings,
+    session: &str,
+    place: &SessionLocation,
+) -> Result<Option<Fence>, Fault> {
+    if place.leash == Leash::Short {
+        return Ok(None);
+    }
+    let no_worktree = || Fault::new("a long leash needs a worktree, and this session has none", "Shorten its leash.");
+    let worktree = place.worktree.as_ref().ok_or_else(no_worktree)?;
+    let top = Path::new(&worktree.path);
+    let folder = FenceFolder::of(top).ok_or_else(no_worktree)?;
+    let mut fence = Fence::new(folder, &launcher.home, launcher.path().await).map_err(cant_write)?;
+    fence.guard(&workspace::worktree::repository_of(worktree).unwrap_or_else(|| worktree.project.clone().into()));
+
+    let project = SessionProject::of(settings, place).settings;
+    project.read.iter().for_each(|path| fence.open(expand_home(path), Access::Read));
+    project.write.iter().for_each(|path| fence.open(expand_home(path), Access::Write));
+    fence.show(top, Access::Write);
+    fence.network = Some(Network { session: session.into(), ports: project.ports, ..Network::default() });
+    Ok(Some(fence))
+}
+
+/// Whether a fence can be built on this computer, and holds.
+pub async fn prove(launcher: &Launcher) -> Result<(), Fault> {
+    let folder = FenceFolder(launcher.home.fences_folder().join(".trial"));
+    Fence::new(folder, &launcher.home, launcher.path().await).map_err(cant_write)?.prove().await
+}
+
+/// Puts the agent of `spec` into `fence`.
+pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) -> Result<(), Fault> {
+    // A folder that is missing when the fence is built could never be seen, and attachments come later.
+    platform::create_private_folder(&spec.attachments.0).map_err(cant_write)?;
+    fence.show(&spec.attachments.0, Access::Read);
+    fence.admit(&mut spec.launch, &launcher.home);
+    spec.fence = Some(fence);
+    Ok(())
+}
+
+fn cant_write(error: std::io::Error) -> Fault {
+    Fault::new(format!("the fence's folders can't be made: {error}"), "Check that the disk is not full.")
+}

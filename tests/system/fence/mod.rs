@@ -1,0 +1,3 @@
+//! The long leash, tried from inside its fence against files and servers that each test has made.
+
+mod walls;
