@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::{Access, Fence};
 use crate::base::paths::{folder_from, real_path};
-use crate::process::{bypass_proxy_for_loopback, looks_like_a_key};
+use crate::process::{bypass_proxy_for_loopback, looks_like_a_key, names_a_key};
 
 /// These name the computer's sockets, or a way out that the fence's proxy replaces.
 const OF_THE_OUTSIDE: &str = "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO DBUS_SESSION_BUS_ADDRESS DISPLAY \
@@ -60,11 +60,10 @@ impl Fence {
 }
 
 fn may_be_a_login(name: &str, value: &str) -> bool {
+    let is_named = names_a_key(name) || name.split(['_', '-', ':']).any(|word| is_among(word, SECRET_WORDS));
     let has_password = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    has_password
-        || looks_like_a_key(value)
-        || name.split(['_', '-', ':']).any(|word| is_among(word, SECRET_WORDS)) && !name.starts_with("GIT_CONFIG_KEY_")
-        || crate::process::names_a_key(name)
+    // Settings that git takes from variables are often a header with a token.
+    is_named || name.starts_with("GIT_CONFIG_") || has_password || looks_like_a_key(value)
 }
 
 fn is_among(name: &str, list: &str) -> bool {

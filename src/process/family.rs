@@ -15,7 +15,7 @@ use tokio::process::Child;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use super::LeftCommand;
+use super::left_command::{LeftCommand, has_outlived_its_parent};
 use crate::platform::{self, ProcessIdentity, ProcessInfo, Signal};
 
 /// The environment variable that every member inherits. Its value is the id of the run.
@@ -103,7 +103,7 @@ impl Family {
         let members = self.members().await;
         let is_command = |process: &&ProcessInfo| {
             self.baseline.iter().all(|old| old.group != process.group)
-                || members.iter().all(|member| Some(member.identity.pid) != process.parent)
+                || has_outlived_its_parent(process, &members, &self.baseline)
         };
         let (commands, others): (Vec<_>, Vec<_>) = members
             .iter()

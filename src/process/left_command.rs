@@ -25,7 +25,7 @@ impl LeftCommand {
     /// Agents give a command a process session of its own. A tool server or a language server stays in the agent's, even
     /// if it gets its own process group.
     pub(super) fn among(members: &[ProcessInfo], baseline: &[ProcessInfo]) -> Vec<Self> {
-        let is_orphan = |process: &ProcessInfo| members.iter().all(|it| Some(it.identity.pid) != process.parent);
+        let is_orphan = |process: &ProcessInfo| has_outlived_its_parent(process, members, baseline);
         let is_apart = |process: &ProcessInfo| baseline.iter().all(|old| old.session != process.session);
         let is_new = |process: &&ProcessInfo| baseline.iter().all(|old| !old.identity.is(process.identity));
         let mut rest: Vec<_> = members.iter().filter(is_new).collect();
@@ -77,6 +77,16 @@ impl LeftCommand {
             self.processes.into_iter().filter(is_left).for_each(|process| platform::signal(process, Signal::SIGKILL));
         });
     }
+}
+
+/// `process` must be newer than `baseline`. In a fence, an orphan is adopted by the fence's own first process.
+pub(super) fn has_outlived_its_parent(
+    process: &ProcessInfo,
+    members: &[ProcessInfo],
+    baseline: &[ProcessInfo],
+) -> bool {
+    let is_parent = |it: &ProcessInfo| Some(it.identity.pid) == process.parent;
+    !members.iter().any(is_parent) || baseline.iter().any(|it| is_parent(it) && it.name == "bwrap")
 }
 
 /// A shell has expanded the arguments, so they may hold secrets that the agent never showed and that no mask knows. Only
