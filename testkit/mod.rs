@@ -1,5 +1,6 @@
 //! Drives the real binary from outside, with a throwaway home and none of the caller's environment.
 
+#[allow(dead_code, reason = "only the system tests build a fence")]
 mod fence;
 mod gateway;
 mod jobs;

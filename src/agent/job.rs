@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{RunCommand, RunReport};
 use crate::base::limits::JOB_OUTPUT_BYTES;
-use crate::fence::{Fence, enclose_if};
+use crate::fence::{Fence, enclose_if, prove_if};
 use crate::model::event::JobState;
 use crate::platform::{self, Pipe};
 use crate::process::{ChunkMask, Family, Ledger, MARK, Mask};
@@ -111,10 +111,11 @@ impl RunningJob {
         let mut command = Command::new(&step.program);
         command.args(&step.args).current_dir(&step.cwd).env_clear().envs(spec.env.clone()).envs(step.env.clone());
         command.env("PWD", &step.cwd).env(MARK, &spec.run);
-        let (mut command, _enclosure) = enclose_if(spec.fence.as_ref().filter(|_| !step.is_unfenced), command)?;
+        let (mut command, mut enclosure) = enclose_if(spec.fence.as_ref().filter(|_| !step.is_unfenced), command)?;
         let mut pipe = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
         let spawning = Family::spawn(command, &self.ledger, &spec.run).await;
         let (mut child, mut family) = spawning.with_context(|| format!("Can't run it in {}", step.cwd.display()))?;
+        prove_if(spec.fence.as_ref(), enclosure.as_mut(), &mut family).await?;
         let streaming = stream(&mut pipe, &mut self.output, &self.reports);
         let ending = tokio::select! {
             status = child.wait() => {

@@ -15,7 +15,7 @@ use super::messages::signed_out;
 use super::tools::ClientTools;
 use super::{JobSpec, RunCommand, RunReport, RunSpec};
 use crate::base::limits::MIB;
-use crate::fence::enclose_if;
+use crate::fence::{enclose_if, prove_if};
 use crate::model::event::{Notice, NoticeCode};
 use crate::process::{Launch, Ledger, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
@@ -135,12 +135,7 @@ async fn spawn(spec: &RunSpec, launch: &Launch) -> Result<(Child, AgentProcess),
     let started = start(command, &spec.ledger, &spec.run, trace.clone()).await;
     let StdioProcess { child, stdin, stdout, stderr, mut family } =
         started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
-    if let Some((fence, enclosure)) = spec.fence.as_ref().zip(enclosure.as_mut())
-        && let Err(fault) = fence.wait_until_proved(enclosure).await
-    {
-        family.end().await;
-        return Err(fault.to_string());
-    }
+    prove_if(spec.fence.as_ref(), enclosure.as_mut(), &mut family).await.map_err(|fault| fault.to_string())?;
     Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family, _enclosure: enclosure }))
 }
 

@@ -14,7 +14,9 @@ use crate::agent::RunSpec;
 use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::AgentSettings;
 use crate::mcp::gateway::ServerConnector;
+use crate::process::Launcher;
 use crate::session::agents::default_folder;
+use crate::session::fencing;
 
 const CANT_START: &str = "the agent can't be started";
 
@@ -60,6 +62,7 @@ pub enum CheckId {
     Session,
     Mcp,
     AllowLists,
+    Fence,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -133,11 +136,19 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
     let servers = servers::handed(connector, &spec).await;
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
-    checks.extend([servers, allow_lists::check(&launch)]);
+    checks.extend([servers, allow_lists::check(&launch), fence(&connector.agents.launcher).await]);
     for check in &mut checks {
         for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
             *words = launch.mask.text(words);
         }
     }
     Diagnosis { agent, ok: checks.iter().all(|check| check.status != CheckStatus::Fail), auth, checks, abilities }
+}
+
+/// This only warns, as a short leash needs no fence.
+async fn fence(launcher: &Launcher) -> Check {
+    match fencing::prove(launcher).await {
+        Ok(()) => CheckId::Fence.pass("it holds, so a long leash can be used"),
+        Err(Fault { detail, fix }) => CheckId::Fence.warn(Fault::new(format!("no long leash: {detail}"), fix)),
+    }
 }

@@ -17,7 +17,7 @@ use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::platform;
 use crate::platform::fence::{HAS_NAMESPACES, OuterEnd, confining, explain_failure};
-use crate::process::MARK;
+use crate::process::{Family, MARK};
 
 const PROVE_WITHIN: Duration = Duration::from_secs(30);
 
@@ -32,6 +32,25 @@ pub struct Enclosure {
 pub fn enclose_if(fence: Option<&Fence>, program: Command) -> Result<(Command, Option<Enclosure>), Fault> {
     let Some(fence) = fence else { return Ok((program, None)) };
     fence.enclose(&program).map(|(command, enclosure)| (command, Some(enclosure)))
+}
+
+/// For a command from [`enclose_if`] that has been spawned as `family`. Waits until its fence's probe has passed, and
+/// ends the family if it doesn't.
+pub async fn prove_if(
+    fence: Option<&Fence>,
+    enclosure: Option<&mut Enclosure>,
+    family: &mut Family,
+) -> Result<(), Fault> {
+    let Some((fence, enclosure)) = fence.zip(enclosure) else { return Ok(()) };
+    let proved = match timeout(PROVE_WITHIN, &mut enclosure.answer).await {
+        Ok(Ok(answer)) => answer.map_err(is_broken),
+        // The cause went to the command's own stderr, so it is found out by trying again.
+        _ => fence.prove().await.and(Err(explain_failure("it ended at once"))),
+    };
+    if proved.is_err() {
+        family.end().await;
+    }
+    proved
 }
 
 impl Fence {
@@ -59,15 +78,6 @@ impl Fence {
         match enclosure.answer.await {
             Ok(answer) => answer.map_err(is_broken),
             Err(_) => Err(explain_failure(&clip(stderr.trim(), 500))),
-        }
-    }
-
-    /// Waits until the probe has passed in the fence of a command that has been spawned.
-    pub async fn wait_until_proved(&self, enclosure: &mut Enclosure) -> Result<(), Fault> {
-        match timeout(PROVE_WITHIN, &mut enclosure.answer).await {
-            Ok(Ok(answer)) => answer.map_err(is_broken),
-            // The cause went to the command's own stderr, so it is found out by trying again.
-            _ => self.prove().await.and(Err(explain_failure("it ended at once"))),
         }
     }
 

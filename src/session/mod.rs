@@ -11,7 +11,7 @@ mod comparing;
 mod creation;
 mod editor_servers;
 mod exchange;
-mod fencing;
+pub mod fencing;
 mod files;
 mod folders;
 mod forking;

@@ -159,7 +159,7 @@ fn a_fence_that_is_missing_broken_or_leaky_is_refused_and_nothing_runs_outside_i
         find_program("bwrap").display()
     );
     for (bwrap, cause) in [
-        (None, "bubblewrap is not installed. Install it"),
+        (None, "bubblewrap is not installed"),
         (Some("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n"), "setting up uid map"),
         (Some(unconfined), "can read Longleash's own files"),
         (Some(&networked), "can reach this computer's services"),

@@ -102,6 +102,7 @@ export const en = {
       session: "Opening a session",
       mcp: "MCP servers",
       allow_lists: "The agent's own allow lists",
+      fence: "Long leash",
     },
     status: { pass: "Passed", warn: "Warning", fail: "Failed", skip: "Skipped" },
     abilitiesTitle: "What it can do",

@@ -105,6 +105,7 @@ export const ko: Dictionary = {
       session: "세션 열기",
       mcp: "MCP 서버",
       allow_lists: "에이전트 자체 허용 목록",
+      fence: "긴 목줄",
     },
     status: { pass: "통과", warn: "주의", fail: "실패", skip: "건너뜀" },
     abilitiesTitle: "지원 기능",
