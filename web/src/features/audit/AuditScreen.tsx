@@ -20,6 +20,7 @@ import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
 import { words as jobs } from "../jobs/i18n";
 import { VerdictReason } from "../policy/VerdictText";
+import { words } from "./i18n";
 
 const PAGE = 50;
 const SUMMARY_CHARS = 400;
@@ -40,18 +41,18 @@ export function AuditScreen({ session }: { session?: string }) {
       <Header back={session ? href.session(session) : href.rules}>
         <ComputerTitle
           title={t.audit.title}
-          detail={session ? (title ?? t.audit.oneSession) : t.audit.allSessions}
+          detail={session ? (title ?? words.oneSession) : words.allSessions}
         />
         {session && (
           <a class="text-button bar-link" href={href.audit()}>
-            {t.audit.allSessions}
+            {words.allSessions}
           </a>
         )}
       </Header>
       <ScrollingPage focusable>
         <Segments
-          label={t.audit.filter}
-          names={[t.audit.everything, t.audit.riskyOnly]}
+          label={words.filter}
+          names={[words.everything, words.riskyOnly]}
           second={risky}
           onChoose={setRisky}
         />
@@ -82,8 +83,8 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
       {page?.entries.length === 0 && (
         <EmptyState
           icon="history"
-          title={risky ? t.audit.noneRisky : t.audit.none}
-          detail={risky ? t.audit.noneRiskyDetail : t.audit.noneDetail}
+          title={risky ? words.noneRisky : words.none}
+          detail={risky ? words.noneRiskyDetail : words.noneDetail}
         />
       )}
       <ul class="rows">
@@ -92,7 +93,7 @@ function Entries({ session, risky }: { session?: string; risky: boolean }) {
         ))}
       </ul>
       {page?.next != null && (
-        <Button label={t.audit.older} disabled={busy} onClick={() => run(() => showOlder(page))} />
+        <Button label={words.older} disabled={busy} onClick={() => run(() => showOlder(page))} />
       )}
     </>
   );
@@ -116,17 +117,17 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
         </span>
       )}
       <span class="detail">
-        {verdict ? <VerdictReason verdict={verdict} /> : outcome === "unasked" && t.audit.unaskedDetail}
+        {verdict ? <VerdictReason verdict={verdict} /> : outcome === "unasked" && words.unaskedDetail}
       </span>
       {reason && (
         <span class="plain">
-          {t.audit.reason} <LongText text={reason} limit={SUMMARY_CHARS} />
+          {words.reason} <LongText text={reason} limit={SUMMARY_CHARS} />
         </span>
       )}
       <span class="detail">
-        {gate?.risky && <strong class="caution">{t.audit.risky} · </strong>}
-        {gate ? t.audit.calledBy(gate.caller) : t.verb[kind]}
-        {answeredAt && formatTime(answeredAt) !== formatTime(at) && ` · ${t.audit.askedAt(formatTime(at))}`}
+        {gate?.risky && <strong class="caution">{words.risky} · </strong>}
+        {gate ? words.calledBy(gate.caller) : t.verb[kind]}
+        {answeredAt && formatTime(answeredAt) !== formatTime(at) && ` · ${words.askedAt(formatTime(at))}`}
         {linked && session && cwd && (
           <>
             {" · "}
@@ -142,8 +143,8 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
 }
 
 function describe({ outcome, by, verdict }: AuditEntry) {
-  if (verdict?.code === "unavailable") return t.audit.unavailable;
-  if (outcome === "unasked") return t.audit.unasked;
+  if (verdict?.code === "unavailable") return words.unavailable;
+  if (outcome === "unasked") return words.unasked;
   if (outcome === "pending") return t.outcome.waiting;
   if (outcome === "cancelled") return t.outcome.cancelled;
   // Only a job is allowed with no verdict: nobody asked for it but the person or the setting that started it.

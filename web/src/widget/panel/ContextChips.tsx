@@ -5,6 +5,7 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { ExactText } from "../../ui/text/ExactText";
 import { type PromptContext, removeFromContext } from "./context";
+import { words } from "./i18n";
 
 /** Shows a chip for each part of the next prompt's context, to inspect or remove. `children` come first. */
 export function ContextChips({ context, children }: { context: PromptContext; children: ComponentChildren }) {
@@ -16,7 +17,7 @@ export function ContextChips({ context, children }: { context: PromptContext; ch
       {open && <PageData value={open.data} />}
       <div class="pills">
         {children}
-        <ul aria-label={t.widget.goesWith}>
+        <ul aria-label={words.goesWith}>
           {parts.map(({ key, icon, name, place, data }) => (
             <li key={key} class="pill part" data-icon={icon}>
               <button

@@ -23,6 +23,7 @@ import {
   waiting,
 } from "./chat";
 import { forgetSent } from "./context";
+import { words } from "./i18n";
 import { NoUndo } from "./NoUndo";
 import { PanelComposer } from "./PanelComposer";
 import { PanelSettings } from "./PanelSettings";
@@ -45,9 +46,9 @@ export function Panel() {
     <>
       <header class="header">
         <Bar onOpen={setSheet} />
-        <div role="status">{panelHost.disconnected.value && <p class="cut-off">{t.widget.cutOff}</p>}</div>
+        <div role="status">{panelHost.disconnected.value && <p class="cut-off">{words.cutOff}</p>}</div>
         {refusal && (
-          <Callout tone="danger" title={t.widget.notReady} alert>
+          <Callout tone="danger" title={words.notReady} alert>
             <DaemonMessage text={refusal} />
           </Callout>
         )}
@@ -59,7 +60,7 @@ export function Panel() {
           conversation={followed}
           session={current}
           justSent={justSent}
-          invitation={<p class="muted">{t.widget.invitation}</p>}
+          invitation={<p class="muted">{words.invitation}</p>}
         />
       ) : consentRequest.value && !token.value ? (
         <ConsentScreen code={consentRequest.value.code} />
@@ -109,17 +110,17 @@ function Bar({ onOpen }: { onOpen(sheet: SheetName): void }) {
       </div>
       {token.value && (
         <>
-          <IconButton icon="plus" label={t.widget.newConversation} disabled={!mayLeave} onClick={startAnew} />
+          <IconButton icon="plus" label={words.newConversation} disabled={!mayLeave} onClick={startAnew} />
           <IconButton
             icon="phone"
-            label={t.widget.phone.title}
+            label={words.phone.title}
             disabled={!current}
             onClick={() => onOpen("phone")}
           />
           <IconButton icon="sliders" label={t.settings.title} onClick={() => onOpen("settings")} />
         </>
       )}
-      <IconButton icon="close" label={t.widget.hide} onClick={hide} />
+      <IconButton icon="close" label={words.hide} onClick={hide} />
     </div>
   );
 }

@@ -15,6 +15,7 @@ import { useAction } from "../../ui/useAction";
 import { ContextChips } from "./ContextChips";
 import { conversation, sendPrompt, session } from "./chat";
 import { context, markSent } from "./context";
+import { words } from "./i18n";
 import { picking, setPicking } from "./page";
 import { permissionMode } from "./settings";
 import { keyOf, onSavedElsewhere } from "./storedSignal";
@@ -63,12 +64,12 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
           onClick={() => setPicking(!picking.value)}
         >
           <Icon name="pick" />
-          {t.widget.pick}
+          {words.pick}
         </button>
         {mode !== "default" && (
-          <button type="button" class="pill mode" title={t.widget.modes[mode].effect} onClick={onSettings}>
+          <button type="button" class="pill mode" title={words.modes[mode].effect} onClick={onSettings}>
             <Icon name="shield" />
-            {t.widget.modes[mode].name}
+            {words.modes[mode].name}
           </button>
         )}
       </ContextChips>
@@ -87,7 +88,7 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
           text={draft.text}
           canSend={!busy && hasContent}
           onSend={() => run(send)}
-          placeholder={current?.title == null ? t.widget.first : t.composer.followUp}
+          placeholder={current?.title == null ? words.first : t.composer.followUp}
           onInput={(event) => edited(event.currentTarget.value)}
         >
           {current && hasContent && (

@@ -6,6 +6,7 @@ import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { useResource } from "../../ui/useResource";
 import { info, readInfo, session } from "./chat";
+import { words } from "./i18n";
 import { models, PERMISSION_MODES, permissionMode, provider } from "./settings";
 
 export function PanelSettings({ onClose }: { onClose(): void }) {
@@ -15,13 +16,13 @@ export function PanelSettings({ onClose }: { onClose(): void }) {
   const chosen = providers.find(({ id }) => id === provider.value);
   return (
     <Sheet title={t.settings.title} onClose={onClose}>
-      <Choices title={t.widget.provider}>
+      <Choices title={words.provider}>
         {providers.map(({ id, name, problem }) => (
           <RadioRow
             key={id}
             group="provider"
             title={`${id.toUpperCase()} · ${name}`}
-            detail={problem ? t.widget.cannotStart : t.widget.providers[id]}
+            detail={problem ? words.cannotStart : words.providers[id]}
             checked={id === provider.value}
             onChoose={() => {
               provider.value = id;
@@ -35,13 +36,13 @@ export function PanelSettings({ onClose }: { onClose(): void }) {
         </Callout>
       )}
       <Model agent={chosen?.agent} />
-      <Choices title={t.widget.permissionMode}>
+      <Choices title={words.permissionMode}>
         {PERMISSION_MODES.map((mode) => (
           <RadioRow
             key={mode}
             group="permission-mode"
-            title={t.widget.modes[mode].name}
-            detail={t.widget.modes[mode].effect}
+            title={words.modes[mode].name}
+            detail={words.modes[mode].effect}
             checked={mode === permissionMode.value}
             onChoose={() => {
               permissionMode.value = mode;
@@ -49,7 +50,7 @@ export function PanelSettings({ onClose }: { onClose(): void }) {
           />
         ))}
       </Choices>
-      <p class="detail centered">{t.widget.fromNextPrompt}</p>
+      <p class="detail centered">{words.fromNextPrompt}</p>
     </Sheet>
   );
 }
@@ -74,7 +75,7 @@ function Model({ agent }: { agent?: string }) {
   return (
     <div>
       <label class="group-title" for="model">
-        {t.widget.model}
+        {words.model}
       </label>
       <select
         id="model"
@@ -84,7 +85,7 @@ function Model({ agent }: { agent?: string }) {
           models.value = { ...models.value, [provider.value]: value || undefined };
         }}
       >
-        {!option && <option value="">{t.widget.ownModel}</option>}
+        {!option && <option value="">{words.ownModel}</option>}
         {unlisted && <option value={remembered}>{remembered}</option>}
         {choices.map(({ value, name }) => (
           <option key={value} value={value}>

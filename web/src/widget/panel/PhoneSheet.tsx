@@ -7,11 +7,12 @@ import { Sheet } from "../../ui/Sheet";
 import { Copyable } from "../../ui/text/Copyable";
 import { useResource } from "../../ui/useResource";
 import { readInfo } from "./chat";
+import { words } from "./i18n";
 
 export function PhoneSheet({ session, onClose }: { session: string; onClose(): void }) {
   const { data, error, reload } = useResource(readInfo, []);
   return (
-    <Sheet title={t.widget.phone.title} onClose={onClose}>
+    <Sheet title={words.phone.title} onClose={onClose}>
       {!data ? (
         <LoadingOrError error={error} onRetry={reload} />
       ) : data.phoneAddress ? (
@@ -19,7 +20,7 @@ export function PhoneSheet({ session, onClose }: { session: string; onClose(): v
       ) : (
         <>
           <strong>{t.addPhone.unreachable}</strong>
-          <p class="muted">{t.widget.phone.setUp}</p>
+          <p class="muted">{words.phone.setUp}</p>
           <Copyable text="longleash remote" block />
           <Copyable text="longleash pair" block />
         </>
@@ -32,8 +33,8 @@ function Link({ link }: { link: string }) {
   const rows = encodeQR(link, "raw", { border: 1 }).map((row) => row.map(Number).join(""));
   return (
     <>
-      <QrCode rows={rows} label={t.widget.phone.qr} />
-      <p class="muted centered">{t.widget.phone.scan}</p>
+      <QrCode rows={rows} label={words.phone.qr} />
+      <p class="muted centered">{words.phone.scan}</p>
       <Copyable text={link} block />
     </>
   );

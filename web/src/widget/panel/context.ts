@@ -1,9 +1,9 @@
 import { batch, computed } from "@preact/signals";
-import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { relativeTo } from "../../ui/text/path";
 import type { ConsoleError, FailedRequest, PageState, Picked, SourceLocation } from "../protocol";
 import { info } from "./chat";
+import { words } from "./i18n";
 import { pageState } from "./page";
 import { storedSignal } from "./storedSignal";
 
@@ -35,7 +35,7 @@ export const context = computed<PromptContext>(() => {
 
 export function addPick(picked: Picked) {
   const all = [...without([picked]), picked];
-  if (bytesOf(all) > BYTES.picked) toast(t.widget.tooManyPicks);
+  if (bytesOf(all) > BYTES.picked) toast(words.tooManyPicks);
   else picks.value = all;
 }
 

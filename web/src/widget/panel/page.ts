@@ -1,10 +1,10 @@
 import { signal } from "@preact/signals";
 import { fields } from "../../api/untrustedJson";
-import { t } from "../../ui/i18n";
 import { isImeKey } from "../../ui/ime";
 import { UNCOVERED } from "../../ui/Sheet";
 import type { FromPanel, PageState, Picked } from "../protocol";
 import { readPageState, readPicked } from "./fromPage";
+import { words } from "./i18n";
 
 export const pageState = signal<PageState>({ route: "", errors: [], requests: [] });
 export const picking = signal(false);
@@ -15,7 +15,7 @@ export const tellPage = (message: FromPanel) => parent.postMessage(message, "*")
 
 export const hide = () => tellPage({ longleash: "hide" });
 
-export const setPicking = (on: boolean) => tellPage({ longleash: "pick", on, hint: t.widget.pickHint });
+export const setPicking = (on: boolean) => tellPage({ longleash: "pick", on, hint: words.pickHint });
 
 export function listenToPage(onPicked: (picked: Picked) => void) {
   addEventListener("message", ({ source, data }) => {

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { devices } from "@playwright/test";
 import { en as newsEn } from "../../../src/features/announcements/i18n/en";
 import { ko as newsKo } from "../../../src/features/announcements/i18n/ko";
+import { en as auditEn } from "../../../src/features/audit/i18n/en";
+import { ko as auditKo } from "../../../src/features/audit/i18n/ko";
 import { en as forkEn } from "../../../src/features/fork/i18n/en";
 import { ko as forkKo } from "../../../src/features/fork/i18n/ko";
 import { en as startEn } from "../../../src/features/newSession/i18n/en";
@@ -118,7 +120,7 @@ for (const look of LOOKS) {
       await app.peek(t.rules.remove, t.rules.confirmRemove);
       const news = look.locale === "en-US" ? newsEn : newsKo;
       await app.peek(new RegExp(news.seeAll(2)), news.dismissAll);
-      await app.visit("/audit", t.audit.none);
+      await app.visit("/audit", (t === ko ? auditKo : auditEn).none);
 
       await app.visit("/new", long("project"));
       await app.open(long("project"), page.getByText((t === ko ? startKo : startEn).worktree));

@@ -1,5 +1,7 @@
 import { en } from "../../../src/ui/i18n/en";
 import { ko } from "../../../src/ui/i18n/ko";
+import { en as panelEn } from "../../../src/widget/panel/i18n/en";
+import { ko as panelKo } from "../../../src/widget/panel/i18n/ko";
 import { until } from "../../support/daemon";
 import { ask, edit, script } from "../../support/script";
 import { expect } from "../../support/widget";
@@ -8,11 +10,11 @@ import { Inspector } from "../everyScreen/inspector";
 import { test } from "./panelSite";
 
 const LOOKS = [
-  { t: en, locale: "en-US", colorScheme: "light" },
-  { t: ko, locale: "ko-KR", colorScheme: "dark" },
+  { t: en, words: panelEn, locale: "en-US", colorScheme: "light" },
+  { t: ko, words: panelKo, locale: "ko-KR", colorScheme: "dark" },
 ] as const;
 
-for (const { t, ...look } of LOOKS) {
+for (const { t, words, ...look } of LOOKS) {
   test.describe(`in ${look.locale}, ${look.colorScheme},`, () => {
     test.use(look);
 
@@ -29,13 +31,13 @@ for (const { t, ...look } of LOOKS) {
       await widget.launcher.click();
       const frame = await until("the panel", () => page.frame({ url: /\/widget\/panel/ }));
       const panel = new Inspector(frame, t, daemon.url);
-      await panel.check("the code", t.widget.knock.lead);
+      await panel.check("the code", words.knock.lead);
       await daemon.cli("widget", "allow", await frame.locator("output").innerText());
-      await panel.check("no messages", t.widget.invitation);
+      await panel.check("no messages", words.invitation);
 
       await page.evaluate(() => console.error("No price"));
-      await panel.press(t.widget.pick);
-      await expect(widget.layer.getByText(t.widget.pickHint)).toBeVisible();
+      await panel.press(words.pick);
+      await expect(widget.layer.getByText(words.pickHint)).toBeVisible();
       await page.locator("#buy").click();
       await panel.open(/src\/Buy.svelte:12/, frame.getByText('"Buy now"'));
 
@@ -56,8 +58,8 @@ for (const { t, ...look } of LOOKS) {
       await project.turn(id, "Go on", { "style.css": "a { color: green }\n" });
       await panel.check("a transcript", t.changes.files(1));
       await panel.peek(new RegExp(`^${t.changes.files(1)}`), frame.getByRole("insertion"));
-      await panel.peek(t.widget.phone.title, t.widget.phone.setUp);
-      await panel.open(t.settings.title, t.widget.cannotStart);
+      await panel.peek(words.phone.title, words.phone.setUp);
+      await panel.open(t.settings.title, words.cannotStart);
       await frame.getByRole("radio", { name: /^SDK/ }).check();
       await panel.check("a provider that can't start", frame.getByRole("dialog").getByRole("alert"));
     });

@@ -104,23 +104,5 @@ export const policy = {
   },
   audit: {
     title: "Audit",
-    allSessions: "All sessions",
-    oneSession: "One session",
-    none: "Nothing has been asked yet",
-    noneDetail: "Each request will be listed here, with the rule or device that answered it.",
-    older: "Show older",
-    unasked: "Ran without asking",
-    unaskedDetail: "The agent sent no request, so no rule or device had a say.",
-    reason: "Reason given:",
-    askedAt: (when: string) => `asked ${when}`,
-    filter: "What to list",
-    everything: "Everything",
-    riskyOnly: "Risky tool calls",
-    risky: "Risky",
-    unavailable: "Couldn't be called",
-    noneRisky: "No risky tool calls",
-    noneRiskyDetail:
-      "Calls of MCP tools that are destructive, changed or held back by a rule will be listed here.",
-    calledBy: (caller: string) => `MCP tool, called by ${caller}`,
   },
 };
