@@ -74,3 +74,11 @@ pub const JOB_OUTPUT_BYTES: usize = 256 << 10;
 pub const JOBS_WITH_OUTPUT: usize = 20;
 /// Jobs that one session may have running at once.
 pub const JOBS_AT_ONCE: usize = 8;
+/// The entries in each of a project's `read`, `write` and `ports`.
+pub const OPENINGS: usize = 50;
+pub const OPENED_PATH_BYTES: usize = 1024;
+/// How many of the latest things that a session's fence has blocked are listed.
+pub const BLOCKED: usize = 100;
+/// How many blocked things are logged from the start of one turn to the start of the next.
+pub const BLOCKED_IN_A_TURN: usize = 20;
+pub const BLOCKED_SUBJECT_BYTES: usize = 1024;

@@ -34,6 +34,7 @@ pub enum Code {
     UnknownBase,
     NoBase,
     NoFence,
+    NoWorktree,
     Conflict,
     TooLarge,
     QueueFull,

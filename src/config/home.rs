@@ -63,6 +63,11 @@ impl OwnFiles {
         self.paths.iter().any(|path| path.starts_with(folder))
     }
 
+    /// Whether `path` is, holds or lies among these files, counting the folders in which agents work.
+    pub fn overlaps(&self, path: &Path) -> bool {
+        self.paths.iter().any(|own| own.starts_with(path) || path.starts_with(own))
+    }
+
     pub fn is_program_name(&self, name: &str) -> bool {
         self.program.file_name().is_some_and(|own| own == name)
     }
@@ -228,6 +233,10 @@ impl Home {
     /// Reads `daemon.json`. The daemon that wrote it may have been killed since.
     pub fn contact(&self) -> Option<DaemonContact> {
         serde_json::from_slice(&fs::read(self.contact_file()).ok()?).ok()
+    }
+
+    pub fn daemon_port(&self) -> Option<u16> {
+        self.contact()?.url.rsplit(':').next()?.parse().ok()
     }
 }
 

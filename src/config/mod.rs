@@ -5,6 +5,7 @@ mod edit;
 mod home;
 mod mcp;
 mod notify;
+mod openings;
 mod policy;
 mod project;
 mod relay;
@@ -24,6 +25,7 @@ pub use edit::{
 pub use home::{DaemonContact, Home, OwnFiles, write_private};
 pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPattern};
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
+pub use openings::Openings;
 use parking_lot::Mutex;
 pub use policy::{Action, Kind, Policy, Rule};
 pub use project::{Project, ProjectPath, ProjectSettings};

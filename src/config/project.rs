@@ -26,10 +26,13 @@ pub struct ProjectSettings {
     #[serde(deserialize_with = "patterns")]
     pub copy: Vec<String>,
     /// More folders that a long leash can read.
+    #[serde(deserialize_with = "super::openings::paths")]
     pub read: Vec<String>,
     /// More folders that a long leash can write.
+    #[serde(deserialize_with = "super::openings::paths")]
     pub write: Vec<String>,
     /// The ports of this computer's loopback that a long leash can reach.
+    #[serde(deserialize_with = "super::openings::ports")]
     pub ports: Vec<u16>,
 }
 

@@ -75,6 +75,9 @@ pub enum Why {
     RateLimit,
     Unavailable,
     AtGate,
+    Fenced,
+    NotWritable,
+    HiddenCommand,
 }
 
 /// A reason code and its subject. It converts to a verdict that asks, whatever the rules allow.
@@ -133,6 +136,11 @@ impl From<VerdictReason> for Verdict {
             Why::RateLimit => format!("The limit of {it} calls a minute is reached."),
             Why::Unavailable => it.into(),
             Why::AtGate => "The gateway decides this call as it is made.".into(),
+            Why::Fenced => "This runs inside the session's fence.".into(),
+            Why::NotWritable => format!("{it} can't be written from inside the session's fence."),
+            Why::HiddenCommand => {
+                format!("The line may run `{it}`, which a rule restricts, in a way that rules can't follow.")
+            }
         };
         Self { action: Action::Ask, code: why, subject, message, rules: Vec::new(), offer: Vec::new(), gate: None }
     }

@@ -6,6 +6,7 @@
 mod arguments;
 mod call;
 mod claude_rules;
+pub mod fenced;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod matching;
@@ -60,6 +61,11 @@ impl<'a> Context<'a> {
 
     pub fn with_ask_rules(self, ask_rules: Vec<AskRule>) -> Self {
         Self { ask_rules, ..self }
+    }
+
+    /// False if the rule is for another agent or project.
+    pub fn is_bound_by(&self, rule: &Rule) -> bool {
+        Matcher::new(rule, self).is_some()
     }
 
     fn is_home_or_above(&self) -> bool {

@@ -79,5 +79,10 @@ fn actions(project: &ProjectSettings) -> BTreeSet<String> {
     let copy = Some(project.copy.join("\n")).filter(|patterns| !patterns.is_empty());
     let after_turns = project.check.as_ref().filter(|_| project.checks_after_turns());
     let all = [project.setup.as_ref(), project.check.as_ref(), after_turns, copy.as_ref()].into_iter().enumerate();
-    all.filter_map(|(place, text)| Some(fingerprint(format!("{place} {}", text?)))).collect()
+    let actions = all.filter_map(|(place, text)| Some(format!("{place} {}", text?)));
+    // A folder that can be written can be read, so moving it from `write` to `read` is not looser.
+    let read = project.read.iter().chain(&project.write).map(|path| format!("read {path}"));
+    let write = project.write.iter().map(|path| format!("write {path}"));
+    let ports = project.ports.iter().map(|port| format!("port {port}"));
+    actions.chain(read).chain(write).chain(ports).map(fingerprint).collect()
 }

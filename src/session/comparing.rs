@@ -13,7 +13,7 @@ use crate::base::daemon_log::log;
 use crate::base::limits::COMPARED;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{ChosenOptions, Delivery, Fact, Prompt, by};
+use crate::model::event::{ChosenOptions, Delivery, Fact, Leash, Prompt, by};
 use crate::store::comparisons::{self, Comparison, StartingAttempt};
 use crate::store::{MustSurvive, sessions};
 use crate::workspace::refs::StartPoint;
@@ -24,6 +24,7 @@ pub struct ComparisonSetup {
     pub cwd: String,
     pub prompt: String,
     pub base: Option<String>,
+    pub leash: Leash,
     pub attempts: Vec<NewAttempt>,
 }
 
@@ -69,6 +70,7 @@ impl Sessions {
             let (least, most) = COMPARED.into_inner();
             return Err(Code::Invalid.because(format!("A comparison takes {least} to {most} agents.")));
         }
+        self.folders.check_unfenced(&setup.cwd)?;
         for NewAttempt { agent, .. } in &setup.attempts {
             self.agents.check_successor(agent, &setup.cwd).await?;
         }
@@ -92,6 +94,7 @@ impl Sessions {
                 options,
                 cwd: setup.cwd.clone(),
                 in_worktree: true,
+                leash: setup.leash,
                 base: start.base.clone().or_else(|| Some(start.commit.clone())),
                 commit: Some(start.commit.clone()),
                 comparison: Some(setup.id.clone()),

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Request, Sessions, fencing, machine};
+use super::agents::default_folder;
+use super::{Request, Sessions, machine};
 use crate::agent::SessionServers;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
@@ -49,11 +50,16 @@ impl Sessions {
     pub async fn create(&self, mut setup: SessionSetup) -> Result<String, Refusal> {
         setup.cwd = self.agents.folder(&setup.agent, &setup.cwd, setup.within.as_deref()).await?;
         self.check_setup(&setup)?;
-        setup.options = self.options.check(&setup.agent, &setup.cwd, setup.options).await?;
         if setup.leash == Leash::Long {
-            let proving = fencing::prove(&self.agents.launcher).await;
-            proving.map_err(|fault| Code::NoFence.because(format!("Can't start on a long leash: {fault}")))?;
+            self.check_fence(&setup.agent).await?;
         }
+        // The agent may be started with no fence to be asked for its options, so that must not be in a fenced worktree.
+        let asked_in = match self.folders.check_unfenced(&setup.cwd) {
+            Ok(()) => setup.cwd.clone(),
+            Err(_) if setup.leash == Leash::Long && setup.started_by.is_some() => default_folder(),
+            Err(refusal) => return Err(refusal),
+        };
+        setup.options = self.options.check(&setup.agent, &asked_in, setup.options).await?;
         let all = self.clone();
         self.mailboxes.run_to_end(async move { all.record_and_start(setup).await }).await
     }
@@ -83,6 +89,7 @@ impl Sessions {
             return Err(machine::shutting_down());
         }
         let (id, mut worktree) = (setup.id.take().unwrap_or_else(random::id), None);
+        let chosen_for = setup.started_by.is_none().then(|| setup.cwd.clone());
         if setup.in_worktree {
             let added = self.add_worktree(&id, &setup).await;
             let (added, folder) = added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error))?;
@@ -101,6 +108,9 @@ impl Sessions {
         }
         self.runs.editor_servers.set(&id, servers);
         self.mailboxes.post(&id, Request::Start, false).await?;
+        if let Some(project) = chosen_for {
+            self.remember_leash(&project, leash).await;
+        }
         Ok(id)
     }
 

@@ -9,9 +9,9 @@ use utoipa::ToSchema;
 
 use super::agents::{Agents, existing_folder};
 use super::mailboxes::Mailboxes;
-use super::no_such_session;
+use super::{leash, no_such_session};
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Fact, Worktree, by};
+use crate::model::event::{Fact, Leash, Worktree, by};
 use crate::store::Store;
 use crate::store::sessions::{self, SessionLocation};
 use crate::workspace::worktree::{self, Recreated};
@@ -48,13 +48,24 @@ impl SessionFolders {
         }))
     }
 
-    /// Runs before an agent is put to work. It makes a deleted worktree again, and refuses if the project is gone.
+    /// Runs before an agent is put to work. A session on a long leash never goes on in the project's own folder.
     pub(super) async fn ensure(&self, session: &str) -> Result<(), Refusal> {
+        match self.mend(session).await? {
+            SessionLocation { leash: Leash::Long, worktree: None, .. } => Err(leash::no_worktree(
+                session,
+                &format!(" Or let it work in the project with no fence: `longleash leash {session:.8} short`."),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes a deleted worktree again, and refuses if the project is gone. Returns where the session is afterwards.
+    pub(super) async fn mend(&self, session: &str) -> Result<SessionLocation, Refusal> {
         let place = self.place(session)?;
         if let Some(folder) = missing(&place) {
             return Err(gone(session, folder));
         }
-        let Some(worktree) = place.worktree.clone().filter(|_| !is_usable(&place)) else { return Ok(()) };
+        let Some(worktree) = place.worktree.clone().filter(|_| !is_usable(&place)) else { return Ok(place) };
         let (all, id) = (self.clone(), session.to_owned());
         let mending = async move {
             all.check_ours(&worktree)?;
@@ -82,12 +93,14 @@ impl SessionFolders {
             all.record_with_setup(&id, vec![fact], Some(&worktree)).await
         };
         // A running agent still has the deleted folder as its working directory, so it must start again.
-        self.mailboxes.while_stopped(session, by::DAEMON.into(), mending).await
+        self.mailboxes.while_stopped(session, by::DAEMON.into(), mending).await?;
+        self.place(session)
     }
 
     /// Points a session at `path`. If it has a worktree, `path` is the new place of the worktree's project.
     pub async fn relocate(&self, agents: &Agents, session: String, path: String, by: String) -> Result<(), Refusal> {
         let place = self.place(&session)?;
+        self.check_unfenced(&path)?;
         let (cwd, worktree) = match place.worktree {
             Some(worktree) => {
                 let project = existing_folder(&path)?.to_string_lossy().into_owned();

@@ -8,7 +8,7 @@ use super::review::{failed, no_such_turn};
 use super::{Request, Sessions, machine, no_such_session};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Fact, Fork, ForkedFrom};
+use crate::model::event::{Fact, Fork, ForkedFrom, Leash};
 use crate::store::forks;
 use crate::store::sessions::{self, SessionLocation};
 use crate::store::turns::{self, TurnKind, TurnSummary};
@@ -44,6 +44,9 @@ impl Sessions {
         let agent = setup.agent.unwrap_or_else(|| place.agent.clone());
         let nearest = Path::new(place.project()).ancestors().find(|folder| folder.is_dir());
         self.agents.check_successor(&agent, &nearest.unwrap_or(Path::new("/")).to_string_lossy()).await?;
+        if place.leash == Leash::Long {
+            self.check_fence(&agent).await?;
+        }
         let files = match setup.in_worktree.unwrap_or(folder.git || place.worktree.is_some()) {
             true => Some(self.files_after(&turn, &place).await?),
             // The fork would not know which project it belongs to, and so escape that project's rules.

@@ -17,6 +17,7 @@ mod folders;
 mod forking;
 pub mod inbox;
 pub mod jobs;
+pub mod leash;
 mod machine;
 mod mailboxes;
 mod options;
@@ -74,7 +75,7 @@ use crate::base::daemon_log::log;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::shell_line;
 use crate::config::Home;
-use crate::model::event::{Fact, Prompt};
+use crate::model::event::{Fact, Leash, Prompt};
 use crate::store::{self, Store, approvals, sessions};
 use crate::workspace::CheckpointRepos;
 
@@ -96,6 +97,8 @@ pub struct Sessions {
     resuming: Arc<tokio::sync::Mutex<()>>,
     /// Held while a comparison is being started or ended.
     comparing: Arc<tokio::sync::Mutex<()>>,
+    /// Held while a fence is being widened.
+    widening: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Sessions {
@@ -144,6 +147,7 @@ impl Sessions {
             attempts,
             resuming: Arc::default(),
             comparing: Arc::default(),
+            widening: Arc::default(),
         };
         sessions.settle_shipments()?;
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
@@ -240,6 +244,9 @@ impl Sessions {
         }
         self.folders.ensure(&session).await?;
         self.agents.check_successor(&agent, &place.cwd).await?;
+        if place.leash == Leash::Long {
+            self.check_fence(&agent).await?;
+        }
         let (store, id, fact) = (self.store.clone(), session.clone(), Fact::HandedOver { agent, by: by.clone() });
         self.mailboxes.while_stopped(&session, by, async move { Ok(store.append(&id, [fact].into()).await?) }).await?;
         self.request(&session, Request::Start).await
@@ -247,6 +254,12 @@ impl Sessions {
 
     /// Stops the session's agent. Returns the shell line that resumes the conversation in the agent's own terminal.
     pub async fn hand_back(&self, session: String, by: String) -> Result<Option<String>, Refusal> {
+        if self.folders.place(&session)?.leash == Leash::Long {
+            return Err(Code::Conflict.because(format!(
+                "In its own terminal, the agent would run with no fence. Shorten the session's leash first: in the \
+                 app, or with `longleash leash {session:.8} short`."
+            )));
+        }
         self.request(&session, Request::Stop { by }).await?;
         let saved = self.store.read(move |db| sessions::saved(db, &session)).await?;
         Ok(saved.and_then(|saved| {

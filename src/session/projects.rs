@@ -1,5 +1,7 @@
 //! Reading and changing the `[projects]` tables, and suggesting one for a project that has none.
 
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,15 +12,18 @@ use utoipa::ToSchema;
 use super::Sessions;
 use super::agents::real_folder;
 use super::rules::Rules;
-use crate::base::paths::expand_home;
+use crate::base::limits::OPENINGS;
+use crate::base::paths::{expand_home, real_path};
 use crate::base::refusal::{Code, Refusal};
-use crate::config::{self, Config, ProjectPath, ProjectSettings};
+use crate::config::{self, Config, Home, Openings, ProjectPath, ProjectSettings};
+use crate::platform::is_home_or_above;
 use crate::workspace::root_of;
 use crate::workspace::suggestions::{self, Suggestion};
 
 pub struct Projects {
     config: Arc<Config>,
     rules: Rules,
+    home: Home,
 }
 
 /// A `[projects]` table of `config.toml`.
@@ -38,6 +43,18 @@ pub struct ListedProject {
     pub check_after_turns: bool,
     /// Patterns, as in `.worktreeinclude`, of the ignored files that each new worktree gets.
     pub copy: Vec<String>,
+    /// More paths that a long leash can read, from `/` or from `~`.
+    #[serde(default)]
+    #[schema(required)]
+    pub read: Vec<String>,
+    /// More paths that a long leash can read and write.
+    #[serde(default)]
+    #[schema(required)]
+    pub write: Vec<String>,
+    /// The ports of this computer's loopback that a long leash can reach.
+    #[serde(default)]
+    #[schema(required)]
+    pub ports: Vec<u16>,
     /// Whether the folder is gone.
     pub missing: bool,
 }
@@ -50,6 +67,9 @@ impl ListedProject {
             setup: settings.setup,
             check: settings.check,
             copy: settings.copy,
+            read: settings.read,
+            write: settings.write,
+            ports: settings.ports,
             missing: !folder.is_dir(),
         }
     }
@@ -74,6 +94,9 @@ pub struct ProjectChange {
     pub check: Option<String>,
     pub check_after_turns: Option<bool>,
     pub copy: Option<Vec<String>>,
+    pub read: Option<Vec<String>>,
+    pub write: Option<Vec<String>>,
+    pub ports: Option<Vec<u16>>,
 }
 
 impl ProjectChange {
@@ -89,13 +112,32 @@ impl ProjectChange {
             ProjectSettings::check_patterns(&patterns)?;
             values.push(("copy", (!patterns.is_empty()).then(|| Value::from_iter(patterns))));
         }
+        for (key, paths) in [("read", self.read), ("write", self.write)] {
+            let Some(paths) = paths.map(without_repeats) else { continue };
+            Openings::check_paths(&paths)?;
+            values.push((key, (!paths.is_empty()).then(|| Value::from_iter(paths))));
+        }
+        if let Some(ports) = self.ports.map(without_repeats) {
+            Openings::check_ports(&ports)?;
+            values.push(("ports", (!ports.is_empty()).then(|| ports.into_iter().map(i64::from).collect())));
+        }
         Ok(values)
     }
 }
 
+fn without_repeats<T: Clone + Eq + Hash>(mut list: Vec<T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    list.retain(|item| seen.insert(item.clone()));
+    list
+}
+
 impl Sessions {
     pub fn projects(&self) -> Projects {
-        Projects { config: self.agents.config.clone(), rules: self.rules.clone() }
+        Projects {
+            config: self.agents.config.clone(),
+            rules: self.rules.clone(),
+            home: self.agents.launcher.home.clone(),
+        }
     }
 }
 
@@ -123,11 +165,35 @@ impl Projects {
             Some(key) => key,
             None => ProjectPath::of(&existing(&change.path)?),
         };
-        let values =
-            change.values().map_err(|problem| Code::Invalid.because(format!("Nothing was saved: {problem}.")))?;
+        let values = self.check_openings(&change, &key.folder()).and_then(|()| change.values());
+        let values = values.map_err(|problem| Code::Invalid.because(format!("Nothing was saved: {problem}.")))?;
         self.rules.edit(by, |file| config::set_project_keys(file, &key, &values)).await?;
         let saved = self.config.current().projects.get(&key).cloned();
         Ok(ListedProject::new(&key.folder(), saved.unwrap_or_default()))
+    }
+
+    /// A fence would ignore these, so the user is told now.
+    fn check_openings(&self, change: &ProjectChange, project: &Path) -> Result<(), String> {
+        if let Some(port) = self.home.daemon_port().filter(|port| change.ports.iter().flatten().any(|it| it == port)) {
+            return Err(format!("port {port} is Longleash's own, which no fence opens"));
+        }
+        let own = Vec::from_iter(self.home.private_paths().iter().filter_map(|path| real_path(path)));
+        let checkout = root_of(project);
+        for (paths, is_written) in [(&change.read, false), (&change.write, true)] {
+            for path in paths.iter().flatten().take(OPENINGS) {
+                let Some(real) = real_path(&expand_home(path)).filter(|real| !is_home_or_above(real)) else { continue };
+                let meets = |kept: &PathBuf| real.starts_with(kept) || is_written && kept.starts_with(&real);
+                if own.iter().any(meets) {
+                    return Err(format!("{path:?} is or holds Longleash's own files, which no fence opens"));
+                }
+                if is_written && checkout.iter().any(meets) {
+                    return Err(format!(
+                        "{path:?} is or holds a part of your checkout, which a long leash can only read"
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     pub async fn remove(&self, path: &str, by: &str) -> Result<(), Refusal> {

@@ -94,7 +94,7 @@ impl Removal {
         Ok(self.folders.store.write(MustSurvive::PowerCut, move |batch| sessions::delete(batch, session, by)).await?)
     }
 
-    fn check_not_shipping(&self, session: &str) -> Result<(), Refusal> {
+    pub(super) fn check_not_shipping(&self, session: &str) -> Result<(), Refusal> {
         match self.attempts.is_running(session) {
             true => Err(Code::Conflict.because("This session is being shipped. Wait for that to end.")),
             false => Ok(()),

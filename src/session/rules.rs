@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::announced::Announced;
+use super::leash::FenceRecord;
 use crate::access::SavedToken;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::{self, Action, AgentId, Config, ConfiguredAgent, Kind, OwnFiles, Rule};
-use crate::model::event::{Fact, PolicyChange};
+use crate::model::event::{Fact, Leash, PolicyChange};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::policy::tools::{self, ToolTraits};
@@ -79,8 +80,16 @@ impl Rules {
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
         let context = context.with_ask_rules(self.ask_rules(place, call));
-        let verdict = policy::judge(call, &self.config.current().policy, &more, &context);
-        self.gate_verdict(servers, call).and_then(|gate| tools::defer_to_gateway(&verdict, &gate)).unwrap_or(verdict)
+        let policy = &self.config.current().policy;
+        let verdict = policy::judge(call, policy, &more, &context);
+        match self.gate_verdict(servers, call) {
+            Some(gate) => tools::defer_to_gateway(&verdict, &gate).unwrap_or(verdict),
+            None if place.leash == Leash::Long => {
+                let view = || FenceRecord::load(place).unwrap_or_default().view();
+                policy::fenced::judge(verdict, call, policy, &context, view)
+            }
+            None => verdict,
+        }
     }
 
     /// What the gateway will say to the call, if the call matches exactly one tool that it has listed to the agent.

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::agents::Agents;
 use super::editor_servers::EditorServers;
 use super::fencing;
+use super::leash::FenceRecord;
 use super::slots::{Slot, Slots};
 use super::traces::Traces;
 use crate::access::{Access, SavedToken, SessionToken, TokenSession};
@@ -111,6 +112,7 @@ impl Runs {
                 }
                 None => return task.exit(None).await,
             };
+            spec.fence.iter().for_each(|fence| FenceRecord::of(fence, &agents.config.current(), &place).save(&place));
             match start_host(&store, &hosts, spec, &saved_tokens, limits.without_daemon).await {
                 Ok((socket, pid)) => {
                     task.host = Some(pid);

@@ -82,7 +82,7 @@ impl Sessions {
                 Code::Conflict.because("A turn is running. Wait for it or cancel it, and then move the session.")
             );
         }
-        self.folders.ensure(session).await?;
+        self.folders.mend(session).await?;
         let (project, choices) = (shown.cwd, files.unwrap_or_default());
         let refusal = |error| no_worktree(Code::Invalid, &project, error);
         let start = StartPoint::of(Path::new(&project), None).await.map_err(refusal)?;

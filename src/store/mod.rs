@@ -14,6 +14,7 @@ pub mod forks;
 mod format;
 mod integrity;
 pub mod jobs;
+pub mod leashes;
 pub mod log;
 pub mod markdown;
 pub mod mcp_clients;

@@ -6,7 +6,7 @@ use serde_json::to_string;
 use super::log::{self, StoredEvent};
 use super::{Batch, Result, all, json, one};
 use crate::config::Rule;
-use crate::model::event::{Event, Fact, PolicyChange, Seq};
+use crate::model::event::{Event, Fact, Leash, PolicyChange, Seq};
 
 const ANNOUNCEMENTS: usize = 50;
 
@@ -30,6 +30,7 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
         | Fact::AgentAdded { .. }
         | Fact::ServerChanged { removed: false, .. }
         | Fact::ProjectChanged { looser: true, .. }
+        | Fact::LeashChanged { leash: Leash::Short, .. }
         | Fact::ToolChanged { .. }
         | Fact::PolicyChanged(PolicyChange { looser: true, .. }) => {
             batch.execute("INSERT INTO announcements VALUES (?)", [event.seq])

@@ -58,6 +58,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
         | Fact::WorktreeRemoved { .. }
         | Fact::WorktreeRestored { .. }
         | Fact::Moved { .. }
+        | Fact::LeashChanged { .. }
+        | Fact::FenceBlocked { .. }
         | Fact::ApprovalRequested { .. }
         | Fact::ApprovalUpdated { .. }
         | Fact::ApprovalResolved { .. } => {}

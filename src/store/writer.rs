@@ -235,6 +235,7 @@ impl Batch {
         if let Some(session) = session {
             forks::project(self, session, &event)?;
             super::jobs::project(self, session, &event)?;
+            super::leashes::project(self, session, &event)?;
             super::pull_requests::project(self, session, &event)?;
             queue::project(self, session, &event)?;
             sessions::project(self, session, &event)?;

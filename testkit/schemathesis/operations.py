@@ -39,7 +39,7 @@ FREE = """
     remove_project ship resolve
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
-    move_to_worktree
+    move_to_worktree set_leash widen_fence
     keep_attempt end_comparison
 """.split()
 

@@ -43,8 +43,11 @@ impl ClaudeBridge {
 fn permission_params(session: &str, request: &Value) -> Value {
     let tool = request["tool_name"].as_str().unwrap_or_default();
     let mut call = calls::describe(&request["tool_use_id"], tool, &request["input"]);
-    if needs_a_person(request) {
+    if is_meant_for_a_person(request) {
         call["_meta"]["longleash"] = json!({"needsPerson": true});
+    } else if request["default_to_no"] == true || request["classifier_approvable"] == false {
+        // Claude Code's own checks guard the computer, which a long leash's fence does too.
+        call["_meta"]["longleash"] = json!({"needsPerson": true, "isSafetyCheck": true});
     }
     json!({"sessionId": session, "toolCall": call, "options": allow_or_deny()})
 }
@@ -59,14 +62,12 @@ fn form_params(session: &str, request: &Value) -> Value {
     json!({"sessionId": session, "toolCallId": call, "mode": mode, "message": message, "requestedSchema": schema})
 }
 
-/// Whether the user's settings or Claude Code itself want a person to answer, so that the policy must not allow it.
-fn needs_a_person(request: &Value) -> bool {
+/// Whether the user's settings or the tool itself want a person to answer, so that the policy must not allow it.
+fn is_meant_for_a_person(request: &Value) -> bool {
     let is_by_rule = request["decision_reason_type"] == "rule" || request["matched_ask_rule"].is_object();
     is_by_rule && !ALWAYS_ASK_TOOLS.iter().any(|tool| request["tool_name"] == *tool)
         || request["decision_reason_type"] == "hook"
         || request["requires_user_interaction"] == true
-        || request["default_to_no"] == true
-        || request["classifier_approvable"] == false
 }
 
 fn questions(input: &Value) -> &[Value] {

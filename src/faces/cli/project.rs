@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::{self, BOLD, Format};
 use crate::base::daemon_log::log;
-use crate::base::paths::real_path;
+use crate::base::paths::{expand_home, real_path};
 use crate::base::text::{one_line, shell_line, visible};
-use crate::config::Config;
+use crate::config::{Config, ProjectPath};
 use crate::faces::client::{Client, segment};
 use crate::faces::http::projects::ProjectList;
 use crate::session::projects::{FolderProject, ListedProject, ProjectChange};
@@ -62,6 +62,15 @@ pub struct SetArgs {
     /// Ignored files to copy into each new worktree, as in .gitignore; repeat it to give the whole list, or "" for none
     #[arg(long, value_name = "PATTERN")]
     copy: Option<Vec<String>>,
+    /// A folder that a long leash can read; repeat it to give the whole list, or "" for none
+    #[arg(long, value_name = "PATH")]
+    read: Option<Vec<String>>,
+    /// A folder that a long leash can write; repeat it to give the whole list, or "" for none
+    #[arg(long, value_name = "PATH")]
+    write: Option<Vec<String>>,
+    /// A local port that a long leash can reach; repeat it to give the whole list, or "" for none
+    #[arg(long, value_name = "PORT")]
+    port: Option<Vec<String>>,
     #[command(flatten)]
     format: Format,
 }
@@ -77,9 +86,11 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             None => format!("{} has no settings. `longleash project suggest` offers some.", one_line(&found.path)),
         }),
         Command::Suggest { which, yes } => suggest(client, which.look_up(client).await?, yes).await,
-        Command::Set(SetArgs { which, setup, check, check_after_turns, copy, format }) => {
-            let copy = copy.map(|patterns| patterns.into_iter().filter(|it| !it.is_empty()).collect());
-            let change = ProjectChange { path: which.path(client).await?, setup, check, check_after_turns, copy };
+        Command::Set(SetArgs { which, setup, check, check_after_turns, copy, read, write, port, format }) => {
+            let number = |port: &str| port.parse().ok().with_context(|| format!("{port:?} is no port's number."));
+            let (copy, ports) = (listed(copy, |pattern| Ok(pattern.into()))?, listed(port, number)?);
+            let (path, read, write) = (which.path(client).await?, listed(read, full_path)?, listed(write, full_path)?);
+            let change = ProjectChange { path, setup, check, check_after_turns, copy, read, write, ports };
             format.show(&save(client, &change).await?, describe)
         }
         Command::Remove(which) => {
@@ -88,6 +99,17 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             output::line(&format!("Removed the settings of {}.", one_line(&path)))
         }
     }
+}
+
+/// The values of a repeated flag. An empty one is left out, so that it can stand for an empty list.
+fn listed<T>(given: Option<Vec<String>>, parse: impl Fn(&str) -> Result<T>) -> Result<Option<Vec<T>>> {
+    given.map(|all| all.iter().filter(|it| !it.is_empty()).map(|it| parse(it)).collect()).transpose()
+}
+
+/// A path to open, as the settings spell it: from `~` if it is in the home folder.
+pub fn full_path(named: &str) -> Result<String> {
+    let path = std::path::absolute(expand_home(named))?;
+    Ok(ProjectPath::of(&real_path(&path).unwrap_or(path)).0)
 }
 
 /// Call this before making a worktree of `folder`. If the project has no settings yet, it offers the suggested ones,
@@ -155,7 +177,7 @@ async fn save(client: &Client, change: &ProjectChange) -> Result<ListedProject> 
 }
 
 fn accepting(path: String, Suggestion { setup, check, copy }: Suggestion) -> ProjectChange {
-    ProjectChange { path, setup, check, copy: Some(copy).filter(|it| !it.is_empty()), check_after_turns: None }
+    ProjectChange { path, setup, check, copy: Some(copy).filter(|it| !it.is_empty()), ..ProjectChange::default() }
 }
 
 fn proposal(path: &str, Suggestion { setup, check, copy }: &Suggestion, checks_after_turns: bool) -> String {
@@ -179,6 +201,9 @@ fn describe_all(list: &ProjectList) -> String {
 
 fn describe(project: &ListedProject) -> String {
     let mut settings = lines(project.setup.as_ref(), project.check.as_ref(), &project.copy);
+    let paths = [("read", &project.read), ("write", &project.write)];
+    settings.extend(paths.into_iter().flat_map(|(key, paths)| paths.iter().map(move |path| line(key, path))));
+    settings.extend(project.ports.iter().map(|port| line("port", &port.to_string())));
     if settings.is_empty() {
         settings += "  Nothing is set.\n";
     } else if project.check.is_some() && !project.check_after_turns {
@@ -191,5 +216,9 @@ fn describe(project: &ListedProject) -> String {
 fn lines(setup: Option<&String>, check: Option<&String>, copy: &[String]) -> String {
     let copied = copy.iter().map(|pattern| ("copy", pattern));
     let all = copied.chain(setup.map(|it| ("setup", it))).chain(check.map(|it| ("check", it)));
-    all.map(|(key, value)| format!("  {key:<5}  {}\n", visible(value).replace('\n', "\n         "))).collect()
+    all.map(|(key, value)| line(key, value)).collect()
+}
+
+fn line(key: &str, value: &str) -> String {
+    format!("  {key:<5}  {}\n", visible(value).replace('\n', "\n         "))
 }

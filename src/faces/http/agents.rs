@@ -98,12 +98,14 @@ pub struct Examination {
     request_body = Examination, responses((status = 200, body = Diagnosis))
 )]
 pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> ApiResult<Json<Diagnosis>> {
+    asked.cwd.iter().try_for_each(|cwd| app.sessions.folders.check_unfenced(cwd))?;
     let _permit = app.brief_runs.acquire().await;
     doctor::examine(&app.gateway.connector, DoctorTarget::Agent(id), asked.cwd).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]
 pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> ApiResult<Json<Diagnosis>> {
+    asked.cwd.iter().try_for_each(|cwd| app.sessions.folders.check_unfenced(cwd))?;
     let _permit = app.brief_runs.acquire().await;
     doctor::examine(&app.gateway.connector, DoctorTarget::Command(asked.command), asked.cwd).await.map(Json)
 }

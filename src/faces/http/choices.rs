@@ -10,7 +10,7 @@ use super::extract::{Id, Query};
 use super::{ApiResult, State};
 use crate::base::limits;
 use crate::base::refusal::{Code, blocking};
-use crate::model::event::SessionOption;
+use crate::model::event::{Leash, SessionOption};
 use crate::model::question::Choice;
 use crate::session::agents::{Agent, default_folder, existing_folder};
 use crate::store::sessions;
@@ -117,14 +117,25 @@ pub struct BranchQuery {
     path: String,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct RepositoryChoices {
+    #[serde(flatten)]
+    branches: Branches,
+    /// The leash that a person last chose for a new session in this repository. It is only a default for a form.
+    leash: Leash,
+}
+
 /// Lists at most 1,000 local and 1,000 remote-tracking branches.
-#[utoipa::path(get, path = "/v1/branches", params(BranchQuery), responses((status = 200, body = Branches)))]
-pub async fn branches(Query(BranchQuery { path }): Query<BranchQuery>) -> ApiResult<Json<Branches>> {
+#[utoipa::path(get, path = "/v1/branches", params(BranchQuery), responses((status = 200, body = RepositoryChoices)))]
+pub async fn branches(
+    app: State,
+    Query(BranchQuery { path }): Query<BranchQuery>,
+) -> ApiResult<Json<RepositoryChoices>> {
     let root = root_of(&existing_folder(&path)?);
     let root = root.ok_or_else(|| Code::Invalid.because(format!("{path} is not in a git repository.")))?;
     let listed = Branches::of(&root).await;
     let mut all = listed.map_err(|error| Code::Conflict.because(format!("Can't list the branches: {error:#}.")))?;
     all.local.truncate(limits::PAGE);
     all.remote.truncate(limits::PAGE);
-    Ok(Json(all))
+    Ok(Json(RepositoryChoices { branches: all, leash: app.sessions.remembered_leash(&root)? }))
 }

@@ -11,6 +11,7 @@ use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::random;
 use crate::base::refusal::Code;
+use crate::model::event::Leash;
 use crate::session::{ComparisonSetup, Keep, NewAttempt};
 use crate::store::comparisons::{self, Comparison};
 
@@ -23,6 +24,8 @@ pub struct NewComparison {
     pub prompt: String,
     /// The branch or commit that every worktree starts from. By default, it is what the project has checked out.
     pub base: Option<String>,
+    /// The leash of every session. By default, `short`.
+    pub leash: Option<Leash>,
     /// Two to four. The same agent may be named more than once.
     pub attempts: Vec<NewAttempt>,
 }
@@ -35,8 +38,8 @@ pub async fn start_comparison(
     caller: Caller,
     Body(new): Body<NewComparison, PROMPT_BODY_BYTES>,
 ) -> ApiResult<(StatusCode, Json<Comparison>)> {
-    let NewComparison { id, cwd, prompt, base, attempts } = new;
-    let id = id.unwrap_or_else(random::id);
+    let NewComparison { id, cwd, prompt, base, leash, attempts } = new;
+    let (id, leash) = (id.unwrap_or_else(random::id), leash.unwrap_or_default());
     // The id goes into the app's addresses.
     if !(1..=64).contains(&id.len()) || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
         return Err(Code::Invalid.because("A comparison's `id` is 1 to 64 letters, digits, `-` or `_`."));
@@ -45,7 +48,7 @@ pub async fn start_comparison(
         return Err(Code::Invalid.because("The prompt is empty. Say what the agents should do."));
     }
     check_size(prompt.len())?;
-    app.sessions.compare(ComparisonSetup { id: id.clone(), cwd, prompt, base, attempts }, caller.name).await?;
+    app.sessions.compare(ComparisonSetup { id: id.clone(), cwd, prompt, base, leash, attempts }, caller.name).await?;
     Ok((StatusCode::CREATED, get_comparison(app, Id(id)).await?))
 }
 

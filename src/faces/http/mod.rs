@@ -23,6 +23,7 @@ pub mod gateway;
 mod guard;
 mod history;
 pub mod jobs;
+pub mod leash;
 mod notifications;
 mod policy;
 pub mod projects;
@@ -112,6 +113,7 @@ impl IntoResponse for Refusal {
             | Code::BranchExists
             | Code::NoBase
             | Code::NoFence
+            | Code::NoWorktree
             | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,

@@ -18,3 +18,15 @@ impl Leash {
         *self == Self::Short
     }
 }
+
+/// What the fence kept from a program. The subject of a `read` or a `write` is a path, and that of a `port` is a number.
+/// A `host` was refused without a question, and an `address` is a host that is private or this computer's own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockedKind {
+    Read,
+    Write,
+    Port,
+    Host,
+    Address,
+}

@@ -254,6 +254,11 @@ pub enum Fact {
         worktree: Option<Worktree>,
         by: String,
     },
+    /// The session's leash was shortened or lengthened. Its agent and its jobs were stopped first.
+    LeashChanged { leash: Leash, by: String },
+    /// The session's fence kept something from its agent or a job, for the first time. A `read`, a `write` and a `port`
+    /// are inferred from what a command printed, so an agent can make them up.
+    FenceBlocked { kind: BlockedKind, subject: String },
     /// The policy changed. If the event has a `session`, only that session's own rules changed.
     PolicyChanged(PolicyChange),
     /// An agent was added to the settings, or the way it is started has changed.
@@ -261,7 +266,7 @@ pub enum Fact {
     /// An MCP server was added to the settings, changed or removed.
     ServerChanged { server: String, removed: bool },
     /// A `[projects]` table was added, changed or removed. `looser` means that something new now runs or is copied
-    /// without asking. The commands are left out, as they may hold a key.
+    /// without asking, or is open to a long leash. The commands are left out, as they may hold a key.
     ProjectChanged { project: String, looser: bool, by: String },
     /// The description or schema of an MCP server's tool differs from the version that the user accepted.
     ToolChanged { server: String, tool: String },
@@ -308,6 +313,7 @@ impl Fact {
                 | Self::JobStarted(_)
                 | Self::WorktreeRemoved { .. }
                 | Self::Moved { .. }
+                | Self::LeashChanged { .. }
                 | Self::PolicyChanged(_)
         )
     }

@@ -116,6 +116,7 @@ pub enum NoticeCode {
     ProcessesEnded,
     CheckpointFailed,
     ServersSkipped,
+    FenceUnchanged,
     /// A code that only a later release knows is read as this one too.
     #[serde(other)]
     AgentNotice,

@@ -22,11 +22,11 @@ pub struct JobPlan {
 pub struct SessionProject {
     pub settings: ProjectSettings,
     /// The folder that the table is for.
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// The same folder as the session sees it, which is in its worktree if it has one.
     cwd: PathBuf,
     /// The top of the project's own checkout.
-    top: PathBuf,
+    pub top: PathBuf,
     worktree: Option<Worktree>,
 }
 

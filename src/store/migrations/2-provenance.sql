@@ -94,3 +94,16 @@ CREATE INDEX sessions_in_comparisons ON sessions (comparison) WHERE comparison I
 -- The sessions of a comparison that is still starting, which need not exist yet. The next daemon discards them.
 CREATE TABLE starting_attempts (session TEXT PRIMARY KEY, comparison TEXT NOT NULL, project TEXT NOT NULL) STRICT;
 ALTER TABLE sessions ADD COLUMN leash TEXT NOT NULL DEFAULT 'short';
+-- Set from when the leash is shortened until the agent has been told so.
+ALTER TABLE sessions ADD COLUMN is_shortening_untold INTEGER NOT NULL DEFAULT 0;
+-- The latest things that each session's fence has blocked. See `store/leashes.rs`.
+CREATE TABLE blocked (
+    session TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    at TEXT NOT NULL,
+    PRIMARY KEY (session, kind, subject)
+) STRICT, WITHOUT ROWID;
+-- The top folder of each repository in which a person's latest new session had a long leash.
+CREATE TABLE long_leash_projects (root TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;

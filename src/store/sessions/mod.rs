@@ -106,6 +106,8 @@ pub struct SavedSession {
     pub briefing: Option<Briefing>,
     /// The state of the setup that its prompts wait for.
     pub setup: Option<JobState>,
+    /// Its leash was shortened, and the agent has not been told yet.
+    pub is_shortening_untold: bool,
 }
 
 pub fn get(db: &Connection, id: &str) -> Result<Option<Session>> {
@@ -168,6 +170,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
             chosen: json(row, "chosen")?,
             queue: queue::waiting(db, id)?,
             briefing,
+            is_shortening_untold: row.get("is_shortening_untold")?,
             setup: super::jobs::named_in(db, row, "setup_seq")?.map(|job| job.state),
             untold: super::turns::untold(db, id)?,
         })
@@ -238,9 +241,7 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 /// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
-    for table in
-        ["events", "prompts", "approvals", "transcript", "turns", "audit", "rules", "runs", "jobs", "job_output"]
-    {
+    for table in "events prompts approvals transcript turns audit rules runs jobs job_output blocked".split(' ') {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
     batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;

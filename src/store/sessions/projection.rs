@@ -19,6 +19,10 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                  ?9 ->> 'id', ?9 ->> 'conversation', ?10)",
             params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?, word(leash)],
         )?,
+        Fact::LeashChanged { leash, .. } => set(
+            "UPDATE sessions SET leash = ?2, is_shortening_untold = ?2 = 'short' AND turn_seq IS NOT NULL WHERE id = ?1",
+            &word(leash),
+        )?,
         Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,
         // An agent's conversation is tied to its folder, so after a move it starts a new one from the transcript.
         Fact::Moved { cwd, worktree, .. } => batch.execute(
@@ -48,7 +52,8 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
         }
         Fact::TurnStarted { note, origin, .. } => batch.execute(
             "UPDATE sessions SET turn_seq = ?2, needs_briefing = iif(needs_briefing AND ?3 IS NOT NULL, 2, needs_briefing),
-                 attention_seq = iif(?4, attention_seq, NULL) WHERE id = ?1",
+                 attention_seq = iif(?4, attention_seq, NULL), is_shortening_untold = is_shortening_untold AND ?3 IS NULL
+             WHERE id = ?1",
             params![id, event.seq, note, origin.is_some()],
         )?,
         Fact::TurnEnded { stop_reason, .. } => {

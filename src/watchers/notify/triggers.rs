@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use super::notification::{Notification, NotificationKind, Translations};
 use crate::base::text::{headline, printable, visible, word};
 use crate::config::Action;
-use crate::model::event::{Decision, Event, Fact, JobEnd, JobKind, JobState, NoticeCode, Seq, Status, by, stop};
+use crate::model::event::{Decision, Event, Fact, JobEnd, JobKind, JobState, Leash, NoticeCode, Seq, Status, by, stop};
 use crate::store::jobs::{self, Job};
 use crate::store::{self, approvals, log, sessions, transcript, turns};
 
@@ -43,6 +43,11 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         }
         Fact::ProjectChanged { project, looser: true, by } => {
             return announce(["A project's settings were changed", "프로젝트 설정이 바뀌었습니다"], &project, Some(by));
+        }
+        Fact::LeashChanged { leash: Leash::Short, by } => {
+            let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
+            let heading = ["A session was let out of its fence", "세션의 펜스가 해제되었습니다"];
+            return announce(heading, &state.title.unwrap_or(state.agent), Some(by));
         }
         Fact::ToolChanged { server, tool } => {
             let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];

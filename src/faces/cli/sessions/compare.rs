@@ -11,6 +11,7 @@ use crate::faces::cli::output::{self, Format, ago, short};
 use crate::faces::cli::{folder, pick, project};
 use crate::faces::client::Client;
 use crate::faces::http::comparisons::{ComparisonList, KeptAttempt, NewComparison};
+use crate::model::event::Leash;
 use crate::session::NewAttempt;
 use crate::store::comparisons::{Attempt, Comparison};
 use crate::store::sessions::Session;
@@ -31,6 +32,9 @@ pub enum Command {
         /// The branch or commit to start from [default: what is checked out]
         #[arg(long, value_name = "REF")]
         base: Option<String>,
+        /// With a long one, each agent works unasked inside a fence [default: short]
+        #[arg(long)]
+        leash: Option<Leash>,
         #[command(flatten)]
         format: Format,
     },
@@ -68,10 +72,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     client.ensure_daemon().await?;
     let client = &client.without_timeout();
     match command {
-        Command::Start { prompt, attempts, cwd, base, format } => {
+        Command::Start { prompt, attempts, cwd, base, leash, format } => {
             let (prompt, cwd) = (prompt.map_or_else(super::run::read_prompt, Ok)?, folder(&cwd)?);
             project::offer(client, &cwd, output::is_interactive() && !format.json).await?;
-            let new = NewComparison { id: Some(random::id()), cwd, prompt, base, attempts };
+            let new = NewComparison { id: Some(random::id()), cwd, prompt, base, leash, attempts };
             format.show(&client.post("/v1/comparisons", &new).await?, started)
         }
         Command::List(format) => format.show(&all(client).await?, list),

@@ -14,7 +14,7 @@ use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
 use crate::faces::http::sessions::NewSession;
-use crate::model::event::{Fact, stop};
+use crate::model::event::{Fact, Leash, stop};
 use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::model::update::ChunkKind;
 use crate::platform;
@@ -38,6 +38,9 @@ pub struct Args {
     /// The branch, tag or commit to start from; implies --worktree [default: what is checked out]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// With a long one, the agent works unasked inside a fence; that implies --worktree [default: short]
+    #[arg(long)]
+    leash: Option<Leash>,
     /// The agent's model; `longleash agent options` lists them
     #[arg(long)]
     model: Option<String>,
@@ -77,7 +80,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let cwd = crate::faces::cli::folder(&args.cwd)?;
 
     client.ensure_daemon().await?;
-    let in_worktree = args.worktree || args.branch.is_some() || args.base.is_some();
+    let in_worktree = args.worktree || args.branch.is_some() || args.base.is_some() || args.leash == Some(Leash::Long);
     if in_worktree {
         crate::faces::cli::project::offer(client, &cwd, is_conversation).await?;
     }
@@ -86,7 +89,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         agent: args.agent,
         cwd,
         adopt: None,
-        leash: None,
+        leash: args.leash,
         worktree: Some(in_worktree),
         branch: args.branch,
         base: args.base,

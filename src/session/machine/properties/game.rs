@@ -249,6 +249,7 @@ impl Game {
             untold,
             briefing: None,
             setup: None,
+            is_shortening_untold: false,
             status: self.status,
             agent_session: None,
             fork: None,

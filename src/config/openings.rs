@@ -1,0 +1,65 @@
+//! What a project opens in its sessions' fences: folders to read, folders to write, and local ports.
+
+use std::path::{Component, Path};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use utoipa::ToSchema;
+
+use super::ProjectSettings;
+use crate::base::limits::{OPENED_PATH_BYTES, OPENINGS};
+use crate::base::paths::{expand_home, real_path};
+use crate::base::text::clip;
+use crate::platform::is_home_or_above;
+
+/// The `read`, `write` and `ports` of a `[projects]` table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Openings {
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub ports: Vec<u16>,
+}
+
+impl ProjectSettings {
+    pub fn openings(&self) -> Openings {
+        Openings { read: self.read.clone(), write: self.write.clone(), ports: self.ports.clone() }
+    }
+}
+
+impl Openings {
+    /// Checks the paths of `read` or of `write`. They need not exist, as people share the file between computers.
+    pub fn check_paths(paths: &[String]) -> Result<(), String> {
+        if paths.len() > OPENINGS {
+            return Err(format!("`read` and `write` are at most {OPENINGS} paths each. Open a folder above them"));
+        }
+        paths.iter().try_for_each(|path| {
+            let full = expand_home(path);
+            let fix = if path.len() > OPENED_PATH_BYTES || path.contains(char::is_control) {
+                "Give one line of at most 1 KiB"
+            } else if !full.is_absolute() || Path::new(path).components().any(|part| part == Component::ParentDir) {
+                "Start it with / or ~/, and leave out `..`"
+            } else if is_home_or_above(&real_path(&full).unwrap_or(full)) {
+                "It holds your whole home folder, with your keys and logins. Name a folder inside it"
+            } else {
+                return Ok(());
+            };
+            Err(format!("{:?} can't be opened to a long leash. {fix}", clip(path, 100)))
+        })
+    }
+
+    pub fn check_ports(ports: &[u16]) -> Result<(), String> {
+        match ports.len() <= OPENINGS && !ports.contains(&0) {
+            true => Ok(()),
+            false => Err(format!("`ports` is at most {OPENINGS} numbers from 1 to 65535")),
+        }
+    }
+}
+
+pub(super) fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let paths = Vec::deserialize(from).map_err(|_| de::Error::custom("expected a list, such as [\"~/data\"]"))?;
+    Openings::check_paths(&paths).map(|()| paths).map_err(de::Error::custom)
+}
+
+pub(super) fn ports<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u16>, D::Error> {
+    let ports = Vec::deserialize(from).map_err(|_| de::Error::custom("`ports` is a list, such as [5432]"))?;
+    Openings::check_ports(&ports).map(|()| ports).map_err(de::Error::custom)
+}
