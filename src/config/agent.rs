@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use super::AgentFence;
 use crate::base::text::shell_line;
 
 pub static PRESETS: LazyLock<BTreeMap<String, AgentSettings>> =
@@ -45,6 +46,8 @@ pub struct AgentSettings {
     pub registry: Option<String>,
     /// The preset whose program is run if `command` is not installed.
     pub fallback: Option<String>,
+    /// What it needs on a long leash, besides what its preset lists. See [`Self::fence_needs`].
+    pub fence: Option<AgentFence>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -109,6 +112,7 @@ pub enum Cwd {
 impl AgentSettings {
     /// Fills in the missing keys from the agent's preset.
     pub fn completed(self) -> Result<Self, String> {
+        self.fence.iter().try_for_each(AgentFence::check)?;
         let base = match &self.preset {
             None if self.command.is_empty() => {
                 return Err("missing field `command`. Name the program, or a `preset`.".into());
@@ -159,12 +163,15 @@ impl AgentSettings {
     /// The agent's `passwords`, or else those of a preset whose program is on its command line, as in
     /// `npx opencode-ai acp`. That program opens its server whether or not the user chose the preset.
     pub fn password_variables(&self) -> impl Iterator<Item = &str> {
-        let names = |preset: &&Self| {
+        let of_preset = self.presets_on_command_line().find_map(|preset| preset.passwords.as_ref());
+        self.passwords.as_ref().or(of_preset).into_iter().flatten().map(String::as_str)
+    }
+
+    pub(super) fn presets_on_command_line(&self) -> impl Iterator<Item = &'static Self> {
+        PRESETS.values().filter(|preset| {
             let mut files = [&self.command].into_iter().chain(&self.args).filter_map(|word| word.rsplit('/').next());
             files.any(|file| file.starts_with(&preset.command))
-        };
-        let of_preset = PRESETS.values().filter(names).find_map(|preset| preset.passwords.as_ref());
-        self.passwords.as_ref().or(of_preset).into_iter().flatten().map(String::as_str)
+        })
     }
 
     /// These settings with the program of the `fallback` preset.

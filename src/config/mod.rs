@@ -1,6 +1,7 @@
 //! The user's settings, and where Longleash keeps its files.
 
 mod agent;
+mod agent_fence;
 mod edit;
 mod home;
 mod mcp;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 pub use agent::{AgentSettings, ConfiguredAgent, Cwd, EnvValue, PRESETS, Protocol};
+pub use agent_fence::AgentFence;
 use anyhow::{Context, Result};
 pub use edit::{
     add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_project, remove_rule, remove_section,

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -47,15 +47,7 @@ pub fn check(launch: &Launch) -> Check {
 
 /// The files that `pattern` names. It may begin with `~` or `${NAME:-FOLDER}`, and end with `*.EXTENSION`.
 fn files(launch: &Launch, pattern: &str) -> Vec<PathBuf> {
-    let variable = |name: &str| launch.env.get(OsStr::new(name)).and_then(|it| it.to_str()).filter(|it| !it.is_empty());
-    let braced = pattern.strip_prefix("${").and_then(|rest| rest.split_once('}'));
-    let parts = braced.and_then(|(inner, rest)| Some((inner.split_once(":-")?, rest)));
-    let pattern =
-        parts.map_or(pattern.into(), |((name, folder), rest)| format!("{}{rest}", variable(name).unwrap_or(folder)));
-    let path = match pattern.strip_prefix("~/").zip(variable("HOME")) {
-        Some((rest, home)) => Path::new(home).join(rest),
-        None => launch.cwd.clone().unwrap_or_default().join(pattern),
-    };
+    let path = launch.cwd.clone().unwrap_or_default().join(launch.expand(pattern));
     if path.file_stem() != Some(OsStr::new("*")) {
         return vec![path];
     }

@@ -136,7 +136,7 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
     let servers = servers::handed(connector, &spec).await;
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
-    checks.extend([servers, allow_lists::check(&launch), fence(&connector.agents.launcher).await]);
+    checks.extend([servers, allow_lists::check(&launch), fence(&connector.agents.launcher, &launch.settings).await]);
     for check in &mut checks {
         for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
             *words = launch.mask.text(words);
@@ -146,8 +146,8 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
 }
 
 /// This only warns, as a short leash needs no fence.
-async fn fence(launcher: &Launcher) -> Check {
-    match fencing::prove(launcher).await {
+async fn fence(launcher: &Launcher, agent: &AgentSettings) -> Check {
+    match crate::fence::check_agent(agent).and(fencing::prove(launcher).await) {
         Ok(()) => CheckId::Fence.pass("it holds, so a long leash can be used"),
         Err(Fault { detail, fix }) => CheckId::Fence.warn(Fault::new(format!("no long leash: {detail}"), fix)),
     }

@@ -15,6 +15,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+pub use agent::check_agent;
 pub use entering::{Enclosure, enclose_if, prove_if};
 pub use inside::run as run_inside;
 pub use proxy::Network;

@@ -132,6 +132,18 @@ impl Launch {
         Ok(command)
     }
 
+    /// Replaces a leading `~/` or `${NAME:-FOLDER}`, as the agent's own environment says.
+    pub fn expand(&self, pattern: &str) -> PathBuf {
+        let variable = |name: &str| self.env.get(OsStr::new(name))?.to_str().filter(|it| !it.is_empty());
+        let braced = pattern.strip_prefix("${").and_then(|rest| rest.split_once('}'));
+        let parts = braced.and_then(|(inner, rest)| Some((inner.split_once(":-")?, rest)));
+        let path = parts.map_or(pattern.into(), |((name, or), rest)| format!("{}{rest}", variable(name).unwrap_or(or)));
+        match path.strip_prefix("~/").zip(variable("HOME")) {
+            Some((rest, home)) => Path::new(home).join(rest),
+            None => path.into(),
+        }
+    }
+
     /// A command that runs `program` in the agent's folder and environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

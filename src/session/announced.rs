@@ -12,7 +12,7 @@ use crate::model::event::{DefaultChange, Fact, PolicyChange};
 #[derive(Serialize, Deserialize)]
 pub struct Announced {
     policy: Policy,
-    /// A hash of each agent's command and environment, which are not stored because they may hold a key.
+    /// A hash of each agent's command, environment and fence, which are not stored because they may hold a key.
     agents: BTreeMap<String, String>,
     servers: BTreeMap<String, String>,
     /// For each project, a hash of each thing that its table has the daemon do.
@@ -23,7 +23,9 @@ pub struct Announced {
 impl Announced {
     pub fn of(settings: &Settings) -> Self {
         let agents = settings.agents.iter().map(|(AgentId(id), ConfiguredAgent(it))| {
-            (id.clone(), fingerprint(serde_json::json!([it.command, it.args, it.env, it.mode]).to_string()))
+            // An agent with no `fence` table keeps the hash that an earlier release stored.
+            let fence = it.fence.as_ref().map(|fence| serde_json::json!(fence).to_string()).unwrap_or_default();
+            (id.clone(), fingerprint(serde_json::json!([it.command, it.args, it.env, it.mode]).to_string() + &fence))
         });
         let servers =
             settings.mcp.iter().map(|(name, it)| (name.0.clone(), fingerprint(serde_json::json!(it).to_string())));

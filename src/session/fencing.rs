@@ -49,7 +49,7 @@ pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) 
     // A folder that is missing when the fence is built could never be seen, and attachments come later.
     platform::create_private_folder(&spec.attachments.0).map_err(cant_write)?;
     fence.show(&spec.attachments.0, Access::Read);
-    fence.admit(&mut spec.launch, &launcher.home);
+    fence.admit(&mut spec.launch, &launcher.home)?;
     spec.fence = Some(fence);
     Ok(())
 }

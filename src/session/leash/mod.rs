@@ -55,8 +55,11 @@ impl Sessions {
     }
 
     /// Refuses if `agent` can't be fenced on this computer.
-    pub(super) async fn check_fence(&self, _agent: &str) -> Result<(), Refusal> {
-        let proving = fencing::prove(&self.agents.launcher).await;
+    pub(super) async fn check_fence(&self, agent: &str) -> Result<(), Refusal> {
+        let proving = match self.agents.settings(agent).iter().try_for_each(crate::fence::check_agent) {
+            Ok(()) => fencing::prove(&self.agents.launcher).await,
+            refused => refused,
+        };
         proving.map_err(|fault| Code::NoFence.because(format!("Can't start on a long leash: {fault}")))
     }
 

@@ -19,8 +19,11 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                  ?9 ->> 'id', ?9 ->> 'conversation', ?10)",
             params![id, agent, cwd, event.at.to_string(), event.seq, adopt, to_string(worktree)?, to_string(started_by)?, to_string(holder)?, word(leash)],
         )?,
+        // An agent's own record of a conversation never crosses the fence, so it starts a new one from the transcript.
         Fact::LeashChanged { leash, .. } => set(
-            "UPDATE sessions SET leash = ?2, is_shortening_untold = ?2 = 'short' AND turn_seq IS NOT NULL WHERE id = ?1",
+            "UPDATE sessions SET leash = ?2, is_shortening_untold = ?2 = 'short' AND turn_seq IS NOT NULL,
+                 agent_session = NULL, adopting = 0, going_back = iif(needs_briefing, going_back, NULL),
+                 needs_briefing = turn_seq IS NOT NULL WHERE id = ?1",
             &word(leash),
         )?,
         Fact::WorktreeRemoved { .. } => batch.execute("UPDATE sessions SET worktree = NULL WHERE id = ?", [id])?,

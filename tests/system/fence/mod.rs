@@ -1,3 +1,4 @@
 //! The long leash, tried from inside its fence against files and servers that each test has made.
 
+mod agents;
 mod walls;
