@@ -40,6 +40,7 @@ pub struct FenceReport {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = FenceBlock)]
 pub struct Blocked {
     pub kind: BlockedKind,
     pub subject: String,
