@@ -13,6 +13,8 @@ pub const QUEUE: usize = 100;
 pub const DELAY_DAYS: i64 = 366;
 /// Unanswered approvals in one session.
 pub const PENDING_APPROVALS: usize = 100;
+/// Connections out of one fence at once, through its proxy or through one of its ports. Further ones wait.
+pub const FENCE_CONNECTIONS: usize = 512;
 /// A prompt's id, a device's name, a title or a search.
 pub const NAME_CHARS: usize = 255;
 /// The name of a worktree's branch, which is also the name of a file.

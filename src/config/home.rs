@@ -213,6 +213,11 @@ impl Home {
         self.state.join("hosts")
     }
 
+    /// Where the proxy of each fence asks the daemon whether a host may be reached.
+    pub fn proxy_socket(&self) -> PathBuf {
+        self.state.join("proxy.sock")
+    }
+
     pub fn attachments_folder(&self) -> PathBuf {
         self.state.join("attachments")
     }

@@ -29,7 +29,7 @@ pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPa
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 pub use openings::Openings;
 use parking_lot::Mutex;
-pub use policy::{Action, Kind, Policy, Rule};
+pub use policy::{Action, Kind, Policy, REGISTRIES, Rule};
 pub use project::{Project, ProjectPath, ProjectSettings};
 pub use relay::{RelayDomain, RelaySettings};
 pub use secrets::{SecretLocation, Secrets};

@@ -13,6 +13,9 @@ use crate::base::text::word;
 /// The longest text of a rule's field.
 const FIELD_CHARS: usize = 1000;
 
+/// As a rule's `host`, this stands for the usual package registries.
+pub const REGISTRIES: &str = "@registries";
+
 /// What to do with a tool call, from loosest to strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -101,7 +104,7 @@ pub struct Rule {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// A URL's host, such as "docs.rs" or "*.github.com"
+    /// A URL's host, such as "docs.rs" or "*.github.com", or "@registries" for the usual package registries
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
@@ -149,7 +152,8 @@ impl Rule {
             "`command` is the leading words of one command, such as \"cargo test\". It already covers any that follow, \
              so it takes no `*`, and no shell syntax but quotes"
         } else if self.host.as_deref().is_some_and(|host| !is_host(host)) {
-            "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path"
+            "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path. It can also be an \
+             address such as \"10.0.0.5\" or \"[fd00::5]\", or \"@registries\""
         } else if self.project_folder().is_some_and(|folder| !folder.is_absolute()) {
             "`project` is a folder's full path. It may begin with ~/"
         } else if path.is_some_and(|path| path.split('/').any(|part| part == "..")) {
@@ -195,7 +199,8 @@ impl fmt::Display for Rule {
             (None, Some(kind)) => write!(out, " {}", word(kind))?,
             (None, None) => write!(out, " any call")?,
         }
-        let limits = [("of", &self.path), ("to", &self.host), ("by", &self.agent), ("in", &self.project)];
+        let host = self.host.as_ref().map(|host| host.replace(REGISTRIES, "the usual package registries"));
+        let limits = [("of", &self.path), ("to", &host), ("by", &self.agent), ("in", &self.project)];
         limits.iter().try_for_each(|(link, text)| text.iter().try_for_each(|text| write!(out, " {link} {text}")))
     }
 }
@@ -209,8 +214,9 @@ fn is_leading_words(command: &str) -> bool {
 
 fn is_host(host: &str) -> bool {
     let name = host.strip_prefix("*.").unwrap_or(host);
-    name.split('.')
-        .all(|label| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
+    let is_label =
+        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    name.split('.').all(is_label) || host == REGISTRIES || matches!(url::Host::parse(host), Ok(url::Host::Ipv6(_)))
 }
 
 /// Checks each rule while it is deserialized, so that an error points at that rule's line.

@@ -169,7 +169,7 @@ impl Daemon {
         self.app.awake.released().await;
         self.app.notifier.close().await;
         let closed = self.app.store.close().await;
-        for spent in [self.app.home.contact_file(), self.app.home.sign_in_page()] {
+        for spent in [self.app.home.contact_file(), self.app.home.proxy_socket(), self.app.home.sign_in_page()] {
             let _ = fs::remove_file(spent);
         }
         // A signal that came meanwhile outranks the restart, and must end the agents that were kept for it.

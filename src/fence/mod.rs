@@ -18,7 +18,7 @@ use std::{env, fs, io};
 pub use agent::check_agent;
 pub use entering::{Enclosure, enclose_if, prove_if};
 pub use inside::run as run_inside;
-pub use proxy::Network;
+pub use proxy::{HostAnswer, HostQuestion, Network, address_of, is_private};
 use serde::{Deserialize, Serialize};
 
 use crate::base::paths::real_path;

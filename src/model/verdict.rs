@@ -21,6 +21,18 @@ pub struct Verdict {
     /// Present if the call goes through the MCP gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Box<Gated>>,
+    /// Present if the call is a connection out of the session's fence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Box<FenceConnection>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FenceConnection {
+    pub host: String,
+    pub port: u16,
+    /// The id of the job that makes the connection. Null if the agent does.
+    #[schema(required)]
+    pub job: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -142,6 +154,15 @@ impl From<VerdictReason> for Verdict {
                 format!("The line may run `{it}`, which a rule restricts, in a way that rules can't follow.")
             }
         };
-        Self { action: Action::Ask, code: why, subject, message, rules: Vec::new(), offer: Vec::new(), gate: None }
+        Self {
+            action: Action::Ask,
+            code: why,
+            subject,
+            message,
+            rules: Vec::new(),
+            offer: Vec::new(),
+            gate: None,
+            connection: None,
+        }
     }
 }

@@ -12,6 +12,15 @@ pub use tokio::net::{UnixListener as SocketListener, UnixStream as Socket};
 /// The longest path that a socket's address holds on macOS. Linux allows four bytes more.
 const ADDRESS_BYTES: usize = 103;
 
+/// Listens at `path` for this user alone, in place of any socket that a crash has left there.
+pub fn listen(path: &Path) -> io::Result<SocketListener> {
+    let _ = std::fs::remove_file(path);
+    let (address, _link) = short_address(path)?;
+    let listener = SocketListener::bind(address)?;
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(listener)
+}
+
 /// Listens at `path`, and returns the listening socket as the stdin for a child.
 pub fn listen_for_child(path: &Path) -> io::Result<Stdio> {
     let (address, _link) = short_address(path)?;

@@ -59,9 +59,7 @@ impl<'a> Matcher<'a> {
                 })
             }
             (Target::Host(host), .., Some(wanted)) => {
-                let wanted = wanted.to_ascii_lowercase();
-                let fits = wanted.strip_prefix('*').map_or(*host == wanted, |domain| host.ends_with(domain));
-                fits && (!allows || part.kind == Kind::Fetch)
+                super::hosts::covers(wanted, host) && (!allows || part.kind == Kind::Fetch)
             }
             _ => rule.command.is_none() && rule.path.is_none() && rule.host.is_none(),
         }

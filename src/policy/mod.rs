@@ -9,6 +9,7 @@ mod claude_rules;
 pub mod fenced;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+pub mod hosts;
 mod matching;
 mod mentions;
 mod offer;
@@ -131,7 +132,7 @@ fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
         _ => format!("Rules say: {}.", rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")),
     };
     let code = if rules.is_empty() { Why::Default } else { Why::Rule };
-    Verdict { action, code, subject, message, rules, offer: Vec::new(), gate: None }
+    Verdict { action, code, subject, message, rules, offer: Vec::new(), gate: None, connection: None }
 }
 
 /// The rules that would allow such a call next time. It is empty unless they would cover every part that asks.

@@ -16,6 +16,7 @@ impl PermissionMode {
             (Self::DontAsk, Action::Ask) => Why::DontAsk,
             _ => return None,
         };
-        Some(Verdict { action: Action::Deny, gate: verdict.gate.clone(), ..why.alone().into() })
+        let (gate, connection) = (verdict.gate.clone(), verdict.connection.clone());
+        Some(Verdict { action: Action::Deny, gate, connection, ..why.alone().into() })
     }
 }

@@ -1,5 +1,6 @@
 //! The fence of a session that is on a long leash.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::jobs::SessionProject;
@@ -9,7 +10,7 @@ use crate::base::refusal::Fault;
 use crate::config::Settings;
 use crate::fence::{Access, Fence, FenceFolder, Network};
 use crate::model::event::Leash;
-use crate::process::Launcher;
+use crate::process::{Launch, Launcher};
 use crate::store::sessions::SessionLocation;
 use crate::{platform, workspace};
 
@@ -34,7 +35,10 @@ pub async fn of_session(
     project.read.iter().for_each(|path| fence.open(expand_home(path), Access::Read));
     project.write.iter().for_each(|path| fence.open(expand_home(path), Access::Write));
     fence.show(top, Access::Write);
-    fence.network = Some(Network { session: session.into(), ports: project.ports, ..Network::default() });
+    let daemon = launcher.home.proxy_socket();
+    let mut network = Network { session: session.into(), ports: project.ports, daemon, ..Network::default() };
+    network.upstream.read(|name| std::env::var_os(name));
+    fence.network = Some(network);
     Ok(Some(fence))
 }
 
@@ -49,6 +53,9 @@ pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) 
     // A folder that is missing when the fence is built could never be seen, and attachments come later.
     platform::create_private_folder(&spec.attachments.0).map_err(cant_write)?;
     fence.show(&spec.attachments.0, Access::Read);
+    let Launch { settings, env, .. } = &spec.launch;
+    let agents_own = |name: &str| env.get(OsStr::new(name)).filter(|_| settings.env.contains_key(name));
+    fence.network.iter_mut().for_each(|network| network.upstream.read(agents_own));
     fence.admit(&mut spec.launch, &launcher.home)?;
     spec.fence = Some(fence);
     Ok(())

@@ -127,14 +127,19 @@ impl PendingApproval {
         }
     }
 
-    /// An approval for the gateway. No reply is sent for it, as the gateway reads the answer from the log.
+    /// An approval for the gateway or a fence's proxy. No reply is sent for it, as they read the answer from the log.
     pub fn at_gate(call: ToolCall, verdict: Verdict) -> Self {
         let option = |kind: &str| PermissionOption { option_id: kind.into(), name: None, kind: kind.into() };
         Self::new(Value::Null, call.clone(), vec![option("allow_once"), option("reject_once")], verdict, call)
     }
 
     pub fn is_at_gate(&self) -> bool {
-        self.verdict.gate.is_some()
+        self.verdict.gate.is_some() || self.verdict.connection.is_some()
+    }
+
+    /// A job's connection has nothing to do with the agent, which may not even have started.
+    pub fn is_for_job(&self) -> bool {
+        self.verdict.connection.as_ref().is_some_and(|connection| connection.job.is_some())
     }
 
     pub fn requested(&self) -> Fact {

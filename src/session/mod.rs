@@ -24,6 +24,7 @@ mod options;
 mod owner;
 pub mod projects;
 mod pull_requests;
+mod reaching;
 mod recovery;
 mod removal;
 mod resuming;
@@ -150,6 +151,12 @@ impl Sessions {
             widening: Arc::default(),
         };
         sessions.settle_shipments()?;
+        if let Err(error) = sessions.answer_proxies(&home.proxy_socket(), url) {
+            log(format_args!(
+                "Can't listen at {}, so a long leash reaches only its model: {error}",
+                home.proxy_socket().display()
+            ));
+        }
         tokio::spawn(schedule::release_when_due(sessions.folders.clone()));
         // The rules may have changed while no daemon ran. The answer also comes only once a lost turn is closed.
         sessions.reconsider().await;

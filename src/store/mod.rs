@@ -6,6 +6,7 @@ pub mod attachments;
 pub mod audit;
 mod backup;
 pub mod comparisons;
+pub mod connections;
 pub mod deliveries;
 pub mod devices;
 mod erasure;

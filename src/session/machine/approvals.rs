@@ -46,6 +46,16 @@ impl Step<'_> {
             Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
             None => {}
         }
+        self.resolve_decided();
+    }
+
+    /// Gives a pending approval a verdict that was made outside the session's task.
+    pub(super) fn decide(&mut self, id: &str, verdict: Verdict) {
+        self.revise(id, false, verdict);
+        self.resolve_decided();
+    }
+
+    fn resolve_decided(&mut self) {
         for permission in self.session.inbox.take(|permission| permission.verdict.action != Action::Ask) {
             let decision = permission.decided().unwrap_or(Decision::Cancelled);
             self.resolve(permission, decision, by::POLICY, None);
@@ -53,13 +63,14 @@ impl Step<'_> {
     }
 
     pub(super) fn add_approval(&mut self, permission: PendingApproval, is_cancelled: bool) {
-        let permission = permission.with_mode(self.session.permission_mode());
+        let is_agents = !permission.is_for_job();
+        let permission = permission.with_mode(self.session.permission_mode().filter(|_| is_agents));
         self.log(permission.requested());
         let crossed_a_cancel = is_cancelled
             || self.session.has_agent_ended
             || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
-        if crossed_a_cancel {
+        if crossed_a_cancel && is_agents {
             self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
         } else if let Some(decision) = permission.decided() {
             self.resolve(permission, decision, by::POLICY, None);
@@ -76,10 +87,13 @@ impl Step<'_> {
     pub(super) fn answer(&mut self, id: &str, reply: Reply, by: String) -> Result<(), Refusal> {
         let permission = self.session.inbox.answered_by(id, &reply)?.clone();
         // The gateway returns the reason as the tool's error, so its approvals need no prompt for it.
-        let steer = reply.reason().filter(|_| !permission.is_at_gate()).map(|reason| Prompt {
-            permission_mode: self.session.permission_mode(),
-            ..reason_as_prompt(&permission.shown, reason, &by)
-        });
+        let steer =
+            reply.reason().filter(|_| permission.verdict.gate.is_none() && !permission.is_for_job()).map(|reason| {
+                Prompt {
+                    permission_mode: self.session.permission_mode(),
+                    ..reason_as_prompt(&permission.shown, reason, &by)
+                }
+            });
         if steer.is_some() {
             self.check_room()?;
         }

@@ -50,9 +50,14 @@ pub enum Request {
     Undone(Undo),
     /// The session has new MCP servers. An agent is given servers only as it starts, so it may have to restart.
     ServersChanged,
-    /// The agent has called a tool for which the gateway needs an approval.
+    /// The gateway needs an approval for a tool that the agent has called, or the fence's proxy for a connection.
     AskAtGate(Box<PendingApproval>),
-    /// The agent has given up such a call, so its approval is no longer needed.
+    /// The rules have changed, and now decide a connection that waited for an approval.
+    Decide {
+        approval: String,
+        verdict: Box<Verdict>,
+    },
+    /// The agent has given up a call or a connection, so its approval is no longer needed.
     Withdraw {
         approval: String,
     },

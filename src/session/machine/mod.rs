@@ -171,6 +171,7 @@ impl Machine {
             Request::Choose { id, value } => step.choose(id, value)?,
             Request::ServersChanged => step.session.is_stale = true,
             Request::AskAtGate(permission) => step.add_approval(*permission, false),
+            Request::Decide { approval, verdict } => step.decide(&approval, *verdict),
             Request::Withdraw { approval } => step.withdraw(|it| it.id == approval, crate::model::event::by::AGENT),
         }
         Ok(step.finish())

@@ -19,7 +19,10 @@ impl Machine {
 
     /// Whether the log holds all that there is to know, so that nothing else need be stored.
     pub fn is_asleep(&self) -> bool {
-        matches!(self.process, AgentState::Absent { .. }) && self.awaited.is_none() && !self.is_judging()
+        matches!(self.process, AgentState::Absent { .. })
+            && self.awaited.is_none()
+            && !self.is_judging()
+            && !self.has_approvals()
     }
 
     /// Whether the reports of an agent that ended while no daemon ran are still to come.
@@ -37,7 +40,7 @@ impl Step<'_> {
     /// Asks again for the checkpoint and the verdicts that were under way when the last daemon ended.
     pub(super) fn reattached(&mut self, has_agent_ended: bool) {
         (self.session.has_agent_ended, self.session.may_lag) = (has_agent_ended, true);
-        // The gateway's calls failed with the daemon, and an agent that has ended waits for no answer.
+        // The gateway's calls failed with the daemon, a fence's proxy asks again, and an agent that has ended waits for no answer.
         self.withdraw(|approval| has_agent_ended || PendingApproval::is_at_gate(approval), by::DAEMON);
         if let Some(purpose) = self.session.awaited.take() {
             self.take_checkpoint(purpose);

@@ -132,7 +132,9 @@ impl Owner {
             self.catch_up().await;
             // A checkpoint is finished first, so that the next daemon's git doesn't run into this one's.
             let is_detaching = is_closing && self.detaching.is_cancelled();
-            if self.work.is_empty() && (is_detaching || self.live.is_none() && release(&self.mailbox)) {
+            // A job may wait for an approval while there is no agent.
+            let is_unused = self.live.is_none() && !self.machine.has_approvals();
+            if self.work.is_empty() && (is_detaching || is_unused && release(&self.mailbox)) {
                 return;
             }
             self.is_settling &= self.machine.has_agent_ended() || !self.work.is_empty();

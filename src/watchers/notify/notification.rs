@@ -101,6 +101,7 @@ impl Notification {
         let heading = match call.kind() {
             _ if approval.question.is_some() => ["A question for you", "질문이 있습니다"],
             _ if approval.verdict.gate.is_some() => ["Use a tool?", "도구를 사용할까요?"],
+            _ if approval.verdict.connection.is_some() => ["Connect to a host?", "호스트에 연결할까요?"],
             Kind::Execute => ["Run a command?", "명령을 실행할까요?"],
             Kind::Edit => ["Edit a file?", "파일을 수정할까요?"],
             Kind::Delete => ["Delete a file?", "파일을 삭제할까요?"],

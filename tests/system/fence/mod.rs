@@ -1,4 +1,5 @@
 //! The long leash, tried from inside its fence against files and servers that each test has made.
 
 mod agents;
+mod network;
 mod walls;

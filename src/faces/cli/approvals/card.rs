@@ -55,6 +55,7 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cw
         "move" => "Move",
         "read" => "Read",
         "search" => "Search",
+        "fetch" if verdict.connection.is_some() => "Connect out of the fence",
         "fetch" => "Fetch",
         "switch_mode" => "Switch mode",
         _ => "Use a tool",
