@@ -39,7 +39,8 @@ fn settings_are_added_changed_and_removed_with_the_comments_kept() {
     assert_has(&config(&computer), "# Why\nsetup = \"make\" # Slow\ncheck = \"make test\"\n");
     let saved = computer.json(&["project", "set", "--setup", "", "--check-after-turns", "false"]);
     let expected = json!({
-        "path": computer.work, "setup": null, "check": "make test", "checkAfterTurns": false, "copy": [], "missing": false
+        "path": computer.work, "setup": null, "check": "make test", "checkAfterTurns": false, "copy": [], "missing": false,
+        "read": [], "write": [], "ports": []
     });
     assert_eq!(saved, expected);
     assert_eq!(computer.json(&["project", "list"]), json!({"projects": [expected]}));
@@ -68,6 +69,7 @@ fn a_table_is_found_however_its_folder_is_spelled_and_also_when_that_is_gone() {
 fn bad_settings_are_refused_and_nothing_is_written() {
     let computer = Computer::with_repository("");
     let (api, before, path) = (computer.api(), config(&computer), &computer.work);
+    let own_port: u16 = text(&computer.contact()["url"]).rsplit(':').next().unwrap().parse().unwrap();
     for (body, cause) in [
         (json!({"path": "work"}), "Start it with / or ~/"),
         (json!({"path": "~/nowhere"}), "There is no folder"),
@@ -77,6 +79,16 @@ fn bad_settings_are_refused_and_nothing_is_written() {
         (json!({"path": path, "check": "a", "copy": ["~/.ssh/*"]}), "inside the project"),
         (json!({"path": path, "copy": ["a\nb"]}), "one line"),
         (json!({"path": path, "copy": vec!["a"; 101]}), "at most 100 patterns"),
+        (json!({"path": path, "read": ["data"]}), "Start it with / or ~/"),
+        (json!({"path": path, "read": ["~/a/../b"]}), "leave out `..`"),
+        (json!({"path": path, "read": ["~"]}), "your whole home folder"),
+        (json!({"path": path, "write": ["/"]}), "your whole home folder"),
+        (json!({"path": path, "read": vec!["/a\nb"]}), "one line"),
+        (json!({"path": path, "read": Vec::from_iter((0..51).map(|it| format!("/{it}")))}), "at most 50 paths"),
+        (json!({"path": path, "read": [computer.home.join("worktrees")]}), "Longleash's own files"),
+        (json!({"path": path, "write": [path.join("build")]}), "your checkout"),
+        (json!({"path": path, "ports": [0]}), "from 1 to 65535"),
+        (json!({"path": path, "ports": [own_port]}), "Longleash's own"),
     ] {
         assert_has(&api.refusal(422, "PATCH", "/v1/project", &body), cause);
     }
@@ -98,13 +110,17 @@ fn whatever_newly_runs_unasked_is_announced_without_its_command() {
         (&["--setup", "a"], 3),
         (&["--copy", ".env"], 4),
         (&["--setup", "", "--copy", ""], 4),
+        (&["--write", "../data", "--port", "5432"], 5),
+        (&["--write", "", "--read", "~/data"], 5),
+        (&["--port", "5432", "--port", "6379"], 6),
+        (&["--port", "", "--read", ""], 6),
     ] {
         computer.output(&[&["project", "set"], flags].concat());
         assert_eq!(announced(&computer).len(), count, "{flags:?}");
     }
     fs::write(computer.home.join("config.toml"), config(&computer).replace("make", "other")).unwrap();
     let events = announced(&computer);
-    assert_eq!([&events[0]["by"], &events[4]["by"], &events[4]["project"]], ["terminal", "config.toml", "~/work"]);
+    assert_eq!([&events[0]["by"], &events[6]["by"], &events[6]["project"]], ["terminal", "config.toml", "~/work"]);
     assert!(!json!(events).to_string().contains("hush"));
 }
 

@@ -103,7 +103,7 @@ fn a_folders_branches_are_listed() {
         listed[kind].as_array_mut().unwrap().sort_by_key(Value::to_string);
     }
     let remote = ["origin/main", "origin/next", "origin/theirs"];
-    assert_eq!(listed, json!({"current": "main", "local": ["main", "next"], "remote": remote}));
+    assert_eq!(listed, json!({"current": "main", "local": ["main", "next"], "remote": remote, "leash": "short"}));
     let outside = format!("/v1/branches?path={}", computer.root.display());
     assert_has(&computer.api().refusal(422, "GET", &outside, &Value::Null), "not in a git repository");
 }

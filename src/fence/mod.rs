@@ -114,7 +114,10 @@ impl Fence {
     /// For a path that comes from settings. Longleash's own files stay hidden, and the user's checkout unchanged.
     pub fn open(&mut self, path: PathBuf, access: Access) {
         let Some(real) = real_path(&path).filter(|real| !is_in_any(real, &self.closed)) else { return };
-        self.show(path, if is_in_any(&real, &self.guarded) { Access::Read } else { access });
+        // Whoever can write a folder can rename what lies between it and a hidden one, and put another in its place.
+        let holds_ours = self.closed.iter().chain(&self.guarded).any(|folder| folder.starts_with(&real));
+        let is_kept = access == Access::Write && holds_ours || is_in_any(&real, &self.guarded);
+        self.show(path, if is_kept { Access::Read } else { access });
     }
 
     /// Hides one of the user's own checkouts or repositories, which [`Self::open`] can then open only for reading.

@@ -1,4 +1,4 @@
-//! Unix sockets between our own processes.
+//! Unix sockets between our own processes, and the computer's open ports.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -50,4 +50,16 @@ fn short_address(path: &Path) -> io::Result<(std::path::PathBuf, Option<tempfile
     let link = temporary.path().join("to");
     std::os::unix::fs::symlink(folder, &link)?;
     Ok((link.join(name), Some(temporary)))
+}
+
+/// Whether a program on this computer listens on a TCP port. Nothing is sent to it. Only Linux can tell, so elsewhere
+/// this is always true.
+pub fn is_listening(port: u16) -> bool {
+    let (end, listening) = (format!(":{port:04X}"), "0A");
+    let has_port = |table: String| {
+        let mut rows = table.lines().map(|row| Vec::from_iter(row.split_whitespace()));
+        rows.any(|row| matches!(row[..], [_, local, _, state, ..] if local.ends_with(&end) && state == listening))
+    };
+    !cfg!(target_os = "linux")
+        || ["/proc/net/tcp", "/proc/net/tcp6"].iter().any(|table| std::fs::read_to_string(table).is_ok_and(has_port))
 }

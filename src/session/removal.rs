@@ -11,7 +11,7 @@ use super::review::failed;
 use super::runs::Runs;
 use super::shipping::Attempts;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Fact, Worktree};
+use crate::model::event::{Fact, Leash, Worktree};
 use crate::store::MustSurvive;
 use crate::store::sessions::{self, SessionLocation};
 use crate::workspace::{WorktreeState, worktree};
@@ -75,6 +75,13 @@ impl Removal {
             if let Some(worktree) = &worktree {
                 all.check_removal(&session, worktree, choice.is_some()).await?;
                 worktree::remove(worktree).await.map_err(not_removed)?;
+            }
+            // A worktree that is kept is an ordinary one from now on.
+            if let SessionLocation { worktree: Some(kept), leash: Leash::Long, .. } = all.folders.place(&session)?
+                && worktree.is_none()
+                && all.folders.check_ours(&kept).is_ok()
+            {
+                super::leash::unfence(&kept).await?;
             }
             all.erase(session, by).await
         };

@@ -69,6 +69,10 @@ impl Rules {
         Self { config, store, own, editing: Arc::default() }
     }
 
+    pub(super) fn settings(&self) -> Arc<config::Settings> {
+        self.config.current()
+    }
+
     pub(super) fn own_files(&self) -> OwnFiles {
         self.own.current()
     }

@@ -277,6 +277,7 @@ fn entry(fact: Fact) -> Option<ConversationItem> {
         }
         Fact::JobStarted(job) if !job.command.is_empty() => step(format!("Longleash ran {}", code_span(&job.command))),
         Fact::JobEnded(end) => step(end.state.sentence(end.kind, end.exit_code)),
+        Fact::LeashChanged { leash, .. } => step(leash.sentence().into()),
         Fact::HandedOver { agent, .. } => step(format!("Handed over to {}", code_span(&agent))),
         _ => return None,
     })

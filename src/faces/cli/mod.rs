@@ -105,7 +105,7 @@ enum Command {
     /// List, add and remove rules, and see how they judge a command
     #[command(subcommand)]
     Policy(approvals::policy::Command),
-    /// Set what prepares a project's new worktrees, and what checks its work
+    /// Set what prepares a project's new worktrees, what checks its work, and what its fences open
     #[command(subcommand)]
     Project(project::Command),
     /// Show what agents asked, who answered, and what ran without asking
@@ -131,6 +131,8 @@ enum Command {
     Delete(sessions::delete::Args),
     /// Move a session into a new worktree, or tell it where its folder has moved
     Move(sessions::move_folder::Args),
+    /// Show what a session's fence allows and has blocked, widen it, or change the leash
+    Leash(sessions::leash::Args),
     /// Check that an agent works, and say exactly why if it doesn't
     Doctor(agents::doctor::Args),
     /// Show a session's recent protocol messages and stderr, with secrets masked
@@ -251,6 +253,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Diff(args) => sessions::diff::run(&client()?, args).await,
         Command::Files(args) => sessions::files::run(&client()?, args).await,
         Command::Move(args) => sessions::move_folder::run(&client()?, args).await,
+        Command::Leash(args) => sessions::leash::run(&client()?, args).await,
         Command::Ship(args) => sessions::ship::run(&client()?, args).await,
         Command::Undo(args) => sessions::undo::run(&client()?, args).await,
         Command::Fork(args) => sessions::fork::run(&client()?, args).await,

@@ -56,6 +56,8 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
         }
         Fact::HandedOver { agent, by } => remarked(&format!("{by} handed this session over to {agent}.")),
         Fact::Moved { cwd, .. } => remarked(&format!("This session now works in {cwd}.")),
+        Fact::LeashChanged { leash, .. } => remarked(leash.sentence()),
+        Fact::FenceBlocked { kind, subject } => remarked(&kind.sentence(subject)),
         Fact::WorktreeRestored { .. } => {
             remarked("The worktree was gone, so it was made again. What was not committed is not in it.")
         }

@@ -17,6 +17,14 @@ impl Leash {
     pub fn is_short(&self) -> bool {
         *self == Self::Short
     }
+
+    /// Tells of a change to this leash.
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Short => "The leash was shortened, so the agent no longer works inside a fence.",
+            Self::Long => "The leash was lengthened, so the agent works inside a fence.",
+        }
+    }
 }
 
 /// What the fence kept from a program. The subject of a `read` or a `write` is a path, and that of a `port` is a number.
@@ -29,4 +37,16 @@ pub enum BlockedKind {
     Port,
     Host,
     Address,
+}
+
+impl BlockedKind {
+    pub fn sentence(self, subject: &str) -> String {
+        match self {
+            Self::Read => format!("The fence blocked reading {subject}."),
+            Self::Write => format!("The fence blocked writing {subject}."),
+            Self::Port => format!("The fence blocked local port {subject}."),
+            Self::Host => format!("The fence blocked the host {subject}."),
+            Self::Address => format!("The fence blocked {subject}, which is a private address."),
+        }
+    }
 }

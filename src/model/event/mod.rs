@@ -147,7 +147,7 @@ pub enum Fact {
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schema(value_type = Option<HashMap<String, Value>>)]
         context: Option<PageContext>,
-        /// Text that was sent along with the prompt, to tell the agent about an undo, a handover or a move.
+        /// Text that was sent along with the prompt, to tell the agent about an undo, a handover, a move or its leash.
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<String>,
         /// Set if no prompt began the turn. `promptId` is then an id for the turn alone, and `text` is empty.

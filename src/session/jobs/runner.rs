@@ -20,6 +20,7 @@ use crate::model::event::{Fact, JobEnd, JobKind, JobState, NoticeCode};
 use crate::platform::Socket;
 use crate::process::{Launcher, Ledger};
 use crate::session::fencing;
+use crate::session::leash::blocks;
 use crate::session::machine::Request;
 use crate::session::mailboxes::Mailboxes;
 use crate::store::jobs::{self, OutputPiece, UnfinishedJob};
@@ -173,6 +174,10 @@ impl JobTicket {
         }
         let unreported = (if is_stopping { JobState::Stopped } else { JobState::Interrupted }, None);
         let (state, exit_code) = reported.unwrap_or(unreported);
+        if state == JobState::Failed {
+            let JobRunner { store, launcher, config, .. } = &*self.runner;
+            blocks::look_in_job(store, launcher, &config.current(), &self.job.session, &self.job.id).await;
+        }
         let end = JobEnd { job_id: self.job.id.clone(), kind: self.job.kind, state, exit_code };
         until_stored(|| self.log_end(end.clone(), mailboxes.as_ref())).await;
         self.runner.news.send_replace(());

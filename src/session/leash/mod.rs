@@ -1,13 +1,16 @@
 //! Shortening and lengthening a session's leash, and showing and widening its fence. `fencing` builds the fence.
 
+pub(super) mod blocks;
+pub(super) mod note;
 mod record;
 mod report;
+mod symptoms;
 mod widening;
 
 use std::path::Path;
 
 pub(super) use record::FenceRecord;
-pub use report::FenceReport;
+pub use report::{Blocked, FenceReport};
 pub use widening::Widening;
 
 use super::folders::SessionFolders;

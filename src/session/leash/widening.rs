@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use crate::base::limits::FOLDER_ENTRIES;
 use crate::base::paths::{expand_home, real_path};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
@@ -136,10 +137,12 @@ impl<'a> Advisor<'a> {
         let may_run_outside = is_in(SYSTEM_FOLDERS)
             || below_home.iter().any(|name| PROGRAM_FOLDERS.iter().any(|it| name == *it))
             || path.starts_with(&self.table.top);
+        let entries = path.read_dir().into_iter().flatten().flatten();
         let is_harmless = is_ordinary
             && (path.is_file() || path.is_dir())
             && !below_home.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
             && !policy::has_secret_name(below_home)
+            && !entries.take(FOLDER_ENTRIES).any(|entry| policy::has_secret_name(entry.file_name().as_ref()))
             && !is_home_or_above(&path)
             && !self.table.top.starts_with(&path)
             && !self.own.overlaps(&path)

@@ -6,6 +6,7 @@ mod approvals;
 mod calls;
 mod checkpointing;
 mod ending;
+mod leash;
 mod messages;
 mod notes;
 #[cfg(test)]
@@ -100,8 +101,14 @@ pub struct Machine {
     surveying: bool,
     /// A command that the agent started is still running, so the idle agent is not put to sleep.
     kept_awake: bool,
-    /// The agent started with other MCP servers. It is restarted before the next prompt, if that loses nothing.
+    /// The agent started with other MCP servers, or in another fence. It is restarted before the next prompt, if that
+    /// loses nothing.
     is_stale: bool,
+    is_fence_stale: bool,
+    /// A hash of the fence that the agent started in, or for which its restart was last asked.
+    fence: Option<String>,
+    /// What the agent has not been told about its leash yet. It is sent with the next prompt.
+    leash_note: Option<String>,
     is_resumable: bool,
     is_steerable: bool,
     /// No prompt has been sent since this daemon took over, so a report may tell of what happened while none ran.
@@ -137,6 +144,9 @@ impl Machine {
         self.memory = ResumeState { agent_session, fork, adopting, options, chosen };
         (self.untold, self.briefing, self.queue) = (saved.untold, saved.briefing, Queue::restore(saved.queue));
         (self.has_turns, self.status, self.setup) = (saved.has_turns, saved.status, saved.setup);
+        if saved.is_shortening_untold {
+            self.leash_note = Some(super::leash::note::SHORTENED.into());
+        }
     }
 
     /// A request that is refused leaves the machine as it was.

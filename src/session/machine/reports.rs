@@ -149,7 +149,7 @@ impl Step<'_> {
         self.effects.extend(notice.map(Effect::Log));
     }
 
-    /// Stops an agent that lacks the new MCP servers, unless that would lose work. The next prompt restarts it.
+    /// Stops an agent that lacks the new MCP servers or fence, unless that would lose work. The next prompt restarts it.
     fn renew(&mut self, commands: &[String]) -> Option<Fact> {
         self.session.is_stale = false;
         let loss = match commands {
@@ -162,6 +162,12 @@ impl Step<'_> {
                 return None;
             }
         };
+        if std::mem::take(&mut self.session.is_fence_stale) {
+            return Some(Fact::Notice(NoticeCode::FenceUnchanged.saying(format!(
+                "The agent gets the fence's new settings when it next starts. To restart it now would {loss}. Stop \
+                 the session to have it restarted anyway."
+            ))));
+        }
         let message =
             format!("The agent gets the editor's MCP servers when it next starts. To restart it now would {loss}.");
         Some(Fact::Notice(NoticeCode::ServersSkipped.saying(message)))

@@ -103,11 +103,12 @@ impl Step<'_> {
         (session.was_preempted, session.may_lag) = (false, false);
         session.calls.clear();
         // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
-        let has_notes =
-            (!session.untold.is_empty() || session.briefing.is_some()) && !notes::is_slash_command(&prompt.text);
+        let has_notes = (!session.untold.is_empty() || session.briefing.is_some() || session.leash_note.is_some())
+            && !notes::is_slash_command(&prompt.text);
         session.turn.iter_mut().for_each(|turn| turn.is_briefed = has_notes);
         let note =
             has_notes.then(|| notes::compose(session.briefing.clone(), &std::mem::take(&mut session.untold))).flatten();
+        let note = session.leash_note.take_if(|_| has_notes).into_iter().chain(note).reduce(|note, more| note + &more);
         self.log(started(&prompt, checkpoint, note.clone(), None));
         if prompt.resumes {
             self.hold_queue(false);

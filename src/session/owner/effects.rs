@@ -86,6 +86,9 @@ impl Owner {
     /// Starts the run that is on record, if there is one.
     pub(super) fn start_run(&mut self, memory: ResumeState) {
         let Some(run) = &self.exchange.run else { return };
+        if let Some(note) = self.fence_watch.note(self.services.rules.settings(), &self.place) {
+            self.machine.start_fenced(note);
+        }
         match self.services.runs.start(run, &self.id, &self.place, memory) {
             Ok(live) => self.live = Some(live),
             Err(failure) => self.reports.push_back(NumberedReport::local(RunReport::Exited { failure: Some(failure) })),

@@ -18,6 +18,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::exchange::Exchange;
 use super::jobs::JobRunner;
+use super::leash::blocks;
+use super::leash::note::FenceWatch;
 use super::machine::{Effect, Input, Machine, Request, Timer};
 use super::recovery::Recovered;
 use super::rules::Rules;
@@ -25,6 +27,7 @@ use super::runs::{LiveRun, Runs};
 use crate::agent::RunReport;
 use crate::agent::host::NumberedReport;
 use crate::base::refusal::Refusal;
+use crate::model::event::Leash;
 use crate::store::Store;
 use crate::store::runs::RunChange;
 use crate::store::sessions::{self, SavedSession, SessionLocation};
@@ -73,6 +76,7 @@ pub struct Owner {
     postponed: VecDeque<PostedRequest>,
     /// The reply to the request that asked for the verdicts. It is sent once they have taken effect.
     reply_after_verdicts: Option<Responder>,
+    fence_watch: FenceWatch,
 }
 
 impl Owner {
@@ -104,6 +108,7 @@ impl Owner {
             reports,
             postponed,
             reply_after_verdicts,
+            fence_watch: FenceWatch::default(),
         }
     }
 
@@ -192,18 +197,20 @@ impl Owner {
 
     /// The request runs on a copy of the machine, so that one that can't be stored leaves the machine unchanged.
     async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
+        use Request::{Answer, Continue, EditQueue, EndSetup, Prompt, SkipSetup};
+        let may_start_turn =
+            matches!(request, Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. });
+        if may_start_turn {
+            self.look_around();
+        }
         let Services { store, rules, .. } = &*self.services;
-        if let (Request::Prompt(prompt), true) = (&request, may_repeat)
+        if let (Prompt(prompt), true) = (&request, may_repeat)
             && store.read_inline(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
         {
             return Ok(());
         }
         let (mut machine, mut exchange, mut outcome) =
             (self.machine.clone(), self.exchange.clone(), Outcome::default());
-        use Request::{Answer, Continue, EditQueue, EndSetup, Prompt, SkipSetup};
-        if matches!(request, Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. }) {
-            machine.is_in_git = self.is_in_git();
-        }
         let effects = machine.request(request)?;
         for effect in &effects {
             // The rules must be in force before the agent gets the answer and asks the next thing.
@@ -234,6 +241,7 @@ impl Owner {
         }
         let check = self.services.jobs.check_after_turn(&self.id, &self.place, &mut outcome.facts);
         if self.commit_until_stored(&outcome).await {
+            blocks::look_in_calls(&self.services.store, &self.id, &self.place, &outcome.facts);
             check.into_iter().for_each(|(ticket, plan)| ticket.start(plan, None));
             self.live.iter_mut().for_each(|live| live.link.acknowledge(self.exchange.handled));
             if let Some(LiveRun { link, .. }) = ended {
@@ -287,15 +295,21 @@ impl Owner {
     fn step(&mut self, input: Input, outcome: &mut Outcome) {
         // The check for git reads the disk, so most inputs skip it.
         if self.machine.may_start_turn(&input) {
-            self.machine.is_in_git = self.is_in_git();
+            self.look_around();
         }
         outcome.add(self.machine.handle(input), &mut self.exchange);
     }
 
-    /// A folder that is gone counts too. Its checkpoint then fails, and that tells the user.
-    fn is_in_git(&self) -> bool {
+    /// Tells the machine what it must know of the disk and the settings before a turn starts.
+    fn look_around(&mut self) {
+        // A folder that is gone counts too. Its checkpoint then fails, and that tells the user.
         let cwd = Path::new(&self.place.cwd);
-        workspace::root_of(cwd).is_some() || !cwd.is_dir()
+        self.machine.is_in_git = workspace::root_of(cwd).is_some() || !cwd.is_dir();
+        if self.place.leash == Leash::Long
+            && let Some(note) = self.fence_watch.news(self.services.rules.settings(), &self.place)
+        {
+            self.machine.compare_fence(&note);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The long leash, tried from inside its fence against files and servers that each test has made.
 
 mod agents;
+mod leash;
 mod network;
 mod walls;

@@ -9,6 +9,7 @@ pub mod files;
 pub mod fill_worktree;
 pub mod fork;
 pub mod jobs;
+pub mod leash;
 pub mod move_folder;
 pub mod pull_request;
 pub mod queue;
@@ -165,7 +166,7 @@ pub fn table(sessions: &[Session]) -> String {
         let folder = it.cwd.rsplit('/').next().unwrap_or_default().to_owned();
         let title = clip(it.title.as_deref().unwrap_or_default(), 50);
         let check = it.check.as_ref().map(|check| format!(" (check {})", jobs::state_of(check)));
-        let title = title + &check.unwrap_or_default();
+        let title = title + if it.leash.is_short() { "" } else { " (long leash)" } + &check.unwrap_or_default();
         [short(&it.id), word(it.status), it.agent.clone(), folder, ago(it.active_at), title]
     };
     output::table(["ID", "STATUS", "AGENT", "FOLDER", "ACTIVE", "TITLE"], sessions.iter().map(row))

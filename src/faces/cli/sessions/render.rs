@@ -6,7 +6,7 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthChar;
 
 use super::diff::counted;
-use crate::base::text::{headline, printable, printable_chunk, uncoloured};
+use crate::base::text::{headline, one_line, printable, printable_chunk, uncoloured};
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::model::event::{Decision, Fact, JobState, by, stop};
 use crate::model::update::{ChunkKind, ToolCall, Update};
@@ -86,6 +86,10 @@ impl Renderer {
                 "The worktree was gone, so it was made again from {}. What was not committed is not in it.\n",
                 printable(head.as_deref().unwrap_or("the project's current commit"))
             ),
+            Fact::LeashChanged { leash, .. } => format!("{DIM}{}{DIM:#}\n", leash.sentence()),
+            Fact::FenceBlocked { kind, subject } => {
+                format!("{YELLOW}{}{YELLOW:#} {DIM}See `longleash leash`.{DIM:#}\n", kind.sentence(&one_line(subject)))
+            }
             Fact::Forked(fork) => format!("{DIM}Forked from session {}.{DIM:#}\n", printable(&fork.parent.session)),
             Fact::Rewound(_) => format!("{DIM}Rewound to an earlier prompt. The turns since are abandoned.{DIM:#}\n"),
             Fact::HandedOver { agent, .. } => format!("{DIM}Handed over to {}.{DIM:#}\n", printable(agent)),

@@ -9,7 +9,7 @@ use super::when::When;
 use super::{conversation, jobs, queue};
 use crate::base::daemon_log::log;
 use crate::base::limits::{MIB, PROMPT_BYTES};
-use crate::base::text::{headline, printable_chunk, read_at_most};
+use crate::base::text::{headline, one_line, printable_chunk, read_at_most};
 use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
@@ -174,6 +174,11 @@ async fn print_answer(client: &Client, session: &str, prompt: String, format: Fo
             Fact::ApprovalRequested { verdict, .. } if verdict.action == Action::Deny => {
                 log(format_args!("Denied. {}", verdict.message))
             }
+            Fact::FenceBlocked { kind, subject } => log(format_args!(
+                "{} `longleash leash {}` says how to open it.",
+                kind.sentence(&one_line(&subject)),
+                short(session)
+            )),
             Fact::TurnEnded { usage_limit: Some(_), .. } if outcome.is_some() => {
                 bail!("The turn stopped at a usage limit. `longleash resume {}` goes on with it.", short(session))
             }
