@@ -213,14 +213,14 @@ fn no_other_way_leads_out_of_the_fence() {
     api.expect(422, "POST", &session.path("/fork"), &json!({"turn": turn, "worktree": false}));
     let fork = api.expect(201, "POST", &session.path("/fork"), &json!({"turn": turn}));
     computer.open(text(&fork["id"])).cannot("cat ~/notes");
-    session.ended(text(&api.expect(200, "POST", &session.path("/rewind"), &json!({"turn": turn}))["id"]));
+    session.ended(text(&api.expect(202, "POST", &session.path("/rewind"), &json!({"turn": turn}))["id"]));
     assert!(!session.last_attempt().0);
     api.expect(200, "POST", &session.path("/handover"), &json!({"agent": "other"}));
     session.cannot("cat ~/notes");
     std::fs::remove_dir_all(text(&worktree)).unwrap();
     session.cannot("cat ~/notes");
 
-    computer.output(&["delete", &session.id, "--only-worktree", "--yes"]);
+    computer.output(&["delete", &session.id, "--worktree-only", "--yes"]);
     for (route, body) in
         [("/prompts", json!({"text": "Go on"})), ("/jobs", json!({"kind": "command", "command": "true"}))]
     {
