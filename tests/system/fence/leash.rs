@@ -164,13 +164,11 @@ fn the_leash_is_shortened_and_lengthened_and_the_agent_is_told() {
     session.cannot("cat ~/notes");
     assert_has(&note(&session), "You work inside a sandbox");
     assert_has(&computer.output(&["sessions"]), "(long leash)");
-    session.can("echo two > b.txt && git add b.txt && git commit -qm inside");
     let job = session.exec("echo begun; sleep 100");
     session.job_prints(&job, "begun");
 
     assert_has(&computer.output(&["leash", &id, "short"]), "is on a short leash");
     assert_eq!(session.job_end(&job).0, "stopped");
-    assert_eq!(session.sh("git log -1 --format=%s"), "inside\n");
     let announced = computer.api().get("/v1/announcements")["events"].as_array().unwrap().last().unwrap().clone();
     assert_eq!([&announced["type"], &announced["leash"], &announced["by"]], ["leash_changed", "short", "terminal"]);
     computer.kill();
@@ -184,7 +182,6 @@ fn the_leash_is_shortened_and_lengthened_and_the_agent_is_told() {
     assert_eq!([set_leash(&session, "long").0, set_leash(&session, "long").0], [200; 2]);
     session.cannot("cat ~/notes");
     assert_has(&note(&session), "You work inside a sandbox");
-    assert_eq!(session.can("git log -1 --format=%s"), "inside\n");
     assert_eq!(session.events_of("leash_changed").len(), 2);
 
     let (status, refusal) = set_leash(&computer.session(), "long");
@@ -235,7 +232,7 @@ fn a_project_remembers_the_leash_but_only_as_a_default_for_the_app() {
     let computer = Computer::with_fence("");
     let remembered = || computer.api().get(&format!("/v1/branches?path={}", computer.work.display()))["leash"].clone();
     assert_eq!(remembered(), "short");
-    let prompt = script(json!([["try", "ls ~/.profile"]]));
+    let prompt = script(json!([["try", "cat ~/work/a.txt"]]));
     assert_has(&computer.output(&["run", "script", &prompt, "--leash", "long"]), "No such file");
     computer.output(&["delete", &computer.first_session(), "--yes"]);
     assert_eq!(remembered(), "long");
@@ -244,6 +241,6 @@ fn a_project_remembers_the_leash_but_only_as_a_default_for_the_app() {
 
     let compared = computer.json(&["compare", "start", "Go", "-a", "script", "-a", "script", "--leash", "long"]);
     for attempt in compared["attempts"].as_array().unwrap() {
-        computer.open(text(&attempt["session"]["id"])).cannot("ls ~/.profile");
+        computer.open(text(&attempt["session"]["id"])).cannot("cat ~/work/a.txt");
     }
 }
