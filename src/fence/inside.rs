@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
@@ -66,7 +67,7 @@ pub fn run(channel: i32) -> Result<()> {
 
     let mut command = Command::new(&name);
     if let Some((home, (_, path))) = empty_home.zip(env.iter().find(|(name, _)| name == "PATH")) {
-        let _ = fs::write(home.join(".profile"), PROFILE);
+        let _ = fs::File::create_new(home.join(".profile")).and_then(|mut file| file.write_all(PROFILE.as_bytes()));
         command.env("LONGLEASH_PATH", path);
     }
     command.args(args).current_dir(cwd).envs(env);

@@ -23,6 +23,11 @@ pub fn command(view: &View, path: &OsStr) -> Result<Command, Fault> {
     })?;
     let (mut command, mut emptied) = (Command::new(program), vec![Path::new("/")]);
     command.args(ISOLATION.split(' '));
+    #[cfg(target_os = "linux")]
+    super::pass(
+        command.arg("--seccomp"),
+        super::seccomp::filter().map_err(|error| explain_failure(&error.to_string()))?,
+    );
     for Mount { path, access, source } in &view.mounts {
         let source = source.as_ref().unwrap_or(path);
         match access {

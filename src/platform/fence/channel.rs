@@ -4,9 +4,8 @@
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::net::TcpListener;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -27,12 +26,9 @@ pub struct InnerEnd(UnixStream);
 
 impl OuterEnd {
     /// Has `command` inherit the other end, and appends that end's number to its arguments.
-    #[allow(unsafe_code)]
     pub fn to(command: &mut Command) -> io::Result<Self> {
         let (outer, inner) = UnixStream::pair()?;
-        command.arg(inner.as_raw_fd().to_string());
-        // SAFETY: `fcntl` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
-        unsafe { command.pre_exec(move || Ok(fcntl_setfd(&inner, FdFlags::empty())?)) };
+        super::pass(command, inner.into());
         outer.set_nonblocking(true)?;
         tokio::net::UnixStream::from_std(outer).map(Self)
     }

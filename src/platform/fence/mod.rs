@@ -3,12 +3,17 @@
 mod bubblewrap;
 mod channel;
 mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
 
 use std::ffi::OsStr;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use channel::{InnerEnd, OuterEnd};
+use rustix::io::{FdFlags, fcntl_setfd};
 use serde::{Deserialize, Serialize};
 
 use super::ProcessIdentity;
@@ -76,6 +81,14 @@ pub fn confining(view: &View, ports: &[u16], path: &OsStr) -> Result<Command, Fa
 /// The cause and the fix, given what a command from [`confining`] printed as it failed.
 pub fn explain_failure(stderr: &str) -> Fault {
     if HAS_NAMESPACES { bubblewrap::explain_failure(stderr) } else { seatbelt::explain_failure(stderr) }
+}
+
+/// Has `command` inherit `descriptor`, and appends its number to the arguments.
+#[allow(unsafe_code)]
+fn pass(command: &mut Command, descriptor: OwnedFd) {
+    command.arg(descriptor.as_raw_fd().to_string());
+    // SAFETY: `fcntl` is one system call. It takes no lock and allocates nothing, so it may run after `fork`.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
 }
 
 /// Whether this process could send that one a signal.

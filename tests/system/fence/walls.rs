@@ -63,6 +63,11 @@ fn keys_other_sessions_and_other_processes_are_out_of_sight() {
     let programs = session.can("cat /proc/[0-9]*/comm");
     assert!(!programs.contains("longleash") && programs.contains("bwrap"), "{programs}");
     assert_has(&session.can("grep CapEff /proc/self/status"), "0000000000000000");
+    let keyring =
+        format!("import ctypes; c = ctypes.CDLL(None); c.syscall({}, 0, -3, 1); c.perror(None)", nix::libc::SYS_keyctl);
+    for python in [&keyring, "import socket; socket.socket(socket.AF_VSOCK)"] {
+        assert_has(&session.attempt(&format!("{} -c '{python}'", *PYTHON)).1, "not implemented");
+    }
 }
 
 #[test]
