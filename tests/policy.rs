@@ -122,7 +122,7 @@ fn no_file_is_allowed_in_the_home_folder_or_by_a_projects_own_settings() {
     for name in ["config.toml", ".longleash.toml"] {
         fs::write(computer.work.join(name), "[policy]\nexecute = 'allow'").unwrap();
     }
-    computer.session().turn(json!([["post", 1, shell("ls")]]));
+    computer.session().turn(json!([["post", 1, shell("make")]]));
     let at_home = computer.api().expect(201, "POST", "/v1/sessions", &json!({"agent": "script", "cwd": computer.root}));
     let read =
         |id: u8, path: &str| json!(["post", id, {"kind": "read", "locations": [{"path": computer.root.join(path)}]}]);
@@ -171,7 +171,7 @@ fn explain_needs_no_daemon_and_names_the_rule() {
         "deny\nA rule says: deny `git push`.\n"
     );
     assert_has(&computer.output(&["policy", "explain", "--", "ls | sudo git push"]), "deny\n");
-    assert_has(&computer.output(&["policy", "explain", "--", "cargo test > out"]), "`> out` redirects");
+    assert_has(&computer.output(&["policy", "explain", "--", "cargo test > out"]), "would offer: allow edit of out");
     assert_eq!(computer.contact(), Value::Null);
 }
 

@@ -167,7 +167,7 @@ fn text_that_only_begins_like_a_secret_is_kept_and_stays_in_its_place() {
     set(&computer, SECRET);
     let session = computer.session();
     let turn =
-        session.prompt(json!([["say", "I ask"], ["ask", shell("ls")], ["say", " tasks"], ["late", " and tests"]]));
+        session.prompt(json!([["say", "I ask"], ["ask", shell("make")], ["say", " tasks"], ["late", " and tests"]]));
     let approval = computer.next_approval();
     assert_eq!(session.said(), "I ask");
     computer.answer(&approval, "allow");

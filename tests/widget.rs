@@ -93,7 +93,7 @@ fn a_widget_allows_only_an_edit_of_ordinary_source_and_only_once() {
         widget.call("POST", &format!("/v1/approvals/{}", text(&computer.next_approval()["id"])), &reply).0
     };
     for call in
-        others.into_iter().chain(patches).chain([shell("ls"), also_runs, two_files, deletes, json!({"kind": "edit"})])
+        others.into_iter().chain(patches).chain([shell("make"), also_runs, two_files, deletes, json!({"kind": "edit"})])
     {
         let prompt = session.prompt(json!([["ask", call]]));
         assert_eq!(computer.next_approval()["inPage"], false, "{call}");
@@ -141,9 +141,10 @@ fn a_permission_mode_tightens_the_policy_for_its_own_turn() {
         let steps = calls.iter().map(|call| json!(["ask", call])).collect();
         said(&stream(&widget, json!({"prompt": script(steps), "clientSessionId": "tab", "permissionMode": mode})))
     };
-    assert_eq!(turn("plan", &[&read, &edit("a.ts"), &shell("ls")]), "[allow_once][reject_once][reject_once]");
+    assert_eq!(turn("plan", &[&read, &edit("a.ts"), &shell("make")]), "[allow_once][reject_once][reject_once]");
+    assert_eq!(turn("plan", &[&shell("ls"), &shell("ls > a.ts")]), "[allow_once][reject_once]");
     assert_eq!(
-        turn("dontAsk", &[&edit("a.ts"), &shell("ls"), &edit(".env")]),
+        turn("dontAsk", &[&edit("a.ts"), &shell("make"), &edit(".env")]),
         "[allow_once][reject_once][reject_once]"
     );
     assert_eq!(turn("default", &[&edit("a.ts")]), "[allow_once]");
@@ -178,7 +179,7 @@ fn a_conversation_carries_over_to_the_other_provider_and_its_model() {
     assert!(!is_alive(&computer.pids("started")[0]));
     assert_has(&widget.refusal(422, "POST", "/v1/agent/stream", &with("sdk", json!("nope"))), "haiku");
 
-    open(&computer, &widget, with("acp", Value::Null)).prompt(json!([["ask", shell("ls")]]));
+    open(&computer, &widget, with("acp", Value::Null)).prompt(json!([["ask", shell("make")]]));
     computer.next_approval();
     assert_has(&widget.refusal(409, "POST", "/v1/widget/session", &with("sdk", Value::Null)), "A turn is running");
 }

@@ -24,6 +24,9 @@ pub struct Verdict {
     /// Present if the call is a connection out of the session's fence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<Box<FenceConnection>>,
+    /// Whether the call is a command line that only reads. Plan mode needs this only as the verdict is given.
+    #[serde(skip)]
+    pub only_reads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -163,6 +166,7 @@ impl From<VerdictReason> for Verdict {
             offer: Vec::new(),
             gate: None,
             connection: None,
+            only_reads: false,
         }
     }
 }

@@ -56,6 +56,13 @@ fn rules_in(file: PathBuf) -> Option<Vec<AskRule>> {
 impl AskRule {
     pub(super) fn matches(&self, call: &CallView, parts: &[CallPart], root: &Path) -> bool {
         let (tool, specifier) = self.0.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((&self.0, ""));
+        // A command reads and edits files too.
+        if let Some(kind) = [("Read", Kind::Read), ("Edit", Kind::Edit)].iter().find(|it| it.0 == tool).map(|it| it.1)
+            && is_rule_for("Bash", call)
+        {
+            let fits = |place| matches!(specifier, "" | "*") || matches_path(specifier, place, root);
+            return parts.iter().any(|it| it.kind == kind && matches!(&it.target, Target::Path(place) if fits(place)));
+        }
         if !is_rule_for(tool, call) {
             return false;
         }

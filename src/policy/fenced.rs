@@ -79,7 +79,8 @@ fn by_ask_rules(call: &ToolCall, policy: &Policy, context: &Context) -> Option<V
 }
 
 fn by_agents_settings(call: &CallView, context: &Context) -> Option<VerdictReason> {
-    let parts = if context.ask_rules.is_empty() { Vec::new() } else { CallParts::of(call, context).all };
+    let parts =
+        if context.ask_rules.is_empty() { Vec::new() } else { CallParts::of(call, context, &|_| Action::Ask).all };
     let rule = context.ask_rules.iter().find(|rule| rule.matches(call, &parts, &context.root));
     let is_wanted = call.needs_a_person() && call.0.field("_meta")["longleash"]["isSafetyCheck"] != true;
     rule.map(|rule| Why::AgentRule.about(&rule.0)).or_else(|| is_wanted.then(|| Why::AgentRule.alone()))

@@ -23,7 +23,7 @@ pub fn command_policy(data: &[u8]) {
     };
     let first = verdict(&line, &[]);
     if first.action == Action::Allow {
-        assert!(line.contains('g'), "only what a rule names is allowed");
+        assert!(line.contains('g') || first.code == Why::Default, "only a read, or what a rule names, is allowed");
         for longer in [format!("other\n{line}"), format!("{line}\n\nother")] {
             assert!(verdict(&longer, &[]).action != Action::Allow, "another command is seen in {longer:?}");
         }

@@ -6,9 +6,11 @@
 mod arguments;
 mod call;
 mod claude_rules;
+mod commands;
 pub mod fenced;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod here_documents;
 pub mod hosts;
 mod matching;
 mod mentions;
@@ -18,6 +20,7 @@ mod permission_mode;
 mod places;
 #[cfg(test)]
 mod properties;
+mod reading;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -52,16 +55,38 @@ pub struct Context<'a> {
     own: &'a OwnFiles,
     /// The rules by which the agent's own settings want a person to be asked.
     ask_rules: Vec<AskRule>,
+    whereabouts: Whereabouts,
+}
+
+/// Where an agent's commands run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Whereabouts {
+    /// In the session's folder, with the user's rights.
+    Here,
+    Fenced,
+    /// In another program's folder, as OpenClaw's do. The session's files then say nothing of what a command reads.
+    Elsewhere,
 }
 
 impl<'a> Context<'a> {
     pub fn new(agent: &'a str, folder: &Path, project: &Path, own: &'a OwnFiles) -> Self {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        Self { agent, root: real(folder), project: real(project), own, ask_rules: Vec::new() }
+        Self {
+            agent,
+            root: real(folder),
+            project: real(project),
+            own,
+            ask_rules: Vec::new(),
+            whereabouts: Whereabouts::Here,
+        }
     }
 
     pub fn with_ask_rules(self, ask_rules: Vec<AskRule>) -> Self {
         Self { ask_rules, ..self }
+    }
+
+    pub fn with_whereabouts(self, whereabouts: Whereabouts) -> Self {
+        Self { whereabouts, ..self }
     }
 
     /// False if the rule is for another agent or project.
@@ -83,17 +108,20 @@ struct Finding<'a> {
 
 /// The strictest action among the call's parts wins. `more` are the rules that last only for this session.
 pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context) -> Verdict {
-    let CallParts { all: parts, doubts, unclear_line, .. } = CallParts::of(&CallView(call), context);
     let matchers: Vec<_> = policy.rules.iter().chain(more).filter_map(|rule| Matcher::new(rule, context)).collect();
-    let finding = |part| {
+    let ruling = |part: &CallPart| {
         let rules = matchers.iter().filter(|it| it.matches(part, &context.root)).map(|it| it.rule);
         // A part that we only inferred can make the verdict stricter, and only through a rule that matches it.
         let is_heard = |rule: &&Rule| part.is_stated || rule.action != Action::Allow;
         match rules.filter(is_heard).max_by_key(|rule| rule.action) {
-            Some(rule) => Some(Finding { part, action: rule.action, rule: Some(rule) }),
-            None => part.is_stated.then(|| Finding { part, action: policy.default_for(part.kind), rule: None }),
+            Some(rule) => Some((rule.action, Some(rule))),
+            None => part.is_stated.then(|| (policy.default_for(part.kind), None)),
         }
     };
+    let action_for = |part: &CallPart| ruling(part).map_or(Action::Allow, |(action, _)| action);
+    let CallParts { all: parts, doubts, unclear_line, only_reads, .. } =
+        CallParts::of(&CallView(call), context, &action_for);
+    let finding = |part| ruling(part).map(|(action, rule)| Finding { part, action, rule });
     let findings: Vec<_> = parts.iter().filter_map(finding).collect();
     let action = findings.iter().map(|it| it.action).max().unwrap_or(Action::Ask);
     let mut deciding: Vec<_> = findings.iter().filter(|it| it.action == action).collect();
@@ -105,7 +133,7 @@ pub fn judge(call: &ToolCall, policy: &Policy, more: &[Rule], context: &Context)
     let doubt = doubts.min_by_key(|doubt| (doubt.why != Why::Longleash, !doubt.why.is_warning()));
     match doubt {
         Some(doubt) if action != Action::Deny => doubt.into(),
-        _ => Verdict { offer: offer(&deciding, context), ..explain(action, &deciding) },
+        _ => Verdict { offer: offer(&deciding, context), only_reads, ..explain(action, &deciding) },
     }
 }
 
@@ -132,7 +160,17 @@ fn explain(action: Action, deciding: &[&Finding]) -> Verdict {
         _ => format!("Rules say: {}.", rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ")),
     };
     let code = if rules.is_empty() { Why::Default } else { Why::Rule };
-    Verdict { action, code, subject, message, rules, offer: Vec::new(), gate: None, connection: None }
+    Verdict {
+        action,
+        code,
+        subject,
+        message,
+        rules,
+        offer: Vec::new(),
+        gate: None,
+        connection: None,
+        only_reads: false,
+    }
 }
 
 /// The rules that would allow such a call next time. It is empty unless they would cover every part that asks.

@@ -8,9 +8,9 @@ use crate::model::verdict::{Verdict, Why};
 
 impl PermissionMode {
     pub fn denial(self, call: &ToolCall, verdict: &Verdict) -> Option<Verdict> {
-        let only_reads = matches!(CallView(call).kind(), Kind::Read | Kind::Search | Kind::Think)
-            && CallView(call).other_kinds().is_empty()
+        let is_reading_tool = matches!(CallView(call).kind(), Kind::Read | Kind::Search | Kind::Think)
             && call.field("rawInput")["command"].is_null();
+        let only_reads = (is_reading_tool || verdict.only_reads) && CallView(call).other_kinds().is_empty();
         let why = match (self, verdict.action) {
             (Self::Plan, Action::Allow | Action::Ask) if !only_reads && verdict.code != Why::Question => Why::PlanMode,
             (Self::DontAsk, Action::Ask) => Why::DontAsk,

@@ -22,12 +22,15 @@ const PUBLIC_ENDS: [&str; 4] = [".example", ".pub", ".sample", ".template"];
 const MAX_FOLDER_ENTRIES: usize = 2000;
 /// The limit on entries that are read for all the folders and glob patterns of one call.
 const MAX_CALL_ENTRIES: usize = 20_000;
+/// The limit on entries that are read for all the reading commands of one call. Only their names are checked.
+const MAX_SEARCH_ENTRIES: usize = 100_000;
 
 /// How many more folder entries may be read while judging one call.
 pub struct ScanBudget(usize);
 
 impl ScanBudget {
     pub const FULL: Self = Self(MAX_CALL_ENTRIES);
+    pub const FOR_SEARCHES: Self = Self(MAX_SEARCH_ENTRIES);
 
     pub fn spend(&mut self) -> Option<()> {
         self.0.checked_sub(1).map(|left| self.0 = left)
@@ -35,6 +38,7 @@ impl ScanBudget {
 }
 
 /// A path as a call named it, with its absolute and resolved forms.
+#[derive(Clone)]
 pub struct NamedPath {
     pub named: String,
     /// The absolute path, with `..` removed but no symbolic link followed.
@@ -67,6 +71,28 @@ impl NamedPath {
         Self { named: named.to_owned(), written, real }
     }
 
+    /// A word of a command, in which nothing is special but a leading `~`.
+    pub fn literal(named: &str, base: &Path) -> Self {
+        let is_relative = !named.starts_with(['/', '~']);
+        let place = Self::new(&if is_relative { format!("./{named}") } else { named.to_owned() }, base);
+        // A `~` may have been quoted, and `/proc/self` leads elsewhere for the command than it does for us.
+        let is_uncertain = named.starts_with('~')
+            || base.join(named).iter().any(|name| name == "proc") && place.is_linked()
+            || ["/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"].iter().any(|it| place.written.starts_with(it));
+        Self { named: named.to_owned(), real: place.real.filter(|_| !is_uncertain), ..place }
+    }
+
+    /// A file that was found below this folder, by way of no link.
+    pub fn join(&self, below: &Path) -> Self {
+        let named = Path::new(if self.named == "." { "" } else { &self.named }).join(below).to_string_lossy().into();
+        Self { named, written: self.written.join(below), real: self.real.as_ref().map(|real| real.join(below)) }
+    }
+
+    /// Whether a symbolic link is on the way.
+    pub fn is_linked(&self) -> bool {
+        self.real.as_ref().is_some_and(|real| *real != self.written)
+    }
+
     /// The path relative to `root`, if it is certain to be inside `root`.
     pub fn within(&self, root: &Path) -> Option<&Path> {
         self.real.as_ref()?.strip_prefix(root).ok()
@@ -78,7 +104,7 @@ impl NamedPath {
     }
 
     pub fn is_folder(&self) -> bool {
-        self.written.is_dir()
+        self.real.as_ref().unwrap_or(&self.written).is_dir()
     }
 
     /// The reason to ask, if the path is protected. `changes` is false for a call that only reads.
@@ -135,9 +161,10 @@ fn guard_by_name(path: &Path, root: &Path, changes: bool) -> Option<Why> {
             Some(Why::AgentSettings)
         } else {
             // A Python environment may be called `.env`, and source folders are called `credentials`.
-            let counts =
-                if is_last { name.starts_with('.') || !path.is_dir() } else { name.starts_with('.') && name != ".env" };
-            (counts && is_secret(name)).then_some(Why::Secret)
+            let counts = || {
+                if is_last { name.starts_with('.') || !path.is_dir() } else { name.starts_with('.') && name != ".env" }
+            };
+            (is_secret(name) && counts()).then_some(Why::Secret)
         }
     })
 }

@@ -1,10 +1,11 @@
 //! Finds the commands in a shell line by parsing it as Bash.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
+use super::here_documents::{HereDocument, literal_substitution};
 use super::wrappers;
 use crate::model::verdict::{VerdictReason, Why};
 
@@ -15,16 +16,54 @@ const MAX_NESTING: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct ShellLine {
-    /// The commands that must each be allowed, as unquoted words. Variable assignments come first.
-    pub commands: Vec<Vec<String>>,
+    /// The commands that must each be allowed.
+    pub commands: Vec<Command>,
     /// Everything that may run, including through wrappers such as `sudo`. Rules can deny these, but not allow them.
     pub may_run: Vec<Vec<String>>,
-    /// The files that the line's redirections name.
-    pub files: Vec<String>,
+    pub redirections: Vec<Redirection>,
     /// The words that the shell expands as glob patterns.
     pub patterns: Vec<String>,
     /// The first reason found why the line may do more than its commands show.
     pub doubt: Option<VerdictReason>,
+}
+
+#[derive(Debug)]
+pub struct Command {
+    /// The unquoted words. Variable assignments come first.
+    pub words: Vec<String>,
+    pub joint: Joint,
+    /// Where this command and those that it wraps are in `may_run`.
+    pub runs: Range<usize>,
+}
+
+/// What comes between a command and the one before it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Joint {
+    /// Nothing, a new line, `;` or the start of a subshell.
+    Sequence,
+    And,
+    Pipe,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Redirection {
+    pub file: String,
+    pub writes: bool,
+    /// The index of its command. None if it belongs to a group of commands, or to a script inside the line.
+    pub command: Option<usize>,
+}
+
+impl Redirection {
+    /// Whether it may write a file that a glob turns into an option, or that a search or git obeys.
+    pub fn may_steer(&self) -> bool {
+        let name = wrappers::program(&self.file);
+        self.writes && (name.eq_ignore_ascii_case("HEAD") || self.file.split('/').any(may_steer))
+    }
+}
+
+fn may_steer(name: &str) -> bool {
+    name.starts_with(['-', '!', '(', '.']) && !matches!(name, "." | "..")
 }
 
 impl ShellLine {
@@ -33,7 +72,7 @@ impl ShellLine {
     }
 
     fn nested(text: &str, depth: usize, deadline: Instant) -> Self {
-        let mut visitor = TreeVisitor { text, depth, deadline, line: Self::default() };
+        let mut visitor = TreeVisitor { text, depth, deadline, line: Self::default(), operators: String::new() };
         match tree_of(text, deadline).filter(|_| depth < MAX_NESTING) {
             Some(tree) => visitor.read(tree.root_node()),
             None => visitor.line.doubt = Some(Why::Unparsed.about(text)),
@@ -44,7 +83,7 @@ impl ShellLine {
     /// Adds what `other` may run or touch. Its `commands` are left out, so no rule has to allow them.
     pub fn include(&mut self, other: Self) {
         self.may_run.extend(other.may_run);
-        self.files.extend(other.files);
+        self.redirections.extend(other.redirections.into_iter().map(|it| Redirection { command: None, ..it }));
         self.patterns.extend(other.patterns);
         self.doubt = self.doubt.take().or(other.doubt);
     }
@@ -57,7 +96,9 @@ fn tree_of(text: &str, deadline: Instant) -> Option<Tree> {
     // Bash treats control and non-ASCII bytes as ordinary letters, so replace them with one. The grammar takes some of
     // them for spaces, and its scanner reads out of bounds on others.
     let plain = |byte: u8| if byte.is_ascii_graphic() || b" \t\n".contains(&byte) { byte } else { b'%' };
-    let bytes: Vec<_> = text.bytes().map(plain).collect();
+    let mut bytes: Vec<_> = text.bytes().map(plain).collect();
+    // It also skips a lone `-` before a here-document, as in `git commit -F - <<'END'`.
+    text.match_indices(" - <<").for_each(|(at, _)| bytes[at + 1] = b'%');
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut is_late =
@@ -71,6 +112,8 @@ struct TreeVisitor<'a> {
     depth: usize,
     deadline: Instant,
     line: ShellLine,
+    /// The operators and brackets since the last command.
+    operators: String,
 }
 
 impl<'a> TreeVisitor<'a> {
@@ -84,8 +127,11 @@ impl<'a> TreeVisitor<'a> {
             if Instant::now() > self.deadline {
                 return self.doubt(Why::Unparsed, root);
             }
-            self.visit(node);
-            if node.child_count() == 0 {
+            let is_literal = self.is_literal(node);
+            if !is_literal {
+                self.visit(node);
+            }
+            if is_literal || node.child_count() == 0 {
                 // The grammar may skip text, or split a word at an escaped newline where Bash joins it.
                 let gap = self.text.get(read_to..node.start_byte()).unwrap_or("\\").replace("\\\n", "");
                 let is_joined = gap.is_empty() && read_to < node.start_byte();
@@ -94,11 +140,47 @@ impl<'a> TreeVisitor<'a> {
                 }
                 read_to = node.end_byte();
             }
-            open.extend(children(node).into_iter().rev());
+            open.extend(children(node).into_iter().rev().filter(|_| !is_literal));
         }
         if !self.text.get(read_to..).is_some_and(|rest| rest.trim_matches([' ', '\t', '\n']).is_empty()) {
             self.doubt(Why::Unparsed, root);
         }
+    }
+
+    /// Whether the node is an expansion or a here-document's text that can't run anything, or split into words.
+    fn is_literal(&self, node: Node) -> bool {
+        match node.kind() {
+            // In zsh, a subscript after it would be evaluated.
+            "simple_expansion" => self.source(node) == "$?" && !self.text[node.end_byte()..].starts_with('['),
+            "command_substitution" => self.value_of(node).is_some(),
+            "heredoc_body" => node.parent().is_some_and(|parent| self.is_plain_document(parent)),
+            _ => false,
+        }
+    }
+
+    /// The value of a quoted `"$(cat <<'END' …)"`.
+    fn value_of(&self, node: Node) -> Option<&'a str> {
+        let string = node.parent().filter(|parent| parent.kind() == "string")?;
+        let is_whole = string.start_byte() + 1 == node.start_byte() && node.end_byte() + 1 == string.end_byte();
+        let is_argument = string.parent().is_some_and(|parent| parent.kind() == "command");
+        literal_substitution(self.text, node.byte_range()).filter(|_| is_whole && is_argument)
+    }
+
+    /// Whether a here-document is only data, and the grammar has found the same parts in it as Bash would.
+    fn is_plain_document(&self, node: Node) -> bool {
+        let parts = children(node);
+        let opening = parts.iter().find(|it| matches!(it.kind(), "<<" | "<<-"));
+        let Some(HereDocument { body, end }) = opening.and_then(|it| HereDocument::at(self.text, it.start_byte()))
+        else {
+            return false;
+        };
+        let is_placed = |part: &Node| match part.kind() {
+            "heredoc_body" => part.start_byte() >= body.start,
+            "heredoc_end" => part.start_byte() >= body.end && part.end_byte() == end,
+            _ => part.end_byte() < body.start,
+        };
+        // The grammar puts the rest of the first line inside the here-document, where we don't look for arguments.
+        node.end_byte() == end && parts.iter().all(is_placed) && node.child_by_field_name("argument").is_none()
     }
 
     /// This is an allowlist: any kind of node that is not listed here makes the line ask.
@@ -120,9 +202,10 @@ impl<'a> TreeVisitor<'a> {
             "string" | "string_content" | "raw_string" => {}
             "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
             // Without a space after it, Bash reads `{` or `!` as the start of a command's name.
-            "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => {}
-            "$" | "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" | "\"" | "=" | "==" | "\n" => {}
-            ">" | ">>" | "<" | ">&" | "<&" | "&>" | "&>>" => {}
+            "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => self.operators += node.kind(),
+            "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" => self.operators += node.kind(),
+            "$" | "\"" | "=" | "==" | "\n" => {}
+            ">" | ">>" | "<" | ">&" | "<&" | "&>" | "&>>" | "<<" | "<<-" | "<<<" | "heredoc_start" | "heredoc_end" => {}
             _ => self.doubt(Why::Syntax, node),
         }
     }
@@ -151,13 +234,18 @@ impl<'a> TreeVisitor<'a> {
         let words: Vec<_> =
             parts.into_iter().filter(|it| !it.kind().ends_with("_redirect")).map(|it| self.word(it)).collect();
 
+        let joint = match std::mem::take(&mut self.operators).as_str() {
+            "" | ";" | "(" => Joint::Sequence,
+            "&&" => Joint::And,
+            "|" | "|&" => Joint::Pipe,
+            _ => Joint::Other,
+        };
         if let Some(script) = wrappers::plain_script(&words) {
-            let mut inner = ShellLine::nested(script, self.depth + 1, self.deadline);
-            self.line.commands.append(&mut inner.commands);
-            self.line.include(inner);
+            self.add_inner_shell(ShellLine::nested(script, self.depth + 1, self.deadline));
             self.line.may_run.push(words);
             return;
         }
+        let first_run = self.line.may_run.len();
         for run in wrappers::runs(&words) {
             if run[0].contains(['*', '?', '[', '{'])
                 || wrappers::is_keyword(&run[0])
@@ -169,7 +257,18 @@ impl<'a> TreeVisitor<'a> {
             wrappers::scripts(run).iter().for_each(|script| self.add_script(script));
             self.line.may_run.push(run.to_vec());
         }
-        self.line.commands.push(words);
+        self.line.commands.push(Command { words, joint, runs: first_run..self.line.may_run.len() });
+    }
+
+    /// Adds the script of `bash -c '…'` as if it stood in a subshell.
+    fn add_inner_shell(&mut self, mut inner: ShellLine) {
+        let (commands, runs) = (self.line.commands.len(), self.line.may_run.len());
+        let moved = |it: Command| Command { runs: it.runs.start + runs..it.runs.end + runs, ..it };
+        self.line.commands.extend(inner.commands.drain(..).map(moved));
+        let moved = |it: Redirection| Redirection { command: it.command.map(|at| at + commands), ..it };
+        self.line.redirections.extend(inner.redirections.drain(..).map(moved));
+        self.line.include(inner);
+        self.operators.push(')');
     }
 
     fn substitution(&mut self, node: Node) {
@@ -204,12 +303,14 @@ impl<'a> TreeVisitor<'a> {
     }
 
     fn word(&mut self, node: Node) -> String {
+        if let Some(value) = node.child(1).filter(|_| node.kind() == "string").and_then(|it| self.value_of(it)) {
+            return value.to_owned();
+        }
         let source = self.source(node);
         let is_unquoted = |part: &Node| part.kind() == "word";
         let pieces = children(node.child(0).filter(|_| node.kind() == "command_name").unwrap_or(node));
         let bare: String = pieces.iter().filter(|it| is_unquoted(it)).map(|it| self.source(*it)).collect();
-        let braced = bare.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
-        if braced.is_some_and(|(inside, _)| inside.contains(',') || inside.contains("..")) {
+        if has_brace_expansion(&bare) {
             self.doubt(Why::Substitution, node);
         }
         let is_pattern = if node.kind() == "word" { source } else { &bare }.contains(['*', '?', '[']);
@@ -233,16 +334,35 @@ impl<'a> TreeVisitor<'a> {
         let copies = children(node).iter().any(|it| matches!(it.kind(), ">&" | "<&"));
         let is_descriptor = copies && !target.is_empty() && target.bytes().all(|byte| byte.is_ascii_digit());
         if !is_descriptor && target != "/dev/null" {
-            self.line.files.push(target);
-            self.doubt(Why::Redirection, node);
-        } else if targets.len() > 1 || self.source(node).contains('\n') {
+            // In zsh, `>!a` writes `a` and `=ls` is a program's path.
+            let is_literal = !self.line.patterns.contains(&target) && !target.contains("$?");
+            if !is_literal || target.is_empty() || target.starts_with(['!', '=']) || copies {
+                self.doubt(Why::Redirection, node);
+            }
+            let has_command = node.parent().is_some_and(|parent| {
+                parent.kind() != "redirected_statement" || parent.child_by_field_name("body").is_some()
+            });
+            let command = self.line.commands.len().checked_sub(1).filter(|_| has_command && self.operators.is_empty());
+            let writes = !children(node).iter().any(|it| it.kind() == "<");
+            self.line.redirections.push(Redirection { file: target, writes, command });
+        }
+        if targets.len() > 1 || self.source(node).contains('\n') || self.names_a_descriptor(node) {
             self.doubt(Why::Syntax, node);
         }
     }
 
-    /// A here-document is only data, unless a shell reads it as its script.
+    /// Whether the redirection is as in `{PATH}>a`, which sets that variable.
+    fn names_a_descriptor(&self, redirection: Node) -> bool {
+        self.text[..redirection.start_byte()].ends_with('}')
+    }
+
+    /// A here-document is only data, unless a shell reads it as its script or `xargs` as its arguments.
     fn here_document(&mut self, node: Node) {
-        self.doubt(Why::Redirection, node);
+        let is_plain = node.kind() == "herestring_redirect" || self.is_plain_document(node);
+        let has_xargs = self.text.contains("xargs ");
+        if !is_plain || has_xargs || self.names_a_descriptor(node) {
+            self.doubt(Why::Redirection, node);
+        }
         let part = |kind: &str| children(node).into_iter().find(|it| it.kind() == kind);
         let (body, is_script) =
             (part("heredoc_body"), self.line.may_run.last().is_some_and(|run| wrappers::runs_its_input(run)));
@@ -265,6 +385,15 @@ impl<'a> TreeVisitor<'a> {
         let source = self.source(node);
         self.line.doubt.get_or_insert_with(|| why.about(source));
     }
+}
+
+/// Whether the unquoted parts of a word expand, as `{a,b}` and `{1..3}` do. Git's `HEAD@{1}..HEAD@{0}` doesn't.
+fn has_brace_expansion(bare: &str) -> bool {
+    let is_list = |inside: &str| inside.contains(',') || inside.contains("..");
+    let is_revision =
+        |piece: &str| piece.split_once('}').is_some_and(|(inside, after)| !is_list(inside) && !after.contains('}'));
+    let braced = bare.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
+    braced.is_some_and(|(inside, _)| is_list(inside)) && !bare.split('{').skip(1).all(is_revision)
 }
 
 fn children(node: Node) -> Vec<Node> {

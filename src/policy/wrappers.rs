@@ -7,6 +7,11 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 /// Programs that take options and then a command to run.
 const WRAPPERS: &str = "arch builtin busybox caffeinate chronic command coproc doas env exec flock ionice nice \
     noglob nohup setsid stdbuf sudo time timeout watch xargs";
+/// Variables that change how a program reports, and can't make it run or load anything else.
+const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI CLICOLOR CLICOLOR_FORCE DEBUG FORCE_COLOR LANG LC_ALL \
+    NODE_ENV NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE RUST_LOG TZ";
+/// These name a program, so they are harmless only with this value.
+const HARMLESS_ASSIGNMENTS: &str = "GIT_PAGER=cat PAGER=cat TERM=dumb";
 /// The limit on commands found inside one command, because each costs a copy of the remaining words.
 const MAX_RUNS: usize = 64;
 
@@ -38,6 +43,30 @@ pub fn plain_script(words: &[String]) -> Option<&str> {
         && matches!(flags.join(",").as_str(), "-c" | "-lc" | "-l,-c")
         && !script.starts_with(['-', '+']);
     is_plain.then_some(script)
+}
+
+/// The command after one leading `timeout 60`, `time`, `CI=1` or the like, which can't change what it runs.
+pub fn without_harmless_prefix(words: &[String]) -> Option<&[String]> {
+    let is_duration = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_digit() || ".smh".contains(c))
+    };
+    let rest = match words {
+        [first, rest @ ..] if first == "time" || is_harmless_assignment(first) => rest,
+        [env, first, rest @ ..] if env == "env" && is_harmless_assignment(first) => rest,
+        [timeout, duration, rest @ ..] if timeout == "timeout" && is_duration(duration) => rest,
+        [timeout, option, grace, duration, rest @ ..] if timeout == "timeout" && option == "-k" => {
+            (is_duration(grace) && is_duration(duration)).then_some(rest)?
+        }
+        _ => return None,
+    };
+    rest.first().is_some_and(|next| !next.starts_with('-')).then_some(rest)
+}
+
+fn is_harmless_assignment(word: &str) -> bool {
+    // With a slash, a value could name a file, and a quoted assignment would be the path of a program.
+    let is_plain = |value: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:=".contains(c));
+    is_among(word, HARMLESS_ASSIGNMENTS)
+        || word.split_once('=').is_some_and(|(name, value)| is_among(name, HARMLESS_VARIABLES) && is_plain(value))
 }
 
 /// The command itself, and each command that it may start. We don't know which options take a value, so a word after an

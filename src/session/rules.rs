@@ -18,7 +18,7 @@ use crate::model::event::{Fact, Leash, PolicyChange};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::policy::tools::{self, ToolTraits};
-use crate::policy::{self, AskRule, CallView, Context};
+use crate::policy::{self, AskRule, CallView, Context, Whereabouts};
 use crate::store::sessions::SessionLocation;
 use crate::store::{self, MustSurvive, Store, rules};
 
@@ -83,7 +83,7 @@ impl Rules {
         let more = self.store.read_inline(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
         let context = Context::new(&place.agent, Path::new(&place.cwd), Path::new(place.project()), &own);
-        let context = context.with_ask_rules(self.ask_rules(place, call));
+        let context = context.with_ask_rules(self.ask_rules(place, call)).with_whereabouts(self.whereabouts(place));
         let policy = &self.config.current().policy;
         let verdict = policy::judge(call, policy, &more, &context);
         match self.gate_verdict(servers, call) {
@@ -93,6 +93,17 @@ impl Rules {
                 policy::fenced::judge(verdict, call, policy, &context, view)
             }
             None => verdict,
+        }
+    }
+
+    fn whereabouts(&self, place: &SessionLocation) -> Whereabouts {
+        let settings = self.config.current();
+        let configured = settings.agents.get(&AgentId(place.agent.clone())).map(|ConfiguredAgent(agent)| agent);
+        let agent = configured.or_else(|| config::PRESETS.get(&place.agent));
+        match place.leash {
+            Leash::Long => Whereabouts::Fenced,
+            _ if agent.is_some_and(|it| it.fence_needs().tools_run_in.is_some()) => Whereabouts::Elsewhere,
+            _ => Whereabouts::Here,
         }
     }
 

@@ -25,9 +25,13 @@ fn a_line_is_allowed_only_if_every_command_is() {
         "cargo test 로그인 {😀",
         "cat src/*.rs",
         "cd docs && cat a && cd .. && cat b",
-        "cat \"a$\" @{u}..b '.*' process.env .key",
+        "cargo test \"a$\" @{u}..b '.*' process.env .key",
         "cat . --exclude-dir=.git",
         "cat 'git push'",
+        "echo git push",
+        "command -v git push",
+        "cat <<'EOF'\ngit push\nEOF",
+        "cat <<'EOF'\n$(git push)\nEOF",
         "cat HEAD@{1} .env.example .gitignore",
         "cargo test -- --test-threads=1",
     ];
@@ -52,10 +56,11 @@ fn a_line_is_allowed_only_if_every_command_is() {
         "make",
         "just",
         "cargo test\u{a0}x",
-        "echo git push",
         "git commit -m push",
-        "command -v git push",
         "rm -r x",
+        "cargo test > a",
+        "(cargo test) > a",
+        "bash -c 'cargo test > a'",
     ];
     project.check("default", uncovered.map(shell));
     let substituting = [
@@ -72,25 +77,12 @@ fn a_line_is_allowed_only_if_every_command_is() {
         "cat $[1]",
     ];
     project.check("substitution", substituting.map(shell));
-    let redirecting = [
-        "cargo test > a",
-        "cargo test >> a",
-        "cargo test 2>a",
-        "cargo test >& a",
-        "cat < a",
-        "cat <<< a",
-        "> a",
-        "cat <<'EOF'\ngit push\nEOF",
-        "cat <<'EOF'\n$(git push)\nEOF",
-        "(cargo test) > a",
-        "bash -c 'cargo test > a'",
-    ];
-    project.check("redirection", redirecting.map(shell));
     let doubtful = [
         "cargo test 'open",
         "cargo test )",
         "",
         "# nothing",
+        "> a",
         "cd .. && cargo test",
         "cd; cargo test",
         "cat $\"a\"",
@@ -141,22 +133,22 @@ fn a_rule_beats_a_default_of_deny() {
 fn the_offer_is_narrow_and_would_allow_the_call() {
     for (call, expected) in [
         (shell("cargo build --release"), "allow `cargo build`"),
-        (shell("git status && npm run lint -- --fix | tail -5"), "allow `npm run lint`; allow `tail`"),
+        (shell("git status && npm run lint -- --fix | tail -5"), "allow `npm run lint`"),
         (shell("bash -lc 'A=1 python3 -m pytest -x'"), "allow `A=1 python3 -m pytest`"),
-        (shell("git -C app log"), "allow `git -C app log`"),
+        (shell("CI=1 timeout 60 git -C docs commit -m a"), "allow `git commit`"),
         (on("edit", "src/a[1]/b.rs"), "allow edit of src/a[[]1[]]/**"),
         (on("edit", "Cargo.toml"), "allow edit of Cargo.toml"),
         (json!({"kind": "fetch", "rawInput": {"url": "https://a.example/b"}}), "allow fetch to a.example"),
         (shell("ls; rm x"), ""),
         (shell("python -c 'print(1)'"), ""),
         (shell("sudo ls"), ""),
-        (shell("git branch --show-current"), "allow `git branch --show-current`"),
-        (shell("rg -n a"), "allow `rg`"),
+        (shell("git branch topic"), "allow `git branch topic`"),
+        (shell("rg -z a src"), "allow `rg`"),
         (shell("git"), ""),
         (shell("git stash"), ""),
         (shell("git clean -n"), ""),
         (shell("uv run rm a"), ""),
-        (shell("ls > a"), ""),
+        (shell("ls > a"), "allow edit of a"),
         (shell("cargo test --release"), ""),
         (on("edit", ".claude/a"), ""),
         (json!({"kind": "other"}), ""),

@@ -4,6 +4,8 @@ mod agents;
 mod commands;
 mod denials;
 mod paths_and_hosts;
+mod reading;
+mod syntax;
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -43,6 +45,7 @@ pub struct Project {
     own: OwnFiles,
     /// The `permissions.ask` rules in Claude Code's settings.
     ask_rules: Vec<&'static str>,
+    whereabouts: Whereabouts,
 }
 
 impl Project {
@@ -60,14 +63,14 @@ impl Project {
         }
         let policy = Settings::parse(&format!("[policy]\n{policy}"), Path::new("config.toml")).unwrap().policy;
         let own = Home::at(root.join("tools/state")).own_files(&root.join("tools/leash"));
-        Self { _folder: folder, root, policy, own, ask_rules: Vec::new() }
+        Self { _folder: folder, root, policy, own, ask_rules: Vec::new(), whereabouts: Whereabouts::Here }
     }
 
     pub fn judge(&self, call: &Value) -> Verdict {
         let call = serde_json::from_str(&call.to_string().replace("ROOT", self.root.to_str().unwrap())).unwrap();
         let ask_rules = self.ask_rules.iter().map(|&rule| AskRule(rule.into())).collect();
         let context = Context::new("mine", &self.root, &self.root, &self.own).with_ask_rules(ask_rules);
-        judge(&call, &self.policy, &[], &context)
+        judge(&call, &self.policy, &[], &context.with_whereabouts(self.whereabouts))
     }
 
     /// Asserts each call's verdict. `expected` is an action, or the reason code of a verdict that asks.
@@ -75,11 +78,13 @@ impl Project {
     fn check(&self, expected: &str, calls: impl IntoIterator<Item = Value>) {
         for call in calls {
             let verdict = self.judge(&call);
-            let is_expected =
-                word(verdict.action) == expected || verdict.action == Action::Ask && word(verdict.code) == expected;
-            assert!(is_expected, "expected {expected} for {call}, got {verdict:?}");
+            assert!(is_expected(&verdict, expected), "expected {expected} for {call}, got {verdict:?}");
         }
     }
+}
+
+fn is_expected(verdict: &Verdict, expected: &str) -> bool {
+    word(verdict.action) == expected || verdict.action == Action::Ask && word(verdict.code) == expected
 }
 
 pub fn shell(line: &str) -> Value {

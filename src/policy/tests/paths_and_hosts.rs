@@ -114,7 +114,7 @@ fn the_paths_of_one_call_share_one_scan_budget() {
     let project = Project::with(ALLOW_ALL);
     (0..1000).for_each(|name| fs::write(project.root.join(format!("build/out/{name}")), "").unwrap());
     let listing =
-        |patterns| shell(&format!("ls{}", String::from_iter((0..patterns).map(|it| format!(" build/out/*.{it}")))));
+        |patterns| shell(&format!("rm{}", String::from_iter((0..patterns).map(|it| format!(" build/out/*.{it}")))));
     let deleting = |folders| {
         let paths = (0..folders).map(|it| json!({"path": format!("ROOT/build{}out", "/".repeat(it + 1))}));
         json!({"kind": "delete", "locations": Vec::from_iter(paths)})

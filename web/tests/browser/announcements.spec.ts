@@ -60,7 +60,7 @@ test("a new agent is announced, and several announcements are dismissed together
 
 test("an announcement neither covers nor moves an approval's buttons", async ({ page, phone, daemon }) => {
   await page.setViewportSize({ width: 320, height: 568 });
-  await phone.openSession(script("Tall", ask(shell("echo filler && ".repeat(200).concat("true")))));
+  await phone.openSession(script("Tall", ask(shell("echo filler && ".repeat(200).concat("make")))));
   await expect(phone.button("Allow")).toBeEnabled();
   const before = await phone.button("Allow").boundingBox();
 

@@ -29,7 +29,7 @@ test("each shape of request shows what it would do", async ({ phone, daemon }) =
       ["mcp__db__drop", '"table": "users"'],
     ],
     [{ kind: "edit", locations: [{ path: "/etc/hosts" }] }, ["Edit a file", "/etc/hosts"]],
-    [shell("cat a\u202etxt.sh\u200b\r\u00a0"), ["cat aU+202Etxt.shU+200B U+000D U+00A0"]],
+    [shell("run a\u202etxt.sh\u200b\r\u00a0"), ["run aU+202Etxt.shU+200B U+000D U+00A0"]],
     [shell("x\u2066".repeat(600)), ["x<U+2066>".repeat(600)]],
     [{ kind: 7, title: {}, content: "x", locations: [null], rawInput: [1] }, ["Use a tool", /\[\s+1\s+\]/]],
   ];
@@ -184,7 +184,7 @@ test("a tap that lands as a sheet leaves the card answers nothing", async ({ pag
   await expect(phone.messages).toHaveText("[reject_once]");
 });
 
-for (const [shown, first] of Object.entries({ command: { rawInput: { command: "ls -a" } }, title: {} })) {
+for (const [shown, first] of Object.entries({ command: { rawInput: { command: "ls -a /" } }, title: {} })) {
   test(`Allow on a ${shown} that changes while the answer travels allows nothing`, async ({
     page,
     phone,

@@ -265,7 +265,7 @@ test("Settings tests the service, hides content, subscribes at each start and tu
   service.refusal = undefined;
 
   await flip(page, "Keep content off the lock screen");
-  const { push } = await asked(page, daemon, service, "cat diary");
+  const { push } = await asked(page, daemon, service, "make diary");
   expect(JSON.stringify(push)).not.toContain("diary");
 
   const [, again] = await Promise.all([
