@@ -29,6 +29,8 @@ pub struct AgentFence {
     pub copy: Vec<String>,
     /// The folders of which each worktree has its own, such as that of the conversations.
     pub private: Vec<String>,
+    /// The files, with their text, that the agent would make at its first start in a folder that it may only read.
+    pub create: BTreeMap<String, String>,
     /// The settings that are changed in a copy of their file.
     pub set: BTreeMap<String, Value>,
     /// The variables that are set only inside the fence. A value may be a path.
@@ -56,14 +58,16 @@ impl AgentFence {
         all("keys", &self.keys, &is_source, source)?;
         let settings = Vec::from_iter(self.set.keys().cloned());
         all("set", &settings, &is_setting, "a setting, such as \"~/.mine/settings.json#telemetry.enabled\"")?;
-        [("read", &self.read), ("write", &self.write), ("copy", &self.copy), ("private", &self.private)]
+        let (Self { read, write, copy, private, .. }, create) = (self, &Vec::from_iter(self.create.keys().cloned()));
+        [("read", read), ("write", write), ("copy", copy), ("private", private), ("create", create)]
             .into_iter()
             .try_for_each(|(key, paths)| all(key, paths, &is_path, "a path that begins with /, ~/ or ${NAME:-FOLDER}"))
     }
 
     /// These needs and those of `more`, whose values count where both have one.
     fn and(mut self, more: &Self) -> Self {
-        let Self { like: _, tools_run_in, hosts, addresses, keys, read, write, copy, private, set, env } = more.clone();
+        let Self { like: _, tools_run_in, hosts, addresses, keys, read, write, copy, private, create, set, env } =
+            more.clone();
         self.tools_run_in = tools_run_in.or(self.tools_run_in);
         self.hosts.extend(hosts);
         self.addresses.extend(addresses);
@@ -72,6 +76,7 @@ impl AgentFence {
         self.write.extend(write);
         self.copy.extend(copy);
         self.private.extend(private);
+        self.create.extend(create);
         self.set.extend(set);
         self.env.extend(env);
         self

@@ -49,6 +49,10 @@ impl Fence {
                 shared.push((pattern.as_str(), path));
             }
         }
+        for (pattern, text) in &needs.create {
+            // This fails if the file is there or its folder is not, and then nothing is needed.
+            let _ = place_of(pattern)?.map(|path| fs::File::create_new(path)?.write_all(text.as_bytes()));
+        }
         for pattern in &needs.private {
             let Some(path) = place_of(pattern)? else { continue };
             let folder = kept.join(fingerprint(pattern));

@@ -34,7 +34,9 @@ impl Fence {
         self.show(home.agents_folder(), Access::Read);
         let moved = self.show_agents_files(&needs, launch, HAS_NAMESPACES)?;
 
-        let view = self.view();
+        let mut view = self.view();
+        // Writing a copy doesn't change the user's file.
+        view.mounts.retain(|mount| mount.source.is_none());
         let setting = |source: &str| users_setting(source, launch, &view);
         let variable = |name: &str| Some(launch.env.get(OsStr::new(name))?.to_str()?.to_owned());
         let named = |value: &str| Some(value.strip_prefix("{env:")?.strip_suffix('}')?.to_owned());

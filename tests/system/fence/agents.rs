@@ -11,6 +11,7 @@ fence.read = ["~/.mine/rules.md", "~/.mine/hooks.json"]
 fence.write = ["~/.mine/login"]
 fence.private = ["~/.mine/sessions"]
 fence.set."~/.mine/settings.json#telemetry" = false
+fence.create."~/.mine/rules.md" = "never written over the user's"
 fence.env.MINE_SESSIONS = "~/.mine/sessions"
 "#;
 
@@ -57,6 +58,7 @@ fn the_model_and_its_key_come_from_the_users_settings_and_never_from_the_agents(
         fence.addresses = ["MINE_URL", "~/.mine.toml#providers.*.url", "~/.state/more.toml#url"]
         fence.keys = ["MINE_KEY", "~/.mine.toml#providers.*.key", "~/.state/more.toml#key"]
         fence.write = ["~/.state/"]
+        fence.copy = ["~/.mine.toml"]
         "#,
     );
     computer
