@@ -16,7 +16,7 @@ use crate::platform::service::{self, Service};
 
 const BROWSER_START_TIME: Duration = Duration::from_mins(1);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Home {
     config: PathBuf,
     state: PathBuf,

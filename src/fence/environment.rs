@@ -55,6 +55,7 @@ impl Fence {
                 variables.insert(name.into(), usual.into());
             }
         }
+        variables.extend(self.variables.iter().cloned());
         variables.insert("TMPDIR".into(), self.temporary().into());
     }
 }

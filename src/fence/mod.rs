@@ -36,6 +36,9 @@ pub struct Fence {
     mounts: Vec<Mount>,
     /// With none, nothing outside can be reached.
     pub network: Option<Network>,
+    /// Variables that every program inside gets.
+    #[serde(default)]
+    pub variables: Vec<(OsString, OsString)>,
     folder: FenceFolder,
     /// The folders that no setting can open: Longleash's own.
     closed: Vec<PathBuf>,
@@ -83,8 +86,8 @@ impl Fence {
         folder.create()?;
         let (own_program, path) = (platform::own_program()?.to_owned(), path.to_owned());
         let closed = Vec::from_iter(home.private_paths().iter().filter_map(|path| real_path(path)));
-        let (mounts, guarded) = Default::default();
-        let mut fence = Self { mounts, network: None, folder, closed, guarded, own_program, path };
+        let (mounts, guarded, variables) = Default::default();
+        let mut fence = Self { mounts, network: None, variables, folder, closed, guarded, own_program, path };
         SYSTEM_FOLDERS.split(' ').for_each(|folder| fence.show(folder, Access::Read));
         SYSTEM_SECRETS.split(' ').for_each(|path| fence.show(path, Access::Hidden));
         let scratch = ["/tmp".into(), "/var/tmp".into()].into_iter().chain(env::home_dir());

@@ -59,6 +59,9 @@ fn checkout_of(place: &SessionLocation) -> Result<PathBuf, Refusal> {
 }
 
 async fn position_of(place: &SessionLocation, root: &Path) -> Result<BranchPosition, Refusal> {
+    if let Some(worktree) = &place.worktree {
+        workspace::fenced::sync(worktree).await.map_err(failed)?;
+    }
     let position = BranchPosition::of(root, place.worktree.as_ref()).await.map_err(failed)?;
     let message = "The branch shares no commit with a base. `longleash diff` shows what the session changed.";
     position.ok_or_else(|| Code::NoBase.because(message))

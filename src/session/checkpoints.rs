@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::model::event::{Counts, Fact, NoticeCode};
+use crate::model::event::{Counts, Fact, Leash, NoticeCode};
+use crate::store::sessions::SessionLocation;
 use crate::store::{MustSurvive, Store, sessions};
-use crate::workspace::{self, ChangedFile, CheckpointRepo, CheckpointRepos};
+use crate::workspace::{self, ChangedFile, CheckpointRepo, CheckpointRepos, fenced};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -16,7 +17,7 @@ pub struct Checkpoint {
     pub changes: Option<Counts>,
 }
 
-/// Takes a checkpoint. An error is the cause in words, to be shown in a notice.
+/// Takes a checkpoint, and syncs the commits of a fenced worktree. An error is the cause in words, to be shown in a notice.
 pub async fn take(
     store: &Store,
     repos: &CheckpointRepos,
@@ -24,8 +25,20 @@ pub async fn take(
     since: Option<&str>,
 ) -> Result<Checkpoint, String> {
     let taking = async {
-        let repo = repo_of(store, repos, session, false).await?;
-        let id = repo.hold().await.take(session).await?;
+        let place = place_of(store, session)?;
+        let fenced = place.worktree.clone().filter(|_| place.leash == Leash::Long);
+        let repo = repo_at(store, repos, session, place, false).await?;
+        let taking = async { repo.hold().await.take(session).await };
+        // A failed sync is no reason to have no checkpoint. The branch's view and Ship try again, and say why it fails.
+        let id = match &fenced {
+            None => taking.await?,
+            // A checkpoint notes the commit that a fork of it starts from.
+            Some(worktree) if since.is_some() => {
+                let _ = fenced::sync(worktree).await;
+                taking.await?
+            }
+            Some(worktree) => tokio::join!(taking, fenced::sync_if_project_moved(worktree)).0?,
+        };
         let changes = match since {
             Some(before) => Some(ChangedFile::count(&repo.changes(before, &id).await?)),
             None => None,
@@ -42,14 +55,27 @@ pub async fn repo_of(
     session: &str,
     has_moved: bool,
 ) -> Result<Arc<CheckpointRepo>> {
-    let place = store.read_inline(|db| sessions::place(db, session))?.context("the session is gone")?;
+    repo_at(store, repos, session, place_of(store, session)?, has_moved).await
+}
+
+fn place_of(store: &Store, session: &str) -> Result<SessionLocation> {
+    store.read_inline(|db| sessions::place(db, session))?.context("the session is gone")
+}
+
+async fn repo_at(
+    store: &Store,
+    repos: &CheckpointRepos,
+    session: &str,
+    place: SessionLocation,
+    has_moved: bool,
+) -> Result<Arc<CheckpointRepo>> {
     let known = place.repository.map(|root| repos.of(Path::new(&root)));
     let root = match (Path::new(&place.cwd).canonicalize(), &known) {
         // A later `git init` in a subfolder is ignored, so that any two of a session's checkpoints can be compared.
         (Ok(cwd), Some(known)) if !has_moved && cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
             known.root.clone()
         }
-        (Ok(cwd), _) => workspace::root_of(&cwd).context("the folder is no longer in git")?,
+        (Ok(_), _) => workspace::root_of(Path::new(&place.cwd)).context("the folder is no longer in git")?,
         (Err(_), Some(known)) if known.root.is_dir() => known.root.clone(),
         (Err(_), _) => return Err(super::folders::gone(session, &place.cwd).into()),
     };

@@ -120,7 +120,12 @@ impl Sessions {
         start.commit = setup.commit.clone().unwrap_or(start.commit);
         let by_task = || BranchName::Topic(topic::of(setup.task.as_deref(), &setup.agent));
         let branch = setup.branch.clone().map_or_else(by_task, BranchName::Given);
-        worktree::add(project, start, NewWorktree { home: &self.folders.worktrees, session, branch }).await
+        worktree::add(
+            project,
+            start,
+            NewWorktree { home: &self.folders.worktrees, session, branch, leash: setup.leash },
+        )
+        .await
     }
 }
 

@@ -29,7 +29,9 @@ pub async fn of_session(
     let top = Path::new(&worktree.path);
     let folder = FenceFolder::of(top).ok_or_else(no_worktree)?;
     let mut fence = Fence::new(folder, &launcher.home, launcher.path().await).map_err(cant_write)?;
-    fence.guard(&workspace::worktree::repository_of(worktree).unwrap_or_else(|| worktree.project.clone().into()));
+    workspace::fenced::enter(worktree, &mut fence).await.map_err(|error| {
+        Fault::new(format!("its worktree can't be fenced: {error:#}"), "Mend the worktree, or shorten the leash.")
+    })?;
 
     let project = SessionProject::of(settings, place).settings;
     project.read.iter().for_each(|path| fence.open(expand_home(path), Access::Read));

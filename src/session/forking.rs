@@ -75,7 +75,7 @@ impl Sessions {
                     None => Branches::of(&repo.root).await.ok().and_then(|branches| branches.current),
                 };
                 let branch = BranchName::Topic(topic::of(shown.title.as_deref(), &agent));
-                let new = NewWorktree { home: &all.folders.worktrees, session: &id, branch };
+                let new = NewWorktree { home: &all.folders.worktrees, session: &id, branch, leash: place.leash };
                 let added = repo.fork(checkpoint, folders, base, new).await;
                 let (added, folder) = added.map_err(|error| no_worktree(Code::Conflict, place.project(), error))?;
                 (worktree, cwd) = (Some(added), folder.to_string_lossy().into());

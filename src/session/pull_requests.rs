@@ -100,7 +100,10 @@ impl PullRequests {
     pub async fn details(&self, session: &str) -> Result<PullRequestDetails, Refusal> {
         let (_, report) = self.look(session).await?;
         let unshipped = match self.folders.place(session)?.worktree {
-            Some(worktree) => report.lacks_work_in(Path::new(&worktree.path)).await.unwrap_or(false),
+            Some(worktree) => {
+                let _ = crate::workspace::fenced::sync(&worktree).await;
+                report.lacks_work_in(Path::new(&worktree.path)).await.unwrap_or(false)
+            }
             None => false,
         };
         let sendable = self.is_on_branch(session, &report).await?;

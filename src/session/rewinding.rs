@@ -83,7 +83,7 @@ impl Sessions {
             let mut undo = None;
             if has_files {
                 let review = Review::since(&all, &id, &turn.id).await?;
-                undo = Some(review.undo(selection, UndoScope::Project, by.clone()).await?.undo_id);
+                undo = Some(review.write_undo(selection, UndoScope::Project, by.clone(), true).await?.undo_id);
             }
             let rewind = all.rewind_to(&id, &turn, &by).await?;
             let rewound = Rewound { id: prompt.prompt_id.clone(), undo, memory: rewind.memory };

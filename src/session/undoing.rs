@@ -4,13 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
+use tokio::sync::oneshot;
 use tokio::task::block_in_place;
 
 use super::Request;
+use super::machine::shutting_down;
 use super::review::{Review, Span, failed, unchanged};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Fact, Status, Undo};
+use crate::model::event::{Fact, Leash, Status, Undo};
 use crate::platform;
 use crate::store::sessions;
 use crate::store::turns::{self, TurnKind, TurnSummary};
@@ -55,14 +57,36 @@ impl Review {
     }
 
     /// Undoes all of the selection, or none of it.
-    pub async fn undo(&self, selection: UndoSelection, scope: UndoScope, by: String) -> Result<Undo, Refusal> {
+    pub async fn undo(self, selection: UndoSelection, scope: UndoScope, by: String) -> Result<Undo, Refusal> {
+        if self.all.folders.place(&self.session)?.leash == Leash::Short {
+            return self.write_undo(selection, scope, by, false).await;
+        }
+        // A process that is left in the fence could swap a folder for a link, and so have a file written outside.
+        self.require_no_turn()?;
+        let (mailboxes, session, (tell, told)) = (self.all.mailboxes.clone(), self.session.clone(), oneshot::channel());
+        let stopper = by.clone();
+        let undoing = async move { self.write_undo(selection, scope, by, true).await.map(|undo| _ = tell.send(undo)) };
+        mailboxes.while_stopped(&session, stopper, undoing).await?;
+        told.await.map_err(|_| shutting_down())
+    }
+
+    fn require_no_turn(&self) -> Result<(), Refusal> {
+        let status = self.all.store.read_inline(|db| sessions::get(db, &self.session))?.map(|session| session.status);
+        if matches!(status, Some(Status::Running | Status::Waiting)) { Err(still_running()) } else { Ok(()) }
+    }
+
+    /// A session that `is_stopped` takes no request meanwhile.
+    pub(super) async fn write_undo(
+        &self,
+        selection: UndoSelection,
+        scope: UndoScope,
+        by: String,
+        is_stopped: bool,
+    ) -> Result<Undo, Refusal> {
         let (span, files) = self.undoable().await?;
         // A turn that starts from here on needs this lock for its checkpoint, so it waits for the undo.
         let held = span.repo.hold().await;
-        let status = self.all.store.read_inline(|db| sessions::get(db, &self.session))?.map(|session| session.status);
-        if matches!(status, Some(Status::Running | Status::Waiting)) {
-            return Err(still_running());
-        }
+        self.require_no_turn()?;
         let stamp = |file: &ChangedFile| {
             Some(platform::write_stamp(&span.repo.root.join(file.made()?).symlink_metadata().ok()?))
         };
@@ -93,10 +117,7 @@ impl Review {
         // This is logged after a failure too, so that the files that were changed can be brought back.
         match changed.is_empty() {
             true => {}
-            // A rewind has stopped the session, which takes no request meanwhile.
-            false if self.is_rewind => {
-                self.all.store.append(&self.session, [Fact::Undone(undo.clone())].into()).await?
-            }
+            false if is_stopped => self.all.store.append(&self.session, [Fact::Undone(undo.clone())].into()).await?,
             false => self.all.request(&self.session, Request::Undone(undo.clone())).await?,
         }
         restored.map_err(|error| {

@@ -13,7 +13,7 @@ use super::{Sessions, no_such_session};
 use crate::base::limits::CHANGED_FILES;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
-use crate::model::event::{Fact, Status};
+use crate::model::event::{Fact, Leash, Status};
 use crate::store::sessions;
 use crate::store::turns::TurnSummary;
 use crate::workspace::refs::{BranchName, StartPoint};
@@ -111,7 +111,7 @@ impl Sessions {
     async fn carry_out_move(&self, session: &str, plan: MovePlan, by: String) -> Result<(), Refusal> {
         let MovePlan { project, root, start, branch, files } = plan;
         let refusal = |error| no_worktree(Code::Invalid, &project, error);
-        let new = NewWorktree { home: &self.folders.worktrees, session, branch };
+        let new = NewWorktree { home: &self.folders.worktrees, session, branch, leash: Leash::Short };
         let (worktree, folder) = worktree::add(Path::new(&project), start, new).await.map_err(refusal)?;
         let moving = async {
             let moved = block_in_place(|| uncommitted::bring(&root, Path::new(&worktree.path), &files));

@@ -124,11 +124,15 @@ impl BranchFiles {
 
 fn copy_index(theirs: &Path) -> std::io::Result<TempDir> {
     let folder = tempfile::tempdir()?;
+    copy_index_to(theirs, &folder.path().join("index")).map(|()| folder)
+}
+
+/// Does nothing if there is no index yet.
+pub(super) fn copy_index_to(theirs: &Path, ours: &Path) -> std::io::Result<()> {
     if let Ok(found) = theirs.metadata() {
-        let ours = folder.path().join("index");
-        fs::copy(theirs, &ours)?;
+        fs::copy(theirs, ours)?;
         // Git reads every file that is as new as the index, as it may have changed again within the same moment.
         File::open(ours)?.set_modified(found.modified()?)?;
     }
-    Ok(folder)
+    Ok(())
 }

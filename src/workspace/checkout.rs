@@ -1,5 +1,6 @@
 //! Questions about the commits and branches of the user's repository, and merges that touch no file.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,6 +14,8 @@ pub struct Checkout {
     pub top: PathBuf,
     /// Where new objects go, if they are to stay out of the repository.
     scratch: Option<TempDir>,
+    /// Options for each git command.
+    pub options: Vec<OsString>,
 }
 
 pub enum Merged {
@@ -23,7 +26,7 @@ pub enum Merged {
 
 impl Checkout {
     pub fn at(top: &Path) -> Self {
-        Self { top: top.into(), scratch: None }
+        Self { top: top.into(), scratch: None, options: Vec::new() }
     }
 
     /// For trying things out: the objects that git makes are thrown away afterwards. It can read all of this one's.
@@ -31,13 +34,14 @@ impl Checkout {
         let (scratch, objects) = (tempfile::tempdir()?, self.git_path("objects").await?);
         platform::create_private_folder(&scratch.path().join("objects/info"))?;
         std::fs::write(scratch.path().join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        Ok(Self { top: self.top.clone(), scratch: Some(scratch) })
+        Ok(Self { top: self.top.clone(), scratch: Some(scratch), options: self.options.clone() })
     }
 
     pub fn git(&self) -> Git {
+        let git = Git::at(&self.top).args(&self.options);
         match &self.scratch {
-            Some(scratch) => Git::at(&self.top).with_objects(&scratch.path().join("objects")),
-            None => Git::at(&self.top),
+            Some(scratch) => git.with_objects(&scratch.path().join("objects")),
+            None => git,
         }
     }
 

@@ -224,7 +224,9 @@ impl LockedRepo<'_> {
         if is_new {
             fs::write(ours, patterns)?;
         }
-        let status = "status --porcelain=2 -z --branch --no-renames --untracked-files=all --ignored=matching";
+        // A file may become a repository just as it is staged, and git must never start another git in there.
+        let status = "status --porcelain=2 -z --branch --no-renames --untracked-files=all --ignored=matching \
+            --ignore-submodules=dirty";
         Ok((self.repo.git_in_project().args(status.split(' ')).output().await?, is_new, head.into()))
     }
 

@@ -1,6 +1,7 @@
 //! Running git, with none of a repository's hooks.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -8,16 +9,19 @@ use anyhow::{Context, Result, bail};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use super::fenced::{FencedWorktree, helper};
 use crate::base::text::clip;
 pub use crate::platform::path_of as path;
 
 pub struct Git {
     command: Command,
     input: Vec<u8>,
+    /// If set, this is read instead of `input`.
+    input_file: Option<File>,
 }
 
 impl Git {
-    /// A command in the user's own repository.
+    /// A command in the user's own repository. In a fenced worktree, it runs nothing that the files there name.
     pub fn at(folder: &Path) -> Self {
         let mut command = Command::new("git");
         // A daemon started from a git hook inherits variables that point to that hook's repository.
@@ -27,7 +31,11 @@ impl Git {
         std::env::vars_os().filter(|(name, _)| steers(name)).for_each(|(name, _)| _ = command.env_remove(name));
         command.current_dir(folder).envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
-        Self { command, input: Vec::new() }
+        match FencedWorktree::around(folder) {
+            Some(fenced) => fenced.guard(command.as_std_mut()),
+            None => helper::tie_to_private_repository(command.as_std_mut()),
+        }
+        Self { command, input: Vec::new(), input_file: None }
     }
 
     /// A command in a checkpoint repository, which ignores the user's git configuration.
@@ -40,6 +48,11 @@ impl Git {
 
     pub fn with_work_tree(mut self, root: &Path) -> Self {
         self.command.current_dir(root).env("GIT_WORK_TREE", root);
+        self
+    }
+
+    pub fn with_git_dir(mut self, git_dir: &Path) -> Self {
+        self.command.env("GIT_DIR", git_dir);
         self
     }
 
@@ -66,6 +79,10 @@ impl Git {
 
     pub fn input(self, text: impl Into<Vec<u8>>) -> Self {
         Self { input: text.into(), ..self }
+    }
+
+    pub fn input_file(self, file: File) -> Self {
+        Self { input_file: Some(file), ..self }
     }
 
     /// Passes `paths` as input, for `-z --stdin`.
@@ -98,13 +115,15 @@ impl Git {
 
     async fn run(mut self, allow_exit_1: bool) -> Result<(bool, Vec<u8>)> {
         crate::platform::use_terminal_environment(self.command.as_std_mut()).await;
-        let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let stdin = self.input_file.map_or_else(Stdio::piped, Into::into);
+        let command = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
             bail!("the folder {} is gone", folder.display());
         }
         let mut child = command.kill_on_drop(true).spawn().context("git can't be run. Is it installed?")?;
-        let mut stdin = child.stdin.take().context("its input was piped")?;
-        let (_, ran) = tokio::join!(async move { stdin.write_all(&self.input).await }, child.wait_with_output());
+        let stdin = child.stdin.take();
+        let writing = async move { stdin?.write_all(&self.input).await.ok() };
+        let (_, ran) = tokio::join!(writing, child.wait_with_output());
         let ran = ran?;
         match ran.status.code() {
             Some(0) => Ok((true, ran.stdout)),

@@ -8,6 +8,7 @@ use percent_encoding::AsciiSet;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
+use super::fenced::FencedWorktree;
 use super::git::{self, Git, records};
 use super::{FileStatus, Omitted};
 use crate::base::text::fingerprint;
@@ -138,7 +139,12 @@ pub async fn repository_stamp(top: PathBuf) -> Option<String> {
     while let Some(folder) = open.pop() {
         // Unlike `git status`, a listing runs none of the filters that this repository's settings name.
         let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
-        let listed = Git::at(&folder).args(listing).output().await.ok()?;
+        let git = match FencedWorktree::around(&folder) {
+            // The repository is the agent's, so the folder is listed as if it had none.
+            Some(_) => Git::at(&folder).with_work_tree(&folder).with_index(Path::new("/no/index")),
+            None => Git::at(&folder),
+        };
+        let listed = git.args(listing).output().await.ok()?;
         block_in_place(|| {
             for path in BTreeSet::from_iter(records(&listed).map(|name| folder.join(git::path(name)))) {
                 match path.symlink_metadata() {

@@ -10,6 +10,7 @@ mod checkout;
 mod checkpoint;
 mod completion;
 mod copying;
+pub mod fenced;
 pub mod files;
 pub mod fill;
 mod fork;
@@ -78,6 +79,10 @@ impl CheckpointRepos {
 
 /// The top of the git repository that contains `folder`. One that contains the home folder (dotfiles) is ignored.
 pub fn root_of(folder: &Path) -> Option<PathBuf> {
+    // A fenced agent could choose the answer, with a link or a `.git` of its own in the place of a subfolder.
+    if let Some(fenced) = fenced::FencedWorktree::around(folder) {
+        return Some(fenced.top);
+    }
     let folder = folder.canonicalize().ok()?;
     let is_repository = |git: PathBuf| git.is_file() || git.join("HEAD").exists();
     let root = folder.ancestors().find(|folder| is_repository(folder.join(".git")))?;

@@ -9,6 +9,8 @@ use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
 use super::checkout::Checkout;
+use super::fenced::helper::Request;
+use super::fenced::{self, FencedWorktree};
 use super::git::{self, Git, records};
 use super::merged;
 use super::worktree::{git_dir_of, linked_git_dir, registered, repository_of};
@@ -30,6 +32,9 @@ pub struct WorktreeState {
     pub ignored: Vec<String>,
 }
 
+/// The files and commits that only submodules hold, and the folders of those submodules.
+type WorkInSubmodules = (WorktreeState, HashSet<PathBuf>);
+
 impl WorktreeState {
     pub async fn of(worktree: &Worktree) -> Result<Self> {
         let (top, mut state) = (Path::new(&worktree.path), Self::default());
@@ -37,6 +42,7 @@ impl WorktreeState {
             None if !top.exists() => return Ok(state),
             root => root.with_context(|| format!("its project {} has moved or is gone", worktree.project))?,
         };
+        fenced::sync(worktree).await?;
         // A submodule's repository is deleted with the worktree, even if the submodule is not checked out.
         let records = git_dir_of(&root, worktree).await?;
         let counted = block_in_place(|| records.map(|records| submodule_repositories(&records)).unwrap_or_default());
@@ -50,10 +56,14 @@ impl WorktreeState {
             // Without `.git`, git would report on an enclosing repository instead.
             ensure!(top.join(".git").exists(), "its .git file is gone");
             state.count_files(top).await?;
-            let (top, submodules) = (top.to_owned(), state.count_in_submodules(top, &counted).await?);
+            let submodules = match FencedWorktree::of(worktree) {
+                Some(fenced) => state.count_in_fenced_submodules(&fenced).await?,
+                None => state.count_in_submodules(top, &counted).await?,
+            };
+            let top = top.to_owned();
             state.repositories = tokio::task::spawn_blocking(move || repositories_in(&top, &submodules)).await??;
         }
-        state.unmerged += unmerged_commits(&root, worktree).await?;
+        state.unmerged = state.unmerged.saturating_add(unmerged_commits(&root, worktree).await?);
         Ok(state)
     }
 
@@ -79,6 +89,17 @@ impl WorktreeState {
         self.uncommitted = changed.len() + unwatched.count();
         self.ignored = ignored.iter().take(MAX_LISTED).map(|it| git::path(&it[3..]).display().to_string()).collect();
         Ok(())
+    }
+
+    /// Git outside doesn't look into the submodules of a fenced worktree, as their settings are the agent's.
+    async fn count_in_fenced_submodules(&mut self, fenced: &FencedWorktree) -> Result<HashSet<PathBuf>> {
+        if !fenced.top.join(".gitmodules").exists() {
+            return Ok(HashSet::new());
+        }
+        let (work, found): WorkInSubmodules = fenced.ask(Request::WorkInSubmodules).await?.answer;
+        self.uncommitted = self.uncommitted.saturating_add(work.uncommitted);
+        self.unmerged = self.unmerged.saturating_add(work.unmerged);
+        Ok(found)
     }
 
     /// Counts the work in submodules, and returns the checked-out ones. `counted` lists repositories counted already.
@@ -110,6 +131,19 @@ impl WorktreeState {
     }
 }
 
+/// This runs inside the fence, where the worktree's git directory is `git_dir`.
+pub(super) async fn work_in_submodules(top: &Path, git_dir: &Path) -> Result<WorkInSubmodules> {
+    let (mut work, counted) = (WorktreeState::default(), submodule_repositories(git_dir));
+    for repository in &counted {
+        work.unmerged += unpushed(repository).await?;
+    }
+    let found = work.count_in_submodules(top, &counted).await?;
+    for folder in &found {
+        work.uncommitted += records(&Git::at(folder).args(["status", "--porcelain", "-z"]).output().await?).count();
+    }
+    Ok((work, found))
+}
+
 async fn unmerged_commits(root: &Path, worktree: &Worktree) -> Result<usize> {
     let (checkout, mut heads) = (Checkout::at(root), Vec::new());
     // The agent may have left its branch for a detached HEAD.
@@ -117,6 +151,7 @@ async fn unmerged_commits(root: &Path, worktree: &Worktree) -> Result<usize> {
     for name in [format!("refs/heads/{}", worktree.branch)].into_iter().chain(current) {
         heads.extend(checkout.commit(&name).await?.filter(|head| !heads.contains(head)));
     }
+    heads.extend(fenced::kept_refs(root, Path::new(&worktree.path)).await?.into_values());
     let count = async |merged: &[String]| {
         let counting = checkout.git().args(["rev-list", "--count", "--ignore-missing"]).args(&heads).args(["--not"]);
         let elsewhere = [&format!("--exclude={}", worktree.branch), "--branches", "--remotes", "--tags", "--"];
@@ -138,7 +173,7 @@ async fn unpushed(repository: &Path) -> Result<usize> {
     Ok(Git::at(repository).args(counting.split(' ')).line().await?.parse()?)
 }
 
-fn submodule_repositories(records: &Path) -> Vec<PathBuf> {
+pub(super) fn submodule_repositories(records: &Path) -> Vec<PathBuf> {
     let folders = walkdir::WalkDir::new(records.join("modules")).into_iter().filter_entry(|it| it.file_type().is_dir());
     folders.flatten().filter(|it| is_bare_repository(it.path())).filter_map(|it| real_path(it.path())).collect()
 }

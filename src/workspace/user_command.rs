@@ -13,6 +13,7 @@ use regex::Regex;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 
+use super::fenced::FencedWorktree;
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
 use crate::platform;
@@ -72,7 +73,9 @@ pub enum RunError {
 
 impl UserCommand {
     pub fn git(folder: &Path) -> Self {
-        Self::new("git", folder)
+        let mut git = Self::new("git", folder);
+        FencedWorktree::around(folder).inspect(|fenced| fenced.tie(&mut git.command));
+        git
     }
 
     pub fn gh(folder: &Path) -> Self {
@@ -82,7 +85,10 @@ impl UserCommand {
     fn new(program: &str, folder: &Path) -> Self {
         let mut command = Command::new(program);
         OF_ANOTHER_COMMAND.split(' ').chain(SCREENS.split(' ')).for_each(|name| _ = command.env_remove(name));
-        command.current_dir(folder).envs(UNATTENDED);
+        // The user's signing program, credential helper or `ssh` command may have a relative path. For a fenced
+        // worktree, that must lead into the user's own checkout.
+        let project = FencedWorktree::around(folder).map(|it| it.project().map(|it| it.checkout).unwrap_or_default());
+        command.current_dir(project.as_deref().unwrap_or(folder)).envs(UNATTENDED);
         Self { command, stdin: Ok(Stdio::null()), deadline: DEFAULT_DEADLINE }
     }
 
@@ -136,9 +142,7 @@ impl UserCommand {
         };
         let code = status?.code();
         block_in_place(|| {
-            let shown = [&stdout, &stderr].map(|file| end_of(file, SHOWN_BYTES)).into_iter();
-            let shown = masked(&String::from_utf8_lossy(&shown.collect::<io::Result<Vec<_>>>()?.concat()));
-            Ok(Ran { code, stdout: end_of(&stdout, STDOUT_BYTES)?, shown: shown.trim().into() })
+            Ok(Ran { code, stdout: end_of(&stdout, STDOUT_BYTES)?, shown: shown_end_of(&[&stdout, &stderr])? })
         })
     }
 }
@@ -151,6 +155,12 @@ impl Ran {
     pub fn line(&self) -> String {
         String::from_utf8_lossy(&self.stdout).trim_end().into()
     }
+}
+
+/// The end of each of a command's outputs, fit to be shown.
+pub(super) fn shown_end_of(files: &[&File]) -> io::Result<String> {
+    let ends = files.iter().map(|file| end_of(file, SHOWN_BYTES)).collect::<io::Result<Vec<_>>>()?;
+    Ok(masked(&String::from_utf8_lossy(&ends.concat())).trim().into())
 }
 
 /// The last whole lines of `file` that fit in `most` bytes. A line that was cut could begin with half a secret.

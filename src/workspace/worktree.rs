@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::fenced::{self, FencedWorktree};
 use super::git::{self, Git};
 use super::refs::{BranchName, StartPoint};
 use crate::base::paths::real_path;
-use crate::model::event::Worktree;
+use crate::model::event::{Leash, Worktree};
 use crate::platform;
 
 /// A worktree as `git worktree list` reports it, whether or not its folder exists.
@@ -24,6 +25,8 @@ pub struct NewWorktree<'a> {
     /// The id of its session, whose start makes the name of its folder unique.
     pub session: &'a str,
     pub branch: BranchName,
+    /// For a long one, even the first checkout runs nothing of the files, which a fenced agent may have written.
+    pub leash: Leash,
 }
 
 /// Creates a worktree of `project`. Also returns the folder in it that matches `project`.
@@ -38,7 +41,7 @@ pub(super) async fn add_at(
     StartPoint { commit, base }: StartPoint,
     project: &Path,
     below: &Path,
-    NewWorktree { home, session, branch }: NewWorktree<'_>,
+    NewWorktree { home, session, branch, leash }: NewWorktree<'_>,
 ) -> Result<(Worktree, PathBuf)> {
     platform::create_private_folder(home)?;
     let (home, name) = (home.canonicalize()?, folder_name(root, session));
@@ -50,7 +53,7 @@ pub(super) async fn add_at(
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
     let (branch, project) = (branch.create(root, &commit).await?, project.to_string_lossy().into());
     let worktree = Worktree { path: path.to_string_lossy().into(), branch, project, base };
-    if let Err(error) = check_out(root, &worktree, &folder).await {
+    if let Err(error) = check_out(root, &worktree, &folder, leash).await {
         let _ = remove(&worktree).await;
         return Err(error);
     }
@@ -84,10 +87,12 @@ pub enum Recreated {
 pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
     let root = repository_of(worktree).context("its project is gone")?;
     let (top, all) = (Path::new(&worktree.path), all_registered(&root).await?);
+    let leash = if FencedWorktree::of(worktree).is_some() { Leash::Long } else { Leash::Short };
     // The worktree's git directory still has its index and its submodules' commits, so it is reused.
     if let Some((known, records)) = all.iter().find(|it| it.path == top).zip(git_dir_of(&root, worktree).await?) {
         std::fs::create_dir_all(cwd)?;
         std::fs::write(top.join(".git"), [b"gitdir: ", records.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+        mark_if_long(worktree, leash).await?;
         let writing = Git::at(top).without_lfs().args(["checkout-index", "--all", "--index", "--quiet"]);
         if let Err(error) = writing.try_output().await {
             let _ = std::fs::remove_file(top.join(".git"));
@@ -99,11 +104,11 @@ pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
         return Ok(Recreated::InProject);
     }
     if has_branch(&root, worktree).await? {
-        return check_out(&root, worktree, cwd).await.map(|()| Recreated::On(worktree.branch.clone()));
+        return check_out(&root, worktree, cwd, leash).await.map(|()| Recreated::On(worktree.branch.clone()));
     }
     ensure!(Path::new(&worktree.project).is_dir(), "its project is gone");
     Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
-    check_out(&root, worktree, cwd).await.map(|()| Recreated::Anew)
+    check_out(&root, worktree, cwd, leash).await.map(|()| Recreated::Anew)
 }
 
 /// Links a worktree to its project again, after the project has moved to `worktree.project`.
@@ -115,6 +120,9 @@ pub async fn repair(worktree: &Worktree) -> Result<()> {
     ensure!(is_known, "its repository doesn't know {}", worktree.path);
     if is_there {
         Git::at(&root).args(["worktree", "repair", &worktree.path]).output().await?;
+        if FencedWorktree::of(worktree).is_some() {
+            FencedWorktree::mark(worktree).await?;
+        }
     }
     Ok(())
 }
@@ -124,6 +132,7 @@ pub async fn remove(worktree: &Worktree) -> Result<()> {
     if Path::new(&worktree.path).exists() {
         super::remove_folder(worktree.path.clone().into()).await?;
     }
+    fenced::forget(worktree).await?;
     // If the project has moved, pruning its list of worktrees is left to the user.
     let Some(root) = repository_of(worktree) else { return Ok(()) };
     // The agent may have created more worktrees inside this one.
@@ -183,11 +192,12 @@ async fn has_branch(root: &Path, worktree: &Worktree) -> Result<bool> {
 }
 
 /// Submodules and Git LFS files are left to [`super::fill`], so that this is quick.
-async fn check_out(root: &Path, worktree: &Worktree, cwd: &Path) -> Result<()> {
+async fn check_out(root: &Path, worktree: &Worktree, cwd: &Path, leash: Leash) -> Result<()> {
     let (top, adding) = (Path::new(&worktree.path), ["worktree", "add", "--quiet", "--no-checkout"]);
     Git::at(root).args(adding).args([&worktree.path, &worktree.branch]).output().await?;
     let writing = async {
         share_git_crypt_keys(top)?;
+        mark_if_long(worktree, leash).await?;
         Git::at(top).without_lfs().args(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).output().await
     };
     if let Err(error) = writing.await {
@@ -197,6 +207,13 @@ async fn check_out(root: &Path, worktree: &Worktree, cwd: &Path) -> Result<()> {
     }
     // `cwd` is missing from the checkout if it has no committed files.
     Ok(std::fs::create_dir_all(cwd)?)
+}
+
+async fn mark_if_long(worktree: &Worktree, leash: Leash) -> Result<()> {
+    match leash {
+        Leash::Long => FencedWorktree::mark(worktree).await.map(drop),
+        Leash::Short => Ok(()),
+    }
 }
 
 /// git-crypt looks for its keys in the worktree's own git directory, and fails the checkout without them. They are

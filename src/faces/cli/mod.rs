@@ -178,6 +178,9 @@ enum Command {
     /// Give the worktree in this folder its ignored files, submodules and Git LFS files
     #[command(hide = true)]
     FillWorktree(sessions::fill_worktree::Args),
+    /// Do the git work of a long leash that must be done inside its fence
+    #[command(hide = true, subcommand)]
+    FencedGit(sessions::fenced_git::Command),
     /// Run the demo agent on stdio
     #[command(hide = true)]
     DemoAgent,
@@ -269,6 +272,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Secret(command) => agents::secret::run(&Home::open()?, command),
         Command::Host { socket } => crate::agent::host::serve(socket).await,
         Command::Fence { channel } => crate::fence::run_inside(channel),
+        Command::FencedGit(command) => sessions::fenced_git::run(command).await,
         Command::FillWorktree(args) => sessions::fill_worktree::run(args).await,
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,

@@ -96,8 +96,9 @@ impl SessionFolders {
 }
 
 /// Brings the last commits out of a worktree's fence, and deletes the fence's folder.
-pub(super) async fn unfence(_worktree: &Worktree) -> Result<(), Refusal> {
-    Ok(())
+pub(super) async fn unfence(worktree: &Worktree) -> Result<(), Refusal> {
+    let unfencing = workspace::fenced::unfence(worktree).await;
+    unfencing.map_err(|error| Code::Conflict.because(format!("The fence's files can't be deleted: {error:#}.")))
 }
 
 /// `other_fix` follows the advice to move the session.

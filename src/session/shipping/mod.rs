@@ -12,7 +12,7 @@ pub use plan::ShipPlan;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Sessions;
+use super::{Sessions, fencing};
 use crate::base::limits::COMMIT_MESSAGE_BYTES;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal, check_name};
@@ -110,7 +110,9 @@ impl Sessions {
         }
         let draft = work.draft().await?;
         work.rehearse(&draft, order).await?;
-        work.ship(&draft, order, &lock, shipment).await?;
+        let (settings, place) = (self.agents.config.current(), self.folders.place(session)?);
+        let fence = fencing::of_session(&self.agents.launcher, &settings, session, &place).await;
+        work.ship(&draft, order, &lock, fence.map_err(|fault| anyhow::anyhow!("{fault}"))?, shipment).await?;
         drop(lock);
         if order.action == ShipAction::PullRequest {
             shipment.base = work.base.as_ref().map(|base| base.branch.clone());

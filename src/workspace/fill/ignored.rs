@@ -10,6 +10,7 @@ use tokio::task::block_in_place;
 
 use super::Progress;
 use crate::workspace::copying::{Copier, is_vacant};
+use crate::workspace::fenced::FencedWorktree;
 use crate::workspace::git::{self, Git, records};
 
 const LIST: &str = ".worktreeinclude";
@@ -36,7 +37,9 @@ fn at_top(pattern: &str, within: &str) -> Option<String> {
 
 /// The project's own list comes first, because it may not be committed, or not on the worktree's base.
 pub(super) fn list_file(project: &Path, top: &Path) -> Option<PathBuf> {
-    [project, top].map(|folder| folder.join(LIST)).into_iter().find(|file| file.is_file())
+    // A fenced agent must not choose which of the user's ignored files it gets.
+    let own = FencedWorktree::around(top).is_none().then_some(top);
+    [project].into_iter().chain(own).map(|folder| folder.join(LIST)).find(|file| file.is_file())
 }
 
 pub(super) async fn copy(project: &Path, top: &Path, copy: &CopyPatterns, say: Progress<'_>) -> Result<()> {

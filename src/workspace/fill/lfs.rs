@@ -16,12 +16,25 @@ pub(super) async fn is_used(top: &Path) -> Result<bool> {
 
 /// A worktree shares the files that its project has downloaded. A submodule doesn't, so `storage` says where they are.
 pub(super) async fn fill(top: &Path, storage: Option<&Path>, say: Progress<'_>) -> Result<()> {
+    fill_as_allowed(top, storage, true, say).await
+}
+
+/// Leaves a pointer for each file that would have to be downloaded.
+pub(super) async fn fill_from_storage(top: &Path, say: Progress<'_>) -> Result<()> {
+    fill_as_allowed(top, None, false, say).await
+}
+
+/// The commands of the filter that checks files out, if Git LFS is set up.
+pub(super) async fn filters(top: &Path) -> Result<Option<String>> {
+    Git::at(top).args(["config", "--get-regexp", r"^filter\.lfs\.(smudge|process)$"]).try_line().await
+}
+
+async fn fill_as_allowed(top: &Path, storage: Option<&Path>, is_online: bool, say: Progress<'_>) -> Result<()> {
     let filling = async {
         if !is_used(top).await? {
             return Ok(());
         }
-        let filters = Git::at(top).args(["config", "--get-regexp", r"^filter\.lfs\.(smudge|process)$"]);
-        let Some(filters) = filters.try_output().await? else {
+        let Some(filters) = filters(top).await? else {
             say("Git LFS is not set up here, so its files are only pointers. `git lfs install` sets it up.");
             return Ok(());
         };
@@ -29,7 +42,7 @@ pub(super) async fn fill(top: &Path, storage: Option<&Path>, say: Progress<'_>) 
         // Git LFS also brings back missing files, which a fork or a move may have deleted on purpose.
         let deleted = Git::at(top).args(["ls-files", "-z", "--deleted", "--", LFS_FILES]).output().await?;
         // With `git lfs install --skip-smudge`, the user has chosen to download files only by hand.
-        let outcome = check_out(top, storage, !String::from_utf8_lossy(&filters).contains("--skip"), say).await;
+        let outcome = check_out(top, storage, is_online && !filters.contains("--skip"), say).await;
         records(&deleted).for_each(|name| _ = std::fs::remove_file(top.join(git::path(name))));
         outcome.and(refresh_index(top).await)
     };
@@ -50,7 +63,7 @@ async fn check_out(top: &Path, storage: Option<&Path>, may_download: bool, say: 
 }
 
 /// A fork has whole files where its index still notes the size of a pointer, so `git status` would call them changed.
-async fn refresh_index(top: &Path) -> Result<()> {
+pub(super) async fn refresh_index(top: &Path) -> Result<()> {
     let differing = async |by_content: bool| {
         let git = Git::at(top).args(["-c", &format!("diff.autoRefreshIndex={by_content}")]);
         git.args(["diff", "--name-only", "-z", "--", LFS_FILES]).output().await

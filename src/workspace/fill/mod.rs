@@ -3,6 +3,7 @@
 //! This can take minutes, so it runs in a process of its own, as the first step of the worktree's setup. It can be
 //! repeated, because each step leaves alone what is there already.
 
+mod fenced;
 mod ignored;
 mod lfs;
 mod submodules;
@@ -11,8 +12,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub(super) use fenced::inside;
 pub use ignored::CopyPatterns;
 
+use super::fenced::FencedWorktree;
 use super::user_command::{UserCommand, masked};
 use super::worktree::repository_of;
 use crate::model::event::Worktree;
@@ -32,11 +35,20 @@ pub async fn is_needed(worktree: &Worktree, copy: &[String]) -> bool {
 /// Fills the worktree at `top` from the checkout at `project`. A step that fails doesn't keep the others from running.
 pub async fn fill(project: &Path, top: &Path, copy: &CopyPatterns, say: Progress<'_>) -> Result<()> {
     let mut failures = Vec::from_iter(ignored::copy(project, top, copy, say).await.err());
-    failures.extend(submodules::fill(project, top, say).await);
-    failures.extend(lfs::fill(top, None, say).await.err());
+    if let Some(worktree) = FencedWorktree::around(top) {
+        failures.extend(fenced::fill(&worktree, say).await.err());
+    } else {
+        failures.extend(submodules::fill(project, top, say).await);
+        failures.extend(lfs::fill(top, None, say).await.err());
+    }
     let causes = Vec::from_iter(failures.iter().map(|failure| format!("{failure:#}")));
     ensure!(causes.is_empty(), "{}", causes.join("\n"));
     Ok(())
+}
+
+/// Whether Git LFS is set up, and the checkout at `top` has files for it.
+pub(super) async fn has_lfs_files(top: &Path) -> Result<bool> {
+    Ok(lfs::filters(top).await?.is_some() && lfs::is_used(top).await?)
 }
 
 /// A git command that may use the network, with the user's credentials and none of the repository's hooks.

@@ -12,14 +12,14 @@ use crate::workspace::git::{self, Git, records};
 
 pub(super) const LIST: &str = ".gitmodules";
 /// A submodule can name its own superproject, so the nesting needs an end.
-const MAX_DEPTH: usize = 8;
+pub(super) const MAX_DEPTH: usize = 8;
 
-struct Submodule {
+pub(super) struct Submodule {
     /// The top of the checkout that it is part of.
     parent: PathBuf,
     name: String,
-    path: PathBuf,
-    commit: String,
+    pub path: PathBuf,
+    pub commit: String,
     /// Where it is, if its URL is relative to a repository with no remote. Git would look beside the worktree.
     beside_project: Option<PathBuf>,
 }
@@ -46,7 +46,7 @@ pub(super) async fn fill(project: &Path, top: &Path, say: Progress<'_>) -> Vec<a
 
 /// The submodules of the checkout at `parent`, except those that are set not to be checked out. `theirs` is
 /// that checkout's folder in the project.
-async fn wanted_in(parent: &Path, theirs: &Path) -> Result<Vec<Submodule>> {
+pub(super) async fn wanted_in(parent: &Path, theirs: &Path) -> Result<Vec<Submodule>> {
     if !parent.join(LIST).is_file() {
         return Ok(Vec::new());
     }

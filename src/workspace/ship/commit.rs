@@ -10,9 +10,12 @@ use tempfile::NamedTempFile;
 
 use super::failure::{git_failed, git_line, hook_refused};
 use super::files::UPDATE_INDEX;
-use super::{ShipLock, ShipResult, Work};
+use super::{ShipLock, ShipResult, Work, fenced};
+use crate::fence::{Access, Fence};
 use crate::model::event::{ShipFailure, ShipFailureCode as Code};
 use crate::workspace::checkout::Checkout;
+use crate::workspace::fenced::FencedWorktree;
+use crate::workspace::fenced::hooks::{Hook, Hooks};
 use crate::workspace::user_command::{Ran, RunError, UserCommand};
 
 /// For a command that runs hooks, which may run a project's tests.
@@ -26,15 +29,31 @@ pub struct UserGit<'a> {
     pub lock: &'a ShipLock,
     /// The project's hooks, if the worktree has none where `core.hooksPath` says.
     hooks: Option<PathBuf>,
+    /// For a fenced worktree, where git itself runs no hook.
+    pub fenced_hooks: Option<Hooks>,
 }
 
 impl<'a> UserGit<'a> {
-    pub async fn new(top: &Path, project: Option<&Path>, lock: &'a ShipLock) -> Result<Self> {
+    pub async fn new(top: &Path, project: Option<&Path>, lock: &'a ShipLock, fence: Option<Fence>) -> Result<Self> {
         // Husky and others install hooks into an ignored folder, and git silently skips them where that is missing.
         let checkout = Checkout::at(top);
-        let hooks = UserCommand::git(top).args(["config", "--type=path", "core.hooksPath"]).run().await?.line();
-        let hooks = project.filter(|_| !top.join(&hooks).exists()).map(|project| project.join(&hooks));
-        Ok(Self { checkout, lock, hooks })
+        let fenced = FencedWorktree::around(top);
+        // Git is told to have no hooks in a fenced worktree, so the project is asked for the user's setting.
+        let asking = UserCommand::git(project.filter(|_| fenced.is_some()).unwrap_or(top));
+        let setting = asking.args(["config", "--type=path", "core.hooksPath"]).run().await?.line();
+        let hooks = project.filter(|_| !top.join(&setting).exists()).map(|project| project.join(&setting));
+        let Some(fenced) = fenced else { return Ok(Self { checkout, lock, hooks, fenced_hooks: None }) };
+        let folder = match setting.is_empty() {
+            true => fenced.project()?.common_dir.join("hooks"),
+            false => hooks.unwrap_or_else(|| top.join(&setting)),
+        };
+        let fence = fence.map_or_else(|| fenced.fence(&fenced.project()?, Access::Write), Ok)?;
+        Ok(Self {
+            checkout,
+            lock,
+            hooks: None,
+            fenced_hooks: Some(Hooks { fenced, fence, folder, deadline: DEADLINE }),
+        })
     }
 
     pub fn command(&self) -> UserCommand {
@@ -42,8 +61,13 @@ impl<'a> UserGit<'a> {
         UserCommand::git(&self.checkout.top).args(hooks).holding(&self.lock.0).within(DEADLINE)
     }
 
-    pub async fn run_hook(&self, name: &str, args: &[OsString]) -> ShipResult<()> {
-        let running = self.command().args(["hook", "run", "--ignore-missing", name, "--"]).args(args);
+    /// The hook's arguments are the file of a commit `message`, and then `source`.
+    pub async fn run_hook(&self, name: &str, message: Option<&Path>, source: Option<&str>) -> ShipResult<()> {
+        if let Some(hooks) = &self.fenced_hooks {
+            let hook = Hook { name: name.into(), args: Vec::from_iter(source.map(Into::into)), ..Hook::default() };
+            return fenced::run_hook(hooks, hook, message).await.map(drop);
+        }
+        let running = self.command().args(["hook", "run", "--ignore-missing", name, "--"]).args(message).args(source);
         let ran = running.env("GIT_INDEX_FILE", self.checkout.git_path("index").await?).run().await?;
         if ran.succeeded() { Ok(()) } else { Err(hook_refused(ran)) }
     }
@@ -99,6 +123,9 @@ pub async fn require_identity(top: &Path) -> ShipResult<()> {
 impl Work {
     /// Commits the selected files on the current branch, and returns the commit.
     pub(super) async fn commit(&self, git: &UserGit<'_>, message: &str) -> ShipResult<String> {
+        if let Some(hooks) = &git.fenced_hooks {
+            return self.commit_fenced(git, hooks, message).await;
+        }
         let message = file_with(message.as_bytes())?;
         if let Some(head) = &self.head
             && git.signs().await?

@@ -29,9 +29,11 @@ pub fn git_failed(ran: Ran) -> Box<ShipFailure> {
 }
 
 pub fn hook_refused(ran: Ran) -> Box<ShipFailure> {
-    Code::HookRefused
-        .because("One of the repository's hooks refused. Fix what it says, and try again.")
-        .showing(ran.shown)
+    hook_refused_saying(ran.shown)
+}
+
+pub fn hook_refused_saying(output: String) -> Box<ShipFailure> {
+    Code::HookRefused.because("One of the repository's hooks refused. Fix what it says, and try again.").showing(output)
 }
 
 /// The command line with which the user runs git in `folder`.

@@ -121,8 +121,8 @@ impl<'a> ScratchIndex<'a> {
 
 impl super::Work {
     /// The tree that committing the selected files would give, unless a hook changes them.
-    pub(super) async fn selected_tree(&self) -> Result<String> {
-        let index = ScratchIndex::of(&self.trial, self.head.as_deref()).await?;
+    pub(super) async fn selected_tree(&self, checkout: &Checkout) -> Result<String> {
+        let index = ScratchIndex::of(checkout, self.head.as_deref()).await?;
         let deleted = self.selected_names(|file| file.status == FileStatus::Deleted);
         index.git().args(["update-index", "--force-remove", "-z", "--stdin"]).paths(&deleted).output().await?;
         index.tree_with(&self.selected_names(|file| file.status != FileStatus::Deleted)).await

@@ -12,6 +12,7 @@ use super::files::ScratchIndex;
 use super::{ShipLock, ShipResult};
 use crate::model::event::{ShipFailure, ShipFailureCode as Code, Shipment, Worktree};
 use crate::workspace::checkout::Checkout;
+use crate::workspace::fenced::FencedWorktree;
 use crate::workspace::git::{self, Git, records};
 use crate::workspace::merged::MergeNote;
 use crate::workspace::user_command::{Ran, UserCommand};
@@ -38,7 +39,14 @@ impl Landing {
             folder = line.strip_prefix(b"worktree ").map_or(folder, git::path);
             let git_dir = || linked_git_dir(&folder).unwrap_or_else(|| folder.join(".git"));
             let is_busy = if line.strip_prefix(b"branch ") == Some(full_name.as_bytes()) && folder.is_dir() {
-                checkout = Some(Checkout::at(&own_top(&folder).await?));
+                if FencedWorktree::around(&folder).is_some() {
+                    return Err(Code::BaseBusy.because(format!(
+                        "{branch} is the branch of a session on a long leash. Shorten that leash, or have its agent merge."
+                    )));
+                }
+                let found = checkout.insert(Checkout::at(&own_top(&folder).await?));
+                // The files that a hook or a filter would run there are about to be those of a fenced agent.
+                found.options.extend(FencedWorktree::around(top).iter().flat_map(FencedWorktree::git_options));
                 OPERATIONS.iter().any(|name| git_dir().join(name).exists())
             } else {
                 let names_it = |file| {
@@ -100,6 +108,7 @@ impl Landing {
         let moving = match &self.checkout {
             // The options outrank the user's settings, which could stash their work or make another commit.
             Some(checkout) => UserCommand::git(&checkout.top)
+                .args(&checkout.options)
                 .args("merge --quiet --ff-only --no-squash --no-autostash --no-overwrite-ignore".split(' '))
                 .args(["--no-verify-signatures", commit]),
             None => {

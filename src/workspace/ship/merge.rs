@@ -123,9 +123,9 @@ impl Work {
             None => ("pre-merge-commit", "merge", order.message.clone()),
         };
         let file = file_with(format!("{message}\n").as_bytes())?;
-        git.run_hook(hook, &[]).await?;
-        git.run_hook("prepare-commit-msg", &[file.path().into(), source.into()]).await?;
-        git.run_hook("commit-msg", &[file.path().into()]).await?;
+        git.run_hook(hook, None, None).await?;
+        git.run_hook("prepare-commit-msg", Some(file.path()), Some(source)).await?;
+        git.run_hook("commit-msg", Some(file.path()), None).await?;
         Ok(file)
     }
 

@@ -6,6 +6,7 @@
 
 mod commit;
 mod failure;
+mod fenced;
 mod files;
 mod landing;
 mod lock;
@@ -21,11 +22,13 @@ pub use files::{ShipCaution, ShipFile};
 pub use landing::settle;
 pub use lock::ShipLock;
 use obstacles::Draft;
+pub(super) use obstacles::is_unpushed;
 
 use super::base::Base;
 use super::checkout::Checkout;
 use super::merged::{self, MergeNote};
 use super::worktree::repository_of;
+use crate::fence::Fence;
 use crate::model::event::{ShipAction, ShipFailure, Shipment, Worktree};
 
 pub type ShipResult<T> = Result<T, Box<ShipFailure>>;
@@ -63,6 +66,9 @@ pub struct Work {
 impl Work {
     /// Surveys the checkout whose top folder is `top`. `base` takes the place of the worktree's own.
     pub async fn survey(top: &Path, worktree: Option<Worktree>, base: Option<Base>) -> Result<Self> {
+        if let Some(worktree) = &worktree {
+            super::fenced::sync(worktree).await?;
+        }
         let trial = Checkout::at(top).trial().await?;
         let (head, branch) = (trial.commit("HEAD").await?, trial.branch().await?);
         let base = match (base, &worktree) {
@@ -112,15 +118,17 @@ impl Work {
     }
 
     /// Does all of `order` that git can do, and notes each step in `shipment`. [`Self::rehearse`] must have passed.
+    /// On a long leash, the hooks run in `fence`.
     pub async fn ship(
         &self,
         draft: &Draft,
         order: &ShipOrder,
         lock: &ShipLock,
+        fence: Option<Fence>,
         shipment: &mut Shipment,
     ) -> ShipResult<()> {
         let project = self.worktree.as_ref().and_then(repository_of);
-        let git = commit::UserGit::new(self.top(), project.as_deref(), lock).await?;
+        let git = commit::UserGit::new(self.top(), project.as_deref(), lock, fence).await?;
         if draft.is_new {
             shipment.commit = Some(self.commit(&git, &order.message).await?);
         }

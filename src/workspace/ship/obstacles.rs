@@ -1,7 +1,7 @@
 //! Finding out what would stop a shipment, before anything is changed.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,6 +11,8 @@ use super::{ShipOrder, ShipResult, Work};
 use crate::model::event::{ShipAction, ShipFailureCode as Code};
 use crate::platform;
 use crate::policy::has_secret_name;
+use crate::workspace::fenced::FencedWorktree;
+use crate::workspace::fenced::helper::Request;
 use crate::workspace::git::{self, Git, records};
 
 /// What git keeps while an operation waits for someone. A merge is apart, because a commit concludes it.
@@ -27,7 +29,7 @@ impl Work {
         let merging = self.trial.commit("MERGE_HEAD").await?;
         self.require_finished(merging.is_some()).await?;
         if self.has_selection() || merging.is_some() {
-            let tree = self.selected_tree().await?;
+            let tree = self.selected_tree(&self.trial).await?;
             let is_new = match &self.head {
                 Some(head) => merging.is_some() || tree != self.trial.tree(head).await?,
                 None => true,
@@ -85,10 +87,15 @@ impl Work {
 
     async fn require_finished(&self, is_merging: bool) -> ShipResult<()> {
         let git_dir = self.trial.git_path("HEAD").await?;
-        let conflicted = Vec::from_iter(self.files.iter().filter(|file| file.is_conflicted).map(|file| &file.path));
+        let fenced = FencedWorktree::around(self.top());
+        let inside = fenced.as_ref().and_then(FencedWorktree::unfinished);
+        let conflicted = self.files.iter().filter(|file| file.is_conflicted).map(|file| &file.path);
+        let conflicted = Vec::from_iter(conflicted.chain(inside.iter().flatten()));
         // A merge is committed whole, and one in the user's own checkout is theirs to conclude.
-        let can_conclude = self.worktree.is_some() && self.files.iter().all(|file| file.selected || !file.is_staged);
-        let is_paused = OPERATIONS.iter().any(|name| git_dir.with_file_name(name).exists());
+        let can_conclude = self.worktree.is_some()
+            && fenced.is_none()
+            && self.files.iter().all(|file| file.selected || !file.is_staged);
+        let is_paused = inside.is_some() || OPERATIONS.iter().any(|name| git_dir.with_file_name(name).exists());
         if is_paused || !conflicted.is_empty() || is_merging && !can_conclude {
             let message =
                 "A merge, rebase or the like is unfinished in the session's folder. Finish or abort it first.";
@@ -119,9 +126,12 @@ impl Work {
             if let [_, "160000", _, id, _] = Vec::from_iter(change.split(' '))[..]
                 && self.top().join(&path).join(".git").exists()
             {
-                let only_here = ["rev-list", "-1", "--ignore-missing", id, "--not", "--remotes", "--"];
-                let only_here = Git::at(&self.top().join(&path)).args(only_here).line().await?;
-                unpushed.extend((!only_here.is_empty()).then_some(path));
+                let submodule = self.top().join(&path);
+                let is_only_here = match FencedWorktree::around(self.top()) {
+                    Some(fenced) => fenced.ask(Request::IsUnpushed { submodule, commit: id.into() }).await?.answer,
+                    None => is_unpushed(&submodule, id).await?,
+                };
+                unpushed.extend(is_only_here.then_some(path));
             }
         }
         let Some(first) = unpushed.first() else { return Ok(()) };
@@ -149,4 +159,9 @@ impl Work {
         let is_sent = |path: &PathBuf| !is_squashed || self.top().join(path).symlink_metadata().is_ok();
         Ok(records(&added).map(git::path).filter(|path| has_secret_name(path) && is_sent(path)).collect())
     }
+}
+
+pub async fn is_unpushed(submodule: &Path, commit: &str) -> Result<bool> {
+    let only_here = ["rev-list", "-1", "--ignore-missing", commit, "--not", "--remotes", "--"];
+    Ok(!Git::at(submodule).args(only_here).line().await?.is_empty())
 }

@@ -8,6 +8,7 @@ use super::{ShipResult, Work};
 use crate::model::event::{ShipFailure, ShipFailureCode as Code, Shipment};
 use crate::workspace::base::Base;
 use crate::workspace::checkout::Checkout;
+use crate::workspace::fenced::FencedWorktree;
 use crate::workspace::user_command::Ran;
 
 /// What git and ssh say when they would have asked for something, or were given the wrong answer.
@@ -43,8 +44,15 @@ impl Work {
         let (remote, branch) = (self.require_remote()?, self.require_branch()?);
         let has_upstream = git.checkout.setting(&format!("branch.{branch}.merge")).await?.is_some();
         let head = git.checkout.commit("HEAD").await?;
+        if let Some(hooks) = &git.fenced_hooks
+            && let Some(upload) = self.before_fenced_push(git, hooks).await?
+        {
+            return Err(self.push_failed(upload, remote, branch));
+        }
         // Naming both ends keeps `push.default` and the remote's own refspecs from sending anything else.
         let pushing = git.command().args(["push", "--porcelain"]).args((!has_upstream).then_some("--set-upstream"));
+        // A git in a submodule would follow that one's settings, which a fenced agent has written.
+        let pushing = pushing.args(git.fenced_hooks.as_ref().map(|_| "--recurse-submodules=no"));
         let ran = pushing.args(["--", remote, &format!("refs/heads/{branch}:refs/heads/{branch}")]).run().await?;
         if !ran.succeeded() {
             return Err(self.push_failed(ran, remote, branch));
@@ -55,6 +63,8 @@ impl Work {
 
     fn push_failed(&self, ran: Ran, remote: &str, branch: &str) -> Box<ShipFailure> {
         let report = ran.line();
+        // The user's own push in a fenced worktree would run the agent's hooks.
+        let project = FencedWorktree::around(self.top()).and_then(|it| it.project().ok()).map(|it| it.checkout);
         let rejection = report.lines().find(|line| line.starts_with("!\t"));
         if rejection.is_some_and(|line| line.contains("[rejected]")) {
             Code::PushRejected
@@ -71,7 +81,7 @@ impl Work {
                     "Git can't sign in to {remote} without asking. Sign in once on the computer, with a credential \
                      helper or an SSH agent that remembers it."
                 ))
-                .fixed_by(git_line(self.top(), &["push", remote, branch]))
+                .fixed_by(git_line(project.as_deref().unwrap_or(self.top()), &["push", remote, branch]))
                 .showing(ran.shown)
         } else if ran.code == Some(1) && ran.shown.contains("failed to push some refs") {
             hook_refused(ran)

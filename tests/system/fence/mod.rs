@@ -3,4 +3,6 @@
 mod agents;
 mod leash;
 mod network;
+mod repository;
+mod shipping;
 mod walls;

@@ -5,6 +5,7 @@ pub mod compare;
 mod conversation;
 pub mod delete;
 pub mod diff;
+pub mod fenced_git;
 pub mod files;
 pub mod fill_worktree;
 pub mod fork;
