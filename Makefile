@@ -30,6 +30,7 @@ test: types browser mcp-client
 test-system: binary browser
 	testkit/cargo-test --test system
 	testkit/schemathesis/run
+	$(NPM) run fence
 	$(NPM) run github
 	$(NPM) run proxies
 	$(NPM) run relay

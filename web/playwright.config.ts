@@ -35,6 +35,7 @@ export default defineConfig({
     { name: "unit", testDir: "tests/unit" },
     { name: "faces", testDir: "tests/faces" },
     { name: "browser", testDir: "tests/browser" },
+    { name: "fence", testDir: "tests/fence" },
     { name: "github", testDir: "tests/github" },
     { name: "proxies", testDir: "tests/proxies" },
     { name: "relay", testDir: "tests/relay", timeout: 180_000, expect: { timeout: 60_000 } },

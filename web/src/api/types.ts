@@ -15,7 +15,7 @@ export type Attempt = Schemas["Attempt"];
 export type Attention = Schemas["Attention"];
 export type AuditEntry = Schemas["AuditEntry"];
 export type AuditPage = Schemas["AuditPage"];
-export type Branches = Schemas["Branches"];
+export type Branches = Schemas["RepositoryChoices"];
 export type ServerCandidate = Schemas["Candidate"];
 export type ChangedFile = Schemas["ChangedFile"];
 export type Changes = Schemas["Changes"];
@@ -27,6 +27,8 @@ export type Device = Schemas["Device"];
 export type Diagnosis = Schemas["Diagnosis"];
 export type ErrorBody = Schemas["Failure"];
 export type Event = Schemas["Event"];
+export type FenceBlock = Schemas["FenceBlock"];
+export type FenceReport = Schemas["FenceReport"];
 export type FormField = Schemas["Field"];
 export type FileDiff = Schemas["FileDiff"];
 export type FolderProject = Schemas["FolderProject"];
@@ -37,6 +39,7 @@ export type ToolKind = Schemas["Kind"];
 export type ConsentRequest = Schemas["Knock"];
 export type Job = Schemas["Job"];
 export type JobRequest = Schemas["JobRequest"];
+export type Leash = Schemas["Leash"];
 export type ListedRule = Schemas["ListedRule"];
 export type Memory = Schemas["Memory"];
 export type MovePreview = Schemas["MovePreview"];
@@ -86,6 +89,7 @@ export type Usage = Schemas["Usage"];
 export type UsageLimit = Schemas["UsageLimit"];
 export type Verdict = Schemas["Verdict"];
 export type VerdictCode = Schemas["Why"];
+export type Widening = Schemas["Widening"];
 export type WidgetInfo = Schemas["WidgetInfo"];
 export type WorktreeMove = Schemas["WorktreeMove"];
 export type WorktreeState = Schemas["WorktreeState"];
@@ -98,6 +102,7 @@ export type Announcement = Extract<
     type:
       | "device_paired"
       | "agent_added"
+      | "leash_changed"
       | "policy_changed"
       | "project_changed"
       | "server_changed"

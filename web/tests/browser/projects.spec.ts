@@ -71,7 +71,7 @@ test.describe("a project's first worktree", () => {
     writeFileSync(join(daemon.env.PATH, "npm"), '#!/bin/sh\necho "npm $1" > ~/ran\n', { mode: 0o755 });
     await daemon.session();
     await phone.open("/new");
-    await page.getByRole("switch", { name: /worktree/ }).tap();
+    await page.getByRole("switch", { name: /^Own worktree/ }).tap();
     await phone.button("Start session").tap();
     await expect(phone.sheet).toContainText("runs the agent's code without asking you");
   });
@@ -98,7 +98,7 @@ test.describe("a project's first worktree", () => {
     expect(await saved(daemon)).toMatchObject([{ setup: null, check: null, copy: [] }]);
 
     await page.goto(`${daemon.url}/#/new`);
-    await page.getByRole("switch", { name: /worktree/ }).check();
+    await page.getByRole("switch", { name: /^Own worktree/ }).check();
     await phone.button("Start session").tap();
     await expect.poll(async () => (await daemon.get("/sessions")).sessions).toHaveLength(3);
   });

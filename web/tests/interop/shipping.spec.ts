@@ -54,7 +54,7 @@ test("Claude takes a task from a new worktree to merged and cleaned up, all from
   await page.getByRole("textbox").first().fill(`Fix the cart total\nRUN ${HALF_A_FIX}`);
   await page.getByRole("radio", { name: /^claude(?!.*adapter)/i }).check();
   await phone.button("shop").tap();
-  await page.getByRole("switch", { name: /worktree/i }).tap();
+  await page.getByRole("switch", { name: /^Own worktree/ }).tap();
   await phone.button("Start session").tap();
   await expect(phone.sheet.getByLabel("Setup")).toHaveValue("npm ci");
   await expect(phone.sheet.getByLabel("Files to copy")).toHaveValue(/\.env/);

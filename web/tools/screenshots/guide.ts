@@ -34,7 +34,7 @@ test("the guide's pictures", async ({ browser, daemon, project }) => {
   await page.getByRole("textbox").first().fill("Fix the cart total");
   await page.getByRole("radio", { name: "Claude Code" }).check();
   await button("shop").tap();
-  await page.getByRole("switch", { name: /worktree/i }).tap();
+  await page.getByRole("switch", { name: /^Own worktree/ }).tap();
   await page.getByRole("textbox").first().scrollIntoViewIfNeeded();
   const form = await phone.snap(shows("Starts in"));
   await button("Start session").tap();

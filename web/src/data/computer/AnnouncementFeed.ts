@@ -7,6 +7,7 @@ import { load, save } from "../storage";
 export const isAnnouncement = (event: Event) =>
   ["device_paired", "agent_added", "tool_changed"].includes(event.type) ||
   (event.type === "server_changed" && !event.removed) ||
+  (event.type === "leash_changed" && event.leash === "short") ||
   ("looser" in event && event.looser);
 
 /** A computer's security announcements: events that widened access, such as a new device or a looser rule. */

@@ -50,6 +50,7 @@ export type Item = { seq: number } & (
   | { kind: "worktreeRemoved"; by: string }
   | { kind: "worktreeRestored"; head: string | null }
   | { kind: "moved"; folder: string; project?: string }
+  | { kind: "leash"; event: Extract<Event, { type: "leash_changed" | "fence_blocked" }> }
 );
 
 /** Returns `items` with later events applied. It is used both for transcript pages and for the live stream. */
@@ -119,6 +120,9 @@ function toItem(event: Event): Item | undefined {
       return { seq, kind: "worktreeRestored", head: event.head };
     case "moved":
       return { seq, kind: "moved", folder: event.cwd, project: event.worktree?.project };
+    case "leash_changed":
+    case "fence_blocked":
+      return { seq, kind: "leash", event };
     case "turn_ended":
       return {
         seq,

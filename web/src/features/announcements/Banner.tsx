@@ -21,6 +21,14 @@ const SCREENS = {
 
 type Announced = { computer: Computer; event: Announcement };
 
+/** Where the user can look into an announcement, and take its change back. */
+function placeOf({ computer, event }: Announced) {
+  if (event.type === "leash_changed")
+    return { href: computer.href.session(event.session ?? ""), icon: "shield" } as const;
+  const { link, icon } = SCREENS[event.type];
+  return { href: computer.href[link], icon };
+}
+
 /** Each computer's announcements stay in order, because dismissing one also dismisses all earlier ones. */
 const announced = (): Announced[] =>
   computers.value.flatMap((computer) =>
@@ -90,12 +98,12 @@ function AllSheet({ onClose }: { onClose(): void }) {
 }
 
 function AnnouncementLink({ computer, event, onOpen }: Announced & { onOpen?(): void }) {
-  const { link, icon } = SCREENS[event.type];
+  const { href, icon } = placeOf({ computer, event });
   return (
-    <a class="notice" href={computer.href[link]} onClick={onOpen}>
+    <a class="notice" href={href} onClick={onOpen}>
       <Icon name={icon} />
       <span>
-        <strong>{[computer.label.value, headline(event)].filter(Boolean).join(" · ")}</strong>
+        <strong>{[computer.label.value, headline(event, computer)].filter(Boolean).join(" · ")}</strong>
         <span class="notice-details">
           <AnnouncementDetails event={event} />
         </span>

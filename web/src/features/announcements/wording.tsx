@@ -1,11 +1,12 @@
 import type { Announcement } from "../../api/types";
+import type { Computer } from "../../data/computer/Computer";
 import { t } from "../../ui/i18n";
 import { actorName } from "../../ui/text/actorName";
 import { Phrase } from "../../ui/text/Phrase";
 import { RuleScope, RuleText } from "../policy/RuleText";
 import { words } from "./i18n";
 
-export function headline(event: Announcement) {
+export function headline(event: Announcement, computer: Computer) {
   switch (event.type) {
     case "device_paired":
       return words.paired(event.name);
@@ -15,6 +16,8 @@ export function headline(event: Announcement) {
       return words.server(event.server);
     case "project_changed":
       return words.project(event.project);
+    case "leash_changed":
+      return words.unfenced(computer.overview.sessions.value?.find(({ id }) => id === event.session)?.title);
     case "tool_changed":
       return words.tool(event.server);
     case "policy_changed":
@@ -38,6 +41,7 @@ export function AnnouncementDetails({ event }: { event: Announcement }) {
   if (event.type === "agent_added") return <Phrase text={words.starts} values={{ program: event.program }} />;
   if (event.type === "server_changed") return words.serverDetail;
   if (event.type === "project_changed") return words.projectDetail(actorName(event.by));
+  if (event.type === "leash_changed") return words.unfencedDetail(actorName(event.by));
   if (event.type === "tool_changed") return <Phrase text={words.toolDetail} values={{ tool: event.tool }} />;
 
   const { added, removed, defaults } = loosenings(event);

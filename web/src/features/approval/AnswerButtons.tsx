@@ -220,6 +220,15 @@ function AnswerButton({
   );
 }
 
-function StepButton({ to, label, busy, guarded, onStep }: Props & { to: AnswerStep; label: string }) {
+function StepButton({
+  to,
+  label,
+  approval,
+  busy,
+  guarded,
+  onStep,
+}: Props & { to: AnswerStep; label: string }) {
+  // A job has nobody to read a reason. The empty place keeps the other button where it always is.
+  if (to === "explain" && approval.verdict.connection?.job) return <span />;
   return <TextButton look="quiet" label={label} disabled={busy} {...guarded(() => onStep(to))} />;
 }

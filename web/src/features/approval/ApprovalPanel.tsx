@@ -17,8 +17,8 @@ import { useTapGuard } from "../../ui/useTapGuard";
 import { VerdictNote } from "../policy/VerdictText";
 import { AnswerButtons, type AnswerStep } from "./AnswerButtons";
 import { GatewayCallDetails } from "./GatewayCallDetails";
-import { ToolCallDetails } from "./ToolCallDetails";
-import { askerOf, verbOf } from "./wording";
+import { CodeBlock, ToolCallDetails } from "./ToolCallDetails";
+import { askerOf, headingOf } from "./wording";
 
 const QuestionForm = lazyPart(async () => (await import("./question/QuestionForm")).QuestionForm);
 
@@ -70,7 +70,7 @@ export function ApprovalPanel({ approval, others, delegated, steerable, onPutAsi
       <div class="approval-head">
         <div>
           <p class="detail">{origin.filter(Boolean).join(" · ")}</p>
-          <h2>{question ? t.question.asks(agent) : verbOf(call.kind, verdict.gate)}</h2>
+          <h2>{question ? t.question.asks(agent) : headingOf(call, verdict)}</h2>
           {delegated && <p class="detail caution">{delegated}</p>}
         </div>
         <button type="button" class="icon-button" aria-label={t.approval.putAside} onClick={onPutAside}>
@@ -92,6 +92,13 @@ export function ApprovalPanel({ approval, others, delegated, steerable, onPutAsi
           <ScrollBox class="approval-body">
             {verdict.gate ? (
               <GatewayCallDetails gate={verdict.gate} call={call} folder={approval.cwd} />
+            ) : verdict.connection ? (
+              <>
+                <CodeBlock text={call.title} />
+                <p class="detail">
+                  {verdict.connection.job ? t.connection.holdsForJob : t.connection.holdsForTurn}
+                </p>
+              </>
             ) : (
               <AgentRequest call={call} folder={approval.cwd ?? ""} />
             )}

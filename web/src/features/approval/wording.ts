@@ -1,12 +1,17 @@
 import type { ToolCall } from "../../api/toolCall";
-import type { Approval, GatewayCall, ToolKind } from "../../api/types";
+import type { Approval, GatewayCall, ToolKind, Verdict } from "../../api/types";
 import { fields } from "../../api/untrustedJson";
 import type { Host } from "../../data/host";
 import { t } from "../../ui/i18n";
 
-/** Names who is asking: the session's agent, or the gateway's client if the approval has no session. */
-export const askerOf = ({ agent, verdict }: Approval, computer: Host) =>
-  agent ? computer.agentName(agent) : (verdict.gate?.caller ?? "");
+/** Names who is asking: a job, the session's agent, or the gateway's client if the approval has no session. */
+export function askerOf({ agent, verdict }: Approval, computer: Host) {
+  if (verdict.connection?.job) return t.connection.job;
+  return agent ? computer.agentName(agent) : (verdict.gate?.caller ?? "");
+}
+
+export const headingOf = (call: ToolCall, { connection, gate }: Verdict) =>
+  connection ? t.connection.verb : verbOf(call.kind, gate);
 
 export const verbOf = (kind: ToolKind, gate?: GatewayCall | null) => (gate ? t.gate.verb : t.verb[kind]);
 

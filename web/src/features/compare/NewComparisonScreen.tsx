@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
@@ -9,11 +10,12 @@ import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { TextField } from "../../ui/TextField";
-import { useFormAction } from "../../ui/useAction";
 import { FolderPicker } from "../folders/FolderPicker";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { LeashSwitch } from "../leash/LeashSwitch";
+import { useFenceAction } from "../leash/useFenceAction";
 import { BaseField } from "../newSession/BaseField";
 import { reword } from "../newSession/refusals";
 import { useBranches } from "../newSession/useBranches";
@@ -23,6 +25,7 @@ import { AttemptFields, firstAttempts, type PlannedAttempt } from "./AttemptFiel
 import { compareApi } from "./api";
 import { words } from "./i18n";
 import "./compare.css";
+import "../newSession/newSession.css";
 
 export function NewComparisonScreen() {
   useEffect(refreshOverview, []);
@@ -31,8 +34,9 @@ export function NewComparisonScreen() {
   const [prompt, setPrompt] = useTaskDraft();
   const [folder, setFolder] = useState("");
   const [base, setBase] = useState("");
+  const [chosenLeash, setLeash] = useState<Leash>();
   const [edited, setEdited] = useState<PlannedAttempt[]>();
-  const { busy, run, failure, clearFailure } = useFormAction();
+  const { busy, run, failure, clearFailure } = useFenceAction();
 
   // An agent with a folder of its own, as the demo is, can't work in a worktree of the project.
   const agents = sortedAgents.value.filter(({ folder }) => !folder);
@@ -40,7 +44,8 @@ export function NewComparisonScreen() {
   const attempts = planned.map(({ agent, options }) => ({ agent, options }));
   const cwd = folder.trim();
   const branches = useBranches(cwd);
-  const request = { cwd, prompt, base: base || undefined, attempts };
+  const leash = chosenLeash ?? branches?.leash ?? "short";
+  const request = { cwd, prompt, base: base || undefined, leash, attempts };
   // If the answer is lost, the same form is sent under the same id, which starts no second set of agents.
   const id = useMemo(randomId, [JSON.stringify(request)]);
   useEffect(clearFailure, [id]);
@@ -88,8 +93,9 @@ export function NewComparisonScreen() {
         <FolderPicker folder={folder} onChoose={chooseFolder} />
         {branches && <BaseField key={cwd} branches={branches} base={base} onChange={setBase} />}
       </ScrollingPage>
-      <footer class="column footer stack">
+      <footer class="column footer new-session-footer">
         {failure}
+        {branches && <LeashSwitch leash={leash} onChange={setLeash} />}
         {branches === null && <Callout tone="quiet" title={words.form.noGit} />}
         <Button
           look="primary large"

@@ -5,7 +5,7 @@ import { Icon } from "../../ui/Icon";
 import { formatAge, t } from "../../ui/i18n";
 import { ExactText } from "../../ui/text/ExactText";
 import { baseName } from "../../ui/text/path";
-import { askerOf, summarizeGatewayCall, verbOf } from "../approval/wording";
+import { askerOf, headingOf, summarizeGatewayCall } from "../approval/wording";
 import { isWarning, VerdictNote } from "../policy/VerdictText";
 import { delegationNote } from "../session/StartedBy";
 
@@ -33,7 +33,7 @@ export function ApprovalCard({ approval, now }: { approval: Approval; now: numbe
     <a class="approval-card" href={computer.href.approval(approval.session, approval.id)}>
       <span class="row-line">
         <Icon name={question ? "question" : gate ? "plug" : call.kind} />
-        <strong>{question ? t.question.asks(agent) : verbOf(call.kind, gate)}</strong>
+        <strong>{question ? t.question.asks(agent) : headingOf(call, approval.verdict)}</strong>
         <time class="detail">{formatAge(approval.at, now)}</time>
       </span>
       {preview && (

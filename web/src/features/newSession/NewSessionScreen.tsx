@@ -1,10 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
+import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { newDraft } from "../../data/session/drafts";
 import { enqueue } from "../../data/session/outbox";
 import { Button, LinkButton } from "../../ui/Button";
+import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
@@ -12,13 +14,15 @@ import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
-import { useFormAction } from "../../ui/useAction";
 import { AdoptButton } from "../agents/AdoptButton";
 import { AgentNotes } from "../agents/AgentNotes";
 import { DoctorButton } from "../agents/DoctorButton";
 import { FolderPicker } from "../folders/FolderPicker";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { words as leashes } from "../leash/i18n";
+import { LeashSwitch } from "../leash/LeashSwitch";
+import { useFenceAction } from "../leash/useFenceAction";
 import { confirmProject } from "../projects/confirmProject";
 import { startApi } from "./api";
 import { type BranchChoice, BranchRow } from "./BranchRow";
@@ -40,19 +44,21 @@ export function NewSessionScreen() {
   const [chosen, setChosen] = useState<string>();
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
+  const [chosenLeash, setLeash] = useState<Leash>();
   const [task, typeTask] = useTaskDraft();
   const [optionsByAgent, setOptionsByAgent] = useState(new Map<string, ChosenOptions>());
   const [branchChoice, setBranchChoice] = useState<BranchChoice>({ branch: "", base: "" });
-  const { busy, run, failure, clearFailure } = useFormAction();
+  const { busy, run, failure, clearFailure } = useFenceAction();
 
   const offered = sortedAgents.value;
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
   const branches = useBranches(agent?.folder ? "" : cwd);
-  const worktree = ownWorktree && !!branches;
+  const leash = branches ? (chosenLeash ?? branches.leash) : "short";
+  const worktree = leash === "long" || (ownWorktree && !!branches);
   const options = (agent && optionsByAgent.get(agent.id)) ?? {};
-  useEffect(clearFailure, [agent?.id, cwd, worktree, branchChoice, optionsByAgent]);
+  useEffect(clearFailure, [agent?.id, cwd, worktree, leash, branchChoice, optionsByAgent]);
 
   function chooseFolder(path: string) {
     // The base was one of the last folder's branches.
@@ -65,6 +71,7 @@ export function NewSessionScreen() {
     const { branch, base } = branchChoice;
     const apart = worktree && {
       worktree,
+      leash,
       task: task.trimStart().slice(0, NAMING_CHARS),
       branch: branch || undefined,
       base: base || undefined,
@@ -138,7 +145,7 @@ export function NewSessionScreen() {
       </ScrollingPage>
       <footer class="column footer new-session-footer">
         {failure}
-        {branches && (
+        {branches && leash === "short" && (
           <Switch
             class="switch-row"
             title={words.worktree}
@@ -147,7 +154,11 @@ export function NewSessionScreen() {
             onChange={setOwnWorktree}
           />
         )}
-        {worktree && <BranchRow branches={branches} choice={branchChoice} onChange={setBranchChoice} />}
+        {branches && worktree && (
+          <BranchRow branches={branches} choice={branchChoice} onChange={setBranchChoice} />
+        )}
+        {branches && <LeashSwitch leash={leash} onChange={setLeash} />}
+        {branches === null && chosenLeash === "long" && <Callout tone="quiet" title={leashes.noGit} />}
         <Button
           look="primary large"
           label={busy ? words.starting : t.newSession.start}

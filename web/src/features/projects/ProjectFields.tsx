@@ -1,10 +1,17 @@
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
-import type { Draft } from "./draft";
+import { type Draft, TEXTS, type TextKey } from "./draft";
 import { words } from "./i18n";
 import "./projects.css";
 
-const EXAMPLES = { copy: ".env", setup: "npm ci", check: "npm test" };
+const EXAMPLES = {
+  copy: ".env",
+  setup: "npm ci",
+  check: "npm test",
+  read: "~/datasets",
+  write: "~/reports",
+  ports: "5432, 6379",
+};
 /** About how many characters fit on one line of a narrow phone. */
 const LINE_CHARS = 26;
 
@@ -12,22 +19,14 @@ const LINE_CHARS = 26;
 const rowsFor = (text: string) =>
   text.split("\n").reduce((rows, line) => rows + (Math.ceil(line.length / LINE_CHARS) || 1), 0);
 
+type Props = { draft: Draft; onChange(draft: Draft): void };
+
 /** The fields are in the order in which they take effect. Give this a new `key` to replace their texts. */
-export function ProjectFields({ draft, onChange }: { draft: Draft; onChange(draft: Draft): void }) {
+export function ProjectFields({ draft, onChange }: Props) {
   return (
     <>
-      {(["copy", "setup", "check"] as const).map((key) => (
-        <div key={key} class="project-field">
-          <TextField
-            code
-            label={words[key].label}
-            initial={draft[key]}
-            placeholder={words.example(EXAMPLES[key])}
-            rows={rowsFor(draft[key])}
-            onText={(text) => onChange({ ...draft, [key]: text })}
-          />
-          <p class="detail">{words[key].detail}</p>
-        </div>
+      {TEXTS.map((key) => (
+        <DraftField key={key} name={key} draft={draft} onChange={onChange} />
       ))}
       {draft.check.trim() && (
         <Switch
@@ -39,5 +38,21 @@ export function ProjectFields({ draft, onChange }: { draft: Draft; onChange(draf
         />
       )}
     </>
+  );
+}
+
+export function DraftField({ name, draft, onChange }: Props & { name: TextKey }) {
+  return (
+    <div class="project-field">
+      <TextField
+        code
+        label={words[name].label}
+        initial={draft[name]}
+        placeholder={words.example(EXAMPLES[name])}
+        rows={rowsFor(draft[name])}
+        onText={(text) => onChange({ ...draft, [name]: text })}
+      />
+      <p class="detail">{words[name].detail}</p>
+    </div>
   );
 }

@@ -10,6 +10,7 @@ import { useRequest } from "../../ui/useRequest";
 import { projectsApi } from "./api";
 import { changeOf, draftOf, suggestedFor } from "./draft";
 import { words } from "./i18n";
+import { OpeningFields } from "./OpeningFields";
 import { ProjectFields } from "./ProjectFields";
 
 /** Edits the settings that apply in `folder`, or makes them from the suggestions if there are none. */
@@ -42,6 +43,7 @@ function Editor({ found: { path, project, suggested }, onSaved }: { found: Folde
       {!project && suggestedFor(draftOf(null), suggested) && <p class="muted">{words.suggested}</p>}
       <ProjectFields key={fillings} draft={draft} onChange={setDraft} />
       {unused && <Button look="small" label={words.useSuggested} onClick={fillIn} />}
+      <OpeningFields draft={draft} onChange={setDraft} />
       <ActionButton
         label={words.save}
         action={() =>

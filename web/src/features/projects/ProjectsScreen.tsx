@@ -18,7 +18,7 @@ import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
 import { projectsApi } from "./api";
-import { draftOf } from "./draft";
+import { draftOf, OPENINGS, TEXTS } from "./draft";
 import { words } from "./i18n";
 import { ProjectSheet, RemoveSheet } from "./ProjectSheet";
 
@@ -69,7 +69,7 @@ export function ProjectsScreen() {
 
 function Row({ project, onOpen }: { project: Project; onOpen(): void }) {
   const texts = draftOf(project);
-  const set = (["copy", "setup", "check"] as const).filter((key) => texts[key]);
+  const set = [...TEXTS, ...OPENINGS].filter((key) => texts[key]);
   return (
     <button type="button" class="row" onClick={onOpen}>
       <span class="row-text">

@@ -8,16 +8,21 @@ import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { OpenFile } from "../../ui/text/FileLink";
 import { useFormAction } from "../../ui/useAction";
+import { words as leashes } from "../leash/i18n";
 import { words } from "../newSession/i18n";
 
 type Props = {
   session: Session;
-  onOpen(sheet: "rename" | "handover" | "move" | "apart"): void;
+  onOpen(sheet: "rename" | "handover" | "move" | "apart" | "leash"): void;
   onDone(): void;
 };
 
-/** The rows that browse the files of a session, and rename, archive, export, hand over or move it. */
-export function ManageRows({ session: { id, title, archived, agent, worktree }, onOpen, onDone }: Props) {
+/** The rows that browse the files of a session, show its leash, and rename, archive, export, hand over or move it. */
+export function ManageRows({
+  session: { id, title, archived, agent, worktree, leash = "short" },
+  onOpen,
+  onDone,
+}: Props) {
   const { busy, run, failure } = useFormAction();
   const openFile = useContext(OpenFile);
 
@@ -39,6 +44,7 @@ export function ManageRows({ session: { id, title, archived, agent, worktree }, 
   return (
     <>
       <div class="rows">
+        {!findAgent(agent)?.demo && row("shield", leashes.names[leash], () => onOpen("leash"))}
         {row("read", t.changes.browse, browse)}
         {row("edit", t.manage.rename, () => onOpen("rename"))}
         {row("archive", archived ? t.manage.unarchive : t.manage.archive, () => run(toggleArchived))}

@@ -17,6 +17,7 @@ import { Header } from "../header/Header";
 import { ShipBar } from "../ship/lazy";
 import { Transcript } from "../transcript/Transcript";
 import { Dock } from "./Dock";
+import { LeashLine } from "./LeashLine";
 import { MissingFolder } from "./MissingFolder";
 import { MissingScreen } from "./MissingScreen";
 import { delegationNote, StartedBy } from "./StartedBy";
@@ -77,6 +78,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
       {session && (
         <>
           <StartedBy session={session} />
+          <LeashLine session={session} />
           <Warnings session={session} onOpen={() => setSettingsOpen(true)} />
           <MissingFolder session={session} />
           {session.pullRequest && <PullRequestLine session={session} />}

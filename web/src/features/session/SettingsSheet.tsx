@@ -10,6 +10,7 @@ import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
 import { skipsApprovals } from "../agents/modes";
 import { JobRows, type JobSheet } from "../jobs/JobRows";
+import { LeashSheet } from "../leash/LeashSheet";
 import { words } from "../newSession/i18n";
 import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
 import { words as removal } from "../removal/i18n";
@@ -27,13 +28,19 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
   const [job, setJob] = useState<{ Sheet: JobSheet }>();
-  const [next, setNext] = useState<"rename" | "handover" | "move" | "apart" | "session" | "worktree">();
+  const [next, setNext] = useState<
+    "rename" | "handover" | "move" | "apart" | "leash" | "session" | "worktree"
+  >();
 
   if (job) return <job.Sheet session={session} onClose={onClose} />;
   if (next === "rename") return <RenameSheet session={session} onClose={onClose} />;
   if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
   if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
   if (next === "apart") return <WorktreeMoveSheet session={session} onClose={onClose} />;
+  if (next === "leash") {
+    const onMove = session.worktree ? undefined : () => setNext("apart");
+    return <LeashSheet session={session.id} onMove={onMove} onClose={onClose} />;
+  }
   if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>

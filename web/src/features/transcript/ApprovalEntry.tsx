@@ -62,7 +62,7 @@ export function isRedundant(items: Item[], index: number) {
   const item = items[index];
   if (item?.kind !== "approval" || item.verdict?.action !== "allow") return false;
   if (item.verdict.code === "at_gate") return true;
-  if (repeatsCall(item, items[index - 1])) return item.verdict.code === "default";
+  if (repeatsCall(item, items[index - 1])) return ["default", "fenced"].includes(item.verdict.code);
   return items.slice(Math.max(0, index - BATCH_ITEMS), index).some((earlier) => repeatsCall(item, earlier));
 }
 

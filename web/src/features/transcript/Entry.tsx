@@ -14,6 +14,7 @@ import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
 import { EditButton, ForkButton, GoingBackEntry } from "../fork/goingBack";
 import { JobEntry } from "../jobs/lazy";
+import { LeashEntry } from "../leash/lazy";
 import { ShipEntry } from "../ship/lazy";
 import { ApprovalEntry, ApprovalFootnote } from "./ApprovalEntry";
 import { ChangesLink, UndoneEntry } from "./ChangeEntries";
@@ -118,6 +119,8 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "job":
     case "setupSkipped":
       return <JobEntry session={session} item={item} />;
+    case "leash":
+      return <LeashEntry session={session} event={item.event} />;
     case "worktreeRemoved":
       return <p class="turn-end">{t.worktree.removed(actorName(item.by))}</p>;
     case "worktreeRestored":

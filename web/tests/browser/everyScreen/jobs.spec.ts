@@ -31,7 +31,7 @@ for (const { t, jobs, projects, locale, colorScheme } of LOOKS) {
       await app.visit("/projects", projects.none);
       await app.peek(projects.add, projects.next);
       await page.goto(`${daemon.url}/#/new`);
-      await page.getByRole("switch").click();
+      await page.getByRole("switch").first().click();
       await app.peek(t.newSession.start, projects.offer.accept);
 
       await setProject(daemon, { setup: FAILING, check: FAILING });

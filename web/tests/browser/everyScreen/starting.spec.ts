@@ -29,7 +29,7 @@ for (const { t, words, ...look } of LOOKS) {
 
       await phone.open("/new");
       await page.getByLabel(words.options.model, { exact: true }).selectOption(long("model"));
-      await page.getByRole("switch").check();
+      await page.getByRole("switch").first().check();
       await app.open(words.branch.summary("", "main"), words.branch.baseDetail);
       await page.getByLabel(words.branch.name).fill(long("base"));
       await page.getByLabel(words.branch.base, { exact: true }).selectOption(long("base"));

@@ -15,5 +15,7 @@ export const en = {
   removed: "Removed:",
   oneSession: "For one session",
   project: (path: string) => `New or changed project settings: ${path}`,
-  projectDetail: (by: string) => `Changed by ${by}. Its commands run without asking.`,
+  projectDetail: (by: string) => `Changed by ${by}. They can run commands unasked, and widen fences.`,
+  unfenced: (title?: string | null) => `A session was let out of its fence${title ? `: ${title}` : ""}`,
+  unfencedDetail: (by: string) => `Its leash was shortened by ${by}.`,
 };

@@ -17,5 +17,8 @@ export const ko: typeof en = {
   removed: "삭제됨:",
   oneSession: "세션 전용",
   project: (path) => `프로젝트 설정 추가 또는 변경: ${path}`,
-  projectDetail: (by) => `${by}에서 바꿨습니다. 설정한 명령은 묻지 않고 실행됩니다.`,
+  projectDetail: (by) =>
+    `${by}에서 바꿨습니다. 이 설정은 명령을 묻지 않고 실행하거나 샌드박스를 넓힐 수 있습니다.`,
+  unfenced: (title) => `세션의 샌드박스 해제${title ? `: ${title}` : ""}`,
+  unfencedDetail: (by) => `${by}에서 짧은 목줄로 바꿨습니다.`,
 };

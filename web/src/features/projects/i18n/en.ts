@@ -20,6 +20,21 @@ export const en = {
     label: "Check after each turn",
     detail: "When a turn changes files, this runs the agent's code without asking you.",
   },
+  openings: {
+    show: "Open more to a long leash",
+    title: "Open to a long leash",
+    relative: (path: string) => `${path} is not a full path. Start it with / or ~/.`,
+    noPort: (text: string) => `${text} is not a port. Write numbers from 1 to 65535.`,
+  },
+  read: { label: "Folders to read", detail: "One path a line. Agents can read all that is in them." },
+  write: {
+    label: "Folders to write",
+    detail: "Agents can change and delete all that is in them, with no undo.",
+  },
+  ports: {
+    label: "Local ports",
+    detail: "Services on this computer, such as a database. They run outside the fence.",
+  },
   example: (text: string) => `e.g. ${text}`,
   useSuggested: "Fill in the suggestions",
   suggested: "These are suggested from the project's files. Nothing runs or is copied until you save them.",

@@ -146,6 +146,8 @@ export const en = {
     failed: "Failed",
   },
   session: {
+    longLeash: "Long leash",
+    fenced: "Works unasked, inside a fence",
     untitled: "Untitled session",
     settings: "Session settings",
     mode: "Mode",
@@ -253,6 +255,7 @@ export const en = {
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
     servers_skipped: "The agent runs without some of its MCP servers",
+    fence_unchanged: "The agent keeps its old fence for now",
     agent_notice: "A notice from the agent",
     processes_ended: "Going to sleep ended some processes",
   },

@@ -25,7 +25,7 @@ export const policy = {
         calls,
         command && "that start with {command}",
         path && "in {path}",
-        host && "to {host}",
+        host && (host === "@registries" ? "to the usual package registries" : "to {host}"),
         agent && "by {agent}",
       ]
         .filter(Boolean)
@@ -71,11 +71,22 @@ export const policy = {
       destructive: "The server says that this tool may destroy something",
       risky_name: "The tool is named for deleting, paying or deploying",
       tool_changed: "This tool has changed since you accepted it",
+      fenced: "Allowed, because it runs inside the fence",
+      not_writable: "Denied, because the fence doesn't let this be written",
+      hidden_command: "The line may hide a command that a rule restricts",
       at_gate: "Left to the MCP gateway, which decides this call",
     } satisfies Record<
       Exclude<VerdictCode, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
       string
     >,
+  },
+  connection: {
+    verb: "Connect to a host",
+    job: "A setup, check or command",
+    holdsForTurn:
+      "This leaves the fence, and can carry whatever the agent can read. Your answer holds until this turn ends.",
+    holdsForJob:
+      "This leaves the fence, and can carry the worktree's files. Your answer holds until the command ends.",
   },
   rules: {
     title: "Rules",

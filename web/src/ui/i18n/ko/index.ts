@@ -149,6 +149,8 @@ export const ko: Dictionary = {
     failed: "실패",
   },
   session: {
+    longLeash: "긴 목줄",
+    fenced: "샌드박스 안에서 묻지 않고 작업",
     untitled: "제목 없는 세션",
     settings: "세션 설정",
     mode: "모드",
@@ -255,6 +257,7 @@ export const ko: Dictionary = {
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
     servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
+    fence_unchanged: "에이전트가 아직 이전 샌드박스에서 실행 중입니다",
     agent_notice: "에이전트가 보낸 알림",
     processes_ended: "절전하면서 일부 프로세스를 종료했습니다",
   },

@@ -22,7 +22,7 @@ export const policy: typeof english = {
         agent && "{agent}의",
         !(command || path || host) && "모든",
         path && "{path} 경로",
-        host && "{host} 대상",
+        host && (host === "@registries" ? "주요 패키지 레지스트리 대상" : "{host} 대상"),
         command && "{command}(으)로 시작하는",
         calls,
         does,
@@ -69,8 +69,19 @@ export const policy: typeof english = {
       destructive: "데이터를 지우거나 덮어쓸 수 있다고 서버가 밝힌 도구입니다",
       risky_name: "이름으로 보아 삭제, 결제 또는 배포를 하는 도구입니다",
       tool_changed: "수락한 뒤에 내용이 바뀐 도구입니다",
+      fenced: "샌드박스 안에서 실행되므로 허용했습니다",
+      not_writable: "샌드박스 안에서 쓸 수 없는 경로여서 거부했습니다",
+      hidden_command: "규칙으로 제한한 명령이 숨어 있을 수 있습니다",
       at_gate: "이 호출은 MCP 게이트웨이가 판단하도록 넘겼습니다",
     },
+  },
+  connection: {
+    verb: "호스트에 연결",
+    job: "준비, 검사 또는 직접 실행한 명령",
+    holdsForTurn:
+      "샌드박스 밖으로 나가는 연결이며, 에이전트가 읽은 내용을 보낼 수 있습니다. 답은 이번 작업이 끝날 때까지 적용됩니다.",
+    holdsForJob:
+      "샌드박스 밖으로 나가는 연결이며, 워크트리의 파일을 보낼 수 있습니다. 답은 이 명령이 끝날 때까지 적용됩니다.",
   },
   rules: {
     title: "규칙",
