@@ -1,5 +1,6 @@
 //! A job as its host runs it: a few programs, one after another, whose output is reported as plain text.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::future::pending;
 use std::path::PathBuf;
@@ -108,14 +109,17 @@ struct RunningJob {
 
 impl RunningJob {
     async fn run_step(&mut self, spec: &JobSpec, step: &JobStep) -> Result<(JobState, Option<i32>)> {
+        let (fence, mut env) =
+            (spec.fence.as_ref().filter(|_| !step.is_unfenced), BTreeMap::from_iter(spec.env.clone()));
+        fence.iter().for_each(|fence| fence.adapt(&mut env, |_| false));
         let mut command = Command::new(&step.program);
-        command.args(&step.args).current_dir(&step.cwd).env_clear().envs(spec.env.clone()).envs(step.env.clone());
+        command.args(&step.args).current_dir(&step.cwd).env_clear().envs(env).envs(step.env.clone());
         command.env("PWD", &step.cwd).env(MARK, &spec.run);
-        let (mut command, mut enclosure) = enclose_if(spec.fence.as_ref().filter(|_| !step.is_unfenced), command)?;
+        let (mut command, mut enclosure) = enclose_if(fence, command)?;
         let mut pipe = platform::merge_output(platform::detach(&mut command).stdin(Stdio::null()))?;
         let spawning = Family::spawn(command, &self.ledger, &spec.run).await;
         let (mut child, mut family) = spawning.with_context(|| format!("Can't run it in {}", step.cwd.display()))?;
-        prove_if(spec.fence.as_ref(), enclosure.as_mut(), &mut family).await?;
+        prove_if(fence, enclosure.as_mut(), &mut family).await?;
         let streaming = stream(&mut pipe, &mut self.output, &self.reports);
         let ending = tokio::select! {
             status = child.wait() => {

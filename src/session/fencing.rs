@@ -21,6 +21,19 @@ pub async fn of_session(
     session: &str,
     place: &SessionLocation,
 ) -> Result<Option<Fence>, Fault> {
+    if let Some(worktree) = place.worktree.as_ref().filter(|_| place.leash == Leash::Long) {
+        workspace::fenced::prepare(worktree).await.map_err(cant_fence)?;
+    }
+    describe(launcher, settings, session, place).await
+}
+
+/// Like [`of_session`], for a fence that is only looked at. It runs no git, and leaves the worktree as it is.
+pub async fn describe(
+    launcher: &Launcher,
+    settings: &Settings,
+    session: &str,
+    place: &SessionLocation,
+) -> Result<Option<Fence>, Fault> {
     if place.leash == Leash::Short {
         return Ok(None);
     }
@@ -29,9 +42,8 @@ pub async fn of_session(
     let top = Path::new(&worktree.path);
     let folder = FenceFolder::of(top).ok_or_else(no_worktree)?;
     let mut fence = Fence::new(folder, &launcher.home, launcher.path().await).map_err(cant_write)?;
-    workspace::fenced::enter(worktree, &mut fence).await.map_err(|error| {
-        Fault::new(format!("its worktree can't be fenced: {error:#}"), "Mend the worktree, or shorten the leash.")
-    })?;
+    fence.guard(&workspace::worktree::repository_of(worktree).unwrap_or_else(|| worktree.project.clone().into()));
+    workspace::fenced::furnish(worktree, &mut fence).map_err(cant_fence)?;
 
     let project = SessionProject::of(settings, place).settings;
     project.read.iter().for_each(|path| fence.open(expand_home(path), Access::Read));
@@ -61,6 +73,10 @@ pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) 
     fence.admit(&mut spec.launch, &launcher.home)?;
     spec.fence = Some(fence);
     Ok(())
+}
+
+fn cant_fence(error: anyhow::Error) -> Fault {
+    Fault::new(format!("its worktree can't be fenced: {error:#}"), "Mend the worktree, or shorten the leash.")
 }
 
 fn cant_write(error: std::io::Error) -> Fault {

@@ -96,7 +96,6 @@ impl JobPlan {
     pub(super) async fn into_spec(self, run: String, settings: &Settings, fence: Option<Fence>) -> JobSpec {
         let mut env = inherited_environment().await;
         env.insert("LONGLEASH_PROJECT".into(), self.project.into());
-        fence.iter().for_each(|fence| fence.adapt(&mut env, |_| false));
         let lines = Vec::from_iter(self.steps.iter().flat_map(|step| &step.env).map(|(_, line)| line.as_str()));
         let (mask, time_limit) = (mask_for(&lines.join("\n")), settings.limits.job);
         JobSpec { run, steps: self.steps, env: Vec::from_iter(env), mask, time_limit, fence }

@@ -75,7 +75,7 @@ fn blocks_in_call(reach: &Reach, call: &ToolCall) -> Vec<Block> {
 
 pub async fn look_in_job(store: &Store, launcher: &Launcher, settings: &Settings, session: &str, job: &str) {
     let Ok(Some(place)) = store.read_inline(|db| sessions::place(db, session)) else { return };
-    let Ok(Some(fence)) = fencing::of_session(launcher, settings, session, &place).await else { return };
+    let Ok(Some(fence)) = fencing::describe(launcher, settings, session, &place).await else { return };
     let (reader, id, job) = (store.clone(), session.to_owned(), job.to_owned());
     let finding = move || {
         let ports = fence.network.as_ref().map_or(&[][..], |network| &network.ports);

@@ -65,7 +65,7 @@ impl Sessions {
         let record = match FenceRecord::load(&place) {
             Some(record) => record,
             None => {
-                let fence = fencing::of_session(&self.agents.launcher, &settings, &session, &place).await;
+                let fence = fencing::describe(&self.agents.launcher, &settings, &session, &place).await;
                 let fence = fence.map_err(|fault| Code::NoFence.because(format!("Can't tell: {fault}")))?;
                 fence.map(|fence| FenceRecord::of(&fence, &settings, &place)).unwrap_or_default()
             }

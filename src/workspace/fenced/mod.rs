@@ -165,14 +165,18 @@ impl FencedWorktree {
     }
 }
 
-/// Gives `fence` the worktree and its private repository, which is made or brought up to date first.
-pub async fn enter(worktree: &Worktree, fence: &mut Fence) -> Result<()> {
+/// Makes the worktree's private repository, or brings it up to date. This must come before anything runs in its fence.
+pub async fn prepare(worktree: &Worktree) -> Result<()> {
     let fenced = FencedWorktree::at(Path::new(&worktree.path)).context("it is not one of Longleash's worktrees")?;
     // If there were nothing to cover, the agent could make a `.git` of its own.
     ensure!(fenced.top.join(".git").is_file(), "its .git file is gone");
-    let project = fenced.prepare(worktree).await?;
-    fenced.furnish(fence, &project, Access::Write);
-    Ok(())
+    fenced.prepare(worktree).await
+}
+
+/// Gives `fence` what git needs in a worktree that has been prepared.
+pub fn furnish(worktree: &Worktree, fence: &mut Fence) -> Result<()> {
+    let Some(fenced) = FencedWorktree::of(worktree) else { return Ok(()) };
+    fenced.project().map(|project| fenced.furnish(fence, &project, Access::Write))
 }
 
 /// Brings the last commits out, and makes the worktree an ordinary one. Nothing may run in its fence any more.

@@ -35,7 +35,8 @@ pub struct ProjectState {
     /// The agent's commits that are kept outside already.
     pub kept: Vec<String>,
     pub objects: PathBuf,
-    pub index: PathBuf,
+    /// The index outside, unless it is split into several files.
+    pub index: Option<PathBuf>,
     pub object_format: Option<String>,
     /// The commits at which a shallow clone's history ends.
     pub shallow: String,
@@ -75,7 +76,7 @@ impl<'a> PrivateRepository<'a> {
         save(&folder.join("packed-refs"), String::from_iter(refs.map(|(name, id)| format!("{id} {name}\n"))))?;
         save(&folder.join(MIRRORED), serde_json::to_vec(&project.refs)?)?;
         borrow_objects(folder, project)?;
-        copy_index_to(&project.index, &folder.join("index"))?;
+        project.index.iter().try_for_each(|index| copy_index_to(index, &folder.join("index")))?;
         Ok(save(&folder.join("HEAD"), format!("ref: {branch}\n"))?)
     }
 
@@ -123,11 +124,8 @@ impl<'a> PrivateRepository<'a> {
     /// A copy of the index outside spares git from reading every file.
     async fn take_index(&self, project: &ProjectState) -> Result<()> {
         let (draft, index) = (self.git_dir.join("index.draft"), self.git_dir.join("index"));
-        copy_index_to(&project.index, &draft)?;
-        // Half of a split index is out of reach.
-        if self.git().with_index(&draft).args(["ls-files", "--unmerged"]).output().await.is_err() {
-            fs::remove_file(&draft)?;
-        }
+        let _ = fs::remove_file(&draft);
+        project.index.iter().try_for_each(|index| copy_index_to(index, &draft))?;
         if !draft.exists() {
             let tree = project.head.as_deref().unwrap_or("--empty");
             self.git().with_index(&draft).args(["read-tree", tree]).output().await?;

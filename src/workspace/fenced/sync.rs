@@ -73,7 +73,7 @@ impl FencedWorktree {
     }
 
     /// Makes the private repository, or brings it up to date.
-    pub(super) async fn prepare(&self, worktree: &Worktree) -> Result<Project> {
+    pub(super) async fn prepare(&self, worktree: &Worktree) -> Result<()> {
         let _lock = self.lock().await?;
         let (project, settings) = self.survey(worktree).await?;
         let state = self.project_state(worktree, &project, &settings).await?;
@@ -82,7 +82,7 @@ impl FencedWorktree {
                 // No fence has seen this folder, so it is safe to write to.
                 let draft = tempfile::tempdir_in(&self.folder.0)?;
                 PrivateRepository::of(self).create_in(draft.path(), &state)?;
-                let is_index_usable = !settings.has_filter("git-crypt") && settings.get("core.splitindex").is_none();
+                let is_index_usable = !settings.has_filter("git-crypt") && state.index.is_some();
                 if is_index_usable {
                     self.save(Synced { head: state.head.clone(), project: stamp(&state), unfinished: None })?;
                 }
@@ -103,7 +103,7 @@ impl FencedWorktree {
         };
         // If the agent has broken its repository, it must be able to start and mend that.
         catching_up.await.unwrap_or_else(|error| log(format_args!("Can't sync {}: {error:#}", worktree.path)));
-        Ok(project)
+        Ok(())
     }
 
     async fn sync(&self, worktree: &Worktree, is_for_agents_commits: bool) -> Result<()> {
@@ -133,6 +133,8 @@ impl FencedWorktree {
             kept_refs(&project.checkout, &self.top)
         )?;
         refs.remove(&format!("refs/heads/{}", worktree.branch));
+        let mut files = project.git_dir.read_dir()?.flatten();
+        let is_split = files.any(|file| file.file_name().as_encoded_bytes().starts_with(b"sharedindex."));
         Ok(ProjectState {
             branch: worktree.branch.clone(),
             head,
@@ -140,7 +142,7 @@ impl FencedWorktree {
             refs,
             kept: kept.into_values().collect(),
             objects: project.common_dir.join("objects"),
-            index: project.git_dir.join("index"),
+            index: (!is_split).then(|| project.git_dir.join("index")),
             object_format: settings.get("extensions.objectformat").map(Into::into),
             shallow: fs::read_to_string(project.common_dir.join("shallow")).unwrap_or_default(),
         })

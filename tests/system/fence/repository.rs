@@ -20,6 +20,22 @@ pub fn branch(session: &Session) -> String {
     text(&session.state()["worktree"]["branch"]).into()
 }
 
+fn first_turn(session: &Session) -> Value {
+    session.computer.api().get(&session.path("/changes"))["turns"][0]["id"].clone()
+}
+
+pub fn fork<'a>(session: &Session<'a>) -> Session<'a> {
+    let fork =
+        session.computer.api().expect(201, "POST", &session.path("/fork"), &json!({"turn": first_turn(session)}));
+    session.computer.open(text(&fork["id"]))
+}
+
+#[track_caller]
+pub fn assert_set_up(session: &Session) {
+    let (state, output) = session.last_job_end();
+    assert_eq!(state, "passed", "{output}");
+}
+
 fn worktree(session: &Session) -> Value {
     session.computer.api().get(&session.path("/worktree"))
 }
@@ -133,9 +149,7 @@ fn a_fork_a_remade_worktree_and_a_moved_project_keep_the_commits() {
     let computer = project("");
     let session = computer.fenced_session();
     session.can(&format!("{}; echo more >> b", commit("b")));
-    let fork = computer.api().expect(201, "POST", &session.path("/fork"), &json!({}));
-    let fork = computer.open(text(&fork["id"]));
-    assert_eq!(fork.can("git log --format=%s; git status --short"), "b\nfirst\n M b\n");
+    assert_eq!(fork(&session).can("git log --format=%s; git status --short"), "b\nfirst\n M b\n");
 
     computer.sh(&format!("rm -r {}; git worktree prune", text(&session.state()["cwd"])));
     session.can(&commit("c"));
@@ -167,6 +181,7 @@ const SUBMODULE: &str = "git init -q ../lib; (cd ../lib; echo lib > l; git add l
 fn a_submodule_is_checked_out_inside_and_its_work_is_counted() {
     let computer = project(SUBMODULE);
     let session = computer.fenced_session();
+    assert_set_up(&session);
     assert_eq!(session.can("cat lib/l; git status --short"), "lib\n");
     let state = worktree(&session);
     assert_eq!([&state["uncommitted"], &state["unmerged"], &state["repositories"]], [&json!(0), &json!(0), &json!([])]);
@@ -181,7 +196,7 @@ fn a_submodule_is_checked_out_inside_and_its_work_is_counted() {
 fn a_submodule_from_a_short_leash_still_works_on_a_long_one() {
     let computer = project(SUBMODULE);
     let session = computer.session_apart("");
-    assert_eq!(session.last_job_end().0, "passed");
+    assert_set_up(&session);
     session.sh("echo more >> lib/l");
     set_leash(&session, "long");
     assert_eq!(session.can("cat lib/l; git status --short"), "lib\nmore\n m lib\n");
@@ -209,10 +224,9 @@ fn an_undo_first_ends_what_the_agent_has_left_running() {
     let computer = project("");
     let session = computer.fenced_session();
     session.can("echo two > a.txt");
-    let turn = computer.api().get(&session.path("/changes"))["turns"][0]["id"].clone();
     let job = session.exec("echo started; sleep 600");
     session.job_prints(&job, "started");
-    assert_eq!(session.undo(json!({"turn": turn})).0, 200);
+    session.undo_all(text(&first_turn(&session)));
     assert_eq!(session.job_end(&job).0, "stopped");
     assert_eq!(session.can("cat a.txt"), "one\n");
 }

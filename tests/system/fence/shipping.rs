@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::repository::{branch, commit, project};
+use super::repository::{assert_set_up, branch, commit, fork, project};
 use crate::testkit::*;
 
 const REMOTE: &str =
@@ -63,8 +63,7 @@ fn no_hook_driver_or_helper_runs_the_agents_files_outside() {
     computer.sh("sed -i s/^9/user/ both; git -c core.fsmonitor=false commit -qam user");
     look_at_everything(&session);
     shipped(&session, "push");
-    let fork = computer.api().expect(201, "POST", &session.path("/fork"), &json!({}));
-    assert_eq!(computer.open(text(&fork["id"])).can("cat a.txt"), "two\n");
+    assert_eq!(fork(&session).can("cat a.txt"), "two\n");
     assert_eq!(ship(&session, json!({"action": "merge", "squash": false})), Value::Null);
     assert_eq!(computer.sh("cat a.txt; sed -n '1p;$p' both"), "two\nagent\nuser\n");
     assert_has(&computer.sh("git cat-file commit main"), "gpgsig signed");
@@ -173,7 +172,8 @@ fn lfs_files_are_whole_inside_in_the_project_and_on_the_remote() {
     let computer = project(&format!("{lfs}; {REMOTE}; rm -r .git/lfs/objects"));
     computer.link_program("git-lfs");
     let session = computer.fenced_session();
-    assert_eq!(session.can("cat a.bin; git status --short"), "old\n", "{:?}", session.last_job_end());
+    assert_set_up(&session);
+    assert_eq!(session.can("cat a.bin; git status --short"), "old\n");
     assert_eq!(session.sh("git status --short"), "");
     session.can("echo agent > b.bin; git config -f .lfsconfig lfs.url file:///nowhere; git add -A; git commit -qm b; echo ship > c.bin");
     shipped(&session, "push");
