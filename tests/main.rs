@@ -44,6 +44,7 @@ mod mcp_servers;
 mod mcp_sign_in;
 mod moving;
 mod notifications;
+mod offers;
 mod old_homes;
 mod policy;
 mod project_checks;

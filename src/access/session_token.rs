@@ -1,4 +1,4 @@
-//! The temporary token with which a session's agent reaches one MCP server through the gateway.
+//! The temporary token with which a session's agent reaches one MCP server through the gateway, or the bridge.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Caller, hash, new_token};
 use crate::base::text::fingerprint;
-use crate::model::event::PermissionMode;
+use crate::model::event::{Leash, PermissionMode};
 use crate::store::devices::{Device, Scope, TokenHash, TokenRestrictions};
+use crate::store::sessions::SessionLocation;
 use crate::store::{self, MustSurvive, mcp_clients};
 
 /// What is stored of a token, so that the next daemon admits an agent that is still running.
@@ -36,11 +37,22 @@ pub struct TokenSession {
     pub agent: String,
     pub cwd: String,
     pub project: PathBuf,
+    pub leash: Leash,
     /// The permission mode of the session's current turn.
     pub mode: Mutex<Option<PermissionMode>>,
 }
 
+impl TokenSession {
+    pub fn of(session: &str, place: &SessionLocation) -> Self {
+        let (session, agent, cwd) = (session.into(), place.agent.clone(), place.cwd.clone());
+        Self { session, agent, cwd, project: place.project().into(), leash: place.leash, mode: Mutex::default() }
+    }
+}
+
 impl SavedToken {
+    /// The `server` of a fenced agent's token for the bridge. No listed server can have this name.
+    pub const BRIDGE: &str = "_bridge";
+
     /// The id of the token's [`Caller`], which is the same at every daemon.
     pub fn id(&self) -> String {
         fingerprint(self.hash)
@@ -63,7 +75,8 @@ impl Access {
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
         let token_session = Arc::new(token_session);
         let restrictions = TokenRestrictions { server: Some(saved.server.clone()), ..TokenRestrictions::default() };
-        let caller = Caller::new(Device::new(token_session.agent.clone(), Scope::Gateway, restrictions));
+        let scope = if saved.server == SavedToken::BRIDGE { Scope::Mcp } else { Scope::Gateway };
+        let caller = Caller::new(Device::new(token_session.agent.clone(), scope, restrictions));
         let caller = Caller { id: saved.id(), token_session: Some(token_session.clone()), ..caller };
         self.admit(saved.hash, caller, Timestamp::now());
         SessionToken { saved, token_session, access: self.clone() }

@@ -79,6 +79,7 @@ async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice>
         // The mark goes into `launch`, so that the commands that we run for the agent inherit it too.
         launch.env.insert(MARK.into(), spec.run.clone().into());
         launch.env.extend(spec.session.as_ref().map(|id| (SESSION_MARK.into(), id.into())));
+        launch.env.extend(spec.servers.bridge_variables().map(|(name, value)| (name.into(), value.into())));
         protect_local_traffic(&mut launch, spec.servers.gateway_host().as_deref());
         spec.servers.add_secrets_to(Arc::make_mut(&mut launch.mask));
         channels.mask = launch.mask.clone();

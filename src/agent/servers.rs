@@ -16,6 +16,9 @@ use crate::process::{Mask, looks_like_a_key, names_a_key};
 pub struct SessionServers {
     given: Arc<[Value]>,
     routes: Vec<GatewayRoute>,
+    /// How a bridge that the agent starts reaches the daemon, if the agent is fenced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bridge: Option<GatewayRoute>,
 }
 
 /// How the agent reaches one of the gateway's servers.
@@ -30,6 +33,7 @@ pub struct GatewayRoute {
 impl GatewayRoute {
     pub const DAEMON_VARIABLE: &str = "LONGLEASH_URL";
     pub const TOKEN_VARIABLE: &str = "LONGLEASH_TOKEN";
+    pub const BRIDGE_TOKEN_VARIABLE: &str = "LONGLEASH_BRIDGE_TOKEN";
 
     fn entry(&self, agent: Abilities, own_program: &Path) -> Value {
         let (Self { name, daemon, token }, pair) = (self, |name, value: &str| json!({"name": name, "value": value}));
@@ -50,7 +54,7 @@ impl SessionServers {
                 "`mcpServers[{at}]` is no MCP server. It needs `name`, `command`, `args` and `env`; or `type`, `name`, \
                  `url` and `headers`."
             )),
-            None => Ok(Self { given: list.into(), routes: Vec::new() }),
+            None => Ok(Self { given: list.into(), ..Self::default() }),
         }
     }
 
@@ -61,7 +65,27 @@ impl SessionServers {
     /// Sets the gateway's servers. Each replaces a client's server of the same name, which would bypass the rules.
     pub fn with(self, routes: Vec<GatewayRoute>) -> Self {
         let given = self.given.iter().filter(|server| routes.iter().all(|route| server["name"] != route.name));
-        Self { given: given.cloned().collect(), routes }
+        Self { given: given.cloned().collect(), routes, ..self }
+    }
+
+    pub fn with_bridge(self, bridge: Option<GatewayRoute>) -> Self {
+        Self { bridge, ..self }
+    }
+
+    /// What the agent's environment needs for `longleash mcp` to work in a fence.
+    pub(super) fn bridge_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.bridge.iter().flat_map(|route| {
+            [(GatewayRoute::DAEMON_VARIABLE, &*route.daemon), (GatewayRoute::BRIDGE_TOKEN_VARIABLE, &route.token)]
+        })
+    }
+
+    fn daemon(&self) -> Option<url::Url> {
+        self.routes.first().or(self.bridge.as_ref())?.daemon.parse().ok()
+    }
+
+    /// The daemon's port, if the agent has any use for it.
+    pub fn gateway_port(&self) -> Option<u16> {
+        self.daemon()?.port_or_known_default()
     }
 
     /// The servers whose transport the agent supports, and a notice that names the others.
@@ -81,11 +105,11 @@ impl SessionServers {
 
     /// The host at which the agent reaches the gateway. The `listen` setting may name any loopback address.
     pub(super) fn gateway_host(&self) -> Option<String> {
-        Some(url::Url::parse(&self.routes.first()?.daemon).ok()?.host_str()?.trim_matches(['[', ']']).to_owned())
+        Some(self.daemon()?.host_str()?.trim_matches(['[', ']']).to_owned())
     }
 
     pub(super) fn add_secrets_to(&self, mask: &mut Mask) {
-        self.routes.iter().for_each(|route| mask.add(&route.token));
+        self.routes.iter().chain(&self.bridge).for_each(|route| mask.add(&route.token));
         let list =
             |key: &'static str| self.given.iter().flat_map(move |server| server[key].as_array().into_iter().flatten());
         let named = list("env").chain(list("headers")).filter_map(|it| it["name"].as_str().zip(it["value"].as_str()));

@@ -76,18 +76,23 @@ impl OwnFiles {
 impl Home {
     /// Finds the folders, and makes them if need be.
     pub fn open() -> Result<Self> {
-        let home = match env::var_os("LONGLEASH_HOME").filter(|folder| !folder.is_empty()) {
+        let home = Self::find()?;
+        for folder in [&home.config, &home.state] {
+            platform::create_private_folder(folder).with_context(|| format!("Can't make {}", folder.display()))?;
+        }
+        Ok(home)
+    }
+
+    /// Like [`Self::open`], but creates nothing. Inside a fence these folders can be neither seen nor made.
+    pub fn find() -> Result<Self> {
+        Ok(match env::var_os("LONGLEASH_HOME").filter(|folder| !folder.is_empty()) {
             Some(folder) => Self::at(std::path::absolute(folder)?),
             None => {
                 let base = etcetera::choose_base_strategy().context("Set HOME or LONGLEASH_HOME")?;
                 let state = base.state_dir().unwrap_or_else(|| base.data_dir());
                 Self { config: base.config_dir().join("longleash"), state: state.join("longleash") }
             }
-        };
-        for folder in [&home.config, &home.state] {
-            platform::create_private_folder(folder).with_context(|| format!("Can't make {}", folder.display()))?;
-        }
-        Ok(home)
+        })
     }
 
     pub fn at(folder: PathBuf) -> Self {

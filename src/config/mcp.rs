@@ -117,6 +117,19 @@ impl ServerSettings {
             && (&self.url, &self.headers, &self.oauth, &self.allow_private) == (url, headers, oauth, allow_private)
     }
 
+    /// The settings that list Longleash's own bridge as a server.
+    pub fn of_bridge() -> Self {
+        Self { command: Some("longleash".into()), args: vec![EnvValue::Text("mcp".into())], ..Self::default() }
+    }
+
+    /// Whether these start `longleash mcp` with no subcommand.
+    pub fn is_bridge(&self) -> bool {
+        let word = |at: usize| self.args.get(at).map(ToString::to_string);
+        self.command.as_ref().is_some_and(|command| Path::new(command).ends_with("longleash"))
+            && word(0).is_some_and(|word| word == "mcp")
+            && word(1).is_none_or(|word| word.starts_with("--cwd"))
+    }
+
     pub fn is_for(&self, agent: &str, project: &Path) -> bool {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         (self.agents.is_empty() || self.agents.iter().any(|it| it == agent))

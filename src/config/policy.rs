@@ -108,6 +108,10 @@ pub struct Rule {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// An MCP tool, such as "github/get_issue" or "github/*", or "web_search"
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
     /// Only for the agent with this id
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,6 +123,9 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The `tool` that stands for any agent's own search of the web.
+    pub const WEB_SEARCH: &str = "web_search";
+
     pub fn allowing(kind: Kind) -> Self {
         Self {
             action: Action::Allow,
@@ -126,6 +133,7 @@ impl Rule {
             command: None,
             path: None,
             host: None,
+            tool: None,
             agent: None,
             project: None,
         }
@@ -133,11 +141,11 @@ impl Rule {
 
     /// Rejects a rule that could never match, or that would match something other than its author expects.
     pub fn check(&self) -> Result<(), String> {
-        let targets = [&self.command, &self.path, &self.host];
+        let targets = [&self.command, &self.path, &self.host, &self.tool];
         let texts: Vec<_> = targets.into_iter().chain([&self.agent, &self.project]).flatten().collect();
         let (command, path, allows) = (self.command.as_deref(), self.path.as_deref(), self.action == Action::Allow);
         let problem = if texts.is_empty() && self.kind.is_none() {
-            "a rule needs one of `kind`, `command`, `path`, `host`, `agent` and `project`"
+            "a rule needs one of `kind`, `command`, `path`, `host`, `tool`, `agent` and `project`"
         } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
             "each text of a rule has 1 to 1,000 characters"
         } else if command.is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii())) {
@@ -145,7 +153,7 @@ impl Rule {
         } else if path.is_some_and(|path| path.trim_end_matches('/') == ".") {
             "for the whole folder, `path` is \"**\""
         } else if targets.into_iter().flatten().count() > 1 {
-            "a rule has only one of `command`, `path` and `host`. Write a rule for each"
+            "a rule has only one of `command`, `path`, `host` and `tool`. Write a rule for each"
         } else if command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {
             "a rule with a `command` is of kind \"execute\""
         } else if command.is_some_and(|command| !is_leading_words(command)) {
@@ -154,6 +162,10 @@ impl Rule {
         } else if self.host.as_deref().is_some_and(|host| !is_host(host)) {
             "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path. It can also be an \
              address such as \"10.0.0.5\" or \"[fd00::5]\", or \"@registries\""
+        } else if self.tool.as_deref().is_some_and(|tool| !is_tool(tool)) {
+            "`tool` is \"web_search\", or an MCP server and its tool, such as \"github/get_issue\" or \"github/*\""
+        } else if self.tool.is_some() && self.kind.is_some() {
+            "a rule with a `tool` has no `kind`"
         } else if self.project_folder().is_some_and(|folder| !folder.is_absolute()) {
             "`project` is a folder's full path. It may begin with ~/"
         } else if path.is_some_and(|path| path.split('/').any(|part| part == "..")) {
@@ -194,10 +206,11 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", word(self.action))?;
-        match (&self.command, self.kind) {
-            (Some(command), _) => write!(out, " `{command}`")?,
-            (None, Some(kind)) => write!(out, " {}", word(kind))?,
-            (None, None) => write!(out, " any call")?,
+        match (&self.command, &self.tool, self.kind) {
+            (Some(command), ..) => write!(out, " `{command}`")?,
+            (_, Some(tool), _) => write!(out, " the tool {tool}")?,
+            (.., Some(kind)) => write!(out, " {}", word(kind))?,
+            _ => write!(out, " any call")?,
         }
         let host = self.host.as_ref().map(|host| host.replace(REGISTRIES, "the usual package registries"));
         let limits = [("of", &self.path), ("to", &host), ("by", &self.agent), ("in", &self.project)];
@@ -217,6 +230,12 @@ fn is_host(host: &str) -> bool {
     let is_label =
         |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     name.split('.').all(is_label) || host == REGISTRIES || matches!(url::Host::parse(host), Ok(url::Host::Ipv6(_)))
+}
+
+fn is_tool(tool: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && name.trim() == name && !name.contains(char::is_control);
+    let is_of_server = |(server, tool): (&str, &str)| is_name(server) && !server.contains('*') && is_name(tool);
+    tool == Rule::WEB_SEARCH || tool.split_once('/').is_some_and(is_of_server) && !tool.contains("**")
 }
 
 /// Checks each rule while it is deserialized, so that an error points at that rule's line.

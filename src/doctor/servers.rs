@@ -20,7 +20,9 @@ use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line};
 use crate::config::{Action, ServerName, ServerSettings, ServerTransport};
 use crate::mcp::gateway::{ClientProfile, ServerConnector, Upstream, UpstreamError, start_process};
-use crate::policy::tools::judge;
+use crate::model::event::Leash;
+use crate::policy::Context;
+use crate::policy::tool_rules::{ToolRules, in_session};
 use crate::process::{Mask, StdioProcess};
 use crate::rpc::lines::LineReader;
 use crate::rpc::wire;
@@ -44,12 +46,23 @@ pub struct ServerCheck {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ToolCheck {
     pub name: String,
     #[schema(required)]
     pub description: Option<String>,
+    /// What the gate does with a call. A tool that it denies is not listed.
     pub action: Action,
+    /// What becomes of a call in a session on a short leash, whose agent asks the policy first.
+    pub in_session: Action,
     pub bytes: usize,
+}
+
+/// The session whose rules a check applies. Without an agent or a folder, only the rules for all of them count.
+#[derive(Clone, Copy)]
+pub struct RuleScope<'a> {
+    pub agent: &'a str,
+    pub folder: &'a Path,
 }
 
 /// Checks every server that a session of this agent would get, and combines the results.
@@ -59,8 +72,9 @@ pub(super) async fn handed(connector: &ServerConnector, spec: &RunSpec) -> Check
     if spec.settings.mcp == Some(false) {
         return CheckId::Mcp.skip("this agent takes no MCP servers");
     }
-    let examined =
-        handed.map(|(ServerName(name), server)| examine(connector, name, server.clone(), Some(spec.cwd.clone())));
+    let scope = RuleScope { agent: &spec.agent, folder: Path::new(&spec.cwd) };
+    let examined = handed
+        .map(|(ServerName(name), server)| examine(connector, name, server.clone(), Some(spec.cwd.clone()), scope));
     let checks = join_all(examined).await;
     let Some(status) = checks.iter().map(|check| check.status).max() else {
         return CheckId::Mcp.skip("no MCP server is listed for it");
@@ -76,12 +90,13 @@ pub async fn examine(
     name: &str,
     settings: Arc<ServerSettings>,
     folder: Option<String>,
+    scope: RuleScope<'_>,
 ) -> ServerCheck {
     let ended = CancellationToken::new();
     let (upstream, _ends) =
         (Upstream::standalone(connector, name, settings.clone(), folder.clone(), ended.clone()), ended.drop_guard());
     let (mut tools, mut needs_sign_in) = (Vec::new(), false);
-    let check = match check_tools(connector, &upstream, name, &settings, &mut tools).await {
+    let check = match check_tools(connector, &upstream, name, &settings, scope, &mut tools).await {
         Ok(check) => check,
         Err(_) if is_acp_agent(connector, name, &settings, folder.as_deref()).await => CheckId::Mcp.fail(Fault::new(
             "it is an ACP agent, not an MCP server",
@@ -110,6 +125,7 @@ async fn check_tools(
     upstream: &Arc<Upstream>,
     name: &str,
     settings: &ServerSettings,
+    RuleScope { agent, folder }: RuleScope<'_>,
     tools: &mut Vec<ToolCheck>,
 ) -> Result<Check, UpstreamError> {
     let connection = upstream.last_or_connect(&ClientProfile::default()).await?;
@@ -117,23 +133,29 @@ async fn check_tools(
     if connection.info.capabilities.tools.is_some() {
         let list = upstream.tools(&ClientProfile::default()).await?;
         malformed.clone_from(&list.malformed);
+        let (all, launcher) = (connector.agents.config.current(), &connector.agents.launcher);
+        let own = launcher.home.own_files(&launcher.own_program).current();
+        let context = Context::new(agent, folder, folder, &own);
+        let rules = ToolRules::new(&all.policy.rules, agent, [folder; 2], Leash::Short);
         for listed in &list.all {
             let (tool, (traits, _)) = (&listed.tool, listed.status(connector.store.as_ref(), name).unwrap_or_default());
             changed.extend(traits.has_changed.then(|| tool.name.to_string()));
+            let gate = rules.judge(name, settings, &tool.name, traits);
             tools.push(ToolCheck {
                 name: tool.name.to_string(),
                 description: tool.description.as_deref().map(Into::into),
-                action: judge(settings, &tool.name, traits).action,
+                action: gate.action,
+                in_session: in_session(name, &tool.name, &gate, &all.policy, &context),
                 bytes: listed.as_sent.to_string().len(),
             });
         }
     }
     let count = |action| tools.iter().filter(|tool| tool.action == action).count();
-    let (bytes, asks) = (cost(tools), count(Action::Ask));
+    let (bytes, asks) = (cost(tools), tools.iter().filter(|tool| tool.in_session == Action::Ask).count());
     let detail = format!(
         "revision {}; {} tools ({asks} ask, {} more hidden), whose descriptions take {bytes} bytes, about {} tokens",
         connection.info.protocol_version,
-        count(Action::Allow) + asks,
+        count(Action::Allow) + count(Action::Ask),
         count(Action::Deny),
         bytes / 4
     );

@@ -189,6 +189,16 @@ fn output_key(meta: &Value) -> Option<&'static str> {
 pub struct ToolCall(pub Map<String, Value>);
 
 impl ToolCall {
+    /// A call of an MCP server's tool that reaches the daemon itself, as the policy, the inbox and the audit see it.
+    pub fn of_gateway(server: &str, tool: &str, arguments: Value) -> Self {
+        let mut input = serde_json::json!({"server": server, "tool": tool});
+        input["arguments"] = arguments;
+        let (id, title) = (crate::base::random::id(), format!("{server}: {tool}"));
+        let fields =
+            [("toolCallId", id.into()), ("title", title.into()), ("kind", "other".into()), ("rawInput", input)];
+        Self(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+    }
+
     pub fn field(&self, name: &str) -> &Value {
         self.0.get(name).unwrap_or(&Value::Null)
     }

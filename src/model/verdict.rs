@@ -90,6 +90,9 @@ pub enum Why {
     RateLimit,
     Unavailable,
     AtGate,
+    RunsOutside,
+    StartsOnWorktree,
+    FollowsDelegation,
     Fenced,
     NotWritable,
     HiddenCommand,
@@ -151,6 +154,12 @@ impl From<VerdictReason> for Verdict {
             Why::RateLimit => format!("The limit of {it} calls a minute is reached."),
             Why::Unavailable => it.into(),
             Why::AtGate => "The gateway decides this call as it is made.".into(),
+            Why::RunsOutside => "This tool runs outside the fence, and no rule allows it.".into(),
+            Why::StartsOnWorktree => {
+                "This server runs outside the fence and is given the worktree, so it could run what the agent writes."
+                    .into()
+            }
+            Why::FollowsDelegation => "This only lists the agents, or follows work that was handed to one.".into(),
             Why::Fenced => "This runs inside the session's fence.".into(),
             Why::NotWritable => format!("{it} can't be written from inside the session's fence."),
             Why::HiddenCommand => {

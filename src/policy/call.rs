@@ -19,6 +19,8 @@ impl<'a> CallView<'a> {
     /// The kind that the agent states. If that is `other` or missing, the kind is inferred from the tool's name.
     pub fn kind(&self) -> Kind {
         let stated = Kind::deserialize(self.0.field("kind")).ok().filter(|kind| *kind != Kind::Other);
+        // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
+        let stated = stated.filter(|kind| *kind != Kind::Execute || self.mcp_tool().is_none());
         stated.unwrap_or_else(|| self.kind_by_name())
     }
 

@@ -20,13 +20,7 @@ pub struct Matcher<'a> {
 impl<'a> Matcher<'a> {
     /// None if the rule is for another agent or project.
     pub fn new(rule: &'a Rule, context: &Context) -> Option<Self> {
-        let is_here = |folder: std::path::PathBuf| {
-            let folder = folder.canonicalize().unwrap_or(folder);
-            context.project.starts_with(&folder) || context.root.starts_with(&folder)
-        };
-        let applies = rule.agent.as_deref().is_none_or(|agent| agent == context.agent)
-            && rule.project_folder().is_none_or(is_here);
-        applies.then(|| {
+        applies(rule, context.agent, [&context.root, &context.project]).then(|| {
             let stem =
                 rule.path.as_deref().and_then(|path| path.strip_suffix("/**")).filter(|_| rule.action != Action::Allow);
             let stem = stem.and_then(|stem| Rule { path: Some(stem.into()), ..rule.clone() }.glob()?.ok());
@@ -36,6 +30,9 @@ impl<'a> Matcher<'a> {
 
     pub fn matches(&self, part: &CallPart, root: &Path) -> bool {
         let (rule, allows) = (self.rule, self.rule.action == Action::Allow);
+        if rule.tool.is_some() {
+            return matches!(&part.target, Target::Tool(name) if name.is_matched_by(rule));
+        }
         let holds_for_any_kind = !allows && !part.has_known_use() && (rule.path.is_some() || rule.host.is_some());
         if rule.kind.is_some_and(|kind| kind != part.kind) && !holds_for_any_kind {
             return false;
@@ -64,6 +61,15 @@ impl<'a> Matcher<'a> {
             _ => rule.command.is_none() && rule.path.is_none() && rule.host.is_none(),
         }
     }
+}
+
+/// Whether `rule` is for this agent, and for one of these real folders: a session's, and its project's.
+pub fn applies(rule: &Rule, agent: &str, folders: [&Path; 2]) -> bool {
+    let is_here = |wanted: std::path::PathBuf| {
+        let wanted = wanted.canonicalize().unwrap_or(wanted);
+        folders.iter().any(|folder| folder.starts_with(&wanted))
+    };
+    rule.agent.as_deref().is_none_or(|only| only == agent) && rule.project_folder().is_none_or(is_here)
 }
 
 /// Whether `glob` matches `path` or a folder above it. Folders count only if the pattern ends in a plain name, because

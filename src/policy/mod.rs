@@ -24,6 +24,8 @@ mod reading;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod tool_name;
+pub mod tool_rules;
 pub mod tools;
 pub mod widget;
 mod wrappers;
@@ -34,6 +36,7 @@ use crate::model::verdict::{Verdict, VerdictReason, Why};
 pub use call::CallView;
 pub use claude_rules::{AskRule, read_ask_rules};
 use matching::Matcher;
+pub use offer::offers_all_edits;
 use parts::{CallPart, CallParts};
 pub use places::has_secret_name;
 pub use places::may_hold_secrets;

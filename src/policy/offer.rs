@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
-use super::is_among;
 use super::parts::{CallPart, Target, command_line};
 use super::wrappers::{is_assignment, program, runs_others};
-use crate::config::Rule;
+use super::{CallView, is_among};
+use crate::config::{Action, Kind, Rule};
+use crate::model::event::{PermissionOption, ways_to_allow_once};
+use crate::model::update::ToolCall;
+use crate::model::verdict::{Verdict, Why};
 
 /// A command rule also allows any further arguments, and with the right arguments these programs can do anything.
 const NEVER_OFFERED: &str =
@@ -38,9 +41,24 @@ pub fn rule_for(part: &CallPart, root: &Path) -> Option<Rule> {
             Rule { path: Some(if folder.is_some() { pattern + "/**" } else { pattern }), ..rule }
         }
         Target::Host(host) => Rule { host: Some(host.clone()), ..rule },
+        Target::Tool(name) => name.rule()?,
         Target::Unnamed => return None,
     };
     rule.check().is_ok().then_some(rule)
+}
+
+/// Whether a rule that allows every edit would answer this request. The guarded paths and the user's own ask and deny
+/// rules would still hold, so it is not offered where one of them asks.
+pub fn offers_all_edits(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict) -> bool {
+    let only_edits = match &verdict.offer[..] {
+        // An edit of files in many folders has no other offer.
+        [] => {
+            let has_command = !call.field("rawInput")["command"].is_null();
+            CallView(call).kind() == Kind::Edit && CallView(call).other_kinds().is_empty() && !has_command
+        }
+        rules => rules.iter().all(|rule| rule.kind == Some(Kind::Edit)),
+    };
+    only_edits && (verdict.action, verdict.code) == (Action::Ask, Why::Default) && ways_to_allow_once(options) == 1
 }
 
 fn leading_words(words: &[String]) -> Option<&[String]> {

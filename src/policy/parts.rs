@@ -7,6 +7,7 @@ use super::Context;
 use super::call::{CallView, host_of};
 use super::mentions::Mentions;
 use super::places::{NamedPath, ScanBudget};
+use super::tool_name::ToolName;
 use crate::base::text::shell_line;
 use crate::config::{Action, Kind};
 use crate::model::verdict::{VerdictReason, Why};
@@ -21,6 +22,7 @@ pub enum Target {
     Command(Vec<String>),
     Path(NamedPath),
     Host(String),
+    Tool(ToolName),
     /// The call names no target, so only its kind can be matched.
     Unnamed,
 }
@@ -38,7 +40,7 @@ impl CallPart {
         match self.target {
             Target::Path(_) => self.kind.is_about_files() || self.kind == Kind::Execute,
             Target::Host(_) => matches!(self.kind, Kind::Fetch | Kind::Execute),
-            Target::Command(_) | Target::Unnamed => true,
+            Target::Command(_) | Target::Tool(_) | Target::Unnamed => true,
         }
     }
 
@@ -47,6 +49,7 @@ impl CallPart {
             Target::Command(words) => Some(command_line(words)),
             Target::Path(place) => Some(place.named.clone()),
             Target::Host(host) => Some(host.clone()),
+            Target::Tool(name) => Some(name.to_string()),
             Target::Unnamed => None,
         }
     }
@@ -96,7 +99,7 @@ impl<'a> CallParts<'a> {
         let is_covered =
             |part: &CallPart| part.kind == call.kind() || call.kind() == Kind::Execute && part.kind == Kind::Read;
         if !parts.all.iter().any(|part| part.is_stated && is_covered(part)) {
-            parts.add(call.kind(), Target::Unnamed, true);
+            parts.add(call.kind(), ToolName::of_call(call).map_or(Target::Unnamed, Target::Tool), true);
         }
         parts
     }
@@ -137,8 +140,7 @@ impl<'a> CallParts<'a> {
     /// Adds the paths and hosts that were guessed from the input. They are checked like the arguments of a command.
     fn add_mentions(&mut self, call: &CallView, Mentions { paths, possible_paths, hosts, .. }: Mentions) {
         let Context { root, own, .. } = self.context;
-        // Codex gives an MCP tool the kind `execute`, which says nothing of what the tool does.
-        let kind = if call.mcp_tool().is_some() { Kind::Other } else { call.kind() };
+        let kind = call.kind();
         let mut seen: HashSet<_> = call.paths().into_iter().flatten().collect();
         let all = paths.iter().map(|it| (it, true)).chain(possible_paths.iter().map(|it| (it, false)));
         for (named, is_certain) in all.filter(|&(named, _)| seen.insert(named.as_str())) {

@@ -4,6 +4,7 @@ use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 
 use super::mentions::Mentions;
+use super::tool_name::underscored;
 use super::{CallView, Context, is_among};
 use crate::config::{Action, Kind, Policy, Rule, ServerSettings};
 use crate::model::update::ToolCall;
@@ -68,19 +69,26 @@ pub fn may_be_slow_to_judge(call: &ToolCall) -> bool {
 
 /// Allows an agent's own permission request if the gateway will ask about the same call, deny it, or has a rule for it.
 /// Otherwise the user would have to decide twice.
-pub fn defer_to_gateway(own: &Verdict, gate: &Verdict) -> Option<Verdict> {
-    let has_rule =
-        gate.code == Why::ToolRule && own.rules.is_empty() && !own.code.is_warning() && own.code != Why::AgentRule;
-    (own.action == Action::Ask && (gate.action != Action::Allow || has_rule))
-        .then(|| Verdict { action: Action::Allow, ..Why::AtGate.alone().into() })
+pub fn settle(own: Verdict, gate: &Verdict) -> Verdict {
+    let is_routine = own.rules.is_empty() && !own.code.is_warning() && own.code != Why::AgentRule;
+    let at_gate = || Verdict { action: Action::Allow, ..Why::AtGate.alone().into() };
+    match gate.code {
+        _ if own.action != Action::Ask => own,
+        _ if gate.action != Action::Allow => at_gate(),
+        Why::ToolRule | Why::Rule if is_routine => at_gate(),
+        Why::FollowsDelegation if is_routine => gate.clone(),
+        // The gate knows the tool's real name, which the agent may have respelled, and its rule is enough for both.
+        Why::ToolDefault if is_routine => Verdict { offer: gate.offer.clone(), ..own },
+        _ => own,
+    }
 }
 
 /// Whether `call` is a call of this MCP tool. Only fields that a model can't write are trusted.
 pub fn is_call_of(call: &ToolCall, server: &str, tool: &str) -> bool {
-    let spelled = || tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let spelled = || underscored(tool);
     let gemini = &call.field("_meta")["gemini-cli"]["mcp"];
     match (CallView(call).kind(), call.title()) {
-        (Kind::Execute, _) => CallView(call).mcp_tool() == Some((server, tool)),
+        (Kind::Other, _) if CallView(call).mcp_tool() == Some((server, tool)) => true,
         (Kind::Other, _) if !gemini.is_null() => gemini["server_name"] == server && gemini["tool_name"] == tool,
         (Kind::Other, _) if CallView(call).goose_tool() == Some(&format!("{server}__{tool}")) => true,
         // Claude's spelling of the title, and then OpenCode's.
@@ -135,8 +143,8 @@ mod tests {
     #[test]
     fn a_rule_of_the_gate_does_not_answer_for_the_agents_own_ask_rule() {
         let gate = Verdict { action: Action::Allow, ..Why::ToolRule.about("read_*").into() };
-        assert!(defer_to_gateway(&Why::Default.alone().into(), &gate).is_some());
-        assert_eq!(defer_to_gateway(&Why::AgentRule.about("mcp__files").into(), &gate), None);
+        assert_eq!(settle(Why::Default.alone().into(), &gate).code, Why::AtGate);
+        assert_eq!(settle(Why::AgentRule.about("mcp__files").into(), &gate).code, Why::AgentRule);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::agents::default_folder;
-use super::{Request, Sessions, machine};
+use super::{Request, Sessions, WorktreeCopy, machine};
 use crate::agent::SessionServers;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
@@ -34,6 +34,8 @@ pub struct SessionSetup {
     pub base: Option<String>,
     /// The exact commit to start from, for several worktrees that must be alike even if `base` moves meanwhile.
     pub commit: Option<String>,
+    /// With `in_worktree`: begin with another session's files, instead of at `base`.
+    pub copy: Option<WorktreeCopy>,
     /// What the session is for. It only names the branch.
     pub task: Option<String>,
     /// The values to select in the agent, by the id or the category of each option.
@@ -115,17 +117,16 @@ impl Sessions {
     }
 
     async fn add_worktree(&self, session: &str, setup: &SessionSetup) -> anyhow::Result<(Worktree, PathBuf)> {
+        let by_task = || BranchName::Topic(topic::of(setup.task.as_deref(), &setup.agent));
+        let branch = setup.branch.clone().map_or_else(by_task, BranchName::Given);
+        let new = NewWorktree { home: &self.folders.worktrees, session, branch, leash: setup.leash };
+        if let Some(copy) = &setup.copy {
+            return Box::pin(self.copy_worktree(copy, new)).await;
+        }
         let project = Path::new(&setup.cwd);
         let mut start = StartPoint::of(project, setup.base.as_deref()).await?;
         start.commit = setup.commit.clone().unwrap_or(start.commit);
-        let by_task = || BranchName::Topic(topic::of(setup.task.as_deref(), &setup.agent));
-        let branch = setup.branch.clone().map_or_else(by_task, BranchName::Given);
-        worktree::add(
-            project,
-            start,
-            NewWorktree { home: &self.folders.worktrees, session, branch, leash: setup.leash },
-        )
-        .await
+        worktree::add(project, start, new).await
     }
 }
 

@@ -71,6 +71,7 @@ pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) 
     let agents_own = |name: &str| env.get(OsStr::new(name)).filter(|_| settings.env.contains_key(name));
     fence.network.iter_mut().for_each(|network| network.upstream.read(agents_own));
     fence.admit(&mut spec.launch, &launcher.home)?;
+    fence.network.iter_mut().for_each(|network| network.gateway = spec.servers.gateway_port());
     spec.fence = Some(fence);
     Ok(())
 }

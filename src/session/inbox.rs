@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
-use crate::config::{Action, Kind};
+use crate::config::{Action, Kind, Rule};
 use crate::model::event::{Decision, Fact, PermissionMode, PermissionOption, ways_to_allow_once};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
-use crate::policy::CallView;
+use crate::policy::{CallView, offers_all_edits};
 
 /// An approval while it is pending: an agent's request for permission, its question, or a question of the gateway's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub struct PendingApproval {
 #[serde(rename_all = "camelCase")]
 pub struct Reply {
     pub decision: Ruling,
-    /// With `allow`: saves the rules that the verdict offers.
+    /// With `allow`: saves the rules that the verdict offers, or allows all the session's edits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remember: Option<Remember>,
     /// With `deny`: tells the agent why, as a prompt that steers the turn.
@@ -72,8 +72,23 @@ pub enum Ruling {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Remember {
+    /// Keep the rules on offer for this session
     Session,
+    /// Save the rules on offer in config.toml
     Always,
+    /// Allow all edits in this session
+    Edits,
+}
+
+impl Remember {
+    /// The rules that are kept for an approval that offers `offer`.
+    pub fn rules(self, offer: &[Rule]) -> Vec<Rule> {
+        match self {
+            Self::Always => offer.to_vec(),
+            Self::Session => offer.iter().map(|rule| Rule { project: None, ..rule.clone() }).collect(),
+            Self::Edits => vec![Rule::allowing(Kind::Edit)],
+        }
+    }
 }
 
 impl From<Ruling> for Decision {
@@ -193,7 +208,12 @@ impl PendingApproval {
                 "The agent offers no way to allow this. Deny it."
             }
             (_, Some(_)) if !allows => "Only an allow is remembered. To deny such calls, add a rule.",
-            (_, Some(_)) if self.verdict.offer.is_empty() => "No rule is on offer for this call. Allow it once.",
+            (_, Some(Remember::Edits)) if !offers_all_edits(&self.shown, &self.options, &self.verdict) => {
+                "Allowing all edits would not cover this call, so that is not on offer."
+            }
+            (_, Some(Remember::Session | Remember::Always)) if self.verdict.offer.is_empty() => {
+                "No rule is on offer for this call. Allow it once."
+            }
             _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
             _ => {
                 let (question, none) = (self.question.as_ref().filter(|_| allows), Map::new());

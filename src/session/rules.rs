@@ -1,6 +1,5 @@
 //! The rules in force: judging calls by them, changing them, and telling every device of each change.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ use crate::config::{self, Action, AgentId, Config, ConfiguredAgent, Kind, OwnFil
 use crate::model::event::{Fact, Leash, PolicyChange};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::policy::tools::{self, ToolTraits};
+use crate::policy::tools;
 use crate::policy::{self, AskRule, CallView, Context, Whereabouts};
 use crate::store::sessions::SessionLocation;
 use crate::store::{self, MustSurvive, Store, rules};
@@ -27,8 +26,8 @@ const BY_HAND: &str = "config.toml";
 
 #[derive(Clone)]
 pub struct Rules {
-    config: Arc<Config>,
-    store: Store,
+    pub(super) config: Arc<Config>,
+    pub(super) store: Store,
     own: OwnFiles,
     /// Held from an edit until it is announced, so that the announcement names the right author.
     editing: Arc<tokio::sync::Mutex<()>>,
@@ -86,8 +85,8 @@ impl Rules {
         let context = context.with_ask_rules(self.ask_rules(place, call)).with_whereabouts(self.whereabouts(place));
         let policy = &self.config.current().policy;
         let verdict = policy::judge(call, policy, &more, &context);
-        match self.gate_verdict(servers, call) {
-            Some(gate) => tools::defer_to_gateway(&verdict, &gate).unwrap_or(verdict),
+        match self.gate_verdict(session, place, servers, call) {
+            Some(gate) => tools::settle(verdict, &gate),
             None if place.leash == Leash::Long => {
                 let view = || FenceRecord::load(place).unwrap_or_default().view();
                 policy::fenced::judge(verdict, call, policy, &context, view)
@@ -105,27 +104,6 @@ impl Rules {
             _ if agent.is_some_and(|it| it.fence_needs().tools_run_in.is_some()) => Whereabouts::Elsewhere,
             _ => Whereabouts::Here,
         }
-    }
-
-    /// What the gateway will say to the call, if the call matches exactly one tool that it has listed to the agent.
-    fn gate_verdict(&self, servers: &[SavedToken], call: &ToolCall) -> Option<Verdict> {
-        let (settings, mut verdicts) = (self.config.current(), Vec::new());
-        for token @ SavedToken { server, .. } in servers {
-            // If no tools were listed, the agent may be using its own copy of the server.
-            let listed = self.store.read_inline(|db| store::mcp_clients::listed_tools(db, &token.id())).ok()?;
-            let listed: HashMap<String, ToolTraits> = serde_json::from_str(listed.as_deref().unwrap_or("{}")).ok()?;
-            for (tool, traits) in listed.iter().filter(|(tool, _)| tools::is_call_of(call, server, tool)) {
-                // The user may have accepted a change of the tool since it was listed.
-                let flagged = self.store.read_inline(|db| store::tools::changed(db, server)).ok()?;
-                let has_changed = traits.has_changed && flagged.iter().any(|it| it.tool == *tool);
-                verdicts.push(tools::judge(
-                    settings.mcp.get(server.as_str())?,
-                    tool,
-                    ToolTraits { has_changed, ..*traits },
-                ));
-            }
-        }
-        verdicts.pop().filter(|_| verdicts.is_empty())
     }
 
     /// Claude Code takes up a change to its settings at once, so we read them for each of its requests.

@@ -18,7 +18,7 @@ use crate::access::{Access, SavedToken, SessionToken, TokenSession};
 use crate::agent::host::{HostLink, Hosts, LinkTask};
 use crate::agent::{GatewayRoute, ResumeState, RunSpec};
 use crate::config::{Home, Limits, ServerName};
-use crate::model::event::{Notice, NoticeCode};
+use crate::model::event::{Leash, Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
 use crate::process::{Ledger, TraceLine};
 use crate::store::attachments::Attachments;
@@ -86,12 +86,17 @@ impl Runs {
         })?;
         let limits = self.agents.limits();
         let slot = self.slots.claim(limits.live_agents as usize);
-        let (tokens, routes) = match settings.mcp {
+        let (mut tokens, routes) = match settings.mcp {
             Some(false) => Default::default(),
             _ => self.gateway_routes(session, place),
         };
+        // A bridge that a fenced agent starts can't read `daemon.json`, so it gets a token that speaks for this session.
+        let (token, bridge) =
+            (place.leash == Leash::Long).then(|| self.route(SavedToken::BRIDGE, session, place)).unzip();
+        tokens.extend(token);
         let saved_tokens = Vec::from_iter(tokens.iter().map(|token| token.saved.clone()));
         let (attachments, servers) = (self.attachments(session), self.editor_servers.for_run(session).with(routes));
+        let servers = servers.with_bridge(bridge);
         let (agents, store, hosts) = (self.agents.clone(), self.store.clone(), self.hosts.clone());
         let (admitted, keep_trace) = (slot.admitted(), self.traces.keeper(session, run));
         let (session, place) = (session.to_owned(), place.clone());
@@ -138,7 +143,7 @@ impl Runs {
     ) -> LiveRun {
         let saved = stored.tokens.as_deref().filter(|_| socket.is_some());
         let saved: Vec<SavedToken> = saved.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let readmit = |saved| self.access.admit_session_token(saved, token_session(&stored.session, place));
+        let readmit = |saved| self.access.admit_session_token(saved, TokenSession::of(&stored.session, place));
         let (handled, host, keep_trace) = (stored.handled, stored.host, self.traces.keeper(&stored.session, run));
         // A host that is gone may be our zombie, from during a restart. But its process id may also be another's by
         // now, so it is not waited for.
@@ -170,18 +175,13 @@ impl Runs {
     fn gateway_routes(&self, session: &str, place: &SessionLocation) -> (Vec<SessionToken>, Vec<GatewayRoute>) {
         let (settings, project) = (self.agents.config.current(), Path::new(place.project()));
         let servers = settings.mcp.iter().filter(|(_, server)| server.is_for(&place.agent, project));
-        let routes = servers.map(|(ServerName(name), _)| {
-            let (secret, token) =
-                self.access.issue_session_token(name, &self.daemon_url, token_session(session, place));
-            (token, GatewayRoute { name: name.clone(), daemon: self.daemon_url.clone(), token: secret })
-        });
-        routes.unzip()
+        servers.map(|(ServerName(name), _)| self.route(name, session, place)).unzip()
     }
-}
 
-fn token_session(session: &str, place: &SessionLocation) -> TokenSession {
-    let (session, agent, cwd) = (session.into(), place.agent.clone(), place.cwd.clone());
-    TokenSession { session, agent, cwd, project: place.project().into(), mode: Default::default() }
+    fn route(&self, name: &str, session: &str, place: &SessionLocation) -> (SessionToken, GatewayRoute) {
+        let (secret, token) = self.access.issue_session_token(name, &self.daemon_url, TokenSession::of(session, place));
+        (token, GatewayRoute { name: name.into(), daemon: self.daemon_url.clone(), token: secret })
+    }
 }
 
 async fn wait_for_slot(admitted: impl Future<Output = ()>, task: &LinkTask) {

@@ -6,6 +6,7 @@ use super::{Request, SessionSetup, Sessions, UndoScope, UndoSelection, no_such_a
 use crate::access::Caller;
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::model::event::{Face, Holder, Seq, StartedBy, Status};
+use crate::policy::offers_all_edits;
 use crate::policy::widget::{self, WidgetAnswer};
 use crate::store::approvals::{self, Approval};
 use crate::store::{log, sessions};
@@ -17,11 +18,11 @@ pub async fn visible_approvals(all: &Sessions, caller: &Caller) -> Result<Vec<Ap
     blocking(|| Ok(pending.into_iter().map(marked).collect())).await
 }
 
-/// Sets `in_page`. This looks at the files that the call would edit, so it may block.
+/// Sets `in_page` and `offers_all_edits`. This looks at the files that the call would edit, so it may block.
 fn marked(approval: Approval) -> Approval {
     let Approval { tool_call, options, verdict, cwd, .. } = &approval;
     let in_page = cwd.as_ref().is_some_and(|cwd| widget::may_allow(tool_call, options, verdict, cwd.as_ref()));
-    Approval { in_page, ..approval }
+    Approval { in_page, offers_all_edits: offers_all_edits(tool_call, options, verdict), ..approval }
 }
 
 /// Refuses an answer that a widget may not give. Returns the answer as it is to be counted.

@@ -40,6 +40,10 @@ pub struct Approval {
     pub question: Option<Question>,
     /// True if the call only edits ordinary source, so that a widget may allow it.
     pub in_page: bool,
+    /// True if `remember` may be `edits`, which allows all edits in the session.
+    #[serde(default)]
+    #[schema(required)]
+    pub offers_all_edits: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -107,8 +111,9 @@ fn view(row: &rusqlite::Row) -> Result<Approval> {
         options,
         revision: row.get("revision")?,
         verdict: json(row, "verdict")?,
-        // That is a verdict, so `session::widget` sets it.
+        // These are verdicts, so `session::widget` sets them.
         in_page: false,
+        offers_all_edits: false,
     })
 }
 

@@ -26,6 +26,8 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
         }
     }
     match event.fact {
+        // A rule for one session ends with it, and the user has just chosen it, so it is no news.
+        Fact::PolicyChanged(_) if event.session.is_some() => Ok(()),
         Fact::DevicePaired { .. }
         | Fact::AgentAdded { .. }
         | Fact::ServerChanged { removed: false, .. }

@@ -229,6 +229,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
             crate::faces::editor::serve(client()?.persistent().await, agent).await;
             Ok(())
         }
+        Command::Mcp(args) if args.is_handed_the_daemon() => mcp::run(&Client::new(Home::find()?), args).await,
         Command::Mcp(args) => mcp::run(&client()?, args).await,
         Command::Dev(args) => widget::dev(&client()?, args).await,
         Command::Widget(command) => widget::run(&client()?, command).await,

@@ -5,7 +5,7 @@ pub mod launch;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, Response, header};
 pub use follower::{Follower, FollowerUpdate};
@@ -41,6 +41,8 @@ pub struct Client {
     retries: bool,
     starts_daemon: bool,
     acting_for: Option<String>,
+    /// The daemon's URL and a token, in place of those in `daemon.json`.
+    given: Option<(String, String)>,
     http: hyper_util::client::legacy::Client<HttpConnector, Body>,
 }
 
@@ -52,8 +54,14 @@ impl Client {
             retries: false,
             starts_daemon: false,
             acting_for: None,
+            given: None,
             http: hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http(),
         }
+    }
+
+    /// A client for inside a fence, where `daemon.json` can't be read.
+    pub fn at(&self, url: String, token: String) -> Self {
+        Self { given: Some((url, token)), ..self.clone() }
     }
 
     /// A client with no timeout, for slow requests such as starting an agent. The daemon applies the user's limits.
@@ -164,15 +172,21 @@ impl Client {
 
     /// Sends a request without retrying. An error response becomes a [`Refusal`].
     async fn send_once(&self, method: Method, path: &str, body: Bytes) -> Result<Response<Incoming>> {
-        let Some(contact) = self.contact() else { bail!("No daemon is running. Start one with `longleash`.") };
+        let (url, token, pid) = match self.given.clone() {
+            Some((url, token)) => (url, token, String::new()),
+            None => {
+                let contact = self.contact().context("No daemon is running. Start one with `longleash`.")?;
+                (contact.url, contact.token, format!(" (pid {})", contact.pid))
+            }
+        };
         let request = Request::builder()
             .method(method)
-            .uri(format!("{}{path}", contact.url))
-            .header(header::AUTHORIZATION, format!("Bearer {}", contact.token))
+            .uri(format!("{url}{path}"))
+            .header(header::AUTHORIZATION, format!("Bearer {token}"))
             .header(header::CONTENT_TYPE, "application/json");
         let request =
             self.acting_for.iter().fold(request, |request, name| request.header(ACTING_FOR, name)).body(body.into())?;
-        let silent = || format!("The daemon at {} (pid {}) doesn't answer", contact.url, contact.pid);
+        let silent = || format!("The daemon at {url}{pid} doesn't answer");
         let response =
             timeout(self.timeout, self.http.request(request)).await.with_context(silent)?.with_context(silent)?;
         if !response.status().is_success() {

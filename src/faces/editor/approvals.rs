@@ -79,6 +79,7 @@ fn reply_in(result: &Value) -> Option<Reply> {
     Some(match result["outcome"]["optionId"].as_str().or(result["action"].as_str())? {
         "allow" => Ruling::Allow.into(),
         "always" => Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() },
+        "edits" => Reply { remember: Some(Remember::Edits), ..Ruling::Allow.into() },
         "accept" => Reply { content: result["content"].as_object().cloned(), ..Ruling::Allow.into() },
         "deny" | "decline" => Ruling::Deny.into(),
         other => Reply { option_id: Some(other.strip_prefix(AGENT_OPTION_PREFIX)?.into()), ..Ruling::Allow.into() },
@@ -103,6 +104,9 @@ fn permission(approval: &Approval) -> Value {
     let rules: Vec<_> = approval.verdict.offer.iter().map(ToString::to_string).collect();
     if !rules.is_empty() {
         options.push(option("always", &format!("Always: {}", rules.join("; ")), "allow_always"));
+    }
+    if approval.offers_all_edits {
+        options.push(option("edits", "Allow all edits in this session", "allow_always"));
     }
     options.push(option("deny", "Deny", "reject_once"));
 

@@ -1,4 +1,4 @@
-//! The bridge's routes: `/mcp` for MCP clients on HTTP, and the route that `longleash mcp` calls for those on stdio.
+//! The bridge's routes: `/mcp` for MCP clients on HTTP, and the routes that `longleash mcp` calls for those on stdio.
 
 use std::sync::Arc;
 
@@ -19,12 +19,16 @@ use super::prompts::PROMPT_BODY_BYTES;
 use super::streamable::{http_config, mended};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
-use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, Delegation, Delegator};
+use crate::base::refusal::Code;
+use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, Delegation, Delegator, stated_session};
 use crate::session::agents::real_folder;
 use crate::store::devices::TokenRestrictions;
 
 /// The header in which a calling agent gives the id of its own session.
 const PARENT_HEADER: &str = "longleash-parent";
+
+/// What `longleash mcp` calls from inside a fence, where only the routes under `/mcp` can be reached.
+pub const FROM_FENCE: &str = "/mcp/_bridge";
 
 struct DaemonBackend(Arc<App>);
 
@@ -33,10 +37,37 @@ impl BridgeBackend for DaemonBackend {
         let request = context.extensions.get::<Parts>();
         let caller =
             request.and_then(|it| it.extensions.get::<Caller>()).filter(|caller| !caller.revoked.is_cancelled());
-        let Caller { id, name, restrictions, .. } = caller.ok_or("This token was revoked.")?.clone();
-        let parent = request.and_then(|it| it.headers.get(PARENT_HEADER)?.to_str().ok()).map(Into::into);
-        answer(&self.0, &Delegator { id, name, restrictions, parent }, ask).await.map_err(|refusal| refusal.message)
+        let caller = caller.ok_or("This token was revoked.")?.clone();
+        let header = || request.and_then(|it| it.headers.get(PARENT_HEADER)?.to_str().ok()).map(Into::into);
+        let caller = delegator(caller, stated_session(context).or_else(header));
+        answer(&self.0, &caller, ask).await.map_err(|refusal| refusal.message)
     }
+}
+
+/// A fenced agent's token says whose it is. Each of the agent's runs has another, so its id can't be the holder.
+fn delegator(Caller { id, name, restrictions, token_session, .. }: Caller, stated_parent: Option<String>) -> Delegator {
+    match token_session {
+        Some(it) => {
+            Delegator { id: "fence".into(), name, restrictions, parent: Some(it.session.clone()), in_fence: Some(it) }
+        }
+        None => Delegator { id, name, restrictions, parent: stated_parent, in_fence: None },
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FromFence {
+    pub ask: BridgeRequest,
+}
+
+pub async fn from_fence(
+    app: State,
+    caller: Caller,
+    Body(FromFence { ask }): Body<FromFence, PROMPT_BODY_BYTES>,
+) -> ApiResult<Json<Value>> {
+    if caller.token_session.is_none() {
+        return Err(Code::Forbidden.because("This route is for a fenced agent's own token. Use `/mcp`."));
+    }
+    answer(&app, &delegator(caller, None), ask).await.map(Json)
 }
 
 /// No revision of MCP gets a session here, so there is no session id to bind to a token or to lose in a restart.
@@ -65,7 +96,9 @@ pub async fn relayed(
 ) -> ApiResult<Json<Value>> {
     let folder = real_folder(&folder)?;
     let restrictions = TokenRestrictions { cwd: Some(folder.clone()), ..TokenRestrictions::default() };
-    answer(&app, &Delegator { id: folder, name: caller.name, restrictions, parent }, ask).await.map(Json)
+    answer(&app, &Delegator { id: folder, name: caller.name, restrictions, parent, in_fence: None }, ask)
+        .await
+        .map(Json)
 }
 
 async fn answer(app: &App, caller: &Delegator, ask: BridgeRequest) -> ApiResult<Value> {

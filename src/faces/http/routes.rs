@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
@@ -193,7 +193,10 @@ fn only(scopes: &'static [Scope], routes: Router<Arc<App>>) -> Router<Arc<App>> 
 
 pub fn router(app: Arc<App>) -> Router {
     let mut groups = vec![
-        only(&[Mcp], Router::new().route("/mcp", any(bridge::serve))),
+        only(
+            &[Mcp],
+            Router::new().route("/mcp", any(bridge::serve)).route(bridge::FROM_FENCE, post(bridge::from_fence)),
+        ),
         only(&[Gateway], Router::new().route("/mcp/{name}", any(gateway::serve))),
     ];
     each_group(|scopes, routes| {

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::extract::{Body, Id};
+use super::extract::{Body, Id, Query};
 use super::{ApiResult, State};
 use crate::base::refusal::Code;
 use crate::config::{Action, ServerName};
@@ -62,12 +62,21 @@ pub async fn list_servers(app: State) -> ApiResult<Json<McpServerList>> {
     Ok(Json(McpServerList { servers }))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CheckQuery {
+    /// The folder of a project, whose rules then count too.
+    cwd: Option<String>,
+}
+
 #[utoipa::path(
-    post, path = "/v1/mcp/servers/{name}/check", params(("name" = String, Path)), responses((status = 200, body = ServerCheck))
+    post, path = "/v1/mcp/servers/{name}/check", params(("name" = String, Path), CheckQuery),
+    responses((status = 200, body = ServerCheck))
 )]
-pub async fn check_server(app: State, Id(name): Id) -> ApiResult<Json<ServerCheck>> {
+pub async fn check_server(app: State, Id(name): Id, Query(query): Query<CheckQuery>) -> ApiResult<Json<ServerCheck>> {
     let settings = app.gateway.settings(&name)?;
-    Ok(Json(servers::examine(&app.gateway.connector, &name, settings, None).await))
+    let scope = servers::RuleScope { agent: "", folder: query.cwd.as_deref().unwrap_or("/").as_ref() };
+    Ok(Json(servers::examine(&app.gateway.connector, &name, settings, None, scope).await))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,20 +1,20 @@
 //! What a caller of the bridge may do with sessions. The daemon keeps no state for a caller except the log, so any
 //! call can be repeated, by another process or after a restart.
 
-use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
+use super::fenced::whereabouts;
 use super::turn::DelegatedTurn;
-use crate::base::limits::{DELEGATED_AT_ONCE, DELEGATION_DEPTH, MIB, PROMPT_BYTES};
+use crate::access::TokenSession;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Delivery, Face, Holder, Prompt, StartedBy, stop};
+use crate::model::event::stop;
 use crate::model::progress::PromptOutcome;
-use crate::session::agents::real_folder;
-use crate::session::{QueueEdit, Request, SessionSetup, Sessions};
+use crate::session::{QueueEdit, Request, Sessions};
 use crate::store::Store;
 use crate::store::agent_replies::{self, Bookmark};
 use crate::store::devices::TokenRestrictions;
@@ -29,12 +29,13 @@ const MAX_POLL: Duration = Duration::from_secs(5);
 
 /// A caller of the bridge.
 pub struct Delegator {
-    /// Recorded as the holder of the sessions that the caller starts. The caller can reach no other session.
     pub id: String,
     pub name: String,
     pub restrictions: TokenRestrictions,
-    /// If the caller is an agent, the id of its own session. The caller states this itself, and it is not verified.
+    /// If the caller is an agent, the id of its own session. Unless it is fenced, it can misstate this.
     pub parent: Option<String>,
+    /// Set if the call comes straight from inside that session's fence, so that no gate has seen it.
+    pub in_fence: Option<Arc<TokenSession>>,
 }
 
 /// A request from the bridge's tools to the daemon.
@@ -103,18 +104,7 @@ impl Delegation<'_> {
                 json!({"agents": usable.map(|agent| json!({"id": agent.id, "name": agent.name})).collect::<Vec<_>>()})
             }
             BridgeRequest::Prompt { id, text, session, agent, cwd } => {
-                if text.trim().is_empty() || text.len() > PROMPT_BYTES {
-                    let most = PROMPT_BYTES / MIB;
-                    return Err(Code::Invalid.because(format!("`text` must say something, in at most {most} MiB.")));
-                }
-                let (_starting, session) = match session {
-                    Some(session) => (None, self.check_can_prompt(&session, agent)?),
-                    None => (Some(self.start_lock.lock().await), self.start_session(&id, agent, cwd).await?),
-                };
-                self.sessions
-                    .prompt_once(&session, Prompt::plain(id, &text, Delivery::Queue, &self.caller.name))
-                    .await?;
-                session.into()
+                Box::pin(self.prompt(id, text, session, agent, cwd)).await?.into()
             }
             BridgeRequest::Look { session, prompt, patience, outwaits_approvals } => {
                 json!(self.look(session, prompt, patience.min(MAX_POLL), outwaits_approvals).await?)
@@ -135,66 +125,6 @@ impl Delegation<'_> {
         })
     }
 
-    async fn start_session(&self, prompt: &str, agent: Option<String>, cwd: Option<String>) -> Result<String, Refusal> {
-        let Delegator { id, name, restrictions, .. } = self.caller;
-        if let Some(earlier_try) = self.store.read_inline(|db| sessions::of_conversation(db, id, prompt))? {
-            return Ok(earlier_try.id);
-        }
-        let missing =
-            || Code::Invalid.because("Give `agent` and `cwd` for a new conversation, or `session` to go on with one.");
-        let agent = agent.or(restrictions.agent.clone()).ok_or_else(missing)?;
-        if let Some(only) = restrictions.agent.as_ref().filter(|only| **only != agent) {
-            return Err(Code::Forbidden.because(format!("This caller may use only the agent {only:?}.")));
-        }
-        let asked = Path::new(restrictions.cwd.as_deref().unwrap_or_default())
-            .join(cwd.or(restrictions.cwd.clone()).ok_or_else(missing)?);
-        let cwd = real_folder(&asked.to_string_lossy())?;
-        if let Some(only) = restrictions.cwd.as_ref().filter(|only| !Path::new(&cwd).starts_with(only)) {
-            return Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")));
-        }
-        let (parent, depth) = self.parent_and_depth()?;
-        if depth > DELEGATION_DEPTH {
-            return Err(Code::Forbidden.because(format!(
-                "Agents may call agents {DELEGATION_DEPTH} deep, and this call would go deeper. Do the work yourself."
-            )));
-        }
-        let at_work = self.store.read_inline(|db| sessions::at_work(db, id))?;
-        if at_work.len() >= DELEGATED_AT_ONCE {
-            let all = at_work.join(", ");
-            let message =
-                format!("{DELEGATED_AT_ONCE} sessions of yours are at work. Wait for one, or cancel it: {all}.");
-            return Err(Code::QueueFull.because(message));
-        }
-        let started_by = Some(StartedBy { face: Face::Mcp, name: name.clone(), parent, depth });
-        let holder = Some(Holder { id: id.clone(), conversation: Some(prompt.into()) });
-        self.sessions
-            .create(SessionSetup {
-                agent,
-                cwd,
-                within: restrictions.cwd.clone(),
-                started_by,
-                holder,
-                ..SessionSetup::default()
-            })
-            .await
-    }
-
-    fn check_can_prompt(&self, id: &str, agent: Option<String>) -> Result<String, Refusal> {
-        let session = self.held_session(id)?;
-        if let Some(other) = agent.filter(|agent| *agent != session.agent) {
-            let message =
-                format!("That session is with {:?}. Leave out `session` to begin one with {other:?}.", session.agent);
-            return Err(Code::Invalid.because(message));
-        }
-        // A caller may prompt only deeper sessions, so that no two sessions wait for or prompt each other for ever.
-        if session.started_by.map_or(0, |by| by.depth) < self.parent_and_depth()?.1 {
-            return Err(
-                Code::Conflict.because("That session is your own, beside it or above it. Prompt only those below you.")
-            );
-        }
-        Ok(session.id)
-    }
-
     /// Cancels the caller's queued and running prompts. A person's turn in the same session continues.
     async fn cancel(&self, id: &str) -> Result<(), Refusal> {
         for queued in self.held_session(id)?.queue.into_iter().filter(|prompt| prompt.id.starts_with(PROMPT_ID_PREFIX))
@@ -211,7 +141,7 @@ impl Delegation<'_> {
     }
 
     /// The caller's own session, if any, and the depth that a session started by the caller would have.
-    fn parent_and_depth(&self) -> Result<(Option<String>, u32), Refusal> {
+    pub(super) fn parent_and_depth(&self) -> Result<(Option<String>, u32), Refusal> {
         let own = self
             .caller
             .parent
@@ -222,9 +152,16 @@ impl Delegation<'_> {
         Ok(own.map_or((None, 1), |own| (Some(own.id), own.started_by.map_or(0, |by| by.depth) + 1)))
     }
 
+    /// What is recorded as the holder of the sessions that the caller starts. A fenced session shares it with nobody.
+    pub(super) fn holder(&self) -> Result<String, Refusal> {
+        let id = &self.caller.id;
+        Ok(self.fenced_parent()?.map_or_else(|| id.clone(), |parent| format!("{id} {}", parent.id)))
+    }
+
     /// Finds a session that this caller started. Any other session is reported as not found.
-    fn held_session(&self, id: &str) -> Result<Session, Refusal> {
-        let is_own = self.store.read_inline(|db| sessions::is_held_by(db, id, &self.caller.id))?;
+    pub(super) fn held_session(&self, id: &str) -> Result<Session, Refusal> {
+        let holder = self.holder()?;
+        let is_own = self.store.read_inline(|db| sessions::is_held_by(db, id, &holder))?;
         let session = self.store.read_inline(|db| sessions::get(db, id))?.filter(|_| is_own);
         session.ok_or_else(|| {
             Code::NotFound.because("You have no such session. `prompt` with `agent` and `cwd` begins one.")
@@ -262,8 +199,10 @@ impl Delegation<'_> {
         };
         let (text, rest) = self.answer_text(&id, turn.start, ANSWER_BYTES).await?;
         let cut = rest.map(|rest| format!("`text` is cut. For the rest, call `read` with the cursor \"{rest}\"."));
-        let detail =
-            detail.into_iter().chain(turn.caveats).chain(cut).reduce(|first, second| format!("{first} {second}"));
+        let is_elsewhere = status == TurnStatus::Done && self.fenced_parent()?.is_some();
+        let elsewhere = if is_elsewhere { whereabouts(&self.held_session(&id)?) } else { None };
+        let notes = detail.into_iter().chain(turn.caveats).chain(elsewhere).chain(cut);
+        let detail = notes.reduce(|first, second| format!("{first} {second}"));
         Ok(TurnReport { session: id, status, text, detail })
     }
 

@@ -16,11 +16,15 @@ use tokio::time::Instant;
 use super::delegation::{BridgeRequest, PROMPT_ID_PREFIX, TurnReport, TurnStatus};
 use super::workspace;
 use crate::base::random;
+use crate::mcp::gateway::SESSION_KEY;
+use crate::policy::tool_rules::BRIDGE;
 
 const DEFAULT_WAIT: f64 = 45.0;
 const LONGEST_WAIT: f64 = 3600.0;
 /// How long `cancel` waits for the turn to end. Most agents end it at once.
 const CANCEL_WAIT: Duration = Duration::from_secs(15);
+/// How often a `prompt` that waits for the user's approval reports progress, which keeps some clients waiting.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 /// How long a client may cache the list of tools, which changes only with a new version of Longleash.
 const LIST_TTL_MS: u64 = 3_600_000;
 
@@ -53,6 +57,11 @@ pub trait BridgeBackend: Send + Sync + 'static {
     }
 }
 
+/// The caller's session, if the call came through the gateway.
+pub fn stated_session(context: &Context) -> Option<String> {
+    context.meta.get(SESSION_KEY)?.as_str().map(Into::into)
+}
+
 pub struct BridgeServer<B>(pub B);
 
 /// The arguments of all the tools together. Null and an empty string count as absent, since models send both for that.
@@ -69,7 +78,7 @@ struct ToolArguments {
 impl<B: BridgeBackend> ServerHandler for BridgeServer<B> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("longleash", crate::base::VERSION))
+            .with_server_info(Implementation::new(BRIDGE, crate::base::VERSION))
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
@@ -115,20 +124,23 @@ impl<B: BridgeBackend> BridgeServer<B> {
             serde_path_to_error::deserialize(arguments).map_err(|error| format!("An argument is wrong: {error}."))?;
         let seconds = Some(wait_seconds.unwrap_or(DEFAULT_WAIT)).filter(|it| (0.0..=LONGEST_WAIT).contains(it));
         let timeout = Duration::from_secs_f64(seconds.ok_or(format!("`wait_seconds` is from 0 to {LONGEST_WAIT}."))?);
+        let mut progress = Progress { context, reports: 0.0 };
         match (tool, session) {
             ("list_agents", _) => self.0.ask(BridgeRequest::ListAgents, context).await,
             ("prompt", session) => {
                 let (id, text) = (format!("{PROMPT_ID_PREFIX}{}", random::id()), text.unwrap_or_default());
-                let session =
-                    self.0.ask(BridgeRequest::Prompt { id: id.clone(), text, session, agent, cwd }, context).await?;
-                self.wait(session.as_str().unwrap_or_default(), Some(id), timeout, context).await
+                let (began, request) =
+                    (Instant::now(), BridgeRequest::Prompt { id: id.clone(), text, session, agent, cwd });
+                let session = progress.during(self.0.ask(request, context)).await?;
+                let left = timeout.saturating_sub(began.elapsed());
+                self.wait(session.as_str().unwrap_or_default(), Some(id), left, progress).await
             }
             (_, None) => Err("Give `session`, as `prompt` returned it.".into()),
-            ("wait", Some(session)) => self.wait(&session, None, timeout, context).await,
+            ("wait", Some(session)) => self.wait(&session, None, timeout, progress).await,
             ("read", Some(session)) => self.0.ask(BridgeRequest::Read { session, cursor }, context).await,
             (_, Some(session)) => {
                 self.0.ask(BridgeRequest::Cancel { session: session.clone() }, context).await?;
-                self.wait(&session, None, CANCEL_WAIT, context).await
+                self.wait(&session, None, CANCEL_WAIT, progress).await
             }
         }
     }
@@ -140,20 +152,13 @@ impl<B: BridgeBackend> BridgeServer<B> {
         session: &str,
         new_prompt: Option<String>,
         timeout: Duration,
-        context: &Context,
+        mut progress: Progress<'_>,
     ) -> Result<Value, String> {
         let (deadline, outwaits_approvals) = (Instant::now() + timeout, new_prompt.is_none());
-        let (mut reports, mut activity) = (0.0, None::<String>);
+        let (context, mut activity) = (progress.context, None::<String>);
         loop {
             // The first report is sent at once, because an HTTP client gets the response's headers only with it.
-            if let Some(token) = context.meta.get_progress_token() {
-                reports += 1.0;
-                let message = format!("Session {session}: {}", activity.as_deref().unwrap_or("working"));
-                let _ = context
-                    .peer
-                    .notify_progress(ProgressNotificationParam::new(token, reports).with_message(message))
-                    .await;
-            }
+            progress.report(format!("Session {session}: {}", activity.as_deref().unwrap_or("working"))).await;
             let (prompt, patience) = (new_prompt.clone(), deadline.saturating_duration_since(Instant::now()));
             let look = BridgeRequest::Look { session: session.into(), prompt, patience, outwaits_approvals };
             // The error names the session, as the caller could otherwise never return to a turn that is still running.
@@ -165,6 +170,32 @@ impl<B: BridgeBackend> BridgeServer<B> {
                 return Ok(value);
             }
             activity = report.detail;
+        }
+    }
+}
+
+/// The progress reports of one call, if its client takes any.
+struct Progress<'a> {
+    context: &'a Context,
+    reports: f64,
+}
+
+impl Progress<'_> {
+    async fn report(&mut self, message: String) {
+        if let Some(token) = self.context.meta.get_progress_token() {
+            self.reports += 1.0;
+            let report = ProgressNotificationParam::new(token, self.reports).with_message(message);
+            let _ = self.context.peer.notify_progress(report).await;
+        }
+    }
+
+    async fn during<T>(&mut self, sending: impl Future<Output = T>) -> T {
+        let mut sending = std::pin::pin!(sending);
+        loop {
+            match tokio::time::timeout(PROGRESS_INTERVAL, &mut sending).await {
+                Ok(outcome) => return outcome,
+                Err(_) => self.report("Not sent yet. The user may have to allow it first.".into()).await,
+            }
         }
     }
 }

@@ -29,8 +29,12 @@ use super::upstream::Upstream;
 use crate::base::refusal::Fault;
 use crate::config::{Action, ServerSettings};
 use crate::mcp::wire::verbatim::amend;
+use crate::model::event::Leash;
+use crate::policy::tool_rules::BRIDGE;
 use crate::policy::tools::{ToolTraits, judge};
 
+/// The key in a request's `_meta` under which the bridge is told the caller's session.
+pub const SESSION_KEY: &str = "longleash/session";
 /// The key of an old server's question in the `inputRequests` for a new client.
 const QUESTION: &str = "question";
 /// The delay before calling again when a server's `input_required` result holds no question.
@@ -60,6 +64,10 @@ impl Exchange<'_> {
     /// The id of the caller's session, if the caller is a session's agent.
     pub fn session(&self) -> Option<&str> {
         self.token.caller.token_session.as_deref().map(|token_session| token_session.session.as_str())
+    }
+
+    pub fn is_fenced(&self) -> bool {
+        self.token.caller.token_session.as_ref().is_some_and(|it| it.leash == Leash::Long)
     }
 
     pub fn is_denied_by_name(&self, tool: &str) -> bool {
@@ -144,6 +152,11 @@ impl Exchange<'_> {
         let meta = request.get_meta_mut();
         meta.clone_from(&self.context.meta);
         meta.retain(|name, _| !name.starts_with("io.modelcontextprotocol/"));
+        // A listed bridge runs outside any fence, and may be shared or remote. It must still know whom it serves.
+        let is_bridge = connection.info.server_info.as_ref().is_some_and(|it| it.name == BRIDGE);
+        if let Some(session) = self.session().filter(|_| is_bridge || self.settings.is_bridge()) {
+            meta.insert(SESSION_KEY.into(), session.into());
+        }
         if connection.is_new() {
             meta.set_client_capabilities(self.profile.capabilities.clone());
             self.log_level.into_iter().for_each(|level| meta.set_log_level(level));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::server::ServerConnector;
 use crate::base::paths::expand_home;
-use crate::config::ServerSettings;
+use crate::config::{EnvValue, ServerSettings};
 use crate::session::agents::default_folder;
 
 pub struct ServerFolders {
@@ -30,6 +30,18 @@ impl ServerFolders {
             None => session.clone(),
         };
         Self { session, working, is_own }
+    }
+
+    /// Whether a session's own server would run in that session's folder, or be given any path in it.
+    pub fn lead_into_session(settings: &ServerSettings) -> bool {
+        let Some(command) = settings.command.as_ref().filter(|_| !settings.shared) else { return false };
+        if let Some(cwd) = &settings.cwd {
+            return expand_home(cwd).is_relative();
+        }
+        let is_anchored = |(name, value): (&str, &EnvValue)| value.anchored_in(name, Path::new("/session")) != *value;
+        let variables = settings.env.iter().map(|(name, value)| (name.as_str(), value));
+        command.contains('/') && expand_home(command).is_relative()
+            || settings.args.iter().map(|value| ("", value)).chain(variables).any(is_anchored)
     }
 
     /// The folder against which a relative path in the server's settings is resolved.

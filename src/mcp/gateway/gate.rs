@@ -15,7 +15,6 @@ use super::exchange::Exchange;
 use super::folder::ServerFolders;
 use super::tools::{ToolList, ToolStatus};
 use crate::base::limits::{ASKED_BYTES, MIB, NAME_CHARS};
-use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::config::Action;
@@ -23,7 +22,8 @@ use crate::model::event::Fact;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Gated, ToolChange, Verdict, Why};
 use crate::policy::CallView;
-use crate::policy::tools::{ToolTraits, judge, may_be_slow_to_judge};
+use crate::policy::tool_rules::ToolRules;
+use crate::policy::tools::{ToolTraits, may_be_slow_to_judge};
 use crate::session::Sessions;
 use crate::session::inbox::PendingApproval;
 use crate::store::audit::{self, AuditOutcome};
@@ -41,12 +41,17 @@ pub struct Gate {
 }
 
 impl Gate {
+    pub(super) fn rules_for(&self, exchange: &Exchange) -> ToolRules {
+        self.sessions.rules.for_tools(exchange.token.caller.token_session.as_deref())
+    }
+
     /// The tools as the caller is to see them: without the denied ones, and each as the user last accepted it.
     pub async fn tools_to_show(&self, exchange: &Exchange<'_>, tools: &ToolList) -> store::Result<Vec<Value>> {
         let (mut shown, mut traits_by_name) = (Vec::new(), BTreeMap::new());
+        let (rules, server) = (self.rules_for(exchange), &exchange.upstream.server.name);
         for listed in &tools.all {
-            let (traits, change) = listed.status(Some(&self.store), &exchange.upstream.server.name)?;
-            if judge(&exchange.settings, &listed.tool.name, traits).action != Action::Deny {
+            let (traits, change) = listed.status(Some(&self.store), server)?;
+            if rules.judge(server, &exchange.settings, &listed.tool.name, traits).action != Action::Deny {
                 traits_by_name.insert(listed.tool.name.to_string(), traits);
                 shown.extend(listed.as_accepted(change.as_ref()));
             }
@@ -66,9 +71,10 @@ impl Gate {
     pub async fn admit_call(&self, exchange: &mut Exchange<'_>, params: &CallToolRequestParams) -> Result<(), Refusal> {
         let server = &exchange.upstream.server;
         let replaced = server.epoch().ended;
-        let status = self.look_up(exchange, &params.name).await;
+        let rules = self.rules_for(exchange);
+        let status = self.look_up(exchange, &rules, &params.name).await;
         let call = for_display(exchange, &params.name, params.arguments.clone().unwrap_or_default().into());
-        let verdict = verdict(exchange, &params.name, &call, &status, self.objection(exchange, &call).await);
+        let verdict = verdict(exchange, &rules, &params.name, &call, &status, self.objection(exchange, &call).await);
         if verdict.action != Action::Ask {
             return self.record(exchange, &call, verdict).await;
         }
@@ -76,7 +82,8 @@ impl Gate {
         self.ask_user(exchange, &call, verdict, &replaced).await?;
         // The settings may have changed while the user was deciding.
         let still_allowed = exchange.token.refresh_settings().and_then(|settings| {
-            let is_denied = judge(&settings, &params.name, ToolTraits::default()).action == Action::Deny;
+            let now = self.rules_for(exchange).judge(&server.name, &settings, &params.name, ToolTraits::default());
+            let is_denied = now.action == Action::Deny;
             let changed = "Longleash denied this call. The server's settings have changed since it was made.";
             if replaced.is_cancelled() || is_denied { Err(Code::Forbidden.because(changed)) } else { Ok(()) }
         });
@@ -95,6 +102,7 @@ impl Gate {
     }
 
     /// Resources and prompts have no rules of their own, but their arguments are judged, as either can return a file.
+    /// From inside a fence they are a way out like any tool, so there they are also judged as one, by the method's name.
     pub async fn admit_read(&self, exchange: &mut Exchange<'_>, request: &ClientRequest) -> Result<(), Refusal> {
         let arguments = match request {
             ClientRequest::ReadResourceRequest(read) => json!({"uri": read.params.uri}),
@@ -102,7 +110,10 @@ impl Gate {
             _ => return Ok(()),
         };
         let call = for_display(exchange, request.method(), arguments);
-        let Some(objection) = self.objection(exchange, &call).await else { return Ok(()) };
+        let (server, settings) = (&exchange.upstream.server.name, &exchange.settings);
+        let as_tool = || self.rules_for(exchange).judge(server, settings, request.method(), ToolTraits::default());
+        let verdicts = exchange.is_fenced().then(as_tool).into_iter().chain(self.objection(exchange, &call).await);
+        let Some(objection) = verdicts.max_by_key(|verdict| verdict.action) else { return Ok(()) };
         let verdict = denial_by_mode(exchange, &call, &objection).unwrap_or(objection);
         let verdict = Verdict { gate: Some(gated(exchange, request.method(), true, None)), ..verdict };
         match verdict.action {
@@ -134,7 +145,7 @@ impl Gate {
     }
 
     /// Returns `Ok` once the user has allowed the call, unless a rule denies its arguments by then.
-    async fn ask_user(
+    pub(super) async fn ask_user(
         &self,
         exchange: &mut Exchange<'_>,
         call: &ToolCall,
@@ -154,12 +165,12 @@ impl Gate {
     }
 
     /// Finds the tool in the server's list. An error says why the tool can't be called.
-    async fn look_up(&self, exchange: &Exchange<'_>, tool: &str) -> Result<ToolStatus, String> {
+    async fn look_up(&self, exchange: &Exchange<'_>, rules: &ToolRules, tool: &str) -> Result<ToolStatus, String> {
+        let server = &exchange.upstream.server.name;
         // Listing would start the server, which a denied call must not do.
-        if exchange.is_denied_by_name(tool) {
+        if rules.judge(server, &exchange.settings, tool, ToolTraits::default()).action == Action::Deny {
             return Ok(ToolStatus::default());
         }
-        let server = &exchange.upstream.server.name;
         let tools = exchange.upstream.tools_for_call(&exchange.profile, tool).await;
         let tools = tools.map_err(|error| error.for_client(server).message)?;
         if tools.malformed.iter().any(|name| name.eq_ignore_ascii_case(tool)) {
@@ -172,13 +183,19 @@ impl Gate {
     }
 
     /// Audits a call that was decided without the user. Returns `Ok` only if the call is both stored and allowed.
-    async fn record(&self, exchange: &Exchange<'_>, call: &ToolCall, verdict: Verdict) -> Result<(), Refusal> {
+    pub(super) async fn record(
+        &self,
+        exchange: &Exchange<'_>,
+        call: &ToolCall,
+        verdict: Verdict,
+    ) -> Result<(), Refusal> {
         let outcome = match (verdict.action, verdict.code) {
             (Action::Allow, _) => Ok(()),
             (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
             _ => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
         };
-        let fact = Fact::ToolCalled { summary: CallView(call).summary(), verdict };
+        let fact =
+            Fact::ToolCalled { summary: CallView(call).summary(), verdict: Verdict { offer: Vec::new(), ..verdict } };
         self.store.append_to(exchange.session(), [fact].into()).await.map_err(|cause| {
             Code::Unavailable.because(format!("This call was not made, as it can't be stored in the audit. {cause}"))
         })?;
@@ -199,10 +216,7 @@ impl Gate {
             match self.store.read_inline(|db| audit::answer(db, &approval))? {
                 (AuditOutcome::Pending, _) => {}
                 (AuditOutcome::Allow, _) => return Ok(()),
-                (AuditOutcome::Deny, reason) => {
-                    let reason = reason.map(|reason| format!(" They said: {reason}")).unwrap_or_default();
-                    return Err(Code::Forbidden.because(format!("The user denied this call.{reason}")));
-                }
+                (AuditOutcome::Deny, reason) => return Err(denied_by_user(reason)),
                 _ => break,
             }
             tokio::select! {
@@ -223,9 +237,15 @@ impl Gate {
     }
 }
 
+pub fn denied_by_user(reason: Option<String>) -> Refusal {
+    let reason = reason.map(|reason| format!(" They said: {reason}")).unwrap_or_default();
+    Code::Forbidden.because(format!("The user denied this call.{reason}"))
+}
+
 /// Combines the tool's rules, the objection to its arguments, the turn's mode and the rate limits into one verdict.
 fn verdict(
     exchange: &Exchange,
+    rules: &ToolRules,
     tool: &str,
     call: &ToolCall,
     status: &Result<ToolStatus, String>,
@@ -233,10 +253,10 @@ fn verdict(
 ) -> Verdict {
     let (server, settings) = (&exchange.upstream.server, &exchange.settings);
     let (traits, change) = status.clone().unwrap_or_default();
-    let judged = judge(settings, tool, traits);
+    let judged = rules.judge(&server.name, settings, tool, traits);
     // If both are equally strict, the objection wins, because a warning about an argument tells the user more.
     let judged = objection.filter(|objection| objection.action >= judged.action).unwrap_or(judged);
-    let risky = judged.action != Action::Allow || traits.is_risky(tool);
+    let risky = judged.action != Action::Allow && judged.code != Why::RunsOutside || traits.is_risky(tool);
     let judged = denial_by_mode(exchange, call, &judged).unwrap_or(judged);
     let verdict = match (status, judged.action) {
         (_, Action::Deny) => judged,
@@ -259,7 +279,7 @@ fn denial_by_mode(exchange: &Exchange, call: &ToolCall, verdict: &Verdict) -> Op
     mode?.denial(call, verdict)
 }
 
-fn gated(exchange: &Exchange, tool: &str, risky: bool, change: Option<ToolChange>) -> Box<Gated> {
+pub(super) fn gated(exchange: &Exchange, tool: &str, risky: bool, change: Option<ToolChange>) -> Box<Gated> {
     let (server, caller) = (exchange.upstream.server.name.clone(), exchange.token.caller.name.clone());
     Gated { server, tool: clip(tool, NAME_CHARS), caller, risky, change }.into()
 }
@@ -269,11 +289,8 @@ fn unavailable(cause: &str) -> Verdict {
 }
 
 /// The call as the policy, the inbox and the audit see it, with the server's keys masked.
-fn for_display(exchange: &Exchange, tool: &str, arguments: Value) -> ToolCall {
+pub(super) fn for_display(exchange: &Exchange, tool: &str, arguments: Value) -> ToolCall {
     let (server, tool) = (&exchange.upstream.server.name, clip(tool, NAME_CHARS));
     let masked = exchange.upstream.last_connection(&exchange.profile).and_then(|it| it.mask.value(&arguments));
-    let mut call = json!({"toolCallId": random::id(), "title": format!("{server}: {tool}"), "kind": "other"});
-    call["rawInput"] = json!({"server": server, "tool": tool});
-    call["rawInput"]["arguments"] = masked.unwrap_or(arguments);
-    ToolCall(rmcp::model::object(call))
+    ToolCall::of_gateway(server, &tool, masked.unwrap_or(arguments))
 }

@@ -54,9 +54,10 @@ impl GatewayHandler {
         &self.token.own.server.name
     }
 
-    fn exchange<'a>(&'a self, context: &'a Context) -> Result<Exchange<'a>> {
+    /// Every request that may start the server comes through here.
+    async fn exchange<'a>(&'a self, context: &'a Context) -> Result<Exchange<'a>> {
         let settings = self.token.refresh_settings().map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
-        Ok(Exchange {
+        let mut exchange = Exchange {
             token: &self.token,
             upstream: if settings.shared { &self.token.shared } else { &self.token.own },
             settings,
@@ -65,7 +66,12 @@ impl GatewayHandler {
             context,
             disconnected: Disconnected::of(context).unwrap_or(&self.disconnected),
             progress_offset: 0.0,
-        })
+        };
+        // Some servers take their client's roots as the folders that they may touch, which a fenced agent must not choose.
+        let is_fenced = exchange.is_fenced();
+        exchange.profile.capabilities.roots.take_if(|_| is_fenced);
+        let admitted = self.gate.admit_server(&mut exchange).await;
+        admitted.map(|()| exchange).map_err(|refusal| ErrorData::invalid_request(refusal.message, None))
     }
 
     fn error(&self, error: UpstreamError) -> ErrorData {
@@ -74,7 +80,7 @@ impl GatewayHandler {
 
     /// Describes the server to a client, and first connects to it if it has never run.
     async fn connect_and_describe(&self, context: &Context) -> Result<ServerConfig> {
-        let Exchange { upstream, profile, .. } = self.exchange(context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(context).await?;
         let connection = upstream.last_or_connect(&profile).await.map_err(|error| self.error(error));
         // Most agents silently go on without a server that fails, so the user is told in the session.
         if let (Err(error), Some(token_session)) = (&connection, &self.token.caller.token_session)
@@ -106,7 +112,7 @@ impl GatewayHandler {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<T> {
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(&context).await?;
         let page = upstream.page(&profile, (method, params.and_then(|params| params.cursor))).await;
         let page = page.map_err(|error| self.error(error))?;
         let mut result = object((*page.result).clone());
@@ -121,7 +127,7 @@ impl GatewayHandler {
         kind: ResultKind,
         context: Context,
     ) -> Result<T> {
-        let mut exchange = self.exchange(&context)?;
+        let mut exchange = self.exchange(&context).await?;
         let parked = self.token.parked.take(&mut request)?;
         if parked.is_none() {
             let admitted = self.gate.admit_read(&mut exchange, &request).await;
@@ -169,7 +175,7 @@ impl ServerHandler for GatewayHandler {
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Result<ListToolsResult> {
-        let exchange = self.exchange(&context)?;
+        let exchange = self.exchange(&context).await?;
         let tools = exchange.upstream.tools(&exchange.profile).await.map_err(|error| self.error(error))?;
         let shown = self.gate.tools_to_show(&exchange, &tools).await;
         let shown = shown.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
@@ -190,7 +196,8 @@ impl ServerHandler for GatewayHandler {
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Result<CallToolResponse> {
         check_name_header(&context, &params.name)?;
         let tool_error = |cause: &str| Ok(CallToolResult::error(vec![ContentBlock::text(cause)]).into());
-        let (mut exchange, mut request) = (self.exchange(&context)?, ClientRequest::from(CallToolRequest::new(params)));
+        let (mut exchange, mut request) =
+            (self.exchange(&context).await?, ClientRequest::from(CallToolRequest::new(params)));
         let parked = self.token.parked.take(&mut request)?;
         // A call is approved, counted and audited in its first round. Only a new deny rule stops a later round.
         if let ClientRequest::CallToolRequest(call) = &request
@@ -244,7 +251,7 @@ impl ServerHandler for GatewayHandler {
 
     async fn set_level(&self, params: SetLevelRequestParams, context: Context) -> Result<()> {
         self.filter.lock().log_level = Some(params.level);
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(&context).await?;
         if let Some(connection) = upstream.last_connection(&profile).filter(|connection| connection.is_up()) {
             connection.set_log_level(params.level).await;
         }
@@ -252,7 +259,7 @@ impl ServerHandler for GatewayHandler {
     }
 
     async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Result<()> {
-        let Exchange { upstream, profile, .. } = self.exchange(&context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(&context).await?;
         let watch = upstream.watch(&profile, vec![params.uri.clone()]).await.map_err(|error| self.error(error))?;
         self.filter.lock().resources.insert(params.uri, watch);
         Ok(())
@@ -269,7 +276,7 @@ impl ServerHandler for GatewayHandler {
 
     async fn listen(&self, listener: SubscriptionContext) -> Result<()> {
         let (mut notifications, context) = (NotificationReceiver::new(&self.token), listener.request_context());
-        let Exchange { upstream, profile, .. } = self.exchange(context)?;
+        let Exchange { upstream, profile, .. } = self.exchange(context).await?;
         let resources = listener.accepted().resource_subscriptions.clone().unwrap_or_default();
         let _watch = upstream.watch(&profile, resources).await.map_err(|error| self.error(error))?;
         while let Some(notification) = context.ct.run_until_cancelled(notifications.next()).await.flatten() {

@@ -17,6 +17,7 @@ mod cache;
 mod connection;
 mod error;
 mod exchange;
+mod fenced;
 mod folder;
 mod gate;
 mod handler;
@@ -45,7 +46,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use error::UpstreamError;
+pub use exchange::SESSION_KEY;
 use gate::Gate;
+pub use gate::denied_by_user;
 pub use handler::GatewayHandler;
 pub use http::Disconnected;
 use parking_lot::Mutex;

@@ -27,6 +27,8 @@ pub struct TokenState {
     pub ended: CancellationToken,
     /// Whether the agent's session has had its one notice that the server doesn't start.
     pub(super) start_failure_reported: AtomicBool,
+    /// Whether the server may be started on a fenced session's files. It is locked while the user is asked.
+    pub(super) admitted: tokio::sync::Mutex<Option<Result<(), Refusal>>>,
 }
 
 impl TokenState {
@@ -34,8 +36,8 @@ impl TokenState {
         let mcp_sessions = HttpSessions::new(&caller, store, ended.clone()).into();
         let folder = caller.token_session.as_ref().map(|token_session| token_session.cwd.clone());
         let own = Upstream::new(shared.server.clone(), folder, false, ended.clone());
-        let (parked, start_failure_reported) = Default::default();
-        Self { caller, own, shared, parked, mcp_sessions, ended, start_failure_reported }
+        let (parked, start_failure_reported, admitted) = Default::default();
+        Self { caller, own, shared, parked, mcp_sessions, ended, start_failure_reported, admitted }
     }
 
     /// Reads the server's current settings, checks that this token may still use the server, and applies them.

@@ -8,7 +8,7 @@ use crate::agent::RunCommand;
 use crate::base::limits::PENDING_APPROVALS;
 use crate::base::random;
 use crate::base::refusal::Refusal;
-use crate::config::{Action, Rule};
+use crate::config::Action;
 use crate::model::event::{
     Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block,
 };
@@ -99,15 +99,18 @@ impl Step<'_> {
         }
         self.session.inbox.take(|it| it.id == id);
         let offer = permission.verdict.offer.clone();
-        match reply.remember {
-            Some(Remember::Always) => self.effects.push(Effect::SaveRules { rules: offer, by: by.clone() }),
-            Some(Remember::Session) => {
-                let rules = offer.into_iter().map(|rule| Rule { project: None, ..rule }).collect();
-                self.log(Fact::PolicyChanged(PolicyChange::new(rules, Vec::new(), Vec::new(), &by)));
-            }
+        match reply.remember.map(|remember| (remember, remember.rules(&offer))) {
+            Some((Remember::Always, rules)) => self.effects.push(Effect::SaveRules { rules, by: by.clone() }),
+            Some((_, rules)) => self.log(Fact::PolicyChanged(PolicyChange::new(rules, Vec::new(), Vec::new(), &by))),
             None => {}
         }
         self.resolve(permission, reply.decision.into(), &by, Some(&reply));
+        // The gate's approvals are not judged again, so those that wait for just this rule are answered here.
+        if matches!(reply.remember, Some(Remember::Session | Remember::Always)) {
+            for same in self.session.inbox.take(|it| it.verdict.gate.is_some() && it.verdict.offer == offer) {
+                self.resolve(same, Decision::Allow, &by, None);
+            }
+        }
         steer.map_or(Ok(()), |prompt| self.accept(prompt))
     }
 

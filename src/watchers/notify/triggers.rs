@@ -53,7 +53,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             let heading = ["An MCP tool has changed", "MCP 도구가 바뀌었습니다"];
             return announce(heading, &format!("{server}: {tool}"), None);
         }
-        Fact::PolicyChanged(change) if change.looser => {
+        Fact::PolicyChanged(change) if change.looser && session.is_none() => {
             let added = change.added.iter().map(|rule| format!("+ {rule}"));
             let removed = change.removed.iter().map(|rule| format!("− {rule}"));
             let defaults = change.defaults.iter().map(|it| format!("{}: {}", word(it.kind), word(it.to)));

@@ -2,6 +2,7 @@
 
 mod agents;
 mod leash;
+mod mcp;
 mod network;
 mod repository;
 mod shipping;

@@ -84,7 +84,7 @@ test("a check lists each tool with its size and its fate, and a mix-up is named"
   await expect(phone.sheet).toContainText(/descriptions take [\d.]+ k?B/);
   await expect(phone.button(/^wipe \d+ B Asks$/)).toBeVisible();
   await expect(phone.button(/^crash \d+ B Hidden$/)).toBeVisible();
-  await phone.button(/^echo \d+ B Allowed$/).tap();
+  await phone.button(/^echo \d+ B Asks in a session$/).tap();
   await expect(phone.sheet).toContainText("Says its name and its arguments.");
 });
 

@@ -52,7 +52,8 @@ test("Claude Code hands work to OpenClaw, and to Codex, which waits for approval
       startedBy: { face: "mcp", name: "claude-code", parent: claude.id, depth: 1 },
     });
 
-    await claude.decide(await claude.asks(calling("mcp__longleash__wait", { session })), "allow");
+    const waiting = await claude.asks(calling("mcp__longleash__wait", { session }));
+    expect(waiting.verdict).toMatchObject({ action: "allow", code: "follows_delegation" });
     expect(await daemon.approvals()).toMatchObject([{ session, toolCall: { kind: "execute" } }]);
     expect(existsSync(file)).toBe(false);
     await daemon.allowNext();

@@ -10,6 +10,7 @@ use crate::faces::cli::output::{BOLD, DIM, RED, YELLOW, patch};
 use crate::model::event::{PermissionOption, choices, ways_to_allow_once};
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
+use crate::policy::offers_all_edits;
 use crate::session::inbox::Remember;
 
 /// The id of the option that a card shows under `number`.
@@ -21,10 +22,7 @@ pub fn chosen(choices: &[PermissionOption], number: &str) -> Result<String> {
 }
 
 pub fn offered(rules: &[Rule], remember: Remember) -> String {
-    let shown = |rule: &Rule| {
-        Rule { project: rule.project.clone().filter(|_| remember == Remember::Always), ..rule.clone() }.to_string()
-    };
-    one_line(&rules.iter().map(shown).collect::<Vec<_>>().join("; "))
+    one_line(&remember.rules(rules).iter().map(Rule::to_string).collect::<Vec<_>>().join("; "))
 }
 
 /// All that the user needs to decide. The agent's lines are prefixed with a bar, so that they can't imitate ours.
@@ -71,6 +69,9 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cw
     card += &format!("{style}{}{style:#}\n", one_line(&verdict.message));
     if !verdict.offer.is_empty() {
         card += &format!("{DIM}To remember: {}{DIM:#}\n", offered(&verdict.offer, Remember::Always));
+    }
+    if offers_all_edits(call, options, verdict) {
+        card += &format!("{DIM}To remember as `edits`: allow all edits in this session{DIM:#}\n");
     }
     for (number, choice) in (1..).zip(choices(call, options)) {
         card += &format!("Choice {number}: {}\n", one_line(&choice.name.unwrap_or(choice.option_id)));

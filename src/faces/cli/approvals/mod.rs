@@ -20,7 +20,7 @@ use crate::store::approvals::Approval;
 pub struct AllowArgs {
     /// The approval's id, or the start of it
     id: String,
-    /// Also save the rule that the approval offers
+    /// Also keep the rule that the approval offers, or allow all edits in its session
     #[arg(long, value_name = "FOR")]
     remember: Option<Remember>,
     /// Take this one of the agent's numbered choices
@@ -57,7 +57,7 @@ pub async fn list(client: &Client, format: Format) -> Result<()> {
         true => "Nothing needs you.".into(),
         false => {
             list.approvals.iter().map(entry).collect::<String>()
-                + "Answer with `longleash approve ID [--remember session|always]` or `longleash deny ID [--reason TEXT]`."
+                + "Answer with `longleash approve ID [--remember session|always|edits]` or `longleash deny ID [--reason TEXT]`."
         }
     })
 }
@@ -67,6 +67,7 @@ pub async fn allow(client: &Client, args: AllowArgs) -> Result<()> {
     anyhow::ensure!(approval.question.is_none(), "That is a question. Answer it with `longleash answer`.");
     let option_id = args.choose.map(|number| chosen(&approval.choices, &number)).transpose()?;
     let said = match args.remember {
+        Some(Remember::Edits) => "Allowed, with all further edits in this session.".into(),
         Some(remember) => format!("Allowed, and saved: {}", offered(&approval.verdict.offer, remember)),
         None => "Allowed.".into(),
     };

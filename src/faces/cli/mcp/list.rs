@@ -11,11 +11,14 @@ use crate::doctor::servers::{ServerCheck, ToolCheck};
 use crate::faces::cli::agents::doctor::check_lines;
 use crate::faces::cli::approvals::card::difference;
 use crate::faces::cli::output::{self, BOLD, DIM, Format, RED, YELLOW};
-use crate::faces::client::Client;
+use crate::faces::client::{Client, segment};
 use crate::faces::http::server_state::{Acceptance, McpServer, McpServerList};
 
 const NONE: &str =
     "No MCP servers. `longleash mcp add` adds one, and `longleash mcp import` takes those of other programs.";
+const UNRULED: &str =
+    "* The policy says so when a session's agent asks about the tool, and an approval offers a rule for it.
+  Other clients, and agents that don't ask, call it at once. On a long leash, only a rule lets it run unasked.\n";
 
 async fn servers(client: &Client, only: Option<&ServerName>) -> Result<Vec<McpServer>> {
     // Report broken settings here, because a running daemon would use its last valid ones instead.
@@ -54,14 +57,19 @@ fn entry(server: &McpServer) -> String {
 
 pub async fn check(client: &Client, only: Option<ServerName>, format: Format) -> Result<()> {
     let (servers, waiting) = (servers(client, only.as_ref()).await?, client.without_timeout());
-    let examine =
-        async |server: &McpServer| waiting.post(&format!("/v1/mcp/servers/{}/check", server.name), &json!({})).await;
+    let here = std::env::current_dir().unwrap_or_default();
+    let here = segment(&here.to_string_lossy()).to_string();
+    let examine = async |server: &McpServer| {
+        waiting.post(&format!("/v1/mcp/servers/{}/check?cwd={here}", server.name), &json!({})).await
+    };
     let checks: Vec<ServerCheck> = try_join_all(servers.iter().map(examine)).await?;
     let ok = checks.iter().all(|check| check.status != CheckStatus::Fail);
     let describe = |check: &ServerCheck| {
-        let row = |tool: &ToolCheck| [word(tool.action), tool.bytes.to_string(), one_line(&tool.name)];
+        let mark = |tool: &ToolCheck| if tool.in_session == tool.action { "" } else { "*" };
+        let row = |tool: &ToolCheck| [word(tool.in_session) + mark(tool), tool.bytes.to_string(), one_line(&tool.name)];
+        let note = if check.tools.iter().all(|tool| mark(tool).is_empty()) { "" } else { UNRULED };
         let tools = (only.is_some() && !check.tools.is_empty())
-            .then(|| output::table(["GATE", "BYTES", "TOOL"], check.tools.iter().map(row)));
+            .then(|| output::table(["CALL", "BYTES", "TOOL"], check.tools.iter().map(row)) + "\n" + note);
         check_lines(check.status, &check.name, &check.detail, check.fix.as_deref()) + &tools.unwrap_or_default()
     };
     format.show(&json!({"ok": ok, "servers": checks}), |_| match checks.is_empty() {

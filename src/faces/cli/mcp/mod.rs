@@ -12,6 +12,7 @@ mod login;
 use anyhow::{Context, Result};
 
 use super::output::Format;
+use crate::agent::GatewayRoute;
 use crate::config::{Config, ServerName};
 use crate::faces::client::Client;
 use crate::store::revocations;
@@ -23,6 +24,17 @@ pub struct Args {
     command: Option<Command>,
     #[command(flatten)]
     bridge: bridge::BridgeArgs,
+}
+
+impl Args {
+    /// Whether the environment says how to reach the daemon. Longleash's own files are then not needed.
+    pub fn is_handed_the_daemon(&self) -> bool {
+        match self.command {
+            None => bridge::way_out_of_fence().is_some(),
+            Some(Command::Connect { .. }) => std::env::var_os(GatewayRoute::DAEMON_VARIABLE).is_some(),
+            Some(_) => false,
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]

@@ -37,7 +37,7 @@ export function AnswerButtons(props: Props) {
 }
 
 function Decide(props: Props) {
-  const { options, choices, verdict } = props.approval;
+  const { options, choices, verdict, offersAllEdits } = props.approval;
   const offers = (kind: string) => options.some((option) => option.kind === kind);
   const onlyAlways = !offers("allow_once") && offers("allow_always");
   const allowing = options.find(({ kind }) => kind === (onlyAlways ? "allow_always" : "allow_once"));
@@ -57,6 +57,16 @@ function Decide(props: Props) {
               reply={{ decision: kind.startsWith("allow") ? "allow" : "deny", optionId }}
             />
           ))}
+        </div>
+      )}
+      {offersAllEdits && (
+        <div class="approval-choices">
+          <AnswerButton
+            {...props}
+            look=""
+            label={t.approval.allEdits}
+            reply={{ decision: "allow", remember: "edits" }}
+          />
         </div>
       )}
       <div class="approval-more">

@@ -13,7 +13,8 @@ export function askerOf({ agent, verdict }: Approval, computer: Host) {
 export const headingOf = (call: ToolCall, { connection, gate }: Verdict) =>
   connection ? t.connection.verb : verbOf(call.kind, gate);
 
-export const verbOf = (kind: ToolKind, gate?: GatewayCall | null) => (gate ? t.gate.verb : t.verb[kind]);
+export const verbOf = (kind: ToolKind, gate?: GatewayCall | null) =>
+  gate ? (gate.tool === "server/start" ? t.gate.start : t.gate.verb) : t.verb[kind];
 
 export const argumentsOf = (call: ToolCall) => fields(fields(call.input).arguments);
 

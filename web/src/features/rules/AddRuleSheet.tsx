@@ -9,9 +9,11 @@ import { baseName } from "../../ui/text/path";
 import { RuleScope, RuleText } from "../policy/RuleText";
 
 const ACTIONS: RuleAction[] = ["allow", "ask", "deny"];
-const EXAMPLES = { command: "cargo test", path: "docs/**", host: "example.com" };
-/** The field that narrows a rule, for each kind of tool call. */
-const NARROWED_BY: Record<ToolKind, keyof typeof EXAMPLES | null> = {
+const EXAMPLES = { command: "cargo test", path: "docs/**", host: "example.com", tool: "github/get_issue" };
+/** What a rule can be about: a kind of tool call, or a tool that is known by its name. */
+type Topic = ToolKind | "tool" | "web_search";
+/** The field that narrows a rule, for each topic. */
+const NARROWED_BY: Record<Topic, keyof typeof EXAMPLES | null> = {
   execute: "command",
   edit: "path",
   read: "path",
@@ -19,6 +21,8 @@ const NARROWED_BY: Record<ToolKind, keyof typeof EXAMPLES | null> = {
   move: "path",
   delete: "path",
   fetch: "host",
+  web_search: null,
+  tool: "tool",
   think: null,
   switch_mode: null,
   other: null,
@@ -26,17 +30,20 @@ const NARROWED_BY: Record<ToolKind, keyof typeof EXAMPLES | null> = {
 
 export function AddRuleSheet({ onClose }: { onClose(): void }) {
   const [action, setAction] = useState<RuleAction>("allow");
-  const [kind, setKind] = useState<ToolKind>("execute");
-  const [patterns, setPatterns] = useState({ command: "", path: "", host: "" });
+  const [kind, setKind] = useState<Topic>("execute");
+  const [patterns, setPatterns] = useState({ command: "", path: "", host: "", tool: "" });
   const [project, setProject] = useState("");
   const [agent, setAgent] = useState("");
 
   const narrowing = NARROWED_BY[kind];
   const pattern = narrowing && patterns[narrowing].trim();
-  const rule: Rule = { action, kind, project: project || undefined, agent: agent || undefined };
+  const rule: Rule = { action, project: project || undefined, agent: agent || undefined };
+  if (kind === "web_search") rule.tool = kind;
+  else if (kind !== "tool") rule.kind = kind;
   if (pattern) rule[narrowing] = pattern;
   // An empty pattern must not create a rule that allows a whole kind of call. Only the defaults can do that.
-  const unfinished = action === "allow" && pattern === "";
+  const unfinished = (action === "allow" || kind === "tool") && pattern === "";
+  const topics = { ...t.verb, tool: t.gate.verb, web_search: t.rules.form.webSearch };
   const projects = new Set(sessions.value?.map(({ worktree, cwd }) => worktree?.project ?? cwd));
 
   return (
@@ -53,10 +60,10 @@ export function AddRuleSheet({ onClose }: { onClose(): void }) {
           </button>
         ))}
       </fieldset>
-      <Select<ToolKind>
+      <Select<Topic>
         label={t.rules.form.kind}
         value={kind}
-        options={(Object.keys(NARROWED_BY) as ToolKind[]).map((value) => [value, t.verb[value]])}
+        options={(Object.keys(NARROWED_BY) as Topic[]).map((value) => [value, topics[value]])}
         onChoose={setKind}
       />
       {narrowing && (

@@ -61,14 +61,16 @@ function summaryOf(status: ServerCheck["status"], needsSignIn: boolean) {
   return { tone: "quiet", title: t.doctor.ok } as const;
 }
 
-function toolRow({ name, description, action, bytes }: ServerCheck["tools"][number]) {
+function toolRow({ name, description, action, inSession, bytes }: ServerCheck["tools"][number]) {
   const summary = (
     <>
       <span class="path">
         <ExactText text={name} />
       </span>
       <span class="line-state">{size(bytes)}</span>
-      <span class={`line-state ${action}`}>{words.servers.atGate[action]}</span>
+      <span class={`line-state ${inSession}`}>
+        {(inSession === action ? words.servers.atGate : words.servers.inSession)[inSession]}
+      </span>
     </>
   );
   return (

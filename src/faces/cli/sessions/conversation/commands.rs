@@ -18,6 +18,7 @@ const HELP: &str = "\
 y or n           allow or deny what is asked
 /session         allow it, and keep the rule on offer for this session
 /always          allow it, and save that rule
+/edits           allow it, and all further edits in this session
 /deny REASON     deny it, and tell the agent why
 /choose N        take one of the agent's own choices
 /answer VALUES   answer a question
@@ -50,6 +51,7 @@ impl Conversation<'_> {
             ("n" | "no", "") if !self.pending.is_empty() => self.answer(Ruling::Deny.into()).await,
             ("/session", "") => self.answer(Reply { remember: Some(Remember::Session), ..Ruling::Allow.into() }).await,
             ("/always", "") => self.answer(Reply { remember: Some(Remember::Always), ..Ruling::Allow.into() }).await,
+            ("/edits", "") => self.answer(Reply { remember: Some(Remember::Edits), ..Ruling::Allow.into() }).await,
             ("/deny", reason) => self.answer(Reply { reason: Some(reason.into()), ..Ruling::Deny.into() }).await,
             ("/answer", values) => {
                 let form = self.pending.first().and_then(|it| it.form.as_ref());

@@ -156,9 +156,11 @@ impl Conversation<'_> {
         }
         let card = card(&question.call, &question.options, &question.verdict, &self.session.cwd);
         let more = if question.verdict.offer.is_empty() { "" } else { " /session and /always remember." };
+        let offers_edits = crate::policy::offers_all_edits(&question.call, &question.options, &question.verdict);
+        let edits = if offers_edits { " /edits allows all edits." } else { "" };
         self.flush()?;
         self.print(&card)?;
-        self.hint(&format!("y allows, n denies.{more}"))
+        self.hint(&format!("y allows, n denies.{more}{edits}"))
     }
 
     fn offer_resume(&mut self, attention: Option<Attention>) -> Result<()> {

@@ -24,6 +24,7 @@ export const en = {
     tools: (count: number) => (count === 1 ? "1 tool" : `${count} tools`),
     cost: (size: string) => `The descriptions take ${size} of the model's context.`,
     atGate: { allow: "Allowed", ask: "Asks", deny: "Hidden" },
+    inSession: { allow: "Allowed", ask: "Asks in a session", deny: "Denied in a session" },
     noDescription: "It has no description.",
     signedIn: "Signed in",
     needsSignIn: "It needs you to sign in",

@@ -24,6 +24,7 @@ export const ko: typeof en = {
     tools: (count) => `도구 ${count}개`,
     cost: (size) => `도구 설명이 모델의 컨텍스트에서 ${size}를 차지합니다.`,
     atGate: { allow: "허용", ask: "묻기", deny: "숨김" },
+    inSession: { allow: "허용", ask: "세션에서 묻기", deny: "세션에서 거부" },
     noDescription: "설명이 없습니다.",
     signedIn: "로그인됨",
     needsSignIn: "로그인이 필요합니다",

@@ -181,6 +181,7 @@ export const en = {
     rememberTitle: (count: number): string =>
       count === 1 ? "Allow, and save this rule" : "Allow, and save these rules",
     forSession: "For this session",
+    allEdits: "Allow all edits in this session",
     always: "Always",
     alwaysIn: "“Always” holds for every session in {project}",
     alwaysEverywhere: "“Always” holds in every project.",

@@ -16,12 +16,14 @@ export const policy = {
       fetch: "web requests",
       switch_mode: "mode switches",
       other: "other tools",
+      web_search: "web searches",
+      tool: "the MCP tool {tool}",
       any: "actions",
     },
-    sentence: (does: string, calls: string, { command, path, host, agent }: Rule) =>
+    sentence: (does: string, calls: string, { command, path, host, tool, agent }: Rule) =>
       [
         does,
-        !(command || path || host) && "all",
+        !(command || path || host || tool) && "all",
         calls,
         command && "that start with {command}",
         path && "in {path}",
@@ -75,6 +77,10 @@ export const policy = {
       not_writable: "Denied, because the fence doesn't let this be written",
       hidden_command: "The line may hide a command that a rule restricts",
       at_gate: "Left to the MCP gateway, which decides this call",
+      runs_outside: "This tool runs outside the fence, and no rule allows it",
+      starts_on_worktree:
+        "This server starts outside the fence, and could run what the agent writes in the worktree",
+      follows_delegation: "Allowed, as it only lists agents or follows delegated work",
     } satisfies Record<
       Exclude<VerdictCode, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
       string
@@ -108,6 +114,8 @@ export const policy = {
       command: "Command starts with",
       path: "Path, within the session's folder",
       host: "Host",
+      tool: "Server and tool",
+      webSearch: "Search the web",
       example: (text: string) => `e.g. ${text}`,
       any: "Any",
       save: "Save rule",

@@ -2,6 +2,7 @@
 export const servers = {
   gate: {
     verb: "Use an MCP tool",
+    start: "Start an MCP server",
     server: "Server",
     tool: "Tool",
     caller: "Caller",

@@ -183,6 +183,7 @@ export const ko: Dictionary = {
     remember: "항상…",
     rememberTitle: (count) => (count === 1 ? "허용하고 이 규칙 저장" : `허용하고 규칙 ${count}개 저장`),
     forSession: "이 세션에서만",
+    allEdits: "이 세션의 모든 수정 허용",
     always: "항상",
     alwaysIn: "‘항상’은 {project}의 모든 세션에 적용됩니다.",
     alwaysEverywhere: "‘항상’은 모든 프로젝트에 적용됩니다.",

@@ -15,12 +15,14 @@ export const policy: typeof english = {
       fetch: "웹 요청",
       switch_mode: "모드 전환",
       other: "기타 도구 사용",
+      web_search: "웹 검색",
+      tool: "MCP 도구 {tool} 사용",
       any: "작업",
     },
-    sentence: (does, calls, { command, path, host, agent }) =>
+    sentence: (does, calls, { command, path, host, tool, agent }) =>
       [
         agent && "{agent}의",
-        !(command || path || host) && "모든",
+        !(command || path || host || tool) && "모든",
         path && "{path} 경로",
         host && (host === "@registries" ? "주요 패키지 레지스트리 대상" : "{host} 대상"),
         command && "{command}(으)로 시작하는",
@@ -73,6 +75,10 @@ export const policy: typeof english = {
       not_writable: "샌드박스 안에서 쓸 수 없는 경로여서 거부했습니다",
       hidden_command: "규칙으로 제한한 명령이 숨어 있을 수 있습니다",
       at_gate: "이 호출은 MCP 게이트웨이가 판단하도록 넘겼습니다",
+      runs_outside: "울타리 밖에서 실행되는 도구이고, 허용하는 규칙이 없습니다",
+      starts_on_worktree:
+        "울타리 밖에서 시작되는 서버여서 에이전트가 워크트리에 쓴 코드를 실행할 수 있습니다",
+      follows_delegation: "에이전트 목록을 보거나 맡긴 작업을 확인할 뿐이어서 허용함",
     },
   },
   connection: {
@@ -103,6 +109,8 @@ export const policy: typeof english = {
       command: "명령의 시작 부분",
       path: "세션 폴더 기준 경로",
       host: "호스트",
+      tool: "서버와 도구",
+      webSearch: "웹 검색",
       example: (text) => `예: ${text}`,
       any: "전체",
       save: "규칙 저장",

@@ -3,6 +3,7 @@ import type { servers as english } from "../en/servers";
 export const servers: typeof english = {
   gate: {
     verb: "MCP 도구 사용",
+    start: "MCP 서버 시작",
     server: "서버",
     tool: "도구",
     caller: "호출한 곳",
