@@ -30,6 +30,25 @@ test("a rule is added, listed beside the defaults, and removed", async ({ page, 
   expect((await daemon.get("/policy")).rules).toEqual([]);
 });
 
+test("a rule is added for an MCP tool, and one for web searches", async ({ page, phone, daemon }) => {
+  await phone.open("/rules");
+  await phone.button("Add a rule").tap();
+  await page.getByLabel("When an agent wants to").selectOption("Use an MCP tool");
+  await page.getByLabel("Server and tool").fill("github/get_*");
+  await phone.button("Save rule").tap();
+  await phone.button("Add a rule").tap();
+  await page.getByLabel("When an agent wants to").selectOption("Search the web");
+  await phone.button("Save rule").tap();
+  await expect(page.getByRole("region", { name: "Saved rules" }).getByRole("listitem")).toContainText([
+    "Allow the MCP tool github/get_*",
+    "Allow web searches",
+  ]);
+  expect((await daemon.get("/policy")).rules).toMatchObject([
+    { rule: { tool: "github/get_*" } },
+    { rule: { tool: "web_search" } },
+  ]);
+});
+
 test("a rule that the daemon refuses stays in its form, with the cause", async ({ page, phone }) => {
   await phone.open("/rules");
   await phone.button("Add a rule").tap();

@@ -37,6 +37,16 @@ test("a reason from a newer daemon is shown in its own words", async ({ page, ph
   await page.unrouteAll({ behavior: "wait" });
 });
 
+test("all edits are allowed with one tap, and that is not announced", async ({ phone, daemon }) => {
+  const editing = (name: string) => ask(edit(`${daemon.work}/${name}`, "a", "b"));
+  await phone.openSession(script("Edit", editing("src/a.ts"), editing("docs/b.md"), editing(".env")));
+  await phone.button("Allow all edits in this session").tap();
+  await expect(phone.messages).toHaveText(["[allow_once]", "[allow_once]"]);
+  await expect(phone.approval.getByRole("note")).toContainText("may hold secrets");
+  await expect(phone.button("Allow all edits in this session")).toHaveCount(0);
+  await expect(phone.announcement).toHaveCount(0);
+});
+
 for (const [button, forSession] of [
   ["Always", false],
   ["For this session", true],
