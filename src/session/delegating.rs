@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{Sessions, checkpoints};
 use crate::model::event::Worktree;
+use crate::workspace::fenced;
 use crate::workspace::worktree::NewWorktree;
 
 /// The files with which a new worktree begins: those that another session's worktree has now.
@@ -20,6 +21,8 @@ impl Sessions {
     pub(super) async fn copy_worktree(&self, copy: &WorktreeCopy, new: NewWorktree<'_>) -> Result<(Worktree, PathBuf)> {
         let original = self.folders.place(&copy.of)?.worktree.context("the delegating session has no worktree")?;
         let repo = checkpoints::repo_of(&self.store, &self.folders.repos, &copy.of, false).await?;
+        // Without this, the agent's latest commits would show in the copy as uncommitted changes, which will do too.
+        let _ = fenced::sync(&original).await;
         let checkpoint = repo.hold().await.take(&copy.of).await?;
         let folders = [&original.project, &original.path].map(Path::new);
         let (worktree, top) = repo.fork(&checkpoint, folders, original.base.clone(), new).await?;

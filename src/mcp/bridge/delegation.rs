@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::fenced::whereabouts;
 use super::turn::DelegatedTurn;
 use crate::access::TokenSession;
 use crate::base::refusal::{Code, Refusal};
@@ -199,8 +198,10 @@ impl Delegation<'_> {
         };
         let (text, rest) = self.answer_text(&id, turn.start, ANSWER_BYTES).await?;
         let cut = rest.map(|rest| format!("`text` is cut. For the rest, call `read` with the cursor \"{rest}\"."));
-        let is_elsewhere = status == TurnStatus::Done && self.fenced_parent()?.is_some();
-        let elsewhere = if is_elsewhere { whereabouts(&self.held_session(&id)?) } else { None };
+        let elsewhere = match self.fenced_parent()?.filter(|_| status == TurnStatus::Done) {
+            Some(parent) => Box::pin(parent.hand_back(&self.held_session(&id)?)).await,
+            None => None,
+        };
         let notes = detail.into_iter().chain(turn.caveats).chain(elsewhere).chain(cut);
         let detail = notes.reduce(|first, second| format!("{first} {second}"));
         Ok(TurnReport { session: id, status, text, detail })

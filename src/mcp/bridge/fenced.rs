@@ -19,6 +19,7 @@ use crate::session::inbox::PendingApproval;
 use crate::session::{SessionSetup, Sessions, WorktreeCopy};
 use crate::store::audit::{self, AuditOutcome};
 use crate::store::sessions::{self, Session};
+use crate::workspace::fenced;
 
 /// The caller's own session, which is on a long leash.
 pub struct FencedParent {
@@ -33,6 +34,17 @@ impl FencedParent {
         child.worktree.as_ref().map_or_else(|| text.into(), |copy| text.replace(&self.worktree.path, &copy.path))
     }
 
+    /// Lets the parent's git see what `child` has committed, and returns the words that tell its agent so.
+    pub async fn hand_back(&self, child: &Session) -> Option<String> {
+        let branch = &child.worktree.as_ref()?.branch;
+        // If this fails, the branch arrives with the parent's next turn.
+        let _ = fenced::sync_if_project_moved(&self.worktree).await;
+        Some(format!(
+            "It works in a copy of your files, so your folder is unchanged. What it commits is on the branch \
+             {branch}, which you can merge. Have it commit any change that you need."
+        ))
+    }
+
     /// Where `asked` is below the top of the worktree. The disk is not consulted, so an error reveals nothing of it.
     fn below(&self, asked: &str) -> Result<PathBuf, Refusal> {
         let folder = self.cwd.join(asked);
@@ -43,15 +55,6 @@ impl FencedParent {
             Code::Forbidden.because(format!("You are on a long leash, so `cwd` must be {top} or a folder below it."))
         })
     }
-}
-
-/// Tells the caller where the work of a session that it has delegated to ends up.
-pub fn whereabouts(child: &Session) -> Option<String> {
-    let branch = &child.worktree.as_ref()?.branch;
-    Some(format!(
-        "It works in a copy of your files, so what it changes is on the branch {branch} and not in your folder. \
-         Ask it for a patch if you need its changes now."
-    ))
 }
 
 impl Delegation<'_> {

@@ -4,16 +4,19 @@ use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-/// The agent starts a server of its list, or else its own copy of the bridge, and makes a request.
-fn begin(session: &Session, server: &str, method: &str, params: Value) -> String {
+/// A command that starts a server of the agent's list, or else its own copy of the bridge, and makes a request.
+fn request_line(server: &str, method: &str, params: Value) -> String {
     let own = json!({"command": BINARY, "args": ["mcp"], "env": []}).to_string();
     let entry =
         if server == "longleash" { shlex::try_quote(&own).unwrap().into() } else { format!("\"$SERVER_{server}\"") };
     let client = shlex::try_join([PYTHON.as_str(), "-c", include_str!("../../../testkit/mcp_call.py")]).unwrap();
     let request = shlex::try_join([method, &params.to_string()]).unwrap();
     // An agent takes its steps from the last mark in its prompt, so one in the arguments must be spelled otherwise.
-    let line = format!("{client} {entry} {request}").replace("SCRIPT", "SCR\\u0049PT");
-    session.prompt(json!([["try_servers", line]]))
+    format!("{client} {entry} {request}").replace("SCRIPT", "SCR\\u0049PT")
+}
+
+fn begin(session: &Session, server: &str, method: &str, params: Value) -> String {
+    session.prompt(json!([["try_servers", request_line(server, method, params)]]))
 }
 
 fn begin_call(session: &Session, server: &str, tool: &str, arguments: Value) -> String {
@@ -131,6 +134,20 @@ fn delegating_asks_and_the_other_agent_is_fenced_on_a_copy_of_the_files() {
     let (status, _) = computer.api().call("POST", &child.path("/leash"), &json!({"leash": "short"}));
     assert!(status < 300);
     assert_has(&call(&parent, "longleash", "prompt", again), "out of its fence");
+}
+
+#[test]
+fn the_caller_can_merge_the_other_agents_commit_in_the_same_turn() {
+    let computer = Computer::with_fence("[policy]\nrules = [{ action = 'allow', tool = 'longleash/prompt' }]");
+    let parent = computer.fenced_session();
+    let work = script(json!([["try", "cat b.txt > c.txt && git add c.txt && git commit -qm second"]]));
+    let arguments = json!({"agent": "script", "text": work, "wait_seconds": 600});
+    let delegating = request_line("longleash", "tools/call", json!({"name": "prompt", "arguments": arguments}));
+    let merging = r"git merge $(sed 's/.*on the branch \([^,]*\),.*/\1/' /tmp/answer)";
+    parent.can(&format!(
+        "echo two > b.txt && git add b.txt && git commit -qm b && {delegating} > /tmp/answer && {merging}"
+    ));
+    assert_eq!(parent.sh("cat c.txt; git log --format=%s"), "two\nsecond\nb\nfirst\n");
 }
 
 #[test]
