@@ -30,7 +30,7 @@ pub fn judge(short: Verdict, call: &ToolCall, policy: &Policy, context: &Context
     }
     match by_agents_settings(&stated, context).or_else(|| hidden_command(call, policy, context)) {
         Some(reason) => reason.into(),
-        None => Verdict { action: Action::Allow, ..Why::Fenced.alone().into() },
+        None => Verdict { action: Action::Allow, only_reads: short.only_reads, ..Why::Fenced.alone().into() },
     }
 }
 

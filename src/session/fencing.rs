@@ -45,10 +45,11 @@ pub async fn describe(
     fence.guard(&workspace::worktree::repository_of(worktree).unwrap_or_else(|| worktree.project.clone().into()));
     workspace::fenced::furnish(worktree, &mut fence).map_err(cant_fence)?;
 
-    let project = SessionProject::of(settings, place).settings;
+    let mut project = SessionProject::of(settings, place).settings;
     project.read.iter().for_each(|path| fence.open(expand_home(path), Access::Read));
     project.write.iter().for_each(|path| fence.open(expand_home(path), Access::Write));
     fence.show(top, Access::Write);
+    project.ports.retain(|port| Some(*port) != launcher.home.daemon_port());
     let daemon = launcher.home.proxy_socket();
     let mut network = Network { session: session.into(), ports: project.ports, daemon, ..Network::default() };
     network.upstream.read(|name| std::env::var_os(name));

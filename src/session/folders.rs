@@ -55,6 +55,8 @@ impl SessionFolders {
                 session,
                 &format!(" Or let it work in the project with no fence: `longleash leash {session:.8} short`."),
             )),
+            // Its project may be another session's worktree. Most folders are none, and are spared the query.
+            SessionLocation { worktree: None, cwd, .. } if cwd.contains("/worktrees/") => self.check_unfenced(&cwd),
             _ => Ok(()),
         }
     }

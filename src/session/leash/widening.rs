@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::base::limits::FOLDER_ENTRIES;
@@ -14,10 +13,9 @@ use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::config::{Action, Kind, OwnFiles, ProjectPath, Rule, Settings};
 use crate::model::event::BlockedKind;
-use crate::model::update::ToolCall;
 use crate::platform::fence::{SYSTEM_FOLDERS, SYSTEM_SECRETS};
 use crate::platform::is_home_or_above;
-use crate::policy::{self, Context};
+use crate::policy::{self, Context, hosts};
 use crate::session::Sessions;
 use crate::session::jobs::SessionProject;
 use crate::session::projects::ProjectChange;
@@ -102,7 +100,7 @@ impl<'a> Advisor<'a> {
         let opened = &self.table.settings;
         let holds =
             |folder: &String| real_path(&expand_home(folder)).is_some_and(|it| Path::new(subject).starts_with(it));
-        let names_it = |rule: &Rule| rule.action == Action::Allow && rule.host.as_deref() == Some(subject);
+        let names_it = |rule: &Rule| rule.host.as_deref() == Some(subject);
         match kind {
             BlockedKind::Read => opened.read.iter().chain(&opened.write).any(holds),
             BlockedKind::Write => opened.write.iter().any(holds) && !Path::new(subject).starts_with(&self.table.top),
@@ -151,10 +149,8 @@ impl<'a> Advisor<'a> {
     }
 
     fn action_for(&self, host: &str, more: Option<Rule>) -> Action {
-        let call = json!({"kind": "fetch", "rawInput": {"url": format!("https://{host}/")}});
-        let call = ToolCall(call.as_object().cloned().unwrap_or_default());
         let more = Vec::from_iter(self.session_rules.iter().cloned().chain(more));
-        policy::judge(&call, &self.settings.policy, &more, &self.context()).action
+        hosts::judge(host, &self.settings.policy, &more, &self.context()).map_or(Action::Deny, |it| it.action)
     }
 
     fn context(&self) -> Context<'_> {

@@ -164,11 +164,13 @@ fn the_leash_is_shortened_and_lengthened_and_the_agent_is_told() {
     session.cannot("cat ~/notes");
     assert_has(&note(&session), "You work inside a sandbox");
     assert_has(&computer.output(&["sessions"]), "(long leash)");
+    session.can("echo two > b.txt && git add b.txt && git commit -qm inside");
     let job = session.exec("echo begun; sleep 100");
     session.job_prints(&job, "begun");
 
     assert_has(&computer.output(&["leash", &id, "short"]), "is on a short leash");
     assert_eq!(session.job_end(&job).0, "stopped");
+    assert_eq!(session.sh("git log -1 --format=%s"), "inside\n");
     let announced = computer.api().get("/v1/announcements")["events"].as_array().unwrap().last().unwrap().clone();
     assert_eq!([&announced["type"], &announced["leash"], &announced["by"]], ["leash_changed", "short", "terminal"]);
     computer.kill();
@@ -182,6 +184,7 @@ fn the_leash_is_shortened_and_lengthened_and_the_agent_is_told() {
     assert_eq!([set_leash(&session, "long").0, set_leash(&session, "long").0], [200; 2]);
     session.cannot("cat ~/notes");
     assert_has(&note(&session), "You work inside a sandbox");
+    assert_eq!(session.can("git log -1 --format=%s"), "inside\n");
     assert_eq!(session.events_of("leash_changed").len(), 2);
 
     let (status, refusal) = set_leash(&computer.session(), "long");
@@ -243,4 +246,28 @@ fn a_project_remembers_the_leash_but_only_as_a_default_for_the_app() {
     for attempt in compared["attempts"].as_array().unwrap() {
         computer.open(text(&attempt["session"]["id"])).cannot("cat ~/work/a.txt");
     }
+}
+
+#[test]
+fn settings_that_are_written_by_hand_open_nothing_of_longleashs_or_the_checkout() {
+    let computer = Computer::with_fence("");
+    let port = text(&computer.contact()["url"]).rsplit(':').next().unwrap().to_owned();
+    computer.sh("mkdir -p ~/code/deep; git clone -q . ~/code/deep/app");
+    let opened = format!("read = ['~/home']\nwrite = ['~/code', '~/code/deep/app']\nports = [{port}]");
+    computer.configure_fenced(&format!("[projects.'~/code/deep/app']\n{opened}"));
+    let new = json!({"agent": "script", "cwd": computer.root.join("code/deep/app"), "leash": "long"});
+    let session = computer.open(text(&computer.api().expect(201, "POST", "/v1/sessions", &new)["id"]));
+    assert_eq!(session.can("cat ~/code/deep/app/a.txt"), "one\n");
+    session.cannot("cat ~/home/daemon.json || touch ~/code/deep/app/b || mv ~/code/deep ~/code/other");
+    session.cannot(&format!("bash -c 'echo > /dev/tcp/127.0.0.1/{port}'"));
+}
+
+#[test]
+fn a_worktree_that_outlives_its_session_keeps_the_agents_commits() {
+    let computer = Computer::with_fence("");
+    let session = computer.fenced_session();
+    session.can("git commit -q --allow-empty -m inside");
+    let branch = text(&session.state()["worktree"]["branch"]).to_owned();
+    computer.output(&["delete", &session.id, "--keep-worktree", "--yes"]);
+    assert_eq!(computer.sh(&format!("git log -1 --format=%s {branch}; ls ~/home/fences")), "inside\n");
 }
