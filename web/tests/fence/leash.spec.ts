@@ -70,24 +70,24 @@ test("a blocked file is shown, and opened only after a confirmation", async ({ p
   await phone.button("Review").tap();
 
   // The open sheet follows what is blocked later.
-  await expect(phone.button(/^Open…/)).toHaveCount(1);
+  await expect(phone.button(/^Allow…/)).toHaveCount(1);
   await runIn(daemon, session, `cat ${key}`);
   await expect(phone.sheet.getByRole("listitem").filter({ hasText: key })).toContainText("Not offered");
 
   const strayTap = await phone.tapAsSoonAs(".sheet .button.primary");
-  await phone.button(/^Open…/).tap();
+  await phone.button(/^Allow…/).tap();
   await strayTap();
   await expect(phone.sheet).toContainText("~/data/prices.csv");
   expect((await daemon.get("/projects")).projects).toEqual([]);
-  await phone.button("Open it").tap();
-  await expect(phone.sheet).toContainText("Opened since");
+  await phone.button("Allow").tap();
+  await expect(phone.sheet).toContainText("Now allowed");
   await expect(phone.sheet).toContainText("The project also opens:~/data/prices.csv");
   expect(await runIn(daemon, session, `cat ${prices}`)).toBe("passed");
 
   await phone.button("Change what the project opens").tap();
   await phone.sheet.getByLabel("Folders to read").fill("");
   await phone.button("Save").tap();
-  await expect(phone.button(/^Open…/)).toBeVisible();
+  await expect(phone.button(/^Allow…/)).toBeVisible();
   expect(await runIn(daemon, session, `cat ${prices}`)).toBe("failed");
 });
 
@@ -101,9 +101,9 @@ test("a blocked local port can be opened", async ({ phone, daemon }) => {
     await phone.open(`/sessions/${session}`);
     expect(await runIn(daemon, session, query)).toBe("failed");
     await phone.button(/^Long leash · /).tap();
-    await phone.button(`Open… Local port ${port}`).tap();
-    await phone.button("Open it").tap();
-    await expect(phone.sheet).toContainText("Opened since");
+    await phone.button(`Allow… Local port ${port}`).tap();
+    await phone.button("Allow").tap();
+    await expect(phone.sheet).toContainText("Now allowed");
     expect(await runIn(daemon, session, query)).toBe("passed");
   } finally {
     database.close();
@@ -134,6 +134,23 @@ test("a leash is lengthened, and shortening it is announced", async ({ page, pho
   await phone.link("Back").tap();
   await phone.announcement.getByRole("link", { name: /A session was let out of its fence/ }).tap();
   await expect(page).toHaveURL(new RegExp(session));
+});
+
+test("a session whose worktree was removed says so, and goes on fenced in a new one", async ({
+  phone,
+  daemon,
+}) => {
+  await phone.open(`/sessions/${await fencedSession(daemon)}`);
+  await phone.button("Session settings").tap();
+  await phone.button("Remove worktree").tap();
+  await expect(phone.sheet).toContainText("can go on only in a new worktree");
+  await phone.button("Remove worktree").tap();
+  await phone.button("Long leash · Needs a worktree").tap();
+  await phone.button("Move to a worktree").tap();
+  await phone.button("Move session").tap();
+  await expect(phone.button("Long leash · Inside a fence")).toBeVisible();
+  await phone.send(script("Go on", ask(shell("make"))));
+  await expect(phone.transcript).toContainText("[allow_once]");
 });
 
 test("a new host is asked about, for the agent and for a setup", async ({ phone, daemon }) => {

@@ -18,7 +18,7 @@ const SESSION_EVENTS = ["fence_blocked", "leash_changed", "status"];
 
 type Props = {
   session: string;
-  /** Given for a session that has no worktree yet. It opens the sheet that moves the session into one. */
+  /** Given for a session that has no worktree. It opens the sheet that moves the session into one. */
   onMove?(): void;
   onClose(): void;
 };
@@ -49,24 +49,26 @@ export function LeashSheet({ session, onMove, onClose }: Props) {
     <Sheet title={fence ? words.names[fence.leash] : words.title} onClose={onClose}>
       {(!fence || error) && <LoadingOrError error={error} onRetry={reload} />}
       {fence && <p class="muted">{words.lead[fence.leash]}</p>}
-      {fence?.leash === "long" && (
+      {fence?.leash === "long" && !onMove && (
         <>
           {fence.awaitsRestart && <Callout tone="quiet" title={words.awaitsRestart} />}
           <BlockedList blocked={fence.blocked} onWiden={setStep} />
           <Allowed fence={fence} />
           <Button icon="sliders" label={words.allowed.change} onClick={() => setStep("project")} />
-          <Button look="danger" label={words.change.short.action} onClick={() => setStep("short")} />
         </>
       )}
-      {fence?.leash === "short" &&
-        (onMove ? (
-          <>
-            <p class="muted">{words.needsWorktree}</p>
-            <Button look="large" icon="fork" label={words.move} onClick={onMove} />
-          </>
-        ) : (
-          <Button look="large" label={words.change.long.action} onClick={() => setStep("long")} />
-        ))}
+      {fence && onMove && (
+        <>
+          <p>{words.needsWorktree[fence.leash]}</p>
+          <Button icon="fork" label={words.move} onClick={onMove} />
+        </>
+      )}
+      {fence?.leash === "long" && (
+        <Button look="danger" label={words.change.short.action} onClick={() => setStep("short")} />
+      )}
+      {fence?.leash === "short" && !onMove && (
+        <Button label={words.change.long.action} onClick={() => setStep("long")} />
+      )}
     </Sheet>
   );
 }

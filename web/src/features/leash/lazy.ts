@@ -1,6 +1,4 @@
-import { lazyPart, lazySheet } from "../../ui/lazy";
+import { lazyPart } from "../../ui/lazy";
 
-// The screens of the first load show these, but only for a session that has been on a long leash.
-
+/** The transcript is in the first load, but shows this only for a session that has been on a long leash. */
 export const LeashEntry = lazyPart(async () => (await import("./LeashEntry")).LeashEntry);
-export const LeashSheet = lazySheet(async () => (await import("./LeashSheet")).LeashSheet);

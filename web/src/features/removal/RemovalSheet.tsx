@@ -43,10 +43,11 @@ export function RemovalSheet({ session, target, onClose }: Props) {
   }
 
   const ignored = (typeof loss === "object" ? loss : state.data)?.ignored ?? [];
+  const isHalted = target === "worktree" && session.leash === "long";
   const keep = target === "session" ? () => run(() => remove("keep")) : onClose;
   return (
     <Sheet title={loss ? removal.loseWork : words.confirm} onClose={onClose}>
-      {!loss && <p class="muted">{words.detail}</p>}
+      {!loss && <p class="muted">{isHalted ? removal.halted : words.detail}</p>}
       {worktree && (
         <p class="muted">
           <Phrase text={removal.goes} values={{ branch: worktree.branch }} />

@@ -1,24 +1,26 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
-import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { LeashSheet } from "../leash/lazy";
+import { lazySheet } from "../../ui/lazy";
+import { Warning } from "./Warnings";
 
-/** Marks a session that is on a long leash, and leads to its fence. */
-export function LeashLine({ session: { id, leash } }: { session: Session }) {
+const SessionLeashSheet = lazySheet(async () => (await import("./SessionLeashSheet")).SessionLeashSheet);
+
+/** Marks a session that is on a long leash, and leads to its fence. With its worktree removed, it can't go on. */
+export function LeashLine({ session }: { session: Session }) {
   const [isOpen, setOpen] = useState(false);
+  const { leash, worktree } = session;
   return (
     <div class="warnings">
       {leash === "long" && (
-        <button type="button" class="column warning" onClick={() => setOpen(true)}>
-          <Icon name="shield" />
-          <span>
-            {t.session.longLeash} · {t.session.fenced}
-          </span>
-          <Icon name="forward" />
-        </button>
+        <Warning
+          icon="shield"
+          text={`${t.session.longLeash} · ${worktree ? t.session.fenced : t.session.needsWorktree}`}
+          urgent={!worktree}
+          onOpen={() => setOpen(true)}
+        />
       )}
-      {isOpen && <LeashSheet session={id} onClose={() => setOpen(false)} />}
+      {isOpen && <SessionLeashSheet session={session} onClose={() => setOpen(false)} />}
     </div>
   );
 }

@@ -10,7 +10,6 @@ import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
 import { skipsApprovals } from "../agents/modes";
 import { JobRows, type JobSheet } from "../jobs/JobRows";
-import { LeashSheet } from "../leash/LeashSheet";
 import { words } from "../newSession/i18n";
 import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
 import { words as removal } from "../removal/i18n";
@@ -21,6 +20,7 @@ import { MoveSheet } from "./MoveSheet";
 import { QuotaFacts } from "./Quota";
 import { ReleaseToTerminal } from "./ReleaseToTerminal";
 import { RenameSheet } from "./RenameSheet";
+import { SessionLeashSheet } from "./SessionLeashSheet";
 import { UsageFacts } from "./Usage";
 
 export function SettingsSheet({ session, onClose }: { session: Session; onClose(): void }) {
@@ -37,10 +37,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   if (next === "handover") return <HandoverSheet session={session} onClose={onClose} />;
   if (next === "move") return <MoveSheet session={session} onClose={onClose} />;
   if (next === "apart") return <WorktreeMoveSheet session={session} onClose={onClose} />;
-  if (next === "leash") {
-    const onMove = session.worktree ? undefined : () => setNext("apart");
-    return <LeashSheet session={session.id} onMove={onMove} onClose={onClose} />;
-  }
+  if (next === "leash") return <SessionLeashSheet session={session} onClose={onClose} />;
   if (next) return <RemovalSheet session={session} target={next} onClose={onClose} />;
   return (
     <Sheet title={session.title ?? t.session.untitled} onClose={onClose}>
@@ -97,7 +94,8 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       {agent && <Caveat agent={agent} />}
       <JobRows session={session} onOpen={(Sheet) => setJob({ Sheet })} onDone={onClose} />
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
-      {!agent?.demo && <ReleaseToTerminal session={session.id} />}
+      {/* The agent's own terminal has no fence. */}
+      {!agent?.demo && session.leash !== "long" && <ReleaseToTerminal session={session.id} />}
       {failure}
       {hasProcess && (
         <>

@@ -1,6 +1,6 @@
 import type { Session } from "../../api/types";
 import { findAgent } from "../../data/computer/current";
-import { Icon } from "../../ui/Icon";
+import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { skipsApprovals } from "../agents/modes";
 
@@ -17,10 +17,12 @@ export function Warnings({ session, onOpen }: { session: Session; onOpen(): void
   );
 }
 
-export function Warning({ text, urgent, onOpen }: { text: string; urgent?: boolean; onOpen(): void }) {
+type Props = { text: string; icon?: IconName; urgent?: boolean; onOpen(): void };
+
+export function Warning({ text, icon = "info", urgent, onOpen }: Props) {
   return (
     <button type="button" class={urgent ? "column warning urgent" : "column warning"} onClick={onOpen}>
-      <Icon name={urgent ? "warning" : "info"} />
+      <Icon name={urgent ? "warning" : icon} />
       <span>{text}</span>
       <Icon name="forward" />
     </button>

@@ -64,6 +64,7 @@ export const en = {
     title: "Run a command",
     run: "Run",
     detail: "It runs in {folder} as you, with no input and no approval. The audit lists it.",
+    fenced: "It runs in {folder} inside the fence, with no input and no approval. The audit lists it.",
     earlier: "Earlier commands",
   },
   audit: { byPerson: (by: string) => `Run by ${by}`, bySettings: "Run by the project's settings" },

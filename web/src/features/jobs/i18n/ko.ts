@@ -66,6 +66,7 @@ export const ko: typeof en = {
     title: "명령 실행",
     run: "실행",
     detail: "{folder}에서 내 계정으로 실행합니다. 입력이나 승인은 받지 않고, 승인 기록에 남습니다.",
+    fenced: "샌드박스 안의 {folder}에서 입력이나 승인 없이 실행하며, 승인 기록에 남습니다.",
     earlier: "이전 명령",
   },
   audit: { byPerson: (by) => `${by}에서 실행함`, bySettings: "프로젝트 설정에 따라 실행됨" },

@@ -14,8 +14,11 @@ export const en = {
   },
   awaitsRestart:
     "The project's settings have changed. The agent gets its new fence before your next message.",
-  needsWorktree:
-    "On a long leash it would work without asking, inside a fence. That needs a worktree, so move the session to one first.",
+  needsWorktree: {
+    short:
+      "On a long leash it would work without asking, inside a fence. That needs a worktree, so move the session to one first.",
+    long: "This session's worktree was removed, so it can't go on. Move it to a new one, or shorten its leash.",
+  },
   move: "Move to a worktree",
   blocked: {
     title: "Blocked",
@@ -36,15 +39,15 @@ export const en = {
       address: "The fence blocked the private address {subject}",
     },
     review: "Review",
-    widen: "Open…",
-    isOpen: "Opened since",
+    widen: "Allow…",
+    isOpen: "Now allowed",
     closed: {
       path: "Not offered, as it may hold keys or files that run outside the fence",
       port: "Longleash's own port is never opened",
       host: "One of your rules keeps it closed",
     },
     inferred:
-      "Files and ports are read from what commands print, so an agent could make one up. Open only what the task needs.",
+      "Files and ports are read from what commands print, so an agent could make one up. Allow only what the task needs.",
   },
   widen: {
     kinds: {
@@ -67,9 +70,9 @@ export const en = {
       },
     },
     asSetting:
-      "This holds for every long leash in {project}, from the agent's next message. Take it back in the project's settings.",
+      "This holds for every long leash in {project}, from your next message. Take it back in the project's settings.",
     asRule: "This saves a rule for every session in {project}. Take it back under Rules.",
-    confirm: "Open it",
+    confirm: "Allow",
   },
   allowed: {
     title: "Allowed without asking",
@@ -93,8 +96,7 @@ export const en = {
     short: {
       action: "Shorten the leash",
       title: "Shorten the leash?",
-      effect:
-        "The fence comes down, and the agent asks before whatever your rules don't allow. It keeps its worktree.",
+      effect: "The fence comes down, and the agent asks before whatever your rules don't allow.",
       warning:
         "Scripts and agent settings that it wrote in the worktree can then run with your rights. Look through its changes first.",
       confirm: "Shorten",

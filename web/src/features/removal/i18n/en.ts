@@ -16,6 +16,8 @@ export const en = {
       "The agent stops. The transcript stays, and your next message goes on in the project's own folder.",
     keep: "Keep the worktree",
   },
+  halted:
+    "The agent stops. The transcript stays, but the session can go on only in a new worktree, or on a short leash.",
   goes: "The worktree's folder and its branch {branch} are removed.",
   ignored: "Files that git ignores go with it, such as:",
   loseWork: "Discard unmerged work?",

@@ -31,6 +31,7 @@ export const en = {
   refusals: {
     bad_code: "That code is wrong, used or expired. Make a new one and try again.",
     folder_missing: "This session's folder is gone. Choose its new place, and try again.",
+    no_worktree: "A long leash needs a worktree. Move the session to one, and try again.",
     queue_full: "The queue is full. Try again once some of it has run.",
     unauthorized: "This device is no longer paired.",
   },
@@ -147,7 +148,8 @@ export const en = {
   },
   session: {
     longLeash: "Long leash",
-    fenced: "Works unasked, inside a fence",
+    fenced: "Inside a fence",
+    needsWorktree: "Needs a worktree",
     untitled: "Untitled session",
     settings: "Session settings",
     mode: "Mode",

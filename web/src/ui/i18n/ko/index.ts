@@ -32,6 +32,7 @@ export const ko: Dictionary = {
   refusals: {
     bad_code: "잘못되었거나 이미 사용했거나 만료된 코드입니다. 새 코드로 다시 시도하세요.",
     folder_missing: "이 세션의 폴더가 없습니다. 새 위치를 고른 뒤 다시 시도하세요.",
+    no_worktree: "긴 목줄에는 워크트리가 필요합니다. 세션을 워크트리로 옮긴 뒤 다시 시도하세요.",
     queue_full: "대기열이 가득 찼습니다. 일부가 실행된 뒤 다시 시도하세요.",
     unauthorized: "이 기기는 연결이 해제되었습니다.",
   },
@@ -150,7 +151,8 @@ export const ko: Dictionary = {
   },
   session: {
     longLeash: "긴 목줄",
-    fenced: "샌드박스 안에서 묻지 않고 작업",
+    fenced: "샌드박스 안에서 작업",
+    needsWorktree: "워크트리가 필요합니다",
     untitled: "제목 없는 세션",
     settings: "세션 설정",
     mode: "모드",
