@@ -46,7 +46,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         }
         Fact::LeashChanged { leash: Leash::Short, by } => {
             let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
-            let heading = ["A session was let out of its fence", "세션의 펜스가 해제되었습니다"];
+            let heading = ["A session was let out of its fence", "세션의 샌드박스가 해제되었습니다"];
             return announce(heading, &state.title.unwrap_or(state.agent), Some(by));
         }
         Fact::ToolChanged { server, tool } => {

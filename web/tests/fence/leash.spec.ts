@@ -162,6 +162,7 @@ test("a new host is asked about, for the agent and for a setup", async ({ phone,
   await phone.button("Deny").tap();
   await expect(phone.transcript).toContainText("403");
 
+  await daemon.reaches(session, "idle");
   await setProject(daemon, { setup: FETCH });
   await daemon.post(`/sessions/${session}/jobs`, { kind: "setup" });
   await expect(phone.approval).toContainText("A setup, check or command");

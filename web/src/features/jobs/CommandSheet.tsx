@@ -18,7 +18,13 @@ import { JobDetails } from "./JobDetails";
 const MOST_EARLIER = 6;
 
 /** Runs one command in the session's folder. It goes on if the sheet is closed, and is shown again on reopening. */
-export function CommandSheet({ session: { id, cwd, leash }, onClose }: { session: Session; onClose(): void }) {
+export function CommandSheet({
+  session: { id, cwd, leash },
+  onClose,
+}: {
+  session: Session;
+  onClose(): void;
+}) {
   const [command, setCommand] = useState("");
   const [started, setStarted] = useState<Job>();
   const [fillings, setFillings] = useState(0);
