@@ -21,7 +21,7 @@ impl Sessions {
     pub(super) async fn copy_worktree(&self, copy: &WorktreeCopy, new: NewWorktree<'_>) -> Result<(Worktree, PathBuf)> {
         let original = self.folders.place(&copy.of)?.worktree.context("the delegating session has no worktree")?;
         let repo = checkpoints::repo_of(&self.store, &self.folders.repos, &copy.of, false).await?;
-        // Without this, the agent's latest commits would show in the copy as uncommitted changes, which will do too.
+        // If this fails, the copy still has the agent's latest commits, but as uncommitted changes.
         let _ = fenced::sync(&original).await;
         let checkpoint = repo.hold().await.take(&copy.of).await?;
         let folders = [&original.project, &original.path].map(Path::new);

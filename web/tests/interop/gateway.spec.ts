@@ -62,6 +62,20 @@ for (const { preset, installed } of AGENTS.filter(({ preset }) => preset !== "op
         ]);
       });
 
+      await test.step("a tool that no rule names asks until the rule on offer is kept", async () => {
+        // Codex doesn't ask about a tool that is marked as harmless, so it gets one that the gate asks about.
+        const [tool, more] = preset === "codex" ? ["write_file", { content: "a" }] : ["create_directory", {}];
+        const making = (name: string) =>
+          `CALL ${tool} ${JSON.stringify({ path: join(daemon.work, name), ...more })}`;
+        await session.asks(making("jars"));
+        const { id, verdict } = await daemon.nextApproval();
+        expect(verdict.offer).toMatchObject([{ tool: `${SERVER}/${tool}` }]);
+        await daemon.post(`/approvals/${id}`, { decision: "allow", remember: "session" });
+        await session.ending();
+        await session.turn(making("lids"));
+        expect(existsSync(join(daemon.work, "lids"))).toBe(true);
+      });
+
       await test.step("after a restart, an allowed tool just works", async () => {
         await daemon.restart();
         const path = join(daemon.work, "jam.txt");
@@ -102,3 +116,16 @@ test.describe("openclaw", () => {
     expect(only("run_started", await daemon.events(session.id))).toMatchObject([{ opened: "new" }]);
   });
 });
+
+for (const { preset, installed } of AGENTS.filter(({ preset }) => preset.startsWith("claude"))) {
+  test.describe(preset, () => {
+    test.use({ installed });
+
+    test("is offered a rule for its web search", async ({ daemon }) => {
+      const session = await Conversation.open(daemon, preset);
+      const approval = await session.asks('CALL WebSearch {"query": "damson jam"}');
+      expect(approval.verdict.offer).toMatchObject([{ tool: "web_search" }]);
+      await session.decide(approval, "deny");
+    });
+  });
+}

@@ -60,12 +60,11 @@ function Decide(props: Props) {
         </div>
       )}
       {offersAllEdits && (
-        <div class="approval-choices">
-          <AnswerButton
-            {...props}
-            look=""
+        <div class="approval-more">
+          <TextButton
             label={t.approval.allEdits}
-            reply={{ decision: "allow", remember: "edits" }}
+            disabled={props.busy}
+            {...props.guarded(() => props.onAnswer({ decision: "allow", remember: "edits" }))}
           />
         </div>
       )}
