@@ -102,5 +102,7 @@ pub async fn relayed(
 }
 
 async fn answer(app: &App, caller: &Delegator, ask: BridgeRequest) -> ApiResult<Value> {
-    Delegation { sessions: &app.sessions, store: &app.store, caller, start_lock: &app.delegating }.answer(ask).await
+    let delegation = Delegation { sessions: &app.sessions, store: &app.store, caller, start_lock: &app.delegating };
+    // This future is large. Unboxed, each of `rmcp`'s layers would keep copies of it, and overflow a debug build's stack.
+    Box::pin(delegation.answer(ask)).await
 }

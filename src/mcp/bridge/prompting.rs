@@ -53,7 +53,6 @@ impl Delegation<'_> {
             Some(session) => session,
             None => {
                 let setup = self.new_session(&id, agent.clone(), cwd, &text).await?;
-                // This future is large, and unboxed each caller would keep a copy of it on the stack.
                 self.held_session(&Box::pin(self.sessions.create(setup)).await?)?
             }
         };
