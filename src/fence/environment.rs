@@ -12,7 +12,8 @@ use crate::process::{bypass_proxy_for_loopback, looks_like_a_key, names_a_key};
 /// These name the computer's sockets, or a way out that the fence's proxy replaces.
 const OF_THE_OUTSIDE: &str = "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO DBUS_SESSION_BUS_ADDRESS DISPLAY \
     WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DOCKER_HOST TMUX TMUX_PANE GIT_ASKPASS SSH_ASKPASS RUSTC_WRAPPER \
-    CARGO_TARGET_DIR HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
+    CARGO_TARGET_DIR HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY \
+    NPM_CONFIG_NOPROXY PIP_PROXY CARGO_HTTP_PROXY";
 /// A variable with one of these among the words of its name may hold a login.
 const SECRET_WORDS: &str = "KEY APIKEY TOKEN AUTHTOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE PAT AUTH CREDENTIALS DSN";
 /// Each cache's variable, and its usual place below the home folder. A shared cache would be a way out, as programs

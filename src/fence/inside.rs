@@ -12,11 +12,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::platform::fence::{InnerEnd, can_signal};
+use crate::platform::fence::{InnerEnd, LOWEST_PORT, can_signal};
 use crate::platform::{self, ProcessIdentity};
 
 /// A login shell sets `PATH` anew, and the user's own profile, which would add to it again, is hidden.
 const PROFILE: &str = "export PATH=\"$LONGLEASH_PATH\"\n";
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
 /// This comes through a socket, as the environment holds secrets. Nor may any of it steer bubblewrap, as `LD_PRELOAD` would.
 #[derive(Serialize, Deserialize)]
@@ -71,11 +72,23 @@ pub fn run(channel: i32) -> Result<()> {
         command.env("LONGLEASH_PATH", path);
     }
     command.args(args).current_dir(cwd).envs(env);
-    if let Some(port) = proxy {
-        let names = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
-        command.envs(names.map(|name| (name, format!("http://127.0.0.1:{port}")))).env("NODE_USE_ENV_PROXY", "1");
-    }
+    proxy.into_iter().for_each(|port| point_at_proxy(&mut command, port));
     Err(platform::replace_process(&mut command)).with_context(|| format!("Can't run {} in the fence", name.display()))
+}
+
+fn point_at_proxy(command: &mut Command, port: u16) {
+    let names = "http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY";
+    command
+        .envs(names.split(' ').map(|name| (name, format!("http://127.0.0.1:{port}"))))
+        .env("NODE_USE_ENV_PROXY", "1");
+    // Java reads none of those. The last property makes Maven follow the others.
+    let given = command.get_envs().find(|(name, _)| *name == JAVA_OPTIONS).and_then(|(_, value)| value);
+    let mut options = given.unwrap_or_default().to_owned();
+    for scheme in ["http", "https"] {
+        options.push(format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
+    }
+    options.push(" -Daether.connector.http.useSystemProperties=true");
+    command.env(JAVA_OPTIONS, options);
 }
 
 impl Probe {
@@ -97,6 +110,7 @@ impl WaysOut {
             Self::Inside { ports } => ports,
         };
         for port in ports {
+            ensure!(port >= LOWEST_PORT, "port {port} is below {LOWEST_PORT}, so it can't be opened inside it");
             let listening = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
             listeners.push(listening.with_context(|| format!("port {port} can't be opened inside it"))?);
             // Some computers have no IPv6.

@@ -16,6 +16,7 @@ use crate::base::limits::OPENINGS;
 use crate::base::paths::{expand_home, real_path};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{self, Config, Home, Openings, ProjectPath, ProjectSettings};
+use crate::platform::fence::LOWEST_PORT;
 use crate::platform::is_home_or_above;
 use crate::workspace::root_of;
 use crate::workspace::suggestions::{self, Suggestion};
@@ -176,6 +177,11 @@ impl Projects {
     fn check_openings(&self, change: &ProjectChange, project: &Path) -> Result<(), String> {
         if let Some(port) = self.home.daemon_port().filter(|port| change.ports.iter().flatten().any(|it| it == port)) {
             return Err(format!("port {port} is Longleash's own, which no fence opens"));
+        }
+        if let Some(port) = change.ports.iter().flatten().find(|port| (1..LOWEST_PORT).contains(*port)) {
+            return Err(format!(
+                "port {port} is below {LOWEST_PORT}, so a fence can't open it. Give the service a higher one"
+            ));
         }
         let own = Vec::from_iter(self.home.private_paths().iter().filter_map(|path| real_path(path)));
         let checkout = root_of(project);

@@ -22,6 +22,9 @@ use crate::base::refusal::Fault;
 /// Whether a fence has a file tree and a loopback of its own. Seatbelt can only forbid things, so on macOS it doesn't.
 pub const HAS_NAMESPACES: bool = cfg!(target_os = "linux");
 
+/// The lowest port that can be opened in a fence. In its own loopback, nothing has the privilege to listen below this.
+pub const LOWEST_PORT: u16 = if HAS_NAMESPACES { 1024 } else { 1 };
+
 /// The system's own programs, libraries and settings.
 pub const SYSTEM_FOLDERS: &str = match HAS_NAMESPACES {
     true => {

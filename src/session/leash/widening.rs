@@ -13,7 +13,7 @@ use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::config::{Action, Kind, OwnFiles, ProjectPath, Rule, Settings};
 use crate::model::event::BlockedKind;
-use crate::platform::fence::{SYSTEM_FOLDERS, SYSTEM_SECRETS};
+use crate::platform::fence::{LOWEST_PORT, SYSTEM_FOLDERS, SYSTEM_SECRETS};
 use crate::platform::is_home_or_above;
 use crate::policy::{self, Context, hosts};
 use crate::session::Sessions;
@@ -113,7 +113,7 @@ impl<'a> Advisor<'a> {
     pub fn widening(&self, kind: BlockedKind, subject: &str) -> Option<Widening> {
         let subject = match kind {
             BlockedKind::Read | BlockedKind::Write => ProjectPath::of(&self.path_to_open(kind, subject.as_ref())?).0,
-            BlockedKind::Port => subject.parse().ok().filter(|port| Some(*port) != self.daemon_port)?.to_string(),
+            BlockedKind::Port => subject.parse().ok().filter(|port| *port >= LOWEST_PORT && Some(*port) != self.daemon_port)?.to_string(),
             BlockedKind::Host | BlockedKind::Address => {
                 let rule = Some(rule_for(subject)).filter(|rule| rule.check().is_ok() && !subject.contains('*'))?;
                 (self.action_for(subject, Some(rule)) == Action::Allow).then(|| subject.into())?

@@ -93,7 +93,7 @@ fn an_approval_outlasts_a_client_that_gives_up_but_not_its_turn() {
         let session = computer.fenced_session();
         let wait = |file| format!("until [ -e {file} ]; do sleep 0.05; done");
         let gives_up =
-            |host| format!("curl -s http://{host}/ & {}; kill $!; wait; rm asked; touch left", wait("asked"));
+            |host| format!("curl -sp http://{host}/ & {}; kill $!; wait; rm asked; touch left", wait("asked"));
         let turn = start(&session, &format!("{}; {}; curl -s http://a.example/", gives_up("a.example"), wait("go")));
         let approval = computer.next_approval();
         session.sh("touch asked");

@@ -1,10 +1,12 @@
 //! What the proxy and the open ports carry, and by which way.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::internet::{offline, serve};
 use super::{ANY_HOST, restart_with};
-use crate::testkit::{Computer, PYTHON, assert_has};
+use crate::testkit::{Computer, PYTHON, assert_has, text, until};
 
 /// Sends each argument to the proxy, and prints the first bytes that come back for it.
 const RAW: &str = r#"import os, socket, sys
@@ -97,5 +99,46 @@ fn a_projects_ports_lead_to_either_loopback_address() {
         }
         session.cannot("curl -sf http://localhost:9000/");
         assert_eq!(json!(session.events_of("approval_requested")), json!([]));
+        let low = json!({"path": computer.work, "ports": [80]});
+        assert_has(&computer.api().refusal(422, "PATCH", "/v1/project", &low), "port 80 is below 1024");
+    });
+}
+
+#[test]
+fn the_model_is_reached_with_no_question_and_no_daemon_but_only_by_the_agent() {
+    offline(|_| {
+        let _local = serve("127.0.0.1:11434");
+        let table = "fence.hosts = ['*.llm.example', 'localhost:11434']\n[policy]\nfetch = 'deny'\n";
+        let mut computer = Computer::with_fence(table);
+        let session = computer.fenced_session();
+        session.cannot("curl -sf http://llm.example/ || curl -sfp http://api.llm.example:22/");
+        let both = "/usr/bin/curl -sf http://api.llm.example/ http://localhost:11434/";
+        assert_eq!(session.job_end(&session.exec(both)).1, "");
+
+        let (id, folder) = (session.id.clone(), text(&session.state()["cwd"]).to_owned());
+        let line = format!("touch ready; until [ -e go ]; do sleep 0.05; done; {both}; touch done");
+        let turn = session.prompt(json!([["try", line]]));
+        let appears = |name| until(name, || Path::new(&folder).join(name).exists().then_some(()));
+        appears("ready");
+        computer.kill();
+        computer.sh(&format!("touch {folder}/go"));
+        appears("done");
+        computer.start(&[]);
+        computer.open(&id).ended(&turn);
+        assert_eq!(computer.open(&id).last_attempt().1, "GET / HTTP/1.1\n".repeat(2));
+    });
+}
+
+#[test]
+fn of_the_daemons_routes_only_those_for_mcp_are_passed_on() {
+    offline(|_| {
+        let computer = Computer::with_fence("[mcp.files]\ncommand = 'cat'\n");
+        let (session, daemon) = (computer.fenced_session(), text(&computer.contact()["url"]).to_owned());
+        let paths = ["/mcp/files", "/health", "/v1/pair", "/mcp/../health", "/mcp/.."];
+        let urls = paths.map(|path| format!("-o /dev/null {daemon}{path}")).join(" ");
+        for way in ["", "--noproxy ''", "--noproxy '' -p"] {
+            let statuses = session.can(&format!("curl -s --path-as-is -w '%{{http_code}} ' {way} {urls}"));
+            assert_eq!(statuses, "401 403 403 403 403 ", "{way}");
+        }
     });
 }
