@@ -165,7 +165,7 @@ mod tests {
         };
         let (mounts, network, closed, guarded, own_program, path) = Default::default();
         let folder = FenceFolder(root.join("fence"));
-        let mut fence = Fence { mounts, network, folder, closed, guarded, own_program, path };
+        let mut fence = Fence { mounts, network, variables: Vec::new(), folder, closed, guarded, own_program, path };
         let variables = fence.show_agents_files(&toml::from_str(needs).unwrap(), &launch, false).unwrap();
 
         let (stand_in, view) = (Path::new(&variables[&OsString::from("M")]), fence.view());

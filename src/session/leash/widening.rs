@@ -113,7 +113,9 @@ impl<'a> Advisor<'a> {
     pub fn widening(&self, kind: BlockedKind, subject: &str) -> Option<Widening> {
         let subject = match kind {
             BlockedKind::Read | BlockedKind::Write => ProjectPath::of(&self.path_to_open(kind, subject.as_ref())?).0,
-            BlockedKind::Port => subject.parse().ok().filter(|port| *port >= LOWEST_PORT && Some(*port) != self.daemon_port)?.to_string(),
+            BlockedKind::Port => {
+                subject.parse().ok().filter(|port| *port >= LOWEST_PORT && Some(*port) != self.daemon_port)?.to_string()
+            }
             BlockedKind::Host | BlockedKind::Address => {
                 let rule = Some(rule_for(subject)).filter(|rule| rule.check().is_ok() && !subject.contains('*'))?;
                 (self.action_for(subject, Some(rule)) == Action::Allow).then(|| subject.into())?

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
-use super::{Case, Reaching, Ruling};
+use super::{Case, Reaching, Ruling, Waiting};
 use crate::base::refusal::Refusal;
 use crate::config::Action;
 use crate::model::event::{JobState, by};
@@ -15,7 +13,7 @@ use crate::store::audit::AuditOutcome;
 use crate::store::{connections, jobs};
 
 impl Reaching {
-    pub(super) async fn ask(self: Arc<Self>, case: Case, waiting: watch::Sender<Option<Ruling>>) {
+    pub(super) async fn ask(self: Arc<Self>, case: Case, waiting: Waiting) {
         let closing = &self.sessions.mailboxes.closing;
         // When the daemon stops, the proxy gets no answer, and asks the next one.
         let Some(ruling) = closing.run_until_cancelled(self.settle(&case, &waiting)).await else { return };
@@ -26,7 +24,7 @@ impl Reaching {
     }
 
     /// Returns `None` if the waiting connections must be judged again.
-    async fn settle(&self, case: &Case, waiting: &watch::Sender<Option<Ruling>>) -> Result<Option<Ruling>, Refusal> {
+    async fn settle(&self, case: &Case, waiting: &Waiting) -> Result<Option<Ruling>, Refusal> {
         let (Self { sessions, .. }, Case { session, connection, .. }) = (self, case);
         let (mut log, mut settings) =
             (sessions.store.watch(Some(session.clone())), sessions.agents.config.changed.subscribe());

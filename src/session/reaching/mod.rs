@@ -36,12 +36,14 @@ const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
 /// Whether the connections may be made, or what to tell their clients.
 type Ruling = Result<(), String>;
 
+/// Each connection that waits for an approval holds a receiver. If this is dropped with no ruling, they are judged again.
+type Waiting = watch::Sender<Option<Ruling>>;
+
 struct Reaching {
     sessions: Sessions,
     daemon_port: Option<u16>,
-    /// The pending approvals, by session and call id. Each waiting connection holds a receiver. If the sender is
-    /// dropped with no ruling, they are judged again.
-    pending: Mutex<HashMap<(String, String), watch::Sender<Option<Ruling>>>>,
+    /// The pending approvals, by session and call id.
+    pending: Mutex<HashMap<(String, String), Waiting>>,
 }
 
 /// The connections that one approval stands for.
