@@ -165,7 +165,7 @@ fn no_token_is_kept_or_passed_on_and_no_file_is_open_to_others() {
     let (phone, owner) = (paired_phone(&computer), computer.contact());
     computer.session().turn(json!([]));
     for file in fs::read_dir(&computer.home).unwrap().map(|entry| entry.unwrap().path()) {
-        let content = if file.is_dir() { Vec::new() } else { fs::read(&file).unwrap() };
+        let content = if file.is_file() { fs::read(&file).unwrap() } else { Vec::new() };
         assert!(!String::from_utf8_lossy(&content).contains(text(&phone["token"])), "{file:?}");
         assert!(
             file.ends_with("config.toml") || file.metadata().unwrap().permissions().mode() & 0o077 == 0,
