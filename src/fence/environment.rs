@@ -57,6 +57,8 @@ impl Fence {
             }
         }
         variables.extend(self.variables.iter().cloned());
+        // With a new cache, even `npm test` would look for an update of npm, and so ask the user about its registry.
+        variables.insert("npm_config_update_notifier".into(), "false".into());
         variables.insert("TMPDIR".into(), self.temporary().into());
     }
 }
