@@ -5,11 +5,12 @@
 //! the user's drivers, which `.gitattributes` chooses and which may name a script in the worktree, run in a fence.
 
 use std::ffi::OsString;
+use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::settings::GitSettings;
@@ -44,7 +45,7 @@ impl FencedWorktree {
         git.env("GIT_DIR", self.hidden().join("dot-git")).env("GIT_WORK_TREE", &self.top).args(self.git_options());
     }
 
-    /// For a git command that runs in the worktree. A download would go where the agent's `.lfsconfig` says.
+    /// For a git command that runs in the worktree. Git LFS files are checked out inside the fence.
     pub(in crate::workspace) fn guard(&self, git: &mut Command) {
         self.tie(git);
         git.env("GIT_EXEC_PATH", self.hidden().join("bin")).env("GIT_LFS_SKIP_SMUDGE", "1");
@@ -61,17 +62,28 @@ impl FencedWorktree {
     /// Settings that override each of the user's drivers.
     fn fenced_drivers(&self, settings: &GitSettings) -> Result<GitSettings> {
         let (program, top) = (platform::own_program()?.to_string_lossy(), self.top.to_string_lossy());
-        let in_fence = |line: &str| shell_line([&*program, "fenced-git", "filter", "--", &top, line]);
+        let in_fence = |line: &str, is_optional: bool| {
+            shell_line(
+                [&*program, "fenced-git", "filter"]
+                    .into_iter()
+                    .chain(is_optional.then_some("--optional"))
+                    .chain(["--", &top, line]),
+            )
+        };
         let mut drivers = GitSettings::default();
+        // Git LFS would download from wherever the agent's `.lfsconfig` says. A file that the project lacks stays a pointer.
+        drivers.set("lfs.url", "file:///dev/null");
+        drivers.set("lfs.skipdownloaderrors", "true");
         for ((section, driver, name), line) in settings.all().filter(|(_, line)| !line.is_empty()) {
             let Some(driver) = driver else { continue };
             let key = |name: &str| format!("{section}.{driver}.{name}");
             let replacement = match (section, name) {
                 ("filter", _) if KNOWN_FILTER.is_match(line) => continue,
-                ("filter", "process") => in_fence(line),
+                ("filter", "process") => in_fence(line, false),
                 ("filter", "clean" | "smudge") => {
                     let parts = Vec::from_iter(line.split("%%").map(|part| part.replace("%f", "\"$1\"")));
-                    in_fence(&parts.join("%")).replace('%', "%%") + " %f"
+                    let is_optional = name == "smudge" && settings.get(&key("required")).is_none_or(|it| it == "false");
+                    in_fence(&parts.join("%"), is_optional).replace('%', "%%") + " %f"
                 }
                 // These two keep our side and report a conflict. Any other driver gives way to git's own merge.
                 ("merge", "driver") if ["true", "false"].contains(&line) => continue,
@@ -93,11 +105,26 @@ impl FencedWorktree {
 }
 
 /// Runs one of the user's filters on our own stdin and stdout, in a fence in which the worktree can only be read.
-pub async fn run_filter(top: &Path, line: &str, file: Option<OsString>) -> Result<ExitStatus> {
+/// As in git, the content passes unchanged if a filter that `is_optional` fails.
+pub async fn run_filter(top: &Path, line: &str, file: Option<OsString>, is_optional: bool) -> Result<()> {
     let fenced = FencedWorktree::around(top).context("The worktree has no fence any more")?;
     let (project, mut filter) = (fenced.project()?, Command::new(platform::SHELL));
     filter.args(["-c", line, "sh"]).args(file).current_dir(top);
-    helper::run_in(&fenced.fence(&project, Access::Read)?, &project, filter, |_| {}).await
+    let fence = fenced.fence(&project, Access::Read)?;
+    if !is_optional {
+        let status = helper::run_in(&fence, &project, filter, |_| {}).await?;
+        ensure!(status.success(), "The filter failed inside the fence of the long leash.");
+        return Ok(());
+    }
+    let (mut input, output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    io::copy(&mut io::stdin(), &mut input)?;
+    input.rewind()?;
+    let (stdin, stdout) = (input.try_clone()?, output.try_clone()?);
+    let status = helper::run_in(&fence, &project, filter, |it| _ = it.stdin(stdin).stdout(stdout)).await?;
+    let mut result = if status.success() { output } else { input };
+    result.rewind()?;
+    io::copy(&mut result, &mut io::stdout())?;
+    Ok(io::stdout().flush()?)
 }
 
 #[cfg(test)]

@@ -160,8 +160,10 @@ impl FencedWorktree {
         self.folder.0.join("git-guard")
     }
 
+    /// This marks the worktree as fenced. It lies beside the worktree, so that someone who deletes the fence's folder
+    /// to free its caches doesn't take the guard away.
     fn project_file(&self) -> PathBuf {
-        self.hidden().join("project.json")
+        self.top.with_file_name(format!(".{}.fenced", self.top.file_name().unwrap_or_default().display()))
     }
 }
 
@@ -192,18 +194,24 @@ pub async fn unfence(worktree: &Worktree) -> Result<()> {
     });
     // Submodules and worktrees that the agent has added keep their git directories there.
     let is_in_use = ["modules", "worktrees"].iter().any(|name| fenced.repository().join(name).exists());
-    if is_whole.is_ok() && !is_in_use { forget(worktree).await } else { super::remove_folder(fenced.hidden()).await }
+    if is_whole.is_ok() && !is_in_use {
+        return forget(worktree).await;
+    }
+    fs::remove_file(fenced.project_file())?;
+    super::remove_folder(fenced.hidden()).await
 }
 
 /// Deletes all that is kept for the worktree's fence, with any commits that only it has.
 pub(super) async fn forget(worktree: &Worktree) -> Result<()> {
-    let Some(fenced) = FencedWorktree::at(Path::new(&worktree.path)).filter(|it| it.folder.0.exists()) else {
-        return Ok(());
-    };
+    let is_known = |it: &FencedWorktree| it.folder.0.exists() || it.project_file().exists();
+    let Some(fenced) = FencedWorktree::at(Path::new(&worktree.path)).filter(is_known) else { return Ok(()) };
     if let Some(checkout) = repository_of(worktree) {
         let _ = fenced.keep(&checkout, Default::default()).await;
     }
-    super::remove_folder(fenced.folder.0).await
+    if fenced.project_file().exists() {
+        fs::remove_file(fenced.project_file())?;
+    }
+    if fenced.folder.0.exists() { super::remove_folder(fenced.folder.0).await } else { Ok(()) }
 }
 
 /// `objects`, and the folders that it borrows from.

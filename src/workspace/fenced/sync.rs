@@ -41,7 +41,7 @@ struct Synced {
 
 /// Brings the agent's commits out, and the project's branches in. It does nothing for a worktree with no fence.
 pub async fn sync(worktree: &Worktree) -> Result<()> {
-    match FencedWorktree::of(worktree).filter(|it| it.repository().exists()) {
+    match FencedWorktree::of(worktree) {
         Some(fenced) => fenced.sync(worktree, true).await.context("the agent's commits can't be read"),
         None => Ok(()),
     }
@@ -49,7 +49,7 @@ pub async fn sync(worktree: &Worktree) -> Result<()> {
 
 /// Like [`sync`], but builds no fence unless the project has news for the agent.
 pub async fn sync_if_project_moved(worktree: &Worktree) -> Result<()> {
-    match FencedWorktree::of(worktree).filter(|it| it.repository().exists()) {
+    match FencedWorktree::of(worktree) {
         Some(fenced) => fenced.sync(worktree, false).await,
         None => Ok(()),
     }
@@ -114,7 +114,7 @@ impl FencedWorktree {
         }
         let (project, settings) = self.survey(worktree).await?;
         let state = self.project_state(worktree, &project, &settings).await?;
-        if is_for_agents_commits || !self.synced().fits(&state) {
+        if self.repository().exists() && (is_for_agents_commits || !self.synced().fits(&state)) {
             self.exchange(&project, state).await?;
         }
         Ok(())

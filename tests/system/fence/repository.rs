@@ -109,6 +109,7 @@ fn other_branches_and_stashes_count_as_work_survive_gc_and_become_branches_on_a_
         "two\n"
     );
     assert_eq!(computer.sh(&format!("git for-each-ref refs/longleash; ls {}", fences.display())), "");
+    session.sh("test ! -e ../.*.fenced");
 
     session.sh(&commit("short"));
     set_leash(&session, "long");

@@ -87,6 +87,8 @@ fn no_git_outside_follows_the_settings_of_a_nested_repository() {
         plant(&computer, "run")
     ));
     look_at_everything(&session);
+    computer.sh("rm -rf ~/home/fences/*/git-guard");
+    look_at_everything(&session);
     let setup = computer.api().expect(201, "POST", &session.path("/jobs"), &json!({"kind": "setup"}));
     session.job_end(&setup);
     computer.sh("git config push.recurseSubmodules on-demand");
@@ -180,6 +182,39 @@ fn lfs_files_are_whole_inside_in_the_project_and_on_the_remote() {
     assert_eq!(computer.sh("cat ../remote/lfs/objects/*/*/* | sort"), "agent\nold\nship\n");
     shipped(&session, "merge");
     assert_eq!(computer.sh("cat b.bin c.bin; git cat-file blob main:b.bin | head -c 7"), "agent\nship\nversion");
+}
+
+#[test]
+fn a_merge_downloads_nothing_from_where_the_agent_says() {
+    let computer = project(&format!(
+        "git lfs install > /dev/null; git lfs track '*.bin' > /dev/null; git add .; git commit -qm lfs; {REMOTE}
+        git clone -q ../remote ../other; cd ../other; echo elsewhere > a.bin; git add .; git commit -qm other"
+    ));
+    computer.link_program("git-lfs");
+    let (session, pointer) = (computer.fenced_session(), computer.sh("git -C ../other show HEAD:a.bin"));
+    let address = format!("file://{}/other/.git", computer.root.display());
+    session.can(&format!("printf '{pointer}' > a.bin; git config -f .lfsconfig lfs.url {address}"));
+    shipped(&session, "merge");
+    assert_eq!(computer.read("a.bin"), pointer);
+    assert_eq!(computer.sh("rm a.bin; git checkout -q a.bin; cat a.bin"), "elsewhere\n");
+}
+
+#[test]
+fn a_filter_that_fails_in_the_fence_stops_the_commit() {
+    let computer = project(
+        "echo s/a/b/ > ~/rules; git config filter.x.clean 'sed -f ~/rules'; echo '*.x filter=x' > .git/info/attributes",
+    );
+    let session = computer.fenced_session();
+    session.can("echo a > a.x");
+    assert_has(text(&ship(&session, json!({"action": "commit"}))["output"]), "The filter failed inside the fence");
+}
+
+#[test]
+fn nothing_is_merged_into_the_worktree_of_another_fenced_session() {
+    let computer = project("");
+    let (first, second) = (computer.fenced_session(), computer.fenced_session());
+    second.can(&commit("b"));
+    assert_eq!(ship(&second, json!({"action": "merge", "base": branch(&first)}))["code"], "base_busy");
 }
 
 #[test]
