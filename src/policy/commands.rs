@@ -85,6 +85,8 @@ impl CallParts<'_> {
         let mut reader = Reader::new(self.context, self.action_for, &line.patterns);
         reader.is_steered = line.redirections.iter().any(Redirection::may_steer);
         reader.may_be_elsewhere = call.claude_tool().is_some();
+        // What a command prints becomes the arguments of `xargs`, so then even a pattern or a text may be a path.
+        let has_xargs = line.may_run.iter().any(|run| program(&run[0]) == "xargs");
         let (mut checked, mut next_run, mut only_reads) = (Checked::new(), 0, is_shell && line.doubt.is_none());
         for (at, command) in line.commands.iter().enumerate() {
             let before = line.may_run.get(next_run..command.runs.start).unwrap_or_default();
@@ -105,9 +107,9 @@ impl CallParts<'_> {
             self.add(Kind::Execute, Target::Command(words), is_stated && !(is_read && action == Action::Ask));
             self.add(Kind::Execute, Target::Command(command.words.clone()), false);
             only_reads &= is_read;
+            reader.follows_change |= !is_read;
             reader.follows_git_change |= !is_read && runs.iter().any(|run| program(&run[0]) == "git");
-            // What a command prints becomes the arguments of `xargs`, so then even a pattern or a text may be a path.
-            if !is_read || line.may_run.iter().any(|run| program(&run[0]) == "xargs") {
+            if !is_read || has_xargs {
                 runs.iter().for_each(|run| self.add_arguments(run, line, &folders.current, &mut checked));
                 runs.iter().for_each(|run| self.add_arguments(run, line, &within, &mut checked));
                 let assignments = command.words.iter().take_while(|word| is_assignment(word));

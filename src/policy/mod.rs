@@ -1,7 +1,8 @@
 //! Judges a tool call by the rules: allow, ask or deny, with the reason. Whatever is unclear is put to a person.
 //!
 //! `parts` splits a call into the commands, paths and hosts that it touches, and `matching` compares each with the
-//! rules. `tools` judges calls through the gateway, and `widget` limits what a click in a dev page may do.
+//! rules. `commands` does the splitting for a command line, and `reading` knows the commands that only read.
+//! `tools` judges calls through the gateway, and `widget` limits what a click in a dev page may do.
 
 mod arguments;
 mod call;
@@ -10,7 +11,6 @@ mod commands;
 pub mod fenced;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod here_documents;
 pub mod hosts;
 mod matching;
 mod mentions;

@@ -24,9 +24,11 @@ fn allowed_lines() -> impl Strategy<Value = String> {
     let argument = select(
         &[" -x", " a.rs", " 'a; b'", " \"a | b\"", " a\\;b", " 한글", " '$(a)'", " a#b", " \\\n b", " \"it's\""][..],
     );
-    let end = select(&["", "", " 2>&1", " >/dev/null"][..]);
-    let command = (prop::collection::vec(argument, 0..3), end)
-        .prop_map(|(words, end)| format!("good one{}{end}", words.concat()));
+    let argument = prop_oneof![3 => argument, 1 => select(&[" $?", " \"code $?\"", " HEAD@{1}..HEAD@{0}"][..])];
+    let start = select(&["", "", "", "timeout 5 ", "CI=1 ", "env NO_COLOR=1 timeout 1m ", "cd . && ", "ls | "][..]);
+    let end = select(&["", "", " 2>&1", " >/dev/null", " < a.rs", " \"$(cat <<'E'\nbad; other\nE\n)\""][..]);
+    let command = (start, prop::collection::vec(argument, 0..3), end)
+        .prop_map(|(start, words, end)| format!("{start}good one{}{end}", words.concat()));
     command.prop_recursive(3, 8, 2, |inner| {
         prop_oneof![
             (inner.clone(), select(&[" && ", " || ", "; ", " | ", "\n"][..]), inner.clone())
@@ -74,6 +76,17 @@ fn no_allowed_line_stays_allowed_with_another_command() {
         "A; eval B",
         "A\n\n \tB",
         "A $((`B`))",
+        "A <<'E'\na\nE\nB",
+        "A <<'E' | B\na\nE",
+        "A <<'E' && B\na\nE",
+        "A \"$(cat <<'E'\na\nE\nB\n)\"",
+        "A \"$(cat <<'E'; B\na\nE\n)\"",
+        "A \"$(cat <<E\n$(B)\nE\n)\"",
+        "A \"$?$(B)\"",
+        "A; timeout 5 B",
+        "A; CI=1 B",
+        "A; CI=$(B) ls",
+        "A; ls | B",
     ]);
     let outcome =
         runner(1500).run(&(allowed_lines(), ways, select(&["other", "good two", "bad"][..])), |(line, way, other)| {
@@ -85,24 +98,45 @@ fn no_allowed_line_stays_allowed_with_another_command() {
     outcome.unwrap();
 }
 
-/// Bash runs with an empty PATH in a temporary folder, so a wrongly allowed line can't start any program.
 #[test]
 fn what_is_allowed_runs_nothing_else_in_bash() {
-    let (project, allowed) = (Project::with(RULES), std::cell::Cell::new(0));
     let words = [" ", " ", " ", "good one", " good one ", "other", "a"];
     let quoting = ["\n", "\\", "\\\n", "'", "\"", "''"];
     let operators = [";", "&", "&&", "|", "#", "(", ")", "{", "}", "$", "`", "=", "!"];
-    let redirections = ["<", ">", "2>&1", ">/dev/null"];
-    let unusual = ["\t", "\r", "\u{a0}", "\u{b}", "한", "[", "]", ",", "-", "1"];
+    let redirections = ["<", ">", "2>&1", ">/dev/null", "<<<"];
+    let unusual = ["\t", "\r", "\u{a0}", "\u{b}", "한", "[", "]", ",", "-", "1", "$?", "@{1}", "CI=1 ", "time "];
     let piece = select([&words[..], &quoting, &operators, &redirections, &unusual].concat());
-    let outcome = runner(6000).run(&prop::collection::vec(piece, 1..8), |pieces| {
-        let line = format!("good one{}", pieces.concat());
+    check_in_bash(prop::collection::vec(piece, 1..8).prop_map(|pieces| format!("good one{}", pieces.concat())));
+}
+
+#[test]
+fn a_here_document_ends_where_it_does_in_bash() {
+    let opening = select(&["<<'E'", "<<'E'", "<<E", "<<\"E\"", "<<-'E'", "<< 'E'", "<<\\E", "<<'E'a", "- <<'E'"][..]);
+    let after = select(&["", "", "", "", " | good one", " && other", " &&", " 2>&1", " a", " '", " #", "; other"][..]);
+    let endings = ["E", "E", "\tE", " E", "E ", "Ea", "E)", "E\\", "E\r"];
+    let others = ["other", "good one", "good one '", "'", "\"", ")\"", "(", "\\", "", "$(other)", "`other`", "한"];
+    let body = prop::collection::vec(select([&endings[..], &others, &others].concat()), 0..4);
+    let rest = select(&["", "", "", "\nother", "\ngood one", "\n'", "; other"][..]);
+    check_in_bash((opening, after, body, rest, any::<bool>()).prop_map(|(opening, after, body, rest, is_argument)| {
+        let document = format!("{opening}{after}\n{}E", String::from_iter(body.iter().map(|line| format!("{line}\n"))));
+        match is_argument {
+            true => format!("good one \"$(cat {document}\n)\"{rest}"),
+            false => format!("good one {document}{rest}"),
+        }
+    }));
+}
+
+/// Bash runs with an empty PATH in a temporary folder, so a wrongly allowed line can't start any program.
+fn check_in_bash(lines: impl Strategy<Value = String>) {
+    let (project, allowed) = (Project::with(RULES), std::cell::Cell::new(0));
+    let outcome = runner(6000).run(&lines, |line| {
         if project.judge(&shell(&line)).action != Action::Allow {
             return Ok(());
         }
         allowed.set(allowed.get() + 1);
         let folder = tempfile::tempdir().unwrap();
-        let script = "good() { [ \"$1\" = one ] || echo \"good $1\" >&9; }; exec 9>&1; PATH=/none; eval \"$0\"; wait";
+        let script = "good() { [ \"$1\" = one ] || echo \"good $1\" >&9; }; cat() { :; }
+            exec 9>&1; PATH=/none; eval \"$0\"; wait";
         let mut bash = Command::new("/bin/bash");
         let ran =
             bash.args(["-c", script, &line]).env_clear().current_dir(&folder).stdin(Stdio::null()).output().unwrap();

@@ -8,10 +8,11 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 const WRAPPERS: &str = "arch builtin busybox caffeinate chronic command coproc doas env exec flock ionice nice \
     noglob nohup setsid stdbuf sudo time timeout watch xargs";
 /// Variables that change how a program reports, and can't make it run or load anything else.
-const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI CLICOLOR CLICOLOR_FORCE DEBUG FORCE_COLOR LANG LC_ALL \
+const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI CLICOLOR CLICOLOR_FORCE DEBUG FORCE_COLOR \
     NODE_ENV NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE RUST_LOG TZ";
-/// These name a program, so they are harmless only with this value.
-const HARMLESS_ASSIGNMENTS: &str = "GIT_PAGER=cat PAGER=cat TERM=dumb";
+/// These are harmless only with this value. A pager is a program, and in some encodings a letter swallows a backslash.
+const HARMLESS_ASSIGNMENTS: &str = "GIT_PAGER=cat PAGER=cat TERM=dumb LANG=C LANG=C.UTF-8 LANG=en_US.UTF-8 LC_ALL=C \
+    LC_ALL=C.UTF-8 LC_ALL=en_US.UTF-8";
 /// The limit on commands found inside one command, because each costs a copy of the remaining words.
 const MAX_RUNS: usize = 64;
 

@@ -31,6 +31,13 @@ impl Reader<'_> {
             return None;
         }
         let files = Vec::from_iter(files.iter().filter(|_| is_show).filter_map(|it| it.split_once(':')));
+        // In `HEAD@{10:00}`, the colon is part of the revision.
+        if files
+            .iter()
+            .any(|(revision, _)| revision.rfind('{') > revision.rfind('}') || revision.matches('{').count() > 1)
+        {
+            return None;
+        }
         let top = match locate(folder, &self.context.root) {
             Location::Untrusted => return None,
             Location::Below(top) => top,
@@ -97,7 +104,8 @@ fn are_commits(repository: &Repository, operands: &[&str], files: &[(&str, &str)
 /// Runs the same command, but has it list the files of its patch.
 fn changed_files(repository: &Repository, call: &Invocation, commits: &[&str], paths: &[&str]) -> Option<Vec<String>> {
     let git = &call.program.git;
-    let mut options = Vec::new();
+    // A graph changes the order of the commits, and so which of them are the first few.
+    let mut options = Vec::from_iter(call.has("--graph").then(|| "--topo-order".to_owned()));
     for (name, value) in call.options.iter().filter(|(name, _)| !is_among(name, LAYOUT) && !git.summaries.has(name)) {
         options.push(match value {
             None => name.clone(),

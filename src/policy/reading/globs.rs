@@ -6,9 +6,16 @@ use std::path::Path;
 
 use crate::policy::places::{NamedPath, ScanBudget};
 
+/// The limit on a pattern, because each match gets a copy of its plain parts.
+const MAX_PATTERN_BYTES: usize = 1024;
+
 /// The matches as the command would get them. None if the pattern looks outside `root`, or at too many entries.
 pub fn expand(pattern: &str, folder: &Path, root: &Path, budget: &mut ScanBudget) -> Option<Vec<String>> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return None;
+    }
     let mut entries = |prefix: &str| -> Option<Vec<(String, bool)>> {
+        budget.spend()?;
         let place = NamedPath::literal(prefix, folder);
         let Ok(entries) = fs::read_dir(root.join(place.within(root)?)) else { return Some(Vec::new()) };
         let named = entries.flatten().map(|entry| {

@@ -89,7 +89,9 @@ impl<'a> Invocation<'a> {
         for (at, letter) in letters.char_indices() {
             let (name, after) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
             if !after.is_empty() && (self.takes_next_word(&name) || self.program.attached.has(&name)) {
-                return self.add_option(&name, Some(after), rest);
+                // Ripgrep drops the `=` of `-g=a`, and other programs keep it.
+                let is_clear = !after.starts_with('=') || self.program.style == Style::Posix;
+                return self.add_option(&name, Some(after), rest).filter(|()| is_clear);
             }
             self.add_option(&name, None, rest)?;
         }
@@ -98,7 +100,8 @@ impl<'a> Invocation<'a> {
 
     fn add_option(&mut self, name: &str, attached: Option<&'a str>, rest: &mut Words<'a>) -> Option<()> {
         let Program { style, flags, numbers, pairs, scripts, git, .. } = self.program;
-        let is_flag = name != "-NUMBER" && flags.has(name) || git.patches.has(name) || git.summaries.has(name);
+        let is_git_flag = git.patches.has(name) && !self.takes_next_word(name) || git.summaries.has(name);
+        let is_flag = name != "-NUMBER" && flags.has(name) || is_git_flag;
         // A value that looks like an option may be one to a program that goes through its words twice, as git does.
         let is_value = |word: &&String| {
             !word.starts_with('-') || is_number(word) || *style == Style::Find || scripts.has(name) && *word != "--"
@@ -125,6 +128,8 @@ impl<'a> Invocation<'a> {
         let Some(kind) = self.program.script.filter(|_| !self.only_lists()) else { return Some(()) };
         let mut scripts = self.values(|name| self.program.scripts.has(name));
         if scripts.is_empty() && !self.operands.is_empty() {
+            // After `git grep -- PATTERN`, an operand may still be a revision.
+            (self.program.style != Style::Git || self.before_dashes != Some(0)).then_some(())?;
             scripts.push(self.operands.remove(0));
             self.before_dashes = self.before_dashes.map(|count| count.saturating_sub(1));
         }

@@ -51,6 +51,8 @@ pub struct Reader<'a> {
     patterns: &'a [String],
     /// Whether the line writes a file that changes what a pattern, a search or git finds.
     pub is_steered: bool,
+    /// Whether an earlier command of the line may have made a file.
+    pub follows_change: bool,
     /// Whether an earlier command of the line may have changed the repository.
     pub follows_git_change: bool,
     /// Whether the agent's shell may still be in a folder that an earlier call entered.
@@ -68,6 +70,7 @@ impl<'a> Reader<'a> {
             action_for,
             patterns,
             is_steered: false,
+            follows_change: false,
             follows_git_change: false,
             may_be_elsewhere: false,
             reading: Reading::default(),
@@ -145,7 +148,9 @@ impl<'a> Reader<'a> {
             && program.style != Style::Git;
         let mut all = Vec::new();
         for word in words.iter().filter(|word| self.patterns.contains(word)) {
-            self.may_look()?;
+            // After `mkdir ./-delete`, a `*` is an option although it isn't one yet.
+            let may_become_option = self.follows_change && word.starts_with(['*', '?', '[']);
+            self.may_look().filter(|()| !may_become_option)?;
             let matches = globs::expand(word, folder, &self.context.root, &mut self.entries)?;
             let is_operand = call.operands.iter().any(|operand| std::ptr::eq(*operand, word.as_str()));
             // A file may be named like an option, or like an operator of `find`.

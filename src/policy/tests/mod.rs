@@ -3,6 +3,7 @@
 mod agents;
 mod commands;
 mod denials;
+mod in_bash;
 mod paths_and_hosts;
 mod reading;
 mod syntax;

@@ -21,7 +21,7 @@ impl Project {
         fs::write(self.root.join(path), text).unwrap();
     }
 
-    fn sh(&self, line: &str) -> String {
+    pub(super) fn sh(&self, line: &str) -> String {
         let mut bash = Command::new("/bin/bash");
         bash.args(["-ec", line]).env_clear().envs([("PATH", std::env::var_os("PATH").unwrap())]);
         let ran = bash.current_dir(&self.root).output().unwrap();
@@ -77,7 +77,7 @@ fn an_option_or_a_script_that_can_write_or_run_asks() {
         sed -n -e p -e 'w c' a.rs ¦ sed -f a.rs ¦ sed 's/[/]/p/w c/p' ¦ sed 's/[^]/]/p' ¦ sed 'p⏎w c' ¦ sed -n p -i a.rs
         jq -n env ¦ jq -n '$ENV.KEY' ¦ jq -n '"\(env)"' ¦ jq -n 'import "a" as $a; $a' ¦ jq -f a.rs ¦ jq --rawfile a b . a.rs
         find . -delete ¦ find . -exec id \; ¦ find . -fprint a ¦ find -L . ¦ find . -name a /etc ¦ find -files0-from a.rs
-        rg --pre sh a ¦ rg -z a src ¦ rg -L a src ¦ grep -f a.rs b.rs ¦ grep -d recurse a . ¦ grep -r --context 3 a
+        rg --pre sh a ¦ rg -g=.env a ¦ LC_ALL=zh_CN.GBK sed p ¦ rg -z a src ¦ rg -L a src ¦ grep -f a.rs b.rs ¦ grep -d recurse a . ¦ grep -r --context 3 a
         printf -v PATH . ¦ printf %n PATH ¦ printf '\x25n' PATH ¦ test -v a ¦ echo {PATH}>/dev/null; ls ¦ cat a$? ¦ cat =ls
         ./ls ¦ PATH=. ls ¦ LD_PRELOAD=a ls ¦ sudo ls ¦ xargs cat ¦ 'git status' ¦ cd ¦ cd - ¦ cd missing ¦ ls | sh ¦ echo *
         cat a.rs > b.rs ¦ cat $F ¦ cat .{e,f}nv ¦ cat @{a},.env}"#,
@@ -135,6 +135,20 @@ fn a_line_that_changes_what_a_search_finds_is_no_read() {
     let project = Project::with_files("edit = 'allow'");
     project.lines("allow", "rg a > found.txt ¦ echo target >> .gitignore");
     project.lines("default", "echo '!keys' > .ignore; rg a ¦ echo > -delete; find * ¦ echo > src/HEAD; git log");
+    let project = Project::with_files("rules = [{ action = 'allow', command = 'mkdir' }]");
+    project.lines("allow", "mkdir out && wc -l src/*.rs");
+    project.lines("default", "mkdir ./-delete && find *");
+}
+
+#[test]
+fn a_search_does_not_look_through_what_it_skips() {
+    let project = Project::with_files("");
+    (0..1000).for_each(|name| project.write(&format!("vendor/{name}"), ""));
+    // A line's searches share one budget, so repeating one stands for a larger folder.
+    let repeated = |search: &str| [search; 100].join("; ");
+    project.lines("allow", &repeated("rg a"));
+    project.lines("allow", &repeated("grep -r --include='*.rs' --exclude-dir=vendor a ."));
+    project.lines("default", &repeated("grep -r a vendor"));
 }
 
 #[test]
@@ -159,6 +173,7 @@ fn git_asks_only_if_it_would_show_a_secret() {
         "ask",
         "git diff --output=a ¦ git diff --ext-diff ¦ git diff --no-index a.rs b.rs ¦ git -c core.pager=id log ¦ git status -v
         git log --grep -L1,2:old.key ¦ git branch new ¦ git branch -D main ¦ git tag v1 ¦ git stash ¦ git reflog expire
+        git grep -- text HEAD~2 ¦ git diff -S text HEAD~2 ¦ git show 'HEAD@{2099-01-01 10:00}~1'
         git remote add a b ¦ git grep -Oid text ¦ git grep text HEAD~2 ¦ git -C .. status ¦ git add . && git diff --cached",
     );
     project.sh(

@@ -29,6 +29,7 @@ fn a_here_document_that_is_only_data_is_allowed() {
         npm test <<'E'⏎a⏎E⏎id ¦ npm test <<'E'⏎E2⏎npm test '⏎E⏎id⏎' ¦ npm test <<E⏎`id`⏎E ¦ npm test <<'E' && id⏎a⏎E
         npm test <<'E'x⏎E⏎npm test '⏎Ex⏎id⏎' ¦ npm test <<'E' > a⏎E ¦ sh <<'E'⏎npm test⏎E"#,
     );
+    Project::with(ALLOW_ALL).lines("redirection", "bash -o pipefail <<'E'⏎id⏎E ¦ xargs cat <<< .env");
     project.lines("deny", r#"git commit "$(cat <<'E'⏎--amend⏎E⏎)""#);
 }
 
