@@ -24,7 +24,7 @@ export class Conversation {
   private seen = 0;
 
   constructor(
-    private readonly daemon: Daemon,
+    protected readonly daemon: Daemon,
     readonly id: string,
   ) {}
 

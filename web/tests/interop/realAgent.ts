@@ -65,11 +65,12 @@ export class RealDaemon extends Daemon {
 }
 
 export const test = base.extend<
-  { installed: Installed; alsoInstalled: Installed[]; daemon: RealDaemon },
+  { installed: Installed; alsoInstalled: Installed[]; launcher: string[]; daemon: RealDaemon },
   { openClaw: () => Promise<Kit> }
 >({
   installed: ["claude-acp", { option: true }],
   alsoInstalled: [[], { option: true }],
+  launcher: [[], { option: true }],
 
   // Its gateway takes longer to start and warm up than its tests take to run, so they share one.
   openClaw: [
@@ -84,10 +85,10 @@ export const test = base.extend<
     { scope: "worker" },
   ],
 
-  daemon: async ({ installed, alsoInstalled, openClaw }, use, info) => {
+  daemon: async ({ installed, alsoInstalled, launcher, openClaw }, use, info) => {
     // OpenClaw takes one minute on an idle computer, and three on a busy one.
     if (installed === "openclaw") info.slow();
-    const daemon = new RealDaemon();
+    const daemon = new RealDaemon(launcher);
     let own: Kit | undefined;
     try {
       if (installed !== "openclaw") own = await startKit([installed, ...alsoInstalled], daemon.root);
