@@ -64,9 +64,8 @@ pub fn may_match(pattern: &str, name: &str) -> bool {
 
 /// False for a pattern with more than `*`, whose meaning may differ between programs.
 pub fn must_match(pattern: &str, name: &str) -> bool {
-    !pattern.contains(['?', '[', '\\'])
-        && !(name.starts_with('.') && pattern.starts_with('*'))
-        && matches_stars(pattern, name)
+    let is_unclear = pattern.contains(['?', '[', '\\']) || name.starts_with('.') && pattern.starts_with('*');
+    !is_unclear && matches_stars(pattern, name)
 }
 
 fn matches_stars(pattern: &str, name: &str) -> bool {
