@@ -71,7 +71,7 @@ impl FencedWorktree {
             )
         };
         let mut drivers = GitSettings::default();
-        // Git LFS would download from wherever the agent's `.lfsconfig` says. A file that the project lacks stays a pointer.
+        // Git LFS would download from wherever the agent's `.lfsconfig` says, so a missing file stays a pointer.
         drivers.set("lfs.url", "file:///dev/null");
         drivers.set("lfs.skipdownloaderrors", "true");
         for ((section, driver, name), line) in settings.all().filter(|(_, line)| !line.is_empty()) {

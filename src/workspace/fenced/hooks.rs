@@ -1,4 +1,4 @@
-//! Running the user's git hooks inside the fence. A hook may be the user's, but what it runs, such as `npm test`, is not.
+//! Running the user's git hooks inside the fence. What a hook runs, such as `npm test`, is the agent's.
 
 use std::fs;
 use std::io::{self, Seek, Write};

@@ -1,5 +1,5 @@
-//! Filling a fenced worktree. Its `.gitmodules`, `.lfsconfig` and nested repositories may be the agent's, so the work is
-//! done inside the fence, from what the project has.
+//! Filling a fenced worktree. Its `.gitmodules`, `.lfsconfig` and nested repositories may be the agent's, so the work
+//! is done inside the fence, from what the project has.
 
 use std::fs;
 use std::path::{Path, PathBuf};

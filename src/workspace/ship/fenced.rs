@@ -64,7 +64,7 @@ impl Work {
         Ok(commit)
     }
 
-    /// Does what `git push` would do in its `pre-push` hook. Returns how the upload of Git LFS files ended, if it failed.
+    /// Does what `git push` would do in its `pre-push` hook. Returns the upload of Git LFS files, if it failed.
     pub(super) async fn before_fenced_push(&self, git: &UserGit<'_>, hooks: &Hooks) -> ShipResult<Option<Ran>> {
         let (checkout, remote, branch) = (&git.checkout, self.require_remote()?, self.require_branch()?);
         let head = checkout.commit("HEAD").await?.context("the branch has no commit")?;
