@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use ignore::gitignore::Gitignore;
 use ignore::overrides::OverrideBuilder;
 use ignore::types::TypesBuilder;
-use ignore::{DirEntry, WalkBuilder};
+use ignore::{DirEntry, Walk, WalkBuilder};
 
 use super::Reader;
 use super::globs::{may_match, must_match};
@@ -43,7 +44,8 @@ impl Reader<'_> {
                 Search::Grep => filter_as_grep(&mut walk, call),
                 Search::Diff => {}
             }
-            for entry in walk.build() {
+            let again = if kind == Search::Rg { walk_as_older_ripgrep(walk.clone(), &start) } else { None };
+            for entry in walk.build().chain(again.into_iter().flatten()) {
                 self.entries.spend()?;
                 let Ok(entry) = entry else { continue };
                 let below = entry.path().strip_prefix(&start).ok()?;
@@ -83,6 +85,23 @@ fn filter_as_ripgrep(walk: &mut WalkBuilder, call: &Invocation, folder: &Path) -
     }
     walk.overrides(globs.build().ok()?).types(types.build().ok()?);
     Some(())
+}
+
+/// Before version 15, ripgrep misses a pattern such as `/config/master.key` in an ignore file above the folder that it
+/// searches. This walk obeys only those files' patterns for a name. None if there are no such files.
+fn walk_as_older_ripgrep(mut walk: WalkBuilder, start: &Path) -> Option<Walk> {
+    let start = start.canonicalize().ok()?;
+    let above = start.ancestors().take_while(|it| !it.join(".git").exists()).filter_map(Path::parent);
+    let files = above.flat_map(|it| [".gitignore", ".git/info/exclude", ".ignore", ".rgignore"].map(|to| it.join(to)));
+    let lists: Vec<Gitignore> = files.map(|file| Gitignore::new(file).0).filter(|list| !list.is_empty()).collect();
+    if lists.is_empty() {
+        return None;
+    }
+    walk.parents(false).filter_entry(move |entry| {
+        let anywhere = Path::new("-/-/-/-").join(entry.file_name());
+        !lists.iter().any(|list| list.matched(&anywhere, is_folder(entry)).is_ignore())
+    });
+    Some(walk.build())
 }
 
 /// Leaves out only what both GNU and BSD grep leave out.

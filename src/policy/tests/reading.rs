@@ -131,6 +131,15 @@ fn a_search_asks_only_if_it_would_read_a_secret() {
 }
 
 #[test]
+fn a_search_does_not_count_on_a_pattern_that_an_older_ripgrep_misses() {
+    let project = Project::with_files("");
+    project.write(".gitignore", "/keys/tls.pem\n/build/out/*.key\ncache/\n");
+    project.write("src/deep/cache/a.key", "");
+    project.lines("allow", "rg a ¦ rg a src ¦ rg -g '*.rs' a keys");
+    project.lines("secret", "rg a keys ¦ rg a src ./build ¦ cd build && rg a");
+}
+
+#[test]
 fn a_line_that_changes_what_a_search_finds_is_no_read() {
     let project = Project::with_files("edit = 'allow'");
     project.lines("allow", "rg a > found.txt ¦ echo target >> .gitignore");
