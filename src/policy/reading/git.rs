@@ -31,6 +31,10 @@ impl Reader<'_> {
             return None;
         }
         let files = Vec::from_iter(files.iter().filter(|_| is_show).filter_map(|it| it.split_once(':')));
+        // `HEAD:a.key..HEAD` is a range, of which git shows the file.
+        if files.iter().any(|(_, path)| path.trim_start_matches("../").contains("..")) {
+            return None;
+        }
         // In `HEAD@{10:00}`, the colon is part of the revision.
         if files
             .iter()

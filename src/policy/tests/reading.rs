@@ -176,6 +176,7 @@ fn git_asks_only_if_it_would_show_a_secret() {
         "git show HEAD~1 ¦ git show HEAD~2:old.key ¦ git log -p ¦ git log -Stext --oneline ¦ git diff HEAD~2 ¦ git blame .env
         git show --stat -p HEAD~1 ¦ git log --graph -U1 --format=%h -2 ¦ git show HEAD:a.rs HEAD~1 ¦ git -C src diff HEAD~2",
     );
+    project.lines("ask", "git show HEAD~2:old.key..HEAD ¦ git show HEAD~2:old.key..");
     let blob = project.sh("git rev-parse HEAD~2:old.key");
     project.lines("ask", &format!("git show {blob} ¦ git show --stat {blob} ¦ git diff {blob} HEAD:a.rs"));
     project.lines(
