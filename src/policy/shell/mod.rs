@@ -134,8 +134,12 @@ impl<'a> TreeVisitor<'a> {
     /// Whether the node is an expansion or a here-document's text that can't run anything, or split into words.
     fn is_literal(&self, node: Node) -> bool {
         match node.kind() {
-            // In zsh, a subscript after it would be evaluated.
-            "simple_expansion" => self.source(node) == "$?" && !self.text[node.end_byte()..].starts_with('['),
+            // In zsh, a subscript or a modifier after it would be evaluated: `$?:s/0/a/` is `a`.
+            "simple_expansion" if self.source(node) == "$?" => match &self.text.as_bytes()[node.end_byte()..] {
+                [b'[', ..] => false,
+                [b':', next, ..] => !next.is_ascii_alphabetic() && *next != b'&',
+                _ => true,
+            },
             "command_substitution" => self.value_of(node).is_some(),
             "heredoc_body" => node.parent().is_some_and(|parent| self.is_plain_document(parent)),
             _ => false,
@@ -167,7 +171,8 @@ impl<'a> TreeVisitor<'a> {
             "compound_statement" | "negated_command" | "redirected_statement" => {}
             "command_name" | "variable_name" | "word" | "number" | "concatenation" => {}
             "string" | "string_content" | "raw_string" => {}
-            "file_descriptor" if self.source(node).bytes().all(|byte| byte.is_ascii_digit()) => {}
+            // To zsh and dash, a longer number is an argument.
+            "file_descriptor" if matches!(self.source(node).as_bytes(), [b'0'..=b'9']) => {}
             // Without a space after it, Bash reads `{` or `!` as the start of a command's name.
             "{" | "!" if self.text[node.end_byte()..].starts_with([' ', '\t', '\n']) => self.operators += node.kind(),
             "&&" | "||" | "|" | "|&" | ";" | "&" | "(" | ")" | "}" => self.operators += node.kind(),
@@ -277,7 +282,10 @@ impl<'a> TreeVisitor<'a> {
         let is_unquoted = |part: &Node| part.kind() == "word";
         let pieces = children(node.child(0).filter(|_| node.kind() == "command_name").unwrap_or(node));
         let bare: String = pieces.iter().filter(|it| is_unquoted(it)).map(|it| self.source(*it)).collect();
-        if has_brace_expansion(&bare) {
+        // In zsh, the dots of a range may be quoted.
+        if has_brace_expansion(&bare)
+            || bare.contains('{') && has_brace_expansion(&source.replace(['"', '\'', '\\'], ""))
+        {
             self.doubt(Why::Substitution, node);
         }
         let is_pattern = if node.kind() == "word" { source } else { &bare }.contains(['*', '?', '[']);

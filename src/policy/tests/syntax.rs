@@ -53,6 +53,17 @@ fn a_harmless_prefix_or_expansion_is_looked_past() {
 }
 
 #[test]
+fn what_zsh_reads_differently_asks() {
+    let project = Project::with(RULES);
+    project.lines("allow", r#"echo "$?: done" ¦ git commit -C HEAD@{"1 day ago"}"#);
+    project.lines(
+        "ask",
+        r#"cat .en{v".."v} ¦ cat .en{v\.\.v} ¦ uniq a 12>/dev/null ¦ git branch 12>/dev/null
+        git commit $?:s/0/--amend/ ¦ printf "$?:s/0/-v/" PATH .; ls"#,
+    );
+}
+
+#[test]
 fn a_redirection_is_an_edit_of_its_file() {
     let project = Project::with(RULES);
     project.lines(
