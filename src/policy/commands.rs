@@ -102,6 +102,7 @@ impl CallParts<'_> {
             let plain = spellings.last().cloned().unwrap_or_default();
             let (words, action) = self.best_spelling(spellings);
             let may_read = is_shell && line.doubt.is_none() && action != Action::Deny;
+            reader.is_piped = command.joint == Joint::Pipe;
             let reading = if may_read { reader.read(&plain, &within) } else { Reading::default() };
             let is_read = self.add_reading(reading, action);
             self.add(Kind::Execute, Target::Command(words), is_stated && !(is_read && action == Action::Ask));

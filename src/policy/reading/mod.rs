@@ -57,6 +57,8 @@ pub struct Reader<'a> {
     pub follows_git_change: bool,
     /// Whether the agent's shell may still be in a folder that an earlier call entered.
     pub may_be_elsewhere: bool,
+    /// Whether the command's input is a pipe.
+    pub is_piped: bool,
     reading: Reading,
     named: usize,
     entries: ScanBudget,
@@ -73,6 +75,7 @@ impl<'a> Reader<'a> {
             follows_change: false,
             follows_git_change: false,
             may_be_elsewhere: false,
+            is_piped: false,
             reading: Reading::default(),
             named: 0,
             entries: ScanBudget::FOR_SEARCHES,
@@ -107,7 +110,8 @@ impl<'a> Reader<'a> {
             Operands::Folder => _ = call.operands.first().filter(|to| **to != "-" && folder.join(to).is_dir())?,
             Operands::Names | Operands::Files => {}
         }
-        let search = program.search.filter(|search| search.descends(call) && !call.only_lists());
+        let filters_input = self.is_piped && program.search == Some(Search::Rg) && call.operands.is_empty();
+        let search = program.search.filter(|search| search.descends(call) && !call.only_lists() && !filters_input);
         let reads_folder = program.operands == Operands::Names || search.is_some() || call.only_lists();
         let mut paths = call.operands.clone();
         paths.extend(matches.iter().map(String::as_str));

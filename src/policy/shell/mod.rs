@@ -168,6 +168,8 @@ impl<'a> TreeVisitor<'a> {
             "variable_assignment" if node.parent().is_some_and(|parent| parent.kind() == "command") => {}
             "comment" if self.text[..node.start_byte()].chars().last().is_none_or(|c| " \t\n;".contains(c)) => {}
             "program" | "list" | "pipeline" | "subshell" => {}
+            // A lone redirection uses up the `|` or `&&` before it.
+            "redirected_statement" if node.child_by_field_name("body").is_none() => self.operators.push(';'),
             "compound_statement" | "negated_command" | "redirected_statement" => {}
             "command_name" | "variable_name" | "word" | "number" | "concatenation" => {}
             "string" | "string_content" | "raw_string" => {}

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::here_documents::HereDocument;
-use super::{TreeVisitor, children, destinations};
+use super::{Joint, TreeVisitor, children, destinations};
 use crate::model::verdict::Why;
 use crate::policy::wrappers;
 
@@ -29,6 +29,12 @@ fn may_steer(name: &str) -> bool {
 
 impl TreeVisitor<'_> {
     pub(super) fn redirection(&mut self, node: Node) {
+        // A command that is given another input no longer reads its pipe.
+        if self.source(node).starts_with(['<', '0'])
+            && let Some(command) = self.line.commands.last_mut().filter(|it| it.joint == Joint::Pipe)
+        {
+            command.joint = Joint::Other;
+        }
         let targets = destinations(node);
         let Some(target) = targets.first().map(|it| self.word(*it)) else { return self.doubt(Why::Redirection, node) };
         let copies = children(node).iter().any(|it| matches!(it.kind(), ">&" | "<&"));

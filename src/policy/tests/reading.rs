@@ -140,6 +140,15 @@ fn a_search_does_not_count_on_a_pattern_that_an_older_ripgrep_misses() {
 }
 
 #[test]
+fn ripgrep_after_a_pipe_searches_no_folder() {
+    let project = Project::with_files("");
+    project.write("src/fixture.pem", "");
+    project.lines("allow", "rg --files | rg a ¦ ls 2>&1 | rg -v a 2>/dev/null | head");
+    project.lines("secret", "rg a | head ¦ ls | rg a src ¦ ls | grep -r a");
+    project.lines("ask", "ls | rg a < /dev/null ¦ ls | rg a 0>/dev/null ¦ ls | >/dev/null⏎rg a");
+}
+
+#[test]
 fn a_line_that_changes_what_a_search_finds_is_no_read() {
     let project = Project::with_files("edit = 'allow'");
     project.lines("allow", "rg a > found.txt ¦ echo target >> .gitignore");
