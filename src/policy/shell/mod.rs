@@ -281,6 +281,13 @@ impl<'a> TreeVisitor<'a> {
             return value.to_owned();
         }
         let source = self.source(node);
+        // The grammar takes the descriptor in `0<a` for an argument. In zsh, the `2` of `2&>a` is one too.
+        let after = self.text.get(node.end_byte()..).unwrap_or_default();
+        if source.bytes().all(|byte| byte.is_ascii_digit())
+            && (after.starts_with(['<', '>']) || after.starts_with("&>"))
+        {
+            self.doubt(Why::Unparsed, node);
+        }
         let is_unquoted = |part: &Node| part.kind() == "word";
         let pieces = children(node.child(0).filter(|_| node.kind() == "command_name").unwrap_or(node));
         let bare: String = pieces.iter().filter(|it| is_unquoted(it)).map(|it| self.source(*it)).collect();

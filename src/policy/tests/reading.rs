@@ -121,6 +121,7 @@ fn a_search_asks_only_if_it_would_read_a_secret() {
         grep -r --exclude='*.pem' --include='t*' a keys ¦ grep -r --include='*.p[e]m' a ¦ diff -r src keys ¦ diff src keys
         rg -u a ¦ rg --no-ignore-vcs a ¦ rg -uu a deps ¦ rg a keys ¦ rg -g '*' a ¦ rg -g .env a ¦ rg -e a -- keys",
     );
+    project.lines("ask", "grep -r a 0</dev/null ¦ grep -r a 0>&2 ¦ grep -r a 0<<<b ¦ grep -r a 2&>/dev/null");
     project.write("src/.ignore", "!.env.local\n");
     project.write("src/.env.local", "");
     project.lines("secret", "rg a src");
