@@ -72,7 +72,9 @@ impl<'a> PrivateRepository<'a> {
         save(&folder.join("config"), settings.text())?;
         platform::create_private_folder(&folder.join("refs/heads"))?;
         let branch = format!("refs/heads/{}", project.branch);
-        let refs = project.refs.iter().chain(project.head.iter().map(|head| (&branch, head)));
+        // These are from a repository that was deleted. If this one lacked them, the next sync would drop them outside too.
+        let kept = Refs::from_iter(project.kept.iter().map(|id| (format!("refs/heads/kept-{id:.8}"), id.clone())));
+        let refs = project.refs.iter().chain(&kept).chain(project.head.iter().map(|head| (&branch, head)));
         save(&folder.join("packed-refs"), String::from_iter(refs.map(|(name, id)| format!("{id} {name}\n"))))?;
         save(&folder.join(MIRRORED), serde_json::to_vec(&project.refs)?)?;
         borrow_objects(folder, project)?;

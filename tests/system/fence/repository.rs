@@ -241,3 +241,14 @@ fn a_worktree_that_outlives_its_session_has_the_last_commits() {
     computer.api().expect(204, "DELETE", &session.path("?worktree=keep"), &Value::Null);
     assert_eq!(computer.sh(&format!("git log -1 --format=%s {name}; ls ~/home/fences")), "last\n");
 }
+
+#[test]
+fn a_stash_outlasts_the_deletion_of_the_private_repository() {
+    let computer = project("");
+    let session = computer.fenced_session();
+    session.can("echo two > a.txt; git stash -q");
+    session.can(r#"rm -rf "$(git rev-parse --git-dir)"/*"#);
+    let show = |refs: &str| format!("git show $(git for-each-ref --format='%(refname)' '{refs}'):a.txt");
+    assert_eq!(computer.sh(&show("refs/longleash")), "two\n");
+    assert_eq!(session.can(&show("refs/heads/kept-*")), "two\n");
+}
