@@ -160,6 +160,11 @@ impl FencedWorktree {
         self.folder.0.join("git-guard")
     }
 
+    /// This exists once the submodules of a short leash have been given repositories inside the fence.
+    fn submodules_marker(&self) -> PathBuf {
+        self.hidden().join("submodules")
+    }
+
     /// This marks the worktree as fenced. It lies beside the worktree, so that someone who deletes the fence's folder
     /// to free its caches doesn't take the guard away.
     fn project_file(&self) -> PathBuf {
@@ -198,7 +203,10 @@ pub async fn unfence(worktree: &Worktree) -> Result<()> {
         return forget(worktree).await;
     }
     fs::remove_file(fenced.project_file())?;
-    super::remove_folder(fenced.hidden()).await
+    // The record of the last sync stays with the repository. Without it, a later fence would take a commit that has been
+    // dropped meanwhile for a new one of the agent's.
+    let _ = fs::remove_file(fenced.submodules_marker());
+    Ok(())
 }
 
 /// Deletes all that is kept for the worktree's fence, with any commits that only it has.

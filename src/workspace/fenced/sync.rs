@@ -95,9 +95,9 @@ impl FencedWorktree {
                 self.exchange(&project, ProjectState { last_head: synced.head, ..state }).await?;
             }
             // The leash was short when these submodules were checked out, so their repositories are out of reach.
-            if project.git_dir.join("modules").exists() && !self.hidden().join("submodules").exists() {
+            if project.git_dir.join("modules").exists() && !self.submodules_marker().exists() {
                 self.ask::<Vec<String>>(Request::Fill { submodule_objects: project.submodule_objects.clone() }).await?;
-                save(&self.hidden().join("submodules"), "")?;
+                save(&self.submodules_marker(), "")?;
             }
             anyhow::Ok(())
         };

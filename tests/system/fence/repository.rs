@@ -252,3 +252,16 @@ fn a_stash_outlasts_the_deletion_of_the_private_repository() {
     assert_eq!(computer.sh(&show("refs/longleash")), "two\n");
     assert_eq!(session.can(&show("refs/heads/kept-*")), "two\n");
 }
+
+#[test]
+fn a_commit_that_is_dropped_on_a_short_leash_stays_dropped_on_a_long_one() {
+    let computer = project("");
+    let session = computer.fenced_session();
+    // With a worktree of the agent's own, the private repository outlasts the fence.
+    session.can(&format!("git worktree add -q --detach /tmp/trial; {}", commit("dropped")));
+    set_leash(&session, "short");
+    session.sh("git reset -q --hard HEAD~");
+    set_leash(&session, "long");
+    let state = "git log --format=%s; git status --short";
+    assert_eq!([session.can(state), session.sh(state)], ["first\n"; 2]);
+}
