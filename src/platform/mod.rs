@@ -36,7 +36,7 @@ pub use processes::{
 pub use programs::*;
 pub use sockets::*;
 pub use stamp::FileStamp;
-pub use stored_files::open_stored_file;
+pub use stored_files::{open_file_below, open_stored_file};
 pub use tokio::net::unix::pipe::Receiver as Pipe;
 use tokio::signal::unix::{self, SignalKind};
 

@@ -5,7 +5,9 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use nix::fcntl::{OFlag, openat};
 use nix::libc::{O_NOCTTY, O_NOFOLLOW, O_NONBLOCK};
+use nix::sys::stat::Mode;
 
 /// Their files look regular, but reading one can wait forever, or give away the memory and open files of a process.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev/fd", "/proc", "/sys"];
@@ -17,6 +19,16 @@ pub fn open_stored_file(path: &Path) -> io::Result<Option<File>> {
     }
     // A link or a pipe may have taken the file's place since the caller looked at it.
     let file = OpenOptions::new().read(true).custom_flags(O_NONBLOCK | O_NOFOLLOW | O_NOCTTY).open(path)?;
+    Ok(file.metadata()?.is_file().then_some(file))
+}
+
+/// Like [`open_stored_file`], but follows no link anywhere between the folder `top` and the file `name` below it.
+pub fn open_file_below(top: &Path, name: &Path) -> io::Result<Option<File>> {
+    let flags = OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let mut file = File::open(top)?;
+    for part in name {
+        file = File::from(openat(&file, part, flags, Mode::empty())?);
+    }
     Ok(file.metadata()?.is_file().then_some(file))
 }
 

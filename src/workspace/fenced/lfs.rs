@@ -7,9 +7,10 @@ use sha2::{Digest, Sha256};
 
 use crate::platform;
 
-/// Copies the files that `stored` lacks. Each is named by its hash, and is taken only if that is right. So it doesn't
-/// matter what a link in the agent's folder leads to.
-pub fn take_files(agents: &Path, stored: &Path) -> io::Result<()> {
+/// Copies the files that `stored` lacks from the agent's `repository`. Each is named by its hash, and is taken only if
+/// that is right. No link is followed, as it could lead to another project's files, and the agent can read `stored`.
+pub fn take_files(repository: &Path, stored: &Path) -> io::Result<()> {
+    let agents = repository.join("lfs/objects");
     let found = walkdir::WalkDir::new(agents).follow_root_links(false).min_depth(3).max_depth(3).into_iter().flatten();
     for file in found.filter(|it| it.file_type().is_file()) {
         let is_hash = |name: &&str| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -18,7 +19,8 @@ pub fn take_files(agents: &Path, stored: &Path) -> io::Result<()> {
         if place.exists() {
             continue;
         }
-        let Ok(Some(source)) = platform::open_stored_file(file.path()) else { continue };
+        let Ok(name) = file.path().strip_prefix(repository) else { continue };
+        let Ok(Some(source)) = platform::open_file_below(repository, name) else { continue };
         platform::create_private_folder(stored)?;
         let (mut draft, mut digest) = (tempfile::NamedTempFile::new_in(stored)?, Sha256::new());
         let (mut source, mut buffer) = ((&source).take(source.metadata()?.len()), vec![0; 1 << 16]);

@@ -162,7 +162,7 @@ impl FencedWorktree {
         );
         take_pack(&project.checkout, rest).await.context("git refuses them")?;
         if let Some(stored) = &project.lfs_objects {
-            block_in_place(|| lfs::take_files(&self.repository().join("lfs/objects"), stored))?;
+            block_in_place(|| lfs::take_files(&self.repository(), stored))?;
         }
         match agents {
             None => head = last_head,

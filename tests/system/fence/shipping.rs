@@ -235,3 +235,16 @@ fn git_crypt_files_are_never_committed_as_plain_text() {
     );
     assert_eq!(session.can("git status --short"), "");
 }
+
+#[test]
+fn a_link_gets_the_agent_none_of_another_projects_lfs_files() {
+    let computer = project(
+        "git lfs install > /dev/null; git init -q ../other; cd ../other; git lfs track '*.bin' > /dev/null
+        echo private > a.bin; git add .",
+    );
+    computer.link_program("git-lfs");
+    let (session, others) = (computer.fenced_session(), computer.root.join("other/.git/lfs"));
+    session.can(&format!("lfs=$(git rev-parse --git-dir)/lfs; rm -rf $lfs; ln -s {} $lfs", others.display()));
+    assert_eq!(computer.sh("cat ../other/.git/lfs/objects/*/*/*"), "private\n");
+    assert_eq!(computer.sh("cat .git/lfs/objects/*/*/* 2> /dev/null || true"), "");
+}
