@@ -135,8 +135,14 @@ impl Work {
             }
         }
         let Some(first) = unpushed.first() else { return Ok(()) };
+        let cause = "The work needs a submodule's commits that exist only in this worktree.";
+        // No command is offered, because a push from there would run the hooks and settings that the agent wrote.
+        if FencedWorktree::around(self.top()).is_some() {
+            let message = format!("{cause} Review the submodule and its git settings, and then push those.");
+            return Err(Code::SubmoduleUnpushed.because(message).about(unpushed));
+        }
         Err(Code::SubmoduleUnpushed
-            .because("The work needs a submodule's commits that exist only in this worktree. Push those first.")
+            .because(format!("{cause} Push those first."))
             .fixed_by(git_line(&self.top().join(first), &["push", "origin", "HEAD:refs/heads/BRANCH"]))
             .about(unpushed))
     }

@@ -63,15 +63,19 @@ impl Work {
 
     fn push_failed(&self, ran: Ran, remote: &str, branch: &str) -> Box<ShipFailure> {
         let report = ran.line();
-        // The user's own push in a fenced worktree would run the agent's hooks.
+        // The user's own pull or push in a fenced worktree would run the agent's hooks.
         let project = FencedWorktree::around(self.top()).and_then(|it| it.project().ok()).map(|it| it.checkout);
         let rejection = report.lines().find(|line| line.starts_with("!\t"));
         if rejection.is_some_and(|line| line.contains("[rejected]")) {
+            let (advice, line) = match &project {
+                Some(project) => {
+                    ("Fetch them, have the agent rebase onto them", git_line(project, &["fetch", remote, branch]))
+                }
+                None => ("Bring them in", git_line(self.top(), &["pull", "--rebase", remote, branch])),
+            };
             Code::PushRejected
-                .because(format!(
-                    "{branch} on {remote} has commits that this one lacks. Bring them in, and push again."
-                ))
-                .fixed_by(git_line(self.top(), &["pull", "--rebase", remote, branch]))
+                .because(format!("{branch} on {remote} has commits that this one lacks. {advice}, and push again."))
+                .fixed_by(line)
                 .showing(ran.shown)
         } else if rejection.is_some() {
             Code::PushRejected.because(format!("{remote} refused the push.")).showing(ran.shown)

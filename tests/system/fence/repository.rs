@@ -191,6 +191,7 @@ fn a_submodule_is_checked_out_inside_and_its_work_is_counted() {
     session.can("git -C lib commit -qam more; git commit -qam lib");
     let shipment = computer.api().expect(200, "POST", &session.path("/ship"), &json!({"action": "merge"}));
     assert_eq!(shipment["failure"]["code"], "submodule_unpushed", "{shipment}");
+    assert_eq!(shipment["failure"]["run"], Value::Null);
 }
 
 #[test]

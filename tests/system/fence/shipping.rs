@@ -248,3 +248,17 @@ fn a_link_gets_the_agent_none_of_another_projects_lfs_files() {
     assert_eq!(computer.sh("cat ../other/.git/lfs/objects/*/*/*"), "private\n");
     assert_eq!(computer.sh("cat .git/lfs/objects/*/*/* 2> /dev/null || true"), "");
 }
+
+#[test]
+fn a_rejected_push_is_mended_without_running_git_in_the_worktree() {
+    let computer = project(REMOTE);
+    let session = computer.fenced_session();
+    let name = branch(&session);
+    computer.sh(&format!("{}; git push -q \"file://$HOME/remote\" main:refs/heads/{name}", commit("theirs")));
+    session.can(&commit("ours"));
+    let failure = ship(&session, json!({"action": "push"}));
+    assert_has(text(&failure["run"]), &format!("{} fetch origin", computer.work.display()));
+    computer.sh(&format!("{} 2> /dev/null", text(&failure["run"])));
+    session.can(&format!("git rebase -q origin/{name}"));
+    shipped(&session, "push");
+}
