@@ -100,10 +100,6 @@ impl Fence {
         Ok(fence)
     }
 
-    pub fn folder(&self) -> &FenceFolder {
-        &self.folder
-    }
-
     /// For a path that Longleash itself has chosen. One that doesn't exist when the fence is built is left out.
     pub fn show(&mut self, path: impl Into<PathBuf>, access: Access) {
         self.mounts.push(Mount { path: path.into(), access, source: None });

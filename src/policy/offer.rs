@@ -15,7 +15,9 @@ const NEVER_OFFERED: &str =
     ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
 /// These programs get different arguments each time and stay harmless, so the rule names only the program.
 const OFFERED_BY_NAME: &str =
-    "cat date diff du echo eslint grep head jest jq ls mkdir mypy nl pwd pytest rg stat tail tsc vitest wc which";
+    "date du echo eslint jest ls mkdir mypy pwd pytest stat tsc vitest wc which";
+/// These need no rule where their files can be checked for secrets, so a rule would only allow the other uses.
+const PRINTS_FILES: &str = "cat diff grep head jq nl rg tail";
 /// A rule that named one of these without a script would allow any code.
 const INTERPRETERS: &str = "bun deno lua node osascript perl php python ruby";
 /// A rule that named one of these without a subcommand would allow too much.
@@ -71,7 +73,7 @@ fn leading_words(words: &[String]) -> Option<&[String]> {
         |name: &str| is_among(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), INTERPRETERS);
     let is_open_ended = |name: &str| is_among(name, NEVER_OFFERED) || is_among(name, DESTRUCTIVE) || runs_others(name);
     let kept = match args {
-        _ if is_open_ended(name) => return None,
+        _ if is_open_ended(name) || is_among(name, PRINTS_FILES) => return None,
         _ if is_among(name, OFFERED_BY_NAME) => 0,
         [group, next, ..] if is_among(group, GROUPS) && !next.starts_with('-') => {
             (!is_open_ended(next) && !interprets(next) && !is_among(next, TOOLS) || next == "clean").then_some(2)?
