@@ -26,6 +26,13 @@ impl ProjectSettings {
 }
 
 impl Openings {
+    /// Whether all of `earlier` is still listed. A folder above a path doesn't count, as that path may be a link.
+    pub fn covers(&self, earlier: &Self) -> bool {
+        earlier.read.iter().all(|path| self.read.contains(path) || self.write.contains(path))
+            && earlier.write.iter().all(|path| self.write.contains(path))
+            && earlier.ports.iter().all(|port| self.ports.contains(port))
+    }
+
     /// Checks the paths of `read` or of `write`. They need not exist, as people share the file between computers.
     pub fn check_paths(paths: &[String]) -> Result<(), String> {
         if paths.len() > OPENINGS {

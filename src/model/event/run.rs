@@ -117,6 +117,7 @@ pub enum NoticeCode {
     CheckpointFailed,
     ServersSkipped,
     FenceUnchanged,
+    FenceNarrowed,
     /// A code that only a later release knows is read as this one too.
     #[serde(other)]
     AgentNotice,

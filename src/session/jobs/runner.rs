@@ -1,5 +1,7 @@
 //! Following each job in its host until its end is on record, and taking over the jobs of an earlier daemon.
 
+use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,13 +12,13 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::plan::JobPlan;
+use super::plan::{JobPlan, SessionProject};
 use crate::agent::host::{HostLink, Hosts, LinkTask, NumberedReport};
 use crate::agent::{RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::Config;
-use crate::model::event::{Fact, JobEnd, JobKind, JobState, NoticeCode};
+use crate::model::event::{Fact, JobEnd, JobKind, JobState, Leash, NoticeCode};
 use crate::platform::Socket;
 use crate::process::{Launcher, Ledger};
 use crate::session::fencing;
@@ -101,6 +103,15 @@ impl JobRunner {
     pub async fn stop_all(&self, session: &str) {
         join_all(self.running_in(session).iter().map(RunningJob::stop)).await;
     }
+
+    /// Returns once the project closes something that is now open in the session's fence.
+    async fn until_fence_narrows(&self, session: &str) {
+        let place = self.store.read_inline(|db| sessions::place(db, session)).ok().flatten();
+        let Some(place) = place.filter(|place| place.leash == Leash::Long) else { return pending().await };
+        let openings = || SessionProject::of(&self.config.current(), &place).settings.openings();
+        let (mut changes, opened) = (self.config.changed.subscribe(), openings());
+        while changes.changed().await.is_ok() && openings().covers(&opened) {}
+    }
 }
 
 impl RunningJob {
@@ -144,9 +155,11 @@ impl JobTicket {
 
     async fn follow(self, mut link: HostLink, mailboxes: Option<Mailboxes>) {
         let (mut reported, mut is_stopping, mut has_exited) = (None, false, false);
+        let mut stopping =
+            pin!(self.job.stopping.run_until_cancelled(self.runner.until_fence_narrows(&self.job.session)));
         while !has_exited {
             let reports = tokio::select! {
-                () = self.job.stopping.cancelled(), if !is_stopping => {
+                _ = &mut stopping, if !is_stopping => {
                     is_stopping = true;
                     STOPPING.into_iter().for_each(|(number, command)| link.send(number, command));
                     continue;

@@ -16,21 +16,21 @@ pub const SHORTENED: &str = "[You no longer work inside a sandbox. The user's fi
 pub struct FenceWatch(Option<Arc<Settings>>);
 
 impl FenceWatch {
-    /// The note about a fence that is built from `settings`. `None` on a short leash.
-    pub fn note(&mut self, settings: Arc<Settings>, place: &SessionLocation) -> Option<String> {
+    /// What `settings` open in the session's fence. `None` on a short leash.
+    pub fn openings(&mut self, settings: Arc<Settings>, place: &SessionLocation) -> Option<Openings> {
         let opened = (place.leash == Leash::Long).then(|| SessionProject::of(&settings, place).settings.openings())?;
         self.0 = Some(settings);
-        Some(describe(&opened))
+        Some(opened)
     }
 
-    /// Like [`Self::note`], but `None` if these are the settings that were last seen.
-    pub fn news(&mut self, settings: Arc<Settings>, place: &SessionLocation) -> Option<String> {
+    /// Like [`Self::openings`], but `None` if these are the settings that were last seen.
+    pub fn news(&mut self, settings: Arc<Settings>, place: &SessionLocation) -> Option<Openings> {
         let is_known = self.0.as_ref().is_some_and(|known| Arc::ptr_eq(known, &settings));
-        if is_known { None } else { self.note(settings, place) }
+        if is_known { None } else { self.openings(settings, place) }
     }
 }
 
-fn describe(Openings { read, write, ports }: &Openings) -> String {
+pub fn describe(Openings { read, write, ports }: &Openings) -> String {
     let quoted = |paths: &[String]| Vec::from_iter(paths.iter().map(|path| serde_json::json!(path)));
     let opened = [
         listed("You can also read", &quoted(read)),

@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
+use crate::config::Openings;
 use crate::model::event::{Fact, JobState, NoticeCode, PermissionMode, Status, Task, TaskKind, Undo};
 use crate::session::inbox::Inbox;
 use crate::store::forks::Briefing;
@@ -105,8 +106,13 @@ pub struct Machine {
     /// loses nothing.
     is_stale: bool,
     is_fence_stale: bool,
-    /// A hash of the fence that the agent started in, or for which its restart was last asked.
-    fence: Option<String>,
+    /// What is open in the agent's fence.
+    opened: Openings,
+    /// What is open in the fence that the agent started in, or for which its restart was last asked.
+    wanted: Option<Openings>,
+    /// The project has closed something of `opened`, so the next step stops the agent.
+    #[serde(skip)]
+    pub is_fence_too_wide: bool,
     /// What the agent has not been told about its leash yet. It is sent with the next prompt.
     leash_note: Option<String>,
     is_resumable: bool,
@@ -286,6 +292,7 @@ impl Machine {
 
 impl Step<'_> {
     fn finish(mut self) -> Vec<Effect> {
+        self.stop_if_fence_is_too_wide();
         self.advance();
         let status = self.session.current_status();
         if std::mem::replace(&mut self.session.status, status) != status {

@@ -86,8 +86,8 @@ impl Owner {
     /// Starts the run that is on record, if there is one.
     pub(super) fn start_run(&mut self, memory: ResumeState) {
         let Some(run) = &self.exchange.run else { return };
-        if let Some(note) = self.fence_watch.note(self.services.rules.settings(), &self.place) {
-            self.machine.start_fenced(note);
+        if let Some(opened) = self.fence_watch.openings(self.services.rules.settings(), &self.place) {
+            self.machine.start_fenced(opened);
         }
         match self.services.runs.start(run, &self.id, &self.place, memory) {
             Ok(live) => self.live = Some(live),

@@ -184,9 +184,12 @@ impl Owner {
         if self.machine.must_postpone(&posted.request) {
             return self.postponed.push_back(posted);
         }
-        // With no pending approval the request is skipped, so that it doesn't restart the idle timer.
-        if matches!(posted.request, Request::Reconsider) && !self.machine.has_approvals() {
-            return drop(posted.reply.send(Ok(())));
+        if matches!(posted.request, Request::Reconsider) {
+            self.look_at_fence();
+            // With nothing to do the request is skipped, so that it doesn't restart the idle timer.
+            if !self.machine.has_approvals() && !self.machine.is_fence_too_wide {
+                return drop(posted.reply.send(Ok(())));
+            }
         }
         let was_judging = self.machine.is_judging();
         match self.try_request(posted.request, posted.may_repeat).await {
@@ -305,10 +308,14 @@ impl Owner {
         // A folder that is gone counts too. Its checkpoint then fails, and that tells the user.
         let cwd = Path::new(&self.place.cwd);
         self.machine.is_in_git = workspace::root_of(cwd).is_some() || !cwd.is_dir();
+        self.look_at_fence();
+    }
+
+    fn look_at_fence(&mut self) {
         if self.place.leash == Leash::Long
-            && let Some(note) = self.fence_watch.news(self.services.rules.settings(), &self.place)
+            && let Some(wanted) = self.fence_watch.news(self.services.rules.settings(), &self.place)
         {
-            self.machine.compare_fence(&note);
+            self.machine.compare_fence(wanted);
         }
     }
 }

@@ -156,6 +156,26 @@ fn an_agent_that_would_forget_the_conversation_is_restarted_only_by_the_user() {
 }
 
 #[test]
+fn closing_a_folder_stops_the_turn_and_the_job_that_had_it() {
+    let computer = Computer::with_fence("");
+    computer.sh("mkdir ~/data");
+    computer.output(&["project", "set", "--read", "~/data"]);
+    let session = computer.fenced_session();
+    session.can("ls ~/data");
+    let job = session.exec("echo begun; sleep 100");
+    session.job_prints(&job, "begun");
+    let turn = session.prompt(json!([["sh", "touch begun"], ["until", "never"]]));
+    let begun = std::path::Path::new(text(&session.state()["cwd"])).join("begun");
+    until("the turn to begin", || begun.exists().then_some(()));
+
+    computer.output(&["project", "set", "--read", ""]);
+    assert_has(&session.notice("fence_narrowed"), "was stopped");
+    assert_eq!(session.ended(&turn), "cancelled");
+    assert_eq!(session.job_end(&job).0, "stopped");
+    session.cannot("ls ~/data");
+}
+
+#[test]
 fn the_leash_is_shortened_and_lengthened_and_the_agent_is_told() {
     let mut computer = Computer::with_fence("");
     computer.sh("echo mine > ~/notes");

@@ -259,6 +259,7 @@ export const en = {
     kept_awake: "A running command is keeping the agent awake",
     servers_skipped: "The agent runs without some of its MCP servers",
     fence_unchanged: "The agent keeps its old fence for now",
+    fence_narrowed: "The fence was narrowed, so the agent was stopped",
     agent_notice: "A notice from the agent",
     processes_ended: "Going to sleep ended some processes",
   },

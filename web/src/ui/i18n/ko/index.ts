@@ -261,6 +261,7 @@ export const ko: Dictionary = {
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
     servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
     fence_unchanged: "에이전트가 아직 이전 샌드박스에서 실행 중입니다",
+    fence_narrowed: "샌드박스 범위가 줄어 에이전트를 중지했습니다",
     agent_notice: "에이전트가 보낸 알림",
     processes_ended: "절전하면서 일부 프로세스를 종료했습니다",
   },
