@@ -251,6 +251,16 @@ fn no_other_way_leads_out_of_the_fence() {
 }
 
 #[test]
+fn the_doctor_starts_no_agent_in_a_fenced_worktree_while_no_daemon_runs() {
+    let mut computer = Computer::with_fence("");
+    let session = computer.fenced_session();
+    session.can("true");
+    let worktree = text(&session.state()["cwd"]).to_owned();
+    computer.kill();
+    assert_has(&computer.complaint(&["doctor", "script", "--cwd", &worktree]), "which is on a long leash");
+}
+
+#[test]
 fn a_project_remembers_the_leash_but_only_as_a_default_for_the_app() {
     let computer = Computer::with_fence("");
     let remembered = || computer.api().get(&format!("/v1/branches?path={}", computer.work.display()))["leash"].clone();

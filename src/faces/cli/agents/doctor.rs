@@ -15,6 +15,7 @@ use crate::faces::client::{Client, segment};
 use crate::faces::http::agents::Examination;
 use crate::mcp::gateway::ServerConnector;
 use crate::mcp::remote::Dialer;
+use crate::workspace::fenced::FencedWorktree;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +44,11 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let agents = crate::faces::cli::local_agents(&client.home)?;
     let local = ServerConnector::new(agents.clone(), Dialer::new(agents.launcher.secrets.clone()).into(), None);
     let has_daemon = client.running().await.is_some();
+    // The agent would load what the fenced one wrote there. A daemon refuses this too, and can name the session.
+    ensure!(
+        has_daemon || FencedWorktree::around(&std::path::absolute(&args.cwd)?).is_none(),
+        "That folder is in the worktree of a session which is on a long leash. Name another with --cwd."
+    );
     let mut reports = Vec::new();
     for target in targets {
         let (title, path, command) = match target.clone() {
