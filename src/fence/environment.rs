@@ -49,6 +49,10 @@ impl Fence {
                 variables.insert(name.into(), self.folder.caches().join(name.to_lowercase()).into());
             }
         }
+        // Only pnpm needs this one, and npm warns of it at each run.
+        if crate::platform::on_path("pnpm", &self.path).is_none() {
+            variables.remove(OsStr::new("npm_config_store_dir"));
+        }
         // These download programs into the cache. The user's own copies can be read, and spare that download.
         for (name, usual) in [("PLAYWRIGHT_BROWSERS_PATH", "ms-playwright"), ("COREPACK_HOME", "node/corepack")] {
             let usual = home.join(".cache").join(usual);
