@@ -14,8 +14,7 @@ use crate::model::verdict::{Verdict, Why};
 const NEVER_OFFERED: &str =
     ". awk chmod chown cp curl dd kill killall ln mkfs mv nc pkill rm rmdir rsync scp sed shred source ssh tee wget";
 /// These programs get different arguments each time and stay harmless, so the rule names only the program.
-const OFFERED_BY_NAME: &str =
-    "date du echo eslint jest ls mkdir mypy pwd pytest stat tsc vitest wc which";
+const OFFERED_BY_NAME: &str = "date du echo eslint jest ls mkdir mypy pwd pytest stat tsc vitest wc which";
 /// These need no rule where their files can be checked for secrets, so a rule would only allow the other uses.
 const PRINTS_FILES: &str = "cat diff grep head jq nl rg tail";
 /// A rule that named one of these without a script would allow any code.

@@ -52,9 +52,6 @@ impl Sessions {
     pub async fn create(&self, mut setup: SessionSetup) -> Result<String, Refusal> {
         setup.cwd = self.agents.folder(&setup.agent, &setup.cwd, setup.within.as_deref()).await?;
         self.check_setup(&setup)?;
-        if setup.leash == Leash::Long {
-            self.check_fence(&setup.agent).await?;
-        }
         // The agent may be started with no fence to be asked for its options, so that must not be in a fenced worktree.
         let asked_in = match self.folders.check_unfenced(&setup.cwd) {
             Ok(()) => setup.cwd.clone(),
@@ -93,8 +90,12 @@ impl Sessions {
         let (id, mut worktree) = (setup.id.take().unwrap_or_else(random::id), None);
         let chosen_for = setup.started_by.is_none().then(|| setup.cwd.clone());
         if setup.in_worktree {
-            let added = self.add_worktree(&id, &setup).await;
-            let (added, folder) = added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error))?;
+            let proving = async { if setup.leash.is_short() { Ok(()) } else { self.check_fence(&setup.agent).await } };
+            let (proved, added) = tokio::join!(proving, Box::pin(self.add_worktree(&id, &setup)));
+            if let (Err(_), Ok((added, _))) = (&proved, &added) {
+                let _ = worktree::remove(added).await;
+            }
+            let (added, folder) = proved.and(added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error)))?;
             (worktree, setup.cwd) = (Some(added), folder.to_string_lossy().into());
         }
         let SessionSetup { agent, cwd, adopt, options, comparison, started_by, holder, servers, leash, .. } = setup;

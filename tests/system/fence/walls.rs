@@ -173,6 +173,7 @@ fn a_fence_that_is_missing_broken_or_leaky_is_refused_and_nothing_runs_outside_i
         bwrap.inspect(|script| drop(computer.program("bin/bwrap", script)));
         let new = json!({"agent": "script", "cwd": computer.work, "leash": "long"});
         assert_has(&computer.api().refusal(409, "POST", "/v1/sessions", &new), cause);
+        assert_eq!(computer.sh("git worktree list; git branch").lines().count(), 4, "only one session has a worktree");
         assert_has(&computer.run(&["doctor", "script"]).stdout, cause);
 
         let (state, output) = session.job_end(&session.exec("touch ran"));
