@@ -143,7 +143,7 @@ fn the_offer_is_narrow_and_would_allow_the_call() {
         (shell("python -c 'print(1)'"), ""),
         (shell("sudo ls"), ""),
         (shell("git branch topic"), "allow `git branch topic`"),
-        (shell("rg -z a src"), "allow `rg`"),
+        (shell("rg -z a src"), ""),
         (shell("git"), ""),
         (shell("git stash"), ""),
         (shell("git clean -n"), ""),
