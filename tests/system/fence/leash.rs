@@ -289,7 +289,7 @@ fn settings_that_are_written_by_hand_open_nothing_of_longleashs_or_the_checkout(
     let session = computer.open(text(&computer.api().expect(201, "POST", "/v1/sessions", &new)["id"]));
     assert_eq!(session.can("cat ~/code/deep/app/a.txt"), "one\n");
     session.cannot("cat ~/home/daemon.json || touch ~/code/deep/app/b || mv ~/code/deep ~/code/other");
-    session.cannot(&format!("bash -c 'echo > /dev/tcp/127.0.0.1/{port}'"));
+    assert_has(&session.can(&format!("curl -s http://127.0.0.1:{port}/v1/sessions")), "Only the daemon's MCP routes");
 }
 
 #[test]
