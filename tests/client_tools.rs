@@ -117,13 +117,13 @@ fn an_answer_covers_only_what_was_shown() {
     let variable = json!([{"name": "K", "value": "sk-0123456789abcdef"}]);
     let prompt = session.prompt(json!([
         ["ask", edit], write("other"), write("one 2"),
-        ["ask", shell("date")], ["call", "terminal/create", {"command": "date", "env": variable}],
+        ["ask", shell("touch b")], ["call", "terminal/create", {"command": "touch b", "env": variable}],
     ]));
     for decision in ["allow", "deny", "allow"] {
         computer.answer(&computer.next_approval(), decision);
     }
     let last = computer.next_approval();
-    assert_eq!(last["toolCall"]["rawInput"]["command"], "K=[secret] date");
+    assert_eq!(last["toolCall"]["rawInput"]["command"], "K=[secret] touch b");
     computer.answer(&last, "deny");
     session.ended(&prompt);
     assert_eq!(fs::read_to_string(file).unwrap(), "one 2");
