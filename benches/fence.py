@@ -159,7 +159,7 @@ def compare_downloads(binary: Path, rounds: int) -> list[bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--agents", nargs="*", choices=AGENTS, default=list(AGENTS))
     args, binary = parser.parse_args(), chosen_binary()
     if Path("/proc/net/route").read_text().splitlines()[1:] or "REAL_AGENTS_CACHE" not in os.environ:

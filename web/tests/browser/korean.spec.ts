@@ -29,7 +29,7 @@ test("a verdict, its rule and an undo are worded in Korean", async ({ page, phon
   await expect(page.getByRole("note")).toContainText("cargo test에 해당하는 규칙이 없어");
   await phone.button("항상…").tap();
   await expect(page.getByRole("listitem")).toHaveText("cargo test(으)로 시작하는 명령 실행 허용");
-  await phone.button("이 세션에서만").tap();
+  await phone.button("항상").tap();
   await expect(phone.announcement).toContainText("규칙을 완화했습니다");
 
   await daemon.reaches(session, "idle");

@@ -26,7 +26,8 @@ export function DoctorReport({ diagnosis }: { diagnosis: Diagnosis }) {
 
 function summaryOf({ ok, checks }: Diagnosis) {
   if (!ok) return { tone: "danger", title: t.doctor.notOk } as const;
-  if (checks.some(({ status }) => status === "warn"))
+  // An agent with no fence is still ready for a short leash, so that warning stays in its own row.
+  if (checks.some(({ id, status }) => status === "warn" && id !== "fence"))
     return { tone: "waiting", title: t.doctor.warned } as const;
   return { tone: "quiet", title: t.doctor.ok } as const;
 }
