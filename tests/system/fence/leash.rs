@@ -92,6 +92,7 @@ fn work_inside_the_fence_asks_only_where_the_user_said_so() {
     }
     let audit = computer.api().get(&format!("/v1/audit?session={}", session.id));
     assert_eq!(audit["entries"].as_array().unwrap().last().unwrap()["verdict"]["code"], "fenced");
+    assert_has(&computer.output(&["audit"]), "the fence");
     assert_eq!(blocked(&session, &checkout)["widening"], Value::Null);
 
     session.ended(&session.post(json!({"text": script(json!([["ask", shell("make")]])), "permissionMode": "plan"})));

@@ -57,6 +57,7 @@ fn row(entry: &AuditEntry) -> [String; 6] {
             Some((Why::Unavailable, _)) => "a failure".into(),
             Some((Why::AtGate, _)) => "left to the gate".into(),
             Some((Why::FollowsDelegation, _)) => "follows delegated work".into(),
+            Some((Why::Fenced | Why::NotWritable, _)) => "the fence".into(),
             _ => "the default".into(),
         },
         (by, _) => by.unwrap_or_default().into(),
