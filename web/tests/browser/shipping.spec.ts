@@ -66,7 +66,7 @@ test("an edited message outlasts a look at the changes, and a merge shows on the
   await inSheet(phone, "Merge").tap();
 
   await expect(phone.sheet.getByRole("status")).toHaveText("Merged into next");
-  expect(project.git("log", "--format=%s", "next")).toMatch(/첫 줄 수정\nBy the agent\n/);
+  expect(project.git("log", "--format=%s", "next^2")).toBe("첫 줄 수정\nBy the agent\nAdd files\n");
   expect(project.git("log", "--format=%s", "main")).toBe("Add files\n");
   await page.goto(`${daemon.url}/#/`);
   await phone.link(/Merged into next/).tap();
