@@ -147,7 +147,7 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
 
 /// This only warns, as a short leash needs no fence.
 async fn fence(launcher: &Launcher, agent: &AgentSettings) -> Check {
-    match crate::fence::check_agent(agent).and(fencing::prove(launcher).await) {
+    match fencing::prove(launcher, Some(agent)).await {
         Ok(()) => CheckId::Fence.pass("it holds, so a long leash can be used"),
         Err(Fault { detail, fix }) => CheckId::Fence.warn(Fault::new(format!("no long leash: {detail}"), fix)),
     }

@@ -16,5 +16,5 @@ pub use launch::{Launch, Launcher, SESSION_MARK, inherited_environment, usable_f
 pub use left_command::LeftCommand;
 pub use mask::{ChunkMask, Mask, looks_like_a_key, names_a_key};
 pub use program::find_program;
-pub use spawn::{StderrTail, StdioProcess, start};
+pub use spawn::{StderrTail, StdioProcess, input_file, start};
 pub use trace::{Source, TRACE_LINES, Trace, TraceLine};

@@ -1,6 +1,8 @@
 //! Starting the program of an agent or an MCP server, and keeping the end of its stderr.
 
 use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,6 +42,13 @@ pub async fn start(
         unreachable!("all three were piped");
     };
     Ok(StdioProcess { child, stdin, stdout, stderr: StderrTail::follow(stderr, trace), family })
+}
+
+/// A nameless file to give a program as its stdin. Unlike a pipe, it needs nobody to stay and write to it.
+pub fn input_file(bytes: impl AsRef<[u8]>) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes.as_ref())?;
+    file.rewind().map(|()| file)
 }
 
 pub struct StderrTail {

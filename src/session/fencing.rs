@@ -7,8 +7,8 @@ use super::jobs::SessionProject;
 use crate::agent::RunSpec;
 use crate::base::paths::expand_home;
 use crate::base::refusal::Fault;
-use crate::config::Settings;
-use crate::fence::{Access, Fence, FenceFolder, Network};
+use crate::config::{AgentSettings, Settings};
+use crate::fence::{Access, Fence, FenceFolder, Network, check_agent};
 use crate::model::event::Leash;
 use crate::process::{Launch, Launcher};
 use crate::store::sessions::SessionLocation;
@@ -57,8 +57,9 @@ pub async fn describe(
     Ok(Some(fence))
 }
 
-/// Whether a fence can be built on this computer, and holds.
-pub async fn prove(launcher: &Launcher) -> Result<(), Fault> {
+/// Whether a fence can be built on this computer, and holds `agent`.
+pub async fn prove(launcher: &Launcher, agent: Option<&AgentSettings>) -> Result<(), Fault> {
+    agent.map_or(Ok(()), check_agent)?;
     let folder = FenceFolder(launcher.home.fences_folder().join(".trial"));
     Fence::new(folder, &launcher.home, launcher.path().await).map_err(cant_write)?.prove().await
 }

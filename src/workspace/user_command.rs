@@ -3,7 +3,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -17,7 +17,7 @@ use super::fenced::FencedWorktree;
 use crate::base::limits::MIB;
 use crate::base::text::uncoloured;
 use crate::platform;
-use crate::process::{Mask, looks_like_a_key, names_a_key};
+use crate::process::{Mask, input_file, looks_like_a_key, names_a_key};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
 /// How long a command that is past its deadline gets to remove its lock files.
@@ -103,11 +103,7 @@ impl UserCommand {
     }
 
     pub fn input(self, bytes: impl AsRef<[u8]>) -> Self {
-        let written = tempfile::tempfile().and_then(|mut file| {
-            file.write_all(bytes.as_ref())?;
-            file.rewind().map(|()| file.into())
-        });
-        Self { stdin: written, ..self }
+        Self { stdin: input_file(bytes).map(Into::into), ..self }
     }
 
     /// Has the command share the lock on the empty file `locked`, which then lasts even if the daemon ends first.

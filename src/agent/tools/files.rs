@@ -1,7 +1,7 @@
 //! Reading and writing for an agent, inside one folder.
 
 use std::fs;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,6 +11,7 @@ use crate::base::limits::MIB;
 use crate::base::paths::real_path;
 use crate::fence::Fence;
 use crate::platform;
+use crate::process::input_file;
 use crate::rpc::wire::{NOT_FOUND, RequestError};
 
 const READ_BYTES: u64 = 16 * MIB as u64;
@@ -58,9 +59,8 @@ pub fn write(fence: Option<&Fence>, path: &Path, content: &str) -> Result<(), Re
 /// Runs `script` on `path`, and returns what it printed. If we opened the file from outside, the agent could swap a
 /// folder for a link just after we had checked the path.
 fn in_fence(fence: &Fence, script: &str, path: &Path, input: &str) -> io::Result<String> {
-    let (mut shell, mut stdin) = (Command::new("/bin/sh"), tempfile::tempfile()?);
+    let (mut shell, stdin) = (Command::new("/bin/sh"), input_file(input)?);
     shell.args(["-c", script]).arg(path);
-    stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
     let (mut command, _enclosure) = fence.enclose(&shell).map_err(io::Error::other)?;
     let ran = block_in_place(move || platform::detach(&mut command).stdin(stdin).output())?;
     match ran.status.success() {

@@ -59,10 +59,7 @@ impl Sessions {
 
     /// Refuses if `agent` can't be fenced on this computer.
     pub(super) async fn check_fence(&self, agent: &str) -> Result<(), Refusal> {
-        let proving = match self.agents.settings(agent).iter().try_for_each(crate::fence::check_agent) {
-            Ok(()) => fencing::prove(&self.agents.launcher).await,
-            refused => refused,
-        };
+        let proving = fencing::prove(&self.agents.launcher, self.agents.settings(agent).as_ref()).await;
         proving.map_err(|fault| Code::NoFence.because(format!("Can't start on a long leash: {fault}")))
     }
 

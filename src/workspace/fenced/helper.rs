@@ -22,6 +22,7 @@ use super::{FencedWorktree, Project};
 use crate::base::limits::MIB;
 use crate::fence::{Access, Fence};
 use crate::platform;
+use crate::process::input_file;
 use crate::workspace::user_command::{RunError, shown_end_of};
 use crate::workspace::{fill, ship, unmerged};
 
@@ -70,9 +71,8 @@ impl FencedWorktree {
         request: Request,
         deadline: Duration,
     ) -> Result<Reply<T>> {
-        let (mut input, mut output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        input.write_all(&serde_json::to_vec(&(self, request))?)?;
-        input.rewind()?;
+        let input = input_file(serde_json::to_vec(&(self, request))?)?;
+        let (mut output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut helper = Command::new(platform::own_program()?);
         helper.args(["fenced-git", "help-inside"]).current_dir(&self.top);
         let (project, stdout, stderr) = (self.project()?, output.try_clone()?, errors.try_clone()?);

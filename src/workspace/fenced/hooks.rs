@@ -1,7 +1,7 @@
 //! Running the user's git hooks inside the fence. What a hook runs, such as `npm test`, is the agent's.
 
 use std::fs;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use super::private::PrivateRepository;
 pub use super::settings::without_credentials;
 use crate::fence::{Access, Fence};
 use crate::platform;
+use crate::process::input_file;
 use crate::workspace::branch_files::copy_index_to;
 use crate::workspace::git::records;
 
@@ -79,9 +80,7 @@ impl Hook {
         repository.overlook_encrypted_files(&index).await?;
         git().args(["update-index", "-q", "--refresh"]).try_output().await?;
         self.message.iter().try_for_each(|text| fs::write(&message, text))?;
-        let mut input = tempfile::tempfile()?;
-        input.write_all(self.input.as_bytes())?;
-        input.rewind()?;
+        let input = input_file(&self.input)?;
 
         // As in git, a script with no `#!` line is run by the shell.
         let mut hook = tokio::process::Command::new(platform::SHELL);

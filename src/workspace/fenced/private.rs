@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::settings::GitSettings;
 use super::{FencedWorktree, save};
 use crate::platform;
+use crate::process::input_file;
 use crate::workspace::branch_files::copy_index_to;
 use crate::workspace::checkout::Checkout;
 use crate::workspace::git::{Git, records};
@@ -208,9 +209,7 @@ impl<'a> PrivateRepository<'a> {
         if wanted.is_empty() {
             return Ok(());
         }
-        let mut revisions = tempfile::tempfile()?;
-        write!(revisions, "{wanted}{}", String::from_iter(known.iter().map(|id| format!("^{id}\n"))))?;
-        revisions.rewind()?;
+        let revisions = input_file(wanted + &String::from_iter(known.iter().map(|id| format!("^{id}\n"))))?;
         let mut packing = tokio::process::Command::new("git");
         packing.env("GIT_DIR", &self.git_dir).args([
             "pack-objects",
