@@ -2,29 +2,30 @@ import { expect, test } from "../support/fixtures";
 
 // This daemon has no bubblewrap. The tests that build a fence are in `tests/fence`.
 
-test("with no fence to be had, nothing starts, and the cause and the fix are shown", async ({
-  page,
-  phone,
-  daemon,
-  project,
-}) => {
-  test.skip(process.platform !== "linux", "Seatbelt is part of macOS, so it can't be missing.");
-  project.init({ "a.txt": "" });
-  await phone.open("/new");
-  await page.getByLabel("Task").fill("Mend it");
-  await phone.button("shop").tap();
-  await page.getByRole("switch", { name: /^Long leash/ }).tap();
-  await phone.button("Start session").tap();
-  await expect(phone.sheet).toContainText("bubblewrap is not installed");
-  await expect(phone.button("Copy sudo apt install bubblewrap")).toBeVisible();
-  expect((await daemon.get("/sessions")).sessions).toEqual([]);
+// Seatbelt is part of macOS, so it can't be missing there. A skipped test would fail CI.
+if (process.platform === "linux")
+  test("with no fence to be had, nothing starts, and the cause and the fix are shown", async ({
+    page,
+    phone,
+    daemon,
+    project,
+  }) => {
+    project.init({ "a.txt": "" });
+    await phone.open("/new");
+    await page.getByLabel("Task").fill("Mend it");
+    await phone.button("shop").tap();
+    await page.getByRole("switch", { name: /^Long leash/ }).tap();
+    await phone.button("Start session").tap();
+    await expect(phone.sheet).toContainText("bubblewrap is not installed");
+    await expect(phone.button("Copy sudo apt install bubblewrap")).toBeVisible();
+    expect((await daemon.get("/sessions")).sessions).toEqual([]);
 
-  await phone.button("Close").tap();
-  await page.getByRole("switch", { name: /^Long leash/ }).tap();
-  await phone.button("Start session").tap();
-  await expect(phone.transcript).toContainText("Mend it");
-  expect((await daemon.get("/sessions")).sessions).toMatchObject([{ leash: "short" }]);
-});
+    await phone.button("Close").tap();
+    await page.getByRole("switch", { name: /^Long leash/ }).tap();
+    await phone.button("Start session").tap();
+    await expect(phone.transcript).toContainText("Mend it");
+    expect((await daemon.get("/sessions")).sessions).toMatchObject([{ leash: "short" }]);
+  });
 
 test("a session with no worktree is led to one, before its leash can be lengthened", async ({
   phone,
