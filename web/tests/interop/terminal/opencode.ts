@@ -1,0 +1,28 @@
+import { readFileSync } from "node:fs";
+import type { Interface } from "./interface";
+
+const SETTINGS = ".config/opencode/opencode.json";
+const approval = { shows: /Permission required/, yes: ["Enter"], no: ["Escape"] };
+
+export const opencode: Interface = {
+  program: "opencode",
+  installed: "opencode",
+  prepare(home) {
+    // It adds this key to a file that lacks it.
+    const settings = JSON.parse(readFileSync(home.path(SETTINGS), "utf8"));
+    home.write({ [SETTINGS]: JSON.stringify({ $schema: "https://opencode.ai/config.json", ...settings }) });
+  },
+  settings: [SETTINGS, ".config/opencode/tui.json"],
+  ready: /ctrl\+p commands/,
+  approval,
+  toolApproval: approval,
+  menu: { command: "/models", shows: /Select model/ },
+  interrupt: ["Escape", "Escape"],
+  quit: "/exit",
+  continueLatest: "-c",
+  withPrompt: (quoted) => `--prompt ${quoted}`,
+  async admits(port, secret) {
+    const headers = { Authorization: `Basic ${btoa(`opencode:${secret}`)}` };
+    return (await fetch(`http://127.0.0.1:${port}/permission`, { headers })).ok;
+  },
+};
