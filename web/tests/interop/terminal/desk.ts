@@ -71,7 +71,7 @@ export class Desk extends Tmux {
   }
 
   async findSession() {
-    const open = async () => (await this.sessions()).filter((session) => session.terminal);
+    const open = async () => (await this.sessions()).filter(({ terminal, title }) => terminal && title);
     await expect.poll(open, POLL).toHaveLength(1);
     this.id = (await open())[0]?.id ?? "";
   }
@@ -144,12 +144,11 @@ export class Desk extends Tmux {
     return new Map(all.filter(([pid, line]) => isInTmux(pid) && !line.includes("--rcfile")));
   }
 
-  /** The real program: that child of our command which has a terminal of its own. */
+  /** The real program, which is the one that we started in a terminal other than the shell's. */
   async programPid() {
-    const shell = await this.shellPid();
-    const pids = [...this.processes().keys()];
-    const program = pids.find(
-      (pid) => parentOf(parentOf(pid) ?? "") === shell && ![ttyOf(shell), "0"].includes(ttyOf(pid)),
+    const elsewhere = [ttyOf(await this.shellPid()), "0"];
+    const program = [...this.processes().keys()].find(
+      (pid) => isOurs(parentOf(pid) ?? "") && !isOurs(pid) && !elsewhere.includes(ttyOf(pid)),
     );
     if (!program) throw new Error(`No interface among ${JSON.stringify([...this.processes()])}`);
     return program;
@@ -172,6 +171,7 @@ function procFile(pid: string, name: string) {
 }
 
 const isInTmux = (pid: string) => procFile(pid, "environ").includes("TMUX_PANE=");
+const isOurs = (pid: string) => /^([^\0]*\/)?(longleash|exe)\0/.test(procFile(pid, "cmdline"));
 const ttyOf = (pid: string) => procFile(pid, "stat").split(") ").at(-1)?.split(" ")[4] ?? "0";
 
 /** Gives the `test` of one agent. Each of its tests also fails if the user's settings have changed by its end. */

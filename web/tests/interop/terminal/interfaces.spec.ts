@@ -294,7 +294,7 @@ for (const agent of [claude, codex, opencode]) {
         await phone.page.reload();
         await expect(prompts(phone)).toHaveText([...fruits, "RECALL"]);
         await expect(phone.messages).toHaveText([...fruits.map(() => GREETING), /^recall: /]);
-        expect(await desk.sessions()).toMatchObject([{ id: desk.id }]);
+        await expect.poll(desk.sessions).toMatchObject([{ id: desk.id }]);
       });
     });
 
