@@ -1,6 +1,7 @@
 //! The plain data that the log stores and that clients receive.
 
 pub mod event;
+pub mod history;
 pub mod page;
 pub mod progress;
 pub mod question;

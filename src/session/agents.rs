@@ -74,7 +74,9 @@ impl Agents {
                     asking_modes: settings.asking_modes,
                     caveat: settings.caveat,
                     hint: falls_back.then(|| {
-                        format!("It runs without its ACP adapter. To continue sessions begun in its own terminal too, run `longleash agent install {id}`.")
+                        format!(
+                            "It runs without its ACP adapter. To use the adapter, run `longleash agent install {id}`."
+                        )
                     }),
                     id,
                 });

@@ -10,12 +10,26 @@ use crate::base::limits::MIB;
 const FILE_BYTES: usize = 16 * MIB;
 
 pub fn announce(tool_use: &Value) -> Value {
-    let mut call = describe(&tool_use["id"], tool_use["name"].as_str().unwrap_or_default(), &tool_use["input"]);
+    announce_with(tool_use, current_text)
+}
+
+/// A call that was made long ago. Its file has changed since, so a diff shows only what the call itself says.
+pub fn recall(tool_use: &Value) -> Value {
+    announce_with(tool_use, |_| None)
+}
+
+fn announce_with(tool_use: &Value, read: fn(&str) -> Option<String>) -> Value {
+    let tool = tool_use["name"].as_str().unwrap_or_default();
+    let mut call = describe_with(&tool_use["id"], tool, &tool_use["input"], read);
     (call["sessionUpdate"], call["status"]) = ("tool_call".into(), "pending".into());
     call
 }
 
 pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
+    describe_with(id, tool, input, current_text)
+}
+
+fn describe_with(id: &Value, tool: &str, input: &Value, read: fn(&str) -> Option<String>) -> Value {
     let text = |name: &str| input[name].as_str().unwrap_or_default();
     let path = ["file_path", "notebook_path", "path"].into_iter().find_map(|name| input[name].as_str());
     let about = |what: &str| format!("{tool} {what}").trim_end().to_owned();
@@ -34,12 +48,12 @@ pub fn describe(id: &Value, tool: &str, input: &Value) -> Value {
         _ => ("other", tool.to_owned()),
     };
     let diff_of = |old: &Value, new: &Value| json!({"type": "diff", "path": path, "oldText": old, "newText": new});
-    let diff = |edits: &[Value]| match path.and_then(current_text).and_then(|old| Some((edited(&old, edits)?, old))) {
+    let diff = |edits: &[Value]| match path.and_then(read).and_then(|old| Some((edited(&old, edits)?, old))) {
         Some((new, old)) => vec![diff_of(&old.into(), &new.into())],
         None => edits.iter().map(|it| diff_of(&it["old_string"], &it["new_string"])).collect(),
     };
     let content = match tool {
-        "Write" => vec![diff_of(&path.and_then(current_text).into(), &input["content"])],
+        "Write" => vec![diff_of(&path.and_then(read).into(), &input["content"])],
         "Edit" => diff(std::slice::from_ref(input)),
         "MultiEdit" => diff(input["edits"].as_array().map_or(&[], Vec::as_slice)),
         "ExitPlanMode" => vec![text_content(text("plan"))],

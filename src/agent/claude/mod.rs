@@ -7,9 +7,12 @@ mod child;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod history;
 mod requests;
+mod saved;
 mod stream;
 mod tasks;
+mod transcript;
 mod turn;
 
 use std::collections::{HashMap, HashSet};
@@ -17,6 +20,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 use child::ClaudeProcess;
+pub use history::history;
 use serde_json::{Value, json};
 use stream::Translator;
 use turn::ClaudeTurn;
@@ -46,6 +50,8 @@ struct ClaudeBridge {
     command: Vec<OsString>,
     claude: Option<ClaudeProcess>,
     session: String,
+    /// The conversation that `session` is a copy of. Claude Code saves the copy only with its first prompt.
+    original: Option<String>,
     controls: HashMap<String, PendingControl>,
     /// Claude Code's control requests that wait for the daemon, as their id and body, by the id of our ACP request.
     asking: HashMap<Value, (Value, Value)>,
@@ -72,6 +78,7 @@ impl ClaudeBridge {
             command,
             claude: None,
             session: String::new(),
+            original: None,
             controls: HashMap::new(),
             asking: HashMap::new(),
             turn: None,
@@ -86,6 +93,7 @@ impl ClaudeBridge {
     async fn serve(&mut self) -> Result<()> {
         loop {
             while let Some(incoming) = self.peer.take() {
+                self.replay_if_asked(&incoming).await;
                 self.on_acp_message(incoming);
             }
             // Claude Code can write faster than the daemon reads, and a full queue would make the peer hang up.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::child::ClaudeProcess;
 use super::tasks::Tasks;
-use super::{ClaudeBridge, PendingControl};
+use super::{ClaudeBridge, PendingControl, history, saved};
 use crate::agent::claude_tasks::STOP_TASK;
 use crate::agent::fork::{FORK, LAST_KEPT};
 use crate::agent::steering::STEER;
@@ -31,14 +31,19 @@ impl ClaudeBridge {
         let sets_model = params["prompt"][0]["text"].as_str().is_some_and(|it| it.starts_with("/model "));
         match (method, self.claude.is_some()) {
             ("initialize", _) => self.peer.respond(&request, Ok(hello(params))),
+            ("session/list", _) => self.peer.respond(&request, Ok(json!({"sessions": saved::list()}))),
+            ("session/load", true) if params["sessionId"] == self.session => {
+                self.peer.respond(&request, Ok(json!({"configOptions": self.options()})));
+            }
             // One process of Claude Code holds one conversation, and the daemon asks for no more.
-            ("session/new" | "session/resume" | FORK, false) => {
-                let resumes = method == "session/resume";
+            ("session/new" | "session/resume" | "session/load" | FORK, false) => {
+                let resumes = matches!(method, "session/resume" | "session/load");
                 self.session = if resumes { text("sessionId")? } else { uuid::Uuid::new_v4().to_string() };
                 if resumes {
                     self.translator.tasks = Tasks::saved(&self.session);
                 }
                 let mut flags = vec![format!("{}={}", if resumes { "--resume" } else { "--session-id" }, self.session)];
+                self.original = (method == FORK).then(|| text("sessionId")).transpose()?;
                 if method == FORK {
                     flags.extend([format!("--resume={}", text("sessionId")?), "--fork-session".into()]);
                     let last = params.pointer(LAST_KEPT).and_then(Value::as_str);
@@ -73,12 +78,35 @@ impl ClaudeBridge {
                 let stop = json!({"subtype": "stop_task", "task_id": text("asyncTaskId")?});
                 self.control(stop, PendingControl::StopTask { request });
             }
-            ("session/new" | "session/resume" | FORK | "session/set_config_option" | "session/prompt", _) => {
+            (
+                "session/new"
+                | "session/resume"
+                | "session/load"
+                | FORK
+                | "session/set_config_option"
+                | "session/prompt",
+                _,
+            ) => {
                 return Err(RequestError::invalid_params("This agent holds one session, and one turn at a time"));
             }
             _ => return Err(RequestError::method_not_found()),
         }
         Ok(())
+    }
+
+    /// Sends the history that must come before the response to a load. It may be longer than the queue to the daemon.
+    pub(super) async fn replay_if_asked(&self, incoming: &Incoming) {
+        let (Incoming::Request { method, params, .. }, Some(sender)) = (incoming, self.peer.sender()) else { return };
+        if method != "session/load" {
+            return;
+        }
+        let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+        let session = params["sessionId"].as_str().unwrap_or_default();
+        let file = saved::transcript_of(session).or_else(|| saved::transcript_of(self.original.as_ref()?));
+        for update in file.map(|file| history(&file)).unwrap_or_default() {
+            sender.notify("session/update", json!({"sessionId": session, "update": update})).await;
+        }
+        sender.wait_for_room().await;
     }
 }
 
@@ -90,7 +118,8 @@ fn hello(client: &Value) -> Value {
         "protocolVersion": 1,
         "agentInfo": {"name": "longleash-claude", "title": "Longleash's bridge to Claude Code", "version": crate::base::VERSION},
         "agentCapabilities": {
-            "sessionCapabilities": {"resume": {}, "fork": {}},
+            "loadSession": true,
+            "sessionCapabilities": {"resume": {}, "fork": {}, "list": {}},
             "promptCapabilities": {"image": true, "embeddedContext": true},
             "mcpCapabilities": {"http": true},
         },

@@ -124,7 +124,7 @@ pub fn answer_in(frame: &Value) -> Option<&str> {
 }
 
 /// The chunk for a block of text or thinking, or for a piece of one.
-fn text_chunk(block: &Value, message_id: &Value) -> Option<Value> {
+pub fn text_chunk(block: &Value, message_id: &Value) -> Option<Value> {
     let (kind, text) = match (block["text"].as_str(), block["thinking"].as_str()) {
         (Some(text), _) => ("agent_message_chunk", text),
         (_, thought) => ("agent_thought_chunk", thought?),

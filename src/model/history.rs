@@ -1,0 +1,45 @@
+//! An agent's own account of a past conversation: ACP updates, with `user_message_chunk`s for the prompts.
+
+use serde_json::{Value, json};
+
+use super::update::{ToolCall, Update};
+
+/// How the texts begin that agents put on the user's side of a conversation by themselves.
+const AGENTS_OWN: [&str; 10] = [
+    "<system-reminder>",
+    "<task-notification>",
+    "<local-command-",
+    "<bash-stdout>",
+    "<session_context>",
+    "<environment_context>",
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "[Request interrupted by user",
+    "This session is being continued from a previous conversation",
+];
+
+pub fn is_agents_own(text: &str) -> bool {
+    AGENTS_OWN.iter().any(|start| text.trim_start().starts_with(start))
+}
+
+/// Whether the update tells of the conversation, and not of the agent's present state.
+pub fn is_conversation(update: &Update) -> bool {
+    let kind = update.kind();
+    kind.ends_with("_chunk") || matches!(kind, "tool_call" | "tool_call_update" | "plan")
+}
+
+/// Marks a tool call as one that was made outside Longleash, so that the audit leaves it out.
+pub fn mark_as_earlier(update: &mut Update) {
+    if let Update::Other(fields) = update
+        && fields.contains_key("toolCallId")
+    {
+        match fields.get_mut("_meta") {
+            Some(Value::Object(meta)) => meta.insert("longleash".into(), json!({"earlier": true})),
+            _ => fields.insert("_meta".into(), json!({"longleash": {"earlier": true}})),
+        };
+    }
+}
+
+pub fn is_earlier(call: &ToolCall) -> bool {
+    call.field("_meta")["longleash"]["earlier"] == true
+}
