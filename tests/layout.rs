@@ -13,7 +13,7 @@ const LAYERS: [(&str, &str); 3] = [
          doctor faces fuzz",
     ),
     ("mcp", "wire servers oauth remote gateway bridge"),
-    ("faces", "http daemon client editor dev_proxy cli"),
+    ("faces", "http daemon client editor terminal dev_proxy cli"),
 ];
 
 /// Every path from the crate's root that `source`, the text of `module`, names by `crate::` or `super::`.

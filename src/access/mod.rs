@@ -16,7 +16,7 @@ use pairing::PairingOffers;
 use parking_lot::Mutex;
 pub use revoking::DevicesToKeep;
 use serde::{Deserialize, Serialize};
-pub use session_token::{SavedToken, SessionToken, TokenSession};
+pub use session_token::{KEY_CHARS, SavedToken, SessionToken, TokenSession, session_token};
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -104,7 +104,7 @@ impl Access {
         }
         access.revoke_listed().await?;
         let (owner, terminal) =
-            (new_token(), Device::new("terminal".into(), Scope::Owner, TokenRestrictions::default()));
+            (new_token(), Device::new(by::TERMINAL.into(), Scope::Owner, TokenRestrictions::default()));
         access.admit(hash(&owner), Caller::new(Device { id: String::new(), ..terminal }), Timestamp::now());
         Ok((access, owner))
     }
@@ -176,7 +176,10 @@ impl Access {
     }
 
     fn admit(&self, hash: TokenHash, caller: Caller, seen: Timestamp) {
-        self.callers.lock().insert(hash, (caller, seen));
+        // A terminal's token moves with it to another session, and what was opened for the old session must end.
+        if let Some((replaced, _)) = self.callers.lock().insert(hash, (caller, seen)) {
+            replaced.revoked.cancel();
+        }
     }
 }
 
@@ -192,6 +195,6 @@ pub fn device_name(name: &str) -> Result<String, Refusal> {
     let name = name.trim();
     check_name("A device's name", name)?;
     // The audit uses these names for actors that are not devices, and a device must not impersonate them.
-    let is_taken = [by::POLICY, by::AGENT, by::DAEMON, "terminal", "config.toml"].contains(&name);
+    let is_taken = [by::POLICY, by::AGENT, by::DAEMON, by::TERMINAL, "config.toml"].contains(&name);
     Ok(if is_taken { format!("{name} (device)") } else { name.to_owned() })
 }

@@ -1,5 +1,6 @@
 //! The temporary token with which a session's agent reaches one MCP server through the gateway, or the bridge.
 
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -8,12 +9,16 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Caller, hash, new_token};
+use super::{Access, Caller, hash};
+use crate::agent::GatewayRoute;
 use crate::base::text::fingerprint;
 use crate::model::event::{Leash, PermissionMode};
 use crate::store::devices::{Device, Scope, TokenHash, TokenRestrictions};
 use crate::store::sessions::SessionLocation;
 use crate::store::{self, MustSurvive, mcp_clients};
+
+/// The length of the random key from which a run's tokens are made.
+pub const KEY_CHARS: usize = 52;
 
 /// What is stored of a token, so that the next daemon admits an agent that is still running.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,17 +64,15 @@ impl SavedToken {
     }
 }
 
+/// The token for one server, made from a run's secret `key`. Only the agent is given it.
+pub fn session_token(key: &str, server: &str) -> String {
+    format!("ll_{}", data_encoding::HEXLOWER.encode(&hash(&format!("{key} {server}"))[..26]))
+}
+
 impl Access {
-    /// Also returns the token itself, which only the agent is given.
-    pub fn issue_session_token(
-        self: &Arc<Self>,
-        server: &str,
-        daemon: &str,
-        token_session: TokenSession,
-    ) -> (String, SessionToken) {
-        let token = new_token();
-        let saved = SavedToken { server: server.into(), hash: hash(&token), daemon: daemon.into() };
-        (token, self.admit_session_token(saved, token_session))
+    pub fn issue_session_token(self: &Arc<Self>, route: &GatewayRoute, token_session: TokenSession) -> SessionToken {
+        let saved = SavedToken { server: route.name.clone(), hash: hash(&route.token), daemon: route.daemon.clone() };
+        self.admit_session_token(saved, token_session)
     }
 
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
@@ -104,7 +107,13 @@ impl Drop for SessionToken {
         if self.access.keeps_session_tokens.load(Ordering::Relaxed) {
             return;
         }
-        let Some((caller, _)) = self.access.callers.lock().remove(&self.saved.hash) else { return };
+        let mut callers = self.access.callers.lock();
+        let Entry::Occupied(entry) = callers.entry(self.saved.hash) else { return };
+        // The token may have moved to another session, with its terminal.
+        if !entry.get().0.token_session.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.token_session)) {
+            return;
+        }
+        let (caller, _) = entry.remove();
         caller.revoked.cancel();
         let store = self.access.store.clone();
         tokio::spawn(async move {

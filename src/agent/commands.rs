@@ -41,6 +41,7 @@ impl Driver<'_> {
                 let (method, params) = self.options.request(&self.session, &id, &value);
                 self.choosing.insert(peer.request(method, &params), (id, value));
             }
+            RunCommand::Desk(_) => {}
             RunCommand::Survey if self.pending_start_method.is_some() => {}
             RunCommand::Survey => {
                 let survey = self.process.family.survey().await;

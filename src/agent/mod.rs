@@ -28,6 +28,7 @@ mod servers;
 mod steering;
 mod stream_masking;
 mod subagents;
+pub mod terminal;
 mod tools;
 mod work;
 
@@ -42,6 +43,7 @@ pub use run::Run;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 pub use servers::{GatewayRoute, SessionServers};
+use terminal::{DeskCommand, DeskReport};
 
 use crate::config::AgentSettings;
 use crate::fence::Fence;
@@ -149,6 +151,7 @@ pub enum RunCommand {
     /// Asks which processes the agent has started. The answer is [`RunReport::Surveyed`].
     Survey,
     Stop,
+    Desk(DeskCommand),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -207,6 +210,9 @@ pub enum RunReport {
     Lost(Notice),
     Notice(Notice),
     Surveyed(ProcessSurvey),
+    Desk(DeskReport),
+    /// The agent's whole past conversation. The session stores the turns that it lacks.
+    History(Vec<Update>),
     /// More of a job's output. The `dropped` bytes before it came too fast to be kept.
     JobOutput {
         dropped: u64,

@@ -45,6 +45,13 @@ impl Run {
         Self { commands, reports }
     }
 
+    pub(super) fn of_channels(
+        commands: mpsc::UnboundedSender<RunCommand>,
+        reports: mpsc::Receiver<Vec<RunReport>>,
+    ) -> Self {
+        Self { commands, reports }
+    }
+
     pub fn start_job(spec: JobSpec, ledger: Arc<dyn Ledger>) -> Self {
         let ((commands, commands_out), (reports_in, reports)) = (mpsc::unbounded_channel(), mpsc::channel(1));
         tokio::spawn(super::job::run(spec, ledger, commands_out, reports_in));

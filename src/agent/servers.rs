@@ -103,6 +103,12 @@ impl SessionServers {
         (taken, (!left.is_empty()).then(|| NoticeCode::ServersSkipped.saying(message)))
     }
 
+    /// The entries for an agent's own interface. Their secrets are added to `mask`.
+    pub fn for_terminal(&self, mask: &mut Mask, own_program: &Path) -> Vec<Value> {
+        self.add_secrets_to(mask);
+        self.supported_by(Abilities { mcp_http: true, ..Abilities::default() }, own_program).0
+    }
+
     /// The host at which the agent reaches the gateway. The `listen` setting may name any loopback address.
     pub(super) fn gateway_host(&self) -> Option<String> {
         Some(self.daemon()?.host_str()?.trim_matches(['[', ']']).to_owned())

@@ -4,6 +4,7 @@
 //! is reported with the stream's next chunk, or else just before the first report that a reader would see after it.
 
 use super::RunReport;
+use super::terminal::DeskReport;
 use crate::model::update::{StreamId, Update};
 use crate::process::{ChunkMask, Mask};
 
@@ -59,6 +60,7 @@ impl MaskedStream {
                     | RunReport::Quota(_)
                     | RunReport::Chosen { .. }
                     | RunReport::Surveyed(_)
+                    | RunReport::Desk(DeskReport::Obstacle(_) | DeskReport::CaughtUp(_) | DeskReport::Declined)
                     | RunReport::Withdrawn { .. }
             ),
         }

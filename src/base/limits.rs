@@ -6,6 +6,8 @@ pub const MIB: usize = 1 << 20;
 pub const LINE_BYTES: usize = 64 * MIB;
 /// The output that an agent's host keeps while no daemon runs. With more than this, the agent is made to wait.
 pub const HOST_BACKLOG_BYTES: usize = 8 * MIB;
+/// The same for an agent in its own terminal, which can't be made to wait. Later output is left out.
+pub const TERMINAL_BACKLOG_BYTES: usize = 256 * MIB;
 pub const PROMPT_BYTES: usize = MIB;
 /// Queued prompts in one session.
 pub const QUEUE: usize = 100;

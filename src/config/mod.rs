@@ -4,6 +4,7 @@ mod agent;
 mod agent_fence;
 mod edit;
 mod home;
+mod interface;
 mod mcp;
 mod notify;
 mod openings;
@@ -25,6 +26,7 @@ pub use edit::{
     set_keys, set_project_keys,
 };
 pub use home::{DaemonContact, Home, OwnFiles, write_private};
+pub use interface::Interface;
 pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPattern};
 pub use notify::{Language, PushSettings, WebhookFormat, WebhookSettings, webhook_url};
 pub use openings::Openings;

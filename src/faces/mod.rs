@@ -6,3 +6,4 @@ pub mod daemon;
 pub mod dev_proxy;
 pub mod editor;
 pub mod http;
+pub mod terminal;

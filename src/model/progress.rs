@@ -76,9 +76,10 @@ impl PromptProgress {
             }
             Fact::TurnEnded { prompt_id, stop_reason, usage_limit, .. } if prompt_id == self.turn() => {
                 return match (stop_reason.as_str(), self.notice.take()) {
-                    (stop::INTERRUPTED, _) => {
-                        failed(stop::INTERRUPTED, "The daemon stopped in mid-turn. Send a prompt to go on.")
-                    }
+                    (stop::INTERRUPTED, _) => failed(
+                        stop::INTERRUPTED,
+                        "The daemon stopped or the terminal closed in mid-turn. Send a prompt to go on.",
+                    ),
                     (stop::ERROR, Some(notice)) => failed(&word(notice.code), &notice.message),
                     (stop::ERROR, None) => failed(stop::ERROR, "The agent failed."),
                     _ if usage_limit.is_some() => failed("usage_limit", "The agent stopped at a usage limit."),

@@ -9,6 +9,7 @@ mod permissions;
 pub mod power;
 mod processes;
 mod programs;
+pub mod pty;
 pub mod service;
 mod sockets;
 mod stamp;
@@ -43,6 +44,11 @@ use tokio::signal::unix::{self, SignalKind};
 /// Makes a folder, and its parents, that only this user can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A new folder in `parent` that only this user can enter. It is removed when it is dropped.
+pub fn private_temporary_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("longleash-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)
 }
 
 /// Opens a file for appending. A new one can be read by this user alone.

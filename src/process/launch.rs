@@ -99,6 +99,17 @@ impl Launcher {
         let (has_fallen_back, settings) = (fallback.is_some(), fallback.unwrap_or_else(|| settings.clone()));
         let mut env = inherited_environment().await;
         env.insert("PWD".into(), cwd.into());
+        Launch { has_fallen_back, ..self.prepare_in(env, agent, settings, cwd).await }
+    }
+
+    /// Adds the agent's `env` setting to `env`.
+    pub async fn prepare_in(
+        &self,
+        mut env: BTreeMap<OsString, OsString>,
+        agent: &str,
+        settings: AgentSettings,
+        cwd: &str,
+    ) -> Launch {
         let (mut mask, mut missing) = (Mask::default(), Vec::new());
         for (name, value) in &settings.env {
             match self.secrets.reveal(name, value, &mut mask).await {
@@ -110,9 +121,17 @@ impl Launcher {
         let words = settings.args.iter().flat_map(|arg| arg.split('='));
         words.filter(|word| looks_like_a_key(word)).for_each(|key| mask.add(key));
 
-        let path = &env[OsStr::new("PATH")];
+        let path = env.get(OsStr::new("PATH")).map(OsString::as_os_str).unwrap_or_default();
         let program = find_program(&format!("agents.{agent}"), &settings.command, path, Path::new(cwd));
-        Launch { settings, has_fallen_back, program, cwd: usable_folder(cwd), env, missing, mask: Arc::new(mask) }
+        Launch {
+            settings,
+            has_fallen_back: false,
+            program,
+            cwd: usable_folder(cwd),
+            env,
+            missing,
+            mask: Arc::new(mask),
+        }
     }
 }
 

@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::machine::Machine;
 use crate::agent::RunCommand;
-use crate::base::random;
 use crate::store::runs::{RunChange, StoredRun};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -33,8 +32,8 @@ struct State<M, E> {
 }
 
 impl Exchange {
-    pub fn for_new_run() -> Self {
-        Self { run: Some(random::id()), ..Self::default() }
+    pub fn for_run(run: String) -> Self {
+        Self { run: Some(run), ..Self::default() }
     }
 
     /// Reads what [`Self::row`] stored. The machine has yet to be completed from the log.

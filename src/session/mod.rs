@@ -38,6 +38,7 @@ mod schedule;
 mod sessionless;
 pub mod shipping;
 mod slots;
+pub mod terminals;
 mod tool_rules;
 mod traces;
 mod undoing;
@@ -264,12 +265,7 @@ impl Sessions {
 
     /// Stops the session's agent. Returns the shell line that resumes the conversation in the agent's own terminal.
     pub async fn hand_back(&self, session: String, by: String) -> Result<Option<String>, Refusal> {
-        if self.folders.place(&session)?.leash == Leash::Long {
-            return Err(Code::Conflict.because(format!(
-                "In its own terminal, the agent would run with no fence. Shorten the session's leash first: in the \
-                 app, or with `longleash leash {session:.8} short`."
-            )));
-        }
+        terminals::refuse_long_leash(&session, self.folders.place(&session)?.leash)?;
         self.request(&session, Request::Stop { by }).await?;
         let saved = self.store.read(move |db| sessions::saved(db, &session)).await?;
         Ok(saved.and_then(|saved| {

@@ -69,8 +69,8 @@ async fn take_over(
     let (mut live, mut has_agent_ended) = (None, false);
     if let Some(run) = &stored.run {
         let socket = runs.hosts.attach(run, exchange.handled, exchange.commanded).await;
-        has_agent_ended =
-            socket.is_none() && (stored.host.is_some() || stored.handled > 0 || runs.hosts.has_remains(run));
+        has_agent_ended = socket.is_none()
+            && (stored.host.is_some() || machine.is_at_desk() || stored.handled > 0 || runs.hosts.has_remains(run));
         if socket.is_some() || has_agent_ended {
             let agent = families.iter().find(|(id, _)| id == run).and_then(|(_, leader)| *leader);
             live = Some(runs.take_over(run, stored, &place, socket, agent));

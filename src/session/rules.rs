@@ -77,7 +77,14 @@ impl Rules {
     }
 
     /// Judges a request of a session's agent, which was given the gateway's `servers`. This can block for a while.
-    pub fn judge(&self, session: &str, place: &SessionLocation, servers: &[SavedToken], call: &ToolCall) -> Verdict {
+    pub fn judge(
+        &self,
+        session: &str,
+        place: &SessionLocation,
+        servers: &[SavedToken],
+        is_at_desk: bool,
+        call: &ToolCall,
+    ) -> Verdict {
         // A session's rules can only allow, so it is safe to go on without them if they can't be read.
         let more = self.store.read_inline(|db| rules::of_session(db, session)).unwrap_or_default();
         let own = self.own.current();
@@ -86,6 +93,10 @@ impl Rules {
         let policy = &self.config.current().policy;
         let verdict = policy::judge(call, policy, &more, &context);
         match self.gate_verdict(session, place, servers, call) {
+            // A terminal can show only the agent's own question, so that one is asked in place of the gateway's.
+            Some(gate) if is_at_desk && gate.action == Action::Ask && !gate.code.is_warning() => {
+                if verdict.action == Action::Deny || verdict.code.is_warning() { verdict } else { gate }
+            }
             Some(gate) => tools::settle(verdict, &gate),
             None if place.leash == Leash::Long => {
                 let view = || FenceRecord::load(place).unwrap_or_default().view();

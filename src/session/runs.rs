@@ -13,10 +13,12 @@ use super::editor_servers::EditorServers;
 use super::fencing;
 use super::leash::FenceRecord;
 use super::slots::{Slot, Slots};
+use super::terminals::TerminalRun;
 use super::traces::Traces;
-use crate::access::{Access, SavedToken, SessionToken, TokenSession};
-use crate::agent::host::{HostLink, Hosts, LinkTask};
+use crate::access::{Access, KEY_CHARS, SavedToken, SessionToken, TokenSession, session_token};
+use crate::agent::host::{HostLink, Hosts, LinkTask, is_terminal_run};
 use crate::agent::{GatewayRoute, ResumeState, RunSpec};
+use crate::base::random;
 use crate::config::{Home, Limits, ServerName};
 use crate::model::event::{Leash, Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
@@ -86,14 +88,11 @@ impl Runs {
         })?;
         let limits = self.agents.limits();
         let slot = self.slots.claim(limits.live_agents as usize);
-        let (mut tokens, routes) = match settings.mcp {
-            Some(false) => Default::default(),
-            _ => self.gateway_routes(session, place),
-        };
+        let key = random::chars(KEY_CHARS);
+        let routes = self.gateway_routes(&key, place);
         // A bridge that a fenced agent starts can't read `daemon.json`, so it gets a token that speaks for this session.
-        let (token, bridge) =
-            (place.leash == Leash::Long).then(|| self.route(SavedToken::BRIDGE, session, place)).unzip();
-        tokens.extend(token);
+        let bridge = (place.leash == Leash::Long).then(|| self.route(&key, SavedToken::BRIDGE));
+        let tokens = self.admit(routes.iter().chain(&bridge), session, place);
         let saved_tokens = Vec::from_iter(tokens.iter().map(|token| token.saved.clone()));
         let (attachments, servers) = (self.attachments(session), self.editor_servers.for_run(session).with(routes));
         let servers = servers.with_bridge(bridge);
@@ -132,6 +131,27 @@ impl Runs {
         Ok(LiveRun { link, slot, tokens, limits })
     }
 
+    /// Follows a terminal, which is its run's host.
+    pub(super) fn attach_terminal(&self, run: &TerminalRun, session: &str, place: &SessionLocation) -> LiveRun {
+        let tokens = self.admit(&self.gateway_routes(&run.key, place), session, place);
+        let saved = serde_json::to_string(&Vec::from_iter(tokens.iter().map(|token| &token.saved))).unwrap_or_default();
+        let (store, hosts, id) = (self.store.clone(), self.hosts.clone(), run.id.clone());
+        let link = self.link(&run.id, async move |task| {
+            // If this fails, only a later daemon is affected: it would not admit the tokens.
+            let _ = store.write(MustSurvive::Kill, move |batch| runs::set_tokens(batch, &id, &saved)).await;
+            let socket = hosts.attach(&task.run, 0, 0).await;
+            task.follow(socket, drop).await
+        });
+        let limits = self.agents.limits();
+        LiveRun { link, slot: self.occupy_slot(&run.id, limits), tokens, limits }
+    }
+
+    /// A terminal is the user's to open and close, so it doesn't count against the limit.
+    fn occupy_slot(&self, run: &str, limits: Limits) -> Slot {
+        let slots = if is_terminal_run(run) { &Slots::default() } else { &self.slots };
+        slots.occupy(limits.live_agents as usize)
+    }
+
     /// Takes over the run of an earlier daemon. With no `socket`, its host is gone.
     pub(super) fn take_over(
         &self,
@@ -163,7 +183,7 @@ impl Runs {
             task.follow(socket, keep_trace).await
         });
         let limits = self.agents.limits();
-        let slot = self.slots.occupy(limits.live_agents as usize);
+        let slot = self.occupy_slot(run, limits);
         LiveRun { link, slot, tokens: saved.into_iter().map(readmit).collect(), limits }
     }
 
@@ -171,16 +191,28 @@ impl Runs {
         HostLink::spawn(self.hosts.clone(), Arc::new(self.store.clone()), run.into(), work)
     }
 
-    /// A route through the gateway, with a token of its own, for each listed server that this agent may use.
-    fn gateway_routes(&self, session: &str, place: &SessionLocation) -> (Vec<SessionToken>, Vec<GatewayRoute>) {
+    /// A route through the gateway for each listed server that this agent may use. Its token is made from `key`.
+    pub(super) fn gateway_routes(&self, key: &str, place: &SessionLocation) -> Vec<GatewayRoute> {
         let (settings, project) = (self.agents.config.current(), Path::new(place.project()));
-        let servers = settings.mcp.iter().filter(|(_, server)| server.is_for(&place.agent, project));
-        servers.map(|(ServerName(name), _)| self.route(name, session, place)).unzip()
+        let takes_servers = self.agents.settings(&place.agent).is_some_and(|agent| agent.mcp != Some(false));
+        let servers = settings.mcp.iter().filter(|(_, server)| takes_servers && server.is_for(&place.agent, project));
+        servers.map(|(ServerName(name), _)| self.route(key, name)).collect()
     }
 
-    fn route(&self, name: &str, session: &str, place: &SessionLocation) -> (SessionToken, GatewayRoute) {
-        let (secret, token) = self.access.issue_session_token(name, &self.daemon_url, TokenSession::of(session, place));
-        (token, GatewayRoute { name: name.into(), daemon: self.daemon_url.clone(), token: secret })
+    fn route(&self, key: &str, name: &str) -> GatewayRoute {
+        GatewayRoute { name: name.into(), daemon: self.daemon_url.clone(), token: session_token(key, name) }
+    }
+
+    fn admit<'a>(
+        &self,
+        routes: impl IntoIterator<Item = &'a GatewayRoute>,
+        session: &str,
+        place: &SessionLocation,
+    ) -> Vec<SessionToken> {
+        routes
+            .into_iter()
+            .map(|route| self.access.issue_session_token(route, TokenSession::of(session, place)))
+            .collect()
     }
 }
 

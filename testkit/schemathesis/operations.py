@@ -6,6 +6,7 @@ EXCLUDED = {
     "adds an agent or an MCP server, which then runs or is dialled": ["add", "add_server", "import_servers"],
     "sets or sends a shell line that then runs": ["change_project", "start_job"],
     "starts an agent in a folder of the caller's, from deep in its body": ["relayed", "start_comparison"],
+    "needs a terminal that listens for the daemon": ["open_terminal", "desk_presence"],
     "names a host that is then sent pushes": ["subscribe"],
     "turns on the LAN or a tunnel": ["turn_on_lan", "set_up_remote"],
     "ends the daemon": ["restart", "shutdown"],

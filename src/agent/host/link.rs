@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::wire::{self, Frame, Order};
-use super::{END_WITHIN, Hosts, lost_track, remains_beside};
+use super::{END_WITHIN, Hosts, is_terminal_run, lost_track, remains_beside};
 use crate::agent::{RunCommand, RunReport};
 use crate::model::event::{Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
@@ -163,7 +163,9 @@ impl LinkTask {
                 0 => format!("The process that should hold the agent (`longleash host`) didn't start. {UPGRADED}"),
                 _ => "The process that held the agent (`longleash host`) was ended, and the agent with it.".into(),
             };
-            return self.exit(was_attached.then(|| NoticeCode::AgentExited.saying(message))).await;
+            // Closing a terminal is no failure, however it is done.
+            let has_failed = was_attached && !is_terminal_run(&self.run);
+            return self.exit(has_failed.then(|| NoticeCode::AgentExited.saying(message))).await;
         };
         keep_trace(trace);
         self.exit(failure).await;

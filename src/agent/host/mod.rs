@@ -16,7 +16,7 @@ use std::{fs, io};
 
 use futures_util::future::join_all;
 pub use link::{HostLink, LinkTask, NumberedReport};
-pub use process::serve;
+pub use process::{serve, serve_terminal};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 use wire::Greeting;
@@ -25,13 +25,21 @@ pub use wire::tests::assert_still_read;
 
 use super::{JobSpec, RunReport, RunSpec};
 use crate::model::event::NoticeCode;
-use crate::platform::{self, Socket};
+use crate::platform::{self, Socket, SocketListener};
 use crate::process::{MARK, TraceLine};
 
 /// How long a host may take to end its agent. Each of the three ways to end one, from closing its stdin to killing it,
 /// gets two seconds.
 const END_WITHIN: Duration = Duration::from_secs(15);
 const TRACE_WITHIN: Duration = Duration::from_secs(5);
+
+/// What the id of a run in a terminal begins with.
+const TERMINAL_PREFIX: &str = "terminal-";
+
+pub fn is_terminal_run(run: &str) -> bool {
+    run.strip_prefix(TERMINAL_PREFIX)
+        .is_some_and(|id| id.len() <= 32 && id.bytes().all(|it| it.is_ascii_alphanumeric()))
+}
 
 /// The private folder in which each host has a socket, named after its run. A host ends if its socket is deleted.
 #[derive(Clone)]
@@ -66,6 +74,13 @@ impl Hosts {
         Ok((socket, pid))
     }
 
+    /// Listens for a daemon, as the host of a new run in this process's terminal. Returns the run's id too.
+    pub fn listen_in_terminal(&self) -> io::Result<(String, SocketListener)> {
+        platform::create_private_folder(&self.0)?;
+        let run = format!("{TERMINAL_PREFIX}{}", crate::base::random::id());
+        platform::listen(&self.socket(&run)).map(|listener| (run, listener))
+    }
+
     /// Takes over a host from an earlier daemon. Returns `None` if it is gone.
     pub async fn attach(&self, run: &str, handled: u64, commanded: u64) -> Option<Socket> {
         self.greet(run, &Greeting::Attach { handled, commanded }).await.ok()
@@ -89,9 +104,10 @@ impl Hosts {
         names.filter(|name| !name.starts_with('.')).collect()
     }
 
-    /// Ends every run without attaching to it. Returns how many were still running.
+    /// Ends every run that is not in a terminal, without attaching to it. Returns how many were still running.
     pub async fn end_all(&self) -> usize {
-        let runs = self.runs();
+        let mut runs = self.runs();
+        runs.retain(|run| !is_terminal_run(run));
         let endings = join_all(runs.iter().map(|run| timeout(END_WITHIN, self.ask(run, &Greeting::End)))).await;
         endings.iter().filter(|ending| !matches!(ending, Ok(Err(_)))).count()
     }

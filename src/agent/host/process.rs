@@ -16,8 +16,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
+use super::Hosts;
 use super::backlog::Backlog;
 use super::wire::{self, Frame, Greeting, Order};
+use crate::agent::terminal::DeskCommand;
 use crate::agent::{Run, RunCommand, RunReport};
 use crate::base::limits::HOST_BACKLOG_BYTES;
 use crate::platform::{self, ProcessIdentity, Socket, SocketListener, SocketReader, SocketWriter};
@@ -27,6 +29,8 @@ use crate::rpc::lines::LineReader;
 /// How often a host looks whether its socket has been deleted, with a daemon attached and without one.
 const CHECK_ATTACHED_EVERY: Duration = Duration::from_mins(1);
 const CHECK_DETACHED_EVERY: Duration = Duration::from_secs(2);
+/// How long a terminal's shell is kept waiting for the daemon to store the last report. After that it is left in a file.
+const HAND_IN_WITHIN: Duration = Duration::from_secs(2);
 
 struct Connection {
     lines: LineReader<SocketReader>,
@@ -46,7 +50,8 @@ struct Host {
     questions: HashMap<Value, RunReport>,
     daemon: Option<Connection>,
     announcer: Arc<Announcer>,
-    patience: Duration,
+    /// How long the agent may run with no daemon. `None` in a terminal.
+    patience: Option<Duration>,
     /// When the last daemon left.
     detached_at: Instant,
     next_check: Instant,
@@ -72,27 +77,43 @@ pub async fn serve(socket: PathBuf) -> Result<()> {
         Greeting::StartJob { spec, patience } => (Trace::default(), Run::start_job(*spec, announcer.clone()), patience),
         _ => bail!("The daemon didn't say what to run."),
     };
-    let host = Host {
-        socket,
-        trace,
-        run,
-        backlog: Backlog::default(),
-        heard: 0,
-        questions: HashMap::new(),
-        daemon: Some(daemon),
-        announcer,
-        patience,
-        detached_at: Instant::now(),
-        next_check: Instant::now() + CHECK_ATTACHED_EVERY,
-        is_ending: false,
-        has_exited: false,
-        mourners: Vec::new(),
-    };
+    let host = Host { trace, daemon: Some(daemon), patience: Some(patience), ..Host::new(socket, run, announcer) };
     // As a task it shares the driver's thread, so no message has to wake a second thread.
     tokio::spawn(host.serve(listener, spawned, signalled)).await?
 }
 
+/// Serves a run in this process's terminal. It returns when the run has ended, or when no daemon can follow it any more.
+pub async fn serve_terminal(hosts: &Hosts, id: &str, listener: SocketListener, run: Run) -> Result<()> {
+    let (leaders, spawned) = mpsc::unbounded_channel();
+    let host = Host::new(hosts.socket(id), run, Arc::new(Announcer { leaders, daemon: 0.into() }));
+    host.serve(listener, spawned, std::future::pending()).await
+}
+
 impl Host {
+    fn new(socket: PathBuf, run: Run, announcer: Arc<Announcer>) -> Self {
+        Self {
+            socket,
+            run,
+            trace: Trace::default(),
+            backlog: Backlog::default(),
+            heard: 0,
+            questions: HashMap::new(),
+            daemon: None,
+            announcer,
+            patience: None,
+            detached_at: Instant::now(),
+            next_check: Instant::now() + CHECK_ATTACHED_EVERY,
+            is_ending: false,
+            has_exited: false,
+            mourners: Vec::new(),
+        }
+    }
+
+    /// A run in a terminal is the user's: it never waits for a daemon, and only a stop of its session ends it.
+    fn is_in_terminal(&self) -> bool {
+        self.patience.is_none()
+    }
+
     async fn serve(
         mut self,
         listener: SocketListener,
@@ -102,8 +123,13 @@ impl Host {
         let (greeter, mut greeted) = mpsc::unbounded_channel();
         let mut signalled = pin!(signalled);
         while !self.has_exited || self.daemon.is_some() && !self.backlog.kept().is_empty() {
+            if self.is_ending && self.is_in_terminal() {
+                self.backlog = Backlog::default();
+                break;
+            }
             // While no report is taken, the agent's pipe fills up and makes it wait.
             let has_room = match self.daemon {
+                _ if self.is_in_terminal() => true,
                 Some(_) => self.backlog.unsent().is_empty(),
                 None => self.is_ending || self.backlog.kept().len() < HOST_BACKLOG_BYTES,
             };
@@ -189,7 +215,12 @@ impl Host {
     fn report(&mut self, report: RunReport) -> Result<()> {
         match &report {
             RunReport::Questioned { request, .. } => drop(self.questions.insert(request.clone(), report.clone())),
-            RunReport::Exited { .. } => self.has_exited = true,
+            RunReport::Exited { .. } => {
+                self.has_exited = true;
+                if self.is_in_terminal() {
+                    self.next_check = Instant::now() + HAND_IN_WITHIN;
+                }
+            }
             _ => {}
         }
         self.keep(Some(report), None)
@@ -204,23 +235,29 @@ impl Host {
 
     fn detach(&mut self) {
         (self.daemon, self.detached_at) = (None, Instant::now());
+        if self.is_in_terminal() {
+            self.run.send(RunCommand::Desk(DeskCommand::Detached));
+        }
         self.check();
     }
 
     fn check(&mut self) {
         let is_deleted = !self.socket.exists();
-        if is_deleted || self.daemon.is_none() && self.detached_at.elapsed() >= self.patience {
+        if is_deleted || self.daemon.is_none() && self.patience.is_some_and(|it| self.detached_at.elapsed() >= it) {
             self.end();
         }
         // A daemon whose home is gone may never store the last report.
-        self.daemon.take_if(|_| is_deleted && self.has_exited);
+        let is_in_terminal = self.is_in_terminal();
+        self.daemon.take_if(|_| (is_deleted || is_in_terminal) && self.has_exited);
         self.next_check =
             Instant::now() + if self.daemon.is_some() { CHECK_ATTACHED_EVERY } else { CHECK_DETACHED_EVERY };
     }
 
     fn end(&mut self) {
         self.is_ending = true;
-        self.run.send(RunCommand::Stop);
+        if !self.is_in_terminal() {
+            self.run.send(RunCommand::Stop);
+        }
     }
 }
 

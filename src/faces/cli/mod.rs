@@ -21,7 +21,7 @@ use output::Format;
 
 use crate::base::VERSION;
 use crate::base::daemon_log::log;
-use crate::config::{Config, Home};
+use crate::config::{Config, Home, Interface};
 use crate::faces::client::Client;
 use crate::faces::daemon::Flags;
 use crate::session::agents::Agents;
@@ -40,6 +40,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start Claude Code, and follow it from your phone
+    Claude(sessions::terminal::Args),
+    /// Start Codex, and follow it from your phone
+    Codex(sessions::terminal::Args),
+    /// Start OpenCode, and follow it from your phone
+    Opencode(sessions::terminal::Args),
     /// Run the daemon in the foreground
     Serve(Flags),
     /// Add a phone: shows a QR code, and a short code to type
@@ -172,6 +178,12 @@ enum Command {
     /// Hold one run of an agent for the daemon
     #[command(hide = true)]
     Host { socket: std::path::PathBuf },
+    /// Run a program as the one job of this terminal
+    #[command(hide = true)]
+    LeadTerminal {
+        #[arg(last = true, required = true)]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Prove that a fence holds, from inside it, and then become its program
     #[command(hide = true)]
     Fence { channel: i32 },
@@ -209,10 +221,13 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::OutputClosed>() => ExitCode::SUCCESS,
-        Err(error) => {
-            log(format_args!("{error:#}"));
-            ExitCode::FAILURE
-        }
+        Err(error) => match error.downcast() {
+            Ok(sessions::terminal::ExitStatus(status)) => status.into(),
+            Err(error) => {
+                log(format_args!("{error:#}"));
+                ExitCode::FAILURE
+            }
+        },
     }
 }
 
@@ -220,6 +235,10 @@ async fn dispatch(cli: Cli) -> Result<()> {
     let client = || Home::open().map(Client::new).inspect(mention_other_version);
     let Some(command) = cli.command else { return daemon::serve::open_app(&client()?, cli.flags).await };
     match command {
+        Command::Claude(args) => sessions::terminal::run(Interface::Claude, args).await,
+        Command::Codex(args) => sessions::terminal::run(Interface::Codex, args).await,
+        Command::Opencode(args) => sessions::terminal::run(Interface::OpenCode, args).await,
+        Command::LeadTerminal { command } => sessions::terminal::lead(&command).await,
         Command::Serve(flags) => daemon::serve::run(Home::open()?, flags).await,
         Command::Pair(args) => access::pair::run(&client()?, args).await,
         Command::Run(args) => sessions::run::run(&client()?, args).await,

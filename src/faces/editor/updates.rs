@@ -48,7 +48,7 @@ pub fn of(event: &Event, supports_notices: bool, outputs: &mut CallOutputs) -> V
         Fact::Renamed { title } => vec![json!({"sessionUpdate": "session_info_update", "title": title})],
         Fact::Notice(notice) if notice.code != NoticeCode::StdoutNoise => remarked(&notice.message),
         Fact::TurnEnded { stop_reason, .. } if stop_reason == stop::INTERRUPTED => {
-            remarked("The daemon stopped in mid-turn.")
+            remarked("The daemon stopped or the terminal closed in mid-turn.")
         }
         Fact::Forked(fork) => remarked(&format!("This session is a fork of {}.", fork.parent.session)),
         Fact::Rewound(rewind) => {

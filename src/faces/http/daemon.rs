@@ -143,6 +143,6 @@ pub async fn shutdown(app: State) -> StatusCode {
 
 async fn busy(app: &App) -> store::Result<Vec<Session>> {
     let mut awake = app.store.read(sessions::awake).await?;
-    awake.retain(|session| session.status != Status::Idle);
+    awake.retain(|session| session.status != Status::Idle && session.terminal.is_none());
     Ok(awake)
 }

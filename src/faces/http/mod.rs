@@ -38,6 +38,7 @@ pub mod shipping;
 mod sign_in;
 mod stream;
 mod streamable;
+pub mod terminals;
 pub mod widget;
 
 use std::path::PathBuf;

@@ -179,6 +179,8 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
         ApiRouter::new()
             .routes(routes!(agents::examine_command))
             .routes(routes!(bridge::relayed))
+            .routes(routes!(terminals::open_terminal))
+            .routes(routes!(terminals::desk_presence))
             .routes(routes!(editor::abilities))
             .routes(routes!(editor::create))
             .routes(routes!(editor::hand_servers))

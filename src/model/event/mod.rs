@@ -8,6 +8,7 @@ mod prompt;
 mod pull_request;
 mod run;
 mod ship;
+mod terminal;
 mod work;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use pull_request::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
 pub use ship::*;
+pub use terminal::*;
 use utoipa::ToSchema;
 pub use work::*;
 
@@ -79,6 +81,12 @@ pub enum Fact {
     Status { status: Status },
     /// An agent process has started and is ready for prompts.
     RunStarted(RunInfo),
+    /// The session was opened in its agent's own terminal, or the reason why a prompt waits there has changed. Null
+    /// means that the terminal has closed.
+    TerminalChanged {
+        #[schema(required)]
+        terminal: Option<Terminal>,
+    },
     /// A prompt was accepted. It stays in the queue until its `turn_started`.
     Prompt(Prompt),
     /// The text of a queued prompt was replaced.
@@ -191,7 +199,7 @@ pub enum Fact {
     TurnEnded {
         prompt_id: String,
         /// One of ACP's stop reasons, `error` (the agent failed or never started) or `interrupted` (the daemon
-        /// stopped). Expect other values too.
+        /// stopped, or the terminal closed). Expect other values too.
         stop_reason: String,
         /// The snapshot of the project's files after the turn, if one was taken.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -332,15 +340,16 @@ pub mod stop {
     pub const CANCELLED: &str = "cancelled";
     /// The agent failed or never started.
     pub const ERROR: &str = "error";
-    /// The daemon stopped during the turn.
+    /// The daemon stopped during the turn, or the agent's own terminal closed.
     pub const INTERRUPTED: &str = "interrupted";
 }
 
-/// The values of `by` for what no person did.
+/// The values of `by` that no device may have as its name.
 pub mod by {
     pub const AGENT: &str = "agent";
     pub const DAEMON: &str = "daemon";
     pub const POLICY: &str = "policy";
+    pub const TERMINAL: &str = "terminal";
 }
 
 /// What a session is doing. `waiting` means that an approval needs a person. A session that is `asleep` or `failed` has

@@ -118,6 +118,7 @@ pub enum NoticeCode {
     ServersSkipped,
     FenceUnchanged,
     FenceNarrowed,
+    TerminalLeft,
     /// A code that only a later release knows is read as this one too.
     #[serde(other)]
     AgentNotice,

@@ -24,6 +24,8 @@ pub enum Judging {
     Request { request: Value, stated: ToolCall, options: Vec<PermissionOption>, shown: Box<ToolCall> },
     /// The ids of pending approvals, each with whether its call has changed.
     Pending(Vec<(String, bool)>),
+    /// A call that is about to run in the agent's own terminal.
+    Screen { request: u64, call: ToolCall },
 }
 
 impl Step<'_> {
@@ -37,13 +39,19 @@ impl Step<'_> {
     pub(super) fn judged(&mut self, verdicts: Vec<Verdict>) {
         // If the policy failed to give a verdict, a person decides.
         let mut verdicts = verdicts.into_iter();
-        let mut next = || verdicts.next().unwrap_or_else(|| Why::Unparsed.alone().into());
+        // What was asked while no daemon ran may have been answered at the desk, and the audit must say so.
+        let is_behind = self.session.is_behind();
+        let mut next = || match verdicts.next() {
+            _ if is_behind => Why::Unavailable.about("This was asked in the terminal while no daemon ran.").into(),
+            verdict => verdict.unwrap_or_else(|| Why::Unparsed.alone().into()),
+        };
         match self.session.judging.take() {
             Some(Judging::Request { request, stated, options, shown }) => {
                 let is_cancelled = self.session.is_judged_request_cancelled;
                 self.add_approval(PendingApproval::new(request, stated, options, next(), *shown), is_cancelled);
             }
             Some(Judging::Pending(judged)) => judged.iter().for_each(|(id, changed)| self.revise(id, *changed, next())),
+            Some(Judging::Screen { request, call }) => self.screened(request, call, next()),
             None => {}
         }
         self.resolve_decided();
@@ -67,13 +75,15 @@ impl Step<'_> {
         let permission = permission.with_mode(self.session.permission_mode().filter(|_| is_agents));
         self.log(permission.requested());
         let crossed_a_cancel = is_cancelled
-            || self.session.has_agent_ended
+            || self.session.has_agent_ended && !self.session.is_at_desk()
             || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel && is_agents {
             self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
         } else if let Some(decision) = permission.decided() {
             self.resolve(permission, decision, by::POLICY, None);
+        } else if let Some(by) = self.take_allowance(&permission) {
+            self.resolve(permission, Decision::Allow, &by, None);
         } else if self.session.inbox.pending().len() >= PENDING_APPROVALS {
             let message =
                 format!("{PENDING_APPROVALS} approvals already wait, so the agent's next request was cancelled.");
@@ -151,7 +161,7 @@ impl Step<'_> {
         }
     }
 
-    fn resolve(&mut self, permission: PendingApproval, decision: Decision, by: &str, reply: Option<&Reply>) {
+    pub(super) fn resolve(&mut self, permission: PendingApproval, decision: Decision, by: &str, reply: Option<&Reply>) {
         self.log(resolved(permission.id.clone(), decision, by, reply));
         if permission.is_at_gate() {
             return;
@@ -172,6 +182,7 @@ impl Step<'_> {
             return self.send(RunCommand::Respond { request: permission.request, result });
         }
         let allowed = (decision == Decision::Allow).then_some(permission.shown);
+        allowed.iter().for_each(|call| self.allowed_at_desk(call, by));
         self.send(RunCommand::Answer { request: permission.request, option, allowed });
     }
 }

@@ -12,6 +12,8 @@ pub enum CheckpointFor {
     Start(String),
     /// The end of the turn that is ending.
     End,
+    /// The files as they are when a terminal opens.
+    Baseline,
 }
 
 impl Step<'_> {
@@ -54,6 +56,7 @@ impl Step<'_> {
                 self.effects.extend(failure);
                 self.log_end(ending, checkpoint);
             }
+            Some(CheckpointFor::Baseline) => *latest = id,
             None => {}
         }
     }

@@ -72,7 +72,9 @@ impl Step<'_> {
 
     pub(super) fn explain_silence(&mut self, reason: &str, stderr: &str) {
         let is_unexplained = |turn: &&Turn| !turn.answered && turn.cut.is_none() && turn.usage_limit.is_none();
-        let Some(turn) = self.session.turn.as_ref().filter(is_unexplained) else { return };
+        // Many of a terminal's own commands have no answer, and whoever sits there has seen why.
+        let turn = self.session.turn.as_ref().filter(|turn| turn.held_at_desk.is_none());
+        let Some(turn) = turn.filter(is_unexplained) else { return };
         let why = match reason {
             "refusal" => "it refused the prompt".into(),
             "max_tokens" => "it reached its limit of tokens".into(),

@@ -8,12 +8,15 @@ use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::session::checkpoints::Checkpoint;
 use crate::session::inbox::{PendingApproval, Reply};
+use crate::session::terminals::TerminalRun;
 
 /// What a client asks of a session. The machine may refuse it.
 #[derive(Clone, Debug)]
 pub enum Request {
     /// Start the agent, with no prompt yet.
     Start,
+    /// Makes a terminal the session's run. It is refused as a conflict while the session has another.
+    OpenTerminal(TerminalRun),
     Prompt(Prompt),
     Cancel {
         by: String,
@@ -106,5 +109,7 @@ pub enum Effect {
     /// Has the policy judge these calls. See [`super::Machine::holds_reports`] for what must wait until it has.
     Judge(Vec<ToolCall>),
     Start(ResumeState),
+    /// Attaches to the terminal, which is already running.
+    OpenTerminal(TerminalRun),
     Agent(RunCommand),
 }

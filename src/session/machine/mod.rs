@@ -5,6 +5,7 @@
 mod approvals;
 mod calls;
 mod checkpointing;
+mod desk;
 mod ending;
 mod leash;
 mod messages;
@@ -23,16 +24,18 @@ mod turns;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::terminal::DeskReport;
 use crate::agent::{ResumeState, RunCommand, RunReport};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Openings;
-use crate::model::event::{Fact, JobState, NoticeCode, PermissionMode, Status, Task, TaskKind, Undo};
+use crate::model::event::{Fact, JobState, NoticeCode, PermissionMode, Status, Task, TaskKind, Terminal, Undo};
 use crate::session::inbox::Inbox;
 use crate::store::forks::Briefing;
 use crate::store::sessions::SavedSession;
 use approvals::Judging;
 use calls::OpenCalls;
 use checkpointing::CheckpointFor;
+use desk::Desk;
 use ending::Ending;
 pub use messages::{Effect, Input, Request, Timer};
 use queue::Queue;
@@ -117,6 +120,10 @@ pub struct Machine {
     leash_note: Option<String>,
     is_resumable: bool,
     is_steerable: bool,
+    /// Set while the run is in the agent's own terminal.
+    desk: Option<Desk>,
+    /// The terminal as it was last logged.
+    shown_terminal: Option<Terminal>,
     /// No prompt has been sent since this daemon took over, so a report may tell of what happened while none ran.
     #[serde(skip)]
     may_lag: bool,
@@ -163,6 +170,7 @@ impl Machine {
         let mut step = Step { session: self, effects: Vec::new() };
         match request {
             Request::Start => step.start(),
+            Request::OpenTerminal(run) => step.open_terminal(run)?,
             Request::Prompt(prompt) => step.accept(prompt)?,
             Request::Cancel { by } => step.cancel(&by),
             Request::Continue if step.has_setup_failed() => return Err(setup_failed()),
@@ -222,7 +230,7 @@ impl Machine {
     /// Whether the agent's next reports must wait. They keep their order while verdicts are under way, and those of a
     /// turn that the agent has begun must not be logged before that turn has started.
     pub fn holds_reports(&self) -> bool {
-        self.is_judging() || self.turn.as_ref().is_some_and(|turn| turn.origin.is_some() && !turn.has_started)
+        self.is_judging() || self.turn.as_ref().is_some_and(|turn| !turn.has_started && !turn.is_unsent())
     }
 
     /// An answer waits for the verdicts too, or it could allow a changed call that the policy is about to deny.
@@ -238,7 +246,7 @@ impl Machine {
     pub fn may_start_turn(&self, input: &Input) -> bool {
         match input {
             Input::Agent(RunReport::Update(_)) => false,
-            Input::Agent(RunReport::WorkBegan) => true,
+            Input::Agent(RunReport::WorkBegan | RunReport::Desk(DeskReport::Prompted { .. })) => true,
             _ => self.is_working || self.queue.next().is_some(),
         }
     }
@@ -255,7 +263,7 @@ impl Machine {
     /// The timer that should be running now.
     pub fn timer(&self) -> Option<Timer> {
         match &self.turn {
-            _ if self.process != AgentState::Ready => None,
+            _ if self.process != AgentState::Ready || self.is_at_desk() => None,
             Some(turn) => turn.cut.filter(|_| turn.has_started).map(|_| Timer::Cancel(turn.id.clone())),
             None if self.has_approvals() || self.awaited.is_some() => None,
             // A subagent can work for a long time without a word, and no survey of processes would find it.
@@ -294,6 +302,7 @@ impl Step<'_> {
     fn finish(mut self) -> Vec<Effect> {
         self.stop_if_fence_is_too_wide();
         self.advance();
+        self.log_terminal();
         let status = self.session.current_status();
         if std::mem::replace(&mut self.session.status, status) != status {
             self.log(Fact::Status { status });
@@ -333,6 +342,9 @@ impl Step<'_> {
     }
 
     fn choose(&mut self, id: String, value: String) -> Result<(), Refusal> {
+        if self.session.is_at_desk() {
+            return Err(Code::Conflict.because("This session is open in its agent's own terminal. Change that there."));
+        }
         let mut options = self.session.memory.options.clone();
         let Some(option) = options.iter_mut().find(|option| option.id == id) else {
             return Err(Code::Invalid.because(format!("This session has no option {id:?}. Its `options` lists them.")));

@@ -64,7 +64,7 @@ impl Step<'_> {
                 let Machine { queue, turn, .. } = &mut *self.session;
                 // A prompt that a steer is waiting to follow still goes first, or the steer would make no sense.
                 let is_ordinary = |turn: &Turn| queue.get(&turn.id).is_some_and(|it| it.delivery == Delivery::Queue);
-                turn.take_if(|turn| is_ordinary(turn) && turn.overtaken_by.is_empty());
+                turn.take_if(|turn| turn.is_unsent() && is_ordinary(turn) && turn.overtaken_by.is_empty());
                 let order = queue.reorder(&order);
                 self.log(Fact::QueueReordered { order });
             }
@@ -80,6 +80,9 @@ impl Step<'_> {
     fn editable(&mut self, id: &str) -> Result<&mut Prompt, Refusal> {
         if self.session.steering.as_deref() == Some(id) {
             return Err(Code::Conflict.because("That steer is already on its way to the agent. Send another."));
+        }
+        if self.session.has_given_to_desk(id) {
+            return Err(Code::Conflict.because("That prompt is already on its way to the terminal. Send another."));
         }
         let gone = || Code::Conflict.because("That prompt no longer waits: it has started, or was removed.");
         self.session.queue.get_mut(id).ok_or_else(gone)

@@ -26,6 +26,8 @@ impl Step<'_> {
             }
             RunReport::Greeted(_) | RunReport::Listed(_) | RunReport::JobOutput { .. } | RunReport::JobEnded { .. } => {
             }
+            RunReport::Desk(report) => self.desk_report(report),
+            RunReport::History(_) => {}
             RunReport::Steered { prompt_id, has_joined } => self.steered(&prompt_id, has_joined),
             // Work that crossed a prompt of ours is part of that prompt's turn, and its end is not reported.
             RunReport::WorkBegan if session.running_turn().is_some() || session.process != AgentState::Ready => {}
@@ -178,7 +180,9 @@ impl Step<'_> {
         let was_abandoned = !was_asked_to && failure.is_none();
         let ended_unseen = std::mem::take(&mut self.session.has_agent_ended);
         self.session.process = AgentState::Absent { failed: !was_asked_to && !was_abandoned };
-        if was_abandoned {
+        // If a terminal closes between turns, the prompts that wait for it go to an agent with no terminal.
+        let was_at_desk = self.session.desk.take().is_some();
+        if was_abandoned && (!was_at_desk || self.session.turn.is_some()) {
             self.interrupt();
         }
         (self.session.surveying, self.session.kept_awake, self.session.is_working) = (false, false, false);

@@ -40,14 +40,18 @@ impl Step<'_> {
     /// Asks again for the checkpoint and the verdicts that were under way when the last daemon ended.
     pub(super) fn reattached(&mut self, has_agent_ended: bool) {
         (self.session.has_agent_ended, self.session.may_lag) = (has_agent_ended, true);
+        // The reports that a terminal has left may say how the desk answered.
+        let is_at_desk = self.session.is_at_desk();
         // The gateway's calls failed with the daemon, a fence's proxy asks again, and an agent that has ended waits for no answer.
-        self.withdraw(|approval| has_agent_ended || PendingApproval::is_at_gate(approval), by::DAEMON);
+        self.withdraw(|approval| has_agent_ended && !is_at_desk || PendingApproval::is_at_gate(approval), by::DAEMON);
+        self.catch_up();
         if let Some(purpose) = self.session.awaited.take() {
             self.take_checkpoint(purpose);
         }
         let Machine { judging, inbox, .. } = &mut *self.session;
         self.effects.extend(judging.as_mut().map(|judging| match judging {
             Judging::Request { shown, .. } => Effect::Judge(vec![(**shown).clone()]),
+            Judging::Screen { call, .. } => Effect::Judge(vec![call.clone()]),
             Judging::Pending(judged) => {
                 let shown = |id: &str| inbox.pending().iter().find(|it| it.id == id).map(|it| it.shown.clone());
                 judged.retain(|(id, _)| shown(id).is_some());

@@ -4,6 +4,7 @@ use super::checkpointing::CheckpointFor;
 use super::turns::Turn;
 use super::{AgentState, Step, notes};
 use crate::agent::RunCommand;
+use crate::agent::terminal::DeskCommand;
 use crate::base::random;
 use crate::model::event::{Delivery, Fact, PermissionMode, Prompt, TurnOrigin};
 
@@ -20,18 +21,20 @@ impl Step<'_> {
             return self.advance();
         }
         self.deliver_steer();
+        self.offer_next();
         self.take_due_checkpoint();
     }
 
     fn choose_turn(&mut self) {
         // A steer or an interrupt doesn't wait for work that began after it was sent. It takes that work over.
-        if self.session.has_agent_ended || !self.session.queue.has_overtaking_prompt() {
+        if self.session.has_agent_ended || self.session.is_at_desk() || !self.session.queue.has_overtaking_prompt() {
             self.give_work_a_turn();
         }
         let session = &mut *self.session;
         if session.turn.is_none()
             && session.ending.is_none()
             && session.setup.is_none()
+            && !session.is_at_desk()
             && !session.has_agent_ended
             && let Some(id) = session.queue.next().map(|prompt| prompt.prompt_id.clone())
         {
@@ -58,9 +61,10 @@ impl Step<'_> {
             return;
         }
         let session = &mut *self.session;
+        let is_at_work = session.is_working || session.is_behind();
         let Some(turn) = &mut session.turn else { return };
         // An agent that is at work may have changed a file already, and a new checkpoint would hide that.
-        if let Some(latest) = session.latest.take_if(|_| session.is_working) {
+        if let Some(latest) = session.latest.take_if(|_| is_at_work) {
             (turn.before, turn.needs_first) = (Some(Ok(latest)), true);
         } else if turn.before.is_none() && session.awaited.is_some() {
             return;
@@ -100,11 +104,12 @@ impl Step<'_> {
         // A steer that takes over the agent's work must not free that work from its mode.
         let takes_over = std::mem::take(&mut session.is_working) && prompt.delivery == Delivery::Steer;
         session.mode = strict_mode(&prompt).or(session.mode.filter(|_| takes_over));
-        (session.was_preempted, session.may_lag) = (false, false);
+        (session.was_preempted, session.may_lag) = (false, session.is_behind());
         session.calls.clear();
         // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
         let has_notes = (!session.untold.is_empty() || session.briefing.is_some() || session.leash_note.is_some())
-            && !notes::is_slash_command(&prompt.text);
+            && !notes::is_slash_command(&prompt.text)
+            && !session.is_behind();
         session.turn.iter_mut().for_each(|turn| turn.is_briefed = has_notes);
         let note =
             has_notes.then(|| notes::compose(session.briefing.clone(), &std::mem::take(&mut session.untold))).flatten();
@@ -112,6 +117,9 @@ impl Step<'_> {
         self.log(started(&prompt, checkpoint, note.clone(), None));
         if prompt.resumes {
             self.hold_queue(false);
+        }
+        if let Some(request) = self.session.turn.as_ref().and_then(|turn| turn.held_at_desk) {
+            return self.send(RunCommand::Desk(DeskCommand::Proceed { request, note }));
         }
         // After going back, even a command must be told the conversation and the folder. It may ignore what follows it,
         // so the next prompt is told again.

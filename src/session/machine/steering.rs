@@ -34,7 +34,7 @@ impl Step<'_> {
     /// Whether a turn that the agent began can end without a cancel, so that a steer runs as an ordinary prompt.
     pub(super) fn can_take_over(&self) -> bool {
         let Some((turn, steers)) = self.session.overtaken() else { return false };
-        turn.origin.is_some() && self.session.can_go_on_with(steers[0])
+        turn.origin.is_some() && !self.session.is_at_desk() && self.session.can_go_on_with(steers[0])
     }
 
     pub(super) fn deliver_steer(&mut self) {
@@ -42,9 +42,12 @@ impl Step<'_> {
         let Some((turn, prompts)) = session.overtaken() else { return };
         if prompts.iter().all(|prompt| prompt.delivery == Delivery::Steer) && session.can_join(turn, prompts[0]) {
             let steer = prompts[0].clone();
+            if session.is_at_desk() {
+                return self.offer(steer);
+            }
             self.session.steering = Some(steer.prompt_id.clone());
             self.send(RunCommand::Steer(steer));
-        } else if !session.calls.any_running(&session.inbox) {
+        } else if !session.calls.any_running(&session.inbox) && !session.is_desk_in_use() {
             let by = prompts[prompts.len() - 1].by.clone();
             self.preempt(&by);
         }
@@ -52,12 +55,17 @@ impl Step<'_> {
 
     /// A steer that didn't join is still in the queue, and is treated as if the agent took no steers.
     pub(super) fn steered(&mut self, id: &str, has_joined: bool) {
-        let Machine { steering, turn, queue, .. } = &mut *self.session;
+        let Machine { steering, turn, .. } = &mut *self.session;
         let was_awaited = steering.take_if(|steering| steering == id).is_some();
         let Some(turn) = turn.as_mut().filter(|turn| was_awaited && turn.has_started) else { return };
-        if !has_joined {
-            turn.has_refused_steer = true;
-        } else if let Some(Prompt { prompt_id, text, attachments, .. }) = queue.remove(id) {
+        if has_joined { self.join(id) } else { turn.has_refused_steer = true }
+    }
+
+    /// Moves a prompt from the queue into the running turn.
+    pub(super) fn join(&mut self, id: &str) {
+        if let Some(turn) = &mut self.session.turn
+            && let Some(Prompt { prompt_id, text, attachments, .. }) = self.session.queue.remove(id)
+        {
             turn.overtaken_by.retain(|steer| steer != id);
             turn.joined.push(prompt_id.clone());
             let turn = turn.id.clone();

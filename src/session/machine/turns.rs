@@ -15,6 +15,8 @@ pub struct Turn {
     /// The id of its prompt, which stays in the queue until the turn starts. With an `origin` there is no such prompt.
     pub id: String,
     pub origin: Option<TurnOrigin>,
+    /// Set if the agent's own terminal has taken the prompt. It is the number of the request that holds the agent back.
+    pub held_at_desk: Option<u64>,
     /// Whether `turn_started` is logged. A prompt is sent in the same step.
     pub has_started: bool,
     /// The checkpoint from before the turn. It is `None` until it is taken, and an error if that failed.
@@ -41,7 +43,7 @@ pub struct Turn {
 impl Turn {
     /// Whether this is a prompt that waits for the agent to start, or for a checkpoint.
     pub fn is_unsent(&self) -> bool {
-        !self.has_started && self.origin.is_none()
+        !self.has_started && self.origin.is_none() && self.held_at_desk.is_none()
     }
 }
 

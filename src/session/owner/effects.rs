@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::Owner;
 use crate::agent::host::NumberedReport;
 use crate::agent::{ResumeState, RunReport};
+use crate::base::random;
 use crate::model::event::Fact;
 use crate::session::checkpoints;
 use crate::session::exchange::Exchange;
@@ -32,7 +33,8 @@ impl Outcome {
     pub fn add(&mut self, effects: Vec<Effect>, exchange: &mut Exchange) {
         for effect in effects {
             match &effect {
-                Effect::Start(_) => *exchange = Exchange::for_new_run(),
+                Effect::Start(_) => *exchange = Exchange::for_run(random::id()),
+                Effect::OpenTerminal(run) => *exchange = Exchange::for_run(run.id.clone()),
                 Effect::Agent(command) => self.addresses.push((exchange.run.clone(), exchange.number(command))),
                 _ => {}
             }
@@ -53,6 +55,7 @@ impl Owner {
             let (services, id) = (self.services.clone(), self.id.clone());
             match action {
                 Effect::Start(memory) => self.start_run(memory),
+                Effect::OpenTerminal(run) => self.live = Some(services.runs.attach_terminal(&run, &id, &self.place)),
                 Effect::Agent(command) => {
                     // The run may have ended in the same commit, and another taken its place.
                     let address = addresses.next().filter(|(run, _)| *run == self.exchange.run);
@@ -70,10 +73,10 @@ impl Owner {
                 Effect::Judge(calls) => {
                     let tokens = self.live.iter().flat_map(|live| &live.tokens);
                     let servers = Vec::from_iter(tokens.map(|token| token.saved.clone()));
-                    let place = self.place.clone();
+                    let (place, is_at_desk) = (self.place.clone(), self.machine.is_at_desk());
                     // Judging runs SQL, walks folders and parses shell lines, which would hold up every session.
                     let judging = spawn_blocking(move || {
-                        calls.iter().map(|call| services.rules.judge(&id, &place, &servers, call)).collect()
+                        calls.iter().map(|call| services.rules.judge(&id, &place, &servers, is_at_desk, call)).collect()
                     });
                     self.work.spawn(async { Input::Judged(judging.await.unwrap_or_default()) });
                 }

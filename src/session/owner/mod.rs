@@ -67,6 +67,8 @@ pub struct Owner {
     live: Option<LiveRun>,
     /// The agent ended while no daemon ran. Requests wait until that is on record, so nobody sees it as running.
     is_settling: bool,
+    /// The daemon is stopping, and leaves the run to the next one. It always does so with a terminal.
+    is_detaching: bool,
     /// The checkpoint and the verdicts that are under way. Each ends as an input for the machine.
     work: JoinSet<Input>,
     timer: Option<(Timer, Instant)>,
@@ -103,6 +105,7 @@ impl Owner {
             mailbox,
             live,
             is_settling,
+            is_detaching: false,
             work,
             timer,
             reports,
@@ -136,10 +139,12 @@ impl Owner {
         loop {
             self.catch_up().await;
             // A checkpoint is finished first, so that the next daemon's git doesn't run into this one's.
-            let is_detaching = is_closing && self.detaching.is_cancelled();
+            let is_detaching = self.is_detaching;
             // A job may wait for an approval while there is no agent.
             let is_unused = self.live.is_none() && !self.machine.has_approvals();
             if self.work.is_empty() && (is_detaching || is_unused && release(&self.mailbox)) {
+                // Dropping its tokens would revoke them, and the agent goes on using them.
+                std::mem::forget(self.live.take().map(|live| live.tokens));
                 return;
             }
             self.is_settling &= self.machine.has_agent_ended() || !self.work.is_empty();
@@ -148,7 +153,8 @@ impl Owner {
                 biased;
                 () = self.closing.cancelled(), if !is_closing => {
                     is_closing = true;
-                    (!self.detaching.is_cancelled()).then_some(Input::Shutdown)
+                    self.is_detaching = self.detaching.is_cancelled() || self.machine.is_at_desk();
+                    (!self.is_detaching).then_some(Input::Shutdown)
                 }
                 Some(posted) = self.mailbox.recv(), if !self.is_settling => {
                     self.serve(posted).await;
@@ -200,9 +206,11 @@ impl Owner {
 
     /// The request runs on a copy of the machine, so that one that can't be stored leaves the machine unchanged.
     async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
-        use Request::{Answer, Continue, EditQueue, EndSetup, Prompt, SkipSetup};
-        let may_start_turn =
-            matches!(request, Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. });
+        use Request::{Answer, Continue, EditQueue, EndSetup, OpenTerminal, Prompt, SkipSetup};
+        let may_start_turn = matches!(
+            request,
+            Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. } | OpenTerminal(_)
+        );
         if may_start_turn {
             self.look_around();
         }
@@ -250,7 +258,7 @@ impl Owner {
             if let Some(LiveRun { link, .. }) = ended {
                 link.finish().await;
             }
-        } else if self.detaching.is_cancelled() {
+        } else if self.detaching.is_cancelled() || self.machine.is_at_desk() {
             // The next daemon starts from what is stored, so the host must hear of nothing later.
             return (self.live, self.reports, self.work) = Default::default();
         }

@@ -107,3 +107,5 @@ CREATE TABLE blocked (
 ) STRICT, WITHOUT ROWID;
 -- The top folder of each repository in which a person's latest new session had a long leash.
 CREATE TABLE long_leash_projects (root TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+-- Set while the session is open in its agent's own terminal.
+ALTER TABLE sessions ADD COLUMN terminal TEXT;

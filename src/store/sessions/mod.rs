@@ -182,6 +182,13 @@ pub fn by_agent_session(db: &Connection, agent_session: &str) -> Result<Option<S
     one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
 }
 
+/// Every session that has the agent's conversation `agent_session`, most recently active first.
+pub fn with_agent_session(db: &Connection, agent_session: &str) -> Result<Vec<String>> {
+    all(db, "SELECT id FROM sessions WHERE agent_session = ? ORDER BY active_seq DESC", [agent_session], |row| {
+        Ok(row.get(0)?)
+    })
+}
+
 pub fn is_held_by(db: &Connection, id: &str, holder: &str) -> Result<bool> {
     Ok(db.prepare_cached("SELECT 1 FROM sessions WHERE id = ? AND holder = ?")?.exists([id, holder])?)
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
+use crate::config::Interface;
 use crate::model::event::{
     Abilities, ForkedFrom, Leash, PullRequest, QuotaWindow, Seq, SessionOption, ShipStart, Shipment, StartedBy, Status,
-    Task, Worktree,
+    Task, Terminal, Worktree,
 };
 use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
@@ -76,6 +77,12 @@ pub struct Session {
     /// The latest run of the project's check.
     #[schema(required)]
     pub check: Option<Job>,
+    /// Present while the session is open in its agent's own terminal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<Terminal>,
+    /// The shell line that opens the session in its agent's own terminal, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminal_command: Option<String>,
 }
 
 /// How many tokens of the agent's context window are used, and the window's size.
@@ -97,8 +104,11 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
     let id: String = row.get("id")?;
     let mut quota: Vec<QuotaWindow> = latest_list(db, row, "quota_seq", "windows")?;
     quota.retain(|window| window.resets_at.is_none_or(|time| time > Timestamp::now()));
+    let (agent, leash): (String, Leash) = (row.get("agent")?, parsed_text(row, "leash")?);
     Ok(Session {
-        agent: row.get("agent")?,
+        terminal: maybe_json(row, "terminal")?,
+        terminal_command: Interface::of_preset(&agent).filter(|_| leash.is_short()).map(|it| it.command_for(&id)),
+        agent,
         cwd: row.get("cwd")?,
         title: row.get("title")?,
         status: parsed_text(row, "status")?,
@@ -106,7 +116,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         created_at: parsed_text(row, "created_at")?,
         active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,
-        leash: parsed_text(row, "leash")?,
+        leash,
         pull_request: maybe_json(row, "pull_request")?,
         shipping: maybe_json(row, "shipping")?,
         shipped: maybe_json(row, "shipped")?,

@@ -33,6 +33,8 @@ use crate::store::{self, MustSurvive, Store, approvals, sessions};
 
 /// How long a device counts as viewing a session. A visible app reports its presence more often than this.
 const PRESENCE_TTL: Duration = Duration::from_secs(15);
+/// How long someone counts as being at a terminal after a key. Nothing tells us when they stand up and leave.
+const DESK_TTL: Duration = Duration::from_mins(1);
 /// A wait after each event, so that the clients that stream it are served first.
 const EVENT_DELAY: Duration = Duration::from_millis(50);
 const PRESENCE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -51,6 +53,8 @@ pub struct Notifier {
     client: DeliveryClient,
     /// For each device, the session that it is viewing and when that report expires.
     presence: Mutex<HashMap<String, (String, Instant)>>,
+    /// For each session whose terminal has someone at it, when that report expires.
+    desks: Mutex<HashMap<String, Instant>>,
     delivery_slots: Arc<Semaphore>,
     /// Read while a message is sent and until that is stored. A stopping daemon locks it for good.
     sending: RwLock<()>,
@@ -89,6 +93,7 @@ impl Notifier {
             key: push::VapidKey::new(home.push_key()),
             client: DeliveryClient::default(),
             presence: Mutex::default(),
+            desks: Mutex::default(),
             delivery_slots: Arc::new(Semaphore::new(MAX_DELIVERIES)),
             sending: RwLock::default(),
         });
@@ -110,6 +115,12 @@ impl Notifier {
         let mut presence = self.presence.lock();
         presence.retain(|other, (_, until)| *other != device && *until > Instant::now());
         presence.extend(session.map(|session| (device, (session, Instant::now() + PRESENCE_TTL))));
+    }
+
+    pub fn note_desk(&self, session: String, is_present: bool) {
+        let mut desks = self.desks.lock();
+        desks.retain(|other, until| *other != session && *until > Instant::now());
+        desks.extend(is_present.then(|| (session, Instant::now() + DESK_TTL)));
     }
 
     pub async fn test(&self, to: &Recipient) -> Receipt {
@@ -197,13 +208,16 @@ impl Notifier {
     }
 
     /// Until when the recipient counts as viewing the notification's session. For the webhook, any device counts.
+    /// Someone at the session's terminal counts for every recipient.
     fn viewing_until(&self, to: &Recipient, notification: &Notification) -> Option<Instant> {
         let presence = self.presence.lock();
         let theirs = presence.iter().filter(|(device, _)| !matches!(to, Recipient::Device(id) if id != *device));
         let untils = theirs
             .filter(|(_, (session, _))| Some(session) == notification.session.as_ref())
             .map(|(_, (_, until))| *until);
-        untils.max().filter(|until| *until > Instant::now())
+        let at_desk = notification.session.as_ref().filter(|_| notification.is_shown_at_desk);
+        let at_desk = at_desk.and_then(|session| self.desks.lock().get(session).copied());
+        untils.chain(at_desk).max().filter(|until| *until > Instant::now())
     }
 
     async fn send(&self, to: &Recipient, notification: &Notification) -> Receipt {

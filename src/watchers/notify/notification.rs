@@ -52,6 +52,8 @@ pub struct Notification {
     pub by: Option<String>,
     /// When the usage limit at which the turn stopped resets.
     pub resets_at: Option<Timestamp>,
+    /// Whether the agent's own terminal shows this too, if the session is open in it.
+    pub is_shown_at_desk: bool,
 }
 
 impl Notification {
@@ -67,6 +69,7 @@ impl Notification {
             command: None,
             by: None,
             resets_at: None,
+            is_shown_at_desk: false,
         }
     }
 
@@ -128,6 +131,7 @@ impl Notification {
             about: approval.title.or(approval.agent),
             session: approval.session,
             approval: Some(approval.id),
+            is_shown_at_desk: approval.verdict.gate.is_none(),
             ..Self::new(kind, heading, &body)
         }
     }

@@ -26,6 +26,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
     let announce = |heading, body: &str, by| {
         Ok(Some(Notification { by, ..Notification::new(NotificationKind::Announcement, heading, &visible(body)) }))
     };
+    let is_shown_at_desk = matches!(fact, Fact::TurnEnded { .. });
     let id = session.clone().unwrap_or_default();
     let (kind, heading, body) = match fact {
         Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
@@ -68,9 +69,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         Fact::TurnEnded { stop_reason, prompt_id, .. } => match stop_reason.as_str() {
             stop::CANCELLED if failure_cause(db, &id, seq)?.is_none() => return Ok(None),
             stop::ERROR => (NotificationKind::Failed, FAILED, failure_cause(db, &id, seq)?),
-            stop::INTERRUPTED => {
-                (NotificationKind::Failed, ["The daemon stopped in mid-turn", "작업 도중 데몬이 멈췄습니다"], None)
-            }
+            stop::INTERRUPTED => (NotificationKind::Failed, ["Interrupted in mid-turn", "작업 도중 중단됨"], None),
             // The end of the check notifies in its place.
             stop::END_TURN if jobs::follows_turn(db, &id, &prompt_id)? => return Ok(None),
             stop::END_TURN if turns::list(db, &id)?.iter().any(|it| it.id == prompt_id && it.origin.is_some()) => {
@@ -115,6 +114,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         about,
         session,
         resets_at,
+        is_shown_at_desk,
         ..Notification::new(kind, heading, &printable(&body.unwrap_or_default()))
     }))
 }

@@ -21,6 +21,7 @@ pub mod run;
 pub mod search;
 pub mod ship;
 pub mod tasks;
+pub mod terminal;
 pub mod undo;
 mod when;
 

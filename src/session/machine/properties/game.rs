@@ -297,6 +297,7 @@ impl Game {
                 Effect::Log(fact) => self.logged(fact),
                 Effect::Agent(command) => self.commanded(&command),
                 Effect::SaveRules { .. } => panic!("no answer here remembers"),
+                Effect::OpenTerminal(_) => panic!("no move here opens a terminal"),
                 Effect::Checkpoint { since } => {
                     assert!(self.checkpoint.replace(since.is_some()).is_none(), "one checkpoint at a time");
                 }
