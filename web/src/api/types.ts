@@ -66,6 +66,7 @@ export type Rule = Schemas["Rule"];
 export type SearchHit = Schemas["SearchHit"];
 export type Server = Schemas["McpServer"];
 export type ServerCheck = Schemas["ServerCheck"];
+export type Obstacle = Schemas["Obstacle"];
 export type Session = Schemas["Session"];
 export type SessionList = Schemas["SessionList"];
 export type SessionOption = Schemas["SessionOption"];

@@ -152,7 +152,7 @@ test("losing the race to answer is told calmly", async ({ page, phone, daemon })
   });
   await phone.button("Deny").tap();
   await expect(page.getByText("already settled")).toBeVisible();
-  await expect(phone.transcript).toContainText("Allowed by the terminal");
+  await expect(phone.transcript).toContainText("Allowed in the terminal");
 });
 
 test("an approval waits beside a half-written message, and can be put aside", async ({ phone, daemon }) => {

@@ -6,6 +6,7 @@ import { formatTime, t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
 import { ScrollBox } from "../../ui/ScrollBox";
 import { useAction } from "../../ui/useAction";
+import { WhyWaiting } from "../terminal/lazy";
 import { MessageLine } from "./MessageLine";
 
 const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
@@ -52,6 +53,9 @@ export function Queue({ session, onSendAsNew }: QueueProps) {
               ))}
             </ol>
           </ScrollBox>
+          {session.terminal?.obstacle && (
+            <WhyWaiting session={session} obstacle={session.terminal.obstacle} />
+          )}
         </section>
       )}
       {editing && (

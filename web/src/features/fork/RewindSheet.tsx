@@ -13,6 +13,7 @@ import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { FileTile } from "../attachments/FileTile";
 import { useUndoChoice } from "../changes/useUndoChoice";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { words } from "./i18n";
 
 type Props = {
@@ -84,6 +85,7 @@ export function RewindSheet({ session, turn, sent, onClose, onResent }: Props) {
             {words.rewind.abandons(plan.turns)} {words.memory[plan.memory]} {words.rewind.restarts}{" "}
             {session.queue.some(({ notBefore }) => !notBefore) && words.rewind.holdsQueue}
           </p>
+          <ClosesTerminal terminal={session.terminal} />
           {plan.withoutCheckpoint > 0 && (
             <Callout tone="waiting" title={words.rewind.stay(plan.withoutCheckpoint)}>
               {words.rewind.stayDetail}

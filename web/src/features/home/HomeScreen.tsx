@@ -12,9 +12,9 @@ import { SetupCard } from "../setup/SetupCard";
 import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
 import { listedSessions, SessionList } from "./SessionList";
-import { Welcome } from "./Welcome";
 
 const StoppedCard = lazyPart(async () => (await import("./StoppedCard")).StoppedCard);
+const Welcome = lazyPart(async () => (await import("./Welcome")).Welcome);
 
 /** With `besideSidebar`, this shows only the inbox, because the sidebar has the sessions and the buttons. */
 export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {

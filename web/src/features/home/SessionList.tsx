@@ -85,6 +85,7 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
           {label && ` · ${label}`} · {baseName(session.worktree?.project ?? session.cwd)} ·{" "}
           {latest(session) ?? computer.agentName(session.agent)}
         </span>
+        {session.terminal && <span class="detail">{t.session.inTerminal}</span>}
         {session.leash === "long" && <span class="detail">{t.session.longLeash}</span>}
         {session.check && <CheckLabel job={session.check} />}
         {session.startedBy && (

@@ -4,6 +4,7 @@ import { href } from "../../data/route";
 import { newDraft } from "../../data/session/drafts";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
+import { Copyable } from "../../ui/text/Copyable";
 import { useAction } from "../../ui/useAction";
 
 export function Welcome() {
@@ -22,6 +23,11 @@ export function Welcome() {
         <h1>{t.welcome.title}</h1>
         <p class="muted">{t.welcome.lead}</p>
       </div>
+      <section>
+        <h2 class="group-title">{t.welcome.terminal}</h2>
+        <Copyable text="longleash claude" block />
+        <p class="detail group-note">{t.welcome.terminalDetail}</p>
+      </section>
       <div class="rows">
         {demo && (
           <button

@@ -1,10 +1,13 @@
 import type { Leash, Widening } from "../../api/types";
+import { api } from "../../data/client";
 import { Callout } from "../../ui/Callout";
 import { ConfirmButtons } from "../../ui/ConfirmButtons";
 import { Sheet } from "../../ui/Sheet";
 import { ExactText } from "../../ui/text/ExactText";
 import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
+import { useResource } from "../../ui/useResource";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { leashApi } from "./api";
 import { words } from "./i18n";
 import { useFenceAction } from "./useFenceAction";
@@ -14,12 +17,14 @@ type ChangeProps = { session: string; leash: Leash; onBack(): void; onClose(): v
 /** Asks before the leash is shortened or lengthened, which stops the agent. */
 export function ChangeSheet({ session, leash, onBack, onClose }: ChangeProps) {
   const { busy, run, failure } = useFenceAction();
+  const { data: current } = useResource(() => api.session(session), []);
   const { title, effect, confirm } = words.change[leash];
   return (
     <Sheet title={title} onClose={onClose}>
       <p>{effect}</p>
       {leash === "short" && <Callout tone="waiting" title={words.change.short.warning} />}
       <p class="muted">{words.change.stops}</p>
+      <ClosesTerminal terminal={current?.terminal} />
       {failure}
       <ConfirmButtons
         label={confirm}

@@ -10,6 +10,7 @@ import { ExactText } from "../../ui/text/ExactText";
 import { useRequest } from "../../ui/useRequest";
 import { useShowMore } from "../../ui/useShowMore";
 import { confirmProject } from "../projects/confirmProject";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { startApi } from "./api";
 import { words } from "./i18n";
 import "./newSession.css";
@@ -81,6 +82,7 @@ function MoveForm({ preview, session, onClose }: Props & { preview: MovePreview 
           </p>
         </section>
       )}
+      <ClosesTerminal terminal={session.terminal} />
       <div class="stack sheet-foot">
         <ActionButton label={words.move.confirm} action={move} />
       </div>

@@ -11,6 +11,7 @@ import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { useTapGuard } from "../../ui/useTapGuard";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { words as removal } from "./i18n";
 import { LostWork } from "./LostWork";
 
@@ -61,6 +62,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
         </div>
       )}
       {worktree && !loss && !state.data && <LoadingOrError error={state.error} onRetry={state.reload} />}
+      <ClosesTerminal terminal={session.terminal} />
       {failure}
       <div ref={buttons} class="stack">
         <Button

@@ -10,6 +10,7 @@ import { t } from "../../ui/i18n";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
 import { AgentNotes } from "../agents/AgentNotes";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 
 export function HandoverSheet({ session, onClose }: { session: Session; onClose(): void }) {
   const others = sortedAgents.value.filter(({ id, demo }) => !demo && id !== session.agent);
@@ -33,6 +34,7 @@ export function HandoverSheet({ session, onClose }: { session: Session; onClose(
             ))}
           </fieldset>
           <AgentNotes agent={chosen} />
+          <ClosesTerminal terminal={session.terminal} />
           <ActionButton
             label={t.handover.confirm(chosen.name)}
             action={() => api.handOver(session.id, chosen.id).then(onClose)}

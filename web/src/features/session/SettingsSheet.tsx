@@ -4,6 +4,7 @@ import { api } from "../../data/client";
 import { agentName, findAgent } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { Button, LinkButton, TextButton } from "../../ui/Button";
+import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useFormAction } from "../../ui/useAction";
@@ -14,6 +15,8 @@ import { words } from "../newSession/i18n";
 import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
 import { words as removal } from "../removal/i18n";
 import { RemovalSheet } from "../removal/RemovalSheet";
+import { words as terminal } from "../terminal/i18n";
+import { WayBack } from "../terminal/WayBack";
 import { HandoverSheet } from "./HandoverSheet";
 import { ManageRows } from "./ManageRows";
 import { MoveSheet } from "./MoveSheet";
@@ -27,6 +30,8 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const { busy, run, failure } = useFormAction();
   const agent = findAgent(session.agent);
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
+  // The agent's own terminal has no fence.
+  const mayGoToTerminal = !agent?.demo && session.leash !== "long" && !session.terminal;
   const [job, setJob] = useState<{ Sheet: JobSheet }>();
   const [next, setNext] = useState<
     "rename" | "handover" | "move" | "apart" | "leash" | "session" | "worktree"
@@ -67,6 +72,11 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
         <LinkButton look="small" icon="history" label={t.audit.title} href={href.audit(session.id)} />
         <LinkButton look="small" icon="shield" label={t.rules.title} href={href.rules} />
       </div>
+      {session.terminal && (
+        <Callout tone="quiet" title={t.session.inTerminal}>
+          {terminal.options}
+        </Callout>
+      )}
       {session.options.map((option) => (
         <div key={option.id} class="field">
           <label for={`option-${option.id}`}>
@@ -76,6 +86,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <select
             id={`option-${option.id}`}
             value={option.value}
+            disabled={Boolean(session.terminal)}
             onChange={({ currentTarget: { value } }) =>
               run(() => api.setOption(session.id, option.id, value))
             }
@@ -94,18 +105,22 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
       {agent && <Caveat agent={agent} />}
       <JobRows session={session} onOpen={(Sheet) => setJob({ Sheet })} onDone={onClose} />
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
-      {/* The agent's own terminal has no fence. */}
-      {!agent?.demo && session.leash !== "long" && <ReleaseToTerminal session={session.id} />}
+      {mayGoToTerminal &&
+        (session.terminalCommand ? (
+          <WayBack command={session.terminalCommand} />
+        ) : (
+          <ReleaseToTerminal session={session.id} />
+        ))}
       {failure}
       {hasProcess && (
         <>
           <Button
             look="danger large"
-            label={t.session.stop}
+            label={session.terminal ? terminal.stop : t.session.stop}
             disabled={busy}
             onClick={() => run(() => api.stop(session.id).then(onClose))}
           />
-          <p class="detail centered">{t.session.stopDetail}</p>
+          <p class="detail centered">{session.terminal ? terminal.stopDetail : t.session.stopDetail}</p>
         </>
       )}
       <div class="removals">

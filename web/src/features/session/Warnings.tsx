@@ -4,13 +4,14 @@ import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { skipsApprovals } from "../agents/modes";
 
-/** Warns that the agent may act without asking. A tap opens the settings, with the mode and the full caveat. */
+/** Says that a terminal is open, and that the agent may act without asking. A tap opens the settings, which say more. */
 export function Warnings({ session, onOpen }: { session: Session; onOpen(): void }) {
   const agent = findAgent(session.agent);
   const mode = session.options.find((option) => skipsApprovals(agent, option, option.value));
   const name = mode && (mode.choices.find(({ value }) => value === mode.value)?.name ?? mode.value);
   return (
     <div class="warnings" aria-live="polite">
+      {session.terminal && <Warning icon="execute" text={t.session.inTerminal} onOpen={onOpen} />}
       {name !== undefined && <Warning text={t.session.unasked(name)} urgent onOpen={onOpen} />}
       {agent?.caveat && <Warning text={agent.caveat.replaceAll("`", "")} onOpen={onOpen} />}
     </div>

@@ -17,6 +17,7 @@ import { Phrase } from "../../ui/text/Phrase";
 import { useResource } from "../../ui/useResource";
 import { jobsApi } from "../jobs/api";
 import { JobOutput } from "../jobs/JobOutput";
+import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { shipApi } from "./api";
 import { CleanUp } from "./CleanUp";
 import { words } from "./i18n";
@@ -153,7 +154,10 @@ function Steps({ id, shipment, onClose }: Props) {
             {words.failures.turn_running.detail}
           </Callout>
         ) : (
-          <CleanUp session={id} branch={session.worktree.branch} />
+          <>
+            <ClosesTerminal terminal={session.terminal} />
+            <CleanUp session={id} branch={session.worktree.branch} />
+          </>
         )}
       </>
     );

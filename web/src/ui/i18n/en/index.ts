@@ -1,4 +1,5 @@
 import { app } from "./app";
+import { byWhom, TERMINAL } from "./byWhom";
 import { policy } from "./policy";
 import { review } from "./review";
 import { servers } from "./servers";
@@ -59,6 +60,9 @@ export const en = {
   welcome: {
     title: "Leave your desk",
     lead: "Your coding agents keep working on this computer. Watch them, approve what they ask and follow up from your phone.",
+    terminal: "Start your agent on the computer",
+    terminalDetail:
+      "Its usual terminal opens, and the conversation appears here. This also works with codex and opencode.",
     demo: "Try the demo",
     demoDetail: "A scripted agent with no model, in a scratch folder",
     demoPrompt: "Show me how this works",
@@ -147,6 +151,7 @@ export const en = {
     failed: "Failed",
   },
   session: {
+    inTerminal: "Open in a terminal",
     longLeash: "Long leash",
     fenced: "Inside a fence",
     needsWorktree: "Needs a worktree",
@@ -203,11 +208,11 @@ export const en = {
   },
   outcome: {
     waiting: "Waiting for approval",
-    allow: (by: string) => `Allowed by ${by}`,
-    deny: (by: string) => `Denied by ${by}`,
+    allow: (by: string) => `Allowed ${byWhom(by)}`,
+    deny: (by: string) => `Denied ${byWhom(by)}`,
     cancelled: "Request cancelled",
     policy: { allow: "Allowed by your rules", deny: "Denied by your rules" },
-    terminal: "the terminal",
+    terminal: TERMINAL,
   },
   transcript: {
     label: "Transcript",
@@ -258,6 +263,7 @@ export const en = {
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
     servers_skipped: "The agent runs without some of its MCP servers",
+    terminal_left: "The terminal moved on to another conversation",
     fence_unchanged: "The agent keeps its old fence for now",
     fence_narrowed: "The fence was narrowed, so the agent was stopped",
     agent_notice: "A notice from the agent",

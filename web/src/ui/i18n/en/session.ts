@@ -1,3 +1,5 @@
+import { byWhom } from "./byWhom";
+
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Strings for the composer, questions, search, and managing sessions and agents. */
@@ -81,8 +83,8 @@ export const session = {
     yes: "Yes",
     no: "No",
     waiting: "Waiting for an answer",
-    allow: (by: string) => `Answered by ${by}`,
-    deny: (by: string) => `Declined by ${by}`,
+    allow: (by: string) => `Answered ${byWhom(by)}`,
+    deny: (by: string) => `Declined ${byWhom(by)}`,
     cancelled: "Question dismissed",
   },
   answering: {

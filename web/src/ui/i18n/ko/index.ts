@@ -58,6 +58,9 @@ export const ko: Dictionary = {
   welcome: {
     title: "자리를 비워도 괜찮습니다",
     lead: "코딩 에이전트는 이 컴퓨터에서 계속 일합니다. 휴대폰으로 지켜보고, 승인하고, 다음 일을 맡기세요.",
+    terminal: "컴퓨터에서 에이전트를 시작하세요",
+    terminalDetail:
+      "쓰던 터미널 화면이 그대로 열리고, 대화가 여기에도 나타납니다. codex와 opencode도 됩니다.",
     demo: "데모 체험하기",
     demoDetail: "모델 없이 임시 폴더에서 정해진 대로 동작합니다",
     demoPrompt: "어떻게 동작하는지 보여 줘",
@@ -150,6 +153,7 @@ export const ko: Dictionary = {
     failed: "실패",
   },
   session: {
+    inTerminal: "터미널에 열려 있음",
     longLeash: "긴 목줄",
     fenced: "샌드박스 안에서 작업",
     needsWorktree: "워크트리가 필요합니다",
@@ -260,6 +264,7 @@ export const ko: Dictionary = {
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
     servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
+    terminal_left: "터미널이 다른 대화로 넘어갔습니다",
     fence_unchanged: "에이전트가 아직 이전 샌드박스에서 실행 중입니다",
     fence_narrowed: "샌드박스 범위가 줄어 에이전트를 중지했습니다",
     agent_notice: "에이전트가 보낸 알림",
