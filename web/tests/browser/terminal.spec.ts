@@ -56,11 +56,12 @@ test("the copied command opens a session in a terminal, and what would close tha
   const session = await phone.openSession("Hello", "claude-sdk");
   await expect(phone.status).toHaveText("Idle");
   await phone.button("Session settings").tap();
+  await expect(phone.sheet.getByLabel("Mode", { exact: true })).toBeVisible();
   await phone.button(/^Copy/).tap();
   await expect.poll(() => phone.clipboard()).toMatch(/^longleash claude --session \w+$/);
   expect(await terminal.open(...(await phone.clipboard()).split(" ").slice(2))).toBe(session);
   await expect(phone.button("Close the terminal")).toBeVisible();
-  await expect(phone.sheet.locator("select:enabled")).toHaveCount(0);
+  await expect(phone.sheet.getByRole("combobox")).toHaveCount(0);
 
   for (const action of [/^Hand over/, /folder/, /worktree/, /^Delete/]) {
     await phone.sheet.getByRole("button", { name: action }).tap();

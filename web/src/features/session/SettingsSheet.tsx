@@ -32,6 +32,8 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
   const hasProcess = session.status !== "asleep" && session.status !== "failed";
   // The agent's own terminal has no fence.
   const mayGoToTerminal = !agent?.demo && session.leash !== "long" && !session.terminal;
+  // The options and the caveat are those of the agent as we start it, and needn't hold in its own terminal.
+  const options = session.terminal ? [] : session.options;
   const [job, setJob] = useState<{ Sheet: JobSheet }>();
   const [next, setNext] = useState<
     "rename" | "handover" | "move" | "apart" | "leash" | "session" | "worktree"
@@ -77,7 +79,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           {terminal.options}
         </Callout>
       )}
-      {session.options.map((option) => (
+      {options.map((option) => (
         <div key={option.id} class="field">
           <label for={`option-${option.id}`}>
             {option.category === "mode" ? t.session.mode : option.name}
@@ -86,7 +88,6 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <select
             id={`option-${option.id}`}
             value={option.value}
-            disabled={Boolean(session.terminal)}
             onChange={({ currentTarget: { value } }) =>
               run(() => api.setOption(session.id, option.id, value))
             }
@@ -102,7 +103,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           <p class="detail">{option.choices.find(({ value }) => value === option.value)?.description}</p>
         </div>
       ))}
-      {agent && <Caveat agent={agent} />}
+      {agent && !session.terminal && <Caveat agent={agent} />}
       <JobRows session={session} onOpen={(Sheet) => setJob({ Sheet })} onDone={onClose} />
       <ManageRows session={session} onOpen={setNext} onDone={onClose} />
       {mayGoToTerminal &&

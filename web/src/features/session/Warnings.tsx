@@ -13,7 +13,9 @@ export function Warnings({ session, onOpen }: { session: Session; onOpen(): void
     <div class="warnings" aria-live="polite">
       {session.terminal && <Warning icon="execute" text={t.session.inTerminal} onOpen={onOpen} />}
       {name !== undefined && <Warning text={t.session.unasked(name)} urgent onOpen={onOpen} />}
-      {agent?.caveat && <Warning text={agent.caveat.replaceAll("`", "")} onOpen={onOpen} />}
+      {agent?.caveat && !session.terminal && (
+        <Warning text={agent.caveat.replaceAll("`", "")} onOpen={onOpen} />
+      )}
     </div>
   );
 }

@@ -30,7 +30,8 @@ export const en = {
   stop: "Close the terminal",
   stopDetail:
     "Ends the agent and all that it started, and loses anything half typed there. Your next message goes on with no terminal.",
-  options: "While it is open, the model and the mode are changed in the terminal.",
+  options:
+    "While it is open, the model and the mode are changed in the terminal. That mode decides what the agent does without asking.",
   wayBack:
     "Run this on your computer. It opens the agent's own terminal with all that was said, and you can still follow here.",
 };
