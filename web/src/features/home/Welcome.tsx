@@ -6,6 +6,7 @@ import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { Copyable } from "../../ui/text/Copyable";
 import { useAction } from "../../ui/useAction";
+import { words } from "./i18n";
 
 export function Welcome() {
   const { busy, run } = useAction();
@@ -13,20 +14,20 @@ export function Welcome() {
 
   async function startDemo(agent: string, folder: string) {
     const session = await api.createSession(agent, folder);
-    await api.prompt(session.id, newDraft(t.welcome.demoPrompt), "queue");
+    await api.prompt(session.id, newDraft(words.welcome.demoPrompt), "queue");
     location.assign(href.session(session.id));
   }
 
   return (
     <>
       <div class="stack">
-        <h1>{t.welcome.title}</h1>
-        <p class="muted">{t.welcome.lead}</p>
+        <h1>{words.welcome.title}</h1>
+        <p class="muted">{words.welcome.lead}</p>
       </div>
       <section>
-        <h2 class="group-title">{t.welcome.terminal}</h2>
+        <h2 class="group-title">{words.welcome.terminal}</h2>
         <Copyable text="longleash claude" block />
-        <p class="detail group-note">{t.welcome.terminalDetail}</p>
+        <p class="detail group-note">{words.welcome.terminalDetail}</p>
       </section>
       <div class="rows">
         {demo && (
@@ -36,15 +37,15 @@ export function Welcome() {
             disabled={busy}
             onClick={() => run(() => startDemo(demo.id, demo.folder ?? ""))}
           >
-            <FirstStep icon="execute" title={t.welcome.demo} detail={t.welcome.demoDetail} />
+            <FirstStep icon="execute" title={words.welcome.demo} detail={words.welcome.demoDetail} />
           </button>
         )}
         <a class="row" href={href.addPhone}>
-          <FirstStep icon="phone" title={t.addPhone.title} detail={t.welcome.phoneDetail} />
+          <FirstStep icon="phone" title={t.addPhone.title} detail={words.welcome.phoneDetail} />
         </a>
       </div>
       <section>
-        <h2 class="group-title">{t.welcome.ownAgent}</h2>
+        <h2 class="group-title">{words.welcome.ownAgent}</h2>
         <pre class="code">longleash agent add ID -- COMMAND</pre>
       </section>
     </>

@@ -57,18 +57,6 @@ export const en = {
     more: "Show older sessions",
     configError: "config.toml has an error. The last good settings still apply.",
   },
-  welcome: {
-    title: "Leave your desk",
-    lead: "Your coding agents keep working on this computer. Watch them, approve what they ask and follow up from your phone.",
-    terminal: "Start your agent on the computer",
-    terminalDetail:
-      "Its usual terminal opens, and the conversation appears here. This also works with codex and opencode.",
-    demo: "Try the demo",
-    demoDetail: "A scripted agent with no model, in a scratch folder",
-    demoPrompt: "Show me how this works",
-    phoneDetail: "Scan a QR code. There is no account to make.",
-    ownAgent: "Add your own agent, on the computer",
-  },
   newSession: {
     title: "New session",
     demo: "Plays a script in a scratch folder, with no model",
