@@ -21,8 +21,4 @@ export const opencode: Interface = {
   quit: "/exit",
   continueLatest: "-c",
   withPrompt: (quoted) => `--prompt ${quoted}`,
-  async admits(port, secret) {
-    const headers = { Authorization: `Basic ${btoa(`opencode:${secret}`)}` };
-    return (await fetch(`http://127.0.0.1:${port}/permission`, { headers })).ok;
-  },
 };
