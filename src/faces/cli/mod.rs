@@ -184,6 +184,9 @@ enum Command {
         #[arg(last = true, required = true)]
         command: Vec<std::ffi::OsString>,
     },
+    /// Have the rules judge a call that Codex is about to make
+    #[command(hide = true)]
+    CodexHook { socket: std::path::PathBuf },
     /// Prove that a fence holds, from inside it, and then become its program
     #[command(hide = true)]
     Fence { channel: i32 },
@@ -238,6 +241,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Claude(args) => sessions::terminal::run(Interface::Claude, args).await,
         Command::Codex(args) => sessions::terminal::run(Interface::Codex, args).await,
         Command::Opencode(args) => sessions::terminal::run(Interface::OpenCode, args).await,
+        Command::CodexHook { socket } => Ok(crate::agent::terminal::run_codex_hook(&socket)?),
         Command::LeadTerminal { command } => sessions::terminal::lead(&command).await,
         Command::Serve(flags) => daemon::serve::run(Home::open()?, flags).await,
         Command::Pair(args) => access::pair::run(&client()?, args).await,
