@@ -170,6 +170,7 @@ impl Step<'_> {
                 Screening::Deny(reason)
             }
             (Action::Ask, Why::Rule | Why::ToolRule | Why::Destructive | Why::RiskyName) => Screening::Ask,
+            (Action::Ask, why) if why.is_warning() => Screening::Ask,
             _ => Screening::Pass,
         };
         self.send(RunCommand::Desk(DeskCommand::Screened { request, screening }));
