@@ -7,7 +7,7 @@ use crate::agent::claude_messages::ALWAYS_ASK_TOOLS;
 use crate::agent::{allow_or_deny, questionnaire};
 use crate::rpc::wire::Response;
 
-const QUESTION_TOOL: &str = "AskUserQuestion";
+pub const QUESTION_TOOL: &str = "AskUserQuestion";
 
 impl ClaudeBridge {
     pub(super) fn on_control_request(&mut self, id: &Value, request: &Value) {
@@ -24,19 +24,29 @@ impl ClaudeBridge {
     pub(super) fn answered(&mut self, Response { id, outcome }: Response) {
         let Some((request_id, asked)) = self.asking.remove(&id) else { return };
         let (answer, input) = (outcome.unwrap_or_default(), asked["input"].clone());
-        let verdict = match (asked["tool_name"] == QUESTION_TOOL, &answer["action"]) {
-            _ if asked["subtype"] == "elicitation" && answer.is_null() => json!({"action": "cancel"}),
-            _ if asked["subtype"] == "elicitation" => answer,
-            (true, action) if action == "accept" => {
-                json!({"behavior": "allow", "updatedInput": with_answers(input, &answer["content"])})
-            }
-            (true, _) => json!({"behavior": "deny", "message": "The user did not answer."}),
-            (false, _) if answer["outcome"]["optionId"] == "allow" => {
-                json!({"behavior": "allow", "updatedInput": input})
-            }
-            (false, _) => json!({"behavior": "deny", "message": "The user did not allow this."}),
+        let verdict = match asked["subtype"] == "elicitation" {
+            true if answer.is_null() => json!({"action": "cancel"}),
+            true => answer,
+            false if asked["tool_name"] == QUESTION_TOOL => question_verdict(input, &answer),
+            false => verdict(input, answer["outcome"]["optionId"] == "allow"),
         };
         self.respond_to_control(json!({"subtype": "success", "request_id": request_id, "response": verdict}));
+    }
+}
+
+/// The answer to a permission request for a call with this `input`.
+pub fn verdict(input: Value, is_allowed: bool) -> Value {
+    match is_allowed {
+        true => json!({"behavior": "allow", "updatedInput": input}),
+        false => json!({"behavior": "deny", "message": "The user did not allow this."}),
+    }
+}
+
+/// The answer to a call of `QUESTION_TOOL`, from the result of its form.
+pub fn question_verdict(input: Value, answer: &Value) -> Value {
+    match answer["action"] == "accept" {
+        true => verdict(with_answers(input, &answer["content"]), true),
+        false => json!({"behavior": "deny", "message": "The user did not answer."}),
     }
 }
 
@@ -53,7 +63,7 @@ fn permission_params(session: &str, request: &Value) -> Value {
 }
 
 /// The form for a question from Claude Code or from one of its MCP servers.
-fn form_params(session: &str, request: &Value) -> Value {
+pub fn form_params(session: &str, request: &Value) -> Value {
     let (message, schema) = match request["subtype"] == "elicitation" {
         true => (request["message"].clone(), request["requested_schema"].clone()),
         false => questionnaire::form(questions(&request["input"]), "Claude"),

@@ -51,7 +51,7 @@ impl ClaudeProcess {
         // Only then does Claude Code say when it is busy by itself, as with a subagent in the background.
         command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
         let servers =
-            servers.as_array().filter(|servers| !servers.is_empty()).map(|servers| mcp_config(servers)).transpose()?;
+            servers.as_array().filter(|servers| !servers.is_empty()).map(|servers| mcp_file(servers)).transpose()?;
         if let Some(file) = &servers {
             command.arg("--mcp-config").arg(file.path());
         }
@@ -103,8 +103,14 @@ pub fn frame(line: &[u8]) -> Option<Value> {
     serde_json::from_str(&mend_surrogates(&line[line.find('{').unwrap_or(0)..])).ok()
 }
 
+fn mcp_file(servers: &[Value]) -> Result<NamedTempFile> {
+    let mut file = NamedTempFile::new()?;
+    file.write_all(mcp_config(servers).to_string().as_bytes())?;
+    Ok(file)
+}
+
 /// ACP's list of MCP servers, in Claude Code's form.
-fn mcp_config(servers: &[Value]) -> Result<NamedTempFile> {
+pub fn mcp_config(servers: &[Value]) -> Value {
     let name = |item: &Value| item["name"].as_str().unwrap_or_default().to_owned();
     let pairs = |list: &Value| {
         list.as_array().into_iter().flatten().map(|it| (name(it), it["value"].clone())).collect::<Map<_, _>>()
@@ -113,9 +119,5 @@ fn mcp_config(servers: &[Value]) -> Result<NamedTempFile> {
         true => json!({"type": server["type"], "url": server["url"], "headers": pairs(&server["headers"])}),
         false => json!({"command": server["command"], "args": server["args"], "env": pairs(&server["env"])}),
     };
-    let config =
-        json!({"mcpServers": servers.iter().map(|server| (name(server), entry(server))).collect::<Map<_, _>>()});
-    let mut file = NamedTempFile::new()?;
-    file.write_all(config.to_string().as_bytes())?;
-    Ok(file)
+    json!({"mcpServers": servers.iter().map(|server| (name(server), entry(server))).collect::<Map<_, _>>()})
 }
