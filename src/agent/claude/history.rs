@@ -101,8 +101,14 @@ fn as_typed(text: &str) -> Option<String> {
     } else if text.starts_with("<bash-input>") {
         Some(format!("!{}", tag("bash-input")?))
     } else {
-        (!is_agents_own(text)).then(|| text.into())
+        (!is_agents_own(text)).then(|| without_paste_tags(text))
     }
+}
+
+/// A prompt without the tags that Claude Code puts around a long paste.
+pub fn without_paste_tags(prompt: &str) -> String {
+    let is_tag = |line: &&str| line.starts_with("<pasted_content id=") || line.starts_with("</pasted_content id=");
+    Vec::from_iter(prompt.lines().filter(|line| !is_tag(line))).join("\n").trim().to_owned()
 }
 
 #[cfg(test)]

@@ -19,10 +19,14 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 
 use anyhow::Result;
+pub(super) use asks::{QUESTION_TOOL, form_params, question_verdict, verdict};
+pub(super) use calls::{announce, describe, finish};
 use child::ClaudeProcess;
-pub use history::history;
+pub(super) use child::{frame, mcp_config};
+pub use history::{history, without_paste_tags};
 use serde_json::{Value, json};
 use stream::Translator;
+pub(super) use tasks::{Tasks, todo_plan};
 use turn::ClaudeTurn;
 
 use super::claude_messages::SDK_MESSAGE;

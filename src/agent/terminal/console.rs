@@ -23,9 +23,9 @@ use crate::platform::Signal;
 use crate::platform::pty::{Pty, is_readable, unbuffered};
 
 /// A key may take this long to show on the screen, and more keys are likely to follow it.
-const TYPING: Duration = Duration::from_secs(1);
+pub const TYPING: Duration = Duration::from_secs(1);
 /// The wait between a change and a look at the screen, in which a frame is usually drawn whole.
-const SETTLE: Duration = Duration::from_millis(60);
+pub const SETTLE: Duration = Duration::from_millis(60);
 /// The most reads in one go, since a process that the program left behind may write for ever.
 const MOST_READS: usize = 64;
 

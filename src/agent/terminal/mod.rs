@@ -17,6 +17,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use claude::forward_hook;
 pub use codex::hook::run as run_codex_hook;
 pub use console::Console;
 pub use desk::Desk;

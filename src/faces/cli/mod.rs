@@ -199,6 +199,9 @@ enum Command {
     /// Run the demo agent on stdio
     #[command(hide = true)]
     DemoAgent,
+    /// Pass a hook of Claude Code's to the `longleash claude` that owns this folder
+    #[command(hide = true)]
+    ClaudeHook { folder: std::path::PathBuf },
     /// Run as an ACP agent on stdio, in front of Claude Code
     #[command(hide = true)]
     ClaudeAgent {
@@ -298,6 +301,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Fence { channel } => crate::fence::run_inside(channel),
         Command::FencedGit(command) => sessions::fenced_git::run(command).await,
         Command::FillWorktree(args) => sessions::fill_worktree::run(args).await,
+        Command::ClaudeHook { folder } => crate::agent::terminal::forward_hook(&folder),
         Command::ClaudeAgent { command } => crate::agent::claude::run(command).await,
         Command::Devices(args) => access::devices::run(&client()?, args).await,
         Command::Token(command) => access::devices::token(&client()?, command).await,
