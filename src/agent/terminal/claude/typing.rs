@@ -14,8 +14,8 @@ use crate::agent::terminal::console::{Keyboard, TYPING};
 use crate::model::event::Obstacle;
 
 const ESCAPE: &str = "\x1b";
-/// Ctrl-U, which deletes a line of the composer. Unlike Ctrl-C, it can't end the program.
-const DELETE_LINE: &str = "\x15";
+/// Ctrl-U and Ctrl-K, which delete a line of the composer. Unlike Ctrl-C, they can't end the program.
+const DELETE_LINE: &str = "\x15\x0b";
 /// A longer paste, or one of several lines, is given to the model as pasted material and not as the user's own words.
 const PASTE_CHARS: usize = 300;
 /// Claude Code draws each paste, so a prompt that needs more than this is pasted whole.

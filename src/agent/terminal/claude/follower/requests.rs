@@ -127,10 +127,13 @@ impl Follower {
         if input["permission_suggestions"].is_null() || ASKED_BY_SETTINGS.iter().any(|words| dialog.contains(words)) {
             call["_meta"]["longleash"] = json!({"needsPerson": true});
         }
-        let answer = self.desk.ask(id, call);
-        self.jobs.spawn(async move {
-            Done::Decided { request, decision: answer.await.map(|is_allowed| verdict(tool_input, is_allowed)) }
-        });
+        let (answer, is_plan) = (self.desk.ask(id, call), tool == "ExitPlanMode");
+        // A plan is approved only together with its input. Any other input would be held against the ask rules again.
+        let decision = move |is_allowed| match is_allowed && !is_plan {
+            true => json!({"behavior": "allow"}),
+            false => verdict(tool_input, is_allowed),
+        };
+        self.jobs.spawn(async move { Done::Decided { request, decision: answer.await.map(decision) } });
     }
 
     pub(super) fn on_decided(&mut self, id: &str, decision: Option<Value>) {
