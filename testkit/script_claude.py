@@ -12,7 +12,8 @@ from pathlib import Path
 config = sys.argv[sys.argv.index("--mcp-config") + 1] if "--mcp-config" in sys.argv else None
 with open(os.path.expanduser("~/argv.json"), "w") as file:
     json.dump({"argv": sys.argv, "mcp": config and json.load(open(config)), "mode": config and os.stat(config).st_mode & 0o777}, file)
-if any(flag.startswith("--resume") for flag in sys.argv):
+resumed = [flag.removeprefix("--resume=") for flag in sys.argv if flag.startswith("--resume=")]
+if resumed and not any(Path.home().glob(f".claude/projects/*/{resumed[0]}.jsonl")):
     sys.exit("No conversation found")
 model, models = "default", [{"value": name.lower(), "displayName": name} for name in ("Default", "Haiku")]
 edits = {}

@@ -92,7 +92,6 @@ fn a_session_begun_in_the_agents_terminal_comes_here_with_its_history_and_goes_b
     computer.configure(&(agent + "resume = ['my agent', '--resume', '{session}']"));
     computer.start(&[]);
     assert_has(&computer.output(&["adopt", "script"]), "Begun in a terminal");
-    assert_has(&computer.run(&["adopt", "script", "own"]).stdout, "Close that session");
 
     let session = computer.open(text(&computer.json(&["adopt", "script", "own", "--yes"])["id"]));
     assert_eq!(session.events_of("earlier_prompt")[0]["text"], "Fix the tests");
@@ -129,6 +128,8 @@ fn the_root_of_a_repository_is_never_the_home_folder() {
 fn an_empty_page_does_not_end_the_list_of_an_agents_own_sessions() {
     let computer = Computer::with_agent("--caps list --quirk empty-page --own-cwd /", "");
     assert_eq!(computer.api().get("/v1/agents/script/sessions")["sessions"][0]["id"], "own-1");
+    // Nothing says which program is this agent's interface, so the user is asked.
+    assert_has(&computer.run(&["adopt", "script", "own"]).stdout, "Close that session");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod adoption;
 mod agent_steering;
 mod agent_tasks;
 mod agents;

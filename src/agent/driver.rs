@@ -18,6 +18,7 @@ use super::leftovers::Leftovers;
 use super::options::Options;
 use super::quota::ClaudeQuota;
 use super::qwen::QwenRequest;
+use super::replay::Replay;
 use super::steering::Steering;
 use super::subagents::Subagents;
 use super::tools::ClientTools;
@@ -65,6 +66,8 @@ pub struct Driver<'a> {
     pub(super) options: Options,
     /// While the agent replays its history, the number of updates received so far.
     pub(super) replayed: Option<usize>,
+    /// That history, if it is wanted.
+    pub(super) replay: Option<Replay>,
     /// The id of the `session/prompt` that is open.
     pub(super) turn: Option<Value>,
     /// The option and value of each pending request to set an option, by the id of the request.
@@ -102,6 +105,7 @@ impl<'a> Driver<'a> {
             capabilities: AgentCapabilities::default(),
             options: Options::default(),
             replayed: None,
+            replay: None,
             turn: None,
             choosing: HashMap::new(),
             qwen_requests: HashMap::new(),
@@ -149,8 +153,8 @@ impl<'a> Driver<'a> {
             if self.process.peer.sender().is_none() {
                 return Err(StopCause::NotReading);
             }
-            // A replay that is not stored doesn't count against the output limit. The start timeout bounds it instead.
-            if self.replayed.is_some() && !self.spec.memory.adopting {
+            // A replay doesn't count against the output limit. The start timeout bounds it instead.
+            if self.replayed.is_some() {
                 self.process.peer.bytes_read = 0;
             }
             if self.process.peer.bytes_read > self.spec.output_bytes {

@@ -22,6 +22,7 @@ const EXACT_FORKERS: [(&str, [u64; 3]); 3] = [
 
 #[derive(Default)]
 pub struct Forks {
+    pub is_offered: bool,
     is_exact: bool,
     /// The id of the turn's latest answer, unless a tool call has followed it.
     last_answer: Option<String>,
@@ -34,7 +35,8 @@ impl Forks {
         let numbers = info["version"].as_str().unwrap_or_default().split('.').map_while(|part| part.parse().ok());
         let version: Vec<u64> = numbers.collect();
         let is_known = EXACT_FORKERS.iter().any(|(name, since)| info["name"] == *name && version[..] >= since[..]);
-        Self { is_exact: is_known && can["fork"].is_object(), last_answer: None }
+        let is_offered = can["fork"].is_object();
+        Self { is_offered, is_exact: is_known && is_offered, last_answer: None }
     }
 
     pub fn turn_began(&mut self) {
@@ -68,7 +70,10 @@ impl Driver<'_> {
         mut params: Value,
         failures: &mut WakeFailures,
     ) -> Result<Option<Opened>, StopCause> {
-        let Some(ForkPoint { agent_session, message }) = &self.spec.memory.fork else { return Ok(None) };
+        let Some(point @ ForkPoint { agent_session, message }) = &self.spec.memory.fork else { return Ok(None) };
+        if point.is_end() {
+            return self.open_copy(agent_session, params, failures).await;
+        }
         if !self.forks.is_exact {
             failures.record(FORK, "this version of it can't fork at a message");
         }

@@ -6,20 +6,21 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::{AgentCapabilities, InitializeResponse, ListSessionsResponse};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::claude_tasks::ClaudeTasks;
 use super::driver::{Driver, StopCause};
 use super::fork::{FORK, Forks};
 use super::messages::option_failed;
-use super::options::{MODE, Options};
+use super::options::MODE;
 use super::steering::Steering;
-use super::{AUTH_REQUIRED, RunPurpose, RunReport, claude_messages, servers};
+use super::{AUTH_REQUIRED, RunPurpose, RunReport, claude_messages, gemini, servers};
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
 const RESUME: &str = "session/resume";
-const LOAD: &str = "session/load";
+pub const LOAD: &str = "session/load";
 const MAX_LISTED_SESSIONS: usize = 200;
 /// ACP wants the replay before the response to a load, but some agents send it after. This much silence ends it.
 const REPLAY_QUIET: Duration = Duration::from_millis(200);
@@ -61,7 +62,7 @@ impl Driver<'_> {
         }
         let opened = match self.wake(params.clone(), wake_failures).await? {
             Some(opened) => opened,
-            None if self.spec.memory.adopting => {
+            None if self.spec.memory.adopting && !self.spec.memory.released => {
                 return Err(StopCause::Refused(format!("it can't continue that session: {}", wake_failures.causes())));
             }
             None => match self.open_fork(params.clone(), wake_failures).await? {
@@ -92,7 +93,13 @@ impl Driver<'_> {
             RunPurpose::Authenticate(id) => {
                 drop(self.call("authenticate", &json!({"methodId": id})).await?.map_err(StopCause::Refused)?)
             }
-            RunPurpose::ListSessions if self.capabilities.session_capabilities.list.is_none() => {}
+            RunPurpose::ListSessions if self.capabilities.session_capabilities.list.is_none() => {
+                if self.spec.settings.interface_program() == Some("gemini") {
+                    let launch = self.spec.launch.clone();
+                    let listing = spawn_blocking(move || gemini::saved_sessions(&launch, MAX_LISTED_SESSIONS));
+                    self.channels.report(RunReport::Listed(listing.await.unwrap_or_default()));
+                }
+            }
             RunPurpose::ListSessions => {
                 let (mut sessions, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
                 while sessions.len() < MAX_LISTED_SESSIONS {
@@ -147,7 +154,8 @@ impl Driver<'_> {
             (RESUME, Opened::Resume, self.capabilities.session_capabilities.resume.is_some()),
             (LOAD, Opened::Load, self.capabilities.load_session),
         ];
-        if self.spec.memory.adopting {
+        let was_outside = self.spec.memory.adopting || self.spec.memory.released;
+        if was_outside {
             // A load is tried first, because only a load replays the history.
             ways.reverse();
         }
@@ -155,18 +163,7 @@ impl Driver<'_> {
             if !advertised || wake_failures.has_failed(method) {
                 continue;
             }
-            self.replayed = Some(0);
-            let answer = self.call(method, &params).await?;
-            if let Ok(answer) = &answer {
-                self.session.clone_from(session);
-                self.options = Options::remembered(self.spec.memory.options.clone());
-                self.options.learn(answer);
-            }
-            if opened == Opened::Load {
-                self.wait_for_replay_end().await?;
-            }
-            self.replayed = None;
-            match answer {
+            match self.reopen(method, &params, was_outside).await? {
                 Ok(_) => return Ok(Some(opened)),
                 Err(cause) => drop(wake_failures.record(method, &cause)),
             }
@@ -174,7 +171,7 @@ impl Driver<'_> {
         Ok(None)
     }
 
-    async fn wait_for_replay_end(&mut self) -> Result<(), StopCause> {
+    pub(super) async fn wait_for_replay_end(&mut self) -> Result<(), StopCause> {
         loop {
             self.replayed = Some(0);
             let relay = async {

@@ -112,7 +112,7 @@ impl Driver<'_> {
         };
         if let Some(count) = self.replayed.as_mut().filter(|_| !NOT_HISTORY.contains(&update.kind())) {
             *count += 1;
-            if !self.spec.memory.adopting {
+            if self.replay.is_none() {
                 return;
             }
         }

@@ -9,9 +9,11 @@ mod commands;
 pub mod demo;
 mod driver;
 mod early_requests;
+pub mod elsewhere;
 mod fork;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod gemini;
 mod handshake;
 pub mod host;
 mod job;
@@ -23,6 +25,7 @@ pub mod questionnaire;
 mod quota;
 mod qwen;
 pub mod registry;
+mod replay;
 mod run;
 mod servers;
 mod steering;
@@ -111,8 +114,11 @@ pub struct ResumeState {
     pub agent_session: Option<String>,
     /// The conversation to begin as a copy of, if there is no `agent_session` that can be opened.
     pub fork: Option<ForkPoint>,
-    /// `agent_session` began outside Longleash. Its replayed history is stored, and no new session may replace it.
+    /// The user has asked to continue `agent_session`, which has been outside Longleash. Its history is reported, and no
+    /// new session may replace it unless it is `released`.
     pub adopting: bool,
+    /// `agent_session` was this session's before it went outside. Its history is reported.
+    pub released: bool,
     pub options: Vec<SessionOption>,
     pub chosen: ChosenOptions,
 }

@@ -80,6 +80,9 @@ impl Run {
 
 async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice> {
     let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
+    if let Some(refusal) = super::elsewhere::second_writer(spec).await {
+        return Some(refusal);
+    }
     let mut wake_failures = WakeFailures::default();
     loop {
         let mut launch = spec.launch.clone();

@@ -9,6 +9,7 @@ use super::driver::Driver;
 use super::tools::ClientTools;
 use crate::base::text::clip;
 use crate::model::event::{Task, TaskKind};
+use crate::model::history::is_conversation;
 
 const MAX_TASKS: usize = 50;
 const TITLE_CHARS: usize = 200;
@@ -16,6 +17,10 @@ const TITLE_CHARS: usize = 200;
 impl Driver<'_> {
     /// Reports an update or a request. While no prompt is open, it may be the beginning of work.
     pub(super) fn report_activity(&mut self, report: RunReport) {
+        let report = match (&mut self.replay, report) {
+            (Some(replay), RunReport::Update(update)) if is_conversation(&update) => return replay.add(update),
+            (_, report) => report,
+        };
         if !self.is_between_turns() {
             if let RunReport::Update(update) = &report {
                 self.activity.note_call(update);

@@ -1,5 +1,7 @@
 //! The errors that users see, through the API, the command line or any other client.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,6 +13,16 @@ pub struct Refusal {
     pub code: Code,
     /// What went wrong and how to fix it, in words for the user.
     pub message: String,
+    /// For some codes, what `message` names, so that a client can word it in another language.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub values: BTreeMap<String, String>,
+}
+
+impl Refusal {
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.values.insert(name.into(), value.to_string());
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,6 +47,8 @@ pub enum Code {
     NoBase,
     NoFence,
     NoWorktree,
+    OpenElsewhere,
+    MayBeOpen,
     Conflict,
     TooLarge,
     QueueFull,
@@ -47,7 +61,7 @@ pub enum Code {
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Refusal {
-        Refusal { code: self, message: message.into() }
+        Refusal { code: self, message: message.into(), values: BTreeMap::new() }
     }
 }
 

@@ -167,6 +167,13 @@ impl AgentSettings {
         self.passwords.as_ref().or(of_preset).into_iter().flatten().map(String::as_str)
     }
 
+    /// The name of the program that is the agent's own terminal interface, if it is known.
+    pub fn interface_program(&self) -> Option<&str> {
+        let of_preset =
+            || self.presets_on_command_line().map(|it| it.resume.iter().flatten().next().unwrap_or(&it.command)).next();
+        self.resume.iter().flatten().next().or_else(of_preset)?.rsplit('/').next()
+    }
+
     pub(super) fn presets_on_command_line(&self) -> impl Iterator<Item = &'static Self> {
         PRESETS.values().filter(|preset| {
             let mut files = [&self.command].into_iter().chain(&self.args).filter_map(|word| word.rsplit('/').next());

@@ -10,6 +10,7 @@ pub mod power;
 mod processes;
 mod programs;
 pub mod pty;
+mod running;
 pub mod service;
 mod sockets;
 mod stamp;
@@ -35,6 +36,7 @@ pub use processes::{
     signal,
 };
 pub use programs::*;
+pub use running::{RunningProgram, is_locked, programs_outside_longleash};
 pub use sockets::*;
 pub use stamp::FileStamp;
 pub use stored_files::{open_file_below, open_stored_file};

@@ -119,13 +119,17 @@ fn environment() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().with_environ(UpdateKind::Always)
 }
 
-fn read<T>(which: ProcessesToUpdate, details: ProcessRefreshKind, view: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
+pub(super) fn read<T>(
+    which: ProcessesToUpdate,
+    details: ProcessRefreshKind,
+    view: impl Fn(&sysinfo::Process) -> T,
+) -> Vec<T> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     let _ = system.refresh_processes_specifics(which, true, details.without_tasks());
     system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie).map(view).collect()
 }
 
-fn identity(process: &sysinfo::Process) -> ProcessIdentity {
+pub(super) fn identity(process: &sysinfo::Process) -> ProcessIdentity {
     ProcessIdentity { pid: process.pid().as_u32(), started: process.start_time() }
 }
 

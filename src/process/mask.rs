@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::base::text::json_spelling;
 
-const MASKED: &str = "[secret]";
+pub const MASKED: &str = "[secret]";
 /// A quote may be truncated in the middle of a secret, so any piece of a secret of this length is masked too.
 const PIECE_BYTES: usize = 12;
 /// A shorter value would match ordinary text too often.

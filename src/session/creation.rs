@@ -8,7 +8,6 @@ use crate::agent::SessionServers;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{ChosenOptions, Fact, Holder, Leash, StartedBy, Worktree};
-use crate::store::sessions;
 use crate::workspace::refs::{BranchName, StartPoint};
 use crate::workspace::topic;
 use crate::workspace::worktree::{self, NewWorktree};
@@ -24,6 +23,8 @@ pub struct SessionSetup {
     pub within: Option<String>,
     /// The agent's own id of a conversation that began elsewhere, which this session continues.
     pub adopt: Option<String>,
+    /// The same, if this session goes on in a copy of that conversation.
+    pub copy_of: Option<String>,
     /// Whether the session gets a git worktree of its own.
     pub in_worktree: bool,
     /// A long one needs `in_worktree`.
@@ -64,9 +65,6 @@ impl Sessions {
     }
 
     fn check_setup(&self, setup: &SessionSetup) -> Result<(), Refusal> {
-        if setup.in_worktree && setup.adopt.is_some() {
-            return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
-        }
         if setup.leash == Leash::Long && !setup.in_worktree {
             return Err(
                 Code::Invalid.because("A long leash always has a worktree. Leave out `worktree`, or set it to true.")
@@ -74,11 +72,6 @@ impl Sessions {
         }
         if !setup.in_worktree && (setup.branch.is_some() || setup.base.is_some()) {
             return Err(Code::Invalid.because("`branch` and `base` are for a worktree. Set `worktree` to true."));
-        }
-        if let Some(own) = &setup.adopt
-            && let Some(ours) = self.store.read_inline(|db| sessions::by_agent_session(db, own))?
-        {
-            return Err(Code::Conflict.because(format!("That is session {ours} here already. Go on with it there.")));
         }
         Ok(())
     }
@@ -98,11 +91,12 @@ impl Sessions {
             let (added, folder) = proved.and(added.map_err(|error| no_worktree(Code::Invalid, &setup.cwd, error)))?;
             (worktree, setup.cwd) = (Some(added), folder.to_string_lossy().into());
         }
+        let copied = setup.copy_of.take().map(|agent_session| Fact::AdoptedCopy { agent_session });
         let SessionSetup { agent, cwd, adopt, options, comparison, started_by, holder, servers, leash, .. } = setup;
         let created = Fact::SessionCreated { agent, cwd, adopt, worktree: worktree.clone(), started_by, holder, leash };
         let chosen = options.into_iter().map(|(option_id, value)| Fact::OptionChosen { option_id, value });
         let joined = comparison.map(|comparison_id| Fact::ComparisonJoined { comparison_id });
-        let facts = [created].into_iter().chain(joined).chain(chosen).collect();
+        let facts = [created].into_iter().chain(copied).chain(joined).chain(chosen).collect();
         if let Err(error) = self.folders.record_with_setup(&id, facts, worktree.as_ref()).await {
             if let Some(worktree) = &worktree {
                 let _ = worktree::remove(worktree).await;

@@ -3,6 +3,7 @@
 //! `machine/` holds the rules of a session's life, and does no I/O. `owner` is the task that feeds it and carries out
 //! its effects, and `mailboxes` delivers requests to that task.
 
+mod adoption;
 pub mod agents;
 mod announced;
 mod branch;
@@ -16,6 +17,7 @@ pub mod fencing;
 mod files;
 mod folders;
 mod forking;
+mod history;
 pub mod inbox;
 pub mod jobs;
 pub mod leash;
@@ -47,6 +49,7 @@ mod worktree_move;
 
 use std::sync::Arc;
 
+pub use adoption::Adoption;
 use agents::Agents;
 pub use comparing::{ComparisonSetup, Keep, NewAttempt};
 pub use creation::SessionSetup;
@@ -98,6 +101,8 @@ pub struct Sessions {
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
     attempts: shipping::Attempts,
+    /// Held while a conversation is being adopted.
+    adopting: Arc<tokio::sync::Mutex<()>>,
     /// Held while a resume is being decided and sent.
     resuming: Arc<tokio::sync::Mutex<()>>,
     /// Held while a comparison is being started or ended.
@@ -150,6 +155,7 @@ impl Sessions {
             mailboxes,
             sessionless,
             attempts,
+            adopting: Arc::default(),
             resuming: Arc::default(),
             comparing: Arc::default(),
             widening: Arc::default(),
@@ -258,15 +264,14 @@ impl Sessions {
         if place.leash == Leash::Long {
             self.check_fence(&agent).await?;
         }
-        let (store, id, fact) = (self.store.clone(), session.clone(), Fact::HandedOver { agent, by: by.clone() });
-        self.mailboxes.while_stopped(&session, by, async move { Ok(store.append(&id, [fact].into()).await?) }).await?;
+        self.log_while_stopped(&session, Fact::HandedOver { agent, by: by.clone() }, by).await?;
         self.request(&session, Request::Start).await
     }
 
     /// Stops the session's agent. Returns the shell line that resumes the conversation in the agent's own terminal.
     pub async fn hand_back(&self, session: String, by: String) -> Result<Option<String>, Refusal> {
         terminals::refuse_long_leash(&session, self.folders.place(&session)?.leash)?;
-        self.request(&session, Request::Stop { by }).await?;
+        self.log_while_stopped(&session, Fact::Released { by: by.clone() }, by).await?;
         let saved = self.store.read(move |db| sessions::saved(db, &session)).await?;
         Ok(saved.and_then(|saved| {
             let (template, id) = (self.agents.settings(&saved.place.agent)?.resume?, saved.agent_session?);

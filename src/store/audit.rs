@@ -10,6 +10,7 @@ use super::{Batch, Result, all, json, log, one, parsed_text};
 use crate::base::text::word;
 use crate::config::Kind;
 use crate::model::event::{Event, Fact, Seq, by};
+use crate::model::history::is_earlier;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
 use crate::policy::CallView;
@@ -109,12 +110,12 @@ pub fn answer(db: &Connection, approval: &str) -> Result<(AuditOutcome, Option<S
 /// Records a call that has started without an approval. `entry` is its transcript entry, and `call` its merged state.
 pub(super) fn record_if_unasked(batch: &Batch, session: &str, entry: &Event, call: &ToolCall) -> Result<()> {
     let (kind, summary) = (CallView(call).kind(), CallView(call).summary());
-    if call.status() == "pending" || kind == Kind::Think || summary.is_empty() {
+    // A call from an agent's history was approved outside Longleash.
+    if call.status() == "pending" || kind == Kind::Think || summary.is_empty() || is_earlier(call) {
         return Ok(());
     }
-    // Skip the history of a session that is being adopted, since those calls were approved outside Longleash.
     let sql = "INSERT INTO audit (seq, session, call, at, kind, summary, outcome, agent)
-         SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked', agent FROM sessions WHERE id = ?1 AND NOT adopting AND NOT EXISTS (
+         SELECT ?3, ?1, ?2, ?4, ?5, ?6, 'unasked', agent FROM sessions WHERE id = ?1 AND NOT EXISTS (
              SELECT 1 FROM audit WHERE session = ?1 AND call = ?2 AND approval IS NOT NULL
                  AND seq > min(?3, (SELECT coalesce(turn_seq, 0) FROM sessions WHERE id = ?1)))
          ON CONFLICT (seq) DO UPDATE SET kind = ?5, summary = ?6";

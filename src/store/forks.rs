@@ -64,6 +64,10 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
             batch.execute(sql, params![session, to_string(parent)?, title])?;
             go_back(parent.memory, fork_point, former_cwd)
         }
+        Fact::AdoptedCopy { agent_session } => {
+            let cwd = sessions::place(&batch.db, session)?.unwrap_or_default().cwd;
+            go_back(Memory::Briefing, &Some(ForkPoint::end_of(agent_session)), &cwd)
+        }
         Fact::Rewound(Rewind { from, memory, fork_point, former_cwd, .. }) => {
             // The agent is told that any file may have changed. To name the undone files would tell of abandoned work.
             let sql = "UPDATE turns SET is_untold = 0, is_abandoned = is_abandoned OR (seq >= ?2 AND kind = 'turn')
@@ -123,7 +127,8 @@ pub fn after_turn(db: &Connection, session: &str, start: Seq) -> Result<Moment> 
 pub fn before(db: &Connection, session: &str, seq: Seq) -> Result<Moment> {
     let sql = "SELECT body FROM events WHERE session = ? AND seq < ? AND NOT is_update
                    AND iif(json_valid(body), body ->> 'type', NULL)
-                       IN ('session_created', 'handed_over', 'moved', 'forked', 'rewound', 'turn_ended') ORDER BY seq";
+                       IN ('session_created', 'handed_over', 'moved', 'forked', 'rewound', 'turn_ended', 'earlier_prompt')
+               ORDER BY seq";
     let (mut moment, mut agent, mut cwd) = (Moment::default(), String::new(), String::new());
     for fact in all(db, sql, params![session, log::in_range(seq)], |row| json::<Fact>(row, "body"))? {
         match fact {
@@ -139,6 +144,8 @@ pub fn before(db: &Connection, session: &str, seq: Seq) -> Result<Moment> {
             Fact::TurnEnded { fork_point, .. } => {
                 moment = Moment { agent: agent.clone(), cwd: cwd.clone(), fork_point, ..moment }
             }
+            // A copy at the last turn of ours would lack the turns that were made elsewhere.
+            Fact::EarlierPrompt { .. } => moment.fork_point = None,
             _ => {}
         }
     }

@@ -158,6 +158,19 @@ pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<S
     one(db, sql, [session], |row| Ok(row.get(0)?))
 }
 
+/// Visits the session's events in order, with its updates as the transcript has merged them.
+pub fn replay(db: &Connection, session: &str, mut visit: impl FnMut(Event)) -> Result<()> {
+    let mut query = db.prepare_cached(
+        "SELECT coalesce(t.body, e.body) FROM events e LEFT JOIN transcript t USING (seq)
+         WHERE e.session = ? AND (t.seq IS NOT NULL OR NOT is_update) ORDER BY e.seq",
+    )?;
+    let mut rows = query.query([session])?;
+    while let Some(row) = rows.next()? {
+        serde_json::from_str(&row.get::<_, String>(0)?).into_iter().for_each(&mut visit);
+    }
+    Ok(())
+}
+
 pub fn page(db: &Connection, session: &str, before: Seq, limit: usize) -> Result<TranscriptPage> {
     let mut query = db.prepare_cached(
         "SELECT t.seq, coalesce(t.body, e.body) FROM transcript t JOIN events e USING (seq)

@@ -7,12 +7,14 @@ use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
+use crate::agent::elsewhere::Openness;
 use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
 use crate::base::paths::expand_home;
 use crate::base::refusal::Code;
 use crate::base::text::headline;
 use crate::config::{self, AgentId, AgentSettings};
 use crate::doctor::{self, Diagnosis, DoctorTarget};
+use crate::model::event::Status;
 use crate::platform::on_path;
 use crate::session::agents::default_folder;
 use crate::store::sessions;
@@ -110,7 +112,7 @@ pub async fn examine_command(app: State, Body(asked): Body<Examination>) -> ApiR
     doctor::examine(&app.gateway.connector, DoctorTarget::Command(asked.command), asked.cwd).await.map(Json)
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnSession {
     /// The agent's own id for the session.
@@ -123,6 +125,7 @@ pub struct OwnSession {
     /// The id of the Longleash session that continues this one, if there is any.
     #[schema(required)]
     pub session: Option<String>,
+    pub openness: Openness,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -139,17 +142,20 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> ApiResult<Json<OwnSessio
     let listed =
         reports.into_iter().find_map(|report| if let RunReport::Listed(all) = report { Some(all) } else { None });
     let Some(listed) = listed else {
-        let hint = app.sessions.agents.list().await.into_iter().find(|it| it.id == agent).and_then(|it| it.hint);
-        let message = format!("Agent \"{agent}\" can't list its own sessions. {}", hint.unwrap_or_default());
-        return Err(Code::Invalid.because(message.trim_end()));
+        return Err(Code::Invalid.because(format!("Agent \"{agent}\" can't list its own sessions.")));
     };
+    let elsewhere = app.sessions.survey_elsewhere(&agent, &default_folder()).await?;
     let known = app.store.read(move |db| {
         let own = |listed: agent_client_protocol_schema::v1::SessionInfo| {
-            let id = listed.session_id.to_string();
+            let (id, cwd) = (listed.session_id.to_string(), listed.cwd.to_string_lossy().into_owned());
+            let ours = sessions::having(db, &id)?;
+            // The lock or the record of an agent that we run says nothing of other programs.
+            let is_awake = ours.as_ref().is_some_and(|it| !matches!(it.status, Status::Asleep | Status::Failed));
             Ok(OwnSession {
-                session: sessions::by_agent_session(db, &id)?,
+                session: ours.map(|it| it.id),
+                openness: if is_awake { Openness::Closed } else { elsewhere.find(&id, &cwd).openness },
                 id,
-                cwd: listed.cwd.to_string_lossy().into_owned(),
+                cwd,
                 title: listed.title.as_deref().and_then(headline),
                 updated_at: listed.updated_at,
             })

@@ -115,6 +115,8 @@ impl IntoResponse for Refusal {
             | Code::NoBase
             | Code::NoFence
             | Code::NoWorktree
+            | Code::OpenElsewhere
+            | Code::MayBeOpen
             | Code::Conflict => StatusCode::CONFLICT,
             Code::TooLarge | Code::QueueFull => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Invalid | Code::BadBranch | Code::UnknownBase => StatusCode::UNPROCESSABLE_ENTITY,

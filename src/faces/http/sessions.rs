@@ -10,10 +10,11 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Ids, Query, page_size};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
+use crate::base::refusal::Code;
 use crate::model::event::Leash;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
-use crate::session::{Request, SessionSetup, WorktreeChoice, no_such_session};
+use crate::session::{Adoption, Request, SessionSetup, WorktreeChoice, no_such_session};
 use crate::store::sessions::{self, Session, SessionFilter, SessionList};
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -22,6 +23,10 @@ pub struct NewSession {
     pub cwd: String,
     /// The agent's own id of a conversation that began elsewhere, to be continued in this session.
     pub adopt: Option<String>,
+    /// With `adopt`: go on in a copy of the conversation, and leave the original to whichever program has it.
+    pub fork: Option<bool>,
+    /// With `adopt`: the user says that the conversation is closed, so `may_be_open` is not refused.
+    pub closed: Option<bool>,
     /// Gives the session a git worktree and a branch of its own.
     pub worktree: Option<bool>,
     /// The name of the worktree's branch, which must be new. By default, it is made from `task`.
@@ -36,15 +41,27 @@ pub struct NewSession {
     pub leash: Option<Leash>,
 }
 
-#[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session)))]
-pub async fn create(app: State, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
-    let NewSession { agent, cwd, adopt, worktree, branch, base, task, options, leash } = new;
+#[utoipa::path(
+    post, path = "/v1/sessions", request_body = NewSession,
+    responses((status = 201, body = Session), (status = 200, body = Session))
+)]
+pub async fn create(app: State, caller: Caller, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
+    let NewSession { agent, cwd, adopt, fork, closed, worktree, branch, base, task, options, leash } = new;
+    let how = match (fork, closed) {
+        (Some(true), _) => Adoption::Fork,
+        (_, Some(true)) => Adoption::SaidClosed,
+        _ => Adoption::IfClosed,
+    };
     let leash = leash.unwrap_or_default();
     let (in_worktree, options) = (worktree.unwrap_or(leash == Leash::Long), options.unwrap_or_default());
     let setup =
         SessionSetup { agent, cwd, adopt, in_worktree, branch, base, task, options, leash, ..SessionSetup::default() };
-    let id = app.sessions.create(setup).await?;
-    Ok((StatusCode::CREATED, get(app, Id(id)).await?))
+    let (id, is_new) = match (&setup.adopt, how) {
+        (Some(_), _) => app.sessions.adopt(setup, how, caller.name).await?,
+        (None, Adoption::IfClosed) => (app.sessions.create(setup).await?, true),
+        (None, _) => return Err(Code::Invalid.because("`fork` and `closed` are for adopting. Give `adopt` too.")),
+    };
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, get(app, Id(id)).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

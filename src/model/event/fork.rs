@@ -12,6 +12,17 @@ pub struct ForkPoint {
     pub message: String,
 }
 
+impl ForkPoint {
+    /// The end of a conversation that is outside Longleash, wherever that is when it is copied.
+    pub fn end_of(agent_session: &str) -> Self {
+        Self { agent_session: agent_session.into(), message: String::new() }
+    }
+
+    pub fn is_end(&self) -> bool {
+        self.message.is_empty()
+    }
+}
+
 /// How the agent knows the conversation before the point that was gone back to. `exact` is the agent's own copy, with
 /// everything that it had read and thought. `briefing` is the end of the transcript, sent with the next prompt. `none`
 /// means that nothing came before.

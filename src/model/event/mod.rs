@@ -75,8 +75,15 @@ pub enum Fact {
         #[serde(default, skip_serializing_if = "Leash::is_short")]
         leash: Leash,
     },
-    /// A prompt from the history of an adopted conversation. The agent's answers follow as `update` events.
+    /// A prompt that the agent was given outside Longleash. Its answers follow as `update` events.
     EarlierPrompt { text: String },
+    /// The session goes on in a copy of a conversation that began outside Longleash. This follows its `session_created`.
+    #[serde(rename_all = "camelCase")]
+    AdoptedCopy { agent_session: String },
+    /// The conversation was handed to the agent's own terminal. The next run brings in the turns that were made there.
+    Released { by: String },
+    /// The session took its conversation back from the agent's own terminal.
+    AdoptedAgain { by: String },
     /// The session's status changed.
     Status { status: Status },
     /// An agent process has started and is ready for prompts.
@@ -315,6 +322,7 @@ impl Fact {
                 | Self::PromptRemoved { .. }
                 | Self::QueueReordered { .. }
                 | Self::HandedOver { .. }
+                | Self::Released { .. }
                 | Self::Rewound(_)
                 | Self::Undone(_)
                 | Self::ShipStarted(_)

@@ -118,6 +118,8 @@ pub enum NoticeCode {
     ServersSkipped,
     FenceUnchanged,
     FenceNarrowed,
+    OpenElsewhere,
+    MayBeOpen,
     TerminalLeft,
     /// A code that only a later release knows is read as this one too.
     #[serde(other)]

@@ -70,6 +70,8 @@ pub enum Request {
 #[derive(Clone, Debug)]
 pub enum Input {
     Agent(RunReport),
+    /// What the session lacked of a [`RunReport::History`]. The owner gives this in place of that report.
+    Recalled(Vec<Fact>),
     Expired(Timer),
     /// The result of `Effect::Checkpoint`.
     Checkpointed(Result<Checkpoint, String>),

@@ -38,6 +38,7 @@ use checkpointing::CheckpointFor;
 use desk::Desk;
 use ending::Ending;
 pub use messages::{Effect, Input, Request, Timer};
+pub use notes::is_slash_command;
 use queue::Queue;
 pub use queue_edits::QueueEdit;
 pub use setup::setup_failed;
@@ -153,8 +154,8 @@ impl Machine {
     }
 
     fn take_from_log(&mut self, saved: SavedSession) {
-        let SavedSession { agent_session, fork, adopting, options, chosen, .. } = saved;
-        self.memory = ResumeState { agent_session, fork, adopting, options, chosen };
+        let SavedSession { agent_session, fork, adopting, released, options, chosen, .. } = saved;
+        self.memory = ResumeState { agent_session, fork, adopting, released, options, chosen };
         (self.untold, self.briefing, self.queue) = (saved.untold, saved.briefing, Queue::restore(saved.queue));
         (self.has_turns, self.status, self.setup) = (saved.has_turns, saved.status, saved.setup);
         if saved.is_shortening_untold {
@@ -215,12 +216,20 @@ impl Machine {
                 step.log(Fact::Notice(NoticeCode::CancelIgnored.saying(message)));
                 step.stop();
             }
+            Input::Recalled(facts) => {
+                step.session.has_turns |= !facts.is_empty();
+                facts.into_iter().for_each(|fact| step.log(fact));
+            }
             Input::Checkpointed(outcome) => step.checkpointed(outcome),
             Input::Judged(verdicts) => step.judged(verdicts),
             Input::Reattached { has_agent_ended } => step.reattached(has_agent_ended),
             Input::Shutdown => step.shut_down(),
         }
         step.finish()
+    }
+
+    pub fn briefing_mut(&mut self) -> Option<&mut Briefing> {
+        self.briefing.as_mut()
     }
 
     pub fn is_judging(&self) -> bool {

@@ -15,8 +15,8 @@ impl Step<'_> {
                 if session.process == AgentState::Starting {
                     session.process = AgentState::Ready;
                 }
-                (session.memory.adopting, session.is_resumable) = (false, run.abilities.resumable);
-                session.is_steerable = run.abilities.steerable;
+                (session.memory.adopting, session.memory.released) = (false, false);
+                (session.is_resumable, session.is_steerable) = (run.abilities.resumable, run.abilities.steerable);
                 session.memory.agent_session = Some(run.agent_session.clone());
                 // An agent that has copied the conversation needs no account of it.
                 if let (Some(briefing), Opened::New | Opened::Fork) = (&mut session.briefing, run.opened) {
@@ -27,6 +27,7 @@ impl Step<'_> {
             RunReport::Greeted(_) | RunReport::Listed(_) | RunReport::JobOutput { .. } | RunReport::JobEnded { .. } => {
             }
             RunReport::Desk(report) => self.desk_report(report),
+            // The owner turns it into `Input::Recalled`.
             RunReport::History(_) => {}
             RunReport::Steered { prompt_id, has_joined } => self.steered(&prompt_id, has_joined),
             // Work that crossed a prompt of ours is part of that prompt's turn, and its end is not reported.
@@ -51,14 +52,6 @@ impl Step<'_> {
             RunReport::EndingAt(time) => session.running_turn().into_iter().for_each(|it| it.ended_at = Some(time)),
             RunReport::Tasks(tasks) => self.list_tasks(tasks),
             RunReport::Quota(windows) => self.log(Fact::Quota { windows }),
-            RunReport::Update(update) if session.memory.adopting && update.kind() == "user_message_chunk" => {
-                let content = update.field("content");
-                let text = content["text"]
-                    .as_str()
-                    .map_or_else(|| format!("[{}]", content["type"].as_str().unwrap_or_default()), Into::into);
-                session.has_turns = true;
-                self.log(Fact::EarlierPrompt { text });
-            }
             RunReport::Update(update) => {
                 if let Some(turn) = session.running_turn() {
                     turn.answered |= update.kind() == "agent_message_chunk"
@@ -191,7 +184,11 @@ impl Step<'_> {
             self.hold_queue(true);
         }
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
+            let was_kept_out = matches!(failure.code, NoticeCode::OpenElsewhere | NoticeCode::MayBeOpen);
             self.log(Fact::Notice(failure));
+            if was_kept_out {
+                self.hold_queue(true);
+            }
         }
         self.withdraw(|_| true, by::DAEMON);
         self.list_tasks(Vec::new());

@@ -2,6 +2,7 @@
 //! the other effects.
 
 mod effects;
+mod history;
 
 use std::collections::VecDeque;
 use std::future::pending;
@@ -177,7 +178,9 @@ impl Owner {
     async fn catch_up(&mut self) {
         while !self.machine.holds_reports() {
             if !self.reports.is_empty() {
-                self.handle(None).await;
+                if !self.take_history().await {
+                    self.handle(None).await;
+                }
             } else if let Some(posted) = self.postponed.pop_front() {
                 self.serve(posted).await;
             } else {
@@ -240,9 +243,10 @@ impl Owner {
     async fn handle(&mut self, input: Option<Input>) {
         let (ends_judging, mut outcome, mut ended) =
             (matches!(input, Some(Input::Judged(_))), Outcome::default(), None);
+        let is_alone = matches!(input, Some(Input::Recalled(_)));
         input.into_iter().for_each(|input| self.step(input, &mut outcome));
         while let Some(NumberedReport { number, heard, report, .. }) =
-            self.reports.pop_front_if(|_| !self.machine.holds_reports())
+            self.reports.pop_front_if(|next| !self.machine.holds_reports() && !is_alone && !history::is_history(next))
         {
             self.exchange.note_report(number, heard);
             if matches!(report, RunReport::Exited { .. }) {

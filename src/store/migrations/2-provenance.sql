@@ -109,3 +109,5 @@ CREATE TABLE blocked (
 CREATE TABLE long_leash_projects (root TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 -- Set while the session is open in its agent's own terminal.
 ALTER TABLE sessions ADD COLUMN terminal TEXT;
+-- Set from a release to the agent's own terminal until the next run has started.
+ALTER TABLE sessions ADD COLUMN is_released INTEGER NOT NULL DEFAULT 0;

@@ -95,6 +95,7 @@ pub struct SavedSession {
     pub agent_session: Option<String>,
     pub fork: Option<ForkPoint>,
     pub adopting: bool,
+    pub released: bool,
     pub has_turns: bool,
     pub options: Vec<SessionOption>,
     pub chosen: ChosenOptions,
@@ -165,6 +166,7 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
             agent_session: row.get("agent_session")?,
             fork,
             adopting: row.get("adopting")?,
+            released: row.get("is_released")?,
             has_turns: row.get::<_, Option<Seq>>("turn_seq")?.is_some(),
             options: options(db, row)?,
             chosen: json(row, "chosen")?,
@@ -177,9 +179,10 @@ pub fn saved(db: &Connection, id: &str) -> Result<Option<SavedSession>> {
     })
 }
 
-/// The id of the session that continues the agent's conversation `agent_session`.
-pub fn by_agent_session(db: &Connection, agent_session: &str) -> Result<Option<String>> {
-    one(db, "SELECT id FROM sessions WHERE agent_session = ? LIMIT 1", [agent_session], |row| Ok(row.get(0)?))
+/// The most recently active session that has the agent's conversation `agent_session`.
+pub fn having(db: &Connection, agent_session: &str) -> Result<Option<Session>> {
+    let sql = "SELECT * FROM sessions WHERE agent_session = ? ORDER BY active_seq DESC LIMIT 1";
+    one(db, sql, [agent_session], |row| session(db, row))
 }
 
 /// Every session that has the agent's conversation `agent_session`, most recently active first.

@@ -40,6 +40,11 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                 &headline(text),
             )?;
         }
+        Fact::Released { .. } => batch.execute("UPDATE sessions SET is_released = NOT adopting OR is_released, adopting = adopting AND NOT is_released WHERE id = ?", [id])?,
+        Fact::AdoptedAgain { .. } => batch.execute(
+            "UPDATE sessions SET is_released = NOT adopting OR is_released, adopting = 1, is_archived = 0, attention_seq = NULL WHERE id = ?",
+            [id],
+        )?,
         Fact::Status { status } => batch.execute(
             "UPDATE sessions SET status = ?2, tasks_seq = iif(?2 IN ('asleep', 'failed'), NULL, tasks_seq),
                  terminal = iif(?2 IN ('asleep', 'failed'), NULL, terminal),
@@ -47,7 +52,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             params![id, word(status), event.seq],
         )?,
         Fact::RunStarted(run) => batch.execute(
-            "UPDATE sessions SET agent_session = ?2, adopting = 0, abilities = ?3 WHERE id = ?1",
+            "UPDATE sessions SET agent_session = ?2, adopting = 0, is_released = 0, abilities = ?3 WHERE id = ?1",
             [id, &run.agent_session, &to_string(&run.abilities)?],
         )?,
         Fact::Prompt(prompt) => {

@@ -22,6 +22,9 @@ pub struct Session {
     pub id: String,
     pub agent: String,
     pub cwd: String,
+    /// The agent's own id for the conversation, once it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_session: Option<String>,
     #[schema(required)]
     pub title: Option<String>,
     pub status: Status,
@@ -110,6 +113,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         terminal_command: Interface::of_preset(&agent).filter(|_| leash.is_short()).map(|it| it.command_for(&id)),
         agent,
         cwd: row.get("cwd")?,
+        agent_session: row.get("agent_session")?,
         title: row.get("title")?,
         status: parsed_text(row, "status")?,
         activity: transcript::latest_headline(db, &id)?,

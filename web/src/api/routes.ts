@@ -27,13 +27,11 @@ export const routes = (http: Http) => ({
   addAgent: (body: NewAgent) => http.json("post", "/v1/agents", { body }),
   doctor: (id: string, cwd?: string) =>
     http.json("post", "/v1/agents/{id}/doctor", { path: { id }, body: { cwd }, slow: true }),
-  agentSessions: (id: string) => http.json("get", "/v1/agents/{id}/sessions", { path: { id }, slow: true }),
 
   // Sessions
   sessions: (query: { limit: number; before?: number; archived?: "only"; attention?: "only" }) =>
     http.json("get", "/v1/sessions", { query }),
-  createSession: (agent: string, cwd: string, adopt?: string) =>
-    http.json("post", "/v1/sessions", { body: { agent, cwd, adopt } }),
+  createSession: (agent: string, cwd: string) => http.json("post", "/v1/sessions", { body: { agent, cwd } }),
   session: (id: string) => http.json("get", "/v1/sessions/{id}", { path: { id } }),
   editSession: (id: string, body: { title?: string; archived?: boolean }) =>
     http.json("patch", "/v1/sessions/{id}", { path: { id }, body }),

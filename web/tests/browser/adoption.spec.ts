@@ -1,5 +1,6 @@
 import { scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
+import { PlainAgent } from "../support/plainAgent";
 
 test.use({ permissions: ["clipboard-read", "clipboard-write"] });
 
@@ -30,6 +31,51 @@ test("an agent's own session continues here after a warning, and only once", asy
   await expect(page).toHaveURL(address);
   await expect(phone.transcript.locator(".prompt")).toHaveText(["Fix the tests", "Go on"]);
   expect((await daemon.get("/sessions")).sessions).toMatchObject([{ cwd: daemon.work }]);
+});
+
+test("a conversation that is open on the computer is forked, or continued once it is closed", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const plain = new PlainAgent(daemon);
+  await plain.open("--resume", "own-1");
+  const choose = async () => {
+    await phone.button("Continue existing").tap();
+    await phone.button(/^own-1.*Open on the computer/).tap();
+  };
+  await phone.open("/new");
+  await choose();
+  await phone.button("Fork it").tap();
+  await phone.send("In the fork");
+  await expect(phone.messages).toHaveText(["Noted.", "ok"]);
+
+  await page.goto(`${daemon.url}/#/new`);
+  await choose();
+  await phone.button("I closed it. Try again").tap();
+  await expect(phone.sheet).toContainText("It is still open.");
+  await plain.close();
+  await phone.button("I closed it. Try again").tap();
+  await expect(phone.transcript.locator(".prompt")).toHaveText(["marmalade"]);
+});
+
+test("a message to a released session is kept while its agent may have it, and follows its turns", async ({
+  phone,
+  daemon,
+}) => {
+  const plain = new PlainAgent(daemon);
+  const session = await plain.adoptAndRelease();
+  await plain.open();
+  plain.talk("quince", "Added.");
+  await phone.open(`/sessions/${session}`);
+  await phone.send("From the phone");
+  await expect(phone.transcript).toContainText("may be open on your computer");
+
+  await phone.button("Continue or fork").tap();
+  await phone.button("It's closed. Continue here").tap();
+  await expect(phone.messages).toHaveText(["Noted.", "Added.", "ok"]);
+  await expect(phone.transcript.locator(".prompt")).toHaveText(["marmalade", "quince", "From the phone"]);
+  await plain.close();
 });
 
 test("an agent that can't list its sessions says so", async ({ phone }) => {

@@ -1,8 +1,16 @@
+import type { AgentSession, Event } from "../../src/api/types";
 import { expect } from "../support/fixtures";
+import { Project } from "../support/project";
 import { Conversation, GREETING, only, said } from "./conversation";
+import type { Installed } from "./kit";
 import { type RealDaemon, test } from "./realAgent";
+import { claude } from "./terminal/claude";
+import { codex } from "./terminal/codex";
+import type { Interface } from "./terminal/interface";
+import { opencode } from "./terminal/opencode";
+import { Tmux } from "./terminal/tmux";
 
-/** Adopts a conversation that began with "marmalade", adds "quince" to it, and gives `release`'s command. */
+/** Adopts a conversation that began with "marmalade", adds "quince" to it, and releases it. */
 async function borrow(daemon: RealDaemon, preset: string, own: string) {
   const session = await Conversation.open(daemon, preset, own);
   await session.reaches("idle");
@@ -16,53 +24,133 @@ async function borrow(daemon: RealDaemon, preset: string, own: string) {
 
   const { command } = await session.post("release");
   await expect.poll(daemon.processes).toEqual([]);
-  return command;
+  return { session, command };
 }
 
-async function listed(daemon: RealDaemon, preset: string): Promise<string> {
-  const { sessions } = await daemon.get(`/agents/${preset}/sessions`);
-  expect(sessions).toMatchObject([{ session: null }]);
-  return sessions[0].id;
+const listed = async (daemon: RealDaemon, preset: string): Promise<AgentSession[]> =>
+  (await daemon.get(`/agents/${preset}/sessions`)).sessions;
+
+async function prompts(session: Conversation) {
+  const events: Event[] = (await session.get("/transcript")).events;
+  return events.flatMap((it) =>
+    it.type === "earlier_prompt" || it.type === "turn_started" ? [it.text] : [],
+  );
 }
 
-const BOTH = /recall: .*marmalade.*quince/;
+const gemini = { program: "gemini --skip-trust", ready: /Type your message/, prepare() {} };
 
-test.describe("claude", () => {
-  test.use({ installed: "claude-acp" });
+type Case = {
+  preset: string;
+  installed: Installed;
+  plain: Pick<Interface, "program" | "ready" | "prepare">;
+  /** The command line that makes one turn with no interface, in a new conversation or in the one with this id. */
+  headless(id?: string): string;
+  /** What can be told of a conversation that the interface began. */
+  openness: AgentSession["openness"];
+  /** How the fork's conversation is opened. */
+  opened: "fork" | "new";
+};
 
-  test("lends a conversation from its terminal, and takes it back", async ({ daemon }) => {
-    await daemon.shell("claude --print marmalade");
-    const command = await borrow(daemon, "claude", await listed(daemon, "claude"));
-    expect(await daemon.shell(`${command} --print RECALL`)).toMatch(BOTH);
+const ofClaude = {
+  plain: claude,
+  headless: (id?: string) => `claude ${id ? `--resume ${id}` : ""} --print`,
+  openness: "open",
+  opened: "fork",
+} as const;
+
+const CASES: Case[] = [
+  { preset: "claude", installed: "claude-acp", ...ofClaude },
+  { preset: "claude-sdk", installed: "claude", ...ofClaude },
+  {
+    preset: "codex",
+    installed: "codex",
+    // Its background server would keep the conversation for a while after the interface has ended.
+    plain: { ...codex, program: "codex --no-daemon" },
+    headless: (id) => `codex exec --skip-git-repo-check ${id ? `resume ${id}` : "--json"}`,
+    openness: "open",
+    opened: "fork",
+  },
+  {
+    preset: "opencode",
+    installed: "opencode",
+    plain: opencode,
+    headless: (id) => `opencode run ${id ? `--session ${id}` : ""}`,
+    openness: "may_be_open",
+    opened: "fork",
+  },
+  {
+    preset: "gemini",
+    installed: "gemini",
+    plain: gemini,
+    headless: (id) => `gemini --skip-trust ${id ? `--resume ${id}` : ""} --prompt`,
+    openness: "may_be_open",
+    opened: "new",
+  },
+];
+
+for (const { preset, installed, plain, headless, openness, opened } of CASES) {
+  test.describe(preset, () => {
+    test.use({ installed });
+
+    test("lends a conversation, and brings in the turns made after each release", async ({ daemon }) => {
+      const [started = ""] = (await daemon.shell(`${headless()} marmalade`)).split("\n");
+      // Codex leaves those of `codex exec` out of its list.
+      const id = preset === "codex" ? JSON.parse(started).thread_id : (await listed(daemon, preset))[0]?.id;
+      const { session } = await borrow(daemon, preset, id);
+      expect(await daemon.shell(`${headless(id)} RECALL`)).toMatch(/recall: .*marmalade.*quince/);
+
+      expect(await daemon.cli("adopt", preset, id, "--yes")).toContain("Brought in 1 turn.");
+      await session.turn("continue");
+      await session.post("release");
+      await daemon.shell(`${headless(id)} continue`);
+      await session.turn("continue");
+      expect(await prompts(session)).toEqual([
+        ...["marmalade", "RECALL", "RUN touch quince", "RECALL"],
+        ...["continue", "continue", "continue"],
+      ]);
+    });
+
+    test("forks a conversation that its interface has open, and adopts it after that", async ({ daemon }) => {
+      plain.prepare(new Project(daemon, daemon.root), daemon.work);
+      const desk = new Tmux(daemon.root, daemon.work, daemon.env);
+      await desk.open();
+      try {
+        await desk.run(plain.program);
+        await desk.shows(plain.ready);
+        await desk.paste("marmalade");
+        await desk.shows("marmalade");
+        await expect(async () => {
+          await desk.press("Enter");
+          expect(await desk.screen()).toContain(GREETING);
+        }).toPass();
+        await expect.poll(() => listed(daemon, preset)).toMatchObject([{ openness }]);
+        const id = (await listed(daemon, preset))[0]?.id ?? "";
+        await expect(Conversation.open(daemon, preset, id)).rejects.toThrow("answered 409");
+
+        const fork = new Conversation(
+          daemon,
+          JSON.parse(await daemon.cli("adopt", preset, id, "--fork", "--json")).id,
+        );
+        expect(only("run_started", await daemon.events(fork.id))).toMatchObject([{ opened }]);
+        await fork.turn("quince");
+        expect((await fork.turn("RECALL")).said).toMatch(/^recall: .*marmalade.*quince/s);
+        await fork.post("release");
+        await fork.turn("damson");
+        expect(await prompts(fork)).toEqual(["marmalade", "quince", "RECALL", "damson"]);
+        // Our own agent runs in the same folder, and is not taken for the interface.
+        await desk.close();
+        const original = async () => (await listed(daemon, preset)).find((it) => it.id === id);
+        await expect.poll(original).toMatchObject({ openness: "closed", session: null });
+
+        const adopted = await Conversation.open(daemon, preset, id);
+        await adopted.reaches("idle");
+        expect(await prompts(adopted)).toEqual(["marmalade"]);
+      } finally {
+        await desk.close().catch(() => {});
+      }
+    });
   });
-});
-
-test.describe("opencode", () => {
-  test.use({ installed: "opencode" });
-
-  test("lends a conversation from its terminal, and takes it back", async ({ daemon }) => {
-    await daemon.shell("opencode run marmalade");
-    const command = await borrow(daemon, "opencode", await listed(daemon, "opencode"));
-    expect(await daemon.shell(`${command.replace("--session", "run --session")} RECALL`)).toMatch(BOTH);
-  });
-});
-
-test.describe("codex", () => {
-  test.use({ installed: "codex" });
-
-  test("lends a conversation that it doesn't list, and takes it back", async ({ daemon }) => {
-    const exec = "codex exec --skip-git-repo-check";
-    const [started = ""] = (await daemon.shell(`${exec} --json marmalade`)).split("\n");
-    const ours = await Conversation.open(daemon, "codex");
-    await ours.turn("Hello.");
-    await ours.post("release");
-    // It leaves those of `codex exec` out.
-    expect((await daemon.get("/agents/codex/sessions")).sessions).toMatchObject([{ session: ours.id }]);
-
-    const command = await borrow(daemon, "codex", JSON.parse(started).thread_id);
-    expect(await daemon.shell(`${command.replace("codex resume", `${exec} resume`)} RECALL`)).toMatch(BOTH);
-  });
-});
+}
 
 test.describe("openclaw", () => {
   test.use({ installed: "openclaw" });
@@ -71,26 +159,7 @@ test.describe("openclaw", () => {
     await daemon.shell("openclaw agent --agent main --message marmalade");
     // Other tests leave their sessions in the same gateway.
     const own = { id: "agent:main:main", session: null };
-    expect((await daemon.get("/agents/openclaw/sessions")).sessions).toContainEqual(
-      expect.objectContaining(own),
-    );
-    expect(await borrow(daemon, "openclaw", own.id)).toBeNull();
+    expect(await listed(daemon, "openclaw")).toContainEqual(expect.objectContaining(own));
+    expect((await borrow(daemon, "openclaw", own.id)).command).toBeNull();
   });
 });
-
-for (const [preset, installed, headless] of [
-  ["claude-sdk", "claude", "--print"],
-  ["gemini", "gemini", "--skip-trust --prompt"],
-] as const) {
-  test.describe(preset, () => {
-    test.use({ installed });
-
-    test("lists no conversations, but takes one of ours", async ({ daemon }) => {
-      await expect(daemon.get(`/agents/${preset}/sessions`)).rejects.toThrow("answered 422");
-      const session = await Conversation.open(daemon, preset);
-      await session.turn("marmalade");
-      const { command } = await session.post("release");
-      expect(await daemon.shell(`${command} ${headless} RECALL`)).toMatch(/recall: .*marmalade/);
-    });
-  });
-}

@@ -89,6 +89,8 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         agent: args.agent,
         cwd,
         adopt: None,
+        fork: None,
+        closed: None,
         leash: args.leash,
         worktree: Some(in_worktree),
         branch: args.branch,

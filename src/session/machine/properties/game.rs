@@ -254,6 +254,7 @@ impl Game {
             agent_session: None,
             fork: None,
             adopting: false,
+            released: false,
             has_turns: !self.oracle.finished.is_empty(),
             options: Vec::new(),
             chosen: HashMap::new(),

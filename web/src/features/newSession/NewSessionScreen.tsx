@@ -14,7 +14,7 @@ import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
-import { AdoptButton } from "../agents/AdoptButton";
+import { AdoptButton } from "../adoption/AdoptButton";
 import { AgentNotes } from "../agents/AgentNotes";
 import { DoctorButton } from "../agents/DoctorButton";
 import { FolderPicker } from "../folders/FolderPicker";

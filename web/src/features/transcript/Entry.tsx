@@ -10,6 +10,7 @@ import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { LongText } from "../../ui/text/LongText";
 import { Markdown } from "../../ui/text/Markdown";
 import { Phrase } from "../../ui/text/Phrase";
+import { OpenElsewhereEntry } from "../adoption/lazy";
 import { DoctorButton } from "../agents/DoctorButton";
 import { SentAttachments } from "../attachments/SentAttachments";
 import { EditButton, ForkButton, GoingBackEntry } from "../fork/goingBack";
@@ -23,6 +24,7 @@ import { QuestionEntry } from "./QuestionEntry";
 import { ToolEntry } from "./ToolEntry";
 
 const FAILED_STARTS = ["start_failed", "auth_required"];
+const KEPT_OUT = ["open_elsewhere", "may_be_open"];
 const FAILURES = ["agent_exited", "turn_failed", "limit_reached", "option_failed"];
 const STEP_ICONS = { pending: "circle", in_progress: "current", completed: "done" } as const;
 const PREVIEW_CHARS = 200;
@@ -84,6 +86,7 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
         <ApprovalEntry approval={item} folder={folder} />
       );
     case "notice":
+      if (KEPT_OUT.includes(item.code)) return <OpenElsewhereEntry session={session} code={item.code} />;
       if (FAILED_STARTS.includes(item.code)) {
         return (
           <>

@@ -124,8 +124,6 @@ for (const look of LOOKS) {
 
       await app.visit("/new", long("project"));
       await app.open(long("project"), page.getByText((t === ko ? startKo : startEn).worktree));
-      await app.open(t.adopt.open, t.adopt.lead);
-      await app.open(/^Begun in a terminal/, t.adopt.warning);
     });
 
     test("MCP servers and their gate", async ({ page, phone, app, t, daemon, gateway }) => {

@@ -110,18 +110,6 @@ export const en = {
     has: "Yes",
     lacks: "No",
   },
-  adopt: {
-    open: "Continue existing",
-    title: (agent: string) => `Sessions of ${agent}`,
-    lead: "Bring work that you began in the agent's own terminal here, with its history.",
-    loading: "Asking the agent for its sessions",
-    failed: "Its sessions couldn't be listed",
-    none: "This agent has no sessions of its own.",
-    here: "Already here",
-    warning: "Close it in the agent's terminal first",
-    why: "While it is open in both places, each can overwrite the other's history and edits.",
-    confirm: "It's closed. Continue here",
-  },
   release: {
     action: "Continue in the terminal",
     detail: "Stops the agent here, and shows the command that goes on with this session.",

@@ -1,52 +1,60 @@
 import { useState } from "preact/hooks";
 import type { Agent, AgentSession } from "../../api/types";
-import { api } from "../../data/client";
 import { href } from "../../data/route";
-import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
-import { formatAge, t } from "../../ui/i18n";
+import { formatAge, lookUp, t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
+import { useAction } from "../../ui/useAction";
 import { useRequest } from "../../ui/useRequest";
+import { AdoptSheet, adopt, titleOf } from "./AdoptSheet";
+import { adoptionApi } from "./api";
+import { words } from "./i18n";
 
-const TITLE_CHARS = 120;
-
-const titleOf = (own: AgentSession) => own.title?.slice(0, TITLE_CHARS) || t.session.untitled;
+const show = (session: string) => location.replace(href.session(session));
 
 /** Continues a session that began in the agent's terminal. Listing those starts the agent, so it waits for a tap. */
 export function AdoptButton({ agent }: { agent: Agent }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <Button look="small" icon="execute" label={t.adopt.open} onClick={() => setOpen(true)} />
+      <Button look="small" icon="execute" label={words.open} onClick={() => setOpen(true)} />
       {open && <AgentSessionsSheet agent={agent} onClose={() => setOpen(false)} />}
     </>
   );
 }
 
 function AgentSessionsSheet({ agent, onClose }: { agent: Agent; onClose(): void }) {
-  const { data, error, retry } = useRequest(() => api.agentSessions(agent.id));
+  const { data, error, retry } = useRequest(() => adoptionApi().list(agent.id));
   const [chosen, setChosen] = useState<AgentSession>();
-  const choose = (own: AgentSession) =>
-    own.session ? location.replace(href.session(own.session)) : setChosen(own);
+  const { run } = useAction();
 
-  if (chosen) return <ConfirmSheet agent={agent} own={chosen} onClose={() => setChosen(undefined)} />;
+  async function choose(own: AgentSession) {
+    if (!own.session || own.openness !== "closed") return setChosen(own);
+    const { session, openness } = await adopt(agent.id, own, false);
+    if (session === undefined) setChosen({ ...own, openness });
+    else show(session);
+  }
+
+  if (chosen) {
+    return <AdoptSheet agent={agent.id} own={chosen} onAdopted={show} onClose={() => setChosen(undefined)} />;
+  }
   return (
-    <Sheet title={t.adopt.title(agent.name)} onClose={onClose}>
-      {!data && !error && <p class="working">{t.adopt.loading}</p>}
+    <Sheet title={words.title(agent.name)} onClose={onClose}>
+      {!data && !error && <p class="working">{words.loading}</p>}
       {error && (
         <>
-          <Callout tone="danger" title={t.adopt.failed} alert>
+          <Callout tone="danger" title={words.failed} alert>
             <DaemonMessage text={error} />
           </Callout>
           <Button look="large" label={t.retry} onClick={retry} />
         </>
       )}
-      {data && <p class="muted">{data.sessions.length ? t.adopt.lead : t.adopt.none}</p>}
+      {data && <p class="muted">{data.sessions.length ? words.lead : words.none}</p>}
       <div class="rows">
         {data?.sessions.map((own) => (
-          <AgentSessionRow key={own.id} own={own} onChoose={() => choose(own)} />
+          <AgentSessionRow key={own.id} own={own} onChoose={() => run(() => choose(own))} />
         ))}
       </div>
     </Sheet>
@@ -57,6 +65,7 @@ function AgentSessionRow({ own, onChoose }: { own: AgentSession; onChoose(): voi
   // The timestamp comes from the agent, and may not be a valid date.
   const when =
     own.updatedAt && !Number.isNaN(Date.parse(own.updatedAt)) && formatAge(own.updatedAt, Date.now());
+  const details = [lookUp(words.marks, own.openness), own.session && words.here, own.cwd];
   return (
     <button type="button" class="row" onClick={onChoose}>
       <span class="row-text">
@@ -64,25 +73,8 @@ function AgentSessionRow({ own, onChoose }: { own: AgentSession; onChoose(): voi
           <strong>{titleOf(own)}</strong>
           {when && <time class="detail">{when}</time>}
         </span>
-        <span class="detail">{[own.session && t.adopt.here, own.cwd].filter(Boolean).join(" · ")}</span>
+        <span class="detail">{details.filter(Boolean).join(" · ")}</span>
       </span>
     </button>
-  );
-}
-
-function ConfirmSheet({ agent, own, onClose }: { agent: Agent; own: AgentSession; onClose(): void }) {
-  async function adopt() {
-    const session = await api.createSession(agent.id, own.cwd, own.id);
-    location.replace(href.session(session.id));
-  }
-
-  return (
-    <Sheet title={titleOf(own)} onClose={onClose}>
-      <p class="path muted">{own.cwd}</p>
-      <Callout tone="waiting" title={t.adopt.warning}>
-        {t.adopt.why}
-      </Callout>
-      <ActionButton label={t.adopt.confirm} action={adopt} />
-    </Sheet>
   );
 }
