@@ -17,7 +17,7 @@ TOOL := cd web && npx playwright test --config tools --project
 
 .PHONY: test test-system lint lint-python lint-macos lint-workflows
 .PHONY: interop stacks conformance fuzz package screenshots binary release kits types browser mcp-client
-.PHONY: bench bench-scale bench-soak bench-fence bench-gateway bench-relay bench-app
+.PHONY: bench bench-scale bench-soak bench-fence bench-echo bench-gateway bench-relay bench-app
 
 # Every test that needs only Rust, Node, Python and git. docs/testing.md describes these targets.
 test: types browser mcp-client
@@ -85,9 +85,9 @@ bench: release
 bench-scale bench-soak bench-relay: bench-%: release
 	$(RELEASE) benches/$*.py
 
-bench-fence: release
+bench-fence bench-echo: bench-%: release
 	testkit/real-agents/install
-	testkit/real-agents/offline $(RELEASE) benches/fence.py
+	testkit/real-agents/offline $(RELEASE) benches/$*.py
 
 bench-gateway: release
 	cargo install --locked mcp-proxy@0.6.0 --no-default-features --features protocol-2026-07-28 --root "$(MCP_PROXY_CACHE)"

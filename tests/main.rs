@@ -47,6 +47,7 @@ mod moving;
 mod notifications;
 mod offers;
 mod old_homes;
+mod own_terminal;
 mod policy;
 mod project_checks;
 mod projects;

@@ -4,6 +4,7 @@
 //! rules of turns and the queue again, independently of the machine.
 
 mod agent;
+mod desk;
 mod game;
 mod moves;
 mod oracle;
