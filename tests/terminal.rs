@@ -127,7 +127,7 @@ fn run_and_attach_follow_a_turn_through_a_restart_and_a_crash() {
     let id = computer.first_session();
     computer.open(&id).says("0 1 \n");
     let mut attached = terminal(&computer, &["attach"]);
-    attached.exp_string("0 1 \r\n").unwrap();
+    attached.exp_string("0 1\r\n").unwrap();
     computer.output(&["restart"]);
     open_gate(&first);
     let mut shown = attached.exp_string("b\r\n").unwrap();

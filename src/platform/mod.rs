@@ -138,6 +138,17 @@ pub fn terminal_width() -> usize {
     terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into())
 }
 
+/// Stops our job as Ctrl-Z would, and returns only after `fg`.
+pub fn suspend_job() {
+    use nix::sys::signal::{SigSet, killpg, raise};
+    // Another thread may take the job's signal late. This thread's own stops it as soon as it is unblocked, and is
+    // discarded if the job has been stopped and continued by then.
+    let stop = SigSet::from(Signal::SIGTSTP);
+    let _ = stop.thread_block().and_then(|()| raise(Signal::SIGTSTP));
+    let _ = killpg(nix::unistd::getpgrp(), Signal::SIGTSTP);
+    let _ = stop.thread_unblock();
+}
+
 /// Whether a graphical browser can be opened. Without a desktop, Linux would start a text browser in the terminal.
 pub fn has_desktop() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -4,12 +4,14 @@ mod access;
 mod agents;
 mod approvals;
 mod daemon;
+mod help;
 mod mcp;
 mod name_value;
 mod output;
 mod project;
 mod sessions;
 mod setup;
+mod styled;
 mod widget;
 
 use std::path::Path;
@@ -213,7 +215,9 @@ enum Command {
 pub fn main() -> ExitCode {
     // Cache this program's path before an upgrade can move it. A command that needs the path reports any failure.
     let _ = crate::platform::own_program();
-    let cli = Cli::parse();
+    // The grouped help is built only for a command line that doesn't parse, which includes a request for help.
+    let cli = Cli::try_parse()
+        .unwrap_or_else(|error| help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit());
     // With two worker threads, every request also wakes the idle one, which takes CPU time from the agent or MCP
     // server. A relay runs no agents and serves many computers, so it gets two.
     let workers = if matches!(cli.command, Some(Command::Relay(_))) { 2 } else { 1 };

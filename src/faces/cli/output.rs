@@ -1,11 +1,14 @@
 //! Terminal input and output. Pass text that we didn't write through `text::printable` or `text::visible` first.
 
+use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
+use tokio::sync::mpsc::UnboundedSender;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text::{inert_json, printable, visible};
@@ -35,8 +38,31 @@ impl Format {
 #[error("the output was closed")]
 pub struct OutputClosed;
 
+/// What a command prints or asks when it runs within a conversation, whose line editor has the terminal.
+pub enum Redirected {
+    Text(String),
+    /// A question, and where to send its answer.
+    Question(String, mpsc::Sender<String>),
+}
+
+thread_local! {
+    static REDIRECT: RefCell<Option<UnboundedSender<Redirected>>> = const { RefCell::new(None) };
+}
+
+/// Sends all that this thread prints or asks from now on to a conversation.
+pub fn redirect(conversation: UnboundedSender<Redirected>) {
+    REDIRECT.set(Some(conversation));
+}
+
+pub fn is_redirected() -> bool {
+    REDIRECT.with_borrow(Option::is_some)
+}
+
 /// Writes to stdout. Styles are removed if it is not a terminal, or if `NO_COLOR` is set.
 pub fn write(text: &str) -> Result<()> {
+    if let Some(conversation) = REDIRECT.with_borrow(Clone::clone) {
+        return conversation.send(Redirected::Text(text.into())).map_err(|_| OutputClosed.into());
+    }
     let mut out = anstream::stdout().lock();
     out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => OutputClosed.into(),
@@ -57,6 +83,11 @@ pub fn is_interactive() -> bool {
 }
 
 pub fn ask(question: &str) -> Result<String> {
+    if let Some(conversation) = REDIRECT.with_borrow(Clone::clone) {
+        let (reply, answer) = mpsc::channel();
+        let _ = conversation.send(Redirected::Question(question.into(), reply));
+        return Ok(answer.recv().unwrap_or_default());
+    }
     write(question)?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;

@@ -74,9 +74,9 @@ pub struct CompletionQuery {
     q: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct FileList {
-    files: Vec<String>,
+    pub files: Vec<String>,
 }
 
 #[utoipa::path(get, path = "/v1/sessions/{id}/files", params(("id" = String, Path), CompletionQuery), responses((status = 200, body = FileList)))]

@@ -29,7 +29,7 @@ pub fn offered(rules: &[Rule], remember: Remember) -> String {
 pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cwd: &str) -> String {
     let input = call.field("rawInput");
     let content = call.field("content").as_array().into_iter().flatten();
-    let diffs: Vec<_> = content.clone().filter(|item| item["type"] == "diff").map(diff).collect();
+    let diffs = diffs(call);
     let command = call.command().filter(|_| call.field("kind") == "execute");
     let mut rest = if verdict.gate.is_some() { input["arguments"].clone() } else { input.clone() };
     let mut parts = Vec::new();
@@ -77,6 +77,11 @@ pub fn card(call: &ToolCall, options: &[PermissionOption], verdict: &Verdict, cw
         card += &format!("Choice {number}: {}\n", one_line(&choice.name.unwrap_or(choice.option_id)));
     }
     card
+}
+
+/// The path and the coloured changes of each file that the call edits.
+pub fn diffs(call: &ToolCall) -> Vec<String> {
+    call.field("content").as_array().into_iter().flatten().filter(|item| item["type"] == "diff").map(diff).collect()
 }
 
 fn diff(item: &Value) -> String {

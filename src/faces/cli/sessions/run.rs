@@ -13,7 +13,7 @@ use crate::base::text::{headline, one_line, printable_chunk, read_at_most};
 use crate::config::Action;
 use crate::faces::cli::output::{self, Format, short};
 use crate::faces::client::Client;
-use crate::faces::http::sessions::NewSession;
+use crate::faces::http::sessions::{NewSession, OptionChoice};
 use crate::model::event::{Fact, Leash, stop};
 use crate::model::progress::{PromptOutcome, PromptProgress};
 use crate::model::update::ChunkKind;
@@ -41,15 +41,8 @@ pub struct Args {
     /// With a long one, the agent works unasked inside a fence; that implies --worktree [default: short]
     #[arg(long)]
     leash: Option<Leash>,
-    /// The agent's model; `longleash agent options` lists them
-    #[arg(long)]
-    model: Option<String>,
-    /// The agent's mode
-    #[arg(long)]
-    mode: Option<String>,
-    /// Another of the agent's options; may be repeated
-    #[arg(long, value_name = "ID=VALUE", value_parser = parse_option)]
-    option: Vec<(String, String)>,
+    #[command(flatten)]
+    options: Options,
     /// Send the prompt later: at 15:00, in 2h30m, or at a date and time
     #[arg(long, value_name = "TIME")]
     not_before: Option<When>,
@@ -62,7 +55,29 @@ pub struct AttachArgs {
     /// The session's id, or the start of it [default: the latest]
     session: Option<String>,
     #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
     format: Format,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// The agent's model; `longleash agent options` lists them
+    #[arg(long)]
+    model: Option<String>,
+    /// The agent's mode
+    #[arg(long)]
+    mode: Option<String>,
+    /// Another of the agent's options; may be repeated
+    #[arg(long, value_name = "ID=VALUE", value_parser = parse_option)]
+    option: Vec<(String, String)>,
+}
+
+impl Options {
+    fn chosen(self) -> impl Iterator<Item = (String, String)> {
+        let named = [("model", self.model), ("mode", self.mode)];
+        self.option.into_iter().chain(named.into_iter().filter_map(|(id, value)| Some((id.into(), value?))))
+    }
 }
 
 pub async fn run(client: &Client, args: Args) -> Result<()> {
@@ -84,7 +99,6 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     if in_worktree {
         crate::faces::cli::project::offer(client, &cwd, is_conversation).await?;
     }
-    let named = [("model", args.model), ("mode", args.mode)].into_iter().filter_map(|(id, it)| Some((id.into(), it?)));
     let new = NewSession {
         agent: args.agent,
         cwd,
@@ -96,7 +110,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         branch: args.branch,
         base: args.base,
         task: text.as_deref().and_then(headline),
-        options: Some(args.option.into_iter().chain(named).collect()),
+        options: Some(args.options.chosen().collect()),
     };
     // A large checkout, or asking the agent for its options, may take a while.
     let session: Session = client.without_timeout().post("/v1/sessions", &new).await?;
@@ -119,6 +133,9 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
 pub async fn attach(client: &Client, args: AttachArgs) -> Result<()> {
     client.ensure_daemon().await?;
     let session = super::named_or_latest(client, args.session.as_deref()).await?;
+    for (id, value) in args.options.chosen() {
+        client.post::<()>(&format!("/v1/sessions/{}/options", session.id), &OptionChoice { id, value }).await?;
+    }
     if !args.format.json {
         return conversation::join(client, session).await;
     }

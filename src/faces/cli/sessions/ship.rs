@@ -89,7 +89,11 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
             return args.format.show(&plan, |_| format!("{described}\n\n{obstacle}"));
         }
         agree(&described)?;
-        say(&outcome(&ship(client, &session.id, new, &args).await?))?;
+        let shipment = ship(client, &session.id, new, &args).await?;
+        // A conversation shows the outcome by itself, as it does for a shipment from the phone.
+        if !output::is_redirected() {
+            say(&outcome(&shipment))?;
+        }
     }
     if args.pr
         && let Some(pull) = client.get::<Session>(&path).await?.pull_request

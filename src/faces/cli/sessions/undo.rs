@@ -58,7 +58,9 @@ pub async fn run(client: &Client, Args { which, all, dry_run, yes }: Args) -> Re
     let new = NewUndo { turn: turn.id.clone(), whole: all.then(|| paths.clone()), paths: Some(paths) };
     let undone: Undone = client.post(&format!("/v1/sessions/{session}/undo"), &new).await?;
     which.format.show(&undone, |undone| {
-        let redo = format!("longleash undo {} --turn {}", short(&session), short(&undone.id));
+        let command =
+            if output::is_redirected() { "/undo".into() } else { format!("longleash undo {}", short(&session)) };
+        let redo = format!("{command} --turn {}", short(&undone.id));
         format!("Undone. The agent is told with the next prompt. To take this back: {redo}")
     })
 }

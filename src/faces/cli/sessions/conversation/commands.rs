@@ -1,50 +1,47 @@
-//! What each line that the user types does.
+//! What each line and key that the user types does.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Conversation;
+use super::editor::Typed;
+use super::{Conversation, catalogue};
 use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::chosen;
-use crate::faces::cli::sessions::{first_word, jobs, new_prompt, queue, resume, tasks};
+use crate::faces::cli::sessions::{diff, first_word, jobs, new_prompt, queue, resume, ship, tasks, undo};
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{JobKind, Status, choices};
 use crate::session::inbox::{Remember, Reply, Ruling};
 use crate::store::sessions::Session;
 
-const HELP: &str = "\
-y or n           allow or deny what is asked
-/session         allow it, and keep the rule on offer for this session
-/always          allow it, and save that rule
-/edits           allow it, and all further edits in this session
-/deny REASON     deny it, and tell the agent why
-/choose N        take one of the agent's own choices
-/answer VALUES   answer a question
-/steer TEXT      join the turn, or else cut it short once no tool call is running
-/interrupt TEXT  cancel the turn and send now
-/later TIME TEXT send at a time such as 15:00, or after one such as 2h30m
-/queue           list the prompts that wait; add edit ID TEXT, at ID TIME or remove ID
-/tasks           list the background subagents and commands; add stop ID
-/resume [TIME]   go on with work that stopped early
-/dismiss         leave that work as it is
-/check           run the project's check; /send hands its output to the agent
-/retry           run the worktree's setup again; /skip goes on without it
-/cancel          cancel the turn (also Ctrl-C)
-/continue        run the prompts that are held
-/set [ID VALUE]  list or choose the agent's mode, model and other options
-/stop            end the agent and all that it started
-/quit            leave, with the session still running (also Ctrl-D)
-Anything else is a prompt, and waits for the running turn.";
-
 /// An answer typed this soon after a request appeared was probably meant for the previous request.
 const TOO_SOON: Duration = Duration::from_millis(500);
 
 impl Conversation<'_> {
-    pub(super) async fn handle_line(&mut self, line: &str) -> Result<()> {
+    pub(super) async fn handle(&mut self, typed: Typed) -> Result<()> {
+        if let Some(confirmation) = self.confirmation.take() {
+            // Whatever is not a yes declines. A line that is no answer at all is then handled as usual.
+            let line = if let Typed::Line(line) = &typed { line.trim() } else { "" };
+            let _ = confirmation.send(line.into());
+            self.show_approval()?;
+            if matches!(line.to_lowercase().as_str(), "" | "y" | "yes" | "n" | "no") {
+                return Ok(());
+            }
+        }
+        match typed {
+            Typed::Line(line) => self.handle_line(line.trim()).await,
+            Typed::Escape if !self.is_busy() => Ok(()),
+            Typed::Escape | Typed::CtrlC => self.act("/cancel").await,
+        }
+    }
+
+    async fn handle_line(&mut self, line: &str) -> Result<()> {
         let (word, rest) = first_word(line);
-        let is_busy = matches!(self.session.status, Status::Starting | Status::Running | Status::Waiting);
+        // The editor has cleared the line. A command that sends a prompt is not repeated, as its turn shows the text.
+        if catalogue::is_ours(word) && !matches!(word, "/steer" | "/interrupt") {
+            self.hint(&format!("> {line}"))?;
+        }
         match (word.to_lowercase().as_str(), rest) {
             ("", _) => Ok(()),
             ("y" | "yes", "") if !self.pending.is_empty() => self.answer(Ruling::Allow.into()).await,
@@ -66,12 +63,14 @@ impl Conversation<'_> {
                 self.answer(Reply { option_id: Some(chosen(&offered, number)?), ..Ruling::Allow.into() }).await
             }
             ("y" | "n", "") => self.hint("Nothing waits for an answer. To tell the agent, write yes or no."),
-            ("/help", _) => self.hint(HELP),
-            (action @ ("/cancel" | "/continue" | "/stop"), _) => {
-                // Send it even if no turn is running, because an agent may be working in the background.
-                self.client.post::<()>(&self.path(action), &()).await?;
-                if action == "/cancel" && !is_busy { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
+            ("/help", _) => {
+                let help = catalogue::help(&self.agent_commands.lock());
+                self.hint(&help)
             }
+            ("/diff", flags) => self.run_subcommand("/diff", flags, diff::run),
+            ("/undo", flags) => self.run_subcommand("/undo", flags, undo::run),
+            ("/ship", flags) => self.run_subcommand("/ship", flags, ship::run),
+            (action @ ("/cancel" | "/continue" | "/stop"), _) => self.act(action).await,
             ("/steer", text) => self.send(NewPrompt { steer: Some(true), ..new_prompt(text) }).await,
             ("/interrupt", text) => self.send(NewPrompt { interrupt: Some(true), ..new_prompt(text) }).await,
             ("/later", rest) => {
@@ -93,11 +92,21 @@ impl Conversation<'_> {
             ("/retry", "") => jobs::start(self.client, &self.session.id, JobKind::Setup, None).await.map(drop),
             ("/skip", "") => self.client.delete(&self.path("/setup")).await,
             ("/set", choice) => self.set(choice).await,
-            _ => {
-                self.send(new_prompt(line)).await?;
-                if is_busy { self.hint("Queued.") } else { Ok(()) }
-            }
+            // A second slash reaches the agent's own command of that name.
+            _ if word.strip_prefix('/').is_some_and(catalogue::is_ours) => self.send(new_prompt(&line[1..])).await,
+            _ => self.send(new_prompt(line)).await,
         }
+    }
+
+    /// Whether a turn is running, or is about to.
+    fn is_busy(&self) -> bool {
+        matches!(self.session.status, Status::Running | Status::Waiting) || self.renderer.awaits_turn()
+    }
+
+    async fn act(&mut self, action: &str) -> Result<()> {
+        // Send it even if no turn is running, because an agent may be working in the background.
+        self.client.post::<()>(&self.path(action), &()).await?;
+        if action == "/cancel" && !self.is_busy() { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
     }
 
     async fn answer(&mut self, reply: Reply) -> Result<()> {
@@ -116,8 +125,16 @@ impl Conversation<'_> {
         self.client.post::<Reply>(&format!("/v1/approvals/{}", question.id), &reply).await.map(drop)
     }
 
-    async fn send(&self, prompt: NewPrompt) -> Result<()> {
-        self.client.post::<Accepted>(&self.path("/prompts"), &prompt).await.map(drop)
+    /// The prompt is shown once: now if it is next, and otherwise when its turn begins.
+    async fn send(&mut self, prompt: NewPrompt) -> Result<()> {
+        let Accepted { id } = self.client.post(&self.path("/prompts"), &prompt).await?;
+        if !self.is_busy() {
+            return self.show_early(&id, prompt.text.as_deref().unwrap_or_default());
+        }
+        match (prompt.steer, prompt.interrupt) {
+            (None, None) => self.hint("Queued. /queue lists the prompts that wait."),
+            _ => self.hint("Sent."),
+        }
     }
 
     async fn set(&mut self, choice: &str) -> Result<()> {
@@ -139,7 +156,7 @@ impl Conversation<'_> {
         self.client.get(&self.path("")).await
     }
 
-    fn path(&self, action: &str) -> String {
+    pub(super) fn path(&self, action: &str) -> String {
         format!("/v1/sessions/{}{action}", self.session.id)
     }
 }

@@ -1,14 +1,19 @@
 //! The interactive view of a session, for `run` and `attach`. Leaving it cancels nothing.
 
+mod catalogue;
 mod commands;
+mod completion;
+mod editor;
+mod subcommands;
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::Result;
-use rustyline::error::ReadlineError;
-use rustyline::{DefaultEditor, ExternalPrinter};
+use completion::Completion;
+use parking_lot::Mutex;
+use rustyline::ExternalPrinter;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use super::render::Renderer;
 use super::resume;
@@ -16,19 +21,16 @@ use crate::base::text::{printable, uncoloured};
 use crate::config::Action;
 use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::card;
-use crate::faces::cli::output::{self, DIM, RED, short};
+use crate::faces::cli::output::{self, BOLD, DIM, RED, Redirected, short};
 use crate::faces::client::Client;
 use crate::faces::http::choices::AgentList;
+use crate::faces::http::composing::CommandList;
 use crate::faces::http::events::Transcript;
-use crate::model::event::{Event, Fact, PermissionOption};
+use crate::model::event::{Event, Fact, PermissionOption, Status};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::Verdict;
-use crate::platform;
-use crate::store::sessions::{Attention, AttentionReason, Session};
-
-/// How long streamed text without a line end is buffered before it is printed anyway.
-const PAUSE: Duration = Duration::from_secs(2);
+use crate::store::sessions::{Attention, AttentionReason, Session, SlashCommand};
 
 struct ShownApproval {
     id: String,
@@ -45,7 +47,12 @@ struct Conversation<'a> {
     renderer: Renderer,
     /// The approvals and questions that wait. Only the first is shown, and `y` answers that one.
     pending: Vec<ShownApproval>,
-    /// Prints above the line being typed. `None` if there is no terminal.
+    /// Where `/diff`, `/undo` and `/ship` send their output and their questions.
+    redirect: mpsc::UnboundedSender<Redirected>,
+    /// Where the answer to such a question goes. While one is open, `y` answers it, so no approval is shown.
+    confirmation: Option<std::sync::mpsc::Sender<String>>,
+    agent_commands: Arc<Mutex<Vec<SlashCommand>>>,
+    /// Prints above the line being typed. `None` if there is no such line.
     printer: Option<Box<dyn ExternalPrinter>>,
 }
 
@@ -60,20 +67,40 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
     let pending = client.approvals().await?;
     let mut events = client.follow(&session.id, transcript.seq);
     let (id, agent) = (session.id.clone(), session.agent.clone());
-    let mut it = Conversation { client, session, renderer: Renderer::default(), pending: Vec::new(), printer: None };
+    let (redirect, mut redirected) = mpsc::unbounded_channel();
+    let mut it = Conversation {
+        client,
+        session,
+        renderer: Renderer::default(),
+        pending: Vec::new(),
+        redirect,
+        confirmation: None,
+        agent_commands: Arc::default(),
+        printer: None,
+    };
 
-    it.hint(&format!("{agent} in {}, session {}. /help lists the commands.", it.session.cwd, short(&id)))?;
+    let is_interactive = output::is_interactive();
+    it.hint(&format!("{agent} in {}, session {}.", it.session.cwd, short(&id)))?;
+    if is_interactive {
+        it.hint("/help lists the commands, Esc cancels a turn, and Ctrl-D leaves.")?;
+    }
     let agents = client.get::<AgentList>("/v1/agents").await?.agents;
     for listed in agents.into_iter().filter(|listed| listed.id == agent) {
         listed.caveat.into_iter().chain(listed.hint).try_for_each(|words| it.hint(&words))?;
     }
     for event in transcript.events.iter().filter_map(|event| serde_json::from_str::<Event>(event.get()).ok()) {
-        let lines = it.renderer.show(&event.fact, platform::terminal_width());
+        let lines = it.renderer.show(&event.fact);
         it.print(&lines)?;
     }
     it.offer_resume(it.session.attention)?;
     if it.session.setup.is_none() && it.session.queue.iter().any(|prompt| prompt.held) {
         it.show(Fact::QueueHeld)?;
+    }
+    let next = it.session.queue.iter().find(|prompt| !prompt.held && prompt.not_before.is_none());
+    if let Some((id, text)) =
+        next.filter(|_| it.session.status == Status::Starting).map(|it| (it.id.clone(), it.text.clone()))
+    {
+        it.show_early(&id, &text)?;
     }
     for approval in pending.into_iter().filter(|approval| approval.session.as_ref() == Some(&id)) {
         it.show(Fact::ApprovalRequested {
@@ -85,49 +112,50 @@ pub async fn join(client: &Client, session: Session) -> Result<()> {
         })?;
     }
 
-    let (typed, mut lines) = mpsc::unbounded_channel();
-    it.printer = output::is_interactive().then(|| read_lines(typed)).transpose()?;
+    let (keys, mut typed) = mpsc::unbounded_channel();
+    if is_interactive {
+        it.read_agent_commands().await;
+        it.printer = editor::start(Completion::new(client, &id, it.agent_commands.clone()), keys)?;
+    }
     let mut is_disconnected = false;
     loop {
+        let due = it.renderer.due();
         tokio::select! {
             event = events.next() => match event {
                 Ok(event) => {
                     is_disconnected = false;
+                    if matches!(&event.fact, Fact::Update { update } if update.kind() == "available_commands_update") {
+                        it.read_agent_commands().await;
+                    }
                     it.show(event.fact)?;
                 }
-                Err(error) if it.printer.is_none() => return Err(error),
-                Err(error) if !std::mem::replace(&mut is_disconnected, true) => it.show_error(&error)?,
+                Err(error) if !is_interactive => return Err(error),
+                Err(error) if !std::mem::replace(&mut is_disconnected, true) => it.print(&error_line(&error))?,
                 Err(_) => {}
             },
-            line = lines.recv(), if it.printer.is_some() => match line {
-                Some(line) => if let Err(error) = it.handle_line(line.trim()).await { it.show_error(&error)? },
-                None => return it.hint(&format!("Left the session. `longleash attach {}` returns to it.", short(&id))),
+            typed = typed.recv(), if is_interactive => match typed {
+                Some(typed) => if let Err(error) = it.handle(typed).await { it.print(&error_line(&error))? },
+                None => {
+                    it.flush()?;
+                    return it.hint(&format!("Left the session. `longleash attach {}` returns to it.", short(&id)));
+                }
             },
-            () = sleep(PAUSE), if it.renderer.has_partial() => it.flush()?,
+            Some(output) = redirected.recv() => it.show_redirected(output)?,
+            () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
+                let lines = it.renderer.overdue();
+                it.print(&lines)?;
+            }
         }
     }
 }
 
-/// Reads typed lines on a thread. The channel closes when the user leaves, after the terminal has been restored.
-fn read_lines(typed: mpsc::UnboundedSender<String>) -> Result<Box<dyn ExternalPrinter>> {
-    let mut editor = DefaultEditor::with_config(rustyline::Config::builder().auto_add_history(true).build())?;
-    let printer = editor.create_external_printer()?;
-    std::thread::spawn(move || {
-        loop {
-            let line = match editor.readline("> ") {
-                Ok(line) if line.trim() != "/quit" => line,
-                Err(ReadlineError::Interrupted) => "/cancel".into(),
-                _ => return,
-            };
-            let _ = typed.send(line);
-        }
-    });
-    Ok(Box::new(printer))
+fn error_line(error: &anyhow::Error) -> String {
+    format!("{RED}{}{RED:#}\n", printable(&format!("{error:#}")))
 }
 
 impl Conversation<'_> {
     fn show(&mut self, fact: Fact) -> Result<()> {
-        let lines = self.renderer.show(&fact, platform::terminal_width());
+        let lines = self.renderer.show(&fact);
         self.print(&lines)?;
         self.offer_resume(Attention::after(&fact))?;
         match fact {
@@ -145,9 +173,13 @@ impl Conversation<'_> {
             Fact::ApprovalResolved { approval_id, .. } => self.pending.retain(|question| question.id != approval_id),
             _ => {}
         }
-        let Some(question) = self.pending.first_mut().filter(|question| question.shown_at.is_none()) else {
-            return Ok(());
-        };
+        self.show_approval()
+    }
+
+    /// Shows the first approval or question that waits, unless it has been shown.
+    fn show_approval(&mut self) -> Result<()> {
+        let unseen = self.pending.first_mut().filter(|question| question.shown_at.is_none());
+        let Some(question) = unseen.filter(|_| self.confirmation.is_none()) else { return Ok(()) };
         question.shown_at = Some(Instant::now());
         if let Some(card) = question.form.as_ref().map(answer::card) {
             self.flush()?;
@@ -161,6 +193,32 @@ impl Conversation<'_> {
         self.flush()?;
         self.print(&card)?;
         self.hint(&format!("y allows, n denies.{more}{edits}"))
+    }
+
+    /// Shows a prompt whose turn is next, and says so if it must wait for the agent.
+    fn show_early(&mut self, id: &str, text: &str) -> Result<()> {
+        let lines = self.renderer.show_early(id, text);
+        self.print(&lines)?;
+        if self.session.status == Status::Idle { Ok(()) } else { self.hint("The agent is starting…") }
+    }
+
+    fn show_redirected(&mut self, output: Redirected) -> Result<()> {
+        match output {
+            Redirected::Text(text) => self.print(&text),
+            Redirected::Question(question, reply) => {
+                self.confirmation = Some(reply);
+                // An approval is shown again afterwards, so that a second `y` can't allow it unseen.
+                self.pending.iter_mut().for_each(|approval| approval.shown_at = None);
+                self.print(&format!("{BOLD}{}{BOLD:#}\n", question.trim_end()))
+            }
+        }
+    }
+
+    /// A failure only leaves them out of `/help` and completion.
+    async fn read_agent_commands(&self) {
+        if let Ok(CommandList { commands }) = self.client.get(&self.path("/commands")).await {
+            *self.agent_commands.lock() = commands;
+        }
     }
 
     fn offer_resume(&mut self, attention: Option<Attention>) -> Result<()> {
@@ -181,16 +239,11 @@ impl Conversation<'_> {
         self.print(&format!("{DIM}{}{DIM:#}\n", printable(text)))
     }
 
-    fn show_error(&mut self, error: &anyhow::Error) -> Result<()> {
-        self.print(&format!("{RED}{}{RED:#}\n", printable(&format!("{error:#}"))))
-    }
-
     fn print(&mut self, lines: &str) -> Result<()> {
         let is_plain = anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never;
-        match &mut self.printer {
-            _ if lines.is_empty() => Ok(()),
-            Some(printer) => Ok(printer.print(if is_plain { uncoloured(lines) } else { lines.to_owned() })?),
-            None => output::write(lines),
-        }
+        let styled = || if is_plain { uncoloured(lines) } else { lines.to_owned() };
+        // The printer fails if the user leaves meanwhile.
+        let is_done = lines.is_empty() || self.printer.as_mut().is_some_and(|printer| printer.print(styled()).is_ok());
+        if is_done { Ok(()) } else { output::write(lines) }
     }
 }
