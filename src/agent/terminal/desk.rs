@@ -31,12 +31,20 @@ pub(super) enum Sign {
     Answered { id: String, allowed: Option<bool> },
     Ended(Result<String, String>),
     Notice(String),
+    Settle(oneshot::Sender<()>),
 }
 
 impl Desk {
     /// The interface now shows this conversation. `history` is all of its past as ACP updates, or `None` if it is new.
     pub fn opened(&self, id: &str, cwd: Option<&str>, history: Option<Vec<Value>>) {
         self.tell(Sign::Opened { conversation: Conversation { id: id.into(), cwd: cwd.map(Into::into) }, history });
+    }
+
+    /// Ends once the opened conversation has its session, whose own agent has then been stopped.
+    pub fn settled(&self) -> impl Future<Output = ()> + use<> {
+        let (settle, settled) = oneshot::channel();
+        self.tell(Sign::Settle(settle));
+        patiently(settled)
     }
 
     /// A prompt was submitted. The agent must be held back until the future ends, and then be told the note in it.

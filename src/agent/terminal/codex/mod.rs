@@ -131,7 +131,9 @@ async fn connect(shared: Arc<Shared>, stream: TcpStream) {
 impl Shared {
     fn server_command(&self) -> Command {
         let mut command = self.launch.command(&self.program);
-        command.arg("app-server").args(self.args.overrides.iter().map(|setting| format!("--config={setting}")));
+        // A thread that the interface has left would stay locked for a minute, and the phone couldn't go on with it.
+        command.args(["app-server", "--config=thread_unload_delay_secs=0"]);
+        command.args(self.args.overrides.iter().map(|setting| format!("--config={setting}")));
         command.env_remove(TOKEN_VARIABLE);
         command
     }

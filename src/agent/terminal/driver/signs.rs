@@ -28,6 +28,7 @@ impl Driver {
                 // The obstacle may be gone before the screen changes again.
                 self.console.touch();
             }
+            Sign::Settle(settle) => _ = settle.send(()),
             Sign::Obstacle(obstacle) => self.obstacle = obstacle,
             Sign::Suspended(is_suspended) => self.is_suspended = is_suspended,
             Sign::Update(update) => self.update(&update),

@@ -28,7 +28,9 @@ test.describe("codex alone", { tag: "@codex" }, () => {
 
     await test.step("a profile, -c, --add-dir and an image reach the model", async () => {
       writeFileSync(join(extra, "plum.png"), Buffer.from(PNG, "base64"));
-      await desk.start(`-p jam -c model_reasoning_effort=low -i ${extra}/plum.png --add-dir ../extra Quince.`);
+      await desk.start(
+        `-p jam -c model_reasoning_effort=low -i ${extra}/plum.png --add-dir ../extra Quince.`,
+      );
       await desk.findSession();
       await desk.ending("Quince.");
       for (const part of ["Stir well.", '"effort": "low"', `<root>${extra}</root>`, PNG]) {
@@ -40,7 +42,7 @@ test.describe("codex alone", { tag: "@codex" }, () => {
       await desk.quit();
       await desk.run("codex resume -s read-only -a never");
       await desk.shows("Resume a previous session");
-      await desk.shows(/› .* ago/);
+      await desk.shows(/› (now|.* ago) .*Quince/);
       await desk.press("Enter");
       await desk.shows(codex.ready);
       await desk.submit("/status");
@@ -51,9 +53,10 @@ test.describe("codex alone", { tag: "@codex" }, () => {
     await test.step("/new and /resume move between sessions, and the phone goes on with the one left", async () => {
       const first = desk.id;
       await desk.submit("/new");
-      await desk.hides("Medlar.");
-      await desk.submit("Damson.");
       await expect.poll(async () => (await desk.session()).terminal ?? null).toBeNull();
+      await desk.hides("Medlar.");
+      await desk.shows("? for shortcuts");
+      await desk.submit("Damson.");
       await desk.findSession();
       await desk.ending("Damson.");
       expect(desk.id).not.toBe(first);
@@ -62,7 +65,7 @@ test.describe("codex alone", { tag: "@codex" }, () => {
       });
 
       await desk.submit("/resume");
-      await desk.shows(/› .* ago/);
+      await desk.shows(/› (now|.* ago) .*Quince/);
       await desk.press("Enter");
       await desk.shows("recall: ");
       desk.id = first;
@@ -136,7 +139,10 @@ test.describe("codex alone", { tag: "@codex" }, () => {
       await daemon.allowNext();
       await desk.hides(codex.approval.shows);
       await desk.ending(unasked("sh ripen.sh plum"));
-      for (const [fruit, choice] of [["pear", "yes"], ["lime", "no"]] as const) {
+      for (const [fruit, choice] of [
+        ["pear", "yes"],
+        ["lime", "no"],
+      ] as const) {
         await desk.submit(unasked(`sh ripen.sh ${fruit}`));
         await desk.answer(choice);
         await desk.ending(unasked(`sh ripen.sh ${fruit}`));
@@ -145,7 +151,8 @@ test.describe("codex alone", { tag: "@codex" }, () => {
     });
 
     await test.step("no command inherits a token, not even one of the user's", async () => {
-      await desk.submit("!sh ripen.sh sloe");
+      await desk.type("!");
+      await desk.submit("sh ripen.sh sloe");
       await desk.shows("sloe is ripe");
       expect(read(project, "plum.out") + read(project, "sloe.out")).not.toMatch(/TOKEN|Bearer/);
     });
@@ -174,7 +181,10 @@ test.describe("codex alone", { tag: "@codex" }, () => {
     });
 
     await test.step("attachments reach the model", async () => {
-      const files = [await session.attach("plum.png", Buffer.from(PNG, "base64")), await session.attach("a.txt", "a")];
+      const files = [
+        await session.attach("plum.png", Buffer.from(PNG, "base64")),
+        await session.attach("a.txt", "a"),
+      ];
       expect(await session.turn("Look.", files)).toMatchObject({ said: GREETING });
       expect(lastRequest(daemon)).toContain(PNG);
       expect(lastRequest(daemon)).toMatch(/Attached file: \S+a\.txt/);
@@ -188,17 +198,6 @@ test.describe("codex alone", { tag: "@codex" }, () => {
       await phone.send("Sloe.", "Steer");
       expect(await desk.ending("SLOW 300")).toMatchObject({ said: expect.stringContaining(GREETING) });
       expect(only("prompt_joined", await desk.events())).toHaveLength(2);
-    });
-
-    await test.step("a subagent's approval outlasts its parent's answer", async () => {
-      const prompt = `CALL spawn_agent ${JSON.stringify({ message: ripen("plum") })}`;
-      await desk.submit(prompt);
-      await desk.shows(codex.approval.shows);
-      await expect(phone.messages.last()).toContainText("agent_id");
-      await phone.button("Allow").tap();
-      await desk.hides(codex.approval.shows);
-      await desk.ending(prompt);
-      expect(desk.hasRipened("plum")).toBe(true);
     });
 
     await test.step("the phone answers a question, in the mode that the desk has chosen", async () => {
@@ -215,6 +214,17 @@ test.describe("codex alone", { tag: "@codex" }, () => {
 
     await test.step("a failure of the model fails the turn", async () => {
       expect((await session.turn("LIMIT 2000000000")).notices).toEqual([expect.stringContaining("limit")]);
+    });
+
+    await test.step("a subagent's approval outlasts its parent's answer", async () => {
+      const prompt = `CALL spawn_agent ${JSON.stringify({ message: ripen("plum") })}`;
+      await desk.submit(prompt);
+      await desk.shows(codex.approval.shows);
+      await expect(phone.messages.last()).toContainText("agent_id");
+      await phone.button("Allow").tap();
+      await desk.hides(codex.approval.shows);
+      await desk.ending(prompt);
+      expect(desk.hasRipened("plum")).toBe(true);
     });
   });
 });

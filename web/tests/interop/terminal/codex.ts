@@ -8,7 +8,7 @@ export const codex: Interface = {
   prepare(home, work) {
     const settings = [
       '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"',
-      "[tui]\nscreen_reader_detection_done = true",
+      "[tui]\nscreen_reader_detection_done = true\nshow_tooltips = false",
       `[projects.${JSON.stringify(work)}]\ntrust_level = "trusted"\n`,
     ];
     appendFileSync(home.path(".codex/config.toml"), settings.join("\n"));

@@ -43,15 +43,31 @@ impl Approvals {
 
 impl Relay {
     /// The server asks the interface something.
-    pub(super) fn asked(&mut self, request: &Value) {
+    pub(super) async fn asked(&mut self, request: &mut Value) {
         let is_followed = request["params"]["threadId"].as_str().is_some_and(|id| self.threads.is_followed(id));
         // The server asks again when the interface returns to a thread.
         if !is_followed || self.approvals.open.contains_key(&request["id"]) {
             return;
         }
         let name = random::id();
-        if let Some(dialog) = dialogs::read(request, &self.feed, &name) {
-            self.share(dialog, Open { name, request: request.clone(), hook: None });
+        let Some(dialog) = dialogs::read(request, &self.feed, &name) else { return };
+        if request["params"]["threadId"].as_str() != self.threads.current() {
+            self.ask_for_subagent(&mut request["params"]).await;
+        }
+        self.share(dialog, Open { name, request: request.clone(), hook: None });
+    }
+
+    /// The interface closes an answered dialog only for the thread that it shows. So it is told that the conversation
+    /// is the one that asks.
+    async fn ask_for_subagent(&mut self, params: &mut Value) {
+        params["threadId"] = self.threads.current().into();
+        if let Some(reason) = params.get_mut("reason") {
+            *reason = format!("A subagent asks. {}", text(reason)).trim_end().into();
+        }
+        if let Some(item) = self.feed.running(&params["itemId"]).filter(|item| item["type"] == "fileChange") {
+            let mut started = params.clone();
+            started["item"] = item.clone();
+            self.link.tell_interface(&json!({"method": "item/started", "params": started})).await;
         }
     }
 
@@ -114,8 +130,10 @@ impl Relay {
         let Some(result) = result else { return };
         match self.approvals.open.remove(&id) {
             Some(open) if open.hook.is_some() => self.conclude(open, &result).await,
-            // The server then tells the interface to close the dialog.
-            Some(_) => self.link.tell_server(&json!({"id": id, "result": result})).await,
+            Some(open) => {
+                self.link.tell_server(&json!({"id": id, "result": result})).await;
+                self.close_dialog(&open.request).await;
+            }
             None => {}
         }
     }
@@ -124,18 +142,24 @@ impl Relay {
     async fn conclude(&mut self, Open { request, hook, .. }: Open, result: &Value) {
         let (params, is_allowed) = (&request["params"], dialogs::is_yes(result));
         self.approvals.confirmed.extend(is_allowed.then(|| params["itemId"].clone()));
-        let resolved = json!({"threadId": params["threadId"], "requestId": request["id"]});
-        self.link.tell_interface(&json!({"method": "serverRequest/resolved", "params": resolved})).await;
+        self.close_dialog(&request).await;
         if result["decision"] == "cancel" {
             self.cancel().await;
         }
         let _ = hook.map(|hook| hook.send(is_allowed));
     }
 
-    pub(super) fn withdraw(&mut self, id: &Value) {
+    pub(super) async fn withdraw(&mut self, id: &Value) {
         if let Some(open) = self.approvals.open.remove(id) {
             self.shared.desk.answered(&open.name, None);
+            self.close_dialog(&open.request).await;
         }
+    }
+
+    /// The server says the same of its own requests, but for a subagent it names a thread that the interface ignores.
+    async fn close_dialog(&mut self, request: &Value) {
+        let resolved = json!({"threadId": request["params"]["threadId"], "requestId": request["id"]});
+        self.link.tell_interface(&json!({"method": "serverRequest/resolved", "params": resolved})).await;
     }
 
     /// The server withdraws its own requests when a turn ends.

@@ -39,7 +39,8 @@ pub struct Relay {
 }
 
 enum Awaited {
-    Thread { is_new: bool },
+    /// A thread is opened by this method, with these parameters.
+    Thread(String, Value),
     Turn,
     Hooks,
     Account,
@@ -57,14 +58,18 @@ impl Relay {
         let exited = self.shared.exited.clone();
         exited.run_until_cancelled(self.relay()).await;
         self.inputs.close();
+        self.decline_waiting_offers();
+        // The hooks that wait for an answer would keep the server from ending.
+        self.approvals.withdraw_all(&self.shared.desk);
+        self.link.close().await;
+    }
+
+    fn decline_waiting_offers(&mut self) {
         while let Ok(input) = self.inputs.try_recv() {
             if let Input::Order(Order::Offer(_)) = input {
                 self.shared.desk.declined(Obstacle::Starting);
             }
         }
-        // The hooks that wait for an answer would keep the server from ending.
-        self.approvals.withdraw_all(&self.shared.desk);
-        self.link.close().await;
     }
 
     async fn relay(&mut self) {
@@ -94,7 +99,7 @@ impl Relay {
             "turn/start" if self.is_prompt(&message["params"]).await => return self.hold(message, None),
             "thread/start" | "thread/resume" | "thread/fork" => {
                 self.configure(&method, &mut message["params"]).await;
-                Some(Awaited::Thread { is_new: method == "thread/start" })
+                Some(Awaited::Thread(method, message["params"].clone()))
             }
             "hooks/list" => Some(Awaited::Hooks),
             "account/read" if !self.shared.settings.may_need_sign_in => Some(Awaited::Account),
@@ -111,13 +116,13 @@ impl Relay {
         match (message["method"].as_str(), &message["id"]) {
             (Some(method), Value::Null) => self.notified(method, &message["params"]).await,
             (Some(_), _) if self.was_just_confirmed(&message).await => return,
-            (Some(_), _) => self.asked(&message),
+            (Some(_), _) => self.asked(&mut message).await,
             (None, id) => {
                 let is_own = is_own(id);
                 match self.awaited.remove(id) {
                     Some(Awaited::Turn) => self.acknowledged(&message),
+                    Some(Awaited::Thread(method, params)) => self.loaded(&mut message, &method, &params).await,
                     _ if !message["result"].is_object() => {}
-                    Some(Awaited::Thread { is_new }) => self.loaded(&message["result"], is_new).await,
                     Some(Awaited::Hooks) => _ = self.take_own_hook(&mut message["result"]),
                     Some(Awaited::Account) => message["result"]["requiresOpenaiAuth"] = false.into(),
                     None => {}
@@ -132,7 +137,7 @@ impl Relay {
 
     async fn notified(&mut self, method: &str, params: &Value) {
         if method == "serverRequest/resolved" {
-            return self.withdraw(&params["requestId"]);
+            return self.withdraw(&params["requestId"]).await;
         }
         let Some(thread) = params["threadId"].as_str().filter(|id| self.threads.is_followed(id)) else { return };
         let is_subagent = self.threads.current() != Some(thread);

@@ -1,6 +1,7 @@
 //! Which thread is the conversation, and what each thread is opened with.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
@@ -8,8 +9,11 @@ use super::Relay;
 use crate::agent::terminal::codex::arguments::Arguments;
 use crate::agent::terminal::codex::items::{self, list, text};
 use crate::base::limits::MIB;
-use crate::model::event::stop;
+use crate::model::event::{Obstacle, stop};
 
+/// The server of an agent that was stopped takes a moment to end.
+const UNLOCK_TRIES: usize = 10;
+const UNLOCK_PAUSE: Duration = Duration::from_millis(200);
 const PAGE_TURNS: usize = 25;
 /// Of a longer past, only the latest turns are reported.
 const HISTORY_BYTES: usize = 16 * MIB;
@@ -107,16 +111,39 @@ impl Relay {
         lists.flat_map(|hooks| hooks.extract_if(.., is_own)).last()
     }
 
-    pub(super) async fn loaded(&mut self, result: &Value, is_new: bool) {
-        let thread = &result["thread"];
+    pub(super) async fn loaded(&mut self, response: &mut Value, method: &str, params: &Value) {
+        if method == "thread/resume"
+            && text(&response["error"]["message"]).contains("has an active writer")
+            && let Some(result) = self.take_over(params).await
+        {
+            *response = json!({"id": response["id"], "result": result});
+        }
+        let (result, thread) = (&response["result"], &response["result"]["thread"]);
         let Some(id) = thread["id"].as_str().filter(|_| thread["parentThreadId"].is_null()) else { return };
         let folders = Folders { cwd: text(&result["cwd"]).into(), roots: result["runtimeWorkspaceRoots"].clone() };
         let is_lasting = thread["ephemeral"] != true;
         self.threads.opened.insert(id.into(), is_lasting.then_some(folders));
         // The model can have the interface open a thread in the background, with one of the interface's own tools.
         if is_lasting && !self.feed.items().any(|item| item["type"] == "dynamicToolCall") {
-            self.show(id, is_new).await;
+            self.show(id, method == "thread/start").await;
         }
+    }
+
+    /// Resumes a thread that another program has locked. If that is the agent of its session, opening the session
+    /// stops it. Otherwise the interface says that the conversation is open in another app.
+    async fn take_over(&mut self, params: &Value) -> Option<Value> {
+        let id = text(&params["threadId"]);
+        let read = self.link.call("thread/read", json!({"threadId": id})).await.ok()?;
+        let thread = Some(&read["thread"]).filter(|thread| thread["parentThreadId"].is_null())?;
+        self.announce(id, params["cwd"].as_str().unwrap_or(text(&thread["cwd"])), false).await;
+        self.shared.desk.settled().await;
+        for _ in 0..UNLOCK_TRIES {
+            match self.link.call("thread/resume", params.clone()).await {
+                Ok(result) => return Some(result),
+                Err(_) => tokio::time::sleep(UNLOCK_PAUSE).await,
+            }
+        }
+        None
     }
 
     /// Whether `turn/start` is for the conversation. The user may have gone back to a thread that was still open.
@@ -133,20 +160,26 @@ impl Relay {
         if self.threads.current() == Some(id) {
             return;
         }
-        let cwd = cwd.clone();
-        let history = if is_new { None } else { Some(self.history(id).await) };
-        self.leave_conversation().await;
+        self.announce(id, &cwd.clone(), is_new).await;
         self.threads.current = Some(id.into());
         *self.shared.front.lock() = Some(self.inbox.clone());
+        if self.threads.hook == Some(None) {
+            let message = "Codex isn't running Longleash's hook, so your rules apply only to what it asks about.";
+            self.shared.desk.notice(message);
+        }
+    }
+
+    /// Moves the desk to the thread's session. No prompt is taken until the interface shows the thread.
+    async fn announce(&mut self, id: &str, cwd: &str, is_new: bool) {
+        let history = if is_new { None } else { Some(self.history(id).await) };
+        self.leave_conversation().await;
+        (self.threads.current, *self.shared.front.lock()) = (None, None);
+        self.decline_waiting_offers();
         let desk = &self.shared.desk;
+        desk.set_obstacle(Some(Obstacle::Starting));
         // A turn is still open if the interface has left it running, or has lost its connection.
         desk.ended(stop::CANCELLED);
-        desk.opened(id, Some(&cwd), history);
-        if self.threads.hook == Some(None) {
-            desk.notice(
-                "Codex isn't running Longleash's hook, so your rules apply only to the calls that it asks about.",
-            );
-        }
+        desk.opened(id, Some(cwd), history);
     }
 
     async fn history(&mut self, id: &str) -> Vec<Value> {
