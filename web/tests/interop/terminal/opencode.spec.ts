@@ -57,6 +57,7 @@ test.describe("only opencode", { tag: "@opencode" }, () => {
       expect(env).toContain(`OPENCODE_CONFIG_CONTENT=${own}\n`);
       expect(env).toContain(`OPENCODE_TUI_CONFIG=${home.path("mine/tui.json")}\n`);
       expect(env).not.toMatch(/OPENCODE_PERMISSION|PASSWORD|npm_config_fetch/);
+      expect((await fetch("http://127.0.0.1:4917/permission")).status).toBe(401);
     });
 
     await test.step("after /new, the phone's prompt goes back to its own conversation", async () => {
@@ -150,6 +151,12 @@ test.describe("only opencode", { tag: "@opencode" }, () => {
       await desk.shows(approval.shows);
       await session.decide(asked, "allow");
       expect((await session.ending()).said).toContain("pear is ripe");
+    });
+
+    await test.step("an OpenCode that the agent starts is not followed", async () => {
+      await session.decide(await session.asks("RUN opencode run Nested."), "allow");
+      expect((await session.ending()).said).toContain(GREETING);
+      expect(await daemon.prompts(desk.id)).not.toContainEqual(expect.objectContaining({ text: "Nested." }));
     });
 
     await test.step("a cancel closes an open dialog", async () => {

@@ -57,11 +57,3 @@ export async function connect(side, methods = {}) {
   const setup = await request("hello", { key });
   return setup && { notify, request, setup };
 }
-
-/** Gives each of these variables the value that the user had for it, or none. */
-export function restore(env, variables) {
-  for (const [name, value] of Object.entries(variables)) {
-    if (value === null) delete env[name];
-    else env[name] = value;
-  }
-}

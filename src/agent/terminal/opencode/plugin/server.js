@@ -2,7 +2,7 @@
 
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { connect, restore } from "./link.js";
+import { connect } from "./link.js";
 
 const EVENTS =
   /^(message\.(updated|part\.(updated|delta))|session\.(created|deleted|status|error)|todo\.|permission\.|question\.)/;
@@ -30,11 +30,9 @@ async function server({ directory }) {
   const link = await (connecting ??= connect("server"));
   if (!link) return {};
   const { variables, servers } = link.setup;
-  // OpenCode reads its own variables again with its settings, so those are restored only for commands.
-  restore(
-    process.env,
-    Object.fromEntries(Object.entries(variables).filter(([name]) => !name.startsWith("OPENCODE_"))),
-  );
+  // An MCP server that npx downloads may need longer. The other variables are restored only for shell commands, because
+  // OpenCode reads them again with its settings.
+  if ("npm_config_fetch_timeout" in variables) delete process.env.npm_config_fetch_timeout;
   let mayAllow = true;
   /** The slash command that each session is about to expand into a prompt. */
   const commands = new Map();

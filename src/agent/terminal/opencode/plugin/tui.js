@@ -1,6 +1,6 @@
 // The plugin in OpenCode's interface. It reports what is on the screen, submits prompts and calls OpenCode's API.
 
-import { causeOf, connect, restore } from "./link.js";
+import { causeOf, connect } from "./link.js";
 
 const SUBMIT_TIMEOUT_MS = 15_000;
 
@@ -104,7 +104,11 @@ async function tui(api) {
     },
   });
   if (!link) return;
-  restore(process.env, link.setup.variables);
+  // An editor that the interface opens gets the user's own variables.
+  for (const [name, value] of Object.entries(link.setup.variables)) {
+    if (value === null) delete process.env[name];
+    else process.env[name] = value;
+  }
   // The editor has no way to attach a file, and no event says that the server has refused a prompt.
   const sessions = api.client.session;
   for (const name of ["prompt", "command"]) {
