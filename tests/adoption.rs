@@ -113,6 +113,7 @@ fn a_prompt_to_a_released_session_waits_for_the_plain_agent_and_then_follows_its
     let (runs, prompt) = (computer.pids("started").len(), session.post(json!({"text": "from the phone"})));
     assert_has(&session.notice("open_elsewhere"), &format!("`agent-held` (process {})", plain.0.id()));
     assert_eq!((session.queue().len(), session.queue()[0].1, computer.pids("started").len()), (1, true, runs));
+    assert_eq!([&session.state()["status"], &session.state()["attention"]], [&json!("asleep"), &Value::Null]);
 
     drop(plain);
     session.act("continue");

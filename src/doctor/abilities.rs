@@ -45,7 +45,12 @@ pub fn of(hello: &Value, options: Option<&[SessionOption]>, settings: &AgentSett
 
     let with = "Sessions begun in its own terminal can be continued here.";
     let without = "Sessions begun in its own terminal can't be listed here.";
-    add(AbilityId::List, can.session_capabilities.list.is_some(), with, without);
+    add(
+        AbilityId::List,
+        can.session_capabilities.list.is_some() || settings.interface_program() == Some("gemini"),
+        with,
+        without,
+    );
 
     let without = "A prompt with an image is refused.";
     add(AbilityId::Images, can.prompt_capabilities.image, "A prompt may hold images.", without);

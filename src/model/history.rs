@@ -1,11 +1,14 @@
 //! An agent's own account of a past conversation: ACP updates, with `user_message_chunk`s for the prompts.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::update::{ToolCall, Update};
 
 /// How the texts begin that agents put on the user's side of a conversation by themselves.
-const AGENTS_OWN: [&str; 10] = [
+const AGENTS_OWN: [&str; 11] = [
     "<system-reminder>",
     "<task-notification>",
     "<local-command-",
@@ -14,12 +17,25 @@ const AGENTS_OWN: [&str; 10] = [
     "<environment_context>",
     "<subagent_notification>",
     "<turn_aborted>",
+    "[Function Response: ",
     "[Request interrupted by user",
     "This session is being continued from a previous conversation",
 ];
 
 pub fn is_agents_own(text: &str) -> bool {
     AGENTS_OWN.iter().any(|start| text.trim_start().starts_with(start))
+}
+
+/// Gemini CLI replays each part of an answer that is not text as a placeholder. Gives `None` if nothing else is left.
+pub fn without_placeholders(mut update: Update) -> Option<Update> {
+    static PLACEHOLDER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[(Function Call: [^\] ]+|Thought: true)\]").expect("a test uses it"));
+    if update.text().is_some()
+        && let Some((_, text)) = update.chunk_mut()
+    {
+        *text = PLACEHOLDER.replace_all(text, "").into_owned();
+    }
+    update.text().is_none_or(|(_, text)| !text.is_empty()).then_some(update)
 }
 
 /// Whether the update tells of the conversation, and not of the agent's present state.

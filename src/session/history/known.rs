@@ -13,6 +13,8 @@ pub struct Known {
     conversation: Option<String>,
     /// Where the agent began a new conversation, which has none of the turns before.
     beginnings: Vec<Seq>,
+    /// The ids of the prompts that had other blocks than their text, as an editor's may.
+    with_blocks: HashSet<String>,
 }
 
 /// Its texts have no whitespace, since agents trim and join them in their own ways.
@@ -72,8 +74,10 @@ impl Known {
             (Fact::EarlierPrompt { text }, _) => {
                 self.turns.push(KnownTurn { is_imported: true, ..begun(&text, false) })
             }
-            (Fact::TurnStarted { text, attachments, context, note, .. }, _) => {
-                self.turns.push(begun(&text, !attachments.is_empty() || context.is_some() || note.is_some()));
+            (Fact::Prompt(prompt), _) if prompt.content.is_some() => _ = self.with_blocks.insert(prompt.prompt_id),
+            (Fact::TurnStarted { prompt_id, text, attachments, context, note, .. }, _) => {
+                let has_more = self.with_blocks.remove(&prompt_id) || !attachments.is_empty();
+                self.turns.push(begun(&text, has_more || context.is_some() || note.is_some()));
             }
             // This event doesn't say whether a page's context went with it.
             (Fact::PromptJoined { text, .. }, Some(turn)) => turn.prompts.push((squeezed(&text), true)),

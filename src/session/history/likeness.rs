@@ -6,12 +6,12 @@ use crate::model::event::stop;
 use crate::process::MASKED;
 
 /// A text of this many bytes is unlikely to be said twice by chance.
-pub const TELLING_BYTES: usize = 48;
+const TELLING_BYTES: usize = 48;
 
 pub struct Likeness {
     prompts: Agreement,
     answers: Agreement,
-    pub shares_id: bool,
+    shares_id: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -37,15 +37,19 @@ impl Likeness {
         self.prompts as u32 + self.answers as u32 + 16 * u32::from(self.shares_id)
     }
 
+    /// Whether more than the prompt speaks for it.
     pub fn is_close(&self) -> bool {
-        self.prompts > Agreement::Possible && self.answers > Agreement::Possible
+        self.shares_id || self.answers > Agreement::Possible
     }
 }
 
 fn compare_prompts(known: &KnownPrompt, told: &ToldPrompt, answer_bytes: usize) -> Option<Agreement> {
     let (ours, theirs) = (known.text, &*told.squeezed);
-    if told.squeezed_blocks.iter().map(String::as_str).chain([theirs]).any(|text| is_same(ours, text)) {
+    if is_same(ours, theirs) || is_same(ours, &told.own_squeezed) {
         return Some(Agreement::Full);
+    }
+    if told.squeezed_blocks.iter().any(|block| is_same(ours, block)) {
+        return Some(Agreement::Partial);
     }
     // Each agent has its own way to write an attachment, and to join a note to the prompt. Where a secret is
     // masked as well, the answers must decide.
@@ -89,7 +93,7 @@ pub fn holds(whole: &str, part: &str) -> bool {
 }
 
 /// A secret may be masked on one side only: a prompt is stored as it was sent, and runs know different secrets.
-fn is_same(one: &str, other: &str) -> bool {
+pub fn is_same(one: &str, other: &str) -> bool {
     let fits = |masked: &str, plain: &str| {
         let ends = masked.split_once(MASKED).zip(masked.rsplit_once(MASKED));
         ends.is_some_and(|((start, _), (_, end))| plain.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))

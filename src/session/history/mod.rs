@@ -9,8 +9,11 @@ mod likeness;
 mod tests;
 mod told;
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use known::{Known, KnownPrompt};
-use likeness::{Likeness, TELLING_BYTES, holds};
+use likeness::{Likeness, holds};
 use rusqlite::Connection;
 use told::ToldTurn;
 
@@ -38,9 +41,9 @@ fn lacking_in(known: &Known, history: Vec<Update>) -> Vec<Fact> {
     let begins_late = ours.drain(..ours.len().saturating_sub(MAX_KNOWN)).count() > 0 || ours[0].turn.begins_late;
     theirs.drain(..theirs.len().saturating_sub(MAX_TOLD));
 
-    let mut partners = pair_in_order(&ours, &theirs);
-    let last_pair = partners.iter().enumerate().rev().find_map(|(told, partner)| Some((told, (*partner)?)));
+    let mut partners = pair_followed(&ours, &theirs);
     pair_the_rest(&ours, &theirs, &mut partners);
+    let last_pair = partners.iter().enumerate().rev().find_map(|(told, partner)| Some((told, (*partner)?)));
     let start = partners.iter().position(Option::is_some).filter(|_| begins_late).unwrap_or(0);
 
     let mut facts = Vec::new();
@@ -61,12 +64,14 @@ fn lacking_in(known: &Known, history: Vec<Update>) -> Vec<Fact> {
     facts
 }
 
-/// The likeliest pairing that keeps the order of both sides. For each told turn, it gives its known partner.
-fn pair_in_order(ours: &[KnownPrompt], theirs: &[ToldTurn]) -> Vec<Option<usize>> {
+/// The likeliest pairing of the turns that the session followed as they ran, which both sides have in the same order.
+/// For each told turn, it gives its known partner.
+fn pair_followed(ours: &[KnownPrompt], theirs: &[ToldTurn]) -> Vec<Option<usize>> {
     // `best[k][t]` is the score of the best pairing of the turns from `k` on with those from `t` on.
     let mut best = vec![vec![0; theirs.len() + 1]; ours.len() + 1];
     let with_pair = |best: &[Vec<u32>], k: usize, t: usize| {
-        Likeness::of(&ours[k], &theirs[t]).map(|likeness| likeness.score() + best[k + 1][t + 1])
+        let likeness = Some(&ours[k]).filter(|it| !it.turn.is_imported).and_then(|it| Likeness::of(it, &theirs[t]));
+        likeness.filter(Likeness::is_close).map(|likeness| likeness.score() + best[k + 1][t + 1])
     };
     for k in (0..ours.len()).rev() {
         for t in (0..theirs.len()).rev() {
@@ -87,21 +92,23 @@ fn pair_in_order(ours: &[KnownPrompt], theirs: &[ToldTurn]) -> Vec<Option<usize>
     partners
 }
 
-/// A turn that came in late was stored after turns that followed it, so some partners are out of order.
 fn pair_the_rest(ours: &[KnownPrompt], theirs: &[ToldTurn], partners: &mut [Option<usize>]) {
-    let mut is_taken = vec![false; ours.len()];
-    partners.iter().flatten().for_each(|k| is_taken[*k] = true);
-    let (first_known, last_told) = (is_taken.iter().position(|it| *it), partners.iter().rposition(Option::is_some));
-    for (t, (turn, partner)) in theirs.iter().zip(partners).enumerate().filter(|(_, (_, partner))| partner.is_none()) {
-        // A new turn may repeat one that was compacted away, short answer and all.
-        let was_forgotten = |k: usize| {
-            first_known.is_some_and(|first| k < first && (ours[k].turn.is_imported || !ours[first].turn.is_imported))
-        };
-        let may_repeat = |k| was_forgotten(k) && Some(t) > last_told && turn.answer.len() < TELLING_BYTES;
-        let is_alike = |k: usize, it: Likeness| it.shares_id || it.is_close() && !may_repeat(k);
-        let fits = |&k: &usize| !is_taken[k] && Likeness::of(&ours[k], turn).is_some_and(|it| is_alike(k, it));
-        *partner = (0..ours.len()).find(fits);
-        partner.iter().for_each(|k| is_taken[*k] = true);
+    let mut free = BTreeSet::from_iter(0..ours.len());
+    partners.iter().flatten().for_each(|k| _ = free.remove(k));
+    // An imported turn may have been stored after turns that followed it, so its order says nothing.
+    for (turn, partner) in theirs.iter().zip(&mut *partners).filter(|(_, partner)| partner.is_none()) {
+        let imported = free.iter().filter(|k| ours[**k].turn.is_imported);
+        let close = imported.filter_map(|k| Some((Likeness::of(&ours[*k], turn).filter(Likeness::is_close)?, *k)));
+        *partner = close.min_by_key(|(likeness, _)| Reverse(likeness.score())).and_then(|(_, k)| free.take(&k));
+    }
+    // Where one side has no answer, only the order and the prompt speak for a pair. So these take what is left.
+    let mut earliest = 0;
+    for (turn, partner) in theirs.iter().zip(partners) {
+        if partner.is_none() {
+            let fits = |k: &usize| Likeness::of(&ours[*k], turn).is_some_and(|likeness| !likeness.is_close());
+            *partner = free.range(earliest..).copied().find(fits).and_then(|k| free.take(&k));
+        }
+        earliest = partner.filter(|k| !ours[*k].turn.is_imported).map_or(earliest, |k| earliest.max(k + 1));
     }
 }
 

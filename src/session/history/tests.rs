@@ -103,9 +103,13 @@ impl World {
         facts
     }
 
-    fn next_answer(&mut self) -> String {
+    fn next_answer(&mut self, is_plain: bool) -> String {
         self.turns += 1;
-        if self.has_one_answer { "Done.".into() } else { format!("I have done step {} of the work.", self.turns) }
+        if self.has_one_answer && is_plain {
+            "Done.".into()
+        } else {
+            format!("I have done step {} of the work.", self.turns)
+        }
     }
 
     fn prompt(&self, blocks: &[&str]) -> Vec<Value> {
@@ -118,7 +122,9 @@ impl World {
     }
 
     fn ours(&mut self, text: &str, extra: Extra) {
-        let (answer, seq) = (self.next_answer(), self.seq + 1);
+        // A prompt that the agent words differently can be told from a new one only by its answer.
+        let is_plain = !matches!(extra, Extra::Note | Extra::Attachment | Extra::ExpandedCommand);
+        let (answer, seq) = (self.next_answer(is_plain), self.seq + 1);
         let mut started = json!({"type": "turn_started", "promptId": "p", "text": text});
         let (mut blocks, mut shown, mut stop_reason) = (vec![text], answer.clone(), "end_turn");
         let (mut saved_answer, mut joined) = (Some(&*answer), Vec::new());
@@ -145,7 +151,7 @@ impl World {
             }
             Extra::FailedUnsaved => (shown, stop_reason, blocks, saved_answer) = (String::new(), "error", vec![], None),
             Extra::FailedSaved => (shown, stop_reason, saved_answer) = (String::new(), "error", None),
-            Extra::Cancelled => (stop_reason, saved_answer) = ("cancelled", Some(&*answer)),
+            Extra::Cancelled => stop_reason = "cancelled",
         }
         self.log(started);
         if extra == Extra::Joined {
@@ -163,7 +169,7 @@ impl World {
         match next {
             Move::Ours(prompt, extra) => self.ours(PROMPTS[prompt], extra),
             Move::Theirs(prompt) => {
-                let answer = self.next_answer();
+                let answer = self.next_answer(true);
                 let updates = [self.prompt(&[PROMPTS[prompt]]), vec![said(&answer)]].concat();
                 self.saved.push(Saved { updates, seq: 0, outside: Some(self.turns) });
             }
@@ -242,7 +248,9 @@ fn what_an_agent_adds_by_itself_is_no_turn() {
     world.begin("one");
     world.end("The first answer.", "end_turn");
     let summary = asked("This session is being continued from a previous conversation that ran out of context.");
-    let history = vec![summary, said("The first answer."), asked("two"), said("The second."), asked("/model")];
+    let call = [said("[Function Call: ls]"), asked("[Function Response: ls]")];
+    let mut history = vec![summary, said("The first answer."), asked("two"), said("The second."), asked("/model")];
+    history.splice(3..3, call);
     assert_eq!(texts(&world.catch_up(history)), ["two", "The second."]);
 }
 

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::known::{KnownPrompt, KnownTurn};
-use super::likeness::squeezed;
+use super::likeness::{is_same, squeezed};
 use crate::model::event::Fact;
-use crate::model::history::{is_agents_own, is_conversation, mark_as_earlier};
+use crate::model::history::{is_agents_own, is_conversation, mark_as_earlier, without_placeholders};
 use crate::model::update::{ChunkKind, Update};
 use crate::session::machine::is_slash_command;
 
@@ -28,23 +28,22 @@ pub struct ToldTurn {
 pub struct ToldPrompt {
     id: Option<String>,
     blocks: Vec<String>,
-    /// Each block, and then all of them joined, with no whitespace.
+    /// Each of `blocks` with no whitespace.
     pub squeezed_blocks: Vec<String>,
+    /// Those, joined.
+    pub own_squeezed: String,
+    /// The same, with the blocks that were left out as earlier prompts.
     pub squeezed: String,
 }
 
 pub fn turns(history: Vec<Update>, ours: &[KnownPrompt]) -> Vec<ToldTurn> {
-    let unanswered: HashSet<_> =
-        ours.iter().filter(|it| it.turn.answer.is_empty() && !it.is_wrapped).map(|it| it.text).collect();
     let (mut turns, mut last) = (Vec::new(), ToldTurn::default());
-    for update in history.into_iter().filter(is_conversation) {
+    for update in history.into_iter().filter(is_conversation).filter_map(without_placeholders) {
         if update.kind() != "user_message_chunk" {
             last.add(update);
         } else if let Some(block) = typed_text(update.field("content")) {
-            // With no ids, the blocks of one prompt look like a prompt that follows an unanswered one.
             let id = update.message_id();
-            let goes_on =
-                |it: &ToldPrompt| it.id.as_deref() == id && (id.is_some() || !unanswered.contains(&*it.squeezed));
+            let goes_on = |it: &ToldPrompt| it.id.as_deref() == id;
             if !last.updates.is_empty() || !last.prompt.as_ref().is_some_and(goes_on) {
                 turns.push(std::mem::take(&mut last));
             }
@@ -55,6 +54,8 @@ pub fn turns(history: Vec<Update>, ours: &[KnownPrompt]) -> Vec<ToldTurn> {
     }
     turns.push(last);
     turns.retain(|turn| turn.prompt.is_some() || !turn.updates.is_empty());
+    let unanswered = Vec::from_iter(ours.iter().filter(|it| it.turn.answer.is_empty()).map(|it| it.text));
+    turns.iter_mut().flat_map(|turn| &mut turn.prompt).for_each(|prompt| prompt.leave_out(&unanswered));
     forget_repeated_ids(&mut turns);
     turns
 }
@@ -77,6 +78,15 @@ impl ToldPrompt {
         self.squeezed += &squeezed(&block);
         self.squeezed_blocks.push(squeezed(&block));
         self.blocks.push(block);
+    }
+
+    /// With no ids, a prompt that got no answer looks like the first block of the next one.
+    fn leave_out(&mut self, unanswered: &[&str]) {
+        let is_earlier = |block: &&String| self.id.is_none() && unanswered.iter().any(|it| is_same(it, block));
+        let count = self.squeezed_blocks.iter().take(self.blocks.len() - 1).take_while(is_earlier).count();
+        self.blocks.drain(..count);
+        self.squeezed_blocks.drain(..count);
+        self.own_squeezed = self.squeezed_blocks.concat();
     }
 
     fn text(&self) -> String {

@@ -186,7 +186,9 @@ impl Step<'_> {
         if let Some(failure) = failure.filter(|_| !was_asked_to) {
             let was_kept_out = matches!(failure.code, NoticeCode::OpenElsewhere | NoticeCode::MayBeOpen);
             self.log(Fact::Notice(failure));
+            // Nothing was begun, so there is nothing to resume.
             if was_kept_out {
+                self.session.process = AgentState::Absent { failed: false };
                 self.hold_queue(true);
             }
         }

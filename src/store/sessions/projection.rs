@@ -40,9 +40,14 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
                 &headline(text),
             )?;
         }
-        Fact::Released { .. } => batch.execute("UPDATE sessions SET is_released = NOT adopting OR is_released, adopting = adopting AND NOT is_released WHERE id = ?", [id])?,
+        // A conversation whose first adoption never succeeded is not the session's own, and so is never released.
+        Fact::Released { .. } => batch.execute(
+            "UPDATE sessions SET is_released = 1, adopting = 0 WHERE id = ? AND (is_released OR NOT adopting)",
+            [id],
+        )?,
         Fact::AdoptedAgain { .. } => batch.execute(
-            "UPDATE sessions SET is_released = NOT adopting OR is_released, adopting = 1, is_archived = 0, attention_seq = NULL WHERE id = ?",
+            "UPDATE sessions SET is_released = is_released OR NOT adopting, adopting = 1, is_archived = 0,
+                 attention_seq = NULL WHERE id = ?",
             [id],
         )?,
         Fact::Status { status } => batch.execute(

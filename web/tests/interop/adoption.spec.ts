@@ -133,14 +133,16 @@ for (const { preset, installed, plain, headless, openness, opened } of CASES) {
         );
         expect(only("run_started", await daemon.events(fork.id))).toMatchObject([{ opened }]);
         await fork.turn("quince");
-        expect((await fork.turn("RECALL")).said).toMatch(/^recall: .*marmalade.*quince/s);
-        await fork.post("release");
-        await fork.turn("damson");
-        expect(await prompts(fork)).toEqual(["marmalade", "quince", "RECALL", "damson"]);
+        expect(daemon.kit.modelRequests().findLast((it) => it.includes("quince"))).toContain("marmalade");
+
         // Our own agent runs in the same folder, and is not taken for the interface.
         await desk.close();
         const original = async () => (await listed(daemon, preset)).find((it) => it.id === id);
         await expect.poll(original).toMatchObject({ openness: "closed", session: null });
+
+        await fork.post("release");
+        await fork.turn("damson");
+        expect(await prompts(fork)).toEqual(["marmalade", "quince", "damson"]);
 
         const adopted = await Conversation.open(daemon, preset, id);
         await adopted.reaches("idle");

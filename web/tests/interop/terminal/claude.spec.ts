@@ -6,7 +6,8 @@ import { claude } from "./claude";
 import { type Desk, ripen, testOf } from "./desk";
 
 const test = testOf(claude);
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 const call = (tool: string, input: object) => `CALL ${tool} ${JSON.stringify(input)}`;
 const notices = async (desk: Desk) => only("notice", await desk.events()).map(({ message }) => message);
@@ -73,7 +74,9 @@ test.describe("claude", { tag: "@claude" }, () => {
     });
 
     await test.step("an error of the model's fails the turn", async () => {
-      expect((await session.turn("LIMIT never")).notices).toEqual([expect.stringContaining("API Error: 400")]);
+      expect((await session.turn("LIMIT never")).notices).toEqual([
+        expect.stringContaining("API Error: 400"),
+      ]);
     });
 
     await test.step("/clear moves to a new session, and /resume comes back", async () => {
@@ -89,7 +92,11 @@ test.describe("claude", { tag: "@claude" }, () => {
     });
   });
 
-  test("shares questions, plans and subagents, and heeds the user's own rules", async ({ desk, daemon, project }) => {
+  test("shares questions, plans and subagents, and heeds the user's own rules", async ({
+    desk,
+    daemon,
+    project,
+  }) => {
     const own = { permissions: { ask: ["Bash(wc *)"] }, env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } };
     new Project(daemon, daemon.root).write({ "own.json": JSON.stringify(own) });
     await daemon.cli("policy", "add", "allow", "--command", "touch");
@@ -111,7 +118,9 @@ test.describe("claude", { tag: "@claude" }, () => {
 
     await test.step("a failure, a file's text and the tasks are shown", async () => {
       const task = call("TaskCreate", { subject: "Pick", description: "Pick them" });
-      await session.turn(`EACH ${JSON.stringify(["RUN ls absent", `READ ${project.path("jam.txt")}`, task])}`);
+      await session.turn(
+        `EACH ${JSON.stringify(["RUN ls absent", `READ ${project.path("jam.txt")}`, task])}`,
+      );
       const shown = (await updates()).map((update) => JSON.stringify(update));
       for (const each of [/"failed".*No such file/, /"completed".*damson/, /"plan".*Pick/]) {
         expect(shown).toContainEqual(expect.stringMatching(each));
@@ -176,7 +185,10 @@ test.describe("claude", { tag: "@claude" }, () => {
     await follow(desk);
     await daemon.prompt(desk.id, "Quince.");
     await expect.poll(() => notices(desk)).toEqual([expect.stringContaining("none of Longleash's hooks")]);
-    expect(await desk.session()).toMatchObject({ terminal: { obstacle: "starting" }, queue: [{ text: "Quince." }] });
+    expect(await desk.session()).toMatchObject({
+      terminal: { obstacle: "starting" },
+      queue: [{ text: "Quince." }],
+    });
     expect(await desk.screen()).not.toContain("Quince.");
   });
 });

@@ -13,7 +13,7 @@ export const en = {
     unknown: "Close it in the agent's terminal first",
   },
   reasons: {
-    open: "Two programs on one conversation would lose each other's messages. Codex keeps one for a while after you quit.",
+    open: "Two programs on one conversation would lose each other's messages.",
     may_be_open: "The agent is running in this folder, and doesn't say which conversation it shows.",
     unknown: "While it is open in both places, each can overwrite the other's history and edits.",
   },
@@ -23,7 +23,7 @@ export const en = {
     unknown: "It's closed. Continue here",
     closed: "Continue here",
   },
-  stillOpen: "It is still open.",
+  stillOpen: "It is still open. Some agents keep a conversation for a while after you quit.",
   bringsIn: "The turns made since it was last here are brought in.",
   fork: "Fork it",
   forkDetail:
