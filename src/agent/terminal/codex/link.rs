@@ -175,7 +175,7 @@ mod tests {
         let address = listener.local_addr().unwrap();
         for (header, expected) in [(None, false), (Some("Bearer wrong!"), false), (Some("Bearer secret"), true)] {
             let mut request = format!("ws://{address}").into_client_request().unwrap();
-            request.headers_mut().extend(header.map(|it| ("authorization".parse().unwrap(), it.parse().unwrap())));
+            header.into_iter().for_each(|it| _ = request.headers_mut().insert("authorization", it.parse().unwrap()));
             let client = tokio_tungstenite::client_async(request, TcpStream::connect(address).await.unwrap());
             let (client, admitted) = tokio::join!(client, admit(listener.accept().await.unwrap().0, "secret"));
             assert_eq!((client.is_ok(), admitted.is_some()), (expected, expected));
