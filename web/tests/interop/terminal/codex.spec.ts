@@ -83,8 +83,8 @@ test.describe("codex alone", { tag: "@codex" }, () => {
       await desk.findSession();
       await desk.ending("Rowan.");
       expect(earlier).not.toContain(desk.id);
-      const prompts = only("turn_started", await desk.events()).map(({ text }) => text);
-      expect(prompts).toEqual(["Quince.", "Medlar.", "RECALL", "Sloe.", "Rowan."]);
+      const prompts = only("earlier_prompt", await desk.events()).map(({ text }) => text);
+      expect(prompts).toEqual(["Quince.", "Medlar.", "RECALL", "Sloe."]);
     });
   });
 

@@ -114,8 +114,8 @@ for (const agent of [claude, codex, opencode]) {
       await test.step("the phone undoes one turn, and ships the other", async () => {
         await desk.turn(`WRITE ${project.path("docs/kept.txt")} kept`);
         await desk.turn(`WRITE ${project.path("docs/undone.txt")} undone`);
-        await expect(phone.link(/^1 file/)).toHaveCount(2);
-        const latestChanges = phone.link(/^1 file/).last();
+        await expect(phone.link(/^1 file \+1/)).toHaveCount(2);
+        const latestChanges = phone.link(/^1 file \+1/).last();
         await latestChanges.tap();
         await phone.button("Undo turn").tap();
         await phone.button("Undo 1 file").tap();
