@@ -59,7 +59,12 @@ pub async fn interrupt(console: &Console, mut endings: watch::Receiver<()>) -> b
             return true;
         }
         let was_empty = console.read(View::of).obstacle().is_none() && console.since_key() >= TYPING;
+        let mut changes = console.changes();
         keyboard.press(ESCAPE);
+        // If Claude Code is stalled, it would read this Escape together with the next.
+        if timeout(REACTION, changes.changed()).await.is_err() {
+            break;
+        }
         let has_ended = timeout(BETWEEN_ESCAPES, endings.changed()).await.is_ok();
         // A prompt that had no answer yet is put back into the composer, where it would block the next one.
         if was_empty && until(console, 2 * STILL, View::has_draft).await {
@@ -69,7 +74,7 @@ pub async fn interrupt(console: &Console, mut endings: watch::Receiver<()>) -> b
             return true;
         }
     }
-    false
+    endings.has_changed().unwrap_or(true)
 }
 
 /// Answers the dialog on the screen, if nobody is typing and it `is_meant`. Returns whether it did.

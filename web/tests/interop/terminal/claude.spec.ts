@@ -116,6 +116,14 @@ test.describe("claude", { tag: "@claude" }, () => {
       expect((await session.ending()).said).toContain("7 jam.txt");
     });
 
+    await test.step("our ask rule holds for a command that Claude would run unasked", async () => {
+      await daemon.cli("policy", "add", "ask", "--command", "cat");
+      const approval = await session.asks("RUN cat jam.txt");
+      expect(approval).toMatchObject({ verdict: { action: "ask", code: "rule" } });
+      await session.decide(approval, "deny");
+      expect((await session.ending()).said).not.toContain("damson");
+    });
+
     await test.step("a failure, a file's text and the tasks are shown", async () => {
       const task = call("TaskCreate", { subject: "Pick", description: "Pick them" });
       await session.turn(
@@ -148,7 +156,7 @@ test.describe("claude", { tag: "@claude" }, () => {
       await desk.hides(claude.approval.shows);
       await desk.submit("Medlar.");
       await desk.shows("Queued");
-      await session.post("prompts", { text: "Rowan.", delivery: "steer" });
+      await session.post("prompts", { text: "Rowan.", steer: true });
       await expect.poll(async () => only("prompt_joined", await desk.events())).toHaveLength(2);
       release();
       expect(await session.ending()).toMatchObject({ stopReason: "end_turn", said: GREETING });
@@ -170,7 +178,7 @@ test.describe("claude", { tag: "@claude" }, () => {
       await desk.submit("/plan");
       await desk.shows("plan mode on");
       // With no plan written, the tool says where it belongs.
-      const file = (await session.turn(call("ExitPlanMode", {}))).said.match(/\/\S+\.md/)?.[0] ?? "";
+      const file = (await session.turn(call("ExitPlanMode", { plan: "Soon." }))).said.match(/\/\S+\.md/)?.[0] ?? "";
       await session.turn(`WRITE ${file} Boil the plums.`);
       const approval = await session.asks(call("ExitPlanMode", {}));
       expect(JSON.stringify(approval.toolCall)).toContain("Boil the plums.");

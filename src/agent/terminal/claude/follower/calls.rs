@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::Follower;
+use super::{Done, Follower};
 use crate::agent::claude::{Tasks, announce, describe, finish, todo_plan};
 use crate::agent::terminal::Screening;
 use crate::agent::terminal::claude::hooks::{Hook, Reply};
@@ -26,7 +26,9 @@ struct Call {
     /// The input of its `PreToolUse` hook.
     input: Value,
     shows_diff: bool,
-    is_asked: bool,
+    has_request: bool,
+    /// Whether it is our policy that has made Claude Code ask.
+    is_asked_by_us: bool,
     state: State,
 }
 
@@ -49,14 +51,8 @@ impl Follower {
     pub(super) fn on_call(&mut self, Hook { input, reply, .. }: Hook) {
         let tool = input["tool_name"].as_str().unwrap_or_default();
         let screening = self.desk.screen(describe(&input["tool_use_id"], tool, &input["tool_input"]));
-        tokio::spawn(async move {
-            let (decision, reason) = match screening.await {
-                Screening::Pass => return,
-                Screening::Ask => ("ask", "A rule of yours in Longleash says to ask.".into()),
-                Screening::Deny(reason) => ("deny", reason),
-            };
-            reply.send("PreToolUse", json!({"permissionDecision": decision, "permissionDecisionReason": reason}));
-        });
+        let call = input["tool_use_id"].clone();
+        self.jobs.spawn(async move { Done::Screened { call, reply, screening: screening.await } });
         // Claude Code's own helpers, such as the one that suggests a prompt, are subagents with no type.
         let is_main = input["agent_id"].is_null();
         if !is_main && input["agent_type"] == "" {
@@ -71,6 +67,18 @@ impl Follower {
             true => self.calls.held = Some(Held { updates, hooks: Vec::new(), until: self.alarm_in(TEXT_WITHIN) }),
             false => updates.into_iter().for_each(|update| self.desk.update(update)),
         }
+    }
+
+    pub(super) fn on_screened(&mut self, id: &Value, reply: Reply, screening: Screening) {
+        if let Some(call) = self.calls.open.iter_mut().find(|call| call.input["tool_use_id"] == *id) {
+            call.is_asked_by_us = screening == Screening::Ask;
+        }
+        let (decision, reason) = match screening {
+            Screening::Pass => return,
+            Screening::Ask => ("ask", "Longleash's rules want you to decide.".into()),
+            Screening::Deny(reason) => ("deny", reason),
+        };
+        reply.send("PreToolUse", json!({"permissionDecision": decision, "permissionDecisionReason": reason}));
     }
 
     /// Returns the hook, unless it has to wait behind a held call.
@@ -156,19 +164,23 @@ impl Calls {
             self.open.remove(0);
         }
         let shows_diff = announcement["content"][0]["type"] == "diff";
-        self.open.push(Call { input, shows_diff, is_asked: false, state: State::Running });
+        self.open.push(Call { input, shows_diff, has_request: false, is_asked_by_us: false, state: State::Running });
         self.tasks.call_began(&tool_use);
         [announcement].into_iter().chain(todo_plan(&tool_use)).collect()
+    }
+
+    pub fn is_asked_by_us(&self, id: &str) -> bool {
+        self.open.iter().any(|call| call.is_asked_by_us && call.input["tool_use_id"] == id)
     }
 
     /// The id of the call that a permission request is about, which its hook doesn't say.
     pub fn claim(&mut self, request: &Value) -> Option<String> {
         let same = |call: &Call, field: &str| call.input[field] == request[field];
-        let unasked = self.open.iter_mut().filter(|call| !call.is_asked && call.state == State::Running);
+        let unasked = self.open.iter_mut().filter(|call| !call.has_request && call.state == State::Running);
         let candidates = unasked.filter(|call| same(call, "tool_name") && same(call, "agent_id"));
         // One of the user's own hooks may have changed the input.
         let call = candidates.min_by_key(|call| !same(call, "tool_input"))?;
-        call.is_asked = true;
+        call.has_request = true;
         call.input["tool_use_id"].as_str().map(Into::into)
     }
 }

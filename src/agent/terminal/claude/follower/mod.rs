@@ -17,11 +17,11 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use turns::Turn;
 
-use super::hooks::Hook;
+use super::hooks::{Hook, Reply};
 use super::screen::View;
 use crate::agent::claude::{Tasks, history};
 use crate::agent::terminal::console::{SETTLE, TYPING};
-use crate::agent::terminal::{Desk, Order};
+use crate::agent::terminal::{Desk, Order, Screening};
 use crate::model::event::Obstacle;
 
 /// How long the composer may be shown before we conclude that no hook will run.
@@ -59,19 +59,10 @@ enum Link {
 
 /// The end of something that we wait for beside the hooks.
 enum Done {
-    /// The decision for a request's hook, or `None` if it is left to the desk.
-    Decided {
-        request: String,
-        decision: Option<Value>,
-    },
-    Pressed {
-        request: String,
-        has_answered: bool,
-    },
-    Typed {
-        offer: String,
-        outcome: Outcome,
-    },
+    Screened { call: Value, reply: Reply, screening: Screening },
+    Decided { request: String, decision: Option<Value> },
+    Pressed { request: String, has_answered: bool },
+    Typed { offer: String, outcome: Outcome },
     Interrupted(bool),
 }
 
@@ -160,6 +151,7 @@ impl Follower {
 
     fn on_done(&mut self, done: Done) {
         match done {
+            Done::Screened { call, reply, screening } => self.on_screened(&call, reply, screening),
             Done::Decided { request, decision } => self.on_decided(&request, decision),
             Done::Pressed { request, has_answered } => self.on_pressed(&request, has_answered),
             Done::Typed { offer, outcome } => self.on_typed(&offer, outcome),

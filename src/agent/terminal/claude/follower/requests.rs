@@ -124,7 +124,9 @@ impl Follower {
         }
         let mut call = describe(&id.as_str().into(), tool, &tool_input);
         // Claude Code suggests no rule that would allow a call which the user's settings or the tool want asked.
-        if input["permission_suggestions"].is_null() || ASKED_BY_SETTINGS.iter().any(|words| dialog.contains(words)) {
+        let is_for_a_person =
+            input["permission_suggestions"].is_null() || ASKED_BY_SETTINGS.iter().any(|words| dialog.contains(words));
+        if is_for_a_person && !self.calls.is_asked_by_us(id) {
             call["_meta"]["longleash"] = json!({"needsPerson": true});
         }
         let (answer, is_plan) = (self.desk.ask(id, call), tool == "ExitPlanMode");
@@ -136,6 +138,7 @@ impl Follower {
         self.jobs.spawn(async move { Done::Decided { request, decision: answer.await.map(decision) } });
     }
 
+    /// With no `decision`, the request is left to the desk.
     pub(super) fn on_decided(&mut self, id: &str, decision: Option<Value>) {
         let Some((index, decision)) = self.requests.iter().position(|it| it.id == id).zip(decision) else { return };
         if self.requests[index].allowed_at.is_some() && decision["behavior"] == "deny" {
