@@ -6,8 +6,8 @@ use crate::model::event::Obstacle;
 
 /// The column at which the composer's text begins, after its `❯ `.
 const TEXT_COLUMN: u16 = 2;
-/// The placeholder in the list of background sessions, where a prompt would start another session.
-const NEW_SESSION: &str = "describe a task for a new session";
+/// The input line of the list of background sessions.
+const NEW_SESSION: &str = "❯ describe a task for a new session";
 /// The placeholder while a subagent is shown, which a prompt would go to.
 const TO_SUBAGENT: &str = "Message @";
 /// What a dialog says while it leaves the keys to a draft below it.
@@ -22,6 +22,8 @@ pub struct View {
     pub lists_sessions: bool,
     /// Whether a message that was sent in mid-turn is shown as unread.
     pub has_queued: bool,
+    /// Whether the conversation's last entry says that a hook has blocked a prompt.
+    pub is_blocked: bool,
 }
 
 impl View {
@@ -31,14 +33,16 @@ impl View {
         let mut composer = composer_rows(&rows, cursor_row.into()).map(|rows| rows.join("\n"));
         let placeholder =
             composer.as_mut().filter(|_| shows_placeholder(screen)).map(std::mem::take).unwrap_or_default();
-        let lists_sessions = placeholder.contains(NEW_SESSION);
-        composer.take_if(|_| lists_sessions || placeholder.contains(TO_SUBAGENT));
+        let lists_sessions = rows.get(usize::from(cursor_row)).is_some_and(|row| row.starts_with(NEW_SESSION));
+        composer.take_if(|_| placeholder.contains(TO_SUBAGENT));
         let may_have_dialog = match &composer {
             Some(draft) => !draft.is_empty() && rows.iter().any(|row| row.trim_start().starts_with(BEHIND_DRAFT)),
             None => !lists_sessions,
         };
         let has_queued = rows.iter().any(|row| row.contains('⎿') && row.contains("Queued"));
-        Self { composer, dialog: dialog(&rows).filter(|_| may_have_dialog), lists_sessions, has_queued }
+        let last_entry = rows.iter().rfind(|row| ["❯ ", "● ", "⏺ ", "∷ "].iter().any(|mark| row.starts_with(mark)));
+        let is_blocked = last_entry.is_some_and(|row| row.starts_with("∷ UserPromptSubmit operation blocked"));
+        Self { composer, dialog: dialog(&rows).filter(|_| may_have_dialog), lists_sessions, has_queued, is_blocked }
     }
 
     pub fn obstacle(&self) -> Option<Obstacle> {
@@ -120,7 +124,7 @@ mod tests {
             ("────\n>|\n  the second line\n────", draft),
             ("────\n!\u{a0}|\n────", draft),
             ("─── ↑ 6 more ────\n  the end|\n────", draft),
-            ("────\n>|d\x1b[2mescribe a task for a new session\x1b[0m\n────", dialog),
+            ("────\n>|M\x1b[2message @helper\x1b[0m\n────", dialog),
             ("────\n>\n────\n  search: |", dialog),
             ("────\n❯ |\n────", dialog),
             ("────\n  Ask\n  |❯ 1. a\n──── its name ─", dialog),
@@ -128,6 +132,12 @@ mod tests {
         ] {
             assert_eq!(view(picture).obstacle(), obstacle, "{picture}");
         }
+    }
+
+    #[test]
+    fn the_list_of_background_sessions_is_no_composer() {
+        let list = view("────\n❯ |describe a task for a new session\n────");
+        assert_eq!((list.lists_sessions, list.obstacle()), (true, Some(Obstacle::Dialog)));
     }
 
     #[test]

@@ -100,6 +100,14 @@ pub async fn close_dialog(console: &Console, opened_ago: Duration) -> bool {
     is_ours
 }
 
+/// Deletes our own prompt, which Claude Code has put back into the composer, unless someone has typed since.
+pub async fn take_back(console: &Console, entered_ago: Duration) {
+    let keyboard = console.keyboard().await;
+    if console.read(View::of).has_draft() && console.since_key() > entered_ago {
+        clear(console, &keyboard).await;
+    }
+}
+
 async fn clear(console: &Console, keyboard: &Keyboard) {
     for _ in 0..20 {
         keyboard.press(DELETE_LINE.repeat(50));

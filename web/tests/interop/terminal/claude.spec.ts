@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "../../support/fixtures";
 import { Project } from "../../support/project";
 import { Conversation, GREETING, only, said } from "../conversation";
@@ -97,7 +98,9 @@ test.describe("claude", { tag: "@claude" }, () => {
     daemon,
     project,
   }) => {
-    const own = { permissions: { ask: ["Bash(wc *)"] }, env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } };
+    const command = 'case "$(cat)" in *Nightshade*) exit 2;; esac';
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] };
+    const own = { hooks, permissions: { ask: ["Bash(wc *)"] }, env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } };
     new Project(daemon, daemon.root).write({ "own.json": JSON.stringify(own) });
     await daemon.cli("policy", "add", "allow", "--command", "touch");
     await desk.start(`--settings ~/own.json --mcp-config '{"mcpServers": {}}'`);
@@ -124,6 +127,10 @@ test.describe("claude", { tag: "@claude" }, () => {
       expect((await session.ending()).said).not.toContain("damson");
     });
 
+    await test.step("a prompt that the user's own hook blocks fails, and isn't left in the way", async () => {
+      expect((await session.turn("Nightshade.")).notices).toEqual([expect.stringContaining("has blocked")]);
+    });
+
     await test.step("a failure, a file's text and the tasks are shown", async () => {
       const task = call("TaskCreate", { subject: "Pick", description: "Pick them" });
       await session.turn(
@@ -133,6 +140,13 @@ test.describe("claude", { tag: "@claude" }, () => {
       for (const each of [/"failed".*No such file/, /"completed".*damson/, /"plan".*Pick/]) {
         expect(shown).toContainEqual(expect.stringMatching(each));
       }
+    });
+
+    await test.step("the model is told of an undo with the next prompt", async () => {
+      await session.turn(`WRITE ${project.path("docs/undone.txt")} undone`);
+      await session.post("undo", { turn: (await session.latestTurn()).promptId });
+      await desk.turn("Bullace.");
+      expect(readFileSync(join(daemon.root, "model.jsonl"), "utf8")).toMatch(/user undid.*undone\.txt/);
     });
 
     await test.step("either side answers a question", async () => {
@@ -178,7 +192,8 @@ test.describe("claude", { tag: "@claude" }, () => {
       await desk.submit("/plan");
       await desk.shows("plan mode on");
       // With no plan written, the tool says where it belongs.
-      const file = (await session.turn(call("ExitPlanMode", { plan: "Soon." }))).said.match(/\/\S+\.md/)?.[0] ?? "";
+      const file =
+        (await session.turn(call("ExitPlanMode", { plan: "Soon." }))).said.match(/\/\S+\.md/)?.[0] ?? "";
       await session.turn(`WRITE ${file} Boil the plums.`);
       const approval = await session.asks(call("ExitPlanMode", {}));
       expect(JSON.stringify(approval.toolCall)).toContain("Boil the plums.");

@@ -124,7 +124,7 @@ impl Follower {
             "Stop" => self.on_stop(hook),
             "StopFailure" => self.on_failure(&hook.input),
             "Interrupt" => self.on_interrupt(&hook.input),
-            // No other hook ends the turn of a prompt that one of the user's own hooks has blocked.
+            // This comes after a minute of idleness, and ends a turn whose end we have missed.
             "Notification" if hook.input["notification_type"] == "idle_prompt" => self.on_idle(),
             _ => {}
         }
@@ -165,6 +165,7 @@ impl Follower {
         self.release_overdue_call();
         self.look_at_requests(&view);
         self.end_if_stopped();
+        self.end_if_blocked(&view);
         // The draft on the screen is our own while we deliver a prompt.
         if !self.is_typing() {
             let typing = TYPING.checked_sub(self.desk.console.since_key());

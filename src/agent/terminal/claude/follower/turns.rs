@@ -24,6 +24,8 @@ pub struct Turn {
     /// Whether a prompt has joined the turn since the model was last called.
     pub has_unread: bool,
     pub answers: Answers,
+    /// When the latest prompt came, if it was an offer.
+    offered_at: Option<Instant>,
     /// The `Stop` hook, which holds Claude Code back while the last text is on its way, and the time when it gives up.
     stop: Option<(Hook, Instant)>,
     /// The `prompt_id` of a turn that has ended early. Its late text must not begin another turn.
@@ -42,7 +44,9 @@ impl Follower {
         {
             return;
         }
-        let note = match self.take_entered_offer() {
+        let offer = self.take_entered_offer();
+        self.turn.offered_at = offer.is_some().then(Instant::now);
+        let note = match offer {
             Some(offer) => self.desk.prompted(&offer.text, Some(&offer.id)),
             None => self.desk.prompted(&without_paste_tags(prompt), None),
         };
@@ -51,6 +55,18 @@ impl Follower {
                 reply.send("UserPromptSubmit", json!({"additionalContext": note}));
             }
         });
+    }
+
+    /// No hook says that one of the user's own hooks has blocked a prompt, which then returns to the composer.
+    pub(super) fn end_if_blocked(&mut self, view: &View) {
+        if !(self.turn.is_busy && !self.turn.has_unread && view.is_blocked && view.has_draft()) {
+            return;
+        }
+        self.end_turn(Err("One of your Claude Code hooks has blocked the prompt. The terminal shows why."));
+        if let Some(time) = self.turn.offered_at {
+            let console = self.desk.console.clone();
+            tokio::spawn(async move { typing::take_back(&console, time.elapsed()).await });
+        }
     }
 
     pub(super) fn on_work(&mut self) {
