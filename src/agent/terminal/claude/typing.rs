@@ -109,8 +109,9 @@ pub async fn take_back(console: &Console, entered_ago: Duration) {
 }
 
 async fn clear(console: &Console, keyboard: &Keyboard) {
-    for _ in 0..20 {
-        keyboard.press(DELETE_LINE.repeat(50));
+    for _ in 0..40 {
+        // Claude Code takes 64 bytes at once for text, and not for keys.
+        keyboard.press(DELETE_LINE.repeat(16));
         if until(console, 2 * STILL, |view| !view.has_draft()).await {
             return;
         }

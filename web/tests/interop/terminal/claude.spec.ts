@@ -100,7 +100,11 @@ test.describe("claude", { tag: "@claude" }, () => {
   }) => {
     const command = 'case "$(cat)" in *Nightshade*) exit 2;; esac';
     const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] };
-    const own = { hooks, permissions: { ask: ["Bash(wc *)"] }, env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } };
+    const own = {
+      hooks,
+      permissions: { ask: ["Bash(uname *)"] },
+      env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+    };
     new Project(daemon, daemon.root).write({ "own.json": JSON.stringify(own) });
     await daemon.cli("policy", "add", "allow", "--command", "touch");
     await desk.start(`--settings ~/own.json --mcp-config '{"mcpServers": {}}'`);
@@ -113,10 +117,10 @@ test.describe("claude", { tag: "@claude" }, () => {
     await test.step("our rules allow a call, but not one that Claude's own rules ask about", async () => {
       expect(await session.asks("RUN touch a.out")).toMatchObject({ verdict: { action: "allow" } });
       await session.ending();
-      const approval = await session.asks("RUN touch b.out && wc -c jam.txt");
+      const approval = await session.asks("RUN touch b.out && uname -s");
       expect(approval).toMatchObject({ verdict: { action: "ask" } });
       await session.decide(approval, "allow");
-      expect((await session.ending()).said).toContain("7 jam.txt");
+      expect((await session.ending()).said).toContain("Linux");
     });
 
     await test.step("our ask rule holds for a command that Claude would run unasked", async () => {
