@@ -114,6 +114,8 @@ fn a_suspended_program_gives_the_shell_back_and_the_phone_is_told() {
     shell.enter("suspend");
     assert_has(&shell.ends_with_status(128 + nix::sys::signal::Signal::SIGTSTP as u8), "Stopped");
     until("the obstacle", || (session.state()["terminal"]["obstacle"] == "suspended").then_some(()));
+    assert_has(&computer.output(&["queue"]), "after `fg` in the terminal");
+    assert_has(&computer.output(&["sessions"]), "Hello (in a terminal)");
     shell.resize(70, 20);
     shell.enter("fg");
     shell.sees("<back>");

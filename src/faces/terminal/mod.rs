@@ -9,24 +9,21 @@ use std::io::{IsTerminal, stdin, stdout};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use sessions::Sessions;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::timeout;
 
 use super::client::Client;
 use crate::agent::SessionServers;
-use crate::agent::terminal::{self, Conversation, Driver, Ending, Opening, Started};
+use crate::agent::terminal::{self, Conversation, Driver, Opening, Started};
 use crate::base::daemon_log::log;
 use crate::base::text::read_at_most;
 use crate::config::Interface;
 use crate::platform;
 use crate::process::{Launch, bypass_proxy_for_loopback};
 
-/// How long the servers that were started for the interface may take to end.
-const END_WITHIN: Duration = Duration::from_secs(3);
+/// A script that only calls us is far shorter than this.
 const SCRIPT_BYTES: usize = 4 << 10;
 
 /// What to open in the terminal.
@@ -69,7 +66,7 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
     let (driver, desk, orders) = Driver::new(interface, launch.mask.clone(), choice.cwd.into(), resumed, new_runs);
     let following = tokio::spawn(sessions.follow(first, runs, desk.console.presence().subscribe()));
     let (stopping, (exit, exited)) = (driver.stopping.clone(), oneshot::channel());
-    tokio::spawn(driver.run(async { exited.await.unwrap_or(Ending::Cut) }));
+    tokio::spawn(driver.run(exited));
 
     let outcome = async {
         let (args, own_program, folder) = (choice.args, own_program.to_owned(), folder.path().into());
@@ -77,8 +74,7 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
             Opening { launch, program, args, conversation, servers, own_program: own_program.clone(), folder };
         let Started { command, task } = terminal::start(interface, opening, desk.clone(), orders).await?;
         let (status, ending) = program::run(&desk, &command, &own_program, &stopping).await?;
-        let _ = exit.send(ending);
-        let _ = timeout(END_WITHIN, task).await;
+        let _ = exit.send((ending, task));
         Ok(status)
     }
     .await;

@@ -11,10 +11,10 @@ use std::process::Command;
 pub use leader::lead;
 use nix::errno::Errno;
 use nix::sys::select::{FdSet, select};
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeVal;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::{Pid, getpgrp};
+use nix::unistd::Pid;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize};
 use tokio::signal::unix::{self, SignalKind};
@@ -88,9 +88,7 @@ impl Pty {
     /// Suspends our own job, so that the shell shows its prompt. Returns after `fg`, with the program running again.
     pub fn suspend(&self) {
         self.give_back_terminal();
-        let _ = killpg(getpgrp(), Signal::SIGTSTP);
-        // The signal may take a moment to stop every thread, and the shell must find the terminal as it left it.
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        super::suspend_job();
         self.take_terminal();
         let _ = self.copy_size();
         self.signal(Signal::SIGCONT);

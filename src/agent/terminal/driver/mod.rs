@@ -5,12 +5,12 @@ mod signs;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +27,8 @@ use crate::store::attachments::Attachments;
 const TEXT_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long a new conversation waits for its session, whose own agent may have to be stopped first.
 const ATTACH_WITHIN: Duration = Duration::from_secs(25);
+/// How long the servers that were started for the interface may take to end.
+const END_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Conversation {
@@ -156,11 +158,10 @@ impl Driver {
         (driver, desk, ordered)
     }
 
-    /// Runs until the program has `exited`.
-    pub async fn run(mut self, exited: impl Future<Output = Ending>) {
-        let mut exited = pin!(exited);
+    /// Runs until the program has `exited`. That also gives the task of the agent's module, unless it never started.
+    pub async fn run(mut self, mut exited: oneshot::Receiver<(Ending, JoinHandle<()>)>) {
         self.wait_for_daemon().await;
-        let ending = loop {
+        let (ending, task) = loop {
             self.run.channels.flush().await;
             let holds_text = self.run.turn.is_none() && self.run.channels.holds_text();
             tokio::select! {
@@ -175,15 +176,20 @@ impl Driver {
                     }
                 },
                 Some(sign) = self.signs.recv() => self.notice(sign).await,
-                ending = &mut exited => break ending,
+                exit = &mut exited => break exit.ok().unzip(),
                 () = async { sleep(TEXT_IDLE_TIMEOUT).await }, if holds_text => self.run.channels.release_text(),
             }
         };
         // A turn that was cut is left open, so that the session shows it as interrupted and offers to resume it.
-        if ending == Ending::Quit {
+        if ending == Some(Ending::Quit) {
             self.end_turn(Ok(stop::CANCELLED.into()));
         }
-        self.report(RunReport::Exited { failure: None });
+        // A server of the agent's may still write the conversation, so no other agent may resume it before that ends.
+        drop(self.orders);
+        if let Some(task) = task {
+            let _ = timeout(END_WITHIN, task).await;
+        }
+        self.run.channels.report(RunReport::Exited { failure: None });
         self.run.channels.flush().await;
     }
 

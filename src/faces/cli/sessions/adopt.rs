@@ -129,7 +129,16 @@ pub async fn release(client: &Client, args: SessionArgs) -> Result<()> {
     let session = stop_and_wait(client, &args.session).await?;
     let released: Released = client.post(&format!("/v1/sessions/{}/release", session.id), &()).await?;
     args.format.show(&released, |released| match &released.command {
-        Some(command) => format!("Stopped here. To go on in the agent's own terminal, run:\n{}", visible(command)),
+        Some(command) => {
+            let followed = session
+                .terminal_command
+                .map(|it| format!("To go on in the agent's own terminal with your phone following, run `{it}`.\n"));
+            format!(
+                "Stopped here. {}To go on in the agent's own terminal without Longleash, run:\n{}",
+                followed.unwrap_or_default(),
+                visible(command)
+            )
+        }
         None => {
             "Stopped here. We know no command that resumes it; `resume` in the agent's settings can name one.".into()
         }

@@ -168,6 +168,7 @@ pub fn table(sessions: &[Session]) -> String {
         let folder = it.cwd.rsplit('/').next().unwrap_or_default().to_owned();
         let title = clip(it.title.as_deref().unwrap_or_default(), 50);
         let check = it.check.as_ref().map(|check| format!(" (check {})", jobs::state_of(check)));
+        let title = title + it.terminal.map_or("", |_| " (in a terminal)");
         let title = title + if it.leash.is_short() { "" } else { " (long leash)" } + &check.unwrap_or_default();
         [short(&it.id), word(it.status), it.agent.clone(), folder, ago(it.active_at), title]
     };

@@ -9,6 +9,7 @@ use crate::faces::cli::output::{self, Format, short};
 use crate::faces::cli::pick;
 use crate::faces::client::{Client, segment};
 use crate::faces::http::prompts::{Accepted, NewPrompt};
+use crate::model::event::Obstacle;
 use crate::platform::local_time;
 use crate::store::sessions::Session;
 
@@ -121,13 +122,23 @@ fn find<'a>(sessions: &'a [Session], start: &str) -> Result<(&'a str, String)> {
     Ok((id, format!("/v1/sessions/{session}/prompts/{}", segment(id))))
 }
 
+/// When a prompt runs that waits for the agent's own terminal.
+pub fn after_obstacle(obstacle: Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::Starting => "once the terminal is ready",
+        Obstacle::Draft => "once nothing is half typed in the terminal",
+        Obstacle::Dialog => "once the terminal's dialog is closed",
+        Obstacle::Suspended => "after `fg` in the terminal",
+    }
+}
+
 fn table(sessions: &[Session]) -> String {
     let mut rows = Vec::new();
     for (session, prompt) in sessions.iter().flat_map(|session| session.queue.iter().map(move |it| (session, it))) {
         let when = match prompt.not_before {
             _ if prompt.held => "held".into(),
             Some(time) => local_time(time),
-            None => "in turn".into(),
+            None => session.terminal.and_then(|it| it.obstacle).map_or("in turn", after_obstacle).into(),
         };
         rows.push([short(&prompt.id), short(&session.id), when, clip(&headline(&prompt.text).unwrap_or_default(), 60)]);
     }

@@ -20,7 +20,7 @@ use super::diff::counted;
 use crate::base::text::{headline, one_line, printable, printable_chunk};
 use crate::config::Action;
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
-use crate::model::event::{Decision, Fact, JobState, by, stop};
+use crate::model::event::{Decision, Fact, JobState, Terminal, by, stop};
 use crate::model::update::{ChunkKind, Update};
 use crate::platform::{local_time, terminal_width};
 
@@ -125,6 +125,9 @@ impl Renderer {
             Fact::Rewound(_) => format!("{DIM}Rewound to an earlier prompt. The turns since are abandoned.{DIM:#}\n"),
             Fact::HandedOver { agent, .. } => format!("{DIM}Handed over to {}.{DIM:#}\n", printable(agent)),
             Fact::Notice(notice) => format!("{YELLOW}{}{YELLOW:#}\n", printable(&notice.message)),
+            Fact::TerminalChanged { terminal: Some(Terminal { obstacle: Some(obstacle) }) } => {
+                format!("{DIM}The next prompt runs {}.{DIM:#}\n", super::queue::after_obstacle(*obstacle))
+            }
             Fact::QueueHeld => {
                 self.shown_early = None;
                 format!("{DIM}The queued prompts are held. /continue runs them.{DIM:#}\n")
