@@ -56,7 +56,13 @@ impl Sessions {
         Ok(Elsewhere::survey(&self.agents.spec(agent, cwd).await?.launch).await)
     }
 
-    async fn check_closed(&self, agent: &str, conversation: &str, cwd: &str, how: Adoption) -> Result<(), Refusal> {
+    pub(super) async fn check_closed(
+        &self,
+        agent: &str,
+        conversation: &str,
+        cwd: &str,
+        how: Adoption,
+    ) -> Result<(), Refusal> {
         let elsewhere = self.survey_elsewhere(agent, cwd).await?;
         let sighting = elsewhere.find(conversation, cwd);
         let (code, ways) = match sighting.openness {

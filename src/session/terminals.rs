@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
+use super::adoption::Adoption;
 use super::agents::real_folder;
 use super::{Request, Sessions, no_such_session};
 use crate::access::KEY_CHARS;
@@ -16,8 +17,8 @@ use crate::agent::host::is_terminal_run;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Interface;
-use crate::model::event::{Fact, Leash, by};
-use crate::store::sessions;
+use crate::model::event::{Fact, Leash, Status, by};
+use crate::store::sessions::{self, SavedSession};
 
 /// How long the agent that has the session may take to stop.
 const STOP_WITHIN: Duration = Duration::from_secs(20);
@@ -72,7 +73,11 @@ impl Sessions {
     async fn find_and_open(&self, new: NewTerminal) -> Result<OpenedTerminal, Refusal> {
         let interface = self.interface_of(&new.agent)?;
         let known = match &new.session {
-            Some(session) => Some(self.check_for_terminal(session, interface).map(|()| session.clone())?),
+            Some(session) => {
+                self.check_for_terminal(session, interface)?;
+                self.check_not_in_plain_agent(session).await?;
+                Some(session.clone())
+            }
             None => self.session_with(&new, interface)?,
         };
         let (session, is_new) = match known {
@@ -116,6 +121,16 @@ impl Sessions {
             )));
         }
         refuse_long_leash(id, session.leash)
+    }
+
+    /// While a session sleeps, the user may have opened its conversation without Longleash.
+    async fn check_not_in_plain_agent(&self, session: &str) -> Result<(), Refusal> {
+        match self.store.read_inline(|db| sessions::saved(db, session))? {
+            Some(SavedSession { status: Status::Asleep | Status::Failed, agent_session: Some(own), place, .. }) => {
+                self.check_closed(&place.agent, &own, &place.cwd, Adoption::SaidClosed).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The session that has the conversation. If that one can't be had, the terminal gets a session of its own, so

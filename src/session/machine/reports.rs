@@ -175,6 +175,8 @@ impl Step<'_> {
         self.session.process = AgentState::Absent { failed: !was_asked_to && !was_abandoned };
         // If a terminal closes between turns, the prompts that wait for it go to an agent with no terminal.
         let was_at_desk = self.session.desk.take().is_some();
+        // Whoever has quit the interface may well open the conversation again without Longleash.
+        self.session.memory.released |= was_at_desk;
         if was_abandoned && (!was_at_desk || self.session.turn.is_some()) {
             self.interrupt();
         }

@@ -77,7 +77,7 @@ pub fn project(batch: &Batch, id: &str, event: &Event) -> Result<()> {
             }
         }
         Fact::AttentionDismissed { .. } | Fact::PromptJoined { .. } | Fact::Rewound(_) => batch.execute("UPDATE sessions SET attention_seq = NULL WHERE id = ?", [id])?,
-        Fact::TerminalChanged { terminal } => set("UPDATE sessions SET terminal = nullif(?2, 'null') WHERE id = ?1", &to_string(terminal)?)?,
+        Fact::TerminalChanged { terminal } => set("UPDATE sessions SET terminal = nullif(?2, 'null'), is_released = is_released OR ?2 = 'null' WHERE id = ?1", &to_string(terminal)?)?,
         Fact::Tasks { .. } => set("UPDATE sessions SET tasks_seq = ?2 WHERE id = ?1", &event.seq)?,
         Fact::Quota { .. } => set("UPDATE sessions SET quota_seq = ?2 WHERE id = ?1", &event.seq)?,
         // The title came from the first prompt, and must not keep text that the user has edited or removed.
