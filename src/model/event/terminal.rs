@@ -15,6 +15,7 @@ pub struct Terminal {
 /// open, or the program was suspended with Ctrl-Z.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = TerminalObstacle)]
 pub enum Obstacle {
     Starting,
     Draft,
