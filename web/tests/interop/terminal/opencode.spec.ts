@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { expect } from "../../support/fixtures";
 import { Project } from "../../support/project";
 import { read } from "../../support/shipping";
@@ -19,6 +19,8 @@ test.describe("only opencode", { tag: "@opencode" }, () => {
     daemon,
   }) => {
     const home = new Project(daemon, daemon.root);
+    // It must also start on a computer that has never been online.
+    rmSync(home.path(".config/opencode/node_modules"), { recursive: true });
     const own = JSON.stringify({
       provider: { mock: { models: { second: { tool_call: true } } } },
       command: { pick: { template: "Pick the $ARGUMENTS." } },

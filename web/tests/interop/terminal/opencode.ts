@@ -11,6 +11,13 @@ export const opencode: Interface = {
     // It adds this key to a file that lacks it.
     const settings = JSON.parse(readFileSync(home.path(SETTINGS), "utf8"));
     home.write({ [SETTINGS]: JSON.stringify({ $schema: "https://opencode.ai/config.json", ...settings }) });
+    // Its first run online installs a package here. Without that, each run that is stopped leaves the next a lock to wait for.
+    const dependencies = { "@opencode-ai/plugin": "*" };
+    home.write({
+      ".config/opencode/node_modules/.package-lock.json": "{}",
+      ".config/opencode/package.json": JSON.stringify({ dependencies }),
+      ".config/opencode/package-lock.json": JSON.stringify({ packages: { "": { dependencies } } }),
+    });
   },
   settings: [SETTINGS, ".config/opencode/tui.json"],
   ready: /ctrl\+p commands/,

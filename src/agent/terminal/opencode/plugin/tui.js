@@ -10,9 +10,12 @@ async function tui(api) {
   const editor = () => api.renderer.currentFocusedEditor;
   /** The prompt of Longleash's that is in the editor. */
   let submitting;
+  /** Whether a prompt typed at the desk is on its way to the server. Another would join its turn, and not wait for it. */
+  let isSending = false;
 
   function obstacle() {
     if (!api.state.ready) return "starting";
+    if (isSending) return "draft";
     // An approval, a question and a subagent's page all replace the prompt's editor.
     if (api.ui.dialog.open || editor()?.traits?.role !== "prompt") return "dialog";
     return editor().traits.status === "SHELL" || (editor().plainText && !submitting) ? "draft" : null;
@@ -111,16 +114,22 @@ async function tui(api) {
   }
   // The editor has no way to attach a file, and no event says that the server has refused a prompt.
   const sessions = api.client.session;
+  const arrived = () => {
+    isSending = false;
+    report();
+  };
+  api.event.on("message.updated", ({ properties }) => properties.info.role === "user" && arrived());
   for (const name of ["prompt", "command"]) {
     const send = sessions[name].bind(sessions);
     sessions[name] = (params, options) => {
+      isSending = !submitting;
       const sending = send(
         { ...params, parts: [...(params.parts ?? []), ...(submitting?.files ?? [])] },
         options,
       );
       const refused = (error) =>
         error && link.notify("refused", { sessionID: params.sessionID, cause: causeOf(error) });
-      sending.then((response) => refused(response?.error), refused);
+      sending.then((response) => refused(response?.error), refused).then(arrived);
       return sending;
     };
   }
