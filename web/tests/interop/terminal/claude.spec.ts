@@ -89,7 +89,9 @@ test.describe("claude", { tag: "@claude" }, () => {
       await follow(desk);
       expect(desk.id).toBe(session.id);
       expect(await session.turn("Sloe.")).toMatchObject({ said: GREETING });
-      expect((await daemon.prompts(session.id)).length).toBe(15);
+      const texts = (await daemon.prompts(session.id)).map(({ text }) => text);
+      expect(texts).toEqual([...new Set(texts)]);
+      expect(texts.slice(-2)).toEqual(["/clear", "Sloe."]);
     });
   });
 

@@ -1,5 +1,6 @@
 //! Tool calls, from the hook that announces one to the hook that has its result.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -71,6 +72,10 @@ impl Follower {
 
     pub(super) fn on_screened(&mut self, id: &Value, reply: Reply, screening: Screening) {
         if let Some(call) = self.calls.open.iter_mut().find(|call| call.input["tool_use_id"] == *id) {
+            // Plans are kept among Claude Code's settings, where the policy would ask about each change.
+            if screening == Screening::Ask && is_about_plan(&call.input) {
+                return;
+            }
             call.is_asked_by_us = screening == Screening::Ask;
         }
         let (decision, reason) = match screening {
@@ -183,6 +188,14 @@ impl Calls {
         call.has_request = true;
         call.input["tool_use_id"].as_str().map(Into::into)
     }
+}
+
+/// Whether a call in plan mode is about a file in `plans`, which is beside the `projects` that hold the transcripts.
+fn is_about_plan(input: &Value) -> bool {
+    let [transcript, file] = [&input["transcript_path"], &input["tool_input"]["file_path"]].map(Value::as_str);
+    let plans = transcript.and_then(|path| Path::new(path).ancestors().nth(3)).map(|home| home.join("plans"));
+    input["permission_mode"] == "plan"
+        && plans.zip(file).is_some_and(|(plans, file)| Path::new(file).parent() == Some(plans.as_path()))
 }
 
 /// A hook's call, as the block of a message.
