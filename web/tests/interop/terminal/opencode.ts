@@ -24,7 +24,8 @@ export const opencode: Interface = {
   approval,
   toolApproval: approval,
   menu: { command: "/models", shows: /Select model/ },
-  interrupt: ["Escape", "Escape"],
+  // Escape twice, in the Kitty protocol. Two plain ones with no pause between them are read as one key.
+  interrupt: ["\u001b[27u", "\u001b[27u"],
   quit: "/exit",
   continueLatest: "-c",
   withPrompt: (quoted) => `--prompt ${quoted}`,
