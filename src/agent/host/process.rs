@@ -14,7 +14,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Hosts;
 use super::backlog::Backlog;
@@ -31,6 +31,8 @@ const CHECK_ATTACHED_EVERY: Duration = Duration::from_mins(1);
 const CHECK_DETACHED_EVERY: Duration = Duration::from_secs(2);
 /// How long a terminal's shell is kept waiting for the daemon to store the last report. After that it is left in a file.
 const HAND_IN_WITHIN: Duration = Duration::from_secs(2);
+/// How long a terminal waits for each command that its daemon may have sent before it left.
+const HEAR_OUT_WITHIN: Duration = Duration::from_millis(200);
 
 struct Connection {
     lines: LineReader<SocketReader>,
@@ -124,6 +126,7 @@ impl Host {
         let mut signalled = pin!(signalled);
         while !self.has_exited || self.daemon.is_some() && !self.backlog.kept().is_empty() {
             if self.is_ending && self.is_in_terminal() {
+                self.hear_out().await?;
                 self.backlog = Backlog::default();
                 break;
             }
@@ -143,7 +146,10 @@ impl Host {
                 },
                 Some(written) = async { Some(writer?.write(unsent).await) }, if !unsent.is_empty() => match written {
                     Ok(length) => self.backlog.mark_sent(length),
-                    Err(_) => self.detach(),
+                    Err(_) => {
+                        self.hear_out().await?;
+                        self.detach();
+                    }
                 },
                 Some((greeting, connection)) = greeted.recv() => self.welcome(greeting, connection)?,
                 Ok((socket, _)) = listener.accept() => {
@@ -163,6 +169,17 @@ impl Host {
             crate::config::write_private(&super::remains_beside(&self.socket), self.backlog.kept())?;
         }
         Ok(std::fs::remove_file(&self.socket)?)
+    }
+
+    /// A terminal that was suspended may find its daemon gone before it has read that its session was stopped.
+    async fn hear_out(&mut self) -> Result<()> {
+        while self.is_in_terminal() {
+            let Some(daemon) = self.daemon.as_mut() else { break };
+            let next = timeout(HEAR_OUT_WITHIN, daemon.lines.next()).await;
+            let Ok(Some(Ok(line))) = next else { break };
+            self.obey(&line)?;
+        }
+        Ok(())
     }
 
     fn welcome(&mut self, greeting: Greeting, mut connection: Connection) -> Result<()> {

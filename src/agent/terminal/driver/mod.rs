@@ -168,6 +168,8 @@ impl Driver {
                 biased;
                 command = self.run.channels.commands.recv() => match command {
                     Some(command) => self.obey(command),
+                    // The session was stopped while we were suspended. A new run would take it from its next agent.
+                    None if self.stopping.is_cancelled() => break (&mut exited).await.ok().unzip(),
                     // The daemon no longer knows this run, as after a restore.
                     None => {
                         let conversation = self.run.conversation.clone();
