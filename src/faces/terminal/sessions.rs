@@ -1,9 +1,10 @@
 //! Finding a session for each conversation that the terminal shows, and being its host.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -41,6 +42,9 @@ pub struct Sessions {
     current: watch::Sender<Option<String>>,
     /// Cancelled when the program has exited.
     closing: CancellationToken,
+    /// The runs that began with no daemon are handed in one at a time, oldest first. Otherwise a conversation that was
+    /// opened twice could get two sessions, and a run that has ended could take the gateway's tokens from the live one.
+    line: Arc<Mutex<()>>,
 }
 
 /// A run that the daemon knows of.
@@ -52,8 +56,8 @@ pub struct Registered {
 
 impl Sessions {
     pub fn new(client: Client, agent: String, cwd: String) -> Self {
-        let (hosts, (current, closing)) = (Hosts(client.home.hosts_folder()), Default::default());
-        Self { client, hosts, agent, cwd, key: random::chars(KEY_CHARS), current, closing }
+        let (hosts, (current, closing, line)) = (Hosts(client.home.hosts_folder()), Default::default());
+        Self { client, hosts, agent, cwd, key: random::chars(KEY_CHARS), current, closing, line }
     }
 
     /// Gives `None` if no daemon can be had. The interface then starts all the same, and is followed later.
@@ -95,6 +99,14 @@ impl Sessions {
     /// `replaced` is cancelled when the terminal has gone on to another conversation.
     async fn host(self, new: NewRun, mut registered: Option<Registered>, replaced: CancellationToken) {
         let NewRun { run, conversation, attachments } = new;
+        let place = self.line.try_lock().ok();
+        let place = match place {
+            Some(place) => place,
+            None => {
+                run.send(RunCommand::Desk(DeskCommand::Detached));
+                self.line.lock().await
+            }
+        };
         let Registered { run: id, listener, opened } = loop {
             let was_last_try = self.closing.is_cancelled();
             if registered.is_none() && self.client.contact().is_some() {
@@ -107,6 +119,8 @@ impl Sessions {
             }
             self.closing.run_until_cancelled(sleep(RETRY_EVERY)).await;
         };
+        // Only a run that is over makes the next one wait for its end.
+        let _place = replaced.is_cancelled().then_some(place);
         let session = opened.session;
         attachments.get_or_init(|| Attachments(self.client.home.attachments_folder().join(&session)));
         if !replaced.is_cancelled() {
