@@ -179,7 +179,10 @@ fn the_terminal_outlives_the_daemon_and_only_a_stop_of_its_session_closes_it() {
         assert_eq!((&state["status"], &state["terminal"]), (&json!("idle"), &json!({"obstacle": null})), "{way}");
     }
     computer.output(&["stop", &id]);
-    assert_has(&shell.ends_with_status(143), &format!("longleash claude --session {id:.8}"));
+    let printed = shell.ends_with_status(143);
+    assert_has(&printed, &format!("longleash claude --session {id:.8}"));
+    // The program had no chance to turn the mouse off.
+    assert_has(&printed, "\x1b[?1003l");
     assert_eq!(computer.open(&id).state()["terminal"], Value::Null);
 }
 

@@ -28,6 +28,10 @@ pub const TYPING: Duration = Duration::from_secs(1);
 pub const SETTLE: Duration = Duration::from_millis(60);
 /// The most reads in one go, since a process that the program left behind may write for ever.
 const MOST_READS: usize = 64;
+/// Turns off the extended keys, the reports of the mouse, the focus and pastes, and colours. It also shows the cursor.
+const PLAIN_MODES: &str =
+    "\x1b[<u\x1b[>4m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[m\x1b[?25h";
+const MAIN_SCREEN: &str = "\x1b[?1049l";
 
 #[derive(Clone, Default)]
 pub struct Console(Arc<Shared>);
@@ -80,6 +84,14 @@ impl Console {
         self.pass_output();
         *self.0.output.lock() = None;
         self.pty().into_iter().for_each(Pty::give_back_terminal);
+    }
+
+    /// Makes the terminal fit for a shell again, after a program that was ended before it could do that itself.
+    pub fn reset_modes(&self) {
+        // Each of the two screens has its own mode for keys.
+        let leaving = self.read(|screen| screen.alternate_screen()).then(|| [PLAIN_MODES, MAIN_SCREEN].concat());
+        let modes = leaving.unwrap_or_default() + PLAIN_MODES;
+        let _ = unbuffered(stdout()).and_then(|mut terminal| terminal.write_all(modes.as_bytes()));
     }
 
     /// Suspends this process, because the program is. Returns after `fg`.

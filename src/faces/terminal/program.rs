@@ -59,5 +59,8 @@ pub async fn run(
         }
     };
     console.close();
+    if is_stopping {
+        console.reset_modes();
+    }
     Ok((status, if status == 0 { ending } else { Ending::Cut }))
 }
