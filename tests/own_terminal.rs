@@ -187,6 +187,20 @@ fn the_terminal_outlives_the_daemon_and_only_a_stop_of_its_session_closes_it() {
 }
 
 #[test]
+fn a_terminal_that_was_stopped_while_suspended_begins_no_new_run() {
+    let computer = computer();
+    let mut shell = Shell::with_interface(&computer, "");
+    let session = computer.open(&computer.first_session());
+    computer.api().expect(200, "PATCH", &session.path(""), &json!({"title": "Kept"}));
+    shell.enter("suspend");
+    shell.sees("shell$ ");
+    computer.api().expect(202, "POST", &session.path("/stop"), &json!({}));
+    session.reaches("asleep");
+    shell.enter("fg");
+    assert_has(&shell.ends_with_status(143), &format!("longleash claude --session {:.8}", session.id));
+}
+
+#[test]
 fn closing_the_window_hangs_up_on_the_program() {
     let computer = computer();
     let shell = Shell::with_interface(&computer, "");
