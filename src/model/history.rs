@@ -26,6 +26,25 @@ pub fn is_agents_own(text: &str) -> bool {
     AGENTS_OWN.iter().any(|start| text.trim_start().starts_with(start))
 }
 
+/// A text on the user's side as the user typed it, or `None` if it is the agent's own. Claude Code saves a slash command,
+/// a shell command and a long paste as markup, and its adapter replays the last two as they are.
+pub fn as_typed(text: &str) -> Option<String> {
+    let tag = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0);
+    if let Some(name) = tag("command-name").filter(|_| text.starts_with("<command-")) {
+        Some(format!("{name} {}", tag("command-args").unwrap_or_default()).trim_end().into())
+    } else if let Some(command) = tag("bash-input").filter(|_| text.starts_with("<bash-input>")) {
+        Some(format!("!{command}"))
+    } else {
+        (!is_agents_own(text)).then(|| without_paste_tags(text))
+    }
+}
+
+/// A prompt without the tags that Claude Code puts around a long paste.
+pub fn without_paste_tags(prompt: &str) -> String {
+    let is_tag = |line: &&str| line.starts_with("<pasted_content id=") || line.starts_with("</pasted_content id=");
+    Vec::from_iter(prompt.lines().filter(|line| !is_tag(line))).join("\n").trim().to_owned()
+}
+
 /// Gemini CLI replays each part of an answer that is not text as a placeholder. Gives `None` if nothing else is left.
 pub fn without_placeholders(mut update: Update) -> Option<Update> {
     static PLACEHOLDER: LazyLock<Regex> =

@@ -10,7 +10,7 @@ use super::tasks::todo_plan;
 use super::{calls, transcript};
 use crate::base::limits::MIB;
 use crate::model::event::text_block;
-use crate::model::history::is_agents_own;
+use crate::model::history::as_typed;
 
 /// The oldest turns are left out of a history that is larger, or has more updates.
 const HISTORY_BYTES: usize = 16 * MIB;
@@ -91,24 +91,6 @@ pub fn prompt_in(record: &Value) -> Vec<Value> {
         None => (block["type"] == "image").then(|| text_block("[image]")),
     };
     content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice).iter().filter_map(of_block).collect()
-}
-
-/// Claude Code saves a slash command and a shell command as markup.
-fn as_typed(text: &str) -> Option<String> {
-    let tag = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0);
-    if text.starts_with("<command-") {
-        Some(format!("{} {}", tag("command-name")?, tag("command-args").unwrap_or_default()).trim_end().into())
-    } else if text.starts_with("<bash-input>") {
-        Some(format!("!{}", tag("bash-input")?))
-    } else {
-        (!is_agents_own(text)).then(|| without_paste_tags(text))
-    }
-}
-
-/// A prompt without the tags that Claude Code puts around a long paste.
-pub fn without_paste_tags(prompt: &str) -> String {
-    let is_tag = |line: &&str| line.starts_with("<pasted_content id=") || line.starts_with("</pasted_content id=");
-    Vec::from_iter(prompt.lines().filter(|line| !is_tag(line))).join("\n").trim().to_owned()
 }
 
 #[cfg(test)]

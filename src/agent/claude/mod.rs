@@ -23,7 +23,7 @@ pub(super) use asks::{QUESTION_TOOL, form_params, question_verdict, verdict};
 pub(super) use calls::{announce, describe, finish};
 use child::ClaudeProcess;
 pub(super) use child::{frame, mcp_config};
-pub use history::{history, without_paste_tags};
+pub use history::history;
 use serde_json::{Value, json};
 use stream::Translator;
 pub(super) use tasks::{Tasks, todo_plan};

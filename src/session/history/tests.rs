@@ -255,6 +255,16 @@ fn what_an_agent_adds_by_itself_is_no_turn() {
 }
 
 #[test]
+fn claudes_markup_is_read_as_it_was_typed() {
+    let mut world = World::default();
+    world.begin("Explain:\n\nline one\nline two");
+    world.end("It is a log.", "end_turn");
+    let pasted = asked("Explain:\n\n<pasted_content id=\"0a1b\">\nline one\nline two\n</pasted_content id=\"0a1b\">\n");
+    let history = vec![pasted, said("It is a log."), asked("<bash-input>ls</bash-input>"), said("Two files.")];
+    assert_eq!(texts(&world.catch_up(history)), ["!ls", "Two files."]);
+}
+
+#[test]
 fn a_fork_does_not_bring_in_its_parents_turns() {
     let mut world = World::default();
     let conversation = "… of the second.\n\n## User\n\n> three\n> lines\n\n## Agent\n\n- read: `a`\n\nThird.\n";

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::known::{KnownPrompt, KnownTurn};
 use super::likeness::{is_same, squeezed};
 use crate::model::event::Fact;
-use crate::model::history::{is_agents_own, is_conversation, mark_as_earlier, without_placeholders};
+use crate::model::history::{as_typed, is_conversation, mark_as_earlier, without_placeholders};
 use crate::model::update::{ChunkKind, Update};
 use crate::session::machine::is_slash_command;
 
@@ -63,8 +63,8 @@ pub fn turns(history: Vec<Update>, ours: &[KnownPrompt]) -> Vec<ToldTurn> {
 fn typed_text(content: &Value) -> Option<String> {
     let is_hidden = content["annotations"]["audience"].as_array().is_some_and(|all| all.iter().all(|it| it != "user"));
     let name = || format!("[{}]", content["name"].as_str().or(content["type"].as_str()).unwrap_or_default());
-    let text = content["text"].as_str().map_or_else(name, Into::into);
-    (!is_hidden && !is_agents_own(&text) && !text.trim().is_empty()).then_some(text)
+    let text = content["text"].as_str().map_or_else(|| Some(name()), as_typed);
+    text.filter(|text| !is_hidden && !text.is_empty())
 }
 
 fn forget_repeated_ids(turns: &mut [ToldTurn]) {

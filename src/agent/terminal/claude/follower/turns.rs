@@ -7,12 +7,12 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::{Done, Follower};
-use crate::agent::claude::without_paste_tags;
 use crate::agent::terminal::claude::hooks::Hook;
 use crate::agent::terminal::claude::screen::View;
 use crate::agent::terminal::claude::text::Answers;
 use crate::agent::terminal::claude::typing;
 use crate::model::event::stop;
+use crate::model::history::without_paste_tags;
 
 /// How long a turn's end waits for its last text.
 const LAST_TEXT_WITHIN: Duration = Duration::from_secs(3);
