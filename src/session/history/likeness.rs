@@ -80,8 +80,13 @@ fn compare_answers(known: &KnownTurn, theirs: &str) -> Option<Agreement> {
     }
 }
 
+/// Control characters are left out too, since a prompt is typed into a terminal without them.
+pub fn is_compared(character: char) -> bool {
+    !character.is_whitespace() && !character.is_control()
+}
+
 pub fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
+    text.chars().filter(|it| is_compared(*it)).collect()
 }
 
 /// Whether `whole` has both ends of `part`. What lies between may differ, as by a remark of an adapter's.

@@ -265,6 +265,14 @@ fn claudes_markup_is_read_as_it_was_typed() {
 }
 
 #[test]
+fn a_prompt_that_was_typed_without_its_control_characters_is_known() {
+    let mut world = World::default();
+    world.begin("Why \x1b[31mred?");
+    world.end("It failed.", "end_turn");
+    assert_eq!(world.catch_up(vec![asked("Why [31mred?"), said("It failed.")]), []);
+}
+
+#[test]
 fn a_fork_does_not_bring_in_its_parents_turns() {
     let mut world = World::default();
     let conversation = "… of the second.\n\n## User\n\n> three\n> lines\n\n## Agent\n\n- read: `a`\n\nThird.\n";

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::known::{KnownPrompt, KnownTurn};
-use super::likeness::{is_same, squeezed};
+use super::likeness::{is_compared, is_same, squeezed};
 use crate::model::event::Fact;
 use crate::model::history::{as_typed, is_conversation, mark_as_earlier, without_placeholders};
 use crate::model::update::{ChunkKind, Update};
@@ -140,7 +140,7 @@ impl ToldTurn {
 
 /// Removes up to `count` characters from the start of `text`, not counting whitespace. Returns whether any is left.
 fn skip(text: &mut String, count: &mut usize) -> bool {
-    let visible = text.char_indices().filter(|(_, it)| !it.is_whitespace()).take(*count);
+    let visible = text.char_indices().filter(|(_, it)| is_compared(*it)).take(*count);
     let (skipped, end) = visible.fold((0, 0), |(skipped, _), (at, it)| (skipped + 1, at + it.len_utf8()));
     *count -= skipped;
     text.replace_range(..end, "");
