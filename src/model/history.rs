@@ -45,10 +45,12 @@ pub fn without_paste_tags(prompt: &str) -> String {
     Vec::from_iter(prompt.lines().filter(|line| !is_tag(line))).join("\n").trim().to_owned()
 }
 
-/// Gemini CLI replays each part of an answer that is not text as a placeholder. Gives `None` if nothing else is left.
+/// Gemini CLI replays each part of an answer that is not text as a placeholder, and Claude Code has one for a missing
+/// answer. Gives `None` if nothing else is left.
 pub fn without_placeholders(mut update: Update) -> Option<Update> {
-    static PLACEHOLDER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[(Function Call: [^\] ]+|Thought: true)\]").expect("a test uses it"));
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[(Function Call: [^\] ]+|Thought: true)\]|^No response requested\.$").expect("a test uses it")
+    });
     if update.text().is_some()
         && let Some((_, text)) = update.chunk_mut()
     {

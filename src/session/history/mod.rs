@@ -53,7 +53,7 @@ fn lacking_in(known: &Known, history: Vec<Update>) -> Vec<Fact> {
             Some(known) if last_pair == partner.map(|partner| (place, partner)) && known.is_cut_short() => {
                 if ours.last().is_some_and(|last| std::ptr::eq(last.turn, known)) {
                     facts.extend(turn.rest_after(known));
-                } else if known.answer.is_empty() && !turn.answer.is_empty() {
+                } else if known.answer.is_empty() && told::is_news(&turn.answer, known) {
                     facts.extend(turn.into_facts());
                 }
             }

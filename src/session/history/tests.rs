@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::event::NoticeCode;
 
 const SECRET: &str = "hunter2-hunter2";
 const PROMPTS: [&str; 5] = ["continue", "continue", "fix the tests", "계속해", "the key is hunter2-hunter2, use it"];
@@ -270,6 +271,20 @@ fn a_prompt_that_was_typed_without_its_control_characters_is_known() {
     world.begin("Why \x1b[31mred?");
     world.end("It failed.", "end_turn");
     assert_eq!(world.catch_up(vec![asked("Why [31mred?"), said("It failed.")]), []);
+}
+
+#[test]
+fn a_saved_failure_or_placeholder_is_no_answer() {
+    let mut world = World::default();
+    world.begin("one");
+    world.end("", "cancelled");
+    let mut history = vec![asked("one"), said("No response requested.")];
+    assert_eq!(world.catch_up(history.clone()), []);
+    world.begin("two");
+    world.log(json!(Fact::Notice(NoticeCode::TurnFailed.saying("The turn failed: API Error: 500".to_owned()))));
+    world.end("", "error");
+    history.extend([asked("two"), said("API Error: 500")]);
+    assert_eq!(world.catch_up(history), []);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::known::{KnownPrompt, KnownTurn};
-use super::likeness::{is_compared, is_same, squeezed};
+use super::likeness::{holds, is_compared, is_same, squeezed};
 use crate::model::event::Fact;
 use crate::model::history::{as_typed, is_conversation, mark_as_earlier, without_placeholders};
 use crate::model::update::{ChunkKind, Update};
@@ -119,7 +119,7 @@ impl ToldTurn {
 
     /// What the agent did beyond `known`, if `known` is the beginning of this turn and the agent said more.
     pub fn rest_after(self, known: &KnownTurn) -> Vec<Fact> {
-        if self.answer.strip_prefix(&known.answer).is_none_or(str::is_empty) {
+        if self.answer.strip_prefix(&known.answer).is_none_or(|rest| !is_news(rest, known)) {
             return Vec::new();
         }
         let (mut to_skip, mut rest) = (known.answer.chars().count(), Vec::new());
@@ -136,6 +136,11 @@ impl ToldTurn {
         }
         rest
     }
+}
+
+/// Whether an answer that the session lacks says anything. An agent may save a turn's failure as its answer.
+pub fn is_news(answer: &str, known: &KnownTurn) -> bool {
+    !answer.is_empty() && !holds(&known.failure, answer)
 }
 
 /// Removes up to `count` characters from the start of `text`, not counting whitespace. Returns whether any is left.
