@@ -81,7 +81,7 @@ impl Driver<'_> {
 
     pub(super) fn end_turn(&mut self, outcome: Result<Value, RpcError>) {
         self.turn = None;
-        if let Some(limit) = outcome.as_ref().err().and_then(codex_limit) {
+        if let Some(limit) = outcome.as_ref().err().and_then(|error| codex_limit(error.data())) {
             self.channels.report(RunReport::OutOfQuota(limit));
         }
         self.tools.iter_mut().for_each(ClientTools::between_turns);

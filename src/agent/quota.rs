@@ -9,7 +9,6 @@ use super::RunReport;
 use crate::base::text::clip;
 use crate::model::event::{QuotaWindow, UsageLimit};
 use crate::platform::from_local_time;
-use crate::rpc::wire::RpcError;
 
 const MAX_WINDOWS: usize = 16;
 
@@ -73,9 +72,9 @@ fn time_in(fields: &Value) -> Option<Timestamp> {
 }
 
 /// The usage limit that Codex names in its error for a prompt, if it names one.
-pub fn codex_limit(error: &RpcError) -> Option<UsageLimit> {
-    let message = error.data()["message"].as_str().unwrap_or_default();
-    (error.data()["codexErrorInfo"] == "usageLimitExceeded")
+pub fn codex_limit(error: &Value) -> Option<UsageLimit> {
+    let message = error["message"].as_str().unwrap_or_default();
+    (error["codexErrorInfo"] == "usageLimitExceeded")
         .then(|| UsageLimit { resets_at: reset_in(message, Timestamp::now(), from_local_time) })
 }
 

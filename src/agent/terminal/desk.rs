@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::{Console, Conversation, Screening};
-use crate::model::event::Obstacle;
+use crate::model::event::{Obstacle, UsageLimit};
 
 /// How long the agent waits for a checkpoint or a verdict. A daemon that hangs must not freeze the terminal for good.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -29,6 +29,7 @@ pub(super) enum Sign {
     Ask { id: String, call: Value, answer: oneshot::Sender<bool> },
     Question { id: String, params: Value, answer: oneshot::Sender<Value> },
     Answered { id: String, allowed: Option<bool> },
+    OutOfQuota(UsageLimit),
     Ended(Result<String, String>),
     Notice(String),
     Settle(oneshot::Sender<()>),
@@ -96,6 +97,11 @@ impl Desk {
 
     pub fn ended(&self, stop_reason: &str) {
         self.tell(Sign::Ended(Ok(stop_reason.into())));
+    }
+
+    /// The turn is about to fail, because a usage limit of the agent's plan has been reached.
+    pub fn out_of_quota(&self, limit: UsageLimit) {
+        self.tell(Sign::OutOfQuota(limit));
     }
 
     pub fn failed(&self, cause: &str) {

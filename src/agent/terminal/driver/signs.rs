@@ -64,6 +64,7 @@ impl Driver {
                     });
                 }
             }
+            Sign::OutOfQuota(limit) => self.report(RunReport::OutOfQuota(limit)),
             Sign::Ended(outcome) => self.end_turn(outcome),
             Sign::Notice(message) => {
                 self.report(RunReport::Notice(NoticeCode::AgentNotice.saying(clip(&message, NOTICE_CHARS))))

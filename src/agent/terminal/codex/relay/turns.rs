@@ -9,6 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
 use super::{Awaited, Relay};
+use crate::agent::quota::codex_limit;
 use crate::agent::terminal::Offer;
 use crate::agent::terminal::codex::items::{prompt_text, text};
 use crate::agent::terminal::codex::link::own_id;
@@ -124,6 +125,9 @@ impl Relay {
         }
         self.feed.end_turn();
         let turn = std::mem::take(&mut self.turns).completed.unwrap_or_default();
+        if let Some(limit) = codex_limit(&turn["error"]) {
+            self.shared.desk.out_of_quota(limit);
+        }
         match text(&turn["status"]) {
             "failed" => self.shared.desk.failed(text(&turn["error"]["message"])),
             "interrupted" => self.shared.desk.ended(stop::CANCELLED),
