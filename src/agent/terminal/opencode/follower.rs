@@ -135,7 +135,12 @@ impl Follower {
             }
             "confirmed" => self.on_answered(&params["id"], params["allowed"] == true),
             "session.created" => self.note_parent(&params["info"]["id"], &params["info"]["parentID"]),
-            "session.deleted" if self.is_conversation(session) => self.conversation = None,
+            "session.deleted" if self.is_conversation(session) => {
+                // Its later events are not followed, so nothing else would end its turn.
+                self.withdraw_requests();
+                (self.conversation, self.turn) = (None, Turn::default());
+                self.desk.ended("cancelled");
+            }
             "message.part.updated" if params["part"]["type"] == "tool" => self.on_tool(&params["part"]),
             _ if self.is_conversation(session) => self.on_event(&method, &params),
             _ => {}
