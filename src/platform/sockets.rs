@@ -40,6 +40,12 @@ pub async fn connect(path: &Path) -> io::Result<Socket> {
     Socket::connect(address).await
 }
 
+/// For a short-lived process that has no runtime.
+pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
+    let (address, _link) = short_address(path)?;
+    net::UnixStream::connect(address)
+}
+
 /// A path that is too long for an address is reached through a temporary link to its folder.
 fn short_address(path: &Path) -> io::Result<(std::path::PathBuf, Option<tempfile::TempDir>)> {
     let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), path.as_os_str().len() > ADDRESS_BYTES)

@@ -12,13 +12,13 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use futures_util::StreamExt;
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::claude::frame;
 use crate::base::limits::LINE_BYTES;
 use crate::base::random;
 use crate::base::text::shell_line;
+use crate::platform::{self, Socket};
 use crate::rpc::lines::LineReader;
 
 const EVENTS: [&str; 13] = [
@@ -88,7 +88,7 @@ pub fn write_settings(folder: &Path, own_program: &Path) -> io::Result<PathBuf> 
 pub fn listen(folder: &Path) -> io::Result<(impl Future<Output = ()> + use<>, mpsc::UnboundedReceiver<Hook>)> {
     let secret = random::chars(32);
     std::fs::write(folder.join(SECRET), &secret)?;
-    let (listener, (sender, hooks)) = (UnixListener::bind(folder.join(SOCKET))?, mpsc::unbounded_channel());
+    let (listener, (sender, hooks)) = (platform::listen(&folder.join(SOCKET))?, mpsc::unbounded_channel());
     let server = async move {
         loop {
             match listener.accept().await {
@@ -102,7 +102,7 @@ pub fn listen(folder: &Path) -> io::Result<(impl Future<Output = ()> + use<>, mp
 }
 
 /// A caller sends three lines: the secret, its process and the hook's input.
-async fn receive(mut stream: UnixStream, secret: String, hooks: mpsc::UnboundedSender<Hook>) -> Option<()> {
+async fn receive(mut stream: Socket, secret: String, hooks: mpsc::UnboundedSender<Hook>) -> Option<()> {
     let (reader, mut writer) = stream.split();
     let mut lines = LineReader::new(reader, LINE_BYTES);
     verify_slices_are_equal(&lines.next().await?.ok()?, secret.as_bytes()).ok()?;
@@ -124,7 +124,7 @@ pub fn forward_hook(folder: &Path) -> anyhow::Result<()> {
 fn call(folder: &Path, input: &str) -> io::Result<Vec<u8>> {
     let secret = std::fs::read_to_string(folder.join(SECRET))?;
     let process = std::env::var("CLAUDE_PID").unwrap_or_else(|_| std::os::unix::process::parent_id().to_string());
-    let (mut stream, mut output) = (std::os::unix::net::UnixStream::connect(folder.join(SOCKET))?, Vec::new());
+    let (mut stream, mut output) = (platform::connect_blocking(&folder.join(SOCKET))?, Vec::new());
     stream.write_all(format!("{secret}\n{process}\n{}\n", input.replace('\n', " ")).as_bytes())?;
     stream.read_to_end(&mut output)?;
     Ok(output)

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
 use tokio::sync::oneshot;
 
 use super::items::{command_call, text};
@@ -17,6 +16,7 @@ use super::{Input, Shared, diffs};
 use crate::agent::terminal::Screening;
 use crate::base::limits::LINE_BYTES;
 use crate::base::text::shell_line;
+use crate::platform::{self, Socket};
 
 /// Codex runs the call once the hook has timed out, so this is longer than anyone takes to answer.
 const TIMEOUT_SECONDS: u32 = 366 * 24 * 3600;
@@ -33,14 +33,14 @@ pub(super) fn setting(command: &str) -> String {
 
 /// The hook's own process, which passes its input to `socket` and prints the answer.
 pub fn run(socket: &Path) -> io::Result<()> {
-    let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
+    let mut stream = platform::connect_blocking(socket)?;
     io::copy(&mut io::stdin(), &mut stream)?;
     stream.shutdown(Shutdown::Write)?;
     io::copy(&mut stream, &mut io::stdout())?;
     io::stdout().flush()
 }
 
-pub(super) async fn answer(shared: Arc<Shared>, mut stream: UnixStream) {
+pub(super) async fn answer(shared: Arc<Shared>, mut stream: Socket) {
     let mut input = Vec::new();
     let _ = (&mut stream).take(LINE_BYTES as u64).read_to_end(&mut input).await;
     let reason = match serde_json::from_slice(&input) {

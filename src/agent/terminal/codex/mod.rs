@@ -23,7 +23,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::net::{TcpListener, TcpStream, UnixListener};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -36,6 +36,7 @@ use self::settings::ThreadSettings;
 use super::{Desk, Opening, Order, Started};
 use crate::base::random;
 use crate::model::event::Obstacle;
+use crate::platform::{self, SocketListener};
 use crate::process::Launch;
 
 pub const STEERABLE: bool = true;
@@ -73,7 +74,7 @@ pub async fn start(opening: Opening, desk: Desk, orders: mpsc::UnboundedReceiver
     let Opening { launch, program, args, conversation, servers, own_program, folder } = opening;
     let mut args = Arguments::new(&args, &launch.cwd.clone()?, conversation.as_deref())?;
     let socket = folder.join("hook");
-    let hooks = UnixListener::bind(&socket).context("can't listen for Codex's hook")?;
+    let hooks = platform::listen(&socket).context("can't listen for Codex's hook")?;
     let hook_command = hook::command(&own_program, &socket);
     args.overrides.insert(0, hook::setting(&hook_command));
     let settings = ThreadSettings::new(&launch, &args, &servers)?;
@@ -92,7 +93,7 @@ pub async fn start(opening: Opening, desk: Desk, orders: mpsc::UnboundedReceiver
 async fn serve(
     shared: Arc<Shared>,
     listener: TcpListener,
-    hooks: UnixListener,
+    hooks: SocketListener,
     mut orders: mpsc::UnboundedReceiver<Order>,
 ) {
     let (mut relays, mut calls) = (JoinSet::new(), JoinSet::new());

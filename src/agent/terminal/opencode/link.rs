@@ -9,9 +9,9 @@ use std::{fs, future, io};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
-use tokio::net::{UnixListener, UnixStream};
 
 use crate::base::random;
+use crate::platform::{self, Socket, SocketListener};
 use crate::rpc::peer::Peer;
 use crate::rpc::wire::Incoming;
 
@@ -23,7 +23,7 @@ pub struct Plugins {
 }
 
 pub struct Listener {
-    socket: UnixListener,
+    socket: SocketListener,
     tui_key: String,
     server_key: String,
     /// The answer to a plugin's `hello`. It holds the tokens of our MCP servers.
@@ -35,7 +35,7 @@ impl Listener {
         let (tui_key, server_key) = (random::chars(32), random::chars(32));
         fs::write(folder.join("tui.key"), &tui_key)?;
         fs::write(folder.join("server.key"), &server_key)?;
-        Ok(Self { socket: UnixListener::bind(folder.join("socket"))?, tui_key, server_key, settings })
+        Ok(Self { socket: platform::listen(&folder.join("socket"))?, tui_key, server_key, settings })
     }
 
     pub async fn accept_both(self) -> Plugins {
@@ -67,7 +67,7 @@ impl Listener {
 }
 
 /// Reads the first request of a connection, and returns its id and its key.
-async fn hello(stream: UnixStream) -> Option<(Peer, Value, Value)> {
+async fn hello(stream: Socket) -> Option<(Peer, Value, Value)> {
     let (input, output) = stream.into_split();
     let mut peer = Peer::new(input, output);
     let Incoming::Request { id, params, .. } = receive(&mut peer).await? else { return None };
@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     async fn greet(folder: &Path, key: &str) -> Option<(Peer, Value)> {
-        let (input, output) = UnixStream::connect(folder.join("socket")).await.ok()?.into_split();
+        let (input, output) = Socket::connect(folder.join("socket")).await.ok()?.into_split();
         let mut peer = Peer::new(input, output);
         peer.request("hello", &json!({"key": key}));
         let Incoming::Response(response) = receive(&mut peer).await? else { return None };
@@ -128,6 +128,6 @@ mod tests {
 
         let _second = greet(folder, &tui).await.unwrap();
         let _plugins = accepting.await.unwrap();
-        assert!(UnixStream::connect(folder.join("socket")).await.is_err());
+        assert!(Socket::connect(folder.join("socket")).await.is_err());
     }
 }
