@@ -19,6 +19,7 @@ use std::process::Command;
 
 pub use claude::forward_hook;
 pub use codex::hook::run as run_codex_hook;
+pub use codex::makes_worktree as codex_makes_worktree;
 pub use console::Console;
 pub use desk::Desk;
 pub use driver::{Conversation, Driver, Ending, NewRun};

@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use serde_json::{Map, Value};
 
 /// The subcommands that open no conversation. Any other first word is a prompt, `resume` or `fork`.
@@ -98,6 +98,11 @@ pub fn is_interactive(args: &[OsString]) -> bool {
     !args.iter().any(is_excluded) && first_word(&args).is_none_or(|word| COMMANDS.split(' ').all(|it| it != word))
 }
 
+/// Codex refuses to make a worktree if its server is remote.
+pub fn makes_worktree(args: &[OsString]) -> bool {
+    split(args).iter().any(|arg| matches!(arg, Argument::Flag(flag) if flag == "--worktree"))
+}
+
 #[derive(Debug, Default)]
 pub struct Arguments {
     pub interface: Vec<OsString>,
@@ -117,10 +122,12 @@ pub struct Arguments {
 impl Arguments {
     /// `conversation` is a thread to resume.
     pub fn new(args: &[OsString], cwd: &Path, conversation: Option<&str>) -> anyhow::Result<Self> {
+        let has_worktree = makes_worktree(args);
         let mut args = split(args);
         let mut resumes = matches!(first_word(&args), Some("resume" | "fork"));
         if let Some(id) = conversation {
             ensure!(!resumes, "`--session` already says what to resume. Leave out `resume` or `fork`.");
+            ensure!(!has_worktree, "`--session` goes on in the session's own folder. Leave out `--worktree`.");
             args.splice(..0, ["resume", id].map(|word| Argument::Word(word.into())));
             resumes = true;
         }
@@ -132,7 +139,7 @@ impl Arguments {
             if is_refused {
                 this.permissions.extend(permissions.into_iter().map(|(name, value)| (name.into(), value)));
             }
-            let passed = this.take(arg)?;
+            let passed = this.take(arg);
             this.interface.extend(passed.filter(|_| !is_refused));
         }
         this.cwd = this.cwd.canonicalize().unwrap_or(this.cwd);
@@ -146,18 +153,14 @@ impl Arguments {
     }
 
     /// Notes what the server must know of an argument, and returns it if the interface takes it.
-    fn take(&mut self, arg: Argument) -> anyhow::Result<Option<OsString>> {
+    fn take(&mut self, arg: Argument) -> Option<OsString> {
         let (name, value) = match arg {
             Argument::Valued(name, value) => (name, value),
-            Argument::Flag(flag) if flag == "--worktree" => bail!(
-                "Codex can't make a worktree while another program follows it. Make one with `git worktree add` and run \
-                 `longleash codex` there, or run `codex --worktree` without Longleash."
-            ),
             Argument::Flag(flag) => {
                 self.is_oss |= flag == "--oss";
-                return Ok((flag != "--no-daemon").then_some(flag));
+                return (flag != "--no-daemon").then_some(flag);
             }
-            Argument::Word(word) | Argument::Literal(word) => return Ok(Some(word)),
+            Argument::Word(word) | Argument::Literal(word) => return Some(word),
         };
         let text = value.to_string_lossy();
         match name {
@@ -170,7 +173,7 @@ impl Arguments {
         }
         let is_about_folders =
             ["--cd", "--add-dir"].contains(&name) || name == "--config" && text.starts_with("sandbox_workspace_write");
-        Ok((!is_about_folders).then(|| joined(name, &value)))
+        (!is_about_folders).then(|| joined(name, &value))
     }
 }
 
@@ -256,7 +259,8 @@ mod tests {
 
     #[test]
     fn what_cannot_be_followed_is_refused() {
-        assert!(divide("--worktree", None).unwrap_err().to_string().contains("git worktree add"));
+        assert!(makes_worktree(&words("hi --worktree")) && !makes_worktree(&words("-- --worktree")));
+        assert!(divide("--worktree", Some("id")).unwrap_err().to_string().contains("--worktree"));
         assert!(divide("resume --last", Some("id")).unwrap_err().to_string().contains("--session"));
     }
 }

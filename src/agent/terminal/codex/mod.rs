@@ -29,7 +29,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
-pub use self::arguments::is_interactive;
+pub use self::arguments::{is_interactive, makes_worktree};
 use self::link::Link;
 use self::relay::Relay;
 use self::settings::ThreadSettings;

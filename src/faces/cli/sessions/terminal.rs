@@ -19,6 +19,9 @@ use crate::store::sessions::Session;
 
 const OPTION: &str = "--session";
 
+const NO_WORKTREE: &str = "Longleash can't follow `codex --worktree`, so this runs without your phone and your rules. \
+    To have them, make a worktree with `git worktree add`, and run `longleash codex` there.";
+
 #[derive(clap::Args)]
 #[command(disable_help_flag = true, after_help = "With --session ID, it opens that session of Longleash's.")]
 pub struct Args {
@@ -36,6 +39,12 @@ pub async fn run(interface: Interface, _: Args) -> Result<()> {
     // Clap drops a leading `--`, which the program must get too.
     let (session, args) = take_session(interface, std::env::args_os().skip(2).collect())?;
     let status = match (terminal::can_follow(interface, &args), session) {
+        (true, None)
+            if matches!(interface, Interface::Codex) && crate::agent::terminal::codex_makes_worktree(&args) =>
+        {
+            log(NO_WORKTREE);
+            terminal::run_plain(interface, &args)?
+        }
         (true, session) => follow(interface, session, args).await?,
         (false, None) => terminal::run_plain(interface, &args)?,
         (false, Some(_)) => {
