@@ -1,5 +1,7 @@
 //! The fixed limits. `docs/settings.md` states each of them.
 
+use std::time::Duration;
+
 pub const MIB: usize = 1 << 20;
 
 /// One line of an agent's stdout.
@@ -86,3 +88,5 @@ pub const BLOCKED: usize = 100;
 /// How many blocked things are logged from the start of one turn to the start of the next.
 pub const BLOCKED_IN_A_TURN: usize = 20;
 pub const BLOCKED_SUBJECT_BYTES: usize = 1024;
+/// How long someone counts as being at a terminal after a key. Nothing tells us when they stand up and leave.
+pub const AT_DESK: Duration = Duration::from_mins(1);

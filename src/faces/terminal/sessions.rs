@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::access::KEY_CHARS;
@@ -15,7 +15,7 @@ use crate::agent::host::{Hosts, serve_terminal};
 use crate::agent::terminal::{Conversation, DeskCommand, NewRun};
 use crate::base::daemon_log::log;
 use crate::base::random;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{Code, Refusal};
 use crate::faces::client::Client;
 use crate::faces::http::terminals::DeskPresence;
 use crate::model::event::Status;
@@ -68,7 +68,9 @@ impl Sessions {
             self.register(session, None).await
         };
         match opening.await {
-            Err(error) if !is_named && !error.is::<Refusal>() => {
+            Err(error)
+                if !is_named && error.downcast_ref::<Refusal>().is_none_or(|it| it.code == Code::Unavailable) =>
+            {
                 log(format_args!("{error:#}\nGoing on with no daemon. The session catches up once one runs."));
                 Ok(None)
             }
@@ -93,7 +95,10 @@ impl Sessions {
         self.closing.cancel();
         hosting.join_all().await;
         reporting.abort();
-        self.current.borrow().clone()
+        let session = self.current.borrow().clone()?;
+        let absence = DeskPresence { session, is_present: false };
+        let _ = timeout(TIDY_WITHIN, self.client.post::<()>("/v1/terminals/presence", &absence)).await;
+        Some(absence.session)
     }
 
     /// `replaced` is cancelled when the terminal has gone on to another conversation.
@@ -128,7 +133,7 @@ impl Sessions {
         }
         // An error can't be shown, as the screen is the program's. The driver begins a new run in any case.
         let _ = serve_terminal(&self.hosts, &id, listener, run).await;
-        if opened.is_new && tokio::time::timeout(TIDY_WITHIN, self.delete_if_unused(&session)).await == Ok(true) {
+        if opened.is_new && timeout(TIDY_WITHIN, self.delete_if_unused(&session)).await == Ok(true) {
             self.current.send_if_modified(|current| current.take_if(|it| *it == session).is_some());
         }
     }
@@ -155,7 +160,8 @@ impl Sessions {
     }
 
     async fn report_presence(self, mut presence: watch::Receiver<bool>) {
-        let (mut current, mut last_sent) = (self.current.subscribe(), None);
+        // A daemon that is starting must hear of it too, before it notifies of what happened meanwhile.
+        let (client, mut current, mut last_sent) = (self.client.retrying(), self.current.subscribe(), None);
         loop {
             tokio::select! {
                 Ok(()) = presence.changed() => {}
@@ -165,7 +171,7 @@ impl Sessions {
             // A key is never reported late, because a report after an event says that the event was seen.
             if !is_present || last_sent.is_none_or(|time: Instant| time.elapsed() >= PRESENCE_EVERY) {
                 last_sent = is_present.then(Instant::now);
-                let _ = self.client.post::<()>("/v1/terminals/presence", &DeskPresence { session, is_present }).await;
+                let _ = client.post::<()>("/v1/terminals/presence", &DeskPresence { session, is_present }).await;
             }
         }
     }

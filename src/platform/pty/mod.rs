@@ -114,6 +114,8 @@ pub fn is_readable(file: impl AsFd, waits: bool) -> bool {
 
 /// An unbuffered handle on stdin or stdout.
 pub fn unbuffered(stream: impl AsFd) -> io::Result<File> {
+    // An earlier program may have left the terminal non-blocking, and a write would then fail when it is full.
+    rustix::io::ioctl_fionbio(&stream, false)?;
     stream.as_fd().try_clone_to_owned().map(File::from)
 }
 

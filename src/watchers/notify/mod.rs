@@ -24,6 +24,7 @@ use tokio::sync::{RwLock, RwLockReadGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::base::daemon_log::log;
+use crate::base::limits::AT_DESK;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{Config, Home, Secrets};
 use crate::model::event::Seq;
@@ -33,8 +34,8 @@ use crate::store::{self, MustSurvive, Store, approvals, sessions};
 
 /// How long a device counts as viewing a session. A visible app reports its presence more often than this.
 const PRESENCE_TTL: Duration = Duration::from_secs(15);
-/// How long someone counts as being at a terminal after a key. Nothing tells us when they stand up and leave.
-const DESK_TTL: Duration = Duration::from_mins(1);
+/// How long a new daemon waits to hear whether someone is at a terminal.
+const DESK_GRACE: Duration = Duration::from_secs(5);
 /// A wait after each event, so that the clients that stream it are served first.
 const EVENT_DELAY: Duration = Duration::from_millis(50);
 const PRESENCE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -85,6 +86,9 @@ impl Notifier {
         secrets: Secrets,
         seq: Seq,
     ) -> Arc<Self> {
+        let in_terminals =
+            store.read_inline(sessions::awake).unwrap_or_default().into_iter().filter(|it| it.terminal.is_some());
+        let desks = Mutex::new(in_terminals.map(|it| (it.id, Instant::now() + DESK_GRACE)).collect());
         let notifier = Arc::new(Self {
             config,
             store,
@@ -93,7 +97,7 @@ impl Notifier {
             key: push::VapidKey::new(home.push_key()),
             client: DeliveryClient::default(),
             presence: Mutex::default(),
-            desks: Mutex::default(),
+            desks,
             delivery_slots: Arc::new(Semaphore::new(MAX_DELIVERIES)),
             sending: RwLock::default(),
         });
@@ -120,7 +124,7 @@ impl Notifier {
     pub fn note_desk(&self, session: String, is_present: bool) {
         let mut desks = self.desks.lock();
         desks.retain(|other, until| *other != session && *until > Instant::now());
-        desks.extend(is_present.then(|| (session, Instant::now() + DESK_TTL)));
+        desks.extend(is_present.then(|| (session, Instant::now() + AT_DESK)));
     }
 
     pub async fn test(&self, to: &Recipient) -> Receipt {

@@ -3,6 +3,7 @@
 use super::Driver;
 use crate::agent::terminal::{DeskCommand, DeskReport, Offer, Order};
 use crate::agent::{RunCommand, RunReport};
+use crate::base::limits::AT_DESK;
 use crate::model::event::Prompt;
 
 impl Driver {
@@ -12,6 +13,10 @@ impl Driver {
             RunCommand::Desk(DeskCommand::CatchUp(round)) => {
                 (run.is_attached, run.unseen_bytes) = (true, 0);
                 self.report(RunReport::Desk(DeskReport::CaughtUp(round)));
+                // A new daemon doesn't know that someone is at the desk.
+                self.console
+                    .presence()
+                    .send_if_modified(|is_present| *is_present && self.console.since_key() < AT_DESK);
             }
             // Dropping a sender lets the agent go on.
             RunCommand::Desk(DeskCommand::Detached) => {

@@ -65,7 +65,13 @@ pub fn install(opening: &Opening, command: &mut Command) -> anyhow::Result<Value
             variables.insert(name, None);
         }
     }
-    Ok(json!({"variables": variables, "servers": Map::from_iter(opening.servers.iter().filter_map(mcp_entry))}))
+    // With one of these, OpenCode answers its own questions, so none of them can stand for a rule that says to ask.
+    let is_approving = |arg: &std::ffi::OsString| {
+        let name = arg.to_str().and_then(|arg| arg.split('=').next());
+        matches!(name, Some("--auto" | "--yolo" | "--dangerously-skip-permissions"))
+    };
+    let servers = Map::from_iter(opening.servers.iter().filter_map(mcp_entry));
+    Ok(json!({"variables": variables, "servers": servers, "approvesByItself": opening.args.iter().any(is_approving)}))
 }
 
 fn parse(text: &str) -> anyhow::Result<Value> {

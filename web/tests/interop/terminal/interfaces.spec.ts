@@ -201,7 +201,14 @@ for (const agent of [claude, codex, opencode]) {
         await desk.press(...agent.interrupt);
         expect(await desk.ending("SLOW 300")).toMatchObject({ stopReason: "cancelled" });
 
-        await desk.submit("SLOW 301");
+        // Claude Code puts a prompt that had no answer yet back into its composer.
+        await expect(async () => {
+          await desk.press("C-u");
+          await desk.paste("SLOW 301");
+          await desk.shows("SLOW 301");
+          expect(await desk.screen()).not.toContain("SLOW 300SLOW");
+        }).toPass();
+        await desk.press("Enter");
         await expect(prompts(phone).last()).toHaveText("SLOW 301");
         await phone.button("Cancel turn").tap();
         expect(await desk.ending("SLOW 301")).toMatchObject({ stopReason: "cancelled" });

@@ -11,7 +11,7 @@ use crate::agent::terminal::claude::hooks::Hook;
 use crate::agent::terminal::claude::screen::View;
 use crate::agent::terminal::claude::text::Answers;
 use crate::agent::terminal::claude::typing;
-use crate::model::event::stop;
+use crate::model::event::{UsageLimit, stop};
 use crate::model::history::without_paste_tags;
 
 /// How long a turn's end waits for its last text.
@@ -130,6 +130,10 @@ impl Follower {
         let cause = ["last_assistant_message", "error_details", "error"].into_iter().find_map(|it| input[it].as_str());
         if input["agent_id"].is_null() {
             self.turn.muted = Some(input["prompt_id"].clone());
+            // Only a plan's limit names its end, and only in words.
+            if input["error"] == "rate_limit" && cause.is_some_and(|cause| cause.contains("resets")) {
+                self.desk.out_of_quota(UsageLimit { resets_at: None });
+            }
             self.end_turn(Err(cause.unwrap_or("Claude Code gave no reason.")));
         }
     }

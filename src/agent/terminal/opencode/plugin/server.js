@@ -29,7 +29,7 @@ let connecting;
 async function server({ directory }) {
   const link = await (connecting ??= connect("server"));
   if (!link) return {};
-  const { variables, servers } = link.setup;
+  const { variables, servers, approvesByItself } = link.setup;
   // An MCP server that npx downloads may need longer. The other variables are restored only for shell commands, because
   // OpenCode reads them again with its settings.
   if ("npm_config_fetch_timeout" in variables) delete process.env.npm_config_fetch_timeout;
@@ -69,7 +69,7 @@ async function server({ directory }) {
     },
     async "tool.execute.before"({ tool, sessionID, callID }, { args: input }) {
       const old = tool === "write" ? await oldText(resolve(directory, String(input.filePath))) : undefined;
-      const willAsk = !mayAllow && ASKING_TOOLS.test(tool);
+      const willAsk = !mayAllow && !approvesByItself && ASKING_TOOLS.test(tool);
       const { denial } =
         (await link.request("screen", { sessionID, callID, directory, tool, input, old, willAsk })) ?? {};
       if (denial) throw new Error(denial);

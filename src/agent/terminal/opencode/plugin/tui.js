@@ -3,6 +3,7 @@
 import { causeOf, connect } from "./link.js";
 
 const SUBMIT_TIMEOUT_MS = 15_000;
+const TYPING_PAUSE_MS = 1_500;
 
 async function tui(api) {
   const shownSession = () =>
@@ -62,6 +63,12 @@ async function tui(api) {
   function showConfirmation() {
     const [first] = confirmations;
     if (!first) return;
+    // An Enter that is meant for the draft would allow the call, so the dialog waits for a pause in the typing.
+    const draft = editor()?.plainText;
+    if (!first.isShown && draft && draft !== first.draft) {
+      first.draft = draft;
+      return void setTimeout(showConfirmation, TYPING_PAUSE_MS);
+    }
     const onClose = () => {
       if (confirmations[0] !== first) return;
       confirmations.shift();
