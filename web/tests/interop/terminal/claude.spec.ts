@@ -209,6 +209,27 @@ test.describe("claude", { tag: "@claude" }, () => {
     });
   });
 
+  test("doesn't open a session whose conversation a plain Claude has open", async ({ desk }) => {
+    await desk.begin("Quince.");
+    await desk.quit();
+    await desk.run("command claude -c");
+    await desk.shows(GREETING);
+    await desk.submit("RECALL");
+    await desk.shows("recall: ");
+    await desk.press("C-z");
+    await desk.exitStatus();
+
+    await desk.run(`claude --session ${desk.id}`);
+    expect(await desk.exitStatus()).toBe(1);
+    await desk.shows(/Two programs/);
+
+    await desk.run("fg");
+    await desk.shows(claude.ready);
+    await desk.quit();
+    await desk.start(`--session ${desk.id}`);
+    await expect.poll(async () => said(await desk.events())).toContain("recall: ");
+  });
+
   test("says so when its hooks are off, and types nothing", async ({ desk, daemon }) => {
     await desk.start(`--settings '{"disableAllHooks": true}'`);
     await follow(desk);

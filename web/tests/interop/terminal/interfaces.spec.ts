@@ -303,6 +303,14 @@ for (const agent of [claude, codex, opencode]) {
         await expect(phone.messages).toHaveText([...fruits.map(() => GREETING), /^recall: /]);
         await expect.poll(desk.sessions).toMatchObject([{ id: desk.id }]);
       });
+
+      await test.step("our MCP tools have come along to that session", async () => {
+        const prompt = 'CALL echo {"jam": "bullace"}';
+        await desk.submit(prompt);
+        await expect(phone.approval).toContainText("bullace");
+        await phone.button("Allow").tap();
+        expect((await desk.ending(prompt)).said).toMatch(/echo.*bullace/s);
+      });
     });
 
     test("notifies only someone who has left, and outlives the daemon", async ({ desk, phone, daemon }) => {

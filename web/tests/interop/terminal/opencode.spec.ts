@@ -9,6 +9,7 @@ import { opencode } from "./opencode";
 
 const test = testOf(opencode);
 const { approval } = opencode;
+const confirmation = { shows: /Longleash: allow this\?/, yes: ["Enter"], no: ["Escape"] };
 const call = (tool: string, input: object) => `CALL ${tool} ${JSON.stringify(input)}`;
 
 test.describe("only opencode", { tag: "@opencode" }, () => {
@@ -99,17 +100,16 @@ test.describe("only opencode", { tag: "@opencode" }, () => {
     await test.step("a read doesn't ask, unless a rule of ours does", async () => {
       expect((await session.turn(`READ ${project.path("jam.txt")}`)).said).toContain("damson");
       project.write({ id_rsa: "bletted", ".env": "stewed" });
-      const dialog = { shows: /Longleash: allow this\?/, yes: ["Enter"], no: ["Escape"] };
       await session.asks(`READ ${project.path("id_rsa")}`);
-      await desk.answer("no", dialog);
+      await desk.answer("no", confirmation);
       expect((await session.ending()).said).toBe("result: The user did not allow this.");
 
       // OpenCode would ask about this one too.
       const asked = await session.asks(`READ ${project.path(".env")}`);
-      await desk.shows(dialog.shows);
+      await desk.shows(confirmation.shows);
       await session.decide(asked, "allow");
       expect((await session.ending()).said).toContain("stewed");
-      await desk.hides(dialog.shows);
+      await desk.hides(confirmation.shows);
     });
 
     await test.step("an edit has its diff, and the agent hears of an undo", async () => {
@@ -175,6 +175,21 @@ test.describe("only opencode", { tag: "@opencode" }, () => {
       const notices = only("notice", await desk.events());
       expect(notices.at(-1)?.message).toContain("the mock cannot answer");
     });
+  });
+
+  test("asks nothing with --auto, except where a rule of ours says to", async ({ desk, daemon, project }) => {
+    await desk.start("--auto");
+    await desk.submit(ripen("plum"));
+    await desk.findSession();
+    expect((await desk.ending(ripen("plum"))).said).toContain("plum is ripe");
+    await desk.turn("RUN rm jam.txt");
+    expect(read(project, "jam.txt")).toBe("damson\n");
+
+    const session = new Conversation(daemon, desk.id);
+    await session.asks(`WRITE ${project.path(".env")} stewed`);
+    await desk.answer("no", confirmation);
+    await session.ending();
+    expect(existsSync(project.path(".env"))).toBe(false);
   });
 
   test("opens a project folder, and forks a conversation into a new session", async ({ desk, daemon }) => {
