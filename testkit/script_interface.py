@@ -1,12 +1,14 @@
 """Stands in for an agent's terminal interface, and says what its terminal does to it.
 
-Each line of input is answered with its bytes in hex, except: `size`, `suspend` (as after Ctrl-Z in raw mode), `exit N`
-and `die`. With no terminal it prints its arguments and exits with 3.
+Each line of input is answered with its bytes in hex, except: `size`, `suspend` (as after Ctrl-Z in raw mode), `exit N`,
+`die` and `open ID FOLDER`, which tells Claude Code's hook of a new conversation.
+With no terminal it prints its arguments and exits with 3.
 """
 
 import json
 import os
 import signal
+import subprocess
 import sys
 import termios
 import tty
@@ -31,6 +33,13 @@ def hang_up(*_: object) -> None:
     os._exit(129)
 
 
+def open_conversation(name: str, folder: str) -> None:
+    settings = next(arg.removeprefix("--settings=") for arg in sys.argv if arg.startswith("--settings="))
+    command = json.loads(Path(settings).read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    event = {"hook_event_name": "SessionStart", "session_id": name, "cwd": folder, "source": "clear"}
+    subprocess.run(["/bin/sh", "-c", command], input=json.dumps(event).encode(), check=True)
+
+
 def main() -> None:
     say(json.dumps(sys.argv[1:], ensure_ascii=False))
     if not os.isatty(0):
@@ -51,6 +60,8 @@ def main() -> None:
                 say("back")
             case [b"exit", status]:
                 sys.exit(int(status))
+            case [b"open", name, folder]:
+                open_conversation(name.decode(), folder.decode())
             case [b"die"]:
                 os.kill(os.getpid(), signal.SIGKILL)
             case _:

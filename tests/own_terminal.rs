@@ -1,5 +1,7 @@
 //! `longleash claude` from a real shell, with a stand-in for the interface. The interop tests drive the real ones.
 
+use std::{fs, thread};
+
 use rexpect::session::{PtySession, spawn_command};
 use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::{Value, json};
@@ -234,4 +236,43 @@ fn a_session_opens_in_its_own_folder_and_in_one_terminal_at_a_time() {
     second.enter(&format!("cd /; $LONGLEASH claude --session {id:.8}"));
     assert!(!second.sees("<ready in work>").contains(&id[..8]), "our option is not the program's");
     assert_eq!(session.state()["terminal"], json!({"obstacle": null}));
+}
+
+#[test]
+fn mcp_connections_go_along_to_the_next_conversation_uncut() {
+    let computer = computer();
+    computer.list_server("", "cwd = \".\"\n");
+    let mut shell = Shell::of(&computer);
+    shell.enter("$LONGLEASH claude");
+    shell.sees("--mcp-config=");
+    let servers: Value = serde_json::from_str(&fs::read_to_string(shell.sees("\"")).unwrap()).unwrap();
+    let bearer = text(&servers["mcpServers"]["files"]["headers"]["Authorization"]);
+    let route = computer.route_with("files", bearer.strip_prefix("Bearer ").unwrap());
+    shell.sees("<ready in work>");
+    let (work, other) = (computer.root.join("work"), computer.root.join("other"));
+    fs::create_dir(&other).unwrap();
+    shell.enter(&format!("open first {}", work.display()));
+
+    let mut id = computer.first_session();
+    for (number, folder) in [&work, &other].into_iter().enumerate() {
+        let (caller, signal) = (route.clone(), computer.root.join(format!("signal-{number}")));
+        let arguments = json!({"after": signal});
+        let call = thread::spawn(move || caller.call("progress", arguments));
+        until("the call", || (computer.served("files", "tools/call").len() > 2 * number).then_some(()));
+        shell.enter(&format!("open next-{number} {}", folder.display()));
+        id = until("the next session", || {
+            let [only] = &sessions(&computer)[..] else { return None };
+            (only["id"] != id).then(|| text(&only["id"]).to_owned())
+        });
+        fs::write(signal, "").unwrap();
+        call.join().unwrap().unwrap();
+        route.call("echo", json!({})).unwrap();
+        let audit = computer.api().get(&format!("/v1/audit?session={id}"));
+        assert_eq!(audit["entries"].as_array().unwrap().len(), 1, "{audit}");
+    }
+    let folders = Vec::from_iter(computer.served("files", "started").into_iter().map(|mut start| start["cwd"].take()));
+    assert_eq!(folders, [json!(work), json!(other)]);
+    shell.enter("exit 0");
+    shell.ends_with_status(0);
+    until("the token's end", || (route.status() == 401).then_some(()));
 }

@@ -40,8 +40,8 @@ pub struct Caller {
     pub scope: Scope,
     pub restrictions: TokenRestrictions,
     pub revoked: CancellationToken,
-    /// Set if this is a session's temporary token for an MCP server.
-    pub token_session: Option<Arc<TokenSession>>,
+    /// Set if this is a session's temporary token for an MCP server. A terminal takes it along to its next session.
+    token_session: Option<Arc<Mutex<Arc<TokenSession>>>>,
     /// If the device paired from another computer's web app, that app's origin.
     app: Option<String>,
     /// See [`Device::makers`].
@@ -176,10 +176,7 @@ impl Access {
     }
 
     fn admit(&self, hash: TokenHash, caller: Caller, seen: Timestamp) {
-        // A terminal's token moves with it to another session, and what was opened for the old session must end.
-        if let Some((replaced, _)) = self.callers.lock().insert(hash, (caller, seen)) {
-            replaced.revoked.cancel();
-        }
+        self.callers.lock().insert(hash, (caller, seen));
     }
 }
 

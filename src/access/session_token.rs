@@ -69,19 +69,32 @@ pub fn session_token(key: &str, server: &str) -> String {
     format!("ll_{}", data_encoding::HEXLOWER.encode(&hash(&format!("{key} {server}"))[..26]))
 }
 
+impl Caller {
+    /// The session that holds this token now, if it is a session's.
+    pub fn token_session(&self) -> Option<Arc<TokenSession>> {
+        self.token_session.as_ref().map(|current| current.lock().clone())
+    }
+}
+
 impl Access {
     pub fn issue_session_token(self: &Arc<Self>, route: &GatewayRoute, token_session: TokenSession) -> SessionToken {
         let saved = SavedToken { server: route.name.clone(), hash: hash(&route.token), daemon: route.daemon.clone() };
         self.admit_session_token(saved, token_session)
     }
 
+    /// A token that another session holds is moved, and its connections stay open. An agent makes those just as it
+    /// opens a conversation, and it would go on without a server whose handshake was cut.
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
         let token_session = Arc::new(token_session);
-        let restrictions = TokenRestrictions { server: Some(saved.server.clone()), ..TokenRestrictions::default() };
-        let scope = if saved.server == SavedToken::BRIDGE { Scope::Mcp } else { Scope::Gateway };
-        let caller = Caller::new(Device::new(token_session.agent.clone(), scope, restrictions));
-        let caller = Caller { id: saved.id(), token_session: Some(token_session.clone()), ..caller };
-        self.admit(saved.hash, caller, Timestamp::now());
+        let mut callers = self.callers.lock();
+        let (caller, _) = callers.entry(saved.hash).or_insert_with(|| {
+            let restrictions = TokenRestrictions { server: Some(saved.server.clone()), ..TokenRestrictions::default() };
+            let scope = if saved.server == SavedToken::BRIDGE { Scope::Mcp } else { Scope::Gateway };
+            let caller = Caller::new(Device::new(token_session.agent.clone(), scope, restrictions));
+            (Caller { id: saved.id(), ..caller }, Timestamp::now())
+        });
+        *caller.token_session.get_or_insert_with(|| Arc::new(token_session.clone().into())).lock() =
+            token_session.clone();
         SessionToken { saved, token_session, access: self.clone() }
     }
 
@@ -110,7 +123,7 @@ impl Drop for SessionToken {
         let mut callers = self.access.callers.lock();
         let Entry::Occupied(entry) = callers.entry(self.saved.hash) else { return };
         // The token may have moved to another session, with its terminal.
-        if !entry.get().0.token_session.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.token_session)) {
+        if !entry.get().0.token_session().is_some_and(|it| Arc::ptr_eq(&it, &self.token_session)) {
             return;
         }
         let (caller, _) = entry.remove();

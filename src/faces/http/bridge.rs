@@ -45,7 +45,8 @@ impl BridgeBackend for DaemonBackend {
 }
 
 /// A fenced agent's token says whose it is. Each of the agent's runs has another, so its id can't be the holder.
-fn delegator(Caller { id, name, restrictions, token_session, .. }: Caller, stated_parent: Option<String>) -> Delegator {
+fn delegator(caller: Caller, stated_parent: Option<String>) -> Delegator {
+    let (token_session, Caller { id, name, restrictions, .. }) = (caller.token_session(), caller);
     match token_session {
         Some(it) => {
             Delegator { id: "fence".into(), name, restrictions, parent: Some(it.session.clone()), in_fence: Some(it) }
@@ -64,7 +65,7 @@ pub async fn from_fence(
     caller: Caller,
     Body(FromFence { ask }): Body<FromFence, PROMPT_BODY_BYTES>,
 ) -> ApiResult<Json<Value>> {
-    if caller.token_session.is_none() {
+    if caller.token_session().is_none() {
         return Err(Code::Forbidden.because("This route is for a fenced agent's own token. Use `/mcp`."));
     }
     answer(&app, &delegator(caller, None), ask).await.map(Json)

@@ -38,6 +38,8 @@ pub struct ServerConnection {
     pub info: Arc<ServerPeerInfo>,
     /// What the gateway claimed about its client in the handshake.
     pub(super) profile: ClientProfile,
+    /// The folder of the session that it was opened for.
+    pub(super) folder: Option<String>,
     pub(super) router: Arc<MessageRouter>,
     pub(super) epoch: Epoch,
     /// Hides the server's keys.
@@ -79,6 +81,7 @@ impl ServerConnection {
     pub(super) fn new(
         service: &RunningService<RoleClient, GatewayClient>,
         profile: ClientProfile,
+        folder: Option<&str>,
         epoch: Epoch,
         mask: Mask,
         ended: CancellationToken,
@@ -87,6 +90,7 @@ impl ServerConnection {
             peer: service.peer().clone(),
             info: service.peer_info().expect("the handshake is complete"),
             profile,
+            folder: folder.map(Into::into),
             router: service.service().router.clone(),
             epoch,
             mask,

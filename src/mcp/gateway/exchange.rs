@@ -26,6 +26,7 @@ use super::results::requires_input;
 use super::router::SideMessage;
 use super::token::TokenState;
 use super::upstream::Upstream;
+use crate::access::TokenSession;
 use crate::base::refusal::Fault;
 use crate::config::{Action, ServerSettings};
 use crate::mcp::wire::verbatim::amend;
@@ -43,6 +44,8 @@ const EMPTY_ROUND_DELAY: Duration = Duration::from_millis(250);
 /// The context of one request from a client: who sent it, and where it goes.
 pub struct Exchange<'a> {
     pub token: &'a TokenState,
+    /// The session that held the token when the request came.
+    pub token_session: Option<Arc<TokenSession>>,
     pub upstream: &'a Arc<Upstream>,
     pub settings: Arc<ServerSettings>,
     pub profile: ClientProfile,
@@ -63,11 +66,11 @@ enum RoundOutcome {
 impl Exchange<'_> {
     /// The id of the caller's session, if the caller is a session's agent.
     pub fn session(&self) -> Option<&str> {
-        self.token.caller.token_session.as_deref().map(|token_session| token_session.session.as_str())
+        self.token_session.as_deref().map(|token_session| token_session.session.as_str())
     }
 
     pub fn is_fenced(&self) -> bool {
-        self.token.caller.token_session.as_ref().is_some_and(|it| it.leash == Leash::Long)
+        self.token_session.as_ref().is_some_and(|it| it.leash == Leash::Long)
     }
 
     pub fn is_denied_by_name(&self, tool: &str) -> bool {

@@ -42,7 +42,7 @@ pub struct Gate {
 
 impl Gate {
     pub(super) fn rules_for(&self, exchange: &Exchange) -> ToolRules {
-        self.sessions.rules.for_tools(exchange.token.caller.token_session.as_deref())
+        self.sessions.rules.for_tools(exchange.token_session.as_deref())
     }
 
     /// The tools as the caller is to see them: without the denied ones, and each as the user last accepted it.
@@ -124,9 +124,10 @@ impl Gate {
 
     /// The policy's strictest verdict against the paths, hosts and commands in a call's arguments, if it has one.
     async fn objection(&self, exchange: &Exchange<'_>, call: &ToolCall) -> Option<Verdict> {
-        let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder.as_deref());
-        let working = ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder).working;
-        let (agent, folder, project) = match exchange.token.caller.token_session.as_deref() {
+        let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder());
+        let working =
+            ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder.as_deref()).working;
+        let (agent, folder, project) = match exchange.token_session.as_deref() {
             Some(it) => (it.agent.as_str(), it.cwd.as_ref(), it.project.as_path()),
             None => ("", working.as_path(), working.as_path()),
         };
@@ -275,7 +276,7 @@ fn verdict(
 
 /// A turn in `plan` mode denies every call, and a turn in `dontAsk` mode denies a call that would ask the user.
 fn denial_by_mode(exchange: &Exchange, call: &ToolCall, verdict: &Verdict) -> Option<Verdict> {
-    let mode = *exchange.token.caller.token_session.as_ref()?.mode.lock();
+    let mode = *exchange.token_session.as_ref()?.mode.lock();
     mode?.denial(call, verdict)
 }
 

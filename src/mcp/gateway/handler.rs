@@ -59,6 +59,7 @@ impl GatewayHandler {
         let settings = self.token.refresh_settings().map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
         let mut exchange = Exchange {
             token: &self.token,
+            token_session: self.token.follow_session(),
             upstream: if settings.shared { &self.token.shared } else { &self.token.own },
             settings,
             profile: ClientProfile::of(context),
@@ -83,7 +84,7 @@ impl GatewayHandler {
         let Exchange { upstream, profile, .. } = self.exchange(context).await?;
         let connection = upstream.last_or_connect(&profile).await.map_err(|error| self.error(error));
         // Most agents silently go on without a server that fails, so the user is told in the session.
-        if let (Err(error), Some(token_session)) = (&connection, &self.token.caller.token_session)
+        if let (Err(error), Some(token_session)) = (&connection, self.token.caller.token_session())
             && !self.token.ended.is_cancelled()
             && !self.token.start_failure_reported.swap(true, Ordering::Relaxed)
         {

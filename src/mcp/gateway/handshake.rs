@@ -94,7 +94,8 @@ impl Handshake<'_> {
         let error = match self.ended.run_until_cancelled(timeout(limit, opening)).await {
             Some(Ok(Ok(service))) => {
                 let ended = self.ended.child_token();
-                let connection = ServerConnection::new(&service, profile.clone(), epoch.clone(), mask, ended).into();
+                let connection =
+                    ServerConnection::new(&service, profile.clone(), self.folder, epoch.clone(), mask, ended).into();
                 return Ok(Supervisor { connection, service, process });
             }
             Some(Ok(Err(error))) => Some(error),

@@ -40,7 +40,7 @@ pub struct HttpSessions {
 
 impl HttpSessions {
     pub(super) fn new(caller: &Caller, store: Store, ended: CancellationToken) -> Self {
-        let (mut live, is_agent) = (LocalSessionManager::default(), caller.token_session.is_some());
+        let (mut live, is_agent) = (LocalSessionManager::default(), caller.token_session().is_some());
         live.session_config.keep_alive = (!is_agent).then_some(IDLE_SESSION_TIMEOUT);
         // This makes `rmcp` begin each response with an empty event. `EventStreams` decides who gets it.
         live.session_config.sse_retry = Some(Duration::ZERO);

@@ -9,7 +9,7 @@ use super::connection::ServerConnection;
 use super::http_sessions::HttpSessions;
 use super::parking::ParkedCalls;
 use super::upstream::Upstream;
-use crate::access::Caller;
+use crate::access::{Caller, TokenSession};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
 use crate::store::Store;
@@ -34,17 +34,21 @@ pub struct TokenState {
 impl TokenState {
     pub(super) fn new(caller: Caller, shared: Arc<Upstream>, store: Store, ended: CancellationToken) -> Self {
         let mcp_sessions = HttpSessions::new(&caller, store, ended.clone()).into();
-        let folder = caller.token_session.as_ref().map(|token_session| token_session.cwd.clone());
-        let own = Upstream::new(shared.server.clone(), folder, false, ended.clone());
+        let own = Upstream::new(shared.server.clone(), None, false, ended.clone());
         let (parked, start_failure_reported, admitted) = Default::default();
         Self { caller, own, shared, parked, mcp_sessions, ended, start_failure_reported, admitted }
+    }
+
+    /// The session that holds the token now. The token's own server runs for that session's folder from here on.
+    pub(super) fn follow_session(&self) -> Option<Arc<TokenSession>> {
+        self.caller.token_session().inspect(|token_session| self.own.move_to(&token_session.cwd))
     }
 
     /// Reads the server's current settings, checks that this token may still use the server, and applies them.
     pub(super) fn refresh_settings(&self) -> Result<Arc<ServerSettings>, Refusal> {
         let server = &self.own.server;
         let settings = server.connector.settings(&server.name)?;
-        if self.caller.token_session.as_ref().is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
+        if self.caller.token_session().is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
             let message = format!("The MCP server {:?} is no longer for this agent or project.", server.name);
             return Err(Code::Forbidden.because(message));
         }

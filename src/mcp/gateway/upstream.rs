@@ -31,7 +31,7 @@ pub struct Upstream {
     pub(super) id: Arc<str>,
     pub(super) server: Arc<ServerState>,
     /// The session's folder, if this upstream serves one session.
-    pub(super) folder: Option<String>,
+    folder: Mutex<Option<String>>,
     is_shared: bool,
     /// Oldest first. There are several only if the clients differ in era or capabilities.
     connections: Mutex<Vec<Arc<ServerConnection>>>,
@@ -69,7 +69,17 @@ impl Upstream {
         ended: CancellationToken,
     ) -> Arc<Self> {
         let (id, (connections, opening, watched, old_client)) = (random::id().into(), Default::default());
-        Arc::new(Self { id, server, folder, is_shared, connections, opening, watched, old_client, ended })
+        Arc::new(Self {
+            id,
+            server,
+            folder: folder.into(),
+            is_shared,
+            connections,
+            opening,
+            watched,
+            old_client,
+            ended,
+        })
     }
 
     /// An upstream that shares nothing with the gateway's clients, for the doctor.
@@ -84,17 +94,27 @@ impl Upstream {
         Self::new(ServerState::new(name, settings, connector), folder, true, ended)
     }
 
+    pub(super) fn folder(&self) -> Option<String> {
+        self.folder.lock().clone()
+    }
+
+    /// A connection for another folder finishes its requests, gets no more, and is closed once it is idle.
+    pub(super) fn move_to(&self, folder: &str) {
+        *self.folder.lock() = Some(folder.into());
+    }
+
     pub(super) fn connections(&self) -> Vec<Arc<ServerConnection>> {
         self.connections.lock().clone()
     }
 
     /// The connection that serves a client with this profile, or that last did. It may have ended.
     pub(super) fn last_connection(&self, profile: &ClientProfile) -> Option<Arc<ServerConnection>> {
-        let epoch = self.server.epoch();
+        let (epoch, folder) = (self.server.epoch(), self.folder());
         // A remote server gets a connection for each era. A local one doesn't: a second process would split its state.
         let is_any_era = epoch.settings.url.is_none() || epoch.only_new.is_some();
         let serves = |connection: &&Arc<ServerConnection>| {
             !connection.epoch.ended.is_cancelled()
+                && connection.folder == folder
                 && (is_any_era || connection.is_new() == profile.is_new())
                 && (self.is_shared || connection.was_told_of(&profile.capabilities))
         };
@@ -136,10 +156,11 @@ impl Upstream {
             }
             // One client's roots must not decide what a shared server does for the others.
             profile.capabilities.roots.take_if(|_| self.is_shared);
+            let folder = self.folder();
             let handshake = Handshake {
                 server: &self.server,
                 profile: &profile,
-                folder: self.folder.as_deref(),
+                folder: folder.as_deref(),
                 upstream_id: &self.id,
                 old_client: (!self.is_shared).then(|| self.old_client.subscribe()),
                 ended: &self.ended,
