@@ -38,10 +38,14 @@ ANSWERS = {rb"\x1b\[6n": b"\x1b[1;1R", rb"\x1b\[0?c": b"\x1b[?62c"}
 
 class Terminal:
     def __init__(self, master: int) -> None:
-        self.master = master
+        self.master, self.latest = master, b""
 
     def read(self, seconds: float) -> bytes:
-        output = os.read(self.master, 1 << 16) if select.select([self.master], [], [], seconds)[0] else b""
+        try:
+            output = os.read(self.master, 1 << 16) if select.select([self.master], [], [], seconds)[0] else b""
+        except OSError:
+            sys.exit(f"The program has ended. It last printed {self.latest!r}")
+        self.latest = (self.latest + output)[-1000:]
         for query, answer in ANSWERS.items():
             if re.search(query, output):
                 os.write(self.master, answer)
@@ -78,7 +82,7 @@ def opened(command: list[str], env: Json, folder: Path) -> Iterator[Terminal]:
             terminal = Terminal(master)
             terminal.drain(10)
             if not any(terminal.echo(1) for _ in range(PATIENCE_SECONDS)):
-                sys.exit(f"{command} draws no key")
+                sys.exit(f"{command} draws no key. It last printed {terminal.latest!r}")
             yield terminal
         finally:
             os.close(master)
@@ -96,7 +100,8 @@ def skip_first_run(home: Path, project: Path) -> None:
     (home / ".claude.json").write_text(json.dumps(claude))
     if (codex := home / ".codex/config.toml").exists():
         trust = f'[projects."{project}"]\ntrust_level = "trusted"\n'
-        codex.write_text(f"check_for_update_on_startup = false\n{codex.read_text()}{trust}")
+        notices = '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"\n[tui]\nscreen_reader_detection_done = true\n'
+        codex.write_text(f"check_for_update_on_startup = false\n{codex.read_text()}{trust}{notices}")
 
 
 def compare(binary: Path, agent: str, keys: int) -> bool:
@@ -108,9 +113,11 @@ def compare(binary: Path, agent: str, keys: int) -> bool:
         skip_first_run(root / "user", project)
         if agent == "cat":
             (link := root / "user/bin/claude").unlink()
-            link.write_text("#!/bin/sh\n/bin/stty raw -echo\nexec cat\n")
+            link.write_text("#!/bin/sh\n/bin/stty raw -echo\nexec /bin/cat\n")
             link.chmod(0o755)
-        with opened([program], env, project) as plain, opened([str(binary), program], env, project) as ours:
+        # Codex would otherwise leave its background server running.
+        alone = [program, "--no-daemon"] if agent == "codex" else [program]
+        with opened(alone, env, project) as plain, opened([str(binary), program], env, project) as ours:
             times: dict[Terminal, list[float]] = {plain: [], ours: []}
             for number in range(WARM_UP_KEYS + keys):
                 for terminal in (plain, ours) if number % 2 else (ours, plain):
