@@ -276,3 +276,18 @@ fn mcp_connections_go_along_to_the_next_conversation_uncut() {
     shell.ends_with_status(0);
     until("the token's end", || (route.status() == 401).then_some(()));
 }
+
+#[test]
+fn the_phone_is_promised_only_if_the_daemon_has_the_agents_program() {
+    let computer = computer();
+    for advice in ["Go on from your phone", "`longleash doctor claude` says how to add it"] {
+        let mut shell = Shell::with_interface(&computer, "");
+        let session = computer.open(&computer.first_session());
+        computer.api().expect(200, "PATCH", &session.path(""), &json!({"title": "Kept"}));
+        if advice.contains("doctor") {
+            fs::remove_file(computer.root.join("bin/claude")).unwrap();
+        }
+        shell.enter("exit 0");
+        assert_has(&shell.ends_with_status(0), advice);
+    }
+}

@@ -11,10 +11,12 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use sessions::Sessions;
+use sessions::{Sessions, TIDY_WITHIN};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
 use super::client::Client;
+use super::http::choices::AgentList;
 use crate::agent::SessionServers;
 use crate::agent::terminal::{self, Conversation, Driver, Opening, Started};
 use crate::base::daemon_log::log;
@@ -56,7 +58,7 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
     // A socket's path must be short, which one in macOS's `TMPDIR` hardly is.
     let folder = platform::private_temporary_folder(Path::new("/tmp")).context("Can't make a folder in /tmp")?;
 
-    let sessions = Sessions::new(client.clone(), choice.agent, choice.cwd.clone());
+    let sessions = Sessions::new(client.clone(), choice.agent.clone(), choice.cwd.clone());
     let first = sessions.open_first(choice.session).await?;
     let (routes, conversation) =
         first.as_ref().map(|it| (it.opened.servers.clone(), it.opened.conversation.clone())).unwrap_or_default();
@@ -81,9 +83,22 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
     if let Some(session) = following.await? {
         let what =
             if stopping.is_cancelled() { "The session was stopped from elsewhere" } else { "The session is kept" };
-        log(format_args!("{what}. Go on from your phone, or with `{}`.", interface.command_for(&session)));
+        let (command, agent) = (interface.command_for(&session), choice.agent);
+        match is_missing_at_daemon(client, &agent).await {
+            false => log(format_args!("{what}. Go on from your phone, or with `{command}`.")),
+            true => log(format_args!(
+                "{what}. Go on with `{command}`.\nYour phone can't go on with it yet, because the daemon lacks a \
+                 program for this agent. `longleash doctor {agent}` says how to add it."
+            )),
+        }
     }
     outcome
+}
+
+/// With no terminal, the daemon runs the agent. For that it may need an adapter, which a new user doesn't have.
+async fn is_missing_at_daemon(client: &Client, agent: &str) -> bool {
+    let listed = timeout(TIDY_WITHIN, client.get::<AgentList>("/v1/agents")).await;
+    matches!(listed, Ok(Ok(AgentList { agents, .. })) if agents.iter().all(|it| it.id != agent))
 }
 
 /// The agent's program on the user's `PATH`. A script of that name that calls us is passed over, or it would never end.

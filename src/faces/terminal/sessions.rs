@@ -29,7 +29,7 @@ const RETRY_EVERY: Duration = Duration::from_secs(1);
 /// The daemon is told of someone's keys at most this often.
 const PRESENCE_EVERY: Duration = Duration::from_secs(1);
 /// How long the shell's prompt may be kept waiting for a daemon that hangs.
-const TIDY_WITHIN: Duration = Duration::from_secs(2);
+pub const TIDY_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Sessions {
