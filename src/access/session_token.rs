@@ -87,14 +87,15 @@ impl Access {
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
         let token_session = Arc::new(token_session);
         let mut callers = self.callers.lock();
-        let (caller, _) = callers.entry(saved.hash).or_insert_with(|| {
+        if let Some(holder) = callers.get(&saved.hash).and_then(|(caller, _)| caller.token_session.as_ref()) {
+            *holder.lock() = token_session.clone();
+        } else {
             let restrictions = TokenRestrictions { server: Some(saved.server.clone()), ..TokenRestrictions::default() };
             let scope = if saved.server == SavedToken::BRIDGE { Scope::Mcp } else { Scope::Gateway };
             let caller = Caller::new(Device::new(token_session.agent.clone(), scope, restrictions));
-            (Caller { id: saved.id(), ..caller }, Timestamp::now())
-        });
-        *caller.token_session.get_or_insert_with(|| Arc::new(token_session.clone().into())).lock() =
-            token_session.clone();
+            let holder = Some(Arc::new(Mutex::new(token_session.clone())));
+            callers.insert(saved.hash, (Caller { id: saved.id(), token_session: holder, ..caller }, Timestamp::now()));
+        }
         SessionToken { saved, token_session, access: self.clone() }
     }
 
