@@ -50,6 +50,7 @@ mod notifications;
 mod offers;
 mod old_homes;
 mod own_terminal;
+mod own_terminal_servers;
 mod policy;
 mod project_checks;
 mod projects;

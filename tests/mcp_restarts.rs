@@ -23,7 +23,7 @@ fn restart(computer: &mut Computer) {
     computer.output(&["restart"]);
 }
 
-fn request(id: &str, method: &str, params: Value) -> Value {
+pub fn request(id: &str, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
@@ -54,7 +54,7 @@ fn events(client: &Api, body: &Value) -> impl Iterator<Item = (String, Value)> +
     })
 }
 
-fn messages(client: &Api, body: &Value) -> impl Iterator<Item = Value> + use<> {
+pub fn messages(client: &Api, body: &Value) -> impl Iterator<Item = Value> + use<> {
     events(client, body).map(|(_, message)| message).filter(|message| !message.is_null())
 }
 

@@ -1,6 +1,6 @@
 //! `longleash claude` from a real shell, with a stand-in for the interface. The interop tests drive the real ones.
 
-use std::{fs, thread};
+use std::fs;
 
 use rexpect::session::{PtySession, spawn_command};
 use rustix::termios::{Winsize, tcsetwinsize};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-fn computer() -> Computer {
+pub fn computer() -> Computer {
     let mut computer = Computer::new();
     let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/testkit/script_interface.py");
     computer.program("bin/claude", &format!("#!/bin/sh\nexec '{}' '{stand_in}' \"$@\"\n", *PYTHON));
@@ -19,10 +19,10 @@ fn computer() -> Computer {
 }
 
 /// An interactive shell, so that job control is real.
-struct Shell(PtySession);
+pub struct Shell(PtySession);
 
 impl Shell {
-    fn of(computer: &Computer) -> Self {
+    pub fn of(computer: &Computer) -> Self {
         let mut bash = computer.command_of(&find_program("bash"), &["--norc", "--noprofile", "--noediting", "-i"]);
         bash.env("PS1", "shell$ ").env("LONGLEASH", BINARY);
         let mut shell = Self(spawn_command(bash, PATIENCE.as_millis().try_into().ok()).unwrap());
@@ -38,18 +38,18 @@ impl Shell {
         shell
     }
 
-    fn enter(&mut self, line: &str) {
+    pub fn enter(&mut self, line: &str) {
         self.0.send_line(line).unwrap();
     }
 
     #[track_caller]
-    fn sees(&mut self, text: &str) -> String {
+    pub fn sees(&mut self, text: &str) -> String {
         self.0.exp_string(text).unwrap()
     }
 
     /// Gives what was printed before the shell's prompt.
     #[track_caller]
-    fn ends_with_status(&mut self, status: u8) -> String {
+    pub fn ends_with_status(&mut self, status: u8) -> String {
         let printed = self.sees("shell$ ");
         self.enter("echo \"[$?]\"");
         self.sees(&format!("[{status}]"));
@@ -70,7 +70,7 @@ impl Drop for Shell {
     }
 }
 
-fn sessions(computer: &Computer) -> Vec<Value> {
+pub fn sessions(computer: &Computer) -> Vec<Value> {
     computer.api().get("/v1/sessions")["sessions"].as_array().unwrap().clone()
 }
 
@@ -239,55 +239,23 @@ fn a_session_opens_in_its_own_folder_and_in_one_terminal_at_a_time() {
 }
 
 #[test]
-fn mcp_connections_go_along_to_the_next_conversation_uncut() {
-    let computer = computer();
-    computer.list_server("", "cwd = \".\"\n");
-    let mut shell = Shell::of(&computer);
-    shell.enter("$LONGLEASH claude");
-    shell.sees("--mcp-config=");
-    let servers: Value = serde_json::from_str(&fs::read_to_string(shell.sees("\"")).unwrap()).unwrap();
-    let bearer = text(&servers["mcpServers"]["files"]["headers"]["Authorization"]);
-    let route = computer.route_with("files", bearer.strip_prefix("Bearer ").unwrap());
-    shell.sees("<ready in work>");
-    let (work, other) = (computer.root.join("work"), computer.root.join("other"));
-    fs::create_dir(&other).unwrap();
-    shell.enter(&format!("open first {}", work.display()));
-
-    let mut id = computer.first_session();
-    for (number, folder) in [&work, &other].into_iter().enumerate() {
-        let (caller, signal) = (route.clone(), computer.root.join(format!("signal-{number}")));
-        let arguments = json!({"after": signal});
-        let call = thread::spawn(move || caller.call("progress", arguments));
-        until("the call", || (computer.served("files", "tools/call").len() > 2 * number).then_some(()));
-        shell.enter(&format!("open next-{number} {}", folder.display()));
-        id = until("the next session", || {
-            let [only] = &sessions(&computer)[..] else { return None };
-            (only["id"] != id).then(|| text(&only["id"]).to_owned())
-        });
-        fs::write(signal, "").unwrap();
-        call.join().unwrap().unwrap();
-        route.call("echo", json!({})).unwrap();
-        let audit = computer.api().get(&format!("/v1/audit?session={id}"));
-        assert_eq!(audit["entries"].as_array().unwrap().len(), 1, "{audit}");
-    }
-    let folders = Vec::from_iter(computer.served("files", "started").into_iter().map(|mut start| start["cwd"].take()));
-    assert_eq!(folders, [json!(work), json!(other)]);
-    shell.enter("exit 0");
-    shell.ends_with_status(0);
-    until("the token's end", || (route.status() == 401).then_some(()));
-}
-
-#[test]
-fn the_phone_is_promised_only_if_the_daemon_has_the_agents_program() {
-    let computer = computer();
-    for advice in ["Go on from your phone", "`longleash doctor claude` says how to add it"] {
+fn the_phone_is_promised_only_if_the_daemon_can_run_the_agent() {
+    let advice_after = |change: &dyn Fn(&mut Computer)| {
+        let mut computer = computer();
         let mut shell = Shell::with_interface(&computer, "");
-        let session = computer.open(&computer.first_session());
-        computer.api().expect(200, "PATCH", &session.path(""), &json!({"title": "Kept"}));
-        if advice.contains("doctor") {
-            fs::remove_file(computer.root.join("bin/claude")).unwrap();
-        }
+        let path = format!("/v1/sessions/{}", computer.first_session());
+        computer.api().expect(200, "PATCH", &path, &json!({"title": "Kept"}));
+        change(&mut computer);
         shell.enter("exit 0");
-        assert_has(&shell.ends_with_status(0), advice);
+        shell.ends_with_status(0)
+    };
+    assert_has(&advice_after(&|_| ()), "Go on from your phone");
+    assert_has(&advice_after(&Computer::kill), "the daemon doesn't answer");
+    for settings in ["", "[agents.claude]\nname = 'Mine'\n"] {
+        let advice = advice_after(&|computer| {
+            computer.configure(settings);
+            fs::remove_file(computer.root.join("bin/claude")).unwrap();
+        });
+        assert_has(&advice, "`longleash doctor claude` says how to add it");
     }
 }

@@ -30,6 +30,8 @@ pub struct Agent {
     pub name: String,
     /// True for the built-in demo, which has no model and follows a script.
     pub demo: bool,
+    /// False if the agent is in the settings, but its program is not found.
+    pub installed: bool,
     /// If set, the agent always works in this folder, whichever one is asked for.
     #[schema(required)]
     pub folder: Option<String>,
@@ -66,10 +68,12 @@ impl Agents {
             let demo = id == DEMO && !is_configured;
             let has_own = self.launcher.has_program(&settings.command).await;
             let falls_back = self.launcher.fallback(&settings).await.is_some();
-            if is_configured || demo || has_own || falls_back {
+            let installed = demo || has_own || falls_back;
+            if is_configured || installed {
                 agents.push(Agent {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
                     demo,
+                    installed,
                     folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
                     asking_modes: settings.asking_modes,
                     caveat: settings.caveat,

@@ -81,24 +81,30 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
     }
     .await;
     if let Some(session) = following.await? {
-        let what =
-            if stopping.is_cancelled() { "The session was stopped from elsewhere" } else { "The session is kept" };
-        let (command, agent) = (interface.command_for(&session), choice.agent);
-        match is_missing_at_daemon(client, &agent).await {
-            false => log(format_args!("{what}. Go on from your phone, or with `{command}`.")),
-            true => log(format_args!(
-                "{what}. Go on with `{command}`.\nYour phone can't go on with it yet, because the daemon lacks a \
-                 program for this agent. `longleash doctor {agent}` says how to add it."
-            )),
-        }
+        log(how_to_go_on(client, &choice.agent, &interface.command_for(&session), stopping.is_cancelled()).await);
     }
     outcome
 }
 
-/// With no terminal, the daemon runs the agent. For that it may need an adapter, which a new user doesn't have.
-async fn is_missing_at_daemon(client: &Client, agent: &str) -> bool {
-    let listed = timeout(TIDY_WITHIN, client.get::<AgentList>("/v1/agents")).await;
-    matches!(listed, Ok(Ok(AgentList { agents, .. })) if agents.iter().all(|it| it.id != agent))
+/// The last words in the terminal. Someone may walk away on them, so they promise the phone only if it can go on.
+async fn how_to_go_on(client: &Client, agent: &str, command: &str, was_stopped: bool) -> String {
+    // A hand-over and a deletion begin by stopping the agent, so it is too early to tell which this is.
+    if was_stopped {
+        return format!(
+            "The session was stopped from elsewhere. Unless it was handed over or deleted, `{command}` opens it again."
+        );
+    }
+    let hindrance = match timeout(TIDY_WITHIN, client.get::<AgentList>("/v1/agents")).await {
+        Ok(Ok(list)) if list.agents.iter().any(|it| it.id == agent && it.installed) => {
+            return format!("The session is kept. Go on from your phone, or with `{command}`.");
+        }
+        // With no terminal, the daemon runs the agent. For that it may need an adapter, which a new user doesn't have.
+        Ok(Ok(_)) => format!("lacks a program for this agent. `longleash doctor {agent}` says how to add it"),
+        _ => "doesn't answer. `longleash restart` starts it".into(),
+    };
+    format!(
+        "The session is kept. Go on with `{command}`.\nYour phone can't go on with it yet, because the daemon {hindrance}."
+    )
 }
 
 /// The agent's program on the user's `PATH`. A script of that name that calls us is passed over, or it would never end.

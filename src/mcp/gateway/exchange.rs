@@ -69,6 +69,11 @@ impl Exchange<'_> {
         self.token_session.as_deref().map(|token_session| token_session.session.as_str())
     }
 
+    /// The session's folder that the server is to run for. A shared server runs for none.
+    pub fn folder(&self) -> Option<&str> {
+        self.token_session.as_deref().filter(|_| !self.settings.shared).map(|it| it.cwd.as_str())
+    }
+
     pub fn is_fenced(&self) -> bool {
         self.token_session.as_ref().is_some_and(|it| it.leash == Leash::Long)
     }
@@ -152,6 +157,10 @@ impl Exchange<'_> {
 
     async fn send(&self, mut request: ClientRequest) -> Result<SentRequest, UpstreamError> {
         let connection = self.upstream.connect(&self.profile).await?;
+        // The request was judged for one folder, so its relative paths must not be resolved in another.
+        if connection.folder.as_deref() != self.folder() {
+            return Err(Fault::new("the terminal has moved to another folder since this call", "Call again.").into());
+        }
         let meta = request.get_meta_mut();
         meta.clone_from(&self.context.meta);
         meta.retain(|name, _| !name.starts_with("io.modelcontextprotocol/"));

@@ -124,9 +124,8 @@ impl Gate {
 
     /// The policy's strictest verdict against the paths, hosts and commands in a call's arguments, if it has one.
     async fn objection(&self, exchange: &Exchange<'_>, call: &ToolCall) -> Option<Verdict> {
-        let (server, session_folder) = (&exchange.upstream.server, exchange.upstream.folder());
-        let working =
-            ServerFolders::of(&server.connector, &server.name, &exchange.settings, session_folder.as_deref()).working;
+        let server = &exchange.upstream.server;
+        let working = ServerFolders::of(&server.connector, &server.name, &exchange.settings, exchange.folder()).working;
         let (agent, folder, project) = match exchange.token_session.as_deref() {
             Some(it) => (it.agent.as_str(), it.cwd.as_ref(), it.project.as_path()),
             None => ("", working.as_path(), working.as_path()),

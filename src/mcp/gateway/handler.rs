@@ -1,7 +1,6 @@
 //! The gateway's side that faces a client: an `rmcp` server with one method for each MCP request.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use rmcp::model::*;
@@ -86,7 +85,8 @@ impl GatewayHandler {
         // Most agents silently go on without a server that fails, so the user is told in the session.
         if let (Err(error), Some(token_session)) = (&connection, self.token.caller.token_session())
             && !self.token.ended.is_cancelled()
-            && !self.token.start_failure_reported.swap(true, Ordering::Relaxed)
+            && self.token.start_failure_reported.lock().replace(token_session.session.clone()).as_ref()
+                != Some(&token_session.session)
         {
             let notice = Fact::Notice(NoticeCode::ServersSkipped.saying(error.message.clone()));
             let _ = self.gate.store.append(&token_session.session, [notice].into()).await;

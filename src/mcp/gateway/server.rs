@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
-use rmcp::model::{ServerNotification, ToolListChangedNotification};
+use rmcp::model::{
+    PromptListChangedNotification, ResourceListChangedNotification, ServerCapabilities, ServerNotification,
+    ToolListChangedNotification,
+};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -131,6 +134,20 @@ impl ServerState {
     pub fn announce_tools(&self) {
         let notification = ToolListChangedNotification::default().into();
         let _ = self.notifications.send(Broadcast { upstream: None, notification });
+    }
+
+    /// Tells the clients of one upstream that each list which they know can change may have done so.
+    pub fn announce_lists(&self, upstream: &Arc<str>, known: &ServerCapabilities) {
+        let prompts = known.prompts.as_ref().filter(|it| it.list_changed == Some(true));
+        let resources = known.resources.as_ref().filter(|it| it.list_changed == Some(true));
+        let notifications = [
+            known.tools.as_ref().map(|_| ToolListChangedNotification::default().into()),
+            prompts.map(|_| PromptListChangedNotification::default().into()),
+            resources.map(|_| ResourceListChangedNotification::default().into()),
+        ];
+        for notification in notifications.into_iter().flatten() {
+            let _ = self.notifications.send(Broadcast { upstream: Some(upstream.clone()), notification });
+        }
     }
 
     pub fn idle_timeout(&self) -> Duration {

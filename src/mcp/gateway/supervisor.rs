@@ -11,7 +11,6 @@ use tokio::time::{sleep, timeout};
 use super::connection::ServerConnection;
 use super::process::{EXIT_GRACE, ServerProcess};
 use super::router::GatewayClient;
-use super::subscriptions::WatchedResources;
 
 pub struct Supervisor {
     pub connection: Arc<ServerConnection>,
@@ -22,7 +21,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Returns once the connection and its processes are gone: true if the server crashed or its settings changed.
-    pub async fn run(self, watched: &WatchedResources) -> bool {
+    pub async fn run(self, has_subscribers: impl Fn() -> bool) -> bool {
         let Self { connection, service, mut process } = self;
         let (_running, stop) = (connection.router.server.running.token(), service.cancellation_token());
         let mut closed = pin!(maybe_done(service.waiting()));
@@ -36,7 +35,7 @@ impl Supervisor {
         let has_crashed = tokio::select! {
             () = &mut closed => true,
             () = exited => true,
-            () = until_idle(&connection, watched) => false,
+            () = until_idle(&connection, has_subscribers) => false,
             () = connection.ended.cancelled() => false,
             () = connection.epoch.ended.cancelled() => false,
         };
@@ -57,11 +56,11 @@ impl Supervisor {
     }
 }
 
-async fn until_idle(connection: &ServerConnection, watched: &WatchedResources) {
+async fn until_idle(connection: &ServerConnection, has_subscribers: impl Fn() -> bool) {
     loop {
         let limit = connection.router.server.idle_timeout();
         let left = limit.saturating_sub(connection.last_used.lock().elapsed());
-        if left.is_zero() && !connection.router.is_busy() && watched.is_empty() {
+        if left.is_zero() && !connection.router.is_busy() && !has_subscribers() {
             return;
         }
         sleep(if left.is_zero() { limit } else { left }).await;

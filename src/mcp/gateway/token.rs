@@ -1,8 +1,8 @@
 //! What the gateway keeps for each token.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::connection::ServerConnection;
@@ -25,8 +25,8 @@ pub struct TokenState {
     pub mcp_sessions: Arc<HttpSessions>,
     /// Cancelled when the token is revoked or the daemon stops.
     pub ended: CancellationToken,
-    /// Whether the agent's session has had its one notice that the server doesn't start.
-    pub(super) start_failure_reported: AtomicBool,
+    /// The session that has had its one notice that the server doesn't start.
+    pub(super) start_failure_reported: Mutex<Option<String>>,
     /// Whether the server may be started on a fenced session's files. It is locked while the user is asked.
     pub(super) admitted: tokio::sync::Mutex<Option<Result<(), Refusal>>>,
 }

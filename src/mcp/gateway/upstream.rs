@@ -94,13 +94,17 @@ impl Upstream {
         Self::new(ServerState::new(name, settings, connector), folder, true, ended)
     }
 
-    pub(super) fn folder(&self) -> Option<String> {
+    fn folder(&self) -> Option<String> {
         self.folder.lock().clone()
     }
 
     /// A connection for another folder finishes its requests, gets no more, and is closed once it is idle.
     pub(super) fn move_to(&self, folder: &str) {
-        *self.folder.lock() = Some(folder.into());
+        if self.folder.lock().replace(folder.into()).is_some_and(|previous| previous != folder)
+            && let Some(connection) = self.connections().pop()
+        {
+            self.server.announce_lists(&self.id, &connection.info.capabilities);
+        }
     }
 
     pub(super) fn connections(&self) -> Vec<Arc<ServerConnection>> {
@@ -182,7 +186,8 @@ impl Upstream {
     /// Runs a connection to its end, and restarts the server for any subscribers: they make no call that would.
     async fn supervise(self: Arc<Self>, supervisor: Supervisor) {
         let (started, profile) = (Instant::now(), supervisor.connection.profile.clone());
-        if !supervisor.run(&self.watched).await {
+        let folder = supervisor.connection.folder.clone();
+        if !supervisor.run(|| !self.watched.is_empty() && folder == self.folder()).await {
             return;
         }
         // This task is not tracked, so that the daemon's shutdown doesn't wait for its delays.
