@@ -1,5 +1,6 @@
 //! The events that the log stores. The OpenAPI document and the web app's types are generated from these types.
 
+mod changes;
 mod decisions;
 mod fork;
 mod job;
@@ -7,12 +8,14 @@ mod leash;
 mod prompt;
 mod pull_request;
 mod run;
+mod session;
 mod ship;
 mod terminal;
 mod work;
 
 use std::sync::Arc;
 
+pub use changes::*;
 pub use decisions::*;
 pub use fork::*;
 use jiff::Timestamp;
@@ -22,6 +25,7 @@ pub use prompt::*;
 pub use pull_request::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
+pub use session::*;
 pub use ship::*;
 pub use terminal::*;
 use utoipa::ToSchema;
@@ -358,106 +362,4 @@ pub mod by {
     pub const DAEMON: &str = "daemon";
     pub const POLICY: &str = "policy";
     pub const TERMINAL: &str = "terminal";
-}
-
-/// What a session is doing. `waiting` means that an approval needs a person. A session that is `asleep` or `failed` has
-/// no agent process, and the next prompt starts one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    Starting,
-    Idle,
-    Running,
-    Waiting,
-    Asleep,
-    Failed,
-}
-
-/// The size of a change: how many files it touched, and how many lines it added and removed.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Counts {
-    pub files: usize,
-    pub added: u64,
-    pub removed: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Undo {
-    pub undo_id: String,
-    /// The id of the turn or earlier undo that was reversed.
-    pub turn: String,
-    /// After a rewind, the ids of the later turns whose changes were reversed together with those of `turn`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub later: Vec<String>,
-    /// If `turn` is an undo, the id of the turn that first made these changes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub origin: Option<String>,
-    /// True if the changes of `origin` were brought back.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub redo: bool,
-    pub paths: Vec<String>,
-    pub changes: Counts,
-    /// The snapshot of the project's files before the undo.
-    pub before: String,
-    /// The snapshot of the project's files after the undo.
-    pub after: String,
-    pub by: String,
-}
-
-impl Undo {
-    /// Fills in `origin` and `redo`, if this undo reverses one of the `earlier` undos.
-    pub fn following(self, earlier: &[Self]) -> Self {
-        let reversed = earlier.iter().find(|undo| undo.undo_id == self.turn);
-        let origin = reversed.map(|undo| undo.original_turn().into());
-        Self { origin, redo: reversed.is_some_and(|undo| !undo.redo), ..self }
-    }
-
-    pub fn original_turn(&self) -> &str {
-        self.origin.as_ref().unwrap_or(&self.turn)
-    }
-}
-
-/// A git worktree that was created for a session.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Worktree {
-    pub path: String,
-    pub branch: String,
-    /// The project folder that the worktree was created from.
-    pub project: String,
-    /// The branch that the worktree started from, and that its work is merged into. Absent if it started from a
-    /// detached `HEAD`, or was made by a release that didn't record this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base: Option<String>,
-}
-
-/// The client that started a session, if that was neither the app nor the terminal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct StartedBy {
-    pub face: Face,
-    pub name: String,
-    /// The session whose agent delegated this one.
-    #[schema(required)]
-    pub parent: Option<String>,
-    /// The number of delegations that led to this session.
-    pub depth: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Face {
-    Editor,
-    Mcp,
-    Widget,
-}
-
-/// The caller that a session belongs to. A widget or an MCP client can use only the sessions that it holds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Holder {
-    /// The id of the caller's token, or the folder in which `longleash mcp` runs.
-    pub id: String,
-    /// The caller's own id for the conversation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub conversation: Option<String>,
 }
