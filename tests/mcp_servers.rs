@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use crate::testkit::*;
 
-fn pids(computer: &Computer) -> Vec<Value> {
+pub fn pids(computer: &Computer) -> Vec<Value> {
     computer.served("files", "started").into_iter().map(|mut entry| entry["started"].take()).collect()
 }
 
-fn ends(pid: &Value) {
+pub fn ends(pid: &Value) {
     until("the server's end", || (!is_alive(pid)).then_some(()));
 }
 

@@ -6,6 +6,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use crate::mcp_restarts::{messages, request};
+use crate::mcp_servers::{ends, pids};
 use crate::own_terminal::{Shell, computer, sessions};
 use crate::testkit::*;
 
@@ -67,13 +68,13 @@ fn a_subscriber_hears_of_the_new_folder_and_lets_the_old_folders_server_end() {
     let ((mut shell, route), [_, other]) = (start(&computer), folders(&computer));
     let client = route.initialized();
     messages(&client, &request("a", "resources/subscribe", json!({"uri": "script://note"}))).count();
-    let first = computer.served("files", "started").pop().unwrap()["started"].take();
+    let first = pids(&computer).pop().unwrap();
     let mut heard = messages(&client, &Value::Null);
 
     move_on(&computer, &mut shell, &other);
     route.call("echo", json!({})).unwrap();
     assert_eq!(heard.next().unwrap()["method"], "notifications/tools/list_changed");
-    until("the first server's end", || (!is_alive(&first)).then_some(()));
+    ends(&first);
 }
 
 #[test]
