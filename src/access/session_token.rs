@@ -82,8 +82,8 @@ impl Access {
         self.admit_session_token(saved, token_session)
     }
 
-    /// A token that another session holds is moved, and its connections stay open. An agent makes those just as it
-    /// opens a conversation, and it would go on without a server whose handshake was cut.
+    /// If another session holds the token, it moves to this one, and its connections stay open. An agent connects to
+    /// its servers just as it opens a conversation, and would go on without a server whose handshake was cut.
     pub fn admit_session_token(self: &Arc<Self>, saved: SavedToken, token_session: TokenSession) -> SessionToken {
         let token_session = Arc::new(token_session);
         let mut callers = self.callers.lock();

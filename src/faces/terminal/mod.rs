@@ -86,9 +86,9 @@ pub async fn run(client: &Client, choice: Choice, mut launch: Launch) -> Result<
     outcome
 }
 
-/// The last words in the terminal. Someone may walk away on them, so they promise the phone only if it can go on.
+/// The closing message. The user may leave after reading it, so it suggests the phone only if that will work.
 async fn how_to_go_on(client: &Client, agent: &str, command: &str, was_stopped: bool) -> String {
-    // A hand-over and a deletion begin by stopping the agent, so it is too early to tell which this is.
+    // A hand-over and a deletion begin by stopping the agent, so they can't yet be told from a plain stop.
     if was_stopped {
         return format!(
             "The session was stopped from elsewhere. Unless it was handed over or deleted, `{command}` opens it again."

@@ -69,7 +69,7 @@ impl Exchange<'_> {
         self.token_session.as_deref().map(|token_session| token_session.session.as_str())
     }
 
-    /// The session's folder that the server is to run for. A shared server runs for none.
+    /// The folder of the caller's session. It is `None` for a shared server, which belongs to no session.
     pub fn folder(&self) -> Option<&str> {
         self.token_session.as_deref().filter(|_| !self.settings.shared).map(|it| it.cwd.as_str())
     }

@@ -136,7 +136,7 @@ impl ServerState {
         let _ = self.notifications.send(Broadcast { upstream: None, notification });
     }
 
-    /// Tells the clients of one upstream that each list which they know can change may have done so.
+    /// Tells one upstream's clients to fetch their lists again. A list that was declared as fixed is left out.
     pub fn announce_lists(&self, upstream: &Arc<str>, known: &ServerCapabilities) {
         let prompts = known.prompts.as_ref().filter(|it| it.list_changed == Some(true));
         let resources = known.resources.as_ref().filter(|it| it.list_changed == Some(true));
