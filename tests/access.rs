@@ -160,6 +160,35 @@ fn a_device_outlasts_a_kill_until_it_is_revoked() {
 }
 
 #[test]
+fn a_device_is_renamed_and_then_acts_under_its_new_name() {
+    let computer = Computer::with_agent("", "");
+    let phone = paired_phone(&computer);
+    let (id, api) = (text(&phone["deviceId"]), computer.api_with(text(&phone["token"])));
+    let mut stream = api.stream("after=0");
+    assert_has(&computer.output(&["devices", "rename", &id[..8], " 업무용 폰 "]), "Renamed My phone to 업무용 폰.");
+    let renamed = stream.find(|event| event["type"] == "device_renamed").unwrap();
+    assert_eq!([&renamed["name"], &renamed["formerName"]], ["업무용 폰", "My phone"]);
+
+    let session = computer.session();
+    api.call("POST", &session.path("/prompts"), &json!({"text": "Hello"}));
+    assert_eq!(session.events_of("prompt")[0]["by"], "업무용 폰");
+
+    let path = format!("/v1/devices/{id}");
+    for name in ["", " ", "two\nlines", &"x".repeat(1000)] {
+        api.expect(422, "PATCH", &path, &json!({"name": name}));
+    }
+    api.expect(404, "PATCH", "/v1/devices/nobody", &json!({"name": "Mine"}));
+    // The audit keeps this name for the daemon's own decisions.
+    api.expect(204, "PATCH", &path, &json!({"name": "policy"}));
+    computer.output(&["restart"]);
+    assert_has(&computer.output(&["devices"]), "policy (device)");
+
+    computer.output(&["token", "create", "--scope", "widget", "--agent", "script"]);
+    let widget = format!("/v1/devices/{}", text(&computer.json(&["devices"])["devices"][1]["id"]));
+    computer.api().expect(422, "PATCH", &widget, &json!({"name": "Mine"}));
+}
+
+#[test]
 fn no_token_is_kept_or_passed_on_and_no_file_is_open_to_others() {
     let computer = Computer::with_agent("", "");
     let (phone, owner) = (paired_phone(&computer), computer.contact());

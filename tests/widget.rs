@@ -217,6 +217,10 @@ fn a_widget_undoes_only_ordinary_source() {
     let session = open(&computer, &widget, json!({}));
     let turn = session.prompt(json!([["sh", "echo 1 | tee a.ts package.json"]]));
     session.ended(&turn);
+    let blocked = |preview: Value| [0, 1].map(|index| preview["files"][index]["blocked"].clone());
+    let preview = session.path(&format!("/undo?turn={turn}"));
+    assert_eq!(blocked(widget.get(&preview)), [Value::Null, "not_source".into()]);
+    assert_eq!(blocked(computer.api().get(&preview)), [Value::Null, Value::Null]);
     let undo = |paths: Value| widget.call("POST", &session.path("/undo"), &json!({"turn": turn, "paths": paths})).0;
     assert_eq!([undo(json!(["a.ts", "package.json"])), undo(json!(["a.ts"]))], [403, 200]);
     assert_eq!(["a.ts", "package.json"].map(|name| computer.work.join(name).exists()), [false, true]);

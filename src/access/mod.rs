@@ -156,6 +156,28 @@ impl Access {
         self.add(maker, Device::new(device_name(name)?, scope, restrictions)).await
     }
 
+    pub async fn rename(&self, id: &str, name: &str) -> Result<(), Refusal> {
+        let name = device_name(name)?;
+        let is_it = |caller: &Caller| caller.is_stored() && caller.id == id;
+        if !self.has(is_it) {
+            return Err(no_such_device(id));
+        }
+        // A revoked widget is recognized by its name, so another name would let it back in with no consent.
+        if self.has(|caller| is_it(caller) && caller.scope == Scope::Widget) {
+            return Err(Code::Invalid.because("A widget is named after its site, and can't be renamed."));
+        }
+        let (device, stored) = (id.to_owned(), name.clone());
+        self.store.write(MustSurvive::PowerCut, move |batch| devices::rename(batch, &device, stored)).await?;
+        if let Some((caller, _)) = self.callers.lock().values_mut().find(|(caller, _)| is_it(caller)) {
+            caller.name = name;
+        }
+        Ok(())
+    }
+
+    fn has(&self, is_wanted: impl Fn(&Caller) -> bool) -> bool {
+        self.callers.lock().values().any(|(caller, _)| caller.is_stored() && is_wanted(caller))
+    }
+
     async fn add(&self, maker: &Caller, mut device: Device) -> Result<Grant, Refusal> {
         if maker.is_stored() {
             device.makers = [&maker.id].into_iter().chain(maker.makers.iter()).cloned().collect();
@@ -178,6 +200,10 @@ impl Access {
     fn admit(&self, hash: TokenHash, caller: Caller, seen: Timestamp) {
         self.callers.lock().insert(hash, (caller, seen));
     }
+}
+
+fn no_such_device(id: &str) -> Refusal {
+    Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them."))
 }
 
 fn new_token() -> String {

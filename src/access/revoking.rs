@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{Access, Caller};
+use super::{Access, Caller, no_such_device};
 use crate::base::daemon_log::log;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Config;
@@ -30,7 +30,7 @@ impl Access {
     pub async fn revoke(&self, id: &str, keep: DevicesToKeep) -> Result<(), Refusal> {
         let is_made_by_it = |caller: &Caller| caller.makers.iter().any(|maker| maker == id);
         if !self.has(|caller| caller.id == id) {
-            return Err(Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them.")));
+            return Err(no_such_device(id));
         }
         if let DevicesToKeep::Only(kept) = &keep
             && let Some(other) = kept.iter().find(|kept| !self.has(|it| it.id == **kept && is_made_by_it(it)))
@@ -90,10 +90,6 @@ impl Access {
     pub(super) async fn revoke_listed(&self) -> store::Result<()> {
         let listed = self.revocations.lock().clone();
         self.revoke_all(|caller| revocations::is_revoked(&listed, &caller.id, &caller.makers)).await
-    }
-
-    fn has(&self, is_wanted: impl Fn(&Caller) -> bool) -> bool {
-        self.callers.lock().values().any(|(caller, _)| caller.is_stored() && is_wanted(caller))
     }
 
     async fn revoke_all(&self, is_revoked: impl Fn(&Caller) -> bool) -> store::Result<()> {

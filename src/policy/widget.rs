@@ -79,7 +79,7 @@ pub fn may_allow(call: &ToolCall, options: &[PermissionOption], verdict: &Verdic
 }
 
 /// Whether a path, relative to the project, names ordinary source. The file itself is not looked at.
-fn is_ordinary(inside: &Path) -> bool {
+pub fn is_ordinary(inside: &Path) -> bool {
     let path = inside.to_string_lossy().to_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
     let (stem, endings) = name.split_once('.').unwrap_or((name, ""));

@@ -10,6 +10,7 @@ use crate::policy::offers_all_edits;
 use crate::policy::widget::{self, WidgetAnswer};
 use crate::store::approvals::{self, Approval};
 use crate::store::{log, sessions};
+use crate::workspace::{Blocked, UndoFile};
 
 /// The pending approvals that `caller` may see, each marked with whether a widget may allow it.
 pub async fn visible_approvals(all: &Sessions, caller: &Caller) -> Result<Vec<Approval>, Refusal> {
@@ -50,13 +51,26 @@ pub fn undo_scope(caller: &Caller) -> UndoScope {
     if caller.holder().is_some() { UndoScope::Session } else { UndoScope::Project }
 }
 
+/// Previews an undo. For a widget, the files that [`check_undo`] would refuse are blocked.
+pub async fn preview_undo(review: &Review, caller: &Caller) -> Result<Vec<UndoFile>, Refusal> {
+    let mut files = review.preview(undo_scope(caller)).await?;
+    let is_source =
+        |file: &UndoFile| file.old_path.iter().chain([&file.path]).all(|it| widget::is_ordinary(it.as_ref()));
+    for file in files.iter_mut().filter(|file| caller.holder().is_some() && !is_source(file)) {
+        file.blocked.get_or_insert(Blocked::NotSource);
+        // A partial file would still be offered whole.
+        (file.selected, file.partial) = (false, false);
+    }
+    Ok(files)
+}
+
 /// Refuses an undo that a widget may not make. Returns the selection with the checked files named, so that no
 /// other file can join it later.
 pub async fn check_undo(review: &Review, caller: &Caller, selection: UndoSelection) -> Result<UndoSelection, Refusal> {
     if caller.holder().is_none() {
         return Ok(selection);
     }
-    let (mut files, UndoSelection { paths, whole }) = (review.preview(UndoScope::Session).await?, selection);
+    let (mut files, UndoSelection { paths, whole }) = (preview_undo(review, caller).await?, selection);
     let by_default = || files.iter().filter(|file| file.selected).map(|file| file.path.clone()).collect();
     let paths = paths.unwrap_or_else(by_default);
     files.retain(|file| paths.contains(&file.path) || whole.contains(&file.path));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::writer::now;
-use super::{Batch, Result, StoreError, all, json, parsed_text, revocations};
+use super::{Batch, Result, StoreError, all, json, one, parsed_text, revocations};
 use crate::base::random;
 use crate::base::text::word;
 use crate::model::event::Fact;
@@ -83,6 +83,14 @@ pub fn add(batch: &mut Batch, hash: TokenHash, device: Device) -> Result<()> {
     batch.log(None, Fact::DevicePaired { device_id: id, name })
 }
 
+/// Does nothing if the device is gone, or already has that name.
+pub fn rename(batch: &mut Batch, id: &str, name: String) -> Result<()> {
+    let sql = "SELECT name FROM devices WHERE id = ? AND name != ?";
+    let Some(former_name) = one(&batch.db, sql, [id, &name], |row| Ok(row.get(0)?))? else { return Ok(()) };
+    batch.execute("UPDATE devices SET name = ? WHERE id = ?", [&name, id])?;
+    batch.log(None, Fact::DeviceRenamed { device_id: id.to_owned(), name, former_name })
+}
+
 /// Removes these devices, and adds them to the [revocation list](revocations) so that no backup can bring them back.
 /// Devices that they created, and that are not in `ids`, are listed as kept.
 pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
@@ -96,7 +104,7 @@ pub fn revoke(batch: &mut Batch, ids: &[String]) -> Result<()> {
         entries.insert(revocations::of_device(&id));
         entries.extend((scope == Scope::Widget).then(|| revocations::of_widget(&name, &restrictions)));
         batch.execute("DELETE FROM devices WHERE id = ?", [&id])?;
-        super::subscriptions::remove(batch, &id, None)?;
+        super::subscriptions::remove(batch, &id)?;
         super::mcp_clients::forget(batch, &id)?;
         batch.log(None, Fact::DeviceRevoked { device_id: id, name })?;
     }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Batch, Result, all, json};
 use crate::config::Language;
+use crate::model::event::Fact;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -33,10 +34,17 @@ pub fn set(batch: &Batch, device: &str, subscription: &Subscription) -> Result<(
     batch.execute(sql, params![device, subscription.endpoint, serde_json::to_string(subscription)?])
 }
 
-/// Removes a device's subscription. If `endpoint` is given, the subscription must still have that endpoint.
-pub fn remove(batch: &Batch, device: &str, endpoint: Option<&str>) -> Result<()> {
-    let sql = "DELETE FROM subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)";
-    batch.execute(sql, params![device, endpoint])
+pub fn remove(batch: &Batch, device: &str) -> Result<()> {
+    batch.execute("DELETE FROM subscriptions WHERE device = ?", [device])
+}
+
+/// Removes a subscription that its push service calls dead, unless the device has replaced it meanwhile.
+pub fn expire(batch: &mut Batch, device: String, endpoint: &str) -> Result<()> {
+    if of(&batch.db, &device)?.is_none_or(|current| current.endpoint != endpoint) {
+        return Ok(());
+    }
+    remove(batch, &device)?;
+    batch.log(None, Fact::PushExpired { device_id: device })
 }
 
 /// Every subscription, with its device's id.

@@ -66,6 +66,8 @@ pub enum Blocked {
     Undone,
     /// No checkpoint holds the file's earlier or current content.
     Unsaved,
+    /// The caller is a widget, and the file is not ordinary source.
+    NotSource,
 }
 
 impl Caution {
@@ -97,6 +99,7 @@ impl UndoFile {
             (Blocked::Changed, None) => "has changed since, and undoing would overwrite that".into(),
             (Blocked::Undone, _) => "is already as it was".into(),
             (Blocked::Unsaved, _) => "is ignored, too large or another repository, so no checkpoint holds it".into(),
+            (Blocked::NotSource, _) => "is not ordinary source, so a widget may not undo it".into(),
         })
     }
 }

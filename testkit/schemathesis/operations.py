@@ -41,7 +41,7 @@ FREE = """
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
     move_to_worktree set_leash widen_fence
-    keep_attempt end_comparison
+    keep_attempt end_comparison rename_device
 """.split()
 
 # The daemon's own token doesn't reach these.

@@ -155,7 +155,7 @@ enum Command {
     /// Add, find, install and sign in to agents
     #[command(subcommand)]
     Agent(agents::Command),
-    /// List paired devices and tokens, or revoke one
+    /// List paired devices and tokens, or rename or revoke one
     Devices(access::devices::Args),
     /// Make a token for a script
     #[command(subcommand)]

@@ -88,7 +88,7 @@ pub async fn preview(
     Query(OneTurn { turn }): Query<OneTurn>,
 ) -> ApiResult<Json<UndoPreview>> {
     let review = Review::of(&app.sessions, &id, Some(&turn)).await?;
-    Ok(Json(UndoPreview { files: review.preview(widget::undo_scope(&caller)).await? }))
+    Ok(Json(UndoPreview { files: widget::preview_undo(&review, &caller).await? }))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,4 +1,4 @@
-//! Pairing, listing and revoking devices.
+//! Pairing, listing, renaming and revoking devices.
 
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -145,6 +145,19 @@ pub async fn devices(app: State, caller: Caller) -> ApiResult<Json<DeviceList>> 
     let _ = app.access.revoke_for_removed_servers(&app.config).await;
     let devices = app.store.read(move |db| crate::store::devices::list(db, &caller.id)).await?;
     Ok(Json(DeviceList { devices: devices.into_iter().map(|(_, device)| device).collect() }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeviceEdit {
+    pub name: String,
+}
+
+#[utoipa::path(
+    patch, path = "/v1/devices/{id}", params(("id" = String, Path)), request_body = DeviceEdit, responses((status = 204))
+)]
+pub async fn rename_device(app: State, Id(id): Id, Body(edit): Body<DeviceEdit>) -> ApiResult<StatusCode> {
+    app.access.rename(&id, &edit.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]

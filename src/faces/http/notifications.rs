@@ -39,7 +39,7 @@ pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>
 
 #[utoipa::path(delete, path = "/v1/push", responses((status = 204)))]
 pub async fn unsubscribe(app: State, caller: Caller) -> ApiResult<StatusCode> {
-    app.store.write(MustSurvive::PowerCut, move |batch| subscriptions::remove(batch, &caller.id, None)).await?;
+    app.store.write(MustSurvive::PowerCut, move |batch| subscriptions::remove(batch, &caller.id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

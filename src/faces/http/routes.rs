@@ -166,6 +166,7 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
             .routes(routes!(sites::consent))
             .routes(routes!(devices::offer_pairing))
             .routes(routes!(devices::devices))
+            .routes(routes!(devices::rename_device))
             .routes(routes!(devices::revoke))
             .routes(routes!(devices::create_token))
             .routes(routes!(server_state::list_servers))

@@ -304,6 +304,12 @@ pub enum Fact {
     /// A device was paired, or a token was created.
     #[serde(rename_all = "camelCase")]
     DevicePaired { device_id: String, name: String },
+    /// A device or a token got another name. Earlier events keep `former_name` as their `by`.
+    #[serde(rename_all = "camelCase")]
+    DeviceRenamed { device_id: String, name: String, former_name: String },
+    /// A device's push service no longer knows its subscription, so the device must subscribe again.
+    #[serde(rename_all = "camelCase")]
+    PushExpired { device_id: String },
     /// A device or a token was revoked.
     #[serde(rename_all = "camelCase")]
     DeviceRevoked { device_id: String, name: String },

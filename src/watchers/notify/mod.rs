@@ -241,9 +241,9 @@ impl Notifier {
                 push::request(&self.key, &settings.push.services, (device, &subscription), notification, waiting)?;
             let receipt = self.client.post(request).await;
             if let Some(StatusCode::NOT_FOUND | StatusCode::GONE) = receipt.status {
-                let (device, endpoint) = (device.clone(), Some(subscription.endpoint));
+                let (device, endpoint) = (device.clone(), subscription.endpoint);
                 self.store
-                    .write(MustSurvive::Kill, move |batch| subscriptions::remove(batch, &device, endpoint.as_deref()))
+                    .write(MustSurvive::Kill, move |batch| subscriptions::expire(batch, device, &endpoint))
                     .await?;
             }
             anyhow::Ok(receipt)

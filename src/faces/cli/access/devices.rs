@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::access::Grant;
+use crate::access::{Grant, device_name};
 use crate::base::text::{printable, word};
 use crate::faces::cli::output::{self, Format, ago, short};
 use crate::faces::cli::{folder, pick};
 use crate::faces::client::Client;
-use crate::faces::http::devices::{DeviceList, NewToken};
+use crate::faces::http::devices::{DeviceEdit, DeviceList, NewToken};
 use crate::store::devices::{Device, TokenRestrictions};
 
 #[derive(clap::Args)]
@@ -23,6 +23,13 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Give a device or a token another name
+    Rename {
+        /// The device's id, or the start of it
+        id: String,
+        /// The name to show in listings, and beside what it does from now on
+        name: String,
+    },
     /// End a device's access at once, and that of the devices and tokens that it made
     Revoke(RevokeArgs),
 }
@@ -65,13 +72,21 @@ pub enum TokenCommand {
 pub async fn run(client: &Client, args: Args) -> Result<()> {
     client.ensure_daemon().await?;
     let list: DeviceList = client.get("/v1/devices").await?;
-    if let Some(Command::Revoke(args)) = args.command {
-        return revoke(client, &list.devices, args).await;
+    match args.command {
+        Some(Command::Rename { id, name }) => rename(client, &list.devices, &id, &name).await,
+        Some(Command::Revoke(args)) => revoke(client, &list.devices, args).await,
+        None => args.format.show(&list, |list| match list.devices.is_empty() {
+            true => "No devices. `longleash pair` adds one.".into(),
+            false => table(&list.devices),
+        }),
     }
-    args.format.show(&list, |list| match list.devices.is_empty() {
-        true => "No devices. `longleash pair` adds one.".into(),
-        false => table(&list.devices),
-    })
+}
+
+async fn rename(client: &Client, all: &[Device], id: &str, name: &str) -> Result<()> {
+    let device = pick("device", id, all.iter().collect(), |device| &device.id)?;
+    let edit = DeviceEdit { name: device_name(name)? };
+    client.patch(&format!("/v1/devices/{}", device.id), &edit).await?;
+    output::line(&format!("Renamed {} to {}.", printable(&device.name), printable(&edit.name)))
 }
 
 async fn revoke(client: &Client, all: &[Device], RevokeArgs { id, keep, yes }: RevokeArgs) -> Result<()> {

@@ -59,6 +59,7 @@ export const review = {
       changed: "It has changed since, and undoing would overwrite that.",
       undone: "It is already as it was.",
       unsaved: "No checkpoint holds what it was.",
+      not_source: "A widget undoes only ordinary source. Undo this file in the app.",
     },
     unreported: "The agent didn't report this change. A command, you or another session may have made it.",
     caution: {

@@ -54,6 +54,7 @@ export const review: typeof english = {
       changed: "그 뒤에 또 바뀌어서, 되돌리면 그 내용을 덮어쓰게 됩니다.",
       undone: "이미 이전 상태입니다.",
       unsaved: "이전 내용이 체크포인트에 없습니다.",
+      not_source: "위젯은 일반 소스 파일만 되돌립니다. 이 파일은 앱에서 되돌리세요.",
     },
     unreported: "에이전트가 알리지 않은 변경입니다. 명령이나 사용자, 다른 세션이 바꿨을 수 있습니다.",
     caution: {
