@@ -5,12 +5,12 @@ MCP_CLIENT_VENV ?= $(HOME)/.cache/longleash/mcp-client
 CONFORMANCE_CACHE ?= $(HOME)/.cache/longleash/conformance
 MCP_PROXY_CACHE ?= $(HOME)/.cache/longleash/mcp-proxy
 PEERS_CACHE ?= $(HOME)/.cache/longleash/peers
-LINT_CACHE ?= $(HOME)/.cache/longleash/lint
+TOOLS_CACHE ?= $(HOME)/.cache/longleash/tools
 FUZZ_SECONDS ?= 300
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 LONGLEASH := $(TARGET)/debug/longleash
 RELEASE := LONGLEASH="$(TARGET)/release/longleash"
-export REAL_AGENTS_CACHE STACKS_CACHE STACKS MCP_CLIENT_VENV CONFORMANCE_CACHE LINT_CACHE LONGLEASH
+export REAL_AGENTS_CACHE STACKS_CACHE STACKS MCP_CLIENT_VENV CONFORMANCE_CACHE TOOLS_CACHE LONGLEASH
 
 NPM := npm --prefix web
 TOOL := cd web && npx playwright test --config tools --project
@@ -26,7 +26,7 @@ test: types browser mcp-client
 	cd web && npx tsc --project tools
 	$(NPM) test
 
-# The tests that need Linux, its namespaces, or servers such as nginx. `.ci/run` installs those.
+# The tests that need Linux, its namespaces, or servers such as nginx, and other browsers. `.ci/run` installs those.
 test-system: binary browser
 	testkit/cargo-test --test system
 	testkit/schemathesis/run
@@ -34,6 +34,7 @@ test-system: binary browser
 	$(NPM) run github
 	$(NPM) run proxies
 	$(NPM) run relay
+	$(NPM) run engines
 
 # `--all-targets` leaves out the system tests, as a plain `cargo test` does.
 lint: binary lint-python
@@ -111,6 +112,7 @@ binary:
 	cargo test --locked --no-run
 
 kits: mcp-client
+	web/tests/engines/run --install
 	testkit/real-agents/install
 	testkit/stacks/install $(STACKS)
 

@@ -1,12 +1,12 @@
 # shellcheck shell=sh
-# Installs pinned tools for the lint scripts, which source this file. Each set of tools has a folder in LINT_CACHE.
+# Installs pinned tools for the scripts that source this file. Each set of tools has a folder in TOOLS_CACHE.
 
-LINT_CACHE=${LINT_CACHE:-$HOME/.cache/longleash/lint}
+TOOLS_CACHE=${TOOLS_CACHE:-$HOME/.cache/longleash/tools}
 
 # usage: use_tools pip|conda FOLDER PACKAGE...
 # Installs the packages unless the folder has just those already, and puts their programs first on the PATH.
 use_tools() {
-    installer=$1 folder=$LINT_CACHE/$2
+    installer=$1 folder=$TOOLS_CACHE/$2
     shift 2
     if [ "$(cat "$folder/installed" 2> /dev/null)" != "$*" ]; then
         rm -rf "$folder"
@@ -29,6 +29,6 @@ install_with_conda() {
         echo "This check installs its tools from conda-forge, so it needs micromamba on the PATH." >&2
         exit 1
     fi
-    # Rust's package depends on a C toolchain, and the machine has its own.
+    # The packages depend on a C toolchain or its libraries, and the machine has its own.
     micromamba create --yes --quiet --override-channels --channel conda-forge --no-deps --prefix "$@"
 }

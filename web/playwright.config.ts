@@ -39,6 +39,7 @@ export default defineConfig({
     { name: "github", testDir: "tests/github" },
     { name: "proxies", testDir: "tests/proxies" },
     { name: "relay", testDir: "tests/relay", timeout: 180_000, expect: { timeout: 60_000 } },
+    { name: "engines", testDir: "tests/engines", timeout: 180_000 },
     { name: "interop", testDir: "tests/interop", timeout: 240_000, expect: { timeout: 60_000 } },
     { name: "stacks", testDir: "tests/stacks", timeout: 300_000, expect: { timeout: 60_000 } },
   ],

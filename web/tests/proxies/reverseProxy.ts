@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
-import { type AddressInfo, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Daemon, REPOSITORY, until } from "../support/daemon";
+import { freePort } from "../support/program";
 import { which } from "../support/which";
 
 export type Program = "nginx" | "caddy";
@@ -67,14 +67,6 @@ function find(program: Program) {
   const found = which(program) ?? `/usr/sbin/${program}`;
   if (!existsSync(found)) throw new Error(`Install ${program}: these tests run the real one`);
   return found;
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 function makeCertificate(folder: string) {

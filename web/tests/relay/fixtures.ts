@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BINARY, Daemon, scriptAgent } from "../support/daemon";
 import { test as base } from "../support/fixtures";
-import { Network, need } from "./network";
+import { need } from "../support/program";
+import { Network } from "./network";
 import { type Pebble, startPebble } from "./pebble";
 import { INVITATION } from "./server";
 

@@ -1,50 +1,16 @@
-import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFile, spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { until } from "../support/daemon";
-import { which } from "../support/which";
+import { need, Program } from "../support/program";
 
 /** The server's address, and the only one that the computer and the phone have a route to. */
 export const PUBLIC = "192.0.2.1";
 
 /** Words with no spaces in them may share a string. */
 type Command = [line: string, ...words: string[]];
-
-export function need(program: string) {
-  const found = which(program);
-  if (!found) throw new Error(`Install ${program}: these tests run the real one`);
-  return found;
-}
-
-export class Program {
-  log = "";
-
-  constructor(readonly process: ChildProcessWithoutNullStreams) {
-    process.stderr.on("data", (data) => {
-      this.log += data;
-    });
-  }
-
-  get running() {
-    return this.process.exitCode === null && this.process.signalCode === null;
-  }
-
-  says(text: string) {
-    return until(`"${text}"`, () => {
-      if (!this.running) throw new Error(`${this.process.spawnargs.join(" ")} exited:\n${this.log}`);
-      return this.log.includes(text);
-    });
-  }
-
-  async kill(signal: NodeJS.Signals) {
-    if (!this.running) return;
-    this.process.kill(signal);
-    await once(this.process, "close");
-  }
-}
 
 /** A network namespace, with its own view of /etc/resolv.conf. */
 export class Host {

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Network, need, PUBLIC } from "./network";
+import { need } from "../support/program";
+import { type Network, PUBLIC } from "./network";
 
 export type Pebble = Awaited<ReturnType<typeof startPebble>>;
 

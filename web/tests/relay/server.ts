@@ -5,7 +5,8 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { BINARY, until } from "../support/daemon";
-import { type Network, need, type Program, PUBLIC } from "./network";
+import { need, type Program } from "../support/program";
+import { type Network, PUBLIC } from "./network";
 import { HAPROXY_CONFIG, unitArguments } from "./shipped";
 
 export const DOMAIN = "relay.test";

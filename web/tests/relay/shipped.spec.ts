@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { expect, test } from "@playwright/test";
 import { BINARY } from "../support/daemon";
-import { need } from "./network";
+import { need } from "../support/program";
 import { HAPROXY_CONFIG, UNIT } from "./shipped";
 
 const run = (program: string, ...args: string[]) => spawnSync(need(program), args, { encoding: "utf8" });
