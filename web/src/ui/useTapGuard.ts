@@ -2,7 +2,8 @@ import type { RefObject } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { UNCOVERED } from "./Sheet";
 
-const STEADY_MS = 500;
+/** How long something must have been in place before a tap on it counts. */
+export const STEADY_MS = 500;
 const UNCOVERING_EVENTS = ["visibilitychange", UNCOVERED];
 
 export type TapGuard = ReturnType<typeof useTapGuard>;

@@ -4,6 +4,7 @@ import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { formatAge, lookUp, t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { useAction } from "../../ui/useAction";
@@ -12,7 +13,7 @@ import { AdoptSheet, adopt, titleOf } from "./AdoptSheet";
 import { adoptionApi } from "./api";
 import { words } from "./i18n";
 
-const show = (session: string) => location.replace(href.session(session));
+const show = (session: string) => navigate(href.session(session), { replace: true });
 
 /** Continues a session that began in the agent's terminal. Listing those starts the agent, so it waits for a tap. */
 export function AdoptButton({ agent }: { agent: Agent }) {

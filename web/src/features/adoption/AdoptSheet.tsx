@@ -5,6 +5,7 @@ import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { useFormAction } from "../../ui/useAction";
 import { adoptionApi } from "./api";
@@ -46,7 +47,7 @@ export function AdoptSheet({ agent, own, onAdopted, onClose }: Props) {
 
   async function fork() {
     const session = await adoptionApi().adopt({ agent, cwd: own.cwd, adopt: own.id, fork: true });
-    location.replace(href.session(session.id));
+    navigate(href.session(session.id), { replace: true });
   }
 
   const button = (label: string, isMain: boolean, action: () => Promise<unknown>) => (

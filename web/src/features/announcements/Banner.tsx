@@ -6,6 +6,7 @@ import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { formatAge } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
+import { useSheet } from "../../ui/useSheet";
 import { words } from "./i18n";
 import { AnnouncementDetails, countOf, headline } from "./wording";
 import "./announcements.css";
@@ -39,39 +40,30 @@ const dismiss = ({ computer, event }: Announced) => computer.announcements.dismi
 
 /** Shows the oldest announcement inline, so that it covers nothing, with a button that lists the rest. */
 export function Banner() {
-  const [listing, setListing] = useState(false);
+  const listAll = useSheet((close) => <AllSheet onClose={close} />);
   const all = announced();
   const [oldest] = all;
   const count = all.reduce((sum, { event }) => sum + countOf(event), 0);
+  if (!oldest) return null;
   return (
-    <>
-      {oldest && (
-        <aside class="announcement" aria-label={words.label}>
-          <div class="column">
-            <AnnouncementLink {...oldest} />
-            {count > 1 && (
-              <button
-                type="button"
-                class="text-button"
-                aria-label={`+${count - 1} · ${words.seeAll(count)}`}
-                onClick={() => setListing(true)}
-              >
-                +{count - 1}
-              </button>
-            )}
-            <button
-              type="button"
-              class="icon-button"
-              aria-label={words.dismiss}
-              onClick={() => dismiss(oldest)}
-            >
-              <Icon name="close" />
-            </button>
-          </div>
-        </aside>
-      )}
-      {listing && <AllSheet onClose={() => setListing(false)} />}
-    </>
+    <aside class="announcement" aria-label={words.label}>
+      <div class="column">
+        <AnnouncementLink {...oldest} />
+        {count > 1 && (
+          <button
+            type="button"
+            class="text-button"
+            aria-label={`+${count - 1} · ${words.seeAll(count)}`}
+            onClick={listAll}
+          >
+            +{count - 1}
+          </button>
+        )}
+        <button type="button" class="icon-button" aria-label={words.dismiss} onClick={() => dismiss(oldest)}>
+          <Icon name="close" />
+        </button>
+      </div>
+    </aside>
   );
 }
 

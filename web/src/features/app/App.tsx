@@ -11,6 +11,7 @@ import { servesApp } from "../../data/pairings";
 import { route } from "../../data/route";
 import { deletedSessions } from "../../data/session/deleted";
 import { Toast } from "../../ui/Toast";
+import { SheetHost, useAfterSheets } from "../../ui/useSheet";
 import { Shortcuts } from "../desktop/Shortcuts";
 import { Sidebar } from "../desktop/Sidebar";
 import { isWideScreen } from "../desktop/wideScreen";
@@ -72,15 +73,16 @@ function PairedApp() {
         <Screen key={currentComputer.value.device} />
       </div>
       <Shortcuts />
+      <SheetHost />
     </div>
   );
 }
 
 function Screen() {
   const current = route.value;
+  const isDeleted = useAfterSheets("id" in current && deletedSessions.value.has(current.id ?? ""));
   if (!findComputer(current.computer)) return <MissingScreen />;
-  if ("id" in current && current.id && deletedSessions.value.has(current.id))
-    return <MissingScreen deleted />;
+  if (isDeleted) return <MissingScreen deleted />;
   switch (current.screen) {
     case "new":
       return <NewSessionScreen />;

@@ -11,6 +11,7 @@ import {
 } from "../../data/session/deleted";
 import { discardPrompts, redirectPrompts, sendOutbox } from "../../data/session/outbox";
 import { keysUnder, save } from "../../data/storage";
+import { afterSheets } from "../../ui/navigation";
 import { syncPush } from "../push/sync";
 
 /** Keeps a connection to each paired computer, and deletes a computer's local data when it is unpaired. */
@@ -18,7 +19,7 @@ export function connectComputers() {
   const connected = new Map<Computer, () => void>();
   computers.subscribe((paired) => {
     // Another tab added a computer that this page's Content-Security-Policy blocks. Only a reload can allow it.
-    if (!paired.every(({ address }) => isPermitted(address))) return location.reload();
+    if (!paired.every(({ address }) => isPermitted(address))) return afterSheets(() => location.reload());
     for (const computer of paired) if (!connected.has(computer)) connected.set(computer, follow(computer));
     for (const [computer, disconnect] of connected) {
       if (paired.includes(computer)) continue;

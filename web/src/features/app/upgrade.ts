@@ -2,6 +2,7 @@ import { computed, effect, signal } from "@preact/signals";
 import { computers } from "../../data/computer/computers";
 import { pairingOffer } from "../../data/pairingOffer";
 import { servesApp } from "../../data/pairings";
+import { afterSheets } from "../../ui/navigation";
 
 const servingDaemon = computed(() => computers.value.find(servesApp)?.info.value);
 
@@ -31,6 +32,6 @@ export function keepAppCurrent() {
 
   // A pairing code has been removed from the URL, so don't reload until it has been used.
   effect(() => {
-    if (outdated.value && !pairingOffer.value) location.reload();
+    if (outdated.value && !pairingOffer.value) afterSheets(() => location.reload());
   });
 }

@@ -6,6 +6,7 @@ import { download } from "../../ui/download";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
+import { useSheet } from "../../ui/useSheet";
 import { FileTile } from "./FileTile";
 import { usePicture } from "./usePicture";
 
@@ -26,26 +27,25 @@ function SentAttachment({ session, attachment }: { session: string; attachment: 
   const read = () => api.attachment(session, id);
   const picture = usePicture(mimeType, read, seen);
   const [broken, setBroken] = useState(false);
-  const [open, setOpen] = useState(false);
   const { busy, run } = useAction();
   const save = () => run(async () => download(await read(), name));
+  const view = useSheet((close) => (
+    <Sheet title={name} onClose={close}>
+      <img class="whole-picture" src={picture} alt={name} />
+      <Button look="large" icon="save" label={t.attachments.download} disabled={busy} onClick={save} />
+    </Sheet>
+  ));
 
   return (
     <li ref={ref}>
       {picture && !broken ? (
-        <button type="button" class="thumbnail" onClick={() => setOpen(true)}>
+        <button type="button" class="thumbnail" onClick={view}>
           <img src={picture} alt={t.attachments.view(name)} onError={() => setBroken(true)} />
         </button>
       ) : (
         <button type="button" class="file" title={t.attachments.save(name)} disabled={busy} onClick={save}>
           <FileTile name={name} size={size} />
         </button>
-      )}
-      {open && (
-        <Sheet title={name} onClose={() => setOpen(false)}>
-          <img class="whole-picture" src={picture} alt={name} />
-          <Button look="large" icon="save" label={t.attachments.download} disabled={busy} onClick={save} />
-        </Sheet>
       )}
     </li>
   );

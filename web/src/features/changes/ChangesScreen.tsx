@@ -11,6 +11,7 @@ import { EmptyState } from "../../ui/EmptyState";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
+import { navigate } from "../../ui/navigation";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Segments } from "../../ui/Segments";
 import { OpenFile } from "../../ui/text/FileLink";
@@ -68,7 +69,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
             label={words.view.label}
             names={[words.view.session, words.view.branch]}
             second={branch}
-            onChoose={(branch) => location.replace(branch ? href.branch(id) : href.changes(id))}
+            onChoose={(branch) => navigate(branch ? href.branch(id) : href.changes(id), { replace: true })}
           />
         )}
         {branch && data && <BranchView session={data.session} />}
@@ -125,7 +126,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
           only={undoing.only}
           title={undoing.only ? t.undo.file : undoLabel}
           onClose={() => setUndoing(undefined)}
-          onUndone={() => location.assign(href.session(id))}
+          onUndone={() => navigate(href.session(id))}
         />
       )}
     </>
@@ -137,7 +138,7 @@ function TurnPicker({ session, turn, turns }: { session: string; turn?: string; 
     <select
       aria-label={words.scope}
       value={turn ?? ""}
-      onChange={(event) => location.replace(href.changes(session, event.currentTarget.value))}
+      onChange={(event) => navigate(href.changes(session, event.currentTarget.value), { replace: true })}
     >
       <option value="">{words.wholeSession}</option>
       {turns.toReversed().map((summary) => (

@@ -4,6 +4,7 @@ import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { isBusy } from "../../ui/StatusLabel";
 import { useFormAction } from "../../ui/useAction";
@@ -25,7 +26,7 @@ export function DiscardSheet({ comparison, attempts, kept, onClose }: Props) {
   async function discard() {
     if (kept) await compareApi().keep(comparison, kept.session.id);
     else await compareApi().end(comparison, true);
-    location.replace(kept ? computer.href.session(kept.session.id) : href.home);
+    navigate(kept ? computer.href.session(kept.session.id) : href.home, { replace: true });
     for (const { session } of others) markDeleted(session.id);
   }
 

@@ -8,6 +8,7 @@ import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { TextField } from "../../ui/TextField";
 import { FolderPicker } from "../folders/FolderPicker";
@@ -61,7 +62,7 @@ export function NewComparisonScreen() {
       .start({ id, ...request })
       .catch(reword);
     setPrompt("");
-    location.replace(computer.href.comparison(id));
+    navigate(computer.href.comparison(id), { replace: true });
   }
 
   const header = (

@@ -1,15 +1,15 @@
-import { useState } from "preact/hooks";
 import { randomId } from "../../data/session/drafts";
 import { enqueue, outboxOf } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
+import { useSheet } from "../../ui/useSheet";
 import { followUps } from "./savedFollowUps";
 
 const FollowUpsSheet = lazySheet(async () => (await import("./FollowUpsSheet")).FollowUpsSheet);
 
 export function FollowUps({ session }: { session: string }) {
-  const [editing, setEditing] = useState(false);
+  const edit = useSheet((close) => <FollowUpsSheet onClose={close} />);
   const unsent = outboxOf(session);
   return (
     <div class="chips">
@@ -26,8 +26,7 @@ export function FollowUps({ session }: { session: string }) {
           </button>
         ))}
       </div>
-      <IconButton icon="edit" label={t.oneTap.open} onClick={() => setEditing(true)} />
-      {editing && <FollowUpsSheet onClose={() => setEditing(false)} />}
+      <IconButton icon="edit" label={t.oneTap.open} onClick={edit} />
     </div>
   );
 }

@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import { inbox, stoppedSessions } from "../../data/computer/computers";
 import { href, route } from "../../data/route";
 import { t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { newSessionHref } from "../home/HomeParts";
 import { listedSessions } from "../home/SessionList";
@@ -14,11 +15,11 @@ const SHORTCUTS = [
   { key: "j", name: "next", run: () => step(1) },
   { key: "k", name: "previous", run: () => step(-1) },
   { key: "w", name: "oldest", run: openOldestWaiting },
-  { key: "i", name: "inbox", run: () => location.assign(href.home) },
+  { key: "i", name: "inbox", run: () => navigate(href.home) },
   { key: "r", name: "reply", run: () => document.querySelector<HTMLElement>(".composer textarea")?.focus() },
-  { key: "n", name: "new", run: () => location.assign(newSessionHref()) },
-  { key: "/", name: "search", run: () => location.assign(href.search) },
-  { key: ",", name: "settings", run: () => location.assign(href.settings) },
+  { key: "n", name: "new", run: () => navigate(newSessionHref()) },
+  { key: "/", name: "search", run: () => navigate(href.search) },
+  { key: ",", name: "settings", run: () => navigate(href.settings) },
   { key: "?", name: "title", run: () => list(true) },
 ] as const;
 
@@ -30,14 +31,14 @@ function step(by: number) {
   const current = route.peek();
   const at = listedSessions.peek().findIndex(({ session }) => "id" in current && session.id === current.id);
   const next = listedSessions.peek()[at < 0 ? 0 : at + by];
-  if (next) location.assign(next.computer.href.session(next.session.id));
+  if (next) navigate(next.computer.href.session(next.session.id));
 }
 
 function openOldestWaiting() {
   const [oldest] = inbox.peek();
   const stopped = stoppedSessions.peek().at(-1);
-  if (oldest) location.assign(oldest.computer.href.approval(oldest.approval.session, oldest.approval.id));
-  else if (stopped) location.assign(stopped.computer.href.session(stopped.session.id));
+  if (oldest) navigate(oldest.computer.href.approval(oldest.approval.session, oldest.approval.id));
+  else if (stopped) navigate(stopped.computer.href.session(stopped.session.id));
 }
 
 function onKeyDown(event: KeyboardEvent) {

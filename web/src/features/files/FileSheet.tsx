@@ -7,6 +7,7 @@ import { Button } from "../../ui/Button";
 import { EmptyState } from "../../ui/EmptyState";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { baseName, childPath, relativeTo } from "../../ui/text/path";
 import { useResource } from "../../ui/useResource";
@@ -50,7 +51,7 @@ export function FileSheet({ id, link, onClose }: { id: string; link: string; onC
 
   function followUp() {
     onClose();
-    location.assign(href.session(id));
+    navigate(href.session(id));
   }
 
   const found = data?.target === target ? data.found : undefined;

@@ -7,6 +7,7 @@ import { ActionButton } from "../../ui/ActionButton";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
+import { navigate } from "../../ui/navigation";
 import { RadioRow } from "../../ui/RadioRow";
 import { Sheet } from "../../ui/Sheet";
 import { Switch } from "../../ui/Switch";
@@ -27,7 +28,7 @@ export function ForkSheet({ session, turn, onClose }: Props) {
   async function fork() {
     const { id } = await api.fork(session.id, { turn, agent, worktree });
     onClose();
-    location.hash = href.session(id);
+    navigate(href.session(id));
   }
 
   return (

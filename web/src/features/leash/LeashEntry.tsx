@@ -1,10 +1,10 @@
-import { useState } from "preact/hooks";
 import { host } from "../../data/host";
 import type { Item } from "../../data/session/fold";
 import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { actorName } from "../../ui/text/actorName";
 import { Phrase } from "../../ui/text/Phrase";
+import { useSheet } from "../../ui/useSheet";
 import { words } from "./i18n";
 import { LeashSheet } from "./LeashSheet";
 import "./leash.css";
@@ -13,7 +13,7 @@ type Props = { session: string; event: Extract<Item, { kind: "leash" }>["event"]
 
 /** A line of the transcript: the leash has changed, or the fence has blocked something. */
 export function LeashEntry({ session, event }: Props) {
-  const [isOpen, setOpen] = useState(false);
+  const review = useSheet((close) => <LeashSheet session={session} onClose={close} />);
   if (event.type === "leash_changed")
     return <p class="turn-end">{words.changed[event.leash](actorName(event.by))}</p>;
   return (
@@ -23,8 +23,7 @@ export function LeashEntry({ session, event }: Props) {
         <Phrase text={words.blocked.entry[event.kind]} values={{ subject: event.subject }} />
       </p>
       {/* A widget's token can neither see the fence nor widen it. */}
-      {!host().panel && <TextButton label={words.blocked.review} onClick={() => setOpen(true)} />}
-      {isOpen && <LeashSheet session={session} onClose={() => setOpen(false)} />}
+      {!host().panel && <TextButton label={words.blocked.review} onClick={review} />}
     </div>
   );
 }

@@ -29,6 +29,7 @@ import { type BranchChoice, BranchRow } from "./BranchRow";
 import { ComputerPicker } from "./ComputerPicker";
 import { words } from "./i18n";
 import "./newSession.css";
+import { navigate } from "../../ui/navigation";
 import { type ChosenOptions, OptionFields } from "./OptionFields";
 import { reword } from "./refusals";
 import { useBranches } from "./useBranches";
@@ -81,7 +82,7 @@ export function NewSessionScreen() {
       .catch(reword);
     if (task.trim()) enqueue(id, { ...newDraft(task), delivery: "queue" }, computer);
     typeTask("");
-    location.replace(computer.href.session(id));
+    navigate(computer.href.session(id), { replace: true });
   }
 
   return (

@@ -6,6 +6,7 @@ import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { Copyable } from "../../ui/text/Copyable";
 import { errorMessage, useAction } from "../../ui/useAction";
 import { Header } from "../header/Header";
@@ -38,7 +39,7 @@ export function AddComputerScreen() {
       if (!isPermitted(origin)) return reloadToAdd(target);
       try {
         await pair(target, defaultDeviceName());
-        location.replace(href.home);
+        navigate(href.home, { replace: true });
       } catch (error) {
         setAddress(origin);
         setFailure(await diagnose(origin, error));

@@ -2,6 +2,8 @@ import { effect, untracked } from "@preact/signals";
 import { coalesce } from "../../data/coalesce";
 import type { Computer } from "../../data/computer/Computer";
 import { setWaiting, type Waiting } from "../../data/pushStore";
+import { afterSheets, navigate } from "../../ui/navigation";
+import { hasUnsavedSheet } from "../../ui/openSheets";
 import { preferences, pushOn } from "./preferences";
 import { dropSubscription, registrationOf, syncSubscription } from "./subscription";
 
@@ -49,7 +51,8 @@ async function tellWorker(device: string, waiting: Waiting) {
 /** Navigates to a notification's link when the worker reports a tap while the app is open. */
 export function handleNotificationTaps() {
   navigator.serviceWorker?.addEventListener("message", ({ data }) => {
-    location.hash = data.link;
+    if (hasUnsavedSheet()) afterSheets(() => navigate(data.link));
+    else navigate(data.link);
   });
   navigator.serviceWorker?.startMessages();
 }

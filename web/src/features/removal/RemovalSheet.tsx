@@ -6,6 +6,7 @@ import { href } from "../../data/route";
 import { markDeleted } from "../../data/session/deleted";
 import { Button } from "../../ui/Button";
 import { LoadingOrError } from "../../ui/LoadingOrError";
+import { navigate } from "../../ui/navigation";
 import { Sheet } from "../../ui/Sheet";
 import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
@@ -39,7 +40,7 @@ export function RemovalSheet({ session, target, onClose }: Props) {
       return setLoss(await api.worktree(id).catch(() => "unknown" as const));
     }
     if (target === "worktree") return onClose();
-    location.replace(href.home);
+    navigate(href.home, { replace: true });
     markDeleted(id);
   }
 

@@ -11,6 +11,7 @@ import { t } from "../../ui/i18n";
 import { lazyPart, lazySheet } from "../../ui/lazy";
 import { StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
+import { useAfterSheets } from "../../ui/useSheet";
 import { useWasPending } from "../approval/useWasPending";
 import { Composer } from "../composer/Composer";
 import { Header } from "../header/Header";
@@ -37,7 +38,7 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
   const [settingsOpen, setSettingsOpen] = useState(false);
   const missing = conversation.missing.value;
   useEffect(() => (missing ? undefined : conversation.connection.open()), [conversation, missing]);
-  if (missing) return <MissingScreen />;
+  if (useAfterSheets(missing)) return <MissingScreen />;
 
   const session = conversation.session.value;
   const mayBeWorking = conversation.mayBeWorking.value;

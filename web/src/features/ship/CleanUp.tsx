@@ -4,6 +4,7 @@ import type { WorktreeState } from "../../api/types";
 import { api } from "../../data/client";
 import { href } from "../../data/route";
 import { Button } from "../../ui/Button";
+import { navigate } from "../../ui/navigation";
 import { toast } from "../../ui/Toast";
 import { Phrase } from "../../ui/text/Phrase";
 import { useFormAction } from "../../ui/useAction";
@@ -32,7 +33,7 @@ export function CleanUp({ session, branch }: { session: string; branch: string }
       if (!isApiError(refusal, "unmerged")) throw refusal;
       return setLoss(await api.worktree(session).catch(() => "unknown" as const));
     }
-    location.replace(href.home);
+    navigate(href.home, { replace: true });
     toast(words.cleanedUp);
   }
 

@@ -1,6 +1,6 @@
-import { useState } from "preact/hooks";
 import { Button } from "../../ui/Button";
 import { lazySheet } from "../../ui/lazy";
+import { useSheet } from "../../ui/useSheet";
 import { words } from "./i18n";
 
 const ShipSheet = lazySheet(async () => (await import("./ShipSheet")).ShipSheet);
@@ -14,11 +14,6 @@ type Props = {
 };
 
 export function ShipButton({ session, label = words.title, look = "small primary", shipment }: Props) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <Button look={look} label={label} onClick={() => setOpen(true)} />
-      {open && <ShipSheet id={session} shipment={shipment} onClose={() => setOpen(false)} />}
-    </>
-  );
+  const open = useSheet((close) => <ShipSheet id={session} shipment={shipment} onClose={close} />);
+  return <Button look={look} label={label} onClick={open} />;
 }

@@ -37,7 +37,8 @@ type Props = { id: string; shipment?: string; onClose(): void };
 
 export function ShipSheet(props: Props) {
   return (
-    <Sheet title={words.title} onClose={props.onClose}>
+    // `useChoices` keeps what is typed here.
+    <Sheet title={words.title} unsaved={false} onClose={props.onClose}>
       <Steps {...props} />
     </Sheet>
   );

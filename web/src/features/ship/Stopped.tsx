@@ -6,6 +6,7 @@ import { randomId } from "../../data/session/drafts";
 import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
+import { navigate } from "../../ui/navigation";
 import { useTapGuard } from "../../ui/useTapGuard";
 import { SendButton } from "../jobs/SendButton";
 import { shipApi } from "./api";
@@ -54,7 +55,7 @@ export function Stopped({
 
   function watchAgent() {
     onClose();
-    location.hash = href.session(session);
+    navigate(href.session(session));
   }
 
   async function askAgent() {

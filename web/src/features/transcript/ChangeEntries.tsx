@@ -1,5 +1,4 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { ChangeCounts } from "../../api/types";
 import { host } from "../../data/host";
 import { href } from "../../data/route";
@@ -10,6 +9,7 @@ import { lazySheet } from "../../ui/lazy";
 import { actorName } from "../../ui/text/actorName";
 import { ExactText } from "../../ui/text/ExactText";
 import { FileLink } from "../../ui/text/FileLink";
+import { useSheet } from "../../ui/useSheet";
 import { LineCounts } from "../changes/LineCounts";
 
 const NAMED_PATHS = 3;
@@ -36,8 +36,10 @@ function ToChanges({ session, turn, ...look }: Props & { class: string; children
 }
 
 export function UndoneEntry({ session, undo }: { session: string; undo: Extract<Item, { kind: "undone" }> }) {
-  const [reverting, setReverting] = useState(false);
   const { id, paths, by, changes } = undo;
+  const revert = useSheet((close) => (
+    <UndoSheet session={session} turn={id} title={t.undo.revert} onClose={close} />
+  ));
   const files = changes?.files ?? paths.length;
   return (
     <section class="undone" aria-label={t.undo.entry}>
@@ -59,13 +61,10 @@ export function UndoneEntry({ session, undo }: { session: string; undo: Extract<
         <ToChanges class="text-button" session={session} turn={id}>
           {t.undo.see}
         </ToChanges>
-        <button type="button" class="text-button" onClick={() => setReverting(true)}>
+        <button type="button" class="text-button" onClick={revert}>
           {t.undo.revert}
         </button>
       </div>
-      {reverting && (
-        <UndoSheet session={session} turn={id} title={t.undo.revert} onClose={() => setReverting(false)} />
-      )}
     </section>
   );
 }

@@ -10,6 +10,7 @@ import { StatusLabel } from "../../ui/StatusLabel";
 import { Toast } from "../../ui/Toast";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { baseName } from "../../ui/text/path";
+import { SheetHost } from "../../ui/useSheet";
 import { consentRequest, token } from "./access";
 import { ConsentScreen } from "./ConsentScreen";
 import {
@@ -85,6 +86,7 @@ export function Panel() {
           }}
         />
       )}
+      <SheetHost />
       <Toast />
     </>
   );

@@ -3,6 +3,7 @@ import { render } from "preact";
 import "../../ui/styles";
 import "./panel.css";
 import { setHost } from "../../data/host";
+import { shieldDoubleTaps } from "../../ui/doubleTapShield";
 import { language, loadDictionary } from "../../ui/i18n";
 import { keepAuthorized } from "./access";
 import { activity, followConversation, keepAgentWarm, panelHost } from "./chat";
@@ -12,6 +13,7 @@ import { listenToPage, tellPage } from "./page";
 
 document.documentElement.lang = language;
 setHost(() => panelHost);
+shieldDoubleTaps();
 loadDictionary().then(() => {
   listenToPage(addPick);
   keepAuthorized();

@@ -19,6 +19,7 @@ export const en = {
   folder: "Folder",
   back: "Back",
   close: "Close",
+  unsavedSheet: { question: "Discard what you typed?", keep: "Keep editing", discard: "Discard" },
   retry: "Try again",
   loading: "Loading",
   loadFailed: "This couldn't be loaded",

@@ -19,6 +19,7 @@ export const ko: Dictionary = {
   folder: "폴더",
   back: "뒤로",
   close: "닫기",
+  unsavedSheet: { question: "입력한 내용을 버릴까요?", keep: "계속 수정", discard: "버리기" },
   retry: "다시 시도",
   loading: "불러오는 중",
   loadFailed: "불러오지 못했습니다",
