@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect } from "../support/fixtures";
+import { Link } from "../support/link";
 import { ask, type Step, say, script, shell } from "../support/script";
 import { ENGINES, Engine } from "./engines";
-import { Link } from "./link";
 import { Tab } from "./tab";
 
 const CART = "export function total(items) {\n  return 0;\n}\n";
