@@ -1,4 +1,5 @@
-import { Lexer, type Token } from "marked";
+import { Lexer, Marked, type Token } from "marked";
+import cjkFriendly from "marked-cjk-friendly";
 import { useMemo } from "preact/hooks";
 import { LongText } from "./LongText";
 import { toNodes } from "./markdownNodes";
@@ -7,6 +8,9 @@ import { sections } from "./sections";
 /** Only this much of a message is parsed as Markdown. The rest is shown as plain text. */
 const MESSAGE_CHARS = 60_000;
 const MARKS_IN_A_PARAGRAPH = 400;
+
+/** CommonMark leaves the asterisks in `**결제(PG)**는`, as it expects a space after the word. */
+const { defaults: OPTIONS } = new Marked({ gfm: true, breaks: true }, cjkFriendly());
 
 /** Leaves a paragraph with very many emphasis marks unformatted, because pairing them takes quadratic time. */
 class BoundedLexer extends Lexer {
@@ -31,7 +35,7 @@ export function Markdown({ text }: { text: string }) {
 function Section({ source }: { source: string }) {
   return useMemo(() => {
     try {
-      return <>{toNodes(new BoundedLexer({ gfm: true, breaks: true }).lex(source))}</>;
+      return <>{toNodes(new BoundedLexer(OPTIONS).lex(source))}</>;
     } catch {
       // Very deep nesting overflows the lexer's stack, so show such a section as plain text.
       return plain(source);
