@@ -13,6 +13,8 @@ export class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,
+    /** For some codes, what the message is about. */
+    readonly values: Record<string, string> = {},
   ) {
     super(message);
   }
@@ -97,8 +99,8 @@ export class Http {
     if (response.ok) return response;
     // A proxy's error page is not the daemon's JSON. It counts as a failed connection, and signs nobody out.
     if (!error?.error) throw new Error(`HTTP ${response.status}`);
-    const { code, message } = error.error;
+    const { code, message, values } = error.error;
     if (code === "unauthorized") onUnauthorized?.();
-    throw new ApiError(code, message);
+    throw new ApiError(code, message, values);
   }
 }

@@ -228,3 +228,21 @@ test("a merge that waits for the check goes on through a reload", async ({
   writeFileSync(gate, "");
   await expect(phone.sheet.getByRole("status")).toHaveText("Merged into main");
 });
+
+test("a base that already has the work can be swapped for another", async ({
+  page,
+  phone,
+  daemon,
+  project,
+}) => {
+  const { id, worktree } = await finishedTask(daemon, project, MEND);
+  worktree.commit({});
+  project.git("branch", "ahead", "mend");
+  await openShip(phone, id);
+  await phone.button("Merges as one commit").tap();
+  const base = page.getByRole("combobox", { name: /^Base/ });
+  await base.selectOption("ahead");
+  await expect(phone.sheet).toContainText(/All of this work is in ahead|There is nothing to ship/);
+  await base.selectOption("main");
+  await expect(inSheet(phone, "Merge")).toBeVisible();
+});

@@ -97,3 +97,16 @@ test("a session moves to a worktree with its own changes, and with those that ar
   expect(readFileSync(copy.path("a.txt"), "utf8")).toBe("mended");
   expect(project.git("status", "--short")).toBe("?? mine.txt\n?? notes.txt\n");
 });
+
+test("branches that can't be read don't pass for a folder outside git", async ({ page, phone, project }) => {
+  project.init({ "a.txt": "old\n" });
+  await phone.open("/new");
+  await phone.button("shop").tap();
+  await page.getByRole("switch", { name: /Long leash/ }).check();
+  await page.route("**/v1/branches?*", (route) => route.abort(), { times: 1 });
+  await page.getByLabel("Folder path").fill(`${project.folder}/.`);
+  await expect(page.getByRole("alert")).toContainText("The branches couldn't be read");
+  await expect(phone.button("Start session")).toBeDisabled();
+  await phone.button("Try again").tap();
+  await expect(page.getByRole("switch", { name: /Long leash/ })).toBeChecked();
+});

@@ -1,9 +1,10 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
-import { refreshOverview, sortedAgents } from "../../data/computer/current";
+import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
 import { randomId } from "../../data/session/drafts";
+import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
@@ -18,6 +19,7 @@ import { Header } from "../header/Header";
 import { LeashSwitch } from "../leash/LeashSwitch";
 import { useFenceAction } from "../leash/useFenceAction";
 import { BaseField } from "../newSession/BaseField";
+import { BranchesFailure } from "../newSession/BranchesFailure";
 import { reword } from "../newSession/refusals";
 import { useBranches } from "../newSession/useBranches";
 import { useTaskDraft } from "../newSession/useTaskDraft";
@@ -44,7 +46,7 @@ export function NewComparisonScreen() {
   const planned = edited ?? firstAttempts(agents);
   const attempts = planned.map(({ agent, options }) => ({ agent, options }));
   const cwd = folder.trim();
-  const branches = useBranches(cwd);
+  const { branches, error, reload } = useBranches(cwd);
   const leash = chosenLeash ?? branches?.leash ?? "short";
   const request = { cwd, prompt, base: base || undefined, leash, attempts };
   // If the answer is lost, the same form is sent under the same id, which starts no second set of agents.
@@ -75,7 +77,11 @@ export function NewComparisonScreen() {
       <>
         {header}
         <ScrollingPage>
-          <EmptyState icon="agent" title={words.form.noAgents} detail={words.form.noAgentsDetail} />
+          {sessions.value ? (
+            <EmptyState icon="agent" title={words.form.noAgents} detail={words.form.noAgentsDetail} />
+          ) : (
+            <AwaitingComputer disconnected={computer.disconnected.value} />
+          )}
           <LinkButton label={t.agents.title} href={href.agents} />
         </ScrollingPage>
       </>
@@ -96,6 +102,7 @@ export function NewComparisonScreen() {
       </ScrollingPage>
       <footer class="column footer new-session-footer">
         {failure}
+        <BranchesFailure error={error} onRetry={reload} />
         {branches && <LeashSwitch leash={leash} onChange={setLeash} />}
         {branches === null && <Callout tone="quiet" title={words.form.noGit} />}
         <Button

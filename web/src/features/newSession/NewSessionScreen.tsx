@@ -5,6 +5,7 @@ import { refreshOverview, sessions, sortedAgents } from "../../data/computer/cur
 import { href } from "../../data/route";
 import { newDraft } from "../../data/session/drafts";
 import { enqueue } from "../../data/session/outbox";
+import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { Button, LinkButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
@@ -25,6 +26,7 @@ import { LeashSwitch } from "../leash/LeashSwitch";
 import { useFenceAction } from "../leash/useFenceAction";
 import { confirmProject } from "../projects/confirmProject";
 import { startApi } from "./api";
+import { BranchesFailure } from "./BranchesFailure";
 import { type BranchChoice, BranchRow } from "./BranchRow";
 import { ComputerPicker } from "./ComputerPicker";
 import { words } from "./i18n";
@@ -55,7 +57,9 @@ export function NewSessionScreen() {
   const lastUsed = offered.find(({ id, demo }) => !demo && id === sessions.value?.[0]?.agent);
   const agent = offered.find(({ id }) => id === chosen) ?? lastUsed ?? offered[0];
   const cwd = agent?.folder ?? folder.trim();
-  const branches = useBranches(agent?.folder ? "" : cwd);
+  const { branches, error, reload } = useBranches(agent?.folder ? "" : cwd);
+  // A session that was asked to be kept apart must not start in the project's own folder instead.
+  const awaitsBranches = !agent?.folder && branches === undefined && (ownWorktree || chosenLeash === "long");
   const leash = branches ? (chosenLeash ?? branches.leash) : "short";
   const worktree = leash === "long" || (ownWorktree && !!branches);
   const options = (agent && optionsByAgent.get(agent.id)) ?? {};
@@ -105,6 +109,7 @@ export function NewSessionScreen() {
         />
         <fieldset>
           <legend class="group-title">{t.agent}</legend>
+          {!sessions.value && <AwaitingComputer disconnected={computer.disconnected.value} />}
           <div class="rows">
             {offered.map(({ id, name, demo }) => (
               <RadioRow
@@ -146,6 +151,7 @@ export function NewSessionScreen() {
       </ScrollingPage>
       <footer class="column footer new-session-footer">
         {failure}
+        <BranchesFailure error={error} onRetry={reload} />
         {branches && leash === "short" && (
           <Switch
             class="switch-row"
@@ -163,7 +169,7 @@ export function NewSessionScreen() {
         <Button
           look="primary large"
           label={busy ? words.starting : t.newSession.start}
-          disabled={busy || !cwd}
+          disabled={busy || !cwd || awaitsBranches}
           onClick={() => run(start)}
         />
         {/* The folder's own row is often scrolled out of sight. */}

@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
+import { ApiError, isApiError } from "../../api/http";
 import { Button } from "../../ui/Button";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
-import { t } from "../../ui/i18n";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollBox } from "../../ui/ScrollBox";
 import { ExactText } from "../../ui/text/ExactText";
 import { useResource } from "../../ui/useResource";
@@ -54,9 +55,16 @@ export function Checks({ session, details }: Props) {
   );
 }
 
+function explain(error: unknown): never {
+  throw isApiError(error, "gh_failed") ? new ApiError("gh_failed", words.noLog) : error;
+}
+
 function Log({ session, check }: { session: string; check: string }) {
-  const { data, error } = useResource(() => pullRequestOf(session).log(check), [check]);
-  if (!data) return <p class={error ? "detail" : "working"}>{error ? words.noLog : t.loading}</p>;
+  const { data, error, reload } = useResource(
+    () => pullRequestOf(session).log(check).catch(explain),
+    [check],
+  );
+  if (!data) return <LoadingOrError error={error} onRetry={reload} />;
   return (
     <ScrollBox class="code pull-log">
       <span>{data.text}</span>

@@ -6,6 +6,7 @@ import { href } from "../../data/route";
 import { Conversation } from "../../data/session/Conversation";
 import { outboxOf } from "../../data/session/outbox";
 import { cachedSource } from "../../data/session/transcriptCache";
+import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazyPart, lazySheet } from "../../ui/lazy";
@@ -76,6 +77,11 @@ export function SessionScreen({ id, firstApproval, seq }: Props) {
           </>
         )}
       </Header>
+      {!session && (
+        <main class="column empty">
+          <AwaitingComputer disconnected={conversation.connection.disconnected.value} />
+        </main>
+      )}
       {session && (
         <>
           <StartedBy session={session} />

@@ -8,6 +8,7 @@ import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
 import { TextField } from "../../ui/TextField";
 import { useTapGuard } from "../../ui/useTapGuard";
+import { BasePicker } from "./BasePicker";
 import { CheckLine } from "./CheckLine";
 import { FileChoice } from "./FileChoice";
 import { wordsFor } from "./failureWords";
@@ -144,21 +145,5 @@ function Summary({ icon, text }: { icon: "changes" | "sliders"; text: string }) 
       <Icon name={icon} />
       <span class="line-text">{text}</span>
     </>
-  );
-}
-
-function BasePicker({ plan, onChoose }: { plan: ShipPlan; onChoose(base: string): void }) {
-  const { base, baseGuessed, branches } = plan;
-  return (
-    <label class="field">
-      {baseGuessed ? words.guessedBase : words.base}
-      <select value={base ?? ""} onChange={({ currentTarget }) => onChoose(currentTarget.value)}>
-        {[...new Set([base ?? "", ...branches])].map((name) => (
-          <option key={name} value={name} disabled={!name}>
-            {name}
-          </option>
-        ))}
-      </select>
-    </label>
   );
 }

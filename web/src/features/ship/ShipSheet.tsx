@@ -19,6 +19,7 @@ import { jobsApi } from "../jobs/api";
 import { JobOutput } from "../jobs/JobOutput";
 import { ClosesTerminal } from "../terminal/ClosesTerminal";
 import { shipApi } from "./api";
+import { BasePicker } from "./BasePicker";
 import { CleanUp } from "./CleanUp";
 import { words } from "./i18n";
 import { Outcome } from "./Outcome";
@@ -139,6 +140,11 @@ function Steps({ id, shipment, onClose }: Props) {
     </p>
   );
 
+  // A base that was picked or guessed may be the wrong one, and is then why there seems to be nothing to ship.
+  const otherBase = session.worktree && !done && (choices.base || plan.baseGuessed) && (
+    <BasePicker plan={plan} onChoose={(base) => choose({ base })} />
+  );
+
   if (session.worktree && (succeeded?.action === "merge" || plan.merged)) {
     return (
       <>
@@ -150,6 +156,7 @@ function Steps({ id, shipment, onClose }: Props) {
             </span>
           </p>
         )}
+        {otherBase}
         {isBusy(session.status) ? (
           <Callout tone="waiting" title={words.failures.turn_running.title}>
             {words.failures.turn_running.detail}
@@ -180,6 +187,7 @@ function Steps({ id, shipment, onClose }: Props) {
       {error && <Callout tone="danger" title={error} alert />}
       {planned.error && <LoadingOrError error={planned.error} onRetry={reload} />}
       {!isEmpty && <ShipForm {...{ session, plan, choices, choose, onClose }} onShip={attempt} />}
+      {isEmpty && otherBase}
       {isEmpty && !done && <EmptyState icon="changes" {...words.failures.nothing_to_ship} />}
     </>
   );

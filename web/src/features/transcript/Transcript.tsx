@@ -4,6 +4,7 @@ import type { Session } from "../../api/types";
 import { host } from "../../data/host";
 import type { Conversation } from "../../data/session/Conversation";
 import type { Item } from "../../data/session/fold";
+import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -83,8 +84,11 @@ export function Transcript({ conversation, session, seq, justSent, invitation }:
               {invitation ?? <p class="path muted">{session.cwd}</p>}
             </div>
           )}
+          {!items && !finding && (
+            <AwaitingComputer disconnected={conversation.connection.disconnected.value} />
+          )}
           {finding ? <LoadingOrError error={error} onRetry={retry} /> : withAbandoned(items ?? [], draw)}
-          {working && (
+          {working && items && (
             <p class="working">
               {session.status === "starting" ? t.transcript.starting : t.transcript.working}
             </p>

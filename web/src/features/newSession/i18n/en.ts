@@ -2,6 +2,7 @@ export const en = {
   task: "Task (optional)",
   taskHint: "What should the agent do?",
   starting: "Starting…",
+  branchesFailed: "The branches couldn't be read, so a worktree or a long leash can't be offered",
   startsIn: (folder: string) => `Starts in ${folder}`,
   compare: "Compare several agents on one task",
   worktree: "Own worktree and branch",

@@ -4,6 +4,7 @@ export const ko: typeof en = {
   task: "할 일 (선택)",
   taskHint: "에이전트에 무엇을 맡길까요?",
   starting: "시작하는 중…",
+  branchesFailed: "브랜치를 읽지 못해 워크트리와 긴 목줄을 쓸 수 없습니다",
   startsIn: (folder) => `${folder}에서 시작합니다`,
   compare: "같은 작업으로 여러 에이전트 비교",
   worktree: "전용 워크트리와 브랜치",

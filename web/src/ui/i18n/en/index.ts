@@ -1,5 +1,5 @@
 import { app } from "./app";
-import { byWhom, TERMINAL } from "./byWhom";
+import { outcome } from "./outcome";
 import { policy } from "./policy";
 import { review } from "./review";
 import { servers } from "./servers";
@@ -22,6 +22,8 @@ export const en = {
   unsavedSheet: { question: "Discard what you typed?", keep: "Keep editing", discard: "Discard" },
   retry: "Try again",
   loading: "Loading",
+  notKept: "This isn't saved on this device",
+  notKeptDetail: "It will appear as soon as your computer can be reached.",
   loadFailed: "This couldn't be loaded",
   copy: (text: string) => `Copy ${text}`,
   copied: "Copied",
@@ -55,6 +57,10 @@ export const en = {
     nothingWaiting: "Nothing needs you",
     running: "Running",
     recent: "Recent",
+    comparisons: "Comparisons",
+    project: "Project",
+    allProjects: "All projects",
+    noneInProject: "This project has no sessions to show.",
     more: "Show older sessions",
     configError: "config.toml has an error. The last good settings still apply.",
   },
@@ -182,15 +188,10 @@ export const en = {
     onlyAlways: "This agent can't allow just once. Allowing means that it won't ask about this again.",
     changed: "The request changed before your answer arrived. Look at it again.",
     alreadyAnswered: "That one was already settled, so your answer wasn't used.",
+    tooLate: (ending = "That request no longer waits") => `${ending}. Your answer wasn't used.`,
+    refused: "Your answer wasn't used",
   },
-  outcome: {
-    waiting: "Waiting for approval",
-    allow: (by: string) => `Allowed ${byWhom(by)}`,
-    deny: (by: string) => `Denied ${byWhom(by)}`,
-    cancelled: "Request cancelled",
-    policy: { allow: "Allowed by your rules", deny: "Denied by your rules" },
-    terminal: TERMINAL,
-  },
+  outcome,
   transcript: {
     label: "Transcript",
     empty: (agent: string) => `What should ${agent} do?`,
@@ -213,6 +214,7 @@ export const en = {
     in_progress: "Running",
     completed: "Done",
     failed: "Failed",
+    denied: "Denied",
     cancelled: "Cancelled",
   },
   stopReasons: {

@@ -1,5 +1,6 @@
 import type { Dictionary } from "../en";
 import { app } from "./app";
+import { outcome } from "./outcome";
 import { policy } from "./policy";
 import { review } from "./review";
 import { servers } from "./servers";
@@ -22,6 +23,8 @@ export const ko: Dictionary = {
   unsavedSheet: { question: "입력한 내용을 버릴까요?", keep: "계속 수정", discard: "버리기" },
   retry: "다시 시도",
   loading: "불러오는 중",
+  notKept: "이 기기에 저장된 내용이 없습니다",
+  notKeptDetail: "컴퓨터에 연결되면 바로 나타납니다.",
   loadFailed: "불러오지 못했습니다",
   copy: (text) => `${text} 복사`,
   copied: "복사했습니다",
@@ -53,6 +56,10 @@ export const ko: Dictionary = {
     nothingWaiting: "확인할 일이 없습니다",
     running: "실행 중",
     recent: "최근",
+    comparisons: "비교",
+    project: "프로젝트",
+    allProjects: "모든 프로젝트",
+    noneInProject: "이 프로젝트에는 표시할 세션이 없습니다.",
     more: "이전 세션 더 보기",
     configError: "config.toml에 오류가 있어 마지막 정상 설정을 사용 중입니다.",
   },
@@ -183,15 +190,10 @@ export const ko: Dictionary = {
     onlyAlways: "이 에이전트는 한 번만 허용할 수 없습니다. 허용하면 같은 작업을 다시 묻지 않습니다.",
     changed: "응답이 도착하기 전에 요청이 바뀌었습니다. 다시 확인하세요.",
     alreadyAnswered: "이미 처리된 요청이어서 이 응답은 반영되지 않았습니다.",
+    tooLate: (ending = "이미 끝난 요청") => `이 응답은 반영되지 않았습니다. (${ending})`,
+    refused: "응답이 반영되지 않았습니다",
   },
-  outcome: {
-    waiting: "승인 대기 중",
-    allow: (by) => `${by}에서 허용함`,
-    deny: (by) => `${by}에서 거부함`,
-    cancelled: "요청 취소됨",
-    policy: { allow: "규칙으로 허용함", deny: "규칙으로 거부함" },
-    terminal: "터미널",
-  },
+  outcome,
   transcript: {
     label: "대화 기록",
     empty: (agent) => `${agent}에게 어떤 일을 맡길까요?`,
@@ -214,6 +216,7 @@ export const ko: Dictionary = {
     in_progress: "실행 중",
     completed: "완료",
     failed: "실패",
+    denied: "거부됨",
     cancelled: "취소됨",
   },
   stopReasons: {
