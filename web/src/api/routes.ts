@@ -139,6 +139,8 @@ export const routes = (http: Http) => ({
   createPairing: () => http.json("post", "/v1/pairings"),
   pair: (code: string, name: string) => http.json("post", "/v1/pair", { body: { code, name } }),
   devices: () => http.json("get", "/v1/devices"),
+  renameDevice: (id: string, name: string) =>
+    http.json("patch", "/v1/devices/{id}", { path: { id }, body: { name } }),
   /** Also revokes the devices and tokens that this device created, except those in `keep`. */
   revoke: (id: string, keep: string[] | "all") =>
     http.json("delete", "/v1/devices/{id}", { path: { id }, query: { keep: String(keep) } }),

@@ -6,13 +6,38 @@ test("one device revokes another", async ({ page, phone, daemon }) => {
   await phone.openSetting("Devices");
   await expect(page.getByRole("listitem")).toHaveCount(2);
 
-  await page.getByRole("listitem").filter({ hasText: "Lost phone" }).getByRole("button").tap();
+  await page.getByRole("listitem").filter({ hasText: "Lost phone" }).getByText("Revoke").tap();
   await page
     .getByRole("dialog", { name: "Revoke Lost phone?" })
     .getByRole("button", { name: "Revoke" })
     .tap();
   await expect(page.getByRole("listitem")).toHaveText([/This device/]);
   expect((await daemon.get("/devices")).devices).toHaveLength(1);
+});
+
+test("two phones of one name show when each was paired, and one is renamed", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  for (const _ of [1, 2])
+    await daemon.post("/pair", { code: (await daemon.pairing()).code, name: "Android" });
+  await phone.open("/devices");
+  const [{ id, createdAt }] = (await daemon.get("/devices")).devices;
+  const rows = page.getByRole("listitem");
+  const paired = new Date(createdAt).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+  await expect(rows.first()).toContainText(`Paired ${paired}`);
+
+  await phone.button("Rename Android").last().tap();
+  await page.getByLabel("Name", { exact: true }).fill("x".repeat(500));
+  await phone.button("Save").tap();
+  await expect(phone.sheet.getByRole("alert")).toContainText("one line of 1 to");
+  await page.getByLabel("Name", { exact: true }).fill("<b>업무용</b>");
+  await phone.button("Save").tap();
+  await expect(rows.locator("strong")).toHaveText(["Android", "<b>업무용</b>", /Chrome/]);
+
+  await daemon.cli("devices", "rename", id, "Old Pixel");
+  await expect(rows.first()).toContainText("Old Pixel");
 });
 
 test("revoking a device takes what it made, but for what is unticked", async ({ page, phone, daemon }) => {
@@ -31,7 +56,7 @@ test("revoking a device takes what it made, but for what is unticked", async ({ 
   await page
     .getByRole("listitem")
     .filter({ hasText: /^Lost laptop/ })
-    .getByRole("button")
+    .getByRole("button", { name: "Revoke" })
     .tap();
   await expect(phone.sheet.getByRole("checkbox", { name: /^Stranger.*Added by Lost laptop/ })).toBeChecked();
   await expect(phone.sheet.getByRole("checkbox", { name: /This device/ })).not.toBeChecked();

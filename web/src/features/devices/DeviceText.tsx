@@ -1,7 +1,11 @@
 import type { Device } from "../../api/types";
 import { agentName } from "../../data/computer/current";
-import { formatAge, t } from "../../ui/i18n";
+import { formatAge, language, t } from "../../ui/i18n";
 import { useNow } from "../../ui/useNow";
+import { words } from "./i18n";
+
+// The time of day tells apart two phones that were paired on one day.
+const moment = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
 
 /** Shows a device's name and scope in a row. `all` is needed to name the device that added it. */
 export function DeviceText({ device, all }: { device: Device; all: Device[] }) {
@@ -19,10 +23,12 @@ export function DeviceText({ device, all }: { device: Device; all: Device[] }) {
     device.agent && agentName(device.agent),
     maker && t.devices.addedBy(maker.name),
   ];
+  const added = device.scope === "device" ? words.paired : words.created;
   return (
     <span class="row-text">
       <strong>{device.name}</strong>
       <span class="detail">{details.filter(Boolean).join(" · ")}</span>
+      <span class="detail">{added(moment.format(Date.parse(device.createdAt)))}</span>
       {device.cwd && <span class="path muted">{device.cwd}</span>}
     </span>
   );

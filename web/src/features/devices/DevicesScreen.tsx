@@ -5,18 +5,22 @@ import { daemonInfo } from "../../data/computer/current";
 import { useRevision } from "../../data/computer/useRevision";
 import { href } from "../../data/route";
 import { Button, LinkButton, TextButton } from "../../ui/Button";
+import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
 import { DeviceText } from "./DeviceText";
+import { words } from "./i18n";
+import { RenameDeviceSheet } from "./RenameDeviceSheet";
 import { RevokeSheet } from "./RevokeSheet";
 import { TunnelProblems } from "./TunnelProblems";
 import { WidgetCodeSheet } from "./WidgetCodeSheet";
 
 export function DevicesScreen() {
   const [revoking, setRevoking] = useState<Device | null>(null);
+  const [renaming, setRenaming] = useState<Device | null>(null);
   const [enteringCode, setEnteringCode] = useState(false);
   const info = daemonInfo.value;
 
@@ -36,6 +40,13 @@ export function DevicesScreen() {
           {devices.map((device) => (
             <li key={device.id} class="row">
               <DeviceText device={device} all={devices} />
+              {device.scope !== "widget" && (
+                <IconButton
+                  icon="edit"
+                  label={words.rename(device.name)}
+                  onClick={() => setRenaming(device)}
+                />
+              )}
               <TextButton look="danger" label={t.devices.revoke} onClick={() => setRevoking(device)} />
             </li>
           ))}
@@ -51,6 +62,7 @@ export function DevicesScreen() {
         <LinkButton look="primary large" icon="plus" label={t.addPhone.title} href={href.addPhone} />
       </footer>
       {enteringCode && <WidgetCodeSheet onClose={() => setEnteringCode(false)} />}
+      {renaming && <RenameDeviceSheet device={renaming} onClose={() => setRenaming(null)} />}
       {revoking && <RevokeSheet device={revoking} all={devices} onClose={() => setRevoking(null)} />}
     </>
   );
