@@ -15,6 +15,8 @@ import { defaultDeviceName } from "./deviceName";
 import { pair } from "./pair";
 import { ScanButton } from "./ScanButton";
 
+const atTheComputer = onThisComputer && !isPhone;
+
 export function PairScreen() {
   const [skipped, setSkipped] = useState(false);
   // On iOS, an installed app doesn't share Safari's storage, so the user should install before pairing.
@@ -51,7 +53,7 @@ function PairStep() {
 
   // Pair automatically only on the computer itself. A phone's camera may open the link in the wrong browser.
   useEffect(() => {
-    if (offered && onThisComputer && !isPhone) submit();
+    if (offered && atTheComputer) submit();
   }, [offered]);
 
   return (
@@ -68,11 +70,14 @@ function PairStep() {
           {t.addComputer.notPairedDetail}
         </Callout>
       )}
-      <p class="muted">{offered ? t.pair.offered(location.host) : t.pair.lead}</p>
+      <p class="muted">
+        {offered ? t.pair.offered(location.host) : atTheComputer ? t.setup.signIn : t.pair.lead}
+      </p>
       {!offered && (
         <>
-          <pre class="code">longleash pair</pre>
-          <ScanButton />
+          {/* `longleash pair` gives a code only once a phone can reach the computer. */}
+          <pre class="code">{atTheComputer ? "longleash" : "longleash pair"}</pre>
+          {!atTheComputer && <ScanButton />}
           <CodeField value={typed} onInput={setTyped} />
         </>
       )}

@@ -1,6 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import decodeQR from "qr/decode.js";
+import { computers } from "../../data/computer/computers";
 import { type PairingOffer, readOffer } from "../../data/pairingOffer";
+import { servesApp } from "../../data/pairings";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -10,7 +12,7 @@ const LOOK_EVERY_MS = 200;
 export function ScanSheet({ onFound, onClose }: { onFound(offer: PairingOffer): void; onClose(): void }) {
   const video = useRef<HTMLVideoElement>(null);
   const [noCamera, setNoCamera] = useState(false);
-  const [foreign, setForeign] = useState(false);
+  const [hint, setHint] = useState(t.scan.aim);
 
   useEffect(() => {
     const camera = navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
@@ -25,8 +27,10 @@ export function ScanSheet({ onFound, onClose }: { onFound(offer: PairingOffer): 
       const text = video.current && readFrame(video.current, canvas);
       if (!text) return;
       const found = readOffer(text);
-      if (found) onFound(found);
-      else setForeign(true);
+      const own = computers.peek().find(servesApp);
+      if (!found) setHint(t.scan.foreign);
+      else if (own && servesApp(found)) setHint(t.scan.alreadyAdded(own.name.peek()));
+      else onFound(found);
     }, LOOK_EVERY_MS);
     return () => {
       clearInterval(timer);
@@ -42,7 +46,7 @@ export function ScanSheet({ onFound, onClose }: { onFound(offer: PairingOffer): 
         <>
           <video ref={video} class="viewfinder" autoplay muted playsInline />
           <p class="detail centered" role="status">
-            {foreign ? t.scan.foreign : t.scan.aim}
+            {hint}
           </p>
         </>
       )}

@@ -3,12 +3,18 @@ import { Callout } from "../../ui/Callout";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { Copyable } from "../../ui/text/Copyable";
 import { Phrase } from "../../ui/text/Phrase";
+import { wasRevoked } from "./access";
 import { words } from "./i18n";
 
 /** Shows the code that authorizes the widget. It is typed elsewhere, because the page could capture keys here. */
 export function ConsentScreen({ code }: { code: string }) {
   return (
     <ScrollingPage class="knock">
+      {wasRevoked.value && (
+        <Callout tone="waiting" title={words.knock.revoked} alert>
+          {words.knock.draftKept}
+        </Callout>
+      )}
       <div class="stack centered">
         <h2 class="headline">{words.knock.title}</h2>
         <p class="muted">{words.knock.lead}</p>

@@ -25,6 +25,7 @@ import {
 } from "./chat";
 import { forgetSent } from "./context";
 import { words } from "./i18n";
+import { LeashMark } from "./LeashMark";
 import { NoUndo } from "./NoUndo";
 import { PanelComposer } from "./PanelComposer";
 import { PanelSettings } from "./PanelSettings";
@@ -53,6 +54,7 @@ export function Panel() {
             <DaemonMessage text={refusal} />
           </Callout>
         )}
+        {current && <LeashMark session={current} />}
         {current && <NoUndo session={current} />}
       </header>
       {followed && current ? (

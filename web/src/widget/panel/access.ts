@@ -11,11 +11,15 @@ import { site, storedSignal } from "./storedSignal";
 export const token = storedSignal<string | null>("token", null);
 /** The pending request for consent. It is stored so that a hot reload doesn't change the code being typed. */
 export const consentRequest = storedSignal<ConsentRequest | null>("knock", null);
+/** Whether the daemon has refused the panel's last token. It is stored, so that a hot reload still says why. */
+export const wasRevoked = storedSignal("revoked", false);
 
 export const http = new Http(() => {
   const used = token.peek() ?? undefined;
   function onUnauthorized() {
-    if (token.peek() === used) token.value = null;
+    if (!used || token.peek() !== used) return;
+    wasRevoked.value = true;
+    token.value = null;
   }
   return { address: location.origin, token: used, onUnauthorized };
 });
@@ -31,6 +35,7 @@ export function keepAuthorized() {
     return retryUntilAnswered(async (signal) => {
       const granted = (device && (await tokenFromApp(device, signal))) || (await awaitConsent(signal));
       consentRequest.value = null;
+      wasRevoked.value = false;
       token.value = granted;
     });
   });

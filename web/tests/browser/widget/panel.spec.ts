@@ -1,9 +1,10 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator } from "@playwright/test";
 import decodeQR from "qr/decode.js";
 import type { Session } from "../../../src/api/types";
-import { type Daemon, scriptAgent, until } from "../../support/daemon";
+import { BINARY, type Daemon, PYTHON, scriptAgent, until } from "../../support/daemon";
 import { Phone } from "../../support/phone";
 import { ask, edit, fail, hang, say, script, shell } from "../../support/script";
 import { expect, Widget } from "../../support/widget";
@@ -91,16 +92,47 @@ test("a revoked panel needs a code, though the browser is signed in to the app",
   await phone.open("", atLocalhost(daemon));
   await page.goto(site);
   await widget.launcher.click();
-  await expect(widget.field).toBeVisible();
+  await widget.field.fill("Half a thought");
   const [, panel] = (await daemon.get("/devices")).devices;
   await daemon.request("DELETE", `/devices/${panel.id}`);
   await expect(widget.code).toHaveText(/\w/);
   expect((await daemon.get("/devices")).devices).toHaveLength(1);
+  const notice = widget.panel.getByText("This widget's access was revoked");
+  await expect(notice).toBeVisible();
+  await page.reload();
+  await expect(notice).toBeVisible();
 
   await widget.consent();
+  await expect(widget.field).toHaveValue("Half a thought");
   await widget.send("Hello");
   await expect(widget.panel.getByRole("log")).toContainText("ok");
 });
+
+// On a Mac, `longleash` would open the real browser. A skipped test would fail CI.
+if (process.platform === "linux")
+  test("Review and allow, in a browser that isn't paired, names a command that gives a code", async ({
+    page,
+    context,
+    widget,
+    site,
+    daemon,
+  }) => {
+    await page.goto(site);
+    await widget.open();
+    await widget.send(script("Test it", ask(shell("npm test"))));
+    const opening = context.waitForEvent("page");
+    await widget.panel.getByRole("link", { name: "Review and allow" }).click();
+    const app = new Phone(await opening, daemon);
+    await expect(app.page.locator("pre")).toHaveText("longleash");
+
+    // It prints a code only to a terminal.
+    const inTerminal = ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY];
+    const printed = execFileSync(PYTHON, inTerminal, { env: daemon.env, encoding: "utf8" });
+    await app.page.getByLabel("Pairing code").fill(printed.match(/[A-Z\d]{4}-[A-Z\d]{4}/)?.[0] ?? printed);
+    await app.button("Pair").click();
+    await app.button("Allow").click();
+    await expect(widget.panel.getByRole("log")).toContainText("allow_once");
+  });
 
 test("beside a paired app no code is needed, an edit is allowed in the panel, and a command only outside it", async ({
   page,
@@ -342,12 +374,15 @@ test("a turn's changes are read and undone, and a new conversation starts empty"
   await page.goto(site);
   await widget.open();
   const first = await warmed(daemon);
-  await project.turn(first, "Make it green", { "style.css": "green\n" });
+  await project.turn(first, "Make it green", { "style.css": "green\n", "vite.config.ts": "new\n" });
   const pages = await page.evaluate(() => history.length);
 
-  await widget.button(/^1 file/).click();
-  await expect(widget.panel.getByRole("dialog").getByRole("insertion")).toHaveText("green");
+  await widget.button(/^2 files/).click();
+  await expect(widget.panel.getByRole("dialog").getByRole("insertion").first()).toHaveText("green");
   await widget.button("Undo turn").click();
+  const refused = widget.panel.getByRole("checkbox", { name: /^vite.config.ts.*Undo this file in the app/ });
+  await expect(refused).toBeDisabled();
+  await expect(refused).not.toBeChecked();
   await widget.button("Undo 1 file").click();
   await expect(widget.panel.getByRole("log")).toContainText("1 file put back");
   expect(readFileSync(project.path("style.css"), "utf8")).toBe("red\n");

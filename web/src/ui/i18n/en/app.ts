@@ -44,6 +44,8 @@ export const app = {
     open: "Scan the QR code",
     aim: "Point the camera at the code on your computer's screen.",
     foreign: "That isn't a Longleash pairing code.",
+    alreadyAdded: (name: string) =>
+      `That code is from ${name}, which is already added. Run the command on the other computer, and scan its code.`,
     noCamera: "The camera can't be used. Allow it in the browser's settings, or type the code.",
   },
   setup: {
@@ -61,6 +63,7 @@ export const app = {
     codeKept: "Your code is still unused. Scan or type it again in the installed app.",
     skipInstall: "Continue in the browser",
     notify: "Know when an agent needs you",
+    signIn: "Run this in a terminal. It opens the app signed in, and shows a code that you can type here.",
     turnOn: "Turn on notifications",
     later: "Not now",
     obstacles: {
@@ -97,6 +100,8 @@ export const app = {
     subscribing: "Setting up…",
     ready: "Ready",
     failed: (cause: string) => `Couldn't be set up: ${cause}`,
+    lost: (name: string) => `No notifications are arriving from ${name}`,
+    turnOff: "Turn notifications off",
     accepted: "The service accepted it. It should arrive in a moment.",
     refused: (answer: string) => `Not delivered: ${answer}`,
   },

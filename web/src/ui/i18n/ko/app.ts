@@ -46,6 +46,8 @@ export const app: typeof english = {
     open: "QR 코드 스캔",
     aim: "컴퓨터 화면의 코드를 카메라로 비추세요.",
     foreign: "Longleash 페어링 코드가 아닙니다.",
+    alreadyAdded: (name) =>
+      `이미 추가된 컴퓨터(${name})의 코드입니다. 추가할 컴퓨터에서 명령을 실행하고 그 코드를 스캔하세요.`,
     noCamera: "카메라를 사용할 수 없습니다. 브라우저 설정에서 허용하거나 코드를 입력하세요.",
   },
   setup: {
@@ -62,6 +64,7 @@ export const app: typeof english = {
     codeKept: "코드는 아직 사용되지 않았습니다. 설치한 앱에서 다시 스캔하거나 입력하세요.",
     skipInstall: "브라우저에서 계속",
     notify: "에이전트가 기다리면 알려 드립니다",
+    signIn: "터미널에서 아래 명령을 실행하세요. 연결된 앱이 열리고, 여기에 입력할 수 있는 코드도 표시됩니다.",
     turnOn: "알림 켜기",
     later: "나중에",
     obstacles: {
@@ -98,6 +101,8 @@ export const app: typeof english = {
     subscribing: "설정하는 중…",
     ready: "준비됨",
     failed: (cause) => `설정하지 못했습니다: ${cause}`,
+    lost: (name) => `${name}에서 보내는 알림이 오지 않고 있습니다`,
+    turnOff: "알림 끄기",
     accepted: "서비스가 접수했습니다. 곧 도착합니다.",
     refused: (answer) => `전달되지 않았습니다: ${answer}`,
   },

@@ -3,6 +3,7 @@ export const en = {
   newConversation: "New conversation",
   cutOff: "Longleash isn't answering. Reconnecting…",
   notReady: "The widget can't start",
+  onLongLeash: "The agent works without asking, in a worktree of its own.",
   invitation: "Pick something on the page, and say what to change.",
   first: "Say what to change",
   pick: "Pick",
@@ -34,6 +35,8 @@ export const en = {
   knock: {
     title: "Allow this widget",
     lead: "To let it use your agent, confirm this code in any one of these ways.",
+    revoked: "This widget's access was revoked",
+    draftKept: "What you had typed is kept. Once it is allowed again, a new conversation begins.",
     code: "Code",
     inDev: "Type it in the terminal that runs {command}",
     byCommand: "Run this in a terminal",

@@ -5,6 +5,7 @@ export const ko: typeof en = {
   newConversation: "새 대화",
   cutOff: "Longleash가 응답하지 않습니다. 다시 연결하는 중…",
   notReady: "위젯을 시작할 수 없습니다",
+  onLongLeash: "에이전트가 별도의 워크트리에서 묻지 않고 작업합니다.",
   invitation: "페이지에서 요소를 선택하고 바꿀 내용을 적어 주세요.",
   first: "바꿀 내용을 적어 주세요",
   pick: "요소 선택",
@@ -32,6 +33,8 @@ export const ko: typeof en = {
   knock: {
     title: "위젯을 허용해 주세요",
     lead: "위젯이 에이전트를 쓸 수 있도록 아래 방법 중 하나로 코드를 확인해 주세요.",
+    revoked: "이 위젯의 접근이 해제되었습니다",
+    draftKept: "쓰던 내용은 남아 있습니다. 다시 허용하면 새 대화가 시작됩니다.",
     code: "코드",
     inDev: "{command}를 실행 중인 터미널에 입력",
     byCommand: "터미널에서 다음 명령 실행",
