@@ -1,8 +1,9 @@
 import { devices, type Page } from "@playwright/test";
 import encodeQR from "qr";
-import { expect, test } from "../support/fixtures";
+import { expect } from "../support/fixtures";
+import { test } from "../support/pushService";
 
-test.use({ userAgent: devices["iPhone 15"].userAgent });
+test.use({ userAgent: devices["iPhone 15"].userAgent, serviceWorkers: "allow" });
 
 /** Points the camera at a QR code. */
 const film = (page: Page, rows: boolean[][]) =>
@@ -41,7 +42,6 @@ test("the manifest and its icons are what iOS and Android install from", async (
 
 test("Safari leaves the code for the installed app, which scans it and offers notifications", async ({
   page,
-  context,
   phone,
   daemon,
 }) => {
@@ -50,7 +50,6 @@ test("Safari leaves the code for the installed app, which scans it and offers no
   await expect(phone.heading("Install Longleash")).toBeVisible();
   await expect(page.getByText("Your code is still unused")).toBeVisible();
 
-  await context.grantPermissions(["notifications"]);
   await page.addInitScript(() => Object.assign(navigator, { standalone: true }));
   await page.reload();
   await film(page, encodeQR(url, "raw"));
@@ -63,6 +62,12 @@ test("Safari leaves the code for the installed app, which scans it and offers no
   await expect(page.getByRole("region", { name: "Setup" })).toHaveCount(0);
   await phone.link("Settings").tap();
   await expect(page.getByRole("switch", { name: "Notify this device" })).toBeChecked();
+  await expect(phone.button("Send a test")).toBeEnabled();
+
+  await phone.link("Add a computer").tap();
+  await film(page, encodeQR(`${daemon.url}/#pair=${(await daemon.pairing()).code}`, "raw"));
+  await phone.button("Scan the QR code").tap();
+  await expect(phone.sheet.getByRole("status")).toContainText("which is already added");
 });
 
 test("an address that isn't trusted says what install and push need", async ({ page, phone, daemon }) => {

@@ -1,23 +1,11 @@
 import type { Page } from "@playwright/test";
 import type { Daemon } from "../support/daemon";
-import { test as base, expect } from "../support/fixtures";
+import { expect } from "../support/fixtures";
 import type { Phone } from "../support/phone";
-import { PushService } from "../support/pushService";
+import { type PushService, test } from "../support/pushService";
 import { ask, reachLimit, script, shell } from "../support/script";
 import { RESET, RESET_IN_SEOUL } from "../support/times";
 import { Tray } from "../support/tray";
-
-const test = base.extend<{ service: PushService }>({
-  service: async ({ context }, use) => {
-    const service = new PushService();
-    await service.start();
-    await service.standInFor(context);
-    await use(service);
-    service.close();
-    expect(service.faults).toEqual([]);
-  },
-  config: ({ service }, use) => use(`[push]\nservices = ["${service.url}"]\n`),
-});
 
 test.use({ serviceWorkers: "allow" });
 
@@ -247,6 +235,49 @@ test.describe("at a usage limit", () => {
     expect(await tray.shown()).toMatchObject([{ title: "The session wasn't set to continue" }]);
     expect(await daemon.prompts(session)).toHaveLength(1);
   });
+});
+
+test("a subscription that its service dropped is made afresh, or else the switch goes off", async ({
+  page,
+  phone,
+  daemon,
+  service,
+}) => {
+  const subscribed = async (cause: () => Promise<unknown>): Promise<string> => {
+    const saved = page.waitForResponse((response) => response.request().method() === "PUT");
+    await cause();
+    return (await saved).request().postDataJSON().endpoint;
+  };
+  const finishTurn = () => daemon.session("Hello");
+  const dropped = async (count: number) =>
+    expect.poll(() => daemon.log.match(/410 Gone/g)).toHaveLength(count);
+  const toggle = page.getByRole("switch", { name: "Notify this device" });
+
+  // With the app closed.
+  service.expired.add(await subscribed(() => turnOn(phone)));
+  await page.goto("about:blank");
+  await finishTurn();
+  await dropped(1);
+  const renewed = await subscribed(() => page.goto(`${daemon.url}/#/settings`));
+  expect(service.expired).not.toContain(renewed);
+
+  // With the app open.
+  service.expired.add(renewed);
+  service.expired.add(await subscribed(finishTurn));
+  expect(service.expired.size).toBe(3);
+
+  await service.setReachable(page, false);
+  await finishTurn();
+  await expect(page.getByRole("main").getByRole("alert")).toContainText(
+    /No notifications are arriving.*Push service error/,
+  );
+  await expect(toggle).not.toBeChecked();
+
+  await service.setReachable(page, true);
+  await subscribed(() => phone.button("Try again").tap());
+  await expect(toggle).toBeChecked();
+  await finishTurn();
+  await service.next("finished");
 });
 
 test("Settings tests the service, hides content, subscribes at each start and turns off", async ({

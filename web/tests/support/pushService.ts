@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import type { BrowserContext } from "@playwright/test";
+import type { BrowserContext, Page } from "@playwright/test";
 import { until } from "./daemon";
+import { test as base, expect } from "./fixtures";
 
 export type Push = {
   app_badge: number;
@@ -26,6 +27,8 @@ export class PushService {
   url = "";
   /** The answer to give in place of taking a push. */
   refusal?: { status: number; body: string };
+  /** The endpoints that the service has dropped, without the browser's knowing. */
+  readonly expired = new Set<string>();
   readonly faults: unknown[] = [];
 
   private readonly unread: Push[] = [];
@@ -35,6 +38,7 @@ export class PushService {
   private readonly server = createServer(async (request, response) => {
     const body = await buffer(request);
     if (this.refusal) return response.writeHead(this.refusal.status).end(this.refusal.body);
+    if (this.expired.has(this.url + request.url)) return response.writeHead(410).end();
     try {
       this.checkSender(request);
       this.unread.push(JSON.parse(this.decrypt(body)));
@@ -54,18 +58,43 @@ export class PushService {
     this.server.close().closeAllConnections();
   }
 
-  /** Has the browser subscribe here. An endpoint ends in the key that it is bound to. */
+  /** Has the browser subscribe here. An endpoint ends in the key that it is bound to, and lasts until it is unsubscribed. */
   async standInFor(context: BrowserContext) {
     const keys = { p256dh: this.receiverKey.toString("base64url"), auth: this.secret.toString("base64url") };
     await context.grantPermissions(["notifications"]);
     await context.addInitScript(
       ({ url, keys }) => {
-        PushManager.prototype.subscribe = async (options) => {
-          const endpoint = `${url}/${options?.applicationServerKey}`;
-          return { toJSON: () => ({ endpoint, keys }) } as unknown as PushSubscription;
-        };
+        function pushManagerOf(scope: string) {
+          const getSubscription = async () => {
+            const endpoint = localStorage.getItem(scope);
+            const unsubscribe = async () => localStorage.removeItem(scope);
+            return endpoint ? { toJSON: () => ({ endpoint, keys }), unsubscribe } : null;
+          };
+          const subscribe = async (options: PushSubscriptionOptionsInit) => {
+            if ("pushIsDown" in window) throw new DOMException("Push service error", "AbortError");
+            const endpoint = `${url}/${crypto.randomUUID()}/${options.applicationServerKey}`;
+            localStorage[scope] ??= endpoint;
+            return getSubscription();
+          };
+          return { subscribe, getSubscription };
+        }
+        // A blank page has no service workers.
+        if (!("ServiceWorkerRegistration" in window)) return;
+        Object.defineProperty(ServiceWorkerRegistration.prototype, "pushManager", {
+          get() {
+            return pushManagerOf(this.scope);
+          },
+        });
       },
       { url: this.url, keys },
+    );
+  }
+
+  /** Makes the page's attempts to subscribe fail, as when the browser can't reach its service, or succeed again. */
+  setReachable(page: Page, isReachable: boolean) {
+    return page.evaluate(
+      (isReachable) => (isReachable ? Reflect.deleteProperty : Reflect.set)(window, "pushIsDown", true),
+      isReachable,
     );
   }
 
@@ -82,7 +111,7 @@ export class PushService {
   private checkSender({ headers, url }: IncomingMessage) {
     const [, signed = "", signature = "", sender = ""] =
       headers.authorization?.match(/^vapid t=(.+)\.([\w-]+), ?k=([\w-]+)$/) ?? [];
-    if (url !== `/${sender}`) throw new Error("The subscription is bound to another key");
+    if (!url?.endsWith(`/${sender}`)) throw new Error("The subscription is bound to another key");
 
     const [x, y] = [1, 33].map((start) => decode(sender).toString("base64url", start, start + 32));
     const key = createPublicKey({ format: "jwk", key: { kty: "EC", crv: "P-256", x, y } });
@@ -110,3 +139,16 @@ export class PushService {
     return padded.toString("utf8", 0, padded.lastIndexOf(2));
   }
 }
+
+/** Tests whose browser subscribes at a `service` that their daemons know. */
+export const test = base.extend<{ service: PushService }>({
+  service: async ({ context }, use) => {
+    const service = new PushService();
+    await service.start();
+    await service.standInFor(context);
+    await use(service);
+    service.close();
+    expect(service.faults).toEqual([]);
+  },
+  config: ({ service }, use) => use(`[push]\nservices = ["${service.url}"]\n`),
+});

@@ -14,7 +14,8 @@ export function syncPush(computer: Computer) {
   let synced = "";
   const sync = coalesce(async () => {
     const wanted = JSON.stringify([pushOn.peek(), preferences.peek()]);
-    if (wanted === synced || (pushOn.peek() && !computer.online.peek())) return;
+    if (pushOn.peek() && !computer.online.peek()) return;
+    if (wanted === synced && !(await hasExpired(computer))) return;
     synced = (await syncSubscription(computer)) ? wanted : "";
   });
 
@@ -22,6 +23,9 @@ export function syncPush(computer: Computer) {
     ...[preferences, pushOn, computer.online, computer.info].map((cause) =>
       cause.subscribe(() => void sync()),
     ),
+    computer.lastEvent.subscribe((event) => {
+      if (event?.type === "push_expired" && event.deviceId === device) sync();
+    }),
     effect(() => {
       if (!overview.isLive.value) return;
       const approvals = overview.approvals.value.map(({ id }) => id);
@@ -38,6 +42,11 @@ export function syncPush(computer: Computer) {
     for (const stop of stops) stop();
     ignoreFailures(setWaiting(device, 0), dropSubscription(device));
   };
+}
+
+/** Whether the daemon has dropped a subscription that the user still wants. If it can't be asked, it is asked later. */
+async function hasExpired({ api }: Computer) {
+  return pushOn.peek() && (await api.push().catch(() => undefined))?.subscribed === false;
 }
 
 /** A browser may refuse badges or notifications, and the app works without them. */

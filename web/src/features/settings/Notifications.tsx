@@ -4,18 +4,19 @@ import type { DeliveryReceipt } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
 import { TextButton } from "../../ui/Button";
+import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
 import { errorMessage, useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { preferences, pushOn, setPreferences, turnOnPush } from "../push/preferences";
-import { subscriptionStatus } from "../push/subscription";
+import { lossOf, subscriptionStatus } from "../push/subscription";
 import { PushBlocker, pushBlocker } from "../setup/PushBlocker";
 import { isApple } from "../setup/platform";
 
 export function Notifications() {
   const blocked = pushBlocker();
-  const on = pushOn.value;
+  const on = pushOn.value && !computers.value.every(lossOf);
   const chosen = preferences.value;
   return (
     <section aria-label={t.push.title}>
@@ -52,6 +53,9 @@ export function Notifications() {
             )}
           </div>
         )}
+        {computers.value.map((computer) => (
+          <Loss key={computer.device} computer={computer} />
+        ))}
         <ul class="rows">
           {computers.value.map((computer) => (
             <Tests key={computer.device} computer={computer} />
@@ -62,16 +66,30 @@ export function Notifications() {
   );
 }
 
+function Loss({ computer }: { computer: Computer }) {
+  const error = lossOf(computer);
+  if (!error) return null;
+  return (
+    <Callout tone="danger" title={t.push.lost(computer.name.value)} alert>
+      <p>{describeFailure(error)}</p>
+      <div class="row-line">
+        <TextButton label={t.retry} onClick={turnOnPush} />
+        <TextButton label={t.push.turnOff} onClick={() => setPreferences({ on: false })} />
+      </div>
+    </Callout>
+  );
+}
+
 function Tests({ computer }: { computer: Computer }) {
   const { api, device, label, online } = computer;
   const hasWebhook = useResource(api.push, [online.value]).data?.webhook;
   const status = subscriptionStatus.value[device];
   const named = (title: string) => [title, label.value].filter(Boolean).join(" · ");
   const offline = online.value ? undefined : t.computers.offline;
-  const notReady = status === true ? undefined : status ? describeFailure(status) : t.push.subscribing;
+  const notReady = status === true ? undefined : status ? describeFailure(status.error) : t.push.subscribing;
   return (
     <>
-      {pushOn.value && (
+      {pushOn.value && !lossOf(computer) && (
         <Test title={named(t.push.push)} unavailableReason={offline ?? notReady} send={api.testPush} />
       )}
       {hasWebhook && (
