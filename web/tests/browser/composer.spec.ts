@@ -52,7 +52,7 @@ for (const delivery of ["Steer", "Interrupt"] as const) {
 test("each one-tap follow-up steers the running turn", async ({ phone, daemon }) => {
   const session = await phone.openSession();
   const wordings = {
-    Checkpoint: /what changed/,
+    "Pause and summarise": /what changed/,
     Constraint: /migrations and auth/,
     Evidence: /exact command/,
   };
@@ -149,15 +149,20 @@ test("the one-tap follow-ups can be changed, are kept, and can be reset", async 
   await page.getByLabel("Button label").fill("Tests");
   await page.getByLabel("What it sends").fill("Run the tests.");
   await phone.button("Save").tap();
+  // A list that was saved under the first default's former name shows its present one.
+  await page.evaluate(() => {
+    const saved = localStorage.getItem("longleash.followUps") ?? "";
+    localStorage.setItem("longleash.followUps", saved.replace("Pause and summarise", "Checkpoint"));
+  });
   await page.reload();
-  await expect(chips).toHaveText(["Checkpoint", "Proof", "Tests"]);
+  await expect(chips).toHaveText(["Pause and summarise", "Proof", "Tests"]);
   await phone.button("Tests").tap();
   await expect(phone.transcript).toContainText("Run the tests.");
 
   await phone.button("Edit follow-ups").tap();
   await phone.button("Reset to the defaults").tap();
   await phone.button("Yes, discard my follow-ups").tap();
-  await expect(chips).toHaveText(["Checkpoint", "Constraint", "Evidence"]);
+  await expect(chips).toHaveText(["Pause and summarise", "Constraint", "Evidence"]);
 });
 
 test("/ completes the agent's commands, and @ the names of files", async ({ page, phone, project }) => {

@@ -269,8 +269,8 @@ export const en = {
     interrupt: { name: "Interrupt", effect: "Cancels this turn and runs now" },
   },
   followUps: {
-    checkpoint: {
-      name: "Checkpoint",
+    summary: {
+      name: "Pause and summarise",
       text: "Go on for one more step, then stop and tell me what changed, what didn't and what is next.",
     },
     constraint: {

@@ -26,6 +26,9 @@ export const session = {
     sending: "Sending",
     waiting: "Sends once connected",
     behind: "Waits for the one above",
+    editedTooLate: "The agent had already got this message before you edited it.",
+    sendAnyway: "Send the edit too",
+    sendAgain: "Send it again to pass on the edit too.",
   },
   oneTap: {
     title: "One-tap follow-ups",
@@ -60,6 +63,7 @@ export const session = {
     view: (name: string) => `View ${name}`,
     download: "Download",
     tooLarge: (name: string) => `${name} is over 20 MiB, so it can't be attached.`,
+    lost: (name: string) => `This browser no longer has ${name}. Attach it again.`,
     tooMany: "A message takes up to 10 attachments.",
     offline: "Uploading needs a connection.",
     unfinished: "To send, retry or remove that attachment.",

@@ -271,8 +271,8 @@ export const ko: Dictionary = {
     interrupt: { name: "즉시 전환", effect: "지금 작업을 취소하고 바로 실행합니다" },
   },
   followUps: {
-    checkpoint: {
-      name: "중간 점검",
+    summary: {
+      name: "멈추고 요약",
       text: "하던 작업을 한 단계만 더 하고 멈춘 뒤, 바뀐 것과 바뀌지 않은 것, 다음에 할 일을 알려 줘.",
     },
     constraint: {

@@ -23,6 +23,9 @@ export const session: typeof english = {
     sending: "보내는 중",
     waiting: "컴퓨터에 연결되면 보냅니다",
     behind: "앞의 메시지를 기다리는 중",
+    editedTooLate: "수정하기 전의 메시지가 이미 에이전트에 전달되었습니다.",
+    sendAnyway: "수정한 메시지도 보내기",
+    sendAgain: "수정한 메시지도 전달하려면 한 번 더 보내세요.",
   },
   oneTap: {
     title: "빠른 후속 지시",
@@ -57,6 +60,7 @@ export const session: typeof english = {
     view: (name) => `${name} 보기`,
     download: "내려받기",
     tooLarge: (name) => `${name}: 20 MiB를 넘어 첨부할 수 없습니다.`,
+    lost: (name) => `${name}: 이 브라우저에 파일이 남아 있지 않습니다. 다시 첨부하세요.`,
     tooMany: "메시지 하나에 10개까지 첨부할 수 있습니다.",
     offline: "올리려면 연결이 필요합니다.",
     unfinished: "메시지를 보내려면 첨부 파일을 다시 올리거나 삭제하세요.",
