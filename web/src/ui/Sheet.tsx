@@ -4,31 +4,27 @@ import { Button } from "./Button";
 import { Icon } from "./Icon";
 import { t } from "./i18n";
 import { type OpenSheet, openSheets } from "./openSheets";
-import { isTextField } from "./textFields";
+import { hasEditedField, hasUnsavedText, noteEdit } from "./unsavedInput";
 
 /** An event sent to the document when a sheet closes and uncovers the page. `useTapGuard` listens for it. */
 export const UNCOVERED = "uncovered";
 
 type Props = {
   title: string;
-  /**
-   * Whether closing would lose the user's input. By default it would if a field still shows text that they typed.
-   * Set it for a step that reviews an earlier form, or for a form whose text is kept elsewhere.
-   */
-  unsaved?: boolean;
+  /** Set this if what is typed in the sheet is kept elsewhere, so that closing it loses nothing. */
+  keepsInput?: boolean;
   /** It must stop rendering this sheet. */
   onClose(): void;
   children: ComponentChildren;
 };
 
 /** A modal sheet. If whatever opens it may disappear meanwhile, open it with `useSheet`. */
-export function Sheet({ title, unsaved, onClose, children }: Props) {
+export function Sheet({ title, keepsInput, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [edited] = useState(() => new Set<Element>());
   const [isAsking, setAsking] = useState(false);
   const pressedOutside = useRef(false);
 
-  const isUnsaved = () => unsaved ?? [...edited].some(showsTypedText);
+  const isUnsaved = () => !keepsInput && dialog.current !== null && hasUnsavedText(dialog.current);
   const dismiss = () => (isUnsaved() ? setAsking(true) : onClose());
   function close() {
     setAsking(false);
@@ -64,8 +60,8 @@ export function Sheet({ title, unsaved, onClose, children }: Props) {
 
   function onBackdropClick({ target }: MouseEvent) {
     // A drag that began inside, as when selecting text, also ends in a click on the dialog.
-    if (target !== dialog.current || !pressedOutside.current) return;
-    if (!(unsaved ?? [...edited].some((field) => field.isConnected))) onClose();
+    if (!dialog.current || target !== dialog.current || !pressedOutside.current) return;
+    if (keepsInput || !(isUnsaved() || hasEditedField(dialog.current))) onClose();
   }
 
   // In the body, no ancestor can hide the sheet while it keeps the rest of the page inert.
@@ -79,7 +75,7 @@ export function Sheet({ title, unsaved, onClose, children }: Props) {
       // A browser lets a page refuse only one Escape in a row, and closes the dialog at the next.
       onClose={() => dialog.current?.isConnected && dialog.current.showModal()}
       onInput={({ target }) => {
-        edited.add(target as Element);
+        noteEdit(target as Element);
         setAsking(false);
       }}
       onPointerDown={({ target }) => {
@@ -101,13 +97,6 @@ export function Sheet({ title, unsaved, onClose, children }: Props) {
     document.body,
   );
 }
-
-const showsTypedText = (field: Element) =>
-  isTextField(field) &&
-  field.isConnected &&
-  field.type !== "search" &&
-  field.value.trim() !== "" &&
-  field.value !== field.defaultValue;
 
 function DiscardQuestion({ onKeep, onDiscard }: { onKeep(): void; onDiscard(): void }) {
   const box = useRef<HTMLDivElement>(null);

@@ -2,8 +2,9 @@
 // covers the spot for half a second, and takes the second tap of a double tap. A keyboard never meets the shield.
 
 import { isTextField } from "./textFields";
-import { STEADY_MS } from "./useTapGuard";
 
+/** How long something must have been in place before a tap on it counts. */
+export const STEADY_MS = 500;
 /** On a slow connection a tap takes effect late, just as an impatient user taps again. */
 const WATCH_MS = 5_000;
 /** How far from the first tap the second may land. */
@@ -81,7 +82,8 @@ function look() {
   spot.controls = controlsAround(x, y);
   const isNew = spot.controls.map((control, probe) => control && !isSame(control, before[probe]));
   // An unchanged control may be tapped again at once, whatever happens beside it.
-  if (spot.controls[0] ? isNew[0] : isNew.includes(true)) raiseShield(x, y);
+  if (spot.controls[0] ? isNew[0] : isNew.includes(true))
+    raiseShield(new DOMRect(x - REACH_PX, y - REACH_PX, 2 * REACH_PX, 2 * REACH_PX));
 }
 
 /** A label that ticks or streams while it is being pressed must not lose the press. */
@@ -101,10 +103,17 @@ function controlAt(x: number, y: number): Control | undefined {
   return { element, meaning: element.getAttribute("href") ?? element.ariaLabel ?? element.textContent ?? "" };
 }
 
-function raiseShield(x: number, y: number) {
-  shield.style.cssText = `left:${x - REACH_PX}px;top:${y - REACH_PX}px;padding:${REACH_PX}px`;
+/** Call this as `buttons` leave the page. Unless the user pressed one, a finger may be on its way to them. */
+export function shieldPlaceOf(buttons: Element) {
+  const place = buttons.getBoundingClientRect();
+  const wasPressed = spot && buttons.contains(elementAt(spot.x, spot.y) ?? null);
+  if (!wasPressed && !document.querySelector("dialog")) raiseShield(place);
+}
+
+function raiseShield({ x, y, width, height }: DOMRect) {
+  shield.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   // Everything outside the topmost modal dialog is inert.
-  (elementAt(x, y)?.closest("dialog") ?? document.body).append(shield);
+  ([...document.querySelectorAll("dialog")].at(-1) ?? document.body).append(shield);
   clearTimeout(shieldTimer);
   shieldTimer = setTimeout(() => shield.remove(), STEADY_MS);
 }

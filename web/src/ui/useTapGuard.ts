@@ -1,16 +1,15 @@
 import type { RefObject } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { STEADY_MS, shieldPlaceOf } from "./doubleTapShield";
 import { UNCOVERED } from "./Sheet";
 
-/** How long something must have been in place before a tap on it counts. */
-export const STEADY_MS = 500;
 const UNCOVERING_EVENTS = ["visibilitychange", UNCOVERED];
 
 export type TapGuard = ReturnType<typeof useTapGuard>;
 
 /**
- * Stops a tap that was meant for something else from pressing a button in `card`. A press counts only if it starts
- * after the card has stayed in place, with the same `content`, for half a second.
+ * Guards the buttons of a `card` that may appear or change with no tap before it, which the double-tap shield needs.
+ * A press counts only if it starts after the card has stayed in place, with the same `content`, for half a second.
  */
 export function useTapGuard(card: RefObject<HTMLElement | null>, content: string) {
   const [steady, setSteady] = useState(false);
@@ -34,9 +33,13 @@ export function useTapGuard(card: RefObject<HTMLElement | null>, content: string
     // The card is pinned to the bottom of the page, so it moves only when it or the page is resized.
     const resizes = new ResizeObserver(restartDelay);
     resizes.observe(document.body);
-    if (card.current) resizes.observe(card.current);
+    const element = card.current;
+    if (element) resizes.observe(element);
     for (const type of UNCOVERING_EVENTS) document.addEventListener(type, restartDelay);
     return () => {
+      // An approval that is answered elsewhere uncovers Cancel and Send.
+      const answers = element?.querySelector(".approval-actions");
+      if (answers) shieldPlaceOf(answers);
       resizes.disconnect();
       for (const type of UNCOVERING_EVENTS) document.removeEventListener(type, restartDelay);
       clearTimeout(timer.current);

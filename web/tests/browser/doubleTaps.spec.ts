@@ -1,35 +1,7 @@
 import { writeFileSync } from "node:fs";
-import type { Locator } from "@playwright/test";
+import { aimAt, doubleTap, stopClock, tapOnceThere } from "../support/doubleTap";
 import { expect, test } from "../support/fixtures";
 import { ask, hang, say, script, shell, waitFor } from "../support/script";
-
-/**
- * Taps `target`, and taps the same spot again as soon as `next` is there. The page's clock hardly moves between the
- * two, so a slow machine can't turn the second tap into a deliberate one.
- */
-async function doubleTap(target: Locator, next: Locator) {
-  const page = target.page();
-  const tickUntil = (holds: () => Promise<boolean>) =>
-    expect.poll(() => page.clock.runFor(30).then(holds), { intervals: [20] }).toBe(true);
-  await target.tap({ trial: true });
-  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 2_000));
-  await tickUntil(() => target.isEnabled());
-  const box = await target.boundingBox();
-  if (!box) throw new Error("The target isn't shown");
-  // The cancel button appears under the left end of Deny, and Send under the right end of Allow.
-  const middle = box.x + box.width / 2;
-  const inset = Math.min(20, box.width / 2);
-  const spot = { x: middle < 195 ? box.x + inset : box.x + box.width - inset, y: box.y + box.height / 2 };
-  const isUnderFinger = (all: Element[], { x, y }: typeof spot) =>
-    all.some(
-      (element) => document.elementsFromPoint(x, y).includes(element) && !element.matches(":disabled"),
-    );
-
-  await page.touchscreen.tap(spot.x, spot.y);
-  await tickUntil(() => next.evaluateAll(isUnderFinger, spot));
-  await page.touchscreen.tap(spot.x, spot.y);
-  await page.clock.resume();
-}
 
 test.beforeEach(({ page }) => page.clock.install());
 
@@ -75,7 +47,7 @@ test("a double tap sends one follow-up, and removes one unsent message", async (
   await expect(unsent).toHaveText([/One/, /Two/]);
 
   // A keyboard isn't held up, even under the finger.
-  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 2_000));
+  await stopClock(page);
   await remove("Two").tap();
   await remove("One").press("Enter");
   await expect(unsent).toHaveCount(0);
@@ -109,4 +81,20 @@ test("an unchanged control takes quick taps, and a double click still selects a 
   await phone.button("Steer").click({ clickCount: 4, delay: 20 });
   await expect(phone.button("Steer")).toHaveAttribute("aria-pressed", "true");
   await expect(phone.button("Steer")).toHaveAttribute("data-taps", "4");
+});
+
+test("a tap on Allow that comes just after it was answered elsewhere sends no draft", async ({
+  phone,
+  daemon,
+}) => {
+  const session = await phone.openSession();
+  await phone.field.fill("Half a thou");
+  await daemon.prompt(session, script("Build", ask(shell("make")), hang));
+  await phone.button(/1 waiting/).press("Enter");
+  const spot = await aimAt(phone.button("Allow"));
+
+  await daemon.allowNext();
+  await tapOnceThere(phone.button("Send"), spot);
+  await expect(phone.messages).toHaveText("[allow_once]");
+  await expect(phone.field).toHaveValue("Half a thou");
 });

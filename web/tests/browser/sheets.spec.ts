@@ -171,3 +171,20 @@ test("only a deliberate choice discards what was typed in a sheet", async ({ pag
   await tapOutside();
   await expect(phone.sheet).toHaveCount(0);
 });
+
+test("a form is protected on its review step too, and from a reload", async ({ page, phone }) => {
+  await phone.open("/agents");
+  await phone.button("Add an agent").tap();
+  await page.getByLabel("Short name").fill("mine");
+  await page.getByLabel("Command", { exact: true }).fill("my-agent --acp");
+  await phone.button("Review the command").tap();
+  await expect(page.getByLabel("Short name")).toHaveCount(0);
+
+  await back(page);
+  await phone.button("Keep editing").tap();
+  await phone.button("Back").tap();
+  const warned = page.waitForEvent("dialog").then((warning) => warning.dismiss());
+  await page.evaluate(() => void setTimeout(() => location.reload()));
+  await warned;
+  await expect(page.getByLabel("Short name")).toHaveValue("mine");
+});
