@@ -11,20 +11,23 @@ export const UNCOVERED = "uncovered";
 
 type Props = {
   title: string;
-  /** Set this if what is typed in the sheet is kept elsewhere, so that closing it loses nothing. */
-  keepsInput?: boolean;
+  /**
+   * Whether closing would lose the user's input. By default only typed text counts. Set it for a form with other
+   * changes, or whose text is kept elsewhere.
+   */
+  unsaved?: boolean;
   /** It must stop rendering this sheet. */
   onClose(): void;
   children: ComponentChildren;
 };
 
 /** A modal sheet. If whatever opens it may disappear meanwhile, open it with `useSheet`. */
-export function Sheet({ title, keepsInput, onClose, children }: Props) {
+export function Sheet({ title, unsaved, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [isAsking, setAsking] = useState(false);
   const pressedOutside = useRef(false);
 
-  const isUnsaved = () => !keepsInput && dialog.current !== null && hasUnsavedText(dialog.current);
+  const isUnsaved = () => unsaved ?? (dialog.current !== null && hasUnsavedText(dialog.current));
   const dismiss = () => (isUnsaved() ? setAsking(true) : onClose());
   function close() {
     setAsking(false);
@@ -61,7 +64,7 @@ export function Sheet({ title, keepsInput, onClose, children }: Props) {
   function onBackdropClick({ target }: MouseEvent) {
     // A drag that began inside, as when selecting text, also ends in a click on the dialog.
     if (!dialog.current || target !== dialog.current || !pressedOutside.current) return;
-    if (keepsInput || !(isUnsaved() || hasEditedField(dialog.current))) onClose();
+    if (!(unsaved ?? (isUnsaved() || hasEditedField(dialog.current)))) onClose();
   }
 
   // In the body, no ancestor can hide the sheet while it keeps the rest of the page inert.

@@ -58,7 +58,11 @@ export function FileSheet({ id, link, onClose }: { id: string; link: string; onC
   const path = typeof found === "object" ? found.path : target.path;
   const comments = commentsOf(id).value.length;
   return (
-    <Sheet title={path === data?.cwd || !path ? words.title : baseName(path)} keepsInput onClose={onClose}>
+    <Sheet
+      title={path === data?.cwd || !path ? words.title : baseName(path)}
+      unsaved={false}
+      onClose={onClose}
+    >
       <div key={path} class="file-viewer stack">
         {data && <Breadcrumbs cwd={data.cwd} path={path} onOpen={onOpen} />}
         {!data || !found ? (

@@ -27,7 +27,7 @@ export function BranchRow({ branches, choice, onChange }: Props) {
         <Icon name="forward" />
       </button>
       {isOpen && (
-        <Sheet title={words.branch.title} keepsInput onClose={close}>
+        <Sheet title={words.branch.title} unsaved={false} onClose={close}>
           <Form onSubmit={close}>
             <TextField
               code

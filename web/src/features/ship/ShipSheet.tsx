@@ -39,7 +39,7 @@ type Props = { id: string; shipment?: string; onClose(): void };
 export function ShipSheet(props: Props) {
   return (
     // `useChoices` keeps what is typed here.
-    <Sheet title={words.title} keepsInput onClose={props.onClose}>
+    <Sheet title={words.title} unsaved={false} onClose={props.onClose}>
       <Steps {...props} />
     </Sheet>
   );
