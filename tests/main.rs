@@ -35,6 +35,7 @@ mod help;
 mod jobs;
 mod joining;
 mod kills;
+mod late_requests;
 mod layout;
 mod library;
 mod limits;

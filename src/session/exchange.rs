@@ -29,6 +29,8 @@ pub struct Exchange {
 struct State<M, E> {
     machine: M,
     exchange: E,
+    /// The machine's current turn, where the store can read it to show the session.
+    turn: Option<String>,
 }
 
 impl Exchange {
@@ -38,7 +40,7 @@ impl Exchange {
 
     /// Reads what [`Self::row`] stored. The machine has yet to be completed from the log.
     pub fn read(stored: &StoredRun) -> serde_json::Result<(Machine, Self)> {
-        let State { machine, exchange } = serde_json::from_str(&stored.state)?;
+        let State { machine, exchange, .. } = serde_json::from_str(&stored.state)?;
         Ok((machine, Self { run: stored.run.clone(), handled: stored.handled, ..exchange }))
     }
 
@@ -70,7 +72,8 @@ impl Exchange {
         if machine.is_asleep() {
             return Ok(RunChange::Asleep);
         }
-        let state = serde_json::to_string(&State { machine, exchange: self })?.into();
+        let turn = machine.current_turn().map(Into::into);
+        let state = serde_json::to_string(&State { machine, exchange: self, turn })?.into();
         Ok(RunChange::State { run: self.run.clone(), handled: self.handled, state })
     }
 }

@@ -194,7 +194,7 @@ impl Sessions {
     /// Returns once everything that the request changed is stored.
     pub async fn request(&self, session: &str, request: Request) -> Result<(), Refusal> {
         let sends_now = matches!(request, Request::EditQueue(QueueEdit::Change { not_before: Some(None), .. }));
-        if sends_now || matches!(request, Request::Prompt(_) | Request::Continue | Request::Start) {
+        if sends_now || request.prompt().is_some() || matches!(request, Request::Continue | Request::Start) {
             self.folders.ensure(session).await?;
         }
         if matches!(request, Request::Stop { .. }) {
@@ -205,8 +205,13 @@ impl Sessions {
 
     /// Sends a prompt, unless the session has had one with the same id. A client can therefore retry safely.
     pub async fn prompt_once(&self, session: &str, prompt: Prompt) -> Result<(), Refusal> {
+        self.request_once(session, Request::Prompt(prompt)).await
+    }
+
+    /// As [`Self::prompt_once`], for any request that has a prompt.
+    pub async fn request_once(&self, session: &str, request: Request) -> Result<(), Refusal> {
         self.folders.ensure(session).await?;
-        self.mailboxes.post(session, Request::Prompt(prompt), true).await
+        self.mailboxes.post(session, request, true).await
     }
 
     pub async fn answer(&self, approval: String, reply: Reply, by: String) -> Result<(), Refusal> {

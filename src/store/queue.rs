@@ -87,11 +87,24 @@ pub(super) fn waiting(db: &Connection, session: &str) -> Result<Vec<(Prompt, boo
     })
 }
 
-/// The prompts that have not started, with interrupts and steers first, and delayed prompts last.
-pub(super) fn in_run_order(db: &Connection, session: &str) -> Result<Vec<QueuedPrompt>> {
-    let mut queue: Vec<_> = waiting(db, session)?.into_iter().enumerate().collect();
-    queue.sort_by_key(|(place, (prompt, _))| (prompt.not_before, prompt.rank(*place)));
-    let view = |(_, (Prompt { prompt_id: id, text, delivery, attachments, not_before, .. }, held))| QueuedPrompt {
+/// Sorts the waiting prompts as they will run: that of the chosen turn, the free ones, the held ones, and then the
+/// delayed ones.
+pub fn in_run_order(waiting: Vec<(Prompt, bool)>, chosen: Option<&str>) -> Vec<(Prompt, bool)> {
+    let mut queue: Vec<_> = waiting.into_iter().enumerate().collect();
+    queue.sort_by_key(|(place, (prompt, held))| {
+        (chosen != Some(&prompt.prompt_id), prompt.not_before, *held, prompt.rank(*place))
+    });
+    // A prompt that resumes releases the held ones as it starts, so behind it nothing counts as held.
+    if let Some(resume) = queue.iter().position(|(_, (prompt, held))| prompt.resumes && !held) {
+        queue[resume + 1..].sort_by_key(|(place, (prompt, _))| (prompt.not_before, prompt.rank(*place)));
+    }
+    queue.into_iter().map(|(_, entry)| entry).collect()
+}
+
+/// The session's queue as clients see it.
+pub(super) fn listed(db: &Connection, session: &str, chosen: Option<&str>) -> Result<Vec<QueuedPrompt>> {
+    let queue = in_run_order(waiting(db, session)?, chosen);
+    let view = |(Prompt { prompt_id: id, text, delivery, attachments, not_before, .. }, held)| QueuedPrompt {
         id,
         text: text.to_string(),
         held,
@@ -100,6 +113,14 @@ pub(super) fn in_run_order(db: &Connection, session: &str) -> Result<Vec<QueuedP
         not_before,
     };
     Ok(queue.into_iter().map(view).collect())
+}
+
+/// Whether the session has had this prompt, and it was not removed from the queue.
+pub fn was_kept(db: &Connection, session: &str, id: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM prompts WHERE session = ?1 AND id = ?2 AND NOT EXISTS (
+                   SELECT 1 FROM events WHERE session = ?1 AND seq > prompts.seq
+                       AND body ->> 'type' = 'prompt_removed' AND body ->> 'promptId' = ?2)";
+    Ok(db.prepare_cached(sql)?.exists([session, id])?)
 }
 
 /// The delayed prompts of all sessions, soonest first.

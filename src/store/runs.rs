@@ -14,7 +14,7 @@ pub struct StoredRun {
     pub run: Option<String>,
     /// The number of the host's last report that has taken effect.
     pub handled: u64,
-    /// The session's own state, as JSON.
+    /// The session's own state, as JSON. The store reads only its field `turn`.
     pub state: String,
     /// The hashes of the run's tokens for the gateway, as JSON.
     pub tokens: Option<String>,
@@ -94,4 +94,10 @@ pub fn list(db: &Connection) -> Result<Vec<StoredRun>> {
 /// The id of the session's run, if it has an agent.
 pub fn current(db: &Connection, session: &str) -> Result<Option<String>> {
     Ok(one(db, "SELECT run FROM runs WHERE session = ?", [session], |row| Ok(row.get(0)?))?.flatten())
+}
+
+/// The id of the turn that is under way, or has been chosen to start. The log has no event for that choice.
+pub(super) fn turn(db: &Connection, session: &str) -> Result<Option<String>> {
+    let sql = "SELECT state ->> 'turn' FROM runs WHERE session = ? AND json_valid(state)";
+    Ok(one(db, sql, [session], |row| Ok(row.get(0)?))?.flatten())
 }

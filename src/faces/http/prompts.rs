@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::extract::{Body, Id, Ids};
 use super::{ApiResult, State};
 use crate::access::Caller;
-use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES};
+use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES, QUEUE};
 use crate::base::random;
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::{clip, percent_decoded};
@@ -20,6 +20,7 @@ use crate::model::page::PageContext;
 use crate::model::update::schema_view;
 use crate::session::{QueueEdit, Request, delayed_until};
 use crate::store::attachments::Attachments;
+use crate::store::queue;
 
 /// JSON may need six bytes to escape one, so the body may be larger than the prompt.
 pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
@@ -35,6 +36,14 @@ pub struct NewPrompt {
     pub id: Option<String>,
     pub interrupt: Option<bool>,
     pub steer: Option<bool>,
+    /// The session's `turn` as the user saw it, or empty if it had none. If another turn has taken its place, a steer or
+    /// an interrupt is only queued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
+    /// The ids of earlier versions of this prompt, which may or may not have arrived. Those that wait are removed. If one
+    /// has started, this prompt is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Vec<String>>,
     /// The ids of files that were uploaded to this session.
     pub attachments: Option<Vec<String>>,
     /// What a dev page shows. The agent gets it as data.
@@ -60,18 +69,48 @@ pub async fn prompt(
     app: State,
     Id(session): Id,
     caller: Caller,
-    Body(new): Body<NewPrompt, PROMPT_BODY_BYTES>,
+    Body(mut new): Body<NewPrompt, PROMPT_BODY_BYTES>,
 ) -> ApiResult<(StatusCode, Json<Accepted>)> {
     let may_repeat = new.id.is_some();
     let has_more = new.attachments.is_some() || new.context.is_some();
     let folder = if has_more { app.sessions.folders.place(&session)?.cwd } else { String::new() };
+    let (turn, earlier) = (new.turn.take(), new.replaces.take().unwrap_or_default());
     let prompt = new.check(caller.name, &app.sessions.runs.attachments(&session), &folder)?;
     let id = prompt.prompt_id.clone();
+    remove_earlier_versions(&app, &session, &id, earlier).await?;
+    let request = match turn {
+        Some(turn) => Request::PromptForTurn { prompt, turn },
+        None => Request::Prompt(prompt),
+    };
     match may_repeat {
-        true => app.sessions.prompt_once(&session, prompt).await?,
-        false => app.sessions.request(&session, Request::Prompt(prompt)).await?,
+        true => app.sessions.request_once(&session, request).await?,
+        false => app.sessions.request(&session, request).await?,
     }
     Ok((StatusCode::ACCEPTED, Json(Accepted { id })))
+}
+
+async fn remove_earlier_versions(app: &State, session: &str, id: &str, earlier: Vec<String>) -> ApiResult<()> {
+    if earlier.len() > QUEUE || earlier.iter().any(|it| it == id) {
+        return Err(Code::Invalid.because(format!("`replaces` takes up to {QUEUE} ids, and not the prompt's own.")));
+    }
+    for id in earlier {
+        let was_kept = async || {
+            let (session, id) = (session.to_owned(), id.clone());
+            app.store.read(move |db| queue::was_kept(db, &session, &id)).await
+        };
+        // A repeat of this request may remove the prompt meanwhile, so the store is asked again after a refusal.
+        if was_kept().await?
+            && let Err(refusal) =
+                app.sessions.request(session, Request::EditQueue(QueueEdit::Remove { id: id.clone() })).await
+            && was_kept().await?
+        {
+            let started = Code::Conflict.because(
+                "The agent already has an earlier version of this prompt. To send this one too, leave out `replaces`.",
+            );
+            return Err(if refusal.code == Code::Conflict { started } else { refusal });
+        }
+    }
+    Ok(())
 }
 
 impl NewPrompt {

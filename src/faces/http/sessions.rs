@@ -100,9 +100,20 @@ pub async fn delete(app: State, Id(id): Id, caller: Caller, Query(how): Query<De
     app.sessions.removal.delete(id, how.worktree, caller.name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-#[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path)), responses((status = 202)))]
-pub async fn cancel(app: State, Id(id): Id, caller: Caller) -> ApiResult<StatusCode> {
-    pass_on(&app, &id, Request::Cancel { by: caller.name }).await
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SeenTurn {
+    /// The session's `turn` as the user saw it, or empty if it had none. No other turn is then cancelled.
+    turn: Option<String>,
+}
+
+#[utoipa::path(post, path = "/v1/sessions/{id}/cancel", params(("id" = String, Path), SeenTurn), responses((status = 202)))]
+pub async fn cancel(app: State, Id(id): Id, caller: Caller, Query(seen): Query<SeenTurn>) -> ApiResult<StatusCode> {
+    let request = match seen.turn {
+        Some(turn) => Request::CancelTurn { turn, by: caller.name },
+        None => Request::Cancel { by: caller.name },
+    };
+    pass_on(&app, &id, request).await
 }
 
 #[utoipa::path(post, path = "/v1/sessions/{id}/continue", params(("id" = String, Path)), responses((status = 202)))]

@@ -18,7 +18,17 @@ pub enum Request {
     /// Makes a terminal the session's run. It is refused as a conflict while the session has another.
     OpenTerminal(TerminalRun),
     Prompt(Prompt),
+    /// A steer or an interrupt for the turn with this id. If another has taken its place, the prompt is only queued.
+    PromptForTurn {
+        prompt: Prompt,
+        turn: String,
+    },
     Cancel {
+        by: String,
+    },
+    /// Cancels the turn with this id. It is refused if another has taken its place.
+    CancelTurn {
+        turn: String,
         by: String,
     },
     Continue,
@@ -64,6 +74,15 @@ pub enum Request {
     Withdraw {
         approval: String,
     },
+}
+
+impl Request {
+    pub fn prompt(&self) -> Option<&Prompt> {
+        match self {
+            Self::Prompt(prompt) | Self::PromptForTurn { prompt, .. } => Some(prompt),
+            _ => None,
+        }
+    }
 }
 
 /// Something that has happened to a session, and so can't be refused.

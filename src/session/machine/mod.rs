@@ -173,7 +173,9 @@ impl Machine {
             Request::Start => step.start(),
             Request::OpenTerminal(run) => step.open_terminal(run)?,
             Request::Prompt(prompt) => step.accept(prompt)?,
+            Request::PromptForTurn { prompt, turn } => step.accept_for_turn(prompt, &turn)?,
             Request::Cancel { by } => step.cancel(&by),
+            Request::CancelTurn { turn, by } => step.cancel_turn(&turn, &by)?,
             Request::Continue if step.has_setup_failed() => return Err(setup_failed()),
             Request::Continue => step.hold_queue(false),
             Request::Stop { by } => {

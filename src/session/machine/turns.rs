@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentState, Step};
+use super::{AgentState, Machine, Step};
 use crate::agent::RunCommand;
 use crate::base::limits;
 use crate::base::refusal::{Code, Refusal};
@@ -55,6 +55,20 @@ pub enum CutReason {
     Shutdown,
 }
 
+impl Machine {
+    /// The id of the turn that runs, is ending, or has been chosen to start.
+    pub fn current_turn(&self) -> Option<&str> {
+        self.turn.as_ref().or(self.ending.as_ref().map(|ending| &ending.turn)).map(|turn| turn.id.as_str())
+    }
+
+    /// Whether a turn other than this one is under way or about to be. During a setup or in a terminal, no turn is
+    /// chosen beforehand, so there the queue's next prompt counts.
+    fn has_moved_on_from(&self, turn: &str) -> bool {
+        let next = || self.queue.next().map(|prompt| prompt.prompt_id.as_str());
+        self.current_turn().or_else(next).is_some_and(|current| current != turn)
+    }
+}
+
 impl Step<'_> {
     pub(super) fn check_room(&self) -> Result<(), Refusal> {
         if self.session.queue.len() >= limits::QUEUE + usize::from(self.session.has_unsent_turn()) {
@@ -77,6 +91,19 @@ impl Step<'_> {
             (Delivery::Interrupt, _) => self.preempt(&prompt.by),
         }
         self.session.queue.push(prompt);
+        Ok(())
+    }
+
+    pub(super) fn accept_for_turn(&mut self, prompt: Prompt, turn: &str) -> Result<(), Refusal> {
+        let delivery = if self.session.has_moved_on_from(turn) { Delivery::Queue } else { prompt.delivery };
+        self.accept(Prompt { delivery, ..prompt })
+    }
+
+    pub(super) fn cancel_turn(&mut self, turn: &str, by: &str) -> Result<(), Refusal> {
+        if self.session.has_moved_on_from(turn) {
+            return Err(Code::Conflict.because("That turn is over, and another has begun. Nothing was cancelled."));
+        }
+        self.cancel(by);
         Ok(())
     }
 

@@ -209,16 +209,17 @@ impl Owner {
 
     /// The request runs on a copy of the machine, so that one that can't be stored leaves the machine unchanged.
     async fn try_request(&mut self, request: Request, may_repeat: bool) -> Result<(), Refusal> {
-        use Request::{Answer, Continue, EditQueue, EndSetup, OpenTerminal, Prompt, SkipSetup};
-        let may_start_turn = matches!(
-            request,
-            Prompt(_) | Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. } | OpenTerminal(_)
-        );
+        use Request::{Answer, Continue, EditQueue, EndSetup, OpenTerminal, SkipSetup};
+        let may_start_turn = request.prompt().is_some()
+            || matches!(
+                request,
+                Continue | Answer { .. } | EditQueue(_) | EndSetup(_) | SkipSetup { .. } | OpenTerminal(_)
+            );
         if may_start_turn {
             self.look_around();
         }
         let Services { store, rules, .. } = &*self.services;
-        if let (Prompt(prompt), true) = (&request, may_repeat)
+        if let (Some(prompt), true) = (request.prompt(), may_repeat)
             && store.read_inline(|db| sessions::has_prompt(db, &self.id, &prompt.prompt_id))?
         {
             return Ok(());

@@ -14,7 +14,7 @@ use crate::model::event::{
 };
 use crate::store::jobs::{self, Job};
 use crate::store::queue::{self, QueuedPrompt};
-use crate::store::{Result, json, maybe_json, one, parsed_text, transcript};
+use crate::store::{Result, json, maybe_json, one, parsed_text, runs, transcript};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -58,6 +58,11 @@ pub struct Session {
     pub comparison: Option<String>,
     #[schema(required)]
     pub usage: Option<Usage>,
+    /// The id of the turn that is running, or is about to.
+    #[serde(default)]
+    #[schema(required)]
+    pub turn: Option<String>,
+    /// The prompts that have not started, in the order in which they will run.
     pub queue: Vec<QueuedPrompt>,
     pub options: Vec<SessionOption>,
     /// True if the agent's latest run takes a message in mid-turn, so that a steer joins the turn.
@@ -108,6 +113,9 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
     let mut quota: Vec<QuotaWindow> = latest_list(db, row, "quota_seq", "windows")?;
     quota.retain(|window| window.resets_at.is_none_or(|time| time > Timestamp::now()));
     let (agent, leash): (String, Leash) = (row.get("agent")?, parsed_text(row, "leash")?);
+    let turn = runs::turn(db, &id)?;
+    let queue = queue::listed(db, &id, turn.as_deref())?;
+    let next = queue.first().filter(|prompt| !prompt.held && prompt.not_before.is_none());
     Ok(Session {
         terminal: maybe_json(row, "terminal")?,
         terminal_command: Interface::of_preset(&agent).filter(|_| leash.is_short()).map(|it| it.command_for(&id)),
@@ -129,7 +137,8 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         forked_from: maybe_json(row, "forked_from")?,
         comparison: row.get("comparison")?,
         usage: maybe_json(row, "usage")?,
-        queue: queue::in_run_order(db, &id)?,
+        turn: turn.or(next.map(|prompt| prompt.id.clone())),
+        queue,
         options: options(db, row)?,
         steerable: maybe_json::<Abilities>(row, "abilities")?.is_some_and(|can| can.steerable),
         tasks: latest_list(db, row, "tasks_seq", "tasks")?,

@@ -17,6 +17,7 @@ use crate::session::checkpoints::Checkpoint;
 use crate::session::inbox::{Reply, Ruling};
 use crate::session::machine::queue::Queue;
 use crate::session::machine::{Effect, Input, Machine, QueueEdit, Request, Timer};
+use crate::store::queue::in_run_order;
 use crate::store::sessions::SavedSession;
 
 /// The time until which every delayed prompt waits.
@@ -30,6 +31,12 @@ pub struct Game {
     /// The approvals' ids, oldest first, each with the id of the agent's request.
     pub approvals: Vec<(String, Value)>,
     pub resolved: HashMap<String, Decision>,
+    /// The prompts that have started or joined a turn, in that order.
+    pub ran: Vec<String>,
+    /// How often the log has said that the queue is held.
+    pub holds: usize,
+    /// The turn that clients were last shown, or nothing if there was none.
+    seen_turn: String,
     /// What the log says: the status, whether tasks are listed, and which prompts are held.
     status: Status,
     has_tasks: bool,
@@ -71,11 +78,28 @@ impl Game {
             Move::ReportArrives => drop(self.read_report()),
             Move::Outage(moves, loss) => self.outage(moves, loss),
             Move::GitToggles => self.is_in_git ^= true,
+            Move::Look if self.oracle.has_unnamed_turn() => {}
+            Move::Look => {
+                self.seen_turn = self.machine.current_turn().unwrap_or_default().into();
+                assert!(self.oracle.has_agent_ended || !self.oracle.has_other_turn_than(&self.seen_turn));
+            }
             // The owner holds these back.
             _ if self.oracle.has_agent_ended => {}
             Move::Answer(..) | Move::RulesChange(_) if self.machine.must_postpone(&Request::Reconsider) => {}
             Move::TimerFires => self.machine.timer().into_iter().for_each(|timer| self.feed(Input::Expired(timer))),
             Move::Prompt(delivery, flavour) => assert!(self.request(Request::Prompt(self.prompt(delivery, flavour)))),
+            Move::LatePrompt(delivery) => {
+                let (prompt, turn) = (self.prompt(delivery, Flavour::Plain), self.seen_turn.clone());
+                self.oracle.expected_delivery = Some(if self.is_late() { Delivery::Queue } else { delivery });
+                assert!(self.request(Request::PromptForTurn { prompt, turn }));
+            }
+            Move::LateCancel => {
+                let is_late = self.is_late();
+                if !is_late {
+                    self.oracle.cancel();
+                }
+                assert_eq!(self.request(Request::CancelTurn { turn: self.seen_turn.clone(), by }), !is_late);
+            }
             Move::Edit(_, _) if self.oracle.waiting.is_empty() => {}
             Move::Edit(which, edit) => self.edit(which.get(&self.oracle.waiting).0.clone(), edit),
             Move::Cancel | Move::Stop => {
@@ -108,6 +132,24 @@ impl Game {
                 self.first_call = Some(action);
                 self.request(Request::Reconsider);
             }
+        }
+    }
+
+    fn is_late(&self) -> bool {
+        self.oracle.has_unnamed_turn() || self.oracle.has_other_turn_than(&self.seen_turn)
+    }
+
+    /// The queue as clients are shown it.
+    pub fn listed(&self) -> Vec<(Prompt, bool)> {
+        in_run_order(self.queue_in_log(), self.machine.current_turn())
+    }
+
+    /// Lets the daemon read all that the agent has reported so far.
+    pub fn hear_agent_out(&mut self) {
+        while self.agent.as_ref().is_some_and(|agent| !agent.unread.is_empty()) {
+            self.play(Move::ReportArrives);
+            self.play(Move::VerdictsArrive);
+            self.play(Move::CheckpointEnds { succeeds: true });
         }
     }
 
@@ -347,7 +389,11 @@ impl Game {
         match fact {
             Fact::Status { status } => self.status = status,
             Fact::Tasks { tasks } => self.has_tasks = !tasks.is_empty(),
+            Fact::TurnStarted { prompt_id, origin: None, .. } | Fact::PromptJoined { prompt_id, .. } => {
+                self.ran.push(prompt_id)
+            }
             Fact::QueueHeld => {
+                self.holds += 1;
                 let undelayed = self.oracle.waiting.iter().filter(|(prompt, _)| prompt.not_before.is_none());
                 self.held.extend(undelayed.map(|(prompt, _)| prompt.prompt_id.clone()));
             }

@@ -35,6 +35,30 @@ proptest! {
     }
 
     #[test]
+    fn prompts_run_in_the_order_in_which_they_are_listed(moves in moves()) {
+        let mut game = Game::after(moves);
+        game.play(Move::AgentUnheard(AgentMove::AnswersSteer(false)));
+        game.hear_agent_out();
+        let (listed, holds) = (game.listed(), game.holds);
+        prop_assert!(listed.is_sorted_by_key(|(prompt, _)| prompt.not_before));
+        game.ran.clear();
+        // A new hold is a new order, so the comparison ends there.
+        for _ in 0..2 * listed.len() + 2 {
+            if game.holds > holds {
+                break;
+            }
+            if game.machine.current_turn().is_none() && !game.oracle.has_agent_ended {
+                game.play(Move::Continue);
+            }
+            game.settle();
+            game.play(Move::Agent(AgentMove::AnswersSteer(false)));
+            game.play(Move::Agent(AgentMove::EndsTurn("end_turn")));
+        }
+        let due: Vec<_> = listed.into_iter().filter(|(it, _)| it.not_before.is_none()).map(|(it, _)| it.prompt_id).collect();
+        prop_assert_eq!(&game.ran[..], if game.holds > holds { &due[..game.ran.len()] } else { &due[..] });
+    }
+
+    #[test]
     fn a_shutdown_leaves_nothing_open_and_loses_no_prompt(moves in moves()) {
         let mut game = Game::after(moves);
         game.shut_down();

@@ -32,6 +32,12 @@ pub enum Edit {
 #[derive(Clone, Debug)]
 pub enum Move {
     Prompt(Delivery, Flavour),
+    /// A steer or an interrupt for the turn that clients were shown when they last looked.
+    LatePrompt(Delivery),
+    /// A cancel for that turn.
+    LateCancel,
+    /// Clients are shown the session as it is now.
+    Look,
     /// Edits any prompt that has not started.
     Edit(Index, Edit),
     Cancel,
@@ -113,6 +119,8 @@ pub fn moves() -> impl Strategy<Value = Vec<Move>> {
     let one = prop_oneof![
         10 => (select(&[Queue, Queue, Queue, Steer, Steer, Steer, Interrupt][..]), flavour)
             .prop_map(|(delivery, flavour)| Move::Prompt(delivery, flavour)),
+        4 => select(vec![Move::LatePrompt(Steer), Move::LatePrompt(Interrupt), Move::LateCancel]),
+        8 => Just(Move::Look),
         5 => (any::<Index>(), edit).prop_map(|(which, edit)| Move::Edit(which, edit)),
         5 => select(vec![Move::Cancel, Move::Cancel, Move::Continue, Move::Continue, Move::Stop, Move::TimerFires]),
         5 => (any::<Index>(), select(&[Ruling::Allow, Ruling::Deny][..]), any::<bool>())

@@ -44,6 +44,8 @@ pub struct Oracle {
     pub is_undo_untold: bool,
     pub has_agent_ended: bool,
     pub had_outage: bool,
+    /// How the next prompt must be logged, if it was sent for a particular turn.
+    pub expected_delivery: Option<Delivery>,
     open: Option<Turn>,
     /// The turn that must start next.
     next: Option<Turn>,
@@ -67,6 +69,17 @@ impl Oracle {
 
     pub fn has_next_turn(&self) -> bool {
         self.next.is_some()
+    }
+
+    /// Whether what is meant for the turn with this id would now hit another.
+    pub fn has_other_turn_than(&self, id: &str) -> bool {
+        let waiting = || self.first_free().map(|first| first != id);
+        self.next.iter().chain(&self.open).next().map(|turn| turn.id != id).or_else(waiting).unwrap_or(false)
+    }
+
+    /// Whether the agent has begun work whose turn has no id in the log yet.
+    pub fn has_unnamed_turn(&self) -> bool {
+        self.next.as_ref().is_some_and(|next| next.is_agents)
     }
 
     pub fn is_done(&self) -> bool {
@@ -221,12 +234,19 @@ impl Oracle {
         if self.open.is_some() || self.next.is_some() || self.has_agent_ended {
             return;
         }
-        let of = |delivery| self.free().filter(move |it| it.delivery == delivery).map(|it| it.prompt_id.clone());
-        let resumes = self.free().filter(|it| it.resumes).map(|it| it.prompt_id.clone());
-        let first =
-            of(Delivery::Interrupt).last().or(of(Delivery::Steer).chain(resumes).chain(of(Delivery::Queue)).next());
-        self.overtakers = of(Delivery::Steer).filter(|id| Some(id) != first.as_ref()).collect();
+        let first = self.first_free();
+        self.overtakers = self.free_ids(Delivery::Steer).filter(|id| Some(id) != first.as_ref()).collect();
         self.next = first.map(|id| Turn { id, ..Turn::default() });
+    }
+
+    fn first_free(&self) -> Option<String> {
+        let resumes = self.free().filter(|it| it.resumes).map(|it| it.prompt_id.clone());
+        let mut in_order = self.free_ids(Delivery::Steer).chain(resumes).chain(self.free_ids(Delivery::Queue));
+        self.free_ids(Delivery::Interrupt).last().or(in_order.next())
+    }
+
+    fn free_ids(&self, delivery: Delivery) -> impl Iterator<Item = String> {
+        self.free().filter(move |it| it.delivery == delivery).map(|it| it.prompt_id.clone())
     }
 
     /// The steer that must be sent to the agent now.
@@ -245,6 +265,7 @@ impl Oracle {
     }
 
     fn accept(&mut self, prompt: &Prompt) {
+        assert!(self.expected_delivery.take().is_none_or(|it| it == prompt.delivery), "only the turn seen is hit");
         self.accepted += 1;
         self.waiting.push((prompt.clone(), false));
         match prompt.delivery {

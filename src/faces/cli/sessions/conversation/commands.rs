@@ -9,6 +9,7 @@ use super::{Conversation, catalogue};
 use crate::faces::cli::approvals::answer;
 use crate::faces::cli::approvals::card::chosen;
 use crate::faces::cli::sessions::{diff, first_word, jobs, new_prompt, queue, resume, ship, tasks, undo};
+use crate::faces::client::segment;
 use crate::faces::http::prompts::{Accepted, NewPrompt};
 use crate::faces::http::sessions::OptionChoice;
 use crate::model::event::{JobKind, Status, choices};
@@ -32,7 +33,7 @@ impl Conversation<'_> {
         match typed {
             Typed::Line(line) => self.handle_line(line.trim()).await,
             Typed::Escape if !self.is_busy() => Ok(()),
-            Typed::Escape | Typed::CtrlC => self.act("/cancel").await,
+            Typed::Escape | Typed::CtrlC => self.cancel().await,
         }
     }
 
@@ -70,9 +71,10 @@ impl Conversation<'_> {
             ("/diff", flags) => self.run_subcommand("/diff", flags, diff::run),
             ("/undo", flags) => self.run_subcommand("/undo", flags, undo::run),
             ("/ship", flags) => self.run_subcommand("/ship", flags, ship::run),
-            (action @ ("/cancel" | "/continue" | "/stop"), _) => self.act(action).await,
-            ("/steer", text) => self.send(NewPrompt { steer: Some(true), ..new_prompt(text) }).await,
-            ("/interrupt", text) => self.send(NewPrompt { interrupt: Some(true), ..new_prompt(text) }).await,
+            ("/cancel", _) => self.cancel().await,
+            (action @ ("/continue" | "/stop"), _) => self.client.post(&self.path(action), &()).await,
+            ("/steer", text) => self.send(NewPrompt { steer: Some(true), ..self.for_shown_turn(text) }).await,
+            ("/interrupt", text) => self.send(NewPrompt { interrupt: Some(true), ..self.for_shown_turn(text) }).await,
             ("/later", rest) => {
                 let (time, text) = first_word(rest);
                 self.hint(&queue::add(self.client, &self.session.id, text, time.parse()?).await?.1)
@@ -103,10 +105,16 @@ impl Conversation<'_> {
         matches!(self.session.status, Status::Running | Status::Waiting) || self.renderer.awaits_turn()
     }
 
-    async fn act(&mut self, action: &str) -> Result<()> {
-        // Send it even if no turn is running, because an agent may be working in the background.
-        self.client.post::<()>(&self.path(action), &()).await?;
-        if action == "/cancel" && !self.is_busy() { self.hint("No turn is running. Ctrl-D leaves.") } else { Ok(()) }
+    /// What is typed while the daemon restarts arrives late, and must not cut short a turn that has begun since.
+    fn for_shown_turn(&self, text: &str) -> NewPrompt {
+        NewPrompt { turn: Some(self.session.turn.clone().unwrap_or_default()), ..new_prompt(text) }
+    }
+
+    async fn cancel(&mut self) -> Result<()> {
+        // Send it even if no turn is shown, because one may be starting, or an agent may be working in the background.
+        let shown = self.session.turn.as_ref().map(|turn| format!("?turn={}", segment(turn))).unwrap_or_default();
+        self.client.post::<()>(&(self.path("/cancel") + &shown), &()).await?;
+        if self.is_busy() { Ok(()) } else { self.hint("No turn is running. Ctrl-D leaves.") }
     }
 
     async fn answer(&mut self, reply: Reply) -> Result<()> {

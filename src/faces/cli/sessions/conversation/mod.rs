@@ -160,6 +160,10 @@ impl Conversation<'_> {
         self.offer_resume(Attention::after(&fact))?;
         match fact {
             Fact::Status { status } => self.session.status = status,
+            Fact::TurnStarted { prompt_id, .. } => self.session.turn = Some(prompt_id),
+            Fact::TurnEnded { prompt_id, .. } | Fact::PromptRemoved { prompt_id } => {
+                self.session.turn.take_if(|turn| *turn == prompt_id);
+            }
             Fact::ApprovalRequested { approval_id: id, tool_call: call, options, verdict, question: form }
                 if verdict.action == Action::Ask && self.pending.iter().all(|it| it.id != id) =>
             {
@@ -197,6 +201,7 @@ impl Conversation<'_> {
 
     /// Shows a prompt whose turn is next, and says so if it must wait for the agent.
     fn show_early(&mut self, id: &str, text: &str) -> Result<()> {
+        self.session.turn = Some(id.into());
         let lines = self.renderer.show_early(id, text);
         self.print(&lines)?;
         if self.session.status == Status::Idle { Ok(()) } else { self.hint("The agent is starting…") }
