@@ -8,6 +8,7 @@ import type {
   NewRewind,
   NewServer,
   Rule,
+  Session,
   Subscription,
   WidgetProvider,
 } from "./types";
@@ -40,7 +41,9 @@ export const routes = (http: Http) => ({
   transcript: (id: string, before?: number) =>
     http.json("get", "/v1/sessions/{id}/transcript", { path: { id }, query: { before } }),
   exportSession: (id: string) => http.blob("/v1/sessions/{id}/export", { path: { id } }),
-  cancel: (id: string) => http.json("post", "/v1/sessions/{id}/cancel", { path: { id } }),
+  /** Cancels the turn that `session` shows, and no later one. */
+  cancel: ({ id, turn }: Session) =>
+    http.json("post", "/v1/sessions/{id}/cancel", { path: { id }, query: { turn: turn ?? "" } }),
   stop: (id: string) => http.json("post", "/v1/sessions/{id}/stop", { path: { id } }),
   resume: (id: string, body: { text: string; notBefore?: string }) =>
     http.json("post", "/v1/sessions/{id}/resume", { path: { id }, body }),
@@ -66,12 +69,13 @@ export const routes = (http: Http) => ({
   reorderQueue: (id: string, order: string[]) =>
     http.json("post", "/v1/sessions/{id}/queue", { path: { id }, body: { order } }),
   continueQueue: (id: string) => http.json("post", "/v1/sessions/{id}/continue", { path: { id } }),
-  upload: (id: string, body: File, signal: AbortSignal) =>
+  upload: (id: string, body: File, signal?: AbortSignal) =>
     http.json("post", "/v1/sessions/{id}/attachments", {
       path: { id },
       query: { name: body.name },
       body,
       signal,
+      slow: true,
     }),
   attachment: (id: string, attachmentId: string) =>
     http.blob("/v1/sessions/{id}/attachments/{attachmentId}", { path: { id, attachmentId } }),

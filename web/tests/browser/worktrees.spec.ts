@@ -131,29 +131,11 @@ test("a double tap on Delete is not taken for its confirmation", async ({ phone,
   await expect(phone.button(/Try the demo/)).toBeVisible();
 });
 
-const storedDrafts = (phone: Phone) =>
-  phone.page.evaluate(() => Object.keys(localStorage).filter((key) => key.includes("draft")));
-
-test("a session deleted elsewhere leaves the screen, the list and the drafts", async ({ phone, daemon }) => {
+test("a session deleted elsewhere leaves the screen and the list", async ({ phone, daemon }) => {
   const session = await phone.openSession("Hello");
-  await phone.field.fill("Half a thought");
-  expect(await storedDrafts(phone)).toHaveLength(1);
+  await expect(phone.field).toBeVisible();
   await daemon.request("DELETE", `/sessions/${session}`);
   await expect(phone.heading("This session was deleted")).toBeVisible();
-  expect(await storedDrafts(phone)).toEqual([]);
   await phone.link("See all sessions").tap();
   await expect(phone.button(/Try the demo/)).toBeVisible();
-});
-
-test("a draft goes too if its session was deleted while the app was closed", async ({
-  page,
-  phone,
-  daemon,
-}) => {
-  const session = await phone.openSession("Hello");
-  await phone.field.fill("Half a thought");
-  await page.goto("about:blank");
-  await daemon.request("DELETE", `/sessions/${session}`);
-  await page.goto(daemon.url);
-  await expect.poll(() => storedDrafts(phone)).toEqual([]);
 });

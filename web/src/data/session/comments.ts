@@ -44,6 +44,15 @@ export function removeComments(session: string, gone: Comment[]) {
   );
 }
 
+/** Gives one session's comments to another. Two tabs may both do this, and no comment is doubled. */
+export function moveComments(from: string, to: string) {
+  const moved = commentsOf(from).peek();
+  if (!moved.length) return;
+  removeComments(to, moved);
+  store(to, [...moved, ...commentsOf(to).peek()]);
+  store(from, []);
+}
+
 function store(session: string, comments: Comment[]) {
   save(`comments.${session}`, comments.length ? JSON.stringify(comments) : null);
   commentsOf(session).value = comments;

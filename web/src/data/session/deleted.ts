@@ -1,28 +1,51 @@
-import { signal } from "@preact/signals";
+import { signal, untracked } from "@preact/signals";
 import { isApiError } from "../../api/http";
 import type { Computer } from "../computer/Computer";
 import { cachedUnder, deleteCached } from "../computer/cache";
 import { computers } from "../computer/computers";
+import { keysUnder, save } from "../storage";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
-import { draftKey, newDraft, saveDraft, sessionsWithDrafts } from "./drafts";
-import { discardPrompts, outbox } from "./outbox";
+import { forgetCopies } from "./draftFiles";
+import { clearDraft, draftAt, draftKey, isEmpty, sessionsWithDrafts, TASK_KEY } from "./drafts";
+import { discardPrompts, outbox, outboxOf } from "./outbox";
 
 export const deletedSessions = signal(new Set<string>());
 
-export function markDeleted(session: string) {
-  deletedSessions.value = new Set(deletedSessions.peek()).add(session);
-  forgetSession(session);
+const GONE = "gone.";
+
+/** The deleted sessions in which something was written and never sent. It is kept until the user has dealt with it. */
+export const sessionsWithLeftovers = signal(keysUnder(GONE));
+
+addEventListener("storage", ({ key }) => {
+  if (key?.includes(`.${GONE}`)) sessionsWithLeftovers.value = keysUnder(GONE);
+});
+
+function markLeftovers(session: string, hasAny: boolean) {
+  save(GONE + session, hasAny ? "true" : null);
+  const others = sessionsWithLeftovers.peek().filter((other) => other !== session);
+  sessionsWithLeftovers.value = hasAny ? [...others, session] : others;
 }
 
-/** Deletes the drafts, comments and unsent prompts of sessions that no paired computer has any more. */
-export function forgetMissedDeletions() {
+function noteDeletion(session: string) {
+  const hasDraft = !isEmpty(draftAt(draftKey(session)).peek());
+  markLeftovers(session, hasDraft || commentsOf(session).peek().length + outboxOf(session).length > 0);
+  forgetTranscript(session);
+}
+
+export function markDeleted(session: string) {
+  deletedSessions.value = new Set(deletedSessions.peek()).add(session);
+  untracked(() => noteDeletion(session));
+}
+
+/** Finds the drafts, comments and unsent prompts of sessions that no paired computer has any more. */
+export function findMissedDeletions() {
   const all = computers.peek();
   const listed = all.flatMap(({ overview }) => overview.sessions.peek() ?? []);
   const unsent = outbox.peek().map(({ session }) => session);
   for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
-    if (listed.some(({ id }) => id === session)) continue;
+    if (listed.some(({ id }) => id === session) || sessionsWithLeftovers.peek().includes(session)) continue;
     Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
-      if (errors.every((error) => isApiError(error, "not_found"))) forgetSession(session);
+      if (errors.every((error) => isApiError(error, "not_found"))) noteDeletion(session);
     });
   }
 }
@@ -37,9 +60,24 @@ export async function forgetDeletedTranscripts({ device, api, overview }: Comput
   }
 }
 
+/** Deletes all that this browser has of a session, whether it was sent or not. */
 export function forgetSession(session: string) {
-  saveDraft(draftKey(session), newDraft(""));
+  forgetCopies(draftAt(draftKey(session)).peek().files);
+  clearDraft(draftKey(session));
   removeComments(session, commentsOf(session).peek());
   discardPrompts((unsent) => unsent.session === session);
+  markLeftovers(session, false);
+  forgetTranscript(session);
+}
+
+function forgetTranscript(session: string) {
   for (const { device } of computers.peek()) deleteCached(device, `session/${session}`);
+}
+
+/** Deletes the writing that belongs to no computer: that of deleted sessions, and the next new session's draft. */
+export function forgetLeftovers() {
+  const { files } = draftAt(TASK_KEY).peek();
+  clearDraft(TASK_KEY);
+  forgetCopies(files);
+  for (const session of sessionsWithLeftovers.peek()) forgetSession(session);
 }

@@ -1,9 +1,11 @@
 import { signal } from "@preact/signals";
 import { ApiError } from "../../api/http";
-import type { Attachment, Delivery } from "../../api/types";
+import type { Delivery } from "../../api/types";
 import type { Computer } from "../computer/Computer";
 import { currentComputer, findComputer } from "../computer/computers";
 import { keysUnder, loadJson, save } from "../storage";
+import { forgetCopies, uploadCopy } from "./draftFiles";
+import type { DraftFile } from "./drafts";
 
 const RETRY_MS = 2_000;
 
@@ -11,8 +13,11 @@ type Prompt = {
   id: string;
   text: string;
   delivery: Delivery;
-  attachments?: Attachment[];
+  /** The turn that the user saw, or null if there was none. A steer or an interrupt is for that turn only. */
+  turn?: string | null;
+  attachments?: DraftFile[];
   notBefore?: string;
+  replaces?: string[];
 };
 
 export type UnsentPrompt = Prompt & {
@@ -23,6 +28,8 @@ export type UnsentPrompt = Prompt & {
   delayed: boolean;
   /** The daemon's error, if it refused. The session's later prompts wait until this one is retried or discarded. */
   refusal?: { code: string; message: string };
+  /** The user has removed it. It may have arrived all the same, so the daemon must be told. */
+  withdrawn?: boolean;
 };
 
 const inOrder = (list: UnsentPrompt[]) => list.toSorted((a, b) => a.order - b.order);
@@ -54,7 +61,12 @@ function amend(id: string, change: Partial<UnsentPrompt>) {
   return unsent;
 }
 
-export const outboxOf = (session: string) => outbox.value.filter((unsent) => unsent.session === session);
+export const outboxOf = (session: string) =>
+  outbox.value.filter((unsent) => unsent.session === session && !unsent.withdrawn);
+
+/** Whether the daemon refused an edited prompt because the agent has already got an earlier version of it. */
+export const wasEditedTooLate = ({ refusal, replaces }: UnsentPrompt) =>
+  refusal?.code === "conflict" && Boolean(replaces?.length);
 
 /** Adds a prompt to the outbox, where it stays until its computer's daemon has confirmed it. */
 export function enqueue(session: string, prompt: Prompt, computer = currentComputer.peek()) {
@@ -64,16 +76,29 @@ export function enqueue(session: string, prompt: Prompt, computer = currentCompu
   sendOutbox(computer);
 }
 
-export const retryPrompt = (id: string) => resumeAfter(amend(id, { refusal: undefined }));
+/** Once the user has been told that an earlier version has started, this one is a message of its own. */
+const stillReplaced = (unsent: UnsentPrompt) => (wasEditedTooLate(unsent) ? [] : (unsent.replaces ?? []));
 
-export function discardPrompt(id: string) {
-  const unsent = outbox.peek().find((other) => other.id === id);
-  store(id);
+export const retryPrompt = (unsent: UnsentPrompt) =>
+  resumeAfter(amend(unsent.id, { refusal: undefined, replaces: stillReplaced(unsent) }));
+
+/** Takes a prompt out to be edited. Returns the ids that the edited one must replace. */
+export function takeBackPrompt(unsent: UnsentPrompt) {
+  store(unsent.id);
   resumeAfter(unsent);
+  return [...stillReplaced(unsent), unsent.id];
+}
+
+export function withdrawPrompt({ id, attachments }: UnsentPrompt) {
+  forgetCopies(attachments);
+  resumeAfter(amend(id, { withdrawn: true, text: "", attachments: [], refusal: undefined }));
 }
 
 export function discardPrompts(matches: (unsent: UnsentPrompt) => boolean) {
-  for (const { id } of outbox.peek().filter(matches)) store(id);
+  for (const { id, attachments } of outbox.peek().filter(matches)) {
+    store(id);
+    forgetCopies(attachments);
+  }
 }
 
 export function redirectPrompts(from: Computer, to: Computer) {
@@ -95,7 +120,8 @@ export async function sendOutbox(computer: Computer) {
   if (sending.has(computer)) return;
   sending.add(computer);
   try {
-    for (let next = nextFor(computer); next; next = nextFor(computer)) await send(computer, next);
+    for (let next = nextFor(computer); next; next = nextFor(computer))
+      await (next.withdrawn ? recall : send)(computer, next);
   } catch {
     for (const { id, device, delayed } of outbox.peek())
       if (device === computer.device && !delayed) amend(id, { delayed: true });
@@ -108,23 +134,41 @@ export async function sendOutbox(computer: Computer) {
 function nextFor({ device }: Computer) {
   const own = outbox.peek().filter((unsent) => unsent.device === device);
   return own.find(
-    (unsent) => !unsent.refusal && unsent === own.find(({ session }) => session === unsent.session),
+    (unsent) =>
+      unsent.withdrawn ||
+      (!unsent.refusal && unsent === own.find(({ session }) => session === unsent.session)),
   );
 }
 
-async function send(
-  computer: Computer,
-  { id, session, text, attachments, delivery, notBefore }: UnsentPrompt,
-) {
+const isRefusal = (error: unknown): error is ApiError =>
+  error instanceof ApiError && error.code !== "unavailable";
+
+async function send(computer: Computer, unsent: UnsentPrompt) {
+  const { id, session, text, attachments = [], delivery, turn, notBefore, replaces } = unsent;
   try {
+    const pending = attachments.find((file) => file.pending);
+    if (pending) {
+      const uploaded = await uploadCopy(computer.api, session, pending);
+      return void amend(id, { attachments: attachments.map((file) => (file === pending ? uploaded : file)) });
+    }
     await computer.connection.api.prompt(
       session,
-      { id, text, notBefore, attachments: attachments?.map((file) => file.id) },
-      delivery,
+      { id, text, turn, notBefore, replaces, attachments: attachments.map((file) => file.id) },
+      turn === null ? "queue" : delivery,
     );
-    store(id);
+    // A prompt that was taken back or withdrawn while it was on its way is no longer this attempt's to clear.
+    discardPrompts((other) => other.id === id && !other.withdrawn);
   } catch (error) {
-    if (!(error instanceof ApiError) || error.code === "unavailable") throw error;
+    if (!isRefusal(error)) throw error;
     amend(id, { delayed: true, refusal: { code: error.code, message: error.message } });
   }
+}
+
+/** Removes a withdrawn prompt from the daemon's queue. A refusal means that it never arrived, or has started. */
+async function recall(computer: Computer, { id, session, replaces = [] }: UnsentPrompt) {
+  for (const version of [...replaces, id])
+    await computer.connection.api.removePrompt(session, version).catch((error) => {
+      if (!isRefusal(error)) throw error;
+    });
+  store(id);
 }

@@ -4,8 +4,9 @@ import { deleteCached } from "../../data/computer/cache";
 import { computers } from "../../data/computer/computers";
 import { isPermitted } from "../../data/computer/contentPolicy";
 import {
+  findMissedDeletions,
   forgetDeletedTranscripts,
-  forgetMissedDeletions,
+  forgetLeftovers,
   forgetSession,
   markDeleted,
 } from "../../data/session/deleted";
@@ -45,7 +46,7 @@ function follow(computer: Computer) {
       if (!computer.info.value || !computer.online.value) return;
       untracked(() => {
         sendOutbox(computer);
-        forgetMissedDeletions();
+        findMissedDeletions();
         forgetDeletedTranscripts(computer);
       });
     }),
@@ -65,6 +66,7 @@ function replace(old: Computer, successor: Computer) {
 function deleteUnsentWork({ device, overview }: Computer) {
   for (const { id } of overview.sessions.peek() ?? []) forgetSession(id);
   discardPrompts((unsent) => unsent.device === device);
+  if (!computers.peek().length) forgetLeftovers();
 }
 
 function deleteCachedData({ device }: Computer) {

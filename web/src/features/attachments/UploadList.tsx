@@ -1,29 +1,37 @@
 import { api } from "../../data/client";
+import { readCopy } from "../../data/session/draftFiles";
+import { type DraftFile, draftAt, draftKey, TASK_KEY } from "../../data/session/drafts";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
 import { FileTile } from "./FileTile";
-import { type Upload, uploadsOf } from "./uploads";
+import { removeFile, upload, uploadErrors } from "./uploads";
 import { usePicture } from "./usePicture";
 
-export function UploadList({ session }: { session: string }) {
-  const all = uploadsOf(session).all.value;
-  if (!all.length) return null;
+/** Lists the files of a session's draft. With no session, they are the next new session's, and wait for its start. */
+export function UploadList({ session }: { session?: string }) {
+  const key = session ? draftKey(session) : TASK_KEY;
+  const { files } = draftAt(key).value;
+  if (!files?.length) return null;
   return (
     <ul class="uploads" aria-label={t.attachments.label}>
-      {all.map((upload) => (
-        <Row key={upload.key} session={session} upload={upload} />
+      {files.map((file) => (
+        <Row
+          key={file.copy ?? file.id}
+          session={session}
+          file={file}
+          onRemove={() => removeFile(key, file)}
+        />
       ))}
     </ul>
   );
 }
 
-function Row({ session, upload }: { session: string; upload: Upload }) {
-  const uploads = uploadsOf(session);
-  const { key, file, attachment, error } = upload;
-  const { name = "", size = 0 } = file ?? attachment ?? {};
+function Row({ session, file, onRemove }: { session?: string; file: DraftFile; onRemove(): void }) {
+  const { id, name, size, mimeType, pending } = file;
+  const error = session && pending && uploadErrors.value[id];
   const picture = usePicture(
-    file?.type ?? attachment?.mimeType ?? "",
-    () => file ?? api.attachment(session, key),
+    mimeType,
+    async () => (await readCopy(file)) ?? api.attachment(session ?? "", id),
   );
   const state = error ? (
     <span class="failure" role="alert">
@@ -34,9 +42,9 @@ function Row({ session, upload }: { session: string; upload: Upload }) {
   );
   return (
     <li class="file">
-      <FileTile name={name} size={size} picture={picture} state={attachment ? undefined : state} />
-      {error && <IconButton icon="retry" label={t.retry} onClick={() => uploads.start(upload)} />}
-      <IconButton icon="close" label={t.attachments.remove(name)} onClick={() => uploads.remove([upload])} />
+      <FileTile name={name} size={size} picture={picture} state={session && pending ? state : undefined} />
+      {error && <IconButton icon="retry" label={t.retry} onClick={() => upload(session, file)} />}
+      <IconButton icon="close" label={t.attachments.remove(name)} onClick={onRemove} />
     </li>
   );
 }

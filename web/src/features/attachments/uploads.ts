@@ -1,83 +1,79 @@
-import { type Signal, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import { ApiError } from "../../api/http";
-import type { Attachment } from "../../api/types";
-import { api } from "../../data/client";
-import { draftKey, loadDraft, randomId, saveDraft } from "../../data/session/drafts";
+import { routes } from "../../api/routes";
+import { host } from "../../data/host";
+import {
+  forgetCopies,
+  keepCopy,
+  MAX_FILE_BYTES,
+  mayBePicture,
+  uploadCopy,
+} from "../../data/session/draftFiles";
+import { changeDraft, type DraftFile, draftAt, draftKey } from "../../data/session/drafts";
 import { t } from "../../ui/i18n";
 import { toast } from "../../ui/Toast";
 import { errorMessage } from "../../ui/useAction";
 
-const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_COUNT = 10;
 
-/** A file attached to the next prompt. It is still uploading until it has an `attachment` or an `error`. */
-export type Upload = {
-  key: string;
-  file?: File;
-  attachment?: Attachment;
-  error?: string;
-  stop?: AbortController;
-};
+// Uploads are kept outside any component, so that they continue when the user navigates away.
+const running = new Map<string, AbortController>();
 
-const uploaded = (attachment: Attachment): Upload => ({ key: attachment.id, attachment });
+/** Why an upload failed, by the id of its file. */
+export const uploadErrors = signal<Record<string, string | undefined>>({});
 
-/** A session's uploads. They are kept outside any component, so that they continue when the user navigates away. */
-class Uploads {
-  readonly all: Signal<Upload[]>;
+const filesAt = (key: string) => draftAt(key).peek().files ?? [];
 
-  constructor(private session: string) {
-    this.all = signal((loadDraft(draftKey(session)).files ?? []).map(uploaded));
-  }
-
-  get attachments() {
-    return this.all.value.flatMap(({ attachment }) => attachment ?? []);
-  }
-
-  add(files: File[]) {
-    for (const file of files) {
-      if (this.all.value.length >= MAX_COUNT) return toast(t.attachments.tooMany);
-      if (file.size > MAX_BYTES) toast(t.attachments.tooLarge(file.name));
-      else {
-        const upload = { key: randomId(), file };
-        this.store([...this.all.value, upload]);
-        this.start(upload);
-      }
+export function attachFiles(session: string, files: File[]) {
+  const key = draftKey(session);
+  for (const file of files) {
+    if (filesAt(key).length >= MAX_COUNT) return toast(t.attachments.tooMany);
+    // A picture's size counts only once it is scaled down.
+    if (file.size > MAX_FILE_BYTES && !mayBePicture(file)) toast(t.attachments.tooLarge(file.name));
+    else {
+      const kept = keepCopy(file);
+      changeDraft(key, { files: [...filesAt(key), kept] });
+      upload(session, kept);
     }
-  }
-
-  async start({ key, file }: Upload) {
-    if (!file) return;
-    const stop = new AbortController();
-    const become = (state: Partial<Upload>) =>
-      this.store(this.all.value.map((upload) => (upload.key === key ? { key, file, ...state } : upload)));
-    become({ stop });
-    try {
-      become({ attachment: await api.upload(this.session, file, stop.signal) });
-    } catch (error) {
-      become({ error: error instanceof ApiError ? errorMessage(error) : t.attachments.offline });
-    }
-  }
-
-  restore(attachments: Attachment[]) {
-    this.store([...attachments.map(uploaded), ...this.all.value]);
-  }
-
-  remove(gone: Upload[]) {
-    for (const { stop } of gone) stop?.abort();
-    this.store(this.all.value.filter(({ key }) => !gone.some((upload) => upload.key === key)));
-  }
-
-  private store(all: Upload[]) {
-    this.all.value = all;
-    const key = draftKey(this.session);
-    saveDraft(key, { ...loadDraft(key), files: this.attachments });
   }
 }
 
-const bySession = new Map<string, Uploads>();
+export function removeFile(key: string, gone: DraftFile) {
+  running.get(gone.id)?.abort();
+  changeDraft(key, { files: filesAt(key).filter(({ id }) => id !== gone.id) });
+  forgetCopies([gone]);
+}
 
-export function uploadsOf(session: string) {
-  const uploads = bySession.get(session) ?? new Uploads(session);
-  bySession.set(session, uploads);
-  return uploads;
+/** Uploads the files that a reload, a closed tab or a lost connection has left unfinished. */
+export function resumeUploads(session: string) {
+  for (const file of filesAt(draftKey(session))) if (file.pending) upload(session, file);
+}
+
+export async function upload(session: string, file: DraftFile) {
+  if (running.has(file.id)) return;
+  const [key, stop] = [draftKey(session), new AbortController()];
+  const report = (error?: string) => {
+    uploadErrors.value = { ...uploadErrors.peek(), [file.id]: error };
+  };
+  // A browser that fails to fetch the code that scales pictures won't try again until the page is reloaded.
+  if (host().disconnected.peek()) return report(t.attachments.offline);
+  running.set(file.id, stop);
+  report();
+  try {
+    // The host is read now, because the user may have gone to another computer by the time a picture is scaled.
+    const uploaded = await uploadCopy(routes(host().http), session, file, stop.signal);
+    const files = filesAt(key);
+    if (files.some(({ id }) => id === file.id))
+      changeDraft(key, { files: files.map((other) => (other.id === file.id ? uploaded : other)) });
+  } catch (error) {
+    report(error instanceof ApiError ? (fileProblem(error) ?? errorMessage(error)) : t.attachments.offline);
+  } finally {
+    running.delete(file.id);
+  }
+}
+
+/** Words the errors that `uploadCopy` raises itself, whose message is the file's name. */
+export function fileProblem({ code, message: name }: { code: string; message: string }) {
+  if (code === "file_lost") return t.attachments.lost(name);
+  return code === "file_too_large" ? t.attachments.tooLarge(name) : undefined;
 }

@@ -34,7 +34,7 @@ export function NewComparisonScreen() {
   useEffect(refreshOverview, []);
   // Starting takes a while, in which the user may go to another computer.
   const computer = useComputer();
-  const [prompt, setPrompt] = useTaskDraft();
+  const { task: prompt, typeTask, markStarted } = useTaskDraft();
   const [folder, setFolder] = useState("");
   const [base, setBase] = useState("");
   const [chosenLeash, setLeash] = useState<Leash>();
@@ -63,7 +63,7 @@ export function NewComparisonScreen() {
     await compareApi(computer)
       .start({ id, ...request })
       .catch(reword);
-    setPrompt("");
+    markStarted();
     navigate(computer.href.comparison(id), { replace: true });
   }
 
@@ -94,7 +94,7 @@ export function NewComparisonScreen() {
         <ConfigError />
         <div class="stack">
           <p class="muted">{words.form.lead}</p>
-          <TextField rows={4} label={words.form.prompt} initial={prompt} onText={setPrompt} />
+          <TextField rows={4} label={words.form.prompt} initial={prompt} onText={typeTask} />
         </div>
         <AttemptFields agents={agents} attempts={planned} onChange={setEdited} />
         <FolderPicker folder={folder} onChoose={chooseFolder} />

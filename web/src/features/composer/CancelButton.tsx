@@ -15,7 +15,7 @@ export function CancelButton({ session, mayBeWorking }: { session: Session; mayB
   if (!(isInTurn(session) || aboutToRun || mayBeWorking)) return null;
 
   async function cancel() {
-    await api.cancel(session.id);
+    await api.cancel(session);
     // Between turns the status doesn't change on a cancel, so a toast confirms the tap.
     if (mayBeWorking) toast(t.composer.cancelSent);
   }

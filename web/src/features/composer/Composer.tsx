@@ -1,14 +1,16 @@
 import type { RefObject } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Delivery, Session } from "../../api/types";
+import { useOnReturn } from "../../data/computer/useOnReturn";
+import { host } from "../../data/host";
 import { commentsOf, removeComments } from "../../data/session/comments";
-import { draftKey, randomId } from "../../data/session/drafts";
-import { discardPrompt, enqueue, type UnsentPrompt } from "../../data/session/outbox";
+import { changeDraft, clearDraft, draftKey, latestVersions, randomId } from "../../data/session/drafts";
+import { enqueue, takeBackPrompt, type UnsentPrompt } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
 import { formatTime, t } from "../../ui/i18n";
 import { AttachButton } from "../attachments/AttachButton";
 import { UploadList } from "../attachments/UploadList";
-import { uploadsOf } from "../attachments/uploads";
+import { attachFiles, resumeUploads, uploadErrors } from "../attachments/uploads";
 import { useDroppedFiles } from "../attachments/useDroppedFiles";
 import { CancelButton, isInTurn } from "./CancelButton";
 import { DeliveryPicker } from "./DeliveryPicker";
@@ -29,41 +31,42 @@ const SLASH_COMMAND = /^\/[^\s/.]+(\s|$)/;
 type Props = { session: Session; mayBeWorking: boolean; field: RefObject<HTMLTextAreaElement | null> };
 
 export function Composer({ session, mayBeWorking, field }: Props) {
-  const { draft, edited, rewrite } = useDraft(draftKey(session.id), field);
+  const key = draftKey(session.id);
+  const { draft, edited, rewrite } = useDraft(key, field);
+  const { files = [], notBefore: keptTime, replaces } = draft;
   const completion = useCompletion(session.id, field, edited);
-  const uploads = uploadsOf(session.id);
-  const attach = (files: File[]) => uploads.add(files);
+  const attach = (picked: File[]) => attachFiles(session.id, picked);
+  useOnReturn(() => resumeUploads(session.id));
+  useEffect(() => resumeUploads(session.id), [host().online.value]);
   const dropping = useDroppedFiles(attach);
   const [chosen, setChosen] = useState<Delivery>("queue");
-  // A delayed prompt that is taken back from the outbox keeps its time.
-  const [keptTime, setKeptTime] = useState<string>();
 
   const inTurn = isInTurn(session);
   // A slash command works only at the start of a turn, so it never joins one.
   const steerJoins = session.steerable && !SLASH_COMMAND.test(draft.text);
   const comments = commentsOf(session.id).value;
-  const attached = uploads.all.value;
-  const hasContent = draft.text.trim() !== "" || comments.length > 0 || attached.length > 0;
-  const canSend = hasContent && attached.every(({ attachment }) => attachment);
+  const hasContent = draft.text.trim() !== "" || comments.length > 0 || files.length > 0;
+  const canSend = hasContent && !files.some(({ pending }) => pending);
 
   function send(notBefore?: string) {
     const { id, text } = withComments({ id: draft.id, text: rewrite(() => "") }, comments);
     const delivery = inTurn && !notBefore ? chosen : "queue";
-    enqueue(session.id, { id, text, attachments: uploads.attachments, delivery, notBefore });
-    uploads.remove(attached);
+    enqueue(session.id, { id, text, attachments: files, delivery, turn: session.turn, notBefore, replaces });
+    clearDraft(key);
     removeComments(session.id, comments);
     completion.update();
     setChosen("queue");
-    setKeptTime(undefined);
   }
 
   /** Moves an unsent prompt back into the field. It leaves the outbox, so that it isn't sent while being edited. */
-  function takeBack({ id, text, attachments = [], delivery, notBefore }: UnsentPrompt) {
+  function takeBack(unsent: UnsentPrompt) {
+    const { text, attachments = [], delivery, notBefore } = unsent;
     rewrite((typed) => [text, typed].filter(Boolean).join("\n\n"));
-    uploads.restore(attachments);
-    discardPrompt(id);
-    setChosen(delivery);
-    setKeptTime(notBefore);
+    const versions = latestVersions([...(replaces ?? []), ...takeBackPrompt(unsent)]);
+    changeDraft(key, { files: [...attachments, ...files], notBefore, replaces: versions });
+    resumeUploads(session.id);
+    // The user chose to steer or interrupt one turn, and would not notice that the choice now hits another.
+    setChosen(unsent.turn === session.turn ? delivery : "queue");
     field.current?.focus();
   }
 
@@ -84,14 +87,20 @@ export function Composer({ session, mayBeWorking, field }: Props) {
       <Outbox session={session.id} onTakeBack={takeBack} />
       <PendingComments session={session.id} comments={comments} />
       <UploadList session={session.id} />
-      {attached.some(({ error }) => error) && <p class="detail centered">{t.attachments.unfinished}</p>}
+      {files.some(({ id }) => uploadErrors.value[id]) && (
+        <p class="detail centered">{t.attachments.unfinished}</p>
+      )}
       {dropping && <p class="drop-hint">{t.attachments.drop}</p>}
       {hasContent && !completion.suggestions.length && (
         <div class="send-options">
           {keptTime ? (
             <p class="row-line detail">
               {t.later.at(formatTime(keptTime))}
-              <IconButton icon="close" label={t.later.unschedule} onClick={() => setKeptTime(undefined)} />
+              <IconButton
+                icon="close"
+                label={t.later.unschedule}
+                onClick={() => changeDraft(key, { notBefore: undefined })}
+              />
             </p>
           ) : (
             inTurn && <DeliveryPicker chosen={chosen} steerJoins={steerJoins} onChoose={setChosen} />
@@ -104,7 +113,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
           />
         </div>
       )}
-      {!hasContent && session.title != null && <FollowUps session={session.id} />}
+      {!hasContent && session.title != null && <FollowUps session={session} />}
       {!hasContent && inTurn && followUps.value.length > 0 && (
         <p class="detail centered">{session.steerable ? t.oneTap.joins : t.oneTap.stops}</p>
       )}

@@ -1,3 +1,4 @@
+import type { Session } from "../../api/types";
 import { randomId } from "../../data/session/drafts";
 import { enqueue, outboxOf } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
@@ -8,9 +9,9 @@ import { followUps } from "./savedFollowUps";
 
 const FollowUpsSheet = lazySheet(async () => (await import("./FollowUpsSheet")).FollowUpsSheet);
 
-export function FollowUps({ session }: { session: string }) {
+export function FollowUps({ session: { id, turn } }: { session: Session }) {
   const edit = useSheet((close) => <FollowUpsSheet onClose={close} />);
-  const unsent = outboxOf(session);
+  const unsent = outboxOf(id);
   return (
     <div class="chips">
       <div class="chip-list">
@@ -20,7 +21,7 @@ export function FollowUps({ session }: { session: string }) {
             class="chip one-line"
             title={text}
             disabled={unsent.some((prompt) => prompt.text === text)}
-            onClick={() => enqueue(session, { id: randomId(), text, delivery: "steer" })}
+            onClick={() => enqueue(id, { id: randomId(), text, delivery: "steer", turn })}
           >
             {name}
           </button>

@@ -1,6 +1,13 @@
-import { discardPrompt, outboxOf, retryPrompt, type UnsentPrompt } from "../../data/session/outbox";
+import {
+  outboxOf,
+  retryPrompt,
+  type UnsentPrompt,
+  wasEditedTooLate,
+  withdrawPrompt,
+} from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
 import { formatTime, lookUp, t } from "../../ui/i18n";
+import { fileProblem } from "../attachments/uploads";
 import { MessageLine } from "./MessageLine";
 
 /** Lists a session's prompts that the daemon hasn't confirmed yet. */
@@ -22,12 +29,16 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
             <SendStatus unsent={unsent} blocked={blocked} />
           </span>
           {unsent.refusal && (
-            <IconButton icon="retry" label={t.retry} onClick={() => retryPrompt(unsent.id)} />
+            <IconButton
+              icon="retry"
+              label={wasEditedTooLate(unsent) ? t.unsent.sendAnyway : t.retry}
+              onClick={() => retryPrompt(unsent)}
+            />
           )}
           {(unsent.delayed || blocked) && (
             <>
               <IconButton icon="edit" label={t.editing.edit} onClick={() => onTakeBack(unsent)} />
-              <IconButton icon="close" label={t.editing.remove} onClick={() => discardPrompt(unsent.id)} />
+              <IconButton icon="close" label={t.editing.remove} onClick={() => withdrawPrompt(unsent)} />
             </>
           )}
         </li>
@@ -37,13 +48,17 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
 }
 
 /** `blocked` is true if one of the session's prompts was refused, which holds up the others. */
-function SendStatus({ unsent: { delayed, refusal }, blocked }: { unsent: UnsentPrompt; blocked: boolean }) {
+function SendStatus({ unsent, blocked }: { unsent: UnsentPrompt; blocked: boolean }) {
+  const { delayed, refusal } = unsent;
   if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
   if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;
   if (!refusal) return <span class="detail">{t.unsent.sending}</span>;
   return (
     <span class="detail failure" role="alert">
-      {t.composer.notSent} {lookUp(t.refusals, refusal.code) ?? refusal.message}
+      {t.composer.notSent}{" "}
+      {wasEditedTooLate(unsent)
+        ? t.unsent.editedTooLate
+        : (fileProblem(refusal) ?? lookUp(t.refusals, refusal.code) ?? refusal.message)}
     </span>
   );
 }

@@ -30,11 +30,13 @@ export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onC
   const list = useRef<HTMLOListElement>(null);
   const guarded = useTapGuard(list, queue.map((prompt) => prompt.id + prompt.notBefore).join());
 
-  // Prompts that steer or interrupt always run first, and delayed ones at their time, so only ordinary ones can be reordered.
-  const movable = queue
-    .filter(({ delivery, notBefore }) => delivery === "queue" && !notBefore)
-    .map((prompt) => prompt.id);
-  const move = (from: number, to: number) =>
+  // Steers and interrupts always run first, delayed prompts at their time, and held ones after those that are free. So
+  // an ordinary prompt can change places only with others of its kind.
+  const movableWith = (prompt: QueuedPrompt) =>
+    queue
+      .filter(({ delivery, notBefore, held }) => delivery === "queue" && !notBefore && held === prompt.held)
+      .map(({ id }) => id);
+  const move = (movable: string[], from: number, to: number) =>
     attempt(() =>
       api.reorderQueue(id, movable.toSpliced(from, 1).toSpliced(to, 0, ...movable.slice(from, from + 1))),
     );
@@ -87,6 +89,7 @@ export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onC
       {!queue.length && <EmptyState icon="comment" title={t.queued.none} detail={t.queued.noneDetail} />}
       <ol ref={list} class="rows">
         {queue.map((prompt) => {
+          const movable = movableWith(prompt);
           const place = movable.indexOf(prompt.id);
           return (
             <li key={prompt.id} class="row queued">
@@ -110,18 +113,18 @@ export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onC
                   </>
                 ) : (
                   <>
-                    <span class="detail">{place < 0 ? t.queued.first : prompt.held && t.queue.heldMark}</span>
+                    <span class="detail">{prompt.held ? t.queue.heldMark : place < 0 && t.queued.first}</span>
                     <IconButton
                       icon="up"
                       label={t.editing.up}
                       disabled={place < 1}
-                      onClick={() => move(place, place - 1)}
+                      onClick={() => move(movable, place, place - 1)}
                     />
                     <IconButton
                       icon="lower"
                       label={t.editing.down}
                       disabled={place < 0 || place === movable.length - 1}
-                      onClick={() => move(place, place + 1)}
+                      onClick={() => move(movable, place, place + 1)}
                     />
                   </>
                 )}

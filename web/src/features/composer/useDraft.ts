@@ -1,21 +1,19 @@
 import type { RefObject } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
-import { loadDraft, newDraft, saveDraft } from "../../data/session/drafts";
+import { useLayoutEffect } from "preact/hooks";
+import { changeDraft, draftAt } from "../../data/session/drafts";
 import { endComposition } from "../../ui/ime";
 
 /** Keeps a field's text in storage. The field is uncontrolled, as setting it while composing breaks Korean input. */
 export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | null>) {
-  const [draft, setDraft] = useState(() => loadDraft(key));
+  const stored = draftAt(key);
 
+  // The two differ only at first, and when another tab has changed the draft.
   useLayoutEffect(() => {
-    if (field.current) field.current.value = draft.text;
-  }, []);
+    const { text } = stored.peek();
+    if (field.current && field.current.value !== text) field.current.value = text;
+  }, [stored.value.text]);
 
-  function edited(text: string) {
-    const next = { ...loadDraft(key), ...newDraft(text) };
-    saveDraft(key, next);
-    setDraft(next);
-  }
+  const edited = (text: string) => changeDraft(key, { text });
 
   /** Replaces the field's text with `change(text)`. Returns the old text, including any half-composed syllable. */
   function rewrite(change: (text: string) => string) {
@@ -28,12 +26,5 @@ export function useDraft(key: string, field: RefObject<HTMLTextAreaElement | nul
     return held;
   }
 
-  /** Loads the draft again, after another tab has saved it. */
-  function reload() {
-    const saved = loadDraft(key);
-    if (field.current) field.current.value = saved.text;
-    setDraft(saved);
-  }
-
-  return { draft, edited, rewrite, reload };
+  return { draft: stored.value, edited, rewrite };
 }

@@ -71,11 +71,7 @@ export function RewindSheet({ session, turn, sent, onClose, onResent }: Props) {
           <Callout tone="waiting" title={words.rewind.running}>
             {words.rewind.runningDetail}
           </Callout>
-          <ActionButton
-            look="danger large"
-            label={words.rewind.cancel}
-            action={() => api.cancel(session.id)}
-          />
+          <ActionButton look="danger large" label={words.rewind.cancel} action={() => api.cancel(session)} />
         </>
       )}
       {!running && !plan && <LoadingOrError error={preview.error} onRetry={preview.reload} />}

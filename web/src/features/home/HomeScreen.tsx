@@ -8,6 +8,7 @@ import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useNow } from "../../ui/useNow";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { Leftovers } from "../leftovers/Leftovers";
 import { SetupCard } from "../setup/SetupCard";
 import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
@@ -22,6 +23,8 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
     // Editing the config sends no event, so refresh on opening. The connection reports any failure.
     for (const { overview } of computers.peek()) overview.refresh().catch(() => {});
   }, []);
+  // Unsent writing comes first, so that it is noticed, unless an agent is waiting.
+  const isAnyWaiting = inbox.value.length + stoppedSessions.value.length > 0;
 
   return (
     <>
@@ -34,7 +37,9 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
             <ConfigError />
           </ComputerContext.Provider>
         ))}
+        {!isAnyWaiting && <Leftovers />}
         <Inbox besideSidebar={besideSidebar} />
+        {isAnyWaiting && <Leftovers />}
         <SetupCard />
         {!besideSidebar && <SessionList />}
       </ScrollingPage>

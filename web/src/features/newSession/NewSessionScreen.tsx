@@ -3,7 +3,7 @@ import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { newDraft } from "../../data/session/drafts";
+import { changeDraft, draftAt, newDraft, TASK_KEY } from "../../data/session/drafts";
 import { enqueue } from "../../data/session/outbox";
 import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { Button, LinkButton } from "../../ui/Button";
@@ -18,6 +18,7 @@ import { baseName } from "../../ui/text/path";
 import { AdoptButton } from "../adoption/AdoptButton";
 import { AgentNotes } from "../agents/AgentNotes";
 import { DoctorButton } from "../agents/DoctorButton";
+import { UploadList } from "../attachments/UploadList";
 import { FolderPicker } from "../folders/FolderPicker";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
@@ -48,7 +49,7 @@ export function NewSessionScreen() {
   const [folder, setFolder] = useState("");
   const [ownWorktree, setOwnWorktree] = useState(false);
   const [chosenLeash, setLeash] = useState<Leash>();
-  const [task, typeTask] = useTaskDraft();
+  const { task, typeTask, markStarted } = useTaskDraft();
   const [optionsByAgent, setOptionsByAgent] = useState(new Map<string, ChosenOptions>());
   const [branchChoice, setBranchChoice] = useState<BranchChoice>({ branch: "", base: "" });
   const { busy, run, failure, clearFailure } = useFenceAction();
@@ -84,8 +85,11 @@ export function NewSessionScreen() {
     const { id } = await startApi(computer.http)
       .create({ agent: agent.id, cwd, options, ...apart })
       .catch(reword);
-    if (task.trim()) enqueue(id, { ...newDraft(task), delivery: "queue" }, computer);
-    typeTask("");
+    const attachments = draftAt(TASK_KEY).peek().files ?? [];
+    if (task.trim() || attachments.length)
+      enqueue(id, { ...newDraft(task), attachments, delivery: "queue" }, computer);
+    changeDraft(TASK_KEY, { files: [] });
+    markStarted();
     navigate(computer.href.session(id), { replace: true });
   }
 
@@ -107,6 +111,7 @@ export function NewSessionScreen() {
           placeholder={words.taskHint}
           onText={typeTask}
         />
+        <UploadList />
         <fieldset>
           <legend class="group-title">{t.agent}</legend>
           {!sessions.value && <AwaitingComputer disconnected={computer.disconnected.value} />}

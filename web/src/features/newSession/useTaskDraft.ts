@@ -1,14 +1,16 @@
 import { useState } from "preact/hooks";
-import { load, save } from "../../data/storage";
+import { changeDraft, draftAt, TASK_KEY } from "../../data/session/drafts";
 
-const DRAFT = "newSessionDraft";
-
-/** The text of a task that has not been started yet. It lasts until the tab is closed. */
+/** The text of a task that has not been started yet. It outlasts the tab, which a phone may close at any time. */
 export function useTaskDraft() {
-  const [task, setTask] = useState(() => load(DRAFT, "sessionStorage") ?? "");
+  const [task, setTask] = useState(() => draftAt(TASK_KEY).peek().text);
   function typeTask(text: string) {
     setTask(text);
-    save(DRAFT, text || null, "sessionStorage");
+    changeDraft(TASK_KEY, { text });
   }
-  return [task, typeTask] as const;
+  /** Clears the draft, unless more was typed, here or in another tab, while the task was starting. */
+  function markStarted() {
+    if (draftAt(TASK_KEY).peek().text === task) typeTask("");
+  }
+  return { task, typeTask, markStarted };
 }

@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { commentsOf, removeComments } from "../../data/session/comments";
-import { randomId } from "../../data/session/drafts";
+import { latestVersions, randomId } from "../../data/session/drafts";
 import { CancelButton } from "../../features/composer/CancelButton";
 import { MessageField } from "../../features/composer/MessageField";
 import { PendingComments } from "../../features/composer/PendingComments";
@@ -13,20 +13,25 @@ import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { useAction } from "../../ui/useAction";
 import { ContextChips } from "./ContextChips";
-import { conversation, sendPrompt, session } from "./chat";
+import { conversation, EditedTooLate, sendPrompt, session } from "./chat";
 import { context, markSent } from "./context";
 import { words } from "./i18n";
 import { picking, setPicking } from "./page";
 import { permissionMode } from "./settings";
-import { keyOf, onSavedElsewhere } from "./storedSignal";
+import { keyOf, storedSignal } from "./storedSignal";
+
+/** The ids under which the draft was sent with no success. If an answer was lost, the next attempt replaces that one. */
+const attempts = storedSignal<string[]>("attempts", []);
+
+function forgetAttempts() {
+  attempts.value = [];
+}
 
 type Field = RefObject<HTMLTextAreaElement | null>;
 type Props = { field: Field; onSent(id: string): void; onSettings(): void };
 
 export function PanelComposer({ field, onSent, onSettings }: Props) {
-  const { draft, edited, rewrite, reload } = useDraft(keyOf("draft"), field);
-  // All tabs of a site share one draft. Each shows the others' edits, so that none overwrites them unseen.
-  useEffect(() => onSavedElsewhere("draft", reload), []);
+  const { draft, edited, rewrite } = useDraft(keyOf("draft"), field);
   const [refusal, setRefusal] = useState("");
   const { busy, run } = useAction(setRefusal);
   useFocusOnReturn(field);
@@ -36,20 +41,33 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
   const parts = context.value;
   const mode = permissionMode.value;
   const hasContent = draft.text.trim() !== "" || comments.length > 0;
+  // What is written after the composer was emptied is a new message, and no edit.
+  useEffect(() => (hasContent ? undefined : forgetAttempts()), [hasContent]);
 
   /** The draft is cleared only once the daemon has accepted it. Its id makes sending it again harmless. */
   async function send(notBefore?: string) {
     setRefusal("");
-    const prompt = withComments(draft, comments);
-    await sendPrompt({
-      ...prompt,
-      notBefore,
-      context: Object.values(parts).some(Boolean) ? parts : undefined,
-    });
+    const { id, text } = withComments(draft, comments);
+    const replaces = attempts.peek().filter((attempt) => attempt !== id);
+    attempts.value = latestVersions([...replaces, id]);
+    try {
+      await sendPrompt({
+        id,
+        text,
+        notBefore,
+        replaces: replaces.length ? replaces : undefined,
+        context: Object.values(parts).some(Boolean) ? parts : undefined,
+      });
+    } catch (error) {
+      if (!(error instanceof EditedTooLate)) throw error;
+      forgetAttempts();
+      return setRefusal(`${t.unsent.editedTooLate} ${t.unsent.sendAgain}`);
+    }
+    forgetAttempts();
     rewrite((typed) => (typed.startsWith(draft.text) ? typed.slice(draft.text.length) : typed));
     markSent(parts);
     if (current) removeComments(current.id, comments);
-    onSent(prompt.id);
+    onSent(id);
   }
 
   return (

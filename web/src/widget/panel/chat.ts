@@ -5,6 +5,7 @@ import type { Approval, NewPrompt, WidgetInfo, WidgetProvider } from "../../api/
 import { needsAPerson } from "../../data/computer/needsAPerson";
 import type { Host } from "../../data/host";
 import { Conversation } from "../../data/session/Conversation";
+import { moveComments } from "../../data/session/comments";
 import { randomId } from "../../data/session/drafts";
 import { isDue } from "../../data/session/isDue";
 import { loadJson } from "../../data/storage";
@@ -20,8 +21,10 @@ export const info = signal<WidgetInfo | null>(null);
 /** The id of the turn whose changes are shown in a sheet. */
 export const reviewedTurn = signal<string | null>(null);
 
-/** The panel's own id for the conversation, and the daemon's session id once it is known. */
-const ids = storedSignal<{ client: string; session?: string }>("conversation", { client: randomId() });
+/** The panel's own id for the conversation, and the daemon's session id once it is known, or until then the last one. */
+const ids = storedSignal<{ client: string; session?: string; previous?: string }>("conversation", {
+  client: randomId(),
+});
 // Save the id at once. Otherwise two tabs that wait for the same consent would each start a session.
 if (loadJson(keyOf("conversation")) === null) startConversation();
 const clientId = computed(() => ids.value.client);
@@ -70,7 +73,8 @@ export async function readInfo() {
 }
 
 export function startConversation() {
-  ids.value = { client: randomId() };
+  const { session, previous } = ids.peek();
+  ids.value = { client: randomId(), previous: session ?? previous };
 }
 
 /** Streams the conversation's events, even while the panel is hidden, to keep the launcher's dot current. */
@@ -110,15 +114,26 @@ async function wasHandedOver(providers: WidgetProvider[]) {
   }
 }
 
+/** The agent has already got an earlier version of the prompt. */
+export class EditedTooLate extends Error {}
+
 /** Applies the chosen provider and model to the session, and then sends the prompt. */
-export async function sendPrompt(prompt: Pick<NewPrompt, "id" | "text" | "context" | "notBefore">) {
+export async function sendPrompt(
+  prompt: Pick<NewPrompt, "id" | "text" | "context" | "notBefore" | "replaces">,
+) {
   const id = await openSession(clientId.peek(), provider.peek(), models.peek()[provider.peek()]);
   setupError.value = null;
-  await api.prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue");
+  await api.prompt(id, { ...prompt, permissionMode: permissionMode.peek() }, "queue").catch((error) => {
+    throw prompt.replaces?.length && isApiError(error, "conflict") ? new EditedTooLate() : error;
+  });
 }
 
 async function openSession(client: string, chosen: WidgetProvider["id"], model?: string) {
   const { id } = await api.widgetSession(client, chosen, model);
-  if (client === clientId.peek()) ids.value = { client, session: id };
+  if (client !== clientId.peek()) return id;
+  // Review comments that were not sent go on to the next conversation, as the draft does.
+  const { previous } = ids.peek();
+  if (previous) moveComments(previous, id);
+  ids.value = { client, session: id };
   return id;
 }

@@ -23,7 +23,7 @@ export function storedSignal<T>(name: string, fallback: T) {
 }
 
 /** Calls `onSaved` when another tab saves the value called `name`. Returns a function that stops listening. */
-export function onSavedElsewhere(name: string, onSaved: () => void) {
+function onSavedElsewhere(name: string, onSaved: () => void) {
   const listener = ({ key }: StorageEvent) => (key === null || key.endsWith(keyOf(name))) && onSaved();
   addEventListener("storage", listener);
   return () => removeEventListener("storage", listener);

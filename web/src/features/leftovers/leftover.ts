@@ -1,0 +1,27 @@
+import { commentsOf } from "../../data/session/comments";
+import { forgetSession } from "../../data/session/deleted";
+import { changeDraft, draftAt, draftKey, TASK_KEY } from "../../data/session/drafts";
+import { outboxOf } from "../../data/session/outbox";
+import { withComments } from "../composer/withComments";
+
+const paragraphs = (texts: string[]) => texts.filter((text) => text.trim()).join("\n\n");
+
+/** A deleted session's unsent prompts, draft and review comments, as one message. */
+export function leftoverOf(session: string) {
+  const [unsent, draft] = [outboxOf(session), draftAt(draftKey(session)).value];
+  return {
+    text: paragraphs([...unsent, withComments(draft, commentsOf(session).value)].map(({ text }) => text)),
+    files: [...unsent.flatMap(({ attachments = [] }) => attachments), ...(draft.files ?? [])],
+  };
+}
+
+/** Adds a leftover to the draft of the next new session. */
+export function moveToNewSession(session: string) {
+  const { text, files } = leftoverOf(session);
+  const task = draftAt(TASK_KEY).peek();
+  changeDraft(TASK_KEY, {
+    text: paragraphs([task.text, text]),
+    files: [...(task.files ?? []), ...files.map((file) => ({ ...file, pending: true }))],
+  });
+  forgetSession(session);
+}

@@ -1,0 +1,34 @@
+import { until } from "../../support/daemon";
+import { hang, script } from "../../support/script";
+import { expect } from "../../support/widget";
+import { test } from "./panelSite";
+
+test("an edit after a lost answer replaces the message, or says that it came too late", async ({
+  page,
+  widget,
+  site,
+  daemon,
+}) => {
+  await page.goto(site);
+  await widget.open();
+  async function sendUnanswered(text: string) {
+    await page.route("**/prompts", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await widget.field.fill(text);
+    await widget.button("Send").click();
+    await expect(widget.panel.getByRole("alert")).toContainText("Not sent.");
+  }
+
+  await sendUnanswered(script("Long job", hang));
+  const session = await until("the session", async () => (await daemon.get("/sessions")).sessions[0]?.id);
+  await daemon.reaches(session, "running");
+  await expect(widget.panel.getByRole("log")).toContainText("Long job");
+  await widget.field.fill("Shorter job");
+  await widget.button("Send").click();
+  await expect(widget.panel.getByRole("alert")).toContainText("already got this message");
+  expect(await daemon.queue(session)).toEqual([]);
+  await widget.send("Shorter job");
+
+  await sendUnanswered("Dploy it");
+  await widget.send("Deploy it");
+  expect(await daemon.queue(session)).toMatchObject([{ text: "Shorter job" }, { text: "Deploy it" }]);
+});
