@@ -25,6 +25,7 @@ mod delays;
 mod dev_proxy;
 mod doctor;
 mod durability;
+mod editing;
 mod erasure;
 mod failures;
 mod file_viewer;

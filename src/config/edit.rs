@@ -69,8 +69,7 @@ impl NamedSection {
         edit(path, section, |all| {
             ensure!(
                 !all.contains_key(name),
-                "There is already an {noun} \"{name}\". Edit it in {}, or run `longleash {command} remove {name}` first.",
-                path.display()
+                "There is already an {noun} \"{name}\". Change it with `longleash {command} edit {name}`, or run `longleash {command} remove {name}` first."
             );
             all.insert(name, Item::Table(entry.into_iter().collect()));
             Ok(())
@@ -147,7 +146,7 @@ pub fn set_keys(path: &Path, section: &str, values: &[(&str, Option<Value>)]) ->
     })
 }
 
-fn assign(table: &mut dyn TableLike, values: &[(&str, Option<Value>)]) {
+pub(super) fn assign(table: &mut dyn TableLike, values: &[(&str, Option<Value>)]) {
     for (key, value) in values {
         let Some(mut value) = value.clone() else {
             table.remove(key);
@@ -163,7 +162,11 @@ fn edit(path: &Path, section: &str, change: impl FnOnce(&mut dyn TableLike) -> R
     save(path, &with_change(&read_valid(path)?.0, section, change)?)
 }
 
-fn with_change(before: &str, section: &str, change: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<String> {
+pub(super) fn with_change(
+    before: &str,
+    section: &str,
+    change: impl FnOnce(&mut dyn TableLike) -> Result<()>,
+) -> Result<String> {
     let mut document: DocumentMut = before.parse()?;
     let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
     document.set_trailing("");
@@ -188,7 +191,7 @@ fn with_change(before: &str, section: &str, change: impl FnOnce(&mut dyn TableLi
 }
 
 /// Cuts an item's lines out of the text. Removing a table with `toml_edit` would also remove the comments above it.
-fn without_lines_of(text: &str, item: &Item) -> String {
+pub(super) fn without_lines_of(text: &str, item: &Item) -> String {
     fn spans(item: &Item) -> Vec<Range<usize>> {
         let Some(table) = item.as_table() else { return Vec::from_iter(item.span()) };
         let heading =
@@ -209,13 +212,16 @@ fn without_lines_of(text: &str, item: &Item) -> String {
     kept.concat()
 }
 
-fn read_valid(path: &Path) -> Result<(String, Settings)> {
+pub(super) fn read_valid(path: &Path) -> Result<(String, Settings)> {
     let text = super::read(path)?;
     Settings::parse(&text, path).map(|settings| (text, settings))
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
+pub(super) fn save(path: &Path, text: &str) -> Result<()> {
     Settings::parse(text, path)?;
+    // `toml_edit` drops a byte order mark, which the user's editor may rely on.
+    let mark = if super::read(path)?.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let text = format!("{mark}{}", text.trim_start_matches('\u{feff}'));
     // The file may be a symbolic link into a dotfiles repository, so write to its target and keep the link.
     write_private(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), text.as_bytes())
 }

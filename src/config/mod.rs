@@ -2,7 +2,9 @@
 
 mod agent;
 mod agent_fence;
+pub mod command_words;
 mod edit;
+mod entry_change;
 mod home;
 mod interface;
 mod mcp;
@@ -25,6 +27,7 @@ pub use edit::{
     add_agent, add_mcp_server, add_rules, remove_agent, remove_mcp_server, remove_project, remove_rule, remove_section,
     set_keys, set_project_keys,
 };
+pub use entry_change::{change_agent, change_mcp_server, written_agent};
 pub use home::{DaemonContact, Home, OwnFiles, write_private};
 pub use interface::Interface;
 pub use mcp::{OAuthSettings, ServerName, ServerSettings, ServerTransport, ToolPattern};

@@ -26,7 +26,7 @@ enum StoredSecret {
     File(String),
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SecretLocation {
     Keychain,
@@ -34,6 +34,9 @@ pub enum SecretLocation {
 }
 
 impl Secrets {
+    /// Well below the size that operating systems allow for one environment variable.
+    pub const MAX_BYTES: usize = 64 << 10;
+
     pub fn of(home: &Home) -> Self {
         // A single-folder home doesn't use the keychain, so that moving or deleting the folder includes its secrets.
         Self { file: home.secrets_file(), may_use_keychain: home.single_folder().is_none() }
@@ -42,6 +45,15 @@ impl Secrets {
     /// The name of the secret that holds an MCP server's OAuth tokens.
     pub fn sign_in_to(server: &str) -> String {
         format!("mcp-{server}-oauth")
+    }
+
+    pub fn is_sign_in(name: &str) -> bool {
+        let server = name.strip_prefix("mcp-").and_then(|rest| rest.strip_suffix("-oauth"));
+        server.is_some_and(|server| !server.contains('.'))
+    }
+
+    pub fn is_name(name: &str) -> bool {
+        (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
     }
 
     /// Like `set`, `remove` and `withheld`, this may block until the user unlocks the keychain.

@@ -74,6 +74,14 @@ pub enum CheckStatus {
     Skip,
 }
 
+impl Diagnosis {
+    /// Whether the agent itself failed a check, rather than one of its MCP servers. A bad folder leaves that unknown.
+    pub fn has_agent_failed(&self) -> Option<bool> {
+        let failed = || self.checks.iter().filter(|check| check.status == CheckStatus::Fail).map(|check| check.id);
+        (!failed().any(|id| matches!(id, CheckId::Cwd))).then(|| failed().any(|id| !matches!(id, CheckId::Mcp)))
+    }
+}
+
 impl CheckId {
     fn pass(self, detail: impl Into<String>) -> Check {
         Check { id: self, status: CheckStatus::Pass, detail: detail.into(), fix: None }

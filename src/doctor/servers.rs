@@ -18,8 +18,10 @@ use crate::agent::RunSpec;
 use crate::base::limits::MIB;
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line};
+use crate::config::command_words::script_fault;
 use crate::config::{Action, ServerName, ServerSettings, ServerTransport};
 use crate::mcp::gateway::{ClientProfile, ServerConnector, Upstream, UpstreamError, start_process};
+use crate::mcp::servers::relative_script;
 use crate::model::event::Leash;
 use crate::policy::Context;
 use crate::policy::tool_rules::{ToolRules, in_session};
@@ -115,8 +117,18 @@ pub async fn examine(
             CheckId::Mcp.fail(Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")))
         }
     };
-    let Check { status, detail, fix, .. } = check;
+    let Check { status, detail, fix, .. } = script_check(&settings, check.status).unwrap_or(check);
     ServerCheck { name: name.into(), status, detail, fix, needs_sign_in, bytes: cost(&tools), tools }
+}
+
+/// A check may find a relative script in the home or in one project, and yet a session's own server would not.
+fn script_check(settings: &ServerSettings, status: CheckStatus) -> Option<Check> {
+    let script = relative_script(settings).filter(|_| !settings.shared)?;
+    match script.starts_with('.') {
+        true => (status == CheckStatus::Pass && settings.projects.is_empty())
+            .then(|| CheckId::Mcp.warn(script_fault(&script))),
+        false => Some(CheckId::Mcp.fail(script_fault(&script))),
+    }
 }
 
 /// Connects, fills `tools` from the server's list, and warns of the first problem with that list.

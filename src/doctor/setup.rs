@@ -9,6 +9,7 @@ use super::{Auth, Check, CheckId};
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line, uncoloured};
 use crate::config::EnvValue;
+use crate::config::command_words::{relative_script, script_fault};
 use crate::platform::{self, on_path};
 use crate::process::{Launch, looks_like_a_key, names_a_key};
 
@@ -16,6 +17,10 @@ pub async fn command(agent: &str, launch: &Launch) -> Check {
     let name = &launch.settings.command;
     let fault = match &launch.program {
         Ok(program) => {
+            if let Some((script, cwd)) = relative_script(name, &launch.settings.args).zip(launch.cwd.as_ref().ok()) {
+                let report = if cwd.join(script).exists() { CheckId::warn } else { CheckId::fail };
+                return report(CheckId::Command, script_fault(script));
+            }
             let is_ours = name.contains('/') || on_path(name, &std::env::var_os("PATH").unwrap_or_default()).is_some();
             let how = if is_ours { "" } else { ", which only your login shell's PATH finds; agents get that PATH" };
             let offer = match launch.has_fallen_back {

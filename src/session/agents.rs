@@ -32,6 +32,15 @@ pub struct Agent {
     pub demo: bool,
     /// False if the agent is in the settings, but its program is not found.
     pub installed: bool,
+    /// True if the agent is in the settings, so that it can be changed and removed.
+    #[serde(default)]
+    pub configured: bool,
+    /// Its command line, with any key masked. Null for the demo, and for a token that may only view.
+    #[schema(required)]
+    pub command: Option<String>,
+    /// Whether it failed its last check, and has not been changed since.
+    #[serde(default)]
+    pub failed_check: bool,
     /// If set, the agent always works in this folder, whichever one is asked for.
     #[schema(required)]
     pub folder: Option<String>,
@@ -74,6 +83,9 @@ impl Agents {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
                     demo,
                     installed,
+                    configured: is_configured,
+                    command: None,
+                    failed_check: false,
                     folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
                     asking_modes: settings.asking_modes,
                     caveat: settings.caveat,

@@ -11,6 +11,7 @@ pub mod deliveries;
 pub mod devices;
 mod erasure;
 mod error;
+pub mod failed_checks;
 pub mod forks;
 mod format;
 mod integrity;

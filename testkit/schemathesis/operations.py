@@ -4,6 +4,8 @@
 EXCLUDED = {
     "runs a command of the caller's": ["examine_agent", "examine_command", "create_for_editor", "hand_servers"],
     "adds an agent or an MCP server, which then runs or is dialled": ["add", "add_server", "import_servers"],
+    "changes what an agent or an MCP server runs, dials or is given": ["change_agent", "change_server", "set_secret"],
+    "removes the agent that the other operations need": ["remove_agent"],
     "sets or sends a shell line that then runs": ["change_project", "start_job"],
     "starts an agent in a folder of the caller's, from deep in its body": ["relayed", "start_comparison"],
     "needs a terminal that listens for the daemon": ["open_terminal", "desk_presence"],
@@ -37,7 +39,7 @@ FREE = """
     accept_tool add_rule answer attach cancel check_server choose claim consent delete edit edit_prompt hand_back knock
     log_in log_out offer_pairing pair presence preview_server prompt release remove_prompt remove_rule remove_server
     remove_worktree reorder revoke rewind stop test_push test_webhook token undo unsubscribe dismiss resume stop_task
-    remove_project ship resolve
+    remove_secret remove_project ship resolve
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
     move_to_worktree set_leash widen_fence

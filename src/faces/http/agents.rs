@@ -1,7 +1,6 @@
-//! Adding an agent, and the routes that start one only briefly: to examine it, or to list its own sessions.
+//! Describing the agents, and the routes that start one only briefly: to examine it, or to list its own sessions.
 
 use axum::Json;
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -9,81 +8,28 @@ use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
 use crate::agent::elsewhere::Openness;
 use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
-use crate::base::paths::expand_home;
 use crate::base::refusal::Code;
 use crate::base::text::headline;
-use crate::config::{self, AgentId, AgentSettings};
 use crate::doctor::{self, Diagnosis, DoctorTarget};
+use crate::mcp::servers::editing::masked_line;
 use crate::model::event::Status;
-use crate::platform::on_path;
-use crate::session::agents::default_folder;
-use crate::store::sessions;
+use crate::session::agents::{Agent, Agents, default_folder};
+use crate::store::failed_checks::{self, Checked};
+use crate::store::{MustSurvive, Store, sessions};
 
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct NewAgent {
-    id: String,
-    /// The program and its arguments, quoted as for a shell. No shell runs it.
-    line: String,
-    name: Option<String>,
-    mode: Option<String>,
-    dry_run: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct AddedAgent {
-    id: String,
-    /// The whole command, including the arguments that the preset adds.
-    command: Vec<String>,
-    /// The path of the command's program, if it is found.
-    #[schema(required)]
-    program: Option<String>,
-    #[schema(required)]
-    preset: Option<String>,
-    #[schema(required)]
-    mode: Option<String>,
-}
-
-#[utoipa::path(
-    post, path = "/v1/agents", request_body = NewAgent,
-    responses((status = 201, body = AddedAgent), (status = 200, body = AddedAgent))
-)]
-pub async fn add(app: State, Body(new): Body<NewAgent>) -> ApiResult<(StatusCode, Json<AddedAgent>)> {
-    let invalid = |problem: String| Code::Invalid.because(problem);
-    let id: AgentId = new.id.parse().map_err(invalid)?;
-    let words = shlex::split(&new.line).ok_or_else(|| invalid("The command has an unclosed quote.".into()))?;
-    let (command, args) =
-        words.split_first().ok_or_else(|| invalid("The command is empty. Name the agent's program.".into()))?;
-    // A relative path would name a different file in each session's folder.
-    if command.contains('=') || command.trim().is_empty() || command.contains('/') && expand_home(command).is_relative()
-    {
-        return Err(invalid(
-            "Begin with the program's name or its full path. Variables go in its `env` in config.toml.".into(),
-        ));
+/// The agents, each with its command, and with whether it failed its last check if there is a `store` to tell.
+pub async fn described(agents: &Agents, store: Option<&Store>) -> ApiResult<Vec<Agent>> {
+    let mut all = agents.list().await;
+    for agent in &mut all {
+        let Some(settings) = agents.settings(&agent.id) else { continue };
+        if let Some(store) = store {
+            let checked = Checked::agent(&agent.id, &settings);
+            agent.failed_check = store.read_inline(|db| failed_checks::has_failed(db, &checked))?;
+        }
+        let running = agents.launcher.fallback(&settings).await.unwrap_or(settings);
+        agent.command = (!agent.demo).then(|| masked_line(&running));
     }
-    if app.config.current().agents.contains_key(&id) {
-        return Err(Code::Conflict.because(format!("There is already an agent {:?}. Pick another id.", id.0)));
-    }
-    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    let (preset, name, mode) = (AgentSettings::preset_of(command), given(new.name), given(new.mode));
-    let settings =
-        AgentSettings { preset, name, mode, command: command.clone(), args: args.into(), ..AgentSettings::default() };
-    let AgentSettings { command, args, preset, mode, .. } = settings.clone().completed().map_err(invalid)?;
-    let program = match command.contains('/') {
-        true => Some(expand_home(&command)).filter(|path| crate::platform::is_executable(path)),
-        false => on_path(&command, app.sessions.agents.launcher.path().await),
-    };
-    let saves = new.dry_run != Some(true);
-    if saves {
-        config::add_agent(app.config.path(), &id, &settings)
-            .map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
-        app.sessions.rules.announce_edits().await?;
-    }
-    let (command, program) = ([vec![command], args].concat(), program.map(|path| path.to_string_lossy().into()));
-    Ok((
-        if saves { StatusCode::CREATED } else { StatusCode::OK },
-        Json(AddedAgent { id: id.0, command, program, preset, mode }),
-    ))
+    Ok(all)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -102,7 +48,17 @@ pub struct Examination {
 pub async fn examine_agent(app: State, Id(id): Id, Body(asked): Body<Examination>) -> ApiResult<Json<Diagnosis>> {
     asked.cwd.iter().try_for_each(|cwd| app.sessions.folders.check_unfenced(cwd))?;
     let _permit = app.brief_runs.acquire().await;
-    doctor::examine(&app.gateway.connector, DoctorTarget::Agent(id), asked.cwd).await.map(Json)
+    let checked = Checked::agent(&id, &app.sessions.agents.settings(&id));
+    let diagnosis = doctor::examine(&app.gateway.connector, DoctorTarget::Agent(id), asked.cwd).await?;
+    if let Some(has_failed) = diagnosis.has_agent_failed() {
+        record_check(&app, checked, has_failed).await;
+    }
+    Ok(Json(diagnosis))
+}
+
+/// The user still gets a check's result if it can't be stored, as they may be checking because the disk is full.
+pub(super) async fn record_check(app: &App, checked: Checked, has_failed: bool) {
+    let _ = app.store.write(MustSurvive::Kill, move |batch| failed_checks::record(batch, &checked, has_failed)).await;
 }
 
 #[utoipa::path(post, path = "/v1/doctor", request_body = Examination, responses((status = 200, body = Diagnosis)))]

@@ -2,6 +2,7 @@
 //!
 //! `routes` lists every route. A request passes `connections` and `guard`, and then a handler in another file.
 
+pub mod agent_settings;
 pub mod agents;
 pub mod approvals;
 mod assets;
@@ -31,6 +32,8 @@ pub mod prompts;
 pub mod pull_requests;
 pub mod resuming;
 mod routes;
+mod secrets;
+pub mod server_settings;
 pub mod server_state;
 mod servers;
 pub mod sessions;

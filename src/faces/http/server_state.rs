@@ -7,13 +7,16 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::agents::record_check;
 use super::extract::{Body, Id, Query};
 use super::{ApiResult, State};
 use crate::base::refusal::Code;
 use crate::config::{Action, ServerName};
+use crate::doctor::CheckStatus;
 use crate::doctor::servers::{self, ServerCheck};
 use crate::mcp::servers::Transport;
 use crate::store::MustSurvive;
+use crate::store::failed_checks::{self, Checked};
 use crate::store::tools::{self, ChangedTool};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -38,6 +41,9 @@ pub struct McpServer {
     /// What is wrong with the server's settings, if anything.
     #[schema(required)]
     pub problem: Option<String>,
+    /// Whether it failed its last check, and has not been changed since.
+    #[serde(default)]
+    pub failed_check: bool,
     pub changed: Vec<ChangedTool>,
 }
 
@@ -56,6 +62,9 @@ pub async fn list_servers(app: State) -> ApiResult<Json<McpServerList>> {
             running: app.gateway.running(name),
             signed_in: app.dialer.is_signed_in(name, settings),
             problem: settings.reach().err().map(|fault| fault.to_string()),
+            failed_check: app
+                .store
+                .read_inline(|db| failed_checks::has_failed(db, &Checked::server(name, &**settings)))?,
             changed: app.store.read_inline(|db| tools::changed(db, name))?,
         });
     }
@@ -76,7 +85,10 @@ pub struct CheckQuery {
 pub async fn check_server(app: State, Id(name): Id, Query(query): Query<CheckQuery>) -> ApiResult<Json<ServerCheck>> {
     let settings = app.gateway.settings(&name)?;
     let scope = servers::RuleScope { agent: "", folder: query.cwd.as_deref().unwrap_or("/").as_ref() };
-    Ok(Json(servers::examine(&app.gateway.connector, &name, settings, None, scope).await))
+    let checked = Checked::server(&name, &*settings);
+    let check = servers::examine(&app.gateway.connector, &name, settings, None, scope).await;
+    record_check(&app, checked, check.status == CheckStatus::Fail && !check.needs_sign_in).await;
+    Ok(Json(check))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,8 @@
 //! Changing the list of MCP servers.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use axum::Json;
@@ -13,9 +14,10 @@ use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
 use crate::base::paths::expand_home;
 use crate::base::refusal::{Code, Refusal, blocking};
-use crate::config::{EnvValue, ServerName, ServerSettings};
+use crate::config::{Action, EnvValue, ServerName, ServerSettings, ToolPattern};
+use crate::mcp::servers::editing::Redacted;
 use crate::mcp::servers::{self, Candidate, Catalog, Imported, Transport};
-use crate::session::agents::real_folder;
+use crate::session::agents::{default_folder, real_folder};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -36,7 +38,13 @@ pub struct NewServer {
     /// Runs a local server in each session's folder. A project's files could then run instead, with the server's keys.
     #[serde(default)]
     in_session_folder: bool,
-    /// The `id` of the preview that the user agreed to. A local server needs it.
+    /// What the gate does with the tools that each pattern matches.
+    #[serde(default)]
+    tools: BTreeMap<String, Action>,
+    /// 0 means no limit.
+    #[serde(default)]
+    calls_per_minute: u32,
+    /// The `id` of the preview that the user agreed to. A local server needs it, and so does one that names a secret.
     confirmed: Option<String>,
 }
 
@@ -50,8 +58,12 @@ pub async fn preview_server(app: State, Body(new): Body<NewServer>) -> ApiResult
 pub async fn add_server(app: State, Body(new): Body<NewServer>) -> ApiResult<(StatusCode, Json<Candidate>)> {
     let (name, server) = new.settings(&app).await?;
     let added = with_catalog(&app, move |catalog| {
+        let names_a_secret = servers::values_of(&server).any(|value| !matches!(value, EnvValue::Text(_)));
         let offer = catalog.offer(&name, server)?;
-        if new.confirmed.map_or(offer.shown.transport == Some(Transport::Stdio), |id| id != offer.shown.id) {
+        if new
+            .confirmed
+            .map_or(names_a_secret || offer.shown.transport == Some(Transport::Stdio), |id| id != offer.shown.id)
+        {
             bail!(
                 Code::Invalid.because("Show the user this server's preview first, and send its `id` as `confirmed`.")
             );
@@ -97,42 +109,58 @@ pub async fn remove_server(app: State, Id(name): Id) -> ApiResult<StatusCode> {
 impl NewServer {
     async fn settings(&self, app: &App) -> ApiResult<(ServerName, ServerSettings)> {
         let name = self.name.trim().parse().map_err(|problem: String| Code::Invalid.because(problem))?;
-        if let Some(agent) = self.agents.iter().find(|agent| app.sessions.agents.settings(agent).is_none()) {
-            return Err(Code::Invalid.because(app.sessions.agents.unknown(agent).await.message));
-        }
-        let pasted = |all: &BTreeMap<String, String>| {
-            all.iter().map(|(name, text)| (name.trim().into(), EnvValue::Text(text.trim().into()))).collect()
-        };
+        check_agents(app, &self.agents).await?;
+        let (shown, none) = (Redacted::nothing(), BTreeMap::new());
         let server = ServerSettings {
-            env: pasted(&self.env),
-            headers: pasted(&self.headers),
+            env: shown.restore_all(&self.env, &none).map_err(refusal)?,
+            headers: shown.restore_all(&self.headers, &none).map_err(refusal)?,
             agents: self.agents.clone(),
             projects: self.projects.iter().map(|project| folder(project)).collect::<ApiResult<_>>()?,
             cwd: self.in_session_folder.then(|| ".".into()),
             shared: self.shared,
+            tools: tool_rules(&self.tools)?,
+            calls_per_minute: NonZeroU32::new(self.calls_per_minute),
             ..ServerSettings::default()
         };
-        let words = match self.target.trim() {
-            url if servers::is_url(url) => vec![url.into()],
-            line => shlex::split(line).ok_or_else(|| Code::Invalid.because("The command has an unclosed quote."))?,
-        };
-        Ok((name, servers::reached_by(words, server)))
+        Ok((name, servers::reached_at(&self.target, &base_folder(None)?, &shown, server).map_err(refusal)?))
     }
 }
 
-fn folder(path: &str) -> ApiResult<String> {
+pub(super) async fn check_agents(app: &App, agents: &[String]) -> ApiResult<()> {
+    match agents.iter().find(|agent| app.sessions.agents.settings(agent).is_none()) {
+        Some(agent) => Err(app.sessions.agents.unknown(agent).await),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn tool_rules(typed: &BTreeMap<String, Action>) -> ApiResult<BTreeMap<ToolPattern, Action>> {
+    let rule = |(pattern, action): (&String, &Action)| Ok((ToolPattern::try_from(pattern.clone())?, *action));
+    typed.iter().map(rule).collect::<Result<_, String>>().map_err(|problem| Code::Invalid.because(problem))
+}
+
+/// Where a relative path in a typed command starts. A phone has no current folder, so by default it is the home.
+pub(super) fn base_folder(given: Option<&str>) -> ApiResult<PathBuf> {
+    given.map_or_else(|| Ok(default_folder()), folder).map(PathBuf::from)
+}
+
+pub(super) fn unconfirmed() -> Refusal {
+    Code::Conflict.because("This is not the change that was confirmed. Review it first, and confirm what is shown.")
+}
+
+fn refusal(error: anyhow::Error) -> Refusal {
+    error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
+}
+
+pub(super) fn folder(path: &str) -> ApiResult<String> {
     real_folder(&expand_home(path).to_string_lossy())
 }
 
 /// Runs `work` on the list of servers. Afterwards devices are told of every change, even if `work` failed halfway.
-async fn with_catalog<T: Send + 'static>(
+pub(super) async fn with_catalog<T: Send + 'static>(
     app: &App,
     work: impl FnOnce(Catalog) -> anyhow::Result<T> + Send + 'static,
 ) -> ApiResult<T> {
     let catalog = Catalog::new(&app.config, app.sessions.agents.launcher.secrets.clone());
-    let refusal = |error: anyhow::Error| {
-        error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
-    };
     // Old tokens are revoked first too, as `work` may reuse the name of a server that was just removed by hand.
     app.access.revoke_for_removed_servers(&app.config).await?;
     let outcome = blocking(move || work(catalog).map_err(refusal)).await;

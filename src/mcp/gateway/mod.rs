@@ -105,6 +105,11 @@ impl Gateway {
         self.servers.lock().get(name).inspect(|shared| shared.server.announce_tools());
     }
 
+    /// Ends a server's connections, so that the next ones are made with its secrets as they are now.
+    pub fn reconnect(&self, name: &str) {
+        self.servers.lock().get(name).inspect(|shared| shared.server.reconnect());
+    }
+
     /// How many processes or connections of this server are running.
     pub fn running(&self, name: &str) -> usize {
         self.servers.lock().get(name).map_or(0, |shared| shared.server.running.len())

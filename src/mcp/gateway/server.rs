@@ -122,13 +122,23 @@ impl ServerState {
         let old = std::mem::replace(&mut epoch.settings, settings.clone());
         let is_over = epoch.sign_ins != sign_ins || !old.is_reached_like(&settings);
         if is_over {
-            epoch.ended.cancel();
-            *epoch = Epoch { settings: settings.clone(), sign_ins, only_new: None, ended: Default::default() };
-            self.public_lists.invalidate("");
+            epoch.sign_ins = sign_ins;
+            self.renew(&mut epoch);
         }
         if is_over || old.tools != settings.tools {
             self.announce_tools();
         }
+    }
+
+    pub fn reconnect(&self) {
+        self.renew(&mut self.epoch.lock());
+        self.announce_tools();
+    }
+
+    fn renew(&self, epoch: &mut Epoch) {
+        std::mem::take(&mut epoch.ended).cancel();
+        epoch.only_new = None;
+        self.public_lists.invalidate("");
     }
 
     pub fn announce_tools(&self) {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::config::Action;
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Candidate {
     /// A hash of everything that would be added, so that a confirmation applies to exactly this server.
     pub id: String,
@@ -63,13 +63,13 @@ pub enum Transport {
     Http,
 }
 
-#[derive(Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CandidateWarning {
     pub code: Concern,
     pub message: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Concern {
     Unpinned,
@@ -82,13 +82,13 @@ pub enum Concern {
     IgnoredSetting,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct CandidateProblem {
     pub code: Obstacle,
     pub message: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {
     Sse,

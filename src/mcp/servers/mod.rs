@@ -1,9 +1,10 @@
-//! The list of MCP servers: adding, importing and removing them, and resolving their settings.
+//! The list of MCP servers: adding, importing, changing and removing them, and resolving their settings.
 //!
 //! A server is first previewed as an offer, which changes nothing, and then added exactly as it was shown.
 
 mod candidate;
 mod checks;
+pub mod editing;
 pub mod endpoint;
 mod import;
 mod key_detection;
@@ -12,22 +13,24 @@ mod packages;
 mod resolve;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use candidate::{Candidate, ImportSource, Imported, Obstacle, Transport};
 use candidate::{CandidateProblem, CandidateWarning};
+use editing::Redacted;
 pub use key_detection::holds_a_key;
 use key_extraction::Keys;
 use regex::Regex;
 pub use resolve::{hide_keys_in, reveal};
-pub use values::is_url;
+pub use values::{is_url, of as values_of};
 
-use crate::base::refusal::Code;
+use crate::base::paths::expand_home;
+use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
-use crate::config::{self, Config, EnvValue, Secrets, ServerName, ServerSettings, Settings};
+use crate::config::{self, Config, EnvValue, Secrets, ServerName, ServerSettings, Settings, command_words};
 
 /// A snapshot of the list of servers. Each method may block on the disk or the keychain.
 pub struct Catalog {
@@ -60,6 +63,13 @@ pub struct ServerOffer {
     keys: Keys,
 }
 
+impl ServerOffer {
+    /// Each value that the server would be started or called with.
+    pub fn values(&self) -> impl Iterator<Item = &EnvValue> {
+        values::of(&self.server)
+    }
+}
+
 impl Catalog {
     pub fn new(config: &Config, secrets: Secrets) -> Self {
         Self { file: config.path().into(), settings: config.current(), secrets }
@@ -71,7 +81,7 @@ impl Catalog {
             bail!(Code::Invalid.because(flaw));
         }
         if self.settings.mcp.contains_key(name) {
-            let fix = "Pick another name, or remove that one first.";
+            let fix = "Pick another name, or edit that one.";
             bail!(Code::Conflict.because(format!("There is already an MCP server {:?}. {fix}", name.0)));
         }
         self.review(Draft { name: name.0.clone(), server, ..Draft::default() })
@@ -105,24 +115,25 @@ impl Catalog {
     /// Stores the server and its secrets. After a failure, neither is left behind.
     pub fn add(&self, offer: &ServerOffer) -> Result<()> {
         let name: ServerName = offer.shown.name.parse().map_err(anyhow::Error::msg)?;
+        self.with_keys_stored(&offer.keys, || config::add_mcp_server(&self.file, &name, &offer.server))
+    }
+
+    /// Stores `keys`, and then runs `save`. After a failure, no new secret is left behind.
+    fn with_keys_stored(&self, keys: &Keys, save: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut made = Vec::new();
-        let stored = offer.keys.iter().try_for_each(|(secret, key)| {
+        let stored = keys.iter().try_for_each(|(secret, key)| {
             match self.secrets.get(secret)? {
                 Some(other) => ensure!(other == *key, "The secret {secret:?} was set meanwhile. Try again."),
                 None => self.secrets.set(secret, key.clone()).map(|_| made.push(secret))?,
             }
             Ok(())
         });
-        let added = stored.and_then(|()| config::add_mcp_server(&self.file, &name, &offer.server));
-        added.inspect_err(|_| made.iter().for_each(|secret| _ = self.secrets.remove(secret)))
+        stored.and_then(|()| save()).inspect_err(|_| made.iter().for_each(|secret| _ = self.secrets.remove(secret)))
     }
 
     /// Removes a server and its sign-in. Returns its other secrets, which stay as they may be a key's only copy.
     pub fn remove(&self, name: &ServerName) -> Result<BTreeSet<String>> {
-        let Some(server) = self.settings.mcp.get(name) else {
-            let message = format!("There is no MCP server {:?}. `longleash mcp list` lists them.", name.0);
-            bail!(Code::NotFound.because(message));
-        };
+        let server = self.server(name)?;
         let (stored, sign_in) = (self.secrets.list()?, Secrets::sign_in_to(&name.0));
         config::remove_mcp_server(&self.file, name)?;
         if stored.contains_key(&sign_in) {
@@ -140,7 +151,7 @@ impl Catalog {
             Some(_) => (keys, warnings) = Default::default(),
         }
         let source = origin.as_ref().map(|origin| origin.file.to_string_lossy().into_owned());
-        let pairs = |all: &BTreeMap<String, EnvValue>| all.iter().map(|(k, v)| (k.clone(), v.to_string())).collect();
+        let pairs = |all| editing::shown_values(all).into_iter().collect();
         let shown = Candidate {
             id: fingerprint(serde_json::to_vec(&(&name, &source, &server))?),
             name,
@@ -162,8 +173,51 @@ impl Catalog {
     }
 }
 
+/// Whether a typed target is a URL, which may also come whole from a secret or a variable.
+pub fn is_address(target: &str) -> bool {
+    is_url(target) || target.starts_with("<secret ") || target.starts_with("<env ")
+}
+
+/// Like [`reached_from`], for a URL or a line that may refer to the keys of `shown`.
+pub fn reached_at(target: &str, folder: &Path, shown: &Redacted, server: ServerSettings) -> Result<ServerSettings> {
+    let (target, server) = (target.trim(), ServerSettings { command: None, args: Vec::new(), url: None, ..server });
+    if is_address(target) {
+        return Ok(ServerSettings { url: Some(shown.restore(target)?), ..server });
+    }
+    let mut words = editing::words_of(target)?;
+    let assigned =
+        values::take_assignments(&mut words).into_iter().map(|(name, text)| Ok((name, shown.restore(&text)?)));
+    let mut server = reached_from(words, folder, server)?;
+    server.env.extend(assigned.collect::<Result<Vec<_>>>()?);
+    server.args = server.args.iter().map(|word| shown.restore(&word.to_string())).collect::<Result<_>>()?;
+    Ok(server)
+}
+
+/// Like [`reached_by`], for words that were typed in `folder`.
+pub fn reached_from(words: Vec<String>, folder: &Path, server: ServerSettings) -> Result<ServerSettings, Refusal> {
+    let own_folder = server.cwd.as_deref().map(expand_home).filter(|cwd| cwd.is_absolute());
+    let server = reached_by(command_words::with_full_paths(words, own_folder.as_deref().unwrap_or(folder)), server);
+    // A path that begins with a dot is taken from the session's folder. Any other would be looked for in the server's
+    // own folder, which is empty.
+    match relative_script(&server).filter(|script| !script.starts_with('.')) {
+        Some(script) => Err(command_words::no_such_script(&script, folder)),
+        None => Ok(server),
+    }
+}
+
+/// The relative path of the script that a server runs, unless its `cwd` says where that path starts.
+pub fn relative_script(server: &ServerSettings) -> Option<String> {
+    let args = Vec::from_iter(server.args.iter().map(ToString::to_string));
+    let script = command_words::relative_script(server.command.as_ref().filter(|_| server.cwd.is_none())?, &args)?;
+    (!script.starts_with('<')).then(|| script.into())
+}
+
+fn no_such_server(ServerName(name): &ServerName) -> Refusal {
+    Code::NotFound.because(format!("There is no MCP server {name:?}. `longleash mcp list` lists them."))
+}
+
 /// Sets the URL or the command of `server` from `words`. A leading `NAME=VALUE` becomes a variable.
-pub fn reached_by(mut words: Vec<String>, mut server: ServerSettings) -> ServerSettings {
+fn reached_by(mut words: Vec<String>, mut server: ServerSettings) -> ServerSettings {
     let assignments = values::take_assignments(&mut words).into_iter();
     server.env.extend(assignments.map(|(name, value)| (name, EnvValue::Text(value))));
     let mut words = words.into_iter();

@@ -111,3 +111,5 @@ CREATE TABLE long_leash_projects (root TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 ALTER TABLE sessions ADD COLUMN terminal TEXT;
 -- Set from a release to the agent's own terminal until the next run has started.
 ALTER TABLE sessions ADD COLUMN is_released INTEGER NOT NULL DEFAULT 0;
+-- The agents and MCP servers that failed their last check, each with a hash of the settings that were checked.
+CREATE TABLE failed_checks (name TEXT PRIMARY KEY, settings TEXT NOT NULL) STRICT, WITHOUT ROWID;

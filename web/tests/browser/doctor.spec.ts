@@ -16,7 +16,10 @@ test("an agent is checked on a tap, and each lack is explained", async ({ page, 
   daemon.configure(scriptAgent("mine", "--caps", "resume", "--journal", journal));
   await phone.open();
   await phone.openSetting("Agents");
-  const check = page.getByRole("listitem").filter({ hasText: "mine" }).getByRole("button");
+  const check = page
+    .getByRole("listitem")
+    .filter({ hasText: "mine" })
+    .getByRole("button", { name: "Check agent" });
   await expect(check).toBeVisible();
   expect(existsSync(journal)).toBe(false);
 

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{list_agents, with_absolute_paths};
+use super::list_agents;
 use crate::base::text::{printable, word};
 use crate::config::AgentId;
+use crate::config::command_words::with_full_paths;
 use crate::doctor::{self, CheckStatus, Diagnosis, DoctorTarget};
 use crate::faces::cli::access::public_addresses::{self, StatusLine};
 use crate::faces::cli::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
@@ -37,7 +38,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     let is_one = args.id.is_some() || !args.command.is_empty();
     let targets = match args.id {
         Some(AgentId(id)) => vec![DoctorTarget::Agent(id)],
-        None if is_one => vec![DoctorTarget::Command(with_absolute_paths(args.command))],
+        None if is_one => vec![DoctorTarget::Command(with_full_paths(args.command, ".".as_ref()))],
         None => list_agents(client).await?.agents.into_iter().map(|agent| DoctorTarget::Agent(agent.id)).collect(),
     };
     // This also reports broken settings, which a running daemon would hide by using its last valid ones.

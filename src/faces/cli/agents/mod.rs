@@ -1,6 +1,7 @@
 //! The commands that set up agents. `agent add` and `agent remove` edit `config.toml`, which the daemon rereads.
 
 pub mod doctor;
+mod edit;
 mod install;
 mod login;
 mod options;
@@ -8,20 +9,24 @@ pub mod secret;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::text::printable;
-use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protocol};
+use crate::base::text::{one_line, printable};
+use crate::config::{self, AgentId, AgentSettings, Cwd, EnvValue, PRESETS, Protocol, command_words};
 use crate::faces::cli::name_value::{pairs, secret};
 use crate::faces::cli::output::{self, Format};
 use crate::faces::client::Client;
+use crate::faces::http::agents::described;
 use crate::faces::http::choices::AgentList;
 use crate::mcp::servers::holds_a_key;
+use crate::session::agents::Agent;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add an agent: any program that speaks ACP on stdio
     Add(Box<AddArgs>),
+    /// Change an agent's command, name, mode or variables
+    Edit(edit::Args),
     /// List the agents: those added, and the known ones that are installed
     List(Format),
     /// List an agent's models, modes and other options
@@ -82,15 +87,20 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             // Listing the agents makes a running daemon notice the new one, and tell its clients.
             list_agents(client).await.map(drop)
         }
+        Command::Edit(args) => edit::run(client, args).await,
         Command::Remove { id } => {
             config::remove_agent(&file, &id)?;
-            output::line(&format!("Removed \"{}\" from {}.", id.0, file.display()))
+            output::line(&format!(
+                "Removed \"{}\" from {}.\nIts sessions are kept. To go on with one, add the agent again, or hand the session over to another.",
+                id.0,
+                file.display()
+            ))
         }
         Command::List(format) => format.show(&list_agents(client).await?, |list| {
             let notes = list.agents.iter().filter_map(|it| Some(format!("\n{}: {}", it.id, it.hint.as_ref()?)));
             let errors = list.config_error.iter().map(|error| format!("\n{error}"));
-            let rows = list.agents.iter().map(|agent| [agent.id.clone(), agent.name.clone()]);
-            output::table(["ID", "NAME"], rows) + &printable(&notes.chain(errors).collect::<String>())
+            output::table(["ID", "NAME", "STATE", "COMMAND"], list.agents.iter().map(row))
+                + &printable(&notes.chain(errors).collect::<String>())
         }),
         Command::Options(args) => options::run(client, args).await,
         Command::Search(args) => install::search(args),
@@ -99,18 +109,34 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
+fn row(agent: &Agent) -> [String; 4] {
+    let state = match agent {
+        Agent { installed: false, .. } => "not installed",
+        Agent { failed_check: true, .. } => "failed its check",
+        _ => "installed",
+    };
+    [agent.id.clone(), agent.name.clone(), state.into(), one_line(agent.command.as_deref().unwrap_or_default())]
+}
+
 /// The agents as the daemon finds them, or as this process does if no daemon is running.
 async fn list_agents(client: &Client) -> Result<AgentList> {
     match client.running().await {
         Some(_) => client.get("/v1/agents").await,
-        None => Ok(AgentList { agents: super::local_agents(&client.home)?.list().await, config_error: None }),
+        None => {
+            let agents = described(&super::local_agents(&client.home)?, None).await?;
+            Ok(AgentList { agents, config_error: None })
+        }
     }
 }
 
 fn add(file: &Path, args: AddArgs) -> Result<()> {
-    let words = with_absolute_paths(args.command);
+    let here = std::env::current_dir().unwrap_or_default();
+    let words = command_words::with_full_paths(args.command, &here);
     let (program, rest) =
         words.split_first().filter(|(it, _)| !it.trim().is_empty()).context("Name the agent's program after `--`.")?;
+    if let Some(script) = command_words::relative_script(program, rest) {
+        bail!(command_words::no_such_script(script, &here));
+    }
     let split = |line: Option<String>| {
         line.map(|line| shlex::split(&line).with_context(|| format!("{line:?} has an unclosed quote."))).transpose()
     };
@@ -155,15 +181,4 @@ fn save(file: &Path, id: &AgentId, agent: &AgentSettings) -> Result<()> {
         file.display(),
         printable(&whole.command_line())
     ))
-}
-
-/// Makes the words that name files absolute. An agent starts in its session's folder, where `./agent.js` would be
-/// missing, or another file.
-pub fn with_absolute_paths(words: Vec<String>) -> Vec<String> {
-    let anchor = |(place, word): (usize, String)| {
-        let names_a_file = (word.contains('/') || place > 0 && word.contains('.')) && Path::new(&word).is_file();
-        let absolute = std::path::absolute(&word).ok().filter(|_| names_a_file);
-        absolute.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(word)
-    };
-    words.into_iter().enumerate().map(anchor).collect()
 }

@@ -8,9 +8,6 @@ use crate::base::text::{read_at_most, word};
 use crate::config::{Home, SecretLocation, Secrets};
 use crate::faces::cli::output::{self, Format};
 
-/// Well below the size that operating systems allow for one environment variable.
-const MAX_BYTES: usize = 64 << 10;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Store a secret, read from standard input
@@ -26,7 +23,7 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
     match command {
         Command::Set { name } => {
             ensure!(
-                is_name(&name),
+                Secrets::is_name(&name),
                 "A secret's name has up to 64 letters, digits, `-`, `_` and `.`. Its value comes on standard input."
             );
             let place = match secrets.set(&name, read_value()?)? {
@@ -45,17 +42,13 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
     }
 }
 
-pub fn is_name(name: &str) -> bool {
-    (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
-}
-
 fn read_value() -> Result<String> {
     let typed = match io::stdin().is_terminal() {
-        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), MAX_BYTES),
-        false => read_at_most(io::stdin(), MAX_BYTES),
+        true => read_at_most(rpassword::prompt_password("Value (not shown): ")?.as_bytes(), Secrets::MAX_BYTES),
+        false => read_at_most(io::stdin(), Secrets::MAX_BYTES),
     };
     let typed = typed.context("Can't read the value")?;
-    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", MAX_BYTES >> 10))?;
+    let typed = typed.with_context(|| format!("A secret is at most {} KiB.", Secrets::MAX_BYTES >> 10))?;
     let value = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
     ensure!(
         !value.is_empty() && !value.contains('\0'),

@@ -9,7 +9,7 @@ use super::describe;
 use crate::base::text::printable;
 use crate::config::{Action, Config, EnvValue, Home, OAuthSettings, Secrets, ServerName, ServerSettings, ToolPattern};
 use crate::faces::cli::name_value::{pairs, secret};
-use crate::faces::cli::{agents, folder, local_agents, output};
+use crate::faces::cli::{folder, local_agents, output};
 use crate::mcp::servers::{self, Catalog, Transport};
 
 #[derive(clap::Args)]
@@ -149,9 +149,7 @@ impl Args {
             projects: self.project.iter().map(|project| folder(project)).collect::<Result<_>>()?,
             ..ServerSettings::default()
         };
-        Ok(servers::reached_by(
-            self.url.map_or_else(|| agents::with_absolute_paths(self.command), |url| vec![url]),
-            server,
-        ))
+        let words = self.url.map_or(self.command, |url| vec![url]);
+        Ok(servers::reached_from(words, &std::env::current_dir().unwrap_or_default(), server)?)
     }
 }

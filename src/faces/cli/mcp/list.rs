@@ -49,6 +49,7 @@ fn entry(server: &McpServer) -> String {
     let mut lines = vec![format!("{BOLD}{name}{BOLD:#} {DIM}{facts}{DIM:#}"), one_line(&server.target)];
     lines.extend(server.tools.iter().map(|(pattern, action)| format!("{} {}", word(action), one_line(pattern))));
     lines.extend(server.problem.iter().map(|problem| format!("{RED}It can't be used: {}{RED:#}", one_line(problem))));
+    lines.extend(server.failed_check.then(|| format!("{RED}It failed its last check.{RED:#}")));
     lines.extend(server.changed.iter().map(|changed| {
         format!("{YELLOW}{} has changed. `longleash mcp accept {name}` shows how.{YELLOW:#}", one_line(&changed.tool))
     }));

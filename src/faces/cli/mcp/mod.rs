@@ -4,6 +4,7 @@ mod add;
 mod bridge;
 mod connect;
 mod describe;
+mod edit;
 mod import;
 mod in_flight;
 mod list;
@@ -41,6 +42,8 @@ impl Args {
 enum Command {
     /// Add a server, by its URL or its command, for every agent
     Add(Box<add::Args>),
+    /// Change a server's command or URL, its variables or headers, who gets it, and its tool rules
+    Edit(Box<edit::Args>),
     /// Import the servers of Claude Code, Claude Desktop, Cursor, VS Code, Codex and Zed
     Import(import::Args),
     /// List the servers
@@ -78,6 +81,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         Command::Connect { name } => connect::run(client, name).await,
         Command::Login { name } => login::log_in(client, &name).await,
         Command::Logout { name } => login::log_out(client, &name).await,
+        Command::Edit(args) => edit::run(client, *args).await,
         Command::Add(args) => edit_servers(client, add::add(&client.home, *args)).await,
         Command::Import(args) => edit_servers(client, async { import::run(&client.home, args) }).await,
         Command::Remove { name } => edit_servers(client, async { add::remove(&client.home, &name) }).await,

@@ -3,15 +3,13 @@ import type { AddedAgent, NewAgent } from "../../api/types";
 import { api } from "../../data/client";
 import { refreshOverview } from "../../data/computer/current";
 import { Button } from "../../ui/Button";
-import { Callout } from "../../ui/Callout";
 import { ConfirmButtons } from "../../ui/ConfirmButtons";
 import { Form } from "../../ui/Form";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { TextField } from "../../ui/TextField";
-import { ExactText } from "../../ui/text/ExactText";
-import { type Fact, Facts } from "../../ui/text/Facts";
 import { useFormAction } from "../../ui/useAction";
+import { AgentPreview } from "./AgentPreview";
 import { DoctorSheet } from "./DoctorSheet";
 
 /** Asks for an agent's command, previews what would run, saves it once confirmed, and then runs the doctor. */
@@ -35,10 +33,10 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
 
   if (added) return <DoctorSheet agent={added.id} onClose={onClose} />;
   return (
-    <Sheet title={t.addAgent.title} onClose={onClose}>
+    <Sheet title={t.addAgent.title} unsaved={Boolean(id || line)} onClose={onClose}>
       {reviewed ? (
         <>
-          <Preview {...reviewed.preview} />
+          <AgentPreview agent={reviewed.preview} />
           {failure}
           <ConfirmButtons
             label={t.addAgent.confirm}
@@ -69,32 +67,5 @@ export function AddAgentSheet({ onClose }: { onClose(): void }) {
         </Form>
       )}
     </Sheet>
-  );
-}
-
-function Preview({ id, command, program, mode }: AddedAgent) {
-  const facts: Fact[] = [
-    [t.addAgent.id, id],
-    [t.addAgent.program, program],
-    [t.addAgent.mode, mode],
-  ];
-  return (
-    <>
-      <strong>{t.addAgent.runs(command.length)}</strong>
-      <ol class="code words">
-        {command.map((word) => (
-          <li>
-            <ExactText text={word} />
-          </li>
-        ))}
-      </ol>
-      <Facts facts={facts} />
-      {!program && (
-        <Callout tone="danger" title={t.addAgent.notFound}>
-          {t.addAgent.notFoundDetail}
-        </Callout>
-      )}
-      <Callout tone="waiting" title={t.addAgent.warning} />
-    </>
   );
 }

@@ -7,9 +7,9 @@ import { ScrollingPage } from "../../ui/ScrollingPage";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { SecretsLink } from "../secrets/SecretsLink";
 import { AddAgentSheet } from "./AddAgentSheet";
-import { AgentNotes } from "./AgentNotes";
-import { DoctorButton } from "./DoctorButton";
+import { AgentRow } from "./AgentRow";
 
 export function AgentsScreen() {
   useEffect(refreshOverview, []);
@@ -24,18 +24,10 @@ export function AgentsScreen() {
         <p class="muted">{t.agents.lead}</p>
         <ul class="rows">
           {sortedAgents.value.map((agent) => (
-            <li key={agent.id} class="row agent">
-              <div class="row-line">
-                <span class="row-text">
-                  <strong>{agent.name}</strong>
-                  {agent.id !== agent.name && <span class="detail">{agent.id}</span>}
-                </span>
-                <DoctorButton agent={agent.id} />
-              </div>
-              <AgentNotes agent={agent} />
-            </li>
+            <AgentRow key={agent.id} agent={agent} />
           ))}
         </ul>
+        <SecretsLink onChange={refreshOverview} />
       </ScrollingPage>
       <footer class="column footer">
         <Button look="primary large" icon="plus" label={t.addAgent.title} onClick={() => setAdding(true)} />

@@ -4,6 +4,7 @@ import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { lookUp, t } from "../../ui/i18n";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
+import { words } from "./i18n";
 
 const ICONS = { pass: "done", warn: "warning", fail: "failed", skip: "absent" } as const;
 const URGENCY = { fail: 0, warn: 1, pass: 2, skip: 3 };
@@ -14,7 +15,7 @@ export function DoctorReport({ diagnosis }: { diagnosis: Diagnosis }) {
   return (
     <>
       <Callout {...summaryOf(diagnosis)} alert>
-        {t.doctor.auth[diagnosis.auth]}
+        {standingOf(diagnosis)}
       </Callout>
       <Findings title={t.doctor.checksTitle}>{checks.map(checkRow)}</Findings>
       {diagnosis.abilities.length > 0 && (
@@ -30,6 +31,12 @@ function summaryOf({ ok, checks }: Diagnosis) {
   if (checks.some(({ id, status }) => status === "warn" && id !== "fence"))
     return { tone: "waiting", title: t.doctor.warned } as const;
   return { tone: "quiet", title: t.doctor.ok } as const;
+}
+
+/** The sign-in of an agent that can't start was never looked at, so the banner gives the real obstacle instead. */
+function standingOf({ auth, checks }: Diagnosis) {
+  const obstacle = checks.find(({ id, status }) => status === "fail" && id in words.cantStart);
+  return (obstacle && lookUp(words.cantStart, obstacle.id)) ?? t.doctor.auth[auth];
 }
 
 function Findings({ title, children }: { title: string; children: ComponentChildren }) {

@@ -24,7 +24,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
 
   if (!shown) {
     return (
-      <Sheet key="form" title={words.addServer.title} onClose={onClose}>
+      <Sheet key="form" title={words.addServer.title} unsaved={draft !== BLANK} onClose={onClose}>
         <ServerForm draft={draft} busy={busy} onChange={setDraft} onSubmit={() => run(review)}>
           {failure}
         </ServerForm>
@@ -36,7 +36,7 @@ export function AddServerSheet({ onClose }: { onClose(): void }) {
   const local = candidate.transport !== "http";
   // The different `key` mounts a new sheet, so that the review starts at the top however far the form scrolled.
   return (
-    <Sheet key="review" title={words.addServer.review(candidate.name)} onClose={onClose}>
+    <Sheet key="review" title={words.addServer.review(candidate.name)} unsaved onClose={onClose}>
       <strong>{local ? words.addServer.runs : words.addServer.connects}</strong>
       <CandidateView candidate={candidate} more={audienceFacts(request)} />
       {!candidate.problem && (

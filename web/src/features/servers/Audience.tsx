@@ -1,4 +1,5 @@
-import { sortedAgents } from "../../data/computer/current";
+import { useState } from "preact/hooks";
+import { agentName, sortedAgents } from "../../data/computer/current";
 import { t } from "../../ui/i18n";
 import { TextField } from "../../ui/TextField";
 import { baseName } from "../../ui/text/path";
@@ -20,7 +21,10 @@ export function AudiencePicker({
   audience: Audience;
   onChange(audience: Audience): void;
 }) {
-  const recent = useProjects();
+  // A listed server may name an agent that is gone, or a project that isn't recent. Those need a row too.
+  const [initial] = useState(audience);
+  const agents = new Set([...sortedAgents.value.map(({ id }) => id), ...initial.agents]);
+  const projects = new Set([...useProjects(), ...initial.projects]);
   const row = (list: "agents" | "projects", value: string, title: string, detail?: string) => (
     <label key={value} class="row compact">
       <span class="row-text">
@@ -39,12 +43,12 @@ export function AudiencePicker({
       <p class="detail">{words.addServer.chosenDetail}</p>
       <fieldset>
         <legend class="group-title">{words.servers.agents}</legend>
-        <div class="rows">{sortedAgents.value.map(({ id, name }) => row("agents", id, name))}</div>
+        <div class="rows">{[...agents].map((id) => row("agents", id, agentName(id)))}</div>
       </fieldset>
       <fieldset>
         <legend class="group-title">{words.servers.projects}</legend>
         <div class="stack">
-          <div class="rows">{recent.map((path) => row("projects", path, baseName(path), path))}</div>
+          <div class="rows">{[...projects].map((path) => row("projects", path, baseName(path), path))}</div>
           <TextField
             label={t.newSession.path}
             initial={audience.typedProject}

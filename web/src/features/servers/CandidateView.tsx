@@ -4,6 +4,7 @@ import { lookUp, t } from "../../ui/i18n";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
+import { words as secretWords } from "../secrets/i18n";
 import { rulesFact } from "./facts";
 import { words } from "./i18n";
 
@@ -22,9 +23,9 @@ export function CandidateView({ candidate, more }: { candidate: ServerCandidate;
       <Facts
         facts={[
           [t.approval.runsIn, cwd],
-          [words.addServer.env.title, lines(env, "=")],
-          [words.addServer.headers.title, lines(headers, ": ")],
-          [words.addServer.secrets, secrets.join("\n")],
+          [secretWords.fields.env.title, lines(env, "=")],
+          [secretWords.fields.headers.title, lines(headers, ": ")],
+          [secretWords.created, secrets.join("\n")],
           ...more,
           rulesFact(tools),
         ]}

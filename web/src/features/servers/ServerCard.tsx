@@ -12,13 +12,14 @@ import { useAction } from "../../ui/useAction";
 import { CodeBlock } from "../approval/ToolCallDetails";
 import { ChangedTool } from "./ChangedTool";
 import { CheckSheet } from "./CheckSheet";
+import { EditServerSheet } from "./EditServerSheet";
 import { audienceFacts, rulesFact } from "./facts";
 import { words } from "./i18n";
 import { SignInSheet } from "./SignInSheet";
 
 export function ServerCard({ server, onChange }: { server: Server; onChange(): void }) {
-  const { name, transport, target, running, signedIn, problem, changed, tools } = server;
-  const [sheet, setSheet] = useState<"check" | "signIn" | "remove">();
+  const { name, transport, target, running, signedIn, problem, failedCheck, changed, tools } = server;
+  const [sheet, setSheet] = useState<"check" | "signIn" | "edit" | "remove">();
   const { busy, run } = useAction();
   const signIn = () => setSheet("signIn");
   const signOut = () => run(() => api.signOut(name).then(onChange));
@@ -53,6 +54,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
           <DaemonMessage text={problem} />
         </Callout>
       )}
+      {failedCheck && !problem && <Callout tone="danger" title={words.servers.failedCheck} />}
       {changed.map((change) => (
         <ChangedTool key={change.tool} server={name} change={change} onAnswered={onChange} />
       ))}
@@ -66,10 +68,14 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
             onClick={signedIn ? signOut : signIn}
           />
         )}
-        <IconButton icon="delete" label={words.servers.remove} onClick={() => setSheet("remove")} />
+        <span class="server-edits">
+          <IconButton icon="edit" label={words.editServer.open} onClick={() => setSheet("edit")} />
+          <IconButton icon="delete" label={words.servers.remove} onClick={() => setSheet("remove")} />
+        </span>
       </div>
       {sheet === "check" && <CheckSheet name={name} onSignIn={signIn} onClose={closeSheet} />}
       {sheet === "signIn" && <SignInSheet server={server} onClose={closeSheet} />}
+      {sheet === "edit" && <EditServerSheet name={name} onClose={closeSheet} />}
       {sheet === "remove" && <RemoveSheet server={server} onClose={closeSheet} />}
     </section>
   );

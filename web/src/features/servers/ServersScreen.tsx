@@ -13,6 +13,7 @@ import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
+import { SecretsLink } from "../secrets/SecretsLink";
 import { AddServerSheet } from "./AddServerSheet";
 import { ImportSheet } from "./ImportSheet";
 import { ServerCard } from "./ServerCard";
@@ -55,6 +56,7 @@ export function ServersScreen() {
             <ServerCard key={server.name} server={server} onChange={reload} />
           ))}
         </div>
+        <SecretsLink onChange={reload} />
       </ScrollingPage>
       <footer class="column footer server-footer">
         <Button look="large" label={words.importServers.open} onClick={() => setSheet("import")} />

@@ -11,6 +11,8 @@ import { en as startEn } from "../../../src/features/newSession/i18n/en";
 import { ko as startKo } from "../../../src/features/newSession/i18n/ko";
 import { en as removalEn } from "../../../src/features/removal/i18n/en";
 import { ko as removalKo } from "../../../src/features/removal/i18n/ko";
+import { en as secretsEn } from "../../../src/features/secrets/i18n/en";
+import { ko as secretsKo } from "../../../src/features/secrets/i18n/ko";
 import { en as serversEn } from "../../../src/features/servers/i18n/en";
 import { ko as serversKo } from "../../../src/features/servers/i18n/ko";
 import { type Dictionary, en } from "../../../src/ui/i18n/en";
@@ -140,11 +142,12 @@ for (const look of LOOKS) {
       await app.open(/^echo/, long("Description"));
       await app.close();
 
+      const { fields } = look.t === en ? secretsEn : secretsKo;
       await app.press(words.addServer.title);
       await page.getByLabel(words.addServer.name).fill(long("new"));
       await page.getByLabel(words.addServer.target).fill(`npx ${COMMAND}`);
-      await app.press(words.addServer.env.add);
-      await page.getByLabel(words.addServer.env.name, { exact: true }).fill(long("KEY"));
+      await app.press(fields.env.add);
+      await page.getByLabel(fields.env.name, { exact: true }).fill(long("KEY"));
       await app.open(words.addServer.chosen, words.addServer.chosenDetail);
       await page.getByLabel(t.newSession.path).fill(daemon.work);
       await app.peek(t.approval.review, words.addServer.warnings.unpinned);

@@ -2,6 +2,7 @@ import { Button } from "../../ui/Button";
 import { IconButton } from "../../ui/IconButton";
 import { TextField } from "../../ui/TextField";
 import { words } from "./i18n";
+import "./secrets.css";
 
 export type KeyValue = { id: number; name: string; value: string };
 
@@ -9,8 +10,11 @@ const EXAMPLES = { env: ["API_KEY", ""], headers: ["Authorization", "Bearer …"
 
 const filled = (pairs: KeyValue[]) => pairs.filter(({ name, value }) => name.trim() || value.trim());
 
+export const toPairs = (values: Record<string, string>): KeyValue[] =>
+  Object.entries(values).map(([name, value], id) => ({ id, name, value }));
+
 export const toRecord = (pairs: KeyValue[]) =>
-  Object.fromEntries(filled(pairs).map(({ name, value }) => [name.trim(), value.trim()]));
+  Object.fromEntries(filled(pairs).map(({ name, value }) => [name.trim(), value]));
 
 /** Whether every filled row has a name of its own, so that `toRecord` loses none of them. */
 export const hasUniqueNames = (pairs: KeyValue[]) =>
@@ -18,9 +22,9 @@ export const hasUniqueNames = (pairs: KeyValue[]) =>
 
 type Props = { kind: "env" | "headers"; pairs: KeyValue[]; onChange(pairs: KeyValue[]): void };
 
-/** Edits a server's environment variables or HTTP headers. */
+/** Edits environment variables or HTTP headers, whose values may be keys. */
 export function KeyValueFields({ kind, pairs, onChange }: Props) {
-  const labels = words.addServer[kind];
+  const labels = words.fields[kind];
   const [nameExample, valueExample] = EXAMPLES[kind];
   const edit = (id: number, change: Partial<KeyValue>) =>
     onChange(pairs.map((pair) => (pair.id === id ? { ...pair, ...change } : pair)));
@@ -28,7 +32,7 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
   return (
     <>
       {pairs.map(({ id, name, value }) => (
-        <div key={id} class="server-pair">
+        <div key={id} class="field-pair">
           <TextField
             label={labels.name}
             initial={name}
@@ -38,7 +42,7 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
             onText={(name) => edit(id, { name })}
           />
           <TextField
-            label={words.addServer.value}
+            label={words.fields.value}
             initial={value}
             placeholder={valueExample}
             code
@@ -51,7 +55,13 @@ export function KeyValueFields({ kind, pairs, onChange }: Props) {
           />
         </div>
       ))}
-      {pairs.length > 0 && <p class="detail">{words.addServer.keys}</p>}
+      {pairs.length > 0 && (
+        <p class="detail">
+          {words.fields.keys}{" "}
+          {pairs.some(({ value }) => value.includes("<secret ")) && words.fields.references}
+        </p>
+      )}
+      {!hasUniqueNames(pairs) && <p class="detail failure">{words.fields.nameEach}</p>}
       <Button look="small" icon="plus" label={labels.add} onClick={add} />
     </>
   );

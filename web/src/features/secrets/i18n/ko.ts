@@ -1,0 +1,33 @@
+import type { en } from "./en";
+
+export const ko: typeof en = {
+  title: "비밀 값",
+  lead: "비밀 값은 컴퓨터에만 저장되며 다시 볼 수 없습니다. 환경 변수나 헤더에 <secret 이름>을 적어 사용하세요.",
+  none: "저장한 비밀 값이 없습니다",
+  usedBy: (names) => `${names}에서 사용`,
+  unused: "쓰는 곳 없음",
+  unset: "값 없음",
+  add: "비밀 값 추가",
+  name: "이름",
+  exists: "같은 이름의 비밀 값이 이미 있습니다. 목록에서 바꾸세요.",
+  change: (name) => `${name} 변경`,
+  newValue: "새 값",
+  changeDetail: "서버는 곧바로 새 값으로 다시 연결하고, 에이전트는 다음에 시작할 때 받습니다.",
+  save: "저장",
+  remove: (name) => `${name} 삭제`,
+  confirmRemove: (name) => `${name} 비밀 값을 삭제할까요?`,
+  removeDetail: "삭제한 값은 되돌릴 수 없습니다.",
+  stillUsed: (names) => `이 값이 없으면 시작할 수 없습니다: ${names}`,
+  removeIt: "비밀 값 삭제",
+  created: "새 비밀 값",
+  sent: "바뀐 설정에도 이 비밀 값이 전달됩니다",
+  sentDetail: "위에 보이는 대상이 이 값을 받습니다. 주면 안 되는 값이 있다면 돌아가서 빼세요.",
+  fields: {
+    env: { title: "환경 변수", name: "환경 변수", add: "환경 변수 추가", remove: "환경 변수 삭제" },
+    headers: { title: "헤더", name: "헤더", add: "헤더 추가", remove: "헤더 삭제" },
+    value: "값",
+    keys: "키는 컴퓨터에 비밀 값으로 저장되며, 이 기기에는 남지 않습니다.",
+    references: "<secret 이름>을 그대로 두면 그 비밀 값을 계속 씁니다.",
+    nameEach: "값마다 서로 다른 이름을 붙이세요.",
+  },
+};
