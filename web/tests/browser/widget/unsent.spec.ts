@@ -32,3 +32,26 @@ test("an edit after a lost answer replaces the message, or says that it came too
   await widget.send("Deploy it");
   expect(await daemon.queue(session)).toMatchObject([{ text: "Shorter job" }, { text: "Deploy it" }]);
 });
+
+test("review comments go on to the next conversation if their session is deleted", async ({
+  page,
+  widget,
+  site,
+  daemon,
+}) => {
+  await page.goto(site);
+  await widget.open();
+  await widget.send("Hello");
+  await expect(widget.panel.getByRole("log")).toContainText("ok");
+  const [{ id }] = (await daemon.get("/sessions")).sessions;
+  const comment = { id: "1", path: "a.txt", line: 1, removed: false, quote: "one", text: "Why one?" };
+  await widget.field.evaluate(
+    (_, [id, comment]) => localStorage.setItem(`longleash.comments.${id}`, JSON.stringify([comment])),
+    [id, comment],
+  );
+  await daemon.request("DELETE", `/sessions/${id}`);
+  await page.reload();
+  await expect(widget.panel.getByText("Why one?")).toBeVisible();
+  await widget.button("Send").click();
+  await expect(widget.panel.getByRole("log")).toContainText("Why one?");
+});
