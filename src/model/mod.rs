@@ -2,6 +2,7 @@
 
 pub mod event;
 pub mod history;
+pub mod markdown;
 pub mod page;
 pub mod progress;
 pub mod question;

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 use super::{Result, all, log, one, parsed_text};
 use crate::base::text::folded;
 use crate::model::event::Seq;
+use crate::model::markdown::plain_text;
 
 const PAGE_HITS: usize = 30;
 /// The time limit for one page. The next page continues where the scan stopped.
@@ -21,6 +22,8 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(1);
 const CARRIED_BYTES: usize = 32 << 10;
 /// How many characters a snippet shows before and after the start of the first match.
 const AROUND: (usize, usize) = (30, 130);
+/// These may stand inside what a reader sees as one word, as in `**결제**는`.
+const INLINE_MARKS: [char; 2] = ['*', '`'];
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SearchHit {
@@ -50,6 +53,11 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
     let holds_all = |text: &str| {
         let text = folded(text);
         words.iter().all(|word| text.contains(word))
+    };
+    let skips_marks = !query.contains(INLINE_MARKS);
+    let searchable = |answer: &str| match skips_marks && answer.contains(INLINE_MARKS) {
+        true => folded(&answer.replace(INLINE_MARKS, "")),
+        false => folded(answer),
     };
     let mut entries = db.prepare_cached(
         "SELECT t.seq, t.session,
@@ -85,13 +93,15 @@ pub fn page(db: &Connection, query: &str, before: Option<Seq>) -> Result<SearchP
             Some(answer) => {
                 let joined = |start: String, rest: &str| start + &rest[..rest.floor_char_boundary(CARRIED_BYTES)];
                 let rest = rest.unwrap_or(Some(Default::default()));
-                let whole = rest
-                    .map(|[written, searched]| [joined(answer.clone(), &written), joined(folded(&answer), &searched)]);
+                let whole = rest.map(|[written, searched]| {
+                    [joined(answer.clone(), &written), joined(searchable(&answer), &searched)]
+                });
                 let is_hit =
                     whole.as_ref().is_some_and(|[_, searched]| words.iter().all(|word| searched.contains(word)));
                 let (found, missed) = if is_hit { (whole, None) } else { (None, whole) };
                 later.insert(session.clone(), missed);
-                found.map(|[written, _]| written)
+                // What matched may be only in the markup, such as a link's address.
+                found.map(|[written, _]| Some(plain_text(&written)).filter(|text| holds_all(text)).unwrap_or(written))
             }
             None => call.or(prompt).filter(|text| holds_all(text)),
         };

@@ -7,10 +7,13 @@ use super::log::{self, StoredEvent};
 use super::{Batch, Result, all, audit, one};
 use crate::base::text::headline;
 use crate::model::event::{Event, Fact, Seq};
+use crate::model::markdown::plain_text;
 use crate::model::update::{ChunkKind, ToolCall, Update};
 
 /// Each joined chunk rewrites the whole entry, so a message continues in a new entry once it reaches this size.
 const JOIN_BYTES: usize = 3500;
+/// An answer's headline is made again with each chunk, so only this much of its Markdown is parsed.
+const HEADLINE_SOURCE_BYTES: usize = 600;
 
 pub struct TranscriptPage {
     /// Oldest first.
@@ -135,7 +138,9 @@ fn headline_of(fact: &Fact) -> Option<String> {
         Fact::Notice(notice) => &notice.message,
         Fact::ApprovalRequested { tool_call, .. } => tool_call.title()?,
         Fact::Update { update } => match update.text() {
-            Some((ChunkKind::Answer, text)) => text,
+            Some((ChunkKind::Answer, text)) => {
+                return headline(&plain_text(&text[..text.floor_char_boundary(HEADLINE_SOURCE_BYTES)]));
+            }
             _ => update.field("title").as_str()?,
         },
         _ => return None,

@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 
 use crate::faces::cli::output::DIM;
 use crate::faces::cli::styled::{Glyph, glyphs};
+use crate::model::markdown::without_spacers;
 
 pub struct Inline {
     pub text: Vec<Glyph>,
@@ -28,7 +29,7 @@ impl Inline {
         Self { text: Vec::new(), open_mark: None, style, tag_start: 0, outer: Vec::new() }
     }
 
-    /// Adds an event that was parsed from `range` of `source`.
+    /// Adds an event that was parsed from `range` of `source`, which has been made `cjk_friendly`.
     pub fn push(&mut self, event: Event, source: &str, range: Range<usize>) {
         match event {
             // Agents write `__init__.py` far more often than they make text bold with underscores.
@@ -40,7 +41,7 @@ impl Inline {
             Event::Start(Tag::Emphasis) => self.open(self.style.italic(), Vec::new()),
             // The address is always shown, so that a link can't pass for another.
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                let address = glyphs(&format!(" ({dest_url})"), DIM);
+                let address = glyphs(&format!(" ({})", without_spacers(&dest_url)), DIM);
                 let is_bare = source[range.start..].starts_with('<');
                 self.open(self.style.underline(), if is_bare { Vec::new() } else { address });
             }
@@ -49,9 +50,9 @@ impl Inline {
                 self.style = style;
                 self.text.extend(ending);
             }
-            Event::Code(text) => self.text.extend(glyphs(&text, code(self.style))),
+            Event::Code(text) => self.text.extend(glyphs(&without_spacers(&text), code(self.style))),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
-                for (c, style) in glyphs(&text, self.style) {
+                for (c, style) in glyphs(&without_spacers(&text), self.style) {
                     let begins_word = self.text.last().is_none_or(|(last, _)| !last.is_alphanumeric());
                     if matches!(c, '*' | '`' | '[' | '<') || c == '_' && begins_word {
                         self.open_mark.get_or_insert(if self.outer.is_empty() {

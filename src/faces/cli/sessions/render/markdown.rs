@@ -9,6 +9,7 @@ use super::table::table;
 use crate::base::text::printable;
 use crate::faces::cli::output::DIM;
 use crate::faces::cli::styled::{columns, glyphs, paint, wrap};
+use crate::model::markdown::cjk_friendly;
 
 /// A longer line is broken, because the unfinished line is parsed again with each chunk.
 const LINE_BYTES: usize = 8 << 10;
@@ -146,7 +147,7 @@ impl Markdown {
 
     /// The rows of a line of prose. Unless it `has_ended`, those that could still change are left out.
     fn rows(&self, line: &str, has_ended: bool) -> Vec<String> {
-        let source = line.trim();
+        let source = &cjk_friendly(line.trim());
         let mut first = glyphs(&" ".repeat(indent_of(line).min(self.width / 2)), Style::new());
         let (mut hanging, mut inline) = (first.clone(), Inline::new(self.style));
         for (event, range) in Parser::new(source).into_offset_iter() {
@@ -226,6 +227,7 @@ mod tests {
                 "|a|b|\n|-|-|\n|c|one two three four five|",
                 "a │ b\n──┼─────────────────\nc │ one two three\n  │ four five\n",
             ),
+            ("**결제(PG)**는 `)*가`\n|**\"가\"**를|\n|-|", "결제(PG)는 )*가\n\"가\"를\n──────\n"),
             ("|no|\n|table|", "|no|\n|table|\n"),
             ("&#27;[2J\x1b", "<U+001B>[2J<U+001B>\n"),
         ] {

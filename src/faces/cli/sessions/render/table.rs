@@ -6,12 +6,14 @@ use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
 use super::inline::Inline;
 use crate::faces::cli::output::DIM;
 use crate::faces::cli::styled::{Glyph, columns, paint, wrap};
+use crate::model::markdown::cjk_friendly;
 
 /// A table of many columns overflows, rather than have columns narrower than this.
 const NARROWEST: usize = 4;
 
 /// Returns `None` if `source` is not one table.
 pub fn table(source: &str, style: Style, width: usize) -> Option<String> {
+    let source = &cjk_friendly(source);
     let mut events = Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter();
     let (Event::Start(Tag::Table(alignments)), whole) = events.next()? else { return None };
     if !source[whole.end..].trim().is_empty() {
