@@ -46,12 +46,13 @@ fn every_route_is_closed_to_tokens_below_its_scope() {
     assert_eq!(reached(&["mcp:files"]), "");
     assert_eq!(
         reached(&["view"]),
-        "get /v1/agents, get /v1/approvals, get /v1/sessions, get S, get S/events, get S/transcript, get /v1/stream"
+        "get /v1/agents, get /v1/approvals, get /v1/approvals/{id}, get /v1/sessions, get S, get S/events, \
+         get S/transcript, get /v1/stream"
     );
     assert_eq!(
         reached(&["widget", "--agent", "script"]),
         "delete S/attention, delete S/prompts/{promptId}, \
-         get /v1/approvals, get /v1/sessions, get S, get S/changes, get S/commands, get S/diff, \
+         get /v1/approvals, get /v1/approvals/{id}, get /v1/sessions, get S, get S/changes, get S/commands, get S/diff, \
          get S/events, get S/folder, get S/transcript, get S/undo, get /v1/widget, patch S/prompts/{promptId}, \
          post /v1/agent/stream, post /v1/approvals/{id}, post S/cancel, post S/continue, post S/prompts, post S/queue, \
          post S/resume, post S/tasks/{taskId}/stop, post S/undo, post /v1/widget/session"

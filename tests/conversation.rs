@@ -200,6 +200,20 @@ fn answers_output_edits_and_plans_are_rendered_and_stay_text() {
 }
 
 #[test]
+fn a_request_says_what_ended_it_and_its_call_has_not_failed() {
+    let computer = Computer::with_agent("", "");
+    let (session, terminal) = attached(&computer);
+    let call = json!({"toolCallId": "1", "kind": "execute", "title": "make", "rawInput": {"command": "make"}});
+    let failed = json!(["update", {"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "failed"}]);
+    session.prompt(json!([["ask", call], failed, ["ask", shell("make all")]]));
+    computer.answer(&computer.next_approval(), "deny");
+    terminal.shows("• make (denied)");
+    computer.next_approval();
+    session.act("cancel");
+    terminal.shows("Not answered (cancelled with its turn in the terminal)");
+}
+
+#[test]
 fn tab_completes_commands_and_files_while_output_goes_on() {
     let computer = Computer::with_repository("touch 'my notes.md' note.rs \"$(printf 'note\\033[2J')\"");
     let (session, terminal) = attached(&computer);

@@ -63,6 +63,7 @@ fn a_widget_sees_no_session_but_its_own() {
     );
     assert_eq!(mine.get("/v1/approvals")["approvals"], json!([]));
     mine.expect(404, "POST", &format!("/v1/approvals/{}", text(&approval["id"])), &json!({"decision": "deny"}));
+    mine.expect(404, "GET", &format!("/v1/approvals/{}", text(&approval["id"])), &Value::Null);
     mine.expect(404, "GET", &format!("/v1/stream?session={}", other.id), &Value::Null);
     mine.expect(403, "GET", "/v1/stream", &Value::Null);
     let document: Value = serde_json::from_str(&computer.output(&["openapi"])).unwrap();

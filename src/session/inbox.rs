@@ -8,7 +8,7 @@ use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
 use crate::config::{Action, Kind, Rule};
-use crate::model::event::{Decision, Fact, PermissionMode, PermissionOption, ways_to_allow_once};
+use crate::model::event::{CancelCause, Decision, Fact, PermissionMode, PermissionOption, ways_to_allow_once};
 use crate::model::question::Question;
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
@@ -215,10 +215,7 @@ impl PendingApproval {
                 "No rule is on offer for this call. Allow it once."
             }
             _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
-            _ => {
-                let (question, none) = (self.question.as_ref().filter(|_| allows), Map::new());
-                return question.map_or(Ok(()), |question| question.check(reply.content.as_ref().unwrap_or(&none)));
-            }
+            _ => return Ok(()),
         };
         Err(problem.into())
     }
@@ -287,7 +284,11 @@ impl Inbox {
         if !permission.is_as_shown(reply) {
             return Err(changed_since_shown());
         }
-        permission.check(reply).map(|()| permission).map_err(|problem| Code::Invalid.because(problem))
+        permission.check(reply).map_err(|problem| Code::Invalid.because(problem))?;
+        if let Some(question) = permission.question.as_ref().filter(|_| reply.decision == Ruling::Allow) {
+            question.check(reply.content.as_ref().unwrap_or(&Map::new()))?;
+        }
+        Ok(permission)
     }
 
     pub fn pending_mut(&mut self) -> &mut [PendingApproval] {
@@ -302,7 +303,12 @@ impl Inbox {
 pub fn resolved(approval_id: String, decision: Decision, by: &str, reply: Option<&Reply>) -> Fact {
     let (option_id, reason) =
         (reply.and_then(|it| it.option_id.clone()), reply.and_then(Reply::reason).map(Into::into));
-    Fact::ApprovalResolved { approval_id, decision, by: by.into(), option_id, reason }
+    Fact::ApprovalResolved { approval_id, decision, by: by.into(), option_id, reason, cause: None }
+}
+
+pub fn cancelled(approval_id: String, cause: CancelCause, by: &str) -> Fact {
+    let (decision, cause) = (Decision::Cancelled, Some(cause));
+    Fact::ApprovalResolved { approval_id, decision, by: by.into(), option_id: None, reason: None, cause }
 }
 
 pub fn already_resolved() -> Refusal {
@@ -310,5 +316,5 @@ pub fn already_resolved() -> Refusal {
 }
 
 pub fn changed_since_shown() -> Refusal {
-    Code::Conflict.because("The request has changed since it was shown. Look at it again.")
+    Code::Conflict.because("The request has changed since it was shown. Look at it again.").with("changed", "request")
 }

@@ -6,6 +6,7 @@
 mod adoption;
 pub mod agents;
 mod announced;
+pub mod answering;
 mod branch;
 mod checkpoints;
 mod comparing;

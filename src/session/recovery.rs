@@ -11,10 +11,10 @@ use super::machine::Machine;
 use super::owner::Services;
 use super::runs::LiveRun;
 use crate::base::daemon_log::log;
-use crate::model::event::{Decision, Fact, JobState, Status, by, stop};
+use crate::model::event::{CancelCause, Fact, JobState, Status, by, stop};
 use crate::platform::ProcessIdentity;
 use crate::process::Family;
-use crate::session::inbox::resolved;
+use crate::session::inbox::cancelled;
 use crate::store::jobs::UnfinishedJob;
 use crate::store::runs::{self, RunChange, StoredRun};
 use crate::store::sessions::{self, SessionLocation};
@@ -84,7 +84,7 @@ async fn close_the_rest(Services { store, repos, .. }: &Services, recovered: &[R
     let (mut awake, pending) = store.read(|db| Ok((sessions::awake(db)?, approvals::pending(db)?))).await?;
     let withdrawn = |session: Option<&str>| {
         let asked = pending.iter().filter(|approval| approval.session.as_deref() == session);
-        Vec::from_iter(asked.map(|approval| resolved(approval.id.clone(), Decision::Cancelled, by::DAEMON, None)))
+        Vec::from_iter(asked.map(|approval| cancelled(approval.id.clone(), CancelCause::Restart, by::DAEMON)))
     };
     if pending.iter().any(|approval| approval.session.is_none()) {
         store.append_to(None, withdrawn(None).into()).await?;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::inbox::{Inbox, PendingApproval, Reply, resolved};
+use super::inbox::{Inbox, PendingApproval, Reply, cancelled, resolved};
 use crate::base::limits::PENDING_APPROVALS;
 use crate::base::refusal::{Code, Refusal};
-use crate::model::event::{Decision, by};
+use crate::model::event::{CancelCause, by};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ impl SessionlessInbox {
     pub async fn withdraw(&self, approval: &str) -> Result<(), Refusal> {
         let mut inbox = self.inbox.lock().await;
         let withdrawn = inbox.take(|permission| permission.id == approval).into_iter();
-        let facts = withdrawn.map(|permission| resolved(permission.id, Decision::Cancelled, by::AGENT, None));
+        let facts = withdrawn.map(|permission| cancelled(permission.id, CancelCause::Expired, by::AGENT));
         Ok(self.store.append_to(None, facts.collect()).await?)
     }
 

@@ -17,13 +17,16 @@ use crate::model::verdict::Verdict;
 pub struct Approval {
     pub id: String,
     pub kind: ApprovalKind,
-    /// Null for a call through the gateway from outside any session. So are `agent`, `cwd` and `title`.
+    /// Null for a call through the gateway from outside any session. So are `agent`, `cwd`, `project` and `title`.
     #[schema(required)]
     pub session: Option<String>,
     #[schema(required)]
     pub agent: Option<String>,
     #[schema(required)]
     pub cwd: Option<String>,
+    /// The session's project. It differs from `cwd` if the session has a worktree.
+    #[schema(required)]
+    pub project: Option<String>,
     #[schema(required)]
     pub title: Option<String>,
     #[schema(value_type = String, format = DateTime)]
@@ -82,14 +85,15 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
 
 /// The approvals that wait for an answer, oldest first.
 pub fn pending(db: &Connection) -> Result<Vec<Approval>> {
-    let sql = "SELECT approvals.*, agent, cwd, title
+    let sql = "SELECT approvals.*, agent, cwd, title, worktree ->> 'project' AS project
                FROM approvals INDEXED BY approvals_pending LEFT JOIN sessions ON sessions.id = session
                WHERE tool_call IS NOT NULL ORDER BY seq";
     all(db, sql, [], view)
 }
 
 pub fn get_pending(db: &Connection, approval: &str) -> Result<Option<Approval>> {
-    let sql = "SELECT approvals.*, agent, cwd, title FROM approvals LEFT JOIN sessions ON sessions.id = session
+    let sql = "SELECT approvals.*, agent, cwd, title, worktree ->> 'project' AS project
+               FROM approvals LEFT JOIN sessions ON sessions.id = session
                WHERE approvals.id = ? AND tool_call IS NOT NULL";
     one(db, sql, [approval], view)
 }
@@ -104,6 +108,7 @@ fn view(row: &rusqlite::Row) -> Result<Approval> {
         session: row.get("session")?,
         agent: row.get("agent")?,
         cwd: row.get("cwd")?,
+        project: row.get::<_, Option<String>>("project")?.or(row.get("cwd")?),
         title: row.get("title")?,
         at: parsed_text(row, "at")?,
         choices: choices(&tool_call, &options),

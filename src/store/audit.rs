@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use utoipa::ToSchema;
 
-use super::{Batch, Result, all, json, log, one, parsed_text};
+use super::approvals::ApprovalKind;
+use super::{Batch, Result, all, json, log, maybe_parsed_text, one, parsed_text};
 use crate::base::text::word;
 use crate::config::Kind;
-use crate::model::event::{Event, Fact, Seq, by};
+use crate::model::event::{CancelCause, Event, Fact, Resolution, Seq, by};
 use crate::model::history::is_earlier;
 use crate::model::update::ToolCall;
-use crate::model::verdict::Verdict;
+use crate::model::verdict::{Verdict, Why};
 use crate::policy::CallView;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -38,6 +39,9 @@ pub struct AuditEntry {
     /// The explanation that the user gave with a denial.
     #[schema(required)]
     pub reason: Option<String>,
+    /// Why the approval was cancelled.
+    #[schema(required)]
+    pub cause: Option<CancelCause>,
     #[schema(required)]
     pub verdict: Option<Verdict>,
 }
@@ -82,9 +86,9 @@ pub(super) fn project(batch: &Batch, event: &Event) -> Result<()> {
             "UPDATE audit SET kind = ?2, summary = ?3, verdict = ?4 WHERE approval = ?1",
             params![approval_id, word(CallView(tool_call).kind()), CallView(tool_call).summary(), to_string(verdict)?],
         ),
-        Fact::ApprovalResolved { approval_id, decision, by, reason, .. } => batch.execute(
-            "UPDATE audit SET outcome = ?2, answered_by = ?3, answered_at = ?4, reason = ?5 WHERE approval = ?1",
-            params![approval_id, word(decision), by, at(), reason],
+        Fact::ApprovalResolved { approval_id, decision, by, reason, cause, .. } => batch.execute(
+            "UPDATE audit SET outcome = ?2, answered_by = ?3, answered_at = ?4, reason = ?5, cause = ?6 WHERE approval = ?1",
+            params![approval_id, word(decision), by, at(), reason, cause.map(word)],
         ),
         Fact::ToolCalled { summary, verdict } => batch.execute(
             "INSERT INTO audit (seq, session, at, kind, summary, outcome, verdict, answered_by, answered_at, agent)
@@ -105,6 +109,35 @@ pub fn answer(db: &Connection, approval: &str) -> Result<(AuditOutcome, Option<S
     let sql = "SELECT outcome, reason FROM audit WHERE approval = ?";
     let answer = one(db, sql, [approval], |row| Ok((parsed_text(row, "outcome")?, row.get("reason")?)))?;
     Ok(answer.unwrap_or((AuditOutcome::Cancelled, None)))
+}
+
+/// An approval, pending or not.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ApprovalState {
+    pub id: String,
+    pub kind: ApprovalKind,
+    #[schema(required)]
+    pub session: Option<String>,
+    /// Null while it is pending.
+    #[schema(required)]
+    pub resolution: Option<Resolution>,
+}
+
+/// The approval whose id starts with `start`, if there is exactly one.
+pub fn approval(db: &Connection, start: &str) -> Result<Option<ApprovalState>> {
+    let sql = "SELECT * FROM audit WHERE approval >= ?1 AND approval < ?1 || '~' LIMIT 2";
+    let mut found = all(db, sql, [start], |row| {
+        let resolution = match row.get("answered_by")? {
+            Some(by) => {
+                Some(Resolution { decision: parsed_text(row, "outcome")?, by, cause: maybe_parsed_text(row, "cause")? })
+            }
+            None => None,
+        };
+        let is_question = json::<Verdict>(row, "verdict")?.code == Why::Question;
+        let kind = if is_question { ApprovalKind::Question } else { ApprovalKind::Permission };
+        Ok(ApprovalState { id: row.get("approval")?, kind, session: row.get("session")?, resolution })
+    })?;
+    Ok(found.pop().filter(|_| found.is_empty()))
 }
 
 /// Records a call that has started without an approval. `entry` is its transcript entry, and `call` its merged state.
@@ -143,6 +176,7 @@ pub fn page(db: &Connection, session: Option<&str>, only_risky: bool, before: Se
             by: row.get("answered_by")?,
             answered_at: row.get("answered_at")?,
             reason: row.get("reason")?,
+            cause: maybe_parsed_text(row, "cause")?,
             verdict: json(row, "judged")?,
         })
     })?;

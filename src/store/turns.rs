@@ -26,6 +26,10 @@ pub struct TurnSummary {
     pub running: bool,
     /// True if a rewind has taken the turn out of the conversation.
     pub abandoned: bool,
+    /// True for an undo that reversed another, and so brought the turn's changes back.
+    #[serde(default)]
+    #[schema(required)]
+    pub redo: bool,
     #[schema(required)]
     pub changes: Option<Counts>,
     #[serde(skip)]
@@ -83,8 +87,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
             )
         }
         Fact::Undone(undo) => batch.execute(
-            "INSERT INTO turns (session, seq, id, kind, title, origin, at, before, after, changes, is_untold)
-             SELECT ?1, ?2, ?3, 'undo', title, origin, ?4, ?5, ?6, ?7, 1 FROM turns WHERE session = ?1 AND id = ?8",
+            "INSERT INTO turns (session, seq, id, kind, title, origin, at, before, after, changes, is_untold, is_redo)
+             SELECT ?1, ?2, ?3, 'undo', title, origin, ?4, ?5, ?6, ?7, 1, ?9 FROM turns WHERE session = ?1 AND id = ?8",
             params![
                 session,
                 event.seq,
@@ -93,7 +97,8 @@ pub(super) fn project(batch: &Batch, session: &str, event: &Event) -> Result<()>
                 undo.before,
                 undo.after,
                 to_string(&undo.changes)?,
-                undo.turn
+                undo.turn,
+                undo.redo
             ],
         ),
         Fact::Moved { .. } => batch.execute(
@@ -128,6 +133,7 @@ fn summary(row: &Row) -> Result<TurnSummary> {
         at: parsed_text(row, "at")?,
         running: changes.is_none(),
         abandoned: row.get("is_abandoned")?,
+        redo: row.get("is_redo")?,
         changes: changes.flatten(),
         seq: row.get("seq")?,
         before: row.get("before")?,

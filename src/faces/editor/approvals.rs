@@ -64,7 +64,9 @@ impl OpenSession {
         let reply = Reply { revision: (reply.decision == Ruling::Allow).then_some(offered.revision), ..reply };
         let path = format!("/v1/approvals/{}", offered.approval);
         let Err(error) = self.editor.daemon.post::<Reply>(&path, &reply).await else { return };
-        if !matches!(error.downcast_ref(), Some(Refusal { code: Code::AlreadyResolved | Code::Conflict, .. })) {
+        // The editor hears of an ended or a changed request from the log.
+        let is_outdated = |it: &Refusal| it.code == Code::AlreadyResolved || it.values.contains_key("changed");
+        if !error.downcast_ref().is_some_and(is_outdated) {
             self.tell(&format!("That answer was not taken, and the request still waits in the app. {error:#}")).await;
         }
     }
@@ -135,7 +137,9 @@ fn property(field: &Field) -> Value {
     let (min, max) = (field.min.map(|min| min.ceil() as i64), field.max.map(|max| max.floor() as i64));
     let format = field.format.as_deref().filter(|format| ["email", "uri", "date", "date-time"].contains(format));
     let mut property = match field.r#type {
-        FieldType::Text => json!({"type": "string", "minLength": min, "maxLength": max, "format": format}),
+        FieldType::Text => {
+            json!({"type": "string", "minLength": min, "maxLength": max, "format": format, "pattern": field.pattern})
+        }
         FieldType::Number => json!({"type": "number", "minimum": field.min, "maximum": field.max}),
         FieldType::Integer => json!({"type": "integer", "minimum": min, "maximum": max}),
         FieldType::Boolean => json!({"type": "boolean"}),

@@ -110,6 +110,17 @@ pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> ApiResult<
     listing.await
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct UsedFolders {
+    folders: Vec<String>,
+}
+
+/// Lists the projects that have a session which is not archived, up to 1,000. A worktree counts as its project.
+#[utoipa::path(get, path = "/v1/folders/used", responses((status = 200, body = UsedFolders)))]
+pub async fn used_folders(app: State) -> ApiResult<Json<UsedFolders>> {
+    Ok(Json(UsedFolders { folders: app.store.read(sessions::used_folders).await? }))
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct BranchQuery {

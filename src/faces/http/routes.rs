@@ -55,7 +55,8 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
         ApiRouter::new()
             .routes(routes!(sessions::list))
             .routes(routes!(stream::stream))
-            .routes(routes!(approvals::pending)),
+            .routes(routes!(approvals::pending))
+            .routes(routes!(approvals::approval_state)),
     );
     add(&[Owner, Device, Widget], ApiRouter::new().routes(routes!(approvals::answer)));
     add(
@@ -86,6 +87,7 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
         &[Owner, Device],
         ApiRouter::new()
             .routes(routes!(choices::folders))
+            .routes(routes!(choices::used_folders))
             .routes(routes!(choices::branches))
             .routes(routes!(choices::agent_options))
             .routes(routes!(agents::examine_agent))

@@ -204,6 +204,9 @@ pub enum Fact {
         /// The explanation that the user gave with a denial.
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// Why it was cancelled, unless `by` dismissed a question.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cause: Option<CancelCause>,
     },
     /// A turn ended.
     #[serde(rename_all = "camelCase")]

@@ -83,6 +83,8 @@ pub enum ShipFailureCode {
     SubmoduleUnpushed,
     Overlap,
     BaseBusy,
+    BaseFenced,
+    BaseMoving,
     BaseBehind,
     NoBase,
     Detached,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::turns::CutReason;
 use super::{AgentState, Effect, Step};
 use crate::agent::RunCommand;
 use crate::base::limits::PENDING_APPROVALS;
@@ -10,12 +11,12 @@ use crate::base::random;
 use crate::base::refusal::Refusal;
 use crate::config::Action;
 use crate::model::event::{
-    Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block,
+    CancelCause, Decision, Delivery, Fact, NoticeCode, PermissionOption, PolicyChange, Prompt, by, text_block,
 };
 use crate::model::update::ToolCall;
 use crate::model::verdict::{Verdict, Why};
 use crate::policy::CallView;
-use crate::session::inbox::{PendingApproval, Remember, Reply, resolved};
+use crate::session::inbox::{PendingApproval, Remember, Reply, cancelled, resolved};
 
 /// What the machine will do with the verdicts that it has asked for.
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,7 +80,12 @@ impl Step<'_> {
             || matches!(self.session.process, AgentState::Stopping | AgentState::Absent { .. })
             || self.session.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
         if crossed_a_cancel && is_agents {
-            self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
+            let cause = match self.why_cut() {
+                Some(cause) => cause,
+                None if is_cancelled => CancelCause::TurnCancelled,
+                None => CancelCause::AgentExited,
+            };
+            self.cancel_approval(permission, cause, by::DAEMON);
         } else if let Some(decision) = permission.decided() {
             self.resolve(permission, decision, by::POLICY, None);
         } else if let Some(by) = self.take_allowance(&permission) {
@@ -88,7 +94,7 @@ impl Step<'_> {
             let message =
                 format!("{PENDING_APPROVALS} approvals already wait, so the agent's next request was cancelled.");
             self.log(Fact::Notice(NoticeCode::LimitReached.saying(message)));
-            self.resolve(permission, Decision::Cancelled, by::DAEMON, None);
+            self.cancel_approval(permission, CancelCause::InboxFull, by::DAEMON);
         } else {
             self.session.inbox.add(permission);
         }
@@ -124,10 +130,39 @@ impl Step<'_> {
         steer.map_or(Ok(()), |prompt| self.accept(prompt))
     }
 
+    /// Cancels approvals because their asker took them back, or else because `by` has cut the turn short.
     pub(super) fn withdraw(&mut self, which: impl Fn(&PendingApproval) -> bool, by: &str) {
         for permission in self.session.inbox.take(which) {
-            self.resolve(permission, Decision::Cancelled, by, None);
+            let cause = match by {
+                by::AGENT if permission.is_at_gate() => CancelCause::Expired,
+                by::AGENT => CancelCause::Withdrawn,
+                by::DAEMON => self.why_cut().unwrap_or(CancelCause::TurnCancelled),
+                _ => CancelCause::TurnCancelled,
+            };
+            self.cancel_approval(permission, cause, by);
         }
+    }
+
+    fn why_cut(&self) -> Option<CancelCause> {
+        if self.session.shutting_down {
+            return Some(CancelCause::Restart);
+        }
+        Some(match self.session.turn.as_ref()?.cut? {
+            CutReason::Person => CancelCause::TurnCancelled,
+            CutReason::Fault => CancelCause::TurnEnded,
+            CutReason::Shutdown => CancelCause::Restart,
+        })
+    }
+
+    pub(super) fn withdraw_because(&mut self, which: impl Fn(&PendingApproval) -> bool, cause: CancelCause, by: &str) {
+        for permission in self.session.inbox.take(which) {
+            self.cancel_approval(permission, cause, by);
+        }
+    }
+
+    fn cancel_approval(&mut self, permission: PendingApproval, cause: CancelCause, by: &str) {
+        self.log(cancelled(permission.id.clone(), cause, by));
+        self.tell_agent(permission, Decision::Cancelled, by, None);
     }
 
     pub(super) fn call_updated(&mut self, news: &ToolCall) {
@@ -163,6 +198,10 @@ impl Step<'_> {
 
     pub(super) fn resolve(&mut self, permission: PendingApproval, decision: Decision, by: &str, reply: Option<&Reply>) {
         self.log(resolved(permission.id.clone(), decision, by, reply));
+        self.tell_agent(permission, decision, by, reply);
+    }
+
+    fn tell_agent(&mut self, permission: PendingApproval, decision: Decision, by: &str, reply: Option<&Reply>) {
         if permission.is_at_gate() {
             return;
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 use super::starting::started;
 use super::turns::{CutReason, Turn};
-use crate::model::event::{Fact, NoticeCode, by, stop};
+use crate::model::event::{CancelCause, Fact, NoticeCode, by, stop};
 use crate::session::checkpoints::Checkpoint;
 
 /// A turn that the agent is done with. It has ended only once its changes are known, so that what the user does next is
@@ -34,7 +34,7 @@ impl Step<'_> {
         self.session.briefing.take_if(|_| turn.is_briefed && stop_reason != stop::ERROR);
         let went_wrong = [stop::CANCELLED, stop::ERROR].contains(&stop_reason);
         if went_wrong {
-            self.withdraw(|_| true, by::AGENT);
+            self.withdraw_because(|_| true, CancelCause::TurnEnded, by::AGENT);
         }
         // If the turn was cut short, whatever cut it has already decided whether to hold the queue.
         turn.usage_limit.take_if(|_| turn.cut.is_some());

@@ -3,7 +3,7 @@
 use super::turns::CutReason;
 use super::{AgentState, Effect, Step, Timer};
 use crate::agent::RunReport;
-use crate::model::event::{Fact, Notice, NoticeCode, Opened, by, stop};
+use crate::model::event::{CancelCause, Fact, Notice, NoticeCode, Opened, by, stop};
 use crate::process::ProcessSurvey;
 use crate::session::inbox::PendingApproval;
 
@@ -177,6 +177,8 @@ impl Step<'_> {
         let was_at_desk = self.session.desk.take().is_some();
         // Whoever has quit the interface may well open the conversation again without Longleash.
         self.session.memory.released |= was_at_desk;
+        // A terminal that closes interrupts its turn as a restart does, but no restart is to blame.
+        self.withdraw_because(|_| was_at_desk, CancelCause::AgentExited, by::DAEMON);
         if was_abandoned && (!was_at_desk || self.session.turn.is_some()) {
             self.interrupt();
         }
@@ -194,7 +196,7 @@ impl Step<'_> {
                 self.hold_queue(true);
             }
         }
-        self.withdraw(|_| true, by::DAEMON);
+        self.withdraw_because(|_| true, CancelCause::AgentExited, by::DAEMON);
         self.list_tasks(Vec::new());
         // A prompt that came while the agent was being stopped, or had already ended, is kept and starts a new agent.
         if self.session.turn.as_ref().is_some_and(|turn| !turn.is_unsent() || !was_asked_to && !ended_unseen) {

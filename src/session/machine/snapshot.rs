@@ -4,7 +4,7 @@
 use super::approvals::Judging;
 use super::{AgentState, Effect, Machine, Step};
 use crate::agent::ResumeState;
-use crate::model::event::by;
+use crate::model::event::{CancelCause, by};
 use crate::model::update::ToolCall;
 use crate::session::inbox::PendingApproval;
 use crate::store::sessions::SavedSession;
@@ -43,7 +43,8 @@ impl Step<'_> {
         // The reports that a terminal has left may say how the desk answered.
         let is_at_desk = self.session.is_at_desk();
         // The gateway's calls failed with the daemon, a fence's proxy asks again, and an agent that has ended waits for no answer.
-        self.withdraw(|approval| has_agent_ended && !is_at_desk || PendingApproval::is_at_gate(approval), by::DAEMON);
+        let is_lost = |approval: &PendingApproval| has_agent_ended && !is_at_desk || approval.is_at_gate();
+        self.withdraw_because(is_lost, CancelCause::Restart, by::DAEMON);
         self.catch_up();
         if let Some(purpose) = self.session.awaited.take() {
             self.take_checkpoint(purpose);

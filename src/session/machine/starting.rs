@@ -107,10 +107,15 @@ impl Step<'_> {
         (session.was_preempted, session.may_lag) = (false, session.is_behind());
         session.calls.clear();
         // An agent would not recognise a slash command after other text, so notes wait for the next prompt.
+        let is_command = notes::is_slash_command(&prompt.text);
         let has_notes = (!session.untold.is_empty() || session.briefing.is_some() || session.leash_note.is_some())
-            && !notes::is_slash_command(&prompt.text)
+            && !is_command
             && !session.is_behind();
-        session.turn.iter_mut().for_each(|turn| turn.is_briefed = has_notes);
+        if let Some(turn) = &mut session.turn {
+            turn.is_briefed = has_notes;
+            // A command such as `/clear` does its work and has nothing to say, so its silence needs no explaining.
+            turn.answered |= is_command;
+        }
         let note =
             has_notes.then(|| notes::compose(session.briefing.clone(), &std::mem::take(&mut session.untold))).flatten();
         let note = session.leash_note.take_if(|_| has_notes).into_iter().chain(note).reduce(|note, more| note + &more);

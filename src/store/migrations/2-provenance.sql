@@ -113,3 +113,9 @@ ALTER TABLE sessions ADD COLUMN terminal TEXT;
 ALTER TABLE sessions ADD COLUMN is_released INTEGER NOT NULL DEFAULT 0;
 -- The agents and MCP servers that failed their last check, each with a hash of the settings that were checked.
 CREATE TABLE failed_checks (name TEXT PRIMARY KEY, settings TEXT NOT NULL) STRICT, WITHOUT ROWID;
+-- Why an approval was cancelled.
+ALTER TABLE audit ADD COLUMN cause TEXT;
+-- Set for an undo that brought a turn's changes back.
+ALTER TABLE turns ADD COLUMN is_redo INTEGER NOT NULL DEFAULT 0;
+UPDATE turns SET is_redo = coalesce((SELECT body ->> 'redo' FROM events WHERE seq = turns.seq AND json_valid(body)), 0)
+    WHERE kind = 'undo';

@@ -21,7 +21,7 @@ use view::{options, session};
 use super::forks::{self, Briefing};
 use super::queue;
 use super::{Batch, Result, all, json, log, maybe_json, one, parsed_text};
-use crate::base::limits::PAGE_BYTES;
+use crate::base::limits::{PAGE, PAGE_BYTES};
 use crate::model::event::{
     Abilities, ChosenOptions, Fact, ForkPoint, JobState, Leash, Prompt, Seq, SessionOption, Status, Undo, Worktree,
 };
@@ -265,6 +265,13 @@ pub fn recent_folders(db: &Connection) -> Result<Vec<String>> {
                                    ORDER BY active_seq DESC LIMIT 200)
                GROUP BY folder ORDER BY max(active_seq) DESC LIMIT 10";
     all(db, sql, [], |row| Ok(row.get(0)?))
+}
+
+/// The projects of the sessions that are not archived, most recently active first.
+pub fn used_folders(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT coalesce(worktree ->> 'project', cwd) AS folder FROM sessions WHERE NOT is_archived
+               GROUP BY folder ORDER BY max(active_seq) DESC LIMIT ?";
+    all(db, sql, [PAGE], |row| Ok(row.get(0)?))
 }
 
 fn place_in(row: &Row) -> Result<SessionLocation> {

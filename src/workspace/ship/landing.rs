@@ -40,7 +40,7 @@ impl Landing {
             let git_dir = || linked_git_dir(&folder).unwrap_or_else(|| folder.join(".git"));
             let is_busy = if line.strip_prefix(b"branch ") == Some(full_name.as_bytes()) && folder.is_dir() {
                 if FencedWorktree::around(&folder).is_some() {
-                    return Err(Code::BaseBusy.because(format!(
+                    return Err(Code::BaseFenced.because(format!(
                         "{branch} is the branch of a session on a long leash. Shorten that leash, or have its agent merge."
                     )));
                 }

@@ -103,7 +103,7 @@ impl Work {
                 return Ok(());
             }
         }
-        Err(Code::BaseBusy.because("The base keeps moving. Try again when the work on it has paused."))
+        Err(Code::BaseMoving.because("The base keeps moving. Try again when the work on it has paused."))
     }
 
     /// Runs the hooks that git would run for this commit, and returns a file with the message as they left it.

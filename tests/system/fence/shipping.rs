@@ -214,7 +214,7 @@ fn nothing_is_merged_into_the_worktree_of_another_fenced_session() {
     let computer = project("");
     let (first, second) = (computer.fenced_session(), computer.fenced_session());
     second.can(&commit("b"));
-    assert_eq!(ship(&second, json!({"action": "merge", "base": branch(&first)}))["code"], "base_busy");
+    assert_eq!(ship(&second, json!({"action": "merge", "base": branch(&first)}))["code"], "base_fenced");
 }
 
 #[test]

@@ -21,6 +21,7 @@ export const routes = (http: Http) => ({
   turnOnLan: () => http.json("post", "/v1/daemon/lan"),
   announcements: (after: number) => http.json("get", "/v1/announcements", { query: { after } }),
   folders: (path?: string) => http.json("get", "/v1/folders", { query: { path } }),
+  usedFolders: () => http.json("get", "/v1/folders/used"),
   search: (q: string, before?: number) => http.json("get", "/v1/search", { query: { q, before } }),
 
   // Agents
@@ -30,8 +31,13 @@ export const routes = (http: Http) => ({
     http.json("post", "/v1/agents/{id}/doctor", { path: { id }, body: { cwd }, slow: true }),
 
   // Sessions
-  sessions: (query: { limit: number; before?: number; archived?: "only"; attention?: "only" }) =>
-    http.json("get", "/v1/sessions", { query }),
+  sessions: (query: {
+    limit: number;
+    before?: number;
+    archived?: "only";
+    attention?: "only";
+    cwd?: string;
+  }) => http.json("get", "/v1/sessions", { query }),
   createSession: (agent: string, cwd: string) => http.json("post", "/v1/sessions", { body: { agent, cwd } }),
   session: (id: string) => http.json("get", "/v1/sessions/{id}", { path: { id } }),
   editSession: (id: string, body: { title?: string; archived?: boolean }) =>
@@ -85,6 +91,7 @@ export const routes = (http: Http) => ({
 
   // Approvals and rules
   approvals: () => http.json("get", "/v1/approvals"),
+  approval: (id: string) => http.json("get", "/v1/approvals/{id}", { path: { id } }),
   answer: (id: string, body: ApprovalReply) =>
     http.json("post", "/v1/approvals/{id}", { path: { id }, body }),
   policy: () => http.json("get", "/v1/policy"),

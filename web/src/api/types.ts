@@ -67,6 +67,7 @@ export type QuotaWindow = Schemas["QuotaWindow"];
 export type DeliveryReceipt = Schemas["Receipt"];
 export type ReleasedSession = Schemas["Released"];
 export type ApprovalReply = Schemas["Reply"];
+export type Resolution = Schemas["Resolution"];
 export type Rule = Schemas["Rule"];
 export type SearchHit = Schemas["SearchHit"];
 export type Server = Schemas["McpServer"];

@@ -1,8 +1,11 @@
 import { ApiError, Http } from "../api/http";
 import { loadSender, type NotificationData, setWaiting, waitingOn } from "../data/pushStore";
 import { notification as en } from "../ui/i18n/en/notification";
+import { outcome as enOutcome } from "../ui/i18n/en/outcome";
 import { notification as ko } from "../ui/i18n/ko/notification";
+import { outcome as koOutcome } from "../ui/i18n/ko/outcome";
 import { timeFormat } from "../ui/i18n/timeFormat";
+import { describeResolution } from "../ui/text/resolution";
 import { closeAnswered, notify } from "./tray";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -92,10 +95,22 @@ async function answer(device: string, { data, lang }: Notification, decision: "a
     await (await httpTo(device)).json("post", "/v1/approvals/{id}", { path: { id: `${approval}` }, body });
   } catch (error) {
     const words = wordsIn(lang);
-    const [title, body] = error instanceof ApiError ? words.refused : words.unconfirmed;
+    const [title, body] =
+      error instanceof ApiError
+        ? [words.refused, await whyRefused(device, `${approval}`, error, lang)]
+        : words.unconfirmed;
     return notify(title, { body, lang, data: { link } });
   }
   await setWaiting(device, (await waitingOn(device)) - 1);
+}
+
+async function whyRefused(device: string, id: string, refusal: ApiError, lang: string) {
+  const words = wordsIn(lang);
+  if (refusal.values.changed) return words.changed;
+  const asking = httpTo(device).then((http) => http.json("get", "/v1/approvals/{id}", { path: { id } }));
+  const { resolution, kind } = (await asking.catch(() => undefined)) ?? {};
+  if (!resolution) return words.tapToSee;
+  return describeResolution(words === ko ? koOutcome : enOutcome, resolution, kind === "question");
 }
 
 /** The daemon refuses this if the session has gone on since, so an old notification can't start a turn. */

@@ -13,7 +13,7 @@ test("an address that names an answered approval says so, and opens no other in 
   await daemon.allowNext();
   const second = await daemon.nextApproval();
   await phone.open(`/sessions/${session}/approvals/${first.id}`);
-  await expect(page.getByRole("alert")).toHaveText("That request was already answered.");
+  await expect(page.getByRole("alert")).toHaveText(/That request no longer waits.*Allowed in the terminal/);
   await expect(phone.button(/1 waiting/)).toBeVisible();
   await expect(phone.approval).toHaveCount(0);
 

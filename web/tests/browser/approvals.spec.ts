@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { expect, test } from "../support/fixtures";
 import { ask, edit, hang, script, shell, update } from "../support/script";
 
@@ -146,12 +147,10 @@ test("a press that began before the card moved answers nothing", async ({ page, 
 
 test("losing the race to answer is told calmly", async ({ page, phone, daemon }) => {
   await phone.openSession(script("Race", ask(shell("make"))));
-  await page.route("**/v1/approvals/*", async (route) => {
-    await daemon.allowNext();
-    await route.continue();
-  });
+  const answerFirst = (route: Route) => daemon.allowNext().then(() => route.continue());
+  await page.route("**/v1/approvals/*", answerFirst, { times: 1 });
   await phone.button("Deny").tap();
-  await expect(page.getByText("already settled")).toBeVisible();
+  await expect(page.getByText("Allowed in the terminal. Your answer wasn't used.")).toBeVisible();
   await expect(phone.transcript).toContainText("Allowed in the terminal");
 });
 

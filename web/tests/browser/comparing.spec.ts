@@ -40,6 +40,11 @@ test("two agents get one prompt, are compared, and the one that is kept is merge
 
   await lost.getByRole("link", { name: "Open" }).tap();
   await phone.link("Compare").tap();
+  await phone.link("Back").tap();
+  await page
+    .getByRole("region", { name: "Comparisons" })
+    .getByRole("link", { name: /^Mend it/ })
+    .tap();
   const stray = await phone.tapAsSoonAs(".sheet .button.danger");
   await kept.getByRole("button", { name: "Keep this one" }).tap();
   await stray();

@@ -55,7 +55,7 @@ test("a reason reaches the caller, and a call that was given up says so", async 
   hangUp.abort();
   await expect(page).toHaveTitle("Longleash");
   await page.goto(`${daemon.url}/#open=//${id}`);
-  await expect(page.getByRole("alert")).toHaveText("That request was already answered, or withdrawn.");
+  await expect(page.getByRole("alert")).toHaveText(/That request no longer waits.*Expired/);
 });
 
 test("a changed tool asks with its difference, and allowing accepts it", async ({

@@ -44,11 +44,19 @@ test("home leads with what waits in every session, and opens the one that is tap
 
 test("older sessions come a page at a time", async ({ page, phone, daemon }) => {
   daemon.configure('[agents.absent]\ncommand = "no-such-program"\n');
+  const blog = join(daemon.root, "blog");
+  mkdirSync(blog);
   for (let count = 0; count < 33; count++)
-    await daemon.reaches(await daemon.session(undefined, "absent"), "failed");
+    await daemon.reaches(await daemon.session(undefined, "absent", count ? daemon.work : blog), "failed");
   await phone.open();
   const rows = page.getByRole("region", { name: "Recent" }).getByRole("link");
   await expect(rows).toHaveCount(30);
+
+  // The only session of this project is older than the first page.
+  const filter = page.getByRole("combobox", { name: "Project" });
+  await filter.selectOption({ label: "blog" });
+  await expect(rows).toHaveText([/absent · blog/]);
+  await filter.selectOption({ label: "All projects" });
 
   await phone.button("Show older sessions").tap();
   await expect(rows).toHaveCount(33);

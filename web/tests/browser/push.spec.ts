@@ -136,6 +136,10 @@ test("Deny answers from the notification, and so does Allow once it is turned on
   await tray.deliver(push);
   await tray.tap("allow");
   expect(await resolved(daemon, session)).toMatchObject({ decision: "allow" });
+
+  await tray.deliver(push);
+  await tray.tap("deny");
+  expect(await tray.shown()).toMatchObject([{ body: expect.stringMatching(/^Allowed by Chrome/) }]);
 });
 
 test("a failed answer and an unreadable push each show a notification", async ({

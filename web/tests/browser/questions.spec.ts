@@ -89,7 +89,7 @@ test("a question ignores a press from before it was seen, and can be declined or
   await expect(page.getByRole("region", { name: "Question" })).toContainText("Second?");
   await phone.button("Dismiss").tap();
   await expect(phone.messages).toHaveText("Never mind");
-  await expect(phone.transcript).toContainText(/Declined by .*First.*Question dismissed.*Second/);
+  await expect(phone.transcript).toContainText(/Declined by .*First.*Dismissed by .*Second/);
   expect(answers()).toEqual([{ action: "decline" }, { action: "cancel" }]);
 });
 
@@ -120,4 +120,42 @@ test("a number reaches the agent with the digits that were typed or offered", as
   expect(readFileSync(join(daemon.root, "journal"), "utf8")).toContain(
     '{"amount": 25000000000000000001, "account": 9007199254740993, "rate": 0.5}',
   );
+});
+
+test("a form's formats and patterns are checked, and an optional pick can be cleared", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const answers = recordAnswers(daemon);
+  const fields = {
+    email: { type: "string", title: "Email", format: "email" },
+    site: { type: "string", title: "Site", format: "uri" },
+    // A backtracking engine would take years to find that the first answer doesn't match.
+    code: { type: "string", title: "Code", pattern: "^(a+)+$" },
+    notify: { type: "boolean", title: "Notify", default: true },
+    size: { type: "string", title: "Size", enum: ["small", "large"], default: "small" },
+  };
+  await phone.openSession(script("Sign up", question("Who?", fields), say("Signed up")));
+  const fill = (name: string, text: string) => page.getByRole("textbox", { name }).fill(text);
+  await fill("Email", "not an email");
+  await fill("Site", "example.com");
+  await fill("Code", `${"a".repeat(80)}!`);
+  await phone.button("Submit").tap();
+  await expect(page.getByRole("alert")).toHaveText([/an email address/, /a whole address/, /the pattern/]);
+  const { id } = await daemon.nextApproval();
+  await expect(daemon.cli("answer", id, "email=me", "code=b")).rejects.toThrow(
+    /an email address.*that matches/,
+  );
+
+  await fill("Email", "me@example.com");
+  await expect(page.getByRole("alert")).toHaveCount(2);
+  await fill("Site", "https://example.com");
+  await fill("Code", "aaa");
+  for (const name of ["Notify", "Size"])
+    await page.getByRole("group", { name }).getByRole("button", { name: "Clear" }).tap();
+  await phone.button("Submit").tap();
+  await expect(phone.messages).toHaveText("Signed up");
+  const content = { email: "me@example.com", site: "https://example.com", code: "aaa" };
+  expect(answers()).toEqual([{ action: "accept", content }]);
 });

@@ -30,8 +30,11 @@ test("a turn is undone after a preview, and the undo is reversed", async ({ page
   await page.reload();
   await phone.button("Reverse this undo").tap();
   await phone.button("Undo 2 files").tap();
-  await expect(entries).toHaveCount(2);
+  const redo = phone.transcript.getByRole("region", { name: "Redo" });
+  await expect(redo).toContainText(/2 files brought back by Chrome.*Undo again/);
   expect(["a.txt", "added.txt"].map(project.path).map(read)).toEqual(["new\n", "new\n"]);
+  await redo.getByRole("link", { name: "See changes" }).tap();
+  await expect(page.getByRole("option", { name: /^(Un|Re)do:/ })).toHaveText([/^Redo/, /^Undo/]);
 });
 
 test("one file is undone by itself, and an unreported one only once it is ticked", async ({

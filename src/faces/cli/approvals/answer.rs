@@ -14,6 +14,7 @@ pub struct Args {
     /// The question's id, or the start of it
     id: String,
     /// NAME=VALUE for each field; a bare VALUE is the first field's. A choice may be given by its number.
+    /// NAME= leaves out an optional field that has a default.
     values: Vec<String>,
     #[command(flatten)]
     format: Format,
@@ -54,7 +55,10 @@ pub fn reply(question: &Question, words: &[String]) -> Result<Reply> {
         let named = word.split_once('=').and_then(|(name, text)| Some((field_named(name)?, text)));
         let first = question.fields.first().map(|field| (field, word.as_str()));
         let (field, text) = named.or(first).context("This question has no fields.")?;
-        content.insert(field.name.clone(), value(field, text));
+        match text.is_empty() && !field.required {
+            true => content.shift_remove(&field.name),
+            false => content.insert(field.name.clone(), value(field, text)),
+        };
     }
     Ok(Reply { content: Some(content), ..Ruling::Allow.into() })
 }

@@ -64,5 +64,6 @@ fn row(entry: &AuditEntry) -> [String; 6] {
     };
     let caller = entry.verdict.as_ref().and_then(|verdict| Some(clip(&verdict.gate.as_ref()?.caller, 20)));
     let session = entry.session.as_deref().map(short).or(caller).unwrap_or_default();
-    [ago(entry.at), session, word(entry.outcome), by, word(entry.kind), one_line(&clip(&entry.summary, 100))]
+    let outcome = word(entry.outcome) + &entry.cause.map(|cause| format!(" ({})", word(cause))).unwrap_or_default();
+    [ago(entry.at), session, outcome, by, word(entry.kind), one_line(&clip(&entry.summary, 100))]
 }

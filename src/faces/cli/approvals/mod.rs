@@ -11,10 +11,12 @@ use serde_json::json;
 use self::card::{card, chosen, offered};
 use crate::base::text::visible;
 use crate::faces::cli::output::{BOLD, DIM, Format, short};
-use crate::faces::client::Client;
+use crate::faces::client::{Client, segment};
 use crate::faces::http::approvals::ApprovalList;
+use crate::session::answering::too_late;
 use crate::session::inbox::{Remember, Reply, Ruling};
 use crate::store::approvals::Approval;
+use crate::store::audit::ApprovalState;
 
 #[derive(clap::Args)]
 pub struct AllowArgs {
@@ -81,7 +83,14 @@ pub async fn deny(client: &Client, args: DenyArgs) -> Result<()> {
 }
 
 async fn find(client: &Client, start: &str) -> Result<Approval> {
-    super::pick("approval", start, client.approvals().await?, |approval| &approval.id)
+    let found = super::pick("approval", start, client.approvals().await?, |approval| &approval.id);
+    if found.is_err()
+        && let Ok(state) = client.get::<ApprovalState>(&format!("/v1/approvals/{}", segment(start))).await
+        && let Some(refusal) = too_late(&state)
+    {
+        return Err(refusal.into());
+    }
+    found
 }
 
 async fn send_reply(client: &Client, id: &str, reply: Reply, format: Format, said: String) -> Result<()> {

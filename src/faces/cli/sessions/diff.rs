@@ -194,7 +194,8 @@ pub fn counted(Counts { files, added, removed }: Counts) -> String {
 
 pub fn title(turn: &TurnSummary) -> String {
     let mark = if turn.abandoned { "(abandoned) " } else { "" };
-    format!("{}{}", if turn.kind == TurnKind::Undo { "(undo) " } else { mark }, clip(&turn.title, 60))
+    let undo = if turn.redo { "(redo) " } else { "(undo) " };
+    format!("{}{}", if turn.kind == TurnKind::Undo { undo } else { mark }, clip(&turn.title, 60))
 }
 
 pub fn names(old: Option<&str>, path: &str) -> String {

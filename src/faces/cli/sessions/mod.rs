@@ -25,6 +25,7 @@ pub mod terminal;
 pub mod undo;
 mod when;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -32,7 +33,7 @@ use anyhow::{Context, Result};
 use crate::base::text::{clip, printable, word};
 use crate::base::{limits, random};
 use crate::faces::cli::output::{self, DIM, Format, ago, short};
-use crate::faces::client::Client;
+use crate::faces::client::{Client, segment};
 use crate::faces::http::daemon::DaemonInfo;
 use crate::faces::http::prompts::NewPrompt;
 use crate::faces::http::sessions::TraceList;
@@ -46,6 +47,9 @@ pub struct ListArgs {
     /// List them all, not only the latest 50 that are not archived
     #[arg(long)]
     all: bool,
+    /// List only the sessions of this project, with those in its worktrees. `.` is the current folder.
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
 }
@@ -60,16 +64,30 @@ pub struct SessionArgs {
 
 pub async fn list(client: &Client, args: ListArgs) -> Result<()> {
     client.ensure_daemon().await?;
+    let filter = match &args.project {
+        Some(folder) => format!("cwd={}&", segment(&project_of(client, folder).await?)),
+        None => String::new(),
+    };
     let list = match args.all {
-        true => SessionList { sessions: all(client).await?, next: None },
-        false => client.get("/v1/sessions").await?,
+        true => SessionList { sessions: matching(client, &format!("{filter}archived=all")).await?, next: None },
+        false => client.get(&format!("/v1/sessions?{filter}")).await?,
     };
     let notes = resume::attention_lines(&list.sessions) + &resume::quota_lines(&list.sessions);
     args.format.show(&list, |list| match (list.sessions.is_empty(), list.next) {
+        (true, _) if args.project.is_some() => {
+            "No sessions in that project. `longleash sessions` lists the others.".into()
+        }
         (true, _) => "No sessions. `longleash run demo` starts one.".into(),
         (false, None) => format!("{}\n\n{notes}", table(&list.sessions)),
         (false, Some(_)) => format!("{}\n--all lists the older ones too.\n\n{notes}", table(&list.sessions)),
     })
+}
+
+/// A session's worktree stands for its project. A folder that is gone may still have sessions.
+async fn project_of(client: &Client, folder: &Path) -> Result<String> {
+    let folder = std::path::absolute(folder)?.to_string_lossy().into_owned();
+    let there: SessionList = client.get(&format!("/v1/sessions?archived=all&limit=1&cwd={}", segment(&folder))).await?;
+    Ok(there.sessions.into_iter().find_map(|it| it.worktree).map_or(folder, |worktree| worktree.project))
 }
 
 pub async fn stop(client: &Client, args: SessionArgs) -> Result<()> {
@@ -165,12 +183,13 @@ fn first_word(line: &str) -> (&str, &str) {
 
 pub fn table(sessions: &[Session]) -> String {
     let row = |it: &Session| {
-        let folder = it.cwd.rsplit('/').next().unwrap_or_default().to_owned();
+        let project = it.worktree.as_ref().map_or(&it.cwd, |worktree| &worktree.project);
+        let folder = project.rsplit('/').next().unwrap_or_default().to_owned();
         let title = clip(it.title.as_deref().unwrap_or_default(), 50);
         let check = it.check.as_ref().map(|check| format!(" (check {})", jobs::state_of(check)));
         let title = title + it.terminal.map_or("", |_| " (in a terminal)");
         let title = title + if it.leash.is_short() { "" } else { " (long leash)" } + &check.unwrap_or_default();
         [short(&it.id), word(it.status), it.agent.clone(), folder, ago(it.active_at), title]
     };
-    output::table(["ID", "STATUS", "AGENT", "FOLDER", "ACTIVE", "TITLE"], sessions.iter().map(row))
+    output::table(["ID", "STATUS", "AGENT", "PROJECT", "ACTIVE", "TITLE"], sessions.iter().map(row))
 }

@@ -61,7 +61,8 @@ pub async fn run(client: &Client, Args { which, all, dry_run, yes }: Args) -> Re
         let command =
             if output::is_redirected() { "/undo".into() } else { format!("longleash undo {}", short(&session)) };
         let redo = format!("{command} --turn {}", short(&undone.id));
-        format!("Undone. The agent is told with the next prompt. To take this back: {redo}")
+        let done = if turn.kind == TurnKind::Undo && !turn.redo { "Brought back" } else { "Undone" };
+        format!("{done}. The agent is told with the next prompt. To take this back: {redo}")
     })
 }
 

@@ -1,10 +1,11 @@
-import { computed, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import { Http } from "../../api/http";
 import { type Api, routes } from "../../api/routes";
 import type { DaemonInfo, Event } from "../../api/types";
 import type { Host } from "../host";
 import { namePairing, type PairedComputer, pairings, removePairing, servesApp } from "../pairings";
 import { type Hrefs, hrefsOn } from "../route";
+import { forgetSettledAnswers } from "../unsentAnswers";
 import { AnnouncementFeed, isAnnouncement } from "./AnnouncementFeed";
 import { Connection } from "./Connection";
 import { Overview } from "./Overview";
@@ -58,10 +59,19 @@ export class Computer implements Host {
 
   agentName = (id: string) => this.overview.agents.value.find((agent) => agent.id === id)?.name ?? id;
 
-  /** Connects to the daemon. Returns a function that disconnects. */
+  /** Connects to the daemon. Returns a function that disconnects, for when the computer is unpaired. */
   open() {
-    this.overview.restore();
-    return this.connection.open();
+    const { http, overview } = this;
+    overview.restore();
+    const stopForgetting = effect(() => {
+      if (overview.isLive.value) forgetSettledAnswers(http, overview.approvals.value);
+    });
+    const disconnect = this.connection.open();
+    return () => {
+      disconnect();
+      stopForgetting();
+      forgetSettledAnswers(http, []);
+    };
   }
 
   private async catchUp(info: DaemonInfo) {

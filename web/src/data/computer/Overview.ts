@@ -1,7 +1,9 @@
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import type { Api } from "../../api/routes";
 import type { Agent, Approval, Session, SessionList } from "../../api/types";
 import { coalesce } from "../coalesce";
+import { projectOf } from "../projectOf";
+import { load, save } from "../storage";
 import { readCache, writeCache } from "./cache";
 import { needsAPerson } from "./needsAPerson";
 
@@ -14,7 +16,18 @@ type Snapshot = { sessions: Session[]; stopped: Session[]; approvals: Approval[]
 export class Overview {
   /** Null until the sessions are first loaded, from the daemon or from the cache. */
   readonly sessions = signal<Session[] | null>(null);
+  /** Whether the daemon has older sessions than those in `sessions`. */
   readonly hasMore = signal(false);
+  /** The project whose sessions Home lists, if the user has chosen one of this computer's. */
+  readonly project = signal<string | null>(null);
+  /** That project's sessions. Until the daemon has listed them, they are picked from `sessions`. */
+  readonly inProject = computed(() => {
+    const { sessions, next } = this.projectPages.value ?? { sessions: this.sessions.value ?? [], next: null };
+    return {
+      sessions: sessions.filter((session) => projectOf(session) === this.project.value),
+      hasMore: next != null,
+    };
+  });
   /** The sessions that stopped early and need the user, even those that are older than the pages shown. */
   readonly stopped = signal<Session[]>([]);
   readonly approvals = signal<Approval[]>([]);
@@ -26,17 +39,26 @@ export class Overview {
   /** When the request for the current lists started. Anything that happened later may be missing from them. */
   readAt = 0;
 
+  private readonly projectPages = signal<SessionList | null>(null);
   private pagesWanted = 1;
 
   constructor(
     private device: string,
     private api: Api,
-  ) {}
+  ) {
+    this.project.value = load(`${device}.project`);
+  }
 
   refresh = coalesce(async () => {
     const { api } = this;
     const began = Date.now();
-    const [listed, inbox, offered] = await Promise.all([this.readSessions(), api.approvals(), api.agents()]);
+    const project = this.project.peek();
+    const [listed, inbox, offered, ofProject] = await Promise.all([
+      this.readSessions(),
+      api.approvals(),
+      api.agents(),
+      project ? this.readSessions(project) : null,
+    ]);
     const { sessions: candidates } =
       listed.next == null ? listed : await api.sessions({ limit: MOST_STOPPED, attention: "only" });
     const snapshot = {
@@ -49,6 +71,7 @@ export class Overview {
     batch(() => {
       this.show(snapshot);
       this.hasMore.value = listed.next != null;
+      if (project === this.project.peek()) this.projectPages.value = ofProject;
       this.configError.value = offered.configError ?? null;
       this.isLive.value = true;
     });
@@ -58,6 +81,16 @@ export class Overview {
   async restore() {
     const snapshot = await readCache<Snapshot>(this.device, "overview");
     if (snapshot && !this.isLive.peek()) batch(() => this.show(snapshot));
+  }
+
+  chooseProject(project: string | null) {
+    save(`${this.device}.project`, project);
+    batch(() => {
+      this.project.value = project;
+      this.projectPages.value = null;
+    });
+    // The connection reports any failure, and refreshes when it is back.
+    if (project) this.refresh().catch(() => {});
   }
 
   showMore() {
@@ -73,11 +106,11 @@ export class Overview {
   }
 
   /** Fetches every page shown so far, starting at the first, because activity changes the order of sessions. */
-  private async readSessions(): Promise<SessionList> {
+  private async readSessions(cwd?: string): Promise<SessionList> {
     const found = new Map<string, Session>();
     let next: SessionList["next"] = null;
     for (let count = 0; count < this.pagesWanted; count++) {
-      const page = await this.api.sessions({ limit: PAGE, before: next ?? undefined });
+      const page = await this.api.sessions({ limit: PAGE, before: next ?? undefined, cwd });
       for (const session of page.sessions) found.set(session.id, session);
       next = page.next;
       if (next == null) break;

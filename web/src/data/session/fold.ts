@@ -7,6 +7,7 @@ import type {
   Fork,
   Job,
   Memory,
+  Resolution,
   Shipment,
   UsageLimit,
   Verdict,
@@ -14,7 +15,6 @@ import type {
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
 
 export type PlanStep = { text: string; status: string };
-export type ApprovalOutcome = { decision: Decision; by: string };
 
 /** One entry of the transcript. Items are immutable, so a view can skip rendering those that are unchanged. */
 export type Item = { seq: number } & (
@@ -22,7 +22,7 @@ export type Item = { seq: number } & (
   | { kind: "joined"; text: string; attachments?: Attachment[] }
   | { kind: "agentTurn" }
   | { kind: "message" | "thought"; messageId: string; text: string }
-  | { kind: "tool"; id: string; call: Fields; announced: boolean }
+  | { kind: "tool"; id: string; call: Fields; announced: boolean; decision?: Decision }
   | { kind: "plan"; steps: PlanStep[] }
   | {
       kind: "approval";
@@ -30,7 +30,7 @@ export type Item = { seq: number } & (
       call?: unknown;
       verdict?: Verdict | null;
       question?: string;
-      outcome?: ApprovalOutcome;
+      outcome?: Resolution;
     }
   | { kind: "notice"; code: string; message: string }
   | {
@@ -40,7 +40,7 @@ export type Item = { seq: number } & (
       changes?: ChangeCounts | null;
       usageLimit?: UsageLimit | null;
     }
-  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null }
+  | { kind: "undone"; id: string; paths: string[]; by: string; changes?: ChangeCounts | null; redo?: boolean }
   | { kind: "shipment"; shipment: Shipment }
   | { kind: "handover"; agent: string; by: string }
   | { kind: "forked"; fork: Fork; memory: Memory }
@@ -140,6 +140,7 @@ function toItem(event: Event): Item | undefined {
         paths: event.paths,
         by: event.by,
         changes: event.changes,
+        redo: event.redo,
       };
     case "notice":
       return { seq, kind: "notice", code: event.code, message: event.message };
@@ -154,7 +155,7 @@ function toItem(event: Event): Item | undefined {
         seq,
         kind: "approval",
         id: event.approvalId,
-        outcome: { decision: event.decision, by: event.by },
+        outcome: { decision: event.decision, by: event.by, cause: event.cause ?? null },
       };
     case "update":
       return updateToItem(seq, fields(event.update));
@@ -191,14 +192,29 @@ function add(items: Item[], item: Item) {
   const earlier = items[index];
   if (earlier) items[index] = join(earlier, item);
   else items.push(item);
+  if (item.kind === "approval" && item.outcome) markDecision(items, fields(items.at(index)).call);
+  else if (item.kind === "tool" && !earlier) markDecision(items, { toolCallId: item.id });
+}
+
+/** Copies the answer to a call's latest approval onto the call. An agent may report either of the two first. */
+function markDecision(items: Item[], call: unknown) {
+  const id = text(fields(call).toolCallId);
+  const isItsApproval = (other: Item) =>
+    other.kind === "approval" && other.question === undefined && fields(other.call).toolCallId === id;
+  const approval = items[lastInTurn(items, isItsApproval)];
+  if (approval?.kind !== "approval") return;
+  const index = lastInTurn(items, (other) => other.kind === "tool" && other.id === id);
+  const tool = items[index];
+  if (tool?.kind === "tool") items[index] = { ...tool, decision: approval.outcome?.decision };
+}
+
+function lastInTurn(items: Item[], matches: (other: Item) => boolean) {
+  const index = items.findLastIndex((other) => beginsTurn(other) || matches(other));
+  return beginsTurn(items[index]) ? -1 : index;
 }
 
 /** Returns the index of the earlier item that `item` continues, or -1 if it starts a new one. */
 function indexToJoin(items: Item[], item: Item): number {
-  const withinTurn = (matches: (other: Item) => boolean) => {
-    const index = items.findLastIndex((other) => beginsTurn(other) || matches(other));
-    return beginsTurn(items[index]) ? -1 : index;
-  };
   switch (item.kind) {
     case "message":
     case "thought": {
@@ -208,10 +224,10 @@ function indexToJoin(items: Item[], item: Item): number {
     case "tool": {
       const same = (other: Item) => other.kind === "tool" && other.id !== "" && other.id === item.id;
       // Some agents reuse tool call ids in each turn, so a new call only matches within its own turn.
-      return item.announced ? withinTurn(same) : items.findLastIndex(same);
+      return item.announced ? lastInTurn(items, same) : items.findLastIndex(same);
     }
     case "plan":
-      return withinTurn((other) => other.kind === "plan");
+      return lastInTurn(items, (other) => other.kind === "plan");
     case "approval":
     case "job":
       return items.findLastIndex((other) => other.kind === item.kind && other.id === item.id);

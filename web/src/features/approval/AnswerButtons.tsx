@@ -2,6 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Approval, ApprovalReply } from "../../api/types";
 import { host } from "../../data/host";
 import { ownHref } from "../../data/route";
+import { keepAnswer, unsentAnswer } from "../../data/unsentAnswers";
 import { TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
@@ -173,8 +174,21 @@ function Remember(props: Props) {
 
 function Explain(props: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
-  const [reason, setReason] = useState("");
-  useLayoutEffect(() => field.current?.focus(), []);
+  const { http } = host();
+  const { id } = props.approval;
+  // The field is uncontrolled, so that a render can't interrupt IME composition.
+  const [earlier] = useState(() => unsentAnswer(http, id).reason ?? "");
+  const [reason, setReason] = useState(earlier.trim());
+  useLayoutEffect(() => {
+    field.current?.focus();
+    field.current?.setSelectionRange(earlier.length, earlier.length);
+  }, []);
+
+  function write(text: string) {
+    keepAnswer(http, id, { reason: text });
+    setReason(text.trim());
+  }
+
   return (
     <>
       <div class="row-line approval-step">
@@ -189,7 +203,8 @@ function Explain(props: Props) {
         class="note-field"
         rows={2}
         placeholder={t.approval.reasonHint}
-        onInput={(event) => setReason(event.currentTarget.value.trim())}
+        defaultValue={earlier}
+        onInput={(event) => write(event.currentTarget.value)}
       />
       {/* The gate puts the reason in the tool's error, and doesn't steer. */}
       {!props.approval.verdict.gate && (

@@ -1,9 +1,10 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { isApiError } from "../../api/http";
+import { ApiError } from "../../api/http";
 import { readToolCall, type ToolCall } from "../../api/toolCall";
 import type { Approval, ApprovalReply } from "../../api/types";
 import { api } from "../../data/client";
 import { host } from "../../data/host";
+import { unsentAnswer } from "../../data/unsentAnswers";
 import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
@@ -12,11 +13,12 @@ import { ScrollBox } from "../../ui/ScrollBox";
 import { toast } from "../../ui/Toast";
 import { ExactText } from "../../ui/text/ExactText";
 import { LongText } from "../../ui/text/LongText";
-import { useAction } from "../../ui/useAction";
+import { errorMessage, useAction } from "../../ui/useAction";
 import { useTapGuard } from "../../ui/useTapGuard";
 import { VerdictNote } from "../policy/VerdictText";
 import { AnswerButtons, type AnswerStep } from "./AnswerButtons";
 import { GatewayCallDetails } from "./GatewayCallDetails";
+import { whatEnded } from "./NoLongerWaiting";
 import { CodeBlock, ToolCallDetails } from "./ToolCallDetails";
 import { askerOf, headingOf } from "./wording";
 
@@ -32,8 +34,11 @@ type Props = {
 
 export function ApprovalPanel({ approval, others, delegated, steerable, onPutAside }: Props) {
   const panel = useRef<HTMLElement>(null);
-  const [step, setStep] = useState<AnswerStep>("decide");
   const computer = host();
+  const [step, setStep] = useState<AnswerStep>(() =>
+    unsentAnswer(computer.http, approval.id).reason?.trim() ? "explain" : "decide",
+  );
+  const [refusal, setRefusal] = useState<ApiError>();
   const offline = !computer.online.value;
   const { toolCall, verdict, choices, question } = approval;
   const content = useMemo(
@@ -49,6 +54,7 @@ export function ApprovalPanel({ approval, others, delegated, steerable, onPutAsi
 
   const answer = (reply: ApprovalReply) =>
     run(async () => {
+      setRefusal(undefined);
       try {
         // With the revision, the daemon refuses an Allow if the agent changed the call after it was shown.
         await api.answer(
@@ -56,15 +62,27 @@ export function ApprovalPanel({ approval, others, delegated, steerable, onPutAsi
           reply.decision === "allow" ? { revision: approval.revision, ...reply } : reply,
         );
       } catch (error) {
-        if (isApiError(error, "already_resolved")) toast(t.approval.alreadyAnswered);
-        else if (isApiError(error, "conflict")) toast(t.approval.changed);
-        else throw error;
+        if (!(error instanceof ApiError)) throw error;
+        if (error.code === "already_resolved") toast(t.approval.tooLate(await whatEnded(approval.id)));
+        else if (error.code === "conflict" && error.values.changed) toast(t.approval.changed);
+        else setRefusal(error);
       }
       // The answer is already accepted, so ignore a failed refresh. Reconnecting will update the list.
       await computer.refreshApprovals().catch(() => {});
     });
 
-  const notice = computer.disconnected.value && <Callout tone="waiting" title={t.answering.offline} alert />;
+  // A form shows what is wrong beside each field.
+  const wrongFields = refusal?.code === "invalid" ? refusal.values : {};
+  const notice = computer.disconnected.value ? (
+    <Callout tone="waiting" title={t.answering.offline} alert />
+  ) : (
+    refusal &&
+    !Object.keys(wrongFields).length && (
+      <Callout tone="danger" title={t.approval.refused} alert>
+        {errorMessage(refusal)}
+      </Callout>
+    )
+  );
   return (
     <section ref={panel} class="approval" aria-label={question ? t.question.label : t.approval.label}>
       <div class="approval-head">
@@ -81,6 +99,7 @@ export function ApprovalPanel({ approval, others, delegated, steerable, onPutAsi
         <QuestionForm
           id={approval.id}
           question={question}
+          wrongFields={wrongFields}
           disabled={busy || offline}
           guarded={guarded}
           onAnswer={answer}

@@ -1,11 +1,14 @@
 import { useEffect } from "preact/hooks";
 import { approvals } from "../../data/computer/current";
+import { host } from "../../data/host";
 import { href } from "../../data/route";
+import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { Header } from "../header/Header";
 import { ApprovalPanel } from "./ApprovalPanel";
+import { NoLongerWaiting } from "./NoLongerWaiting";
 import { useWasPending } from "./useWasPending";
 
 const toInbox = () => location.replace(href.home);
@@ -25,10 +28,12 @@ export function ApprovalScreen({ id }: { id: string }) {
         <ComputerTitle title={t.gate.noSession} />
       </Header>
       <main class="column empty">
-        {!approval && wasPending === undefined && <p class="working">{t.loading}</p>}
+        {!approval && wasPending === undefined && (
+          <AwaitingComputer disconnected={host().disconnected.value} />
+        )}
         {!approval && wasPending === false && (
           <>
-            <p role="alert">{t.gate.settled}</p>
+            <NoLongerWaiting id={id} />
             <LinkButton label={t.desktop.inbox} href={href.home} />
           </>
         )}

@@ -14,6 +14,7 @@ import { Segments } from "../../ui/Segments";
 import { actorName } from "../../ui/text/actorName";
 import { LongText } from "../../ui/text/LongText";
 import { baseName } from "../../ui/text/path";
+import { describeResolution } from "../../ui/text/resolution";
 import { useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
@@ -142,12 +143,15 @@ function Row({ entry, linked }: { entry: AuditEntry; linked: boolean }) {
   );
 }
 
-function describe({ outcome, by, verdict }: AuditEntry) {
+function describe({ outcome, by, cause, verdict }: AuditEntry) {
   if (verdict?.code === "unavailable") return words.unavailable;
   if (outcome === "unasked") return words.unasked;
   if (outcome === "pending") return t.outcome.waiting;
-  if (outcome === "cancelled") return t.outcome.cancelled;
   // Only a job is allowed with no verdict: nobody asked for it but the person or the setting that started it.
   if (!verdict && by) return by === "daemon" ? jobs.audit.bySettings : jobs.audit.byPerson(actorName(by));
-  return by === "policy" ? t.outcome.policy[outcome] : t.outcome[outcome](actorName(by ?? ""));
+  return describeResolution(
+    t.outcome,
+    { decision: outcome, by: by ?? "", cause },
+    verdict?.code === "question",
+  );
 }

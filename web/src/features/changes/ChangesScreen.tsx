@@ -47,7 +47,7 @@ export function ChangesScreen({ id, turn, branch = false }: Props) {
   const chosen = turns.find((summary) => summary.id === turn);
   const undoable = Boolean(turn && changes?.git && changes.files.length && !chosen?.running);
   const shippable = branch || data?.changes?.git;
-  const undoLabel = chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
+  const undoLabel = chosen?.redo ? t.undo.again : chosen?.kind === "undo" ? t.undo.revert : t.undo.turn;
   const comments = commentsOf(id).value.length;
   const title = (data?.session ?? sessions.value?.find((session) => session.id === id))?.title;
 
@@ -150,9 +150,12 @@ function TurnPicker({ session, turn, turns }: { session: string; turn?: string; 
   );
 }
 
-function describe({ kind, title, origin, changes }: TurnSummary) {
+function describe({ kind, redo, title, origin, changes }: TurnSummary) {
   const name = origin ? words.agentTurn : title.slice(0, TITLE_CHARS);
-  return [kind === "undo" ? words.undoOf(name) : name, changes && t.changes.files(changes.files)]
+  return [
+    kind === "undo" ? words[redo ? "redoOf" : "undoOf"](name) : name,
+    changes && t.changes.files(changes.files),
+  ]
     .filter(Boolean)
     .join(" · ");
 }

@@ -7,6 +7,7 @@ import { href } from "../../data/route";
 import { Button, LinkButton, TextButton } from "../../ui/Button";
 import { IconButton } from "../../ui/IconButton";
 import { t } from "../../ui/i18n";
+import { LoadingOrError } from "../../ui/LoadingOrError";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { useResource } from "../../ui/useResource";
 import { ComputerTitle } from "../header/ComputerTitle";
@@ -26,7 +27,8 @@ export function DevicesScreen() {
 
   // The revision also rises on reconnecting, which retries a request that failed.
   const revision = useRevision((event) => "deviceId" in event);
-  const devices = useResource(api.devices, [revision]).data?.devices ?? [];
+  const { data, error, reload } = useResource(api.devices, [revision]);
+  const devices = data?.devices ?? [];
 
   return (
     <>
@@ -36,6 +38,7 @@ export function DevicesScreen() {
       <ScrollingPage>
         <TunnelProblems revision={revision} />
         <p class="muted">{t.devices.lead}</p>
+        {(!data || error) && <LoadingOrError error={error} onRetry={reload} />}
         <ul class="rows">
           {devices.map((device) => (
             <li key={device.id} class="row">

@@ -27,7 +27,7 @@ export function ApprovalCard({ approval, now }: { approval: Approval; now: numbe
     computer.label.value,
     computer.connection.disconnected.value && t.computers.offline,
     agent,
-    approval.cwd && baseName(approval.cwd),
+    approval.cwd && baseName(approval.project ?? approval.cwd),
   ];
   return (
     <a class="approval-card" href={computer.href.approval(approval.session, approval.id)}>

@@ -12,7 +12,7 @@ import { Leftovers } from "../leftovers/Leftovers";
 import { SetupCard } from "../setup/SetupCard";
 import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
-import { listedSessions, SessionList } from "./SessionList";
+import { SessionList } from "./SessionList";
 
 const StoppedCard = lazyPart(async () => (await import("./StoppedCard")).StoppedCard);
 const Welcome = lazyPart(async () => (await import("./Welcome")).Welcome);
@@ -58,6 +58,7 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
   const waiting = inbox.value;
   const stopped = stoppedSessions.value;
   const needsUser = waiting.length + stopped.length > 0;
+  const hasSessions = all.some(({ overview }) => overview.sessions.value?.length);
   const offline = all.filter(({ connection }) => connection.disconnected.value);
 
   if (all.every(({ overview }) => !overview.sessions.value)) {
@@ -67,7 +68,7 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
       );
     return <div class="skeleton" role="status" aria-label={t.loading} />;
   }
-  if (all.length === 1 && !listedSessions.value.length && !waiting.length) return <Welcome />;
+  if (all.length === 1 && !hasSessions && !waiting.length) return <Welcome />;
 
   return (
     <section class="stack">
@@ -91,7 +92,7 @@ function Inbox({ besideSidebar }: { besideSidebar: boolean }) {
           now={now}
         />
       ))}
-      {!needsUser && (besideSidebar || !listedSessions.value.length) && (
+      {!needsUser && (besideSidebar || !hasSessions) && (
         <EmptyState icon="done" title={t.computers.inboxEmpty} detail={t.computers.inboxEmptyDetail} />
       )}
     </section>

@@ -1,4 +1,5 @@
 import type { StoppedSession } from "../../data/computer/computers";
+import { projectOf } from "../../data/projectOf";
 import { Icon } from "../../ui/Icon";
 import { formatAge, t } from "../../ui/i18n";
 import { baseName } from "../../ui/text/path";
@@ -13,7 +14,7 @@ export function StoppedCard({ computer, session, attention, place, now }: Props)
     computer.label.value,
     computer.disconnected.value && t.computers.offline,
     computer.agentName(session.agent),
-    baseName(session.worktree?.project ?? session.cwd),
+    baseName(projectOf(session)),
     formatAge(session.activeAt, now),
   ];
   const link = (

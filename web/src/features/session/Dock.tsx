@@ -3,11 +3,11 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type { Approval, Session } from "../../api/types";
 import { api } from "../../data/client";
 import { isNearlyUsed } from "../../data/session/quota";
-import { Callout } from "../../ui/Callout";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { lazyPart } from "../../ui/lazy";
 import { ApprovalPanel } from "../approval/ApprovalPanel";
+import { NoLongerWaiting } from "../approval/NoLongerWaiting";
 import { SetupCard } from "../jobs/lazy";
 
 const QuotaLine = lazyPart(async () => (await import("./Quota")).QuotaLine);
@@ -63,7 +63,7 @@ export function Dock({ session, waiting, firstApproval, wasPending, delegated, c
         />
       )}
       <div class="dock-controls" hidden={open} onInput={() => settled && choose(approval?.id ?? "", false)}>
-        {settled && <Callout tone="quiet" title={t.answering.settled} alert />}
+        {settled && firstApproval && <NoLongerWaiting id={firstApproval} />}
         {approval && (
           <button type="button" class="waiting-bar" onClick={() => choose(approval.id, true)}>
             <Icon name={approval.question ? "question" : "shield"} />

@@ -4,7 +4,7 @@ import type { Item } from "../../data/session/fold";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { actorName } from "../../ui/text/actorName";
+import { describeResolution } from "../../ui/text/resolution";
 import { GatewayCallDetails } from "../approval/GatewayCallDetails";
 import { ToolCallDetails } from "../approval/ToolCallDetails";
 import { VerdictReason } from "../policy/VerdictText";
@@ -71,8 +71,8 @@ function describe({ verdict, outcome }: ApprovalItem) {
   if (verdict && verdict.action !== "ask") return byPolicy(verdict.action);
   if (!outcome) return { tone: "asking", text: t.outcome.waiting };
   const { decision, by } = outcome;
-  if (decision === "cancelled") return { tone: decision, text: t.outcome.cancelled };
-  return by === "policy" ? byPolicy(decision) : { tone: decision, text: t.outcome[decision](actorName(by)) };
+  if (by === "policy" && decision !== "cancelled") return byPolicy(decision);
+  return { tone: decision, text: describeResolution(t.outcome, outcome) };
 }
 
 const byPolicy = (action: "allow" | "deny") => ({

@@ -36,16 +36,17 @@ function ToChanges({ session, turn, ...look }: Props & { class: string; children
 }
 
 export function UndoneEntry({ session, undo }: { session: string; undo: Extract<Item, { kind: "undone" }> }) {
-  const { id, paths, by, changes } = undo;
+  const { id, paths, by, changes, redo } = undo;
+  const reverse = redo ? t.undo.again : t.undo.revert;
   const revert = useSheet((close) => (
-    <UndoSheet session={session} turn={id} title={t.undo.revert} onClose={close} />
+    <UndoSheet session={session} turn={id} title={reverse} onClose={close} />
   ));
   const files = changes?.files ?? paths.length;
   return (
-    <section class="undone" aria-label={t.undo.entry}>
+    <section class="undone" aria-label={redo ? t.undo.redoEntry : t.undo.entry}>
       <p class="undone-head">
-        <Icon name="undo" />
-        <strong>{t.undo.done(files, actorName(by))}</strong>
+        <Icon name={redo ? "retry" : "undo"} />
+        <strong>{t.undo[redo ? "redone" : "done"](files, actorName(by))}</strong>
       </p>
       <ul class="path muted">
         {paths.slice(0, NAMED_PATHS).map((path) => (
@@ -62,7 +63,7 @@ export function UndoneEntry({ session, undo }: { session: string; undo: Extract<
           {t.undo.see}
         </ToChanges>
         <button type="button" class="text-button" onClick={revert}>
-          {t.undo.revert}
+          {reverse}
         </button>
       </div>
     </section>

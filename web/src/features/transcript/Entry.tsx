@@ -76,7 +76,7 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "plan":
       return <Plan steps={item.steps} />;
     case "tool":
-      return <ToolEntry toolCall={item.call} ended={ended} folder={folder} />;
+      return <ToolEntry toolCall={item.call} decision={item.decision} ended={ended} folder={folder} />;
     case "approval":
       if (item.question !== undefined)
         return <QuestionEntry message={item.question} outcome={item.outcome} />;

@@ -1,17 +1,19 @@
-import type { ApprovalOutcome } from "../../data/session/fold";
+import type { Resolution } from "../../api/types";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
-import { actorName } from "../../ui/text/actorName";
 import { LongText } from "../../ui/text/LongText";
+import { describeResolution } from "../../ui/text/resolution";
 
 const PREVIEW_CHARS = 200;
 
-export function QuestionEntry({ message, outcome }: { message: string; outcome?: ApprovalOutcome }) {
+export function QuestionEntry({ message, outcome }: { message: string; outcome?: Resolution }) {
   const line = (
     <>
       <Icon name="question" />
-      <span class={outcome ? "line-state" : "line-state asking"}>{describe(outcome)}</span>
+      <span class={outcome ? "line-state" : "line-state asking"}>
+        {outcome ? describeResolution(t.outcome, outcome, true) : t.question.waiting}
+      </span>
       <span class="line-text">{message.slice(0, PREVIEW_CHARS)}</span>
     </>
   );
@@ -24,10 +26,4 @@ export function QuestionEntry({ message, outcome }: { message: string; outcome?:
       )}
     </Disclosure>
   );
-}
-
-function describe(outcome?: ApprovalOutcome) {
-  if (!outcome) return t.question.waiting;
-  const { decision, by } = outcome;
-  return decision === "cancelled" ? t.question.cancelled : t.question[decision](actorName(by));
 }

@@ -1,4 +1,5 @@
 import { readToolCall, summarizeCall, type ToolCall } from "../../api/toolCall";
+import type { Decision } from "../../api/types";
 import { readable } from "../../api/untrustedJson";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
@@ -9,12 +10,11 @@ import { ToolCallDetails } from "../approval/ToolCallDetails";
 
 const PREVIEW_CHARS = 200;
 
-type Props = { toolCall: unknown; ended: boolean; folder: string };
+type Props = { toolCall: unknown; decision?: Decision; ended: boolean; folder: string };
 
-export function ToolEntry({ toolCall, ended, folder }: Props) {
+export function ToolEntry({ toolCall, decision, ended, folder }: Props) {
   const call = readToolCall(toolCall);
-  const unfinished = call.status === "pending" || call.status === "in_progress";
-  const status = ended && unfinished ? "cancelled" : call.status;
+  const status = statusOf(call, decision, ended);
   const line = (
     <>
       <Icon name={call.kind} />
@@ -31,6 +31,13 @@ export function ToolEntry({ toolCall, ended, folder }: Props) {
       )}
     </Disclosure>
   );
+}
+
+/** Agents report a call that they were not let run as failed, or say no more of it. */
+function statusOf({ status }: ToolCall, decision: Decision | undefined, ended: boolean) {
+  if (status === "completed") return status;
+  if (decision === "deny") return "denied";
+  return decision === "cancelled" || (ended && status !== "failed") ? "cancelled" : status;
 }
 
 export function CallPreview({ call }: { call: ToolCall }) {

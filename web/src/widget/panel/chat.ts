@@ -9,6 +9,7 @@ import { moveComments } from "../../data/session/comments";
 import { randomId } from "../../data/session/drafts";
 import { isDue } from "../../data/session/isDue";
 import { loadJson } from "../../data/storage";
+import { forgetSettledAnswers } from "../../data/unsentAnswers";
 import { http, token } from "./access";
 import { shown } from "./page";
 import { retryUntilAnswered, setupError } from "./retry";
@@ -38,6 +39,7 @@ export const conversation = computed(() => {
     handshake: readInfo,
     async onRefresh(api) {
       approvals.value = (await api.approvals()).approvals.filter(needsAPerson);
+      forgetSettledAnswers(http, approvals.peek());
     },
   });
 });

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use crate::base::text::{clip, headline, printable, uncoloured};
 use crate::faces::cli::approvals::card::diffs;
 use crate::faces::cli::output::{DIM, GREEN, RED};
+use crate::model::event::Decision;
 use crate::model::update::ToolCall;
 
 /// A call that runs for longer than this is announced.
@@ -28,6 +29,8 @@ struct Call {
     due: Option<Instant>,
     /// The diffs that an approval has shown, which are not shown again.
     seen_diffs: Vec<String>,
+    /// The answer to its latest request for permission.
+    decision: Option<Decision>,
 }
 
 impl Calls {
@@ -47,6 +50,10 @@ impl Calls {
         }
     }
 
+    pub fn answered(&mut self, id: &str, decision: Decision) {
+        self.0.iter_mut().filter(|it| it.call.id() == Some(id)).for_each(|it| it.decision = Some(decision));
+    }
+
     pub fn due(&self) -> Option<Instant> {
         self.0.iter().filter_map(|it| it.due).min()
     }
@@ -59,7 +66,12 @@ impl Calls {
 
     fn position(&mut self, call: &ToolCall) -> usize {
         self.0.iter().position(|it| it.call.id() == call.id()).unwrap_or_else(|| {
-            self.0.push(Call { call: ToolCall::default(), due: Some(Instant::now() + QUICK), seen_diffs: Vec::new() });
+            self.0.push(Call {
+                call: ToolCall::default(),
+                due: Some(Instant::now() + QUICK),
+                seen_diffs: Vec::new(),
+                decision: None,
+            });
             self.0.len() - 1
         })
     }
@@ -72,7 +84,12 @@ impl Call {
 
     fn outcome(&self) -> String {
         if self.call.status() == "failed" {
-            return format!("{RED}✗{RED:#} {}\n{}", self.title(), self.output(FAILURE_LINES));
+            // Agents report a call that they were not let run as one that failed.
+            return match self.decision {
+                Some(Decision::Deny) => format!("{DIM}• {} (denied){DIM:#}\n", self.title()),
+                Some(Decision::Cancelled) => format!("{DIM}• {} (cancelled){DIM:#}\n", self.title()),
+                _ => format!("{RED}✗{RED:#} {}\n{}", self.title(), self.output(FAILURE_LINES)),
+            };
         }
         // The end of a file that was read says nothing about the work.
         let most = if self.call.field("kind") == "read" { 0 } else { OUTPUT_LINES };

@@ -20,7 +20,7 @@ use super::diff::counted;
 use crate::base::text::{headline, one_line, printable, printable_chunk};
 use crate::config::Action;
 use crate::faces::cli::output::{BOLD, DIM, GREEN, RED, YELLOW};
-use crate::model::event::{Decision, Fact, JobState, Terminal, by, stop};
+use crate::model::event::{Decision, Fact, JobState, Resolution, Terminal, by, stop};
 use crate::model::update::{ChunkKind, Update};
 use crate::platform::{local_time, terminal_width};
 
@@ -32,8 +32,8 @@ pub struct Renderer {
     message: Option<Message>,
     calls: Calls,
     plan: Plan,
-    /// The title of each pending approval.
-    asked: HashMap<String, String>,
+    /// The title of each pending approval, and the id of the call that it asks to run.
+    asked: HashMap<String, (String, Option<String>)>,
     /// The id of a prompt that was shown before its turn began.
     shown_early: Option<String>,
 }
@@ -83,25 +83,38 @@ impl Renderer {
                 let unseen = self.end_message() + &self.calls.announce(true);
                 format!("{unseen}{DIM}── {how}{}{DIM:#}\n", changes.unwrap_or_default())
             }
-            Fact::Undone(undo) => format!("{DIM}Undone by {}: {}{DIM:#}\n", printable(&undo.by), counted(undo.changes)),
-            Fact::ApprovalRequested { approval_id, tool_call, verdict, .. } => {
+            Fact::Undone(undo) => {
+                let what = if undo.redo { "Brought back" } else { "Undone" };
+                format!("{DIM}{what} by {}: {}{DIM:#}\n", printable(&undo.by), counted(undo.changes))
+            }
+            Fact::ApprovalRequested { approval_id, tool_call, verdict, question, .. } => {
                 self.calls.request(tool_call, verdict.action == Action::Ask);
-                self.asked.insert(approval_id.clone(), tool_call.title().and_then(headline).unwrap_or_default());
+                let call = tool_call.id().filter(|_| question.is_none()).map(Into::into);
+                self.asked
+                    .insert(approval_id.clone(), (tool_call.title().and_then(headline).unwrap_or_default(), call));
                 String::new()
             }
             Fact::ApprovalResolved { approval_id, decision: Decision::Allow, by, .. } if by == by::POLICY => {
                 self.asked.remove(approval_id);
                 String::new()
             }
-            Fact::ApprovalResolved { approval_id, decision, by, .. } => {
+            Fact::ApprovalResolved { approval_id, decision, by, cause, .. } => {
                 let (style, verdict) = match decision {
                     Decision::Allow => (GREEN, "Allowed"),
                     Decision::Deny => (RED, "Denied"),
-                    Decision::Cancelled => (DIM, "Withdrawn"),
+                    Decision::Cancelled => (DIM, "Not answered"),
                 };
                 // Name the request, because it may not be the one that was shown last.
-                let what = self.asked.remove(approval_id).unwrap_or_default();
-                format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("by {by}: {what}")))
+                let (what, call) = self.asked.remove(approval_id).unwrap_or_default();
+                call.inspect(|call| self.calls.answered(call, *decision));
+                let how = match decision {
+                    Decision::Cancelled => format!(
+                        "({})",
+                        Resolution { decision: *decision, by: by.clone(), cause: *cause }.in_words(false)
+                    ),
+                    _ => format!("by {by}"),
+                };
+                format!("{style}{verdict}{style:#} {DIM}{}{DIM:#}\n", printable(&format!("{how}: {what}")))
             }
             Fact::JobStarted(job) if job.command.is_empty() => format!("{DIM}Filling the worktree.{DIM:#}\n"),
             Fact::JobStarted(job) => format!("{DIM}$ {}{DIM:#}\n", printable(&job.command)),

@@ -1,5 +1,6 @@
 import { useId, useState } from "preact/hooks";
 import type { FormField } from "../../../api/types";
+import { TextButton } from "../../../ui/Button";
 import { t } from "../../../ui/i18n";
 import { boundsOf, type FieldValue } from "./values";
 
@@ -7,7 +8,7 @@ type Props = { field: FormField; value: FieldValue; problem?: string; onChange(v
 type ControlProps = Props & { id: string };
 
 export function QuestionField(props: Props) {
-  const { field, problem } = props;
+  const { field, value, problem, onChange } = props;
   const id = useId();
   const bounds = boundsOf(field);
   const Control = {
@@ -26,6 +27,14 @@ export function QuestionField(props: Props) {
       </p>
       {field.description && <p class="muted plain">{field.description}</p>}
       <Control {...props} id={id} />
+      {!field.required && (field.type === "boolean" || field.type === "choice") && (
+        <TextButton
+          look="quiet"
+          label={t.question.clear}
+          disabled={value === ""}
+          onClick={() => onChange("")}
+        />
+      )}
       {(problem || bounds) && (
         <p id={`${id}-note`} class={problem ? "send-error" : "detail"} role={problem ? "alert" : undefined}>
           {problem ?? bounds}
@@ -42,6 +51,7 @@ function TypedInput({ id, field: { type, format, min, required }, value, problem
     defaultValue,
     required,
     "aria-labelledby": id,
+    "aria-describedby": problem && `${id}-note`,
     "aria-invalid": Boolean(problem),
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onChange(currentTarget.value),
   };
@@ -57,11 +67,15 @@ function TypedInput({ id, field: { type, format, min, required }, value, problem
   return <textarea {...shared} class="note-field" rows={2} />;
 }
 
-function YesOrNo({ value, onChange }: ControlProps) {
+function YesOrNo({ field, value, onChange }: ControlProps) {
   return (
     <div class="segments">
       {[true, false].map((answer) => (
-        <button type="button" aria-pressed={value === answer} onClick={() => onChange(answer)}>
+        <button
+          type="button"
+          aria-pressed={value === answer}
+          onClick={() => onChange(value === answer && !field.required ? "" : answer)}
+        >
           {answer ? t.question.yes : t.question.no}
         </button>
       ))}

@@ -1,20 +1,21 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { ApprovalReply, Question } from "../../../api/types";
-import { t } from "../../../ui/i18n";
+import type { ApprovalReply, FormField, Question } from "../../../api/types";
+import { host } from "../../../data/host";
+import { keepAnswer, unsentAnswer } from "../../../data/unsentAnswers";
+import { lookUp, t } from "../../../ui/i18n";
 import { ScrollBox } from "../../../ui/ScrollBox";
 import { LongText } from "../../../ui/text/LongText";
 import type { TapGuard } from "../../../ui/useTapGuard";
 import { QuestionField } from "./QuestionField";
-import { answerOf, type FieldValue, initialValue, problemOf } from "./values";
+import { answerOf, type FieldValue, initialValue, looksSecret, problemOf, refusalOf } from "./values";
 import "./question.css";
-
-/** Unsent answers by approval id, so that a form survives being hidden. They may be secrets, so aren't stored. */
-const unfinished = new Map<string, FieldValue[]>();
 
 type Props = {
   id: string;
   question: Question;
+  /** The fields whose last submitted values the daemon refused, each with what was wrong. */
+  wrongFields: Record<string, string>;
   disabled: boolean;
   guarded: TapGuard;
   onAnswer(reply: ApprovalReply): void;
@@ -25,24 +26,34 @@ type Props = {
 export function QuestionForm({
   id,
   question: { message, fields },
+  wrongFields,
   disabled,
   guarded,
   onAnswer,
   children,
 }: Props) {
-  const [values, setValues] = useState(() => unfinished.get(id) ?? fields.map(initialValue));
+  const { http } = host();
+  const [values, setValues] = useState(() => unsentAnswer(http, id).values ?? fields.map(initialValue));
+  const [submitted, setSubmitted] = useState(values);
   const [failedSubmits, setFailedSubmits] = useState(0);
   const entries = fields.map((field, index) => ({ field, value: values[index] ?? "" }));
 
   useLayoutEffect(
     () => document.querySelector(".question-field[data-problem]")?.scrollIntoView({ block: "nearest" }),
-    [failedSubmits],
+    [failedSubmits, JSON.stringify(wrongFields)],
   );
 
   function change(index: number, value: FieldValue) {
-    const changed = (unfinished.get(id) ?? values).with(index, value);
-    unfinished.set(id, changed);
+    const changed = (unsentAnswer(http, id).values ?? values).with(index, value);
+    const storable = fields.map((field, at) => (looksSecret(field, message) ? "" : (changed[at] ?? "")));
+    keepAnswer(http, id, { values: changed }, { values: storable });
     setValues(changed);
+  }
+
+  function problemAt(index: number, field: FormField, value: FieldValue) {
+    const fault = value === submitted[index] && lookUp(wrongFields, field.name);
+    if (fault) return refusalOf(field, fault);
+    return failedSubmits ? problemOf(field, value) : undefined;
   }
 
   function submit() {
@@ -51,6 +62,7 @@ export function QuestionForm({
     const content = Object.fromEntries(
       entries.map(({ field, value }) => [field.name, answerOf(field, value)]),
     );
+    setSubmitted(values);
     onAnswer({ decision: "allow", content });
   }
 
@@ -78,7 +90,7 @@ export function QuestionForm({
             key={field.name}
             field={field}
             value={value}
-            problem={failedSubmits ? problemOf(field, value) : undefined}
+            problem={problemAt(index, field, value)}
             onChange={(value) => change(index, value)}
           />
         ))}

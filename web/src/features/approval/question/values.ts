@@ -1,7 +1,7 @@
 import { ExactNumber, typedNumber } from "../../../api/json";
 import type { FormField } from "../../../api/types";
 import { list } from "../../../api/untrustedJson";
-import { t } from "../../../ui/i18n";
+import { lookUp, t } from "../../../ui/i18n";
 
 /** A field's value while it is being edited. A number is kept as the typed text, and "" means unanswered. */
 export type FieldValue = string | boolean | string[];
@@ -22,7 +22,27 @@ export function answerOf({ type, format, required }: FormField, entered: FieldVa
   if (typeof entered === "boolean") return entered;
   if (!entered.trim()) return undefined;
   if (type === "number" || type === "integer") return typedNumber(entered);
-  return format === "date-time" ? new Date(entered).toISOString() : entered;
+  // A time that can't be read is sent as it is, and the daemon refuses it.
+  return (format === "date-time" && new Date(entered).toJSON()) || entered;
+}
+
+const SECRET_WORDS =
+  /pass(word|wd|phrase|code)|secret|token|key\b|credential|\b(pin|otp|2fa|cvc|cvv)\b|비밀|암호|토큰|인증|키(?![가-힣])|키[를가는]/i;
+
+/** A form can't mark a field as secret, so this goes by what the field and the form's message say. */
+export const looksSecret = ({ type, name, title, description, format }: FormField, message: string) =>
+  ["text", "integer", "number"].includes(type) &&
+  SECRET_WORDS.test([name, title, description, format, message].join(" ").replaceAll("_", " "));
+
+const PATTERN_CHARS = 200;
+
+/**
+ * Words the daemon's refusal of a field. Only the daemon checks formats and patterns, so that every client has the same
+ * rules, and an agent's pattern never runs in the page.
+ */
+export function refusalOf({ format, pattern }: FormField, fault: string) {
+  if (fault === "pattern") return t.question.pattern((pattern ?? "").slice(0, PATTERN_CHARS));
+  return lookUp(t.question.formats, format ?? "") ?? t.question.invalid;
 }
 
 export function problemOf(field: FormField, entered: FieldValue) {

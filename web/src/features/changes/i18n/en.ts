@@ -5,6 +5,7 @@ export const en = {
   scope: "Show the changes of",
   wholeSession: "Whole session",
   agentTurn: "Work that the agent began",
+  redoOf: (title: string) => `Redo: ${title}`,
   undoOf: (title: string) => `Undo: ${title}`,
   unlisted: (listed: number) => `Only the first ${counted(listed, "file")} are listed and counted.`,
   filter: "Filter by path",

@@ -6,6 +6,7 @@ export const ko: typeof en = {
   scope: "변경 사항 범위",
   wholeSession: "세션 전체",
   agentTurn: "에이전트가 스스로 한 작업",
+  redoOf: (title) => `다시 적용: ${title}`,
   undoOf: (title) => `되돌림: ${title}`,
   unlisted: (listed) => `앞의 ${counted(listed, "파일")}만 표시하고 집계합니다.`,
   filter: "경로로 찾기",

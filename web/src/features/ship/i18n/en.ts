@@ -45,6 +45,15 @@ const failures: Record<ShipFailure["code"], { title: string; detail: string }> =
     title: "The base is in use",
     detail: "A merge, a rebase or a bisect is under way on {base}. Finish or abort it on your computer.",
   },
+  base_fenced: {
+    title: "The base is on a long leash",
+    detail:
+      "{base} is the branch of a session on a long leash. Shorten that leash, or have its agent merge this work.",
+  },
+  base_moving: {
+    title: "The base keeps changing",
+    detail: "New commits kept arriving on {base} during the merge. Try again when the work on it has paused.",
+  },
   base_behind: {
     title: "The base has diverged from its remote",
     detail: "The work contains remote commits that your {base} lacks. Bring it up to date first.",

@@ -187,7 +187,6 @@ export const en = {
     others: (count: number) => `${count} more waiting`,
     onlyAlways: "This agent can't allow just once. Allowing means that it won't ask about this again.",
     changed: "The request changed before your answer arrived. Look at it again.",
-    alreadyAnswered: "That one was already settled, so your answer wasn't used.",
     tooLate: (ending = "That request no longer waits") => `${ending}. Your answer wasn't used.`,
     refused: "Your answer wasn't used",
   },

@@ -9,10 +9,9 @@ export const notification = {
   resumePrompt: "Go on from where you stopped.",
   notResumed: ["The session wasn't set to continue", "Tap to see it in the app."] as const,
   unread: "Open the app to see what is new.",
-  refused: [
-    "Your answer wasn't used",
-    "The request was already settled, or has changed. Tap to see it.",
-  ] as const,
+  refused: "Your answer wasn't used",
+  changed: "The request has changed. Tap to see it.",
+  tapToSee: "Tap to see it in the app.",
   unconfirmed: [
     "Your answer didn't get through",
     "It won't be sent again. Tap to answer in the app.",

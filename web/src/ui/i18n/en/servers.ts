@@ -9,7 +9,6 @@ export const servers = {
     noArguments: "No arguments",
     allowAccepts: "Allowing this call also accepts the tool as it is now.",
     noSession: "Outside any session",
-    settled: "That request was already answered, or withdrawn.",
   },
   servers: { title: "MCP servers" },
 };

@@ -1,5 +1,3 @@
-import { byWhom } from "./byWhom";
-
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Strings for the composer, questions, search, and managing sessions and agents. */
@@ -87,13 +85,19 @@ export const session = {
     yes: "Yes",
     no: "No",
     waiting: "Waiting for an answer",
-    allow: (by: string) => `Answered ${byWhom(by)}`,
-    deny: (by: string) => `Declined ${byWhom(by)}`,
-    cancelled: "Question dismissed",
+    clear: "Clear",
+    formats: {
+      email: "Enter an email address, such as name@example.com.",
+      uri: "Enter a whole address, such as https://example.com.",
+      date: "Enter a date.",
+      "date-time": "Enter a date and a time.",
+    },
+    pattern: (pattern: string) => `This must match the pattern ${pattern}`,
+    invalid: "This answer isn't one that was asked for.",
   },
   answering: {
     offline: "An answer is never queued. You can give it once your computer is back.",
-    settled: "That request was already answered.",
+    settled: "That request no longer waits",
   },
   search: {
     title: "Search",

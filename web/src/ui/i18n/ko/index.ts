@@ -189,7 +189,6 @@ export const ko: Dictionary = {
     others: (count) => `${count}건 더 대기 중`,
     onlyAlways: "이 에이전트는 한 번만 허용할 수 없습니다. 허용하면 같은 작업을 다시 묻지 않습니다.",
     changed: "응답이 도착하기 전에 요청이 바뀌었습니다. 다시 확인하세요.",
-    alreadyAnswered: "이미 처리된 요청이어서 이 응답은 반영되지 않았습니다.",
     tooLate: (ending = "이미 끝난 요청") => `이 응답은 반영되지 않았습니다. (${ending})`,
     refused: "응답이 반영되지 않았습니다",
   },

@@ -8,9 +8,8 @@ export const notification = {
   resumePrompt: "멈춘 곳부터 이어서 해 줘.",
   notResumed: ["이어서 하도록 예약하지 못했습니다", "눌러서 앱에서 확인하세요."] as const,
   unread: "앱을 열어 새 소식을 확인하세요.",
-  refused: [
-    "응답이 반영되지 않았습니다",
-    "이미 처리되었거나 내용이 바뀐 요청입니다. 눌러서 확인하세요.",
-  ] as const,
+  refused: "응답이 반영되지 않았습니다",
+  changed: "요청 내용이 바뀌었습니다. 눌러서 확인하세요.",
+  tapToSee: "눌러서 앱에서 확인하세요.",
   unconfirmed: ["응답을 전달하지 못했습니다", "다시 보내지 않습니다. 눌러서 앱에서 응답하세요."] as const,
 };

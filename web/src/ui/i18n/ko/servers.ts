@@ -10,7 +10,6 @@ export const servers: typeof english = {
     noArguments: "인수 없음",
     allowAccepts: "이 호출을 허용하면 도구의 변경 내용도 함께 수락합니다.",
     noSession: "세션 밖에서 온 요청",
-    settled: "이미 처리되었거나 취소된 요청입니다.",
   },
   servers: { title: "MCP 서버" },
 };

@@ -84,13 +84,19 @@ export const session: typeof english = {
     yes: "예",
     no: "아니요",
     waiting: "답을 기다리는 중",
-    allow: (by) => `${by}에서 답함`,
-    deny: (by) => `${by}에서 거절함`,
-    cancelled: "답하지 않고 닫은 질문",
+    clear: "선택 지우기",
+    formats: {
+      email: "name@example.com 같은 이메일 주소를 입력하세요.",
+      uri: "https://example.com 같은 전체 주소를 입력하세요.",
+      date: "날짜를 입력하세요.",
+      "date-time": "날짜와 시각을 입력하세요.",
+    },
+    pattern: (pattern) => `다음 형식에 맞게 입력하세요: ${pattern}`,
+    invalid: "요청한 형식에 맞지 않는 답입니다.",
   },
   answering: {
     offline: "응답은 예약할 수 없습니다. 컴퓨터에 다시 연결되면 응답할 수 있습니다.",
-    settled: "이미 처리된 요청입니다.",
+    settled: "이미 끝난 요청입니다",
   },
   search: {
     title: "검색",

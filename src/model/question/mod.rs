@@ -1,8 +1,14 @@
 //! A form that an agent asks the user to fill in (ACP elicitation), as fields that any client can show.
 
+mod format;
+mod pattern;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
 use utoipa::ToSchema;
+
+use crate::base::refusal::{Code, Refusal};
+use crate::base::text::{clip, one_line};
 
 const MAX_FIELDS: usize = 100;
 
@@ -33,6 +39,9 @@ pub struct Field {
     /// The format of a text field: `email`, `uri`, `date` or `date-time`.
     #[schema(required)]
     pub format: Option<String>,
+    /// A JavaScript regular expression that a text field must match. It is the agent's, and may take for ever to run.
+    #[schema(required)]
+    pub pattern: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -71,15 +80,34 @@ impl Question {
         Ok(Self { message, fields: fields.collect::<Result<_, _>>()? })
     }
 
-    pub fn check(&self, content: &Map<String, Value>) -> Result<(), String> {
+    /// Checks all but the fields' patterns.
+    pub fn check(&self, content: &Map<String, Value>) -> Result<(), Refusal> {
+        self.check_by(content, |_, _| true)
+    }
+
+    /// This can block for a while.
+    pub fn check_with_patterns(&self, content: &Map<String, Value>) -> Result<(), Refusal> {
+        self.check_by(content, pattern::allows)
+    }
+
+    /// The refusal's `values` give each wrong field's name, with `pattern` or `value` for what is wrong with it.
+    fn check_by(&self, content: &Map<String, Value>, allows: fn(&str, &str) -> bool) -> Result<(), Refusal> {
         if let Some(unknown) = content.keys().find(|name| self.fields.iter().all(|field| field.name != **name)) {
-            return Err(format!("The question has no field {unknown:?}."));
+            return Err(Code::Invalid.because(format!("The question has no field {unknown:?}.")));
         }
-        self.fields.iter().try_for_each(|field| match content.get(&field.name) {
-            Some(value) if field.accepts(value) => Ok(()),
-            None if !field.required => Ok(()),
-            _ => Err(format!("{:?} needs {}.", field.name, field.expectation())),
-        })
+        let fault = |field: &Field| match (content.get(&field.name), &field.pattern) {
+            (None, _) => field.required.then_some("value"),
+            (Some(value), _) if !field.accepts(value) => Some("value"),
+            (Some(Value::String(text)), Some(pattern)) if !allows(pattern, text) => Some("pattern"),
+            _ => None,
+        };
+        let wrong: Vec<_> = self.fields.iter().filter_map(|field| Some((field, fault(field)?))).collect();
+        let needs = wrong.iter().map(|(field, _)| format!("{:?} needs {}.", field.name, field.expectation()));
+        let refusal = Code::Invalid.because(needs.collect::<Vec<_>>().join(" "));
+        match wrong.is_empty() {
+            true => Ok(()),
+            false => Err(wrong.iter().fold(refusal, |refusal, (field, fault)| refusal.with(&field.name, fault))),
+        }
     }
 }
 
@@ -101,8 +129,20 @@ impl Field {
         };
         let [min, max] = bounds.map(|key| schema[key].as_f64());
         let (title, description, format, default) = (text("title"), text("description"), text("format"), Value::Null);
-        let field =
-            Self { name: name.into(), r#type, title, description, required, choices, default, min, max, format };
+        let pattern = text("pattern").filter(|_| r#type == FieldType::Text);
+        let field = Self {
+            name: name.into(),
+            r#type,
+            title,
+            description,
+            required,
+            choices,
+            default,
+            min,
+            max,
+            format,
+            pattern,
+        };
         Ok(if field.accepts(&schema["default"]) { Self { default: schema["default"].clone(), ..field } } else { field })
     }
 
@@ -114,7 +154,9 @@ impl Field {
         let measure = match (self.r#type, value) {
             (FieldType::Boolean, _) => return value.is_boolean(),
             (FieldType::Choice, _) => return is_offered(value),
-            (FieldType::Text, Value::String(text)) => Some(text.chars().count() as f64),
+            (FieldType::Text, Value::String(text)) if format::allows(self.format.as_deref(), text) => {
+                Some(text.chars().count() as f64)
+            }
             (FieldType::Choices, Value::Array(picks)) if picks.iter().all(is_offered) && !has_repeats(picks) => {
                 Some(picks.len() as f64)
             }
@@ -128,7 +170,7 @@ impl Field {
     pub fn expectation(&self) -> String {
         let values = || self.choices.iter().map(|choice| choice.value.as_str()).collect::<Vec<_>>().join(", ");
         let (what, unit) = match self.r#type {
-            FieldType::Text => ("text".into(), " characters"),
+            FieldType::Text => (format::description(self.format.as_deref()).into(), " characters"),
             FieldType::Number => ("a number".into(), ""),
             FieldType::Integer => ("a whole number".into(), ""),
             FieldType::Boolean => ("true or false".into(), ""),
@@ -136,7 +178,9 @@ impl Field {
             FieldType::Choices => (format!("any of: {}", values()), " of them"),
         };
         let bounds = [("at least", self.min), ("at most", self.max)].into_iter();
-        what + &bounds.filter_map(|(side, bound)| Some(format!(", {side} {}{unit}", bound?))).collect::<String>()
+        let pattern = self.pattern.as_ref().map(|pattern| format!(" that matches /{}/", one_line(&clip(pattern, 200))));
+        what + &pattern.unwrap_or_default()
+            + &bounds.filter_map(|(side, bound)| Some(format!(", {side} {}{unit}", bound?))).collect::<String>()
     }
 }
 
