@@ -6,13 +6,16 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::agents::described;
 use super::extract::{Id, Query};
 use super::{ApiResult, State};
+use crate::access::Caller;
 use crate::base::limits;
 use crate::base::refusal::{Code, blocking};
 use crate::model::event::{Leash, SessionOption};
 use crate::model::question::Choice;
 use crate::session::agents::{Agent, default_folder, existing_folder};
+use crate::store::devices::Scope;
 use crate::store::sessions;
 use crate::workspace::refs::Branches;
 use crate::workspace::root_of;
@@ -27,8 +30,11 @@ pub struct AgentList {
 }
 
 #[utoipa::path(get, path = "/v1/agents", responses((status = 200, body = AgentList)))]
-pub async fn agents(app: State) -> Json<AgentList> {
-    Json(AgentList { agents: app.sessions.agents.list().await, config_error: app.config.error() })
+pub async fn agents(app: State, caller: Caller) -> ApiResult<Json<AgentList>> {
+    let mut agents = described(&app.sessions.agents, Some(&app.store)).await?;
+    // A command may hold a key that we don't recognise.
+    agents.iter_mut().filter(|_| caller.scope == Scope::View).for_each(|agent| agent.command = None);
+    Ok(Json(AgentList { agents, config_error: app.config.error() }))
 }
 
 #[derive(Deserialize, IntoParams)]
