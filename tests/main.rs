@@ -66,6 +66,7 @@ mod rewinds;
 #[cfg(target_os = "linux")]
 mod runaways;
 mod secrets;
+mod server_renewal;
 mod service;
 mod setup;
 mod shipping;

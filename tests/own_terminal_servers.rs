@@ -109,3 +109,14 @@ fn each_session_is_told_that_its_server_does_not_start() {
         assert_has(&computer.open(&id).notice("servers_skipped"), "exit status: 3");
     }
 }
+
+#[test]
+fn a_terminal_is_told_of_a_new_server_and_not_restarted() {
+    let computer = computer();
+    computer.list_server("", "");
+    let _shell = start(&computer);
+    let session = computer.open(&until("the session", || Some(text(&sessions(&computer).first()?["id"]).to_owned())));
+    computer.output(&["mcp", "add", "wiki", "https://wiki.test/mcp"]);
+    assert_has(&session.notice("servers_changed"), "wiki. The agent gets that when you quit it in its terminal");
+    assert!(session.state()["terminal"].is_object());
+}

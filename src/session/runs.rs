@@ -1,6 +1,7 @@
 //! Starting a session's agent in a host, with everything that it is given: a slot, attachments and MCP servers. Also
 //! taking over the host that an earlier daemon started.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,7 @@ use crate::access::{Access, KEY_CHARS, SavedToken, SessionToken, TokenSession, s
 use crate::agent::host::{HostLink, Hosts, LinkTask, is_terminal_run};
 use crate::agent::{GatewayRoute, ResumeState, RunSpec};
 use crate::base::random;
-use crate::config::{Home, Limits, ServerName};
+use crate::config::{Home, Limits, ServerName, Settings};
 use crate::model::event::{Leash, Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
 use crate::process::{Ledger, TraceLine};
@@ -51,6 +52,8 @@ pub struct LiveRun {
     pub tokens: Vec<SessionToken>,
     /// The limits as they were when this daemon started the agent or took it over.
     pub limits: Limits,
+    /// The settings at that time.
+    settings: Arc<Settings>,
 }
 
 impl Runs {
@@ -128,7 +131,7 @@ impl Runs {
                 }
             }
         });
-        Ok(LiveRun { link, slot, tokens, limits })
+        Ok(LiveRun { link, slot, tokens, limits, settings: self.agents.config.current() })
     }
 
     /// Follows a terminal, which is its run's host.
@@ -143,7 +146,13 @@ impl Runs {
             task.follow(socket, drop).await
         });
         let limits = self.agents.limits();
-        LiveRun { link, slot: self.occupy_slot(&run.id, limits), tokens, limits }
+        LiveRun {
+            link,
+            slot: self.occupy_slot(&run.id, limits),
+            tokens,
+            limits,
+            settings: self.agents.config.current(),
+        }
     }
 
     /// A terminal is the user's to open and close, so it doesn't count against the limit.
@@ -184,7 +193,13 @@ impl Runs {
         });
         let limits = self.agents.limits();
         let slot = self.occupy_slot(run, limits);
-        LiveRun { link, slot, tokens: saved.into_iter().map(readmit).collect(), limits }
+        LiveRun {
+            link,
+            slot,
+            tokens: saved.into_iter().map(readmit).collect(),
+            limits,
+            settings: self.agents.config.current(),
+        }
     }
 
     fn link<F: Future<Output = ()> + Send + 'static>(&self, run: &str, work: impl FnOnce(LinkTask) -> F) -> HostLink {
@@ -193,10 +208,35 @@ impl Runs {
 
     /// A route through the gateway for each listed server that this agent may use. Its token is made from `key`.
     pub(super) fn gateway_routes(&self, key: &str, place: &SessionLocation) -> Vec<GatewayRoute> {
+        self.servers_for(place).iter().map(|name| self.route(key, name)).collect()
+    }
+
+    /// The servers for which a running agent would have to restart.
+    pub(super) fn changed_servers(&self, live: &LiveRun, place: &SessionLocation) -> Vec<String> {
+        // An agent that was removed from the settings could not be started again.
+        if self.agents.settings(&place.agent).is_none() {
+            return Vec::new();
+        }
+        let tokens = live.tokens.iter().map(|token| &token.saved).filter(|token| token.server != SavedToken::BRIDGE);
+        let (given, settings) =
+            (BTreeSet::from_iter(tokens.clone().map(|it| it.server.clone())), self.agents.config.current());
+        // The gateway itself tells a connected agent of a changed server. One that never got the tools, as from a
+        // server with a typo, has given up on it.
+        let is_mended = |token: &&SavedToken| {
+            let [then, now] = [&live.settings, &settings].map(|settings| settings.mcp.get(token.server.as_str()));
+            then.zip(now).is_some_and(|(then, now)| !then.is_reached_like(now))
+                && matches!(self.store.read_inline(|db| store::mcp_clients::listed_tools(db, &token.id())), Ok(None))
+        };
+        let mut changed = &given ^ &self.servers_for(place);
+        changed.extend(tokens.filter(is_mended).map(|token| token.server.clone()));
+        Vec::from_iter(changed)
+    }
+
+    fn servers_for(&self, place: &SessionLocation) -> BTreeSet<String> {
         let (settings, project) = (self.agents.config.current(), Path::new(place.project()));
         let takes_servers = self.agents.settings(&place.agent).is_some_and(|agent| agent.mcp != Some(false));
         let servers = settings.mcp.iter().filter(|(_, server)| takes_servers && server.is_for(&place.agent, project));
-        servers.map(|(ServerName(name), _)| self.route(key, name)).collect()
+        servers.map(|(ServerName(name), _)| name.clone()).collect()
     }
 
     fn route(&self, key: &str, name: &str) -> GatewayRoute {

@@ -116,6 +116,8 @@ pub enum NoticeCode {
     ProcessesEnded,
     CheckpointFailed,
     ServersSkipped,
+    ServersChanged,
+    ServersRenewed,
     FenceUnchanged,
     FenceNarrowed,
     OpenElsewhere,

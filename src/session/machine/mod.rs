@@ -15,6 +15,7 @@ mod properties;
 mod queue;
 mod queue_edits;
 mod reports;
+mod servers;
 mod setup;
 mod snapshot;
 mod starting;
@@ -41,6 +42,7 @@ pub use messages::{Effect, Input, Request, Timer};
 pub use notes::is_slash_command;
 use queue::Queue;
 pub use queue_edits::QueueEdit;
+use servers::ServerRenewal;
 pub use setup::setup_failed;
 use turns::{CutReason, Turn};
 
@@ -110,6 +112,8 @@ pub struct Machine {
     /// loses nothing.
     is_stale: bool,
     is_fence_stale: bool,
+    /// How far a restart for the MCP servers in the settings has come.
+    renewal: ServerRenewal,
     /// What is open in the agent's fence.
     opened: Openings,
     /// What is open in the fence that the agent started in, or for which its restart was last asked.
@@ -331,6 +335,7 @@ impl Step<'_> {
     }
 
     fn stop(&mut self) {
+        self.session.renewal.cancel_restart();
         if let AgentState::Starting | AgentState::Ready = self.session.process {
             self.send(RunCommand::Stop);
             self.session.process = AgentState::Stopping;

@@ -110,6 +110,9 @@ impl Step<'_> {
 
     fn surveyed(&mut self, ProcessSurvey { commands, others }: &ProcessSurvey) {
         self.session.surveying = false;
+        if self.session.renewal.is_surveying() {
+            return self.surveyed_for_servers(commands);
+        }
         let notice = |code: NoticeCode, names: &[String], words: &str| {
             (!names.is_empty()).then(|| Fact::Notice(code.saying(format!("{words}: {}.", names.join(", ")))))
         };

@@ -15,6 +15,7 @@ impl Step<'_> {
             self.hold_queue(true);
         }
         self.choose_turn();
+        self.renew_servers();
         self.start_turn();
         if self.can_take_over() {
             self.end_turn(crate::model::event::stop::END_TURN);
@@ -89,6 +90,7 @@ impl Step<'_> {
             _ if session.has_agent_ended || session.steering.is_some() => {}
             AgentState::Absent { .. } => self.start(),
             AgentState::Starting | AgentState::Stopping => {}
+            AgentState::Ready if session.renewal.is_surveying() && !session.is_working => {}
             AgentState::Ready if !session.is_stale || session.is_working => return true,
             AgentState::Ready if session.surveying => {}
             AgentState::Ready => {

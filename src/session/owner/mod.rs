@@ -195,8 +195,9 @@ impl Owner {
         }
         if matches!(posted.request, Request::Reconsider) {
             self.look_at_fence();
+            let has_server_news = self.look_at_servers();
             // With nothing to do the request is skipped, so that it doesn't restart the idle timer.
-            if !self.machine.has_approvals() && !self.machine.is_fence_too_wide {
+            if !self.machine.has_approvals() && !self.machine.is_fence_too_wide && !has_server_news {
                 return drop(posted.reply.send(Ok(())));
             }
         }
@@ -322,6 +323,13 @@ impl Owner {
         let cwd = Path::new(&self.place.cwd);
         self.machine.is_in_git = workspace::root_of(cwd).is_some() || !cwd.is_dir();
         self.look_at_fence();
+        self.look_at_servers();
+    }
+
+    /// Returns whether the machine has learnt anything.
+    fn look_at_servers(&mut self) -> bool {
+        let changed = self.live.as_ref().map(|live| self.services.runs.changed_servers(live, &self.place));
+        self.machine.set_changed_servers(changed.unwrap_or_default())
     }
 
     fn look_at_fence(&mut self) {

@@ -1,8 +1,8 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { type Daemon, PYTHON, REPOSITORY } from "../support/daemon";
+import { type Daemon, PYTHON, REPOSITORY, scriptAgent } from "../support/daemon";
 import { expect, test } from "../support/fixtures";
-import { say, script } from "../support/script";
+import { hang, say, script } from "../support/script";
 import { stored } from "../support/stored";
 
 const KEY = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
@@ -112,4 +112,20 @@ test("a server's rules and address are edited, and its key goes along only after
   const seen = [...(await Promise.all(received)), await stored(page), daemon.log].join();
   expect(seen).toContain("far.X-Api-Key");
   expect(seen).not.toMatch(new RegExp(`${KEY}|a-newer-key|a-spare-key`));
+});
+
+test("a session says that it waits for a new server, and that its agent restarts once idle", async ({
+  phone,
+  daemon,
+}) => {
+  const journal = join(daemon.root, "journal");
+  daemon.configure(scriptAgent("script", "--caps", "http,resume", "--journal", journal));
+  const session = await phone.openSession(script("Work", say("Working."), hang));
+  await expect(phone.transcript).toContainText("Working.");
+  await daemon.cli("mcp", "add", "wiki", "https://wiki.test/mcp");
+  await expect(phone.transcript).toContainText(/doesn't have the changed MCP servers yet.*wiki/);
+
+  await daemon.post(`/sessions/${session}/cancel`);
+  await expect(phone.transcript).toContainText("The agent restarts for the changed MCP servers");
+  await expect.poll(() => readFileSync(journal, "utf8")).toMatch(/session\/resume.*\/mcp\/wiki/);
 });

@@ -121,6 +121,20 @@ for (const { preset, installed } of AGENTS.filter(({ preset }) => preset.startsW
   test.describe(preset, () => {
     test.use({ installed });
 
+    test("gets a server that is added in mid-conversation", async ({ daemon }) => {
+      daemon.configure(PATIENT);
+      const [session, path] = [await Conversation.open(daemon, preset), join(daemon.work, "jam.txt")];
+      writeFileSync(path, "damson");
+      await session.turn("Hello");
+      listServer(daemon);
+      const turn = await session.turn(`CALL read_text_file ${JSON.stringify({ path })}`);
+      expect(turn.said).toContain("damson");
+      const events = await daemon.events(session.id);
+      expect(only("notice", events)).toMatchObject([{ code: "servers_renewed" }]);
+      const [first, second] = only("run_started", events);
+      expect(second).toMatchObject({ opened: "resume", agentSession: first?.agentSession });
+    });
+
     test("is offered a rule for its web search", async ({ daemon }) => {
       const session = await Conversation.open(daemon, preset);
       const approval = await session.asks('CALL WebSearch {"query": "damson jam"}');

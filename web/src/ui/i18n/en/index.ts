@@ -240,6 +240,8 @@ export const en = {
     option_failed: "The agent refused that setting",
     waiting_for_slot: "Waiting for another agent to finish",
     kept_awake: "A running command is keeping the agent awake",
+    servers_changed: "The agent doesn't have the changed MCP servers yet",
+    servers_renewed: "The agent restarts for the changed MCP servers",
     servers_skipped: "The agent runs without some of its MCP servers",
     terminal_left: "The terminal moved on to another conversation",
     fence_unchanged: "The agent keeps its old fence for now",

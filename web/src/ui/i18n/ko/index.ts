@@ -242,6 +242,8 @@ export const ko: Dictionary = {
     option_failed: "에이전트가 설정을 거부했습니다",
     waiting_for_slot: "다른 에이전트가 끝나기를 기다리는 중입니다",
     kept_awake: "실행 중인 명령이 있어 절전하지 않습니다",
+    servers_changed: "바뀐 MCP 서버가 아직 적용되지 않았습니다",
+    servers_renewed: "바뀐 MCP 서버를 적용하려고 에이전트를 다시 시작합니다",
     servers_skipped: "에이전트가 MCP 서버 일부를 빼고 실행됩니다",
     terminal_left: "터미널이 다른 대화로 넘어갔습니다",
     fence_unchanged: "에이전트가 아직 이전 샌드박스에서 실행 중입니다",
