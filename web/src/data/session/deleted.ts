@@ -3,6 +3,7 @@ import { isApiError } from "../../api/http";
 import type { Computer } from "../computer/Computer";
 import { cachedUnder, deleteCached } from "../computer/cache";
 import { computers } from "../computer/computers";
+import { revocations } from "../revocations";
 import { keysUnder, save } from "../storage";
 import { commentsOf, removeComments, sessionsWithComments } from "./comments";
 import { forgetCopies } from "./draftFiles";
@@ -41,9 +42,12 @@ export function markDeleted(session: string) {
 export function findMissedDeletions() {
   const all = computers.peek();
   const listed = all.flatMap(({ overview }) => overview.sessions.peek() ?? []);
+  // A computer that has revoked this device can't be asked, and may well have its sessions still.
+  const outOfReach = revocations.peek().flatMap(({ sessions }) => sessions);
   const unsent = outbox.peek().map(({ session }) => session);
   for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
     if (listed.some(({ id }) => id === session) || sessionsWithLeftovers.peek().includes(session)) continue;
+    if (outOfReach.includes(session)) continue;
     Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
       if (errors.every((error) => isApiError(error, "not_found"))) noteDeletion(session);
     });

@@ -101,7 +101,7 @@ export function discardPrompts(matches: (unsent: UnsentPrompt) => boolean) {
   }
 }
 
-export function redirectPrompts(from: Computer, to: Computer) {
+export function redirectPrompts(from: { device: string }, to: Computer) {
   for (const { id, device } of outbox.peek()) if (device === from.device) amend(id, { device: to.device });
 }
 
@@ -125,7 +125,7 @@ export async function sendOutbox(computer: Computer) {
   } catch {
     for (const { id, device, delayed } of outbox.peek())
       if (device === computer.device && !delayed) amend(id, { delayed: true });
-    setTimeout(() => computer.online.peek() && sendOutbox(computer), RETRY_MS);
+    setTimeout(() => findComputer(computer.device)?.online.peek() && sendOutbox(computer), RETRY_MS);
   } finally {
     sending.delete(computer);
   }
@@ -140,8 +140,9 @@ function nextFor({ device }: Computer) {
   );
 }
 
+/** A revoked token says nothing against a prompt, which can still be sent once the device is paired again. */
 const isRefusal = (error: unknown): error is ApiError =>
-  error instanceof ApiError && error.code !== "unavailable";
+  error instanceof ApiError && !["unavailable", "unauthorized"].includes(error.code);
 
 async function send(computer: Computer, unsent: UnsentPrompt) {
   const { id, session, text, attachments = [], delivery, turn, notBefore, replaces } = unsent;

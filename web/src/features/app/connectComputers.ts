@@ -3,6 +3,9 @@ import type { Computer } from "../../data/computer/Computer";
 import { deleteCached } from "../../data/computer/cache";
 import { computers } from "../../data/computer/computers";
 import { isPermitted } from "../../data/computer/contentPolicy";
+import { servesApp } from "../../data/pairings";
+import { forgetRevocation, revocations } from "../../data/revocations";
+import { href, route } from "../../data/route";
 import {
   findMissedDeletions,
   forgetDeletedTranscripts,
@@ -12,7 +15,9 @@ import {
 } from "../../data/session/deleted";
 import { discardPrompts, redirectPrompts, sendOutbox } from "../../data/session/outbox";
 import { keysUnder, save } from "../../data/storage";
-import { afterSheets } from "../../ui/navigation";
+import { t } from "../../ui/i18n";
+import { afterSheets, navigate } from "../../ui/navigation";
+import { toast } from "../../ui/Toast";
 import { syncPush } from "../push/sync";
 
 /** Keeps a connection to each paired computer, and deletes a computer's local data when it is unpaired. */
@@ -28,6 +33,8 @@ export function connectComputers() {
       disconnect();
       const successor = paired.find(({ address }) => address === computer.address);
       if (successor) replace(computer, successor);
+      else if (revocations.peek().some(({ device }) => device === computer.device))
+        tellOfRevocation(computer);
       else deleteUnsentWork(computer);
       deleteCachedData(computer);
     }
@@ -35,6 +42,7 @@ export function connectComputers() {
 }
 
 function follow(computer: Computer) {
+  takeOverFromRevoked(computer);
   const stops = [
     computer.open(),
     syncPush(computer),
@@ -61,6 +69,23 @@ function replace(old: Computer, successor: Computer) {
   redirectPrompts(old, successor);
   // Keep all that the old token created, because that may include the new token.
   old.api.revoke(old.device, "all").catch(() => {});
+}
+
+/** The pairing screen or Home has the details. A screen about another computer stays, so it gets a toast. */
+function tellOfRevocation(computer: Computer) {
+  if (!computers.peek().length) return;
+  const shown = route.peek().computer;
+  if (shown ? shown === computer.device : servesApp(computer)) navigate(href.home, { replace: true });
+  else if (route.peek().screen !== "home") toast(t.computers.revoked(computer.name.peek()));
+}
+
+/** If the computer had revoked this device, the prompts that were waiting then go out with the new token. */
+function takeOverFromRevoked(computer: Computer) {
+  for (const revocation of revocations.peek()) {
+    if (revocation.address !== computer.address || revocation.device === computer.device) continue;
+    redirectPrompts(revocation, computer);
+    forgetRevocation(revocation.device);
+  }
 }
 
 function deleteUnsentWork({ device, overview }: Computer) {

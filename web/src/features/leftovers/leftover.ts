@@ -6,8 +6,13 @@ import { withComments } from "../composer/withComments";
 
 const paragraphs = (texts: string[]) => texts.filter((text) => text.trim()).join("\n\n");
 
-/** A deleted session's unsent prompts, draft and review comments, as one message. */
-export function leftoverOf(session: string) {
+/** The unsent prompts, drafts and review comments of these sessions, as one message. */
+export function leftoverOf(...sessions: string[]) {
+  const all = sessions.map(unsentIn);
+  return { text: paragraphs(all.map(({ text }) => text)), files: all.flatMap(({ files }) => files) };
+}
+
+function unsentIn(session: string) {
   const [unsent, draft] = [outboxOf(session), draftAt(draftKey(session)).value];
   return {
     text: paragraphs([...unsent, withComments(draft, commentsOf(session).value)].map(({ text }) => text)),

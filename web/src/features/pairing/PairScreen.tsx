@@ -7,6 +7,7 @@ import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { useFormAction } from "../../ui/useAction";
+import { Revocations } from "../revoked/Revocations";
 import { InstallStep } from "../setup/InstallStep";
 import { isPhone, isTrustedOrigin, onThisComputer, shouldInstall } from "../setup/platform";
 import { Steps } from "../setup/Steps";
@@ -26,6 +27,7 @@ export function PairScreen() {
     <main class="scroller">
       <div class="column pair">
         <img src="/icon.svg" alt="" width="56" height="56" />
+        <Revocations />
         {isPhone && isTrustedOrigin.value && <Steps current={installFirst ? "install" : "pair"} />}
         {installFirst ? <InstallStep onSkip={() => setSkipped(true)} /> : <PairStep />}
       </div>

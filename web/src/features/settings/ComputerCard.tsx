@@ -59,8 +59,10 @@ function ForgetSheet({ computer, onClose }: { computer: Computer; onClose(): voi
   const { busy, run } = useAction();
 
   async function forget() {
-    if (online.peek()) await api.revoke(device, "all").catch(() => toast(t.computers.stillListed(name)));
+    const isOnline = online.peek();
+    // This comes first, or the app would take the end of its own token for a revocation by someone else.
     removePairing(device);
+    if (isOnline) await api.revoke(device, "all").catch(() => toast(t.computers.stillListed(name)));
   }
 
   return (

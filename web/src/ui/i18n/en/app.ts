@@ -14,6 +14,7 @@ export const app = {
     inboxEmpty: "All clear",
     inboxEmptyDetail: "When an agent wants an approval, has a question or stops early, it appears here.",
     unsent: (count: number) => (count === 1 ? "1 message not sent yet" : `${count} messages not sent yet`),
+    revoked: (name: string) => `This device's access to ${name} was revoked`,
     forget: "Forget",
     confirmForget: (name: string) => `Forget ${name}?`,
     forgetDetail:

@@ -16,6 +16,7 @@ export const app: typeof english = {
     inboxEmpty: "모두 처리했습니다",
     inboxEmptyDetail: "에이전트가 승인을 요청하거나 질문하거나 도중에 멈추면 여기에 나타납니다.",
     unsent: (count) => `아직 보내지 못한 메시지 ${count}개`,
+    revoked: (name) => `${name}에서 이 기기의 연결이 해제되었습니다`,
     forget: "지우기",
     confirmForget: (name) => `${name} 컴퓨터를 지울까요?`,
     forgetDetail:
