@@ -111,7 +111,7 @@ test("a computer is added only with its consent and a tap, and the page can reac
 });
 
 for (const how of ["forgotten", "revoked", "revoked while the app is closed"]) {
-  test(`nothing is kept of a computer that is ${how}`, async ({ page, phone, daemon, second }) => {
+  test(`nothing is kept unasked of a computer that is ${how}`, async ({ page, phone, daemon, second }) => {
     await second.session(script("Far", say("A secret")));
     await phone.open();
     await phone.addComputer(second);
@@ -126,28 +126,47 @@ for (const how of ["forgotten", "revoked", "revoked while the app is closed"]) {
       await phone.sheet.getByRole("button", { name: "Forget" }).tap();
     } else {
       await second.request("DELETE", `/devices/${id}`);
-      await page.goto(`${daemon.url}/#/settings`);
+      await page.goto(`${daemon.url}/#/`);
+      const notice = page.getByRole("region", { name: /access to .* was revoked/ });
+      await expect(notice).toContainText("A secret draft");
+      await expect.poll(() => stored(page)).not.toContain('"A secret"');
+      await phone.button("Discard").tap();
+      await phone.button("Yes, discard it").tap();
+      await phone.link("Settings").tap();
     }
     await expect(phone.link("Rules")).toHaveCount(1);
     await expect.poll(() => stored(page)).not.toMatch(new RegExp(`secret|${id}`));
-    expect((await second.get("/devices")).devices).toEqual([]);
+    await expect.poll(async () => (await second.get("/devices")).devices).toEqual([]);
   });
 }
 
-test("pairing a computer again keeps what was written for it", async ({ page, phone, second }) => {
-  const session = await second.session(script("Far", say("Ready")));
-  await phone.open();
-  await phone.addComputer(second);
-  await phone.link(/^Far/).tap();
-  await page.route("**/prompts", (route) => route.abort());
-  await phone.send("Unsent");
-  await phone.field.fill("Half a thought");
+for (const wasRevoked of [false, true])
+  test(`pairing a computer again ${wasRevoked ? "after a revocation " : ""}keeps what was written for it`, async ({
+    page,
+    phone,
+    second,
+  }) => {
+    const session = await second.session(script("Far", say("Ready")));
+    await phone.open();
+    await phone.addComputer(second);
+    await phone.link(/^Far/).tap();
+    await page.route("**/prompts", (route) => route.abort());
+    await phone.send("Unsent");
+    await phone.field.fill("Half a thought");
+    if (wasRevoked) {
+      await second.cli("devices", "revoke", (await second.get("/devices")).devices[0].id);
+      await expect(phone.link("Pair again")).toBeVisible();
+      await page.reload();
+      await expect(page.getByRole("region", { name: /was revoked/ })).toContainText(
+        /Unsent\s+Half a thought/,
+      );
+    }
 
-  await phone.addComputer(second);
-  await page.unroute("**/prompts");
-  await phone.link(/^Far/).tap();
-  await expect(phone.field).toHaveValue("Half a thought");
-  await expect(phone.messages).toHaveText(["Ready", "ok"]);
-  expect((await second.prompts(session))[1]?.text).toBe("Unsent");
-  await expect.poll(async () => (await second.get("/devices")).devices).toHaveLength(1);
-});
+    await phone.addComputer(second);
+    await page.unroute("**/prompts");
+    await phone.link(/^Far/).tap();
+    await expect(phone.field).toHaveValue("Half a thought");
+    await expect(phone.messages).toHaveText(["Ready", "ok"]);
+    expect((await second.prompts(session))[1]?.text).toBe("Unsent");
+    await expect.poll(async () => (await second.get("/devices")).devices).toHaveLength(1);
+  });

@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { expect, test } from "../support/fixtures";
 
 test("one device revokes another", async ({ page, phone, daemon }) => {
@@ -65,12 +66,36 @@ test("revoking a device takes what it made, but for what is unticked", async ({ 
   await expect(page.getByRole("listitem")).toHaveText([/^Dashboard/, /This device/]);
 });
 
-test("a revoked app returns to pairing by itself", async ({ phone, daemon }) => {
-  await phone.openSession("Hello");
+test("a revoked app says so, and what it had not sent outlasts pairing again", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  const revoke = async () => daemon.cli("devices", "revoke", (await daemon.get("/devices")).devices[0].id);
+  const notice = page.getByRole("region", { name: /access to .* was revoked/ });
+  const session = await phone.openSession("Hello");
   await expect(phone.messages).toHaveText("ok");
-  const [device] = (await daemon.get("/devices")).devices;
-  await daemon.request("DELETE", `/devices/${device.id}`);
+  await revoke();
+  await expect(notice).toContainText("It takes a new code");
+  await phone.pairByCode((await daemon.pairing()).shortCode);
+  await expect(phone.messages).toHaveText("ok");
+
+  // This time it is the prompt itself that meets the dead token.
+  const held = new Promise<Route>((resolve) => page.route("**/prompts", resolve, { times: 1 }));
+  await phone.send("Unsent");
+  await phone.field.fill("Half a thought");
+  await (await held).fulfill({ status: 401, json: { error: { code: "unauthorized", message: "" } } });
+  await revoke();
   await expect(phone.heading("Pair this device")).toBeVisible();
+  await page.reload();
+  await expect(notice).toContainText(/Unsent\s+Half a thought/);
+
+  await phone.pairByCode((await daemon.pairing()).shortCode);
+  await expect(phone.field).toHaveValue("Half a thought");
+  await expect(phone.messages).toHaveText(["ok", "ok"]);
+  expect((await daemon.prompts(session)).map(({ text }) => text)).toEqual(["Hello", "Unsent"]);
+  await phone.link("Back").tap();
+  await expect(notice).toHaveCount(0);
 });
 
 test("adding a phone offers the local network before any QR code", async ({ page, phone, daemon }) => {

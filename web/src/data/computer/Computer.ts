@@ -4,10 +4,12 @@ import { type Api, routes } from "../../api/routes";
 import type { DaemonInfo, Event } from "../../api/types";
 import type { Host } from "../host";
 import { namePairing, type PairedComputer, pairings, removePairing, servesApp } from "../pairings";
+import { addRevocation } from "../revocations";
 import { type Hrefs, hrefsOn } from "../route";
 import { forgetSettledAnswers } from "../unsentAnswers";
 import { AnnouncementFeed, isAnnouncement } from "./AnnouncementFeed";
 import { Connection } from "./Connection";
+import { cachedUnder } from "./cache";
 import { Overview } from "./Overview";
 
 /** One paired daemon: its API, its event connection and the state that the app has read from it. */
@@ -39,7 +41,7 @@ export class Computer implements Host {
     const { address, token, device } = pairing;
     this.device = device;
     this.address = address;
-    this.http = new Http(() => ({ address, token, onUnauthorized: () => removePairing(device) }));
+    this.http = new Http(() => ({ address, token, onUnauthorized: () => this.noteRevoked() }));
     this.api = routes(this.http);
     this.href = hrefsOn(() => (servesApp(pairing) ? undefined : device));
     this.connection = new Connection(this.http, {
@@ -74,6 +76,21 @@ export class Computer implements Host {
     };
   }
 
+  /** Unpairs the computer, and remembers why. Its sessions are noted, so that what was written in them is kept. */
+  async noteRevoked() {
+    const { address, device } = this;
+    const opened = await cachedUnder(device, "session/");
+    if (!pairings.peek().some((paired) => paired.device === device)) return;
+    const listed = this.overview.sessions.peek()?.map(({ id }) => id) ?? [];
+    addRevocation({
+      address,
+      device,
+      name: this.name.peek(),
+      sessions: [...new Set([...opened, ...listed])],
+    });
+    removePairing(device);
+  }
+
   private async catchUp(info: DaemonInfo) {
     const known = pairings.peek().find(({ device }) => device === this.device);
     if (known && known.name !== info.computer) namePairing(this.device, info.computer);
@@ -83,7 +100,7 @@ export class Computer implements Host {
   }
 
   private async receive(event: Event) {
-    if (event.type === "device_revoked" && event.deviceId === this.device) return removePairing(this.device);
+    if (event.type === "device_revoked" && event.deviceId === this.device) return this.noteRevoked();
     this.lastEvent.value = event;
     // Tool calls are frequent and change none of the overview's lists, so they don't cause a refresh.
     if (event.type === "tool_called") return;

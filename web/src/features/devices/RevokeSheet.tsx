@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
 import { api } from "../../data/client";
-import { removePairing } from "../../data/pairings";
+import { findComputer } from "../../data/computer/computers";
 import { ActionButton } from "../../ui/ActionButton";
 import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
@@ -22,7 +22,7 @@ export function RevokeSheet({ device, all, onClose }: Props) {
     const kept = made.map(({ id }) => id).filter((id) => unticked.includes(id));
     await api.revoke(device.id, kept);
     const own = [device, ...made].find(({ id, current }) => current && !kept.includes(id));
-    if (own) removePairing(own.id);
+    if (own) await findComputer(own.id)?.noteRevoked();
     onClose();
   }
 

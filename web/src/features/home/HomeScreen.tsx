@@ -9,6 +9,7 @@ import { useNow } from "../../ui/useNow";
 import { ConfigError } from "../header/ConfigError";
 import { Header } from "../header/Header";
 import { Leftovers } from "../leftovers/Leftovers";
+import { Revocations } from "../revoked/Revocations";
 import { SetupCard } from "../setup/SetupCard";
 import { ApprovalCard } from "./ApprovalCard";
 import { HomeBar, NewSessionButton } from "./HomeParts";
@@ -37,6 +38,7 @@ export function HomeScreen({ besideSidebar }: { besideSidebar: boolean }) {
             <ConfigError />
           </ComputerContext.Provider>
         ))}
+        <Revocations />
         {!isAnyWaiting && <Leftovers />}
         <Inbox besideSidebar={besideSidebar} />
         {isAnyWaiting && <Leftovers />}
