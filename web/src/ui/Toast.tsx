@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { loadDictionary } from "./i18n";
 
 const SHOWN_MS = 6_000;
 const message = signal("");
@@ -11,6 +12,9 @@ export function toast(text: string) {
     message.value = "";
   }, SHOWN_MS);
 }
+
+/** For code that starts with the app, and may have news before the dictionary has loaded. */
+export const toastOnceLoaded = (text: () => string) => loadDictionary().then(() => toast(text()));
 
 export function Toast() {
   return (

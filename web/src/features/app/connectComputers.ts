@@ -17,7 +17,7 @@ import { discardPrompts, redirectPrompts, sendOutbox } from "../../data/session/
 import { keysUnder, save } from "../../data/storage";
 import { t } from "../../ui/i18n";
 import { afterSheets, navigate } from "../../ui/navigation";
-import { toast } from "../../ui/Toast";
+import { toastOnceLoaded } from "../../ui/Toast";
 import { syncPush } from "../push/sync";
 
 /** Keeps a connection to each paired computer, and deletes a computer's local data when it is unpaired. */
@@ -76,7 +76,7 @@ function tellOfRevocation(computer: Computer) {
   if (!computers.peek().length) return;
   const shown = route.peek().computer;
   if (shown ? shown === computer.device : servesApp(computer)) navigate(href.home, { replace: true });
-  else if (route.peek().screen !== "home") toast(t.computers.revoked(computer.name.peek()));
+  else if (route.peek().screen !== "home") toastOnceLoaded(() => t.computers.revoked(computer.name.peek()));
 }
 
 /** If the computer had revoked this device, the prompts that were waiting then go out with the new token. */

@@ -2,7 +2,7 @@ import { signal, untracked } from "@preact/signals";
 import type { Computer } from "../../data/computer/Computer";
 import { forgetSender, saveSender, scopeOf } from "../../data/pushStore";
 import { language, t } from "../../ui/i18n";
-import { toast } from "../../ui/Toast";
+import { toastOnceLoaded } from "../../ui/Toast";
 import { preferences, pushOn, pushSupported } from "./preferences";
 
 /** A failure to subscribe. `isLost` is true if the daemon has no earlier subscription that it can go on using. */
@@ -47,7 +47,7 @@ export async function syncSubscription(computer: Computer) {
     return true;
   } catch (error) {
     note({ error: error as Error, isLost });
-    if (isLost && !wasLost) toast(t.push.lost(computer.name.peek()));
+    if (isLost && !wasLost) toastOnceLoaded(() => t.push.lost(computer.name.peek()));
     return false;
   }
 }

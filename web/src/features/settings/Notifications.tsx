@@ -3,7 +3,7 @@ import { ApiError } from "../../api/http";
 import type { DeliveryReceipt } from "../../api/types";
 import type { Computer } from "../../data/computer/Computer";
 import { computers } from "../../data/computer/computers";
-import { TextButton } from "../../ui/Button";
+import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
 import { Switch } from "../../ui/Switch";
@@ -70,13 +70,15 @@ function Loss({ computer }: { computer: Computer }) {
   const error = lossOf(computer);
   if (!error) return null;
   return (
-    <Callout tone="danger" title={t.push.lost(computer.name.value)} alert>
-      <p>{describeFailure(error)}</p>
-      <div class="row-line">
-        <TextButton label={t.retry} onClick={turnOnPush} />
-        <TextButton label={t.push.turnOff} onClick={() => setPreferences({ on: false })} />
+    <>
+      <Callout tone="danger" title={t.push.lost(computer.name.value)} alert>
+        {describeFailure(error)}
+      </Callout>
+      <div class="button-pair">
+        <Button label={t.retry} onClick={turnOnPush} />
+        <Button label={t.push.turnOff} onClick={() => setPreferences({ on: false })} />
       </div>
-    </Callout>
+    </>
   );
 }
 

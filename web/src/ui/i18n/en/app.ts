@@ -102,7 +102,7 @@ export const app = {
     ready: "Ready",
     failed: (cause: string) => `Couldn't be set up: ${cause}`,
     lost: (name: string) => `No notifications are arriving from ${name}`,
-    turnOff: "Turn notifications off",
+    turnOff: "Turn off",
     accepted: "The service accepted it. It should arrive in a moment.",
     refused: (answer: string) => `Not delivered: ${answer}`,
   },
