@@ -7,6 +7,10 @@ import { leftoverOf, moveToNewSession } from "./leftover";
 import { UnsentCard } from "./UnsentCard";
 
 export function LeftoverCard({ session }: { session: string }) {
+  const { text, files } = leftoverOf(session);
+  // A widget may have taken the session's review comments on to its next conversation.
+  if (!text && !files.length) return null;
+
   function reuse() {
     moveToNewSession(session);
     navigate(href.new);
@@ -15,7 +19,8 @@ export function LeftoverCard({ session }: { session: string }) {
   return (
     <UnsentCard
       title={words.title}
-      {...leftoverOf(session)}
+      text={text}
+      files={files}
       action={<Button look="primary" label={words.reuse} onClick={reuse} />}
       onDiscard={() => forgetSession(session)}
     />
