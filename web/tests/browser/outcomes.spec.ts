@@ -13,7 +13,7 @@ test("a request that ended with no answer says what ended it", async ({ page, ph
 
   await phone.open(`/sessions/${session}/approvals/${id}`);
   await expect(page.getByRole("alert")).toContainText(/no longer waits.*Cancelled by a restart/);
-  await expect(phone.transcript).toContainText(/Cancelled in the terminal.*Cancelled by a restart/);
+  await expect(phone.transcript).toContainText(/Cancelled in the terminal.*Cancelled by a restart/s);
   await expect(daemon.cli("approve", id.slice(0, 8))).rejects.toThrow("when Longleash restarted");
   const late = daemon.post(`/approvals/${cancelled.id}`, { decision: "allow" });
   await expect(late).rejects.toThrow(/409.*already_resolved.*cancelled with its turn in the terminal/);
