@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import type { Agent } from "../../api/types";
 import { refreshOverview } from "../../data/computer/current";
 import { ActionButton } from "../../ui/ActionButton";
@@ -6,6 +5,7 @@ import { Callout } from "../../ui/Callout";
 import { IconButton } from "../../ui/IconButton";
 import { Sheet } from "../../ui/Sheet";
 import { LongText } from "../../ui/text/LongText";
+import { useSheet } from "../../ui/useSheet";
 import { AgentNotes } from "./AgentNotes";
 import { agentsApi } from "./api";
 import { DoctorButton } from "./DoctorButton";
@@ -15,12 +15,12 @@ import "./agents.css";
 
 export function AgentRow({ agent }: { agent: Agent }) {
   const { id, name, command, configured, installed, failedCheck } = agent;
-  const [sheet, setSheet] = useState<"edit" | "remove">();
-
-  function closeSheet() {
-    setSheet(undefined);
+  const refreshing = (close: () => void) => () => {
+    close();
     refreshOverview();
-  }
+  };
+  const edit = useSheet((close) => <EditAgentSheet agent={agent} onClose={refreshing(close)} />);
+  const remove = useSheet((close) => <RemoveSheet agent={agent} onClose={refreshing(close)} />);
 
   return (
     <li class="row agent">
@@ -40,13 +40,11 @@ export function AgentRow({ agent }: { agent: Agent }) {
         <DoctorButton agent={id} />
         {configured && (
           <>
-            <IconButton icon="edit" label={words.edit(name)} onClick={() => setSheet("edit")} />
-            <IconButton icon="delete" label={words.remove(name)} onClick={() => setSheet("remove")} />
+            <IconButton icon="edit" label={words.edit(name)} onClick={edit} />
+            <IconButton icon="delete" label={words.remove(name)} onClick={remove} />
           </>
         )}
       </div>
-      {sheet === "edit" && <EditAgentSheet agent={agent} onClose={closeSheet} />}
-      {sheet === "remove" && <RemoveSheet agent={agent} onClose={closeSheet} />}
     </li>
   );
 }

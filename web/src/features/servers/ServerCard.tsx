@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import type { Server } from "../../api/types";
 import { api } from "../../data/client";
 import { ActionButton } from "../../ui/ActionButton";
@@ -9,6 +8,7 @@ import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Facts } from "../../ui/text/Facts";
 import { useAction } from "../../ui/useAction";
+import { useSheet } from "../../ui/useSheet";
 import { CodeBlock } from "../approval/ToolCallDetails";
 import { ChangedTool } from "./ChangedTool";
 import { CheckSheet } from "./CheckSheet";
@@ -19,15 +19,23 @@ import { SignInSheet } from "./SignInSheet";
 
 export function ServerCard({ server, onChange }: { server: Server; onChange(): void }) {
   const { name, transport, target, running, signedIn, problem, failedCheck, changed, tools } = server;
-  const [sheet, setSheet] = useState<"check" | "signIn" | "edit" | "remove">();
   const { busy, run } = useAction();
-  const signIn = () => setSheet("signIn");
   const signOut = () => run(() => api.signOut(name).then(onChange));
 
-  function closeSheet() {
-    setSheet(undefined);
+  const refreshing = (close: () => void) => () => {
+    close();
     onChange();
-  }
+  };
+  const signIn = useSheet((close) => <SignInSheet server={server} onClose={refreshing(close)} />);
+  const edit = useSheet((close) => <EditServerSheet name={name} onClose={refreshing(close)} />);
+  const remove = useSheet((close) => <RemoveSheet server={server} onClose={refreshing(close)} />);
+  const check = useSheet((close) => {
+    function signInInstead() {
+      close();
+      signIn();
+    }
+    return <CheckSheet name={name} onSignIn={signInInstead} onClose={refreshing(close)} />;
+  });
 
   return (
     <section class="card stack server" aria-label={name}>
@@ -59,7 +67,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
         <ChangedTool key={change.tool} server={name} change={change} onAnswered={onChange} />
       ))}
       <div class="server-actions">
-        <Button look="small" icon="pulse" label={words.servers.check} onClick={() => setSheet("check")} />
+        <Button look="small" icon="pulse" label={words.servers.check} onClick={check} />
         {transport === "http" && (
           <Button
             look="small"
@@ -69,14 +77,10 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
           />
         )}
         <span class="server-edits">
-          <IconButton icon="edit" label={words.editServer.open} onClick={() => setSheet("edit")} />
-          <IconButton icon="delete" label={words.servers.remove} onClick={() => setSheet("remove")} />
+          <IconButton icon="edit" label={words.editServer.open} onClick={edit} />
+          <IconButton icon="delete" label={words.servers.remove} onClick={remove} />
         </span>
       </div>
-      {sheet === "check" && <CheckSheet name={name} onSignIn={signIn} onClose={closeSheet} />}
-      {sheet === "signIn" && <SignInSheet server={server} onClose={closeSheet} />}
-      {sheet === "edit" && <EditServerSheet name={name} onClose={closeSheet} />}
-      {sheet === "remove" && <RemoveSheet server={server} onClose={closeSheet} />}
     </section>
   );
 }
