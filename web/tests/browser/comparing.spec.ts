@@ -83,3 +83,26 @@ test("equal agents are numbered, and the screen follows what is done elsewhere",
   await daemon.request("DELETE", `/comparisons/${id}`);
   await expect(page.getByText("This comparison has ended")).toBeVisible();
 });
+
+test("an edit after a lost answer starts no second set of agents, and is kept", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  await phone.open("/new");
+  await page.getByRole("link", { name: /Compare/ }).tap();
+  await page.getByLabel("Prompt").fill("First wording");
+  await phone.button("shop").tap();
+  await page.route("**/v1/comparisons", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await phone.button("Start 2 agents").tap();
+  await expect(page.getByRole("alert")).toBeVisible();
+
+  await page.getByLabel("Prompt").fill("Second wording");
+  await phone.button("Start 2 agents").tap();
+  await expect(phone.heading("Comparison")).toBeVisible();
+  expect((await daemon.get("/sessions")).sessions).toHaveLength(2);
+  await expect(page.getByText("without your later changes")).toBeVisible();
+  await phone.link("Back").tap();
+  await phone.link("New session").tap();
+  await expect(page.getByLabel("Task (optional)")).toHaveValue("Second wording");
+});

@@ -1,4 +1,5 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { ApiError } from "../../api/http";
 import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
@@ -12,6 +13,7 @@ import { t } from "../../ui/i18n";
 import { navigate } from "../../ui/navigation";
 import { ScrollingPage } from "../../ui/ScrollingPage";
 import { TextField } from "../../ui/TextField";
+import { toast } from "../../ui/Toast";
 import { FolderPicker } from "../folders/FolderPicker";
 import { ComputerTitle } from "../header/ComputerTitle";
 import { ConfigError } from "../header/ConfigError";
@@ -49,9 +51,11 @@ export function NewComparisonScreen() {
   const { branches, error, reload } = useBranches(cwd);
   const leash = chosenLeash ?? branches?.leash ?? "short";
   const request = { cwd, prompt, base: base || undefined, leash, attempts };
-  // If the answer is lost, the same form is sent under the same id, which starts no second set of agents.
-  const id = useMemo(randomId, [JSON.stringify(request)]);
-  useEffect(clearFailure, [id]);
+  const form = JSON.stringify(request);
+  // Every try has the same id, so that one after a lost answer starts no second set of agents.
+  const [id] = useState(randomId);
+  const unanswered = useRef<string[]>([]);
+  useEffect(clearFailure, [form]);
 
   function chooseFolder(path: string) {
     if (path !== folder) setBase("");
@@ -62,8 +66,12 @@ export function NewComparisonScreen() {
     if (!(await confirmProject(cwd))) return;
     await compareApi(computer)
       .start({ id, ...request })
-      .catch(reword);
-    markStarted();
+      .catch((error) => {
+        if (!(error instanceof ApiError)) unanswered.current.push(form);
+        reword(error);
+      });
+    if (unanswered.current.some((earlier) => earlier !== form)) toast(words.form.mayBeEarlier);
+    else markStarted();
     navigate(computer.href.comparison(id), { replace: true });
   }
 

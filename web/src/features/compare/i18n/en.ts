@@ -8,6 +8,8 @@ export const en = {
     remove: (number: number) => `Remove agent ${number}`,
     start: (count: number) => `Start ${count} agents`,
     starting: "Making the worktrees…",
+    mayBeEarlier:
+      "If your earlier try got through, this is that comparison, without your later changes. Your prompt is kept in New session.",
     noGit: "Choose a folder in a git repository, since each agent needs a worktree.",
     noAgents: "No agent to compare",
     noAgentsDetail: "Add an agent first. The demo works only in its own folder.",

@@ -10,6 +10,8 @@ export const ko: typeof en = {
     remove: (number) => `에이전트 ${number} 빼기`,
     start: (count) => `에이전트 ${count}개 시작`,
     starting: "워크트리 만드는 중…",
+    mayBeEarlier:
+      "앞서 보낸 요청이 전달되었다면, 이 비교에는 그 뒤에 고친 내용이 빠져 있습니다. 프롬프트는 새 세션 화면에 남겨 두었습니다.",
     noGit: "에이전트마다 워크트리가 필요하니 git 저장소 안의 폴더를 고르세요.",
     noAgents: "비교할 에이전트가 없습니다",
     noAgentsDetail: "에이전트를 먼저 추가하세요. 데모는 전용 폴더에서만 동작합니다.",
