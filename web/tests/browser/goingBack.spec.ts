@@ -46,6 +46,9 @@ test("an earlier prompt is edited and resent, after its running successor is can
   const field = phone.sheet.getByLabel("Message");
   await expect(field).toHaveValue(/^Pear/);
   await field.fill(script("Fig", say("Figs it is")));
+  await page.reload();
+  await phone.button("Edit and resend").nth(1).tap();
+  await expect(field).toHaveValue(/^Fig/);
   await phone.button("Cancel the turn").tap();
   await expect(phone.sheet).toContainText("The 2 turns from here on will be abandoned");
   await expect(phone.sheet.getByRole("checkbox", { name: /^a.txt/ })).toBeChecked();

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Attachment, Session } from "../../api/types";
 import { api } from "../../data/client";
+import { load, save } from "../../data/storage";
 import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
@@ -26,7 +27,9 @@ type Props = {
 
 /** Edits an earlier prompt, previews what going back to it undoes, and sends it again. */
 export function RewindSheet({ session, turn, sent, onClose, onResent }: Props) {
-  const [text, setText] = useState(sent.text);
+  // The edit is stored while the sheet is open, so that it is there again after a reload.
+  const key = `rewind.${session.id}.${turn}`;
+  const [text, setText] = useState(() => load(key, "sessionStorage") ?? sent.text);
   const [attached, setAttached] = useState(sent.attachments ?? []);
   const [error, setError] = useState("");
   const running = session.status === "running" || session.status === "waiting";
@@ -43,15 +46,25 @@ export function RewindSheet({ session, turn, sent, onClose, onResent }: Props) {
     words.rewind.noFiles,
   );
 
+  function edit(typed: string) {
+    save(key, typed, "sessionStorage");
+    setText(typed);
+  }
+
+  function close() {
+    save(key, null, "sessionStorage");
+    onClose();
+  }
+
   async function resend() {
     await api.rewind(session.id, { turn, text, attachments: attached.map(({ id }) => id), paths, whole });
-    onClose();
+    close();
     onResent();
   }
 
   return (
-    <Sheet title={t.goingBack.edit} onClose={onClose}>
-      <TextField label={words.rewind.prompt} initial={sent.text} rows={4} focused onText={setText} />
+    <Sheet title={t.goingBack.edit} unsaved={text !== sent.text || undefined} onClose={close}>
+      <TextField label={words.rewind.prompt} initial={text} rows={4} focused onText={edit} />
       {attached.length > 0 && (
         <ul class="uploads" aria-label={t.attachments.label}>
           {attached.map((file) => (
